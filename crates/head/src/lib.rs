@@ -27,6 +27,9 @@ use alive_rig::{Control, RigParts};
 use mesh::Mesh;
 pub use proportions::Proportions;
 
+/// Raise it whenever [`built_in_head`] changes, so that what was built on the old one goes stale.
+pub const REVISION: u32 = 1;
+
 const METRES_PER_MM: f32 = 0.001;
 
 /// The name of each half of the face, as controls spell it, and the sign of x there.

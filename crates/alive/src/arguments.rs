@@ -1,0 +1,126 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use alive_footage::FrameRate;
+use alive_recipe::{Name, Review, Step};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Learns how one person's face moves when they speak, and performs any speech with it.
+#[derive(Parser)]
+#[command(name = "alive", version, args_override_self = true)]
+#[command(after_help = "Start with `alive demo`, or `alive new <creator>` for your own footage.\n\
+    Exit codes: 0 done, 1 failed, 2 wrong usage, 3 waiting for a person.")]
+pub struct Arguments {
+    /// The folder that holds profiles/, creators/ and checkpoints/ [default: the current one]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub root: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make up a creator, build it, promote it and perform a line
+    Demo,
+    /// Write a commented profile for a new creator
+    New {
+        /// The person being modelled
+        creator: Name,
+    },
+    /// Run every step that is not done, as far as the reviews allow
+    Build(Build),
+    /// Say what is done, stale or waiting, and the next command
+    Status {
+        /// Leave it out for a line about each creator
+        creator: Option<Name>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Record that you looked at a review's picture
+    Signoff(Signoff),
+    /// Release the run that won on validation
+    Promote {
+        /// The person being modelled
+        creator: Name,
+        /// What is still wrong with the model, for whoever uses it next
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        wrong: String,
+        /// The run that you mean; refused unless it is the winner
+        #[arg(long, value_name = "NAME")]
+        run: Option<String>,
+    },
+    /// Move a creator's face from any speech
+    Perform(Perform),
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// The person being modelled
+    pub creator: Name,
+    /// The stage to build
+    #[arg(long, default_value = "motion", value_parser = ["motion"])]
+    pub stage: String,
+    /// Stop after this step
+    #[arg(long, value_name = "STEP")]
+    #[arg(value_parser = PossibleValuesParser::new(Step::NAMES).try_map(|name| name.parse::<Step>()))]
+    pub until: Option<Step>,
+    /// Say what would run, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Pass the reviews, and record that nobody looked
+    #[arg(long)]
+    pub trust_gates: bool,
+    /// What to train on
+    #[arg(long, default_value = "auto")]
+    pub device: Device,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Device {
+    Auto,
+    Cpu,
+    Gpu,
+}
+
+#[derive(Args)]
+pub struct Signoff {
+    /// The person being modelled
+    pub creator: Name,
+    /// Which picture you looked at
+    #[arg(value_parser = PossibleValuesParser::new(Review::ALL.map(Review::name))
+        .map(|name| if name == Review::Identity.name() { Review::Identity } else { Review::Timing }))]
+    pub review: Review,
+    /// What you saw
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub note: String,
+    /// Who looked [default: your login name]
+    #[arg(long, value_name = "NAME")]
+    pub by: Option<String>,
+    /// Only this recording's timing sheet [default: all that are waiting]
+    #[arg(long, value_name = "NAME")]
+    pub recording: Option<String>,
+    /// Say no, which stops the build
+    #[arg(long)]
+    pub reject: bool,
+}
+
+#[derive(Args)]
+pub struct Perform {
+    /// A creator's name, or a checkpoint folder
+    #[arg(value_name = "CREATOR_OR_CHECKPOINT")]
+    pub who: PathBuf,
+    /// The speech: WAV, FLAC, MP3, Ogg, AIFF, or a video's AAC
+    pub sound: PathBuf,
+    /// Where to write; the format follows the extension (.npz)
+    #[arg(short, long)]
+    pub out: PathBuf,
+    /// Frames a second, such as 25 or 30000/1001
+    #[arg(long, default_value = "30")]
+    pub fps: FrameRate,
+    /// Leave out the posed points
+    #[arg(long)]
+    pub controls_only: bool,
+}

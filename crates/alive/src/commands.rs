@@ -1,0 +1,143 @@
+//! What each command does, and what it says.
+
+use alive_recipe::{
+    BuildOptions, Creator, JobState, Name, Origin, Outcome, Performer, Root, SignOffRequest, Step,
+};
+use anyhow::{Result, bail};
+
+use crate::arguments::{Arguments, Build, Command, Device, Perform, Signoff};
+use crate::next::Wording;
+use crate::progress::Progress;
+use crate::{demo, note, say, status_json, status_text};
+
+/// What every command works with.
+pub struct Context {
+    pub root: Root,
+    pub wording: Wording,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let context =
+        Context { wording: Wording::new(arguments.root.clone()), root: Root::new(arguments.root) };
+    match arguments.command {
+        Command::Build(arguments) => return context.build(arguments),
+        Command::Demo => demo::run(&context)?,
+        Command::New { creator } => context.new_profile(creator)?,
+        Command::Status { creator: Some(creator), json } => context.status(creator, json)?,
+        Command::Status { creator: None, json } => context.status_of_all(json),
+        Command::Signoff(arguments) => context.sign_off(arguments)?,
+        Command::Promote { creator, wrong, run } => context.promote(creator, &wrong, run)?,
+        Command::Perform(arguments) => context.perform(&arguments)?,
+    }
+    Ok(Outcome::Done)
+}
+
+impl Context {
+    fn new_profile(&self, name: Name) -> Result<()> {
+        let creator = self.root.creator(name);
+        creator.write_template()?;
+        say(format!("Wrote {}.", creator.profile().display()));
+        self.say_next(&creator)
+    }
+
+    fn build(&self, arguments: Build) -> Result<Outcome> {
+        if arguments.device == Device::Gpu {
+            bail!("--device gpu: this alive trains on the CPU only. Use --device cpu or auto");
+        }
+        let creator = self.root.creator(arguments.creator);
+        if arguments.dry_run {
+            return dry_run(&creator, arguments.until, arguments.trust_gates);
+        }
+        let options = BuildOptions { until: arguments.until, trust_gates: arguments.trust_gates };
+        let progress = Progress::default();
+        let outcome = alive_recipe::build(&creator, options, &|event| progress.show(event))?;
+        let status = alive_recipe::status(&creator)?;
+        say(status_text::findings(&status) + &self.wording.next_in_words(&creator, &status));
+        Ok(outcome)
+    }
+
+    fn status(&self, name: Name, json: bool) -> Result<()> {
+        let creator = self.root.creator(name);
+        let status = alive_recipe::status(&creator)?;
+        say(if json {
+            format!("{:#}", status_json::of_one(&creator, &status, &self.wording))
+        } else {
+            let next = self.wording.next_in_words(&creator, &status);
+            status_text::steps(&status) + &status_text::findings(&status) + &next
+        });
+        Ok(())
+    }
+
+    fn status_of_all(&self, json: bool) {
+        let with_status = |creator| {
+            let status = alive_recipe::status(&creator);
+            (creator, status)
+        };
+        let all: Vec<_> = self.root.creators().into_iter().map(with_status).collect();
+        say(if json {
+            format!("{:#}", status_json::of_all(&all, &self.wording))
+        } else {
+            status_text::of_all(&all, &self.wording)
+        });
+    }
+
+    fn sign_off(&self, arguments: Signoff) -> Result<()> {
+        let creator = self.root.creator(arguments.creator);
+        let login = || ["USER", "USERNAME", "LOGNAME"].iter().find_map(|v| std::env::var(v).ok());
+        let by = arguments.by.or_else(login).unwrap_or_else(|| "unnamed".into());
+        let request = SignOffRequest {
+            review: arguments.review,
+            recording: arguments.recording.as_deref(),
+            reject: arguments.reject,
+            by: &by,
+            note: &arguments.note,
+        };
+        let reviews = alive_recipe::sign_off(&creator, &request)?;
+        let verb = if arguments.reject { "Rejected" } else { "Signed off" };
+        say(format!("{verb} by {by}: {}.", reviews.join(", ")));
+        self.say_next(&creator)
+    }
+
+    fn promote(&self, name: Name, wrong: &str, run: Option<String>) -> Result<()> {
+        let creator = self.root.creator(name);
+        let release = alive_recipe::promote(&creator, wrong, run.as_deref())?;
+        say(format!("The current release is {}.", release.display()));
+        self.say_next(&creator)
+    }
+
+    pub fn perform(&self, arguments: &Perform) -> Result<()> {
+        let Perform { who, sound, out, fps, controls_only } = arguments;
+        let performer = Performer::open(&self.root, who)?;
+        if let Origin::Unreleased { run } = &performer.origin {
+            note(format!(
+                "This model is unreleased: {run} won on validation, and is not promoted."
+            ));
+        }
+        let progress = Progress::default();
+        progress.start("perform");
+        let advance = |done, total| progress.advance(done, total);
+        let frames = performer.perform(sound, out, *fps, *controls_only, &advance)?;
+        drop(progress);
+        say(format!("Wrote {}: {frames} frames at {fps} fps.", out.display()));
+        Ok(())
+    }
+
+    fn say_next(&self, creator: &Creator) -> Result<()> {
+        say(self.wording.next_in_words(creator, &alive_recipe::status(creator)?));
+        Ok(())
+    }
+}
+
+fn dry_run(creator: &Creator, until: Option<Step>, trust_gates: bool) -> Result<Outcome> {
+    let mut jobs = alive_recipe::planned(creator, until)?;
+    jobs.retain(|job| job.state != JobState::Done);
+    if jobs.is_empty() {
+        say("Nothing would run: every step is done.");
+    }
+    for job in jobs {
+        let review = job.waits_for.filter(|_| !trust_gates);
+        let after = review.map(|review| format!(", after the {} review", review.name()));
+        say(format!("would run {}: {}{}", job.label, job.state, after.unwrap_or_default()));
+    }
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,87 @@
+//! `alive demo`: a made-up creator, taken through the same code as any other.
+
+use alive_demo::{FACES_FILE, FPS, Person, Take, Tracker};
+use alive_recipe::{BuildOptions, Creator};
+use anyhow::{Result, anyhow, bail};
+
+use crate::arguments::Perform;
+use crate::commands::Context;
+use crate::progress::Progress;
+use crate::{note, say, status_text};
+
+const NAME: &str = "demo";
+const TAKE: Take = Take { name: "take1", seed: 1, clips: 30, clip_frames: 100, sound_late_ms: 120 };
+const LINE: Take = Take { name: "line", seed: 2, clips: 1, clip_frames: 150, sound_late_ms: 0 };
+/// Tells the demo's own profile from that of a creator whom a user named `demo`.
+const MARK: &str = "# Written by `alive demo`, which writes it again each time.";
+const ABOUT: &str = "The data is synthetic: a made-up head and voice. Nobody reviewed this model.";
+
+pub fn run(context: &Context) -> Result<()> {
+    let creator = context.root.creator(NAME.parse().map_err(|text: String| anyhow!(text))?);
+    let footage = creator.folder().join("footage");
+    make_up(&creator, &footage)?;
+
+    let progress = Progress::default();
+    let options = BuildOptions { until: None, trust_gates: true };
+    alive_recipe::build(&creator, options, &|event| progress.show(event))?;
+    alive_recipe::promote(&creator, ABOUT, None)?;
+    let status = alive_recipe::status(&creator)?;
+    say(status_text::findings(&status).trim_end().to_owned() + "\n");
+    context.perform(&Perform {
+        who: NAME.into(),
+        sound: footage.join(format!("{}.wav", LINE.name)),
+        out: creator.folder().join("line.npz"),
+        fps: f64::from(FPS).try_into().map_err(|text| anyhow!("{text}"))?,
+        controls_only: false,
+    })?;
+    say(format!("{ABOUT} The planted lag was {:+} ms.", TAKE.sound_late_ms));
+    say(format!(
+        "For your own footage, start with `{}`.\n",
+        context.wording.command(&["new", "NAME"])
+    ));
+    for (what, path) in [("picture", &status.mouth_picture), ("report", &status.report)] {
+        path.iter().for_each(|path| say(format!("Open the {what}: {}", path.display())));
+    }
+    Ok(())
+}
+
+fn make_up(creator: &Creator, footage: &std::path::Path) -> Result<()> {
+    let lock = creator.lock()?;
+    let path = creator.profile();
+    if path.exists() && !std::fs::read(&path).is_ok_and(|text| text.starts_with(MARK.as_bytes())) {
+        bail!(
+            "{}: is a profile of your own, which the demo would replace. Rename it, or run the \
+             demo in another folder with --root",
+            path.display()
+        );
+    }
+    note(format!("Making up two minutes of footage in {}", footage.display()));
+    TAKE.write(&Person::new(Tracker::Dense), footage)?;
+    LINE.write_sound(footage)?;
+    Ok(creator.write_profile(&lock, &profile())?)
+}
+
+fn profile() -> String {
+    let (folder, take) = (format!("../creators/{NAME}/footage"), TAKE.name);
+    format!(
+        r#"{MARK}
+format_version = 1
+about = "{ABOUT}"
+faces = "{folder}/{FACES_FILE}"
+
+[[recording]]
+name = "{take}"
+tracks = "{folder}/{take}"
+sound = "{folder}/{take}.wav"
+fps = {FPS}
+
+# Smaller and shorter than the defaults, so that the demo is quick.
+[network]
+width = 64
+
+[train]
+steps = 600
+validate_every = 100
+"#
+    )
+}

@@ -1,0 +1,39 @@
+//! The `alive` command: arguments, progress and messages.
+
+mod arguments;
+mod commands;
+mod demo;
+mod next;
+mod progress;
+mod status_json;
+mod status_text;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use alive_recipe::Outcome;
+use clap::Parser;
+
+/// clap itself ends with 2 on wrong usage.
+const WAITING_FOR_A_PERSON: u8 = 3;
+
+fn main() -> ExitCode {
+    match commands::run(arguments::Arguments::parse()) {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::WaitingForAPerson) => ExitCode::from(WAITING_FOR_A_PERSON),
+        Err(error) => {
+            note(format!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Prints a result. A reader that has gone, as `head` does, is no reason to stop a build.
+fn say(text: impl AsRef<str>) {
+    drop(writeln!(std::io::stdout(), "{}", text.as_ref()));
+}
+
+/// Prints progress or a remark, apart from the results.
+fn note(text: impl AsRef<str>) {
+    drop(writeln!(std::io::stderr(), "{}", text.as_ref()));
+}

@@ -1,0 +1,73 @@
+//! The next command, in a form that can be pasted into a shell.
+
+use std::path::PathBuf;
+
+use alive_recipe::{Creator, Next, Status};
+
+/// How this program was called, so that the commands that it suggests work in the same place.
+pub struct Wording {
+    program: String,
+    root: Option<PathBuf>,
+}
+
+impl Wording {
+    pub fn new(root: Option<PathBuf>) -> Self {
+        // The launcher sets it, as `alive` itself may not be on PATH.
+        Self { program: std::env::var("ALIVE_COMMAND").unwrap_or_else(|_| "alive".into()), root }
+    }
+
+    /// A command line as the user would type it.
+    pub fn command(&self, words: &[&str]) -> String {
+        self.line(&self.program, words)
+    }
+
+    pub fn next(&self, creator: &Creator, next: &Next) -> String {
+        self.command(&words(creator, next))
+    }
+
+    /// For scripts, it always starts with `alive`.
+    pub fn next_for_scripts(&self, creator: &Creator, next: &Next) -> String {
+        self.line("alive", &words(creator, next))
+    }
+
+    pub fn next_in_words(&self, creator: &Creator, status: &Status) -> String {
+        let first = first(creator, status).map(|first| format!("First: {first}\n"));
+        format!("{}Next: {}", first.unwrap_or_default(), self.next(creator, &status.next))
+    }
+
+    fn line(&self, program: &str, words: &[&str]) -> String {
+        let root = self.root.as_ref().map(|root| root.to_string_lossy());
+        let root = root.iter().flat_map(|root| ["--root", root]);
+        let all = [program].into_iter().chain(words.iter().copied()).chain(root);
+        shlex::try_join(all).expect("arguments hold no zero byte")
+    }
+}
+
+fn words<'a>(creator: &'a Creator, next: &Next) -> Vec<&'a str> {
+    let name = creator.name.as_str();
+    match next {
+        Next::EditProfile(_) | Next::Build => vec!["build", name],
+        Next::SignOff(review) => vec!["signoff", name, review.name(), "--note", "what you saw"],
+        Next::Promote => vec!["promote", name, "--wrong", "what is still wrong"],
+        Next::Perform => vec!["perform", name, "speech.wav", "-o", "speech.npz"],
+    }
+}
+
+/// What a person has to do before the next command.
+pub fn first(creator: &Creator, status: &Status) -> Option<String> {
+    let look_at = |files: Vec<&PathBuf>| {
+        let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
+        format!("look at {}", files.join(" and "))
+    };
+    match &status.next {
+        Next::EditProfile(reason) => {
+            Some(format!("edit {}: {reason}", creator.profile().display()))
+        }
+        Next::SignOff(review) => {
+            let open = status.reviews.iter().filter(|r| r.review == *review && !r.state.passes());
+            Some(look_at(open.filter_map(|review| review.picture.as_ref()).collect()))
+        }
+        Next::Promote => Some(look_at(status.report.iter().collect())),
+        Next::Build | Next::Perform => None,
+    }
+}

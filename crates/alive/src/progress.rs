@@ -1,0 +1,75 @@
+//! Progress on stderr: a bar on a terminal, and a line now and then in a log.
+
+use std::io::IsTerminal;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use alive_recipe::Event;
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::note;
+
+const LOG_EVERY: Duration = Duration::from_secs(15);
+
+#[derive(Default)]
+pub struct Progress(Mutex<Option<Running>>);
+
+struct Running {
+    bar: ProgressBar,
+    logged: Instant,
+}
+
+impl Progress {
+    pub fn show(&self, event: Event) {
+        match event {
+            Event::Started { job } => self.start(job),
+            Event::Progress { done, total } => self.advance(done, total),
+            Event::Resumed { seed, step } => self.with(|running| {
+                running.bar.suspend(|| note(format!("train: seed {seed} resumes at step {step}")));
+            }),
+            Event::Finished { job, took } => {
+                self.replace(None);
+                note(format!("{job}: done in {:.1} s", took.as_secs_f32()));
+            }
+        }
+    }
+
+    pub fn start(&self, job: &str) {
+        let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+        let bar = bar.with_style(style("{spinner} {prefix} {elapsed}")).with_prefix(job.to_owned());
+        if std::io::stderr().is_terminal() {
+            bar.enable_steady_tick(Duration::from_millis(200));
+        }
+        self.replace(Some(Running { bar, logged: Instant::now() }));
+    }
+
+    pub fn advance(&self, done: usize, total: usize) {
+        self.with(|Running { bar, logged }| {
+            if bar.length().is_none() {
+                bar.set_style(style("{spinner} {prefix} [{bar:30}] {percent}%, about {eta} left"));
+                bar.set_length(total as u64);
+                // What a resumed job had already done says nothing of its speed.
+                bar.set_position(done as u64);
+                bar.reset_eta();
+            }
+            bar.set_position(bar.position().max(done as u64));
+            if bar.is_hidden() && logged.elapsed() > LOG_EVERY {
+                *logged = Instant::now();
+                let (percent, left) = (100 * done / total.max(1), HumanDuration(bar.eta()));
+                note(format!("{}: {percent}%, about {left:#} left", bar.prefix()));
+            }
+        });
+    }
+
+    fn with(&self, change: impl FnOnce(&mut Running)) {
+        self.0.lock().expect("no panic while drawing").as_mut().map(change);
+    }
+
+    fn replace(&self, running: Option<Running>) {
+        *self.0.lock().expect("no panic while drawing") = running;
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("a valid template").progress_chars("=> ")
+}

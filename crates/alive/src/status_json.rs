@@ -1,0 +1,75 @@
+//! A creator's status, for scripts. docs/commands.md lists the keys, which are a contract.
+
+use alive_recipe::{Creator, JobState, JobStatus, ReviewState, ReviewStatus, Status, Verdict};
+use serde_json::{Map, Value, json};
+
+use crate::next::{Wording, first};
+
+pub fn of_one(creator: &Creator, status: &Status, wording: &Wording) -> Value {
+    let lags: Map<_, _> =
+        status.lags.iter().map(|(name, lag)| (name.to_string(), json!(lag))).collect();
+    let validation = status.runs.as_ref().map(|runs| {
+        let scores = runs.runs.iter().map(|run| (run.name.clone(), json!(run.validation.face)));
+        json!({"winner": runs.winner, "luck": runs.luck(), "runs": Map::from_iter(scores)})
+    });
+    let results = status.results.as_ref();
+    let mut all = json!({
+        "creator": creator.name,
+        "first": first(creator, status),
+        "next": wording.next_for_scripts(creator, &status.next),
+        "release": status.release,
+        "steps": Vec::from_iter(status.jobs.iter().map(job)),
+        "reviews": Vec::from_iter(status.reviews.iter().map(review)),
+        "identity": status.identity,
+        "lag_ms": lags,
+        "validation": validation,
+        "scores": results.map(|results| results.scores.whole_face()),
+        "mouth": results.map(|results| &results.mouth),
+        "report": status.report.as_ref().map(|path| path.to_string_lossy()),
+        "warnings": status.warnings,
+    });
+    all.as_object_mut().expect("an object").retain(|_, value| !value.is_null());
+    all
+}
+
+pub fn of_all(all: &[(Creator, alive_recipe::Result<Status>)], wording: &Wording) -> Value {
+    let one = |(creator, status): &(Creator, alive_recipe::Result<Status>)| match status {
+        Ok(status) => of_one(creator, status, wording),
+        Err(error) => json!({"creator": creator.name, "error": error.to_string()}),
+    };
+    all.iter().map(one).collect()
+}
+
+fn job(job: &JobStatus) -> Value {
+    let (state, reason) = match &job.state {
+        JobState::Done => ("done", None),
+        JobState::Stale(reason) => ("stale", Some(reason)),
+        JobState::ToDo => ("to_do", None),
+    };
+    json!({
+        "name": job.name,
+        "step": job.step,
+        "recording": job.recording,
+        "state": state,
+        "reason": reason,
+        "waits_for": job.waits_for,
+    })
+}
+
+fn review(review: &ReviewStatus) -> Value {
+    let state = match review.state {
+        ReviewState::Unsigned => "unsigned",
+        ReviewState::Stale => "stale",
+        ReviewState::Decided(Verdict::Accepted) => "accepted",
+        ReviewState::Decided(Verdict::Rejected) => "rejected",
+        ReviewState::Decided(Verdict::NobodyLooked) => "nobody_looked",
+    };
+    json!({
+        "review": review.review,
+        "recording": review.recording,
+        "state": state,
+        "picture": review.picture.as_ref().map(|path| path.to_string_lossy()),
+        "by": review.by,
+        "note": review.note,
+    })
+}

@@ -1,0 +1,100 @@
+//! A creator's status, for people.
+
+use alive_recipe::{Creator, JobState, JobStatus, ReviewState, ReviewStatus, Status, Verdict};
+
+use crate::next::Wording;
+
+/// A line for each job.
+pub fn steps(status: &Status) -> String {
+    let state = |job: &JobStatus| match job.waits_for.filter(|_| job.state != JobState::Done) {
+        Some(review) => format!("{}, waiting for the {} review", job.state, review.name()),
+        None => job.state.to_string(),
+    };
+    section("Steps", status.jobs.iter().map(|job| (job.label.clone(), state(job))))
+}
+
+/// Reviews, figures and warnings, as far as they are known.
+pub fn findings(status: &Status) -> String {
+    let drawn = status.reviews.iter().filter(|review| review.picture.is_some());
+    let scores = status.results.iter().flat_map(|results| results.scores.all());
+    let scores = scores.map(|(_, name, score)| (name.into(), format!("{:5.1}", score.face)));
+    let warnings = status.warnings.iter().map(|warning| format!("Warning: {warning}\n\n"));
+    [
+        section("Reviews", drawn.map(|review| (review.label.clone(), review_state(review)))),
+        section("Measured", figures(status).into_iter()),
+        section("Movement reproduced on the test clips, in percent", scores),
+        warnings.collect(),
+    ]
+    .concat()
+}
+
+pub fn of_all(all: &[(Creator, alive_recipe::Result<Status>)], wording: &Wording) -> String {
+    if all.is_empty() {
+        let [demo, new] = [&["demo"][..], &["new", "NAME"]].map(|words| wording.command(words));
+        return format!("There is no creator here yet. Try `{demo}`, or `{new}`.");
+    }
+    let row = |(creator, status): &(Creator, alive_recipe::Result<Status>)| {
+        let state = match status {
+            Ok(status) => format!(
+                "{:<12}next: {}",
+                status.release.as_deref().unwrap_or("unreleased"),
+                wording.next(creator, &status.next)
+            ),
+            Err(error) => format!("error: {error}"),
+        };
+        (creator.name.to_string(), state)
+    };
+    section("Creators", all.iter().map(row)).trim_end().into()
+}
+
+fn review_state(review: &ReviewStatus) -> String {
+    let by = review.by.as_deref().unwrap_or_default();
+    let note = review.note.as_deref().unwrap_or_default();
+    let picture = review.picture.as_deref().unwrap_or("".as_ref()).display();
+    match review.state {
+        ReviewState::Unsigned => format!("waiting: {picture}"),
+        ReviewState::Stale => format!("stale, as what was looked at has changed: {picture}"),
+        ReviewState::Decided(Verdict::Accepted) => format!("signed off by {by}: {note:?}"),
+        ReviewState::Decided(Verdict::Rejected) => format!("rejected by {by}: {note:?}"),
+        ReviewState::Decided(Verdict::NobodyLooked) => format!("nobody looked: {picture}"),
+    }
+}
+
+fn figures(status: &Status) -> Vec<(String, String)> {
+    let mut rows = Vec::new();
+    let mut add = |name: &str, value: String| rows.push((name.into(), value));
+    if let Some(identity) = &status.identity {
+        let (gap, left) = (identity.gap_closed_percent, identity.gap_after_mm);
+        add("their rig", format!("{gap:.0}% of the surface gap closed, {left:.2} mm left"));
+    }
+    for (recording, lag) in &status.lags {
+        add(&format!("lag {recording}"), lag.to_string());
+    }
+    if let Some(runs) = &status.runs {
+        let scores = runs.runs.iter().map(|run| format!("{} {:.2}", run.name, run.validation.face));
+        add("validation", Vec::from_iter(scores).join(", "));
+        add("winner", format!("{} ({:.2} points between runs are luck)", runs.winner, runs.luck()));
+    }
+    if let Some(mouth) = status.results.as_ref().map(|results| &results.mouth) {
+        let shut = mouth.shut_gap_mm.map(|gap| format!(", {gap:.2} mm left when shut"));
+        let (opening, width) = (mouth.opening.r, mouth.width.r);
+        add(
+            "mouth",
+            format!("opening r {opening:.2}, width r {width:.2}{}", shut.unwrap_or_default()),
+        );
+    }
+    status.report.iter().for_each(|report| add("report", report.display().to_string()));
+    status.release.iter().for_each(|release| add("current release", release.clone()));
+    rows
+}
+
+/// Two aligned columns under a title; nothing if there are no rows.
+fn section(title: &str, rows: impl Iterator<Item = (String, String)>) -> String {
+    let rows: Vec<_> = rows.collect();
+    let Some(width) = rows.iter().map(|(name, _)| name.chars().count()).max() else {
+        return String::new();
+    };
+    let lines: String =
+        rows.iter().map(|(name, value)| format!("  {name:width$}  {value}\n")).collect();
+    format!("{title}\n{lines}\n")
+}

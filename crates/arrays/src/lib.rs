@@ -1,0 +1,90 @@
+//! NumPy `.npy` and `.npz` files as checked arrays.
+
+mod read;
+mod write;
+
+use std::path::PathBuf;
+
+pub use read::{NpzReader, Number, read_npy};
+pub use write::{NpzWriter, write_npy};
+
+/// A NumPy file could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {fault}", path.display())]
+pub struct ArrayError {
+    pub path: PathBuf,
+    pub fault: Fault,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("cannot be opened ({0}). Check the path and its permissions")]
+    Open(std::io::Error),
+    #[error("cannot be written ({0}). Check the folder's permissions and the free disk space")]
+    Write(std::io::Error),
+    #[error("is cut short, damaged or not a NumPy file ({0}). Copy or export it again")]
+    Damaged(String),
+    #[error("has no array named `{name}`, only {found:?}. Export it again with that array")]
+    Missing { name: String, found: Vec<String> },
+    #[error("`{name}` has the shape {found:?}, not {wanted}. Export it again in that shape")]
+    Shape { name: String, found: Vec<usize>, wanted: String },
+    #[error("`{name}` does not hold {wanted}. Export it again as a plain array of them")]
+    Values { name: String, wanted: &'static str },
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::Vec3;
+
+    use super::*;
+
+    /// A version 1 `.npy` file, put together by hand from NumPy's description of the format.
+    fn npy(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+        let header =
+            format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
+        [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data]
+            .concat()
+    }
+
+    #[test]
+    fn common_number_types_and_orders_read_alike_and_bad_files_are_refused() {
+        let doubles = |v: [f64; 4]| v.map(f64::to_le_bytes).concat();
+        let cases = [
+            (npy("<f8", "False", "(2, 2)", &doubles([1.0, 2.0, 3.0, 4.0])), true),
+            (npy("<f8", "True", "(2, 2)", &doubles([1.0, 3.0, 2.0, 4.0])), true),
+            (npy(">i2", "False", "(2, 2)", &[0, 1, 0, 2, 0, 3, 0, 4]), true),
+            (npy("<f2", "False", "(2, 2)", &[0, 0x3c, 0, 0x40, 0, 0x42, 0, 0x44]), true),
+            (npy("<f8", "False", "(2, 2)", &doubles([1.0, 2.0, 3.5, 4.0])), false),
+            (npy("<f8", "False", "(2, 2)", &[0; 9]), false),
+            (npy("<f8", "False", "(900000000, 900000000)", &[0; 9]), false),
+            (npy("|O", "False", "(2, 2)", &[0; 32]), false),
+            (b"1,2\n3,4\n".to_vec(), false),
+        ];
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.npy");
+        for (number, (bytes, good)) in cases.into_iter().enumerate() {
+            std::fs::write(&path, bytes).unwrap();
+            let read = read_npy::<u32>(&path, &[None, Some(2)]).ok();
+            let values = read.map(|array| array.into_raw_vec_and_offset().0);
+            assert_eq!(values, good.then(|| vec![1, 2, 3, 4]), "case {number}");
+        }
+    }
+
+    #[test]
+    fn an_archive_reads_back_and_is_the_same_each_time() {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name: &str| {
+            let mut file = NpzWriter::create(&folder.path().join(name)).unwrap();
+            file.points("p", &[Vec3::X, Vec3::Z]).unwrap();
+            file.array("none", &[0, 3], [0u32; 0]).unwrap();
+            file.finish().unwrap();
+            std::fs::read(folder.path().join(name)).unwrap()
+        };
+        assert_eq!(write("a.npz"), write("b.npz"));
+        let mut file = NpzReader::open(&folder.path().join("a.npz")).unwrap();
+        assert_eq!(file.points("p").unwrap(), [Vec3::X, Vec3::Z]);
+        assert!(file.triples::<u32>("none").unwrap().is_empty());
+        assert!(matches!(file.points("q").unwrap_err().fault, Fault::Missing { .. }));
+        assert!(matches!(file.list::<f32>("p").unwrap_err().fault, Fault::Shape { .. }));
+    }
+}

@@ -1,0 +1,85 @@
+//! Where training starts: the driver with the best gain and offset for each control.
+
+use alive_rig::{Control, arkit};
+use alive_speech::Heard;
+use ndarray::{Array1, Axis, concatenate};
+
+use crate::model::{Layout, Output, curve_at, curve_for, held, rows_around};
+use crate::{Correction, NetworkSettings, Targets};
+
+/// So that a control which the ceiling left still can still learn to move.
+const LEAST_OUTPUT_SPREAD: f32 = 0.03;
+/// So that an input that never changed in training is not blown up when it does.
+const LEAST_INPUT_SPREAD: f32 = 0.02;
+
+/// One training clip.
+pub struct Lesson<'a> {
+    pub heard: &'a Heard,
+    /// Each frame's time in the sound, with the lag applied.
+    pub times: Vec<f64>,
+    pub targets: Targets,
+}
+
+/// The controls that best fit a training frame, and its time in the sound.
+pub struct SolvedFrame<'a> {
+    pub heard: &'a Heard,
+    pub time: f64,
+    pub controls: &'a [f32],
+}
+
+impl Correction {
+    /// The normalisation, gains and offsets of a new correction. [`crate::Trainer`] adds the weights.
+    pub fn untrained(
+        controls: &[Control],
+        curve_names: &[&str],
+        network: &NetworkSettings,
+        lessons: &[Lesson],
+        solved: &[SolvedFrame],
+    ) -> Self {
+        let driven: Vec<usize> =
+            (0..controls.len()).filter(|&c| arkit::follows_speech(&controls[c].name)).collect();
+        let output = |&c: &usize| {
+            let curve = curve_for(&controls[c], curve_names);
+            let heard = |frame: &SolvedFrame| {
+                curve.map_or(0.0, |curve| curve_at(frame.heard, curve, frame.time))
+            };
+            let x = Array1::from_iter(solved.iter().map(heard));
+            let y = Array1::from_iter(solved.iter().map(|frame| frame.controls[c]));
+            let [mean_x, mean_y] = [&x, &y].map(|values| values.mean().unwrap_or(0.0));
+            let gain = ((&x - mean_x) * &y).mean().unwrap_or(0.0) / (x.var(0.0) + 1e-6);
+            let spread = y.std(0.0).max(LEAST_OUTPUT_SPREAD);
+            Output {
+                control: controls[c].name.clone(),
+                curve,
+                gain,
+                offset: mean_y - gain * mean_x,
+                spread,
+            }
+        };
+
+        let (mut sums, mut squares, mut count) =
+            (Array1::<f64>::zeros(1), Array1::<f64>::zeros(1), 0.0);
+        for lesson in lessons {
+            let rows: Vec<usize> =
+                lesson.times.iter().map(|&t| held(lesson.heard, rows_around(t)[0].0)).collect();
+            let [features, curves] =
+                [&lesson.heard.features, &lesson.heard.curves].map(|t| t.select(Axis(0), &rows));
+            let inputs = concatenate![Axis(1), features, curves].mapv(f64::from);
+            sums = inputs.sum_axis(Axis(0)) + sums;
+            squares = inputs.pow2().sum_axis(Axis(0)) + squares;
+            count += rows.len() as f64;
+        }
+        let means = sums / count;
+        let variances = squares / count - means.pow2();
+        let layout = Layout {
+            network: network.clone(),
+            outputs: driven.iter().map(output).collect(),
+            input_means: means.iter().map(|&mean| mean as f32).collect(),
+            input_spreads: variances
+                .iter()
+                .map(|&v| (v.sqrt() as f32).max(LEAST_INPUT_SPREAD))
+                .collect(),
+        };
+        Self { layout, weights: Vec::new(), controls: controls.into(), driven }
+    }
+}

@@ -1,0 +1,55 @@
+//! What is said and when: seeded babble in sentences, with pauses between them.
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::phones::{CONSONANTS, Phone, SILENCE, VOWELS};
+
+/// Silence at each end, so that a planted lag cuts nothing off.
+const LEAD_SECONDS: f64 = 0.6;
+
+pub struct Script {
+    pub(crate) seed: u64,
+    pub(crate) seconds: f64,
+    /// Each phone with its start.
+    phones: Vec<(f64, Phone)>,
+}
+
+impl Script {
+    pub fn new(seed: u64, seconds: f64) -> Self {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let mut phones = vec![(f64::MIN, SILENCE)];
+        let mut now = LEAD_SECONDS;
+        while now < seconds - LEAD_SECONDS {
+            let end = (now + rng.random_range(1.6..3.2)).min(seconds - LEAD_SECONDS);
+            while now < end {
+                phones.push((now, *CONSONANTS.choose(rng).expect("there are consonants")));
+                now += rng.random_range(0.07..0.13);
+                let mut vowel = *VOWELS.choose(rng).expect("there are vowels");
+                let stress = rng.random_range(0.6..1.0);
+                vowel.look.jaw *= stress;
+                vowel.sound.voice *= stress;
+                phones.push((now, vowel));
+                now += rng.random_range(0.09..0.24);
+            }
+            phones.push((now, SILENCE));
+            now += rng.random_range(0.5..0.9);
+        }
+        Self { seed, seconds, phones }
+    }
+
+    /// A property of the phones, averaged over `blur` seconds on each side of `time`.
+    pub(crate) fn blended(&self, time: f64, blur: f64, property: impl Fn(&Phone) -> f32) -> f32 {
+        // The integral of a smooth bump, so that each phone eases into the next.
+        let eased = |moment: f64| {
+            let share = ((moment - time) / (2.0 * blur) + 0.5).clamp(0.0, 1.0) as f32;
+            share * share * (3.0 - 2.0 * share)
+        };
+        let first = self.phones.partition_point(|&(start, _)| start <= time - blur) - 1;
+        let near =
+            (first..self.phones.len()).take_while(|&phone| self.phones[phone].0 < time + blur);
+        let end = |phone: usize| self.phones.get(phone + 1).map_or(f64::MAX, |&(start, _)| start);
+        near.map(|p| (eased(end(p)) - eased(self.phones[p].0)) * property(&self.phones[p].1)).sum()
+    }
+}

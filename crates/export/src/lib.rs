@@ -1,0 +1,89 @@
+//! A performance written in outside formats. It knows nothing of the pipeline.
+
+use std::path::Path;
+
+use alive_arrays::{ArrayError, NpzWriter};
+use alive_rig::Face;
+use rayon::prelude::*;
+
+/// Frames posed at once. Only these are ever in memory, however long the performance.
+const BLOCK_FRAMES: usize = 64;
+
+/// A face and its controls in each frame. Frame `n` shows the time `n / fps`.
+pub struct Performance<'a> {
+    pub face: &'a Face,
+    pub controls: &'a [Vec<f32>],
+    pub fps: f64,
+}
+
+impl Performance<'_> {
+    /// Writes the arrays that docs/formats.md lists, leaving out `verts` unless `with_verts`.
+    ///
+    /// `progress` is called with the number of frames posed.
+    pub fn write_npz(
+        &self,
+        path: &Path,
+        with_verts: bool,
+        progress: impl Fn(usize),
+    ) -> Result<(), ArrayError> {
+        let rig = self.face.rig();
+        let frames = self.controls.len();
+        let mut file = NpzWriter::create(path)?;
+        file.array("fps", &[], [self.fps])?;
+        file.texts(
+            "control_names",
+            &Vec::from_iter(rig.controls().iter().map(|control| control.name.as_str())),
+        )?;
+        file.array(
+            "controls",
+            &[frames, rig.controls().len()],
+            self.controls.iter().flatten().copied(),
+        )?;
+        file.points("neutral", rig.rest())?;
+        file.triples(
+            "faces",
+            &Vec::from_iter(rig.parts().triangles.iter().map(|t| t.map(|corner| corner as i32))),
+        )?;
+        if with_verts {
+            let posed =
+                self.controls.chunks(BLOCK_FRAMES).enumerate().flat_map(|(block, controls)| {
+                    progress(block * BLOCK_FRAMES);
+                    controls.par_iter().map(|controls| self.face.pose(controls)).collect::<Vec<_>>()
+                });
+            file.array(
+                "verts",
+                &[frames, rig.rest().len(), 3],
+                posed.flatten().flat_map(|point| point.to_array()),
+            )?;
+        }
+        file.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alive_arrays::NpzReader;
+    use alive_rig::Rig;
+
+    use super::*;
+
+    #[test]
+    fn every_frame_is_its_controls_posed() {
+        let face =
+            Face::plain(Rig::new(alive_head::built_in_head()).unwrap().subset(&[10, 4000, 6000]));
+        let controls: Vec<_> = (0..150).map(|frame| vec![frame as f32 / 150.0; 52]).collect();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let performance = Performance { face: &face, controls: &controls, fps: 24.0 };
+
+        performance.write_npz(file.path(), true, |_| ()).unwrap();
+        let mut read = NpzReader::open(file.path()).unwrap();
+        assert_eq!(
+            read.point_sets("verts").unwrap(),
+            Vec::from_iter(controls.iter().map(|c| face.pose(c)))
+        );
+        assert_eq!(read.flat::<f32>("fps", &[]).unwrap(), [24.0]);
+
+        performance.write_npz(file.path(), false, |_| ()).unwrap();
+        assert!(!NpzReader::open(file.path()).unwrap().has("verts"));
+    }
+}

@@ -1,0 +1,152 @@
+//! Targets: the tracked face's movement, carried to the rig's points through addresses fixed at rest.
+
+use std::collections::BTreeSet;
+
+use alive_mesh::Address;
+use alive_rig::{Face, Rig};
+use glam::Vec3;
+use serde::{Deserialize, Serialize};
+
+use crate::statistics::evenly;
+use crate::{MouthShape, Outline, RigAnatomy, TrackedFace};
+
+/// Points, frame by frame.
+pub type Motion = Vec<Vec<Vec3>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Region {
+    Lips,
+    Jaw,
+    /// With the nose.
+    Cheeks,
+    Brow,
+    Eyes,
+}
+
+impl Region {
+    pub const ALL: [Self; 5] = [Self::Lips, Self::Jaw, Self::Cheeks, Self::Brow, Self::Eyes];
+
+    pub fn name(self) -> &'static str {
+        ["lips", "jaw", "cheeks", "brow", "eyes"][self as usize]
+    }
+}
+
+/// The rig's points that the tracker covers, which are the scored ones, and where each reads it.
+///
+/// Footage is kept as *displacements*: the offsets from rest of just the tracked points that are read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cover {
+    pub(crate) rig_points: Vec<u32>,
+    pub(crate) regions: Vec<Region>,
+    pub(crate) rig_mouth: Outline,
+    pub(crate) tracked_points: Vec<u32>,
+    /// These three count in `tracked_points`.
+    pub(crate) addresses: Vec<Address>,
+    pub(crate) tracked_mouth: Outline,
+    pub(crate) tracked_rest: Vec<Vec3>,
+}
+
+impl Cover {
+    pub(crate) fn new(
+        rig: &Rig,
+        anatomy: &RigAnatomy,
+        tracked: &TrackedFace,
+        covered: &[(u32, Address)],
+    ) -> Self {
+        let read =
+            covered.iter().flat_map(|(_, address)| address.corners).chain(tracked.mouth.points());
+        let tracked_points = Vec::from_iter(BTreeSet::from_iter(read));
+        let renumber = |point: u32| tracked_points.partition_point(|&other| other < point) as u32;
+        Self {
+            rig_points: covered.iter().map(|&(point, _)| point).collect(),
+            regions: covered
+                .iter()
+                .map(|&(p, _)| anatomy.region(rig.rest(), rig.rest()[p as usize]))
+                .collect(),
+            rig_mouth: anatomy.mouth.clone(),
+            addresses: covered.iter().map(|(_, address)| address.renumbered(renumber)).collect(),
+            tracked_mouth: tracked.mouth.renumbered(renumber),
+            tracked_rest: tracked_points
+                .iter()
+                .map(|&point| tracked.rest[point as usize])
+                .collect(),
+            tracked_points,
+        }
+    }
+
+    /// The rig's scored points.
+    pub fn rig_points(&self) -> &[u32] {
+        &self.rig_points
+    }
+
+    pub fn rig_mouth(&self) -> &Outline {
+        &self.rig_mouth
+    }
+
+    /// The displacement of a whole tracked frame whose head is held still.
+    pub fn displacement(&self, steady: &[Vec3]) -> Vec<Vec3> {
+        self.tracked_points
+            .iter()
+            .zip(&self.tracked_rest)
+            .map(|(&p, &rest)| steady[p as usize] - rest)
+            .collect()
+    }
+
+    pub fn tracked_mouth(&self, displacement: &[Vec3]) -> MouthShape {
+        let posed: Vec<Vec3> =
+            self.tracked_rest.iter().zip(displacement).map(|(r, d)| r + d).collect();
+        self.tracked_mouth.shape(&posed)
+    }
+
+    /// `face` on at most `most` of the scored points, taken evenly.
+    pub fn probe(&self, face: &Face, most: usize) -> Probe {
+        let chosen: Vec<usize> = evenly(self.rig_points.len(), most).collect();
+        let mut points: Vec<u32> = chosen.iter().map(|&i| self.rig_points[i]).collect();
+        for point in self.rig_mouth.points() {
+            if !points.contains(&point) {
+                points.push(point);
+            }
+        }
+        let renumber =
+            |point| points.iter().position(|&other| other == point).unwrap_or_default() as u32;
+        Probe {
+            face: face.subset(&points),
+            regions: chosen.iter().map(|&i| self.regions[i]).collect(),
+            mouth: self.rig_mouth.renumbered(renumber),
+            addresses: chosen.iter().map(|&i| self.addresses[i]).collect(),
+        }
+    }
+}
+
+/// A face cut down to some scored points, which come first, and the points of its lips' margins.
+#[derive(Clone)]
+pub struct Probe {
+    pub face: Face,
+    /// One for each scored point.
+    pub regions: Vec<Region>,
+    pub mouth: Outline,
+    /// Where each scored point reads a displacement.
+    pub addresses: Vec<Address>,
+}
+
+impl Probe {
+    pub fn scored_points(&self) -> usize {
+        self.addresses.len()
+    }
+
+    /// The mouth under each frame's controls.
+    pub fn mouths(&self, controls: &[Vec<f32>]) -> Vec<MouthShape> {
+        controls.iter().map(|values| self.mouth.shape(&self.face.pose(values))).collect()
+    }
+
+    /// Where the scored points belong in a frame with this displacement.
+    pub fn target(&self, displacement: &[Vec3]) -> Vec<Vec3> {
+        let rest = self.face.rig().rest();
+        self.addresses
+            .iter()
+            .zip(rest)
+            .map(|(address, rest)| rest + address.at(displacement))
+            .collect()
+    }
+}

@@ -1,0 +1,46 @@
+use alive_footage::FootageError;
+
+/// The inputs do not plug together. The caller knows which file each came from, and names it.
+#[derive(Debug, thiserror::Error)]
+pub enum FitError {
+    #[error(
+        "has no jaw control. Name the shape that opens the mouth `jawOpen`, as ARKit does, and \
+         export the rig again"
+    )]
+    NoJawControl,
+    #[error(
+        "its jawOpen control parts no lips that can be seen from the front. Export the rig with \
+         +y up and the face looking along +z, and check that the mouth opens"
+    )]
+    NoRigLips,
+    #[error(
+        "its mouth is about {0:.0} mm wide, which is not life size. Export the rig in metres, with \
+         its scale applied"
+    )]
+    RigSize(f32),
+    #[error(
+        "its clips have {0} points, a layout whose triangles are not known. Add `faces = \
+         \"faces.npy\"` to the profile, or a `faces` array to the clips"
+    )]
+    NoFaces(usize),
+    #[error(
+        "no mouth that opens and shuts was found in the tracks. Check that they show someone \
+         talking, and that `faces` holds this tracker's triangles"
+    )]
+    NoTrackedLips,
+    #[error(
+        "the tracked face does not line up with the rig: it covers only {0:.0}% of the rig's face. \
+         Check that `faces` holds this tracker's triangles and that the whole face is tracked"
+    )]
+    NoMatch(f32),
+    #[error(
+        "too few clips to split: {clips} leave none for {missing}, as validation and test each \
+         need their own and training stays {guard_seconds} s away from them. Add footage, or cut \
+         long clips into ten or more"
+    )]
+    TooFewClips { clips: usize, missing: &'static str, guard_seconds: f64 },
+    #[error("its mesh is too degenerate to carry extra shapes. Remove loose and zero-area faces")]
+    Degenerate,
+    #[error(transparent)]
+    Footage(#[from] FootageError),
+}

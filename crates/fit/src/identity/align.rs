@@ -1,0 +1,79 @@
+//! The best similarity from the tracked resting head to the stock rig.
+
+use alive_mesh::{Similarity, point_normals, spread_out};
+use glam::{Quat, Vec3};
+use rayon::prelude::*;
+
+use super::matching::Matcher;
+use crate::anatomy::STATIONS;
+use crate::statistics::{evenly, mean};
+use crate::{MM, RigAnatomy, TrackedFace};
+
+/// The mouth alone gives the head's pitch and size only roughly, so the search starts from each of these.
+const START_PITCH_DEGREES: [f32; 3] = [-25.0, 0.0, 25.0];
+const START_SCALES: [f32; 3] = [0.85, 1.0, 1.18];
+
+pub(super) fn line_up(
+    rest: &[Vec3],
+    anatomy: &RigAnatomy,
+    tracked: &TrackedFace,
+) -> Option<TrackedFace> {
+    let matcher = Matcher::new(tracked)?;
+    let rough = from_the_mouth(rest, anatomy, tracked, &matcher)?;
+
+    // From here only the surface counts, so that the gap before reshaping is as small as it can be.
+    let normals = point_normals(rest, &anatomy.skin);
+    let sample: Vec<usize> =
+        evenly(anatomy.face.len(), 1200).map(|i| anatomy.face[i] as usize).collect();
+    let mut map = rough;
+    for _ in 0..80 {
+        let back = map.inverse();
+        let pair = |&point: &usize| {
+            let found = matcher.nearest(back.apply(rest[point]), None);
+            let distance = map.apply(found.hit.point).distance(rest[point]);
+            let covered =
+                !found.past_border && (map.rotation * found.hit.normal).dot(normals[point]) > 0.3;
+            // These weights make least squares minimise the mean distance.
+            covered.then(|| (found.hit.point, rest[point], MM / distance.max(MM)))
+        };
+        map = Similarity::fit(sample.par_iter().filter_map(pair).collect::<Vec<_>>().into_iter())?;
+    }
+    Some(tracked.moved(&map))
+}
+
+/// Closest-point search on the front of the face, held at the mouth.
+fn from_the_mouth(
+    rest: &[Vec3],
+    anatomy: &RigAnatomy,
+    tracked: &TrackedFace,
+    matcher: &Matcher,
+) -> Option<Similarity> {
+    let (own, other) = (anatomy.mouth.at(rest), tracked.mouth.at(&tracked.rest));
+    let centre = anatomy.mouth.centre(rest);
+    let face = anatomy.face.iter().map(|&point| rest[point as usize]);
+    let front: Vec<Vec3> = face.filter(|point| point.z > centre.z - 50.0 * MM).collect();
+    let sample: Vec<Vec3> = spread_out(&front, 8.0 * MM).into_iter().map(|i| front[i]).collect();
+    let hold = 0.02 * sample.len() as f32;
+    let mouth = [0, STATIONS / 2, STATIONS - 1].map(|s| (other.middle(s), own.middle(s), hold));
+
+    let search = |(pitch, scale): (f32, f32)| {
+        let (turn, scale) =
+            (Quat::from_rotation_x(pitch.to_radians()), scale * own.width() / other.width());
+        let mut map = Similarity::about(tracked.mouth.centre(&tracked.rest), turn, scale, centre);
+        let mut cost = f32::MAX;
+        for _ in 0..25 {
+            let back = map.inverse();
+            let pairs: Vec<_> = sample
+                .iter()
+                .map(|&p| (matcher.nearest(back.apply(p), None).hit.point, p, 1.0))
+                .collect();
+            cost = mean(pairs.iter().map(|&(from, to, _)| map.apply(from).distance(to)));
+            map = Similarity::fit(pairs.into_iter().chain(mouth))?;
+        }
+        Some((cost, map))
+    };
+    let starts: Vec<_> =
+        START_PITCH_DEGREES.iter().flat_map(|&p| START_SCALES.map(|s| (p, s))).collect();
+    let ends: Vec<_> = starts.into_par_iter().filter_map(search).collect();
+    Some(ends.into_iter().min_by(|a, b| a.0.total_cmp(&b.0))?.1)
+}

@@ -1,0 +1,75 @@
+//! Nearest points on the tracked resting face that never cross from one lip to the other.
+
+use std::collections::BTreeSet;
+
+use alive_mesh::{Hit, Surface, Triangle, boundary_edges};
+use glam::Vec3;
+
+use crate::anatomy::{Lip, parted};
+use crate::{MM, TrackedFace};
+
+pub(super) struct Matcher {
+    whole: Surface,
+    without_lower_lip: Surface,
+    without_upper_lip: Surface,
+    border_edges: BTreeSet<(u32, u32)>,
+    border_points: BTreeSet<u32>,
+}
+
+pub(super) struct Match {
+    pub hit: Hit,
+    /// The point lies beyond where the tracked mesh ends.
+    pub past_border: bool,
+}
+
+impl Match {
+    /// Whether the tracked surface lies over a point, and faces the same way.
+    pub fn covers(&self, point: Vec3, normal: Vec3) -> bool {
+        !self.past_border
+            && self.hit.normal.dot(normal) > 0.3
+            && self.hit.point.distance(point) < 20.0 * MM
+    }
+}
+
+impl Matcher {
+    pub fn new(tracked: &TrackedFace) -> Option<Self> {
+        // Shut lips are two sheets a millimetre apart, so sides are told with the mouth open.
+        let open = parted(&tracked.rest, &tracked.opening);
+        let mouth = tracked.mouth.at(&open);
+        let without = |lip: Lip| {
+            let centre =
+                |t: &Triangle| t.iter().map(|&point| open[point as usize]).sum::<Vec3>() / 3.0;
+            let kept = tracked.skin.iter().copied().filter(|t| mouth.lip(centre(t)) != Some(lip));
+            Surface::new(&tracked.rest, &kept.collect::<Vec<_>>())
+        };
+        let border_edges = boundary_edges(&tracked.skin);
+        Some(Self {
+            whole: Surface::new(&tracked.rest, &tracked.skin)?,
+            without_lower_lip: without(Lip::Lower)?,
+            without_upper_lip: without(Lip::Upper)?,
+            border_points: border_edges.iter().flat_map(|&(a, b)| [a, b]).collect(),
+            border_edges,
+        })
+    }
+
+    pub fn nearest(&self, point: Vec3, lip: Option<Lip>) -> Match {
+        let hit = match lip {
+            Some(Lip::Upper) => &self.without_lower_lip,
+            Some(Lip::Lower) => &self.without_upper_lip,
+            None => &self.whole,
+        }
+        .nearest(point);
+        let mut touched =
+            hit.address.terms().filter(|&(_, w)| w > 1e-4).map(|(point, _)| point as u32);
+        let past_border = match (touched.next(), touched.next(), touched.next()) {
+            (Some(a), None, _) => self.border_points.contains(&a),
+            (Some(a), Some(b), None) => self.border_edges.contains(&(a.min(b), a.max(b))),
+            _ => false,
+        };
+        Match { hit, past_border }
+    }
+
+    pub fn distance(&self, point: Vec3) -> f32 {
+        self.whole.nearest(point).point.distance(point)
+    }
+}

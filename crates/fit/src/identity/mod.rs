@@ -1,0 +1,160 @@
+//! Their rig: the stock rig with its resting surface moved onto the tracked person's.
+
+mod align;
+mod field;
+mod matching;
+
+use alive_mesh::{flipped_triangles, mean_dihedral_angle, point_normals};
+use alive_rig::Rig;
+use serde::{Deserialize, Serialize};
+
+use crate::anatomy::parted;
+use crate::statistics::mean;
+use crate::{Cover, FitError, MM, Progress, RigAnatomy, TrackedFace};
+use matching::Matcher;
+
+/// Each try that breaks the roughness budget is followed by one this much stiffer.
+const STIFFENING: f32 = 1.8;
+const TRIES: usize = 6;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IdentitySettings {
+    pub tolerance_mm: f32,
+    pub roughness_budget: f32,
+}
+
+pub struct Identity {
+    pub rig: Rig,
+    /// The tracked face, lined up with the rig.
+    pub tracked: TrackedFace,
+    pub cover: Cover,
+    pub report: IdentityReport,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct IdentityReport {
+    pub covered_points: usize,
+    /// Mean distance from the covered points to the tracked surface, under one best similarity.
+    pub gap_before_mm: f32,
+    pub gap_after_mm: f32,
+    pub gap_closed_percent: f32,
+    /// Mean dihedral angle over the stock rig's.
+    pub roughness_ratio: f32,
+    pub flipped_triangles: usize,
+    /// How far the covered points were moved, on average.
+    pub moved_mm: f32,
+    pub lip_gap_at_rest_mm: f32,
+    /// With `jawOpen` at a half.
+    pub lip_gap_open_mm: f32,
+    pub eyes_matched: usize,
+    /// What a reviewer should know, in whole sentences.
+    pub warnings: Vec<String>,
+}
+
+pub fn reshape(
+    stock: &Rig,
+    anatomy: &RigAnatomy,
+    tracked: &TrackedFace,
+    settings: &IdentitySettings,
+    progress: Progress,
+) -> Result<Identity, FitError> {
+    progress(0, 3);
+    let mut tracked =
+        align::line_up(stock.rest(), anatomy, tracked).ok_or(FitError::NoMatch(0.0))?;
+    tracked.retrace_mouth();
+    let seeds: Vec<_> = anatomy.eyes.iter().map(|eye| eye.centre(stock.rest())).collect();
+    let eyes = tracked.eyes_near(&seeds);
+    let matcher = Matcher::new(&tracked).ok_or(FitError::NoMatch(0.0))?;
+    progress(1, 3);
+
+    let triangles = &stock.parts().triangles;
+    let stock_roughness = mean_dihedral_angle(stock.rest(), triangles).max(f32::MIN_POSITIVE);
+    let mut attempt = 0;
+    let (rig, roughness_ratio, flipped_triangles) = loop {
+        let tolerance = settings.tolerance_mm * MM * STIFFENING.powi(attempt as i32);
+        let rig = field::bend(stock, anatomy, &tracked, &eyes, &matcher, tolerance);
+        let roughness = mean_dihedral_angle(rig.rest(), triangles) / stock_roughness;
+        let flipped = flipped_triangles(stock.rest(), rig.rest(), triangles);
+        attempt += 1;
+        if (roughness <= settings.roughness_budget && flipped == 0) || attempt == TRIES {
+            break (rig, roughness, flipped);
+        }
+    };
+    progress(2, 3);
+
+    let normals = point_normals(rig.rest(), &anatomy.skin);
+    let lips = anatomy.mouth.at(&parted(rig.rest(), &anatomy.opening));
+    let open = parted(rig.rest(), &anatomy.opening);
+    let covered = anatomy.face.iter().filter_map(|&point| {
+        let p = point as usize;
+        let found = matcher.nearest(rig.rest()[p], anatomy.lips[p]);
+        // A tracker's mesh ends at the lips' margins, and the rig's points there matter most.
+        let at_margin = lips.distance(open[p]) < 3.0 * MM;
+        (at_margin || found.covers(rig.rest()[p], normals[p])).then_some((point, found.hit.address))
+    });
+    let covered: Vec<_> = covered.collect();
+    let share = 100.0 * covered.len() as f32 / anatomy.face.len() as f32;
+    if share < 30.0 {
+        return Err(FitError::NoMatch(share));
+    }
+
+    let points = || covered.iter().map(|&(point, _)| point as usize);
+    let [gap_before_mm, gap_after_mm] =
+        [stock, &rig].map(|rig| mean(points().map(|p| matcher.distance(rig.rest()[p]))) / MM);
+    let lip_gap =
+        |jaw: f32| anatomy.mouth.shape(&rig.pose(&rig.arkit_values(&[("jawOpen", jaw)]))).opening();
+    let mut report = IdentityReport {
+        covered_points: covered.len(),
+        gap_before_mm,
+        gap_after_mm,
+        gap_closed_percent: 100.0 * (1.0 - gap_after_mm / gap_before_mm.max(1e-6)),
+        roughness_ratio,
+        flipped_triangles,
+        moved_mm: mean(points().map(|p| stock.rest()[p].distance(rig.rest()[p]))) / MM,
+        lip_gap_at_rest_mm: lip_gap(0.0) / MM,
+        lip_gap_open_mm: lip_gap(0.5) / MM,
+        eyes_matched: eyes.iter().flatten().count(),
+        warnings: Vec::new(),
+    };
+    report.warnings = report.findings(settings);
+    let cover = Cover::new(&rig, anatomy, &tracked, &covered);
+    Ok(Identity { rig, tracked, cover, report })
+}
+
+impl IdentityReport {
+    /// No one could tell two faces apart that differ by less.
+    const LEAST_VISIBLE_MM: f32 = 0.3;
+
+    pub fn is_still_stock(&self) -> bool {
+        self.moved_mm < Self::LEAST_VISIBLE_MM
+    }
+
+    fn findings(&self, settings: &IdentitySettings) -> Vec<String> {
+        let findings = [
+            (
+                self.is_still_stock(),
+                "Their rig is still the stock face. Unless the rig was already a likeness, check \
+                 that the tracks hold this person's head shape and not a template's.",
+            ),
+            (
+                !self.is_still_stock() && self.gap_closed_percent < 60.0,
+                "Much of the gap to the tracked head is left, so this may not look like them.",
+            ),
+            (
+                self.roughness_ratio > settings.roughness_budget || self.flipped_triangles > 0,
+                "Reshaping creased or folded the mesh. Look for damage in the tracked head.",
+            ),
+            (
+                self.lip_gap_at_rest_mm > 1.5,
+                "The lips are apart at rest, as on the tracked resting face. Footage with pauses \
+                 in which they are shut would close them.",
+            ),
+            (
+                self.eyes_matched < 2,
+                "An eye was not found on both heads, so it was placed by the surface around it.",
+            ),
+        ];
+        findings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
+    }
+}

@@ -1,0 +1,60 @@
+use std::path::{Path, PathBuf};
+
+use alive_arrays::ArrayError;
+
+/// Tracked footage could not be used.
+#[derive(Debug, thiserror::Error)]
+pub enum FootageError {
+    #[error("{}: {fault}", path.display())]
+    File { path: PathBuf, fault: Fault },
+    #[error(transparent)]
+    Array(#[from] ArrayError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("cannot be opened ({0}). Check `tracks` in the profile")]
+    Open(std::io::Error),
+    #[error("holds no .npz clips. Point `tracks` at the folder that does")]
+    NoClips,
+    #[error("has no frames, or no points. Track it again, or remove the file")]
+    Empty,
+    #[error(
+        "frame {0} holds a value that is not a finite number (NaN). Leave out the frames where \
+         the tracker lost the face, and list the ones that remain in `frames`"
+    )]
+    NotFinite(u32),
+    #[error(
+        "frame {0} is empty: all its points are in one place. Leave out the frames where the \
+         tracker lost the face, and list the ones that remain in `frames`"
+    )]
+    EmptyFrame(u32),
+    #[error("its `neutral` is empty or holds NaN. Export it again, or leave `neutral` out")]
+    BadNeutral,
+    #[error("its `frames` do not rise from one to the next. Export it again in order")]
+    FramesOutOfOrder,
+    #[error(
+        "has no `frames`, so its place in the recording is unknown. Add that array, or give the \
+         recording `first_frames = {{ {0:?} = 0, ... }}` in the profile"
+    )]
+    NoFirstFrame(String),
+    #[error("overlaps {} at frame {frame}. Remove one of them, or correct their frame numbers", other.display())]
+    Overlap { other: PathBuf, frame: u32 },
+    #[error(
+        "has {found} points, but {} has {expected}. Track all of a creator's clips with the same \
+         tracker and settings", other.display()
+    )]
+    PointCount { found: usize, expected: usize, other: PathBuf },
+    #[error(
+        "has no triangles, or names a point beyond the {0} that are tracked. Give the triangles of the tracked mesh, counted from 0"
+    )]
+    BadFaces(usize),
+    #[error("changed while it was being read. Run the command again")]
+    Changed,
+}
+
+impl Fault {
+    pub(crate) fn in_file(self, path: &Path) -> FootageError {
+        FootageError::File { path: path.into(), fault: self }
+    }
+}

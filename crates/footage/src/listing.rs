@@ -1,0 +1,179 @@
+//! Finding a recording's clips and their places, without reading their points.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use alive_arrays::{NpzReader, read_npy};
+use alive_mesh::Triangle;
+
+use crate::{Clip, Fault, FootageError};
+
+/// The first frame of clips that have no `frames`, by file name with or without `.npz`.
+pub type FirstFrames = BTreeMap<String, u32>;
+
+/// The clip files in a folder, in name order, or the one file that `tracks` names.
+pub fn track_files(tracks: &Path) -> Result<Vec<PathBuf>, FootageError> {
+    let unopened = |error| Fault::Open(error).in_file(tracks);
+    if !tracks.metadata().map_err(unopened)?.is_dir() {
+        return Ok(vec![tracks.into()]);
+    }
+    let mut files = Vec::new();
+    for entry in tracks.read_dir().map_err(unopened)? {
+        let entry = entry.map_err(unopened)?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        // macOS leaves a `._name.npz` beside each file that it copies to another kind of disk.
+        if name.ends_with(".npz") && !name.starts_with('.') {
+            files.push(entry.path());
+        }
+    }
+    files.sort();
+    if files.is_empty() { Err(Fault::NoClips.in_file(tracks)) } else { Ok(files) }
+}
+
+/// A recording's clips in time order. Clips that overlap are refused.
+pub fn list_clips(tracks: &Path, first_frames: &FirstFrames) -> Result<Vec<Clip>, FootageError> {
+    let files = track_files(tracks)?;
+    let mut clips = Vec::new();
+    for path in &files {
+        let mut names = [path.file_stem(), path.file_name()].into_iter().flatten();
+        let stated = names.find_map(|name| first_frames.get(name.to_str()?).copied());
+        clips.extend(clips_in(path, stated.or((files.len() == 1).then_some(0)))?);
+    }
+    clips.sort_by_key(|clip| clip.frames.start);
+    match clips.windows(2).find(|pair| pair[1].frames.start < pair[0].frames.end) {
+        Some([earlier, later]) => {
+            let overlap = Fault::Overlap { other: earlier.path.clone(), frame: later.frames.start };
+            Err(overlap.in_file(&later.path))
+        }
+        _ => Ok(clips),
+    }
+}
+
+fn clips_in(path: &Path, first_frame: Option<u32>) -> Result<Vec<Clip>, FootageError> {
+    let mut file = NpzReader::open(path)?;
+    let sizes = file.sizes("verts", &[None, None, Some(3)])?;
+    let (rows, points) = (sizes[0], sizes[1]);
+    if rows == 0 || points == 0 {
+        return Err(Fault::Empty.in_file(path));
+    }
+    let clip = |first_row: usize, start: u32, length: usize| {
+        let end = u32::try_from(length).ok().and_then(|length| start.checked_add(length));
+        let end = end.ok_or_else(|| Fault::FramesOutOfOrder.in_file(path))?;
+        Ok(Clip { path: path.into(), frames: start..end, points, first_row })
+    };
+    if !file.has("frames") {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
+        return Ok(vec![clip(
+            0,
+            first_frame.ok_or_else(|| Fault::NoFirstFrame(name).in_file(path))?,
+            rows,
+        )?]);
+    }
+    let numbers: Vec<u32> = file.flat("frames", &[Some(rows)])?;
+    if !numbers.is_sorted_by(|a, b| a < b) {
+        return Err(Fault::FramesOutOfOrder.in_file(path));
+    }
+    let mut row = 0;
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| {
+        row += run.len();
+        clip(row - run.len(), run[0], run.len())
+    });
+    runs.collect()
+}
+
+/// Refuses the first clip whose number of points is not the usual one.
+pub fn check_point_counts(clips: &[&Clip]) -> Result<(), FootageError> {
+    let mut counts = BTreeMap::<usize, usize>::new();
+    for clip in clips {
+        *counts.entry(clip.points).or_default() += 1;
+    }
+    let Some(usual) = clips.iter().rev().max_by_key(|clip| counts[&clip.points]) else {
+        return Ok(());
+    };
+    clips.iter().find(|clip| clip.points != usual.points).map_or(Ok(()), |odd| {
+        let other = usual.path.clone();
+        Err(Fault::PointCount { found: odd.points, expected: usual.points, other }
+            .in_file(&odd.path))
+    })
+}
+
+/// The tracked mesh's triangles, from a file of their own or else from the clip's `faces`.
+pub fn read_faces(
+    own_file: Option<&Path>,
+    clip: &Clip,
+) -> Result<Option<Vec<Triangle>>, FootageError> {
+    let path = own_file.unwrap_or(&clip.path);
+    let is_archive =
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
+    let faces: Vec<Triangle> = if own_file.is_some() && !is_archive {
+        read_npy(path, &[None, Some(3)])?.into_raw_vec_and_offset().0.as_chunks().0.to_vec()
+    } else {
+        let mut file = NpzReader::open(path)?;
+        if own_file.is_none() && !file.has("faces") {
+            return Ok(None);
+        }
+        file.triples("faces")?
+    };
+    if faces.is_empty() || faces.as_flattened().iter().any(|&point| point as usize >= clip.points) {
+        return Err(Fault::BadFaces(clip.points).in_file(path));
+    }
+    Ok(Some(faces))
+}
+
+#[cfg(test)]
+mod tests {
+    use alive_arrays::NpzWriter;
+
+    use super::*;
+
+    /// Row `r` of each file has its first point at x = `r + 1`.
+    fn list(
+        files: &[(&str, usize, Option<&[u32]>)],
+        first: &[(&str, u32)],
+    ) -> Result<Vec<(u32, u32, f32)>, String> {
+        let folder = tempfile::tempdir().unwrap();
+        for &(name, rows, frames) in files {
+            let mut file = NpzWriter::create(&folder.path().join(name)).unwrap();
+            let values = (0..rows).flat_map(|row| [row as f32 + 1.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+            file.array("verts", &[rows, 2, 3], values).unwrap();
+            frames.inspect(|frames| file.list("frames", frames).unwrap());
+            file.finish().unwrap();
+        }
+        let first = first.iter().map(|&(name, frame)| (name.into(), frame)).collect();
+        let clips = list_clips(folder.path(), &first).map_err(|error| error.to_string())?;
+        Ok(clips
+            .iter()
+            .map(|c| (c.frames.start, c.frames.end, c.read().unwrap().frames[0][0].x))
+            .collect())
+    }
+
+    #[test]
+    fn clips_are_placed_by_their_frames_or_by_the_profile() {
+        let gap = list(&[("a.npz", 4, Some(&[7, 8, 20, 21])), ("._a.npz", 1, None)], &[]);
+        assert_eq!(gap, Ok(vec![(7, 9, 1.0), (20, 22, 3.0)]));
+        assert_eq!(list(&[("a.npz", 3, None)], &[]), Ok(vec![(0, 3, 1.0)]));
+        let stated = list(&[("a.npz", 3, None), ("b.npz", 2, None)], &[("a", 50), ("b.npz", 10)]);
+        assert_eq!(stated, Ok(vec![(10, 12, 1.0), (50, 53, 1.0)]));
+    }
+
+    #[test]
+    fn clips_without_a_clear_place_are_refused() {
+        let cases = [
+            (
+                list(&[("a.npz", 3, None), ("b.npz", 2, None)], &[("a", 0)]),
+                "b.npz: has no `frames`",
+            ),
+            (
+                list(&[("a.npz", 2, Some(&[1, 2])), ("b.npz", 1, Some(&[2]))], &[]),
+                "b.npz: overlaps",
+            ),
+            (list(&[("a.npz", 2, Some(&[2, 2]))], &[]), "do not rise"),
+            (list(&[("a.npz", 2, Some(&[2]))], &[]), "`frames` has the shape [1], not [2]"),
+            (list(&[("a.npz", 0, None)], &[]), "has no frames"),
+            (list(&[], &[]), "holds no .npz clips"),
+        ];
+        for (result, expected) in cases {
+            assert!(result.as_ref().is_err_and(|message| message.contains(expected)), "{result:?}");
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! MediaPipe Face Mesh, the one layout that needs no `faces` from the user.
+
+use alive_mesh::{Similarity, Triangle, triangulate_with_holes};
+use glam::{Vec2, Vec3};
+
+/// The ten points after these, where present, are the irises.
+const SKIN_POINTS: usize = 468;
+
+// The point numbers of MediaPipe's contours, each in order around its loop.
+const INNER_LIPS: [u32; 20] =
+    [78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308, 324, 318, 402, 317, 14, 87, 178, 88, 95];
+const RIGHT_EYE: [u32; 16] =
+    [33, 246, 161, 160, 159, 158, 157, 173, 133, 155, 154, 153, 145, 144, 163, 7];
+const LEFT_EYE: [u32; 16] =
+    [263, 466, 388, 387, 386, 385, 384, 398, 362, 382, 381, 380, 374, 373, 390, 249];
+const FOREHEAD: usize = 10;
+const CHIN: usize = 152;
+
+pub fn is_mediapipe(points: usize) -> bool {
+    points == SKIN_POINTS || points == SKIN_POINTS + 10
+}
+
+/// Triangles for a MediaPipe face, open at the mouth and the eyes, from how `frames` look from
+/// the front. `None` when the points are not laid out as MediaPipe's are.
+pub fn triangulate_mediapipe(frames: &[Vec<Vec3>]) -> Option<Vec<Triangle>> {
+    let mut fronts: Vec<Vec<Vec2>> =
+        frames.iter().map(|frame| from_the_front(frame)).collect::<Option<_>>()?;
+    // Shut lips lie on one line, so take the mean of the frames in which they are most apart.
+    let gap = |face: &Vec<Vec2>| face[INNER_LIPS[5] as usize].y - face[INNER_LIPS[15] as usize].y;
+    fronts.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
+    let open = &fronts[..fronts.len().div_ceil(3)];
+    let mean = |point: usize| open.iter().map(|face| face[point]).sum::<Vec2>() / open.len() as f32;
+    triangulate_with_holes(
+        &Vec::from_iter((0..SKIN_POINTS).map(mean)),
+        &[&INNER_LIPS, &RIGHT_EYE, &LEFT_EYE],
+    )
+}
+
+/// The face as seen from inside the head, which spreads out the cheeks that a flat view would hide.
+fn from_the_front(frame: &[Vec3]) -> Option<Vec<Vec2>> {
+    let marks = [
+        (RIGHT_EYE[0] as usize, Vec3::new(-0.045, 0.0, 0.0)),
+        (LEFT_EYE[0] as usize, Vec3::new(0.045, 0.0, 0.0)),
+        (FOREHEAD, Vec3::new(0.0, 0.055, 0.012)),
+        (CHIN, Vec3::new(0.0, -0.115, 0.012)),
+    ];
+    let upright = Similarity::fit(marks.iter().map(|&(point, place)| (frame[point], place, 1.0)))?;
+    const VIEWPOINT_BEHIND_EYES: f32 = 0.2;
+    let flat = |point: Vec3| {
+        point.truncate()
+            * Vec2::new(1.0 / (VIEWPOINT_BEHIND_EYES + point.z), 1.0 / VIEWPOINT_BEHIND_EYES)
+    };
+    Some(upright.apply_all(&frame[..SKIN_POINTS]).into_iter().map(flat).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f32::consts::TAU;
+
+    use super::*;
+
+    #[test]
+    fn the_mouth_and_both_eyes_are_left_open() {
+        // Everything but the contours lies on a spiral that keeps clear of them.
+        let spiral =
+            |i: usize| (Vec2::from_angle(2.4 * i as f32) * (0.1 + 1e-4 * i as f32)).extend(0.0);
+        let mut face: Vec<Vec3> = (0..478).map(spiral).collect();
+        let rings: [(&[u32], Vec2, f32); 3] = [
+            (&INNER_LIPS, Vec2::new(0.0, -0.07), -0.02),
+            (&RIGHT_EYE, Vec2::new(-0.03, 0.0), -0.015),
+            (&LEFT_EYE, Vec2::new(0.03, 0.0), 0.015),
+        ];
+        for (ring, centre, width) in rings {
+            for (i, &point) in ring.iter().enumerate() {
+                let around = Vec2::from_angle(TAU * i as f32 / ring.len() as f32);
+                face[point as usize] = (centre + around * Vec2::new(width, 0.005)).extend(0.0);
+            }
+        }
+        (face[FOREHEAD], face[CHIN]) =
+            (Vec3::new(0.0, 0.055, 0.012), Vec3::new(0.0, -0.115, 0.012));
+
+        let border = alive_mesh::boundary_edges(&triangulate_mediapipe(&[face]).unwrap());
+        for (ring, ..) in rings {
+            assert!(ring.windows(2).all(|e| border.contains(&(e[0].min(e[1]), e[0].max(e[1])))));
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Carrying values known at some points smoothly over a whole mesh.
+
+use faer::prelude::Solve;
+use faer::sparse::{SparseColMat, Triplet};
+use faer::{Mat, Side};
+use glam::Vec3;
+
+use crate::{Triangle, point_areas};
+
+/// Extends `fields`, each given at the `known` points, to every point.
+///
+/// Known values are kept. Elsewhere a value spreads along the surface, never across a gap, and
+/// fades to zero over about `reach`. Pieces with no known point get zero. `None` when the mesh is
+/// too degenerate to solve on.
+pub fn fill_smoothly(
+    points: &[Vec3],
+    triangles: &[Triangle],
+    known: &[u32],
+    fields: &[Vec<Vec3>],
+    reach: f32,
+) -> Option<Vec<Vec<Vec3>>> {
+    let mut row_in_fields = vec![None; points.len()];
+    for (row, &point) in known.iter().enumerate() {
+        row_in_fields[point as usize] = Some(row);
+    }
+    let mut entries = Vec::new();
+    let mut sides = Mat::<f64>::zeros(points.len(), 3 * fields.len());
+    let mut add_known = |point: usize, row: usize, weight: f64| {
+        for (column, value) in fields.iter().flat_map(|field| field[row].to_array()).enumerate() {
+            sides[(point, column)] += weight * f64::from(value);
+        }
+    };
+    for (point, area) in point_areas(points, triangles).into_iter().enumerate() {
+        let fade = f64::from(area / (reach * reach)) + 1e-9;
+        entries.push(Triplet::new(point, point, row_in_fields[point].map_or(fade, |_| 1.0)));
+        if let Some(row) = row_in_fields[point] {
+            add_known(point, row, 1.0);
+        }
+    }
+    for (a, b, weight) in triangles.iter().flat_map(|&triangle| edge_weights(points, triangle)) {
+        for (point, other) in [(a, b), (b, a)] {
+            if row_in_fields[point].is_none() {
+                entries.push(Triplet::new(point, point, weight));
+                match row_in_fields[other] {
+                    Some(row) => add_known(point, row, weight),
+                    None => entries.push(Triplet::new(point, other, -weight)),
+                }
+            }
+        }
+    }
+    let matrix =
+        SparseColMat::<usize, f64>::try_new_from_triplets(points.len(), points.len(), &entries)
+            .ok()?;
+    let solved = matrix.sp_cholesky(Side::Lower).ok()?.solve(&sides);
+    let value = |point, field: usize| {
+        Vec3::from_array([0, 1, 2].map(|axis| solved[(point, 3 * field + axis)] as f32))
+    };
+    Some((0..fields.len()).map(|f| (0..points.len()).map(|p| value(p, f)).collect()).collect())
+}
+
+/// Cotangent weights, held positive so that the fill never overshoots the known values.
+fn edge_weights(points: &[Vec3], [a, b, c]: Triangle) -> [(usize, usize, f64); 3] {
+    [(a, b, c), (b, c, a), (c, a, b)].map(|(from, to, opposite)| {
+        let (from, to, apex) = (from as usize, to as usize, points[opposite as usize]);
+        let (u, v) = (points[from] - apex, points[to] - apex);
+        let cotangent = u.dot(v) / u.cross(v).length().max(f32::MIN_POSITIVE);
+        (from, to, f64::from(cotangent.clamp(0.02, 50.0)) / 2.0)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_grid::grid;
+
+    #[test]
+    fn known_values_stay_and_fade_with_distance() {
+        let (points, triangles) = grid(21);
+        let first_row: Vec<u32> = (0..21).collect();
+        let filled = fill_smoothly(&points, &triangles, &first_row, &[vec![Vec3::Y; 21]], 0.2);
+        let column: Vec<f32> =
+            filled.unwrap()[0].iter().skip(10).step_by(21).map(|v| v.y).collect();
+        assert_eq!(column[0], 1.0);
+        assert!(column.windows(2).all(|pair| pair[1] < pair[0]));
+        assert!((column[4] - (-1.0f32).exp()).abs() < 0.03, "{column:?}");
+    }
+}

@@ -1,0 +1,157 @@
+//! Line and bar charts, for sheets and for pages.
+
+use std::ops::Range;
+
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use crate::PictureError;
+use crate::canvas::{FAINT, TEXT, font};
+
+/// Colours that stay distinct with the common kinds of colour blindness.
+#[derive(Clone, Copy, Debug)]
+pub enum Ink {
+    Blue,
+    Orange,
+    Green,
+    Grey,
+}
+
+impl Ink {
+    /// For a list of like things.
+    pub fn nth(number: usize) -> Self {
+        [Self::Blue, Self::Orange, Self::Green, Self::Grey][number % 4]
+    }
+
+    fn colour(self) -> RGBColor {
+        match self {
+            Self::Blue => RGBColor(0, 114, 178),
+            Self::Orange => RGBColor(230, 130, 0),
+            Self::Green => RGBColor(0, 158, 115),
+            Self::Grey => RGBColor(140, 143, 150),
+        }
+    }
+}
+
+pub struct Series {
+    /// Left out of the legend when empty.
+    pub name: String,
+    pub ink: Ink,
+    pub points: Vec<(f32, f32)>,
+}
+
+#[derive(Default)]
+pub struct LineChart {
+    pub x_label: String,
+    /// With no label there is no vertical axis.
+    pub y_label: String,
+    pub series: Vec<Series>,
+    /// Where a vertical line is drawn.
+    pub mark: Option<f32>,
+}
+
+impl LineChart {
+    pub fn svg(&self, size: (u32, u32)) -> Result<String, PictureError> {
+        let mut text = String::new();
+        self.draw(&SVGBackend::with_string(&mut text, size).into_drawing_area())?;
+        Ok(text)
+    }
+
+    pub(crate) fn draw<B: DrawingBackend>(
+        &self,
+        area: &DrawingArea<B, Shift>,
+    ) -> Result<(), PictureError> {
+        let points = || self.series.iter().flat_map(|series| &series.points);
+        let (xs, ys) = (span(points().map(|p| p.0), 0.0), span(points().map(|p| p.1), 0.08));
+        let has_y_axis = !self.y_label.is_empty();
+        let mut chart = ChartBuilder::on(area)
+            .margin(6)
+            .margin_right(18)
+            .x_label_area_size(if self.x_label.is_empty() { 20 } else { 42 })
+            .y_label_area_size(if has_y_axis { 58 } else { 12 })
+            .build_cartesian_2d(xs, ys.clone())?;
+        let number = |value: &f32| format!("{}", (value * 100.0).round() / 100.0 + 0.0);
+        let mut axes = chart.configure_mesh();
+        axes.x_desc(&self.x_label)
+            .y_desc(&self.y_label)
+            .x_labels(area.dim_in_pixel().0 as usize / 70);
+        axes.y_labels(5).x_label_formatter(&number).y_label_formatter(&number).max_light_lines(0);
+        axes.label_style(font(15, FAINT))
+            .axis_desc_style(font(17, FAINT))
+            .axis_style(FAINT)
+            .bold_line_style(BLACK.mix(0.07));
+        if !has_y_axis {
+            axes.disable_y_axis().disable_y_mesh();
+        }
+        axes.draw()?;
+        chart
+            .draw_series(self.mark.map(|x| PathElement::new([(x, ys.start), (x, ys.end)], TEXT)))?;
+        for series in &self.series {
+            let style = series.ink.colour().stroke_width(2);
+            let drawn = chart.draw_series(LineSeries::new(series.points.iter().copied(), style))?;
+            if !series.name.is_empty() {
+                drawn
+                    .label(&series.name)
+                    .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
+            }
+        }
+        if self.series.iter().any(|series| !series.name.is_empty()) {
+            let mut legend = chart.configure_series_labels();
+            legend.position(SeriesLabelPosition::UpperLeft).label_font(font(16, TEXT));
+            legend.background_style(WHITE.mix(0.8)).draw()?;
+        }
+        Ok(area.present()?)
+    }
+}
+
+/// The range of the finite values, widened by a share of itself and never empty.
+fn span(values: impl Iterator<Item = f32> + Clone, margin: f32) -> Range<f32> {
+    let finite = values.filter(|value| value.is_finite());
+    let low = finite.clone().reduce(f32::min).unwrap_or(0.0);
+    let high = finite.reduce(f32::max).unwrap_or(1.0);
+    let margin = if high - low > 1e-4 * high.abs().max(1.0) { margin * (high - low) } else { 1.0 };
+    low - margin..high + margin
+}
+
+pub struct Bar {
+    pub name: String,
+    pub percent: f32,
+    pub ink: Ink,
+    /// Drawn hollow, as a limit and not a result.
+    pub is_limit: bool,
+}
+
+/// Horizontal bars on a scale of 0 to 100, as SVG. A negative value has its number but no bar.
+pub fn bar_chart(bars: &[Bar]) -> Result<String, PictureError> {
+    const ROW: i32 = 38;
+    const START: i32 = 270;
+    const PIXELS_PER_PERCENT: f32 = 5.6;
+    let mut text = String::new();
+    {
+        let area = SVGBackend::with_string(&mut text, (900, ROW as u32 * bars.len() as u32))
+            .into_drawing_area();
+        let label = |side| font(19, TEXT).pos(Pos::new(side, VPos::Center));
+        let x = |percent: f32| START + (PIXELS_PER_PERCENT * percent.clamp(0.0, 100.0)) as i32;
+        for (y, bar) in (ROW / 2..).step_by(ROW as usize).zip(bars) {
+            let style = ShapeStyle {
+                color: bar.ink.colour().into(),
+                filled: !bar.is_limit,
+                stroke_width: 2,
+            };
+            area.draw(&Rectangle::new(
+                [(START, y - 12), (x(100.0), y + 12)],
+                BLACK.mix(0.04).filled(),
+            ))?;
+            area.draw(&Rectangle::new([(START, y - 12), (x(bar.percent), y + 12)], style))?;
+            area.draw_text(&bar.name, &label(HPos::Right), (START - 12, y))?;
+            area.draw_text(
+                &format!("{:.1}", bar.percent),
+                &label(HPos::Left),
+                (x(bar.percent) + 8, y),
+            )?;
+        }
+        area.present()?;
+    }
+    Ok(text)
+}

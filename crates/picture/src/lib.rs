@@ -1,0 +1,27 @@
+//! A rasteriser, review sheets, charts and an HTML page. It knows nothing of the pipeline.
+
+mod canvas;
+mod chart;
+mod page;
+mod raster;
+mod sheet;
+
+pub use canvas::png;
+pub use chart::{Bar, Ink, LineChart, Series, bar_chart};
+pub use image::RgbImage;
+pub use page::Page;
+pub use raster::{Camera, Mesh, render};
+pub use sheet::{Cell, Row, Sheet};
+
+/// A picture could not be drawn or encoded.
+#[derive(Debug, thiserror::Error)]
+#[error("a picture could not be drawn ({0})")]
+pub struct PictureError(String);
+
+impl<E: std::error::Error + Send + Sync> From<plotters::drawing::DrawingAreaErrorKind<E>>
+    for PictureError
+{
+    fn from(error: plotters::drawing::DrawingAreaErrorKind<E>) -> Self {
+        Self(error.to_string())
+    }
+}

@@ -1,0 +1,102 @@
+//! Running the jobs that are not done, as far as the reviews allow.
+
+use std::time::{Duration, Instant};
+
+use crate::decisions::Decisions;
+use crate::plan::{Job, Plan};
+use crate::{Creator, JobState, Result, ReviewState, Step, Verdict, promote, steps};
+
+const NOBODY_LOOKED: &str = "Passed by --trust-gates. Nobody looked.";
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BuildOptions {
+    pub until: Option<Step>,
+    /// Pass the reviews, and record that nobody looked.
+    pub trust_gates: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    Started {
+        job: &'a str,
+    },
+    Progress {
+        done: usize,
+        total: usize,
+    },
+    /// A training run goes on from where an earlier build was stopped.
+    Resumed {
+        seed: u32,
+        step: usize,
+    },
+    Finished {
+        job: &'a str,
+        took: Duration,
+    },
+}
+
+pub type Observer<'a> = &'a (dyn Fn(Event) + Sync);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    /// For a review, or for what is still wrong.
+    WaitingForAPerson,
+}
+
+pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Result<Outcome> {
+    let _lock = creator.lock_existing()?;
+    let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
+    let outcome = run_jobs(&plan, &mut decisions, options, observer);
+    // Even after a failure, so that the next command need not hash all the footage again.
+    let saved = plan.project.hashes.save();
+    outcome.and_then(|outcome| saved.map(|()| outcome))
+}
+
+fn run_jobs(
+    plan: &Plan,
+    decisions: &mut Decisions,
+    options: BuildOptions,
+    observer: Observer,
+) -> Result<Outcome> {
+    let last = options.until.unwrap_or(Step::Mouth);
+    plan.check_reaches(last)?;
+    let gates = plan.gates();
+    for job in plan.jobs.iter().filter(|job| job.step <= last) {
+        for gate in gates.iter().filter(|gate| gate.holds <= job.step) {
+            match gate.state(decisions) {
+                ReviewState::Decided(_) => gate.require(plan, decisions)?,
+                _ => return Ok(Outcome::WaitingForAPerson),
+            }
+        }
+        if job.step == Step::Targets {
+            plan.project.save_split()?;
+        }
+        if plan.state(job) != JobState::Done {
+            run_job(plan, job, observer)?;
+        }
+        for gate in gates.iter().filter(|gate| options.trust_gates && gate.task == job.task) {
+            if !matches!(gate.state(decisions), ReviewState::Decided(_)) {
+                gate.decide(plan, decisions, Verdict::NobodyLooked, None, NOBODY_LOOKED)?;
+            }
+        }
+    }
+    if options.until.is_some() {
+        return Ok(Outcome::Done);
+    }
+    let Some(wrong) = promote::written_for_the_winner(plan, decisions)? else {
+        return Ok(Outcome::WaitingForAPerson);
+    };
+    promote::release(plan, decisions, &wrong)?;
+    Ok(Outcome::Done)
+}
+
+fn run_job(plan: &Plan, job: &Job, observer: Observer) -> Result<()> {
+    let (name, started) = (job.to_string(), Instant::now());
+    observer(Event::Started { job: &name });
+    job.run(|out, scratch| steps::run(job.task, &steps::Work { plan, out, scratch, observer }))?;
+    // Checking the new files also puts their hashes in the cache.
+    plan.require(job)?;
+    observer(Event::Finished { job: &name, took: started.elapsed() });
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! The build's memory: which jobs are done, and swapping a job's folder in only once it is whole.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::{Inputs, Job, Plan};
+use crate::{Error, Result, disk, hashes};
+
+const RECORD: &str = "job.json";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum JobState {
+    Done,
+    /// Built before, but no longer right, for this reason.
+    Stale(String),
+    ToDo,
+}
+
+impl fmt::Display for JobState {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Done => f.write_str("done"),
+            Self::Stale(reason) => write!(f, "stale ({reason})"),
+            Self::ToDo => f.write_str("not built"),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    inputs: Inputs,
+    files: BTreeMap<String, String>,
+}
+
+impl Plan {
+    pub fn state(&self, job: &Job) -> JobState {
+        let Ok(record) = disk::read_json::<Record>(&job.folder.join(RECORD)) else {
+            return JobState::ToDo;
+        };
+        if record.inputs != job.inputs {
+            let removed = record.inputs.keys().filter(|name| !job.inputs.contains_key(*name));
+            let changed =
+                job.inputs.keys().filter(|name| record.inputs.get(*name) != job.inputs.get(*name));
+            return JobState::Stale(format!(
+                "changed: {}",
+                Vec::from_iter(changed.chain(removed).cloned()).join(", ")
+            ));
+        }
+        let fault = |(name, hash): (&String, &String)| match self
+            .project
+            .hashes
+            .of_file(&job.folder.join(name))
+        {
+            Ok(found) => (&found != hash).then(|| format!("{name} was altered")),
+            Err(_) => Some(format!("{name} is missing")),
+        };
+        record.files.iter().find_map(fault).map_or(JobState::Done, JobState::Stale)
+    }
+
+    /// Refuses unless a job is done.
+    pub fn require(&self, job: &Job) -> Result<()> {
+        match self.state(job) {
+            JobState::Done => Ok(()),
+            state => Err(Error::NotBuilt {
+                path: job.folder.clone(),
+                job: job.to_string(),
+                state,
+                creator: self.project.creator.name.clone(),
+            }),
+        }
+    }
+}
+
+impl Job {
+    /// Lets `work` fill a folder that then replaces the job's own. Until then the old one stays.
+    ///
+    /// `work` also gets a scratch folder, which outlives a kill as long as the inputs are the same.
+    pub fn run(&self, work: impl FnOnce(&Path, &Path) -> Result<()>) -> Result<()> {
+        let (partial, scratch_root) =
+            (disk::beside(&self.folder, "partial"), disk::beside(&self.folder, "scratch"));
+        let scratch = scratch_root.join(&self.fingerprint()[..16]);
+        disk::remove_folder(&partial)?;
+        if !scratch.exists() {
+            disk::remove_folder(&scratch_root)?;
+        }
+        fs::create_dir_all(&partial).map_err(Error::io(&partial))?;
+        work(&partial, &scratch)?;
+
+        let hashed = |name: String| Ok((name.clone(), hashes::of_file(&partial.join(name))?));
+        let files = disk::files_under(&partial)?.into_iter().map(hashed).collect::<Result<_>>()?;
+        disk::write_json(&partial.join(RECORD), &Record { inputs: self.inputs.clone(), files })?;
+        let old: PathBuf = disk::beside(&self.folder, "old");
+        disk::remove_folder(&old)?;
+        if self.folder.exists() {
+            fs::rename(&self.folder, &old).map_err(Error::io(&self.folder))?;
+        }
+        fs::rename(&partial, &self.folder).map_err(Error::io(&self.folder))?;
+        [old, scratch_root].iter().try_for_each(|folder| disk::remove_folder(folder))
+    }
+}

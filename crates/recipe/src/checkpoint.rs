@@ -1,0 +1,144 @@
+//! A checkpoint: correction, rig, extra shapes and the driver's identity, as one thing.
+//!
+//! `face/releases/<name>/` holds each release whole. The link `face/current` names the current
+//! one, and `face/motion` and `face/rig` lead through it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use alive_correction::{CORRECTION_FILES, Correction};
+use alive_rig::{Face, RIG_FILES, Rig, SHAPES_FILE};
+use alive_speech::{Driver, DriverIdentity, driver_named};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Error, Result, disk, hashes};
+
+const VERSION: u64 = 1;
+const MANIFEST: &str = "motion/manifest.json";
+pub(crate) const SPLIT: &str = "motion/split.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub creator: String,
+    pub release: String,
+    pub promoted: String,
+    pub run: String,
+    pub wrong: String,
+    pub driver: DriverIdentity,
+    /// SHA-256 of every other file of the release.
+    pub files: BTreeMap<String, String>,
+    /// Scores, reviews and settings. They are for people and scripts; performing reads none.
+    #[serde(flatten)]
+    pub record: serde_json::Map<String, Value>,
+}
+
+/// All that is needed to perform.
+pub(crate) struct Parts {
+    pub face: Face,
+    pub correction: Correction,
+    pub driver: Box<dyn Driver>,
+}
+
+/// The release in, or current under, a creator's checkpoint folder, its `face`, or a release's own.
+pub(crate) fn locate(folder: &Path) -> Option<PathBuf> {
+    let has = |folder: &Path, name: &str| folder.join(name).symlink_metadata().is_ok();
+    let folders = [folder.join("face"), folder.into()];
+    let folder = folders.into_iter().find(|folder| has(folder, "motion") || has(folder, "rig"))?;
+    // Following the link once keeps a promotion from changing the release halfway through a read.
+    Some(
+        fs::read_link(folder.join("current"))
+            .map_or(folder.clone(), |release| folder.join(release)),
+    )
+}
+
+pub(crate) fn read_manifest(release: &Path) -> Result<Manifest> {
+    let path = release.join(MANIFEST);
+    if !path.exists() {
+        return Err(Error::BrokenPart { path, fault: "is missing" });
+    }
+    disk::read_versioned(&path, VERSION)
+}
+
+/// Loads a release, refusing by name any part that is missing or not the one that was promoted.
+pub(crate) fn load(release: &Path) -> Result<(Manifest, Parts)> {
+    let manifest = read_manifest(release)?;
+    let rig_parts = RIG_FILES.into_iter().chain([SHAPES_FILE]).map(|name| format!("rig/{name}"));
+    for name in
+        rig_parts.chain(CORRECTION_FILES.map(|name| format!("motion/{name}"))).chain([SPLIT.into()])
+    {
+        let path = release.join(&name);
+        if !path.exists() {
+            return Err(Error::BrokenPart { path, fault: "is missing" });
+        } else if manifest.files.get(&name) != Some(&hashes::of_file(&path)?) {
+            return Err(Error::BrokenPart { path, fault: "is not the one in its manifest" });
+        }
+    }
+    let driver =
+        driver_named(&manifest.driver.name).filter(|driver| driver.identity() == manifest.driver);
+    let driver = driver.ok_or_else(|| Error::OtherDriver {
+        path: release.join(MANIFEST),
+        driver: format!("{:?}, revision {:?}", manifest.driver.name, manifest.driver.revision),
+    })?;
+    let face = Face::load_shapes(Rig::load(&release.join("rig"))?, &release.join("rig"))?;
+    let correction = Correction::load(&release.join("motion"), face.rig().controls())?;
+    Ok((manifest, Parts { face, correction, driver }))
+}
+
+/// Writes a new release under `face` and returns its folder. `manifest` gets its name and hashes.
+pub(crate) fn write(
+    face: &Path,
+    parts: &Parts,
+    mut manifest: Manifest,
+    add_files: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
+    let releases = face.join("releases");
+    let number =
+        |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix('r')?.parse::<u32>().ok();
+    let last = releases.read_dir().into_iter().flatten().flatten().filter_map(number).max();
+    manifest.release = format!("r{}", u64::from(last.unwrap_or(0)) + 1);
+    let folder = releases.join(&manifest.release);
+
+    let partial = disk::beside(&folder, "partial");
+    disk::remove_folder(&partial)?;
+    let [motion, rig] = ["motion", "rig"].map(|name| partial.join(name));
+    [&motion, &rig]
+        .into_iter()
+        .try_for_each(|folder| fs::create_dir_all(folder).map_err(Error::io(folder)))?;
+    parts.face.rig().save(&rig)?;
+    parts.face.save_shapes(&rig)?;
+    parts.correction.save(&motion)?;
+    add_files(&partial)?;
+    for name in disk::files_under(&partial)? {
+        disk::sync(&partial.join(&name))?;
+        manifest.files.insert(name.clone(), hashes::of_file(&partial.join(name))?);
+    }
+    disk::write_versioned(&partial.join(MANIFEST), VERSION, &manifest)?;
+    load(&partial)?;
+    fs::rename(&partial, &folder).map_err(Error::io(&folder))?;
+    Ok(folder)
+}
+
+/// Points `face` at one of its releases, in one step.
+pub(crate) fn make_current(face: &Path, release: &Path) -> Result<()> {
+    let release = release.strip_prefix(face).unwrap_or(release);
+    for (name, target) in [
+        ("current", release),
+        ("motion", Path::new("current/motion")),
+        ("rig", Path::new("current/rig")),
+    ] {
+        let (link, partial) = (face.join(name), disk::beside(&face.join(name), "partial"));
+        // A copy that followed the links left folders here, whose files are in `releases` too.
+        if !link.is_symlink() {
+            disk::remove_folder(&link)?;
+        }
+        drop(fs::remove_file(&partial));
+        #[cfg(unix)]
+        let linked = std::os::unix::fs::symlink(target, &partial);
+        #[cfg(windows)]
+        let linked = std::os::windows::fs::symlink_dir(target, &partial);
+        linked.and_then(|()| fs::rename(&partial, &link)).map_err(Error::io(&link))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! Writing that a kill cannot leave half done, and reading of files that people may have edited.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, Result};
+
+/// The key that holds a stored format's version.
+pub(crate) const VERSION_KEY: &str = "format_version";
+
+/// A hidden name beside `path`, for what is not finished yet.
+pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
+    path.with_file_name(format!(
+        ".{}.{suffix}",
+        path.file_name().unwrap_or_default().to_string_lossy()
+    ))
+}
+
+/// Lets `fill` write a file, which takes the place of `path` only once it is whole and on disk.
+pub(crate) fn replace(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let partial = beside(path, "partial");
+    let finish = || {
+        fs::create_dir_all(path.parent().unwrap_or(path)).map_err(Error::io(path))?;
+        fill(&partial)?;
+        sync(&partial)?;
+        fs::rename(&partial, path).map_err(Error::io(path))
+    };
+    finish().inspect_err(|_| drop(fs::remove_file(&partial)))
+}
+
+pub(crate) fn sync(path: &Path) -> Result<()> {
+    fs::File::options()
+        .append(true)
+        .open(path)
+        .and_then(|file| file.sync_all())
+        .map_err(Error::io(path))
+}
+
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, |partial| fs::write(partial, bytes).map_err(Error::io(path)))
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string_pretty(value).expect("stored values are plain data");
+    write(path, (text + "\n").as_bytes())
+}
+
+pub(crate) fn remove_folder(path: &Path) -> Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => {
+            Err(Error::Io { path: path.into(), cause })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Every file under a folder, in name order, as a path from there with `/` between its parts.
+pub(crate) fn files_under(folder: &Path) -> Result<Vec<String>> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir().map_err(Error::io(folder))? {
+        let entry = entry.map_err(Error::io(folder))?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if entry.path().is_dir() {
+            files.extend(files_under(&entry.path())?.iter().map(|file| format!("{name}/{file}")));
+        } else {
+            files.push(name);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Text as editors save it: UTF-8 with or without a byte-order mark, or UTF-16 with one.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).map_err(Error::io(path))?;
+    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(&Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit))).ok()
+    };
+    match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.into()).ok(),
+    }
+    .ok_or_else(|| Error::damaged(path, "it is not saved as UTF-8"))
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&read_text(path)?).map_err(|cause| Error::damaged(path, cause))
+}
+
+/// Reads a stored format, refusing a version above `known`. A file that states none is version 1.
+pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, known: u64) -> Result<T> {
+    let value: Value = read_json(path)?;
+    let found = value.get(VERSION_KEY).map_or(Some(1), Value::as_u64);
+    check_version(path, found, known)?;
+    serde_json::from_value(value).map_err(|cause| Error::damaged(path, cause))
+}
+
+pub(crate) fn check_version(path: &Path, found: Option<u64>, known: u64) -> Result<()> {
+    match found {
+        Some(found) if found > known => Err(Error::TooNew { path: path.into(), found, known }),
+        Some(1..) => Ok(()),
+        _ => {
+            Err(Error::damaged(path, format!("its {VERSION_KEY} is not a whole number from 1 up")))
+        }
+    }
+}
+
+/// [`read_versioned`], or the default while there is no file.
+pub(crate) fn read_or_default<T: DeserializeOwned + Default>(path: &Path, known: u64) -> Result<T> {
+    if path.exists() { read_versioned(path, known) } else { Ok(T::default()) }
+}
+
+/// Writes a JSON object with its format's version first.
+pub(crate) fn write_versioned(path: &Path, version: u64, value: &impl Serialize) -> Result<()> {
+    let mut value = serde_json::to_value(value).expect("stored values are plain data");
+    let object = value.as_object_mut().expect("stored formats are objects");
+    object.shift_insert(0, VERSION_KEY.into(), version.into());
+    write_json(path, &value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.json");
+        write(&path, b"old").unwrap();
+        let failed = replace(&path, |partial| {
+            fs::write(partial, "half").unwrap();
+            Err(Error::damaged(partial, "the disk is full"))
+        });
+        assert!(failed.is_err());
+        assert_eq!(read_text(&path).unwrap(), "old");
+        assert_eq!(files_under(folder.path()).unwrap(), ["a.json"]);
+    }
+
+    #[test]
+    fn text_reads_alike_however_an_editor_saved_it() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for bytes in
+            [&b"\xc3\xa9"[..], b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"]
+        {
+            fs::write(file.path(), bytes).unwrap();
+            assert_eq!(read_text(file.path()).unwrap(), "é");
+        }
+    }
+}

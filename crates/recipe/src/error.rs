@@ -1,0 +1,115 @@
+use std::path::{Path, PathBuf};
+
+use alive_fit::FitError;
+
+use crate::Name;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Each message names the file, the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {cause}. Check the path, its permissions and the free disk space", path.display())]
+    Io { path: PathBuf, cause: std::io::Error },
+    #[error("{}: {cause}", path.display())]
+    Profile { path: PathBuf, cause: String },
+    #[error("{}: does not exist. Make it with `alive new {creator}`, or give the right --root", path.display())]
+    NoProfile { path: PathBuf, creator: Name },
+    #[error("{}: already exists. Edit it, or choose another name", path.display())]
+    ProfileExists { path: PathBuf },
+    #[error("{}: names no recording yet. Fill in a [[recording]] block", path.display())]
+    NoRecordings { path: PathBuf },
+    #[error("{}: does not exist. Correct `{key}` in {}", path.display(), profile.display())]
+    MissingInput { path: PathBuf, key: &'static str, profile: PathBuf },
+    #[error("{}: {cause}", path.display())]
+    Fit { path: PathBuf, cause: FitError },
+    #[error(
+        "{}: the sound lasts {sound_seconds:.1} s, but the tracks run to {tracks_seconds:.1} s. \
+         Give the recording's whole soundtrack, and check `fps`", path.display()
+    )]
+    ShortSound { path: PathBuf, sound_seconds: f64, tracks_seconds: f64 },
+    #[error(
+        "{}: is silent, or holds only steady noise. Name the file with the speech as `sound`",
+        path.display()
+    )]
+    Silent { path: PathBuf },
+    #[error("{}: another alive command is working on this creator. Wait for it to end", path.display())]
+    Locked { path: PathBuf },
+    #[error("{}: is damaged ({cause}). Correct it, or restore it from a copy", path.display())]
+    Damaged { path: PathBuf, cause: String },
+    #[error(
+        "{}: has format version {found}, and this alive reads up to {known}. Update alive",
+        path.display()
+    )]
+    TooNew { path: PathBuf, found: u64, known: u64 },
+    #[error("{}: `{job}` is {state}. Run `alive build {creator}` first", path.display())]
+    NotBuilt { path: PathBuf, job: String, state: crate::JobState, creator: Name },
+    #[error("{}: has no recording named {name:?}. Name one that it has", path.display())]
+    NoSuchRecording { path: PathBuf, name: String },
+    #[error("{}: the {review} review is not signed. See `alive status {creator}`", path.display())]
+    Unsigned { path: PathBuf, review: String, creator: Name },
+    #[error(
+        "{}: the {review} review was rejected ({note:?}). Change the inputs, or sign it off again",
+        path.display()
+    )]
+    Rejected { path: PathBuf, review: String, note: String },
+    #[error("{flag} is empty. Say {what}")]
+    EmptyText { flag: &'static str, what: &'static str },
+    #[error(
+        "{}: the run {run:?} did not win on validation; {winner:?} did. Promote that one",
+        path.display()
+    )]
+    NotTheWinner { path: PathBuf, run: String, winner: String },
+    #[error(
+        "{}: training gave no finite validation score. Lower train.learning_rate",
+        path.display()
+    )]
+    Diverged { path: PathBuf },
+    #[error(
+        "{}: is neither a creator nor a checkpoint. Give a creator's name, or a folder that holds \
+         `motion` and `rig`", path.display()
+    )]
+    NoCheckpoint { path: PathBuf },
+    #[error(
+        "{}: this part of the checkpoint {fault}. Copy the whole checkpoint again; its parts only \
+         work together", path.display()
+    )]
+    BrokenPart { path: PathBuf, fault: &'static str },
+    #[error(
+        "{}: was trained with the driver {driver}, which this alive does not have. Use the alive \
+         that built it, or build the creator again", path.display()
+    )]
+    OtherDriver { path: PathBuf, driver: String },
+    #[error("{}: alive cannot write this format. End the name with .npz", path.display())]
+    UnknownFormat { path: PathBuf },
+    #[error(transparent)]
+    Array(#[from] alive_arrays::ArrayError),
+    #[error(transparent)]
+    Correction(#[from] alive_correction::CorrectionError),
+    #[error(transparent)]
+    Footage(#[from] alive_footage::FootageError),
+    #[error(transparent)]
+    Picture(#[from] alive_picture::PictureError),
+    #[error(transparent)]
+    Rig(#[from] alive_rig::RigError),
+    #[error(transparent)]
+    Speech(#[from] alive_speech::SpeechError),
+}
+
+impl Error {
+    pub(crate) fn io(path: &Path) -> impl Fn(std::io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    /// Blames `path`, unless the cause already names a file.
+    pub(crate) fn fit(path: &Path) -> impl Fn(FitError) -> Self {
+        move |cause| match cause {
+            FitError::Footage(cause) => Self::Footage(cause),
+            cause => Self::Fit { path: path.into(), cause },
+        }
+    }
+
+    pub(crate) fn damaged(path: &Path, cause: impl ToString) -> Self {
+        Self::Damaged { path: path.into(), cause: cause.to_string() }
+    }
+}

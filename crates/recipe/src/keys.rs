@@ -1,0 +1,21 @@
+//! Refusing a key that is not known, with the nearest one that is.
+
+/// `place` says where in the file the keys are, such as " in [train]".
+pub(crate) fn check<'a>(
+    keys: impl IntoIterator<Item = &'a String>,
+    known: &[&str],
+    place: &str,
+) -> Result<(), String> {
+    let Some(key) = keys.into_iter().find(|key| !known.contains(&key.as_str())) else {
+        return Ok(());
+    };
+    Err(format!("unknown key `{}`{place}. {}", key.escape_debug(), suggestion(key, known)))
+}
+
+pub(crate) fn suggestion(word: &str, known: &[&str]) -> String {
+    let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), other);
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if likeness(nearest) > 0.7 => format!("Did you mean `{nearest}`?"),
+        _ => format!("Use one of: {}", known.join(", ")),
+    }
+}

@@ -1,0 +1,38 @@
+//! The motion stage as a recipe: steps, fingerprints, decisions and checkpoints.
+//!
+//! It says what runs when and where the results go. How a step computes is in other crates.
+
+mod build;
+mod cache;
+mod checkpoint;
+mod decisions;
+mod disk;
+mod error;
+mod hashes;
+mod keys;
+mod name;
+mod perform;
+mod pictures;
+mod plan;
+mod profile;
+mod project;
+mod promote;
+mod report;
+mod review;
+mod settings;
+mod status;
+mod steps;
+mod workspace;
+
+pub use build::{BuildOptions, Event, Observer, Outcome, build};
+pub use cache::JobState;
+pub use decisions::Verdict;
+pub use error::{Error, Result};
+pub use name::Name;
+pub use perform::{Origin, Performer};
+pub use plan::Step;
+pub use promote::promote;
+pub use review::{Review, ReviewState, SignOffRequest, sign_off};
+pub use status::{JobStatus, Next, ReviewStatus, Status, planned, status};
+pub use steps::{Results, Runs};
+pub use workspace::{Creator, Lock, Root};

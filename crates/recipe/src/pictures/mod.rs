@@ -1,0 +1,33 @@
+//! What goes on each sheet.
+
+mod identity;
+mod mouth;
+mod timing;
+
+use alive_fit::TrackedFace;
+use alive_picture::{Camera, Cell, Mesh, render};
+use alive_rig::Rig;
+use glam::Vec3;
+pub(crate) use identity::identity;
+pub(crate) use mouth::mouth;
+pub(crate) use timing::timing;
+
+const TRACKER_GREY: [[u8; 3]; 1] = [[176, 186, 200]];
+
+fn rig_cell(rig: &Rig, points: &[Vec3], camera: &Camera) -> Cell {
+    Cell::Picture(render(
+        Mesh { points, triangles: &rig.parts().triangles, colours: &rig.parts().colours },
+        camera,
+    ))
+}
+
+fn tracker_cell(tracked: &TrackedFace, points: &[Vec3], camera: &Camera) -> Cell {
+    Cell::Picture(render(
+        Mesh { points, triangles: &tracked.triangles, colours: &TRACKER_GREY },
+        camera,
+    ))
+}
+
+fn texts<const N: usize>(texts: [&str; N]) -> Vec<String> {
+    texts.map(String::from).into()
+}

@@ -1,0 +1,150 @@
+//! The timing review: video, tracker and rig at the moments when a wrong lag shows most.
+
+use alive_correction::driver_alone;
+use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, telling_moments};
+use alive_footage::FrameRate;
+use alive_picture::{Camera, Cell, Ink, LineChart, RgbImage, Row, Series, Sheet};
+use alive_speech::BandEnergies;
+use glam::{Vec2, Vec3, Vec3Swizzles};
+use image::imageops::{FilterType, crop_imm, resize};
+
+use super::{rig_cell, texts, tracker_cell};
+use crate::Result;
+use crate::plan::Plan;
+use crate::project::Recording;
+
+const CELL: (u32, u32) = (270, 180);
+const ROWS: usize = 6;
+/// The picture's height in mouth widths.
+const VIEW: f32 = 1.7;
+const TRACE_SECONDS: f64 = 0.4;
+
+pub(crate) fn timing(plan: &Plan, number: usize, traces: &[OpeningTrace]) -> Result<RgbImage> {
+    let (recording, clips) = (&plan.project.recordings[number], plan.project.clips_of(number));
+    let (rig, tracked, report) =
+        (plan.their_rig()?, plan.tracked_face()?, plan.lag_report(number)?);
+    let (heard, energies, lag) = (plan.heard(number)?, plan.energies(number)?, report.peak.lag);
+    let width = tracked.mouth.shape(&tracked.rest).width;
+    let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
+    let camera = Camera { centre, turn_degrees: 0.0, height: VIEW * width, pixels: CELL };
+
+    let row = |moment: Moment| -> Result<Row> {
+        let trace = &traces[moment.trace];
+        let frame = trace.first_frame + moment.index as u32;
+        let seconds = recording.rate.seconds(frame);
+        let track = clips[moment.trace].clip.read()?;
+        let curves = plan.project.profile.driver.curve_names();
+        let controls = driver_alone(rig.controls(), &curves, &heard, &[lag.sound_time(seconds)]);
+        let cells = vec![
+            video_cell(recording, frame, &tracked, &track.frames[moment.index]),
+            tracker_cell(&tracked, &tracked.steady(&track)[moment.index], &camera),
+            rig_cell(&rig, &rig.pose(&controls[0]), &camera),
+            Cell::Chart(around(trace, moment.index, recording.rate, &energies, lag)),
+        ];
+        let state = if moment.open { "open" } else { "shut" };
+        Ok(Row {
+            label: vec![state.into(), format!("{seconds:.2} s"), format!("frame {frame}")],
+            cells,
+        })
+    };
+    let sheet = Sheet {
+        title: format!("{}, {}: lag {lag}", plan.project.creator.name, recording.files.name),
+        notes: vec![
+            "In each row, all three mouths should be open together or shut together. The rig is moved by the \
+             sound alone, at the measured lag. On the right, the tracked opening (blue) and the loudness \
+             (orange) should rise and fall together."
+                .into(),
+            figures(&report),
+        ],
+        warnings: report.warnings(),
+        chart: Some(curve(&report)),
+        headings: texts(["video", "tracker", "rig, from the sound", "ms around the moment"]),
+        cell_size: CELL,
+        rows: telling_moments(traces, recording.rate, ROWS).into_iter().map(row).collect::<Result<_>>()?,
+    };
+    Ok(sheet.draw()?)
+}
+
+fn figures(report: &LagReport) -> String {
+    let thirds = report.thirds.map(|third| {
+        format!("{:+}{}", third.lag.milliseconds(), if third.clear { "" } else { " (unclear)" })
+    });
+    format!(
+        "Peak r = {:.2}, {} ms wide. By thirds of the recording: {} ms.",
+        report.peak.r,
+        report.peak.width_ms,
+        thirds.join(", ")
+    )
+}
+
+fn curve(report: &LagReport) -> LineChart {
+    let points = report.curve.iter().map(|&(ms, r)| (ms as f32, r)).collect();
+    LineChart {
+        x_label: "trial lag in ms (positive: the sound is late)".into(),
+        y_label: "r, sound and mouth".into(),
+        series: vec![Series { name: String::new(), ink: Ink::Blue, points }],
+        mark: Some(report.peak.lag.milliseconds() as f32),
+    }
+}
+
+/// The tracked opening and the loudness at the lag, each scaled to its own range.
+fn around(
+    trace: &OpeningTrace,
+    index: usize,
+    rate: FrameRate,
+    energies: &BandEnergies,
+    lag: Lag,
+) -> LineChart {
+    let offset = |other: usize| rate.seconds(other as f64 - index as f64);
+    let openings =
+        trace.openings.iter().enumerate().map(|(other, &opening)| (offset(other), opening));
+    let now = rate.seconds(trace.first_frame + index as u32);
+    let loudness = (-100..=100).filter_map(|step| {
+        let offset = f64::from(step) / 100.0;
+        Some((offset, energies.loudness_at(lag.sound_time(now + offset))?.max(-35.0)))
+    });
+    let series = |ink: Ink, points: Vec<(f64, f32)>| {
+        let near = || points.iter().filter(|(offset, _)| offset.abs() <= TRACE_SECONDS + 1e-6);
+        let (low, high) =
+            near().fold((f32::MAX, f32::MIN), |(low, high), &(_, v)| (low.min(v), high.max(v)));
+        let points = near().map(|&(offset, value)| {
+            (1000.0 * offset as f32, (value - low) / (high - low).max(1e-9))
+        });
+        Series { name: String::new(), ink, points: points.collect() }
+    };
+    let series =
+        vec![series(Ink::Orange, loudness.collect()), series(Ink::Blue, openings.collect())];
+    LineChart { series, mark: Some(0.0), ..Default::default() }
+}
+
+fn video_cell(recording: &Recording, frame: u32, tracked: &TrackedFace, points: &[Vec3]) -> Cell {
+    let missing = |why: &str| Cell::Note(format!("The video column is missing: {why}."));
+    let Some(video) = &recording.files.video else { return missing("the profile names no video") };
+    if !alive_media::has_ffmpeg() {
+        return missing("ffmpeg was not found on PATH");
+    }
+    let Ok(picture) = alive_media::video_frame(video, frame, recording.rate.per_second()) else {
+        return missing("ffmpeg could not read this frame");
+    };
+    let size = Vec2::new(picture.width() as f32, picture.height() as f32);
+    let (corner, span) = mouth_in_picture(tracked, points, size).unwrap_or((Vec2::ZERO, size));
+    let part = crop_imm(&picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32)
+        .to_image();
+    let fitted = (span * (Vec2::new(CELL.0 as f32, CELL.1 as f32) / span).min_element())
+        .round()
+        .max(Vec2::ONE);
+    Cell::Picture(resize(&part, fitted.x as u32, fitted.y as u32, FilterType::CatmullRom))
+}
+
+/// The corner and size of the crop, if the tracker's points are in the picture's own pixels.
+fn mouth_in_picture(tracked: &TrackedFace, points: &[Vec3], size: Vec2) -> Option<(Vec2, Vec2)> {
+    let corners = [0, tracked.mouth.upper.len() - 1].map(|end| tracked.mouth.upper[end].at(points));
+    let height = VIEW * corners[0].distance(corners[1]);
+    let span = Vec2::new(height * CELL.0 as f32 / CELL.1 as f32, height).min(size);
+    let centre = tracked.mouth.centre(points).xy();
+    let in_pixels = tracked.up_in(points).y < -0.5
+        && (0.04 * size.y..size.y).contains(&height)
+        && centre.cmpgt(0.1 * size).all()
+        && centre.cmplt(size).all();
+    in_pixels.then(|| ((centre - span / 2.0).clamp(Vec2::ZERO, size - span), span))
+}

@@ -1,0 +1,242 @@
+//! The one table of steps, which `build`, `status` and `--dry-run` all read.
+//!
+//! A job declares its inputs by content. Paths and times never count.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use crate::project::{PlacedClip, Project};
+use crate::{Name, Result, hashes};
+
+/// What `--until` names, in the order of the build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Step {
+    Inputs,
+    Identity,
+    Driver,
+    Lag,
+    Targets,
+    Ceiling,
+    Train,
+    Mouth,
+}
+
+impl Step {
+    pub const NAMES: [&str; 8] =
+        ["inputs", "identity", "driver", "lag", "targets", "ceiling", "train", "mouth"];
+}
+
+impl FromStr for Step {
+    type Err = String;
+
+    fn from_str(name: &str) -> std::result::Result<Self, String> {
+        use Step::*;
+        let steps = [Inputs, Identity, Driver, Lag, Targets, Ceiling, Train, Mouth];
+        steps
+            .into_iter()
+            .find(|&step| Self::NAMES[step as usize] == name)
+            .ok_or_else(|| format!("no step {name}"))
+    }
+}
+
+/// A piece of work with a folder of its own. A number is a recording's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Task {
+    Inputs(usize),
+    Identity,
+    Driver(usize),
+    Lag(usize),
+    Timing(usize),
+    Targets,
+    Ceiling,
+    Train,
+    Mouth,
+    Report,
+}
+
+impl Task {
+    /// Its name, its step, its recording, and a version to raise whenever its results change.
+    fn facts(self) -> (&'static str, Step, Option<usize>, u32) {
+        match self {
+            Self::Inputs(recording) => ("inputs", Step::Inputs, Some(recording), 1),
+            Self::Identity => ("identity", Step::Identity, None, 1),
+            Self::Driver(recording) => ("driver", Step::Driver, Some(recording), 1),
+            Self::Lag(recording) => ("lag", Step::Lag, Some(recording), 1),
+            Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 1),
+            Self::Targets => ("targets", Step::Targets, None, 1),
+            Self::Ceiling => ("ceiling", Step::Ceiling, None, 1),
+            Self::Train => ("train", Step::Train, None, 1),
+            Self::Mouth => ("mouth", Step::Mouth, None, 1),
+            Self::Report => ("report", Step::Mouth, None, 1),
+        }
+    }
+}
+
+/// A hash for each input, by a name that can follow "changed: ".
+pub(crate) type Inputs = BTreeMap<String, String>;
+
+pub(crate) struct Job {
+    pub task: Task,
+    pub step: Step,
+    pub name: &'static str,
+    pub recording: Option<Name>,
+    pub folder: PathBuf,
+    pub inputs: Inputs,
+}
+
+impl Job {
+    pub fn fingerprint(&self) -> String {
+        hashes::of_value(&self.inputs)
+    }
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)?;
+        self.recording.iter().try_for_each(|recording| write!(f, " {recording}"))
+    }
+}
+
+/// A project with its jobs, in the order in which they run.
+pub(crate) struct Plan {
+    pub project: Project,
+    pub jobs: Vec<Job>,
+}
+
+impl Plan {
+    pub fn open(creator: &crate::Creator) -> Result<Self> {
+        let mut plan = Self { project: Project::open(creator)?, jobs: Vec::new() };
+        let count = plan.project.recordings.len();
+        let each = |task: fn(usize) -> Task| (0..count).map(task);
+        let tasks = (each(Task::Inputs).chain([Task::Identity]))
+            .chain(each(Task::Driver).chain(each(Task::Lag)).chain(each(Task::Timing)))
+            .chain([Task::Targets, Task::Ceiling, Task::Train, Task::Mouth, Task::Report]);
+        for task in tasks {
+            let (name, step, recording, version) = task.facts();
+            let recording =
+                recording.map(|number| plan.project.recordings[number].files.name.clone());
+            let mut folder = creator.cache().join(name);
+            folder.extend(recording.as_ref().map(Name::as_str));
+            let inputs = plan
+                .inputs(task)?
+                .into_iter()
+                .chain([input("alive's version", &version)])
+                .collect();
+            plan.jobs.push(Job { task, step, name, recording, folder, inputs });
+        }
+        Ok(plan)
+    }
+
+    /// Refuses at once a build that would fail on its way to `last`.
+    pub fn check_reaches(&self, last: Step) -> Result<()> {
+        if last >= Step::Targets { self.project.check_split() } else { Ok(()) }
+    }
+
+    pub fn job(&self, task: Task) -> &Job {
+        self.jobs
+            .iter()
+            .find(|job| job.task == task)
+            .expect("a job comes after those that it needs")
+    }
+
+    /// A file that a finished job wrote.
+    pub fn file(&self, task: Task, name: &str) -> PathBuf {
+        self.job(task).folder.join(name)
+    }
+
+    fn inputs(&self, task: Task) -> Result<Vec<(String, String)>> {
+        let Project { profile, recordings, hashes, .. } = &self.project;
+        let settings = &profile.settings;
+        let after = |task: Task| (self.job(task).to_string(), self.job(task).fingerprint());
+        let after_each = |task: fn(usize) -> Task| (0..recordings.len()).map(task).map(after);
+        let sound = |r: usize| {
+            hashes.of_file(&recordings[r].files.sound).map(|hash| input("the sound", &hash))
+        };
+        let tracks = |clips: &[&PlacedClip]| -> Result<_> {
+            let described = |placed: &&PlacedClip| {
+                Ok((
+                    hashes.of_file(&placed.clip.path)?,
+                    placed.clip.frames.clone(),
+                    recordings[placed.recording].rate,
+                ))
+            };
+            Ok(input(
+                "the tracks or fps",
+                &clips.iter().map(described).collect::<Result<Vec<_>>>()?,
+            ))
+        };
+        let optional = |name: &str, path: &Option<PathBuf>| -> Result<_> {
+            Ok(input(name, &path.as_ref().map(|path| hashes.of_file(path)).transpose()?))
+        };
+        Ok(match task {
+            Task::Inputs(r) => vec![tracks(&self.project.clips_of(r))?, sound(r)?],
+            Task::Identity => vec![
+                input("the rig", &self.rig_hashes()?),
+                tracks(&self.project.identity_clips())?,
+                optional("faces", &profile.faces)?,
+                input("[identity]", &settings.identity),
+            ],
+            Task::Driver(r) => vec![sound(r)?, input("the driver", &profile.driver.identity())],
+            Task::Lag(r) => {
+                vec![
+                    after(Task::Inputs(r)),
+                    optional("faces", &profile.faces)?,
+                    input("[lag]", &settings.lag),
+                ]
+            }
+            Task::Timing(r) => vec![
+                after(Task::Lag(r)),
+                after(Task::Identity),
+                after(Task::Driver(r)),
+                optional(VIDEO, &recordings[r].files.video)?,
+                input(
+                    "whether ffmpeg is installed",
+                    &(recordings[r].files.video.is_some() && alive_media::has_ffmpeg()),
+                ),
+            ],
+            Task::Targets => vec![
+                after(Task::Identity),
+                tracks(&Vec::from_iter(&self.project.clips))?,
+                input(
+                    "the split",
+                    &Vec::from_iter(self.project.clips.iter().map(|clip| clip.part)),
+                ),
+            ],
+            Task::Ceiling => {
+                vec![
+                    after(Task::Targets),
+                    input("[ceiling]", &settings.ceiling),
+                    input("[shapes]", &settings.shapes),
+                ]
+            }
+            Task::Train => (after_each(Task::Driver).chain(after_each(Task::Lag)))
+                .chain([after(Task::Ceiling), input("[network]", &settings.network)])
+                .chain([input("[loss]", &settings.loss), input("[train]", &settings.train)])
+                .collect(),
+            Task::Mouth => vec![after(Task::Train)],
+            Task::Report => after_each(Task::Timing)
+                .chain([after(Task::Mouth), input("about", &profile.about)])
+                .collect(),
+        })
+    }
+
+    fn rig_hashes(&self) -> Result<Vec<String>> {
+        let Some(path) = &self.project.profile.rig else {
+            return Ok(vec![format!("built-in head {}", alive_head::REVISION)]);
+        };
+        let files = [vec![path.clone()], alive_rig::gltf_buffer_files(path)?].concat();
+        files.iter().map(|file| self.project.hashes.of_file(file)).collect()
+    }
+}
+
+/// The name of the timing sheet's input that a timing sign-off covers too.
+pub(crate) const VIDEO: &str = "the video";
+
+fn input(name: &str, value: &impl Serialize) -> (String, String) {
+    (name.into(), hashes::of_value(value))
+}

@@ -1,0 +1,239 @@
+//! A creator's profile, parsed once into checked values.
+
+use std::path::{Path, PathBuf};
+
+use alive_footage::{FirstFrames, FrameRate};
+use alive_speech::{DRIVER_NAMES, Driver, driver_named};
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::settings::{LAG_IS_MEASURED, Settings};
+use crate::{Error, Name, Result, disk, keys};
+
+const VERSION: u64 = 1;
+const KEYS: [&str; 6] = [disk::VERSION_KEY, "about", "rig", "driver", "faces", "recording"];
+const RECORDING_KEYS: [&str; 6] = ["name", "tracks", "sound", "video", "fps", "first_frames"];
+
+pub(crate) struct Profile {
+    pub path: PathBuf,
+    pub about: Option<String>,
+    pub rig: Option<PathBuf>,
+    pub driver: Box<dyn Driver>,
+    pub faces: Option<PathBuf>,
+    pub recordings: Vec<RecordingFiles>,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RecordingFiles {
+    pub name: Name,
+    pub tracks: PathBuf,
+    /// The video, where the profile names no sound.
+    pub sound: PathBuf,
+    pub video: Option<PathBuf>,
+    pub fps: Option<FrameRate>,
+    pub first_frames: FirstFrames,
+}
+
+#[derive(Deserialize)]
+struct Written {
+    about: Option<String>,
+    rig: Option<String>,
+    driver: Option<String>,
+    faces: Option<String>,
+    #[serde(default)]
+    recording: Vec<WrittenRecording>,
+}
+
+#[derive(Deserialize)]
+struct WrittenRecording {
+    name: Name,
+    tracks: String,
+    sound: Option<String>,
+    video: Option<String>,
+    fps: Option<Value>,
+    #[serde(default)]
+    first_frames: FirstFrames,
+}
+
+impl Profile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = disk::read_text(path)?;
+        let wrong = |cause| Error::Profile { path: path.into(), cause };
+        let table: Table = text.parse().map_err(|error| wrong(located(&text, &error)))?;
+        let version =
+            table.get(disk::VERSION_KEY).map_or(Some(1), |v| v.as_integer()?.try_into().ok());
+        disk::check_version(path, version, VERSION)?;
+        Self::parse(path, &text, &table).map_err(wrong)
+    }
+
+    fn parse(path: &Path, text: &str, table: &Table) -> std::result::Result<Self, String> {
+        check_keys(table)?;
+        let written: Written = toml::from_str(text).map_err(|error| located(text, &error))?;
+        let file = |name: String| match (name.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => path.parent().unwrap_or(path).join(name),
+        };
+        let mut recordings: Vec<RecordingFiles> = Vec::new();
+        for WrittenRecording { name, tracks, sound, video, fps, first_frames } in written.recording
+        {
+            // Some file systems ignore case, and each recording gets a folder.
+            if recordings
+                .iter()
+                .any(|other| other.name.as_str().to_lowercase() == name.as_str().to_lowercase())
+            {
+                return Err(format!("two recordings are named `{name}`. Give each its own name"));
+            }
+            let sound = sound.or(video.clone());
+            let sound = sound.ok_or_else(|| {
+                format!("the recording `{name}` has no sound. Give it `sound` or `video`")
+            })?;
+            let fps = fps.map(|fps| {
+                let text = fps.as_str().map_or_else(|| fps.to_string(), String::from);
+                text.parse()
+                    .map_err(|advice| format!("the recording `{name}` has fps = {fps}; {advice}"))
+            });
+            let (tracks, sound, video) = (file(tracks), file(sound), video.map(file));
+            recordings.push(RecordingFiles {
+                fps: fps.transpose()?,
+                name,
+                tracks,
+                sound,
+                video,
+                first_frames,
+            });
+        }
+        let driver = written.driver.as_deref().unwrap_or(DRIVER_NAMES[0]);
+        let unknown = || {
+            format!("there is no driver {driver:?}. {}", keys::suggestion(driver, &DRIVER_NAMES))
+        };
+        Ok(Self {
+            path: path.into(),
+            driver: driver_named(driver).ok_or_else(unknown)?,
+            about: written.about,
+            rig: written.rig.map(file),
+            faces: written.faces.map(file),
+            recordings,
+            settings: Settings::of_profile(table)?,
+        })
+    }
+
+    /// Refuses the first file that the profile names and that does not exist.
+    pub fn check_files(&self) -> Result<()> {
+        let of_recordings = self.recordings.iter().flat_map(|recording| {
+            [
+                ("tracks", Some(&recording.tracks)),
+                ("video", recording.video.as_ref()),
+                ("sound", Some(&recording.sound)),
+            ]
+        });
+        let mut named = [("rig", self.rig.as_ref()), ("faces", self.faces.as_ref())]
+            .into_iter()
+            .chain(of_recordings);
+        named.try_for_each(|(key, path)| match path.filter(|path| !path.exists()) {
+            Some(path) => {
+                Err(Error::MissingInput { path: path.clone(), key, profile: self.path.clone() })
+            }
+            None => Ok(()),
+        })
+    }
+}
+
+fn check_keys(table: &Table) -> std::result::Result<(), String> {
+    let is_lag = |key: &String| ["lag_ms", "offset_ms", "delay_ms"].contains(&key.as_str());
+    if table.keys().any(is_lag) {
+        return Err(LAG_IS_MEASURED.into());
+    }
+    let sections = Settings::defaults();
+    keys::check(
+        table.keys(),
+        &Vec::from_iter(KEYS.into_iter().chain(sections.keys().map(String::as_str))),
+        "",
+    )?;
+    if table.get("recording").is_some_and(Value::is_table) {
+        return Err("[recording] needs double brackets. Write [[recording]]".into());
+    }
+    let recordings = table.get("recording").and_then(Value::as_array).into_iter().flatten();
+    recordings.filter_map(Value::as_table).try_for_each(|recording| {
+        if recording.keys().any(|key| key == "lag" || is_lag(key)) {
+            return Err(LAG_IS_MEASURED.into());
+        }
+        if let Some(key) = recording.keys().find(|key| KEYS.contains(&key.as_str())) {
+            return Err(format!("`{key}` is inside a [[recording]]. Move it above the first one"));
+        }
+        keys::check(recording.keys(), &RECORDING_KEYS, " in a [[recording]]")
+    })
+}
+
+fn located(text: &str, error: &toml::de::Error) -> String {
+    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+    let line = before.matches('\n').count();
+    let remedy = if text.lines().nth(line).is_some_and(|line| line.contains('\\')) {
+        "Write a path that has backslashes in 'single quotes'"
+    } else {
+        "Correct that line"
+    };
+    format!("line {}: {}. {remedy}", line + 1, error.message().trim().replace('\n', "; "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RECORDING: &str = "[[recording]]\nname = 'a'\ntracks = 'a'\nvideo = 'a.mp4'\n";
+
+    fn read(text: &str) -> Result<Profile> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("me.toml"), text).unwrap();
+        Profile::read(&folder.path().join("me.toml"))
+    }
+
+    #[test]
+    fn paths_are_relative_to_the_profile_and_settings_can_be_overridden() {
+        let profile =
+            read(&format!("{RECORDING}fps = '30000/1001'\r\n[train]\nsteps = 7\ndropout = 0"))
+                .unwrap();
+        let recording = &profile.recordings[0];
+        assert_eq!(recording.sound, profile.path.with_file_name("a.mp4"));
+        assert_eq!(recording.fps.unwrap().to_string(), "29.97");
+        assert_eq!((profile.settings.train.steps, profile.settings.shapes.count), (7, 16));
+    }
+
+    #[test]
+    fn the_template_is_a_valid_profile_with_every_example_switched_on() {
+        let template = include_str!("../../../profiles/_template.toml");
+        let examples = template.lines().map(|line| {
+            line.strip_prefix("# ")
+                .filter(|rest| rest.starts_with('[') || rest.split(' ').nth(1) == Some("="))
+                .unwrap_or(line)
+        });
+        assert_eq!(
+            read(&Vec::from_iter(examples).join("\n")).unwrap().recordings[0].first_frames.len(),
+            2
+        );
+    }
+
+    #[test]
+    fn mistakes_are_named_with_their_remedy() {
+        let cases = [
+            ("rigg = 'a'".into(), "unknown key `rigg`. Did you mean `rig`?"),
+            ("driver = 'spectrl'".into(), "Did you mean `spectral`?"),
+            (format!("{RECORDING}sond = 'a'"), "Did you mean `sound`?"),
+            (format!("{RECORDING}rig = 'a'"), "Move it above"),
+            (format!("{RECORDING}lag_ms = 110"), "cannot be typed in"),
+            (format!("{RECORDING}fps = 0"), "from 1 to 1000"),
+            (format!("{RECORDING}{RECORDING}"), "two recordings are named `a`"),
+            (RECORDING.replace("'a'", "'a/b'"), "line 2: \"a/b\" cannot be a name"),
+            (RECORDING.replace("video = 'a.mp4'", ""), "has no sound"),
+            ("\nrig = \"C:\\Users\\me\"".into(), "single quotes"),
+            ("[train]\nstep = 5".into(), "in [train]. Did you mean `steps`?"),
+            ("[train]\nsteps = 0".into(), "train.steps is 0"),
+            ("[train]\nseeds = [1]".into(), "two or more"),
+            ("format_version = 2\nnew_key = 1".into(), "Update alive"),
+        ];
+        for (text, expected) in cases {
+            let message = read(&text).err().map(|error| error.to_string()).unwrap_or_default();
+            assert!(message.contains(expected) && message.contains("me.toml"), "{text}: {message}");
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! A creator's profile joined with what its files hold: clips, frame rates and the split.
+
+use std::path::{Path, PathBuf};
+
+use alive_fit::{Footage, Part, RecordingClips, Split, TrackedFace};
+use alive_footage::{Clip, FrameRate, check_point_counts, list_clips, read_faces};
+use alive_rig::{Rig, load_gltf};
+
+use crate::hashes::HashCache;
+use crate::profile::{Profile, RecordingFiles};
+use crate::{Creator, Error, Result, disk};
+
+const SPLIT_VERSION: u64 = 1;
+
+pub(crate) struct Project {
+    pub creator: Creator,
+    pub profile: Profile,
+    pub recordings: Vec<Recording>,
+    /// Of all recordings, in their order.
+    pub clips: Vec<PlacedClip>,
+    /// The stored split with any new clips added. It is written by the targets step.
+    pub split: Split,
+    pub hashes: HashCache,
+}
+
+pub(crate) struct Recording {
+    pub files: RecordingFiles,
+    pub rate: FrameRate,
+}
+
+pub(crate) struct PlacedClip {
+    /// Its place in [`Project::clips`].
+    pub number: usize,
+    pub recording: usize,
+    pub clip: Clip,
+    pub part: Part,
+}
+
+impl Project {
+    pub fn open(creator: &Creator) -> Result<Self> {
+        let profile = Profile::read(&creator.require_profile()?)?;
+        if profile.recordings.is_empty() {
+            return Err(Error::NoRecordings { path: profile.path });
+        }
+        profile.check_files()?;
+        let (mut recordings, mut clips) = (Vec::new(), Vec::new());
+        for (recording, files) in profile.recordings.iter().enumerate() {
+            for clip in list_clips(&files.tracks, &files.first_frames)? {
+                clips.push(PlacedClip {
+                    number: clips.len(),
+                    recording,
+                    clip,
+                    part: Part::Dropped,
+                });
+            }
+            recordings
+                .push(Recording { rate: frame_rate(files, &profile.path)?, files: files.clone() });
+        }
+        check_point_counts(&Vec::from_iter(clips.iter().map(|placed| &placed.clip)))?;
+
+        let hashes = HashCache::open(creator.cache().join("hashes.json"));
+        let mut project = Self {
+            creator: creator.clone(),
+            profile,
+            recordings,
+            clips,
+            split: Split::default(),
+            hashes,
+        };
+        project.split =
+            project.stored_split()?.extended(&project.layout(), &project.profile.settings.split);
+        for placed in &mut project.clips {
+            let recording = project.recordings[placed.recording].files.name.as_str();
+            placed.part =
+                project.split.part_of(recording, &placed.clip.frames).unwrap_or(Part::Dropped);
+        }
+        Ok(project)
+    }
+
+    pub fn split_path(&self) -> PathBuf {
+        self.creator.folder().join("split.json")
+    }
+
+    fn stored_split(&self) -> Result<Split> {
+        disk::read_or_default(&self.split_path(), SPLIT_VERSION)
+    }
+
+    /// Stores the split, unless the file already holds it.
+    pub fn save_split(&self) -> Result<()> {
+        if self.stored_split()? == self.split {
+            Ok(())
+        } else {
+            self.write_split(&self.split_path())
+        }
+    }
+
+    pub fn write_split(&self, path: &Path) -> Result<()> {
+        disk::write_versioned(path, SPLIT_VERSION, &self.split)
+    }
+
+    /// Refuses footage that leaves a part of the split empty.
+    pub fn check_split(&self) -> Result<()> {
+        self.split.check(&self.layout()).map_err(Error::fit(&self.profile.path))
+    }
+
+    pub fn seconds_in(&self, part: Part) -> f64 {
+        self.split.seconds(&self.layout(), part)
+    }
+
+    fn layout(&self) -> Vec<RecordingClips<'_>> {
+        let layout = |number: usize| RecordingClips {
+            name: self.recordings[number].files.name.as_str(),
+            rate: self.recordings[number].rate,
+            clips: self
+                .clips_of(number)
+                .iter()
+                .map(|c| (c.clip.name(), c.clip.frames.clone()))
+                .collect(),
+        };
+        (0..self.recordings.len()).map(layout).collect()
+    }
+
+    pub fn clips_of(&self, recording: usize) -> Vec<&PlacedClip> {
+        self.clips.iter().filter(|clip| clip.recording == recording).collect()
+    }
+
+    pub fn clips_in(&self, part: Part) -> Vec<&PlacedClip> {
+        self.clips.iter().filter(|clip| clip.part == part).collect()
+    }
+
+    /// The clips that shape their rig. Held-out ones have no say, even in the resting face.
+    pub fn identity_clips(&self) -> Vec<&PlacedClip> {
+        Some(self.clips_in(Part::Train))
+            .filter(|clips| !clips.is_empty())
+            .unwrap_or(self.clips.iter().collect())
+    }
+
+    /// The face in some clips, at least one.
+    pub fn study(&self, clips: &[&PlacedClip]) -> Result<TrackedFace> {
+        let faces = read_faces(self.profile.faces.as_deref(), &self.clips[0].clip)?;
+        let footage = Footage {
+            rates: clips
+                .iter()
+                .map(|clip| self.recordings[clip.recording].rate.per_second())
+                .collect(),
+            read: &|index| clips[index].clip.read(),
+            faces: faces.as_deref(),
+        };
+        TrackedFace::study(&footage)
+            .map_err(Error::fit(&self.recordings[clips[0].recording].files.tracks))
+    }
+
+    pub fn stock_rig(&self) -> Result<Rig> {
+        Ok(match &self.profile.rig {
+            Some(path) => load_gltf(path)?,
+            None => Rig::new(alive_head::built_in_head()).expect("the built-in head is valid"),
+        })
+    }
+
+    /// The file to blame for a fault of the rig.
+    pub fn rig_path(&self) -> &Path {
+        self.profile.rig.as_ref().unwrap_or(&self.profile.path)
+    }
+}
+
+fn frame_rate(files: &RecordingFiles, profile: &Path) -> Result<FrameRate> {
+    let of_video =
+        || alive_media::frame_rate(files.video.as_ref().unwrap_or(&files.sound))?.try_into().ok();
+    files.fps.or_else(of_video).ok_or_else(|| Error::Profile {
+        path: profile.into(),
+        cause: format!(
+            "the frame rate of the recording `{}` is not known, as no video that can be read says. \
+             Give it `fps`, such as fps = 25",
+            files.name
+        ),
+    })
+}

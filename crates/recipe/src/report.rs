@@ -1,0 +1,217 @@
+//! The HTML report: one file with all that a person needs to decide on promotion.
+
+use alive_correction::Milestone;
+use alive_fit::{Agreement, Part, Region};
+use alive_picture::{Bar, Ink, LineChart, Page, Series, bar_chart};
+
+use crate::plan::{Plan, Task};
+use crate::steps::MOUTH_PICTURE;
+use crate::{Error, Result, Results};
+
+const CHART_SIZE: (u32, u32) = (900, 260);
+
+pub(crate) fn page(plan: &Plan) -> Result<String> {
+    let results = plan.results()?;
+    let mut page = Page::new(&format!("{}: motion report", plan.project.creator.name));
+    plan.project.profile.about.iter().for_each(|about| page.paragraph(about));
+    findings(&mut page, plan, &results)?;
+    scores(&mut page, &results)?;
+    mouth(&mut page, plan, &results)?;
+    training(&mut page, plan)?;
+    footage(&mut page, plan, &results)?;
+    Ok(page.finish())
+}
+
+fn read(path: &std::path::Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(Error::io(path))
+}
+
+fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
+    page.heading("Relations and findings");
+    let mut warnings = results.broken_relations();
+    if warnings.is_empty() {
+        page.paragraph(
+            "No relation is broken: the model beats the average face and the driver, stays under \
+             the ceiling with extra shapes, and is in time with the sound.",
+        );
+    }
+    warnings.extend(plan.identity_report()?.warnings);
+    for (number, recording) in plan.project.recordings.iter().enumerate() {
+        warnings.extend(
+            plan.lag_report(number)?
+                .warnings()
+                .iter()
+                .map(|w| format!("{}: {w}", recording.files.name)),
+        );
+    }
+    warnings.iter().for_each(|warning| page.warning(warning));
+    Ok(())
+}
+
+fn scores(page: &mut Page, results: &Results) -> Result<()> {
+    page.heading("Scores");
+    page.paragraph(&format!(
+        "The percentage of the tracked movement that is reproduced, over {} test frames and {} points: 0 is the \
+         resting face and 100 is exact. The hollow bars are ceilings, with the controls fitted to each frame.",
+        results.frames, results.points
+    ));
+    let all = results.scores.all();
+    page.chart(&bar_chart(&all.map(|(key, name, score)| Bar {
+        name: name.into(),
+        percent: score.face,
+        ink: if key == "model" { Ink::Blue } else { Ink::Grey },
+        is_limit: key.starts_with("ceiling"),
+    }))?);
+    let headings =
+        [&["", "whole face", "movement only"][..], &Region::ALL.map(Region::name)].concat();
+    page.table(
+        &headings,
+        all.map(|(_, name, score)| {
+            let regions = Region::ALL.map(|region| score.regions.get(&region).copied());
+            let numbers = [Some(score.face), Some(score.movement_only)].into_iter().chain(regions);
+            [name.into()]
+                .into_iter()
+                .chain(numbers.map(|n| n.map_or("none".into(), |n| format!("{n:.1}"))))
+                .collect()
+        }),
+    );
+    page.paragraph(
+        "\"Movement only\" removes each side's mean. Sound does not predict blinks or gaze, so the \
+         model leaves the eye controls at rest, and the eyes score low.",
+    );
+    Ok(())
+}
+
+fn mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
+    page.heading("Mouth check");
+    let mouth = &results.mouth;
+    let row = |name: &str, Agreement { r, error_mm, range }| {
+        vec![name.into(), format!("{r:.3}"), format!("{error_mm:.2}"), format!("{range:.2}")]
+    };
+    let headings = ["", "correlation", "mean error, mm", "range against the tracked face"];
+    page.table(&headings, [row("opening", mouth.opening), row("width", mouth.width)]);
+    let shut =
+        mouth.shut_gap_mm.map_or("The tracked lips never shut in the test clips.".into(), |gap| {
+            format!("Where the tracked lips are shut, the model leaves {gap:.2} mm.")
+        });
+    page.paragraph(&format!(
+        "{shut} Its lips cross by {:.2} mm at the first percentile.",
+        mouth.crossed_mm
+    ));
+    let traces = plan.mouth_traces()?;
+    for (measure, y_label) in ["opening, mm", "width, mm"].into_iter().enumerate() {
+        let series = [("tracked", Ink::Grey), ("model", Ink::Blue)].map(|(name, ink)| {
+            let value = |p: &crate::steps::TracePoint| if name == "model" { p.performed } else { p.tracked }[measure];
+            Series { name: name.into(), ink, points: traces.iter().map(|p| (p.seconds, 1000.0 * value(p))).collect() }
+        });
+        let chart = LineChart {
+            x_label: "seconds of the test clips".into(),
+            y_label: y_label.into(),
+            series: series.into(),
+            mark: None,
+        };
+        page.chart(&chart.svg(CHART_SIZE)?);
+    }
+    page.picture(
+        "The tracked face, the model and the driver alone",
+        &read(&plan.file(Task::Mouth, MOUTH_PICTURE))?,
+    );
+    Ok(())
+}
+
+fn training(page: &mut Page, plan: &Plan) -> Result<()> {
+    page.heading("Training");
+    let (runs, bounds) = (plan.runs()?, plan.validation_bounds()?);
+    page.paragraph(&format!(
+        "The runs differ only in their random start, so the {:.2} points between them are luck. On the validation \
+         clips the average face scores {:.1}, the ceiling {:.1}, and the ceiling with extra shapes {:.1}.",
+        runs.luck(),
+        bounds.average.face,
+        bounds.ceiling.face,
+        bounds.ceiling_with_shapes.face
+    ));
+    page.table(
+        &["run", "validation", "opening r", ""],
+        runs.runs.iter().map(|run| {
+            let verdict = if run.name == runs.winner { "winner" } else { "" };
+            vec![
+                run.name.clone(),
+                format!("{:.2}", run.validation.face),
+                format!("{:.3}", run.mouth.opening.r),
+                verdict.into(),
+            ]
+        }),
+    );
+    let mut curves = |y_label: &str, value: fn(&Milestone) -> f32| -> Result<()> {
+        let series = runs.runs.iter().enumerate().map(|(number, run)| Series {
+            name: run.name.clone(),
+            ink: Ink::nth(number),
+            points: run
+                .history
+                .iter()
+                .map(|milestone| (milestone.step as f32, value(milestone)))
+                .collect(),
+        });
+        let chart = LineChart {
+            x_label: "step".into(),
+            y_label: y_label.into(),
+            series: series.collect(),
+            mark: None,
+        };
+        page.chart(&chart.svg(CHART_SIZE)?);
+        Ok(())
+    };
+    curves("validation score", |milestone| milestone.validation)?;
+    curves("training loss, mm", |milestone| milestone.loss_mm)
+}
+
+fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
+    page.heading("Footage");
+    let project = &plan.project;
+    let parts = [
+        ("train", Part::Train),
+        ("validate", Part::Val),
+        ("test", Part::Test),
+        ("dropped, next to a held-out run", Part::Dropped),
+    ];
+    page.table(
+        &["part", "clips", "minutes"],
+        parts.map(|(name, part)| {
+            vec![
+                name.into(),
+                project.clips_in(part).len().to_string(),
+                format!("{:.1}", project.seconds_in(part) / 60.0),
+            ]
+        }),
+    );
+    page.paragraph(
+        "A positive lag means that the sound is late. The performed mouth's should be near 0.",
+    );
+    let lags = project.recordings.iter().enumerate().map(|(number, recording)| {
+        let (name, report) = (&recording.files.name, plan.lag_report(number)?);
+        let signed = |peak: &alive_fit::Peak| format!("{:+}", peak.lag.milliseconds());
+        Ok(vec![
+            name.to_string(),
+            recording.rate.to_string(),
+            signed(&report.peak),
+            format!("{:.2}", report.peak.r),
+            report.peak.width_ms.to_string(),
+            report.thirds.each_ref().map(signed).join(", "),
+            results.performed_lag.get(name).map_or("none".into(), signed),
+        ])
+    });
+    let headings = [
+        "recording",
+        "fps",
+        "lag, ms",
+        "peak r",
+        "peak width, ms",
+        "by thirds, ms",
+        "performed lag, ms",
+    ];
+    page.table(&headings, lags.collect::<Result<Vec<_>>>()?);
+    for gate in plan.gates() {
+        page.folded_picture(&format!("Review picture: {}", gate.name()), &read(&gate.picture)?);
+    }
+    Ok(())
+}

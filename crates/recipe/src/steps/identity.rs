@@ -1,0 +1,52 @@
+//! Step 1: their rig.
+
+use alive_fit::{Cover, IdentityReport, RigAnatomy, TrackedFace, reshape};
+use alive_rig::Rig;
+
+use super::Work;
+use crate::plan::{Plan, Task};
+use crate::{Error, Result, disk, pictures};
+
+pub(crate) const IDENTITY_PICTURE: &str = "identity.png";
+const TRACKED: &str = "tracked.npz";
+const COVER: &str = "cover.npz";
+const REPORT: &str = "identity.json";
+
+pub(super) fn run(work: &Work) -> Result<()> {
+    let project = &work.plan.project;
+    let stock = project.stock_rig()?;
+    let anatomy = RigAnatomy::of(&stock).map_err(Error::fit(project.rig_path()))?;
+    let clips = project.identity_clips();
+    let tracked = project.study(&clips)?;
+    let progress = |done, total| work.progress(done, total);
+    let identity =
+        reshape(&stock, &anatomy, &tracked, &project.profile.settings.identity, &progress)
+            .map_err(Error::fit(&project.recordings[clips[0].recording].files.tracks))?;
+
+    identity.rig.save(work.out)?;
+    identity.tracked.save(&work.out.join(TRACKED))?;
+    identity.cover.save(&work.out.join(COVER))?;
+    disk::write_json(&work.out.join(REPORT), &identity.report)?;
+    work.save_picture(
+        IDENTITY_PICTURE,
+        &pictures::identity(&project.creator.name, &stock, &anatomy, &identity)?,
+    )
+}
+
+impl Plan {
+    pub fn their_rig(&self) -> Result<Rig> {
+        Ok(Rig::load(&self.job(Task::Identity).folder)?)
+    }
+
+    pub fn tracked_face(&self) -> Result<TrackedFace> {
+        Ok(TrackedFace::load(&self.file(Task::Identity, TRACKED))?)
+    }
+
+    pub fn cover(&self) -> Result<Cover> {
+        Ok(Cover::load(&self.file(Task::Identity, COVER))?)
+    }
+
+    pub fn identity_report(&self) -> Result<IdentityReport> {
+        disk::read_json(&self.file(Task::Identity, REPORT))
+    }
+}

@@ -1,0 +1,89 @@
+//! Step 3: a recording's lag, and the sheet on which a person checks it.
+
+use alive_fit::{Lag, LagReport, OpeningTrace, measure_lag};
+use alive_speech::{BandEnergies, Heard};
+use rayon::prelude::*;
+
+use super::Work;
+use crate::plan::{Plan, Task};
+use crate::project::PlacedClip;
+use crate::{Result, disk, pictures};
+
+pub(crate) const TIMING_PICTURE: &str = "timing.png";
+const REPORT: &str = "lag.json";
+const OPENINGS: &str = "openings.json";
+
+/// It studies the recording's face for itself, so that no rig and no other recording has a say.
+pub(super) fn measure(work: &Work, recording: usize) -> Result<()> {
+    let clips = work.plan.project.clips_of(recording);
+    let face = work.plan.project.study(&clips)?;
+    work.progress(1, 3);
+    let trace = |placed: &&PlacedClip| {
+        Ok(OpeningTrace {
+            first_frame: placed.clip.frames.start,
+            openings: face.openings(&placed.clip.read()?),
+        })
+    };
+    let traces = clips.par_iter().map(trace).collect::<Result<Vec<_>>>()?;
+    work.progress(2, 3);
+    disk::write_json(&work.out.join(REPORT), &work.plan.lag_of(&traces, recording)?)?;
+    disk::write_json(&work.out.join(OPENINGS), &traces)
+}
+
+pub(super) fn draw_sheet(work: &Work, recording: usize) -> Result<()> {
+    let traces: Vec<OpeningTrace> =
+        disk::read_json(&work.plan.file(Task::Lag(recording), OPENINGS))?;
+    work.save_picture(TIMING_PICTURE, &pictures::timing(work.plan, recording, &traces)?)
+}
+
+/// What the driver heard in every recording, and where each tracked frame lies in it.
+pub(crate) struct Soundtracks<'a> {
+    plan: &'a Plan,
+    heard: Vec<Heard>,
+    lags: Vec<Lag>,
+}
+
+impl Soundtracks<'_> {
+    pub fn heard(&self, clip: &PlacedClip) -> &Heard {
+        &self.heard[clip.recording]
+    }
+
+    /// Each frame's time in the sound, with the lag applied.
+    pub fn times(&self, clip: &PlacedClip) -> Vec<f64> {
+        let (rate, lag) =
+            (self.plan.project.recordings[clip.recording].rate, self.lags[clip.recording]);
+        clip.clip.frames.clone().map(|frame| lag.sound_time(rate.seconds(frame))).collect()
+    }
+}
+
+impl Plan {
+    /// How late a recording's sound is against any mouth.
+    pub fn lag_of(&self, traces: &[OpeningTrace], recording: usize) -> Result<LagReport> {
+        let (rate, settings) =
+            (self.project.recordings[recording].rate, &self.project.profile.settings.lag);
+        Ok(measure_lag(
+            traces,
+            rate,
+            self.energies(recording)?.decibels.view(),
+            BandEnergies::ROWS_PER_SECOND,
+            settings,
+        ))
+    }
+
+    pub fn lag_report(&self, recording: usize) -> Result<LagReport> {
+        disk::read_json(&self.file(Task::Lag(recording), REPORT))
+    }
+
+    pub fn lags(&self) -> Result<Vec<Lag>> {
+        (0..self.project.recordings.len())
+            .map(|recording| Ok(self.lag_report(recording)?.peak.lag))
+            .collect()
+    }
+
+    pub fn soundtracks(&self) -> Result<Soundtracks<'_>> {
+        let heard = (0..self.project.recordings.len())
+            .map(|recording| self.heard(recording))
+            .collect::<Result<_>>()?;
+        Ok(Soundtracks { plan: self, heard, lags: self.lags()? })
+    }
+}

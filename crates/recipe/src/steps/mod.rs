@@ -1,0 +1,59 @@
+//! Each job's work, and the readers of what it wrote.
+
+mod ceiling;
+mod identity;
+mod lag;
+mod mouth;
+mod sound;
+mod targets;
+mod train;
+
+use std::path::Path;
+
+pub(crate) use identity::IDENTITY_PICTURE;
+pub(crate) use lag::TIMING_PICTURE;
+pub use mouth::Results;
+pub(crate) use mouth::{MOUTH_PICTURE, TracePoint};
+pub use train::Runs;
+
+use crate::plan::{Plan, Task};
+use crate::{Event, Observer, Result, disk};
+
+pub(crate) const REPORT_PAGE: &str = "report.html";
+
+/// What a job works with.
+pub(crate) struct Work<'a> {
+    pub plan: &'a Plan,
+    /// Where its results go.
+    pub out: &'a Path,
+    /// Where it may keep what it needs to resume. The folder need not exist yet.
+    pub scratch: &'a Path,
+    pub observer: Observer<'a>,
+}
+
+impl Work<'_> {
+    fn progress(&self, done: usize, total: usize) {
+        (self.observer)(Event::Progress { done, total });
+    }
+
+    fn save_picture(&self, name: &str, picture: &alive_picture::RgbImage) -> Result<()> {
+        disk::write(&self.out.join(name), &alive_picture::png(picture)?)
+    }
+}
+
+pub(crate) fn run(task: Task, work: &Work) -> Result<()> {
+    match task {
+        Task::Inputs(recording) => sound::check_inputs(work, recording),
+        Task::Identity => identity::run(work),
+        Task::Driver(recording) => sound::run_driver(work, recording),
+        Task::Lag(recording) => lag::measure(work, recording),
+        Task::Timing(recording) => lag::draw_sheet(work, recording),
+        Task::Targets => targets::run(work),
+        Task::Ceiling => ceiling::run(work),
+        Task::Train => train::run(work),
+        Task::Mouth => mouth::run(work),
+        Task::Report => {
+            disk::write(&work.out.join(REPORT_PAGE), crate::report::page(work.plan)?.as_bytes())
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Step 7: the winner on the test clips, once it is chosen: scores, mouth check and relations.
+
+use std::collections::BTreeMap;
+
+use alive_correction::{Correction, driver_alone};
+use alive_fit::{
+    ControlRuns, MouthCheck, MouthShape, OpeningTrace, Part, Peak, Prediction, Probe, Score,
+    check_mouth,
+};
+use alive_rig::Face;
+use serde::{Deserialize, Serialize};
+
+use super::Work;
+use super::ceiling::Bounds;
+use super::lag::Soundtracks;
+use crate::plan::{Plan, Task};
+use crate::{Name, Result, disk, pictures};
+
+pub(crate) const MOUTH_PICTURE: &str = "mouth.png";
+const RESULTS: &str = "results.json";
+const TRACES: &str = "traces.json";
+const TRACE_SECONDS: f64 = 12.0;
+/// About a frame. Viewers begin to notice a mouth that is further off.
+const MOST_OUT_OF_TIME_MS: i32 = 40;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scores {
+    pub driver: Score,
+    pub model: Score,
+    #[serde(flatten)]
+    pub bounds: Bounds,
+}
+
+impl Scores {
+    /// Each with its key in JSON and its name for people, in the order in which they should rise.
+    pub fn all(&self) -> [(&'static str, &'static str, &Score); 5] {
+        [
+            ("driver", "driver alone", &self.driver),
+            ("average", "average face, held still", &self.bounds.average),
+            ("model", "model", &self.model),
+            ("ceiling", "ceiling", &self.bounds.ceiling),
+            ("ceiling_with_shapes", "ceiling with extra shapes", &self.bounds.ceiling_with_shapes),
+        ]
+    }
+
+    /// The whole-face scores as a JSON object, to two decimals.
+    pub fn whole_face(&self) -> serde_json::Map<String, serde_json::Value> {
+        let rounded = |score: &Score| (f64::from(score.face) * 100.0).round() / 100.0;
+        self.all().into_iter().map(|(key, _, score)| (key.into(), rounded(score).into())).collect()
+    }
+}
+
+/// The validation winner on the test clips.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Results {
+    pub frames: usize,
+    pub points: usize,
+    pub scores: Scores,
+    pub mouth: MouthCheck,
+    /// How late each recording's sound is against the mouth performed from it. It should be 0.
+    pub performed_lag: BTreeMap<Name, Peak>,
+}
+
+impl Results {
+    /// Each relation that should hold and does not, with its usual causes.
+    pub fn broken_relations(&self) -> Vec<String> {
+        let Scores { driver, model, bounds } = &self.scores;
+        let relations = [
+            (
+                model.face <= bounds.ceiling_with_shapes.face,
+                "The model beats the ceiling with extra shapes, which should bound it. The \
+                 ceiling's pulls are too strong, or it has too few steps.",
+            ),
+            (
+                model.face > bounds.average.face,
+                "The model does not beat the average face held still. Usual causes: a wrong lag, \
+                 sound from another take, too little footage or too few steps.",
+            ),
+            (
+                model.face > driver.face,
+                "The model does not beat the driver alone. Usual causes: a wrong lag, too few \
+                 steps, or test clips unlike the training clips.",
+            ),
+        ];
+        let late = self
+            .performed_lag
+            .iter()
+            .filter(|(_, peak)| peak.lag.milliseconds().abs() > MOST_OUT_OF_TIME_MS);
+        let late = late.map(|(recording, peak)| {
+            format!(
+                "The performed mouth is out of time with the sound of {recording} by {}. Usual \
+                 causes: a wrong or drifting lag, or a model that has not learned.",
+                peak.lag
+            )
+        });
+        relations
+            .into_iter()
+            .filter(|(holds, _)| !holds)
+            .map(|(_, text)| text.into())
+            .chain(late)
+            .collect()
+    }
+}
+
+/// Opening and width in metres through the first test clips, joined end to end.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TracePoint {
+    pub seconds: f32,
+    pub performed: [f32; 2],
+    pub tracked: [f32; 2],
+}
+
+pub(super) fn run(work: &Work) -> Result<()> {
+    let (plan, project) = (work.plan, &work.plan.project);
+    let (winner, cover, sounds) = (plan.winner()?, plan.cover()?, plan.soundtracks()?);
+    let clips = project.clips_in(Part::Test);
+    let probe = cover.probe(&winner.face, usize::MAX);
+    let controls = sounds.performed(&winner.correction, &clips);
+    let (rig, curves) = (winner.face.rig(), winner.driver.curve_names());
+    let generic: ControlRuns = clips
+        .iter()
+        .map(|clip| driver_alone(rig.controls(), &curves, sounds.heard(clip), &sounds.times(clip)))
+        .collect();
+
+    work.progress(1, 6);
+    let bounds = plan.bounds(&winner.face, &cover, Part::Test)?;
+    work.progress(4, 6);
+    let plain = cover.probe(&Face::plain(rig.clone()), usize::MAX);
+    let driver = plan.score(&plain, Prediction::Posed(&generic), &clips)?;
+    let model = plan.score(&probe, Prediction::Posed(&controls), &clips)?;
+    work.progress(5, 6);
+
+    let lips = cover.probe(&winner.face, 1);
+    let [performed, tracked] = plan.mouths(&lips, &cover, &controls, &clips)?;
+    let picture = pictures::mouth(plan, &winner.face, &clips, &tracked, [&generic, &controls])?;
+    let (performed, tracked) = (performed.concat(), tracked.concat());
+    let results = Results {
+        frames: tracked.len(),
+        points: probe.scored_points(),
+        scores: Scores { driver, model, bounds },
+        mouth: check_mouth(&performed, &tracked),
+        performed_lag: performed_lags(plan, &winner.correction, &lips, &sounds)?,
+    };
+
+    let rate = project.recordings[clips[0].recording].rate;
+    let measures = |shape: &MouthShape| [shape.opening(), shape.width];
+    let traces = (0..)
+        .zip(performed.iter().zip(&tracked))
+        .take((TRACE_SECONDS * rate.per_second()) as usize);
+    let traces = traces.map(|(frame, (own, other)): (u32, _)| TracePoint {
+        seconds: rate.seconds(frame) as f32,
+        performed: measures(own),
+        tracked: measures(other),
+    });
+    disk::write_json(&work.out.join(TRACES), &Vec::from_iter(traces))?;
+    disk::write_json(&work.out.join(RESULTS), &results)?;
+    work.save_picture(MOUTH_PICTURE, &picture)
+}
+
+/// This performs on the sound's own clock and applies no lag. A lag applied backwards in both
+/// training and scoring would agree with itself everywhere else.
+fn performed_lags(
+    plan: &Plan,
+    correction: &Correction,
+    lips: &Probe,
+    sounds: &Soundtracks,
+) -> Result<BTreeMap<Name, Peak>> {
+    let mut lags = BTreeMap::new();
+    for (number, recording) in plan.project.recordings.iter().enumerate() {
+        let held_out = plan
+            .project
+            .clips_of(number)
+            .into_iter()
+            .filter(|c| matches!(c.part, Part::Val | Part::Test));
+        let traces = held_out.map(|placed| {
+            let times: Vec<f64> =
+                placed.clip.frames.clone().map(|frame| recording.rate.seconds(frame)).collect();
+            let mouths = lips.mouths(&correction.controls_at(sounds.heard(placed), &times));
+            OpeningTrace {
+                first_frame: placed.clip.frames.start,
+                openings: mouths.iter().map(MouthShape::opening).collect(),
+            }
+        });
+        let traces: Vec<_> = traces.collect();
+        if !traces.is_empty() {
+            lags.insert(recording.files.name.clone(), plan.lag_of(&traces, number)?.peak);
+        }
+    }
+    Ok(lags)
+}
+
+impl Plan {
+    pub fn results(&self) -> Result<Results> {
+        disk::read_json(&self.file(Task::Mouth, RESULTS))
+    }
+
+    pub fn mouth_traces(&self) -> Result<Vec<TracePoint>> {
+        disk::read_json(&self.file(Task::Mouth, TRACES))
+    }
+}

@@ -1,0 +1,50 @@
+//! The preconditions on a recording, and the driver's pass over its sound.
+
+use alive_speech::{BandEnergies, Heard};
+use rayon::prelude::*;
+
+use super::Work;
+use crate::plan::{Plan, Task};
+use crate::{Error, Result};
+
+const ENERGIES: &str = "energies.npz";
+const HEARD: &str = "heard.npz";
+/// An encoder or an editor may trim a little; more than this is another cut, or another frame rate.
+const MOST_MISSING_SECONDS: f64 = 1.0;
+
+pub(super) fn check_inputs(work: &Work, number: usize) -> Result<()> {
+    let (recording, clips) =
+        (&work.plan.project.recordings[number], work.plan.project.clips_of(number));
+    let read: Vec<_> = clips.par_iter().map(|placed| placed.clip.read().map(drop)).collect();
+    read.into_iter().collect::<std::result::Result<(), _>>()?;
+
+    let path = recording.files.sound.clone();
+    let energies = BandEnergies::of_file(&path)?;
+    let tracks_seconds =
+        recording.rate.seconds(clips.last().map_or(0, |placed| placed.clip.frames.end));
+    if tracks_seconds - energies.seconds > MOST_MISSING_SECONDS {
+        return Err(Error::ShortSound { path, sound_seconds: energies.seconds, tracks_seconds });
+    } else if !energies.has_speech {
+        return Err(Error::Silent { path });
+    }
+    Ok(energies.save(&work.out.join(ENERGIES))?)
+}
+
+pub(super) fn run_driver(work: &Work, number: usize) -> Result<()> {
+    let project = &work.plan.project;
+    Ok(project
+        .profile
+        .driver
+        .hear(&project.recordings[number].files.sound)?
+        .save(&work.out.join(HEARD))?)
+}
+
+impl Plan {
+    pub fn energies(&self, recording: usize) -> Result<BandEnergies> {
+        Ok(BandEnergies::load(&self.file(Task::Inputs(recording), ENERGIES))?)
+    }
+
+    pub fn heard(&self, recording: usize) -> Result<Heard> {
+        Ok(Heard::load(&self.file(Task::Driver(recording), HEARD))?)
+    }
+}

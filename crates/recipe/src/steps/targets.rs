@@ -1,0 +1,69 @@
+//! Step 4: each clip's displacements with the head held still, and the training clips' average.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use alive_arrays::{NpzReader, NpzWriter};
+use alive_fit::{Motion, Part, Prediction, Probe, Score, score};
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::Work;
+use crate::Result;
+use crate::plan::{Plan, Task};
+use crate::project::PlacedClip;
+
+const AVERAGE: &str = "average.npz";
+const ARRAY: &str = "displacements";
+
+fn file_name(clip: &PlacedClip) -> String {
+    format!("clip{}.npz", clip.number)
+}
+
+pub(super) fn run(work: &Work) -> Result<()> {
+    let (tracked, cover) = (work.plan.tracked_face()?, work.plan.cover()?);
+    let clips: Vec<&PlacedClip> =
+        work.plan.project.clips.iter().filter(|clip| clip.part != Part::Dropped).collect();
+    let save = |name: &str, motion: &[Vec<Vec3>]| -> Result<()> {
+        let mut file = NpzWriter::create(&work.out.join(name))?;
+        file.point_sets(ARRAY, motion)?;
+        Ok(file.finish()?)
+    };
+    let sum = |frames: &[Vec<Vec3>]| -> Vec<Vec3> {
+        (0..frames[0].len()).map(|point| frames.iter().map(|frame| frame[point]).sum()).collect()
+    };
+
+    let done = AtomicUsize::new(0);
+    let convert = |placed: &&PlacedClip| {
+        let motion: Motion = tracked
+            .steady(&placed.clip.read()?)
+            .iter()
+            .map(|frame| cover.displacement(frame))
+            .collect();
+        save(&file_name(placed), &motion)?;
+        work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, clips.len());
+        Ok((placed.part == Part::Train).then(|| (sum(&motion), motion.len())))
+    };
+    let training = clips.par_iter().map(convert).collect::<Result<Vec<_>>>()?;
+    let (sums, frames): (Motion, Vec<usize>) = training.into_iter().flatten().unzip();
+    let frames = frames.iter().sum::<usize>() as f32;
+    save(AVERAGE, &[sum(&sums).iter().map(|total| total / frames).collect()])
+}
+
+impl Plan {
+    pub fn displacements(&self, clip: &PlacedClip) -> Result<Motion> {
+        Ok(NpzReader::open(&self.file(Task::Targets, &file_name(clip)))?.point_sets(ARRAY)?)
+    }
+
+    pub fn average_displacement(&self) -> Result<Vec<Vec3>> {
+        Ok(NpzReader::open(&self.file(Task::Targets, AVERAGE))?.point_sets(ARRAY)?.concat())
+    }
+
+    pub fn score(
+        &self,
+        probe: &Probe,
+        prediction: Prediction,
+        clips: &[&PlacedClip],
+    ) -> Result<Score> {
+        score(probe, prediction, clips.len(), |index| self.displacements(clips[index]))
+    }
+}

@@ -1,0 +1,196 @@
+//! Step 6: the training runs, ranked on validation.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use alive_correction::{Correction, CpuLoss, Lesson, Milestone, SolvedFrame, Targets, Trainer};
+use alive_fit::{
+    ControlRuns, Cover, MouthCheck, MouthShape, Part, Prediction, Probe, Score, check_mouth,
+};
+use alive_speech::driver_named;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Work;
+use super::lag::Soundtracks;
+use crate::checkpoint::Parts;
+use crate::plan::{Plan, Task};
+use crate::project::PlacedClip;
+use crate::{Error, Event, Result, disk};
+
+const RUNS: &str = "runs.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    /// Its seed and the start of the training's fingerprint, so that no later run shares it.
+    pub name: String,
+    pub validation: Score,
+    pub mouth: MouthCheck,
+    pub history: Vec<Milestone>,
+}
+
+/// Runs that differ only in their seed, scored on the same validation frames and points.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Runs {
+    pub winner: String,
+    pub runs: Vec<Run>,
+}
+
+impl Runs {
+    /// The gap in points between the best run and the worst.
+    pub fn luck(&self) -> f32 {
+        let scores = || self.runs.iter().map(|run| run.validation.face);
+        scores().fold(f32::MIN, f32::max) - scores().fold(f32::MAX, f32::min)
+    }
+}
+
+pub(super) fn run(work: &Work) -> Result<()> {
+    let (plan, project) = (work.plan, &work.plan.project);
+    let settings = &project.profile.settings;
+    let (face, cover, sounds) = (plan.face()?, plan.cover()?, plan.soundtracks()?);
+    let (few, all) = (cover.probe(&face, settings.loss.points), cover.probe(&face, usize::MAX));
+
+    let lesson = |clip: &&PlacedClip| {
+        let motion = plan.displacements(clip)?;
+        let points = motion.iter().map(|frame| few.target(frame)).collect();
+        let mouths = motion.iter().map(|frame| cover.tracked_mouth(frame)).collect();
+        Ok(Lesson {
+            heard: sounds.heard(clip),
+            times: sounds.times(clip),
+            targets: Targets { points, mouths },
+        })
+    };
+    let lessons =
+        project.clips_in(Part::Train).par_iter().map(lesson).collect::<Result<Vec<_>>>()?;
+    let untrained = untrained(plan, &few, &sounds, &lessons)?;
+    let loss = CpuLoss::new(&few, &settings.loss);
+
+    let held_out = project.clips_in(Part::Val);
+    let done = AtomicUsize::new(0);
+    let count = |steps: usize| {
+        work.progress(
+            done.fetch_add(steps, Ordering::Relaxed) + steps,
+            settings.train.seeds.len() * settings.train.steps,
+        );
+    };
+    let train = |&seed: &u32| -> Result<Run> {
+        let state = work.scratch.join(format!("seed{seed}.npz"));
+        let fresh = || Trainer::new(&untrained, &lessons, &loss, &settings.train, seed);
+        // A state that cannot be read only costs the time to get there again.
+        let mut trainer = fresh().resumed(&state).unwrap_or_else(|_| fresh());
+        if trainer.steps_done() > 0 {
+            (work.observer)(Event::Resumed { seed, step: trainer.steps_done() });
+            count(trainer.steps_done());
+        }
+        while trainer.steps_done() < settings.train.steps {
+            let validate = |now: &Correction| -> Result<f32> {
+                Ok(plan
+                    .score(&few, Prediction::Posed(&sounds.performed(now, &held_out)), &held_out)?
+                    .face)
+            };
+            trainer.advance(|| count(1), validate)?;
+            disk::replace(&state, |partial| Ok(trainer.save(partial)?))?;
+        }
+
+        let (correction, history) = trainer.result();
+        if history.iter().any(|milestone| !milestone.validation.is_finite()) {
+            return Err(Error::Diverged { path: project.profile.path.clone() });
+        }
+        let name = format!("seed{seed}-{}", &plan.job(Task::Train).fingerprint()[..8]);
+        let folder = work.out.join(&name);
+        std::fs::create_dir(&folder).map_err(Error::io(&folder))?;
+        correction.save(&folder)?;
+        let controls = sounds.performed(correction, &held_out);
+        let [performed, tracked] =
+            plan.mouths(&few, &cover, &controls, &held_out)?.map(|clips| clips.concat());
+        let validation = plan.score(&all, Prediction::Posed(&controls), &held_out)?;
+        Ok(Run {
+            name,
+            validation,
+            mouth: check_mouth(&performed, &tracked),
+            history: history.into(),
+        })
+    };
+    // Threads of their own: as rayon tasks, one run could end up waiting underneath another.
+    let runs = std::thread::scope(|scope| {
+        let threads: Vec<_> =
+            settings.train.seeds.iter().map(|seed| scope.spawn(|| train(seed))).collect();
+        let joined = threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
+        joined.collect::<Result<Vec<Run>>>()
+    })?;
+    let best = runs.iter().max_by(|a, b| a.validation.face.total_cmp(&b.validation.face));
+    let winner = best.expect("there are at least two seeds").name.clone();
+    disk::write_json(&work.out.join(RUNS), &Runs { winner, runs })
+}
+
+fn untrained(
+    plan: &Plan,
+    probe: &Probe,
+    sounds: &Soundtracks,
+    lessons: &[Lesson],
+) -> Result<Correction> {
+    let solved = plan.solved_frames()?;
+    let times: Vec<Vec<f64>> = plan.project.clips.iter().map(|clip| sounds.times(clip)).collect();
+    let frames = solved.iter().map(|frame| SolvedFrame {
+        heard: sounds.heard(&plan.project.clips[frame.clip]),
+        time: times[frame.clip][frame.frame],
+        controls: &frame.controls,
+    });
+    let profile = &plan.project.profile;
+    let (controls, curves) = (probe.face.rig().controls(), profile.driver.curve_names());
+    Ok(Correction::untrained(
+        controls,
+        &curves,
+        &profile.settings.network,
+        lessons,
+        &Vec::from_iter(frames),
+    ))
+}
+
+impl Soundtracks<'_> {
+    /// The controls that a correction gives for each frame of some clips.
+    pub fn performed(&self, correction: &Correction, clips: &[&PlacedClip]) -> ControlRuns {
+        clips
+            .iter()
+            .map(|clip| correction.controls_at(self.heard(clip), &self.times(clip)))
+            .collect()
+    }
+}
+
+impl Plan {
+    pub fn runs_path(&self) -> std::path::PathBuf {
+        self.file(Task::Train, RUNS)
+    }
+
+    pub fn runs(&self) -> Result<Runs> {
+        disk::read_json(&self.runs_path())
+    }
+
+    /// The run that won on validation, with all that it was trained through.
+    pub fn winner(&self) -> Result<Parts> {
+        let face = self.face()?;
+        let correction =
+            Correction::load(&self.file(Task::Train, &self.runs()?.winner), face.rig().controls())?;
+        let driver = driver_named(&self.project.profile.driver.identity().name)
+            .expect("the profile's driver");
+        Ok(Parts { face, correction, driver })
+    }
+
+    /// The performed mouth and the tracked one, through each clip.
+    pub fn mouths(
+        &self,
+        probe: &Probe,
+        cover: &Cover,
+        controls: &ControlRuns,
+        clips: &[&PlacedClip],
+    ) -> Result<[Vec<Vec<MouthShape>>; 2]> {
+        let tracked = |clip: &&PlacedClip| {
+            Ok(self.displacements(clip)?.iter().map(|f| cover.tracked_mouth(f)).collect())
+        };
+        Ok([
+            controls.iter().map(|run| probe.mouths(run)).collect(),
+            clips.iter().map(tracked).collect::<Result<_>>()?,
+        ])
+    }
+}

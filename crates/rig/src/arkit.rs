@@ -1,0 +1,93 @@
+//! ARKit's 52 control names, and the ways in which rigs spell them.
+
+use crate::Control;
+
+#[rustfmt::skip]
+pub const NAMES: [&str; 52] = [
+    "eyeBlinkLeft", "eyeLookDownLeft", "eyeLookInLeft", "eyeLookOutLeft", "eyeLookUpLeft",
+    "eyeSquintLeft", "eyeWideLeft",
+    "eyeBlinkRight", "eyeLookDownRight", "eyeLookInRight", "eyeLookOutRight", "eyeLookUpRight",
+    "eyeSquintRight", "eyeWideRight",
+    "jawForward", "jawLeft", "jawRight", "jawOpen",
+    "mouthClose", "mouthFunnel", "mouthPucker", "mouthLeft", "mouthRight",
+    "mouthSmileLeft", "mouthSmileRight", "mouthFrownLeft", "mouthFrownRight",
+    "mouthDimpleLeft", "mouthDimpleRight", "mouthStretchLeft", "mouthStretchRight",
+    "mouthRollLower", "mouthRollUpper", "mouthShrugLower", "mouthShrugUpper",
+    "mouthPressLeft", "mouthPressRight", "mouthLowerDownLeft", "mouthLowerDownRight",
+    "mouthUpperUpLeft", "mouthUpperUpRight",
+    "browDownLeft", "browDownRight", "browInnerUp", "browOuterUpLeft", "browOuterUpRight",
+    "cheekPuff", "cheekSquintLeft", "cheekSquintRight", "noseSneerLeft", "noseSneerRight",
+    "tongueOut",
+];
+
+/// The ARKit control that a rig's name stands for.
+///
+/// Case, separators and a prefix such as `blendShape1.` do not matter, and a side may be `Left`,
+/// `_L` or a leading `L_`. Both halves of a control that the rig splits (`cheekPuff_L`) stand for it.
+pub fn meaning(name: &str) -> Option<&'static str> {
+    let words: Vec<String> = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_ascii_lowercase)
+        .collect();
+    let find = |plain: &str| NAMES.into_iter().find(|name| name.eq_ignore_ascii_case(plain));
+    (0..words.len()).find_map(|start| {
+        let plain = words[start..].concat();
+        find(&plain).or_else(|| {
+            [("l", "left"), ("r", "right")].into_iter().find_map(|(letter, side)| {
+                let led = [letter, side].contains(&words[start].as_str());
+                let stem = (plain.strip_suffix(side).or(plain.strip_suffix(letter)))
+                    .filter(|_| !led)
+                    .or(plain.get(words[start].len()..).filter(|_| led))?;
+                find(&format!("{stem}{side}")).or_else(|| find(stem))
+            })
+        })
+    })
+}
+
+/// The numbers of the controls that stand for an ARKit name.
+pub fn controls_meaning(controls: &[Control], arkit_name: &str) -> Vec<usize> {
+    (0..controls.len()).filter(|&c| meaning(&controls[c].name) == Some(arkit_name)).collect()
+}
+
+/// Whether a control moves the eyes or their lids.
+pub fn moves_eyes(name: &str) -> bool {
+    meaning(name).is_some_and(|name| name.starts_with("eye"))
+}
+
+/// Whether speech may move a control.
+///
+/// Sound does not predict gaze or blinks, no tracker sees the tongue, and a control with a name
+/// that we do not know might do anything.
+pub fn follows_speech(name: &str) -> bool {
+    meaning(name).is_some_and(|name| !name.starts_with("eye") && name != "tongueOut")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn usual_spellings_match() {
+        let cases = [
+            ("eyeBlink_L", Some("eyeBlinkLeft")),
+            ("EyeBlinkRight", Some("eyeBlinkRight")),
+            ("eye_blink_left", Some("eyeBlinkLeft")),
+            ("Mouth Smile.R", Some("mouthSmileRight")),
+            ("mouthSmileL", Some("mouthSmileLeft")),
+            ("L_browDown", Some("browDownLeft")),
+            ("blendShape1.jawOpen", Some("jawOpen")),
+            ("A25_Jaw_Open", Some("jawOpen")),
+            ("browInnerUp_R", Some("browInnerUp")),
+            ("mouth_L", Some("mouthLeft")),
+            ("mouthFunnel", Some("mouthFunnel")),
+            ("mouthRollLower", Some("mouthRollLower")),
+            ("viseme_aa", None),
+            ("", None),
+        ];
+        for (name, expected) in cases {
+            assert_eq!(meaning(name), expected, "{name}");
+        }
+        assert!(NAMES.iter().all(|&name| meaning(name) == Some(name)));
+    }
+}

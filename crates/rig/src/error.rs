@@ -1,0 +1,35 @@
+use std::path::PathBuf;
+
+use alive_arrays::ArrayError;
+
+/// A rig's tables contradict each other.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidRig(pub(crate) &'static str);
+
+pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<(), InvalidRig> {
+    if holds { Ok(()) } else { Err(InvalidRig(otherwise)) }
+}
+
+/// A rig's file could not be read or written.
+#[derive(Debug, thiserror::Error)]
+pub enum RigError {
+    #[error("{}: {cause}. Check the path and its permissions", path.display())]
+    Io { path: PathBuf, cause: std::io::Error },
+    #[error("{}: is not a usable rig ({cause}). Export it again as glTF 2.0 (.glb)", path.display())]
+    Unreadable { path: PathBuf, cause: String },
+    #[error(
+        "{}: needs the glTF extension {extension}, which alive does not read. Export it again \
+         without mesh compression or quantisation", path.display()
+    )]
+    Extension { path: PathBuf, extension: String },
+    #[error(
+        "{}: has no named morph targets. Export it again with its shape keys and their names",
+        path.display()
+    )]
+    NoControls { path: PathBuf },
+    #[error("{}: is damaged ({cause}). Copy or build it again", path.display())]
+    Damaged { path: PathBuf, cause: String },
+    #[error(transparent)]
+    Array(#[from] ArrayError),
+}

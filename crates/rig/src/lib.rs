@@ -1,0 +1,23 @@
+//! A face rig: controls to points, and the gradient back. It knows nothing of sound or training.
+
+pub mod arkit;
+mod error;
+mod evaluate;
+mod face;
+mod gltf_file;
+mod parts;
+mod rig;
+mod skeleton;
+mod store;
+#[cfg(test)]
+mod test_rig;
+
+pub use error::{InvalidRig, RigError};
+pub use evaluate::Pose;
+pub use face::{ExtraShapes, Face, FacePose};
+pub use gltf_file::{gltf_buffer_files, load_gltf};
+pub use parts::{
+    BlendShape, Control, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Product, RigParts,
+};
+pub use rig::Rig;
+pub use store::{RIG_FILES, SHAPES_FILE};

@@ -1,0 +1,145 @@
+//! Power in mel-spaced bands, computed as the sound streams past.
+
+use std::f32::consts::TAU;
+use std::path::Path;
+use std::sync::Arc;
+
+use alive_media::{MediaError, SAMPLE_RATE, stream_sound};
+use ndarray::{Array2, Axis};
+use realfft::num_complex::Complex;
+use realfft::{RealFftPlanner, RealToComplex};
+
+/// 25 ms: long enough to hold a pitch period or two, short enough to keep a lip closure.
+const WINDOW: usize = 400;
+const FFT_SIZE: usize = 512;
+const LOWEST_HZ: f32 = 60.0;
+const HIGHEST_HZ: f32 = 7600.0;
+
+/// Sound with less power than this is never taken for speech: 60 dB below full scale.
+pub(crate) const QUIETEST_SPEECH_POWER: f32 = 1e-6;
+
+/// Power by frame and band. A frame's bands sum to about its mean square.
+pub(crate) struct Spectrum {
+    /// Frame `k` is centred on sample `k * hop`.
+    pub power: Array2<f32>,
+    pub seconds: f64,
+}
+
+impl Spectrum {
+    pub fn of_file(path: &Path, bands: usize, hop: usize) -> Result<Self, MediaError> {
+        let mut analyser = Analyser::new(bands, hop);
+        let seconds = stream_sound(path, &mut |samples| analyser.push(samples))?;
+        Ok(Self { power: analyser.finish(), seconds })
+    }
+
+    /// The mean power of the frames that hold speech, so that pauses do not change it.
+    pub fn speech_power(&self) -> f32 {
+        let mut frames = self.power.sum_axis(Axis(1)).to_vec();
+        frames.sort_by(|a, b| b.total_cmp(a));
+        let audible = frames.partition_point(|&power| power > QUIETEST_SPEECH_POWER / 100.0);
+        let loud = frames[audible / 100];
+        let speech = &frames[audible / 100..frames.partition_point(|&power| power >= loud / 100.0)];
+        (speech.iter().map(|&power| f64::from(power)).sum::<f64>() / speech.len().max(1) as f64)
+            as f32
+    }
+}
+
+/// The frequency in Hz at `position` along `bands` bands: band `b` peaks at `b + 1`.
+pub(crate) fn band_hz(position: usize, bands: usize) -> f32 {
+    let [low, high] = [LOWEST_HZ, HIGHEST_HZ].map(|hz| (hz / 700.0).ln_1p());
+    700.0 * (low + (high - low) * position as f32 / (bands + 1) as f32).exp_m1()
+}
+
+struct Analyser {
+    fft: Arc<dyn RealToComplex<f32>>,
+    window: Vec<f32>,
+    /// For each band, its bins and their weights.
+    filters: Vec<Vec<(usize, f32)>>,
+    hop: usize,
+    waiting: Vec<f32>,
+    power: Vec<f32>,
+}
+
+impl Analyser {
+    fn new(bands: usize, hop: usize) -> Self {
+        let window: Vec<f32> =
+            (0..WINDOW).map(|i| 0.5 - 0.5 * (TAU * i as f32 / WINDOW as f32).cos()).collect();
+        let to_mean_square = 2.0 / (FFT_SIZE as f32 * window.iter().map(|w| w * w).sum::<f32>());
+        let filter = |band: usize| {
+            let [low, peak, high] = [0, 1, 2].map(|edge| band_hz(band + edge, bands));
+            let weight = |bin: usize| {
+                let hz = (bin * SAMPLE_RATE as usize) as f32 / FFT_SIZE as f32;
+                ((hz - low) / (peak - low)).min((high - hz) / (high - peak)) * to_mean_square
+            };
+            (0..=FFT_SIZE / 2).map(|bin| (bin, weight(bin))).filter(|&(_, w)| w > 0.0).collect()
+        };
+        Self {
+            fft: RealFftPlanner::new().plan_fft_forward(FFT_SIZE),
+            window,
+            filters: (0..bands).map(filter).collect(),
+            hop,
+            waiting: vec![0.0; WINDOW / 2],
+            power: Vec::new(),
+        }
+    }
+
+    fn push(&mut self, samples: &[f32]) {
+        self.waiting.extend(samples);
+        let mut bins = [Complex::ZERO; FFT_SIZE / 2 + 1];
+        let mut scratch = self.fft.make_scratch_vec();
+        let mut start = 0;
+        while let Some(samples) = self.waiting.get(start..start + WINDOW) {
+            // A constant offset, which cheap converters add, would leak into the lowest bands.
+            let offset = samples.iter().sum::<f32>() / WINDOW as f32;
+            let mut frame = [0.0; FFT_SIZE];
+            for ((slot, sample), weight) in frame.iter_mut().zip(samples).zip(&self.window) {
+                *slot = (sample - offset) * weight;
+            }
+            self.fft
+                .process_with_scratch(&mut frame, &mut bins, &mut scratch)
+                .expect("planned sizes");
+            let band = |filter: &Vec<(usize, f32)>| -> f32 {
+                filter.iter().map(|&(bin, weight)| bins[bin].norm_sqr() * weight).sum()
+            };
+            self.power.extend(self.filters.iter().map(band));
+            start += self.hop;
+        }
+        self.waiting.drain(..start);
+    }
+
+    /// Goes on in silence until there are frames on both sides of the last sample.
+    fn finish(mut self) -> Array2<f32> {
+        self.push(&vec![0.0; WINDOW / 2 + 3 * self.hop]);
+        let bands = self.filters.len();
+        Array2::from_shape_vec((self.power.len() / bands, bands), self.power).expect("whole frames")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn power(samples: &[f32], piece: usize) -> Array2<f32> {
+        let mut analyser = Analyser::new(16, 80);
+        samples.chunks(piece).for_each(|piece| analyser.push(piece));
+        analyser.finish()
+    }
+
+    #[test]
+    fn a_tone_has_its_power_in_its_band_however_the_sound_is_cut_up() {
+        let hz = band_hz(6, 16);
+        let tone: Vec<f32> = (0..4000).map(|i| (TAU * hz * i as f32 / 16_000.0).sin()).collect();
+        let whole = power(&tone, 4000);
+        assert_eq!(whole, power(&tone, 37));
+        assert!((whole.row(20).sum() - 0.5).abs() < 0.01);
+        assert!(whole[(20, 5)] > 0.4);
+    }
+
+    #[test]
+    fn a_frame_is_centred_on_its_own_time() {
+        let mut click = vec![0.0; 4000];
+        click[25 * 80] = 1.0;
+        let frames = power(&click, 500).sum_axis(Axis(1));
+        assert!(frames[25] > frames[24] && (frames[24] / frames[26] - 1.0).abs() < 1e-3);
+    }
+}
