@@ -106,9 +106,11 @@ impl LagReport {
 
 /// At each trial lag, regresses the mouth's opening on band energies, both high-passed.
 ///
-/// Row `k` of `decibels` is for `k / rows_per_second` seconds into the sound.
+/// Row `k` of `decibels` is for `k / rows_per_second` seconds into the sound. Only the traces that
+/// `has_a_say` picks choose the lag; all are looked at for drift.
 pub fn measure_lag(
     traces: &[OpeningTrace],
+    has_a_say: impl Fn(usize) -> bool,
     rate: FrameRate,
     decibels: ArrayView2<f32>,
     rows_per_second: f64,
@@ -118,12 +120,12 @@ pub fn measure_lag(
     for (mut filtered, band) in bands.columns_mut().into_iter().zip(decibels.columns()) {
         filtered.assign(&ndarray::aview1(&high_pass(&band.to_vec(), rows_per_second)));
     }
-    let frames: Vec<(f64, f32)> = (traces.iter())
-        .flat_map(|trace| {
-            let times = (trace.first_frame..).map(|frame| rate.seconds(frame));
-            times.zip(high_pass(&trace.openings, rate.per_second()))
-        })
-        .collect();
+    let timed = |trace: &OpeningTrace| {
+        let times = (trace.first_frame..).map(|frame| rate.seconds(frame));
+        times.zip(high_pass(&trace.openings, rate.per_second()))
+    };
+    let frames: Vec<(f64, f32)> = traces.iter().flat_map(timed).collect();
+    let choosing = (0..traces.len()).filter(|&trace| has_a_say(trace)).map(|trace| &traces[trace]);
     let steps = i32::from(settings.search_ms) / STEP_MS;
     let curve = |frames: &[(f64, f32)]| -> Vec<(i32, f32)> {
         let at = |step: i32| {
@@ -137,7 +139,7 @@ pub fn measure_lag(
         (-steps..=steps).into_par_iter().map(at).collect()
     };
     let third = |part: usize| &frames[part * frames.len() / 3..(part + 1) * frames.len() / 3];
-    let whole = curve(&frames);
+    let whole = curve(&Vec::from_iter(choosing.flat_map(timed)));
     LagReport {
         peak: peak(&whole),
         thirds: [0, 1, 2].map(|part| peak(&curve(third(part)))),
@@ -235,6 +237,7 @@ mod tests {
         });
         measure_lag(
             &traces,
+            |_| true,
             "25".parse().unwrap(),
             decibels.view(),
             200.0,

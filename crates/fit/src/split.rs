@@ -33,7 +33,7 @@ pub enum Part {
 }
 
 impl Part {
-    fn is_held_out(self) -> bool {
+    pub fn is_held_out(self) -> bool {
         matches!(self, Self::Val | Self::Test)
     }
 }

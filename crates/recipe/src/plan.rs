@@ -185,6 +185,10 @@ impl Plan {
             Task::Lag(r) => {
                 vec![
                     after(Task::Inputs(r)),
+                    input(
+                        "the split",
+                        &Vec::from_iter(self.project.lag_clips(r).iter().map(|c| &c.clip.frames)),
+                    ),
                     optional("faces", &profile.faces)?,
                     input("[lag]", &settings.lag),
                 ]

@@ -135,6 +135,15 @@ impl Project {
             .unwrap_or(self.clips.iter().collect())
     }
 
+    /// The clips that choose a recording's lag: held-out ones only where it has no others.
+    pub fn lag_clips(&self, recording: usize) -> Vec<&PlacedClip> {
+        let mut clips = self.clips_of(recording);
+        if !clips.iter().all(|clip| clip.part.is_held_out()) {
+            clips.retain(|clip| !clip.part.is_held_out());
+        }
+        clips
+    }
+
     /// The face in some clips, at least one.
     pub fn study(&self, clips: &[&PlacedClip]) -> Result<TrackedFace> {
         let faces = read_faces(self.profile.faces.as_deref(), &self.clips[0].clip)?;

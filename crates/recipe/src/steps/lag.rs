@@ -16,7 +16,8 @@ const OPENINGS: &str = "openings.json";
 /// It studies the recording's face for itself, so that no rig and no other recording has a say.
 pub(super) fn measure(work: &Work, recording: usize) -> Result<()> {
     let clips = work.plan.project.clips_of(recording);
-    let face = work.plan.project.study(&clips)?;
+    let choosing = work.plan.project.lag_clips(recording);
+    let face = work.plan.project.study(&choosing)?;
     work.progress(1, 3);
     let trace = |placed: &&PlacedClip| {
         Ok(OpeningTrace {
@@ -26,7 +27,8 @@ pub(super) fn measure(work: &Work, recording: usize) -> Result<()> {
     };
     let traces = clips.par_iter().map(trace).collect::<Result<Vec<_>>>()?;
     work.progress(2, 3);
-    disk::write_json(&work.out.join(REPORT), &work.plan.lag_of(&traces, recording)?)?;
+    let has_a_say = |trace: usize| choosing.iter().any(|clip| clip.number == clips[trace].number);
+    disk::write_json(&work.out.join(REPORT), &work.plan.lag_of(&traces, has_a_say, recording)?)?;
     disk::write_json(&work.out.join(OPENINGS), &traces)
 }
 
@@ -58,11 +60,17 @@ impl Soundtracks<'_> {
 
 impl Plan {
     /// How late a recording's sound is against any mouth.
-    pub fn lag_of(&self, traces: &[OpeningTrace], recording: usize) -> Result<LagReport> {
+    pub fn lag_of(
+        &self,
+        traces: &[OpeningTrace],
+        has_a_say: impl Fn(usize) -> bool,
+        recording: usize,
+    ) -> Result<LagReport> {
         let (rate, settings) =
             (self.project.recordings[recording].rate, &self.project.profile.settings.lag);
         Ok(measure_lag(
             traces,
+            has_a_say,
             rate,
             self.energies(recording)?.decibels.view(),
             BandEnergies::ROWS_PER_SECOND,

@@ -167,11 +167,7 @@ fn performed_lags(
 ) -> Result<BTreeMap<Name, Peak>> {
     let mut lags = BTreeMap::new();
     for (number, recording) in plan.project.recordings.iter().enumerate() {
-        let held_out = plan
-            .project
-            .clips_of(number)
-            .into_iter()
-            .filter(|c| matches!(c.part, Part::Val | Part::Test));
+        let held_out = plan.project.clips_of(number).into_iter().filter(|c| c.part.is_held_out());
         let traces = held_out.map(|placed| {
             let times: Vec<f64> =
                 placed.clip.frames.clone().map(|frame| recording.rate.seconds(frame)).collect();
@@ -183,7 +179,7 @@ fn performed_lags(
         });
         let traces: Vec<_> = traces.collect();
         if !traces.is_empty() {
-            lags.insert(recording.files.name.clone(), plan.lag_of(&traces, number)?.peak);
+            lags.insert(recording.files.name.clone(), plan.lag_of(&traces, |_| true, number)?.peak);
         }
     }
     Ok(lags)
