@@ -1,0 +1,128 @@
+//! The built-in head fitted to a made-up person, who has another mesh, shape, unit and axes.
+
+use std::sync::LazyLock;
+
+use alive_demo::{Person, Script, Tracker};
+use alive_fit::{
+    CeilingSettings, Footage, Identity, IdentitySettings, Motion, Prediction, RigAnatomy,
+    ShapeSettings, Solver, TrackedFace, fit_shapes, reshape, score,
+};
+use alive_footage::Track;
+use alive_rig::{Face, Rig};
+use glam::Vec3;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+const MM: f32 = 0.001;
+const IDENTITY: IdentitySettings = IdentitySettings { tolerance_mm: 0.2, roughness_budget: 1.1 };
+const CEILING: CeilingSettings =
+    CeilingSettings { points: 600, steps: 3, pull_to_rest_mm: 0.1, pull_to_last_mm: 0.05 };
+
+static STOCK: LazyLock<Rig> = LazyLock::new(|| Rig::new(alive_head::built_in_head()).unwrap());
+static ANATOMY: LazyLock<RigAnatomy> = LazyLock::new(|| RigAnatomy::of(&STOCK).unwrap());
+static FITS: LazyLock<[Fit; 2]> = LazyLock::new(|| {
+    [Tracker::Dense, Tracker::Mask].map(|tracker| {
+        let person = Person::new(tracker);
+        Fit::to(person.track(&Script::new(1, 16.0), 0..400), person.faces())
+    })
+});
+
+struct Fit {
+    identity: Identity,
+    displacements: Motion,
+}
+
+impl Fit {
+    fn to(track: Track, faces: &[[u32; 3]]) -> Self {
+        let footage =
+            Footage { rates: vec![25.0], read: &|_| Ok(track.clone()), faces: Some(faces) };
+        let tracked = TrackedFace::study(&footage).unwrap();
+        let identity = reshape(&STOCK, &ANATOMY, &tracked, &IDENTITY, &|_, _| ()).unwrap();
+        let steady = identity.tracked.steady(&track);
+        let displacements = steady.iter().map(|frame| identity.cover.displacement(frame)).collect();
+        Self { identity, displacements }
+    }
+
+    /// Fitted on the first 300 frames.
+    fn with_shapes(&self) -> Face {
+        let runs = Vec::from_iter(self.displacements[..300].chunks(50).map(Vec::from));
+        let settings =
+            ShapeSettings { count: 16, rounds: 3, frames: 0, least_control_spread: 0.02 };
+        let Identity { rig, cover, .. } = &self.identity;
+        fit_shapes(rig, &ANATOMY, cover, &runs, (&settings, &CEILING), &|_, _| ()).unwrap().face
+    }
+}
+
+#[test]
+fn reshaping_closes_the_gap_smoothly_and_the_lips_still_part_and_meet() {
+    for Fit { identity: Identity { report, .. }, .. } in &*FITS {
+        assert!(report.gap_closed_percent > 85.0, "{report:?}");
+        assert!(report.roughness_ratio <= 1.1 && report.flipped_triangles == 0, "{report:?}");
+        assert!(
+            report.lip_gap_at_rest_mm.abs() < 1.0 && report.lip_gap_open_mm > 10.0,
+            "{report:?}"
+        );
+        assert_eq!(report.warnings, [""; 0]);
+    }
+}
+
+#[test]
+fn a_tracked_head_with_the_stock_shape_is_flagged() {
+    let opened = |frame: usize| [("jawOpen", 0.4 * (frame as f32 / 5.0).sin().max(0.0))];
+    let frames = (0..60).map(|frame| STOCK.pose(&STOCK.arkit_values(&opened(frame)))).collect();
+    let report = Fit::to(Track { frames, neutral: None }, &STOCK.parts().triangles).identity.report;
+    assert!(report.warnings[0].contains("still the stock face"), "{report:?}");
+}
+
+/// Shut lips are a hair apart, so a plain nearest-point search gives some points the other lip's target.
+#[test]
+fn each_lip_follows_its_own_tracked_lip() {
+    for Fit { identity: Identity { rig, cover, .. }, displacements } in &*FITS {
+        let opening = |frame: &&Vec<Vec3>| cover.tracked_mouth(frame).opening();
+        let widest = displacements.iter().max_by(|a, b| opening(a).total_cmp(&opening(b))).unwrap();
+        let target = cover.probe(&Face::plain(rig.clone()), usize::MAX).target(widest);
+        let jaw = rig.pose(&rig.arkit_values(&[("jawOpen", 0.5)]));
+        let (centre, mut counts) = (cover.rig_mouth().centre(rig.rest()), [0, 0]);
+        for (&point, target) in cover.rig_points().iter().zip(target) {
+            let rest = rig.rest()[point as usize];
+            if (rest.x - centre.x).abs() < 12.0 * MM && (rest.y - centre.y).abs() < 2.0 * MM {
+                let is_lower = rest.y - jaw[point as usize].y > 6.0 * MM;
+                assert_eq!(rest.y - target.y > 4.0 * MM, is_lower, "{rest} goes to {target}");
+                counts[usize::from(is_lower)] += 1;
+            }
+        }
+        assert!(counts.iter().all(|&count| count > 10), "{counts:?}");
+    }
+}
+
+#[test]
+fn extra_shapes_raise_the_ceiling_on_other_frames_and_tear_nothing_at_extreme_controls() {
+    for fit in &*FITS {
+        let (face, unseen) = (fit.with_shapes(), &fit.displacements[300..]);
+        let ceiling = |face: &Face| {
+            let probe = fit.identity.cover.probe(face, CEILING.points);
+            let solver = Solver::new(&probe.face, probe.scored_points(), &CEILING);
+            let controls = vec![solver.solve_run(unseen.iter().map(|frame| probe.target(frame)))];
+            score(&probe, Prediction::Posed(&controls), 1, |_| Ok::<_, ()>(unseen.into()))
+                .unwrap()
+                .face
+        };
+        let (plain, shaped) = (ceiling(&Face::plain(face.rig().clone())), ceiling(&face));
+        assert!(plain > 50.0 && shaped > plain + 5.0, "{plain} {shaped}");
+
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        for share in [0.0, 0.2, 0.5, 0.8, 1.0] {
+            let controls = Vec::from_iter((0..52).map(|_| f32::from(rng.random_bool(share))));
+            let (with, without) = (face.pose(&controls), face.rig().pose(&controls));
+            let (added, rest) = (|p: usize| with[p] - without[p], face.rig().rest());
+            for [a, b, _] in face.rig().parts().triangles.iter().map(|t| t.map(|p| p as usize)) {
+                let (pulled, length) = (added(a).distance(added(b)), rest[a].distance(rest[b]));
+                assert!(
+                    pulled < length + 1.5 * MM,
+                    "{pulled} over {length} at {} ({share})",
+                    rest[a]
+                );
+            }
+        }
+    }
+}

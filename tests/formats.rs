@@ -1,0 +1,94 @@
+//! What users stored with any release must open whole. `formats/` keeps a small root of each version.
+
+use std::path::{Path, PathBuf};
+
+use alive_arrays::NpzReader;
+use alive_rig::{Face, Rig};
+use sha2::{Digest, Sha256};
+
+use crate::studio::{PROFILE, Studio, copy};
+
+const STORED: [&str; 4] = [
+    PROFILE,
+    "creators/me/build.json",
+    "creators/me/build/motion/joins_acked.json",
+    "creators/me/split.json",
+];
+
+fn kept(version: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/formats").join(version)
+}
+
+#[test]
+fn a_version_1_checkpoint_performs_as_it_did() {
+    let studio = Studio::copy_of(&kept("1"));
+    studio.expect(0, "perform release speech.wav -o now.npz --fps 10");
+    let verts = |name: &str| {
+        NpzReader::open(&studio.path(name)).unwrap().point_sets("verts").unwrap().concat()
+    };
+    let (now, then) = (verts("now.npz"), verts("performed.npz"));
+    assert_eq!(now.len(), then.len());
+    // Processors differ in how they round sums.
+    assert!(now.iter().zip(then).all(|(now, then)| now.distance(then) < 1e-5));
+}
+
+#[test]
+fn a_version_1_profile_split_and_decisions_open_whole() {
+    let studio = Studio::filmed();
+    copy(&kept("1"), &studio.path(""));
+    let before = STORED.map(|name| studio.bytes(name));
+    for review in studio.status()["reviews"].as_array().unwrap() {
+        assert!(review["by"] == "test" && review["note"] == "fine", "{review}");
+    }
+    studio.expect(0, "build me --until inputs");
+    assert_eq!(STORED.map(|name| studio.bytes(name)), before);
+
+    // Another seed would place the clips anew, if the stored split were not read.
+    studio.edit(PROFILE, "[ceiling]", "[split]\nseed = 5\n[ceiling]");
+    studio.expect(0, "build me --trust-gates --until targets");
+    assert_eq!(studio.bytes(STORED[3]), before[3]);
+    assert_eq!(studio.json(STORED[1])["motion"]["wrong"], "it is a test");
+}
+
+#[test]
+fn a_later_version_is_refused_by_name() {
+    let studio = Studio::promoted();
+    for name in &STORED[1..] {
+        studio.edit(name, "\"format_version\": 1", "\"format_version\": 99");
+        studio.refuses("build me", &[name, "Update alive"]);
+        studio.edit(name, "\"format_version\": 99", "\"format_version\": 1");
+    }
+    studio.edit(
+        "checkpoints/me/face/motion/manifest.json",
+        "\"format_version\": 1",
+        "\"format_version\": 99",
+    );
+    studio.refuses("perform me footage/line.wav -o a.npz", &["manifest.json", "Update alive"]);
+}
+
+/// Writes `formats/new` from today's build, with the rig cut down to a few points of the lower face.
+#[test]
+#[ignore = "run it once when a format gets a new version, and rename the folder it writes"]
+fn keep_the_current_formats() {
+    let (studio, small) = (Studio::promoted(), Studio::empty());
+    for name in STORED {
+        small.write(name, &String::from_utf8(studio.bytes(name)).unwrap());
+    }
+    copy(&studio.path("checkpoints/me/face/releases/r1"), &small.path("release"));
+    let folder = small.path("release/rig");
+    let face = Face::load_shapes(Rig::load(&folder).unwrap(), &folder).unwrap();
+    let low = (0..).zip(face.rig().rest()).filter(|(_, at)| at.y < -0.05 && at.z > 0.07);
+    let face = face.subset(&Vec::from_iter(low.map(|(point, _)| point).step_by(150)));
+    face.rig().save(&folder).unwrap();
+    face.save_shapes(&folder).unwrap();
+    let mut manifest = small.json("release/motion/manifest.json");
+    for (name, hash) in manifest["files"].as_object_mut().unwrap() {
+        *hash = format!("{:x}", Sha256::digest(small.bytes(&format!("release/{name}")))).into();
+    }
+    small.write("release/motion/manifest.json", &format!("{manifest:#}\n"));
+
+    let speech = alive_demo::Take { name: "speech", clip_frames: 40, ..crate::studio::LINE };
+    speech.write_sound(&small.path("")).unwrap();
+    small.expect(0, "perform release speech.wav -o performed.npz --fps 10");
+    copy(&small.path(""), &kept("new"));
+}

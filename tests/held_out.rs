@@ -1,0 +1,58 @@
+//! Held-out clips must have no say in anything that is released.
+
+use alive_demo::Take;
+use serde_json::json;
+
+use crate::studio::{EARLY, LATE, PERSON, PROFILE, Studio, profile};
+
+/// The end of `late` validates; all of `early` is the test, so that its sound can be swapped too.
+fn studio() -> Studio {
+    let studio = Studio::filmed();
+    studio.write(PROFILE, &profile().replace("steps = 200", "steps = 20"));
+    let clips = [LATE, EARLY].into_iter().flat_map(|take| {
+        (0..take.clips).map(move |clip| {
+            let part = if take.name == EARLY.name { "test" } else if clip < 11 { "train" } else { "val" };
+            json!({"recording": take.name, "clip": "", "frames": [75 * clip, 75 * clip + 75], "part": part})
+        })
+    });
+    studio.write("creators/me/split.json", &json!({"clips": Vec::from_iter(clips)}).to_string());
+    studio
+}
+
+/// Their rig, the lag, the shapes, and one run's normalisation and weights.
+fn learned(studio: &Studio) -> [Vec<u8>; 5] {
+    studio.expect(0, "build me --trust-gates --until train");
+    let status = studio.status();
+    let run = status["validation"]["runs"].as_object().unwrap().keys().next().unwrap();
+    let file = |name: &str| studio.bytes(&format!("creators/me/build/cache/{name}"));
+    [
+        file("identity/rig.npz"),
+        status["lag_ms"]["late"].to_string().into(),
+        file("ceiling/extra_shapes.npz"),
+        file(&format!("train/{run}/correction.json")),
+        file(&format!("train/{run}/correction.npz")),
+    ]
+}
+
+#[test]
+fn changing_held_out_clips_changes_nothing_learned_and_changing_a_training_clip_does() {
+    let studio = studio();
+    let clean = learned(&studio);
+    let same =
+        || Vec::from_iter(learned(&studio).iter().zip(&clean).map(|(now, before)| now == before));
+    let distort = |clip: u32| {
+        studio.change_clip(&format!("footage/late/c{clip:03}.npz"), |frames| {
+            frames.reverse();
+            frames.iter_mut().flatten().for_each(|point| point.y *= 1.2);
+        });
+    };
+
+    (11..14).for_each(distort);
+    Take { seed: 9, ..EARLY }.write(&PERSON, &studio.path("footage")).unwrap();
+    assert!(studio.pending().contains(&"train".into()));
+    assert_eq!(same(), [true; 5]);
+
+    distort(3);
+    let same = same();
+    assert_eq!([same[0], same[2], same[3], same[4]], [false; 4]);
+}

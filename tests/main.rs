@@ -1,0 +1,9 @@
+//! End-to-end tests of the binary, on made-up footage. One program, so that it is linked once.
+
+mod bad_input;
+mod formats;
+mod held_out;
+mod journey;
+mod memory;
+mod release;
+mod studio;

@@ -1,0 +1,187 @@
+//! A root folder with one made-up creator, `me`, and the ways that tests drive the binary in it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use alive_arrays::{NpzReader, NpzWriter};
+use alive_demo::{Person, Take, Tracker};
+use glam::Vec3;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub static PERSON: LazyLock<Person> = LazyLock::new(|| Person::new(Tracker::Mask));
+pub const LATE: Take =
+    Take { name: "late", seed: 1, clips: 14, clip_frames: 75, sound_late_ms: 160 };
+pub const EARLY: Take = Take { name: "early", seed: 2, sound_late_ms: -140, ..LATE };
+pub const LINE: Take = Take { name: "line", seed: 3, clips: 1, clip_frames: 300, sound_late_ms: 0 };
+pub const PROFILE: &str = "profiles/me.toml";
+pub const SMALL_SETTINGS: &str = "
+[ceiling]
+points = 400
+[shapes]
+rounds = 2
+frames = 400
+[network]
+width = 32
+dilations = [1, 2, 4]
+[loss]
+points = 150
+[train]
+steps = 200
+validate_every = 200
+";
+
+pub fn recording(take: &Take) -> String {
+    format!(
+        "[[recording]]\nname = '{0}'\ntracks = '../footage/{0}'\nsound = '../footage/{0}.wav'\nfps = 25\n",
+        take.name
+    )
+}
+
+pub fn profile() -> String {
+    format!(
+        "faces = '../footage/faces.npy'\n{}{}{SMALL_SETTINGS}",
+        recording(&LATE),
+        recording(&EARLY)
+    )
+}
+
+pub struct Studio(TempDir);
+
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Studio {
+    pub fn empty() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// Footage, but no profile.
+    pub fn filmed() -> Self {
+        let studio = Self::empty();
+        [LATE, EARLY].iter().for_each(|take| take.write(&PERSON, &studio.path("footage")).unwrap());
+        LINE.write_sound(&studio.path("footage")).unwrap();
+        studio
+    }
+
+    /// A copy of a creator who is built, signed off and promoted once for the whole suite.
+    pub fn promoted() -> Self {
+        static ORIGINAL: LazyLock<PathBuf> = LazyLock::new(|| {
+            let studio = Studio::filmed();
+            studio.write(PROFILE, &profile());
+            studio.expect(3, "build me");
+            studio.expect(0, "signoff me identity --note fine --by test");
+            studio.expect(0, "signoff me timing --note fine --by test");
+            studio.expect(3, "build me");
+            studio.expect(0, "promote me --wrong 'it is a test'");
+            // A static is never dropped, so it lives where the next run replaces it.
+            let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("promoted");
+            drop(fs::remove_dir_all(&kept));
+            copy(studio.0.path(), &kept);
+            kept
+        });
+        Self::copy_of(&ORIGINAL)
+    }
+
+    pub fn copy_of(folder: &Path) -> Self {
+        let studio = Self::empty();
+        copy(folder, studio.0.path());
+        studio
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    pub fn edit(&self, name: &str, from: &str, to: &str) {
+        let text = String::from_utf8(self.bytes(name)).unwrap();
+        assert!(text.contains(from), "{name} has no {from}");
+        self.write(name, &text.replacen(from, to, 1));
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.bytes(name)).unwrap()
+    }
+
+    /// Rewrites a clip's points, and keeps its frame numbers.
+    pub fn change_clip(&self, name: &str, change: impl FnOnce(&mut Vec<Vec<Vec3>>)) {
+        let mut file = NpzReader::open(&self.path(name)).unwrap();
+        let (mut verts, frames) =
+            (file.point_sets("verts").unwrap(), file.list::<u32>("frames").unwrap());
+        change(&mut verts);
+        let mut file = NpzWriter::create(&self.path(name)).unwrap();
+        file.point_sets("verts", &verts).unwrap();
+        file.list("frames", &frames).unwrap();
+        file.finish().unwrap();
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_alive"));
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path());
+        command.env_remove("ALIVE_COMMAND");
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        let output = self.command(line).output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
+        Ran { code: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn expect(&self, code: i32, line: &str) -> Ran {
+        let ran = self.run(line);
+        assert_eq!(ran.code, code, "alive {line}\n{}{}", ran.stdout, ran.stderr);
+        ran
+    }
+
+    /// Expects exit code 1 and one message that holds all of `words`.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, words: &[&str]) {
+        let stderr = self.expect(1, line).stderr;
+        let message =
+            Vec::from_iter(stderr.lines().skip_while(|line| !line.starts_with("error: ")));
+        assert!(
+            message.len() == 1 && words.iter().all(|w| message[0].contains(w)),
+            "{words:?} in {stderr}"
+        );
+    }
+
+    pub fn status(&self) -> Value {
+        serde_json::from_str(&self.expect(0, "status me --json").stdout).unwrap()
+    }
+
+    /// The jobs that a build would run.
+    pub fn pending(&self) -> Vec<String> {
+        let said = self.expect(0, "build me --dry-run").stdout;
+        let job = |line: &str| Some(line.strip_prefix("would run ")?.split(':').next()?.to_owned());
+        said.lines().filter_map(job).collect()
+    }
+
+    /// The controls that `who` gives for [`LINE`].
+    pub fn performed(&self, who: &str) -> Vec<f32> {
+        self.expect(0, &format!("perform {who} footage/line.wav -o line.npz --controls-only"));
+        NpzReader::open(&self.path("line.npz")).unwrap().flat("controls", &[None, None]).unwrap()
+    }
+}
+
+/// Copies a folder, keeping links as links.
+pub fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    assert!(Command::new("cp").arg("-RP").arg(from.join(".")).arg(to).status().unwrap().success());
+}
