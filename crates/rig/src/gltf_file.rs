@@ -6,6 +6,7 @@ use base64::Engine;
 use glam::{Mat4, Vec3};
 use gltf::accessor::{DataType, Dimensions};
 use gltf::buffer::Source;
+use gltf::json::validation::{self, Validate};
 use gltf::{Accessor, Gltf, Semantic};
 
 use crate::{BlendShape, Control, MeshPart, Rig, RigError, RigParts};
@@ -86,8 +87,23 @@ fn open(path: &Path) -> Result<Gltf, RigError> {
         };
         *material = plain;
     }
-    let document = gltf::Document::from_json(json).map_err(|cause| unreadable(path, cause))?;
-    Ok(Gltf { document, blob })
+    match first_fault(&json) {
+        Some(fault) => Err(unreadable(path, fault)),
+        None => Ok(Gltf { document: gltf::Document::from_json_without_validation(json), blob }),
+    }
+}
+
+fn first_fault(json: &gltf::json::Root) -> Option<String> {
+    let mut first = None;
+    json.validate(json, gltf::json::Path::new, &mut |place, fault| {
+        let place = place().0;
+        // The crate wants data for every array, but glTF reads one without any as zeros.
+        let all_zeros = fault == validation::Error::Missing && place.ends_with("].bufferView");
+        if !all_zeros {
+            first.get_or_insert(format!("{place}: {fault}"));
+        }
+    });
+    first
 }
 
 /// Resolves a relative URI, undoing escapes such as `%20`.
@@ -266,6 +282,12 @@ mod tests {
         let rig = load(|_| ()).unwrap();
         let posed = rig.pose(&rig.arkit_values(&[("jawOpen", 0.5), ("eyeBlinkLeft", 1.0)]));
         assert_eq!(posed, [Vec3::ZERO, Vec3::X * 4.0, Vec3::new(0.0, 2.0, 3.0)]);
+    }
+
+    #[test]
+    fn a_target_with_no_data_moves_nothing() {
+        let rig = load(|f| drop(f["accessors"][2].as_object_mut().unwrap().remove("sparse"))).unwrap();
+        assert_eq!(rig.pose(&[0.0, 1.0]), rig.rest());
     }
 
     #[test]
