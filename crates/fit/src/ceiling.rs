@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::MM;
 
 /// Misses larger than this cost their length, as in the score; smaller ones cost its square.
-const SOFTENING: f32 = 0.7 * MM;
+const SOFTENING: f32 = 0.4 * MM;
 const SWEEPS: usize = 25;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -200,8 +200,12 @@ fn peak(curve: &[(i32, f32)]) -> Peak {
     let last = (top..curve.len()).find(|&index| r(index) < half).unwrap_or(curve.len() - 1);
     let rival = (0..first).chain(last + 1..curve.len()).map(r).fold(0.0, f32::max);
     let inside = first > 0 && last + 1 < curve.len();
+    // The top of the peak is nearly flat, so noise picks its highest point. Its centre is steadier.
+    let above = |index: usize| (r(index) - half).max(0.0);
+    let moment: f32 = (first..=last).map(|index| above(index) * (index as f32 - top as f32)).sum();
+    let steps_off = moment / (first..=last).map(above).sum::<f32>().max(f32::MIN_POSITIVE);
     Peak {
-        lag: Lag { sound_late_ms: curve[top].0 },
+        lag: Lag { sound_late_ms: curve[top].0 + STEP_MS * steps_off.round() as i32 },
         r: r(top),
         width_ms: curve[last].0 - curve[first].0,
         clear: inside && r(top) >= LEAST_HEIGHT && r(top) >= rival + LEAST_LEAD,

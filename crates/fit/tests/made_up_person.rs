@@ -14,7 +14,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 const MM: f32 = 0.001;
-const IDENTITY: IdentitySettings = IdentitySettings { tolerance_mm: 0.2, roughness_budget: 1.1 };
+const IDENTITY: IdentitySettings = IdentitySettings { tolerance_mm: 0.12, roughness_budget: 1.1 };
 const CEILING: CeilingSettings =
     CeilingSettings { points: 600, steps: 3, pull_to_rest_mm: 0.1, pull_to_last_mm: 0.05 };
 

@@ -286,7 +286,8 @@ mod tests {
 
     #[test]
     fn a_target_with_no_data_moves_nothing() {
-        let rig = load(|f| drop(f["accessors"][2].as_object_mut().unwrap().remove("sparse"))).unwrap();
+        let rig =
+            load(|f| drop(f["accessors"][2].as_object_mut().unwrap().remove("sparse"))).unwrap();
         assert_eq!(rig.pose(&[0.0, 1.0]), rig.rest());
     }
 

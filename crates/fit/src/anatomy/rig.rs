@@ -119,11 +119,16 @@ impl RigAnatomy {
     }
 }
 
-/// Whether a point can be seen from straight above its surface, or from between there and the front.
+/// Whether a point lies in the open, straight above its surface or between there and the front.
+///
+/// One free line of sight is not enough: far up a nostril there is one, and no tracker follows it.
 fn is_seen(surface: &Surface, point: Vec3, normal: Vec3) -> bool {
     let origin = point + normal * 0.1 * MM;
-    let directions = [normal, (normal + 2.0 * Vec3::Z).normalize()];
-    directions.into_iter().any(|direction| surface.cast(origin, direction).is_none())
+    [normal, (normal + 2.0 * Vec3::Z).normalize()].into_iter().any(|direction| {
+        let (a, b) = direction.any_orthonormal_pair();
+        let fan = [a, -a, b, -b].map(|side| (direction + 0.4 * side).normalize());
+        fan.into_iter().filter(|&ray| surface.cast(origin, ray).is_none()).count() >= 3
+    })
 }
 
 /// Each eye is the opening under the point that a blink moves most.

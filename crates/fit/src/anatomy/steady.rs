@@ -1,14 +1,13 @@
 //! Removing the head's own movement from tracked frames.
 
-use alive_mesh::{Similarity, Triangle, point_areas};
+use alive_mesh::Similarity;
 use glam::Vec3;
 
-/// The share of the surface, by area, that is taken as the skull. Going by area spreads the points
-/// far apart, where a count would crowd them onto the densely meshed nose.
-const STILL_SHARE: f32 = 0.4;
+/// A point that wanders this many times as far as the typical one has half the say.
+const DEFORMING: f32 = 2.0;
 const ROUNDS: usize = 6;
 
-/// The points that deform least, and where they belong.
+/// The points that hold the head still, each with its say and its place.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Steadier {
     pub points: Vec<u32>,
@@ -17,32 +16,27 @@ pub(crate) struct Steadier {
 }
 
 impl Steadier {
-    /// Finds the still points by lining `frames` up, keeping those that moved least, and again.
-    pub fn learn(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Self {
-        let areas = point_areas(&frames[0], triangles);
-        let whole_area: f32 = areas.iter().sum();
-        let on = |points: Vec<u32>, places: &[Vec3]| Self {
-            weights: points.iter().map(|&point| areas[point as usize] / whole_area).collect(),
-            places: points.iter().map(|&point| places[point as usize]).collect(),
-            points,
-        };
-        let mut order: Vec<u32> =
+    /// Lines `frames` up, takes the say from points that still move, as brows do, and repeats.
+    ///
+    /// Each point starts with the say of its area, where a count would favour the densely meshed nose.
+    pub fn learn(frames: &[Vec<Vec3>], areas: &[f32]) -> Self {
+        let points: Vec<u32> =
             (0..areas.len() as u32).filter(|&p| areas[p as usize] > 0.0).collect();
-        let mut steadier = on(order.clone(), &frames[0]);
+        let whole_area: f32 = areas.iter().sum();
+        let shares: Vec<f32> = points.iter().map(|&p| areas[p as usize] / whole_area).collect();
+        let pick = |frame: &[Vec3]| Vec::from_iter(points.iter().map(|&p| frame[p as usize]));
+        let mut steadier =
+            Self { weights: shares.clone(), places: pick(&frames[0]), points: points.clone() };
         for _ in 0..ROUNDS {
             let steady: Vec<Vec<Vec3>> =
-                frames.iter().map(|frame| steadier.steady(frame)).collect();
-            let mean = mean_frame(steady.iter());
+                frames.iter().map(|frame| pick(&steadier.steady(frame))).collect();
+            steadier.places = mean_frame(steady.iter());
             let wander =
-                |point: usize| steady.iter().map(|f| f[point].distance(mean[point])).sum::<f32>();
-            let wander: Vec<f32> = (0..mean.len()).map(wander).collect();
-            order.sort_by(|&a, &b| wander[a as usize].total_cmp(&wander[b as usize]));
-            let mut area = 0.0;
-            let still = order.iter().copied().take_while(|&point| {
-                area += areas[point as usize];
-                area - areas[point as usize] < STILL_SHARE * whole_area
-            });
-            steadier = on(still.collect(), &mean);
+                |(i, place): (usize, &Vec3)| steady.iter().map(|f| f[i].distance(*place)).sum();
+            let wander: Vec<f32> = steadier.places.iter().enumerate().map(wander).collect();
+            let limit = DEFORMING * weighted_median(&wander, &shares).max(f32::MIN_POSITIVE);
+            let say = |(share, wander): (&f32, &f32)| share / (1.0 + (wander / limit).powi(4));
+            steadier.weights = shares.iter().zip(&wander).map(say).collect();
         }
         steadier
     }
@@ -66,4 +60,16 @@ pub(crate) fn mean_frame<'a>(frames: impl ExactSizeIterator<Item = &'a Vec<Vec3>
         mean.iter_mut().zip(frame).for_each(|(sum, &point)| *sum += point * share);
         mean
     })
+}
+
+/// `shares` sum to 1.
+fn weighted_median(values: &[f32], shares: &[f32]) -> f32 {
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    let mut below = 0.0;
+    let middle = order.into_iter().find(|&i| {
+        below += shares[i];
+        below >= 0.5
+    });
+    middle.map_or(0.0, |i| values[i])
 }

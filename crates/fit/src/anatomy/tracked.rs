@@ -17,6 +17,8 @@ const SAMPLE_FRAMES: usize = 400;
 const PAUSE_SECONDS: f64 = 0.3;
 /// Until it is lined up with a rig, a tracked face is scaled so that its lip seam is this long.
 const USUAL_SEAM_LENGTH: f32 = 42.0 * MM;
+/// From here up, which is just above the tip of the nose, skin does not follow the mouth.
+const LIPS_TO_UPPER_FACE: f32 = 48.0 * MM;
 
 /// Clips of one tracker, read one at a time.
 pub struct Footage<'a> {
@@ -115,7 +117,7 @@ impl TrackedFace {
 
     /// Everything but the true rest, for which the mouth at its most shut stands in.
     fn from_sample(sample: &[Vec<Vec3>], mut triangles: Vec<Triangle>) -> Option<Self> {
-        let mut steadier = Steadier::learn(sample, &triangles);
+        let steadier = Steadier::learn(sample, &point_areas(&sample[0], &triangles));
         let steady: Vec<Vec<Vec3>> = sample.iter().map(|frame| steadier.steady(frame)).collect();
         let [one, other] = extremes(&steady, &triangles)?;
         let size = point_areas(&one, &triangles).iter().sum::<f32>().sqrt();
@@ -132,13 +134,13 @@ impl TrackedFace {
         let turn = Quat::from_mat3(&axes.transpose()).normalize();
         let upright =
             Similarity::about(seam.centre, turn, USUAL_SEAM_LENGTH / seam.length, Vec3::ZERO);
-        steadier.places = upright.apply_all(&steadier.places);
 
         let outward = |&t: &Triangle| triangle_normal(shut, t).dot(shut[t[0] as usize] - behind);
         if skin.iter().map(outward).sum::<f32>() < 0.0 {
             skin.iter_mut().chain(&mut triangles).for_each(|triangle| triangle.swap(1, 2));
         }
         let rest = upright.apply_all(shut);
+        let steadier = on_the_skull(sample, &rest, &skin)?;
         let opening: Vec<Vec3> =
             open.iter().zip(shut).map(|(o, s)| turn * (o - s) / seam.widest_gap).collect();
         let surface = Surface::new(&parted(&rest, &opening), &skin)?;
@@ -186,6 +188,18 @@ impl Footage<'_> {
             .collect();
         results.into_iter().collect()
     }
+}
+
+/// Holds the head still, where `rest` is, by the upper face alone.
+///
+/// Nose and cheeks follow the mouth a little. With a say, they would take that much out of it.
+fn on_the_skull(sample: &[Vec<Vec3>], rest: &[Vec3], skin: &[Triangle]) -> Option<Steadier> {
+    let above = |(area, point): (f32, &Vec3)| if point.y > LIPS_TO_UPPER_FACE { area } else { 0.0 };
+    let areas: Vec<f32> = point_areas(rest, skin).into_iter().zip(rest).map(above).collect();
+    let mut steadier = Steadier::learn(sample, &areas);
+    let to_rest = steadier.motion_removal(rest).inverse();
+    steadier.places = to_rest.apply_all(&steadier.places);
+    (steadier.points.len() >= 3).then_some(steadier)
 }
 
 /// The mean face at each end of the largest movement, which in speech is the mouth opening.

@@ -10,8 +10,8 @@ use crate::anatomy::{Lip, STATIONS};
 use crate::{MM, Outline, RigAnatomy, TrackedFace};
 
 /// Spacing and freedom in millimetres. People differ by much in the large and little in the small.
-const LEVELS: [(f32, f32); 4] = [(60.0, 3.0), (28.0, 1.5), (13.0, 0.6), (6.5, 0.25)];
-const ANCHOR_SPACING: f32 = 2.2 * MM;
+const LEVELS: [(f32, f32); 5] = [(60.0, 3.0), (28.0, 1.5), (13.0, 0.6), (6.5, 0.25), (3.3, 0.08)];
+const ANCHOR_SPACING: f32 = 1.5 * MM;
 const ROUNDS: usize = 12;
 /// How many times looser than at the end the surface pulls in the first round, while matches are poor.
 const FIRST_LOOSENESS: f32 = 40.0;

@@ -4,6 +4,7 @@ use alive_correction::driver_alone;
 use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, telling_moments};
 use alive_footage::FrameRate;
 use alive_picture::{Camera, Cell, Ink, LineChart, RgbImage, Row, Series, Sheet};
+use alive_rig::{Rig, arkit};
 use alive_speech::BandEnergies;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use image::imageops::{FilterType, crop_imm, resize};
@@ -18,6 +19,9 @@ const ROWS: usize = 6;
 /// The picture's height in mouth widths.
 const VIEW: f32 = 1.7;
 const TRACE_SECONDS: f64 = 0.4;
+/// Hundredths of a second on each side of a moment, against which the rig's jaw is shown.
+const CONTRAST_STEPS: i32 = 12;
+const WIDEST_JAW: f32 = 0.4;
 
 pub(crate) fn timing(plan: &Plan, number: usize, traces: &[OpeningTrace]) -> Result<RgbImage> {
     let (recording, clips) = (&plan.project.recordings[number], plan.project.clips_of(number));
@@ -34,11 +38,17 @@ pub(crate) fn timing(plan: &Plan, number: usize, traces: &[OpeningTrace]) -> Res
         let seconds = recording.rate.seconds(frame);
         let track = clips[moment.trace].clip.read()?;
         let curves = plan.project.profile.driver.curve_names();
-        let controls = driver_alone(rig.controls(), &curves, &heard, &[lag.sound_time(seconds)]);
+        let near = (-CONTRAST_STEPS..=CONTRAST_STEPS).map(|step| seconds + f64::from(step) / 100.0);
+        let times: Vec<f64> = near.map(|time| lag.sound_time(time)).collect();
+        let jaw = jaw_in_its_range(&rig, &driver_alone(rig.controls(), &curves, &heard, &times));
         let cells = vec![
             video_cell(recording, frame, &tracked, &track.frames[moment.index]),
             tracker_cell(&tracked, &tracked.steady(&track)[moment.index], &camera),
-            rig_cell(&rig, &rig.pose(&controls[0]), &camera),
+            rig_cell(
+                &rig,
+                &rig.pose(&rig.arkit_values(&[("jawOpen", WIDEST_JAW * jaw * jaw)])),
+                &camera,
+            ),
             Cell::Chart(around(trace, moment.index, recording.rate, &energies, lag)),
         ];
         let state = if moment.open { "open" } else { "shut" };
@@ -63,6 +73,16 @@ pub(crate) fn timing(plan: &Plan, number: usize, traces: &[OpeningTrace]) -> Res
         rows: telling_moments(traces, recording.rate, ROWS).into_iter().map(row).collect::<Result<_>>()?,
     };
     Ok(sheet.draw()?)
+}
+
+/// The middle frame's jaw, from 0 at its most shut in `frames` to 1 at its most open.
+///
+/// A generic mouth does not shut fully on a consonant, which a reviewer would blame on the lag.
+fn jaw_in_its_range(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
+    let jaw = arkit::controls_meaning(rig.controls(), "jawOpen")[0];
+    let (low, high) =
+        frames.iter().fold((1.0f32, 0.0f32), |(low, high), f| (low.min(f[jaw]), high.max(f[jaw])));
+    (frames[frames.len() / 2][jaw] - low) / (high - low).max(0.05)
 }
 
 fn figures(report: &LagReport) -> String {

@@ -1,0 +1,122 @@
+//! Reshapes a rig to heads whose true shape is known, and says how far from them it ends.
+//!
+//! Usage: `known_head RIG.glb MODES.npz`. `modes` is [modes, points of the first mesh, 3], and a
+//! standard-normal mix of them is another person. The tracker sees that person on another mesh.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::path::PathBuf;
+
+use alive_arrays::NpzReader;
+use alive_fit::{Footage, IdentitySettings, RigAnatomy, TrackedFace, reshape};
+use alive_footage::Track;
+use alive_mesh::{Similarity, Surface, Triangle};
+use alive_rig::load_gltf;
+use glam::{Quat, Vec3};
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
+
+const HEADS: u64 = 8;
+const SETTINGS: &str = include_str!("../../../recipes/audio-to-mesh/settings.toml");
+
+/// A mesh with a point at a random place along each edge, and all its points in a random order.
+struct Remesh {
+    /// Each point as a blend of two of the original's.
+    blends: Vec<(u32, u32, f32)>,
+    triangles: Vec<Triangle>,
+}
+
+impl Remesh {
+    fn of(triangles: &[Triangle], rng: &mut ChaCha8Rng) -> Self {
+        let split = |&[a, b, c]: &Triangle| {
+            let [ab, bc, ca] = [(a, b), (b, c), (c, a)].map(|(p, q)| (p.min(q), p.max(q)));
+            [[(a, a), ab, ca], [(b, b), bc, ab], [(c, c), ca, bc], [ab, bc, ca]]
+        };
+        let pieces = Vec::from_iter(triangles.iter().flat_map(split));
+        let mut edges = pieces.concat();
+        edges.sort();
+        edges.dedup();
+        edges.shuffle(rng);
+        let numbers: BTreeMap<_, u32> = edges.iter().copied().zip(0..).collect();
+        Self {
+            blends: edges.iter().map(|&(a, b)| (a, b, rng.random_range(0.3..0.7))).collect(),
+            triangles: pieces.iter().map(|piece| piece.map(|edge| numbers[&edge])).collect(),
+        }
+    }
+
+    fn points(&self, original: &[Vec3]) -> Vec<Vec3> {
+        self.blends
+            .iter()
+            .map(|&(a, b, share)| original[a as usize].lerp(original[b as usize], share))
+            .collect()
+    }
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
+    let [rig, modes] = paths.as_slice() else {
+        return Err("usage: known_head RIG.glb MODES.npz".into());
+    };
+    let (stock, modes) = (load_gltf(rig)?, NpzReader::open(modes)?.point_sets("modes")?);
+    let anatomy = RigAnatomy::of(&stock)?;
+    let settings: IdentitySettings =
+        SETTINGS.parse::<toml::Table>()?["identity"].clone().try_into()?;
+    let in_head = |triangle: &Triangle| (triangle[0] as usize) < modes[0].len();
+    let head = Vec::from_iter(stock.parts().triangles.iter().copied().filter(in_head));
+
+    println!("mean mm over the covered points: to the true surface | to the same point");
+    for seed in 0..HEADS {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let mix: Vec<f32> = modes.iter().map(|_| rng.sample(StandardNormal)).collect();
+        let person = stock.clone().nudged(|point| {
+            modes
+                .iter()
+                .zip(&mix)
+                .filter_map(|(mode, weight)| Some(mode.get(point)? * weight))
+                .sum()
+        });
+        let mesh = Remesh::of(&head, rng);
+        let frame = |frame: u8| {
+            let time = f32::from(frame) / 25.0;
+            let posed = person
+                .pose(&person.arkit_values(&[("jawOpen", 0.4 * (5.0 * time).sin().max(0.0))]));
+            let turn = Quat::from_rotation_x(3.0) * Quat::from_rotation_y(0.3 * time.sin());
+            Similarity::about(Vec3::ZERO, turn, 900.0, Vec3::X * time)
+                .apply_all(&mesh.points(&posed))
+        };
+        let track = Track { frames: (0..75).map(frame).collect(), neutral: None };
+        let footage = Footage {
+            rates: vec![25.0],
+            read: &|_| Ok(track.clone()),
+            faces: Some(&mesh.triangles),
+        };
+        let identity =
+            reshape(&stock, &anatomy, &TrackedFace::study(&footage)?, &settings, &|_, _| ())?;
+
+        let truth = Surface::new(person.rest(), &head).ok_or("the head has no area")?;
+        let points = || identity.cover.rig_points().iter().map(|&point| point as usize);
+        // A single camera does not know scale, so each face is compared under its best similarity.
+        let [before, after] = [&stock, &identity.rig].map(|rig| {
+            let map = Similarity::fit(points().map(|p| (rig.rest()[p], person.rest()[p], 1.0)));
+            let rest = map.unwrap_or(Similarity::IDENTITY).apply_all(rig.rest());
+            let mean_mm = |to: &dyn Fn(usize) -> Vec3| {
+                1000.0 * points().map(|p| rest[p].distance(to(p))).sum::<f32>()
+                    / points().count() as f32
+            };
+            [mean_mm(&|p| truth.nearest(rest[p]).point), mean_mm(&|p| person.rest()[p])]
+        });
+        println!(
+            "head {seed}: {:.2} to {:.2} | {:.2} to {:.2}  ({} points, {} eyes matched, {} flipped)",
+            before[0],
+            after[0],
+            before[1],
+            after[1],
+            points().count(),
+            identity.report.eyes_matched,
+            identity.report.flipped_triangles,
+        );
+    }
+    Ok(())
+}
