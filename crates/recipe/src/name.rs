@@ -18,8 +18,10 @@ impl TryFrom<String> for Name {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        // macOS writes an accent as a character of its own, which is no letter.
+        let is_mark = |c: char| !c.is_ascii() && !c.is_control() && !c.is_whitespace();
         let fits = text.starts_with(char::is_alphanumeric)
-            && text.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c))
+            && text.chars().all(|c| c.is_alphanumeric() || is_mark(c) || "-_. ".contains(c))
             && !text.ends_with(['.', ' '])
             && text.len() <= 100;
         if fits {
@@ -52,7 +54,7 @@ mod tests {
 
     #[test]
     fn names_that_would_leave_their_folder_or_read_as_flags_are_refused() {
-        for good in ["me", "Dr K", "take-1.b", "Zoë_2", "李"] {
+        for good in ["me", "Dr K", "take-1.b", "Zoë_2", "Zoe\u{308}", "李"] {
             assert!(good.parse::<Name>().is_ok(), "{good}");
         }
         for bad in ["", "a/b", "a\\b", "..", ".hidden", "-x", "_template", "a ", "a@b", "a\nb"] {

@@ -60,7 +60,7 @@ pub(crate) fn timing(plan: &Plan, number: usize, traces: &[OpeningTrace]) -> Res
     let sheet = Sheet {
         title: format!("{}, {}: lag {lag}", plan.project.creator.name, recording.files.name),
         notes: vec![
-            "In each row, all three mouths should be open together or shut together. The rig is moved by the \
+            "In nearly every row, all three mouths should be open together or shut together. The rig is moved by the \
              sound alone, at the measured lag. On the right, the tracked opening (blue) and the loudness \
              (orange) should rise and fall together."
                 .into(),
