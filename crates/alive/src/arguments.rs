@@ -54,6 +54,14 @@ pub enum Command {
     },
     /// Move a creator's face from any speech
     Perform(Perform),
+    /// Say what a rig, track, sound, model or checkpoint is, and what alive will make of it
+    Inspect {
+        /// A file or a folder
+        file: PathBuf,
+        /// Try ONNX graphs with this ONNX Runtime library
+        #[arg(long, value_name = "LIBRARY")]
+        onnxruntime: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]
@@ -123,4 +131,13 @@ pub struct Perform {
     /// Leave out the posed points
     #[arg(long)]
     pub controls_only: bool,
+    /// This sound's curves, for a model that was trained on curves computed elsewhere
+    #[arg(long, value_name = "FILE")]
+    pub curves: Option<PathBuf>,
+    /// The driver's folder, if it is not where it was in training
+    #[arg(long, value_name = "FOLDER")]
+    pub driver: Option<PathBuf>,
+    /// Run the driver's ONNX graphs with this ONNX Runtime library
+    #[arg(long, value_name = "LIBRARY")]
+    pub onnxruntime: Option<PathBuf>,
 }

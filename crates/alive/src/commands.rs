@@ -1,7 +1,10 @@
 //! What each command does, and what it says.
 
+use std::path::Path;
+
 use alive_recipe::{
-    BuildOptions, Creator, JobState, Name, Origin, Outcome, Performer, Root, SignOffRequest, Step,
+    BuildOptions, Creator, JobState, Name, Origin, Outcome, PerformRequest, Performer, Root,
+    SignOffRequest, Step,
 };
 use anyhow::{Result, bail};
 
@@ -28,6 +31,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         Command::Signoff(arguments) => context.sign_off(arguments)?,
         Command::Promote { creator, wrong, run } => context.promote(creator, &wrong, run)?,
         Command::Perform(arguments) => context.perform(&arguments)?,
+        Command::Inspect { file, onnxruntime } => inspect(&file, onnxruntime.as_deref())?,
     }
     Ok(Outcome::Done)
 }
@@ -106,7 +110,8 @@ impl Context {
     }
 
     pub fn perform(&self, arguments: &Perform) -> Result<()> {
-        let Perform { who, sound, out, fps, controls_only } = arguments;
+        let Perform { who, sound, out, fps, controls_only, curves, driver, onnxruntime } =
+            arguments;
         let performer = Performer::open(&self.root, who)?;
         if let Origin::Unreleased { run } = &performer.origin {
             note(format!(
@@ -114,9 +119,17 @@ impl Context {
             ));
         }
         let progress = Progress::default();
-        progress.start("perform");
-        let advance = |done, total| progress.advance(done, total);
-        let frames = performer.perform(sound, out, *fps, *controls_only, &advance)?;
+        let [curves, driver, onnxruntime] = [curves, driver, onnxruntime].map(Option::as_deref);
+        let request = PerformRequest {
+            sound,
+            curves,
+            driver,
+            onnxruntime,
+            out,
+            rate: *fps,
+            controls_only: *controls_only,
+        };
+        let frames = performer.perform(&request, &|event| progress.show(event))?;
         drop(progress);
         say(format!("Wrote {}: {frames} frames at {fps} fps.", out.display()));
         Ok(())
@@ -126,6 +139,16 @@ impl Context {
         say(self.wording.next_in_words(creator, &alive_recipe::status(creator)?));
         Ok(())
     }
+}
+
+fn inspect(file: &Path, onnxruntime: Option<&Path>) -> Result<()> {
+    let (findings, outcome) = alive_recipe::inspect(file, onnxruntime);
+    if !findings.facts.is_empty() {
+        let facts = findings.facts.into_iter().map(|(name, value)| (name.into(), value));
+        say(status_text::section(&format!("{} is {}.", file.display(), findings.kind), facts)
+            .trim_end());
+    }
+    Ok(outcome?)
 }
 
 fn dry_run(creator: &Creator, until: Option<Step>, trust_gates: bool) -> Result<Outcome> {

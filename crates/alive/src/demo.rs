@@ -33,6 +33,9 @@ pub fn run(context: &Context) -> Result<()> {
         out: creator.folder().join("line.npz"),
         fps: f64::from(FPS).try_into().map_err(|text| anyhow!("{text}"))?,
         controls_only: false,
+        curves: None,
+        driver: None,
+        onnxruntime: None,
     })?;
     say(format!("{ABOUT} The planted lag was {:+} ms.", TAKE.sound_late_ms));
     say(format!(

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use alive_recipe::Event;
-use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::note;
 
@@ -15,6 +15,7 @@ const LOG_EVERY: Duration = Duration::from_secs(15);
 pub struct Progress(Mutex<Option<Running>>);
 
 struct Running {
+    job: String,
     bar: ProgressBar,
     logged: Instant,
 }
@@ -22,7 +23,10 @@ struct Running {
 impl Progress {
     pub fn show(&self, event: Event) {
         match event {
-            Event::Started { job } => self.start(job),
+            Event::Started { job } => self.start(job, job),
+            Event::Downloading { file, done_bytes, bytes } => {
+                self.download(file, done_bytes, bytes)
+            }
             Event::Progress { done, total } => self.advance(done, total),
             Event::Resumed { seed, step } => self.with(|running| {
                 running.bar.suspend(|| note(format!("train: seed {seed} resumes at step {step}")));
@@ -34,17 +38,33 @@ impl Progress {
         }
     }
 
-    pub fn start(&self, job: &str) {
+    /// Its own bar takes the job's place until it is done.
+    fn download(&self, file: &str, done_bytes: u64, bytes: u64) {
+        let (mut job, mut is_new) = (String::new(), false);
+        self.with(|running| (job, is_new) = (running.job.clone(), running.bar.prefix() != file));
+        if is_new {
+            self.replace(None);
+            note(format!("Downloading {file} ({})", HumanBytes(bytes)));
+            self.start(&job, file);
+        }
+        self.advance(done_bytes as usize, bytes as usize);
+        if done_bytes == bytes {
+            self.start(&job, &job);
+        }
+    }
+
+    fn start(&self, job: &str, label: &str) {
         let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
-        let bar = bar.with_style(style("{spinner} {prefix} {elapsed}")).with_prefix(job.to_owned());
+        let bar =
+            bar.with_style(style("{spinner} {prefix} {elapsed}")).with_prefix(label.to_owned());
         if std::io::stderr().is_terminal() {
             bar.enable_steady_tick(Duration::from_millis(200));
         }
-        self.replace(Some(Running { bar, logged: Instant::now() }));
+        self.replace(Some(Running { job: job.into(), bar, logged: Instant::now() }));
     }
 
-    pub fn advance(&self, done: usize, total: usize) {
-        self.with(|Running { bar, logged }| {
+    fn advance(&self, done: usize, total: usize) {
+        self.with(|Running { bar, logged, .. }| {
             if bar.length().is_none() {
                 bar.set_style(style("{spinner} {prefix} [{bar:30}] {percent}%, about {eta} left"));
                 bar.set_length(total as u64);

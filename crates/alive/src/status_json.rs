@@ -21,6 +21,8 @@ pub fn of_one(creator: &Creator, status: &Status, wording: &Wording) -> Value {
         "steps": Vec::from_iter(status.jobs.iter().map(job)),
         "reviews": Vec::from_iter(status.reviews.iter().map(review)),
         "identity": status.identity,
+        "dna": status.dna.as_ref().map(|path| path.to_string_lossy()),
+        "unreached_curves": status.unreached_curves,
         "lag_ms": lags,
         "validation": validation,
         "scores": results.map(|results| results.scores.whole_face()),

@@ -65,7 +65,22 @@ fn figures(status: &Status) -> Vec<(String, String)> {
     let mut add = |name: &str, value: String| rows.push((name.into(), value));
     if let Some(identity) = &status.identity {
         let (gap, left) = (identity.gap_closed_percent, identity.gap_after_mm);
-        add("their rig", format!("{gap:.0}% of the surface gap closed, {left:.2} mm left"));
+        let closed = if identity.reshaped {
+            format!("{gap:.0}% of the surface gap closed")
+        } else {
+            "kept as it is".into()
+        };
+        add("their rig", format!("{closed}, {left:.2} mm left"));
+    }
+    status.dna.iter().for_each(|dna| add("as a DNA file", dna.display().to_string()));
+    if !status.unreached_curves.is_empty() {
+        add(
+            "unused curves",
+            Vec::from_iter(
+                status.unreached_curves.iter().map(|name| name.escape_debug().to_string()),
+            )
+            .join(", "),
+        );
     }
     for (recording, lag) in &status.lags {
         add(&format!("lag {recording}"), lag.to_string());
@@ -89,7 +104,7 @@ fn figures(status: &Status) -> Vec<(String, String)> {
 }
 
 /// Two aligned columns under a title; nothing if there are no rows.
-fn section(title: &str, rows: impl Iterator<Item = (String, String)>) -> String {
+pub fn section(title: &str, rows: impl Iterator<Item = (String, String)>) -> String {
     let rows: Vec<_> = rows.collect();
     let Some(width) = rows.iter().map(|(name, _)| name.chars().count()).max() else {
         return String::new();

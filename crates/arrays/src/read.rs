@@ -23,6 +23,13 @@ impl Number for f32 {
     }
 }
 
+impl Number for f64 {
+    const KIND: &'static str = "numbers";
+    fn convert(value: f64) -> Option<Self> {
+        Some(value)
+    }
+}
+
 impl Number for u32 {
     const KIND: &'static str = "whole numbers from 0 up";
     fn convert(value: f64) -> Option<Self> {
@@ -56,6 +63,27 @@ impl NpzReader {
 
     pub fn has(&self, name: &str) -> bool {
         self.archive.array_names().any(|found| found == name)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn shape(&mut self, name: &str) -> Result<Vec<usize>, ArrayError> {
+        self.with(name, |file| Ok(file.shape().iter().map(|&size| size as usize).collect()))
+    }
+
+    /// Fixed-width text of either of NumPy's kinds, bytes or Unicode.
+    pub fn texts(&mut self, name: &str) -> Result<Vec<String>, ArrayError> {
+        self.with(name, |file| {
+            let is_short =
+                file.dtype().num_bytes().is_some_and(|bytes| (1..=4096).contains(&bytes));
+            let texts = file.data::<String>().ok().filter(|_| is_short);
+            texts
+                .ok_or(Fault::Values { name: name.into(), wanted: "names" })?
+                .map(|text| text.map_err(damaged))
+                .collect()
+        })
     }
 
     /// An array's sizes, checked against `shape` without reading its values.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use alive_arrays::{NpzReader, NpzWriter};
-use alive_rig::{Control, arkit};
+use alive_rig::{Control, Role};
 use alive_speech::{Heard, ROWS_PER_SECOND};
 use burn::tensor::{Device, Tensor, TensorData};
 use ndarray::Array2;
@@ -28,6 +28,21 @@ pub(crate) struct Output {
     pub gain: f32,
     pub offset: f32,
     pub spread: f32,
+}
+
+impl Output {
+    /// The driver's curve as it is, or the value at which the control is held.
+    pub fn unlearned(control: &Control, curve_names: &[&str]) -> Self {
+        let (curve, offset) = match control.role() {
+            Role::Held(value) => (None, value),
+            Role::Learned | Role::Passed => (curve_for(control, curve_names), 0.0),
+        };
+        Self { control: control.name.clone(), curve, gain: 1.0, offset, spread: 0.0 }
+    }
+
+    fn before_network(&self, heard: &Heard, time: f64) -> f32 {
+        self.gain * self.curve.map_or(0.0, |curve| curve_at(heard, curve, time)) + self.offset
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,23 +84,22 @@ pub(crate) fn curve_at(heard: &Heard, curve: usize, seconds: f64) -> f32 {
 }
 
 pub(crate) fn curve_for(control: &Control, curve_names: &[&str]) -> Option<usize> {
-    curve_names.iter().position(|&name| Some(name) == arkit::meaning(&control.name))
+    curve_names.iter().position(|&name| name == control.name)
 }
 
 /// The controls that the driver alone gives at each of `times`, in seconds into the sound.
+///
+/// Here and in training, the curves are already wired: `curve_names` are names of controls.
 pub fn driver_alone(
     controls: &[Control],
     curve_names: &[&str],
     heard: &Heard,
     times: &[f64],
 ) -> Vec<Vec<f32>> {
-    let curves: Vec<_> = controls.iter().map(|control| curve_for(control, curve_names)).collect();
-    let frame = |&time: &f64| {
-        let value = |(control, curve): (&Control, &Option<usize>)| {
-            curve.map_or(0.0, |curve| curve_at(heard, curve, time)).clamp(control.min, control.max)
-        };
-        controls.iter().zip(&curves).map(value).collect()
-    };
+    let outputs: Vec<_> =
+        controls.iter().map(|control| Output::unlearned(control, curve_names)).collect();
+    let frame =
+        |&time: &f64| outputs.iter().map(|output| output.before_network(heard, time)).collect();
     times.iter().map(frame).collect()
 }
 
@@ -141,9 +155,7 @@ impl Correction {
             let change = |&(row, weight): &(i64, f32)| {
                 weight * changes[(row - first_row) as usize * outputs.len() + number]
             };
-            let curve = output.curve.map_or(0.0, |curve| curve_at(heard, curve, time));
-            output.gain * curve
-                + output.offset
+            output.before_network(heard, time)
                 + output.spread * rows_around(time).iter().map(change).sum::<f32>()
         };
         outputs.iter().enumerate().map(value).collect()

@@ -1,6 +1,6 @@
 //! Where training starts: the driver with the best gain and offset for each control.
 
-use alive_rig::{Control, arkit};
+use alive_rig::{Control, Role};
 use alive_speech::Heard;
 use ndarray::{Array1, Axis, concatenate};
 
@@ -36,9 +36,15 @@ impl Correction {
         lessons: &[Lesson],
         solved: &[SolvedFrame],
     ) -> Self {
-        let driven: Vec<usize> =
-            (0..controls.len()).filter(|&c| arkit::follows_speech(&controls[c].name)).collect();
+        let moves = |control: &Control| {
+            let output = Output::unlearned(control, curve_names);
+            control.role() == Role::Learned || output.curve.is_some() || output.offset != 0.0
+        };
+        let driven: Vec<usize> = (0..controls.len()).filter(|&c| moves(&controls[c])).collect();
         let output = |&c: &usize| {
+            if controls[c].role() != Role::Learned {
+                return Output::unlearned(&controls[c], curve_names);
+            }
             let curve = curve_for(&controls[c], curve_names);
             let heard = |frame: &SolvedFrame| {
                 curve.map_or(0.0, |curve| curve_at(frame.heard, curve, frame.time))
@@ -46,7 +52,8 @@ impl Correction {
             let x = Array1::from_iter(solved.iter().map(heard));
             let y = Array1::from_iter(solved.iter().map(|frame| frame.controls[c]));
             let [mean_x, mean_y] = [&x, &y].map(|values| values.mean().unwrap_or(0.0));
-            let gain = ((&x - mean_x) * &y).mean().unwrap_or(0.0) / (x.var(0.0) + 1e-6);
+            let gain = ((&x - mean_x) * &y).mean().unwrap_or(0.0)
+                / (x.var(0.0) + LEAST_INPUT_SPREAD.powi(2));
             let spread = y.std(0.0).max(LEAST_OUTPUT_SPREAD);
             Output {
                 control: controls[c].name.clone(),

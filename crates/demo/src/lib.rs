@@ -6,6 +6,7 @@
 mod person;
 mod phones;
 mod script;
+mod stand_in;
 mod voice;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use alive_media::{MediaError, write_wav};
 pub use person::{Person, Tracker};
 use rayon::prelude::*;
 pub use script::Script;
+pub use stand_in::stand_in_metahuman;
 
 pub const FPS: u32 = 25;
 /// The file of the tracked mesh's triangles, beside the recordings.

@@ -8,7 +8,7 @@ use std::error::Error;
 use std::path::PathBuf;
 
 use alive_arrays::NpzReader;
-use alive_fit::{Footage, IdentitySettings, RigAnatomy, TrackedFace, reshape};
+use alive_fit::{Footage, IdentitySettings, RigAnatomy, Shaping, TrackedFace, reshape};
 use alive_footage::Track;
 use alive_mesh::{Similarity, Surface, Triangle};
 use alive_rig::load_gltf;
@@ -92,8 +92,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             read: &|_| Ok(track.clone()),
             faces: Some(&mesh.triangles),
         };
-        let identity =
-            reshape(&stock, &anatomy, &TrackedFace::study(&footage)?, &settings, &|_, _| ())?;
+        let identity = reshape(
+            &stock,
+            &anatomy,
+            &TrackedFace::study(&footage)?,
+            (Shaping::Reshape, &settings),
+            &|_, _| (),
+        )?;
 
         let truth = Surface::new(person.rest(), &head).ok_or("the head has no area")?;
         let points = || identity.cover.rig_points().iter().map(|&point| point as usize);

@@ -187,7 +187,8 @@ mod tests {
             ("mouthPucker", 0.5),
             ("eyeBlinkLeft", 1.0),
         ]));
-        let beyond = rig.pose(&rig.arkit_values(&[("jawOpen", 1.4), ("mouthSmileLeft", -0.5)]));
+        let beyond = rig.arkit_values(&[("jawOpen", 1.0)]).into_iter().map(|jaw| 1.5 * jaw - 0.1);
+        let beyond = rig.pose(&Vec::from_iter(beyond));
         let face = Face::plain(rig);
         let settings =
             CeilingSettings { points: 0, steps: 4, pull_to_rest_mm: 0.02, pull_to_last_mm: 0.02 };
@@ -197,9 +198,6 @@ mod tests {
         let miss = mean(face.pose(&solved[0]).iter().zip(&reachable).map(|(a, b)| a.distance(*b)));
         assert!(miss < 0.03 * MM, "{miss}");
         assert!(solved[1].iter().all(|value| (0.0..=1.0).contains(value)));
-        assert_eq!(
-            solved[1][alive_rig::arkit::controls_meaning(face.rig().controls(), "jawOpen")[0]],
-            1.0
-        );
+        assert_eq!(solved[1][face.rig().control_for("jawOpen").unwrap()], 1.0);
     }
 }

@@ -4,8 +4,8 @@ use alive_footage::FootageError;
 #[derive(Debug, thiserror::Error)]
 pub enum FitError {
     #[error(
-        "has no jaw control. Name the shape that opens the mouth `jawOpen`, as ARKit does, and \
-         export the rig again"
+        "has no jaw control. Name the shape that opens the mouth `jawOpen`, as ARKit does, or \
+         give its name as `jawOpen` under [mapping] in the profile"
     )]
     NoJawControl,
     #[error(

@@ -21,7 +21,7 @@ pub use anatomy::{Footage, MouthShape, Outline, RigAnatomy, TrackedFace};
 pub use ceiling::{CeilingSettings, Solver};
 pub use cover::{Cover, Motion, Probe, Region};
 pub use error::FitError;
-pub use identity::{Identity, IdentityReport, IdentitySettings, reshape};
+pub use identity::{Identity, IdentityReport, IdentitySettings, Shaping, reshape};
 pub use lag::{Lag, LagReport, LagSettings, OpeningTrace, Peak, measure_lag};
 pub use moments::{Moment, telling_moments};
 pub use mouth::{Agreement, MouthCheck, check_mouth};

@@ -1,7 +1,7 @@
 //! The extra shapes: a reduced-rank regression, on the controls, of what the rig cannot reach.
 
 use alive_mesh::{Surface, fill_smoothly};
-use alive_rig::{ExtraShapes, Face, Rig, arkit};
+use alive_rig::{ExtraShapes, Face, Rig, Role};
 use faer::prelude::Solve;
 use faer::{Mat, Side};
 use glam::Vec3;
@@ -81,9 +81,8 @@ fn regress(
     settings: &ShapeSettings,
 ) -> Option<ExtraShapes> {
     let rig = probe.face.rig();
-    let read: Vec<usize> = (0..rig.controls().len())
-        .filter(|&c| arkit::follows_speech(&rig.controls()[c].name))
-        .collect();
+    let read: Vec<usize> =
+        (0..rig.controls().len()).filter(|&c| rig.controls()[c].role() == Role::Learned).collect();
     let frames: Vec<(&Vec<Vec3>, &Vec<f32>)> =
         runs.iter().flatten().zip(controls.iter().flatten()).collect();
     let seen = |c: usize| frames.iter().map(move |(_, values)| values[c]);

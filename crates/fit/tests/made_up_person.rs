@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use alive_demo::{Person, Script, Tracker};
 use alive_fit::{
     CeilingSettings, Footage, Identity, IdentitySettings, Motion, Prediction, RigAnatomy,
-    ShapeSettings, Solver, TrackedFace, fit_shapes, reshape, score,
+    ShapeSettings, Shaping, Solver, TrackedFace, fit_shapes, reshape, score,
 };
 use alive_footage::Track;
 use alive_rig::{Face, Rig};
@@ -37,7 +37,8 @@ impl Fit {
         let footage =
             Footage { rates: vec![25.0], read: &|_| Ok(track.clone()), faces: Some(faces) };
         let tracked = TrackedFace::study(&footage).unwrap();
-        let identity = reshape(&STOCK, &ANATOMY, &tracked, &IDENTITY, &|_, _| ()).unwrap();
+        let identity =
+            reshape(&STOCK, &ANATOMY, &tracked, (Shaping::Reshape, &IDENTITY), &|_, _| ()).unwrap();
         let steady = identity.tracked.steady(&track);
         let displacements = steady.iter().map(|frame| identity.cover.displacement(frame)).collect();
         Self { identity, displacements }

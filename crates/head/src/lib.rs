@@ -64,6 +64,7 @@ pub fn head(proportions: &Proportions, detail: Detail) -> RigParts {
     let (shapes, products) = expressions::shapes_and_products(&points, proportions);
     RigParts {
         controls: NAMES.into_iter().map(Control::unit).collect(),
+        gui: Vec::new(),
         products,
         joints: joints::skeleton(proportions),
         joint_groups: joints::groups(),

@@ -24,6 +24,11 @@ pub enum Event<'a> {
         done: usize,
         total: usize,
     },
+    Downloading {
+        file: &'a str,
+        done_bytes: u64,
+        bytes: u64,
+    },
     /// A training run goes on from where an earlier build was stopped.
     Resumed {
         seed: u32,

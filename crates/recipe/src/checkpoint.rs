@@ -3,20 +3,21 @@
 //! `face/releases/<name>/` holds each release whole. The link `face/current` names the current
 //! one, and `face/motion` and `face/rig` lead through it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use alive_correction::{CORRECTION_FILES, Correction};
-use alive_rig::{Face, RIG_FILES, Rig, SHAPES_FILE};
-use alive_speech::{Driver, DriverIdentity, driver_named};
+use alive_drivers::{DriverChoice, DriverIdentity};
+use alive_rig::{Face, RIG_FILES, Rig, SHAPES_FILE, Wiring};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Error, Result, disk, hashes};
 
 const VERSION: u64 = 1;
-const MANIFEST: &str = "motion/manifest.json";
+pub(crate) const MANIFEST: &str = "motion/manifest.json";
+const WIRING: &str = "motion/wiring.json";
 pub(crate) const SPLIT: &str = "motion/split.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +28,8 @@ pub(crate) struct Manifest {
     pub run: String,
     pub wrong: String,
     pub driver: DriverIdentity,
+    /// How to load that driver.
+    pub driver_choice: DriverChoice,
     /// SHA-256 of every other file of the release.
     pub files: BTreeMap<String, String>,
     /// Scores, reviews and settings. They are for people and scripts; performing reads none.
@@ -38,7 +41,9 @@ pub(crate) struct Manifest {
 pub(crate) struct Parts {
     pub face: Face,
     pub correction: Correction,
-    pub driver: Box<dyn Driver>,
+    pub wiring: Wiring,
+    pub driver: DriverIdentity,
+    pub choice: DriverChoice,
 }
 
 /// The release in, or current under, a creator's checkpoint folder, its `face`, or a release's own.
@@ -65,9 +70,10 @@ pub(crate) fn read_manifest(release: &Path) -> Result<Manifest> {
 pub(crate) fn load(release: &Path) -> Result<(Manifest, Parts)> {
     let manifest = read_manifest(release)?;
     let rig_parts = RIG_FILES.into_iter().chain([SHAPES_FILE]).map(|name| format!("rig/{name}"));
-    for name in
-        rig_parts.chain(CORRECTION_FILES.map(|name| format!("motion/{name}"))).chain([SPLIT.into()])
-    {
+    let needed = rig_parts
+        .chain(CORRECTION_FILES.map(|name| format!("motion/{name}")))
+        .chain([WIRING, SPLIT].map(String::from));
+    for name in BTreeSet::from_iter(needed.chain(manifest.files.keys().cloned())) {
         let path = release.join(&name);
         if !path.exists() {
             return Err(Error::BrokenPart { path, fault: "is missing" });
@@ -75,15 +81,13 @@ pub(crate) fn load(release: &Path) -> Result<(Manifest, Parts)> {
             return Err(Error::BrokenPart { path, fault: "is not the one in its manifest" });
         }
     }
-    let driver =
-        driver_named(&manifest.driver.name).filter(|driver| driver.identity() == manifest.driver);
-    let driver = driver.ok_or_else(|| Error::OtherDriver {
-        path: release.join(MANIFEST),
-        driver: format!("{:?}, revision {:?}", manifest.driver.name, manifest.driver.revision),
-    })?;
     let face = Face::load_shapes(Rig::load(&release.join("rig"))?, &release.join("rig"))?;
     let correction = Correction::load(&release.join("motion"), face.rig().controls())?;
-    Ok((manifest, Parts { face, correction, driver }))
+    let (driver, choice) = (manifest.driver.clone(), manifest.driver_choice.clone());
+    Ok((
+        manifest,
+        Parts { face, correction, wiring: disk::read_json(&release.join(WIRING))?, driver, choice },
+    ))
 }
 
 /// Writes a new release under `face` and returns its folder. `manifest` gets its name and hashes.
@@ -109,6 +113,7 @@ pub(crate) fn write(
     parts.face.rig().save(&rig)?;
     parts.face.save_shapes(&rig)?;
     parts.correction.save(&motion)?;
+    disk::write_json(&partial.join(WIRING), &parts.wiring)?;
     add_files(&partial)?;
     for name in disk::files_under(&partial)? {
         disk::sync(&partial.join(&name))?;

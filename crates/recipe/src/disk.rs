@@ -78,15 +78,7 @@ pub(crate) fn files_under(folder: &Path) -> Result<Vec<String>> {
 /// Text as editors save it: UTF-8 with or without a byte-order mark, or UTF-16 with one.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).map_err(Error::io(path))?;
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit))).ok()
-    };
-    match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.into()).ok(),
-    }
-    .ok_or_else(|| Error::damaged(path, "it is not saved as UTF-8"))
+    alive_text::decode(&bytes).ok_or_else(|| Error::damaged(path, "it is not saved as UTF-8"))
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
@@ -140,16 +132,5 @@ mod tests {
         assert!(failed.is_err());
         assert_eq!(read_text(&path).unwrap(), "old");
         assert_eq!(files_under(folder.path()).unwrap(), ["a.json"]);
-    }
-
-    #[test]
-    fn text_reads_alike_however_an_editor_saved_it() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        for bytes in
-            [&b"\xc3\xa9"[..], b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"]
-        {
-            fs::write(file.path(), bytes).unwrap();
-            assert_eq!(read_text(file.path()).unwrap(), "é");
-        }
     }
 }

@@ -76,16 +76,35 @@ pub enum Error {
     )]
     BrokenPart { path: PathBuf, fault: &'static str },
     #[error(
-        "{}: was trained with the driver {driver}, which this alive does not have. Use the alive \
-         that built it, or build the creator again", path.display()
+        "{}: gives the driver {found}, but the model was trained with {trained}. Use the very files \
+         that it was trained with, or build the creator again", path.display()
     )]
-    OtherDriver { path: PathBuf, driver: String },
+    OtherDriver { path: PathBuf, found: String, trained: String },
+    #[error(
+        "{}: does not exist, and the model was trained with the driver {driver} from there. Give that \
+         driver's folder with --driver", path.display()
+    )]
+    DriverGone { path: PathBuf, driver: String },
+    #[error(
+        "{}: comes from another driver ({own}) than the recording `{first}` does ({other}). Give every \
+         recording curves of the same names and format; for a model, delete build/cache/driver", path.display()
+    )]
+    MixedDrivers { path: PathBuf, own: String, first: Name, other: String },
+    #[error("{}: {cause}", path.display())]
+    Dna { path: PathBuf, cause: alive_dna::DnaError },
+    #[error(
+        "{}: is nothing that alive reads. Give a rig (.dna, .glb), tracks (.npz), a sound or video, \
+         curves, a speech model's folder or a checkpoint", path.display()
+    )]
+    Unrecognised { path: PathBuf },
     #[error("{}: alive cannot write this format. End the name with .npz", path.display())]
     UnknownFormat { path: PathBuf },
     #[error(transparent)]
     Array(#[from] alive_arrays::ArrayError),
     #[error(transparent)]
     Correction(#[from] alive_correction::CorrectionError),
+    #[error(transparent)]
+    Driver(#[from] alive_drivers::DriverError),
     #[error(transparent)]
     Footage(#[from] alive_footage::FootageError),
     #[error(transparent)]

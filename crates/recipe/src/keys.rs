@@ -13,9 +13,19 @@ pub(crate) fn check<'a>(
 }
 
 pub(crate) fn suggestion(word: &str, known: &[&str]) -> String {
-    let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), other);
+    let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(nearest) if likeness(nearest) > 0.7 => format!("Did you mean `{nearest}`?"),
-        _ => format!("Use one of: {}", known.join(", ")),
+        _ => format!("Use one of: {}", some_of(known)),
     }
+}
+
+/// A list that stays short enough for a message.
+pub(crate) fn some_of(names: &[impl AsRef<str>]) -> String {
+    const MOST: usize = 16;
+    let shown = Vec::from_iter(
+        names.iter().take(MOST).map(|name| name.as_ref().escape_debug().to_string()),
+    );
+    let more = names.len().checked_sub(MOST).filter(|&more| more > 0);
+    shown.join(", ") + &more.map_or(String::new(), |more| format!(" and {more} more"))
 }

@@ -1,14 +1,16 @@
 //! Performing any speech with a creator's model.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use alive_drivers::{Driver, Model};
 use alive_export::Performance;
-use alive_fit::Progress;
 use alive_footage::FrameRate;
 
 use crate::checkpoint::{self, Parts};
 use crate::plan::{Plan, Task};
-use crate::{Error, Result, Root, disk};
+use crate::profile::Profile;
+use crate::steps::{driver_error, relay, wired};
+use crate::{Creator, Error, Event, Observer, Result, Root, disk};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -19,8 +21,22 @@ pub enum Origin {
     },
 }
 
+pub struct PerformRequest<'a> {
+    pub sound: &'a Path,
+    /// For a driver of curves that were computed elsewhere.
+    pub curves: Option<&'a Path>,
+    /// Where the driver's folder and ONNX Runtime are, if not where they were in training.
+    pub driver: Option<&'a Path>,
+    pub onnxruntime: Option<&'a Path>,
+    pub out: &'a Path,
+    pub rate: FrameRate,
+    pub controls_only: bool,
+}
+
 pub struct Performer {
     parts: Parts,
+    /// The file that says which driver it needs.
+    record: PathBuf,
     pub origin: Origin,
 }
 
@@ -33,40 +49,88 @@ impl Performer {
             creator.filter(|creator| creator.profile().exists() || creator.checkpoint().exists());
         let folder = creator.as_ref().map_or(who.into(), |creator| creator.checkpoint());
         if let Some(release) = checkpoint::locate(&folder) {
-            let (manifest, parts) = checkpoint::load(&release)?;
-            return Ok(Self { parts, origin: Origin::Release(manifest.release) });
+            let (manifest, mut parts) = checkpoint::load(&release)?;
+            creator.iter().for_each(|creator| follow_moved_files(&mut parts, creator));
+            return Ok(Self {
+                parts,
+                record: release.join(checkpoint::MANIFEST),
+                origin: Origin::Release(manifest.release),
+            });
         }
         let plan = Plan::open(&creator.ok_or_else(|| Error::NoCheckpoint { path: who.into() })?)?;
+        let heard = (0..plan.project.recordings.len()).map(Task::Driver);
         [Task::Train, Task::Ceiling, Task::Identity]
             .into_iter()
+            .chain(heard)
             .try_for_each(|task| plan.require(plan.job(task)))?;
-        Ok(Self { parts: plan.winner()?, origin: Origin::Unreleased { run: plan.runs()?.winner } })
+        let origin = Origin::Unreleased { run: plan.runs()?.winner };
+        Ok(Self { parts: plan.winner()?, record: plan.project.profile.path.clone(), origin })
     }
 
     /// Writes `out` in the format of its extension, and returns the number of frames.
-    pub fn perform(
-        &self,
-        sound: &Path,
-        out: &Path,
-        rate: FrameRate,
-        controls_only: bool,
-        progress: Progress,
-    ) -> Result<usize> {
+    pub fn perform(&self, request: &PerformRequest, observer: Observer) -> Result<usize> {
+        let PerformRequest { out, rate, .. } = *request;
         if !out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
             return Err(Error::UnknownFormat { path: out.into() });
         }
-        let heard = self.parts.driver.hear(sound)?;
+        observer(Event::Started { job: "listen" });
+        let heard = self.driver(request, observer)?.hear(request.sound, &relay(observer));
+        let heard = wired(heard.map_err(driver_error(&self.record))?, &self.parts.wiring);
+
+        observer(Event::Started { job: "perform" });
         // Every frame whose time lies inside the sound; the slack absorbs rounding at an exact end.
         let frames = (heard.seconds * rate.per_second() - 1e-6).ceil() as u32;
         let times: Vec<f64> = (0..frames).map(|frame| rate.seconds(frame)).collect();
         let controls = self.parts.correction.controls_at(&heard, &times);
+        drop(heard);
         let performance =
             Performance { face: &self.parts.face, controls: &controls, fps: rate.per_second() };
         disk::replace(out, |partial| {
-            let written =
-                performance.write_npz(partial, !controls_only, |done| progress(done, times.len()));
+            let progress = |done| observer(Event::Progress { done, total: times.len() });
+            let written = performance.write_npz(partial, !request.controls_only, progress);
             Ok(written.map_err(|error| alive_arrays::ArrayError { path: out.into(), ..error })?)
         })?;
         Ok(times.len())
     }
+
+    /// Refuses any driver but the one that the correction was trained on.
+    fn driver(&self, request: &PerformRequest, observer: Observer) -> Result<Box<dyn Driver>> {
+        let (mut choice, trained) = (self.parts.choice.clone(), &self.parts.driver);
+        choice.onnxruntime = request
+            .onnxruntime
+            .map(PathBuf::from)
+            .or(choice.onnxruntime.filter(|path| path.exists()));
+        match (request.driver, &choice.model) {
+            (Some(path), _) => choice.model = Model::at(path),
+            (None, Model::Folder(folder)) if !folder.exists() => {
+                return Err(Error::DriverGone {
+                    path: folder.clone(),
+                    driver: trained.to_string(),
+                });
+            }
+            _ => {}
+        }
+        let driver =
+            choice.open(request.curves, &relay(observer)).map_err(driver_error(&self.record))?;
+        if driver.card().identity == *trained {
+            return Ok(driver);
+        }
+        let folder = if let Model::Folder(folder) = &choice.model { folder } else { &self.record };
+        let (path, found) =
+            (request.curves.unwrap_or(folder).into(), driver.card().identity.to_string());
+        Err(Error::OtherDriver { path, found, trained: trained.to_string() })
+    }
+}
+
+/// After a root was moved, its profile knows where the driver's files went.
+fn follow_moved_files(parts: &mut Parts, creator: &Creator) {
+    let (Ok(profile), choice) = (Profile::read(&creator.profile()), &mut parts.choice) else {
+        return;
+    };
+    if let (Model::Folder(then), Model::Folder(now)) = (&mut choice.model, profile.driver.model)
+        && !then.exists()
+    {
+        *then = now;
+    }
+    choice.onnxruntime = profile.driver.onnxruntime.or(choice.onnxruntime.take());
 }

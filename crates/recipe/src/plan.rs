@@ -10,6 +10,8 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use crate::project::{PlacedClip, Project};
+use crate::rig_file::RigFile;
+use crate::steps::driver_error;
 use crate::{Name, Result, hashes};
 
 /// What `--until` names, in the order of the build.
@@ -173,6 +175,7 @@ impl Plan {
         let optional = |name: &str, path: &Option<PathBuf>| -> Result<_> {
             Ok(input(name, &path.as_ref().map(|path| hashes.of_file(path)).transpose()?))
         };
+        let mapping = || input("[mapping]", &profile.mapping);
         Ok(match task {
             Task::Inputs(r) => vec![tracks(&self.project.clips_of(r))?, sound(r)?],
             Task::Identity => vec![
@@ -180,8 +183,14 @@ impl Plan {
                 tracks(&self.project.identity_clips())?,
                 optional("faces", &profile.faces)?,
                 input("[identity]", &settings.identity),
+                input("reshape", &profile.shaping),
+                input("the names in [mapping]", &alive_rig::names_given(&profile.mapping)),
             ],
-            Task::Driver(r) => vec![sound(r)?, input("the driver", &profile.driver.identity())],
+            Task::Driver(r) => vec![
+                sound(r)?,
+                self.driver_input()?,
+                optional("the curves", &recordings[r].files.curves)?,
+            ],
             Task::Lag(r) => {
                 vec![
                     after(Task::Inputs(r)),
@@ -197,6 +206,7 @@ impl Plan {
                 after(Task::Lag(r)),
                 after(Task::Identity),
                 after(Task::Driver(r)),
+                mapping(),
                 optional(VIDEO, &recordings[r].files.video)?,
                 input(
                     "whether ffmpeg is installed",
@@ -219,7 +229,7 @@ impl Plan {
                 ]
             }
             Task::Train => (after_each(Task::Driver).chain(after_each(Task::Lag)))
-                .chain([after(Task::Ceiling), input("[network]", &settings.network)])
+                .chain([after(Task::Ceiling), mapping(), input("[network]", &settings.network)])
                 .chain([input("[loss]", &settings.loss), input("[train]", &settings.train)])
                 .collect(),
             Task::Mouth => vec![after(Task::Train)],
@@ -233,7 +243,19 @@ impl Plan {
         let Some(path) = &self.project.profile.rig else {
             return Ok(vec![format!("built-in head {}", alive_head::REVISION)]);
         };
-        let files = [vec![path.clone()], alive_rig::gltf_buffer_files(path)?].concat();
+        self.hashes_of(&RigFile::files(path)?)
+    }
+
+    /// A model on the hub counts by its name, so that planning needs no download.
+    fn driver_input(&self) -> Result<(String, String)> {
+        let profile = &self.project.profile;
+        let files =
+            self.hashes_of(&profile.driver.files().map_err(driver_error(&profile.path))?)?;
+        let name = files.is_empty().then_some(&profile.driver.model);
+        Ok(input("the driver", &(name, files, &profile.driver.options)))
+    }
+
+    fn hashes_of(&self, files: &[PathBuf]) -> Result<Vec<String>> {
         files.iter().map(|file| self.project.hashes.of_file(file)).collect()
     }
 }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use alive_fit::{Footage, Part, RecordingClips, Split, TrackedFace};
 use alive_footage::{Clip, FrameRate, check_point_counts, list_clips, read_faces};
-use alive_rig::{Rig, load_gltf};
+use alive_rig::{Mapping, Rig};
 
 use crate::hashes::HashCache;
 use crate::profile::{Profile, RecordingFiles};
-use crate::{Creator, Error, Result, disk};
+use crate::rig_file::RigFile;
+use crate::{Creator, Error, Result, disk, keys};
 
 const SPLIT_VERSION: u64 = 1;
 
@@ -159,17 +160,39 @@ impl Project {
             .map_err(Error::fit(&self.recordings[clips[0].recording].files.tracks))
     }
 
-    pub fn stock_rig(&self) -> Result<Rig> {
-        Ok(match &self.profile.rig {
-            Some(path) => load_gltf(path)?,
-            None => Rig::new(alive_head::built_in_head()).expect("the built-in head is valid"),
-        })
+    pub fn stock_rig(&self) -> Result<RigFile> {
+        let Profile { rig, mapping, path, .. } = &self.profile;
+        let RigFile { rig, dna } = match rig {
+            Some(path) => RigFile::read(path)?,
+            None => RigFile {
+                rig: Rig::new(alive_head::built_in_head()).expect("the built-in head is valid"),
+                dna: None,
+            },
+        };
+        let controls = Vec::from_iter(rig.controls().iter().map(|control| control.name.as_str()));
+        check_mapped_controls(mapping, &controls, path)?;
+        Ok(RigFile { rig: rig.with_names_from(mapping), dna })
     }
 
     /// The file to blame for a fault of the rig.
     pub fn rig_path(&self) -> &Path {
         self.profile.rig.as_ref().unwrap_or(&self.profile.path)
     }
+}
+
+pub(crate) fn check_mapped_controls(
+    mapping: &Mapping,
+    controls: &[&str],
+    profile: &Path,
+) -> Result<()> {
+    let named = mapping.values().flat_map(|targets| targets.keys());
+    named.into_iter().find(|name| !controls.contains(&name.as_str())).map_or(Ok(()), |name| {
+        let cause = format!(
+            "[mapping] names {name:?}, which is no control of the rig. {}",
+            keys::suggestion(name, controls)
+        );
+        Err(Error::Profile { path: profile.into(), cause })
+    })
 }
 
 fn frame_rate(files: &RecordingFiles, profile: &Path) -> Result<FrameRate> {

@@ -1,13 +1,14 @@
 //! Promotion: the validation winner becomes the current release.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::checkpoint::{self, Manifest};
+use crate::checkpoint::{self, Manifest, Parts};
 use crate::decisions::{Decisions, now};
-use crate::plan::Plan;
+use crate::plan::{Plan, Task};
+use crate::steps::THEIR_DNA;
 use crate::{Creator, Error, Result};
 
 /// Promotes the winner, or `run` if it is the winner, and returns the release's folder.
@@ -56,12 +57,17 @@ pub(crate) fn release(plan: &Plan, decisions: &mut Decisions, wrong: &str) -> Re
     let folder = match whole {
         Some(folder) => folder,
         None => {
-            let add_split = |folder: &std::path::Path| {
+            let add_files = |folder: &Path| {
+                let dna = plan.file(Task::Identity, THEIR_DNA);
+                if dna.exists() {
+                    std::fs::copy(&dna, folder.join("rig").join(THEIR_DNA))
+                        .map_err(Error::io(folder))?;
+                }
                 plan.project.write_split(&folder.join(checkpoint::SPLIT))
             };
-            let manifest = manifest(plan, decisions, wrong)?;
-            let folder =
-                checkpoint::write(&creator.checkpoint(), &plan.winner()?, manifest, add_split)?;
+            let parts = plan.winner()?;
+            let manifest = manifest(plan, decisions, &parts, wrong)?;
+            let folder = checkpoint::write(&creator.checkpoint(), &parts, manifest, add_files)?;
             checkpoint::make_current(&creator.checkpoint(), &folder)?;
             folder
         }
@@ -74,7 +80,7 @@ pub(crate) fn release(plan: &Plan, decisions: &mut Decisions, wrong: &str) -> Re
     Ok(folder)
 }
 
-fn manifest(plan: &Plan, decisions: &Decisions, wrong: &str) -> Result<Manifest> {
+fn manifest(plan: &Plan, decisions: &Decisions, parts: &Parts, wrong: &str) -> Result<Manifest> {
     let (runs, results) = (plan.runs()?, plan.results()?);
     let reviews: BTreeMap<_, _> =
         plan.gates().iter().map(|gate| (gate.name(), gate.signed(decisions))).collect();
@@ -100,7 +106,8 @@ fn manifest(plan: &Plan, decisions: &Decisions, wrong: &str) -> Result<Manifest>
         promoted: now(),
         run: runs.winner.clone(),
         wrong: wrong.into(),
-        driver: plan.project.profile.driver.identity(),
+        driver: parts.driver.clone(),
+        driver_choice: parts.choice.clone(),
         files: BTreeMap::new(),
         record: record.into_iter().map(|(key, value)| (key.into(), value)).collect(),
     })

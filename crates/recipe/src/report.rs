@@ -45,6 +45,14 @@ fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         );
     }
     warnings.iter().for_each(|warning| page.warning(warning));
+    page.paragraph(&format!("The driver is {}.", plan.driver()?.0.about));
+    let unreached = plan.unreached_curves(0)?;
+    if !unreached.is_empty() {
+        page.paragraph(&format!(
+            "These of its curves reach no control of the rig: {}.",
+            unreached.join(", ")
+        ));
+    }
     Ok(())
 }
 
@@ -77,7 +85,7 @@ fn scores(page: &mut Page, results: &Results) -> Result<()> {
     );
     page.paragraph(
         "\"Movement only\" removes each side's mean. Sound does not predict blinks or gaze, so the \
-         model leaves the eye controls at rest, and the eyes score low.",
+         correction leaves the eye controls alone, and the eyes score low.",
     );
     Ok(())
 }

@@ -6,7 +6,7 @@ use alive_fit::{IdentityReport, Lag};
 
 use crate::decisions::Decisions;
 use crate::plan::{Job, Plan, Task};
-use crate::steps::{MOUTH_PICTURE, REPORT_PAGE};
+use crate::steps::{MOUTH_PICTURE, REPORT_PAGE, THEIR_DNA};
 use crate::{
     Creator, Error, JobState, Name, Result, Results, Review, ReviewState, Runs, Step, Verdict,
     checkpoint, promote,
@@ -51,6 +51,10 @@ pub struct Status {
     pub jobs: Vec<JobStatus>,
     pub reviews: Vec<ReviewStatus>,
     pub identity: Option<IdentityReport>,
+    /// Their rig as a DNA file, where the stock rig was one.
+    pub dna: Option<PathBuf>,
+    /// The driver's curves that reach no control of the rig.
+    pub unreached_curves: Vec<String>,
     pub lags: Vec<(Name, Lag)>,
     pub runs: Option<Runs>,
     pub results: Option<Results>,
@@ -68,6 +72,8 @@ pub fn status(creator: &Creator) -> Result<Status> {
         jobs: Vec::new(),
         reviews: Vec::new(),
         identity: None,
+        dna: None,
+        unreached_curves: Vec::new(),
         lags: Vec::new(),
         runs: None,
         results: None,
@@ -130,9 +136,14 @@ impl Status {
         self.warnings.extend(plan.project.check_split().err().map(|error| error.to_string()));
         for &task in done {
             match task {
-                Task::Identity => self
-                    .warnings
-                    .extend(self.identity.insert(plan.identity_report()?).warnings.clone()),
+                Task::Identity => {
+                    self.warnings
+                        .extend(self.identity.insert(plan.identity_report()?).warnings.clone());
+                    self.dna = Some(plan.file(task, THEIR_DNA)).filter(|path| path.exists());
+                }
+                Task::Timing(recording) => {
+                    self.unreached_curves = plan.unreached_curves(recording)?
+                }
                 Task::Lag(recording) => {
                     let (name, report) = (
                         &plan.project.recordings[recording].files.name,

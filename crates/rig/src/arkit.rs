@@ -1,7 +1,5 @@
 //! ARKit's 52 control names, and the ways in which rigs spell them.
 
-use crate::Control;
-
 #[rustfmt::skip]
 pub const NAMES: [&str; 52] = [
     "eyeBlinkLeft", "eyeLookDownLeft", "eyeLookInLeft", "eyeLookOutLeft", "eyeLookUpLeft",
@@ -43,24 +41,6 @@ pub fn meaning(name: &str) -> Option<&'static str> {
             })
         })
     })
-}
-
-/// The numbers of the controls that stand for an ARKit name.
-pub fn controls_meaning(controls: &[Control], arkit_name: &str) -> Vec<usize> {
-    (0..controls.len()).filter(|&c| meaning(&controls[c].name) == Some(arkit_name)).collect()
-}
-
-/// Whether a control moves the eyes or their lids.
-pub fn moves_eyes(name: &str) -> bool {
-    meaning(name).is_some_and(|name| name.starts_with("eye"))
-}
-
-/// Whether speech may move a control.
-///
-/// Sound does not predict gaze or blinks, no tracker sees the tongue, and a control with a name
-/// that we do not know might do anything.
-pub fn follows_speech(name: &str) -> bool {
-    meaning(name).is_some_and(|name| !name.starts_with("eye") && name != "tongueOut")
 }
 
 #[cfg(test)]

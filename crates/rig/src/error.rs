@@ -20,7 +20,8 @@ pub enum RigError {
     Unreadable { path: PathBuf, cause: String },
     #[error(
         "{}: needs the glTF extension {extension}, which alive does not read. Export it again \
-         without mesh compression or quantisation", path.display()
+         without mesh compression or quantisation (in Blender: import it, and export with Data > \
+         Compression off; with gltfpack: -noq and no -c)", path.display()
     )]
     Extension { path: PathBuf, extension: String },
     #[error(

@@ -10,6 +10,8 @@ pub struct Pose {
     /// The posed points.
     pub points: Vec<Vec3>,
     inputs: Vec<f32>,
+    /// One joint group's inputs, or the gradient by them, side by side.
+    gathered: Vec<f32>,
     joint_changes: Vec<f32>,
     world: Vec<Affine3A>,
     skinning: Vec<Affine3A>,
@@ -23,6 +25,16 @@ pub struct Pose {
 fn refill<T: Clone>(buffer: &mut Vec<T>, length: usize, value: T) {
     buffer.clear();
     buffer.resize(length, value);
+}
+
+/// In eight running sums, which the compiler can keep in vector registers.
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let sums = a
+        .iter()
+        .zip(b)
+        .fold([0.0; 8], |sums, (a, b)| std::array::from_fn(|i| sums[i] + a[i] * b[i]));
+    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
 }
 
 impl Product {
@@ -50,12 +62,10 @@ impl Rig {
 
         refill(&mut pose.joint_changes, JOINT_CHANNELS * parts.joints.len(), 0.0);
         for group in &parts.joint_groups {
-            for (&output, row) in
-                group.outputs.iter().zip(group.values.chunks(group.inputs.len().max(1)))
-            {
-                let terms = row.iter().zip(&group.inputs);
-                pose.joint_changes[output as usize] =
-                    terms.map(|(value, &input)| value * pose.inputs[input as usize]).sum();
+            pose.gathered.clear();
+            pose.gathered.extend(group.inputs.iter().map(|&input| pose.inputs[input as usize]));
+            for (output, row) in group.rows() {
+                pose.joint_changes[output] = dot(row, &pose.gathered);
             }
         }
         skeleton::place(&parts.joints, &pose.joint_changes, &mut pose.world);
@@ -105,13 +115,16 @@ impl Rig {
             &mut pose.by_joint_changes,
         );
         for group in &parts.joint_groups {
-            for (&output, row) in
-                group.outputs.iter().zip(group.values.chunks(group.inputs.len().max(1)))
-            {
-                for (value, &input) in row.iter().zip(&group.inputs) {
-                    pose.by_inputs[input as usize] +=
-                        value * pose.by_joint_changes[output as usize];
-                }
+            refill(&mut pose.gathered, group.inputs.len(), 0.0);
+            for (output, row) in group.rows() {
+                let by_output = pose.by_joint_changes[output];
+                pose.gathered
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(sum, value)| *sum += value * by_output);
+            }
+            for (&input, by_input) in group.inputs.iter().zip(&pose.gathered) {
+                pose.by_inputs[input as usize] += by_input;
             }
         }
 
@@ -189,6 +202,7 @@ mod tests {
             rotation: Quat::from_rotation_z(FRAC_PI_2),
         };
         let rig = Rig::new(RigParts {
+            gui: vec![],
             controls: vec![Control::unit("a")],
             products: vec![Product { controls: vec![0, 0], gain: 4.0 }],
             joints: vec![joint],

@@ -1,23 +1,29 @@
 //! A face rig: controls to points, and the gradient back. It knows nothing of sound or training.
 
 pub mod arkit;
+mod control;
 mod error;
 mod evaluate;
 mod face;
 mod gltf_file;
+pub mod metahuman;
 mod parts;
 mod rig;
 mod skeleton;
 mod store;
 #[cfg(test)]
 mod test_rig;
+mod wiring;
 
+pub use control::{Control, Role};
 pub use error::{InvalidRig, RigError};
 pub use evaluate::Pose;
 pub use face::{ExtraShapes, Face, FacePose};
 pub use gltf_file::{gltf_buffer_files, load_gltf};
 pub use parts::{
-    BlendShape, Control, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Product, RigParts,
+    BlendShape, GuiCurve, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Piece, Product,
+    RigParts,
 };
 pub use rig::Rig;
 pub use store::{RIG_FILES, SHAPES_FILE};
+pub use wiring::{Mapping, Wiring, names_given};

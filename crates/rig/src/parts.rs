@@ -6,6 +6,8 @@
 use glam::{Quat, Vec3};
 use serde::{Deserialize, Serialize};
 
+use crate::Control;
+
 /// Numbers that drive one joint: translation, rotation and scale, each as x, y, z.
 pub const JOINT_CHANNELS: usize = 9;
 
@@ -16,6 +18,8 @@ pub const JOINT_CHANNELS: usize = 9;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RigParts {
     pub controls: Vec<Control>,
+    /// Empty for a rig with no face board.
+    pub gui: Vec<GuiCurve>,
     pub products: Vec<Product>,
     /// Parents come before their children.
     pub joints: Vec<Joint>,
@@ -33,22 +37,34 @@ pub struct RigParts {
     pub skin: Vec<Vec<Influence>>,
 }
 
-/// A named slider. It rests at 0.
+/// How one slider of a MetaHuman's face board moves one control.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Control {
+pub struct GuiCurve {
     pub name: String,
-    pub min: f32,
-    pub max: f32,
+    pub control: u32,
+    pub pieces: Vec<Piece>,
 }
 
-impl Control {
-    /// A control that runs from 0 to 1, as ARKit's do.
-    pub fn unit(name: impl Into<String>) -> Self {
-        Self { name: name.into(), min: 0.0, max: 1.0 }
+/// `slope * x + cut`, for `from <= x <= to`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Piece {
+    pub from: f32,
+    pub to: f32,
+    pub slope: f32,
+    pub cut: f32,
+}
+
+impl Piece {
+    /// 0 where none does.
+    pub fn first_that_holds(pieces: &[Self], x: f32) -> f32 {
+        let piece = pieces.iter().find(|piece| (piece.from..=piece.to).contains(&x));
+        piece.map_or(0.0, |piece| piece.slope * x + piece.cut)
     }
 }
 
 /// A corrective input: `min(1, gain * product of its controls, each clamped to 0..=1)`.
+///
+/// With no controls it is a constant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Product {
     pub controls: Vec<u32>,
@@ -75,6 +91,16 @@ pub struct JointGroup {
     pub outputs: Vec<u32>,
     /// Row-major, outputs by inputs.
     pub values: Vec<f32>,
+}
+
+impl JointGroup {
+    /// Each output with its values.
+    pub fn rows(&self) -> impl Iterator<Item = (usize, &[f32])> {
+        self.outputs
+            .iter()
+            .map(|&output| output as usize)
+            .zip(self.values.chunks(self.inputs.len().max(1)))
+    }
 }
 
 /// A named run of points, such as the skin or the teeth.

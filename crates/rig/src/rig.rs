@@ -1,9 +1,13 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{Affine3A, Vec3};
 
 use crate::error::require;
-use crate::{BlendShape, Control, InvalidRig, JOINT_CHANNELS, MeshPart, RigParts, arkit, skeleton};
+use crate::{
+    BlendShape, Control, InvalidRig, JOINT_CHANNELS, Mapping, MeshPart, RigParts, Wiring,
+    names_given, skeleton,
+};
+use rayon::prelude::*;
 
 /// A checked rig: products of controls, a joint matrix, a hierarchy, blend shapes and skinning.
 #[derive(Clone, Debug)]
@@ -38,11 +42,32 @@ impl Rig {
 
     /// One value a control, from ARKit names. The others rest; names that the rig lacks are skipped.
     pub fn arkit_values(&self, values: &[(&str, f32)]) -> Vec<f32> {
-        let value = |control: &Control| {
-            let meaning = arkit::meaning(&control.name);
-            values.iter().find(|(name, _)| Some(*name) == meaning).map_or(0.0, |&(_, value)| value)
-        };
-        self.controls().iter().map(value).collect()
+        let (names, values): (Vec<&str>, Vec<f32>) = values.iter().copied().unzip();
+        let wiring = Wiring::new(&names, self, &Mapping::new());
+        let reached = BTreeMap::from_iter(wiring.controls().into_iter().zip(wiring.apply(&values)));
+        self.controls()
+            .iter()
+            .map(|c| reached.get(c.name.as_str()).copied().unwrap_or(0.0))
+            .collect()
+    }
+
+    /// The first control that an ARKit name moves.
+    pub fn control_for(&self, arkit_name: &str) -> Option<usize> {
+        self.arkit_values(&[(arkit_name, 1.0)]).iter().position(|&value| value != 0.0)
+    }
+
+    /// The rig with each control of unknown name standing for the ARKit name that is mapped to it.
+    pub fn with_names_from(mut self, mapping: &Mapping) -> Self {
+        let given = names_given(mapping);
+        for control in &mut self.parts.controls {
+            control.stands_for = given.get(control.name.as_str()).map(|&name| name.into());
+        }
+        self
+    }
+
+    /// Each joint's resting place in the world.
+    pub fn joint_places(&self) -> Vec<Affine3A> {
+        skeleton::at_rest(&self.parts.joints)
     }
 
     /// The same rig on distinct `points` alone, in that order and without triangles.
@@ -60,6 +85,7 @@ impl Rig {
         };
         Self::from_checked(RigParts {
             controls: whole.controls.clone(),
+            gui: whole.gui.clone(),
             products: whole.products.clone(),
             joints: whole.joints.clone(),
             joint_groups: whole.joint_groups.clone(),
@@ -76,28 +102,49 @@ impl Rig {
     ///
     /// The shapes of the controls that `conforms` picks are carried through the map too, so that
     /// they end where their surroundings went, as a lid must. The others keep their offsets.
-    pub fn warped(&self, map: impl Fn(Vec3) -> Vec3, conforms: impl Fn(&Control) -> bool) -> Self {
+    /// Joints that no control moves stay too: a MetaHuman shares them with its body.
+    pub fn warped(
+        &self,
+        map: impl Fn(Vec3) -> Vec3 + Sync,
+        conforms: impl Fn(&Control) -> bool,
+    ) -> Self {
         let mut parts = self.parts.clone();
-        parts.positions = self.rest().iter().map(|&point| map(point)).collect();
+        parts.positions = self.rest().par_iter().map(|&point| map(point)).collect();
         for shape in &mut parts.shapes {
             if parts.controls.get(shape.input as usize).is_some_and(&conforms) {
-                for (&point, offset) in shape.points.iter().zip(&mut shape.offsets) {
-                    let point = point as usize;
-                    *offset = map(self.rest()[point] + *offset) - parts.positions[point];
-                }
+                shape.points.par_iter().zip(&mut shape.offsets).for_each(|(&point, offset)| {
+                    let (before, after) =
+                        (self.rest()[point as usize], parts.positions[point as usize]);
+                    *offset += (map(before + *offset) - (before + *offset)) - (after - before);
+                });
             }
         }
-        let world = skeleton::at_rest(&parts.joints);
-        let moved = |joint: usize| map(world[joint].translation.into());
+        let (world, driven) = (self.joint_places(), self.driven_joints());
+        let shift = |joint: usize| {
+            let place = Vec3::from(world[joint].translation);
+            if driven[joint] { map(place) - place } else { Vec3::ZERO }
+        };
         for (number, joint) in parts.joints.iter_mut().enumerate() {
-            joint.translation = match joint.parent.map(|parent| parent as usize) {
+            joint.translation += match joint.parent.map(|parent| parent as usize) {
                 Some(parent) => {
-                    self.unbind[parent].transform_vector3(moved(number) - moved(parent))
+                    self.unbind[parent].transform_vector3(shift(number) - shift(parent))
                 }
-                None => moved(number),
+                None => shift(number),
             };
         }
         Self::from_checked(parts)
+    }
+
+    /// For each joint, whether a control moves it or one of its ancestors.
+    fn driven_joints(&self) -> Vec<bool> {
+        let mut driven = vec![false; self.parts.joints.len()];
+        for (output, row) in self.parts.joint_groups.iter().flat_map(|group| group.rows()) {
+            driven[output / JOINT_CHANNELS] |= row.iter().any(|&value| value != 0.0);
+        }
+        for (number, joint) in self.parts.joints.iter().enumerate() {
+            driven[number] |= joint.parent.is_some_and(|parent| driven[parent as usize]);
+        }
+        driven
     }
 
     /// The rig with each resting point moved by `offset(its number)`, and all else as it is.
@@ -132,7 +179,15 @@ fn check(parts: &RigParts) -> Result<(), InvalidRig> {
         require(names.insert(&control.name), "two controls have the same name")?;
         require(control.min <= 0.0 && 0.0 <= control.max, "a control cannot rest at 0")?;
     }
+    for curve in &parts.gui {
+        let mut numbers = curve.pieces.iter().flat_map(|p| [p.from, p.to, p.slope, p.cut]);
+        require(
+            below(&[curve.control], parts.controls.len()) && numbers.all(f32::is_finite),
+            "its GUI table does not fit the controls",
+        )?;
+    }
     for product in &parts.products {
+        require(product.gain.is_finite(), "a product's weight is not a finite number")?;
         require(
             below(&product.controls, parts.controls.len()),
             "a product names a missing control",

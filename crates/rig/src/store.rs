@@ -7,8 +7,8 @@ use glam::Quat;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BlendShape, Control, ExtraShapes, Face, Influence, Joint, JointGroup, MeshPart, Product, Rig,
-    RigError, RigParts,
+    BlendShape, Control, ExtraShapes, Face, GuiCurve, Influence, Joint, JointGroup, MeshPart,
+    Product, Rig, RigError, RigParts,
 };
 
 /// The files that [`Rig::save`] writes: names and small tables, then arrays.
@@ -19,9 +19,10 @@ pub const SHAPES_FILE: &str = "extra_shapes.npz";
 #[derive(Serialize, Deserialize)]
 struct Tables {
     controls: Vec<Control>,
+    gui: Vec<GuiCurve>,
     products: Vec<Product>,
     joints: Vec<StoredJoint>,
-    joint_groups: Vec<JointGroup>,
+    joint_groups: Vec<StoredGroup>,
     meshes: Vec<MeshPart>,
 }
 
@@ -31,6 +32,13 @@ struct StoredJoint {
     parent: Option<u32>,
     translation: [f32; 3],
     rotation_xyzw: [f32; 4],
+}
+
+/// Its values are among the arrays: a MetaHuman has a million.
+#[derive(Serialize, Deserialize)]
+struct StoredGroup {
+    inputs: Vec<u32>,
+    outputs: Vec<u32>,
 }
 
 fn damaged(path: &Path, cause: impl ToString) -> RigError {
@@ -49,9 +57,14 @@ impl Rig {
         };
         let tables = Tables {
             controls: parts.controls.clone(),
+            gui: parts.gui.clone(),
             products: parts.products.clone(),
             joints: parts.joints.iter().map(stored).collect(),
-            joint_groups: parts.joint_groups.clone(),
+            joint_groups: parts
+                .joint_groups
+                .iter()
+                .map(|g| StoredGroup { inputs: g.inputs.clone(), outputs: g.outputs.clone() })
+                .collect(),
             meshes: parts.meshes.clone(),
         };
         let text = serde_json::to_vec_pretty(&tables).expect("the tables are plain data");
@@ -64,6 +77,10 @@ impl Rig {
         file.points("neutral", &parts.positions)?;
         file.triples("faces", &parts.triangles)?;
         file.triples("colours", &parts.colours)?;
+        file.list(
+            "joint_values",
+            &Vec::from_iter(parts.joint_groups.iter().flat_map(|g| g.values.clone())),
+        )?;
         file.list("shape_inputs", &Vec::from_iter(shapes().map(|s| s.input)))?;
         file.list("shape_sizes", &Vec::from_iter(shapes().map(|s| s.points.len() as u32)))?;
         file.list("shape_points", &Vec::from_iter(shapes().flat_map(|s| s.points.clone())))?;
@@ -105,12 +122,19 @@ impl Rig {
         let skin = (file.list::<u32>("skin_sizes")?.into_iter())
             .map(|size| influences.by_ref().take(size as usize).collect())
             .collect();
+        let mut values = file.list::<f32>("joint_values")?.into_iter();
+        let group = |StoredGroup { inputs, outputs }| JointGroup {
+            values: values.by_ref().take(inputs.len() * outputs.len()).collect(),
+            inputs,
+            outputs,
+        };
         let colours = file.triples::<u32>("colours")?.iter().map(|c| c.map(|v| v as u8)).collect();
         Self::new(RigParts {
             controls: tables.controls,
+            gui: tables.gui,
             products: tables.products,
             joints: tables.joints.into_iter().map(joint).collect(),
-            joint_groups: tables.joint_groups,
+            joint_groups: tables.joint_groups.into_iter().map(group).collect(),
             meshes: tables.meshes,
             positions: file.points("neutral")?,
             colours,

@@ -40,10 +40,11 @@ pub fn random_rig(seed: u64) -> Rig {
             .into()
     };
     Rig::new(RigParts {
-        controls: (0..4).map(|c| Control { name: format!("c{c}"), min: -1.0, max: 1.0 }).collect(),
+        controls: (0..4).map(|c| Control { min: -1.0, ..Control::unit(format!("c{c}")) }).collect(),
         products: [(vec![0, 1, 2], 2.0), (vec![1, 2], 4.0), (vec![0, 3], 1.0)]
             .map(|(controls, gain)| Product { controls, gain })
             .into(),
+        gui: Vec::new(),
         joints,
         joint_groups,
         meshes: vec![MeshPart { name: "skin".into(), points: POINTS }],

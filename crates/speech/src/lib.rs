@@ -1,12 +1,12 @@
 //! Speech as features and generic control curves. It knows nothing of geometry.
 
 mod bands;
-mod driver;
 mod energy;
-mod spectral;
+mod heard;
+pub mod spectral;
 
-pub use driver::{DRIVER_NAMES, Driver, DriverIdentity, Heard, ROWS_PER_SECOND, driver_named};
 pub use energy::BandEnergies;
+pub use heard::{Heard, ROWS_PER_SECOND};
 
 /// Sound could not be turned into features, or stored features could not be read.
 #[derive(Debug, thiserror::Error)]

@@ -6,8 +6,10 @@ use std::path::Path;
 use ndarray::{Array2, ArrayView1, s};
 
 use crate::bands::{QUIETEST_SPEECH_POWER, Spectrum, band_hz};
-use crate::{Driver, DriverIdentity, Heard, SpeechError};
+use crate::{Heard, SpeechError};
 
+/// Part of the identity of every driver that uses these features or curves.
+pub const REVISION: &str = "spectral 1";
 const BANDS: usize = 64;
 /// 10 ms, so that each row holds two frames and keeps a stop's burst apart from its vowel.
 const HOP: usize = 160;
@@ -43,43 +45,31 @@ const CURVES: [Curve; 9] = [
     ("mouthUpperUpRight", |c| 0.1 * c.open + 0.15 * c.hiss),
 ];
 
-pub(crate) struct Spectral;
-
-impl Spectral {
-    pub const NAME: &str = "spectral";
+/// The ARKit name of each curve.
+pub fn curve_names() -> Vec<String> {
+    CURVES.iter().map(|&(name, _)| name.into()).collect()
 }
 
-impl Driver for Spectral {
-    fn identity(&self) -> DriverIdentity {
-        DriverIdentity { name: Self::NAME.into(), revision: "1".into() }
-    }
+pub fn hear(sound: &Path) -> Result<Heard, SpeechError> {
+    let spectrum = Spectrum::of_file(sound, BANDS, HOP)?;
+    // The bound keeps a silent file from being raised to the level of speech.
+    let level = spectrum.speech_power().max(10.0 * QUIETEST_SPEECH_POWER);
+    let power = spectrum.power / level;
+    let (frames, rows) = (power.nrows(), power.nrows() / 2);
 
-    fn curve_names(&self) -> Vec<&str> {
-        CURVES.iter().map(|&(name, _)| name).collect()
-    }
+    let regions = [450.0..1300.0, 1300.0..3200.0, 3800.0..8000.0].map(bands_within);
+    let cues: Vec<Cues> = power.outer_iter().map(|frame| cues(frame, &regions)).collect();
+    let curves = Array2::from_shape_fn((rows, CURVES.len()), |(row, curve)| {
+        let near = |tap: usize| (2 * row + tap).saturating_sub(SMOOTHING.len() / 2).min(frames - 1);
+        let taps = SMOOTHING.iter().enumerate();
+        taps.map(|(tap, weight)| weight * CURVES[curve].1(cues[near(tap)])).sum()
+    });
 
-    fn hear(&self, sound: &Path) -> Result<Heard, SpeechError> {
-        let spectrum = Spectrum::of_file(sound, BANDS, HOP)?;
-        // The bound keeps a silent file from being raised to the level of speech.
-        let level = spectrum.speech_power().max(10.0 * QUIETEST_SPEECH_POWER);
-        let power = spectrum.power / level;
-        let (frames, rows) = (power.nrows(), power.nrows() / 2);
-
-        let regions = [450.0..1300.0, 1300.0..3200.0, 3800.0..8000.0].map(bands_within);
-        let cues: Vec<Cues> = power.outer_iter().map(|frame| cues(frame, &regions)).collect();
-        let curves = Array2::from_shape_fn((rows, CURVES.len()), |(row, curve)| {
-            let near =
-                |tap: usize| (2 * row + tap).saturating_sub(SMOOTHING.len() / 2).min(frames - 1);
-            let taps = SMOOTHING.iter().enumerate();
-            taps.map(|(tap, weight)| weight * CURVES[curve].1(cues[near(tap)])).sum()
-        });
-
-        let (mut values, _) =
-            power.mapv_into(|power| (power + FLOOR).log10()).into_raw_vec_and_offset();
-        values.truncate(rows * 2 * BANDS);
-        let features = Array2::from_shape_vec((rows, 2 * BANDS), values).expect("whole rows");
-        Ok(Heard { features, curves, seconds: spectrum.seconds })
-    }
+    let (mut values, _) =
+        power.mapv_into(|power| (power + FLOOR).log10()).into_raw_vec_and_offset();
+    values.truncate(rows * 2 * BANDS);
+    let features = Array2::from_shape_vec((rows, 2 * BANDS), values).expect("whole rows");
+    Ok(Heard { features, curves, seconds: spectrum.seconds })
 }
 
 fn bands_within(hz: Range<f32>) -> Range<usize> {
@@ -121,7 +111,7 @@ mod tests {
 
     #[test]
     fn the_jaw_opens_with_the_sound_and_neither_leads_nor_trails_it() {
-        let jaw = Spectral.hear(chord(0.3).path()).unwrap().curves.column(0).to_vec();
+        let jaw = hear(chord(0.3).path()).unwrap().curves.column(0).to_vec();
         assert!(jaw[40] == 0.0 && jaw[75] > 0.25 && jaw[110] == 0.0);
         let centre = jaw.iter().zip(0..).map(|(j, row)| j * row as f32).sum::<f32>()
             / jaw.iter().sum::<f32>();
@@ -130,13 +120,13 @@ mod tests {
 
     #[test]
     fn features_do_not_depend_on_the_level() {
-        let [loud, quiet] = [0.4, 0.04].map(|gain| Spectral.hear(chord(gain).path()).unwrap());
+        let [loud, quiet] = [0.4, 0.04].map(|gain| hear(chord(gain).path()).unwrap());
         assert!((loud.features - quiet.features).iter().all(|difference| difference.abs() < 0.05));
     }
 
     #[test]
     fn silence_moves_nothing_and_is_not_speech() {
-        assert!(Spectral.hear(chord(0.0).path()).unwrap().curves.iter().all(|&value| value == 0.0));
+        assert!(hear(chord(0.0).path()).unwrap().curves.iter().all(|&value| value == 0.0));
         assert!(!BandEnergies::of_file(chord(0.0).path()).unwrap().has_speech);
         assert!(BandEnergies::of_file(chord(0.1).path()).unwrap().has_speech);
     }

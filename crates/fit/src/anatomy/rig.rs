@@ -1,7 +1,7 @@
 //! What is where on a rig, found from its own controls and shape.
 
 use alive_mesh::{Surface, Triangle, components, point_normals};
-use alive_rig::{Rig, arkit};
+use alive_rig::Rig;
 use glam::Vec3;
 use rayon::prelude::*;
 
@@ -32,7 +32,7 @@ pub struct RigAnatomy {
 
 impl RigAnatomy {
     pub fn of(rig: &Rig) -> Result<Self, FitError> {
-        if arkit::controls_meaning(rig.controls(), "jawOpen").is_empty() {
+        if rig.control_for("jawOpen").is_none() {
             return Err(FitError::NoJawControl);
         }
         let (rest, triangles) = (rig.rest(), &rig.parts().triangles);
@@ -103,7 +103,8 @@ impl RigAnatomy {
             let under_hair = from_mouth.y < MOUTH_TO_EYES + 58.0 * MM;
             // The limit leans forward under the mouth, following the jaw, to leave out the throat.
             let before_ears = from_mouth.z > -85.0 * MM + 0.9 * (-from_mouth.y).max(0.0);
-            if normal == Vec3::ZERO || !under_hair || !before_ears {
+            let on_head = from_mouth.length() < 180.0 * MM;
+            if normal == Vec3::ZERO || !on_head || !under_hair || !before_ears {
                 return false;
             }
             let margin_depth = mouth.along(at.x, |s| mouth.upper[s].z.min(mouth.lower[s].z));

@@ -1,11 +1,12 @@
 //! The smooth field that takes the stock rig's resting surface onto the tracked one.
 
 use alive_mesh::{Pull, Warp, WarpLevel, point_normals, spread_out};
-use alive_rig::{Rig, arkit};
+use alive_rig::{Control, Rig};
 use glam::{Mat3, Vec3};
 use rayon::prelude::*;
 
 use super::matching::Matcher;
+use super::neck::Neck;
 use crate::anatomy::{Lip, STATIONS};
 use crate::{MM, Outline, RigAnatomy, TrackedFace};
 
@@ -66,7 +67,11 @@ pub(super) fn bend(
         pulls.extend(held.iter().map(|&pull| Pull { firmness: pull.firmness / looseness, ..pull }));
         warp.fit(&pulls, 40);
     }
-    let bent = stock.warped(|point| warp.apply(point), |control| arkit::moves_eyes(&control.name));
+    let neck = Neck::of(rest, anatomy);
+    let bent = stock.warped(
+        |point| point + (warp.apply(point) - point) * neck.share(point),
+        Control::moves_eyes,
+    );
     match_lip_gap(bent, anatomy, tracked)
 }
 

@@ -3,6 +3,7 @@
 mod align;
 mod field;
 mod matching;
+mod neck;
 
 use alive_mesh::{flipped_triangles, mean_dihedral_angle, point_normals};
 use alive_rig::Rig;
@@ -34,6 +35,8 @@ pub struct Identity {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct IdentityReport {
+    /// False where the rig was kept as it is.
+    pub reshaped: bool,
     pub covered_points: usize,
     /// Mean distance from the covered points to the tracked surface, under one best similarity.
     pub gap_before_mm: f32,
@@ -52,11 +55,18 @@ pub struct IdentityReport {
     pub warnings: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Shaping {
+    Reshape,
+    /// The rig is already a likeness. It is only bent to find which tracked place each point follows.
+    Keep,
+}
+
 pub fn reshape(
     stock: &Rig,
     anatomy: &RigAnatomy,
     tracked: &TrackedFace,
-    settings: &IdentitySettings,
+    (shaping, settings): (Shaping, &IdentitySettings),
     progress: Progress,
 ) -> Result<Identity, FitError> {
     progress(0, 3);
@@ -99,12 +109,16 @@ pub fn reshape(
         return Err(FitError::NoMatch(share));
     }
 
+    let reshaped = shaping == Shaping::Reshape;
+    let (rig, roughness_ratio, flipped_triangles) =
+        if reshaped { (rig, roughness_ratio, flipped_triangles) } else { (stock.clone(), 1.0, 0) };
     let points = || covered.iter().map(|&(point, _)| point as usize);
     let [gap_before_mm, gap_after_mm] =
         [stock, &rig].map(|rig| mean(points().map(|p| matcher.distance(rig.rest()[p]))) / MM);
     let lip_gap =
         |jaw: f32| anatomy.mouth.shape(&rig.pose(&rig.arkit_values(&[("jawOpen", jaw)]))).opening();
     let mut report = IdentityReport {
+        reshaped,
         covered_points: covered.len(),
         gap_before_mm,
         gap_after_mm,
@@ -133,9 +147,9 @@ impl IdentityReport {
     fn findings(&self, settings: &IdentitySettings) -> Vec<String> {
         let findings = [
             (
-                self.is_still_stock(),
-                "Their rig is still the stock face. Unless the rig was already a likeness, check \
-                 that the tracks hold this person's head shape and not a template's.",
+                self.reshaped && self.is_still_stock(),
+                "Their rig is still the stock face. Check that the tracks hold this person's head \
+                 shape and not a template's. If the rig is already a likeness, set reshape = false.",
             ),
             (
                 !self.is_still_stock() && self.gap_closed_percent < 60.0,
@@ -146,7 +160,7 @@ impl IdentityReport {
                 "Reshaping creased or folded the mesh. Look for damage in the tracked head.",
             ),
             (
-                self.lip_gap_at_rest_mm > 1.5,
+                self.reshaped && self.lip_gap_at_rest_mm > 1.5,
                 "The lips are apart at rest, as on the tracked resting face. Footage with pauses \
                  in which they are shut would close them.",
             ),

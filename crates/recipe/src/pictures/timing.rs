@@ -4,7 +4,7 @@ use alive_correction::driver_alone;
 use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, telling_moments};
 use alive_footage::FrameRate;
 use alive_picture::{Camera, Cell, Ink, LineChart, RgbImage, Row, Series, Sheet};
-use alive_rig::{Rig, arkit};
+use alive_rig::{Rig, Wiring};
 use alive_speech::BandEnergies;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use image::imageops::{FilterType, crop_imm, resize};
@@ -23,11 +23,17 @@ const TRACE_SECONDS: f64 = 0.4;
 const CONTRAST_STEPS: i32 = 12;
 const WIDEST_JAW: f32 = 0.4;
 
-pub(crate) fn timing(plan: &Plan, number: usize, traces: &[OpeningTrace]) -> Result<RgbImage> {
+pub(crate) fn timing(
+    plan: &Plan,
+    number: usize,
+    rig: &Rig,
+    wiring: &Wiring,
+    traces: &[OpeningTrace],
+) -> Result<RgbImage> {
     let (recording, clips) = (&plan.project.recordings[number], plan.project.clips_of(number));
-    let (rig, tracked, report) =
-        (plan.their_rig()?, plan.tracked_face()?, plan.lag_report(number)?);
-    let (heard, energies, lag) = (plan.heard(number)?, plan.energies(number)?, report.peak.lag);
+    let (tracked, report) = (plan.tracked_face()?, plan.lag_report(number)?);
+    let (heard, energies, lag) =
+        (plan.heard(number, wiring)?, plan.energies(number)?, report.peak.lag);
     let width = tracked.mouth.shape(&tracked.rest).width;
     let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
     let camera = Camera { centre, turn_degrees: 0.0, height: VIEW * width, pixels: CELL };
@@ -37,15 +43,15 @@ pub(crate) fn timing(plan: &Plan, number: usize, traces: &[OpeningTrace]) -> Res
         let frame = trace.first_frame + moment.index as u32;
         let seconds = recording.rate.seconds(frame);
         let track = clips[moment.trace].clip.read()?;
-        let curves = plan.project.profile.driver.curve_names();
+        let curves = wiring.controls();
         let near = (-CONTRAST_STEPS..=CONTRAST_STEPS).map(|step| seconds + f64::from(step) / 100.0);
         let times: Vec<f64> = near.map(|time| lag.sound_time(time)).collect();
-        let jaw = jaw_in_its_range(&rig, &driver_alone(rig.controls(), &curves, &heard, &times));
+        let jaw = jaw_in_its_range(rig, &driver_alone(rig.controls(), &curves, &heard, &times));
         let cells = vec![
             video_cell(recording, frame, &tracked, &track.frames[moment.index]),
             tracker_cell(&tracked, &tracked.steady(&track)[moment.index], &camera),
             rig_cell(
-                &rig,
+                rig,
                 &rig.pose(&rig.arkit_values(&[("jawOpen", WIDEST_JAW * jaw * jaw)])),
                 &camera,
             ),
@@ -79,7 +85,7 @@ pub(crate) fn timing(plan: &Plan, number: usize, traces: &[OpeningTrace]) -> Res
 ///
 /// A generic mouth does not shut fully on a consonant, which a reviewer would blame on the lag.
 fn jaw_in_its_range(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
-    let jaw = arkit::controls_meaning(rig.controls(), "jawOpen")[0];
+    let jaw = rig.control_for("jawOpen").expect("their rig has a jaw");
     let (low, high) =
         frames.iter().fold((1.0f32, 0.0f32), |(low, high), f| (low.min(f[jaw]), high.max(f[jaw])));
     (frames[frames.len() / 2][jaw] - low) / (high - low).max(0.05)

@@ -37,7 +37,8 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let (plan, project) = (work.plan, &work.plan.project);
     let settings = &project.profile.settings;
     let (rig, cover) = (plan.their_rig()?, plan.cover()?);
-    let anatomy = RigAnatomy::of(&project.stock_rig()?).map_err(Error::fit(project.rig_path()))?;
+    let anatomy =
+        RigAnatomy::of(&project.stock_rig()?.rig).map_err(Error::fit(project.rig_path()))?;
 
     let clips = project.clips_in(Part::Train);
     let frames: usize = clips.iter().map(|placed| placed.clip.frames.len()).sum();

@@ -5,25 +5,39 @@ use alive_rig::Rig;
 
 use super::Work;
 use crate::plan::{Plan, Task};
+use crate::rig_file::{RigFile, dna_error};
 use crate::{Error, Result, disk, pictures};
 
 pub(crate) const IDENTITY_PICTURE: &str = "identity.png";
+/// Only where the stock rig is a DNA file.
+pub(crate) const THEIR_DNA: &str = "face.dna";
 const TRACKED: &str = "tracked.npz";
 const COVER: &str = "cover.npz";
 const REPORT: &str = "identity.json";
 
 pub(super) fn run(work: &Work) -> Result<()> {
     let project = &work.plan.project;
-    let stock = project.stock_rig()?;
+    let RigFile { rig: stock, dna } = project.stock_rig()?;
     let anatomy = RigAnatomy::of(&stock).map_err(Error::fit(project.rig_path()))?;
     let clips = project.identity_clips();
     let tracked = project.study(&clips)?;
     let progress = |done, total| work.progress(done, total);
-    let identity =
-        reshape(&stock, &anatomy, &tracked, &project.profile.settings.identity, &progress)
-            .map_err(Error::fit(&project.recordings[clips[0].recording].files.tracks))?;
+    let identity = reshape(
+        &stock,
+        &anatomy,
+        &tracked,
+        (project.profile.shaping, &project.profile.settings.identity),
+        &progress,
+    )
+    .map_err(Error::fit(&project.recordings[clips[0].recording].files.tracks))?;
 
     identity.rig.save(work.out)?;
+    if let Some(dna) = dna {
+        disk::write(
+            &work.out.join(THEIR_DNA),
+            &dna.reshaped(&identity.rig).map_err(dna_error(project.rig_path()))?,
+        )?;
+    }
     identity.tracked.save(&work.out.join(TRACKED))?;
     identity.cover.save(&work.out.join(COVER))?;
     disk::write_json(&work.out.join(REPORT), &identity.report)?;

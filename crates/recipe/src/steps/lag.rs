@@ -1,10 +1,11 @@
 //! Step 3: a recording's lag, and the sheet on which a person checks it.
 
 use alive_fit::{Lag, LagReport, OpeningTrace, measure_lag};
+use alive_rig::Wiring;
 use alive_speech::{BandEnergies, Heard};
 use rayon::prelude::*;
 
-use super::Work;
+use super::{WIRING, Work};
 use crate::plan::{Plan, Task};
 use crate::project::PlacedClip;
 use crate::{Result, disk, pictures};
@@ -35,7 +36,13 @@ pub(super) fn measure(work: &Work, recording: usize) -> Result<()> {
 pub(super) fn draw_sheet(work: &Work, recording: usize) -> Result<()> {
     let traces: Vec<OpeningTrace> =
         disk::read_json(&work.plan.file(Task::Lag(recording), OPENINGS))?;
-    work.save_picture(TIMING_PICTURE, &pictures::timing(work.plan, recording, &traces)?)
+    let rig = work.plan.their_rig()?;
+    let wiring = work.plan.wiring_of(recording, &rig)?;
+    disk::write_json(&work.out.join(WIRING), &wiring)?;
+    work.save_picture(
+        TIMING_PICTURE,
+        &pictures::timing(work.plan, recording, &rig, &wiring, &traces)?,
+    )
 }
 
 /// What the driver heard in every recording, and where each tracked frame lies in it.
@@ -82,15 +89,21 @@ impl Plan {
         disk::read_json(&self.file(Task::Lag(recording), REPORT))
     }
 
+    /// The driver's curves that reach no control, as a recording's timing sheet found them.
+    pub fn unreached_curves(&self, recording: usize) -> Result<Vec<String>> {
+        let wiring: Wiring = disk::read_json(&self.file(Task::Timing(recording), WIRING))?;
+        Ok(wiring.unreached().into_iter().map(String::from).collect())
+    }
+
     pub fn lags(&self) -> Result<Vec<Lag>> {
         (0..self.project.recordings.len())
             .map(|recording| Ok(self.lag_report(recording)?.peak.lag))
             .collect()
     }
 
-    pub fn soundtracks(&self) -> Result<Soundtracks<'_>> {
+    pub fn soundtracks(&self, wiring: &Wiring) -> Result<Soundtracks<'_>> {
         let heard = (0..self.project.recordings.len())
-            .map(|recording| self.heard(recording))
+            .map(|recording| self.heard(recording, wiring))
             .collect::<Result<_>>()?;
         Ok(Soundtracks { plan: self, heard, lags: self.lags()? })
     }

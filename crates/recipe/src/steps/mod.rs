@@ -1,16 +1,18 @@
 //! Each job's work, and the readers of what it wrote.
 
 mod ceiling;
+mod driver;
 mod identity;
+mod inputs;
 mod lag;
 mod mouth;
-mod sound;
 mod targets;
 mod train;
 
 use std::path::Path;
 
-pub(crate) use identity::IDENTITY_PICTURE;
+pub(crate) use driver::{WIRING, driver_error, relay, wired};
+pub(crate) use identity::{IDENTITY_PICTURE, THEIR_DNA};
 pub(crate) use lag::TIMING_PICTURE;
 pub use mouth::Results;
 pub(crate) use mouth::{MOUTH_PICTURE, TracePoint};
@@ -43,9 +45,9 @@ impl Work<'_> {
 
 pub(crate) fn run(task: Task, work: &Work) -> Result<()> {
     match task {
-        Task::Inputs(recording) => sound::check_inputs(work, recording),
+        Task::Inputs(recording) => inputs::check(work, recording),
         Task::Identity => identity::run(work),
-        Task::Driver(recording) => sound::run_driver(work, recording),
+        Task::Driver(recording) => driver::run(work, recording),
         Task::Lag(recording) => lag::measure(work, recording),
         Task::Timing(recording) => lag::draw_sheet(work, recording),
         Task::Targets => targets::run(work),

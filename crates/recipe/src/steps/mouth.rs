@@ -112,11 +112,12 @@ pub(crate) struct TracePoint {
 
 pub(super) fn run(work: &Work) -> Result<()> {
     let (plan, project) = (work.plan, &work.plan.project);
-    let (winner, cover, sounds) = (plan.winner()?, plan.cover()?, plan.soundtracks()?);
+    let (winner, cover) = (plan.winner()?, plan.cover()?);
+    let sounds = plan.soundtracks(&winner.wiring)?;
     let clips = project.clips_in(Part::Test);
     let probe = cover.probe(&winner.face, usize::MAX);
     let controls = sounds.performed(&winner.correction, &clips);
-    let (rig, curves) = (winner.face.rig(), winner.driver.curve_names());
+    let (rig, curves) = (winner.face.rig(), winner.wiring.controls());
     let generic: ControlRuns = clips
         .iter()
         .map(|clip| driver_alone(rig.controls(), &curves, sounds.heard(clip), &sounds.times(clip)))

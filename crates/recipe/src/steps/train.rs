@@ -6,12 +6,12 @@ use alive_correction::{Correction, CpuLoss, Lesson, Milestone, SolvedFrame, Targ
 use alive_fit::{
     ControlRuns, Cover, MouthCheck, MouthShape, Part, Prediction, Probe, Score, check_mouth,
 };
-use alive_speech::driver_named;
+use alive_rig::Wiring;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Work;
 use super::lag::Soundtracks;
+use super::{WIRING, Work};
 use crate::checkpoint::Parts;
 use crate::plan::{Plan, Task};
 use crate::project::PlacedClip;
@@ -46,7 +46,11 @@ impl Runs {
 pub(super) fn run(work: &Work) -> Result<()> {
     let (plan, project) = (work.plan, &work.plan.project);
     let settings = &project.profile.settings;
-    let (face, cover, sounds) = (plan.face()?, plan.cover()?, plan.soundtracks()?);
+    let (face, cover) = (plan.face()?, plan.cover()?);
+    plan.driver()?;
+    let wiring = plan.wiring_of(0, face.rig())?;
+    disk::write_json(&work.out.join(WIRING), &wiring)?;
+    let sounds = plan.soundtracks(&wiring)?;
     let (few, all) = (cover.probe(&face, settings.loss.points), cover.probe(&face, usize::MAX));
 
     let lesson = |clip: &&PlacedClip| {
@@ -61,7 +65,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
     };
     let lessons =
         project.clips_in(Part::Train).par_iter().map(lesson).collect::<Result<Vec<_>>>()?;
-    let untrained = untrained(plan, &few, &sounds, &lessons)?;
+    let untrained = untrained(plan, &few, &wiring, &sounds, &lessons)?;
     let loss = CpuLoss::new(&few, &settings.loss);
 
     let held_out = project.clips_in(Part::Val);
@@ -127,6 +131,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
 fn untrained(
     plan: &Plan,
     probe: &Probe,
+    wiring: &Wiring,
     sounds: &Soundtracks,
     lessons: &[Lesson],
 ) -> Result<Correction> {
@@ -138,7 +143,7 @@ fn untrained(
         controls: &frame.controls,
     });
     let profile = &plan.project.profile;
-    let (controls, curves) = (probe.face.rig().controls(), profile.driver.curve_names());
+    let (controls, curves) = (probe.face.rig().controls(), wiring.controls());
     Ok(Correction::untrained(
         controls,
         &curves,
@@ -172,9 +177,9 @@ impl Plan {
         let face = self.face()?;
         let correction =
             Correction::load(&self.file(Task::Train, &self.runs()?.winner), face.rig().controls())?;
-        let driver = driver_named(&self.project.profile.driver.identity().name)
-            .expect("the profile's driver");
-        Ok(Parts { face, correction, driver })
+        let ((card, choice), wiring) =
+            (self.driver()?, disk::read_json(&self.file(Task::Train, WIRING))?);
+        Ok(Parts { face, correction, wiring, driver: card.identity, choice })
     }
 
     /// The performed mouth and the tracked one, through each clip.

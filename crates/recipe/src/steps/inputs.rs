@@ -1,6 +1,6 @@
-//! The preconditions on a recording, and the driver's pass over its sound.
+//! The preconditions on a recording.
 
-use alive_speech::{BandEnergies, Heard};
+use alive_speech::BandEnergies;
 use rayon::prelude::*;
 
 use super::Work;
@@ -8,11 +8,10 @@ use crate::plan::{Plan, Task};
 use crate::{Error, Result};
 
 const ENERGIES: &str = "energies.npz";
-const HEARD: &str = "heard.npz";
 /// An encoder or an editor may trim a little; more than this is another cut, or another frame rate.
 const MOST_MISSING_SECONDS: f64 = 1.0;
 
-pub(super) fn check_inputs(work: &Work, number: usize) -> Result<()> {
+pub(super) fn check(work: &Work, number: usize) -> Result<()> {
     let (recording, clips) =
         (&work.plan.project.recordings[number], work.plan.project.clips_of(number));
     let read: Vec<_> = clips.par_iter().map(|placed| placed.clip.read().map(drop)).collect();
@@ -30,21 +29,8 @@ pub(super) fn check_inputs(work: &Work, number: usize) -> Result<()> {
     Ok(energies.save(&work.out.join(ENERGIES))?)
 }
 
-pub(super) fn run_driver(work: &Work, number: usize) -> Result<()> {
-    let project = &work.plan.project;
-    Ok(project
-        .profile
-        .driver
-        .hear(&project.recordings[number].files.sound)?
-        .save(&work.out.join(HEARD))?)
-}
-
 impl Plan {
     pub fn energies(&self, recording: usize) -> Result<BandEnergies> {
         Ok(BandEnergies::load(&self.file(Task::Inputs(recording), ENERGIES))?)
-    }
-
-    pub fn heard(&self, recording: usize) -> Result<Heard> {
-        Ok(Heard::load(&self.file(Task::Driver(recording), HEARD))?)
     }
 }

@@ -1,9 +1,13 @@
 //! A creator's profile, parsed once into checked values.
 
+mod driver;
+
 use std::path::{Path, PathBuf};
 
+use alive_drivers::{DriverChoice, Model};
+use alive_fit::Shaping;
 use alive_footage::{FirstFrames, FrameRate};
-use alive_speech::{DRIVER_NAMES, Driver, driver_named};
+use alive_rig::Mapping;
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -11,14 +15,18 @@ use crate::settings::{LAG_IS_MEASURED, Settings};
 use crate::{Error, Name, Result, disk, keys};
 
 const VERSION: u64 = 1;
-const KEYS: [&str; 6] = [disk::VERSION_KEY, "about", "rig", "driver", "faces", "recording"];
-const RECORDING_KEYS: [&str; 6] = ["name", "tracks", "sound", "video", "fps", "first_frames"];
+const KEYS: [&str; 8] =
+    [disk::VERSION_KEY, "about", "rig", "reshape", "driver", "mapping", "faces", "recording"];
+const RECORDING_KEYS: [&str; 7] =
+    ["name", "tracks", "sound", "video", "curves", "fps", "first_frames"];
 
 pub(crate) struct Profile {
     pub path: PathBuf,
     pub about: Option<String>,
     pub rig: Option<PathBuf>,
-    pub driver: Box<dyn Driver>,
+    pub shaping: Shaping,
+    pub driver: DriverChoice,
+    pub mapping: Mapping,
     pub faces: Option<PathBuf>,
     pub recordings: Vec<RecordingFiles>,
     pub settings: Settings,
@@ -31,6 +39,7 @@ pub(crate) struct RecordingFiles {
     /// The video, where the profile names no sound.
     pub sound: PathBuf,
     pub video: Option<PathBuf>,
+    pub curves: Option<PathBuf>,
     pub fps: Option<FrameRate>,
     pub first_frames: FirstFrames,
 }
@@ -39,7 +48,7 @@ pub(crate) struct RecordingFiles {
 struct Written {
     about: Option<String>,
     rig: Option<String>,
-    driver: Option<String>,
+    reshape: Option<bool>,
     faces: Option<String>,
     #[serde(default)]
     recording: Vec<WrittenRecording>,
@@ -51,6 +60,7 @@ struct WrittenRecording {
     tracks: String,
     sound: Option<String>,
     video: Option<String>,
+    curves: Option<String>,
     fps: Option<Value>,
     #[serde(default)]
     first_frames: FirstFrames,
@@ -75,7 +85,8 @@ impl Profile {
             _ => path.parent().unwrap_or(path).join(name),
         };
         let mut recordings: Vec<RecordingFiles> = Vec::new();
-        for WrittenRecording { name, tracks, sound, video, fps, first_frames } in written.recording
+        for WrittenRecording { name, tracks, sound, video, curves, fps, first_frames } in
+            written.recording
         {
             // Some file systems ignore case, and each recording gets a folder.
             if recordings
@@ -100,16 +111,35 @@ impl Profile {
                 tracks,
                 sound,
                 video,
+                curves: curves.map(file),
                 first_frames,
             });
         }
-        let driver = written.driver.as_deref().unwrap_or(DRIVER_NAMES[0]);
-        let unknown = || {
-            format!("there is no driver {driver:?}. {}", keys::suggestion(driver, &DRIVER_NAMES))
-        };
+        let has_curves = recordings.iter().any(|recording| recording.curves.is_some());
+        let driver = driver::choice(
+            table.get("driver"),
+            if has_curves { Model::Curves } else { Model::default() },
+            file,
+        )?;
+        let from_files = driver.model == Model::Curves;
+        if let Some(RecordingFiles { name, .. }) =
+            recordings.iter().find(|r| r.curves.is_some() != from_files)
+        {
+            return Err(if from_files {
+                format!(
+                    "the recording `{name}` has no `curves`. Give every recording its own file of them"
+                )
+            } else {
+                format!(
+                    "the recording `{name}` has `curves`, but the driver makes its own. Remove one of the two"
+                )
+            });
+        }
         Ok(Self {
             path: path.into(),
-            driver: driver_named(driver).ok_or_else(unknown)?,
+            shaping: if written.reshape == Some(false) { Shaping::Keep } else { Shaping::Reshape },
+            driver,
+            mapping: driver::mapping(table.get("mapping"))?,
             about: written.about,
             rig: written.rig.map(file),
             faces: written.faces.map(file),
@@ -125,11 +155,19 @@ impl Profile {
                 ("tracks", Some(&recording.tracks)),
                 ("video", recording.video.as_ref()),
                 ("sound", Some(&recording.sound)),
+                ("curves", recording.curves.as_ref()),
             ]
         });
-        let mut named = [("rig", self.rig.as_ref()), ("faces", self.faces.as_ref())]
-            .into_iter()
-            .chain(of_recordings);
+        let folder =
+            if let Model::Folder(folder) = &self.driver.model { Some(folder) } else { None };
+        let mut named = [
+            ("rig", self.rig.as_ref()),
+            ("faces", self.faces.as_ref()),
+            ("driver", folder),
+            ("onnxruntime", self.driver.onnxruntime.as_ref()),
+        ]
+        .into_iter()
+        .chain(of_recordings);
         named.try_for_each(|(key, path)| match path.filter(|path| !path.exists()) {
             Some(path) => {
                 Err(Error::MissingInput { path: path.clone(), key, profile: self.path.clone() })
@@ -201,7 +239,7 @@ mod tests {
 
     #[test]
     fn the_template_is_a_valid_profile_with_every_example_switched_on() {
-        let template = include_str!("../../../profiles/_template.toml");
+        let template = include_str!("../../../../profiles/_template.toml");
         let examples = template.lines().map(|line| {
             line.strip_prefix("# ")
                 .filter(|rest| rest.starts_with('[') || rest.split(' ').nth(1) == Some("="))
@@ -226,6 +264,12 @@ mod tests {
             (RECORDING.replace("'a'", "'a/b'"), "line 2: \"a/b\" cannot be a name"),
             (RECORDING.replace("video = 'a.mp4'", ""), "has no sound"),
             ("\nrig = \"C:\\Users\\me\"".into(), "single quotes"),
+            ("[driver]\nlayers = 2".into(), "in [driver]. Did you mean `layer`?"),
+            ("[driver]\nlayer = -1".into(), "[driver]: invalid value"),
+            ("driver = 'hf:whisper'".into(), "hf:owner/name"),
+            (format!("driver = 'curves'\n{RECORDING}"), "`a` has no `curves`"),
+            (format!("driver = 'whisper'\n{RECORDING}curves = 'a.csv'"), "makes its own"),
+            ("[mapping]\nCTRL_C_jaw.ty = 'Gape'".into(), "a name with a dot in quotes"),
             ("[train]\nstep = 5".into(), "in [train]. Did you mean `steps`?"),
             ("[train]\nsteps = 0".into(), "train.steps is 0"),
             ("[train]\nseeds = [1]".into(), "two or more"),

@@ -1,0 +1,15 @@
+//! MetaHuman DNA files: reading them, the rig that they hold, and writing a reshaped rig back.
+//!
+//! The layout and the evaluation follow Epic's OpenRigLogic, for a head whose neck is still.
+
+mod codec;
+mod error;
+mod file;
+mod inputs;
+pub mod layers;
+mod reshape;
+mod rig;
+mod space;
+
+pub use error::DnaError;
+pub use file::{Dna, is_dna};

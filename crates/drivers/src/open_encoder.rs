@@ -1,0 +1,52 @@
+//! Whisper or wav2vec 2.0 for the features. They have no curves, so those are the built-in driver's.
+
+use std::path::Path;
+
+use alive_encoder::{Encoder, FILES};
+use alive_speech::{Heard, spectral};
+
+use crate::blocks::{Crossfade, each_span};
+use crate::{Card, Driver, DriverIdentity, Observer, Result};
+
+/// Two seconds.
+const OVERLAP_ROWS: usize = 100;
+
+pub(crate) struct OpenEncoder {
+    encoder: Encoder,
+    card: Card,
+}
+
+impl OpenEncoder {
+    pub fn load(folder: &Path, layer: Option<usize>) -> Result<Self> {
+        let encoder = Encoder::load(folder, layer)?;
+        let Encoder { family, layer, layers, width, .. } = encoder;
+        let settings = format!("layer {layer}, {}, revision 1", spectral::REVISION);
+        let card = Card {
+            identity: DriverIdentity::of(family, &FILES.map(|name| folder.join(name)), &settings)?,
+            about: format!("a {family} encoder: {width} features from layer {layer} of {layers}"),
+            curves: spectral::curve_names(),
+        };
+        Ok(Self { encoder, card })
+    }
+}
+
+impl Driver for OpenEncoder {
+    fn card(&self) -> &Card {
+        &self.card
+    }
+
+    fn hear(&self, sound: &Path, observer: Observer) -> Result<Heard> {
+        let Heard { curves, seconds, .. } = spectral::hear(sound)?;
+        let block = self.encoder.block_rows();
+        let mut features =
+            Crossfade::new(curves.nrows(), self.encoder.width, block, OVERLAP_ROWS.min(block / 4));
+        let spans = Vec::from_iter(
+            features.blocks.iter().map(|rows| self.encoder.samples_for(rows.clone())),
+        );
+        each_span(sound, &spans, observer, |block, samples| {
+            features.add(block, self.encoder.encode(samples).view());
+            Ok(())
+        })?;
+        Ok(Heard { features: features.finish(), curves, seconds })
+    }
+}

@@ -1,0 +1,27 @@
+use std::path::Path;
+
+use alive_speech::{Heard, spectral};
+
+use crate::{Card, Driver, DriverIdentity, Observer, Result};
+
+pub(crate) struct Spectral(Card);
+
+impl Spectral {
+    pub fn new() -> Result<Self> {
+        Ok(Self(Card {
+            identity: DriverIdentity::of("spectral", &[""; 0], spectral::REVISION)?,
+            about: "the built-in spectral driver".into(),
+            curves: spectral::curve_names(),
+        }))
+    }
+}
+
+impl Driver for Spectral {
+    fn card(&self) -> &Card {
+        &self.0
+    }
+
+    fn hear(&self, sound: &Path, _: Observer) -> Result<Heard> {
+        Ok(spectral::hear(sound)?)
+    }
+}

@@ -1,0 +1,83 @@
+//! What a file is, and what alive will make of it. Files are told by content, and nothing is written.
+
+mod footage;
+mod model;
+mod rig;
+
+use std::path::Path;
+
+use alive_arrays::NpzReader;
+
+use crate::rig_file::{is_meant_as_dna, start_of};
+use crate::{Error, Result, checkpoint};
+
+/// What was learned, even of a file that turns out to be of no use.
+#[derive(Default)]
+pub struct Findings {
+    pub kind: &'static str,
+    pub facts: Vec<(&'static str, String)>,
+}
+
+impl Findings {
+    fn add(&mut self, name: &'static str, value: impl ToString) {
+        self.facts.push((name, value.to_string()));
+    }
+}
+
+/// With `onnxruntime`, that library tries ONNX graphs.
+pub fn inspect(path: &Path, onnxruntime: Option<&Path>) -> (Findings, Result<()>) {
+    let mut findings = Findings::default();
+    let outcome = look(path, onnxruntime, &mut findings);
+    (findings, outcome)
+}
+
+fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
+    if path.is_dir() {
+        return match checkpoint::locate(path) {
+            Some(release) => model::release(&release, findings),
+            None if model::is_driver(path) => model::driver(path, onnxruntime, findings),
+            None if alive_footage::track_files(path).is_ok() => footage::tracks(path, findings),
+            None => Err(Error::Unrecognised { path: path.into() }),
+        };
+    }
+    let start = start_of(path)?;
+    let has_extension =
+        |wanted: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(wanted));
+    if start.starts_with(b"glTF") || has_extension("gltf") || is_meant_as_dna(path)? {
+        rig::rig(path, findings)
+    } else if start.starts_with(b"PK") {
+        let file = NpzReader::open(path)?;
+        match ["control_names", "verts", "raw"].map(|name| file.has(name)) {
+            [true, ..] => model::performance(file, findings),
+            [_, true, _] => footage::tracks(path, findings),
+            [_, _, true] => model::curves(path, findings),
+            _ => beside(path, onnxruntime, findings),
+        }
+    } else if has_extension("onnx") {
+        model::graph(path, onnxruntime, findings)?;
+        let folder = path.with_file_name(".");
+        if model::is_driver(&folder) {
+            model::driver(&folder, onnxruntime, findings)
+        } else {
+            Ok(())
+        }
+    } else if has_extension("safetensors")
+        || ["model.json", "config.json", "manifest.json"].iter().any(|name| path.ends_with(name))
+    {
+        beside(path, onnxruntime, findings)
+    } else if ["csv", "tsv", "json"].into_iter().any(has_extension) {
+        model::curves(path, findings)
+    } else {
+        footage::sound(path, findings)
+    }
+}
+
+/// The checkpoint or the model that a file is a part of.
+fn beside(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
+    let folder = path.with_file_name(".");
+    match checkpoint::locate(&folder.join("..")) {
+        _ if model::is_driver(&folder) => model::driver(&folder, onnxruntime, findings),
+        Some(release) => model::release(&release, findings),
+        None => Err(Error::Unrecognised { path: path.into() }),
+    }
+}

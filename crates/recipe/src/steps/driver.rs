@@ -1,0 +1,145 @@
+//! Step 2: the driver's pass over each sound, and wiring its curves to the rig.
+
+use std::path::Path;
+
+use alive_drivers::{Card, DriverChoice, DriverError, Model, Progress};
+use alive_rig::{Rig, Wiring, arkit};
+use alive_speech::Heard;
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::Work;
+use crate::plan::{Plan, Task};
+use crate::project::check_mapped_controls;
+use crate::{Error, Event, Observer, Result, disk, keys};
+
+const HEARD: &str = "heard.npz";
+const LOADED: &str = "driver.json";
+pub(crate) const WIRING: &str = "wiring.json";
+
+#[derive(Serialize, Deserialize)]
+struct Loaded {
+    card: Card,
+    /// With the commit that a branch on the hub led to.
+    model: Model,
+}
+
+pub(super) fn run(work: &Work, number: usize) -> Result<()> {
+    let project = &work.plan.project;
+    let (files, mut choice) = (&project.recordings[number].files, project.profile.driver.clone());
+    let (observer, failed) = (relay(work.observer), driver_error(&project.profile.path));
+    let driver = choice.open(files.curves.as_deref(), &observer).map_err(&failed)?;
+    // Before the long part, so that curves which move no mouth cost no time.
+    work.plan.wire(driver.card(), &work.plan.their_rig()?)?;
+    driver.hear(&files.sound, &observer).map_err(failed)?.save(&work.out.join(HEARD))?;
+    disk::write_json(
+        &work.out.join(LOADED),
+        &Loaded { card: driver.card().clone(), model: choice.model },
+    )
+}
+
+pub(crate) fn relay(observer: Observer) -> impl Fn(Progress) + Sync {
+    move |progress| {
+        observer(match progress {
+            Progress::Downloading { file, done_bytes, bytes } => {
+                Event::Downloading { file, done_bytes, bytes }
+            }
+            Progress::Hearing { done, total } => Event::Progress { done, total },
+        });
+    }
+}
+
+/// Blames a setting on the file that `settings` are in.
+pub(crate) fn driver_error(settings: &Path) -> impl Fn(DriverError) -> Error {
+    move |error| match error {
+        DriverError::Setting(cause) => Error::Profile { path: settings.into(), cause },
+        error => Error::Driver(error),
+    }
+}
+
+/// `heard` with a column of curves for each control that is reached.
+pub(crate) fn wired(heard: Heard, wiring: &Wiring) -> Heard {
+    let mut curves = Array2::zeros((heard.curves.nrows(), wiring.controls().len()));
+    for (mut controls, row) in curves.outer_iter_mut().zip(heard.curves.outer_iter()) {
+        controls
+            .iter_mut()
+            .zip(wiring.apply(&row.to_vec()))
+            .for_each(|(slot, value)| *slot = value);
+    }
+    Heard { curves, ..heard }
+}
+
+impl Plan {
+    fn loaded(&self, recording: usize) -> Result<Loaded> {
+        disk::read_json(&self.file(Task::Driver(recording), LOADED))
+    }
+
+    pub fn heard(&self, recording: usize, wiring: &Wiring) -> Result<Heard> {
+        Ok(wired(Heard::load(&self.file(Task::Driver(recording), HEARD))?, wiring))
+    }
+
+    pub fn wiring_of(&self, recording: usize, rig: &Rig) -> Result<Wiring> {
+        self.wire(&self.loaded(recording)?.card, rig)
+    }
+
+    /// The one driver that heard every recording, and how to load it again.
+    pub fn driver(&self) -> Result<(Card, DriverChoice)> {
+        let (Loaded { card, model }, project) = (self.loaded(0)?, &self.project);
+        for (number, recording) in project.recordings.iter().enumerate().skip(1) {
+            let other = self.loaded(number)?.card;
+            if other.identity != card.identity {
+                let path = recording
+                    .files
+                    .curves
+                    .clone()
+                    .unwrap_or(self.job(Task::Driver(number)).folder.clone());
+                return Err(Error::MixedDrivers {
+                    path,
+                    own: other.about,
+                    first: project.recordings[0].files.name.clone(),
+                    other: card.about,
+                });
+            }
+        }
+        let mut choice = project.profile.driver.clone();
+        let whole = |path: &Path| path.canonicalize().unwrap_or(path.into());
+        choice.onnxruntime = choice.onnxruntime.as_deref().map(whole);
+        choice.model = if let Model::Folder(folder) = &choice.model {
+            Model::Folder(whole(folder))
+        } else {
+            model
+        };
+        Ok((card, choice))
+    }
+
+    fn wire(&self, card: &Card, rig: &Rig) -> Result<Wiring> {
+        let profile = &self.project.profile;
+        let curves = Vec::from_iter(card.curves.iter().map(String::as_str));
+        let controls = Vec::from_iter(rig.controls().iter().map(|control| control.name.as_str()));
+        check_mapped_controls(&profile.mapping, &controls, &profile.path)?;
+        let wiring = Wiring::new(&curves, rig, &profile.mapping);
+        let wrong = |cause| Err(Error::Profile { path: profile.path.clone(), cause });
+        if let Some(key) = profile
+            .mapping
+            .keys()
+            .find(|key| !wiring.has_curve(key) && arkit::meaning(key).is_none())
+        {
+            return wrong(format!(
+                "[mapping] names {key:?}, which is no curve of the driver. {}",
+                keys::suggestion(key, &curves)
+            ));
+        }
+        let reached = wiring.controls();
+        if !rig
+            .controls()
+            .iter()
+            .any(|control| control.moves_mouth() && reached.contains(&control.name.as_str()))
+        {
+            let curves = keys::some_of(&curves);
+            return wrong(format!(
+                "none of the driver's curves ({curves}) reaches the rig's mouth. Say which control each moves, under [mapping]"
+            ));
+        }
+        Ok(wiring)
+    }
+}

@@ -1,0 +1,66 @@
+//! A file's arrays, with the checks that the crate's readers take for granted.
+
+use glam::Vec3;
+use gltf::accessor::{DataType, Dimensions};
+use gltf::{Accessor, Primitive};
+
+pub(super) const MOST_POINTS: usize = 2_000_000;
+pub(super) const CUT_SHORT: &str = "its data is cut short";
+
+pub(super) fn check_array(
+    accessor: &Accessor,
+    types: &[DataType],
+    shape: Dimensions,
+) -> Result<(), String> {
+    let stride = accessor.view().and_then(|view| view.stride());
+    let most = if shape == Dimensions::Scalar { 6 * MOST_POINTS } else { MOST_POINTS };
+    if accessor.count() > most {
+        return Err(too_large());
+    }
+    let sound = types.contains(&accessor.data_type())
+        && accessor.dimensions() == shape
+        && accessor.count() > 0
+        && stride.is_none_or(|stride| stride >= accessor.size())
+        && accessor.sparse().is_none_or(|sparse| sparse.count() > 0);
+    sound
+        .then_some(())
+        .ok_or_else(|| format!("array {} has the wrong type or size", accessor.index()))
+}
+
+pub(super) fn too_large() -> String {
+    format!("it has more than {MOST_POINTS} points; export the head alone")
+}
+
+pub(super) fn vectors(accessor: Accessor, buffers: &[Vec<u8>]) -> Result<Vec<Vec3>, String> {
+    check_array(&accessor, &[DataType::F32], Dimensions::Vec3)?;
+    let count = accessor.count();
+    if accessor.view().is_none() && accessor.sparse().is_none() {
+        return Ok(vec![Vec3::ZERO; count]);
+    }
+    let data = |buffer: gltf::Buffer| buffers.get(buffer.index()).map(Vec::as_slice);
+    let values = gltf::accessor::Iter::<[f32; 3]>::new(accessor, data).ok_or(CUT_SHORT)?;
+    Ok(values.take(count).map(Vec3::from_array).collect())
+}
+
+pub(super) fn triangles(
+    primitive: &Primitive,
+    points: usize,
+    buffers: &[Vec<u8>],
+) -> Result<Vec<[u32; 3]>, String> {
+    let corners: Vec<u32> = match primitive.indices() {
+        Some(accessor) => {
+            check_array(
+                &accessor,
+                &[DataType::U8, DataType::U16, DataType::U32],
+                Dimensions::Scalar,
+            )?;
+            let reader = primitive.reader(|buffer| buffers.get(buffer.index()).map(Vec::as_slice));
+            reader.read_indices().ok_or(CUT_SHORT)?.into_u32().collect()
+        }
+        None => (0..points as u32).collect(),
+    };
+    if corners.iter().any(|&corner| corner as usize >= points) {
+        return Err("a triangle names a missing point".into());
+    }
+    Ok(corners.as_chunks().0.into())
+}

@@ -1,0 +1,207 @@
+//! The names of a current MetaHuman's controls, for when no `.dna` file is there to give them.
+
+use std::sync::LazyLock;
+
+const PREFIX: &str = "CTRL_expressions";
+
+/// In file order. A `*` stands for `L` and then `R`; `[a|b]` for each of its choices in turn.
+const EXPRESSIONS: &str = "
+    brow[Down|Lateral|RaiseIn|RaiseOuter]* earUp*
+    eye[Blink|LidPress|Widen|SquintInner|CheekRaise|FaceScrunch|UpperLidUp|Relax]*
+    eyeLowerLid[Up|Down]* eyeLook[Up|Down|Left|Right]* eyePupil[Wide|Narrow]*
+    eyeParallelLookDirection eyelashes[Up|Down][IN|OUT]*
+    nose[Wrinkle|WrinkleUpper]* noseNostril[Depress|Dilate|Compress]* noseNasolabialDeepen*
+    mouth[CheekSuck|CheekBlow|LipsBlow]* mouth[Left|Right|Up|Down]
+    mouth[UpperLipRaise|LowerLipDepress|CornerPull|Stretch|StretchLipsClose|Dimple|CornerDepress]*
+    mouth[Press|LipsPurse|LipsTowards|Funnel|LipsTogether][U|D]* mouth[Upper|Lower]LipBite*
+    mouthLipsTighten[U|D]* mouthLipsPress* mouthSharpCornerPull*
+    mouthSticky[U|D][C|INL|INR|OUTL|OUTR] mouthLipsSticky*Ph[1|2|3]
+    mouthLips[Push|Pull|Thin|Thick|ThinInward|ThickInward][U|D]* mouthCorner[Sharpen|Rounder][U|D]*
+    mouth[Upper|Lower]LipTowardsTeeth* mouth[Upper|Lower]LipShift[Left|Right]
+    mouth[Upper|Lower]LipRoll[In|Out]* mouthCorner[Up|Down|Wide|Narrow]*
+    jaw[Open|Left|Right|Fwd|Back] jaw[Clench|ChinRaiseD|ChinRaiseU|ChinCompress]* jawOpenExtreme
+    neckStretch* neckSwallowPh[1|2|3|4] neckMastoidContract* neck[Throat|Digastric][Down|Up]
+    neckThroat[Exhale|Inhale] teeth[Up|Down|Left|Right|Fwd|Back][U|D]
+    tongue[Up|Down|Left|Right|Out|In|BendUp|BendDown|TwistLeft|TwistRight]
+    tongueTip[Up|Down|Left|Right] tongue[Wide|Narrow|Press|Roll|Thick|Thin]";
+const QUATERNIONS: &str = "[neck_01|neck_02|head].q[x|y|z|w]";
+
+/// The speech model's curves in its own order, each with the raw control that its positive half
+/// drives, and that of its negative half if it has one.
+const SPEECH_CURVES: &str = "
+    *_brow_down.ty browDown*
+    *_brow_lateral.ty browLateral*
+    *_brow_raiseIn.ty browRaiseIn*
+    *_brow_raiseOut.ty browRaiseOuter*
+    *_eye_blink.ty eyeBlink* eyeWiden*
+    *_eye_squintInner.ty eyeSquintInner*
+    *_eye_cheekRaise.ty eyeCheekRaise*
+    *_nose.ty noseWrinkle* noseNostrilDepress*
+    *_nose.tx noseNostrilDilate* noseNostrilCompress*
+    *_nose_nasolabialDeepen.ty noseNasolabialDeepen*
+    C_mouth.tx mouthLeft mouthRight
+    *_mouth_upperLipRaise.ty mouthUpperLipRaise*
+    *_mouth_lowerLipDepress.ty mouthLowerLipDepress*
+    *_mouth_cornerPull.ty mouthCornerPull*
+    *_mouth_stretch.ty mouthStretch*
+    *_mouth_dimple.ty mouthDimple*
+    *_mouth_cornerDepress.ty mouthCornerDepress*
+    *_mouth_purseU.ty mouthLipsPurseU*
+    *_mouth_purseD.ty mouthLipsPurseD*
+    *_mouth_towardsU.ty mouthLipsTowardsU*
+    *_mouth_towardsD.ty mouthLipsTowardsD*
+    *_mouth_funnelU.ty mouthFunnelU*
+    *_mouth_funnelD.ty mouthFunnelD*
+    *_mouth_lipsTogetherU.ty mouthLipsTogetherU*
+    *_mouth_lipsTogetherD.ty mouthLipsTogetherD*
+    *_mouth_lipBiteU.ty mouthUpperLipBite*
+    *_mouth_lipBiteD.ty mouthLowerLipBite*
+    *_mouth_sharpCornerPull.ty mouthSharpCornerPull*
+    *_mouth_pushPullU.ty mouthLipsPushU* mouthLipsPullU*
+    *_mouth_pushPullD.ty mouthLipsPushD* mouthLipsPullD*
+    *_mouth_cornerSharpnessU.ty mouthCornerSharpenU* mouthCornerRounderU*
+    *_mouth_cornerSharpnessD.ty mouthCornerSharpenD* mouthCornerRounderD*
+    *_mouth_lipsRollU.ty mouthUpperLipRollIn* mouthUpperLipRollOut*
+    *_mouth_lipsRollD.ty mouthLowerLipRollIn* mouthLowerLipRollOut*
+    C_jaw.ty jawOpen
+    C_jaw.tx jawRight jawLeft
+    C_jaw_fwdBack.ty jawBack jawFwd
+    *_jaw_ChinRaiseD.ty jawChinRaiseD*
+    C_tongue_move.ty tongueUp tongueDown
+    C_tongue_move.tx tongueLeft tongueRight
+    C_tongue_inOut.ty tongueIn tongueOut
+    C_tongue_tipMove.ty tongueTipUp tongueTipDown
+    C_tongue_tipMove.tx tongueTipLeft tongueTipRight
+    C_tongue_wideNarrow.ty tongueWide tongueNarrow
+    C_tongue_press.ty tonguePress
+    C_tongue_roll.ty tongueRoll
+    C_tongue_thickThin.ty tongueThick tongueThin";
+
+/// Each ARKit control, and the raw controls that together make about the same shape.
+const FROM_ARKIT: &str = "
+    eyeBlink* eyeBlink*
+    eyeSquint* eyeSquintInner*
+    eyeWide* eyeWiden*
+    eyeLookUp* eyeLookUp*
+    eyeLookDown* eyeLookDown*
+    eyeLookInLeft eyeLookRightL
+    eyeLookInRight eyeLookLeftR
+    eyeLookOutLeft eyeLookLeftL
+    eyeLookOutRight eyeLookRightR
+    jawOpen jawOpen
+    jawForward jawFwd
+    jawLeft jawLeft
+    jawRight jawRight
+    mouthClose mouthLipsTogether[U|D]*
+    mouthFunnel mouthFunnel[U|D]*
+    mouthPucker mouthLips[Purse|Towards][U|D]*
+    mouthLeft mouthLeft
+    mouthRight mouthRight
+    mouthSmile* mouthCornerPull*
+    mouthFrown* mouthCornerDepress*
+    mouthDimple* mouthDimple*
+    mouthStretch* mouthStretch*
+    mouthRollLower mouthLowerLipRollIn*
+    mouthRollUpper mouthUpperLipRollIn*
+    mouthShrugLower jawChinRaiseD*
+    mouthShrugUpper jawChinRaiseU*
+    mouthPress* mouthPress[U|D]*
+    mouthLowerDown* mouthLowerLipDepress*
+    mouthUpperUp* mouthUpperLipRaise*
+    browDown* brow[Down|Lateral]*
+    browInnerUp browRaiseIn*
+    browOuterUp* browRaiseOuter*
+    cheekPuff mouthCheekBlow*
+    cheekSquint* eyeCheekRaise*
+    noseSneer* noseWrinkle*
+    tongueOut tongueOut";
+
+/// A slider on the face board. Raw controls are named without their prefix.
+pub struct SpeechCurve {
+    pub name: String,
+    pub positive: String,
+    pub negative: Option<String>,
+}
+
+/// The 263 raw controls, as a file spells them.
+pub fn raw_names() -> Vec<String> {
+    let expressions = EXPRESSIONS.split_whitespace().flat_map(expand);
+    expressions.map(|stem| raw_name(&stem)).chain(expand(QUATERNIONS)).collect()
+}
+
+pub fn raw_name(stem: &str) -> String {
+    format!("{PREFIX}.{stem}")
+}
+
+/// What follows the prefix of a raw control, in lower case. Unreal writes `_` for the dot.
+pub fn stem(name: &str) -> Option<String> {
+    let name = name.to_lowercase();
+    Some(name.strip_prefix(&PREFIX.to_lowercase())?.strip_prefix(['.', '_'])?.into())
+}
+
+/// The resting value of a part of a neck joint's quaternion; `None` for any other name.
+pub fn quaternion_rest(name: &str) -> Option<f32> {
+    let part = name.rsplit_once(".q")?.1;
+    ["x", "y", "z", "w"].contains(&part).then_some(f32::from(part == "w"))
+}
+
+pub fn speech_curves() -> &'static [SpeechCurve] {
+    static CURVES: LazyLock<Vec<SpeechCurve>> = LazyLock::new(|| {
+        let curve = |line: String| {
+            let mut words = line.split_whitespace().map(String::from);
+            Some(SpeechCurve {
+                name: format!("CTRL_{}", words.next()?),
+                positive: words.next()?,
+                negative: words.next(),
+            })
+        };
+        let sides = |line: &str| {
+            let count = 1 + usize::from(line.contains('*'));
+            Vec::from_iter(["L", "R"][..count].iter().map(|side| line.replace('*', side)))
+        };
+        SPEECH_CURVES.lines().flat_map(sides).filter_map(curve).collect()
+    });
+    &CURVES
+}
+
+/// Each ARKit name with the stems of its raw controls.
+pub fn from_arkit() -> &'static [(String, Vec<String>)] {
+    static PAIRS: LazyLock<Vec<(String, Vec<String>)>> = LazyLock::new(|| {
+        let pairs = |(arkit, raw): (&str, &str)| match arkit.strip_suffix('*') {
+            Some(stem) => Vec::from(
+                ["Left", "Right"]
+                    .map(|side| (format!("{stem}{side}"), expand(&raw.replace('*', &side[..1])))),
+            ),
+            None => vec![(arkit.into(), expand(raw))],
+        };
+        FROM_ARKIT.lines().filter_map(|line| line.trim().split_once(' ')).flat_map(pairs).collect()
+    });
+    &PAIRS
+}
+
+fn expand(pattern: &str) -> Vec<String> {
+    let pattern = pattern.replace('*', "[L|R]");
+    let parts =
+        pattern.split_once('[').and_then(|(head, rest)| Some((head, rest.split_once(']')?)));
+    let Some((head, (choices, tail))) = parts else { return vec![pattern] };
+    choices.split('|').flat_map(|choice| expand(&format!("{head}{choice}{tail}"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::arkit;
+
+    #[test]
+    fn the_tables_have_the_known_sizes_and_name_only_real_controls() {
+        let raw = BTreeSet::from_iter(raw_names());
+        let driven = speech_curves().iter().flat_map(|c| c.negative.iter().chain([&c.positive]));
+        assert_eq!((raw.len(), speech_curves().len(), driven.clone().count()), (263, 81, 109));
+        let mapped = from_arkit().iter().flat_map(|(_, stems)| stems);
+        assert!(driven.chain(mapped).all(|stem| raw.contains(&raw_name(stem))));
+        let names = BTreeSet::from_iter(from_arkit().iter().map(|(name, _)| name.as_str()));
+        assert_eq!(names, BTreeSet::from(arkit::NAMES));
+    }
+}

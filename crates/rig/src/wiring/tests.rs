@@ -1,0 +1,92 @@
+use glam::Vec3;
+
+use super::*;
+use crate::{Control, GuiCurve, MeshPart, Rig, RigParts, arkit, metahuman};
+
+fn rig<S: Into<String>>(names: impl IntoIterator<Item = S>, gui: Vec<GuiCurve>) -> Rig {
+    let parts = RigParts {
+        controls: names.into_iter().map(Control::unit).collect(),
+        meshes: vec![MeshPart { name: "dot".into(), points: 1 }],
+        positions: vec![Vec3::ZERO],
+        colours: vec![[0; 3]],
+        skin: vec![vec![]],
+        gui,
+        ..Default::default()
+    };
+    Rig::new(parts).unwrap()
+}
+
+/// The controls that end up off 0, without a MetaHuman's prefix.
+fn moved(rig: &Rig, mapping: &Mapping, curves: &[(&str, f32)]) -> String {
+    let (names, values): (Vec<&str>, Vec<f32>) = curves.iter().copied().unzip();
+    let wiring = Wiring::new(&names, rig, mapping);
+    let each =
+        wiring.controls().into_iter().zip(wiring.apply(&values)).filter(|(_, value)| *value != 0.0);
+    Vec::from_iter(
+        each.map(|(name, value)| format!("{} {value}", name.rsplit('.').next().unwrap())),
+    )
+    .join(", ")
+}
+
+#[test]
+fn arkit_curves_drive_a_metahuman() {
+    let (rig, none) = (rig(metahuman::raw_names(), vec![]), Mapping::new());
+    assert_eq!(
+        moved(
+            &rig,
+            &none,
+            &[("JawOpen", 0.5), ("MouthClose", 0.25), ("mouthSmile_R", 1.2), ("TongueRollUp", 0.5)]
+        ),
+        "mouthCornerPullR 1, mouthLipsTogetherUL 0.5, mouthLipsTogetherUR 0.5, mouthLipsTogetherDL 0.5, \
+         mouthLipsTogetherDR 0.5, jawOpen 0.5, tongueBendUp 0.5"
+    );
+    assert_eq!(moved(&rig, &none, &[("jawOpen", 0.0), ("mouthClose", 0.3)]), "");
+    assert_eq!(Wiring::new(&arkit::NAMES, &rig, &none).unreached(), [""; 0]);
+}
+
+#[test]
+fn metahuman_curves_drive_an_arkit_rig() {
+    let (rig, none) = (rig(arkit::NAMES, vec![]), Mapping::new());
+    let board = [
+        ("CTRL_C_jaw.ty", 0.5),
+        ("CTRL_C_jaw.tx", -1.09),
+        ("CTRL_L_mouth_lipsTogetherU.ty", 1.0),
+        ("CTRL_R_mouth_lipsTogetherU.ty", 0.5),
+        ("CTRL_L_eye_blink.ty", -0.25),
+    ];
+    assert_eq!(
+        moved(&rig, &none, &board),
+        "eyeWideLeft 0.25, jawLeft 1, jawOpen 0.5, mouthClose 0.375"
+    );
+    assert_eq!(
+        moved(&rig, &none, &[("ctrl_expressions_mouthcornerpulll", 0.5)]),
+        "mouthSmileLeft 0.5"
+    );
+    let unreached = Wiring::new(&["CTRL_C_jaw.ty", "CTRL_L_nose.tx", "HeadYaw"], &rig, &none);
+    assert_eq!(unreached.unreached(), ["CTRL_L_nose.tx", "HeadYaw"]);
+}
+
+#[test]
+fn a_rigs_own_table_wins_and_holds_values_past_its_range() {
+    let pieces = vec![
+        Piece { from: 0.0, to: 0.5, slope: 0.5, cut: 0.0 },
+        Piece { from: 0.5, to: 1.0, slope: 1.0, cut: -0.25 },
+    ];
+    let gui = vec![GuiCurve { name: "CTRL_C_jaw.ty".into(), control: 1, pieces }];
+    let rig = rig(["CTRL_expressions.jawOpen", "CTRL_expressions.jawOpenExtreme"], gui);
+    for (value, expected) in
+        [(0.5, "jawOpenExtreme 0.25"), (1.09, "jawOpenExtreme 0.75"), (-0.1, "")]
+    {
+        assert_eq!(moved(&rig, &Mapping::new(), &[("CTRL_C_jaw.ty", value)]), expected);
+    }
+}
+
+#[test]
+fn a_profile_redirects_a_curve_or_drops_it_and_names_a_control() {
+    let mapping: Mapping =
+        serde_json::from_str(r#"{"jawOpen": {"Gape": 0.5}, "mouthPucker": {}}"#).unwrap();
+    let rig = rig(["Gape", "mouthPucker"], vec![]).with_names_from(&mapping);
+    assert_eq!(moved(&rig, &mapping, &[("JawOpen", 0.5), ("mouthPucker", 1.0)]), "Gape 0.25");
+    assert_eq!(moved(&rig, &mapping, &[("CTRL_C_jaw.ty", 0.5)]), "Gape 0.5");
+    assert_eq!(rig.arkit_values(&[("jawOpen", 0.3)]), [0.3, 0.0]);
+}
