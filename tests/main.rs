@@ -1,9 +1,11 @@
 //! End-to-end tests of the binary, on made-up footage. One program, so that it is linked once.
 
 mod bad_input;
+mod drivers;
 mod formats;
 mod held_out;
 mod journey;
 mod memory;
 mod release;
+mod rigs;
 mod studio;

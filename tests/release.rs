@@ -58,7 +58,13 @@ fn a_checkpoint_performs_alone_and_refuses_a_missing_or_swapped_part() {
     assert_eq!(elsewhere.performed("copied"), expected);
 
     let perform = "perform copied footage/line.wav -o refused.npz";
-    let parts = ["rig/extra_shapes.npz", "rig/rig.npz", "rig/rig.json", "motion/correction.npz"];
+    let parts = [
+        "rig/extra_shapes.npz",
+        "rig/rig.npz",
+        "rig/rig.json",
+        "motion/correction.npz",
+        "motion/wiring.json",
+    ];
     for part in parts {
         let path = elsewhere.path(&format!("copied/{part}"));
         let whole = fs::read(&path).unwrap();
@@ -69,7 +75,7 @@ fn a_checkpoint_performs_alone_and_refuses_a_missing_or_swapped_part() {
         fs::write(&path, whole).unwrap();
     }
     elsewhere.edit("copied/motion/manifest.json", "\"spectral\"", "\"another\"");
-    elsewhere.refuses(perform, &["manifest.json", "driver \"another\""]);
+    elsewhere.refuses(perform, &["manifest.json", "trained with \"another\""]);
     assert!(!elsewhere.path("refused.npz").exists());
 }
 

@@ -1,0 +1,237 @@
+//! The rigs that users bring: a MetaHuman's DNA, and a whole avatar as glTF.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use alive_arrays::NpzReader;
+use alive_dna::Dna;
+use alive_head::{Detail, head};
+use alive_rig::{Face, Rig, arkit, load_gltf};
+use glam::Vec3;
+use serde_json::{Value, json};
+
+use crate::studio::{PROFILE, Studio, profile};
+
+const IDENTITY: &str = "creators/me/build/cache/identity";
+
+/// The lowest ring of the built-in head's neck.
+fn on_the_seam(rest: &[Vec3]) -> Vec<usize> {
+    let lowest = rest.iter().map(|point| point.y).fold(f32::MAX, f32::min);
+    (0..rest.len()).filter(|&point| rest[point].y < lowest + 1e-3).collect()
+}
+
+#[test]
+fn a_rig_of_a_metahumans_size_goes_through_the_whole_build_and_comes_back_as_dna() {
+    let (studio, bytes) = (Studio::filmed(), alive_demo::stand_in_metahuman());
+    fs::write(studio.path("face.dna"), &bytes).unwrap();
+    let said = studio.expect(0, "inspect face.dna").stdout;
+    for size in [
+        "33845",
+        "head_lod0_mesh (24049)",
+        "858 blend shapes, 870 joints, 545 correctives",
+        "263,",
+        "174 GUI",
+        "2 of 2 eyes",
+    ] {
+        assert!(said.contains(size), "{size}: {said}");
+    }
+    let quick = profile().replace("steps = 200", "steps = 20").replace("rounds = 2", "rounds = 1");
+    studio.write(PROFILE, &format!("rig = '../face.dna'\n{quick}"));
+    studio.expect(3, "build me --trust-gates");
+    studio.expect(0, "promote me --wrong untrained");
+    let status = studio.status();
+    assert!(status["identity"]["gap_closed_percent"].as_f64() > Some(85.0), "{status:#}");
+    assert!(
+        status["scores"]["model"].as_f64().unwrap()
+            > status["scores"]["average"].as_f64().unwrap() + 15.0,
+        "{status:#}"
+    );
+
+    // What Unreal holds at 1 must be 1 in a performance, or the neck's quaternions are not rest.
+    let controls = studio.performed("me");
+    let names = NpzReader::open(&studio.path("line.npz")).unwrap().texts("control_names").unwrap();
+    let at_one = names.iter().zip(&controls).filter(|(name, value)| {
+        **value == 1.0 && (name.ends_with(".qw") || name.contains("WrinkleUpper"))
+    });
+    assert_eq!(at_one.count(), 5);
+
+    let [stock, written] = [bytes, studio.bytes("checkpoints/me/face/rig/face.dna")]
+        .map(|bytes| Dna::parse(bytes).unwrap());
+    let (theirs, pose) =
+        (Rig::load(&studio.path(IDENTITY)).unwrap(), &controls[100 * 263..][..263]);
+    assert!(
+        written
+            .rig(0)
+            .unwrap()
+            .pose(pose)
+            .iter()
+            .zip(theirs.pose(pose))
+            .all(|(a, b)| a.distance(b) < 1e-5)
+    );
+    assert!(written.layers.behavior == stock.layers.behavior);
+    for lod in [0, 7] {
+        let [before, after] = [&stock, &written].map(|dna| dna.rig(lod).unwrap());
+        let moved = |point: usize| before.rest()[point].distance(after.rest()[point]);
+        assert!(on_the_seam(before.rest()).into_iter().all(|point| moved(point) < 1e-6));
+        let mut start = 0;
+        for mesh in &before.parts().meshes[..5] {
+            assert!(
+                (start..start + mesh.points as usize).any(|point| moved(point) > 5e-4),
+                "{}",
+                mesh.name
+            );
+            start += mesh.points as usize;
+        }
+    }
+    let (before, after) = (stock.rig(0).unwrap().joint_places(), theirs.joint_places());
+    let shift = |name: &str| {
+        let joint = theirs.parts().joints.iter().position(|joint| joint.name == name).unwrap();
+        before[joint].translation.distance(after[joint].translation)
+    };
+    assert!(shift("FACIAL_L_86") > 5e-4 && shift("head") == 0.0);
+
+    studio.edit(PROFILE, "faces =", "reshape = false\nfaces =");
+    studio.expect(0, "build me --until identity");
+    assert!(studio.bytes(&format!("{IDENTITY}/face.dna")) == studio.bytes("face.dna"));
+}
+
+#[derive(Default)]
+struct Gltf {
+    data: Vec<u8>,
+    views: Vec<Value>,
+    accessors: Vec<Value>,
+}
+
+impl Gltf {
+    fn add(&mut self, words: impl IntoIterator<Item = [u8; 4]>, mut accessor: Value) -> usize {
+        let start = self.data.len();
+        self.data.extend(words.into_iter().flatten());
+        accessor["bufferView"] = self.views.len().into();
+        self.views
+            .push(json!({"buffer": 0, "byteOffset": start, "byteLength": self.data.len() - start}));
+        self.accessors.push(accessor);
+        self.accessors.len() - 1
+    }
+
+    /// In centimetres with z up, which the avatar's armature undoes.
+    fn vectors(&mut self, vectors: &[Vec3]) -> usize {
+        let words = vectors
+            .iter()
+            .flat_map(|v| [v.x, -v.z, v.y].map(|value| (100.0 * value).to_le_bytes()));
+        self.add(words, json!({"componentType": 5126, "type": "VEC3", "count": vectors.len(), "min": [0, 0, 0], "max": [0, 0, 0]}))
+    }
+
+    /// Some triangles with points of their own, all on the one joint.
+    fn primitive(&mut self, triangles: &[[u32; 3]], rest: &[Vec3], targets: &[Vec<Vec3>]) -> Value {
+        let mut points = triangles.concat();
+        points.sort();
+        points.dedup();
+        let pick = |all: &[Vec3]| Vec::from_iter(points.iter().map(|&point| all[point as usize]));
+        let corners = triangles
+            .as_flattened()
+            .iter()
+            .map(|point| (points.binary_search(point).unwrap() as u32).to_le_bytes());
+        let bytes = json!({"componentType": 5121, "type": "VEC4", "count": points.len()});
+        json!({
+            "indices": self.add(corners, json!({"componentType": 5125, "type": "SCALAR", "count": 3 * triangles.len()})),
+            "attributes": {
+                "POSITION": self.vectors(&pick(rest)),
+                "JOINTS_0": self.add(vec![[0; 4]; points.len()], bytes.clone()),
+                "WEIGHTS_0": self.add(vec![[255, 0, 0, 0]; points.len()], bytes),
+            },
+            "targets": Vec::from_iter(targets.iter().map(|target| json!({"POSITION": self.vectors(&pick(target))}))),
+        })
+    }
+}
+
+/// A skinned figure whose head is split down the middle of the face, and whose jaw has its own name.
+fn write_avatar(studio: &Studio) {
+    let rig = Rig::new(head(&Default::default(), Detail::Coarse)).unwrap();
+    let offsets = |name: &str| {
+        Vec::from_iter(
+            rig.pose(&rig.arkit_values(&[(name, 1.0)])).iter().zip(rig.rest()).map(|(a, b)| a - b),
+        )
+    };
+    let (targets, mut file) = (arkit::NAMES.map(offsets), Gltf::default());
+    let mut halves = BTreeMap::<_, Vec<[u32; 3]>>::new();
+    for &triangle in &rig.parts().triangles {
+        let is_skin = triangle[0] < rig.parts().meshes[0].points;
+        halves
+            .entry((!is_skin, is_skin && rig.rest()[triangle[0] as usize].x > 0.004))
+            .or_default()
+            .push(triangle);
+    }
+    let [left, right, others] = Vec::from_iter(
+        halves.values().map(|triangles| file.primitive(triangles, rig.rest(), &targets)),
+    )
+    .try_into()
+    .unwrap();
+    // A chest, and hands that reach further forward than the nose.
+    let body =
+        [[-0.3, -0.25, 0.0], [0.3, -0.25, 0.0], [0.0, -1.6, 0.1], [0.4, -0.5, 0.6]].map(Vec3::from);
+    let body = file.primitive(&[[0, 2, 1], [1, 2, 3]], &body, &[]);
+    let names = |prefix: &str| json!({"targetNames": arkit::NAMES.map(|name| if name == "jawOpen" { "Gape".into() } else { format!("{prefix}.{name}") }).to_vec()});
+    let turn = std::f32::consts::FRAC_1_SQRT_2;
+    let avatar = json!({
+        "asset": {"version": "2.0"},
+        "nodes": [
+            {"children": [1], "scale": [0.01, 0.01, 0.01], "rotation": [-turn, 0, 0, turn], "translation": [0, 1.6, 0]},
+            {}, {"mesh": 0, "skin": 0}, {"mesh": 1, "skin": 0}, {"mesh": 2, "skin": 0},
+        ],
+        "skins": [{"joints": [1]}],
+        "meshes": [
+            {"primitives": [body]},
+            {"primitives": [left, right], "extras": names("skin")},
+            {"primitives": [others], "extras": names("teeth")},
+        ],
+        "buffers": [{"uri": "avatar.bin", "byteLength": file.data.len()}],
+        "bufferViews": file.views,
+        "accessors": file.accessors,
+    });
+    fs::write(studio.path("avatar.bin"), file.data).unwrap();
+    studio.write("avatar.gltf", &avatar.to_string());
+}
+
+#[test]
+fn of_a_whole_avatar_only_the_head_changes_and_its_seams_stay_shut() {
+    let studio = Studio::filmed();
+    write_avatar(&studio);
+    assert!(studio.expect(1, "inspect avatar.gltf").stdout.contains("Gape"));
+    studio.write(
+        PROFILE,
+        &format!("rig = '../avatar.gltf'\n{}[mapping]\njawOpen = 'Gape'", profile()),
+    );
+    studio.expect(0, "build me --trust-gates --until ceiling");
+    let identity = &studio.status()["identity"];
+    assert!(
+        identity["gap_closed_percent"].as_f64() > Some(85.0) && identity["eyes_matched"] == 2,
+        "{identity}"
+    );
+
+    let stock = load_gltf(&studio.path("avatar.gltf")).unwrap();
+    let face = Face::load_shapes(
+        Rig::load(&studio.path(IDENTITY)).unwrap(),
+        &studio.path("creators/me/build/cache/ceiling"),
+    )
+    .unwrap();
+    let (before, posed) = (
+        stock.rest(),
+        face.pose(&face.rig().arkit_values(&[("jawOpen", 0.4), ("mouthPucker", 0.5)])),
+    );
+    assert_eq!((stock.controls().len(), &posed[..4]), (52, &before[..4]));
+    assert!(
+        on_the_seam(&before[4..])
+            .into_iter()
+            .all(|point| face.rig().rest()[4 + point] == before[4 + point])
+    );
+    let (mut first_at, mut twins) = (BTreeMap::new(), 0);
+    for point in
+        (4..4 + stock.parts().meshes[1].points as usize).filter(|&point| before[point].z > 0.0)
+    {
+        if let Some(twin) = first_at.insert(before[point].to_array().map(f32::to_bits), point) {
+            assert!(posed[twin].distance(posed[point]) < 1e-6, "{}", before[point]);
+            twins += 1;
+        }
+    }
+    assert!(twins > 40, "{twins}");
+}
