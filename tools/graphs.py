@@ -43,6 +43,14 @@ class Graph:
         self.nodes.append(node)
         return outputs[0]
 
+    def conv(self, x: str, shape: list[int], strides: list[int], pad: int = 0, size: float = 0.3) -> str:
+        """With every attribute written out, as PyTorch exports it."""
+        ones, pads = [1] * len(strides), [pad] * 2 * len(strides)
+        weights = self.random(*shape, size=size)
+        return self.op(
+            "Conv", x, weights, dilations=ones, group=1, kernel_shape=shape[2:], pads=pads, strides=strides
+        )
+
     def gelu(self, x: str) -> str:
         return self.op(
             "Mul", self.op("Mul", x, 0.5), self.op("Add", self.op("Erf", self.op("Div", x, 2**0.5)), 1.0)

@@ -188,13 +188,13 @@ def window(start: int, length: int) -> NDArray[np.float32]:
 
 def regression(folder: Path) -> None:
     g = Graph(4)
-    x = g.op("Conv", "input", g.random(4, 1, 400), strides=[320])
+    x = g.conv("input", [4, 1, 400], [320])
     x = g.attend(
         g.op("Transpose", g.gelu(g.op("InstanceNormalization", x, np.ones(4), g.random(4))), perm=[0, 2, 1]),
         4,
     )
     loudness = g.op("Mul", g.op("ReduceSum", g.op("Mul", "input", "input"), [2], keepdims=0), 0.02)
-    x = g.op("LeakyRelu", g.op("Conv", g.op("Unsqueeze", x, [1]), g.random(2, 1, 3, 4), strides=[2, 1]))
+    x = g.op("LeakyRelu", g.conv(g.op("Unsqueeze", x, [1]), [2, 1, 3, 4], [2, 1]))
     x = g.op("Concat", g.op("Flatten", x), loudness, g.op("Flatten", "emotion"), axis=1)
     g.op("Unsqueeze", g.op("Gemm", x, g.random(24 + 1 + 26, 34, size=0.12)), [1], out="result")
     inputs: list[Port] = [("input", FLOAT, ["B", 1, 8320]), ("emotion", FLOAT, ["B", 1, 26])]
@@ -270,7 +270,7 @@ def diffusion(folder: Path) -> None:
     g = Graph(5)
     x = g.op(
         "Softplus",
-        g.op("Conv", g.op("Unsqueeze", "window", [1]), g.random(4, 1, 306, size=0.6), strides=[266]),
+        g.conv(g.op("Unsqueeze", "window", [1]), [4, 1, 306], [266], size=1.5),
     )
     actor = g.op("Gather", g.random(2, 4, 1), g.op("Gather", g.op("NonZero", "identity"), 1))
     feeling = g.op("MatMul", g.op("ReduceMean", "emotion", axes=[1], keepdims=0), g.random(10, 4))

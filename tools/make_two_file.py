@@ -32,7 +32,7 @@ def write_encoder(path: Path) -> None:
     bands = g.op("Max", bands, g.op("Sub", g.op("ReduceMax", bands), 8.0))
     x = g.op("Transpose", bands, perm=[0, 2, 1])
     for stride in (1, 2):
-        x = g.gelu(g.op("Conv", x, g.random(WIDTH, WIDTH, 3), pads=[1, 1], strides=[stride]))
+        x = g.gelu(g.conv(x, [WIDTH, WIDTH, 3], [stride], pad=1))
     x = g.op("Slice", g.op("Transpose", x, perm=[0, 2, 1]), [0], rows, [1])
     # As in the real encoder, the table of positions makes more than 1,500 rows fail.
     x = g.op("Add", x, g.op("Slice", g.random(1500, 1), [0], rows, [0]))

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use alive_encoder::{Encoder, FILES};
+use alive_encoder::{Encoder, FILES, SAMPLES_PER_ROW};
 use alive_speech::{Heard, spectral};
+use ndarray::s;
 
-use crate::blocks::{Crossfade, each_span};
+use crate::blocks::{Crossfade, each_span, samples_in};
 use crate::{Card, Driver, DriverIdentity, Observer, Result};
 
 /// Two seconds.
@@ -37,6 +38,9 @@ impl Driver for OpenEncoder {
 
     fn hear(&self, sound: &Path, observer: Observer) -> Result<Heard> {
         let Heard { curves, seconds, .. } = spectral::hear(sound)?;
+        // Its rows run a little past the sound, which could cost a whole block more.
+        let rows = (samples_in(seconds) as usize).div_ceil(SAMPLES_PER_ROW);
+        let curves = curves.slice_move(s![..rows, ..]);
         let block = self.encoder.block_rows();
         let mut features =
             Crossfade::new(curves.nrows(), self.encoder.width, block, OVERLAP_ROWS.min(block / 4));
