@@ -108,6 +108,8 @@ fn a_refused_command_leaves_existing_files_alone() {
     studio.write("out.npz", "earlier");
     studio.refuses("perform me gone.wav -o out.npz", &["gone.wav", "Check the path"]);
     studio.refuses("perform me footage/line.wav -o out.mov", &["out.mov", ".npz"]);
+    studio
+        .refuses(&format!("perform me footage/line.wav -o {CLIP}"), &["c003.npz", "would be lost"]);
     studio.refuses("new me", &["me.toml", "already exists"]);
     assert_eq!(studio.bytes("out.npz"), b"earlier");
 

@@ -100,7 +100,10 @@ fn curves_with_unknown_names_need_a_mapping_and_each_sound_its_own_file() {
     studio.performed("me --curves line.csv");
     let perform = "perform me footage/line.wav -o a.npz";
     studio.refuses(perform, &["--curves"]);
-    studio.refuses(&format!("{perform} --curves other.csv"), &["other.csv", "was trained with"]);
+    studio.refuses(
+        &format!("{perform} --curves other.csv"),
+        &["other.csv", "missing: Gape; extra: JawOpen"],
+    );
     studio.refuses(
         &format!("{perform} --curves footage/late.csv"),
         &["late.csv", "the sound lasts 12.0 s"],
@@ -131,6 +134,7 @@ fn inspect_tells_each_kind_of_file() {
     let kinds = [
         ("footage/late", "14, with 1050 frames"),
         ("footage/late/c001.npz", "from 75 to 149"),
+        ("footage/faces.npy", "as `faces`"),
         ("footage/line.wav", "12.00 s"),
         ("checkpoints/me", "it is a test"),
         ("checkpoints/me/face/motion/manifest.json", "is a checkpoint"),
@@ -143,7 +147,7 @@ fn inspect_tells_each_kind_of_file() {
         let said = studio.expect(0, &format!("inspect {file}")).stdout;
         assert!(said.contains(words), "{said}");
     }
-    studio.refuses("inspect notes.txt", &["notes.txt", "nothing that alive reads"]);
+    studio.refuses("inspect notes.txt", &["notes.txt", "nothing that alive can inspect"]);
     studio.refuses("inspect models/rnn_decoder.onnx", &["RNN", "--onnxruntime"]);
     studio.refuses(
         "inspect models/two_file --onnxruntime notes.txt",

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use alive_arrays::NpzReader;
-use alive_rig::metahuman;
+use alive_rig::{arkit, metahuman};
 use alive_speech::{Heard, ROWS_PER_SECOND, spectral};
 use alive_text::Table;
 use ndarray::{Array2, Axis};
@@ -15,6 +15,8 @@ use crate::{Card, Driver, DriverError, DriverIdentity, Observer, Result};
 
 /// Curves that start or end further than this from the sound are from another take.
 const MOST_MISMATCH_SECONDS: f64 = 1.0;
+/// Multipliers take a weight past 1, but only percentages take it past this.
+const MOST_WEIGHT: f32 = 5.0;
 const NIM_PREFIX: &str = "blendshapes.";
 
 pub struct CurveFile {
@@ -49,7 +51,7 @@ impl CurveFile {
             // Only a title could hold other than ASCII, so an old code page does no harm.
             let text = alive_text::decode(&bytes)
                 .unwrap_or_else(|| String::from_utf8_lossy(&bytes).into());
-            if text.trim_start().starts_with('{') {
+            if text.trim_start().starts_with('{') || text.contains("\"weightMat\"") {
                 Self::from_json(&text)
             } else {
                 Self::from_csv(&text)
@@ -75,6 +77,15 @@ impl CurveFile {
             || !self.times.iter().all(|time| time.is_finite())
         {
             Some("it holds numbers that are not finite".into())
+        } else if let Some((name, _)) =
+            self.names.iter().zip(self.values.columns()).find(|(name, values)| {
+                arkit::meaning(name).is_some()
+                    && values.iter().any(|value| value.abs() > MOST_WEIGHT)
+            })
+        {
+            Some(format!(
+                "{name:?} goes past {MOST_WEIGHT}, and weights must run from 0 to about 1"
+            ))
         } else if let Some(pair) = self.times.windows(2).find(|pair| pair[1] <= pair[0]) {
             Some(format!("its times do not rise ({} s follows {} s)", pair[1], pair[0]))
         } else {

@@ -94,7 +94,8 @@ fn check_every_graph(library: Option<&Path>) {
         let choice = choice(&folder(name), Options { identity, ..Default::default() }, library);
         let expected =
             NpzReader::open(&folder(name).join("expected.npz")).unwrap().matrix("curves").unwrap();
-        let found = hear(choice.clone(), 33_000).unwrap().curves.slice_move(s![..expected.nrows(), ..]);
+        let found =
+            hear(choice.clone(), 33_000).unwrap().curves.slice_move(s![..expected.nrows(), ..]);
         assert_close(&found, &expected, 1e-3, name);
         assert!(!hear(choice, 160).unwrap().curves.is_empty());
     }
@@ -279,6 +280,7 @@ fn curves_from_elsewhere_are_placed_by_their_own_times() {
     let faults = [
         (read(nim, 32_000), "the sound lasts 2.0 s"),
         (read(&nim.replace("0.5", "0.05"), 8000), "do not rise"),
+        (read(&nim.replace("0.3", "30"), 8000), "from 0 to about 1"),
         (read(&json.replace("exportFps", "fps"), 8000), "no frame rate"),
         (read(&json.replace("0.2, ", ""), 8000), "frame 1 of `weightMat`"),
         (read("timeCode,blendShapes.JawOpen\n", 8000), "no frames"),

@@ -14,6 +14,10 @@ pub enum FitError {
     )]
     NoRigLips,
     #[error(
+        "its face does not look along +z. Turn it so (in Blender, to face -Y), and export it again"
+    )]
+    RigFacing,
+    #[error(
         "its mouth is about {0:.0} mm wide, which is not life size. Export the rig in metres, with \
          its scale applied"
     )]

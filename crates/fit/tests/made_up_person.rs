@@ -127,3 +127,17 @@ fn extra_shapes_raise_the_ceiling_on_other_frames_and_tear_nothing_at_extreme_co
         }
     }
 }
+
+#[test]
+fn a_rig_that_looks_another_way_is_refused() {
+    for degrees in [180f32, 90.0] {
+        let (mut parts, turn) =
+            (STOCK.parts().clone(), glam::Quat::from_rotation_y(degrees.to_radians()));
+        let offsets = parts.shapes.iter_mut().flat_map(|shape| &mut shape.offsets);
+        parts.positions.iter_mut().chain(offsets).for_each(|vector| *vector = turn * *vector);
+        (parts.joints[0].translation, parts.joints[0].rotation) =
+            (turn * parts.joints[0].translation, turn);
+        let refused = RigAnatomy::of(&Rig::new(parts).unwrap()).err().unwrap().to_string();
+        assert!(refused.contains("does not look along +z"), "{refused}");
+    }
+}

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use alive_arrays::NpzReader;
 use glam::Vec3;
 
+use crate::mediapipe::is_mirrored_mediapipe;
 use crate::{Fault, FootageError};
 
 /// An unbroken run of tracked frames: where it lies, without its points.
@@ -35,7 +36,8 @@ impl Clip {
     pub fn read(&self) -> Result<Track, FootageError> {
         let mut file = NpzReader::open(&self.path)?;
         let rows = file.point_sets("verts")?.into_iter();
-        let frames: Vec<Vec<Vec3>> = rows.skip(self.first_row).take(self.frames.len()).collect();
+        let mut frames: Vec<Vec<Vec3>> =
+            rows.skip(self.first_row).take(self.frames.len()).collect();
         if frames.len() != self.frames.len() || frames[0].len() != self.points {
             return Err(Fault::Changed.in_file(&self.path));
         }
@@ -48,9 +50,13 @@ impl Clip {
                 return Err(Fault::EmptyFrame(number).in_file(&self.path));
             }
         }
-        let neutral = file.has("neutral").then(|| self.read_neutral(&mut file)).transpose()?;
+        let mut neutral = file.has("neutral").then(|| self.read_neutral(&mut file)).transpose()?;
         if neutral.as_ref().is_some_and(|neutral| !finite(neutral) || !spread(neutral)) {
             return Err(Fault::BadNeutral.in_file(&self.path));
+        }
+        if is_mirrored_mediapipe(&frames[0]) {
+            // Depth is what is turned round, so that x and y still point into the picture.
+            frames.iter_mut().chain(&mut neutral).flatten().for_each(|point| point.z = -point.z);
         }
         Ok(Track { frames, neutral })
     }

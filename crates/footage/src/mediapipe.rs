@@ -15,6 +15,14 @@ const LEFT_EYE: [u32; 16] =
     [263, 466, 388, 387, 386, 385, 384, 398, 362, 382, 381, 380, 374, 373, 390, 249];
 const FOREHEAD: usize = 10;
 const CHIN: usize = 152;
+const NOSE_TIP: usize = 4;
+/// Where four points are on an average face, in metres.
+const MARKS: [(usize, Vec3); 4] = [
+    (RIGHT_EYE[0] as usize, Vec3::new(-0.045, 0.0, 0.0)),
+    (LEFT_EYE[0] as usize, Vec3::new(0.045, 0.0, 0.0)),
+    (FOREHEAD, Vec3::new(0.0, 0.055, 0.012)),
+    (CHIN, Vec3::new(0.0, -0.115, 0.012)),
+];
 
 pub fn is_mediapipe(points: usize) -> bool {
     points == SKIN_POINTS || points == SKIN_POINTS + 10
@@ -36,15 +44,26 @@ pub fn triangulate_mediapipe(frames: &[Vec<Vec3>]) -> Option<Vec<Triangle>> {
     )
 }
 
+/// Whether a frame is a MediaPipe face in left-handed axes, which would build its mirror image.
+pub(crate) fn is_mirrored_mediapipe(frame: &[Vec3]) -> bool {
+    let upright = is_mediapipe(frame.len()).then(|| upright(frame)).flatten();
+    upright.is_some_and(|map| {
+        let is_at = |point: usize, place: Vec3| map.apply(frame[point]).distance(place) < 0.03;
+        // The marks lie nearly in one plane, so they fit either way, and the nose then points in or out.
+        let nose = map.apply(frame[NOSE_TIP]);
+        MARKS.iter().all(|&(point, place)| is_at(point, place))
+            && nose.x.abs() < 0.02
+            && nose.z < 0.0
+    })
+}
+
+fn upright(frame: &[Vec3]) -> Option<Similarity> {
+    Similarity::fit(MARKS.iter().map(|&(point, place)| (frame[point], place, 1.0)))
+}
+
 /// The face as seen from inside the head, which spreads out the cheeks that a flat view would hide.
 fn from_the_front(frame: &[Vec3]) -> Option<Vec<Vec2>> {
-    let marks = [
-        (RIGHT_EYE[0] as usize, Vec3::new(-0.045, 0.0, 0.0)),
-        (LEFT_EYE[0] as usize, Vec3::new(0.045, 0.0, 0.0)),
-        (FOREHEAD, Vec3::new(0.0, 0.055, 0.012)),
-        (CHIN, Vec3::new(0.0, -0.115, 0.012)),
-    ];
-    let upright = Similarity::fit(marks.iter().map(|&(point, place)| (frame[point], place, 1.0)))?;
+    let upright = upright(frame)?;
     const VIEWPOINT_BEHIND_EYES: f32 = 0.2;
     let flat = |point: Vec3| {
         point.truncate()
@@ -58,6 +77,18 @@ mod tests {
     use std::f32::consts::TAU;
 
     use super::*;
+
+    #[test]
+    fn left_handed_axes_are_noticed() {
+        let mut face = vec![Vec3::ZERO; 468];
+        MARKS.iter().for_each(|&(point, place)| face[point] = place);
+        face[NOSE_TIP] = Vec3::new(0.0, -0.035, 0.04);
+        let seen = |axes: Vec3| {
+            is_mirrored_mediapipe(&Vec::from_iter(face.iter().map(|point| point * axes)))
+        };
+        assert!(!seen(Vec3::new(900.0, -900.0, -900.0)));
+        assert!(seen(Vec3::new(-1.0, 1.0, 1.0)) && seen(Vec3::new(900.0, -900.0, 900.0)));
+    }
 
     #[test]
     fn the_mouth_and_both_eyes_are_left_open() {

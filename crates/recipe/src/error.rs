@@ -90,10 +90,17 @@ pub enum Error {
          recording curves of the same names and format; for a model, delete build/cache/driver", path.display()
     )]
     MixedDrivers { path: PathBuf, own: String, first: Name, other: String },
+    #[error(
+        "{}: holds {found}, which is not what the model was trained with (missing: {missing}; extra: \
+         {extra}). Export them in the same format, with the same curves", path.display()
+    )]
+    OtherCurves { path: PathBuf, found: String, missing: String, extra: String },
+    #[error("{}: holds other arrays than a performance, and would be lost. Choose another name", path.display())]
+    NotAPerformance { path: PathBuf },
     #[error("{}: {cause}", path.display())]
     Dna { path: PathBuf, cause: alive_dna::DnaError },
     #[error(
-        "{}: is nothing that alive reads. Give a rig (.dna, .glb), tracks (.npz), a sound or video, \
+        "{}: is nothing that alive can inspect. Give a rig (.dna, .glb), tracks (.npz), a sound or video, \
          curves, a speech model's folder or a checkpoint", path.display()
     )]
     Unrecognised { path: PathBuf },

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use alive_arrays::NpzReader;
 use alive_drivers::{Driver, Model};
 use alive_export::Performance;
 use alive_footage::FrameRate;
@@ -10,7 +11,7 @@ use crate::checkpoint::{self, Parts};
 use crate::plan::{Plan, Task};
 use crate::profile::Profile;
 use crate::steps::{driver_error, relay, wired};
-use crate::{Creator, Error, Event, Observer, Result, Root, disk};
+use crate::{Creator, Error, Event, Observer, Result, Root, disk, keys};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -73,6 +74,10 @@ impl Performer {
         if !out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
             return Err(Error::UnknownFormat { path: out.into() });
         }
+        // Clips and caches have the same extension, and cannot be made again by a command.
+        if NpzReader::open(out).is_ok_and(|file| !file.has("control_names")) {
+            return Err(Error::NotAPerformance { path: out.into() });
+        }
         observer(Event::Started { job: "listen" });
         let heard = self.driver(request, observer)?.hear(request.sound, &relay(observer));
         let heard = wired(heard.map_err(driver_error(&self.record))?, &self.parts.wiring);
@@ -115,9 +120,25 @@ impl Performer {
         if driver.card().identity == *trained {
             return Ok(driver);
         }
+        if let Some(path) = request.curves {
+            let (card, needed) = (driver.card(), self.parts.wiring.curves());
+            let without = |all: &[String], others: &[String]| {
+                let left =
+                    Vec::from_iter(all.iter().filter(|name| {
+                        !others.iter().any(|other| other.eq_ignore_ascii_case(name))
+                    }));
+                if left.is_empty() { "none".into() } else { keys::some_of(&left) }
+            };
+            let (missing, extra) = (without(needed, &card.curves), without(&card.curves, needed));
+            return Err(Error::OtherCurves {
+                path: path.into(),
+                found: card.about.clone(),
+                missing,
+                extra,
+            });
+        }
         let folder = if let Model::Folder(folder) = &choice.model { folder } else { &self.record };
-        let (path, found) =
-            (request.curves.unwrap_or(folder).into(), driver.card().identity.to_string());
+        let (path, found) = (folder.clone(), driver.card().identity.to_string());
         Err(Error::OtherDriver { path, found, trained: trained.to_string() })
     }
 }

@@ -25,7 +25,7 @@ pub enum RigError {
     )]
     Extension { path: PathBuf, extension: String },
     #[error(
-        "{}: has no named morph targets. Export it again with its shape keys and their names",
+        "{}: has no morph targets. Export it again with its shape keys and their names",
         path.display()
     )]
     NoControls { path: PathBuf },

@@ -1,6 +1,6 @@
 //! What is where on a rig, found from its own controls and shape.
 
-use alive_mesh::{Surface, Triangle, components, point_normals};
+use alive_mesh::{Surface, Triangle, centroid, components, point_areas, point_normals};
 use alive_rig::Rig;
 use glam::Vec3;
 use rayon::prelude::*;
@@ -45,6 +45,13 @@ impl RigAnatomy {
             } else {
                 FitError::NoRigLips
             });
+        }
+        // The lips are the front of all that the jaw moves. From behind, they would look parted too.
+        let areas = point_areas(rest, &skin);
+        let jaw =
+            centroid((0..rest.len()).map(|p| (rest[p], areas[p] * rest[p].distance(open[p]))));
+        if jaw.z > seam.centre.z || seam.across.x.abs() < 0.8 {
+            return Err(FitError::RigFacing);
         }
         let opening: Vec<Vec3> =
             open.iter().zip(rest).map(|(o, r)| (o - r) / seam.widest_gap).collect();

@@ -52,23 +52,31 @@ pub(super) fn tracks(path: &Path, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn faces(path: &Path, findings: &mut Findings) -> Result<()> {
+    let corners = alive_arrays::read_npy::<u32>(path, &[None, Some(3)])?;
+    findings.kind = "a tracked mesh's triangles";
+    let points = corners.iter().max().map_or(0, |&last| u64::from(last) + 1);
+    findings.add("triangles", format!("{}, on {points} points", corners.len() / 3));
+    findings.add("use", "Name it as `faces` in a profile.");
+    Ok(())
+}
+
 pub(super) fn sound(path: &Path, findings: &mut Findings) -> Result<()> {
     let rate = alive_media::frame_rate(path);
     let is_named_as_sound =
         ["wav", "flac", "mp3", "ogg", "opus", "m4a", "aac", "aiff", "mp4", "mov", "mkv"]
             .iter()
             .any(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)));
+    // ffmpeg takes any text file for a video of that text.
+    let energies = match BandEnergies::of_file(path) {
+        Err(_) if !is_named_as_sound => return Err(Error::Unrecognised { path: path.into() }),
+        energies => energies,
+    };
     if let Some(rate) = rate {
         findings.kind = "a video";
         findings.add("picture", format!("{} frames a second", (1000.0 * rate).round() / 1000.0));
     }
-    let energies = BandEnergies::of_file(path).map_err(|error| {
-        if rate.is_some() || is_named_as_sound {
-            error.into()
-        } else {
-            Error::Unrecognised { path: path.into() }
-        }
-    })?;
+    let energies = energies?;
     findings.kind = if rate.is_some() { "a video with sound" } else { "a sound" };
     findings.add(
         "sound",

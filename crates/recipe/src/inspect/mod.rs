@@ -53,6 +53,8 @@ fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Res
             [_, _, true] => model::curves(path, findings),
             _ => beside(path, onnxruntime, findings),
         }
+    } else if start.starts_with(b"\x93NUMPY") {
+        footage::faces(path, findings)
     } else if has_extension("onnx") {
         model::graph(path, onnxruntime, findings)?;
         let folder = path.with_file_name(".");

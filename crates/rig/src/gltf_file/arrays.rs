@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 use gltf::accessor::{DataType, Dimensions};
+use gltf::mesh::Mode;
 use gltf::{Accessor, Primitive};
 
 pub(super) const MOST_POINTS: usize = 2_000_000;
@@ -62,5 +63,11 @@ pub(super) fn triangles(
     if corners.iter().any(|&corner| corner as usize >= points) {
         return Err("a triangle names a missing point".into());
     }
-    Ok(corners.as_chunks().0.into())
+    Ok(match primitive.mode() {
+        Mode::TriangleStrip => {
+            corners.windows(3).enumerate().map(|(n, c)| [c[n % 2], c[1 - n % 2], c[2]]).collect()
+        }
+        Mode::TriangleFan => corners.windows(3).map(|c| [corners[0], c[1], c[2]]).collect(),
+        _ => corners.as_chunks().0.into(),
+    })
 }

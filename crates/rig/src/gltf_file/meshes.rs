@@ -1,6 +1,7 @@
 //! A file's meshes as a rig's points, triangles and blend shapes.
 
 use glam::Vec3;
+use gltf::mesh::Mode;
 use gltf::{Document, Mesh, Node, Primitive, Semantic};
 
 use super::CLAY;
@@ -10,15 +11,16 @@ use crate::{BlendShape, Control, MeshPart, RigParts};
 
 struct Builder<'a> {
     parts: RigParts,
-    places: Vec<glam::Mat4>,
+    places: Vec<Option<glam::Mat4>>,
     buffers: &'a [Vec<u8>],
 }
 
-/// Every mesh in file order, once for each node that shows it.
+/// Every mesh in file order, once for each node of the scene that shows it.
 pub(super) fn parts(file: &Document, buffers: &[Vec<u8>]) -> Result<RigParts, String> {
     let mut builder = Builder { parts: RigParts::default(), places: node_places(file), buffers };
     let mut shown =
         Vec::from_iter(file.nodes().filter_map(|node| Some((node.mesh()?, Some(node)))));
+    shown.retain(|(_, node)| node.iter().all(|node| builder.places[node.index()].is_some()));
     shown.sort_by_key(|(mesh, _)| mesh.index());
     if shown.is_empty() {
         shown.extend(file.meshes().map(|mesh| (mesh, None)));
@@ -28,13 +30,19 @@ pub(super) fn parts(file: &Document, buffers: &[Vec<u8>]) -> Result<RigParts, St
     Ok(builder.parts)
 }
 
-/// Most exporters put them on the mesh, and Unity's on each primitive.
+/// Most exporters put them on the mesh, and Unity's on each primitive. Those without get a number.
 fn target_names(mesh: &Mesh, primitive: &Primitive) -> Vec<String> {
     let names = |extras: &gltf::json::Extras| {
         let mut extras: serde_json::Value = serde_json::from_str(extras.as_ref()?.get()).ok()?;
         serde_json::from_value(extras.get_mut("targetNames")?.take()).ok()
     };
-    names(mesh.extras()).or_else(|| names(primitive.extras())).unwrap_or_default()
+    let mut all: Vec<String> =
+        names(mesh.extras()).or_else(|| names(primitive.extras())).unwrap_or_default();
+    all.extend(
+        (all.len()..primitive.morph_targets().len())
+            .map(|target| format!("mesh{}.target{target}", mesh.index())),
+    );
+    all
 }
 
 fn colour(primitive: &Primitive) -> [u8; 3] {
@@ -47,9 +55,10 @@ impl Builder<'_> {
     fn add_mesh(&mut self, mesh: &Mesh, node: Option<&Node>) -> Result<(), String> {
         let (mesh_start, earlier_controls) =
             (self.parts.positions.len(), self.parts.controls.len());
+        let surfaces = [Mode::Triangles, Mode::TriangleStrip, Mode::TriangleFan];
         // Primitives that differ only in their material share their points.
         let mut added: Vec<(usize, u32, bool)> = Vec::new();
-        for primitive in mesh.primitives().filter(|p| p.mode() == gltf::mesh::Mode::Triangles) {
+        for primitive in mesh.primitives().filter(|p| surfaces.contains(&p.mode())) {
             let accessor = primitive.get(&Semantic::Positions).ok_or("a mesh has no points")?;
             let (start, mirrored) = match added.iter().find(|known| known.0 == accessor.index()) {
                 Some(&(_, start, mirrored)) => (start, mirrored),

@@ -6,13 +6,16 @@ use gltf::{Document, Node, Primitive, Semantic};
 
 use super::arrays::{CUT_SHORT, check_array};
 
-/// Each node's place in the world.
-pub(super) fn node_places(file: &Document) -> Vec<Mat4> {
+/// Each node's place in the world; `None` for one that is not in the file's scene.
+pub(super) fn node_places(file: &Document) -> Vec<Option<Mat4>> {
     let mut places = vec![None; file.nodes().len()];
     let mut is_child = vec![false; places.len()];
     file.nodes().flat_map(|node| node.children()).for_each(|child| is_child[child.index()] = true);
-    let roots = file.nodes().filter(|node| !is_child[node.index()]);
-    let mut waiting = Vec::from_iter(roots.map(|root| (root, Mat4::IDENTITY)));
+    let roots: Vec<Node> = match file.default_scene().or(file.scenes().next()) {
+        Some(scene) => scene.nodes().collect(),
+        None => file.nodes().filter(|node| !is_child[node.index()]).collect(),
+    };
+    let mut waiting = Vec::from_iter(roots.into_iter().map(|root| (root, Mat4::IDENTITY)));
     while let Some((node, above)) = waiting.pop() {
         // Visiting each node once ends the walk in a file whose nodes form a loop.
         if places[node.index()].is_none() {
@@ -21,7 +24,7 @@ pub(super) fn node_places(file: &Document) -> Vec<Mat4> {
             waiting.extend(node.children().map(|child| (child, place)));
         }
     }
-    places.into_iter().map(|place| place.unwrap_or(Mat4::IDENTITY)).collect()
+    places
 }
 
 /// One transform for each of a primitive's points. glTF has a skinned mesh ignore its own node.
@@ -29,15 +32,19 @@ pub(super) fn point_transforms(
     primitive: &Primitive,
     points: usize,
     node: Option<&Node>,
-    places: &[Mat4],
+    places: &[Option<Mat4>],
     buffers: &[Vec<u8>],
 ) -> Result<Vec<Mat4>, String> {
     let data = |buffer: gltf::Buffer| buffers.get(buffer.index()).map(Vec::as_slice);
     let skin = node.and_then(Node::skin).filter(|_| primitive.get(&Semantic::Joints(0)).is_some());
     let Some(skin) = skin else {
-        return Ok(vec![node.map_or(Mat4::IDENTITY, |node| places[node.index()]); points]);
+        return Ok(vec![
+            node.and_then(|node| places[node.index()]).unwrap_or(Mat4::IDENTITY);
+            points
+        ]);
     };
-    let mut joints = Vec::from_iter(skin.joints().map(|joint| places[joint.index()]));
+    let joints = skin.joints().map(|joint| places[joint.index()]).collect::<Option<Vec<_>>>();
+    let mut joints = joints.ok_or("a skin's joint is not in the scene")?;
     if let Some(accessor) = skin.inverse_bind_matrices() {
         check_array(&accessor, &[DataType::F32], Dimensions::Mat4)?;
         let unbinds = skin.reader(data).read_inverse_bind_matrices().ok_or(CUT_SHORT)?;

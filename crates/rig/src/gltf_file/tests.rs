@@ -50,7 +50,7 @@ fn a_target_with_no_data_moves_nothing() {
 fn bad_files_are_refused_with_the_cause() {
     type Case = (fn(&mut Value), &'static str);
     let cases: [Case; 6] = [
-        (|f| f["meshes"][0]["extras"] = json!([]), "no named morph targets"),
+        (|f| f["meshes"][0]["primitives"][0]["targets"] = json!([]), "no morph targets"),
         (|f| f["extensionsRequired"] = json!(["KHR_draco_mesh_compression"]), "draco"),
         (|f| f["accessors"][1]["count"] = json!(300), "cut short"),
         (|f| f["accessors"][1]["componentType"] = json!(5120), "wrong type"),
@@ -105,4 +105,19 @@ fn meshes_share_controls_primitives_share_points_and_instances_repeat() {
     );
     assert_eq!(parts.triangles, [[0, 1, 2], [0, 1, 2], [3, 5, 4], [6, 7, 8]]);
     assert_eq!(parts.shapes.iter().filter(|shape| shape.input == 0).count(), 3);
+}
+
+#[test]
+fn only_the_scene_is_read_and_unnamed_targets_and_strips_are_kept() {
+    let rig = load(|f| {
+        (f["meshes"][0]["extras"], f["meshes"][0]["primitives"][0]["mode"]) = (json!({}), json!(5));
+        f["nodes"] = json!([{"mesh": 0, "scale": [5, 5, 5]}, {"mesh": 0}]);
+        (f["scenes"], f["scene"]) = (json!([{"nodes": [0]}, {"nodes": [1]}]), json!(1));
+    });
+    let parts = rig.unwrap().parts().clone();
+    assert_eq!(
+        (parts.positions, parts.triangles),
+        (vec![Vec3::ZERO, Vec3::X, Vec3::Y], vec![[0, 1, 2]])
+    );
+    assert_eq!(parts.controls[1].name, "mesh0.target1");
 }

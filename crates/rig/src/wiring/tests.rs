@@ -87,6 +87,24 @@ fn a_profile_redirects_a_curve_or_drops_it_and_names_a_control() {
         serde_json::from_str(r#"{"jawOpen": {"Gape": 0.5}, "mouthPucker": {}}"#).unwrap();
     let rig = rig(["Gape", "mouthPucker"], vec![]).with_names_from(&mapping);
     assert_eq!(moved(&rig, &mapping, &[("JawOpen", 0.5), ("mouthPucker", 1.0)]), "Gape 0.25");
-    assert_eq!(moved(&rig, &mapping, &[("CTRL_C_jaw.ty", 0.5)]), "Gape 0.5");
+    assert_eq!(
+        moved(&rig, &mapping, &[("CTRL_C_jaw.ty", 0.5), ("CTRL_L_mouth_purseU.ty", 1.0)]),
+        "Gape 0.25"
+    );
     assert_eq!(rig.arkit_values(&[("jawOpen", 0.3)]), [0.3, 0.0]);
+}
+
+#[test]
+fn lips_still_shut_when_the_jaw_is_mapped() {
+    let mapping = |text: &str| serde_json::from_str::<Mapping>(text).unwrap();
+    let metahuman =
+        rig(["CTRL_expressions.jawOpen", "CTRL_expressions.mouthLipsTogetherUL"], vec![]);
+    let halved = mapping(r#"{"jawOpen": {"CTRL_expressions.jawOpen": 0.5}}"#);
+    assert_eq!(
+        moved(&metahuman, &halved, &[("jawOpen", 0.5), ("mouthClose", 0.5)]),
+        "jawOpen 0.25, mouthLipsTogetherUL 1"
+    );
+    let board = [("CTRL_C_jaw.ty", 0.5), ("CTRL_L_mouth_lipsTogetherU.ty", 1.0)];
+    let halved = mapping(r#"{"CTRL_C_jaw.ty": {"jawOpen": 0.5}}"#);
+    assert_eq!(moved(&rig(arkit::NAMES, vec![]), &halved, &board), "jawOpen 0.25, mouthClose 0.25");
 }
