@@ -42,7 +42,7 @@ impl<'a> Piece<'a> {
         Self {
             head,
             positions: corners
-                .map(|corner| 0.01 * corner + Vec3::new(0.012 * number as f32 - 0.03, 0.02, 0.0))
+                .map(|corner| 0.01 * corner + Vec3::new(0.006 * number as f32 - 0.035, 0.02, 0.0))
                 .into(),
             triangles: vec![[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]],
             blends: vec![vec![(highest.expect("the head has points"), 1.0)]; 4],
