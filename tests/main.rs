@@ -1,6 +1,7 @@
 //! End-to-end tests of the binary, on made-up footage. One program, so that it is linked once.
 
 mod bad_input;
+mod devices;
 mod drivers;
 mod formats;
 mod held_out;

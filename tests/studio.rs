@@ -48,7 +48,11 @@ pub fn profile() -> String {
     )
 }
 
-pub struct Studio(TempDir);
+pub struct Studio {
+    root: TempDir,
+    /// Otherwise every adapter is hidden, so that a test does the same on any machine.
+    pub sees_gpu: bool,
+}
 
 pub struct Ran {
     pub code: i32,
@@ -58,7 +62,7 @@ pub struct Ran {
 
 impl Studio {
     pub fn empty() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self { root: tempfile::tempdir().unwrap(), sees_gpu: false }
     }
 
     /// Footage, but no profile.
@@ -82,7 +86,7 @@ impl Studio {
             // A static is never dropped, so it lives where the next run replaces it.
             let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("promoted");
             drop(fs::remove_dir_all(&kept));
-            copy(studio.0.path(), &kept);
+            copy(studio.root.path(), &kept);
             kept
         });
         Self::copy_of(&ORIGINAL)
@@ -90,12 +94,12 @@ impl Studio {
 
     pub fn copy_of(folder: &Path) -> Self {
         let studio = Self::empty();
-        copy(folder, studio.0.path());
+        copy(folder, studio.root.path());
         studio
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.root.path().join(name)
     }
 
     pub fn write(&self, name: &str, text: &str) {
@@ -131,8 +135,12 @@ impl Studio {
 
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_alive"));
-        command.args(shlex::split(line).unwrap()).current_dir(self.0.path());
+        command.args(shlex::split(line).unwrap()).current_dir(self.root.path());
         command.env_remove("ALIVE_COMMAND");
+        if !self.sees_gpu {
+            let lists = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"];
+            command.envs(lists.map(|list| (list, self.path("no-drivers.json"))));
+        }
         command
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use alive_footage::FrameRate;
-use alive_recipe::{Name, Review, Step};
+use alive_recipe::{DeviceChoice, Name, Review, Step};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -62,6 +62,8 @@ pub enum Command {
         #[arg(long, value_name = "LIBRARY")]
         onnxruntime: Option<PathBuf>,
     },
+    /// Time the rig's kernel and a whole build, on this machine's CPU and GPU
+    Bench(Bench),
 }
 
 #[derive(Args)]
@@ -88,9 +90,70 @@ pub struct Build {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Device {
+    /// A real GPU, and otherwise the CPU
     Auto,
+    /// The CPU
     Cpu,
+    /// Any GPU, even one that runs in software
     Gpu,
+}
+
+impl From<Device> for DeviceChoice {
+    fn from(device: Device) -> Self {
+        match device {
+            Device::Auto => Self::Auto,
+            Device::Cpu => Self::Cpu,
+            Device::Gpu => Self::Gpu,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[command(subcommand)]
+    pub benchmark: Option<Benchmark>,
+    /// What to run on [default: auto; with no benchmark named, the CPU and any real GPU]
+    #[arg(long, global = true)]
+    pub device: Option<Device>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Benchmark {
+    /// A rig of a MetaHuman's size, forward and gradient
+    Rig,
+    /// Each step's time and peak memory, for a made-up creator on a rig of that size
+    Build(BenchBuild),
+    /// The ceiling's solver against 400 gradient steps a frame, on the CPU
+    Ceiling {
+        /// A creator who is built as far as the ceiling
+        creator: Name,
+    },
+}
+
+#[derive(Args)]
+pub struct BenchBuild {
+    /// Minutes of footage, each of which takes 0.15 GB of disk
+    #[arg(long, default_value_t = Self::default().minutes)]
+    #[arg(value_parser = clap::value_parser!(u32).range(2..=600))]
+    pub minutes: u32,
+    /// Track the front of the face alone, which takes less disk
+    #[arg(long)]
+    pub sparse: bool,
+    /// Training steps [default: the recipe's]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    pub steps: Option<u32>,
+    /// Work in this new folder, and keep it as a root with the creator `bench`
+    #[arg(long, value_name = "DIR")]
+    pub keep: Option<PathBuf>,
+}
+
+impl Default for BenchBuild {
+    fn default() -> Self {
+        Self { minutes: 27, sparse: false, steps: None, keep: None }
+    }
 }
 
 #[derive(Args)]

@@ -6,12 +6,12 @@ use alive_recipe::{
     BuildOptions, Creator, JobState, Name, Origin, Outcome, PerformRequest, Performer, Root,
     SignOffRequest, Step,
 };
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use crate::arguments::{Arguments, Build, Command, Device, Perform, Signoff};
+use crate::arguments::{Arguments, Build, Command, Perform, Signoff};
 use crate::next::Wording;
 use crate::progress::Progress;
-use crate::{demo, note, say, status_json, status_text};
+use crate::{bench, demo, note, say, status_json, status_text};
 
 /// What every command works with.
 pub struct Context {
@@ -24,6 +24,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         Context { wording: Wording::new(arguments.root.clone()), root: Root::new(arguments.root) };
     match arguments.command {
         Command::Build(arguments) => return context.build(arguments),
+        Command::Bench(arguments) => bench::run(&context, arguments)?,
         Command::Demo => demo::run(&context)?,
         Command::New { creator } => context.new_profile(creator)?,
         Command::Status { creator: Some(creator), json } => context.status(creator, json)?,
@@ -45,14 +46,15 @@ impl Context {
     }
 
     fn build(&self, arguments: Build) -> Result<Outcome> {
-        if arguments.device == Device::Gpu {
-            bail!("--device gpu: this alive trains on the CPU only. Use --device cpu or auto");
-        }
         let creator = self.root.creator(arguments.creator);
         if arguments.dry_run {
             return dry_run(&creator, arguments.until, arguments.trust_gates);
         }
-        let options = BuildOptions { until: arguments.until, trust_gates: arguments.trust_gates };
+        let options = BuildOptions {
+            until: arguments.until,
+            trust_gates: arguments.trust_gates,
+            device: arguments.device.into(),
+        };
         let progress = Progress::default();
         let outcome = alive_recipe::build(&creator, options, &|event| progress.show(event))?;
         let status = alive_recipe::status(&creator)?;

@@ -22,7 +22,7 @@ pub fn run(context: &Context) -> Result<()> {
     make_up(&creator, &footage)?;
 
     let progress = Progress::default();
-    let options = BuildOptions { until: None, trust_gates: true };
+    let options = BuildOptions { trust_gates: true, ..Default::default() };
     alive_recipe::build(&creator, options, &|event| progress.show(event))?;
     alive_recipe::promote(&creator, ABOUT, None)?;
     let status = alive_recipe::status(&creator)?;

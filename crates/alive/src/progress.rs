@@ -28,6 +28,9 @@ impl Progress {
                 self.download(file, done_bytes, bytes)
             }
             Event::Progress { done, total } => self.advance(done, total),
+            Event::TrainingOn { processor } => self.with(|running| {
+                running.bar.suspend(|| note(format!("train: on {processor}")));
+            }),
             Event::Resumed { seed, step } => self.with(|running| {
                 running.bar.suspend(|| note(format!("train: seed {seed} resumes at step {step}")));
             }),

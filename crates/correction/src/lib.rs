@@ -2,9 +2,13 @@
 //!
 //! This is the only crate that uses burn. It knows nothing of folders, and does not print.
 
+mod batch;
+mod bench;
 mod loss;
 mod model;
 mod network;
+mod optimiser;
+mod processor;
 mod start;
 #[cfg(test)]
 mod test_face;
@@ -12,19 +16,32 @@ mod train;
 
 use std::path::PathBuf;
 
-pub use loss::{CpuLoss, FaceLoss, LossSettings, Targets};
+pub use bench::LossBench;
+pub use loss::{LossSettings, LossTables, Targets};
 pub use model::{CORRECTION_FILES, Correction, driver_alone};
 pub use network::NetworkSettings;
+pub use processor::{DeviceChoice, Gpu, Processor};
 pub use start::{Lesson, SolvedFrame};
-pub use train::{Milestone, TrainSettings, Trainer};
+pub use train::{Course, Milestone, TrainSettings, Trainer};
 
-/// A correction, or a run's saved state, could not be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum CorrectionError {
     #[error("{}: {cause}. Check the path and its permissions", path.display())]
     Io { path: PathBuf, cause: std::io::Error },
     #[error("{}: is damaged ({cause}). Copy or build it again", path.display())]
     Damaged { path: PathBuf, cause: String },
+    #[error(
+        "--device gpu: no GPU was found. Install its driver (on Linux, with Vulkan and libvulkan1), or \
+         use --device cpu"
+    )]
+    NoGpu,
+    #[error(
+        "{gpu}: {what} needs a buffer of {needed_mb} MB, and this GPU allows {most_mb} MB. Lower \
+         loss.points, train.windows or train.window_rows, or use --device cpu"
+    )]
+    TooLargeForGpu { gpu: String, what: &'static str, needed_mb: usize, most_mb: usize },
+    #[error("the GPU failed ({cause}). Build again with --device cpu, which resumes the runs")]
+    GpuFailed { cause: String },
     #[error(transparent)]
     Array(#[from] alive_arrays::ArrayError),
 }

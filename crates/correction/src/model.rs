@@ -6,11 +6,12 @@ use std::path::Path;
 use alive_arrays::{NpzReader, NpzWriter};
 use alive_rig::{Control, Role};
 use alive_speech::{Heard, ROWS_PER_SECOND};
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::tensor::{Device, Tensor};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::network::{Network, values};
+use crate::network::Network;
+use crate::processor::{tensor, values_on_cpu};
 use crate::{CorrectionError, NetworkSettings};
 
 /// The files that [`Correction::save`] writes: its layout, then its weights.
@@ -40,7 +41,7 @@ impl Output {
         Self { control: control.name.clone(), curve, gain: 1.0, offset, spread: 0.0 }
     }
 
-    fn before_network(&self, heard: &Heard, time: f64) -> f32 {
+    pub fn before_network(&self, heard: &Heard, time: f64) -> f32 {
         self.gain * self.curve.map_or(0.0, |curve| curve_at(heard, curve, time)) + self.offset
     }
 }
@@ -52,6 +53,12 @@ pub(crate) struct Layout {
     /// Of the driver's features and then its curves, over the training clips.
     pub input_means: Vec<f32>,
     pub input_spreads: Vec<f32>,
+}
+
+impl Layout {
+    pub fn weight_sizes(&self) -> Vec<(usize, usize)> {
+        self.network.sizes(self.input_means.len(), self.outputs.len())
+    }
 }
 
 /// A correction bound to a rig's controls.
@@ -107,13 +114,14 @@ impl Correction {
     /// One value a control at each of `times`, which are rising seconds into the sound.
     pub fn controls_at(&self, heard: &Heard, times: &[f64]) -> Vec<Vec<f32>> {
         let device = Device::flex();
-        let network = Network::new(&self.weights, &device, false);
+        let network = Network::fixed(&self.weights, &device);
         let block = |time: &f64| (time / BLOCK_SECONDS).floor();
         let mut frames = Vec::with_capacity(times.len());
         for times in times.chunk_by(|a, b| block(a) == block(b)) {
             let rows = rows_around(times[0])[0].0..rows_around(times[times.len() - 1])[1].0 + 1;
             let input = self.inputs(&[(heard, rows.clone())], &device);
-            let changes = values(network.forward(input, &self.layout.network.dilations, |all| all));
+            let changes =
+                values_on_cpu(network.forward(input, &self.layout.network.dilations, |all| all));
             frames.extend(
                 times.iter().map(|&time| {
                     self.in_range(&self.outputs_at(heard, time, rows.start, &changes))
@@ -139,17 +147,11 @@ impl Correction {
             }
         }
         let rows = all.len() / windows.len() / input_means.len();
-        Tensor::from_data(TensorData::new(all, [windows.len(), rows, input_means.len()]), device)
+        tensor(all, [windows.len(), rows, input_means.len()], device)
     }
 
     /// The outputs at a time, from the network's `changes` for the rows from `first_row` on.
-    pub(crate) fn outputs_at(
-        &self,
-        heard: &Heard,
-        time: f64,
-        first_row: i64,
-        changes: &[f32],
-    ) -> Vec<f32> {
+    fn outputs_at(&self, heard: &Heard, time: f64, first_row: i64, changes: &[f32]) -> Vec<f32> {
         let outputs = &self.layout.outputs;
         let value = |(number, output): (usize, &Output)| {
             let change = |&(row, weight): &(i64, f32)| {
@@ -162,12 +164,17 @@ impl Correction {
     }
 
     /// All the controls: the driven ones held to their ranges, and the others at rest.
-    pub(crate) fn in_range(&self, outputs: &[f32]) -> Vec<f32> {
+    fn in_range(&self, outputs: &[f32]) -> Vec<f32> {
         let mut values = vec![0.0; self.controls.len()];
         for (&control, output) in self.driven.iter().zip(outputs) {
             values[control] = output.clamp(self.controls[control].min, self.controls[control].max);
         }
         values
+    }
+
+    /// Which of the rig's controls it moves.
+    pub fn driven(&self) -> &[usize] {
+        &self.driven
     }
 
     pub fn network(&self) -> &NetworkSettings {
@@ -229,11 +236,5 @@ pub(crate) fn read_weights(
         file.sizes(&weight_name(prefix, number), &[Some(from), Some(to)])?;
         Ok(file.matrix(&weight_name(prefix, number))?)
     };
-    layout
-        .network
-        .sizes(layout.input_means.len(), layout.outputs.len())
-        .into_iter()
-        .enumerate()
-        .map(read)
-        .collect()
+    layout.weight_sizes().into_iter().enumerate().map(read).collect()
 }

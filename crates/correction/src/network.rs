@@ -3,13 +3,14 @@
 //! Nothing is padded inside: each layer shortens the sequence, so a row's output depends only on
 //! the rows within its context, and blocks of any size join without a seam.
 
-use burn::module::{Module, Param, ParamId};
 use burn::tensor::activation::silu;
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::tensor::{Device, Tensor};
 use ndarray::Array2;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
+
+use crate::processor::tensor;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -49,32 +50,36 @@ impl NetworkSettings {
     }
 }
 
-#[derive(Module, Debug)]
 pub(crate) struct Network {
-    weights: Vec<Param<Tensor<2>>>,
+    weights: Vec<Tensor<2>>,
 }
 
 impl Network {
-    pub fn new(weights: &[Array2<f32>], device: &Device, learns: bool) -> Self {
-        // Fixed ids let a saved optimiser find its parameters again.
-        let parameter = |(id, matrix): (u64, &Array2<f32>)| {
-            let data =
-                TensorData::new(matrix.iter().copied().collect(), [matrix.nrows(), matrix.ncols()]);
-            let tensor = Tensor::from_data(data, device);
-            Param::initialized(
-                ParamId::from(id),
-                if learns { tensor.require_grad() } else { tensor },
-            )
+    pub fn fixed(weights: &[Array2<f32>], device: &Device) -> Self {
+        let layer = |matrix: &Array2<f32>| {
+            tensor(matrix.iter().copied().collect(), [matrix.nrows(), matrix.ncols()], device)
         };
-        Self { weights: (1..).zip(weights).map(parameter).collect() }
+        Self { weights: weights.iter().map(layer).collect() }
     }
 
-    pub fn weights(&self) -> Vec<Array2<f32>> {
-        let matrix = |parameter: &Param<Tensor<2>>| {
-            Array2::from_shape_vec(parameter.val().dims(), values(parameter.val()))
-                .expect("its own size")
+    /// From all its weights in one vector, for one call of [`Network::gradient`].
+    pub fn learning(all: &Tensor<1>, sizes: &[(usize, usize)]) -> Self {
+        let mut end = 0;
+        let layer = |&(from, to): &(usize, usize)| {
+            end += from * to;
+            let part = all.clone().narrow(0, end - from * to, from * to).reshape([from, to]);
+            Tensor::from_inner(part).require_grad()
         };
-        self.weights.iter().map(matrix).collect()
+        Self { weights: sizes.iter().map(layer).collect() }
+    }
+
+    /// By all its weights, in one vector.
+    pub fn gradient(self, loss: Tensor<1>) -> Tensor<1> {
+        let mut gradients = loss.backward();
+        let flat = |weights: &Tensor<2>| {
+            weights.grad_remove(&mut gradients).expect("every weight is used").flatten(0, 1)
+        };
+        Tensor::cat(self.weights.iter().map(flat).collect(), 0)
     }
 
     /// `[windows, rows, inputs]` to `[windows, rows less the context on each side, outputs]`.
@@ -97,8 +102,8 @@ impl Network {
 
     fn layer(&self, number: usize, input: Tensor<3>) -> Tensor<3> {
         let [windows, rows, from] = input.dims();
-        let output = input.reshape([windows * rows, from]).matmul(self.weights[2 * number].val())
-            + self.weights[2 * number + 1].val();
+        let output = input.reshape([windows * rows, from]).matmul(self.weights[2 * number].clone())
+            + self.weights[2 * number + 1].clone();
         let to = output.dims()[1];
         output.reshape([windows, rows, to])
     }
@@ -107,8 +112,4 @@ impl Network {
 fn unit_rms(stream: Tensor<3>) -> Tensor<3> {
     let size = ((stream.clone() * stream.clone()).mean_dim(2) + 1e-5).sqrt();
     stream * size.recip()
-}
-
-pub(crate) fn values<const D: usize>(tensor: Tensor<D>) -> Vec<f32> {
-    tensor.try_into_vec_as().expect("a float tensor on the CPU can be read")
 }

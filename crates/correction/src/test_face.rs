@@ -5,7 +5,7 @@ use alive_mesh::Address;
 use alive_rig::{BlendShape, Control, Face, MeshPart, Rig, RigParts};
 use glam::Vec3;
 
-use crate::{LossSettings, Targets};
+use crate::{DeviceChoice, LossSettings, Processor, Targets};
 
 pub const LOSS: LossSettings = LossSettings { points: 3, lips: 0.5, velocity: 0.5, lip_gap: 0.3 };
 
@@ -25,12 +25,25 @@ pub fn lips() -> Probe {
         ..Default::default()
     });
     let at = |point| Address { corners: [point; 3], weights: [0.5, 0.25, 0.25] };
-    Probe {
-        face: Face::plain(rig.unwrap()),
-        regions: vec![Region::Lips, Region::Lips, Region::Cheeks],
-        mouth: Outline { upper: [at(0); 9], lower: [at(1); 9] },
-        addresses: [0, 1, 2].map(at).into(),
-    }
+    Probe::new(
+        Face::plain(rig.unwrap()),
+        vec![Region::Lips, Region::Lips, Region::Cheeks],
+        Outline { upper: [at(0); 9], lower: [at(1); 9] },
+        [0, 1, 2].map(at).into(),
+    )
+}
+
+/// Any adapter. Without one the test fails, since a test that skips itself would hide a broken CI.
+pub fn gpu() -> Processor {
+    Processor::choose(DeviceChoice::Gpu).unwrap()
+}
+
+/// The largest difference, relative to the largest expected value.
+pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
+    assert_eq!(found.len(), expected.len());
+    let largest = expected.iter().fold(0.0, |most, value| value.abs().max(most));
+    let miss = found.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp);
+    assert!(miss.unwrap() < tolerance * largest, "{miss:?} beside {largest}");
 }
 
 /// The frames in which the jaw is open this far.

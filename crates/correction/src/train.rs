@@ -1,26 +1,27 @@
 //! One training run. Its randomness depends only on its seed and the step, so it resumes exactly.
 
 use std::f64::consts::PI;
-use std::ops::Range;
 use std::path::Path;
 
 use alive_arrays::{NpzReader, NpzWriter};
-use burn::grad_clipping::GradientClippingConfig;
-use burn::optim::{AdamWConfig, GradientsParams, ModuleOptimizer};
-use burn::tensor::{Bytes, Device, Tensor, TensorData};
+use alive_speech::ROWS_PER_SECOND;
+use burn::tensor::{Device, Tensor};
 use ndarray::Array2;
-use rand::{Rng, RngExt, SeedableRng};
+use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{read_weights, rows_around, write_weights};
-use crate::network::{Network, values};
-use crate::{Correction, CorrectionError, FaceLoss, Lesson};
+use crate::batch::{Head, Window};
+use crate::model::{read_weights, write_weights};
+use crate::network::Network;
+use crate::optimiser::Optimiser;
+use crate::processor::{tensor, values};
+use crate::{Correction, CorrectionError, Lesson, LossTables, Processor};
 
 const WARM_UP_SHARE: f64 = 0.03;
-/// Millimetres of loss for a control that is a whole unit out of its range, squared.
-const OUT_OF_RANGE_COST: f32 = 0.3;
+/// Steps that a GPU may fall behind by. More would only fill memory with waiting batches.
+const STEPS_AHEAD: usize = 25;
+const STATE_ARRAYS: [&str; 3] = ["weights", "mean_gradient", "mean_square_gradient"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,57 +45,64 @@ pub struct Milestone {
     pub validation: f32,
 }
 
+/// All that the runs of one training share.
+#[derive(Clone, Copy)]
+pub struct Course<'a> {
+    pub untrained: &'a Correction,
+    pub lessons: &'a [Lesson<'a>],
+    /// For the controls that `untrained` drives.
+    pub loss: &'a LossTables,
+    pub settings: &'a TrainSettings,
+    pub processor: &'a Processor,
+}
+
 pub struct Trainer<'a> {
-    lessons: &'a [Lesson<'a>],
-    loss: &'a dyn FaceLoss,
-    settings: &'a TrainSettings,
+    course: Course<'a>,
     seed: u32,
     device: Device,
-    network: Network,
-    optimiser: ModuleOptimizer,
+    head: Head<'a>,
+    optimiser: Optimiser,
     /// With the weights that did best on validation.
     best: Correction,
     history: Vec<Milestone>,
 }
 
-/// A stretch of one lesson: the rows that the network gives, and the frames that lie among them.
-struct Window<'a> {
-    lesson: &'a Lesson<'a>,
-    rows: Range<i64>,
-    frames: Range<usize>,
+impl Course<'_> {
+    fn usual_frames(&self) -> usize {
+        let steps = self.lessons.iter().filter_map(|l| Some(l.times.get(1)? - l.times[0]));
+        let rows_of_a_frame = steps.fold(1.0, f64::min) * ROWS_PER_SECOND;
+        self.settings.windows
+            * (self.settings.window_rows as f64 / rows_of_a_frame).round() as usize
+    }
+
+    fn largest_tensor(&self) -> usize {
+        let layout = &self.untrained.layout;
+        let rows = self.settings.window_rows + 2 * layout.network.context_rows();
+        let widest = layout.weight_sizes().into_iter().map(|(from, to)| from.max(to)).max();
+        let weights = layout.weight_sizes().into_iter().map(|(from, to)| from * to).sum();
+        let at_frames = 2 * self.usual_frames() * layout.outputs.len();
+        (self.settings.windows * rows * widest.unwrap_or(0)).max(weights).max(at_frames)
+    }
 }
 
 impl<'a> Trainer<'a> {
-    pub fn new(
-        untrained: &Correction,
-        lessons: &'a [Lesson<'a>],
-        loss: &'a dyn FaceLoss,
-        settings: &'a TrainSettings,
-        seed: u32,
-    ) -> Self {
-        let layout = &untrained.layout;
+    pub fn new(course: Course<'a>, seed: u32) -> Result<Self, CorrectionError> {
+        let (layout, device) = (&course.untrained.layout, course.processor.device());
+        course.processor.check_room("the network", course.largest_tensor())?;
         let rng = &mut ChaCha8Rng::seed_from_u64(seed.into());
         let weights =
             layout.network.first_weights(layout.input_means.len(), layout.outputs.len(), rng);
-        let device = Device::flex().autodiff();
-        let optimiser = AdamWConfig::new()
-            .with_weight_decay(settings.weight_decay)
-            .with_epsilon(1e-7)
-            .with_grad_clipping(Some(GradientClippingConfig::Norm(1.0)))
-            .init();
-        let network = Network::new(&weights, &device, true);
-        let best = Correction { weights, ..untrained.clone() };
-        Self {
-            lessons,
-            loss,
-            settings,
+        let state = Optimiser::first_state(weights.iter().flatten().copied().collect());
+        let face = course.loss.on(course.processor, course.usual_frames())?;
+        Ok(Self {
+            course,
             seed,
-            device,
-            network,
-            optimiser,
-            best,
+            head: Head::new(course.untrained, face, &device),
+            optimiser: Optimiser::new(state, &device),
+            best: Correction { weights, ..course.untrained.clone() },
             history: Vec::new(),
-        }
+            device,
+        })
     }
 
     pub fn steps_done(&self) -> usize {
@@ -107,19 +115,26 @@ impl<'a> Trainer<'a> {
     }
 
     /// Trains up to the next validation, for which a higher `validate` is better.
-    pub fn advance<E>(
+    pub fn advance<E: From<CorrectionError>>(
         &mut self,
         after_step: impl Fn(),
         validate: impl Fn(&Correction) -> Result<f32, E>,
     ) -> Result<(), E> {
-        let steps = self.steps_done()
-            ..self.settings.steps.min(self.steps_done() + self.settings.validate_every);
+        let TrainSettings { steps, validate_every, .. } = *self.course.settings;
+        let steps = self.steps_done()..steps.min(self.steps_done() + validate_every);
         let mut loss_mm = 0.0;
-        for step in steps.clone() {
-            loss_mm += self.step(step) / steps.len() as f32;
-            after_step();
+        for first in steps.clone().step_by(STEPS_AHEAD) {
+            let mut sum = Tensor::<1>::zeros([1], &self.device);
+            for step in first..steps.end.min(first + STEPS_AHEAD) {
+                let (loss, gradient) = self.loss_and_gradient(step);
+                let decay = self.course.settings.weight_decay;
+                self.optimiser.step(step, gradient, self.learning_rate(step), decay);
+                sum = sum + loss;
+                after_step();
+            }
+            loss_mm += values(sum)?[0] / steps.len() as f32;
         }
-        let now = Correction { weights: self.network.weights(), ..self.best.clone() };
+        let now = self.correction()?;
         let validation = validate(&now)?;
         if validation.is_finite()
             && !self.history.iter().any(|earlier| earlier.validation >= validation)
@@ -130,144 +145,77 @@ impl<'a> Trainer<'a> {
         Ok(())
     }
 
-    fn step(&mut self, step: usize) -> f32 {
+    fn learning_rate(&self, step: usize) -> f32 {
+        let done = (step as f64 + 0.5) / self.course.settings.steps as f64;
+        let share = (done / WARM_UP_SHARE).min((1.0 + (PI * done).cos()) / 2.0);
+        (self.course.settings.learning_rate * share) as f32
+    }
+
+    /// Of the batch that is drawn for this step, by all the weights.
+    fn loss_and_gradient(&mut self, step: usize) -> (Tensor<1>, Tensor<1>) {
+        let Course { untrained, lessons, settings, .. } = self.course;
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed.into());
         rng.set_stream(step as u64 + 1);
-        let windows: Vec<Window> =
-            (0..self.settings.windows).map(|_| self.draw_window(&mut rng)).collect();
-        let spans: Vec<_> =
-            windows.iter().map(|window| (window.lesson.heard, window.rows.clone())).collect();
-        let input = self.best.inputs(&spans, &self.device);
-        let dropout = |tensor| drop_out(tensor, self.settings.dropout, &mut rng);
-        let changes = self.network.forward(input, &self.best.layout.network.dilations, dropout);
-
-        let (correction, loss) = (&self.best, self.loss);
-        let flat = values(changes.clone());
-        let each = windows.par_iter().zip(flat.par_chunks(flat.len() / windows.len()));
-        let (losses, gradients): (Vec<f32>, Vec<Vec<f32>>) =
-            each.map(|(window, changes)| window.loss(correction, loss, changes)).unzip();
-        let frames = windows.iter().map(|window| window.frames.len()).sum::<usize>().max(1) as f32;
-
-        // The rig's gradient is known, so a linear loss with that slope hands it to burn.
-        let slope =
-            Tensor::from_data(TensorData::new(gradients.concat(), changes.dims()), &self.device);
-        let gradients = GradientsParams::from_grads(
-            (changes * (slope / frames)).sum().backward(),
-            &self.network,
-        );
-        let done = (step as f64 + 0.5) / self.settings.steps as f64;
-        let rate = self.settings.learning_rate
-            * (done / WARM_UP_SHARE).min((1.0 + (PI * done).cos()) / 2.0);
-        self.network = self.optimiser.step(rate, self.network.clone(), gradients);
-        losses.iter().sum::<f32>() / frames
+        let draw = |_| Window::draw(lessons, settings.window_rows, &mut rng);
+        let windows = Vec::from_iter((0..settings.windows).map(draw));
+        let spans = Vec::from_iter(windows.iter().map(|w| (w.lesson.heard, w.rows.clone())));
+        let input = Tensor::from_inner(untrained.inputs(&spans, &self.device));
+        let network = Network::learning(&self.optimiser.weights, &untrained.layout.weight_sizes());
+        let dropout = |tensor| drop_out(tensor, settings.dropout, &mut rng);
+        let changes = network.forward(input, &untrained.layout.network.dilations, dropout);
+        let loss = self.head.loss(untrained, &windows, changes);
+        (loss.millimetres, network.gradient(loss.tangent))
     }
 
-    /// A window around a random frame, moved to lie within its clip as far as it can.
-    fn draw_window(&self, rng: &mut ChaCha8Rng) -> Window<'a> {
-        let mut frame = rng
-            .random_range(0..self.lessons.iter().map(|lesson| lesson.times.len()).sum::<usize>());
-        let mut lessons = self.lessons.iter();
-        let lesson = loop {
-            let lesson = lessons.next().expect("the frame is in one of the lessons");
-            match frame.checked_sub(lesson.times.len()) {
-                Some(later) => frame = later,
-                None => break lesson,
-            }
-        };
-        let row = |time: &f64| rows_around(*time)[0].0;
-        let length = self.settings.window_rows as i64;
-        let last_start = row(&lesson.times[lesson.times.len() - 1]) + 2 - length;
-        let start =
-            (row(&lesson.times[frame]) + 1 - length / 2).min(last_start).max(row(&lesson.times[0]));
-        let [first, end] = [start, start + length - 1]
-            .map(|limit| lesson.times.partition_point(|t| row(t) < limit));
-        Window { lesson, rows: start..start + length, frames: first..end }
+    /// With the weights as they are now.
+    fn correction(&self) -> Result<Correction, CorrectionError> {
+        let mut all = values(self.optimiser.weights.clone())?.into_iter();
+        let matrix = |size| Array2::from_shape_simple_fn(size, || all.next().unwrap_or(f32::NAN));
+        let weights = self.best.layout.weight_sizes().into_iter().map(matrix).collect();
+        Ok(Correction { weights, ..self.course.untrained.clone() })
     }
 
-    /// Writes all that [`Trainer::resumed`] needs, as one file.
+    /// Writes all that [`Trainer::resume`] needs, as one file.
     pub fn save(&self, path: &Path) -> Result<(), CorrectionError> {
-        let optimiser =
-            self.optimiser.into_bytes().map_err(|e| CorrectionError::damaged(path, e))?;
         let history: Vec<_> =
             self.history.iter().map(|m| [m.step as f32, m.loss_mm, m.validation]).collect();
         let mut file = NpzWriter::create(path)?;
-        write_weights(&mut file, "now_", &self.network.weights())?;
+        for (name, values) in STATE_ARRAYS.into_iter().zip(self.optimiser.state()?) {
+            file.list(name, &values)?;
+        }
         write_weights(&mut file, "best_", &self.best.weights)?;
-        file.list::<u8>("optimiser", &optimiser)?;
         file.triples("history", &history)?;
         Ok(file.finish()?)
     }
 
-    /// This new run, taken on to where the same run was saved.
-    pub fn resumed(mut self, path: &Path) -> Result<Self, CorrectionError> {
+    /// Takes this new run on to where the same run was saved, on whichever processor.
+    /// After an error it is still new.
+    pub fn resume(&mut self, path: &Path) -> Result<(), CorrectionError> {
         let mut file = NpzReader::open(path)?;
-        let now: Vec<Array2<f32>> = read_weights(&mut file, "now_", &self.best.layout)?;
-        self.network = Network::new(&now, &self.device, true);
-        self.best.weights = read_weights(&mut file, "best_", &self.best.layout)?;
-        let bytes = Bytes::from_bytes_vec(
-            file.list::<u32>("optimiser")?.iter().map(|&byte| byte as u8).collect(),
-        );
-        self.optimiser =
-            self.optimiser.from_bytes(bytes).map_err(|e| CorrectionError::damaged(path, e))?;
+        let size = [Some(self.optimiser.weights.dims()[0])];
+        let [weights, mean, square] = STATE_ARRAYS.map(|name| file.flat::<f32>(name, &size));
+        let state = [weights?, mean?, square?];
+        let best = read_weights(&mut file, "best_", &self.best.layout)?;
         let milestone = |[step, loss_mm, validation]: [f32; 3]| Milestone {
             step: step as usize,
             loss_mm,
             validation,
         };
         self.history = file.triples("history")?.into_iter().map(milestone).collect();
-        Ok(self)
-    }
-}
-
-impl Window<'_> {
-    /// The loss over the window's frames, and its gradient by the network's `changes`.
-    fn loss(
-        &self,
-        correction: &Correction,
-        loss: &dyn FaceLoss,
-        changes: &[f32],
-    ) -> (f32, Vec<f32>) {
-        let times = &self.lesson.times[self.frames.clone()];
-        let at =
-            |&time: &f64| correction.outputs_at(self.lesson.heard, time, self.rows.start, changes);
-        let outputs: Vec<Vec<f32>> = times.iter().map(at).collect();
-        let controls: Vec<Vec<f32>> =
-            outputs.iter().map(|outputs| correction.in_range(outputs)).collect();
-        let (total, by_controls) = loss.loss(&controls, &self.lesson.targets, self.frames.start);
-
-        let mut by_changes = vec![0.0; changes.len()];
-        for (frame, &time) in times.iter().enumerate() {
-            for (number, &control) in correction.driven.iter().enumerate() {
-                let (beyond, slope) = (
-                    outputs[frame][number] - controls[frame][control],
-                    by_controls[frame][control],
-                );
-                // A hard clamp has no gradient outside the range, where a control could die. So a
-                // pull back towards the range gets through, and a weak one is always there.
-                let through = if beyond * slope >= 0.0 { slope } else { 0.0 };
-                let slope = (through + 2.0 * OUT_OF_RANGE_COST * beyond)
-                    * correction.layout.outputs[number].spread;
-                for (row, weight) in rows_around(time) {
-                    by_changes
-                        [(row - self.rows.start) as usize * correction.driven.len() + number] +=
-                        slope * weight;
-                }
-            }
-        }
-        (total, by_changes)
+        (self.optimiser, self.best.weights) = (Optimiser::new(state, &self.device), best);
+        Ok(())
     }
 }
 
 /// burn's own dropout draws from one generator for the whole process, which runs would share.
-fn drop_out(tensor: Tensor<3>, share: f32, rng: &mut ChaCha8Rng) -> Tensor<3> {
+fn drop_out(all: Tensor<3>, share: f32, rng: &mut ChaCha8Rng) -> Tensor<3> {
     let threshold = (share * 256.0) as u8;
     let kept = 256.0 / (256.0 - f32::from(threshold));
-    let mut draws = vec![0u8; tensor.dims().iter().product()];
+    let mut draws = vec![0u8; all.dims().iter().product()];
     rng.fill_bytes(&mut draws);
-    let mask: Vec<f32> =
-        draws.iter().map(|&draw| if draw < threshold { 0.0 } else { kept }).collect();
-    let mask = Tensor::from_data(TensorData::new(mask, tensor.dims()), &tensor.device());
-    tensor * mask
+    let mask = draws.iter().map(|&draw| if draw < threshold { 0.0 } else { kept }).collect();
+    let mask = tensor(mask, all.dims(), &all.device());
+    all * mask
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@
 
 mod person;
 mod phones;
+mod random_rig;
 mod script;
 mod stand_in;
 mod voice;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use alive_arrays::{ArrayError, NpzWriter, write_npy};
 use alive_media::{MediaError, write_wav};
 pub use person::{Person, Tracker};
+pub use random_rig::{METAHUMAN_POINTS, random_metahuman};
 use rayon::prelude::*;
 pub use script::Script;
 pub use stand_in::stand_in_metahuman;

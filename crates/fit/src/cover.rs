@@ -1,8 +1,10 @@
 //! Targets: the tracked face's movement, carried to the rig's points through addresses fixed at rest.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use alive_mesh::Address;
+use alive_rig::fast::FastFace;
 use alive_rig::{Face, Rig};
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
@@ -110,19 +112,19 @@ impl Cover {
         }
         let renumber =
             |point| points.iter().position(|&other| other == point).unwrap_or_default() as u32;
-        Probe {
-            face: face.subset(&points),
-            regions: chosen.iter().map(|&i| self.regions[i]).collect(),
-            mouth: self.rig_mouth.renumbered(renumber),
-            addresses: chosen.iter().map(|&i| self.addresses[i]).collect(),
-        }
+        Probe::new(
+            face.subset(&points),
+            chosen.iter().map(|&i| self.regions[i]).collect(),
+            self.rig_mouth.renumbered(renumber),
+            chosen.iter().map(|&i| self.addresses[i]).collect(),
+        )
     }
 }
 
 /// A face cut down to some scored points, which come first, and the points of its lips' margins.
-#[derive(Clone)]
 pub struct Probe {
     pub face: Face,
+    fast: OnceLock<FastFace>,
     /// One for each scored point.
     pub regions: Vec<Region>,
     pub mouth: Outline,
@@ -131,13 +133,22 @@ pub struct Probe {
 }
 
 impl Probe {
+    pub fn new(face: Face, regions: Vec<Region>, mouth: Outline, addresses: Vec<Address>) -> Self {
+        Self { face, fast: OnceLock::new(), regions, mouth, addresses }
+    }
+
+    /// The points under each frame's controls.
+    pub fn poses<'a>(&'a self, frames: &'a [Vec<f32>]) -> impl Iterator<Item = Vec<Vec3>> + 'a {
+        self.fast.get_or_init(|| FastFace::of(&self.face)).poses(frames)
+    }
+
     pub fn scored_points(&self) -> usize {
         self.addresses.len()
     }
 
     /// The mouth under each frame's controls.
     pub fn mouths(&self, controls: &[Vec<f32>]) -> Vec<MouthShape> {
-        controls.iter().map(|values| self.mouth.shape(&self.face.pose(values))).collect()
+        self.poses(controls).map(|points| self.mouth.shape(&points)).collect()
     }
 
     /// Where the scored points belong in a frame with this displacement.

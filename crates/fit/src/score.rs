@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use alive_rig::FacePose;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -41,21 +40,13 @@ pub fn score<E: Send>(
     let means =
         |values: &(dyn Fn(usize, Vec3, Vec3) -> [Vec3; 2] + Sync)| -> Result<Vec<[Vec3; 2]>, E> {
             let in_clip = |clip: usize| {
-                let (frames, mut pose) = (load(clip)?, FacePose::default());
+                let frames = load(clip)?;
                 let mut sums = vec![[DVec3::ZERO; 2]; points];
-                let still = if let Prediction::Still(held) = prediction {
-                    probe.target(held)
-                } else {
-                    Vec::new()
+                let predicted: Box<dyn Iterator<Item = Vec<Vec3>>> = match prediction {
+                    Prediction::Posed(controls) => Box::new(probe.poses(&controls[clip])),
+                    Prediction::Still(held) => Box::new(std::iter::repeat(probe.target(held))),
                 };
-                for (frame, displacement) in frames.iter().enumerate() {
-                    let predicted = match prediction {
-                        Prediction::Posed(controls) => {
-                            probe.face.forward(&controls[clip][frame], &mut pose);
-                            pose.points()
-                        }
-                        Prediction::Still(_) => &still,
-                    };
+                for (displacement, predicted) in frames.iter().zip(predicted) {
                     for (point, tracked) in probe.target(displacement).into_iter().enumerate() {
                         let [a, b] = values(point, predicted[point], tracked);
                         sums[point] =

@@ -1,6 +1,7 @@
 //! The extra shapes: a reduced-rank regression, on the controls, of what the rig cannot reach.
 
 use alive_mesh::{Surface, fill_smoothly};
+use alive_rig::fast::LANES;
 use alive_rig::{ExtraShapes, Face, Rig, Role};
 use faer::prelude::Solve;
 use faer::{Mat, Side};
@@ -47,8 +48,8 @@ pub fn fit_shapes(
     let targets: Vec<Motion> =
         runs.iter().map(|run| run.iter().map(|frame| few.target(frame)).collect()).collect();
     let solve = |face: &Face| -> ControlRuns {
-        let solver = Solver::new(face, few.scored_points(), ceiling);
-        targets.par_iter().map(|run| solver.solve_run(run.iter())).collect()
+        Solver::new(face, few.scored_points(), ceiling)
+            .solve_runs(&Vec::from_iter(targets.iter().map(Vec::as_slice)))
     };
     let joined = |rig: &Rig, extra| Face::new(rig.clone(), extra).map_err(|_| FitError::Degenerate);
 
@@ -73,7 +74,7 @@ pub fn fit_shapes(
     Ok(FittedShapes { face, controls })
 }
 
-/// Shapes on the probe's scored points alone.
+/// Shapes on the scored points of a probe that has none yet.
 fn regress(
     probe: &Probe,
     runs: &[Motion],
@@ -94,15 +95,16 @@ fn regress(
 
     let mut cross = Mat::<f32>::zeros(inputs, columns);
     for (block, frames) in frames.chunks(128).enumerate() {
-        let left_over = |(frame, values): &(&Vec<Vec3>, &Vec<f32>)| -> Vec<f32> {
-            probe
-                .target(frame)
-                .iter()
-                .zip(rig.pose(values))
-                .flat_map(|(t, p)| (t - p).to_array())
-                .collect()
+        let left_over = |frames: &[(&Vec<Vec3>, &Vec<f32>)]| {
+            let values = Vec::from_iter(frames.iter().map(|&(_, values)| values.clone()));
+            let mut left = Vec::with_capacity(frames.len() * columns);
+            for ((frame, _), posed) in frames.iter().zip(probe.poses(&values)) {
+                let misses = probe.target(frame).into_iter().zip(posed);
+                left.extend(misses.flat_map(|(target, point)| (target - point).to_array()));
+            }
+            left
         };
-        let left: Vec<Vec<f32>> = frames.par_iter().map(left_over).collect();
+        let left: Vec<Vec<f32>> = frames.par_chunks(LANES).map(left_over).collect();
         let left = left.concat();
         let left = faer::MatRef::from_row_major_slice(&left, frames.len(), columns);
         cross +=
@@ -110,10 +112,11 @@ fn regress(
                 * left;
     }
     // The ridge keeps a control that barely moved from being given a huge shape.
-    let covariance = Mat::from_fn(read.len(), read.len(), |a, b| {
-        let ridge = if a == b { settings.least_control_spread.powi(2) + 1e-9 } else { 0.0 };
-        f64::from(mean((0..frames.len()).map(|frame| input(frame, a) * input(frame, b))) + ridge)
-    });
+    let centred = Mat::from_fn(frames.len(), read.len(), |frame, i| f64::from(input(frame, i)));
+    let mut covariance = centred.transpose() * &centred * faer::Scale(f64::from(count).recip());
+    for i in 0..read.len() {
+        covariance[(i, i)] += f64::from(settings.least_control_spread.powi(2)) + 1e-9;
+    }
     let moved = Mat::from_fn(read.len(), columns, |i, column| f64::from(cross[(i, column)]));
 
     // With covariance = L Lᵀ, the best few shapes are the leading directions of L⁻¹ moved.

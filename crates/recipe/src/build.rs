@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use alive_correction::{DeviceChoice, Processor};
+
 use crate::decisions::Decisions;
-use crate::plan::{Job, Plan};
+use crate::plan::{Job, Plan, Task};
 use crate::{Creator, JobState, Result, ReviewState, Step, Verdict, promote, steps};
 
 const NOBODY_LOOKED: &str = "Passed by --trust-gates. Nobody looked.";
@@ -13,6 +15,8 @@ pub struct BuildOptions {
     pub until: Option<Step>,
     /// Pass the reviews, and record that nobody looked.
     pub trust_gates: bool,
+    /// What to train on. It is in no fingerprint: either processor's result stands for the other's.
+    pub device: DeviceChoice,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +32,9 @@ pub enum Event<'a> {
         file: &'a str,
         done_bytes: u64,
         bytes: u64,
+    },
+    TrainingOn {
+        processor: &'a Processor,
     },
     /// A training run goes on from where an earlier build was stopped.
     Resumed {
@@ -66,6 +73,11 @@ fn run_jobs(
 ) -> Result<Outcome> {
     let last = options.until.unwrap_or(Step::Mouth);
     plan.check_reaches(last)?;
+    let trains = last >= Step::Train && plan.state(plan.job(Task::Train)) != JobState::Done;
+    if trains && options.device == DeviceChoice::Gpu {
+        // Now, and not after the steps before training.
+        Processor::choose(options.device)?;
+    }
     let gates = plan.gates();
     for job in plan.jobs.iter().filter(|job| job.step <= last) {
         for gate in gates.iter().filter(|gate| gate.holds <= job.step) {
@@ -78,7 +90,7 @@ fn run_jobs(
             plan.project.save_split()?;
         }
         if plan.state(job) != JobState::Done {
-            run_job(plan, job, observer)?;
+            run_job(plan, job, options.device, observer)?;
         }
         for gate in gates.iter().filter(|gate| options.trust_gates && gate.task == job.task) {
             if !matches!(gate.state(decisions), ReviewState::Decided(_)) {
@@ -96,10 +108,12 @@ fn run_jobs(
     Ok(Outcome::Done)
 }
 
-fn run_job(plan: &Plan, job: &Job, observer: Observer) -> Result<()> {
+fn run_job(plan: &Plan, job: &Job, device: DeviceChoice, observer: Observer) -> Result<()> {
     let (name, started) = (job.to_string(), Instant::now());
     observer(Event::Started { job: &name });
-    job.run(|out, scratch| steps::run(job.task, &steps::Work { plan, out, scratch, observer }))?;
+    job.run(|out, scratch| {
+        steps::run(job.task, &steps::Work { plan, out, scratch, device, observer })
+    })?;
     // Checking the new files also puts their hashes in the cache.
     plan.require(job)?;
     observer(Event::Finished { job: &name, took: started.elapsed() });

@@ -4,6 +4,7 @@
 
 mod build;
 mod cache;
+mod ceiling_bench;
 mod checkpoint;
 mod decisions;
 mod disk;
@@ -26,8 +27,10 @@ mod status;
 mod steps;
 mod workspace;
 
+pub use alive_correction::{DeviceChoice, Processor};
 pub use build::{BuildOptions, Event, Observer, Outcome, build};
 pub use cache::JobState;
+pub use ceiling_bench::{CeilingFigures, time_ceiling};
 pub use decisions::Verdict;
 pub use error::{Error, Result};
 pub use inspect::{Findings, inspect};

@@ -17,6 +17,10 @@ impl Root {
         Self(folder.unwrap_or_default())
     }
 
+    pub fn folder(&self) -> &Path {
+        if self.0.as_os_str().is_empty() { Path::new(".") } else { &self.0 }
+    }
+
     pub fn creator(&self, name: Name) -> Creator {
         Creator { root: self.0.clone(), name }
     }

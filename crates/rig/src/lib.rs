@@ -5,11 +5,14 @@ mod control;
 mod error;
 mod evaluate;
 mod face;
+pub mod fast;
+mod flat;
 mod gltf_file;
 pub mod metahuman;
 mod parts;
 mod rig;
 mod skeleton;
+mod sparse;
 mod store;
 #[cfg(test)]
 mod test_rig;
@@ -19,11 +22,13 @@ pub use control::{Control, Role};
 pub use error::{InvalidRig, RigError};
 pub use evaluate::Pose;
 pub use face::{ExtraShapes, Face, FacePose};
+pub use flat::{FlatFace, FlatJoint, Term};
 pub use gltf_file::{gltf_buffer_files, load_gltf};
 pub use parts::{
     BlendShape, GuiCurve, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Piece, Product,
     RigParts,
 };
 pub use rig::Rig;
+pub use sparse::Sparse;
 pub use store::{RIG_FILES, SHAPES_FILE};
 pub use wiring::{Mapping, Wiring, names_given};

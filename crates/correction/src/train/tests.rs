@@ -1,9 +1,11 @@
+use std::ops::Range;
+
 use alive_fit::Probe;
 use alive_speech::Heard;
 
 use super::*;
-use crate::test_face::{LOSS, lips, targets};
-use crate::{CpuLoss, NetworkSettings, SolvedFrame};
+use crate::test_face::{LOSS, assert_close, gpu, lips, targets};
+use crate::{NetworkSettings, SolvedFrame};
 
 fn jaw(seconds: f64) -> f32 {
     (0.5 + 0.25 * (7.0 * seconds).sin() + 0.2 * (11.3 * seconds).sin()) as f32
@@ -63,53 +65,95 @@ fn validate(correction: &Correction) -> f32 {
         / 100.0
 }
 
+fn with_course(test: impl FnOnce(Course)) {
+    let (probe, heard) = (lips(), heard());
+    let lessons = &[lesson(&heard, &probe)];
+    let untrained = &untrained(&probe, lessons);
+    let loss = &LossTables::new(&probe, untrained.driven(), &LOSS);
+    test(Course { untrained, lessons, loss, settings: &settings(), processor: &Processor::Cpu });
+}
+
+fn advance(trainer: &mut Trainer) {
+    trainer.advance(|| (), |now| Ok::<_, CorrectionError>(validate(now))).unwrap();
+}
+
 #[test]
 fn a_run_starts_as_the_scaled_driver_learns_and_resumes_exactly() {
-    let (probe, heard, settings) = (lips(), heard(), settings());
-    let (lessons, loss) = ([lesson(&heard, &probe)], CpuLoss::new(&probe, &LOSS));
-    let start = || Trainer::new(&untrained(&probe, &lessons), &lessons, &loss, &settings, 1);
-    let mut whole = start();
-    // All that the best gain and offset leave is the second sine, whose mean size is 0.127.
-    assert!((validate(whole.result().0) + 0.127).abs() < 0.01);
+    with_course(|course| {
+        let [mut whole, mut resumed] = [(); 2].map(|()| Trainer::new(course, 1).unwrap());
+        // All that the best gain and offset leave is the second sine, whose mean size is 0.127.
+        assert!((validate(whole.result().0) + 0.127).abs() < 0.01);
 
-    let folder = tempfile::tempdir().unwrap();
-    whole.advance(|| (), |now| Ok::<_, ()>(validate(now))).unwrap();
-    whole.save(&folder.path().join("state.npz")).unwrap();
-    whole.advance(|| (), |now| Ok::<_, ()>(validate(now))).unwrap();
-    let mut resumed = start().resumed(&folder.path().join("state.npz")).unwrap();
-    resumed.advance(|| (), |now| Ok::<_, ()>(validate(now))).unwrap();
-    assert_eq!(resumed.result(), whole.result());
-    let correction = whole.result().0;
-    assert!(validate(correction) > -0.02, "{:?}", whole.result().1);
+        let folder = tempfile::tempdir().unwrap();
+        advance(&mut whole);
+        whole.save(&folder.path().join("state.npz")).unwrap();
+        advance(&mut whole);
+        resumed.resume(&folder.path().join("state.npz")).unwrap();
+        advance(&mut resumed);
+        assert_eq!(resumed.result(), whole.result());
+        let correction = whole.result().0;
+        assert!(validate(correction) > -0.02, "{:?}", whole.result().1);
 
-    correction.save(folder.path()).unwrap();
-    assert_eq!(&Correction::load(folder.path(), probe.face.rig().controls()).unwrap(), correction);
+        correction.save(folder.path()).unwrap();
+        assert_eq!(&Correction::load(folder.path(), &correction.controls).unwrap(), correction);
 
-    // Blocks change at 60 s, and a frame alone is a block of its own.
-    let across = times(1790..1810);
-    for (together, time) in correction.controls_at(&heard, &across).iter().zip(across) {
-        assert!((together[0] - correction.controls_at(&heard, &[time])[0][0]).abs() < 1e-5);
-    }
+        // Blocks change at 60 s, and a frame alone is a block of its own.
+        let (heard, across) = (heard(), times(1790..1810));
+        for (together, time) in correction.controls_at(&heard, &across).iter().zip(across) {
+            assert!((together[0] - correction.controls_at(&heard, &[time])[0][0]).abs() < 1e-5);
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
+fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
+    with_course(|course| {
+        let (folder, processor) = (tempfile::tempdir().unwrap(), &gpu());
+        let mut on_gpu = Trainer::new(Course { processor, ..course }, 1).unwrap();
+        advance(&mut on_gpu);
+        assert!(validate(on_gpu.result().0) > -0.05, "{:?}", on_gpu.result().1);
+
+        on_gpu.save(&folder.path().join("state.npz")).unwrap();
+        let mut on_cpu = Trainer::new(course, 1).unwrap();
+        on_cpu.resume(&folder.path().join("state.npz")).unwrap();
+        let [found, expected] = [on_gpu, on_cpu].map(|mut trainer| {
+            let (loss, gradient) = trainer.loss_and_gradient(100);
+            [loss, gradient].map(|tensor| values(tensor).unwrap())
+        });
+        assert_close(&found[0], &expected[0], 1e-4);
+        assert_close(&found[1], &expected[1], 1e-4);
+    });
 }
 
 #[test]
 fn the_gradient_by_the_networks_output_matches_finite_differences_and_revives_a_clamped_control() {
-    let (probe, heard) = (lips(), heard());
-    let (lessons, loss) = ([lesson(&heard, &probe)], CpuLoss::new(&probe, &LOSS));
-    let correction = untrained(&probe, &lessons);
-    let window = Window { lesson: &lessons[0], rows: 10..18, frames: 6..10 };
-    let changes: Vec<f32> =
-        (0..16).map(|i| if i % 2 == 0 { 0.1 * (i as f32).sin() } else { 5.0 }).collect();
-    let (_, gradient) = window.loss(&correction, &loss, &changes);
-    for (index, found) in gradient.into_iter().enumerate() {
-        let moved = |step: f32| {
-            let mut changes = changes.clone();
-            changes[index] += step;
-            window.loss(&correction, &loss, &changes).0
+    with_course(|Course { untrained, lessons, loss, processor, .. }| {
+        let mut head = Head::new(untrained, loss.on(processor, 0).unwrap(), &processor.device());
+        let windows = [(10..18, 6..10), (20..28, 12..16)].map(|(rows, frames)| Window {
+            lesson: &lessons[0],
+            rows,
+            frames,
+        });
+        let mut at = |changes: Vec<f32>| {
+            let changes =
+                Tensor::from_inner(tensor(changes, [2, 8, 2], &processor.device())).require_grad();
+            let loss = head.loss(untrained, &windows, changes.clone());
+            let gradient = changes.grad(&loss.tangent.backward()).unwrap();
+            (values(loss.millimetres).unwrap()[0], values(gradient).unwrap())
         };
-        let expected = (moved(4e-3) - moved(-4e-3)) / 8e-3;
-        assert!((found - expected).abs() < 0.01, "{index}: {found} for {expected}");
-    }
-    let (_, far_below) = window.loss(&correction, &loss, &[-50.0; 16]);
-    assert!(far_below[0] < -1.0, "{far_below:?}");
+        let changes: Vec<f32> =
+            (0..32).map(|i| if i % 2 == 0 { 0.1 * (i as f32).sin() } else { 5.0 }).collect();
+        for (index, found) in at(changes.clone()).1.into_iter().enumerate() {
+            let mut moved = |step: f32| {
+                let mut changes = changes.clone();
+                changes[index] += step;
+                at(changes).0
+            };
+            let expected = (moved(4e-3) - moved(-4e-3)) / 8e-3;
+            assert!((found - expected).abs() < 0.002, "{index}: {found} for {expected}");
+        }
+        let far_below = at(vec![-50.0; 32]).1;
+        assert!(far_below[0] < -0.1, "{far_below:?}");
+    });
 }

@@ -103,9 +103,7 @@ impl Plan {
         let ceiling = |face: &Face| {
             let few = cover.probe(face, settings.points);
             let solver = Solver::new(&few.face, few.scored_points(), settings);
-            let solve = |clip: &&PlacedClip| {
-                Ok(solver.solve_run(self.displacements(clip)?.iter().map(|f| few.target(f))))
-            };
+            let solve = |clip: &&PlacedClip| Ok(solver.solve_clip(&self.targets(&few, clip)?));
             let controls = clips.par_iter().map(solve).collect::<Result<ControlRuns>>()?;
             self.score(&cover.probe(face, usize::MAX), Prediction::Posed(&controls), &clips)
         };

@@ -11,6 +11,7 @@ mod train;
 
 use std::path::Path;
 
+use alive_correction::DeviceChoice;
 pub(crate) use driver::{WIRING, driver_error, relay, wired};
 pub(crate) use identity::{IDENTITY_PICTURE, THEIR_DNA};
 pub(crate) use lag::TIMING_PICTURE;
@@ -30,6 +31,7 @@ pub(crate) struct Work<'a> {
     pub out: &'a Path,
     /// Where it may keep what it needs to resume. The folder need not exist yet.
     pub scratch: &'a Path,
+    pub device: DeviceChoice,
     pub observer: Observer<'a>,
 }
 

@@ -54,6 +54,11 @@ impl Plan {
         Ok(NpzReader::open(&self.file(Task::Targets, &file_name(clip)))?.point_sets(ARRAY)?)
     }
 
+    /// Where the probe's scored points belong in each frame.
+    pub fn targets(&self, probe: &Probe, clip: &PlacedClip) -> Result<Motion> {
+        Ok(self.displacements(clip)?.iter().map(|frame| probe.target(frame)).collect())
+    }
+
     pub fn average_displacement(&self) -> Result<Vec<Vec3>> {
         Ok(NpzReader::open(&self.file(Task::Targets, AVERAGE))?.point_sets(ARRAY)?.concat())
     }

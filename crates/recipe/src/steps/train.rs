@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use alive_correction::{Correction, CpuLoss, Lesson, Milestone, SolvedFrame, Targets, Trainer};
+use alive_correction::{
+    Correction, Course, Lesson, LossTables, Milestone, Processor, SolvedFrame, Targets, Trainer,
+};
 use alive_fit::{
     ControlRuns, Cover, MouthCheck, MouthShape, Part, Prediction, Probe, Score, check_mouth,
 };
@@ -46,6 +48,8 @@ impl Runs {
 pub(super) fn run(work: &Work) -> Result<()> {
     let (plan, project) = (work.plan, &work.plan.project);
     let settings = &project.profile.settings;
+    let processor = Processor::choose(work.device)?;
+    (work.observer)(Event::TrainingOn { processor: &processor });
     let (face, cover) = (plan.face()?, plan.cover()?);
     plan.driver()?;
     let wiring = plan.wiring_of(0, face.rig())?;
@@ -66,7 +70,14 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let lessons =
         project.clips_in(Part::Train).par_iter().map(lesson).collect::<Result<Vec<_>>>()?;
     let untrained = untrained(plan, &few, &wiring, &sounds, &lessons)?;
-    let loss = CpuLoss::new(&few, &settings.loss);
+    let loss = LossTables::new(&few, untrained.driven(), &settings.loss);
+    let course = Course {
+        untrained: &untrained,
+        lessons: &lessons,
+        loss: &loss,
+        settings: &settings.train,
+        processor: &processor,
+    };
 
     let held_out = project.clips_in(Part::Val);
     let done = AtomicUsize::new(0);
@@ -78,10 +89,9 @@ pub(super) fn run(work: &Work) -> Result<()> {
     };
     let train = |&seed: &u32| -> Result<Run> {
         let state = work.scratch.join(format!("seed{seed}.npz"));
-        let fresh = || Trainer::new(&untrained, &lessons, &loss, &settings.train, seed);
+        let mut trainer = Trainer::new(course, seed)?;
         // A state that cannot be read only costs the time to get there again.
-        let mut trainer = fresh().resumed(&state).unwrap_or_else(|_| fresh());
-        if trainer.steps_done() > 0 {
+        if trainer.resume(&state).is_ok() {
             (work.observer)(Event::Resumed { seed, step: trainer.steps_done() });
             count(trainer.steps_done());
         }

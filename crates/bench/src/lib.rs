@@ -1,0 +1,22 @@
+//! Benchmarks of the rig's kernel and of a whole build. They measure, and judge nothing.
+
+mod build;
+mod memory;
+mod rig;
+
+use std::path::PathBuf;
+
+pub use build::{BuildFigures, Footage, JobFigures, time_build};
+pub use rig::{RigFigures, time_rig};
+
+#[derive(Debug, thiserror::Error)]
+pub enum BenchError {
+    #[error("{}: {cause}. Check its permissions and the free disk space", path.display())]
+    Io { path: PathBuf, cause: std::io::Error },
+    #[error(transparent)]
+    Correction(#[from] alive_correction::CorrectionError),
+    #[error(transparent)]
+    Demo(#[from] alive_demo::DemoError),
+    #[error(transparent)]
+    Recipe(#[from] alive_recipe::Error),
+}

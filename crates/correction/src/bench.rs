@@ -1,0 +1,32 @@
+//! The loss alone, for timing.
+
+use burn::tensor::Tensor;
+
+use crate::loss::FaceLoss;
+use crate::processor::{tensor, values};
+use crate::{CorrectionError, LossTables, Processor, Targets};
+
+/// One batch, whose controls and targets are already on the processor.
+pub struct LossBench<'a> {
+    loss: Box<dyn FaceLoss + 'a>,
+    controls: Tensor<2>,
+}
+
+impl<'a> LossBench<'a> {
+    pub fn new(
+        tables: &'a LossTables,
+        processor: &Processor,
+        targets: &Targets,
+        controls: &[Vec<f32>],
+    ) -> Result<Self, CorrectionError> {
+        let mut loss = tables.on(processor, controls.len())?;
+        loss.aim(&Vec::from_iter(targets.frames(0..controls.len())));
+        let size = [controls.len(), controls[0].len()];
+        Ok(Self { loss, controls: tensor(controls.concat(), size, &processor.device()) })
+    }
+
+    /// Goes forward and back, and waits for the gradient by the controls, frame after frame.
+    pub fn gradient(&mut self) -> Result<Vec<f32>, CorrectionError> {
+        values(self.loss.loss(self.controls.clone()).1)
+    }
+}

@@ -1,0 +1,103 @@
+//! Running our own WGSL on burn's device, between burn's own kernels.
+
+use std::sync::Arc;
+
+use burn::backend::Wgpu;
+use burn::backend::wgpu::{
+    CubeDim, CubeTensor, KernelSource, SourceKernel, SourceTemplate, into_contiguous,
+};
+use burn::tensor::{Bytes, Tensor};
+use cubecl::client::Client;
+use cubecl::prelude::{CubeCount, KernelId};
+use cubecl::server::{Handle, KernelArguments};
+
+use crate::CorrectionError;
+use crate::processor::Gpu;
+
+pub(super) const GROUP_THREADS: usize = 256;
+/// Under the 65,535 that every adapter allows in one dimension.
+const GROUPS_IN_A_ROW: usize = 1 << 15;
+
+/// A WGSL program with its constants filled in.
+#[derive(Clone)]
+pub(super) struct Kernel {
+    text: Arc<str>,
+    /// Of the text, which is too long to compare at each launch.
+    hash: u64,
+    groups: usize,
+}
+
+impl Kernel {
+    pub fn new(parts: &[&str], threads: usize) -> Self {
+        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+        let sizes = format!(
+            "const GROUP_THREADS = {GROUP_THREADS}u;\nconst GROUPS_IN_A_ROW = {GROUPS_IN_A_ROW}u;\n"
+        );
+        let text = sizes + include_str!("thread.wgsl") + &parts.concat();
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&text);
+        Self { text: text.into(), hash, groups: threads.div_ceil(GROUP_THREADS).max(1) }
+    }
+}
+
+impl KernelSource for Kernel {
+    fn source(&self) -> SourceTemplate {
+        SourceTemplate::new(&*self.text)
+    }
+
+    fn id(&self) -> KernelId {
+        KernelId::new::<Self>().info(self.hash)
+    }
+
+    fn lang(&self) -> &'static str {
+        "wgsl"
+    }
+}
+
+/// Makes buffers within an adapter's limit, and starts kernels on them.
+pub(super) struct Queue {
+    pub gpu: Gpu,
+    client: Client,
+}
+
+impl Queue {
+    pub fn new(gpu: &Gpu) -> Self {
+        let client = primitive(Tensor::<1>::empty([1], &gpu.device)).client;
+        Self { gpu: gpu.clone(), client }
+    }
+
+    /// Floats go in as their bits.
+    pub fn table(&self, mut words: Vec<u32>) -> Result<Handle, CorrectionError> {
+        // A buffer must hold at least one of its widest element.
+        words.resize(words.len().next_multiple_of(4).max(4), 0);
+        self.gpu.check_room("the rig's table", words.len())?;
+        Ok(self.client.create(Bytes::from_elems(words)))
+    }
+
+    pub fn upload(&self, values: Vec<f32>) -> Handle {
+        self.client.create(Bytes::from_elems(values))
+    }
+
+    pub fn scratch(&self, floats: usize) -> Handle {
+        self.client.empty(4 * floats)
+    }
+
+    /// With `buffers` in the order of the kernel's bindings, of which it must use every one.
+    pub fn run(&self, kernel: &Kernel, buffers: &[&Handle]) {
+        let [x, y] = [kernel.groups.min(GROUPS_IN_A_ROW), kernel.groups.div_ceil(GROUPS_IN_A_ROW)];
+        let buffers = buffers.iter().map(|&handle| handle.clone().binding()).collect();
+        self.client.launch(
+            Box::new(SourceKernel::new(kernel.clone(), CubeDim::new_1d(GROUP_THREADS as u32))),
+            CubeCount::Static(x as u32, y as u32, 1),
+            KernelArguments::new().with_buffers(buffers),
+        );
+    }
+}
+
+/// The tensor's own memory: what a kernel writes there, the tensor holds.
+pub(super) fn buffer(tensor: &Tensor<1>) -> Handle {
+    primitive(tensor.clone()).handle
+}
+
+fn primitive(tensor: Tensor<1>) -> CubeTensor {
+    into_contiguous(tensor.try_into_primitive::<Wgpu>().expect("the tensor is on the GPU"))
+}

@@ -1,0 +1,51 @@
+//! A sparse matrix on the GPU, which multiplies buffers of one width.
+
+use alive_rig::Sparse;
+use cubecl::server::Handle;
+
+use super::kernel::{Kernel, Queue};
+use crate::CorrectionError;
+
+/// Entries of a row that one thread should sum, at most, before more threads share the row.
+const ENTRIES_FOR_A_THREAD: usize = 64;
+const MOST_PARTS: usize = 32;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Output {
+    Replaced,
+    AddedTo,
+}
+
+pub(super) struct Product {
+    kernel: Kernel,
+    starts: Handle,
+    entries: Handle,
+}
+
+impl Product {
+    /// `width` is a multiple of 4.
+    pub fn new(
+        queue: &Queue,
+        matrix: &Sparse,
+        width: usize,
+        output: Output,
+    ) -> Result<Self, CorrectionError> {
+        let longest = (0..matrix.rows()).map(|row| matrix.row(row).len()).max().unwrap_or(0);
+        let parts = (longest / ENTRIES_FOR_A_THREAD).next_power_of_two().min(MOST_PARTS);
+        let (rows, quads, adds) = (matrix.rows(), width / 4, output == Output::AddedTo);
+        let constants = format!(
+            "const ROWS = {rows}u;\nconst QUADS = {quads}u;\nconst PARTS = {parts}u;\nconst ADDS = {adds};\n"
+        );
+        let entries =
+            matrix.entries().iter().flat_map(|&(column, value)| [column, value.to_bits()]);
+        Ok(Self {
+            kernel: Kernel::new(&[&constants, include_str!("product.wgsl")], rows * quads * parts),
+            starts: queue.table(matrix.starts().into())?,
+            entries: queue.table(entries.collect())?,
+        })
+    }
+
+    pub fn run(&self, queue: &Queue, input: &Handle, output: &Handle) {
+        queue.run(&self.kernel, &[&self.starts, &self.entries, input, output]);
+    }
+}

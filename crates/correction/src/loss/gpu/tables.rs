@@ -1,0 +1,118 @@
+//! The face and the targets in the layouts that the WGSL files describe.
+
+use alive_rig::FlatFace;
+
+use super::super::*;
+
+/// A frame's goal starts with its number in the batch and its [`Terms`]; its points follow.
+const GOAL_HEAD: usize = 3 + 2 * GAPS;
+
+impl LossTables {
+    fn goal_floats(&self) -> usize {
+        GOAL_HEAD + 3 * self.scored_points()
+    }
+
+    pub(super) fn wgsl_constants(&self, width: usize) -> String {
+        let whole = [
+            ("WIDTH", width),
+            ("CONTROLS", self.face.controls),
+            ("TERMS", self.face.terms.len()),
+            ("JOINTS", self.face.joints.len()),
+            ("POINTS", self.face.points()),
+            ("GAP_POINTS", GAP_POINTS),
+            ("POINTS_OF_A_GAP", POINTS_OF_A_GAP),
+            ("GOAL_FRAME", 0),
+            ("GOAL_POSITION", 1),
+            ("GOAL_VELOCITY", 2),
+            ("GOAL_GAP_WEIGHTS", 3),
+            ("GOAL_GAPS", 3 + GAPS),
+            ("GOAL_POINTS", GOAL_HEAD),
+            ("GOAL_FLOATS", self.goal_floats()),
+        ];
+        let real = [("MM_PER_METRE", MM_PER_METRE), ("SOFTENING", SOFTENING_MM / MM_PER_METRE)];
+        whole.map(|(name, value)| format!("const {name} = {value}u;\n")).concat()
+            + &real.map(|(name, value)| format!("const {name} = {value:e}f;\n")).concat()
+    }
+
+    /// A lane with no frame has the number -1, and no weights.
+    pub(super) fn goal(&self, frames: &[Frame], block: Range<usize>, width: usize) -> Vec<f32> {
+        let mut goal = Vec::with_capacity(width * self.goal_floats());
+        for frame in block.clone() {
+            let Terms { position, velocity, gap_weights, gaps } = self.terms(frames, &block, frame);
+            goal.extend([frame as f32, position, velocity].iter().chain(&gap_weights).chain(&gaps));
+            goal.extend(frames[frame].points.iter().flat_map(Vec3::to_array));
+        }
+        for lane in block.len()..width {
+            goal.push(-1.0);
+            goal.resize((lane + 1) * self.goal_floats(), 0.0);
+        }
+        goal
+    }
+}
+
+/// Records of one length, followed by the lists that they point to.
+struct Table {
+    records: Vec<u32>,
+    lists: Vec<u32>,
+    lists_start: usize,
+}
+
+impl Table {
+    fn new(record_words: usize) -> Self {
+        Self { records: Vec::new(), lists: Vec::new(), lists_start: record_words }
+    }
+
+    /// Adds the list's start and end to the record, and returns its start.
+    fn list(&mut self, words: &[u32]) -> u32 {
+        let start = (self.lists_start + self.lists.len()) as u32;
+        self.records.extend([start, start + words.len() as u32]);
+        self.lists.extend(words);
+        start
+    }
+
+    fn floats(&mut self, values: &[f32]) {
+        self.records.extend(values.iter().map(|value| value.to_bits()));
+    }
+
+    fn words(self) -> Vec<u32> {
+        assert_eq!(self.records.len(), self.lists_start, "the records' length was given");
+        [self.records, self.lists].concat()
+    }
+}
+
+pub(super) fn terms(face: &FlatFace) -> Vec<u32> {
+    let mut table = Table::new(6 * face.terms.len() + 2 * face.controls);
+    let mut uses = vec![Vec::new(); face.controls];
+    for (number, term) in (0..).zip(&face.terms) {
+        for (factor, &control) in (table.list(&term.controls)..).zip(&term.controls) {
+            uses[control as usize].extend([number, factor]);
+        }
+        table.floats(&[term.gain, term.low, term.high, term.cap]);
+    }
+    uses.iter().for_each(|pairs| _ = table.list(pairs));
+    table.words()
+}
+
+pub(super) fn joints(face: &FlatFace) -> Vec<u32> {
+    let mut children = vec![Vec::new(); face.joints.len()];
+    (0..)
+        .zip(&face.joints)
+        .for_each(|(number, joint)| children[joint.parent as usize].push(number));
+    let mut table = Table::new(36 * face.joints.len());
+    for (joint, children) in face.joints.iter().zip(children) {
+        table.records.push(joint.parent);
+        table.list(&children);
+        table.records.extend(joint.rows);
+        table.floats(&joint.rotation.to_cols_array());
+        table.floats(&joint.translation.to_array());
+        table.floats(&joint.unbind.to_cols_array());
+    }
+    table.words()
+}
+
+/// The joints of each depth from the deepest up, without the first joint, which never moves.
+pub(super) fn levels(face: &FlatFace) -> impl Iterator<Item = Range<usize>> {
+    let start = |depth: u32| face.joints.partition_point(|joint| joint.depth < depth);
+    let deepest = face.joints.last().map_or(0, |joint| joint.depth);
+    (1..=deepest).rev().map(move |depth| start(depth)..start(depth + 1))
+}

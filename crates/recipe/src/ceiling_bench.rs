@@ -1,0 +1,65 @@
+//! The ceiling's solver against plain gradient descent, on a creator's validation clips.
+
+use std::time::Instant;
+
+use alive_fit::{ControlRuns, Motion, Part, Prediction, Solver};
+use alive_rig::Face;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::plan::{Plan, Task};
+use crate::{Creator, Result};
+
+/// Whole clips are taken until they hold this many, since gradient descent is slow.
+const FRAMES: usize = 400;
+const GRADIENT_STEPS: i32 = 400;
+
+#[derive(Debug, Serialize)]
+pub struct CeilingFigures {
+    pub with_shapes: bool,
+    pub frames: usize,
+    pub score: f32,
+    pub gradient_steps: i32,
+    pub gradient_score: f32,
+    /// The solver's time with its Hessian, over that of one gradient step on the same points.
+    pub cost_in_gradient_steps: f64,
+}
+
+/// Without the extra shapes, and then with them.
+pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
+    let plan = Plan::open(creator)?;
+    for task in [Task::Ceiling, Task::Targets, Task::Identity] {
+        plan.require(plan.job(task))?;
+    }
+    let (face, cover, settings) =
+        (plan.face()?, plan.cover()?, &plan.project.profile.settings.ceiling);
+    let (mut clips, mut frames) = (plan.project.clips_in(Part::Val), 0);
+    clips.retain(|placed| {
+        let is_needed = frames < FRAMES;
+        frames += if is_needed { placed.clip.frames.len() } else { 0 };
+        is_needed
+    });
+    let compare = |face: &Face, with_shapes: bool| -> Result<CeilingFigures> {
+        let (few, all) = (cover.probe(face, settings.points), cover.probe(face, usize::MAX));
+        let targets: Vec<Motion> =
+            clips.iter().map(|clip| plan.targets(&few, clip)).collect::<Result<_>>()?;
+        let start = Instant::now();
+        let solver = Solver::new(&few.face, few.scored_points(), settings);
+        let own: ControlRuns = targets.par_iter().map(|clip| solver.solve_clip(clip)).collect();
+        let (own_time, start) = (start.elapsed(), Instant::now());
+        let slow: ControlRuns = targets
+            .par_iter()
+            .map(|clip| solver.solve_by_gradient_steps(clip, GRADIENT_STEPS))
+            .collect();
+        let share = own_time.div_duration_f64(start.elapsed());
+        Ok(CeilingFigures {
+            with_shapes,
+            frames,
+            score: plan.score(&all, Prediction::Posed(&own), &clips)?.face,
+            gradient_steps: GRADIENT_STEPS,
+            gradient_score: plan.score(&all, Prediction::Posed(&slow), &clips)?.face,
+            cost_in_gradient_steps: share * f64::from(GRADIENT_STEPS),
+        })
+    };
+    Ok([compare(&Face::plain(face.rig().clone()), false)?, compare(&face, true)?])
+}
