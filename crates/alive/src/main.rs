@@ -19,6 +19,13 @@ use clap::Parser;
 const WAITING_FOR_A_PERSON: u8 = 3;
 
 fn main() -> ExitCode {
+    // With no desktop, Mesa's layer that orders GPUs prints errors about not finding one.
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        #[expect(unsafe_code, reason = "sound, since no other thread has started yet")]
+        unsafe {
+            std::env::set_var("NODEVICE_SELECT", "1");
+        }
+    }
     match commands::run(arguments::Arguments::parse()) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::WaitingForAPerson) => ExitCode::from(WAITING_FOR_A_PERSON),

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use glam::Vec3;
 use ndarray::{Array2, ArrayD, IxDyn, ShapeBuilder};
 use npyz::npz::NpzArchive;
-use npyz::{DType, NpyFile, Order, TypeChar};
+use npyz::{DType, Endianness, NpyFile, Order, TypeChar};
 
 use crate::{ArrayError, Fault};
 
 /// A type that stored numbers of any width are converted to.
-pub trait Number: Copy {
+pub trait Number: Copy + Default {
     /// What such numbers are called in a message.
     const KIND: &'static str;
     fn convert(value: f64) -> Option<Self>;
@@ -186,6 +186,7 @@ fn convert<T: Number, R: Read>(
     let DType::Plain(stored) = file.dtype() else { return Err(wrong_values()) };
     let values = match (stored.type_char(), stored.size_field()) {
         (TypeChar::Float, 2) => values(file, half::f16::to_f64),
+        (TypeChar::Float, 4) if stored.endianness() == Endianness::Little => floats(file),
         (TypeChar::Float, 4) => values(file, <f32 as Into<f64>>::into),
         (TypeChar::Float, 8) => values(file, |value: f64| value),
         (TypeChar::Int, 1) => values(file, <i8 as Into<f64>>::into),
@@ -219,4 +220,23 @@ fn values<S: npyz::Deserialize, T: Number>(
     // A zip entry's checksum is only compared once its end has been read.
     std::io::copy(&mut reader, &mut std::io::sink()).map_err(damaged)?;
     Ok(Some(values))
+}
+
+/// As [`values`], a block at a time, for the type that tracks and caches have gigabytes of.
+fn floats<T: Number>(file: NpyFile<impl Read>) -> Result<Option<Vec<T>>, Fault> {
+    let (count, mut reader) = (file.len(), file.into_inner());
+    let (mut values, mut block) =
+        (Vec::with_capacity(count.min(1 << 24) as usize), vec![0; 1 << 16]);
+    let mut all_fit = true;
+    while (values.len() as u64) < count {
+        let bytes = 4 * (count - values.len() as u64).min(block.len() as u64 / 4) as usize;
+        reader.read_exact(&mut block[..bytes]).map_err(damaged)?;
+        values.extend(block[..bytes].as_chunks().0.iter().map(|&bytes| {
+            let value = T::convert(f32::from_le_bytes(bytes).into());
+            all_fit &= value.is_some();
+            value.unwrap_or_default()
+        }));
+    }
+    std::io::copy(&mut reader, &mut std::io::sink()).map_err(damaged)?;
+    Ok(all_fit.then_some(values))
 }

@@ -15,7 +15,7 @@ use crate::BenchError;
 
 const SCORED: usize = 14_120;
 const FRAMES: usize = 120;
-const LEAST_REPEATS: usize = 7;
+const LEAST_REPEATS: usize = 3;
 const LEAST_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Serialize)]

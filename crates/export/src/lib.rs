@@ -4,6 +4,7 @@ use std::path::Path;
 
 use alive_arrays::{ArrayError, NpzWriter};
 use alive_rig::Face;
+use alive_rig::fast::{FastFace, LANES};
 use rayon::prelude::*;
 
 /// Frames posed at once. Only these are ever in memory, however long the performance.
@@ -45,10 +46,14 @@ impl Performance<'_> {
             &Vec::from_iter(rig.parts().triangles.iter().map(|t| t.map(|corner| corner as i32))),
         )?;
         if with_verts {
+            let face = FastFace::of(self.face);
             let posed =
                 self.controls.chunks(BLOCK_FRAMES).enumerate().flat_map(|(block, controls)| {
                     progress(block * BLOCK_FRAMES);
-                    controls.par_iter().map(|controls| self.face.pose(controls)).collect::<Vec<_>>()
+                    controls
+                        .par_chunks(LANES)
+                        .flat_map_iter(|lanes| face.poses(lanes))
+                        .collect::<Vec<_>>()
                 });
             file.array(
                 "verts",
@@ -77,10 +82,10 @@ mod tests {
 
         performance.write_npz(file.path(), true, |_| ()).unwrap();
         let mut read = NpzReader::open(file.path()).unwrap();
-        assert_eq!(
-            read.point_sets("verts").unwrap(),
-            Vec::from_iter(controls.iter().map(|c| face.pose(c)))
-        );
+        let (verts, plain) =
+            (read.point_sets("verts").unwrap(), controls.iter().map(|c| face.pose(c)));
+        assert_eq!(verts.len(), 150);
+        assert!(verts.concat().iter().zip(plain.flatten()).all(|(a, b)| a.distance(b) < 1e-6));
         assert_eq!(read.flat::<f32>("fps", &[]).unwrap(), [24.0]);
 
         performance.write_npz(file.path(), false, |_| ()).unwrap();

@@ -25,7 +25,7 @@ pub use identity::{Identity, IdentityReport, IdentitySettings, Shaping, reshape}
 pub use lag::{Lag, LagReport, LagSettings, OpeningTrace, Peak, measure_lag};
 pub use moments::{Moment, telling_moments};
 pub use mouth::{Agreement, MouthCheck, check_mouth};
-pub use score::{ControlRuns, Prediction, Score, score};
+pub use score::{ControlRuns, Prediction, Score, face_score, score};
 pub use shapes::{FittedShapes, ShapeSettings, fit_shapes};
 pub use split::{Part, RecordingClips, Split, SplitClip, SplitSettings};
 

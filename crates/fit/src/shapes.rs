@@ -47,13 +47,11 @@ pub fn fit_shapes(
     let few = cover.probe(&plain, ceiling.points);
     let targets: Vec<Motion> =
         runs.iter().map(|run| run.iter().map(|frame| few.target(frame)).collect()).collect();
-    let solve = |face: &Face| -> ControlRuns {
-        Solver::new(face, few.scored_points(), ceiling)
-            .solve_runs(&Vec::from_iter(targets.iter().map(Vec::as_slice)))
-    };
+    let targets = Vec::from_iter(targets.iter().map(Vec::as_slice));
+    let solver = |face: &Face| Solver::new(face, few.scored_points(), ceiling);
     let joined = |rig: &Rig, extra| Face::new(rig.clone(), extra).map_err(|_| FitError::Degenerate);
 
-    let mut controls = solve(&few.face);
+    let mut controls = solver(&few.face).solve_runs(&targets);
     for round in 1..settings.rounds {
         progress(round, settings.rounds + 1);
         let mut extra = regress(&few, runs, &controls, settings).ok_or(FitError::Degenerate)?;
@@ -64,13 +62,14 @@ pub fn fit_shapes(
         for shape in extra.shapes.iter_mut().chain([&mut extra.constant]) {
             shape.resize(few.face.rig().rest().len(), Vec3::ZERO);
         }
-        controls = solve(&joined(few.face.rig(), extra)?);
+        controls = solver(&joined(few.face.rig(), extra)?).refine_runs(&targets, &controls);
     }
     progress(settings.rounds, settings.rounds + 1);
     let extra = regress(&cover.probe(&plain, usize::MAX), runs, &controls, settings)
         .and_then(|extra| over_whole_rig(extra, rig, anatomy, cover));
     let face = joined(rig, extra.ok_or(FitError::Degenerate)?)?;
-    let controls = solve(&cover.probe(&face, ceiling.points).face);
+    let controls =
+        solver(&cover.probe(&face, ceiling.points).face).refine_runs(&targets, &controls);
     Ok(FittedShapes { face, controls })
 }
 

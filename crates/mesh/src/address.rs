@@ -12,11 +12,13 @@ pub struct Address {
 
 impl Address {
     /// The value at this place of a field given at the mesh's points.
+    #[inline]
     pub fn at(&self, field: &[Vec3]) -> Vec3 {
         self.terms().map(|(point, weight)| field[point] * weight).sum()
     }
 
     /// Each corner's point number with its weight.
+    #[inline]
     pub fn terms(&self) -> impl Iterator<Item = (usize, f32)> + use<> {
         self.corners.map(|corner| corner as usize).into_iter().zip(self.weights)
     }

@@ -48,6 +48,7 @@ impl Similarity {
         })
     }
 
+    #[inline]
     pub fn apply(&self, point: Vec3) -> Vec3 {
         self.rotation * point * self.scale + self.shift
     }

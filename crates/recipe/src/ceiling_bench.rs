@@ -21,7 +21,7 @@ pub struct CeilingFigures {
     pub score: f32,
     pub gradient_steps: i32,
     pub gradient_score: f32,
-    /// The solver's time with its Hessian, over that of one gradient step on the same points.
+    /// The solver's time over that of one gradient step on the same points, both without set-up.
     pub cost_in_gradient_steps: f64,
 }
 
@@ -43,8 +43,8 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
         let (few, all) = (cover.probe(face, settings.points), cover.probe(face, usize::MAX));
         let targets: Vec<Motion> =
             clips.iter().map(|clip| plan.targets(&few, clip)).collect::<Result<_>>()?;
-        let start = Instant::now();
         let solver = Solver::new(&few.face, few.scored_points(), settings);
+        let start = Instant::now();
         let own: ControlRuns = targets.par_iter().map(|clip| solver.solve_clip(clip)).collect();
         let (own_time, start) = (start.elapsed(), Instant::now());
         let slow: ControlRuns = targets

@@ -82,11 +82,12 @@ impl TrackedFace {
 
     /// The gap between the lips in each frame.
     pub fn openings(&self, track: &Track) -> Vec<f32> {
-        track
-            .frames
-            .iter()
-            .map(|frame| self.mouth.shape(&self.steadier.steady(frame)).opening())
-            .collect()
+        let gap = |frame: &Vec<Vec3>| {
+            let (removal, mut lips) = (self.steadier.motion_removal(frame), frame.clone());
+            self.mouth.points().for_each(|p| lips[p as usize] = removal.apply(frame[p as usize]));
+            self.mouth.shape(&lips).opening()
+        };
+        track.frames.iter().map(gap).collect()
     }
 
     /// Which way is up for the head in a frame, in the tracker's own axes.

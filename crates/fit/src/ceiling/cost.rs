@@ -1,6 +1,6 @@
 //! What the ceiling minimises: the mean softened miss, and weak pulls to rest and to the last frame.
 
-use alive_rig::fast::{Lanes, PointLanes, TilePoints, Wide3};
+use alive_rig::fast::{LANES, Lanes, PointLanes, TilePoints, Wide3};
 use fearless_simd::prelude::*;
 use fearless_simd::{Simd, dispatch};
 use glam::Vec3;
@@ -38,7 +38,10 @@ impl Goal {
 pub(super) struct Trial {
     pub values: Vec<Lanes>,
     pub cost: Lanes,
-    /// Without the pulls.
+    /// Of the misses: 1 where they cost their square, and less where they cost their length.
+    pub mean_weight: Lanes,
+    /// These two are without the pulls.
+    pub miss_cost: Lanes,
     pub gradient: Vec<Lanes>,
 }
 
@@ -51,41 +54,46 @@ struct Sums {
 impl Trial {
     pub fn new(solver: &Solver) -> Self {
         let values = vec![Lanes::ZERO; solver.ranges.len()];
-        Self { gradient: values.clone(), cost: Lanes::ZERO, values }
+        Self {
+            gradient: values.clone(),
+            cost: Lanes::ZERO,
+            mean_weight: Lanes::ZERO,
+            miss_cost: Lanes::ZERO,
+            values,
+        }
     }
 
-    /// Returns the mean weight of the misses, which is 1 where they cost their square.
-    pub fn evaluate(&mut self, solver: &Solver, goal: &Goal, softening: f32) -> Lanes {
+    pub fn evaluate(&mut self, solver: &Solver, goal: &Goal, softening: f32) {
         let (mut sums, share) = (Sums::default(), softening / solver.scored as f32);
         let mut objective = |first: usize, points: &TilePoints, by_points: &mut TilePoints| {
             let (targets, soft) = (&goal.targets[first..], (softening, share));
             dispatch!(solver.face.level(), simd => sums.add(simd, soft, points, targets, by_points));
         };
         solver.face.gradient(&self.values, &mut objective, &mut self.gradient);
-        self.cost = sums.cost;
+        (self.cost, self.miss_cost, self.mean_weight) = (sums.cost, sums.cost, sums.weight);
         for (values, last) in self.values.iter().zip(&goal.last) {
             for ((cost, value), last) in self.cost.0.iter_mut().zip(values.0).zip(last.0) {
                 *cost +=
                     (goal.to_rest * value * value + goal.to_last * (value - last).powi(2)) / 2.0;
             }
         }
-        sums.weight
     }
 
-    /// The step from `before` times the change in the gradient.
-    pub fn curvature_from(&self, before: &Self, lane: usize) -> f32 {
-        let change = |now: &Lanes, then: &Lanes| now.0[lane] - then.0[lane];
-        let along = |c: usize| {
-            change(&self.values[c], &before.values[c])
-                * change(&self.gradient[c], &before.gradient[c])
-        };
-        (0..self.values.len()).map(along).sum()
-    }
-
-    pub fn take_lane(&mut self, other: &Self, lane: usize) {
-        let own = self.values.iter_mut().chain(&mut self.gradient).chain([&mut self.cost]);
-        let others = other.values.iter().chain(&other.gradient).chain([&other.cost]);
-        own.zip(others).for_each(|(own, other)| own.0[lane] = other.0[lane]);
+    /// Takes each lane in which `other` costs less.
+    pub fn take_where_better(&mut self, other: &Self) {
+        let is_better: [bool; LANES] = std::array::from_fn(|l| other.cost.0[l] < self.cost.0[l]);
+        let own = self.values.iter_mut().chain(&mut self.gradient).chain([
+            &mut self.cost,
+            &mut self.miss_cost,
+            &mut self.mean_weight,
+        ]);
+        for (own, other) in own.zip(other.values.iter().chain(&other.gradient).chain([
+            &other.cost,
+            &other.miss_cost,
+            &other.mean_weight,
+        ])) {
+            own.0 = std::array::from_fn(|l| if is_better[l] { other.0[l] } else { own.0[l] });
+        }
     }
 }
 

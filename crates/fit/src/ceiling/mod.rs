@@ -8,7 +8,7 @@ mod reference;
 #[cfg(test)]
 mod tests;
 
-use alive_rig::fast::{FastFace, LANES, Lanes};
+use alive_rig::fast::{FastFace, LANES};
 use alive_rig::{Face, FlatFace};
 use glam::Vec3;
 use rayon::prelude::*;
@@ -16,14 +16,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ControlRuns, MM};
 use cost::{Goal, Trial};
-use newton::Hessian;
+use newton::{Curvature, hessian_at_rest};
 
 /// Misses larger than this cost their length, as in the score; smaller ones cost its square.
-const SOFTENING: f32 = 0.4 * MM;
-/// So much softening that every miss costs its square.
-const SQUARED: f32 = 1.0;
-/// The most that one step may change the curvature that the next one assumes, as a factor.
-const CURVATURE_STEP: f32 = 3.0;
+const SOFTENING: f32 = 0.3 * MM;
+/// The first steps cover most of the way, and the curvature that they meet is then forgotten.
+const ROUGH_STEPS: usize = 3;
+/// What it learns is forgotten this often after that, since only so many corrections are kept.
+const STEPS_OF_A_MODEL: usize = newton::MOST_CORRECTIONS;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,12 +34,13 @@ pub struct CeilingSettings {
     pub pull_to_last_mm: f32,
 }
 
-/// A box-constrained Newton solver whose Hessian is formed once, at rest.
+/// A box-constrained quasi-Newton solver whose Hessian is formed once, at rest.
 pub struct Solver {
     face: FastFace,
     scored: usize,
     ranges: Vec<(f32, f32)>,
-    hessian: Hessian,
+    /// Row-major, without the pulls.
+    hessian: Vec<f32>,
     to_rest: f32,
     to_last: f32,
     steps: usize,
@@ -53,7 +54,7 @@ impl Solver {
             (Vec::from_iter(0..scored as u32), Vec::from_iter(0..ranges.len()));
         let face = FastFace::new(&FlatFace::new(face, &points, &controls));
         Self {
-            hessian: Hessian::at_rest(&face, &ranges),
+            hessian: hessian_at_rest(&face, &ranges),
             face,
             scored,
             ranges,
@@ -72,20 +73,40 @@ impl Solver {
 
     /// The controls for runs of consecutive frames. No run is empty.
     pub fn solve_runs(&self, runs: &[&[Vec<Vec3>]]) -> ControlRuns {
-        runs.par_chunks(LANES).flat_map_iter(|runs| self.solve_side_by_side(runs)).collect()
+        runs.par_chunks(LANES).flat_map_iter(|runs| self.side_by_side(runs, None)).collect()
     }
 
-    fn solve_side_by_side(&self, runs: &[&[Vec<Vec3>]]) -> ControlRuns {
-        let mut goal = Goal::new(self);
+    /// The same in fewer steps, from the controls that a face much like this one had.
+    pub fn refine_runs(&self, runs: &[&[Vec<Vec3>]], before: &ControlRuns) -> ControlRuns {
+        let blocks = runs.par_chunks(LANES).zip(before.par_chunks(LANES));
+        blocks.flat_map_iter(|(runs, before)| self.side_by_side(runs, Some(before))).collect()
+    }
+
+    fn side_by_side(&self, runs: &[&[Vec<Vec3>]], before: Option<&[Vec<Vec<f32>>]>) -> ControlRuns {
+        let (mut goal, mut curvature) = (Goal::new(self), Curvature::new(self));
         let (mut best, mut trial) = (Trial::new(self), Trial::new(self));
         let mut solved = vec![Vec::new(); runs.len()];
         for frame in 0..runs.iter().map(|run| run.len()).max().unwrap_or(0) {
             goal.aim(runs.iter().map(|run| &run[frame.min(run.len() - 1)][..]));
-            if frame == 0 {
-                // The Hessian is exact for squared misses, so those get close from afar at once.
-                self.descend(&goal, SQUARED, 2, &mut best, &mut trial);
+            for (lane, run) in before.into_iter().flatten().enumerate() {
+                let each = best.values.iter_mut().zip(&run[frame.min(run.len() - 1)]);
+                each.for_each(|(lanes, &value)| lanes.0[lane] = value);
             }
-            self.descend(&goal, SOFTENING, self.steps, &mut best, &mut trial);
+            let steps = match (before, frame) {
+                (Some(_), _) => self.steps.min(ROUGH_STEPS),
+                (None, 0) => self.steps + ROUGH_STEPS,
+                (None, _) => self.steps,
+            };
+            best.evaluate(self, &goal, SOFTENING);
+            for step in 0..steps {
+                if step == 0 || step % STEPS_OF_A_MODEL == ROUGH_STEPS {
+                    curvature.start_at(&best);
+                }
+                curvature.step(&goal, &best, &mut trial.values);
+                trial.evaluate(self, &goal, SOFTENING);
+                curvature.learn(&best, &trial);
+                best.take_where_better(&trial);
+            }
             for lane in (0..runs.len()).filter(|&lane| frame < runs[lane].len()) {
                 solved[lane].push(best.values.iter().map(|value| value.0[lane]).collect());
             }
@@ -93,32 +114,5 @@ impl Solver {
             goal.to_last = self.to_last;
         }
         solved
-    }
-
-    /// Lengths curve less than squares, and the rig bends, so each lane scales the Hessian by the
-    /// curvature that its last step met. A step that raises the cost is taken back.
-    fn descend(
-        &self,
-        goal: &Goal,
-        softening: f32,
-        steps: usize,
-        best: &mut Trial,
-        trial: &mut Trial,
-    ) {
-        let mut scale = best.evaluate(self, goal, softening);
-        for _ in 0..steps {
-            let expected: Lanes =
-                self.hessian.step(&self.ranges, goal, &scale, best, &mut trial.values);
-            trial.evaluate(self, goal, softening);
-            for (lane, scale) in scale.0.iter_mut().enumerate() {
-                if trial.cost.0[lane] <= best.cost.0[lane] {
-                    let met = trial.curvature_from(best, lane) / expected.0[lane];
-                    *scale = met.max(*scale / CURVATURE_STEP).min(*scale * CURVATURE_STEP);
-                    best.take_lane(trial, lane);
-                } else {
-                    *scale *= CURVATURE_STEP;
-                }
-            }
-        }
     }
 }

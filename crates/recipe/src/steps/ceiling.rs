@@ -43,19 +43,24 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let clips = project.clips_in(Part::Train);
     let frames: usize = clips.iter().map(|placed| placed.clip.frames.len()).sum();
     let stride = frames.div_ceil(settings.shapes.frames);
-    let (mut runs, mut places, mut seen) = (Vec::<Motion>::new(), Vec::new(), 0..);
-    for placed in clips {
-        let motion = plan.displacements(placed)?;
-        for (number, (run, count)) in motion.chunks(RUN_FRAMES).zip(&mut seen).enumerate() {
-            if usize::is_multiple_of(count, stride) {
-                places.extend(
-                    (0..run.len())
-                        .map(|i| [placed.number as u32, (number * RUN_FRAMES + i) as u32]),
-                );
-                runs.push(run.into());
+    let runs_in = |placed: &PlacedClip| placed.clip.frames.len().div_ceil(RUN_FRAMES);
+    let sample = |(index, &placed): (usize, &&PlacedClip)| -> Result<Vec<(Motion, Vec<[u32; 2]>)>> {
+        let runs_before: usize = clips[..index].iter().map(|earlier| runs_in(earlier)).sum();
+        let chosen = (0..runs_in(placed)).filter(|run| (runs_before + run).is_multiple_of(stride));
+        let (mut motion, mut runs) = (Motion::new(), Vec::new());
+        for first in chosen.map(|run| run * RUN_FRAMES) {
+            if motion.is_empty() {
+                motion = plan.displacements(placed)?;
             }
+            let frames = first..motion.len().min(first + RUN_FRAMES);
+            let places = frames.clone().map(|frame| [placed.number as u32, frame as u32]);
+            runs.push((motion[frames].into(), places.collect()));
         }
-    }
+        Ok(runs)
+    };
+    let sampled = clips.par_iter().enumerate().map(sample).collect::<Result<Vec<_>>>()?;
+    let (runs, places): (Vec<Motion>, Vec<_>) = sampled.into_iter().flatten().unzip();
+    let places = places.concat();
     let progress = |done, total: usize| work.progress(done, total + total / 2);
     let fitted =
         fit_shapes(&rig, &anatomy, &cover, &runs, (&settings.shapes, &settings.ceiling), &progress)

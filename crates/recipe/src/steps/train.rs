@@ -7,6 +7,7 @@ use alive_correction::{
 };
 use alive_fit::{
     ControlRuns, Cover, MouthCheck, MouthShape, Part, Prediction, Probe, Score, check_mouth,
+    face_score,
 };
 use alive_rig::Wiring;
 use rayon::prelude::*;
@@ -80,6 +81,8 @@ pub(super) fn run(work: &Work) -> Result<()> {
     };
 
     let held_out = project.clips_in(Part::Val);
+    let held_out_targets =
+        held_out.par_iter().map(|clip| plan.targets(&few, clip)).collect::<Result<Vec<_>>>()?;
     let done = AtomicUsize::new(0);
     let count = |steps: usize| {
         work.progress(
@@ -97,9 +100,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
         }
         while trainer.steps_done() < settings.train.steps {
             let validate = |now: &Correction| -> Result<f32> {
-                Ok(plan
-                    .score(&few, Prediction::Posed(&sounds.performed(now, &held_out)), &held_out)?
-                    .face)
+                Ok(face_score(&few, &sounds.performed(now, &held_out), &held_out_targets))
             };
             trainer.advance(|| count(1), validate)?;
             disk::replace(&state, |partial| Ok(trainer.save(partial)?))?;
@@ -167,7 +168,7 @@ impl Soundtracks<'_> {
     /// The controls that a correction gives for each frame of some clips.
     pub fn performed(&self, correction: &Correction, clips: &[&PlacedClip]) -> ControlRuns {
         clips
-            .iter()
+            .par_iter()
             .map(|clip| correction.controls_at(self.heard(clip), &self.times(clip)))
             .collect()
     }
@@ -204,8 +205,8 @@ impl Plan {
             Ok(self.displacements(clip)?.iter().map(|f| cover.tracked_mouth(f)).collect())
         };
         Ok([
-            controls.iter().map(|run| probe.mouths(run)).collect(),
-            clips.iter().map(tracked).collect::<Result<_>>()?,
+            controls.par_iter().map(|run| probe.mouths(run)).collect(),
+            clips.par_iter().map(tracked).collect::<Result<_>>()?,
         ])
     }
 }
