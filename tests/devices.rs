@@ -37,6 +37,17 @@ fn gpu_trains_as_the_cpu_does_and_its_checkpoint_performs_without_one() {
 }
 
 #[test]
+fn a_build_of_a_metahumans_size_is_timed_and_leaves_nothing_behind() {
+    let studio = Studio::empty();
+    let said = studio.expect(0, "bench build --minutes 2 --sparse --steps 1 --json").stdout;
+    let figures: Value = serde_json::from_str(&said).unwrap();
+    let steps = figures["steps"].as_array().unwrap();
+    assert!(steps.iter().any(|step| step["job"] == "train"), "{figures}");
+    assert!(figures["peak_gb"].as_f64().unwrap() > 0.01, "{figures}");
+    assert_eq!(std::fs::read_dir(studio.path("")).unwrap().count(), 0);
+}
+
+#[test]
 fn the_benchmarks_give_their_figures_and_replace_nothing() {
     let studio = Studio::promoted();
     let json = |line: &str| serde_json::from_str::<Value>(&studio.expect(0, line).stdout).unwrap();

@@ -37,7 +37,7 @@ pub enum CorrectionError {
     NoGpu,
     #[error(
         "{gpu}: {what} needs a buffer of {needed_mb} MB, and this GPU allows {most_mb} MB. Lower \
-         loss.points, train.windows or train.window_rows, or use --device cpu"
+         loss.points, network.width, train.windows or train.window_rows, or use --device cpu"
     )]
     TooLargeForGpu { gpu: String, what: &'static str, needed_mb: usize, most_mb: usize },
     #[error("the GPU failed ({cause}). Build again with --device cpu, which resumes the runs")]

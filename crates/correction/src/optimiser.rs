@@ -11,6 +11,7 @@ use crate::processor::{tensor, values};
 const MEAN_KEPT: f32 = 0.9;
 const SQUARE_KEPT: f32 = 0.999;
 const EPSILON: f32 = 1e-7;
+/// Of the gradient by all the weights together.
 const LONGEST_GRADIENT: f32 = 1.0;
 
 pub(crate) struct Optimiser {

@@ -24,6 +24,8 @@ pub struct ShapeSettings {
     pub rounds: usize,
     pub frames: usize,
     pub least_control_spread: f32,
+    pub pull_to_rest_mm: f32,
+    pub pull_to_last_mm: f32,
 }
 
 pub struct FittedShapes {
@@ -43,6 +45,8 @@ pub fn fit_shapes(
     (settings, ceiling): (&ShapeSettings, &CeilingSettings),
     progress: Progress,
 ) -> Result<FittedShapes, FitError> {
+    let ShapeSettings { pull_to_rest_mm, pull_to_last_mm, .. } = *settings;
+    let ceiling = &CeilingSettings { pull_to_rest_mm, pull_to_last_mm, ..*ceiling };
     let plain = Face::plain(rig.clone());
     let few = cover.probe(&plain, ceiling.points);
     let targets: Vec<Motion> =

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use alive_demo::{Person, Script, Tracker};
 use alive_fit::{
     CeilingSettings, Footage, Identity, IdentitySettings, Motion, Prediction, RigAnatomy,
-    ShapeSettings, Shaping, Solver, TrackedFace, fit_shapes, reshape, score,
+    ShapeSettings, Shaping, Solver, TrackedFace, face_score, fit_shapes, reshape, score,
 };
 use alive_footage::Track;
 use alive_rig::{Face, Rig};
@@ -47,8 +47,14 @@ impl Fit {
     /// Fitted on the first 300 frames.
     fn with_shapes(&self) -> Face {
         let runs = Vec::from_iter(self.displacements[..300].chunks(50).map(Vec::from));
-        let settings =
-            ShapeSettings { count: 16, rounds: 3, frames: 0, least_control_spread: 0.02 };
+        let settings = ShapeSettings {
+            count: 16,
+            rounds: 3,
+            frames: 0,
+            least_control_spread: 0.02,
+            pull_to_rest_mm: 0.05,
+            pull_to_last_mm: 0.03,
+        };
         let Identity { rig, cover, .. } = &self.identity;
         fit_shapes(rig, &ANATOMY, cover, &runs, (&settings, &CEILING), &|_, _| ()).unwrap().face
     }
@@ -103,10 +109,13 @@ fn extra_shapes_raise_the_ceiling_on_other_frames_and_tear_nothing_at_extreme_co
         let ceiling = |face: &Face| {
             let probe = fit.identity.cover.probe(face, CEILING.points);
             let solver = Solver::new(&probe.face, probe.scored_points(), &CEILING);
-            let controls = vec![solver.solve_run(unseen.iter().map(|frame| probe.target(frame)))];
-            score(&probe, Prediction::Posed(&controls), 1, |_| Ok::<_, ()>(unseen.into()))
-                .unwrap()
-                .face
+            let targets = [Vec::from_iter(unseen.iter().map(|frame| probe.target(frame)))];
+            let controls = vec![solver.solve_clip(&targets[0])];
+            let whole =
+                score(&probe, Prediction::Posed(&controls), 1, |_| Ok::<_, ()>(unseen.into()));
+            let quick = face_score(&probe, &controls, &targets);
+            assert!((whole.unwrap().face - quick).abs() < 0.01);
+            quick
         };
         let (plain, shaped) = (ceiling(&Face::plain(face.rig().clone())), ceiling(&face));
         assert!(plain > 50.0 && shaped > plain + 5.0, "{plain} {shaped}");

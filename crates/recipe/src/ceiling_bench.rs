@@ -1,10 +1,9 @@
 //! The ceiling's solver against plain gradient descent, on a creator's validation clips.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use alive_fit::{ControlRuns, Motion, Part, Prediction, Solver};
 use alive_rig::Face;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::plan::{Plan, Task};
@@ -44,22 +43,30 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
         let targets: Vec<Motion> =
             clips.iter().map(|clip| plan.targets(&few, clip)).collect::<Result<_>>()?;
         let solver = Solver::new(&few.face, few.scored_points(), settings);
-        let start = Instant::now();
-        let own: ControlRuns = targets.par_iter().map(|clip| solver.solve_clip(clip)).collect();
-        let (own_time, start) = (start.elapsed(), Instant::now());
+        let solve = || -> (Duration, ControlRuns) {
+            let start = Instant::now();
+            let solved = targets.iter().map(|clip| solver.solve_clip(clip)).collect();
+            (start.elapsed(), solved)
+        };
+        // The median of several, since one is too short to time well.
+        let mut repeats = [(); 7].map(|()| solve());
+        repeats.sort_by_key(|(time, _)| *time);
+        let ((own_time, own), start) = (&repeats[3], Instant::now());
         let slow: ControlRuns = targets
-            .par_iter()
+            .iter()
             .map(|clip| solver.solve_by_gradient_steps(clip, GRADIENT_STEPS))
             .collect();
         let share = own_time.div_duration_f64(start.elapsed());
         Ok(CeilingFigures {
             with_shapes,
             frames,
-            score: plan.score(&all, Prediction::Posed(&own), &clips)?.face,
+            score: plan.score(&all, Prediction::Posed(own), &clips)?.face,
             gradient_steps: GRADIENT_STEPS,
             gradient_score: plan.score(&all, Prediction::Posed(&slow), &clips)?.face,
             cost_in_gradient_steps: share * f64::from(GRADIENT_STEPS),
         })
     };
-    Ok([compare(&Face::plain(face.rig().clone()), false)?, compare(&face, true)?])
+    // On one thread, since the two solvers share work between cores unequally well.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread can start");
+    pool.install(|| Ok([compare(&Face::plain(face.rig().clone()), false)?, compare(&face, true)?]))
 }

@@ -71,8 +71,8 @@ impl Task {
             Self::Lag(recording) => ("lag", Step::Lag, Some(recording), 1),
             Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 1),
             Self::Targets => ("targets", Step::Targets, None, 1),
-            Self::Ceiling => ("ceiling", Step::Ceiling, None, 1),
-            Self::Train => ("train", Step::Train, None, 1),
+            Self::Ceiling => ("ceiling", Step::Ceiling, None, 2),
+            Self::Train => ("train", Step::Train, None, 2),
             Self::Mouth => ("mouth", Step::Mouth, None, 1),
             Self::Report => ("report", Step::Mouth, None, 1),
         }

@@ -10,19 +10,21 @@ use crate::keys;
 const DEFAULTS: &str = include_str!("../../../recipes/audio-to-mesh/settings.toml");
 
 /// The range of each setting, or of each entry where it is a list.
-const LIMITS: [(&str, &str, f64, f64); 26] = [
+const LIMITS: [(&str, &str, f64, f64); 28] = [
     ("identity", "tolerance_mm", 0.01, 10.0),
     ("identity", "roughness_budget", 1.0, 3.0),
     ("lag", "search_ms", 500.0, 1e4),
     ("split", "seed", 0.0, 4e9),
     ("ceiling", "points", 100.0, 1e5),
-    ("ceiling", "steps", 1.0, 100.0),
+    ("ceiling", "steps", 4.0, 100.0),
     ("ceiling", "pull_to_rest_mm", 0.001, 10.0),
     ("ceiling", "pull_to_last_mm", 0.001, 10.0),
     ("shapes", "count", 1.0, 64.0),
     ("shapes", "rounds", 1.0, 50.0),
     ("shapes", "frames", 100.0, 1e5),
     ("shapes", "least_control_spread", 0.001, 1.0),
+    ("shapes", "pull_to_rest_mm", 0.001, 10.0),
+    ("shapes", "pull_to_last_mm", 0.001, 10.0),
     ("network", "width", 8.0, 1024.0),
     ("network", "dilations", 1.0, 256.0),
     ("loss", "points", 50.0, 1e5),

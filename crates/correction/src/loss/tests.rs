@@ -35,7 +35,7 @@ fn large_probe(rng: &mut ChaCha8Rng) -> Probe {
 }
 
 /// Against the plain loss, on runs whose ends fall inside blocks and on their edges.
-fn assert_like_the_plain_loss(processor: &Processor) {
+fn assert_like_the_plain_loss(processor: &Processor, usual_frames: usize) {
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
     let probe = large_probe(rng);
     let all = probe.face.rig().controls().len();
@@ -51,7 +51,7 @@ fn assert_like_the_plain_loss(processor: &Processor) {
     points.iter_mut().for_each(|frame| frame.truncate(probe.scored_points()));
     let targets = Targets { points, mouths };
     let tables = LossTables::new(&probe, &driven, &LOSS);
-    let mut loss = tables.on(processor, 38).unwrap();
+    let mut loss = tables.on(processor, usual_frames).unwrap();
 
     for runs in [&[0..15, 15..16, 16..38][..], &[3..20, 5..6], &[0..0, 2..3]] {
         let frames = Vec::from_iter(runs.iter().flat_map(|run| targets.frames(run.clone())));
@@ -73,13 +73,16 @@ fn assert_like_the_plain_loss(processor: &Processor) {
 
 #[test]
 fn the_cpu_agrees_with_the_plain_loss() {
-    assert_like_the_plain_loss(&Processor::Cpu);
+    assert_like_the_plain_loss(&Processor::Cpu, 38);
 }
 
 #[test]
 #[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
 fn gpu_agrees_with_the_plain_loss() {
-    assert_like_the_plain_loss(&gpu());
+    // One block, and then several.
+    for usual_frames in [38, 16] {
+        assert_like_the_plain_loss(&gpu(), usual_frames);
+    }
 }
 
 #[test]

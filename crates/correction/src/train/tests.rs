@@ -127,7 +127,7 @@ fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
 }
 
 #[test]
-fn the_gradient_by_the_networks_output_matches_finite_differences_and_revives_a_clamped_control() {
+fn the_gradient_by_the_networks_output_matches_finite_differences() {
     with_course(|Course { untrained, lessons, loss, processor, .. }| {
         let mut head = Head::new(untrained, loss.on(processor, 0).unwrap(), &processor.device());
         let windows = [(10..18, 6..10), (20..28, 12..16)].map(|(rows, frames)| Window {
@@ -153,7 +153,24 @@ fn the_gradient_by_the_networks_output_matches_finite_differences_and_revives_a_
             let expected = (moved(4e-3) - moved(-4e-3)) / 8e-3;
             assert!((found - expected).abs() < 0.002, "{index}: {found} for {expected}");
         }
-        let far_below = at(vec![-50.0; 32]).1;
-        assert!(far_below[0] < -0.1, "{far_below:?}");
+    });
+}
+
+#[test]
+fn a_control_below_its_range_is_pulled_up_by_the_face_and_never_pushed_down() {
+    with_course(|Course { untrained, lessons, loss, processor, .. }| {
+        let mut head = Head::new(untrained, loss.on(processor, 0).unwrap(), &processor.device());
+        let [open, shut, crossed] = [0.5, 0.0, -0.5].map(|jaw| {
+            let (heard, targets) = (lessons[0].heard, targets(&lips(), &[jaw]));
+            let lesson = &Lesson { heard, times: vec![0.2], targets };
+            let changes = tensor(vec![-50.0; 16], [1, 8, 2], &processor.device());
+            let changes = Tensor::from_inner(changes).require_grad();
+            let window = Window { lesson, rows: 8..16, frames: 0..1 };
+            let loss = head.loss(untrained, &[window], changes.clone());
+            let gradient = values(changes.grad(&loss.tangent.backward()).unwrap()).unwrap();
+            gradient.iter().step_by(2).sum::<f32>()
+        });
+        assert!(shut < 0.0 && open < shut - 0.1, "{open} {shut}");
+        assert!((crossed - shut).abs() < 1e-4, "{crossed} {shut}");
     });
 }

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_correction::{
-    Correction, Course, Lesson, LossTables, Milestone, Processor, SolvedFrame, Targets, Trainer,
+    CORRECTION_FILES, Correction, Course, Lesson, LossTables, Milestone, Processor, SolvedFrame,
+    Targets, Trainer,
 };
 use alive_fit::{
     ControlRuns, Cover, MouthCheck, MouthShape, Part, Prediction, Probe, Score, check_mouth,
@@ -18,13 +19,13 @@ use super::{WIRING, Work};
 use crate::checkpoint::Parts;
 use crate::plan::{Plan, Task};
 use crate::project::PlacedClip;
-use crate::{Error, Event, Result, disk};
+use crate::{Error, Event, Result, disk, hashes};
 
 const RUNS: &str = "runs.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
-    /// Its seed and the start of the training's fingerprint, so that no later run shares it.
+    /// Its seed and the start of a hash of its inputs and weights, so that no other run shares it.
     pub name: String,
     pub validation: Score,
     pub mouth: MouthCheck,
@@ -110,10 +111,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
         if history.iter().any(|milestone| !milestone.validation.is_finite()) {
             return Err(Error::Diverged { path: project.profile.path.clone() });
         }
-        let name = format!("seed{seed}-{}", &plan.job(Task::Train).fingerprint()[..8]);
-        let folder = work.out.join(&name);
-        std::fs::create_dir(&folder).map_err(Error::io(&folder))?;
-        correction.save(&folder)?;
+        let name = save_run(work, seed, correction)?;
         let controls = sounds.performed(correction, &held_out);
         let [performed, tracked] =
             plan.mouths(&few, &cover, &controls, &held_out)?.map(|clips| clips.concat());
@@ -137,6 +135,18 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let best = runs.iter().max_by(|a, b| a.validation.face.total_cmp(&b.validation.face));
     let winner = best.expect("there are at least two seeds").name.clone();
     disk::write_json(&work.out.join(RUNS), &Runs { winner, runs })
+}
+
+/// Returns the run's name. The inputs alone cannot give it: each processor rounds in its own way.
+fn save_run(work: &Work, seed: u32, correction: &Correction) -> Result<String> {
+    let folder = work.out.join(format!("seed{seed}"));
+    std::fs::create_dir(&folder).map_err(Error::io(&folder))?;
+    correction.save(&folder)?;
+    let [layout, weights] = CORRECTION_FILES.map(|name| hashes::of_file(&folder.join(name)));
+    let hash = hashes::of_value(&[work.plan.job(Task::Train).fingerprint(), layout?, weights?]);
+    let name = format!("seed{seed}-{}", &hash[..8]);
+    std::fs::rename(&folder, work.out.join(&name)).map_err(Error::io(&folder))?;
+    Ok(name)
 }
 
 fn untrained(
