@@ -26,10 +26,8 @@ fn large_probe(rng: &mut ChaCha8Rng) -> Probe {
         corners: [0, 1, 2].map(|c| point as u32 + c),
         weights: [0.5, 0.3, 0.2],
     };
-    let mouth = Outline {
-        upper: std::array::from_fn(|s| at(s)),
-        lower: std::array::from_fn(|s| at(180 + s)),
-    };
+    let mouth =
+        Outline { upper: std::array::from_fn(at), lower: std::array::from_fn(|s| at(180 + s)) };
     let regions = (0..191).map(|point| Region::ALL[point % 5]).collect();
     Probe::new(Face::new(rig, extra).unwrap(), regions, mouth, vec![at(0); 191])
 }
