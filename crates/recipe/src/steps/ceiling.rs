@@ -47,16 +47,16 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let sample = |(index, &placed): (usize, &&PlacedClip)| -> Result<Vec<(Motion, Vec<[u32; 2]>)>> {
         let runs_before: usize = clips[..index].iter().map(|earlier| runs_in(earlier)).sum();
         let chosen = (0..runs_in(placed)).filter(|run| (runs_before + run).is_multiple_of(stride));
-        let (mut motion, mut runs) = (Motion::new(), Vec::new());
-        for first in chosen.map(|run| run * RUN_FRAMES) {
-            if motion.is_empty() {
-                motion = plan.displacements(placed)?;
-            }
-            let frames = first..motion.len().min(first + RUN_FRAMES);
-            let places = frames.clone().map(|frame| [placed.number as u32, frame as u32]);
-            runs.push((motion[frames].into(), places.collect()));
+        if chosen.clone().next().is_none() {
+            return Ok(Vec::new());
         }
-        Ok(runs)
+        let motion = plan.displacements(placed)?;
+        let cut = |run: usize| {
+            let frames = run * RUN_FRAMES..motion.len().min((run + 1) * RUN_FRAMES);
+            let places = frames.clone().map(|frame| [placed.number as u32, frame as u32]);
+            (motion[frames].into(), places.collect())
+        };
+        Ok(chosen.map(cut).collect())
     };
     let sampled = clips.par_iter().enumerate().map(sample).collect::<Result<Vec<_>>>()?;
     let (runs, places): (Vec<Motion>, Vec<_>) = sampled.into_iter().flatten().unzip();
