@@ -4,7 +4,7 @@ use super::*;
 use crate::statistics::mean;
 
 const SETTINGS: CeilingSettings =
-    CeilingSettings { points: 0, steps: 11, pull_to_rest_mm: 0.02, pull_to_last_mm: 0.01 };
+    CeilingSettings { points: 0, steps: 10, pull_to_rest_mm: 0.02, pull_to_last_mm: 0.01 };
 
 fn head() -> Face {
     let rig = Rig::new(alive_head::head(&Default::default(), alive_head::Detail::Coarse)).unwrap();
@@ -32,7 +32,7 @@ fn a_pose_of_the_rig_is_found_again_and_controls_stay_in_range() {
 }
 
 #[test]
-fn a_face_out_of_reach_is_fitted_nearly_as_by_400_gradient_steps_and_far_better_than_by_15() {
+fn a_face_out_of_reach_is_fitted_as_well_as_by_400_gradient_steps_and_far_better_than_by_15() {
     let face = head();
     let target = |frame: u16| -> Vec<Vec3> {
         let wave = |rate: f32| 0.3 + 0.3 * (rate * f32::from(frame)).sin();
@@ -48,7 +48,7 @@ fn a_face_out_of_reach_is_fitted_nearly_as_by_400_gradient_steps_and_far_better_
     };
     let own = mean_miss(solver.solve_clip(&targets));
     let [slow, hasty] = [400, 15].map(|n| mean_miss(solver.solve_by_gradient_steps(&targets, n)));
-    assert!(own < 1.1 * slow && hasty > 1.5 * slow, "{own} {slow} {hasty}");
+    assert!(own < 1.02 * slow && hasty > 1.5 * slow, "{own} {slow} {hasty}");
 }
 
 #[test]
