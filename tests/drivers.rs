@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use crate::studio::{PROFILE, Studio, copy};
+use crate::studio::{OFFLINE_DRIVER, PROFILE, Studio, copy};
 
 /// A promoted creator whose profile starts with `top`, and a copy of the models under `models`.
 fn studio(top: &str) -> Studio {
     let studio = Studio::promoted();
     copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/models"), &studio.path("models"));
-    studio.edit(PROFILE, "faces =", &format!("{top}\nfaces ="));
+    studio.edit(PROFILE, OFFLINE_DRIVER, top);
     studio.edit(PROFILE, "steps = 200", "steps = 10");
     studio
 }
@@ -23,7 +23,16 @@ fn a_checkpoint_performs_with_its_own_model_wherever_that_is_and_with_no_other()
     let studio = studio("driver = { model = '../models/two_file', mood = 'happy' }");
     assert_eq!(
         studio.pending(),
-        ["driver late", "driver early", "timing late", "timing early", "train", "mouth", "report"]
+        [
+            "driver late",
+            "driver early",
+            "timing late",
+            "timing early",
+            "rehearse",
+            "train",
+            "mouth",
+            "report"
+        ]
     );
     promote(&studio);
     assert!(
@@ -112,18 +121,9 @@ fn curves_with_unknown_names_need_a_mapping_and_each_sound_its_own_file() {
 
 #[test]
 fn status_needs_no_download_and_a_build_that_cannot_have_one_names_the_offline_driver() {
-    let studio = studio("driver = 'whisper'");
-    let offline = |line: &str| {
-        studio
-            .command(line)
-            .env("HF_HUB_OFFLINE", "1")
-            .env("HF_HUB_CACHE", studio.path("cache"))
-            .output()
-            .unwrap()
-    };
-    assert!(offline("status me").status.success());
-    let said = String::from_utf8(offline("build me").stderr).unwrap();
-    assert!(said.contains("whisper-base") && said.contains("`spectral`"), "{said}");
+    let studio = studio("");
+    studio.expect(0, "status me");
+    studio.refuses("build me", &["whisper-base", "`spectral`"]);
 }
 
 #[test]

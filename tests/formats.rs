@@ -6,7 +6,7 @@ use alive_arrays::NpzReader;
 use alive_rig::{Face, Rig};
 use sha2::{Digest, Sha256};
 
-use crate::studio::{PROFILE, Studio, copy};
+use crate::studio::{OFFLINE_DRIVER, PROFILE, Studio, copy};
 
 const STORED: [&str; 4] = [
     PROFILE,
@@ -20,8 +20,12 @@ fn kept(version: &str) -> PathBuf {
 }
 
 #[test]
-fn a_version_1_checkpoint_performs_as_it_did() {
-    let studio = Studio::copy_of(&kept("1"));
+fn a_checkpoint_of_each_version_performs_as_it_did() {
+    ["1", "2"].into_iter().for_each(performs_as_it_did);
+}
+
+fn performs_as_it_did(version: &str) {
+    let studio = Studio::copy_of(&kept(version));
     studio.expect(0, "perform release speech.wav -o now.npz --fps 10");
     let verts = |name: &str| {
         NpzReader::open(&studio.path(name)).unwrap().point_sets("verts").unwrap().concat()
@@ -29,7 +33,7 @@ fn a_version_1_checkpoint_performs_as_it_did() {
     let (now, then) = (verts("now.npz"), verts("performed.npz"));
     assert_eq!(now.len(), then.len());
     // Processors differ in how they round sums.
-    assert!(now.iter().zip(then).all(|(now, then)| now.distance(then) < 1e-5));
+    assert!(now.iter().zip(then).all(|(now, then)| now.distance(then) < 1e-5), "{version}");
 }
 
 #[test]
@@ -45,6 +49,7 @@ fn a_version_1_profile_split_and_decisions_open_whole() {
 
     // Another seed would place the clips anew, if the stored split were not read.
     studio.edit(PROFILE, "[ceiling]", "[split]\nseed = 5\n[ceiling]");
+    studio.edit(PROFILE, "faces =", &format!("{OFFLINE_DRIVER}\nfaces ="));
     studio.expect(0, "build me --trust-gates --until targets");
     assert_eq!(studio.bytes(STORED[3]), before[3]);
     assert_eq!(studio.json(STORED[1])["motion"]["wrong"], "it is a test");
@@ -60,7 +65,7 @@ fn a_later_version_is_refused_by_name() {
     }
     studio.edit(
         "checkpoints/me/face/motion/manifest.json",
-        "\"format_version\": 1",
+        "\"format_version\": 2",
         "\"format_version\": 99",
     );
     studio.refuses("perform me footage/line.wav -o a.npz", &["manifest.json", "Update alive"]);

@@ -7,6 +7,8 @@ mod formats;
 mod held_out;
 mod journey;
 mod memory;
+mod pauses;
 mod release;
 mod rigs;
 mod studio;
+mod sweep;

@@ -33,13 +33,21 @@ fn a_changed_input_redoes_exactly_what_depends_on_it() {
 fn a_sign_off_goes_stale_with_what_was_looked_at() {
     let studio = Studio::promoted();
     Take { sound_late_ms: 40, ..EARLY }.write_sound(&studio.path("footage")).unwrap();
-    let redone =
-        ["inputs early", "driver early", "lag early", "timing early", "train", "mouth", "report"];
+    let redone = [
+        "inputs early",
+        "driver early",
+        "lag early",
+        "timing early",
+        "rehearse",
+        "train",
+        "mouth",
+        "report",
+    ];
     assert_eq!(studio.pending(), redone);
     studio.refuses("signoff me timing --note x", &["timing early", "stale"]);
     studio.expect(3, "build me");
     assert_eq!(review_states(&studio), ["accepted", "accepted", "stale"]);
-    assert_eq!(studio.pending(), ["train", "mouth", "report"]);
+    assert_eq!(studio.pending(), ["rehearse", "train", "mouth", "report"]);
 
     studio.expect(0, "signoff me timing --reject --note 'out of time' --by test");
     studio.refuses("build me --trust-gates", &["joins_acked.json", "rejected", "out of time"]);

@@ -17,12 +17,15 @@ pub const LATE: Take =
 pub const EARLY: Take = Take { name: "early", seed: 2, sound_late_ms: -140, ..LATE };
 pub const LINE: Take = Take { name: "line", seed: 3, clips: 1, clip_frames: 300, sound_late_ms: 0 };
 pub const PROFILE: &str = "profiles/me.toml";
+pub const OFFLINE_DRIVER: &str = "driver = 'spectral'";
 pub const SMALL_SETTINGS: &str = "
 [ceiling]
 points = 400
 [shapes]
 rounds = 2
 frames = 400
+[rehearsal]
+minutes = 2
 [network]
 width = 32
 dilations = [1, 2, 4]
@@ -31,6 +34,7 @@ points = 150
 [train]
 steps = 200
 validate_every = 200
+learning_rate = 0.003
 ";
 
 pub fn recording(take: &Take) -> String {
@@ -42,7 +46,7 @@ pub fn recording(take: &Take) -> String {
 
 pub fn profile() -> String {
     format!(
-        "faces = '../footage/faces.npy'\n{}{}{SMALL_SETTINGS}",
+        "{OFFLINE_DRIVER}\nfaces = '../footage/faces.npy'\n{}{}{SMALL_SETTINGS}",
         recording(&LATE),
         recording(&EARLY)
     )
@@ -137,6 +141,7 @@ impl Studio {
         let mut command = Command::new(env!("CARGO_BIN_EXE_alive"));
         command.args(shlex::split(line).unwrap()).current_dir(self.root.path());
         command.env_remove("ALIVE_COMMAND");
+        command.env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", self.path("hub"));
         if !self.sees_gpu {
             let lists = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"];
             command.envs(lists.map(|list| (list, self.path("no-drivers.json"))));

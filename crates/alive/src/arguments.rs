@@ -41,6 +41,8 @@ pub enum Command {
     },
     /// Record that you looked at a review's picture
     Signoff(Signoff),
+    /// Train with other settings, rank them on validation, and say which differences are luck
+    Sweep(Sweep),
     /// Release the run that won on validation
     Promote {
         /// The person being modelled
@@ -86,6 +88,22 @@ pub struct Build {
     /// What to train on
     #[arg(long, default_value = "auto")]
     pub device: Device,
+}
+
+#[derive(Args)]
+pub struct Sweep {
+    /// The person being modelled
+    pub creator: Name,
+    /// One trial, such as 'train.steps=8000, driver.layer=3'; repeat it for more [default: six near
+    /// the profile's settings]
+    #[arg(long = "try", value_name = "SETTINGS")]
+    pub tries: Vec<String>,
+    /// What to train on
+    #[arg(long, default_value = "auto")]
+    pub device: Device,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -11,7 +11,7 @@ use anyhow::Result;
 use crate::arguments::{Arguments, Build, Command, Perform, Signoff};
 use crate::next::Wording;
 use crate::progress::Progress;
-use crate::{bench, demo, note, say, status_json, status_text};
+use crate::{bench, demo, note, say, status_json, status_text, sweep};
 
 /// What every command works with.
 pub struct Context {
@@ -24,6 +24,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         Context { wording: Wording::new(arguments.root.clone()), root: Root::new(arguments.root) };
     match arguments.command {
         Command::Build(arguments) => return context.build(arguments),
+        Command::Sweep(arguments) => return sweep::run(&context, arguments),
         Command::Bench(arguments) => bench::run(&context, arguments)?,
         Command::Demo => demo::run(&context)?,
         Command::New { creator } => context.new_profile(creator)?,
@@ -55,7 +56,7 @@ impl Context {
             trust_gates: arguments.trust_gates,
             device: arguments.device.into(),
         };
-        let progress = Progress::default();
+        let progress = Progress::of_training();
         let outcome = alive_recipe::build(&creator, options, &|event| progress.show(event))?;
         let status = alive_recipe::status(&creator)?;
         say(status_text::findings(&status) + &self.wording.next_in_words(&creator, &status));

@@ -70,6 +70,7 @@ fn profile() -> String {
         r#"{MARK}
 format_version = 1
 about = "{ABOUT}"
+driver = "spectral"
 faces = "{folder}/{FACES_FILE}"
 
 [[recording]]
@@ -79,12 +80,16 @@ sound = "{folder}/{take}.wav"
 fps = {FPS}
 
 # Smaller and shorter than the defaults, so that the demo is quick.
+[rehearsal]
+minutes = 5
+
 [network]
 width = 64
 
 [train]
 steps = 600
 validate_every = 100
+learning_rate = 0.003
 "#
     )
 }

@@ -8,6 +8,7 @@ mod next;
 mod progress;
 mod status_json;
 mod status_text;
+mod sweep;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -10,9 +10,15 @@ use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressFinish, Progress
 use crate::note;
 
 const LOG_EVERY: Duration = Duration::from_secs(15);
+const OFFLINE_CHOICE: &str = "The speech model is not on this machine yet, and is downloaded once. To \
+    work offline instead, stop now and put driver = \"spectral\" at the top of the profile.";
 
 #[derive(Default)]
-pub struct Progress(Mutex<Option<Running>>);
+pub struct Progress {
+    running: Mutex<Option<Running>>,
+    /// Said once, before the first download.
+    before_download: Mutex<Option<&'static str>>,
+}
 
 struct Running {
     job: String,
@@ -21,6 +27,11 @@ struct Running {
 }
 
 impl Progress {
+    /// For a command at which another driver can still be chosen.
+    pub fn of_training() -> Self {
+        Self { before_download: Some(OFFLINE_CHOICE).into(), ..Self::default() }
+    }
+
     pub fn show(&self, event: Event) {
         match event {
             Event::Started { job } => self.start(job, job),
@@ -38,6 +49,17 @@ impl Progress {
                 self.replace(None);
                 note(format!("{job}: done in {:.1} s", took.as_secs_f32()));
             }
+            Event::NoSpeech { sound } => {
+                self.replace(None);
+                note(format!(
+                    "Warning: no speech was found in {}, so the mouth rests throughout.",
+                    sound.display()
+                ));
+            }
+            Event::Trying { settings, number, count } => {
+                self.replace(None);
+                note(format!("Trial {number} of {count}: {settings}"));
+            }
         }
     }
 
@@ -47,6 +69,12 @@ impl Progress {
         self.with(|running| (job, is_new) = (running.job.clone(), running.bar.prefix() != file));
         if is_new {
             self.replace(None);
+            self.before_download
+                .lock()
+                .expect("no panic while drawing")
+                .take()
+                .into_iter()
+                .for_each(note);
             note(format!("Downloading {file} ({})", HumanBytes(bytes)));
             self.start(&job, file);
         }
@@ -85,11 +113,11 @@ impl Progress {
     }
 
     fn with(&self, change: impl FnOnce(&mut Running)) {
-        self.0.lock().expect("no panic while drawing").as_mut().map(change);
+        self.running.lock().expect("no panic while drawing").as_mut().map(change);
     }
 
     fn replace(&self, running: Option<Running>) {
-        *self.0.lock().expect("no panic while drawing") = running;
+        *self.running.lock().expect("no panic while drawing") = running;
     }
 }
 

@@ -10,7 +10,13 @@ pub fn of_one(creator: &Creator, status: &Status, wording: &Wording) -> Value {
         status.lags.iter().map(|(name, lag)| (name.to_string(), json!(lag))).collect();
     let validation = status.runs.as_ref().map(|runs| {
         let scores = runs.runs.iter().map(|run| (run.name.clone(), json!(run.validation.face)));
-        json!({"winner": runs.winner, "luck": runs.luck(), "runs": Map::from_iter(scores)})
+        let altered = runs.runs.iter().map(|run| (run.name.clone(), json!(run.altered)));
+        json!({
+            "winner": runs.winner,
+            "luck": runs.luck(),
+            "runs": Map::from_iter(scores),
+            "altered": Map::from_iter(altered),
+        })
     });
     let results = status.results.as_ref();
     let mut all = json!({

@@ -88,6 +88,12 @@ fn figures(status: &Status) -> Vec<(String, String)> {
     if let Some(runs) = &status.runs {
         let scores = runs.runs.iter().map(|run| format!("{} {:.2}", run.name, run.validation.face));
         add("validation", Vec::from_iter(scores).join(", "));
+        let altered =
+            runs.runs.iter().filter_map(|run| Some(format!("{} {:.2}", run.name, run.altered?)));
+        let altered = Vec::from_iter(altered).join(", ");
+        if !altered.is_empty() {
+            add("on altered sound", altered);
+        }
         add("winner", format!("{} ({:.2} points between runs are luck)", runs.winner, runs.luck()));
     }
     if let Some(mouth) = status.results.as_ref().map(|results| &results.mouth) {

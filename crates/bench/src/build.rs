@@ -61,7 +61,7 @@ impl Footage {
     ) -> Result<Self, BenchError> {
         let (person, files) = (Person::new(tracker), folder.join("footage"));
         let mut profile = format!(
-            "format_version = 1\nrig = '../footage/rig.dna'\nfaces = '../footage/{FACES_FILE}'\n"
+            "format_version = 1\ndriver = 'spectral'\nrig = '../footage/rig.dna'\nfaces = '../footage/{FACES_FILE}'\n"
         );
         let clips = minutes * 60 / CLIP_SECONDS;
         for (seed, first) in (1..).zip((0..clips).step_by(RECORDING_CLIPS as usize)) {

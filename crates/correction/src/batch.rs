@@ -22,7 +22,7 @@ pub(crate) struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
-    /// Around a random frame, moved to lie within its clip as far as it can.
+    /// Around a random frame, moved to lie within its lesson as far as it can.
     pub fn draw(lessons: &'a [Lesson<'a>], rows: usize, rng: &mut ChaCha8Rng) -> Self {
         let mut frame = rng.random_range(0..lessons.iter().map(|l| l.times.len()).sum::<usize>());
         let mut lessons = lessons.iter();
@@ -41,6 +41,11 @@ impl<'a> Window<'a> {
         let [first, end] = [start, start + length - 1]
             .map(|limit| lesson.times.partition_point(|t| row(t) < limit));
         Self { lesson, rows: start..start + length, frames: first..end }
+    }
+
+    fn targets(&self) -> impl Iterator<Item = Frame<'a>> {
+        let first = self.lesson.first_frame;
+        self.lesson.targets.frames(first + self.frames.start..first + self.frames.end)
     }
 }
 
@@ -81,8 +86,7 @@ impl<'a> Head<'a> {
         windows: &[Window],
         changes: Tensor<3>,
     ) -> BatchLoss {
-        let frames: Vec<Frame> =
-            windows.iter().flat_map(|w| w.lesson.targets.frames(w.frames.clone())).collect();
+        let frames: Vec<Frame> = windows.iter().flat_map(Window::targets).collect();
         self.face.aim(&frames);
         let (unchanged, changes) = self.at_frames(correction, windows, changes);
         let outputs = unchanged + changes.clone().inner() * self.spreads.clone();

@@ -4,10 +4,12 @@
 
 mod batch;
 mod bench;
+mod lesson;
 mod loss;
 mod model;
 mod network;
 mod optimiser;
+mod perform;
 mod processor;
 mod start;
 #[cfg(test)]
@@ -17,11 +19,12 @@ mod train;
 use std::path::PathBuf;
 
 pub use bench::LossBench;
+pub use lesson::Lesson;
 pub use loss::{LossSettings, LossTables, Targets};
 pub use model::{CORRECTION_FILES, Correction, driver_alone};
 pub use network::NetworkSettings;
 pub use processor::{DeviceChoice, Gpu, Processor};
-pub use start::{Lesson, SolvedFrame};
+pub use start::SolvedFrame;
 pub use train::{Course, Milestone, TrainSettings, Trainer};
 
 #[derive(Debug, thiserror::Error)]

@@ -1,4 +1,4 @@
-//! A trained correction: what a driver heard in, a rig's controls out.
+//! A correction's parts, and their files.
 
 use std::ops::Range;
 use std::path::Path;
@@ -10,15 +10,11 @@ use burn::tensor::{Device, Tensor};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::network::Network;
-use crate::processor::{tensor, values_on_cpu};
+use crate::processor::tensor;
 use crate::{CorrectionError, NetworkSettings};
 
 /// The files that [`Correction::save`] writes: its layout, then its weights.
 pub const CORRECTION_FILES: [&str; 2] = ["correction.json", "correction.npz"];
-
-/// Seconds of sound that go through the network at once, which bounds its memory.
-const BLOCK_SECONDS: f64 = 60.0;
 
 /// One control that speech moves: `gain × curve + offset + spread × network output`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +49,9 @@ pub(crate) struct Layout {
     /// Of the driver's features and then its curves, over the training clips.
     pub input_means: Vec<f32>,
     pub input_spreads: Vec<f32>,
+    /// Each output where nobody speaks. A checkpoint of version 1 has none.
+    #[serde(default)]
+    pub rest: Option<Vec<f32>>,
 }
 
 impl Layout {
@@ -111,26 +110,6 @@ pub fn driver_alone(
 }
 
 impl Correction {
-    /// One value a control at each of `times`, which are rising seconds into the sound.
-    pub fn controls_at(&self, heard: &Heard, times: &[f64]) -> Vec<Vec<f32>> {
-        let device = Device::flex();
-        let network = Network::fixed(&self.weights, &device);
-        let block = |time: &f64| (time / BLOCK_SECONDS).floor();
-        let mut frames = Vec::with_capacity(times.len());
-        for times in times.chunk_by(|a, b| block(a) == block(b)) {
-            let rows = rows_around(times[0])[0].0..rows_around(times[times.len() - 1])[1].0 + 1;
-            let input = self.inputs(&[(heard, rows.clone())], &device);
-            let changes =
-                values_on_cpu(network.forward(input, &self.layout.network.dilations, |all| all));
-            frames.extend(
-                times.iter().map(|&time| {
-                    self.in_range(&self.outputs_at(heard, time, rows.start, &changes))
-                }),
-            );
-        }
-        frames
-    }
-
     /// Normalised input for windows of one length, each with the context that it needs.
     pub(crate) fn inputs(&self, windows: &[(&Heard, Range<i64>)], device: &Device) -> Tensor<3> {
         let Layout { input_means, input_spreads, network, .. } = &self.layout;
@@ -148,28 +127,6 @@ impl Correction {
         }
         let rows = all.len() / windows.len() / input_means.len();
         tensor(all, [windows.len(), rows, input_means.len()], device)
-    }
-
-    /// The outputs at a time, from the network's `changes` for the rows from `first_row` on.
-    fn outputs_at(&self, heard: &Heard, time: f64, first_row: i64, changes: &[f32]) -> Vec<f32> {
-        let outputs = &self.layout.outputs;
-        let value = |(number, output): (usize, &Output)| {
-            let change = |&(row, weight): &(i64, f32)| {
-                weight * changes[(row - first_row) as usize * outputs.len() + number]
-            };
-            output.before_network(heard, time)
-                + output.spread * rows_around(time).iter().map(change).sum::<f32>()
-        };
-        outputs.iter().enumerate().map(value).collect()
-    }
-
-    /// All the controls: the driven ones held to their ranges, and the others at rest.
-    fn in_range(&self, outputs: &[f32]) -> Vec<f32> {
-        let mut values = vec![0.0; self.controls.len()];
-        for (&control, output) in self.driven.iter().zip(outputs) {
-            values[control] = output.clamp(self.controls[control].min, self.controls[control].max);
-        }
-        values
     }
 
     /// Which of the rig's controls it moves.

@@ -89,7 +89,7 @@ impl Network {
         dilations: &[usize],
         mut dropout: impl FnMut(Tensor<3>) -> Tensor<3>,
     ) -> Tensor<3> {
-        let mut stream = self.layer(0, dropout(input));
+        let mut stream = self.layer(0, input);
         for (number, &dilation) in dilations.iter().enumerate() {
             let rows = stream.dims()[1] - 2 * dilation;
             let normal = unit_rms(stream.clone());

@@ -5,20 +5,12 @@ use alive_speech::Heard;
 use ndarray::{Array1, Axis, concatenate};
 
 use crate::model::{Layout, Output, curve_at, curve_for, held, rows_around};
-use crate::{Correction, NetworkSettings, Targets};
+use crate::{Correction, Lesson, NetworkSettings};
 
 /// So that a control which the ceiling left still can still learn to move.
 const LEAST_OUTPUT_SPREAD: f32 = 0.03;
 /// So that an input that never changed in training is not blown up when it does.
 const LEAST_INPUT_SPREAD: f32 = 0.02;
-
-/// One training clip.
-pub struct Lesson<'a> {
-    pub heard: &'a Heard,
-    /// Each frame's time in the sound, with the lag applied.
-    pub times: Vec<f64>,
-    pub targets: Targets,
-}
 
 /// The controls that best fit a training frame, and its time in the sound.
 pub struct SolvedFrame<'a> {
@@ -29,12 +21,15 @@ pub struct SolvedFrame<'a> {
 
 impl Correction {
     /// The normalisation, gains and offsets of a new correction. [`crate::Trainer`] adds the weights.
-    pub fn untrained(
+    ///
+    /// `rest` has a value for each of the `controls`, for where nobody speaks.
+    pub fn untrained<'a>(
         controls: &[Control],
         curve_names: &[&str],
         network: &NetworkSettings,
-        lessons: &[Lesson],
+        lessons: impl IntoIterator<Item = &'a Lesson<'a>>,
         solved: &[SolvedFrame],
+        rest: &[f32],
     ) -> Self {
         let moves = |control: &Control| {
             let output = Output::unlearned(control, curve_names);
@@ -86,6 +81,7 @@ impl Correction {
                 .iter()
                 .map(|&v| (v.sqrt() as f32).max(LEAST_INPUT_SPREAD))
                 .collect(),
+            rest: Some(driven.iter().map(|&control| rest[control]).collect()),
         };
         Self { layout, weights: Vec::new(), controls: controls.into(), driven }
     }

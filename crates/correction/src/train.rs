@@ -7,7 +7,7 @@ use alive_arrays::{NpzReader, NpzWriter};
 use alive_speech::ROWS_PER_SECOND;
 use burn::tensor::{Device, Tensor};
 use ndarray::Array2;
-use rand::{Rng, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,8 @@ pub struct TrainSettings {
     pub learning_rate: f64,
     pub weight_decay: f32,
     pub dropout: f32,
+    pub input_dropout: f32,
+    pub rehearsed_share: f64,
 }
 
 /// How a run stood at one of its validations.
@@ -49,7 +51,10 @@ pub struct Milestone {
 #[derive(Clone, Copy)]
 pub struct Course<'a> {
     pub untrained: &'a Correction,
+    /// At least one.
     pub lessons: &'a [Lesson<'a>],
+    /// The same frames with their sound altered.
+    pub rehearsed: &'a [Lesson<'a>],
     /// For the controls that `untrained` drives.
     pub loss: &'a LossTables,
     pub settings: &'a TrainSettings,
@@ -153,13 +158,21 @@ impl<'a> Trainer<'a> {
 
     /// Of the batch that is drawn for this step, by all the weights.
     fn loss_and_gradient(&mut self, step: usize) -> (Tensor<1>, Tensor<1>) {
-        let Course { untrained, lessons, settings, .. } = self.course;
+        let Course { untrained, lessons, rehearsed, settings, .. } = self.course;
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed.into());
         rng.set_stream(step as u64 + 1);
-        let draw = |_| Window::draw(lessons, settings.window_rows, &mut rng);
+        let draw = |_| {
+            let is_rehearsed = !rehearsed.is_empty() && rng.random_bool(settings.rehearsed_share);
+            Window::draw(
+                if is_rehearsed { rehearsed } else { lessons },
+                settings.window_rows,
+                &mut rng,
+            )
+        };
         let windows = Vec::from_iter((0..settings.windows).map(draw));
         let spans = Vec::from_iter(windows.iter().map(|w| (w.lesson.heard, w.rows.clone())));
-        let input = Tensor::from_inner(untrained.inputs(&spans, &self.device));
+        let input = untrained.inputs(&spans, &self.device);
+        let input = Tensor::from_inner(drop_out(input, settings.input_dropout, &mut rng));
         let network = Network::learning(&self.optimiser.weights, &untrained.layout.weight_sizes());
         let dropout = |tensor| drop_out(tensor, settings.dropout, &mut rng);
         let changes = network.forward(input, &untrained.layout.network.dilations, dropout);

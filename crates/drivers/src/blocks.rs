@@ -1,9 +1,8 @@
 //! Hearing a long sound a block at a time, and joining the results.
 
 use std::ops::Range;
-use std::path::Path;
 
-use alive_media::{SAMPLE_RATE, stream_sound};
+use alive_media::{SAMPLE_RATE, Sound};
 use alive_speech::ROWS_PER_SECOND;
 use ndarray::{Array2, ArrayView2};
 
@@ -15,7 +14,7 @@ pub(crate) fn samples_in(seconds: f64) -> i64 {
 
 /// Gives `hear` each span's number and samples, with silence outside the sound. Spans start in order.
 pub(crate) fn each_span(
-    sound: &Path,
+    sound: Sound,
     spans: &[Range<i64>],
     observer: Observer,
     mut hear: impl FnMut(usize, &[f32]) -> Result<()>,
@@ -37,7 +36,7 @@ pub(crate) fn each_span(
             observer(Progress::Hearing { done, total: spans.len() });
         }
     };
-    let length = samples_in(stream_sound(sound, &mut take)?);
+    let length = samples_in(sound.stream(&mut take)?);
     let end = spans.iter().map(|span| span.end).max().unwrap_or(0);
     take(&vec![0.0; (end - length).max(0) as usize]);
     result

@@ -58,6 +58,11 @@ enum Kind {
 }
 
 impl Model {
+    /// The one that a profile gets when it names none.
+    pub fn usual() -> Self {
+        Self::named(WHISPER).expect("a valid name")
+    }
+
     /// One of [`DRIVER_NAMES`], or `hf:owner/name` with an optional `@revision`.
     pub fn named(name: &str) -> Option<Self> {
         match name {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use alive_arrays::NpzReader;
+use alive_media::Sound;
 use alive_rig::{arkit, metahuman};
 use alive_speech::{Heard, ROWS_PER_SECOND, spectral};
 use alive_text::Table;
@@ -183,7 +184,7 @@ impl Driver for CurveDriver {
         &self.card
     }
 
-    fn hear(&self, sound: &Path, _: Observer) -> Result<Heard> {
+    fn hear(&self, sound: Sound, _: Observer) -> Result<Heard> {
         let (Heard { features, seconds, .. }, file) = (spectral::hear(sound)?, &self.file);
         let (rows, from) = (features.nrows(), file.times[0]);
         let checked = |times: &[f64], values: &Array2<f32>| {

@@ -4,6 +4,7 @@ mod blocks;
 mod choice;
 mod curves;
 mod error;
+mod listen;
 mod nvidia;
 mod open_encoder;
 mod spectral;
@@ -11,6 +12,7 @@ mod two_file;
 
 use std::path::Path;
 
+pub use alive_media::Sound;
 use alive_speech::Heard;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -18,6 +20,7 @@ use sha2::{Digest, Sha256};
 pub use choice::{DRIVER_NAMES, DriverChoice, Model, Options};
 pub use curves::CurveFile;
 pub use error::{DriverError, Result};
+pub use listen::{excerpts, listen};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {
@@ -28,10 +31,15 @@ pub enum Progress<'a> {
 pub type Observer<'a> = &'a (dyn Fn(Progress) + Sync);
 
 /// A frozen speech model.
-pub trait Driver {
+pub trait Driver: Sync {
     fn card(&self) -> &Card;
 
-    fn hear(&self, sound: &Path, observer: Observer) -> Result<Heard>;
+    /// False for a model that animates the pauses too, which must hear a sound whole.
+    fn hears_utterances(&self) -> bool {
+        false
+    }
+
+    fn hear(&self, sound: Sound, observer: Observer) -> Result<Heard>;
 }
 
 /// What is known of a driver once it is loaded.

@@ -1,16 +1,19 @@
-//! Whisper or wav2vec 2.0 for the features. They have no curves, so those are the built-in driver's.
+//! Whisper or wav2vec 2.0 features, after the built-in driver's own. The curves are the built-in ones.
 
 use std::path::Path;
 
 use alive_encoder::{Encoder, FILES, SAMPLES_PER_ROW};
+use alive_media::Sound;
 use alive_speech::{Heard, spectral};
-use ndarray::s;
+use ndarray::{Axis, concatenate, s};
 
 use crate::blocks::{Crossfade, each_span, samples_in};
 use crate::{Card, Driver, DriverIdentity, Observer, Result};
 
-/// Two seconds.
-const OVERLAP_ROWS: usize = 100;
+/// Four seconds. An encoder marks each row with its place, and longer blocks would have places
+/// that a creator's short sentences never taught.
+const BLOCK_ROWS: usize = 200;
+const OVERLAP_ROWS: usize = 50;
 
 pub(crate) struct OpenEncoder {
     encoder: Encoder,
@@ -21,7 +24,7 @@ impl OpenEncoder {
     pub fn load(folder: &Path, layer: Option<usize>) -> Result<Self> {
         let encoder = Encoder::load(folder, layer)?;
         let Encoder { family, layer, layers, width, .. } = encoder;
-        let settings = format!("layer {layer}, {}, revision 1", spectral::REVISION);
+        let settings = format!("layer {layer}, {}, revision 2", spectral::REVISION);
         let card = Card {
             identity: DriverIdentity::of(family, &FILES.map(|name| folder.join(name)), &settings)?,
             about: format!("a {family} encoder: {width} features from layer {layer} of {layers}"),
@@ -36,12 +39,16 @@ impl Driver for OpenEncoder {
         &self.card
     }
 
-    fn hear(&self, sound: &Path, observer: Observer) -> Result<Heard> {
-        let Heard { curves, seconds, .. } = spectral::hear(sound)?;
+    fn hears_utterances(&self) -> bool {
+        true
+    }
+
+    fn hear(&self, sound: Sound, observer: Observer) -> Result<Heard> {
+        let Heard { features: bands, curves, seconds } = spectral::hear(sound)?;
         // Its rows run a little past the sound, which could cost a whole block more.
         let rows = (samples_in(seconds) as usize).div_ceil(SAMPLES_PER_ROW);
         let curves = curves.slice_move(s![..rows, ..]);
-        let block = self.encoder.block_rows();
+        let block = self.encoder.block_rows().min(BLOCK_ROWS);
         let mut features =
             Crossfade::new(curves.nrows(), self.encoder.width, block, OVERLAP_ROWS.min(block / 4));
         let spans = Vec::from_iter(
@@ -51,6 +58,7 @@ impl Driver for OpenEncoder {
             features.add(block, self.encoder.encode(samples).view());
             Ok(())
         })?;
-        Ok(Heard { features: features.finish(), curves, seconds })
+        let features = concatenate![Axis(1), bands.slice(s![..rows, ..]), features.finish()];
+        Ok(Heard { features: features.as_standard_layout().into_owned(), curves, seconds })
     }
 }

@@ -1,5 +1,4 @@
-use std::path::Path;
-
+use alive_media::Sound;
 use alive_speech::{Heard, spectral};
 
 use crate::{Card, Driver, DriverIdentity, Observer, Result};
@@ -21,7 +20,11 @@ impl Driver for Spectral {
         &self.0
     }
 
-    fn hear(&self, sound: &Path, _: Observer) -> Result<Heard> {
+    fn hears_utterances(&self) -> bool {
+        true
+    }
+
+    fn hear(&self, sound: Sound, _: Observer) -> Result<Heard> {
         Ok(spectral::hear(sound)?)
     }
 }

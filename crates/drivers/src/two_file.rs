@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_media::stream_sound;
+use alive_media::Sound;
 use alive_onnx::{Graph, Input, Values};
 use alive_rig::metahuman::speech_curves;
 use alive_speech::Heard;
@@ -109,8 +109,8 @@ impl Driver for TwoFile {
         &self.card
     }
 
-    fn hear(&self, sound: &Path, observer: Observer) -> Result<Heard> {
-        let seconds = stream_sound(sound, &mut |_| ())?;
+    fn hear(&self, sound: Sound, observer: Observer) -> Result<Heard> {
+        let seconds = sound.stream(&mut |_| ())?;
         // Less than a row gives nothing: at the end it is dropped, and as a whole sound it is filled up.
         let length = (samples_in(seconds) as usize).max(SAMPLES_PER_ROW);
         let blocks = (0..=length - SAMPLES_PER_ROW).step_by(BLOCK_SAMPLES);

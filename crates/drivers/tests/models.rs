@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use alive_arrays::{NpzReader, NpzWriter};
 use alive_drivers::{CurveFile, DriverChoice, Model, Options};
+use alive_media::Sound;
 use alive_speech::Heard;
 use ndarray::{Array2, Axis, concatenate, s};
 use tempfile::{NamedTempFile, TempDir};
@@ -53,7 +54,7 @@ fn choice(folder: &Path, options: Options, library: Option<&Path>) -> DriverChoi
 
 fn hear(mut choice: DriverChoice, samples: i64) -> Result<Heard, String> {
     let driver = choice.open(None, &|_| ()).map_err(|error| error.to_string())?;
-    Ok(driver.hear(sound(samples).path(), &|_| ()).unwrap())
+    Ok(driver.hear(Sound::File(sound(samples).path()), &|_| ()).unwrap())
 }
 
 #[track_caller]
@@ -229,7 +230,11 @@ fn an_encoders_rows_are_centred_on_their_times_across_blocks() {
             let mut samples = Vec::from_iter((0..640_000).map(|i| [0.3, 0.0, -0.3, 0.0][i % 4]));
             click.iter().for_each(|row| samples[320 * row - 20..320 * row + 20].fill(0.5));
             alive_media::write_wav(file.path(), &samples).unwrap();
-            driver.hear(file.path(), &|_| ()).unwrap().features
+            driver
+                .hear(Sound::File(file.path()), &|_| ())
+                .unwrap()
+                .features
+                .slice_move(ndarray::s![.., 128..])
         };
         let plain = heard(None);
         assert_eq!(plain.nrows(), 2000);
@@ -241,7 +246,10 @@ fn an_encoders_rows_are_centred_on_their_times_across_blocks() {
                 "{name}"
             );
         }
-        assert_eq!(driver.hear(sound(160).path(), &|_| ()).unwrap().features.dim(), (1, 12));
+        assert_eq!(
+            driver.hear(Sound::File(sound(160).path()), &|_| ()).unwrap().features.dim(),
+            (1, 128 + 12)
+        );
     }
 }
 
@@ -251,7 +259,7 @@ fn curves(file: &Path, samples: i64) -> Result<(Vec<String>, Heard), String> {
             .open(Some(file), &|_| ())?;
         alive_drivers::Result::Ok((
             driver.card().curves.clone(),
-            driver.hear(sound(samples).path(), &|_| ())?,
+            driver.hear(Sound::File(sound(samples).path()), &|_| ())?,
         ))
     };
     heard().map_err(|error| error.to_string())

@@ -64,7 +64,7 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// Without a `layer`, takes the one that is usually best for a mouth: middle ones beat the last.
+    /// Without a `layer`, takes the one that is usually best for a mouth: early ones beat the last.
     pub fn load(folder: &Path, layer: Option<usize>) -> Result<Self, EncoderError> {
         let [config_path, weights_path] = FILES.map(|name| folder.join(name));
         let in_config = |fault| EncoderError { path: config_path.clone(), fault };
@@ -75,7 +75,7 @@ impl Encoder {
             .map_err(|cause| in_config(Fault::Unsupported(cause.to_string())))?;
         let (family, layers, usual, width, misfit) = match &config {
             Config::Whisper(c) => {
-                ("whisper", c.encoder_layers, c.encoder_layers / 2, c.d_model, c.misfit())
+                ("whisper", c.encoder_layers, c.encoder_layers.div_ceil(3), c.d_model, c.misfit())
             }
             Config::Wav2vec2(c) => (
                 "wav2vec2",
@@ -122,6 +122,8 @@ impl Encoder {
     }
 
     /// What the publishers' code gives as `hidden_states[layer]` for one block of 16 kHz samples.
+    ///
+    /// For Whisper, that code first fills the block up with silence, and this does not.
     pub fn encode(&self, samples: &[f32]) -> Array2<f32> {
         let values = match &self.model {
             Model::Whisper(model) => model.encode(samples),

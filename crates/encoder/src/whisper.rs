@@ -68,15 +68,14 @@ impl Whisper {
         self.positions.len() / self.width
     }
 
-    /// It always hears a whole block, as it was trained to. The rows past the samples are left off.
+    /// The samples are not filled up to a whole block: a sentence then costs a tenth as much.
     pub fn encode(&self, samples: &[f32]) -> Vec<f32> {
-        let mel = log_mel(samples, 2 * self.rows(), self.bands);
+        let mel = log_mel(samples, 2 * samples.len().div_ceil(SAMPLES_PER_ROW), self.bands);
         let first = gelu(self.convolutions[0].apply(&padded(&mel, self.bands)));
         let mut stream = gelu(self.convolutions[1].apply(&padded(&first, self.width)));
         stream.iter_mut().zip(&self.positions).for_each(|(value, position)| *value += position);
         self.transformer.run(&mut stream);
         self.last_norm.iter().for_each(|norm| norm.each_row(&mut stream));
-        stream.truncate(samples.len().div_ceil(SAMPLES_PER_ROW) * self.width);
         stream
     }
 }

@@ -19,7 +19,13 @@ fn every_layer_matches_the_reference() {
         for (layer, expected) in
             file.array::<f32>("layers", &[Some(3), None, None]).unwrap().outer_iter().enumerate()
         {
-            let found = Encoder::load(&folder(name), Some(layer)).unwrap().encode(&sound);
+            let (encoder, mut sound) =
+                (Encoder::load(&folder(name), Some(layer)).unwrap(), sound.clone());
+            let mut found = encoder.encode(&sound);
+            if name == "whisper" {
+                sound.resize(encoder.block_rows() * alive_encoder::SAMPLES_PER_ROW, 0.0);
+                found = encoder.encode(&sound).slice_move(ndarray::s![..found.nrows(), ..]);
+            }
             assert_eq!(found.shape(), expected.shape());
             let miss = found.iter().zip(&expected).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
             assert!(miss < 2e-4, "{name}, layer {layer}: {miss}");

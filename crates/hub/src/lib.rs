@@ -179,6 +179,7 @@ impl Hub {
         let partial =
             fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder));
         let mut partial = partial.map_err(cache_error(folder))?;
+        progress(0, listing.bytes.max(1));
         let mut body = self.request("GET", url, 10).map_err(failed)?.into_body().into_reader();
         let (mut buffer, mut done) = (vec![0; 1 << 18], 0);
         while let count @ 1.. = body.read(&mut buffer).map_err(|cause| failed(cause.to_string()))? {

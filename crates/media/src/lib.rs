@@ -11,7 +11,7 @@ mod video;
 use std::path::PathBuf;
 
 pub use ffmpeg::has_ffmpeg;
-pub use sound::{SAMPLE_RATE, stream_sound, write_wav};
+pub use sound::{SAMPLE_RATE, Sound, stream_sound, write_wav};
 pub use video::{frame_rate, video_frame};
 
 /// A sound or video file could not be read or written.

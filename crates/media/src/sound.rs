@@ -21,6 +21,26 @@ pub const SAMPLE_RATE: u32 = 16_000;
 /// No AAC encoder starts sooner than one frame, so this is the delay when a file states none.
 const LEAST_AAC_DELAY_SAMPLES: usize = 1024;
 
+/// Sound in a file, or mono samples at [`SAMPLE_RATE`] in memory.
+#[derive(Clone, Copy)]
+pub enum Sound<'a> {
+    File(&'a Path),
+    Samples(&'a [f32]),
+}
+
+impl Sound<'_> {
+    /// As [`stream_sound`].
+    pub fn stream(self, sink: &mut dyn FnMut(&[f32])) -> Result<f64, MediaError> {
+        match self {
+            Self::File(path) => stream_sound(path, sink),
+            Self::Samples(samples) => {
+                samples.chunks(1 << 16).for_each(sink);
+                Ok(samples.len() as f64 / f64::from(SAMPLE_RATE))
+            }
+        }
+    }
+}
+
 /// Feeds `sink` a file's sound in order, and returns how many seconds there were.
 ///
 /// The format is told by content, not by extension.

@@ -1,5 +1,6 @@
 //! Running the jobs that are not done, as far as the reviews allow.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use alive_correction::{DeviceChoice, Processor};
@@ -45,6 +46,16 @@ pub enum Event<'a> {
         job: &'a str,
         took: Duration,
     },
+    /// The face will rest throughout.
+    NoSpeech {
+        sound: &'a Path,
+    },
+    /// A sweep goes on to other settings. The first is number 1.
+    Trying {
+        settings: &'a str,
+        number: usize,
+        count: usize,
+    },
 }
 
 pub type Observer<'a> = &'a (dyn Fn(Event) + Sync);
@@ -65,7 +76,7 @@ pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Re
     outcome.and_then(|outcome| saved.map(|()| outcome))
 }
 
-fn run_jobs(
+pub(crate) fn run_jobs(
     plan: &Plan,
     decisions: &mut Decisions,
     options: BuildOptions,
@@ -108,7 +119,12 @@ fn run_jobs(
     Ok(Outcome::Done)
 }
 
-fn run_job(plan: &Plan, job: &Job, device: DeviceChoice, observer: Observer) -> Result<()> {
+pub(crate) fn run_job(
+    plan: &Plan,
+    job: &Job,
+    device: DeviceChoice,
+    observer: Observer,
+) -> Result<()> {
     let (name, started) = (job.to_string(), Instant::now());
     observer(Event::Started { job: &name });
     job.run(|out, scratch| {

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::{Error, Result, disk, hashes};
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 pub(crate) const MANIFEST: &str = "motion/manifest.json";
 const WIRING: &str = "motion/wiring.json";
 pub(crate) const SPLIT: &str = "motion/split.json";

@@ -33,6 +33,13 @@ pub enum Error {
         path.display()
     )]
     Silent { path: PathBuf },
+    #[error(
+        "{}: no speech is heard during any training clip. Check that each recording's sound is from \
+         the same take as its tracks, and that no music drowns it", path.display()
+    )]
+    NoSpeechInClips { path: PathBuf },
+    #[error("--try {written:?}: {cause}")]
+    Trial { written: String, cause: String },
     #[error("{}: another alive command is working on this creator. Wait for it to end", path.display())]
     Locked { path: PathBuf },
     #[error("{}: is damaged ({cause}). Correct it, or restore it from a copy", path.display())]

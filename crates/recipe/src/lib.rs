@@ -25,6 +25,7 @@ mod rig_file;
 mod settings;
 mod status;
 mod steps;
+mod sweep;
 mod workspace;
 
 pub use alive_correction::{DeviceChoice, Processor};
@@ -41,4 +42,5 @@ pub use promote::promote;
 pub use review::{Review, ReviewState, SignOffRequest, sign_off};
 pub use status::{JobStatus, Next, ReviewStatus, Status, planned, status};
 pub use steps::{Results, Runs};
+pub use sweep::{Luck, Standing, Sweep, Trial, TrialFigures, sweep};
 pub use workspace::{Creator, Lock, Root};

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use alive_arrays::NpzReader;
-use alive_drivers::{Driver, Model};
+use alive_drivers::{Driver, Model, Sound, listen};
 use alive_export::Performance;
 use alive_footage::FrameRate;
+use alive_speech::Hearing;
 
 use crate::checkpoint::{self, Parts};
 use crate::plan::{Plan, Task};
@@ -79,15 +80,17 @@ impl Performer {
             return Err(Error::NotAPerformance { path: out.into() });
         }
         observer(Event::Started { job: "listen" });
-        let heard = self.driver(request, observer)?.hear(request.sound, &relay(observer));
-        let heard = wired(heard.map_err(driver_error(&self.record))?, &self.parts.wiring);
+        let hearing = self.hearing(request, observer)?;
+        if hearing.passages.is_empty() {
+            observer(Event::NoSpeech { sound: request.sound });
+        }
 
         observer(Event::Started { job: "perform" });
         // Every frame whose time lies inside the sound; the slack absorbs rounding at an exact end.
-        let frames = (heard.seconds * rate.per_second() - 1e-6).ceil() as u32;
+        let frames = (hearing.whole.seconds * rate.per_second() - 1e-6).ceil() as u32;
         let times: Vec<f64> = (0..frames).map(|frame| rate.seconds(frame)).collect();
-        let controls = self.parts.correction.controls_at(&heard, &times);
-        drop(heard);
+        let controls = self.parts.correction.controls_at(&hearing, &times);
+        drop(hearing);
         let performance =
             Performance { face: &self.parts.face, controls: &controls, fps: rate.per_second() };
         disk::replace(out, |partial| {
@@ -96,6 +99,16 @@ impl Performer {
             Ok(written.map_err(|error| alive_arrays::ArrayError { path: out.into(), ..error })?)
         })?;
         Ok(times.len())
+    }
+
+    fn hearing(&self, request: &PerformRequest, observer: Observer) -> Result<Hearing> {
+        let (driver, sound) = (self.driver(request, observer)?, Sound::File(request.sound));
+        let hearing = if self.parts.correction.rests_between_utterances() {
+            listen(&*driver, sound, &relay(observer))
+        } else {
+            driver.hear(sound, &relay(observer)).map(Hearing::unbroken)
+        };
+        Ok(wired(hearing.map_err(driver_error(&self.record))?, &self.parts.wiring))
     }
 
     /// Refuses any driver but the one that the correction was trained on.

@@ -56,6 +56,7 @@ pub(crate) enum Task {
     Timing(usize),
     Targets,
     Ceiling,
+    Rehearse,
     Train,
     Mouth,
     Report,
@@ -66,13 +67,14 @@ impl Task {
     fn facts(self) -> (&'static str, Step, Option<usize>, u32) {
         match self {
             Self::Inputs(recording) => ("inputs", Step::Inputs, Some(recording), 1),
-            Self::Identity => ("identity", Step::Identity, None, 1),
-            Self::Driver(recording) => ("driver", Step::Driver, Some(recording), 1),
+            Self::Identity => ("identity", Step::Identity, None, 2),
+            Self::Driver(recording) => ("driver", Step::Driver, Some(recording), 2),
             Self::Lag(recording) => ("lag", Step::Lag, Some(recording), 1),
             Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 1),
             Self::Targets => ("targets", Step::Targets, None, 1),
             Self::Ceiling => ("ceiling", Step::Ceiling, None, 2),
-            Self::Train => ("train", Step::Train, None, 2),
+            Self::Rehearse => ("rehearse", Step::Train, None, 1),
+            Self::Train => ("train", Step::Train, None, 3),
             Self::Mouth => ("mouth", Step::Mouth, None, 1),
             Self::Report => ("report", Step::Mouth, None, 1),
         }
@@ -112,17 +114,22 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn open(creator: &crate::Creator) -> Result<Self> {
-        let mut plan = Self { project: Project::open(creator)?, jobs: Vec::new() };
+        Self::of(Project::open(creator)?)
+    }
+
+    pub fn of(project: Project) -> Result<Self> {
+        let mut plan = Self { project, jobs: Vec::new() };
         let count = plan.project.recordings.len();
         let each = |task: fn(usize) -> Task| (0..count).map(task);
         let tasks = (each(Task::Inputs).chain([Task::Identity]))
             .chain(each(Task::Driver).chain(each(Task::Lag)).chain(each(Task::Timing)))
-            .chain([Task::Targets, Task::Ceiling, Task::Train, Task::Mouth, Task::Report]);
+            .chain([Task::Targets, Task::Ceiling, Task::Rehearse, Task::Train])
+            .chain([Task::Mouth, Task::Report]);
         for task in tasks {
             let (name, step, recording, version) = task.facts();
             let recording =
                 recording.map(|number| plan.project.recordings[number].files.name.clone());
-            let mut folder = creator.cache().join(name);
+            let mut folder = plan.project.creator.cache().join(name);
             folder.extend(recording.as_ref().map(Name::as_str));
             let inputs = plan
                 .inputs(task)?
@@ -175,6 +182,8 @@ impl Plan {
         let optional = |name: &str, path: &Option<PathBuf>| -> Result<_> {
             Ok(input(name, &path.as_ref().map(|path| hashes.of_file(path)).transpose()?))
         };
+        let split =
+            || input("the split", &Vec::from_iter(self.project.clips.iter().map(|clip| clip.part)));
         let mapping = || input("[mapping]", &profile.mapping);
         Ok(match task {
             Task::Inputs(r) => vec![tracks(&self.project.clips_of(r))?, sound(r)?],
@@ -213,14 +222,9 @@ impl Plan {
                     &(recordings[r].files.video.is_some() && alive_media::has_ffmpeg()),
                 ),
             ],
-            Task::Targets => vec![
-                after(Task::Identity),
-                tracks(&Vec::from_iter(&self.project.clips))?,
-                input(
-                    "the split",
-                    &Vec::from_iter(self.project.clips.iter().map(|clip| clip.part)),
-                ),
-            ],
+            Task::Targets => {
+                vec![after(Task::Identity), tracks(&Vec::from_iter(&self.project.clips))?, split()]
+            }
             Task::Ceiling => {
                 vec![
                     after(Task::Targets),
@@ -228,9 +232,13 @@ impl Plan {
                     input("[shapes]", &settings.shapes),
                 ]
             }
+            Task::Rehearse => (after_each(Task::Driver).chain(after_each(Task::Lag)))
+                .chain([split(), input("[rehearsal]", &settings.rehearsal)])
+                .collect(),
             Task::Train => (after_each(Task::Driver).chain(after_each(Task::Lag)))
-                .chain([after(Task::Ceiling), mapping(), input("[network]", &settings.network)])
-                .chain([input("[loss]", &settings.loss), input("[train]", &settings.train)])
+                .chain([after(Task::Ceiling), after(Task::Rehearse), mapping()])
+                .chain([input("[network]", &settings.network), input("[loss]", &settings.loss)])
+                .chain([input("[train]", &settings.train)])
                 .collect(),
             Task::Mouth => vec![after(Task::Train)],
             Task::Report => after_each(Task::Timing)

@@ -39,7 +39,10 @@ pub(crate) struct PlacedClip {
 
 impl Project {
     pub fn open(creator: &Creator) -> Result<Self> {
-        let profile = Profile::read(&creator.require_profile()?)?;
+        Self::of(creator, Profile::read(&creator.require_profile()?)?)
+    }
+
+    pub fn of(creator: &Creator, profile: Profile) -> Result<Self> {
         if profile.recordings.is_empty() {
             return Err(Error::NoRecordings { path: profile.path });
         }

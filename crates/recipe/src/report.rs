@@ -139,12 +139,13 @@ fn training(page: &mut Page, plan: &Plan) -> Result<()> {
         bounds.ceiling_with_shapes.face
     ));
     page.table(
-        &["run", "validation", "opening r", ""],
+        &["run", "validation", "in other voices and rooms", "opening r", ""],
         runs.runs.iter().map(|run| {
             let verdict = if run.name == runs.winner { "winner" } else { "" };
             vec![
                 run.name.clone(),
                 format!("{:.2}", run.validation.face),
+                run.altered.map_or("none".into(), |score| format!("{score:.2}")),
                 format!("{:.3}", run.mouth.opening.r),
                 verdict.into(),
             ]

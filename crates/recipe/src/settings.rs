@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use crate::keys;
+use crate::steps::RehearsalSettings;
 
 const DEFAULTS: &str = include_str!("../../../recipes/audio-to-mesh/settings.toml");
 
 /// The range of each setting, or of each entry where it is a list.
-const LIMITS: [(&str, &str, f64, f64); 28] = [
+const LIMITS: [(&str, &str, f64, f64); 31] = [
     ("identity", "tolerance_mm", 0.01, 10.0),
     ("identity", "roughness_budget", 1.0, 3.0),
     ("lag", "search_ms", 500.0, 1e4),
@@ -25,6 +26,7 @@ const LIMITS: [(&str, &str, f64, f64); 28] = [
     ("shapes", "least_control_spread", 0.001, 1.0),
     ("shapes", "pull_to_rest_mm", 0.001, 10.0),
     ("shapes", "pull_to_last_mm", 0.001, 10.0),
+    ("rehearsal", "minutes", 0.0, 300.0),
     ("network", "width", 8.0, 1024.0),
     ("network", "dilations", 1.0, 256.0),
     ("loss", "points", 50.0, 1e5),
@@ -39,6 +41,8 @@ const LIMITS: [(&str, &str, f64, f64); 28] = [
     ("train", "learning_rate", 0.0, 1.0),
     ("train", "weight_decay", 0.0, 10.0),
     ("train", "dropout", 0.0, 0.9),
+    ("train", "input_dropout", 0.0, 0.9),
+    ("train", "rehearsed_share", 0.0, 1.0),
 ];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +52,7 @@ pub(crate) struct Settings {
     pub split: SplitSettings,
     pub ceiling: CeilingSettings,
     pub shapes: ShapeSettings,
+    pub rehearsal: RehearsalSettings,
     pub network: NetworkSettings,
     pub loss: LossSettings,
     pub train: TrainSettings,

@@ -1,10 +1,9 @@
 //! Power in mel-spaced bands, computed as the sound streams past.
 
 use std::f32::consts::TAU;
-use std::path::Path;
 use std::sync::Arc;
 
-use alive_media::{MediaError, SAMPLE_RATE, stream_sound};
+use alive_media::{MediaError, SAMPLE_RATE, Sound};
 use ndarray::{Array2, Axis};
 use realfft::num_complex::Complex;
 use realfft::{RealFftPlanner, RealToComplex};
@@ -26,9 +25,9 @@ pub(crate) struct Spectrum {
 }
 
 impl Spectrum {
-    pub fn of_file(path: &Path, bands: usize, hop: usize) -> Result<Self, MediaError> {
+    pub fn of(sound: Sound, bands: usize, hop: usize) -> Result<Self, MediaError> {
         let mut analyser = Analyser::new(bands, hop);
-        let seconds = stream_sound(path, &mut |samples| analyser.push(samples))?;
+        let seconds = sound.stream(&mut |samples| analyser.push(samples))?;
         Ok(Self { power: analyser.finish(), seconds })
     }
 

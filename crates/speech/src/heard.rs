@@ -1,9 +1,9 @@
 use std::path::Path;
 
 use alive_arrays::{NpzReader, NpzWriter};
-use ndarray::Array2;
+use ndarray::{Array2, s};
 
-use crate::SpeechError;
+use crate::{Presence, SpeechError};
 
 /// The rate of every driver's output. Row `k` is for `k / ROWS_PER_SECOND` seconds into the sound.
 pub const ROWS_PER_SECOND: f64 = 50.0;
@@ -16,18 +16,83 @@ pub struct Heard {
     pub seconds: f64,
 }
 
+/// What a driver made of one utterance, with the quiet on either side of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Passage {
+    pub heard: Heard,
+    /// The time of its first row in the whole sound. It may be negative.
+    pub start_seconds: f64,
+    pub presence: Presence,
+}
+
+/// A whole sound, as the correction takes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hearing {
+    /// The driver's curves from end to end, with no features.
+    pub whole: Heard,
+    /// In order.
+    pub passages: Vec<Passage>,
+}
+
 impl Heard {
+    pub fn without_features(&self) -> Self {
+        let features = Array2::zeros((self.curves.nrows(), 0));
+        Self { features, curves: self.curves.clone(), seconds: self.seconds }
+    }
+}
+
+impl Hearing {
+    /// The whole sound as one passage, which never gives way to the resting face.
+    pub fn unbroken(heard: Heard) -> Self {
+        let whole = heard.without_features();
+        Self {
+            whole,
+            passages: vec![Passage { heard, start_seconds: 0.0, presence: Presence::ALWAYS }],
+        }
+    }
+
+    pub fn with_curves(mut self, change: impl Fn(&Array2<f32>) -> Array2<f32>) -> Self {
+        for heard in self.passages.iter_mut().map(|p| &mut p.heard).chain([&mut self.whole]) {
+            heard.curves = change(&heard.curves);
+        }
+        self
+    }
+
     pub fn save(&self, path: &Path) -> Result<(), SpeechError> {
         let mut file = NpzWriter::create(path)?;
-        file.matrix("features", &self.features)?;
-        file.matrix("curves", &self.curves)?;
-        file.list("seconds", &[self.seconds])?;
+        file.matrix("curves", &self.whole.curves)?;
+        file.list("seconds", &[self.whole.seconds])?;
+        let mut places = Vec::new();
+        for (number, Passage { heard, start_seconds, presence }) in self.passages.iter().enumerate()
+        {
+            let rows = heard.features.outer_iter().zip(heard.curves.outer_iter());
+            file.array(
+                &format!("passage{number}"),
+                &[heard.curves.nrows(), heard.features.ncols() + heard.curves.ncols()],
+                rows.flat_map(|(features, curves)| features.into_iter().chain(curves)).copied(),
+            )?;
+            places.extend([heard.seconds, *start_seconds].into_iter().chain(presence.0));
+        }
+        file.array("places", &[self.passages.len(), 6], places)?;
         Ok(file.finish()?)
     }
 
     pub fn load(path: &Path) -> Result<Self, SpeechError> {
         let mut file = NpzReader::open(path)?;
-        let seconds = file.flat::<f32>("seconds", &[Some(1)])?[0].into();
-        Ok(Self { features: file.matrix("features")?, curves: file.matrix("curves")?, seconds })
+        let (curves, seconds) = (file.matrix("curves")?, file.flat("seconds", &[Some(1)])?[0]);
+        let places: Vec<f64> = file.flat("places", &[None, Some(6)])?;
+        let mut passages = Vec::new();
+        for (number, &[seconds, start_seconds, a, b, c, d]) in
+            places.as_chunks().0.iter().enumerate()
+        {
+            let both = file.matrix(&format!("passage{number}"))?;
+            let width = both.ncols().saturating_sub(curves.ncols());
+            let [features, curves] =
+                [s![.., ..width], s![.., width..]].map(|part| both.slice(part).to_owned());
+            let heard = Heard { features, curves, seconds };
+            passages.push(Passage { heard, start_seconds, presence: Presence([a, b, c, d]) });
+        }
+        let features = Array2::zeros((curves.nrows(), 0));
+        Ok(Self { whole: Heard { features, curves, seconds }, passages })
     }
 }

@@ -1,12 +1,17 @@
 //! Speech as features and generic control curves. It knows nothing of geometry.
 
+mod alter;
 mod bands;
 mod energy;
 mod heard;
 pub mod spectral;
+mod utterance;
+mod voicing;
 
+pub use alter::{Altered, alter, splice};
 pub use energy::BandEnergies;
-pub use heard::{Heard, ROWS_PER_SECOND};
+pub use heard::{Heard, Hearing, Passage, ROWS_PER_SECOND};
+pub use utterance::{Presence, Utterance, find_utterances};
 
 /// Sound could not be turned into features, or stored features could not be read.
 #[derive(Debug, thiserror::Error)]

@@ -1,8 +1,8 @@
 //! The built-in driver: log-mel features, and mouth curves from rules of thumb about formants.
 
 use std::ops::Range;
-use std::path::Path;
 
+use alive_media::Sound;
 use ndarray::{Array2, ArrayView1, s};
 
 use crate::bands::{QUIETEST_SPEECH_POWER, Spectrum, band_hz};
@@ -50,8 +50,8 @@ pub fn curve_names() -> Vec<String> {
     CURVES.iter().map(|&(name, _)| name.into()).collect()
 }
 
-pub fn hear(sound: &Path) -> Result<Heard, SpeechError> {
-    let spectrum = Spectrum::of_file(sound, BANDS, HOP)?;
+pub fn hear(sound: Sound) -> Result<Heard, SpeechError> {
+    let spectrum = Spectrum::of(sound, BANDS, HOP)?;
     // The bound keeps a silent file from being raised to the level of speech.
     let level = spectrum.speech_power().max(10.0 * QUIETEST_SPEECH_POWER);
     let power = spectrum.power / level;
@@ -111,7 +111,7 @@ mod tests {
 
     #[test]
     fn the_jaw_opens_with_the_sound_and_neither_leads_nor_trails_it() {
-        let jaw = hear(chord(0.3).path()).unwrap().curves.column(0).to_vec();
+        let jaw = hear(Sound::File(chord(0.3).path())).unwrap().curves.column(0).to_vec();
         assert!(jaw[40] == 0.0 && jaw[75] > 0.25 && jaw[110] == 0.0);
         let centre = jaw.iter().zip(0..).map(|(j, row)| j * row as f32).sum::<f32>()
             / jaw.iter().sum::<f32>();
@@ -120,13 +120,15 @@ mod tests {
 
     #[test]
     fn features_do_not_depend_on_the_level() {
-        let [loud, quiet] = [0.4, 0.04].map(|gain| hear(chord(gain).path()).unwrap());
+        let [loud, quiet] = [0.4, 0.04].map(|gain| hear(Sound::File(chord(gain).path())).unwrap());
         assert!((loud.features - quiet.features).iter().all(|difference| difference.abs() < 0.05));
     }
 
     #[test]
     fn silence_moves_nothing_and_is_not_speech() {
-        assert!(hear(chord(0.0).path()).unwrap().curves.iter().all(|&value| value == 0.0));
+        assert!(
+            hear(Sound::Samples(&[0.0; 48_000])).unwrap().curves.iter().all(|&value| value == 0.0)
+        );
         assert!(!BandEnergies::of_file(chord(0.0).path()).unwrap().has_speech);
         assert!(BandEnergies::of_file(chord(0.1).path()).unwrap().has_speech);
     }

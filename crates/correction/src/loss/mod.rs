@@ -24,7 +24,9 @@ const MM_PER_METRE: f32 = 1000.0;
 /// Rounds off the corner that a distance has at zero.
 const SOFTENING_MM: f32 = 0.1;
 /// The lip gap's weight when the tracked lips are far apart; it is 1 more when they are shut.
-const OPEN_GAP_WEIGHT: f32 = 0.3;
+const OPEN_GAP_WEIGHT: f32 = 0.1;
+/// A tracker leaves up to this much between lips that touch.
+const SHUT_MM: f32 = 1.0;
 const GAPS: usize = Outline::GAP_STATIONS.len();
 /// A gap is measured between a triangle of each lip.
 const POINTS_OF_A_GAP: usize = 6;
@@ -140,9 +142,14 @@ impl LossTables {
             velocity: self.settings.velocity
                 * f32::from(frames[frame].follows && frame > block.start),
             gap_weights: gaps.map(gap_weight),
-            gaps,
+            gaps: gaps.map(wanted_gap),
         }
     }
+}
+
+/// Nothing where the tracked lips are shut, and the tracked gap itself from twice that on.
+fn wanted_gap(tracked: f32) -> f32 {
+    (2.0 * (tracked - SHUT_MM / MM_PER_METRE)).min(tracked).max(0.0)
 }
 
 fn blocks(frames: usize, width: usize) -> impl Iterator<Item = Range<usize>> {

@@ -28,7 +28,7 @@ pub fn plain_loss(
             let tracked = frame.mouth.gaps[gap].max(0.0);
             let weight =
                 settings.lip_gap * (OPEN_GAP_WEIGHT + (-tracked * MM_PER_METRE).exp()) / 3.0;
-            let (length, slope) = soft_length(Vec3::Y * (own.gaps[gap] - tracked));
+            let (length, slope) = soft_length(Vec3::Y * (own.gaps[gap] - wanted_gap(tracked)));
             total += f64::from(weight * length);
             for (margin, sign) in [(&probe.mouth.upper, 1.0), (&probe.mouth.lower, -1.0)] {
                 for (point, share) in margin[station].terms() {

@@ -135,3 +135,9 @@ fn crossed_lips_cost_as_much_as_lips_left_open() {
     let [open, crossed] = [0.2, -0.2].map(|jaw| cost(1.0, jaw) - cost(0.0, jaw));
     assert!(open > 2.0 && (open - crossed).abs() < 1e-3, "{open} {crossed}");
 }
+
+#[test]
+fn lips_that_the_tracker_leaves_a_hair_apart_are_taught_to_touch() {
+    let wanted = [-1.0, 0.8, 1.5, 2.0, 9.0].map(|mm| wanted_gap(mm / MM_PER_METRE) * MM_PER_METRE);
+    assert_close(&wanted, &[0.0, 0.0, 1.0, 2.0, 9.0], 1e-5);
+}

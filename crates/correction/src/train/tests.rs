@@ -1,11 +1,13 @@
 use std::ops::Range;
 
 use alive_fit::Probe;
-use alive_speech::Heard;
+use alive_speech::{Heard, Hearing, Passage, Presence};
 
 use super::*;
 use crate::test_face::{LOSS, assert_close, gpu, lips, targets};
 use crate::{NetworkSettings, SolvedFrame};
+
+const REST: [f32; 3] = [0.1, 0.2, 0.0];
 
 fn jaw(seconds: f64) -> f32 {
     (0.5 + 0.25 * (7.0 * seconds).sin() + 0.2 * (11.3 * seconds).sin()) as f32
@@ -27,11 +29,6 @@ fn times(frames: Range<u32>) -> Vec<f64> {
     frames.map(|frame| f64::from(frame) / 30.0).collect()
 }
 
-fn lesson<'a>(heard: &'a Heard, probe: &Probe) -> Lesson<'a> {
-    let times = times(0..600);
-    Lesson { heard, targets: targets(probe, &Vec::from_iter(times.iter().map(|&t| jaw(t)))), times }
-}
-
 fn untrained(probe: &Probe, lessons: &[Lesson]) -> Correction {
     let controls: Vec<_> =
         lessons[0].times.iter().map(|&time| (time, [jaw(time), 0.0, 0.0])).collect();
@@ -40,7 +37,14 @@ fn untrained(probe: &Probe, lessons: &[Lesson]) -> Correction {
         .map(|(time, controls)| SolvedFrame { heard: lessons[0].heard, time: *time, controls })
         .collect();
     let network = NetworkSettings { width: 16, dilations: vec![1, 3] };
-    Correction::untrained(probe.face.rig().controls(), &["jawOpen"], &network, lessons, &solved)
+    Correction::untrained(
+        probe.face.rig().controls(),
+        &["jawOpen"],
+        &network,
+        lessons,
+        &solved,
+        &REST,
+    )
 }
 
 fn settings() -> TrainSettings {
@@ -53,24 +57,34 @@ fn settings() -> TrainSettings {
         learning_rate: 0.01,
         weight_decay: 0.0,
         dropout: 0.01,
+        input_dropout: 0.01,
+        rehearsed_share: 0.5,
     }
 }
 
 /// The mean miss of the jaw on later frames, negated.
 fn validate(correction: &Correction) -> f32 {
     let times = times(900..1000);
-    let controls = correction.controls_at(&heard(), &times);
+    let controls = correction.controls_at(&Hearing::unbroken(heard()), &times);
     assert!(controls.iter().all(|frame| frame[2] == 0.0), "speech moved an eye");
     -controls.iter().zip(&times).map(|(frame, &time)| (frame[0] - jaw(time)).abs()).sum::<f32>()
         / 100.0
 }
 
 fn with_course(test: impl FnOnce(Course)) {
-    let (probe, heard) = (lips(), heard());
-    let lessons = &[lesson(&heard, &probe)];
+    let (probe, hearing, times) = (lips(), Hearing::unbroken(heard()), times(0..600));
+    let targets = targets(&probe, &Vec::from_iter(times.iter().map(|&time| jaw(time))));
+    let lessons = &Lesson::each_in(&hearing, &times, &targets, 0);
     let untrained = &untrained(&probe, lessons);
     let loss = &LossTables::new(&probe, untrained.driven(), &LOSS);
-    test(Course { untrained, lessons, loss, settings: &settings(), processor: &Processor::Cpu });
+    test(Course {
+        untrained,
+        lessons,
+        rehearsed: &[],
+        loss,
+        settings: &settings(),
+        processor: &Processor::Cpu,
+    });
 }
 
 fn advance(trainer: &mut Trainer) {
@@ -98,10 +112,52 @@ fn a_run_starts_as_the_scaled_driver_learns_and_resumes_exactly() {
         assert_eq!(&Correction::load(folder.path(), &correction.controls).unwrap(), correction);
 
         // Blocks change at 60 s, and a frame alone is a block of its own.
-        let (heard, across) = (heard(), times(1790..1810));
+        let (heard, across) = (Hearing::unbroken(heard()), times(1790..1810));
         for (together, time) in correction.controls_at(&heard, &across).iter().zip(across) {
             assert!((together[0] - correction.controls_at(&heard, &[time])[0][0]).abs() < 1e-5);
         }
+    });
+}
+
+/// The same sound as one passage, a hundred seconds later.
+fn much_later(heard: Heard) -> Hearing {
+    let (whole, presence) = (heard.without_features(), Presence([104.0, 105.0, 115.0, 116.0]));
+    Hearing { whole, passages: vec![Passage { heard, start_seconds: 100.0, presence }] }
+}
+
+#[test]
+fn a_passage_is_performed_on_its_own_clock_and_gives_way_to_the_resting_face() {
+    with_course(|course| {
+        let trainer = Trainer::new(course, 1).unwrap();
+        let (correction, mut hearing) = (trainer.result().0, much_later(heard()));
+        let alone = correction.controls_at(&Hearing::unbroken(heard()), &[4.5, 10.0]);
+        let times = [3.0, 104.5, 110.0, 116.0];
+        let expected = [REST[0], (REST[0] + alone[0][0]) / 2.0, alone[1][0], REST[0]];
+        let jaw = |hearing: &Hearing| {
+            Vec::from_iter(correction.controls_at(hearing, &times).iter().map(|frame| frame[0]))
+        };
+        assert_close(&jaw(&hearing), &expected, 1e-5);
+        hearing.passages.push(hearing.passages[0].clone());
+        assert_close(&jaw(&hearing)[1..3], &[alone[0][0], alone[1][0]], 1e-5);
+    });
+}
+
+#[test]
+fn rehearsed_lessons_teach_a_sound_that_the_others_do_not_hold() {
+    with_course(|course| {
+        let Heard { features, curves, seconds } = heard();
+        let hearing = much_later(Heard { features: features - 1.0, curves, seconds });
+        let rehearsed =
+            &Lesson::each_in(&hearing, &times(3030..3600), course.lessons[0].targets, 30);
+        let [without, with] = [course, Course { rehearsed, ..course }].map(|course| {
+            let mut trainer = Trainer::new(course, 1).unwrap();
+            (0..2).for_each(|_| advance(&mut trainer));
+            let times = times(3200..3400);
+            let controls = trainer.correction().unwrap().controls_at(&hearing, &times);
+            let misses = controls.iter().zip(times).map(|(at, t)| (at[0] - jaw(t - 100.0)).abs());
+            misses.sum::<f32>() / 200.0
+        });
+        assert!(4.0 * with < without, "{with} {without}");
     });
 }
 
@@ -162,7 +218,7 @@ fn a_control_below_its_range_is_pulled_up_by_the_face_and_never_pushed_down() {
         let mut head = Head::new(untrained, loss.on(processor, 0).unwrap(), &processor.device());
         let [open, shut, crossed] = [0.5, 0.0, -0.5].map(|jaw| {
             let (heard, targets) = (lessons[0].heard, targets(&lips(), &[jaw]));
-            let lesson = &Lesson { heard, times: vec![0.2], targets };
+            let lesson = &Lesson { heard, times: vec![0.2], targets: &targets, first_frame: 0 };
             let changes = tensor(vec![-50.0; 16], [1, 8, 2], &processor.device());
             let changes = Tensor::from_inner(changes).require_grad();
             let window = Window { lesson, rows: 8..16, frames: 0..1 };

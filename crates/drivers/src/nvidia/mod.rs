@@ -10,6 +10,7 @@ mod solve;
 
 use std::path::Path;
 
+use alive_media::Sound;
 use alive_speech::{Heard, spectral};
 use ndarray::{Array2, Axis, concatenate};
 
@@ -46,7 +47,7 @@ impl Driver for Audio2Face {
         &self.card
     }
 
-    fn hear(&self, sound: &Path, observer: Observer) -> Result<Heard> {
+    fn hear(&self, sound: Sound, observer: Observer) -> Result<Heard> {
         let Heard { features, seconds, .. } = spectral::hear(sound)?;
         let (moves, fps) =
             (self.network.run(sound, seconds, &self.parts, observer)?, self.network.fps);

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use alive_arrays::NpzReader;
 use alive_media::SAMPLE_RATE;
+use alive_media::Sound;
 use alive_onnx::{Graph, Input};
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rand::{RngExt, SeedableRng};
@@ -166,7 +167,7 @@ impl Network {
     /// Each part's moves in every frame whose time lies inside the sound.
     pub fn run(
         &self,
-        sound: &Path,
+        sound: Sound,
         seconds: f64,
         parts: &[Part],
         observer: Observer,

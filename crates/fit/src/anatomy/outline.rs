@@ -11,6 +11,8 @@ const MIDDLE: usize = STATIONS / 2;
 
 const ROW_STEP: f32 = 0.1 * MM;
 const COLUMN_STEP: f32 = 0.5 * MM;
+/// A ray along an edge, as on a rig's midline, can slip between two triangles. So two go this far apart.
+const HAIR: f32 = 0.01 * MM;
 /// A step in depth between two rows that only an edge with something far behind it makes.
 const EDGE_DEPTH: f32 = 2.0 * MM;
 
@@ -63,7 +65,8 @@ impl Outline {
     ) -> Option<Self> {
         let look = |at: Vec2| {
             let origin = at.extend(seed.z + 0.08);
-            let hit = skin.cast(origin, -Vec3::Z)?;
+            let both = [-HAIR, HAIR].map(|side| skin.cast(origin + Vec3::X * side, -Vec3::Z));
+            let hit = both.into_iter().flatten().max_by(|a, b| a.point.z.total_cmp(&b.point.z))?;
             let in_front = cover.and_then(|cover| cover.cast(origin, -Vec3::Z));
             in_front.is_none_or(|other| other.point.z < hit.point.z).then_some(hit)
         };

@@ -13,6 +13,7 @@ use super::{rig_cell, texts, tracker_cell};
 use crate::Result;
 use crate::plan::Plan;
 use crate::project::Recording;
+use crate::steps::wired;
 
 const CELL: (u32, u32) = (270, 180);
 const ROWS: usize = 6;
@@ -33,7 +34,7 @@ pub(crate) fn timing(
     let (recording, clips) = (&plan.project.recordings[number], plan.project.clips_of(number));
     let (tracked, report) = (plan.tracked_face()?, plan.lag_report(number)?);
     let (heard, energies, lag) =
-        (plan.heard(number, wiring)?, plan.energies(number)?, report.peak.lag);
+        (wired(plan.hearing(number)?, wiring).whole, plan.energies(number)?, report.peak.lag);
     let width = tracked.mouth.shape(&tracked.rest).width;
     let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
     let camera = Camera { centre, turn_degrees: 0.0, height: VIEW * width, pixels: CELL };

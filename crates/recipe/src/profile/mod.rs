@@ -68,12 +68,18 @@ struct WrittenRecording {
 
 impl Profile {
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_with(path, &Table::new())
+    }
+
+    /// As if the settings and the driver in `changes` were written in the file.
+    pub fn read_with(path: &Path, changes: &Table) -> Result<Self> {
         let text = disk::read_text(path)?;
         let wrong = |cause| Error::Profile { path: path.into(), cause };
-        let table: Table = text.parse().map_err(|error| wrong(located(&text, &error)))?;
+        let mut table: Table = text.parse().map_err(|error| wrong(located(&text, &error)))?;
         let version =
             table.get(disk::VERSION_KEY).map_or(Some(1), |v| v.as_integer()?.try_into().ok());
         disk::check_version(path, version, VERSION)?;
+        changes.iter().for_each(|(key, change)| apply(&mut table, key, change));
         Self::parse(path, &text, &table).map_err(wrong)
     }
 
@@ -118,7 +124,7 @@ impl Profile {
         let has_curves = recordings.iter().any(|recording| recording.curves.is_some());
         let driver = driver::choice(
             table.get("driver"),
-            if has_curves { Model::Curves } else { Model::default() },
+            if has_curves { Model::Curves } else { Model::usual() },
             file,
         )?;
         let from_files = driver.model == Model::Curves;
@@ -175,6 +181,18 @@ impl Profile {
             None => Ok(()),
         })
     }
+}
+
+fn apply(profile: &mut Table, key: &str, change: &Value) {
+    let mut section = match profile.remove(key) {
+        Some(Value::Table(section)) => section,
+        driver => Table::from_iter(driver.map(|name| ("model".into(), name))),
+    };
+    let changed = change.as_table().map(|values| {
+        section.extend(values.clone());
+        Value::Table(section)
+    });
+    profile.insert(key.into(), changed.unwrap_or(change.clone()));
 }
 
 fn check_keys(table: &Table) -> std::result::Result<(), String> {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use alive_drivers::{Card, DriverChoice, DriverError, Model, Progress};
+use alive_drivers::{Card, DriverChoice, DriverError, Model, Progress, Sound, listen};
 use alive_rig::{Rig, Wiring, arkit};
-use alive_speech::Heard;
+use alive_speech::Hearing;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,8 @@ pub(super) fn run(work: &Work, number: usize) -> Result<()> {
     let driver = choice.open(files.curves.as_deref(), &observer).map_err(&failed)?;
     // Before the long part, so that curves which move no mouth cost no time.
     work.plan.wire(driver.card(), &work.plan.their_rig()?)?;
-    driver.hear(&files.sound, &observer).map_err(failed)?.save(&work.out.join(HEARD))?;
+    let hearing = listen(&*driver, Sound::File(&files.sound), &observer).map_err(failed)?;
+    hearing.save(&work.out.join(HEARD))?;
     disk::write_json(
         &work.out.join(LOADED),
         &Loaded { card: driver.card().clone(), model: choice.model },
@@ -57,16 +58,18 @@ pub(crate) fn driver_error(settings: &Path) -> impl Fn(DriverError) -> Error {
     }
 }
 
-/// `heard` with a column of curves for each control that is reached.
-pub(crate) fn wired(heard: Heard, wiring: &Wiring) -> Heard {
-    let mut curves = Array2::zeros((heard.curves.nrows(), wiring.controls().len()));
-    for (mut controls, row) in curves.outer_iter_mut().zip(heard.curves.outer_iter()) {
-        controls
-            .iter_mut()
-            .zip(wiring.apply(&row.to_vec()))
-            .for_each(|(slot, value)| *slot = value);
-    }
-    Heard { curves, ..heard }
+/// `hearing` with a column of curves for each control that is reached.
+pub(crate) fn wired(hearing: Hearing, wiring: &Wiring) -> Hearing {
+    hearing.with_curves(|curves| {
+        let mut reached = Array2::zeros((curves.nrows(), wiring.controls().len()));
+        for (mut controls, row) in reached.outer_iter_mut().zip(curves.outer_iter()) {
+            controls
+                .iter_mut()
+                .zip(wiring.apply(&row.to_vec()))
+                .for_each(|(slot, value)| *slot = value);
+        }
+        reached
+    })
 }
 
 impl Plan {
@@ -74,8 +77,9 @@ impl Plan {
         disk::read_json(&self.file(Task::Driver(recording), LOADED))
     }
 
-    pub fn heard(&self, recording: usize, wiring: &Wiring) -> Result<Heard> {
-        Ok(wired(Heard::load(&self.file(Task::Driver(recording), HEARD))?, wiring))
+    /// Its curves are not yet wired.
+    pub fn hearing(&self, recording: usize) -> Result<Hearing> {
+        Ok(Hearing::load(&self.file(Task::Driver(recording), HEARD))?)
     }
 
     pub fn wiring_of(&self, recording: usize, rig: &Rig) -> Result<Wiring> {

@@ -2,10 +2,10 @@
 
 use alive_fit::{Lag, LagReport, OpeningTrace, measure_lag};
 use alive_rig::Wiring;
-use alive_speech::{BandEnergies, Heard};
+use alive_speech::{BandEnergies, Hearing};
 use rayon::prelude::*;
 
-use super::{WIRING, Work};
+use super::{WIRING, Work, wired};
 use crate::plan::{Plan, Task};
 use crate::project::PlacedClip;
 use crate::{Result, disk, pictures};
@@ -48,24 +48,27 @@ pub(super) fn draw_sheet(work: &Work, recording: usize) -> Result<()> {
 /// What the driver heard in every recording, and where each tracked frame lies in it.
 pub(crate) struct Soundtracks<'a> {
     plan: &'a Plan,
-    heard: Vec<Heard>,
+    hearings: Vec<Hearing>,
     lags: Vec<Lag>,
 }
 
 impl Soundtracks<'_> {
-    pub fn heard(&self, clip: &PlacedClip) -> &Heard {
-        &self.heard[clip.recording]
+    pub fn hearing(&self, clip: &PlacedClip) -> &Hearing {
+        &self.hearings[clip.recording]
     }
 
     /// Each frame's time in the sound, with the lag applied.
     pub fn times(&self, clip: &PlacedClip) -> Vec<f64> {
-        let (rate, lag) =
-            (self.plan.project.recordings[clip.recording].rate, self.lags[clip.recording]);
-        clip.clip.frames.clone().map(|frame| lag.sound_time(rate.seconds(frame))).collect()
+        self.plan.sound_times(clip, self.lags[clip.recording])
     }
 }
 
 impl Plan {
+    pub fn sound_times(&self, clip: &PlacedClip, lag: Lag) -> Vec<f64> {
+        let rate = self.project.recordings[clip.recording].rate;
+        clip.clip.frames.clone().map(|frame| lag.sound_time(rate.seconds(frame))).collect()
+    }
+
     /// How late a recording's sound is against any mouth.
     pub fn lag_of(
         &self,
@@ -102,9 +105,9 @@ impl Plan {
     }
 
     pub fn soundtracks(&self, wiring: &Wiring) -> Result<Soundtracks<'_>> {
-        let heard = (0..self.project.recordings.len())
-            .map(|recording| self.heard(recording, wiring))
+        let hearings = (0..self.project.recordings.len())
+            .map(|recording| Ok(wired(self.hearing(recording)?, wiring)))
             .collect::<Result<_>>()?;
-        Ok(Soundtracks { plan: self, heard, lags: self.lags()? })
+        Ok(Soundtracks { plan: self, hearings, lags: self.lags()? })
     }
 }

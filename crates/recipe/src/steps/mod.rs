@@ -6,6 +6,7 @@ mod identity;
 mod inputs;
 mod lag;
 mod mouth;
+mod rehearse;
 mod targets;
 mod train;
 
@@ -17,7 +18,8 @@ pub(crate) use identity::{IDENTITY_PICTURE, THEIR_DNA};
 pub(crate) use lag::TIMING_PICTURE;
 pub use mouth::Results;
 pub(crate) use mouth::{MOUTH_PICTURE, TracePoint};
-pub use train::Runs;
+pub(crate) use rehearse::RehearsalSettings;
+pub use train::{Run, Runs};
 
 use crate::plan::{Plan, Task};
 use crate::{Event, Observer, Result, disk};
@@ -54,6 +56,7 @@ pub(crate) fn run(task: Task, work: &Work) -> Result<()> {
         Task::Timing(recording) => lag::draw_sheet(work, recording),
         Task::Targets => targets::run(work),
         Task::Ceiling => ceiling::run(work),
+        Task::Rehearse => rehearse::run(work),
         Task::Train => train::run(work),
         Task::Mouth => mouth::run(work),
         Task::Report => {

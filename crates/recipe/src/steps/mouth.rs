@@ -120,7 +120,9 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let (rig, curves) = (winner.face.rig(), winner.wiring.controls());
     let generic: ControlRuns = clips
         .iter()
-        .map(|clip| driver_alone(rig.controls(), &curves, sounds.heard(clip), &sounds.times(clip)))
+        .map(|clip| {
+            driver_alone(rig.controls(), &curves, &sounds.hearing(clip).whole, &sounds.times(clip))
+        })
         .collect();
 
     work.progress(1, 6);
@@ -172,7 +174,7 @@ fn performed_lags(
         let traces = held_out.map(|placed| {
             let times: Vec<f64> =
                 placed.clip.frames.clone().map(|frame| recording.rate.seconds(frame)).collect();
-            let mouths = lips.mouths(&correction.controls_at(sounds.heard(placed), &times));
+            let mouths = lips.mouths(&correction.controls_at(sounds.hearing(placed), &times));
             OpeningTrace {
                 first_frame: placed.clip.frames.start,
                 openings: mouths.iter().map(MouthShape::opening).collect(),

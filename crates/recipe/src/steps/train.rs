@@ -1,5 +1,6 @@
 //! Step 6: the training runs, ranked on validation.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_correction::{
@@ -7,14 +8,17 @@ use alive_correction::{
     Targets, Trainer,
 };
 use alive_fit::{
-    ControlRuns, Cover, MouthCheck, MouthShape, Part, Prediction, Probe, Score, check_mouth,
-    face_score,
+    ControlRuns, Cover, MouthCheck, MouthShape, Part, Prediction, Probe, Score, Solver,
+    check_mouth, face_score, score,
 };
 use alive_rig::Wiring;
+use alive_speech::Hearing;
+use glam::Vec3;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::lag::Soundtracks;
+use super::rehearse::Frames;
 use super::{WIRING, Work};
 use crate::checkpoint::Parts;
 use crate::plan::{Plan, Task};
@@ -28,6 +32,8 @@ pub struct Run {
     /// Its seed and the start of a hash of its inputs and weights, so that no other run shares it.
     pub name: String,
     pub validation: Score,
+    /// The whole-face score on the same clips with their sound altered, where the driver can hear that.
+    pub altered: Option<f32>,
     pub mouth: MouthCheck,
     pub history: Vec<Milestone>,
 }
@@ -59,23 +65,30 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let sounds = plan.soundtracks(&wiring)?;
     let (few, all) = (cover.probe(&face, settings.loss.points), cover.probe(&face, usize::MAX));
 
-    let lesson = |clip: &&PlacedClip| {
+    let clips = project.clips_in(Part::Train);
+    let targets_of = |clip: &&PlacedClip| {
         let motion = plan.displacements(clip)?;
         let points = motion.iter().map(|frame| few.target(frame)).collect();
         let mouths = motion.iter().map(|frame| cover.tracked_mouth(frame)).collect();
-        Ok(Lesson {
-            heard: sounds.heard(clip),
-            times: sounds.times(clip),
-            targets: Targets { points, mouths },
-        })
+        Ok((clip.number, Targets { points, mouths }))
     };
-    let lessons =
-        project.clips_in(Part::Train).par_iter().map(lesson).collect::<Result<Vec<_>>>()?;
-    let untrained = untrained(plan, &few, &wiring, &sounds, &lessons)?;
+    let targets = clips.par_iter().map(targets_of).collect::<Result<BTreeMap<_, _>>>()?;
+    let lessons = Vec::from_iter(clips.iter().flat_map(|clip| {
+        Lesson::each_in(sounds.hearing(clip), &sounds.times(clip), &targets[&clip.number], 0)
+    }));
+    if lessons.is_empty() {
+        return Err(Error::NoSpeechInClips { path: project.profile.path.clone() });
+    }
+    let altered = plan.rehearsed(Part::Train, &wiring)?;
+    let rehearsed = Vec::from_iter(altered.iter().flat_map(|(hearing, frames)| {
+        Lesson::each_in(hearing, &frames.times, &targets[&frames.clip], frames.first)
+    }));
+    let untrained = untrained(plan, &few, &wiring, &sounds, [&lessons, &rehearsed])?;
     let loss = LossTables::new(&few, untrained.driven(), &settings.loss);
     let course = Course {
         untrained: &untrained,
         lessons: &lessons,
+        rehearsed: &rehearsed,
         loss: &loss,
         settings: &settings.train,
         processor: &processor,
@@ -84,6 +97,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let held_out = project.clips_in(Part::Val);
     let held_out_targets =
         held_out.par_iter().map(|clip| plan.targets(&few, clip)).collect::<Result<Vec<_>>>()?;
+    let held_out_altered = plan.rehearsed(Part::Val, &wiring)?;
     let done = AtomicUsize::new(0);
     let count = |steps: usize| {
         work.progress(
@@ -119,6 +133,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
         Ok(Run {
             name,
             validation,
+            altered: altered_score(plan, &all, correction, &held_out_altered)?,
             mouth: check_mouth(&performed, &tracked),
             history: history.into(),
         })
@@ -135,6 +150,27 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let best = runs.iter().max_by(|a, b| a.validation.face.total_cmp(&b.validation.face));
     let winner = best.expect("there are at least two seeds").name.clone();
     disk::write_json(&work.out.join(RUNS), &Runs { winner, runs })
+}
+
+fn altered_score(
+    plan: &Plan,
+    probe: &Probe,
+    correction: &Correction,
+    excerpts: &[(Hearing, Frames)],
+) -> Result<Option<f32>> {
+    let perform =
+        |(hearing, frames): &(Hearing, Frames)| correction.controls_at(hearing, &frames.times);
+    let controls: ControlRuns = excerpts.par_iter().map(perform).collect();
+    let tracked = |number: usize| -> Result<_> {
+        let Frames { clip, first, times } = &excerpts[number].1;
+        Ok(plan
+            .displacements(&plan.project.clips[*clip])?
+            .drain(*first..)
+            .take(times.len())
+            .collect())
+    };
+    let score = score(probe, Prediction::Posed(&controls), excerpts.len(), tracked)?;
+    Ok((!excerpts.is_empty()).then_some(score.face))
 }
 
 /// Returns the run's name. The inputs alone cannot give it: each processor rounds in its own way.
@@ -154,12 +190,12 @@ fn untrained(
     probe: &Probe,
     wiring: &Wiring,
     sounds: &Soundtracks,
-    lessons: &[Lesson],
+    lessons: [&[Lesson]; 2],
 ) -> Result<Correction> {
     let solved = plan.solved_frames()?;
     let times: Vec<Vec<f64>> = plan.project.clips.iter().map(|clip| sounds.times(clip)).collect();
     let frames = solved.iter().map(|frame| SolvedFrame {
-        heard: sounds.heard(&plan.project.clips[frame.clip]),
+        heard: &sounds.hearing(&plan.project.clips[frame.clip]).whole,
         time: times[frame.clip][frame.frame],
         controls: &frame.controls,
     });
@@ -169,9 +205,17 @@ fn untrained(
         controls,
         &curves,
         &profile.settings.network,
-        lessons,
+        lessons.into_iter().flatten(),
         &Vec::from_iter(frames),
+        &resting_controls(plan, probe)?,
     ))
+}
+
+/// With the extra shapes, controls at zero no longer give the resting face.
+fn resting_controls(plan: &Plan, probe: &Probe) -> Result<Vec<f32>> {
+    let still = probe.target(&vec![Vec3::ZERO; plan.average_displacement()?.len()]);
+    let settings = &plan.project.profile.settings.ceiling;
+    Ok(Solver::new(&probe.face, probe.scored_points(), settings).solve_clip(&[still]).concat())
 }
 
 impl Soundtracks<'_> {
@@ -179,7 +223,7 @@ impl Soundtracks<'_> {
     pub fn performed(&self, correction: &Correction, clips: &[&PlacedClip]) -> ControlRuns {
         clips
             .par_iter()
-            .map(|clip| correction.controls_at(self.heard(clip), &self.times(clip)))
+            .map(|clip| correction.controls_at(self.hearing(clip), &self.times(clip)))
             .collect()
     }
 }

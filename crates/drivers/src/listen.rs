@@ -1,0 +1,77 @@
+//! Hearing a sound an utterance at a time, so that a sentence is heard the same wherever it stands.
+
+use std::ops::Range;
+
+use alive_media::{SAMPLE_RATE, Sound};
+use alive_speech::{Heard, Hearing, Passage, ROWS_PER_SECOND, Utterance, find_utterances};
+use ndarray::{Array2, s};
+
+use crate::blocks::{at_rows, each_span};
+use crate::{Driver, Observer, Result};
+
+pub fn listen(driver: &dyn Driver, sound: Sound, observer: Observer) -> Result<Hearing> {
+    let (utterances, seconds) = find_utterances(sound)?;
+    if !driver.hears_utterances() {
+        let heard = driver.hear(sound, observer)?;
+        let passages = utterances.iter().map(|utterance| cut_from(&heard, utterance)).collect();
+        return Ok(Hearing { whole: heard.without_features(), passages });
+    }
+    let (spans, mut passages) =
+        (Vec::from_iter(utterances.iter().map(Utterance::span)), Vec::new());
+    each_span(sound, &spans, observer, |number, samples| {
+        let utterance = &utterances[number];
+        passages.push(Passage {
+            heard: driver.hear(Sound::Samples(&utterance.isolate(samples)), &|_| ())?,
+            start_seconds: seconds_at(spans[number].start),
+            presence: utterance.presence,
+        });
+        Ok(())
+    })?;
+    let whole = joined_curves(&passages, driver.card().curves.len(), seconds);
+    Ok(Hearing { whole, passages })
+}
+
+/// The samples of some spans that start in order, with silence outside the sound.
+pub fn excerpts(sound: Sound, spans: &[Range<i64>]) -> Result<Vec<Vec<f32>>> {
+    let mut all = Vec::new();
+    each_span(sound, spans, &|_| (), |_, samples| {
+        all.push(samples.into());
+        Ok(())
+    })?;
+    Ok(all)
+}
+
+fn seconds_at(sample: i64) -> f64 {
+    sample as f64 / f64::from(SAMPLE_RATE)
+}
+
+fn cut_from(heard: &Heard, utterance: &Utterance) -> Passage {
+    let last = heard.curves.nrows() - 1;
+    let [first, .., end] =
+        utterance.presence.0.map(|time| ((time * ROWS_PER_SECOND) as usize).min(last));
+    let [features, curves] =
+        [&heard.features, &heard.curves].map(|all| all.slice(s![first..=end, ..]).to_owned());
+    Passage {
+        heard: Heard { seconds: curves.nrows() as f64 / ROWS_PER_SECOND, features, curves },
+        start_seconds: first as f64 / ROWS_PER_SECOND,
+        presence: utterance.presence,
+    }
+}
+
+/// Passages are silent where they overlap, and silence has no curves, so they can be summed.
+fn joined_curves(passages: &[Passage], columns: usize, seconds: f64) -> Heard {
+    let rows = (seconds * ROWS_PER_SECOND) as usize + 1;
+    let mut curves = Array2::zeros((rows, columns));
+    for Passage { heard, start_seconds, .. } in passages {
+        let first = ((start_seconds * ROWS_PER_SECOND) as usize).min(rows);
+        let count = heard.curves.nrows().min(rows - first);
+        let time = |row: usize| start_seconds + (row as f64 - first as f64) / ROWS_PER_SECOND;
+        let own = at_rows(
+            &Vec::from_iter((0..heard.curves.nrows()).map(time)),
+            heard.curves.view(),
+            count,
+        );
+        curves.slice_mut(s![first..first + count, ..]).scaled_add(1.0, &own);
+    }
+    Heard { features: Array2::zeros((rows, 0)), curves, seconds }
+}

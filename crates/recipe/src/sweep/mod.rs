@@ -1,0 +1,106 @@
+//! Training with other settings, to rank them on validation. The test clips are never scored.
+
+mod changes;
+mod ranking;
+
+use alive_correction::DeviceChoice;
+
+use crate::build::{run_job, run_jobs};
+use crate::decisions::Decisions;
+use crate::plan::{Plan, Task};
+use crate::profile::Profile;
+use crate::project::Project;
+use crate::steps::{driver_error, relay};
+use crate::{
+    BuildOptions, Creator, Error, Event, JobState, Observer, Outcome, Result, Runs, Step, disk,
+};
+use changes::Changes;
+pub use ranking::{Luck, Standing, Sweep, Trial, TrialFigures};
+
+const FOLDER: &str = "sweep";
+
+/// Tries each of `tries`, or else settings near the profile's. `None` while a review is waiting.
+pub fn sweep(
+    creator: &Creator,
+    tries: &[String],
+    device: DeviceChoice,
+    observer: Observer,
+) -> Result<Option<Sweep>> {
+    let _lock = creator.lock_existing()?;
+    let (own, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
+    own.project.hashes.save()?;
+    let mut all =
+        tries.iter().map(|written| Changes::parse(written)).collect::<Result<Vec<_>>>()?;
+    if all.is_empty() {
+        all = Changes::around(&own.project.profile.settings);
+    }
+    // All are checked first: a mistake in the last must not show only after hours.
+    let mut trials: Vec<(Changes, Plan)> = Vec::new();
+    for changes in all {
+        let plan = trial_plan(&own, &changes, observer).map_err(|error| match error {
+            Error::Profile { cause, .. } => Error::Trial { written: changes.to_string(), cause },
+            error => error,
+        })?;
+        let trains = |plan: &Plan| plan.job(Task::Train).fingerprint();
+        if trials
+            .iter()
+            .map(|trial| &trial.1)
+            .chain([&own])
+            .all(|other| trains(other) != trains(&plan))
+        {
+            trials.push((changes, plan));
+        }
+    }
+
+    let options = BuildOptions { until: Some(Step::Train), trust_gates: false, device };
+    if run_jobs(&own, &mut decisions, options, observer)? == Outcome::WaitingForAPerson {
+        return Ok(None);
+    }
+    own.project.hashes.save()?;
+    let mut results = vec![(Changes::default(), Some(own.runs()?))];
+    for (number, (changes, plan)) in (1..).zip(&trials) {
+        observer(Event::Trying { settings: &changes.to_string(), number, count: trials.len() });
+        results.push((changes.clone(), train(plan, device, observer)?));
+    }
+    // What was heard is large. The runs are small, and spare a later sweep the same trial.
+    let jobs = trials.iter().flat_map(|(_, plan)| &plan.jobs).filter(|job| job.task != Task::Train);
+    for job in jobs.filter(|job| job.folder.starts_with(creator.cache().join(FOLDER))) {
+        disk::remove_folder(&job.folder)?;
+    }
+    Ok(Some(Sweep::of(results)))
+}
+
+/// It shares the creator's jobs where they are the same, and never replaces one.
+fn trial_plan(own: &Plan, changes: &Changes, observer: Observer) -> Result<Plan> {
+    let creator = &own.project.creator;
+    let profile = Profile::read_with(&creator.profile(), changes.table())?;
+    if profile.driver != own.project.profile.driver {
+        let (mut driver, curves) =
+            (profile.driver.clone(), profile.recordings[0].curves.as_deref());
+        observer(Event::Started { job: "driver" });
+        driver.open(curves, &relay(observer)).map_err(driver_error(&profile.path))?;
+    }
+    let mut plan = Plan::of(Project::of(creator, profile)?)?;
+    for job in plan.jobs.iter_mut().filter(|job| job.inputs != own.job(job.task).inputs) {
+        let name = format!("{}-{}", job.name, &job.fingerprint()[..16]);
+        job.folder = creator.cache().join(FOLDER).join(name);
+    }
+    Ok(plan)
+}
+
+/// `None` if training diverged, which is a result too.
+fn train(plan: &Plan, device: DeviceChoice, observer: Observer) -> Result<Option<Runs>> {
+    if plan.state(plan.job(Task::Train)) != JobState::Done {
+        let needed = plan
+            .jobs
+            .iter()
+            .filter(|job| matches!(job.step, Step::Driver | Step::Ceiling | Step::Train));
+        for job in needed.filter(|job| plan.state(job) != JobState::Done) {
+            match run_job(plan, job, device, observer) {
+                Err(Error::Diverged { .. }) => return Ok(None),
+                outcome => outcome?,
+            }
+        }
+    }
+    plan.runs().map(Some)
+}

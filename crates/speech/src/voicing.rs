@@ -1,0 +1,54 @@
+//! Telling a voice from a knock, a rustle or a breath: only the voice repeats itself.
+
+use std::ops::{Range, RangeInclusive};
+
+use alive_media::{SAMPLE_RATE, Sound};
+
+use crate::SpeechError;
+
+/// 40 ms.
+const FRAME: usize = 640;
+/// Samples that are summed to one, which leaves the harmonics under 2 kHz.
+const COARSE: usize = 4;
+/// In coarse samples: 500 Hz down to 60 Hz.
+const PERIODS: RangeInclusive<usize> = 8..=66;
+/// Noise reaches 0.4 by chance, and speech 0.7 in a bad room.
+const LEAST_CORRELATION: f32 = 0.6;
+/// Of the loudest frame's power. A mains hum repeats too, in the quiet around a knock.
+const LEAST_POWER_SHARE: f32 = 0.05;
+const LEAST_FRAMES: usize = 2;
+
+/// Each frame's power, and whether it repeats.
+pub(crate) struct Voicing(Vec<(f32, bool)>);
+
+impl Voicing {
+    pub fn of(sound: Sound) -> Result<Self, SpeechError> {
+        let (mut frames, mut waiting) = (Vec::new(), Vec::new());
+        sound.stream(&mut |samples| {
+            waiting.extend_from_slice(samples);
+            frames.extend(waiting.chunks_exact(FRAME).map(measure));
+            waiting.drain(..waiting.len() / FRAME * FRAME);
+        })?;
+        Ok(Self(frames))
+    }
+
+    pub fn has_voice(&self, seconds: &Range<f64>) -> bool {
+        let frame = |time: f64| (time * f64::from(SAMPLE_RATE)) as usize / FRAME;
+        let [first, end] = [seconds.start, seconds.end].map(|time| frame(time).min(self.0.len()));
+        let frames = &self.0[first..end];
+        let least = LEAST_POWER_SHARE * frames.iter().map(|frame| frame.0).fold(0.0, f32::max);
+        frames.iter().filter(|&&(power, repeats)| repeats && power > least).count() >= LEAST_FRAMES
+    }
+}
+
+fn measure(frame: &[f32]) -> (f32, bool) {
+    let coarse = Vec::from_iter(frame.chunks(COARSE).map(|few| few.iter().sum::<f32>()));
+    // Rumble would be like itself at every period, and its changes are not.
+    let changes = Vec::from_iter(coarse.windows(2).map(|pair| pair[1] - pair[0]));
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    let repeats_after = |period: usize| {
+        let (earlier, later) = (&changes[..changes.len() - period], &changes[period..]);
+        dot(earlier, later) > LEAST_CORRELATION * (dot(earlier, earlier) * dot(later, later)).sqrt()
+    };
+    (dot(&changes, &changes), PERIODS.into_iter().any(repeats_after))
+}
