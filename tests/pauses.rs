@@ -2,6 +2,7 @@
 
 use alive_arrays::NpzReader;
 use glam::Vec3;
+use sha2::{Digest, Sha256};
 
 use crate::studio::Studio;
 
@@ -10,6 +11,11 @@ fn performed(studio: &Studio, samples: &[f32]) -> (Vec<Vec<Vec3>>, String) {
     alive_media::write_wav(&studio.path("sound.wav"), samples).unwrap();
     let said = studio.expect(0, "perform me sound.wav -o out.npz --fps 25").stderr;
     (NpzReader::open(&studio.path("out.npz")).unwrap().point_sets("verts").unwrap(), said)
+}
+
+/// White noise, from -1 to 1.
+fn hiss(sample: usize) -> f32 {
+    f32::from(Sha256::digest(sample.to_le_bytes())[0]) / 127.5 - 1.0
 }
 
 fn furthest_mm(a: &[Vec<Vec3>], b: &[Vec<Vec3>]) -> f32 {
@@ -21,8 +27,7 @@ fn furthest_mm(a: &[Vec<Vec3>], b: &[Vec<Vec3>]) -> f32 {
 fn silence_and_noise_leave_the_face_at_rest_and_are_pointed_out() {
     let studio = Studio::promoted();
     for level in [0.0, 0.1] {
-        let noise =
-            (0..48_000).map(|n| level * (f64::from(n).powi(2) * 0.618_033_988_7).sin() as f32);
+        let noise = (0..48_000).map(|n| level * hiss(n));
         let (frames, said) = performed(&studio, &Vec::from_iter(noise));
         assert!(said.contains("no speech was found in sound.wav"), "{said}");
         assert_eq!(furthest_mm(&frames, &frames[1..]), 0.0);
@@ -30,6 +35,26 @@ fn silence_and_noise_leave_the_face_at_rest_and_are_pointed_out() {
         let from_neutral = furthest_mm(&frames, &[neutral]);
         assert!(from_neutral < 1.0, "{from_neutral}");
     }
+}
+
+#[test]
+fn speech_that_noise_hides_is_performed_on_request_and_pointed_out_in_training() {
+    let (studio, mut samples) = (Studio::promoted(), Vec::new());
+    let path = studio.path("footage/late.wav");
+    alive_media::stream_sound(&path, &mut |more| samples.extend(more)).unwrap();
+    for (n, sample) in samples.iter_mut().enumerate().skip(16_000 * 10) {
+        *sample = if n < 16_000 * 11 { 0.0 } else { 0.02 * *sample + 0.1 * hiss(n) };
+    }
+    let (frames, said) = performed(&studio, &samples[..16_000 * 22]);
+    assert!(said.contains("of 22.0 s, where no speech was found"), "{said}");
+    assert_eq!(furthest_mm(&frames[450..], &frames[451..]), 0.0);
+    let said = studio.expect(0, "perform me sound.wav -o out.npz --fps 25 --all-speech").stderr;
+    let frames = NpzReader::open(&studio.path("out.npz")).unwrap().point_sets("verts").unwrap();
+    assert!(said.is_empty() && furthest_mm(&frames[450..], &frames[451..]) > 0.0, "{said}");
+
+    alive_media::write_wav(&path, &samples).unwrap();
+    let said = studio.expect(0, "build me --trust-gates --until train").stdout;
+    assert!(said.contains("of the training frames with an open mouth"), "{said}");
 }
 
 #[test]

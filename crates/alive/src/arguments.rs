@@ -212,6 +212,9 @@ pub struct Perform {
     /// Leave out the posed points
     #[arg(long)]
     pub controls_only: bool,
+    /// Look for no pauses: for a whisper, or speech under music
+    #[arg(long)]
+    pub all_speech: bool,
     /// This sound's curves, for a model that was trained on curves computed elsewhere
     #[arg(long, value_name = "FILE")]
     pub curves: Option<PathBuf>,

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use alive_recipe::{
-    BuildOptions, Creator, JobState, Name, Origin, Outcome, PerformRequest, Performer, Root,
-    SignOffRequest, Step,
+    BuildOptions, Creator, JobState, Name, Origin, Outcome, PerformRequest, Performed, Performer,
+    Root, SignOffRequest, Step,
 };
 use anyhow::Result;
 
@@ -12,6 +12,8 @@ use crate::arguments::{Arguments, Build, Command, Perform, Signoff};
 use crate::next::Wording;
 use crate::progress::Progress;
 use crate::{bench, demo, note, say, status_json, status_text, sweep};
+
+const ALL_SPEECH: &str = "If speech was missed, add --all-speech.";
 
 /// What every command works with.
 pub struct Context {
@@ -113,8 +115,17 @@ impl Context {
     }
 
     pub fn perform(&self, arguments: &Perform) -> Result<()> {
-        let Perform { who, sound, out, fps, controls_only, curves, driver, onnxruntime } =
-            arguments;
+        let Perform {
+            who,
+            sound,
+            out,
+            fps,
+            controls_only,
+            all_speech,
+            curves,
+            driver,
+            onnxruntime,
+        } = arguments;
         let performer = Performer::open(&self.root, who)?;
         if let Origin::Unreleased { run } = &performer.origin {
             note(format!(
@@ -131,9 +142,23 @@ impl Context {
             out,
             rate: *fps,
             controls_only: *controls_only,
+            all_speech: *all_speech,
         };
-        let frames = performer.perform(&request, &|event| progress.show(event))?;
+        let Performed { frames, resting_frames } =
+            performer.perform(&request, &|event| progress.show(event))?;
         drop(progress);
+        let resting = fps.seconds(resting_frames as u32);
+        if resting_frames == frames {
+            note(format!(
+                "Warning: no speech was found in {}, so the mouth rests throughout. {ALL_SPEECH}",
+                sound.display()
+            ));
+        } else if resting >= 1.0 {
+            note(format!(
+                "The mouth rests for {resting:.1} s of {:.1} s, where no speech was found. {ALL_SPEECH}",
+                fps.seconds(frames as u32)
+            ));
+        }
         say(format!("Wrote {}: {frames} frames at {fps} fps.", out.display()));
         Ok(())
     }

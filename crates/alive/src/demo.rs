@@ -33,6 +33,7 @@ pub fn run(context: &Context) -> Result<()> {
         out: creator.folder().join("line.npz"),
         fps: f64::from(FPS).try_into().map_err(|text| anyhow!("{text}"))?,
         controls_only: false,
+        all_speech: false,
         curves: None,
         driver: None,
         onnxruntime: None,

@@ -49,13 +49,6 @@ impl Progress {
                 self.replace(None);
                 note(format!("{job}: done in {:.1} s", took.as_secs_f32()));
             }
-            Event::NoSpeech { sound } => {
-                self.replace(None);
-                note(format!(
-                    "Warning: no speech was found in {}, so the mouth rests throughout.",
-                    sound.display()
-                ));
-            }
             Event::Trying { settings, number, count } => {
                 self.replace(None);
                 note(format!("Trial {number} of {count}: {settings}"));

@@ -148,8 +148,9 @@ fn perform(footage: &Footage) -> alive_recipe::Result<usize> {
         out: &footage.folder.join("performance.npz"),
         rate: 30.0.try_into().expect("a valid frame rate"),
         controls_only: true,
+        all_speech: false,
     };
-    Performer::open(&footage.root(), Path::new(NAME))?.perform(&request, &|_| ())
+    Ok(Performer::open(&footage.root(), Path::new(NAME))?.perform(&request, &|_| ())?.frames)
 }
 
 fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, f64), E> {

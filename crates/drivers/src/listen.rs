@@ -3,14 +3,29 @@
 use std::ops::Range;
 
 use alive_media::{SAMPLE_RATE, Sound};
-use alive_speech::{Heard, Hearing, Passage, ROWS_PER_SECOND, Utterance, find_utterances};
+use alive_speech::{
+    Heard, Hearing, Passage, ROWS_PER_SECOND, Utterance, find_utterances, one_utterance,
+};
 use ndarray::{Array2, s};
 
 use crate::blocks::{at_rows, each_span};
 use crate::{Driver, Observer, Result};
 
 pub fn listen(driver: &dyn Driver, sound: Sound, observer: Observer) -> Result<Hearing> {
-    let (utterances, seconds) = find_utterances(sound)?;
+    listen_to(find_utterances(sound)?, driver, sound, observer)
+}
+
+/// For speech that cannot be told from its pauses, such as a whisper or words under music.
+pub fn listen_to_all(driver: &dyn Driver, sound: Sound, observer: Observer) -> Result<Hearing> {
+    listen_to(one_utterance(sound)?, driver, sound, observer)
+}
+
+fn listen_to(
+    (utterances, seconds): (Vec<Utterance>, f64),
+    driver: &dyn Driver,
+    sound: Sound,
+    observer: Observer,
+) -> Result<Hearing> {
     if !driver.hears_utterances() {
         let heard = driver.hear(sound, observer)?;
         let passages = utterances.iter().map(|utterance| cut_from(&heard, utterance)).collect();

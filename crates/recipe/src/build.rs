@@ -1,6 +1,5 @@
 //! Running the jobs that are not done, as far as the reviews allow.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use alive_correction::{DeviceChoice, Processor};
@@ -45,10 +44,6 @@ pub enum Event<'a> {
     Finished {
         job: &'a str,
         took: Duration,
-    },
-    /// The face will rest throughout.
-    NoSpeech {
-        sound: &'a Path,
     },
     /// A sweep goes on to other settings. The first is number 1.
     Trying {

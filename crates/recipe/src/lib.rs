@@ -36,7 +36,7 @@ pub use decisions::Verdict;
 pub use error::{Error, Result};
 pub use inspect::{Findings, inspect};
 pub use name::Name;
-pub use perform::{Origin, PerformRequest, Performer};
+pub use perform::{Origin, PerformRequest, Performed, Performer};
 pub use plan::Step;
 pub use promote::promote;
 pub use review::{Review, ReviewState, SignOffRequest, sign_off};

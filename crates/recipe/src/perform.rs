@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use alive_arrays::NpzReader;
-use alive_drivers::{Driver, Model, Sound, listen};
+use alive_drivers::{Driver, Model, Sound, listen, listen_to_all};
 use alive_export::Performance;
 use alive_footage::FrameRate;
 use alive_speech::Hearing;
@@ -33,6 +33,14 @@ pub struct PerformRequest<'a> {
     pub out: &'a Path,
     pub rate: FrameRate,
     pub controls_only: bool,
+    /// Look for no pauses.
+    pub all_speech: bool,
+}
+
+pub struct Performed {
+    pub frames: usize,
+    /// Those in which the mouth rests, as no speech was found.
+    pub resting_frames: usize,
 }
 
 pub struct Performer {
@@ -69,8 +77,8 @@ impl Performer {
         Ok(Self { parts: plan.winner()?, record: plan.project.profile.path.clone(), origin })
     }
 
-    /// Writes `out` in the format of its extension, and returns the number of frames.
-    pub fn perform(&self, request: &PerformRequest, observer: Observer) -> Result<usize> {
+    /// Writes `out` in the format of its extension.
+    pub fn perform(&self, request: &PerformRequest, observer: Observer) -> Result<Performed> {
         let PerformRequest { out, rate, .. } = *request;
         if !out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
             return Err(Error::UnknownFormat { path: out.into() });
@@ -81,15 +89,12 @@ impl Performer {
         }
         observer(Event::Started { job: "listen" });
         let hearing = self.hearing(request, observer)?;
-        if hearing.passages.is_empty() {
-            observer(Event::NoSpeech { sound: request.sound });
-        }
 
         observer(Event::Started { job: "perform" });
-        // Every frame whose time lies inside the sound; the slack absorbs rounding at an exact end.
-        let frames = (hearing.whole.seconds * rate.per_second() - 1e-6).ceil() as u32;
+        let frames = (hearing.whole.seconds * rate.per_second()).round().max(1.0) as u32;
         let times: Vec<f64> = (0..frames).map(|frame| rate.seconds(frame)).collect();
         let controls = self.parts.correction.controls_at(&hearing, &times);
+        let resting_frames = times.iter().filter(|&&time| !hearing.is_spoken(time)).count();
         drop(hearing);
         let performance =
             Performance { face: &self.parts.face, controls: &controls, fps: rate.per_second() };
@@ -98,12 +103,13 @@ impl Performer {
             let written = performance.write_npz(partial, !request.controls_only, progress);
             Ok(written.map_err(|error| alive_arrays::ArrayError { path: out.into(), ..error })?)
         })?;
-        Ok(times.len())
+        Ok(Performed { frames: times.len(), resting_frames })
     }
 
     fn hearing(&self, request: &PerformRequest, observer: Observer) -> Result<Hearing> {
         let (driver, sound) = (self.driver(request, observer)?, Sound::File(request.sound));
         let hearing = if self.parts.correction.rests_between_utterances() {
+            let listen = if request.all_speech { listen_to_all } else { listen };
             listen(&*driver, sound, &relay(observer))
         } else {
             driver.hear(sound, &relay(observer)).map(Hearing::unbroken)

@@ -36,6 +36,7 @@ fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         );
     }
     warnings.extend(plan.identity_report()?.warnings);
+    warnings.extend(plan.runs()?.warning());
     for (number, recording) in plan.project.recordings.iter().enumerate() {
         warnings.extend(
             plan.lag_report(number)?

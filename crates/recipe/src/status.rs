@@ -154,7 +154,7 @@ impl Status {
                     );
                     self.lags.push((name.clone(), report.peak.lag));
                 }
-                Task::Train => self.runs = Some(plan.runs()?),
+                Task::Train => self.warnings.extend(self.runs.insert(plan.runs()?).warning()),
                 Task::Mouth => {
                     self.warnings.extend(self.results.insert(plan.results()?).broken_relations());
                     self.mouth_picture = Some(plan.file(task, MOUTH_PICTURE));

@@ -51,6 +51,12 @@ impl Hearing {
         }
     }
 
+    /// Whether some utterance has most of the face then.
+    pub fn is_spoken(&self, seconds: f64) -> bool {
+        let next = self.passages.partition_point(|passage| passage.presence.0[3] <= seconds);
+        self.passages[next..].iter().take(2).any(|passage| passage.presence.at(seconds) >= 0.5)
+    }
+
     pub fn with_curves(mut self, change: impl Fn(&Array2<f32>) -> Array2<f32>) -> Self {
         for heard in self.passages.iter_mut().map(|p| &mut p.heard).chain([&mut self.whole]) {
             heard.curves = change(&heard.curves);

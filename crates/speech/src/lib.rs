@@ -11,7 +11,7 @@ mod voicing;
 pub use alter::{Altered, alter, splice};
 pub use energy::BandEnergies;
 pub use heard::{Heard, Hearing, Passage, ROWS_PER_SECOND};
-pub use utterance::{Presence, Utterance, find_utterances};
+pub use utterance::{Presence, Utterance, find_utterances, one_utterance};
 
 /// Sound could not be turned into features, or stored features could not be read.
 #[derive(Debug, thiserror::Error)]

@@ -22,7 +22,7 @@ const PAUSE_SECONDS: f64 = 0.35;
 const SHORTEST_SECONDS: f64 = 0.12;
 /// How far to either side the noise and the loudest speech are looked for.
 const SURROUNDINGS_SECONDS: f64 = 5.0;
-const QUIETEST_DB: f32 = -65.0;
+const QUIETEST_DB: f32 = -85.0;
 /// Speech stands this far above the noise on both sides of it. Steady noise does not.
 const LEAST_SWING_DB: f32 = 6.0;
 /// Sound this far below the speech near it is a breath or a lip smack.
@@ -95,11 +95,27 @@ impl Utterance {
 
 /// The utterances in order, and the sound's length in seconds.
 pub fn find_utterances(sound: Sound) -> Result<(Vec<Utterance>, f64), SpeechError> {
+    let ((levels, seconds), voicing) = (levels_db(sound)?, Voicing::of(sound)?);
+    let found = near_a_voice(stretches(&levels, &voicing), &voicing);
+    Ok((placed(&found), seconds))
+}
+
+/// As [`find_utterances`], for a sound that is known to be speech from end to end.
+pub fn one_utterance(sound: Sound) -> Result<(Vec<Utterance>, f64), SpeechError> {
+    let (levels, seconds) = levels_db(sound)?;
+    Ok((placed(&[(0.0..seconds, levels.into_iter().fold(QUIETEST_DB, f32::max))]), seconds))
+}
+
+fn levels_db(sound: Sound) -> Result<(Vec<f32>, f64), SpeechError> {
     let hop = (f64::from(SAMPLE_RATE) / STEPS_PER_SECOND) as usize;
     let Spectrum { power, seconds } = Spectrum::of(sound, BANDS, hop)?;
     let power = Vec::from_iter(power.outer_iter().map(|frame| frame.slice(s![1..]).sum()));
-    let found = near_a_voice(stretches(&smoothed_db(&power)), &Voicing::of(sound)?);
-    let placed = |(number, (speech, peak_db)): (usize, &(Range<f64>, f32))| {
+    Ok((smoothed_db(&power), seconds))
+}
+
+/// Shares out the pauses between stretches of speech.
+fn placed(found: &[(Range<f64>, f32)]) -> Vec<Utterance> {
+    let place = |(number, (speech, peak_db)): (usize, &(Range<f64>, f32))| {
         let before = found[..number].last().map_or(f64::MAX, |other| speech.start - other.0.end);
         let after = found.get(number + 1).map_or(f64::MAX, |other| other.0.start - speech.end);
         let shared = |pause: f64| (pause / (SOUND_BEFORE_SECONDS + SOUND_AFTER_SECONDS)).min(1.0);
@@ -118,7 +134,7 @@ pub fn find_utterances(sound: Sound) -> Result<(Vec<Utterance>, f64), SpeechErro
             peak_db: *peak_db,
         }
     };
-    Ok((found.iter().enumerate().map(placed).collect(), seconds))
+    found.iter().enumerate().map(place).collect()
 }
 
 /// A "shh" between sentences is speech. The same sound in an empty room is not.
@@ -147,12 +163,20 @@ fn smoothed_db(power: &[f32]) -> Vec<f32> {
 }
 
 /// Each stretch of speech with its highest level, grown outward from the loudest moments first.
-fn stretches(levels: &[f32]) -> Vec<(Range<f64>, f32)> {
+fn stretches(levels: &[f32], voicing: &Voicing) -> Vec<(Range<f64>, f32)> {
     let (pause, reach) = (steps(PAUSE_SECONDS), steps(SURROUNDINGS_SECONDS));
     let is_peak = |&step: &usize| {
         let near = &levels[step.saturating_sub(1)..levels.len().min(step + 2)];
         levels[step] > QUIETEST_DB && near.iter().all(|&level| level <= levels[step])
     };
+    // Of the voice alone, so that a clapperboard does not hush the words around it.
+    let voiced = |(step, &level): (usize, &f32)| {
+        let is_voiced = |side: f64| {
+            voicing.repeats_at(step as f64 / STEPS_PER_SECOND + side * SMOOTHING_SECONDS)
+        };
+        if [-1.5, -0.5, 0.5, 1.5].into_iter().all(is_voiced) { level } else { f32::MIN }
+    };
+    let voice = Vec::from_iter(levels.iter().enumerate().map(voiced));
     let mut peaks = Vec::from_iter((0..levels.len()).filter(is_peak));
     peaks.sort_by(|&a, &b| levels[b].total_cmp(&levels[a]));
     let (mut taken, mut found) = (vec![false; levels.len()], Vec::new());
@@ -165,7 +189,10 @@ fn stretches(levels: &[f32]) -> Vec<(Range<f64>, f32)> {
             &levels[peak..levels.len().min(peak + reach)],
         ];
         let [before, after] = sides.map(|side| side.iter().copied().fold(f32::MAX, f32::min));
-        let loudest = sides.into_iter().flatten().copied().fold(f32::MIN, f32::max);
+        let loudest = voice[peak.saturating_sub(reach)..levels.len().min(peak + reach)]
+            .iter()
+            .copied()
+            .fold(f32::MIN, f32::max);
         let least = (before.max(after) + LEAST_SWING_DB).max(loudest - SPEECH_RANGE_DB);
         if levels[peak] <= least {
             continue;
@@ -229,6 +256,14 @@ mod tests {
         for hiss in [0.0, 1e-3, 0.5] {
             assert_eq!(found(&sound(hiss, &[(3.0..3.002, 0.9)])), [], "{hiss}");
         }
+    }
+
+    #[test]
+    fn faint_speech_is_found_beside_a_clap() {
+        let mut samples = sound(1e-6, &[(1.0..2.0, 3e-4), (4.0..5.0, 3e-4)]);
+        samples[48_000..48_160].iter_mut().for_each(|sample| *sample *= 1e6);
+        let starts = Vec::from_iter(found(&samples).iter().map(|one| one.speech.start.round()));
+        assert_eq!(starts, [1.0, 4.0]);
     }
 
     #[test]

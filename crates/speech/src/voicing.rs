@@ -32,13 +32,20 @@ impl Voicing {
         Ok(Self(frames))
     }
 
+    pub fn repeats_at(&self, seconds: f64) -> bool {
+        self.0.get(frame(seconds)).is_some_and(|frame| frame.1)
+    }
+
     pub fn has_voice(&self, seconds: &Range<f64>) -> bool {
-        let frame = |time: f64| (time * f64::from(SAMPLE_RATE)) as usize / FRAME;
         let [first, end] = [seconds.start, seconds.end].map(|time| frame(time).min(self.0.len()));
         let frames = &self.0[first..end];
         let least = LEAST_POWER_SHARE * frames.iter().map(|frame| frame.0).fold(0.0, f32::max);
         frames.iter().filter(|&&(power, repeats)| repeats && power > least).count() >= LEAST_FRAMES
     }
+}
+
+fn frame(seconds: f64) -> usize {
+    (seconds * f64::from(SAMPLE_RATE)) as usize / FRAME
 }
 
 fn measure(frame: &[f32]) -> (f32, bool) {

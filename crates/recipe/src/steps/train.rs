@@ -26,6 +26,8 @@ use crate::project::PlacedClip;
 use crate::{Error, Event, Result, disk, hashes};
 
 const RUNS: &str = "runs.json";
+const OPEN_MOUTH_METRES: f32 = 0.003;
+const MOST_UNHEARD: f32 = 0.1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
@@ -43,9 +45,21 @@ pub struct Run {
 pub struct Runs {
     pub winner: String,
     pub runs: Vec<Run>,
+    /// Of the training frames with an open mouth, the share in which no speech was found.
+    pub unheard: f32,
 }
 
 impl Runs {
+    pub fn warning(&self) -> Option<String> {
+        (self.unheard > MOST_UNHEARD).then(|| {
+            format!(
+                "No speech was found in {:.0}% of the training frames with an open mouth, and they teach \
+                 nothing. Usual causes: music or loud noise, whispering, or faces pulled in silence.",
+                100.0 * self.unheard
+            )
+        })
+    }
+
     /// The gap in points between the best run and the worst.
     pub fn luck(&self) -> f32 {
         let scores = || self.runs.iter().map(|run| run.validation.face);
@@ -149,7 +163,25 @@ pub(super) fn run(work: &Work) -> Result<()> {
     })?;
     let best = runs.iter().max_by(|a, b| a.validation.face.total_cmp(&b.validation.face));
     let winner = best.expect("there are at least two seeds").name.clone();
-    disk::write_json(&work.out.join(RUNS), &Runs { winner, runs })
+    let unheard = unheard_share(&sounds, &clips, &targets);
+    disk::write_json(&work.out.join(RUNS), &Runs { winner, runs, unheard })
+}
+
+fn unheard_share(
+    sounds: &Soundtracks,
+    clips: &[&PlacedClip],
+    targets: &BTreeMap<usize, Targets>,
+) -> f32 {
+    let (mut open, mut unheard) = (0.0, 0.0);
+    for clip in clips {
+        for (time, mouth) in sounds.times(clip).into_iter().zip(&targets[&clip.number].mouths) {
+            if mouth.opening() > OPEN_MOUTH_METRES {
+                open += 1.0;
+                unheard += f32::from(!sounds.hearing(clip).is_spoken(time));
+            }
+        }
+    }
+    unheard / f32::max(open, 1.0)
 }
 
 fn altered_score(
@@ -160,16 +192,17 @@ fn altered_score(
 ) -> Result<Option<f32>> {
     let perform =
         |(hearing, frames): &(Hearing, Frames)| correction.controls_at(hearing, &frames.times);
-    let controls: ControlRuns = excerpts.par_iter().map(perform).collect();
+    let clips = Vec::from_iter(excerpts.chunk_by(|a, b| a.1.clip == b.1.clip));
+    let controls: ControlRuns =
+        clips.par_iter().map(|own| own.iter().flat_map(perform).collect()).collect();
     let tracked = |number: usize| -> Result<_> {
-        let Frames { clip, first, times } = &excerpts[number].1;
-        Ok(plan
-            .displacements(&plan.project.clips[*clip])?
-            .drain(*first..)
-            .take(times.len())
-            .collect())
+        let motion = plan.displacements(&plan.project.clips[clips[number][0].1.clip])?;
+        let each = clips[number]
+            .iter()
+            .flat_map(|(_, frames)| &motion[frames.first..][..frames.times.len()]);
+        Ok(each.cloned().collect())
     };
-    let score = score(probe, Prediction::Posed(&controls), excerpts.len(), tracked)?;
+    let score = score(probe, Prediction::Posed(&controls), clips.len(), tracked)?;
     Ok((!excerpts.is_empty()).then_some(score.face))
 }
 

@@ -61,11 +61,7 @@ pub fn sweep(
     for (number, (changes, plan)) in (1..).zip(&trials) {
         observer(Event::Trying { settings: &changes.to_string(), number, count: trials.len() });
         results.push((changes.clone(), train(plan, device, observer)?));
-    }
-    // What was heard is large. The runs are small, and spare a later sweep the same trial.
-    let jobs = trials.iter().flat_map(|(_, plan)| &plan.jobs).filter(|job| job.task != Task::Train);
-    for job in jobs.filter(|job| job.folder.starts_with(creator.cache().join(FOLDER))) {
-        disk::remove_folder(&job.folder)?;
+        tidy(creator, &trials[number..])?;
     }
     Ok(Some(Sweep::of(results)))
 }
@@ -103,4 +99,16 @@ fn train(plan: &Plan, device: DeviceChoice, observer: Observer) -> Result<Option
         }
     }
     plan.runs().map(Some)
+}
+
+/// What was heard is large. The runs are small, and spare a later sweep the same trial.
+fn tidy(creator: &Creator, to_come: &[(Changes, Plan)]) -> Result<()> {
+    for entry in creator.cache().join(FOLDER).read_dir().into_iter().flatten().flatten() {
+        let is_runs = entry.file_name().to_string_lossy().contains("train-");
+        let mut needed = to_come.iter().flat_map(|(_, plan)| &plan.jobs);
+        if !is_runs && entry.path().is_dir() && !needed.any(|job| job.folder == entry.path()) {
+            disk::remove_folder(&entry.path())?;
+        }
+    }
+    Ok(())
 }
