@@ -7,6 +7,7 @@ mod inputs;
 mod lag;
 mod mouth;
 mod rehearse;
+mod runs;
 mod targets;
 mod train;
 
@@ -19,7 +20,7 @@ pub(crate) use lag::TIMING_PICTURE;
 pub use mouth::Results;
 pub(crate) use mouth::{MOUTH_PICTURE, TracePoint};
 pub(crate) use rehearse::RehearsalSettings;
-pub use train::{Run, Runs};
+pub use runs::{Run, Runs};
 
 use crate::plan::{Plan, Task};
 use crate::{Event, Observer, Result, disk};

@@ -4,68 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_correction::{
-    CORRECTION_FILES, Correction, Course, Lesson, LossTables, Milestone, Processor, SolvedFrame,
-    Targets, Trainer,
+    CORRECTION_FILES, Correction, Course, Lesson, LossTables, Processor, SolvedFrame, Targets,
+    Trainer,
 };
-use alive_fit::{
-    ControlRuns, Cover, MouthCheck, MouthShape, Part, Prediction, Probe, Score, Solver,
-    check_mouth, face_score, score,
-};
+use alive_fit::{Part, Prediction, Probe, Solver, check_mouth, face_score};
 use alive_rig::Wiring;
-use alive_speech::Hearing;
 use glam::Vec3;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::lag::Soundtracks;
-use super::rehearse::Frames;
+use super::runs::{RUNS, Run, Runs, altered_score, unheard_share};
 use super::{WIRING, Work};
-use crate::checkpoint::Parts;
 use crate::plan::{Plan, Task};
 use crate::project::PlacedClip;
 use crate::{Error, Event, Result, disk, hashes};
-
-const RUNS: &str = "runs.json";
-const OPEN_MOUTH_METRES: f32 = 0.003;
-const MOST_UNHEARD: f32 = 0.1;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Run {
-    /// Its seed and the start of a hash of its inputs and weights, so that no other run shares it.
-    pub name: String,
-    pub validation: Score,
-    /// The whole-face score on the same clips with their sound altered, where the driver can hear that.
-    pub altered: Option<f32>,
-    pub mouth: MouthCheck,
-    pub history: Vec<Milestone>,
-}
-
-/// Runs that differ only in their seed, scored on the same validation frames and points.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Runs {
-    pub winner: String,
-    pub runs: Vec<Run>,
-    /// Of the training frames with an open mouth, the share in which no speech was found.
-    pub unheard: f32,
-}
-
-impl Runs {
-    pub fn warning(&self) -> Option<String> {
-        (self.unheard > MOST_UNHEARD).then(|| {
-            format!(
-                "No speech was found in {:.0}% of the training frames with an open mouth, and they teach \
-                 nothing. Usual causes: music or loud noise, whispering, or faces pulled in silence.",
-                100.0 * self.unheard
-            )
-        })
-    }
-
-    /// The gap in points between the best run and the worst.
-    pub fn luck(&self) -> f32 {
-        let scores = || self.runs.iter().map(|run| run.validation.face);
-        scores().fold(f32::MIN, f32::max) - scores().fold(f32::MAX, f32::min)
-    }
-}
 
 pub(super) fn run(work: &Work) -> Result<()> {
     let (plan, project) = (work.plan, &work.plan.project);
@@ -167,45 +119,6 @@ pub(super) fn run(work: &Work) -> Result<()> {
     disk::write_json(&work.out.join(RUNS), &Runs { winner, runs, unheard })
 }
 
-fn unheard_share(
-    sounds: &Soundtracks,
-    clips: &[&PlacedClip],
-    targets: &BTreeMap<usize, Targets>,
-) -> f32 {
-    let (mut open, mut unheard) = (0.0, 0.0);
-    for clip in clips {
-        for (time, mouth) in sounds.times(clip).into_iter().zip(&targets[&clip.number].mouths) {
-            if mouth.opening() > OPEN_MOUTH_METRES {
-                open += 1.0;
-                unheard += f32::from(!sounds.hearing(clip).is_spoken(time));
-            }
-        }
-    }
-    unheard / f32::max(open, 1.0)
-}
-
-fn altered_score(
-    plan: &Plan,
-    probe: &Probe,
-    correction: &Correction,
-    excerpts: &[(Hearing, Frames)],
-) -> Result<Option<f32>> {
-    let perform =
-        |(hearing, frames): &(Hearing, Frames)| correction.controls_at(hearing, &frames.times);
-    let clips = Vec::from_iter(excerpts.chunk_by(|a, b| a.1.clip == b.1.clip));
-    let controls: ControlRuns =
-        clips.par_iter().map(|own| own.iter().flat_map(perform).collect()).collect();
-    let tracked = |number: usize| -> Result<_> {
-        let motion = plan.displacements(&plan.project.clips[clips[number][0].1.clip])?;
-        let each = clips[number]
-            .iter()
-            .flat_map(|(_, frames)| &motion[frames.first..][..frames.times.len()]);
-        Ok(each.cloned().collect())
-    };
-    let score = score(probe, Prediction::Posed(&controls), clips.len(), tracked)?;
-    Ok((!excerpts.is_empty()).then_some(score.face))
-}
-
 /// Returns the run's name. The inputs alone cannot give it: each processor rounds in its own way.
 fn save_run(work: &Work, seed: u32, correction: &Correction) -> Result<String> {
     let folder = work.out.join(format!("seed{seed}"));
@@ -249,51 +162,4 @@ fn resting_controls(plan: &Plan, probe: &Probe) -> Result<Vec<f32>> {
     let still = probe.target(&vec![Vec3::ZERO; plan.average_displacement()?.len()]);
     let settings = &plan.project.profile.settings.ceiling;
     Ok(Solver::new(&probe.face, probe.scored_points(), settings).solve_clip(&[still]).concat())
-}
-
-impl Soundtracks<'_> {
-    /// The controls that a correction gives for each frame of some clips.
-    pub fn performed(&self, correction: &Correction, clips: &[&PlacedClip]) -> ControlRuns {
-        clips
-            .par_iter()
-            .map(|clip| correction.controls_at(self.hearing(clip), &self.times(clip)))
-            .collect()
-    }
-}
-
-impl Plan {
-    pub fn runs_path(&self) -> std::path::PathBuf {
-        self.file(Task::Train, RUNS)
-    }
-
-    pub fn runs(&self) -> Result<Runs> {
-        disk::read_json(&self.runs_path())
-    }
-
-    /// The run that won on validation, with all that it was trained through.
-    pub fn winner(&self) -> Result<Parts> {
-        let face = self.face()?;
-        let correction =
-            Correction::load(&self.file(Task::Train, &self.runs()?.winner), face.rig().controls())?;
-        let ((card, choice), wiring) =
-            (self.driver()?, disk::read_json(&self.file(Task::Train, WIRING))?);
-        Ok(Parts { face, correction, wiring, driver: card.identity, choice })
-    }
-
-    /// The performed mouth and the tracked one, through each clip.
-    pub fn mouths(
-        &self,
-        probe: &Probe,
-        cover: &Cover,
-        controls: &ControlRuns,
-        clips: &[&PlacedClip],
-    ) -> Result<[Vec<Vec<MouthShape>>; 2]> {
-        let tracked = |clip: &&PlacedClip| {
-            Ok(self.displacements(clip)?.iter().map(|f| cover.tracked_mouth(f)).collect())
-        };
-        Ok([
-            controls.par_iter().map(|run| probe.mouths(run)).collect(),
-            clips.par_iter().map(tracked).collect::<Result<_>>()?,
-        ])
-    }
 }
