@@ -169,14 +169,8 @@ fn stretches(levels: &[f32], voicing: &Voicing) -> Vec<(Range<f64>, f32)> {
         let near = &levels[step.saturating_sub(1)..levels.len().min(step + 2)];
         levels[step] > QUIETEST_DB && near.iter().all(|&level| level <= levels[step])
     };
-    // Of the voice alone, so that a clapperboard does not hush the words around it.
-    let voiced = |(step, &level): (usize, &f32)| {
-        let is_voiced = |side: f64| {
-            voicing.repeats_at(step as f64 / STEPS_PER_SECOND + side * SMOOTHING_SECONDS)
-        };
-        if [-1.5, -0.5, 0.5, 1.5].into_iter().all(is_voiced) { level } else { f32::MIN }
-    };
-    let voice = Vec::from_iter(levels.iter().enumerate().map(voiced));
+    // The peaks of voiced stretches alone, so that a clapperboard does not hush the words around it.
+    let mut voice = vec![f32::MIN; levels.len()];
     let mut peaks = Vec::from_iter((0..levels.len()).filter(is_peak));
     peaks.sort_by(|&a, &b| levels[b].total_cmp(&levels[a]));
     let (mut taken, mut found) = (vec![false; levels.len()], Vec::new());
@@ -222,7 +216,11 @@ fn stretches(levels: &[f32], voicing: &Voicing) -> Vec<(Range<f64>, f32)> {
         };
         let start = first as f64 - beyond(first, first.checked_sub(1));
         let end = last as f64 + beyond(last, Some(last + 1));
-        found.push((start / STEPS_PER_SECOND..end / STEPS_PER_SECOND, levels[peak]));
+        let speech = start / STEPS_PER_SECOND..end / STEPS_PER_SECOND;
+        if voicing.has_voice(&speech) {
+            voice[peak] = levels[peak];
+        }
+        found.push((speech, levels[peak]));
     }
     found.sort_by(|a, b| a.0.start.total_cmp(&b.0.start));
     found

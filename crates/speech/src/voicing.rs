@@ -36,10 +36,6 @@ impl Voicing {
         Ok(Self(frames))
     }
 
-    pub fn repeats_at(&self, seconds: f64) -> bool {
-        self.0.get(frame(seconds)).is_some_and(|frame| frame.1)
-    }
-
     pub fn has_voice(&self, seconds: &Range<f64>) -> bool {
         let [first, end] = [seconds.start, seconds.end].map(|time| frame(time).min(self.0.len()));
         let frames = &self.0[first..end];
