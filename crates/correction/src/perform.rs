@@ -1,6 +1,6 @@
 //! What a driver heard in, a rig's controls out.
 
-use alive_rig::Role;
+use alive_rig::{Control, Role};
 use alive_speech::{Heard, Hearing};
 use burn::tensor::Device;
 
@@ -33,10 +33,11 @@ impl Correction {
                 sums.iter_mut().zip(outputs).for_each(|(sum, output)| *sum += share * output);
             }
         }
+        let roles = Vec::from_iter(self.controls.iter().map(Control::role));
         let frame = |((shares, sums), &time): ((f32, Vec<f32>), &f64)| {
             let mut values = vec![0.0; self.controls.len()];
             for (number, &control) in self.driven.iter().enumerate() {
-                values[control] = if self.controls[control].role() == Role::Learned {
+                values[control] = if roles[control] == Role::Learned {
                     let rest = self.layout.rest.as_ref().and_then(|rest| rest.get(number));
                     sums[number] / shares.max(1.0) + (1.0 - shares).max(0.0) * rest.unwrap_or(&0.0)
                 } else {
