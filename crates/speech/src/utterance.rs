@@ -169,7 +169,7 @@ fn stretches(levels: &[f32], voicing: &Voicing) -> Vec<(Range<f64>, f32)> {
         let near = &levels[step.saturating_sub(1)..levels.len().min(step + 2)];
         levels[step] > QUIETEST_DB && near.iter().all(|&level| level <= levels[step])
     };
-    // The peaks of voiced stretches alone, so that a clapperboard does not hush the words around it.
+    // The levels of voiced stretches alone, so that a clapperboard does not hush the words around it.
     let mut voice = vec![f32::MIN; levels.len()];
     let mut peaks = Vec::from_iter((0..levels.len()).filter(is_peak));
     peaks.sort_by(|&a, &b| levels[b].total_cmp(&levels[a]));
@@ -218,7 +218,7 @@ fn stretches(levels: &[f32], voicing: &Voicing) -> Vec<(Range<f64>, f32)> {
         let end = last as f64 + beyond(last, Some(last + 1));
         let speech = start / STEPS_PER_SECOND..end / STEPS_PER_SECOND;
         if voicing.has_voice(&speech) {
-            voice[peak] = levels[peak];
+            voice[first..=last].copy_from_slice(&levels[first..=last]);
         }
         found.push((speech, levels[peak]));
     }
