@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use alive_footage::FrameRate;
-use alive_recipe::{DeviceChoice, Name, Review, Step};
+use alive_recipe::{DeviceChoice, Name, Part, Review, Step};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -16,6 +16,9 @@ pub struct Arguments {
     /// The folder that holds profiles/, creators/ and checkpoints/ [default: the current one]
     #[arg(long, global = true, value_name = "DIR")]
     pub root: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -33,13 +36,10 @@ pub enum Command {
     Build(Build),
     /// Say what is done, stale or waiting, and the next command
     Status {
-        /// Leave it out for a line about each creator
+        /// Leave it out for a table of all
         creator: Option<Name>,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
     },
-    /// Record that you looked at a review's picture
+    /// Record that you looked at a review's picture, or that held-out clips may be left out
     Signoff(Signoff),
     /// Train with other settings, rank them on validation, and say which differences are luck
     Sweep(Sweep),
@@ -54,11 +54,28 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         run: Option<String>,
     },
-    /// Move a creator's face from any speech
+    /// List the releases, and check that each is whole
+    Releases {
+        /// Leave it out for everyone's
+        creator: Option<Name>,
+    },
+    /// Make another release the current one
+    Rollback {
+        /// The person being modelled
+        creator: Name,
+        /// Such as r1
+        release: String,
+        /// Who decided [default: your login name]
+        #[arg(long, value_name = "NAME")]
+        by: Option<String>,
+    },
+    /// Score two releases on the clips held out from both, and draw them side by side
+    Compare(Compare),
+    /// Move a creator's face from any speech, or from that of their own clips
     Perform(Perform),
     /// Say what a rig, track, sound, model or checkpoint is, and what alive will make of it
     Inspect {
-        /// A file or a folder
+        /// A file, a folder or CREATOR@RELEASE
         file: PathBuf,
         /// Try ONNX graphs with this ONNX Runtime library
         #[arg(long, value_name = "LIBRARY")]
@@ -66,6 +83,16 @@ pub enum Command {
     },
     /// Time the rig's kernel and a whole build, on this machine's CPU and GPU
     Bench(Bench),
+    /// Free the cache. Decisions and releases stay
+    Clean {
+        /// Leave it out for everyone
+        creator: Option<Name>,
+        /// Say how much it would free, and remove nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Print a script that completes alive's commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -85,6 +112,9 @@ pub struct Build {
     /// Pass the reviews, and record that nobody looked
     #[arg(long)]
     pub trust_gates: bool,
+    /// Fit a signed rig anew, to the training clips as they now are
+    #[arg(long)]
+    pub refit_identity: bool,
     /// What to train on
     #[arg(long, default_value = "auto")]
     pub device: Device,
@@ -101,9 +131,6 @@ pub struct Sweep {
     /// What to train on
     #[arg(long, default_value = "auto")]
     pub device: Device,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -133,9 +160,6 @@ pub struct Bench {
     /// What to run on [default: auto; with no benchmark named, the CPU and any real GPU]
     #[arg(long, global = true)]
     pub device: Option<Device>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    pub json: bool,
 }
 
 #[derive(Subcommand)]
@@ -178,9 +202,8 @@ impl Default for BenchBuild {
 pub struct Signoff {
     /// The person being modelled
     pub creator: Name,
-    /// Which picture you looked at
-    #[arg(value_parser = PossibleValuesParser::new(Review::ALL.map(Review::name))
-        .map(|name| if name == Review::Identity.name() { Review::Identity } else { Review::Timing }))]
+    /// What you looked at
+    #[arg(value_parser = one_of(Review::ALL, Review::name))]
     pub review: Review,
     /// What you saw
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -188,7 +211,7 @@ pub struct Signoff {
     /// Who looked [default: your login name]
     #[arg(long, value_name = "NAME")]
     pub by: Option<String>,
-    /// Only this recording's timing sheet [default: all that are waiting]
+    /// Only for this recording [default: all that are waiting]
     #[arg(long, value_name = "NAME")]
     pub recording: Option<String>,
     /// Say no, which stops the build
@@ -197,12 +220,30 @@ pub struct Signoff {
 }
 
 #[derive(Args)]
+pub struct Compare {
+    /// `me r1 r2`, `me@r1 me@r2`, two checkpoint folders, or `me` for the current release and the one before
+    #[arg(required = true, num_args = 1..=3, value_name = "WHAT")]
+    pub what: Vec<String>,
+    /// Where to write the picture (.png) [default: in the creator's cache]
+    #[arg(short, long)]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Perform {
-    /// A creator's name, or a checkpoint folder
+    /// A creator's name, CREATOR@RELEASE, or a checkpoint folder
     #[arg(value_name = "CREATOR_OR_CHECKPOINT")]
     pub who: PathBuf,
     /// The speech: WAV, FLAC, MP3, Ogg, AIFF, or a video's AAC
-    pub sound: PathBuf,
+    #[arg(required_unless_present = "clips")]
+    pub sound: Option<PathBuf>,
+    /// Instead of a sound: the creator's own clips, on video time and with the head's place in each frame
+    #[arg(long, value_name = "PART", conflicts_with_all = ["sound", "fps", "all_speech", "curves"])]
+    #[arg(value_parser = one_of([Part::Train, Part::Val, Part::Test], Part::name))]
+    pub clips: Option<Part>,
+    /// With --clips, only this recording's
+    #[arg(long, value_name = "NAME", conflicts_with = "sound")]
+    pub recording: Option<String>,
     /// Where to write; the format follows the extension (.npz)
     #[arg(short, long)]
     pub out: PathBuf,
@@ -224,4 +265,13 @@ pub struct Perform {
     /// Run the driver's ONNX graphs with this ONNX Runtime library
     #[arg(long, value_name = "LIBRARY")]
     pub onnxruntime: Option<PathBuf>,
+}
+
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    all: [T; N],
+    name_of: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.map(name_of)).try_map(move |name| {
+        all.into_iter().find(|&one| name_of(one) == name).ok_or("is not one of the choices")
+    })
 }

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 
 use crate::arguments::{Bench, BenchBuild, Benchmark};
 use crate::commands::Context;
+use crate::note;
 use crate::progress::Progress;
 use crate::status_text::section;
-use crate::{note, say};
 
-pub fn run(context: &Context, Bench { benchmark, device, json }: Bench) -> Result<()> {
+pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> {
     let one = device.map_or(DeviceChoice::Auto, DeviceChoice::from);
     let (text, figures): (String, Value) = match benchmark {
         Some(Benchmark::Rig) => {
@@ -40,7 +40,7 @@ pub fn run(context: &Context, Bench { benchmark, device, json }: Bench) -> Resul
             (text, json!({ "rig": rigs, "build": builds }))
         }
     };
-    say(if json { format!("{figures:#}") } else { text.trim_end().into() });
+    context.report(text, figures);
     Ok(())
 }
 

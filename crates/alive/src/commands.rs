@@ -2,98 +2,143 @@
 
 use std::path::Path;
 
-use alive_recipe::{
-    BuildOptions, Creator, JobState, Name, Origin, Outcome, PerformRequest, Performed, Performer,
-    Root, SignOffRequest, Step,
-};
+use alive_recipe::{BuildOptions, Creator, JobState, Name, Outcome, Root, SignOffRequest};
 use anyhow::Result;
+use clap::CommandFactory;
+use indicatif::HumanBytes;
+use serde_json::{Map, Value, json};
 
-use crate::arguments::{Arguments, Build, Command, Perform, Signoff};
+use crate::arguments::{Arguments, Build, Command, Signoff};
 use crate::next::Wording;
 use crate::progress::Progress;
-use crate::{bench, demo, note, say, status_json, status_text, sweep};
-
-const ALL_SPEECH: &str = "If speech was missed, add --all-speech.";
+use crate::{bench, compare, demo, perform, releases, say, status_json, status_text, sweep};
 
 /// What every command works with.
 pub struct Context {
     pub root: Root,
     pub wording: Wording,
+    pub json: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let context =
-        Context { wording: Wording::new(arguments.root.clone()), root: Root::new(arguments.root) };
-    match arguments.command {
+pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
+    let context = Context { wording: Wording::new(root.clone()), root: Root::new(root), json };
+    match command {
         Command::Build(arguments) => return context.build(arguments),
         Command::Sweep(arguments) => return sweep::run(&context, arguments),
         Command::Bench(arguments) => bench::run(&context, arguments)?,
         Command::Demo => demo::run(&context)?,
         Command::New { creator } => context.new_profile(creator)?,
-        Command::Status { creator: Some(creator), json } => context.status(creator, json)?,
-        Command::Status { creator: None, json } => context.status_of_all(json),
+        Command::Status { creator: Some(creator) } => context.status(creator)?,
+        Command::Status { creator: None } => context.status_of_all(),
         Command::Signoff(arguments) => context.sign_off(arguments)?,
-        Command::Promote { creator, wrong, run } => context.promote(creator, &wrong, run)?,
-        Command::Perform(arguments) => context.perform(&arguments)?,
-        Command::Inspect { file, onnxruntime } => inspect(&file, onnxruntime.as_deref())?,
+        Command::Promote { creator, wrong, run } => {
+            releases::promote(&context, creator, &wrong, run)?
+        }
+        Command::Releases { creator } => releases::list(&context, creator)?,
+        Command::Rollback { creator, release, by } => {
+            releases::roll_back(&context, creator, &release, &person(by))?
+        }
+        Command::Compare(arguments) => compare::run(&context, arguments)?,
+        Command::Perform(arguments) => perform::run(&context, arguments)?,
+        Command::Inspect { file, onnxruntime } => context.inspect(&file, onnxruntime.as_deref())?,
+        Command::Clean { creator, dry_run } => context.clean(creator, dry_run)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "alive", &mut script);
+            say(String::from_utf8(script)?);
+        }
     }
     Ok(Outcome::Done)
 }
 
 impl Context {
+    /// Prints a command's result in the form that was asked for.
+    pub fn report(&self, text: impl AsRef<str>, json: Value) {
+        if self.json { say(format!("{json:#}")) } else { say(text.as_ref().trim_end()) }
+    }
+
+    /// What a command did to a creator, and then what comes next.
+    pub fn report_change(&self, creator: &Creator, text: &str, more: Value) -> Result<()> {
+        let status = alive_recipe::status(creator)?;
+        let text = format!("{text}\n{}", self.wording.next_in_words(creator, &status));
+        self.report(text, status_json::with(creator, &status, &self.wording, more));
+        Ok(())
+    }
+
+    /// The one that is named, or everyone.
+    pub fn creators(&self, name: Option<Name>) -> Vec<Creator> {
+        name.map_or_else(|| self.root.creators(), |name| vec![self.root.creator(name)])
+    }
+
     fn new_profile(&self, name: Name) -> Result<()> {
         let creator = self.root.creator(name);
         creator.write_template()?;
-        say(format!("Wrote {}.", creator.profile().display()));
-        self.say_next(&creator)
+        let path = creator.profile().display().to_string();
+        self.report_change(&creator, &format!("Wrote {path}."), json!({"profile": path}))
     }
 
     fn build(&self, arguments: Build) -> Result<Outcome> {
         let creator = self.root.creator(arguments.creator);
-        if arguments.dry_run {
-            return dry_run(&creator, arguments.until, arguments.trust_gates);
-        }
         let options = BuildOptions {
             until: arguments.until,
             trust_gates: arguments.trust_gates,
+            refit_identity: arguments.refit_identity,
             device: arguments.device.into(),
         };
+        if arguments.dry_run {
+            return self.dry_run(&creator, options);
+        }
         let progress = Progress::of_training();
         let outcome = alive_recipe::build(&creator, options, &|event| progress.show(event))?;
+        drop(progress);
         let status = alive_recipe::status(&creator)?;
-        say(status_text::findings(&status) + &self.wording.next_in_words(&creator, &status));
+        let more = json!({"outcome": if outcome == Outcome::Done { "done" } else { "waiting" }});
+        self.report(
+            status_text::findings(&status) + &self.wording.next_in_words(&creator, &status),
+            status_json::with(&creator, &status, &self.wording, more),
+        );
         Ok(outcome)
     }
 
-    fn status(&self, name: Name, json: bool) -> Result<()> {
+    fn dry_run(&self, creator: &Creator, options: BuildOptions) -> Result<Outcome> {
+        let mut jobs = alive_recipe::planned(creator, options)?;
+        jobs.retain(|job| job.state != JobState::Done);
+        let lines = String::from_iter(jobs.iter().map(|job| {
+            let after = job.waits_for.map(|review| format!(", after the {} review", review.name()));
+            format!("would run {}: {}{}\n", job.label, job.state, after.unwrap_or_default())
+        }));
+        self.report(
+            if jobs.is_empty() { "Nothing would run: every step is done." } else { &lines },
+            json!({"creator": creator.name, "would_run": Vec::from_iter(jobs.iter().map(status_json::job))}),
+        );
+        Ok(Outcome::Done)
+    }
+
+    fn status(&self, name: Name) -> Result<()> {
         let creator = self.root.creator(name);
         let status = alive_recipe::status(&creator)?;
-        say(if json {
-            format!("{:#}", status_json::of_one(&creator, &status, &self.wording))
-        } else {
-            let next = self.wording.next_in_words(&creator, &status);
-            status_text::steps(&status) + &status_text::findings(&status) + &next
-        });
+        let next = self.wording.next_in_words(&creator, &status);
+        self.report(
+            status_text::steps(&status) + &status_text::findings(&status) + &next,
+            status_json::of_one(&creator, &status, &self.wording),
+        );
         Ok(())
     }
 
-    fn status_of_all(&self, json: bool) {
+    fn status_of_all(&self) {
         let with_status = |creator| {
             let status = alive_recipe::status(&creator);
             (creator, status)
         };
         let all: Vec<_> = self.root.creators().into_iter().map(with_status).collect();
-        say(if json {
-            format!("{:#}", status_json::of_all(&all, &self.wording))
-        } else {
-            status_text::of_all(&all, &self.wording)
-        });
+        self.report(
+            status_text::of_all(&all, &self.wording),
+            status_json::of_all(&all, &self.wording),
+        );
     }
 
     fn sign_off(&self, arguments: Signoff) -> Result<()> {
-        let creator = self.root.creator(arguments.creator);
-        let login = || ["USER", "USERNAME", "LOGNAME"].iter().find_map(|v| std::env::var(v).ok());
-        let by = arguments.by.or_else(login).unwrap_or_else(|| "unnamed".into());
+        let (creator, by) = (self.root.creator(arguments.creator), person(arguments.by));
         let request = SignOffRequest {
             review: arguments.review,
             recording: arguments.recording.as_deref(),
@@ -103,92 +148,53 @@ impl Context {
         };
         let reviews = alive_recipe::sign_off(&creator, &request)?;
         let verb = if arguments.reject { "Rejected" } else { "Signed off" };
-        say(format!("{verb} by {by}: {}.", reviews.join(", ")));
-        self.say_next(&creator)
+        let text = format!("{verb} by {by}: {}.", reviews.join(", "));
+        self.report_change(&creator, &text, json!({"decided": reviews}))
     }
 
-    fn promote(&self, name: Name, wrong: &str, run: Option<String>) -> Result<()> {
-        let creator = self.root.creator(name);
-        let release = alive_recipe::promote(&creator, wrong, run.as_deref())?;
-        say(format!("The current release is {}.", release.display()));
-        self.say_next(&creator)
-    }
-
-    pub fn perform(&self, arguments: &Perform) -> Result<()> {
-        let Perform {
-            who,
-            sound,
-            out,
-            fps,
-            controls_only,
-            all_speech,
-            curves,
-            driver,
-            onnxruntime,
-        } = arguments;
-        let performer = Performer::open(&self.root, who)?;
-        if let Origin::Unreleased { run } = &performer.origin {
-            note(format!(
-                "This model is unreleased: {run} won on validation, and is not promoted."
-            ));
+    fn inspect(&self, file: &Path, onnxruntime: Option<&Path>) -> Result<()> {
+        let (findings, outcome) = alive_recipe::inspect(&self.root, file, onnxruntime);
+        if !findings.facts.is_empty() {
+            let facts =
+                || findings.facts.iter().map(|(name, value)| (name.to_string(), value.clone()));
+            let title = format!("{} is {}.", file.display(), findings.kind);
+            let json = json!({
+                "file": file.to_string_lossy(),
+                "kind": findings.kind,
+                "usable": outcome.is_ok(),
+                "facts": Map::from_iter(facts().map(|(name, value)| (name, value.into()))),
+            });
+            self.report(status_text::section(&title, facts()), json);
         }
-        let progress = Progress::default();
-        let [curves, driver, onnxruntime] = [curves, driver, onnxruntime].map(Option::as_deref);
-        let request = PerformRequest {
-            sound,
-            curves,
-            driver,
-            onnxruntime,
-            out,
-            rate: *fps,
-            controls_only: *controls_only,
-            all_speech: *all_speech,
-        };
-        let Performed { frames, resting_frames } =
-            performer.perform(&request, &|event| progress.show(event))?;
-        drop(progress);
-        let resting = fps.seconds(resting_frames as u32);
-        if resting_frames == frames {
-            note(format!(
-                "Warning: no speech was found in {}, so the mouth rests throughout. {ALL_SPEECH}",
-                sound.display()
-            ));
-        } else if resting >= 1.0 {
-            note(format!(
-                "The mouth rests for {resting:.1} s of {:.1} s, where no speech was found. {ALL_SPEECH}",
-                fps.seconds(frames as u32)
-            ));
-        }
-        say(format!("Wrote {}: {frames} frames at {fps} fps.", out.display()));
-        Ok(())
+        Ok(outcome?)
     }
 
-    fn say_next(&self, creator: &Creator) -> Result<()> {
-        say(self.wording.next_in_words(creator, &alive_recipe::status(creator)?));
+    fn clean(&self, name: Option<Name>, dry_run: bool) -> Result<()> {
+        let (is_for_all, verb) = (name.is_none(), if dry_run { "would free" } else { "freed" });
+        let (mut text, mut all) = (String::new(), Vec::new());
+        for creator in self.creators(name) {
+            let name = &creator.name;
+            let (said, json) = match alive_recipe::clean(&creator, dry_run) {
+                Ok(bytes) => (
+                    format!("{verb} {}", HumanBytes(bytes)),
+                    json!({"creator": name, "bytes": bytes}),
+                ),
+                Err(alive_recipe::Error::Locked { .. }) if is_for_all => (
+                    "skipped, as another alive command is working on it".into(),
+                    json!({"creator": name, "bytes": 0, "skipped": true}),
+                ),
+                Err(error) => return Err(error.into()),
+            };
+            text += &format!("{name}: {said}\n");
+            all.push(json);
+        }
+        self.report(if all.is_empty() { "There is no creator here." } else { &text }, all.into());
         Ok(())
     }
 }
 
-fn inspect(file: &Path, onnxruntime: Option<&Path>) -> Result<()> {
-    let (findings, outcome) = alive_recipe::inspect(file, onnxruntime);
-    if !findings.facts.is_empty() {
-        let facts = findings.facts.into_iter().map(|(name, value)| (name.into(), value));
-        say(status_text::section(&format!("{} is {}.", file.display(), findings.kind), facts)
-            .trim_end());
-    }
-    Ok(outcome?)
-}
-
-fn dry_run(creator: &Creator, until: Option<Step>, trust_gates: bool) -> Result<Outcome> {
-    let mut jobs = alive_recipe::planned(creator, until)?;
-    jobs.retain(|job| job.state != JobState::Done);
-    if jobs.is_empty() {
-        say("Nothing would run: every step is done.");
-    }
-    for job in jobs {
-        let review = job.waits_for.filter(|_| !trust_gates);
-        let after = review.map(|review| format!(", after the {} review", review.name()));
-        say(format!("would run {}: {}{}", job.label, job.state, after.unwrap_or_default()));
-    }
-    Ok(Outcome::Done)
+/// Who a decision is recorded for.
+fn person(named: Option<String>) -> String {
+    let login = || ["USER", "USERNAME", "LOGNAME"].iter().find_map(|v| std::env::var(v).ok());
+    named.or_else(login).unwrap_or_else(|| "unnamed".into())
 }

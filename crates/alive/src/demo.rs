@@ -1,13 +1,13 @@
 //! `alive demo`: a made-up creator, taken through the same code as any other.
 
 use alive_demo::{FACES_FILE, FPS, Person, Take, Tracker};
-use alive_recipe::{BuildOptions, Creator};
+use alive_recipe::{BuildOptions, Creator, PerformRequest, Performer};
 use anyhow::{Result, anyhow, bail};
+use serde_json::json;
 
-use crate::arguments::Perform;
 use crate::commands::Context;
 use crate::progress::Progress;
-use crate::{note, say, status_text};
+use crate::{note, perform, status_json, status_text};
 
 const NAME: &str = "demo";
 const TAKE: Take = Take { name: "take1", seed: 1, clips: 30, clip_frames: 100, sound_late_ms: 120 };
@@ -24,28 +24,28 @@ pub fn run(context: &Context) -> Result<()> {
     let progress = Progress::default();
     let options = BuildOptions { trust_gates: true, ..Default::default() };
     alive_recipe::build(&creator, options, &|event| progress.show(event))?;
-    alive_recipe::promote(&creator, ABOUT, None)?;
+    alive_recipe::promote(&creator, ABOUT, None, &|_| ())?;
     let status = alive_recipe::status(&creator)?;
-    say(status_text::findings(&status).trim_end().to_owned() + "\n");
-    context.perform(&Perform {
-        who: NAME.into(),
-        sound: footage.join(format!("{}.wav", LINE.name)),
-        out: creator.folder().join("line.npz"),
-        fps: f64::from(FPS).try_into().map_err(|text| anyhow!("{text}"))?,
+    let request = PerformRequest {
+        sound: &footage.join(format!("{}.wav", LINE.name)),
+        curves: None,
+        out: &creator.folder().join("line.npz"),
+        rate: f64::from(FPS).try_into().map_err(|text| anyhow!("{text}"))?,
         controls_only: false,
         all_speech: false,
-        curves: None,
-        driver: None,
-        onnxruntime: None,
-    })?;
-    say(format!("{ABOUT} The planted lag was {:+} ms.", TAKE.sound_late_ms));
-    say(format!(
-        "For your own footage, start with `{}`.\n",
+    };
+    let (wrote, _) = perform::sound(&Performer::open(&context.root, NAME.as_ref())?, &request)?;
+    let mut text = format!(
+        "{}{wrote}\n{ABOUT} The planted lag was {:+} ms.\nFor your own footage, start with `{}`.\n\n",
+        status_text::findings(&status),
+        TAKE.sound_late_ms,
         context.wording.command(&["new", "NAME"])
-    ));
+    );
     for (what, path) in [("picture", &status.mouth_picture), ("report", &status.report)] {
-        path.iter().for_each(|path| say(format!("Open the {what}: {}", path.display())));
+        text.extend(path.iter().map(|path| format!("Open the {what}: {}\n", path.display())));
     }
+    let performance = json!({"performance": request.out.to_string_lossy()});
+    context.report(text, status_json::with(&creator, &status, &context.wording, performance));
     Ok(())
 }
 

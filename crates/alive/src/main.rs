@@ -3,12 +3,16 @@
 mod arguments;
 mod bench;
 mod commands;
+mod compare;
 mod demo;
 mod next;
+mod perform;
 mod progress;
+mod releases;
 mod status_json;
 mod status_text;
 mod sweep;
+mod table;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use alive_recipe::{Creator, Next, Status};
+use alive_recipe::{Creator, Next, Review, Status};
 
 /// How this program was called, so that the commands that it suggests work in the same place.
 pub struct Wording {
@@ -47,6 +47,7 @@ fn words<'a>(creator: &'a Creator, next: &Next) -> Vec<&'a str> {
     let name = creator.name.as_str();
     match next {
         Next::EditProfile(_) | Next::Build => vec!["build", name],
+        Next::SignOff(Review::Exclusion) => vec!["signoff", name, "exclusion", "--note", "why"],
         Next::SignOff(review) => vec!["signoff", name, review.name(), "--note", "what you saw"],
         Next::Promote => vec!["promote", name, "--wrong", "what is still wrong"],
         Next::Perform => vec!["perform", name, "speech.wav", "-o", "speech.npz"],
@@ -65,6 +66,10 @@ pub fn first(creator: &Creator, status: &Status) -> Option<String> {
         }
         Next::SignOff(review) => {
             let open = status.reviews.iter().filter(|r| r.review == *review && !r.state.passes());
+            if *review == Review::Exclusion {
+                let labels = Vec::from_iter(open.map(|review| review.label.as_str())).join(", ");
+                return Some(format!("decide whether held-out footage may be left out: {labels}"));
+            }
             Some(look_at(open.filter_map(|review| review.picture.as_ref()).collect()))
         }
         Next::Promote => Some(look_at(status.report.iter().collect())),

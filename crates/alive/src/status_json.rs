@@ -1,13 +1,19 @@
 //! A creator's status, for scripts. docs/commands.md lists the keys, which are a contract.
 
-use alive_recipe::{Creator, JobState, JobStatus, ReviewState, ReviewStatus, Status, Verdict};
+use alive_footage::FrameRate;
+use alive_recipe::{
+    Creator, JobState, JobStatus, LagStatus, ReviewState, ReviewStatus, Section, Status, Verdict,
+};
 use serde_json::{Map, Value, json};
 
 use crate::next::{Wording, first};
 
 pub fn of_one(creator: &Creator, status: &Status, wording: &Wording) -> Value {
-    let lags: Map<_, _> =
-        status.lags.iter().map(|(name, lag)| (name.to_string(), json!(lag))).collect();
+    let each_lag = |value: fn(&LagStatus) -> Option<Value>| {
+        Map::from_iter(
+            status.lags.iter().filter_map(|lag| Some((lag.recording.to_string(), value(lag)?))),
+        )
+    };
     let validation = status.runs.as_ref().map(|runs| {
         let scores = runs.runs.iter().map(|run| (run.name.clone(), json!(run.validation.face)));
         let altered = runs.runs.iter().map(|run| (run.name.clone(), json!(run.altered)));
@@ -27,17 +33,35 @@ pub fn of_one(creator: &Creator, status: &Status, wording: &Wording) -> Value {
         "steps": Vec::from_iter(status.jobs.iter().map(job)),
         "reviews": Vec::from_iter(status.reviews.iter().map(review)),
         "identity": status.identity,
+        "since_signing": status.since_signing,
         "dna": status.dna.as_ref().map(|path| path.to_string_lossy()),
         "unreached_curves": status.unreached_curves,
-        "lag_ms": lags,
+        "lag_ms": each_lag(|lag| Some(json!(lag.sections[0].lag))),
+        "sections": each_lag(|lag| sections(&lag.sections, lag.rate)),
+        "proposed_sections": each_lag(|lag| sections(&lag.proposed, lag.rate)),
         "validation": validation,
         "scores": results.map(|results| results.scores.whole_face()),
         "mouth": results.map(|results| &results.mouth),
+        "worst_clips": results.map(|results| &results.worst_clips),
         "report": status.report.as_ref().map(|path| path.to_string_lossy()),
         "warnings": status.warnings,
     });
     all.as_object_mut().expect("an object").retain(|_, value| !value.is_null());
     all
+}
+
+/// The status after a command, with the keys of `more`.
+pub fn with(creator: &Creator, status: &Status, wording: &Wording, more: Value) -> Value {
+    let mut all = of_one(creator, status, wording);
+    more.as_object().into_iter().flatten().for_each(|(key, value)| all[key] = value.clone());
+    all
+}
+
+/// `None` unless there are several.
+fn sections(sections: &[Section], rate: FrameRate) -> Option<Value> {
+    let one =
+        |own: &Section| json!({"from_seconds": rate.seconds(own.first_frame), "lag_ms": own.lag});
+    (sections.len() > 1).then(|| sections.iter().map(one).collect())
 }
 
 pub fn of_all(all: &[(Creator, alive_recipe::Result<Status>)], wording: &Wording) -> Value {
@@ -48,7 +72,7 @@ pub fn of_all(all: &[(Creator, alive_recipe::Result<Status>)], wording: &Wording
     all.iter().map(one).collect()
 }
 
-fn job(job: &JobStatus) -> Value {
+pub fn job(job: &JobStatus) -> Value {
     let (state, reason) = match &job.state {
         JobState::Done => ("done", None),
         JobState::Stale(reason) => ("stale", Some(reason)),
@@ -74,6 +98,7 @@ fn review(review: &ReviewStatus) -> Value {
     };
     json!({
         "review": review.review,
+        "name": review.label,
         "recording": review.recording,
         "state": state,
         "picture": review.picture.as_ref().map(|path| path.to_string_lossy()),

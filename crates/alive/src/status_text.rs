@@ -1,8 +1,11 @@
 //! A creator's status, for people.
 
-use alive_recipe::{Creator, JobState, JobStatus, ReviewState, ReviewStatus, Status, Verdict};
+use alive_recipe::{
+    Creator, JobState, JobStatus, Review, ReviewState, ReviewStatus, SinceSigning, Status, Verdict,
+};
 
 use crate::next::Wording;
+use crate::table::table;
 
 /// A line for each job.
 pub fn steps(status: &Status) -> String {
@@ -15,7 +18,8 @@ pub fn steps(status: &Status) -> String {
 
 /// Reviews, figures and warnings, as far as they are known.
 pub fn findings(status: &Status) -> String {
-    let drawn = status.reviews.iter().filter(|review| review.picture.is_some());
+    let drawn =
+        status.reviews.iter().filter(|r| r.picture.is_some() || r.review == Review::Exclusion);
     let scores = status.results.iter().flat_map(|results| results.scores.all());
     let scores = scores.map(|(_, name, score)| (name.into(), format!("{:5.1}", score.face)));
     let warnings = status.warnings.iter().map(|warning| format!("Warning: {warning}\n\n"));
@@ -33,30 +37,43 @@ pub fn of_all(all: &[(Creator, alive_recipe::Result<Status>)], wording: &Wording
         let [demo, new] = [&["demo"][..], &["new", "NAME"]].map(|words| wording.command(words));
         return format!("There is no creator here yet. Try `{demo}`, or `{new}`.");
     }
-    let row = |(creator, status): &(Creator, alive_recipe::Result<Status>)| {
-        let state = match status {
-            Ok(status) => format!(
-                "{:<12}next: {}",
-                status.release.as_deref().unwrap_or("unreleased"),
-                wording.next(creator, &status.next)
-            ),
-            Err(error) => format!("error: {error}"),
-        };
-        (creator.name.to_string(), state)
-    };
-    section("Creators", all.iter().map(row)).trim_end().into()
+    let mut errors = String::new();
+    let rows = all.iter().map(|(creator, status)| match status {
+        Ok(status) => {
+            let done = status.jobs.iter().filter(|job| job.state == JobState::Done).count();
+            [
+                creator.name.to_string(),
+                status.release.clone().unwrap_or("unreleased".into()),
+                status.release_score.map_or("-".into(), |score| format!("{score:.1}")),
+                status.recordings.to_string(),
+                format!("{:.1} min", status.training_minutes),
+                format!("{done} of {}", status.jobs.len()),
+                status.warnings.len().to_string(),
+                wording.next(creator, &status.next),
+            ]
+        }
+        Err(error) => {
+            errors += &format!("\n{}: error: {error}", creator.name);
+            let cells = [creator.name.as_str(), "-", "-", "-", "-", "-", "-", "see below"];
+            cells.map(String::from)
+        }
+    });
+    let headings =
+        ["creator", "release", "score", "recordings", "training", "steps done", "warnings", "next"];
+    table(&headings, rows) + &errors
 }
 
 fn review_state(review: &ReviewStatus) -> String {
     let by = review.by.as_deref().unwrap_or_default();
     let note = review.note.as_deref().unwrap_or_default();
-    let picture = review.picture.as_deref().unwrap_or("".as_ref()).display();
+    let picture =
+        review.picture.as_ref().map(|path| format!(": {}", path.display())).unwrap_or_default();
     match review.state {
-        ReviewState::Unsigned => format!("waiting: {picture}"),
-        ReviewState::Stale => format!("stale, as what was looked at has changed: {picture}"),
+        ReviewState::Unsigned => format!("waiting{picture}"),
+        ReviewState::Stale => format!("stale, as what was looked at has changed{picture}"),
         ReviewState::Decided(Verdict::Accepted) => format!("signed off by {by}: {note:?}"),
         ReviewState::Decided(Verdict::Rejected) => format!("rejected by {by}: {note:?}"),
-        ReviewState::Decided(Verdict::NobodyLooked) => format!("nobody looked: {picture}"),
+        ReviewState::Decided(Verdict::NobodyLooked) => format!("nobody looked{picture}"),
     }
 }
 
@@ -72,6 +89,15 @@ fn figures(status: &Status) -> Vec<(String, String)> {
         };
         add("their rig", format!("{closed}, {left:.2} mm left"));
     }
+    if let Some(SinceSigning { clips_added, clips_gone }) = status.since_signing {
+        add(
+            "kept as signed",
+            format!(
+                "{clips_added} training clips have come and {clips_gone} gone since; build with \
+                 --refit-identity to fit it anew"
+            ),
+        );
+    }
     status.dna.iter().for_each(|dna| add("as a DNA file", dna.display().to_string()));
     if !status.unreached_curves.is_empty() {
         add(
@@ -82,8 +108,8 @@ fn figures(status: &Status) -> Vec<(String, String)> {
             .join(", "),
         );
     }
-    for (recording, lag) in &status.lags {
-        add(&format!("lag {recording}"), lag.to_string());
+    for lag in &status.lags {
+        add(&format!("lag {}", lag.recording), lag.in_words.clone());
     }
     if let Some(runs) = &status.runs {
         let scores = runs.runs.iter().map(|run| format!("{} {:.2}", run.name, run.validation.face));
@@ -104,8 +130,14 @@ fn figures(status: &Status) -> Vec<(String, String)> {
             format!("opening r {opening:.2}, width r {width:.2}{}", shut.unwrap_or_default()),
         );
     }
+    if let Some(worst) = status.results.as_ref().and_then(|results| results.worst_clips.first()) {
+        let (place, fault) =
+            (format!("{} {}", worst.recording, worst.times), worst.fault.in_words());
+        add("worst clip", format!("{place}: {fault}; the report lists more"));
+    }
     status.report.iter().for_each(|report| add("report", report.display().to_string()));
-    status.release.iter().for_each(|release| add("current release", release.clone()));
+    let how = if status.is_rolled_back { ", by a rollback" } else { "" };
+    status.release.iter().for_each(|release| add("current release", format!("{release}{how}")));
     rows
 }
 

@@ -18,7 +18,7 @@ pub fn run(context: &Context, arguments: arguments::Sweep) -> Result<Outcome> {
         note(format!("A sweep trains, so the reviews come first.\n{next}"));
         return Ok(Outcome::WaitingForAPerson);
     };
-    say(if arguments.json {
+    say(if context.json {
         serde_json::to_string_pretty(&sweep)?
     } else {
         in_words(&creator, &sweep)

@@ -115,7 +115,7 @@ pub fn time_build(
         }
         observer(event);
     };
-    let options = BuildOptions { until: None, trust_gates: true, device };
+    let options = BuildOptions { trust_gates: true, device, ..Default::default() };
     let (_, seconds) = peak.watch(|| timed(|| alive_recipe::build(&creator, options, &record)))?;
     let steps = steps.into_inner().expect("no panic while holding it");
 
@@ -143,8 +143,6 @@ fn perform(footage: &Footage) -> alive_recipe::Result<usize> {
     let request = PerformRequest {
         sound: &footage.folder.join(format!("footage/{}.wav", SPEECH.name)),
         curves: None,
-        driver: None,
-        onnxruntime: None,
         out: &footage.folder.join("performance.npz"),
         rate: 30.0.try_into().expect("a valid frame rate"),
         controls_only: true,

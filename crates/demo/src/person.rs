@@ -120,7 +120,7 @@ impl Person {
             };
             self.pose(script, time).into_iter().map(|point| camera.apply(point + noise())).collect()
         };
-        Track { frames: frames.map(frame).collect(), neutral: None }
+        Track { frames: frames.map(frame).collect(), ..Default::default() }
     }
 
     fn pose(&self, script: &Script, time: f64) -> Vec<Vec3> {

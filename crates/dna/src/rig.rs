@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use alive_rig::{
     BlendShape, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Rig, RigParts,
 };
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 
 use crate::error::inconsistent;
 use crate::inputs::{Inputs, Source, gui_curves};
@@ -73,6 +73,7 @@ impl Dna {
         );
         let channels = builder.channels()?;
         meshes.iter().try_for_each(|&mesh| builder.add_mesh(mesh, &channels))?;
+        builder.parts.uvs.finish(builder.parts.triangles.len());
 
         let Builder { space, inputs: Inputs { controls, products, .. }, parts, shapes, .. } =
             builder;
@@ -201,14 +202,18 @@ impl Builder<'_> {
             if (*stored as usize) < positions.len() { Ok(start + stored) } else { Err(missing()) }
         };
 
-        for face in &mesh.faces {
-            let corner =
-                |&corner: &u32| point(mesh.corners[0].get(corner as usize).ok_or_else(missing)?);
-            let points = face.iter().map(corner).collect::<Result<Vec<u32>, _>>()?;
-            let fan = points.windows(2).skip(1);
-            let [b, c] = if self.dna.clockwise { [1, 0] } else { [0, 1] };
-            self.parts.triangles.extend(fan.map(|edge| [points[0], edge[b], edge[c]]));
+        let [b, c] = if self.dna.clockwise { [1, 0] } else { [0, 1] };
+        let corners =
+            Vec::from_iter(mesh.faces.iter().flat_map(|face| {
+                face.windows(2).skip(1).flat_map(|edge| [face[0], edge[b], edge[c]])
+            }));
+        if let Some((coordinates, numbers)) = uvs(mesh, &corners) {
+            self.parts.uvs.add(self.parts.triangles.len(), coordinates, numbers.as_chunks().0);
         }
+        let corner =
+            |&corner: &u32| point(mesh.corners[0].get(corner as usize).ok_or_else(missing)?);
+        let points = corners.iter().map(corner).collect::<Result<Vec<u32>, _>>()?;
+        self.parts.triangles.extend(points.as_chunks::<3>().0);
         for weights in &mesh.skin {
             let influence = |(&joint, &weight): (&u16, &f32)| {
                 Ok(Influence { joint: self.joint_number(joint.into())?, weight })
@@ -242,6 +247,18 @@ impl Builder<'_> {
         self.parts.meshes.push(MeshPart { name, points: positions.len() as u32 });
         Ok(())
     }
+}
+
+/// A mesh's texture coordinates and the one of each corner, unless some are missing.
+fn uvs(mesh: &Mesh, corners: &[u32]) -> Option<(Vec<Vec2>, Vec<u32>)> {
+    // A file counts v from the bottom of the picture.
+    let each = mesh.uvs[0].iter().zip(&mesh.uvs[1]).map(|(&u, &v)| Vec2::new(u, 1.0 - v));
+    let coordinates = Vec::from_iter(each);
+    let number = |&corner: &u32| {
+        mesh.corners[1].get(corner as usize).copied().filter(|&n| (n as usize) < coordinates.len())
+    };
+    let numbers = corners.iter().map(number).collect::<Option<_>>()?;
+    Some((coordinates, numbers))
 }
 
 /// A file holds no colours, and a face is hard to judge in one.

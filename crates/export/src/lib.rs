@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use alive_arrays::{ArrayError, NpzWriter};
-use alive_rig::Face;
 use alive_rig::fast::{FastFace, LANES};
+use alive_rig::{Face, Rig};
 use rayon::prelude::*;
 
 /// Frames posed at once. Only these are ever in memory, however long the performance.
@@ -31,20 +31,7 @@ impl Performance<'_> {
         let frames = self.controls.len();
         let mut file = NpzWriter::create(path)?;
         file.array("fps", &[], [self.fps])?;
-        file.texts(
-            "control_names",
-            &Vec::from_iter(rig.controls().iter().map(|control| control.name.as_str())),
-        )?;
-        file.array(
-            "controls",
-            &[frames, rig.controls().len()],
-            self.controls.iter().flatten().copied(),
-        )?;
-        file.points("neutral", rig.rest())?;
-        file.triples(
-            "faces",
-            &Vec::from_iter(rig.parts().triangles.iter().map(|t| t.map(|corner| corner as i32))),
-        )?;
+        write_controls(&mut file, rig, self.controls)?;
         if with_verts {
             let face = FastFace::of(self.face);
             let posed =
@@ -65,10 +52,23 @@ impl Performance<'_> {
     }
 }
 
+/// Each frame's controls, with their names and the resting mesh.
+pub fn write_controls(
+    file: &mut NpzWriter,
+    rig: &Rig,
+    frames: &[Vec<f32>],
+) -> Result<(), ArrayError> {
+    let names = Vec::from_iter(rig.controls().iter().map(|control| control.name.as_str()));
+    file.texts("control_names", &names)?;
+    file.array("controls", &[frames.len(), names.len()], frames.iter().flatten().copied())?;
+    file.points("neutral", rig.rest())?;
+    let triangles = rig.parts().triangles.iter().map(|t| t.map(|corner| corner as i32));
+    file.triples("faces", &Vec::from_iter(triangles))
+}
+
 #[cfg(test)]
 mod tests {
     use alive_arrays::NpzReader;
-    use alive_rig::Rig;
 
     use super::*;
 

@@ -86,7 +86,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             Similarity::about(Vec3::ZERO, turn, 900.0, Vec3::X * time)
                 .apply_all(&mesh.points(&posed))
         };
-        let track = Track { frames: (0..75).map(frame).collect(), neutral: None };
+        let track = Track { frames: (0..75).map(frame).collect(), ..Default::default() };
         let footage = Footage {
             rates: vec![25.0],
             read: &|_| Ok(track.clone()),

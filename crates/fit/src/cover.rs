@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use alive_footage::Track;
 use alive_mesh::Address;
 use alive_rig::fast::FastFace;
 use alive_rig::{Face, Rig};
@@ -93,6 +94,10 @@ impl Cover {
             .zip(&self.tracked_rest)
             .map(|(&p, &rest)| steady[p as usize] - rest)
             .collect()
+    }
+
+    pub fn displacements(&self, tracked: &TrackedFace, track: &Track) -> Motion {
+        tracked.steady(track).iter().map(|frame| self.displacement(frame)).collect()
     }
 
     pub fn tracked_mouth(&self, displacement: &[Vec3]) -> MouthShape {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use alive_footage::FrameRate;
+use alive_footage::{FrameRate, overlap};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,10 @@ pub enum Part {
 }
 
 impl Part {
+    pub fn name(self) -> &'static str {
+        ["train", "val", "test", "dropped"][self as usize]
+    }
+
     pub fn is_held_out(self) -> bool {
         matches!(self, Self::Val | Self::Test)
     }
@@ -46,6 +50,12 @@ pub struct SplitClip {
     /// The first frame, and the one after the last.
     pub frames: [u32; 2],
     pub part: Part,
+}
+
+impl SplitClip {
+    pub fn span(&self) -> Range<u32> {
+        self.frames[0]..self.frames[1]
+    }
 }
 
 /// Every clip that was ever placed, whether or not the footage still holds it.
@@ -132,21 +142,18 @@ impl Split {
                 continue;
             }
             let known = || self.clips.iter().filter(|clip| clip.recording == recording.name);
-            let span = |clip: &SplitClip| clip.frames[0]..clip.frames[1];
-            let overlaps = |part| {
-                known().any(|c| {
-                    c.part == part && c.frames[0] < frames.end && frames.start < c.frames[1]
-                })
-            };
+            let overlaps =
+                |part| known().any(|c| c.part == part && overlap(&c.span(), frames).is_some());
             let guarded =
-                known().any(|c| c.part.is_held_out() && recording.too_close(&span(c), frames));
+                known().any(|c| c.part.is_held_out() && recording.too_close(&c.span(), frames));
             let part = match [Part::Train, Part::Val, Part::Test].map(overlaps) {
                 [false, true, false] => Part::Val,
                 [false, false, true] => Part::Test,
                 _ if guarded => Part::Dropped,
                 _ => Part::Train,
             };
-            self.clips.push(recording.entry(number, part));
+            let whole = known().find(|c| overlap(&c.span(), frames).as_ref() == Some(frames));
+            self.clips.push(recording.entry(number, whole.map_or(part, |whole| whole.part)));
         }
     }
 }

@@ -77,7 +77,8 @@ fn reshaping_closes_the_gap_smoothly_and_the_lips_still_part_and_meet() {
 fn a_tracked_head_with_the_stock_shape_is_flagged() {
     let opened = |frame: usize| [("jawOpen", 0.4 * (frame as f32 / 5.0).sin().max(0.0))];
     let frames = (0..60).map(|frame| STOCK.pose(&STOCK.arkit_values(&opened(frame)))).collect();
-    let report = Fit::to(Track { frames, neutral: None }, &STOCK.parts().triangles).identity.report;
+    let report =
+        Fit::to(Track { frames, ..Default::default() }, &STOCK.parts().triangles).identity.report;
     assert!(report.warnings[0].contains("still the stock face"), "{report:?}");
 }
 

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -19,17 +20,40 @@ pub struct Clip {
 }
 
 /// A clip's points, in the tracker's own unit and axes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Track {
     pub frames: Vec<Vec<Vec3>>,
     /// The resting face, where the tracker gave one.
     pub neutral: Option<Vec<Vec3>>,
+    /// Whether z is the opposite of the file's, which had left-handed axes.
+    pub depth_turned: bool,
+}
+
+/// The frames that are in both, if there are any.
+pub fn overlap(a: &Range<u32>, b: &Range<u32>) -> Option<Range<u32>> {
+    Some(a.start.max(b.start)..a.end.min(b.end)).filter(|both| !both.is_empty())
 }
 
 impl Clip {
     /// The file's name without its extension.
     pub fn name(&self) -> String {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into()
+    }
+
+    /// What it holds of `frames`.
+    pub fn within(&self, frames: &Range<u32>) -> Option<Self> {
+        let frames = overlap(&self.frames, frames)?;
+        let first_row = self.first_row + (frames.start - self.frames.start) as usize;
+        Some(Self { frames, first_row, ..self.clone() })
+    }
+
+    /// What is left without the `excluded` frames, with a new piece starting at each of `cuts`.
+    pub fn pieces(&self, excluded: &[Range<u32>], cuts: &[u32]) -> Vec<Self> {
+        let ends = excluded.iter().chain([&self.frames]).flat_map(|run| [run.start, run.end]);
+        let edges = Vec::from_iter(BTreeSet::from_iter(ends.chain(cuts.iter().copied())));
+        let kept =
+            edges.windows(2).filter(|pair| !excluded.iter().any(|run| run.contains(&pair[0])));
+        kept.filter_map(|pair| self.within(&(pair[0]..pair[1]))).collect()
     }
 
     /// Reads the points and checks that every frame holds a face.
@@ -54,11 +78,12 @@ impl Clip {
         if neutral.as_ref().is_some_and(|neutral| !finite(neutral) || !spread(neutral)) {
             return Err(Fault::BadNeutral.in_file(&self.path));
         }
-        if is_mirrored_mediapipe(&frames[0]) {
+        let depth_turned = is_mirrored_mediapipe(&frames[0]);
+        if depth_turned {
             // Depth is what is turned round, so that x and y still point into the picture.
             frames.iter_mut().chain(&mut neutral).flatten().for_each(|point| point.z = -point.z);
         }
-        Ok(Track { frames, neutral })
+        Ok(Track { frames, neutral, depth_turned })
     }
 
     fn read_neutral(&self, file: &mut NpzReader) -> Result<Vec<Vec3>, FootageError> {
@@ -66,5 +91,24 @@ impl Clip {
         let batch = [Some(1), Some(self.points), Some(3)];
         let shape = if file.sizes("neutral", &batch).is_ok() { &batch } else { &batch[1..] };
         Ok(file.flat("neutral", shape)?.chunks_exact(3).map(Vec3::from_slice).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pieces_keep_their_rows() {
+        let clip = Clip { path: "a".into(), frames: 100..200, points: 1, first_row: 7 };
+        let pieces = |excluded: &[Range<u32>], cuts: &[u32]| {
+            Vec::from_iter(clip.pieces(excluded, cuts).into_iter().map(|c| (c.frames, c.first_row)))
+        };
+        assert_eq!(pieces(&[0..100, 200..210], &[0, 100, 300]), [(100..200, 7)]);
+        assert_eq!(
+            pieces(&[130..150, 90..110, 140..160], &[150, 180]),
+            [(110..130, 17), (160..180, 67), (180..200, 87)]
+        );
+        assert_eq!(pieces(&[50..150, 150..250], &[]), []);
     }
 }

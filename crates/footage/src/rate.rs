@@ -17,6 +17,11 @@ impl FrameRate {
     pub fn seconds(self, frames: impl Into<f64>) -> f64 {
         frames.into() / self.0
     }
+
+    /// The frame that is nearest to a time.
+    pub fn frame_at(self, seconds: f64) -> u32 {
+        (seconds * self.0).round() as u32
+    }
 }
 
 const ADVICE: &str = "give frames a second from 1 to 1000, such as 25, 29.97 or \"30000/1001\"";

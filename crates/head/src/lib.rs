@@ -72,6 +72,7 @@ pub fn head(proportions: &Proportions, detail: Detail) -> RigParts {
         positions: points.iter().map(|p| proportions.warp(p.position) * METRES_PER_MM).collect(),
         colours: points.iter().map(|p| p.colour.to_array().map(|c| c.round() as u8)).collect(),
         triangles,
+        uvs: Default::default(),
         shapes,
         skin: points.iter().map(joints::influences).collect(),
     }

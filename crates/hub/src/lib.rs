@@ -110,13 +110,9 @@ impl Hub {
         if !has_hash(&blob, &listing.hash) {
             self.download(&url, &listing, &blob, progress)?;
         }
-        link(&blob, &fetched.path).map_err(cache_error(&fetched.path))?;
+        put(&fetched.path, |partial| link(&blob, partial))?;
         if revision != fetched.commit {
-            let write = || {
-                fs::create_dir_all(folder.join("refs"))
-                    .and_then(|()| fs::write(&reference, &fetched.commit))
-            };
-            write().map_err(cache_error(&reference))?;
+            put(&reference, |partial| fs::write(partial, &fetched.commit))?;
         }
         Ok(fetched)
     }
@@ -213,9 +209,15 @@ fn has_hash(path: &Path, expected: &str) -> bool {
     found.is_ok_and(|found| found == expected)
 }
 
+/// In one step, as another build may be fetching or reading the same file.
+fn put(path: &Path, make: impl Fn(&Path) -> io::Result<()>) -> Result<(), HubError> {
+    let folder = path.parent().unwrap_or(path);
+    let made =
+        fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().make_in(folder, make));
+    made.and_then(|made| Ok(made.persist(path)?)).map_err(cache_error(path))
+}
+
 fn link(blob: &Path, snapshot: &Path) -> io::Result<()> {
-    fs::create_dir_all(snapshot.parent().unwrap_or(snapshot))?;
-    drop(fs::remove_file(snapshot));
     #[cfg(unix)]
     return std::os::unix::fs::symlink(
         Path::new("../../blobs").join(blob.file_name().unwrap_or_default()),

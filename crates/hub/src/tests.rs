@@ -85,3 +85,18 @@ fn a_wrong_or_missing_file_is_refused_and_leaves_nothing() {
     }
     assert_eq!(cache.path().join("models--a--b/blobs").read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn builds_that_fetch_at_once_all_get_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    for round in 0..10 {
+        let hub = hub(&folder.path().join(round.to_string()));
+        let fetch =
+            || fs::read(hub.fetch("a/b", "main", "small", &|_, _| ()).unwrap().path).unwrap();
+        std::thread::scope(|scope| {
+            for _ in 0..6 {
+                scope.spawn(|| assert_eq!(fetch(), b"hello\n"));
+            }
+        });
+    }
+}

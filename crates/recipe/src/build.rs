@@ -6,7 +6,8 @@ use alive_correction::{DeviceChoice, Processor};
 
 use crate::decisions::Decisions;
 use crate::plan::{Job, Plan, Task};
-use crate::{Creator, JobState, Result, ReviewState, Step, Verdict, promote, steps};
+use crate::review::Gate;
+use crate::{Creator, JobState, Result, Review, ReviewState, Step, Verdict, promote, steps};
 
 const NOBODY_LOOKED: &str = "Passed by --trust-gates. Nobody looked.";
 
@@ -15,6 +16,8 @@ pub struct BuildOptions {
     pub until: Option<Step>,
     /// Pass the reviews, and record that nobody looked.
     pub trust_gates: bool,
+    /// Fit their rig to the training clips as they now are, even if it is signed.
+    pub refit_identity: bool,
     /// What to train on. It is in no fingerprint: either processor's result stands for the other's.
     pub device: DeviceChoice,
 }
@@ -64,7 +67,10 @@ pub enum Outcome {
 
 pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Result<Outcome> {
     let _lock = creator.lock_existing()?;
-    let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
+    let (plan, mut decisions) = (Plan::for_build(creator, options)?, Decisions::read(creator)?);
+    if options.refit_identity {
+        creator.forget_signed_face()?;
+    }
     let outcome = run_jobs(&plan, &mut decisions, options, observer);
     // Even after a failure, so that the next command need not hash all the footage again.
     let saved = plan.project.hashes.save();
@@ -85,12 +91,14 @@ pub(crate) fn run_jobs(
         Processor::choose(options.device)?;
     }
     let gates = plan.gates();
+    // Even one that holds only later steps: the note says why their work would be wasted.
+    gates
+        .iter()
+        .filter(|gate| gate.holds <= last)
+        .try_for_each(|g| g.refuse_if_rejected(decisions))?;
     for job in plan.jobs.iter().filter(|job| job.step <= last) {
-        for gate in gates.iter().filter(|gate| gate.holds <= job.step) {
-            match gate.state(decisions) {
-                ReviewState::Decided(_) => gate.require(plan, decisions)?,
-                _ => return Ok(Outcome::WaitingForAPerson),
-            }
+        if gates.iter().any(|gate| gate.holds <= job.step && !gate.state(decisions).passes()) {
+            return Ok(Outcome::WaitingForAPerson);
         }
         if job.step == Step::Targets {
             plan.project.save_split()?;
@@ -98,9 +106,17 @@ pub(crate) fn run_jobs(
         if plan.state(job) != JobState::Done {
             run_job(plan, job, options.device, observer)?;
         }
-        for gate in gates.iter().filter(|gate| options.trust_gates && gate.task == job.task) {
-            if !matches!(gate.state(decisions), ReviewState::Decided(_)) {
-                gate.decide(plan, decisions, Verdict::NobodyLooked, None, NOBODY_LOOKED)?;
+        let is_drawn = |gate: &&Gate| gate.picture(plan).is_none_or(|(task, _)| task == job.task);
+        for gate in gates.iter().filter(is_drawn) {
+            match gate.state(decisions) {
+                state if state.passes() && gate.review() == Review::Identity => {
+                    plan.keep_signed_face()?
+                }
+                ReviewState::Decided(_) => {}
+                _ if options.trust_gates && gate.can_be_trusted() => {
+                    gate.decide(plan, decisions, Verdict::NobodyLooked, None, NOBODY_LOOKED)?
+                }
+                _ => {}
             }
         }
     }
@@ -110,7 +126,9 @@ pub(crate) fn run_jobs(
     let Some(wrong) = promote::written_for_the_winner(plan, decisions)? else {
         return Ok(Outcome::WaitingForAPerson);
     };
-    promote::release(plan, decisions, &wrong)?;
+    if decisions.build.motion.rollback.is_none() || !promote::is_settled(plan, decisions, &wrong)? {
+        promote::release(plan, decisions, &wrong, observer)?;
+    }
     Ok(Outcome::Done)
 }
 

@@ -82,22 +82,22 @@ impl Job {
         let (partial, scratch_root) =
             (disk::beside(&self.folder, "partial"), disk::beside(&self.folder, "scratch"));
         let scratch = scratch_root.join(&self.fingerprint()[..16]);
-        disk::remove_folder(&partial)?;
         if !scratch.exists() {
-            disk::remove_folder(&scratch_root)?;
+            disk::remove(&scratch_root)?;
         }
-        fs::create_dir_all(&partial).map_err(Error::io(&partial))?;
-        work(&partial, &scratch)?;
-
-        let hashed = |name: String| Ok((name.clone(), hashes::of_file(&partial.join(name))?));
-        let files = disk::files_under(&partial)?.into_iter().map(hashed).collect::<Result<_>>()?;
-        disk::write_json(&partial.join(RECORD), &Record { inputs: self.inputs.clone(), files })?;
+        disk::fill_folder(&partial, || {
+            work(&partial, &scratch)?;
+            let hashed = |name: String| Ok((name.clone(), hashes::of_file(&partial.join(name))?));
+            let files =
+                disk::files_under(&partial)?.into_iter().map(hashed).collect::<Result<_>>()?;
+            disk::write_json(&partial.join(RECORD), &Record { inputs: self.inputs.clone(), files })
+        })?;
         let old: PathBuf = disk::beside(&self.folder, "old");
-        disk::remove_folder(&old)?;
+        disk::remove(&old)?;
         if self.folder.exists() {
             fs::rename(&self.folder, &old).map_err(Error::io(&self.folder))?;
         }
         fs::rename(&partial, &self.folder).map_err(Error::io(&self.folder))?;
-        [old, scratch_root].iter().try_for_each(|folder| disk::remove_folder(folder))
+        [old, scratch_root].iter().try_for_each(|folder| disk::remove(folder))
     }
 }

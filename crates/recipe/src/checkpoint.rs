@@ -13,20 +13,28 @@ use alive_rig::{Face, RIG_FILES, Rig, SHAPES_FILE, Wiring};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Result, disk, hashes};
+use crate::{Error, Name, Result, disk, hashes};
 
 const VERSION: u64 = 2;
 pub(crate) const MANIFEST: &str = "motion/manifest.json";
 const WIRING: &str = "motion/wiring.json";
 pub(crate) const SPLIT: &str = "motion/split.json";
+pub(crate) const CLIPS: &str = "motion/clips.json";
+pub(crate) const FRAMES: &str = "motion/frames.npz";
+pub(crate) const PYTHON_MODULE: &str = "alive_face.py";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Manifest {
-    pub creator: String,
+    pub creator: Name,
     pub release: String,
     pub promoted: String,
     pub run: String,
     pub wrong: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compared: Option<Compared>,
+    /// From that comparison.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     pub driver: DriverIdentity,
     /// How to load that driver.
     pub driver_choice: DriverChoice,
@@ -35,6 +43,14 @@ pub(crate) struct Manifest {
     /// Scores, reviews and settings. They are for people and scripts; performing reads none.
     #[serde(flatten)]
     pub record: serde_json::Map<String, Value>,
+}
+
+/// The whole-face scores of a release and of the one that it replaced, on the validation clips of both.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Compared {
+    pub with: String,
+    pub its_score: f32,
+    pub score: f32,
 }
 
 /// All that is needed to perform.
@@ -52,10 +68,27 @@ pub(crate) fn locate(folder: &Path) -> Option<PathBuf> {
     let folders = [folder.join("face"), folder.into()];
     let folder = folders.into_iter().find(|folder| has(folder, "motion") || has(folder, "rig"))?;
     // Following the link once keeps a promotion from changing the release halfway through a read.
-    Some(
-        fs::read_link(folder.join("current"))
-            .map_or(folder.clone(), |release| folder.join(release)),
-    )
+    match fs::read_link(folder.join("current")) {
+        Ok(release) => Some(folder.join(release)),
+        // The first promotion has not come to its last step.
+        Err(_) if folder.join("motion").is_symlink() && !has(&folder, "current") => None,
+        Err(_) => Some(folder),
+    }
+}
+
+pub(crate) fn number_of(release: &str) -> Option<u32> {
+    release.strip_prefix('r')?.parse().ok()
+}
+
+/// The name and folder of each release under `face`, oldest first.
+pub(crate) fn list(face: &Path) -> Vec<(String, PathBuf)> {
+    let entries = face.join("releases").read_dir().into_iter().flatten().flatten();
+    let mut all = Vec::from_iter(entries.filter_map(|entry| {
+        let name = entry.file_name().into_string().ok()?;
+        Some((number_of(&name)?, name, entry.path()))
+    }));
+    all.sort();
+    all.into_iter().map(|(_, name, folder)| (name, folder)).collect()
 }
 
 pub(crate) fn read_manifest(release: &Path) -> Result<Manifest> {
@@ -66,8 +99,8 @@ pub(crate) fn read_manifest(release: &Path) -> Result<Manifest> {
     disk::read_versioned(&path, VERSION)
 }
 
-/// Loads a release, refusing by name any part that is missing or not the one that was promoted.
-pub(crate) fn load(release: &Path) -> Result<(Manifest, Parts)> {
+/// Refuses by name any part that is missing or not the one that was promoted.
+pub(crate) fn verify(release: &Path) -> Result<Manifest> {
     let manifest = read_manifest(release)?;
     let rig_parts = RIG_FILES.into_iter().chain([SHAPES_FILE]).map(|name| format!("rig/{name}"));
     let needed = rig_parts
@@ -81,6 +114,11 @@ pub(crate) fn load(release: &Path) -> Result<(Manifest, Parts)> {
             return Err(Error::BrokenPart { path, fault: "is not the one in its manifest" });
         }
     }
+    Ok(manifest)
+}
+
+pub(crate) fn load(release: &Path) -> Result<(Manifest, Parts)> {
+    let manifest = verify(release)?;
     let face = Face::load_shapes(Rig::load(&release.join("rig"))?, &release.join("rig"))?;
     let correction = Correction::load(&release.join("motion"), face.rig().controls())?;
     let (driver, choice) = (manifest.driver.clone(), manifest.driver_choice.clone());
@@ -97,53 +135,57 @@ pub(crate) fn write(
     mut manifest: Manifest,
     add_files: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
-    let releases = face.join("releases");
-    let number =
-        |entry: fs::DirEntry| entry.file_name().to_str()?.strip_prefix('r')?.parse::<u32>().ok();
-    let last = releases.read_dir().into_iter().flatten().flatten().filter_map(number).max();
+    let last = list(face).pop().and_then(|(name, _)| number_of(&name));
     manifest.release = format!("r{}", u64::from(last.unwrap_or(0)) + 1);
-    let folder = releases.join(&manifest.release);
+    let folder = face.join("releases").join(&manifest.release);
 
     let partial = disk::beside(&folder, "partial");
-    disk::remove_folder(&partial)?;
-    let [motion, rig] = ["motion", "rig"].map(|name| partial.join(name));
-    [&motion, &rig]
-        .into_iter()
-        .try_for_each(|folder| fs::create_dir_all(folder).map_err(Error::io(folder)))?;
-    parts.face.rig().save(&rig)?;
-    parts.face.save_shapes(&rig)?;
-    parts.correction.save(&motion)?;
-    disk::write_json(&partial.join(WIRING), &parts.wiring)?;
-    add_files(&partial)?;
-    for name in disk::files_under(&partial)? {
-        disk::sync(&partial.join(&name))?;
-        manifest.files.insert(name.clone(), hashes::of_file(&partial.join(name))?);
-    }
-    disk::write_versioned(&partial.join(MANIFEST), VERSION, &manifest)?;
-    load(&partial)?;
+    disk::fill_folder(&partial, || {
+        let [motion, rig] = ["motion", "rig"].map(|name| partial.join(name));
+        [&motion, &rig]
+            .into_iter()
+            .try_for_each(|folder| fs::create_dir(folder).map_err(Error::io(folder)))?;
+        parts.face.rig().save(&rig)?;
+        parts.face.save_shapes(&rig)?;
+        parts.correction.save(&motion)?;
+        disk::write_json(&partial.join(WIRING), &parts.wiring)?;
+        add_files(&partial)?;
+        for name in disk::files_under(&partial)? {
+            disk::sync(&partial.join(&name))?;
+            manifest.files.insert(name.clone(), hashes::of_file(&partial.join(name))?);
+        }
+        disk::write_versioned(&partial.join(MANIFEST), VERSION, &manifest)?;
+        load(&partial).map(drop)
+    })?;
     fs::rename(&partial, &folder).map_err(Error::io(&folder))?;
     Ok(folder)
 }
 
-/// Points `face` at one of its releases, in one step.
+/// Points `face` at one of its releases. The last link does that in one step.
 pub(crate) fn make_current(face: &Path, release: &Path) -> Result<()> {
     let release = release.strip_prefix(face).unwrap_or(release);
     for (name, target) in [
-        ("current", release),
         ("motion", Path::new("current/motion")),
         ("rig", Path::new("current/rig")),
+        ("current", release),
     ] {
-        let (link, partial) = (face.join(name), disk::beside(&face.join(name), "partial"));
-        // A copy that followed the links left folders here, whose files are in `releases` too.
-        if !link.is_symlink() {
-            disk::remove_folder(&link)?;
+        let link = face.join(name);
+        if fs::read_link(&link).is_ok_and(|already| already == target) {
+            continue;
         }
-        drop(fs::remove_file(&partial));
+        let [partial, old] = ["partial", "old"].map(|suffix| disk::beside(&link, suffix));
+        [&partial, &old].into_iter().try_for_each(|left| disk::remove(left))?;
         #[cfg(unix)]
         let linked = std::os::unix::fs::symlink(target, &partial);
         #[cfg(windows)]
         let linked = std::os::windows::fs::symlink_dir(target, &partial);
-        linked.and_then(|()| fs::rename(&partial, &link)).map_err(Error::io(&link))?;
+        linked.map_err(Error::io(&link))?;
+        // A copy that followed the links left folders here, whose files are in `releases` too.
+        if link.exists() && !link.is_symlink() {
+            fs::rename(&link, &old).map_err(Error::io(&link))?;
+        }
+        fs::rename(&partial, &link).map_err(Error::io(&link))?;
+        disk::remove(&old)?;
     }
     Ok(())
 }

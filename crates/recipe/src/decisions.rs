@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use alive_fit::Section;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -29,6 +30,9 @@ pub(crate) struct SignOff {
     /// The lag that the timing sheet showed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lag_ms: Option<i32>,
+    /// Each section's, where there was more than one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sections: Vec<Section>,
     /// Of what was looked at.
     pub fingerprint: String,
     #[serde(flatten)]
@@ -52,8 +56,22 @@ pub(crate) struct MotionDecisions {
     pub run: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wrong: Option<String>,
+    /// On leaving out held-out footage, by what is left out.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub exclusions: BTreeMap<String, SignOff>,
+    /// Until the next promotion, it keeps a build from making the kept run current again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollback: Option<Rollback>,
     #[serde(flatten)]
     other: Map<String, Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Rollback {
+    pub to: String,
+    pub from: Option<String>,
+    pub by: String,
+    pub when: String,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -50,13 +50,23 @@ pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, (text + "\n").as_bytes())
 }
 
-pub(crate) fn remove_folder(path: &Path) -> Result<()> {
-    match fs::remove_dir_all(path) {
-        Err(cause) if cause.kind() != ErrorKind::NotFound => {
-            Err(Error::Io { path: path.into(), cause })
-        }
+/// A file, a link or a whole folder, if there is one.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    let removed = match path.symlink_metadata() {
+        Ok(own) if own.is_dir() => fs::remove_dir_all(path),
+        _ => fs::remove_file(path),
+    };
+    match removed {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::io(path)(cause)),
         _ => Ok(()),
     }
+}
+
+/// Makes an empty folder for `fill`. If that fails the folder goes, so a full disk gets its space back.
+pub(crate) fn fill_folder(folder: &Path, fill: impl FnOnce() -> Result<()>) -> Result<()> {
+    remove(folder)?;
+    fs::create_dir_all(folder).map_err(Error::io(folder))?;
+    fill().inspect_err(|_| drop(remove(folder)))
 }
 
 /// Every file under a folder, in name order, as a path from there with `/` between its parts.

@@ -1,3 +1,4 @@
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use alive_fit::FitError;
@@ -9,7 +10,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// Each message names the file, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{}: {cause}. Check the path, its permissions and the free disk space", path.display())]
+    #[error("{}: {cause}. {}", path.display(), io_remedy(cause))]
     Io { path: PathBuf, cause: std::io::Error },
     #[error("{}: {cause}", path.display())]
     Profile { path: PathBuf, cause: String },
@@ -56,10 +57,53 @@ pub enum Error {
     #[error("{}: the {review} review is not signed. See `alive status {creator}`", path.display())]
     Unsigned { path: PathBuf, review: String, creator: Name },
     #[error(
-        "{}: the {review} review was rejected ({note:?}). Change the inputs, or sign it off again",
+        "{}: the {review} review was rejected ({note:?}). {remedy}, or sign it off again",
         path.display()
     )]
-    Rejected { path: PathBuf, review: String, note: String },
+    Rejected { path: PathBuf, review: String, note: String, remedy: &'static str },
+    #[error("{}: leaves out no such held-out clips, so there is nothing to sign", path.display())]
+    NothingExcluded { path: PathBuf },
+    #[error("{}: holds no release. See `alive status {creator}`", path.display())]
+    NoRelease { path: PathBuf, creator: Name },
+    #[error("{}: has no release {name:?}. Name one of: {known}", path.display())]
+    NoSuchRelease { path: PathBuf, name: String, known: String },
+    #[error(
+        "{}: holds fewer than two releases. Compare them once `alive promote {creator}` has made another",
+        path.display()
+    )]
+    OneRelease { path: PathBuf, creator: Name },
+    #[error("{}: is a model of {own}, and the other is of {other}. Name two of one creator", path.display())]
+    OtherCreator { path: PathBuf, own: Name, other: Name },
+    #[error(
+        "{}: none of its clips was held out from both models.{why} Put back a recording that both \
+         were built from", path.display()
+    )]
+    NothingShared { path: PathBuf, why: String },
+    #[error(
+        "{}: has {found} points a frame, but {model} was built from tracks of {expected}. Name the \
+         tracks that it was built from", path.display()
+    )]
+    OtherTracker { path: PathBuf, found: usize, model: String, expected: usize },
+    #[error(
+        "{}: is a release of format 1, which does not record its clips and their lags. Build and \
+         promote the creator again", path.display()
+    )]
+    ReleaseWithoutFootage { path: PathBuf },
+    #[error(
+        "{}: is not the file of `{recording}` that the model was built from, so its lag does not hold. \
+         Put that file back, or pick other recordings with --recording", path.display()
+    )]
+    OtherSound { path: PathBuf, recording: Name },
+    #[error(
+        "{}: no longer has the recording `{name}`, whose sound is needed. Put it back, or pick other \
+         recordings with --recording", path.display()
+    )]
+    RecordingGone { path: PathBuf, name: Name },
+    #[error(
+        "{}: has no {part} clips in a recording named {recording:?}. Name another, or leave out --recording",
+        path.display()
+    )]
+    NoSuchClips { path: PathBuf, part: &'static str, recording: String },
     #[error("{flag} is empty. Say {what}")]
     EmptyText { flag: &'static str, what: &'static str },
     #[error(
@@ -73,8 +117,8 @@ pub enum Error {
     )]
     Diverged { path: PathBuf },
     #[error(
-        "{}: is neither a creator nor a checkpoint. Give a creator's name, or a folder that holds \
-         `motion` and `rig`", path.display()
+        "{}: is neither a creator nor a checkpoint. Give a creator's name, NAME@RELEASE, or a folder \
+         that holds `motion` and `rig`", path.display()
     )]
     NoCheckpoint { path: PathBuf },
     #[error(
@@ -111,8 +155,8 @@ pub enum Error {
          curves, a speech model's folder or a checkpoint", path.display()
     )]
     Unrecognised { path: PathBuf },
-    #[error("{}: alive cannot write this format. End the name with .npz", path.display())]
-    UnknownFormat { path: PathBuf },
+    #[error("{}: alive cannot write this format. End the name with .{extension}", path.display())]
+    UnknownFormat { path: PathBuf, extension: &'static str },
     #[error(transparent)]
     Array(#[from] alive_arrays::ArrayError),
     #[error(transparent)]
@@ -127,6 +171,15 @@ pub enum Error {
     Rig(#[from] alive_rig::RigError),
     #[error(transparent)]
     Speech(#[from] alive_speech::SpeechError),
+}
+
+fn io_remedy(cause: &std::io::Error) -> &'static str {
+    match cause.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            "Free some disk space, such as with `alive clean`, and run the command again"
+        }
+        _ => "Check the path, its permissions and the free disk space",
+    }
 }
 
 impl Error {

@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::project::{PlacedClip, Project};
 use crate::rig_file::RigFile;
 use crate::steps::driver_error;
-use crate::{Name, Result, hashes};
+use crate::{BuildOptions, Name, Result, hashes};
 
 /// What `--until` names, in the order of the build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -70,12 +70,12 @@ impl Task {
             Self::Identity => ("identity", Step::Identity, None, 2),
             Self::Driver(recording) => ("driver", Step::Driver, Some(recording), 2),
             Self::Lag(recording) => ("lag", Step::Lag, Some(recording), 1),
-            Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 1),
-            Self::Targets => ("targets", Step::Targets, None, 1),
+            Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 2),
+            Self::Targets => ("targets", Step::Targets, None, 2),
             Self::Ceiling => ("ceiling", Step::Ceiling, None, 2),
             Self::Rehearse => ("rehearse", Step::Train, None, 1),
             Self::Train => ("train", Step::Train, None, 3),
-            Self::Mouth => ("mouth", Step::Mouth, None, 1),
+            Self::Mouth => ("mouth", Step::Mouth, None, 2),
             Self::Report => ("report", Step::Mouth, None, 1),
         }
     }
@@ -117,6 +117,12 @@ impl Plan {
         Self::of(Project::open(creator)?)
     }
 
+    pub fn for_build(creator: &crate::Creator, options: BuildOptions) -> Result<Self> {
+        let mut project = Project::open(creator)?;
+        project.signed_face.take_if(|_| options.refit_identity);
+        Self::of(project)
+    }
+
     pub fn of(project: Project) -> Result<Self> {
         let mut plan = Self { project, jobs: Vec::new() };
         let count = plan.project.recordings.len();
@@ -131,14 +137,26 @@ impl Plan {
                 recording.map(|number| plan.project.recordings[number].files.name.clone());
             let mut folder = plan.project.creator.cache().join(name);
             folder.extend(recording.as_ref().map(Name::as_str));
-            let inputs = plan
-                .inputs(task)?
-                .into_iter()
-                .chain([input("alive's version", &version)])
-                .collect();
+            let mut inputs = Inputs::from_iter(plan.inputs(task)?);
+            inputs.extend([input("alive's version", &version)]);
+            if task == Task::Identity {
+                inputs = plan.as_signed(&inputs).unwrap_or(inputs);
+            }
             plan.jobs.push(Job { task, step, name, recording, folder, inputs });
         }
         Ok(plan)
+    }
+
+    /// The identity job's inputs as they were signed, if only the footage differs. A rig that
+    /// needs a new review anyway may as well be fitted to all the footage.
+    fn as_signed(&mut self, inputs: &Inputs) -> Option<Inputs> {
+        let signed = self.project.signed_face.take()?;
+        let mut then = inputs.clone();
+        then.insert(TRACKS.into(), signed.tracks.clone());
+        (hashes::of_value(&then) == signed.fingerprint).then(|| {
+            self.project.signed_face = Some(signed);
+            then
+        })
     }
 
     /// Refuses at once a build that would fail on its way to `last`.
@@ -174,10 +192,7 @@ impl Plan {
                     recordings[placed.recording].rate,
                 ))
             };
-            Ok(input(
-                "the tracks or fps",
-                &clips.iter().map(described).collect::<Result<Vec<_>>>()?,
-            ))
+            Ok(input(TRACKS, &clips.iter().map(described).collect::<Result<Vec<_>>>()?))
         };
         let optional = |name: &str, path: &Option<PathBuf>| -> Result<_> {
             Ok(input(name, &path.as_ref().map(|path| hashes.of_file(path)).transpose()?))
@@ -201,7 +216,8 @@ impl Plan {
                 optional("the curves", &recordings[r].files.curves)?,
             ],
             Task::Lag(r) => {
-                vec![
+                let starts = &recordings[r].section_starts;
+                let mut all = vec![
                     after(Task::Inputs(r)),
                     input(
                         "the split",
@@ -209,7 +225,10 @@ impl Plan {
                     ),
                     optional("faces", &profile.faces)?,
                     input("[lag]", &settings.lag),
-                ]
+                ];
+                // Only where there are some, so that timing sign-offs from before sections still hold.
+                all.extend((starts.len() > 1).then(|| input("`sections`", starts)));
+                all
             }
             Task::Timing(r) => vec![
                 after(Task::Lag(r)),
@@ -268,6 +287,7 @@ impl Plan {
     }
 }
 
+pub(crate) const TRACKS: &str = "the tracks or fps";
 /// The name of the timing sheet's input that a timing sign-off covers too.
 pub(crate) const VIDEO: &str = "the video";
 

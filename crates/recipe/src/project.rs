@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use alive_fit::{Footage, Part, RecordingClips, Split, TrackedFace};
-use alive_footage::{Clip, FrameRate, check_point_counts, list_clips, read_faces};
+use alive_footage::{Clip, check_point_counts, read_faces};
 use alive_rig::{Mapping, Rig};
 
 use crate::hashes::HashCache;
-use crate::profile::{Profile, RecordingFiles};
+use crate::profile::Profile;
+use crate::recording::Recording;
 use crate::rig_file::RigFile;
+use crate::signed_face::SignedFace;
 use crate::{Creator, Error, Result, disk, keys};
 
 const SPLIT_VERSION: u64 = 1;
@@ -22,17 +24,15 @@ pub(crate) struct Project {
     /// The stored split with any new clips added. It is written by the targets step.
     pub split: Split,
     pub hashes: HashCache,
-}
-
-pub(crate) struct Recording {
-    pub files: RecordingFiles,
-    pub rate: FrameRate,
+    /// Where their rig is signed, and is to stay as it is.
+    pub signed_face: Option<SignedFace>,
 }
 
 pub(crate) struct PlacedClip {
     /// Its place in [`Project::clips`].
     pub number: usize,
     pub recording: usize,
+    pub section: usize,
     pub clip: Clip,
     pub part: Part,
 }
@@ -47,18 +47,14 @@ impl Project {
             return Err(Error::NoRecordings { path: profile.path });
         }
         profile.check_files()?;
-        let (mut recordings, mut clips) = (Vec::new(), Vec::new());
-        for (recording, files) in profile.recordings.iter().enumerate() {
-            for clip in list_clips(&files.tracks, &files.first_frames)? {
-                clips.push(PlacedClip {
-                    number: clips.len(),
-                    recording,
-                    clip,
-                    part: Part::Dropped,
-                });
+        let open = |files| Recording::open(files, &profile.path);
+        let recordings = profile.recordings.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let mut clips = Vec::new();
+        for (recording, own) in recordings.iter().enumerate() {
+            for clip in own.clips() {
+                let (number, section) = (clips.len(), own.section_of(clip.frames.start));
+                clips.push(PlacedClip { number, recording, section, clip, part: Part::Dropped });
             }
-            recordings
-                .push(Recording { rate: frame_rate(files, &profile.path)?, files: files.clone() });
         }
         check_point_counts(&Vec::from_iter(clips.iter().map(|placed| &placed.clip)))?;
 
@@ -70,6 +66,7 @@ impl Project {
             clips,
             split: Split::default(),
             hashes,
+            signed_face: None,
         };
         project.split =
             project.stored_split()?.extended(&project.layout(), &project.profile.settings.split);
@@ -78,7 +75,12 @@ impl Project {
             placed.part =
                 project.split.part_of(recording, &placed.clip.frames).unwrap_or(Part::Dropped);
         }
+        project.signed_face = SignedFace::read(&project)?;
         Ok(project)
+    }
+
+    pub fn recording_named(&self, name: &str) -> Option<usize> {
+        self.recordings.iter().position(|recording| recording.files.name.as_str() == name)
     }
 
     pub fn split_path(&self) -> PathBuf {
@@ -139,13 +141,14 @@ impl Project {
             .unwrap_or(self.clips.iter().collect())
     }
 
-    /// The clips that choose a recording's lag: held-out ones only where it has no others.
+    /// The clips that choose a recording's lags: held-out ones only in a section with no others.
     pub fn lag_clips(&self, recording: usize) -> Vec<&PlacedClip> {
-        let mut clips = self.clips_of(recording);
-        if !clips.iter().all(|clip| clip.part.is_held_out()) {
-            clips.retain(|clip| !clip.part.is_held_out());
+        let mut choosing = Vec::new();
+        for section in self.clips_of(recording).chunk_by(|a, b| a.section == b.section) {
+            let has_no_others = section.iter().all(|clip| clip.part.is_held_out());
+            choosing.extend(section.iter().filter(|c| has_no_others || !c.part.is_held_out()));
         }
-        clips
+        choosing
     }
 
     /// The face in some clips, at least one.
@@ -195,18 +198,5 @@ pub(crate) fn check_mapped_controls(
             keys::suggestion(name, controls)
         );
         Err(Error::Profile { path: profile.into(), cause })
-    })
-}
-
-fn frame_rate(files: &RecordingFiles, profile: &Path) -> Result<FrameRate> {
-    let of_video =
-        || alive_media::frame_rate(files.video.as_ref().unwrap_or(&files.sound))?.try_into().ok();
-    files.fps.or_else(of_video).ok_or_else(|| Error::Profile {
-        path: profile.into(),
-        cause: format!(
-            "the frame rate of the recording `{}` is not known, as no video that can be read says. \
-             Give it `fps`, such as fps = 25",
-            files.name
-        ),
     })
 }

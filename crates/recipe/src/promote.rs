@@ -3,16 +3,32 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
-use crate::checkpoint::{self, Manifest, Parts};
+use crate::checkpoint::{self, Compared, Manifest};
 use crate::decisions::{Decisions, now};
 use crate::plan::{Plan, Task};
-use crate::steps::THEIR_DNA;
-use crate::{Creator, Error, Result};
+use crate::released_footage::ReleasedFootage;
+use crate::releases::current_name;
+use crate::review::Subject;
+use crate::steps::{COVER, THEIR_DNA, TRACKED};
+use crate::{Creator, Error, Observer, Performer, Result, compare, disk};
 
-/// Promotes the winner, or `run` if it is the winner, and returns the release's folder.
-pub fn promote(creator: &Creator, wrong: &str, run: Option<&str>) -> Result<PathBuf> {
+const PYTHON_MODULE: &str = include_str!("../../../python/alive_face.py");
+
+pub struct Promoted {
+    pub folder: PathBuf,
+    pub compared: Option<Compared>,
+    pub warnings: Vec<String>,
+}
+
+/// Promotes the winner, or `run` if it is the winner.
+pub fn promote(
+    creator: &Creator,
+    wrong: &str,
+    run: Option<&str>,
+    observer: Observer,
+) -> Result<Promoted> {
     if wrong.trim().is_empty() {
         let what = "what is still wrong with the model, for whoever uses it next";
         return Err(Error::EmptyText { flag: "--wrong", what });
@@ -22,10 +38,12 @@ pub fn promote(creator: &Creator, wrong: &str, run: Option<&str>) -> Result<Path
     plan.jobs.iter().try_for_each(|job| plan.require(job))?;
     plan.gates().iter().try_for_each(|gate| gate.require(&plan, &decisions))?;
     let winner = plan.runs()?.winner;
-    match run.filter(|&run| run != winner) {
-        Some(run) => Err(Error::NotTheWinner { path: plan.runs_path(), run: run.into(), winner }),
-        None => release(&plan, &mut decisions, wrong),
+    if let Some(run) = run.filter(|&run| run != winner) {
+        return Err(Error::NotTheWinner { path: plan.runs_path(), run: run.into(), winner });
     }
+    let folder = release(&plan, &mut decisions, wrong, observer)?;
+    let Manifest { compared, warnings, .. } = checkpoint::read_manifest(&folder)?;
+    Ok(Promoted { folder, compared, warnings })
 }
 
 /// What `build.json` says is wrong, unless it was written about a run of an earlier training.
@@ -42,50 +60,122 @@ pub(crate) fn written_for_the_winner(plan: &Plan, decisions: &Decisions) -> Resu
     }
 }
 
-/// The current release, if it is this run with these words.
-pub(crate) fn already_released(creator: &Creator, run: &str, wrong: &str) -> Option<PathBuf> {
-    let release = checkpoint::locate(&creator.checkpoint())?;
-    let manifest = checkpoint::read_manifest(&release).ok()?;
-    (manifest.run == run && manifest.wrong == wrong).then_some(release)
+/// Whether the winner is released with these words, and either is current or was rolled back from.
+pub(crate) fn is_settled(plan: &Plan, decisions: &Decisions, wrong: &str) -> Result<bool> {
+    let creator = &plan.project.creator;
+    Ok(already_released(creator, &plan.runs()?.winner, wrong).is_some_and(|(name, _)| {
+        decisions.build.motion.rollback.is_some() || current_name(creator) == Some(name)
+    }))
 }
 
-/// Needs every job done and every review passed.
-pub(crate) fn release(plan: &Plan, decisions: &mut Decisions, wrong: &str) -> Result<PathBuf> {
+/// The latest release of this run with these words.
+fn already_released(creator: &Creator, run: &str, wrong: &str) -> Option<(String, PathBuf)> {
+    checkpoint::list(&creator.checkpoint()).into_iter().rfind(|(_, folder)| {
+        checkpoint::read_manifest(folder).is_ok_and(|own| own.run == run && own.wrong == wrong)
+    })
+}
+
+/// Needs every job done and every review passed. Run again after a kill, it only does what is left.
+pub(crate) fn release(
+    plan: &Plan,
+    decisions: &mut Decisions,
+    wrong: &str,
+    observer: Observer,
+) -> Result<PathBuf> {
     let (creator, winner) = (&plan.project.creator, plan.runs()?.winner);
-    let whole = already_released(creator, &winner, wrong)
-        .filter(|release| checkpoint::load(release).is_ok());
-    let folder = match whole {
-        Some(folder) => folder,
-        None => {
-            let add_files = |folder: &Path| {
-                let dna = plan.file(Task::Identity, THEIR_DNA);
-                if dna.exists() {
-                    std::fs::copy(&dna, folder.join("rig").join(THEIR_DNA))
-                        .map_err(Error::io(folder))?;
-                }
-                plan.project.write_split(&folder.join(checkpoint::SPLIT))
-            };
-            let parts = plan.winner()?;
-            let manifest = manifest(plan, decisions, &parts, wrong)?;
-            let folder = checkpoint::write(&creator.checkpoint(), &parts, manifest, add_files)?;
-            checkpoint::make_current(&creator.checkpoint(), &folder)?;
-            folder
-        }
+    let folder = match already_released(creator, &winner, wrong) {
+        Some((_, folder)) if checkpoint::verify(&folder).is_ok() => folder,
+        _ => write(plan, decisions, wrong, observer)?,
     };
+    // Before the link, so that a full disk cannot fail a promotion that has already taken effect.
     let motion = &mut decisions.build.motion;
-    if (motion.run.as_deref(), motion.wrong.as_deref()) != (Some(&winner), Some(wrong)) {
+    let was_rolled_back = motion.rollback.take().is_some();
+    if was_rolled_back
+        || (motion.run.as_deref(), motion.wrong.as_deref()) != (Some(&winner), Some(wrong))
+    {
         (motion.run, motion.wrong) = (Some(winner), Some(wrong.into()));
         decisions.save_build()?;
     }
+    checkpoint::make_current(&creator.checkpoint(), &folder)?;
     Ok(folder)
 }
 
-fn manifest(plan: &Plan, decisions: &Decisions, parts: &Parts, wrong: &str) -> Result<Manifest> {
-    let (runs, results) = (plan.runs()?, plan.results()?);
+fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) -> Result<PathBuf> {
+    let (creator, winner) = (&plan.project.creator, Performer::of_winner(plan)?);
+    let footage = ReleasedFootage::of(plan)?;
+    let mut manifest = Manifest {
+        creator: creator.name.clone(),
+        release: String::new(),
+        promoted: now(),
+        run: plan.runs()?.winner,
+        wrong: wrong.into(),
+        compared: None,
+        warnings: Vec::new(),
+        driver: winner.parts.driver.clone(),
+        driver_choice: winner.parts.choice.clone(),
+        files: BTreeMap::new(),
+        record: record(plan, decisions, &footage)?,
+    };
+    if let Some(current) = checkpoint::locate(&creator.checkpoint()) {
+        // Being unable to compare, as after a change of tracker, must not keep a model from release.
+        if let Err(error) = set_against(current, plan, &winner, &mut manifest, observer) {
+            manifest
+                .warnings
+                .push(format!("It could not be compared with the release before it: {error}."));
+        }
+    }
+    let add_files = |folder: &Path| {
+        for name in [THEIR_DNA, TRACKED, COVER] {
+            let (from, to) = (plan.file(Task::Identity, name), folder.join("rig").join(name));
+            if from.exists() {
+                std::fs::copy(&from, &to).map_err(Error::io(&to))?;
+            }
+        }
+        disk::write(&folder.join(checkpoint::PYTHON_MODULE), PYTHON_MODULE.as_bytes())?;
+        footage.write(folder, &plan.head_places()?)?;
+        plan.project.write_split(&folder.join(checkpoint::SPLIT))
+    };
+    checkpoint::write(&creator.checkpoint(), &winner.parts, manifest, add_files)
+}
+
+fn set_against(
+    current: PathBuf,
+    plan: &Plan,
+    winner: &Performer,
+    manifest: &mut Manifest,
+    observer: Observer,
+) -> Result<()> {
+    let creator = &plan.project.creator;
+    let current = Performer::of_release(&creator.root(), Some(creator.clone()), current)?;
+    let comparison = compare::with_winner(plan, [&current, winner], observer)?;
+    let (name, ways) = (&comparison.releases[0], comparison.shortcomings(1).join(", "));
+    if !ways.is_empty() {
+        manifest.warnings.push(format!(
+            "It is worse than {name} on the validation clips that both held out: {ways}."
+        ));
+    }
+    let scores = comparison.validation.map(|on| on.figures.map(|figures| figures.score.face));
+    manifest.compared =
+        scores.map(|[its_score, score]| Compared { with: name.clone(), its_score, score });
+    Ok(())
+}
+
+fn record(
+    plan: &Plan,
+    decisions: &Decisions,
+    footage: &ReleasedFootage,
+) -> Result<Map<String, Value>> {
+    let (runs, results, gates) = (plan.runs()?, plan.results()?, plan.gates());
     let reviews: BTreeMap<_, _> =
-        plan.gates().iter().map(|gate| (gate.name(), gate.signed(decisions))).collect();
-    let names = plan.project.recordings.iter().map(|recording| &recording.files.name);
-    let lags: BTreeMap<_, _> = names.zip(plan.lags()?).collect();
+        gates.iter().map(|gate| (gate.name(), gate.signed(decisions))).collect();
+    let excluded = Vec::from_iter(gates.iter().filter_map(|gate| {
+        let Subject::Exclusion(loss) = &gate.subject else { return None };
+        let mut entry = json!(loss);
+        entry["decision"] = json!(gate.signed(decisions));
+        Some(entry)
+    }));
+    let lags: BTreeMap<_, _> =
+        footage.recordings.iter().map(|own| (&own.name, own.sections[0].lag)).collect();
     let validation: BTreeMap<_, _> =
         runs.runs.iter().map(|run| (&run.name, run.validation.face)).collect();
     let record = [
@@ -95,20 +185,11 @@ fn manifest(plan: &Plan, decisions: &Decisions, parts: &Parts, wrong: &str) -> R
         ("mouth", json!(results.mouth)),
         ("broken_relations", json!(results.broken_relations())),
         ("scored_on", json!({"clips": "test", "frames": results.frames, "points": results.points})),
+        ("held_out_excluded", json!(excluded)),
         ("lag_ms", json!(lags)),
         ("reviews", json!(reviews)),
         ("split", json!(plan.project.split.clips)),
         ("settings", json!(plan.project.profile.settings)),
     ];
-    Ok(Manifest {
-        creator: plan.project.creator.name.to_string(),
-        release: String::new(),
-        promoted: now(),
-        run: runs.winner.clone(),
-        wrong: wrong.into(),
-        driver: parts.driver.clone(),
-        driver_choice: parts.choice.clone(),
-        files: BTreeMap::new(),
-        record: record.into_iter().map(|(key, value)| (key.into(), value)).collect(),
-    })
+    Ok(record.into_iter().map(|(key, value)| (key.into(), value)).collect())
 }

@@ -5,6 +5,7 @@ use alive_fit::{Agreement, Part, Region};
 use alive_picture::{Bar, Ink, LineChart, Page, Series, bar_chart};
 
 use crate::plan::{Plan, Task};
+use crate::profile::{clock, clock_range};
 use crate::steps::MOUTH_PICTURE;
 use crate::{Error, Result, Results};
 
@@ -18,6 +19,7 @@ pub(crate) fn page(plan: &Plan) -> Result<String> {
     scores(&mut page, &results)?;
     mouth(&mut page, plan, &results)?;
     training(&mut page, plan)?;
+    worst_clips(&mut page, &results);
     footage(&mut page, plan, &results)?;
     Ok(page.finish())
 }
@@ -39,12 +41,14 @@ fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     warnings.extend(plan.runs()?.warning());
     for (number, recording) in plan.project.recordings.iter().enumerate() {
         warnings.extend(
-            plan.lag_report(number)?
-                .warnings()
+            plan.lag_findings(number, &plan.proposed_sections(number)?)?
                 .iter()
                 .map(|w| format!("{}: {w}", recording.files.name)),
         );
     }
+    let losses = plan.project.losses().into_iter();
+    warnings
+        .extend(losses.map(|loss| format!("Held-out footage is left out of the scores: {loss}.")));
     warnings.iter().for_each(|warning| page.warning(warning));
     page.paragraph(&format!("The driver is {}.", plan.driver()?.0.about));
     let unreached = plan.unreached_curves(0)?;
@@ -175,6 +179,39 @@ fn training(page: &mut Page, plan: &Plan) -> Result<()> {
     curves("training loss, mm", |milestone| milestone.loss_mm)
 }
 
+fn worst_clips(page: &mut Page, results: &Results) {
+    page.heading("Worst clips");
+    page.paragraph(
+        "The clips that stand out most from the others, in standard deviations. Some always do: watch \
+         those above about 4. \"Off the sound\" is 0 for a mouth that moves as the sound suggests, and \
+         about 1 for an unrelated one. To leave a clip out, add its times to its recording in the \
+         profile, as in exclude = [\"1:20-1:45\"]. Leaving out a val or test clip needs a sign-off.",
+    );
+    let headings = [
+        "recording",
+        "times",
+        "part",
+        "what stands out",
+        "by",
+        "fit, mm",
+        "largest jump",
+        "off the sound",
+    ];
+    let rows = results.worst_clips.iter().map(|worst| {
+        vec![
+            format!("{} {}", worst.recording, worst.clip),
+            worst.times.clone(),
+            worst.part.name().into(),
+            worst.fault.in_words().into(),
+            format!("{:.1}", worst.stands_out),
+            format!("{:.2}", worst.figures.fit_mm),
+            format!("{:.1} mm at {}", worst.figures.jump_mm, clock(worst.jump_at_seconds)),
+            format!("{:.2}", worst.figures.off_sound),
+        ]
+    });
+    page.table(&headings, rows);
+}
+
 fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     page.heading("Footage");
     let project = &plan.project;
@@ -194,22 +231,33 @@ fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
             ]
         }),
     );
+    for recording in project.recordings.iter().filter(|recording| !recording.excluded.is_empty()) {
+        let ranges = Vec::from_iter(recording.files.exclude.iter().map(clock_range));
+        page.paragraph(&format!("Excluded from {}: {}.", recording.files.name, ranges.join(", ")));
+    }
     page.paragraph(
         "A positive lag means that the sound is late. The performed mouth's should be near 0.",
     );
-    let lags = project.recordings.iter().enumerate().map(|(number, recording)| {
-        let (name, report) = (&recording.files.name, plan.lag_report(number)?);
+    let mut lags = Vec::new();
+    for (number, recording) in project.recordings.iter().enumerate() {
+        let (name, reports) = (&recording.files.name, plan.lag_reports(number)?);
         let signed = |peak: &alive_fit::Peak| format!("{:+}", peak.lag.milliseconds());
-        Ok(vec![
-            name.to_string(),
-            recording.rate.to_string(),
-            signed(&report.peak),
-            format!("{:.2}", report.peak.r),
-            report.peak.width_ms.to_string(),
-            report.thirds.each_ref().map(signed).join(", "),
-            results.performed_lag.get(name).map_or("none".into(), signed),
-        ])
-    });
+        for (report, &start) in reports.iter().zip(&recording.files.sections) {
+            lags.push(vec![
+                if reports.len() > 1 {
+                    format!("{name} from {}", clock(start))
+                } else {
+                    name.to_string()
+                },
+                recording.rate.to_string(),
+                signed(&report.peak),
+                format!("{:.2}", report.peak.r),
+                report.peak.width_ms.to_string(),
+                report.thirds.each_ref().map(signed).join(", "),
+                results.performed_lag.get(name).map_or("none".into(), signed),
+            ]);
+        }
+    }
     let headings = [
         "recording",
         "fps",
@@ -219,9 +267,11 @@ fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         "by thirds, ms",
         "performed lag, ms",
     ];
-    page.table(&headings, lags.collect::<Result<Vec<_>>>()?);
+    page.table(&headings, lags);
     for gate in plan.gates() {
-        page.folded_picture(&format!("Review picture: {}", gate.name()), &read(&gate.picture)?);
+        if let Some((_, picture)) = gate.picture(plan) {
+            page.folded_picture(&format!("Review picture: {}", gate.name()), &read(&picture)?);
+        }
     }
     Ok(())
 }

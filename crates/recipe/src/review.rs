@@ -1,23 +1,26 @@
-//! The two reviews: what each shows, what it holds back, and signing it.
+//! The reviews: what each shows, what it holds back, and signing it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::decisions::{Decisions, SignOff, now};
+use crate::losses::Loss;
 use crate::plan::{Plan, Task, VIDEO};
-use crate::{Creator, Error, Name, Result, Step, Verdict, hashes, steps};
+use crate::{Creator, Error, Result, Step, Verdict, hashes, steps};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Review {
     Identity,
     Timing,
+    /// Of held-out footage that is left out.
+    Exclusion,
 }
 
 impl Review {
-    pub const ALL: [Self; 2] = [Self::Identity, Self::Timing];
+    pub const ALL: [Self; 3] = [Self::Identity, Self::Timing, Self::Exclusion];
 
     pub fn name(self) -> &'static str {
-        ["identity", "timing"][self as usize]
+        ["identity", "timing", "exclusion"][self as usize]
     }
 }
 
@@ -35,13 +38,15 @@ impl ReviewState {
     }
 }
 
-/// One picture that needs one sign-off.
+pub(crate) enum Subject {
+    Identity,
+    Timing { number: usize, recording: String },
+    Exclusion(Loss),
+}
+
+/// One thing that needs one sign-off.
 pub(crate) struct Gate {
-    pub review: Review,
-    /// The job that draws the picture.
-    pub task: Task,
-    pub recording: Option<Name>,
-    pub picture: PathBuf,
+    pub subject: Subject,
     /// The first step that waits for it.
     pub holds: Step,
     fingerprint: String,
@@ -50,43 +55,75 @@ pub(crate) struct Gate {
 impl Plan {
     pub fn gates(&self) -> Vec<Gate> {
         let identity = Gate {
-            review: Review::Identity,
-            task: Task::Identity,
-            recording: None,
-            picture: self.file(Task::Identity, steps::IDENTITY_PICTURE),
+            subject: Subject::Identity,
             holds: Step::Targets,
             fingerprint: self.job(Task::Identity).fingerprint(),
         };
-        let timing = |recording: usize| {
-            let sheet = self.job(Task::Timing(recording));
-            Gate {
-                review: Review::Timing,
-                task: sheet.task,
-                recording: sheet.recording.clone(),
-                picture: sheet.folder.join(steps::TIMING_PICTURE),
-                holds: Step::Train,
-                // The rig on the sheet only shows the lag, so another rig needs no new timing review.
-                fingerprint: hashes::of_value(&(
-                    self.job(Task::Lag(recording)).fingerprint(),
-                    &sheet.inputs[VIDEO],
-                )),
-            }
-        };
-        [identity].into_iter().chain((0..self.project.recordings.len()).map(timing)).collect()
+        let timing = self.project.recordings.iter().enumerate().map(|(number, recording)| Gate {
+            subject: Subject::Timing { number, recording: recording.files.name.to_string() },
+            holds: Step::Train,
+            // The rig on the sheet only shows the lag, so another rig needs no new timing review.
+            fingerprint: hashes::of_value(&(
+                self.job(Task::Lag(number)).fingerprint(),
+                &self.job(Task::Timing(number)).inputs[VIDEO],
+            )),
+        });
+        let exclusions = self.project.losses().into_iter().map(|loss| Gate {
+            holds: Step::Targets,
+            fingerprint: hashes::of_value(&loss),
+            subject: Subject::Exclusion(loss),
+        });
+        [identity].into_iter().chain(timing).chain(exclusions).collect()
     }
 }
 
 impl Gate {
+    pub fn review(&self) -> Review {
+        match self.subject {
+            Subject::Identity => Review::Identity,
+            Subject::Timing { .. } => Review::Timing,
+            Subject::Exclusion(_) => Review::Exclusion,
+        }
+    }
+
+    pub fn recording(&self) -> Option<&str> {
+        match &self.subject {
+            Subject::Identity => None,
+            Subject::Timing { recording, .. } | Subject::Exclusion(Loss { recording, .. }) => {
+                Some(recording)
+            }
+        }
+    }
+
     pub fn name(&self) -> String {
-        self.recording
-            .iter()
-            .fold(self.review.name().into(), |name, recording| format!("{name} {recording}"))
+        match &self.subject {
+            Subject::Identity => "identity".into(),
+            Subject::Timing { recording, .. } => format!("timing {recording}"),
+            Subject::Exclusion(loss) => format!("exclusion {loss}"),
+        }
+    }
+
+    /// The job that draws its picture, and the picture.
+    pub fn picture(&self, plan: &Plan) -> Option<(Task, PathBuf)> {
+        let (task, name) = match self.subject {
+            Subject::Identity => (Task::Identity, steps::IDENTITY_PICTURE),
+            Subject::Timing { number, .. } => (Task::Timing(number), steps::TIMING_PICTURE),
+            Subject::Exclusion(_) => return None,
+        };
+        Some((task, plan.file(task, name)))
+    }
+
+    /// Whether --trust-gates may pass it. Removing a whole recording picks no clips by their scores.
+    pub fn can_be_trusted(&self) -> bool {
+        !matches!(&self.subject, Subject::Exclusion(loss) if loss.times.is_some())
     }
 
     pub fn signed<'a>(&self, decisions: &'a Decisions) -> Option<&'a SignOff> {
-        match &self.recording {
-            Some(recording) => decisions.timing.recordings.get(recording.as_str()),
-            None => decisions.build.motion.identity.as_ref(),
+        let motion = &decisions.build.motion;
+        match &self.subject {
+            Subject::Identity => motion.identity.as_ref(),
+            Subject::Timing { recording, .. } => decisions.timing.recordings.get(recording),
+            Subject::Exclusion(loss) => motion.exclusions.get(&loss.to_string()),
         }
     }
 
@@ -98,21 +135,42 @@ impl Gate {
         }
     }
 
+    pub fn refuse_if_rejected(&self, decisions: &Decisions) -> Result<()> {
+        let is_rejected = self.state(decisions) == ReviewState::Decided(Verdict::Rejected);
+        let Some(SignOff { note, .. }) = self.signed(decisions).filter(|_| is_rejected) else {
+            return Ok(());
+        };
+        let remedy = match self.subject {
+            Subject::Identity => {
+                "Change the rig, its settings or the clips, and build with --refit-identity"
+            }
+            Subject::Timing { .. } => {
+                "Correct the recording's sound, `fps`, `sections` or `exclude`"
+            }
+            Subject::Exclusion(_) => "Put those clips back",
+        };
+        let (path, review) = (self.stored_in(decisions), self.name());
+        Err(Error::Rejected { path, review, note: note.clone(), remedy })
+    }
+
     /// Refuses unless the review has passed.
     pub fn require(&self, plan: &Plan, decisions: &Decisions) -> Result<()> {
-        let path: &Path =
-            if self.recording.is_some() { &decisions.timing_path } else { &decisions.build_path };
-        let (path, review) = (path.into(), self.name());
-        match (self.state(decisions), self.signed(decisions)) {
-            (state, _) if state.passes() => Ok(()),
-            (ReviewState::Decided(_), Some(signed)) => {
-                Err(Error::Rejected { path, review, note: signed.note.clone() })
-            }
-            _ => Err(Error::Unsigned { path, review, creator: plan.project.creator.name.clone() }),
+        self.refuse_if_rejected(decisions)?;
+        self.state(decisions).passes().then_some(()).ok_or_else(|| Error::Unsigned {
+            path: self.stored_in(decisions),
+            review: self.name(),
+            creator: plan.project.creator.name.clone(),
+        })
+    }
+
+    fn stored_in(&self, decisions: &Decisions) -> PathBuf {
+        match self.subject {
+            Subject::Timing { .. } => decisions.timing_path.clone(),
+            _ => decisions.build_path.clone(),
         }
     }
 
-    /// Stores a decision about the picture as it now is.
+    /// Stores a decision about the subject as it now is. Its picture must be up to date.
     pub fn decide(
         &self,
         plan: &Plan,
@@ -121,30 +179,42 @@ impl Gate {
         by: Option<&str>,
         note: &str,
     ) -> Result<()> {
-        plan.require(plan.job(self.task))?;
         let mut signed = SignOff {
             verdict,
             by: by.map(String::from),
             when: now(),
             note: note.into(),
             lag_ms: None,
+            sections: Vec::new(),
             fingerprint: self.fingerprint.clone(),
             other: self.signed(decisions).map(|earlier| earlier.other.clone()).unwrap_or_default(),
         };
-        if let (Task::Timing(number), Some(recording)) = (self.task, &self.recording) {
-            signed.lag_ms = Some(plan.lag_report(number)?.peak.lag.milliseconds());
-            decisions.timing.recordings.insert(recording.to_string(), signed);
-            decisions.save_timing()
-        } else {
-            decisions.build.motion.identity = Some(signed);
-            decisions.save_build()
+        match &self.subject {
+            Subject::Identity => {
+                if verdict != Verdict::Rejected {
+                    plan.keep_signed_face()?;
+                }
+                decisions.build.motion.identity = Some(signed);
+                decisions.save_build()
+            }
+            Subject::Timing { number, recording } => {
+                let sections = plan.sections(*number)?;
+                signed.lag_ms = Some(sections[0].lag.milliseconds());
+                signed.sections = if sections.len() > 1 { sections } else { Vec::new() };
+                decisions.timing.recordings.insert(recording.clone(), signed);
+                decisions.save_timing()
+            }
+            Subject::Exclusion(loss) => {
+                decisions.build.motion.exclusions.insert(loss.to_string(), signed);
+                decisions.save_build()
+            }
         }
     }
 }
 
 pub struct SignOffRequest<'a> {
     pub review: Review,
-    /// Without one, a timing sign-off is for every recording that no person has decided on yet.
+    /// Without one, it is for every recording that no person has decided on yet.
     pub recording: Option<&'a str>,
     pub reject: bool,
     pub by: &'a str,
@@ -154,19 +224,21 @@ pub struct SignOffRequest<'a> {
 /// Records a person's decision, and returns the names of the reviews that it was for.
 pub fn sign_off(creator: &Creator, request: &SignOffRequest) -> Result<Vec<String>> {
     if request.note.trim().is_empty() {
-        return Err(Error::EmptyText { flag: "--note", what: "what you saw in the picture" });
+        let is_picture = request.review != Review::Exclusion;
+        let what = if is_picture { "what you saw in the picture" } else { "why they are left out" };
+        return Err(Error::EmptyText { flag: "--note", what });
     }
     let _lock = creator.lock_existing()?;
     let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
     let mut gates = plan.gates();
-    gates.retain(|gate| gate.review == request.review);
-    if let Some(name) = request.recording {
-        gates.retain(|gate| {
-            gate.recording.as_ref().is_some_and(|recording| recording.as_str() == name)
+    gates.retain(|gate| gate.review() == request.review);
+    gates.retain(|gate| request.recording.is_none_or(|name| gate.recording() == Some(name)));
+    if gates.is_empty() {
+        let path = creator.profile();
+        return Err(match (request.review, request.recording) {
+            (Review::Exclusion, _) | (_, None) => Error::NothingExcluded { path },
+            (_, Some(name)) => Error::NoSuchRecording { path, name: name.into() },
         });
-        if gates.is_empty() {
-            return Err(Error::NoSuchRecording { path: creator.profile(), name: name.into() });
-        }
     }
     let is_open = |gate: &Gate| {
         !matches!(
@@ -177,7 +249,8 @@ pub fn sign_off(creator: &Creator, request: &SignOffRequest) -> Result<Vec<Strin
     if gates.iter().any(is_open) {
         gates.retain(is_open);
     }
-    gates.iter().try_for_each(|gate| plan.require(plan.job(gate.task)))?;
+    let mut pictures = gates.iter().filter_map(|gate| gate.picture(&plan));
+    pictures.try_for_each(|(task, _)| plan.require(plan.job(task)))?;
     let verdict = if request.reject { Verdict::Rejected } else { Verdict::Accepted };
     for gate in &gates {
         gate.decide(&plan, &mut decisions, verdict, Some(request.by), request.note)?;

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use alive_fit::{IdentityReport, Lag};
+use alive_fit::{IdentityReport, Part, Section};
+use alive_footage::FrameRate;
 
+use crate::checkpoint::Manifest;
 use crate::decisions::Decisions;
 use crate::plan::{Job, Plan, Task};
 use crate::steps::{MOUTH_PICTURE, REPORT_PAGE, THEIR_DNA};
 use crate::{
-    Creator, Error, JobState, Name, Result, Results, Review, ReviewState, Runs, Step, Verdict,
-    checkpoint, promote,
+    BuildOptions, Creator, Error, JobState, Name, Result, Results, Review, ReviewState, Runs,
+    SinceSigning, Step, Verdict, checkpoint, promote,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,12 +39,22 @@ pub struct ReviewStatus {
     /// Its name with its recording's.
     pub label: String,
     pub review: Review,
-    pub recording: Option<Name>,
+    pub recording: Option<String>,
     pub state: ReviewState,
     /// Once it is drawn and up to date.
     pub picture: Option<PathBuf>,
     pub by: Option<String>,
     pub note: Option<String>,
+}
+
+pub struct LagStatus {
+    pub recording: Name,
+    pub in_words: String,
+    /// At least one.
+    pub sections: Vec<Section>,
+    /// Where the lag changes inside a section, all the sections that it should have.
+    pub proposed: Vec<Section>,
+    pub rate: FrameRate,
 }
 
 /// Figures are only from jobs that are done, never from stale ones.
@@ -51,17 +63,24 @@ pub struct Status {
     pub jobs: Vec<JobStatus>,
     pub reviews: Vec<ReviewStatus>,
     pub identity: Option<IdentityReport>,
+    /// Where a signed rig is kept although the training clips have changed.
+    pub since_signing: Option<SinceSigning>,
     /// Their rig as a DNA file, where the stock rig was one.
     pub dna: Option<PathBuf>,
     /// The driver's curves that reach no control of the rig.
     pub unreached_curves: Vec<String>,
-    pub lags: Vec<(Name, Lag)>,
+    pub lags: Vec<LagStatus>,
     pub runs: Option<Runs>,
     pub results: Option<Results>,
     pub warnings: Vec<String>,
     pub mouth_picture: Option<PathBuf>,
     pub report: Option<PathBuf>,
     pub release: Option<String>,
+    /// The current release's, on its test clips.
+    pub release_score: Option<f64>,
+    pub is_rolled_back: bool,
+    pub recordings: usize,
+    pub training_minutes: f64,
 }
 
 pub fn status(creator: &Creator) -> Result<Status> {
@@ -80,7 +99,12 @@ pub fn status(creator: &Creator) -> Result<Status> {
         warnings: Vec::new(),
         mouth_picture: None,
         report: None,
-        release: release.map(|manifest| manifest.release),
+        since_signing: None,
+        release_score: release.as_ref().and_then(|own| own.record.get("scores")?["model"].as_f64()),
+        release: release.as_ref().map(|manifest| manifest.release.clone()),
+        is_rolled_back: false,
+        recordings: 0,
+        training_minutes: 0.0,
     };
     let plan = match Plan::open(creator) {
         Err(Error::NoRecordings { .. }) => return Ok(status),
@@ -88,45 +112,57 @@ pub fn status(creator: &Creator) -> Result<Status> {
     };
     let decisions = Decisions::read(creator)?;
     let gates = plan.gates();
-    status.jobs = jobs(&plan, &decisions);
+    status.jobs = jobs(&plan, &decisions, false);
+    status.is_rolled_back = decisions.build.motion.rollback.is_some();
+    status.recordings = plan.project.recordings.len();
+    status.training_minutes = plan.project.seconds_in(Part::Train) / 60.0;
+    status.since_signing =
+        plan.project.signed_face.as_ref().and_then(|signed| signed.since_signing(&plan.project));
     let each = plan.jobs.iter().zip(&status.jobs);
     let done: Vec<Task> =
         each.filter(|(_, now)| now.state == JobState::Done).map(|(job, _)| job.task).collect();
     for gate in &gates {
         status.reviews.push(ReviewStatus {
             label: gate.name(),
-            review: gate.review,
-            recording: gate.recording.clone(),
+            review: gate.review(),
+            recording: gate.recording().map(String::from),
             state: gate.state(&decisions),
-            picture: done.contains(&gate.task).then(|| gate.picture.clone()),
+            picture: gate
+                .picture(&plan)
+                .filter(|(task, _)| done.contains(task))
+                .map(|(_, path)| path),
             by: gate.signed(&decisions).and_then(|signed| signed.by.clone()),
             note: gate.signed(&decisions).map(|signed| signed.note.clone()),
         });
     }
     status.add_figures(&plan, &done)?;
     status.next = status.what_next(&plan, &decisions)?;
+    if let Some(Manifest { release, warnings, .. }) = release.filter(|_| !status.is_rolled_back) {
+        status.warnings.extend(warnings.iter().map(|warning| format!("{release}: {warning}")));
+    }
     Ok(status)
 }
 
-/// The jobs of a build that ends after `until`. It refuses what that build would refuse at once.
-pub fn planned(creator: &Creator, until: Option<Step>) -> Result<Vec<JobStatus>> {
-    let (plan, last) = (Plan::open(creator)?, until.unwrap_or(Step::Mouth));
+/// The jobs of a build. It refuses what that build would refuse at once.
+pub fn planned(creator: &Creator, options: BuildOptions) -> Result<Vec<JobStatus>> {
+    let (plan, last) = (Plan::for_build(creator, options)?, options.until.unwrap_or(Step::Mouth));
     plan.check_reaches(last)?;
-    let mut jobs = jobs(&plan, &Decisions::read(creator)?);
+    let mut jobs = jobs(&plan, &Decisions::read(creator)?, options.trust_gates);
     jobs.retain(|job| job.step <= last);
     Ok(jobs)
 }
 
-fn jobs(plan: &Plan, decisions: &Decisions) -> Vec<JobStatus> {
+fn jobs(plan: &Plan, decisions: &Decisions, trust_gates: bool) -> Vec<JobStatus> {
     let mut open = plan.gates();
     open.retain(|gate| !gate.state(decisions).passes());
+    open.retain(|gate| !(trust_gates && gate.can_be_trusted()));
     let status = |job: &Job| JobStatus {
         label: job.to_string(),
         name: job.name,
         step: job.step,
         recording: job.recording.clone(),
         state: plan.state(job),
-        waits_for: open.iter().find(|gate| gate.holds <= job.step).map(|gate| gate.review),
+        waits_for: open.iter().find(|gate| gate.holds <= job.step).map(|gate| gate.review()),
     };
     plan.jobs.iter().map(status).collect()
 }
@@ -144,15 +180,23 @@ impl Status {
                 Task::Timing(recording) => {
                     self.unreached_curves = plan.unreached_curves(recording)?
                 }
-                Task::Lag(recording) => {
-                    let (name, report) = (
-                        &plan.project.recordings[recording].files.name,
-                        plan.lag_report(recording)?,
-                    );
-                    self.warnings.extend(
-                        report.warnings().iter().map(|warning| format!("{name}: {warning}")),
-                    );
-                    self.lags.push((name.clone(), report.peak.lag));
+                Task::Lag(number) => {
+                    let is_drawn = done.contains(&Task::Timing(number));
+                    let proposed =
+                        if is_drawn { plan.proposed_sections(number)? } else { Vec::new() };
+                    let (recording, sections) =
+                        (&plan.project.recordings[number], plan.sections(number)?);
+                    let (name, findings) =
+                        (&recording.files.name, plan.lag_findings(number, &proposed)?);
+                    self.warnings
+                        .extend(findings.iter().map(|finding| format!("{name}: {finding}")));
+                    self.lags.push(LagStatus {
+                        recording: name.clone(),
+                        in_words: recording.lags_in_words(&sections),
+                        sections,
+                        proposed,
+                        rate: recording.rate,
+                    });
                 }
                 Task::Train => self.warnings.extend(self.runs.insert(plan.runs()?).warning()),
                 Task::Mouth => {
@@ -185,16 +229,10 @@ impl Status {
         } else if unbuilt().next().is_some() {
             return Ok(Next::Build);
         }
-        let wrong = promote::written_for_the_winner(plan, decisions).unwrap_or_default();
-        let winner = plan.runs()?.winner;
-        Ok(
-            match wrong
-                .map(|wrong| promote::already_released(&plan.project.creator, &winner, &wrong))
-            {
-                None => Next::Promote,
-                Some(None) => Next::Build,
-                Some(Some(_)) => Next::Perform,
-            },
-        )
+        Ok(match promote::written_for_the_winner(plan, decisions).unwrap_or_default() {
+            None => Next::Promote,
+            Some(wrong) if promote::is_settled(plan, decisions, &wrong)? => Next::Perform,
+            Some(_) => Next::Build,
+        })
     }
 }

@@ -47,6 +47,10 @@ pub struct Creator {
 pub struct Lock(#[expect(dead_code, reason = "held until it is dropped")] File);
 
 impl Creator {
+    pub(crate) fn root(&self) -> Root {
+        Root(self.root.clone())
+    }
+
     pub fn profile(&self) -> PathBuf {
         self.root.join("profiles").join(format!("{}.toml", self.name))
     }

@@ -215,6 +215,7 @@ mod tests {
             positions: vec![Vec3::Z],
             colours: vec![[0; 3]],
             triangles: vec![],
+            uvs: Default::default(),
             shapes: vec![BlendShape { input: 1, points: vec![0], offsets: vec![Vec3::Z] }],
             skin: vec![vec![Influence { joint: 0, weight: 1.0 }]],
         })

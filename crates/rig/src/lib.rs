@@ -26,7 +26,7 @@ pub use flat::{FlatFace, FlatJoint, Term};
 pub use gltf_file::{gltf_buffer_files, load_gltf};
 pub use parts::{
     BlendShape, GuiCurve, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Piece, Product,
-    RigParts,
+    RigParts, Uvs,
 };
 pub use rig::Rig;
 pub use sparse::Sparse;

@@ -3,7 +3,7 @@
 //! Everything is in metres and radians, with +y up, the face looking along +z, and +x on the
 //! face's own left. [`crate::Rig::new`] checks the tables once.
 
-use glam::{Quat, Vec3};
+use glam::{Quat, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::Control;
@@ -32,9 +32,42 @@ pub struct RigParts {
     pub colours: Vec<[u8; 3]>,
     /// Counter-clockwise seen from outside, as indices into `positions`.
     pub triangles: Vec<[u32; 3]>,
+    pub uvs: Uvs,
     pub shapes: Vec<BlendShape>,
     /// One list a point, with weights that sum to 1. A point with an empty list follows no joint.
     pub skin: Vec<Vec<Influence>>,
+}
+
+/// Texture coordinates, from the picture's top left corner as in glTF. Empty for a rig with none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Uvs {
+    pub coordinates: Vec<Vec2>,
+    /// For each of the rig's triangles, its corners among `coordinates`.
+    pub triangles: Vec<[u32; 3]>,
+}
+
+impl Uvs {
+    /// Adds the triangles that follow the rig's first `earlier`. Those that got none so far get (0, 0).
+    pub fn add(&mut self, earlier: usize, coordinates: Vec<Vec2>, triangles: &[[u32; 3]]) {
+        self.fill_up_to(earlier);
+        let start = self.coordinates.len() as u32;
+        self.coordinates.extend(coordinates);
+        self.triangles.extend(triangles.iter().map(|triangle| triangle.map(|c| start + c)));
+    }
+
+    /// For a rig of `count` triangles, of which only some may have had coordinates.
+    pub fn finish(&mut self, count: usize) {
+        if !self.triangles.is_empty() {
+            self.fill_up_to(count);
+        }
+    }
+
+    fn fill_up_to(&mut self, count: usize) {
+        if self.triangles.len() < count {
+            self.triangles.resize(count, [self.coordinates.len() as u32; 3]);
+            self.coordinates.push(Vec2::ZERO);
+        }
+    }
 }
 
 /// How one slider of a MetaHuman's face board moves one control.

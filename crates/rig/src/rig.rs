@@ -93,6 +93,7 @@ impl Rig {
             positions: pick(&whole.positions, points),
             colours: pick(&whole.colours, points),
             triangles: Vec::new(),
+            uvs: Default::default(),
             shapes: whole.shapes.iter().map(cut).collect(),
             skin: pick(&whole.skin, points),
         })
@@ -174,6 +175,11 @@ fn check(parts: &RigParts) -> Result<(), InvalidRig> {
         "its meshes, colours and skin weights are not for the same points",
     )?;
     require(below(parts.triangles.as_flattened(), points), "a triangle names a missing point")?;
+    require(
+        [0, parts.triangles.len()].contains(&parts.uvs.triangles.len())
+            && below(parts.uvs.triangles.as_flattened(), parts.uvs.coordinates.len()),
+        "its UVs are not for its triangles",
+    )?;
     let mut names = BTreeSet::new();
     for control in &parts.controls {
         require(names.insert(&control.name), "two controls have the same name")?;

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use alive_arrays::{NpzReader, NpzWriter};
-use glam::Quat;
+use glam::{Quat, Vec2};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     BlendShape, Control, ExtraShapes, Face, GuiCurve, Influence, Joint, JointGroup, MeshPart,
-    Product, Rig, RigError, RigParts,
+    Product, Rig, RigError, RigParts, Uvs,
 };
 
 /// The files that [`Rig::save`] writes: names and small tables, then arrays.
@@ -45,6 +45,12 @@ fn damaged(path: &Path, cause: impl ToString) -> RigError {
     RigError::Damaged { path: path.into(), cause: cause.to_string() }
 }
 
+fn read_uvs(file: &mut NpzReader) -> Result<Uvs, RigError> {
+    let values = file.flat("uvs", &[None, Some(2)])?;
+    let coordinates = values.chunks_exact(2).map(Vec2::from_slice).collect();
+    Ok(Uvs { coordinates, triangles: file.triples("uv_faces")? })
+}
+
 impl Rig {
     pub fn save(&self, folder: &Path) -> Result<(), RigError> {
         let parts = self.parts();
@@ -77,6 +83,9 @@ impl Rig {
         file.points("neutral", &parts.positions)?;
         file.triples("faces", &parts.triangles)?;
         file.triples("colours", &parts.colours)?;
+        let uvs = &parts.uvs.coordinates;
+        file.array("uvs", &[uvs.len(), 2], uvs.iter().flat_map(Vec2::to_array))?;
+        file.triples("uv_faces", &parts.uvs.triangles)?;
         file.list(
             "joint_values",
             &Vec::from_iter(parts.joint_groups.iter().flat_map(|g| g.values.clone())),
@@ -139,6 +148,8 @@ impl Rig {
             positions: file.points("neutral")?,
             colours,
             triangles: file.triples("faces")?,
+            // A release of version 1 has none.
+            uvs: if file.has("uvs") { read_uvs(&mut file)? } else { Uvs::default() },
             shapes,
             skin,
         })

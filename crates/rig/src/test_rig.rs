@@ -51,6 +51,7 @@ pub fn random_rig(seed: u64) -> Rig {
         positions: random_points(rng, POINTS),
         colours: vec![[200, 150, 120]; POINTS as usize],
         triangles: vec![[0, 1, 2]],
+        uvs: crate::Uvs { coordinates: glam::Vec2::AXES.into(), triangles: vec![[1, 0, 1]] },
         shapes,
         skin: (0..POINTS).map(influences).collect(),
     })

@@ -2,7 +2,7 @@
 
 use alive_footage::{FootageError, Track, is_mediapipe, triangulate_mediapipe};
 use alive_mesh::{Similarity, Surface, Triangle, centroid, point_areas, triangle_normal};
-use glam::{Mat3, Quat, Vec3};
+use glam::{Mat3, Mat4, Quat, Vec3};
 use rayon::prelude::*;
 
 use super::seam::Seam;
@@ -78,6 +78,18 @@ impl TrackedFace {
             }
         }
         frames
+    }
+
+    /// For each frame, what takes this face to where the head is, in the axes of the tracker's file.
+    pub fn head_places(&self, track: &Track) -> Vec<Mat4> {
+        let to_file =
+            Mat4::from_scale(Vec3::ONE.with_z(if track.depth_turned { -1.0 } else { 1.0 }));
+        let place = |frame: &Vec<Vec3>| {
+            let Similarity { rotation, scale, shift } =
+                self.steadier.motion_removal(frame).inverse();
+            to_file * Mat4::from_scale_rotation_translation(Vec3::splat(scale), rotation, shift)
+        };
+        track.frames.iter().map(place).collect()
     }
 
     /// The gap between the lips in each frame.

@@ -8,8 +8,9 @@ use std::path::Path;
 
 use alive_arrays::NpzReader;
 
+use crate::releases::Named;
 use crate::rig_file::{is_meant_as_dna, start_of};
-use crate::{Error, Result, checkpoint};
+use crate::{Error, Result, Root, checkpoint};
 
 /// What was learned, even of a file that turns out to be of no use.
 #[derive(Default)]
@@ -24,10 +25,12 @@ impl Findings {
     }
 }
 
-/// With `onnxruntime`, that library tries ONNX graphs.
-pub fn inspect(path: &Path, onnxruntime: Option<&Path>) -> (Findings, Result<()>) {
+/// `path` may also be `creator@release`. With `onnxruntime`, that library tries ONNX graphs.
+pub fn inspect(root: &Root, path: &Path, onnxruntime: Option<&Path>) -> (Findings, Result<()>) {
     let mut findings = Findings::default();
-    let outcome = look(path, onnxruntime, &mut findings);
+    let release = if path.exists() { Ok(None) } else { Named::find(root, path).map(|n| n.release) };
+    let outcome = release
+        .and_then(|release| look(release.as_deref().unwrap_or(path), onnxruntime, &mut findings));
     (findings, outcome)
 }
 

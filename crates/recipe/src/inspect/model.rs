@@ -120,8 +120,13 @@ pub(super) fn release(folder: &Path, findings: &mut Findings) -> Result<()> {
 
 pub(super) fn performance(mut file: NpzReader, findings: &mut Findings) -> Result<()> {
     findings.kind = "a performance";
-    let (sizes, fps) = (file.sizes("controls", &[None, None])?, file.flat::<f32>("fps", &[])?[0]);
-    findings.add("frames", format!("{} at {fps} fps, of {} controls", sizes[0], sizes[1]));
+    let sizes = file.sizes("controls", &[None, None])?;
+    let timed = if file.has("clip_names") {
+        format!("in {} of the creator's own clips", file.texts("clip_names")?.len())
+    } else {
+        format!("at {} fps", file.flat::<f32>("fps", &[])?[0])
+    };
+    findings.add("frames", format!("{} {timed}, of {} controls", sizes[0], sizes[1]));
     findings.add(
         "points",
         if file.has("verts") {

@@ -61,6 +61,8 @@ pub(super) fn sizes(rig: &Rig, findings: &mut Findings) {
         Vec::from_iter(parts.meshes.iter().map(|mesh| format!("{} ({})", mesh.name, mesh.points)));
     findings.add("points", format!("{}, in {} triangles", rig.rest().len(), parts.triangles.len()));
     findings.add("meshes", some_of(&meshes));
+    let uvs = parts.uvs.coordinates.len();
+    findings.add("UVs", if uvs == 0 { "none".into() } else { uvs.to_string() });
     let products = parts.products.iter().filter(|product| !product.controls.is_empty()).count();
     findings.add(
         "moved by",

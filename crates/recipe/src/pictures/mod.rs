@@ -9,7 +9,7 @@ use alive_picture::{Camera, Cell, Mesh, render};
 use alive_rig::Rig;
 use glam::Vec3;
 pub(crate) use identity::identity;
-pub(crate) use mouth::mouth;
+pub(crate) use mouth::{Shown, comparison, mouth};
 pub(crate) use timing::timing;
 
 const TRACKER_GREY: [[u8; 3]; 1] = [[176, 186, 200]];

@@ -12,7 +12,8 @@ use image::imageops::{FilterType, crop_imm, resize};
 use super::{rig_cell, texts, tracker_cell};
 use crate::Result;
 use crate::plan::Plan;
-use crate::project::Recording;
+use crate::profile::clock;
+use crate::recording::Recording;
 use crate::steps::wired;
 
 const CELL: (u32, u32) = (270, 180);
@@ -27,20 +28,19 @@ const WIDEST_JAW: f32 = 0.4;
 pub(crate) fn timing(
     plan: &Plan,
     number: usize,
-    rig: &Rig,
-    wiring: &Wiring,
+    (rig, wiring): (&Rig, &Wiring),
     traces: &[OpeningTrace],
+    warnings: Vec<String>,
 ) -> Result<RgbImage> {
     let (recording, clips) = (&plan.project.recordings[number], plan.project.clips_of(number));
-    let (tracked, report) = (plan.tracked_face()?, plan.lag_report(number)?);
-    let (heard, energies, lag) =
-        (wired(plan.hearing(number)?, wiring).whole, plan.energies(number)?, report.peak.lag);
+    let (tracked, reports) = (plan.tracked_face()?, plan.lag_reports(number)?);
+    let (heard, energies) = (wired(plan.hearing(number)?, wiring).whole, plan.energies(number)?);
     let width = tracked.mouth.shape(&tracked.rest).width;
     let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
     let camera = Camera { centre, turn_degrees: 0.0, height: VIEW * width, pixels: CELL };
 
     let row = |moment: Moment| -> Result<Row> {
-        let trace = &traces[moment.trace];
+        let (trace, lag) = (&traces[moment.trace], reports[clips[moment.trace].section].peak.lag);
         let frame = trace.first_frame + moment.index as u32;
         let seconds = recording.rate.seconds(frame);
         let track = clips[moment.trace].clip.read()?;
@@ -59,25 +59,40 @@ pub(crate) fn timing(
             Cell::Chart(around(trace, moment.index, recording.rate, &energies, lag)),
         ];
         let state = if moment.open { "open" } else { "shut" };
-        Ok(Row {
-            label: vec![state.into(), format!("{seconds:.2} s"), format!("frame {frame}")],
-            cells,
-        })
+        Ok(Row { label: vec![state.into(), clock(seconds), format!("frame {frame}")], cells })
+    };
+    let (mut moments, mut earlier) = (Vec::new(), 0);
+    for own in recording.by_section(traces) {
+        let found = telling_moments(own, recording.rate, (ROWS / reports.len()).max(2));
+        moments.extend(found.into_iter().map(|m| Moment { trace: earlier + m.trace, ..m }));
+        earlier += own.len();
+    }
+    let (lag, starts) = match &reports[..] {
+        [only] => (format!("lag {}", only.peak.lag), vec![String::new()]),
+        all => {
+            let start = |&frame: &u32| format!("from {}", clock(recording.rate.seconds(frame)));
+            (
+                format!("{} sections", all.len()),
+                recording.section_starts.iter().map(start).collect(),
+            )
+        }
     };
     let sheet = Sheet {
-        title: format!("{}, {}: lag {lag}", plan.project.creator.name, recording.files.name),
-        notes: vec![
+        title: format!("{}, {}: {lag}", plan.project.creator.name, recording.files.name),
+        notes: [
             "In nearly every row, all three mouths should be open together or shut together. The rig is moved by the \
              sound alone, at the measured lag. On the right, the tracked opening (blue) and the loudness \
              (orange) should rise and fall together."
                 .into(),
-            figures(&report),
-        ],
-        warnings: report.warnings(),
-        chart: Some(curve(&report)),
+        ]
+        .into_iter()
+        .chain(reports.iter().zip(&starts).map(figures))
+        .collect(),
+        warnings,
+        chart: Some(curves(&reports, &starts)),
         headings: texts(["video", "tracker", "rig, from the sound", "ms around the moment"]),
         cell_size: CELL,
-        rows: telling_moments(traces, recording.rate, ROWS).into_iter().map(row).collect::<Result<_>>()?,
+        rows: moments.into_iter().map(row).collect::<Result<_>>()?,
     };
     Ok(sheet.draw()?)
 }
@@ -92,25 +107,35 @@ fn jaw_in_its_range(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
     (frames[frames.len() / 2][jaw] - low) / (high - low).max(0.05)
 }
 
-fn figures(report: &LagReport) -> String {
+/// `start` is empty for a recording of one section.
+fn figures((report, start): (&LagReport, &String)) -> String {
     let thirds = report.thirds.map(|third| {
         format!("{:+}{}", third.lag.milliseconds(), if third.clear { "" } else { " (unclear)" })
     });
+    let section = if start.is_empty() {
+        String::new()
+    } else {
+        format!("Lag {start}: {}. ", report.peak.lag)
+    };
     format!(
-        "Peak r = {:.2}, {} ms wide. By thirds of the recording: {} ms.",
+        "{section}Peak r = {:.2}, {} ms wide. By thirds: {} ms.",
         report.peak.r,
         report.peak.width_ms,
         thirds.join(", ")
     )
 }
 
-fn curve(report: &LagReport) -> LineChart {
-    let points = report.curve.iter().map(|&(ms, r)| (ms as f32, r)).collect();
+fn curves(reports: &[LagReport], starts: &[String]) -> LineChart {
+    let series = reports.iter().zip(starts).enumerate().map(|(number, (report, start))| Series {
+        name: start.clone(),
+        ink: Ink::nth(number),
+        points: report.curve.iter().map(|&(ms, r)| (ms as f32, r)).collect(),
+    });
     LineChart {
         x_label: "trial lag in ms (positive: the sound is late)".into(),
         y_label: "r, sound and mouth".into(),
-        series: vec![Series { name: String::new(), ink: Ink::Blue, points }],
-        mark: Some(report.peak.lag.milliseconds() as f32),
+        series: series.collect(),
+        mark: (reports.len() == 1).then(|| reports[0].peak.lag.milliseconds() as f32),
     }
 }
 

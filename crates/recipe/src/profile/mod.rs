@@ -1,7 +1,9 @@
 //! A creator's profile, parsed once into checked values.
 
 mod driver;
+mod times;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use alive_drivers::{DriverChoice, Model};
@@ -13,12 +15,13 @@ use toml::{Table, Value};
 
 use crate::settings::{LAG_IS_MEASURED, Settings};
 use crate::{Error, Name, Result, disk, keys};
+pub(crate) use times::{clock, clock_range};
 
 const VERSION: u64 = 1;
 const KEYS: [&str; 8] =
     [disk::VERSION_KEY, "about", "rig", "reshape", "driver", "mapping", "faces", "recording"];
-const RECORDING_KEYS: [&str; 7] =
-    ["name", "tracks", "sound", "video", "curves", "fps", "first_frames"];
+const RECORDING_KEYS: [&str; 9] =
+    ["name", "tracks", "sound", "video", "curves", "fps", "first_frames", "exclude", "sections"];
 
 pub(crate) struct Profile {
     pub path: PathBuf,
@@ -42,6 +45,10 @@ pub(crate) struct RecordingFiles {
     pub curves: Option<PathBuf>,
     pub fps: Option<FrameRate>,
     pub first_frames: FirstFrames,
+    /// Seconds in the video.
+    pub exclude: Vec<Range<f64>>,
+    /// The second at which each section begins, from 0 up.
+    pub sections: Vec<f64>,
 }
 
 #[derive(Deserialize)]
@@ -64,6 +71,8 @@ struct WrittenRecording {
     fps: Option<Value>,
     #[serde(default)]
     first_frames: FirstFrames,
+    exclude: Option<Value>,
+    sections: Option<Value>,
 }
 
 impl Profile {
@@ -91,9 +100,9 @@ impl Profile {
             _ => path.parent().unwrap_or(path).join(name),
         };
         let mut recordings: Vec<RecordingFiles> = Vec::new();
-        for WrittenRecording { name, tracks, sound, video, curves, fps, first_frames } in
-            written.recording
-        {
+        for recording in written.recording {
+            let WrittenRecording { name, tracks, sound, video, curves, fps, first_frames, .. } =
+                recording;
             // Some file systems ignore case, and each recording gets a folder.
             if recordings
                 .iter()
@@ -111,7 +120,10 @@ impl Profile {
                     .map_err(|advice| format!("the recording `{name}` has fps = {fps}; {advice}"))
             });
             let (tracks, sound, video) = (file(tracks), file(sound), video.map(file));
+            let placed = |fault| format!("in the recording `{name}`, {fault}");
             recordings.push(RecordingFiles {
+                exclude: times::ranges(recording.exclude.as_ref()).map_err(placed)?,
+                sections: times::section_starts(recording.sections.as_ref()).map_err(placed)?,
                 fps: fps.transpose()?,
                 name,
                 tracks,
@@ -277,6 +289,8 @@ mod tests {
             (format!("{RECORDING}sond = 'a'"), "Did you mean `sound`?"),
             (format!("{RECORDING}rig = 'a'"), "Move it above"),
             (format!("{RECORDING}lag_ms = 110"), "cannot be typed in"),
+            (format!("{RECORDING}exclude = [80, 105]"), "`a`, `exclude` holds 80. Give a list"),
+            (format!("{RECORDING}sections = ['2:00', 60]"), "`sections` does not rise"),
             (format!("{RECORDING}fps = 0"), "from 1 to 1000"),
             (format!("{RECORDING}{RECORDING}"), "two recordings are named `a`"),
             (RECORDING.replace("'a'", "'a/b'"), "line 2: \"a/b\" cannot be a name"),

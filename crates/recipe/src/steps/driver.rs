@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use alive_drivers::{Card, DriverChoice, DriverError, Model, Progress, Sound, listen};
+use alive_drivers::{
+    Card, DriverChoice, DriverError, DriverIdentity, Model, Progress, Sound, listen,
+};
 use alive_rig::{Rig, Wiring, arkit};
 use alive_speech::Hearing;
 use ndarray::Array2;
@@ -75,6 +77,10 @@ pub(crate) fn wired(hearing: Hearing, wiring: &Wiring) -> Hearing {
 impl Plan {
     fn loaded(&self, recording: usize) -> Result<Loaded> {
         disk::read_json(&self.file(Task::Driver(recording), LOADED))
+    }
+
+    pub fn driver_of(&self, recording: usize) -> Result<DriverIdentity> {
+        Ok(self.loaded(recording)?.card.identity)
     }
 
     /// Its curves are not yet wired.

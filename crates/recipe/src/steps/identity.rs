@@ -11,8 +11,10 @@ use crate::{Error, Result, disk, pictures};
 pub(crate) const IDENTITY_PICTURE: &str = "identity.png";
 /// Only where the stock rig is a DNA file.
 pub(crate) const THEIR_DNA: &str = "face.dna";
-const TRACKED: &str = "tracked.npz";
-const COVER: &str = "cover.npz";
+/// The tracked face before and after it is lined up with the rig.
+pub(crate) const STUDIED_FACE: &str = "studied.npz";
+pub(crate) const TRACKED: &str = "tracked.npz";
+pub(crate) const COVER: &str = "cover.npz";
 const REPORT: &str = "identity.json";
 
 pub(super) fn run(work: &Work) -> Result<()> {
@@ -20,7 +22,11 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let RigFile { rig: stock, dna } = project.stock_rig()?;
     let anatomy = RigAnatomy::of(&stock).map_err(Error::fit(project.rig_path()))?;
     let clips = project.identity_clips();
-    let tracked = project.study(&clips)?;
+    let tracked = match project.signed_face {
+        Some(_) => TrackedFace::load(&project.creator.signed_face())?,
+        None => project.study(&clips)?,
+    };
+    tracked.save(&work.out.join(STUDIED_FACE))?;
     let progress = |done, total| work.progress(done, total);
     let identity = reshape(
         &stock,

@@ -1,24 +1,30 @@
-//! Step 3: a recording's lag, and the sheet on which a person checks it.
+//! Step 3: the lag of each section of a recording, and the sheet on which a person checks it.
 
-use alive_fit::{Lag, LagReport, OpeningTrace, measure_lag};
+use alive_fit::{Lag, LagMeter, LagReport, OpeningTrace, Section};
 use alive_rig::Wiring;
 use alive_speech::{BandEnergies, Hearing};
 use rayon::prelude::*;
 
 use super::{WIRING, Work, wired};
 use crate::plan::{Plan, Task};
+use crate::profile::clock;
 use crate::project::PlacedClip;
+use crate::recording::Recording;
 use crate::{Result, disk, pictures};
 
 pub(crate) const TIMING_PICTURE: &str = "timing.png";
-const REPORT: &str = "lag.json";
 const OPENINGS: &str = "openings.json";
+const PROPOSAL: &str = "proposal.json";
+
+fn report_name(section: usize) -> String {
+    if section == 0 { "lag.json".into() } else { format!("lag{section}.json") }
+}
 
 /// It studies the recording's face for itself, so that no rig and no other recording has a say.
 pub(super) fn measure(work: &Work, recording: usize) -> Result<()> {
-    let clips = work.plan.project.clips_of(recording);
-    let choosing = work.plan.project.lag_clips(recording);
-    let face = work.plan.project.study(&choosing)?;
+    let project = &work.plan.project;
+    let (clips, choosing) = (project.clips_of(recording), project.lag_clips(recording));
+    let face = project.study(&choosing)?;
     work.progress(1, 3);
     let trace = |placed: &&PlacedClip| {
         Ok(OpeningTrace {
@@ -28,28 +34,80 @@ pub(super) fn measure(work: &Work, recording: usize) -> Result<()> {
     };
     let traces = clips.par_iter().map(trace).collect::<Result<Vec<_>>>()?;
     work.progress(2, 3);
-    let has_a_say = |trace: usize| choosing.iter().any(|clip| clip.number == clips[trace].number);
-    disk::write_json(&work.out.join(REPORT), &work.plan.lag_of(&traces, has_a_say, recording)?)?;
+    let meter = work.plan.lag_meter(recording)?;
+    for (section, own) in project.recordings[recording].by_section(&traces).enumerate() {
+        let has_a_say =
+            |t: usize| choosing.iter().any(|c| c.clip.frames.start == own[t].first_frame);
+        disk::write_json(&work.out.join(report_name(section)), &meter.measure(own, has_a_say))?;
+    }
     disk::write_json(&work.out.join(OPENINGS), &traces)
 }
 
 pub(super) fn draw_sheet(work: &Work, recording: usize) -> Result<()> {
-    let traces: Vec<OpeningTrace> =
-        disk::read_json(&work.plan.file(Task::Lag(recording), OPENINGS))?;
-    let rig = work.plan.their_rig()?;
-    let wiring = work.plan.wiring_of(recording, &rig)?;
+    let plan = work.plan;
+    let traces: Vec<OpeningTrace> = disk::read_json(&plan.file(Task::Lag(recording), OPENINGS))?;
+    let rig = plan.their_rig()?;
+    let wiring = plan.wiring_of(recording, &rig)?;
     disk::write_json(&work.out.join(WIRING), &wiring)?;
-    work.save_picture(
-        TIMING_PICTURE,
-        &pictures::timing(work.plan, recording, &rig, &wiring, &traces)?,
-    )
+    let proposal = propose(plan, recording, &traces)?;
+    disk::write_json(&work.out.join(PROPOSAL), &proposal)?;
+    let warnings = plan.lag_findings(recording, &proposal)?;
+    let sheet = pictures::timing(plan, recording, (&rig, &wiring), &traces, warnings)?;
+    work.save_picture(TIMING_PICTURE, &sheet)
+}
+
+/// The profile's sections with those found inside them; none if there is nothing to add.
+fn propose(plan: &Plan, recording: usize, traces: &[OpeningTrace]) -> Result<Vec<Section>> {
+    let (declared, meter) = (plan.sections(recording)?, plan.lag_meter(recording)?);
+    let each = declared.iter().zip(plan.project.recordings[recording].by_section(traces));
+    let all = Vec::from_iter(each.flat_map(|(&section, own)| {
+        let mut found = meter.find_sections(own);
+        match found.first_mut() {
+            Some(first) => first.first_frame = section.first_frame,
+            None => found.push(section),
+        }
+        found
+    }));
+    Ok(if all.len() > declared.len() { all } else { Vec::new() })
+}
+
+impl Recording {
+    /// Traces of its clips, in time order, section by section.
+    pub fn by_section<'a>(
+        &'a self,
+        traces: &'a [OpeningTrace],
+    ) -> impl Iterator<Item = &'a [OpeningTrace]> {
+        traces.chunk_by(|a, b| self.section_of(a.first_frame) == self.section_of(b.first_frame))
+    }
+
+    /// Such as "+10 ms, then +160 ms from 2:30.00".
+    pub fn lags_in_words(&self, sections: &[Section]) -> String {
+        let [first, later @ ..] = sections else { return String::new() };
+        if later.is_empty() {
+            return first.lag.to_string();
+        }
+        let later = later.iter().map(|Section { first_frame, lag }| {
+            let start = clock(self.rate.seconds(*first_frame));
+            format!(", then {:+} ms from {start}", lag.milliseconds())
+        });
+        format!("{:+} ms{}", first.lag.milliseconds(), String::from_iter(later))
+    }
+}
+
+/// Of each section of each recording.
+pub(crate) struct Lags(Vec<Vec<Section>>);
+
+impl Lags {
+    pub fn of(&self, clip: &PlacedClip) -> Lag {
+        self.0[clip.recording][clip.section].lag
+    }
 }
 
 /// What the driver heard in every recording, and where each tracked frame lies in it.
 pub(crate) struct Soundtracks<'a> {
     plan: &'a Plan,
     hearings: Vec<Hearing>,
-    lags: Vec<Lag>,
+    pub lags: Lags,
 }
 
 impl Soundtracks<'_> {
@@ -59,37 +117,68 @@ impl Soundtracks<'_> {
 
     /// Each frame's time in the sound, with the lag applied.
     pub fn times(&self, clip: &PlacedClip) -> Vec<f64> {
-        self.plan.sound_times(clip, self.lags[clip.recording])
+        self.plan.sound_times(clip, &self.lags)
     }
 }
 
 impl Plan {
-    pub fn sound_times(&self, clip: &PlacedClip, lag: Lag) -> Vec<f64> {
+    pub fn sound_times(&self, clip: &PlacedClip, lags: &Lags) -> Vec<f64> {
         let rate = self.project.recordings[clip.recording].rate;
-        clip.clip.frames.clone().map(|frame| lag.sound_time(rate.seconds(frame))).collect()
+        lags.of(clip).sound_times(clip.clip.frames.clone(), rate)
     }
 
-    /// How late a recording's sound is against any mouth.
-    pub fn lag_of(
-        &self,
-        traces: &[OpeningTrace],
-        has_a_say: impl Fn(usize) -> bool,
-        recording: usize,
-    ) -> Result<LagReport> {
-        let (rate, settings) =
-            (self.project.recordings[recording].rate, &self.project.profile.settings.lag);
-        Ok(measure_lag(
-            traces,
-            has_a_say,
-            rate,
+    pub fn lag_meter(&self, recording: usize) -> Result<LagMeter> {
+        Ok(LagMeter::new(
             self.energies(recording)?.decibels.view(),
             BandEnergies::ROWS_PER_SECOND,
-            settings,
+            self.project.recordings[recording].rate,
+            &self.project.profile.settings.lag,
         ))
     }
 
-    pub fn lag_report(&self, recording: usize) -> Result<LagReport> {
-        disk::read_json(&self.file(Task::Lag(recording), REPORT))
+    /// One for each section.
+    pub fn lag_reports(&self, recording: usize) -> Result<Vec<LagReport>> {
+        (0..self.project.recordings[recording].section_starts.len())
+            .map(|section| disk::read_json(&self.file(Task::Lag(recording), &report_name(section))))
+            .collect()
+    }
+
+    /// At least one.
+    pub fn sections(&self, recording: usize) -> Result<Vec<Section>> {
+        let starts = self.project.recordings[recording].section_starts.iter();
+        let each = starts.zip(self.lag_reports(recording)?);
+        Ok(each
+            .map(|(&first_frame, report)| Section { first_frame, lag: report.peak.lag })
+            .collect())
+    }
+
+    /// Needs the recording's timing sheet.
+    pub fn proposed_sections(&self, recording: usize) -> Result<Vec<Section>> {
+        disk::read_json(&self.file(Task::Timing(recording), PROPOSAL))
+    }
+
+    /// What a reviewer should know of a recording's lag, in whole sentences.
+    pub fn lag_findings(&self, number: usize, proposal: &[Section]) -> Result<Vec<String>> {
+        let recording = &self.project.recordings[number];
+        let start = |frame: u32| clock(recording.rate.seconds(frame));
+        if !proposal.is_empty() {
+            let starts = Vec::from_iter(proposal.iter().map(|section| start(section.first_frame)));
+            let verb = if Section::is_a_drift(proposal) { "drifts" } else { "jumps" };
+            let fps = " First check `fps`: 29.97 is not 30.";
+            return Ok(vec![format!(
+                "The lag {verb}: {}.{} To measure each section by itself, add this to the \
+                 recording: sections = {starts:?}",
+                recording.lags_in_words(proposal),
+                if Section::is_a_drift(proposal) { fps } else { "" }
+            )]);
+        }
+        let reports = self.lag_reports(number)?;
+        let each = reports.iter().zip(&recording.section_starts).flat_map(|(report, &first)| {
+            let place = (reports.len() > 1).then(|| format!("From {}: ", start(first)));
+            let place = place.unwrap_or_default();
+            report.warnings().into_iter().map(move |warning| format!("{place}{warning}"))
+        });
+        Ok(each.collect())
     }
 
     /// The driver's curves that reach no control, as a recording's timing sheet found them.
@@ -98,10 +187,9 @@ impl Plan {
         Ok(wiring.unreached().into_iter().map(String::from).collect())
     }
 
-    pub fn lags(&self) -> Result<Vec<Lag>> {
-        (0..self.project.recordings.len())
-            .map(|recording| Ok(self.lag_report(recording)?.peak.lag))
-            .collect()
+    pub fn lags(&self) -> Result<Lags> {
+        let each = (0..self.project.recordings.len()).map(|recording| self.sections(recording));
+        each.collect::<Result<_>>().map(Lags)
     }
 
     pub fn soundtracks(&self, wiring: &Wiring) -> Result<Soundtracks<'_>> {

@@ -10,17 +10,19 @@ mod rehearse;
 mod runs;
 mod targets;
 mod train;
+mod worst;
 
 use std::path::Path;
 
 use alive_correction::DeviceChoice;
 pub(crate) use driver::{WIRING, driver_error, relay, wired};
-pub(crate) use identity::{IDENTITY_PICTURE, THEIR_DNA};
+pub(crate) use identity::{COVER, IDENTITY_PICTURE, STUDIED_FACE, THEIR_DNA, TRACKED};
 pub(crate) use lag::TIMING_PICTURE;
 pub use mouth::Results;
 pub(crate) use mouth::{MOUTH_PICTURE, TracePoint};
 pub(crate) use rehearse::RehearsalSettings;
 pub use runs::{Run, Runs};
+pub use worst::WorstClip;
 
 use crate::plan::{Plan, Task};
 use crate::{Event, Observer, Result, disk};

@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::Work;
 use super::ceiling::Bounds;
 use super::lag::Soundtracks;
+use super::worst::{WorstClip, worst_clips};
+use crate::pictures::Shown;
 use crate::plan::{Plan, Task};
 use crate::{Name, Result, disk, pictures};
 
@@ -59,6 +61,8 @@ pub struct Results {
     pub mouth: MouthCheck,
     /// How late each recording's sound is against the mouth performed from it. It should be 0.
     pub performed_lag: BTreeMap<Name, Peak>,
+    /// Of all clips, the worst first.
+    pub worst_clips: Vec<WorstClip>,
 }
 
 impl Results {
@@ -128,14 +132,24 @@ pub(super) fn run(work: &Work) -> Result<()> {
     work.progress(1, 6);
     let bounds = plan.bounds(&winner.face, &cover, Part::Test)?;
     work.progress(4, 6);
-    let plain = cover.probe(&Face::plain(rig.clone()), usize::MAX);
-    let driver = plan.score(&plain, Prediction::Posed(&generic), &clips)?;
+    let plain = Face::plain(rig.clone());
+    let driver =
+        plan.score(&cover.probe(&plain, usize::MAX), Prediction::Posed(&generic), &clips)?;
     let model = plan.score(&probe, Prediction::Posed(&controls), &clips)?;
     work.progress(5, 6);
 
     let lips = cover.probe(&winner.face, 1);
     let [performed, tracked] = plan.mouths(&lips, &cover, &controls, &clips)?;
-    let picture = pictures::mouth(plan, &winner.face, &clips, &tracked, [&generic, &controls])?;
+    let tracked_face = plan.tracked_face()?;
+    let shown =
+        [(&["model"][..], &winner.face, &controls), (&["driver", "alone"], &plain, &generic)].map(
+            |(label, face, controls)| {
+                let label = label.iter().map(|&line| line.into()).collect();
+                Shown { label, tracked: &tracked_face, face, controls }
+            },
+        );
+    let filmed = Vec::from_iter(clips.iter().map(|placed| (placed.recording, &placed.clip)));
+    let picture = pictures::mouth(project, &filmed, &tracked, &shown)?;
     let (performed, tracked) = (performed.concat(), tracked.concat());
     let results = Results {
         frames: tracked.len(),
@@ -143,6 +157,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
         scores: Scores { driver, model, bounds },
         mouth: check_mouth(&performed, &tracked),
         performed_lag: performed_lags(plan, &winner.correction, &lips, &sounds)?,
+        worst_clips: worst_clips(plan, (&winner.face, &winner.correction), &cover, &sounds)?,
     };
 
     let rate = project.recordings[clips[0].recording].rate;
@@ -182,7 +197,8 @@ fn performed_lags(
         });
         let traces: Vec<_> = traces.collect();
         if !traces.is_empty() {
-            lags.insert(recording.files.name.clone(), plan.lag_of(&traces, |_| true, number)?.peak);
+            let report = plan.lag_meter(number)?.measure(&traces, |_| true);
+            lags.insert(recording.files.name.clone(), report.peak);
         }
     }
     Ok(lags)

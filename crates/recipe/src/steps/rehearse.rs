@@ -140,14 +140,14 @@ fn among_other_words(
 impl Plan {
     /// Training needs only the frames of utterances. Validation is scored on all of its frames.
     fn excerpts_of(&self, part: Part) -> Result<Vec<Excerpt>> {
-        let mut all = Vec::new();
-        for (recording, lag) in self.lags()?.into_iter().enumerate() {
+        let (mut all, lags) = (Vec::new(), self.lags()?);
+        for recording in 0..self.project.recordings.len() {
             let passages =
                 if part == Part::Train { self.hearing(recording)?.passages } else { Vec::new() };
             for clip in
                 self.project.clips_of(recording).into_iter().filter(|clip| clip.part == part)
             {
-                let times = self.sound_times(clip, lag);
+                let times = self.sound_times(clip, &lags);
                 let spoken = passages.iter().map(|passage| {
                     (
                         passage.presence.among(&times),

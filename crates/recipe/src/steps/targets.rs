@@ -1,16 +1,18 @@
-//! Step 4: each clip's displacements with the head held still, and the training clips' average.
+//! Step 4: each clip's displacements with the head held still, where the head was, and the
+//! training clips' average.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_arrays::{NpzReader, NpzWriter};
 use alive_fit::{Motion, Part, Prediction, Probe, Score, score};
-use glam::Vec3;
+use glam::{Mat4, Vec3};
 use rayon::prelude::*;
 
 use super::Work;
 use crate::Result;
 use crate::plan::{Plan, Task};
 use crate::project::PlacedClip;
+use crate::released_footage::{HEAD, HeadPlace, read_head_places};
 
 const AVERAGE: &str = "average.npz";
 const ARRAY: &str = "displacements";
@@ -21,11 +23,12 @@ fn file_name(clip: &PlacedClip) -> String {
 
 pub(super) fn run(work: &Work) -> Result<()> {
     let (tracked, cover) = (work.plan.tracked_face()?, work.plan.cover()?);
-    let clips: Vec<&PlacedClip> =
-        work.plan.project.clips.iter().filter(|clip| clip.part != Part::Dropped).collect();
-    let save = |name: &str, motion: &[Vec<Vec3>]| -> Result<()> {
+    let clips = &work.plan.project.clips;
+    let save = |name: &str, motion: &[Vec<Vec3>], heads: &[Mat4]| -> Result<()> {
         let mut file = NpzWriter::create(&work.out.join(name))?;
         file.point_sets(ARRAY, motion)?;
+        let rows = heads.iter().flat_map(|head| head.transpose().to_cols_array());
+        file.array(HEAD, &[heads.len(), 4, 4], rows)?;
         Ok(file.finish()?)
     };
     let sum = |frames: &[Vec<Vec3>]| -> Vec<Vec3> {
@@ -33,25 +36,28 @@ pub(super) fn run(work: &Work) -> Result<()> {
     };
 
     let done = AtomicUsize::new(0);
-    let convert = |placed: &&PlacedClip| {
-        let motion: Motion = tracked
-            .steady(&placed.clip.read()?)
-            .iter()
-            .map(|frame| cover.displacement(frame))
-            .collect();
-        save(&file_name(placed), &motion)?;
+    let convert = |placed: &PlacedClip| {
+        let track = placed.clip.read()?;
+        let motion = cover.displacements(&tracked, &track);
+        save(&file_name(placed), &motion, &tracked.head_places(&track))?;
         work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, clips.len());
         Ok((placed.part == Part::Train).then(|| (sum(&motion), motion.len())))
     };
     let training = clips.par_iter().map(convert).collect::<Result<Vec<_>>>()?;
     let (sums, frames): (Motion, Vec<usize>) = training.into_iter().flatten().unzip();
     let frames = frames.iter().sum::<usize>() as f32;
-    save(AVERAGE, &[sum(&sums).iter().map(|total| total / frames).collect()])
+    save(AVERAGE, &[sum(&sums).iter().map(|total| total / frames).collect()], &[])
 }
 
 impl Plan {
     pub fn displacements(&self, clip: &PlacedClip) -> Result<Motion> {
         Ok(NpzReader::open(&self.file(Task::Targets, &file_name(clip)))?.point_sets(ARRAY)?)
+    }
+
+    /// For each frame of every clip.
+    pub fn head_places(&self) -> Result<Vec<HeadPlace>> {
+        let read = |clip| read_head_places(&self.file(Task::Targets, &file_name(clip)));
+        Ok(self.project.clips.iter().map(read).collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// Where the probe's scored points belong in each frame.

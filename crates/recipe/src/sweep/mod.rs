@@ -52,7 +52,7 @@ pub fn sweep(
         }
     }
 
-    let options = BuildOptions { until: Some(Step::Train), trust_gates: false, device };
+    let options = BuildOptions { until: Some(Step::Train), device, ..Default::default() };
     if run_jobs(&own, &mut decisions, options, observer)? == Outcome::WaitingForAPerson {
         return Ok(None);
     }
@@ -107,7 +107,7 @@ fn tidy(creator: &Creator, to_come: &[(Changes, Plan)]) -> Result<()> {
         let is_runs = entry.file_name().to_string_lossy().contains("train-");
         let mut needed = to_come.iter().flat_map(|(_, plan)| &plan.jobs);
         if !is_runs && entry.path().is_dir() && !needed.any(|job| job.folder == entry.path()) {
-            disk::remove_folder(&entry.path())?;
+            disk::remove(&entry.path())?;
         }
     }
     Ok(())

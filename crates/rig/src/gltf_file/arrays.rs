@@ -1,9 +1,9 @@
 //! A file's arrays, with the checks that the crate's readers take for granted.
 
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 use gltf::accessor::{DataType, Dimensions};
 use gltf::mesh::Mode;
-use gltf::{Accessor, Primitive};
+use gltf::{Accessor, Primitive, Semantic};
 
 pub(super) const MOST_POINTS: usize = 2_000_000;
 pub(super) const CUT_SHORT: &str = "its data is cut short";
@@ -41,6 +41,15 @@ pub(super) fn vectors(accessor: Accessor, buffers: &[Vec<u8>]) -> Result<Vec<Vec
     let data = |buffer: gltf::Buffer| buffers.get(buffer.index()).map(Vec::as_slice);
     let values = gltf::accessor::Iter::<[f32; 3]>::new(accessor, data).ok_or(CUT_SHORT)?;
     Ok(values.take(count).map(Vec3::from_array).collect())
+}
+
+/// The first set. Posing needs none, so one that cannot be read is no reason to refuse the rig.
+pub(super) fn uvs(primitive: &Primitive, points: usize, buffers: &[Vec<u8>]) -> Option<Vec<Vec2>> {
+    let accessor = primitive.get(&Semantic::TexCoords(0))?;
+    check_array(&accessor, &[DataType::U8, DataType::U16, DataType::F32], Dimensions::Vec2).ok()?;
+    let reader = primitive.reader(|buffer| buffers.get(buffer.index()).map(Vec::as_slice));
+    let read = reader.read_tex_coords(0)?.into_f32().take(points).map(Vec2::from_array);
+    Some(Vec::from_iter(read)).filter(|uvs| uvs.len() == points)
 }
 
 pub(super) fn triangles(

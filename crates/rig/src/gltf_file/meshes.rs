@@ -5,7 +5,7 @@ use gltf::mesh::Mode;
 use gltf::{Document, Mesh, Node, Primitive, Semantic};
 
 use super::CLAY;
-use super::arrays::{MOST_POINTS, too_large, triangles, vectors};
+use super::arrays::{MOST_POINTS, too_large, triangles, uvs, vectors};
 use super::placement::{node_places, point_transforms};
 use crate::{BlendShape, Control, MeshPart, RigParts};
 
@@ -27,6 +27,7 @@ pub(super) fn parts(file: &Document, buffers: &[Vec<u8>]) -> Result<RigParts, St
     }
     shown.iter().try_for_each(|(mesh, node)| builder.add_mesh(mesh, node.as_ref()))?;
     builder.parts.skin = vec![Vec::new(); builder.parts.positions.len()];
+    builder.parts.uvs.finish(builder.parts.triangles.len());
     Ok(builder.parts)
 }
 
@@ -71,9 +72,14 @@ impl Builder<'_> {
             added.push((accessor.index(), start, mirrored));
             let colour = colour(&primitive);
             self.parts.colours.resize(self.parts.positions.len(), colour);
-            for [a, b, c] in triangles(&primitive, accessor.count(), self.buffers)? {
-                let triangle =
-                    if mirrored { [a, c, b] } else { [a, b, c] }.map(|corner| start + corner);
+            let mut own = triangles(&primitive, accessor.count(), self.buffers)?;
+            if mirrored {
+                own.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+            }
+            if let Some(uvs) = uvs(&primitive, accessor.count(), self.buffers) {
+                self.parts.uvs.add(self.parts.triangles.len(), uvs, &own);
+            }
+            for triangle in own.iter().map(|triangle| triangle.map(|corner| start + corner)) {
                 triangle.iter().for_each(|&corner| self.parts.colours[corner as usize] = colour);
                 self.parts.triangles.push(triangle);
             }

@@ -41,6 +41,26 @@ fn morph_targets_become_controls() {
 }
 
 #[test]
+fn uvs_follow_their_triangles_and_a_part_without_any_gets_the_origin() {
+    assert_eq!(load(|_| ()).unwrap().parts().uvs, Default::default());
+    let rig = load(|f| {
+        let uvs = json!({"bufferView": 0, "byteOffset": 4, "componentType": 5126, "type": "VEC2", "count": 3});
+        f["accessors"].as_array_mut().unwrap().push(uvs);
+        let primitives = f["meshes"][0]["primitives"].as_array_mut().unwrap();
+        primitives.push(primitives[0].clone());
+        primitives[1]["attributes"]["TEXCOORD_0"] = 3.into();
+        f["nodes"][0]["scale"][0] = (-2).into();
+    });
+    let parts = rig.as_ref().unwrap().parts();
+    let corners = |triangle: usize| {
+        parts.uvs.triangles[triangle]
+            .map(|corner| parts.uvs.coordinates[corner as usize].to_array())
+    };
+    assert_eq!(parts.triangles[1], [0, 2, 1]);
+    assert_eq!([corners(0), corners(1)], [[[0.0; 2]; 3], [[0.0, 0.0], [0.0, 0.0], [1.0, 0.0]]]);
+}
+
+#[test]
 fn a_target_with_no_data_moves_nothing() {
     let rig = load(|f| drop(f["accessors"][2].as_object_mut().unwrap().remove("sparse"))).unwrap();
     assert_eq!(rig.pose(&[0.0, 1.0]), rig.rest());

@@ -1,15 +1,19 @@
 //! How late a recording's sound is against its mouth, measured from the sound itself.
 
+mod sections;
+
 use std::fmt;
+use std::ops::Range;
 
 use alive_footage::FrameRate;
 use faer::prelude::Solve;
 use faer::{Mat, Side};
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array1, Array2, ArrayView2, aview1};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::statistics::quantile;
+pub use sections::Section;
 
 const STEP_MS: i32 = 5;
 /// Slower changes, such as a sentence starting, match at any small lag and would blunt the peak.
@@ -35,6 +39,10 @@ impl Lag {
     /// The time in the sound that goes with the mouth at `video_seconds`.
     pub fn sound_time(self, video_seconds: f64) -> f64 {
         video_seconds + f64::from(self.sound_late_ms) / 1000.0
+    }
+
+    pub fn sound_times(self, frames: Range<u32>, rate: FrameRate) -> Vec<f64> {
+        frames.map(|frame| self.sound_time(rate.seconds(frame))).collect()
     }
 }
 
@@ -104,46 +112,83 @@ impl LagReport {
     }
 }
 
-/// At each trial lag, regresses the mouth's opening on band energies, both high-passed.
-///
-/// Row `k` of `decibels` is for `k / rows_per_second` seconds into the sound. Only the traces that
-/// `has_a_say` picks choose the lag; all are looked at for drift.
-pub fn measure_lag(
-    traces: &[OpeningTrace],
-    has_a_say: impl Fn(usize) -> bool,
-    rate: FrameRate,
-    decibels: ArrayView2<f32>,
+/// A recording's sound, ready to be set against any mouth.
+pub struct LagMeter {
+    /// High-passed decibels.
+    bands: Array2<f32>,
     rows_per_second: f64,
-    settings: &LagSettings,
-) -> LagReport {
-    let mut bands = Array2::zeros(decibels.dim());
-    for (mut filtered, band) in bands.columns_mut().into_iter().zip(decibels.columns()) {
-        filtered.assign(&ndarray::aview1(&high_pass(&band.to_vec(), rows_per_second)));
+    rate: FrameRate,
+    /// Trial lags on each side of 0.
+    steps: i32,
+}
+
+/// A frame's number, and its high-passed opening.
+type Frame = (u32, f32);
+
+impl LagMeter {
+    /// Row `k` of `decibels` is for `k / rows_per_second` seconds into the sound.
+    pub fn new(
+        decibels: ArrayView2<f32>,
+        rows_per_second: f64,
+        rate: FrameRate,
+        settings: &LagSettings,
+    ) -> Self {
+        let mut bands = Array2::zeros(decibels.dim());
+        for (mut filtered, band) in bands.columns_mut().into_iter().zip(decibels.columns()) {
+            filtered.assign(&aview1(&high_pass(&band.to_vec(), rows_per_second)));
+        }
+        Self { bands, rows_per_second, rate, steps: i32::from(settings.search_ms) / STEP_MS }
     }
-    let timed = |trace: &OpeningTrace| {
-        let times = (trace.first_frame..).map(|frame| rate.seconds(frame));
-        times.zip(high_pass(&trace.openings, rate.per_second()))
-    };
-    let frames: Vec<(f64, f32)> = traces.iter().flat_map(timed).collect();
-    let choosing = (0..traces.len()).filter(|&trace| has_a_say(trace)).map(|trace| &traces[trace]);
-    let steps = i32::from(settings.search_ms) / STEP_MS;
-    let curve = |frames: &[(f64, f32)]| -> Vec<(i32, f32)> {
-        let at = |step: i32| {
-            let lag = Lag { sound_late_ms: step * STEP_MS };
-            let rows = frames.iter().filter_map(|&(time, opening)| {
-                let row = (lag.sound_time(time) * rows_per_second).round();
-                (0.0..bands.nrows() as f64).contains(&row).then_some((row as usize, opening))
-            });
-            (lag.sound_late_ms, explained(rows, &bands))
+
+    /// At each trial lag, regresses the mouth's opening on the band energies, both high-passed.
+    ///
+    /// Only the traces that `has_a_say` picks choose the lag; all are looked at for drift.
+    pub fn measure(&self, traces: &[OpeningTrace], has_a_say: impl Fn(usize) -> bool) -> LagReport {
+        let each = Vec::from_iter(traces.iter().map(|trace| self.frames(trace)));
+        let choosing = (0..each.len()).filter(|&trace| has_a_say(trace)).flat_map(|t| &each[t]);
+        let (whole, frames) = (self.curve(&Vec::from_iter(choosing.copied())), each.concat());
+        let third = |part: usize| &frames[part * frames.len() / 3..(part + 1) * frames.len() / 3];
+        LagReport {
+            peak: peak(&whole),
+            thirds: [0, 1, 2].map(|part| peak(&self.curve(third(part)))),
+            curve: whole,
+        }
+    }
+
+    /// For each trace at its lag, the high-passed opening that the band energies alone suggest.
+    ///
+    /// So few weights cannot learn a clip by heart, as a trained model can.
+    pub fn suggested_openings(&self, traces: &[OpeningTrace], lags: &[Lag]) -> Vec<Vec<f32>> {
+        let each = Vec::from_iter(traces.iter().map(|trace| self.frames(trace)));
+        let rows = each.iter().zip(lags).flat_map(|(frames, &lag)| self.rows(frames, lag));
+        let heard = self.bands.dot(&regress(rows, &self.bands).0);
+        let suggested = |(frames, &lag): (&Vec<Frame>, &Lag)| {
+            let at = |&(frame, _): &Frame| self.row(frame, lag).map_or(0.0, |row| heard[row]);
+            frames.iter().map(at).collect()
         };
-        (-steps..=steps).into_par_iter().map(at).collect()
-    };
-    let third = |part: usize| &frames[part * frames.len() / 3..(part + 1) * frames.len() / 3];
-    let whole = curve(&Vec::from_iter(choosing.flat_map(timed)));
-    LagReport {
-        peak: peak(&whole),
-        thirds: [0, 1, 2].map(|part| peak(&curve(third(part)))),
-        curve: whole,
+        each.iter().zip(lags).map(suggested).collect()
+    }
+
+    fn frames(&self, trace: &OpeningTrace) -> Vec<Frame> {
+        (trace.first_frame..).zip(high_pass(&trace.openings, self.rate.per_second())).collect()
+    }
+
+    fn trial_lags(&self) -> Vec<Lag> {
+        (-self.steps..=self.steps).map(|step| Lag { sound_late_ms: step * STEP_MS }).collect()
+    }
+
+    fn row(&self, frame: u32, lag: Lag) -> Option<usize> {
+        let row = (lag.sound_time(self.rate.seconds(frame)) * self.rows_per_second).round();
+        (0.0..self.bands.nrows() as f64).contains(&row).then_some(row as usize)
+    }
+
+    fn rows(&self, frames: &[Frame], lag: Lag) -> impl Iterator<Item = (usize, f32)> {
+        frames.iter().filter_map(move |&(frame, opening)| Some((self.row(frame, lag)?, opening)))
+    }
+
+    fn curve(&self, frames: &[Frame]) -> Vec<(i32, f32)> {
+        let at = |lag: Lag| (lag.sound_late_ms, regress(self.rows(frames, lag), &self.bands).1);
+        self.trial_lags().into_par_iter().map(at).collect()
     }
 }
 
@@ -163,8 +208,8 @@ pub(crate) fn high_pass(values: &[f32], per_second: f64) -> Vec<f32> {
     (0..values.len()).into_par_iter().with_min_len(4096).map(detail).collect()
 }
 
-/// The multiple correlation of the openings with their rows, less what chance alone would give.
-fn explained(rows: impl Iterator<Item = (usize, f32)>, bands: &Array2<f32>) -> f32 {
+/// Each band's weight, and the multiple correlation less what chance alone would give.
+fn regress(rows: impl Iterator<Item = (usize, f32)>, bands: &Array2<f32>) -> (Array1<f32>, f32) {
     let size = bands.ncols();
     let (mut gram, mut cross) = (vec![0.0f64; size * size], vec![0.0f64; size]);
     let (mut total, mut count) = (0.0, 0.0);
@@ -181,11 +226,12 @@ fn explained(rows: impl Iterator<Item = (usize, f32)>, bands: &Array2<f32>) -> f
     let gram = Mat::from_fn(size, size, |a, b| {
         gram[a * size + b] + if a == b { 1e-3 * count } else { 0.0 }
     });
-    let Ok(factored) = gram.llt(Side::Lower) else { return 0.0 };
+    let Ok(factored) = gram.llt(Side::Lower) else { return (Array1::zeros(size), 0.0) };
     let weights = factored.solve(Mat::from_fn(size, 1, |band, _| cross[band]));
     let share = (0..size).map(|band| weights[(band, 0)] * cross[band]).sum::<f64>() / total;
     let adjusted = 1.0 - (1.0 - share) * count / (count - size as f64);
-    if count > 3.0 * size as f64 { adjusted.max(0.0).sqrt() as f32 } else { 0.0 }
+    let r = if count > 3.0 * size as f64 { adjusted.max(0.0).sqrt() as f32 } else { 0.0 };
+    ((0..size).map(|band| weights[(band, 0)] as f32).collect(), r)
 }
 
 fn peak(curve: &[(i32, f32)]) -> Peak {
@@ -227,7 +273,7 @@ mod tests {
     }
 
     /// The mouth follows `syllables(1)`; the sound is `heard` at each time.
-    fn measure(heard: impl Fn(f64) -> f32) -> LagReport {
+    fn recording(heard: impl Fn(f64) -> f32) -> (LagMeter, Vec<OpeningTrace>) {
         let mouth = syllables(1);
         let clip = |first_frame: u32| OpeningTrace {
             first_frame,
@@ -239,14 +285,37 @@ mod tests {
         let decibels = Array2::from_shape_fn((12_000, 2), |(row, band)| {
             20.0 * heard(row as f64 / 200.0).powi(band as i32 + 1)
         });
-        measure_lag(
-            &traces,
-            |_| true,
-            "25".parse().unwrap(),
-            decibels.view(),
-            200.0,
-            &LagSettings { search_ms: 600 },
-        )
+        let settings = LagSettings { search_ms: 600 };
+        (LagMeter::new(decibels.view(), 200.0, "25".parse().unwrap(), &settings), traces)
+    }
+
+    fn measure(heard: impl Fn(f64) -> f32) -> LagReport {
+        let (meter, traces) = recording(heard);
+        meter.measure(&traces, |_| true)
+    }
+
+    /// Each section's start in seconds, and its lag.
+    fn sections(heard: impl Fn(f64) -> f32) -> Vec<(u32, i32)> {
+        let (meter, traces) = recording(heard);
+        let found = meter.find_sections(&traces).into_iter();
+        found.map(|section| (section.first_frame / 25, section.lag.milliseconds())).collect()
+    }
+
+    #[test]
+    fn jumps_and_drift_give_sections_and_a_stretch_of_other_sound_does_not() {
+        let (said, other) = (syllables(1), syllables(2));
+        assert_eq!(sections(|time| said(time - 0.1)), []);
+        assert_eq!(sections(&other), []);
+        assert_eq!(sections(|t| if (20.0..40.0).contains(&t) { other(t) } else { said(t) }), []);
+        let late = |time: f64| if (18.0..42.0).contains(&time) { 0.15 } else { 0.0 };
+        assert_eq!(sections(|time| said(time - late(time))), [(0, 0), (18, 150), (42, 0)]);
+
+        let drifting = sections(|time| said(time * 0.998));
+        let ends = drifting.iter().skip(1).map(|section| section.0).chain([60]);
+        assert!(drifting.len() >= 3, "{drifting:?}");
+        for (&(start, lag_ms), end) in drifting.iter().zip(ends) {
+            assert!((lag_ms - (start + end) as i32).abs() <= 10, "{drifting:?}");
+        }
     }
 
     #[test]

@@ -1,0 +1,81 @@
+//! `alive compare`: two releases on the same frames.
+
+use std::path::Path;
+
+use alive_recipe::{Comparison, Figures, Name, OnClips, Region};
+use anyhow::{Result, anyhow};
+use serde_json::json;
+
+use crate::arguments::Compare;
+use crate::commands::Context;
+use crate::progress::Progress;
+use crate::table::table;
+
+pub fn run(context: &Context, Compare { what, out }: Compare) -> Result<()> {
+    let pair = match &what[..] {
+        [creator, a, b] => [a, b].map(|release| format!("{creator}@{release}")),
+        [a, b] => [a.clone(), b.clone()],
+        _ => {
+            let name = what[0].parse::<Name>().map_err(|_| {
+                anyhow!(
+                    "{}: is not a creator's name. Name a second release to compare it with",
+                    what[0]
+                )
+            })?;
+            alive_recipe::usual_pair(&context.root.creator(name))?
+        }
+    };
+    let (progress, who) = (Progress::default(), pair.each_ref().map(Path::new));
+    let (comparison, picture) =
+        alive_recipe::compare(&context.root, who, out.as_deref(), &|event| progress.show(event))?;
+    drop(progress);
+    let mut json = json!(comparison);
+    json["shortcomings"] = json!([0, 1].map(|side| comparison.shortcomings(side)));
+    json["picture"] = picture.to_string_lossy().into();
+    context.report(
+        format!("{}\nOpen the picture: {}", in_words(&comparison), picture.display()),
+        json,
+    );
+    Ok(())
+}
+
+fn in_words(comparison: &Comparison) -> String {
+    let [a, b] = comparison.releases.each_ref().map(String::as_str);
+    let parts = [("validation", &comparison.validation), ("test", &comparison.test)];
+    let tables = parts.into_iter().filter_map(|(part, on)| {
+        let OnClips { clips, frames, figures } = on.as_ref()?;
+        let each = measures(&figures[0]).into_iter().zip(measures(&figures[1]));
+        let rows = each.filter_map(|((name, decimals, a), (.., b))| {
+            let (a, b) = a.zip(b)?;
+            let cell = |value: f32| format!("{value:.decimals$}");
+            Some([name, cell(a), cell(b), format!("{:+.decimals$}", b - a)])
+        });
+        let title = format!("{clips} {part} clips, {frames} frames");
+        Some(table(&[&title, a, b, "change"], rows) + "\n")
+    });
+    let mut notes = comparison.left_out.clone();
+    if !comparison.same_rig {
+        notes.push("Their rigs differ, so each is scored on its own points and against its own resting face.".into());
+    }
+    notes.push(format!(
+        "Whole-face scores less than {:.2} points apart are within luck.",
+        comparison.luck
+    ));
+    notes.push(comparison.verdict());
+    String::from_iter(tables) + &notes.join("\n")
+}
+
+/// Each with its name and its decimals.
+fn measures(Figures { score, mouth }: &Figures) -> Vec<(String, usize, Option<f32>)> {
+    let regions = Region::ALL.map(|region| (region.name(), score.regions.get(&region).copied()));
+    let scores = [("whole face", Some(score.face)), ("movement only", Some(score.movement_only))];
+    let percents =
+        scores.into_iter().chain(regions).map(|(name, value)| (format!("{name}, %"), 1, value));
+    let others = [
+        ("opening r", 3, Some(mouth.opening.r)),
+        ("width r", 3, Some(mouth.width.r)),
+        ("gap left when shut, mm", 2, mouth.shut_gap_mm),
+        ("lips crossed, mm", 2, Some(mouth.crossed_mm)),
+    ];
+    percents.chain(others.map(|(name, decimals, value)| (name.into(), decimals, value))).collect()
+}

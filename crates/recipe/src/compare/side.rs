@@ -1,0 +1,131 @@
+//! One of two models that are compared, with its own way of reading the tracks.
+
+use alive_fit::{
+    ControlRuns, Cover, Motion, MouthShape, Part, Prediction, TrackedFace, check_mouth, score,
+};
+use alive_footage::Clip;
+use alive_speech::Hearing;
+use rayon::prelude::*;
+
+use super::Figures;
+use crate::checkpoint;
+use crate::pictures::Shown;
+use crate::plan::{Plan, Task};
+use crate::released_footage::ReleasedFootage;
+use crate::steps::{COVER, TRACKED, wired};
+use crate::{Error, Event, JobState, Observer, Origin, Performer, Result};
+
+/// Frames that were held out from both models.
+pub(super) struct Shared {
+    pub recording: usize,
+    pub clip: Clip,
+    pub part: Part,
+    /// In the sound.
+    pub times: Vec<f64>,
+}
+
+pub(super) struct Side<'a> {
+    pub performer: &'a Performer,
+    pub name: String,
+    /// Its place among the releases. An unreleased model comes last.
+    pub number: u32,
+    /// The gap in points between its runs.
+    pub luck: f32,
+    pub footage: ReleasedFootage,
+    tracked: TrackedFace,
+    cover: Cover,
+}
+
+/// What a model did in each shared clip, beside what was tracked.
+pub(super) struct Act {
+    pub controls: ControlRuns,
+    pub performed: Vec<Vec<MouthShape>>,
+    pub tracked: Vec<Vec<MouthShape>>,
+}
+
+impl<'a> Side<'a> {
+    pub fn of(performer: &'a Performer, plan: &Plan) -> Result<Self> {
+        let (footage, folder, luck) = match &performer.release {
+            Some(release) => {
+                let manifest = checkpoint::read_manifest(release)?;
+                let luck = manifest.record.get("luck").and_then(|luck| luck.as_f64());
+                let luck = luck.unwrap_or_default() as f32;
+                (ReleasedFootage::read(release)?, release.join("rig"), luck)
+            }
+            None => {
+                let folder = plan.job(Task::Identity).folder.clone();
+                (ReleasedFootage::of(plan)?, folder, plan.runs()?.luck())
+            }
+        };
+        let (Origin::Release(name) | Origin::Unreleased { run: name }) = performer.origin.clone();
+        let tracked = TrackedFace::load(&folder.join(TRACKED))?;
+        let (found, expected) = (plan.project.clips[0].clip.points, tracked.rest.len());
+        if found != expected {
+            let path = plan.project.recordings[0].files.tracks.clone();
+            return Err(Error::OtherTracker { path, found, model: name, expected });
+        }
+        let (cover, number) = (Cover::load(&folder.join(COVER))?, checkpoint::number_of(&name));
+        Ok(Self {
+            performer,
+            name,
+            number: number.unwrap_or(u32::MAX),
+            luck,
+            footage,
+            tracked,
+            cover,
+        })
+    }
+
+    pub fn act(&self, plan: &Plan, clips: &[Shared], observer: Observer) -> Result<Act> {
+        let (parts, mut controls) = (&self.performer.parts, ControlRuns::new());
+        for own in clips.chunk_by(|a, b| a.recording == b.recording) {
+            let hearing = self.hearing(plan, own[0].recording, observer)?;
+            controls.par_extend(
+                own.par_iter().map(|c| parts.correction.controls_at(&hearing, &c.times)),
+            );
+        }
+        observer(Event::Started { job: "compare" });
+        let lips = self.cover.probe(&parts.face, 1);
+        let tracked = |shared: &Shared| {
+            Ok(self.displacements(shared)?.iter().map(|f| self.cover.tracked_mouth(f)).collect())
+        };
+        Ok(Act {
+            performed: controls.par_iter().map(|run| lips.mouths(run)).collect(),
+            tracked: clips.par_iter().map(tracked).collect::<Result<_>>()?,
+            controls,
+        })
+    }
+
+    /// On the clips with these numbers.
+    pub fn figures(&self, act: &Act, clips: &[Shared], chosen: &[usize]) -> Result<Figures> {
+        let probe = self.cover.probe(&self.performer.parts.face, usize::MAX);
+        let controls = chosen.iter().map(|&clip| act.controls[clip].clone()).collect();
+        let load = |number: usize| self.displacements(&clips[chosen[number]]);
+        let [performed, tracked] = [&act.performed, &act.tracked]
+            .map(|all| Vec::from_iter(chosen.iter().flat_map(|&clip| all[clip].iter().copied())));
+        Ok(Figures {
+            score: score(&probe, Prediction::Posed(&controls), chosen.len(), load)?,
+            mouth: check_mouth(&performed, &tracked),
+        })
+    }
+
+    pub fn shown(&'a self, controls: &'a ControlRuns) -> Shown<'a> {
+        let label = vec![self.name.clone()];
+        Shown { label, tracked: &self.tracked, face: &self.performer.parts.face, controls }
+    }
+
+    fn displacements(&self, shared: &Shared) -> Result<Motion> {
+        Ok(self.cover.displacements(&self.tracked, &shared.clip.read()?))
+    }
+
+    /// From the cache, where the same driver has heard this sound.
+    fn hearing(&self, plan: &Plan, recording: usize, observer: Observer) -> Result<Hearing> {
+        let (parts, files) = (&self.performer.parts, &plan.project.recordings[recording].files);
+        let is_cached = plan.state(plan.job(Task::Driver(recording))) == JobState::Done;
+        if is_cached && plan.driver_of(recording)? == parts.driver {
+            return Ok(wired(plan.hearing(recording)?, &parts.wiring));
+        }
+        observer(Event::Started { job: &format!("listen {}", files.name) });
+        self.performer.hear(&files.sound, files.curves.as_deref(), false, observer)
+    }
+}

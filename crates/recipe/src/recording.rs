@@ -1,0 +1,87 @@
+//! One recording: its clips, less what the profile excludes, and cut where a section begins.
+
+use std::ops::Range;
+use std::path::Path;
+
+use alive_footage::{Clip, FrameRate, list_clips};
+
+use crate::profile::{RecordingFiles, clock, clock_range};
+use crate::{Error, Result};
+
+pub(crate) struct Recording {
+    pub files: RecordingFiles,
+    pub rate: FrameRate,
+    /// As the tracks hold them, in time order.
+    pub whole_clips: Vec<Clip>,
+    pub excluded: Vec<Range<u32>>,
+    /// The first frame of each section, from 0 up.
+    pub section_starts: Vec<u32>,
+}
+
+impl Recording {
+    pub fn open(files: &RecordingFiles, profile: &Path) -> Result<Self> {
+        let wrong = |cause: String| Error::Profile { path: profile.into(), cause };
+        let whole_clips = list_clips(&files.tracks, &files.first_frames)?;
+        let rate = frame_rate(files).map_err(wrong)?;
+        let frames = |range: &Range<f64>| rate.frame_at(range.start)..rate.frame_at(range.end);
+        let recording = Self {
+            files: files.clone(),
+            rate,
+            whole_clips,
+            excluded: files.exclude.iter().map(frames).collect(),
+            section_starts: files.sections.iter().map(|&start| rate.frame_at(start)).collect(),
+        };
+        recording.check_times().map_err(wrong)?;
+        Ok(recording)
+    }
+
+    /// The clips that are used.
+    pub fn clips(&self) -> Vec<Clip> {
+        let pieces = |clip: &Clip| clip.pieces(&self.excluded, &self.section_starts);
+        self.whole_clips.iter().flat_map(pieces).collect()
+    }
+
+    pub fn section_of(&self, frame: u32) -> usize {
+        self.section_starts.partition_point(|&start| start <= frame) - 1
+    }
+
+    pub fn seconds(&self, frames: &Range<u32>) -> Range<f64> {
+        self.rate.seconds(frames.start)..self.rate.seconds(frames.end)
+    }
+
+    fn check_times(&self) -> std::result::Result<(), String> {
+        let (name, clips) = (&self.files.name, self.clips());
+        let end = self.whole_clips.last().map_or(0, |clip| clip.frames.end);
+        if let Some(late) = self.excluded.iter().find(|frames| frames.start >= end) {
+            return Err(format!(
+                "the recording `{name}` excludes {}, but its tracks end at {}. Give times, not frames",
+                clock_range(&self.seconds(late)),
+                clock(self.rate.seconds(end))
+            ));
+        } else if clips.is_empty() {
+            return Err(format!("`exclude` leaves nothing of `{name}`. Remove that [[recording]]"));
+        }
+        let is_used =
+            |section| clips.iter().any(|clip| self.section_of(clip.frames.start) == section);
+        match (0..self.section_starts.len()).find(|&section| !is_used(section)) {
+            Some(section) => Err(format!(
+                "the section of `{name}` that begins at {} holds no clip. Remove {} from `sections`",
+                clock(self.files.sections[section]),
+                clock(self.files.sections[section.max(1)])
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+fn frame_rate(files: &RecordingFiles) -> std::result::Result<FrameRate, String> {
+    let of_video =
+        || alive_media::frame_rate(files.video.as_ref().unwrap_or(&files.sound))?.try_into().ok();
+    files.fps.or_else(of_video).ok_or_else(|| {
+        format!(
+            "the frame rate of the recording `{}` is not known, as no video that can be read says. \
+             Give it `fps`, such as fps = 25",
+            files.name
+        )
+    })
+}
