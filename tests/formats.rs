@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use alive_arrays::NpzReader;
+use alive_fit::{Cover, TrackedFace};
 use alive_rig::{Face, Rig};
 use sha2::{Digest, Sha256};
 
-use crate::studio::{OFFLINE_DRIVER, PROFILE, Studio, copy};
+use crate::studio::{LATE, OFFLINE_DRIVER, PROFILE, Studio, copy};
 
 const STORED: [&str; 4] = [
     PROFILE,
@@ -44,6 +45,7 @@ fn a_version_1_profile_split_and_decisions_open_whole() {
     for review in studio.status()["reviews"].as_array().unwrap() {
         assert!(review["by"] == "test" && review["note"] == "fine", "{review}");
     }
+    assert_eq!(studio.review_states()[1..], ["accepted"; 2]);
     studio.expect(0, "build me --until inputs");
     assert_eq!(STORED.map(|name| studio.bytes(name)), before);
 
@@ -53,6 +55,23 @@ fn a_version_1_profile_split_and_decisions_open_whole() {
     studio.expect(0, "build me --trust-gates --until targets");
     assert_eq!(studio.bytes(STORED[3]), before[3]);
     assert_eq!(studio.json(STORED[1])["motion"]["wrong"], "it is a test");
+}
+
+#[test]
+fn a_stored_signed_face_makes_the_rig_again_and_a_release_tells_its_clips() {
+    let studio = Studio::filmed();
+    copy(&kept("2"), &studio.path(""));
+    assert_eq!(studio.answer(0, "perform release --clips val -o val.npz")["clips"], 4);
+    TrackedFace::load(&studio.path("release/rig/tracked.npz")).unwrap();
+    Cover::load(&studio.path("release/rig/cover.npz")).unwrap();
+
+    studio.add_to(
+        &LATE,
+        &format!("exclude = [[{0}, {0}.5]]", studio.clips_in(&LATE, "train")[0] / 25),
+    );
+    studio.expect(0, "build me --until identity");
+    assert_eq!(studio.review_states(), ["accepted", "stale", "accepted"]);
+    assert_eq!(studio.status()["since_signing"]["clips_gone"], 1);
 }
 
 #[test]
@@ -76,9 +95,8 @@ fn a_later_version_is_refused_by_name() {
 #[ignore = "run it once when a format gets a new version, and rename the folder it writes"]
 fn keep_the_current_formats() {
     let (studio, small) = (Studio::promoted(), Studio::empty());
-    for name in STORED {
-        small.write(name, &String::from_utf8(studio.bytes(name)).unwrap());
-    }
+    studio.expect(0, "clean me");
+    ["profiles", "creators"].iter().for_each(|name| copy(&studio.path(name), &small.path(name)));
     copy(&studio.path("checkpoints/me/face/releases/r1"), &small.path("release"));
     let folder = small.path("release/rig");
     let face = Face::load_shapes(Rig::load(&folder).unwrap(), &folder).unwrap();
@@ -87,6 +105,11 @@ fn keep_the_current_formats() {
     face.rig().save(&folder).unwrap();
     face.save_shapes(&folder).unwrap();
     let mut manifest = small.json("release/motion/manifest.json");
+    manifest["files"].as_object_mut().unwrap().remove("alive_face.py");
+    for name in ["release/alive_face.py", "creators/me/build/.lock", "creators/me/build/.gitignore"]
+    {
+        std::fs::remove_file(small.path(name)).unwrap();
+    }
     for (name, hash) in manifest["files"].as_object_mut().unwrap() {
         *hash = format!("{:x}", Sha256::digest(small.bytes(&format!("release/{name}")))).into();
     }

@@ -21,7 +21,7 @@ fn studio() -> Studio {
 
 /// Their rig, the lag, the shapes, and one run's normalisation and weights.
 fn learned(studio: &Studio) -> [Vec<u8>; 5] {
-    studio.expect(0, "build me --trust-gates --until train");
+    studio.expect(0, "build me --trust-gates --refit-identity --until train");
     let status = studio.status();
     let run = status["validation"]["runs"].as_object().unwrap().keys().next().unwrap();
     let file = |name: &str| studio.bytes(&format!("creators/me/build/cache/{name}"));

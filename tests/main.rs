@@ -1,14 +1,19 @@
 //! End-to-end tests of the binary, on made-up footage. One program, so that it is linked once.
 
 mod bad_input;
+mod crashes;
 mod devices;
 mod drivers;
+mod faults;
 mod formats;
+mod hand_off;
 mod held_out;
 mod journey;
 mod memory;
+mod more_footage;
 mod pauses;
 mod release;
 mod rigs;
+mod scripting;
 mod studio;
 mod sweep;

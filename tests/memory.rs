@@ -7,12 +7,6 @@ use alive_demo::Take;
 
 use crate::studio::{EARLY, PROFILE, Studio};
 
-fn review_states(studio: &Studio) -> Vec<String> {
-    let status = studio.status();
-    let reviews = status["reviews"].as_array().unwrap().iter();
-    reviews.map(|review| review["state"].as_str().unwrap().to_owned()).collect()
-}
-
 #[test]
 fn a_changed_input_redoes_exactly_what_depends_on_it() {
     // This is a copy in another folder, with new file times.
@@ -24,7 +18,7 @@ fn a_changed_input_redoes_exactly_what_depends_on_it() {
     assert_eq!(studio.pending(), ["train", "mouth", "report"]);
     studio.edit(PROFILE, "rounds = 2", "rounds = 3");
     assert_eq!(studio.pending(), ["ceiling", "train", "mouth", "report"]);
-    assert_eq!(review_states(&studio), ["accepted"; 3]);
+    assert_eq!(studio.review_states(), ["accepted"; 3]);
     assert!(studio.status().get("scores").is_none());
     studio.refuses("promote me --wrong x", &["ceiling", "stale", "[shapes]"]);
 }
@@ -46,13 +40,13 @@ fn a_sign_off_goes_stale_with_what_was_looked_at() {
     assert_eq!(studio.pending(), redone);
     studio.refuses("signoff me timing --note x", &["timing early", "stale"]);
     studio.expect(3, "build me");
-    assert_eq!(review_states(&studio), ["accepted", "accepted", "stale"]);
+    assert_eq!(studio.review_states(), ["accepted", "accepted", "stale"]);
     assert_eq!(studio.pending(), ["rehearse", "train", "mouth", "report"]);
 
     studio.expect(0, "signoff me timing --reject --note 'out of time' --by test");
     studio.refuses("build me --trust-gates", &["joins_acked.json", "rejected", "out of time"]);
     studio.edit(PROFILE, "[ceiling]", "[identity]\ntolerance_mm = 0.5\n[ceiling]");
-    assert_eq!(review_states(&studio), ["stale", "accepted", "rejected"]);
+    assert_eq!(studio.review_states(), ["stale", "accepted", "rejected"]);
 }
 
 #[test]

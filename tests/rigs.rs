@@ -131,11 +131,14 @@ impl Gltf {
             .as_flattened()
             .iter()
             .map(|point| (points.binary_search(point).unwrap() as u32).to_le_bytes());
+        let uvs =
+            pick(rest).into_iter().flat_map(|p| [p.x, -p.y].map(|v| (0.5 + 2.0 * v).to_le_bytes()));
         let bytes = json!({"componentType": 5121, "type": "VEC4", "count": points.len()});
         json!({
             "indices": self.add(corners, json!({"componentType": 5125, "type": "SCALAR", "count": 3 * triangles.len()})),
             "attributes": {
                 "POSITION": self.vectors(&pick(rest)),
+                "TEXCOORD_0": self.add(uvs, json!({"componentType": 5126, "type": "VEC2", "count": points.len()})),
                 "JOINTS_0": self.add(vec![[0; 4]; points.len()], bytes.clone()),
                 "WEIGHTS_0": self.add(vec![[255, 0, 0, 0]; points.len()], bytes),
             },
@@ -145,7 +148,7 @@ impl Gltf {
 }
 
 /// A skinned figure whose head is split down the middle of the face, and whose jaw has its own name.
-fn write_avatar(studio: &Studio) {
+pub fn write_avatar(studio: &Studio) {
     let rig = Rig::new(head(&Default::default(), Detail::Coarse)).unwrap();
     let offsets = |name: &str| {
         Vec::from_iter(

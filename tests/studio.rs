@@ -1,5 +1,6 @@
 //! A root folder with one made-up creator, `me`, and the ways that tests drive the binary in it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,6 +10,7 @@ use alive_arrays::{NpzReader, NpzWriter};
 use alive_demo::{Person, Take, Tracker};
 use glam::Vec3;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 pub static PERSON: LazyLock<Person> = LazyLock::new(|| Person::new(Tracker::Mask));
@@ -17,6 +19,7 @@ pub const LATE: Take =
 pub const EARLY: Take = Take { name: "early", seed: 2, sound_late_ms: -140, ..LATE };
 pub const LINE: Take = Take { name: "line", seed: 3, clips: 1, clip_frames: 300, sound_late_ms: 0 };
 pub const PROFILE: &str = "profiles/me.toml";
+pub const FACE: &str = "checkpoints/me/face";
 pub const OFFLINE_DRIVER: &str = "driver = 'spectral'";
 pub const SMALL_SETTINGS: &str = "
 [ceiling]
@@ -138,8 +141,14 @@ impl Studio {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_alive"));
-        command.args(shlex::split(line).unwrap()).current_dir(self.root.path());
+        self.command_under(&[], line)
+    }
+
+    /// `wrapper` is a program with its arguments, which runs the rest of its command line.
+    pub fn command_under(&self, wrapper: &[&str], line: &str) -> Command {
+        let words = [wrapper, &[env!("CARGO_BIN_EXE_alive")]].concat();
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).args(shlex::split(line).unwrap()).current_dir(self.root.path());
         command.env_remove("ALIVE_COMMAND");
         command.env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", self.path("hub"));
         if !self.sees_gpu {
@@ -175,8 +184,48 @@ impl Studio {
         );
     }
 
+    /// What a command prints with `--json`.
+    #[track_caller]
+    pub fn answer(&self, code: i32, line: &str) -> Value {
+        serde_json::from_str(&self.expect(code, &format!("{line} --json")).stdout).unwrap()
+    }
+
     pub fn status(&self) -> Value {
-        serde_json::from_str(&self.expect(0, "status me --json").stdout).unwrap()
+        self.answer(0, "status me")
+    }
+
+    pub fn review_states(&self) -> Vec<String> {
+        let status = self.status();
+        let reviews = status["reviews"].as_array().unwrap().iter();
+        reviews.map(|review| review["state"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// The hash of each file under a folder.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, String> {
+        let mut files = BTreeMap::new();
+        for entry in self.path(folder).read_dir().unwrap().flatten() {
+            let name = format!("{folder}/{}", entry.file_name().to_str().unwrap());
+            if entry.path().is_dir() {
+                files.extend(self.files(&name));
+            } else {
+                files.insert(name.clone(), format!("{:x}", Sha256::digest(self.bytes(&name))));
+            }
+        }
+        files
+    }
+
+    /// Adds a line to a recording in the profile.
+    pub fn add_to(&self, take: &Take, line: &str) {
+        let name = format!("name = '{}'\n", take.name);
+        self.edit(PROFILE, &name, &format!("{name}{line}\n"));
+    }
+
+    /// The stored split's clips of one recording and part, as their first frames.
+    pub fn clips_in(&self, take: &Take, part: &str) -> Vec<u32> {
+        let split = self.json("creators/me/split.json");
+        let clips = split["clips"].as_array().unwrap().iter();
+        let clips = clips.filter(|clip| clip["recording"] == take.name && clip["part"] == part);
+        clips.map(|clip| clip["frames"][0].as_u64().unwrap() as u32).collect()
     }
 
     /// The jobs that a build would run.

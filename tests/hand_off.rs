@@ -1,0 +1,159 @@
+//! What a renderer gets: the creator's own clips performed, and the release posed in NumPy.
+
+use std::process::Command;
+
+use alive_arrays::{NpzReader, NpzWriter};
+use alive_demo::Take;
+use alive_rig::{Face, Rig};
+use glam::{Mat4, Vec3};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::studio::{EARLY, FACE, LATE, PERSON, PROFILE, Studio, profile, recording};
+
+fn released_face(studio: &Studio) -> Face {
+    let folder = studio.path(&format!("{FACE}/rig"));
+    Face::load_shapes(Rig::load(&folder).unwrap(), &folder).unwrap()
+}
+
+#[test]
+fn a_creators_own_clips_land_on_their_tracks_frame_for_frame() {
+    let studio = Studio::promoted();
+    studio.expect(0, "clean me");
+    let clips = [LATE, EARLY].map(|take| studio.clips_in(&take, "test"));
+    assert_eq!(
+        studio.answer(0, "perform me --clips test -o test.npz")["clips"],
+        clips.concat().len()
+    );
+    assert!(studio.expect(0, "inspect test.npz").stdout.contains("own clips"));
+    let mut file = NpzReader::open(&studio.path("test.npz")).unwrap();
+    let [recording, frames] = ["recording", "frames"].map(|name| file.list::<u32>(name).unwrap());
+    assert_eq!(
+        frames,
+        Vec::from_iter(clips.concat().into_iter().flat_map(|first| first..first + 75))
+    );
+    assert_eq!(file.texts("recording_names").unwrap(), ["late", "early"]);
+    let (controls, heads) =
+        (file.matrix("controls").unwrap(), file.flat("head", &[None; 3]).unwrap());
+
+    // The tracked points of the lips and chin, each paired with the point of the rig that rests there.
+    let face = released_face(&studio);
+    let tracked = |row: usize| {
+        let (take, frame) = ([LATE, EARLY][recording[row] as usize], frames[row]);
+        PERSON.track(&take.script(), frame..frame + 1).frames.remove(0)
+    };
+    let placed = |row: usize, controls_of: usize| {
+        let head = Mat4::from_cols_slice(&heads[16 * row..]).transpose();
+        let posed = face.pose(&controls.row(controls_of).to_vec());
+        Vec::from_iter(posed.into_iter().map(|point| head.transform_point3(point)))
+    };
+    let chin = (0..PERSON.rest().len())
+        .filter(|&p| PERSON.rest()[p].y < -0.07 && PERSON.rest()[p].z > 0.07);
+    let (first, start) = (tracked(0), placed(0, 0));
+    let nearest = |at: Vec3| {
+        (0..start.len()).min_by(|&a, &b| at.distance(start[a]).total_cmp(&at.distance(start[b])))
+    };
+    let pairs =
+        Vec::from_iter(chin.step_by(5).map(|point| (point, nearest(first[point]).unwrap())));
+    let miss_mm = |shift: usize| {
+        let rows = Vec::from_iter(
+            (0..frames.len()).filter(|row| (5..70).contains(&(row % 75))).step_by(3),
+        );
+        let each = rows.iter().map(|&row| {
+            let (tracked, placed) = (tracked(row), placed(row, row + shift - 2));
+            pairs.iter().map(|&(own, rigs)| tracked[own].distance(placed[rigs])).sum::<f32>()
+        });
+        each.sum::<f32>() / (rows.len() * pairs.len()) as f32 / 2.4
+    };
+    let misses = [0, 2, 4].map(miss_mm);
+    assert!(misses[1] < 2.0 && 1.2 * misses[1] < misses[0].min(misses[2]), "{misses:?}");
+}
+
+#[test]
+fn a_release_performs_its_clips_only_from_the_sound_that_it_was_built_on() {
+    let studio = Studio::promoted();
+    studio.expect(0, "perform me --clips val -o released.npz");
+    let unreleased = Studio::copy_of(&studio.path(""));
+    std::fs::remove_dir_all(unreleased.path("checkpoints")).unwrap();
+    unreleased.expect(0, "perform me --clips val -o winner.npz");
+    assert!(unreleased.bytes("winner.npz") == studio.bytes("released.npz"));
+
+    Take { sound_late_ms: 0, ..EARLY }.write_sound(&studio.path("footage")).unwrap();
+    studio.refuses("perform me --clips val -o a.npz", &["early.wav", "lag does not hold"]);
+    studio.edit(PROFILE, &recording(&EARLY), "");
+    studio.refuses("perform me --clips val -o a.npz", &["me.toml", "`early`", "--recording"]);
+    studio.refuses("perform me --clips val --recording x -o a.npz", &["no val clips", "\"x\""]);
+    studio.expect(0, "perform me@r1 --clips val --recording late -o a.npz");
+    studio.expect(2, "perform me footage/line.wav --clips val -o a.npz");
+}
+
+/// Prints the largest distance in metres for each file, and then the UVs' worst miss.
+const CHECK: &str = "
+import sys, numpy as np
+sys.dont_write_bytecode = True
+sys.path.insert(0, 'checkpoints/me/face/current')
+import alive_face
+face = alive_face.load('checkpoints/me')
+for name in ['line.npz', 'random.npz']:
+    file = np.load(name)
+    print(np.linalg.norm(alive_face.pose(file['controls']) - file['verts'], axis=-1).max())
+by_name = face.pose(dict(zip(face.control_names, file['controls'][0])))
+assert np.allclose(by_name, file['verts'][0], atol=1e-5)
+if face.uvs is not None:
+    corners = face.neutral[face.faces].reshape(-1, 3)
+    uvs = face.uvs[face.uv_faces].reshape(-1, 2)
+    assert np.corrcoef(corners[:, 0], uvs[:, 0])[0, 1] > 0.98 and np.corrcoef(corners[:, 1], uvs[:, 1])[0, 1] < -0.98
+print(face.uvs is not None)
+";
+
+/// On a performance, and on every control at once, beyond what speech does.
+fn numpy_agrees(studio: &Studio, has_uvs: bool) {
+    studio.expect(0, "perform me footage/line.wav -o line.npz --fps 4");
+    let (face, mut rng) = (released_face(studio), ChaCha8Rng::seed_from_u64(1));
+    let controls = face.rig().controls();
+    let frames = [0.1, 0.3, 0.6]
+        .map(|most| Vec::from_iter(controls.iter().map(|_| rng.random_range(-0.05..most))));
+    let mut file = NpzWriter::create(&studio.path("random.npz")).unwrap();
+    file.array("controls", &[3, controls.len()], frames.concat()).unwrap();
+    file.point_sets("verts", &frames.each_ref().map(|frame| face.pose(frame))).unwrap();
+    file.finish().unwrap();
+
+    let python = std::env::var("ALIVE_TEST_PYTHON").unwrap_or("python3".into());
+    let ran =
+        Command::new(python).args(["-c", CHECK]).current_dir(studio.path("")).output().unwrap();
+    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
+    let said = String::from_utf8(ran.stdout).unwrap();
+    let lines = Vec::from_iter(said.lines());
+    println!("{lines:?}");
+    assert!(lines[..2].iter().all(|metres| metres.parse::<f32>().unwrap() < 1e-5), "{said}");
+    assert_eq!(lines[2] == "True", has_uvs);
+}
+
+fn promoted_on(rig: &str, more: &str, write: impl FnOnce(&Studio)) -> Studio {
+    let studio = Studio::filmed();
+    write(&studio);
+    let quick = profile().replace("steps = 200", "steps = 20").replace("rounds = 2", "rounds = 1");
+    studio.write(PROFILE, &format!("rig = '../{rig}'\n{quick}{more}"));
+    studio.expect(3, "build me --trust-gates");
+    studio.expect(0, "promote me --wrong untrained");
+    studio
+}
+
+#[test]
+#[ignore = "needs Python with NumPy, as python3 or ALIVE_TEST_PYTHON"]
+fn numpy_poses_the_built_in_head_and_a_gltf_rig_as_alive_does() {
+    numpy_agrees(&Studio::promoted(), false);
+    numpy_agrees(
+        &promoted_on("avatar.gltf", "[mapping]\njawOpen = 'Gape'", crate::rigs::write_avatar),
+        true,
+    );
+}
+
+#[test]
+#[ignore = "needs Python with NumPy, as python3 or ALIVE_TEST_PYTHON"]
+fn numpy_poses_a_dna_rig_as_alive_does() {
+    let write = |studio: &Studio| {
+        std::fs::write(studio.path("face.dna"), alive_demo::stand_in_metahuman()).unwrap();
+    };
+    numpy_agrees(&promoted_on("face.dna", "", write), true);
+}

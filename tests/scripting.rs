@@ -1,0 +1,81 @@
+//! Driving many creators from a script or a job scheduler.
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::studio::{Studio, profile};
+
+#[test]
+fn creators_build_at_once_in_one_root_and_show_in_one_table() {
+    let studio = Studio::promoted();
+    let builds = ["ann", "bo"].map(|name| {
+        studio.write(&format!("profiles/{name}.toml"), &profile());
+        let mut build = studio.command(&format!("build {name} --trust-gates --json"));
+        build.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
+    });
+    for build in builds {
+        let said: serde_json::Value =
+            serde_json::from_slice(&build.wait_with_output().unwrap().stdout).unwrap();
+        assert_eq!(
+            (&said["outcome"], &said["scores"]),
+            (&json!("waiting"), &studio.status()["scores"])
+        );
+    }
+
+    studio.write("profiles/broken.toml", "rigg = 1");
+    let table = studio.expect(0, "status").stdout;
+    let rows = Vec::from_iter(
+        table.lines().map(|line| Vec::from_iter(line.split_whitespace().take(2)).join(" ")),
+    );
+    assert_eq!(
+        rows[..5],
+        ["creator release", "ann unreleased", "bo unreleased", "broken -", "me r1"]
+    );
+    assert!(table.contains("Did you mean `rig`"), "{table}");
+}
+
+#[test]
+fn clean_frees_the_cache_alone_and_leaves_a_running_build_its_own() {
+    let studio = Studio::promoted();
+    let mut kept = [studio.files("creators"), studio.files("checkpoints")];
+    let planned = studio.answer(0, "clean --dry-run");
+    assert!(planned[0]["bytes"].as_u64() > Some(1_000_000));
+
+    let lock = std::fs::File::open(studio.path("creators/me/build/.lock")).unwrap();
+    lock.lock().unwrap();
+    studio.refuses("clean me", &["another alive command"]);
+    assert_eq!(studio.answer(0, "clean")[0]["skipped"], true);
+    assert_eq!(studio.files("creators"), kept[0]);
+    lock.unlock().unwrap();
+
+    assert_eq!(studio.answer(0, "clean"), planned);
+    kept[0].retain(|name, _| !name.contains("/cache/"));
+    assert_eq!([studio.files("creators"), studio.files("checkpoints")], kept);
+    studio.refuses("clean nobody", &["nobody.toml"]);
+}
+
+#[test]
+fn every_command_that_reports_prints_json_alone() {
+    let studio = Studio::promoted();
+    for (line, key, value) in [
+        ("new you", "/profile", json!("profiles/you.toml")),
+        ("build me", "/outcome", json!("done")),
+        ("build me --dry-run", "/would_run", json!([])),
+        ("signoff me identity --note x", "/decided", json!(["identity"])),
+        ("promote me --wrong other", "/release", json!("r2")),
+        ("releases", "/1/current", json!(true)),
+        ("compare me", "/shortcomings", json!([[], []])),
+        ("rollback me me@r1", "/release", json!("r1")),
+        ("perform me footage/line.wav -o a.npz --controls-only", "/frames", json!(360)),
+        ("inspect a.npz", "/kind", json!("a performance")),
+        ("status", "/1/creator", json!("you")),
+    ] {
+        assert_eq!(studio.answer(0, line).pointer(key), Some(&value), "{line}");
+    }
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        assert!(
+            studio.expect(0, &format!("completions {shell}")).stdout.contains("refit-identity")
+        );
+    }
+}
