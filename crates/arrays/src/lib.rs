@@ -1,5 +1,6 @@
 //! NumPy `.npy` and `.npz` files as checked arrays.
 
+mod fails_once;
 mod read;
 mod write;
 

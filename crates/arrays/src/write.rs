@@ -8,6 +8,7 @@ use npyz::zip::write::FileOptions;
 use npyz::zip::{CompressionMethod, DateTime, ZipWriter};
 use npyz::{AutoSerialize, DType, WriteOptions, WriterBuilder};
 
+use crate::fails_once::FailsOnce;
 use crate::{ArrayError, Fault};
 
 /// Writes one array as a `.npy` file.
@@ -24,13 +25,13 @@ pub fn write_npy<T: AutoSerialize>(
 /// Writes an `.npz` file array by array, holding none of them. Equal arrays give equal bytes.
 pub struct NpzWriter {
     path: PathBuf,
-    zip: ZipWriter<BufWriter<File>>,
+    zip: ZipWriter<FailsOnce>,
 }
 
 impl NpzWriter {
     pub fn create(path: &Path) -> Result<Self, ArrayError> {
         let file = File::create(path).map_err(|error| write_error(path, error))?;
-        Ok(Self { path: path.into(), zip: ZipWriter::new(BufWriter::new(file)) })
+        Ok(Self { path: path.into(), zip: ZipWriter::new(FailsOnce::new(file)) })
     }
 
     /// Streams `values` in row-major order. There must be as many as `shape` holds.
@@ -86,14 +87,14 @@ impl NpzWriter {
     }
 
     pub fn finish(mut self) -> Result<(), ArrayError> {
-        let finished = self.zip.finish().map_err(io::Error::from).and_then(|mut file| file.flush());
+        let finished = self.zip.finish().map_err(io::Error::from).and_then(FailsOnce::finish);
         finished.map_err(|error| write_error(&self.path, error))
     }
 
     fn entry(
         &mut self,
         name: &str,
-        write: impl FnOnce(&mut ZipWriter<BufWriter<File>>) -> io::Result<()>,
+        write: impl FnOnce(&mut ZipWriter<FailsOnce>) -> io::Result<()>,
     ) -> Result<(), ArrayError> {
         let options = FileOptions::default()
             .compression_method(CompressionMethod::Stored)

@@ -1,15 +1,10 @@
 //! What can be wrong with a clip, and ranking clips by how far they stand out from the others.
 
-use alive_footage::FrameRate;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 use crate::MM;
-use crate::lag::high_pass;
 use crate::statistics::{mean, quantile};
-
-/// Of the usual clip's movement. It keeps a silent clip, where both sides are noise, from standing out.
-const QUIET_SHARE: f32 = 0.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,31 +48,6 @@ pub fn largest_jump(frames: &[Vec<Vec3>]) -> (usize, f32) {
     (1..).zip(frames.windows(3).map(jump)).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((0, 0.0))
 }
 
-/// How far the quick movements of two mouths differ, in means over one clip.
-#[derive(Clone, Copy, Debug)]
-pub struct Disagreement {
-    difference: f32,
-    movement: f32,
-}
-
-impl Disagreement {
-    /// Of two openings, frame by frame.
-    pub fn between(a: &[f32], b: &[f32], rate: FrameRate) -> Self {
-        let [a, b] = [a, b].map(|openings| high_pass(openings, rate.per_second()));
-        let pairs = || a.iter().zip(&b);
-        Self {
-            difference: mean(pairs().map(|(a, b)| (a - b).powi(2))),
-            movement: mean(pairs().map(|(a, b)| a * a + b * b)),
-        }
-    }
-
-    /// Each clip's [`ClipFigures::off_sound`].
-    pub fn shares(clips: &[Self]) -> Vec<f32> {
-        let quiet = QUIET_SHARE * quantile(clips.iter().map(|clip| clip.movement), 0.5);
-        clips.iter().map(|clip| clip.difference / (clip.movement + quiet).max(1e-12)).collect()
-    }
-}
-
 pub fn worst_first(clips: &[ClipFigures]) -> Vec<Ranked> {
     // Distances spread by ratios. The least deviations keep very even footage from looking faulty.
     type Figure = fn(&ClipFigures) -> f32;
@@ -106,20 +76,6 @@ pub fn worst_first(clips: &[ClipFigures]) -> Vec<Ranked> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_still_mouth_under_speech_is_off_the_sound_and_a_silent_clip_is_not() {
-        let wave = |size: f32, pace: f32| {
-            Vec::from_iter((0..75).map(|frame| size * (pace * frame as f32).sin()))
-        };
-        let pairs =
-            [(1.0, 1.0, 1.0), (1.0, 1.0, 1.0), (1.0, 1.0, 0.7), (0.0, 1.0, 1.0), (0.02, 0.02, 0.7)];
-        let clips = pairs.map(|(tracked, heard, pace)| {
-            Disagreement::between(&wave(tracked, 1.0), &wave(heard, pace), "25".parse().unwrap())
-        });
-        let off = Vec::from_iter(Disagreement::shares(&clips).iter().map(|&share| share > 0.5));
-        assert_eq!(off, [false, false, true, true, false]);
-    }
 
     #[test]
     fn a_jump_is_found_at_its_frame_and_steady_movement_is_none() {

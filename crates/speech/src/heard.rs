@@ -57,6 +57,23 @@ impl Hearing {
         self.passages[next..].iter().take(2).any(|passage| passage.presence.at(seconds) >= 0.5)
     }
 
+    /// For each of some rising times: the nearest features and curves, faded as the face is, and
+    /// the share of the face that is spoken.
+    pub fn rows_at(&self, times: &[f64]) -> Array2<f32> {
+        let features = self.passages.first().map_or(0, |passage| passage.heard.features.ncols());
+        let mut rows = Array2::zeros((times.len(), features + self.whole.curves.ncols() + 1));
+        for Passage { heard, start_seconds, presence } in &self.passages {
+            for frame in presence.among(times) {
+                let row = ((times[frame] - start_seconds) * ROWS_PER_SECOND).round() as usize;
+                let (row, share) = (row.min(heard.curves.nrows() - 1), presence.at(times[frame]));
+                let own = heard.features.row(row).into_iter().chain(heard.curves.row(row));
+                let sums = rows.row_mut(frame).into_iter().zip(own.chain(&[1.0]));
+                sums.for_each(|(sum, value)| *sum += share * value);
+            }
+        }
+        rows
+    }
+
     pub fn with_curves(mut self, change: impl Fn(&Array2<f32>) -> Array2<f32>) -> Self {
         for heard in self.passages.iter_mut().map(|p| &mut p.heard).chain([&mut self.whole]) {
             heard.curves = change(&heard.curves);

@@ -155,20 +155,6 @@ impl LagMeter {
         }
     }
 
-    /// For each trace at its lag, the high-passed opening that the band energies alone suggest.
-    ///
-    /// So few weights cannot learn a clip by heart, as a trained model can.
-    pub fn suggested_openings(&self, traces: &[OpeningTrace], lags: &[Lag]) -> Vec<Vec<f32>> {
-        let each = Vec::from_iter(traces.iter().map(|trace| self.frames(trace)));
-        let rows = each.iter().zip(lags).flat_map(|(frames, &lag)| self.rows(frames, lag));
-        let heard = self.bands.dot(&regress(rows, &self.bands).0);
-        let suggested = |(frames, &lag): (&Vec<Frame>, &Lag)| {
-            let at = |&(frame, _): &Frame| self.row(frame, lag).map_or(0.0, |row| heard[row]);
-            frames.iter().map(at).collect()
-        };
-        each.iter().zip(lags).map(suggested).collect()
-    }
-
     fn frames(&self, trace: &OpeningTrace) -> Vec<Frame> {
         (trace.first_frame..).zip(high_pass(&trace.openings, self.rate.per_second())).collect()
     }
@@ -192,13 +178,23 @@ impl LagMeter {
     }
 }
 
+/// Each row less the Gaussian blur of the rows around it.
+pub(crate) fn high_pass_rows(rows: &Array2<f32>, per_second: f64) -> Array2<f32> {
+    let (reach, kernel) = blur_kernel(per_second);
+    let mut detail = Array2::zeros(rows.dim());
+    for (at, mut own) in detail.outer_iter_mut().enumerate() {
+        let near =
+            (at.saturating_sub(reach)..rows.nrows()).zip(&kernel[reach.saturating_sub(at)..]);
+        let total: f32 = near.clone().map(|(_, weight)| weight).sum();
+        own.assign(&rows.row(at));
+        near.for_each(|(row, weight)| own.scaled_add(-weight / total, &rows.row(row)));
+    }
+    detail
+}
+
 /// `values` less their Gaussian blur.
-pub(crate) fn high_pass(values: &[f32], per_second: f64) -> Vec<f32> {
-    let sigma = (HIGH_PASS_SIGMA_SECONDS * per_second) as f32;
-    let reach = (3.0 * sigma).ceil() as usize;
-    let kernel: Vec<f32> = (0..=2 * reach)
-        .map(|i| (-0.5 * (i.abs_diff(reach) as f32 / sigma).powi(2)).exp())
-        .collect();
+fn high_pass(values: &[f32], per_second: f64) -> Vec<f32> {
+    let (reach, kernel) = blur_kernel(per_second);
     let detail = |at: usize| {
         let near =
             values[at.saturating_sub(reach)..].iter().zip(&kernel[reach.saturating_sub(at)..]);
@@ -206,6 +202,14 @@ pub(crate) fn high_pass(values: &[f32], per_second: f64) -> Vec<f32> {
         values[at] - sum / total
     };
     (0..values.len()).into_par_iter().with_min_len(4096).map(detail).collect()
+}
+
+/// How far it reaches on each side, and its weights.
+fn blur_kernel(per_second: f64) -> (usize, Vec<f32>) {
+    let sigma = (HIGH_PASS_SIGMA_SECONDS * per_second) as f32;
+    let reach = (3.0 * sigma).ceil() as usize;
+    let weight = |i: usize| (-0.5 * (i.abs_diff(reach) as f32 / sigma).powi(2)).exp();
+    (reach, (0..=2 * reach).map(weight).collect())
 }
 
 /// Each band's weight, and the multiple correlation less what chance alone would give.

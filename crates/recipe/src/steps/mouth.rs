@@ -157,7 +157,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
         scores: Scores { driver, model, bounds },
         mouth: check_mouth(&performed, &tracked),
         performed_lag: performed_lags(plan, &winner.correction, &lips, &sounds)?,
-        worst_clips: worst_clips(plan, (&winner.face, &winner.correction), &cover, &sounds)?,
+        worst_clips: worst_clips(plan, &winner.face, &cover, &sounds)?,
     };
 
     let rate = project.recordings[clips[0].recording].rate;

@@ -1,0 +1,50 @@
+//! A file for `ZipWriter`, which writes again when it is dropped and prints if that fails.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+
+/// After its first failure it takes all that is written, and keeps none of it.
+pub(crate) struct FailsOnce {
+    file: Option<BufWriter<File>>,
+    position: u64,
+}
+
+impl FailsOnce {
+    pub fn new(file: File) -> Self {
+        Self { file: Some(BufWriter::new(file)), position: 0 }
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.file.ok_or_else(|| io::Error::other("an earlier write failed"))?.flush()
+    }
+
+    fn attempt(
+        &mut self,
+        work: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.file.as_mut().map_or(Ok(()), work).inspect_err(|_| self.file = None)
+    }
+}
+
+impl Write for FailsOnce {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.position += bytes.len() as u64;
+        self.attempt(|file| file.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt(Write::flush)
+    }
+}
+
+impl Seek for FailsOnce {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => position,
+            SeekFrom::Current(step) => self.position.saturating_add_signed(step),
+            SeekFrom::End(_) => return Err(io::ErrorKind::Unsupported.into()),
+        };
+        self.position = position;
+        self.attempt(|file| file.seek(SeekFrom::Start(position)).map(drop)).map(|()| position)
+    }
+}
