@@ -11,7 +11,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::studio::{EARLY, FACE, LATE, PERSON, PROFILE, Studio, profile, recording};
 
-fn released_face(studio: &Studio) -> Face {
+pub fn released_face(studio: &Studio) -> Face {
     let folder = studio.path(&format!("{FACE}/rig"));
     Face::load_shapes(Rig::load(&folder).unwrap(), &folder).unwrap()
 }
@@ -129,7 +129,7 @@ fn numpy_agrees(studio: &Studio, has_uvs: bool) {
     assert_eq!(lines[2] == "True", has_uvs);
 }
 
-fn promoted_on(rig: &str, more: &str, write: impl FnOnce(&Studio)) -> Studio {
+pub fn promoted_on(rig: &str, more: &str, write: impl FnOnce(&Studio)) -> Studio {
     let studio = Studio::filmed();
     write(&studio);
     let quick = profile().replace("steps = 200", "steps = 20").replace("rounds = 2", "rounds = 1");

@@ -90,13 +90,17 @@ impl Studio {
             studio.expect(0, "signoff me timing --note fine --by test");
             studio.expect(3, "build me");
             studio.expect(0, "promote me --wrong 'it is a test'");
-            // A static is never dropped, so it lives where the next run replaces it.
-            let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("promoted");
-            drop(fs::remove_dir_all(&kept));
-            copy(studio.root.path(), &kept);
-            kept
+            studio.keep("promoted")
         });
         Self::copy_of(&ORIGINAL)
+    }
+
+    /// For a static, which is never dropped: a copy where the next run replaces it.
+    pub fn keep(self, name: &str) -> PathBuf {
+        let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        drop(fs::remove_dir_all(&kept));
+        copy(self.root.path(), &kept);
+        kept
     }
 
     pub fn copy_of(folder: &Path) -> Self {

@@ -3,15 +3,17 @@
 use std::path::PathBuf;
 
 use alive_footage::FrameRate;
-use alive_recipe::{DeviceChoice, Name, Part, Review, Step};
+use alive_recipe::{DeviceChoice, Format, Name, Panel, Part, Review, Step, TimecodeBase};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 /// Learns how one person's face moves when they speak, and performs any speech with it.
 #[derive(Parser)]
 #[command(name = "alive", version, args_override_self = true)]
-#[command(after_help = "Start with `alive demo`, or `alive new <creator>` for your own footage.\n\
-    Exit codes: 0 done, 1 failed, 2 wrong usage, 3 waiting for a person.")]
+#[command(
+    after_help = "Start with `alive demo`, or `alive new <creator> --video FILE` for your own footage.\n\
+    Exit codes: 0 done, 1 failed, 2 wrong usage, 3 waiting for a person."
+)]
 pub struct Arguments {
     /// The folder that holds profiles/, creators/ and checkpoints/ [default: the current one]
     #[arg(long, global = true, value_name = "DIR")]
@@ -31,7 +33,15 @@ pub enum Command {
     New {
         /// The person being modelled
         creator: Name,
+        /// A video of them speaking, which the build will track; repeat it for more
+        #[arg(long, value_name = "FILE")]
+        video: Vec<PathBuf>,
+        /// A MetaHuman's .dna, or a glTF with ARKit morph targets [default: the built-in head]
+        #[arg(long, value_name = "FILE")]
+        rig: Option<PathBuf>,
     },
+    /// Check Python, ffmpeg and the GPU, and say what to install
+    Doctor,
     /// Run every step that is not done, as far as the reviews allow
     Build(Build),
     /// Say what is done, stale or waiting, and the next command
@@ -99,8 +109,8 @@ pub enum Command {
 pub struct Build {
     /// The person being modelled
     pub creator: Name,
-    /// The stage to build
-    #[arg(long, default_value = "motion", value_parser = ["motion"])]
+    /// How far to build: `clips` only tracks or converts the footage
+    #[arg(long, default_value = "motion", value_parser = ["clips", "motion"])]
     pub stage: String,
     /// Stop after this step
     #[arg(long, value_name = "STEP")]
@@ -234,19 +244,32 @@ pub struct Perform {
     /// A creator's name, CREATOR@RELEASE, or a checkpoint folder
     #[arg(value_name = "CREATOR_OR_CHECKPOINT")]
     pub who: PathBuf,
-    /// The speech: WAV, FLAC, MP3, Ogg, AIFF, or a video's AAC
+    /// The speech: a sound, a video, or a folder of them
     #[arg(required_unless_present = "clips")]
     pub sound: Option<PathBuf>,
     /// Instead of a sound: the creator's own clips, on video time and with the head's place in each frame
-    #[arg(long, value_name = "PART", conflicts_with_all = ["sound", "fps", "all_speech", "curves"])]
+    #[arg(long, value_name = "PART", conflicts_with_all = ["sound", "fps", "all_speech", "curves", "format", "beside", "height", "timecode_base"])]
     #[arg(value_parser = one_of([Part::Train, Part::Val, Part::Test], Part::name))]
     pub clips: Option<Part>,
     /// With --clips, only this recording's
     #[arg(long, value_name = "NAME", conflicts_with = "sound")]
     pub recording: Option<String>,
-    /// Where to write; the format follows the extension (.npz)
+    /// Where to write: .npz, .glb, .csv (Live Link Face), .json (MetaHuman curves), .mp4, .gif, or a folder
     #[arg(short, long)]
     pub out: PathBuf,
+    /// What to write [default: as the extension says; npz into a folder]
+    #[arg(long, value_parser = one_of(Format::ALL, Format::name))]
+    pub format: Option<Format>,
+    /// In a film, also show the sound's own video, the driver alone, or both
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = one_of(Panel::ALL, Panel::name))]
+    pub beside: Vec<Panel>,
+    /// A film's height in pixels [default: 720, and 360 for a GIF]
+    #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(64..=2160))]
+    pub height: Option<u32>,
+    /// The frames that a CSV's timecode counts in a second [default: 60]
+    #[arg(long, value_name = "BASE")]
+    #[arg(value_parser = one_of([TimecodeBase::Thirty, TimecodeBase::Sixty], TimecodeBase::name))]
+    pub timecode_base: Option<TimecodeBase>,
     /// Frames a second, such as 25 or 30000/1001
     #[arg(long, default_value = "30")]
     pub fps: FrameRate,

@@ -1,8 +1,8 @@
 //! What each command does, and what it says.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use alive_recipe::{BuildOptions, Creator, JobState, Name, Outcome, Root, SignOffRequest};
+use alive_recipe::{BuildOptions, Creator, JobState, Name, Outcome, Root, SignOffRequest, Step};
 use anyhow::Result;
 use clap::CommandFactory;
 use indicatif::HumanBytes;
@@ -11,7 +11,9 @@ use serde_json::{Map, Value, json};
 use crate::arguments::{Arguments, Build, Command, Signoff};
 use crate::next::Wording;
 use crate::progress::Progress;
-use crate::{bench, compare, demo, perform, releases, say, status_json, status_text, sweep};
+use crate::{
+    bench, compare, demo, doctor, perform, releases, say, status_json, status_text, sweep,
+};
 
 /// What every command works with.
 pub struct Context {
@@ -27,7 +29,10 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
         Command::Sweep(arguments) => return sweep::run(&context, arguments),
         Command::Bench(arguments) => bench::run(&context, arguments)?,
         Command::Demo => demo::run(&context)?,
-        Command::New { creator } => context.new_profile(creator)?,
+        Command::New { creator, video, rig } => {
+            context.new_profile(creator, &video, rig.as_deref())?
+        }
+        Command::Doctor => doctor::run(&context),
         Command::Status { creator: Some(creator) } => context.status(creator)?,
         Command::Status { creator: None } => context.status_of_all(),
         Command::Signoff(arguments) => context.sign_off(arguments)?,
@@ -70,9 +75,9 @@ impl Context {
         name.map_or_else(|| self.root.creators(), |name| vec![self.root.creator(name)])
     }
 
-    fn new_profile(&self, name: Name) -> Result<()> {
+    fn new_profile(&self, name: Name, videos: &[PathBuf], rig: Option<&Path>) -> Result<()> {
         let creator = self.root.creator(name);
-        creator.write_template()?;
+        creator.write_template(videos, rig)?;
         let path = creator.profile().display().to_string();
         self.report_change(&creator, &format!("Wrote {path}."), json!({"profile": path}))
     }
@@ -80,7 +85,7 @@ impl Context {
     fn build(&self, arguments: Build) -> Result<Outcome> {
         let creator = self.root.creator(arguments.creator);
         let options = BuildOptions {
-            until: arguments.until,
+            until: if arguments.stage == "clips" { Some(Step::Clips) } else { arguments.until },
             trust_gates: arguments.trust_gates,
             refit_identity: arguments.refit_identity,
             device: arguments.device.into(),

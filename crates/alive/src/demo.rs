@@ -1,7 +1,8 @@
 //! `alive demo`: a made-up creator, taken through the same code as any other.
 
 use alive_demo::{FACES_FILE, FPS, Person, Take, Tracker};
-use alive_recipe::{BuildOptions, Creator, PerformRequest, Performer};
+use alive_footage::FrameRate;
+use alive_recipe::{BuildOptions, Creator, Format, Line, PerformOptions, Performer};
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 
@@ -26,25 +27,30 @@ pub fn run(context: &Context) -> Result<()> {
     alive_recipe::build(&creator, options, &|event| progress.show(event))?;
     alive_recipe::promote(&creator, ABOUT, None, &|_| ())?;
     let status = alive_recipe::status(&creator)?;
-    let request = PerformRequest {
-        sound: &footage.join(format!("{}.wav", LINE.name)),
-        curves: None,
-        out: &creator.folder().join("line.npz"),
-        rate: f64::from(FPS).try_into().map_err(|text| anyhow!("{text}"))?,
-        controls_only: false,
-        all_speech: false,
-    };
-    let (wrote, _) = perform::sound(&Performer::open(&context.root, NAME.as_ref())?, &request)?;
+    let (performer, rate) =
+        (Performer::open(&context.root, NAME.as_ref())?, FrameRate::try_from(f64::from(FPS)));
+    let (rate, mut wrote) = (rate.map_err(|text| anyhow!("{text}"))?, String::new());
+    let out = |format: Format| creator.folder().join(LINE.name).with_extension(format.extension());
+    // An MP4 has the sound too, but takes ffmpeg.
+    let film = if alive_media::has_ffmpeg() { Format::Mp4 } else { Format::Gif };
+    for format in [Format::Npz, Format::Gif, Format::Mp4]
+        .into_iter()
+        .filter(|&f| f != Format::Mp4 || f == film)
+    {
+        let line = Line { sound: footage.join(format!("{}.wav", LINE.name)), out: out(format) };
+        wrote += &(perform::one(&performer, &line, &PerformOptions::new(format, rate))?.0 + "\n");
+    }
     let mut text = format!(
-        "{}{wrote}\n{ABOUT} The planted lag was {:+} ms.\nFor your own footage, start with `{}`.\n\n",
+        "{}{wrote}{ABOUT} The planted lag was {:+} ms.\nFor your own footage, start with `{}`.\n\n",
         status_text::findings(&status),
         TAKE.sound_late_ms,
-        context.wording.command(&["new", "NAME"])
+        context.wording.command(&["new", "NAME", "--video", "FILE"])
     );
     for (what, path) in [("picture", &status.mouth_picture), ("report", &status.report)] {
         text.extend(path.iter().map(|path| format!("Open the {what}: {}\n", path.display())));
     }
-    let performance = json!({"performance": request.out.to_string_lossy()});
+    text += &format!("Watch it speak: {}", out(film).display());
+    let performance = json!({"performance": out(Format::Npz).to_string_lossy(), "animation": out(film).to_string_lossy()});
     context.report(text, status_json::with(&creator, &status, &context.wording, performance));
     Ok(())
 }

@@ -5,6 +5,7 @@ mod bench;
 mod commands;
 mod compare;
 mod demo;
+mod doctor;
 mod next;
 mod perform;
 mod progress;

@@ -1,12 +1,14 @@
-//! `alive perform`: from a sound, or for a creator's own clips.
+//! `alive perform`: from a sound, a folder of them, or for a creator's own clips.
 
 use alive_recipe::{
-    ClipsRequest, DriverPlace, Origin, PerformRequest, Performed, PerformedClips, Performer,
+    ClipsRequest, DriverPlace, Format, Line, Origin, PerformOptions, Performed, PerformedClips,
+    Performer, TimecodeBase,
 };
-use anyhow::Result;
+use anyhow::{Result, bail};
+use clap::CommandFactory;
 use serde_json::{Value, json};
 
-use crate::arguments::Perform;
+use crate::arguments::{Arguments, Perform};
 use crate::commands::Context;
 use crate::note;
 use crate::progress::Progress;
@@ -15,8 +17,10 @@ const ALL_SPEECH: &str = "If speech was missed, add --all-speech.";
 
 pub fn run(context: &Context, arguments: Perform) -> Result<()> {
     let mut performer = Performer::open(&context.root, &arguments.who)?;
-    performer.driver_place =
-        DriverPlace { folder: arguments.driver, onnxruntime: arguments.onnxruntime };
+    performer.driver_place = DriverPlace {
+        folder: arguments.driver.clone(),
+        onnxruntime: arguments.onnxruntime.clone(),
+    };
     let release = match &performer.origin {
         Origin::Release(name) => Some(name),
         Origin::Unreleased { run } => {
@@ -27,50 +31,157 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
         }
     };
     let out = &arguments.out;
-    let (text, mut json) = match (arguments.clips, &arguments.sound) {
+    let (text, mut json) = match (arguments.clips, arguments.sound.clone()) {
         (Some(part), _) => clips(
             &performer,
             &ClipsRequest { part, recording: arguments.recording.as_deref(), out },
         )?,
-        (None, path) => {
-            let request = PerformRequest {
-                sound: path.as_deref().expect("clap asks for a sound or --clips"),
-                curves: arguments.curves.as_deref(),
-                out,
-                rate: arguments.fps,
-                controls_only: arguments.controls_only,
-                all_speech: arguments.all_speech,
-            };
-            sound(&performer, &request)?
+        (None, Some(folder)) if folder.is_dir() => {
+            if arguments.curves.is_some() || (Format::of(out).is_ok() && !out.is_dir()) {
+                wrong_usage(
+                    "with a folder of sounds, -o names a folder, and there are no --curves",
+                );
+            }
+            let options = options(&arguments, arguments.format.unwrap_or(Format::Npz));
+            each(&performer, &Line::each_in(&folder, out, options.format)?, &options)?
+        }
+        (None, sound) => {
+            let line =
+                Line { sound: sound.expect("clap asks for a sound or --clips"), out: out.clone() };
+            let format = arguments.format.map_or_else(|| Format::of(out), Ok)?;
+            one(&performer, &line, &options(&arguments, format))?
         }
     };
     (json["out"], json["release"]) = (out.to_string_lossy().into(), json!(release));
+    let failed = json["failed"].as_u64().unwrap_or(0);
     context.report(text, json);
+    if failed > 0 {
+        bail!("{}: lacks {failed} of the performances, for the reasons above", out.display());
+    }
     Ok(())
 }
 
+fn wrong_usage(why: &str) -> ! {
+    Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, why).exit()
+}
+
+fn options(arguments: &Perform, format: Format) -> PerformOptions {
+    let is_film = matches!(format, Format::Mp4 | Format::Gif);
+    let misplaced = [
+        ("--controls-only", arguments.controls_only && format != Format::Npz),
+        ("--timecode-base", arguments.timecode_base.is_some() && format != Format::LiveLink),
+        ("--beside", !arguments.beside.is_empty() && !is_film),
+        ("--height", arguments.height.is_some() && !is_film),
+    ];
+    if let Some((flag, _)) = misplaced.iter().find(|(_, is_misplaced)| *is_misplaced) {
+        wrong_usage(&format!("{flag} does nothing in the format {}", format.name()));
+    }
+    let usual = PerformOptions::new(format, arguments.fps);
+    PerformOptions {
+        curves: arguments.curves.clone(),
+        controls_only: arguments.controls_only,
+        all_speech: arguments.all_speech,
+        timecode_base: arguments.timecode_base.unwrap_or(usual.timecode_base),
+        beside: arguments.beside.clone(),
+        height: arguments.height,
+        ..usual
+    }
+}
+
 /// Returns what to report, as text and as JSON.
-pub fn sound(performer: &Performer, request: &PerformRequest) -> Result<(String, Value)> {
-    let (progress, fps) = (Progress::default(), request.rate);
-    let Performed { frames, resting_frames } =
-        performer.perform(request, &|event| progress.show(event))?;
-    drop(progress);
-    let resting = fps.seconds(resting_frames as u32);
+pub fn one(
+    performer: &Performer,
+    line: &Line,
+    options: &PerformOptions,
+) -> Result<(String, Value)> {
+    performer.check(line, options)?;
+    let progress = Progress::default();
+    let observer = |event: alive_recipe::Event| progress.show(event);
+    let performed = performer.stage(options, &observer)?.perform(line)?;
+    progress.clear();
+    Ok(describe(line, options, performed))
+}
+
+/// One bad sound does not keep the others from being performed.
+fn each(
+    performer: &Performer,
+    lines: &[Line],
+    options: &PerformOptions,
+) -> Result<(String, Value)> {
+    let progress = Progress::default();
+    let observer = |event: alive_recipe::Event| progress.show(event);
+    let (stage, mut texts, mut all) =
+        (performer.stage(options, &observer)?, Vec::new(), Vec::new());
+    for line in lines {
+        let performed = performer.check(line, options).and_then(|()| stage.perform(line));
+        progress.clear();
+        let mut json = match performed.map(|performed| describe(line, options, performed)) {
+            Ok((text, json)) => {
+                texts.push(text);
+                json
+            }
+            Err(error) => {
+                note(format!("Skipped: {error}"));
+                json!({"error": error.to_string()})
+            }
+        };
+        json["sound"] = line.sound.to_string_lossy().into();
+        all.push(json);
+    }
+    Ok((texts.join("\n"), json!({"performances": all, "failed": lines.len() - texts.len()})))
+}
+
+fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (String, Value) {
+    let (Performed { frames, resting_frames, written }, fps) = (performed, options.rate);
+    let (resting, sound) = (fps.seconds(resting_frames as u32), line.sound.display());
     if resting_frames == frames {
         note(format!(
-            "Warning: no speech was found in {}, so the mouth rests throughout. {ALL_SPEECH}",
-            request.sound.display()
+            "Warning: no speech was found in {sound}, so the mouth rests throughout. {ALL_SPEECH}"
         ));
     } else if resting >= 1.0 {
         note(format!(
-            "The mouth rests for {resting:.1} s of {:.1} s, where no speech was found. {ALL_SPEECH}",
+            "The mouth rests for {resting:.1} s of {:.1} s, where no speech was found in {sound}. {ALL_SPEECH}",
             fps.seconds(frames as u32)
         ));
     }
-    Ok((
-        format!("Wrote {}: {frames} frames at {fps} fps.", request.out.display()),
-        json!({"frames": frames, "fps": fps, "resting_frames": resting_frames}),
-    ))
+    let beside = Vec::from_iter(written.beside.iter().map(|path| path.to_string_lossy()));
+    let mut text = format!("Wrote {}: {frames} frames at {fps} fps", line.out.display());
+    let mut json = json!({
+        "out": line.out.to_string_lossy(),
+        "format": options.format.name(),
+        "frames": frames,
+        "fps": fps,
+        "resting_frames": resting_frames,
+        "beside": beside,
+    });
+    if options.format == Format::LiveLink {
+        let base = options.timecode_base as u32;
+        text += &format!(", on a timecode of {base} frames a second");
+        json["timecode_base"] = base.into();
+        if options.timecode_base == TimecodeBase::Sixty && fps.seconds(frames as u32 - 1) <= 0.5 {
+            note(
+                "Warning: Unreal takes so short a file for one of base 30. Add --timecode-base 30.",
+            );
+        }
+    }
+    if let Some((count, worst_mm)) = written.morph_targets {
+        text += &format!(
+            ", with {count} morph targets that leave no vertex more than {worst_mm:.2} mm off"
+        );
+        (json["morph_targets"], json["worst_mm"]) = (count.into(), worst_mm.into());
+    }
+    if let Some(error) = written.lip_error {
+        text += &format!(
+            ".\nThis format has no extra shapes. Solved again, the lips are {:.2} mm from the full \
+             face's ({:.2} mm if not), and the gap between them is {:.2} mm off",
+            error.mm, error.unsolved_mm, error.gap_mm
+        );
+        json["lip_error"] = json!(error);
+    }
+    if !beside.is_empty() {
+        text += &format!(".\nBeside it: {}", beside.join(" and "));
+    }
+    (text + ".", json)
 }
 
 fn clips(performer: &Performer, request: &ClipsRequest) -> Result<(String, Value)> {

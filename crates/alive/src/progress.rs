@@ -39,21 +39,31 @@ impl Progress {
                 self.download(file, done_bytes, bytes)
             }
             Event::Progress { done, total } => self.advance(done, total),
-            Event::TrainingOn { processor } => self.with(|running| {
-                running.bar.suspend(|| note(format!("train: on {processor}")));
-            }),
-            Event::Resumed { seed, step } => self.with(|running| {
-                running.bar.suspend(|| note(format!("train: seed {seed} resumes at step {step}")));
-            }),
+            Event::InstallingTracker { folder } => self.remark(format!(
+                "MediaPipe is not on this machine yet, and is installed once from PyPI into {} (about 200 MB).",
+                folder.display()
+            )),
+            Event::TrackingResumed { seconds } => self.remark(format!("clips: resumes {seconds:.0} s into the video")),
+            Event::TrainingOn { processor } => self.remark(format!("train: on {processor}")),
+            Event::Resumed { seed, step } => self.remark(format!("train: seed {seed} resumes at step {step}")),
             Event::Finished { job, took } => {
-                self.replace(None);
+                self.clear();
                 note(format!("{job}: done in {:.1} s", took.as_secs_f32()));
             }
             Event::Trying { settings, number, count } => {
-                self.replace(None);
+                self.clear();
                 note(format!("Trial {number} of {count}: {settings}"));
             }
         }
+    }
+
+    /// Takes the bar off the screen.
+    pub fn clear(&self) {
+        self.replace(None);
+    }
+
+    fn remark(&self, text: String) {
+        self.with(|running| running.bar.suspend(|| note(text)));
     }
 
     /// Its own bar takes the job's place until it is done.
@@ -61,7 +71,7 @@ impl Progress {
         let (mut job, mut is_new) = (String::new(), false);
         self.with(|running| (job, is_new) = (running.job.clone(), running.bar.prefix() != file));
         if is_new {
-            self.replace(None);
+            self.clear();
             self.before_download
                 .lock()
                 .expect("no panic while drawing")

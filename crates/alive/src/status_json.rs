@@ -2,7 +2,8 @@
 
 use alive_footage::FrameRate;
 use alive_recipe::{
-    Creator, JobState, JobStatus, LagStatus, ReviewState, ReviewStatus, Section, Status, Verdict,
+    Creator, JobState, JobStatus, LagStatus, MadeClips, ReviewState, ReviewStatus, Section, Status,
+    Verdict,
 };
 use serde_json::{Map, Value, json};
 
@@ -32,6 +33,7 @@ pub fn of_one(creator: &Creator, status: &Status, wording: &Wording) -> Value {
         "release": status.release,
         "steps": Vec::from_iter(status.jobs.iter().map(job)),
         "reviews": Vec::from_iter(status.reviews.iter().map(review)),
+        "clips": Map::from_iter(status.clips.iter().map(clips)),
         "identity": status.identity,
         "since_signing": status.since_signing,
         "dna": status.dna.as_ref().map(|path| path.to_string_lossy()),
@@ -55,6 +57,12 @@ pub fn with(creator: &Creator, status: &Status, wording: &Wording, more: Value) 
     let mut all = of_one(creator, status, wording);
     more.as_object().into_iter().flatten().for_each(|(key, value)| all[key] = value.clone());
     all
+}
+
+fn clips(made: &MadeClips) -> (String, Value) {
+    let sheet = made.contact_sheet.as_ref().map(|path| path.to_string_lossy());
+    let all = json!({"clips": made.clips, "seconds": made.seconds, "fps": made.fps, "contact_sheet": sheet});
+    (made.recording.to_string(), all)
 }
 
 /// `None` unless there are several.

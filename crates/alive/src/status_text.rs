@@ -80,6 +80,12 @@ fn review_state(review: &ReviewStatus) -> String {
 fn figures(status: &Status) -> Vec<(String, String)> {
     let mut rows = Vec::new();
     let mut add = |name: &str, value: String| rows.push((name.into(), value));
+    for made in &status.clips {
+        add(&format!("clips {}", made.recording), made.in_words.clone());
+        made.contact_sheet
+            .iter()
+            .for_each(|sheet| add("contact sheet", sheet.display().to_string()));
+    }
     if let Some(identity) = &status.identity {
         let (gap, left) = (identity.gap_closed_percent, identity.gap_after_mm);
         let closed = if identity.reshaped {

@@ -2,11 +2,13 @@
 
 mod fails_once;
 mod read;
+mod rows;
 mod write;
 
 use std::path::PathBuf;
 
 pub use read::{NpzReader, Number, read_npy};
+pub use rows::{each_row, from_bytes, npy_shape};
 pub use write::{NpzWriter, write_npy};
 
 /// A NumPy file could not be read or written.
@@ -31,6 +33,8 @@ pub enum Fault {
     Shape { name: String, found: Vec<usize>, wanted: String },
     #[error("`{name}` does not hold {wanted}. Export it again as a plain array of them")]
     Values { name: String, wanted: &'static str },
+    #[error("is in Fortran order, and over 2 GB. Save it again through `np.ascontiguousarray`")]
+    TooLargeByColumns,
 }
 
 #[cfg(test)]
@@ -68,6 +72,12 @@ mod tests {
             let read = read_npy::<u32>(&path, &[None, Some(2)]).ok();
             let values = read.map(|array| array.into_raw_vec_and_offset().0);
             assert_eq!(values, good.then(|| vec![1, 2, 3, 4]), "case {number}");
+            let mut rows = Vec::new();
+            let read = each_row(&path, None, |row| {
+                rows.push(row.to_vec());
+                Ok::<_, ArrayError>(())
+            });
+            assert_eq!(read.is_ok() && rows == [[1.0, 2.0], [3.0, 4.0]], good, "case {number}");
         }
     }
 

@@ -39,11 +39,18 @@ impl Number for u32 {
 
 /// Reads a `.npy` file. In `shape`, `None` stands for any size.
 pub fn read_npy<T: Number>(path: &Path, shape: &[Option<usize>]) -> Result<ArrayD<T>, ArrayError> {
-    let read = || {
-        let file = BufReader::new(File::open(path).map_err(Fault::Open)?);
-        convert(NpyFile::new(file).map_err(damaged)?, "the array", shape)
+    with_npy(path, |file| convert(file, "the array", shape))
+}
+
+pub(crate) fn with_npy<T>(
+    path: &Path,
+    read: impl FnOnce(NpyFile<&mut dyn Read>) -> Result<T, Fault>,
+) -> Result<T, ArrayError> {
+    let open = || {
+        let mut file = BufReader::with_capacity(1 << 16, File::open(path).map_err(Fault::Open)?);
+        read(NpyFile::new(&mut file as &mut dyn Read).map_err(damaged)?)
     };
-    read().map_err(|fault| ArrayError { path: path.into(), fault })
+    open().map_err(|fault| ArrayError { path: path.into(), fault })
 }
 
 /// An open `.npz` file. Arrays come back in row-major order, and nothing pickled is ever read.
@@ -135,7 +142,7 @@ impl NpzReader {
         Ok(array.outer_iter().map(set).collect())
     }
 
-    fn with<T>(
+    pub(crate) fn with<T>(
         &mut self,
         name: &str,
         read: impl FnOnce(NpyFile<&mut dyn Read>) -> Result<T, Fault>,
@@ -156,7 +163,7 @@ impl NpzReader {
     }
 }
 
-fn damaged(error: impl ToString) -> Fault {
+pub(crate) fn damaged(error: impl ToString) -> Fault {
     Fault::Damaged(error.to_string().lines().next().unwrap_or_default().into())
 }
 
@@ -175,7 +182,7 @@ fn checked_sizes<R: Read>(
     Err(Fault::Shape { name: name.into(), found, wanted: format!("[{}]", sizes.join(", ")) })
 }
 
-fn convert<T: Number, R: Read>(
+pub(crate) fn convert<T: Number, R: Read>(
     file: NpyFile<R>,
     name: &str,
     shape: &[Option<usize>],

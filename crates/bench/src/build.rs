@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use alive_demo::{FACES_FILE, FPS, Person, Take, Tracker, stand_in_metahuman};
 use alive_recipe::{
-    BuildOptions, Creator, DeviceChoice, Event, Observer, PerformRequest, Performer, Processor,
-    Root,
+    BuildOptions, Creator, DeviceChoice, Event, Format, Line, Observer, PerformOptions, Performer,
+    Processor, Root,
 };
 use serde::Serialize;
 
@@ -140,15 +140,14 @@ pub fn time_build(
 }
 
 fn perform(footage: &Footage) -> alive_recipe::Result<usize> {
-    let request = PerformRequest {
-        sound: &footage.folder.join(format!("footage/{}.wav", SPEECH.name)),
-        curves: None,
-        out: &footage.folder.join("performance.npz"),
-        rate: 30.0.try_into().expect("a valid frame rate"),
-        controls_only: true,
-        all_speech: false,
+    let line = Line {
+        sound: footage.folder.join(format!("footage/{}.wav", SPEECH.name)),
+        out: footage.folder.join("performance.npz"),
     };
-    Ok(Performer::open(&footage.root(), Path::new(NAME))?.perform(&request, &|_| ())?.frames)
+    let usual = PerformOptions::new(Format::Npz, 30.0.try_into().expect("a valid frame rate"));
+    let options = PerformOptions { controls_only: true, ..usual };
+    let performer = Performer::open(&footage.root(), Path::new(NAME))?;
+    Ok(performer.stage(&options, &|_| ())?.perform(&line)?.frames)
 }
 
 fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, f64), E> {

@@ -23,6 +23,7 @@ pub use lesson::Lesson;
 pub use loss::{LossSettings, LossTables, Targets};
 pub use model::{CORRECTION_FILES, Correction, driver_alone};
 pub use network::NetworkSettings;
+pub use perform::Blend;
 pub use processor::{DeviceChoice, Gpu, Processor};
 pub use start::SolvedFrame;
 pub use train::{Course, Milestone, TrainSettings, Trainer};

@@ -1,7 +1,7 @@
 //! What a driver heard in, a rig's controls out.
 
 use alive_rig::{Control, Role};
-use alive_speech::{Heard, Hearing};
+use alive_speech::{Heard, Hearing, Passage};
 use burn::tensor::Device;
 
 use crate::Correction;
@@ -12,6 +12,51 @@ use crate::processor::values_on_cpu;
 /// Seconds of sound that go through the network at once, which bounds its memory.
 const BLOCK_SECONDS: f64 = 60.0;
 
+pub struct Blend<'a> {
+    correction: &'a Correction,
+    network: Network,
+    times: &'a [f64],
+    /// The passages' shares of the face, and their outputs summed by those.
+    frames: Vec<(f32, Vec<f32>)>,
+}
+
+impl Blend<'_> {
+    pub fn add(&mut self, passage: &Passage) {
+        let frames = passage.presence.among(self.times);
+        let own =
+            Vec::from_iter(self.times[frames.clone()].iter().map(|t| t - passage.start_seconds));
+        for (frame, outputs) in
+            frames.zip(self.correction.outputs(&self.network, &passage.heard, &own))
+        {
+            let (share, (shares, sums)) =
+                (passage.presence.at(self.times[frame]), &mut self.frames[frame]);
+            *shares += share;
+            sums.iter_mut().zip(outputs).for_each(|(sum, output)| *sum += share * output);
+        }
+    }
+
+    /// `whole` has the driver's curves from end to end.
+    pub fn controls(self, whole: &Heard) -> Vec<Vec<f32>> {
+        let Correction { controls, driven, layout, .. } = self.correction;
+        let roles = Vec::from_iter(controls.iter().map(Control::role));
+        let frame = |((shares, sums), &time): ((f32, Vec<f32>), &f64)| {
+            let mut values = vec![0.0; controls.len()];
+            for (number, &control) in driven.iter().enumerate() {
+                values[control] = if roles[control] == Role::Learned {
+                    let rest = layout.rest.as_ref().and_then(|rest| rest.get(number));
+                    sums[number] / shares.max(1.0) + (1.0 - shares).max(0.0) * rest.unwrap_or(&0.0)
+                } else {
+                    // A driver's blinks go on through the pauses.
+                    self.correction
+                        .in_range(number, layout.outputs[number].before_network(whole, time))
+                };
+            }
+            values
+        };
+        self.frames.into_iter().zip(self.times).map(frame).collect()
+    }
+}
+
 impl Correction {
     /// False for one that was trained on unbroken sound, and must be given [`Hearing::unbroken`].
     pub fn rests_between_utterances(&self) -> bool {
@@ -20,37 +65,16 @@ impl Correction {
 
     /// One value a control at each of `times`, which are rising seconds into the sound.
     pub fn controls_at(&self, hearing: &Hearing, times: &[f64]) -> Vec<Vec<f32>> {
+        let mut blend = self.blend(times);
+        hearing.passages.iter().for_each(|passage| blend.add(passage));
+        blend.controls(&hearing.whole)
+    }
+
+    /// The same a passage at a time.
+    pub fn blend<'a>(&'a self, times: &'a [f64]) -> Blend<'a> {
         let network = Network::fixed(&self.weights, &Device::flex());
-        let mut blends = vec![(0.0, vec![0.0; self.driven.len()]); times.len()];
-        for passage in &hearing.passages {
-            let frames = passage.presence.among(times);
-            let own =
-                Vec::from_iter(times[frames.clone()].iter().map(|t| t - passage.start_seconds));
-            for (frame, outputs) in frames.zip(self.outputs(&network, &passage.heard, &own)) {
-                let (share, (shares, sums)) =
-                    (passage.presence.at(times[frame]), &mut blends[frame]);
-                *shares += share;
-                sums.iter_mut().zip(outputs).for_each(|(sum, output)| *sum += share * output);
-            }
-        }
-        let roles = Vec::from_iter(self.controls.iter().map(Control::role));
-        let frame = |((shares, sums), &time): ((f32, Vec<f32>), &f64)| {
-            let mut values = vec![0.0; self.controls.len()];
-            for (number, &control) in self.driven.iter().enumerate() {
-                values[control] = if roles[control] == Role::Learned {
-                    let rest = self.layout.rest.as_ref().and_then(|rest| rest.get(number));
-                    sums[number] / shares.max(1.0) + (1.0 - shares).max(0.0) * rest.unwrap_or(&0.0)
-                } else {
-                    // A driver's blinks go on through the pauses.
-                    self.in_range(
-                        number,
-                        self.layout.outputs[number].before_network(&hearing.whole, time),
-                    )
-                };
-            }
-            values
-        };
-        blends.into_iter().zip(times).map(frame).collect()
+        let frames = vec![(0.0, vec![0.0; self.driven.len()]); times.len()];
+        Blend { correction: self, network, times, frames }
     }
 
     /// The outputs, held to their ranges, at rising times in one passage.

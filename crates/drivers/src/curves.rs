@@ -49,9 +49,7 @@ impl CurveFile {
             drop(bytes);
             Self::from_npz(path)?
         } else {
-            // Only a title could hold other than ASCII, so an old code page does no harm.
-            let text = alive_text::decode(&bytes)
-                .unwrap_or_else(|| String::from_utf8_lossy(&bytes).into());
+            let text = alive_text::decode_loosely(&bytes);
             if text.trim_start().starts_with('{') || text.contains("\"weightMat\"") {
                 Self::from_json(&text)
             } else {

@@ -20,7 +20,7 @@ use sha2::{Digest, Sha256};
 pub use choice::{DRIVER_NAMES, DriverChoice, Model, Options};
 pub use curves::CurveFile;
 pub use error::{DriverError, Result};
-pub use listen::{excerpts, listen, listen_to_all};
+pub use listen::{Speech, excerpts, listen};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {

@@ -12,38 +12,58 @@ use crate::blocks::{at_rows, each_span};
 use crate::{Driver, Observer, Result};
 
 pub fn listen(driver: &dyn Driver, sound: Sound, observer: Observer) -> Result<Hearing> {
-    listen_to(find_utterances(sound)?, driver, sound, observer)
+    Speech::between_pauses(sound)?.hear(driver, observer, &mut |_| ())
 }
 
-/// For speech that cannot be told from its pauses, such as a whisper or words under music.
-pub fn listen_to_all(driver: &dyn Driver, sound: Sound, observer: Observer) -> Result<Hearing> {
-    listen_to(one_utterance(sound)?, driver, sound, observer)
+/// A sound whose utterances are found, and not heard yet.
+pub struct Speech<'a> {
+    sound: Sound<'a>,
+    utterances: Vec<Utterance>,
+    pub seconds: f64,
 }
 
-fn listen_to(
-    (utterances, seconds): (Vec<Utterance>, f64),
-    driver: &dyn Driver,
-    sound: Sound,
-    observer: Observer,
-) -> Result<Hearing> {
-    if !driver.hears_utterances() {
-        let heard = driver.hear(sound, observer)?;
-        let passages = utterances.iter().map(|utterance| cut_from(&heard, utterance)).collect();
-        return Ok(Hearing { whole: heard.without_features(), passages });
+impl<'a> Speech<'a> {
+    pub fn between_pauses(sound: Sound<'a>) -> Result<Self> {
+        let (utterances, seconds) = find_utterances(sound)?;
+        Ok(Self { sound, utterances, seconds })
     }
-    let (spans, mut passages) =
-        (Vec::from_iter(utterances.iter().map(Utterance::span)), Vec::new());
-    each_span(sound, &spans, observer, |number, samples| {
-        let utterance = &utterances[number];
-        passages.push(Passage {
-            heard: driver.hear(Sound::Samples(&utterance.isolate(samples)), &|_| ())?,
-            start_seconds: seconds_at(spans[number].start),
-            presence: utterance.presence,
-        });
-        Ok(())
-    })?;
-    let whole = joined_curves(&passages, driver.card().curves.len(), seconds);
-    Ok(Hearing { whole, passages })
+
+    /// For speech that cannot be told from its pauses, such as a whisper or words under music.
+    pub fn throughout(sound: Sound<'a>) -> Result<Self> {
+        let (utterances, seconds) = one_utterance(sound)?;
+        Ok(Self { sound, utterances, seconds })
+    }
+
+    /// `digest` gets each passage as it is heard, and may drop its features to bound the memory.
+    pub fn hear(
+        &self,
+        driver: &dyn Driver,
+        observer: Observer,
+        digest: &mut dyn FnMut(&mut Passage),
+    ) -> Result<Hearing> {
+        let (Self { sound, utterances, seconds }, mut passages) = (self, Vec::new());
+        let mut keep = |mut passage: Passage| {
+            digest(&mut passage);
+            passages.push(passage);
+        };
+        if !driver.hears_utterances() {
+            let heard = driver.hear(*sound, observer)?;
+            utterances.iter().for_each(|utterance| keep(cut_from(&heard, utterance)));
+            return Ok(Hearing { whole: heard.without_features(), passages });
+        }
+        let spans = Vec::from_iter(utterances.iter().map(Utterance::span));
+        each_span(*sound, &spans, observer, |number, samples| {
+            let utterance = &utterances[number];
+            keep(Passage {
+                heard: driver.hear(Sound::Samples(&utterance.isolate(samples)), &|_| ())?,
+                start_seconds: seconds_at(spans[number].start),
+                presence: utterance.presence,
+            });
+            Ok(())
+        })?;
+        let whole = joined_curves(&passages, driver.card().curves.len(), *seconds);
+        Ok(Hearing { whole, passages })
+    }
 }
 
 /// The samples of some spans that start in order, with silence outside the sound.

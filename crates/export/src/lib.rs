@@ -1,94 +1,24 @@
 //! A performance written in outside formats. It knows nothing of the pipeline.
 
-use std::path::Path;
+mod glb;
+mod live_link;
+mod metahuman;
+mod npz;
 
-use alive_arrays::{ArrayError, NpzWriter};
-use alive_rig::fast::{FastFace, LANES};
-use alive_rig::{Face, Rig};
-use rayon::prelude::*;
+use alive_rig::Face;
+pub use glb::{Glb, GlbForm, TooLarge};
+pub use live_link::{TimecodeBase, write_live_link};
+pub use metahuman::{is_metahuman, metahuman_from_arkit, write_metahuman};
+pub use npz::write_controls;
 
-/// Frames posed at once. Only these are ever in memory, however long the performance.
-const BLOCK_FRAMES: usize = 64;
+/// Each is copied beside its file, and finds that by its own name.
+pub const BLENDER_SCRIPT: &str = include_str!("../python/import_blender.py");
+pub const UNREAL_SCRIPT: &str = include_str!("../python/import_unreal.py");
 
-/// A face and its controls in each frame. Frame `n` shows the time `n / fps`.
+/// A face and its controls in each frame, at least one. Frame `n` shows the time `n / fps`.
+#[derive(Clone, Copy)]
 pub struct Performance<'a> {
     pub face: &'a Face,
     pub controls: &'a [Vec<f32>],
     pub fps: f64,
-}
-
-impl Performance<'_> {
-    /// Writes the arrays that docs/formats.md lists, leaving out `verts` unless `with_verts`.
-    ///
-    /// `progress` is called with the number of frames posed.
-    pub fn write_npz(
-        &self,
-        path: &Path,
-        with_verts: bool,
-        progress: impl Fn(usize),
-    ) -> Result<(), ArrayError> {
-        let rig = self.face.rig();
-        let frames = self.controls.len();
-        let mut file = NpzWriter::create(path)?;
-        file.array("fps", &[], [self.fps])?;
-        write_controls(&mut file, rig, self.controls)?;
-        if with_verts {
-            let face = FastFace::of(self.face);
-            let posed =
-                self.controls.chunks(BLOCK_FRAMES).enumerate().flat_map(|(block, controls)| {
-                    progress(block * BLOCK_FRAMES);
-                    controls
-                        .par_chunks(LANES)
-                        .flat_map_iter(|lanes| face.poses(lanes))
-                        .collect::<Vec<_>>()
-                });
-            file.array(
-                "verts",
-                &[frames, rig.rest().len(), 3],
-                posed.flatten().flat_map(|point| point.to_array()),
-            )?;
-        }
-        file.finish()
-    }
-}
-
-/// Each frame's controls, with their names and the resting mesh.
-pub fn write_controls(
-    file: &mut NpzWriter,
-    rig: &Rig,
-    frames: &[Vec<f32>],
-) -> Result<(), ArrayError> {
-    let names = Vec::from_iter(rig.controls().iter().map(|control| control.name.as_str()));
-    file.texts("control_names", &names)?;
-    file.array("controls", &[frames.len(), names.len()], frames.iter().flatten().copied())?;
-    file.points("neutral", rig.rest())?;
-    let triangles = rig.parts().triangles.iter().map(|t| t.map(|corner| corner as i32));
-    file.triples("faces", &Vec::from_iter(triangles))
-}
-
-#[cfg(test)]
-mod tests {
-    use alive_arrays::NpzReader;
-
-    use super::*;
-
-    #[test]
-    fn every_frame_is_its_controls_posed() {
-        let face =
-            Face::plain(Rig::new(alive_head::built_in_head()).unwrap().subset(&[10, 4000, 6000]));
-        let controls: Vec<_> = (0..150).map(|frame| vec![frame as f32 / 150.0; 52]).collect();
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let performance = Performance { face: &face, controls: &controls, fps: 24.0 };
-
-        performance.write_npz(file.path(), true, |_| ()).unwrap();
-        let mut read = NpzReader::open(file.path()).unwrap();
-        let (verts, plain) =
-            (read.point_sets("verts").unwrap(), controls.iter().map(|c| face.pose(c)));
-        assert_eq!(verts.len(), 150);
-        assert!(verts.concat().iter().zip(plain.flatten()).all(|(a, b)| a.distance(b) < 1e-6));
-        assert_eq!(read.flat::<f32>("fps", &[]).unwrap(), [24.0]);
-
-        performance.write_npz(file.path(), false, |_| ()).unwrap();
-        assert!(!NpzReader::open(file.path()).unwrap().has("verts"));
-    }
 }

@@ -19,7 +19,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
 const HEADS: u64 = 8;
-const SETTINGS: &str = include_str!("../../../recipes/audio-to-mesh/settings.toml");
+const SETTINGS: &str = include_str!("../../recipe/assets/settings.toml");
 
 /// A mesh with a point at a random place along each edge, and all its points in a random order.
 struct Remesh {

@@ -13,6 +13,7 @@ mod lag;
 mod moments;
 mod mouth;
 mod off_sound;
+mod refit;
 mod score;
 mod shapes;
 mod split;
@@ -29,6 +30,7 @@ pub use lag::{Lag, LagMeter, LagReport, LagSettings, OpeningTrace, Peak, Section
 pub use moments::{Moment, telling_moments};
 pub use mouth::{Agreement, MouthCheck, check_mouth};
 pub use off_sound::{TrackedMouth, off_sound};
+pub use refit::{Dialect, LipError, refit};
 pub use score::{ControlRuns, Prediction, Score, face_score, score};
 pub use shapes::{FittedShapes, ShapeSettings, fit_shapes};
 pub use split::{Part, RecordingClips, Split, SplitClip, SplitSettings};

@@ -65,8 +65,6 @@ impl Clip {
         if frames.len() != self.frames.len() || frames[0].len() != self.points {
             return Err(Fault::Changed.in_file(&self.path));
         }
-        let finite = |points: &[Vec3]| points.iter().all(|point| point.is_finite());
-        let spread = |points: &[Vec3]| points.iter().any(|point| *point != points[0]);
         for (number, frame) in self.frames.clone().zip(&frames) {
             if !finite(frame) {
                 return Err(Fault::NotFinite(number).in_file(&self.path));
@@ -74,10 +72,7 @@ impl Clip {
                 return Err(Fault::EmptyFrame(number).in_file(&self.path));
             }
         }
-        let mut neutral = file.has("neutral").then(|| self.read_neutral(&mut file)).transpose()?;
-        if neutral.as_ref().is_some_and(|neutral| !finite(neutral) || !spread(neutral)) {
-            return Err(Fault::BadNeutral.in_file(&self.path));
-        }
+        let mut neutral = read_neutral(&mut file, self.points)?;
         let depth_turned = is_mirrored_mediapipe(&frames[0]);
         if depth_turned {
             // Depth is what is turned round, so that x and y still point into the picture.
@@ -85,13 +80,30 @@ impl Clip {
         }
         Ok(Track { frames, neutral, depth_turned })
     }
+}
 
-    fn read_neutral(&self, file: &mut NpzReader) -> Result<Vec<Vec3>, FootageError> {
-        // Models that work in batches save one face as [1, points, 3].
-        let batch = [Some(1), Some(self.points), Some(3)];
-        let shape = if file.sizes("neutral", &batch).is_ok() { &batch } else { &batch[1..] };
-        Ok(file.flat("neutral", shape)?.chunks_exact(3).map(Vec3::from_slice).collect())
+fn finite(points: &[Vec3]) -> bool {
+    points.iter().all(|point| point.is_finite())
+}
+
+fn spread(points: &[Vec3]) -> bool {
+    points.iter().any(|point| *point != points[0])
+}
+
+pub(crate) fn read_neutral(
+    file: &mut NpzReader,
+    points: usize,
+) -> Result<Option<Vec<Vec3>>, FootageError> {
+    if !file.has("neutral") {
+        return Ok(None);
     }
+    // Models that work in batches save one face as [1, points, 3].
+    let batch = [Some(1), Some(points), Some(3)];
+    let shape = if file.sizes("neutral", &batch).is_ok() { &batch } else { &batch[1..] };
+    let neutral =
+        Vec::from_iter(file.flat("neutral", shape)?.chunks_exact(3).map(Vec3::from_slice));
+    let is_a_face = finite(&neutral) && spread(&neutral);
+    is_a_face.then_some(Some(neutral)).ok_or_else(|| Fault::BadNeutral.in_file(file.path()))
 }
 
 #[cfg(test)]

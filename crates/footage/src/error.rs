@@ -13,9 +13,11 @@ pub enum FootageError {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
-    #[error("cannot be opened ({0}). Check `tracks` in the profile")]
+    #[error("cannot be opened ({0}). Check its path in the profile")]
     Open(std::io::Error),
-    #[error("holds no .npz clips. Point `tracks` at the folder that does")]
+    #[error(
+        "holds no .npz clips. Point `tracks` at the folder that does, or at one .npz, .npy or .csv file"
+    )]
     NoClips,
     #[error("has no frames, or no points. Track it again, or remove the file")]
     Empty,
@@ -38,7 +40,8 @@ pub enum Fault {
          recording `first_frames = {{ {0:?} = 0, ... }}` in the profile"
     )]
     NoFirstFrame(String),
-    #[error("overlaps {} at frame {frame}. Remove one of them, or correct their frame numbers", other.display())]
+    #[error("overlaps {} at frame {frame}. Remove one of them, or correct their frame numbers. \
+         For the Python system's clips, name its sequences.json as `sequences`", other.display())]
     Overlap { other: PathBuf, frame: u32 },
     #[error(
         "has {found} points, but {} has {expected}. Track all of a creator's clips with the same \
@@ -51,6 +54,39 @@ pub enum Fault {
     BadFaces(usize),
     #[error("changed while it was being read. Run the command again")]
     Changed,
+    #[error("has the shape {0:?}. Save it as [frames, points, 3] or [frames, points × 3]")]
+    NotASequence(Vec<usize>),
+    #[error(
+        "has more than {most_frames} frames or {most_points} points. Cut it into several recordings, or keep the head alone"
+    )]
+    TooLarge { most_frames: usize, most_points: usize },
+    #[error("is larger than {0} MB. Check that it is the right file, or cut the take into parts")]
+    TooManyBytes(u64),
+    #[error("cannot be read as a Live Link Face take: {0}. Name the CSV file as the app saved it")]
+    NotLiveLink(String),
+    #[error(
+        "cannot be used as this recording's sequences.json: {0}. Name the right one as `sequences`"
+    )]
+    BadSequences(String),
+    #[error(
+        "holds FLAME parameters, not points. Add `flame = \"flame2023.pkl\"`, your copy of the model, to the profile"
+    )]
+    NeedsFlame,
+    #[error(
+        "cannot be read as a FLAME model: {0}. Name the file that VHAP used, usually flame2023.pkl"
+    )]
+    NotFlame(String),
+    #[error(
+        "has more points or parameters than the `flame` model. Name the model that it was tracked with"
+    )]
+    OtherFlame,
+    #[error("holds {0} runs of VHAP. Point `tracks` at the one to use")]
+    SeveralRuns(usize),
+    #[error(
+        "its `timestep_id` is not one rising number for each frame, so their times are unknown. \
+         Track the whole video, without --data.subset"
+    )]
+    BadTimesteps,
 }
 
 impl Fault {

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use alive_arrays::{NpzReader, read_npy};
 use alive_mesh::Triangle;
 
+use crate::source::{check_size, has_extension};
 use crate::{Clip, Fault, FootageError};
 
-/// The first frame of clips that have no `frames`, by file name with or without `.npz`.
+/// The first frame of clips that have no `frames`, by file name with or without its extension.
 pub type FirstFrames = BTreeMap<String, u32>;
 
 /// The clip files in a folder, in name order, or the one file that `tracks` names.
@@ -17,17 +18,23 @@ pub fn track_files(tracks: &Path) -> Result<Vec<PathBuf>, FootageError> {
     if !tracks.metadata().map_err(unopened)?.is_dir() {
         return Ok(vec![tracks.into()]);
     }
+    Some(files_in(tracks, "npz")?)
+        .filter(|files| !files.is_empty())
+        .ok_or_else(|| Fault::NoClips.in_file(tracks))
+}
+
+pub(crate) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>, FootageError> {
+    let unopened = |error| Fault::Open(error).in_file(folder);
     let mut files = Vec::new();
-    for entry in tracks.read_dir().map_err(unopened)? {
+    for entry in folder.read_dir().map_err(unopened)? {
         let entry = entry.map_err(unopened)?;
-        let name = entry.file_name().to_string_lossy().to_lowercase();
         // macOS leaves a `._name.npz` beside each file that it copies to another kind of disk.
-        if name.ends_with(".npz") && !name.starts_with('.') {
-            files.push(entry.path());
-        }
+        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
+        files
+            .extend(Some(entry.path()).filter(|path| has_extension(path, extension) && !is_hidden));
     }
     files.sort();
-    if files.is_empty() { Err(Fault::NoClips.in_file(tracks)) } else { Ok(files) }
+    Ok(files)
 }
 
 /// A recording's clips in time order. Clips that overlap are refused.
@@ -35,10 +42,22 @@ pub fn list_clips(tracks: &Path, first_frames: &FirstFrames) -> Result<Vec<Clip>
     let files = track_files(tracks)?;
     let mut clips = Vec::new();
     for path in &files {
-        let mut names = [path.file_stem(), path.file_name()].into_iter().flatten();
-        let stated = names.find_map(|name| first_frames.get(name.to_str()?).copied());
-        clips.extend(clips_in(path, stated.or((files.len() == 1).then_some(0)))?);
+        clips.extend(clips_in(path, stated_start(path, first_frames, files.len()))?);
     }
+    in_time_order(clips)
+}
+
+/// The only file of a recording starts with it, unless the profile says otherwise.
+pub(crate) fn stated_start(path: &Path, first_frames: &FirstFrames, files: usize) -> Option<u32> {
+    let mut names = [path.file_stem(), path.file_name()].into_iter().flatten();
+    names.find_map(|name| first_frames.get(name.to_str()?).copied()).or((files == 1).then_some(0))
+}
+
+pub(crate) fn unplaced(path: &Path) -> FootageError {
+    Fault::NoFirstFrame(path.file_stem().unwrap_or_default().to_string_lossy().into()).in_file(path)
+}
+
+pub(crate) fn in_time_order(mut clips: Vec<Clip>) -> Result<Vec<Clip>, FootageError> {
     clips.sort_by_key(|clip| clip.frames.start);
     match clips.windows(2).find(|pair| pair[1].frames.start < pair[0].frames.end) {
         Some([earlier, later]) => {
@@ -53,32 +72,33 @@ fn clips_in(path: &Path, first_frame: Option<u32>) -> Result<Vec<Clip>, FootageE
     let mut file = NpzReader::open(path)?;
     let sizes = file.sizes("verts", &[None, None, Some(3)])?;
     let (rows, points) = (sizes[0], sizes[1]);
-    if rows == 0 || points == 0 {
-        return Err(Fault::Empty.in_file(path));
-    }
+    check_size(path, rows, points)?;
     let clip = |first_row: usize, start: u32, length: usize| {
         let end = u32::try_from(length).ok().and_then(|length| start.checked_add(length));
         let end = end.ok_or_else(|| Fault::FramesOutOfOrder.in_file(path))?;
         Ok(Clip { path: path.into(), frames: start..end, points, first_row })
     };
-    if !file.has("frames") {
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
-        return Ok(vec![clip(
-            0,
-            first_frame.ok_or_else(|| Fault::NoFirstFrame(name).in_file(path))?,
-            rows,
-        )?]);
-    }
-    let numbers: Vec<u32> = file.flat("frames", &[Some(rows)])?;
-    if !numbers.is_sorted_by(|a, b| a < b) {
-        return Err(Fault::FramesOutOfOrder.in_file(path));
-    }
+    let Some(numbers) = frame_numbers(&mut file, rows)? else {
+        return Ok(vec![clip(0, first_frame.ok_or_else(|| unplaced(path))?, rows)?]);
+    };
     let mut row = 0;
     let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| {
         row += run.len();
         clip(row - run.len(), run[0], run.len())
     });
     runs.collect()
+}
+
+pub(crate) fn frame_numbers(
+    file: &mut NpzReader,
+    rows: usize,
+) -> Result<Option<Vec<u32>>, FootageError> {
+    match file.has("frames").then(|| file.flat::<u32>("frames", &[Some(rows)])).transpose()? {
+        Some(numbers) if !numbers.is_sorted_by(|a, b| a < b) => {
+            Err(Fault::FramesOutOfOrder.in_file(file.path()))
+        }
+        numbers => Ok(numbers),
+    }
 }
 
 /// Refuses the first clip whose number of points is not the usual one.
@@ -103,8 +123,7 @@ pub fn read_faces(
     clip: &Clip,
 ) -> Result<Option<Vec<Triangle>>, FootageError> {
     let path = own_file.unwrap_or(&clip.path);
-    let is_archive =
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
+    let is_archive = has_extension(path, "npz");
     let faces: Vec<Triangle> = if own_file.is_some() && !is_archive {
         read_npy(path, &[None, Some(3)])?.into_raw_vec_and_offset().0.as_chunks().0.to_vec()
     } else {

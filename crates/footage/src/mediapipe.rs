@@ -57,6 +57,11 @@ pub(crate) fn is_mirrored_mediapipe(frame: &[Vec3]) -> bool {
     })
 }
 
+/// The direction in which a MediaPipe face looks, in its own axes.
+pub fn facing(frame: &[Vec3]) -> Option<Vec3> {
+    Some(upright(frame)?.rotation.inverse() * Vec3::Z)
+}
+
 fn upright(frame: &[Vec3]) -> Option<Similarity> {
     Similarity::fit(MARKS.iter().map(|&(point, place)| (frame[point], place, 1.0)))
 }

@@ -11,13 +11,51 @@ pub fn has_ffmpeg() -> bool {
     std::env::split_paths(&path).any(|folder| folder.join(&name).is_file())
 }
 
+/// `None` unless both ffmpeg and ffprobe run.
+pub fn ffmpeg_version() -> Option<String> {
+    let version = |program: &str| {
+        let said = Command::new(program).arg("-version").output().ok()?.stdout;
+        Some(String::from_utf8_lossy(&said).split_whitespace().nth(2)?.into())
+    };
+    version("ffprobe").and(version("ffmpeg"))
+}
+
 /// `program` reading one local file, with `before` among its input options.
 pub(crate) fn reading(program: &str, before: &[&str], path: &Path) -> Command {
-    // The prefix keeps a name with a colon from being taken as a network address.
-    let mut input = OsString::from("file:");
-    input.push(path);
     let mut command = Command::new(program);
-    command.args(["-v", "error", "-protocol_whitelist", "file"]).args(before).arg("-i").arg(input);
+    command
+        .args(["-v", "error", "-protocol_whitelist", "file"])
+        .args(before)
+        .arg("-i")
+        .arg(local(path));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     command
+}
+
+/// The prefix keeps a name with a colon from being taken as a network address.
+pub(crate) fn local(path: &Path) -> OsString {
+    OsString::from_iter(["file:".as_ref(), path.as_os_str()])
+}
+
+/// ffprobe's first value for some entries.
+pub(crate) fn probe(path: &Path, entries: &str) -> Option<String> {
+    let mut probe = reading("ffprobe", &[], path);
+    probe.args(["-select_streams", "V:0", "-show_entries", entries, "-of", "default=nw=1:nk=1"]);
+    Some(String::from_utf8(probe.output().ok()?.stdout).ok()?.lines().next()?.into())
+}
+
+#[cfg(test)]
+pub(crate) mod for_tests {
+    use super::*;
+
+    pub fn can_run() -> bool {
+        assert!(has_ffmpeg() || std::env::var_os("CI").is_none(), "this test needs ffmpeg");
+        has_ffmpeg()
+    }
+
+    pub fn run(folder: &Path, line: &str) {
+        let mut ffmpeg = Command::new("ffmpeg");
+        ffmpeg.args(["-v", "error", "-y"]).args(line.split(' ')).current_dir(folder);
+        assert!(ffmpeg.status().unwrap().success(), "{line}");
+    }
 }

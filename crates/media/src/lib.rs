@@ -1,18 +1,25 @@
-//! Sound and video files: samples at 16 kHz, frame rates and single frames.
+//! Sound and video files: samples at 16 kHz, pictures with their times, and films.
 //!
-//! ffmpeg is optional. It reads video, and the few sound codecs that symphonia does not.
+//! ffmpeg is optional. It reads and writes video, and the few sound codecs that symphonia does not.
 
 mod ffmpeg;
+mod film;
+mod mix;
 mod mp4;
+mod pictures;
 mod resample;
 mod sound;
 mod video;
+mod wav;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub use ffmpeg::has_ffmpeg;
-pub use sound::{SAMPLE_RATE, Sound, stream_sound, write_wav};
-pub use video::{frame_rate, video_frame};
+pub use ffmpeg::{ffmpeg_version, has_ffmpeg};
+pub use film::{MOST_GIF_FPS, write_gif, write_mp4};
+pub use pictures::Pictures;
+pub use sound::{MOST_HOURS, SAMPLE_RATE, Sound, sound_delay_seconds, stream_sound};
+pub use video::{frame_rate, video_frame, video_seconds};
+pub use wav::{copy_as_wav, is_a_copy, write_wav};
 
 /// A sound or video file could not be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -38,4 +45,21 @@ pub enum Fault {
     NotFinite,
     #[error("gave no picture for frame {0}. Check that it is the video that was tracked")]
     NoFrame(u32),
+    #[error("holds no video that ffmpeg can read. Name the video itself, or convert it to MP4")]
+    NoVideo,
+    #[error("needs ffmpeg, which is not on PATH. Install it; `alive doctor` says how")]
+    NoFfmpeg,
+    #[error(
+        "its channels cancel each other, as when one is wired the wrong way round. Export one \
+         channel alone"
+    )]
+    ChannelsCancel,
+    #[error("lasts more than {MOST_HOURS} hours. Cut it into parts")]
+    TooLong,
+}
+
+impl Fault {
+    pub fn in_file(self, path: &Path) -> MediaError {
+        MediaError { path: path.into(), fault: self }
+    }
 }

@@ -1,4 +1,4 @@
-//! The two facts of an MP4 or MOV file that symphonia parses but does not give out.
+//! The facts of an MP4 or MOV file that symphonia parses but does not give out.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -33,8 +33,26 @@ impl Movie {
     /// Seconds at the start of the decoded sound that are not to be played, when the file says.
     pub fn sound_skip_seconds(&self) -> Option<f64> {
         let (track, ticks_per_second) = self.track(b"soun")?;
-        let ticks = first_media_time(track).or_else(|| self.itunes_priming())?;
+        let ticks = edits(track).find_map(|edit| edit.1).or_else(|| self.itunes_priming())?;
         Some(ticks as f64 / ticks_per_second)
+    }
+
+    /// How long after the first picture the sound begins. 0 unless the file has both.
+    pub fn sound_delay_seconds(&self) -> f64 {
+        let both = self.track(b"soun").and(self.track(b"vide"));
+        both.map_or(0.0, |_| self.start_seconds(b"soun") - self.start_seconds(b"vide"))
+    }
+
+    /// How long a player waits before it starts a track.
+    pub fn start_seconds(&self, handler: &[u8; 4]) -> f64 {
+        let waited = || {
+            let empty = edits(self.track(handler)?.0).take_while(|edit| edit.1.is_none());
+            Some(
+                empty.map(|edit| edit.0 as f64).sum::<f64>()
+                    / timescale(find(&self.0, &[b"mvhd"])?)?,
+            )
+        };
+        waited().unwrap_or(0.0)
     }
 
     /// Frames a second, when the file indexes its pictures.
@@ -61,9 +79,7 @@ impl Movie {
             .filter(|(kind, _)| kind == b"trak")
             .map(|(_, body)| body)
             .find(handles)?;
-        let header = find(track, &[b"mdia", b"mdhd"])?;
-        let ticks_per_second = number(header, if *header.first()? == 1 { 20 } else { 12 }, 4)?;
-        (ticks_per_second > 0).then_some((track, ticks_per_second as f64))
+        Some((track, timescale(find(track, &[b"mdia", b"mdhd"])?)?))
     }
 
     /// Apple's encoders write the delay as the second hexadecimal field of an `iTunSMPB` tag.
@@ -74,13 +90,20 @@ impl Movie {
     }
 }
 
-/// Where the first edit that shows anything starts in the track's own media.
-fn first_media_time(track: &[u8]) -> Option<u64> {
-    let list = find(track, &[b"edts", b"elst"])?;
-    let width = if *list.first()? == 1 { 8 } else { 4 };
-    let empty_edit = u64::MAX >> (64 - 8 * width);
-    let edits = list.get(8..)?.chunks_exact(2 * width + 4);
-    edits.filter_map(|edit| number(edit, width, width)).find(|&time| time != empty_edit)
+/// Ticks a second, from a movie's or a track's header.
+fn timescale(header: &[u8]) -> Option<f64> {
+    let ticks = number(header, if *header.first()? == 1 { 20 } else { 12 }, 4)?;
+    (ticks > 0).then_some(ticks as f64)
+}
+
+/// Each edit's length in the movie's ticks, and where it starts in the track's media unless it is empty.
+fn edits(track: &[u8]) -> impl Iterator<Item = (u64, Option<u64>)> {
+    let list = find(track, &[b"edts", b"elst"]).unwrap_or_default();
+    let width = if list.first() == Some(&1) { 8 } else { 4 };
+    let empty = u64::MAX >> (64 - 8 * width);
+    list.get(8..).unwrap_or_default().chunks_exact(2 * width + 4).filter_map(move |edit| {
+        Some((number(edit, 0, width)?, number(edit, width, width).filter(|&time| time != empty)))
+    })
 }
 
 fn number(bytes: &[u8], start: usize, length: usize) -> Option<u64> {

@@ -1,14 +1,13 @@
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Fft, FixedSync, Resampler as _};
 
-use crate::SAMPLE_RATE;
-
 const CHUNK: usize = 1024;
 
-/// Takes mono sound to [`SAMPLE_RATE`] piece by piece, with the filter's delay removed.
+/// Takes mono sound to another rate piece by piece, with the filter's delay removed.
 pub(crate) struct Resampler {
     filter: Fft<f32>,
     from_rate: u32,
+    to_rate: u32,
     waiting: Vec<f32>,
     delay_left: usize,
     taken: u64,
@@ -16,19 +15,27 @@ pub(crate) struct Resampler {
 }
 
 impl Resampler {
-    pub fn new(from_rate: u32) -> Option<Self> {
+    pub fn new(from_rate: u32, to_rate: u32) -> Option<Self> {
         if !(1_000..=768_000).contains(&from_rate) {
             return None;
         }
         let filter =
-            Fft::new(from_rate as usize, SAMPLE_RATE as usize, CHUNK, 1, FixedSync::Input).ok()?;
+            Fft::new(from_rate as usize, to_rate as usize, CHUNK, 1, FixedSync::Input).ok()?;
         let delay_left = filter.output_delay();
-        Some(Self { filter, from_rate, waiting: Vec::new(), delay_left, taken: 0, given: 0 })
+        Some(Self {
+            filter,
+            from_rate,
+            to_rate,
+            waiting: Vec::new(),
+            delay_left,
+            taken: 0,
+            given: 0,
+        })
     }
 
     pub fn push(&mut self, samples: &[f32], sink: &mut dyn FnMut(&[f32])) {
         self.taken += samples.len() as u64;
-        if self.from_rate == SAMPLE_RATE {
+        if self.from_rate == self.to_rate {
             self.given = self.taken;
             return sink(samples);
         }
@@ -46,7 +53,7 @@ impl Resampler {
     }
 
     fn due(&self) -> u64 {
-        (self.taken * u64::from(SAMPLE_RATE)).div_ceil(u64::from(self.from_rate))
+        (self.taken * u64::from(self.to_rate)).div_ceil(u64::from(self.from_rate))
     }
 
     fn drain(&mut self, sink: &mut dyn FnMut(&[f32])) {

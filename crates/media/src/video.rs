@@ -8,56 +8,64 @@ use crate::{Fault, MediaError, ffmpeg};
 /// A video's frames a second: from its own index for MP4 and MOV, otherwise from ffprobe.
 pub fn frame_rate(path: &Path) -> Option<f64> {
     Movie::read(path).and_then(|movie| movie.frame_rate()).or_else(|| {
-        let mut probe = ffmpeg::reading("ffprobe", &[], path);
-        probe.args(["-select_streams", "v:0", "-show_entries", "stream=avg_frame_rate"]);
-        let text =
-            String::from_utf8(probe.args(["-of", "default=nw=1:nk=1"]).output().ok()?.stdout)
-                .ok()?;
-        let (frames, seconds) = text.lines().next()?.split_once('/')?;
+        let text = ffmpeg::probe(path, "stream=avg_frame_rate")?;
+        let (frames, seconds) = text.split_once('/')?;
         Some(frames.parse::<f64>().ok()? / seconds.parse::<f64>().ok()?)
             .filter(|rate| rate.is_normal())
     })
 }
 
-/// One frame of a video with `fps` frames a second, counted from 0. It needs ffmpeg.
+/// How long the file says that it is. It needs ffprobe.
+pub fn video_seconds(path: &Path) -> Option<f64> {
+    ffmpeg::probe(path, "format=duration")?.parse().ok()
+}
+
+/// One frame of a video with `fps` frames a second, counted from 0, upright and with square
+/// pixels. It needs ffmpeg.
 pub fn video_frame(path: &Path, frame: u32, fps: f64) -> Result<RgbImage, MediaError> {
     // ffmpeg gives the first picture at or after the time, so aim between two.
-    let time = format!("{:.6}", (f64::from(frame) - 0.5).max(0.0) / fps);
+    let start = Movie::read(path).map_or(0.0, |movie| movie.start_seconds(b"vide"));
+    let time = format!("{:.6}", (start + (f64::from(frame) - 0.5) / fps).max(0.0));
     let mut command = ffmpeg::reading("ffmpeg", &["-ss", &time], path);
-    command.args(["-an", "-frames:v", "1", "-c:v", "png", "-f", "image2pipe", "-"]);
+    command.args([
+        "-map",
+        "0:V:0",
+        "-vf",
+        "scale=iw*sar:ih",
+        "-frames:v",
+        "1",
+        "-pix_fmt",
+        "rgb24",
+    ]);
+    command.args(["-c:v", "png", "-compression_level", "1", "-f", "image2pipe", "-"]);
     let picture =
         command.output().ok().and_then(|output| image::load_from_memory(&output.stdout).ok());
-    let missing = || MediaError { path: path.into(), fault: Fault::NoFrame(frame) };
-    Ok(picture.ok_or_else(missing)?.into_rgb8())
+    let fault = || match frame {
+        _ if !ffmpeg::has_ffmpeg() => Fault::NoFfmpeg,
+        0 => Fault::NoVideo,
+        _ => Fault::NoFrame(frame),
+    };
+    Ok(picture.ok_or_else(|| fault().in_file(path))?.into_rgb8())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ffmpeg::for_tests::{can_run, run};
 
     #[test]
     fn the_rate_is_read_and_the_frame_asked_for_is_the_one_given() {
-        if !ffmpeg::has_ffmpeg() {
-            return eprintln!("skipped: reading video needs ffmpeg");
+        if !can_run() {
+            return;
         }
         let folder = tempfile::tempdir().unwrap();
         for name in ["count.mp4", "count.mkv"] {
             let path = folder.path().join(name);
             let brighter_each_frame = "nullsrc=s=32x32:r=30000/1001:d=1,geq=16+6*N:128:128";
-            let mut encode = std::process::Command::new("ffmpeg");
-            encode.args([
-                "-v",
-                "error",
-                "-f",
-                "lavfi",
-                "-i",
-                brighter_each_frame,
-                "-c:v",
-                "mpeg4",
-                "-q:v",
-                "1",
-            ]);
-            assert!(encode.arg(&path).status().unwrap().success());
+            run(
+                folder.path(),
+                &format!("-f lavfi -i {brighter_each_frame} -c:v mpeg4 -q:v 1 {name}"),
+            );
             let fps = frame_rate(&path).unwrap();
             assert!((fps - 29.97).abs() < 0.001, "{name}: {fps}");
             for frame in [0, 1, 17] {

@@ -6,7 +6,7 @@ mod page;
 mod raster;
 mod sheet;
 
-pub use canvas::png;
+pub use canvas::{caption, png};
 pub use chart::{Bar, Ink, LineChart, Series, bar_chart};
 pub use image::RgbImage;
 pub use page::Page;

@@ -1,9 +1,11 @@
 //! Running the jobs that are not done, as far as the reviews allow.
 
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::time::Duration;
 
 use alive_correction::{DeviceChoice, Processor};
 
+use crate::clips::Sources;
 use crate::decisions::Decisions;
 use crate::plan::{Job, Plan, Task};
 use crate::review::Gate;
@@ -36,6 +38,12 @@ pub enum Event<'a> {
         done_bytes: u64,
         bytes: u64,
     },
+    InstallingTracker {
+        folder: &'a Path,
+    },
+    TrackingResumed {
+        seconds: f64,
+    },
     TrainingOn {
         processor: &'a Processor,
     },
@@ -67,7 +75,9 @@ pub enum Outcome {
 
 pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Result<Outcome> {
     let _lock = creator.lock_existing()?;
-    let (plan, mut decisions) = (Plan::for_build(creator, options)?, Decisions::read(creator)?);
+    let (sources, mut decisions) = (Sources::open(creator)?, Decisions::read(creator)?);
+    sources.make_clips(observer)?;
+    let plan = Plan::for_build(sources, options)?;
     if options.refit_identity {
         creator.forget_signed_face()?;
     }
@@ -138,13 +148,7 @@ pub(crate) fn run_job(
     device: DeviceChoice,
     observer: Observer,
 ) -> Result<()> {
-    let (name, started) = (job.to_string(), Instant::now());
-    observer(Event::Started { job: &name });
-    job.run(|out, scratch| {
+    job.run((&plan.project.creator, &plan.project.hashes), observer, |out, scratch| {
         steps::run(job.task, &steps::Work { plan, out, scratch, device, observer })
-    })?;
-    // Checking the new files also puts their hashes in the cache.
-    plan.require(job)?;
-    observer(Event::Finished { job: &name, took: started.elapsed() });
-    Ok(())
+    })
 }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
+use crate::hashes::HashCache;
 use crate::plan::{Inputs, Job, Plan};
-use crate::{Error, Result, disk, hashes};
+use crate::{Creator, Error, Event, Observer, Result, disk, hashes};
 
 const RECORD: &str = "job.json";
 
@@ -37,22 +39,31 @@ struct Record {
 
 impl Plan {
     pub fn state(&self, job: &Job) -> JobState {
-        let Ok(record) = disk::read_json::<Record>(&job.folder.join(RECORD)) else {
+        job.state(&self.project.hashes)
+    }
+
+    pub fn require(&self, job: &Job) -> Result<()> {
+        job.require(&self.project.creator, &self.project.hashes)
+    }
+}
+
+impl Job {
+    pub fn state(&self, hashes: &HashCache) -> JobState {
+        let Ok(record) = disk::read_json::<Record>(&self.folder.join(RECORD)) else {
             return JobState::ToDo;
         };
-        if record.inputs != job.inputs {
-            let removed = record.inputs.keys().filter(|name| !job.inputs.contains_key(*name));
-            let changed =
-                job.inputs.keys().filter(|name| record.inputs.get(*name) != job.inputs.get(*name));
+        if record.inputs != self.inputs {
+            let removed = record.inputs.keys().filter(|name| !self.inputs.contains_key(*name));
+            let changed = self
+                .inputs
+                .keys()
+                .filter(|name| record.inputs.get(*name) != self.inputs.get(*name));
             return JobState::Stale(format!(
                 "changed: {}",
                 Vec::from_iter(changed.chain(removed).cloned()).join(", ")
             ));
         }
-        let fault = |(name, hash): (&String, &String)| match self
-            .project
-            .hashes
-            .of_file(&job.folder.join(name))
+        let fault = |(name, hash): (&String, &String)| match hashes.of_file(&self.folder.join(name))
         {
             Ok(found) => (&found != hash).then(|| format!("{name} was altered")),
             Err(_) => Some(format!("{name} is missing")),
@@ -60,25 +71,38 @@ impl Plan {
         record.files.iter().find_map(fault).map_or(JobState::Done, JobState::Stale)
     }
 
-    /// Refuses unless a job is done.
-    pub fn require(&self, job: &Job) -> Result<()> {
-        match self.state(job) {
+    /// Refuses unless it is done.
+    pub fn require(&self, creator: &Creator, hashes: &HashCache) -> Result<()> {
+        match self.state(hashes) {
             JobState::Done => Ok(()),
             state => Err(Error::NotBuilt {
-                path: job.folder.clone(),
-                job: job.to_string(),
+                path: self.folder.clone(),
+                job: self.to_string(),
                 state,
-                creator: self.project.creator.name.clone(),
+                creator: creator.name.clone(),
             }),
         }
     }
-}
 
-impl Job {
     /// Lets `work` fill a folder that then replaces the job's own. Until then the old one stays.
     ///
     /// `work` also gets a scratch folder, which outlives a kill as long as the inputs are the same.
-    pub fn run(&self, work: impl FnOnce(&Path, &Path) -> Result<()>) -> Result<()> {
+    pub fn run(
+        &self,
+        (creator, hashes): (&Creator, &HashCache),
+        observer: Observer,
+        work: impl FnOnce(&Path, &Path) -> Result<()>,
+    ) -> Result<()> {
+        let (name, started) = (self.to_string(), Instant::now());
+        observer(Event::Started { job: &name });
+        self.replace_folder(work)?;
+        // Checking the new files also puts their hashes in the cache.
+        self.require(creator, hashes)?;
+        observer(Event::Finished { job: &name, took: started.elapsed() });
+        Ok(())
+    }
+
+    fn replace_folder(&self, work: impl FnOnce(&Path, &Path) -> Result<()>) -> Result<()> {
         let (partial, scratch_root) =
             (disk::beside(&self.folder, "partial"), disk::beside(&self.folder, "scratch"));
         let scratch = scratch_root.join(&self.fingerprint()[..16]);

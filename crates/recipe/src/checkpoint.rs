@@ -32,7 +32,6 @@ pub(crate) struct Manifest {
     pub wrong: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compared: Option<Compared>,
-    /// From that comparison.
     #[serde(default)]
     pub warnings: Vec<String>,
     pub driver: DriverIdentity,

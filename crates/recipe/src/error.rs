@@ -85,7 +85,7 @@ pub enum Error {
     )]
     OtherTracker { path: PathBuf, found: usize, model: String, expected: usize },
     #[error(
-        "{}: is a release of format 1, which does not record its clips and their lags. Build and \
+        "{}: is a release of format 1, which does not record its clips, their lags or where its lips are. Build and \
          promote the creator again", path.display()
     )]
     ReleaseWithoutFootage { path: PathBuf },
@@ -157,6 +157,25 @@ pub enum Error {
     Unrecognised { path: PathBuf },
     #[error("{}: alive cannot write this format. End the name with .{extension}", path.display())]
     UnknownFormat { path: PathBuf, extension: &'static str },
+    #[error("{}: has no run of frames that lasts half a second. Check `fps`, and that the face was tracked", path.display())]
+    NothingTracked { path: PathBuf },
+    #[error("{}: is the sound, or a file that the profile names, and would be lost. Choose another name", path.display())]
+    OverInput { path: PathBuf },
+    #[error("{}: would be written under the same name as {}. Rename one of them", path.display(), other.display())]
+    SameOutput { path: PathBuf, other: PathBuf },
+    #[error("{}: holds no file that is named as a sound or a video. Name the folder that does", path.display())]
+    NoSounds { path: PathBuf },
+    #[error("{}: a GIF cannot show more than {} frames a second. Lower --fps", path.display(), alive_media::MOST_GIF_FPS)]
+    FastGif { path: PathBuf },
+    #[error(
+        "{}: can hold {minutes:.0} minutes of this rig at this rate. Cut the sound into parts, or for \
+         a rig with joints, give --format glb-morphs", path.display()
+    )]
+    LongGlb { path: PathBuf, minutes: f64 },
+    #[error(transparent)]
+    Media(#[from] alive_media::MediaError),
+    #[error(transparent)]
+    Track(#[from] alive_track::TrackError),
     #[error(transparent)]
     Array(#[from] alive_arrays::ArrayError),
     #[error(transparent)]

@@ -7,6 +7,7 @@ mod cache;
 mod ceiling_bench;
 mod checkpoint;
 mod clean;
+mod clips;
 mod compare;
 mod decisions;
 mod disk;
@@ -14,6 +15,7 @@ mod error;
 mod hashes;
 mod inspect;
 mod keys;
+mod look;
 mod losses;
 mod name;
 mod perform;
@@ -36,19 +38,22 @@ mod sweep;
 mod workspace;
 
 pub use alive_correction::{DeviceChoice, Processor};
+pub use alive_export::TimecodeBase;
 pub use alive_fit::{Part, Region, Section};
 pub use build::{BuildOptions, Event, Observer, Outcome, build};
 pub use cache::JobState;
 pub use ceiling_bench::{CeilingFigures, time_ceiling};
 pub use checkpoint::Compared;
 pub use clean::clean;
+pub use clips::MadeClips;
 pub use compare::{Comparison, Figures, OnClips, compare, usual_pair};
 pub use decisions::Verdict;
 pub use error::{Error, Result};
 pub use inspect::{Findings, inspect};
 pub use name::Name;
 pub use perform::{
-    ClipsRequest, DriverPlace, Origin, PerformRequest, Performed, PerformedClips, Performer,
+    ClipsRequest, DriverPlace, Format, Line, Origin, Panel, PerformOptions, Performed,
+    PerformedClips, Performer, Stage, Written,
 };
 pub use plan::Step;
 pub use promote::{Promoted, promote};

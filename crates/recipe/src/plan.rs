@@ -9,8 +9,8 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use crate::clips::Sources;
 use crate::project::{PlacedClip, Project};
-use crate::rig_file::RigFile;
 use crate::steps::driver_error;
 use crate::{BuildOptions, Name, Result, hashes};
 
@@ -18,6 +18,7 @@ use crate::{BuildOptions, Name, Result, hashes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Step {
+    Clips,
     Inputs,
     Identity,
     Driver,
@@ -29,8 +30,8 @@ pub enum Step {
 }
 
 impl Step {
-    pub const NAMES: [&str; 8] =
-        ["inputs", "identity", "driver", "lag", "targets", "ceiling", "train", "mouth"];
+    pub const NAMES: [&str; 9] =
+        ["clips", "inputs", "identity", "driver", "lag", "targets", "ceiling", "train", "mouth"];
 }
 
 impl FromStr for Step {
@@ -38,7 +39,7 @@ impl FromStr for Step {
 
     fn from_str(name: &str) -> std::result::Result<Self, String> {
         use Step::*;
-        let steps = [Inputs, Identity, Driver, Lag, Targets, Ceiling, Train, Mouth];
+        let steps = [Clips, Inputs, Identity, Driver, Lag, Targets, Ceiling, Train, Mouth];
         steps
             .into_iter()
             .find(|&step| Self::NAMES[step as usize] == name)
@@ -49,6 +50,7 @@ impl FromStr for Step {
 /// A piece of work with a folder of its own. A number is a recording's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Task {
+    Clips(usize),
     Inputs(usize),
     Identity,
     Driver(usize),
@@ -66,6 +68,7 @@ impl Task {
     /// Its name, its step, its recording, and a version to raise whenever its results change.
     fn facts(self) -> (&'static str, Step, Option<usize>, u32) {
         match self {
+            Self::Clips(recording) => ("clips", Step::Clips, Some(recording), 1),
             Self::Inputs(recording) => ("inputs", Step::Inputs, Some(recording), 1),
             Self::Identity => ("identity", Step::Identity, None, 2),
             Self::Driver(recording) => ("driver", Step::Driver, Some(recording), 2),
@@ -84,6 +87,7 @@ impl Task {
 /// A hash for each input, by a name that can follow "changed: ".
 pub(crate) type Inputs = BTreeMap<String, String>;
 
+#[derive(Clone)]
 pub(crate) struct Job {
     pub task: Task,
     pub step: Step,
@@ -94,6 +98,19 @@ pub(crate) struct Job {
 }
 
 impl Job {
+    /// A recording's job has its own folder inside `folder`.
+    pub fn new(
+        task: Task,
+        recording: Option<&Name>,
+        mut folder: PathBuf,
+        inputs: Vec<(String, String)>,
+    ) -> Self {
+        let (name, step, _, version) = task.facts();
+        folder.extend(recording.map(Name::as_str));
+        let inputs = inputs.into_iter().chain([input("alive's version", &version)]).collect();
+        Self { task, step, name, recording: recording.cloned(), folder, inputs }
+    }
+
     pub fn fingerprint(&self) -> String {
         hashes::of_value(&self.inputs)
     }
@@ -114,17 +131,17 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn open(creator: &crate::Creator) -> Result<Self> {
-        Self::of(Project::open(creator)?)
+        Self::of(Project::of(Sources::open(creator)?)?)
     }
 
-    pub fn for_build(creator: &crate::Creator, options: BuildOptions) -> Result<Self> {
-        let mut project = Project::open(creator)?;
+    pub fn for_build(sources: Sources, options: BuildOptions) -> Result<Self> {
+        let mut project = Project::of(sources)?;
         project.signed_face.take_if(|_| options.refit_identity);
         Self::of(project)
     }
 
     pub fn of(project: Project) -> Result<Self> {
-        let mut plan = Self { project, jobs: Vec::new() };
+        let mut plan = Self { jobs: project.clip_jobs.clone(), project };
         let count = plan.project.recordings.len();
         let each = |task: fn(usize) -> Task| (0..count).map(task);
         let tasks = (each(Task::Inputs).chain([Task::Identity]))
@@ -132,17 +149,18 @@ impl Plan {
             .chain([Task::Targets, Task::Ceiling, Task::Rehearse, Task::Train])
             .chain([Task::Mouth, Task::Report]);
         for task in tasks {
-            let (name, step, recording, version) = task.facts();
-            let recording =
-                recording.map(|number| plan.project.recordings[number].files.name.clone());
-            let mut folder = plan.project.creator.cache().join(name);
-            folder.extend(recording.as_ref().map(Name::as_str));
-            let mut inputs = Inputs::from_iter(plan.inputs(task)?);
-            inputs.extend([input("alive's version", &version)]);
+            let (name, _, recording, _) = task.facts();
+            let recording = recording.map(|number| &plan.project.recordings[number].files.name);
+            let mut job = Job::new(
+                task,
+                recording,
+                plan.project.creator.cache().join(name),
+                plan.inputs(task)?,
+            );
             if task == Task::Identity {
-                inputs = plan.as_signed(&inputs).unwrap_or(inputs);
+                job.inputs = plan.as_signed(&job.inputs).unwrap_or(job.inputs);
             }
-            plan.jobs.push(Job { task, step, name, recording, folder, inputs });
+            plan.jobs.push(job);
         }
         Ok(plan)
     }
@@ -182,7 +200,11 @@ impl Plan {
         let after = |task: Task| (self.job(task).to_string(), self.job(task).fingerprint());
         let after_each = |task: fn(usize) -> Task| (0..recordings.len()).map(task).map(after);
         let sound = |r: usize| {
-            hashes.of_file(&recordings[r].files.sound).map(|hash| input("the sound", &hash))
+            let path = &recordings[r].files.sound;
+            // Only where there is one, so that sign-offs from before delays were read still hold.
+            let delay = Some(alive_media::sound_delay_seconds(path)).filter(|&delay| delay != 0.0);
+            let delay = delay.map(|seconds| format!(" after {seconds}")).unwrap_or_default();
+            hashes.of_file(path).map(|hash| input("the sound", &(hash + &delay)))
         };
         let tracks = |clips: &[&PlacedClip]| -> Result<_> {
             let described = |placed: &&PlacedClip| {
@@ -201,15 +223,18 @@ impl Plan {
             || input("the split", &Vec::from_iter(self.project.clips.iter().map(|clip| clip.part)));
         let mapping = || input("[mapping]", &profile.mapping);
         Ok(match task {
+            Task::Clips(_) => unreachable!("they are planned with their sources"),
             Task::Inputs(r) => vec![tracks(&self.project.clips_of(r))?, sound(r)?],
-            Task::Identity => vec![
-                input("the rig", &self.rig_hashes()?),
-                tracks(&self.project.identity_clips())?,
-                optional("faces", &profile.faces)?,
-                input("[identity]", &settings.identity),
-                input("reshape", &profile.shaping),
-                input("the names in [mapping]", &alive_rig::names_given(&profile.mapping)),
-            ],
+            Task::Identity => (profile.rig_inputs(hashes)?.into_iter())
+                .chain([
+                    tracks(&self.project.identity_clips())?,
+                    optional("faces", &profile.faces)?,
+                ])
+                .chain([
+                    input("[identity]", &settings.identity),
+                    input("reshape", &profile.shaping),
+                ])
+                .collect(),
             Task::Driver(r) => vec![
                 sound(r)?,
                 self.driver_input()?,
@@ -266,13 +291,6 @@ impl Plan {
         })
     }
 
-    fn rig_hashes(&self) -> Result<Vec<String>> {
-        let Some(path) = &self.project.profile.rig else {
-            return Ok(vec![format!("built-in head {}", alive_head::REVISION)]);
-        };
-        self.hashes_of(&RigFile::files(path)?)
-    }
-
     /// A model on the hub counts by its name, so that planning needs no download.
     fn driver_input(&self) -> Result<(String, String)> {
         let profile = &self.project.profile;
@@ -291,6 +309,6 @@ pub(crate) const TRACKS: &str = "the tracks or fps";
 /// The name of the timing sheet's input that a timing sign-off covers too.
 pub(crate) const VIDEO: &str = "the video";
 
-fn input(name: &str, value: &impl Serialize) -> (String, String) {
+pub(crate) fn input(name: &str, value: &impl Serialize) -> (String, String) {
     (name.into(), hashes::of_value(value))
 }

@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_fit::{Footage, Part, RecordingClips, Split, TrackedFace};
+use alive_fit::{Footage, Identity, Part, RecordingClips, RigAnatomy, Split, TrackedFace};
 use alive_footage::{Clip, check_point_counts, read_faces};
-use alive_rig::{Mapping, Rig};
 
+use crate::clips::Sources;
 use crate::hashes::HashCache;
+use crate::plan::Job;
 use crate::profile::Profile;
 use crate::recording::Recording;
-use crate::rig_file::RigFile;
 use crate::signed_face::SignedFace;
-use crate::{Creator, Error, Result, disk, keys};
+use crate::{Creator, Error, Result, disk};
 
 const SPLIT_VERSION: u64 = 1;
 
@@ -24,6 +24,10 @@ pub(crate) struct Project {
     /// The stored split with any new clips added. It is written by the targets step.
     pub split: Split,
     pub hashes: HashCache,
+    /// All are done.
+    pub clip_jobs: Vec<Job>,
+    /// Whether the clips are the rig's own points, posed by captured weights.
+    pub is_posed: bool,
     /// Where their rig is signed, and is to stay as it is.
     pub signed_face: Option<SignedFace>,
 }
@@ -38,17 +42,11 @@ pub(crate) struct PlacedClip {
 }
 
 impl Project {
-    pub fn open(creator: &Creator) -> Result<Self> {
-        Self::of(creator, Profile::read(&creator.require_profile()?)?)
-    }
-
-    pub fn of(creator: &Creator, profile: Profile) -> Result<Self> {
-        if profile.recordings.is_empty() {
-            return Err(Error::NoRecordings { path: profile.path });
-        }
-        profile.check_files()?;
-        let open = |files| Recording::open(files, &profile.path);
-        let recordings = profile.recordings.iter().map(open).collect::<Result<Vec<_>>>()?;
+    pub fn of(sources: Sources) -> Result<Self> {
+        let profile = &sources.profile;
+        let open = |(number, files)| Recording::new(files, sources.clips(number)?, &profile.path);
+        let recordings =
+            profile.recordings.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
         let mut clips = Vec::new();
         for (recording, own) in recordings.iter().enumerate() {
             for clip in own.clips() {
@@ -58,14 +56,15 @@ impl Project {
         }
         check_point_counts(&Vec::from_iter(clips.iter().map(|placed| &placed.clip)))?;
 
-        let hashes = HashCache::open(creator.cache().join("hashes.json"));
         let mut project = Self {
-            creator: creator.clone(),
-            profile,
+            clip_jobs: sources.jobs().cloned().collect(),
+            is_posed: sources.are_posed(),
+            creator: sources.creator,
+            profile: sources.profile,
             recordings,
             clips,
             split: Split::default(),
-            hashes,
+            hashes: sources.hashes,
             signed_face: None,
         };
         project.split =
@@ -153,6 +152,11 @@ impl Project {
 
     /// The face in some clips, at least one.
     pub fn study(&self, clips: &[&PlacedClip]) -> Result<TrackedFace> {
+        if self.is_posed {
+            let rig = self.profile.stock_rig()?.rig;
+            let anatomy = RigAnatomy::of(&rig).map_err(Error::fit(self.profile.rig_path()))?;
+            return Ok(Identity::of_posed(rig, &anatomy).tracked);
+        }
         let faces = read_faces(self.profile.faces.as_deref(), &self.clips[0].clip)?;
         let footage = Footage {
             rates: clips
@@ -165,38 +169,4 @@ impl Project {
         TrackedFace::study(&footage)
             .map_err(Error::fit(&self.recordings[clips[0].recording].files.tracks))
     }
-
-    pub fn stock_rig(&self) -> Result<RigFile> {
-        let Profile { rig, mapping, path, .. } = &self.profile;
-        let RigFile { rig, dna } = match rig {
-            Some(path) => RigFile::read(path)?,
-            None => RigFile {
-                rig: Rig::new(alive_head::built_in_head()).expect("the built-in head is valid"),
-                dna: None,
-            },
-        };
-        let controls = Vec::from_iter(rig.controls().iter().map(|control| control.name.as_str()));
-        check_mapped_controls(mapping, &controls, path)?;
-        Ok(RigFile { rig: rig.with_names_from(mapping), dna })
-    }
-
-    /// The file to blame for a fault of the rig.
-    pub fn rig_path(&self) -> &Path {
-        self.profile.rig.as_ref().unwrap_or(&self.profile.path)
-    }
-}
-
-pub(crate) fn check_mapped_controls(
-    mapping: &Mapping,
-    controls: &[&str],
-    profile: &Path,
-) -> Result<()> {
-    let named = mapping.values().flat_map(|targets| targets.keys());
-    named.into_iter().find(|name| !controls.contains(&name.as_str())).map_or(Ok(()), |name| {
-        let cause = format!(
-            "[mapping] names {name:?}, which is no control of the rig. {}",
-            keys::suggestion(name, controls)
-        );
-        Err(Error::Profile { path: profile.into(), cause })
-    })
 }

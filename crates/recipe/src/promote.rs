@@ -12,9 +12,9 @@ use crate::released_footage::ReleasedFootage;
 use crate::releases::current_name;
 use crate::review::Subject;
 use crate::steps::{COVER, THEIR_DNA, TRACKED};
-use crate::{Creator, Error, Observer, Performer, Result, compare, disk};
+use crate::{Creator, Error, Observer, Performer, Result, compare, disk, look};
 
-const PYTHON_MODULE: &str = include_str!("../../../python/alive_face.py");
+const PYTHON_MODULE: &str = include_str!("../assets/alive_face.py");
 
 pub struct Promoted {
     pub folder: PathBuf,
@@ -124,7 +124,12 @@ fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) ->
                 .push(format!("It could not be compared with the release before it: {error}."));
         }
     }
+    let look = look::of_profile(&plan.project.profile).unwrap_or_else(|error| {
+        manifest.warnings.push(format!("Its GLB files will have no materials: {error}."));
+        None
+    });
     let add_files = |folder: &Path| {
+        look.iter().try_for_each(|look| look::save(look, &folder.join("rig")))?;
         for name in [THEIR_DNA, TRACKED, COVER] {
             let (from, to) = (plan.file(Task::Identity, name), folder.join("rig").join(name));
             if from.exists() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use alive_footage::{Clip, FrameRate, list_clips};
+use alive_footage::{Clip, FrameRate};
 
 use crate::profile::{RecordingFiles, clock, clock_range};
 use crate::{Error, Result};
@@ -19,10 +19,12 @@ pub(crate) struct Recording {
 }
 
 impl Recording {
-    pub fn open(files: &RecordingFiles, profile: &Path) -> Result<Self> {
+    pub fn new(
+        files: &RecordingFiles,
+        (whole_clips, rate): (Vec<Clip>, FrameRate),
+        profile: &Path,
+    ) -> Result<Self> {
         let wrong = |cause: String| Error::Profile { path: profile.into(), cause };
-        let whole_clips = list_clips(&files.tracks, &files.first_frames)?;
-        let rate = frame_rate(files).map_err(wrong)?;
         let frames = |range: &Range<f64>| rate.frame_at(range.start)..rate.frame_at(range.end);
         let recording = Self {
             files: files.clone(),
@@ -72,16 +74,4 @@ impl Recording {
             None => Ok(()),
         }
     }
-}
-
-fn frame_rate(files: &RecordingFiles) -> std::result::Result<FrameRate, String> {
-    let of_video =
-        || alive_media::frame_rate(files.video.as_ref().unwrap_or(&files.sound))?.try_into().ok();
-    files.fps.or_else(of_video).ok_or_else(|| {
-        format!(
-            "the frame rate of the recording `{}` is not known, as no video that can be read says. \
-             Give it `fps`, such as fps = 25",
-            files.name
-        )
-    })
 }

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use crate::keys;
 use crate::steps::RehearsalSettings;
 
-const DEFAULTS: &str = include_str!("../../../recipes/audio-to-mesh/settings.toml");
+const DEFAULTS: &str = include_str!("../assets/settings.toml");
 
 /// The range of each setting, or of each entry where it is a list.
 const LIMITS: [(&str, &str, f64, f64); 31] = [

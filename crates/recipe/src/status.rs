@@ -6,12 +6,14 @@ use alive_fit::{IdentityReport, Part, Section};
 use alive_footage::FrameRate;
 
 use crate::checkpoint::Manifest;
+use crate::clips::Sources;
 use crate::decisions::Decisions;
 use crate::plan::{Job, Plan, Task};
+use crate::project::Project;
 use crate::steps::{MOUTH_PICTURE, REPORT_PAGE, THEIR_DNA};
 use crate::{
-    BuildOptions, Creator, Error, JobState, Name, Result, Results, Review, ReviewState, Runs,
-    SinceSigning, Step, Verdict, checkpoint, promote,
+    BuildOptions, Creator, Error, JobState, MadeClips, Name, Result, Results, Review, ReviewState,
+    Runs, SinceSigning, Step, Verdict, checkpoint, promote,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,6 +63,7 @@ pub struct LagStatus {
 pub struct Status {
     pub next: Next,
     pub jobs: Vec<JobStatus>,
+    pub clips: Vec<MadeClips>,
     pub reviews: Vec<ReviewStatus>,
     pub identity: Option<IdentityReport>,
     /// Where a signed rig is kept although the training clips have changed.
@@ -89,6 +92,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
     let mut status = Status {
         next: Next::EditProfile("fill in a [[recording]] block"),
         jobs: Vec::new(),
+        clips: Vec::new(),
         reviews: Vec::new(),
         identity: None,
         dna: None,
@@ -106,15 +110,19 @@ pub fn status(creator: &Creator) -> Result<Status> {
         recordings: 0,
         training_minutes: 0.0,
     };
-    let plan = match Plan::open(creator) {
+    let sources = match Sources::open(creator) {
         Err(Error::NoRecordings { .. }) => return Ok(status),
-        plan => plan?,
+        sources => sources?,
     };
+    (status.recordings, status.clips) = (sources.profile.recordings.len(), sources.made()?);
+    if !sources.are_done() {
+        return Ok(Status { next: Next::Build, jobs: clip_jobs(&sources), ..status });
+    }
+    let plan = Plan::of(Project::of(sources)?)?;
     let decisions = Decisions::read(creator)?;
     let gates = plan.gates();
     status.jobs = jobs(&plan, &decisions, false);
     status.is_rolled_back = decisions.build.motion.rollback.is_some();
-    status.recordings = plan.project.recordings.len();
     status.training_minutes = plan.project.seconds_in(Part::Train) / 60.0;
     status.since_signing =
         plan.project.signed_face.as_ref().and_then(|signed| signed.since_signing(&plan.project));
@@ -143,9 +151,13 @@ pub fn status(creator: &Creator) -> Result<Status> {
     Ok(status)
 }
 
-/// The jobs of a build. It refuses what that build would refuse at once.
+/// The jobs of a build, as far as they are known before the clips are made. It refuses what that build would refuse at once.
 pub fn planned(creator: &Creator, options: BuildOptions) -> Result<Vec<JobStatus>> {
-    let (plan, last) = (Plan::for_build(creator, options)?, options.until.unwrap_or(Step::Mouth));
+    let sources = Sources::open(creator)?;
+    if !sources.are_done() {
+        return Ok(clip_jobs(&sources));
+    }
+    let (plan, last) = (Plan::for_build(sources, options)?, options.until.unwrap_or(Step::Mouth));
     plan.check_reaches(last)?;
     let mut jobs = jobs(&plan, &Decisions::read(creator)?, options.trust_gates);
     jobs.retain(|job| job.step <= last);
@@ -157,14 +169,21 @@ fn jobs(plan: &Plan, decisions: &Decisions, trust_gates: bool) -> Vec<JobStatus>
     open.retain(|gate| !gate.state(decisions).passes());
     open.retain(|gate| !(trust_gates && gate.can_be_trusted()));
     let status = |job: &Job| JobStatus {
-        label: job.to_string(),
-        name: job.name,
-        step: job.step,
-        recording: job.recording.clone(),
-        state: plan.state(job),
         waits_for: open.iter().find(|gate| gate.holds <= job.step).map(|gate| gate.review()),
+        ..JobStatus::of(job, plan.state(job))
     };
     plan.jobs.iter().map(status).collect()
+}
+
+fn clip_jobs(sources: &Sources) -> Vec<JobStatus> {
+    sources.jobs().map(|job| JobStatus::of(job, job.state(&sources.hashes))).collect()
+}
+
+impl JobStatus {
+    fn of(job: &Job, state: JobState) -> Self {
+        let Job { name, step, recording, .. } = job.clone();
+        Self { label: job.to_string(), name, step, recording, state, waits_for: None }
+    }
 }
 
 impl Status {

@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Name, Result, disk};
 
-const TEMPLATE: &str = include_str!("../../../profiles/_template.toml");
-
 /// The folder that holds `profiles/`, `creators/` and `checkpoints/`.
 #[derive(Clone, Debug)]
 pub struct Root(PathBuf);
@@ -64,18 +62,15 @@ impl Creator {
         self.folder().join("build").join("cache")
     }
 
+    /// Clips tracked from video. They are kept apart from the cache, as they take long to make and
+    /// may come out differently on another machine, which would void their sign-offs.
+    pub(crate) fn tracked(&self) -> PathBuf {
+        self.folder().join("build").join("clips")
+    }
+
     /// The current release, beside the earlier ones.
     pub fn checkpoint(&self) -> PathBuf {
         self.root.join("checkpoints").join(self.name.as_str()).join("face")
-    }
-
-    /// Writes the commented template as this creator's profile, never over an existing one.
-    pub fn write_template(&self) -> Result<()> {
-        let lock = self.lock()?;
-        if self.profile().exists() {
-            return Err(Error::ProfileExists { path: self.profile() });
-        }
-        self.write_profile(&lock, TEMPLATE)
     }
 
     pub fn write_profile(&self, _: &Lock, text: &str) -> Result<()> {

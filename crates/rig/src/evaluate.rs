@@ -37,7 +37,18 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
     sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
 }
 
+impl Pose {
+    /// For each joint, what it does to a point that follows it alone.
+    pub fn skinning(&self) -> &[Affine3A] {
+        &self.skinning
+    }
+}
+
 impl Product {
+    pub fn value(&self, controls: &[f32]) -> f32 {
+        (self.gain * self.factors(controls).product::<f32>()).min(1.0)
+    }
+
     fn factors<'a>(&'a self, controls: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
         self.controls.iter().map(|&control| controls[control as usize].clamp(0.0, 1.0))
     }
@@ -51,14 +62,19 @@ impl Rig {
         pose.points
     }
 
-    /// Fills `pose.points`. Controls are not held to their ranges.
-    pub fn forward(&self, controls: &[f32], pose: &mut Pose) {
+    /// [`JOINT_CHANNELS`] values for each joint.
+    pub fn joint_changes(&self, controls: &[f32]) -> Vec<f32> {
+        let mut pose = Pose::default();
+        self.change_joints(controls, &mut pose);
+        pose.joint_changes
+    }
+
+    fn change_joints(&self, controls: &[f32], pose: &mut Pose) {
         let parts = self.parts();
         assert_eq!(controls.len(), parts.controls.len(), "one value a control");
         pose.inputs.clear();
         pose.inputs.extend(controls);
-        let value = |p: &Product| (p.gain * p.factors(controls).product::<f32>()).min(1.0);
-        pose.inputs.extend(parts.products.iter().map(value));
+        pose.inputs.extend(parts.products.iter().map(|product| product.value(controls)));
 
         refill(&mut pose.joint_changes, JOINT_CHANNELS * parts.joints.len(), 0.0);
         for group in &parts.joint_groups {
@@ -68,6 +84,12 @@ impl Rig {
                 pose.joint_changes[output] = dot(row, &pose.gathered);
             }
         }
+    }
+
+    /// Fills `pose.points`. Controls are not held to their ranges.
+    pub fn forward(&self, controls: &[f32], pose: &mut Pose) {
+        let parts = self.parts();
+        self.change_joints(controls, pose);
         skeleton::place(&parts.joints, &pose.joint_changes, &mut pose.world);
         pose.skinning.clear();
         pose.skinning.extend(pose.world.iter().zip(&self.unbind).map(|(now, back)| *now * *back));

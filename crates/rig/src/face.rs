@@ -20,6 +20,15 @@ pub struct ExtraShapes {
     pub constant: Vec<Vec3>,
 }
 
+impl ExtraShapes {
+    /// Of one shape, for one value a control.
+    pub fn weight(&self, shape: usize, controls: &[f32]) -> f32 {
+        let read = self.controls.iter().zip(&self.ranges);
+        let read = read.map(|(&control, &(low, high))| controls[control as usize].clamp(low, high));
+        self.mix[shape].iter().zip(read).map(|(mix, value)| mix * value).sum()
+    }
+}
+
 /// A rig and its extra shapes: all that turns controls into a creator's face.
 #[derive(Clone, Debug)]
 pub struct Face {
@@ -31,7 +40,6 @@ pub struct Face {
 #[derive(Clone, Debug, Default)]
 pub struct FacePose {
     rig: Pose,
-    read: Vec<f32>,
     within_range: Vec<bool>,
 }
 
@@ -96,15 +104,12 @@ impl Face {
 
     pub fn forward(&self, controls: &[f32], pose: &mut FacePose) {
         self.rig.forward(controls, &mut pose.rig);
-        pose.read.clear();
         pose.within_range.clear();
         for (&control, &(low, high)) in self.extra.controls.iter().zip(&self.extra.ranges) {
             let value = controls[control as usize];
-            pose.read.push(value.clamp(low, high));
             pose.within_range.push((low..=high).contains(&value));
         }
-        let weights =
-            self.extra.mix.iter().map(|row| row.iter().zip(&pose.read).map(|(m, c)| m * c).sum());
+        let weights = (0..self.extra.shapes.len()).map(|shape| self.extra.weight(shape, controls));
         for (shape, weight) in
             self.extra.shapes.iter().zip(weights).chain([(&self.extra.constant, 1.0f32)])
         {

@@ -23,7 +23,7 @@ pub use error::{InvalidRig, RigError};
 pub use evaluate::Pose;
 pub use face::{ExtraShapes, Face, FacePose};
 pub use flat::{FlatFace, FlatJoint, Term};
-pub use gltf_file::{gltf_buffer_files, load_gltf};
+pub use gltf_file::{Image, Look, Surface, gltf_buffer_files, load_gltf, load_look};
 pub use parts::{
     BlendShape, GuiCurve, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Piece, Product,
     RigParts, Uvs,
@@ -31,4 +31,4 @@ pub use parts::{
 pub use rig::Rig;
 pub use sparse::Sparse;
 pub use store::{RIG_FILES, SHAPES_FILE};
-pub use wiring::{Mapping, Wiring, names_given};
+pub use wiring::{Mapping, Poser, Wiring, names_given};

@@ -1,6 +1,6 @@
 //! The joint hierarchy: changes of the joints to their places in the world, and the gradient back.
 
-use glam::{Affine3A, Mat3A, Vec3A};
+use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A};
 
 use crate::{JOINT_CHANNELS, Joint};
 
@@ -17,10 +17,19 @@ impl Local {
         let after_z = rest * Mat3A::from_rotation_z(change[5]);
         let after_y = after_z * Mat3A::from_rotation_y(change[4]);
         let after_x = after_y * Mat3A::from_rotation_x(change[3]);
-        let scale = Mat3A::from_diagonal(glam::Vec3::from_slice(&change[6..]) + 1.0);
+        let scale = Mat3A::from_diagonal(Vec3::from_slice(&change[6..]) + 1.0);
         let translation = Vec3A::from(joint.translation) + Vec3A::from_slice(change);
         let transform = Affine3A { matrix3: after_x * scale, translation };
         Self { turns: [rest, after_z, after_y, after_x], transform }
+    }
+}
+
+impl Joint {
+    /// Its translation, rotation and scale after a change of [`JOINT_CHANNELS`] values.
+    pub fn changed(&self, change: &[f32]) -> (Vec3, Quat, Vec3) {
+        let turn = Quat::from_euler(glam::EulerRot::ZYX, change[5], change[4], change[3]);
+        let [shift, _, scale] = [0, 3, 6].map(|first| Vec3::from_slice(&change[first..]));
+        (self.translation + shift, (self.rotation * turn).normalize(), scale + 1.0)
     }
 }
 

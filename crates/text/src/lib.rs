@@ -16,6 +16,11 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
     }
 }
 
+/// For files in which only a title could hold other than ASCII, so that an old code page does no harm.
+pub fn decode_loosely(bytes: &[u8]) -> String {
+    decode(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into())
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -56,6 +56,11 @@ impl Table {
         }
     }
 
+    /// A column's values, each with its line.
+    pub fn texts(&self, column: usize) -> impl Iterator<Item = (u64, &str)> {
+        self.rows.iter().map(move |row| (line_of(row), row.get(column).unwrap_or_default()))
+    }
+
     /// A column of finite numbers. A comma is taken as the decimal point.
     pub fn numbers(&self, column: usize) -> Result<Vec<f64>, TableError> {
         let number = |row: &csv::StringRecord| {

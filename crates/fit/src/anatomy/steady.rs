@@ -7,8 +7,8 @@ use glam::Vec3;
 const DEFORMING: f32 = 2.0;
 const ROUNDS: usize = 6;
 
-/// The points that hold the head still, each with its say and its place.
-#[derive(Clone, Debug, PartialEq)]
+/// The points that hold the head still, each with its say and its place. With none, it is still already.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Steadier {
     pub points: Vec<u32>,
     pub weights: Vec<f32>,

@@ -4,6 +4,7 @@ mod align;
 mod field;
 mod matching;
 mod neck;
+mod posed;
 
 use alive_mesh::{flipped_triangles, mean_dihedral_angle, point_normals};
 use alive_rig::Rig;
@@ -33,7 +34,7 @@ pub struct Identity {
     pub report: IdentityReport,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct IdentityReport {
     /// False where the rig was kept as it is.
     pub reshaped: bool,
@@ -115,8 +116,7 @@ pub fn reshape(
     let points = || covered.iter().map(|&(point, _)| point as usize);
     let [gap_before_mm, gap_after_mm] =
         [stock, &rig].map(|rig| mean(points().map(|p| matcher.distance(rig.rest()[p]))) / MM);
-    let lip_gap =
-        |jaw: f32| anatomy.mouth.shape(&rig.pose(&rig.arkit_values(&[("jawOpen", jaw)]))).opening();
+    let [lip_gap_at_rest_mm, lip_gap_open_mm] = lip_gaps_mm(&rig, anatomy);
     let mut report = IdentityReport {
         reshaped,
         covered_points: covered.len(),
@@ -126,14 +126,20 @@ pub fn reshape(
         roughness_ratio,
         flipped_triangles,
         moved_mm: mean(points().map(|p| stock.rest()[p].distance(rig.rest()[p]))) / MM,
-        lip_gap_at_rest_mm: lip_gap(0.0) / MM,
-        lip_gap_open_mm: lip_gap(0.5) / MM,
+        lip_gap_at_rest_mm,
+        lip_gap_open_mm,
         eyes_matched: eyes.iter().flatten().count(),
         warnings: Vec::new(),
     };
     report.warnings = report.findings(settings);
     let cover = Cover::new(&rig, anatomy, &tracked, &covered);
     Ok(Identity { rig, tracked, cover, report })
+}
+
+/// At rest, and with the jaw half open.
+fn lip_gaps_mm(rig: &Rig, anatomy: &RigAnatomy) -> [f32; 2] {
+    let posed = [0.0, 0.5].map(|jaw| rig.pose(&rig.arkit_values(&[("jawOpen", jaw)])));
+    posed.map(|points| anatomy.mouth.shape(&points).opening() / MM)
 }
 
 impl IdentityReport {

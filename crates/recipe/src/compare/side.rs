@@ -126,6 +126,6 @@ impl<'a> Side<'a> {
             return Ok(wired(plan.hearing(recording)?, &parts.wiring));
         }
         observer(Event::Started { job: &format!("listen {}", files.name) });
-        self.performer.hear(&files.sound, files.curves.as_deref(), false, observer)
+        self.performer.hear(&files.sound, files.curves.as_deref(), observer)
     }
 }

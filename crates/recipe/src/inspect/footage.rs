@@ -1,19 +1,69 @@
 use std::path::Path;
 
 use alive_fit::{Footage, TrackedFace};
-use alive_footage::{FirstFrames, check_point_counts, is_mediapipe, list_clips, read_faces};
+use alive_footage::{
+    Clip, FirstFrames, FlameModel, LiveLinkTake, Source, check_point_counts, is_mediapipe,
+    read_faces, vertex_sequence_size,
+};
 use alive_speech::BandEnergies;
 
 use super::Findings;
+use crate::perform::is_named_as_sound;
 use crate::{Error, Result};
 
 /// Only the length of a pause depends on it, and a clip does not state its own.
 const USUAL_FPS: f64 = 30.0;
 
+pub(super) fn source(path: &Path) -> Result<Source> {
+    Ok(Source::find(path, "", None, &FirstFrames::new())?)
+}
+
 pub(super) fn tracks(path: &Path, findings: &mut Findings) -> Result<()> {
     findings.kind = "tracked footage";
-    let clips = list_clips(path, &FirstFrames::new())?;
-    check_point_counts(&Vec::from_iter(&clips))?;
+    let needs = match source(path)? {
+        Source::Clips(clips) => return clips_of(path, &clips, findings),
+        Source::LiveLink(file) => {
+            let take = LiveLinkTake::read(&file, |name| alive_rig::arkit::meaning(name).is_some())?;
+            findings.kind = "a Live Link Face take";
+            let (rows, rate, base) = (take.rows.len(), take.rate, take.base);
+            findings.add(
+                "rows",
+                format!("{rows}, {rate} a second, on a timecode of {base} frames a second"),
+            );
+            let frames = Vec::from_iter(take.frames().map(|(frame, _)| frame));
+            findings.add("gaps", frames.windows(2).filter(|pair| pair[0] + 1 != pair[1]).count());
+            findings.add("weights", take.names.len());
+            "its .mov as `video`"
+        }
+        Source::Vhap(file) => {
+            findings.kind = "VHAP's FLAME parameters";
+            findings.add("last epoch", file.display());
+            "`fps` (usually 25), and your FLAME model as `flame`"
+        }
+        Source::Vertices(files) => {
+            let (frames, points) = vertex_sequence_size(&files[0].1)?;
+            findings.add("frames", format!("{frames}, of {points} points"));
+            "the mesh's triangles as `faces`, unless they are MediaPipe's"
+        }
+        Source::Harvested(files) | Source::LongClips(files) => {
+            findings.add("clips", format!("{}, placed by sequences.json", files.len()));
+            "your FLAME model as `flame`, or the mesh's triangles as `faces`"
+        }
+    };
+    findings.add("use", format!("Name it as a recording's `tracks`, and give {needs}."));
+    Ok(())
+}
+
+pub(super) fn flame(path: &Path, findings: &mut Findings) -> Result<()> {
+    let model = FlameModel::read(path)?;
+    findings.kind = "a FLAME model";
+    findings.add("points", format!("{}, in {} triangles", model.points(), model.faces().len()));
+    findings.add("use", "Name it as `flame` in a profile.");
+    Ok(())
+}
+
+fn clips_of(path: &Path, clips: &[Clip], findings: &mut Findings) -> Result<()> {
+    check_point_counts(&Vec::from_iter(clips))?;
     let (first, frames) = (&clips[0], clips.iter().map(|clip| clip.frames.len()).sum::<usize>());
     let last = clips[clips.len() - 1].frames.end - 1;
     findings.add(
@@ -63,13 +113,11 @@ pub(super) fn faces(path: &Path, findings: &mut Findings) -> Result<()> {
 
 pub(super) fn sound(path: &Path, findings: &mut Findings) -> Result<()> {
     let rate = alive_media::frame_rate(path);
-    let is_named_as_sound =
-        ["wav", "flac", "mp3", "ogg", "opus", "m4a", "aac", "aiff", "mp4", "mov", "mkv"]
-            .iter()
-            .any(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)));
     // ffmpeg takes any text file for a video of that text.
     let energies = match BandEnergies::of_file(path) {
-        Err(_) if !is_named_as_sound => return Err(Error::Unrecognised { path: path.into() }),
+        Err(_) if !is_named_as_sound(path) => {
+            return Err(Error::Unrecognised { path: path.into() });
+        }
         energies => energies,
     };
     if let Some(rate) = rate {

@@ -39,25 +39,33 @@ fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Res
         return match checkpoint::locate(path) {
             Some(release) => model::release(&release, findings),
             None if model::is_driver(path) => model::driver(path, onnxruntime, findings),
-            None if alive_footage::track_files(path).is_ok() => footage::tracks(path, findings),
+            None if alive_footage::track_files(path).is_ok() || footage::source(path).is_ok() => {
+                footage::tracks(path, findings)
+            }
             None => Err(Error::Unrecognised { path: path.into() }),
         };
     }
     let start = start_of(path)?;
-    let has_extension =
-        |wanted: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(wanted));
+    let has_extension = |wanted: &str| alive_footage::has_extension(path, wanted);
     if start.starts_with(b"glTF") || has_extension("gltf") || is_meant_as_dna(path)? {
         rig::rig(path, findings)
     } else if start.starts_with(b"PK") {
         let file = NpzReader::open(path)?;
-        match ["control_names", "verts", "raw"].map(|name| file.has(name)) {
+        match ["control_names", "verts", "jaw_pose", "raw", "v_template"].map(|name| file.has(name))
+        {
             [true, ..] => model::performance(file, findings),
-            [_, true, _] => footage::tracks(path, findings),
-            [_, _, true] => model::curves(path, findings),
+            [_, true, ..] | [_, _, true, ..] => footage::tracks(path, findings),
+            [.., true, _] => model::curves(path, findings),
+            [.., true] => footage::flame(path, findings),
             _ => beside(path, onnxruntime, findings),
         }
     } else if start.starts_with(b"\x93NUMPY") {
-        footage::faces(path, findings)
+        let is_a_list = matches!(alive_arrays::npy_shape(path)?[..], [_, 3]);
+        if is_a_list { footage::faces(path, findings) } else { footage::tracks(path, findings) }
+    } else if has_extension("pkl") {
+        footage::flame(path, findings)
+    } else if alive_text::decode_loosely(&start).to_lowercase().contains("blendshapecount") {
+        footage::tracks(path, findings)
     } else if has_extension("onnx") {
         model::graph(path, onnxruntime, findings)?;
         let folder = path.with_file_name(".");

@@ -6,7 +6,8 @@ use alive_arrays::NpzWriter;
 use alive_fit::Part;
 use rayon::prelude::*;
 
-use super::{Performer, check_output, write_output};
+use super::files::write_arrays;
+use super::{Format, Performer};
 use crate::plan::{Plan, Task};
 use crate::profile::Profile;
 use crate::released_footage::{HeadPlace, ReleasedClip, ReleasedFootage};
@@ -32,7 +33,10 @@ impl Performer {
         observer: Observer,
     ) -> Result<PerformedClips> {
         let ClipsRequest { part, recording, out } = *request;
-        check_output(out)?;
+        if Format::of(out).ok() != Some(Format::Npz) {
+            return Err(Error::UnknownFormat { path: out.into(), extension: "npz" });
+        }
+        Format::Npz.check_name(out)?;
         let profile = Profile::read(&self.creator.require_profile()?)?;
         let (footage, heads) = self.footage()?;
         let clips = Vec::from_iter(footage.clips.iter().filter(|clip| {
@@ -62,14 +66,14 @@ impl Performer {
         let mut controls = Vec::new();
         for (files, rate, own) in sources {
             observer(Event::Started { job: &format!("listen {}", files.name) });
-            let hearing = self.hear(&files.sound, files.curves.as_deref(), false, observer)?;
+            let hearing = self.hear(&files.sound, files.curves.as_deref(), observer)?;
             let perform = |clip: &&&ReleasedClip| {
                 let times = clip.lag_ms.sound_times(clip.span(), rate);
                 self.parts.correction.controls_at(&hearing, &times)
             };
             controls.par_extend(own.par_iter().flat_map_iter(perform));
         }
-        write_output(out, |partial| {
+        write_arrays(out, |partial| {
             let mut file = NpzWriter::create(partial)?;
             alive_export::write_controls(&mut file, self.parts.face.rig(), &controls)?;
             footage.write_frames(&mut file, &clips, &heads)?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_drivers::{Driver, Model, Sound, listen, listen_to_all};
+use alive_drivers::{Driver, Model, Sound, listen};
 use alive_speech::Hearing;
 
 use super::Performer;
@@ -23,12 +23,10 @@ impl Performer {
         &self,
         sound: &Path,
         curves: Option<&Path>,
-        all_speech: bool,
         observer: Observer,
     ) -> Result<Hearing> {
         let (driver, sound) = (self.driver(curves, observer)?, Sound::File(sound));
         let hearing = if self.parts.correction.rests_between_utterances() {
-            let listen = if all_speech { listen_to_all } else { listen };
             listen(&*driver, sound, &relay(observer))
         } else {
             driver.hear(sound, &relay(observer)).map(Hearing::unbroken)
@@ -37,12 +35,16 @@ impl Performer {
     }
 
     /// The file that says which driver it needs.
-    fn record(&self) -> PathBuf {
+    pub(super) fn record(&self) -> PathBuf {
         self.release.as_ref().map_or(self.creator.profile(), |own| own.join(checkpoint::MANIFEST))
     }
 
     /// Refuses any driver but the one that the correction was trained on.
-    fn driver(&self, curves: Option<&Path>, observer: Observer) -> Result<Box<dyn Driver>> {
+    pub(super) fn driver(
+        &self,
+        curves: Option<&Path>,
+        observer: Observer,
+    ) -> Result<Box<dyn Driver>> {
         let (mut choice, trained) = (self.parts.choice.clone(), &self.parts.driver);
         let (DriverPlace { folder, onnxruntime }, record) = (&self.driver_place, &self.record());
         choice.onnxruntime =

@@ -2,19 +2,28 @@
 
 mod clips;
 mod driver;
+mod files;
+mod film;
+mod request;
 
 use std::path::{Path, PathBuf};
 
-use alive_arrays::{ArrayError, NpzReader};
-use alive_export::Performance;
-use alive_footage::FrameRate;
+use alive_correction::driver_alone;
+use alive_drivers::{Driver, Sound, Speech};
+use alive_speech::{Hearing, Passage};
 
 use crate::checkpoint::{self, Parts};
 use crate::plan::{Plan, Task};
+use crate::profile::Profile;
 use crate::releases::Named;
-use crate::{Creator, Error, Event, Observer, Result, Root, disk};
+use crate::steps::{driver_error, relay, wire, wired};
+use crate::{Creator, Error, Event, Observer, Result, Root};
 pub use clips::{ClipsRequest, PerformedClips};
 pub use driver::DriverPlace;
+use files::Writer;
+pub use files::Written;
+pub(crate) use request::is_named_as_sound;
+pub use request::{Format, Line, Panel, PerformOptions};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -25,21 +34,25 @@ pub enum Origin {
     },
 }
 
-pub struct PerformRequest<'a> {
-    pub sound: &'a Path,
-    /// For a driver of curves that were computed elsewhere.
-    pub curves: Option<&'a Path>,
-    pub out: &'a Path,
-    pub rate: FrameRate,
-    pub controls_only: bool,
-    /// Look for no pauses.
-    pub all_speech: bool,
-}
-
 pub struct Performed {
     pub frames: usize,
     /// Those in which the mouth rests, as no speech was found.
     pub resting_frames: usize,
+    pub written: Written,
+}
+
+/// A performer with their driver loaded, for any number of lines in one format.
+pub struct Stage<'a> {
+    writer: Writer<'a>,
+    driver: Box<dyn Driver>,
+}
+
+/// One value a control in each frame.
+struct Acted {
+    controls: Vec<Vec<f32>>,
+    /// Empty unless a film is to show it.
+    driver_alone: Vec<Vec<f32>>,
+    resting_frames: usize,
 }
 
 pub struct Performer {
@@ -93,45 +106,79 @@ impl Performer {
         })
     }
 
-    /// Writes `out` in the format of its extension.
-    pub fn perform(&self, request: &PerformRequest, observer: Observer) -> Result<Performed> {
-        let PerformRequest { sound, curves, out, rate, all_speech, .. } = *request;
-        check_output(out)?;
+    /// Refuses at once a line that cannot, or must not, be written.
+    pub fn check(&self, line: &Line, options: &PerformOptions) -> Result<()> {
+        let profile = Profile::read(&self.creator.profile()).ok();
+        let inputs = profile.iter().flat_map(Profile::files).map(|(_, path)| path);
+        if inputs.chain([&line.sound]).any(|input| request::is_same_file(input, &line.out)) {
+            return Err(Error::OverInput { path: line.out.clone() });
+        }
+        options.check(line)
+    }
+
+    pub fn stage<'a>(
+        &'a self,
+        options: &'a PerformOptions,
+        observer: Observer<'a>,
+    ) -> Result<Stage<'a>> {
         observer(Event::Started { job: "listen" });
-        let hearing = self.hear(sound, curves, all_speech, observer)?;
+        let writer = Writer::new(self, options, observer)?;
+        Ok(Stage { writer, driver: self.driver(options.curves.as_deref(), observer)? })
+    }
+}
 
+impl Stage<'_> {
+    /// The line should have passed [`Performer::check`].
+    pub fn perform(&self, line: &Line) -> Result<Performed> {
+        let Writer { performer, observer, .. } = self.writer;
+        observer(Event::Started { job: "listen" });
+        let acted =
+            self.act(Sound::File(&line.sound)).map_err(driver_error(&performer.record()))?;
         observer(Event::Started { job: "perform" });
-        let frames = (hearing.whole.seconds * rate.per_second()).round().max(1.0) as u32;
-        let times: Vec<f64> = (0..frames).map(|frame| rate.seconds(frame)).collect();
-        let controls = self.parts.correction.controls_at(&hearing, &times);
-        let resting_frames = times.iter().filter(|&&time| !hearing.is_spoken(time)).count();
-        drop(hearing);
-        let performance =
-            Performance { face: &self.parts.face, controls: &controls, fps: rate.per_second() };
-        let progress = |done| observer(Event::Progress { done, total: times.len() });
-        write_output(out, |partial| {
-            performance.write_npz(partial, !request.controls_only, progress)
-        })?;
-        Ok(Performed { frames: times.len(), resting_frames })
+        let written = self.writer.write(line, &acted)?;
+        Ok(Performed {
+            frames: acted.controls.len(),
+            resting_frames: acted.resting_frames,
+            written,
+        })
     }
-}
 
-fn check_output(out: &Path) -> Result<()> {
-    if !out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
-        return Err(Error::UnknownFormat { path: out.into(), extension: "npz" });
+    fn act(&self, sound: Sound) -> std::result::Result<Acted, alive_drivers::DriverError> {
+        let Writer { performer, options, observer, .. } = self.writer;
+        let (Parts { correction, wiring, face, .. }, rate) = (&performer.parts, options.rate);
+        let times_in = |seconds: f64| {
+            Vec::from_iter((0..rate.frame_at(seconds).max(1)).map(|n| rate.seconds(n)))
+        };
+        let (times, hearing, controls);
+        if correction.rests_between_utterances() {
+            let find = if options.all_speech { Speech::throughout } else { Speech::between_pauses };
+            let speech = find(sound)?;
+            times = times_in(speech.seconds);
+            let mut blend = correction.blend(&times);
+            // An hour's features would take half a gigabyte, so each passage's go once they are used.
+            let mut digest = |passage: &mut Passage| {
+                let kept = passage.heard.without_features();
+                passage.heard.curves = wire(&kept.curves, wiring);
+                blend.add(passage);
+                passage.heard = kept;
+            };
+            hearing = wired(speech.hear(&*self.driver, &relay(observer), &mut digest)?, wiring);
+            controls = blend.controls(&hearing.whole);
+        } else {
+            hearing = wired(Hearing::unbroken(self.driver.hear(sound, &relay(observer))?), wiring);
+            times = times_in(hearing.whole.seconds);
+            controls = correction.controls_at(&hearing, &times);
+        }
+        let shown = if options.beside.contains(&Panel::Driver) { &times[..] } else { &[] };
+        Ok(Acted {
+            controls,
+            driver_alone: driver_alone(
+                face.rig().controls(),
+                &wiring.controls(),
+                &hearing.whole,
+                shown,
+            ),
+            resting_frames: times.iter().filter(|&&time| !hearing.is_spoken(time)).count(),
+        })
     }
-    // Clips and caches have the same extension, and cannot be made again by a command.
-    if NpzReader::open(out).is_ok_and(|file| !file.has("control_names")) {
-        return Err(Error::NotAPerformance { path: out.into() });
-    }
-    Ok(())
-}
-
-fn write_output(
-    out: &Path,
-    write: impl FnOnce(&Path) -> std::result::Result<(), ArrayError>,
-) -> Result<()> {
-    disk::replace(out, |partial| {
-        Ok(write(partial).map_err(|error| ArrayError { path: out.into(), ..error })?)
-    })
 }

@@ -31,7 +31,7 @@ pub(crate) fn identity(
         ];
         Row { label: texts([label]), cells }
     };
-    let kept = if report.reshaped { "" } else { "The rig is kept as it is (reshape = false). " };
+    let kept = if report.reshaped { "" } else { "The rig is kept as it is. " };
     let figures = format!(
         "{kept}Surface gap {:.2} mm to {:.2} mm ({:.0}% closed). Roughness {:.2} times the stock rig's, {} flipped \
          triangles. Lip gap {:.1} mm at rest, {:.0} mm with the jaw half open.",

@@ -1,5 +1,6 @@
 //! What goes on each sheet.
 
+mod contact;
 mod identity;
 mod mouth;
 mod timing;
@@ -7,6 +8,7 @@ mod timing;
 use alive_fit::TrackedFace;
 use alive_picture::{Camera, Cell, Mesh, render};
 use alive_rig::Rig;
+pub(crate) use contact::contact;
 use glam::Vec3;
 pub(crate) use identity::identity;
 pub(crate) use mouth::{Shown, comparison, mouth};

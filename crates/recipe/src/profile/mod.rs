@@ -1,6 +1,8 @@
 //! A creator's profile, parsed once into checked values.
 
 mod driver;
+mod rig;
+mod template;
 mod times;
 
 use std::ops::Range;
@@ -15,13 +17,33 @@ use toml::{Table, Value};
 
 use crate::settings::{LAG_IS_MEASURED, Settings};
 use crate::{Error, Name, Result, disk, keys};
+pub(crate) use rig::check_mapped_controls;
 pub(crate) use times::{clock, clock_range};
 
 const VERSION: u64 = 1;
-const KEYS: [&str; 8] =
-    [disk::VERSION_KEY, "about", "rig", "reshape", "driver", "mapping", "faces", "recording"];
-const RECORDING_KEYS: [&str; 9] =
-    ["name", "tracks", "sound", "video", "curves", "fps", "first_frames", "exclude", "sections"];
+const KEYS: [&str; 9] = [
+    disk::VERSION_KEY,
+    "about",
+    "rig",
+    "reshape",
+    "driver",
+    "mapping",
+    "faces",
+    "flame",
+    "recording",
+];
+const RECORDING_KEYS: [&str; 10] = [
+    "name",
+    "tracks",
+    "sound",
+    "video",
+    "curves",
+    "fps",
+    "first_frames",
+    "sequences",
+    "exclude",
+    "sections",
+];
 
 pub(crate) struct Profile {
     pub path: PathBuf,
@@ -31,6 +53,7 @@ pub(crate) struct Profile {
     pub driver: DriverChoice,
     pub mapping: Mapping,
     pub faces: Option<PathBuf>,
+    pub flame: Option<PathBuf>,
     pub recordings: Vec<RecordingFiles>,
     pub settings: Settings,
 }
@@ -38,7 +61,10 @@ pub(crate) struct Profile {
 #[derive(Clone, Debug)]
 pub(crate) struct RecordingFiles {
     pub name: Name,
+    /// The video, where the profile names no tracks.
     pub tracks: PathBuf,
+    pub is_untracked: bool,
+    pub sequences: Option<PathBuf>,
     /// The video, where the profile names no sound.
     pub sound: PathBuf,
     pub video: Option<PathBuf>,
@@ -57,6 +83,7 @@ struct Written {
     rig: Option<String>,
     reshape: Option<bool>,
     faces: Option<String>,
+    flame: Option<String>,
     #[serde(default)]
     recording: Vec<WrittenRecording>,
 }
@@ -64,7 +91,8 @@ struct Written {
 #[derive(Deserialize)]
 struct WrittenRecording {
     name: Name,
-    tracks: String,
+    tracks: Option<String>,
+    sequences: Option<String>,
     sound: Option<String>,
     video: Option<String>,
     curves: Option<String>,
@@ -114,6 +142,12 @@ impl Profile {
             let sound = sound.ok_or_else(|| {
                 format!("the recording `{name}` has no sound. Give it `sound` or `video`")
             })?;
+            let is_untracked = tracks.is_none();
+            let tracks = tracks.or(video.clone()).ok_or_else(|| {
+                format!(
+                    "the recording `{name}` has no face. Give it `tracks`, or a `video` to track"
+                )
+            })?;
             let fps = fps.map(|fps| {
                 let text = fps.as_str().map_or_else(|| fps.to_string(), String::from);
                 text.parse()
@@ -127,6 +161,8 @@ impl Profile {
                 fps: fps.transpose()?,
                 name,
                 tracks,
+                is_untracked,
+                sequences: recording.sequences.map(file),
                 sound,
                 video,
                 curves: curves.map(file),
@@ -161,6 +197,7 @@ impl Profile {
             about: written.about,
             rig: written.rig.map(file),
             faces: written.faces.map(file),
+            flame: written.flame.map(file),
             recordings,
             settings: Settings::of_profile(table)?,
         })
@@ -168,30 +205,34 @@ impl Profile {
 
     /// Refuses the first file that the profile names and that does not exist.
     pub fn check_files(&self) -> Result<()> {
+        self.files().find(|(_, path)| !path.exists()).map_or(Ok(()), |(key, path)| {
+            Err(Error::MissingInput { path: path.clone(), key, profile: self.path.clone() })
+        })
+    }
+
+    /// All that it names, each with its key.
+    pub fn files(&self) -> impl Iterator<Item = (&'static str, &PathBuf)> {
         let of_recordings = self.recordings.iter().flat_map(|recording| {
             [
-                ("tracks", Some(&recording.tracks)),
                 ("video", recording.video.as_ref()),
+                ("tracks", Some(&recording.tracks)),
+                ("sequences", recording.sequences.as_ref()),
                 ("sound", Some(&recording.sound)),
                 ("curves", recording.curves.as_ref()),
             ]
         });
         let folder =
             if let Model::Folder(folder) = &self.driver.model { Some(folder) } else { None };
-        let mut named = [
+        let named = [
             ("rig", self.rig.as_ref()),
             ("faces", self.faces.as_ref()),
+            ("flame", self.flame.as_ref()),
             ("driver", folder),
             ("onnxruntime", self.driver.onnxruntime.as_ref()),
         ]
         .into_iter()
         .chain(of_recordings);
-        named.try_for_each(|(key, path)| match path.filter(|path| !path.exists()) {
-            Some(path) => {
-                Err(Error::MissingInput { path: path.clone(), key, profile: self.path.clone() })
-            }
-            None => Ok(()),
-        })
+        named.filter_map(|(key, path)| Some((key, path?)))
     }
 }
 
@@ -269,8 +310,7 @@ mod tests {
 
     #[test]
     fn the_template_is_a_valid_profile_with_every_example_switched_on() {
-        let template = include_str!("../../../../profiles/_template.toml");
-        let examples = template.lines().map(|line| {
+        let examples = template::TEMPLATE.lines().map(|line| {
             line.strip_prefix("# ")
                 .filter(|rest| rest.starts_with('[') || rest.split(' ').nth(1) == Some("="))
                 .unwrap_or(line)

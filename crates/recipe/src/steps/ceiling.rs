@@ -37,8 +37,8 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let (plan, project) = (work.plan, &work.plan.project);
     let settings = &project.profile.settings;
     let (rig, cover) = (plan.their_rig()?, plan.cover()?);
-    let anatomy =
-        RigAnatomy::of(&project.stock_rig()?.rig).map_err(Error::fit(project.rig_path()))?;
+    let anatomy = RigAnatomy::of(&project.profile.stock_rig()?.rig)
+        .map_err(Error::fit(project.profile.rig_path()))?;
 
     let clips = project.clips_in(Part::Train);
     let frames: usize = clips.iter().map(|placed| placed.clip.frames.len()).sum();
@@ -64,7 +64,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let progress = |done, total: usize| work.progress(done, total + total / 2);
     let fitted =
         fit_shapes(&rig, &anatomy, &cover, &runs, (&settings.shapes, &settings.ceiling), &progress)
-            .map_err(Error::fit(project.rig_path()))?;
+            .map_err(Error::fit(project.profile.rig_path()))?;
 
     fitted.face.save_shapes(work.out)?;
     let mut file = NpzWriter::create(&work.out.join(SOLVED))?;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Work;
 use crate::plan::{Plan, Task};
-use crate::project::check_mapped_controls;
+use crate::profile::check_mapped_controls;
 use crate::{Error, Event, Observer, Result, disk, keys};
 
 const HEARD: &str = "heard.npz";
@@ -62,16 +62,18 @@ pub(crate) fn driver_error(settings: &Path) -> impl Fn(DriverError) -> Error {
 
 /// `hearing` with a column of curves for each control that is reached.
 pub(crate) fn wired(hearing: Hearing, wiring: &Wiring) -> Hearing {
-    hearing.with_curves(|curves| {
-        let mut reached = Array2::zeros((curves.nrows(), wiring.controls().len()));
-        for (mut controls, row) in reached.outer_iter_mut().zip(curves.outer_iter()) {
-            controls
-                .iter_mut()
-                .zip(wiring.apply(&row.to_vec()))
-                .for_each(|(slot, value)| *slot = value);
-        }
-        reached
-    })
+    hearing.with_curves(|curves| wire(curves, wiring))
+}
+
+pub(crate) fn wire(curves: &Array2<f32>, wiring: &Wiring) -> Array2<f32> {
+    let mut reached = Array2::zeros((curves.nrows(), wiring.controls().len()));
+    for (mut controls, row) in reached.outer_iter_mut().zip(curves.outer_iter()) {
+        controls
+            .iter_mut()
+            .zip(wiring.apply(&row.to_vec()))
+            .for_each(|(slot, value)| *slot = value);
+    }
+    reached
 }
 
 impl Plan {

@@ -1,6 +1,6 @@
 //! Step 1: their rig.
 
-use alive_fit::{Cover, IdentityReport, RigAnatomy, TrackedFace, reshape};
+use alive_fit::{Cover, Identity, IdentityReport, RigAnatomy, TrackedFace, reshape};
 use alive_rig::Rig;
 
 use super::Work;
@@ -19,8 +19,8 @@ const REPORT: &str = "identity.json";
 
 pub(super) fn run(work: &Work) -> Result<()> {
     let project = &work.plan.project;
-    let RigFile { rig: stock, dna } = project.stock_rig()?;
-    let anatomy = RigAnatomy::of(&stock).map_err(Error::fit(project.rig_path()))?;
+    let RigFile { rig: stock, dna } = project.profile.stock_rig()?;
+    let anatomy = RigAnatomy::of(&stock).map_err(Error::fit(project.profile.rig_path()))?;
     let clips = project.identity_clips();
     let tracked = match project.signed_face {
         Some(_) => TrackedFace::load(&project.creator.signed_face())?,
@@ -28,20 +28,19 @@ pub(super) fn run(work: &Work) -> Result<()> {
     };
     tracked.save(&work.out.join(STUDIED_FACE))?;
     let progress = |done, total| work.progress(done, total);
-    let identity = reshape(
-        &stock,
-        &anatomy,
-        &tracked,
-        (project.profile.shaping, &project.profile.settings.identity),
-        &progress,
-    )
-    .map_err(Error::fit(&project.recordings[clips[0].recording].files.tracks))?;
+    let identity = if project.is_posed {
+        Identity::of_posed(stock.clone(), &anatomy)
+    } else {
+        let shaping = (project.profile.shaping, &project.profile.settings.identity);
+        reshape(&stock, &anatomy, &tracked, shaping, &progress)
+            .map_err(Error::fit(&project.recordings[clips[0].recording].files.tracks))?
+    };
 
     identity.rig.save(work.out)?;
     if let Some(dna) = dna {
         disk::write(
             &work.out.join(THEIR_DNA),
-            &dna.reshaped(&identity.rig).map_err(dna_error(project.rig_path()))?,
+            &dna.reshaped(&identity.rig).map_err(dna_error(project.profile.rig_path()))?,
         )?;
     }
     identity.tracked.save(&work.out.join(TRACKED))?;

@@ -1,5 +1,7 @@
 //! The preconditions on a recording.
 
+use std::path::Path;
+
 use alive_speech::BandEnergies;
 use rayon::prelude::*;
 
@@ -18,15 +20,19 @@ pub(super) fn check(work: &Work, number: usize) -> Result<()> {
     read.into_iter().collect::<std::result::Result<(), _>>()?;
 
     let path = recording.files.sound.clone();
-    let energies = BandEnergies::of_file(&path)?;
+    let energies = energies_of_speech(&path)?;
     let tracks_seconds =
         recording.rate.seconds(clips.last().map_or(0, |placed| placed.clip.frames.end));
     if tracks_seconds - energies.seconds > MOST_MISSING_SECONDS {
         return Err(Error::ShortSound { path, sound_seconds: energies.seconds, tracks_seconds });
-    } else if !energies.has_speech {
-        return Err(Error::Silent { path });
     }
     Ok(energies.save(&work.out.join(ENERGIES))?)
+}
+
+/// Refuses a sound in which nobody speaks.
+pub(crate) fn energies_of_speech(sound: &Path) -> Result<BandEnergies> {
+    let energies = BandEnergies::of_file(sound)?;
+    energies.has_speech.then_some(energies).ok_or_else(|| Error::Silent { path: sound.into() })
 }
 
 impl Plan {

@@ -15,8 +15,9 @@ mod worst;
 use std::path::Path;
 
 use alive_correction::DeviceChoice;
-pub(crate) use driver::{WIRING, driver_error, relay, wired};
+pub(crate) use driver::{WIRING, driver_error, relay, wire, wired};
 pub(crate) use identity::{COVER, IDENTITY_PICTURE, STUDIED_FACE, THEIR_DNA, TRACKED};
+pub(crate) use inputs::energies_of_speech;
 pub(crate) use lag::TIMING_PICTURE;
 pub use mouth::Results;
 pub(crate) use mouth::{MOUTH_PICTURE, TracePoint};
@@ -52,6 +53,7 @@ impl Work<'_> {
 
 pub(crate) fn run(task: Task, work: &Work) -> Result<()> {
     match task {
+        Task::Clips(_) => unreachable!("a plan needs its clips to be made"),
         Task::Inputs(recording) => inputs::check(work, recording),
         Task::Identity => identity::run(work),
         Task::Driver(recording) => driver::run(work, recording),

@@ -6,6 +6,7 @@ mod ranking;
 use alive_correction::DeviceChoice;
 
 use crate::build::{run_job, run_jobs};
+use crate::clips::Sources;
 use crate::decisions::Decisions;
 use crate::plan::{Plan, Task};
 use crate::profile::Profile;
@@ -27,6 +28,7 @@ pub fn sweep(
     observer: Observer,
 ) -> Result<Option<Sweep>> {
     let _lock = creator.lock_existing()?;
+    Sources::open(creator)?.make_clips(observer)?;
     let (own, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
     own.project.hashes.save()?;
     let mut all =
@@ -76,7 +78,7 @@ fn trial_plan(own: &Plan, changes: &Changes, observer: Observer) -> Result<Plan>
         observer(Event::Started { job: "driver" });
         driver.open(curves, &relay(observer)).map_err(driver_error(&profile.path))?;
     }
-    let mut plan = Plan::of(Project::of(creator, profile)?)?;
+    let mut plan = Plan::of(Project::of(Sources::of(creator, profile)?)?)?;
     for job in plan.jobs.iter_mut().filter(|job| job.inputs != own.job(job.task).inputs) {
         let name = format!("{}-{}", job.name, &job.fingerprint()[..16]);
         job.folder = creator.cache().join(FOLDER).join(name);

@@ -1,5 +1,7 @@
 //! A file's arrays, with the checks that the crate's readers take for granted.
 
+use std::collections::BTreeMap;
+
 use glam::{Vec2, Vec3};
 use gltf::accessor::{DataType, Dimensions};
 use gltf::mesh::Mode;
@@ -43,13 +45,41 @@ pub(super) fn vectors(accessor: Accessor, buffers: &[Vec<u8>]) -> Result<Vec<Vec
     Ok(values.take(count).map(Vec3::from_array).collect())
 }
 
-/// The first set. Posing needs none, so one that cannot be read is no reason to refuse the rig.
-pub(super) fn uvs(primitive: &Primitive, points: usize, buffers: &[Vec<u8>]) -> Option<Vec<Vec2>> {
-    let accessor = primitive.get(&Semantic::TexCoords(0))?;
+/// Posing needs none, so a set that cannot be read is no reason to refuse the rig.
+pub(super) fn uvs(
+    primitive: &Primitive,
+    set: u32,
+    points: usize,
+    buffers: &[Vec<u8>],
+) -> Option<Vec<Vec2>> {
+    let accessor = primitive.get(&Semantic::TexCoords(set))?;
     check_array(&accessor, &[DataType::U8, DataType::U16, DataType::F32], Dimensions::Vec2).ok()?;
     let reader = primitive.reader(|buffer| buffers.get(buffer.index()).map(Vec::as_slice));
-    let read = reader.read_tex_coords(0)?.into_f32().take(points).map(Vec2::from_array);
+    let read = reader.read_tex_coords(set)?.into_f32().take(points).map(Vec2::from_array);
     Some(Vec::from_iter(read)).filter(|uvs| uvs.len() == points)
+}
+
+/// Its colours, and its UVs after the first set.
+pub(super) fn further_attributes(
+    primitive: &Primitive,
+    points: usize,
+    buffers: &[Vec<u8>],
+) -> BTreeMap<String, Vec<Vec<f32>>> {
+    let colours = || {
+        let (accessor, types) =
+            (primitive.get(&Semantic::Colors(0))?, [DataType::U8, DataType::U16, DataType::F32]);
+        let shapes = [Dimensions::Vec3, Dimensions::Vec4];
+        shapes.into_iter().find(|&shape| check_array(&accessor, &types, shape).is_ok())?;
+        let reader = primitive.reader(|buffer| buffers.get(buffer.index()).map(Vec::as_slice));
+        let rows =
+            Vec::from_iter(reader.read_colors(0)?.into_rgba_f32().take(points).map(Vec::from));
+        (rows.len() == points).then(|| ("COLOR_0".into(), rows))
+    };
+    let further = (1..).map_while(|set| {
+        let rows = uvs(primitive, set, points, buffers)?.into_iter().map(|uv| vec![uv.x, uv.y]);
+        Some((format!("TEXCOORD_{set}"), rows.collect()))
+    });
+    further.chain(colours()).collect()
 }
 
 pub(super) fn triangles(

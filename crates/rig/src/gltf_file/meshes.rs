@@ -4,20 +4,29 @@ use glam::Vec3;
 use gltf::mesh::Mode;
 use gltf::{Document, Mesh, Node, Primitive, Semantic};
 
-use super::CLAY;
-use super::arrays::{MOST_POINTS, too_large, triangles, uvs, vectors};
+use super::arrays::{MOST_POINTS, further_attributes, too_large, triangles, uvs, vectors};
 use super::placement::{node_places, point_transforms};
+use super::{CLAY, Surface};
 use crate::{BlendShape, Control, MeshPart, RigParts};
 
 struct Builder<'a> {
     parts: RigParts,
+    surfaces: Vec<Surface>,
     places: Vec<Option<glam::Mat4>>,
     buffers: &'a [Vec<u8>],
 }
 
 /// Every mesh in file order, once for each node of the scene that shows it.
-pub(super) fn parts(file: &Document, buffers: &[Vec<u8>]) -> Result<RigParts, String> {
-    let mut builder = Builder { parts: RigParts::default(), places: node_places(file), buffers };
+pub(super) fn parts(
+    file: &Document,
+    buffers: &[Vec<u8>],
+) -> Result<(RigParts, Vec<Surface>), String> {
+    let mut builder = Builder {
+        parts: RigParts::default(),
+        surfaces: Vec::new(),
+        places: node_places(file),
+        buffers,
+    };
     let mut shown =
         Vec::from_iter(file.nodes().filter_map(|node| Some((node.mesh()?, Some(node)))));
     shown.retain(|(_, node)| node.iter().all(|node| builder.places[node.index()].is_some()));
@@ -28,7 +37,7 @@ pub(super) fn parts(file: &Document, buffers: &[Vec<u8>]) -> Result<RigParts, St
     shown.iter().try_for_each(|(mesh, node)| builder.add_mesh(mesh, node.as_ref()))?;
     builder.parts.skin = vec![Vec::new(); builder.parts.positions.len()];
     builder.parts.uvs.finish(builder.parts.triangles.len());
-    Ok(builder.parts)
+    Ok((builder.parts, builder.surfaces))
 }
 
 /// Most exporters put them on the mesh, and Unity's on each primitive. Those without get a number.
@@ -76,7 +85,13 @@ impl Builder<'_> {
             if mirrored {
                 own.iter_mut().for_each(|triangle| triangle.swap(1, 2));
             }
-            if let Some(uvs) = uvs(&primitive, accessor.count(), self.buffers) {
+            self.surfaces.push(Surface {
+                triangles: own.len(),
+                material: primitive.material().index(),
+                attributes: further_attributes(&primitive, accessor.count(), self.buffers),
+                first_point: start,
+            });
+            if let Some(uvs) = uvs(&primitive, 0, accessor.count(), self.buffers) {
                 self.parts.uvs.add(self.parts.triangles.len(), uvs, &own);
             }
             for triangle in own.iter().map(|triangle| triangle.map(|corner| start + corner)) {

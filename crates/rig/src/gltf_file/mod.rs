@@ -1,6 +1,7 @@
 //! Reading a rig from glTF or GLB: meshes with named morph targets.
 
 mod arrays;
+mod look;
 mod meshes;
 mod placement;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use gltf::buffer::Source;
 use gltf::json::validation::{self, Validate};
 
 use crate::{Rig, RigError};
+pub use look::{Image, Look, Surface};
 
 /// Extensions that change how geometry is stored. Others, for materials say, do not matter here.
 const GEOMETRY_EXTENSIONS: [&str; 4] = [
@@ -22,20 +24,33 @@ const GEOMETRY_EXTENSIONS: [&str; 4] = [
     "KHR_meshopt_compression",
     "KHR_mesh_quantization",
 ];
-/// For a material whose colour is in a texture, which is not read.
+/// For a material whose colour is in a texture, which our pictures do not show.
 const CLAY: [f32; 3] = [0.62, 0.45, 0.36];
 
 /// Loads every mesh in file order. Morph targets of one name, in any mesh, share a control.
 pub fn load_gltf(path: &Path) -> Result<Rig, RigError> {
-    let file = open(path)?;
-    let buffers = (file.buffers())
-        .map(|buffer| read_buffer(path, &file, buffer.source()))
-        .collect::<Result<Vec<_>, _>>()?;
-    let parts = meshes::parts(&file, &buffers).map_err(|cause| unreadable(path, cause))?;
+    let (file, buffers) = open_with_buffers(path)?;
+    let parts = meshes::parts(&file, &buffers).map_err(|cause| unreadable(path, cause))?.0;
     if parts.controls.is_empty() {
         return Err(RigError::NoControls { path: path.into() });
     }
     Rig::new(parts).map_err(|cause| unreadable(path, cause))
+}
+
+pub fn load_look(path: &Path) -> Result<Look, RigError> {
+    let (file, buffers) = open_with_buffers(path)?;
+    let surfaces = meshes::parts(&file, &buffers).map_err(|cause| unreadable(path, cause))?.1;
+    Look::of(path, &buffers, surfaces)
+}
+
+fn open_with_buffers(path: &Path) -> Result<(Gltf, Vec<Vec<u8>>), RigError> {
+    let file = open(path)?;
+    let read = |buffer: gltf::Buffer| match buffer.source() {
+        Source::Bin => file.blob.clone().ok_or_else(|| unreadable(path, "its data is missing")),
+        Source::Uri(uri) => read_uri(path, uri),
+    };
+    let buffers = file.buffers().map(read).collect::<Result<_, _>>()?;
+    Ok((file, buffers))
 }
 
 /// The other files that hold a glTF file's geometry.
@@ -73,7 +88,7 @@ fn open(path: &Path) -> Result<Gltf, RigError> {
     if attributes.any(|accessor| accessor.value() >= json.accessors.len()) {
         return Err(unreadable(path, "a mesh names a missing array"));
     }
-    // Textures are not read, and may name images through extensions that the crate lacks.
+    // Textures are not needed to pose, and may name images through extensions that the crate lacks.
     json.textures.clear();
     json.animations.clear();
     for material in &mut json.materials {
@@ -117,14 +132,11 @@ fn file_beside(path: &Path, uri: &str) -> PathBuf {
     path.with_file_name(String::from_utf8_lossy(&name).as_ref())
 }
 
-fn read_buffer(path: &Path, file: &Gltf, source: Source) -> Result<Vec<u8>, RigError> {
-    match source {
-        Source::Bin => file.blob.clone().ok_or_else(|| unreadable(path, "its data is missing")),
-        Source::Uri(uri) => match uri.strip_prefix("data:").and_then(|uri| uri.split_once(',')) {
-            Some((_, data)) => {
-                base64::prelude::BASE64_STANDARD.decode(data).map_err(|e| unreadable(path, e))
-            }
-            None => read(&file_beside(path, uri)),
-        },
+fn read_uri(path: &Path, uri: &str) -> Result<Vec<u8>, RigError> {
+    match uri.strip_prefix("data:").and_then(|uri| uri.split_once(',')) {
+        Some((_, data)) => {
+            base64::prelude::BASE64_STANDARD.decode(data).map_err(|e| unreadable(path, e))
+        }
+        None => read(&file_beside(path, uri)),
     }
 }

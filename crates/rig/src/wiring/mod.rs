@@ -1,6 +1,7 @@
 //! Which of a driver's curves move which of a rig's controls.
 
 mod connect;
+mod poser;
 #[cfg(test)]
 mod tests;
 
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{Piece, arkit, metahuman};
+pub use poser::Poser;
 
 /// A profile's own wiring: for each curve, the controls that it moves, each with a weight.
 pub type Mapping = BTreeMap<String, BTreeMap<String, f32>>;

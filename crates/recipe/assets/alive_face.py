@@ -67,7 +67,9 @@ class Face:
         """The points for [..., controls] values, or for values by name with the others at 0."""
         values = self._by_name(controls) if isinstance(controls, Mapping) else np.asarray(controls, float)
         if values.shape[-1:] != (len(self.control_names),):
-            raise ValueError(f"controls of the shape {values.shape} need a last axis of {len(self.control_names)}")
+            raise ValueError(
+                f"controls of the shape {values.shape} need a last axis of {len(self.control_names)}"
+            )
         frames = values.reshape(-1, values.shape[-1])
         points = np.empty((len(frames), *self.neutral.shape), np.float32)
         for first in range(0, len(frames), _BLOCK_FRAMES):

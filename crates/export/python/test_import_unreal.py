@@ -1,4 +1,4 @@
-"""Runs import_unreal.py against a mock of Unreal: python -m unittest discover -s python"""
+"""Runs import_unreal.py against a mock of Unreal."""
 
 from __future__ import annotations
 

@@ -1,0 +1,91 @@
+//! `alive doctor`: what this machine has, and what to install.
+
+use alive_recipe::{DeviceChoice, Processor};
+use alive_track::{Environment, Maker};
+use serde_json::{Map, json};
+
+use crate::commands::Context;
+use crate::table::table;
+
+/// What was found; or what is lacking, with the remedy.
+type Finding = Result<String, String>;
+
+pub fn run(context: &Context) {
+    let all = [("python", python()), ("ffmpeg", ffmpeg()), ("gpu", gpu())];
+    let words = |finding: &Finding| finding.clone().unwrap_or_else(|lack| lack);
+    let rows = all.iter().map(|(name, finding)| {
+        [name.to_string(), if finding.is_ok() { "ok" } else { "missing" }.into(), words(finding)]
+    });
+    let json = all.iter().map(|(name, finding)| {
+        (name.to_string(), json!({"ok": finding.is_ok(), "detail": words(finding)}))
+    });
+    context.report(table(&["check", "", ""], rows), Map::from_iter(json).into());
+}
+
+fn for_this_system(
+    linux: &'static str,
+    macos: &'static str,
+    windows: &'static str,
+) -> &'static str {
+    match std::env::consts::OS {
+        "macos" => macos,
+        "windows" => windows,
+        _ => linux,
+    }
+}
+
+fn python() -> Finding {
+    let environment = Environment::find();
+    if environment.is_set_up() {
+        let remedy = match &environment {
+            Environment::Own(_) => {
+                "Install mediapipe 0.10.14 in it, or unset ALIVE_TRACKER_PYTHON".into()
+            }
+            Environment::Managed(folder) => {
+                format!("Delete {}, and it is set up again", folder.display())
+            }
+        };
+        let python = environment.python();
+        return match environment.try_out() {
+            Err(alive_track::TrackError::Stopped { cause, .. }) => {
+                Err(format!("MediaPipe does not run in {} ({cause}). {remedy}.", python.display()))
+            }
+            _ => Ok(format!("MediaPipe runs in {}.", python.display())),
+        };
+    }
+    let with = match Maker::find() {
+        Some(Maker::Python(python)) => python,
+        Some(Maker::Uv) => "uv".into(),
+        Some(Maker::PythonThroughUv(python)) => {
+            format!("uv, as MediaPipe does not run on this {python}")
+        }
+        None => {
+            let line = for_this_system(
+                "sudo apt install python3-venv",
+                "brew install uv",
+                "winget install astral-sh.uv",
+            );
+            return Err(format!("Tracking a video needs Python 3.9 to 3.12, or uv: {line}"));
+        }
+    };
+    Ok(format!("The first video that is tracked sets up MediaPipe, with {with}."))
+}
+
+fn ffmpeg() -> Finding {
+    let line =
+        for_this_system("sudo apt install ffmpeg", "brew install ffmpeg", "winget install ffmpeg");
+    alive_media::ffmpeg_version()
+        .map(|version| format!("Version {version}."))
+        .ok_or(format!("Tracking a video and writing an MP4 need ffmpeg and ffprobe: {line}"))
+}
+
+fn gpu() -> Finding {
+    match Processor::choose(DeviceChoice::Auto) {
+        Ok(gpu @ Processor::Gpu(_)) => Ok(format!("Training runs on {gpu}.")),
+        _ => Err(format!(
+            "None is needed: training runs on {}. If you have one, install {}.",
+            Processor::Cpu,
+            for_this_system("its Vulkan driver and libvulkan1", "the latest macOS", "its driver")
+        )),
+    }
+}

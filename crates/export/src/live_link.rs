@@ -1,0 +1,91 @@
+//! ARKit weights as the Live Link Face app saves them.
+
+use std::io::{self, Write};
+
+use alive_rig::arkit;
+
+#[rustfmt::skip]
+const ANGLES: [&str; 9] = [
+    "HeadYaw", "HeadPitch", "HeadRoll",
+    "LeftEyeYaw", "LeftEyePitch", "LeftEyeRoll",
+    "RightEyeYaw", "RightEyePitch", "RightEyeRoll",
+];
+
+/// The frames that a timecode counts in a second. Unreal knows no others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimecodeBase {
+    Thirty = 30,
+    Sixty = 60,
+}
+
+impl TimecodeBase {
+    pub fn name(self) -> &'static str {
+        if self == Self::Thirty { "30" } else { "60" }
+    }
+}
+
+/// Each frame has a value for each of [`arkit::NAMES`].
+pub fn write_live_link(
+    mut to: impl Write,
+    frames: &[Vec<f32>],
+    fps: f64,
+    base: TimecodeBase,
+) -> io::Result<()> {
+    // The app has right before left in these two pairs, and many readers go by the column.
+    let mut order = Vec::from_iter(0..arkit::NAMES.len());
+    for left in (0..order.len()).filter(|&n| ["jawLeft", "mouthLeft"].contains(&arkit::NAMES[n])) {
+        order.swap(left, left + 1);
+    }
+    let names = order.iter().map(|&n| arkit::NAMES[n][..1].to_uppercase() + &arkit::NAMES[n][1..]);
+    let names = Vec::from_iter(names.chain(ANGLES.map(String::from)));
+    writeln!(to, "Timecode,BlendShapeCount,{}", names.join(","))?;
+    for (number, frame) in (0..).zip(frames) {
+        write!(to, "{},{}", timecode(f64::from(number) / fps, base), names.len())?;
+        let mut values = order.iter().map(|&n| frame[n]).chain(ANGLES.map(|_| 0.0));
+        values.try_for_each(|value| write!(to, ",{value:.6}"))?;
+        writeln!(to)?;
+    }
+    Ok(())
+}
+
+/// What follows the point is thousandths of a frame.
+fn timecode(seconds: f64, base: TimecodeBase) -> String {
+    let in_a_second = 1000 * base as u64;
+    let thousandths = (seconds * in_a_second as f64).round() as u64;
+    let (whole, rest) = (thousandths / in_a_second, thousandths % in_a_second);
+    let (hours, minutes, seconds) = (whole / 3600, whole / 60 % 60, whole % 60);
+    format!("{hours:02}:{minutes:02}:{seconds:02}:{:02}.{:03}", rest / 1000, rest % 1000)
+}
+
+#[cfg(test)]
+mod tests {
+    use alive_footage::LiveLinkTake;
+
+    use super::*;
+
+    #[test]
+    fn what_is_written_reads_back_at_any_rate_and_base() {
+        let frames = Vec::from_iter(
+            (0..200).map(|f| Vec::from_iter((0..52).map(|n| ((f * n) as f32).sin().abs()))),
+        );
+        for fps in [24e3 / 1001.0, 25.0, 30e3 / 1001.0, 30.0, 60.0] {
+            for base in [TimecodeBase::Thirty, TimecodeBase::Sixty] {
+                let file = tempfile::NamedTempFile::new().unwrap();
+                write_live_link(io::BufWriter::new(&file), &frames, fps, base).unwrap();
+                let take =
+                    LiveLinkTake::read(file.path(), |name| arkit::meaning(name).is_some()).unwrap();
+                assert_eq!((take.rate.per_second(), take.base), (fps, f64::from(base as u32)));
+                assert_eq!(take.names[14..18], ["JawForward", "JawRight", "JawLeft", "JawOpen"]);
+                assert_eq!(take.frames().count(), 200);
+                for (number, row) in take.frames() {
+                    for (name, value) in take.names.iter().zip(row) {
+                        let own =
+                            arkit::NAMES.iter().position(|own| own.eq_ignore_ascii_case(name));
+                        assert!((value - frames[number as usize][own.unwrap()]).abs() < 1e-6);
+                    }
+                }
+            }
+        }
+        assert_eq!(timecode(3661.51, TimecodeBase::Sixty), "01:01:01:30.600");
+    }
+}

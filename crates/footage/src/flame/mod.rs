@@ -1,0 +1,102 @@
+//! VHAP's tracked FLAME parameters, posed as points.
+
+mod model;
+mod numpy;
+mod pickle;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use alive_arrays::{NpzReader, each_row};
+use glam::Vec3;
+use ndarray::{Array1, aview1};
+
+use crate::listing::files_in;
+use crate::source::check_size;
+use crate::{Cutter, Fault, FootageError, Progress};
+pub use model::FlameModel;
+
+/// VHAP appends these points to FLAME's. They move no others, and are left out.
+const TEETH_POINTS: usize = 120;
+
+/// The last epoch in a run's folder, or in the one run under an output folder.
+pub(crate) fn find_parameters(tracks: &Path) -> Result<Option<PathBuf>, FootageError> {
+    let last_epoch = |run: &Path| {
+        let numbered = |path: PathBuf| {
+            let epoch = path.file_stem()?.to_str()?.strip_prefix("tracked_flame_params_")?;
+            Some((epoch.parse::<u32>().ok()?, path))
+        };
+        Some(files_in(run, "npz").ok()?.into_iter().filter_map(numbered).max()?.1)
+    };
+    if let Some(own) = last_epoch(tracks) {
+        return Ok(Some(own));
+    }
+    let entries = tracks.read_dir().into_iter().flatten().flatten();
+    let mut runs = Vec::from_iter(entries.filter_map(|run| last_epoch(&run.path())));
+    match runs.len() {
+        0 | 1 => Ok(runs.pop()),
+        count => Err(Fault::SeveralRuns(count).in_file(tracks)),
+    }
+}
+
+pub(crate) fn convert(
+    path: &Path,
+    model: &FlameModel,
+    cutter: &mut Cutter,
+    progress: Progress,
+) -> Result<(), FootageError> {
+    let mut file = NpzReader::open(path)?;
+    let count = file.sizes("expr", &[None, None])?[0];
+    check_size(path, count, model.points())?;
+    let (expressions, shape) = (file.matrix("expr")?, file.list("shape")?);
+    let mut triples = |name: &str, each: usize| -> Result<Vec<Vec3>, FootageError> {
+        let values = file.flat(name, &[Some(count), Some(3 * each)])?;
+        Ok(values.chunks(3).map(Vec3::from_slice).collect())
+    };
+    let (head, neck, jaw) =
+        (triples("rotation", 1)?, triples("neck_pose", 1)?, triples("jaw_pose", 1)?);
+    let (eyes, shifts) = (triples("eyes_pose", 2)?, triples("translation", 1)?);
+    let numbers = frame_numbers(&mut file, count)?;
+
+    let mut fits = model.takes(shape.len(), expressions.ncols());
+    for (name, rows) in [("static_offset", 1), ("dynamic_offset", count)] {
+        if file.has(name) {
+            let points = file.sizes(name, &[Some(rows), None, Some(3)])?[1];
+            fits &= [model.points(), model.points() + TEETH_POINTS].contains(&points);
+        }
+    }
+    if !fits {
+        return Err(Fault::OtherFlame.in_file(path));
+    }
+    let with = |points: &Array1<f32>, offsets: &[f32]| points + &aview1(&offsets[..points.len()]);
+    let mut shaped = model.shaped(&shape);
+    if file.has("static_offset") {
+        shaped = with(&shaped, &file.flat("static_offset", &[None; 3])?);
+    }
+    let mut n = 0;
+    let mut next = |shaped: &Array1<f32>| {
+        let turns = [head[n], neck[n], jaw[n], eyes[2 * n], eyes[2 * n + 1]];
+        cutter.push(numbers[n], model.posed(shaped, expressions.row(n), turns, shifts[n]))?;
+        n += 1;
+        progress(n, count);
+        Ok(())
+    };
+    if file.has("dynamic_offset") {
+        each_row(path, Some("dynamic_offset"), |offsets| next(&with(&shaped, offsets)))
+    } else {
+        (0..count).try_for_each(|_| next(&shaped))
+    }
+}
+
+/// `timestep_id` holds the names of the pictures, which VHAP numbers from 0.
+fn frame_numbers(file: &mut NpzReader, count: usize) -> Result<Vec<u32>, FootageError> {
+    const NAME: &str = "timestep_id";
+    let numbers = match file.texts(NAME) {
+        _ if !file.has(NAME) => Some((0..count as u32).collect()),
+        Ok(texts) => texts.iter().map(|text| text.parse().ok()).collect(),
+        Err(_) => file.list(NAME).ok(),
+    };
+    let is_whole = |all: &Vec<u32>| all.len() == count && all.is_sorted_by(|a, b| a < b);
+    numbers.filter(is_whole).ok_or_else(|| Fault::BadTimesteps.in_file(file.path()))
+}

@@ -1,0 +1,68 @@
+//! The arrays of NumPy, chumpy and SciPy, as they lie in a pickle.
+
+use std::borrow::Cow;
+
+use alive_arrays::from_bytes;
+use ndarray::{Array2, ArrayD};
+
+use super::pickle::Pickle;
+
+const MOST_SPARSE_CELLS: usize = 10_000_000;
+
+impl Pickle<'_> {
+    /// An array, one that chumpy wraps, or a sparse matrix by columns.
+    pub fn array(&self, id: usize) -> Option<ArrayD<f32>> {
+        match (self.get(id, "x"), self.get(id, "indptr")) {
+            (Some(wrapped), _) => self.plain(wrapped),
+            (_, Some(_)) => self.sparse(id),
+            _ => self.plain(id),
+        }
+    }
+
+    fn plain(&self, id: usize) -> Option<ArrayD<f32>> {
+        let (shape, kind, by_columns, data) = match self.call(id)? {
+            (b"_frombuffer", &[data, kind, shape, order], _) => {
+                (shape, kind, self.bytes(order)? == b"F", data)
+            }
+            (b"_reconstruct", _, Some(state)) => {
+                let &[_, shape, kind, by_columns, data] = self.items(state)? else { return None };
+                (shape, kind, self.whole(by_columns)? != 0, data)
+            }
+            _ => return None,
+        };
+        from_bytes(&self.kind(kind)?, by_columns, &self.sizes(shape)?, &self.data(data)?)
+    }
+
+    /// Such as `<f8`.
+    fn kind(&self, id: usize) -> Option<String> {
+        let (_, arguments, state) = self.call(id)?;
+        let (order, code) = (*self.items(state?)?.get(1)?, *arguments.first()?);
+        String::from_utf8([self.bytes(order)?, self.bytes(code)?].concat()).ok()
+    }
+
+    fn sizes(&self, id: usize) -> Option<Vec<usize>> {
+        self.items(id)?.iter().map(|&size| self.whole(size)?.try_into().ok()).collect()
+    }
+
+    /// In protocol 2, Python 3 writes bytes as text with a character for each.
+    fn data(&self, id: usize) -> Option<Cow<'_, [u8]>> {
+        let Some((b"encode", &[text, _], _)) = self.call(id) else {
+            return self.bytes(id).map(Cow::from);
+        };
+        std::str::from_utf8(self.bytes(text)?).ok()?.chars().map(|c| u8::try_from(c).ok()).collect()
+    }
+
+    fn sparse(&self, id: usize) -> Option<ArrayD<f32>> {
+        let list = |key: &str| Some(self.plain(self.get(id, key)?)?.into_raw_vec_and_offset().0);
+        let (values, rows, starts) = (list("data")?, list("indices")?, list("indptr")?);
+        let [height, width] = self.sizes(self.get(id, "_shape")?)?[..] else { return None };
+        let fits = height.checked_mul(width)? <= MOST_SPARSE_CELLS && starts.len() == width + 1;
+        let mut matrix = (fits && starts.is_sorted()).then(|| Array2::zeros((height, width)))?;
+        for (column, run) in starts.windows(2).enumerate() {
+            for entry in run[0] as usize..run[1] as usize {
+                *matrix.get_mut((*rows.get(entry)? as usize, column))? += values.get(entry)?;
+            }
+        }
+        Some(matrix.into_dyn())
+    }
+}

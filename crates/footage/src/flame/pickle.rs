@@ -1,0 +1,195 @@
+//! Python's pickles as plain data. A call is only noted, never made, so nothing in a file can run.
+//!
+//! The crates for this drop the arguments of unknown calls, which is where NumPy keeps its types.
+
+use std::collections::HashMap;
+
+/// Values name each other by their place in [`Pickle::values`], as a pickle shares and loops.
+type Id = usize;
+
+const MOST_VALUES: usize = 1_000_000;
+
+pub(super) enum Value<'a> {
+    Whole(i64),
+    /// Text too, which Python 2 does not tell from bytes.
+    Bytes(&'a [u8]),
+    /// A tuple, a list or a set; or a dictionary's keys and values in turn.
+    Items(Vec<Id>),
+    /// A class or a function, without its module.
+    Name(&'a [u8]),
+    Call {
+        of: Id,
+        arguments: Id,
+        state: Option<Id>,
+    },
+    Other,
+}
+
+pub(super) struct Pickle<'a> {
+    values: Vec<Value<'a>>,
+    pub root: Id,
+}
+
+struct Reader<'a> {
+    rest: &'a [u8],
+    values: Vec<Value<'a>>,
+    stack: Vec<Id>,
+    marks: Vec<usize>,
+    memo: HashMap<u64, Id>,
+}
+
+impl<'a> Pickle<'a> {
+    /// Protocols 1 to 5.
+    pub fn parse(rest: &'a [u8]) -> Option<Self> {
+        let (values, stack, marks, memo) = Default::default();
+        let mut reader = Reader { rest, values, stack, marks, memo };
+        for _ in 0..4 * MOST_VALUES {
+            match reader.take(1)?[0] {
+                b'.' => return Some(Self { root: reader.stack.pop()?, values: reader.values }),
+                code => reader.step(code)?,
+            }
+        }
+        None
+    }
+
+    pub fn value(&self, id: Id) -> &Value<'a> {
+        &self.values[id]
+    }
+
+    pub fn items(&self, id: Id) -> Option<&[Id]> {
+        if let Value::Items(items) = self.value(id) { Some(items) } else { None }
+    }
+
+    pub fn bytes(&self, id: Id) -> Option<&'a [u8]> {
+        if let Value::Bytes(bytes) = self.value(id) { Some(bytes) } else { None }
+    }
+
+    pub fn whole(&self, id: Id) -> Option<i64> {
+        if let Value::Whole(number) = self.value(id) { Some(*number) } else { None }
+    }
+
+    /// A call's name, its arguments and the state that it was given.
+    pub fn call(&self, id: Id) -> Option<(&'a [u8], &[Id], Option<Id>)> {
+        let &Value::Call { of, arguments, state } = self.value(id) else { return None };
+        let &Value::Name(name) = self.value(of) else { return None };
+        Some((name, self.items(arguments)?, state))
+    }
+
+    /// An entry of a dictionary, or an attribute of an object.
+    pub fn get(&self, id: Id, key: &str) -> Option<Id> {
+        let entries = self.items(self.call(id).and_then(|call| call.2).unwrap_or(id))?;
+        let entry =
+            entries.chunks_exact(2).find(|pair| self.bytes(pair[0]) == Some(key.as_bytes()));
+        Some(entry?[1])
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn take(&mut self, count: usize) -> Option<&'a [u8]> {
+        self.rest.split_off(..count)
+    }
+
+    fn number(&mut self, bytes: usize) -> Option<u64> {
+        Some(self.take(bytes)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
+    }
+
+    fn counted(&mut self, length_bytes: usize) -> Option<&'a [u8]> {
+        let length = self.number(length_bytes)?;
+        self.take(length.try_into().ok()?)
+    }
+
+    fn line(&mut self) -> Option<&'a [u8]> {
+        self.take(self.rest.iter().position(|&byte| byte == b'\n')? + 1).map(<[u8]>::trim_ascii)
+    }
+
+    fn last(&mut self, count: usize) -> Option<Vec<Id>> {
+        Some(self.stack.split_off(self.stack.len().checked_sub(count)?))
+    }
+
+    fn since_mark(&mut self) -> Option<Vec<Id>> {
+        let count = self.stack.len().checked_sub(self.marks.pop()?)?;
+        self.last(count)
+    }
+
+    fn add_to_top(&mut self, take: impl FnOnce(&mut Self) -> Option<Vec<Id>>) -> Option<()> {
+        let more = take(self)?;
+        if let Value::Items(items) = &mut self.values[*self.stack.last()?] {
+            items.extend(more);
+        }
+        Some(())
+    }
+
+    fn step(&mut self, code: u8) -> Option<()> {
+        match code {
+            0x80 => drop(self.take(1)?),
+            0x95 => drop(self.take(8)?),
+            b'(' => self.marks.push(self.stack.len()),
+            b'0' => drop(self.last(1)?),
+            b'1' => drop(self.since_mark()?),
+            b'q' | b'r' | 0x94 => {
+                let next = self.memo.len() as u64;
+                let key = if code == 0x94 {
+                    next
+                } else {
+                    self.number(if code == b'q' { 1 } else { 4 })?
+                };
+                self.memo.insert(key, *self.stack.last()?);
+            }
+            b'h' | b'j' => {
+                let key = self.number(if code == b'h' { 1 } else { 4 })?;
+                self.stack.push(*self.memo.get(&key)?);
+            }
+            b'a' => self.add_to_top(|reader| reader.last(1))?,
+            b's' => self.add_to_top(|reader| reader.last(2))?,
+            b'e' | b'u' | 0x90 => self.add_to_top(Self::since_mark)?,
+            b'b' => {
+                let given = self.stack.pop()?;
+                if let Value::Call { state, .. } = &mut self.values[*self.stack.last()?] {
+                    *state = Some(given);
+                }
+            }
+            _ => {
+                let value = self.value(code).filter(|_| self.values.len() < MOST_VALUES)?;
+                self.stack.push(self.values.len());
+                self.values.push(value);
+            }
+        }
+        Some(())
+    }
+
+    fn value(&mut self, code: u8) -> Option<Value<'a>> {
+        Some(match code {
+            b'N' => Value::Other,
+            b'G' => self.take(8).map(|_| Value::Other)?,
+            0x88 | 0x89 => Value::Whole((code == 0x88).into()),
+            b'K' => Value::Whole(self.number(1)? as i64),
+            b'M' => Value::Whole(self.number(2)? as i64),
+            b'J' => Value::Whole((self.number(4)? as i32).into()),
+            0x8a => {
+                let length = self.number(1)?;
+                Value::Whole(self.number(length as usize)? as i64)
+            }
+            b'I' | b'L' => {
+                let text = std::str::from_utf8(self.line()?).ok()?;
+                Value::Whole(text.trim_end_matches('L').parse().ok()?)
+            }
+            b'U' | b'C' | 0x8c => Value::Bytes(self.counted(1)?),
+            b'T' | b'B' | b'X' => Value::Bytes(self.counted(4)?),
+            0x8d | 0x8e | 0x96 => Value::Bytes(self.counted(8)?),
+            b')' | b']' | b'}' | 0x8f => Value::Items(Vec::new()),
+            0x85..=0x87 => Value::Items(self.last(usize::from(code - 0x84))?),
+            b't' | b'l' | b'd' | 0x91 => Value::Items(self.since_mark()?),
+            b'c' => Value::Name(self.line().and(self.line())?),
+            0x93 => {
+                let name = self.last(2)?[1];
+                let Value::Bytes(name) = self.values[name] else { return None };
+                Value::Name(name)
+            }
+            b'R' | 0x81 => {
+                let both = self.last(2)?;
+                Value::Call { of: both[0], arguments: both[1], state: None }
+            }
+            _ => return None,
+        })
+    }
+}

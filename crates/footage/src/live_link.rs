@@ -1,0 +1,161 @@
+//! A take from Epic's Live Link Face app: ARKit weights under timecodes.
+
+use std::path::Path;
+
+use alive_text::Table;
+
+use crate::{EvenClock, Fault, FootageError, FrameRate, read_text, usual_rate};
+
+/// The app counts 30 or 60 frames a second; an outside clock may give it the others.
+const BASES: [f64; 5] = [24.0, 25.0, 30.0, 50.0, 60.0];
+const DAY_SECONDS: f64 = 86_400.0;
+/// A dropped row leaves two steps.
+const MOST_GAP_ROWS: f64 = 1.5;
+/// Calibration takes a weight a little past 1, but only percentages take it past this.
+const MOST_WEIGHT: f64 = 5.0;
+
+pub struct LiveLinkTake {
+    /// As the header spells them.
+    pub names: Vec<String>,
+    /// Seconds since the first row, which goes with the first picture of the take's video.
+    pub times: Vec<f64>,
+    pub rows: Vec<Vec<f32>>,
+    /// The frames that its timecode counts in a second.
+    pub base: f64,
+    /// Of its rows.
+    pub rate: FrameRate,
+}
+
+impl LiveLinkTake {
+    /// Reads the columns that `is_weight` picks by name.
+    pub fn read(path: &Path, is_weight: impl Fn(&str) -> bool) -> Result<Self, FootageError> {
+        Self::parse(&read_text(path)?, is_weight)
+            .map_err(|why| Fault::NotLiveLink(why).in_file(path))
+    }
+
+    fn parse(text: &str, is_weight: impl Fn(&str) -> bool) -> Result<Self, String> {
+        let table = Table::parse(text, "Timecode").map_err(|cause| cause.to_string())?;
+        let code = |(line, text): (u64, &str)| {
+            timecode(text)
+                .ok_or(format!("line {line} has the timecode {text:?}, not HH:MM:SS:FF.fff"))
+        };
+        let codes = table.texts(table.key).map(code).collect::<Result<Vec<_>, _>>()?;
+        let (mut names, mut columns) = (Vec::<String>::new(), Vec::new());
+        for (column, name) in table.header.iter().enumerate().filter(|(_, name)| is_weight(name)) {
+            let values = table.numbers(column).map_err(|cause| cause.to_string())?;
+            if values.iter().any(|value| value.abs() > MOST_WEIGHT) {
+                return Err(format!(
+                    "{name:?} goes past {MOST_WEIGHT}, and weights run from 0 to 1"
+                ));
+            } else if names.iter().any(|other| other.eq_ignore_ascii_case(name)) {
+                return Err(format!("two columns are named {name:?}"));
+            }
+            names.push(name.clone());
+            columns.push(values);
+        }
+        if !names.iter().any(|name| name.to_lowercase().replace([' ', '_'], "") == "jawopen") {
+            return Err("it has no `JawOpen` column".into());
+        }
+        let base = base_of(&codes).ok_or("its timecodes count more than 60 frames a second")?;
+        let since_first = |code: &(f64, f64)| {
+            (code.0 - codes[0].0 + (code.1 - codes[0].1) / base).rem_euclid(DAY_SECONDS)
+        };
+        let times = Vec::from_iter(codes.iter().map(since_first));
+        if let Some(row) = times.windows(2).position(|pair| pair[1] < pair[0]) {
+            let line = table.texts(table.key).nth(row + 1).map_or(0, |(line, _)| line);
+            return Err(format!("its timecode goes back near line {line}"));
+        }
+        let rate =
+            usual_rate(&times).ok_or("its timecodes do not advance at 1 to 1000 rows a second")?;
+        let row = |row: usize| columns.iter().map(|column| column[row] as f32).collect();
+        Ok(Self { names, rows: (0..times.len()).map(row).collect(), times, base, rate })
+    }
+
+    /// The weights at each frame of its own rate. Dropped rows stay gaps.
+    pub fn frames(&self) -> impl Iterator<Item = (u32, Vec<f32>)> {
+        let mut clock = EvenClock::new(self.rate, self.rate.seconds(MOST_GAP_ROWS));
+        self.times.iter().zip(&self.rows).flat_map(move |(&time, row)| clock.frames_to(time, row))
+    }
+}
+
+/// Whole seconds since midnight, and frames with their fraction.
+fn timecode(text: &str) -> Option<(f64, f64)> {
+    let number =
+        |part: &str| part.replace(',', ".").parse().ok().filter(|n| (0.0..1e3).contains(n));
+    match text.split([':', ';']).map(number).collect::<Option<Vec<f64>>>()?[..] {
+        [hours, minutes, seconds, frames] => {
+            Some(((hours * 60.0 + minutes) * 60.0 + seconds, frames))
+        }
+        _ => None,
+    }
+}
+
+/// The one under which the step across a second is like the steps inside one.
+fn base_of(codes: &[(f64, f64)]) -> Option<f64> {
+    let median_step = |seconds: f64| {
+        let pairs = codes.windows(2).filter(|pair| pair[1].0 - pair[0].0 == seconds);
+        let mut steps = Vec::from_iter(pairs.map(|pair| pair[1].1 - pair[0].1));
+        steps.sort_by(f64::total_cmp);
+        steps.get(steps.len() / 2).copied()
+    };
+    let implied =
+        median_step(0.0).zip(median_step(1.0)).map_or(60.0, |(inside, across)| inside - across);
+    // Rounding can write the last thousandth of a second as a whole frame.
+    let possible = BASES.into_iter().filter(|base| codes.iter().all(|code| code.1 <= *base));
+    possible.min_by(|a, b| (a - implied).abs().total_cmp(&(b - implied).abs()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Three seconds across midnight, with row 40 dropped. The jaw counts the rows.
+    fn take(base: u32, step: u32) -> String {
+        let row = |row: u32| {
+            let (second, frame) = (86_399 + (7 + row * step) / base, (7 + row * step) % base);
+            let (hour, minute) = (second / 3600 % 24, second / 60 % 60);
+            let jaw = row as f32 / 200.0;
+            format!("{hour:02}:{minute:02}:{:02}:{frame:02}.652,61,{jaw},9\n", second % 60)
+        };
+        let rows = (0..3 * base / step).filter(|&row| row != 40).map(row);
+        format!("Timecode,BlendShapeCount,JawOpen,HeadYaw\n{}", String::from_iter(rows))
+    }
+
+    fn read(text: &str) -> Result<LiveLinkTake, String> {
+        LiveLinkTake::parse(text, |name| name.to_lowercase().starts_with("jaw"))
+    }
+
+    #[test]
+    fn time_comes_from_the_timecodes_and_a_dropped_row_stays_a_gap() {
+        for (base, step) in [(60, 1), (60, 2), (30, 1), (25, 1)] {
+            let text = take(base, step);
+            let as_saved = text.replace(',', ";").replace('.', ",").replace('\n', "\r\n\r\n");
+            for text in [text, format!("My take\n{}", as_saved.to_uppercase())] {
+                let take = read(&text).unwrap();
+                assert_eq!(
+                    (take.base, take.rate.per_second()),
+                    (base.into(), (base / step).into())
+                );
+                let expected = (0..3 * base / step).filter(|&row| row != 40);
+                assert!(take.frames().eq(expected.map(|row| (row, vec![row as f32 / 200.0]))));
+            }
+        }
+    }
+
+    #[test]
+    fn faults_are_named() {
+        let text = take(60, 1);
+        let cases = [
+            (text.replace("00:00:00:10.652", "00:00:10.652"), "line 64 has the timecode"),
+            (text.replace("00:00:01:10.652", "00:00:00:10.652"), "goes back near line 124"),
+            (text.replace(",0.5,", ",50,"), "goes past 5"),
+            (text.replace("JawOpen", "JawLeft"), "no `JawOpen`"),
+            (text.replace(":59.652", ":99.652"), "more than 60"),
+            ("Timecode,JawOpen".into(), "do not advance"),
+        ];
+        for (text, words) in cases {
+            let fault = read(&text).err().unwrap();
+            assert!(fault.contains(words), "{fault}");
+        }
+    }
+}

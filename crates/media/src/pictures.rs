@@ -1,0 +1,107 @@
+//! A video's pictures one after another, upright and each with its own time.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+
+use image::RgbImage;
+
+use crate::{Fault, MediaError, ffmpeg};
+
+const TICKS_PER_SECOND: f64 = 1e6;
+
+pub struct Pictures {
+    path: PathBuf,
+    size: (u32, u32),
+    ffmpeg: Child,
+    pixels: ChildStdout,
+    ticks: Receiver<i64>,
+}
+
+impl Pictures {
+    /// Every picture from number `first` on, stretched to `size`.
+    pub fn all(path: &Path, size: (u32, u32), first: usize) -> Result<Self, MediaError> {
+        Self::open(path, size, &format!("trim=start_frame={first}"))
+    }
+
+    /// Repeated or left out so that there are `fps` a second.
+    pub fn at_rate(path: &Path, size: (u32, u32), fps: f64) -> Result<Self, MediaError> {
+        Self::open(path, size, &format!("fps={fps}"))
+    }
+
+    fn open(path: &Path, size: (u32, u32), choice: &str) -> Result<Self, MediaError> {
+        // Numbered anew once their times are logged, so that ffmpeg neither drops nor repeats any.
+        let filters = format!(
+            "setpts=PTS-STARTPTS,{choice},scale={}:{},settb=1/{TICKS_PER_SECOND},\
+             showinfo=checksum=0,setpts=N/(25*TB)",
+            size.0, size.1
+        );
+        let mut command = ffmpeg::reading("ffmpeg", &["-v", "info", "-nostats"], path);
+        command.args(["-map", "0:V:0", "-vf", &filters, "-r", "25", "-pix_fmt", "rgb24"]);
+        command.args(["-f", "rawvideo", "-"]).stderr(Stdio::piped());
+        let mut ffmpeg = command.spawn().map_err(|_| Fault::NoFfmpeg.in_file(path))?;
+        let (pixels, log) = ffmpeg.stdout.take().zip(ffmpeg.stderr.take()).expect("both are piped");
+        let (sender, ticks) = channel();
+        std::thread::spawn(move || {
+            let lines = BufReader::new(log).split(b'\n').map_while(Result::ok);
+            lines.filter_map(|line| logged_ticks(&line)).try_for_each(|ticks| sender.send(ticks))
+        });
+        Ok(Self { path: path.into(), size, ffmpeg, pixels, ticks })
+    }
+
+    /// The next picture, with its seconds since the video's first.
+    pub fn read(&mut self) -> Result<Option<(f64, RgbImage)>, MediaError> {
+        let mut picture = RgbImage::new(self.size.0, self.size.1);
+        match self.pixels.read_exact(&mut picture).ok().and_then(|()| self.ticks.recv().ok()) {
+            Some(ticks) => Ok(Some((ticks as f64 / TICKS_PER_SECOND, picture))),
+            None if self.ffmpeg.wait().is_ok_and(|status| status.success()) => Ok(None),
+            None => Err(Fault::NoVideo.in_file(&self.path)),
+        }
+    }
+}
+
+impl Drop for Pictures {
+    fn drop(&mut self) {
+        drop(self.ffmpeg.kill().and_then(|()| self.ffmpeg.wait()));
+    }
+}
+
+fn logged_ticks(line: &[u8]) -> Option<i64> {
+    let line =
+        std::str::from_utf8(line).ok().filter(|line| line.starts_with("[Parsed_showinfo"))?;
+    line.split_once(" pts:")?.1.split_whitespace().next()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ffmpeg::for_tests::{can_run, run};
+    use crate::video_frame;
+
+    #[test]
+    fn pictures_come_upright_with_square_pixels_and_at_their_own_times() {
+        if !can_run() {
+            return;
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let uneven = "nullsrc=s=32x48:r=25:d=1,geq=16+6*N:128:128,select=mod(n\\,3),setsar=2";
+        run(folder.path(), &format!("-f lavfi -i {uneven} -vsync vfr -c:v mpeg4 -q:v 1 a.mp4"));
+        // The matrix by which a phone says that it was held upright.
+        let (path, one) = (folder.path().join("a.mp4"), 1i32 << 16);
+        let mut bytes = std::fs::read(&path).unwrap();
+        let matrix = bytes.windows(4).position(|kind| kind == b"tkhd").unwrap() + 44;
+        bytes[matrix..][..20].copy_from_slice(&[0, one, 0, -one, 0].map(i32::to_be_bytes).concat());
+        std::fs::write(&path, bytes).unwrap();
+        let (width, height) = video_frame(&path, 0, 25.0).unwrap().dimensions();
+        assert_eq!(4 * width, 3 * height);
+
+        let mut pictures = Pictures::all(&path, (6, 8), 2).unwrap();
+        for frame in (4..25).filter(|frame| frame % 3 != 0) {
+            let (seconds, picture) = pictures.read().unwrap().unwrap();
+            assert!((seconds - f64::from(frame - 1) / 25.0).abs() < 1e-4, "{frame}: {seconds}");
+            assert_eq!((f64::from(picture[(3, 3)][1]) * 219.0 / 255.0 / 6.0).round() as i32, frame);
+        }
+        assert!(pictures.read().unwrap().is_none());
+    }
+}

@@ -1,0 +1,185 @@
+//! What a performance can be written as, and where.
+
+use std::path::{Path, PathBuf};
+
+use alive_arrays::NpzReader;
+use alive_export::TimecodeBase;
+use alive_footage::{FrameRate, has_extension};
+use alive_media::{Fault, MOST_GIF_FPS, has_ffmpeg, is_a_copy};
+
+use crate::{Error, Result};
+
+const SOUND_EXTENSIONS: [&str; 20] = [
+    "wav", "flac", "mp3", "ogg", "oga", "opus", "m4a", "aac", "aif", "aiff", "caf", "wma", "wv",
+    "mp2", "ac3", "mp4", "mov", "mkv", "webm", "avi",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Npz,
+    Glb,
+    GlbMorphs,
+    LiveLink,
+    MetaHuman,
+    Mp4,
+    Gif,
+}
+
+/// What a film shows beside the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Panel {
+    /// The pictures of the file that the sound is from.
+    Video,
+    Driver,
+}
+
+#[derive(Clone, Debug)]
+pub struct PerformOptions {
+    pub format: Format,
+    pub rate: FrameRate,
+    /// For a driver of curves that were computed elsewhere.
+    pub curves: Option<PathBuf>,
+    pub controls_only: bool,
+    /// Look for no pauses.
+    pub all_speech: bool,
+    pub timecode_base: TimecodeBase,
+    pub beside: Vec<Panel>,
+    /// Of a film, in pixels.
+    pub height: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub sound: PathBuf,
+    pub out: PathBuf,
+}
+
+impl Format {
+    pub const ALL: [Self; 7] = [
+        Self::Npz,
+        Self::Glb,
+        Self::GlbMorphs,
+        Self::LiveLink,
+        Self::MetaHuman,
+        Self::Mp4,
+        Self::Gif,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["npz", "glb", "glb-morphs", "livelink", "metahuman", "mp4", "gif"][self as usize]
+    }
+
+    pub fn extension(self) -> &'static str {
+        ["npz", "glb", "glb", "csv", "json", "mp4", "gif"][self as usize]
+    }
+
+    pub fn of(out: &Path) -> Result<Self> {
+        let known = Self::ALL.into_iter().find(|format| has_extension(out, format.extension()));
+        let extension = "npz, .glb, .csv, .json, .mp4 or .gif, or give --format";
+        known.ok_or_else(|| Error::UnknownFormat { path: out.into(), extension })
+    }
+
+    /// Refuses a name that says another format.
+    pub(super) fn check_name(self, out: &Path) -> Result<()> {
+        match Self::of(out) {
+            Ok(named) if named.extension() != self.extension() => {
+                Err(Error::UnknownFormat { path: out.into(), extension: self.extension() })
+            }
+            // Clips and caches have the same extension, and cannot be made again by a command.
+            _ if NpzReader::open(out).is_ok_and(|file| !file.has("control_names")) => {
+                Err(Error::NotAPerformance { path: out.into() })
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Panel {
+    pub const ALL: [Self; 2] = [Self::Video, Self::Driver];
+
+    pub fn name(self) -> &'static str {
+        ["video", "driver"][self as usize]
+    }
+}
+
+impl PerformOptions {
+    pub fn new(format: Format, rate: FrameRate) -> Self {
+        Self {
+            format,
+            rate,
+            curves: None,
+            controls_only: false,
+            all_speech: false,
+            timecode_base: TimecodeBase::Sixty,
+            beside: Vec::new(),
+            height: None,
+        }
+    }
+
+    /// Refuses at once what would fail only after the listening.
+    pub(super) fn check(&self, Line { sound, out }: &Line) -> Result<()> {
+        self.format.check_name(out)?;
+        if self.format == Format::Gif && self.rate.per_second() > MOST_GIF_FPS {
+            return Err(Error::FastGif { path: out.clone() });
+        } else if self.format == Format::Mp4 && !has_ffmpeg() {
+            return Err(Fault::NoFfmpeg.in_file(out).into());
+        } else if self.beside.contains(&Panel::Video) {
+            alive_media::video_frame(sound, 0, 1.0)?;
+        }
+        Ok(())
+    }
+}
+
+impl Line {
+    /// One for each sound in a folder, with `c9` before `c10`, and named after it in `out`.
+    pub fn each_in(folder: &Path, out: &Path, format: Format) -> Result<Vec<Self>> {
+        let entries = folder.read_dir().map_err(Error::io(folder))?;
+        let mut sounds = Vec::new();
+        for entry in entries {
+            let entry = entry.map_err(Error::io(folder))?;
+            let (path, is_hidden) =
+                (entry.path(), entry.file_name().to_string_lossy().starts_with('.'));
+            let was_written_here = is_same_file(folder, out) && is_a_copy(&path);
+            if is_named_as_sound(&path) && path.is_file() && !is_hidden && !was_written_here {
+                sounds.push(path);
+            }
+        }
+        sounds.sort_by(|a, b| {
+            natord::compare_ignore_case(&a.to_string_lossy(), &b.to_string_lossy())
+        });
+        let mut lines: Vec<Self> = Vec::new();
+        for sound in sounds {
+            let out =
+                out.join(sound.file_name().unwrap_or_default()).with_extension(format.extension());
+            // Some file systems ignore case.
+            if let Some(other) = lines.iter().find(|l| l.out.as_os_str().eq_ignore_ascii_case(&out))
+            {
+                return Err(Error::SameOutput { path: sound, other: other.sound.clone() });
+            }
+            lines.push(Self { sound, out });
+        }
+        Some(lines).filter(|lines| !lines.is_empty()).ok_or(Error::NoSounds { path: folder.into() })
+    }
+
+    /// Where the WAV file goes that lies beside `out`. It never takes the place of a user's own.
+    pub(super) fn sound_beside(&self) -> PathBuf {
+        let others = (2..).map(|number| format!("sound{number}.wav"));
+        let names = ["wav", "sound.wav"].map(String::from).into_iter().chain(others);
+        let is_free = |path: &PathBuf| match is_same_file(path, &self.sound) {
+            true => crate::rig_file::start_of(path).is_ok_and(|start| start.starts_with(b"RIFF")),
+            false => !path.exists() || is_a_copy(path),
+        };
+        names
+            .map(|name| self.out.with_extension(name))
+            .find(is_free)
+            .expect("numbers do not run out")
+    }
+}
+
+pub(crate) fn is_named_as_sound(path: &Path) -> bool {
+    SOUND_EXTENSIONS.into_iter().any(|known| has_extension(path, known))
+}
+
+pub(super) fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}

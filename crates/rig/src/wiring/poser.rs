@@ -1,0 +1,35 @@
+//! Whole poses of a rig from named weights, such as a capture's.
+
+use super::{Mapping, Wiring};
+use crate::{Rig, Role};
+
+pub struct Poser {
+    wiring: Wiring,
+    /// For each wire, its control, unless that is held.
+    places: Vec<Option<usize>>,
+    at_rest: Vec<f32>,
+}
+
+impl Poser {
+    pub fn new(names: &[&str], rig: &Rig) -> Self {
+        let (wiring, controls) = (Wiring::new(names, rig, &Mapping::new()), rig.controls());
+        let held = |control: usize| match controls[control].role() {
+            Role::Held(value) => Some(value),
+            _ => None,
+        };
+        let place = |name: &str| controls.iter().position(|control| control.name == name);
+        let places =
+            wiring.controls().into_iter().map(|name| place(name).filter(|&c| held(c).is_none()));
+        let at_rest = (0..controls.len()).map(|control| held(control).unwrap_or(0.0)).collect();
+        Self { places: places.collect(), at_rest, wiring }
+    }
+
+    /// One value a control, from one a name.
+    pub fn controls(&self, weights: &[f32]) -> Vec<f32> {
+        let mut values = self.at_rest.clone();
+        for (place, value) in self.places.iter().zip(self.wiring.apply(weights)) {
+            place.iter().for_each(|&control| values[control] = value);
+        }
+        values
+    }
+}
