@@ -25,7 +25,7 @@ class Ch:
 
     __module__ = "chumpy.ch"
 
-    def __init__(self, x: NDArray[Any]):
+    def __init__(self, x: NDArray[Any]) -> None:
         self.x, self._dirty_vars = x, {"x"}
 
 
@@ -37,7 +37,7 @@ class Python2Pickler(pickle._Pickler):
             data = value.encode() if isinstance(value, str) else value
             self.write(pickle.BINSTRING + struct.pack("<i", len(data)) + data)  # type: ignore[attr-defined]
         else:
-            super().save(value, save_persistent_id)
+            super().save(value, save_persistent_id)  # type: ignore[misc]
 
 
 def pose(model: Arrays, tracked: Arrays, frame: int) -> NDArray[np.float64]:

@@ -48,7 +48,9 @@ class Face:
     manifest       the release's manifest
     """
 
-    def __init__(self, manifest: Mapping[str, Any], tables: Mapping[str, Any], rig: Arrays, extra: Arrays):
+    def __init__(
+        self, manifest: Mapping[str, Any], tables: Mapping[str, Any], rig: Arrays, extra: Arrays
+    ) -> None:
         self.manifest = manifest
         self.control_names: list[str] = [control["name"] for control in tables["controls"]]
         self.neutral: NDArray[np.float32] = rig["neutral"]
@@ -100,11 +102,12 @@ class Face:
         extra = self._extra
         read = controls[:, extra["controls"]].clip(extra["ranges"][:, 0], extra["ranges"][:, 1])
         added: Floats = extra["constant"] + np.tensordot(read @ extra["mix"].T, extra["shapes"], 1)
-        return points + added
+        added += points
+        return added
 
 
 class _Skeleton:
-    def __init__(self, tables: Mapping[str, Any], rig: Arrays):
+    def __init__(self, tables: Mapping[str, Any], rig: Arrays) -> None:
         joints, groups = tables["joints"], tables["joint_groups"]
         self._parents: list[int | None] = [joint["parent"] for joint in joints]
         self._translations = np.array([joint["translation"] for joint in joints])
