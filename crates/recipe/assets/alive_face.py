@@ -48,7 +48,9 @@ class Face:
     manifest       the release's manifest
     """
 
-    def __init__(self, manifest: Mapping[str, Any], tables: Mapping[str, Any], rig: Arrays, extra: Arrays):
+    def __init__(
+        self, manifest: Mapping[str, Any], tables: Mapping[str, Any], rig: Arrays, extra: Arrays
+    ) -> None:
         self.manifest = manifest
         self.control_names: list[str] = [control["name"] for control in tables["controls"]]
         self.neutral: NDArray[np.float32] = rig["neutral"]
@@ -67,7 +69,9 @@ class Face:
         """The points for [..., controls] values, or for values by name with the others at 0."""
         values = self._by_name(controls) if isinstance(controls, Mapping) else np.asarray(controls, float)
         if values.shape[-1:] != (len(self.control_names),):
-            raise ValueError(f"controls of the shape {values.shape} need a last axis of {len(self.control_names)}")
+            raise ValueError(
+                f"controls of the shape {values.shape} need a last axis of {len(self.control_names)}"
+            )
         frames = values.reshape(-1, values.shape[-1])
         points = np.empty((len(frames), *self.neutral.shape), np.float32)
         for first in range(0, len(frames), _BLOCK_FRAMES):
@@ -98,11 +102,12 @@ class Face:
         extra = self._extra
         read = controls[:, extra["controls"]].clip(extra["ranges"][:, 0], extra["ranges"][:, 1])
         added: Floats = extra["constant"] + np.tensordot(read @ extra["mix"].T, extra["shapes"], 1)
-        return points + added
+        added += points
+        return added
 
 
 class _Skeleton:
-    def __init__(self, tables: Mapping[str, Any], rig: Arrays):
+    def __init__(self, tables: Mapping[str, Any], rig: Arrays) -> None:
         joints, groups = tables["joints"], tables["joint_groups"]
         self._parents: list[int | None] = [joint["parent"] for joint in joints]
         self._translations = np.array([joint["translation"] for joint in joints])
