@@ -48,6 +48,10 @@ def main() -> None:
     scene.frame_start, scene.frame_end = 0, facts["frames"] - 1
     scene.sync_mode = "AUDIO_SYNC"
 
+    # The start-up file's cube would hide the head.
+    if not bpy.data.is_saved and not bpy.data.is_dirty and "Cube" in scene.objects:
+        scene.objects["Cube"].hide_viewport = scene.objects["Cube"].hide_render = True
+
     # Importers before Blender 3.5 use a name that NumPy has since dropped.
     vars(np).setdefault("bool", bool)
     actions, keys = set(bpy.data.actions), set(bpy.data.shape_keys)

@@ -38,10 +38,9 @@ impl Cutter {
         self.rate
     }
 
-    /// Takes x, y and z of each point. Trackers mark a lost face with NaN or zeros: that is a gap.
+    /// Takes x, y and z of each point. A lost face is a gap.
     pub fn push(&mut self, frame: u32, points: Vec<f32>) -> Result<(), FootageError> {
-        let is_spread = points.chunks(3).any(|point| point != &points[..3]);
-        if !is_spread || !points.iter().all(|value| value.is_finite()) || frame == u32::MAX {
+        if !is_a_face(&points) || frame == u32::MAX {
             return Ok(());
         } else if frame != self.first + self.held.len() as u32 {
             self.end_clip()?;
@@ -102,6 +101,12 @@ impl Cutter {
         self.written.push(frames);
         Ok(file.finish()?)
     }
+}
+
+/// Trackers mark a lost face with NaN or with zeros.
+pub(crate) fn is_a_face(points: &[f32]) -> bool {
+    points.chunks(3).any(|point| point != &points[..3])
+        && points.iter().all(|value| value.is_finite())
 }
 
 #[cfg(test)]

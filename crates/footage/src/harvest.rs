@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use alive_arrays::NpzReader;
 use serde::Deserialize;
 
+use crate::cutter::is_a_face;
 use crate::source::copy_frames;
 use crate::{Cutter, EvenClock, Fault, FootageError, Progress, read_text, track_files};
 
 pub(crate) const SEQUENCES: &str = "sequences.json";
-/// Frames that a stride left out are filled in, up to a little more than this apart.
-const MOST_STRIDE: f64 = 4.5;
+/// Frames that a stride left out are filled in, up to this far apart.
+const MOST_STRIDE: u32 = 4;
 
 #[derive(Deserialize)]
 struct Sequence {
@@ -53,10 +54,18 @@ pub(crate) fn convert(
         if let Some((_, other)) = before.filter(|&(last, _)| last >= *start) {
             return Err(Fault::Overlap { other: PathBuf::from(other), frame: *start }.in_file(path));
         }
-        let mut clock = EvenClock::new(rate, rate.seconds(MOST_STRIDE));
-        copy_frames(NpzReader::open(path)?, *start, cutter, |frame, points| {
+        let mut file = NpzReader::open(path)?;
+        let numbers: Vec<u32> = file.list("frames")?;
+        let stride =
+            numbers.windows(2).map(|pair| pair[1].abs_diff(pair[0])).fold(MOST_STRIDE, u32::min);
+        let mut clock = EvenClock::new(rate, rate.seconds(f64::from(stride) + 0.5));
+        copy_frames(file, *start, cutter, |frame, points| {
             before = Some((frame, path));
-            clock.frames_to(rate.seconds(frame), points)
+            if is_a_face(points) {
+                clock.frames_to(rate.seconds(frame), points)
+            } else {
+                Vec::new()
+            }
         })?;
         progress(done + 1, clips.len());
     }

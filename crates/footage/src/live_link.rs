@@ -78,11 +78,11 @@ impl LiveLinkTake {
     }
 }
 
-/// Whole seconds since midnight, and frames with their fraction.
+/// Whole seconds since midnight, and frames with their fraction. A drop-frame code is not read.
 fn timecode(text: &str) -> Option<(f64, f64)> {
     let number =
         |part: &str| part.replace(',', ".").parse().ok().filter(|n| (0.0..1e3).contains(n));
-    match text.split([':', ';']).map(number).collect::<Option<Vec<f64>>>()?[..] {
+    match text.split(':').map(number).collect::<Option<Vec<f64>>>()?[..] {
         [hours, minutes, seconds, frames] => {
             Some(((hours * 60.0 + minutes) * 60.0 + seconds, frames))
         }

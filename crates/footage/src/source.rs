@@ -50,7 +50,8 @@ impl Source {
             return Ok(Self::LiveLink(take));
         } else if tracks.is_dir() {
             let mut arrays = files_in(tracks, "npy")?;
-            arrays.retain(|path| vertex_sequence_size(path).is_ok());
+            // The mesh's triangles may lie among them.
+            arrays.retain(|path| !matches!(npy_shape(path).as_deref(), Ok([_, 3])));
             return match track_files(tracks) {
                 Err(_) if !arrays.is_empty() => Self::vertices(arrays, first_frames),
                 _ => list_clips(tracks, first_frames).map(Self::Clips),

@@ -37,6 +37,12 @@ impl Movie {
         Some(ticks as f64 / ticks_per_second)
     }
 
+    /// Whether a player skips parts of the sound after its start.
+    pub fn is_sound_spliced(&self) -> bool {
+        self.track(b"soun")
+            .is_some_and(|(track, _)| edits(track).filter_map(|edit| edit.1).count() > 1)
+    }
+
     /// How long after the first picture the sound begins. 0 unless the file has both.
     pub fn sound_delay_seconds(&self) -> f64 {
         let both = self.track(b"soun").and(self.track(b"vide"));
@@ -44,7 +50,7 @@ impl Movie {
     }
 
     /// How long a player waits before it starts a track.
-    pub fn start_seconds(&self, handler: &[u8; 4]) -> f64 {
+    fn start_seconds(&self, handler: &[u8; 4]) -> f64 {
         let waited = || {
             let empty = edits(self.track(handler)?.0).take_while(|edit| edit.1.is_none());
             Some(

@@ -37,7 +37,10 @@ impl Pictures {
              showinfo=checksum=0,setpts=N/(25*TB)",
             size.0, size.1
         );
-        let mut command = ffmpeg::reading("ffmpeg", &["-v", "info", "-nostats"], path);
+        // Where the size changes midway, filters that were made anew would start their clocks again.
+        let before = ["-v", "info", "-nostats", "-reinit_filter", "0"];
+        let mut command = ffmpeg::reading("ffmpeg", &before, path);
+        command.env("AV_LOG_FORCE_NOCOLOR", "1");
         command.args(["-map", "0:V:0", "-vf", &filters, "-r", "25", "-pix_fmt", "rgb24"]);
         command.args(["-f", "rawvideo", "-"]).stderr(Stdio::piped());
         let mut ffmpeg = command.spawn().map_err(|_| Fault::NoFfmpeg.in_file(path))?;

@@ -24,7 +24,7 @@ pub fn video_seconds(path: &Path) -> Option<f64> {
 /// pixels. It needs ffmpeg.
 pub fn video_frame(path: &Path, frame: u32, fps: f64) -> Result<RgbImage, MediaError> {
     // ffmpeg gives the first picture at or after the time, so aim between two.
-    let start = Movie::read(path).map_or(0.0, |movie| movie.start_seconds(b"vide"));
+    let start = first_picture_seconds(path).unwrap_or(0.0);
     let time = format!("{:.6}", (start + (f64::from(frame) - 0.5) / fps).max(0.0));
     let mut command = ffmpeg::reading("ffmpeg", &["-ss", &time], path);
     command.args([
@@ -48,6 +48,15 @@ pub fn video_frame(path: &Path, frame: u32, fps: f64) -> Result<RgbImage, MediaE
     Ok(picture.ok_or_else(|| fault().in_file(path))?.into_rgb8())
 }
 
+/// From the start of the file, which the sound may have to itself.
+fn first_picture_seconds(path: &Path) -> Option<f64> {
+    let start = |entry: &str| ffmpeg::probe(path, entry)?.parse::<f64>().ok();
+    match Movie::read(path) {
+        Some(movie) => Some((-movie.sound_delay_seconds()).max(0.0)),
+        None => Some(start("stream=start_time")? - start("format=start_time")?),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -64,7 +73,9 @@ mod tests {
             let brighter_each_frame = "nullsrc=s=32x32:r=30000/1001:d=1,geq=16+6*N:128:128";
             run(
                 folder.path(),
-                &format!("-f lavfi -i {brighter_each_frame} -c:v mpeg4 -q:v 1 {name}"),
+                &format!(
+                    "-f lavfi -i {brighter_each_frame} -c:v mpeg4 -q:v 1 -output_ts_offset 0.4 {name}"
+                ),
             );
             let fps = frame_rate(&path).unwrap();
             assert!((fps - 29.97).abs() < 0.001, "{name}: {fps}");

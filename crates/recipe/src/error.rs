@@ -159,7 +159,7 @@ pub enum Error {
     UnknownFormat { path: PathBuf, extension: &'static str },
     #[error("{}: has no run of frames that lasts half a second. Check `fps`, and that the face was tracked", path.display())]
     NothingTracked { path: PathBuf },
-    #[error("{}: is the sound, or a file that the profile names, and would be lost. Choose another name", path.display())]
+    #[error("{}: is an input, or lies in a folder that the profile names, and would be lost. Choose another name", path.display())]
     OverInput { path: PathBuf },
     #[error("{}: would be written under the same name as {}. Rename one of them", path.display(), other.display())]
     SameOutput { path: PathBuf, other: PathBuf },

@@ -8,8 +8,6 @@ import os
 import sys
 from types import ModuleType
 
-import numpy as np
-
 MOST_FACES = 3
 
 
@@ -20,6 +18,9 @@ def main(width: int, height: int) -> None:
     # MediaPipe imports these only to draw, and they would triple its size on disk.
     for name in ("cv2", "matplotlib", "matplotlib.pyplot"):
         sys.modules[name] = ModuleType(name)
+    # Nothing is to be imported from the folder that alive was started in.
+    sys.path[:] = filter(None, sys.path)
+    import numpy as np
     from mediapipe.python.solutions.face_mesh import FaceMesh
 
     with FaceMesh(max_num_faces=MOST_FACES, refine_landmarks=True) as mesh:

@@ -66,27 +66,48 @@ impl Place {
     fn distance(&self, other: &Self) -> f32 {
         self.centre.distance(other.centre) / self.size
     }
+
+    /// All that are not near are equally far.
+    fn how_far_from(&self, known: Option<Self>) -> f32 {
+        known.map_or(NEAR, |known| known.distance(self).min(NEAR))
+    }
+
+    /// The nearer to where the creator was comes first, and then the larger.
+    fn likelier(known: Option<Self>, a: &Self, b: &Self) -> std::cmp::Ordering {
+        a.how_far_from(known).total_cmp(&b.how_far_from(known)).then(b.size.total_cmp(&a.size))
+    }
 }
 
-/// For each picture, the number of the face to use. It starts with the largest, and stays with it.
+/// For each picture, the number of the face to use.
 pub(crate) fn follow(glances: &[Glance]) -> Vec<Result<usize, Lost>> {
-    // Those who were seen beside the creator are never taken for them in the same shot.
-    let (mut own, mut others) = (None::<Place>, Vec::<Place>::new());
-    let mut settled_from = 0;
-    let choose = |(number, Glance { faces, .. }): (usize, &Glance)| {
-        if is_a_cut(glances, number) {
-            (others, settled_from) = (Vec::new(), number + SETTLING_PICTURES);
-        }
-        if number < settled_from {
-            return Err(Lost::Cut);
-        }
-        let from_own = |face: &Place| own.map_or(NEAR, |own| own.distance(face).min(NEAR));
+    let cuts = (1..glances.len()).filter(|&number| is_a_cut(glances, number));
+    let edges = Vec::from_iter([0].into_iter().chain(cuts).chain([glances.len()]));
+    let (mut all, mut in_company) = (Vec::new(), None::<Place>);
+    for shot in edges.windows(2).map(|pair| &glances[pair[0]..pair[1]]) {
+        let settling = if all.is_empty() { 0 } else { SETTLING_PICTURES.min(shot.len()) };
+        all.extend(vec![Err(Lost::Cut); settling]);
+        // The first picture with the most faces says who is who, so that it matters not who comes first.
+        let fullest = shot[settling..].iter().rev().max_by_key(|glance| glance.faces.len());
+        let mut others = fullest.map_or(Vec::new(), |glance| glance.faces.clone());
+        others.sort_by(|a, b| Place::likelier(in_company, b, a));
+        let own = others.pop();
+        in_company = own.filter(|_| !others.is_empty()).or(in_company);
+        all.extend(follow_in_shot(&shot[settling..], own, others));
+    }
+    all
+}
+
+/// Those who are seen beside the creator are never taken for them.
+fn follow_in_shot(
+    shot: &[Glance],
+    mut own: Option<Place>,
+    mut others: Vec<Place>,
+) -> Vec<Result<usize, Lost>> {
+    let choose = |Glance { faces, .. }: &Glance| {
         let is_new =
-            |face: &Place| others.iter().all(|other| other.distance(face) > from_own(face));
+            |face: &Place| others.iter().all(|other| other.distance(face) > face.how_far_from(own));
         let chosen = faces.iter().enumerate().filter(|(_, face)| is_new(face));
-        let chosen = chosen.min_by(|(_, a), (_, b)| {
-            from_own(a).total_cmp(&from_own(b)).then(b.size.total_cmp(&a.size))
-        });
+        let chosen = chosen.min_by(|(_, a), (_, b)| Place::likelier(own, a, b));
         let rest = (0..faces.len()).filter(|&face| chosen.is_none_or(|(index, _)| index != face));
         let seen = Vec::from_iter(rest.map(|face| faces[face]));
         others.retain(|other| seen.iter().all(|face| face.distance(other) > NEAR));
@@ -99,7 +120,7 @@ pub(crate) fn follow(glances: &[Glance]) -> Vec<Result<usize, Lost>> {
             _ => Ok(index),
         }
     };
-    glances.iter().enumerate().map(choose).collect()
+    shot.iter().map(choose).collect()
 }
 
 fn is_a_cut(glances: &[Glance], number: usize) -> bool {
@@ -145,6 +166,7 @@ mod tests {
         ]);
         let gone = Err(Lost::NoFace);
         assert_eq!(found, [Ok(1), Ok(0), gone, gone, gone, Err(Lost::TurnedAway), Ok(1)]);
+        assert_eq!(followed(&[(1.0, &[guest]), (1.0, &[guest, own])]), [gone, Ok(1)]);
     }
 
     #[test]

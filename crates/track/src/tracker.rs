@@ -31,8 +31,9 @@ impl Tracker {
     pub fn start(environment: &Environment, (width, height): (u32, u32)) -> Result<Self> {
         let python = environment.python();
         let mut command = Command::new(&python);
-        // Isolated, so that no file in the current folder is imported.
-        command.args(["-I", "-c", SCRIPT, &width.to_string(), &height.to_string()]);
+        // Ours is kept from the user's packages, and their own needs them.
+        command.args(matches!(environment, Environment::Managed(_)).then_some("-I"));
+        command.args(["-c", SCRIPT, &width.to_string(), &height.to_string()]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = (command.spawn()).map_err(|error| TrackError::Stopped {
             python: python.clone(),

@@ -136,7 +136,11 @@ fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
     let track_id = track.id;
     let mut decoder = symphonia::default::get_codecs()
         .make_audio_decoder(codec, &AudioDecoderOptions::default())?;
-    let stated_skip = Movie::read(path).and_then(|movie| movie.sound_skip_seconds());
+    let movie = Movie::read(path);
+    if movie.as_ref().is_some_and(Movie::is_sound_spliced) {
+        return Err(Error::Unsupported("parts of it are cut out"));
+    }
+    let stated_skip = movie.and_then(|movie| movie.sound_skip_seconds());
 
     let mut started: Option<(Resampler, Start)> = None;
     let (mut interleaved, mut mono) = (Vec::<f32>::new(), Vec::new());

@@ -25,7 +25,6 @@ struct Film<'a> {
     writer: &'a Writer<'a>,
     acted: &'a Acted,
     camera: Camera,
-    video: Option<Video>,
 }
 
 struct Video {
@@ -53,17 +52,17 @@ pub(super) fn write(writer: &Writer, line: &Line, acted: &Acted) -> Result<()> {
         let last = image::imageops::thumbnail(&first, size.0, size.1);
         Ok(Video { pictures: Pictures::at_rate(&line.sound, size, fps)?, last })
     };
-    let video = options.beside.contains(&Panel::Video).then(open_video).transpose()?;
-    let mut film = Film { writer, acted, camera, video };
+    let mut video = options.beside.contains(&Panel::Video).then(open_video).transpose()?;
+    let film = Film { writer, acted, camera };
 
     let unwritten = |error| Fault::Write(format!("{error}")).in_file(&line.out);
     let typical = (0..frames).step_by(frames.div_ceil(PALETTE_FRAMES)).filter(|_| is_gif);
-    let still = film.video.as_ref().map(|video| &video.last);
+    let still = video.as_ref().map(|video| &video.last);
     let typical =
         typical.map(|frame| film.draw(frame, still.cloned())).collect::<Result<Vec<_>>>()?;
     let pictures = (0..frames).step_by(FRAMES_AT_ONCE).flat_map(|first| {
         (writer.observer)(Event::Progress { done: first, total: frames });
-        match film.next_pictures(first..frames.min(first + FRAMES_AT_ONCE)) {
+        match film.next_pictures(first..frames.min(first + FRAMES_AT_ONCE), &mut video) {
             Ok(pictures) => pictures.into_iter().map(Ok).collect(),
             Err(crate::Error::Media(error)) => vec![Err(error)],
             Err(error) => vec![Err::<_, MediaError>(unwritten(error))],
@@ -81,13 +80,17 @@ pub(super) fn write(writer: &Writer, line: &Line, acted: &Acted) -> Result<()> {
 }
 
 impl Film<'_> {
-    fn next_pictures(&mut self, frames: std::ops::Range<usize>) -> Result<Vec<RgbImage>> {
+    fn next_pictures(
+        &self,
+        frames: std::ops::Range<usize>,
+        video: &mut Option<Video>,
+    ) -> Result<Vec<RgbImage>> {
         let mut filmed = Vec::new();
         for frame in frames {
-            if let Some(Video { pictures, last }) = &mut self.video {
+            if let Some(Video { pictures, last }) = video {
                 pictures.read()?.into_iter().for_each(|(_, picture)| *last = picture);
             }
-            filmed.push((frame, self.video.as_ref().map(|video| video.last.clone())));
+            filmed.push((frame, video.as_ref().map(|video| video.last.clone())));
         }
         filmed.into_par_iter().map(|(frame, filmed)| self.draw(frame, filmed)).collect()
     }

@@ -108,9 +108,15 @@ impl Performer {
 
     /// Refuses at once a line that cannot, or must not, be written.
     pub fn check(&self, line: &Line, options: &PerformOptions) -> Result<()> {
-        let profile = Profile::read(&self.creator.profile()).ok();
-        let inputs = profile.iter().flat_map(Profile::files).map(|(_, path)| path);
-        if inputs.chain([&line.sound]).any(|input| request::is_same_file(input, &line.out)) {
+        // An `.npz` shows for itself whether it may be replaced.
+        let is_at_risk = line.out.exists() && options.format != Format::Npz;
+        let path = Some(self.creator.profile()).filter(|path| is_at_risk && path.exists());
+        let profile = path.map(|path| Profile::read(&path)).transpose()?;
+        let named = profile.iter().flat_map(Profile::files).map(|(_, path)| path);
+        let places = [line.out.clone(), line.out.with_file_name(".")];
+        let is_lost =
+            |input: &PathBuf| places.iter().any(|place| request::is_same_file(input, place));
+        if named.chain(&options.curves).chain([&line.sound]).any(is_lost) {
             return Err(Error::OverInput { path: line.out.clone() });
         }
         options.check(line)

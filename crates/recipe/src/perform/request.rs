@@ -81,9 +81,13 @@ impl Format {
 
     /// Refuses a name that says another format.
     pub(super) fn check_name(self, out: &Path) -> Result<()> {
+        let misnamed = Err(Error::UnknownFormat { path: out.into(), extension: self.extension() });
+        // A script finds its file by the name.
+        let has_a_script = matches!(self, Self::Glb | Self::GlbMorphs | Self::MetaHuman);
         match Self::of(out) {
-            Ok(named) if named.extension() != self.extension() => {
-                Err(Error::UnknownFormat { path: out.into(), extension: self.extension() })
+            Ok(named) if named.extension() != self.extension() => misnamed,
+            _ if has_a_script && out.extension().is_none_or(|own| own != self.extension()) => {
+                misnamed
             }
             // Clips and caches have the same extension, and cannot be made again by a command.
             _ if NpzReader::open(out).is_ok_and(|file| !file.has("control_names")) => {
