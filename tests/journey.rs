@@ -82,7 +82,7 @@ fn the_demo_says_what_it_is_and_names_files_that_exist() {
     let said = studio.expect(0, "demo").stdout;
     assert!(said.contains("synthetic") && said.contains("Nobody reviewed"), "{said}");
     assert!(!said.contains("Warning"), "{said}");
-    for line in said.lines().rev().take(2) {
+    for line in said.lines().rev().take(3) {
         assert!(studio.path(line.split_once(": ").unwrap().1).is_file(), "{line}");
     }
     let identity = &studio.json("creators/demo/build.json")["motion"]["identity"];

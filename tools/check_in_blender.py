@@ -55,7 +55,7 @@ def main(glb: Path, npz: Path) -> None:
         "fps": fps,
         "frames": scene.frame_end - scene.frame_start + 1,
         "sound_frames": sound.frame_final_duration,
-        "images": sum(image.size[0] > 0 for image in bpy.data.images),
+        "images": sum(image.type == "IMAGE" and image.size[0] > 0 for image in bpy.data.images),
     }
     print(json.dumps(figures))
 

@@ -13,6 +13,7 @@ use crate::{note, perform, status_json, status_text};
 const NAME: &str = "demo";
 const TAKE: Take = Take { name: "take1", seed: 1, clips: 30, clip_frames: 100, sound_late_ms: 120 };
 const LINE: Take = Take { name: "line", seed: 2, clips: 1, clip_frames: 150, sound_late_ms: 0 };
+const FILM_HEIGHT: u32 = 480;
 /// Tells the demo's own profile from that of a creator whom a user named `demo`.
 const MARK: &str = "# Written by `alive demo`, which writes it again each time.";
 const ABOUT: &str = "The data is synthetic: a made-up head and voice. Nobody reviewed this model.";
@@ -33,12 +34,9 @@ pub fn run(context: &Context) -> Result<()> {
     let out = |format: Format| creator.folder().join(LINE.name).with_extension(format.extension());
     // An MP4 has the sound too, but takes ffmpeg.
     let film = if alive_media::has_ffmpeg() { Format::Mp4 } else { Format::Gif };
-    for format in [Format::Npz, Format::Gif, Format::Mp4]
-        .into_iter()
-        .filter(|&f| f != Format::Mp4 || f == film)
-    {
+    for format in [Format::Npz, film] {
         let line = Line { sound: footage.join(format!("{}.wav", LINE.name)), out: out(format) };
-        wrote += &(perform::one(&performer, &line, &PerformOptions::new(format, rate))?.0 + "\n");
+        wrote += &(perform::one(&performer, &line, &PerformOptions { height: Some(FILM_HEIGHT), ..PerformOptions::new(format, rate) })?.0 + "\n");
     }
     let mut text = format!(
         "{}{wrote}{ABOUT} The planted lag was {:+} ms.\nFor your own footage, start with `{}`.\n\n",

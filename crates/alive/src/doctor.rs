@@ -19,7 +19,7 @@ pub fn run(context: &Context) {
     let json = all.iter().map(|(name, finding)| {
         (name.to_string(), json!({"ok": finding.is_ok(), "detail": words(finding)}))
     });
-    context.report(table(&["check", "", ""], rows), Map::from_iter(json).into());
+    context.report(table(&["check", "state", "detail"], rows), Map::from_iter(json).into());
 }
 
 fn for_this_system(

@@ -30,7 +30,7 @@ pub use train::{Course, Milestone, TrainSettings, Trainer};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CorrectionError {
-    #[error("{}: {cause}. Check the path and its permissions", path.display())]
+    #[error("{}: {cause}. Check the path, its permissions and the free disk space", path.display())]
     Io { path: PathBuf, cause: std::io::Error },
     #[error("{}: is damaged ({cause}). Copy or build it again", path.display())]
     Damaged { path: PathBuf, cause: String },

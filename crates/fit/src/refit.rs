@@ -36,7 +36,7 @@ pub struct LipError {
     pub mm: f32,
     /// Of the gap between the lips.
     pub gap_mm: f32,
-    /// If the extra shapes were only left out.
+    /// If the values were only copied by name.
     pub unsolved_mm: f32,
 }
 
@@ -73,7 +73,8 @@ pub fn refit(
             aims = wanted.iter().zip(&posed).zip(simple.poses(&solved)).map(aim).collect();
         }
         let share = 1.0 / (frames.len() as f32 * MM);
-        for ((wanted, posed), unsolved) in wanted.iter().zip(&posed).zip(bare.poses(block)) {
+        let copied = Vec::from_iter(block.iter().map(|own| space.controls(&space.copied(own))));
+        for ((wanted, posed), unsolved) in wanted.iter().zip(&posed).zip(bare.poses(&copied)) {
             let miss = |other: &[Vec3]| mean((0..lips).map(|p| wanted[p].distance(other[p])));
             error.mm += share * miss(posed);
             error.unsolved_mm += share * miss(&unsolved);
@@ -114,42 +115,36 @@ fn chosen_points(rig: &Rig, cover: &Cover) -> (Vec<u32>, usize, Outline) {
 struct Space {
     /// What the solver sees. The other values stay at 0 in it.
     face: Face,
-    /// For each value that is not solved, the rig's control that it copies.
-    copied: Vec<Option<usize>>,
+    /// For each value, the rig's control of its name.
+    namesakes: Vec<Option<usize>>,
     poser: Option<Poser>,
 }
 
 impl Space {
     fn of(rig: &Rig, dialect: Dialect) -> Self {
-        let (mut parts, mut copied, poser): (_, Vec<_>, _) = match dialect {
+        let (mut parts, namesakes, poser): (_, Vec<_>, _) = match dialect {
             Dialect::Own => {
                 (rig.parts().clone(), (0..rig.controls().len()).map(Some).collect(), None)
             }
             Dialect::Arkit => {
                 let poser = Poser::new(&arkit::NAMES, rig);
-                let copied = arkit::NAMES.map(|name| rig.control_for(name)).into();
-                (straightened(rig, &poser), copied, Some(poser))
+                let namesakes = arkit::NAMES.map(|name| rig.control_for(name)).into();
+                (straightened(rig, &poser), namesakes, Some(poser))
             }
         };
-        for (control, copied) in parts.controls.iter_mut().zip(&mut copied) {
-            match control.role() {
-                Role::Learned => *copied = None,
-                _ => (control.min, control.max) = (0.0, 0.0),
-            }
+        for control in parts.controls.iter_mut().filter(|control| control.role() != Role::Learned) {
+            (control.min, control.max) = (0.0, 0.0);
         }
-        Self {
-            face: Face::plain(Rig::new(parts).expect("it is made from a valid rig")),
-            copied,
-            poser,
-        }
+        Self { face: Face::plain(Rig::new(parts).expect("it is made from a valid rig")), namesakes, poser }
+    }
+
+    fn copied(&self, controls: &[f32]) -> Vec<f32> {
+        self.namesakes.iter().map(|control| control.map_or(0.0, |c| controls[c])).collect()
     }
 
     fn completed(&self, solved: &[f32], controls: &[f32]) -> Vec<f32> {
-        solved
-            .iter()
-            .zip(&self.copied)
-            .map(|(&value, c)| c.map_or(value, |c| controls[c]))
-            .collect()
+        let each = self.face.rig().controls().iter().zip(solved).zip(self.copied(controls));
+        each.map(|((own, &solved), copied)| if own.min < own.max { solved } else { copied }).collect()
     }
 
     fn controls(&self, values: &[f32]) -> Vec<f32> {

@@ -14,7 +14,7 @@ pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<(), Invali
 /// A rig's file could not be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum RigError {
-    #[error("{}: {cause}. Check the path and its permissions", path.display())]
+    #[error("{}: {cause}. Check the path, its permissions and the free disk space", path.display())]
     Io { path: PathBuf, cause: std::io::Error },
     #[error("{}: is not a usable rig ({cause}). Export it again as glTF 2.0 (.glb)", path.display())]
     Unreadable { path: PathBuf, cause: String },

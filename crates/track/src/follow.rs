@@ -8,8 +8,9 @@ use crate::sightings::Sighting;
 /// Beyond this MediaPipe guesses the far half of the mouth.
 const MOST_TURN_DEGREES: f32 = 40.0;
 /// At a cut the picture changes this many times as much as it does around it, and at least so much.
-const CUT_RATIO: f32 = 2.5;
-const LEAST_CUT_CHANGE: f32 = 1.5;
+/// A codec's key frames change it about three times as much.
+const CUT_RATIO: f32 = 4.0;
+const LEAST_CUT_CHANGE: f32 = 3.0;
 const AROUND_PICTURES: usize = 8;
 /// The tracker looks where the face was before a cut, and needs these to find it again.
 const SETTLING_PICTURES: usize = 2;
