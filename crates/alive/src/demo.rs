@@ -36,7 +36,12 @@ pub fn run(context: &Context) -> Result<()> {
     let film = if alive_media::has_ffmpeg() { Format::Mp4 } else { Format::Gif };
     for format in [Format::Npz, film] {
         let line = Line { sound: footage.join(format!("{}.wav", LINE.name)), out: out(format) };
-        wrote += &(perform::one(&performer, &line, &PerformOptions { height: Some(FILM_HEIGHT), ..PerformOptions::new(format, rate) })?.0 + "\n");
+        wrote += &(perform::one(
+            &performer,
+            &line,
+            &PerformOptions { height: Some(FILM_HEIGHT), ..PerformOptions::new(format, rate) },
+        )?
+        .0 + "\n");
     }
     let mut text = format!(
         "{}{wrote}{ABOUT} The planted lag was {:+} ms.\nFor your own footage, start with `{}`.\n\n",

@@ -135,7 +135,11 @@ impl Space {
         for control in parts.controls.iter_mut().filter(|control| control.role() != Role::Learned) {
             (control.min, control.max) = (0.0, 0.0);
         }
-        Self { face: Face::plain(Rig::new(parts).expect("it is made from a valid rig")), namesakes, poser }
+        Self {
+            face: Face::plain(Rig::new(parts).expect("it is made from a valid rig")),
+            namesakes,
+            poser,
+        }
     }
 
     fn copied(&self, controls: &[f32]) -> Vec<f32> {
@@ -144,7 +148,8 @@ impl Space {
 
     fn completed(&self, solved: &[f32], controls: &[f32]) -> Vec<f32> {
         let each = self.face.rig().controls().iter().zip(solved).zip(self.copied(controls));
-        each.map(|((own, &solved), copied)| if own.min < own.max { solved } else { copied }).collect()
+        each.map(|((own, &solved), copied)| if own.min < own.max { solved } else { copied })
+            .collect()
     }
 
     fn controls(&self, values: &[f32]) -> Vec<f32> {

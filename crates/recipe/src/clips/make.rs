@@ -34,7 +34,7 @@ pub(super) fn clips(
             Ok(made)
         }
         (Some(Source::LiveLink(path)), _) => {
-            let take = LiveLinkTake::read(path, |name| arkit::meaning(name).is_some())?;
+            let take = read_take(path)?;
             let from =
                 format!("from Live Link Face, on a timecode of {} frames a second", take.base);
             summary(files, &pose(&take, profile, out, &progress)?, take.rate, &from)
@@ -51,6 +51,10 @@ pub(super) fn clips(
             summary(files, &cutter.finish()?, rate, &format!("from {from}"))
         }
     }
+}
+
+pub(crate) fn read_take(path: &Path) -> Result<LiveLinkTake> {
+    Ok(LiveLinkTake::read(path, |name| arkit::meaning(name).is_some())?)
 }
 
 fn track(request: &Request, observer: Observer) -> Result<Tracked> {

@@ -13,6 +13,7 @@ use crate::hashes::HashCache;
 use crate::plan::{Job, Task, input};
 use crate::profile::{Profile, RecordingFiles};
 use crate::{Creator, Error, JobState, Name, Observer, Result, disk};
+pub(crate) use make::read_take;
 
 const SUMMARY: &str = "summary.json";
 const CONTACT_SHEET: &str = "contact.png";

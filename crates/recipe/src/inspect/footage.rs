@@ -2,8 +2,8 @@ use std::path::Path;
 
 use alive_fit::{Footage, TrackedFace};
 use alive_footage::{
-    Clip, FirstFrames, FlameModel, LiveLinkTake, Source, check_point_counts, is_mediapipe,
-    read_faces, vertex_sequence_size,
+    Clip, FirstFrames, FlameModel, Source, check_point_counts, is_mediapipe, read_faces,
+    vertex_sequence_size,
 };
 use alive_speech::BandEnergies;
 
@@ -23,7 +23,7 @@ pub(super) fn tracks(path: &Path, findings: &mut Findings) -> Result<()> {
     let needs = match source(path)? {
         Source::Clips(clips) => return clips_of(path, &clips, findings),
         Source::LiveLink(file) => {
-            let take = LiveLinkTake::read(&file, |name| alive_rig::arkit::meaning(name).is_some())?;
+            let take = crate::clips::read_take(&file)?;
             findings.kind = "a Live Link Face take";
             let (rows, rate, base) = (take.rows.len(), take.rate, take.base);
             findings.add(

@@ -64,7 +64,9 @@ fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Res
         if is_a_list { footage::faces(path, findings) } else { footage::tracks(path, findings) }
     } else if has_extension("pkl") {
         footage::flame(path, findings)
-    } else if alive_text::decode_loosely(&start).to_lowercase().contains("blendshapecount") {
+    } else if alive_text::decode_loosely(&start).to_lowercase().contains("blendshapecount")
+        || (has_extension("csv") && crate::clips::read_take(path).is_ok())
+    {
         footage::tracks(path, findings)
     } else if has_extension("onnx") {
         model::graph(path, onnxruntime, findings)?;
