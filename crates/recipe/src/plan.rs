@@ -73,7 +73,7 @@ impl Task {
             Self::Identity => ("identity", Step::Identity, None, 2),
             Self::Driver(recording) => ("driver", Step::Driver, Some(recording), 2),
             Self::Lag(recording) => ("lag", Step::Lag, Some(recording), 1),
-            Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 2),
+            Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 3),
             Self::Targets => ("targets", Step::Targets, None, 2),
             Self::Ceiling => ("ceiling", Step::Ceiling, None, 2),
             Self::Rehearse => ("rehearse", Step::Train, None, 1),

@@ -15,6 +15,8 @@ use crate::{Result, disk, pictures};
 pub(crate) const TIMING_PICTURE: &str = "timing.png";
 const OPENINGS: &str = "openings.json";
 const PROPOSAL: &str = "proposal.json";
+/// Where one lag is within about a frame of all parts, sections would gain nothing.
+const NEAR_ENOUGH_MS: u32 = 40;
 
 fn report_name(section: usize) -> String {
     if section == 0 { "lag.json".into() } else { format!("lag{section}.json") }
@@ -62,6 +64,10 @@ fn propose(plan: &Plan, recording: usize, traces: &[OpeningTrace]) -> Result<Vec
     let each = declared.iter().zip(plan.project.recordings[recording].by_section(traces));
     let all = Vec::from_iter(each.flat_map(|(&section, own)| {
         let mut found = meter.find_sections(own);
+        let off_ms = |own: &Section| own.lag.milliseconds().abs_diff(section.lag.milliseconds());
+        if found.iter().all(|own| off_ms(own) <= NEAR_ENOUGH_MS) {
+            found.clear();
+        }
         match found.first_mut() {
             Some(first) => first.first_frame = section.first_frame,
             None => found.push(section),
