@@ -33,7 +33,9 @@ def vertices(objects: list[bpy.types.Object]) -> NDArray[np.float64]:
 def main(glb: Path, npz: Path) -> None:
     runpy.run_path(str(glb.with_suffix(".blender.py")), run_name="__main__")
     scene, ours = bpy.context.scene, np.load(npz)["verts"]
-    objects = [own for own in scene.objects if own.type == "MESH" and own.visible_get() and own.data.materials]
+    objects = [
+        own for own in scene.objects if own.type == "MESH" and own.visible_get() and own.data.materials
+    ]
     frames, theirs = np.linspace(0, len(ours) - 1, CHECKED_FRAMES).astype(int), []
     for frame in frames:
         scene.frame_set(int(frame))
