@@ -24,6 +24,8 @@ cp "$here/Cargo.lock" "$work"
 
 cd "$work"
 cargo install --path crates/alive-[0-9]* --root packaged --locked
+# Otherwise cargo takes our crates from the checkout's own build, and compiles nothing from git.
+cargo clean --manifest-path "$here/Cargo.toml" --release --workspace
 cargo install --git "file://$here" alive --root from-git --locked
 for way in packaged from-git; do
   "$way/bin/alive" --root "$way/demo" demo | tail -n 1
