@@ -46,7 +46,7 @@ fn avatar() -> Studio {
     speaking(studio)
 }
 
-fn metahuman() -> Studio {
+pub fn metahuman() -> Studio {
     static ORIGINAL: LazyLock<std::path::PathBuf> = LazyLock::new(|| {
         let write = |studio: &Studio| {
             std::fs::write(studio.path("face.dna"), alive_demo::stand_in_metahuman()).unwrap();
@@ -56,7 +56,7 @@ fn metahuman() -> Studio {
     Studio::copy_of(&ORIGINAL)
 }
 
-fn document(glb: &[u8]) -> Value {
+pub fn document(glb: &[u8]) -> Value {
     let length = u32::from_le_bytes(glb[12..16].try_into().unwrap()) as usize;
     serde_json::from_slice(&glb[20..20 + length]).unwrap()
 }
@@ -141,7 +141,7 @@ fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
         let perform = |more: &str| {
             studio.answer(0, &format!("perform me footage/short.wav --fps 30000/1001 {more}"))
         };
-        perform("-o a.npz");
+        perform("-o a.npz --life");
         let mut ours = NpzReader::open(&studio.path("a.npz")).unwrap();
         let (rest, posed) = (ours.points("neutral").unwrap(), ours.point_sets("verts").unwrap());
         let pairs =
@@ -188,10 +188,11 @@ fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
 
 /// The mean distance in mm from the full face, over the lips, of the rig alone under some controls.
 fn lip_error_mm(studio: &Studio, frames: &[Vec<f32>]) -> f64 {
-    studio.expect(0, "perform me footage/short.wav -o full.npz");
-    let full = NpzReader::open(&studio.path("full.npz")).unwrap().point_sets("verts").unwrap();
+    studio.expect(0, "perform me footage/short.wav -o full.npz --life --controls-only");
+    let full = NpzReader::open(&studio.path("full.npz")).unwrap().matrix("controls").unwrap();
     let cover = alive_fit::Cover::load(&studio.path("checkpoints/me/face/rig/cover.npz")).unwrap();
     let face = released_face(studio);
+    let full = Vec::from_iter(full.outer_iter().map(|row| face.pose(&row.to_vec())));
     let probe = cover.probe(&face, usize::MAX);
     let lips = cover.rig_points().iter().zip(&probe.regions);
     let lips = Vec::from_iter(

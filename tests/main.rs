@@ -10,6 +10,7 @@ mod formats;
 mod hand_off;
 mod held_out;
 mod journey;
+mod life;
 mod memory;
 mod more_footage;
 mod pauses;

@@ -24,7 +24,7 @@ fn a_new_recording_leaves_the_rig_the_split_the_sign_offs_and_the_first_release_
     let (first, performed) = (studio.files(&format!("{FACE}/releases/r1")), studio.performed("me"));
     let split = studio.json("creators/me/split.json")["clips"].as_array().unwrap().clone();
     let own = ["inputs third", "driver third", "lag third", "timing third"];
-    let shared = ["targets", "ceiling", "rehearse", "train", "mouth", "report"];
+    let shared = ["targets", "life", "ceiling", "rehearse", "train", "mouth", "report"];
     assert_eq!(studio.pending(), [&own[..], &shared].concat());
 
     studio.expect(3, "build me");

@@ -83,6 +83,14 @@ pub enum Command {
     Compare(Compare),
     /// Move a creator's face from any speech, or from that of their own clips
     Perform(Perform),
+    /// Write a face's control stack as a file to edit, or check the one that is there
+    Face {
+        /// A creator's name, CREATOR@RELEASE, or a checkpoint folder
+        #[arg(value_name = "CREATOR_OR_CHECKPOINT")]
+        who: PathBuf,
+    },
+    /// Say what set a control at some moment of a performance with life
+    Explain(Explain),
     /// Say what a rig, track, sound, model or checkpoint is, and what alive will make of it
     Inspect {
         /// A file, a folder or CREATOR@RELEASE
@@ -178,6 +186,8 @@ pub enum Benchmark {
     Rig,
     /// Each step's time and peak memory, for a made-up creator on a rig of that size
     Build(BenchBuild),
+    /// One step of a control stack with a MetaHuman's 263 controls
+    Device,
     /// The ceiling's solver against 400 gradient steps a frame, on the CPU
     Ceiling {
         /// A creator who is built as far as the ceiling
@@ -248,13 +258,13 @@ pub struct Perform {
     #[arg(required_unless_present = "clips")]
     pub sound: Option<PathBuf>,
     /// Instead of a sound: the creator's own clips, on video time and with the head's place in each frame
-    #[arg(long, value_name = "PART", conflicts_with_all = ["sound", "fps", "all_speech", "curves", "format", "beside", "height", "timecode_base"])]
+    #[arg(long, value_name = "PART", conflicts_with_all = ["sound", "fps", "all_speech", "curves", "format", "beside", "height", "timecode_base", "life", "scene", "face", "seed", "trace"])]
     #[arg(value_parser = one_of([Part::Train, Part::Val, Part::Test], Part::name))]
     pub clips: Option<Part>,
     /// With --clips, only this recording's
     #[arg(long, value_name = "NAME", conflicts_with = "sound")]
     pub recording: Option<String>,
-    /// Where to write: .npz, .glb, .csv (Live Link Face), .json (MetaHuman curves), .mp4, .gif, or a folder
+    /// Where to write: .npz, .glb, .csv (Live Link Face), .json (MetaHuman curves), .vizij.json, .mp4, .gif, or a folder
     #[arg(short, long)]
     pub out: PathBuf,
     /// What to write [default: as the extension says; npz into a folder]
@@ -270,12 +280,61 @@ pub struct Perform {
     #[arg(long, value_name = "BASE")]
     #[arg(value_parser = one_of([TimecodeBase::Thirty, TimecodeBase::Sixty], TimecodeBase::name))]
     pub timecode_base: Option<TimecodeBase>,
-    /// Frames a second, such as 25 or 30000/1001
-    #[arg(long, default_value = "30")]
-    pub fps: FrameRate,
     /// Leave out the posed points
     #[arg(long)]
     pub controls_only: bool,
+    /// Give an .npz blinks, gaze, breath and a moving head, as the other formats have
+    #[arg(long)]
+    pub life: bool,
+    /// The model alone
+    #[arg(long, conflicts_with_all = ["life", "scene", "face", "seed", "trace"])]
+    pub no_life: bool,
+    /// Also write life's decisions to this .json file, and a plot of them beside it
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub directing: Directing,
+    #[command(flatten)]
+    pub hearing: Hearing,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// A creator's name, CREATOR@RELEASE, or a checkpoint folder
+    #[arg(value_name = "CREATOR_OR_CHECKPOINT")]
+    pub who: PathBuf,
+    /// One of the rig's controls, such as jawOpen, or any key of the stack
+    pub control: String,
+    /// The moment, up to an hour
+    #[arg(long, value_name = "SECONDS", value_parser = within_an_hour)]
+    pub at: f64,
+    /// The speech [default: silence]
+    #[arg(long, value_name = "FILE")]
+    pub sound: Option<PathBuf>,
+    #[command(flatten)]
+    pub directing: Directing,
+    #[command(flatten)]
+    pub hearing: Hearing,
+}
+
+#[derive(Args)]
+pub struct Directing {
+    /// Timed stimuli, gaze targets, poses and clips, in a .toml file
+    #[arg(long, value_name = "FILE")]
+    pub scene: Option<PathBuf>,
+    /// The control stack [default: creators/CREATOR/face.toml, if it is there]
+    #[arg(long, value_name = "FILE")]
+    pub face: Option<PathBuf>,
+    /// Another number gives other blinks and glances [default: the scene's, or 0]
+    #[arg(long, value_name = "NUMBER")]
+    pub seed: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Hearing {
+    /// Frames a second, such as 25 or 30000/1001
+    #[arg(long, default_value = "30")]
+    pub fps: FrameRate,
     /// Look for no pauses: for a whisper, or speech under music
     #[arg(long)]
     pub all_speech: bool,
@@ -297,4 +356,11 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     PossibleValuesParser::new(all.map(name_of)).try_map(move |name| {
         all.into_iter().find(|&one| name_of(one) == name).ok_or("is not one of the choices")
     })
+}
+
+fn within_an_hour(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|own| (0.0..=3600.0).contains(own))
+        .ok_or("give seconds from 0 to 3600")
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alive_bench::{BuildFigures, Footage, RigFigures, time_build, time_rig};
+use alive_bench::{BuildFigures, Footage, RigFigures, time_build, time_device, time_rig};
 use alive_demo::Tracker;
 use alive_recipe::{CeilingFigures, DeviceChoice, Processor, time_ceiling};
 use anyhow::{Result, anyhow, bail};
@@ -24,6 +24,23 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
         Some(Benchmark::Build(options)) => {
             let figures = builds(context, &options, &[one])?.remove(0);
             (build_text(&figures), json!(figures))
+        }
+        Some(Benchmark::Device) => {
+            let figures = time_device();
+            let row = |name: &str, [usual, slow]: [f64; 2]| {
+                (name.into(), format!("{usual:.1} µs, and under {slow:.1} µs in 99 steps of 100"))
+            };
+            let rows = [
+                row("the device", figures.step_us),
+                row("with life and the lips' guard", figures.character_step_us),
+            ];
+            (
+                section(
+                    &format!("A step of {} controls and {} keys", figures.controls, figures.keys),
+                    rows.into_iter(),
+                ),
+                json!(figures),
+            )
         }
         Some(Benchmark::Ceiling { creator }) => {
             let figures = time_ceiling(&context.root.creator(creator))?;

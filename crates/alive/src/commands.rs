@@ -12,7 +12,7 @@ use crate::arguments::{Arguments, Build, Command, Signoff};
 use crate::next::Wording;
 use crate::progress::Progress;
 use crate::{
-    bench, compare, demo, doctor, perform, releases, say, status_json, status_text, sweep,
+    bench, compare, demo, doctor, face, perform, releases, say, status_json, status_text, sweep,
 };
 
 /// What every command works with.
@@ -45,6 +45,8 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
         }
         Command::Compare(arguments) => compare::run(&context, arguments)?,
         Command::Perform(arguments) => perform::run(&context, arguments)?,
+        Command::Face { who } => face::check(&context, &who)?,
+        Command::Explain(arguments) => face::explain(&context, arguments)?,
         Command::Inspect { file, onnxruntime } => context.inspect(&file, onnxruntime.as_deref())?,
         Command::Clean { creator, dry_run } => context.clean(creator, dry_run)?,
         Command::Completions { shell } => {

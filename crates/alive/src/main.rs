@@ -6,6 +6,7 @@ mod commands;
 mod compare;
 mod demo;
 mod doctor;
+mod face;
 mod next;
 mod perform;
 mod progress;

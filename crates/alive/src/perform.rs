@@ -1,26 +1,47 @@
 //! `alive perform`: from a sound, a folder of them, or for a creator's own clips.
 
+use std::path::{Path, PathBuf};
+
 use alive_recipe::{
-    ClipsRequest, DriverPlace, Format, Line, Origin, PerformOptions, Performed, PerformedClips,
-    Performer, TimecodeBase,
+    ClipsRequest, DriverPlace, Format, LifeOptions, Line, Origin, PerformOptions, Performed,
+    PerformedClips, Performer, TimecodeBase,
 };
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 use serde_json::{Value, json};
 
-use crate::arguments::{Arguments, Perform};
+use crate::arguments::{Arguments, Directing, Hearing, Perform};
 use crate::commands::Context;
 use crate::note;
 use crate::progress::Progress;
 
 const ALL_SPEECH: &str = "If speech was missed, add --all-speech.";
 
+impl Hearing {
+    pub fn performer(&self, context: &Context, who: &Path) -> Result<Performer> {
+        let mut performer = Performer::open(&context.root, who)?;
+        performer.driver_place =
+            DriverPlace { folder: self.driver.clone(), onnxruntime: self.onnxruntime.clone() };
+        Ok(performer)
+    }
+
+    pub fn options(&self, format: Format) -> PerformOptions {
+        PerformOptions {
+            curves: self.curves.clone(),
+            all_speech: self.all_speech,
+            ..PerformOptions::new(format, self.fps)
+        }
+    }
+}
+
+impl Directing {
+    pub fn options(&self, trace: Option<PathBuf>) -> LifeOptions {
+        LifeOptions { stack: self.face.clone(), scene: self.scene.clone(), seed: self.seed, trace }
+    }
+}
+
 pub fn run(context: &Context, arguments: Perform) -> Result<()> {
-    let mut performer = Performer::open(&context.root, &arguments.who)?;
-    performer.driver_place = DriverPlace {
-        folder: arguments.driver.clone(),
-        onnxruntime: arguments.onnxruntime.clone(),
-    };
+    let performer = arguments.hearing.performer(context, &arguments.who)?;
     let release = match &performer.origin {
         Origin::Release(name) => Some(name),
         Origin::Unreleased { run } => {
@@ -37,9 +58,12 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
             &ClipsRequest { part, recording: arguments.recording.as_deref(), out },
         )?,
         (None, Some(folder)) if folder.is_dir() => {
-            if arguments.curves.is_some() || (Format::of(out).is_ok() && !out.is_dir()) {
+            if arguments.hearing.curves.is_some()
+                || arguments.trace.is_some()
+                || (Format::of(out).is_ok() && !out.is_dir())
+            {
                 wrong_usage(
-                    "with a folder of sounds, -o names a folder, and there are no --curves",
+                    "with a folder of sounds, -o names a folder, and there are no --curves or --trace",
                 );
             }
             let options = options(&arguments, arguments.format.unwrap_or(Format::Npz));
@@ -76,11 +100,20 @@ fn options(arguments: &Perform, format: Format) -> PerformOptions {
     if let Some((flag, _)) = misplaced.iter().find(|(_, is_misplaced)| *is_misplaced) {
         wrong_usage(&format!("{flag} does nothing in the format {}", format.name()));
     }
-    let usual = PerformOptions::new(format, arguments.fps);
+    let (usual, life) =
+        (arguments.hearing.options(format), arguments.directing.options(arguments.trace.clone()));
+    let has_life = arguments.life || (usual.life.is_some() && !arguments.no_life);
+    if !has_life
+        && (life.seed.is_some()
+            || [&life.stack, &life.scene, &life.trace].iter().any(|own| own.is_some()))
+    {
+        wrong_usage(
+            "an .npz is the model alone, so --scene, --face, --seed and --trace need --life",
+        );
+    }
     PerformOptions {
-        curves: arguments.curves.clone(),
+        life: has_life.then_some(life),
         controls_only: arguments.controls_only,
-        all_speech: arguments.all_speech,
         timecode_base: arguments.timecode_base.unwrap_or(usual.timecode_base),
         beside: arguments.beside.clone(),
         height: arguments.height,
@@ -132,7 +165,7 @@ fn each(
 }
 
 fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (String, Value) {
-    let (Performed { frames, resting_frames, written }, fps) = (performed, options.rate);
+    let (Performed { frames, resting_frames, written, life }, fps) = (performed, options.rate);
     let (resting, sound) = (fps.seconds(resting_frames as u32), line.sound.display());
     if resting_frames == frames {
         note(format!(
@@ -154,6 +187,15 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
         "resting_frames": resting_frames,
         "beside": beside,
     });
+    if let Some((seed, missing)) = life {
+        // Hardly a face has a tail.
+        let worth_saying =
+            Vec::from_iter(missing.iter().map(String::as_str).filter(|own| *own != "life/tail"));
+        if !worth_saying.is_empty() {
+            note(format!("Life skips what this face lacks: {}.", worth_saying.join(", ")));
+        }
+        json["life"] = json!({"seed": seed, "missing": missing});
+    }
     if options.format == Format::LiveLink {
         let base = options.timecode_base as u32;
         text += &format!(", on a timecode of {base} frames a second");

@@ -41,6 +41,7 @@ pub fn of_one(creator: &Creator, status: &Status, wording: &Wording) -> Value {
         "lag_ms": each_lag(|lag| Some(json!(lag.sections[0].lag))),
         "sections": each_lag(|lag| sections(&lag.sections, lag.rate)),
         "proposed_sections": each_lag(|lag| sections(&lag.proposed, lag.rate)),
+        "life": status.habits,
         "validation": validation,
         "scores": results.map(|results| results.scores.whole_face()),
         "mouth": results.map(|results| &results.mouth),

@@ -105,6 +105,17 @@ fn figures(status: &Status) -> Vec<(String, String)> {
         );
     }
     status.dna.iter().for_each(|dna| add("as a DNA file", dna.display().to_string()));
+    if let Some(habits) = &status.habits {
+        let blinks = habits.blinks_per_minute.zip(habits.blink_seconds);
+        let blinks = blinks.map(|(rate, seconds)| {
+            format!("{rate:.1} a minute, more than half down for {:.0} ms", 1000.0 * seconds)
+        });
+        add("their blinks", blinks.unwrap_or("too few are tracked, so life keeps its own".into()));
+        let head = habits.head_degrees.map(|[yaw, pitch, roll]| {
+            format!("turns by {yaw:.1}°, nods by {pitch:.1}° and tilts by {roll:.1}°")
+        });
+        add("their head", head.unwrap_or("is still in the tracks, so life keeps its own".into()));
+    }
     if !status.unreached_curves.is_empty() {
         add(
             "unused curves",

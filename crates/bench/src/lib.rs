@@ -1,12 +1,14 @@
 //! Benchmarks of the rig's kernel and of a whole build. They measure, and judge nothing.
 
 mod build;
+mod device;
 mod memory;
 mod rig;
 
 use std::path::PathBuf;
 
 pub use build::{BuildFigures, Footage, JobFigures, time_build};
+pub use device::{DeviceFigures, time_device};
 pub use rig::{RigFigures, time_rig};
 
 #[derive(Debug, thiserror::Error)]

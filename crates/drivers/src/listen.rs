@@ -34,6 +34,11 @@ impl<'a> Speech<'a> {
         Ok(Self { sound, utterances, seconds })
     }
 
+    /// When somebody speaks, in seconds.
+    pub fn spans(&self) -> Vec<Range<f64>> {
+        self.utterances.iter().map(|utterance| utterance.speech.clone()).collect()
+    }
+
     /// `digest` gets each passage as it is heard, and may drop its features to bound the memory.
     pub fn hear(
         &self,

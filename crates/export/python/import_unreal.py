@@ -47,7 +47,8 @@ def read(script: Path) -> Performance:
         rate, frames = Fraction(data["fps"]).limit_denominator(1001), int(data["frames"])
         if rate <= 0 or frames < 1:
             raise ValueError("fps and frames must be above zero")
-        curves = {control: [float(value) for value in values] for control, values in data["curves"].items()}
+        written = data["curves"] | data.get("head_curves", {})
+        curves = {control: [float(value) for value in values] for control, values in written.items()}
         for control, values in curves.items():
             if len(values) != frames or not all(map(math.isfinite, values)):
                 raise ValueError(f"{control} needs {frames} finite numbers")

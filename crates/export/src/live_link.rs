@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use alive_rig::arkit;
 
+use crate::Life;
+
 #[rustfmt::skip]
 const ANGLES: [&str; 9] = [
     "HeadYaw", "HeadPitch", "HeadRoll",
@@ -27,7 +29,7 @@ impl TimecodeBase {
 /// Each frame has a value for each of [`arkit::NAMES`].
 pub fn write_live_link(
     mut to: impl Write,
-    frames: &[Vec<f32>],
+    (frames, life): (&[Vec<f32>], Option<Life>),
     fps: f64,
     base: TimecodeBase,
 ) -> io::Result<()> {
@@ -39,13 +41,22 @@ pub fn write_live_link(
     let names = order.iter().map(|&n| arkit::NAMES[n][..1].to_uppercase() + &arkit::NAMES[n][1..]);
     let names = Vec::from_iter(names.chain(ANGLES.map(String::from)));
     writeln!(to, "Timecode,BlendShapeCount,{}", names.join(","))?;
-    for (number, frame) in (0..).zip(frames) {
+    for (number, frame) in (0u32..).zip(frames) {
         write!(to, "{},{}", timecode(f64::from(number) / fps, base), names.len())?;
-        let mut values = order.iter().map(|&n| frame[n]).chain(ANGLES.map(|_| 0.0));
+        let mut values = order
+            .iter()
+            .map(|&n| frame[n])
+            .chain(life.map_or([0.0; 9], |life| angles(life, number as usize)));
         values.try_for_each(|value| write!(to, ",{value:.6}"))?;
         writeln!(to)?;
     }
     Ok(())
+}
+
+/// In radians. In the app's files an eye's yaw is to the face's own right, and its pitch is down.
+fn angles(life: Life, frame: usize) -> [f32; 9] {
+    let (head, [left, right]) = (life.head_degrees(frame), life.eyes[frame]);
+    [head.x, head.y, -head.z, -left.x, -left.y, 0.0, -right.x, -right.y, 0.0].map(f32::to_radians)
 }
 
 /// What follows the point is thousandths of a frame.
@@ -71,7 +82,7 @@ mod tests {
         for fps in [24e3 / 1001.0, 25.0, 30e3 / 1001.0, 30.0, 60.0] {
             for base in [TimecodeBase::Thirty, TimecodeBase::Sixty] {
                 let file = tempfile::NamedTempFile::new().unwrap();
-                write_live_link(io::BufWriter::new(&file), &frames, fps, base).unwrap();
+                write_live_link(io::BufWriter::new(&file), (&frames, None), fps, base).unwrap();
                 let take =
                     LiveLinkTake::read(file.path(), |name| arkit::meaning(name).is_some()).unwrap();
                 assert_eq!((take.rate.per_second(), take.base), (fps, f64::from(base as u32)));

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use alive_rig::{Control, MeshPart, Poser, Rig, RigParts, arkit, metahuman};
 use serde_json::json;
 
+use crate::Life;
+
 const VERSION: u32 = 1;
 
 pub fn is_metahuman(rig: &Rig) -> bool {
@@ -23,7 +25,7 @@ pub fn metahuman_from_arkit(frames: &[Vec<f32>]) -> (Vec<Control>, Vec<Vec<f32>>
         ..Default::default()
     };
     let poser =
-        Poser::new(&arkit::NAMES, &Rig::new(names_alone).expect("one point is a valid rig"));
+        Poser::with_gaze(&arkit::NAMES, &Rig::new(names_alone).expect("one point is a valid rig"));
     (controls, frames.iter().map(|weights| poser.controls(weights)).collect())
 }
 
@@ -31,6 +33,7 @@ pub fn metahuman_from_arkit(frames: &[Vec<f32>]) -> (Vec<Control>, Vec<Vec<f32>>
 pub fn write_metahuman(
     mut to: impl Write,
     (controls, frames): (&[Control], &[Vec<f32>]),
+    life: Option<Life>,
     fps: f64,
     sound: &str,
 ) -> io::Result<()> {
@@ -47,5 +50,16 @@ pub fn write_metahuman(
         let values = frames.iter().map(|frame| (frame[number] * 1e5).round() / 1e5);
         serde_json::to_writer(&mut to, &Vec::from_iter(values))?;
     }
-    writeln!(to, "\n}}}}")
+    write!(to, "\n}}")?;
+    if let Some(life) = life {
+        let degrees = |axis: usize| {
+            Vec::from_iter(
+                (0..count)
+                    .map(|frame| (f64::from(life.head_degrees(frame)[axis]) * 1e3).round() / 1e3),
+            )
+        };
+        let head = json!({"HeadControlSwitch": vec![1; count], "HeadYaw": degrees(0), "HeadPitch": degrees(1), "HeadRoll": degrees(2)});
+        write!(to, ",\n\"head_curves\": {head}")?;
+    }
+    writeln!(to, "}}")
 }

@@ -5,9 +5,10 @@ use std::path::Path;
 use alive_arrays::{ArrayError, NpzWriter};
 use alive_rig::Rig;
 use alive_rig::fast::{FastFace, LANES};
+use glam::Mat4;
 use rayon::prelude::*;
 
-use crate::Performance;
+use crate::{Life, Performance};
 
 /// Frames posed at once. Only these are ever in memory, however long the performance.
 const BLOCK_FRAMES: usize = 64;
@@ -27,6 +28,7 @@ impl Performance<'_> {
         let mut file = NpzWriter::create(path)?;
         file.array("fps", &[], [self.fps])?;
         write_controls(&mut file, rig, self.controls)?;
+        self.life.iter().try_for_each(|life| write_life(&mut file, life))?;
         if with_verts {
             let face = FastFace::of(self.face);
             let posed =
@@ -37,6 +39,12 @@ impl Performance<'_> {
                         .flat_map_iter(|lanes| face.poses(lanes))
                         .collect::<Vec<_>>()
                 });
+            let posed = posed.enumerate().map(|(frame, mut points)| {
+                self.life
+                    .iter()
+                    .for_each(|life| life.figure.carry(&life.bearings[frame], &mut points));
+                points
+            });
             file.array(
                 "verts",
                 &[frames, rig.rest().len(), 3],
@@ -45,6 +53,28 @@ impl Performance<'_> {
         }
         file.finish()
     }
+}
+
+fn write_life(
+    file: &mut NpzWriter,
+    Life { figure, bearings, breath, .. }: &Life,
+) -> Result<(), ArrayError> {
+    for (part, name) in ["head", "body"].into_iter().enumerate() {
+        let rows = bearings
+            .iter()
+            .flat_map(|own| Mat4::from(figure.places(own)[part]).transpose().to_cols_array());
+        file.array(name, &[bearings.len(), 4, 4], rows)?;
+    }
+    file.list("head_share", &figure.head_shares)?;
+    for (column, name) in ["breath_phase", "breath_exhale"].into_iter().enumerate() {
+        file.array(name, &[breath.len()], breath.iter().map(|own| own[column]))?;
+    }
+    file.texts("material_names", &Vec::from_iter(figure.materials.iter().map(String::as_str)))?;
+    let tints = bearings
+        .iter()
+        .flat_map(|own| &own.tints)
+        .flat_map(|tint| tint.colour.extend(tint.glow).to_array());
+    file.array("tints", &[bearings.len(), figure.materials.len(), 4], tints)
 }
 
 /// Each frame's controls, with their names and the resting mesh.
@@ -74,7 +104,7 @@ mod tests {
             Face::plain(Rig::new(alive_head::built_in_head()).unwrap().subset(&[10, 4000, 6000]));
         let controls: Vec<_> = (0..150).map(|frame| vec![frame as f32 / 150.0; 52]).collect();
         let file = tempfile::NamedTempFile::new().unwrap();
-        let performance = Performance { face: &face, controls: &controls, fps: 24.0 };
+        let performance = Performance { face: &face, controls: &controls, fps: 24.0, life: None };
 
         performance.write_npz(file.path(), true, |_| ()).unwrap();
         let mut read = NpzReader::open(file.path()).unwrap();

@@ -7,6 +7,7 @@ use std::sync::mpsc::{Receiver, channel};
 
 use image::RgbImage;
 
+use crate::video::time_just_before;
 use crate::{Fault, MediaError, ffmpeg};
 
 const TICKS_PER_SECOND: f64 = 1e6;
@@ -22,15 +23,30 @@ pub struct Pictures {
 impl Pictures {
     /// Every picture from number `first` on, stretched to `size`.
     pub fn all(path: &Path, size: (u32, u32), first: usize) -> Result<Self, MediaError> {
-        Self::open(path, size, &format!("trim=start_frame={first}"))
+        Self::open(path, size, None, &format!("trim=start_frame={first}"))
     }
 
     /// Repeated or left out so that there are `fps` a second.
     pub fn at_rate(path: &Path, size: (u32, u32), fps: f64) -> Result<Self, MediaError> {
-        Self::open(path, size, &format!("fps={fps}"))
+        Self::open(path, size, None, &format!("fps={fps}"))
     }
 
-    fn open(path: &Path, size: (u32, u32), choice: &str) -> Result<Self, MediaError> {
+    /// [`Pictures::at_rate`] from frame `first` on, without decoding what comes long before.
+    pub fn from_frame(
+        path: &Path,
+        size: (u32, u32),
+        fps: f64,
+        first: u32,
+    ) -> Result<Self, MediaError> {
+        Self::open(path, size, Some(&time_just_before(path, first, fps)), &format!("fps={fps}"))
+    }
+
+    fn open(
+        path: &Path,
+        size: (u32, u32),
+        start: Option<&str>,
+        choice: &str,
+    ) -> Result<Self, MediaError> {
         // Numbered anew once their times are logged, so that ffmpeg neither drops nor repeats any.
         let filters = format!(
             "setpts=PTS-STARTPTS,{choice},scale={}:{},settb=1/{TICKS_PER_SECOND},\
@@ -38,7 +54,8 @@ impl Pictures {
             size.0, size.1
         );
         // Where the size changes midway, filters that were made anew would start their clocks again.
-        let before = ["-v", "info", "-nostats", "-reinit_filter", "0"];
+        let mut before = vec!["-v", "info", "-nostats", "-reinit_filter", "0"];
+        before.extend(start.into_iter().flat_map(|time| ["-ss", time]));
         let mut command = ffmpeg::reading("ffmpeg", &before, path);
         command.env("AV_LOG_FORCE_NOCOLOR", "1");
         command.args(["-map", "0:V:0", "-vf", &filters, "-r", "25", "-pix_fmt", "rgb24"]);

@@ -23,9 +23,7 @@ pub fn video_seconds(path: &Path) -> Option<f64> {
 /// One frame of a video with `fps` frames a second, counted from 0, upright and with square
 /// pixels. It needs ffmpeg.
 pub fn video_frame(path: &Path, frame: u32, fps: f64) -> Result<RgbImage, MediaError> {
-    // ffmpeg gives the first picture at or after the time, so aim between two.
-    let start = first_picture_seconds(path).unwrap_or(0.0);
-    let time = format!("{:.6}", (start + (f64::from(frame) - 0.5) / fps).max(0.0));
+    let time = time_just_before(path, frame, fps);
     let mut command = ffmpeg::reading("ffmpeg", &["-ss", &time], path);
     command.args([
         "-map",
@@ -46,6 +44,12 @@ pub fn video_frame(path: &Path, frame: u32, fps: f64) -> Result<RgbImage, MediaE
         _ => Fault::NoFrame(frame),
     };
     Ok(picture.ok_or_else(|| fault().in_file(path))?.into_rgb8())
+}
+
+/// ffmpeg gives the first picture at or after a time, so this lies between two.
+pub(crate) fn time_just_before(path: &Path, frame: u32, fps: f64) -> String {
+    let start = first_picture_seconds(path).unwrap_or(0.0);
+    format!("{:.6}", (start + (f64::from(frame) - 0.5) / fps).max(0.0))
 }
 
 /// From the start of the file, which the sound may have to itself.
@@ -82,6 +86,11 @@ mod tests {
             for frame in [0, 1, 17] {
                 let grey = f64::from(video_frame(&path, frame, fps).unwrap()[(9, 9)][1]);
                 assert_eq!((grey * 219.0 / 255.0 / 6.0).round() as u32, frame, "{name}");
+                let mut run = crate::Pictures::from_frame(&path, (16, 16), fps, frame).unwrap();
+                for frame in frame..frame + 3 {
+                    let grey = f64::from(run.read().unwrap().unwrap().1[(9, 9)][1]);
+                    assert_eq!((grey * 219.0 / 255.0 / 6.0).round() as u32, frame, "{name}");
+                }
             }
             assert!(video_frame(&path, 500, fps).is_err());
         }

@@ -24,7 +24,7 @@ impl Ink {
         [Self::Blue, Self::Orange, Self::Green, Self::Grey][number % 4]
     }
 
-    fn colour(self) -> RGBColor {
+    pub(crate) fn colour(self) -> RGBColor {
         match self {
             Self::Blue => RGBColor(0, 114, 178),
             Self::Orange => RGBColor(230, 130, 0),

@@ -5,6 +5,7 @@ mod chart;
 mod page;
 mod raster;
 mod sheet;
+mod timeline;
 
 pub use canvas::{caption, png};
 pub use chart::{Bar, Ink, LineChart, Series, bar_chart};
@@ -12,6 +13,7 @@ pub use image::RgbImage;
 pub use page::Page;
 pub use raster::{Camera, Mesh, render};
 pub use sheet::{Cell, Row, Sheet};
+pub use timeline::{Lane, Timeline};
 
 /// A picture could not be drawn or encoded.
 #[derive(Debug, thiserror::Error)]

@@ -172,6 +172,12 @@ pub enum Error {
          a rig with joints, give --format glb-morphs", path.display()
     )]
     LongGlb { path: PathBuf, minutes: f64 },
+    #[error("{}: has its last frame at {seconds:.2} s. Give an earlier --at", path.display())]
+    AfterTheEnd { path: PathBuf, seconds: f64 },
+    #[error(transparent)]
+    Character(#[from] alive_character::CharacterError),
+    #[error(transparent)]
+    Stack(#[from] alive_controls::StackError),
     #[error(transparent)]
     Media(#[from] alive_media::MediaError),
     #[error(transparent)]

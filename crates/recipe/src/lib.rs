@@ -14,7 +14,6 @@ mod disk;
 mod error;
 mod hashes;
 mod inspect;
-mod keys;
 mod look;
 mod losses;
 mod name;
@@ -40,6 +39,7 @@ mod workspace;
 pub use alive_correction::{DeviceChoice, Processor};
 pub use alive_export::TimecodeBase;
 pub use alive_fit::{Part, Region, Section};
+use alive_text::keys;
 pub use build::{BuildOptions, Event, Observer, Outcome, build};
 pub use cache::JobState;
 pub use ceiling_bench::{CeilingFigures, time_ceiling};
@@ -52,8 +52,8 @@ pub use error::{Error, Result};
 pub use inspect::{Findings, inspect};
 pub use name::Name;
 pub use perform::{
-    ClipsRequest, DriverPlace, Format, Line, Origin, Panel, PerformOptions, Performed,
-    PerformedClips, Performer, Stage, Written,
+    Acted, ClipsRequest, DriverPlace, ExplainRequest, Format, LifeOptions, Line, Origin, Panel,
+    PerformOptions, Performed, PerformedClips, Performer, Stage, Voice, Written,
 };
 pub use plan::Step;
 pub use promote::{Promoted, promote};

@@ -57,6 +57,7 @@ pub(crate) enum Task {
     Lag(usize),
     Timing(usize),
     Targets,
+    Life,
     Ceiling,
     Rehearse,
     Train,
@@ -75,6 +76,7 @@ impl Task {
             Self::Lag(recording) => ("lag", Step::Lag, Some(recording), 1),
             Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 3),
             Self::Targets => ("targets", Step::Targets, None, 2),
+            Self::Life => ("life", Step::Targets, None, 1),
             Self::Ceiling => ("ceiling", Step::Ceiling, None, 2),
             Self::Rehearse => ("rehearse", Step::Train, None, 1),
             Self::Train => ("train", Step::Train, None, 3),
@@ -146,7 +148,7 @@ impl Plan {
         let each = |task: fn(usize) -> Task| (0..count).map(task);
         let tasks = (each(Task::Inputs).chain([Task::Identity]))
             .chain(each(Task::Driver).chain(each(Task::Lag)).chain(each(Task::Timing)))
-            .chain([Task::Targets, Task::Ceiling, Task::Rehearse, Task::Train])
+            .chain([Task::Targets, Task::Life, Task::Ceiling, Task::Rehearse, Task::Train])
             .chain([Task::Mouth, Task::Report]);
         for task in tasks {
             let (name, _, recording, _) = task.facts();
@@ -269,6 +271,7 @@ impl Plan {
             Task::Targets => {
                 vec![after(Task::Identity), tracks(&Vec::from_iter(&self.project.clips))?, split()]
             }
+            Task::Life => vec![after(Task::Targets)],
             Task::Ceiling => {
                 vec![
                     after(Task::Targets),

@@ -11,7 +11,7 @@ use crate::plan::{Plan, Task};
 use crate::released_footage::ReleasedFootage;
 use crate::releases::current_name;
 use crate::review::Subject;
-use crate::steps::{COVER, THEIR_DNA, TRACKED};
+use crate::steps::{COVER, THEIR_DNA, TRACKED, write_habits};
 use crate::{Creator, Error, Observer, Performer, Result, compare, disk, look};
 
 const PYTHON_MODULE: &str = include_str!("../assets/alive_face.py");
@@ -137,6 +137,7 @@ fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) ->
             }
         }
         disk::write(&folder.join(checkpoint::PYTHON_MODULE), PYTHON_MODULE.as_bytes())?;
+        write_habits(&folder.join("motion"), &plan.habits()?)?;
         footage.write(folder, &plan.head_places()?)?;
         plan.project.write_split(&folder.join(checkpoint::SPLIT))
     };

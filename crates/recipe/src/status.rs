@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use alive_fit::{IdentityReport, Part, Section};
 use alive_footage::FrameRate;
+use alive_life::Habits;
 
 use crate::checkpoint::Manifest;
 use crate::clips::Sources;
@@ -73,6 +74,7 @@ pub struct Status {
     /// The driver's curves that reach no control of the rig.
     pub unreached_curves: Vec<String>,
     pub lags: Vec<LagStatus>,
+    pub habits: Option<Habits>,
     pub runs: Option<Runs>,
     pub results: Option<Results>,
     pub warnings: Vec<String>,
@@ -98,6 +100,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
         dna: None,
         unreached_curves: Vec::new(),
         lags: Vec::new(),
+        habits: None,
         runs: None,
         results: None,
         warnings: Vec::new(),
@@ -217,6 +220,7 @@ impl Status {
                         rate: recording.rate,
                     });
                 }
+                Task::Life => self.habits = Some(plan.habits()?),
                 Task::Train => self.warnings.extend(self.runs.insert(plan.runs()?).warning()),
                 Task::Mouth => {
                     self.warnings.extend(self.results.insert(plan.results()?).broken_relations());

@@ -54,6 +54,11 @@ impl Control {
         }
     }
 
+    /// Its value in a face that does nothing.
+    pub fn resting_value(&self) -> f32 {
+        if let Role::Held(value) = self.role() { value } else { 0.0 }
+    }
+
     pub fn moves_mouth(&self) -> bool {
         self.is_one_of(&["jaw", "mouth"])
     }

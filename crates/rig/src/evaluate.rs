@@ -42,6 +42,11 @@ impl Pose {
     pub fn skinning(&self) -> &[Affine3A] {
         &self.skinning
     }
+
+    /// The points after the blend shapes and before the joints.
+    pub fn unskinned(&self) -> &[Vec3] {
+        &self.unskinned
+    }
 }
 
 impl Product {

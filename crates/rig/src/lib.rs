@@ -6,6 +6,7 @@ mod error;
 mod evaluate;
 mod face;
 pub mod fast;
+mod figure;
 mod flat;
 mod gltf_file;
 pub mod metahuman;
@@ -22,6 +23,7 @@ pub use control::{Control, Role};
 pub use error::{InvalidRig, RigError};
 pub use evaluate::Pose;
 pub use face::{ExtraShapes, Face, FacePose};
+pub use figure::{Bearing, Figure, Movement, Tint};
 pub use flat::{FlatFace, FlatJoint, Term};
 pub use gltf_file::{Image, Look, Surface, gltf_buffer_files, load_gltf, load_look};
 pub use parts::{

@@ -1,5 +1,6 @@
 //! Text files as people and spreadsheets save them.
 
+pub mod keys;
 mod table;
 
 pub use table::{Table, TableError};
@@ -19,6 +20,18 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
 /// For files in which only a title could hold other than ASCII, so that an old code page does no harm.
 pub fn decode_loosely(bytes: &[u8]) -> String {
     decode(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into())
+}
+
+/// What is wrong with a TOML text, and where, as one line.
+pub fn located(text: &str, error: &toml::de::Error) -> String {
+    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+    let line = before.matches('\n').count();
+    let remedy = if text.lines().nth(line).is_some_and(|line| line.contains('\\')) {
+        "Write a path that has backslashes in 'single quotes'"
+    } else {
+        "Correct that line"
+    };
+    format!("line {}: {}. {remedy}", line + 1, error.message().trim().replace('\n', "; "))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use alive_mesh::{point_normals, weld};
-use alive_rig::{Look, Rig, Surface};
+use alive_rig::{Figure, Look, Rig, Surface};
 use glam::Vec3;
 use serde_json::{Value, json};
 
@@ -14,11 +14,17 @@ pub(super) struct Meshes<'a> {
     rig: &'a Rig,
     look: Option<&'a Look>,
     normals: Vec<Vec3>,
-    is_skinned: bool,
+    keeps_joints: bool,
+    figure: Option<&'a Figure>,
 }
 
 impl<'a> Meshes<'a> {
-    pub fn new(rig: &'a Rig, look: Option<&'a Look>, is_skinned: bool) -> Self {
+    pub fn new(
+        rig: &'a Rig,
+        look: Option<&'a Look>,
+        keeps_joints: bool,
+        figure: Option<&'a Figure>,
+    ) -> Self {
         // Welded, so that no texture seam shows, but with the jaw open, so that the lips stay two.
         let welded = weld(&[rig.rest(), &rig.pose(&rig.arkit_values(&[("jawOpen", 0.3)]))], 2e-6);
         let triangles =
@@ -26,7 +32,7 @@ impl<'a> Meshes<'a> {
         let normals = point_normals(rig.rest(), &Vec::from_iter(triangles));
         let normals =
             welded.iter().map(|&twin| normals[twin as usize].normalize_or(Vec3::Z)).collect();
-        Self { rig, look, normals, is_skinned }
+        Self { rig, look, normals, keeps_joints, figure }
     }
 
     /// Each mesh that has triangles, with the morphs that move it.
@@ -110,7 +116,7 @@ impl<'a> Meshes<'a> {
                 .map(|v| (f32::from(v) / 255.0).powf(2.2));
             attributes["COLOR_0"] = arrays.floats(linear, 3, Use::Vertices).into();
         }
-        if self.is_skinned {
+        if self.keeps_joints || self.figure.is_some() {
             self.add_skin(arrays, &points, &mut attributes);
         }
         let numbered = corners.iter().map(|corner| vertices.partition_point(|v| v < corner) as u32);
@@ -127,21 +133,30 @@ impl<'a> Meshes<'a> {
         primitive
     }
 
-    /// Joint 0 is the root, which a point with no joint follows; the rig's own come after it.
+    /// The rig's joints come after the root, or after the body and the head. A point with none of them
+    /// follows the last of those.
     fn add_skin(&self, arrays: &mut Arrays, points: &[usize], attributes: &mut Value) {
+        const BODY: u16 = 1;
+        let holder = if self.figure.is_some() { BODY + 1 } else { 0 };
         let strongest_first = |&point: &usize| {
-            let own = &self.rig.parts().skin[point];
+            let own = if self.keeps_joints { &self.rig.parts().skin[point][..] } else { &[] };
             let (total, mut list) =
                 (own.iter().map(|i| i.weight).sum::<f32>(), Vec::<(u16, f32)>::new());
             for influence in own.iter().filter(|influence| influence.weight > 0.0) {
-                let (joint, weight) = (influence.joint as u16 + 1, influence.weight / total);
+                let (joint, weight) =
+                    (influence.joint as u16 + holder + 1, influence.weight / total);
                 match list.iter_mut().find(|known| known.0 == joint) {
                     Some(known) => known.1 += weight,
                     None => list.push((joint, weight)),
                 }
             }
+            list.extend(list.is_empty().then_some((holder, 1.0)));
+            let share = self.figure.map_or(1.0, |figure| figure.head_shares[point]);
+            list.iter_mut().for_each(|own| own.1 *= share);
+            list.push((BODY, 1.0 - share));
+            list.retain(|own| own.1 > 0.0);
             list.sort_by(|a, b| b.1.total_cmp(&a.1));
-            if list.is_empty() { vec![(0, 1.0)] } else { list }
+            list
         };
         let lists = Vec::from_iter(points.iter().map(strongest_first));
         for set in 0..lists.iter().map(Vec::len).max().unwrap_or(0).div_ceil(4) {

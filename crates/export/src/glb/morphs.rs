@@ -1,7 +1,7 @@
 //! A performance as morph targets with a weight in each frame.
 
-use alive_rig::{Face, Pose, Rig};
-use glam::{Mat3A, Vec3};
+use alive_rig::{Pose, Rig};
+use glam::{Affine3A, Mat4, Vec3};
 use rayon::prelude::*;
 
 use super::GlbForm;
@@ -57,7 +57,7 @@ pub(super) fn morphs(
     }
 
     let left_over = |frame: usize| match form {
-        GlbForm::Rigged => before_skinning(face, &controls[frame]),
+        GlbForm::Rigged => before_skinning(performance, frame),
         GlbForm::MorphsOnly => {
             let mut left = minus(rig.pose(&controls[frame]), rig.rest());
             for Morph { offsets, weights, .. } in
@@ -110,25 +110,33 @@ fn straightened(rig: &Rig, frames: &[Vec<f32>]) -> Vec<Morph> {
     (0..if count <= MOST_NAMED_CONTROLS { count } else { 0 }).into_par_iter().map(morph).collect()
 }
 
-/// Our extra shapes come after skinning and glTF's morphs before it, where the joints would turn them.
-fn before_skinning(face: &Face, controls: &[f32]) -> Vec<Vec3> {
-    let (mut pose, extra) = (Pose::default(), face.extra());
+/// Our extra shapes come after skinning and glTF's morphs before it, where the joints would turn
+/// them. And in glTF, what follows the body does not also follow the rig's joints.
+fn before_skinning(
+    Performance { face, controls, life, .. }: Performance,
+    frame: usize,
+) -> Vec<Vec3> {
+    let (mut pose, extra, controls) = (Pose::default(), face.extra(), &controls[frame]);
     face.rig().forward(controls, &mut pose);
     let weights =
         Vec::from_iter((0..extra.shapes.len()).map(|shape| extra.weight(shape, controls)));
+    let places = life.map(|life| life.figure.places(&life.bearings[frame]));
+    let body_in_head = places.map_or(Mat4::IDENTITY, |[head, body]| (head.inverse() * body).into());
     let missing = |(point, influences): (usize, &Vec<alive_rig::Influence>)| {
         let shapes = extra.shapes.iter().zip(&weights).map(|(shape, weight)| shape[point] * weight);
         let added = extra.constant[point] + shapes.sum::<Vec3>();
-        let (mut turn, mut total) = (Mat3A::ZERO, 0.0);
-        for influence in influences {
-            turn += pose.skinning()[influence.joint as usize].matrix3 * influence.weight;
-            total += influence.weight;
-        }
         // glTF's weights sum to exactly 1, and a rig's only nearly.
-        let wanted = added + pose.points[point] * (1.0 - 1.0 / total);
-        Some((turn / total).inverse() * wanted - added)
-            .filter(|o| o.is_finite())
-            .unwrap_or_default()
+        let total: f32 = influences.iter().map(|own| own.weight).sum();
+        let each = influences
+            .iter()
+            .map(|own| Mat4::from(pose.skinning()[own.joint as usize]) * (own.weight / total));
+        let skinning = each.reduce(|sum, own| sum + own).unwrap_or(Mat4::IDENTITY);
+        let share = life.map_or(1.0, |life| life.figure.head_shares[point]);
+        let posed = pose.points[point] + added;
+        let wanted = body_in_head.transform_point3(posed).lerp(posed, share);
+        let theirs = Affine3A::from_mat4(skinning * share + body_in_head * (1.0 - share));
+        let short = wanted - theirs.transform_point3(pose.unskinned()[point] + added);
+        Some(theirs.matrix3.inverse() * short).filter(|own| own.is_finite()).unwrap_or_default()
     };
     face.rig().parts().skin.iter().enumerate().map(missing).collect()
 }

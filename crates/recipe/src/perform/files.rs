@@ -3,22 +3,22 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use alive_arrays::ArrayError;
+use alive_character::{Character, Puppet};
 use alive_export::{
-    BLENDER_SCRIPT, Glb, GlbForm, Performance, UNREAL_SCRIPT, is_metahuman, metahuman_from_arkit,
-    write_live_link, write_metahuman,
+    BLENDER_SCRIPT, Glb, GlbForm, Life, Performance, UNREAL_SCRIPT, VizijClip, is_metahuman,
+    metahuman_from_arkit, write_live_link, write_metahuman,
 };
 use alive_fit::{Cover, Dialect, LipError, refit};
 use alive_media::MediaError;
 use alive_rig::Look;
 
+use super::act::Lived;
 use super::request::is_same_file;
 use super::{Acted, Format, Line, PerformOptions, Performer, film};
-use crate::plan::Plan;
-use crate::profile::Profile;
-use crate::steps::COVER;
-use crate::{Error, Event, Observer, Result, disk, look};
+use crate::{Error, Event, Observer, Result, disk};
 
 #[derive(Default)]
 pub struct Written {
@@ -36,6 +36,7 @@ pub(super) struct Writer<'a> {
     pub observer: Observer<'a>,
     cover: Option<Cover>,
     look: Option<Look>,
+    puppet: Option<Arc<Puppet>>,
 }
 
 impl<'a> Writer<'a> {
@@ -44,32 +45,45 @@ impl<'a> Writer<'a> {
         options: &'a PerformOptions,
         observer: Observer<'a>,
     ) -> Result<Self> {
-        let (mut cover, mut look) = (None, None);
-        match (options.format, performer.release.as_ref().map(|release| release.join("rig"))) {
-            (Format::Npz, _) => {}
-            (Format::Glb | Format::GlbMorphs, Some(rig)) => look = look::load(&rig)?,
-            (Format::Glb | Format::GlbMorphs, None) => {
-                look = look::of_profile(&Profile::read(&performer.creator.profile())?)?
-            }
-            (_, Some(rig)) if !rig.join(COVER).exists() => {
-                return Err(Error::ReleaseWithoutFootage {
-                    path: performer.release.clone().unwrap_or(rig),
-                });
-            }
-            (_, Some(rig)) => cover = Some(Cover::load(&rig.join(COVER))?),
-            (_, None) => cover = Some(Plan::open(&performer.creator)?.cover()?),
+        let (is_glb, has_life) =
+            (matches!(options.format, Format::Glb | Format::GlbMorphs), options.life.is_some());
+        let needs_cover = !is_glb && options.format != Format::Npz;
+        let cover = if needs_cover || has_life { performer.cover()? } else { None };
+        if needs_cover && cover.is_none() {
+            return Err(Error::ReleaseWithoutFootage {
+                path: performer.release.clone().unwrap_or_default(),
+            });
         }
-        Ok(Self { performer, options, observer, cover, look })
+        let look = if is_glb || has_life { performer.look()? } else { None };
+        let puppet =
+            has_life.then(|| performer.puppet_with(cover.as_ref(), look.as_ref())).transpose()?;
+        let writer = Self { performer, options, observer, cover, look, puppet };
+        // So that a wrong stack or scene is refused before the listening.
+        writer.cast()?;
+        Ok(writer)
+    }
+
+    pub fn cast(&self) -> Result<Option<Character>> {
+        let both = self.puppet.as_ref().zip(self.options.life.as_ref());
+        both.map(|(puppet, options)| self.performer.cast(puppet, options)).transpose()
     }
 
     pub fn cover(&self) -> &Cover {
         self.cover.as_ref().expect("it is loaded for the formats that need it")
     }
 
-    pub fn write(&self, line: &Line, acted: &Acted) -> Result<Written> {
+    pub fn write(&self, line: &Line, acted: &Acted, lived: Option<&Lived>) -> Result<Written> {
         let (out, face, fps) =
             (&line.out, &self.performer.parts.face, self.options.rate.per_second());
-        let performance = Performance { face, controls: &acted.controls, fps };
+        let life = self.puppet.as_ref().zip(lived).map(
+            |(puppet, Lived { bearings, eyes, breath, .. })| Life {
+                figure: &puppet.figure,
+                bearings,
+                eyes,
+                breath,
+            },
+        );
+        let performance = Performance { face, controls: &acted.controls, fps, life };
         let progress =
             |done| (self.observer)(Event::Progress { done, total: acted.controls.len() });
         let solved = |dialect| {
@@ -85,13 +99,27 @@ impl<'a> Writer<'a> {
                 })?;
                 return Ok(written);
             }
-            Format::Mp4 | Format::Gif => return film::write(self, line, acted).map(|()| written),
+            Format::Mp4 | Format::Gif => {
+                return film::write(self, line, acted, life).map(|()| written);
+            }
             Format::LiveLink => {
                 let (weights, error) = solved(Dialect::Arkit);
                 write_buffered(out, |to| {
-                    write_live_link(to, &weights, fps, self.options.timecode_base)
+                    write_live_link(to, (&weights, life), fps, self.options.timecode_base)
                 })?;
                 return Ok(Written { lip_error: Some(error), ..written });
+            }
+            Format::Vizij => {
+                let mouths = self.cover().probe(face, 1).mouths(&acted.controls);
+                let gaps = (0u32..).zip(mouths).map(|(frame, mouth)| {
+                    acted.is_speaking(f64::from(frame) / fps).then(|| mouth.opening())
+                });
+                let name = line.sound.file_stem().unwrap_or_default().to_string_lossy();
+                let (weights, spoken_gaps) = (&solved(Dialect::Arkit).0, &Vec::from_iter(gaps));
+                write_buffered(out, |to| {
+                    VizijClip { name: &name, fps, weights, spoken_gaps, life }.write(to)
+                })?;
+                return Ok(written);
             }
             Format::MetaHuman => {
                 let own = is_metahuman(face.rig());
@@ -102,7 +130,7 @@ impl<'a> Writer<'a> {
                     metahuman_from_arkit(&values)
                 };
                 write_buffered(out, |to| {
-                    write_metahuman(to, (&controls, &values), fps, &sound_name)
+                    write_metahuman(to, (&controls, &values), life, fps, &sound_name)
                 })?;
                 written.lip_error = Some(error);
                 ("unreal.py", UNREAL_SCRIPT)

@@ -1,5 +1,6 @@
 //! A performance as moving pictures.
 
+use alive_export::Life;
 use alive_media::{Fault, MediaError, Pictures, copy_as_wav, video_frame, write_gif, write_mp4};
 use alive_picture::{Camera, Mesh, RgbImage, caption, render};
 use glam::Vec3;
@@ -24,6 +25,7 @@ const PALETTE_FRAMES: usize = 8;
 struct Film<'a> {
     writer: &'a Writer<'a>,
     acted: &'a Acted,
+    life: Option<Life<'a>>,
     camera: Camera,
 }
 
@@ -33,7 +35,7 @@ struct Video {
     last: RgbImage,
 }
 
-pub(super) fn write(writer: &Writer, line: &Line, acted: &Acted) -> Result<()> {
+pub(super) fn write(writer: &Writer, line: &Line, acted: &Acted, life: Option<Life>) -> Result<()> {
     let (options, frames) = (writer.options, acted.controls.len());
     let (fps, is_gif) = (options.rate.per_second(), options.format == Format::Gif);
     let height = options.height.unwrap_or(if is_gif { GIF_HEIGHT } else { MP4_HEIGHT }) & !1;
@@ -53,7 +55,7 @@ pub(super) fn write(writer: &Writer, line: &Line, acted: &Acted) -> Result<()> {
         Ok(Video { pictures: Pictures::at_rate(&line.sound, size, fps)?, last })
     };
     let mut video = options.beside.contains(&Panel::Video).then(open_video).transpose()?;
-    let film = Film { writer, acted, camera };
+    let film = Film { writer, acted, life, camera };
 
     let unwritten = |error| Fault::Write(format!("{error}")).in_file(&line.out);
     let typical = (0..frames).step_by(frames.div_ceil(PALETTE_FRAMES)).filter(|_| is_gif);
@@ -98,8 +100,13 @@ impl Film<'_> {
     fn draw(&self, frame: usize, filmed: Option<RgbImage>) -> Result<RgbImage> {
         let face = &self.writer.performer.parts.face;
         let (triangles, colours) = (&face.rig().parts().triangles, &face.rig().parts().colours);
-        let head =
-            |points: Vec<Vec3>| render(Mesh { points: &points, triangles, colours }, &self.camera);
+        let bearing = self.life.map(|life| (life.figure, &life.bearings[frame]));
+        let tinted = bearing.map(|(figure, bearing)| figure.tinted(bearing, colours));
+        let colours = tinted.as_ref().unwrap_or(colours);
+        let head = |mut points: Vec<Vec3>| {
+            bearing.iter().for_each(|(figure, bearing)| figure.carry(bearing, &mut points));
+            render(Mesh { points: &points, triangles, colours }, &self.camera)
+        };
         let model = head(face.pose(&self.acted.controls[frame]));
         let driver =
             self.acted.driver_alone.get(frame).map(|controls| head(face.rig().pose(controls)));

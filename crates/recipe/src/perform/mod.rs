@@ -1,29 +1,29 @@
 //! A creator's model, ready to move their face.
 
+mod act;
+mod cast;
 mod clips;
 mod driver;
 mod files;
 mod film;
 mod request;
+mod trace;
 
 use std::path::{Path, PathBuf};
-
-use alive_correction::driver_alone;
-use alive_drivers::{Driver, Sound, Speech};
-use alive_speech::{Hearing, Passage};
 
 use crate::checkpoint::{self, Parts};
 use crate::plan::{Plan, Task};
 use crate::profile::Profile;
 use crate::releases::Named;
-use crate::steps::{driver_error, relay, wire, wired};
 use crate::{Creator, Error, Event, Observer, Result, Root};
+pub use act::{Acted, Voice};
+pub use cast::ExplainRequest;
 pub use clips::{ClipsRequest, PerformedClips};
 pub use driver::DriverPlace;
 use files::Writer;
 pub use files::Written;
 pub(crate) use request::is_named_as_sound;
-pub use request::{Format, Line, Panel, PerformOptions};
+pub use request::{Format, LifeOptions, Line, Panel, PerformOptions};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -39,20 +39,14 @@ pub struct Performed {
     /// Those in which the mouth rests, as no speech was found.
     pub resting_frames: usize,
     pub written: Written,
+    /// With life: its seed, and what it skipped because the face lacks it.
+    pub life: Option<(u64, Vec<String>)>,
 }
 
 /// A performer with their driver loaded, for any number of lines in one format.
 pub struct Stage<'a> {
     writer: Writer<'a>,
-    driver: Box<dyn Driver>,
-}
-
-/// One value a control in each frame.
-struct Acted {
-    controls: Vec<Vec<f32>>,
-    /// Empty unless a film is to show it.
-    driver_alone: Vec<Vec<f32>>,
-    resting_frames: usize,
+    voice: Voice<'a>,
 }
 
 pub struct Performer {
@@ -108,16 +102,24 @@ impl Performer {
 
     /// Refuses at once a line that cannot, or must not, be written.
     pub fn check(&self, line: &Line, options: &PerformOptions) -> Result<()> {
-        // An `.npz` shows for itself whether it may be replaced.
-        let is_at_risk = line.out.exists() && options.format != Format::Npz;
-        let path = Some(self.creator.profile()).filter(|path| is_at_risk && path.exists());
-        let profile = path.map(|path| Profile::read(&path)).transpose()?;
-        let named = profile.iter().flat_map(Profile::files).map(|(_, path)| path);
-        let places = [line.out.clone(), line.out.with_file_name(".")];
-        let is_lost =
-            |input: &PathBuf| places.iter().any(|place| request::is_same_file(input, place));
-        if named.chain(&options.curves).chain([&line.sound]).any(is_lost) {
-            return Err(Error::OverInput { path: line.out.clone() });
+        let traces =
+            options.trace().into_iter().flat_map(|path| [path.into(), path.with_extension("png")]);
+        let directing = options.life.iter().flat_map(|life| life.scene.iter().chain(&life.stack));
+        let inputs = Vec::from_iter(options.curves.iter().chain(directing).chain([&line.sound]));
+        for (number, out) in [line.out.clone()].into_iter().chain(traces).enumerate() {
+            // An `.npz` shows for itself whether it may be replaced.
+            let is_at_risk = out.exists() && (number > 0 || options.format != Format::Npz);
+            let path = Some(self.creator.profile()).filter(|path| is_at_risk && path.exists());
+            let profile = path.map(|path| Profile::read(&path)).transpose()?;
+            let mut named = profile
+                .iter()
+                .flat_map(Profile::files)
+                .map(|(_, path)| path)
+                .chain(inputs.iter().copied());
+            let places = [out.clone(), out.with_file_name(".")];
+            if named.any(|input| places.iter().any(|place| request::is_same_file(input, place))) {
+                return Err(Error::OverInput { path: out });
+            }
         }
         options.check(line)
     }
@@ -129,62 +131,31 @@ impl Performer {
     ) -> Result<Stage<'a>> {
         observer(Event::Started { job: "listen" });
         let writer = Writer::new(self, options, observer)?;
-        Ok(Stage { writer, driver: self.driver(options.curves.as_deref(), observer)? })
+        Ok(Stage { writer, voice: self.voice(options.curves.as_deref(), observer)? })
     }
 }
 
 impl Stage<'_> {
     /// The line should have passed [`Performer::check`].
     pub fn perform(&self, line: &Line) -> Result<Performed> {
-        let Writer { performer, observer, .. } = self.writer;
+        let Writer { options, observer, .. } = self.writer;
         observer(Event::Started { job: "listen" });
-        let acted =
-            self.act(Sound::File(&line.sound)).map_err(driver_error(&performer.record()))?;
+        let mut acted = self.voice.act(&line.sound, options, observer)?;
         observer(Event::Started { job: "perform" });
-        let written = self.writer.write(line, &acted)?;
+        let mut character = self.writer.cast()?;
+        let lived = character.as_mut().map(|own| acted.live(own, options.rate)).transpose()?;
+        let mut written = self.writer.write(line, &acted, lived.as_ref())?;
+        if let Some(((character, lived), path)) =
+            character.as_ref().zip(lived.as_ref()).zip(options.trace())
+        {
+            trace::write(path, character, (&acted, lived), options.rate.per_second())?;
+            written.beside.extend([path.into(), path.with_extension("png")]);
+        }
         Ok(Performed {
             frames: acted.controls.len(),
             resting_frames: acted.resting_frames,
             written,
-        })
-    }
-
-    fn act(&self, sound: Sound) -> std::result::Result<Acted, alive_drivers::DriverError> {
-        let Writer { performer, options, observer, .. } = self.writer;
-        let (Parts { correction, wiring, face, .. }, rate) = (&performer.parts, options.rate);
-        let times_in = |seconds: f64| {
-            Vec::from_iter((0..rate.frame_at(seconds).max(1)).map(|n| rate.seconds(n)))
-        };
-        let (times, hearing, controls);
-        if correction.rests_between_utterances() {
-            let find = if options.all_speech { Speech::throughout } else { Speech::between_pauses };
-            let speech = find(sound)?;
-            times = times_in(speech.seconds);
-            let mut blend = correction.blend(&times);
-            // An hour's features would take half a gigabyte, so each passage's go once they are used.
-            let mut digest = |passage: &mut Passage| {
-                let kept = passage.heard.without_features();
-                passage.heard.curves = wire(&kept.curves, wiring);
-                blend.add(passage);
-                passage.heard = kept;
-            };
-            hearing = wired(speech.hear(&*self.driver, &relay(observer), &mut digest)?, wiring);
-            controls = blend.controls(&hearing.whole);
-        } else {
-            hearing = wired(Hearing::unbroken(self.driver.hear(sound, &relay(observer))?), wiring);
-            times = times_in(hearing.whole.seconds);
-            controls = correction.controls_at(&hearing, &times);
-        }
-        let shown = if options.beside.contains(&Panel::Driver) { &times[..] } else { &[] };
-        Ok(Acted {
-            controls,
-            driver_alone: driver_alone(
-                face.rig().controls(),
-                &wiring.controls(),
-                &hearing.whole,
-                shown,
-            ),
-            resting_frames: times.iter().filter(|&&time| !hearing.is_spoken(time)).count(),
+            life: character.map(|own| (own.seed, own.missing)),
         })
     }
 }

@@ -23,6 +23,7 @@ pub enum Format {
     MetaHuman,
     Mp4,
     Gif,
+    Vizij,
 }
 
 /// What a film shows beside the model.
@@ -46,6 +47,18 @@ pub struct PerformOptions {
     pub beside: Vec<Panel>,
     /// Of a film, in pixels.
     pub height: Option<u32>,
+    /// Without it, the model alone.
+    pub life: Option<LifeOptions>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LifeOptions {
+    /// Instead of the creator's own.
+    pub stack: Option<PathBuf>,
+    pub scene: Option<PathBuf>,
+    pub seed: Option<u64>,
+    /// Where to write the decisions. Their plot goes beside it.
+    pub trace: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -55,7 +68,7 @@ pub struct Line {
 }
 
 impl Format {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Npz,
         Self::Glb,
         Self::GlbMorphs,
@@ -63,19 +76,23 @@ impl Format {
         Self::MetaHuman,
         Self::Mp4,
         Self::Gif,
+        Self::Vizij,
     ];
 
     pub fn name(self) -> &'static str {
-        ["npz", "glb", "glb-morphs", "livelink", "metahuman", "mp4", "gif"][self as usize]
+        ["npz", "glb", "glb-morphs", "livelink", "metahuman", "mp4", "gif", "vizij"][self as usize]
     }
 
     pub fn extension(self) -> &'static str {
-        ["npz", "glb", "glb", "csv", "json", "mp4", "gif"][self as usize]
+        ["npz", "glb", "glb", "csv", "json", "mp4", "gif", "json"][self as usize]
     }
 
     pub fn of(out: &Path) -> Result<Self> {
+        if has_extension(out, "json") && has_extension(&out.with_extension(""), "vizij") {
+            return Ok(Self::Vizij);
+        }
         let known = Self::ALL.into_iter().find(|format| has_extension(out, format.extension()));
-        let extension = "npz, .glb, .csv, .json, .mp4 or .gif, or give --format";
+        let extension = "npz, .glb, .csv, .json, .vizij.json, .mp4 or .gif, or give --format";
         known.ok_or_else(|| Error::UnknownFormat { path: out.into(), extension })
     }
 
@@ -117,13 +134,22 @@ impl PerformOptions {
             timecode_base: TimecodeBase::Sixty,
             beside: Vec::new(),
             height: None,
+            life: (format != Format::Npz).then(LifeOptions::default),
         }
+    }
+
+    pub(super) fn trace(&self) -> Option<&Path> {
+        self.life.as_ref()?.trace.as_deref()
     }
 
     /// Refuses at once what would fail only after the listening.
     pub(super) fn check(&self, Line { sound, out }: &Line) -> Result<()> {
         self.format.check_name(out)?;
-        if self.format == Format::Gif && self.rate.per_second() > MOST_GIF_FPS {
+        let is_out = |path: &Path| std::path::absolute(path).ok() == std::path::absolute(out).ok();
+        if let Some(path) = self.trace().filter(|path| !has_extension(path, "json") || is_out(path))
+        {
+            return Err(Error::UnknownFormat { path: path.into(), extension: "trace.json" });
+        } else if self.format == Format::Gif && self.rate.per_second() > MOST_GIF_FPS {
             return Err(Error::FastGif { path: out.clone() });
         } else if self.format == Format::Mp4 && !has_ffmpeg() {
             return Err(Fault::NoFfmpeg.in_file(out).into());

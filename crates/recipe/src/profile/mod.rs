@@ -12,6 +12,7 @@ use alive_drivers::{DriverChoice, Model};
 use alive_fit::Shaping;
 use alive_footage::{FirstFrames, FrameRate};
 use alive_rig::Mapping;
+use alive_text::located;
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -272,17 +273,6 @@ fn check_keys(table: &Table) -> std::result::Result<(), String> {
         }
         keys::check(recording.keys(), &RECORDING_KEYS, " in a [[recording]]")
     })
-}
-
-fn located(text: &str, error: &toml::de::Error) -> String {
-    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-    let line = before.matches('\n').count();
-    let remedy = if text.lines().nth(line).is_some_and(|line| line.contains('\\')) {
-        "Write a path that has backslashes in 'single quotes'"
-    } else {
-        "Correct that line"
-    };
-    format!("line {}: {}. {remedy}", line + 1, error.message().trim().replace('\n', "; "))
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ mod driver;
 mod identity;
 mod inputs;
 mod lag;
+mod life;
 mod mouth;
 mod rehearse;
 mod runs;
@@ -19,6 +20,7 @@ pub(crate) use driver::{WIRING, driver_error, relay, wire, wired};
 pub(crate) use identity::{COVER, IDENTITY_PICTURE, STUDIED_FACE, THEIR_DNA, TRACKED};
 pub(crate) use inputs::energies_of_speech;
 pub(crate) use lag::TIMING_PICTURE;
+pub(crate) use life::{read_habits, write_habits};
 pub use mouth::Results;
 pub(crate) use mouth::{MOUTH_PICTURE, TracePoint};
 pub(crate) use rehearse::RehearsalSettings;
@@ -60,6 +62,7 @@ pub(crate) fn run(task: Task, work: &Work) -> Result<()> {
         Task::Lag(recording) => lag::measure(work, recording),
         Task::Timing(recording) => lag::draw_sheet(work, recording),
         Task::Targets => targets::run(work),
+        Task::Life => life::run(work),
         Task::Ceiling => ceiling::run(work),
         Task::Rehearse => rehearse::run(work),
         Task::Train => train::run(work),

@@ -54,9 +54,13 @@ impl Plan {
         Ok(NpzReader::open(&self.file(Task::Targets, &file_name(clip)))?.point_sets(ARRAY)?)
     }
 
+    pub fn head_places_in(&self, clip: &PlacedClip) -> Result<Vec<HeadPlace>> {
+        read_head_places(&self.file(Task::Targets, &file_name(clip)))
+    }
+
     /// For each frame of every clip.
     pub fn head_places(&self) -> Result<Vec<HeadPlace>> {
-        let read = |clip| read_head_places(&self.file(Task::Targets, &file_name(clip)));
+        let read = |clip| self.head_places_in(clip);
         Ok(self.project.clips.iter().map(read).collect::<Result<Vec<_>>>()?.concat())
     }
 

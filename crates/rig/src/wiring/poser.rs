@@ -1,7 +1,7 @@
 //! Whole poses of a rig from named weights, such as a capture's.
 
 use super::{Mapping, Wiring};
-use crate::{Rig, Role};
+use crate::{Control, Rig, Role};
 
 pub struct Poser {
     wiring: Wiring,
@@ -11,16 +11,25 @@ pub struct Poser {
 }
 
 impl Poser {
+    /// The gaze stays straight, as it does in training.
     pub fn new(names: &[&str], rig: &Rig) -> Self {
+        Self::holding(names, rig, |_| true)
+    }
+
+    pub fn with_gaze(names: &[&str], rig: &Rig) -> Self {
+        Self::holding(names, rig, |control| !control.moves_eyes())
+    }
+
+    fn holding(names: &[&str], rig: &Rig, may_be_held: fn(&Control) -> bool) -> Self {
         let (wiring, controls) = (Wiring::new(names, rig, &Mapping::new()), rig.controls());
         let held = |control: usize| match controls[control].role() {
-            Role::Held(value) => Some(value),
+            Role::Held(value) if may_be_held(&controls[control]) => Some(value),
             _ => None,
         };
         let place = |name: &str| controls.iter().position(|control| control.name == name);
         let places =
             wiring.controls().into_iter().map(|name| place(name).filter(|&c| held(c).is_none()));
-        let at_rest = (0..controls.len()).map(|control| held(control).unwrap_or(0.0)).collect();
+        let at_rest = controls.iter().map(Control::resting_value).collect();
         Self { places: places.collect(), at_rest, wiring }
     }
 

@@ -1,7 +1,7 @@
 //! Refusing a key that is not known, with the nearest one that is.
 
 /// `place` says where in the file the keys are, such as " in [train]".
-pub(crate) fn check<'a>(
+pub fn check<'a>(
     keys: impl IntoIterator<Item = &'a String>,
     known: &[&str],
     place: &str,
@@ -12,7 +12,7 @@ pub(crate) fn check<'a>(
     Err(format!("unknown key `{}`{place}. {}", key.escape_debug(), suggestion(key, known)))
 }
 
-pub(crate) fn suggestion(word: &str, known: &[&str]) -> String {
+pub fn suggestion(word: &str, known: &[&str]) -> String {
     let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(nearest) if likeness(nearest) > 0.7 => format!("Did you mean `{nearest}`?"),
@@ -21,7 +21,7 @@ pub(crate) fn suggestion(word: &str, known: &[&str]) -> String {
 }
 
 /// A list that stays short enough for a message.
-pub(crate) fn some_of(names: &[impl AsRef<str>]) -> String {
+pub fn some_of(names: &[impl AsRef<str>]) -> String {
     const MOST: usize = 16;
     let shown = Vec::from_iter(
         names.iter().take(MOST).map(|name| name.as_ref().escape_debug().to_string()),

@@ -1,0 +1,100 @@
+//! `alive face` and `alive explain`: a face's stack, and what it does.
+
+use std::path::Path;
+
+use alive_controls::Explanation;
+use alive_life::Part;
+use alive_recipe::{ExplainRequest, Format, LifeOptions, PerformOptions, Performer};
+use anyhow::Result;
+use serde_json::{Map, json};
+
+use crate::arguments::Explain;
+use crate::commands::Context;
+use crate::progress::Progress;
+
+pub fn check(context: &Context, who: &Path) -> Result<()> {
+    let performer = Performer::open(&context.root, who)?;
+    let (puppet, path) = (performer.puppet()?, performer.stack_file());
+    let is_new = performer.write_stack(&puppet)?;
+    let character = performer.cast(&puppet, &LifeOptions::default())?;
+    let stack = character.device.stack();
+    let (clips, programs) =
+        (Vec::from_iter(stack.clip_names()), Vec::from_iter(stack.program_names()));
+    let mut text = format!(
+        "{} {}: {} leaves and {} keys.\nClips: {}. Programs: {}.",
+        if is_new { "Wrote the default stack to" } else { "Nothing is wrong in" },
+        path.display(),
+        stack.leaves.all.len(),
+        stack.keys().len(),
+        clips.join(", "),
+        programs.join(", "),
+    );
+    if !character.missing.is_empty() {
+        text += &format!("\nLife skips what this face lacks: {}.", character.missing.join(", "));
+    }
+    let json = json!({
+        "file": path.to_string_lossy(),
+        "written": is_new,
+        "leaves": Vec::from_iter(stack.leaves.all.iter().map(|leaf| &leaf.path)),
+        "keys": stack.keys(),
+        "clips": clips,
+        "programs": programs,
+        "missing": character.missing,
+    });
+    context.report(text, json);
+    Ok(())
+}
+
+pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
+    let performer = arguments.hearing.performer(context, &arguments.who)?;
+    let options = PerformOptions {
+        life: Some(arguments.directing.options(None)),
+        ..arguments.hearing.options(Format::Npz)
+    };
+    let request = ExplainRequest {
+        control: &arguments.control,
+        seconds: arguments.at,
+        sound: arguments.sound.as_deref(),
+        options: &options,
+    };
+    let progress = Progress::default();
+    let (explanation, character) = performer.explain(&request, &|event| progress.show(event))?;
+    progress.clear();
+    let (seconds, life) = (character.moment().seconds, character.moment().life);
+    let owners = Part::ALL.map(|part| (part.name(), life.owners[part as usize].name()));
+    let text = format!(
+        "At {seconds:.3} s, {} is {:.3}{}\n\nAttention: {}{}. Owners: {}.",
+        explanation.path,
+        explanation.value,
+        causes(&explanation, 1),
+        life.attention.name(),
+        character.life.target().map(|target| format!(", on {target:?}")).unwrap_or_default(),
+        owners.map(|(part, owner)| format!("{} {owner}", part.replace('_', " "))).join(", "),
+    );
+    let mut json = json!(explanation);
+    (json["seconds"], json["attention"], json["target"]) =
+        (seconds.into(), json!(life.attention), json!(character.life.target()));
+    json["owners"] = Map::from_iter(owners.map(|(part, owner)| (part.into(), owner.into()))).into();
+    context.report(text, json);
+    Ok(())
+}
+
+/// A line for each cause, with those of the keys that it read under it.
+fn causes(of: &Explanation, depth: usize) -> String {
+    if of.causes.is_empty() && depth == 1 {
+        return ", as nothing sets it".into();
+    }
+    String::from_iter(of.causes.iter().map(|cause| {
+        let read = Vec::from_iter(
+            cause.from.iter().map(|own| format!(" {} = {:.3}", own.path, own.value)),
+        );
+        let deeper = String::from_iter(cause.from.iter().map(|own| causes(own, depth + 1)));
+        format!(
+            "\n{}{:+.3} from {}{}{deeper}",
+            "  ".repeat(depth),
+            cause.amount,
+            cause.by,
+            read.join(",")
+        )
+    }))
+}

@@ -1,0 +1,127 @@
+//! The clips of a Vizij bundle: seconds, plain numbers, and step, linear or cubic segments.
+
+use std::io::{self, Write};
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Clip, Segment, Track};
+
+#[derive(Deserialize)]
+pub(super) struct WrittenClip {
+    pub duration: Option<f64>,
+    pub tracks: Vec<WrittenTrack>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct WrittenTrack {
+    channel: String,
+    interpolation: Option<Interpolation>,
+    keyframes: Vec<Keyframe>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Interpolation {
+    Step,
+    Linear,
+    Cubic,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Keyframe {
+    time: f64,
+    value: f32,
+    interpolation: Option<Interpolation>,
+    in_tangent: Option<f32>,
+    out_tangent: Option<f32>,
+}
+
+impl Clip {
+    pub(crate) fn of_tracks(
+        written: &[WrittenTrack],
+        duration: Option<f64>,
+    ) -> Result<Self, String> {
+        let with_keys = written.iter().filter(|track| !track.keyframes.is_empty());
+        let tracks = with_keys.map(WrittenTrack::checked).collect::<Result<Vec<_>, _>>()?;
+        let seconds = duration.unwrap_or(
+            tracks.iter().flat_map(|track| track.times.last().copied()).fold(0.0, f64::max),
+        );
+        match tracks.is_empty() {
+            true => Err("it has no keyframe".into()),
+            false if !(0.0..f64::MAX).contains(&seconds) => {
+                Err(format!("its duration is {seconds}"))
+            }
+            false => Ok(Self { seconds, tracks }),
+        }
+    }
+}
+
+impl WrittenTrack {
+    fn checked(&self) -> Result<Track, String> {
+        let mut keys = self.keyframes.clone();
+        let numbers = |key: &Keyframe| {
+            [key.time as f32, key.value].into_iter().chain(key.in_tangent).chain(key.out_tangent)
+        };
+        if !keys.iter().flat_map(numbers).all(f32::is_finite) {
+            return Err(format!("a keyframe of `{}` is not a finite number", self.channel));
+        }
+        keys.sort_by(|a, b| a.time.total_cmp(&b.time));
+        let segment =
+            |(number, key): (usize, &Keyframe)| match key.interpolation.or(self.interpolation) {
+                Some(Interpolation::Step) => Segment::Step,
+                None | Some(Interpolation::Linear) => Segment::Linear,
+                Some(Interpolation::Cubic) => Segment::Cubic(
+                    [key.out_tangent, keys.get(number + 1).and_then(|next| next.in_tangent)]
+                        .map(Option::unwrap_or_default),
+                ),
+            };
+        Ok(Track {
+            channel: self.channel.clone(),
+            parts: vec![String::new()],
+            times: keys.iter().map(|key| key.time).collect(),
+            values: keys.iter().map(|key| key.value).collect(),
+            segments: keys.iter().enumerate().map(segment).collect(),
+            rotation: None,
+            texts: Vec::new(),
+        })
+    }
+}
+
+/// Writes a bundle's entry from channels with a value in each frame. Frames inside a run of equal
+/// values are left out.
+pub fn write_baked_clip(
+    mut to: impl Write,
+    name: &str,
+    fps: f64,
+    channels: &[(String, Vec<f32>)],
+) -> io::Result<()> {
+    let (name, frames) = (json!(name), channels.first().map_or(0, |own| own.1.len()));
+    let duration = frames as f64 / fps;
+    write!(
+        to,
+        r#"{{"id": {name}, "clip": {{"id": {name}, "name": {name}, "duration": {duration}, "tracks": ["#
+    )?;
+    for (number, (channel, values)) in channels.iter().enumerate() {
+        let comma = if number > 0 { "," } else { "" };
+        write!(
+            to,
+            "{comma}\n{{\"channel\": {}, \"interpolation\": \"linear\", \"keyframes\": [",
+            json!(channel)
+        )?;
+        let values = Vec::from_iter(values.iter().map(|value| (value * 1e5).round() / 1e5 + 0.0));
+        let is_needed = |&frame: &usize| {
+            frame == 0
+                || values[frame - 1] != values[frame]
+                || values.get(frame + 1) != Some(&values[frame])
+        };
+        for frame in (0..values.len()).filter(is_needed) {
+            let (comma, time) =
+                (if frame > 0 { "," } else { "" }, (frame as f64 / fps * 1e6).round() / 1e6);
+            write!(to, r#"{comma}{{"time":{time},"value":{}}}"#, values[frame])?;
+        }
+        write!(to, "]}}")?;
+    }
+    writeln!(to, "\n]}}}}")
+}

@@ -1,0 +1,126 @@
+//! A good stack for any rig, as the very text that a user then edits.
+
+use alive_rig::{Rig, arkit};
+use serde_json::json;
+
+use crate::{Leaves, STANDARD};
+
+const TEMPLATE: &str = include_str!("../assets/face.toml");
+/// Vizij's standard has no key for these.
+const WITHOUT_A_MUSCLE: [&str; 7] =
+    ["eyeLook", "mouthClose", "mouthRoll", "mouthShrug", "mouthDimple", "mouthLeft", "mouthRight"];
+/// The materials that a rigid body's pulse lights.
+const LIT: [&str; 4] = ["eye", "light", "glow", "visor"];
+
+/// The degrees that an eye turns under each of ARKit's four controls at 1.
+#[derive(Clone, Copy, Debug)]
+pub struct EyeReach {
+    pub inward: f32,
+    pub outward: f32,
+    pub up: f32,
+    pub down: f32,
+}
+
+/// Each muscle key of Vizij's standard, with its ARKit name.
+pub fn standard_muscles() -> impl Iterator<Item = (String, &'static str)> {
+    let named = arkit::NAMES
+        .into_iter()
+        .filter(|name| !WITHOUT_A_MUSCLE.iter().any(|start| name.starts_with(start)));
+    named.map(|name| {
+        let own = name.replace("eyeBlink", "eyeClosed").replace("cheekSquint", "cheekRaise");
+        let snake = own
+            .chars()
+            .flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase()));
+        (format!("{STANDARD}face/{}", String::from_iter(snake)), name)
+    })
+}
+
+/// `eyes` are the left and the right. `life` is the body of the table of that name.
+pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str) -> String {
+    let moved_by = |name: &str| {
+        // A MetaHuman's lips close by a share of the jaw's opening, so they need some.
+        let with = rig.arkit_values(&[("jawOpen", f32::from(name == "mouthClose"))]);
+        let jaw = ("jawOpen", f32::from(["mouthClose", "jawOpen"].contains(&name)));
+        let values = rig.arkit_values(&[(name, 1.0), jaw][..if name == "jawOpen" { 1 } else { 2 }]);
+        let each = values.into_iter().zip(with).zip(&leaves.all);
+        Vec::from_iter(
+            each.map(|((value, with), leaf)| (leaf.channel.clone(), value - with))
+                .filter(|own| own.1 != 0.0),
+        )
+    };
+    // Life blinks. A speech model's own blinks would come on top.
+    let lids = [moved_by("eyeBlinkLeft"), moved_by("eyeBlinkRight")].concat();
+    let channels = leaves.all.iter().map(|leaf| {
+        let more = match lids.iter().any(|own| own.0 == leaf.channel) {
+            true => ", speech = 0",
+            false if leaf.is_fixed => ", locked = true",
+            false => "",
+        };
+        format!(
+            "{} = {{ min = {}, max = {}, default = {}{more} }}\n",
+            json!(leaf.channel),
+            leaf.range[0],
+            leaf.range[1],
+            leaf.resting
+        )
+    });
+    let control = |path: String, range: &str, drives: Vec<(String, f32)>| {
+        let each = Vec::from_iter(
+            drives
+                .iter()
+                .map(|(to, weight)| format!(" {} = {}", json!(to), (weight * 1e5).round() / 1e5)),
+        );
+        format!("\"{path}\" = {{ {range}drives = {{{} }} }}\n", each.join(","))
+    };
+    let arkit = arkit::NAMES.map(|name| control(format!("arkit/{name}"), "", moved_by(name)));
+    let muscles = standard_muscles()
+        .map(|(path, name)| control(path, "", vec![(format!("arkit/{name}"), 1.0)]));
+    let eyes = eyes.into_iter().zip([("Left", 1.0), ("Right", -1.0)]).flat_map(
+        |(reach, (side, outward))| {
+            let yaw = [("Out", outward / reach.outward), ("In", -outward / reach.inward)];
+            [("yaw", yaw), ("pitch", [("Up", 1.0 / reach.up), ("Down", -1.0 / reach.down)])].map(
+                |(axis, ways)| {
+                    let drives =
+                        ways.map(|(way, weight)| (format!("arkit/eyeLook{way}{side}"), weight));
+                    control(
+                        format!("eyes/{}/{axis}", side.to_lowercase()),
+                        "min = -90, max = 90, ",
+                        drives.into(),
+                    )
+                },
+            )
+        },
+    );
+    let glows = leaves.materials().flat_map(<[_]>::last).map(|leaf| leaf.channel.clone());
+    let lit = glows.filter(|path| {
+        LIT.iter().any(|word| path.to_lowercase().trim_end_matches("/glow").contains(word))
+    });
+    let chest = leaves
+        .all
+        .iter()
+        .filter(|leaf| leaf.channel.contains("noseNostrilDilate"))
+        .map(|leaf| (leaf.channel.clone(), 0.12));
+    let rising = [
+        ("propsrig/body/translation/y".into(), 0.0016),
+        ("propsrig/body/rotation/x".into(), -0.25),
+    ];
+    let parts = [
+        ("life", life.into()),
+        ("channels", channels.collect()),
+        ("arkit", arkit.concat()),
+        ("muscles", muscles.collect()),
+        ("eyes", eyes.collect()),
+        (
+            "chest",
+            control(
+                "life/breath/chest".into(),
+                "max = 10, ",
+                rising.into_iter().chain(chest).collect(),
+            ),
+        ),
+        ("light", control("life/light".into(), "", lit.map(|path| (path, 0.2)).collect())),
+    ];
+    parts.iter().fold(TEMPLATE.into(), |text: String, (name, own)| {
+        text.replacen(&format!("# <{name}>\n"), own, 1)
+    })
+}

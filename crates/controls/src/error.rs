@@ -1,0 +1,42 @@
+use std::path::PathBuf;
+
+/// Each message names the key, the cause and the remedy. `by` is what named the key.
+#[derive(Debug, thiserror::Error)]
+pub enum StackError {
+    #[error("{by} names `{}`, which this face does not have. {remedy}", path.escape_debug())]
+    UnknownPath { by: String, path: String, remedy: String },
+    #[error("there is no {what} `{}`. {remedy}", name.escape_debug())]
+    UnknownName { what: &'static str, name: String, remedy: String },
+    #[error("{by} names the leaf `{path}`, which only its channel may touch. Use `{channel}`")]
+    Leaf { by: String, path: String, channel: String },
+    #[error("{by} writes `{path}`, which is locked. Unlock it, or take it out of there")]
+    Locked { by: String, path: String },
+    #[error("{by} writes `{path}`, which belongs to {owner}. {remedy}")]
+    Owned { by: String, path: String, owner: String, remedy: &'static str },
+    #[error("these depend on each other in a circle: {}. Take out one of the links", .0.join(" -> "))]
+    Cycle(Vec<String>),
+    #[error("{what} {fault}")]
+    Invalid { what: String, fault: String },
+    #[error("{}: {fault}", path.display())]
+    Clip { path: PathBuf, fault: String },
+}
+
+impl StackError {
+    pub(crate) fn invalid(what: impl Into<String>, fault: impl Into<String>) -> Self {
+        Self::Invalid { what: what.into(), fault: fault.into() }
+    }
+
+    pub(crate) fn unknown<'a>(
+        what: &'static str,
+        name: &str,
+        known: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        let known = Vec::from_iter(known);
+        let remedy = if known.is_empty() {
+            "Define it first".into()
+        } else {
+            alive_text::keys::suggestion(name, &known)
+        };
+        Self::UnknownName { what, name: name.into(), remedy }
+    }
+}

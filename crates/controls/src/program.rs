@@ -1,0 +1,299 @@
+//! A procedural program: a graph that computes the keys that it may write from those that it may read.
+
+use std::collections::BTreeMap;
+use std::f32::consts::TAU;
+
+use serde::Deserialize;
+
+use crate::StackError;
+use crate::order::in_order;
+use crate::path::canonical;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WrittenProgram {
+    #[serde(default)]
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+    /// Whether it starts with the face.
+    #[serde(default)]
+    pub running: bool,
+    /// A run ends by itself after this long.
+    pub seconds: Option<f64>,
+    nodes: BTreeMap<String, WrittenNode>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenNode {
+    #[serde(rename = "type")]
+    kind: Kind,
+    /// The edges into it.
+    #[serde(default)]
+    of: Vec<WrittenOperand>,
+    path: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "an operand is a number or a node's name")]
+enum WrittenOperand {
+    Number(f32),
+    Node(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Input,
+    Output,
+    Time,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Min,
+    Max,
+    Abs,
+    Clamp,
+    Remap,
+    Mix,
+    Greater,
+    If,
+    Oscillator,
+    Noise,
+    Damp,
+    Spring,
+    Slew,
+}
+
+impl Kind {
+    fn operands(self) -> &'static [&'static str] {
+        match self {
+            Self::Input | Self::Time => &[],
+            Self::Output | Self::Abs => &["value"],
+            Self::Add | Self::Subtract | Self::Multiply | Self::Divide => &["a", "b"],
+            Self::Min | Self::Max | Self::Greater => &["a", "b"],
+            Self::Clamp => &["value", "least", "most"],
+            Self::Remap => &["value", "from low", "from high", "to low", "to high"],
+            Self::Mix => &["a", "b", "share of b"],
+            Self::If => &["condition", "then", "else"],
+            Self::Oscillator | Self::Noise => &["cycles a second"],
+            Self::Damp => &["value", "half-life in seconds"],
+            Self::Spring => &["value", "cycles a second", "damping"],
+            Self::Slew => &["value", "most change a second"],
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Operand {
+    Number(f32),
+    Node(usize),
+}
+
+#[derive(Clone)]
+struct Node {
+    kind: Kind,
+    operands: Vec<Operand>,
+    /// Of an input or an output.
+    key: usize,
+}
+
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub name: String,
+    pub inputs: Vec<usize>,
+    pub outputs: Vec<usize>,
+    pub starts_running: bool,
+    seconds: Option<f64>,
+    nodes: Vec<Node>,
+    order: Vec<usize>,
+}
+
+/// Each node's value, and its speed or phase, at this step and at the one before. So a step can be
+/// resolved any number of times.
+#[derive(Clone)]
+pub(crate) struct Run {
+    /// `None` while it is halted.
+    pub seconds: Option<f64>,
+    now: Vec<[f32; 2]>,
+    before: Vec<[f32; 2]>,
+}
+
+impl Program {
+    /// `inputs` and `outputs` are the keys of the paths that it declares.
+    pub fn new(
+        name: &str,
+        written: &WrittenProgram,
+        inputs: Vec<usize>,
+        outputs: Vec<usize>,
+    ) -> Result<Self, StackError> {
+        let names = Vec::from_iter(written.nodes.keys().map(String::as_str));
+        let node = |(own, node): (&String, &WrittenNode)| {
+            let invalid = |fault: String| {
+                StackError::invalid(format!("the node `{own}` of the program `{name}`"), fault)
+            };
+            let needed = node.kind.operands();
+            if node.of.len() != needed.len() {
+                return Err(invalid(format!(
+                    "has {} operands. Give it of = [{}]",
+                    node.of.len(),
+                    needed.join(", ")
+                )));
+            }
+            let operand = |operand: &WrittenOperand| match operand {
+                WrittenOperand::Number(number) => Ok(Operand::Number(*number)),
+                WrittenOperand::Node(other) => (names
+                    .binary_search(&other.as_str())
+                    .map(Operand::Node))
+                .map_err(|_| {
+                    invalid(format!("reads `{other}`, which is no node. Name one of the program's"))
+                }),
+            };
+            let declared = |list: &str, paths: &[String], keys: &[usize]| {
+                let path = canonical(node.path.as_deref().unwrap_or_default());
+                let place = paths.iter().position(|own| canonical(own) == path);
+                place.map(|place| keys[place]).ok_or_else(|| {
+                    invalid(format!("has the path `{path}`. Give it one of the program's `{list}`"))
+                })
+            };
+            let key = match node.kind {
+                Kind::Input => declared("inputs", &written.inputs, &inputs)?,
+                Kind::Output => declared("outputs", &written.outputs, &outputs)?,
+                _ if node.path.is_some() => {
+                    return Err(invalid(
+                        "has a path, which only inputs and outputs have. Take it out".into(),
+                    ));
+                }
+                _ => 0,
+            };
+            Ok(Node {
+                kind: node.kind,
+                operands: node.of.iter().map(operand).collect::<Result<_, _>>()?,
+                key,
+            })
+        };
+        let nodes = written.nodes.iter().map(node).collect::<Result<Vec<_>, _>>()?;
+        for (path, &key) in written.outputs.iter().zip(&outputs) {
+            let writers =
+                nodes.iter().filter(|node| node.kind == Kind::Output && node.key == key).count();
+            if writers != 1 {
+                return Err(StackError::invalid(
+                    format!("the program `{name}`"),
+                    format!("has {writers} output nodes for `{path}`. Give it one"),
+                ));
+            }
+        }
+        let edges =
+            |node: &Node| {
+                Vec::from_iter(node.operands.iter().filter_map(|own| {
+                    if let Operand::Node(from) = own { Some(*from) } else { None }
+                }))
+            };
+        let order = in_order(&Vec::from_iter(nodes.iter().map(edges))).map_err(|circle| {
+            StackError::Cycle(circle.iter().map(|&own| format!("{name}/{}", names[own])).collect())
+        })?;
+        Ok(Self {
+            name: name.into(),
+            inputs,
+            outputs,
+            starts_running: written.running,
+            seconds: written.seconds,
+            nodes,
+            order,
+        })
+    }
+
+    pub fn new_run(&self) -> Run {
+        let states = vec![[0.0; 2]; self.nodes.len()];
+        Run { seconds: self.starts_running.then_some(0.0), now: states.clone(), before: states }
+    }
+
+    /// Gives `write` each output, if it is running. `step` is the seconds since the step before.
+    pub fn evaluate(
+        &self,
+        run: &mut Run,
+        step: f32,
+        values: &[f32],
+        mut write: impl FnMut(usize, f32),
+    ) {
+        let Some(seconds) = run.seconds else { return };
+        for &number in &self.order {
+            let (Node { kind, operands, key }, [last, mut kept]) =
+                (&self.nodes[number], run.before[number]);
+            let [a, b, c, d, e] = std::array::from_fn(|place| match operands.get(place) {
+                Some(&Operand::Node(other)) => run.now[other][0],
+                Some(&Operand::Number(number)) => number,
+                None => 0.0,
+            });
+            let value = match kind {
+                Kind::Input => values[*key],
+                Kind::Output => a,
+                Kind::Time => seconds as f32,
+                Kind::Add => a + b,
+                Kind::Subtract => a - b,
+                Kind::Multiply => a * b,
+                Kind::Divide => a / b,
+                Kind::Min => a.min(b),
+                Kind::Max => a.max(b),
+                Kind::Abs => a.abs(),
+                Kind::Clamp => a.max(b).min(c),
+                Kind::Remap => d + (e - d) * ((a - b) / (c - b)).clamp(0.0, 1.0),
+                Kind::Mix => a + (b - a) * c,
+                Kind::Greater => f32::from(a > b),
+                Kind::If if a > 0.5 => b,
+                Kind::If => c,
+                Kind::Oscillator => {
+                    kept = (kept + a * step).fract();
+                    (TAU * kept).sin()
+                }
+                Kind::Noise => {
+                    kept = (kept + a * step).rem_euclid(NOISE_PERIOD as f32);
+                    noise(kept, number as u32)
+                }
+                Kind::Damp if b > 0.0 => a + (last - a) * 0.5f32.powf(step / b),
+                Kind::Damp => a,
+                Kind::Spring => {
+                    let turn = TAU * b * step;
+                    kept =
+                        (kept + (a - last) * TAU * b * turn) / (1.0 + 2.0 * c * turn + turn * turn);
+                    last + kept * step
+                }
+                Kind::Slew => last + (a - last).max(-b.abs() * step).min(b.abs() * step),
+            };
+            // A division by 0 must not reach the face, nor stay in a node's memory.
+            run.now[number] = [value, kept].map(|own| if own.is_finite() { own } else { 0.0 });
+            if *kind == Kind::Output {
+                write(*key, run.now[number][0]);
+            }
+        }
+    }
+}
+
+impl Run {
+    pub fn start(&mut self) {
+        self.seconds = Some(0.0);
+        [&mut self.now, &mut self.before].into_iter().for_each(|states| states.fill([0.0; 2]));
+    }
+
+    pub fn advance(&mut self, program: &Program, seconds: f64) {
+        self.before.copy_from_slice(&self.now);
+        self.seconds = self
+            .seconds
+            .map(|so_far| so_far + seconds)
+            .filter(|&now| program.seconds.is_none_or(|end| now <= end));
+    }
+}
+
+const NOISE_PERIOD: u32 = 256;
+
+/// From -1 to 1, easing between random values at the whole numbers.
+fn noise(at: f32, seed: u32) -> f32 {
+    let knot = |number: u32| {
+        let mixed = (number % NOISE_PERIOD + seed * NOISE_PERIOD + 1).wrapping_mul(0x9e37_79b9);
+        let mixed = (mixed ^ (mixed >> 16)).wrapping_mul(0x85eb_ca6b);
+        ((mixed ^ (mixed >> 13)).wrapping_mul(0xc2b2_ae35) >> 8) as f32 / (1 << 23) as f32 - 1.0
+    };
+    let (from, share) = (at as u32, at.fract());
+    knot(from) + (knot(from + 1) - knot(from)) * share * share * (3.0 - 2.0 * share)
+}

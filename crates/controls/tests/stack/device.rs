@@ -1,0 +1,207 @@
+use alive_controls::{Explanation, STANDARD, Sources, Transport};
+use alive_rig::{Bearing, metahuman};
+
+use crate::*;
+
+#[test]
+fn leaves_come_from_the_asset_and_each_has_a_channel_with_a_range_and_a_default() {
+    let own = default_of(&rig_of(["jaw open", "a.b", "a/b"]));
+    let paths = Vec::from_iter(own.0.all.iter().map(|leaf| leaf.path.as_str()));
+    assert_eq!(
+        paths[..4],
+        ["morph/jaw_open", "morph/a/b", "morph/a/b_2", "transform/head/rotation/x"]
+    );
+    assert_eq!((paths.len(), paths[22]), (23, "material/left_eye/glow"));
+
+    let mut device =
+        load_over(&own, "channels.'/propsrig/a.b' = { min = 0.1, max = 0.5, default = 0.2 }")
+            .unwrap();
+    assert_eq!(device.leaves()[1], 0.2);
+    for (path, value) in
+        [("rig/me/propsrig/a/b", 0.9), ("head/pitch", 10.0), ("/propsrig/material/skin/green", 0.5)]
+    {
+        write(&mut device, path, value).unwrap();
+    }
+    let mut bearing = Bearing::default();
+    own.0.read_bearing(device.leaves(), &mut bearing);
+    assert_eq!(
+        (device.leaves()[1], bearing.head.degrees.x, bearing.tints[0].colour.y),
+        (0.5, -10.0, 0.5)
+    );
+}
+
+#[test]
+fn the_standard_reaches_an_arkit_rig_and_a_metahuman() {
+    let metahuman = default_of(&rig_of(metahuman::raw_names()));
+    let cases = [
+        ("blink", 1.0, "eyeBlinkRight", "eyeBlinkR", 1.0),
+        ("face/cheek_raise_left", 0.5, "cheekSquintLeft", "eyeCheekRaiseL", 0.5),
+        ("expression/happy", 1.0, "mouthSmileLeft", "mouthCornerPullL", 0.7),
+        ("viseme/aa", 1.0, "jawOpen", "jawOpen", 0.5),
+        // 0.195 radians to the face's own right, which for its left eye is inward.
+        ("left_eye/pos/x", 0.25, "eyeLookInLeft", "eyeLookRightL", 0.195f32.to_degrees() / 20.0),
+        ("right_eye/pos/x", 0.25, "eyeLookOutRight", "eyeLookRightR", 0.195f32.to_degrees() / 40.0),
+    ];
+    for (key, value, arkit, raw, expected) in cases {
+        for (rig, name) in [(&*ARKIT, arkit.into()), (&metahuman, metahuman::raw_name(raw))] {
+            let mut device = load_over(rig, "").unwrap();
+            write(&mut device, &format!("{STANDARD}{key}"), value).unwrap();
+            assert_value(&device, &format!("propsrig/{name}"), expected);
+        }
+    }
+    let mut device = load_over(&metahuman, &metahuman.1).unwrap();
+    assert_eq!(
+        device.stack().keys().iter().filter(|key| key.path.starts_with(STANDARD)).count(),
+        94
+    );
+    write(&mut device, "arkit/mouthClose", 1.0).unwrap();
+    assert_value(&device, "propsrig/CTRL_expressions.mouthLipsTogetherUL", 1.0);
+    assert_value(&device, "propsrig/head.qw", 1.0);
+    assert!(write(&mut device, "propsrig/head.qw", 0.0).is_err());
+}
+
+#[test]
+fn controls_drive_channels_and_each_other_beside_speech_and_direct_writes() {
+    let mut device = load(
+        "[controls]\nyawn.drives = { gape = 0.5 }\ngape.drives = { 'propsrig/jawOpen' = 0.8 }",
+    );
+    device.feed_speech(&[0.25; 52]);
+    write(&mut device, "yawn", 1.0).unwrap();
+    write(&mut device, "propsrig/jawOpen", 0.1).unwrap();
+    assert_value(&device, "propsrig/jawOpen", 0.75);
+    assert_value(&device, "propsrig/eyeBlinkLeft", 0.0);
+}
+
+#[test]
+fn blending_matches_vizijs_worked_example_within_and_across_groups() {
+    let cases = [
+        ("g", "additive", "additive", 1.0),
+        ("g", "average", "additive", 0.667),
+        ("h", "average", "additive", 1.0),
+        ("h", "average", "average", (0.8 * 0.8 + 0.4 * 0.2) * 0.8 / 1.2),
+    ];
+    for (second, within, across, expected) in cases {
+        let mut device = load(&format!(
+            "across_groups = '{across}'\ncontrols.x = {{ min = -2, max = 1.25, default = 0.25 }}\n\
+             groups = {{ g.blend = '{within}', h.blend = '{within}' }}\n[poses]\n\
+             a = {{ groups = ['g'], values.x = 7 }}\nb = {{ groups = ['{second}'], values.x = 0.75 }}\n\
+             idle = {{ groups = ['g'], values.x = 0.25 }}"
+        ));
+        write(&mut device, "x", -1.0).unwrap();
+        for (pose, weight) in [("a", 0.8), ("b", 0.4), ("idle", 1.0)] {
+            write(&mut device, &format!("poses/{pose}.weight"), weight).unwrap();
+        }
+        assert_value(&device, "x", expected - 1.0);
+    }
+}
+
+#[test]
+fn a_firm_resolution_leaves_out_life_and_emotion_but_not_visemes() {
+    let mut device = load("");
+    device.feed(device.stack().key("life/blink", "").unwrap(), 1.0);
+    ["poses/surprised/weight", "poses/viseme_aa/weight"]
+        .iter()
+        .for_each(|path| write(&mut device, path, 1.0).unwrap());
+    assert_value(&device, "propsrig/jawOpen", 0.6);
+    device.resolve(Sources::Firm);
+    assert_value(&device, "propsrig/jawOpen", 0.5);
+    assert_value(&device, "propsrig/eyeBlinkLeft", 0.0);
+}
+
+fn running(node: &str) -> Device {
+    let mut device = load(&format!(
+        "controls = {{ x = {{ min = -9, max = 9 }}, y = {{ min = -9, max = 9 }} }}\n\
+         [programs.p]\ninputs = ['x']\noutputs = ['y']\nrunning = true\nseconds = 5\n[programs.p.nodes]\n\
+         a = {{ type = 'output', path = 'y', of = ['n'] }}\nn = {{ {node} }}\nx = {{ type = 'input', path = 'x' }}"
+    ));
+    write(&mut device, "x", 2.0).unwrap();
+    device
+}
+
+#[test]
+fn each_kind_of_node_computes_in_the_same_step_however_often_it_is_resolved() {
+    let cases = [
+        ("time", "", 1.0),
+        ("add", "'x', 3", 5.0),
+        ("subtract", "'x', 3", -1.0),
+        ("multiply", "'x', 'x'", 4.0),
+        ("divide", "'x', 0", 0.0),
+        ("divide", "'x', 4", 0.5),
+        ("min", "'x', 3", 2.0),
+        ("max", "'x', 3", 3.0),
+        ("abs", "-3", 3.0),
+        ("clamp", "'x', 0, 1", 1.0),
+        ("remap", "'x', 1, 5, 4, 0", 3.0),
+        ("mix", "'x', 4, 0.25", 2.5),
+        ("greater", "'x', 1", 1.0),
+        ("if", "0, 1, 'x'", 2.0),
+        ("oscillator", "0.25", 1.0),
+        ("damp", "'x', 0.5", 1.5),
+        ("spring", "'x', 4, 1", 2.0),
+        ("slew", "'x', 0.5", 0.5),
+    ];
+    for (kind, of, expected) in cases {
+        let mut device = running(&format!("type = '{kind}', of = [{of}]"));
+        for _ in 0..50 {
+            device.step(0.02);
+            device.resolve(Sources::All);
+        }
+        assert_value(&device, "y", expected);
+    }
+    let mut device = running("type = 'noise', of = [3]");
+    let key = device.stack().key("y", "").unwrap();
+    let values = Vec::from_iter((0..400).map(|_| (device.step(0.01), device.value(key)).1));
+    assert!(values.windows(2).all(|pair| pair[0].abs() <= 1.0 && (pair[0] - pair[1]).abs() < 0.1));
+    assert!(values.iter().any(|own| *own > 0.3) && values.iter().any(|own| *own < -0.3));
+}
+
+#[test]
+fn a_key_that_a_running_program_writes_is_its_own_until_it_is_halted_or_ends() {
+    let mut device = running("type = 'abs', of = ['x']");
+    let program = device.stack().program("p").unwrap();
+    assert!(
+        write(&mut device, "y", 1.0)
+            .unwrap_err()
+            .to_string()
+            .contains("belongs to the running program `p`")
+    );
+    device.halt(program);
+    write(&mut device, "y", 1.0).unwrap();
+    assert_value(&device, "y", 1.0);
+    device.start(program).unwrap();
+    device.step(4.9);
+    assert_value(&device, "y", 2.0);
+    device.step(0.2);
+    assert_value(&device, "y", 1.0);
+}
+
+#[test]
+fn a_lock_holds_a_channel_against_the_defaults_own_drivers() {
+    let mut device = load("channels.'propsrig/jawOpen' = { locked = true, default = 0.1 }");
+    device.feed_speech(&[0.5; 52]);
+    write(&mut device, "poses/viseme_aa/weight", 1.0).unwrap();
+    assert_value(&device, "propsrig/jawOpen", 0.1);
+}
+
+#[test]
+fn an_explanation_adds_up_and_names_every_source() {
+    fn sources(of: &Explanation) -> Vec<String> {
+        assert!((of.causes.iter().map(|cause| cause.amount).sum::<f32>() - of.value).abs() < 1e-5);
+        of.causes
+            .iter()
+            .flat_map(|cause| cause.from.iter().flat_map(sources).chain([cause.by.clone()]))
+            .collect()
+    }
+    let mut device = load("");
+    device.feed_speech(&[0.25; 52]);
+    device.transport(device.stack().clip("wink").unwrap(), Transport::Seek(0.3)).unwrap();
+    write(&mut device, "standard/vizij/expression/happy", 1.0).unwrap();
+    let named =
+        sources(&device.explain(device.stack().key("propsrig/mouthSmileLeft", "").unwrap()))
+            .join("; ");
+    for source in
+        ["the speech model", "the clip `wink` at 0.30 s", "poses", "a write", "its range of 0 to 1"]
+    {
+        assert!(named.contains(source), "{named}");
+    }
+}

@@ -1,0 +1,56 @@
+//! The stack as a user writes it, on the built-in head.
+
+mod clips;
+mod device;
+mod refusals;
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use alive_controls::{Device, EyeReach, Leaves, Stack, StackError, StackFile, default_stack};
+use alive_rig::{Control, Rig, RigParts};
+
+const REACH: EyeReach = EyeReach { inward: 20.0, outward: 40.0, up: 20.0, down: 25.0 };
+
+/// Only the names of a rig's controls matter here.
+fn rig_of(names: impl IntoIterator<Item = impl Into<String>>) -> Rig {
+    Rig::new(RigParts {
+        controls: names.into_iter().map(Control::unit).collect(),
+        meshes: vec![alive_rig::MeshPart { name: String::new(), points: 1 }],
+        positions: vec![Default::default()],
+        colours: vec![[0; 3]],
+        skin: vec![Vec::new()],
+        ..Default::default()
+    })
+    .unwrap()
+}
+
+fn default_of(rig: &Rig) -> (Leaves, String) {
+    let leaves = Leaves::discover(rig, &["skin".into(), "left eye".into()]);
+    let text = default_stack(rig, &leaves, [REACH; 2], "");
+    (leaves, text)
+}
+
+static ARKIT: LazyLock<(Leaves, String)> =
+    LazyLock::new(|| default_of(&rig_of(alive_rig::arkit::NAMES)));
+
+fn load_over((leaves, usual): &(Leaves, String), text: &str) -> Result<Device, StackError> {
+    let [own, usual] = [text, usual].map(|text| toml::from_str::<StackFile>(text).unwrap());
+    Device::new(Stack::new("me", leaves.clone(), &own.over(usual), Path::new(""))?)
+}
+
+fn load(text: &str) -> Device {
+    load_over(&ARKIT, text).unwrap()
+}
+
+fn write(device: &mut Device, path: &str, value: f32) -> Result<(), StackError> {
+    device.write(device.stack().key(path, "a test")?, value)?;
+    device.step(0.0);
+    Ok(())
+}
+
+#[track_caller]
+fn assert_value(device: &Device, path: &str, expected: f32) {
+    let found = device.value(device.stack().key(path, "a test").unwrap());
+    assert!((found - expected).abs() < 1e-3, "{path} is {found}, not {expected}");
+}

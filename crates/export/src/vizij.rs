@@ -1,0 +1,67 @@
+//! A performance as a clip on the keys of Vizij's face standard.
+
+use std::io::{self, Write};
+
+use alive_controls::{STANDARD, standard_muscles, write_baked_clip};
+use alive_rig::arkit;
+
+use crate::Life;
+
+/// The standard's usual `gaze/range`: the radians at which an eye's key is 1.
+const GAZE_RANGE: f32 = 0.78;
+/// `viseme/PP` rises from 0 to 1 as the lips come from this far apart to touching.
+const CLOSING_METRES: f32 = 0.003;
+
+/// Each list has an entry for each frame.
+pub struct VizijClip<'a> {
+    pub name: &'a str,
+    pub fps: f64,
+    /// A value for each of [`arkit::NAMES`].
+    pub weights: &'a [Vec<f32>],
+    /// The gap between the lips, in metres, while somebody speaks.
+    pub spoken_gaps: &'a [Option<f32>],
+    pub life: Option<Life<'a>>,
+}
+
+impl VizijClip<'_> {
+    pub fn write(&self, to: impl Write) -> io::Result<()> {
+        let mut channels = Vec::new();
+        let mut add = |path: String, value: &dyn Fn(usize) -> f32| {
+            channels.push((path, (0..self.weights.len()).map(value).collect()))
+        };
+        for (path, name) in standard_muscles() {
+            let column =
+                arkit::NAMES.iter().position(|own| *own == name).expect("it is one of them");
+            add(path, &|frame| self.weights[frame][column].clamp(0.0, 1.0));
+        }
+        // The standard has no muscle that closes the lips over an open jaw.
+        let closure = |frame: usize| {
+            self.spoken_gaps[frame].map_or(0.0, |gap| (1.0 - gap / CLOSING_METRES).clamp(0.0, 1.0))
+        };
+        add(format!("{STANDARD}viseme/PP"), &closure);
+        add(format!("{STANDARD}conversation/speaking"), &|frame| {
+            self.spoken_gaps[frame].is_some().into()
+        });
+        if let Some(life) = self.life {
+            for (eye, side) in ["left", "right"].into_iter().enumerate() {
+                for (axis, name, sign) in [(0, "x", -1.0), (1, "y", 1.0)] {
+                    let turn = |frame: usize| {
+                        (sign * life.eyes[frame][eye][axis].to_radians() / GAZE_RANGE)
+                            .clamp(-1.0, 1.0)
+                    };
+                    add(format!("{STANDARD}{side}_eye/pos/{name}"), &turn);
+                }
+            }
+            // The standard has no head and no breath, so these go by the keys of our own stack.
+            for (axis, name) in ["yaw", "pitch", "roll"].into_iter().enumerate() {
+                add(format!("head/{name}"), &|frame| life.head_degrees(frame)[axis]);
+            }
+            for (axis, name) in [(1, "y"), (2, "z")] {
+                add(format!("propsrig/body/translation/{name}"), &|frame| {
+                    life.bearings[frame].body.metres[axis]
+                });
+            }
+        }
+        write_baked_clip(to, self.name, self.fps, &channels)
+    }
+}
