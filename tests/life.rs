@@ -41,7 +41,7 @@ fn an_npz_is_the_model_alone_until_life_is_asked_for_and_then_blinks_looks_and_b
     let said = perform("-o a.npz --life --trace trace.json");
     assert_eq!(
         (&said["life"], &said["beside"]),
-        (&json!({"seed": 0, "missing": ["life/tail"]}), &json!(["trace.json", "trace.png"]))
+        (&json!({"seed": 0, "missing": ["life/tail"]}), &json!(["trace.json", "trace.plot.png"]))
     );
     for (name, least) in [("eyeBlinkLeft", 0.6), ("eyeLookOutLeft", 0.05)] {
         assert!(
@@ -94,7 +94,10 @@ fn every_export_carries_life_and_no_life_takes_it_out() {
             perform(&format!("--scene scene.toml -o {out}"));
         }
         let blinks = control(&studio, "a.npz", lid);
-        let take = LiveLinkTake::read(&studio.path("a.csv"), |_| true).unwrap();
+        let take = LiveLinkTake::read(&studio.path("a.csv"), |name| {
+            name.starts_with("Eye") || name.ends_with("Yaw") || name == "JawOpen"
+        })
+        .unwrap();
         let column = |name: &str| {
             Vec::from_iter(
                 take.rows
@@ -119,12 +122,15 @@ fn every_export_carries_life_and_no_life_takes_it_out() {
                 < 1e-4
         );
 
-        // Our own stack plays the clip, in place of life.
+        // Our own stack plays the clip, and life leaves the eyes to it.
         studio.write("replay.toml", "[[clip]]\nat = 0\nfile = 'a.vizij.json'");
-        let said = studio
-            .answer(0, "explain me standard/vizij/right_eye/pos/x --at 3 --scene replay.toml");
+        studio.refuses(
+            "perform me footage/short.wav --scene replay.toml -o a.vizij.json",
+            &["a.vizij.json", "would be lost"],
+        );
+        let said = studio.answer(0, "explain me eyes/right/yaw --at 3 --scene replay.toml");
         assert!(
-            (said["value"].as_f64().unwrap() as f32 * 0.78 - column("RightEyeYaw")[45]).abs()
+            (said["value"].as_f64().unwrap().to_radians() as f32 + column("RightEyeYaw")[45]).abs()
                 < 1e-3
         );
     }
@@ -163,7 +169,7 @@ fn a_stack_is_written_edited_checked_and_explained() {
     assert!(studio.answer(0, "face me")["written"] == true && performed() == by_default);
     studio.edit(
         file,
-        "\"propsrig/jawOpen\" = { min = 0",
+        "# \"propsrig/jawOpen\" = { min = 0",
         "\"propsrig/jawOpen\" = { speech = 0.5, min = 0",
     );
     assert!(studio.answer(0, "face me")["written"] == false && performed() != by_default);
@@ -181,9 +187,9 @@ fn a_stack_is_written_edited_checked_and_explained() {
     studio.refuses("explain me jawOpn --at 1", &["jawOpn"]);
     studio.refuses("explain me jawOpen --at 99 --sound footage/short.wav", &["short.wav", "--at"]);
 
-    studio.edit(file, "speech = 0.5,", "locked = true,");
+    studio.edit(file, "speech = 0.5,", "speech = 0.5, locked = true,");
     for command in ["face me", "perform me footage/short.wav -o a.glb"] {
-        studio.refuses(command, &[file, "arkit/jawOpen", "propsrig/jawOpen", "locked"]);
+        studio.refuses(command, &[file, "propsrig/jawOpen", "locked"]);
     }
     studio.expect(0, "perform me footage/short.wav -o a.csv --fps 5 --no-life");
 }

@@ -1,6 +1,8 @@
 //! End-to-end tests of the binary, on made-up footage. One program, so that it is linked once.
 
 mod bad_input;
+mod browser;
+mod chromium;
 mod crashes;
 mod devices;
 mod drivers;
@@ -17,6 +19,8 @@ mod pauses;
 mod release;
 mod rigs;
 mod scripting;
+mod served;
+mod service;
 mod sources;
 mod studio;
 mod sweep;

@@ -51,6 +51,25 @@ pub enum Command {
     },
     /// Record that you looked at a review's picture, or that held-out clips may be left out
     Signoff(Signoff),
+    /// Serve a page on which to follow builds, review with sound, promote, and drive the face live
+    Studio {
+        /// The one that the page opens on
+        creator: Option<Name>,
+        /// 0 takes a free one [default: 7347, or a free one if that is taken]
+        #[arg(long, value_name = "N")]
+        port: Option<u16>,
+        /// Start no browser
+        #[arg(long)]
+        no_open: bool,
+    },
+    /// Write the reviews as one page, for a colleague who has no footage
+    Review {
+        /// The person being modelled
+        creator: Name,
+        /// Where to write it (.html)
+        #[arg(short, long)]
+        out: PathBuf,
+    },
     /// Train with other settings, rank them on validation, and say which differences are luck
     Sweep(Sweep),
     /// Release the run that won on validation
@@ -188,6 +207,11 @@ pub enum Benchmark {
     Build(BenchBuild),
     /// One step of a control stack with a MetaHuman's 263 controls
     Device,
+    /// The live face: writes and speech, with five clients of which one has stalled
+    Studio {
+        /// A creator who can perform
+        creator: Name,
+    },
     /// The ceiling's solver against 400 gradient steps a frame, on the CPU
     Ceiling {
         /// A creator who is built as far as the ceiling
@@ -223,11 +247,14 @@ pub struct Signoff {
     /// The person being modelled
     pub creator: Name,
     /// What you looked at
-    #[arg(value_parser = one_of(Review::ALL, Review::name))]
-    pub review: Review,
+    #[arg(value_parser = one_of(Review::ALL, Review::name), required_unless_present = "from")]
+    pub review: Option<Review>,
     /// What you saw
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub note: String,
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, required_unless_present = "from")]
+    pub note: Option<String>,
+    /// Instead, the record that a page of `alive review` gave back
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["review", "note", "by", "recording", "reject"])]
+    pub from: Option<PathBuf>,
     /// Who looked [default: your login name]
     #[arg(long, value_name = "NAME")]
     pub by: Option<String>,
@@ -264,7 +291,7 @@ pub struct Perform {
     /// With --clips, only this recording's
     #[arg(long, value_name = "NAME", conflicts_with = "sound")]
     pub recording: Option<String>,
-    /// Where to write: .npz, .glb, .csv (Live Link Face), .json (MetaHuman curves), .vizij.json, .mp4, .gif, or a folder
+    /// Where to write: .npz, .glb, .csv (Live Link Face), .json (MetaHuman curves), .vizij.json, .html, .mp4, .gif, or a folder
     #[arg(short, long)]
     pub out: PathBuf,
     /// What to write [default: as the extension says; npz into a folder]

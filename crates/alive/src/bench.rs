@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use alive_bench::{BuildFigures, Footage, RigFigures, time_build, time_device, time_rig};
+use alive_bench::{
+    BuildFigures, Footage, RigFigures, StudioFigures, time_build, time_device, time_rig,
+    time_studio,
+};
 use alive_demo::Tracker;
 use alive_recipe::{CeilingFigures, DeviceChoice, Processor, time_ceiling};
 use anyhow::{Result, anyhow, bail};
@@ -41,6 +44,11 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
                 ),
                 json!(figures),
             )
+        }
+        Some(Benchmark::Studio { creator }) => {
+            note("Timing the live face, which takes half a minute");
+            let figures = time_studio(context.root.clone(), creator)?;
+            (studio_text(&figures), json!(figures))
         }
         Some(Benchmark::Ceiling { creator }) => {
             let figures = time_ceiling(&context.root.creator(creator))?;
@@ -150,5 +158,31 @@ fn ceiling_text(figures: &CeilingFigures) -> String {
     section(
         &format!("The ceiling {shapes} extra shapes, on {frames} validation frames"),
         rows.into_iter(),
+    )
+}
+
+fn studio_text(figures: &StudioFigures) -> String {
+    let StudioFigures { writes, in_the_next_frame, write_ms: [usual, worst], .. } = figures;
+    let starts =
+        Vec::from_iter(figures.speech_start_s.iter().map(|seconds| format!("{seconds:.2}")));
+    let rows = [
+        (
+            "writes in the next frame",
+            format!(
+                "{in_the_next_frame} of {writes}, after {usual:.1} ms and at worst {worst:.1} ms"
+            ),
+        ),
+        (
+            "frames a second",
+            format!(
+                "{:.1}, while the stalled client skipped {}",
+                figures.frames_per_s, figures.frames_skipped
+            ),
+        ),
+        ("five seconds of speech", format!("start after {} s", starts.join(", "))),
+    ];
+    section(
+        "The live face, with five clients",
+        rows.into_iter().map(|(name, value)| (name.into(), value)),
     )
 }

@@ -12,7 +12,8 @@ use crate::arguments::{Arguments, Build, Command, Signoff};
 use crate::next::Wording;
 use crate::progress::Progress;
 use crate::{
-    bench, compare, demo, doctor, face, perform, releases, say, status_json, status_text, sweep,
+    bench, compare, demo, doctor, face, perform, releases, say, status_json, status_text, studio,
+    sweep,
 };
 
 /// What every command works with.
@@ -35,6 +36,13 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
         Command::Doctor => doctor::run(&context),
         Command::Status { creator: Some(creator) } => context.status(creator)?,
         Command::Status { creator: None } => context.status_of_all(),
+        Command::Signoff(Signoff { creator, from: Some(path), .. }) => {
+            studio::sign_off_from(&context, creator, &path)?
+        }
+        Command::Studio { creator, port, no_open } => {
+            studio::serve(&context, creator, port, !no_open)?
+        }
+        Command::Review { creator, out } => studio::write_review(&context, creator, &out)?,
         Command::Signoff(arguments) => context.sign_off(arguments)?,
         Command::Promote { creator, wrong, run } => {
             releases::promote(&context, creator, &wrong, run)?
@@ -147,11 +155,11 @@ impl Context {
     fn sign_off(&self, arguments: Signoff) -> Result<()> {
         let (creator, by) = (self.root.creator(arguments.creator), person(arguments.by));
         let request = SignOffRequest {
-            review: arguments.review,
+            review: arguments.review.expect("clap asks for a review or --from"),
             recording: arguments.recording.as_deref(),
             reject: arguments.reject,
             by: &by,
-            note: &arguments.note,
+            note: &arguments.note.unwrap_or_default(),
         };
         let reviews = alive_recipe::sign_off(&creator, &request)?;
         let verb = if arguments.reject { "Rejected" } else { "Signed off" };
@@ -202,6 +210,9 @@ impl Context {
 
 /// Who a decision is recorded for.
 fn person(named: Option<String>) -> String {
-    let login = || ["USER", "USERNAME", "LOGNAME"].iter().find_map(|v| std::env::var(v).ok());
     named.or_else(login).unwrap_or_else(|| "unnamed".into())
+}
+
+pub fn login() -> Option<String> {
+    ["USER", "USERNAME", "LOGNAME"].iter().find_map(|variable| std::env::var(variable).ok())
 }

@@ -13,6 +13,7 @@ mod progress;
 mod releases;
 mod status_json;
 mod status_text;
+mod studio;
 mod sweep;
 mod table;
 

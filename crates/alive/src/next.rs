@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use alive_recipe::{Creator, Next, Review, Status};
 
 /// How this program was called, so that the commands that it suggests work in the same place.
+#[derive(Clone)]
 pub struct Wording {
     program: String,
     root: Option<PathBuf>,

@@ -165,7 +165,7 @@ fn each(
 }
 
 fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (String, Value) {
-    let (Performed { frames, resting_frames, written, life }, fps) = (performed, options.rate);
+    let (Performed { frames, resting_frames, written, character }, fps) = (performed, options.rate);
     let (resting, sound) = (fps.seconds(resting_frames as u32), line.sound.display());
     if resting_frames == frames {
         note(format!(
@@ -187,7 +187,14 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
         "resting_frames": resting_frames,
         "beside": beside,
     });
-    if let Some((seed, missing)) = life {
+    if let Some(character) = character {
+        let (seed, missing) = (character.seed, &character.missing);
+        if character.cues_left() > 0 {
+            note(format!(
+                "Warning: {} of the scene's cues come after the end of {sound}. `at` is in seconds.",
+                character.cues_left()
+            ));
+        }
         // Hardly a face has a tail.
         let worth_saying =
             Vec::from_iter(missing.iter().map(String::as_str).filter(|own| *own != "life/tail"));

@@ -2,8 +2,7 @@
 
 use alive_footage::FrameRate;
 use alive_recipe::{
-    Creator, JobState, JobStatus, LagStatus, MadeClips, ReviewState, ReviewStatus, Section, Status,
-    Verdict,
+    Creator, JobState, JobStatus, LagStatus, MadeClips, ReviewStatus, Section, Status,
 };
 use serde_json::{Map, Value, json};
 
@@ -74,11 +73,18 @@ fn sections(sections: &[Section], rate: FrameRate) -> Option<Value> {
 }
 
 pub fn of_all(all: &[(Creator, alive_recipe::Result<Status>)], wording: &Wording) -> Value {
-    let one = |(creator, status): &(Creator, alive_recipe::Result<Status>)| match status {
+    all.iter().map(|(creator, status)| or_error(creator, status, wording)).collect()
+}
+
+pub fn or_error(
+    creator: &Creator,
+    status: &alive_recipe::Result<Status>,
+    wording: &Wording,
+) -> Value {
+    match status {
         Ok(status) => of_one(creator, status, wording),
         Err(error) => json!({"creator": creator.name, "error": error.to_string()}),
-    };
-    all.iter().map(one).collect()
+    }
 }
 
 pub fn job(job: &JobStatus) -> Value {
@@ -98,18 +104,11 @@ pub fn job(job: &JobStatus) -> Value {
 }
 
 fn review(review: &ReviewStatus) -> Value {
-    let state = match review.state {
-        ReviewState::Unsigned => "unsigned",
-        ReviewState::Stale => "stale",
-        ReviewState::Decided(Verdict::Accepted) => "accepted",
-        ReviewState::Decided(Verdict::Rejected) => "rejected",
-        ReviewState::Decided(Verdict::NobodyLooked) => "nobody_looked",
-    };
     json!({
         "review": review.review,
         "name": review.label,
         "recording": review.recording,
-        "state": state,
+        "state": review.state.name(),
         "picture": review.picture.as_ref().map(|path| path.to_string_lossy()),
         "by": review.by,
         "note": review.note,

@@ -9,9 +9,9 @@ use alive_rig::{Bearing, FacePose};
 use glam::Vec2;
 
 use crate::director::Director;
-use crate::eyes::AimTable;
 use crate::files::read_toml;
 use crate::life_keys::LifeKeys;
+use crate::puppet::parsed;
 use crate::scene::Scene;
 use crate::{CharacterError, Puppet};
 
@@ -46,7 +46,6 @@ pub struct Character {
     pub missing: Vec<String>,
     puppet: Arc<Puppet>,
     keys: LifeKeys,
-    aims: AimTable,
     director: Director,
     scene: PathBuf,
     firm: Vec<f32>,
@@ -62,8 +61,6 @@ impl Character {
     pub fn new(puppet: Arc<Puppet>, casting: &Casting) -> Result<Self, CharacterError> {
         let stack_path = casting.stack.clone().unwrap_or("the default stack".into());
         let scene_path = casting.scene.clone().unwrap_or_default();
-        let usual: StackFile =
-            toml::from_str(&puppet.default_stack).map_err(CharacterError::blaming(&stack_path))?;
         let file: StackFile<Overrides> =
             casting.stack.as_deref().map(read_toml).transpose()?.unwrap_or_default();
         let scene: Scene = casting.scene.as_deref().map(read_toml).transpose()?.unwrap_or_default();
@@ -76,13 +73,10 @@ impl Character {
             settings = settings.with(overrides).map_err(CharacterError::blaming(path))?;
         }
 
-        let mut stack = Stack::new(
-            &casting.name,
-            puppet.leaves.clone(),
-            &file.over(usual),
-            folder_of(&stack_path),
-        )
-        .map_err(CharacterError::blaming(&stack_path))?;
+        let stack = file.over(parsed(&puppet.default_stack)).and_then(|file| {
+            Stack::new(&casting.name, puppet.leaves.clone(), &file, folder_of(&stack_path))
+        });
+        let mut stack = stack.map_err(CharacterError::blaming(&stack_path))?;
         let director = scene
             .director(&mut stack, folder_of(&scene_path))
             .map_err(CharacterError::blaming(&scene_path))?;
@@ -91,15 +85,10 @@ impl Character {
             (!puppet.eyes.are_measured()).then(|| "eyeballs to measure the gaze on".into()),
         );
         missing.extend(puppet.lips.is_none().then(|| "lips to keep shut".into()));
-        let (morphs, mut device) = (
+        let (morphs, device) = (
             stack.leaves.morphs,
             Device::new(stack).map_err(CharacterError::blaming(&stack_path))?,
         );
-        let aims = puppet.eyes.aim_table(|asked| {
-            keys.aim(asked, &mut device);
-            device.resolve(Sources::All);
-            device.leaves()[..morphs].into()
-        });
 
         let seed = casting.seed.or(scene.seed).unwrap_or(0);
         let mut life = Life::new(settings, puppet.eyes.limits(), seed);
@@ -115,7 +104,6 @@ impl Character {
             missing,
             puppet,
             keys,
-            aims,
             director,
         })
     }
@@ -124,7 +112,7 @@ impl Character {
     ///
     /// Only a scene can make it fail.
     pub fn step(&mut self, seconds: f64, speech: &[f32]) -> Result<&Moment, CharacterError> {
-        let Self { device, life, puppet, keys, aims, director, firm, moment, .. } = self;
+        let Self { device, life, puppet, keys, director, firm, moment, .. } = self;
         device.advance(seconds - moment.seconds);
         moment.seconds = seconds;
         director.device.direct(device, seconds).map_err(CharacterError::blaming(&self.scene))?;
@@ -133,6 +121,7 @@ impl Character {
         let morphs = firm.len();
         firm.copy_from_slice(&device.leaves()[..morphs]);
 
+        device.resolve(Sources::All);
         life.set_conversation(keys.conversation(device));
         let target = keys.gaze_target(device);
         moment.life = life.sample_directed(seconds, |life| director.life.direct(life, target));
@@ -143,16 +132,24 @@ impl Character {
         puppet.leaves.read_bearing(device.leaves(), &mut moment.bearing);
         let [head, _] = puppet.figure.places(&moment.bearing);
         let in_head = head.inverse().transform_point3(puppet.between_eyes() + moment.life.gaze);
-        keys.aim([0, 1].map(|eye| aims.asked(eye, in_head - puppet.eyes.centres[eye])), device);
+        keys.aim(
+            [0, 1].map(|eye| puppet.aims.asked(eye, in_head - puppet.eyes.centres[eye])),
+            device,
+        );
         device.resolve(Sources::All);
 
         puppet.leaves.read_bearing(device.leaves(), &mut moment.bearing);
-        moment.eyes = keys.eyes(device);
         moment.controls.copy_from_slice(&device.leaves()[..morphs]);
+        moment.eyes = puppet.eyes.angles(&moment.controls);
         if let Some(lips) = &puppet.lips {
             lips.keep_shut(firm, &mut moment.controls, device.stack().keys(), &mut self.lips);
         }
         Ok(moment)
+    }
+
+    /// Those of the scene whose time has not come.
+    pub fn cues_left(&self) -> usize {
+        self.director.life.left() + self.director.device.left()
     }
 
     pub fn moment(&self) -> &Moment {

@@ -1,6 +1,8 @@
 //! Giving a scene's cues as their times come.
 
-use alive_controls::{Device, Key, StackError, Transport};
+use std::collections::BTreeMap;
+
+use alive_controls::{Device, Key, PlayState, StackError, Transport};
 use alive_life::{Life, Reaction, Stimulus};
 use glam::Vec3;
 
@@ -22,7 +24,7 @@ pub(crate) enum ForLife {
 
 pub(crate) enum ForDevice {
     Write { key: Key, value: f32, fade: f64 },
-    Play { clip: usize, loops: Option<bool> },
+    Play { clip: usize, loops: bool },
     Run(usize),
 }
 
@@ -49,6 +51,10 @@ impl<Action> Timeline<Action> {
     pub fn new(mut cues: Vec<Cue<Action>>) -> Self {
         cues.sort_by(|a, b| a.start.total_cmp(&b.start));
         Self { running: Vec::with_capacity(cues.len()), cues, started: 0 }
+    }
+
+    pub fn left(&self) -> usize {
+        self.cues.len() - self.started
     }
 
     /// Those that end come first, so that they undo nothing of those that follow them.
@@ -95,6 +101,24 @@ impl Timeline<ForLife> {
 }
 
 impl Timeline<ForDevice> {
+    /// A later cue for the same clip or program takes over, and the earlier one's end must not stop it.
+    pub fn without_overlaps(mut self) -> Self {
+        let mut next_starts = BTreeMap::new();
+        for cue in self.cues.iter_mut().rev() {
+            let subject = match cue.action {
+                ForDevice::Play { clip, .. } => (true, clip),
+                ForDevice::Run(program) => (false, program),
+                ForDevice::Write { .. } => continue,
+            };
+            if let Some(next) =
+                next_starts.insert(subject, cue.start).filter(|_| cue.end.is_finite())
+            {
+                cue.end = cue.end.min(next);
+            }
+        }
+        self
+    }
+
     /// It fails where a cue meets a key that a running program writes.
     pub fn direct(&mut self, device: &mut Device, now: f64) -> Result<(), StackError> {
         for &own in &self.running {
@@ -128,10 +152,19 @@ impl Cue<ForDevice> {
                 device.feed(key, from + (value - from) * share * share * (3.0 - 2.0 * share));
             }
             (&ForDevice::Play { clip, loops }, Stage::Starts) => {
-                let commands = [Transport::Stop, Transport::Seek(since), Transport::Play]
-                    .into_iter()
-                    .chain(loops.map(Transport::Loop));
+                let commands = [
+                    Transport::Stop,
+                    Transport::Seek(since),
+                    Transport::Play,
+                    Transport::Loop(loops),
+                ];
                 commands.into_iter().try_for_each(|command| device.transport(clip, command))?;
+            }
+            // A clip that is shorter than its cue holds its end.
+            (&ForDevice::Play { clip, .. }, Stage::Lasts)
+                if self.end.is_finite() && device.players()[clip].state == PlayState::Stopped =>
+            {
+                device.transport(clip, Transport::Seek(f64::MAX))?
             }
             (&ForDevice::Play { clip, .. }, Stage::Ends) => {
                 device.transport(clip, Transport::Stop)?

@@ -6,12 +6,15 @@ use alive_mesh::{Similarity, centroid, components};
 use alive_rig::Rig;
 use glam::{Mat3, Vec2, Vec3};
 
+pub(crate) const SIDES: [&str; 2] = ["Left", "Right"];
+pub(crate) const WAYS: [&str; 4] = ["In", "Out", "Up", "Down"];
 const MOST_POINTS: usize = 48;
 const FEWEST_POINTS: usize = 8;
 /// A piece that turns less is skin that follows a look.
 const LEAST_DEGREES: f32 = 5.0;
 /// For eyes that cannot be measured.
-const USUAL_REACH: EyeReach = EyeReach { inward: 30.0, outward: 30.0, up: 25.0, down: 25.0 };
+pub(crate) const USUAL_REACH: EyeReach =
+    EyeReach { inward: 30.0, outward: 30.0, up: 25.0, down: 25.0 };
 /// Looking two ways at once, an eye does not quite reach the end of either.
 const USED_SHARE: f32 = 0.94;
 /// Of the table, on each side of straight ahead.
@@ -31,6 +34,8 @@ pub(crate) struct Eyes {
     balls: Option<(Rig, usize)>,
     pub centres: [Vec3; 2],
     pub reaches: [EyeReach; 2],
+    /// For each eye, the control of each of [`WAYS`].
+    controls: [[Option<usize>; 4]; 2],
 }
 
 /// For each eye, the yaw and pitch to ask of the stack so that the ball really points a given way.
@@ -46,8 +51,8 @@ fn motion(rest: &[Vec3], posed: &[Vec3]) -> Option<Similarity> {
 impl Eyeball {
     /// The piece of the mesh that a sideways look moves most.
     fn find(rig: &Rig, pieces: &[u32], side: &str) -> Option<Self> {
-        let posed = ["In", "Out", "Up", "Down"]
-            .map(|way| rig.pose(&rig.arkit_values(&[(&format!("eyeLook{way}{side}"), 1.0)])));
+        let posed =
+            WAYS.map(|way| rig.pose(&rig.arkit_values(&[(&format!("eyeLook{way}{side}"), 1.0)])));
         let mut sums = vec![(0.0, 0); pieces.len()];
         for ((&piece, rest), moved) in pieces.iter().zip(rig.rest()).zip(&posed[1]) {
             let (distance, count) = &mut sums[piece as usize];
@@ -87,7 +92,9 @@ impl Eyes {
     /// `guess` is between the eyes, for a rig whose balls cannot be found.
     pub fn of(rig: &Rig, guess: Vec3) -> Self {
         let pieces = components(rig.rest().len(), &rig.parts().triangles);
-        match ["Left", "Right"].map(|side| Eyeball::find(rig, &pieces, side)) {
+        let controls =
+            SIDES.map(|side| WAYS.map(|way| rig.control_for(&format!("eyeLook{way}{side}"))));
+        match SIDES.map(|side| Eyeball::find(rig, &pieces, side)) {
             [Some(left), Some(right)] if left.points != right.points => Self {
                 balls: Some((
                     rig.subset(&[&left.points[..], &right.points].concat()),
@@ -95,13 +102,29 @@ impl Eyes {
                 )),
                 centres: [left.centre, right.centre],
                 reaches: [left.reach, right.reach],
+                controls,
             },
             _ => Self {
                 balls: None,
                 centres: [0.03, -0.03].map(|x| guess + Vec3::X * x),
                 reaches: [USUAL_REACH; 2],
+                controls,
             },
         }
+    }
+
+    /// Each eye's yaw and pitch under one value a control, taking its turn to be even.
+    pub fn angles(&self, values: &[f32]) -> [Vec2; 2] {
+        [(0, 1.0), (1, -1.0)].map(|(eye, outward)| {
+            let ([inner, outer, up, down], reach) = (
+                self.controls[eye].map(|own| own.map_or(0.0, |own| values[own])),
+                self.reaches[eye],
+            );
+            Vec2::new(
+                outward * (outer * reach.outward - inner * reach.inward),
+                up * reach.up - down * reach.down,
+            )
+        })
     }
 
     pub fn are_measured(&self) -> bool {

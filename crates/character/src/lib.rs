@@ -6,8 +6,10 @@ mod character;
 mod director;
 mod eyes;
 mod files;
+mod iris;
 mod life_keys;
 mod lips;
+mod loose_eyes;
 mod puppet;
 mod scene;
 

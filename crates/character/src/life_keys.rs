@@ -31,7 +31,7 @@ const EYES: [[&str; 2]; 2] =
 pub(crate) struct LifeKeys {
     published: [Key; PUBLISHED.len()],
     eyes: [[Key; 2]; 2],
-    turned: [[Key; 2]; 2],
+    standard_eyes: [Key; 4],
     target: [Key; 3],
     conversation: [Key; 3],
 }
@@ -44,7 +44,13 @@ impl LifeKeys {
         Self {
             published: PUBLISHED.map(|own| key("life/", own.0)),
             eyes: EYES.map(|eye| eye.map(|name| key("life/", name))),
-            turned: EYES.map(|eye| eye.map(|name| key("", name))),
+            standard_eyes: [
+                "left_eye/pos/x",
+                "left_eye/pos/y",
+                "right_eye/pos/x",
+                "right_eye/pos/y",
+            ]
+            .map(|name| key(STANDARD, name)),
             target: ["x", "y", "weight"].map(|name| key(STANDARD, &format!("gaze/target/{name}"))),
             conversation: ["speaking", "user_speaking", "thinking"]
                 .map(|name| key(STANDARD, &format!("conversation/{name}"))),
@@ -72,23 +78,21 @@ impl LifeKeys {
             .for_each(|(&key, (_, value, _))| device.feed(key, value(frame)));
     }
 
+    /// A clip or a program on the standard's eyes says where they are, so life leaves them to it.
     pub fn aim(&self, eyes: [Vec2; 2], device: &mut Device) {
-        for ([yaw, pitch], angles) in self.eyes.into_iter().zip(eyes) {
+        let is_played = self.standard_eyes.iter().any(|&key| device.is_played(key));
+        for ([yaw, pitch], angles) in
+            self.eyes.into_iter().zip(if is_played { [Vec2::ZERO; 2] } else { eyes })
+        {
             device.feed(yaw, angles.x);
             device.feed(pitch, angles.y);
         }
     }
 
-    /// Where all sources together have turned each eye.
-    pub fn eyes(&self, device: &Device) -> [Vec2; 2] {
-        self.turned.map(|eye| eye.map(|key| device.value(key)).into())
-    }
-
     /// The viewer's right is the face's own left, which is +x.
     pub fn gaze_target(&self, device: &Device) -> Option<Vec3> {
         let [x, y, weight] = self.target.map(|key| device.value(key));
-        (weight > 0.0)
-            .then(|| PARTNER + (weight * SCREEN * Vec2::new(x - 0.5, 0.5 - y)).extend(0.0))
+        (weight >= 0.5).then(|| PARTNER + (SCREEN * Vec2::new(x - 0.5, 0.5 - y)).extend(0.0))
     }
 
     pub fn conversation(&self, device: &Device) -> Conversation {

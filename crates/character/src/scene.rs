@@ -147,7 +147,7 @@ fn add<Written, Action>(
             |cause: &dyn std::fmt::Display| format!("[[{table}]] number {number}: {cause}");
         let (start, seconds, action) = check(number, written).map_err(|cause| located(&cause))?;
         if !(0.0..f64::MAX).contains(&start)
-            || seconds.is_some_and(|own| own.is_nan() || own <= 0.0)
+            || seconds.is_some_and(|own| own.is_nan() || start + own <= start)
         {
             return Err(located(
                 &"its times are not possible. Give `at` from 0 up, and `seconds` above 0",
@@ -228,8 +228,12 @@ impl Scene {
                 (None, Some(file)) => stack.add_clip_file(&folder.join(file))?,
                 _ => return Err("it names no one clip. Give it either a `name` or a `file`".into()),
             };
-            Ok((own.at, own.seconds, ForDevice::Play { clip, loops: own.loops }))
+            Ok((
+                own.at,
+                own.seconds,
+                ForDevice::Play { clip, loops: own.loops.unwrap_or(stack.clip_loops(clip)) },
+            ))
         })?;
-        Ok(Director { life: Timeline::new(life), device: Timeline::new(device) })
+        Ok(Director { life: Timeline::new(life), device: Timeline::new(device).without_overlaps() })
     }
 }

@@ -16,12 +16,9 @@ struct Subject {
 
 impl Subject {
     fn of(rig: Rig) -> Self {
-        let (lips, face) = (RigAnatomy::of(&rig).unwrap().mouth, Face::plain(rig));
-        Self {
-            puppet: Puppet::new(&face, None, Some(&lips), Default::default()).into(),
-            face,
-            lips,
-        }
+        let lips = RigAnatomy::of(&rig).unwrap().mouth;
+        let puppet = Puppet::new(&Face::plain(rig), None, Some(&lips), Default::default());
+        Self { face: puppet.face.clone(), puppet: puppet.into(), lips }
     }
 
     fn cast(&self, stack: &str, scene: Option<&str>) -> Result<Character, CharacterError> {
@@ -88,8 +85,20 @@ static MORPHS: LazyLock<Subject> = LazyLock::new(|| {
     )
 });
 
-fn all() -> [(&'static str, &'static Subject); 3] {
-    [("built-in", &BUILT_IN), ("morphs", &MORPHS), ("MetaHuman", &METAHUMAN)]
+static LIDS_ONLY: LazyLock<Subject> = LazyLock::new(|| {
+    let mut parts = alive_head::built_in_head();
+    // The jaw's.
+    parts.joint_groups.truncate(1);
+    Subject::of(Rig::new(parts).unwrap())
+});
+
+fn all() -> [(&'static str, &'static Subject); 4] {
+    [
+        ("built-in", &BUILT_IN),
+        ("morphs", &MORPHS),
+        ("still eyeballs", &LIDS_ONLY),
+        ("MetaHuman", &METAHUMAN),
+    ]
 }
 
 #[test]
@@ -172,6 +181,14 @@ fn life_and_emotion_never_reopen_a_closure_and_keep_their_look() {
 }
 
 #[test]
+fn plain_eyeballs_get_an_iris_and_painted_ones_keep_theirs() {
+    let dark = |subject: &Subject| {
+        subject.face.rig().parts().colours.iter().filter(|own| **own == [14, 12, 14]).count()
+    };
+    assert!(dark(&METAHUMAN) > 10 && dark(&BUILT_IN) == 0);
+}
+
+#[test]
 fn a_step_of_263_controls_allocates_nothing() {
     let scene = "clip = [{ at = 0, name = 'wink', loop = true }]\nprogram = [{ at = 0, name = 'ponder' }]\n\
         pose = [{ at = 0, name = 'amazed' }]\nstimulus = [{ at = 1, seconds = 2, place = [1, 0, 2], to = [-1, 0, 2] }]";
@@ -220,6 +237,40 @@ fn a_scene_gives_each_cue_at_its_time_whatever_the_rate() {
     );
     assert_eq!([1.5, 2.0].map(|time| at(time).bearing.head.degrees.z < -6.0), [true, false]);
     assert!(BUILT_IN.value(at(5.3), "eyeWideLeft") > 0.7);
+}
+
+#[test]
+fn a_poke_takes_the_face_from_an_expression_and_gives_it_back() {
+    let scene = "pose = [{ at = 0, name = 'happy' }]\nreact = [{ at = 0.7, kind = 'poke' }]";
+    let [poked, after] = [1, 2].map(|second| BUILT_IN.silent("", Some(scene), 1, 3).remove(second));
+    assert!(
+        BUILT_IN.value(&poked, "mouthSmileLeft") < 0.01
+            && BUILT_IN.value(&poked, "browInnerUp") > 0.7
+    );
+    assert!(
+        BUILT_IN.value(&after, "mouthSmileLeft") > 0.6
+            && BUILT_IN.value(&after, "browInnerUp") == 0.0
+    );
+}
+
+#[test]
+fn a_cue_that_repeats_a_clip_is_not_stopped_by_the_one_before_and_holds_a_short_clips_end() {
+    let stack = "clips.lift.tracks = [{ channel = 'arkit/cheekPuff', keyframes = [{ time = 0, value = 0 }, { time = 2, value = 1 }] }]";
+    let scene = "clip = [{ at = 0, seconds = 2, name = 'lift', loop = true }, { at = 1, seconds = 4.5, name = 'lift' }]";
+    let moments = BUILT_IN.silent(stack, Some(scene), 1, 7);
+    assert_eq!(
+        Vec::from_iter(moments.iter().map(|own| BUILT_IN.value(own, "cheekPuff"))),
+        [0.0, 0.0, 0.5, 1.0, 1.0, 1.0, 0.0]
+    );
+}
+
+#[test]
+fn a_faces_own_file_can_weaken_lifes_eyes() {
+    let weakened = "controls.'life/eyes/left/yaw'.drives.'eyes/left/yaw' = 0.5";
+    let [whole, half] = ["", weakened].map(|stack| {
+        BUILT_IN.silent(stack, Some("gaze = [{ at = 0, place = [0.3, 0, 1] }]"), 1, 2)[1].eyes[0].x
+    });
+    assert!(whole > 5.0 && (half / whole - 0.5).abs() < 0.01);
 }
 
 #[test]

@@ -21,6 +21,12 @@ pub struct EyeReach {
     pub down: f32,
 }
 
+pub struct DefaultStack {
+    pub whole: String,
+    /// With what was made for this rig as comments, so that the file outlives a change of rig.
+    pub to_edit: String,
+}
+
 /// Each muscle key of Vizij's standard, with its ARKit name.
 pub fn standard_muscles() -> impl Iterator<Item = (String, &'static str)> {
     let named = arkit::NAMES
@@ -36,7 +42,7 @@ pub fn standard_muscles() -> impl Iterator<Item = (String, &'static str)> {
 }
 
 /// `eyes` are the left and the right. `life` is the body of the table of that name.
-pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str) -> String {
+pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str) -> DefaultStack {
     let moved_by = |name: &str| {
         // A MetaHuman's lips close by a share of the jaw's opening, so they need some.
         let with = rig.arkit_values(&[("jawOpen", f32::from(name == "mouthClose"))]);
@@ -120,7 +126,15 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str
         ),
         ("light", control("life/light".into(), "", lit.map(|path| (path, 0.2)).collect())),
     ];
-    parts.iter().fold(TEMPLATE.into(), |text: String, (name, own)| {
-        text.replacen(&format!("# <{name}>\n"), own, 1)
-    })
+    let [whole, to_edit] = ["", "# "].map(|mark| {
+        parts.iter().fold(TEMPLATE.into(), |text: String, (name, own): &(_, String)| {
+            let mark = if ["life", "muscles"].contains(name) { "" } else { mark };
+            text.replacen(
+                &format!("# <{name}>\n"),
+                &String::from_iter(own.lines().flat_map(|line| [mark, line, "\n"])),
+                1,
+            )
+        })
+    });
+    DefaultStack { whole, to_edit }
 }

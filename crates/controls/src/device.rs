@@ -5,7 +5,7 @@
 
 use crate::program::Run;
 use crate::stack::Drive;
-use crate::{Key, PlayState, Player, Stack, StackError, Transport};
+use crate::{Key, KeyInfo, PlayState, Player, Stack, StackError, Transport};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sources {
@@ -81,6 +81,11 @@ impl Device {
     /// The last value written to it, or its default.
     pub fn written(&self, key: Key) -> f32 {
         self.written[key.0]
+    }
+
+    /// Whether a clip or a program gave the key its own value in the last resolution.
+    pub fn is_played(&self, key: Key) -> bool {
+        self.over[key.0].is_some()
     }
 
     /// One value a leaf.
@@ -244,8 +249,9 @@ impl Device {
     }
 
     pub(crate) fn amount(&self, &Drive { from, weight, scaled_by }: &Drive) -> f32 {
-        weight
-            * (self.values[from] - self.stack.keys[from].default)
-            * scaled_by.map_or(1.0, |own| self.values[own])
+        let KeyInfo { source, default, .. } = self.stack.keys[from];
+        // The model's resting value is in its channel's default already.
+        let value = self.values[from] - if source == Some("speech") { default } else { 0.0 };
+        weight * value * scaled_by.map_or(1.0, |own| self.values[own])
     }
 }

@@ -63,7 +63,9 @@ impl Device {
             }
             (_, Some("speech"), value) => add("the speech model".into(), value, none),
             (_, Some(source), value) => add(source.into(), value, none),
-            (.., value) if value != info.default => add("a write".into(), value, none),
+            (.., value) if value != info.default => {
+                add("a write of the scene's or a host's".into(), value, none)
+            }
             (.., value) if info.locked => add("its default, under a lock".into(), value, none),
             (.., value) if value != 0.0 => add("its default".into(), value, none),
             _ => {}
@@ -73,10 +75,11 @@ impl Device {
             let mut weights = Vec::from_iter(
                 stack.groups[key].iter().flat_map(|own| &own.poses).map(|own| own.0),
             );
+            weights.extend(stack.groups[key].iter().filter_map(|own| own.muted_by));
             weights.sort();
             weights.dedup();
             add(
-                "poses".into(),
+                "poses, by".into(),
                 posed,
                 &mut weights.into_iter().filter(|&own| self.values[own] > 0.0),
             );

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::clip::WrittenTrack;
-use crate::path::canonical;
+use crate::StackError;
+use crate::path::{LIFE, STANDARD, canonical};
 use crate::poses::Blend;
 use crate::program::WrittenProgram;
 
@@ -47,11 +47,13 @@ pub(crate) struct WrittenControl {
     pub scaled_by: Option<String>,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WrittenGroup {
     pub blend: Option<Blend>,
     pub yields_to_lips: Option<bool>,
+    /// A key that fades the whole group out as it rises to 1.
+    pub muted_by: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -65,7 +67,7 @@ pub(crate) struct WrittenPose {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WrittenClip {
     pub file: Option<PathBuf>,
-    pub tracks: Vec<WrittenTrack>,
+    pub tracks: Vec<serde_json::Value>,
     pub duration: Option<f64>,
     #[serde(rename = "loop")]
     pub loops: bool,
@@ -74,11 +76,35 @@ pub(crate) struct WrittenClip {
 impl<Life> StackFile<Life> {
     /// Takes from `below` all that this file does not state. What `below` would write to a channel
     /// that this file locks is left out, so that only this file's own writes are refused.
-    pub fn over<Other>(mut self, mut below: StackFile<Other>) -> Self {
+    pub fn over<Other>(mut self, mut below: StackFile<Other>) -> Result<Self, StackError> {
         self.channels =
             self.channels.into_iter().map(|(path, own)| (canonical(&path), own)).collect();
         self.controls =
             self.controls.into_iter().map(|(path, own)| (canonical(&path), own)).collect();
+        // Nothing would ever write or read these, so they are slips of the pen.
+        let is_fixed = |path: &&String| path.starts_with(LIFE) || path.starts_with(STANDARD);
+        if let Some(path) =
+            self.controls.keys().filter(is_fixed).find(|path| !below.controls.contains_key(*path))
+        {
+            return Err(StackError::unknown(
+                "key",
+                path,
+                below.controls.keys().map(String::as_str),
+            ));
+        }
+        let is_used = |name: &String| {
+            below.groups.contains_key(name)
+                || self
+                    .poses
+                    .values()
+                    .any(|pose| pose.groups.iter().flatten().any(|own| own == name))
+        };
+        if let Some(name) = self.groups.keys().find(|name| !is_used(name)) {
+            return Err(StackError::invalid(
+                format!("the group `{name}`"),
+                "has no pose. Put one in it, or correct its name",
+            ));
+        }
         let is_free =
             |path: &String| self.channels.get(path).is_none_or(|own| own.locked != Some(true));
         below
@@ -110,6 +136,7 @@ impl<Life> StackFile<Life> {
             let own = self.groups.entry(name).or_default();
             (own.blend, own.yields_to_lips) =
                 (own.blend.or(usual.blend), own.yields_to_lips.or(usual.yields_to_lips));
+            own.muted_by = own.muted_by.take().or(usual.muted_by);
         }
         for (name, usual) in below.poses {
             let groups = usual.groups.clone();
@@ -119,6 +146,6 @@ impl<Life> StackFile<Life> {
         self.clips = below.clips.into_iter().chain(self.clips).collect();
         self.programs = below.programs.into_iter().chain(self.programs).collect();
         self.across_groups = self.across_groups.or(below.across_groups);
-        self
+        Ok(self)
     }
 }

@@ -18,7 +18,7 @@ mod program;
 mod stack;
 
 pub use clip::{Clip, Track, write_baked_clip};
-pub use default::{EyeReach, default_stack, standard_muscles};
+pub use default::{DefaultStack, EyeReach, default_stack, standard_muscles};
 pub use device::{Device, Sources};
 pub use error::StackError;
 pub use explain::{Cause, Explanation};

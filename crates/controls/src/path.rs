@@ -10,7 +10,9 @@ pub(crate) const POSES: &str = "poses/";
 /// As in Vizij, `.` separates like `/`, and a path has no white space.
 pub fn canonical(path: &str) -> String {
     let parts = path.split(['/', '.']).map(str::trim).filter(|part| !part.is_empty());
-    Vec::from_iter(parts).join("/").replace(char::is_whitespace, "_")
+    Vec::from_iter(parts)
+        .join("/")
+        .replace(|own: char| own.is_whitespace() || own.is_control(), "_")
 }
 
 pub(crate) fn weight_of(pose: &str) -> String {

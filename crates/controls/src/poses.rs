@@ -16,6 +16,7 @@ pub(crate) struct GroupShare {
     pub group: String,
     pub blend: Blend,
     pub yields_to_lips: bool,
+    pub muted_by: Option<usize>,
     /// Each pose's weight key, and how far the pose takes the key from its default.
     pub poses: Vec<(usize, f32)>,
 }
@@ -37,7 +38,8 @@ impl Blend {
     /// The offset that some groups give one key, when this is the blend across groups.
     pub fn across<'a>(self, groups: impl Iterator<Item = &'a GroupShare>, values: &[f32]) -> f32 {
         let each = groups.map(|own| {
-            own.blend.of(own.poses.iter().map(|&(weight, offset)| (values[weight], offset)))
+            let heard = own.muted_by.map_or(1.0, |key| (1.0 - values[key]).clamp(0.0, 1.0));
+            own.blend.of(own.poses.iter().map(|&(weight, offset)| (heard * values[weight], offset)))
         });
         self.of(each.map(|(offset, strongest)| {
             (if self == Self::Average { strongest } else { 1.0 }, offset)

@@ -128,6 +128,12 @@ impl Program {
         inputs: Vec<usize>,
         outputs: Vec<usize>,
     ) -> Result<Self, StackError> {
+        if written.seconds.is_some_and(|own| own.is_nan() || own <= 0.0) {
+            return Err(StackError::invalid(
+                format!("the program `{name}`"),
+                "would end before it starts. Give `seconds` above 0",
+            ));
+        }
         let names = Vec::from_iter(written.nodes.keys().map(String::as_str));
         let node = |(own, node): (&String, &WrittenNode)| {
             let invalid = |fault: String| {
@@ -142,7 +148,12 @@ impl Program {
                 )));
             }
             let operand = |operand: &WrittenOperand| match operand {
-                WrittenOperand::Number(number) => Ok(Operand::Number(*number)),
+                WrittenOperand::Number(number) if number.is_finite() => {
+                    Ok(Operand::Number(*number))
+                }
+                WrittenOperand::Number(number) => {
+                    Err(invalid(format!("reads {number}. Give a finite number")))
+                }
                 WrittenOperand::Node(other) => (names
                     .binary_search(&other.as_str())
                     .map(Operand::Node))

@@ -1,7 +1,7 @@
 //! A checked stack: every name resolved to a number, and everything in the order of evaluation.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use alive_text::keys::suggestion;
 use serde::Serialize;
@@ -42,6 +42,7 @@ pub(crate) struct Drive {
 #[derive(Clone)]
 pub(crate) struct BoundClip {
     pub name: String,
+    pub file: Option<PathBuf>,
     pub clip: Clip,
     pub loops: bool,
     /// For each track, the key of each part.
@@ -115,6 +116,14 @@ impl Stack {
         &self.keys
     }
 
+    pub fn all_keys(&self) -> impl Iterator<Item = Key> + use<> {
+        (0..self.keys.len()).map(Key)
+    }
+
+    pub fn clip_files(&self) -> impl Iterator<Item = &Path> {
+        self.clips.iter().filter_map(|own| own.file.as_deref())
+    }
+
     pub fn info(&self, key: Key) -> &KeyInfo {
         &self.keys[key.0]
     }
@@ -156,6 +165,11 @@ impl Stack {
         self.clip_names()
             .position(|own| own == name)
             .ok_or_else(|| StackError::unknown("clip", name, self.clip_names()))
+    }
+
+    /// Whether it loops unless it is told otherwise.
+    pub fn clip_loops(&self, clip: usize) -> bool {
+        self.clips[clip].loops
     }
 
     pub fn program(&self, name: &str) -> Result<usize, StackError> {
@@ -282,7 +296,14 @@ impl Stack {
                 own.locked.unwrap_or(leaf.is_fixed),
             )?;
         }
-        written.keys().try_for_each(|path| self.find(path, "[channels]").map(drop))?;
+        for path in written.keys() {
+            if self.keys[self.find(path, "[channels]")?].path != *path {
+                return Err(StackError::invalid(
+                    format!("`{path}` in [channels]"),
+                    format!("has the face's prefix. Start it with {CHANNELS}"),
+                ));
+            }
+        }
         for (to, leaf) in leaves.all[..leaves.morphs].iter().enumerate() {
             let from = self.add_key(
                 leaf.channel.replacen(CHANNELS, SPEECH, 1),
@@ -345,6 +366,11 @@ impl Stack {
                 let written = file.groups.get(&group).ok_or_else(|| {
                     StackError::unknown("group", &group, file.groups.keys().map(String::as_str))
                 })?;
+                let muted_by = written
+                    .muted_by
+                    .as_ref()
+                    .map(|path| self.find(path, &format!("the group `{group}`")))
+                    .transpose()?;
                 for (target, value) in &pose.values {
                     let key = self.writable(target, &by)?;
                     let (KeyInfo { min, max, default, .. }, shares) =
@@ -364,6 +390,7 @@ impl Stack {
                             group: group.clone(),
                             blend: written.blend.unwrap_or(Blend::Average),
                             yields_to_lips: written.yields_to_lips.unwrap_or(true),
+                            muted_by,
                             poses: vec![(weight, offset)],
                         }),
                     }
@@ -390,9 +417,8 @@ impl Stack {
                     "has a `file`, and `tracks` or a `duration`. Keep one or the other",
                 ));
             }
-            None => Clip::of_tracks(&written.tracks, written.duration).map_err(|cause| {
-                StackError::invalid(&by, format!("cannot be played, as {cause}. Correct it"))
-            })?,
+            None => Clip::of_typed_tracks(&written.tracks, written.duration)
+                .map_err(|cause| StackError::invalid(&by, format!("cannot be played: {cause}")))?,
         };
         let keys_of = |track: &crate::Track| match track.parts.as_slice() {
             [] => Err(StackError::invalid(
@@ -408,15 +434,26 @@ impl Stack {
                 .collect(),
         };
         let keys = clip.tracks.iter().map(keys_of).collect::<Result<_, _>>()?;
-        self.clips.push(BoundClip { name: name.into(), clip, loops: written.loops, keys });
+        self.clips.push(BoundClip {
+            name: name.into(),
+            file: written.file.as_ref().map(|file| folder.join(file)),
+            clip,
+            loops: written.loops,
+            keys,
+        });
         Ok(())
     }
 
     fn put_in_order(&mut self) -> Result<(), StackError> {
         let of_key = |(drives, groups): (&Vec<Drive>, &Vec<GroupShare>)| {
+            let muters = groups.iter().filter_map(|own| own.muted_by);
             let drivers =
                 drives.iter().flat_map(|drive| drive.scaled_by.into_iter().chain([drive.from]));
-            Vec::from_iter(drivers.chain(groups.iter().flat_map(|own| &own.poses).map(|own| own.0)))
+            Vec::from_iter(
+                drivers
+                    .chain(muters)
+                    .chain(groups.iter().flat_map(|own| &own.poses).map(|own| own.0)),
+            )
         };
         self.needs = self.drives.iter().zip(&self.groups).map(of_key).collect();
         for program in &self.programs {

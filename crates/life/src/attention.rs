@@ -1,4 +1,4 @@
-//! Choosing what to follow, and when to let go.
+//! Which stimulus has the gaze, and for how long.
 
 use std::sync::Arc;
 

@@ -85,7 +85,7 @@ settings! {
     breath_variation = 0.1 in 0.0..=0.4, "The spread of a breath's length, as a share of it.";
     breath_depth = 1.0 in 0.0..=3.0, "Scales belly and chest.";
     chest_share = 0.5 in 0.0..=1.0, "Of a breath. The belly has the rest.";
-    chest_delay_seconds = 0.2 in 0.0..=1.0, "The chest follows the belly by this much.";
+    chest_delay_seconds = 0.2 in 0.0..=1.0, "How late the chest rises, after the belly.";
     blinks_per_minute_speaking = 26.0 in 0.0..=80.0, "During a turn of speech, with its pauses.";
     blinks_per_minute_resting = 17.0 in 0.0..=80.0, "At all other times.";
     blink_closing_seconds = 0.08 in 0.03..=0.5, "The lids' way down.";

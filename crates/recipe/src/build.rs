@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use alive_correction::{DeviceChoice, Processor};
 
+use crate::activity::Announcer;
 use crate::clips::Sources;
 use crate::decisions::Decisions;
 use crate::plan::{Job, Plan, Task};
@@ -75,6 +76,11 @@ pub enum Outcome {
 
 pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Result<Outcome> {
     let _lock = creator.lock_existing()?;
+    let announcer = Announcer::new(creator);
+    let observer: Observer = &|event| {
+        announcer.announce(event);
+        observer(event);
+    };
     let (sources, mut decisions) = (Sources::open(creator)?, Decisions::read(creator)?);
     sources.make_clips(observer)?;
     let plan = Plan::for_build(sources, options)?;
@@ -137,7 +143,7 @@ pub(crate) fn run_jobs(
         return Ok(Outcome::WaitingForAPerson);
     };
     if decisions.build.motion.rollback.is_none() || !promote::is_settled(plan, decisions, &wrong)? {
-        promote::release(plan, decisions, &wrong, observer)?;
+        promote::release(plan, decisions, (&wrong, &|_| true), observer)?;
     }
     Ok(Outcome::Done)
 }

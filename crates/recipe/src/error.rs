@@ -174,6 +174,14 @@ pub enum Error {
     LongGlb { path: PathBuf, minutes: f64 },
     #[error("{}: has its last frame at {seconds:.2} s. Give an earlier --at", path.display())]
     AfterTheEnd { path: PathBuf, seconds: f64 },
+    #[error("{}: showed the {review:?} review as it no longer is, so it cannot sign it. Open the review anew, and look again", path.display())]
+    StalePage { path: PathBuf, review: String },
+    #[error("{}: is about {own}. Name that creator", path.display())]
+    OthersRecord { path: PathBuf, own: Name },
+    #[error("{}: lacks a decision, a note or a name. Say who looked, and what they saw", path.display())]
+    EmptyRecord { path: PathBuf },
+    #[error("{}: lasts more than the {minutes} minutes that a page can hold. Cut it into parts, or write a .glb", path.display())]
+    LongPage { path: PathBuf, minutes: f64 },
     #[error(transparent)]
     Character(#[from] alive_character::CharacterError),
     #[error(transparent)]

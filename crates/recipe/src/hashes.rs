@@ -31,6 +31,9 @@ struct Known {
     hash: String,
 }
 
+/// The studio asks for a status every second, and may not save what that hashed.
+static HASHED: Mutex<BTreeMap<String, Known>> = Mutex::new(BTreeMap::new());
+
 pub(crate) struct HashCache {
     path: PathBuf,
     saved: BTreeMap<String, Known>,
@@ -49,11 +52,18 @@ impl HashCache {
         let key =
             std::path::absolute(path).map_err(Error::io(path))?.to_string_lossy().into_owned();
         let mut used = self.used.lock().expect("no panic while hashing");
-        let hash = match used.get(&key).or(self.saved.get(&key)) {
-            Some(known) if known.stamp == stamp => known.hash.clone(),
-            _ => of_file(path)?,
+        let hashed = HASHED.lock().expect("no panic while hashing").get(&key).cloned();
+        let hash = match [used.get(&key), self.saved.get(&key), hashed.as_ref()]
+            .into_iter()
+            .flatten()
+            .find(|known| known.stamp == stamp)
+        {
+            Some(known) => known.hash.clone(),
+            None => of_file(path)?,
         };
-        used.insert(key, Known { stamp, hash: hash.clone() });
+        let known = Known { stamp, hash: hash.clone() };
+        HASHED.lock().expect("no panic while hashing").insert(key.clone(), known.clone());
+        used.insert(key, known);
         Ok(hash)
     }
 

@@ -2,6 +2,7 @@
 //!
 //! It says what runs when and where the results go. How a step computes is in other crates.
 
+mod activity;
 mod build;
 mod cache;
 mod ceiling_bench;
@@ -23,6 +24,7 @@ mod plan;
 mod profile;
 mod project;
 mod promote;
+mod record;
 mod recording;
 mod released_footage;
 mod releases;
@@ -34,8 +36,10 @@ mod signed_face;
 mod status;
 mod steps;
 mod sweep;
+mod viewing;
 mod workspace;
 
+pub use activity::Activity;
 pub use alive_correction::{DeviceChoice, Processor};
 pub use alive_export::TimecodeBase;
 pub use alive_fit::{Part, Region, Section};
@@ -57,10 +61,12 @@ pub use perform::{
 };
 pub use plan::Step;
 pub use promote::{Promoted, promote};
+pub use record::ReviewRecord;
 pub use releases::{Release, releases, roll_back};
 pub use review::{Review, ReviewState, SignOffRequest, sign_off};
 pub use signed_face::SinceSigning;
 pub use status::{JobStatus, LagStatus, Next, ReviewStatus, Status, planned, status};
 pub use steps::{Results, Runs, WorstClip};
 pub use sweep::{Luck, Standing, Sweep, Trial, TrialFigures, sweep};
+pub use viewing::{pack_reviews, write_review_page};
 pub use workspace::{Creator, Lock, Root};

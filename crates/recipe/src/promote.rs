@@ -9,9 +9,8 @@ use crate::checkpoint::{self, Compared, Manifest};
 use crate::decisions::{Decisions, now};
 use crate::plan::{Plan, Task};
 use crate::released_footage::ReleasedFootage;
-use crate::releases::current_name;
 use crate::review::Subject;
-use crate::steps::{COVER, THEIR_DNA, TRACKED, write_habits};
+use crate::steps::{COVER, THEIR_DNA, TRACKED, read_habits, write_habits};
 use crate::{Creator, Error, Observer, Performer, Result, compare, disk, look};
 
 const PYTHON_MODULE: &str = include_str!("../assets/alive_face.py");
@@ -41,7 +40,11 @@ pub fn promote(
     if let Some(run) = run.filter(|&run| run != winner) {
         return Err(Error::NotTheWinner { path: plan.runs_path(), run: run.into(), winner });
     }
-    let folder = release(&plan, &mut decisions, wrong, observer)?;
+    // A release from before habits were measured stands until a person promotes again.
+    let habits = plan.habits()?;
+    let has_habits =
+        |folder: &Path| read_habits(&folder.join("motion")).is_ok_and(|own| own == habits);
+    let folder = release(&plan, &mut decisions, (wrong, &has_habits), observer)?;
     let Manifest { compared, warnings, .. } = checkpoint::read_manifest(&folder)?;
     Ok(Promoted { folder, compared, warnings })
 }
@@ -64,7 +67,7 @@ pub(crate) fn written_for_the_winner(plan: &Plan, decisions: &Decisions) -> Resu
 pub(crate) fn is_settled(plan: &Plan, decisions: &Decisions, wrong: &str) -> Result<bool> {
     let creator = &plan.project.creator;
     Ok(already_released(creator, &plan.runs()?.winner, wrong).is_some_and(|(name, _)| {
-        decisions.build.motion.rollback.is_some() || current_name(creator) == Some(name)
+        decisions.build.motion.rollback.is_some() || creator.current_release() == Some(name)
     }))
 }
 
@@ -79,12 +82,12 @@ fn already_released(creator: &Creator, run: &str, wrong: &str) -> Option<(String
 pub(crate) fn release(
     plan: &Plan,
     decisions: &mut Decisions,
-    wrong: &str,
+    (wrong, will_do): (&str, &dyn Fn(&Path) -> bool),
     observer: Observer,
 ) -> Result<PathBuf> {
     let (creator, winner) = (&plan.project.creator, plan.runs()?.winner);
     let folder = match already_released(creator, &winner, wrong) {
-        Some((_, folder)) if checkpoint::verify(&folder).is_ok() => folder,
+        Some((_, folder)) if will_do(&folder) && checkpoint::verify(&folder).is_ok() => folder,
         _ => write(plan, decisions, wrong, observer)?,
     };
     // Before the link, so that a full disk cannot fail a promotion that has already taken effect.

@@ -37,7 +37,7 @@ pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
     if !creator.checkpoint().exists() {
         creator.require_profile()?;
     }
-    let current = current_name(creator);
+    let current = creator.current_release();
     let describe = |(name, folder): (String, PathBuf)| Release {
         creator: creator.name.clone(),
         current: current.as_ref() == Some(&name),
@@ -62,7 +62,7 @@ pub fn roll_back(creator: &Creator, name: &str, by: &str) -> Result<(String, Opt
     let folder = named(creator, name.strip_prefix(&format!("{}@", creator.name)).unwrap_or(name))?;
     let _lock = creator.lock()?;
     let (manifest, _) = checkpoint::load(&folder)?;
-    let (from, mut decisions) = (current_name(creator), Decisions::read(creator)?);
+    let (from, mut decisions) = (creator.current_release(), Decisions::read(creator)?);
     if from.as_ref() != Some(&manifest.release) {
         // First, or a build after a kill would take this for a promotion that was cut short.
         let (to, from) = (manifest.release.clone(), from.clone());
@@ -73,11 +73,13 @@ pub fn roll_back(creator: &Creator, name: &str, by: &str) -> Result<(String, Opt
     Ok((manifest.release, from))
 }
 
-pub(crate) fn current_name(creator: &Creator) -> Option<String> {
-    let folder = checkpoint::locate(&creator.checkpoint())?;
-    // A copy that followed the links knows its name only by its manifest.
-    let stated = checkpoint::read_manifest(&folder).ok().map(|manifest| manifest.release);
-    stated.or_else(|| Some(folder.file_name()?.to_str()?.into()))
+impl Creator {
+    pub fn current_release(&self) -> Option<String> {
+        let folder = checkpoint::locate(&self.checkpoint())?;
+        // A copy that followed the links knows its name only by its manifest.
+        let stated = checkpoint::read_manifest(&folder).ok().map(|manifest| manifest.release);
+        stated.or_else(|| Some(folder.file_name()?.to_str()?.into()))
+    }
 }
 
 fn named(creator: &Creator, name: &str) -> Result<PathBuf> {

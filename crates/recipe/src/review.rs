@@ -33,6 +33,16 @@ pub enum ReviewState {
 }
 
 impl ReviewState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unsigned => "unsigned",
+            Self::Stale => "stale",
+            Self::Decided(Verdict::Accepted) => "accepted",
+            Self::Decided(Verdict::Rejected) => "rejected",
+            Self::Decided(Verdict::NobodyLooked) => "nobody_looked",
+        }
+    }
+
     pub fn passes(self) -> bool {
         matches!(self, Self::Decided(Verdict::Accepted | Verdict::NobodyLooked))
     }
@@ -49,7 +59,7 @@ pub(crate) struct Gate {
     pub subject: Subject,
     /// The first step that waits for it.
     pub holds: Step,
-    fingerprint: String,
+    pub fingerprint: String,
 }
 
 impl Plan {

@@ -100,7 +100,7 @@ impl Creator {
         self.lock()
     }
 
-    pub(crate) fn require_profile(&self) -> Result<PathBuf> {
+    pub fn require_profile(&self) -> Result<PathBuf> {
         let path = self.profile();
         if Path::exists(&path) {
             Ok(path)

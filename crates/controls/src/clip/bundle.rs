@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use alive_text::keys;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Clip, Segment, Track};
 
@@ -14,7 +15,7 @@ pub(super) struct WrittenClip {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct WrittenTrack {
+pub(super) struct WrittenTrack {
     channel: String,
     interpolation: Option<Interpolation>,
     keyframes: Vec<Keyframe>,
@@ -39,7 +40,24 @@ struct Keyframe {
 }
 
 impl Clip {
-    pub(crate) fn of_tracks(
+    /// A person typed these, so an unknown key is a mistake. In a file of Vizij's it is none.
+    pub(crate) fn of_typed_tracks(typed: &[Value], duration: Option<f64>) -> Result<Self, String> {
+        let check = |of: &Value, known: &[&str]| {
+            keys::check(of.as_object().into_iter().flat_map(|own| own.keys()), known, "")
+        };
+        let track = |own: &Value| {
+            check(own, &["channel", "interpolation", "keyframes"])?;
+            let mut keyframes = own["keyframes"].as_array().into_iter().flatten();
+            keyframes.try_for_each(|key| {
+                check(key, &["time", "value", "interpolation", "inTangent", "outTangent"])
+            })?;
+            WrittenTrack::deserialize(own).map_err(|error| format!("{error}. Correct it"))
+        };
+        Self::of_tracks(&typed.iter().map(track).collect::<Result<Vec<_>, _>>()?, duration)
+            .map_err(|cause| format!("{cause}. Correct it"))
+    }
+
+    pub(super) fn of_tracks(
         written: &[WrittenTrack],
         duration: Option<f64>,
     ) -> Result<Self, String> {

@@ -5,7 +5,6 @@ mod stored;
 
 use std::path::Path;
 
-pub(crate) use bundle::WrittenTrack;
 pub use bundle::write_baked_clip;
 use glam::Quat;
 use serde::Deserialize;

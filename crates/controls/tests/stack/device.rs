@@ -70,6 +70,7 @@ fn controls_drive_channels_and_each_other_beside_speech_and_direct_writes() {
     write(&mut device, "propsrig/jawOpen", 0.1).unwrap();
     assert_value(&device, "propsrig/jawOpen", 0.75);
     assert_value(&device, "propsrig/eyeBlinkLeft", 0.0);
+    assert_value(&load("controls.'head/yaw'.default = 5"), "propsrig/head/rotation/y", 5.0);
 }
 
 #[test]

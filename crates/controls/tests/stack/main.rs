@@ -27,7 +27,7 @@ fn rig_of(names: impl IntoIterator<Item = impl Into<String>>) -> Rig {
 
 fn default_of(rig: &Rig) -> (Leaves, String) {
     let leaves = Leaves::discover(rig, &["skin".into(), "left eye".into()]);
-    let text = default_stack(rig, &leaves, [REACH; 2], "");
+    let text = default_stack(rig, &leaves, [REACH; 2], "").whole;
     (leaves, text)
 }
 
@@ -36,7 +36,7 @@ static ARKIT: LazyLock<(Leaves, String)> =
 
 fn load_over((leaves, usual): &(Leaves, String), text: &str) -> Result<Device, StackError> {
     let [own, usual] = [text, usual].map(|text| toml::from_str::<StackFile>(text).unwrap());
-    Device::new(Stack::new("me", leaves.clone(), &own.over(usual), Path::new(""))?)
+    Device::new(Stack::new("me", leaves.clone(), &own.over(usual)?, Path::new(""))?)
 }
 
 fn load(text: &str) -> Device {

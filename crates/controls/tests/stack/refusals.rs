@@ -53,6 +53,11 @@ fn what_is_wrong_in_a_file_is_refused_on_loading_by_its_path() {
             format!("{PROGRAM}nodes.n = {{ type = 'damp', of = [1] }}"),
             "[value, half-life in seconds]",
         ),
+        ("controls.'life/blnk' = {}".into(), "Did you mean `life/blink`"),
+        ("groups.expresion.blend = 'additive'".into(), "`expresion` has no pose"),
+        ("channels.'rig/me/propsrig/jawOpen'.max = 0.1".into(), "Start it with propsrig/"),
+        (clip("head/yaw").replace("value", "out_tangent = 1, value"), "Did you mean `outTangent`"),
+        (format!("{PROGRAM}seconds = -1\nnodes.n.type = 'time'"), "above 0"),
         (PROGRAM.into(), "reads `n`"),
         (
             format!(

@@ -37,7 +37,7 @@ fn rising_and_falling(frames: &[Frame], value: fn(&Frame) -> f32) -> [f32; 2] {
     })
 }
 
-/// The ranges are those of the studies that docs/life.md cites.
+/// The ranges are around the published figures in docs/life.md.
 #[test]
 fn ten_minutes_have_human_statistics() {
     for (seed, speaks) in (0..5).flat_map(|seed| [(seed, false), (seed, true)]) {

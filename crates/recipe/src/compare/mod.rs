@@ -9,9 +9,7 @@ use alive_fit::Part;
 use alive_footage::overlap;
 
 use crate::plan::Plan;
-use crate::{
-    Creator, Error, Observer, Performer, Result, Root, checkpoint, disk, pictures, releases,
-};
+use crate::{Creator, Error, Observer, Performer, Result, Root, checkpoint, disk, pictures};
 pub use figures::{Comparison, Figures, OnClips};
 use side::{Shared, Side};
 
@@ -51,7 +49,7 @@ pub fn compare(
 /// The current release and the one before it, or the one after it where it is the first.
 pub fn usual_pair(creator: &Creator) -> Result<[String; 2]> {
     let all = checkpoint::list(&creator.checkpoint());
-    let current = releases::current_name(creator);
+    let current = creator.current_release();
     let second =
         all.iter().position(|(name, _)| Some(name) == current.as_ref()).unwrap_or(0).max(1);
     if second >= all.len() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use alive_character::{Casting, Character, Puppet};
 use alive_controls::{Explanation, Key, Stack};
-use alive_fit::{Cover, RigAnatomy};
+use alive_fit::{Cover, Outline, RigAnatomy};
 use alive_rig::{Face, Look};
 
 use super::{Acted, LifeOptions, PerformOptions, Performer};
@@ -54,7 +54,14 @@ impl Performer {
         look: Option<&Look>,
     ) -> Result<Arc<Puppet>> {
         let found = || RigAnatomy::of(self.face().rig()).ok().map(|anatomy| anatomy.mouth);
-        let lips = cover.map(|cover| cover.rig_mouth().clone()).or_else(found);
+        let fits = |lips: &&Outline| {
+            lips.upper
+                .iter()
+                .chain(&lips.lower)
+                .flat_map(|own| own.corners)
+                .all(|point| (point as usize) < self.face().rig().rest().len())
+        };
+        let lips = cover.map(Cover::rig_mouth).filter(fits).cloned().or_else(found);
         let habits = match &self.release {
             Some(release) => read_habits(&release.join("motion"))?,
             None => {
@@ -88,7 +95,7 @@ impl Performer {
         let is_new = !self.stack_file().exists();
         if is_new {
             let _lock = self.creator.lock()?;
-            disk::write(&self.stack_file(), puppet.default_stack.as_bytes())?;
+            disk::write(&self.stack_file(), puppet.stack_to_edit.as_bytes())?;
         }
         Ok(is_new)
     }

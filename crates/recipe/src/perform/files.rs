@@ -13,7 +13,7 @@ use alive_export::{
 };
 use alive_fit::{Cover, Dialect, LipError, refit};
 use alive_media::MediaError;
-use alive_rig::Look;
+use alive_rig::{Face, Look};
 
 use super::act::Lived;
 use super::request::is_same_file;
@@ -68,13 +68,16 @@ impl<'a> Writer<'a> {
         both.map(|(puppet, options)| self.performer.cast(puppet, options)).transpose()
     }
 
+    pub fn face(&self) -> &Face {
+        self.puppet.as_ref().map_or(self.performer.face(), |puppet| &puppet.face)
+    }
+
     pub fn cover(&self) -> &Cover {
         self.cover.as_ref().expect("it is loaded for the formats that need it")
     }
 
     pub fn write(&self, line: &Line, acted: &Acted, lived: Option<&Lived>) -> Result<Written> {
-        let (out, face, fps) =
-            (&line.out, &self.performer.parts.face, self.options.rate.per_second());
+        let (out, face, fps) = (&line.out, self.face(), self.options.rate.per_second());
         let life = self.puppet.as_ref().zip(lived).map(
             |(puppet, Lived { bearings, eyes, breath, .. })| Life {
                 figure: &puppet.figure,
@@ -91,6 +94,7 @@ impl<'a> Writer<'a> {
         };
         let sound = line.sound_beside();
         let sound_name = sound.file_name().unwrap_or_default().to_string_lossy();
+        let name = line.sound.file_stem().unwrap_or_default().to_string_lossy();
         let mut written = Written::default();
         let (script_name, script) = match self.options.format {
             Format::Npz => {
@@ -109,12 +113,23 @@ impl<'a> Writer<'a> {
                 })?;
                 return Ok(Written { lip_error: Some(error), ..written });
             }
+            Format::Html => {
+                let copy = disk::beside(out, "wav");
+                let wav = write_media(&copy, |to| alive_media::copy_as_wav(&line.sound, to))
+                    .and_then(|()| std::fs::read(&copy).map_err(Error::io(out)));
+                disk::remove(&copy)?;
+                let mouth = self.cover().rig_mouth().centre(face.rig().rest());
+                disk::write(
+                    out,
+                    alive_web::player_page(&name, performance, mouth, wav?).as_bytes(),
+                )?;
+                return Ok(written);
+            }
             Format::Vizij => {
                 let mouths = self.cover().probe(face, 1).mouths(&acted.controls);
                 let gaps = (0u32..).zip(mouths).map(|(frame, mouth)| {
                     acted.is_speaking(f64::from(frame) / fps).then(|| mouth.opening())
                 });
-                let name = line.sound.file_stem().unwrap_or_default().to_string_lossy();
                 let (weights, spoken_gaps) = (&solved(Dialect::Arkit).0, &Vec::from_iter(gaps));
                 write_buffered(out, |to| {
                     VizijClip { name: &name, fps, weights, spoken_gaps, life }.write(to)

@@ -15,7 +15,7 @@ const MP4_HEIGHT: u32 = 720;
 const GIF_HEIGHT: u32 = 360;
 const WIDTH_OVER_HEIGHT: f32 = 0.8;
 /// From the mouth to the middle of the head, and a height that holds the head, in metres.
-const TO_CENTRE: Vec3 = Vec3::new(0.0, 0.05, -0.07);
+const TO_CENTRE: Vec3 = Vec3::new(0.0, 0.056, -0.07);
 const VIEW: f32 = 0.29;
 const TURN_DEGREES: f32 = -12.0;
 /// Drawn side by side on the cores.
@@ -98,7 +98,7 @@ impl Film<'_> {
     }
 
     fn draw(&self, frame: usize, filmed: Option<RgbImage>) -> Result<RgbImage> {
-        let face = &self.writer.performer.parts.face;
+        let face = self.writer.face();
         let (triangles, colours) = (&face.rig().parts().triangles, &face.rig().parts().colours);
         let bearing = self.life.map(|life| (life.figure, &life.bearings[frame]));
         let tinted = bearing.map(|(figure, bearing)| figure.tinted(bearing, colours));

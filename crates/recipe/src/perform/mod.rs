@@ -11,6 +11,8 @@ mod trace;
 
 use std::path::{Path, PathBuf};
 
+use alive_character::Character;
+
 use crate::checkpoint::{self, Parts};
 use crate::plan::{Plan, Task};
 use crate::profile::Profile;
@@ -39,8 +41,8 @@ pub struct Performed {
     /// Those in which the mouth rests, as no speech was found.
     pub resting_frames: usize,
     pub written: Written,
-    /// With life: its seed, and what it skipped because the face lacks it.
-    pub life: Option<(u64, Vec<String>)>,
+    /// As it was left, if there was life.
+    pub character: Option<Character>,
 }
 
 /// A performer with their driver loaded, for any number of lines in one format.
@@ -66,6 +68,14 @@ impl Performer {
             Named { release: Some(release), creator } => Self::of_release(root, creator, release),
             Named { creator: Some(creator), .. } => Self::of_winner(&Plan::open(&creator)?),
             _ => Err(Error::NoCheckpoint { path: who.into() }),
+        }
+    }
+
+    /// Their current release, or else the validation winner.
+    pub fn of(creator: &Creator) -> Result<Self> {
+        match checkpoint::locate(&creator.checkpoint()) {
+            Some(release) => Self::of_release(&creator.root(), Some(creator.clone()), release),
+            None => Self::of_winner(&Plan::open(creator)?),
         }
     }
 
@@ -102,8 +112,10 @@ impl Performer {
 
     /// Refuses at once a line that cannot, or must not, be written.
     pub fn check(&self, line: &Line, options: &PerformOptions) -> Result<()> {
-        let traces =
-            options.trace().into_iter().flat_map(|path| [path.into(), path.with_extension("png")]);
+        let traces = options
+            .trace()
+            .into_iter()
+            .flat_map(|path| [path.into(), path.with_extension(trace::PLOT)]);
         let directing = options.life.iter().flat_map(|life| life.scene.iter().chain(&life.stack));
         let inputs = Vec::from_iter(options.curves.iter().chain(directing).chain([&line.sound]));
         for (number, out) in [line.out.clone()].into_iter().chain(traces).enumerate() {
@@ -139,23 +151,31 @@ impl Stage<'_> {
     /// The line should have passed [`Performer::check`].
     pub fn perform(&self, line: &Line) -> Result<Performed> {
         let Writer { options, observer, .. } = self.writer;
+        let mut character = self.writer.cast()?;
+        let clips =
+            Vec::from_iter(character.iter().flat_map(|own| own.device.stack().clip_files()));
+        let mut outs = options.trace().into_iter().chain([&*line.out]);
+        if let Some(out) =
+            outs.find(|out| clips.iter().any(|clip| request::is_same_file(clip, out)))
+        {
+            return Err(Error::OverInput { path: out.into() });
+        }
         observer(Event::Started { job: "listen" });
         let mut acted = self.voice.act(&line.sound, options, observer)?;
         observer(Event::Started { job: "perform" });
-        let mut character = self.writer.cast()?;
         let lived = character.as_mut().map(|own| acted.live(own, options.rate)).transpose()?;
         let mut written = self.writer.write(line, &acted, lived.as_ref())?;
         if let Some(((character, lived), path)) =
             character.as_ref().zip(lived.as_ref()).zip(options.trace())
         {
             trace::write(path, character, (&acted, lived), options.rate.per_second())?;
-            written.beside.extend([path.into(), path.with_extension("png")]);
+            written.beside.extend([path.into(), path.with_extension(trace::PLOT)]);
         }
         Ok(Performed {
             frames: acted.controls.len(),
             resting_frames: acted.resting_frames,
             written,
-            life: character.map(|own| (own.seed, own.missing)),
+            character,
         })
     }
 }

@@ -9,6 +9,8 @@ use alive_media::{Fault, MOST_GIF_FPS, has_ffmpeg, is_a_copy};
 
 use crate::{Error, Result};
 
+/// A minute of sound takes 8 MB in a page.
+const MOST_PAGE_MINUTES: f64 = 10.0;
 const SOUND_EXTENSIONS: [&str; 20] = [
     "wav", "flac", "mp3", "ogg", "oga", "opus", "m4a", "aac", "aif", "aiff", "caf", "wma", "wv",
     "mp2", "ac3", "mp4", "mov", "mkv", "webm", "avi",
@@ -24,6 +26,7 @@ pub enum Format {
     Mp4,
     Gif,
     Vizij,
+    Html,
 }
 
 /// What a film shows beside the model.
@@ -68,7 +71,7 @@ pub struct Line {
 }
 
 impl Format {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Npz,
         Self::Glb,
         Self::GlbMorphs,
@@ -77,14 +80,16 @@ impl Format {
         Self::Mp4,
         Self::Gif,
         Self::Vizij,
+        Self::Html,
     ];
 
     pub fn name(self) -> &'static str {
-        ["npz", "glb", "glb-morphs", "livelink", "metahuman", "mp4", "gif", "vizij"][self as usize]
+        ["npz", "glb", "glb-morphs", "livelink", "metahuman", "mp4", "gif", "vizij", "html"]
+            [self as usize]
     }
 
     pub fn extension(self) -> &'static str {
-        ["npz", "glb", "glb", "csv", "json", "mp4", "gif", "json"][self as usize]
+        ["npz", "glb", "glb", "csv", "json", "mp4", "gif", "json", "html"][self as usize]
     }
 
     pub fn of(out: &Path) -> Result<Self> {
@@ -92,7 +97,8 @@ impl Format {
             return Ok(Self::Vizij);
         }
         let known = Self::ALL.into_iter().find(|format| has_extension(out, format.extension()));
-        let extension = "npz, .glb, .csv, .json, .vizij.json, .mp4 or .gif, or give --format";
+        let extension =
+            "npz, .glb, .csv, .json, .vizij.json, .html, .mp4 or .gif, or give --format";
         known.ok_or_else(|| Error::UnknownFormat { path: out.into(), extension })
     }
 
@@ -153,6 +159,10 @@ impl PerformOptions {
             return Err(Error::FastGif { path: out.clone() });
         } else if self.format == Format::Mp4 && !has_ffmpeg() {
             return Err(Fault::NoFfmpeg.in_file(out).into());
+        } else if self.format == Format::Html
+            && alive_media::stream_sound(sound, &mut |_| ())? > 60.0 * MOST_PAGE_MINUTES
+        {
+            return Err(Error::LongPage { path: sound.clone(), minutes: MOST_PAGE_MINUTES });
         } else if self.beside.contains(&Panel::Video) {
             alive_media::video_frame(sound, 0, 1.0)?;
         }

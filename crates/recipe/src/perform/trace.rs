@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::act::{Acted, Lived};
 use crate::{Result, disk};
 
+pub(super) const PLOT: &str = "plot.png";
 const VERSION: u64 = 1;
 /// Later ones would be too narrow to read.
 const PLOTTED_SECONDS: f64 = 120.0;
@@ -37,7 +38,7 @@ pub(super) fn write(
     });
     disk::write_versioned(path, VERSION, &all)?;
     disk::write(
-        &path.with_extension("png"),
+        &path.with_extension(PLOT),
         &alive_picture::png(&plot(character.seed, acted, lived, fps).draw()?)?,
     )
 }

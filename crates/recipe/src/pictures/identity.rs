@@ -1,6 +1,6 @@
 //! The identity review: stock rig, their rig and the tracked head, side by side.
 
-use alive_fit::{Identity, RigAnatomy};
+use alive_fit::{Identity, IdentityReport, RigAnatomy};
 use alive_picture::{Camera, RgbImage, Row, Sheet};
 use alive_rig::Rig;
 use glam::Vec3;
@@ -31,8 +31,21 @@ pub(crate) fn identity(
         ];
         Row { label: texts([label]), cells }
     };
+    let sheet = Sheet {
+        title: format!("{creator}: is their rig this person?"),
+        notes: vec!["Their rig should have the tracked head's shape, with smooth skin and lips that part and meet.".into(), identity_figures(report)],
+        warnings: report.warnings.clone(),
+        chart: None,
+        headings: texts(["stock rig", "their rig", "tracked head", "their rig: jaw open, one eye shut"]),
+        cell_size: CELL,
+        rows: [("front", 0.0), ("turned", -40.0), ("profile", -90.0)].map(row).into(),
+    };
+    Ok(sheet.draw()?)
+}
+
+pub(crate) fn identity_figures(report: &IdentityReport) -> String {
     let kept = if report.reshaped { "" } else { "The rig is kept as it is. " };
-    let figures = format!(
+    format!(
         "{kept}Surface gap {:.2} mm to {:.2} mm ({:.0}% closed). Roughness {:.2} times the stock rig's, {} flipped \
          triangles. Lip gap {:.1} mm at rest, {:.0} mm with the jaw half open.",
         report.gap_before_mm,
@@ -42,15 +55,5 @@ pub(crate) fn identity(
         report.flipped_triangles,
         report.lip_gap_at_rest_mm,
         report.lip_gap_open_mm,
-    );
-    let sheet = Sheet {
-        title: format!("{creator}: is their rig this person?"),
-        notes: vec!["Their rig should have the tracked head's shape, with smooth skin and lips that part and meet.".into(), figures],
-        warnings: report.warnings.clone(),
-        chart: None,
-        headings: texts(["stock rig", "their rig", "tracked head", "their rig: jaw open, one eye shut"]),
-        cell_size: CELL,
-        rows: [("front", 0.0), ("turned", -40.0), ("profile", -90.0)].map(row).into(),
-    };
-    Ok(sheet.draw()?)
+    )
 }

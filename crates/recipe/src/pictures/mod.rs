@@ -10,11 +10,11 @@ use alive_picture::{Camera, Cell, Mesh, render};
 use alive_rig::Rig;
 pub(crate) use contact::contact;
 use glam::Vec3;
-pub(crate) use identity::identity;
+pub(crate) use identity::{identity, identity_figures};
 pub(crate) use mouth::{Shown, comparison, mouth};
-pub(crate) use timing::timing;
+pub(crate) use timing::{WIDEST_JAW, lag_figures, mouth_in_picture, timing};
 
-const TRACKER_GREY: [[u8; 3]; 1] = [[176, 186, 200]];
+pub(crate) const TRACKER_GREY: [[u8; 3]; 1] = [[176, 186, 200]];
 
 fn rig_cell(rig: &Rig, points: &[Vec3], camera: &Camera) -> Cell {
     Cell::Picture(render(

@@ -23,7 +23,7 @@ const VIEW: f32 = 1.7;
 const TRACE_SECONDS: f64 = 0.4;
 /// Hundredths of a second on each side of a moment, against which the rig's jaw is shown.
 const CONTRAST_STEPS: i32 = 12;
-const WIDEST_JAW: f32 = 0.4;
+pub(crate) const WIDEST_JAW: f32 = 0.4;
 
 pub(crate) fn timing(
     plan: &Plan,
@@ -86,7 +86,7 @@ pub(crate) fn timing(
                 .into(),
         ]
         .into_iter()
-        .chain(reports.iter().zip(&starts).map(figures))
+        .chain(reports.iter().zip(&starts).map(lag_figures))
         .collect(),
         warnings,
         chart: Some(curves(&reports, &starts)),
@@ -108,7 +108,7 @@ fn jaw_in_its_range(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
 }
 
 /// `start` is empty for a recording of one section.
-fn figures((report, start): (&LagReport, &String)) -> String {
+pub(crate) fn lag_figures((report, start): (&LagReport, &String)) -> String {
     let thirds = report.thirds.map(|third| {
         format!("{:+}{}", third.lag.milliseconds(), if third.clear { "" } else { " (unclear)" })
     });
@@ -179,7 +179,9 @@ fn video_cell(recording: &Recording, frame: u32, tracked: &TrackedFace, points: 
         return missing("ffmpeg could not read this frame");
     };
     let size = Vec2::new(picture.width() as f32, picture.height() as f32);
-    let (corner, span) = mouth_in_picture(tracked, points, size).unwrap_or((Vec2::ZERO, size));
+    let widths = VIEW * Vec2::new(CELL.0 as f32 / CELL.1 as f32, 1.0);
+    let (corner, span) =
+        mouth_in_picture(tracked, points, size, widths).unwrap_or((Vec2::ZERO, size));
     let part = crop_imm(&picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32)
         .to_image();
     let fitted = (span * (Vec2::new(CELL.0 as f32, CELL.1 as f32) / span).min_element())
@@ -188,14 +190,19 @@ fn video_cell(recording: &Recording, frame: u32, tracked: &TrackedFace, points: 
     Cell::Picture(resize(&part, fitted.x as u32, fitted.y as u32, FilterType::CatmullRom))
 }
 
-/// The corner and size of the crop, if the tracker's points are in the picture's own pixels.
-fn mouth_in_picture(tracked: &TrackedFace, points: &[Vec3], size: Vec2) -> Option<(Vec2, Vec2)> {
+/// The corner and size of a crop of some mouth `widths`, if the tracker's points are in the picture's own pixels.
+pub(crate) fn mouth_in_picture(
+    tracked: &TrackedFace,
+    points: &[Vec3],
+    size: Vec2,
+    widths: Vec2,
+) -> Option<(Vec2, Vec2)> {
     let corners = [0, tracked.mouth.upper.len() - 1].map(|end| tracked.mouth.upper[end].at(points));
-    let height = VIEW * corners[0].distance(corners[1]);
-    let span = Vec2::new(height * CELL.0 as f32 / CELL.1 as f32, height).min(size);
+    let wanted = widths * corners[0].distance(corners[1]);
+    let span = wanted.min(size);
     let centre = tracked.mouth.centre(points).xy();
     let in_pixels = tracked.up_in(points).y < -0.5
-        && (0.04 * size.y..size.y).contains(&height)
+        && (0.04 * size.y..size.y).contains(&wanted.y)
         && centre.cmpgt(0.1 * size).all()
         && centre.cmplt(size).all();
     in_pixels.then(|| ((centre - span / 2.0).clamp(Vec2::ZERO, size - span), span))

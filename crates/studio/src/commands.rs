@@ -1,0 +1,130 @@
+//! What a client can tell a live face.
+
+use std::collections::BTreeMap;
+
+use alive_character::WrittenStimulus;
+use alive_controls::Transport;
+use alive_life::Reaction;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::Refusal;
+use crate::running::Running;
+
+const USUAL_STIMULUS_SECONDS: f64 = 2.0;
+const MOST_STIMULI: usize = 64;
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
+pub(crate) enum Command {
+    Write {
+        keys: BTreeMap<String, f32>,
+    },
+    Clip {
+        name: String,
+        action: Option<ClipAction>,
+        seek: Option<f64>,
+        #[serde(rename = "loop")]
+        loops: Option<bool>,
+    },
+    Program {
+        name: String,
+        action: ProgramAction,
+    },
+    Stimulus {
+        name: String,
+        kind: Option<String>,
+        place: [f32; 3],
+        strength: Option<f32>,
+        #[serde(default)]
+        urgent: bool,
+        seconds: Option<f64>,
+    },
+    React {
+        kind: Reaction,
+    },
+    Hush {},
+    Explain {
+        key: String,
+    },
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ClipAction {
+    Play,
+    Pause,
+    Stop,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ProgramAction {
+    Start,
+    Halt,
+}
+
+impl Running {
+    /// The answer has the first frame that shows it.
+    pub fn obey(&mut self, command: Command) -> Result<Value, Refusal> {
+        let (mut answer, now) = (json!({"frame": self.frame + 1}), self.seconds());
+        let (device, life) = (&mut self.character.device, &mut self.character.life);
+        match command {
+            Command::Write { keys } => {
+                // All of them or none.
+                let check = |(path, &value): (&String, &f32)| {
+                    let key = device.stack().key(path, "the command")?;
+                    device.check_write(key, "the command")?;
+                    value.is_finite().then_some((key, value)).ok_or_else(|| {
+                        Refusal::wrong(format!(
+                            "the value for `{path}` is too large. Give a smaller one"
+                        ))
+                    })
+                };
+                keys.iter()
+                    .map(check)
+                    .collect::<Result<Vec<_>, _>>()?
+                    .into_iter()
+                    .for_each(|(key, value)| device.feed(key, value));
+            }
+            Command::Clip { name, action, seek, loops } => {
+                let clip = device.stack().clip(&name)?;
+                let action = action
+                    .map(|own| [Transport::Play, Transport::Pause, Transport::Stop][own as usize]);
+                let all = [seek.map(Transport::Seek), action, loops.map(Transport::Loop)];
+                all.into_iter()
+                    .flatten()
+                    .try_for_each(|command| device.transport(clip, command))?;
+            }
+            Command::Program { name, action: ProgramAction::Start } => {
+                device.start(device.stack().program(&name)?)?
+            }
+            Command::Program { name, action: ProgramAction::Halt } => {
+                device.halt(device.stack().program(&name)?)
+            }
+            Command::Stimulus { name, kind, place, strength, urgent, seconds } => {
+                if self.stimuli.len() >= MOST_STIMULI && !self.stimuli.contains_key(&name) {
+                    return Err(Refusal::wrong(format!(
+                        "there are {MOST_STIMULI} stimuli already. Use their names again, or let some end"
+                    )));
+                }
+                let stimulus =
+                    WrittenStimulus { name: name.clone(), kind, place, strength, urgent }
+                        .checked()
+                        .map_err(Refusal::wrong)?;
+                life.offer(&stimulus);
+                self.stimuli.insert(name, now + seconds.unwrap_or(USUAL_STIMULUS_SECONDS));
+            }
+            Command::React { kind } => life.react(kind),
+            Command::Hush {} => {
+                life.fall_silent(now - self.born);
+                self.lines.hush(now);
+            }
+            Command::Explain { key } => {
+                let key = device.stack().key(&key, "the command")?;
+                answer["explanation"] = json!(self.character.explain(key));
+            }
+        }
+        Ok(answer)
+    }
+}

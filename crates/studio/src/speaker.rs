@@ -1,0 +1,55 @@
+//! The thread that listens to each sound that is sent, in order, with its driver kept loaded.
+
+use std::sync::Arc;
+use std::sync::mpsc::{SyncSender, sync_channel};
+
+use alive_recipe::{Acted, Performer, Voice};
+use axum::http::StatusCode;
+
+use crate::lines::Heard;
+use crate::{FRAMES_PER_SECOND, Refusal};
+
+const MOST_WAITING: usize = 16;
+const MOST_SECONDS: f64 = 300.0;
+
+/// It is given the means to hear a sound, when its turn comes.
+pub(crate) type Job = Box<dyn FnOnce(&Hear) + Send>;
+pub(crate) type Hear<'a> = dyn Fn(&[u8]) -> Result<Heard, Refusal> + 'a;
+
+/// The thread ends when the sender is dropped.
+pub(crate) fn start(performer: Arc<Performer>) -> SyncSender<Job> {
+    let (sender, jobs) = sync_channel::<Job>(MOST_WAITING);
+    std::thread::spawn(move || {
+        let mut voice = performer.voice(None, &|_| ());
+        for job in jobs {
+            voice = voice.or_else(|_| performer.voice(None, &|_| ()));
+            job(&|sound| {
+                hear(
+                    voice.as_ref().map_err(|error| Refusal::new(StatusCode::CONFLICT, error))?,
+                    sound,
+                )
+            });
+        }
+    });
+    sender
+}
+
+fn hear(voice: &Voice, sound: &[u8]) -> Result<Heard, Refusal> {
+    let folder = tempfile::tempdir().map_err(Refusal::fault)?;
+    let [sent, wav] = ["sound", "copy.wav"].map(|name| folder.path().join(name));
+    std::fs::write(&sent, sound).map_err(Refusal::fault)?;
+    let refused =
+        |cause: String| Refusal::wrong(cause.replace(&*sent.to_string_lossy(), "the upload"));
+    if alive_media::stream_sound(&sent, &mut |_| ()).map_err(|cause| refused(cause.to_string()))?
+        > MOST_SECONDS
+    {
+        return Err(Refusal::wrong(format!(
+            "the sound lasts over {MOST_SECONDS} s. Send it in parts"
+        )));
+    }
+    let rate = FRAMES_PER_SECOND.try_into().expect("it is a frame rate");
+    let Acted { controls, phrases, .. } =
+        voice.say(&sent, rate).map_err(|cause| refused(cause.to_string()))?;
+    alive_media::copy_as_wav(&sent, &wav).map_err(Refusal::fault)?;
+    Ok(Heard { controls, phrases, wav: std::fs::read(wav).map_err(Refusal::fault)?.into() })
+}

@@ -1,0 +1,122 @@
+//! `alive studio` as a running process, and plain clients of it.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tungstenite::{Message, WebSocket};
+
+use crate::studio::Studio;
+
+/// Only so that a test that is stuck ends. Nothing is timed by it.
+pub const PATIENCE: Duration = Duration::from_secs(240);
+
+/// Killed when it is dropped.
+pub struct Running(pub Child);
+
+pub struct Served {
+    _process: Running,
+    pub address: String,
+    pub host: String,
+    pub token: String,
+}
+
+pub struct Socket(pub WebSocket<TcpStream>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        drop(self.0.kill().and_then(|()| self.0.wait()));
+    }
+}
+
+#[track_caller]
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        match look() {
+            Some(found) => return found,
+            None => assert!(started.elapsed() < PATIENCE, "never came: {what}"),
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// The status and the body. `head` is sent as it is, so that it can be what no library would send.
+pub fn exchange(host: &str, head: &str, body: &[u8]) -> (u16, Vec<u8>) {
+    let (mut stream, mut answer) = (TcpStream::connect(host).unwrap(), Vec::new());
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.write_all(&[head.as_bytes(), b"\r\nConnection: close\r\n\r\n", body].concat()).unwrap();
+    stream.read_to_end(&mut answer).unwrap();
+    let start = answer.windows(4).position(|own| own == b"\r\n\r\n").unwrap() + 4;
+    (String::from_utf8_lossy(&answer[9..12]).parse().unwrap(), answer.split_off(start))
+}
+
+impl Served {
+    pub fn start(studio: &Studio) -> Self {
+        let mut command = studio.command("studio --port 0 --no-open");
+        let (mut process, mut line) = (
+            Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()),
+            String::new(),
+        );
+        BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        let (host, token) =
+            line.trim().strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
+        Self {
+            _process: process,
+            address: line.trim().into(),
+            host: host.into(),
+            token: token.into(),
+        }
+    }
+
+    /// `route` is a method and a path.
+    pub fn send(&self, route: &str, body: &[u8]) -> (u16, Vec<u8>) {
+        let Self { host, token, .. } = self;
+        exchange(
+            host,
+            &format!(
+                "{route} HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\nContent-Length: {}",
+                body.len()
+            ),
+            body,
+        )
+    }
+
+    #[track_caller]
+    pub fn expect(&self, status: u16, route: &str, body: Value) -> Value {
+        let (found, answer) = self
+            .send(route, if body.is_null() { String::new() } else { body.to_string() }.as_bytes());
+        assert_eq!(found, status, "{route}: {}", String::from_utf8_lossy(&answer));
+        serde_json::from_slice(&answer).unwrap()
+    }
+
+    pub fn socket(&self) -> Socket {
+        Socket::open(&format!("ws://{}/api/faces/me/socket?token={}", self.host, self.token))
+    }
+}
+
+impl Socket {
+    pub fn open(url: &str) -> Self {
+        let stream = TcpStream::connect(url.split('/').nth(2).unwrap()).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        Self(tungstenite::client(url, stream).unwrap().0)
+    }
+
+    pub fn send(&mut self, message: Value) {
+        self.0.send(Message::text(message.to_string())).unwrap();
+    }
+
+    #[track_caller]
+    pub fn until(&mut self, mut is_wanted: impl FnMut(&Value) -> bool) -> Value {
+        let started = Instant::now();
+        loop {
+            let message = serde_json::from_slice(&self.0.read().unwrap().into_data()).unwrap();
+            if is_wanted(&message) {
+                return message;
+            }
+            assert!(started.elapsed() < PATIENCE, "the last was {message}");
+        }
+    }
+}
