@@ -52,6 +52,7 @@ pub fn run(context: &Context) -> Result<()> {
     for (what, path) in [("picture", &status.mouth_picture), ("report", &status.report)] {
         text.extend(path.iter().map(|path| format!("Open the {what}: {}\n", path.display())));
     }
+    text += &format!("Drive it live: {}\n", context.wording.command(&["studio", NAME]));
     text += &format!("Watch it speak: {}", out(film).display());
     let performance = json!({"performance": out(Format::Npz).to_string_lossy(), "animation": out(film).to_string_lossy()});
     context.report(text, status_json::with(&creator, &status, &context.wording, performance));

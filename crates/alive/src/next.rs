@@ -33,7 +33,19 @@ impl Wording {
 
     pub fn next_in_words(&self, creator: &Creator, status: &Status) -> String {
         let first = first(creator, status).map(|first| format!("First: {first}\n"));
-        format!("{}Next: {}", first.unwrap_or_default(), self.next(creator, &status.next))
+        let is_review = matches!(status.next, Next::SignOff(Review::Identity | Review::Timing));
+        let studio = is_review.then(|| {
+            format!(
+                "To review in a browser, with sound: {}\n",
+                self.command(&["studio", creator.name.as_str()])
+            )
+        });
+        format!(
+            "{}{}Next: {}",
+            studio.unwrap_or_default(),
+            first.unwrap_or_default(),
+            self.next(creator, &status.next)
+        )
     }
 
     fn line(&self, program: &str, words: &[&str]) -> String {

@@ -3,6 +3,7 @@
 //! Taking a smile back at every closure would make it flicker. So the smile stays, and the
 //! controls that mostly part or join the lips make up for it.
 
+use std::array::from_fn;
 use std::collections::BTreeSet;
 
 use alive_controls::KeyInfo;
@@ -15,12 +16,19 @@ const MM: f32 = 0.001;
 const SHUT: f32 = 1.0 * MM;
 const SLACK: f32 = 0.2 * MM;
 const EASING: f32 = 3.0;
+/// They are kept from pressing into each other by more, as far as the rig allows.
+const MOST_PRESSED: f32 = 0.8 * MM;
 /// A round aims this far inside the limit, as the rig is not quite linear.
-const MARGIN: f32 = 0.05 * MM;
+const MARGIN: f32 = 0.08 * MM;
 const ROUNDS: usize = 5;
-const SWEEPS: usize = 24;
-const RETREATS: usize = 10;
+const SWEEPS: usize = 60;
+const HALVINGS: i32 = 8;
 const PROBING_STEP: f32 = 0.2;
+/// All of an outline's but the two corners.
+const STATIONS: usize = 7;
+
+/// The upper lip's height over the lower, along the mouth.
+type Gaps = [f32; STATIONS];
 
 pub(crate) struct Lips {
     /// On the points of the lips' margins alone.
@@ -33,10 +41,20 @@ pub(crate) struct Lips {
 
 struct Closer {
     control: usize,
-    /// The change of the three gaps for a unit of it.
-    slopes: Vec3,
+    /// For a unit of it.
+    slopes: Gaps,
     /// High where it does little else.
     willingness: f32,
+}
+
+fn gaps_in(outline: &Outline, points: &[Vec3]) -> Gaps {
+    from_fn(|station| {
+        outline.upper[station + 1].at(points).y - outline.lower[station + 1].at(points).y
+    })
+}
+
+fn are_under(gaps: &Gaps, limits: &Gaps) -> bool {
+    gaps.iter().zip(limits).all(|(gap, limit)| gap <= limit)
 }
 
 impl Lips {
@@ -56,16 +74,13 @@ impl Lips {
             controls[control] += PROBING_STEP;
             let after = face.pose(&controls);
             controls[control] -= PROBING_STEP;
-            let [from, to] = [&before, &after].map(|points| Vec3::from(outline.shape(points).gaps));
+            let [from, to] = [&before, &after].map(|points| gaps_in(&outline, points));
+            let slopes: Gaps = from_fn(|station| (to[station] - from[station]) / PROBING_STEP);
+            let steepest = slopes.iter().fold(0.0, |most, own| own.abs().max(most));
             let furthest =
                 before.iter().zip(&after).map(|(a, b)| a.distance(*b)).fold(1e-9, f32::max);
-            let (slopes, purity) =
-                ((to - from) / PROBING_STEP, ((to - from).abs().max_element() / furthest).min(1.0));
-            sensitivities.push(slopes.abs().max_element().max(if own.moves_mouth() {
-                MM
-            } else {
-                0.0
-            }));
+            let purity = (steepest * PROBING_STEP / furthest).min(1.0);
+            sensitivities.push(steepest.max(if own.moves_mouth() { MM } else { 0.0 }));
             closers.extend(own.moves_mouth().then_some(Closer {
                 control,
                 slopes,
@@ -75,9 +90,9 @@ impl Lips {
         Self { face, outline, sensitivities, closers }
     }
 
-    fn gaps(&self, controls: &[f32], pose: &mut FacePose) -> Vec3 {
+    fn gaps(&self, controls: &[f32], pose: &mut FacePose) -> Gaps {
         self.face.forward(controls, pose);
-        self.outline.shape(pose.points()).gaps.into()
+        gaps_in(&self.outline, pose.points())
     }
 
     /// `firm` is the face without what must yield. `channels` are those of the controls.
@@ -95,30 +110,38 @@ impl Lips {
             return;
         }
         let (meant, mut gaps) = (self.gaps(firm, pose), self.gaps(controls, pose));
-        let most = meant + SLACK + EASING * (meant - SHUT).max(Vec3::ZERO);
-        let least = gaps.min(meant) - SLACK;
-        for _ in 0..ROUNDS {
-            if gaps.cmple(most).all() {
+        let most = meant.map(|gap| gap + SLACK + EASING * (gap - SHUT).max(0.0));
+        let least = meant.map(|gap| gap.min(0.0) - MOST_PRESSED);
+        for round in 0..=ROUNDS {
+            if are_under(&gaps, &most) && (round > 0 || are_under(&least, &gaps)) {
                 return;
+            } else if round < ROUNDS {
+                // Each round gives more of the pressing away, as being shut comes first.
+                let bounds = [
+                    least.map(|own| own - round as f32 * MOST_PRESSED),
+                    most.map(|own| own - MARGIN),
+                ];
+                self.close(controls, channels, gaps, bounds);
+                gaps = self.gaps(controls, pose);
             }
-            self.close(controls, channels, gaps, [least, most - MARGIN]);
-            gaps = self.gaps(controls, pose);
         }
-        // The rig cannot make up for it, so it is taken back, a tenth at a time.
-        for left in (0..RETREATS).rev() {
-            if gaps.cmple(most).all() {
-                return;
-            }
+        // The rig cannot make up for all of it, so only the share that is within the limit stays.
+        let (mut tried, mut kept) = (1.0, 0.0);
+        let mut scale_to = |share: f32, controls: &mut [f32]| {
             let near_lips = controls
                 .iter_mut()
                 .zip(firm)
                 .zip(&self.sensitivities)
-                .filter(|own| left == 0 || *own.1 > MARGIN);
-            near_lips.for_each(|((own, firm), _)| {
-                *own = firm + (*own - firm) * left as f32 / (left + 1) as f32
-            });
-            gaps = self.gaps(controls, pose);
+                .filter(|own| *own.1 > MARGIN);
+            near_lips.for_each(|((own, firm), _)| *own = firm + (*own - firm) * share / tried);
+            tried = share;
+        };
+        for halving in 1..=HALVINGS {
+            let share = kept + 0.5f32.powi(halving);
+            scale_to(share, controls);
+            kept = if are_under(&self.gaps(controls, pose), &most) { share } else { kept };
         }
+        scale_to(kept, controls);
     }
 
     /// The least change that would bring a linear rig's gaps between the bounds, one gap after another.
@@ -126,11 +149,14 @@ impl Lips {
         &self,
         controls: &mut [f32],
         channels: &[KeyInfo],
-        mut gaps: Vec3,
-        [least, most]: [Vec3; 2],
+        mut gaps: Gaps,
+        [least, most]: [Gaps; 2],
     ) {
-        for station in (0..3).cycle().take(3 * SWEEPS) {
+        for station in (0..STATIONS).cycle().take(STATIONS * SWEEPS) {
             let wanted = gaps[station].max(least[station]).min(most[station]) - gaps[station];
+            if wanted.abs() < MARGIN / 100.0 {
+                continue;
+            }
             let pull = |own: &Closer, value: f32| {
                 let (pull, channel) =
                     (own.willingness * own.slopes[station], &channels[own.control]);
@@ -143,11 +169,13 @@ impl Lips {
                 .iter()
                 .map(|own| pull(own, controls[own.control]) * own.slopes[station])
                 .sum();
-            for own in self.closers.iter().filter(|_| wanted != 0.0 && strength > 0.0) {
+            for own in self.closers.iter().filter(|_| strength > 0.0) {
                 let (before, channel) = (controls[own.control], &channels[own.control]);
                 controls[own.control] = (before + wanted * pull(own, before) / strength)
                     .clamp(channel.min, channel.max);
-                gaps += own.slopes * (controls[own.control] - before);
+                gaps.iter_mut()
+                    .zip(own.slopes)
+                    .for_each(|(gap, slope)| *gap += slope * (controls[own.control] - before));
             }
         }
     }

@@ -50,6 +50,14 @@ impl Subject {
             .collect()
     }
 
+    /// At seven places along the mouth.
+    fn gaps_mm(&self, controls: &[f32]) -> Vec<f32> {
+        let (points, Outline { upper, lower }) = (self.face.pose(controls), &self.lips);
+        (1..8)
+            .map(|station| 1000.0 * (upper[station].at(&points).y - lower[station].at(&points).y))
+            .collect()
+    }
+
     fn value(&self, moment: &Moment, name: &str) -> f32 {
         moment.controls[self.face.rig().control_for(name).unwrap()]
     }
@@ -147,9 +155,6 @@ fn life_and_emotion_never_reopen_a_closure_and_keep_their_look() {
         let stack = character.device.stack().clone();
         let emotions =
             Vec::from_iter(stack.keys().iter().filter(|key| key.path.contains("/expression/")));
-        let gaps = |controls: &[f32]| {
-            Vec3::from(subject.lips.shape(&subject.face.pose(controls)).gaps) * 1000.0
-        };
         let (mut frame, mut worst, mut crossed, mut unguarded) = (0.0, 0.0f32, 0.0f32, 0.0f32);
         for emotion in &emotions {
             let key = stack.key(&emotion.path, "").unwrap();
@@ -157,12 +162,16 @@ fn life_and_emotion_never_reopen_a_closure_and_keep_their_look() {
                 character.device.write(key, weight).unwrap();
                 frame += 1.0;
                 let moment = character.step(frame / 5.0, &subject.saying(jaw)).unwrap().clone();
-                let shut = gaps(&subject.saying(jaw));
-                assert!(shut.max_element() < 1.0, "{shut}");
-                worst = worst.max((gaps(&moment.controls) - shut).max_element());
-                let free = gaps(&character.device.leaves()[..moment.controls.len()]);
-                crossed = crossed.max((free.min(shut) - gaps(&moment.controls)).max_element());
-                unguarded = unguarded.max((free - shut).max_element());
+                let shut = subject.gaps_mm(&subject.saying(jaw));
+                let [kept, free] =
+                    [&moment.controls, &character.device.leaves()[..moment.controls.len()]]
+                        .map(|own| subject.gaps_mm(own));
+                for station in 0..shut.len() {
+                    assert!(shut[station] < 1.0, "{shut:?}");
+                    worst = worst.max(kept[station] - shut[station]);
+                    crossed = crossed.max(shut[station].min(0.0) - kept[station]);
+                    unguarded = unguarded.max(free[station] - shut[station]);
+                }
                 assert!(
                     !emotion.path.ends_with("happy")
                         || subject.value(&moment, "mouthSmileLeft") > 0.6 * weight
@@ -173,11 +182,29 @@ fn life_and_emotion_never_reopen_a_closure_and_keep_their_look() {
         println!(
             "{name}: reopened by at most {worst:.2} mm, and {unguarded:.1} mm without the guard; pressed by {crossed:.2} mm"
         );
-        assert!(emotions.len() == 27 && worst <= 0.3 && crossed < 0.6 && unguarded > 2.0);
+        assert!(emotions.len() == 27 && worst <= 0.3 && crossed < 1.5 && unguarded > 2.0);
 
         let open = character.step(frame, &subject.saying(0.4)).unwrap().clone();
         assert_eq!(open.controls, character.device.leaves()[..open.controls.len()]);
     }
+}
+
+#[test]
+fn what_no_control_can_make_up_for_is_taken_back() {
+    let of_the_mouth = BUILT_IN.face.rig().controls().iter().filter(|own| own.moves_mouth());
+    let locks = String::from_iter(
+        of_the_mouth.map(|own| format!("channels.'propsrig/{}'.locked = true\n", own.name)),
+    );
+    // On this head the tongue opens the jaw by itself.
+    let stack = locks + "poses.rude.values = { 'arkit/tongueOut' = 1, 'arkit/eyeWideLeft' = 1 }";
+    let moment =
+        BUILT_IN.silent(&stack, Some("pose = [{ at = 0, name = 'rude' }]"), 1, 2).remove(1);
+    let [kept, shut] =
+        [&moment.controls, &BUILT_IN.saying(0.0)].map(|own| BUILT_IN.gaps_mm(own)[3]);
+    assert!(
+        (0.1..0.3).contains(&(kept - shut)) && BUILT_IN.value(&moment, "eyeWideLeft") == 1.0,
+        "{kept} {shut}"
+    );
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn blending_matches_vizijs_worked_example_within_and_across_groups() {
             "across_groups = '{across}'\ncontrols.x = {{ min = -2, max = 1.25, default = 0.25 }}\n\
              groups = {{ g.blend = '{within}', h.blend = '{within}' }}\n[poses]\n\
              a = {{ groups = ['g'], values.x = 7 }}\nb = {{ groups = ['{second}'], values.x = 0.75 }}\n\
-             idle = {{ groups = ['g'], values.x = 0.25 }}"
+             idle = {{ groups = ['g', 'h'], values.x = 0.25 }}"
         ));
         write(&mut device, "x", -1.0).unwrap();
         for (pose, weight) in [("a", 0.8), ("b", 0.4), ("idle", 1.0)] {
