@@ -1,6 +1,6 @@
 //! The pages in a real browser.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use alive_arrays::NpzReader;
 use alive_demo::Take;
@@ -72,7 +72,7 @@ fn unsigned() -> Studio {
 #[ignore = "needs Chromium and ffmpeg"]
 fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
     let studio = unsigned();
-    let mut ffmpeg = std::process::Command::new("ffmpeg");
+    let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg.args("-v error -f lavfi -i nullsrc=s=64x48:r=25:d=45,geq=16+4*mod(N\\,50):128:128 -c:v mpeg4 -q:v 1 footage/late.mp4".split(' '));
     assert!(ffmpeg.current_dir(studio.path("")).status().unwrap().success());
     studio.add_to(&LATE, "video = '../footage/late.mp4'");
@@ -140,8 +140,24 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
     let mut build = Running(
         studio.command("build me").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
     );
+    // Held in its training, which a fast machine would finish between two of the page's looks.
+    let activity = studio.path("creators/me/build/cache/.activity");
+    eventually("training", || {
+        std::fs::read_to_string(&activity).ok().filter(|own| own.contains("train"))
+    });
+    let signal = |name: &str| {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{name} {}", build.0.id())])
+                .status()
+                .unwrap()
+                .success()
+        )
+    };
+    signal("STOP");
     browser.wait_for("shows('Building: train')");
     browser.keep_pictures("progress");
+    signal("CONT");
     assert_eq!(build.0.wait().unwrap().code(), Some(3));
     browser.press("Or promote here");
     browser.wait_for("$('.winner') && $('img').naturalWidth > 0 && shows('Mouth check')");

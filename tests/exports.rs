@@ -117,6 +117,7 @@ if (points) {
   const mixer = new AnimationMixer(scene), at = new Vector3();
   mixer.clipAction(animations[0]).play();
   mixer.setTime(Number(seconds));
+  scene.updateMatrixWorld();
   const ours = JSON.parse(readFileSync(points)).map(pair => pair.map(p => new Vector3(...p)));
   const key = p => p.toArray().map(Math.fround).join();
   const byRest = new Map();

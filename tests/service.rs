@@ -261,7 +261,7 @@ fn a_change_to_the_faces_file_shows_without_a_restart_and_a_wrong_one_stops_noth
 
     studio.expect(0, "promote me --wrong 'other words'");
     std::fs::remove_file(studio.path("creators/me/face.toml")).unwrap();
-    while !socket.0.read().unwrap().is_close() {}
+    while socket.0.read().is_ok_and(|message| !message.is_close()) {}
     assert!(facts()["release"] == "r2" && facts()["error"].is_null());
 }
 

@@ -24,8 +24,8 @@ const ROUNDS: usize = 5;
 const SWEEPS: usize = 60;
 const HALVINGS: i32 = 8;
 const PROBING_STEP: f32 = 0.2;
-/// All of an outline's but the two corners.
-const STATIONS: usize = 7;
+/// An outline's, from corner to corner.
+const STATIONS: usize = 9;
 
 /// The upper lip's height over the lower, along the mouth.
 type Gaps = [f32; STATIONS];
@@ -48,9 +48,7 @@ struct Closer {
 }
 
 fn gaps_in(outline: &Outline, points: &[Vec3]) -> Gaps {
-    from_fn(|station| {
-        outline.upper[station + 1].at(points).y - outline.lower[station + 1].at(points).y
-    })
+    from_fn(|station| outline.upper[station].at(points).y - outline.lower[station].at(points).y)
 }
 
 fn are_under(gaps: &Gaps, limits: &Gaps) -> bool {

@@ -50,10 +50,10 @@ impl Subject {
             .collect()
     }
 
-    /// At seven places along the mouth.
+    /// From corner to corner.
     fn gaps_mm(&self, controls: &[f32]) -> Vec<f32> {
         let (points, Outline { upper, lower }) = (self.face.pose(controls), &self.lips);
-        (1..8)
+        (0..9)
             .map(|station| 1000.0 * (upper[station].at(&points).y - lower[station].at(&points).y))
             .collect()
     }
@@ -200,7 +200,7 @@ fn what_no_control_can_make_up_for_is_taken_back() {
     let moment =
         BUILT_IN.silent(&stack, Some("pose = [{ at = 0, name = 'rude' }]"), 1, 2).remove(1);
     let [kept, shut] =
-        [&moment.controls, &BUILT_IN.saying(0.0)].map(|own| BUILT_IN.gaps_mm(own)[3]);
+        [&moment.controls, &BUILT_IN.saying(0.0)].map(|own| BUILT_IN.gaps_mm(own)[4]);
     assert!(
         (0.1..0.3).contains(&(kept - shut)) && BUILT_IN.value(&moment, "eyeWideLeft") == 1.0,
         "{kept} {shut}"

@@ -44,7 +44,8 @@ pub(super) fn write(writer: &Writer, line: &Line, acted: &Acted, life: Option<Li
         writer.cover().rig_mouth().centre(writer.performer.parts.face.rig().rest()) + TO_CENTRE;
     let camera = Camera {
         centre,
-        turn_degrees: TURN_DEGREES,
+        // Life looks at whoever stands straight ahead.
+        turn_degrees: if life.is_some() { 0.0 } else { TURN_DEGREES },
         height: VIEW,
         pixels: (even(WIDTH_OVER_HEIGHT), height),
     };
