@@ -108,7 +108,9 @@ impl Lips {
             return;
         }
         let (meant, mut gaps) = (self.gaps(firm, pose), self.gaps(controls, pose));
-        let most = meant.map(|gap| gap + SLACK + EASING * (gap - SHUT).max(0.0));
+        // The corners of an open mouth touch too, and that is no closure.
+        let most =
+            meant.map(|gap| gap + SLACK + EASING * (gap.max(meant[STATIONS / 2]) - SHUT).max(0.0));
         let least = meant.map(|gap| gap.min(0.0) - MOST_PRESSED);
         for round in 0..=ROUNDS {
             if are_under(&gaps, &most) && (round > 0 || are_under(&least, &gaps)) {
