@@ -44,15 +44,15 @@ pub fn run(context: &Context) -> Result<()> {
         .0 + "\n");
     }
     let mut text = format!(
-        "{}{wrote}{ABOUT} The planted lag was {:+} ms.\nFor your own footage, start with `{}`.\n\n",
+        "{}{wrote}{ABOUT} The planted lag was {:+} ms.\nFor your own footage, start with `{}`. To drive this face live, run `{}`.\n\n",
         status_text::findings(&status),
         TAKE.sound_late_ms,
-        context.wording.command(&["new", "NAME", "--video", "FILE"])
+        context.wording.command(&["new", "NAME", "--video", "FILE"]),
+        context.wording.command(&["studio", NAME])
     );
     for (what, path) in [("picture", &status.mouth_picture), ("report", &status.report)] {
         text.extend(path.iter().map(|path| format!("Open the {what}: {}\n", path.display())));
     }
-    text += &format!("Drive it live: {}\n", context.wording.command(&["studio", NAME]));
     text += &format!("Watch it speak: {}", out(film).display());
     let performance = json!({"performance": out(Format::Npz).to_string_lossy(), "animation": out(film).to_string_lossy()});
     context.report(text, status_json::with(&creator, &status, &context.wording, performance));
