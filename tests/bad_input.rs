@@ -29,7 +29,7 @@ fn use_rig_without_a_jaw(studio: &Studio) {
 }
 
 fn use_three_clips(studio: &Studio) {
-    let few = alive_demo::Take { name: "few", clips: 3, ..LATE };
+    let few = alive_synthetic::Take { name: "few", clips: 3, ..LATE };
     few.write(&PERSON, &studio.path("footage")).unwrap();
     studio.write(PROFILE, &format!("faces = '../footage/faces.npy'\n{}", recording(&few)));
 }
@@ -60,7 +60,7 @@ fn each_fault_is_named_and_nothing_built_is_lost() {
         ),
         (
             |s| {
-                alive_demo::Take { clip_frames: 72, ..LATE }
+                alive_synthetic::Take { clip_frames: 72, ..LATE }
                     .write_sound(&s.path("footage"))
                     .unwrap()
             },

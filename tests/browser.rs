@@ -2,8 +2,8 @@
 
 use std::process::{Command, Stdio};
 
-use alive_arrays::NpzReader;
-use alive_demo::Take;
+use alive_files::arrays::NpzReader;
+use alive_synthetic::Take;
 use image::RgbImage;
 use serde_json::{Value, json};
 

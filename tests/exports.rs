@@ -3,10 +3,10 @@
 use std::process::Command;
 use std::sync::LazyLock;
 
-use alive_arrays::NpzReader;
-use alive_demo::Take;
+use alive_files::arrays::NpzReader;
 use alive_footage::LiveLinkTake;
 use alive_rig::{Poser, arkit};
+use alive_synthetic::Take;
 use serde_json::{Value, json};
 
 use crate::hand_off::{promoted_on, released_face};
@@ -49,7 +49,7 @@ fn avatar() -> Studio {
 pub fn metahuman() -> Studio {
     static ORIGINAL: LazyLock<std::path::PathBuf> = LazyLock::new(|| {
         let write = |studio: &Studio| {
-            std::fs::write(studio.path("face.dna"), alive_demo::stand_in_metahuman()).unwrap();
+            std::fs::write(studio.path("face.dna"), alive_synthetic::stand_in_metahuman()).unwrap();
         };
         speaking(promoted_on("face.dna", "", write)).keep("metahuman")
     });
@@ -191,13 +191,14 @@ fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
 fn lip_error_mm(studio: &Studio, frames: &[Vec<f32>]) -> f64 {
     studio.expect(0, "perform me footage/short.wav -o full.npz --life --controls-only");
     let full = NpzReader::open(&studio.path("full.npz")).unwrap().matrix("controls").unwrap();
-    let cover = alive_fit::Cover::load(&studio.path("checkpoints/me/face/rig/cover.npz")).unwrap();
+    let cover =
+        alive_retarget::Cover::load(&studio.path("checkpoints/me/face/rig/cover.npz")).unwrap();
     let face = released_face(studio);
     let full = Vec::from_iter(full.outer_iter().map(|row| face.pose(&row.to_vec())));
     let probe = cover.probe(&face, usize::MAX);
     let lips = cover.rig_points().iter().zip(&probe.regions);
     let lips = Vec::from_iter(
-        lips.filter(|own| *own.1 == alive_fit::Region::Lips).map(|own| *own.0 as usize),
+        lips.filter(|own| *own.1 == alive_retarget::Region::Lips).map(|own| *own.0 as usize),
     );
     assert_eq!(frames.len(), full.len());
     let each = frames.iter().zip(&full).map(|(controls, full)| {

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_arrays::NpzReader;
-use alive_fit::{Cover, TrackedFace};
+use alive_files::arrays::NpzReader;
+use alive_fit::TrackedFace;
+use alive_retarget::Cover;
 use alive_rig::{Face, Rig};
 use sha2::{Digest, Sha256};
 
@@ -115,7 +116,7 @@ fn keep_the_current_formats() {
     }
     small.write("release/motion/manifest.json", &format!("{manifest:#}\n"));
 
-    let speech = alive_demo::Take { name: "speech", clip_frames: 40, ..crate::studio::LINE };
+    let speech = alive_synthetic::Take { name: "speech", clip_frames: 40, ..crate::studio::LINE };
     speech.write_sound(&small.path("")).unwrap();
     small.expect(0, "perform release speech.wav -o performed.npz --fps 10");
     copy(&small.path(""), &kept("new"));

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use alive_arrays::{NpzReader, NpzWriter};
-use alive_demo::Take;
+use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_rig::{Face, Rig};
+use alive_synthetic::Take;
 use glam::{Mat4, Vec3};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -153,7 +153,7 @@ fn numpy_poses_the_built_in_head_and_a_gltf_rig_as_alive_does() {
 #[ignore = "needs Python with NumPy, as python3 or ALIVE_TEST_PYTHON"]
 fn numpy_poses_a_dna_rig_as_alive_does() {
     let write = |studio: &Studio| {
-        std::fs::write(studio.path("face.dna"), alive_demo::stand_in_metahuman()).unwrap();
+        std::fs::write(studio.path("face.dna"), alive_synthetic::stand_in_metahuman()).unwrap();
     };
     numpy_agrees(&promoted_on("face.dna", "", write), true);
 }

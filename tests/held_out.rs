@@ -1,6 +1,6 @@
 //! Held-out clips must have no say in anything that is released.
 
-use alive_demo::Take;
+use alive_synthetic::Take;
 use serde_json::json;
 
 use crate::studio::{EARLY, LATE, PERSON, PROFILE, Studio, profile};

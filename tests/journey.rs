@@ -1,6 +1,6 @@
 //! What a new user goes through.
 
-use alive_arrays::NpzReader;
+use alive_files::arrays::NpzReader;
 
 use crate::studio::{EARLY, LATE, LINE, PERSON, PROFILE, Studio, profile};
 

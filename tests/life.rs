@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use alive_arrays::NpzReader;
-use alive_demo::Take;
+use alive_files::arrays::NpzReader;
 use alive_footage::LiveLinkTake;
+use alive_synthetic::Take;
 use glam::Vec3;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use alive_demo::Take;
+use alive_synthetic::Take;
 
 use crate::studio::{EARLY, PROFILE, Studio};
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use alive_demo::Take;
+use alive_synthetic::Take;
 use serde_json::json;
 
 use crate::studio::{EARLY, FACE, LATE, PERSON, PROFILE, Studio, recording};

@@ -1,6 +1,6 @@
 //! The mouth rests where nobody speaks, and a sentence does not depend on what is around it.
 
-use alive_arrays::NpzReader;
+use alive_files::arrays::NpzReader;
 use glam::Vec3;
 use sha2::{Digest, Sha256};
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use alive_arrays::NpzReader;
-use alive_dna::Dna;
-use alive_head::{Detail, head};
-use alive_rig::{Face, Rig, arkit, load_gltf};
+use alive_files::arrays::NpzReader;
+use alive_rig::{Face, Rig, arkit};
+use alive_rig_import::dna::Dna;
+use alive_rig_import::gltf_file::load_gltf;
+use alive_rig_import::head::{Detail, head};
 use glam::Vec3;
 use serde_json::{Value, json};
 
@@ -22,7 +23,7 @@ fn on_the_seam(rest: &[Vec3]) -> Vec<usize> {
 
 #[test]
 fn a_rig_of_a_metahumans_size_goes_through_the_whole_build_and_comes_back_as_dna() {
-    let (studio, bytes) = (Studio::filmed(), alive_demo::stand_in_metahuman());
+    let (studio, bytes) = (Studio::filmed(), alive_synthetic::stand_in_metahuman());
     fs::write(studio.path("face.dna"), &bytes).unwrap();
     let said = studio.expect(0, "inspect face.dna").stdout;
     for size in [

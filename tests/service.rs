@@ -2,8 +2,8 @@
 
 use std::net::TcpStream;
 
-use alive_arrays::NpzReader;
-use alive_demo::Take;
+use alive_files::arrays::NpzReader;
+use alive_synthetic::Take;
 use serde_json::{Value, json};
 use tungstenite::Message;
 

@@ -2,9 +2,9 @@
 
 use std::process::Stdio;
 
-use alive_arrays::{NpzWriter, write_npy};
-use alive_demo::Take;
+use alive_files::arrays::{NpzWriter, write_npy};
 use alive_rig::arkit;
+use alive_synthetic::Take;
 use serde_json::{Value, json};
 
 use crate::studio::{LATE, OFFLINE_DRIVER, PERSON, PROFILE, SMALL_SETTINGS, Studio};

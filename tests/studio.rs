@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use alive_arrays::{NpzReader, NpzWriter};
-use alive_demo::{Person, Take, Tracker};
+use alive_files::arrays::{NpzReader, NpzWriter};
+use alive_synthetic::{Person, Take, Tracker};
 use glam::Vec3;
 use serde_json::Value;
 use sha2::{Digest, Sha256};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use alive_footage::FrameRate;
+use alive_media::FrameRate;
 use alive_recipe::{DeviceChoice, Format, Name, Panel, Part, Review, Step, TimecodeBase};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};

@@ -28,7 +28,7 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
     match command {
         Command::Build(arguments) => return context.build(arguments),
         Command::Sweep(arguments) => return sweep::run(&context, arguments),
-        Command::Bench(arguments) => bench::run(&context, arguments)?,
+        Command::Bench(arguments) => bench_command::run(&context, arguments)?,
         Command::Demo => demo::run(&context)?,
         Command::New { creator, video, rig } => {
             context.new_profile(creator, &video, rig.as_deref())?

@@ -1,8 +1,8 @@
 //! `alive demo`: a made-up creator, taken through the same code as any other.
 
-use alive_demo::{FACES_FILE, FPS, Person, Take, Tracker};
-use alive_footage::FrameRate;
+use alive_media::FrameRate;
 use alive_recipe::{BuildOptions, Creator, Format, Line, PerformOptions, Performer};
+use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker};
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 

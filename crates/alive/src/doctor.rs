@@ -1,7 +1,7 @@
 //! `alive doctor`: what this machine has, and what to install.
 
+use alive_footage::tracking::{Environment, Maker};
 use alive_recipe::{DeviceChoice, Processor};
-use alive_track::{Environment, Maker};
 use serde_json::{Map, json};
 
 use crate::commands::Context;
@@ -47,7 +47,7 @@ fn python() -> Finding {
         };
         let python = environment.python();
         return match environment.try_out() {
-            Err(alive_track::TrackError::Stopped { cause, .. }) => {
+            Err(alive_footage::tracking::TrackError::Stopped { cause, .. }) => {
                 Err(format!("MediaPipe does not run in {} ({cause}). {remedy}.", python.display()))
             }
             _ => Ok(format!("MediaPipe runs in {}.", python.display())),

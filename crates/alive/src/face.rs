@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use alive_animation::life::Part;
 use alive_controls::Explanation;
-use alive_life::Part;
 use alive_recipe::{ExplainRequest, Format, LifeOptions, PerformOptions, Performer};
 use anyhow::Result;
 use serde_json::{Map, json};

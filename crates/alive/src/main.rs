@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bench;
+mod bench_command;
 mod commands;
 mod compare;
 mod demo;

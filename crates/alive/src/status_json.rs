@@ -1,6 +1,6 @@
 //! A creator's status, for scripts. docs/commands.md lists the keys, which are a contract.
 
-use alive_footage::FrameRate;
+use alive_media::FrameRate;
 use alive_recipe::{
     Creator, JobState, JobStatus, LagStatus, MadeClips, ReviewStatus, Section, Status,
 };

@@ -35,7 +35,7 @@ impl StackError {
         let remedy = if known.is_empty() {
             "Define it first".into()
         } else {
-            alive_text::keys::suggestion(name, &known)
+            alive_files::text::keys::suggestion(name, &known)
         };
         Self::UnknownName { what, name: name.into(), remedy }
     }

@@ -6,6 +6,7 @@ mod live_link;
 mod metahuman;
 mod npz;
 mod vizij;
+pub mod web;
 
 use alive_rig::Face;
 pub use glb::{Glb, GlbForm, TooLarge};

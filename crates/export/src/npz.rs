@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alive_arrays::{ArrayError, NpzWriter};
+use alive_files::arrays::{ArrayError, NpzWriter};
 use alive_rig::Rig;
 use alive_rig::fast::{FastFace, LANES};
 use glam::Mat4;
@@ -93,15 +93,16 @@ pub fn write_controls(
 
 #[cfg(test)]
 mod tests {
-    use alive_arrays::NpzReader;
+    use alive_files::arrays::NpzReader;
     use alive_rig::Face;
 
     use super::*;
 
     #[test]
     fn every_frame_is_its_controls_posed() {
-        let face =
-            Face::plain(Rig::new(alive_head::built_in_head()).unwrap().subset(&[10, 4000, 6000]));
+        let face = Face::plain(
+            Rig::new(alive_rig_import::head::built_in_head()).unwrap().subset(&[10, 4000, 6000]),
+        );
         let controls: Vec<_> = (0..150).map(|frame| vec![frame as f32 / 150.0; 52]).collect();
         let file = tempfile::NamedTempFile::new().unwrap();
         let performance = Performance { face: &face, controls: &controls, fps: 24.0, life: None };

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::PathBuf;
 
-use alive_arrays::NpzReader;
-use alive_fit::{Footage, IdentitySettings, RigAnatomy, Shaping, TrackedFace, reshape};
+use alive_files::arrays::NpzReader;
+use alive_fit::{Footage, IdentitySettings, Shaping, TrackedFace, reshape};
 use alive_footage::Track;
-use alive_mesh::{Similarity, Surface, Triangle};
-use alive_rig::load_gltf;
+use alive_math::{Similarity, Surface, Triangle};
+use alive_retarget::RigAnatomy;
+use alive_rig_import::gltf_file::load_gltf;
 use glam::{Quat, Vec3};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};

@@ -4,25 +4,6 @@ use alive_footage::FootageError;
 #[derive(Debug, thiserror::Error)]
 pub enum FitError {
     #[error(
-        "has no jaw control. Name the shape that opens the mouth `jawOpen`, as ARKit does, or \
-         give its name as `jawOpen` under [mapping] in the profile"
-    )]
-    NoJawControl,
-    #[error(
-        "its jawOpen control parts no lips that can be seen from the front. Export the rig with \
-         +y up and the face looking along +z, and check that the mouth opens"
-    )]
-    NoRigLips,
-    #[error(
-        "its face does not look along +z. Turn it so (in Blender, to face -Y), and export it again"
-    )]
-    RigFacing,
-    #[error(
-        "its mouth is about {0:.0} mm wide, which is not life size. Export the rig in metres, with \
-         its scale applied"
-    )]
-    RigSize(f32),
-    #[error(
         "its clips have {0} points, a layout whose triangles are not known. Add `faces = \
          \"faces.npy\"` to the profile, or a `faces` array to the clips"
     )]

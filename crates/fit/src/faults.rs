@@ -1,10 +1,9 @@
 //! What can be wrong with a clip, and ranking clips by how far they stand out from the others.
 
+use alive_math::MM;
+use alive_math::statistics::{mean, quantile};
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
-
-use crate::MM;
-use crate::statistics::{mean, quantile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

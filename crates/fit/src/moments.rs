@@ -1,6 +1,6 @@
 //! The frames at which a wrong lag would show most.
 
-use alive_footage::FrameRate;
+use alive_media::FrameRate;
 
 use crate::OpeningTrace;
 

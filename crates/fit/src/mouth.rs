@@ -1,9 +1,9 @@
 //! The mouth check: what a viewer reads, which a whole-face score can hide.
 
+use alive_math::MM;
+use alive_math::statistics::{correlation, deviation, mean, quantile};
+use alive_retarget::MouthShape;
 use serde::{Deserialize, Serialize};
-
-use crate::statistics::{correlation, deviation, mean, quantile};
-use crate::{MM, MouthShape};
 
 /// Tracked lips closer than this are shut.
 const SHUT: f32 = 1.0 * MM;

@@ -3,7 +3,8 @@
 //! The trained model cannot tell, as it has learned its training clips by heart. So each clip is
 //! predicted by a ridge regression on the other clips.
 
-use alive_footage::FrameRate;
+use alive_math::statistics::{mean, quantile};
+use alive_media::FrameRate;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::prelude::Solve;
 use faer::{Accum, Mat, MatRef, Par, Side};
@@ -11,7 +12,6 @@ use ndarray::{Array2, ArrayView1};
 use rayon::prelude::*;
 
 use crate::lag::high_pass_rows;
-use crate::statistics::{mean, quantile};
 
 const FOLDS: usize = 6;
 /// A frame is predicted from the sound at these times from it.

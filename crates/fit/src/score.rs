@@ -2,14 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use alive_retarget::{ControlRuns, Motion, Probe, Region};
 use glam::{DVec2, DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-
-use crate::{Motion, Probe, Region};
-
-/// One value a control, for each frame of each clip.
-pub type ControlRuns = Vec<Vec<Vec<f32>>>;
 
 /// In percent: 0 is the resting face, 100 is exact.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,10 @@
 //! The extra shapes: a reduced-rank regression, on the controls, of what the rig cannot reach.
 
-use alive_mesh::{Surface, fill_smoothly};
+use alive_math::statistics::mean;
+use alive_math::{MM, Surface, fill_smoothly};
+use alive_retarget::{
+    CeilingSettings, ControlRuns, Cover, Motion, Probe, Progress, RigAnatomy, Solver,
+};
 use alive_rig::fast::LANES;
 use alive_rig::{ExtraShapes, Face, Rig, Role};
 use faer::prelude::Solve;
@@ -9,10 +13,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::statistics::mean;
-use crate::{
-    CeilingSettings, ControlRuns, Cover, FitError, MM, Motion, Probe, Progress, RigAnatomy, Solver,
-};
+use crate::FitError;
 
 /// Outside the scored points the shapes fade over this distance along the skin.
 const FADE: f32 = 12.0 * MM;

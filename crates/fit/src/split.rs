@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use alive_footage::{FrameRate, overlap};
+use alive_footage::overlap;
+use alive_media::FrameRate;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};

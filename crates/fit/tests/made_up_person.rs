@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 
-use alive_demo::{Person, Script, Tracker};
 use alive_fit::{
-    CeilingSettings, Footage, Identity, IdentitySettings, Motion, Prediction, RigAnatomy,
-    ShapeSettings, Shaping, Solver, TrackedFace, face_score, fit_shapes, reshape, score,
+    Footage, Identity, IdentitySettings, Prediction, ShapeSettings, Shaping, TrackedFace,
+    face_score, fit_shapes, reshape, score,
 };
 use alive_footage::Track;
+use alive_retarget::{CeilingSettings, Motion, RigAnatomy, Solver};
 use alive_rig::{Face, Rig};
+use alive_synthetic::{Person, Script, Tracker};
 use glam::Vec3;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -18,7 +19,8 @@ const IDENTITY: IdentitySettings = IdentitySettings { tolerance_mm: 0.12, roughn
 const CEILING: CeilingSettings =
     CeilingSettings { points: 600, steps: 3, pull_to_rest_mm: 0.1, pull_to_last_mm: 0.05 };
 
-static STOCK: LazyLock<Rig> = LazyLock::new(|| Rig::new(alive_head::built_in_head()).unwrap());
+static STOCK: LazyLock<Rig> =
+    LazyLock::new(|| Rig::new(alive_rig_import::head::built_in_head()).unwrap());
 static ANATOMY: LazyLock<RigAnatomy> = LazyLock::new(|| RigAnatomy::of(&STOCK).unwrap());
 static FITS: LazyLock<[Fit; 2]> = LazyLock::new(|| {
     [Tracker::Dense, Tracker::Mask].map(|tracker| {

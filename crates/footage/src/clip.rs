@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use alive_arrays::NpzReader;
+use alive_files::arrays::NpzReader;
 use glam::Vec3;
 
 use crate::mediapipe::is_mirrored_mediapipe;

@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use alive_arrays::NpzWriter;
-use alive_mesh::Triangle;
+use alive_files::arrays::NpzWriter;
+use alive_math::Triangle;
+use alive_media::FrameRate;
 use glam::Vec3;
 
-use crate::{FootageError, FrameRate};
+use crate::FootageError;
 
 /// A run that grows longer is cut somewhere in `CUT_SECONDS`.
 const LONGEST_SECONDS: f64 = 10.0;

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use alive_arrays::ArrayError;
+use alive_files::arrays::ArrayError;
 
 /// Tracked footage could not be used.
 #[derive(Debug, thiserror::Error)]

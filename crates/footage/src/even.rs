@@ -1,6 +1,6 @@
 //! Samples at uneven times, put on a recording's even clock.
 
-use crate::FrameRate;
+use alive_media::FrameRate;
 
 /// A sample this near to a frame is that frame: containers round their times.
 const NEAR_FRAMES: f64 = 0.05;

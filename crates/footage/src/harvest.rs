@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_arrays::NpzReader;
+use alive_files::arrays::NpzReader;
 use serde::Deserialize;
 
 use crate::cutter::is_a_face;

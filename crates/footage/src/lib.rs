@@ -9,8 +9,8 @@ mod harvest;
 mod listing;
 mod live_link;
 mod mediapipe;
-mod rate;
 mod source;
+pub mod tracking;
 
 use std::path::Path;
 
@@ -22,7 +22,6 @@ pub use flame::FlameModel;
 pub use listing::{FirstFrames, check_point_counts, list_clips, read_faces, track_files};
 pub use live_link::LiveLinkTake;
 pub use mediapipe::{facing, is_mediapipe, triangulate_mediapipe};
-pub use rate::FrameRate;
 pub use source::{Source, has_extension, vertex_sequence_size};
 
 /// Called with how much of a job is done, and how much there is in all.
@@ -39,5 +38,5 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>, FootageError> {
 }
 
 fn read_text(path: &Path) -> Result<String, FootageError> {
-    read_bytes(path).map(|bytes| alive_text::decode_loosely(&bytes))
+    read_bytes(path).map(|bytes| alive_files::text::decode_loosely(&bytes))
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use alive_arrays::{NpzReader, read_npy};
-use alive_mesh::Triangle;
+use alive_files::arrays::{NpzReader, read_npy};
+use alive_math::Triangle;
 
 use crate::source::{check_size, has_extension};
 use crate::{Clip, Fault, FootageError};
@@ -141,7 +141,7 @@ pub fn read_faces(
 
 #[cfg(test)]
 mod tests {
-    use alive_arrays::NpzWriter;
+    use alive_files::arrays::NpzWriter;
 
     use super::*;
 

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use alive_text::Table;
+use alive_files::text::Table;
+use alive_media::FrameRate;
 
-use crate::{EvenClock, Fault, FootageError, FrameRate, read_text, usual_rate};
+use crate::{EvenClock, Fault, FootageError, read_text, usual_rate};
 
 /// The app counts 30 or 60 frames a second; an outside clock may give it the others.
 const BASES: [f64; 5] = [24.0, 25.0, 30.0, 50.0, 60.0];

@@ -1,6 +1,6 @@
 //! MediaPipe Face Mesh, the one layout that needs no `faces` from the user.
 
-use alive_mesh::{Similarity, Triangle, triangulate_with_holes};
+use alive_math::{Similarity, Triangle, triangulate_with_holes};
 use glam::{Vec2, Vec3};
 
 /// The ten points after these, where present, are the irises.
@@ -115,7 +115,7 @@ mod tests {
         (face[FOREHEAD], face[CHIN]) =
             (Vec3::new(0.0, 0.055, 0.012), Vec3::new(0.0, -0.115, 0.012));
 
-        let border = alive_mesh::boundary_edges(&triangulate_mediapipe(&[face]).unwrap());
+        let border = alive_math::boundary_edges(&triangulate_mediapipe(&[face]).unwrap());
         for (ring, ..) in rings {
             assert!(ring.windows(2).all(|e| border.contains(&(e[0].min(e[1]), e[0].max(e[1])))));
         }

@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use alive_arrays::{NpzReader, each_row, npy_shape};
+use alive_files::arrays::{NpzReader, each_row, npy_shape};
+use alive_media::FrameRate;
 
 use crate::clip::read_neutral;
 use crate::listing::{files_in, frame_numbers, in_time_order, stated_start, unplaced};
 use crate::{
-    Clip, Cutter, Fault, FirstFrames, FlameModel, FootageError, FrameRate, Progress,
-    check_point_counts, flame, harvest, list_clips, read_faces, track_files,
+    Clip, Cutter, Fault, FirstFrames, FlameModel, FootageError, Progress, check_point_counts,
+    flame, harvest, list_clips, read_faces, track_files,
 };
 
 /// The split needs about this many clips, so fewer are cut further if they are long.

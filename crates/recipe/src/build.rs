@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use alive_correction::{DeviceChoice, Processor};
+use alive_train::{DeviceChoice, Processor};
 
 use crate::activity::Announcer;
 use crate::clips::Sources;

@@ -7,9 +7,9 @@ use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
-use crate::hashes::HashCache;
+use crate::hashes::{self, HashCache};
 use crate::plan::{Inputs, Job, Plan};
-use crate::{Creator, Error, Event, Observer, Result, disk, hashes};
+use crate::{Creator, Error, Event, Observer, Result, disk};
 
 const RECORD: &str = "job.json";
 

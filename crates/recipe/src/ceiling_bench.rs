@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use alive_fit::{ControlRuns, Motion, Part, Prediction, Solver};
+use alive_fit::{Part, Prediction};
+use alive_retarget::{ControlRuns, Motion, Solver};
 use alive_rig::Face;
 use serde::Serialize;
 

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use alive_correction::{CORRECTION_FILES, Correction};
-use alive_drivers::{DriverChoice, DriverIdentity};
 use alive_rig::{Face, RIG_FILES, Rig, SHAPES_FILE, Wiring};
+use alive_speech::drivers::{DriverChoice, DriverIdentity};
+use alive_train::{CORRECTION_FILES, Correction};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -88,7 +88,8 @@ pub(crate) fn files_under(folder: &Path) -> Result<Vec<String>> {
 /// Text as editors save it: UTF-8 with or without a byte-order mark, or UTF-16 with one.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).map_err(Error::io(path))?;
-    alive_text::decode(&bytes).ok_or_else(|| Error::damaged(path, "it is not saved as UTF-8"))
+    alive_files::text::decode(&bytes)
+        .ok_or_else(|| Error::damaged(path, "it is not saved as UTF-8"))
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

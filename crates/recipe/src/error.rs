@@ -149,7 +149,7 @@ pub enum Error {
     #[error("{}: holds other arrays than a performance, and would be lost. Choose another name", path.display())]
     NotAPerformance { path: PathBuf },
     #[error("{}: {cause}", path.display())]
-    Dna { path: PathBuf, cause: alive_dna::DnaError },
+    Dna { path: PathBuf, cause: alive_rig_import::dna::DnaError },
     #[error(
         "{}: is nothing that alive can inspect. Give a rig (.dna, .glb), tracks (.npz), a sound or video, \
          curves, a speech model's folder or a checkpoint", path.display()
@@ -183,23 +183,23 @@ pub enum Error {
     #[error("{}: lasts more than the {minutes} minutes that a page can hold. Cut it into parts, or write a .glb", path.display())]
     LongPage { path: PathBuf, minutes: f64 },
     #[error(transparent)]
-    Character(#[from] alive_character::CharacterError),
+    Character(#[from] alive_animation::character::CharacterError),
     #[error(transparent)]
     Stack(#[from] alive_controls::StackError),
     #[error(transparent)]
     Media(#[from] alive_media::MediaError),
     #[error(transparent)]
-    Track(#[from] alive_track::TrackError),
+    Track(#[from] alive_footage::tracking::TrackError),
     #[error(transparent)]
-    Array(#[from] alive_arrays::ArrayError),
+    Array(#[from] alive_files::arrays::ArrayError),
     #[error(transparent)]
-    Correction(#[from] alive_correction::CorrectionError),
+    Correction(#[from] alive_train::CorrectionError),
     #[error(transparent)]
-    Driver(#[from] alive_drivers::DriverError),
+    Driver(#[from] alive_speech::drivers::DriverError),
     #[error(transparent)]
     Footage(#[from] alive_footage::FootageError),
     #[error(transparent)]
-    Picture(#[from] alive_picture::PictureError),
+    Picture(#[from] alive_render::PictureError),
     #[error(transparent)]
     Rig(#[from] alive_rig::RigError),
     #[error(transparent)]

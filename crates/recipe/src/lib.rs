@@ -40,10 +40,11 @@ mod viewing;
 mod workspace;
 
 pub use activity::Activity;
-pub use alive_correction::{DeviceChoice, Processor};
 pub use alive_export::TimecodeBase;
-pub use alive_fit::{Part, Region, Section};
-use alive_text::keys;
+use alive_files::text::keys;
+pub use alive_fit::{Part, Section};
+pub use alive_retarget::Region;
+pub use alive_train::{DeviceChoice, Processor};
 pub use build::{BuildOptions, Event, Observer, Outcome, build};
 pub use cache::JobState;
 pub use ceiling_bench::{CeilingFigures, time_ceiling};

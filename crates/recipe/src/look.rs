@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use alive_rig::{Look, load_look};
+use alive_rig::Look;
+use alive_rig_import::gltf_file::load_look;
 
 use crate::profile::Profile;
 use crate::rig_file::is_meant_as_dna;

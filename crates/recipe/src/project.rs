@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_fit::{Footage, Identity, Part, RecordingClips, RigAnatomy, Split, TrackedFace};
+use alive_fit::{Footage, Identity, Part, RecordingClips, Split, TrackedFace};
 use alive_footage::{Clip, check_point_counts, read_faces};
+use alive_retarget::RigAnatomy;
 
 use crate::clips::Sources;
 use crate::hashes::HashCache;

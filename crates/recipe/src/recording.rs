@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
-use alive_footage::{Clip, FrameRate};
+use alive_footage::Clip;
+use alive_media::FrameRate;
 
 use crate::profile::{RecordingFiles, clock, clock_range};
 use crate::{Error, Result};

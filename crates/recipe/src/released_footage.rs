@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::path::Path;
 
-use alive_arrays::{NpzReader, NpzWriter};
+use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_fit::{Lag, Part, Section};
-use alive_footage::FrameRate;
+use alive_media::FrameRate;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::{CLIPS, FRAMES};
@@ -141,7 +141,7 @@ impl ReleasedFootage {
         file: &mut NpzWriter,
         clips: &[&ReleasedClip],
         heads: &[HeadPlace],
-    ) -> std::result::Result<(), alive_arrays::ArrayError> {
+    ) -> std::result::Result<(), alive_files::arrays::ArrayError> {
         let names = Vec::from_iter(self.recordings.iter().map(|r| r.name.as_str()));
         let (mut recording, mut clip_number, mut frames) = (Vec::new(), Vec::new(), Vec::new());
         let (mut times, mut sound_times, mut head) = (Vec::new(), Vec::new(), Vec::new());

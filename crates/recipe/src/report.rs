@@ -1,8 +1,9 @@
 //! The HTML report: one file with all that a person needs to decide on promotion.
 
-use alive_correction::Milestone;
-use alive_fit::{Agreement, Part, Region};
-use alive_picture::{Bar, Ink, LineChart, Page, Series, bar_chart};
+use alive_fit::{Agreement, Part};
+use alive_render::{Bar, Ink, LineChart, Page, Series, bar_chart};
+use alive_retarget::Region;
+use alive_train::Milestone;
 
 use crate::plan::{Plan, Task};
 use crate::profile::{clock, clock_range};

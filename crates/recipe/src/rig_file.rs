@@ -3,8 +3,9 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use alive_dna::{Dna, DnaError, is_dna};
-use alive_rig::{Rig, gltf_buffer_files, load_gltf};
+use alive_rig::Rig;
+use alive_rig_import::dna::{Dna, DnaError, is_dna};
+use alive_rig_import::gltf_file::{gltf_buffer_files, load_gltf};
 
 use crate::{Error, Result};
 

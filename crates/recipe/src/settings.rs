@@ -1,7 +1,8 @@
 //! The recipe's settings: its compiled-in defaults, with a profile's overrides.
 
-use alive_correction::{LossSettings, NetworkSettings, TrainSettings};
-use alive_fit::{CeilingSettings, IdentitySettings, LagSettings, ShapeSettings, SplitSettings};
+use alive_fit::{IdentitySettings, LagSettings, ShapeSettings, SplitSettings};
+use alive_retarget::CeilingSettings;
+use alive_train::{LossSettings, NetworkSettings, TrainSettings};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use alive_animation::life::Habits;
 use alive_fit::{IdentityReport, Part, Section};
-use alive_footage::FrameRate;
-use alive_life::Habits;
+use alive_media::FrameRate;
 
-use crate::checkpoint::Manifest;
+use crate::checkpoint::{self, Manifest};
 use crate::clips::Sources;
 use crate::decisions::Decisions;
 use crate::plan::{Job, Plan, Task};
@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::steps::{MOUTH_PICTURE, REPORT_PAGE, THEIR_DNA};
 use crate::{
     BuildOptions, Creator, Error, JobState, MadeClips, Name, Result, Results, Review, ReviewState,
-    Runs, SinceSigning, Step, Verdict, checkpoint, promote,
+    Runs, SinceSigning, Step, Verdict, promote,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]

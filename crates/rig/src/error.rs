@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use alive_arrays::ArrayError;
+use alive_files::arrays::ArrayError;
 
 /// A rig's tables contradict each other.
 #[derive(Debug, PartialEq, thiserror::Error)]

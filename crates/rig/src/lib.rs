@@ -8,7 +8,7 @@ mod face;
 pub mod fast;
 mod figure;
 mod flat;
-mod gltf_file;
+mod materials;
 pub mod metahuman;
 mod parts;
 mod rig;
@@ -25,7 +25,7 @@ pub use evaluate::Pose;
 pub use face::{ExtraShapes, Face, FacePose};
 pub use figure::{Bearing, Figure, Movement, Tint};
 pub use flat::{FlatFace, FlatJoint, Term};
-pub use gltf_file::{Image, Look, Surface, gltf_buffer_files, load_gltf, load_look};
+pub use materials::{Image, Look, Surface};
 pub use parts::{
     BlendShape, GuiCurve, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Piece, Product,
     RigParts, Uvs,

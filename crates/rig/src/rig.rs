@@ -1,13 +1,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{Affine3A, Vec3};
+use rayon::prelude::*;
 
 use crate::error::require;
 use crate::{
     BlendShape, Control, InvalidRig, JOINT_CHANNELS, Mapping, MeshPart, RigParts, Wiring,
     names_given, skeleton,
 };
-use rayon::prelude::*;
 
 /// A checked rig: products of controls, a joint matrix, a hierarchy, blend shapes and skinning.
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alive_arrays::{NpzReader, NpzWriter};
+use alive_files::arrays::{NpzReader, NpzWriter};
 use glam::{Quat, Vec2};
 use serde::{Deserialize, Serialize};
 

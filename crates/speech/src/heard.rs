@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use alive_arrays::{NpzReader, NpzWriter};
+use alive_files::arrays::{NpzReader, NpzWriter};
 use ndarray::{Array2, s};
 
 use crate::{Presence, SpeechError};

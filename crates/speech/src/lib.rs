@@ -2,8 +2,12 @@
 
 mod alter;
 mod bands;
+pub mod drivers;
+pub mod encoder;
 mod energy;
 mod heard;
+mod hub;
+pub mod onnx;
 pub mod spectral;
 mod utterance;
 mod voicing;
@@ -19,5 +23,5 @@ pub enum SpeechError {
     #[error(transparent)]
     Media(#[from] alive_media::MediaError),
     #[error(transparent)]
-    Array(#[from] alive_arrays::ArrayError),
+    Array(#[from] alive_files::arrays::ArrayError),
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use alive_character::WrittenStimulus;
+use alive_animation::character::WrittenStimulus;
+use alive_animation::life::Reaction;
 use alive_controls::Transport;
-use alive_life::Reaction;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -22,10 +22,12 @@ use axum::response::{Html, IntoResponse};
 use axum::routing::get;
 use axum::serve::ListenerExt;
 use axum::{Router, middleware};
-pub use live::FRAMES_PER_SECOND;
-use refusal::Refusal;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::Runtime;
+
+use refusal::Refusal;
+
+pub use live::FRAMES_PER_SECOND;
 
 /// Small, so that a client that has stalled gets few old frames when it reads again.
 const SEND_BUFFER_BYTES: u32 = 64 << 10;
@@ -107,7 +109,7 @@ impl Studio {
     /// Until the process ends.
     pub fn serve(self) -> Result<(), StudioError> {
         let routes = Router::new()
-            .route("/", get(async || Html(alive_web::studio_page())))
+            .route("/", get(async || Html(alive_export::web::studio_page())))
             .route("/assets/{name}", get(asset))
             .merge(creators::routes())
             .merge(faces::routes())
@@ -129,7 +131,8 @@ async fn asset(Path(name): Path<String>) -> Result<impl IntoResponse, Refusal> {
     };
     Ok((
         [(CONTENT_TYPE, kind)],
-        alive_web::asset(&name).ok_or_else(|| Refusal::not_found("there is no such asset"))?,
+        alive_export::web::asset(&name)
+            .ok_or_else(|| Refusal::not_found("there is no such asset"))?,
     ))
 }
 

@@ -7,19 +7,19 @@ use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
-use alive_character::Puppet;
+use alive_animation::character::Puppet;
+use alive_export::web::Pack;
 use alive_recipe::{Creator, LifeOptions, Performer};
-use alive_web::Pack;
 use axum::body::Bytes;
 use axum::extract::ws::Utf8Bytes;
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, oneshot};
 
+use crate::Refusal;
 use crate::commands::Command;
 use crate::lines::Lines;
 use crate::running::{Running, too_much_speech};
-use crate::speaker::{Hear, Job};
-use crate::{Refusal, speaker};
+use crate::speaker::{self, Hear, Job};
 
 pub const FRAMES_PER_SECOND: f64 = 60.0;
 /// A client that is further behind skips frames.

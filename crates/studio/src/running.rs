@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use alive_character::Character;
+use alive_animation::character::Character;
+use alive_animation::life::Part;
 use alive_controls::{PlayState, Transport};
-use alive_life::Part;
 use axum::extract::ws::Utf8Bytes;
 use axum::http::StatusCode;
 use serde_json::{Map, Value, json};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use alive_text::keys;
+use alive_files::text::keys;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -5,11 +5,12 @@ mod stored;
 
 use std::path::Path;
 
-pub use bundle::write_baked_clip;
 use glam::Quat;
 use serde::Deserialize;
 
 use crate::StackError;
+
+pub use bundle::write_baked_clip;
 
 /// A baked hour at 30 frames a second fits.
 const MOST_BYTES: u64 = 256 << 20;
@@ -61,7 +62,7 @@ impl Clip {
         }
         let bytes =
             std::fs::read(path).map_err(|cause| refused(format!("{cause}. Check the path")))?;
-        let text = alive_text::decode(&bytes)
+        let text = alive_files::text::decode(&bytes)
             .ok_or_else(|| refused("is not text. Save it as UTF-8".into()))?;
         Self::parse(&text).map_err(|cause| {
             refused(format!("is no clip of Vizij's ({cause}). Correct it, or export it again"))

@@ -5,7 +5,7 @@ mod build;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use alive_text::keys::suggestion;
+use alive_files::text::keys::suggestion;
 use serde::Serialize;
 
 use crate::path::{POSES, canonical, weight_of};

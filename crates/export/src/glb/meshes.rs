@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use alive_mesh::{point_normals, weld};
+use alive_math::{point_normals, weld};
 use alive_rig::{Figure, Look, Rig, Surface};
 use glam::Vec3;
 use serde_json::{Value, json};

@@ -9,12 +9,12 @@ mod scene;
 use std::io::{self, Write};
 
 use alive_rig::{JOINT_CHANNELS, Look};
-use file::{Arrays, Use, push};
-use meshes::Meshes;
-use scene::Scene;
 use serde_json::{Value, json};
 
 use crate::Performance;
+use file::{Arrays, Use, push};
+use meshes::Meshes;
+use scene::Scene;
 
 /// Keys beyond this many would not fit the memory of what opens them.
 const MOST_KEYS: usize = 100_000_000;

@@ -1,13 +1,13 @@
 //! The best similarity from the tracked resting head to the stock rig.
 
-use alive_mesh::{Similarity, point_normals, spread_out};
+use alive_math::statistics::{evenly, mean};
+use alive_math::{MM, Similarity, point_normals, spread_out};
+use alive_retarget::{RigAnatomy, STATIONS};
 use glam::{Quat, Vec3};
 use rayon::prelude::*;
 
 use super::matching::Matcher;
-use crate::anatomy::STATIONS;
-use crate::statistics::{evenly, mean};
-use crate::{MM, RigAnatomy, TrackedFace};
+use crate::TrackedFace;
 
 /// The mouth alone gives the head's pitch and size only roughly, so the search starts from each of these.
 const START_PITCH_DEGREES: [f32; 3] = [-25.0, 0.0, 25.0];

@@ -1,14 +1,14 @@
 //! The smooth field that takes the stock rig's resting surface onto the tracked one.
 
-use alive_mesh::{Pull, Warp, WarpLevel, point_normals, spread_out};
+use alive_math::{MM, Pull, Warp, WarpLevel, point_normals, spread_out};
+use alive_retarget::{Lip, Outline, RigAnatomy, STATIONS};
 use alive_rig::{Control, Rig};
 use glam::{Mat3, Vec3};
 use rayon::prelude::*;
 
 use super::matching::Matcher;
 use super::neck::Neck;
-use crate::anatomy::{Lip, STATIONS};
-use crate::{MM, Outline, RigAnatomy, TrackedFace};
+use crate::TrackedFace;
 
 /// Spacing and freedom in millimetres. People differ by much in the large and little in the small.
 const LEVELS: [(f32, f32); 5] = [(60.0, 3.0), (28.0, 1.5), (13.0, 0.6), (6.5, 0.25), (3.3, 0.08)];

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use alive_mesh::{Hit, Surface, Triangle, boundary_edges};
+use alive_math::{Hit, MM, Surface, Triangle, boundary_edges};
+use alive_retarget::{Lip, parted};
 use glam::Vec3;
 
-use crate::anatomy::{Lip, parted};
-use crate::{MM, TrackedFace};
+use crate::TrackedFace;
 
 pub(super) struct Matcher {
     whole: Surface,

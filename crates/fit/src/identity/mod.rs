@@ -6,13 +6,13 @@ mod matching;
 mod neck;
 mod posed;
 
-use alive_mesh::{flipped_triangles, mean_dihedral_angle, point_normals};
+use alive_math::statistics::mean;
+use alive_math::{MM, flipped_triangles, mean_dihedral_angle, point_normals};
+use alive_retarget::{Cover, Progress, RigAnatomy, parted};
 use alive_rig::Rig;
 use serde::{Deserialize, Serialize};
 
-use crate::anatomy::parted;
-use crate::statistics::mean;
-use crate::{Cover, FitError, MM, Progress, RigAnatomy, TrackedFace};
+use crate::{FitError, TrackedFace};
 use matching::Matcher;
 
 /// Each try that breaks the roughness budget is followed by one this much stiffer.
@@ -132,7 +132,7 @@ pub fn reshape(
         warnings: Vec::new(),
     };
     report.warnings = report.findings(settings);
-    let cover = Cover::new(&rig, anatomy, &tracked, &covered);
+    let cover = crate::correspondence::correspondence(&rig, anatomy, &tracked, &covered);
     Ok(Identity { rig, tracked, cover, report })
 }
 

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use alive_mesh::{boundary_edges, components};
+use alive_math::{MM, boundary_edges, components};
+use alive_retarget::RigAnatomy;
 use glam::Vec3;
-
-use crate::{MM, RigAnatomy};
 
 const LONGEST_FADE: f32 = 60.0 * MM;
 /// An open edge nearer to the face than this is the rim of a mask, which has to move.

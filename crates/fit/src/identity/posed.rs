@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use alive_mesh::Address;
+use alive_math::Address;
+use alive_retarget::{Cover, RigAnatomy};
 use alive_rig::Rig;
 
 use super::{Identity, IdentityReport, lip_gaps_mm};
-use crate::anatomy::Steadier;
-use crate::{Cover, RigAnatomy, TrackedFace};
+use crate::TrackedFace;
+use crate::stabilise::Steadier;
 
 impl RigAnatomy {
     /// The rising points of the skin's triangles that touch the face or the lips' margins.
@@ -52,6 +53,11 @@ impl Identity {
             ],
             ..Default::default()
         };
-        Self { cover: Cover::new(&rig, anatomy, &tracked, &covered), rig, tracked, report }
+        Self {
+            cover: crate::correspondence::correspondence(&rig, anatomy, &tracked, &covered),
+            rig,
+            tracked,
+            report,
+        }
     }
 }

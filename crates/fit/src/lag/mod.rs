@@ -5,14 +5,14 @@ mod sections;
 use std::fmt;
 use std::ops::Range;
 
-use alive_footage::FrameRate;
+use alive_math::statistics::quantile;
+use alive_media::FrameRate;
 use faer::prelude::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array1, Array2, ArrayView2, aview1};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::statistics::quantile;
 pub use sections::Section;
 
 const STEP_MS: i32 = 5;

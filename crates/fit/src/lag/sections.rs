@@ -1,11 +1,11 @@
 //! Finding where a recording's lag changes.
 
+use alive_math::statistics::{evenly, mean};
 use ndarray::Array1;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Frame, Lag, LagMeter, MOST_DRIFT_MS, OpeningTrace, peak, regress};
-use crate::statistics::{evenly, mean};
 
 /// A lag is measured to about 10 ms on this much speech.
 const LEAST_SECTION_SECONDS: f64 = 10.0;

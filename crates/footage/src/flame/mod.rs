@@ -8,13 +8,14 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use alive_arrays::{NpzReader, each_row};
+use alive_files::arrays::{NpzReader, each_row};
 use glam::Vec3;
 use ndarray::{Array1, aview1};
 
 use crate::listing::files_in;
 use crate::source::check_size;
 use crate::{Cutter, Fault, FootageError, Progress};
+
 pub use model::FlameModel;
 
 /// VHAP appends these points to FLAME's. They move no others, and are left out.

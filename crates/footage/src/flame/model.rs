@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use alive_arrays::NpzReader;
-use alive_mesh::Triangle;
+use alive_files::arrays::NpzReader;
+use alive_math::Triangle;
 use glam::{Affine3A, Mat3A, Quat, Vec3};
 use ndarray::{Array1, Array2, ArrayD, ArrayView1, aview1, s};
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use alive_arrays::from_bytes;
+use alive_files::arrays::from_bytes;
 use ndarray::{Array2, ArrayD};
 
 use super::pickle::Pickle;

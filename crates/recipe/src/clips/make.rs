@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::path::Path;
 
-use alive_fit::RigAnatomy;
-use alive_footage::{Cutter, FlameModel, FrameRate, LiveLinkTake, Source};
+use alive_footage::tracking::{Lost, Progress, Request, Tracked};
+use alive_footage::{Cutter, FlameModel, LiveLinkTake, Source};
+use alive_media::FrameRate;
+use alive_retarget::RigAnatomy;
 use alive_rig::{Poser, arkit};
-use alive_track::{Lost, Progress, Request, Tracked};
 
 use super::{CONTACT_SHEET, MadeClips, Origin, Sources};
 use crate::profile::{Profile, RecordingFiles, clock};
@@ -30,7 +31,7 @@ pub(super) fn clips(
             let tracked = track(&Request { video: &files.tracks, rate, out, scratch }, observer)?;
             let made = summary(files, &tracked.clips, tracked.rate, &left_out(&tracked))?;
             let sheet = pictures::contact(&creator.name, &made, &files.tracks, &tracked, out)?;
-            disk::write(&out.join(CONTACT_SHEET), &alive_picture::png(&sheet)?)?;
+            disk::write(&out.join(CONTACT_SHEET), &alive_render::png(&sheet)?)?;
             Ok(made)
         }
         (Some(Source::LiveLink(path)), _) => {
@@ -58,7 +59,7 @@ pub(crate) fn read_take(path: &Path) -> Result<LiveLinkTake> {
 }
 
 fn track(request: &Request, observer: Observer) -> Result<Tracked> {
-    Ok(alive_track::track(request, &|progress| {
+    Ok(alive_footage::tracking::track(request, &|progress| {
         observer(match progress {
             Progress::Installing { folder } => Event::InstallingTracker { folder },
             Progress::Resumed { seconds } => Event::TrackingResumed { seconds },

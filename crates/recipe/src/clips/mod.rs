@@ -6,13 +6,15 @@ mod make;
 
 use std::path::PathBuf;
 
-use alive_footage::{Clip, FirstFrames, FrameRate, Source, list_clips};
+use alive_footage::{Clip, FirstFrames, Source, list_clips};
+use alive_media::FrameRate;
 use serde::{Deserialize, Serialize};
 
 use crate::hashes::HashCache;
 use crate::plan::{Job, Task, input};
 use crate::profile::{Profile, RecordingFiles};
 use crate::{Creator, Error, JobState, Name, Observer, Result, disk};
+
 pub(crate) use make::read_take;
 
 const SUMMARY: &str = "summary.json";

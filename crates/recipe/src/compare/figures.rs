@@ -1,6 +1,7 @@
 //! Two models' figures on the same frames, and what they say.
 
-use alive_fit::{MouthCheck, Part, Region, Score};
+use alive_fit::{MouthCheck, Part, Score};
+use alive_retarget::Region;
 use serde::Serialize;
 
 use super::side::{Act, Shared, Side};

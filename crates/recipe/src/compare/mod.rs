@@ -10,8 +10,9 @@ use alive_footage::overlap;
 
 use crate::plan::Plan;
 use crate::{Creator, Error, Observer, Performer, Result, Root, checkpoint, disk, pictures};
-pub use figures::{Comparison, Figures, OnClips};
 use side::{Shared, Side};
+
+pub use figures::{Comparison, Figures, OnClips};
 
 /// Each is named as for [`Performer::open`]. The picture goes to the cache unless `out` is given.
 pub fn compare(
@@ -42,7 +43,7 @@ pub fn compare(
     let sheet = pictures::comparison(&plan.project, &filmed, mouths, &shown, comparison.verdict())?;
     let name = format!("{}-{}.png", sides[0].name, sides[1].name);
     let path = out.map_or(a.creator.cache().join("compare").join(name), PathBuf::from);
-    disk::write(&path, &alive_picture::png(&sheet)?)?;
+    disk::write(&path, &alive_render::png(&sheet)?)?;
     Ok((comparison, path))
 }
 

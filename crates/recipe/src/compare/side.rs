@@ -1,19 +1,17 @@
 //! One of two models that are compared, with its own way of reading the tracks.
 
-use alive_fit::{
-    ControlRuns, Cover, Motion, MouthShape, Part, Prediction, TrackedFace, check_mouth, score,
-};
+use alive_fit::{Part, Prediction, TrackedFace, check_mouth, score};
 use alive_footage::Clip;
+use alive_retarget::{ControlRuns, Cover, Motion, MouthShape};
 use alive_speech::Hearing;
 use rayon::prelude::*;
 
 use super::Figures;
-use crate::checkpoint;
 use crate::pictures::Shown;
 use crate::plan::{Plan, Task};
 use crate::released_footage::ReleasedFootage;
 use crate::steps::{COVER, TRACKED, wired};
-use crate::{Error, Event, JobState, Observer, Origin, Performer, Result};
+use crate::{Error, Event, JobState, Observer, Origin, Performer, Result, checkpoint};
 
 /// Frames that were held out from both models.
 pub(super) struct Shared {
@@ -115,7 +113,7 @@ impl<'a> Side<'a> {
     }
 
     fn displacements(&self, shared: &Shared) -> Result<Motion> {
-        Ok(self.cover.displacements(&self.tracked, &shared.clip.read()?))
+        Ok(alive_fit::displacements(&self.cover, &self.tracked, &shared.clip.read()?))
     }
 
     /// From the cache, where the same driver has heard this sound.

@@ -103,7 +103,7 @@ fn clips_of(path: &Path, clips: &[Clip], findings: &mut Findings) -> Result<()> 
 }
 
 pub(super) fn faces(path: &Path, findings: &mut Findings) -> Result<()> {
-    let corners = alive_arrays::read_npy::<u32>(path, &[None, Some(3)])?;
+    let corners = alive_files::arrays::read_npy::<u32>(path, &[None, Some(3)])?;
     findings.kind = "a tracked mesh's triangles";
     let points = corners.iter().max().map_or(0, |&last| u64::from(last) + 1);
     findings.add("triangles", format!("{}, on {points} points", corners.len() / 3));

@@ -6,7 +6,7 @@ mod rig;
 
 use std::path::Path;
 
-use alive_arrays::NpzReader;
+use alive_files::arrays::NpzReader;
 
 use crate::releases::Named;
 use crate::rig_file::{is_meant_as_dna, start_of};
@@ -60,11 +60,11 @@ fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Res
             _ => beside(path, onnxruntime, findings),
         }
     } else if start.starts_with(b"\x93NUMPY") {
-        let is_a_list = matches!(alive_arrays::npy_shape(path)?[..], [_, 3]);
+        let is_a_list = matches!(alive_files::arrays::npy_shape(path)?[..], [_, 3]);
         if is_a_list { footage::faces(path, findings) } else { footage::tracks(path, findings) }
     } else if has_extension("pkl") {
         footage::flame(path, findings)
-    } else if alive_text::decode_loosely(&start).to_lowercase().contains("blendshapecount")
+    } else if alive_files::text::decode_loosely(&start).to_lowercase().contains("blendshapecount")
         || (has_extension("csv") && crate::clips::read_take(path).is_ok())
     {
         footage::tracks(path, findings)

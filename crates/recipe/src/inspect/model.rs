@@ -1,9 +1,9 @@
 use std::path::Path;
 
-use alive_arrays::NpzReader;
-use alive_drivers::{CurveFile, DriverChoice, DriverError, Model};
-use alive_onnx::{Graph, Port};
+use alive_files::arrays::NpzReader;
 use alive_rig::{Mapping, Rig, Wiring};
+use alive_speech::drivers::{CurveFile, DriverChoice, DriverError, Model};
+use alive_speech::onnx::{Graph, Port};
 
 use super::Findings;
 use crate::keys::some_of;
@@ -79,8 +79,11 @@ pub(super) fn curves(path: &Path, findings: &mut Findings) -> Result<()> {
 
 fn add_curves(names: &[String], findings: &mut Findings) {
     findings.add("curves", some_of(names));
-    let head = Rig::new(alive_head::head(&Default::default(), alive_head::Detail::Coarse))
-        .expect("the built-in head is valid");
+    let head = Rig::new(alive_rig_import::head::head(
+        &Default::default(),
+        alive_rig_import::head::Detail::Coarse,
+    ))
+    .expect("the built-in head is valid");
     let wiring =
         Wiring::new(&Vec::from_iter(names.iter().map(String::as_str)), &head, &Mapping::new());
     if !wiring.unreached().is_empty() {

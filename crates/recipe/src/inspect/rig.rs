@@ -1,9 +1,9 @@
 use std::path::Path;
 
-use alive_dna::Dna;
-use alive_dna::layers::text;
-use alive_fit::RigAnatomy;
+use alive_retarget::RigAnatomy;
 use alive_rig::{Rig, Role, arkit, metahuman};
+use alive_rig_import::dna::Dna;
+use alive_rig_import::dna::layers::text;
 
 use super::Findings;
 use crate::keys::some_of;

@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::path::Path;
 
-use alive_character::{Character, Moment};
-use alive_correction::driver_alone;
-use alive_drivers::{Driver, DriverError, Sound, Speech};
-use alive_footage::FrameRate;
-use alive_life::{Frame, Trace};
+use alive_animation::character::{Character, Moment};
+use alive_animation::life::{Frame, Trace};
+use alive_media::FrameRate;
 use alive_rig::{Bearing, Control};
+use alive_speech::drivers::{Driver, DriverError, Sound, Speech};
 use alive_speech::{Hearing, Passage};
+use alive_train::driver_alone;
 use glam::Vec2;
 
 use super::{Format, Panel, PerformOptions, Performer};

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use alive_character::{Casting, Character, Puppet};
+use alive_animation::character::{Casting, Character, Puppet};
 use alive_controls::{Explanation, Key, Stack};
-use alive_fit::{Cover, Outline, RigAnatomy};
+use alive_retarget::{Cover, Outline, RigAnatomy};
 use alive_rig::{Face, Look};
 
 use super::{Acted, LifeOptions, PerformOptions, Performer};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alive_arrays::NpzWriter;
+use alive_files::arrays::NpzWriter;
 use alive_fit::Part;
 use rayon::prelude::*;
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_drivers::{Driver, Model, Sound, listen};
 use alive_speech::Hearing;
+use alive_speech::drivers::{Driver, Model, Sound, listen};
 
 use super::Performer;
 use crate::checkpoint::{self, Parts};

@@ -5,14 +5,14 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use alive_arrays::ArrayError;
-use alive_character::{Character, Puppet};
+use alive_animation::character::{Character, Puppet};
 use alive_export::{
     BLENDER_SCRIPT, Glb, GlbForm, Life, Performance, UNREAL_SCRIPT, VizijClip, is_metahuman,
     metahuman_from_arkit, write_live_link, write_metahuman,
 };
-use alive_fit::{Cover, Dialect, LipError, refit};
+use alive_files::arrays::ArrayError;
 use alive_media::MediaError;
+use alive_retarget::{Cover, Dialect, LipError, refit};
 use alive_rig::{Face, Look};
 
 use super::act::Lived;
@@ -121,7 +121,7 @@ impl<'a> Writer<'a> {
                 let mouth = self.cover().rig_mouth().centre(face.rig().rest());
                 disk::write(
                     out,
-                    alive_web::player_page(&name, performance, mouth, wav?).as_bytes(),
+                    alive_export::web::player_page(&name, performance, mouth, wav?).as_bytes(),
                 )?;
                 return Ok(written);
             }

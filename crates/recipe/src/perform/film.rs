@@ -2,7 +2,7 @@
 
 use alive_export::Life;
 use alive_media::{Fault, MediaError, Pictures, copy_as_wav, video_frame, write_gif, write_mp4};
-use alive_picture::{Camera, Mesh, RgbImage, caption, render};
+use alive_render::{Camera, Mesh, RgbImage, caption, render};
 use glam::Vec3;
 use image::imageops::replace;
 use rayon::prelude::*;

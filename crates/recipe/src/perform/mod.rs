@@ -11,18 +11,19 @@ mod trace;
 
 use std::path::{Path, PathBuf};
 
-use alive_character::Character;
+use alive_animation::character::Character;
 
 use crate::checkpoint::{self, Parts};
 use crate::plan::{Plan, Task};
 use crate::profile::Profile;
 use crate::releases::Named;
 use crate::{Creator, Error, Event, Observer, Result, Root};
+use files::Writer;
+
 pub use act::{Acted, Voice};
 pub use cast::ExplainRequest;
 pub use clips::{ClipsRequest, PerformedClips};
 pub use driver::DriverPlace;
-use files::Writer;
 pub use files::Written;
 pub(crate) use request::is_named_as_sound;
 pub use request::{Format, LifeOptions, Line, Panel, PerformOptions};

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_arrays::NpzReader;
 use alive_export::TimecodeBase;
-use alive_footage::{FrameRate, has_extension};
-use alive_media::{Fault, MOST_GIF_FPS, has_ffmpeg, is_a_copy};
+use alive_files::arrays::NpzReader;
+use alive_footage::has_extension;
+use alive_media::{Fault, FrameRate, MOST_GIF_FPS, has_ffmpeg, is_a_copy};
 
 use crate::{Error, Result};
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use alive_character::Character;
-use alive_life::{Behaviour, Decision, Frame, Part, angles_of};
-use alive_picture::{Ink, Lane, Series, Timeline};
+use alive_animation::character::Character;
+use alive_animation::life::{Behaviour, Decision, Frame, Part, angles_of};
+use alive_render::{Ink, Lane, Series, Timeline};
 use serde_json::{Value, json};
 
 use super::act::{Acted, Lived};
@@ -39,7 +39,7 @@ pub(super) fn write(
     disk::write_versioned(path, VERSION, &all)?;
     disk::write(
         &path.with_extension(PLOT),
-        &alive_picture::png(&plot(character.seed, acted, lived, fps).draw()?)?,
+        &alive_render::png(&plot(character.seed, acted, lived, fps).draw()?)?,
     )
 }
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use alive_footage::tracking::{Lost, Tracked};
 use alive_footage::{Clip, FirstFrames, list_clips};
-use alive_picture::{Cell, RgbImage, Row, Sheet, caption};
-use alive_track::{Lost, Tracked};
+use alive_render::{Cell, RgbImage, Row, Sheet, caption};
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use image::imageops::{FilterType, crop_imm, replace, resize};
 use rayon::prelude::*;

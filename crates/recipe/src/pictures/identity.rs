@@ -1,7 +1,8 @@
 //! The identity review: stock rig, their rig and the tracked head, side by side.
 
-use alive_fit::{Identity, IdentityReport, RigAnatomy};
-use alive_picture::{Camera, RgbImage, Row, Sheet};
+use alive_fit::{Identity, IdentityReport};
+use alive_render::{Camera, RgbImage, Row, Sheet};
+use alive_retarget::RigAnatomy;
 use alive_rig::Rig;
 use glam::Vec3;
 

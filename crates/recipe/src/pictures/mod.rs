@@ -6,7 +6,7 @@ mod mouth;
 mod timing;
 
 use alive_fit::TrackedFace;
-use alive_picture::{Camera, Cell, Mesh, render};
+use alive_render::{Camera, Cell, Mesh, render};
 use alive_rig::Rig;
 pub(crate) use contact::contact;
 use glam::Vec3;

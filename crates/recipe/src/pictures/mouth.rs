@@ -1,8 +1,9 @@
 //! The tracked face above what some models made of the same sound.
 
-use alive_fit::{ControlRuns, MouthShape, OpeningTrace, TrackedFace, telling_moments};
+use alive_fit::{OpeningTrace, TrackedFace, telling_moments};
 use alive_footage::Clip;
-use alive_picture::{Camera, Ink, LineChart, RgbImage, Row, Series, Sheet};
+use alive_render::{Camera, Ink, LineChart, RgbImage, Row, Series, Sheet};
+use alive_retarget::{ControlRuns, MouthShape};
 use alive_rig::Face;
 use glam::Vec3;
 

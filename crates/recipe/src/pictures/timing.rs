@@ -1,11 +1,11 @@
 //! The timing review: video, tracker and rig at the moments when a wrong lag shows most.
 
-use alive_correction::driver_alone;
 use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, telling_moments};
-use alive_footage::FrameRate;
-use alive_picture::{Camera, Cell, Ink, LineChart, RgbImage, Row, Series, Sheet};
+use alive_media::FrameRate;
+use alive_render::{Camera, Cell, Ink, LineChart, RgbImage, Row, Series, Sheet};
 use alive_rig::{Rig, Wiring};
 use alive_speech::BandEnergies;
+use alive_train::driver_alone;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use image::imageops::{FilterType, crop_imm, resize};
 

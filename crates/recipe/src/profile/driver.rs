@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use alive_drivers::{DRIVER_NAMES, DriverChoice, Model, Options};
 use alive_rig::Mapping;
+use alive_speech::drivers::{DRIVER_NAMES, DriverChoice, Model, Options};
 use toml::{Table, Value};
 
 use crate::keys;

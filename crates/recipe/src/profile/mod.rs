@@ -8,16 +8,18 @@ mod times;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use alive_drivers::{DriverChoice, Model};
+use alive_files::text::located;
 use alive_fit::Shaping;
-use alive_footage::{FirstFrames, FrameRate};
+use alive_footage::FirstFrames;
+use alive_media::FrameRate;
 use alive_rig::Mapping;
-use alive_text::located;
+use alive_speech::drivers::{DriverChoice, Model};
 use serde::Deserialize;
 use toml::{Table, Value};
 
 use crate::settings::{LAG_IS_MEASURED, Settings};
 use crate::{Error, Name, Result, disk, keys};
+
 pub(crate) use rig::check_mapped_controls;
 pub(crate) use times::{clock, clock_range};
 

@@ -16,7 +16,8 @@ impl Profile {
         let RigFile { rig, dna } = match rig {
             Some(path) => RigFile::read(path)?,
             None => RigFile {
-                rig: Rig::new(alive_head::built_in_head()).expect("the built-in head is valid"),
+                rig: Rig::new(alive_rig_import::head::built_in_head())
+                    .expect("the built-in head is valid"),
                 dna: None,
             },
         };
@@ -32,7 +33,7 @@ impl Profile {
                 .iter()
                 .map(|file| hashes.of_file(file))
                 .collect::<Result<_>>()?,
-            None => vec![format!("built-in head {}", alive_head::REVISION)],
+            None => vec![format!("built-in head {}", alive_rig_import::head::REVISION)],
         };
         Ok([
             input("the rig", &contents),

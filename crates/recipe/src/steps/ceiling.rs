@@ -1,9 +1,8 @@
 //! Step 5: the extra shapes, fitted on training clips only, and the ceilings.
 
-use alive_arrays::{NpzReader, NpzWriter};
-use alive_fit::{
-    ControlRuns, Cover, Motion, Part, Prediction, RigAnatomy, Score, Solver, fit_shapes,
-};
+use alive_files::arrays::{NpzReader, NpzWriter};
+use alive_fit::{Part, Prediction, Score, fit_shapes};
+use alive_retarget::{ControlRuns, Cover, Motion, RigAnatomy, Solver};
 use alive_rig::Face;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};

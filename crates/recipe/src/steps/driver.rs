@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use alive_drivers::{
-    Card, DriverChoice, DriverError, DriverIdentity, Model, Progress, Sound, listen,
-};
 use alive_rig::{Rig, Wiring, arkit};
 use alive_speech::Hearing;
+use alive_speech::drivers::{
+    Card, DriverChoice, DriverError, DriverIdentity, Model, Progress, Sound, listen,
+};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 

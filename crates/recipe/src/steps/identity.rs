@@ -1,6 +1,7 @@
 //! Step 1: their rig.
 
-use alive_fit::{Cover, Identity, IdentityReport, RigAnatomy, TrackedFace, reshape};
+use alive_fit::{Identity, IdentityReport, TrackedFace, reshape};
+use alive_retarget::{Cover, RigAnatomy};
 use alive_rig::Rig;
 
 use super::Work;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use alive_animation::life::{Habits, TrackedClip};
 use alive_fit::Part;
-use alive_life::{Habits, TrackedClip};
 use alive_rig::Face;
 use glam::Mat4;
 use rayon::prelude::*;

@@ -15,7 +15,11 @@ mod worst;
 
 use std::path::Path;
 
-use alive_correction::DeviceChoice;
+use alive_train::DeviceChoice;
+
+use crate::plan::{Plan, Task};
+use crate::{Event, Observer, Result, disk};
+
 pub(crate) use driver::{WIRING, driver_error, relay, wire, wired};
 pub(crate) use identity::{COVER, IDENTITY_PICTURE, STUDIED_FACE, THEIR_DNA, TRACKED};
 pub(crate) use inputs::energies_of_speech;
@@ -26,9 +30,6 @@ pub(crate) use mouth::{MOUTH_PICTURE, TracePoint};
 pub(crate) use rehearse::RehearsalSettings;
 pub use runs::{Run, Runs};
 pub use worst::WorstClip;
-
-use crate::plan::{Plan, Task};
-use crate::{Event, Observer, Result, disk};
 
 pub(crate) const REPORT_PAGE: &str = "report.html";
 
@@ -48,8 +49,8 @@ impl Work<'_> {
         (self.observer)(Event::Progress { done, total });
     }
 
-    fn save_picture(&self, name: &str, picture: &alive_picture::RgbImage) -> Result<()> {
-        disk::write(&self.out.join(name), &alive_picture::png(picture)?)
+    fn save_picture(&self, name: &str, picture: &alive_render::RgbImage) -> Result<()> {
+        disk::write(&self.out.join(name), &alive_render::png(picture)?)
     }
 }
 

@@ -2,21 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use alive_correction::{Correction, driver_alone};
-use alive_fit::{
-    ControlRuns, MouthCheck, MouthShape, OpeningTrace, Part, Peak, Prediction, Probe, Score,
-    check_mouth,
-};
+use alive_fit::{MouthCheck, OpeningTrace, Part, Peak, Prediction, Score, check_mouth};
+use alive_retarget::{ControlRuns, MouthShape, Probe};
 use alive_rig::Face;
+use alive_train::{Correction, driver_alone};
 use serde::{Deserialize, Serialize};
 
 use super::Work;
 use super::ceiling::Bounds;
 use super::lag::Soundtracks;
 use super::worst::{WorstClip, worst_clips};
-use crate::pictures::Shown;
+use crate::pictures::{self, Shown};
 use crate::plan::{Plan, Task};
-use crate::{Name, Result, disk, pictures};
+use crate::{Name, Result, disk};
 
 pub(crate) const MOUTH_PICTURE: &str = "mouth.png";
 const RESULTS: &str = "results.json";

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use alive_drivers::{Driver, Model, Sound, excerpts, listen};
 use alive_fit::Part;
 use alive_media::SAMPLE_RATE;
 use alive_rig::Wiring;
+use alive_speech::drivers::{Driver, Model, Sound, excerpts, listen};
 use alive_speech::{Hearing, alter, find_utterances, splice};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -203,7 +203,7 @@ fn pieces(run: Range<usize>, times: &[f64]) -> impl Iterator<Item = Range<usize>
 
 #[cfg(test)]
 mod tests {
-    use alive_drivers::DriverChoice;
+    use alive_speech::drivers::DriverChoice;
 
     use super::*;
 

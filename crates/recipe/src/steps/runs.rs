@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use alive_correction::{Correction, Milestone, Targets};
-use alive_fit::{ControlRuns, Cover, MouthCheck, MouthShape, Prediction, Probe, Score, score};
+use alive_fit::{MouthCheck, Prediction, Score, score};
+use alive_retarget::{ControlRuns, Cover, MouthShape, Probe};
 use alive_speech::Hearing;
+use alive_train::{Correction, Milestone, Targets};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

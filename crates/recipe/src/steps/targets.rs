@@ -3,8 +3,9 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use alive_arrays::{NpzReader, NpzWriter};
-use alive_fit::{Motion, Part, Prediction, Probe, Score, score};
+use alive_files::arrays::{NpzReader, NpzWriter};
+use alive_fit::{Part, Prediction, Score, score};
+use alive_retarget::{Motion, Probe};
 use glam::{Mat4, Vec3};
 use rayon::prelude::*;
 
@@ -38,7 +39,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let done = AtomicUsize::new(0);
     let convert = |placed: &PlacedClip| {
         let track = placed.clip.read()?;
-        let motion = cover.displacements(&tracked, &track);
+        let motion = alive_fit::displacements(&cover, &tracked, &track);
         save(&file_name(placed), &motion, &tracked.head_places(&track))?;
         work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, clips.len());
         Ok((placed.part == Part::Train).then(|| (sum(&motion), motion.len())))

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use alive_correction::{
+use alive_fit::{Part, Prediction, check_mouth, face_score};
+use alive_retarget::{Probe, Solver};
+use alive_rig::Wiring;
+use alive_train::{
     CORRECTION_FILES, Correction, Course, Lesson, LossTables, Processor, SolvedFrame, Targets,
     Trainer,
 };
-use alive_fit::{Part, Prediction, Probe, Solver, check_mouth, face_score};
-use alive_rig::Wiring;
 use glam::Vec3;
 use rayon::prelude::*;
 

@@ -1,9 +1,7 @@
 //! Step 7, last part: the clips most likely to be faulty, in every part of the split.
 
-use alive_fit::{
-    ClipFault, ClipFigures, Cover, Part, Probe, Solver, TrackedMouth, largest_jump, off_sound,
-    worst_first,
-};
+use alive_fit::{ClipFault, ClipFigures, Part, TrackedMouth, largest_jump, off_sound, worst_first};
+use alive_retarget::{Cover, Probe, Solver};
 use alive_rig::Face;
 use glam::Vec3;
 use rayon::prelude::*;

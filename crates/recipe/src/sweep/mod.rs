@@ -3,7 +3,7 @@
 mod changes;
 mod ranking;
 
-use alive_correction::DeviceChoice;
+use alive_train::DeviceChoice;
 
 use crate::build::{run_job, run_jobs};
 use crate::clips::Sources;
@@ -16,6 +16,7 @@ use crate::{
     BuildOptions, Creator, Error, Event, JobState, Observer, Outcome, Result, Runs, Step, disk,
 };
 use changes::Changes;
+
 pub use ranking::{Luck, Standing, Sweep, Trial, TrialFigures};
 
 const FOLDER: &str = "sweep";

@@ -1,8 +1,8 @@
 //! The video's own pictures of an excerpt, cut down to the mouth.
 
+use alive_export::web::Pack;
 use alive_fit::TrackedFace;
 use alive_media::{Pictures, has_ffmpeg, video_frame};
-use alive_web::Pack;
 use glam::{Vec2, Vec3};
 use image::codecs::jpeg::JpegEncoder;
 use image::imageops::{crop_imm, thumbnail};

@@ -5,10 +5,10 @@ mod timing;
 
 use std::path::Path;
 
+use alive_export::web::{Camera, Pack};
 use alive_fit::TrackedFace;
 use alive_footage::has_extension;
 use alive_rig::Rig;
-use alive_web::{Camera, Pack};
 use glam::Vec3;
 use rayon::prelude::*;
 use serde_json::{Value, json};
@@ -82,7 +82,7 @@ pub fn write_review_page(creator: &Creator, out: &Path) -> Result<Vec<String>> {
         return Err(Error::UnknownFormat { path: out.into(), extension: "html" });
     }
     let (pack, built) = pack_reviews(creator)?;
-    disk::write(out, alive_web::review_page(creator.name.as_str(), &pack).as_bytes())
+    disk::write(out, alive_export::web::review_page(creator.name.as_str(), &pack).as_bytes())
         .map(|()| built)
 }
 

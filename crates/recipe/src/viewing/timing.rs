@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use alive_correction::driver_alone;
-use alive_drivers::{Sound, excerpts};
+use alive_export::web::{Camera, Pack};
 use alive_media::SAMPLE_RATE;
-use alive_web::{Camera, Pack};
+use alive_speech::drivers::{Sound, excerpts};
+use alive_train::driver_alone;
 use glam::Vec3;
 use serde_json::{Value, json};
 

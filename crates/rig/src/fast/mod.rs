@@ -20,9 +20,10 @@ use glam::Vec3;
 use crate::flat::PANEL_ROWS;
 use crate::{Face, FlatFace, FlatJoint, Term};
 use joints::AffineLanes;
-pub use lanes::{LANES, Lanes, PointLanes, Wide, Wide3};
 use panels::Panels;
 use tile::Tile;
+
+pub use lanes::{LANES, Lanes, PointLanes, Wide, Wide3};
 pub use tile::{TILE_POINTS, TilePoints};
 
 /// Given a tile's first point number and its points, writes a loss's gradient by those points.

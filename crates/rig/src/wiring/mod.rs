@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{Piece, arkit, metahuman};
+
 pub use poser::Poser;
 
 /// A profile's own wiring: for each curve, the controls that it moves, each with a weight.

@@ -1,0 +1,156 @@
+//! A whole build of a made-up creator on a rig of a MetaHuman's size, and the commands that follow it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Instant;
+
+use alive_recipe::{
+    BuildOptions, Creator, DeviceChoice, Event, Format, Line, Observer, PerformOptions, Performer,
+    Processor, Root,
+};
+use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker, stand_in_metahuman};
+use serde::Serialize;
+
+use crate::bench::BenchError;
+use crate::bench::memory::Peak;
+
+const NAME: &str = "bench";
+const CLIP_SECONDS: u32 = 10;
+/// Longer footage is several recordings.
+const RECORDING_CLIPS: u32 = 162;
+const SPEECH: Take =
+    Take { name: "speech", seed: 0, clips: 30, clip_frames: CLIP_SECONDS * FPS, sound_late_ms: 0 };
+
+/// A root folder with one made-up creator in it.
+pub struct Footage {
+    folder: PathBuf,
+    minutes: u32,
+    tracked_points: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct JobFigures {
+    pub job: String,
+    pub seconds: f64,
+    pub peak_gb: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct BuildFigures {
+    pub device: String,
+    pub minutes: u32,
+    pub tracked_points: usize,
+    pub steps: Vec<JobFigures>,
+    pub seconds: f64,
+    pub peak_gb: f64,
+    /// Each run's score.
+    pub validation: Vec<f32>,
+    pub status_seconds: f64,
+    pub idle_build_seconds: f64,
+    /// Controls only, from opening the model to the written file.
+    pub perform_times_real_time: f64,
+}
+
+impl Footage {
+    /// Fills an empty `folder`. `train_steps` replaces the recipe's own number.
+    pub fn make_up(
+        folder: &Path,
+        minutes: u32,
+        tracker: Tracker,
+        train_steps: Option<u32>,
+    ) -> Result<Self, BenchError> {
+        let (person, files) = (Person::new(tracker), folder.join("footage"));
+        let mut profile = format!(
+            "format_version = 1\ndriver = 'spectral'\nrig = '../footage/rig.dna'\nfaces = '../footage/{FACES_FILE}'\n"
+        );
+        let clips = minutes * 60 / CLIP_SECONDS;
+        for (seed, first) in (1..).zip((0..clips).step_by(RECORDING_CLIPS as usize)) {
+            let (name, clips) = (&format!("take{seed}"), RECORDING_CLIPS.min(clips - first));
+            Take { name, seed, clips, sound_late_ms: 120, ..SPEECH }.write(&person, &files)?;
+            profile += &format!(
+                "\n[[recording]]\nname = '{name}'\ntracks = '../footage/{name}'\n\
+                 sound = '../footage/{name}.wav'\nfps = {FPS}\n"
+            );
+        }
+        profile.extend(train_steps.map(|steps| format!("\n[train]\nsteps = {steps}\n")));
+        SPEECH.write_sound(&files)?;
+        let path = files.join("rig.dna");
+        std::fs::write(&path, stand_in_metahuman())
+            .map_err(|cause| BenchError::Io { path, cause })?;
+        let footage = Self { folder: folder.into(), minutes, tracked_points: person.rest().len() };
+        let creator = footage.creator();
+        creator.write_profile(&creator.lock()?, &profile)?;
+        Ok(footage)
+    }
+
+    fn root(&self) -> Root {
+        Root::new(Some(self.folder.clone()))
+    }
+
+    fn creator(&self) -> Creator {
+        self.root().creator(NAME.parse().expect("a valid name"))
+    }
+}
+
+/// From an empty cache.
+pub fn time_build(
+    footage: &Footage,
+    device: DeviceChoice,
+    observer: Observer,
+) -> Result<BuildFigures, BenchError> {
+    let (creator, peak, steps) = (footage.creator(), Peak::default(), Mutex::new(Vec::new()));
+    if let path = creator.cache()
+        && path.exists()
+    {
+        std::fs::remove_dir_all(&path).map_err(|cause| BenchError::Io { path, cause })?;
+    }
+    let record = |event: Event| {
+        if let Event::Finished { job, took } = event {
+            let (job, seconds, peak_gb) = (job.into(), took.as_secs_f64(), peak.take_gigabytes());
+            steps.lock().expect("no panic while holding it").push(JobFigures {
+                job,
+                seconds,
+                peak_gb,
+            });
+        }
+        observer(event);
+    };
+    let options = BuildOptions { trust_gates: true, device, ..Default::default() };
+    let (_, seconds) = peak.watch(|| timed(|| alive_recipe::build(&creator, options, &record)))?;
+    let steps = steps.into_inner().expect("no panic while holding it");
+
+    let (status, status_seconds) = timed(|| alive_recipe::status(&creator))?;
+    let idle = || {
+        alive_recipe::build(&creator, options, &|_| ()).and_then(|_| alive_recipe::status(&creator))
+    };
+    let runs = status.runs.iter().flat_map(|runs| &runs.runs);
+    Ok(BuildFigures {
+        device: Processor::choose(device)?.to_string(),
+        minutes: footage.minutes,
+        tracked_points: footage.tracked_points,
+        seconds,
+        peak_gb: steps.iter().map(|step| step.peak_gb).fold(0.0, f64::max),
+        steps,
+        validation: runs.map(|run| run.validation.face).collect(),
+        status_seconds,
+        idle_build_seconds: timed(idle)?.1,
+        perform_times_real_time: f64::from(SPEECH.clips * CLIP_SECONDS)
+            / timed(|| perform(footage))?.1,
+    })
+}
+
+fn perform(footage: &Footage) -> alive_recipe::Result<usize> {
+    let line = Line {
+        sound: footage.folder.join(format!("footage/{}.wav", SPEECH.name)),
+        out: footage.folder.join("performance.npz"),
+    };
+    let usual = PerformOptions::new(Format::Npz, 30.0.try_into().expect("a valid frame rate"));
+    let options = PerformOptions { controls_only: true, ..usual };
+    let performer = Performer::open(&footage.root(), Path::new(NAME))?;
+    Ok(performer.stage(&options, &|_| ())?.perform(&line)?.frames)
+}
+
+fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, f64), E> {
+    let start = Instant::now();
+    Ok((work()?, start.elapsed().as_secs_f64()))
+}

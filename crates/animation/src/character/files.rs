@@ -1,0 +1,48 @@
+//! Reading the files that users write.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+const VERSION: u64 = 1;
+/// Many times a MetaHuman's whole stack.
+const MOST_BYTES: u64 = 4 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct CharacterError {
+    pub path: PathBuf,
+    pub cause: String,
+}
+
+impl CharacterError {
+    pub(crate) fn blaming<E: ToString>(path: &Path) -> impl Fn(E) -> Self {
+        move |cause| Self { path: path.into(), cause: cause.to_string() }
+    }
+}
+
+pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, CharacterError> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format_version: Option<u64>,
+    }
+    let read = || {
+        if path.metadata().is_ok_and(|own| own.len() > MOST_BYTES || !own.is_file()) {
+            return Err(format!(
+                "is not a file of up to {} MiB. Name a TOML file",
+                MOST_BYTES >> 20
+            ));
+        }
+        let bytes = std::fs::read(path).map_err(|cause| format!("{cause}. Check the path"))?;
+        let text = alive_files::text::decode(&bytes).ok_or("is not text. Save it as UTF-8")?;
+        let located = |error| alive_files::text::located(&text, &error);
+        match toml::from_str::<Versioned>(&text).map_err(located)?.format_version {
+            None | Some(VERSION) => toml::from_str(&text).map_err(located),
+            Some(found) => Err(format!(
+                "has format version {found}, and this alive reads {VERSION}. Update alive"
+            )),
+        }
+    };
+    read().map_err(CharacterError::blaming(path))
+}

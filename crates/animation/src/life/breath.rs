@@ -1,0 +1,145 @@
+//! Breathing: in, out and a pause at rest; quickly in before a phrase, and out all through it.
+
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+
+use crate::life::Settings;
+use crate::life::motion::{Delay, TICK, ease};
+use crate::life::talk::Talk;
+
+/// The phase at which the lungs are full, and that at which they are empty.
+const FULL: f32 = 0.4;
+const EMPTY: f32 = 0.88;
+const QUICK_SECONDS: f64 = 0.45;
+/// A pause sooner than this after a breath is spoken through.
+const LEAST_SPOKEN_SECONDS: f64 = 2.0;
+/// With no pause for this long, a breath is snatched anyway.
+const MOST_SPOKEN_SECONDS: f64 = 8.0;
+/// The fall of the lungs in a second at which an exhale counts as full strength.
+const STRONGEST_EXHALE: f32 = 0.75;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    In { for_speech: bool },
+    Out,
+    Pause,
+}
+
+pub(crate) struct Inhale {
+    pub seconds: f32,
+    pub depth: f32,
+    pub for_speech: bool,
+}
+
+pub(crate) struct Breath {
+    rng: ChaCha8Rng,
+    stage: Stage,
+    started: f64,
+    seconds: f64,
+    period: f64,
+    /// At the stage's start and at its end.
+    levels: [f32; 2],
+    phases: [f32; 2],
+    /// The start of the last phrase that had its chance of a breath.
+    prepared: Option<f64>,
+    spoken_until: f64,
+    delayed: Delay<f32>,
+    pub lungs: f32,
+    pub late_lungs: f32,
+    pub phase: f32,
+    pub exhale: f32,
+}
+
+impl Breath {
+    pub fn new(mut rng: ChaCha8Rng, settings: &Settings) -> Self {
+        Self {
+            stage: Stage::Pause,
+            started: 0.0,
+            seconds: rng.random_range(0.0..0.8),
+            period: 0.0,
+            levels: [0.0; 2],
+            phases: [EMPTY, 1.0],
+            prepared: None,
+            spoken_until: f64::MIN,
+            delayed: Delay::new(settings.chest_delay_seconds, 0.0),
+            lungs: 0.0,
+            late_lungs: 0.0,
+            phase: EMPTY,
+            exhale: 0.0,
+            rng,
+        }
+    }
+
+    /// Returns an inhale as it starts.
+    pub fn tick(&mut self, now: f64, talk: &Talk, settings: &Settings) -> Option<Inhale> {
+        let inhale = self.plan(now, talk, settings);
+        let (share, before) =
+            ((((now - self.started) / self.seconds.max(1e-3)) as f32).min(1.0), self.lungs);
+        self.lungs = self.levels[0] + (self.levels[1] - self.levels[0]) * ease(share);
+        self.phase = (self.phases[0] + (self.phases[1] - self.phases[0]) * share).fract();
+        self.late_lungs = self.delayed.pass(self.lungs);
+        let strength = ((before - self.lungs) / TICK / STRONGEST_EXHALE).clamp(0.0, 1.0);
+        self.exhale += (strength - self.exhale) * 0.15;
+        inhale
+    }
+
+    fn plan(&mut self, now: f64, talk: &Talk, settings: &Settings) -> Option<Inhale> {
+        let (phrase, is_over) = (talk.phrase(now), now >= self.started + self.seconds);
+        let near = phrase
+            .filter(|own| own.start - now < QUICK_SECONDS && self.prepared != Some(own.start));
+        if let Some(phrase) = near {
+            self.prepared = Some(phrase.start);
+            if phrase.end > self.spoken_until {
+                let depth =
+                    0.85 + 0.08 * (phrase.end - phrase.start).min(MOST_SPOKEN_SECONDS) as f32;
+                return Some(self.breathe_in(now, (phrase.start - now).max(0.25), depth, true));
+            }
+        }
+        match self.stage {
+            _ if !is_over => {}
+            Stage::In { for_speech: false } => {
+                self.start(Stage::Out, now, self.period * f64::from(EMPTY - FULL), 0.0, EMPTY)
+            }
+            Stage::In { for_speech: true } => {
+                let mut end = phrase.map_or(now, |own| own.end);
+                while let Some(next) = talk
+                    .phrase(end)
+                    .filter(|own| end - now < LEAST_SPOKEN_SECONDS && own.start - end < 1.0)
+                {
+                    end = next.end;
+                }
+                self.spoken_until = end.min(now + MOST_SPOKEN_SECONDS);
+                self.start(Stage::Out, now, (self.spoken_until - now).max(1.5), 0.0, EMPTY);
+            }
+            _ if talk.is_speaking(now) => {
+                return Some(self.breathe_in(now, QUICK_SECONDS, 1.0, true));
+            }
+            Stage::Out => self.start(
+                Stage::Pause,
+                now,
+                self.period.max(3.0) * f64::from(1.0 - EMPTY),
+                0.0,
+                1.0,
+            ),
+            // It would have to be cut short, so it waits for the phrase.
+            Stage::Pause if phrase.is_some_and(|own| own.start - now < 2.5) => {}
+            Stage::Pause => {
+                let varied = 1.0 + settings.breath_variation * self.rng.random_range(-1.73..1.73);
+                self.period = f64::from(60.0 / settings.breaths_per_minute * varied);
+                return Some(self.breathe_in(now, self.period * f64::from(FULL), 0.8, false));
+            }
+        }
+        None
+    }
+
+    fn breathe_in(&mut self, now: f64, seconds: f64, depth: f32, for_speech: bool) -> Inhale {
+        let full = if self.phase > FULL { 1.0 + FULL } else { FULL };
+        self.start(Stage::In { for_speech }, now, seconds, depth.max(self.lungs), full);
+        Inhale { seconds: seconds as f32, depth, for_speech }
+    }
+
+    fn start(&mut self, stage: Stage, now: f64, seconds: f64, level: f32, phase: f32) {
+        (self.stage, self.started, self.seconds) = (stage, now, seconds);
+        (self.levels, self.phases) = ([self.lungs, level], [self.phase, phase]);
+    }
+}

@@ -1,0 +1,254 @@
+use std::ops::Range;
+
+use alive_animation::life::{Habits, Overrides, TrackedClip};
+use glam::{EulerRot, Quat};
+
+use crate::*;
+
+/// Ten minutes of phrases from 1.2 to 5.2 seconds long, between pauses of 0.4 to 0.9.
+fn phrases() -> Vec<Range<f64>> {
+    let after = |last: &Range<f64>| {
+        let start = last.end + 0.65 + 0.25 * (7.0 * last.end).sin();
+        Some(start..start + 3.2 + 2.0 * (3.0 * start).sin())
+    };
+    std::iter::successors(Some(0.6..3.0), after).take_while(|own| own.start < 600.0).collect()
+}
+
+fn ten_minutes(settings: Settings, seed: u64, speaks: bool) -> (Life, Vec<Frame>) {
+    let mut life = living(settings, seed);
+    phrases().into_iter().filter(|_| speaks).for_each(|phrase| life.will_speak(phrase));
+    let frames = run(&mut life, 600.0);
+    (life, frames)
+}
+
+fn inhales(life: &Life) -> Vec<(f64, f32)> {
+    decisions(
+        life,
+        |decision| if let Decision::Inhale { depth, .. } = decision { Some(*depth) } else { None },
+    )
+}
+
+/// The share of the time for which a value rises, and for which it falls.
+fn rising_and_falling(frames: &[Frame], value: fn(&Frame) -> f32) -> [f32; 2] {
+    [1.0, -1.0].map(|sign| {
+        frames.windows(2).filter(|pair| sign * (value(&pair[1]) - value(&pair[0])) > 1e-5).count()
+            as f32
+            / frames.len() as f32
+    })
+}
+
+/// The ranges are around the published figures in docs/life.md.
+#[test]
+fn ten_minutes_have_human_statistics() {
+    for (seed, speaks) in (0..5).flat_map(|seed| [(seed, false), (seed, true)]) {
+        let (life, frames) = ten_minutes(Settings::default(), seed, speaks);
+        let (count, all) = (blinks(&life).len() as f32, saccades(&life));
+        let [closing, opening] =
+            rising_and_falling(&frames, |own| own.lid).map(|share| 600.0 * share / count);
+        let peaks =
+            frames.chunk_by(|a, b| (a.lid > 0.0) == (b.lid > 0.0)).filter(|run| run[0].lid > 0.0);
+        let partial =
+            peaks.filter(|run| run.iter().all(|own| own.lid < 0.99)).count() as f32 / count;
+        let doubles = blinks(&life).iter().filter(|own| own.1 == "double").count() as f32 / count;
+        let degrees = all.iter().map(|own| own.1.0).sum::<f32>() / all.len() as f32;
+        let gap = all.windows(2).map(|pair| pair[1].0 - pair[0].0).fold(f64::MAX, f64::min);
+        let (breaths, [inhaling, _]) =
+            (inhales(&life).len() as f32 / 10.0, rising_and_falling(&frames, |own| own.belly));
+        println!(
+            "seed {seed}, speaking {speaks}: {:.1} blinks a minute, closing {closing:.3} s, opening {opening:.3} s, {partial:.2} partial, \
+             {doubles:.2} second; {} saccades of {degrees:.1}°, {gap:.2} s apart at least; {breaths} breaths a minute, inhaling {inhaling:.2}",
+            count / 10.0,
+            all.len()
+        );
+        assert!((if speaks { 22.0..32.5 } else { 14.0..21.0 }).contains(&(count / 10.0)));
+        assert!((0.05..0.1).contains(&closing) && (0.15..0.3).contains(&opening));
+        assert!((0.35..0.6).contains(&partial) && (0.04..0.2).contains(&doubles));
+        assert!((5.4..8.4).contains(&degrees) && gap >= 0.2);
+        assert!(
+            (12.0..20.0).contains(&breaths)
+                && (inhaling - if speaks { 0.1 } else { 0.4 }).abs() < 0.03
+        );
+
+        let (mut straight, at) = (0, |seconds: f64| {
+            alive_animation::life::angles_of(
+                frames[((seconds * 120.0).round() as usize).min(71_999)].gaze,
+            )
+        });
+        for &(start, (degrees, seconds, _)) in &all[..all.len() - 1] {
+            let moved = at(start + 0.025 + 0.0024 * f64::from(degrees)) - at(start - 1.0 / 120.0);
+            assert!((moved.length() - degrees).abs() < 0.01 && seconds > 0.025);
+            straight += usize::from(moved.abs().min_element() < 0.4 * moved.abs().max_element());
+        }
+        assert!(straight * 10 > all.len() * 6);
+    }
+}
+
+#[test]
+fn in_speech_breaths_and_blinks_favour_the_pauses_and_longer_phrases_get_deeper_breaths() {
+    let ((life, _), phrases) = (ten_minutes(Settings::default(), 1, true), phrases());
+    let is_pause = |time: f64| !phrases.iter().any(|own| own.contains(&time));
+    let share = |times: Vec<f64>| {
+        times.iter().filter(|&&time| is_pause(time)).count() as f32 / times.len() as f32
+    };
+    let by_chance = share((0..6000).map(|step| f64::from(step) / 10.0).collect());
+    let of_blinks = share(blinks(&life).iter().map(|own| own.0).collect());
+    let of_breaths = share(inhales(&life).iter().map(|own| own.0).collect());
+    println!(
+        "pauses are {by_chance:.2} of the time, and have {of_blinks:.2} of blinks and {of_breaths:.2} of breaths"
+    );
+    assert!(of_blinks > 2.0 * by_chance && of_breaths > 0.95);
+
+    let depths = |lengths: Range<f64>| {
+        let comes = |time: f64| {
+            phrases
+                .iter()
+                .find(|own| own.start > time)
+                .is_some_and(|own| lengths.contains(&(own.end - own.start)))
+        };
+        Vec::from_iter(
+            inhales(&life)
+                .into_iter()
+                .filter(|own| is_pause(own.0) && comes(own.0))
+                .map(|own| own.1),
+        )
+    };
+    assert!(
+        depths(0.0..2.0).into_iter().fold(0.0, f32::max)
+            < depths(4.0..9.0).into_iter().fold(9.0, f32::min)
+    );
+}
+
+#[test]
+fn speech_with_no_pause_still_breathes() {
+    let mut life = calm();
+    life.will_speak(0.0..60.0);
+    run(&mut life, 60.0);
+    assert!((7..=9).contains(&inhales(&life).len()));
+}
+
+#[test]
+fn a_breath_is_quick_in_and_slow_out_pauses_varies_and_reaches_the_chest_late() {
+    let (life, frames) = ten_minutes(
+        Settings { breath_depth: 2.0, chest_share: 0.25, ..Default::default() },
+        1,
+        false,
+    );
+    let [inhaling, exhaling] = rising_and_falling(&frames, |own| own.belly);
+    assert!(inhaling < exhaling && inhaling + exhaling < 0.92);
+    let periods = Vec::from_iter(inhales(&life).windows(2).map(|pair| pair[1].0 - pair[0].0));
+    assert!(
+        periods.iter().any(|&own| own < 3.9)
+            && periods.iter().any(|&own| own > 4.7)
+            && periods.iter().all(|own| (3.4..5.2).contains(own))
+    );
+    assert!(
+        frames
+            .iter()
+            .zip(&frames[24..])
+            .all(|(now, later)| (later.chest - now.belly / 3.0).abs() < 1e-5)
+    );
+    assert!((frames.iter().map(|own| own.belly).fold(0.0, f32::max) - 2.4).abs() < 0.01);
+    for own in &frames {
+        assert!(!(0.55..0.7).contains(&own.breath_phase) || own.exhale > 0.4);
+        assert!(!(0.1..0.39).contains(&own.breath_phase) || own.exhale < 0.01);
+    }
+}
+
+#[test]
+fn a_seed_repeats_a_life_and_another_starts_it_differently() {
+    let frames = |seed| run(&mut living(Settings::default(), seed), 10.0);
+    assert!(frames(1) == frames(1));
+    let first = |seed, is_on: fn(&Frame) -> bool| frames(seed).iter().position(is_on);
+    assert!(first(1, |own| own.lid > 0.0) != first(2, |own| own.lid > 0.0));
+    assert!(first(1, |own| own.belly > 0.0) != first(2, |own| own.belly > 0.0));
+}
+
+#[test]
+fn sampling_on_a_cached_frame_returns_it() {
+    let (frames, mut life) =
+        (run(&mut living(Settings::default(), 4), 30.0), living(Settings::default(), 4));
+    for tick in (0..frames.len()).step_by(5) {
+        assert_eq!(life.sample(tick as f64 / 120.0), frames[tick]);
+    }
+}
+
+#[test]
+fn no_rate_of_sampling_makes_steps_and_the_phase_wraps_the_short_way() {
+    for fps in [24.0, 60.0, 144.0] {
+        let mut life = living(Settings::default(), 4);
+        let frames = Vec::from_iter(
+            (0..(60.0 * fps) as u32).map(|frame| life.sample(f64::from(frame) / fps)),
+        );
+        for three in frames.windows(3) {
+            let turn = (three[1].breath_phase - three[0].breath_phase).rem_euclid(1.0);
+            assert!(turn < 1.0 / fps as f32, "{fps}: {turn}");
+            // A held or a skipped frame would double or halve the speed from one frame to the next.
+            let [first, second] = [0, 1].map(|own| three[own + 1].belly - three[own].belly);
+            assert!(
+                (0.1..0.3)
+                    .contains(&three[1].breath_phase)
+                    .then(|| second / first)
+                    .is_none_or(|ratio| (0.9..1.1).contains(&ratio)),
+                "{fps}"
+            );
+            let bend =
+                (three[0].head + three[2].head - 2.0 * three[1].head).length() * (fps * fps) as f32;
+            assert!(bend < 600.0, "{fps}: {bend}");
+        }
+    }
+}
+
+#[test]
+fn a_persons_habits_are_found_again_in_footage_of_them() {
+    let numbers = [
+        ("blinks_per_minute_speaking", 12.0),
+        ("blink_closing_seconds", 0.1),
+        ("blink_opening_seconds", 0.25),
+        ("head_yaw_degrees", 3.0),
+        ("head_pitch_degrees", 1.0),
+        ("head_cycles_per_second", 0.6),
+    ];
+    let planted = Overrides {
+        numbers: numbers.map(|(name, value)| (name.into(), value)).into(),
+        ..Default::default()
+    };
+    let (_, frames) = ten_minutes(
+        Settings { glance_degrees: 0.0, ..Default::default() }.with(&planted).unwrap(),
+        1,
+        true,
+    );
+    let filmed = Vec::from_iter(frames.iter().step_by(4));
+    let clip = |frames: &[&Frame]| TrackedClip {
+        fps: 30.0,
+        lids: frames.iter().map(|own| 0.1 + 0.6 * own.lid).collect(),
+        heads: frames
+            .iter()
+            .map(|own| own.head.map(f32::to_radians))
+            .map(|own| {
+                Quat::from_rotation_x(2.0) * Quat::from_euler(EulerRot::YXZ, own.x, own.y, own.z)
+            })
+            .collect(),
+    };
+    let found = Habits::of(&Vec::from_iter(filmed.chunks(360).map(clip))).overrides();
+    for (name, value) in numbers {
+        assert!(
+            (found.numbers[name] / value - 1.0).abs() < 0.12,
+            "{name}: {}",
+            found.numbers[name]
+        );
+    }
+    let still = TrackedClip { fps: 25.0, lids: vec![0.0; 500], heads: vec![Quat::IDENTITY; 500] };
+    assert_eq!(Habits::of(&[still]).overrides(), Overrides::default());
+}
+
+#[test]
+fn a_wrong_override_is_refused_by_name() {
+    for (name, value, words) in [
+        ("head_shar", 0.5, "Did you mean `head_share`"),
+        ("head_share", 2.0, "from 0 to 1"),
+        ("energy", f32::NAN, "energy"),
+    ] {
+        let overrides = Overrides { numbers: [(name.into(), value)].into(), ..Default::default() };
+        assert!(Settings::default().with(&overrides).unwrap_err().contains(words));
+    }
+}

@@ -1,0 +1,72 @@
+//! The pages' own files, which are carried in the binary, and pages that hold all that they need.
+
+use base64::Engine;
+
+macro_rules! assets {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../assets/", $name)))),*] };
+}
+
+const ASSETS: &[(&str, &str)] = assets! {
+    "api.js" "chart.js" "desk.js" "dom.js" "identity.js" "operate.js" "pack.js" "player.js" "pose.js" "progress.js"
+    "promote.js" "review.js" "review_file.js" "speaker.js" "studio.js" "style.css" "timing.js" "view.js"
+};
+/// A page of one file reaches nothing outside itself.
+const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; media-src blob:";
+
+pub fn asset(name: &str) -> Option<&'static str> {
+    ASSETS.iter().find(|own| own.0 == name).map(|own| own.1)
+}
+
+fn page(title: &str, head: &str, body: &str) -> String {
+    let title = title.replace('&', "&amp;").replace('<', "&lt;");
+    format!(
+        "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
+         <meta name=\"viewport\" content=\"width=device-width,initial-scale=1\"><link rel=\"icon\" href=\"data:,\">\
+         <title>{title}</title>\n{head}</head>\n<body><noscript>This page needs JavaScript.</noscript>\n{body}</body></html>\n"
+    )
+}
+
+pub fn studio_page() -> String {
+    page(
+        "alive studio",
+        r#"<link rel="stylesheet" href="/assets/style.css">"#,
+        r#"<script type="module" src="/assets/studio.js"></script>"#,
+    )
+}
+
+pub fn review_page(creator: &str, pack: &[u8]) -> String {
+    let modules = [
+        "dom.js",
+        "pack.js",
+        "pose.js",
+        "view.js",
+        "chart.js",
+        "identity.js",
+        "timing.js",
+        "review.js",
+        "review_file.js",
+    ];
+    one_file(&format!("Review of {creator}"), &modules, pack)
+}
+
+/// The modules become one, so each must come after those that it imports, and no two may share a name.
+pub(crate) fn one_file(title: &str, modules: &[&str], pack: &[u8]) -> String {
+    let lines = modules.iter().flat_map(|name| asset(name).expect("it is listed").lines());
+    let script = Vec::from_iter(
+        lines
+            .filter(|line| !line.starts_with("import "))
+            .map(|line| line.trim_start_matches("export ")),
+    )
+    .join("\n");
+    let (style, data) =
+        (asset("style.css").expect("it is listed"), base64::prelude::BASE64_STANDARD.encode(pack));
+    page(
+        title,
+        &format!(
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\"><style>\n{style}</style>"
+        ),
+        &format!(
+            "<script type=\"module\">\n{script}\n</script>\n<script id=\"pack\" type=\"application/octet-stream\">{data}</script>"
+        ),
+    )
+}

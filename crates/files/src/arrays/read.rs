@@ -1,0 +1,249 @@
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use glam::Vec3;
+use ndarray::{Array2, ArrayD, IxDyn, ShapeBuilder};
+use npyz::npz::NpzArchive;
+use npyz::{DType, Endianness, NpyFile, Order, TypeChar};
+
+use crate::arrays::{ArrayError, Fault};
+
+/// A type that stored numbers of any width are converted to.
+pub trait Number: Copy + Default {
+    /// What such numbers are called in a message.
+    const KIND: &'static str;
+    fn convert(value: f64) -> Option<Self>;
+}
+
+impl Number for f32 {
+    const KIND: &'static str = "numbers";
+    fn convert(value: f64) -> Option<Self> {
+        Some(value as f32)
+    }
+}
+
+impl Number for f64 {
+    const KIND: &'static str = "numbers";
+    fn convert(value: f64) -> Option<Self> {
+        Some(value)
+    }
+}
+
+impl Number for u32 {
+    const KIND: &'static str = "whole numbers from 0 up";
+    fn convert(value: f64) -> Option<Self> {
+        (f64::from(value as u32) == value).then_some(value as u32)
+    }
+}
+
+/// Reads a `.npy` file. In `shape`, `None` stands for any size.
+pub fn read_npy<T: Number>(path: &Path, shape: &[Option<usize>]) -> Result<ArrayD<T>, ArrayError> {
+    with_npy(path, |file| convert(file, "the array", shape))
+}
+
+pub(crate) fn with_npy<T>(
+    path: &Path,
+    read: impl FnOnce(NpyFile<&mut dyn Read>) -> Result<T, Fault>,
+) -> Result<T, ArrayError> {
+    let open = || {
+        let mut file = BufReader::with_capacity(1 << 16, File::open(path).map_err(Fault::Open)?);
+        read(NpyFile::new(&mut file as &mut dyn Read).map_err(damaged)?)
+    };
+    open().map_err(|fault| ArrayError { path: path.into(), fault })
+}
+
+/// An open `.npz` file. Arrays come back in row-major order, and nothing pickled is ever read.
+pub struct NpzReader {
+    path: PathBuf,
+    archive: NpzArchive<BufReader<File>>,
+}
+
+impl NpzReader {
+    pub fn open(path: &Path) -> Result<Self, ArrayError> {
+        let open = || {
+            NpzArchive::new(BufReader::new(File::open(path).map_err(Fault::Open)?)).map_err(damaged)
+        };
+        let archive = open().map_err(|fault| ArrayError { path: path.into(), fault })?;
+        Ok(Self { path: path.into(), archive })
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.archive.array_names().any(|found| found == name)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn shape(&mut self, name: &str) -> Result<Vec<usize>, ArrayError> {
+        self.with(name, |file| Ok(file.shape().iter().map(|&size| size as usize).collect()))
+    }
+
+    /// Fixed-width text of either of NumPy's kinds, bytes or Unicode.
+    pub fn texts(&mut self, name: &str) -> Result<Vec<String>, ArrayError> {
+        self.with(name, |file| {
+            let is_short =
+                file.dtype().num_bytes().is_some_and(|bytes| (1..=4096).contains(&bytes));
+            let texts = file.data::<String>().ok().filter(|_| is_short);
+            texts
+                .ok_or(Fault::Values { name: name.into(), wanted: "names" })?
+                .map(|text| text.map_err(damaged))
+                .collect()
+        })
+    }
+
+    /// An array's sizes, checked against `shape` without reading its values.
+    pub fn sizes(&mut self, name: &str, shape: &[Option<usize>]) -> Result<Vec<usize>, ArrayError> {
+        self.with(name, |file| checked_sizes(&file, name, shape))
+    }
+
+    /// In `shape`, `None` stands for any size.
+    pub fn array<T: Number>(
+        &mut self,
+        name: &str,
+        shape: &[Option<usize>],
+    ) -> Result<ArrayD<T>, ArrayError> {
+        self.with(name, |file| convert(file, name, shape))
+    }
+
+    /// The values of an array of the given shape, row after row.
+    pub fn flat<T: Number>(
+        &mut self,
+        name: &str,
+        shape: &[Option<usize>],
+    ) -> Result<Vec<T>, ArrayError> {
+        Ok(self.array(name, shape)?.into_raw_vec_and_offset().0)
+    }
+
+    pub fn list<T: Number>(&mut self, name: &str) -> Result<Vec<T>, ArrayError> {
+        self.flat(name, &[None])
+    }
+
+    pub fn matrix(&mut self, name: &str) -> Result<Array2<f32>, ArrayError> {
+        Ok(self.array(name, &[None, None])?.into_dimensionality().expect("the shape was checked"))
+    }
+
+    pub fn triples<T: Number>(&mut self, name: &str) -> Result<Vec<[T; 3]>, ArrayError> {
+        Ok(self.flat(name, &[None, Some(3)])?.as_chunks().0.to_vec())
+    }
+
+    pub fn points(&mut self, name: &str) -> Result<Vec<Vec3>, ArrayError> {
+        Ok(self.triples(name)?.into_iter().map(Vec3::from_array).collect())
+    }
+
+    /// An array of `[sets, points, 3]`.
+    pub fn point_sets(&mut self, name: &str) -> Result<Vec<Vec<Vec3>>, ArrayError> {
+        let array = self.array::<f32>(name, &[None, None, Some(3)])?;
+        let set = |set: ndarray::ArrayViewD<f32>| {
+            let values = set.to_slice().expect("arrays are row-major");
+            values.chunks_exact(3).map(Vec3::from_slice).collect()
+        };
+        Ok(array.outer_iter().map(set).collect())
+    }
+
+    pub(crate) fn with<T>(
+        &mut self,
+        name: &str,
+        read: impl FnOnce(NpyFile<&mut dyn Read>) -> Result<T, Fault>,
+    ) -> Result<T, ArrayError> {
+        let result = if self.has(name) {
+            let entry =
+                self.archive.zip_archive().by_name(&npyz::npz::file_name_from_array_name(name));
+            entry.map_err(damaged).and_then(|entry| {
+                let mut entry = BufReader::with_capacity(1 << 16, entry);
+                read(NpyFile::new(&mut entry as &mut dyn Read).map_err(damaged)?)
+            })
+        } else {
+            let mut found: Vec<String> = self.archive.array_names().map(String::from).collect();
+            found.sort();
+            Err(Fault::Missing { name: name.into(), found })
+        };
+        result.map_err(|fault| ArrayError { path: self.path.clone(), fault })
+    }
+}
+
+pub(crate) fn damaged(error: impl ToString) -> Fault {
+    Fault::Damaged(error.to_string().lines().next().unwrap_or_default().into())
+}
+
+fn checked_sizes<R: Read>(
+    file: &NpyFile<R>,
+    name: &str,
+    shape: &[Option<usize>],
+) -> Result<Vec<usize>, Fault> {
+    let found: Vec<usize> = file.shape().iter().map(|&size| size as usize).collect();
+    let fits = |(&found, wanted): (&usize, &Option<usize>)| wanted.is_none_or(|size| size == found);
+    if found.len() == shape.len() && found.iter().zip(shape).all(fits) {
+        return Ok(found);
+    }
+    let sizes: Vec<String> =
+        shape.iter().map(|size| size.map_or("any".into(), |size| size.to_string())).collect();
+    Err(Fault::Shape { name: name.into(), found, wanted: format!("[{}]", sizes.join(", ")) })
+}
+
+pub(crate) fn convert<T: Number, R: Read>(
+    file: NpyFile<R>,
+    name: &str,
+    shape: &[Option<usize>],
+) -> Result<ArrayD<T>, Fault> {
+    let sizes = checked_sizes(&file, name, shape)?;
+    let by_columns = file.order() == Order::Fortran;
+    let wrong_values = || Fault::Values { name: name.into(), wanted: T::KIND };
+    let DType::Plain(stored) = file.dtype() else { return Err(wrong_values()) };
+    let values = match (stored.type_char(), stored.size_field()) {
+        (TypeChar::Float, 2) => values(file, half::f16::to_f64),
+        (TypeChar::Float, 4) if stored.endianness() == Endianness::Little => floats(file),
+        (TypeChar::Float, 4) => values(file, <f32 as Into<f64>>::into),
+        (TypeChar::Float, 8) => values(file, |value: f64| value),
+        (TypeChar::Int, 1) => values(file, <i8 as Into<f64>>::into),
+        (TypeChar::Int, 2) => values(file, <i16 as Into<f64>>::into),
+        (TypeChar::Int, 4) => values(file, <i32 as Into<f64>>::into),
+        (TypeChar::Int, 8) => values(file, |value: i64| value as f64),
+        (TypeChar::Uint, 1) => values(file, <u8 as Into<f64>>::into),
+        (TypeChar::Uint, 2) => values(file, <u16 as Into<f64>>::into),
+        (TypeChar::Uint, 4) => values(file, <u32 as Into<f64>>::into),
+        (TypeChar::Uint, 8) => values(file, |value: u64| value as f64),
+        _ => Ok(None),
+    }?
+    .ok_or_else(wrong_values)?;
+    let array = ArrayD::from_shape_vec(IxDyn(&sizes).set_f(by_columns), values).map_err(damaged)?;
+    Ok(if by_columns { array.as_standard_layout().into_owned() } else { array })
+}
+
+/// Grows with what the file really holds, whatever its header claims.
+fn values<S: npyz::Deserialize, T: Number>(
+    file: NpyFile<impl Read>,
+    widen: impl Fn(S) -> f64,
+) -> Result<Option<Vec<T>>, Fault> {
+    let count = file.len();
+    let header = file.header().clone();
+    let mut reader = file.into_inner();
+    let mut values = Vec::with_capacity(count.min(1 << 24) as usize);
+    for value in NpyFile::with_header(header, &mut reader).data::<S>().map_err(damaged)? {
+        let Some(value) = T::convert(widen(value.map_err(damaged)?)) else { return Ok(None) };
+        values.push(value);
+    }
+    // A zip entry's checksum is only compared once its end has been read.
+    std::io::copy(&mut reader, &mut std::io::sink()).map_err(damaged)?;
+    Ok(Some(values))
+}
+
+/// As [`values`], a block at a time, for the type that tracks and caches have gigabytes of.
+fn floats<T: Number>(file: NpyFile<impl Read>) -> Result<Option<Vec<T>>, Fault> {
+    let (count, mut reader) = (file.len(), file.into_inner());
+    let (mut values, mut block) =
+        (Vec::with_capacity(count.min(1 << 24) as usize), vec![0; 1 << 16]);
+    let mut all_fit = true;
+    while (values.len() as u64) < count {
+        let bytes = 4 * (count - values.len() as u64).min(block.len() as u64 / 4) as usize;
+        reader.read_exact(&mut block[..bytes]).map_err(damaged)?;
+        values.extend(block[..bytes].as_chunks().0.iter().map(|&bytes| {
+            let value = T::convert(f32::from_le_bytes(bytes).into());
+            all_fit &= value.is_some();
+            value.unwrap_or_default()
+        }));
+    }
+    std::io::copy(&mut reader, &mut std::io::sink()).map_err(damaged)?;
+    Ok(all_fit.then_some(values))
+}

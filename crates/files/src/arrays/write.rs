@@ -1,0 +1,125 @@
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use glam::Vec3;
+use ndarray::Array2;
+use npyz::zip::write::FileOptions;
+use npyz::zip::{CompressionMethod, DateTime, ZipWriter};
+use npyz::{AutoSerialize, DType, WriteOptions, WriterBuilder};
+
+use crate::arrays::fails_once::FailsOnce;
+use crate::arrays::{ArrayError, Fault};
+
+/// Writes one array as a `.npy` file.
+pub fn write_npy<T: AutoSerialize>(
+    path: &Path,
+    shape: &[usize],
+    values: impl IntoIterator<Item = T>,
+) -> Result<(), ArrayError> {
+    File::create(path)
+        .and_then(|file| write_array(file, shape, values))
+        .map_err(|error| write_error(path, error))
+}
+
+/// Writes an `.npz` file array by array, holding none of them. Equal arrays give equal bytes.
+pub struct NpzWriter {
+    path: PathBuf,
+    zip: ZipWriter<FailsOnce>,
+}
+
+impl NpzWriter {
+    pub fn create(path: &Path) -> Result<Self, ArrayError> {
+        let file = File::create(path).map_err(|error| write_error(path, error))?;
+        Ok(Self { path: path.into(), zip: ZipWriter::new(FailsOnce::new(file)) })
+    }
+
+    /// Streams `values` in row-major order. There must be as many as `shape` holds.
+    pub fn array<T: AutoSerialize>(
+        &mut self,
+        name: &str,
+        shape: &[usize],
+        values: impl IntoIterator<Item = T>,
+    ) -> Result<(), ArrayError> {
+        self.entry(name, |zip| write_array(zip, shape, values))
+    }
+
+    pub fn list<T: AutoSerialize + Copy>(
+        &mut self,
+        name: &str,
+        values: &[T],
+    ) -> Result<(), ArrayError> {
+        self.array(name, &[values.len()], values.iter().copied())
+    }
+
+    pub fn matrix(&mut self, name: &str, matrix: &Array2<f32>) -> Result<(), ArrayError> {
+        self.array(name, matrix.shape(), matrix.iter().copied())
+    }
+
+    pub fn triples<T: AutoSerialize + Copy>(
+        &mut self,
+        name: &str,
+        triples: &[[T; 3]],
+    ) -> Result<(), ArrayError> {
+        self.array(name, &[triples.len(), 3], triples.iter().flatten().copied())
+    }
+
+    pub fn points(&mut self, name: &str, points: &[Vec3]) -> Result<(), ArrayError> {
+        self.array(name, &[points.len(), 3], points.iter().flat_map(Vec3::to_array))
+    }
+
+    /// An array of `[sets, points, 3]`. All sets are of one size.
+    pub fn point_sets(&mut self, name: &str, sets: &[Vec<Vec3>]) -> Result<(), ArrayError> {
+        let shape = [sets.len(), sets.first().map_or(0, Vec::len), 3];
+        self.array(name, &shape, sets.iter().flatten().flat_map(Vec3::to_array))
+    }
+
+    /// Fixed-width text, which NumPy loads without pickle.
+    pub fn texts(&mut self, name: &str, texts: &[&str]) -> Result<(), ArrayError> {
+        let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
+        self.entry(name, |zip| {
+            let kind = DType::Plain(format!("<U{width}").parse().map_err(io::Error::other)?);
+            let options = WriteOptions::<str>::new().dtype(kind).shape(&[texts.len() as u64]);
+            let mut writer = options.writer(zip).begin_nd()?;
+            texts.iter().try_for_each(|text| writer.push(text))?;
+            writer.finish()
+        })
+    }
+
+    pub fn finish(mut self) -> Result<(), ArrayError> {
+        let finished = self.zip.finish().map_err(io::Error::from).and_then(FailsOnce::finish);
+        finished.map_err(|error| write_error(&self.path, error))
+    }
+
+    fn entry(
+        &mut self,
+        name: &str,
+        write: impl FnOnce(&mut ZipWriter<FailsOnce>) -> io::Result<()>,
+    ) -> Result<(), ArrayError> {
+        let options = FileOptions::default()
+            .compression_method(CompressionMethod::Stored)
+            .last_modified_time(DateTime::default())
+            .large_file(true);
+        let started = self.zip.start_file(npyz::npz::file_name_from_array_name(name), options);
+        let written = started.map_err(io::Error::from).and_then(|()| write(&mut self.zip));
+        written.map_err(|error| write_error(&self.path, error))
+    }
+}
+
+fn write_array<T: AutoSerialize>(
+    to: impl Write,
+    shape: &[usize],
+    values: impl IntoIterator<Item = T>,
+) -> io::Result<()> {
+    let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
+    let mut buffer = BufWriter::with_capacity(1 << 16, to);
+    let mut writer =
+        WriteOptions::new().default_dtype().shape(&shape).writer(&mut buffer).begin_nd()?;
+    writer.extend(values)?;
+    writer.finish()?;
+    buffer.flush()
+}
+
+fn write_error(path: &Path, error: io::Error) -> ArrayError {
+    ArrayError { path: path.into(), fault: Fault::Write(error) }
+}

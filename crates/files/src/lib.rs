@@ -1,0 +1,4 @@
+//! Reads and writes arrays, tables and text.
+
+pub mod arrays;
+pub mod text;

@@ -1,0 +1,44 @@
+//! Triangles, alignment, nearest points and smooth fields. It knows nothing of faces or files.
+
+mod address;
+mod fill;
+mod measure;
+mod similarity;
+pub mod statistics;
+mod surface;
+mod topology;
+mod triangulate;
+mod warp;
+
+pub use address::Address;
+pub use fill::fill_smoothly;
+pub use measure::{
+    centroid, flipped_triangles, mean_dihedral_angle, point_areas, point_normals, spread_out,
+    triangle_normal,
+};
+pub use similarity::Similarity;
+pub use surface::{Hit, Surface};
+pub use topology::{boundary_edges, components, weld};
+pub use triangulate::triangulate_with_holes;
+pub use warp::{Pull, Warp, WarpLevel};
+
+/// Three point numbers, counter-clockwise seen from outside.
+pub type Triangle = [u32; 3];
+
+#[cfg(test)]
+pub(crate) mod test_grid {
+    use glam::Vec3;
+
+    /// A flat unit square of `n` by `n` points in the plane z = 0, facing +z.
+    pub fn grid(n: u32) -> (Vec<Vec3>, Vec<super::Triangle>) {
+        let step = 1.0 / (n - 1) as f32;
+        let points =
+            (0..n * n).map(|i| Vec3::new((i % n) as f32 * step, (i / n) as f32 * step, 0.0));
+        let cells = (0..n - 1).flat_map(|row| (0..n - 1).map(move |column| row * n + column));
+        let triangles = cells.flat_map(|i| [[i, i + 1, i + n + 1], [i, i + n + 1, i + n]]);
+        (points.collect(), triangles.collect())
+    }
+}
+
+/// One millimetre, in metres.
+pub const MM: f32 = 0.001;

@@ -1,0 +1,11 @@
+//! Finds the lips and eyes from a face's own shape and movement, with no landmark file.
+
+mod outline;
+mod rig;
+mod seam;
+mod skin;
+
+pub use outline::{Contour, Lip, MouthShape, Outline, STATIONS};
+pub use rig::RigAnatomy;
+pub use seam::Seam;
+pub use skin::{PARTED, Skin, parted};

@@ -1,0 +1,180 @@
+//! The margins of a mouth or an eye, as they are seen from the front.
+
+use alive_math::{Address, Hit, MM, Surface};
+use glam::{Vec2, Vec3};
+
+/// Places along each margin, evenly spaced from corner to corner.
+pub const STATIONS: usize = 9;
+const MIDDLE: usize = STATIONS / 2;
+
+const ROW_STEP: f32 = 0.1 * MM;
+const COLUMN_STEP: f32 = 0.5 * MM;
+/// A ray along an edge, as on a rig's midline, can slip between two triangles. So two go this far apart.
+const HAIR: f32 = 0.01 * MM;
+/// A step in depth between two rows that only an edge with something far behind it makes.
+const EDGE_DEPTH: f32 = 2.0 * MM;
+
+/// The two margins of an opening, fixed to a mesh. Stations run towards +x.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outline {
+    pub upper: [Address; STATIONS],
+    pub lower: [Address; STATIONS],
+}
+
+/// An [`Outline`] in one pose.
+pub struct Contour {
+    pub upper: [Vec3; STATIONS],
+    pub lower: [Vec3; STATIONS],
+}
+
+/// What the mouth check and the closure loss look at.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct MouthShape {
+    /// The upper lip's height over the lower at [`Outline::GAP_STATIONS`]; negative when crossed.
+    pub gaps: [f32; 3],
+    pub width: f32,
+}
+
+impl MouthShape {
+    /// The gap in the middle of the mouth.
+    pub fn opening(&self) -> f32 {
+        self.gaps[1]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lip {
+    Upper,
+    Lower,
+}
+
+impl Outline {
+    /// The middle of the mouth, and halfway from there to each corner.
+    pub const GAP_STATIONS: [usize; 3] = [MIDDLE / 2, MIDDLE, MIDDLE + MIDDLE / 2];
+
+    /// Follows the opening in `skin` that lies within `reach` above or below `seed`.
+    ///
+    /// Where `cover`, such as an eyeball, is in front of the skin, that counts as open too.
+    pub fn trace(skin: &Surface, cover: Option<&Surface>, seed: Vec3, reach: f32) -> Option<Self> {
+        let look = |at: Vec2| {
+            let origin = at.extend(seed.z + 0.08);
+            let both = [-HAIR, HAIR].map(|side| skin.cast(origin + Vec3::X * side, -Vec3::Z));
+            let hit = both.into_iter().flatten().max_by(|a, b| a.point.z.total_cmp(&b.point.z))?;
+            let in_front = cover.and_then(|cover| cover.cast(origin, -Vec3::Z));
+            in_front.is_none_or(|other| other.point.z < hit.point.z).then_some(hit)
+        };
+        let first = margins(&look, seed.x, seed.y + reach, seed.y - reach)?;
+        let follow = |step: f32| {
+            let next = move |[upper, lower]: &[Hit; 2]| {
+                margins(
+                    &look,
+                    upper.point.x + step,
+                    upper.point.y + 2.5 * MM,
+                    lower.point.y - 2.5 * MM,
+                )
+            };
+            std::iter::successors(next(&first), next).take(120).collect::<Vec<_>>()
+        };
+        let columns: Vec<[Hit; 2]> = follow(-COLUMN_STEP)
+            .into_iter()
+            .rev()
+            .chain([first])
+            .chain(follow(COLUMN_STEP))
+            .collect();
+        let margin = |side: usize| {
+            std::array::from_fn(|s| {
+                columns[(s * (columns.len() - 1) + MIDDLE) / (STATIONS - 1)][side].address
+            })
+        };
+        (columns.len() as f32 * COLUMN_STEP > 10.0 * MM)
+            .then(|| Self { upper: margin(0), lower: margin(1) })
+    }
+
+    pub fn at(&self, points: &[Vec3]) -> Contour {
+        Contour { upper: self.upper.map(|a| a.at(points)), lower: self.lower.map(|a| a.at(points)) }
+    }
+
+    pub fn centre(&self, points: &[Vec3]) -> Vec3 {
+        self.at(points).middle(MIDDLE)
+    }
+
+    pub fn shape(&self, points: &[Vec3]) -> MouthShape {
+        let contour = self.at(points);
+        MouthShape {
+            gaps: Self::GAP_STATIONS.map(|station| contour.gap(station)),
+            width: contour.width(),
+        }
+    }
+
+    pub fn points(&self) -> impl Iterator<Item = u32> {
+        self.upper.iter().chain(&self.lower).flat_map(|address| address.corners)
+    }
+
+    pub fn renumbered(&self, new_number: impl Fn(u32) -> u32) -> Self {
+        let [upper, lower] = [self.upper, self.lower].map(|m| m.map(|a| a.renumbered(&new_number)));
+        Self { upper, lower }
+    }
+}
+
+/// The tallest opening in one column: an edge, only things far behind it, and another edge.
+fn margins(look: &impl Fn(Vec2) -> Option<Hit>, x: f32, top: f32, bottom: f32) -> Option<[Hit; 2]> {
+    let rows = ((top - bottom) / ROW_STEP) as usize;
+    let hits: Vec<_> =
+        (0..=rows).map(|row| look(Vec2::new(x, top - row as f32 * ROW_STEP))).collect();
+    let depth = |row: usize| hits[row].map_or(f32::MIN, |hit| hit.point.z);
+    let uppers = (0..rows).filter(|&row| depth(row) - depth(row + 1) > EDGE_DEPTH);
+    let openings = uppers.flat_map(|upper| {
+        let lowers = (upper + 2..=rows).filter(|&row| depth(row) - depth(row - 1) > EDGE_DEPTH);
+        lowers.map(move |lower| (upper, lower))
+    });
+    let hollow = |&(upper, lower): &(usize, usize)| {
+        (upper + 1..lower).all(|row| depth(row) < depth(upper).min(depth(lower)))
+    };
+    let (upper, lower) = openings.filter(hollow).max_by_key(|(upper, lower)| lower - upper)?;
+    Some([hits[upper]?, hits[lower]?])
+}
+
+impl Contour {
+    pub fn middle(&self, station: usize) -> Vec3 {
+        self.upper[station].midpoint(self.lower[station])
+    }
+
+    pub fn gap(&self, station: usize) -> f32 {
+        self.upper[station].y - self.lower[station].y
+    }
+
+    pub fn width(&self) -> f32 {
+        self.middle(STATIONS - 1).x - self.middle(0).x
+    }
+
+    /// A value given at the stations, interpolated at `x`; `None` beyond the corners.
+    pub fn along<T>(&self, x: f32, value: impl Fn(usize) -> T) -> Option<T>
+    where
+        T: std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>,
+    {
+        (0..STATIONS - 1).find_map(|station| {
+            let (from, to) = (self.middle(station).x, self.middle(station + 1).x);
+            let share = (x - from) / (to - from);
+            (0.0..=1.0)
+                .contains(&share)
+                .then(|| value(station) * (1.0 - share) + value(station + 1) * share)
+        })
+    }
+
+    /// The lip on whose side of the parted mouth a point lies; `None` beyond the corners.
+    pub fn lip(&self, point: Vec3) -> Option<Lip> {
+        let divide = self.along(point.x, |station| self.middle(station).y)?;
+        Some(if point.y > divide { Lip::Upper } else { Lip::Lower })
+    }
+
+    /// The distance to the nearer margin.
+    pub fn distance(&self, point: Vec3) -> f32 {
+        let to_segment = |ends: &[Vec3]| {
+            let along = ends[1] - ends[0];
+            let share =
+                (point - ends[0]).dot(along) / along.length_squared().max(f32::MIN_POSITIVE);
+            point.distance(ends[0] + along * share.clamp(0.0, 1.0))
+        };
+        self.upper.windows(2).chain(self.lower.windows(2)).map(to_segment).fold(f32::MAX, f32::min)
+    }
+}

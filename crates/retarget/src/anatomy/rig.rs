@@ -1,0 +1,201 @@
+//! What is where on a rig, found from its own controls and shape.
+
+use alive_math::{MM, Surface, Triangle, centroid, components, point_areas, point_normals};
+use alive_rig::Rig;
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::seam::Seam;
+use super::{Lip, Outline, Skin, parted};
+use crate::{AnatomyError, Region};
+
+/// From the line of the lips to the line of the eyes on an average adult.
+const MOUTH_TO_EYES: f32 = 68.0 * MM;
+
+/// It holds for a stock rig and for the same rig reshaped, as both have the same points.
+pub struct RigAnatomy {
+    pub mouth: Outline,
+    /// Those that could be found: none, one or two.
+    pub eyes: Vec<Outline>,
+    /// Triangles of the skin, on welded points.
+    pub skin: Vec<Triangle>,
+    /// For each point, the first of its twins across texture seams.
+    pub welded: Vec<u32>,
+    /// Each point's movement as the jaw opens, per unit of lip gap.
+    pub opening: Vec<Vec3>,
+    pub lips: Vec<Option<Lip>>,
+    /// Points of skin that a tracker can see: no scalp, ears, neck or inside of the mouth.
+    pub face: Vec<u32>,
+    /// Points of lashes, brows and other pieces that lie on the skin and must move with it.
+    pub worn: Vec<u32>,
+}
+
+impl RigAnatomy {
+    pub fn of(rig: &Rig) -> Result<Self, AnatomyError> {
+        if rig.control_for("jawOpen").is_none() {
+            return Err(AnatomyError::NoJawControl);
+        }
+        let (rest, triangles) = (rig.rest(), &rig.parts().triangles);
+        let open = rig.pose(&rig.arkit_values(&[("jawOpen", 0.3)]));
+        let Skin { welded, triangles: skin } = Skin::find(rest, &open, triangles, 0.002 * MM);
+        let seam = Seam::find(rest, &open, &skin).ok_or(AnatomyError::NoRigLips)?;
+        if !(15.0 * MM..150.0 * MM).contains(&seam.length) {
+            return Err(if seam.sharpness > 1.0 {
+                AnatomyError::RigSize(seam.length / MM)
+            } else {
+                AnatomyError::NoRigLips
+            });
+        }
+        // The lips are the front of all that the jaw moves. From behind, they would look parted too.
+        let areas = point_areas(rest, &skin);
+        let jaw =
+            centroid((0..rest.len()).map(|p| (rest[p], areas[p] * rest[p].distance(open[p]))));
+        if jaw.z > seam.centre.z || seam.across.x.abs() < 0.8 {
+            return Err(AnatomyError::RigFacing);
+        }
+        let opening: Vec<Vec3> =
+            open.iter().zip(rest).map(|(o, r)| (o - r) / seam.widest_gap).collect();
+        let open = parted(rest, &opening);
+        let mouth = Surface::new(&open, &skin)
+            .filter(|_| seam.down.y < -0.5)
+            .and_then(|surface| Outline::trace(&surface, None, seam.centre, 16.0 * MM))
+            .ok_or(AnatomyError::NoRigLips)?;
+
+        let whole = Surface::new(rest, triangles).ok_or(AnatomyError::NoRigLips)?;
+        let eyes = find_eyes(rig, &skin, &welded);
+        let contour = mouth.at(&open);
+        let lips = open.iter().map(|&point| contour.lip(point)).collect();
+        let worn = worn_points(rest, triangles, &welded, &skin, &whole);
+        let mut anatomy = Self { mouth, eyes, skin, welded, opening, lips, face: Vec::new(), worn };
+        anatomy.face =
+            anatomy.face_points(rest, &whole, triangles).ok_or(AnatomyError::NoRigLips)?;
+        Ok(anatomy)
+    }
+
+    /// The height of the eyes, guessed from the mouth on a rig where none were found.
+    pub fn eye_level(&self, rest: &[Vec3]) -> f32 {
+        match self.eyes.as_slice() {
+            [] => self.mouth.centre(rest).y + MOUTH_TO_EYES,
+            eyes => alive_math::statistics::mean(eyes.iter().map(|eye| eye.centre(rest).y)),
+        }
+    }
+
+    pub fn region(&self, rest: &[Vec3], point: Vec3) -> Region {
+        if self.mouth.at(rest).distance(point) < 12.0 * MM {
+            Region::Lips
+        } else if self.eyes.iter().any(|eye| eye.at(rest).distance(point) < 8.0 * MM) {
+            Region::Eyes
+        } else if point.y > self.eye_level(rest) {
+            Region::Brow
+        } else if point.y < self.mouth.centre(rest).y {
+            Region::Jaw
+        } else {
+            Region::Cheeks
+        }
+    }
+
+    fn face_points(
+        &self,
+        rest: &[Vec3],
+        whole: &Surface,
+        triangles: &[Triangle],
+    ) -> Option<Vec<u32>> {
+        let open = parted(rest, &self.opening);
+        let whole_open = Surface::new(&open, triangles)?;
+        let (mouth, centre) = (self.mouth.at(rest), self.mouth.centre(rest));
+        let size = (self.eye_level(rest) - centre.y) / MOUTH_TO_EYES;
+        let normals = point_normals(rest, &self.skin);
+        let on_face = |&point: &u32| {
+            let (at, normal) = (rest[point as usize], normals[point as usize]);
+            let from_mouth = (at - centre) / size;
+            let under_hair = from_mouth.y < MOUTH_TO_EYES + 58.0 * MM;
+            // The limit leans forward under the mouth, following the jaw, to leave out the throat.
+            let before_ears = from_mouth.z > -85.0 * MM + 0.9 * (-from_mouth.y).max(0.0);
+            let on_head = from_mouth.length() < 180.0 * MM;
+            if normal == Vec3::ZERO || !on_head || !under_hair || !before_ears {
+                return false;
+            }
+            let margin_depth = mouth.along(at.x, |s| mouth.upper[s].z.min(mouth.lower[s].z));
+            match margin_depth.filter(|_| from_mouth.y.abs() < 10.0 * MM) {
+                Some(depth) => {
+                    at.z > depth - 1.5 * MM && is_seen(&whole_open, open[point as usize], normal)
+                }
+                None => is_seen(whole, at, normal),
+            }
+        };
+        let face: Vec<u32> = (0..rest.len() as u32).into_par_iter().filter(on_face).collect();
+        (face.len() >= 50).then_some(face)
+    }
+}
+
+/// Whether a point lies in the open, straight above its surface or between there and the front.
+///
+/// One free line of sight is not enough: far up a nostril there is one, and no tracker follows it.
+fn is_seen(surface: &Surface, point: Vec3, normal: Vec3) -> bool {
+    let origin = point + normal * 0.1 * MM;
+    [normal, (normal + 2.0 * Vec3::Z).normalize()].into_iter().any(|direction| {
+        let (a, b) = direction.any_orthonormal_pair();
+        let fan = [a, -a, b, -b].map(|side| (direction + 0.4 * side).normalize());
+        fan.into_iter().filter(|&ray| surface.cast(origin, ray).is_none()).count() >= 3
+    })
+}
+
+/// Each eye is the opening under the point that a blink moves most.
+fn find_eyes(rig: &Rig, skin: &[Triangle], welded: &[u32]) -> Vec<Outline> {
+    let rest = rig.rest();
+    let triangles = rig.parts().triangles.iter().map(|t| t.map(|point| welded[point as usize]));
+    let seed = |blink: &str| {
+        let shut = rig.pose(&rig.arkit_values(&[(blink, 1.0)]));
+        let moved = |point: &usize| rest[*point].distance(shut[*point]);
+        let lid = skin
+            .as_flattened()
+            .iter()
+            .map(|&p| p as usize)
+            .max_by(|a, b| moved(a).total_cmp(&moved(b)))?;
+        (moved(&lid) > 2.0 * MM).then(|| rest[lid].midpoint(shut[lid]))
+    };
+    let seeds: Vec<Vec3> = ["eyeBlinkRight", "eyeBlinkLeft"].into_iter().filter_map(seed).collect();
+    trace_eyes(rest, skin, triangles, &seeds).into_iter().flatten().collect()
+}
+
+/// The eye near each seed: a hole or a deep socket in the skin, or else where an eyeball shows.
+pub fn trace_eyes(
+    rest: &[Vec3],
+    skin: &[Triangle],
+    all: impl Iterator<Item = Triangle>,
+    seeds: &[Vec3],
+) -> Vec<Option<Outline>> {
+    let mut in_skin = vec![false; rest.len()];
+    skin.as_flattened().iter().for_each(|&point| in_skin[point as usize] = true);
+    let others = Surface::new(rest, &Vec::from_iter(all.filter(|t| !in_skin[t[0] as usize])));
+    let skin = Surface::new(rest, skin);
+    let trace = |&seed: &Vec3| {
+        [None, others.as_ref()].into_iter().find_map(|cover| {
+            let eye = Outline::trace(skin.as_ref()?, cover, seed, 14.0 * MM)?;
+            (16.0 * MM..55.0 * MM).contains(&eye.at(rest).width()).then_some(eye)
+        })
+    };
+    seeds.iter().map(trace).collect()
+}
+
+/// Eyeballs and teeth lie mostly out of sight; lashes and brows lie mostly in view.
+fn worn_points(
+    rest: &[Vec3],
+    all: &[Triangle],
+    welded: &[u32],
+    skin: &[Triangle],
+    whole: &Surface,
+) -> Vec<u32> {
+    let triangles: Vec<Triangle> =
+        all.iter().map(|t| t.map(|point| welded[point as usize])).collect();
+    let pieces = components(rest.len(), &triangles);
+    let piece = |point: usize| pieces[welded[point] as usize] as usize;
+    let others: Vec<usize> =
+        (0..rest.len()).filter(|&p| piece(p) != piece(skin[0][0] as usize)).collect();
+    let in_view = |&point: &usize| whole.cast(rest[point] + Vec3::Z * 0.5 * MM, Vec3::Z).is_none();
+    let mut votes = vec![0i32; rest.len()];
+    for (&point, seen) in others.iter().zip(others.par_iter().map(in_view).collect::<Vec<_>>()) {
+        votes[piece(point)] += if seen { 1 } else { -1 };
+    }
+    others.into_iter().filter(|&point| votes[piece(point)] > 0).map(|point| point as u32).collect()
+}

@@ -1,0 +1,23 @@
+/// Why a rig's face cannot be found. The caller names the rig's file.
+#[derive(Debug, thiserror::Error)]
+pub enum AnatomyError {
+    #[error(
+        "has no jaw control. Name the shape that opens the mouth `jawOpen`, as ARKit does, or \
+         give its name as `jawOpen` under [mapping] in the profile"
+    )]
+    NoJawControl,
+    #[error(
+        "its jawOpen control parts no lips that can be seen from the front. Export the rig with \
+         +y up and the face looking along +z, and check that the mouth opens"
+    )]
+    NoRigLips,
+    #[error(
+        "its face does not look along +z. Turn it so (in Blender, to face -Y), and export it again"
+    )]
+    RigFacing,
+    #[error(
+        "its mouth is about {0:.0} mm wide, which is not life size. Export the rig in metres, with \
+         its scale applied"
+    )]
+    RigSize(f32),
+}

@@ -1,0 +1,69 @@
+//! The identity's arrays on disk.
+
+use std::path::Path;
+
+use alive_files::arrays::{ArrayError, NpzReader, NpzWriter};
+use alive_math::Address;
+
+use crate::anatomy::STATIONS;
+use crate::{Cover, Outline, Region};
+
+fn write_addresses(
+    file: &mut NpzWriter,
+    name: &str,
+    addresses: &[Address],
+) -> Result<(), ArrayError> {
+    file.triples(&format!("{name}_corners"), &Vec::from_iter(addresses.iter().map(|a| a.corners)))?;
+    file.triples(&format!("{name}_weights"), &Vec::from_iter(addresses.iter().map(|a| a.weights)))
+}
+
+fn read_addresses(file: &mut NpzReader, name: &str) -> Result<Vec<Address>, ArrayError> {
+    let corners = file.triples(&format!("{name}_corners"))?.into_iter();
+    let weights = file.triples(&format!("{name}_weights"))?;
+    Ok(corners.zip(weights).map(|(corners, weights)| Address { corners, weights }).collect())
+}
+
+pub fn write_outline(
+    file: &mut NpzWriter,
+    name: &str,
+    outline: &Outline,
+) -> Result<(), ArrayError> {
+    write_addresses(file, name, &[outline.upper, outline.lower].concat())
+}
+
+pub fn read_outline(file: &mut NpzReader, name: &str) -> Result<Outline, ArrayError> {
+    for array in ["corners", "weights"] {
+        file.sizes(&format!("{name}_{array}"), &[Some(2 * STATIONS), Some(3)])?;
+    }
+    let addresses = read_addresses(file, name)?;
+    let [upper, lower] = [0, STATIONS].map(|first| std::array::from_fn(|s| addresses[first + s]));
+    Ok(Outline { upper, lower })
+}
+
+impl Cover {
+    pub fn save(&self, path: &Path) -> Result<(), ArrayError> {
+        let mut file = NpzWriter::create(path)?;
+        file.list("rig_points", &self.rig_points)?;
+        file.list("regions", &Vec::from_iter(self.regions.iter().map(|&region| region as u8)))?;
+        write_outline(&mut file, "rig_mouth", &self.rig_mouth)?;
+        file.list("tracked_points", &self.tracked_points)?;
+        write_addresses(&mut file, "address", &self.addresses)?;
+        write_outline(&mut file, "tracked_mouth", &self.tracked_mouth)?;
+        file.points("tracked_rest", &self.tracked_rest)?;
+        file.finish()
+    }
+
+    pub fn load(path: &Path) -> Result<Self, ArrayError> {
+        let mut file = NpzReader::open(path)?;
+        let region = |number: u32| Region::ALL[number as usize % Region::ALL.len()];
+        Ok(Self {
+            rig_points: file.list("rig_points")?,
+            regions: file.list("regions")?.into_iter().map(region).collect(),
+            rig_mouth: read_outline(&mut file, "rig_mouth")?,
+            tracked_points: file.list("tracked_points")?,
+            addresses: read_addresses(&mut file, "address")?,
+            tracked_mouth: read_outline(&mut file, "tracked_mouth")?,
+            tracked_rest: file.points("tracked_rest")?,
+        })
+    }
+}

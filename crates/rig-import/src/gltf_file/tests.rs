@@ -1,0 +1,143 @@
+use glam::Vec3;
+use serde_json::{Value, json};
+
+use super::*;
+
+/// One triangle, scaled by its node, with a dense and a sparse morph target.
+fn load(change: impl Fn(&mut Value)) -> Result<Rig, RigError> {
+    let floats = [0., 0., 0., 1., 0., 0., 0., 1., 0., 0., 0., 0., 0., 0., 0., 0., 0., 3.0f32];
+    let unbind = glam::Mat4::from_translation(Vec3::Y * -2.0).to_cols_array();
+    let skin = [&[0.0; 3][..], &[1.0, 0.0, 0.0, 0.0].repeat(3), &unbind].concat();
+    let bytes =
+        |floats: &[f32]| Vec::from_iter(floats.iter().flat_map(|float| float.to_le_bytes()));
+    let data = [bytes(&floats), 1u32.to_le_bytes().into(), bytes(&skin)].concat();
+    let view = |offset, length| json!({"buffer": 0, "byteOffset": offset, "byteLength": length});
+    let mut file = json!({
+        "asset": {"version": "2.0"},
+        "nodes": [{"children": [1], "scale": [2, 2, 2]}, {"mesh": 0}],
+        "meshes": [{"extras": {"targetNames": ["jawOpen", "eyeBlink_L"]}, "primitives": [
+            {"attributes": {"POSITION": 0}, "targets": [{"POSITION": 1}, {"POSITION": 2}]}]}],
+        "buffers": [{"uri": "the%20data.bin", "byteLength": data.len()}],
+        "bufferViews": [view(0, 36), view(36, 36), view(72, 4), view(12, 12)],
+        "accessors": [
+            {"bufferView": 0, "componentType": 5126, "type": "VEC3", "count": 3,
+             "min": [0, 0, 0], "max": [1, 1, 0]},
+            {"bufferView": 1, "componentType": 5126, "type": "VEC3", "count": 3},
+            {"componentType": 5126, "type": "VEC3", "count": 3, "sparse": {"count": 1,
+             "indices": {"bufferView": 2, "componentType": 5125}, "values": {"bufferView": 3}}}],
+    });
+    change(&mut file);
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("the data.bin"), data).unwrap();
+    std::fs::write(folder.path().join("rig.gltf"), file.to_string()).unwrap();
+    load_gltf(&folder.path().join("rig.gltf"))
+}
+
+#[test]
+fn morph_targets_become_controls() {
+    let rig = load(|_| ()).unwrap();
+    let posed = rig.pose(&rig.arkit_values(&[("jawOpen", 0.5), ("eyeBlinkLeft", 1.0)]));
+    assert_eq!(posed, [Vec3::ZERO, Vec3::X * 4.0, Vec3::new(0.0, 2.0, 3.0)]);
+}
+
+#[test]
+fn uvs_follow_their_triangles_and_a_part_without_any_gets_the_origin() {
+    assert_eq!(load(|_| ()).unwrap().parts().uvs, Default::default());
+    let rig = load(|f| {
+        let uvs = json!({"bufferView": 0, "byteOffset": 4, "componentType": 5126, "type": "VEC2", "count": 3});
+        f["accessors"].as_array_mut().unwrap().push(uvs);
+        let primitives = f["meshes"][0]["primitives"].as_array_mut().unwrap();
+        primitives.push(primitives[0].clone());
+        primitives[1]["attributes"]["TEXCOORD_0"] = 3.into();
+        f["nodes"][0]["scale"][0] = (-2).into();
+    });
+    let parts = rig.as_ref().unwrap().parts();
+    let corners = |triangle: usize| {
+        parts.uvs.triangles[triangle]
+            .map(|corner| parts.uvs.coordinates[corner as usize].to_array())
+    };
+    assert_eq!(parts.triangles[1], [0, 2, 1]);
+    assert_eq!([corners(0), corners(1)], [[[0.0; 2]; 3], [[0.0, 0.0], [0.0, 0.0], [1.0, 0.0]]]);
+}
+
+#[test]
+fn a_target_with_no_data_moves_nothing() {
+    let rig = load(|f| drop(f["accessors"][2].as_object_mut().unwrap().remove("sparse"))).unwrap();
+    assert_eq!(rig.pose(&[0.0, 1.0]), rig.rest());
+}
+
+#[test]
+fn bad_files_are_refused_with_the_cause() {
+    type Case = (fn(&mut Value), &'static str);
+    let cases: [Case; 6] = [
+        (|f| f["meshes"][0]["primitives"][0]["targets"] = json!([]), "no morph targets"),
+        (|f| f["extensionsRequired"] = json!(["KHR_draco_mesh_compression"]), "draco"),
+        (|f| f["accessors"][1]["count"] = json!(300), "cut short"),
+        (|f| f["accessors"][1]["componentType"] = json!(5120), "wrong type"),
+        (|f| f["meshes"][0]["primitives"][0]["attributes"]["POSITION"] = json!(9), "missing array"),
+        (|f| f["buffers"][0]["uri"] = json!("gone.bin"), "gone.bin"),
+    ];
+    for (change, expected) in cases {
+        let message = load(change).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_skin_places_the_points_and_the_meshs_own_node_does_not() {
+    let rig = load(|f| {
+        let joints = f["accessors"].as_array().unwrap().len();
+        let views = f["bufferViews"].as_array_mut().unwrap();
+        views.extend(
+            [(76, 12), (88, 48), (136, 64)]
+                .map(|(at, size)| json!({"buffer": 0, "byteOffset": at, "byteLength": size})),
+        );
+        let array = |view, number, shape, count| json!({"bufferView": view, "componentType": number, "type": shape, "count": count});
+        f["accessors"].as_array_mut().unwrap().extend([
+            array(4, 5121, "VEC4", 3),
+            array(5, 5126, "VEC4", 3),
+            array(6, 5126, "MAT4", 1),
+        ]);
+        let attributes = &mut f["meshes"][0]["primitives"][0]["attributes"];
+        (attributes["JOINTS_0"], attributes["WEIGHTS_0"]) = (json!(joints), json!(joints + 1));
+        f["nodes"] = json!([{"mesh": 0, "skin": 0, "scale": [9, 9, 9]}, {"children": [2], "scale": [0.5, 0.5, 0.5]}, {"translation": [0, 4, 0]}]);
+        f["skins"] = json!([{"joints": [2], "inverseBindMatrices": joints + 2}]);
+    });
+    let posed = rig.unwrap().pose(&[1.0, 0.0]);
+    assert_eq!(posed, [Vec3::Y, Vec3::new(0.5, 1.0, 0.0), Vec3::new(0.0, 1.5, 1.5)]);
+}
+
+#[test]
+fn meshes_share_controls_primitives_share_points_and_instances_repeat() {
+    let rig = load(|f| {
+        let mut teeth = f["meshes"][0].clone();
+        teeth["primitives"][0]["extras"] = json!({"targetNames": ["shape2.JawOpen", "viseme_aa"]});
+        teeth["extras"] = json!({});
+        let primitives = f["meshes"][0]["primitives"].as_array_mut().unwrap();
+        primitives.push(primitives[0].clone());
+        f["meshes"].as_array_mut().unwrap().push(teeth);
+        f["nodes"] = json!([{"mesh": 1, "scale": [-1, 1, 1]}, {"mesh": 1}, {"mesh": 0}]);
+    });
+    let parts = rig.unwrap().parts().clone();
+    assert_eq!(
+        Vec::from_iter(parts.controls.iter().map(|c| &c.name)),
+        ["jawOpen", "eyeBlink_L", "viseme_aa"]
+    );
+    assert_eq!(parts.triangles, [[0, 1, 2], [0, 1, 2], [3, 5, 4], [6, 7, 8]]);
+    assert_eq!(parts.shapes.iter().filter(|shape| shape.input == 0).count(), 3);
+}
+
+#[test]
+fn only_the_scene_is_read_and_unnamed_targets_and_strips_are_kept() {
+    let rig = load(|f| {
+        (f["meshes"][0]["extras"], f["meshes"][0]["primitives"][0]["mode"]) = (json!({}), json!(5));
+        f["nodes"] = json!([{"mesh": 0, "scale": [5, 5, 5]}, {"mesh": 0}]);
+        (f["scenes"], f["scene"]) = (json!([{"nodes": [0]}, {"nodes": [1]}]), json!(1));
+    });
+    let parts = rig.unwrap().parts().clone();
+    assert_eq!(
+        (parts.positions, parts.triangles),
+        (vec![Vec3::ZERO, Vec3::X, Vec3::Y], vec![[0, 1, 2]])
+    );
+    assert_eq!(parts.controls[1].name, "mesh0.target1");
+}

@@ -1,0 +1,127 @@
+//! The four joints, the controls that drive them, and the points that follow them.
+
+use alive_rig::{Influence, JOINT_CHANNELS, Joint, JointGroup};
+use glam::{Quat, Vec3, vec3};
+
+use crate::head::eyes::EYE_CENTRE;
+use crate::head::math::mirrored;
+use crate::head::mesh::{Point, Region};
+use crate::head::{METRES_PER_MM, Proportions, SIDES, control, jaw};
+
+const HEAD: u32 = 0;
+const JAW: u32 = 1;
+const EYE_LEFT: u32 = 2;
+const EYE_RIGHT: u32 = 3;
+
+/// The top of the spine, about which a head nods.
+const HEAD_PIVOT: Vec3 = vec3(0.0, -35.0, -12.0);
+
+const JAW_FORWARD: f32 = 6.0;
+const JAW_SIDE_SLIDE: f32 = 2.5;
+const JAW_SIDE_ANGLE: f32 = 3.5_f32.to_radians();
+/// `tongueOut` opens the jaw this far by itself, or the tongue would pass through the teeth.
+const TONGUE_OUT_OPENING: f32 = 0.35;
+const LOOK_UP_ANGLE: f32 = 20.0_f32.to_radians();
+const LOOK_DOWN_ANGLE: f32 = 25.0_f32.to_radians();
+const LOOK_SIDE_ANGLE: f32 = 28.0_f32.to_radians();
+
+/// A joint with less than this share of a point is left out.
+const SMALLEST_WEIGHT: f32 = 1e-4;
+
+pub fn skeleton(proportions: &Proportions) -> Vec<Joint> {
+    let place = |p: Vec3| proportions.warp(p) * METRES_PER_MM;
+    let root = place(HEAD_PIVOT);
+    let joint = |name: &str, parent: Option<u32>, translation: Vec3| Joint {
+        name: name.to_owned(),
+        parent,
+        translation,
+        rotation: Quat::IDENTITY,
+    };
+    vec![
+        joint("head", None, root),
+        joint("jaw", Some(HEAD), place(jaw::PIVOT) - root),
+        joint("eye_left", Some(HEAD), place(EYE_CENTRE) - root),
+        joint("eye_right", Some(HEAD), place(mirrored(EYE_CENTRE, -1.0)) - root),
+    ]
+}
+
+/// What one control at 1 does to a joint.
+struct Drive {
+    control: u32,
+    slide: Vec3,
+    rotation: Vec3,
+}
+
+impl Drive {
+    fn new(name: &str, slide: Vec3, rotation: Vec3) -> Self {
+        Self { control: control(name), slide: slide * METRES_PER_MM, rotation }
+    }
+}
+
+/// A group with a row for each channel of `joint` that some drive changes.
+fn group(joint: u32, drives: &[Drive]) -> JointGroup {
+    let inputs = drives.iter().map(|drive| drive.control).collect();
+    let mut group = JointGroup { inputs, outputs: Vec::new(), values: Vec::new() };
+    for channel in 0..6_usize {
+        let value = |drive: &Drive| {
+            if channel < 3 { drive.slide[channel] } else { drive.rotation[channel - 3] }
+        };
+        let row: Vec<f32> = drives.iter().map(value).collect();
+        if row.iter().any(|&value| value != 0.0) {
+            group.outputs.push(joint * JOINT_CHANNELS as u32 + channel as u32);
+            group.values.extend(row);
+        }
+    }
+    group
+}
+
+pub fn groups() -> Vec<JointGroup> {
+    let open = |name: &str, share: f32| {
+        Drive::new(name, jaw::OPEN_SLIDE * share, Vec3::X * (jaw::OPEN_ANGLE * share))
+    };
+    let jaw_drives = [
+        open("jawOpen", 1.0),
+        open("tongueOut", TONGUE_OUT_OPENING),
+        Drive::new("jawForward", Vec3::Z * JAW_FORWARD, Vec3::ZERO),
+        Drive::new("jawLeft", Vec3::X * JAW_SIDE_SLIDE, Vec3::Y * JAW_SIDE_ANGLE),
+        Drive::new("jawRight", Vec3::NEG_X * JAW_SIDE_SLIDE, Vec3::NEG_Y * JAW_SIDE_ANGLE),
+    ];
+    let mut groups = vec![group(JAW, &jaw_drives)];
+    for (joint, (side, sign)) in [EYE_LEFT, EYE_RIGHT].into_iter().zip(SIDES) {
+        let look = |way: &str, rotation: Vec3| {
+            Drive::new(&format!("eyeLook{way}{side}"), Vec3::ZERO, rotation)
+        };
+        let outward = Vec3::Y * (sign * LOOK_SIDE_ANGLE);
+        let drives = [
+            look("Up", Vec3::NEG_X * LOOK_UP_ANGLE),
+            look("Down", Vec3::X * LOOK_DOWN_ANGLE),
+            look("Out", outward),
+            look("In", -outward),
+        ];
+        groups.push(group(joint, &drives));
+    }
+    groups
+}
+
+pub fn influences(point: &Point) -> Vec<Influence> {
+    let only = |joint: u32| vec![Influence { joint, weight: 1.0 }];
+    match point.region {
+        Region::Eyeball if point.position.x > 0.0 => only(EYE_LEFT),
+        Region::Eyeball => only(EYE_RIGHT),
+        Region::UpperTeeth | Region::Ear | Region::Lid { .. } => only(HEAD),
+        Region::LowerTeeth | Region::Tongue => only(JAW),
+        Region::Face | Region::Lip { .. } | Region::MouthLining { .. } => {
+            let weight = jaw::weight(point);
+            if weight < SMALLEST_WEIGHT {
+                only(HEAD)
+            } else if weight > 1.0 - SMALLEST_WEIGHT {
+                only(JAW)
+            } else {
+                vec![
+                    Influence { joint: HEAD, weight: 1.0 - weight },
+                    Influence { joint: JAW, weight },
+                ]
+            }
+        }
+    }
+}

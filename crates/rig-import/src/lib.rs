@@ -1,0 +1,5 @@
+//! Makes a rig from a MetaHuman DNA file, from a glTF file, or from formulas.
+
+pub mod dna;
+pub mod gltf_file;
+pub mod head;

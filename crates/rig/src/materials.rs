@@ -1,0 +1,41 @@
+//! A glTF rig's materials and textures, kept so that exports can write them back.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Look {
+    /// As the file has them: `materials`, `textures`, `samplers`, and the extensions that they use.
+    pub gltf: Map<String, Value>,
+    pub images: Vec<Image>,
+    /// Consecutive runs of the rig's triangles.
+    pub surfaces: Vec<Surface>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Image {
+    pub name: Option<String>,
+    pub mime_type: String,
+    #[serde(skip)]
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Surface {
+    pub triangles: usize,
+    pub material: Option<usize>,
+    /// Colours and further UVs by their glTF names, a row for each point from `first_point` on.
+    pub attributes: BTreeMap<String, Vec<Vec<f32>>>,
+    pub first_point: u32,
+}
+
+impl Look {
+    /// The name of the file in which an image is stored.
+    pub fn image_file(&self, number: usize) -> String {
+        let kind =
+            self.images[number].mime_type.rsplit(|c: char| !c.is_ascii_alphanumeric()).next();
+        format!("texture{number}.{}", kind.unwrap_or_default())
+    }
+}

@@ -1,0 +1,274 @@
+//! Running either kind of network over a sound.
+
+use std::path::Path;
+
+use alive_files::arrays::NpzReader;
+use alive_media::{SAMPLE_RATE, Sound};
+use ndarray::{Array2, ArrayView2, Axis, s};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
+
+use super::folder::{Diffusion, Folder, Params, Regression};
+use super::part::{Part, numbers};
+use crate::drivers::blocks::{each_span, samples_in};
+use crate::drivers::{DriverError, Observer, Result};
+use crate::onnx::{Graph, Input};
+
+/// The regression network works at any rate. This is the one that NVIDIA's own services use.
+const REGRESSION_FPS: f64 = 30.0;
+/// Eight times what the released diffusion model takes.
+const MOST_NOISE: usize = 1 << 27;
+
+pub(super) struct Network {
+    graph: Graph,
+    kind: Kind,
+    input_strength: f32,
+    /// Window `k` starts `lead` samples before `k` times its step, which is `kept` frames.
+    window: usize,
+    lead: i64,
+    kept: usize,
+    /// The frames that the first windows give before the sound starts.
+    early: usize,
+    pub fps: f64,
+    /// For each frame that is kept.
+    emotion: Vec<f32>,
+    /// The numbers that it gives for a frame.
+    outputs: usize,
+}
+
+enum Kind {
+    /// For each part, the moves that each of its coefficients makes.
+    Regression { bases: Vec<Array2<f32>> },
+    Diffusion {
+        identity: Vec<f32>,
+        state_shape: [usize; 4],
+        noise_shape: [usize; 4],
+        noise: Vec<f32>,
+        first_kept: usize,
+    },
+}
+
+impl Network {
+    pub fn load(folder: &Folder, parts: &[Part], library: Option<&Path>) -> Result<Self> {
+        if folder.audio.samplerate != SAMPLE_RATE || folder.audio.buffer_len == 0 {
+            return Err(DriverError::misfit(&folder.info_path, "it does not hear 16 kHz sound"));
+        }
+        let graph = Graph::load(&folder.network, library)?;
+        let network = match &folder.params {
+            Params::Regression(params) => Self::regression(graph, folder, params, parts)?,
+            Params::Diffusion(params) => Self::diffusion(graph, folder, params, parts)?,
+        };
+        network.step(&vec![0.0; network.window], &mut Vec::new(), parts)?;
+        Ok(network)
+    }
+
+    fn regression(
+        graph: Graph,
+        folder: &Folder,
+        params: &Regression,
+        parts: &[Part],
+    ) -> Result<Self> {
+        let mut data = NpzReader::open(&folder.data)?;
+        let counts = [
+            params.num_shapes_skin,
+            params.num_shapes_tongue,
+            params.result_jaw_size,
+            params.result_eyes_size,
+        ]
+        .map(usize::from);
+        let basis = |(part, count): (&Part, usize)| {
+            let shapes = numbers(
+                &mut data,
+                &format!("shapes_matrix_{}", part.name),
+                Some(count * part.size()),
+            )?;
+            Ok(part.project(
+                shapes
+                    .into_shape_with_order((count, part.size()))
+                    .expect("the size was checked")
+                    .view(),
+            ))
+        };
+        let window = usize::from(folder.audio.buffer_len);
+        Ok(Self {
+            graph,
+            kind: Kind::Regression {
+                bases: parts.iter().zip(counts).map(basis).collect::<Result<_>>()?,
+            },
+            input_strength: folder.config.input_strength,
+            window,
+            lead: folder.audio.buffer_ofs.map_or(window as i64 / 2, i64::from),
+            kept: 1,
+            early: 0,
+            fps: REGRESSION_FPS,
+            emotion: [
+                implicit_emotion(folder, params.implicit_emotion_len.into())?,
+                params.default_emotion.clone(),
+            ]
+            .concat(),
+            outputs: counts.iter().sum(),
+        })
+    }
+
+    fn diffusion(
+        graph: Graph,
+        folder: &Folder,
+        params: &Diffusion,
+        parts: &[Part],
+    ) -> Result<Self> {
+        let sizes =
+            [params.skin_size, params.tongue_size, params.jaw_size.into(), params.eyes_size.into()]
+                .map(|size| size as usize);
+        let [left, kept, right] = [
+            params.num_frames_left_truncate,
+            params.num_frames_center,
+            params.num_frames_right_truncate,
+        ]
+        .map(usize::from);
+        let (steps, outputs) = (usize::from(params.num_diffusion_steps), sizes.iter().sum());
+        let (window, noise_shape) =
+            (usize::from(folder.audio.buffer_len), [1, steps + 1, left + kept + right, outputs]);
+        let lead = folder.audio.padding_left.map_or(window, usize::from);
+        let early = (lead * noise_shape[2] / window).checked_sub(left);
+        let fits = kept > 0
+            && noise_shape.iter().product::<usize>() <= MOST_NOISE
+            && parts.iter().zip(sizes).all(|(part, size)| part.size() == size);
+        let early = early.filter(|_| fits).ok_or_else(|| {
+            DriverError::misfit(&folder.info_path, "its sizes are not those of the model's data")
+        })?;
+        // One seeded draw serves every window, so that a sound always gives the same face.
+        let noise = ChaCha8Rng::seed_from_u64(0)
+            .sample_iter(StandardNormal)
+            .take(noise_shape.iter().product());
+        Ok(Self {
+            graph,
+            kind: Kind::Diffusion {
+                identity: (0..params.identities.len())
+                    .map(|own| f32::from(own == folder.identity))
+                    .collect(),
+                state_shape: [steps, params.num_gru_layers.into(), 1, params.gru_latent_dim.into()],
+                noise_shape,
+                noise: noise.collect(),
+                first_kept: left,
+            },
+            input_strength: folder.config.input_strength,
+            window,
+            lead: lead as i64,
+            kept,
+            early,
+            fps: (noise_shape[2] * SAMPLE_RATE as usize) as f64 / window as f64,
+            emotion: params.default_emotion.repeat(kept),
+            outputs,
+        })
+    }
+
+    /// Each part's moves in every frame whose time lies inside the sound.
+    pub fn run(
+        &self,
+        sound: Sound,
+        seconds: f64,
+        parts: &[Part],
+        observer: Observer,
+    ) -> Result<Vec<Array2<f32>>> {
+        let frames =
+            (samples_in(seconds) as f64 * self.fps / f64::from(SAMPLE_RATE)).ceil() as usize;
+        let span = |window: usize| {
+            let start =
+                ((window * self.kept * SAMPLE_RATE as usize) as f64 / self.fps) as i64 - self.lead;
+            start..start + self.window as i64
+        };
+        let spans = Vec::from_iter((0..(self.early + frames).div_ceil(self.kept)).map(span));
+        let (mut all, mut state) = (Vec::from_iter(parts.iter().map(Part::no_moves)), Vec::new());
+        each_span(sound, &spans, observer, |_, samples| {
+            for (all, moves) in all.iter_mut().zip(self.step(samples, &mut state, parts)?) {
+                all.append(Axis(0), moves.view()).expect("the same columns");
+            }
+            Ok(())
+        })?;
+        Ok(all
+            .into_iter()
+            .map(|moves| moves.slice_move(s![self.early..self.early + frames, ..]))
+            .collect())
+    }
+
+    /// Each part's moves in the frames that are kept of one window. An empty `state` is the first.
+    fn step(
+        &self,
+        samples: &[f32],
+        state: &mut Vec<f32>,
+        parts: &[Part],
+    ) -> Result<Vec<Array2<f32>>> {
+        let samples = Vec::from_iter(samples.iter().map(|sample| sample * self.input_strength));
+        let emotion_shape = [1, self.kept, self.emotion.len() / self.kept];
+        let emotion = Input::floats("emotion", &emotion_shape, &self.emotion);
+        let mut start = 0;
+        let mut next = |count: usize| {
+            start += count;
+            start - count..start
+        };
+        match &self.kind {
+            Kind::Regression { bases } => {
+                let (shape, wanted) = ([1, 1, self.window], [1, 1, self.outputs].map(Some));
+                let [result] = self.graph.run(
+                    &[Input::floats("input", &shape, &samples), emotion],
+                    [("result", &wanted)],
+                )?;
+                let result = ArrayView2::from_shape((1, self.outputs), &result)
+                    .expect("the shape was checked");
+                Ok(bases
+                    .iter()
+                    .map(|basis| result.slice(s![.., next(basis.nrows())]).dot(basis))
+                    .collect())
+            }
+            Kind::Diffusion { identity, state_shape, noise_shape, noise, first_kept } => {
+                state.resize(state_shape.iter().product(), 0.0);
+                let shapes = [[1, self.window], [1, identity.len()]];
+                let inputs = [
+                    Input::floats("window", &shapes[0], &samples),
+                    Input::floats("identity", &shapes[1], identity),
+                    emotion,
+                    Input::floats("input_latents", state_shape, state),
+                    Input::floats("noise", noise_shape, noise),
+                ];
+                let wanted = ([1, noise_shape[2], self.outputs].map(Some), state_shape.map(Some));
+                let [frames, after] = self
+                    .graph
+                    .run(&inputs, [("prediction", &wanted.0), ("output_latents", &wanted.1)])?;
+                *state = after;
+                let frames = ArrayView2::from_shape((noise_shape[2], self.outputs), &frames)
+                    .expect("the shape was checked");
+                let kept = *first_kept..first_kept + self.kept;
+                Ok(parts
+                    .iter()
+                    .map(|part| part.project(frames.slice(s![kept.clone(), next(part.size())])))
+                    .collect())
+            }
+        }
+    }
+}
+
+/// The learned vector of the shot and frame that the config names.
+fn implicit_emotion(folder: &Folder, length: usize) -> Result<Vec<f32>> {
+    let (Some(path), Some(shot)) = (&folder.emotions, &folder.config.source_shot) else {
+        return Ok(vec![0.0; length]);
+    };
+    let mut file = NpzReader::open(path)?;
+    let shots = file.texts("emo_spec_names")?.into_iter().zip(file.list::<u32>("emo_spec_start")?);
+    let (start, vectors) = (
+        shots.into_iter().find(|(name, _)| name == shot),
+        numbers(&mut file, "emo_db", None)?.to_vec(),
+    );
+    let row = start.and_then(|(_, start)| {
+        vectors
+            .chunks_exact(length.max(1))
+            .nth(start as usize + folder.config.source_frame as usize)
+    });
+    let missing = || {
+        DriverError::misfit(
+            path,
+            format!("it has no frame {} of the shot {shot:?}", folder.config.source_frame),
+        )
+    };
+    Ok(row.ok_or_else(missing)?[..length].into())
+}

@@ -1,0 +1,174 @@
+//! Layers on row-major matrices whose rows are time.
+
+use rayon::prelude::*;
+use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
+use rten_simd::{SimdOp, SimdUnaryOp};
+use rten_tensor::Matrix;
+use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Sum, SumSquareSub};
+
+use crate::encoder::Fault;
+use crate::encoder::weights::Weights;
+
+pub(crate) const EPSILON: f32 = 1e-5;
+
+/// A view of `values`, whose rows may overlap.
+pub(crate) fn matrix(values: &[f32], shape: [usize; 2], strides: [usize; 2]) -> Matrix<'_, f32> {
+    Matrix::from_slice_with_strides(shape, values, strides)
+        .expect("the view lies inside its values")
+}
+
+pub(crate) fn pack(matrix: Matrix<f32>) -> PackedBMatrix<f32> {
+    GemmExecutor::<f32>::new().prepack_b(matrix)
+}
+
+pub(crate) fn multiply(
+    out: &mut [f32],
+    a: Matrix<f32>,
+    b: &PackedBMatrix<f32>,
+    options: GemmOptions<f32, f32, f32>,
+) {
+    GemmExecutor::new()
+        .gemm(out, GemmInputA::Unpacked(a), GemmInputB::Packed(b), options)
+        .expect("the sizes agree");
+}
+
+/// A linear layer, or a convolution: with time along the rows, its windows are overlapping rows.
+pub(crate) struct Linear {
+    weights: PackedBMatrix<f32>,
+    bias: Vec<f32>,
+    /// Values from one window's start to the next.
+    step: usize,
+}
+
+impl Linear {
+    /// `weights` are `[to, channels, taps]`, as PyTorch stores them.
+    pub fn new(weights: &[f32], bias: Vec<f32>, [channels, taps, stride]: [usize; 3]) -> Self {
+        let (to, from) = (bias.len(), channels * taps);
+        let by_taps = weights
+            .chunks(from)
+            .flat_map(|row| (0..from).map(move |i| row[i % channels * taps + i / channels]));
+        Self {
+            weights: pack(matrix(&Vec::from_iter(by_taps), [from, to], [1, from])),
+            bias,
+            step: channels * stride,
+        }
+    }
+
+    /// Several layers on one input, with their outputs side by side.
+    pub fn load(file: &Weights, names: &[String], from: usize, to: usize) -> Result<Self, Fault> {
+        let (mut weights, mut biases) = (Vec::new(), Vec::new());
+        for name in names {
+            weights.extend(file.get(&format!("{name}.weight"), &[to, from])?);
+            biases.extend(bias(file, name, to)?);
+        }
+        Ok(Self::new(&weights, biases, [from, 1, 1]))
+    }
+
+    pub fn load_convolution(
+        file: &Weights,
+        name: &str,
+        to: usize,
+        sizes: [usize; 3],
+    ) -> Result<Self, Fault> {
+        let weights = file.get(&format!("{name}.weight"), &[to, sizes[0], sizes[1]])?;
+        Ok(Self::new(&weights, bias(file, name, to)?, sizes))
+    }
+
+    fn windows<'a>(&self, input: &'a [f32]) -> Matrix<'a, f32> {
+        let from = self.weights.rows();
+        matrix(input, [(input.len() - from) / self.step + 1, from], [self.step, 1])
+    }
+
+    pub fn apply(&self, input: &[f32]) -> Vec<f32> {
+        let mut out =
+            vec![0.0; ((input.len() - self.weights.rows()) / self.step + 1) * self.bias.len()];
+        self.run(input, &mut out, 0.0);
+        out
+    }
+
+    pub fn add_to(&self, input: &[f32], sum: &mut [f32]) {
+        self.run(input, sum, 1.0);
+    }
+
+    fn run(&self, input: &[f32], out: &mut [f32], beta: f32) {
+        let options =
+            GemmOptions { beta, bias: Some(BiasVector::Row(&self.bias)), ..Default::default() };
+        multiply(out, self.windows(input), &self.weights, options);
+    }
+}
+
+/// Zeros for a layer that has none. Its weights must have been read, which vouches for `size`.
+fn bias(file: &Weights, layer: &str, size: usize) -> Result<Vec<f32>, Fault> {
+    let name = format!("{layer}.bias");
+    if file.has(&name) { file.get(&name, &[size]) } else { Ok(vec![0.0; size]) }
+}
+
+pub(crate) struct Norm {
+    scale: Vec<f32>,
+    shift: Vec<f32>,
+}
+
+impl Norm {
+    pub fn load(file: &Weights, name: &str, width: usize) -> Result<Self, Fault> {
+        Ok(Self {
+            scale: file.get(&format!("{name}.weight"), &[width])?,
+            shift: bias(file, name, width)?,
+        })
+    }
+
+    pub fn each_row(&self, values: &mut [f32]) {
+        values.par_chunks_mut(self.scale.len()).with_min_len(64).for_each(|row| {
+            let mean = Sum::new(row).dispatch() / row.len() as f32;
+            let variance = SumSquareSub::new(row, mean).dispatch() / row.len() as f32;
+            let options = NormalizeOptions {
+                pre_scale_bias: mean,
+                scale: (variance + EPSILON).sqrt().recip(),
+                element_scale: Some(&self.scale),
+                element_bias: Some(&self.shift),
+                bias: 0.0,
+            };
+            Normalize::new_mut(row, options).dispatch();
+        });
+    }
+
+    /// Normalises each channel over time.
+    pub fn each_column(&self, values: &mut [f32]) {
+        let width = self.scale.len();
+        let moments = |rows: &[f32]| {
+            let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
+            for row in rows.chunks(width) {
+                for ((sum, square), value) in sums.iter_mut().zip(&mut squares).zip(row) {
+                    (*sum, *square) = (*sum + value, *square + value * value);
+                }
+            }
+            [sums, squares]
+        };
+        let blocks: Vec<[Vec<f32>; 2]> = values.par_chunks(256 * width).map(moments).collect();
+        let rows = (values.len() / width) as f64;
+        let (scale, shift): (Vec<f32>, Vec<f32>) = (0..width)
+            .map(|c| {
+                let [mean, square] = [0, 1]
+                    .map(|m| blocks.iter().map(|block| f64::from(block[m][c])).sum::<f64>() / rows);
+                let scale =
+                    self.scale[c] / ((square - mean * mean).max(0.0) as f32 + EPSILON).sqrt();
+                (scale, self.shift[c] - mean as f32 * scale)
+            })
+            .unzip();
+        values.par_chunks_mut(width).with_min_len(64).for_each(|row| {
+            row.iter_mut()
+                .zip(&scale)
+                .zip(&shift)
+                .for_each(|((value, scale), shift)| *value = *value * scale + shift);
+        });
+    }
+}
+
+pub(crate) fn gelu(mut values: Vec<f32>) -> Vec<f32> {
+    values.par_chunks_mut(1 << 15).for_each(|chunk| Gelu {}.map_mut(chunk));
+    values
+}
+
+/// `values` with `count` zeros on each side.
+pub(crate) fn padded(values: &[f32], count: usize) -> Vec<f32> {
+    [&vec![0.0; count], values, &vec![0.0; count]].concat()
+}

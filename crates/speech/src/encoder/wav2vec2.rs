@@ -1,0 +1,198 @@
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use crate::encoder::ops::{EPSILON, Linear, Norm, gelu, padded};
+use crate::encoder::transformer::{Shape, Transformer, side_by_side};
+use crate::encoder::weights::Weights;
+use crate::encoder::{Fault, SAMPLES_PER_ROW};
+
+/// 15 seconds, about the length of the utterances that it was trained on.
+pub(crate) const BLOCK_ROWS: usize = 750;
+
+#[derive(Deserialize)]
+pub(crate) struct Config {
+    pub hidden_size: usize,
+    pub num_hidden_layers: usize,
+    num_attention_heads: usize,
+    intermediate_size: usize,
+    conv_dim: Vec<usize>,
+    conv_kernel: Vec<u16>,
+    conv_stride: Vec<u16>,
+    num_conv_pos_embeddings: usize,
+    num_conv_pos_embedding_groups: usize,
+    /// "group" normalises the first convolution over time; "layer", each over its channels.
+    feat_extract_norm: String,
+    do_stable_layer_norm: bool,
+    hidden_act: String,
+    feat_extract_activation: String,
+    layer_norm_eps: f32,
+}
+
+impl Config {
+    pub fn misfit(&self) -> Option<&'static str> {
+        let stride =
+            self.conv_stride.iter().fold(1usize, |all, &stride| all.saturating_mul(stride.into()));
+        let sizes = [self.hidden_size, self.intermediate_size, self.num_conv_pos_embeddings];
+        let faults = [
+            (stride != SAMPLES_PER_ROW, "it does not give 50 rows a second"),
+            (
+                [self.conv_kernel.len(), self.conv_stride.len()] != [self.conv_dim.len(); 2]
+                    || self
+                        .conv_kernel
+                        .iter()
+                        .zip(&self.conv_stride)
+                        .any(|(taps, stride)| taps < stride)
+                    || sizes.iter().chain(&self.conv_dim).any(|&size| size == 0)
+                    || !self.hidden_size.is_multiple_of(self.num_attention_heads)
+                    || !self.hidden_size.is_multiple_of(self.num_conv_pos_embedding_groups),
+                "its sizes do not fit together",
+            ),
+            (
+                self.hidden_act != "gelu" || self.feat_extract_activation != "gelu",
+                "its activation is not gelu",
+            ),
+            (self.layer_norm_eps != EPSILON, "its layer_norm_eps is not 1e-5"),
+        ];
+        faults.into_iter().find(|fault| fault.0).map(|fault| fault.1)
+    }
+}
+
+pub(crate) struct Wav2Vec2 {
+    convolutions: Vec<(Linear, Option<Norm>)>,
+    norm_over_time: bool,
+    /// The samples that one row hears through the convolutions.
+    field: usize,
+    projection: (Norm, Linear),
+    /// A convolution for each group of channels, which tells rows where they are.
+    position_groups: Vec<Linear>,
+    position_taps: usize,
+    width: usize,
+    /// Before the first layer, or else after the last, if that is reached.
+    norms: [Option<Norm>; 2],
+    transformer: Transformer,
+}
+
+impl Wav2Vec2 {
+    pub fn load(config: &Config, file: &Weights, layer: usize) -> Result<Self, Fault> {
+        let (width, norm_first) = (config.hidden_size, config.do_stable_layer_norm);
+        let norm_over_time = config.feat_extract_norm == "group";
+        let (mut convolutions, mut channels, mut field, mut step) = (Vec::new(), 1, 1, 1);
+        for (number, &to) in config.conv_dim.iter().enumerate() {
+            let [taps, stride] =
+                [config.conv_kernel[number], config.conv_stride[number]].map(usize::from);
+            let name = format!("feature_extractor.conv_layers.{number}");
+            let convolution = Linear::load_convolution(
+                file,
+                &format!("{name}.conv"),
+                to,
+                [channels, taps, stride],
+            )?;
+            let norm = (number == 0 || !norm_over_time)
+                .then(|| Norm::load(file, &format!("{name}.layer_norm"), to));
+            convolutions.push((convolution, norm.transpose()?));
+            (channels, field, step) = (to, field + (taps - 1) * step, step * stride);
+        }
+        let shape = Shape {
+            width,
+            heads: config.num_attention_heads,
+            hidden: config.intermediate_size,
+            norm_first,
+            names: [
+                "attention",
+                "layer_norm",
+                "feed_forward.intermediate_dense",
+                "feed_forward.output_dense",
+            ],
+        };
+        let norm =
+            |used: bool| used.then(|| Norm::load(file, "encoder.layer_norm", width)).transpose();
+        Ok(Self {
+            convolutions,
+            norm_over_time,
+            field,
+            projection: (
+                Norm::load(file, "feature_projection.layer_norm", channels)?,
+                Linear::load(file, &["feature_projection.projection".into()], channels, width)?,
+            ),
+            position_groups: position_groups(config, file)?,
+            position_taps: config.num_conv_pos_embeddings,
+            width,
+            norms: [norm(!norm_first)?, norm(norm_first && layer == config.num_hidden_layers)?],
+            transformer: Transformer::load(file, shape, layer)?,
+        })
+    }
+
+    pub fn field(&self) -> usize {
+        self.field
+    }
+
+    pub fn encode(&self, samples: &[f32]) -> Vec<f32> {
+        let mean_of = |value: &dyn Fn(f64) -> f64| {
+            samples.iter().map(|&s| value(s.into())).sum::<f64>() / samples.len().max(1) as f64
+        };
+        let mean = mean_of(&|sample| sample);
+        let spread = (mean_of(&|sample| (sample - mean).powi(2)) + 1e-7).sqrt();
+        let mut stream = Vec::from_iter(
+            samples.iter().map(|&sample| ((f64::from(sample) - mean) / spread) as f32),
+        );
+        stream.resize(stream.len().max(self.field), 0.0);
+        for (convolution, norm) in &self.convolutions {
+            stream = convolution.apply(&stream);
+            match norm {
+                Some(norm) if self.norm_over_time => norm.each_column(&mut stream),
+                Some(norm) => norm.each_row(&mut stream),
+                None => {}
+            }
+            stream = gelu(stream);
+        }
+        self.projection.0.each_row(&mut stream);
+        let mut stream = self.projection.1.apply(&stream);
+
+        let size = self.width / self.position_groups.len();
+        let group = |(number, convolution): (usize, &Linear)| {
+            let own = Vec::from_iter(
+                stream.chunks(self.width).flat_map(|row| &row[number * size..][..size]).copied(),
+            );
+            convolution.apply(&padded(&own, self.position_taps / 2 * size))
+        };
+        let groups: Vec<Vec<f32>> =
+            self.position_groups.par_iter().enumerate().map(group).collect();
+        stream
+            .iter_mut()
+            .zip(gelu(side_by_side(&groups, size)))
+            .for_each(|(value, position)| *value += position);
+
+        self.norms[0].iter().for_each(|norm| norm.each_row(&mut stream));
+        self.transformer.run(&mut stream);
+        self.norms[1].iter().for_each(|norm| norm.each_row(&mut stream));
+        stream
+    }
+}
+
+/// The weights are stored as a length for each tap, and a direction.
+fn position_groups(config: &Config, file: &Weights) -> Result<Vec<Linear>, Fault> {
+    let (width, taps) = (config.hidden_size, config.num_conv_pos_embeddings);
+    let size = width / config.num_conv_pos_embedding_groups;
+    let name = |part: &str| format!("encoder.pos_conv_embed.conv.{part}");
+    let [length, direction] = if file.has(&name("weight_g")) {
+        ["weight_g", "weight_v"]
+    } else {
+        ["parametrizations.weight.original0", "parametrizations.weight.original1"]
+    };
+    let (lengths, mut weights) = (
+        file.get(&name(length), &[1, 1, taps])?,
+        file.get(&name(direction), &[width, size, taps])?,
+    );
+    let mut squares = vec![0.0; taps];
+    weights
+        .iter()
+        .zip((0..taps).cycle())
+        .for_each(|(&weight, tap)| squares[tap] += f64::from(weight).powi(2));
+    weights
+        .iter_mut()
+        .zip((0..taps).cycle())
+        .for_each(|(weight, tap)| *weight *= lengths[tap] / squares[tap].sqrt().max(1e-12) as f32);
+    let bias = file.get(&name("bias"), &[width])?;
+    let groups = weights.chunks(size * size * taps).zip(bias.chunks(size));
+    Ok(groups.map(|(weights, bias)| Linear::new(weights, bias.into(), [size, taps, 1])).collect())
+}

@@ -1,0 +1,82 @@
+//! A safetensors file, of which only the tensors that are asked for are read.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
+use half::{bf16, f16};
+use safetensors::Dtype;
+use safetensors::tensor::{Metadata, TensorInfo};
+
+use crate::encoder::Fault;
+
+/// What the same tensor's name starts with, by the class that saved it.
+const PREFIXES: [&str; 4] = ["", "model.", "wav2vec2.", "whisper."];
+
+pub(crate) struct Weights {
+    file: File,
+    start: u64,
+    tensors: HashMap<String, TensorInfo>,
+}
+
+fn unreadable(cause: impl ToString) -> Fault {
+    Fault::Unreadable(cause.to_string())
+}
+
+impl Weights {
+    pub fn open(path: &Path) -> Result<Self, Fault> {
+        let (mut file, mut size) = (File::open(path).map_err(unreadable)?, [0; 8]);
+        file.read_exact(&mut size).map_err(unreadable)?;
+        let (size, whole) = (u64::from_le_bytes(size), file.metadata().map_err(unreadable)?.len());
+        let header = std::io::BufReader::new((&file).take(size));
+        let metadata: Metadata = serde_json::from_reader(header).map_err(unreadable)?;
+        if size.saturating_add(8).saturating_add(metadata.data_len() as u64) > whole {
+            return Err(unreadable("it is cut short"));
+        }
+        let tensors =
+            metadata.tensors().into_iter().map(|(name, info)| (name, info.clone())).collect();
+        Ok(Self { file, start: 8 + size, tensors })
+    }
+
+    fn find(&self, name: &str) -> Option<&TensorInfo> {
+        PREFIXES.iter().find_map(|prefix| self.tensors.get(&format!("{prefix}{name}")))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    pub fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, Fault> {
+        let tensor = self
+            .find(name)
+            .ok_or_else(|| Fault::Unsupported(format!("it has no tensor `{name}`")))?;
+        if tensor.shape != shape {
+            return Err(Fault::Unsupported(format!(
+                "`{name}` has the shape {:?}, not {shape:?}",
+                tensor.shape
+            )));
+        }
+        let ((from, to), mut file) = (tensor.data_offsets, &self.file);
+        let mut bytes = vec![0; to - from];
+        file.seek(SeekFrom::Start(self.start + from as u64))
+            .and_then(|_| file.read_exact(&mut bytes))
+            .map_err(unreadable)?;
+        let values: Vec<f32> = match tensor.dtype {
+            Dtype::F32 => {
+                bytes.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value)).collect()
+            }
+            Dtype::F16 => {
+                bytes.as_chunks().0.iter().map(|&value| f16::from_le_bytes(value).into()).collect()
+            }
+            Dtype::BF16 => {
+                bytes.as_chunks().0.iter().map(|&value| bf16::from_le_bytes(value).into()).collect()
+            }
+            other => return Err(Fault::Unsupported(format!("`{name}` is stored as {other}"))),
+        };
+        let finite = values.iter().all(|value| value.is_finite());
+        finite
+            .then_some(values)
+            .ok_or_else(|| unreadable(format!("`{name}` holds numbers that are not finite")))
+    }
+}

@@ -1,0 +1,81 @@
+use serde::Deserialize;
+
+use crate::encoder::log_mel::log_mel;
+use crate::encoder::ops::{Linear, Norm, gelu, padded};
+use crate::encoder::transformer::{Shape, Transformer};
+use crate::encoder::weights::Weights;
+use crate::encoder::{Fault, SAMPLES_PER_ROW};
+
+#[derive(Deserialize)]
+pub(crate) struct Config {
+    pub d_model: usize,
+    pub encoder_layers: usize,
+    encoder_attention_heads: usize,
+    encoder_ffn_dim: usize,
+    num_mel_bins: usize,
+    max_source_positions: usize,
+    activation_function: String,
+}
+
+impl Config {
+    pub fn misfit(&self) -> Option<&'static str> {
+        let sizes =
+            [self.d_model, self.encoder_ffn_dim, self.num_mel_bins, self.max_source_positions / 50];
+        if sizes.contains(&0) || !self.d_model.is_multiple_of(self.encoder_attention_heads) {
+            return Some("its sizes do not fit together");
+        }
+        (self.activation_function != "gelu").then_some("its activation is not gelu")
+    }
+}
+
+pub(crate) struct Whisper {
+    bands: usize,
+    width: usize,
+    convolutions: [Linear; 2],
+    positions: Vec<f32>,
+    transformer: Transformer,
+    /// Only the last layer's output goes through it.
+    last_norm: Option<Norm>,
+}
+
+impl Whisper {
+    pub fn load(config: &Config, file: &Weights, layer: usize) -> Result<Self, Fault> {
+        let (width, bands) = (config.d_model, config.num_mel_bins);
+        let shape = Shape {
+            width,
+            heads: config.encoder_attention_heads,
+            hidden: config.encoder_ffn_dim,
+            norm_first: true,
+            names: ["self_attn", "self_attn_layer_norm", "fc1", "fc2"],
+        };
+        Ok(Self {
+            bands,
+            width,
+            convolutions: [
+                Linear::load_convolution(file, "encoder.conv1", width, [bands, 3, 1])?,
+                Linear::load_convolution(file, "encoder.conv2", width, [width, 3, 2])?,
+            ],
+            positions: file
+                .get("encoder.embed_positions.weight", &[config.max_source_positions, width])?,
+            transformer: Transformer::load(file, shape, layer)?,
+            last_norm: (layer == config.encoder_layers)
+                .then(|| Norm::load(file, "encoder.layer_norm", width))
+                .transpose()?,
+        })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.positions.len() / self.width
+    }
+
+    /// The samples are not filled up to a whole block: a sentence then costs a tenth as much.
+    pub fn encode(&self, samples: &[f32]) -> Vec<f32> {
+        let mel = log_mel(samples, 2 * samples.len().div_ceil(SAMPLES_PER_ROW), self.bands);
+        let first = gelu(self.convolutions[0].apply(&padded(&mel, self.bands)));
+        let mut stream = gelu(self.convolutions[1].apply(&padded(&first, self.width)));
+        stream.iter_mut().zip(&self.positions).for_each(|(value, position)| *value += position);
+        self.transformer.run(&mut stream);
+        self.last_norm.iter().for_each(|norm| norm.each_row(&mut stream));
+        stream
+    }
+}

@@ -1,0 +1,178 @@
+//! The made-up person's head, and what a tracker would make of it.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use alive_footage::Track;
+use alive_math::{Similarity, Surface, Triangle};
+use alive_rig::Rig;
+use alive_rig_import::head::{Detail, Proportions, head};
+use glam::{EulerRot, Quat, Vec3};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::phones::Look;
+use crate::{FPS, Script};
+
+const PROPORTIONS: Proportions = Proportions {
+    face_width: 1.07,
+    face_length: 0.95,
+    jaw_width: 1.1,
+    nose_size: 1.22,
+    mouth_width: 1.04,
+    lip_fullness: 1.2,
+    chin_forward: 0.8,
+    cheek_fullness: 1.25,
+    eye_spacing: 0.97,
+};
+const TRACKER_NOISE_METRES: f32 = 5e-5;
+const PIXELS_PER_METRE: f32 = 2400.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tracker {
+    /// The whole head with its eyeballs, 5,023 points, as a FLAME tracker gives.
+    Dense,
+    /// The front of the face alone, open at the mouth and eyes, as MediaPipe gives.
+    Mask,
+}
+
+pub struct Person {
+    /// On the tracked points alone.
+    rig: Rig,
+    faces: Vec<Triangle>,
+    /// Their own habits, which no control makes: one goes with opening, one with rounding.
+    habits: [Vec<Vec3>; 2],
+}
+
+impl Person {
+    pub fn new(tracker: Tracker) -> Self {
+        let whole =
+            Rig::new(head(&PROPORTIONS, Detail::Coarse)).expect("the built-in head is valid");
+        let meshes = &whole.parts().meshes;
+        let (skin, eye) = (meshes[0].points, meshes[1].points);
+        let below = |limit: u32| {
+            Vec::from_iter(whole.parts().triangles.iter().copied().filter(|t| t[0] < limit))
+        };
+        let (faces, loose) = match tracker {
+            // Two points of the teeth, in no triangle, stand for the loose points that trackers add.
+            Tracker::Dense => (below(skin + 2 * eye), skin + 2 * eye..skin + 2 * eye + 2),
+            Tracker::Mask => (front_of_face(&whole, &below(skin)), 0..0),
+        };
+        let points =
+            Vec::from_iter(BTreeSet::from_iter(faces.as_flattened().iter().copied().chain(loose)));
+        let faces = faces
+            .iter()
+            .map(|t| t.map(|corner| points.partition_point(|&p| p < corner) as u32))
+            .collect();
+        let rig = whole.subset(&points);
+
+        let bump = |point: Vec3, centre: Vec3, radius: f32| {
+            (-(point.distance(centre) / radius).powi(2)).exp()
+        };
+        let jaw = rig.pose(&rig.arkit_values(&[("jawOpen", 0.1)]));
+        let lopsided = |(&point, open): (&Vec3, Vec3)| {
+            let with_jaw = (point.y - open.y) / 0.003;
+            Vec3::new(0.002, -0.0035, 0.002)
+                * with_jaw
+                * bump(point, Vec3::new(0.014, -0.07, 0.088), 0.014)
+                + Vec3::new(0.0, -0.002, 0.0025)
+                    * bump(point.with_x(point.x.abs()), Vec3::new(0.035, -0.03, 0.075), 0.022)
+        };
+        let hollow_cheeks = |&point: &Vec3| {
+            Vec3::new(-0.005 * point.x.signum(), 0.001, -0.002)
+                * bump(point.with_x(point.x.abs()), Vec3::new(0.05, -0.055, 0.055), 0.02)
+        };
+        let habits = [
+            rig.rest().iter().zip(jaw).map(lopsided).collect(),
+            rig.rest().iter().map(hollow_cheeks).collect(),
+        ];
+        Self { rig, faces, habits }
+    }
+
+    pub fn faces(&self) -> &[Triangle] {
+        &self.faces
+    }
+
+    /// The true resting face, in metres and upright.
+    pub fn rest(&self) -> &[Vec3] {
+        self.rig.rest()
+    }
+
+    /// Frames as a camera sees them: in pixels, y down, z away, with head motion and noise.
+    pub fn track(&self, script: &Script, frames: Range<u32>) -> Track {
+        let frame = |frame: u32| {
+            let time = f64::from(frame) / f64::from(FPS);
+            let mut rng = ChaCha8Rng::seed_from_u64(script.seed << 32 | u64::from(frame));
+            let sway = |rate: f64| (rate * time + script.seed as f64).sin() as f32;
+            let turn =
+                Quat::from_euler(EulerRot::YXZ, 0.2 * sway(0.7), 0.1 * sway(1.3), 0.06 * sway(0.9));
+            let place = Vec3::new(640.0 + 40.0 * sway(0.4), 330.0 + 15.0 * sway(1.1), 0.0);
+            let scale = PIXELS_PER_METRE * (1.0 + 0.04 * sway(0.5));
+            let camera = Similarity::about(
+                Vec3::ZERO,
+                Quat::from_rotation_x(std::f32::consts::PI) * turn,
+                scale,
+                place,
+            );
+            let mut noise = || {
+                Vec3::from_array([(); 3].map(|()| rng.random_range(-1.0..1.0)))
+                    * TRACKER_NOISE_METRES
+            };
+            self.pose(script, time).into_iter().map(|point| camera.apply(point + noise())).collect()
+        };
+        Track { frames: frames.map(frame).collect(), ..Default::default() }
+    }
+
+    fn pose(&self, script: &Script, time: f64) -> Vec<Vec3> {
+        let blend = |blur: f64, property: fn(&Look) -> f32| {
+            script.blended(time, blur, |phone| property(&phone.look))
+        };
+        let (jaw, round) = (blend(0.07, |look| look.jaw), blend(0.1, |look| look.round));
+        let (spread, apart) =
+            (blend(0.09, |look| look.spread), 1.0 - blend(0.045, |look| look.shut));
+        let teeth = blend(0.06, |look| look.teeth) * apart;
+        let blink =
+            (1.0 - ((time + 1.3 * (0.37 * time).sin()) % 3.7 - 1.0).abs() / 0.12).max(0.0) as f32;
+        let both = [
+            ("mouthStretch", 0.25 * spread),
+            ("mouthSmile", 0.25 * spread),
+            ("mouthUpperUp", 0.3 * teeth),
+            ("mouthLowerDown", 0.4 * teeth),
+            ("eyeBlink", blink),
+        ];
+        let both: Vec<(String, f32)> = both
+            .iter()
+            .flat_map(|&(name, value)| {
+                ["Left", "Right"].map(|side| (format!("{name}{side}"), value))
+            })
+            .collect();
+        let mut values: Vec<(&str, f32)> =
+            both.iter().map(|(name, value)| (name.as_str(), *value)).collect();
+        values.extend([
+            ("jawOpen", 0.5 * jaw),
+            ("mouthClose", 0.5 * jaw * (1.0 - apart)),
+            ("mouthPucker", 0.55 * round),
+            ("mouthFunnel", 0.35 * round * apart),
+            ("browInnerUp", 0.25 * (0.8 * time).sin().max(0.0).powi(4) as f32),
+        ]);
+        let posed = self.rig.pose(&self.rig.arkit_values(&values)).into_iter().enumerate();
+        posed
+            .map(|(p, point)| point + self.habits[0][p] * jaw * apart + self.habits[1][p] * round)
+            .collect()
+    }
+}
+
+/// The skin's triangles between the hairline and the chin that show from the front.
+fn front_of_face(rig: &Rig, skin: &[Triangle]) -> Vec<Triangle> {
+    let open = rig.pose(&rig.arkit_values(&[("jawOpen", 0.2)]));
+    let whole = Surface::new(&open, &rig.parts().triangles).expect("the head has area");
+    let shows = |triangle: &Triangle| {
+        let centre = triangle.iter().map(|&corner| open[corner as usize]).sum::<Vec3>() / 3.0;
+        let on_nose = centre.z > 0.085 && centre.y > -0.052;
+        let in_mouth =
+            centre.x.abs() < 0.03 && (-0.09..-0.05).contains(&centre.y) && centre.z < 0.07;
+        let in_view = whole.cast(centre + Vec3::Z * 2e-4, Vec3::Z).is_none();
+        centre.z > 0.035 && centre.y < 0.06 && !in_mouth && (on_nose || in_view)
+    };
+    skin.iter().copied().filter(shows).collect()
+}

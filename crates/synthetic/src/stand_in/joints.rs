@@ -1,0 +1,188 @@
+//! The stand-in's skeleton: the built-in head's four joints, with leaves scattered over the skin.
+
+use std::ops::Range;
+
+use alive_rig::{Influence, JOINT_CHANNELS, RigParts};
+use alive_rig_import::dna::layers::{Group, Text, Weights, Xyz};
+use glam::Vec3;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use rand_chacha::ChaCha8Rng;
+
+use super::controls::Inputs;
+use super::{CM_PER_METRE, EYE_HEIGHT, LODS, xyz};
+
+const JOINTS: usize = 870;
+const NECK: [usize; 2] = [24, 52];
+const HEAD: usize = 84;
+const FACIAL_ROOT: usize = 85;
+const JAW: usize = 804;
+/// Where the built-in head's own joints went: its head, jaw and eyes.
+const BUILT_IN: [usize; 4] = [FACIAL_ROOT, JAW, 86, 87];
+/// A line of joints that takes the hierarchy to 13 levels.
+const CHAIN: Range<usize> = 88..96;
+const HEAD_LEAVES: Range<usize> = 96..JAW;
+const JAW_LEAVES: Range<usize> = JAW + 1..JOINTS;
+const INFLUENCES: usize = 12;
+const GROUPS: usize = 121;
+const GROUP_ROWS: usize = 42;
+const GROUP_COLUMNS: usize = 197;
+
+pub(super) struct Skeleton {
+    pub names: Vec<Text>,
+    pub parents: Vec<u16>,
+    /// Only joints without children are turned.
+    pub degrees: Vec<Vec3>,
+    places: Vec<Vec3>,
+}
+
+impl Skeleton {
+    pub fn new(head: &RigParts, rng: &mut ChaCha8Rng) -> Self {
+        let pivot = head.joints[0].translation;
+        let (mut places, mut degrees) = (vec![pivot; JOINTS], vec![Vec3::ZERO; JOINTS]);
+        (1..4).for_each(|own| places[BUILT_IN[own]] += head.joints[own].translation);
+        for (leaves, own) in [(HEAD_LEAVES, 0), (JAW_LEAVES, 1)] {
+            let follows =
+                |point: &usize| head.skin[*point].iter().any(|i| i.joint == own && i.weight > 0.5);
+            let skin = Vec::from_iter((0..head.meshes[0].points as usize).filter(follows));
+            let mut spots =
+                Vec::from_iter(skin.sample(rng, leaves.len()).map(|&point| head.positions[point]));
+            // In bands from the chin up, so that each group's joints lie together.
+            spots.sort_by_key(|spot| ((spot.y * 50.0) as i32, (spot.x * 1e4) as i32));
+            places[leaves.clone()].copy_from_slice(&spots);
+            degrees[leaves]
+                .fill_with(|| Vec3::from_array([(); 3].map(|()| rng.random_range(-90.0..90.0))));
+        }
+        let describe = |joint: usize| -> (String, usize) {
+            match joint {
+                0 => ("spine_04".into(), 0),
+                _ if joint < NECK[0] => (format!("body_{joint}"), 0),
+                _ if joint == NECK[0] => ("neck_01".into(), 0),
+                _ if joint == NECK[1] => ("neck_02".into(), NECK[0]),
+                1..HEAD => (format!("FACIAL_C_Neck{joint}"), NECK[usize::from(joint > NECK[1])]),
+                HEAD => ("head".into(), NECK[1]),
+                FACIAL_ROOT => ("FACIAL_C_FacialRoot".into(), HEAD),
+                JAW => ("FACIAL_C_Jaw".into(), FACIAL_ROOT),
+                _ => {
+                    let side = if places[joint].x < 0.0 { "R" } else { "L" };
+                    let in_chain = CHAIN.contains(&joint) && joint > CHAIN.start;
+                    let parent = if in_chain {
+                        joint - 1
+                    } else if joint > JAW {
+                        JAW
+                    } else {
+                        FACIAL_ROOT
+                    };
+                    (format!("FACIAL_{side}_{joint}"), parent)
+                }
+            }
+        };
+        let (names, parents) = (0..JOINTS)
+            .map(describe)
+            .map(|(name, parent)| (name.into_bytes(), parent as u16))
+            .unzip();
+        Self { names, parents, degrees, places }
+    }
+
+    pub fn translations(&self) -> Xyz {
+        let from = |joint: usize| {
+            if joint == 0 { -EYE_HEIGHT } else { self.places[usize::from(self.parents[joint])] }
+        };
+        xyz((0..JOINTS).map(|joint| (self.places[joint] - from(joint)) * CM_PER_METRE))
+    }
+
+    /// Spreads each of the built-in head's weights over the leaves of that joint nearest to `point`.
+    pub fn weights(&self, point: Vec3, built_in: &[Influence], is_skin: bool) -> Weights {
+        let mut weights = Weights::default();
+        for influence in built_in {
+            let own = influence.joint as usize;
+            let mut near = match [HEAD_LEAVES, JAW_LEAVES].get(own) {
+                Some(leaves) if is_skin => Vec::from_iter(leaves.clone()),
+                _ => vec![BUILT_IN[own]],
+            };
+            let count = near.len().min(INFLUENCES / built_in.len());
+            let distance = |joint: &usize| self.places[*joint].distance_squared(point);
+            near.select_nth_unstable_by(count - 1, |a, b| distance(a).total_cmp(&distance(b)));
+            let closeness =
+                Vec::from_iter(near[..count].iter().map(|joint| (distance(joint) + 2e-5).powi(-2)));
+            let whole: f32 = closeness.iter().sum();
+            weights.joints.extend(near[..count].iter().map(|&joint| joint as u16));
+            weights.weights.extend(closeness.iter().map(|share| influence.weight * share / whole));
+        }
+        weights
+    }
+
+    pub fn groups(&self, head: &RigParts, inputs: &Inputs) -> Vec<Group> {
+        let on_neck = (NECK[0] + 1..HEAD).filter(|&joint| joint != NECK[1]);
+        let driven =
+            BUILT_IN[1..].iter().copied().chain(HEAD_LEAVES).chain(JAW_LEAVES).chain(on_neck);
+        let rows = |joints: Vec<usize>, channels: Range<usize>| {
+            joints
+                .into_iter()
+                .flat_map(move |joint| channels.clone().map(move |channel| (joint, channel)))
+        };
+        let rows =
+            Vec::from_iter(rows(driven.collect(), 0..6).chain(rows(HEAD_LEAVES.collect(), 6..9)));
+        let group = |rows: &[(usize, usize)]| {
+            let value = |&(joint, channel): &(usize, usize), input| {
+                self.value(head, inputs, joint, channel, input)
+            };
+            let size = Vec::from_iter(
+                (0..inputs.bumps.len())
+                    .map(|i| rows.iter().map(|row| value(row, i).abs()).sum::<f32>()),
+            );
+            let mut columns = Vec::from_iter(0..inputs.bumps.len());
+            columns.sort_by(|&a, &b| size[b].total_cmp(&size[a]));
+            columns.truncate(GROUP_COLUMNS);
+            let mut joints = Vec::from_iter(rows.iter().map(|row| row.0 as u16));
+            joints.dedup();
+            Group {
+                rows_of_lod: vec![GROUP_ROWS as u16; LODS],
+                inputs: columns.iter().map(|&input| input as u16).collect(),
+                outputs: rows
+                    .iter()
+                    .map(|(joint, channel)| (JOINT_CHANNELS * joint + channel) as u16)
+                    .collect(),
+                values: rows
+                    .iter()
+                    .flat_map(|row| columns.iter().map(|&input| value(row, input)))
+                    .collect(),
+                joints,
+            }
+        };
+        let empty = Group { rows_of_lod: vec![0; LODS], ..Default::default() };
+        rows.chunks(GROUP_ROWS).take(GROUPS).map(group).chain([empty]).collect()
+    }
+
+    /// In centimetres, degrees, or as a change of scale.
+    fn value(
+        &self,
+        head: &RigParts,
+        inputs: &Inputs,
+        joint: usize,
+        channel: usize,
+        input: usize,
+    ) -> f32 {
+        let Some(own) = BUILT_IN.iter().position(|&ours| ours == joint) else {
+            let bump = inputs.bumps[input];
+            return bump.push[channel % 3]
+                * bump.height(self.places[joint])
+                * [CM_PER_METRE, 500.0, 5.0][channel / 3];
+        };
+        let mut total = 0.0;
+        for group in &head.joint_groups {
+            for (_, row) in
+                group.rows().filter(|(output, _)| *output == JOINT_CHANNELS * own + channel)
+            {
+                for (control, value) in group.inputs.iter().zip(row) {
+                    total += inputs.built_in[input]
+                        .iter()
+                        .filter(|part| part.0 == *control)
+                        .map(|part| part.1 * value)
+                        .sum::<f32>();
+                }
+            }
+        }
+        if channel < 3 { total * CM_PER_METRE } else { total.to_degrees() }
+    }
+}

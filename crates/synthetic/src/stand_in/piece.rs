@@ -1,0 +1,124 @@
+//! A part of the built-in head, refined to an exact number of points.
+
+use std::collections::BTreeMap;
+
+use alive_math::Triangle;
+use alive_rig::{Influence, RigParts};
+use glam::Vec3;
+
+pub(super) struct Piece<'a> {
+    pub head: &'a RigParts,
+    pub positions: Vec<Vec3>,
+    pub triangles: Vec<Triangle>,
+    /// For each point, the head's points that it is a blend of.
+    blends: Vec<Vec<(usize, f32)>>,
+}
+
+impl<'a> Piece<'a> {
+    /// The head's meshes of these names.
+    pub fn of(head: &'a RigParts, names: &[&str]) -> Self {
+        let owners =
+            head.meshes.iter().flat_map(|mesh| (0..mesh.points).map(|_| mesh.name.as_str()));
+        let points = Vec::from_iter(
+            (0..).zip(owners).filter(|(_, name)| names.contains(name)).map(|(point, _)| point),
+        );
+        let renumber = |triangle: &Triangle| {
+            let [a, b, c] = triangle.map(|corner| points.binary_search(&(corner as usize)).ok());
+            Some([a?, b?, c?].map(|corner| corner as u32))
+        };
+        Self {
+            head,
+            positions: points.iter().map(|&point| head.positions[point]).collect(),
+            triangles: head.triangles.iter().filter_map(renumber).collect(),
+            blends: points.iter().map(|&point| vec![(point, 1.0)]).collect(),
+        }
+    }
+
+    /// A small tetrahedron inside the skull, which only makes up the numbers.
+    pub fn hidden(head: &'a RigParts, number: usize) -> Self {
+        let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z];
+        let highest = (0..head.positions.len())
+            .max_by(|&a, &b| head.positions[a].y.total_cmp(&head.positions[b].y));
+        Self {
+            head,
+            positions: corners
+                .map(|corner| 0.01 * corner + Vec3::new(0.006 * number as f32 - 0.035, 0.02, 0.0))
+                .into(),
+            triangles: vec![[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]],
+            blends: vec![vec![(highest.expect("the head has points"), 1.0)]; 4],
+        }
+    }
+
+    /// Splits the longest edges until there are `count` points.
+    pub fn refined(mut self, count: usize) -> Self {
+        while self.positions.len() < count {
+            let mut sides = BTreeMap::<(u32, u32), Vec<(usize, usize)>>::new();
+            for (number, triangle) in self.triangles.iter().enumerate() {
+                for corner in 0..3 {
+                    let (a, b) = (triangle[corner], triangle[(corner + 1) % 3]);
+                    sides.entry((a.min(b), a.max(b))).or_default().push((number, corner));
+                }
+            }
+            let mut edges = Vec::from_iter(sides);
+            let length = |(a, b): (u32, u32)| {
+                self.positions[a as usize].distance(self.positions[b as usize])
+            };
+            edges.sort_by(|a, b| length(b.0).total_cmp(&length(a.0)));
+            edges.truncate((count - self.positions.len()).min(edges.len().div_ceil(4)));
+            let mut is_split = vec![false; self.triangles.len()];
+            for ((a, b), sides) in edges {
+                if sides.iter().all(|&(triangle, _)| !is_split[triangle]) {
+                    sides.iter().for_each(|&(triangle, _)| is_split[triangle] = true);
+                    self.split([a as usize, b as usize], &sides);
+                }
+            }
+        }
+        self
+    }
+
+    fn split(&mut self, [a, b]: [usize; 2], sides: &[(usize, usize)]) {
+        let middle = self.positions.len() as u32;
+        self.positions.push(self.positions[a].midpoint(self.positions[b]));
+        let halved = self.blends[a]
+            .iter()
+            .chain(&self.blends[b])
+            .map(|&(point, share)| (point, share / 2.0));
+        self.blends.push(halved.collect());
+        for &(triangle, corner) in sides {
+            let mut other = self.triangles[triangle];
+            (other[corner], self.triangles[triangle][(corner + 1) % 3]) = (middle, middle);
+            self.triangles.push(other);
+        }
+    }
+
+    /// The offset of each point under some of the head's inputs, each with its share.
+    pub fn offsets(&self, inputs: &[(u32, f32)]) -> Vec<Vec3> {
+        if inputs.is_empty() {
+            return vec![Vec3::ZERO; self.positions.len()];
+        }
+        let mut on_head = vec![Vec3::ZERO; self.head.positions.len()];
+        for &(input, share) in inputs {
+            for shape in self.head.shapes.iter().filter(|shape| shape.input == input) {
+                shape
+                    .points
+                    .iter()
+                    .zip(&shape.offsets)
+                    .for_each(|(&p, offset)| on_head[p as usize] += offset * share);
+            }
+        }
+        self.blends
+            .iter()
+            .map(|blend| blend.iter().map(|&(point, share)| on_head[point] * share).sum())
+            .collect()
+    }
+
+    pub fn influences(&self, point: usize) -> Vec<Influence> {
+        let mut weights = BTreeMap::<u32, f32>::new();
+        for &(point, share) in &self.blends[point] {
+            self.head.skin[point]
+                .iter()
+                .for_each(|i| *weights.entry(i.joint).or_default() += i.weight * share);
+        }
+        weights.into_iter().map(|(joint, weight)| Influence { joint, weight }).collect()
+    }
+}

@@ -1,0 +1,143 @@
+use alive_math::Address;
+use alive_rig::{ExtraShapes, Face, Rig};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::plain::plain_loss;
+use super::*;
+use crate::processor::{tensor, values};
+use crate::test_face::{LOSS, assert_close, gpu, lips, targets};
+
+/// A rig with a MetaHuman's joints, products and shapes on 200 points, with two extra shapes.
+fn large_probe(rng: &mut ChaCha8Rng) -> Probe {
+    let rig: Rig = alive_synthetic::random_metahuman(200);
+    let mut shape = || {
+        let offset = |_| Vec3::from_array([(); 3].map(|()| rng.random_range(-0.01..0.01)));
+        Vec::from_iter((0..200).map(offset))
+    };
+    let extra = ExtraShapes {
+        controls: vec![1, 7, 9],
+        ranges: vec![(0.0, 0.5), (0.0, 1.0), (0.2, 0.6)],
+        mix: vec![vec![0.5, -1.0, 0.2], vec![1.5, 0.3, -0.7]],
+        shapes: vec![shape(), shape()],
+        constant: shape(),
+    };
+    let at = |point: usize| Address {
+        corners: [0, 1, 2].map(|c| point as u32 + c),
+        weights: [0.5, 0.3, 0.2],
+    };
+    let mouth =
+        Outline { upper: std::array::from_fn(at), lower: std::array::from_fn(|s| at(180 + s)) };
+    let regions = (0..191).map(|point| Region::ALL[point % 5]).collect();
+    Probe::new(Face::new(rig, extra).unwrap(), regions, mouth, vec![at(0); 191])
+}
+
+/// Against the plain loss, on runs whose ends fall inside blocks and on their edges.
+fn assert_like_the_plain_loss(processor: &Processor, usual_frames: usize) {
+    let rng = &mut ChaCha8Rng::seed_from_u64(1);
+    let probe = large_probe(rng);
+    let all = probe.face.rig().controls().len();
+    let driven = Vec::from_iter((0..all).filter(|control| control % 9 != 0));
+    let mut draw = |_| {
+        let mut values = vec![0.0; all];
+        driven.iter().for_each(|&control| values[control] = rng.random_range(-0.1..1.1));
+        values
+    };
+    let [controls, tracked] = [(); 2].map(|()| Vec::from_iter((0..38).map(&mut draw)));
+    let mut points = Vec::from_iter(probe.poses(&tracked));
+    let mouths = probe.mouths(&tracked);
+    points.iter_mut().for_each(|frame| frame.truncate(probe.scored_points()));
+    let targets = Targets { points, mouths };
+    let tables = LossTables::new(&probe, &driven, &LOSS);
+    let mut loss = tables.on(processor, usual_frames).unwrap();
+
+    for runs in [&[0..15, 15..16, 16..38][..], &[3..20, 5..6], &[0..0, 2..3]] {
+        let frames = Vec::from_iter(runs.iter().flat_map(|run| targets.frames(run.clone())));
+        let controls = &controls[..frames.len()];
+        let (total, gradient) = plain_loss(&probe, &LOSS, &frames, controls);
+        let of_driven = |rows: &[Vec<f32>]| {
+            Vec::from_iter(rows.iter().flat_map(|row| driven.iter().map(|&control| row[control])))
+        };
+        loss.aim(&frames);
+        let found = loss.loss(tensor(
+            of_driven(controls),
+            [frames.len(), driven.len()],
+            &processor.device(),
+        ));
+        assert_close(&values(found.0).unwrap(), &[total], 5e-5);
+        assert_close(&values(found.1).unwrap(), &of_driven(&gradient), 5e-5);
+    }
+}
+
+#[test]
+fn the_cpu_agrees_with_the_plain_loss() {
+    assert_like_the_plain_loss(&Processor::Cpu, 38);
+}
+
+#[test]
+#[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
+fn gpu_agrees_with_the_plain_loss() {
+    // One block, and then several.
+    for usual_frames in [38, 16] {
+        assert_like_the_plain_loss(&gpu(), usual_frames);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
+fn gpu_with_small_buffers_takes_a_batch_in_blocks_or_refuses_it() {
+    let Processor::Gpu(whole) = gpu() else { unreachable!() };
+    let with = |buffer_bytes| {
+        let mut small = whole.clone();
+        small.buffer_bytes = buffer_bytes;
+        Processor::Gpu(small)
+    };
+    let probe = lips();
+    let tables = LossTables::new(&probe, &[0, 1, 2], &LOSS);
+    let jaw = Vec::from_iter((0..30).map(|frame| (frame as f32).sin().abs()));
+    let (targets, controls) = (targets(&probe, &jaw), vec![vec![0.3, 0.2, 0.1]; 30]);
+    let frames = Vec::from_iter(targets.frames(0..30));
+    let gradient =
+        |processor| crate::LossBench::new(&tables, &processor, &targets, &controls)?.gradient();
+    // Room for the 21 points' transforms in 8 frames.
+    let least = 21 * 12 * 8 * 4;
+    let expected = plain_loss(&probe, &LOSS, &frames, &controls).1.concat();
+    assert_close(&gradient(with(least)).unwrap(), &expected, 5e-5);
+    assert!(matches!(gradient(with(least - 1)), Err(CorrectionError::TooLargeForGpu { .. })));
+}
+
+#[test]
+fn the_plain_gradient_matches_finite_differences() {
+    let probe = lips();
+    let targets = targets(&probe, &[0.9, 0.02, 0.5, 0.3]);
+    let frames = Vec::from_iter(targets.frames(1..4));
+    let controls = vec![vec![0.3, 0.4, 0.1], vec![0.7, 0.1, 0.2], vec![0.1, 0.8, 0.6]];
+    let (_, gradient) = plain_loss(&probe, &LOSS, &frames, &controls);
+    for (frame, control) in (0..3).flat_map(|frame| (0..3).map(move |control| (frame, control))) {
+        let moved = |step: f32| {
+            let mut controls = controls.clone();
+            controls[frame][control] += step;
+            plain_loss(&probe, &LOSS, &frames, &controls).0
+        };
+        let expected = (moved(2e-3) - moved(-2e-3)) / 4e-3;
+        assert!((gradient[frame][control] - expected).abs() < 0.02, "{gradient:?} for {expected}");
+    }
+}
+
+#[test]
+fn crossed_lips_cost_as_much_as_lips_left_open() {
+    let probe = lips();
+    let shut = targets(&probe, &[0.0]);
+    let frames = Vec::from_iter(shut.frames(0..1));
+    let cost = |lip_gap: f32, jaw: f32| {
+        plain_loss(&probe, &LossSettings { lip_gap, ..LOSS }, &frames, &[vec![jaw, 0.0, 0.0]]).0
+    };
+    let [open, crossed] = [0.2, -0.2].map(|jaw| cost(1.0, jaw) - cost(0.0, jaw));
+    assert!(open > 2.0 && (open - crossed).abs() < 1e-3, "{open} {crossed}");
+}
+
+#[test]
+fn lips_that_the_tracker_leaves_a_hair_apart_are_taught_to_touch() {
+    let wanted = [-1.0, 0.8, 1.5, 2.0, 9.0].map(|mm| wanted_gap(mm / MM_PER_METRE) * MM_PER_METRE);
+    assert_close(&wanted, &[0.0, 0.0, 1.0, 2.0, 9.0], 1e-5);
+}

@@ -1,0 +1,53 @@
+//! Two lips and a cheek: the least face that training can be tried on.
+
+use alive_math::Address;
+use alive_retarget::{Outline, Probe, Region};
+use alive_rig::{BlendShape, Control, Face, MeshPart, Rig, RigParts};
+use glam::Vec3;
+
+use crate::{DeviceChoice, LossSettings, Processor, Targets};
+
+pub const LOSS: LossSettings = LossSettings { points: 3, lips: 0.5, velocity: 0.5, lip_gap: 0.3 };
+
+pub fn lips() -> Probe {
+    let shape = |input, point, offset: Vec3| BlendShape {
+        input,
+        points: vec![point],
+        offsets: vec![offset * 0.01],
+    };
+    let rig = Rig::new(RigParts {
+        controls: ["jawOpen", "cheekPuff", "eyeBlinkLeft"].map(Control::unit).into(),
+        meshes: vec![MeshPart { name: "face".into(), points: 3 }],
+        positions: vec![Vec3::ZERO; 3],
+        colours: vec![[0; 3]; 3],
+        shapes: vec![shape(0, 1, -Vec3::Y), shape(1, 2, Vec3::X), shape(2, 2, Vec3::Z)],
+        skin: vec![vec![]; 3],
+        ..Default::default()
+    });
+    let at = |point| Address { corners: [point; 3], weights: [0.5, 0.25, 0.25] };
+    Probe::new(
+        Face::plain(rig.unwrap()),
+        vec![Region::Lips, Region::Lips, Region::Cheeks],
+        Outline { upper: [at(0); 9], lower: [at(1); 9] },
+        [0, 1, 2].map(at).into(),
+    )
+}
+
+/// Any adapter. Without one the test fails, since a test that skips itself would hide a broken CI.
+pub fn gpu() -> Processor {
+    Processor::choose(DeviceChoice::Gpu).unwrap()
+}
+
+/// The largest difference, relative to the largest expected value.
+pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
+    assert_eq!(found.len(), expected.len());
+    let largest = expected.iter().fold(0.0, |most, value| value.abs().max(most));
+    let miss = found.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp);
+    assert!(miss.unwrap() < tolerance * largest, "{miss:?} beside {largest}");
+}
+
+/// The frames in which the jaw is open this far.
+pub fn targets(probe: &Probe, jaw: &[f32]) -> Targets {
+    let points: Vec<_> = jaw.iter().map(|&jaw| probe.face.pose(&[jaw, 0.0, 0.0])).collect();
+    Targets { mouths: points.iter().map(|frame| probe.mouth.shape(frame)).collect(), points }
+}
