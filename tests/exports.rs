@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use alive_files::arrays::NpzReader;
 use alive_footage::LiveLinkTake;
-use alive_rig::{Poser, arkit};
+use alive_rig::{Retargeter, arkit};
 use alive_synthetic::Take;
 use serde_json::{Value, json};
 
@@ -192,7 +192,8 @@ fn lip_error_mm(studio: &Studio, frames: &[Vec<f32>]) -> f64 {
     studio.expect(0, "perform me footage/short.wav -o full.npz --life --controls-only");
     let full = NpzReader::open(&studio.path("full.npz")).unwrap().matrix("controls").unwrap();
     let cover =
-        alive_retarget::Cover::load(&studio.path("checkpoints/me/face/rig/cover.npz")).unwrap();
+        alive_retarget::Correspondence::load(&studio.path("checkpoints/me/face/rig/cover.npz"))
+            .unwrap();
     let face = released_face(studio);
     let full = Vec::from_iter(full.outer_iter().map(|row| face.pose(&row.to_vec())));
     let probe = cover.probe(&face, usize::MAX);
@@ -215,7 +216,7 @@ fn curves_without_the_extra_shapes_are_solved_again_and_leave_the_error_that_is_
         let said = studio.answer(0, "perform me footage/short.wav -o a.csv");
         let take = LiveLinkTake::read(&studio.path("a.csv"), |name| arkit::meaning(name).is_some())
             .unwrap();
-        let poser = Poser::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
+        let poser = Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
         let mut found =
             vec![(said, Vec::from_iter(take.rows.iter().map(|row| poser.controls(row))))];
         assert!(found[0].0["timecode_base"] == 60 && take.rate.per_second() == 30.0);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use alive_files::arrays::NpzReader;
 use alive_fit::TrackedFace;
-use alive_retarget::Cover;
+use alive_retarget::Correspondence;
 use alive_rig::{Face, Rig};
 use sha2::{Digest, Sha256};
 
@@ -64,7 +64,7 @@ fn a_stored_signed_face_makes_the_rig_again_and_a_release_tells_its_clips() {
     copy(&kept("2"), &studio.path(""));
     assert_eq!(studio.answer(0, "perform release --clips val -o val.npz")["clips"], 4);
     TrackedFace::load(&studio.path("release/rig/tracked.npz")).unwrap();
-    Cover::load(&studio.path("release/rig/cover.npz")).unwrap();
+    Correspondence::load(&studio.path("release/rig/cover.npz")).unwrap();
 
     studio.add_to(
         &LATE,

@@ -322,7 +322,7 @@ pub struct Perform {
     #[command(flatten)]
     pub directing: Directing,
     #[command(flatten)]
-    pub hearing: Hearing,
+    pub hearing: SegmentedFeatures,
 }
 
 #[derive(Args)]
@@ -341,7 +341,7 @@ pub struct Explain {
     #[command(flatten)]
     pub directing: Directing,
     #[command(flatten)]
-    pub hearing: Hearing,
+    pub hearing: SegmentedFeatures,
 }
 
 #[derive(Args)]
@@ -358,7 +358,7 @@ pub struct Directing {
 }
 
 #[derive(Args)]
-pub struct Hearing {
+pub struct SegmentedFeatures {
     /// Frames a second, such as 25 or 30000/1001
     #[arg(long, default_value = "30")]
     pub fps: FrameRate,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alive_recipe::{CeilingFigures, DeviceChoice, Processor, time_ceiling};
+use alive_recipe::{CeilingFigures, ComputeDevice, DeviceChoice, time_ceiling};
 use alive_synthetic::Tracker;
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
@@ -55,8 +55,8 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
             (figures.iter().map(ceiling_text).collect(), json!(figures))
         }
         None => {
-            let devices = match (device, Processor::choose(one)?) {
-                (None, Processor::Gpu(_)) => vec![DeviceChoice::Cpu, DeviceChoice::Gpu],
+            let devices = match (device, ComputeDevice::choose(one)?) {
+                (None, ComputeDevice::Gpu(_)) => vec![DeviceChoice::Cpu, DeviceChoice::Gpu],
                 _ => vec![one],
             };
             let rigs = devices.iter().map(|&device| rig(device)).collect::<Result<Vec<_>>>()?;
@@ -70,7 +70,7 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
 }
 
 fn rig(device: DeviceChoice) -> Result<RigFigures> {
-    let processor = Processor::choose(device)?;
+    let processor = ComputeDevice::choose(device)?;
     note(format!("Timing the rig on {processor}"));
     Ok(time_rig(&processor)?)
 }
@@ -81,7 +81,7 @@ fn builds(
     devices: &[DeviceChoice],
 ) -> Result<Vec<BuildFigures>> {
     if devices.contains(&DeviceChoice::Gpu) {
-        Processor::choose(DeviceChoice::Gpu)?;
+        ComputeDevice::choose(DeviceChoice::Gpu)?;
     }
     let temporary;
     let folder: &Path = match &options.keep {

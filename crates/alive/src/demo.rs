@@ -1,7 +1,7 @@
 //! `alive demo`: a made-up creator, taken through the same code as any other.
 
 use alive_media::FrameRate;
-use alive_recipe::{BuildOptions, Creator, Format, Line, PerformOptions, Performer};
+use alive_recipe::{BuildOptions, Creator, Format, Line, LoadedModel, PerformOptions};
 use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker};
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
@@ -29,7 +29,7 @@ pub fn run(context: &Context) -> Result<()> {
     alive_recipe::promote(&creator, ABOUT, None, &|_| ())?;
     let status = alive_recipe::status(&creator)?;
     let (performer, rate) =
-        (Performer::open(&context.root, NAME.as_ref())?, FrameRate::try_from(f64::from(FPS)));
+        (LoadedModel::open(&context.root, NAME.as_ref())?, FrameRate::try_from(f64::from(FPS)));
     let (rate, mut wrote) = (rate.map_err(|text| anyhow!("{text}"))?, String::new());
     let out = |format: Format| creator.folder().join(LINE.name).with_extension(format.extension());
     // An MP4 has the sound too, but takes ffmpeg.

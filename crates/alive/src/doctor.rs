@@ -1,7 +1,7 @@
 //! `alive doctor`: what this machine has, and what to install.
 
 use alive_footage::tracking::{Environment, Maker};
-use alive_recipe::{DeviceChoice, Processor};
+use alive_recipe::{ComputeDevice, DeviceChoice};
 use serde_json::{Map, json};
 
 use crate::commands::Context;
@@ -80,11 +80,11 @@ fn ffmpeg() -> Finding {
 }
 
 fn gpu() -> Finding {
-    match Processor::choose(DeviceChoice::Auto) {
-        Ok(gpu @ Processor::Gpu(_)) => Ok(format!("Training runs on {gpu}.")),
+    match ComputeDevice::choose(DeviceChoice::Auto) {
+        Ok(gpu @ ComputeDevice::Gpu(_)) => Ok(format!("Training runs on {gpu}.")),
         _ => Err(format!(
             "None is needed: training runs on {}. If you have one, install {}.",
-            Processor::Cpu,
+            ComputeDevice::Cpu,
             for_this_system("its Vulkan driver and libvulkan1", "the latest macOS", "its driver")
         )),
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use alive_animation::life::Part;
 use alive_controls::Explanation;
-use alive_recipe::{ExplainRequest, Format, LifeOptions, PerformOptions, Performer};
+use alive_recipe::{ExplainRequest, Format, LifeOptions, LoadedModel, PerformOptions};
 use anyhow::Result;
 use serde_json::{Map, json};
 
@@ -13,7 +13,7 @@ use crate::commands::Context;
 use crate::progress::Progress;
 
 pub fn check(context: &Context, who: &Path) -> Result<()> {
-    let performer = Performer::open(&context.root, who)?;
+    let performer = LoadedModel::open(&context.root, who)?;
     let (puppet, path) = (performer.puppet()?, performer.stack_file());
     let is_new = performer.write_stack(&puppet)?;
     let character = performer.cast(&puppet, &LifeOptions::default())?;

@@ -3,23 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use alive_recipe::{
-    ClipsRequest, DriverPlace, Format, LifeOptions, Line, Origin, PerformOptions, Performed,
-    PerformedClips, Performer, TimecodeBase,
+    ClipsRequest, DriverPlace, Format, LifeOptions, Line, LoadedModel, Origin, PerformOptions,
+    Performed, PerformedClips, TimecodeBase,
 };
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 use serde_json::{Value, json};
 
-use crate::arguments::{Arguments, Directing, Hearing, Perform};
+use crate::arguments::{Arguments, Directing, Perform, SegmentedFeatures};
 use crate::commands::Context;
 use crate::note;
 use crate::progress::Progress;
 
 const ALL_SPEECH: &str = "If speech was missed, add --all-speech.";
 
-impl Hearing {
-    pub fn performer(&self, context: &Context, who: &Path) -> Result<Performer> {
-        let mut performer = Performer::open(&context.root, who)?;
+impl SegmentedFeatures {
+    pub fn performer(&self, context: &Context, who: &Path) -> Result<LoadedModel> {
+        let mut performer = LoadedModel::open(&context.root, who)?;
         performer.driver_place =
             DriverPlace { folder: self.driver.clone(), onnxruntime: self.onnxruntime.clone() };
         Ok(performer)
@@ -123,7 +123,7 @@ fn options(arguments: &Perform, format: Format) -> PerformOptions {
 
 /// Returns what to report, as text and as JSON.
 pub fn one(
-    performer: &Performer,
+    performer: &LoadedModel,
     line: &Line,
     options: &PerformOptions,
 ) -> Result<(String, Value)> {
@@ -137,7 +137,7 @@ pub fn one(
 
 /// One bad sound does not keep the others from being performed.
 fn each(
-    performer: &Performer,
+    performer: &LoadedModel,
     lines: &[Line],
     options: &PerformOptions,
 ) -> Result<(String, Value)> {
@@ -233,7 +233,7 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
     (text + ".", json)
 }
 
-fn clips(performer: &Performer, request: &ClipsRequest) -> Result<(String, Value)> {
+fn clips(performer: &LoadedModel, request: &ClipsRequest) -> Result<(String, Value)> {
     let progress = Progress::default();
     let PerformedClips { clips, frames } =
         performer.perform_clips(request, &|event| progress.show(event))?;

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use alive_animation::character::{Casting, Character, CharacterError, Moment, Puppet};
+use alive_animation::character::{
+    Character, CharacterAsset, CharacterError, CharacterOptions, Moment,
+};
 use alive_animation::life::{AttentionState, Behaviour, PARTNER};
 use alive_retarget::{Outline, RigAnatomy};
 use alive_rig::{Face, Rig, RigParts};
@@ -11,13 +13,13 @@ use glam::Vec3;
 struct Subject {
     face: Face,
     lips: Outline,
-    puppet: Arc<Puppet>,
+    puppet: Arc<CharacterAsset>,
 }
 
 impl Subject {
     fn of(rig: Rig) -> Self {
         let lips = RigAnatomy::of(&rig).unwrap().mouth;
-        let puppet = Puppet::new(&Face::plain(rig), None, Some(&lips), Default::default());
+        let puppet = CharacterAsset::new(&Face::plain(rig), None, Some(&lips), Default::default());
         Self { face: puppet.face.clone(), puppet: puppet.into(), lips }
     }
 
@@ -31,7 +33,7 @@ impl Subject {
             (Some(file("face.toml", stack)), scene.map(|text| file("scene.toml", text)));
         Character::new(
             self.puppet.clone(),
-            &Casting { name: "me".into(), stack, scene, seed: None },
+            &CharacterOptions { name: "me".into(), stack, scene, seed: None },
         )
     }
 

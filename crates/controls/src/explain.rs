@@ -6,8 +6,8 @@ use crate::device::Over;
 use crate::{Device, Key, Sources};
 
 /// Causes that are further up are named, and not explained in turn.
-const MOST_DEPTH: usize = 8;
-const LEAST_AMOUNT: f32 = 1e-6;
+const MAX_DEPTH: usize = 8;
+const MIN_AMOUNT: f32 = 1e-6;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Explanation {
@@ -28,7 +28,7 @@ pub struct Cause {
 impl Device {
     /// As of the last resolution.
     pub fn explain(&self, key: Key) -> Explanation {
-        self.explain_within(key.0, MOST_DEPTH)
+        self.explain_within(key.0, MAX_DEPTH)
     }
 
     fn explain_within(&self, key: usize, depth: usize) -> Explanation {
@@ -71,7 +71,7 @@ impl Device {
             _ => {}
         }
         let posed = stack.across_groups.across(stack.groups[key].iter(), &self.values);
-        if posed.abs() > LEAST_AMOUNT {
+        if posed.abs() > MIN_AMOUNT {
             let mut weights = Vec::from_iter(
                 stack.groups[key].iter().flat_map(|own| &own.poses).map(|own| own.0),
             );
@@ -84,14 +84,13 @@ impl Device {
                 &mut weights.into_iter().filter(|&own| self.values[own] > 0.0),
             );
         }
-        for drive in
-            stack.drives[key].iter().filter(|drive| self.amount(drive).abs() > LEAST_AMOUNT)
+        for drive in stack.drives[key].iter().filter(|drive| self.amount(drive).abs() > MIN_AMOUNT)
         {
             let by = format!("{} times", (drive.weight * 1e4).round() / 1e4);
             add(by, self.amount(drive), &mut [drive.from].into_iter().chain(drive.scaled_by));
         }
         let cut = self.values[key] - self.sum(key, Sources::All);
-        if cut.abs() > LEAST_AMOUNT {
+        if cut.abs() > MIN_AMOUNT {
             add(format!("its range of {} to {}", info.min, info.max), cut, none);
         }
         all

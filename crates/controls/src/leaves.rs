@@ -1,6 +1,6 @@
 //! What a renderer can move in an asset: its morphs, the head and body, and its materials.
 
-use alive_rig::{Bearing, Movement, Rig, Role, Tint};
+use alive_rig::{BodyPose, Movement, Rig, Role, Tint};
 use glam::Vec3;
 
 use crate::path::{CHANNELS, canonical};
@@ -78,7 +78,7 @@ impl Leaves {
     }
 
     /// Reads all but the morphs from one value a leaf.
-    pub fn read_bearing(&self, values: &[f32], bearing: &mut Bearing) {
+    pub fn read_bearing(&self, values: &[f32], bearing: &mut BodyPose) {
         let (nodes, materials) = values[self.morphs..].split_at(NODES.len() * PER_NODE);
         let movement = |own: &[f32]| Movement {
             degrees: Vec3::from_slice(own),

@@ -1,13 +1,13 @@
 //! What life adds to a performance besides its controls.
 
-use alive_rig::{Bearing, Figure};
+use alive_rig::{BodyPose, BodyRig};
 use glam::{EulerRot, Quat, Vec2, Vec3};
 
 /// Each list has an entry for each frame.
 #[derive(Clone, Copy)]
 pub struct Life<'a> {
-    pub figure: &'a Figure,
-    pub bearings: &'a [Bearing],
+    pub figure: &'a BodyRig,
+    pub bearings: &'a [BodyPose],
     /// The left and the right eye in the head, in degrees to the face's own left, and up.
     pub eyes: &'a [[Vec2; 2]],
     /// Its phase, and the strength of its exhale.

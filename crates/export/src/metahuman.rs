@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use alive_rig::{Control, MeshPart, Poser, Rig, RigParts, arkit, metahuman};
+use alive_rig::{Control, MeshPart, Retargeter, Rig, RigParts, arkit, metahuman};
 use serde_json::json;
 
 use crate::Life;
@@ -24,8 +24,10 @@ pub fn metahuman_from_arkit(frames: &[Vec<f32>]) -> (Vec<Control>, Vec<Vec<f32>>
         skin: vec![Vec::new()],
         ..Default::default()
     };
-    let poser =
-        Poser::with_gaze(&arkit::NAMES, &Rig::new(names_alone).expect("one point is a valid rig"));
+    let poser = Retargeter::with_gaze(
+        &arkit::NAMES,
+        &Rig::new(names_alone).expect("one point is a valid rig"),
+    );
     (controls, frames.iter().map(|weights| poser.controls(weights)).collect())
 }
 

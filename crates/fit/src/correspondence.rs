@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use alive_footage::Track;
-use alive_math::Address;
-use alive_retarget::{Cover, Motion, RigAnatomy};
+use alive_math::SurfacePoint;
+use alive_retarget::{Correspondence, Motion, RigAnatomy};
 use alive_rig::Rig;
 
 use crate::TrackedFace;
@@ -13,13 +13,13 @@ pub(crate) fn correspondence(
     rig: &Rig,
     anatomy: &RigAnatomy,
     tracked: &TrackedFace,
-    covered: &[(u32, Address)],
-) -> Cover {
+    covered: &[(u32, SurfacePoint)],
+) -> Correspondence {
     let read =
         covered.iter().flat_map(|(_, address)| address.corners).chain(tracked.mouth.points());
     let tracked_points = Vec::from_iter(BTreeSet::from_iter(read));
     let renumber = |point: u32| tracked_points.partition_point(|&other| other < point) as u32;
-    Cover {
+    Correspondence {
         rig_points: covered.iter().map(|&(point, _)| point).collect(),
         regions: covered
             .iter()
@@ -34,6 +34,6 @@ pub(crate) fn correspondence(
 }
 
 /// The displacement of each frame of `track`, with the head held still.
-pub fn displacements(cover: &Cover, tracked: &TrackedFace, track: &Track) -> Motion {
+pub fn displacements(cover: &Correspondence, tracked: &TrackedFace, track: &Track) -> Motion {
     tracked.steady(track).iter().map(|frame| cover.displacement(frame)).collect()
 }

@@ -18,7 +18,7 @@ const FOLDS: usize = 6;
 const TAP_SECONDS: [f64; 3] = [-0.08, 0.0, 0.08];
 /// Of each feature's own power.
 const RIDGE: f32 = 0.01;
-const MOST_FITTED_FRAMES: usize = 24_000;
+const MAX_FITTED_FRAMES: usize = 24_000;
 const FRAMES_AT_ONCE: usize = 512;
 /// Of the usual clip's movement. It keeps a silent clip, where both sides are noise, from standing out.
 const QUIET_SHARE: f32 = 0.2;
@@ -35,7 +35,7 @@ pub struct TrackedMouth {
 pub fn off_sound(clips: &[TrackedMouth], heard: impl Fn(usize) -> Array2<f32> + Sync) -> Vec<f32> {
     let quick = |clip: usize| QuickChanges::of(&clips[clip], &heard(clip));
     let frames: usize = clips.iter().map(|clip| clip.sizes.nrows()).sum();
-    let stride = frames.div_ceil(MOST_FITTED_FRAMES);
+    let stride = frames.div_ceil(MAX_FITTED_FRAMES);
     let sums_of = |fold: usize| {
         let mut own = (fold..clips.len()).step_by(FOLDS).map(quick).peekable();
         let mut sums = Sums::zero(own.peek()?);

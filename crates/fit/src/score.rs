@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alive_retarget::{ControlRuns, Motion, Probe, Region};
+use alive_retarget::{ControlRuns, Motion, Region, SampledFace};
 use glam::{DVec2, DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ pub enum Prediction<'a> {
 }
 
 /// [`Score::face`] alone, in one pass, for clips whose targets are in memory.
-pub fn face_score(probe: &Probe, controls: &ControlRuns, targets: &[Motion]) -> f32 {
+pub fn face_score(probe: &SampledFace, controls: &ControlRuns, targets: &[Motion]) -> f32 {
     let in_clip = |(controls, targets): (&Vec<Vec<f32>>, &Motion)| -> DVec2 {
         let apart = |a: &[Vec3], b: &[Vec3]| a.iter().zip(b).map(|(a, b)| a.distance(*b)).sum();
         let in_frame = |(posed, target): (Vec<Vec3>, &Vec<Vec3>)| {
@@ -40,7 +40,7 @@ pub fn face_score(probe: &Probe, controls: &ControlRuns, targets: &[Motion]) -> 
 
 /// Scores a prediction of the first `clips` clips that `load` gives, one clip at a time.
 pub fn score<E: Send>(
-    probe: &Probe,
+    probe: &SampledFace,
     prediction: Prediction,
     clips: usize,
     load: impl Fn(usize) -> Result<Motion, E> + Sync,
@@ -69,7 +69,7 @@ pub fn score<E: Send>(
 /// Means over frames, for each point, of two values of its number and its predicted and tracked
 /// offsets from rest.
 fn means<E: Send>(
-    probe: &Probe,
+    probe: &SampledFace,
     prediction: Prediction,
     clips: usize,
     load: &(impl Fn(usize) -> Result<Motion, E> + Sync),

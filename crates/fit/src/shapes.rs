@@ -3,7 +3,7 @@
 use alive_math::statistics::mean;
 use alive_math::{MM, Surface, fill_smoothly};
 use alive_retarget::{
-    CeilingSettings, ControlRuns, Cover, Motion, Probe, Progress, RigAnatomy, Solver,
+    CeilingSettings, ControlRuns, Correspondence, Motion, Progress, RigAnatomy, SampledFace, Solver,
 };
 use alive_rig::fast::LANES;
 use alive_rig::{ExtraShapes, Face, Rig, Role};
@@ -41,7 +41,7 @@ pub struct FittedShapes {
 pub fn fit_shapes(
     rig: &Rig,
     anatomy: &RigAnatomy,
-    cover: &Cover,
+    cover: &Correspondence,
     runs: &[Motion],
     (settings, ceiling): (&ShapeSettings, &CeilingSettings),
     progress: Progress,
@@ -80,7 +80,7 @@ pub fn fit_shapes(
 
 /// Shapes on the scored points of a probe that has none yet.
 fn regress(
-    probe: &Probe,
+    probe: &SampledFace,
     runs: &[Motion],
     controls: &ControlRuns,
     settings: &ShapeSettings,
@@ -157,7 +157,7 @@ fn over_whole_rig(
     mut extra: ExtraShapes,
     rig: &Rig,
     anatomy: &RigAnatomy,
-    cover: &Cover,
+    cover: &Correspondence,
 ) -> Option<ExtraShapes> {
     let rest = rig.rest();
     extra.shapes.push(extra.constant);

@@ -9,13 +9,13 @@ const ROUNDS: usize = 6;
 
 /// The points that hold the head still, each with its say and its place. With none, it is still already.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Steadier {
+pub(crate) struct HeadStabiliser {
     pub points: Vec<u32>,
     pub weights: Vec<f32>,
     pub places: Vec<Vec3>,
 }
 
-impl Steadier {
+impl HeadStabiliser {
     /// Lines `frames` up, takes the say from points that still move, as brows do, and repeats.
     ///
     /// Each point starts with the say of its area, where a count would favour the densely meshed nose.

@@ -6,7 +6,7 @@ use alive_files::arrays::{ArrayError, NpzReader, NpzWriter};
 use alive_retarget::{read_outline, write_outline};
 
 use crate::TrackedFace;
-use crate::stabilise::Steadier;
+use crate::stabilise::HeadStabiliser;
 
 impl TrackedFace {
     pub fn save(&self, path: &Path) -> Result<(), ArrayError> {
@@ -30,7 +30,7 @@ impl TrackedFace {
             skin: file.triples("skin_faces")?,
             opening: file.points("opening")?,
             mouth: read_outline(&mut file, "mouth")?,
-            steadier: Steadier {
+            steadier: HeadStabiliser {
                 points: file.list("still_points")?,
                 weights: file.list("still_weights")?,
                 places: file.points("still_places")?,

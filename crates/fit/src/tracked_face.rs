@@ -8,7 +8,7 @@ use glam::{Mat3, Mat4, Quat, Vec3};
 use rayon::prelude::*;
 
 use crate::FitError;
-use crate::stabilise::{Steadier, mean_frame};
+use crate::stabilise::{HeadStabiliser, mean_frame};
 
 /// Frames enough to tell still points from moving ones, and to take a median of.
 const SAMPLE_FRAMES: usize = 400;
@@ -37,7 +37,7 @@ pub struct TrackedFace {
     pub(crate) skin: Vec<Triangle>,
     /// Each point's movement as the mouth opens, per unit of lip gap.
     pub(crate) opening: Vec<Vec3>,
-    pub(crate) steadier: Steadier,
+    pub(crate) steadier: HeadStabiliser,
 }
 
 impl TrackedFace {
@@ -129,7 +129,7 @@ impl TrackedFace {
 
     /// Everything but the true rest, for which the mouth at its most shut stands in.
     fn from_sample(sample: &[Vec<Vec3>], mut triangles: Vec<Triangle>) -> Option<Self> {
-        let steadier = Steadier::learn(sample, &point_areas(&sample[0], &triangles));
+        let steadier = HeadStabiliser::learn(sample, &point_areas(&sample[0], &triangles));
         let steady: Vec<Vec<Vec3>> = sample.iter().map(|frame| steadier.steady(frame)).collect();
         let [one, other] = extremes(&steady, &triangles)?;
         let size = point_areas(&one, &triangles).iter().sum::<f32>().sqrt();
@@ -205,10 +205,10 @@ impl Footage<'_> {
 /// Holds the head still, where `rest` is, by the upper face alone.
 ///
 /// Nose and cheeks follow the mouth a little. With a say, they would take that much out of it.
-fn on_the_skull(sample: &[Vec<Vec3>], rest: &[Vec3], skin: &[Triangle]) -> Option<Steadier> {
+fn on_the_skull(sample: &[Vec<Vec3>], rest: &[Vec3], skin: &[Triangle]) -> Option<HeadStabiliser> {
     let above = |(area, point): (f32, &Vec3)| if point.y > LIPS_TO_UPPER_FACE { area } else { 0.0 };
     let areas: Vec<f32> = point_areas(rest, skin).into_iter().zip(rest).map(above).collect();
-    let mut steadier = Steadier::learn(sample, &areas);
+    let mut steadier = HeadStabiliser::learn(sample, &areas);
     let to_rest = steadier.motion_removal(rest).inverse();
     steadier.places = to_rest.apply_all(&steadier.places);
     (steadier.points.len() >= 3).then_some(steadier)

@@ -12,7 +12,7 @@ use crate::{Cutter, EvenClock, Fault, FootageError, Progress, read_text, track_f
 
 pub(crate) const SEQUENCES: &str = "sequences.json";
 /// Frames that a stride left out are filled in, up to this far apart.
-const MOST_STRIDE: u32 = 4;
+const MAX_STRIDE: u32 = 4;
 
 #[derive(Deserialize)]
 struct Sequence {
@@ -57,7 +57,7 @@ pub(crate) fn convert(
         let mut file = NpzReader::open(path)?;
         let numbers: Vec<u32> = file.list("frames")?;
         let stride =
-            numbers.windows(2).map(|pair| pair[1].abs_diff(pair[0])).fold(MOST_STRIDE, u32::min);
+            numbers.windows(2).map(|pair| pair[1].abs_diff(pair[0])).fold(MAX_STRIDE, u32::min);
         let mut clock = EvenClock::new(rate, rate.seconds(f64::from(stride) + 0.5));
         copy_frames(file, *start, cutter, |frame, points| {
             before = Some((frame, path));

@@ -28,11 +28,11 @@ pub use source::{Source, has_extension, vertex_sequence_size};
 pub type Progress<'a> = &'a dyn Fn(usize, usize);
 
 /// Of a file that is held whole: three hours of Live Link Face, or ten times FLAME's model.
-const MOST_MEGABYTES: u64 = 600;
+const MAX_MEGABYTES: u64 = 600;
 
 fn read_bytes(path: &Path) -> Result<Vec<u8>, FootageError> {
-    if path.metadata().is_ok_and(|own| own.len() > MOST_MEGABYTES << 20) {
-        return Err(Fault::TooManyBytes(MOST_MEGABYTES).in_file(path));
+    if path.metadata().is_ok_and(|own| own.len() > MAX_MEGABYTES << 20) {
+        return Err(Fault::TooManyBytes(MAX_MEGABYTES).in_file(path));
     }
     std::fs::read(path).map_err(|error| Fault::Open(error).in_file(path))
 }

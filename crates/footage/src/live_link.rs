@@ -11,9 +11,9 @@ use crate::{EvenClock, Fault, FootageError, read_text, usual_rate};
 const BASES: [f64; 5] = [24.0, 25.0, 30.0, 50.0, 60.0];
 const DAY_SECONDS: f64 = 86_400.0;
 /// A dropped row leaves two steps.
-const MOST_GAP_ROWS: f64 = 1.5;
+const MAX_GAP_ROWS: f64 = 1.5;
 /// Calibration takes a weight a little past 1, but only percentages take it past this.
-const MOST_WEIGHT: f64 = 5.0;
+const MAX_WEIGHT: f64 = 5.0;
 
 pub struct LiveLinkTake {
     /// As the header spells them.
@@ -44,9 +44,9 @@ impl LiveLinkTake {
         let (mut names, mut columns) = (Vec::<String>::new(), Vec::new());
         for (column, name) in table.header.iter().enumerate().filter(|(_, name)| is_weight(name)) {
             let values = table.numbers(column).map_err(|cause| cause.to_string())?;
-            if values.iter().any(|value| value.abs() > MOST_WEIGHT) {
+            if values.iter().any(|value| value.abs() > MAX_WEIGHT) {
                 return Err(format!(
-                    "{name:?} goes past {MOST_WEIGHT}, and weights run from 0 to 1"
+                    "{name:?} goes past {MAX_WEIGHT}, and weights run from 0 to 1"
                 ));
             } else if names.iter().any(|other| other.eq_ignore_ascii_case(name)) {
                 return Err(format!("two columns are named {name:?}"));
@@ -74,7 +74,7 @@ impl LiveLinkTake {
 
     /// The weights at each frame of its own rate. Dropped rows stay gaps.
     pub fn frames(&self) -> impl Iterator<Item = (u32, Vec<f32>)> {
-        let mut clock = EvenClock::new(self.rate, self.rate.seconds(MOST_GAP_ROWS));
+        let mut clock = EvenClock::new(self.rate, self.rate.seconds(MAX_GAP_ROWS));
         self.times.iter().zip(&self.rows).flat_map(move |(&time, row)| clock.frames_to(time, row))
     }
 }

@@ -16,9 +16,9 @@ use crate::{
 /// The split needs about this many clips, so fewer are cut further if they are long.
 const ENOUGH_CLIPS: usize = 10;
 const LONG_CLIP_SECONDS: f64 = 20.0;
-const MOST_POINTS: usize = 200_000;
+const MAX_POINTS: usize = 200_000;
 /// Six hours at 100 frames a second.
-const MOST_FRAMES: usize = 2_160_000;
+const MAX_FRAMES: usize = 2_160_000;
 
 #[derive(Clone, Debug)]
 pub enum Source {
@@ -157,8 +157,8 @@ pub fn vertex_sequence_size(path: &Path) -> Result<(usize, usize), FootageError>
 pub(crate) fn check_size(path: &Path, frames: usize, points: usize) -> Result<(), FootageError> {
     if frames == 0 || points == 0 {
         Err(Fault::Empty.in_file(path))
-    } else if frames > MOST_FRAMES || points > MOST_POINTS {
-        Err(Fault::TooLarge { most_frames: MOST_FRAMES, most_points: MOST_POINTS }.in_file(path))
+    } else if frames > MAX_FRAMES || points > MAX_POINTS {
+        Err(Fault::TooLarge { most_frames: MAX_FRAMES, most_points: MAX_POINTS }.in_file(path))
     } else {
         Ok(())
     }

@@ -1,16 +1,17 @@
 //! Triangles, alignment, nearest points and smooth fields. It knows nothing of faces or files.
 
-mod address;
+mod easing;
 mod fill;
 mod measure;
 mod similarity;
 pub mod statistics;
 mod surface;
+mod surface_point;
 mod topology;
 mod triangulate;
 mod warp;
 
-pub use address::Address;
+pub use easing::smoothstep;
 pub use fill::fill_smoothly;
 pub use measure::{
     centroid, flipped_triangles, mean_dihedral_angle, point_areas, point_normals, spread_out,
@@ -18,6 +19,7 @@ pub use measure::{
 };
 pub use similarity::Similarity;
 pub use surface::{Hit, Surface};
+pub use surface_point::SurfacePoint;
 pub use topology::{boundary_edges, components, weld};
 pub use triangulate::triangulate_with_holes;
 pub use warp::{Pull, Warp, WarpLevel};

@@ -2,7 +2,7 @@ use glam::Vec3;
 use parry3d::query::{PointQueryWithLocation, Ray, RayCast};
 use parry3d::shape::TriMesh;
 
-use crate::{Address, Triangle, triangle_normal};
+use crate::{SurfacePoint, Triangle, triangle_normal};
 
 /// parry's tolerances are absolute, so it is given every mesh at this size.
 const SEARCH_SIZE: f32 = 1000.0;
@@ -16,7 +16,7 @@ pub struct Surface {
 /// A place found on a [`Surface`].
 #[derive(Clone, Copy, Debug)]
 pub struct Hit {
-    pub address: Address,
+    pub address: SurfacePoint,
     pub point: Vec3,
     /// The unit normal of the triangle.
     pub normal: Vec3,
@@ -52,7 +52,7 @@ impl Surface {
     }
 
     fn hit(&self, triangle: u32, weights: [f32; 3]) -> Hit {
-        let address = Address { corners: self.mesh.indices()[triangle as usize], weights };
+        let address = SurfacePoint { corners: self.mesh.indices()[triangle as usize], weights };
         Hit {
             address,
             point: address.at(self.mesh.vertices()) / self.scale,

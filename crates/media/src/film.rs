@@ -11,7 +11,7 @@ use image::RgbImage;
 use crate::{Fault, MediaError, ffmpeg};
 
 /// Browsers slow down a GIF whose frames are shorter than two hundredths of a second.
-pub const MOST_GIF_FPS: f64 = 50.0;
+pub const MAX_GIF_FPS: f64 = 50.0;
 /// The last entry of a GIF's palette, which keeps the pixel of the frame before.
 const UNCHANGED: u8 = 255;
 

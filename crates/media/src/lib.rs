@@ -16,10 +16,10 @@ mod wav;
 use std::path::{Path, PathBuf};
 
 pub use ffmpeg::{ffmpeg_version, has_ffmpeg};
-pub use film::{MOST_GIF_FPS, write_gif, write_mp4};
+pub use film::{MAX_GIF_FPS, write_gif, write_mp4};
 pub use pictures::Pictures;
 pub use rate::FrameRate;
-pub use sound::{MOST_HOURS, SAMPLE_RATE, Sound, sound_delay_seconds, stream_sound};
+pub use sound::{MAX_HOURS, SAMPLE_RATE, Sound, sound_delay_seconds, stream_sound};
 pub use video::{frame_rate, video_frame, video_seconds};
 pub use wav::{copy_as_wav, is_a_copy, write_wav};
 
@@ -56,7 +56,7 @@ pub enum Fault {
          channel alone"
     )]
     ChannelsCancel,
-    #[error("lasts more than {MOST_HOURS} hours. Cut it into parts")]
+    #[error("lasts more than {MAX_HOURS} hours. Cut it into parts")]
     TooLong,
 }
 

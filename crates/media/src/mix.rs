@@ -1,7 +1,7 @@
 //! Channels to one, noticing when that loses the sound.
 
 /// Unrelated channels keep all of their share of the power, and opposed ones next to none.
-const LEAST_KEPT_SHARE: f64 = 0.1;
+const MIN_KEPT_SHARE: f64 = 0.1;
 
 #[derive(Default)]
 pub(crate) struct Mixer {
@@ -20,6 +20,6 @@ impl Mixer {
     }
 
     pub fn cancels(&self) -> bool {
-        self.mixed_power < LEAST_KEPT_SHARE * self.unrelated_power
+        self.mixed_power < MIN_KEPT_SHARE * self.unrelated_power
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use alive_train::{DeviceChoice, Processor};
+use alive_train::{ComputeDevice, DeviceChoice};
 
 use crate::activity::Announcer;
 use crate::clips::Sources;
@@ -46,7 +46,7 @@ pub enum Event<'a> {
         seconds: f64,
     },
     TrainingOn {
-        processor: &'a Processor,
+        processor: &'a ComputeDevice,
     },
     /// A training run goes on from where an earlier build was stopped.
     Resumed {
@@ -104,7 +104,7 @@ pub(crate) fn run_jobs(
     let trains = last >= Step::Train && plan.state(plan.job(Task::Train)) != JobState::Done;
     if trains && options.device == DeviceChoice::Gpu {
         // Now, and not after the steps before training.
-        Processor::choose(options.device)?;
+        ComputeDevice::choose(options.device)?;
     }
     let gates = plan.gates();
     // Even one that holds only later steps: the note says why their work would be wasted.

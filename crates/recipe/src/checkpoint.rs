@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use alive_rig::{Face, RIG_FILES, Rig, SHAPES_FILE, Wiring};
+use alive_rig::{Face, RIG_FILES, RetargetMap, Rig, SHAPES_FILE};
 use alive_speech::drivers::{DriverChoice, DriverIdentity};
 use alive_train::{CORRECTION_FILES, Correction};
 use serde::{Deserialize, Serialize};
@@ -56,7 +56,7 @@ pub struct Compared {
 pub(crate) struct Parts {
     pub face: Face,
     pub correction: Correction,
-    pub wiring: Wiring,
+    pub wiring: RetargetMap,
     pub driver: DriverIdentity,
     pub choice: DriverChoice,
 }

@@ -165,7 +165,7 @@ pub enum Error {
     SameOutput { path: PathBuf, other: PathBuf },
     #[error("{}: holds no file that is named as a sound or a video. Name the folder that does", path.display())]
     NoSounds { path: PathBuf },
-    #[error("{}: a GIF cannot show more than {} frames a second. Lower --fps", path.display(), alive_media::MOST_GIF_FPS)]
+    #[error("{}: a GIF cannot show more than {} frames a second. Lower --fps", path.display(), alive_media::MAX_GIF_FPS)]
     FastGif { path: PathBuf },
     #[error(
         "{}: can hold {minutes:.0} minutes of this rig at this rate. Cut the sound into parts, or for \

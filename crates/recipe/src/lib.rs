@@ -13,10 +13,10 @@ mod compare;
 mod decisions;
 mod disk;
 mod error;
+mod exclusions;
 mod hashes;
 mod inspect;
-mod look;
-mod losses;
+mod materials;
 mod name;
 mod perform;
 mod pictures;
@@ -44,7 +44,7 @@ pub use alive_export::TimecodeBase;
 use alive_files::text::keys;
 pub use alive_fit::{Part, Section};
 pub use alive_retarget::Region;
-pub use alive_train::{DeviceChoice, Processor};
+pub use alive_train::{ComputeDevice, DeviceChoice};
 pub use build::{BuildOptions, Event, Observer, Outcome, build};
 pub use cache::JobState;
 pub use ceiling_bench::{CeilingFigures, time_ceiling};
@@ -57,8 +57,9 @@ pub use error::{Error, Result};
 pub use inspect::{Findings, inspect};
 pub use name::Name;
 pub use perform::{
-    Acted, ClipsRequest, DriverPlace, ExplainRequest, Format, LifeOptions, Line, Origin, Panel,
-    PerformOptions, Performed, PerformedClips, Performer, Stage, Voice, Written,
+    BatchExporter, ClipsRequest, DriverPlace, ExplainRequest, Format, Inference, LifeOptions, Line,
+    LoadedModel, Origin, Panel, PerformOptions, Performed, PerformedClips, SpeechAnimation,
+    Written,
 };
 pub use plan::Step;
 pub use promote::{Promoted, promote};

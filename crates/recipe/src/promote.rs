@@ -11,7 +11,7 @@ use crate::plan::{Plan, Task};
 use crate::released_footage::ReleasedFootage;
 use crate::review::Subject;
 use crate::steps::{COVER, THEIR_DNA, TRACKED, read_habits, write_habits};
-use crate::{Creator, Error, Observer, Performer, Result, compare, disk, look};
+use crate::{Creator, Error, LoadedModel, Observer, Result, compare, disk, materials};
 
 const PYTHON_MODULE: &str = include_str!("../assets/alive_face.py");
 
@@ -104,7 +104,7 @@ pub(crate) fn release(
 }
 
 fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) -> Result<PathBuf> {
-    let (creator, winner) = (&plan.project.creator, Performer::of_winner(plan)?);
+    let (creator, winner) = (&plan.project.creator, LoadedModel::of_winner(plan)?);
     let footage = ReleasedFootage::of(plan)?;
     let mut manifest = Manifest {
         creator: creator.name.clone(),
@@ -127,12 +127,12 @@ fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) ->
                 .push(format!("It could not be compared with the release before it: {error}."));
         }
     }
-    let look = look::of_profile(&plan.project.profile).unwrap_or_else(|error| {
+    let look = materials::of_profile(&plan.project.profile).unwrap_or_else(|error| {
         manifest.warnings.push(format!("Its GLB files will have no materials: {error}."));
         None
     });
     let add_files = |folder: &Path| {
-        look.iter().try_for_each(|look| look::save(look, &folder.join("rig")))?;
+        look.iter().try_for_each(|look| materials::save(look, &folder.join("rig")))?;
         for name in [THEIR_DNA, TRACKED, COVER] {
             let (from, to) = (plan.file(Task::Identity, name), folder.join("rig").join(name));
             if from.exists() {
@@ -150,12 +150,12 @@ fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) ->
 fn set_against(
     current: PathBuf,
     plan: &Plan,
-    winner: &Performer,
+    winner: &LoadedModel,
     manifest: &mut Manifest,
     observer: Observer,
 ) -> Result<()> {
     let creator = &plan.project.creator;
-    let current = Performer::of_release(&creator.root(), Some(creator.clone()), current)?;
+    let current = LoadedModel::of_release(&creator.root(), Some(creator.clone()), current)?;
     let comparison = compare::with_winner(plan, [&current, winner], observer)?;
     let (name, ways) = (&comparison.releases[0], comparison.shortcomings(1).join(", "));
     if !ways.is_empty() {

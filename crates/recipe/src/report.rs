@@ -3,7 +3,7 @@
 use alive_fit::{Agreement, Part};
 use alive_render::{Bar, Ink, LineChart, Page, Series, bar_chart};
 use alive_retarget::Region;
-use alive_train::Milestone;
+use alive_train::ValidationPoint;
 
 use crate::plan::{Plan, Task};
 use crate::profile::{clock, clock_range};
@@ -157,7 +157,7 @@ fn training(page: &mut Page, plan: &Plan) -> Result<()> {
             ]
         }),
     );
-    let mut curves = |y_label: &str, value: fn(&Milestone) -> f32| -> Result<()> {
+    let mut curves = |y_label: &str, value: fn(&ValidationPoint) -> f32| -> Result<()> {
         let series = runs.runs.iter().enumerate().map(|(number, run)| Series {
             name: run.name.clone(),
             ink: Ink::nth(number),

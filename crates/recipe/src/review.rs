@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::decisions::{Decisions, SignOff, now};
-use crate::losses::Loss;
+use crate::exclusions::Exclusion;
 use crate::plan::{Plan, Task, VIDEO};
 use crate::{Creator, Error, Result, Step, Verdict, hashes, steps};
 
@@ -51,7 +51,7 @@ impl ReviewState {
 pub(crate) enum Subject {
     Identity,
     Timing { number: usize, recording: String },
-    Exclusion(Loss),
+    Exclusion(Exclusion),
 }
 
 /// One thing that needs one sign-off.
@@ -99,7 +99,7 @@ impl Gate {
     pub fn recording(&self) -> Option<&str> {
         match &self.subject {
             Subject::Identity => None,
-            Subject::Timing { recording, .. } | Subject::Exclusion(Loss { recording, .. }) => {
+            Subject::Timing { recording, .. } | Subject::Exclusion(Exclusion { recording, .. }) => {
                 Some(recording)
             }
         }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use crate::keys;
-use crate::steps::RehearsalSettings;
+use crate::steps::AugmentSettings;
 
 const DEFAULTS: &str = include_str!("../assets/settings.toml");
 
@@ -53,7 +53,7 @@ pub(crate) struct Settings {
     pub split: SplitSettings,
     pub ceiling: CeilingSettings,
     pub shapes: ShapeSettings,
-    pub rehearsal: RehearsalSettings,
+    pub rehearsal: AugmentSettings,
     pub network: NetworkSettings,
     pub loss: LossSettings,
     pub train: TrainSettings,

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use alive_math::Address;
+use alive_math::SurfacePoint;
 use alive_math::statistics::evenly;
 use alive_rig::Face;
 use alive_rig::fast::FastFace;
@@ -17,18 +17,18 @@ pub type Motion = Vec<Vec<Vec3>>;
 ///
 /// Footage is kept as *displacements*: the offsets from rest of just the tracked points that are read.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Cover {
+pub struct Correspondence {
     pub rig_points: Vec<u32>,
     pub regions: Vec<Region>,
     pub rig_mouth: Outline,
     pub tracked_points: Vec<u32>,
     /// These three count in `tracked_points`.
-    pub addresses: Vec<Address>,
+    pub addresses: Vec<SurfacePoint>,
     pub tracked_mouth: Outline,
     pub tracked_rest: Vec<Vec3>,
 }
 
-impl Cover {
+impl Correspondence {
     /// The rig's scored points.
     pub fn rig_points(&self) -> &[u32] {
         &self.rig_points
@@ -54,7 +54,7 @@ impl Cover {
     }
 
     /// `face` on at most `most` of the scored points, taken evenly.
-    pub fn probe(&self, face: &Face, most: usize) -> Probe {
+    pub fn probe(&self, face: &Face, most: usize) -> SampledFace {
         let chosen: Vec<usize> = evenly(self.rig_points.len(), most).collect();
         let mut points: Vec<u32> = chosen.iter().map(|&i| self.rig_points[i]).collect();
         for point in self.rig_mouth.points() {
@@ -64,7 +64,7 @@ impl Cover {
         }
         let renumber =
             |point| points.iter().position(|&other| other == point).unwrap_or_default() as u32;
-        Probe::new(
+        SampledFace::new(
             face.subset(&points),
             chosen.iter().map(|&i| self.regions[i]).collect(),
             self.rig_mouth.renumbered(renumber),
@@ -74,18 +74,23 @@ impl Cover {
 }
 
 /// A face cut down to some scored points, which come first, and the points of its lips' margins.
-pub struct Probe {
+pub struct SampledFace {
     pub face: Face,
     fast: OnceLock<FastFace>,
     /// One for each scored point.
     pub regions: Vec<Region>,
     pub mouth: Outline,
     /// Where each scored point reads a displacement.
-    pub addresses: Vec<Address>,
+    pub addresses: Vec<SurfacePoint>,
 }
 
-impl Probe {
-    pub fn new(face: Face, regions: Vec<Region>, mouth: Outline, addresses: Vec<Address>) -> Self {
+impl SampledFace {
+    pub fn new(
+        face: Face,
+        regions: Vec<Region>,
+        mouth: Outline,
+        addresses: Vec<SurfacePoint>,
+    ) -> Self {
         Self { face, fast: OnceLock::new(), regions, mouth, addresses }
     }
 

@@ -13,9 +13,9 @@ mod store;
 pub use anatomy::{
     Contour, Lip, MouthShape, Outline, PARTED, RigAnatomy, STATIONS, Seam, Skin, parted,
 };
-pub use correspondence::{Cover, Motion, Probe};
+pub use correspondence::{Correspondence, Motion, SampledFace};
 pub use error::AnatomyError;
-pub use refit::{Dialect, LipError, refit};
+pub use refit::{ControlSet, LipError, refit};
 pub use region::Region;
 pub use solver::{CeilingSettings, Solver};
 pub use store::{read_outline, write_outline};

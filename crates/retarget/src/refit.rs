@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use alive_math::MM;
 use alive_math::statistics::{evenly, mean};
 use alive_rig::fast::{FastFace, LANES};
-use alive_rig::{BlendShape, Control, Face, MeshPart, Poser, Rig, RigParts, Role, arkit};
+use alive_rig::{BlendShape, Control, Face, MeshPart, Retargeter, Rig, RigParts, Role, arkit};
 use glam::Vec3;
 use serde::Serialize;
 
-use crate::{CeilingSettings, Cover, Motion, Outline, Progress, Region, Solver};
+use crate::{CeilingSettings, Correspondence, Motion, Outline, Progress, Region, Solver};
 
 /// The lips come first by having most of the points. The teeth keep the jaw honest.
 const LIP_POINTS: usize = 300;
@@ -24,7 +24,7 @@ const BLOCK_FRAMES: usize = 2048;
 const TYPICAL_WEIGHT: f32 = 0.5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
+pub enum ControlSet {
     /// The rig's own controls.
     Own,
     /// [`arkit::NAMES`].
@@ -44,9 +44,9 @@ pub struct LipError {
 /// The values in `dialect` for each of `frames`.
 pub fn refit(
     face: &Face,
-    cover: &Cover,
+    cover: &Correspondence,
     frames: &[Vec<f32>],
-    dialect: Dialect,
+    dialect: ControlSet,
     progress: Progress,
 ) -> (Vec<Vec<f32>>, LipError) {
     let (points, lips, mouth) = chosen_points(face.rig(), cover);
@@ -88,7 +88,7 @@ pub fn refit(
 }
 
 /// With how many of them, at the start, are of the lips, and the lips' margins among them.
-fn chosen_points(rig: &Rig, cover: &Cover) -> (Vec<u32>, usize, Outline) {
+fn chosen_points(rig: &Rig, cover: &Correspondence) -> (Vec<u32>, usize, Outline) {
     let some = |all: Vec<u32>, most: usize| Vec::from_iter(evenly(all.len(), most).map(|i| all[i]));
     let within = |regions: &[Region]| {
         let each = cover.rig_points.iter().zip(&cover.regions);
@@ -118,17 +118,17 @@ struct Space {
     face: Face,
     /// For each value, the rig's control of its name.
     namesakes: Vec<Option<usize>>,
-    poser: Option<Poser>,
+    poser: Option<Retargeter>,
 }
 
 impl Space {
-    fn of(rig: &Rig, dialect: Dialect) -> Self {
+    fn of(rig: &Rig, dialect: ControlSet) -> Self {
         let (mut parts, namesakes, poser): (_, Vec<_>, _) = match dialect {
-            Dialect::Own => {
+            ControlSet::Own => {
                 (rig.parts().clone(), (0..rig.controls().len()).map(Some).collect(), None)
             }
-            Dialect::Arkit => {
-                let poser = Poser::new(&arkit::NAMES, rig);
+            ControlSet::Arkit => {
+                let poser = Retargeter::new(&arkit::NAMES, rig);
                 let namesakes = arkit::NAMES.map(|name| rig.control_for(name)).into();
                 (straightened(rig, &poser), namesakes, Some(poser))
             }
@@ -159,7 +159,7 @@ impl Space {
 }
 
 /// The rig as one blend shape for each ARKit name.
-fn straightened(rig: &Rig, poser: &Poser) -> RigParts {
+fn straightened(rig: &Rig, poser: &Retargeter) -> RigParts {
     let posed = |names: &[&str]| {
         let weights = arkit::NAMES.map(|name| TYPICAL_WEIGHT * f32::from(names.contains(&name)));
         rig.pose(&poser.controls(&weights))

@@ -3,24 +3,24 @@
 use std::path::Path;
 
 use alive_files::arrays::{ArrayError, NpzReader, NpzWriter};
-use alive_math::Address;
+use alive_math::SurfacePoint;
 
 use crate::anatomy::STATIONS;
-use crate::{Cover, Outline, Region};
+use crate::{Correspondence, Outline, Region};
 
 fn write_addresses(
     file: &mut NpzWriter,
     name: &str,
-    addresses: &[Address],
+    addresses: &[SurfacePoint],
 ) -> Result<(), ArrayError> {
     file.triples(&format!("{name}_corners"), &Vec::from_iter(addresses.iter().map(|a| a.corners)))?;
     file.triples(&format!("{name}_weights"), &Vec::from_iter(addresses.iter().map(|a| a.weights)))
 }
 
-fn read_addresses(file: &mut NpzReader, name: &str) -> Result<Vec<Address>, ArrayError> {
+fn read_addresses(file: &mut NpzReader, name: &str) -> Result<Vec<SurfacePoint>, ArrayError> {
     let corners = file.triples(&format!("{name}_corners"))?.into_iter();
     let weights = file.triples(&format!("{name}_weights"))?;
-    Ok(corners.zip(weights).map(|(corners, weights)| Address { corners, weights }).collect())
+    Ok(corners.zip(weights).map(|(corners, weights)| SurfacePoint { corners, weights }).collect())
 }
 
 pub fn write_outline(
@@ -40,7 +40,7 @@ pub fn read_outline(file: &mut NpzReader, name: &str) -> Result<Outline, ArrayEr
     Ok(Outline { upper, lower })
 }
 
-impl Cover {
+impl Correspondence {
     pub fn save(&self, path: &Path) -> Result<(), ArrayError> {
         let mut file = NpzWriter::create(path)?;
         file.list("rig_points", &self.rig_points)?;

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_rig::{Mapping, Piece, Rig, Role, Wiring, metahuman};
+use alive_rig::{Mapping, Piece, RetargetMap, Rig, Role, metahuman};
 use alive_rig_import::dna::layers::{Xyz, text};
 use alive_rig_import::dna::{Dna, DnaError};
 use glam::Vec3;
@@ -32,7 +32,7 @@ fn close(a: &[f32], b: &[f32]) -> bool {
 
 fn wired(rig: &Rig, names: &[String], values: &[f32]) -> Vec<f32> {
     let wiring =
-        Wiring::new(&Vec::from_iter(names.iter().map(String::as_str)), rig, &Mapping::new());
+        RetargetMap::new(&Vec::from_iter(names.iter().map(String::as_str)), rig, &Mapping::new());
     let reached = Vec::from_iter(wiring.controls().into_iter().zip(wiring.apply(values)));
     rig.controls()
         .iter()

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Look {
+pub struct Materials {
     /// As the file has them: `materials`, `textures`, `samplers`, and the extensions that they use.
     pub gltf: Map<String, Value>,
     pub images: Vec<Image>,
@@ -31,7 +31,7 @@ pub struct Surface {
     pub first_point: u32,
 }
 
-impl Look {
+impl Materials {
     /// The name of the file in which an image is stored.
     pub fn image_file(&self, number: usize) -> String {
         let kind =

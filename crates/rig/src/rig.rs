@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::error::require;
 use crate::{
-    BlendShape, Control, InvalidRig, JOINT_CHANNELS, Mapping, MeshPart, RigParts, Wiring,
+    BlendShape, Control, InvalidRig, JOINT_CHANNELS, Mapping, MeshPart, RetargetMap, RigParts,
     names_given, skeleton,
 };
 
@@ -43,7 +43,7 @@ impl Rig {
     /// One value a control, from ARKit names. The others rest; names that the rig lacks are skipped.
     pub fn arkit_values(&self, values: &[(&str, f32)]) -> Vec<f32> {
         let (names, values): (Vec<&str>, Vec<f32>) = values.iter().copied().unzip();
-        let wiring = Wiring::new(&names, self, &Mapping::new());
+        let wiring = RetargetMap::new(&names, self, &Mapping::new());
         let reached = BTreeMap::from_iter(wiring.controls().into_iter().zip(wiring.apply(&values)));
         self.controls()
             .iter()

@@ -9,7 +9,7 @@ use crate::bands::{QUIETEST_SPEECH_POWER, Spectrum};
 
 const BANDS: usize = 16;
 /// Speech swings by far more than this between syllables and pauses; hum and hiss do not.
-const LEAST_SPEECH_SWING_DB: f32 = 4.0;
+const MIN_SPEECH_SWING_DB: f32 = 4.0;
 
 /// Coarse band energies, fine in time: the sound itself, free of any driver's delay.
 pub struct BandEnergies {
@@ -32,7 +32,7 @@ impl BandEnergies {
         tenths.sort_by(f32::total_cmp);
         let swing = tenths[tenths.len() * 99 / 100] / tenths[tenths.len() / 10];
         let has_speech =
-            level > QUIETEST_SPEECH_POWER && 10.0 * swing.log10() > LEAST_SPEECH_SWING_DB;
+            level > QUIETEST_SPEECH_POWER && 10.0 * swing.log10() > MIN_SPEECH_SWING_DB;
         let level = level.max(QUIETEST_SPEECH_POWER);
         let decibels = spectrum.power.mapv_into(|power| 10.0 * (power / level + 1e-6).log10());
         Ok(Self { decibels, seconds: spectrum.seconds, has_speech })

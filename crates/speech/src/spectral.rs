@@ -6,7 +6,7 @@ use alive_media::Sound;
 use ndarray::{Array2, ArrayView1, s};
 
 use crate::bands::{QUIETEST_SPEECH_POWER, Spectrum, band_hz};
-use crate::{Heard, SpeechError};
+use crate::{SpeechError, SpeechFeatures};
 
 /// Part of the identity of every driver that uses these features or curves.
 pub const REVISION: &str = "spectral 1";
@@ -50,7 +50,7 @@ pub fn curve_names() -> Vec<String> {
     CURVES.iter().map(|&(name, _)| name.into()).collect()
 }
 
-pub fn hear(sound: Sound) -> Result<Heard, SpeechError> {
+pub fn hear(sound: Sound) -> Result<SpeechFeatures, SpeechError> {
     let spectrum = Spectrum::of(sound, BANDS, HOP)?;
     // The bound keeps a silent file from being raised to the level of speech.
     let level = spectrum.speech_power().max(10.0 * QUIETEST_SPEECH_POWER);
@@ -69,7 +69,7 @@ pub fn hear(sound: Sound) -> Result<Heard, SpeechError> {
         power.mapv_into(|power| (power + FLOOR).log10()).into_raw_vec_and_offset();
     values.truncate(rows * 2 * BANDS);
     let features = Array2::from_shape_vec((rows, 2 * BANDS), values).expect("whole rows");
-    Ok(Heard { features, curves, seconds: spectrum.seconds })
+    Ok(SpeechFeatures { features, curves, seconds: spectrum.seconds })
 }
 
 fn bands_within(hz: Range<f32>) -> Range<usize> {

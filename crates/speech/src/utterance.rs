@@ -24,7 +24,7 @@ const SHORTEST_SECONDS: f64 = 0.12;
 const SURROUNDINGS_SECONDS: f64 = 5.0;
 const QUIETEST_DB: f32 = -85.0;
 /// Speech stands this far above the noise on both sides of it. Steady noise does not.
-const LEAST_SWING_DB: f32 = 6.0;
+const MIN_SWING_DB: f32 = 6.0;
 /// Sound this far below the speech near it is a breath or a lip smack.
 const SPEECH_RANGE_DB: f32 = 28.0;
 
@@ -44,9 +44,9 @@ const HEARD_PEAK: f32 = 0.2;
 
 /// When an utterance starts to take the face, has it whole, starts to let go and has let go.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Presence(pub [f64; 4]);
+pub struct FadeEnvelope(pub [f64; 4]);
 
-impl Presence {
+impl FadeEnvelope {
     pub const ALWAYS: Self = Self([-2e9, -1e9, 1e9, 2e9]);
 
     /// Its share of the face, from 0 to 1.
@@ -67,7 +67,7 @@ impl Presence {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Utterance {
     pub speech: Range<f64>,
-    pub presence: Presence,
+    pub presence: FadeEnvelope,
     /// The sound that belongs to it and to no neighbour.
     own: Range<f64>,
     peak_db: f32,
@@ -128,7 +128,7 @@ fn placed(found: &[(Range<f64>, f32)]) -> Vec<Utterance> {
         let (start, end) = (speech.start, speech.end);
         Utterance {
             speech: speech.clone(),
-            presence: Presence([start - from, start - whole, end + until, end + gone]),
+            presence: FadeEnvelope([start - from, start - whole, end + until, end + gone]),
             own: start - SOUND_BEFORE_SECONDS * shared(before)
                 ..end + SOUND_AFTER_SECONDS * shared(after),
             peak_db: *peak_db,
@@ -187,11 +187,11 @@ fn stretches(levels: &[f32], voicing: &Voicing) -> Vec<(Range<f64>, f32)> {
             .iter()
             .copied()
             .fold(f32::MIN, f32::max);
-        let least = (before.max(after) + LEAST_SWING_DB).max(loudest - SPEECH_RANGE_DB);
+        let least = (before.max(after) + MIN_SWING_DB).max(loudest - SPEECH_RANGE_DB);
         if levels[peak] <= least {
             continue;
         }
-        let edge = (before.max(after) + LEAST_SWING_DB).max(levels[peak] - SPEECH_RANGE_DB);
+        let edge = (before.max(after) + MIN_SWING_DB).max(levels[peak] - SPEECH_RANGE_DB);
         let furthest = |outward: &mut dyn Iterator<Item = usize>| {
             let mut last = peak;
             for step in outward.take_while(|&step| !taken[step]) {

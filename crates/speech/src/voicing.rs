@@ -14,12 +14,12 @@ const COARSE: usize = 4;
 /// In coarse samples: 500 Hz down to 60 Hz.
 const PERIODS: RangeInclusive<usize> = 8..=66;
 /// Noise reaches 0.4 by chance, and speech 0.7 in a bad room.
-const LEAST_CORRELATION: f32 = 0.6;
+const MIN_CORRELATION: f32 = 0.6;
 /// Of the loudest frame's power. A mains hum repeats too, in the quiet around a knock.
-const LEAST_POWER_SHARE: f32 = 0.05;
+const MIN_POWER_SHARE: f32 = 0.05;
 /// A room's rumble lies under this, and changes so slowly that it seems to repeat.
 const LOWEST_HZ: f32 = 300.0;
-const LEAST_FRAMES: usize = 2;
+const MIN_FRAMES: usize = 2;
 
 /// Each frame's power, and whether it repeats.
 pub(crate) struct Voicing(Vec<(f32, bool)>);
@@ -39,8 +39,8 @@ impl Voicing {
     pub fn has_voice(&self, seconds: &Range<f64>) -> bool {
         let [first, end] = [seconds.start, seconds.end].map(|time| frame(time).min(self.0.len()));
         let frames = &self.0[first..end];
-        let least = LEAST_POWER_SHARE * frames.iter().map(|frame| frame.0).fold(0.0, f32::max);
-        frames.iter().filter(|&&(power, repeats)| repeats && power > least).count() >= LEAST_FRAMES
+        let least = MIN_POWER_SHARE * frames.iter().map(|frame| frame.0).fold(0.0, f32::max);
+        frames.iter().filter(|&&(power, repeats)| repeats && power > least).count() >= MIN_FRAMES
     }
 }
 
@@ -74,7 +74,7 @@ fn measure(frame: &[f32]) -> (f32, bool) {
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
     let repeats_after = |period: usize| {
         let (earlier, later) = (&changes[..changes.len() - period], &changes[period..]);
-        dot(earlier, later) > LEAST_CORRELATION * (dot(earlier, earlier) * dot(later, later)).sqrt()
+        dot(earlier, later) > MIN_CORRELATION * (dot(earlier, earlier) * dot(later, later)).sqrt()
     };
     (dot(&changes, &changes), PERIODS.into_iter().any(repeats_after))
 }

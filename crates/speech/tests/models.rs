@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_media::Sound;
-use alive_speech::Heard;
+use alive_speech::SpeechFeatures;
 use alive_speech::drivers::{CurveFile, DriverChoice, Model, Options};
 use ndarray::{Array2, Axis, concatenate, s};
 use tempfile::{NamedTempFile, TempDir};
@@ -52,7 +52,7 @@ fn choice(folder: &Path, options: Options, library: Option<&Path>) -> DriverChoi
     DriverChoice { model: Model::at(folder), options, onnxruntime: library.map(Into::into) }
 }
 
-fn hear(mut choice: DriverChoice, samples: i64) -> Result<Heard, String> {
+fn hear(mut choice: DriverChoice, samples: i64) -> Result<SpeechFeatures, String> {
     let driver = choice.open(None, &|_| ()).map_err(|error| error.to_string())?;
     Ok(driver.hear(Sound::File(sound(samples).path()), &|_| ()).unwrap())
 }
@@ -67,7 +67,7 @@ fn assert_close(found: &Array2<f32>, expected: &Array2<f32>, within: f32, case: 
     );
 }
 
-fn assert_two_file(heard: &Heard, case: &str) {
+fn assert_two_file(heard: &SpeechFeatures, case: &str) {
     let mut file = NpzReader::open(&folder("two_file/expected.npz")).unwrap();
     let rows = Vec::from_iter(
         file.list::<u32>(&format!("rows_{case}")).unwrap().into_iter().map(|row| row as usize),
@@ -253,7 +253,7 @@ fn an_encoders_rows_are_centred_on_their_times_across_blocks() {
     }
 }
 
-fn curves(file: &Path, samples: i64) -> Result<(Vec<String>, Heard), String> {
+fn curves(file: &Path, samples: i64) -> Result<(Vec<String>, SpeechFeatures), String> {
     let heard = || {
         let driver = DriverChoice { model: Model::Curves, ..Default::default() }
             .open(Some(file), &|_| ())?;

@@ -12,7 +12,7 @@ use crate::Refusal;
 use crate::running::Running;
 
 const USUAL_STIMULUS_SECONDS: f64 = 2.0;
-const MOST_STIMULI: usize = 64;
+const MAX_STIMULI: usize = 64;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
@@ -103,9 +103,9 @@ impl Running {
                 device.halt(device.stack().program(&name)?)
             }
             Command::Stimulus { name, kind, place, strength, urgent, seconds } => {
-                if self.stimuli.len() >= MOST_STIMULI && !self.stimuli.contains_key(&name) {
+                if self.stimuli.len() >= MAX_STIMULI && !self.stimuli.contains_key(&name) {
                     return Err(Refusal::wrong(format!(
-                        "there are {MOST_STIMULI} stimuli already. Use their names again, or let some end"
+                        "there are {MAX_STIMULI} stimuli already. Use their names again, or let some end"
                     )));
                 }
                 let stimulus =

@@ -18,12 +18,12 @@ use tokio::sync::mpsc;
 
 use crate::creators::Answer;
 use crate::live::{Live, locked};
-use crate::refusal::{MOST_JSON_BYTES, bytes_of, json_of, not_understood};
+use crate::refusal::{MAX_JSON_BYTES, bytes_of, json_of, not_understood};
 use crate::{Refusal, Shared, in_the_background};
 
-const MOST_SOUND_BYTES: usize = 32 << 20;
+const MAX_SOUND_BYTES: usize = 32 << 20;
 /// That wait for a client who is not reading. Later ones are dropped.
-const MOST_REPLIES: usize = 1024;
+const MAX_REPLIES: usize = 1024;
 /// A client that takes nothing for this long is let go.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -74,7 +74,7 @@ async fn command(Named(live): Named, body: Body) -> Answer {
 }
 
 async fn speak(Named(live): Named, body: Body) -> Answer {
-    live.say(bytes_of(body, MOST_SOUND_BYTES).await?).await.map(Json)
+    live.say(bytes_of(body, MAX_SOUND_BYTES).await?).await.map(Json)
 }
 
 async fn sound(Named(live): Named, named: RawPathParams) -> Answer<impl IntoResponse> {
@@ -87,8 +87,8 @@ async fn sound(Named(live): Named, named: RawPathParams) -> Answer<impl IntoResp
 
 async fn socket(Named(live): Named, upgrade: WebSocketUpgrade) -> Response {
     upgrade
-        .max_message_size(MOST_SOUND_BYTES)
-        .max_frame_size(MOST_SOUND_BYTES)
+        .max_message_size(MAX_SOUND_BYTES)
+        .max_frame_size(MAX_SOUND_BYTES)
         .on_upgrade(|socket| converse(live, socket))
 }
 
@@ -96,7 +96,7 @@ async fn socket(Named(live): Named, upgrade: WebSocketUpgrade) -> Response {
 /// even while it reads nothing, as an agent does while it thinks.
 async fn converse(live: Arc<Live>, socket: WebSocket) {
     let ((mut to_client, mut from_client), (replies, mut waiting)) =
-        (socket.split(), mpsc::channel(MOST_REPLIES));
+        (socket.split(), mpsc::channel(MAX_REPLIES));
     let listen = async {
         while let Some(Ok(message)) = from_client.next().await {
             match message {
@@ -136,12 +136,12 @@ async fn converse(live: Arc<Live>, socket: WebSocket) {
 }
 
 fn obey(live: &Live, text: Bytes) -> String {
-    if text.len() > MOST_JSON_BYTES {
+    if text.len() > MAX_JSON_BYTES {
         return reply(
             Value::Null,
             Err(Refusal::wrong(format!(
                 "the command is over {} MiB. Send less",
-                MOST_JSON_BYTES >> 20
+                MAX_JSON_BYTES >> 20
             ))),
         );
     }

@@ -12,7 +12,7 @@ const LEAD_SECONDS: f64 = 0.25;
 const FADE_SECONDS: f64 = 0.12;
 
 /// A sound that has been heard.
-pub(crate) struct Heard {
+pub(crate) struct SpeechFeatures {
     pub controls: Vec<Vec<f32>>,
     pub phrases: Vec<Range<f64>>,
     pub wav: Bytes,
@@ -21,7 +21,7 @@ pub(crate) struct Heard {
 pub(crate) struct Line {
     pub id: u64,
     pub time: Range<f64>,
-    pub heard: Heard,
+    pub heard: SpeechFeatures,
 }
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ impl Lines {
         self.all.last().map_or(0.0, |line| line.time.end)
     }
 
-    pub fn add(&mut self, heard: Heard, now: f64) -> &Line {
+    pub fn add(&mut self, heard: SpeechFeatures, now: f64) -> &Line {
         let start = self.end().max(now + LEAD_SECONDS);
         self.added += 1;
         self.all.push(Line {
@@ -99,7 +99,7 @@ mod tests {
 
     #[test]
     fn lines_follow_each_other_and_a_hush_fades_to_rest() {
-        let (mut lines, heard) = (Lines::default(), |value| Heard {
+        let (mut lines, heard) = (Lines::default(), |value| SpeechFeatures {
             controls: vec![vec![value]; 60],
             phrases: Vec::new(),
             wav: Bytes::new(),

@@ -7,9 +7,9 @@ use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
-use alive_animation::character::Puppet;
+use alive_animation::character::CharacterAsset;
 use alive_export::web::Pack;
-use alive_recipe::{Creator, LifeOptions, Performer};
+use alive_recipe::{Creator, LifeOptions, LoadedModel};
 use axum::body::Bytes;
 use axum::extract::ws::Utf8Bytes;
 use serde_json::{Value, json};
@@ -31,8 +31,8 @@ pub(crate) struct Live {
     /// The one that was current when it was loaded.
     release: Option<String>,
     trained: Option<Stamp>,
-    performer: Arc<Performer>,
-    puppet: Arc<Puppet>,
+    performer: Arc<LoadedModel>,
+    puppet: Arc<CharacterAsset>,
     running: Mutex<Running>,
     frames: broadcast::Sender<Utf8Bytes>,
     speaker: SyncSender<Job>,
@@ -46,7 +46,8 @@ pub(crate) fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Live {
     pub fn start(creator: Creator) -> Result<Arc<Self>, Refusal> {
-        let (release, performer) = (creator.current_release(), Arc::new(Performer::of(&creator)?));
+        let (release, performer) =
+            (creator.current_release(), Arc::new(LoadedModel::of(&creator)?));
         let puppet = performer.puppet()?;
         let seen = stamp(performer.stack_file());
         let mut running = Running {

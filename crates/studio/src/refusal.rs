@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
 
-pub(crate) const MOST_JSON_BYTES: usize = 1 << 20;
+pub(crate) const MAX_JSON_BYTES: usize = 1 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Refusal {
@@ -77,5 +77,5 @@ pub(crate) fn not_understood(cause: serde_json::Error) -> Refusal {
 }
 
 pub(crate) async fn json_of<T: DeserializeOwned>(body: Body) -> Result<T, Refusal> {
-    serde_json::from_slice(&bytes_of(body, MOST_JSON_BYTES).await?).map_err(not_understood)
+    serde_json::from_slice(&bytes_of(body, MAX_JSON_BYTES).await?).map_err(not_understood)
 }

@@ -9,10 +9,10 @@ use axum::extract::ws::Utf8Bytes;
 use axum::http::StatusCode;
 use serde_json::{Map, Value, json};
 
-use crate::lines::{Heard, Lines};
+use crate::lines::{Lines, SpeechFeatures};
 use crate::{FRAMES_PER_SECOND, Refusal};
 
-const MOST_QUEUED_SECONDS: f64 = 600.0;
+const MAX_QUEUED_SECONDS: f64 = 600.0;
 
 pub(crate) struct Running {
     pub character: Character,
@@ -49,10 +49,10 @@ impl Running {
         })
     }
 
-    pub fn enqueue(&mut self, heard: Heard, hushes: u64) -> Result<Value, Refusal> {
+    pub fn enqueue(&mut self, heard: SpeechFeatures, hushes: u64) -> Result<Value, Refusal> {
         let now = self.seconds();
         self.check_not_hushed(hushes)?;
-        if self.lines.end() - now > MOST_QUEUED_SECONDS {
+        if self.lines.end() - now > MAX_QUEUED_SECONDS {
             return Err(too_much_speech());
         }
         let line = self.lines.add(heard, now);

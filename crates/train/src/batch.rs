@@ -6,24 +6,24 @@ use burn::tensor::{Device, Int, Tensor, TensorData};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
+use crate::device::tensor;
 use crate::loss::{FaceLoss, Frame};
 use crate::model::rows_around;
-use crate::processor::tensor;
-use crate::{Correction, Lesson};
+use crate::{Correction, TrainingExample};
 
 /// Millimetres of loss for a control that is a whole unit out of its range, squared.
 const OUT_OF_RANGE_COST: f32 = 0.3;
 
 /// A stretch of one lesson: the rows that the network gives, and the frames that lie among them.
 pub(crate) struct Window<'a> {
-    pub lesson: &'a Lesson<'a>,
+    pub lesson: &'a TrainingExample<'a>,
     pub rows: Range<i64>,
     pub frames: Range<usize>,
 }
 
 impl<'a> Window<'a> {
     /// Around a random frame, moved to lie within its lesson as far as it can.
-    pub fn draw(lessons: &'a [Lesson<'a>], rows: usize, rng: &mut ChaCha8Rng) -> Self {
+    pub fn draw(lessons: &'a [TrainingExample<'a>], rows: usize, rng: &mut ChaCha8Rng) -> Self {
         let mut frame = rng.random_range(0..lessons.iter().map(|l| l.times.len()).sum::<usize>());
         let mut lessons = lessons.iter();
         let lesson = loop {

@@ -2,9 +2,9 @@
 
 use burn::tensor::Tensor;
 
+use crate::device::{tensor, values};
 use crate::loss::FaceLoss;
-use crate::processor::{tensor, values};
-use crate::{CorrectionError, LossTables, Processor, Targets};
+use crate::{ComputeDevice, CorrectionError, LossTables, Targets};
 
 /// One batch, whose controls and targets are already on the processor.
 pub struct LossBench<'a> {
@@ -15,7 +15,7 @@ pub struct LossBench<'a> {
 impl<'a> LossBench<'a> {
     pub fn new(
         tables: &'a LossTables,
-        processor: &Processor,
+        processor: &ComputeDevice,
         targets: &Targets,
         controls: &[Vec<f32>],
     ) -> Result<Self, CorrectionError> {

@@ -2,15 +2,16 @@
 //!
 //! This is the only crate that uses burn. It knows nothing of folders, and does not print.
 
+mod augment;
 mod batch;
 mod bench;
-mod lesson;
+mod device;
+mod example;
 mod loss;
 mod model;
 mod network;
 mod optimiser;
 mod perform;
-mod processor;
 mod start;
 #[cfg(test)]
 mod test_face;
@@ -18,15 +19,16 @@ mod train;
 
 use std::path::PathBuf;
 
+pub use augment::{AugmentedAudio, alter, splice};
 pub use bench::LossBench;
-pub use lesson::Lesson;
+pub use device::{ComputeDevice, DeviceChoice, Gpu};
+pub use example::TrainingExample;
 pub use loss::{LossSettings, LossTables, Targets};
 pub use model::{CORRECTION_FILES, Correction, driver_alone};
 pub use network::NetworkSettings;
 pub use perform::Blend;
-pub use processor::{DeviceChoice, Gpu, Processor};
 pub use start::SolvedFrame;
-pub use train::{Course, Milestone, TrainSettings, Trainer};
+pub use train::{TrainSettings, Trainer, TrainingSetup, ValidationPoint};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CorrectionError {

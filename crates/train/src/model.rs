@@ -5,12 +5,12 @@ use std::path::Path;
 
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_rig::{Control, Role};
-use alive_speech::{Heard, ROWS_PER_SECOND};
+use alive_speech::{ROWS_PER_SECOND, SpeechFeatures};
 use burn::tensor::{Device, Tensor};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::processor::tensor;
+use crate::device::tensor;
 use crate::{CorrectionError, NetworkSettings};
 
 /// The files that [`Correction::save`] writes: its layout, then its weights.
@@ -37,7 +37,7 @@ impl Output {
         Self { control: control.name.clone(), curve, gain: 1.0, offset, spread: 0.0 }
     }
 
-    pub fn before_network(&self, heard: &Heard, time: f64) -> f32 {
+    pub fn before_network(&self, heard: &SpeechFeatures, time: f64) -> f32 {
         self.gain * self.curve.map_or(0.0, |curve| curve_at(heard, curve, time)) + self.offset
     }
 }
@@ -78,11 +78,11 @@ pub(crate) fn rows_around(seconds: f64) -> [(i64, f32); 2] {
 }
 
 /// Before its start and after its end, a sound is taken to stay as it was.
-pub(crate) fn held(heard: &Heard, row: i64) -> usize {
+pub(crate) fn held(heard: &SpeechFeatures, row: i64) -> usize {
     row.clamp(0, heard.curves.nrows() as i64 - 1) as usize
 }
 
-pub(crate) fn curve_at(heard: &Heard, curve: usize, seconds: f64) -> f32 {
+pub(crate) fn curve_at(heard: &SpeechFeatures, curve: usize, seconds: f64) -> f32 {
     rows_around(seconds)
         .iter()
         .map(|&(row, weight)| weight * heard.curves[(held(heard, row), curve)])
@@ -99,7 +99,7 @@ pub(crate) fn curve_for(control: &Control, curve_names: &[&str]) -> Option<usize
 pub fn driver_alone(
     controls: &[Control],
     curve_names: &[&str],
-    heard: &Heard,
+    heard: &SpeechFeatures,
     times: &[f64],
 ) -> Vec<Vec<f32>> {
     let outputs: Vec<_> =
@@ -111,7 +111,11 @@ pub fn driver_alone(
 
 impl Correction {
     /// Normalised input for windows of one length, each with the context that it needs.
-    pub(crate) fn inputs(&self, windows: &[(&Heard, Range<i64>)], device: &Device) -> Tensor<3> {
+    pub(crate) fn inputs(
+        &self,
+        windows: &[(&SpeechFeatures, Range<i64>)],
+        device: &Device,
+    ) -> Tensor<3> {
         let Layout { input_means, input_spreads, network, .. } = &self.layout;
         let context = network.context_rows() as i64;
         let mut all = Vec::new();

@@ -6,7 +6,7 @@
 use burn::tensor::{Device, Tensor};
 
 use crate::CorrectionError;
-use crate::processor::{tensor, values};
+use crate::device::{tensor, values};
 
 const MEAN_KEPT: f32 = 0.9;
 const SQUARE_KEPT: f32 = 0.999;
@@ -64,7 +64,7 @@ mod tests {
     use burn::optim::{AdamWConfig, Optimizer};
 
     use super::*;
-    use crate::processor::values_on_cpu;
+    use crate::device::values_on_cpu;
 
     #[test]
     fn it_steps_as_burns_own_does() {

@@ -1,13 +1,13 @@
 //! What a driver heard in, a rig's controls out.
 
 use alive_rig::{Control, Role};
-use alive_speech::{Heard, Hearing, Passage};
+use alive_speech::{SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
 use burn::tensor::Device;
 
 use crate::Correction;
+use crate::device::values_on_cpu;
 use crate::model::{Output, rows_around};
 use crate::network::Network;
-use crate::processor::values_on_cpu;
 
 /// Seconds of sound that go through the network at once, which bounds its memory.
 const BLOCK_SECONDS: f64 = 60.0;
@@ -21,7 +21,7 @@ pub struct Blend<'a> {
 }
 
 impl Blend<'_> {
-    pub fn add(&mut self, passage: &Passage) {
+    pub fn add(&mut self, passage: &UtteranceFeatures) {
         let frames = passage.presence.among(self.times);
         let own =
             Vec::from_iter(self.times[frames.clone()].iter().map(|t| t - passage.start_seconds));
@@ -36,7 +36,7 @@ impl Blend<'_> {
     }
 
     /// `whole` has the driver's curves from end to end.
-    pub fn controls(self, whole: &Heard) -> Vec<Vec<f32>> {
+    pub fn controls(self, whole: &SpeechFeatures) -> Vec<Vec<f32>> {
         let Correction { controls, driven, layout, .. } = self.correction;
         let roles = Vec::from_iter(controls.iter().map(Control::role));
         let frame = |((shares, sums), &time): ((f32, Vec<f32>), &f64)| {
@@ -58,13 +58,13 @@ impl Blend<'_> {
 }
 
 impl Correction {
-    /// False for one that was trained on unbroken sound, and must be given [`Hearing::unbroken`].
+    /// False for one that was trained on unbroken sound, and must be given [`SegmentedFeatures::unbroken`].
     pub fn rests_between_utterances(&self) -> bool {
         self.layout.rest.is_some()
     }
 
     /// One value a control at each of `times`, which are rising seconds into the sound.
-    pub fn controls_at(&self, hearing: &Hearing, times: &[f64]) -> Vec<Vec<f32>> {
+    pub fn controls_at(&self, hearing: &SegmentedFeatures, times: &[f64]) -> Vec<Vec<f32>> {
         let mut blend = self.blend(times);
         hearing.passages.iter().for_each(|passage| blend.add(passage));
         blend.controls(&hearing.whole)
@@ -78,7 +78,7 @@ impl Correction {
     }
 
     /// The outputs, held to their ranges, at rising times in one passage.
-    fn outputs(&self, network: &Network, heard: &Heard, times: &[f64]) -> Vec<Vec<f32>> {
+    fn outputs(&self, network: &Network, heard: &SpeechFeatures, times: &[f64]) -> Vec<Vec<f32>> {
         let outputs = &self.layout.outputs;
         let block = |time: &f64| (time.max(0.0) / BLOCK_SECONDS).floor();
         let mut frames = Vec::with_capacity(times.len());

@@ -1,20 +1,20 @@
 //! Where training starts: the driver with the best gain and offset for each control.
 
 use alive_rig::{Control, Role};
-use alive_speech::Heard;
+use alive_speech::SpeechFeatures;
 use ndarray::{Array1, Axis, concatenate};
 
 use crate::model::{Layout, Output, curve_at, curve_for, held, rows_around};
-use crate::{Correction, Lesson, NetworkSettings};
+use crate::{Correction, NetworkSettings, TrainingExample};
 
 /// So that a control which the ceiling left still can still learn to move.
-const LEAST_OUTPUT_SPREAD: f32 = 0.03;
+const MIN_OUTPUT_SPREAD: f32 = 0.03;
 /// So that an input that never changed in training is not blown up when it does.
-const LEAST_INPUT_SPREAD: f32 = 0.02;
+const MIN_INPUT_SPREAD: f32 = 0.02;
 
 /// The controls that best fit a training frame, and its time in the sound.
 pub struct SolvedFrame<'a> {
-    pub heard: &'a Heard,
+    pub heard: &'a SpeechFeatures,
     pub time: f64,
     pub controls: &'a [f32],
 }
@@ -27,7 +27,7 @@ impl Correction {
         controls: &[Control],
         curve_names: &[&str],
         network: &NetworkSettings,
-        lessons: impl IntoIterator<Item = &'a Lesson<'a>>,
+        lessons: impl IntoIterator<Item = &'a TrainingExample<'a>>,
         solved: &[SolvedFrame],
         rest: &[f32],
     ) -> Self {
@@ -48,8 +48,8 @@ impl Correction {
             let y = Array1::from_iter(solved.iter().map(|frame| frame.controls[c]));
             let [mean_x, mean_y] = [&x, &y].map(|values| values.mean().unwrap_or(0.0));
             let gain = ((&x - mean_x) * &y).mean().unwrap_or(0.0)
-                / (x.var(0.0) + LEAST_INPUT_SPREAD.powi(2));
-            let spread = y.std(0.0).max(LEAST_OUTPUT_SPREAD);
+                / (x.var(0.0) + MIN_INPUT_SPREAD.powi(2));
+            let spread = y.std(0.0).max(MIN_OUTPUT_SPREAD);
             Output {
                 control: controls[c].name.clone(),
                 curve,
@@ -79,7 +79,7 @@ impl Correction {
             input_means: means.iter().map(|&mean| mean as f32).collect(),
             input_spreads: variances
                 .iter()
-                .map(|&v| (v.sqrt() as f32).max(LEAST_INPUT_SPREAD))
+                .map(|&v| (v.sqrt() as f32).max(MIN_INPUT_SPREAD))
                 .collect(),
             rest: Some(driven.iter().map(|&control| rest[control]).collect()),
         };

@@ -1,15 +1,15 @@
 //! Two lips and a cheek: the least face that training can be tried on.
 
-use alive_math::Address;
-use alive_retarget::{Outline, Probe, Region};
+use alive_math::SurfacePoint;
+use alive_retarget::{Outline, Region, SampledFace};
 use alive_rig::{BlendShape, Control, Face, MeshPart, Rig, RigParts};
 use glam::Vec3;
 
-use crate::{DeviceChoice, LossSettings, Processor, Targets};
+use crate::{ComputeDevice, DeviceChoice, LossSettings, Targets};
 
 pub const LOSS: LossSettings = LossSettings { points: 3, lips: 0.5, velocity: 0.5, lip_gap: 0.3 };
 
-pub fn lips() -> Probe {
+pub fn lips() -> SampledFace {
     let shape = |input, point, offset: Vec3| BlendShape {
         input,
         points: vec![point],
@@ -24,8 +24,8 @@ pub fn lips() -> Probe {
         skin: vec![vec![]; 3],
         ..Default::default()
     });
-    let at = |point| Address { corners: [point; 3], weights: [0.5, 0.25, 0.25] };
-    Probe::new(
+    let at = |point| SurfacePoint { corners: [point; 3], weights: [0.5, 0.25, 0.25] };
+    SampledFace::new(
         Face::plain(rig.unwrap()),
         vec![Region::Lips, Region::Lips, Region::Cheeks],
         Outline { upper: [at(0); 9], lower: [at(1); 9] },
@@ -34,8 +34,8 @@ pub fn lips() -> Probe {
 }
 
 /// Any adapter. Without one the test fails, since a test that skips itself would hide a broken CI.
-pub fn gpu() -> Processor {
-    Processor::choose(DeviceChoice::Gpu).unwrap()
+pub fn gpu() -> ComputeDevice {
+    ComputeDevice::choose(DeviceChoice::Gpu).unwrap()
 }
 
 /// The largest difference, relative to the largest expected value.
@@ -47,7 +47,7 @@ pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
 }
 
 /// The frames in which the jaw is open this far.
-pub fn targets(probe: &Probe, jaw: &[f32]) -> Targets {
+pub fn targets(probe: &SampledFace, jaw: &[f32]) -> Targets {
     let points: Vec<_> = jaw.iter().map(|&jaw| probe.face.pose(&[jaw, 0.0, 0.0])).collect();
     Targets { mouths: points.iter().map(|frame| probe.mouth.shape(frame)).collect(), points }
 }

@@ -12,11 +12,11 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Head, Window};
+use crate::device::{tensor, values};
 use crate::model::{read_weights, write_weights};
 use crate::network::Network;
 use crate::optimiser::Optimiser;
-use crate::processor::{tensor, values};
-use crate::{Correction, CorrectionError, Lesson, LossTables, Processor};
+use crate::{ComputeDevice, Correction, CorrectionError, LossTables, TrainingExample};
 
 const WARM_UP_SHARE: f64 = 0.03;
 /// Steps that a GPU may fall behind by. More would only fill memory with waiting batches.
@@ -40,7 +40,7 @@ pub struct TrainSettings {
 
 /// How a run stood at one of its validations.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Milestone {
+pub struct ValidationPoint {
     pub step: usize,
     /// Mean training loss since the milestone before, in millimetres.
     pub loss_mm: f32,
@@ -49,30 +49,30 @@ pub struct Milestone {
 
 /// All that the runs of one training share.
 #[derive(Clone, Copy)]
-pub struct Course<'a> {
+pub struct TrainingSetup<'a> {
     pub untrained: &'a Correction,
     /// At least one.
-    pub lessons: &'a [Lesson<'a>],
+    pub lessons: &'a [TrainingExample<'a>],
     /// The same frames with their sound altered.
-    pub rehearsed: &'a [Lesson<'a>],
+    pub rehearsed: &'a [TrainingExample<'a>],
     /// For the controls that `untrained` drives.
     pub loss: &'a LossTables,
     pub settings: &'a TrainSettings,
-    pub processor: &'a Processor,
+    pub processor: &'a ComputeDevice,
 }
 
 pub struct Trainer<'a> {
-    course: Course<'a>,
+    course: TrainingSetup<'a>,
     seed: u32,
     device: Device,
     head: Head<'a>,
     optimiser: Optimiser,
     /// With the weights that did best on validation.
     best: Correction,
-    history: Vec<Milestone>,
+    history: Vec<ValidationPoint>,
 }
 
-impl Course<'_> {
+impl TrainingSetup<'_> {
     fn usual_frames(&self) -> usize {
         let steps = self.lessons.iter().filter_map(|l| Some(l.times.get(1)? - l.times[0]));
         let rows_of_a_frame = steps.fold(1.0, f64::min) * ROWS_PER_SECOND;
@@ -91,7 +91,7 @@ impl Course<'_> {
 }
 
 impl<'a> Trainer<'a> {
-    pub fn new(course: Course<'a>, seed: u32) -> Result<Self, CorrectionError> {
+    pub fn new(course: TrainingSetup<'a>, seed: u32) -> Result<Self, CorrectionError> {
         let (layout, device) = (&course.untrained.layout, course.processor.device());
         course.processor.check_room("the network", course.largest_tensor())?;
         let rng = &mut ChaCha8Rng::seed_from_u64(seed.into());
@@ -115,7 +115,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// The correction that did best on validation, and every validation so far.
-    pub fn result(&self) -> (&Correction, &[Milestone]) {
+    pub fn result(&self) -> (&Correction, &[ValidationPoint]) {
         (&self.best, &self.history)
     }
 
@@ -146,7 +146,7 @@ impl<'a> Trainer<'a> {
         {
             self.best = now;
         }
-        self.history.push(Milestone { step: steps.end, loss_mm, validation });
+        self.history.push(ValidationPoint { step: steps.end, loss_mm, validation });
         Ok(())
     }
 
@@ -158,7 +158,7 @@ impl<'a> Trainer<'a> {
 
     /// Of the batch that is drawn for this step, by all the weights.
     fn loss_and_gradient(&mut self, step: usize) -> (Tensor<1>, Tensor<1>) {
-        let Course { untrained, lessons, rehearsed, settings, .. } = self.course;
+        let TrainingSetup { untrained, lessons, rehearsed, settings, .. } = self.course;
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed.into());
         rng.set_stream(step as u64 + 1);
         let draw = |_| {
@@ -209,7 +209,7 @@ impl<'a> Trainer<'a> {
         let [weights, mean, square] = STATE_ARRAYS.map(|name| file.flat::<f32>(name, &size));
         let state = [weights?, mean?, square?];
         let best = read_weights(&mut file, "best_", &self.best.layout)?;
-        let milestone = |[step, loss_mm, validation]: [f32; 3]| Milestone {
+        let milestone = |[step, loss_mm, validation]: [f32; 3]| ValidationPoint {
             step: step as usize,
             loss_mm,
             validation,

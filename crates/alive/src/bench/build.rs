@@ -5,8 +5,8 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use alive_recipe::{
-    BuildOptions, Creator, DeviceChoice, Event, Format, Line, Observer, PerformOptions, Performer,
-    Processor, Root,
+    BuildOptions, ComputeDevice, Creator, DeviceChoice, Event, Format, Line, LoadedModel, Observer,
+    PerformOptions, Root,
 };
 use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker, stand_in_metahuman};
 use serde::Serialize;
@@ -125,7 +125,7 @@ pub fn time_build(
     };
     let runs = status.runs.iter().flat_map(|runs| &runs.runs);
     Ok(BuildFigures {
-        device: Processor::choose(device)?.to_string(),
+        device: ComputeDevice::choose(device)?.to_string(),
         minutes: footage.minutes,
         tracked_points: footage.tracked_points,
         seconds,
@@ -146,7 +146,7 @@ fn perform(footage: &Footage) -> alive_recipe::Result<usize> {
     };
     let usual = PerformOptions::new(Format::Npz, 30.0.try_into().expect("a valid frame rate"));
     let options = PerformOptions { controls_only: true, ..usual };
-    let performer = Performer::open(&footage.root(), Path::new(NAME))?;
+    let performer = LoadedModel::open(&footage.root(), Path::new(NAME))?;
     Ok(performer.stage(&options, &|_| ())?.perform(&line)?.frames)
 }
 

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use alive_animation::character::{Casting, Character, Puppet};
+use alive_animation::character::{Character, CharacterAsset, CharacterOptions};
 use alive_controls::Transport;
 use alive_retarget::RigAnatomy;
 use alive_rig::Face;
@@ -29,8 +29,8 @@ pub fn time_device() -> DeviceFigures {
         .and_then(|dna| dna.rig(0))
         .expect(VALID);
     let (lips, face) = (RigAnatomy::of(&rig).expect(VALID).mouth, Face::plain(rig));
-    let puppet = Puppet::new(&face, None, Some(&lips), Default::default());
-    let mut character = Character::new(puppet.into(), &Casting::default()).expect(VALID);
+    let puppet = CharacterAsset::new(&face, None, Some(&lips), Default::default());
+    let mut character = Character::new(puppet.into(), &CharacterOptions::default()).expect(VALID);
     let (device, stack) = (&mut character.device.clone(), character.device.stack().clone());
     for own in [&mut character.device, device] {
         for clip in 0..stack.clip_names().count() {

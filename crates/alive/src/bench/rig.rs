@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use alive_math::Address;
-use alive_retarget::{Outline, Probe, Region};
+use alive_math::SurfacePoint;
+use alive_retarget::{Outline, Region, SampledFace};
 use alive_rig::Face;
 use alive_synthetic::{METAHUMAN_POINTS, random_metahuman};
-use alive_train::{LossBench, LossSettings, LossTables, Processor, Targets};
+use alive_train::{ComputeDevice, LossBench, LossSettings, LossTables, Targets};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
@@ -15,8 +15,8 @@ use crate::bench::BenchError;
 
 const SCORED: usize = 14_120;
 const FRAMES: usize = 120;
-const LEAST_REPEATS: usize = 3;
-const LEAST_TIME: Duration = Duration::from_secs(2);
+const MIN_REPEATS: usize = 3;
+const MIN_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Serialize)]
 pub struct RigFigures {
@@ -28,16 +28,16 @@ pub struct RigFigures {
     pub repeats: usize,
 }
 
-pub fn time_rig(processor: &Processor) -> Result<RigFigures, BenchError> {
+pub fn time_rig(processor: &ComputeDevice) -> Result<RigFigures, BenchError> {
     let rig = random_metahuman(METAHUMAN_POINTS).subset(&Vec::from_iter(0..SCORED as u32));
     let (count, rng) = (rig.controls().len(), &mut ChaCha8Rng::seed_from_u64(1));
     let mut frame = |_| Vec::from_iter((0..count).map(|_| rng.random_range(0.01..1.0)));
     let [controls, tracked] = [(); 2].map(|()| Vec::from_iter((0..FRAMES).map(&mut frame)));
 
-    let at = |point: u32| Address { corners: [point; 3], weights: [1.0, 0.0, 0.0] };
+    let at = |point: u32| SurfacePoint { corners: [point; 3], weights: [1.0, 0.0, 0.0] };
     let mouth = Outline { upper: [at(0); 9], lower: [at(1); 9] };
     let addresses = (0..SCORED as u32).map(at).collect();
-    let probe = Probe::new(Face::plain(rig), vec![Region::Cheeks; SCORED], mouth, addresses);
+    let probe = SampledFace::new(Face::plain(rig), vec![Region::Cheeks; SCORED], mouth, addresses);
     let targets =
         Targets { points: probe.poses(&tracked).collect(), mouths: probe.mouths(&tracked) };
     let settings = LossSettings { points: SCORED, lips: 0.0, velocity: 0.5, lip_gap: 0.3 };
@@ -46,7 +46,7 @@ pub fn time_rig(processor: &Processor) -> Result<RigFigures, BenchError> {
     let mut bench = LossBench::new(&tables, processor, &targets, &controls)?;
     bench.gradient()?;
     let mut times = Vec::new();
-    while times.len() < LEAST_REPEATS || times.iter().sum::<Duration>() < LEAST_TIME {
+    while times.len() < MIN_REPEATS || times.iter().sum::<Duration>() < MIN_TIME {
         let start = Instant::now();
         bench.gradient()?;
         times.push(start.elapsed());

@@ -71,7 +71,7 @@ impl Client {
 }
 
 pub fn time_studio(root: Root, name: Name) -> Result<StudioFigures, BenchError> {
-    alive_recipe::Performer::of(&root.creator(name.clone()))?;
+    alive_recipe::LoadedModel::of(&root.creator(name.clone()))?;
     let options = Options {
         root,
         creator: None,

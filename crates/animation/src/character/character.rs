@@ -4,20 +4,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use alive_controls::{Cause, Device, Explanation, Key, Sources, Stack, StackFile};
-use alive_rig::{Bearing, FacePose};
+use alive_rig::{BodyPose, FacePose};
 use glam::Vec2;
 
+use crate::character::asset::parsed;
 use crate::character::director::Director;
 use crate::character::files::read_toml;
 use crate::character::life_keys::LifeKeys;
-use crate::character::puppet::parsed;
 use crate::character::scene::Scene;
-use crate::character::{CharacterError, Puppet};
+use crate::character::{CharacterAsset, CharacterError};
 use crate::life::{Frame, Life, Overrides, Settings};
 
 /// What makes one character of a puppet.
 #[derive(Clone, Debug, Default)]
-pub struct Casting {
+pub struct CharacterOptions {
     /// Its `faceId`.
     pub name: String,
     /// The face's own file, over the default stack.
@@ -32,7 +32,7 @@ pub struct Moment {
     pub seconds: f64,
     /// One value for each of the rig's controls.
     pub controls: Vec<f32>,
-    pub bearing: Bearing,
+    pub bearing: BodyPose,
     /// The yaw and pitch of the left and the right eye, in the head.
     pub eyes: [Vec2; 2],
     pub life: Frame,
@@ -44,7 +44,7 @@ pub struct Character {
     pub seed: u64,
     /// What it would use and has not, each of which is skipped.
     pub missing: Vec<String>,
-    puppet: Arc<Puppet>,
+    puppet: Arc<CharacterAsset>,
     keys: LifeKeys,
     director: Director,
     scene: PathBuf,
@@ -58,7 +58,10 @@ fn folder_of(file: &Path) -> &Path {
 }
 
 impl Character {
-    pub fn new(puppet: Arc<Puppet>, casting: &Casting) -> Result<Self, CharacterError> {
+    pub fn new(
+        puppet: Arc<CharacterAsset>,
+        casting: &CharacterOptions,
+    ) -> Result<Self, CharacterError> {
         let stack_path = casting.stack.clone().unwrap_or("the default stack".into());
         let scene_path = casting.scene.clone().unwrap_or_default();
         let file: StackFile<Overrides> =
@@ -156,7 +159,7 @@ impl Character {
         &self.moment
     }
 
-    pub fn puppet(&self) -> &Arc<Puppet> {
+    pub fn puppet(&self) -> &Arc<CharacterAsset> {
         &self.puppet
     }
 

@@ -9,10 +9,10 @@ use crate::life::{EyeLimits, angles_of};
 
 pub(crate) const SIDES: [&str; 2] = ["Left", "Right"];
 pub(crate) const WAYS: [&str; 4] = ["In", "Out", "Up", "Down"];
-const MOST_POINTS: usize = 48;
+const MAX_POINTS: usize = 48;
 const FEWEST_POINTS: usize = 8;
 /// A piece that turns less is skin that follows a look.
-const LEAST_DEGREES: f32 = 5.0;
+const MIN_DEGREES: f32 = 5.0;
 /// For eyes that cannot be measured.
 pub(crate) const USUAL_REACH: EyeReach =
     EyeReach { inward: 30.0, outward: 30.0, up: 25.0, down: 25.0 };
@@ -64,14 +64,14 @@ impl Eyeball {
             .filter(|&own| sums[own].1 >= FEWEST_POINTS)
             .max_by(|a, b| mean(a).total_cmp(&mean(b)))?;
         let all = (0..).zip(pieces).filter(|own| *own.1 as usize == piece).map(|own| own.0);
-        let points: Vec<u32> = all.step_by(sums[piece].1.div_ceil(MOST_POINTS)).collect();
+        let points: Vec<u32> = all.step_by(sums[piece].1.div_ceil(MAX_POINTS)).collect();
         let pick = |all: &[Vec3]| Vec::from_iter(points.iter().map(|&point| all[point as usize]));
         let rest = pick(rig.rest());
         let motions =
             posed.iter().map(|all| motion(&rest, &pick(all))).collect::<Option<Vec<_>>>()?;
         let degrees =
             |way: usize| (motions[way].rotation * Vec3::Z).angle_between(Vec3::Z).to_degrees();
-        if (0..motions.len()).any(|way| degrees(way) < LEAST_DEGREES) {
+        if (0..motions.len()).any(|way| degrees(way) < MIN_DEGREES) {
             return None;
         }
         // The centre is the place that all four turns leave where it is.

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 const VERSION: u64 = 1;
 /// Many times a MetaHuman's whole stack.
-const MOST_BYTES: u64 = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
@@ -28,10 +28,10 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Character
         format_version: Option<u64>,
     }
     let read = || {
-        if path.metadata().is_ok_and(|own| own.len() > MOST_BYTES || !own.is_file()) {
+        if path.metadata().is_ok_and(|own| own.len() > MAX_BYTES || !own.is_file()) {
             return Err(format!(
                 "is not a file of up to {} MiB. Name a TOML file",
-                MOST_BYTES >> 20
+                MAX_BYTES >> 20
             ));
         }
         let bytes = std::fs::read(path).map_err(|cause| format!("{cause}. Check the path"))?;

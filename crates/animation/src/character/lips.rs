@@ -17,7 +17,7 @@ const SHUT: f32 = 1.0 * MM;
 const SLACK: f32 = 0.2 * MM;
 const EASING: f32 = 3.0;
 /// They are kept from pressing into each other by more, as far as the rig allows.
-const MOST_PRESSED: f32 = 0.8 * MM;
+const MAX_PRESSED: f32 = 0.8 * MM;
 /// A round aims this far inside the limit, as the rig is not quite linear.
 const MARGIN: f32 = 0.08 * MM;
 const ROUNDS: usize = 5;
@@ -111,14 +111,14 @@ impl Lips {
         // The corners of an open mouth touch too, and that is no closure.
         let most =
             meant.map(|gap| gap + SLACK + EASING * (gap.max(meant[STATIONS / 2]) - SHUT).max(0.0));
-        let least = meant.map(|gap| gap.min(0.0) - MOST_PRESSED);
+        let least = meant.map(|gap| gap.min(0.0) - MAX_PRESSED);
         for round in 0..=ROUNDS {
             if are_under(&gaps, &most) && (round > 0 || are_under(&least, &gaps)) {
                 return;
             } else if round < ROUNDS {
                 // Each round gives more of the pressing away, as being shut comes first.
                 let bounds = [
-                    least.map(|own| own - round as f32 * MOST_PRESSED),
+                    least.map(|own| own - round as f32 * MAX_PRESSED),
                     most.map(|own| own - MARGIN),
                 ];
                 self.close(controls, channels, gaps, bounds);

@@ -10,7 +10,7 @@ use crate::character::director::{Cue, Director, ForDevice, ForLife, Timeline};
 use crate::life::{Overrides, Reaction, Stimulus};
 
 const USUAL_FADE_SECONDS: f64 = 0.3;
-const MOST_METRES: f32 = 1e4;
+const MAX_METRES: f32 = 1e4;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -109,7 +109,7 @@ struct ProgramCue {
 }
 
 fn checked_place(place: [f32; 3]) -> Result<Vec3, String> {
-    let is_near = place.iter().all(|own| own.abs() <= MOST_METRES) && place != [0.0; 3];
+    let is_near = place.iter().all(|own| own.abs() <= MAX_METRES) && place != [0.0; 3];
     is_near.then_some(place.into()).ok_or(format!(
         "{place:?} is no place to look at. Give metres from between the eyes, such as [0.5, 0, 2]"
     ))

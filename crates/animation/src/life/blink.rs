@@ -15,9 +15,9 @@ pub(crate) const SHUT_SECONDS: f32 = 0.02;
 /// Of the logarithm of the time between blinks.
 const SPREAD: f32 = 0.55;
 /// A reason brings a blink forward by up to this share of the usual time between two.
-const MOST_EARLY: f32 = 0.65;
+const MAX_EARLY: f32 = 0.65;
 const WAITS_FOR_PAUSE_SECONDS: f64 = 1.0;
-const LEAST_GAP_SECONDS: f32 = 0.5;
+const MIN_GAP_SECONDS: f32 = 0.5;
 const DOUBLE_GAP_SECONDS: f32 = 0.03;
 const PARTIAL_DEPTHS: std::ops::Range<f32> = 0.72..0.92;
 
@@ -102,10 +102,10 @@ impl Blinks {
             _ if open_for < DOUBLE_GAP_SECONDS => None,
             _ if self.demanded.is_some() => self.demanded.take(),
             _ if self.doubles => Some("double"),
-            _ if open_for < LEAST_GAP_SECONDS || per_minute == 0.0 => None,
+            _ if open_for < MIN_GAP_SECONDS || per_minute == 0.0 => None,
             Prompt::Hold => None,
-            Prompt::Chance(reason) if self.wait < MOST_EARLY => Some(reason),
-            _ if pauses && self.wait < MOST_EARLY => Some("pause"),
+            Prompt::Chance(reason) if self.wait < MAX_EARLY => Some(reason),
+            _ if pauses && self.wait < MAX_EARLY => Some("pause"),
             _ => (self.wait <= 0.0 && !will_pause).then_some("due"),
         }?;
         let spread: f32 = self.rng.sample(StandardNormal);

@@ -12,9 +12,9 @@ const FULL: f32 = 0.4;
 const EMPTY: f32 = 0.88;
 const QUICK_SECONDS: f64 = 0.45;
 /// A pause sooner than this after a breath is spoken through.
-const LEAST_SPOKEN_SECONDS: f64 = 2.0;
+const MIN_SPOKEN_SECONDS: f64 = 2.0;
 /// With no pause for this long, a breath is snatched anyway.
-const MOST_SPOKEN_SECONDS: f64 = 8.0;
+const MAX_SPOKEN_SECONDS: f64 = 8.0;
 /// The fall of the lungs in a second at which an exhale counts as full strength.
 const STRONGEST_EXHALE: f32 = 0.75;
 
@@ -91,7 +91,7 @@ impl Breath {
             self.prepared = Some(phrase.start);
             if phrase.end > self.spoken_until {
                 let depth =
-                    0.85 + 0.08 * (phrase.end - phrase.start).min(MOST_SPOKEN_SECONDS) as f32;
+                    0.85 + 0.08 * (phrase.end - phrase.start).min(MAX_SPOKEN_SECONDS) as f32;
                 return Some(self.breathe_in(now, (phrase.start - now).max(0.25), depth, true));
             }
         }
@@ -104,11 +104,11 @@ impl Breath {
                 let mut end = phrase.map_or(now, |own| own.end);
                 while let Some(next) = talk
                     .phrase(end)
-                    .filter(|own| end - now < LEAST_SPOKEN_SECONDS && own.start - end < 1.0)
+                    .filter(|own| end - now < MIN_SPOKEN_SECONDS && own.start - end < 1.0)
                 {
                     end = next.end;
                 }
-                self.spoken_until = end.min(now + MOST_SPOKEN_SECONDS);
+                self.spoken_until = end.min(now + MAX_SPOKEN_SECONDS);
                 self.start(Stage::Out, now, (self.spoken_until - now).max(1.5), 0.0, EMPTY);
             }
             _ if talk.is_speaking(now) => {

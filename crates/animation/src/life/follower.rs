@@ -9,7 +9,7 @@ use crate::life::{Behaviour, Body, Settings};
 const SACCADE_SECONDS: f32 = 0.025;
 const SACCADE_SECONDS_PER_DEGREE: f32 = 0.0024;
 /// A smaller change of look needs no saccade.
-const LEAST_SACCADE_DEGREES: f32 = 0.3;
+const MIN_SACCADE_DEGREES: f32 = 0.3;
 /// The head keeps the eyes within this share of their reach.
 const COMFORTABLE_SHARE: f32 = 0.7;
 /// Radians of a critically damped spring until it is nine tenths of the way.
@@ -91,7 +91,7 @@ impl Follower {
         let wanted = angles_of(self.look.place);
         let degrees = wanted.distance(self.aim);
         let starts = may_start
-            && degrees > if is_new { LEAST_SACCADE_DEGREES } else { settings.catch_up_degrees };
+            && degrees > if is_new { MIN_SACCADE_DEGREES } else { settings.catch_up_degrees };
         if starts {
             let seconds = SACCADE_SECONDS + SACCADE_SECONDS_PER_DEGREE * degrees;
             self.saccade = Saccade { from: self.aim, degrees, seconds, catches_up: !is_new };

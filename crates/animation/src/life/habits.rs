@@ -9,7 +9,7 @@ use crate::life::blink::SHUT_SECONDS;
 use crate::life::{Overrides, Setting, Settings};
 
 /// A tracker sees only part of a blink, so this much of the rig's own counts as one.
-const LEAST_CLOSURE: f32 = 0.25;
+const MIN_CLOSURE: f32 = 0.25;
 /// Lids that stay down for longer belong to a look down.
 const LONGEST_BLINK_SECONDS: f32 = 0.5;
 /// Fewer say more about the tracker than about the person.
@@ -19,7 +19,7 @@ const WINDOW_SECONDS: f32 = 4.0;
 /// Speeds are taken over this long, so that a tracker's jitter does not count.
 const SPEED_SECONDS: f32 = 0.12;
 /// A head that moves less was held still by its tracker.
-const LEAST_HEAD_DEGREES: f32 = 0.1;
+const MIN_HEAD_DEGREES: f32 = 0.1;
 
 /// Both lists have a value for each frame.
 pub struct TrackedClip {
@@ -109,8 +109,7 @@ fn blink_lengths(clip: &TrackedClip) -> Vec<f32> {
         let half = open.midpoint(lids[peak]);
         let before = (0..peak).rfind(|&frame| lids[frame] < half);
         let after = (peak..lids.len()).find(|&frame| lids[frame] < half);
-        let Some((before, after)) =
-            before.zip(after).filter(|_| lids[peak] - open >= LEAST_CLOSURE)
+        let Some((before, after)) = before.zip(after).filter(|_| lids[peak] - open >= MIN_CLOSURE)
         else {
             continue;
         };
@@ -148,6 +147,5 @@ fn head_movement(clips: &[TrackedClip]) -> Option<([f32; 3], f32)> {
     let deviations = (squares / frames.max(1) as f32).map(f32::sqrt);
     let cycles_per_second =
         (speed_squares / speeds.max(1) as f32).sqrt() / (TAU * deviations.length());
-    (deviations.length() >= LEAST_HEAD_DEGREES)
-        .then_some((deviations.to_array(), cycles_per_second))
+    (deviations.length() >= MIN_HEAD_DEGREES).then_some((deviations.to_array(), cycles_per_second))
 }

@@ -13,7 +13,7 @@ use crate::StackError;
 pub use bundle::write_baked_clip;
 
 /// A baked hour at 30 frames a second fits.
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Clip {
@@ -54,10 +54,10 @@ pub struct Track {
 impl Clip {
     pub fn read(path: &Path) -> Result<Self, StackError> {
         let refused = |fault: String| StackError::Clip { path: path.into(), fault };
-        if path.metadata().is_ok_and(|own| own.len() > MOST_BYTES || !own.is_file()) {
+        if path.metadata().is_ok_and(|own| own.len() > MAX_BYTES || !own.is_file()) {
             return Err(refused(format!(
                 "is not a file of up to {} MiB. Name a shorter clip",
-                MOST_BYTES >> 20
+                MAX_BYTES >> 20
             )));
         }
         let bytes =

@@ -13,7 +13,7 @@ use crate::{Clip, Leaves, StackError, StackFile};
 
 const USUAL_GROUP: &str = "expression";
 /// A pose that moves a key by less has no say in it, as in Vizij.
-const LEAST_OFFSET: f32 = 1e-6;
+const MIN_OFFSET: f32 = 1e-6;
 
 impl Stack {
     /// The files of clips are looked for from `folder`.
@@ -208,7 +208,7 @@ impl Stack {
                             by,
                             format!("has no number for `{target}`. Give one"),
                         ));
-                    } else if offset.abs() < LEAST_OFFSET {
+                    } else if offset.abs() < MIN_OFFSET {
                         continue;
                     }
                     match shares.iter_mut().find(|own| own.group == group) {

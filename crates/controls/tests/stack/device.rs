@@ -1,5 +1,5 @@
 use alive_controls::{Explanation, STANDARD, Sources, Transport};
-use alive_rig::{Bearing, metahuman};
+use alive_rig::{BodyPose, metahuman};
 
 use crate::*;
 
@@ -22,7 +22,7 @@ fn leaves_come_from_the_asset_and_each_has_a_channel_with_a_range_and_a_default(
     {
         write(&mut device, path, value).unwrap();
     }
-    let mut bearing = Bearing::default();
+    let mut bearing = BodyPose::default();
     own.0.read_bearing(device.leaves(), &mut bearing);
     assert_eq!(
         (device.leaves()[1], bearing.head.degrees.x, bearing.tints[0].colour.y),

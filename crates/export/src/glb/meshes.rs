@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use alive_math::{point_normals, weld};
-use alive_rig::{Figure, Look, Rig, Surface};
+use alive_rig::{BodyRig, Materials, Rig, Surface};
 use glam::Vec3;
 use serde_json::{Value, json};
 
@@ -12,18 +12,18 @@ use super::morphs::Morph;
 
 pub(super) struct Meshes<'a> {
     rig: &'a Rig,
-    look: Option<&'a Look>,
+    look: Option<&'a Materials>,
     normals: Vec<Vec3>,
     keeps_joints: bool,
-    figure: Option<&'a Figure>,
+    figure: Option<&'a BodyRig>,
 }
 
 impl<'a> Meshes<'a> {
     pub fn new(
         rig: &'a Rig,
-        look: Option<&'a Look>,
+        look: Option<&'a Materials>,
         keeps_joints: bool,
-        figure: Option<&'a Figure>,
+        figure: Option<&'a BodyRig>,
     ) -> Self {
         // Welded, so that no texture seam shows, but with the jaw open, so that the lips stay two.
         let welded = weld(&[rig.rest(), &rig.pose(&rig.arkit_values(&[("jawOpen", 0.3)]))], 2e-6);

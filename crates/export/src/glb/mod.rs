@@ -8,7 +8,7 @@ mod scene;
 
 use std::io::{self, Write};
 
-use alive_rig::{JOINT_CHANNELS, Look};
+use alive_rig::{JOINT_CHANNELS, Materials};
 use serde_json::{Value, json};
 
 use crate::Performance;
@@ -17,7 +17,7 @@ use meshes::Meshes;
 use scene::Scene;
 
 /// Keys beyond this many would not fit the memory of what opens them.
-const MOST_KEYS: usize = 100_000_000;
+const MAX_KEYS: usize = 100_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GlbForm {
@@ -44,7 +44,7 @@ impl Glb {
     /// `sound` names a file beside it. `progress` is called with the number of frames done.
     pub fn of(
         performance: Performance,
-        (form, look): (GlbForm, Option<&Look>),
+        (form, look): (GlbForm, Option<&Materials>),
         sound: &str,
         progress: impl Fn(usize),
     ) -> Result<Self, TooLarge> {
@@ -55,7 +55,7 @@ impl Glb {
         let is_skinned = keeps_joints || figure.is_some();
         let of_joints = JOINT_CHANNELS * parts.joints.len() + parts.products.len();
         let most_frames =
-            MOST_KEYS / (parts.controls.len() + if keeps_joints { of_joints } else { 0 });
+            MAX_KEYS / (parts.controls.len() + if keeps_joints { of_joints } else { 0 });
         if frames > most_frames {
             return Err(TooLarge { most_frames });
         }

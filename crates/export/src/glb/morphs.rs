@@ -9,7 +9,7 @@ use super::residual::Residual;
 use crate::Performance;
 
 /// Without its joints, a rig of more controls would have too many targets for the web.
-const MOST_NAMED_CONTROLS: usize = 100;
+const MAX_NAMED_CONTROLS: usize = 100;
 
 pub(super) struct Morph {
     pub name: String,
@@ -107,7 +107,7 @@ fn straightened(rig: &Rig, frames: &[Vec<f32>]) -> Vec<Morph> {
             (rig.controls()[number].name.clone(), minus(rig.pose(&alone), rig.rest()));
         Morph::dense(name, offsets.into_iter(), frames.iter().map(|frame| frame[number]).collect())
     };
-    (0..if count <= MOST_NAMED_CONTROLS { count } else { 0 }).into_par_iter().map(morph).collect()
+    (0..if count <= MAX_NAMED_CONTROLS { count } else { 0 }).into_par_iter().map(morph).collect()
 }
 
 /// Our extra shapes come after skinning and glTF's morphs before it, where the joints would turn

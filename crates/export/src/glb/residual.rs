@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 const TOLERANCE_METRES: f32 = 1e-4;
 /// With a rig's own, within the 256 that every WebGL 2 can hold.
-const MOST_SHAPES: usize = 130;
+const MAX_SHAPES: usize = 130;
 const BLOCK_FRAMES: usize = 64;
 
 pub(super) struct Residual {
@@ -56,7 +56,7 @@ fn fit_block(mut left: Array2<f32>, basis: &mut Array2<f32>) -> (Array2<f32>, f3
         };
         let each = left.outer_iter().map(furthest).enumerate();
         let (frame, worst) = each.max_by(|a, b| a.1.total_cmp(&b.1)).expect("a block has frames");
-        if worst <= TOLERANCE_METRES || basis.nrows() == MOST_SHAPES {
+        if worst <= TOLERANCE_METRES || basis.nrows() == MAX_SHAPES {
             return (weights, worst);
         }
         let shape = &left.row(frame) / left.row(frame).dot(&left.row(frame)).sqrt();

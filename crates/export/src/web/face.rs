@@ -1,7 +1,7 @@
 //! Meshes and whole rigs, as `types.d.ts` has them.
 
 use alive_math::{Surface, Triangle};
-use alive_rig::{Face, Figure, Rig};
+use alive_rig::{BodyRig, Face, Rig};
 use glam::{Affine3A, Vec3};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ const VIEW: f32 = 0.29;
 /// The inside of a mouth lies within this of the lips.
 const MOUTH_REACH: Vec3 = Vec3::new(0.04, 0.03, 0.1);
 const HALF_DARK_DEPTH: f32 = 0.016;
-const LEAST_OFFSET: f32 = 1e-6;
+const MIN_OFFSET: f32 = 1e-6;
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Camera {
@@ -58,12 +58,12 @@ impl Pack {
 
     fn offsets(&self, all: impl Iterator<Item = (u32, Vec3)>) -> Value {
         let (points, offsets): (Vec<_>, Vec<_>) =
-            all.filter(|own| own.1.length() > LEAST_OFFSET).unzip();
+            all.filter(|own| own.1.length() > MIN_OFFSET).unzip();
         json!({"points": self.wholes(points), "offsets": self.rounded(offsets.iter().flat_map(Vec3::to_array))})
     }
 
     /// All that `pose.js` needs. Without a figure its head is still.
-    pub fn face(&self, face: &Face, figure: Option<&Figure>, mouth: Vec3) -> Value {
+    pub fn face(&self, face: &Face, figure: Option<&BodyRig>, mouth: Vec3) -> Value {
         let (rig, parts, extra) = (face.rig(), face.rig().parts(), face.extra());
         let surface = self.rig_surface(rig, mouth);
         let mut all = self.mesh(surface, rig.rest(), &[]);

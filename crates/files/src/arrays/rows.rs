@@ -10,7 +10,7 @@ use crate::arrays::read::{convert, damaged, with_npy};
 use crate::arrays::{ArrayError, Fault, NpzReader, Number};
 
 /// A file in Fortran order has no rows to read one by one, so it is held whole.
-const MOST_HELD_VALUES: u64 = 500_000_000;
+const MAX_HELD_VALUES: u64 = 500_000_000;
 
 /// The sizes of the array in a `.npy` file.
 pub fn npy_shape(path: &Path) -> Result<Vec<usize>, ArrayError> {
@@ -37,7 +37,7 @@ fn rows<E>(
     let count = file.shape().first().copied().unwrap_or(1);
     let (length, kind) = (file.len() / count.max(1), file.dtype());
     if file.order() == Order::Fortran {
-        if file.len() > MOST_HELD_VALUES {
+        if file.len() > MAX_HELD_VALUES {
             return Err(Fault::TooLargeByColumns);
         }
         let shape = vec![None; file.shape().len()];

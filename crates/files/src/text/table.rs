@@ -1,7 +1,7 @@
 //! A table of comma-, semicolon- or tab-separated values, found by the name of one of its columns.
 
 /// Lines that a title or a note may take above the header.
-const MOST_LINES_ABOVE: usize = 20;
+const MAX_LINES_ABOVE: usize = 20;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum TableError {
@@ -37,7 +37,7 @@ impl Table {
             let keyed = |row: csv::StringRecord| {
                 Some((row.iter().position(|name| plain(name) == plain(key))?, row))
             };
-            let (key, header) = records.by_ref().take(MOST_LINES_ABOVE).find_map(keyed)?;
+            let (key, header) = records.by_ref().take(MAX_LINES_ABOVE).find_map(keyed)?;
             // Files that were joined repeat their header.
             let rows = records
                 .filter(|row| row.iter().any(|value| !value.is_empty()) && *row != header)

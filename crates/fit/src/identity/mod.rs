@@ -8,7 +8,7 @@ mod posed;
 
 use alive_math::statistics::mean;
 use alive_math::{MM, flipped_triangles, mean_dihedral_angle, point_normals};
-use alive_retarget::{Cover, Progress, RigAnatomy, parted};
+use alive_retarget::{Correspondence, Progress, RigAnatomy, parted};
 use alive_rig::Rig;
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ pub struct Identity {
     pub rig: Rig,
     /// The tracked face, lined up with the rig.
     pub tracked: TrackedFace,
-    pub cover: Cover,
+    pub cover: Correspondence,
     pub report: IdentityReport,
 }
 
@@ -144,10 +144,10 @@ fn lip_gaps_mm(rig: &Rig, anatomy: &RigAnatomy) -> [f32; 2] {
 
 impl IdentityReport {
     /// No one could tell two faces apart that differ by less.
-    const LEAST_VISIBLE_MM: f32 = 0.3;
+    const MIN_VISIBLE_MM: f32 = 0.3;
 
     pub fn is_still_stock(&self) -> bool {
-        self.moved_mm < Self::LEAST_VISIBLE_MM
+        self.moved_mm < Self::MIN_VISIBLE_MM
     }
 
     fn findings(&self, settings: &IdentitySettings) -> Vec<String> {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use alive_math::Address;
-use alive_retarget::{Cover, RigAnatomy};
+use alive_math::SurfacePoint;
+use alive_retarget::{Correspondence, RigAnatomy};
 use alive_rig::Rig;
 
 use super::{Identity, IdentityReport, lip_gaps_mm};
 use crate::TrackedFace;
-use crate::stabilise::Steadier;
+use crate::stabilise::HeadStabiliser;
 
 impl RigAnatomy {
     /// The rising points of the skin's triangles that touch the face or the lips' margins.
@@ -33,10 +33,10 @@ impl Identity {
             mouth: anatomy.mouth.renumbered(|point| place(point).unwrap_or_default()),
             skin,
             opening: pick(&anatomy.opening),
-            steadier: Steadier::default(),
+            steadier: HeadStabiliser::default(),
         };
         let itself = |&point: &u32| {
-            Some((point, Address { corners: [place(point)?; 3], weights: [1.0, 0.0, 0.0] }))
+            Some((point, SurfacePoint { corners: [place(point)?; 3], weights: [1.0, 0.0, 0.0] }))
         };
         let covered = Vec::from_iter(anatomy.face.iter().filter_map(itself));
         let [lip_gap_at_rest_mm, lip_gap_open_mm] = lip_gaps_mm(&rig, anatomy);

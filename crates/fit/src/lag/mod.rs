@@ -19,10 +19,10 @@ const STEP_MS: i32 = 5;
 /// Slower changes, such as a sentence starting, match at any small lag and would blunt the peak.
 const HIGH_PASS_SIGMA_SECONDS: f64 = 0.16;
 /// A clear peak stands at least this far in r above every other.
-const LEAST_LEAD: f32 = 0.05;
-const LEAST_HEIGHT: f32 = 0.25;
+const MIN_LEAD: f32 = 0.05;
+const MIN_HEIGHT: f32 = 0.25;
 /// About a frame: thirds of a recording that differ by more are drifting.
-const MOST_DRIFT_MS: i32 = 40;
+const MAX_DRIFT_MS: i32 = 40;
 
 /// Positive when the sound is late. It can only be measured, never made from a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,7 +102,7 @@ impl LagReport {
                     .into(),
             );
         }
-        if drift > MOST_DRIFT_MS {
+        if drift > MAX_DRIFT_MS {
             warnings.push(format!(
                 "The lag drifts by {drift} ms through the recording. Check `fps` (29.97 is not 30), \
                  and look for cuts in the sound."
@@ -258,7 +258,7 @@ fn peak(curve: &[(i32, f32)]) -> Peak {
         lag: Lag { sound_late_ms: curve[top].0 + STEP_MS * steps_off.round() as i32 },
         r: r(top),
         width_ms: curve[last].0 - curve[first].0,
-        clear: inside && r(top) >= LEAST_HEIGHT && r(top) >= rival + LEAST_LEAD,
+        clear: inside && r(top) >= MIN_HEIGHT && r(top) >= rival + MIN_LEAD,
     }
 }
 

@@ -5,12 +5,12 @@ use ndarray::Array1;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Frame, Lag, LagMeter, MOST_DRIFT_MS, OpeningTrace, peak, regress};
+use super::{Frame, Lag, LagMeter, MAX_DRIFT_MS, OpeningTrace, peak, regress};
 
 /// A lag is measured to about 10 ms on this much speech.
-const LEAST_SECTION_SECONDS: f64 = 10.0;
+const MIN_SECTION_SECONDS: f64 = 10.0;
 /// Neighbours that are closer than this are one section.
-const LEAST_STEP_MS: i32 = 20;
+const MIN_STEP_MS: i32 = 20;
 /// The high-passed opening has about this many independent values a second.
 const VALUES_PER_SECOND: f32 = 8.0;
 /// The log-likelihood that a change must gain: some ten seconds at a lag that is 40 ms better.
@@ -66,7 +66,7 @@ impl LagMeter {
                     first_frame: blocks[block].frames[0].0,
                     lag,
                 };
-                return kept.iter().filter(|_| spread > MOST_DRIFT_MS).map(section).collect();
+                return kept.iter().filter(|_| spread > MAX_DRIFT_MS).map(section).collect();
             }
             starts = [0].into_iter().chain(kept.iter().skip(1).map(|kept| kept.0)).collect();
         }
@@ -141,11 +141,11 @@ impl LagMeter {
         let ends = starts.iter().skip(1).copied().chain([blocks.len()]);
         let mut kept = Vec::from_iter(starts.iter().zip(ends).filter_map(|(&start, end)| {
             let frames = joined(&blocks[start..end]);
-            let is_long = self.rate.seconds(frames.len() as f64) >= LEAST_SECTION_SECONDS;
+            let is_long = self.rate.seconds(frames.len() as f64) >= MIN_SECTION_SECONDS;
             let peak = is_long.then(|| peak(&self.curve(&frames)))?;
             peak.clear.then_some((start, peak.lag))
         }));
-        kept.dedup_by(|a, b| (a.1.milliseconds() - b.1.milliseconds()).abs() < LEAST_STEP_MS);
+        kept.dedup_by(|a, b| (a.1.milliseconds() - b.1.milliseconds()).abs() < MIN_STEP_MS);
         kept
     }
 }

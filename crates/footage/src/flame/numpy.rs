@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayD};
 
 use super::pickle::Pickle;
 
-const MOST_SPARSE_CELLS: usize = 10_000_000;
+const MAX_SPARSE_CELLS: usize = 10_000_000;
 
 impl Pickle<'_> {
     /// An array, one that chumpy wraps, or a sparse matrix by columns.
@@ -56,7 +56,7 @@ impl Pickle<'_> {
         let list = |key: &str| Some(self.plain(self.get(id, key)?)?.into_raw_vec_and_offset().0);
         let (values, rows, starts) = (list("data")?, list("indices")?, list("indptr")?);
         let [height, width] = self.sizes(self.get(id, "_shape")?)?[..] else { return None };
-        let fits = height.checked_mul(width)? <= MOST_SPARSE_CELLS && starts.len() == width + 1;
+        let fits = height.checked_mul(width)? <= MAX_SPARSE_CELLS && starts.len() == width + 1;
         let mut matrix = (fits && starts.is_sorted()).then(|| Array2::zeros((height, width)))?;
         for (column, run) in starts.windows(2).enumerate() {
             for entry in run[0] as usize..run[1] as usize {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 /// Values name each other by their place in [`Pickle::values`], as a pickle shares and loops.
 type Id = usize;
 
-const MOST_VALUES: usize = 1_000_000;
+const MAX_VALUES: usize = 1_000_000;
 
 pub(super) enum Value<'a> {
     Whole(i64),
@@ -43,7 +43,7 @@ impl<'a> Pickle<'a> {
     pub fn parse(rest: &'a [u8]) -> Option<Self> {
         let (values, stack, marks, memo) = Default::default();
         let mut reader = Reader { rest, values, stack, marks, memo };
-        for _ in 0..4 * MOST_VALUES {
+        for _ in 0..4 * MAX_VALUES {
             match reader.take(1)?[0] {
                 b'.' => return Some(Self { root: reader.stack.pop()?, values: reader.values }),
                 code => reader.step(code)?,
@@ -149,7 +149,7 @@ impl<'a> Reader<'a> {
                 }
             }
             _ => {
-                let value = self.value(code).filter(|_| self.values.len() < MOST_VALUES)?;
+                let value = self.value(code).filter(|_| self.values.len() < MAX_VALUES)?;
                 self.stack.push(self.values.len());
                 self.values.push(value);
             }

@@ -3,19 +3,19 @@
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use crate::facing;
-use crate::tracking::sightings::Sighting;
+use crate::tracking::detections::Detection;
 
 /// Beyond this MediaPipe guesses the far half of the mouth.
-const MOST_TURN_DEGREES: f32 = 40.0;
+const MAX_TURN_DEGREES: f32 = 40.0;
 /// At a cut the picture changes this many times as much as it does around it, and at least so much.
 /// A codec's key frames change it about three times as much.
 const CUT_RATIO: f32 = 4.0;
-const LEAST_CUT_CHANGE: f32 = 3.0;
+const MIN_CUT_CHANGE: f32 = 3.0;
 const AROUND_PICTURES: usize = 8;
 /// The tracker looks where the face was before a cut, and needs these to find it again.
 const SETTLING_PICTURES: usize = 2;
 /// In face sizes: from one picture to the next, and across a cut.
-const MOST_STEP: f32 = 0.3;
+const MAX_STEP: f32 = 0.3;
 const NEAR: f32 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ struct Place {
 }
 
 impl Glance {
-    pub fn of(Sighting { seconds, change, faces }: &Sighting) -> Self {
+    pub fn of(Detection { seconds, change, faces }: &Detection) -> Self {
         let place = |face: &Vec<Vec3>| {
             let [low, high] =
                 [Vec3::min, Vec3::max].map(|end| face.iter().copied().fold(face[0], end));
@@ -56,7 +56,7 @@ impl Glance {
             Place {
                 centre: low.midpoint(high).xy(),
                 size: (high - low).xy().max_element(),
-                is_turned: turn.is_none_or(|turn| turn > MOST_TURN_DEGREES),
+                is_turned: turn.is_none_or(|turn| turn > MAX_TURN_DEGREES),
             }
         };
         Self { seconds: *seconds, change: *change, faces: faces.iter().map(place).collect() }
@@ -114,7 +114,7 @@ fn follow_in_shot(
         others.retain(|other| seen.iter().all(|face| face.distance(other) > NEAR));
         others.extend(seen);
         let (index, face) = chosen.ok_or(Lost::NoFace)?;
-        let has_jumped = own.replace(*face).is_some_and(|own| own.distance(face) > MOST_STEP);
+        let has_jumped = own.replace(*face).is_some_and(|own| own.distance(face) > MAX_STEP);
         match (face.is_turned, has_jumped) {
             (true, _) => Err(Lost::TurnedAway),
             (_, true) => Err(Lost::Cut),
@@ -130,7 +130,7 @@ fn is_a_cut(glances: &[Glance], number: usize) -> bool {
     let mut changes = Vec::from_iter(near.map(|glance| glance.change));
     changes.sort_by(f32::total_cmp);
     // Above the median, as a converted video can repeat most of its pictures.
-    glances[number].change > LEAST_CUT_CHANGE.max(CUT_RATIO * changes[changes.len() * 3 / 4])
+    glances[number].change > MIN_CUT_CHANGE.max(CUT_RATIO * changes[changes.len() * 3 / 4])
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! Tracking one face through a video with Google's MediaPipe, and cutting the track into clips.
 
+mod detections;
 mod environment;
 mod follow;
-mod sightings;
 mod tracker;
 
 use std::ops::Range;
@@ -11,15 +11,15 @@ use std::path::{Path, PathBuf};
 use alive_media::FrameRate;
 
 use crate::{Cutter, EvenClock, FootageError, usual_rate};
-use sightings::Journal;
+use detections::Journal;
 
 pub use environment::{Environment, Maker};
 pub use follow::Lost;
 
 /// Pictures of a video with a variable rate can be this far apart, and still show how lips move.
-const MOST_GAP_SECONDS: f64 = 0.11;
+const MAX_GAP_SECONDS: f64 = 0.11;
 /// Slow motion is thinned out to this.
-const MOST_FPS: f64 = 61.0;
+const MAX_FPS: f64 = 61.0;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TrackError {
@@ -100,10 +100,10 @@ pub fn track(request: &Request, progress: &dyn Fn(Progress)) -> Result<Tracked> 
         (Vec::from_iter(glances.iter().map(|g| g.seconds)), follow::follow(&glances));
     let no_face = || TrackError::NoFace(request.video.into());
     let own = usual_rate(&times).ok_or_else(no_face)?.per_second();
-    let thinned = || FrameRate::try_from(own / (own / MOST_FPS).ceil()).ok();
+    let thinned = || FrameRate::try_from(own / (own / MAX_FPS).ceil()).ok();
     let rate = request.rate.or_else(thinned).ok_or_else(no_face)?;
 
-    let mut clock = EvenClock::new(rate, MOST_GAP_SECONDS.max(1.5 / own));
+    let mut clock = EvenClock::new(rate, MAX_GAP_SECONDS.max(1.5 / own));
     let (mut cutter, mut faces) = (Cutter::new(request.out, rate), followed.iter());
     journal.each(|sighting| {
         let Some(&Ok(face)) = faces.next() else {

@@ -20,8 +20,8 @@ use crate::{Fault, MediaError, ffmpeg};
 pub const SAMPLE_RATE: u32 = 16_000;
 
 /// Of a sound or a video.
-pub const MOST_HOURS: u32 = 6;
-const MOST_SECONDS: f64 = MOST_HOURS as f64 * 3600.0;
+pub const MAX_HOURS: u32 = 6;
+const MAX_SECONDS: f64 = MAX_HOURS as f64 * 3600.0;
 
 /// Sound in a file, or mono samples at [`SAMPLE_RATE`] in memory.
 #[derive(Clone, Copy)]
@@ -94,7 +94,7 @@ impl Output<'_> {
     }
 
     fn is_full(&self) -> bool {
-        self.seconds() > MOST_SECONDS
+        self.seconds() > MAX_SECONDS
     }
 
     fn fault(&self) -> Option<Fault> {
@@ -122,7 +122,7 @@ fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
     let is_wave = format.format_info().short_name == "wave";
     let frames = track.num_frames.filter(|&frames| !is_wave || frames <= bytes).unwrap_or(0);
     let delay = sound_delay_seconds(path);
-    if frames as f64 / f64::from(codec.sample_rate.unwrap_or(u32::MAX)) + delay > MOST_SECONDS {
+    if frames as f64 / f64::from(codec.sample_rate.unwrap_or(u32::MAX)) + delay > MAX_SECONDS {
         return Err(Error::LimitError(TOO_LONG));
     }
     // The start-up delays of the usual encoders, in samples, for files that state none.
@@ -209,7 +209,7 @@ fn decode_with_ffmpeg(path: &Path, output: &mut Output) -> Option<()> {
     let mut command = ffmpeg::reading("ffmpeg", &[], path);
     command.args(["-vn", "-ar", &output.rate.to_string(), "-c:a", "pcm_f32be", "-f", "au", "-"]);
     let mut child = command.spawn().ok()?;
-    let mut start = Start::new(0.0, sound_delay_seconds(path).min(MOST_SECONDS), output.rate);
+    let mut start = Start::new(0.0, sound_delay_seconds(path).min(MAX_SECONDS), output.rate);
     let read = child.stdout.take().and_then(|mut pipe| {
         let (mut header, mut bytes, mut mono) = ([0; 24], Vec::new(), Vec::new());
         pipe.read_exact(&mut header).ok()?;

@@ -7,7 +7,7 @@ use alive_footage::tracking::{Lost, Progress, Request, Tracked};
 use alive_footage::{Cutter, FlameModel, LiveLinkTake, Source};
 use alive_media::FrameRate;
 use alive_retarget::RigAnatomy;
-use alive_rig::{Poser, arkit};
+use alive_rig::{Retargeter, arkit};
 
 use super::{CONTACT_SHEET, MadeClips, Origin, Sources};
 use crate::profile::{Profile, RecordingFiles, clock};
@@ -78,7 +78,7 @@ fn pose(
 ) -> Result<Clips> {
     let rig = profile.stock_rig()?.rig;
     let anatomy = RigAnatomy::of(&rig).map_err(Error::fit(profile.rig_path()))?;
-    let poser = Poser::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
+    let poser = Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
     let (face, mut cutter) = (rig.subset(&anatomy.posed_points()), Cutter::new(out, take.rate));
     for (done, (frame, weights)) in take.frames().enumerate() {
         let points = face.pose(&poser.controls(&weights));

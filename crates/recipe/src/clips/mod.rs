@@ -20,7 +20,7 @@ pub(crate) use make::read_take;
 const SUMMARY: &str = "summary.json";
 const CONTACT_SHEET: &str = "contact.png";
 /// The Python system took no more pictures a second from a video.
-const MOST_HARVESTED_FPS: f64 = 30.0;
+const MAX_HARVESTED_FPS: f64 = 30.0;
 
 /// A profile, with what each recording's clips come from.
 pub(crate) struct Sources {
@@ -188,7 +188,7 @@ fn frame_rate(
                  `fps`. Write fps = 25, unless you gave VHAP another --target_fps"
             ));
         }
-        Source::Harvested(_) => stated.or_else(|| Some(of_video()?.min(MOST_HARVESTED_FPS))),
+        Source::Harvested(_) => stated.or_else(|| Some(of_video()?.min(MAX_HARVESTED_FPS))),
         _ => stated.or_else(of_video),
     };
     rate.and_then(|rate| rate.try_into().ok()).map(Some).ok_or_else(|| {

@@ -8,7 +8,7 @@ use super::side::{Act, Shared, Side};
 use crate::Result;
 
 /// Two runs can come out the same by chance, so luck is taken to be at least this.
-const LEAST_LUCK_POINTS: f32 = 0.2;
+const MIN_LUCK_POINTS: f32 = 0.2;
 /// The lips have few points, and vary this many times as much between runs as the whole face.
 const LIPS_LUCK: f32 = 3.0;
 /// A gap that grows by less does not show.
@@ -64,7 +64,7 @@ impl Comparison {
         Ok(Self {
             releases: sides.each_ref().map(|side| side.name.clone()),
             same_rig: a == b,
-            luck: sides[0].luck.max(sides[1].luck).max(LEAST_LUCK_POINTS),
+            luck: sides[0].luck.max(sides[1].luck).max(MIN_LUCK_POINTS),
             validation: on(Part::Val)?,
             test: on(Part::Test)?,
             left_out,

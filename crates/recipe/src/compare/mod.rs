@@ -9,12 +9,12 @@ use alive_fit::Part;
 use alive_footage::overlap;
 
 use crate::plan::Plan;
-use crate::{Creator, Error, Observer, Performer, Result, Root, checkpoint, disk, pictures};
+use crate::{Creator, Error, LoadedModel, Observer, Result, Root, checkpoint, disk, pictures};
 use side::{Shared, Side};
 
 pub use figures::{Comparison, Figures, OnClips};
 
-/// Each is named as for [`Performer::open`]. The picture goes to the cache unless `out` is given.
+/// Each is named as for [`LoadedModel::open`]. The picture goes to the cache unless `out` is given.
 pub fn compare(
     root: &Root,
     who: [&Path; 2],
@@ -26,7 +26,7 @@ pub fn compare(
     {
         return Err(Error::UnknownFormat { path: out.into(), extension: "png" });
     }
-    let [a, b] = [Performer::open(root, who[0])?, Performer::open(root, who[1])?];
+    let [a, b] = [LoadedModel::open(root, who[0])?, LoadedModel::open(root, who[1])?];
     if a.creator.name != b.creator.name {
         let [own, other] = [b.creator.name, a.creator.name];
         return Err(Error::OtherCreator { path: who[1].into(), own, other });
@@ -63,7 +63,7 @@ pub fn usual_pair(creator: &Creator) -> Result<[String; 2]> {
 /// The winner against a release, on validation clips alone: a test clip may choose nothing.
 pub(crate) fn with_winner(
     plan: &Plan,
-    [release, winner]: [&Performer; 2],
+    [release, winner]: [&LoadedModel; 2],
     observer: Observer,
 ) -> Result<Comparison> {
     let sides = [Side::of(release, plan)?, Side::of(winner, plan)?];

@@ -2,8 +2,8 @@
 
 use alive_fit::{Part, Prediction, TrackedFace, check_mouth, score};
 use alive_footage::Clip;
-use alive_retarget::{ControlRuns, Cover, Motion, MouthShape};
-use alive_speech::Hearing;
+use alive_retarget::{ControlRuns, Correspondence, Motion, MouthShape};
+use alive_speech::SegmentedFeatures;
 use rayon::prelude::*;
 
 use super::Figures;
@@ -11,7 +11,7 @@ use crate::pictures::Shown;
 use crate::plan::{Plan, Task};
 use crate::released_footage::ReleasedFootage;
 use crate::steps::{COVER, TRACKED, wired};
-use crate::{Error, Event, JobState, Observer, Origin, Performer, Result, checkpoint};
+use crate::{Error, Event, JobState, LoadedModel, Observer, Origin, Result, checkpoint};
 
 /// Frames that were held out from both models.
 pub(super) struct Shared {
@@ -23,7 +23,7 @@ pub(super) struct Shared {
 }
 
 pub(super) struct Side<'a> {
-    pub performer: &'a Performer,
+    pub performer: &'a LoadedModel,
     pub name: String,
     /// Its place among the releases. An unreleased model comes last.
     pub number: u32,
@@ -31,7 +31,7 @@ pub(super) struct Side<'a> {
     pub luck: f32,
     pub footage: ReleasedFootage,
     tracked: TrackedFace,
-    cover: Cover,
+    cover: Correspondence,
 }
 
 /// What a model did in each shared clip, beside what was tracked.
@@ -42,7 +42,7 @@ pub(super) struct Act {
 }
 
 impl<'a> Side<'a> {
-    pub fn of(performer: &'a Performer, plan: &Plan) -> Result<Self> {
+    pub fn of(performer: &'a LoadedModel, plan: &Plan) -> Result<Self> {
         let (footage, folder, luck) = match &performer.release {
             Some(release) => {
                 let manifest = checkpoint::read_manifest(release)?;
@@ -62,7 +62,8 @@ impl<'a> Side<'a> {
             let path = plan.project.recordings[0].files.tracks.clone();
             return Err(Error::OtherTracker { path, found, model: name, expected });
         }
-        let (cover, number) = (Cover::load(&folder.join(COVER))?, checkpoint::number_of(&name));
+        let (cover, number) =
+            (Correspondence::load(&folder.join(COVER))?, checkpoint::number_of(&name));
         Ok(Self {
             performer,
             name,
@@ -117,7 +118,12 @@ impl<'a> Side<'a> {
     }
 
     /// From the cache, where the same driver has heard this sound.
-    fn hearing(&self, plan: &Plan, recording: usize, observer: Observer) -> Result<Hearing> {
+    fn hearing(
+        &self,
+        plan: &Plan,
+        recording: usize,
+        observer: Observer,
+    ) -> Result<SegmentedFeatures> {
         let (parts, files) = (&self.performer.parts, &plan.project.recordings[recording].files);
         let is_cached = plan.state(plan.job(Task::Driver(recording))) == JobState::Done;
         if is_cached && plan.driver_of(recording)? == parts.driver {

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use alive_files::arrays::NpzReader;
-use alive_rig::{Mapping, Rig, Wiring};
+use alive_rig::{Mapping, RetargetMap, Rig};
 use alive_speech::drivers::{CurveFile, DriverChoice, DriverError, Model};
 use alive_speech::onnx::{Graph, Port};
 
@@ -85,7 +85,7 @@ fn add_curves(names: &[String], findings: &mut Findings) {
     ))
     .expect("the built-in head is valid");
     let wiring =
-        Wiring::new(&Vec::from_iter(names.iter().map(String::as_str)), &head, &Mapping::new());
+        RetargetMap::new(&Vec::from_iter(names.iter().map(String::as_str)), &head, &Mapping::new());
     if !wiring.unreached().is_empty() {
         findings.add("unused on an ARKit rig", some_of(&wiring.unreached()));
     }

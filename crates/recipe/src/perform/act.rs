@@ -6,19 +6,19 @@ use std::path::Path;
 use alive_animation::character::{Character, Moment};
 use alive_animation::life::{Frame, Trace};
 use alive_media::FrameRate;
-use alive_rig::{Bearing, Control};
+use alive_rig::{BodyPose, Control};
 use alive_speech::drivers::{Driver, DriverError, Sound, Speech};
-use alive_speech::{Hearing, Passage};
+use alive_speech::{SegmentedFeatures, UtteranceFeatures};
 use alive_train::driver_alone;
 use glam::Vec2;
 
-use super::{Format, Panel, PerformOptions, Performer};
+use super::{Format, LoadedModel, Panel, PerformOptions};
 use crate::checkpoint::Parts;
 use crate::steps::{driver_error, relay, wire, wired};
 use crate::{Observer, Result};
 
 /// One value a control in each frame.
-pub struct Acted {
+pub struct SpeechAnimation {
     pub controls: Vec<Vec<f32>>,
     /// When somebody speaks, in seconds.
     pub phrases: Vec<Range<f64>>,
@@ -29,8 +29,8 @@ pub struct Acted {
 
 /// What a character adds in each frame, and what it decided.
 #[derive(Default)]
-pub(crate) struct Lived {
-    pub bearings: Vec<Bearing>,
+pub(crate) struct IdleAnimation {
+    pub bearings: Vec<BodyPose>,
     pub eyes: Vec<[Vec2; 2]>,
     pub breath: Vec<[f32; 2]>,
     /// These two are empty unless the character keeps a trace.
@@ -39,15 +39,15 @@ pub(crate) struct Lived {
 }
 
 /// A performer with their driver loaded, for a host that steps the character itself.
-pub struct Voice<'a> {
-    pub(super) performer: &'a Performer,
+pub struct Inference<'a> {
+    pub(super) performer: &'a LoadedModel,
     pub(super) driver: Box<dyn Driver>,
 }
 
-impl Performer {
+impl LoadedModel {
     /// `curves` are for a driver of curves that were computed elsewhere.
-    pub fn voice(&self, curves: Option<&Path>, observer: Observer) -> Result<Voice<'_>> {
-        Ok(Voice { performer: self, driver: self.driver(curves, observer)? })
+    pub fn voice(&self, curves: Option<&Path>, observer: Observer) -> Result<Inference<'_>> {
+        Ok(Inference { performer: self, driver: self.driver(curves, observer)? })
     }
 
     /// The controls while nobody speaks. It needs no driver.
@@ -60,13 +60,13 @@ impl Performer {
             [0, wiring.controls().len()].map(|columns| ndarray::Array2::zeros((1, columns)));
         correction
             .blend(&[0.0])
-            .controls(&alive_speech::Heard { features, curves, seconds: 0.0 })
+            .controls(&alive_speech::SpeechFeatures { features, curves, seconds: 0.0 })
             .remove(0)
     }
 }
 
-impl Voice<'_> {
-    pub fn say(&self, sound: &Path, rate: FrameRate) -> Result<Acted> {
+impl Inference<'_> {
+    pub fn say(&self, sound: &Path, rate: FrameRate) -> Result<SpeechAnimation> {
         self.act(sound, &PerformOptions::new(Format::Npz, rate), &|_| ())
     }
 
@@ -75,7 +75,7 @@ impl Voice<'_> {
         sound: &Path,
         options: &PerformOptions,
         observer: Observer,
-    ) -> Result<Acted> {
+    ) -> Result<SpeechAnimation> {
         self.hear(Sound::File(sound), options, observer)
             .map_err(driver_error(&self.performer.record()))
     }
@@ -85,7 +85,7 @@ impl Voice<'_> {
         sound: Sound,
         options: &PerformOptions,
         observer: Observer,
-    ) -> std::result::Result<Acted, DriverError> {
+    ) -> std::result::Result<SpeechAnimation, DriverError> {
         let (Parts { correction, wiring, face, .. }, rate) = (&self.performer.parts, options.rate);
         let times_in = |seconds: f64| {
             Vec::from_iter((0..rate.frame_at(seconds).max(1)).map(|n| rate.seconds(n)))
@@ -97,7 +97,7 @@ impl Voice<'_> {
             times = times_in(speech.seconds);
             let mut blend = correction.blend(&times);
             // An hour's features would take half a gigabyte, so each passage's go once they are used.
-            let mut digest = |passage: &mut Passage| {
+            let mut digest = |passage: &mut UtteranceFeatures| {
                 let kept = passage.heard.without_features();
                 passage.heard.curves = wire(&kept.curves, wiring);
                 blend.add(passage);
@@ -106,12 +106,15 @@ impl Voice<'_> {
             hearing = wired(speech.hear(&*self.driver, &relay(observer), &mut digest)?, wiring);
             controls = blend.controls(&hearing.whole);
         } else {
-            hearing = wired(Hearing::unbroken(self.driver.hear(sound, &relay(observer))?), wiring);
+            hearing = wired(
+                SegmentedFeatures::unbroken(self.driver.hear(sound, &relay(observer))?),
+                wiring,
+            );
             times = times_in(hearing.whole.seconds);
             controls = correction.controls_at(&hearing, &times);
         }
         let shown = if options.beside.contains(&Panel::Driver) { &times[..] } else { &[] };
-        Ok(Acted {
+        Ok(SpeechAnimation {
             controls,
             phrases: speech.spans(),
             driver_alone: driver_alone(
@@ -125,16 +128,20 @@ impl Voice<'_> {
     }
 }
 
-impl Acted {
+impl SpeechAnimation {
     pub(super) fn is_speaking(&self, seconds: f64) -> bool {
         let next = self.phrases.partition_point(|phrase| phrase.end <= seconds);
         self.phrases.get(next).is_some_and(|phrase| phrase.start <= seconds)
     }
 
     /// Puts the character's controls in place of the model's.
-    pub(super) fn live(&mut self, character: &mut Character, rate: FrameRate) -> Result<Lived> {
+    pub(super) fn live(
+        &mut self,
+        character: &mut Character,
+        rate: FrameRate,
+    ) -> Result<IdleAnimation> {
         self.phrases.iter().for_each(|phrase| character.life.will_speak(phrase.clone()));
-        let (mut lived, is_traced) = (Lived::default(), character.life.trace.is_some());
+        let (mut lived, is_traced) = (IdleAnimation::default(), character.life.trace.is_some());
         for (frame, speech) in (0u32..).zip(&mut self.controls) {
             let Moment { controls, bearing, eyes, life, .. } =
                 character.step(rate.seconds(frame), speech)?;
@@ -144,6 +151,6 @@ impl Acted {
             lived.breath.push([life.breath_phase, life.exhale]);
             lived.frames.extend(is_traced.then_some(*life));
         }
-        Ok(Lived { trace: character.life.trace.take().unwrap_or_default(), ..lived })
+        Ok(IdleAnimation { trace: character.life.trace.take().unwrap_or_default(), ..lived })
     }
 }

@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use alive_animation::character::{Casting, Character, Puppet};
+use alive_animation::character::{Character, CharacterAsset, CharacterOptions};
 use alive_controls::{Explanation, Key, Stack};
-use alive_retarget::{Cover, Outline, RigAnatomy};
-use alive_rig::{Face, Look};
+use alive_retarget::{Correspondence, Outline, RigAnatomy};
+use alive_rig::{Face, Materials};
 
-use super::{Acted, LifeOptions, PerformOptions, Performer};
+use super::{LifeOptions, LoadedModel, PerformOptions, SpeechAnimation};
 use crate::plan::{Plan, Task};
 use crate::profile::Profile;
 use crate::steps::{COVER, read_habits};
-use crate::{Error, JobState, Observer, Result, disk, look};
+use crate::{Error, JobState, Observer, Result, disk, materials};
 
 pub struct ExplainRequest<'a> {
     /// A key's path, or the name of one of the rig's controls.
@@ -23,36 +23,36 @@ pub struct ExplainRequest<'a> {
     pub options: &'a PerformOptions,
 }
 
-impl Performer {
+impl LoadedModel {
     pub fn face(&self) -> &Face {
         &self.parts.face
     }
 
     /// `None` for a release of format 1.
-    pub(super) fn cover(&self) -> Result<Option<Cover>> {
+    pub(super) fn cover(&self) -> Result<Option<Correspondence>> {
         match self.release.as_ref().map(|release| release.join("rig").join(COVER)) {
-            Some(path) => Ok(path.exists().then(|| Cover::load(&path)).transpose()?),
+            Some(path) => Ok(path.exists().then(|| Correspondence::load(&path)).transpose()?),
             None => Plan::open(&self.creator)?.cover().map(Some),
         }
     }
 
     /// `None` unless the rig is a glTF file.
-    pub(super) fn look(&self) -> Result<Option<Look>> {
+    pub(super) fn look(&self) -> Result<Option<Materials>> {
         match &self.release {
-            Some(release) => look::load(&release.join("rig")),
-            None => look::of_profile(&Profile::read(&self.creator.profile())?),
+            Some(release) => materials::load(&release.join("rig")),
+            None => materials::of_profile(&Profile::read(&self.creator.profile())?),
         }
     }
 
-    pub fn puppet(&self) -> Result<Arc<Puppet>> {
+    pub fn puppet(&self) -> Result<Arc<CharacterAsset>> {
         self.puppet_with(self.cover()?.as_ref(), self.look()?.as_ref())
     }
 
     pub(super) fn puppet_with(
         &self,
-        cover: Option<&Cover>,
-        look: Option<&Look>,
-    ) -> Result<Arc<Puppet>> {
+        cover: Option<&Correspondence>,
+        look: Option<&Materials>,
+    ) -> Result<Arc<CharacterAsset>> {
         let found = || RigAnatomy::of(self.face().rig()).ok().map(|anatomy| anatomy.mouth);
         let fits = |lips: &&Outline| {
             lips.upper
@@ -61,7 +61,7 @@ impl Performer {
                 .flat_map(|own| own.corners)
                 .all(|point| (point as usize) < self.face().rig().rest().len())
         };
-        let lips = cover.map(Cover::rig_mouth).filter(fits).cloned().or_else(found);
+        let lips = cover.map(Correspondence::rig_mouth).filter(fits).cloned().or_else(found);
         let habits = match &self.release {
             Some(release) => read_habits(&release.join("motion"))?,
             None => {
@@ -70,7 +70,7 @@ impl Performer {
                 is_measured.then(|| plan.habits()).transpose()?.unwrap_or_default()
             }
         };
-        Ok(Puppet::new(self.face(), look, lips.as_ref(), habits.overrides()).into())
+        Ok(CharacterAsset::new(self.face(), look, lips.as_ref(), habits.overrides()).into())
     }
 
     /// Where the creator's own stack is, if they have one.
@@ -78,8 +78,8 @@ impl Performer {
         self.creator.folder().join("face.toml")
     }
 
-    pub fn cast(&self, puppet: &Arc<Puppet>, options: &LifeOptions) -> Result<Character> {
-        let casting = Casting {
+    pub fn cast(&self, puppet: &Arc<CharacterAsset>, options: &LifeOptions) -> Result<Character> {
+        let casting = CharacterOptions {
             name: self.creator.name.to_string(),
             stack: options.stack.clone().or(Some(self.stack_file()).filter(|path| path.exists())),
             scene: options.scene.clone(),
@@ -91,7 +91,7 @@ impl Performer {
     }
 
     /// Writes the default stack as the creator's own, unless they have one. Returns whether it did.
-    pub fn write_stack(&self, puppet: &Puppet) -> Result<bool> {
+    pub fn write_stack(&self, puppet: &CharacterAsset) -> Result<bool> {
         let is_new = !self.stack_file().exists();
         if is_new {
             let _lock = self.creator.lock()?;
@@ -115,7 +115,7 @@ impl Performer {
             Some(sound) => {
                 self.voice(options.curves.as_deref(), observer)?.act(sound, options, observer)?
             }
-            None => Acted {
+            None => SpeechAnimation {
                 controls: vec![self.resting_controls(); frames],
                 phrases: Vec::new(),
                 driver_alone: Vec::new(),

@@ -7,7 +7,7 @@ use alive_fit::Part;
 use rayon::prelude::*;
 
 use super::files::write_arrays;
-use super::{Format, Performer};
+use super::{Format, LoadedModel};
 use crate::plan::{Plan, Task};
 use crate::profile::Profile;
 use crate::released_footage::{HeadPlace, ReleasedClip, ReleasedFootage};
@@ -25,7 +25,7 @@ pub struct PerformedClips {
     pub frames: usize,
 }
 
-impl Performer {
+impl LoadedModel {
     /// A release holds the clips, lags and head places, so only the sound is read from the footage.
     pub fn perform_clips(
         &self,

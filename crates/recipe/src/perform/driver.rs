@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_speech::Hearing;
+use alive_speech::SegmentedFeatures;
 use alive_speech::drivers::{Driver, Model, Sound, listen};
 
-use super::Performer;
+use super::LoadedModel;
 use crate::checkpoint::{self, Parts};
 use crate::profile::Profile;
 use crate::steps::{driver_error, relay, wired};
@@ -18,18 +18,18 @@ pub struct DriverPlace {
     pub onnxruntime: Option<PathBuf>,
 }
 
-impl Performer {
+impl LoadedModel {
     pub(crate) fn hear(
         &self,
         sound: &Path,
         curves: Option<&Path>,
         observer: Observer,
-    ) -> Result<Hearing> {
+    ) -> Result<SegmentedFeatures> {
         let (driver, sound) = (self.driver(curves, observer)?, Sound::File(sound));
         let hearing = if self.parts.correction.rests_between_utterances() {
             listen(&*driver, sound, &relay(observer))
         } else {
-            driver.hear(sound, &relay(observer)).map(Hearing::unbroken)
+            driver.hear(sound, &relay(observer)).map(SegmentedFeatures::unbroken)
         };
         Ok(wired(hearing.map_err(driver_error(&self.record()))?, &self.parts.wiring))
     }

@@ -5,19 +5,19 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use alive_animation::character::{Character, Puppet};
+use alive_animation::character::{Character, CharacterAsset};
 use alive_export::{
     BLENDER_SCRIPT, Glb, GlbForm, Life, Performance, UNREAL_SCRIPT, VizijClip, is_metahuman,
     metahuman_from_arkit, write_live_link, write_metahuman,
 };
 use alive_files::arrays::ArrayError;
 use alive_media::MediaError;
-use alive_retarget::{Cover, Dialect, LipError, refit};
-use alive_rig::{Face, Look};
+use alive_retarget::{ControlSet, Correspondence, LipError, refit};
+use alive_rig::{Face, Materials};
 
-use super::act::Lived;
+use super::act::IdleAnimation;
 use super::request::is_same_file;
-use super::{Acted, Format, Line, PerformOptions, Performer, film};
+use super::{Format, Line, LoadedModel, PerformOptions, SpeechAnimation, film};
 use crate::{Error, Event, Observer, Result, disk};
 
 #[derive(Default)]
@@ -31,17 +31,17 @@ pub struct Written {
 
 /// A performer with what one format needs of their release.
 pub(super) struct Writer<'a> {
-    pub performer: &'a Performer,
+    pub performer: &'a LoadedModel,
     pub options: &'a PerformOptions,
     pub observer: Observer<'a>,
-    cover: Option<Cover>,
-    look: Option<Look>,
-    puppet: Option<Arc<Puppet>>,
+    cover: Option<Correspondence>,
+    look: Option<Materials>,
+    puppet: Option<Arc<CharacterAsset>>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(
-        performer: &'a Performer,
+        performer: &'a LoadedModel,
         options: &'a PerformOptions,
         observer: Observer<'a>,
     ) -> Result<Self> {
@@ -72,14 +72,19 @@ impl<'a> Writer<'a> {
         self.puppet.as_ref().map_or(self.performer.face(), |puppet| &puppet.face)
     }
 
-    pub fn cover(&self) -> &Cover {
+    pub fn cover(&self) -> &Correspondence {
         self.cover.as_ref().expect("it is loaded for the formats that need it")
     }
 
-    pub fn write(&self, line: &Line, acted: &Acted, lived: Option<&Lived>) -> Result<Written> {
+    pub fn write(
+        &self,
+        line: &Line,
+        acted: &SpeechAnimation,
+        lived: Option<&IdleAnimation>,
+    ) -> Result<Written> {
         let (out, face, fps) = (&line.out, self.face(), self.options.rate.per_second());
         let life = self.puppet.as_ref().zip(lived).map(
-            |(puppet, Lived { bearings, eyes, breath, .. })| Life {
+            |(puppet, IdleAnimation { bearings, eyes, breath, .. })| Life {
                 figure: &puppet.figure,
                 bearings,
                 eyes,
@@ -107,7 +112,7 @@ impl<'a> Writer<'a> {
                 return film::write(self, line, acted, life).map(|()| written);
             }
             Format::LiveLink => {
-                let (weights, error) = solved(Dialect::Arkit);
+                let (weights, error) = solved(ControlSet::Arkit);
                 write_buffered(out, |to| {
                     write_live_link(to, (&weights, life), fps, self.options.timecode_base)
                 })?;
@@ -130,7 +135,7 @@ impl<'a> Writer<'a> {
                 let gaps = (0u32..).zip(mouths).map(|(frame, mouth)| {
                     acted.is_speaking(f64::from(frame) / fps).then(|| mouth.opening())
                 });
-                let (weights, spoken_gaps) = (&solved(Dialect::Arkit).0, &Vec::from_iter(gaps));
+                let (weights, spoken_gaps) = (&solved(ControlSet::Arkit).0, &Vec::from_iter(gaps));
                 write_buffered(out, |to| {
                     VizijClip { name: &name, fps, weights, spoken_gaps, life }.write(to)
                 })?;
@@ -138,7 +143,7 @@ impl<'a> Writer<'a> {
             }
             Format::MetaHuman => {
                 let own = is_metahuman(face.rig());
-                let (values, error) = solved(if own { Dialect::Own } else { Dialect::Arkit });
+                let (values, error) = solved(if own { ControlSet::Own } else { ControlSet::Arkit });
                 let (controls, values) = if own {
                     (face.rig().controls().into(), values)
                 } else {

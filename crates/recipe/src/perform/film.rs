@@ -8,7 +8,7 @@ use image::imageops::replace;
 use rayon::prelude::*;
 
 use super::files::{Writer, write_media};
-use super::{Acted, Format, Line, Panel};
+use super::{Format, Line, Panel, SpeechAnimation};
 use crate::{Event, Result, disk};
 
 const MP4_HEIGHT: u32 = 720;
@@ -24,7 +24,7 @@ const PALETTE_FRAMES: usize = 8;
 
 struct Film<'a> {
     writer: &'a Writer<'a>,
-    acted: &'a Acted,
+    acted: &'a SpeechAnimation,
     life: Option<Life<'a>>,
     camera: Camera,
 }
@@ -35,7 +35,12 @@ struct Video {
     last: RgbImage,
 }
 
-pub(super) fn write(writer: &Writer, line: &Line, acted: &Acted, life: Option<Life>) -> Result<()> {
+pub(super) fn write(
+    writer: &Writer,
+    line: &Line,
+    acted: &SpeechAnimation,
+    life: Option<Life>,
+) -> Result<()> {
     let (options, frames) = (writer.options, acted.controls.len());
     let (fps, is_gif) = (options.rate.per_second(), options.format == Format::Gif);
     let height = options.height.unwrap_or(if is_gif { GIF_HEIGHT } else { MP4_HEIGHT }) & !1;

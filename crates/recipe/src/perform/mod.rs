@@ -20,7 +20,7 @@ use crate::releases::Named;
 use crate::{Creator, Error, Event, Observer, Result, Root};
 use files::Writer;
 
-pub use act::{Acted, Voice};
+pub use act::{Inference, SpeechAnimation};
 pub use cast::ExplainRequest;
 pub use clips::{ClipsRequest, PerformedClips};
 pub use driver::DriverPlace;
@@ -47,12 +47,12 @@ pub struct Performed {
 }
 
 /// A performer with their driver loaded, for any number of lines in one format.
-pub struct Stage<'a> {
+pub struct BatchExporter<'a> {
     writer: Writer<'a>,
-    voice: Voice<'a>,
+    voice: Inference<'a>,
 }
 
-pub struct Performer {
+pub struct LoadedModel {
     pub(crate) parts: Parts,
     /// Whose model it is. They need not have a profile under this root.
     pub(crate) creator: Creator,
@@ -62,7 +62,7 @@ pub struct Performer {
     pub driver_place: DriverPlace,
 }
 
-impl Performer {
+impl LoadedModel {
     /// `who` is a creator under `root`, `creator@release`, or else a checkpoint folder.
     pub fn open(root: &Root, who: &Path) -> Result<Self> {
         match Named::find(root, who)? {
@@ -141,15 +141,15 @@ impl Performer {
         &'a self,
         options: &'a PerformOptions,
         observer: Observer<'a>,
-    ) -> Result<Stage<'a>> {
+    ) -> Result<BatchExporter<'a>> {
         observer(Event::Started { job: "listen" });
         let writer = Writer::new(self, options, observer)?;
-        Ok(Stage { writer, voice: self.voice(options.curves.as_deref(), observer)? })
+        Ok(BatchExporter { writer, voice: self.voice(options.curves.as_deref(), observer)? })
     }
 }
 
-impl Stage<'_> {
-    /// The line should have passed [`Performer::check`].
+impl BatchExporter<'_> {
+    /// The line should have passed [`LoadedModel::check`].
     pub fn perform(&self, line: &Line) -> Result<Performed> {
         let Writer { options, observer, .. } = self.writer;
         let mut character = self.writer.cast()?;

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use alive_export::TimecodeBase;
 use alive_files::arrays::NpzReader;
 use alive_footage::has_extension;
-use alive_media::{Fault, FrameRate, MOST_GIF_FPS, has_ffmpeg, is_a_copy};
+use alive_media::{Fault, FrameRate, MAX_GIF_FPS, has_ffmpeg, is_a_copy};
 
 use crate::{Error, Result};
 
 /// A minute of sound takes 8 MB in a page.
-const MOST_PAGE_MINUTES: f64 = 10.0;
+const MAX_PAGE_MINUTES: f64 = 10.0;
 const SOUND_EXTENSIONS: [&str; 20] = [
     "wav", "flac", "mp3", "ogg", "oga", "opus", "m4a", "aac", "aif", "aiff", "caf", "wma", "wv",
     "mp2", "ac3", "mp4", "mov", "mkv", "webm", "avi",
@@ -155,14 +155,14 @@ impl PerformOptions {
         if let Some(path) = self.trace().filter(|path| !has_extension(path, "json") || is_out(path))
         {
             return Err(Error::UnknownFormat { path: path.into(), extension: "trace.json" });
-        } else if self.format == Format::Gif && self.rate.per_second() > MOST_GIF_FPS {
+        } else if self.format == Format::Gif && self.rate.per_second() > MAX_GIF_FPS {
             return Err(Error::FastGif { path: out.clone() });
         } else if self.format == Format::Mp4 && !has_ffmpeg() {
             return Err(Fault::NoFfmpeg.in_file(out).into());
         } else if self.format == Format::Html
-            && alive_media::stream_sound(sound, &mut |_| ())? > 60.0 * MOST_PAGE_MINUTES
+            && alive_media::stream_sound(sound, &mut |_| ())? > 60.0 * MAX_PAGE_MINUTES
         {
-            return Err(Error::LongPage { path: sound.clone(), minutes: MOST_PAGE_MINUTES });
+            return Err(Error::LongPage { path: sound.clone(), minutes: MAX_PAGE_MINUTES });
         } else if self.beside.contains(&Panel::Video) {
             alive_media::video_frame(sound, 0, 1.0)?;
         }

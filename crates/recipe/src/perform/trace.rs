@@ -7,7 +7,7 @@ use alive_animation::life::{Behaviour, Decision, Frame, Part, angles_of};
 use alive_render::{Ink, Lane, Series, Timeline};
 use serde_json::{Value, json};
 
-use super::act::{Acted, Lived};
+use super::act::{IdleAnimation, SpeechAnimation};
 use crate::{Result, disk};
 
 pub(super) const PLOT: &str = "plot.png";
@@ -22,7 +22,7 @@ type Label = (String, Ink);
 pub(super) fn write(
     path: &Path,
     character: &Character,
-    (acted, lived): (&Acted, &Lived),
+    (acted, lived): (&SpeechAnimation, &IdleAnimation),
     fps: f64,
 ) -> Result<()> {
     let timed = |(at, decision): &(f64, Decision)| {
@@ -43,7 +43,7 @@ pub(super) fn write(
     )
 }
 
-fn plot(seed: u64, acted: &Acted, lived: &Lived, fps: f64) -> Timeline {
+fn plot(seed: u64, acted: &SpeechAnimation, lived: &IdleAnimation, fps: f64) -> Timeline {
     let frames = &lived.frames[..lived.frames.len().min((PLOTTED_SECONDS * fps) as usize + 1)];
     let end = (frames.len() as f64 / fps) as f32;
     let curves = |all: &[Curve]| {

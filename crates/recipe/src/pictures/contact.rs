@@ -14,7 +14,7 @@ use crate::{MadeClips, Name, Result};
 
 const SIDE: u32 = 180;
 const COLUMNS: usize = 8;
-const MOST_KEPT: usize = 5 * COLUMNS;
+const MAX_KEPT: usize = 5 * COLUMNS;
 /// The crop's side, in face heights.
 const VIEW: f32 = 1.5;
 const DOT: [u8; 3] = [70, 255, 120];
@@ -44,7 +44,7 @@ pub(crate) fn contact(
         );
         cell(clip.frames.start + middle as u32, &clip.read()?.frames[middle], text)
     };
-    let stride = clips.len().div_ceil(MOST_KEPT);
+    let stride = clips.len().div_ceil(MAX_KEPT);
     let kept = clips.par_iter().step_by(stride).map(kept).collect::<Result<Vec<_>>>()?;
 
     let mut lost = tracked.lost.clone();

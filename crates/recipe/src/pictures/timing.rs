@@ -3,7 +3,7 @@
 use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, telling_moments};
 use alive_media::FrameRate;
 use alive_render::{Camera, Cell, Ink, LineChart, RgbImage, Row, Series, Sheet};
-use alive_rig::{Rig, Wiring};
+use alive_rig::{RetargetMap, Rig};
 use alive_speech::BandEnergies;
 use alive_train::driver_alone;
 use glam::{Vec2, Vec3, Vec3Swizzles};
@@ -28,7 +28,7 @@ pub(crate) const WIDEST_JAW: f32 = 0.4;
 pub(crate) fn timing(
     plan: &Plan,
     number: usize,
-    (rig, wiring): (&Rig, &Wiring),
+    (rig, wiring): (&Rig, &RetargetMap),
     traces: &[OpeningTrace],
     warnings: Vec<String>,
 ) -> Result<RgbImage> {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use toml::Value;
 
-const MOST_SECTIONS: usize = 64;
-const MOST_RANGES: usize = 1000;
+const MAX_SECTIONS: usize = 64;
+const MAX_RANGES: usize = 1000;
 
 /// As a player shows it, to a hundredth of a second, which tells the frame up to 100 fps.
 pub fn clock(seconds: f64) -> String {
@@ -34,12 +34,12 @@ pub(super) fn ranges(written: Option<&Value>) -> Result<Vec<Range<f64>>, String>
         (from < to).then_some(from..to)
     };
     let advice = "Give a list of times, each from earlier to later: [\"1:20-1:45\", [200, 210.5]]";
-    list(written, MOST_RANGES, range).map_err(|fault| format!("`exclude` {fault}. {advice}"))
+    list(written, MAX_RANGES, range).map_err(|fault| format!("`exclude` {fault}. {advice}"))
 }
 
 /// Where each section begins. The start of the recording need not be written.
 pub(super) fn section_starts(written: Option<&Value>) -> Result<Vec<f64>, String> {
-    let starts = list(written, MOST_SECTIONS, seconds).and_then(|starts| {
+    let starts = list(written, MAX_SECTIONS, seconds).and_then(|starts| {
         starts.is_sorted_by(|a, b| a < b).then_some(starts).ok_or("does not rise".into())
     });
     let advice = "List the time at which each section begins: [\"0:00\", \"2:30\"]";

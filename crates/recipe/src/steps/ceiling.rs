@@ -2,7 +2,7 @@
 
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_fit::{Part, Prediction, Score, fit_shapes};
-use alive_retarget::{ControlRuns, Cover, Motion, RigAnatomy, Solver};
+use alive_retarget::{ControlRuns, Correspondence, Motion, RigAnatomy, Solver};
 use alive_rig::Face;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -101,7 +101,7 @@ impl Plan {
             .collect())
     }
 
-    pub fn bounds(&self, face: &Face, cover: &Cover, part: Part) -> Result<Bounds> {
+    pub fn bounds(&self, face: &Face, cover: &Correspondence, part: Part) -> Result<Bounds> {
         let (clips, settings) =
             (self.project.clips_in(part), &self.project.profile.settings.ceiling);
         let ceiling = |face: &Face| {

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use alive_rig::{Rig, Wiring, arkit};
-use alive_speech::Hearing;
+use alive_rig::{RetargetMap, Rig, arkit};
+use alive_speech::SegmentedFeatures;
 use alive_speech::drivers::{
-    Card, DriverChoice, DriverError, DriverIdentity, Model, Progress, Sound, listen,
+    DriverChoice, DriverError, DriverIdentity, Model, ModelInfo, Progress, Sound, listen,
 };
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ pub(crate) const WIRING: &str = "wiring.json";
 
 #[derive(Serialize, Deserialize)]
 struct Loaded {
-    card: Card,
+    card: ModelInfo,
     /// With the commit that a branch on the hub led to.
     model: Model,
 }
@@ -47,7 +47,7 @@ pub(crate) fn relay(observer: Observer) -> impl Fn(Progress) + Sync {
             Progress::Downloading { file, done_bytes, bytes } => {
                 Event::Downloading { file, done_bytes, bytes }
             }
-            Progress::Hearing { done, total } => Event::Progress { done, total },
+            Progress::SegmentedFeatures { done, total } => Event::Progress { done, total },
         });
     }
 }
@@ -61,11 +61,11 @@ pub(crate) fn driver_error(settings: &Path) -> impl Fn(DriverError) -> Error {
 }
 
 /// `hearing` with a column of curves for each control that is reached.
-pub(crate) fn wired(hearing: Hearing, wiring: &Wiring) -> Hearing {
+pub(crate) fn wired(hearing: SegmentedFeatures, wiring: &RetargetMap) -> SegmentedFeatures {
     hearing.with_curves(|curves| wire(curves, wiring))
 }
 
-pub(crate) fn wire(curves: &Array2<f32>, wiring: &Wiring) -> Array2<f32> {
+pub(crate) fn wire(curves: &Array2<f32>, wiring: &RetargetMap) -> Array2<f32> {
     let mut reached = Array2::zeros((curves.nrows(), wiring.controls().len()));
     for (mut controls, row) in reached.outer_iter_mut().zip(curves.outer_iter()) {
         controls
@@ -86,16 +86,16 @@ impl Plan {
     }
 
     /// Its curves are not yet wired.
-    pub fn hearing(&self, recording: usize) -> Result<Hearing> {
-        Ok(Hearing::load(&self.file(Task::Driver(recording), HEARD))?)
+    pub fn hearing(&self, recording: usize) -> Result<SegmentedFeatures> {
+        Ok(SegmentedFeatures::load(&self.file(Task::Driver(recording), HEARD))?)
     }
 
-    pub fn wiring_of(&self, recording: usize, rig: &Rig) -> Result<Wiring> {
+    pub fn wiring_of(&self, recording: usize, rig: &Rig) -> Result<RetargetMap> {
         self.wire(&self.loaded(recording)?.card, rig)
     }
 
     /// The one driver that heard every recording, and how to load it again.
-    pub fn driver(&self) -> Result<(Card, DriverChoice)> {
+    pub fn driver(&self) -> Result<(ModelInfo, DriverChoice)> {
         let (Loaded { card, model }, project) = (self.loaded(0)?, &self.project);
         for (number, recording) in project.recordings.iter().enumerate().skip(1) {
             let other = self.loaded(number)?.card;
@@ -124,12 +124,12 @@ impl Plan {
         Ok((card, choice))
     }
 
-    fn wire(&self, card: &Card, rig: &Rig) -> Result<Wiring> {
+    fn wire(&self, card: &ModelInfo, rig: &Rig) -> Result<RetargetMap> {
         let profile = &self.project.profile;
         let curves = Vec::from_iter(card.curves.iter().map(String::as_str));
         let controls = Vec::from_iter(rig.controls().iter().map(|control| control.name.as_str()));
         check_mapped_controls(&profile.mapping, &controls, &profile.path)?;
-        let wiring = Wiring::new(&curves, rig, &profile.mapping);
+        let wiring = RetargetMap::new(&curves, rig, &profile.mapping);
         let wrong = |cause| Err(Error::Profile { path: profile.path.clone(), cause });
         if let Some(key) = profile
             .mapping

@@ -1,7 +1,7 @@
 //! Step 1: their rig.
 
 use alive_fit::{Identity, IdentityReport, TrackedFace, reshape};
-use alive_retarget::{Cover, RigAnatomy};
+use alive_retarget::{Correspondence, RigAnatomy};
 use alive_rig::Rig;
 
 use super::Work;
@@ -62,8 +62,8 @@ impl Plan {
         Ok(TrackedFace::load(&self.file(Task::Identity, TRACKED))?)
     }
 
-    pub fn cover(&self) -> Result<Cover> {
-        Ok(Cover::load(&self.file(Task::Identity, COVER))?)
+    pub fn cover(&self) -> Result<Correspondence> {
+        Ok(Correspondence::load(&self.file(Task::Identity, COVER))?)
     }
 
     pub fn identity_report(&self) -> Result<IdentityReport> {

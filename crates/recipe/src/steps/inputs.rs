@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 const ENERGIES: &str = "energies.npz";
 /// An encoder or an editor may trim a little; more than this is another cut, or another frame rate.
-const MOST_MISSING_SECONDS: f64 = 1.0;
+const MAX_MISSING_SECONDS: f64 = 1.0;
 
 pub(super) fn check(work: &Work, number: usize) -> Result<()> {
     let (recording, clips) =
@@ -23,7 +23,7 @@ pub(super) fn check(work: &Work, number: usize) -> Result<()> {
     let energies = energies_of_speech(&path)?;
     let tracks_seconds =
         recording.rate.seconds(clips.last().map_or(0, |placed| placed.clip.frames.end));
-    if tracks_seconds - energies.seconds > MOST_MISSING_SECONDS {
+    if tracks_seconds - energies.seconds > MAX_MISSING_SECONDS {
         return Err(Error::ShortSound { path, sound_seconds: energies.seconds, tracks_seconds });
     }
     Ok(energies.save(&work.out.join(ENERGIES))?)

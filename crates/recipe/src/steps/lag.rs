@@ -1,8 +1,8 @@
 //! Step 3: the lag of each section of a recording, and the sheet on which a person checks it.
 
 use alive_fit::{Lag, LagMeter, LagReport, OpeningTrace, Section};
-use alive_rig::Wiring;
-use alive_speech::{BandEnergies, Hearing};
+use alive_rig::RetargetMap;
+use alive_speech::{BandEnergies, SegmentedFeatures};
 use rayon::prelude::*;
 
 use super::{WIRING, Work, wired};
@@ -112,12 +112,12 @@ impl Lags {
 /// What the driver heard in every recording, and where each tracked frame lies in it.
 pub(crate) struct Soundtracks<'a> {
     plan: &'a Plan,
-    hearings: Vec<Hearing>,
+    hearings: Vec<SegmentedFeatures>,
     pub lags: Lags,
 }
 
 impl Soundtracks<'_> {
-    pub fn hearing(&self, clip: &PlacedClip) -> &Hearing {
+    pub fn hearing(&self, clip: &PlacedClip) -> &SegmentedFeatures {
         &self.hearings[clip.recording]
     }
 
@@ -189,7 +189,7 @@ impl Plan {
 
     /// The driver's curves that reach no control, as a recording's timing sheet found them.
     pub fn unreached_curves(&self, recording: usize) -> Result<Vec<String>> {
-        let wiring: Wiring = disk::read_json(&self.file(Task::Timing(recording), WIRING))?;
+        let wiring: RetargetMap = disk::read_json(&self.file(Task::Timing(recording), WIRING))?;
         Ok(wiring.unreached().into_iter().map(String::from).collect())
     }
 
@@ -198,7 +198,7 @@ impl Plan {
         each.collect::<Result<_>>().map(Lags)
     }
 
-    pub fn soundtracks(&self, wiring: &Wiring) -> Result<Soundtracks<'_>> {
+    pub fn soundtracks(&self, wiring: &RetargetMap) -> Result<Soundtracks<'_>> {
         let hearings = (0..self.project.recordings.len())
             .map(|recording| Ok(wired(self.hearing(recording)?, wiring)))
             .collect::<Result<_>>()?;

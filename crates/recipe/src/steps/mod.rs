@@ -27,7 +27,7 @@ pub(crate) use lag::TIMING_PICTURE;
 pub(crate) use life::{read_habits, write_habits};
 pub use mouth::Results;
 pub(crate) use mouth::{MOUTH_PICTURE, TracePoint};
-pub(crate) use rehearse::RehearsalSettings;
+pub(crate) use rehearse::AugmentSettings;
 pub use runs::{Run, Runs};
 pub use worst::WorstClip;
 

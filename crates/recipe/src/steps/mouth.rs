@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use alive_fit::{MouthCheck, OpeningTrace, Part, Peak, Prediction, Score, check_mouth};
-use alive_retarget::{ControlRuns, MouthShape, Probe};
+use alive_retarget::{ControlRuns, MouthShape, SampledFace};
 use alive_rig::Face;
 use alive_train::{Correction, driver_alone};
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ const RESULTS: &str = "results.json";
 const TRACES: &str = "traces.json";
 const TRACE_SECONDS: f64 = 12.0;
 /// About a frame. Viewers begin to notice a mouth that is further off.
-const MOST_OUT_OF_TIME_MS: i32 = 40;
+const MAX_OUT_OF_TIME_MS: i32 = 40;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scores {
@@ -87,7 +87,7 @@ impl Results {
         let late = self
             .performed_lag
             .iter()
-            .filter(|(_, peak)| peak.lag.milliseconds().abs() > MOST_OUT_OF_TIME_MS);
+            .filter(|(_, peak)| peak.lag.milliseconds().abs() > MAX_OUT_OF_TIME_MS);
         let late = late.map(|(recording, peak)| {
             format!(
                 "The performed mouth is out of time with the sound of {recording} by {}. Usual \
@@ -178,7 +178,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
 fn performed_lags(
     plan: &Plan,
     correction: &Correction,
-    lips: &Probe,
+    lips: &SampledFace,
     sounds: &Soundtracks,
 ) -> Result<BTreeMap<Name, Peak>> {
     let mut lags = BTreeMap::new();

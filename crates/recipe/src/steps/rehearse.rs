@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_fit::Part;
 use alive_media::SAMPLE_RATE;
-use alive_rig::Wiring;
+use alive_rig::RetargetMap;
 use alive_speech::drivers::{Driver, Model, Sound, excerpts, listen};
-use alive_speech::{Hearing, alter, find_utterances, splice};
+use alive_speech::{SegmentedFeatures, find_utterances};
+use alive_train::{alter, splice};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -24,13 +25,13 @@ const EXCERPT_SECONDS: Range<f64> = 1.0..8.0;
 /// The sound on either side of an excerpt's frames.
 const MARGIN_SECONDS: f64 = 0.8;
 /// Of one excerpt. More teach nothing new.
-const MOST_COPIES: f64 = 20.0;
+const MAX_COPIES: f64 = 20.0;
 const SPLICED_SHARE: f64 = 0.35;
-const MOST_VALIDATION_SECONDS: f64 = 600.0;
+const MAX_VALIDATION_SECONDS: f64 = 600.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct RehearsalSettings {
+pub(crate) struct AugmentSettings {
     pub minutes: f64,
 }
 
@@ -61,10 +62,10 @@ pub(super) fn run(work: &Work) -> Result<()> {
     let failed = driver_error(&project.profile.path);
     let driver = choice.open(None, &relay(work.observer)).map_err(&failed)?;
     // The models that hear a sound whole are also many times slower.
-    let most_copies = if driver.hears_utterances() { MOST_COPIES } else { 1.0 };
+    let most_copies = if driver.hears_utterances() { MAX_COPIES } else { 1.0 };
     let training = 60.0 * project.profile.settings.rehearsal.minutes;
     let mut wanted = with_copies(plan.excerpts_of(Part::Train)?, training, most_copies);
-    wanted.extend(with_copies(plan.excerpts_of(Part::Val)?, MOST_VALIDATION_SECONDS, 1.0));
+    wanted.extend(with_copies(plan.excerpts_of(Part::Val)?, MAX_VALIDATION_SECONDS, 1.0));
     wanted.sort_by_key(|(excerpt, _)| (excerpt.recording, excerpt.span.start));
 
     let (done, total) = (AtomicUsize::new(0), wanted.iter().map(|(_, copies)| copies).sum());
@@ -106,7 +107,7 @@ impl Excerpt {
         driver: &dyn Driver,
         samples: &[f32],
         copy: usize,
-    ) -> Result<(Hearing, Frames)> {
+    ) -> Result<(SegmentedFeatures, Frames)> {
         let mut rng = ChaCha8Rng::seed_from_u64(self.span.start as u64);
         rng.set_stream((self.recording << 16 | copy) as u64);
         let (mut samples, mut frames) = (samples.to_vec(), self.frames.clone());
@@ -179,11 +180,15 @@ impl Plan {
     }
 
     /// Each altered excerpt of one part of the split, with its frames' times in it.
-    pub fn rehearsed(&self, part: Part, wiring: &Wiring) -> Result<Vec<(Hearing, Frames)>> {
+    pub fn rehearsed(
+        &self,
+        part: Part,
+        wiring: &RetargetMap,
+    ) -> Result<Vec<(SegmentedFeatures, Frames)>> {
         let mut index: Vec<(String, Frames)> = disk::read_json(&self.file(Task::Rehearse, INDEX))?;
         index.retain(|(_, frames)| self.project.clips[frames.clip].part == part);
         let load = |(name, frames): (String, Frames)| {
-            Ok((wired(Hearing::load(&self.file(Task::Rehearse, &name))?, wiring), frames))
+            Ok((wired(SegmentedFeatures::load(&self.file(Task::Rehearse, &name))?, wiring), frames))
         };
         index.into_par_iter().map(load).collect()
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use alive_fit::{MouthCheck, Prediction, Score, score};
-use alive_retarget::{ControlRuns, Cover, MouthShape, Probe};
-use alive_speech::Hearing;
-use alive_train::{Correction, Milestone, Targets};
+use alive_retarget::{ControlRuns, Correspondence, MouthShape, SampledFace};
+use alive_speech::SegmentedFeatures;
+use alive_train::{Correction, Targets, ValidationPoint};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ use crate::{Result, disk};
 
 pub(super) const RUNS: &str = "runs.json";
 const OPEN_MOUTH_METRES: f32 = 0.003;
-const MOST_UNHEARD: f32 = 0.1;
+const MAX_UNHEARD: f32 = 0.1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
@@ -29,7 +29,7 @@ pub struct Run {
     /// The whole-face score on the same clips with their sound altered, where the driver can hear that.
     pub altered: Option<f32>,
     pub mouth: MouthCheck,
-    pub history: Vec<Milestone>,
+    pub history: Vec<ValidationPoint>,
 }
 
 /// Runs that differ only in their seed, scored on the same validation frames and points.
@@ -43,7 +43,7 @@ pub struct Runs {
 
 impl Runs {
     pub fn warning(&self) -> Option<String> {
-        (self.unheard > MOST_UNHEARD).then(|| {
+        (self.unheard > MAX_UNHEARD).then(|| {
             format!(
                 "No speech was found in {:.0}% of the training frames with an open mouth, and they teach \
                  nothing. Usual causes: music or loud noise, whispering, or faces pulled in silence.",
@@ -78,12 +78,13 @@ pub(super) fn unheard_share(
 
 pub(super) fn altered_score(
     plan: &Plan,
-    probe: &Probe,
+    probe: &SampledFace,
     correction: &Correction,
-    excerpts: &[(Hearing, Frames)],
+    excerpts: &[(SegmentedFeatures, Frames)],
 ) -> Result<Option<f32>> {
-    let perform =
-        |(hearing, frames): &(Hearing, Frames)| correction.controls_at(hearing, &frames.times);
+    let perform = |(hearing, frames): &(SegmentedFeatures, Frames)| {
+        correction.controls_at(hearing, &frames.times)
+    };
     let clips = Vec::from_iter(excerpts.chunk_by(|a, b| a.1.clip == b.1.clip));
     let controls: ControlRuns =
         clips.par_iter().map(|own| own.iter().flat_map(perform).collect()).collect();
@@ -130,8 +131,8 @@ impl Plan {
     /// The performed mouth and the tracked one, through each clip.
     pub fn mouths(
         &self,
-        probe: &Probe,
-        cover: &Cover,
+        probe: &SampledFace,
+        cover: &Correspondence,
         controls: &ControlRuns,
         clips: &[&PlacedClip],
     ) -> Result<[Vec<Vec<MouthShape>>; 2]> {

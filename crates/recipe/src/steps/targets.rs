@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_fit::{Part, Prediction, Score, score};
-use alive_retarget::{Motion, Probe};
+use alive_retarget::{Motion, SampledFace};
 use glam::{Mat4, Vec3};
 use rayon::prelude::*;
 
@@ -66,7 +66,7 @@ impl Plan {
     }
 
     /// Where the probe's scored points belong in each frame.
-    pub fn targets(&self, probe: &Probe, clip: &PlacedClip) -> Result<Motion> {
+    pub fn targets(&self, probe: &SampledFace, clip: &PlacedClip) -> Result<Motion> {
         Ok(self.displacements(clip)?.iter().map(|frame| probe.target(frame)).collect())
     }
 
@@ -76,7 +76,7 @@ impl Plan {
 
     pub fn score(
         &self,
-        probe: &Probe,
+        probe: &SampledFace,
         prediction: Prediction,
         clips: &[&PlacedClip],
     ) -> Result<Score> {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_fit::{Part, Prediction, check_mouth, face_score};
-use alive_retarget::{Probe, Solver};
-use alive_rig::Wiring;
+use alive_retarget::{SampledFace, Solver};
+use alive_rig::RetargetMap;
 use alive_train::{
-    CORRECTION_FILES, Correction, Course, Lesson, LossTables, Processor, SolvedFrame, Targets,
-    Trainer,
+    CORRECTION_FILES, ComputeDevice, Correction, LossTables, SolvedFrame, Targets, Trainer,
+    TrainingExample, TrainingSetup,
 };
 use glam::Vec3;
 use rayon::prelude::*;
@@ -23,7 +23,7 @@ use crate::{Error, Event, Result, disk, hashes};
 pub(super) fn run(work: &Work) -> Result<()> {
     let (plan, project) = (work.plan, &work.plan.project);
     let settings = &project.profile.settings;
-    let processor = Processor::choose(work.device)?;
+    let processor = ComputeDevice::choose(work.device)?;
     (work.observer)(Event::TrainingOn { processor: &processor });
     let (face, cover) = (plan.face()?, plan.cover()?);
     plan.driver()?;
@@ -41,18 +41,23 @@ pub(super) fn run(work: &Work) -> Result<()> {
     };
     let targets = clips.par_iter().map(targets_of).collect::<Result<BTreeMap<_, _>>>()?;
     let lessons = Vec::from_iter(clips.iter().flat_map(|clip| {
-        Lesson::each_in(sounds.hearing(clip), &sounds.times(clip), &targets[&clip.number], 0)
+        TrainingExample::each_in(
+            sounds.hearing(clip),
+            &sounds.times(clip),
+            &targets[&clip.number],
+            0,
+        )
     }));
     if lessons.is_empty() {
         return Err(Error::NoSpeechInClips { path: project.profile.path.clone() });
     }
     let altered = plan.rehearsed(Part::Train, &wiring)?;
     let rehearsed = Vec::from_iter(altered.iter().flat_map(|(hearing, frames)| {
-        Lesson::each_in(hearing, &frames.times, &targets[&frames.clip], frames.first)
+        TrainingExample::each_in(hearing, &frames.times, &targets[&frames.clip], frames.first)
     }));
     let untrained = untrained(plan, &few, &wiring, &sounds, [&lessons, &rehearsed])?;
     let loss = LossTables::new(&few, untrained.driven(), &settings.loss);
-    let course = Course {
+    let course = TrainingSetup {
         untrained: &untrained,
         lessons: &lessons,
         rehearsed: &rehearsed,
@@ -134,10 +139,10 @@ fn save_run(work: &Work, seed: u32, correction: &Correction) -> Result<String> {
 
 fn untrained(
     plan: &Plan,
-    probe: &Probe,
-    wiring: &Wiring,
+    probe: &SampledFace,
+    wiring: &RetargetMap,
     sounds: &Soundtracks,
-    lessons: [&[Lesson]; 2],
+    lessons: [&[TrainingExample]; 2],
 ) -> Result<Correction> {
     let solved = plan.solved_frames()?;
     let times: Vec<Vec<f64>> = plan.project.clips.iter().map(|clip| sounds.times(clip)).collect();
@@ -159,7 +164,7 @@ fn untrained(
 }
 
 /// With the extra shapes, controls at zero no longer give the resting face.
-fn resting_controls(plan: &Plan, probe: &Probe) -> Result<Vec<f32>> {
+fn resting_controls(plan: &Plan, probe: &SampledFace) -> Result<Vec<f32>> {
     let still = probe.target(&vec![Vec3::ZERO; plan.average_displacement()?.len()]);
     let settings = &plan.project.profile.settings.ceiling;
     Ok(Solver::new(&probe.face, probe.scored_points(), settings).solve_clip(&[still]).concat())

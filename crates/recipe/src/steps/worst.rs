@@ -1,7 +1,7 @@
 //! Step 7, last part: the clips most likely to be faulty, in every part of the split.
 
 use alive_fit::{ClipFault, ClipFigures, Part, TrackedMouth, largest_jump, off_sound, worst_first};
-use alive_retarget::{Cover, Probe, Solver};
+use alive_retarget::{Correspondence, SampledFace, Solver};
 use alive_rig::Face;
 use glam::Vec3;
 use rayon::prelude::*;
@@ -36,7 +36,7 @@ pub struct WorstClip {
 pub(super) fn worst_clips(
     plan: &Plan,
     face: &Face,
-    cover: &Cover,
+    cover: &Correspondence,
     sounds: &Soundtracks,
 ) -> Result<Vec<WorstClip>> {
     let (project, settings) = (&plan.project, &plan.project.profile.settings.ceiling);
@@ -82,7 +82,7 @@ pub(super) fn worst_clips(
 }
 
 /// The mean distance from some frames to the best that the face can do.
-fn left_over_mm(probe: &Probe, solver: &Solver, motion: &[Vec<Vec3>]) -> f32 {
+fn left_over_mm(probe: &SampledFace, solver: &Solver, motion: &[Vec<Vec3>]) -> f32 {
     let frames = motion.iter().step_by(motion.len().div_ceil(FITTED_FRAMES));
     let targets = Vec::from_iter(frames.map(|frame| probe.target(frame)));
     let controls = solver.solve_clip(&targets);

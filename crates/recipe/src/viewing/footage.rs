@@ -12,7 +12,7 @@ use super::timing::VIEW;
 use crate::pictures::mouth_in_picture;
 use crate::recording::Recording;
 
-const MOST_PIXELS: Vec2 = Vec2::new(400.0, 300.0);
+const MAX_PIXELS: Vec2 = Vec2::new(400.0, 300.0);
 const QUALITY: u8 = 85;
 
 /// A JPEG file for each of the tracker's `frames`, or else a sentence that says why there are none.
@@ -30,10 +30,10 @@ pub(super) fn pictures(
             tracked,
             &frames[frames.len() / 2],
             size,
-            VIEW * MOST_PIXELS / MOST_PIXELS.y,
+            VIEW * MAX_PIXELS / MAX_PIXELS.y,
         );
         let (corner, span) = part.unwrap_or((Vec2::ZERO, size));
-        let fitted = (span * (MOST_PIXELS / span).min_element().min(1.0)).max(Vec2::ONE);
+        let fitted = (span * (MAX_PIXELS / span).min_element().min(1.0)).max(Vec2::ONE);
         let mut all = Pictures::from_frame(video, (width, height), fps, first).ok()?;
         let mut next = |_| {
             let (picture, mut bytes) = (all.read().ok()??.1, Vec::new());

@@ -24,7 +24,7 @@ const SECONDS: f64 = 4.0;
 pub(super) const VIEW: f32 = 2.1;
 const REACH: f32 = 2.4;
 /// The driver's jaw is stretched to its range in the excerpt, or to this.
-const LEAST_JAW_RANGE: f32 = 0.05;
+const MIN_JAW_RANGE: f32 = 0.05;
 /// A generic mouth does not shut fully on a consonant, which a reviewer would blame on the lag.
 const JAW_CONTRAST: f32 = 1.5;
 const QUIETEST_DB: f32 = -35.0;
@@ -70,7 +70,7 @@ pub(super) fn add(
             "fps": rate.per_second(),
             "pictures": footage::pictures(recording, first, (tracked, &track.frames), pack),
             "points": pack.rounded(steady.iter().flat_map(|frame| kept.iter().flat_map(|&point| frame[point as usize].to_array()))),
-            "jaw": Vec::from_iter(jaws().map(|own| ((own - low) / (high - low).max(LEAST_JAW_RANGE)).powf(JAW_CONTRAST))),
+            "jaw": Vec::from_iter(jaws().map(|own| ((own - low) / (high - low).max(MIN_JAW_RANGE)).powf(JAW_CONTRAST))),
             "opening": openings[part],
             "loudness": Vec::from_iter(times.iter().map(|&time| energies.loudness_at(time).unwrap_or(QUIETEST_DB).max(QUIETEST_DB))),
         }));

@@ -1,6 +1,6 @@
 //! The margins of a mouth or an eye, as they are seen from the front.
 
-use alive_math::{Address, Hit, MM, Surface};
+use alive_math::{Hit, MM, Surface, SurfacePoint};
 use glam::{Vec2, Vec3};
 
 /// Places along each margin, evenly spaced from corner to corner.
@@ -17,8 +17,8 @@ const EDGE_DEPTH: f32 = 2.0 * MM;
 /// The two margins of an opening, fixed to a mesh. Stations run towards +x.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outline {
-    pub upper: [Address; STATIONS],
-    pub lower: [Address; STATIONS],
+    pub upper: [SurfacePoint; STATIONS],
+    pub lower: [SurfacePoint; STATIONS],
 }
 
 /// An [`Outline`] in one pose.

@@ -6,7 +6,7 @@ use glam::Vec3;
 /// Pairs are sought within this share of the moving region's radius, which is about 35 mm.
 const SEARCH: f32 = 0.18;
 /// Pairs that part less sharply than this share of the sharpest are not lips.
-const LEAST_SHARPNESS: f32 = 0.3;
+const MIN_SHARPNESS: f32 = 0.3;
 
 /// In the unit and axes of the poses it was found in.
 pub struct Seam {
@@ -33,7 +33,7 @@ impl Seam {
         let pairs = parting_pairs(shut, open, skin);
         let sharpness = pairs.iter().map(|pair| pair.sharpness).reduce(f32::max)?;
         let lips: Vec<&Pair> =
-            pairs.iter().filter(|pair| pair.sharpness > LEAST_SHARPNESS * sharpness).collect();
+            pairs.iter().filter(|pair| pair.sharpness > MIN_SHARPNESS * sharpness).collect();
         let centre = centroid(lips.iter().map(|pair| (pair.middle, 1.0)));
         let down = lips.iter().map(|pair| pair.parting).sum::<Vec3>().try_normalize()?;
 

@@ -24,7 +24,7 @@ const SOFTENING: f32 = 0.3 * MM;
 /// The first steps cover most of the way, and the curvature that they meet is then forgotten.
 const ROUGH_STEPS: usize = 3;
 /// What it learns is forgotten this often after that, since only so many corrections are kept.
-const STEPS_OF_A_MODEL: usize = newton::MOST_CORRECTIONS;
+const STEPS_OF_A_MODEL: usize = newton::MAX_CORRECTIONS;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -15,9 +15,9 @@ const SWEEPS: usize = 10;
 /// Added to each control's own curvature, as a share of the present miss's cost.
 const DAMPING: f32 = 0.3;
 /// Powell's safeguard: one correction lowers the curvature along its step to no less than this share.
-const LEAST_CURVATURE: f32 = 0.2;
+const MIN_CURVATURE: f32 = 0.2;
 /// Between two calls of [`Curvature::start_at`].
-pub(super) const MOST_CORRECTIONS: usize = 12;
+pub(super) const MAX_CORRECTIONS: usize = 12;
 
 /// Of the mean squared miss, row-major.
 pub(super) fn hessian_at_rest(face: &FastFace, ranges: &[(f32, f32)]) -> Vec<f32> {
@@ -79,7 +79,7 @@ impl<'a> Curvature<'a> {
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, goal: &Goal, from: &Trial, to: &mut [Lanes]) {
         // Each correction's vectors times the step.
-        let mut along = [[Lanes::ZERO; 2]; MOST_CORRECTIONS];
+        let mut along = [[Lanes::ZERO; 2]; MAX_CORRECTIONS];
         self.step.fill(Lanes::ZERO);
         for _ in 0..SWEEPS {
             for (c, &(low, high)) in self.solver.ranges.iter().enumerate() {
@@ -126,7 +126,7 @@ impl<'a> Curvature<'a> {
             met += step.get(simd) * (to.gradient[c].get(simd) - from.gradient[c].get(simd));
             expected += step.get(simd) * self.expected[c].get(simd);
         }
-        let kept = met.max(expected * LEAST_CURVATURE);
+        let kept = met.max(expected * MIN_CURVATURE);
         let trust = met.simd_lt(kept).select((expected - kept) / (expected - met), zero + 1.0);
         // A lane that has stopped moving learns nothing.
         let moved = expected.simd_gt(f32::MIN_POSITIVE);

@@ -7,7 +7,7 @@ use gltf::accessor::{DataType, Dimensions};
 use gltf::mesh::Mode;
 use gltf::{Accessor, Primitive, Semantic};
 
-pub(super) const MOST_POINTS: usize = 2_000_000;
+pub(super) const MAX_POINTS: usize = 2_000_000;
 pub(super) const CUT_SHORT: &str = "its data is cut short";
 
 pub(super) fn check_array(
@@ -16,7 +16,7 @@ pub(super) fn check_array(
     shape: Dimensions,
 ) -> Result<(), String> {
     let stride = accessor.view().and_then(|view| view.stride());
-    let most = if shape == Dimensions::Scalar { 6 * MOST_POINTS } else { MOST_POINTS };
+    let most = if shape == Dimensions::Scalar { 6 * MAX_POINTS } else { MAX_POINTS };
     if accessor.count() > most {
         return Err(too_large());
     }
@@ -31,7 +31,7 @@ pub(super) fn check_array(
 }
 
 pub(super) fn too_large() -> String {
-    format!("it has more than {MOST_POINTS} points; export the head alone")
+    format!("it has more than {MAX_POINTS} points; export the head alone")
 }
 
 pub(super) fn vectors(accessor: Accessor, buffers: &[Vec<u8>]) -> Result<Vec<Vec3>, String> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alive_rig::{Image, Look, RigError, Surface};
+use alive_rig::{Image, Materials, RigError, Surface};
 use serde_json::{Map, Value};
 
 use super::{read, read_uri, unreadable};
@@ -13,7 +13,7 @@ pub(super) fn read_materials(
     path: &Path,
     buffers: &[Vec<u8>],
     surfaces: Vec<Surface>,
-) -> Result<Look, RigError> {
+) -> Result<Materials, RigError> {
     let bytes = read(path)?;
     let text = match gltf::Glb::from_slice(&bytes) {
         Ok(binary) => binary.json,
@@ -44,7 +44,7 @@ pub(super) fn read_materials(
         Ok(Image { name, mime_type: format!("image/{kind}"), bytes })
     };
     let images = list("images").iter().map(image).collect::<Result<_, RigError>>()?;
-    Ok(Look { gltf, images, surfaces })
+    Ok(Materials { gltf, images, surfaces })
 }
 
 fn kind_of(bytes: &[u8]) -> Option<&'static str> {

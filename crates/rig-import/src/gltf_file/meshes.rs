@@ -6,7 +6,7 @@ use gltf::mesh::Mode;
 use gltf::{Document, Mesh, Node, Primitive, Semantic};
 
 use super::CLAY;
-use super::arrays::{MOST_POINTS, further_attributes, too_large, triangles, uvs, vectors};
+use super::arrays::{MAX_POINTS, further_attributes, too_large, triangles, uvs, vectors};
 use super::placement::{node_places, point_transforms};
 
 struct Builder<'a> {
@@ -116,7 +116,7 @@ impl Builder<'_> {
         earlier_controls: usize,
     ) -> Result<bool, String> {
         let start = self.parts.positions.len();
-        if start + positions.len() > MOST_POINTS {
+        if start + positions.len() > MAX_POINTS {
             return Err(too_large());
         }
         let transforms =

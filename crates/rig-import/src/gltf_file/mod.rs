@@ -9,7 +9,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use alive_rig::{Look, Rig, RigError};
+use alive_rig::{Materials, Rig, RigError};
 use base64::Engine;
 use gltf::Gltf;
 use gltf::buffer::Source;
@@ -35,7 +35,7 @@ pub fn load_gltf(path: &Path) -> Result<Rig, RigError> {
     Rig::new(parts).map_err(|cause| unreadable(path, cause))
 }
 
-pub fn load_look(path: &Path) -> Result<Look, RigError> {
+pub fn load_materials(path: &Path) -> Result<Materials, RigError> {
     let (file, buffers) = open_with_buffers(path)?;
     let surfaces = meshes::parts(&file, &buffers).map_err(|cause| unreadable(path, cause))?.1;
     materials::read_materials(path, &buffers, surfaces)

@@ -33,7 +33,7 @@ pub(crate) fn each_span(
             first = span.start;
             result = hear(done, &held[..(span.end - first) as usize]);
             done += 1;
-            observer(Progress::Hearing { done, total: spans.len() });
+            observer(Progress::SegmentedFeatures { done, total: spans.len() });
         }
     };
     let length = samples_in(sound.stream(&mut take)?);

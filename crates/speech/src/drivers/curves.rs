@@ -11,13 +11,13 @@ use serde::Deserialize;
 
 use crate::drivers::blocks::at_rows;
 use crate::drivers::nvidia::jaw_as_apple_means_it;
-use crate::drivers::{Card, Driver, DriverError, DriverIdentity, Observer, Result};
-use crate::{Heard, ROWS_PER_SECOND, spectral};
+use crate::drivers::{Driver, DriverError, DriverIdentity, ModelInfo, Observer, Result};
+use crate::{ROWS_PER_SECOND, SpeechFeatures, spectral};
 
 /// Curves that start or end further than this from the sound are from another take.
-const MOST_MISMATCH_SECONDS: f64 = 1.0;
+const MAX_MISMATCH_SECONDS: f64 = 1.0;
 /// Multipliers take a weight past 1, but only percentages take it past this.
-const MOST_WEIGHT: f32 = 5.0;
+const MAX_WEIGHT: f32 = 5.0;
 const NIM_PREFIX: &str = "blendshapes.";
 
 pub struct CurveFile {
@@ -79,12 +79,10 @@ impl CurveFile {
         } else if let Some((name, _)) =
             self.names.iter().zip(self.values.columns()).find(|(name, values)| {
                 arkit::meaning(name).is_some()
-                    && values.iter().any(|value| value.abs() > MOST_WEIGHT)
+                    && values.iter().any(|value| value.abs() > MAX_WEIGHT)
             })
         {
-            Some(format!(
-                "{name:?} goes past {MOST_WEIGHT}, and weights must run from 0 to about 1"
-            ))
+            Some(format!("{name:?} goes past {MAX_WEIGHT}, and weights must run from 0 to about 1"))
         } else if let Some(pair) = self.times.windows(2).find(|pair| pair[1] <= pair[0]) {
             Some(format!("its times do not rise ({} s follows {} s)", pair[1], pair[0]))
         } else {
@@ -159,7 +157,7 @@ impl CurveFile {
 /// The curves of one sound. Where the file has no features, they are the built-in driver's.
 pub(crate) struct CurveDriver {
     file: CurveFile,
-    card: Card,
+    card: ModelInfo,
 }
 
 impl CurveDriver {
@@ -168,7 +166,7 @@ impl CurveDriver {
             file.features.as_ref().map_or(spectral::REVISION.into(), |own| own.ncols().to_string());
         let settings =
             format!("{}, {:?}, {features}, revision 1", file.format, file.names).to_lowercase();
-        let card = Card {
+        let card = ModelInfo {
             identity: DriverIdentity::of("curves", &[""; 0], &settings)?,
             about: format!("{} curves from {}", file.names.len(), file.format),
             curves: file.names.clone(),
@@ -178,16 +176,16 @@ impl CurveDriver {
 }
 
 impl Driver for CurveDriver {
-    fn card(&self) -> &Card {
+    fn card(&self) -> &ModelInfo {
         &self.card
     }
 
-    fn hear(&self, sound: Sound, _: Observer) -> Result<Heard> {
-        let (Heard { features, seconds, .. }, file) = (spectral::hear(sound)?, &self.file);
+    fn hear(&self, sound: Sound, _: Observer) -> Result<SpeechFeatures> {
+        let (SpeechFeatures { features, seconds, .. }, file) = (spectral::hear(sound)?, &self.file);
         let (rows, from) = (features.nrows(), file.times[0]);
         let checked = |times: &[f64], values: &Array2<f32>| {
             let to = times[times.len() - 1];
-            if from.abs().max((to - seconds).abs()) > MOST_MISMATCH_SECONDS {
+            if from.abs().max((to - seconds).abs()) > MAX_MISMATCH_SECONDS {
                 return Err(DriverError::OtherSound { path: file.path.clone(), from, to, seconds });
             }
             Ok(at_rows(times, values.view(), rows))
@@ -198,7 +196,7 @@ impl Driver for CurveDriver {
                 own,
             )
         };
-        Ok(Heard {
+        Ok(SpeechFeatures {
             curves: checked(&file.times, &file.values)?,
             features: file.features.as_ref().map_or(Ok(features), own)?,
             seconds,

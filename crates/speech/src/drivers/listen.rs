@@ -7,9 +7,12 @@ use ndarray::{Array2, s};
 
 use crate::drivers::blocks::{at_rows, each_span};
 use crate::drivers::{Driver, Observer, Result};
-use crate::{Heard, Hearing, Passage, ROWS_PER_SECOND, Utterance, find_utterances, one_utterance};
+use crate::{
+    ROWS_PER_SECOND, SegmentedFeatures, SpeechFeatures, Utterance, UtteranceFeatures,
+    find_utterances, one_utterance,
+};
 
-pub fn listen(driver: &dyn Driver, sound: Sound, observer: Observer) -> Result<Hearing> {
+pub fn listen(driver: &dyn Driver, sound: Sound, observer: Observer) -> Result<SegmentedFeatures> {
     Speech::between_pauses(sound)?.hear(driver, observer, &mut |_| ())
 }
 
@@ -42,22 +45,22 @@ impl<'a> Speech<'a> {
         &self,
         driver: &dyn Driver,
         observer: Observer,
-        digest: &mut dyn FnMut(&mut Passage),
-    ) -> Result<Hearing> {
+        digest: &mut dyn FnMut(&mut UtteranceFeatures),
+    ) -> Result<SegmentedFeatures> {
         let (Self { sound, utterances, seconds }, mut passages) = (self, Vec::new());
-        let mut keep = |mut passage: Passage| {
+        let mut keep = |mut passage: UtteranceFeatures| {
             digest(&mut passage);
             passages.push(passage);
         };
         if !driver.hears_utterances() {
             let heard = driver.hear(*sound, observer)?;
             utterances.iter().for_each(|utterance| keep(cut_from(&heard, utterance)));
-            return Ok(Hearing { whole: heard.without_features(), passages });
+            return Ok(SegmentedFeatures { whole: heard.without_features(), passages });
         }
         let spans = Vec::from_iter(utterances.iter().map(Utterance::span));
         each_span(*sound, &spans, observer, |number, samples| {
             let utterance = &utterances[number];
-            keep(Passage {
+            keep(UtteranceFeatures {
                 heard: driver.hear(Sound::Samples(&utterance.isolate(samples)), &|_| ())?,
                 start_seconds: seconds_at(spans[number].start),
                 presence: utterance.presence,
@@ -65,7 +68,7 @@ impl<'a> Speech<'a> {
             Ok(())
         })?;
         let whole = joined_curves(&passages, driver.card().curves.len(), *seconds);
-        Ok(Hearing { whole, passages })
+        Ok(SegmentedFeatures { whole, passages })
     }
 }
 
@@ -83,24 +86,28 @@ fn seconds_at(sample: i64) -> f64 {
     sample as f64 / f64::from(SAMPLE_RATE)
 }
 
-fn cut_from(heard: &Heard, utterance: &Utterance) -> Passage {
+fn cut_from(heard: &SpeechFeatures, utterance: &Utterance) -> UtteranceFeatures {
     let last = heard.curves.nrows() - 1;
     let [first, .., end] =
         utterance.presence.0.map(|time| ((time * ROWS_PER_SECOND) as usize).min(last));
     let [features, curves] =
         [&heard.features, &heard.curves].map(|all| all.slice(s![first..=end, ..]).to_owned());
-    Passage {
-        heard: Heard { seconds: curves.nrows() as f64 / ROWS_PER_SECOND, features, curves },
+    UtteranceFeatures {
+        heard: SpeechFeatures {
+            seconds: curves.nrows() as f64 / ROWS_PER_SECOND,
+            features,
+            curves,
+        },
         start_seconds: first as f64 / ROWS_PER_SECOND,
         presence: utterance.presence,
     }
 }
 
 /// Passages are silent where they overlap, and silence has no curves, so they can be summed.
-fn joined_curves(passages: &[Passage], columns: usize, seconds: f64) -> Heard {
+fn joined_curves(passages: &[UtteranceFeatures], columns: usize, seconds: f64) -> SpeechFeatures {
     let rows = (seconds * ROWS_PER_SECOND) as usize + 1;
     let mut curves = Array2::zeros((rows, columns));
-    for Passage { heard, start_seconds, .. } in passages {
+    for UtteranceFeatures { heard, start_seconds, .. } in passages {
         let first = ((start_seconds * ROWS_PER_SECOND) as usize).min(rows);
         let count = heard.curves.nrows().min(rows - first);
         let time = |row: usize| start_seconds + (row as f64 - first as f64) / ROWS_PER_SECOND;
@@ -111,5 +118,5 @@ fn joined_curves(passages: &[Passage], columns: usize, seconds: f64) -> Heard {
         );
         curves.slice_mut(s![first..first + count, ..]).scaled_add(1.0, &own);
     }
-    Heard { features: Array2::zeros((rows, 0)), curves, seconds }
+    SpeechFeatures { features: Array2::zeros((rows, 0)), curves, seconds }
 }

@@ -15,7 +15,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::Heard;
+use crate::SpeechFeatures;
 
 pub use alive_media::Sound;
 
@@ -27,30 +27,30 @@ pub use listen::{Speech, excerpts, listen};
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {
     Downloading { file: &'a str, done_bytes: u64, bytes: u64 },
-    Hearing { done: usize, total: usize },
+    SegmentedFeatures { done: usize, total: usize },
 }
 
 pub type Observer<'a> = &'a (dyn Fn(Progress) + Sync);
 
 /// A frozen speech model.
 pub trait Driver: Sync {
-    fn card(&self) -> &Card;
+    fn card(&self) -> &ModelInfo;
 
     /// False for a model that animates the pauses too, which must hear a sound whole.
     fn hears_utterances(&self) -> bool {
         false
     }
 
-    fn hear(&self, sound: Sound, observer: Observer) -> Result<Heard>;
+    fn hear(&self, sound: Sound, observer: Observer) -> Result<SpeechFeatures>;
 }
 
 /// What is known of a driver once it is loaded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Card {
+pub struct ModelInfo {
     pub identity: DriverIdentity,
     /// What it is, for people.
     pub about: String,
-    /// The name of each column of [`Heard::curves`].
+    /// The name of each column of [`SpeechFeatures::curves`].
     pub curves: Vec<String>,
 }
 

@@ -6,9 +6,9 @@ use alive_media::Sound;
 use ndarray::{Axis, concatenate, s};
 
 use crate::drivers::blocks::{Crossfade, each_span, samples_in};
-use crate::drivers::{Card, Driver, DriverIdentity, Observer, Result};
+use crate::drivers::{Driver, DriverIdentity, ModelInfo, Observer, Result};
 use crate::encoder::{Encoder, FILES, SAMPLES_PER_ROW};
-use crate::{Heard, spectral};
+use crate::{SpeechFeatures, spectral};
 
 /// Four seconds. An encoder marks each row with its place, and longer blocks would have places
 /// that a creator's short sentences never taught.
@@ -17,7 +17,7 @@ const OVERLAP_ROWS: usize = 50;
 
 pub(crate) struct OpenEncoder {
     encoder: Encoder,
-    card: Card,
+    card: ModelInfo,
 }
 
 impl OpenEncoder {
@@ -25,7 +25,7 @@ impl OpenEncoder {
         let encoder = Encoder::load(folder, layer)?;
         let Encoder { family, layer, layers, width, .. } = encoder;
         let settings = format!("layer {layer}, {}, revision 2", spectral::REVISION);
-        let card = Card {
+        let card = ModelInfo {
             identity: DriverIdentity::of(family, &FILES.map(|name| folder.join(name)), &settings)?,
             about: format!("a {family} encoder: {width} features from layer {layer} of {layers}"),
             curves: spectral::curve_names(),
@@ -35,7 +35,7 @@ impl OpenEncoder {
 }
 
 impl Driver for OpenEncoder {
-    fn card(&self) -> &Card {
+    fn card(&self) -> &ModelInfo {
         &self.card
     }
 
@@ -43,8 +43,8 @@ impl Driver for OpenEncoder {
         true
     }
 
-    fn hear(&self, sound: Sound, observer: Observer) -> Result<Heard> {
-        let Heard { features: bands, curves, seconds } = spectral::hear(sound)?;
+    fn hear(&self, sound: Sound, observer: Observer) -> Result<SpeechFeatures> {
+        let SpeechFeatures { features: bands, curves, seconds } = spectral::hear(sound)?;
         // Its rows run a little past the sound, which could cost a whole block more.
         let rows = (samples_in(seconds) as usize).div_ceil(SAMPLES_PER_ROW);
         let curves = curves.slice_move(s![..rows, ..]);
@@ -59,6 +59,6 @@ impl Driver for OpenEncoder {
             Ok(())
         })?;
         let features = concatenate![Axis(1), bands.slice(s![..rows, ..]), features.finish()];
-        Ok(Heard { features: features.as_standard_layout().into_owned(), curves, seconds })
+        Ok(SpeechFeatures { features: features.as_standard_layout().into_owned(), curves, seconds })
     }
 }

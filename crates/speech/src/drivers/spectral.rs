@@ -1,13 +1,13 @@
 use alive_media::Sound;
 
-use crate::drivers::{Card, Driver, DriverIdentity, Observer, Result};
-use crate::{Heard, spectral};
+use crate::drivers::{Driver, DriverIdentity, ModelInfo, Observer, Result};
+use crate::{SpeechFeatures, spectral};
 
-pub(crate) struct Spectral(Card);
+pub(crate) struct Spectral(ModelInfo);
 
 impl Spectral {
     pub fn new() -> Result<Self> {
-        Ok(Self(Card {
+        Ok(Self(ModelInfo {
             identity: DriverIdentity::of("spectral", &[""; 0], spectral::REVISION)?,
             about: "the built-in spectral driver".into(),
             curves: spectral::curve_names(),
@@ -16,7 +16,7 @@ impl Spectral {
 }
 
 impl Driver for Spectral {
-    fn card(&self) -> &Card {
+    fn card(&self) -> &ModelInfo {
         &self.0
     }
 
@@ -24,7 +24,7 @@ impl Driver for Spectral {
         true
     }
 
-    fn hear(&self, sound: Sound, _: Observer) -> Result<Heard> {
+    fn hear(&self, sound: Sound, _: Observer) -> Result<SpeechFeatures> {
         Ok(spectral::hear(sound)?)
     }
 }

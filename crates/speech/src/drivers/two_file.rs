@@ -6,10 +6,10 @@ use alive_media::Sound;
 use alive_rig::metahuman::speech_curves;
 use ndarray::{Array2, ArrayView2, s};
 
-use crate::Heard;
+use crate::SpeechFeatures;
 use crate::drivers::blocks::{Crossfade, each_span, samples_in};
 use crate::drivers::choice::graph_files;
-use crate::drivers::{Card, Driver, DriverError, DriverIdentity, Observer, Options, Result};
+use crate::drivers::{Driver, DriverError, DriverIdentity, ModelInfo, Observer, Options, Result};
 use crate::onnx::{Graph, Input, Values};
 
 pub(crate) const FILES: [&str; 2] = ["audio_encoder.onnx", "animation_decoder.onnx"];
@@ -34,7 +34,7 @@ pub(crate) struct TwoFile {
     decoder: Graph,
     mood: (i32, f32),
     width: Option<usize>,
-    card: Card,
+    card: ModelInfo,
 }
 
 impl TwoFile {
@@ -59,7 +59,7 @@ impl TwoFile {
             decoder: decoder?,
             mood: (mood, strength),
             width: None,
-            card: Card {
+            card: ModelInfo {
                 identity: DriverIdentity::of(
                     "two-file",
                     &files(folder),
@@ -105,11 +105,11 @@ impl TwoFile {
 }
 
 impl Driver for TwoFile {
-    fn card(&self) -> &Card {
+    fn card(&self) -> &ModelInfo {
         &self.card
     }
 
-    fn hear(&self, sound: Sound, observer: Observer) -> Result<Heard> {
+    fn hear(&self, sound: Sound, observer: Observer) -> Result<SpeechFeatures> {
         let seconds = sound.stream(&mut |_| ())?;
         // Less than a row gives nothing: at the end it is dropped, and as a whole sound it is filled up.
         let length = (samples_in(seconds) as usize).max(SAMPLES_PER_ROW);
@@ -134,6 +134,6 @@ impl Driver for TwoFile {
         for (piece, rows) in curves.blocks.clone().into_iter().enumerate() {
             curves.add(piece, self.decode(features.slice(s![rows, ..]))?.view());
         }
-        Ok(Heard { features, curves: curves.finish(), seconds })
+        Ok(SpeechFeatures { features, curves: curves.finish(), seconds })
     }
 }

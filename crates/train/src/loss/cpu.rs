@@ -9,7 +9,7 @@ use fearless_simd::{Simd, dispatch};
 use rayon::prelude::*;
 
 use super::*;
-use crate::processor::values_on_cpu;
+use crate::device::values_on_cpu;
 
 const _: () = assert!(TILE_POINTS == POINTS_OF_A_GAP, "each gap is one tile");
 

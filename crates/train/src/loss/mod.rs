@@ -12,13 +12,13 @@ mod tests;
 
 use std::ops::Range;
 
-use alive_retarget::{MouthShape, Outline, Probe, Region};
+use alive_retarget::{MouthShape, Outline, Region, SampledFace};
 use alive_rig::FlatFace;
 use burn::tensor::Tensor;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
-use crate::{CorrectionError, Processor};
+use crate::{ComputeDevice, CorrectionError};
 
 const MM_PER_METRE: f32 = 1000.0;
 /// Rounds off the corner that a distance has at zero.
@@ -96,7 +96,7 @@ struct Terms {
 
 impl LossTables {
     /// For a face of which only `controls` move.
-    pub fn new(probe: &Probe, controls: &[usize], settings: &LossSettings) -> Self {
+    pub fn new(probe: &SampledFace, controls: &[usize], settings: &LossSettings) -> Self {
         let margins = Outline::GAP_STATIONS.into_iter().flat_map(|station| {
             [(probe.mouth.upper[station], 1.0), (probe.mouth.lower[station], -1.0)]
         });
@@ -116,12 +116,12 @@ impl LossTables {
     /// `usual_frames` only sizes the GPU's blocks: a batch may have more or fewer.
     pub(crate) fn on(
         &self,
-        processor: &Processor,
+        processor: &ComputeDevice,
         usual_frames: usize,
     ) -> Result<Box<dyn FaceLoss + '_>, CorrectionError> {
         Ok(match processor {
-            Processor::Cpu => Box::new(cpu::CpuLoss::new(self)),
-            Processor::Gpu(gpu) => Box::new(gpu::GpuLoss::new(self, gpu, usual_frames)?),
+            ComputeDevice::Cpu => Box::new(cpu::CpuLoss::new(self)),
+            ComputeDevice::Gpu(gpu) => Box::new(gpu::GpuLoss::new(self, gpu, usual_frames)?),
         })
     }
 

@@ -12,7 +12,7 @@ fn soft_length(offset: Vec3) -> (f32, Vec3) {
 }
 
 pub fn plain_loss(
-    probe: &Probe,
+    probe: &SampledFace,
     settings: &LossSettings,
     frames: &[Frame],
     controls: &[Vec<f32>],

@@ -1,15 +1,15 @@
-use alive_math::Address;
+use alive_math::SurfacePoint;
 use alive_rig::{ExtraShapes, Face, Rig};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::plain::plain_loss;
 use super::*;
-use crate::processor::{tensor, values};
+use crate::device::{tensor, values};
 use crate::test_face::{LOSS, assert_close, gpu, lips, targets};
 
 /// A rig with a MetaHuman's joints, products and shapes on 200 points, with two extra shapes.
-fn large_probe(rng: &mut ChaCha8Rng) -> Probe {
+fn large_probe(rng: &mut ChaCha8Rng) -> SampledFace {
     let rig: Rig = alive_synthetic::random_metahuman(200);
     let mut shape = || {
         let offset = |_| Vec3::from_array([(); 3].map(|()| rng.random_range(-0.01..0.01)));
@@ -22,18 +22,18 @@ fn large_probe(rng: &mut ChaCha8Rng) -> Probe {
         shapes: vec![shape(), shape()],
         constant: shape(),
     };
-    let at = |point: usize| Address {
+    let at = |point: usize| SurfacePoint {
         corners: [0, 1, 2].map(|c| point as u32 + c),
         weights: [0.5, 0.3, 0.2],
     };
     let mouth =
         Outline { upper: std::array::from_fn(at), lower: std::array::from_fn(|s| at(180 + s)) };
     let regions = (0..191).map(|point| Region::ALL[point % 5]).collect();
-    Probe::new(Face::new(rig, extra).unwrap(), regions, mouth, vec![at(0); 191])
+    SampledFace::new(Face::new(rig, extra).unwrap(), regions, mouth, vec![at(0); 191])
 }
 
 /// Against the plain loss, on runs whose ends fall inside blocks and on their edges.
-fn assert_like_the_plain_loss(processor: &Processor, usual_frames: usize) {
+fn assert_like_the_plain_loss(processor: &ComputeDevice, usual_frames: usize) {
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
     let probe = large_probe(rng);
     let all = probe.face.rig().controls().len();
@@ -71,7 +71,7 @@ fn assert_like_the_plain_loss(processor: &Processor, usual_frames: usize) {
 
 #[test]
 fn the_cpu_agrees_with_the_plain_loss() {
-    assert_like_the_plain_loss(&Processor::Cpu, 38);
+    assert_like_the_plain_loss(&ComputeDevice::Cpu, 38);
 }
 
 #[test]
@@ -86,11 +86,11 @@ fn gpu_agrees_with_the_plain_loss() {
 #[test]
 #[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
 fn gpu_with_small_buffers_takes_a_batch_in_blocks_or_refuses_it() {
-    let Processor::Gpu(whole) = gpu() else { unreachable!() };
+    let ComputeDevice::Gpu(whole) = gpu() else { unreachable!() };
     let with = |buffer_bytes| {
         let mut small = whole.clone();
         small.buffer_bytes = buffer_bytes;
-        Processor::Gpu(small)
+        ComputeDevice::Gpu(small)
     };
     let probe = lips();
     let tables = LossTables::new(&probe, &[0, 1, 2], &LOSS);

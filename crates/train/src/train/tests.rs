@@ -1,7 +1,7 @@
 use std::ops::Range;
 
-use alive_retarget::Probe;
-use alive_speech::{Heard, Hearing, Passage, Presence};
+use alive_retarget::SampledFace;
+use alive_speech::{FadeEnvelope, SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
 
 use super::*;
 use crate::test_face::{LOSS, assert_close, gpu, lips, targets};
@@ -14,11 +14,11 @@ fn jaw(seconds: f64) -> f32 {
 }
 
 /// Seventy seconds whose one feature is the jaw 60 ms later, and whose curve says little.
-fn heard() -> Heard {
+fn heard() -> SpeechFeatures {
     let table = |value: fn(f64) -> f32| {
         Array2::from_shape_fn((3500, 1), |(row, _)| value(row as f64 / 50.0))
     };
-    Heard {
+    SpeechFeatures {
         features: table(|t| jaw(t + 0.06)),
         curves: table(|t| (7.0 * t).sin() as f32),
         seconds: 70.0,
@@ -29,7 +29,7 @@ fn times(frames: Range<u32>) -> Vec<f64> {
     frames.map(|frame| f64::from(frame) / 30.0).collect()
 }
 
-fn untrained(probe: &Probe, lessons: &[Lesson]) -> Correction {
+fn untrained(probe: &SampledFace, lessons: &[TrainingExample]) -> Correction {
     let controls: Vec<_> =
         lessons[0].times.iter().map(|&time| (time, [jaw(time), 0.0, 0.0])).collect();
     let solved: Vec<_> = controls
@@ -65,25 +65,25 @@ fn settings() -> TrainSettings {
 /// The mean miss of the jaw on later frames, negated.
 fn validate(correction: &Correction) -> f32 {
     let times = times(900..1000);
-    let controls = correction.controls_at(&Hearing::unbroken(heard()), &times);
+    let controls = correction.controls_at(&SegmentedFeatures::unbroken(heard()), &times);
     assert!(controls.iter().all(|frame| frame[2] == 0.0), "speech moved an eye");
     -controls.iter().zip(&times).map(|(frame, &time)| (frame[0] - jaw(time)).abs()).sum::<f32>()
         / 100.0
 }
 
-fn with_course(test: impl FnOnce(Course)) {
-    let (probe, hearing, times) = (lips(), Hearing::unbroken(heard()), times(0..600));
+fn with_course(test: impl FnOnce(TrainingSetup)) {
+    let (probe, hearing, times) = (lips(), SegmentedFeatures::unbroken(heard()), times(0..600));
     let targets = targets(&probe, &Vec::from_iter(times.iter().map(|&time| jaw(time))));
-    let lessons = &Lesson::each_in(&hearing, &times, &targets, 0);
+    let lessons = &TrainingExample::each_in(&hearing, &times, &targets, 0);
     let untrained = &untrained(&probe, lessons);
     let loss = &LossTables::new(&probe, untrained.driven(), &LOSS);
-    test(Course {
+    test(TrainingSetup {
         untrained,
         lessons,
         rehearsed: &[],
         loss,
         settings: &settings(),
-        processor: &Processor::Cpu,
+        processor: &ComputeDevice::Cpu,
     });
 }
 
@@ -112,7 +112,7 @@ fn a_run_starts_as_the_scaled_driver_learns_and_resumes_exactly() {
         assert_eq!(&Correction::load(folder.path(), &correction.controls).unwrap(), correction);
 
         // Blocks change at 60 s, and a frame alone is a block of its own.
-        let (heard, across) = (Hearing::unbroken(heard()), times(1790..1810));
+        let (heard, across) = (SegmentedFeatures::unbroken(heard()), times(1790..1810));
         for (together, time) in correction.controls_at(&heard, &across).iter().zip(across) {
             assert!((together[0] - correction.controls_at(&heard, &[time])[0][0]).abs() < 1e-5);
         }
@@ -120,9 +120,12 @@ fn a_run_starts_as_the_scaled_driver_learns_and_resumes_exactly() {
 }
 
 /// The same sound as one passage, a hundred seconds later.
-fn much_later(heard: Heard) -> Hearing {
-    let (whole, presence) = (heard.without_features(), Presence([104.0, 105.0, 115.0, 116.0]));
-    Hearing { whole, passages: vec![Passage { heard, start_seconds: 100.0, presence }] }
+fn much_later(heard: SpeechFeatures) -> SegmentedFeatures {
+    let (whole, presence) = (heard.without_features(), FadeEnvelope([104.0, 105.0, 115.0, 116.0]));
+    SegmentedFeatures {
+        whole,
+        passages: vec![UtteranceFeatures { heard, start_seconds: 100.0, presence }],
+    }
 }
 
 #[test]
@@ -130,10 +133,10 @@ fn a_passage_is_performed_on_its_own_clock_and_gives_way_to_the_resting_face() {
     with_course(|course| {
         let trainer = Trainer::new(course, 1).unwrap();
         let (correction, mut hearing) = (trainer.result().0, much_later(heard()));
-        let alone = correction.controls_at(&Hearing::unbroken(heard()), &[4.5, 10.0]);
+        let alone = correction.controls_at(&SegmentedFeatures::unbroken(heard()), &[4.5, 10.0]);
         let times = [3.0, 104.5, 110.0, 116.0];
         let expected = [REST[0], (REST[0] + alone[0][0]) / 2.0, alone[1][0], REST[0]];
-        let jaw = |hearing: &Hearing| {
+        let jaw = |hearing: &SegmentedFeatures| {
             Vec::from_iter(correction.controls_at(hearing, &times).iter().map(|frame| frame[0]))
         };
         assert_close(&jaw(&hearing), &expected, 1e-5);
@@ -145,11 +148,11 @@ fn a_passage_is_performed_on_its_own_clock_and_gives_way_to_the_resting_face() {
 #[test]
 fn rehearsed_lessons_teach_a_sound_that_the_others_do_not_hold() {
     with_course(|course| {
-        let Heard { features, curves, seconds } = heard();
-        let hearing = much_later(Heard { features: features - 1.0, curves, seconds });
+        let SpeechFeatures { features, curves, seconds } = heard();
+        let hearing = much_later(SpeechFeatures { features: features - 1.0, curves, seconds });
         let rehearsed =
-            &Lesson::each_in(&hearing, &times(3030..3600), course.lessons[0].targets, 30);
-        let [without, with] = [course, Course { rehearsed, ..course }].map(|course| {
+            &TrainingExample::each_in(&hearing, &times(3030..3600), course.lessons[0].targets, 30);
+        let [without, with] = [course, TrainingSetup { rehearsed, ..course }].map(|course| {
             let mut trainer = Trainer::new(course, 1).unwrap();
             (0..2).for_each(|_| advance(&mut trainer));
             let times = times(3200..3400);
@@ -166,7 +169,7 @@ fn rehearsed_lessons_teach_a_sound_that_the_others_do_not_hold() {
 fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
     with_course(|course| {
         let (folder, processor) = (tempfile::tempdir().unwrap(), &gpu());
-        let mut on_gpu = Trainer::new(Course { processor, ..course }, 1).unwrap();
+        let mut on_gpu = Trainer::new(TrainingSetup { processor, ..course }, 1).unwrap();
         advance(&mut on_gpu);
         assert!(validate(on_gpu.result().0) > -0.05, "{:?}", on_gpu.result().1);
 
@@ -184,7 +187,7 @@ fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
 
 #[test]
 fn the_gradient_by_the_networks_output_matches_finite_differences() {
-    with_course(|Course { untrained, lessons, loss, processor, .. }| {
+    with_course(|TrainingSetup { untrained, lessons, loss, processor, .. }| {
         let mut head = Head::new(untrained, loss.on(processor, 0).unwrap(), &processor.device());
         let windows = [(10..18, 6..10), (20..28, 12..16)].map(|(rows, frames)| Window {
             lesson: &lessons[0],
@@ -214,11 +217,12 @@ fn the_gradient_by_the_networks_output_matches_finite_differences() {
 
 #[test]
 fn a_control_below_its_range_is_pulled_up_by_the_face_and_never_pushed_down() {
-    with_course(|Course { untrained, lessons, loss, processor, .. }| {
+    with_course(|TrainingSetup { untrained, lessons, loss, processor, .. }| {
         let mut head = Head::new(untrained, loss.on(processor, 0).unwrap(), &processor.device());
         let [open, shut, crossed] = [0.5, 0.0, -0.5].map(|jaw| {
             let (heard, targets) = (lessons[0].heard, targets(&lips(), &[jaw]));
-            let lesson = &Lesson { heard, times: vec![0.2], targets: &targets, first_frame: 0 };
+            let lesson =
+                &TrainingExample { heard, times: vec![0.2], targets: &targets, first_frame: 0 };
             let changes = tensor(vec![-50.0; 16], [1, 8, 2], &processor.device());
             let changes = Tensor::from_inner(changes).require_grad();
             let window = Window { lesson, rows: 8..16, frames: 0..1 };

@@ -14,8 +14,8 @@ use alive_media::Sound;
 use ndarray::{Array2, Axis, concatenate};
 
 use crate::drivers::blocks::at_rows;
-use crate::drivers::{Card, Driver, DriverIdentity, Observer, Result};
-use crate::{Heard, spectral};
+use crate::drivers::{Driver, DriverIdentity, ModelInfo, Observer, Result};
+use crate::{SpeechFeatures, spectral};
 use network::Network;
 use part::Part;
 
@@ -25,7 +25,7 @@ pub(crate) struct Audio2Face {
     network: Network,
     /// The skin, and the tongue where the folder has shapes for it.
     parts: Vec<Part>,
-    card: Card,
+    card: ModelInfo,
 }
 
 impl Audio2Face {
@@ -34,7 +34,7 @@ impl Audio2Face {
         let parts = Part::all(&folder)?;
         let network = Network::load(&folder, &parts, library)?;
         let settings = format!("identity {}, {}, revision 1", folder.identity, spectral::REVISION);
-        let card = Card {
+        let card = ModelInfo {
             identity: DriverIdentity::of("audio2face-3d", &folder.files(), &settings)?,
             about: folder.about(),
             curves: parts.iter().flat_map(|part| part.solver.names.clone()).collect(),
@@ -44,12 +44,12 @@ impl Audio2Face {
 }
 
 impl Driver for Audio2Face {
-    fn card(&self) -> &Card {
+    fn card(&self) -> &ModelInfo {
         &self.card
     }
 
-    fn hear(&self, sound: Sound, observer: Observer) -> Result<Heard> {
-        let Heard { features, seconds, .. } = spectral::hear(sound)?;
+    fn hear(&self, sound: Sound, observer: Observer) -> Result<SpeechFeatures> {
+        let SpeechFeatures { features, seconds, .. } = spectral::hear(sound)?;
         let (moves, fps) =
             (self.network.run(sound, seconds, &self.parts, observer)?, self.network.fps);
         let weights = Vec::from_iter(
@@ -60,7 +60,11 @@ impl Driver for Audio2Face {
                 .expect("the same frames");
         jaw_as_apple_means_it(&self.card.curves, &mut weights);
         let times = Vec::from_iter((0..weights.nrows()).map(|frame| frame as f64 / fps));
-        Ok(Heard { curves: at_rows(&times, weights.view(), features.nrows()), features, seconds })
+        Ok(SpeechFeatures {
+            curves: at_rows(&times, weights.view(), features.nrows()),
+            features,
+            seconds,
+        })
     }
 }
 

@@ -18,7 +18,7 @@ use crate::onnx::{Graph, Input};
 /// The regression network works at any rate. This is the one that NVIDIA's own services use.
 const REGRESSION_FPS: f64 = 30.0;
 /// Eight times what the released diffusion model takes.
-const MOST_NOISE: usize = 1 << 27;
+const MAX_NOISE: usize = 1 << 27;
 
 pub(super) struct Network {
     graph: Graph,
@@ -132,7 +132,7 @@ impl Network {
         let lead = folder.audio.padding_left.map_or(window, usize::from);
         let early = (lead * noise_shape[2] / window).checked_sub(left);
         let fits = kept > 0
-            && noise_shape.iter().product::<usize>() <= MOST_NOISE
+            && noise_shape.iter().product::<usize>() <= MAX_NOISE
             && parts.iter().zip(sizes).all(|(part, size)| part.size() == size);
         let early = early.filter(|_| fits).ok_or_else(|| {
             DriverError::misfit(&folder.info_path, "its sizes are not those of the model's data")

@@ -12,7 +12,7 @@ use cubecl::prelude::{CubeCount, KernelId};
 use cubecl::server::{Handle, KernelArguments};
 
 use crate::CorrectionError;
-use crate::processor::Gpu;
+use crate::device::Gpu;
 
 pub(super) const GROUP_THREADS: usize = 256;
 /// Under the 65,535 that every adapter allows in one dimension.

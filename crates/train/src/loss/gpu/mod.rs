@@ -11,7 +11,7 @@ use cubecl::server::Handle;
 
 use super::{FaceLoss, Frame, LossTables, blocks};
 use crate::CorrectionError;
-use crate::processor::Gpu;
+use crate::device::Gpu;
 use kernel::{Kernel, Queue, buffer};
 use product::{Output, Product};
 

@@ -8,7 +8,7 @@ use crate::CorrectionError;
 
 /// Entries of a row that one thread should sum, at most, before more threads share the row.
 const ENTRIES_FOR_A_THREAD: usize = 64;
-const MOST_PARTS: usize = 32;
+const MAX_PARTS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Output {
@@ -31,7 +31,7 @@ impl Product {
         output: Output,
     ) -> Result<Self, CorrectionError> {
         let longest = (0..matrix.rows()).map(|row| matrix.row(row).len()).max().unwrap_or(0);
-        let parts = (longest / ENTRIES_FOR_A_THREAD).next_power_of_two().min(MOST_PARTS);
+        let parts = (longest / ENTRIES_FOR_A_THREAD).next_power_of_two().min(MAX_PARTS);
         let (rows, quads, adds) = (matrix.rows(), width / 4, output == Output::AddedTo);
         let constants = format!(
             "const ROWS = {rows}u;\nconst QUADS = {quads}u;\nconst PARTS = {parts}u;\nconst ADDS = {adds};\n"

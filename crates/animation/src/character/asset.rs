@@ -5,7 +5,7 @@ use std::path::Path;
 use alive_controls::{DefaultStack, Device, Leaves, Sources, Stack, StackFile, default_stack};
 use alive_math::centroid;
 use alive_retarget::Outline;
-use alive_rig::{Face, Figure, Look};
+use alive_rig::{BodyRig, Face, Materials};
 use glam::Vec3;
 
 use crate::character::eyes::{AimTable, Eyes};
@@ -19,10 +19,10 @@ use crate::life::{Overrides, SETTINGS};
 const MOUTH_TO_EYES: Vec3 = Vec3::new(0.0, 0.068, -0.025);
 const VALID: &str = "the default stack is valid for any rig";
 
-pub struct Puppet {
+pub struct CharacterAsset {
     /// The one that a character's controls are for. Its eyeballs turn, if it has any.
     pub face: Face,
-    pub figure: Figure,
+    pub figure: BodyRig,
     /// Where the lips meet at rest.
     pub mouth: Vec3,
     /// The default stack, as a file for a user to start from.
@@ -35,11 +35,11 @@ pub struct Puppet {
     pub(crate) habits: Overrides,
 }
 
-impl Puppet {
+impl CharacterAsset {
     /// Without the margins of the `lips`, nothing keeps them shut. `habits` are the creator's own.
     pub fn new(
         face: &Face,
-        look: Option<&Look>,
+        look: Option<&Materials>,
         lips: Option<&Outline>,
         habits: Overrides,
     ) -> Self {
@@ -51,7 +51,7 @@ impl Puppet {
         );
         let eyes = Eyes::of(rig, mouth + MOUTH_TO_EYES);
         let figure =
-            Figure::of(rig, look, mouth, (eyes.middle().y - mouth.y).max(MOUTH_TO_EYES.y / 2.0));
+            BodyRig::of(rig, look, mouth, (eyes.middle().y - mouth.y).max(MOUTH_TO_EYES.y / 2.0));
         let leaves = Leaves::discover(rig, &figure.materials);
         let DefaultStack { whole, to_edit } =
             default_stack(rig, &leaves, eyes.reaches, &life_table(&habits));

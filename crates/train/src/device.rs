@@ -19,7 +19,7 @@ pub enum DeviceChoice {
 }
 
 #[derive(Clone, Debug)]
-pub enum Processor {
+pub enum ComputeDevice {
     Cpu,
     Gpu(Gpu),
 }
@@ -33,7 +33,7 @@ pub struct Gpu {
     is_software: bool,
 }
 
-impl Processor {
+impl ComputeDevice {
     pub fn choose(choice: DeviceChoice) -> Result<Self, CorrectionError> {
         Ok(match choice {
             DeviceChoice::Cpu => Self::Cpu,
@@ -65,7 +65,7 @@ impl Processor {
     }
 }
 
-impl fmt::Display for Processor {
+impl fmt::Display for ComputeDevice {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Cpu => write!(formatter, "the CPU ({} threads)", rayon::current_num_threads()),

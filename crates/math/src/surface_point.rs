@@ -4,13 +4,13 @@ use crate::Triangle;
 
 /// A place on a mesh that stays put on the surface while the mesh deforms.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Address {
+pub struct SurfacePoint {
     pub corners: Triangle,
     /// Barycentric weights of `corners`.
     pub weights: [f32; 3],
 }
 
-impl Address {
+impl SurfacePoint {
     /// The value at this place of a field given at the mesh's points.
     #[inline]
     pub fn at(&self, field: &[Vec3]) -> Vec3 {

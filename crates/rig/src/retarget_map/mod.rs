@@ -1,7 +1,7 @@
 //! Which of a driver's curves move which of a rig's controls.
 
 mod connect;
-mod poser;
+mod retargeter;
 #[cfg(test)]
 mod tests;
 
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Piece, arkit, metahuman};
 
-pub use poser::Poser;
+pub use retargeter::Retargeter;
 
 /// A profile's own wiring: for each curve, the controls that it moves, each with a weight.
 pub type Mapping = BTreeMap<String, BTreeMap<String, f32>>;
@@ -30,7 +30,7 @@ pub fn names_given(mapping: &Mapping) -> BTreeMap<&str, &'static str> {
 
 /// It is stored with a checkpoint, so that a later change to our name tables cannot move a face.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Wiring {
+pub struct RetargetMap {
     /// The driver's curves, in the order of its columns.
     curves: Vec<String>,
     /// One for each control that is reached, in the rig's order.
@@ -67,12 +67,12 @@ fn held(value: f32, [low, high]: [f32; 2]) -> f32 {
     value.max(low).min(high)
 }
 
-impl Wiring {
+impl RetargetMap {
     pub fn curves(&self) -> &[String] {
         &self.curves
     }
 
-    /// The controls that are reached, in the order of [`Wiring::apply`]'s values.
+    /// The controls that are reached, in the order of [`RetargetMap::apply`]'s values.
     pub fn controls(&self) -> Vec<&str> {
         self.wires.iter().map(|wire| wire.control.as_str()).collect()
     }

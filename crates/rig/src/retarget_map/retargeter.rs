@@ -1,16 +1,16 @@
 //! Whole poses of a rig from named weights, such as a capture's.
 
-use super::{Mapping, Wiring};
+use super::{Mapping, RetargetMap};
 use crate::{Control, Rig, Role};
 
-pub struct Poser {
-    wiring: Wiring,
+pub struct Retargeter {
+    wiring: RetargetMap,
     /// For each wire, its control, unless that is held.
     places: Vec<Option<usize>>,
     at_rest: Vec<f32>,
 }
 
-impl Poser {
+impl Retargeter {
     /// The gaze stays straight, as it does in training.
     pub fn new(names: &[&str], rig: &Rig) -> Self {
         Self::holding(names, rig, |_| true)
@@ -21,7 +21,7 @@ impl Poser {
     }
 
     fn holding(names: &[&str], rig: &Rig, may_be_held: fn(&Control) -> bool) -> Self {
-        let (wiring, controls) = (Wiring::new(names, rig, &Mapping::new()), rig.controls());
+        let (wiring, controls) = (RetargetMap::new(names, rig, &Mapping::new()), rig.controls());
         let held = |control: usize| match controls[control].role() {
             Role::Held(value) if may_be_held(&controls[control]) => Some(value),
             _ => None,

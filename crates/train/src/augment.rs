@@ -16,14 +16,14 @@ const RING: usize = 12_000;
 /// Lengths are whole numbers of this, which keeps the transforms quick.
 const GRAIN: usize = 1024;
 
-pub struct Altered {
+pub struct AugmentedAudio {
     pub samples: Vec<f32>,
     /// What happened at a time now happens at this many times that.
     pub stretch: f64,
 }
 
 /// Changes speed with pitch, tone, echo, level and noise, each by chance. Only the speed moves it in time.
-pub fn alter(samples: &[f32], rng: &mut ChaCha8Rng) -> Altered {
+pub fn alter(samples: &[f32], rng: &mut ChaCha8Rng) -> AugmentedAudio {
     let planner = &mut RealFftPlanner::new();
     let from = (samples.len() + RING).next_multiple_of(GRAIN);
     let wanted = if rng.random_bool(0.75) { rng.random_range(-0.25..0.2f64).exp() } else { 1.0 };
@@ -51,7 +51,7 @@ pub fn alter(samples: &[f32], rng: &mut ChaCha8Rng) -> Altered {
         let gain = size(samples) / size(&noise) * amplitude(-rng.random_range(5.0..40.0));
         altered.iter_mut().zip(noise).for_each(|(sample, noise)| *sample += gain * noise);
     }
-    Altered { samples: altered, stretch }
+    AugmentedAudio { samples: altered, stretch }
 }
 
 /// Sets part of the `speech` among other words, as in running talk, so that no place in a sentence is learned.
@@ -192,7 +192,8 @@ mod tests {
         click[12_000] = 1.0;
         let mut stretches = Vec::new();
         for seed in 0..40 {
-            let Altered { samples, stretch } = alter(&click, &mut ChaCha8Rng::seed_from_u64(seed));
+            let AugmentedAudio { samples, stretch } =
+                alter(&click, &mut ChaCha8Rng::seed_from_u64(seed));
             let loudest = (0..samples.len()).max_by(|&a, &b| samples[a].total_cmp(&samples[b]));
             assert!((loudest.unwrap() as f64 - 12_000.0 * stretch).abs() <= 1.0, "seed {seed}");
             stretches.push(stretch);

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use alive_files::arrays::{NpzReader, NpzWriter};
-use alive_media::{Fault, MOST_HOURS, Pictures, video_frame, video_seconds};
+use alive_media::{Fault, MAX_HOURS, Pictures, video_frame, video_seconds};
 use glam::Vec3;
 use image::RgbImage;
 
@@ -15,11 +15,11 @@ const BLOCK: usize = 500;
 /// The tracker starts afresh this many pictures before each block, resumed or not, so both end alike.
 const RUN_UP: usize = 6;
 /// MediaPipe looks at a face in 192 pixels, so more would only be slower.
-const MOST_PIXELS_A_SIDE: f32 = 1280.0;
+const MAX_PIXELS_A_SIDE: f32 = 1280.0;
 /// About this many pixels are compared between two pictures.
 const COMPARED_PIXELS: usize = 20_000;
 
-pub(crate) struct Sighting {
+pub(crate) struct Detection {
     pub seconds: f64,
     /// From the picture before: the mean difference, of 255.
     pub change: f32,
@@ -35,7 +35,7 @@ impl Journal {
     pub fn of(video: &Path, scratch: &Path, progress: &dyn Fn(Progress)) -> Result<Self> {
         let (width, height) = video_frame(video, 0, 1.0)?.dimensions();
         let length = video_seconds(video).unwrap_or(0.0);
-        if length > 3600.0 * f64::from(MOST_HOURS) {
+        if length > 3600.0 * f64::from(MAX_HOURS) {
             return Err(Fault::TooLong.in_file(video).into());
         }
         std::fs::create_dir_all(scratch).map_err(io_error(scratch))?;
@@ -47,7 +47,7 @@ impl Journal {
         environment.set_up(progress)?;
         resumed.into_iter().for_each(|seconds| progress(Progress::Resumed { seconds }));
 
-        let scale = (MOST_PIXELS_A_SIDE / width.max(height) as f32).min(1.0);
+        let scale = (MAX_PIXELS_A_SIDE / width.max(height) as f32).min(1.0);
         let size = [width, height].map(|side| ((side as f32 * scale).round() as u32).max(1)).into();
         let mut pictures = Pictures::all(video, size, (number * BLOCK).saturating_sub(RUN_UP))?;
         let (mut tracker, mut recent) = (Tracker::start(&environment, size)?, VecDeque::new());
@@ -65,7 +65,7 @@ impl Journal {
                 let mut faces = tracker.faces(&picture, false)?;
                 faces.iter_mut().flatten().for_each(|point| *point *= width as f32);
                 let change = recent.back().map_or(0.0, |before| difference(before, &picture));
-                block.push(Sighting { seconds, change, faces });
+                block.push(Detection { seconds, change, faces });
                 recent.push_back(picture);
                 recent.drain(..recent.len().saturating_sub(RUN_UP));
                 progress(Progress::Tracked { seconds, of: length.max(seconds) });
@@ -78,7 +78,7 @@ impl Journal {
         }
     }
 
-    pub fn each(&self, mut look: impl FnMut(&Sighting) -> Result<()>) -> Result<()> {
+    pub fn each(&self, mut look: impl FnMut(&Detection) -> Result<()>) -> Result<()> {
         for number in 0.. {
             let block = self.read(number)?;
             block.iter().try_for_each(&mut look)?;
@@ -94,7 +94,7 @@ impl Journal {
     }
 
     /// One that a kill cuts short cannot be read, and is tracked again.
-    fn write(&self, number: usize, block: &[Sighting]) -> Result<()> {
+    fn write(&self, number: usize, block: &[Detection]) -> Result<()> {
         let mut file = NpzWriter::create(&self.path(number))?;
         file.array("seconds", &[block.len()], block.iter().map(|own| own.seconds))?;
         file.array("change", &[block.len()], block.iter().map(|own| own.change))?;
@@ -103,11 +103,11 @@ impl Journal {
         Ok(file.finish()?)
     }
 
-    fn read(&self, number: usize) -> Result<Vec<Sighting>> {
+    fn read(&self, number: usize) -> Result<Vec<Detection>> {
         let mut file = NpzReader::open(&self.path(number))?;
         let mut faces = file.point_sets("faces")?.into_iter();
         let each = file.list("seconds")?.into_iter().zip(file.list("change")?);
-        let sighting = |((seconds, change), count): ((f64, f32), u32)| Sighting {
+        let sighting = |((seconds, change), count): ((f64, f32), u32)| Detection {
             seconds,
             change,
             faces: faces.by_ref().take(count as usize).collect(),

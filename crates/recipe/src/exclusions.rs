@@ -14,7 +14,7 @@ use crate::recording::Recording;
 
 /// A run of validation or test clips that the profile excludes, or that has left the footage.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Loss {
+pub(crate) struct Exclusion {
     pub recording: String,
     pub part: Part,
     /// The first frame, and the one after the last.
@@ -23,7 +23,7 @@ pub(crate) struct Loss {
     pub times: Option<String>,
 }
 
-impl fmt::Display for Loss {
+impl fmt::Display for Exclusion {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let times = self.times.as_deref().unwrap_or("all");
         write!(f, "{} {times} ({})", self.recording, self.part.name())
@@ -31,13 +31,13 @@ impl fmt::Display for Loss {
 }
 
 impl Project {
-    pub fn losses(&self) -> Vec<Loss> {
+    pub fn losses(&self) -> Vec<Exclusion> {
         let names = BTreeSet::from_iter(self.split.clips.iter().map(|clip| &clip.recording));
         let each = names.into_iter().flat_map(|name| [(name, Part::Val), (name, Part::Test)]);
         each.flat_map(|(name, part)| self.losses_of(name, part)).collect()
     }
 
-    fn losses_of(&self, name: &str, part: Part) -> Vec<Loss> {
+    fn losses_of(&self, name: &str, part: Part) -> Vec<Exclusion> {
         let number = self.recording_named(name);
         let recording = number.map(|number| &self.recordings[number]);
         let placed = self.split.clips.iter().filter(|c| c.recording == name && c.part == part);
@@ -53,7 +53,7 @@ impl Project {
             }
             joins
         });
-        let loss = |frames: Range<u32>| Loss {
+        let loss = |frames: Range<u32>| Exclusion {
             recording: name.into(),
             part,
             frames: [frames.start, frames.end],

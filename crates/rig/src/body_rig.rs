@@ -2,7 +2,7 @@
 
 use glam::{Affine3A, EulerRot, Quat, Vec3};
 
-use crate::{Look, Rig};
+use crate::{Materials, Rig};
 
 /// These four are in lengths of the way from the mouth up to the eyes, and from the mouth.
 const TO_TOP_OF_SPINE: Vec3 = Vec3::new(0.0, 0.45, -1.5);
@@ -14,7 +14,7 @@ const JAW_SLOPE: f32 = 0.45;
 
 /// Which points of a rig are head and which are body, and which material each has.
 #[derive(Clone, Debug)]
-pub struct Figure {
+pub struct BodyRig {
     pub head_pivot: Vec3,
     pub body_pivot: Vec3,
     /// For each point, from 0 on the body to 1 on the head.
@@ -39,9 +39,9 @@ pub struct Tint {
     pub glow: f32,
 }
 
-/// A [`Figure`] at one moment.
+/// A [`BodyRig`] at one moment.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Bearing {
+pub struct BodyPose {
     /// Relative to the body.
     pub head: Movement,
     pub body: Movement,
@@ -65,9 +65,9 @@ impl Movement {
     }
 }
 
-impl Figure {
+impl BodyRig {
     /// `mouth` is where the lips meet at rest, and `to_eyes` the height of the eyes above that.
-    pub fn of(rig: &Rig, look: Option<&Look>, mouth: Vec3, to_eyes: f32) -> Self {
+    pub fn of(rig: &Rig, look: Option<&Materials>, mouth: Vec3, to_eyes: f32) -> Self {
         let share = |&point: &Vec3| {
             let at = (point - mouth) / to_eyes;
             let under_jaw = UNDER_CHIN - JAW_SLOPE * at.z.clamp(-2.5, 0.0) - at.y;
@@ -85,13 +85,13 @@ impl Figure {
     }
 
     /// What happens to a point of the head, and to one of the body.
-    pub fn places(&self, bearing: &Bearing) -> [Affine3A; 2] {
+    pub fn places(&self, bearing: &BodyPose) -> [Affine3A; 2] {
         let body = bearing.body.about(self.body_pivot);
         [body * bearing.head.about(self.head_pivot), body]
     }
 
     /// Moves the posed face's points.
-    pub fn carry(&self, bearing: &Bearing, points: &mut [Vec3]) {
+    pub fn carry(&self, bearing: &BodyPose, points: &mut [Vec3]) {
         let [head, body] = self.places(bearing);
         for (point, &share) in points.iter_mut().zip(&self.head_shares) {
             *point = body.transform_point3(*point).lerp(head.transform_point3(*point), share);
@@ -99,7 +99,7 @@ impl Figure {
     }
 
     /// The points' sRGB colours under the bearing's tints.
-    pub fn tinted(&self, bearing: &Bearing, colours: &[[u8; 3]]) -> Vec<[u8; 3]> {
+    pub fn tinted(&self, bearing: &BodyPose, colours: &[[u8; 3]]) -> Vec<[u8; 3]> {
         let one = |(colour, material): (&[u8; 3], &Option<u16>)| {
             let tint = material.map_or(Tint::NONE, |own| bearing.tints[usize::from(own)]);
             if tint == Tint::NONE {
@@ -113,7 +113,7 @@ impl Figure {
     }
 }
 
-fn materials(rig: &Rig, look: Option<&Look>) -> (Vec<String>, Vec<Option<u16>>) {
+fn materials(rig: &Rig, look: Option<&Materials>) -> (Vec<String>, Vec<Option<u16>>) {
     let parts = rig.parts();
     let Some(look) = look else {
         let each = (0..).zip(&parts.meshes);

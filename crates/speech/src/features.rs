@@ -3,14 +3,14 @@ use std::path::Path;
 use alive_files::arrays::{NpzReader, NpzWriter};
 use ndarray::{Array2, s};
 
-use crate::{Presence, SpeechError};
+use crate::{FadeEnvelope, SpeechError};
 
 /// The rate of every driver's output. Row `k` is for `k / ROWS_PER_SECOND` seconds into the sound.
 pub const ROWS_PER_SECOND: f64 = 50.0;
 
 /// What a driver makes of one sound. Both tables have the same rows, at least one.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Heard {
+pub struct SpeechFeatures {
     pub features: Array2<f32>,
     pub curves: Array2<f32>,
     pub seconds: f64,
@@ -18,36 +18,40 @@ pub struct Heard {
 
 /// What a driver made of one utterance, with the quiet on either side of it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Passage {
-    pub heard: Heard,
+pub struct UtteranceFeatures {
+    pub heard: SpeechFeatures,
     /// The time of its first row in the whole sound. It may be negative.
     pub start_seconds: f64,
-    pub presence: Presence,
+    pub presence: FadeEnvelope,
 }
 
 /// A whole sound, as the correction takes it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Hearing {
+pub struct SegmentedFeatures {
     /// The driver's curves from end to end, with no features.
-    pub whole: Heard,
+    pub whole: SpeechFeatures,
     /// In order.
-    pub passages: Vec<Passage>,
+    pub passages: Vec<UtteranceFeatures>,
 }
 
-impl Heard {
+impl SpeechFeatures {
     pub fn without_features(&self) -> Self {
         let features = Array2::zeros((self.curves.nrows(), 0));
         Self { features, curves: self.curves.clone(), seconds: self.seconds }
     }
 }
 
-impl Hearing {
+impl SegmentedFeatures {
     /// The whole sound as one passage, which never gives way to the resting face.
-    pub fn unbroken(heard: Heard) -> Self {
+    pub fn unbroken(heard: SpeechFeatures) -> Self {
         let whole = heard.without_features();
         Self {
             whole,
-            passages: vec![Passage { heard, start_seconds: 0.0, presence: Presence::ALWAYS }],
+            passages: vec![UtteranceFeatures {
+                heard,
+                start_seconds: 0.0,
+                presence: FadeEnvelope::ALWAYS,
+            }],
         }
     }
 
@@ -62,7 +66,7 @@ impl Hearing {
     pub fn rows_at(&self, times: &[f64]) -> Array2<f32> {
         let features = self.passages.first().map_or(0, |passage| passage.heard.features.ncols());
         let mut rows = Array2::zeros((times.len(), features + self.whole.curves.ncols() + 1));
-        for Passage { heard, start_seconds, presence } in &self.passages {
+        for UtteranceFeatures { heard, start_seconds, presence } in &self.passages {
             for frame in presence.among(times) {
                 let row = ((times[frame] - start_seconds) * ROWS_PER_SECOND).round() as usize;
                 let (row, share) = (row.min(heard.curves.nrows() - 1), presence.at(times[frame]));
@@ -86,7 +90,8 @@ impl Hearing {
         file.matrix("curves", &self.whole.curves)?;
         file.list("seconds", &[self.whole.seconds])?;
         let mut places = Vec::new();
-        for (number, Passage { heard, start_seconds, presence }) in self.passages.iter().enumerate()
+        for (number, UtteranceFeatures { heard, start_seconds, presence }) in
+            self.passages.iter().enumerate()
         {
             let rows = heard.features.outer_iter().zip(heard.curves.outer_iter());
             file.array(
@@ -112,10 +117,14 @@ impl Hearing {
             let width = both.ncols().saturating_sub(curves.ncols());
             let [features, curves] =
                 [s![.., ..width], s![.., width..]].map(|part| both.slice(part).to_owned());
-            let heard = Heard { features, curves, seconds };
-            passages.push(Passage { heard, start_seconds, presence: Presence([a, b, c, d]) });
+            let heard = SpeechFeatures { features, curves, seconds };
+            passages.push(UtteranceFeatures {
+                heard,
+                start_seconds,
+                presence: FadeEnvelope([a, b, c, d]),
+            });
         }
         let features = Array2::zeros((curves.nrows(), 0));
-        Ok(Self { whole: Heard { features, curves, seconds }, passages })
+        Ok(Self { whole: SpeechFeatures { features, curves, seconds }, passages })
     }
 }

@@ -19,7 +19,7 @@ fn rig<S: Into<String>>(names: impl IntoIterator<Item = S>, gui: Vec<GuiCurve>) 
 /// The controls that end up off 0, without a MetaHuman's prefix.
 fn moved(rig: &Rig, mapping: &Mapping, curves: &[(&str, f32)]) -> String {
     let (names, values): (Vec<&str>, Vec<f32>) = curves.iter().copied().unzip();
-    let wiring = Wiring::new(&names, rig, mapping);
+    let wiring = RetargetMap::new(&names, rig, mapping);
     let each =
         wiring.controls().into_iter().zip(wiring.apply(&values)).filter(|(_, value)| *value != 0.0);
     Vec::from_iter(
@@ -41,7 +41,7 @@ fn arkit_curves_drive_a_metahuman() {
          mouthLipsTogetherDR 0.5, jawOpen 0.5, tongueBendUp 0.5"
     );
     assert_eq!(moved(&rig, &none, &[("jawOpen", 0.0), ("mouthClose", 0.3)]), "");
-    assert_eq!(Wiring::new(&arkit::NAMES, &rig, &none).unreached(), [""; 0]);
+    assert_eq!(RetargetMap::new(&arkit::NAMES, &rig, &none).unreached(), [""; 0]);
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn metahuman_curves_drive_an_arkit_rig() {
         moved(&rig, &none, &[("ctrl_expressions_mouthcornerpulll", 0.5)]),
         "mouthSmileLeft 0.5"
     );
-    let unreached = Wiring::new(&["CTRL_C_jaw.ty", "CTRL_L_nose.tx", "HeadYaw"], &rig, &none);
+    let unreached = RetargetMap::new(&["CTRL_C_jaw.ty", "CTRL_L_nose.tx", "HeadYaw"], &rig, &none);
     assert_eq!(unreached.unreached(), ["CTRL_L_nose.tx", "HeadYaw"]);
 }
 

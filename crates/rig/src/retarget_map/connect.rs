@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ByJaw, Mapping, Term, Wire, Wiring};
+use super::{ByJaw, Mapping, RetargetMap, Term, Wire};
 use crate::{Control, Piece, Rig, arkit, metahuman};
 
 /// Each curve's terms, filed under what its name turned out to be.
@@ -23,7 +23,7 @@ enum Jaw {
     Over,
 }
 
-impl Wiring {
+impl RetargetMap {
     /// Names in `mapping` that the driver or the rig lacks are skipped.
     pub fn new(curves: &[&str], rig: &Rig, mapping: &Mapping) -> Self {
         // `meant` is what the curves say whatever the rig; `sources` is what is left to wire by name.

@@ -1,12 +1,12 @@
 //! Tracked frames beside what was heard while they were filmed.
 
-use alive_speech::{Heard, Hearing};
+use alive_speech::{SegmentedFeatures, SpeechFeatures};
 
 use crate::Targets;
 
 /// The frames of one clip that lie in one passage.
-pub struct Lesson<'a> {
-    pub(crate) heard: &'a Heard,
+pub struct TrainingExample<'a> {
+    pub(crate) heard: &'a SpeechFeatures,
     /// Each frame's time in the passage. There is at least one.
     pub(crate) times: Vec<f64>,
     /// Of the whole clip.
@@ -14,10 +14,10 @@ pub struct Lesson<'a> {
     pub(crate) first_frame: usize,
 }
 
-impl<'a> Lesson<'a> {
+impl<'a> TrainingExample<'a> {
     /// For a clip's frames from `first_frame` on, which lie at `times` in the sound.
     pub fn each_in(
-        hearing: &'a Hearing,
+        hearing: &'a SegmentedFeatures,
         times: &[f64],
         targets: &'a Targets,
         first_frame: usize,
