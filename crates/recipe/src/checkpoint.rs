@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use alive_rig::{Face, RIG_FILES, RetargetMap, Rig, SHAPES_FILE};
 use alive_speech::drivers::{DriverChoice, DriverIdentity};
-use alive_train::{CORRECTION_FILES, Correction};
+use alive_lipsync::{CORRECTION_FILES, Correction};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

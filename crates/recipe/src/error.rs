@@ -193,7 +193,7 @@ pub enum Error {
     #[error(transparent)]
     Array(#[from] alive_files::arrays::ArrayError),
     #[error(transparent)]
-    Correction(#[from] alive_train::CorrectionError),
+    Correction(#[from] alive_train::TrainError),
     #[error(transparent)]
     Driver(#[from] alive_speech::drivers::DriverError),
     #[error(transparent)]

@@ -2,7 +2,8 @@
 
 use alive_fit::{IdentitySettings, LagSettings, ShapeSettings, SplitSettings};
 use alive_retarget::CeilingSettings;
-use alive_train::{LossSettings, NetworkSettings, TrainSettings};
+use alive_train::{LossSettings, TrainSettings};
+use alive_lipsync::NetworkSettings;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 

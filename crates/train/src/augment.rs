@@ -1,5 +1,6 @@
 //! The same speech as another voice, room and microphone would give it.
 
+use serde::{Serialize, Deserialize};
 use std::f32::consts::{PI, TAU};
 use std::ops::Range;
 
@@ -9,6 +10,12 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use realfft::RealFftPlanner;
 use realfft::num_complex::Complex;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AugmentSettings {
+    pub minutes: f64,
+}
 
 const RATE: f32 = SAMPLE_RATE as f32;
 /// The longest that a room rings, in samples.

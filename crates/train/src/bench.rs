@@ -2,9 +2,9 @@
 
 use burn::tensor::Tensor;
 
-use crate::device::{tensor, values};
+use crate::tensors::{tensor, values};
 use crate::loss::FaceLoss;
-use crate::{ComputeDevice, CorrectionError, LossTables, Targets};
+use crate::{ComputeDevice, TrainError, LossTables, Targets};
 
 /// One batch, whose controls and targets are already on the processor.
 pub struct LossBench<'a> {
@@ -18,15 +18,15 @@ impl<'a> LossBench<'a> {
         processor: &ComputeDevice,
         targets: &Targets,
         controls: &[Vec<f32>],
-    ) -> Result<Self, CorrectionError> {
-        let mut loss = tables.on(processor, controls.len())?;
+    ) -> Result<Self, TrainError> {
+        let mut loss = processor.loss(tables, controls.len())?;
         loss.aim(&Vec::from_iter(targets.frames(0..controls.len())));
         let size = [controls.len(), controls[0].len()];
         Ok(Self { loss, controls: tensor(controls.concat(), size, &processor.device()) })
     }
 
     /// Goes forward and back, and waits for the gradient by the controls, frame after frame.
-    pub fn gradient(&mut self) -> Result<Vec<f32>, CorrectionError> {
+    pub fn gradient(&mut self) -> Result<Vec<f32>, TrainError> {
         values(self.loss.loss(self.controls.clone()).1)
     }
 }

@@ -1,46 +1,19 @@
-//! A stack of dilated convolutions in time, written as shifted matrix products.
-//!
-//! Nothing is padded inside: each layer shortens the sequence, so a row's output depends only on
-//! the rows within its context, and blocks of any size join without a seam.
+//! The correction's network in burn's operations, which give its gradient.
 
+use alive_lipsync::{Layout, RMS_EPSILON};
 use burn::tensor::activation::silu;
 use burn::tensor::{Device, Tensor};
 use ndarray::Array2;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
-use serde::{Deserialize, Serialize};
 
-use crate::device::tensor;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NetworkSettings {
-    pub width: usize,
-    pub dilations: Vec<usize>,
-}
-
-impl NetworkSettings {
-    /// Rows heard on each side of an output row.
-    pub fn context_rows(&self) -> usize {
-        self.dilations.iter().sum()
-    }
-
-    /// The size of each layer's matrix and then its bias, from first to last.
-    pub(crate) fn sizes(&self, inputs: usize, outputs: usize) -> Vec<(usize, usize)> {
-        let middle = self.dilations.iter().map(|_| (3 * self.width, self.width));
-        let layers =
-            [(inputs, self.width)].into_iter().chain(middle).chain([(self.width, outputs)]);
-        layers.flat_map(|(from, to)| [(from, to), (1, to)]).collect()
-    }
 
     /// Random matrices, with zero biases and a zero last layer: the network starts by adding nothing.
     pub(crate) fn first_weights(
-        &self,
-        inputs: usize,
-        outputs: usize,
+        layout: &Layout,
         rng: &mut ChaCha8Rng,
     ) -> Vec<Array2<f32>> {
-        let sizes = self.sizes(inputs, outputs);
+        let sizes = layout.weight_sizes();
         let fill = |(number, &size): (usize, &(usize, usize))| {
             let is_random = number % 2 == 0 && number + 2 < sizes.len();
             let limit = if is_random { (size.0 as f32).sqrt().recip() } else { 0.0 };
@@ -48,19 +21,12 @@ impl NetworkSettings {
         };
         sizes.iter().enumerate().map(fill).collect()
     }
-}
 
 pub(crate) struct Network {
     weights: Vec<Tensor<2>>,
 }
 
 impl Network {
-    pub fn fixed(weights: &[Array2<f32>], device: &Device) -> Self {
-        let layer = |matrix: &Array2<f32>| {
-            tensor(matrix.iter().copied().collect(), [matrix.nrows(), matrix.ncols()], device)
-        };
-        Self { weights: weights.iter().map(layer).collect() }
-    }
 
     /// From all its weights in one vector, for one call of [`Network::gradient`].
     pub fn learning(all: &Tensor<1>, sizes: &[(usize, usize)]) -> Self {
@@ -110,6 +76,31 @@ impl Network {
 }
 
 fn unit_rms(stream: Tensor<3>) -> Tensor<3> {
-    let size = ((stream.clone() * stream.clone()).mean_dim(2) + 1e-5).sqrt();
+    let size = ((stream.clone() * stream.clone()).mean_dim(2) + RMS_EPSILON).sqrt();
     stream * size.recip()
+}
+
+#[cfg(test)]
+mod tests {
+    use alive_lipsync::NetworkSettings;
+    use rand::SeedableRng;
+
+    use super::*;
+    use crate::tensors::{tensor, values_on_cpu};
+    use crate::test_face::assert_close;
+
+    #[test]
+    fn inference_without_burn_gives_the_same_outputs() {
+        let (mut rng, device) = (ChaCha8Rng::seed_from_u64(1), burn::tensor::Device::flex());
+        let mut random = |size| Array2::from_shape_simple_fn(size, || rng.random_range(-0.5..0.5));
+        let settings = NetworkSettings { width: 12, dilations: vec![1, 7, 2] };
+        let (sizes, input) = (settings.sizes(5, 3), random((600, 5)));
+        let weights = Vec::from_iter(sizes.iter().map(|&size| random(size)));
+        let flat = Vec::from_iter(weights.iter().flatten().copied());
+        let network = Network::learning(&tensor(flat.clone(), [flat.len()], &device), &sizes);
+        let rows = Tensor::from_inner(tensor(input.iter().copied().collect(), [1, 600, 5], &device));
+        let expected = values_on_cpu(network.forward(rows, &settings.dilations, |all| all).inner());
+        let found = Vec::from_iter(settings.forward(&weights, input.view()));
+        assert_close(&found, &expected, 1e-5);
+    }
 }

@@ -5,8 +5,8 @@
 
 use burn::tensor::{Device, Tensor};
 
-use crate::CorrectionError;
-use crate::device::{tensor, values};
+use crate::TrainError;
+use crate::tensors::{tensor, values};
 
 const MEAN_KEPT: f32 = 0.9;
 const SQUARE_KEPT: f32 = 0.999;
@@ -35,7 +35,7 @@ impl Optimiser {
         [weights, zeros.clone(), zeros]
     }
 
-    pub fn state(&self) -> Result<State, CorrectionError> {
+    pub fn state(&self) -> Result<State, TrainError> {
         Ok([
             values(self.weights.clone())?,
             values(self.mean.clone())?,
@@ -60,24 +60,27 @@ impl Optimiser {
 
 #[cfg(test)]
 mod tests {
-    use burn::grad_clipping::GradientClipping;
-    use burn::optim::{AdamWConfig, Optimizer};
-
     use super::*;
-    use crate::device::values_on_cpu;
+    use crate::tensors::values_on_cpu;
+    use crate::test_face::assert_close;
 
+    /// The reference is Loshchilov and Hutter's algorithm, one weight at a time.
     #[test]
-    fn it_steps_as_burns_own_does() {
-        let device = Device::flex();
-        let mut own = Optimiser::new(Optimiser::first_state(vec![0.5, -1.0, 2.0]), &device);
-        let burns = AdamWConfig::new().with_weight_decay(0.3).with_epsilon(EPSILON).build();
-        let (mut weights, mut state) = (own.weights.clone(), None);
-        for (step, size) in [0.1, 5.0, -0.3, 1e-7, 2.0].into_iter().enumerate() {
-            let gradient = tensor(vec![size, 0.2, -0.5 * size], [3], &device);
-            own.step(step, gradient.clone(), 0.1, 0.3);
-            let clipped = GradientClipping::Norm(LONGEST_GRADIENT).clip_gradient(gradient);
-            (weights, state) = burns.step(0.1, weights, clipped, state);
+    fn it_steps_as_plain_adamw_with_a_clipped_gradient_does() {
+        let (device, mut weights) = (Device::flex(), [0.5f32, -1.0, 2.0]);
+        let mut optimiser = Optimiser::new(Optimiser::first_state(weights.into()), &device);
+        let (mut means, mut squares) = ([0.0f32; 3], [0.0f32; 3]);
+        for (step, size) in (1..).zip([0.1, 5.0, -0.3, 1e-7, 2.0]) {
+            let gradient = glam::vec3(size, 0.2, -0.5 * size);
+            optimiser.step(step as usize - 1, tensor(gradient.to_array().into(), [3], &device), 0.1, 0.3);
+            for (i, slope) in gradient.clamp_length_max(1.0).to_array().into_iter().enumerate() {
+                means[i] = 0.9 * means[i] + 0.1 * slope;
+                squares[i] = 0.999 * squares[i] + 0.001 * slope * slope;
+                let mean = means[i] / (1.0 - 0.9f32.powi(step));
+                let square = squares[i] / (1.0 - 0.999f32.powi(step));
+                weights[i] -= 0.1 * (0.3 * weights[i] + mean / (square.sqrt() + EPSILON));
+            }
         }
-        assert!(values_on_cpu((weights - own.weights).abs().max())[0] < 1e-5);
+        assert_close(&values_on_cpu(optimiser.weights), &weights, 5e-6);
     }
 }

@@ -4,8 +4,9 @@ use alive_rig::{Control, Role};
 use alive_speech::SpeechFeatures;
 use ndarray::{Array1, Axis, concatenate};
 
-use crate::model::{Layout, Output, curve_at, curve_for, held, rows_around};
-use crate::{Correction, NetworkSettings, TrainingExample};
+use alive_lipsync::{Layout, Output, curve_at, curve_for, held, rows_around};
+use alive_lipsync::{Correction, NetworkSettings};
+use crate::TrainingExample;
 
 /// So that a control which the ceiling left still can still learn to move.
 const MIN_OUTPUT_SPREAD: f32 = 0.03;
@@ -19,7 +20,6 @@ pub struct SolvedFrame<'a> {
     pub controls: &'a [f32],
 }
 
-impl Correction {
     /// The normalisation, gains and offsets of a new correction. [`crate::Trainer`] adds the weights.
     ///
     /// `rest` has a value for each of the `controls`, for where nobody speaks.
@@ -30,7 +30,7 @@ impl Correction {
         lessons: impl IntoIterator<Item = &'a TrainingExample<'a>>,
         solved: &[SolvedFrame],
         rest: &[f32],
-    ) -> Self {
+    ) -> Correction {
         let moves = |control: &Control| {
             let output = Output::unlearned(control, curve_names);
             control.role() == Role::Learned || output.curve.is_some() || output.offset != 0.0
@@ -81,8 +81,7 @@ impl Correction {
                 .iter()
                 .map(|&v| (v.sqrt() as f32).max(MIN_INPUT_SPREAD))
                 .collect(),
-            rest: Some(driven.iter().map(|&control| rest[control]).collect()),
+            rest: driven.iter().map(|&control| rest[control]).collect(),
         };
-        Self { layout, weights: Vec::new(), controls: controls.into(), driven }
+        Correction { layout, weights: Vec::new(), controls: controls.into(), driven }
     }
-}

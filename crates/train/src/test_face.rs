@@ -5,7 +5,7 @@ use alive_retarget::{Outline, Region, SampledFace};
 use alive_rig::{BlendShape, Control, Face, MeshPart, Rig, RigParts};
 use glam::Vec3;
 
-use crate::{ComputeDevice, DeviceChoice, LossSettings, Targets};
+use crate::{LossSettings, Targets};
 
 pub const LOSS: LossSettings = LossSettings { points: 3, lips: 0.5, velocity: 0.5, lip_gap: 0.3 };
 
@@ -34,8 +34,9 @@ pub fn lips() -> SampledFace {
 }
 
 /// Any adapter. Without one the test fails, since a test that skips itself would hide a broken CI.
-pub fn gpu() -> ComputeDevice {
-    ComputeDevice::choose(DeviceChoice::Gpu).unwrap()
+#[cfg(feature = "gpu")]
+pub fn gpu() -> crate::ComputeDevice {
+    crate::ComputeDevice::choose(crate::DeviceChoice::Gpu).unwrap()
 }
 
 /// The largest difference, relative to the largest expected value.

@@ -1,5 +1,6 @@
 //! One training run. Its randomness depends only on its seed and the step, so it resumes exactly.
 
+use crate::network::first_weights;
 use std::f64::consts::PI;
 use std::path::Path;
 
@@ -12,11 +13,12 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Head, Window};
-use crate::device::{tensor, values};
-use crate::model::{read_weights, write_weights};
+use crate::tensors::{tensor, values};
+use alive_lipsync::{read_weights, write_weights};
 use crate::network::Network;
 use crate::optimiser::Optimiser;
-use crate::{ComputeDevice, Correction, CorrectionError, LossTables, TrainingExample};
+use crate::{ComputeDevice, TrainError, LossTables, TrainingExample};
+use alive_lipsync::Correction;
 
 const WARM_UP_SHARE: f64 = 0.03;
 /// Steps that a GPU may fall behind by. More would only fill memory with waiting batches.
@@ -80,6 +82,7 @@ impl TrainingSetup<'_> {
             * (self.settings.window_rows as f64 / rows_of_a_frame).round() as usize
     }
 
+#[cfg(feature = "gpu")]
     fn largest_tensor(&self) -> usize {
         let layout = &self.untrained.layout;
         let rows = self.settings.window_rows + 2 * layout.network.context_rows();
@@ -91,14 +94,14 @@ impl TrainingSetup<'_> {
 }
 
 impl<'a> Trainer<'a> {
-    pub fn new(course: TrainingSetup<'a>, seed: u32) -> Result<Self, CorrectionError> {
+    pub fn new(course: TrainingSetup<'a>, seed: u32) -> Result<Self, TrainError> {
         let (layout, device) = (&course.untrained.layout, course.processor.device());
-        course.processor.check_room("the network", course.largest_tensor())?;
+        #[cfg(feature = "gpu")]
+if let ComputeDevice::Gpu(gpu) = course.processor { gpu.check_room("the network", course.largest_tensor())?; }
         let rng = &mut ChaCha8Rng::seed_from_u64(seed.into());
-        let weights =
-            layout.network.first_weights(layout.input_means.len(), layout.outputs.len(), rng);
+        let weights = first_weights(layout, rng);
         let state = Optimiser::first_state(weights.iter().flatten().copied().collect());
-        let face = course.loss.on(course.processor, course.usual_frames())?;
+        let face = course.processor.loss(course.loss, course.usual_frames())?;
         Ok(Self {
             course,
             seed,
@@ -120,7 +123,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// Trains up to the next validation, for which a higher `validate` is better.
-    pub fn advance<E: From<CorrectionError>>(
+    pub fn advance<E: From<TrainError>>(
         &mut self,
         after_step: impl Fn(),
         validate: impl Fn(&Correction) -> Result<f32, E>,
@@ -170,8 +173,10 @@ impl<'a> Trainer<'a> {
             )
         };
         let windows = Vec::from_iter((0..settings.windows).map(draw));
-        let spans = Vec::from_iter(windows.iter().map(|w| (w.lesson.heard, w.rows.clone())));
-        let input = untrained.inputs(&spans, &self.device);
+        let (mut input, columns) = (Vec::new(), untrained.layout.input_means.len());
+windows.iter().for_each(|w| untrained.add_input(w.lesson.heard, &w.rows, &mut input));
+let size = [windows.len(), input.len() / windows.len() / columns, columns];
+let input = tensor(input, size, &self.device);
         let input = Tensor::from_inner(drop_out(input, settings.input_dropout, &mut rng));
         let network = Network::learning(&self.optimiser.weights, &untrained.layout.weight_sizes());
         let dropout = |tensor| drop_out(tensor, settings.dropout, &mut rng);
@@ -181,7 +186,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// With the weights as they are now.
-    fn correction(&self) -> Result<Correction, CorrectionError> {
+    fn correction(&self) -> Result<Correction, TrainError> {
         let mut all = values(self.optimiser.weights.clone())?.into_iter();
         let matrix = |size| Array2::from_shape_simple_fn(size, || all.next().unwrap_or(f32::NAN));
         let weights = self.best.layout.weight_sizes().into_iter().map(matrix).collect();
@@ -189,7 +194,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// Writes all that [`Trainer::resume`] needs, as one file.
-    pub fn save(&self, path: &Path) -> Result<(), CorrectionError> {
+    pub fn save(&self, path: &Path) -> Result<(), TrainError> {
         let history: Vec<_> =
             self.history.iter().map(|m| [m.step as f32, m.loss_mm, m.validation]).collect();
         let mut file = NpzWriter::create(path)?;
@@ -203,7 +208,7 @@ impl<'a> Trainer<'a> {
 
     /// Takes this new run on to where the same run was saved, on whichever processor.
     /// After an error it is still new.
-    pub fn resume(&mut self, path: &Path) -> Result<(), CorrectionError> {
+    pub fn resume(&mut self, path: &Path) -> Result<(), TrainError> {
         let mut file = NpzReader::open(path)?;
         let size = [Some(self.optimiser.weights.dims()[0])];
         let [weights, mean, square] = STATE_ARRAYS.map(|name| file.flat::<f32>(name, &size));

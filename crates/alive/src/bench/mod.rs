@@ -20,7 +20,7 @@ pub enum BenchError {
     #[error("the studio could not be timed: {0}")]
     Studio(Box<dyn std::error::Error + Send + Sync>),
     #[error(transparent)]
-    Correction(#[from] alive_train::CorrectionError),
+    Correction(#[from] alive_train::TrainError),
     #[error(transparent)]
     Demo(#[from] alive_synthetic::DemoError),
     #[error(transparent)]

@@ -9,7 +9,7 @@ use alive_media::FrameRate;
 use alive_rig::{BodyPose, Control};
 use alive_speech::drivers::{Driver, DriverError, Sound, Speech};
 use alive_speech::{SegmentedFeatures, UtteranceFeatures};
-use alive_train::driver_alone;
+use alive_lipsync::driver_alone;
 use glam::Vec2;
 
 use super::{Format, LoadedModel, Panel, PerformOptions};

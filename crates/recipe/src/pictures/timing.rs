@@ -5,7 +5,7 @@ use alive_media::FrameRate;
 use alive_render::{Camera, Cell, Ink, LineChart, RgbImage, Row, Series, Sheet};
 use alive_rig::{RetargetMap, Rig};
 use alive_speech::BandEnergies;
-use alive_train::driver_alone;
+use alive_lipsync::driver_alone;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use image::imageops::{FilterType, crop_imm, resize};
 

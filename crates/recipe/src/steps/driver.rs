@@ -60,22 +60,6 @@ pub(crate) fn driver_error(settings: &Path) -> impl Fn(DriverError) -> Error {
     }
 }
 
-/// `hearing` with a column of curves for each control that is reached.
-pub(crate) fn wired(hearing: SegmentedFeatures, wiring: &RetargetMap) -> SegmentedFeatures {
-    hearing.with_curves(|curves| wire(curves, wiring))
-}
-
-pub(crate) fn wire(curves: &Array2<f32>, wiring: &RetargetMap) -> Array2<f32> {
-    let mut reached = Array2::zeros((curves.nrows(), wiring.controls().len()));
-    for (mut controls, row) in reached.outer_iter_mut().zip(curves.outer_iter()) {
-        controls
-            .iter_mut()
-            .zip(wiring.apply(&row.to_vec()))
-            .for_each(|(slot, value)| *slot = value);
-    }
-    reached
-}
-
 impl Plan {
     fn loaded(&self, recording: usize) -> Result<Loaded> {
         disk::read_json(&self.file(Task::Driver(recording), LOADED))

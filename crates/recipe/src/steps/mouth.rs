@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use alive_fit::{MouthCheck, OpeningTrace, Part, Peak, Prediction, Score, check_mouth};
 use alive_retarget::{ControlRuns, MouthShape, SampledFace};
 use alive_rig::Face;
-use alive_train::{Correction, driver_alone};
+use alive_lipsync::{Correction, driver_alone};
 use serde::{Deserialize, Serialize};
 
 use super::Work;

@@ -29,12 +29,6 @@ const MAX_COPIES: f64 = 20.0;
 const SPLICED_SHARE: f64 = 0.35;
 const MAX_VALIDATION_SECONDS: f64 = 600.0;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct AugmentSettings {
-    pub minutes: f64,
-}
-
 /// Where some frames of a clip lie in a sound.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Frames {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use alive_fit::{MouthCheck, Prediction, Score, score};
 use alive_retarget::{ControlRuns, Correspondence, MouthShape, SampledFace};
 use alive_speech::SegmentedFeatures;
-use alive_train::{Correction, Targets, ValidationPoint};
+use alive_lipsync::Correction;
+use alive_train::{Targets, ValidationPoint};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

@@ -6,10 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use alive_fit::{Part, Prediction, check_mouth, face_score};
 use alive_retarget::{SampledFace, Solver};
 use alive_rig::RetargetMap;
-use alive_train::{
-    CORRECTION_FILES, ComputeDevice, Correction, LossTables, SolvedFrame, Targets, Trainer,
-    TrainingExample, TrainingSetup,
-};
+use alive_lipsync::{CORRECTION_FILES, Correction};
+use alive_train::{ComputeDevice, LossTables, SolvedFrame, Targets, Trainer, TrainingExample, TrainingSetup};
 use glam::Vec3;
 use rayon::prelude::*;
 
@@ -56,7 +54,7 @@ pub(super) fn run(work: &Work) -> Result<()> {
         TrainingExample::each_in(hearing, &frames.times, &targets[&frames.clip], frames.first)
     }));
     let untrained = untrained(plan, &few, &wiring, &sounds, [&lessons, &rehearsed])?;
-    let loss = LossTables::new(&few, untrained.driven(), &settings.loss);
+    let loss = LossTables::new(&few, &untrained.driven, &settings.loss);
     let course = TrainingSetup {
         untrained: &untrained,
         lessons: &lessons,
@@ -153,7 +151,7 @@ fn untrained(
     });
     let profile = &plan.project.profile;
     let (controls, curves) = (probe.face.rig().controls(), wiring.controls());
-    Ok(Correction::untrained(
+    Ok(alive_train::untrained(
         controls,
         &curves,
         &profile.settings.network,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use alive_export::web::{Camera, Pack};
 use alive_media::SAMPLE_RATE;
 use alive_speech::drivers::{Sound, excerpts};
-use alive_train::driver_alone;
+use alive_lipsync::driver_alone;
 use glam::Vec3;
 use serde_json::{Value, json};
 

@@ -9,11 +9,11 @@ use fearless_simd::{Simd, dispatch};
 use rayon::prelude::*;
 
 use super::*;
-use crate::device::values_on_cpu;
+use crate::tensors::values_on_cpu;
 
 const _: () = assert!(TILE_POINTS == POINTS_OF_A_GAP, "each gap is one tile");
 
-pub(super) struct CpuLoss<'a> {
+pub(crate) struct CpuLoss<'a> {
     tables: &'a LossTables,
     face: FastFace,
     blocks: Vec<Block>,

@@ -3,10 +3,9 @@
 //! Both processors cut a batch into blocks of frames that lie side by side. Each block starts with
 //! the last frame of the one before, so that the velocity between them is counted.
 
-mod cpu;
-mod gpu;
+pub(crate) mod cpu;
 #[cfg(test)]
-mod plain;
+pub(crate) mod plain;
 #[cfg(test)]
 mod tests;
 
@@ -18,19 +17,18 @@ use burn::tensor::Tensor;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
-use crate::{ComputeDevice, CorrectionError};
 
-const MM_PER_METRE: f32 = 1000.0;
+pub(crate) const MM_PER_METRE: f32 = 1000.0;
 /// Rounds off the corner that a distance has at zero.
-const SOFTENING_MM: f32 = 0.1;
+pub(crate) const SOFTENING_MM: f32 = 0.1;
 /// The lip gap's weight when the tracked lips are far apart; it is 1 more when they are shut.
-const OPEN_GAP_WEIGHT: f32 = 0.1;
+pub(crate) const OPEN_GAP_WEIGHT: f32 = 0.1;
 /// A tracker leaves up to this much between lips that touch.
-const SHUT_MM: f32 = 1.0;
-const GAPS: usize = Outline::GAP_STATIONS.len();
+pub(crate) const SHUT_MM: f32 = 1.0;
+pub(crate) const GAPS: usize = Outline::GAP_STATIONS.len();
 /// A gap is measured between a triangle of each lip.
-const POINTS_OF_A_GAP: usize = 6;
-const GAP_POINTS: usize = GAPS * POINTS_OF_A_GAP;
+pub(crate) const POINTS_OF_A_GAP: usize = 6;
+pub(crate) const GAP_POINTS: usize = GAPS * POINTS_OF_A_GAP;
 
 /// Weights against the mean distance of all points, which has weight 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,19 +77,19 @@ pub(crate) trait FaceLoss {
 /// All that either processor needs to know of the face and the loss.
 pub struct LossTables {
     /// The points of the gaps come first, and then the scored ones.
-    face: FlatFace,
+    pub(crate) face: FlatFace,
     /// For a gap's point, its height's share in the gap. For a scored point, its weight.
-    weights: Vec<f32>,
-    settings: LossSettings,
+    pub(crate) weights: Vec<f32>,
+    pub(crate) settings: LossSettings,
 }
 
 /// The weights of one frame's terms within a block, and the gaps that it should have.
 #[derive(Clone, Copy)]
-struct Terms {
-    position: f32,
-    velocity: f32,
-    gap_weights: [f32; GAPS],
-    gaps: [f32; GAPS],
+pub(crate) struct Terms {
+    pub(crate) position: f32,
+    pub(crate) velocity: f32,
+    pub(crate) gap_weights: [f32; GAPS],
+    pub(crate) gaps: [f32; GAPS],
 }
 
 impl LossTables {
@@ -113,23 +111,11 @@ impl LossTables {
         Self { face, weights, settings: settings.clone() }
     }
 
-    /// `usual_frames` only sizes the GPU's blocks: a batch may have more or fewer.
-    pub(crate) fn on(
-        &self,
-        processor: &ComputeDevice,
-        usual_frames: usize,
-    ) -> Result<Box<dyn FaceLoss + '_>, CorrectionError> {
-        Ok(match processor {
-            ComputeDevice::Cpu => Box::new(cpu::CpuLoss::new(self)),
-            ComputeDevice::Gpu(gpu) => Box::new(gpu::GpuLoss::new(self, gpu, usual_frames)?),
-        })
-    }
-
-    fn scored_points(&self) -> usize {
+    pub(crate) fn scored_points(&self) -> usize {
         self.weights.len() - GAP_POINTS
     }
 
-    fn terms(&self, frames: &[Frame], block: &Range<usize>, frame: usize) -> Terms {
+    pub(crate) fn terms(&self, frames: &[Frame], block: &Range<usize>, frame: usize) -> Terms {
         let counted = f32::from(frame == 0 || frame > block.start);
         let gaps = frames[frame].mouth.gaps.map(|gap| gap.max(0.0));
         // The gap is penalised both ways: a one-sided term would teach the mouth to sit closed.
@@ -148,11 +134,11 @@ impl LossTables {
 }
 
 /// Nothing where the tracked lips are shut, and the tracked gap itself from twice that on.
-fn wanted_gap(tracked: f32) -> f32 {
+pub(crate) fn wanted_gap(tracked: f32) -> f32 {
     (2.0 * (tracked - SHUT_MM / MM_PER_METRE)).min(tracked).max(0.0)
 }
 
-fn blocks(frames: usize, width: usize) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn blocks(frames: usize, width: usize) -> impl Iterator<Item = Range<usize>> {
     let starts = (0..frames.saturating_sub(1).max(1)).step_by(width - 1);
     starts.map(move |start| start..frames.min(start + width))
 }

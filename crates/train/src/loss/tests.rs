@@ -1,3 +1,4 @@
+use crate::ComputeDevice;
 use alive_math::SurfacePoint;
 use alive_rig::{ExtraShapes, Face, Rig};
 use rand::{RngExt, SeedableRng};
@@ -5,8 +6,8 @@ use rand_chacha::ChaCha8Rng;
 
 use super::plain::plain_loss;
 use super::*;
-use crate::device::{tensor, values};
-use crate::test_face::{LOSS, assert_close, gpu, lips, targets};
+use crate::tensors::{tensor, values};
+use crate::test_face::{LOSS, assert_close, lips, targets};
 
 /// A rig with a MetaHuman's joints, products and shapes on 200 points, with two extra shapes.
 fn large_probe(rng: &mut ChaCha8Rng) -> SampledFace {
@@ -49,7 +50,7 @@ fn assert_like_the_plain_loss(processor: &ComputeDevice, usual_frames: usize) {
     points.iter_mut().for_each(|frame| frame.truncate(probe.scored_points()));
     let targets = Targets { points, mouths };
     let tables = LossTables::new(&probe, &driven, &LOSS);
-    let mut loss = tables.on(processor, usual_frames).unwrap();
+    let mut loss = processor.loss(&tables, usual_frames).unwrap();
 
     for runs in [&[0..15, 15..16, 16..38][..], &[3..20, 5..6], &[0..0, 2..3]] {
         let frames = Vec::from_iter(runs.iter().flat_map(|run| targets.frames(run.clone())));
@@ -75,18 +76,20 @@ fn the_cpu_agrees_with_the_plain_loss() {
 }
 
 #[test]
+#[cfg(feature = "gpu")]
 #[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
 fn gpu_agrees_with_the_plain_loss() {
     // One block, and then several.
     for usual_frames in [38, 16] {
-        assert_like_the_plain_loss(&gpu(), usual_frames);
+        assert_like_the_plain_loss(&crate::test_face::gpu(), usual_frames);
     }
 }
 
 #[test]
+#[cfg(feature = "gpu")]
 #[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
 fn gpu_with_small_buffers_takes_a_batch_in_blocks_or_refuses_it() {
-    let ComputeDevice::Gpu(whole) = gpu() else { unreachable!() };
+    let ComputeDevice::Gpu(whole) = crate::test_face::gpu() else { unreachable!() };
     let with = |buffer_bytes| {
         let mut small = whole.clone();
         small.buffer_bytes = buffer_bytes;
@@ -103,7 +106,7 @@ fn gpu_with_small_buffers_takes_a_batch_in_blocks_or_refuses_it() {
     let least = 21 * 12 * 8 * 4;
     let expected = plain_loss(&probe, &LOSS, &frames, &controls).1.concat();
     assert_close(&gradient(with(least)).unwrap(), &expected, 5e-5);
-    assert!(matches!(gradient(with(least - 1)), Err(CorrectionError::TooLargeForGpu { .. })));
+    assert!(matches!(gradient(with(least - 1)), Err(crate::TrainError::TooLargeForGpu { .. })));
 }
 
 #[test]

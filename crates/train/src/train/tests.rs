@@ -4,8 +4,9 @@ use alive_retarget::SampledFace;
 use alive_speech::{FadeEnvelope, SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
 
 use super::*;
-use crate::test_face::{LOSS, assert_close, gpu, lips, targets};
-use crate::{NetworkSettings, SolvedFrame};
+use crate::test_face::{LOSS, assert_close, lips, targets};
+use alive_lipsync::NetworkSettings;
+use crate::SolvedFrame;
 
 const REST: [f32; 3] = [0.1, 0.2, 0.0];
 
@@ -37,7 +38,7 @@ fn untrained(probe: &SampledFace, lessons: &[TrainingExample]) -> Correction {
         .map(|(time, controls)| SolvedFrame { heard: lessons[0].heard, time: *time, controls })
         .collect();
     let network = NetworkSettings { width: 16, dilations: vec![1, 3] };
-    Correction::untrained(
+    crate::untrained(
         probe.face.rig().controls(),
         &["jawOpen"],
         &network,
@@ -76,7 +77,7 @@ fn with_course(test: impl FnOnce(TrainingSetup)) {
     let targets = targets(&probe, &Vec::from_iter(times.iter().map(|&time| jaw(time))));
     let lessons = &TrainingExample::each_in(&hearing, &times, &targets, 0);
     let untrained = &untrained(&probe, lessons);
-    let loss = &LossTables::new(&probe, untrained.driven(), &LOSS);
+    let loss = &LossTables::new(&probe, &untrained.driven, &LOSS);
     test(TrainingSetup {
         untrained,
         lessons,
@@ -88,7 +89,7 @@ fn with_course(test: impl FnOnce(TrainingSetup)) {
 }
 
 fn advance(trainer: &mut Trainer) {
-    trainer.advance(|| (), |now| Ok::<_, CorrectionError>(validate(now))).unwrap();
+    trainer.advance(|| (), |now| Ok::<_, TrainError>(validate(now))).unwrap();
 }
 
 #[test]
@@ -165,10 +166,11 @@ fn rehearsed_lessons_teach_a_sound_that_the_others_do_not_hold() {
 }
 
 #[test]
+#[cfg(feature = "gpu")]
 #[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
 fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
     with_course(|course| {
-        let (folder, processor) = (tempfile::tempdir().unwrap(), &gpu());
+        let (folder, processor) = (tempfile::tempdir().unwrap(), &crate::test_face::gpu());
         let mut on_gpu = Trainer::new(TrainingSetup { processor, ..course }, 1).unwrap();
         advance(&mut on_gpu);
         assert!(validate(on_gpu.result().0) > -0.05, "{:?}", on_gpu.result().1);
@@ -188,7 +190,7 @@ fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
 #[test]
 fn the_gradient_by_the_networks_output_matches_finite_differences() {
     with_course(|TrainingSetup { untrained, lessons, loss, processor, .. }| {
-        let mut head = Head::new(untrained, loss.on(processor, 0).unwrap(), &processor.device());
+        let mut head = Head::new(untrained, processor.loss(loss, 0).unwrap(), &processor.device());
         let windows = [(10..18, 6..10), (20..28, 12..16)].map(|(rows, frames)| Window {
             lesson: &lessons[0],
             rows,
@@ -218,7 +220,7 @@ fn the_gradient_by_the_networks_output_matches_finite_differences() {
 #[test]
 fn a_control_below_its_range_is_pulled_up_by_the_face_and_never_pushed_down() {
     with_course(|TrainingSetup { untrained, lessons, loss, processor, .. }| {
-        let mut head = Head::new(untrained, loss.on(processor, 0).unwrap(), &processor.device());
+        let mut head = Head::new(untrained, processor.loss(loss, 0).unwrap(), &processor.device());
         let [open, shut, crossed] = [0.5, 0.0, -0.5].map(|jaw| {
             let (heard, targets) = (lessons[0].heard, targets(&lips(), &[jaw]));
             let lesson =

@@ -2,25 +2,22 @@
 //!
 //! A block is as wide as the batch, unless the adapter's largest buffer cannot hold that.
 
-mod kernel;
-mod product;
-mod tables;
 
 use burn::tensor::Tensor;
 use cubecl::server::Handle;
 
-use super::{FaceLoss, Frame, LossTables, blocks};
-use crate::CorrectionError;
-use crate::device::Gpu;
-use kernel::{Kernel, Queue, buffer};
-use product::{Output, Product};
+use crate::loss::{FaceLoss, Frame, LossTables, blocks};
+use crate::TrainError;
+use super::Gpu;
+use super::kernel::{Kernel, Queue, buffer};
+use super::product::{Output, Product};
 
 /// A block's width is a multiple of this.
 const WIDTH_STEP: usize = 8;
 /// Wider blocks would be no faster, and only take memory.
 const WIDEST: usize = 1024;
 
-pub(super) struct GpuLoss<'a> {
+pub(crate) struct GpuLoss<'a> {
     tables: &'a LossTables,
     queue: Queue,
     width: usize,
@@ -64,7 +61,7 @@ impl<'a> GpuLoss<'a> {
         tables: &'a LossTables,
         gpu: &Gpu,
         usual_frames: usize,
-    ) -> Result<Self, CorrectionError> {
+    ) -> Result<Self, TrainError> {
         let (face, queue) = (&tables.face, Queue::new(gpu));
         let (points, joints) = (face.points(), face.joints.len());
         let most_rows = (12 * points.max(joints)).max(face.drive.rows()).max(face.inputs());
@@ -75,7 +72,7 @@ impl<'a> GpuLoss<'a> {
         let constants = tables.wgsl_constants(width);
         let kernel =
             |parts: [&str; 2], rows| Kernel::new(&[&constants, parts[0], parts[1]], rows * width);
-        let both = |matrix: &alive_rig::Sparse, width, back| -> Result<_, CorrectionError> {
+        let both = |matrix: &alive_rig::Sparse, width, back| -> Result<_, TrainError> {
             Ok(BothWays {
                 forward: Product::new(&queue, matrix, width, Output::Replaced)?,
                 back: Product::new(&queue, &matrix.transposed(), width, back)?,
@@ -92,8 +89,8 @@ impl<'a> GpuLoss<'a> {
             tables,
             width,
             goals: Vec::new(),
-            terms: queue.table(tables::terms(face))?,
-            joints: queue.table(tables::joints(face))?,
+            terms: queue.table(super::tables::terms(face))?,
+            joints: queue.table(super::tables::joints(face))?,
             weights: queue.upload(tables.weights.clone()),
             drive: both(&face.drive, width, Output::AddedTo)?,
             shapes: both(&face.shapes, width, Output::Replaced)?,
@@ -108,7 +105,7 @@ impl<'a> GpuLoss<'a> {
                 back: kernel(["const BACKWARD = true;\n", skin], points),
             },
             joints_kernel: kernel([joint, include_str!("joints.wgsl")], joints),
-            levels: tables::levels(face).map(level).collect::<Result<_, CorrectionError>>()?,
+            levels: super::tables::levels(face).map(level).collect::<Result<_, TrainError>>()?,
             loss_kernel: kernel(["", include_str!("loss.wgsl")], points),
             buffers: Buffers {
                 inputs: rows(face.inputs()),

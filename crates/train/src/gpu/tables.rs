@@ -2,7 +2,7 @@
 
 use alive_rig::FlatFace;
 
-use super::super::*;
+use crate::loss::*;
 
 /// A frame's goal starts with its number in the batch and its [`Terms`]; its points follow.
 const GOAL_HEAD: usize = 3 + 2 * GAPS;

@@ -4,7 +4,7 @@ use alive_rig::Sparse;
 use cubecl::server::Handle;
 
 use super::kernel::{Kernel, Queue};
-use crate::CorrectionError;
+use crate::TrainError;
 
 /// Entries of a row that one thread should sum, at most, before more threads share the row.
 const ENTRIES_FOR_A_THREAD: usize = 64;
@@ -29,7 +29,7 @@ impl Product {
         matrix: &Sparse,
         width: usize,
         output: Output,
-    ) -> Result<Self, CorrectionError> {
+    ) -> Result<Self, TrainError> {
         let longest = (0..matrix.rows()).map(|row| matrix.row(row).len()).max().unwrap_or(0);
         let parts = (longest / ENTRIES_FOR_A_THREAD).next_power_of_two().min(MAX_PARTS);
         let (rows, quads, adds) = (matrix.rows(), width / 4, output == Output::AddedTo);

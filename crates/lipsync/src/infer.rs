@@ -1,20 +1,17 @@
 //! What a driver heard in, a rig's controls out.
 
+use ndarray::ArrayView2;
 use alive_rig::{Control, Role};
 use alive_speech::{SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
-use burn::tensor::Device;
 
 use crate::Correction;
-use crate::device::values_on_cpu;
-use crate::model::{Output, rows_around};
-use crate::network::Network;
+use crate::correction::{Output, rows_around};
 
 /// Seconds of sound that go through the network at once, which bounds its memory.
 const BLOCK_SECONDS: f64 = 60.0;
 
 pub struct Blend<'a> {
     correction: &'a Correction,
-    network: Network,
     times: &'a [f64],
     /// The passages' shares of the face, and their outputs summed by those.
     frames: Vec<(f32, Vec<f32>)>,
@@ -26,7 +23,7 @@ impl Blend<'_> {
         let own =
             Vec::from_iter(self.times[frames.clone()].iter().map(|t| t - passage.start_seconds));
         for (frame, outputs) in
-            frames.zip(self.correction.outputs(&self.network, &passage.heard, &own))
+            frames.zip(self.correction.outputs(&passage.heard, &own))
         {
             let (share, (shares, sums)) =
                 (passage.presence.at(self.times[frame]), &mut self.frames[frame]);
@@ -43,7 +40,7 @@ impl Blend<'_> {
             let mut values = vec![0.0; controls.len()];
             for (number, &control) in driven.iter().enumerate() {
                 values[control] = if roles[control] == Role::Learned {
-                    let rest = layout.rest.as_ref().and_then(|rest| rest.get(number));
+                    let rest = layout.rest.get(number);
                     sums[number] / shares.max(1.0) + (1.0 - shares).max(0.0) * rest.unwrap_or(&0.0)
                 } else {
                     // A driver's blinks go on through the pauses.
@@ -58,10 +55,6 @@ impl Blend<'_> {
 }
 
 impl Correction {
-    /// False for one that was trained on unbroken sound, and must be given [`SegmentedFeatures::unbroken`].
-    pub fn rests_between_utterances(&self) -> bool {
-        self.layout.rest.is_some()
-    }
 
     /// One value a control at each of `times`, which are rising seconds into the sound.
     pub fn controls_at(&self, hearing: &SegmentedFeatures, times: &[f64]) -> Vec<Vec<f32>> {
@@ -72,25 +65,25 @@ impl Correction {
 
     /// The same a passage at a time.
     pub fn blend<'a>(&'a self, times: &'a [f64]) -> Blend<'a> {
-        let network = Network::fixed(&self.weights, &Device::flex());
         let frames = vec![(0.0, vec![0.0; self.driven.len()]); times.len()];
-        Blend { correction: self, network, times, frames }
+        Blend { correction: self, times, frames }
     }
 
     /// The outputs, held to their ranges, at rising times in one passage.
-    fn outputs(&self, network: &Network, heard: &SpeechFeatures, times: &[f64]) -> Vec<Vec<f32>> {
+    fn outputs(&self, heard: &SpeechFeatures, times: &[f64]) -> Vec<Vec<f32>> {
         let outputs = &self.layout.outputs;
         let block = |time: &f64| (time.max(0.0) / BLOCK_SECONDS).floor();
         let mut frames = Vec::with_capacity(times.len());
         for times in times.chunk_by(|a, b| block(a) == block(b)) {
             let rows = rows_around(times[0])[0].0..rows_around(times[times.len() - 1])[1].0 + 1;
-            let input = self.inputs(&[(heard, rows.clone())], &Device::flex());
-            let changes =
-                values_on_cpu(network.forward(input, &self.layout.network.dilations, |all| all));
+            let (mut input, columns) = (Vec::new(), self.layout.input_means.len());
+self.add_input(heard, &rows, &mut input);
+let input = ArrayView2::from_shape((input.len() / columns, columns), &input);
+let changes = self.layout.network.forward(&self.weights, input.expect("the rows are whole"));
             frames.extend(times.iter().map(|&time| {
                 let value = |(number, output): (usize, &Output)| {
                     let change = |&(row, weight): &(i64, f32)| {
-                        weight * changes[(row - rows.start) as usize * outputs.len() + number]
+                        weight * changes[((row - rows.start) as usize, number)]
                     };
                     let change: f32 = rows_around(time).iter().map(change).sum();
                     self.in_range(

@@ -11,8 +11,8 @@ use cubecl::client::Client;
 use cubecl::prelude::{CubeCount, KernelId};
 use cubecl::server::{Handle, KernelArguments};
 
-use crate::CorrectionError;
-use crate::device::Gpu;
+use crate::TrainError;
+use super::Gpu;
 
 pub(super) const GROUP_THREADS: usize = 256;
 /// Under the 65,535 that every adapter allows in one dimension.
@@ -66,7 +66,7 @@ impl Queue {
     }
 
     /// Floats go in as their bits.
-    pub fn table(&self, mut words: Vec<u32>) -> Result<Handle, CorrectionError> {
+    pub fn table(&self, mut words: Vec<u32>) -> Result<Handle, TrainError> {
         // A buffer must hold at least one of its widest element.
         words.resize(words.len().next_multiple_of(4).max(4), 0);
         self.gpu.check_room("the rig's table", words.len())?;

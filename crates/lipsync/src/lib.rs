@@ -1,0 +1,13 @@
+//! Runs a trained correction: speech features go in, and a rig's controls come out.
+//!
+//! It does not depend on burn, which only training needs.
+
+mod correction;
+mod curves;
+mod infer;
+mod network;
+
+pub use correction::{CORRECTION_FILES, Correction, Layout, Output, curve_at, curve_for, driver_alone, held, read_weights, rows_around, write_weights};
+pub use curves::{wire, wired};
+pub use infer::Blend;
+pub use network::{NetworkSettings, RMS_EPSILON};

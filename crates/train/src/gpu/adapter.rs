@@ -1,0 +1,60 @@
+//! Finds a GPU, and knows its limits.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use burn::tensor::Device;
+use burn::tensor::wgpu::wgpu::DeviceType;
+
+use crate::TrainError;
+
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    pub(crate) device: Device,
+    pub(crate) name: String,
+    /// The largest buffer that a kernel can be given.
+    pub(crate) buffer_bytes: usize,
+    pub(crate) is_software: bool,
+}
+
+impl Gpu {
+    pub(crate) fn find() -> Option<Self> {
+        // burn can open an adapter only once in a process.
+        static FOUND: OnceLock<Option<Gpu>> = OnceLock::new();
+        let open = || {
+            let (device, setup) = Device::wgpu_options().init_with_setup().ok()?;
+            let (about, limits) = (setup.adapter.get_info(), setup.device.limits());
+            let bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
+            Some(Self {
+                device,
+                name: format!("{} ({:?})", about.name, about.backend),
+                // Our kernels count in 32 bits, and a buffer this large already fills any GPU's cores.
+                buffer_bytes: bytes.min(1 << 30) as usize,
+                is_software: about.device_type == DeviceType::Cpu,
+            })
+        };
+        FOUND.get_or_init(open).clone()
+    }
+
+    pub(crate) fn check_room(
+        &self,
+        what: &'static str,
+        floats: usize,
+    ) -> Result<(), TrainError> {
+        let [needed_mb, most_mb] =
+            [4 * floats, self.buffer_bytes].map(|bytes| bytes.div_ceil(1 << 20));
+        if 4 * floats <= self.buffer_bytes {
+            return Ok(());
+        }
+        Err(TrainError::TooLargeForGpu { gpu: self.name.clone(), what, needed_mb, most_mb })
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.is_software {
+            true => write!(formatter, "the software GPU {}, which is slow", self.name),
+            false => write!(formatter, "the GPU {}", self.name),
+        }
+    }
+}

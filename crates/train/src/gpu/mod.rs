@@ -1,0 +1,10 @@
+//! Training on a GPU. It is compiled only with the `gpu` feature.
+
+mod adapter;
+mod kernel;
+mod loss;
+mod product;
+mod tables;
+
+pub use adapter::Gpu;
+pub(crate) use loss::GpuLoss;
