@@ -1,4 +1,13 @@
-//! Reads and writes arrays, tables and text.
+//! Reads and writes arrays, tables and text, so that a crash never leaves a file half written.
 
 pub mod arrays;
+pub mod disk;
+mod error;
+pub mod hashes;
+mod name;
+mod paths;
 pub mod text;
+
+pub use error::FileError;
+pub use name::Name;
+pub use paths::{has_extension, is_same_file, start_of};

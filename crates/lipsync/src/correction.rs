@@ -133,10 +133,7 @@ impl Correction {
         let layout: Layout = disk::read_json(&path)?;
         let find = |output: &Output| {
             let missing = || {
-                FileError::damaged(
-                    &path,
-                    format!("the rig has no control {:?}", output.control),
-                )
+                FileError::damaged(&path, format!("the rig has no control {:?}", output.control))
             };
             controls.iter().position(|control| control.name == output.control).ok_or_else(missing)
         };

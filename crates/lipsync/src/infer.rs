@@ -1,8 +1,8 @@
 //! What a driver heard in, a rig's controls out.
 
-use ndarray::ArrayView2;
 use alive_rig::{Control, Role};
 use alive_speech::{SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
+use ndarray::ArrayView2;
 
 use crate::Correction;
 use crate::correction::{Output, rows_around};
@@ -22,9 +22,7 @@ impl Blend<'_> {
         let frames = passage.presence.among(self.times);
         let own =
             Vec::from_iter(self.times[frames.clone()].iter().map(|t| t - passage.start_seconds));
-        for (frame, outputs) in
-            frames.zip(self.correction.outputs(&passage.heard, &own))
-        {
+        for (frame, outputs) in frames.zip(self.correction.outputs(&passage.heard, &own)) {
             let (share, (shares, sums)) =
                 (passage.presence.at(self.times[frame]), &mut self.frames[frame]);
             *shares += share;
@@ -55,7 +53,6 @@ impl Blend<'_> {
 }
 
 impl Correction {
-
     /// One value a control at each of `times`, which are rising seconds into the sound.
     pub fn controls_at(&self, hearing: &SegmentedFeatures, times: &[f64]) -> Vec<Vec<f32>> {
         let mut blend = self.blend(times);
@@ -77,9 +74,10 @@ impl Correction {
         for times in times.chunk_by(|a, b| block(a) == block(b)) {
             let rows = rows_around(times[0])[0].0..rows_around(times[times.len() - 1])[1].0 + 1;
             let (mut input, columns) = (Vec::new(), self.layout.input_means.len());
-self.add_input(heard, &rows, &mut input);
-let input = ArrayView2::from_shape((input.len() / columns, columns), &input);
-let changes = self.layout.network.forward(&self.weights, input.expect("the rows are whole"));
+            self.add_input(heard, &rows, &mut input);
+            let input = ArrayView2::from_shape((input.len() / columns, columns), &input);
+            let changes =
+                self.layout.network.forward(&self.weights, input.expect("the rows are whole"));
             frames.extend(times.iter().map(|&time| {
                 let value = |(number, output): (usize, &Output)| {
                     let change = |&(row, weight): &(i64, f32)| {

@@ -7,7 +7,10 @@ mod curves;
 mod infer;
 mod network;
 
-pub use correction::{CORRECTION_FILES, Correction, Layout, Output, curve_at, curve_for, driver_alone, held, read_weights, rows_around, write_weights};
+pub use correction::{
+    CORRECTION_FILES, Correction, Layout, Output, curve_at, curve_for, driver_alone, held,
+    read_weights, rows_around, write_weights,
+};
 pub use curves::{wire, wired};
 pub use infer::Blend;
 pub use network::{NetworkSettings, RMS_EPSILON};

@@ -45,9 +45,11 @@ impl NetworkSettings {
             for mut row in normalised.outer_iter_mut() {
                 row *= (row.dot(&row) / self.width as f32 + RMS_EPSILON).sqrt().recip();
             }
-            let taps = [0, 1, 2].map(|tap| normalised.slice(s![tap * dilation..tap * dilation + rows, ..]));
+            let taps = [0, 1, 2]
+                .map(|tap| normalised.slice(s![tap * dilation..tap * dilation + rows, ..]));
             let silu = |value: f32| value / (1.0 + (-value).exp());
-            stream = linear(layer(index + 1), &taps, silu) + stream.slice(s![dilation..dilation + rows, ..]);
+            stream = linear(layer(index + 1), &taps, silu)
+                + stream.slice(s![dilation..dilation + rows, ..]);
         }
         linear(layer(self.dilations.len() + 1), &[stream.view()], |value| value)
     }

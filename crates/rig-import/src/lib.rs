@@ -3,3 +3,6 @@
 pub mod dna;
 pub mod gltf_file;
 pub mod head;
+mod rig_file;
+
+pub use rig_file::{RigFile, RigFileError, is_meant_as_dna};

@@ -1,6 +1,6 @@
 //! The same speech as another voice, room and microphone would give it.
 
-use serde::{Serialize, Deserialize};
+use serde::{Deserialize, Serialize};
 use std::f32::consts::{PI, TAU};
 use std::ops::Range;
 

@@ -2,9 +2,9 @@
 
 use burn::tensor::Tensor;
 
-use crate::tensors::{tensor, values};
 use crate::loss::FaceLoss;
-use crate::{ComputeDevice, TrainError, LossTables, Targets};
+use crate::tensors::{tensor, values};
+use crate::{ComputeDevice, LossTables, Targets, TrainError};
 
 /// One batch, whose controls and targets are already on the processor.
 pub struct LossBench<'a> {

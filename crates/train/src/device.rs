@@ -23,8 +23,8 @@ pub enum DeviceChoice {
 #[derive(Clone, Debug)]
 pub enum ComputeDevice {
     Cpu,
-#[cfg(feature = "gpu")]
-Gpu(Gpu),
+    #[cfg(feature = "gpu")]
+    Gpu(Gpu),
 }
 
 impl ComputeDevice {
@@ -34,7 +34,9 @@ impl ComputeDevice {
     pub fn choose(choice: DeviceChoice) -> Result<Self, TrainError> {
         Ok(match choice {
             #[cfg(feature = "gpu")]
-            DeviceChoice::Auto if let Some(gpu) = Gpu::find().filter(|gpu| !gpu.is_software) => Self::Gpu(gpu),
+            DeviceChoice::Auto if let Some(gpu) = Gpu::find().filter(|gpu| !gpu.is_software) => {
+                Self::Gpu(gpu)
+            }
             #[cfg(feature = "gpu")]
             DeviceChoice::Gpu if let Some(gpu) = Gpu::find() => Self::Gpu(gpu),
             DeviceChoice::Auto | DeviceChoice::Cpu => Self::Cpu,
@@ -53,8 +55,15 @@ impl ComputeDevice {
     }
 
     /// The loss on this device. `usual_frames` only sizes the blocks on a GPU: a batch may have more.
-    #[cfg_attr(not(feature = "gpu"), expect(unused_variables, reason = "the CPU has no such limits"))]
-    pub(crate) fn loss<'a>(&self, tables: &'a LossTables, usual_frames: usize) -> Result<Box<dyn FaceLoss + 'a>, TrainError> {
+    #[cfg_attr(
+        not(feature = "gpu"),
+        expect(unused_variables, reason = "the CPU has no such limits")
+    )]
+    pub(crate) fn loss<'a>(
+        &self,
+        tables: &'a LossTables,
+        usual_frames: usize,
+    ) -> Result<Box<dyn FaceLoss + 'a>, TrainError> {
         Ok(match self {
             Self::Cpu => Box::new(CpuLoss::new(tables)),
             #[cfg(feature = "gpu")]
@@ -72,4 +81,3 @@ impl fmt::Display for ComputeDevice {
         }
     }
 }
-

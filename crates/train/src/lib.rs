@@ -19,7 +19,6 @@ mod tensors;
 mod test_face;
 mod train;
 
-
 pub use augment::{AugmentSettings, AugmentedAudio, alter, splice};
 pub use bench::LossBench;
 pub use device::{ComputeDevice, DeviceChoice};
@@ -28,4 +27,3 @@ pub use example::TrainingExample;
 pub use loss::{LossSettings, LossTables, Targets};
 pub use start::{SolvedFrame, untrained};
 pub use train::{TrainSettings, Trainer, TrainingSetup, ValidationPoint};
-

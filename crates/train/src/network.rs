@@ -7,27 +7,22 @@ use ndarray::Array2;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-
-    /// Random matrices, with zero biases and a zero last layer: the network starts by adding nothing.
-    pub(crate) fn first_weights(
-        layout: &Layout,
-        rng: &mut ChaCha8Rng,
-    ) -> Vec<Array2<f32>> {
-        let sizes = layout.weight_sizes();
-        let fill = |(number, &size): (usize, &(usize, usize))| {
-            let is_random = number % 2 == 0 && number + 2 < sizes.len();
-            let limit = if is_random { (size.0 as f32).sqrt().recip() } else { 0.0 };
-            Array2::from_shape_simple_fn(size, || limit * rng.random_range(-1.0..1.0))
-        };
-        sizes.iter().enumerate().map(fill).collect()
-    }
+/// Random matrices, with zero biases and a zero last layer: the network starts by adding nothing.
+pub(crate) fn first_weights(layout: &Layout, rng: &mut ChaCha8Rng) -> Vec<Array2<f32>> {
+    let sizes = layout.weight_sizes();
+    let fill = |(number, &size): (usize, &(usize, usize))| {
+        let is_random = number % 2 == 0 && number + 2 < sizes.len();
+        let limit = if is_random { (size.0 as f32).sqrt().recip() } else { 0.0 };
+        Array2::from_shape_simple_fn(size, || limit * rng.random_range(-1.0..1.0))
+    };
+    sizes.iter().enumerate().map(fill).collect()
+}
 
 pub(crate) struct Network {
     weights: Vec<Tensor<2>>,
 }
 
 impl Network {
-
     /// From all its weights in one vector, for one call of [`Network::gradient`].
     pub fn learning(all: &Tensor<1>, sizes: &[(usize, usize)]) -> Self {
         let mut end = 0;
@@ -98,7 +93,8 @@ mod tests {
         let weights = Vec::from_iter(sizes.iter().map(|&size| random(size)));
         let flat = Vec::from_iter(weights.iter().flatten().copied());
         let network = Network::learning(&tensor(flat.clone(), [flat.len()], &device), &sizes);
-        let rows = Tensor::from_inner(tensor(input.iter().copied().collect(), [1, 600, 5], &device));
+        let rows =
+            Tensor::from_inner(tensor(input.iter().copied().collect(), [1, 600, 5], &device));
         let expected = values_on_cpu(network.forward(rows, &settings.dilations, |all| all).inner());
         let found = Vec::from_iter(settings.forward(&weights, input.view()));
         assert_close(&found, &expected, 1e-5);

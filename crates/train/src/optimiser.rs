@@ -72,7 +72,12 @@ mod tests {
         let (mut means, mut squares) = ([0.0f32; 3], [0.0f32; 3]);
         for (step, size) in (1..).zip([0.1, 5.0, -0.3, 1e-7, 2.0]) {
             let gradient = glam::vec3(size, 0.2, -0.5 * size);
-            optimiser.step(step as usize - 1, tensor(gradient.to_array().into(), [3], &device), 0.1, 0.3);
+            optimiser.step(
+                step as usize - 1,
+                tensor(gradient.to_array().into(), [3], &device),
+                0.1,
+                0.3,
+            );
             for (i, slope) in gradient.clamp_length_max(1.0).to_array().into_iter().enumerate() {
                 means[i] = 0.9 * means[i] + 0.1 * slope;
                 squares[i] = 0.999 * squares[i] + 0.001 * slope * slope;

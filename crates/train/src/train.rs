@@ -13,12 +13,12 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Head, Window};
-use crate::tensors::{tensor, values};
-use alive_lipsync::{read_weights, write_weights};
 use crate::network::Network;
 use crate::optimiser::Optimiser;
-use crate::{ComputeDevice, TrainError, LossTables, TrainingExample};
+use crate::tensors::{tensor, values};
+use crate::{ComputeDevice, LossTables, TrainError, TrainingExample};
 use alive_lipsync::Correction;
+use alive_lipsync::{read_weights, write_weights};
 
 const WARM_UP_SHARE: f64 = 0.03;
 /// Steps that a GPU may fall behind by. More would only fill memory with waiting batches.
@@ -82,7 +82,7 @@ impl TrainingSetup<'_> {
             * (self.settings.window_rows as f64 / rows_of_a_frame).round() as usize
     }
 
-#[cfg(feature = "gpu")]
+    #[cfg(feature = "gpu")]
     fn largest_tensor(&self) -> usize {
         let layout = &self.untrained.layout;
         let rows = self.settings.window_rows + 2 * layout.network.context_rows();
@@ -97,7 +97,9 @@ impl<'a> Trainer<'a> {
     pub fn new(course: TrainingSetup<'a>, seed: u32) -> Result<Self, TrainError> {
         let (layout, device) = (&course.untrained.layout, course.processor.device());
         #[cfg(feature = "gpu")]
-if let ComputeDevice::Gpu(gpu) = course.processor { gpu.check_room("the network", course.largest_tensor())?; }
+        if let ComputeDevice::Gpu(gpu) = course.processor {
+            gpu.check_room("the network", course.largest_tensor())?;
+        }
         let rng = &mut ChaCha8Rng::seed_from_u64(seed.into());
         let weights = first_weights(layout, rng);
         let state = Optimiser::first_state(weights.iter().flatten().copied().collect());
@@ -174,9 +176,9 @@ if let ComputeDevice::Gpu(gpu) = course.processor { gpu.check_room("the network"
         };
         let windows = Vec::from_iter((0..settings.windows).map(draw));
         let (mut input, columns) = (Vec::new(), untrained.layout.input_means.len());
-windows.iter().for_each(|w| untrained.add_input(w.lesson.heard, &w.rows, &mut input));
-let size = [windows.len(), input.len() / windows.len() / columns, columns];
-let input = tensor(input, size, &self.device);
+        windows.iter().for_each(|w| untrained.add_input(w.lesson.heard, &w.rows, &mut input));
+        let size = [windows.len(), input.len() / windows.len() / columns, columns];
+        let input = tensor(input, size, &self.device);
         let input = Tensor::from_inner(drop_out(input, settings.input_dropout, &mut rng));
         let network = Network::learning(&self.optimiser.weights, &untrained.layout.weight_sizes());
         let dropout = |tensor| drop_out(tensor, settings.dropout, &mut rng);

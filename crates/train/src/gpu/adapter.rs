@@ -36,11 +36,7 @@ impl Gpu {
         FOUND.get_or_init(open).clone()
     }
 
-    pub(crate) fn check_room(
-        &self,
-        what: &'static str,
-        floats: usize,
-    ) -> Result<(), TrainError> {
+    pub(crate) fn check_room(&self, what: &'static str, floats: usize) -> Result<(), TrainError> {
         let [needed_mb, most_mb] =
             [4 * floats, self.buffer_bytes].map(|bytes| bytes.div_ceil(1 << 20));
         if 4 * floats <= self.buffer_bytes {

@@ -11,8 +11,8 @@ use cubecl::client::Client;
 use cubecl::prelude::{CubeCount, KernelId};
 use cubecl::server::{Handle, KernelArguments};
 
-use crate::TrainError;
 use super::Gpu;
+use crate::TrainError;
 
 pub(super) const GROUP_THREADS: usize = 256;
 /// Under the 65,535 that every adapter allows in one dimension.

@@ -2,15 +2,14 @@
 //!
 //! A block is as wide as the batch, unless the adapter's largest buffer cannot hold that.
 
-
 use burn::tensor::Tensor;
 use cubecl::server::Handle;
 
-use crate::loss::{FaceLoss, Frame, LossTables, blocks};
-use crate::TrainError;
 use super::Gpu;
 use super::kernel::{Kernel, Queue, buffer};
 use super::product::{Output, Product};
+use crate::TrainError;
+use crate::loss::{FaceLoss, Frame, LossTables, blocks};
 
 /// A block's width is a multiple of this.
 const WIDTH_STEP: usize = 8;
@@ -57,11 +56,7 @@ struct Buffers {
 }
 
 impl<'a> GpuLoss<'a> {
-    pub fn new(
-        tables: &'a LossTables,
-        gpu: &Gpu,
-        usual_frames: usize,
-    ) -> Result<Self, TrainError> {
+    pub fn new(tables: &'a LossTables, gpu: &Gpu, usual_frames: usize) -> Result<Self, TrainError> {
         let (face, queue) = (&tables.face, Queue::new(gpu));
         let (points, joints) = (face.points(), face.joints.len());
         let most_rows = (12 * points.max(joints)).max(face.drive.rows()).max(face.inputs());

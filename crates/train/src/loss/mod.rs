@@ -17,7 +17,6 @@ use burn::tensor::Tensor;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
-
 pub(crate) const MM_PER_METRE: f32 = 1000.0;
 /// Rounds off the corner that a distance has at zero.
 pub(crate) const SOFTENING_MM: f32 = 0.1;

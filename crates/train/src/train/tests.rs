@@ -4,9 +4,9 @@ use alive_retarget::SampledFace;
 use alive_speech::{FadeEnvelope, SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
 
 use super::*;
+use crate::SolvedFrame;
 use crate::test_face::{LOSS, assert_close, lips, targets};
 use alive_lipsync::NetworkSettings;
-use crate::SolvedFrame;
 
 const REST: [f32; 3] = [0.1, 0.2, 0.0];
 
@@ -38,14 +38,7 @@ fn untrained(probe: &SampledFace, lessons: &[TrainingExample]) -> Correction {
         .map(|(time, controls)| SolvedFrame { heard: lessons[0].heard, time: *time, controls })
         .collect();
     let network = NetworkSettings { width: 16, dilations: vec![1, 3] };
-    crate::untrained(
-        probe.face.rig().controls(),
-        &["jawOpen"],
-        &network,
-        lessons,
-        &solved,
-        &REST,
-    )
+    crate::untrained(probe.face.rig().controls(), &["jawOpen"], &network, lessons, &solved, &REST)
 }
 
 fn settings() -> TrainSettings {

@@ -1,0 +1,99 @@
+//! What a file is, and what alive will make of it. Files are told by content, and nothing is written.
+
+mod footage;
+mod model;
+mod rig;
+
+use std::path::Path;
+
+use anyhow::Result;
+use alive_project::{Named, Root};
+use alive_release::checkpoint;
+use alive_rig_import::is_meant_as_dna;
+use alive_files::start_of;
+use alive_files::arrays::NpzReader;
+
+/// What was learned, even of a file that turns out to be of no use.
+#[derive(Default)]
+pub struct Findings {
+    pub kind: &'static str,
+    pub facts: Vec<(&'static str, String)>,
+}
+
+impl Findings {
+    fn add(&mut self, name: &'static str, value: impl ToString) {
+        self.facts.push((name, value.to_string()));
+    }
+}
+
+/// `path` may also be `creator@release`. With `onnxruntime`, that library tries ONNX graphs.
+pub fn inspect(root: &Root, path: &Path, onnxruntime: Option<&Path>) -> (Findings, Result<()>) {
+    let mut findings = Findings::default();
+    let release = if path.exists() { Ok(None) } else { Named::find(root, path).map(|n| n.release) };
+    let outcome = release
+        .and_then(|release| look(release.as_deref().unwrap_or(path), onnxruntime, &mut findings));
+    (findings, outcome)
+}
+
+fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
+    if path.is_dir() {
+        return match checkpoint::locate(path) {
+            Some(release) => model::release(&release, findings),
+            None if model::is_driver(path) => model::driver(path, onnxruntime, findings),
+            None if alive_footage::track_files(path).is_ok() || footage::source(path).is_ok() => {
+                footage::tracks(path, findings)
+            }
+            None => Err(Error::Unrecognised { path: path.into() }),
+        };
+    }
+    let start = start_of(path)?;
+    let has_extension = |wanted: &str| alive_footage::has_extension(path, wanted);
+    if start.starts_with(b"glTF") || has_extension("gltf") || is_meant_as_dna(path)? {
+        rig::rig(path, findings)
+    } else if start.starts_with(b"PK") {
+        let file = NpzReader::open(path)?;
+        match ["control_names", "verts", "jaw_pose", "raw", "v_template"].map(|name| file.has(name))
+        {
+            [true, ..] => model::performance(file, findings),
+            [_, true, ..] | [_, _, true, ..] => footage::tracks(path, findings),
+            [.., true, _] => model::curves(path, findings),
+            [.., true] => footage::flame(path, findings),
+            _ => beside(path, onnxruntime, findings),
+        }
+    } else if start.starts_with(b"\x93NUMPY") {
+        let is_a_list = matches!(alive_files::arrays::npy_shape(path)?[..], [_, 3]);
+        if is_a_list { footage::faces(path, findings) } else { footage::tracks(path, findings) }
+    } else if has_extension("pkl") {
+        footage::flame(path, findings)
+    } else if alive_files::text::decode_loosely(&start).to_lowercase().contains("blendshapecount")
+        || (has_extension("csv") && alive_motion::read_take(path).is_ok())
+    {
+        footage::tracks(path, findings)
+    } else if has_extension("onnx") {
+        model::graph(path, onnxruntime, findings)?;
+        let folder = path.with_file_name(".");
+        if model::is_driver(&folder) {
+            model::driver(&folder, onnxruntime, findings)
+        } else {
+            Ok(())
+        }
+    } else if has_extension("safetensors")
+        || ["model.json", "config.json", "manifest.json"].iter().any(|name| path.ends_with(name))
+    {
+        beside(path, onnxruntime, findings)
+    } else if ["csv", "tsv", "json"].into_iter().any(has_extension) {
+        model::curves(path, findings)
+    } else {
+        footage::sound(path, findings)
+    }
+}
+
+/// The checkpoint or the model that a file is a part of.
+fn beside(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
+    let folder = path.with_file_name(".");
+    match checkpoint::locate(&folder.join("..")) {
+        _ if model::is_driver(&folder) => model::driver(&folder, onnxruntime, findings),
+        Some(release) => model::release(&release, findings),
+        None => Err(Error::Unrecognised { path: path.into() }),
+    }
+}

@@ -1,0 +1,38 @@
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+/// Each message names the file, the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("{}: {cause}. {}", path.display(), io_remedy(cause))]
+    Io { path: PathBuf, cause: std::io::Error },
+    #[error("{}: is damaged ({cause}). Correct it, or restore it from a copy", path.display())]
+    Damaged { path: PathBuf, cause: String },
+    #[error(
+        "{}: has format version {found}, and this alive reads up to {known}. Update alive",
+        path.display()
+    )]
+    TooNew { path: PathBuf, found: u64, known: u64 },
+    #[error(transparent)]
+    Array(#[from] crate::arrays::ArrayError),
+}
+
+fn io_remedy(cause: &std::io::Error) -> &'static str {
+    match cause.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            "Free some disk space, such as with `alive clean`, and run the command again"
+        }
+        _ => "Check the path, its permissions and the free disk space",
+    }
+}
+
+impl FileError {
+    /// Makes the function that `map_err` needs to blame `path` for an I/O error.
+    pub fn io(path: &Path) -> impl Fn(std::io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    pub fn damaged(path: &Path, cause: impl ToString) -> Self {
+        Self::Damaged { path: path.into(), cause: cause.to_string() }
+    }
+}

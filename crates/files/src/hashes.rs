@@ -1,0 +1,24 @@
+//! SHA-256 of files and values. Sign-offs and manifests store these, so they must never change.
+
+use std::fs::File;
+use std::path::Path;
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::FileError;
+
+pub fn of_value(value: &impl Serialize) -> String {
+    format!(
+        "{:x}",
+        Sha256::digest(serde_json::to_vec(value).expect("hashed values are plain data"))
+    )
+}
+
+pub fn of_file(path: &Path) -> Result<String, FileError> {
+    let mut hasher = Sha256::new();
+    File::open(path)
+        .and_then(|mut file| std::io::copy(&mut file, &mut hasher))
+        .map_err(FileError::io(path))?;
+    Ok(format!("{:x}", hasher.finalize()))
+}

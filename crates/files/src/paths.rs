@@ -1,0 +1,24 @@
+//! Quick questions about a file.
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::FileError;
+
+/// Whether the name ends in this extension, in any case.
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// Reads the first 512 bytes, or fewer from a short file.
+pub fn start_of(path: &Path) -> Result<Vec<u8>, FileError> {
+    let mut start = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(512).read_to_end(&mut start))
+        .map_err(FileError::io(path))?;
+    Ok(start)
+}
+
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}

@@ -1,0 +1,117 @@
+//! Running the jobs that are not done, as far as the reviews allow.
+
+use alive_project::{
+    Announcer, Creator, Decisions, Job, JobState, Observer, Plan, Sources, Step, Task, Verdict,
+};
+use alive_train::{ComputeDevice, DeviceChoice};
+
+use crate::clips::make_clips;
+use crate::review::{Gate, Review, ReviewState};
+use crate::steps::run::run_task;
+use crate::steps::work::Work;
+use crate::{Result, promote};
+
+const NOBODY_LOOKED: &str = "Passed by --trust-gates. Nobody looked.";
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BuildOptions {
+    pub until: Option<Step>,
+    /// Pass the reviews, and record that nobody looked.
+    pub trust_gates: bool,
+    /// Fit their rig to the training clips as they now are, even if it is signed.
+    pub refit_identity: bool,
+    /// What to train on. It is in no fingerprint: either processor's result stands for the other's.
+    pub device: DeviceChoice,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    /// For a review, or for what is still wrong.
+    WaitingForAPerson,
+}
+
+pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Result<Outcome> {
+    let _lock = creator.lock_existing()?;
+    let announcer = Announcer::new(creator);
+    let observer: Observer = &|event| {
+        announcer.announce(event);
+        observer(event);
+    };
+    let (sources, mut decisions) = (Sources::open(creator)?, Decisions::read(creator)?);
+    make_clips(&sources, observer)?;
+    let plan = Plan::new(sources, options.refit_identity)?;
+    if options.refit_identity {
+        creator.forget_signed_face()?;
+    }
+    let outcome = run_jobs(&plan, &mut decisions, options, observer);
+    // Even after a failure, so that the next command need not hash all the footage again.
+    let saved = plan.project.hashes.save();
+    outcome.and_then(|outcome| saved.map(|()| outcome))
+}
+
+pub(crate) fn run_jobs(
+    plan: &Plan,
+    decisions: &mut Decisions,
+    options: BuildOptions,
+    observer: Observer,
+) -> Result<Outcome> {
+    let last = options.until.unwrap_or(Step::Mouth);
+    plan.check_reaches(last)?;
+    let trains = last >= Step::Train && plan.state(plan.job(Task::Train)) != JobState::Done;
+    if trains && options.device == DeviceChoice::Gpu {
+        // Now, and not after the steps before training.
+        ComputeDevice::choose(options.device)?;
+    }
+    let gates = crate::review::gates(&plan);
+    // Even one that holds only later steps: the note says why their work would be wasted.
+    gates
+        .iter()
+        .filter(|gate| gate.holds <= last)
+        .try_for_each(|g| g.refuse_if_rejected(decisions))?;
+    for job in plan.jobs.iter().filter(|job| job.step <= last) {
+        if gates.iter().any(|gate| gate.holds <= job.step && !gate.state(decisions).passes()) {
+            return Ok(Outcome::WaitingForAPerson);
+        }
+        if job.step == Step::Targets {
+            plan.project.save_split()?;
+        }
+        if plan.state(job) != JobState::Done {
+            run_job(plan, job, options.device, observer)?;
+        }
+        let is_drawn = |gate: &&Gate| gate.picture(plan).is_none_or(|(task, _)| task == job.task);
+        for gate in gates.iter().filter(is_drawn) {
+            match gate.state(decisions) {
+                state if state.passes() && gate.review() == Review::Identity => {
+                    plan.keep_signed_face()?
+                }
+                ReviewState::Decided(_) => {}
+                _ if options.trust_gates && gate.can_be_trusted() => {
+                    gate.decide(plan, decisions, Verdict::NobodyLooked, None, NOBODY_LOOKED)?
+                }
+                _ => {}
+            }
+        }
+    }
+    if options.until.is_some() {
+        return Ok(Outcome::Done);
+    }
+    let Some(wrong) = promote::written_for_the_winner(plan, decisions)? else {
+        return Ok(Outcome::WaitingForAPerson);
+    };
+    if decisions.build.motion.rollback.is_none() || !promote::is_settled(plan, decisions, &wrong)? {
+        promote::release(plan, decisions, &wrong, observer)?;
+    }
+    Ok(Outcome::Done)
+}
+
+pub(crate) fn run_job(
+    plan: &Plan,
+    job: &Job,
+    device: DeviceChoice,
+    observer: Observer,
+) -> Result<()> {
+    job.run(&plan.project.creator, &plan.project.hashes, observer, |out, scratch| {
+        run_task(job.task, plan, &Work { out, scratch, device, observer })
+    })
+}

@@ -1,0 +1,119 @@
+//! A clips job's work: tracking a video, posing a capture, or converting other tracks.
+
+use std::ops::Range;
+use std::path::Path;
+
+use alive_files::disk;
+use alive_footage::tracking::{Lost, Progress, Request, Tracked};
+use alive_footage::{Cutter, FlameModel, LiveLinkTake, Source};
+use alive_media::FrameRate;
+use alive_project::{
+    CONTACT_SHEET, ClipSource, Event, MadeClips, Observer, Profile, RecordingFiles, Sources, clock,
+};
+use alive_rig::{Retargeter, arkit};
+
+use crate::pictures::contact::contact_sheet;
+use crate::steps::inputs::energies_of_speech;
+use crate::{MotionError, Result};
+
+type Clips = Vec<Range<u32>>;
+
+/// Makes the clips of each recording that needs them. It needs the creator's lock.
+pub(crate) fn make_clips(sources: &Sources, observer: Observer) -> Result<()> {
+    sources.make_clips(observer, |files, origin, out, scratch| {
+        clips(sources, files, origin, out, scratch, observer)
+    })
+}
+
+fn clips(
+    Sources { creator, profile, .. }: &Sources,
+    files: &RecordingFiles,
+    origin: &ClipSource,
+    out: &Path,
+    scratch: &Path,
+    observer: Observer,
+) -> Result<MadeClips> {
+    let progress = |done, total| observer(Event::Progress { done, total });
+    match (&origin.source, origin.rate) {
+        (None, rate) => {
+            // Before the tracking, which a video without sound would waste.
+            energies_of_speech(&files.sound)?;
+            disk::write(&creator.tracked().join(".gitignore"), b"*\n")?;
+            let tracked = track(&Request { video: &files.tracks, rate, out, scratch }, observer)?;
+            let made = summary(files, &tracked.clips, tracked.rate, &left_out(&tracked))?;
+            let sheet = contact_sheet(&creator.name, &made, &files.tracks, &tracked, out)?;
+            disk::write(&out.join(CONTACT_SHEET), &alive_render::png(&sheet)?)?;
+            Ok(made)
+        }
+        (Some(Source::LiveLink(path)), _) => {
+            let take = read_take(path)?;
+            let from =
+                format!("from Live Link Face, on a timecode of {} frames a second", take.base);
+            summary(files, &pose(&take, profile, out, &progress)?, take.rate, &from)
+        }
+        (Some(source), rate) => {
+            let rate = rate.expect("only a take has a rate of its own");
+            let flame = profile.flame.as_deref().map(FlameModel::read).transpose()?;
+            let mut cutter = Cutter::new(out, rate);
+            source.convert(flame.as_ref(), &mut cutter, &progress)?;
+            let from = match &source.files()[..] {
+                [(_, one)] => one.file_name().unwrap_or_default().to_string_lossy().into(),
+                all => format!("{} files", all.len()),
+            };
+            summary(files, &cutter.finish()?, rate, &format!("from {from}"))
+        }
+    }
+}
+
+pub fn read_take(path: &Path) -> Result<LiveLinkTake> {
+    Ok(LiveLinkTake::read(path, |name| arkit::meaning(name).is_some())?)
+}
+
+fn track(request: &Request, observer: Observer) -> Result<Tracked> {
+    Ok(alive_footage::tracking::track(request, &|progress| {
+        observer(match progress {
+            Progress::Installing { folder } => Event::InstallingTracker { folder },
+            Progress::Resumed { seconds } => Event::TrackingResumed { seconds },
+            Progress::Tracked { seconds, of } => {
+                Event::Progress { done: (100.0 * seconds) as usize, total: (100.0 * of) as usize }
+            }
+        })
+    })?)
+}
+
+fn pose(
+    take: &LiveLinkTake,
+    profile: &Profile,
+    out: &Path,
+    progress: &dyn Fn(usize, usize),
+) -> Result<Clips> {
+    let rig = profile.stock_rig()?.rig;
+    let anatomy = profile.anatomy(&rig)?;
+    let poser = Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
+    let (face, mut cutter) = (rig.subset(&anatomy.posed_points()), Cutter::new(out, take.rate));
+    for (done, (frame, weights)) in take.frames().enumerate() {
+        let points = face.pose(&poser.controls(&weights));
+        cutter.push(frame, points.iter().flat_map(|point| point.to_array()).collect())?;
+        progress(done, take.rows.len());
+    }
+    Ok(cutter.finish()?)
+}
+
+fn left_out(tracked: &Tracked) -> String {
+    let each = Lost::ALL.into_iter().filter_map(|why| {
+        let own = tracked.lost.iter().filter(|(reason, _)| *reason == why);
+        let seconds: f64 = own.map(|(_, seconds)| seconds.end - seconds.start).sum();
+        (seconds > 0.0).then(|| format!("; {}: {seconds:.1} s", why.in_words()))
+    });
+    format!("of a video of {}{}", clock(tracked.seconds), String::from_iter(each))
+}
+
+fn summary(files: &RecordingFiles, clips: &Clips, fps: FrameRate, from: &str) -> Result<MadeClips> {
+    if clips.is_empty() {
+        return Err(MotionError::NothingTracked { path: files.tracks.clone() });
+    }
+    let seconds = fps.seconds(clips.iter().map(|clip| clip.len() as f64).sum::<f64>());
+    let in_words = format!("{} in {} clips at {fps} fps, {from}", clock(seconds), clips.len());
+    let recording = files.name.clone();
+    Ok(MadeClips { recording, fps, clips: clips.len(), seconds, in_words, contact_sheet: None })
+}

@@ -1,0 +1,124 @@
+use std::path::PathBuf;
+
+use alive_files::Name;
+
+pub type Result<T> = std::result::Result<T, MotionError>;
+
+/// Each message names the file, the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+pub enum MotionError {
+    #[error(
+        "{}: the sound lasts {sound_seconds:.1} s, but the tracks run to {tracks_seconds:.1} s. \
+         Give the recording's whole soundtrack, and check `fps`", path.display()
+    )]
+    ShortSound { path: PathBuf, sound_seconds: f64, tracks_seconds: f64 },
+    #[error(
+        "{}: is silent, or holds only steady noise. Name the file with the speech as `sound`",
+        path.display()
+    )]
+    Silent { path: PathBuf },
+    #[error(
+        "{}: no speech is heard during any training clip. Check that each recording's sound is from \
+         the same take as its tracks, and that no music drowns it", path.display()
+    )]
+    NoSpeechInClips { path: PathBuf },
+    #[error("--try {written:?}: {cause}")]
+    Trial { written: String, cause: String },
+    #[error("{}: has no recording named {name:?}. Name one that it has", path.display())]
+    NoSuchRecording { path: PathBuf, name: String },
+    #[error("{}: the {review} review is not signed. See `alive status {creator}`", path.display())]
+    Unsigned { path: PathBuf, review: String, creator: Name },
+    #[error(
+        "{}: the {review} review was rejected ({note:?}). {remedy}, or sign it off again",
+        path.display()
+    )]
+    Rejected { path: PathBuf, review: String, note: String, remedy: &'static str },
+    #[error("{}: leaves out no such held-out clips, so there is nothing to sign", path.display())]
+    NothingExcluded { path: PathBuf },
+    #[error(
+        "{}: holds fewer than two releases. Compare them once `alive promote {creator}` has made another",
+        path.display()
+    )]
+    OneRelease { path: PathBuf, creator: Name },
+    #[error("{}: is a model of {own}, and the other is of {other}. Name two of one creator", path.display())]
+    OtherCreator { path: PathBuf, own: Name, other: Name },
+    #[error(
+        "{}: none of its clips was held out from both models.{why} Put back a recording that both \
+         were built from", path.display()
+    )]
+    NothingShared { path: PathBuf, why: String },
+    #[error(
+        "{}: has {found} points a frame, but {model} was built from tracks of {expected}. Name the \
+         tracks that it was built from", path.display()
+    )]
+    OtherTracker { path: PathBuf, found: usize, model: String, expected: usize },
+    #[error(
+        "{}: is not the file of `{recording}` that the model was built from, so its lag does not hold. \
+         Put that file back, or pick other recordings with --recording", path.display()
+    )]
+    OtherSound { path: PathBuf, recording: Name },
+    #[error(
+        "{}: no longer has the recording `{name}`, whose sound is needed. Put it back, or pick other \
+         recordings with --recording", path.display()
+    )]
+    RecordingGone { path: PathBuf, name: Name },
+    #[error(
+        "{}: has no {part} clips in a recording named {recording:?}. Name another, or leave out --recording",
+        path.display()
+    )]
+    NoSuchClips { path: PathBuf, part: &'static str, recording: String },
+    #[error("{flag} is empty. Say {what}")]
+    EmptyText { flag: &'static str, what: &'static str },
+    #[error(
+        "{}: the run {run:?} did not win on validation; {winner:?} did. Promote that one",
+        path.display()
+    )]
+    NotTheWinner { path: PathBuf, run: String, winner: String },
+    #[error(
+        "{}: training gave no finite validation score. Lower train.learning_rate",
+        path.display()
+    )]
+    Diverged { path: PathBuf },
+    #[error(
+        "{}: is neither a creator nor a checkpoint. Give a creator's name, NAME@RELEASE, or a folder \
+         that holds `motion` and `rig`", path.display()
+    )]
+    NoCheckpoint { path: PathBuf },
+    #[error(
+        "{}: comes from another driver ({own}) than the recording `{first}` does ({other}). Give every \
+         recording curves of the same names and format; for a model, delete build/cache/driver", path.display()
+    )]
+    MixedDrivers { path: PathBuf, own: String, first: Name, other: String },
+    #[error("{}: has no run of frames that lasts half a second. Check `fps`, and that the face was tracked", path.display())]
+    NothingTracked { path: PathBuf },
+    #[error("{}: showed the {review:?} review as it no longer is, so it cannot sign it. Open the review anew, and look again", path.display())]
+    StalePage { path: PathBuf, review: String },
+    #[error("{}: is about {own}. Name that creator", path.display())]
+    OthersRecord { path: PathBuf, own: Name },
+    #[error("{}: lacks a decision, a note or a name. Say who looked, and what they saw", path.display())]
+    EmptyRecord { path: PathBuf },
+    #[error(transparent)]
+    File(#[from] alive_files::FileError),
+    #[error(transparent)]
+    Project(#[from] alive_project::ProjectError),
+    #[error(transparent)]
+    Release(#[from] alive_release::ReleaseError),
+    #[error(transparent)]
+    Train(#[from] alive_train::TrainError),
+    #[error(transparent)]
+    Array(#[from] alive_files::arrays::ArrayError),
+    #[error(transparent)]
+    Driver(#[from] alive_speech::drivers::DriverError),
+    #[error(transparent)]
+    Footage(#[from] alive_footage::FootageError),
+    #[error(transparent)]
+    Media(#[from] alive_media::MediaError),
+    #[error(transparent)]
+    Picture(#[from] alive_render::PictureError),
+    #[error(transparent)]
+    Rig(#[from] alive_rig::RigError),
+    #[error(transparent)]
+    Speech(#[from] alive_speech::SpeechError),
+    #[error(transparent)]
+    Track(#[from] alive_footage::tracking::TrackError),
+}

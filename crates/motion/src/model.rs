@@ -1,0 +1,110 @@
+//! Finds the model that a user names: a release, or else a creator's unreleased winner.
+
+use std::path::{Path, PathBuf};
+
+use alive_animation::character::CharacterAsset;
+use alive_files::disk;
+use alive_project::{Creator, JobState, Named, Plan, Profile, Project, Root, Task};
+use alive_release::{
+    DriverPlace, Format, Line, LoadedModel, Origin, PerformOptions, refuse_overwriting,
+};
+use alive_rig_import::is_meant_as_dna;
+use alive_speech::drivers::Model;
+
+use crate::steps::identity::IdentityOutput;
+use crate::steps::life::LifeOutput;
+use crate::steps::runs::TrainOutput;
+use crate::{MotionError, Result};
+
+/// A model beside its creator, who need not have a profile under this root.
+pub struct CreatorModel {
+    pub creator: Creator,
+    pub model: LoadedModel,
+    /// The build that an unreleased model comes from.
+    pub(crate) plan: Option<Plan>,
+}
+
+impl CreatorModel {
+    /// `who` is a creator under `root`, `creator@release`, or else a checkpoint folder.
+    pub fn open(root: &Root, who: &Path) -> Result<Self> {
+        let (creator, model, plan) = match Named::find(root, who)? {
+            Named { release: Some(folder), creator } => {
+                let model = released(folder, creator.as_ref())?;
+                (creator.unwrap_or(root.creator(model.creator.clone())), model, None)
+            }
+            Named { creator: Some(creator), .. } => {
+                let plan = Plan::open(&creator)?;
+                (creator, winner(&plan)?, Some(plan))
+            }
+            _ => return Err(MotionError::NoCheckpoint { path: who.into() }),
+        };
+        Ok(Self {
+            model: LoadedModel { stack_file: Some(creator.stack_file()), ..model },
+            creator,
+            plan,
+        })
+    }
+
+    /// Refuses at once a line that cannot be written, or that would replace a file of the profile.
+    pub fn check(&self, line: &Line, options: &PerformOptions) -> Result<()> {
+        let mut at_risk = options.outputs(line);
+        // The contents of an `.npz` show whether it may be replaced.
+        at_risk.retain(|out| out.exists() && (*out != line.out || options.format != Format::Npz));
+        if !at_risk.is_empty() && self.creator.profile().exists() {
+            let profile = Profile::read(&self.creator.profile())?;
+            refuse_overwriting(&at_risk, &Vec::from_iter(profile.files().map(|(_, path)| path)))?;
+        }
+        Ok(options.check(line)?)
+    }
+
+    /// Writes the default stack as the creator's own, unless they have one. Returns whether it did.
+    pub fn write_stack(&self, puppet: &CharacterAsset) -> Result<bool> {
+        let is_new = !self.creator.stack_file().exists();
+        if is_new {
+            let _lock = self.creator.lock()?;
+            disk::write(&self.creator.stack_file(), puppet.stack_to_edit.as_bytes())?;
+        }
+        Ok(is_new)
+    }
+}
+
+/// Loads a release. After a root was moved, its creator's profile knows where the driver's files went.
+pub(crate) fn released(folder: PathBuf, creator: Option<&Creator>) -> Result<LoadedModel> {
+    let mut model = LoadedModel::from_release(folder)?;
+    if let Some(profile) = creator.and_then(|creator| Profile::read(&creator.profile()).ok()) {
+        let choice = &mut model.parts.choice;
+        if let (Model::Folder(then), Model::Folder(now)) = (&mut choice.model, profile.driver.model)
+            && !then.exists()
+        {
+            *then = now;
+        }
+        choice.onnxruntime = profile.driver.onnxruntime.or(choice.onnxruntime.take());
+    }
+    Ok(model)
+}
+
+/// Loads the run that won on validation.
+pub(crate) fn winner(plan: &Plan) -> Result<LoadedModel> {
+    let Project { creator, profile, recordings, .. } = &plan.project;
+    let needed = [Task::Train, Task::Ceiling, Task::Identity].into_iter();
+    needed
+        .chain((0..recordings.len()).map(Task::Driver))
+        .try_for_each(|task| plan.require(plan.job(task)))?;
+    let is_measured = plan.state(plan.job(Task::Life)) == JobState::Done;
+    Ok(LoadedModel {
+        creator: creator.name.clone(),
+        origin: Origin::Unreleased {
+            run: TrainOutput(&plan).runs()?.winner,
+            driver_settings: profile.path.clone(),
+            gltf: profile
+                .rig
+                .clone()
+                .filter(|path| is_meant_as_dna(path).is_ok_and(|is_dna| !is_dna)),
+        },
+        parts: TrainOutput(&plan).winner()?,
+        correspondence: IdentityOutput(&plan).cover()?,
+        habits: is_measured.then(|| LifeOutput(&plan).habits()).transpose()?.unwrap_or_default(),
+        stack_file: None,
+        driver_place: DriverPlace::default(),
+    })
+}

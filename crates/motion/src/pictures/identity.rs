@@ -1,0 +1,61 @@
+//! The identity review: stock rig, their rig and the tracked head, side by side.
+
+use alive_files::Name;
+use alive_fit::{Identity, IdentityReport};
+use alive_render::{Camera, RgbImage, Row, Sheet};
+use alive_retarget::RigAnatomy;
+use alive_rig::Rig;
+use glam::Vec3;
+
+use crate::Result;
+use crate::pictures::cells::{rig_cell, texts, tracker_cell};
+
+const CELL: (u32, u32) = (340, 390);
+
+pub(crate) fn identity_sheet(
+    creator: &Name,
+    stock: &Rig,
+    anatomy: &RigAnatomy,
+    identity: &Identity,
+) -> Result<RgbImage> {
+    let Identity { rig, tracked, report, .. } = identity;
+    let mouth = anatomy.mouth.centre(stock.rest());
+    let to_eyes = anatomy.eye_level(stock.rest()) - mouth.y;
+    let centre = mouth + Vec3::new(0.0, 0.75, -0.8) * to_eyes;
+    let moving = rig.pose(&rig.arkit_values(&[("jawOpen", 0.4), ("eyeBlinkLeft", 1.0)]));
+    let row = |(label, turn_degrees): (&str, f32)| {
+        let camera = Camera { centre, turn_degrees, height: 3.6 * to_eyes, pixels: CELL };
+        let cells = vec![
+            rig_cell(stock, stock.rest(), &camera),
+            rig_cell(rig, rig.rest(), &camera),
+            tracker_cell(tracked, &tracked.rest, &camera),
+            rig_cell(rig, &moving, &camera),
+        ];
+        Row { label: texts([label]), cells }
+    };
+    let sheet = Sheet {
+        title: format!("{creator}: is their rig this person?"),
+        notes: vec!["Their rig should have the tracked head's shape, with smooth skin and lips that part and meet.".into(), identity_figures(report)],
+        warnings: report.warnings.clone(),
+        chart: None,
+        headings: texts(["stock rig", "their rig", "tracked head", "their rig: jaw open, one eye shut"]),
+        cell_size: CELL,
+        rows: [("front", 0.0), ("turned", -40.0), ("profile", -90.0)].map(row).into(),
+    };
+    Ok(sheet.draw()?)
+}
+
+pub(crate) fn identity_figures(report: &IdentityReport) -> String {
+    let kept = if report.reshaped { "" } else { "The rig is kept as it is. " };
+    format!(
+        "{kept}Surface gap {:.2} mm to {:.2} mm ({:.0}% closed). Roughness {:.2} times the stock rig's, {} flipped \
+         triangles. Lip gap {:.1} mm at rest, {:.0} mm with the jaw half open.",
+        report.gap_before_mm,
+        report.gap_after_mm,
+        report.gap_closed_percent,
+        report.roughness_ratio,
+        report.flipped_triangles,
+        report.lip_gap_at_rest_mm,
+        report.lip_gap_open_mm,
+    )
+}

@@ -1,0 +1,106 @@
+//! The tracked face above what some models made of the same sound.
+
+use alive_fit::{OpeningTrace, TrackedFace, telling_moments};
+use alive_footage::Clip;
+use alive_project::{Project, clock};
+use alive_render::{Camera, Ink, LineChart, RgbImage, Row, Series, Sheet};
+use alive_retarget::{ControlRuns, MouthShape};
+use alive_rig::Face;
+use glam::Vec3;
+
+use crate::Result;
+use crate::pictures::cells::{rig_cell, texts, tracker_cell};
+
+const CELL: (u32, u32) = (240, 290);
+const COLUMNS: usize = 6;
+const CHART_SECONDS: f64 = 9.0;
+
+/// One row of a sheet.
+pub(crate) struct Shown<'a> {
+    pub label: Vec<String>,
+    /// Lined up with `face`.
+    pub tracked: &'a TrackedFace,
+    pub face: &'a Face,
+    pub controls: &'a ControlRuns,
+}
+
+/// Each clip comes with its recording's number.
+type Clips<'a> = &'a [(usize, &'a Clip)];
+type Mouths<'a> = &'a [Vec<MouthShape>];
+
+pub(crate) fn mouth_sheet(
+    project: &Project,
+    clips: Clips,
+    tracked: Mouths,
+    shown: &[Shown],
+) -> Result<RgbImage> {
+    let note = "The sharpest openings and closures of the test clips, chosen by the tracker alone. The model only hears the sound.";
+    let sheet = Sheet {
+        title: format!("{}: the model on speech that it never trained on", project.creator.name),
+        notes: [note.into()].into_iter().chain(project.profile.about.clone()).collect(),
+        ..moments(project, clips, tracked, shown)?
+    };
+    Ok(sheet.draw()?)
+}
+
+/// `mouths` are the tracked ones, and then each model's.
+pub(crate) fn comparison_sheet(
+    project: &Project,
+    clips: Clips,
+    mouths: [Mouths; 3],
+    shown: &[Shown; 2],
+    verdict: String,
+) -> Result<RgbImage> {
+    let [a, b] = shown.each_ref().map(|shown| shown.label.concat());
+    let rate = project.recordings[clips[0].0].rate;
+    let lines = [("tracked", Ink::Grey), (&a, Ink::Orange), (&b, Ink::Blue)];
+    let series = lines.into_iter().zip(mouths).map(|((name, ink), mouths)| {
+        let each = (0..rate.frame_at(CHART_SECONDS)).zip(mouths.iter().flatten());
+        let points =
+            each.map(|(frame, mouth)| (rate.seconds(frame) as f32, 1000.0 * mouth.opening()));
+        Series { name: name.into(), ink, points: points.collect() }
+    });
+    let note = "The sharpest openings and closures of the clips that were held out from both, chosen by the tracker alone.";
+    let sheet = Sheet {
+        title: format!("{}: {a} and {b}", project.creator.name),
+        notes: vec![note.into(), verdict],
+        chart: Some(LineChart {
+            x_label: "seconds of those clips".into(),
+            y_label: "opening, mm".into(),
+            series: series.collect(),
+            mark: None,
+        }),
+        ..moments(project, clips, mouths[0], shown)?
+    };
+    Ok(sheet.draw()?)
+}
+
+fn moments(project: &Project, clips: Clips, tracked: Mouths, shown: &[Shown]) -> Result<Sheet> {
+    let trace = |((_, clip), mouths): (&(usize, &Clip), &Vec<MouthShape>)| OpeningTrace {
+        first_frame: clip.frames.start,
+        openings: mouths.iter().map(MouthShape::opening).collect(),
+    };
+    let traces: Vec<_> = clips.iter().zip(tracked).map(trace).collect();
+    let labels = [texts(["tracked"])].into_iter().chain(shown.iter().map(|s| s.label.clone()));
+    let mut rows = Vec::from_iter(labels.map(|label| Row { label, cells: Vec::new() }));
+    let (mut headings, tracked) = (Vec::new(), shown[0].tracked);
+    for moment in telling_moments(&traces, project.recordings[clips[0].0].rate, COLUMNS) {
+        let ((recording, clip), index) = (clips[moment.trace], moment.index);
+        let recording = &project.recordings[recording];
+        let seconds = recording.rate.seconds(clip.frames.start + index as u32);
+        headings.push(format!("{:.14}, {}", recording.files.name, clock(seconds)));
+        let steady = &tracked.steady(&clip.read()?)[index];
+        rows[0].cells.push(tracker_cell(tracked, steady, &camera(tracked)));
+        for (row, Shown { tracked, face, controls, .. }) in rows[1..].iter_mut().zip(shown) {
+            let posed = face.pose(&controls[moment.trace][index]);
+            row.cells.push(rig_cell(face.rig(), &posed, &camera(tracked)));
+        }
+    }
+    Ok(Sheet { headings, cell_size: CELL, rows, ..Default::default() })
+}
+
+fn camera(tracked: &TrackedFace) -> Camera {
+    let width = tracked.mouth.shape(&tracked.rest).width;
+    let centre = tracked.mouth.centre(&tracked.rest) + Vec3::new(0.0, 0.55, -0.7) * width;
+    Camera { centre, turn_degrees: -15.0, height: 3.9 * width, pixels: CELL }
+}

@@ -1,0 +1,224 @@
+//! The timing review: video, tracker and rig at the moments when a wrong lag shows most.
+
+use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, telling_moments};
+use alive_lipsync::driver_alone;
+use alive_media::FrameRate;
+use alive_project::{Project, Recording, clock};
+use alive_render::{Camera, Cell, Ink, LineChart, RgbImage, Row, Series, Sheet};
+use alive_rig::{RetargetMap, Rig};
+use alive_speech::{BandEnergies, SpeechFeatures};
+use glam::{Vec2, Vec3, Vec3Swizzles};
+use image::imageops::{FilterType, crop_imm, resize};
+
+use crate::Result;
+use crate::pictures::cells::{rig_cell, texts, tracker_cell};
+
+const CELL: (u32, u32) = (270, 180);
+const ROWS: usize = 6;
+/// The picture's height in mouth widths.
+const VIEW: f32 = 1.7;
+const TRACE_SECONDS: f64 = 0.4;
+/// Hundredths of a second on each side of a moment, against which the rig's jaw is shown.
+const CONTRAST_STEPS: i32 = 12;
+pub(crate) const WIDEST_JAW: f32 = 0.4;
+
+/// What the timing sheet of one recording shows.
+pub(crate) struct TimingSheet<'a> {
+    pub project: &'a Project,
+    pub number: usize,
+    pub rig: &'a Rig,
+    pub wiring: &'a RetargetMap,
+    pub tracked: TrackedFace,
+    pub reports: Vec<LagReport>,
+    pub heard: SpeechFeatures,
+    pub energies: BandEnergies,
+    pub traces: &'a [OpeningTrace],
+    pub warnings: Vec<String>,
+}
+
+pub(crate) fn timing_sheet(sheet: TimingSheet) -> Result<RgbImage> {
+    let TimingSheet {
+        project,
+        number,
+        rig,
+        wiring,
+        tracked,
+        reports,
+        heard,
+        energies,
+        traces,
+        warnings,
+    } = sheet;
+    let (recording, clips) = (&project.recordings[number], project.clips_of(number));
+    let width = tracked.mouth.shape(&tracked.rest).width;
+    let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
+    let camera = Camera { centre, turn_degrees: 0.0, height: VIEW * width, pixels: CELL };
+
+    let row = |moment: Moment| -> Result<Row> {
+        let (trace, lag) = (&traces[moment.trace], reports[clips[moment.trace].section].peak.lag);
+        let frame = trace.first_frame + moment.index as u32;
+        let seconds = recording.rate.seconds(frame);
+        let track = clips[moment.trace].clip.read()?;
+        let curves = wiring.controls();
+        let near = (-CONTRAST_STEPS..=CONTRAST_STEPS).map(|step| seconds + f64::from(step) / 100.0);
+        let times: Vec<f64> = near.map(|time| lag.sound_time(time)).collect();
+        let jaw = jaw_in_its_range(rig, &driver_alone(rig.controls(), &curves, &heard, &times));
+        let cells = vec![
+            video_cell(recording, frame, &tracked, &track.frames[moment.index]),
+            tracker_cell(&tracked, &tracked.steady(&track)[moment.index], &camera),
+            rig_cell(
+                rig,
+                &rig.pose(&rig.arkit_values(&[("jawOpen", WIDEST_JAW * jaw * jaw)])),
+                &camera,
+            ),
+            Cell::Chart(around(trace, moment.index, recording.rate, &energies, lag)),
+        ];
+        let state = if moment.open { "open" } else { "shut" };
+        Ok(Row { label: vec![state.into(), clock(seconds), format!("frame {frame}")], cells })
+    };
+    let (mut moments, mut earlier) = (Vec::new(), 0);
+    for own in recording.by_section(traces) {
+        let found = telling_moments(own, recording.rate, (ROWS / reports.len()).max(2));
+        moments.extend(found.into_iter().map(|m| Moment { trace: earlier + m.trace, ..m }));
+        earlier += own.len();
+    }
+    let (lag, starts) = match &reports[..] {
+        [only] => (format!("lag {}", only.peak.lag), vec![String::new()]),
+        all => {
+            let start = |&frame: &u32| format!("from {}", clock(recording.rate.seconds(frame)));
+            (
+                format!("{} sections", all.len()),
+                recording.section_starts.iter().map(start).collect(),
+            )
+        }
+    };
+    let sheet = Sheet {
+        title: format!("{}, {}: {lag}", project.creator.name, recording.files.name),
+        notes: [
+            "In nearly every row, all three mouths should be open together or shut together. The rig is moved by the \
+             sound alone, at the measured lag. On the right, the tracked opening (blue) and the loudness \
+             (orange) should rise and fall together."
+                .into(),
+        ]
+        .into_iter()
+        .chain(reports.iter().zip(&starts).map(lag_figures))
+        .collect(),
+        warnings,
+        chart: Some(curves(&reports, &starts)),
+        headings: texts(["video", "tracker", "rig, from the sound", "ms around the moment"]),
+        cell_size: CELL,
+        rows: moments.into_iter().map(row).collect::<Result<_>>()?,
+    };
+    Ok(sheet.draw()?)
+}
+
+/// The middle frame's jaw, from 0 at its most shut in `frames` to 1 at its most open.
+///
+/// A generic mouth does not shut fully on a consonant, which a reviewer would blame on the lag.
+fn jaw_in_its_range(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
+    let jaw = rig.control_for("jawOpen").expect("their rig has a jaw");
+    let (low, high) =
+        frames.iter().fold((1.0f32, 0.0f32), |(low, high), f| (low.min(f[jaw]), high.max(f[jaw])));
+    (frames[frames.len() / 2][jaw] - low) / (high - low).max(0.05)
+}
+
+/// `start` is empty for a recording of one section.
+pub(crate) fn lag_figures((report, start): (&LagReport, &String)) -> String {
+    let thirds = report.thirds.map(|third| {
+        format!("{:+}{}", third.lag.milliseconds(), if third.clear { "" } else { " (unclear)" })
+    });
+    let section = if start.is_empty() {
+        String::new()
+    } else {
+        format!("Lag {start}: {}. ", report.peak.lag)
+    };
+    format!(
+        "{section}Peak r = {:.2}, {} ms wide. By thirds: {} ms.",
+        report.peak.r,
+        report.peak.width_ms,
+        thirds.join(", ")
+    )
+}
+
+fn curves(reports: &[LagReport], starts: &[String]) -> LineChart {
+    let series = reports.iter().zip(starts).enumerate().map(|(number, (report, start))| Series {
+        name: start.clone(),
+        ink: Ink::nth(number),
+        points: report.curve.iter().map(|&(ms, r)| (ms as f32, r)).collect(),
+    });
+    LineChart {
+        x_label: "trial lag in ms (positive: the sound is late)".into(),
+        y_label: "r, sound and mouth".into(),
+        series: series.collect(),
+        mark: (reports.len() == 1).then(|| reports[0].peak.lag.milliseconds() as f32),
+    }
+}
+
+/// The tracked opening and the loudness at the lag, each scaled to its own range.
+fn around(
+    trace: &OpeningTrace,
+    index: usize,
+    rate: FrameRate,
+    energies: &BandEnergies,
+    lag: Lag,
+) -> LineChart {
+    let offset = |other: usize| rate.seconds(other as f64 - index as f64);
+    let openings =
+        trace.openings.iter().enumerate().map(|(other, &opening)| (offset(other), opening));
+    let now = rate.seconds(trace.first_frame + index as u32);
+    let loudness = (-100..=100).filter_map(|step| {
+        let offset = f64::from(step) / 100.0;
+        Some((offset, energies.loudness_at(lag.sound_time(now + offset))?.max(-35.0)))
+    });
+    let series = |ink: Ink, points: Vec<(f64, f32)>| {
+        let near = || points.iter().filter(|(offset, _)| offset.abs() <= TRACE_SECONDS + 1e-6);
+        let (low, high) =
+            near().fold((f32::MAX, f32::MIN), |(low, high), &(_, v)| (low.min(v), high.max(v)));
+        let points = near().map(|&(offset, value)| {
+            (1000.0 * offset as f32, (value - low) / (high - low).max(1e-9))
+        });
+        Series { name: String::new(), ink, points: points.collect() }
+    };
+    let series =
+        vec![series(Ink::Orange, loudness.collect()), series(Ink::Blue, openings.collect())];
+    LineChart { series, mark: Some(0.0), ..Default::default() }
+}
+
+fn video_cell(recording: &Recording, frame: u32, tracked: &TrackedFace, points: &[Vec3]) -> Cell {
+    let missing = |why: &str| Cell::Note(format!("The video column is missing: {why}."));
+    let Some(video) = &recording.files.video else { return missing("the profile names no video") };
+    if !alive_media::has_ffmpeg() {
+        return missing("ffmpeg was not found on PATH");
+    }
+    let Ok(picture) = alive_media::video_frame(video, frame, recording.rate.per_second()) else {
+        return missing("ffmpeg could not read this frame");
+    };
+    let size = Vec2::new(picture.width() as f32, picture.height() as f32);
+    let widths = VIEW * Vec2::new(CELL.0 as f32 / CELL.1 as f32, 1.0);
+    let (corner, span) =
+        mouth_in_picture(tracked, points, size, widths).unwrap_or((Vec2::ZERO, size));
+    let part = crop_imm(&picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32)
+        .to_image();
+    let fitted = (span * (Vec2::new(CELL.0 as f32, CELL.1 as f32) / span).min_element())
+        .round()
+        .max(Vec2::ONE);
+    Cell::Picture(resize(&part, fitted.x as u32, fitted.y as u32, FilterType::CatmullRom))
+}
+
+/// The corner and size of a crop of some mouth `widths`, if the tracker's points are in the picture's own pixels.
+pub(crate) fn mouth_in_picture(
+    tracked: &TrackedFace,
+    points: &[Vec3],
+    size: Vec2,
+    widths: Vec2,
+) -> Option<(Vec2, Vec2)> {
+    let corners = [0, tracked.mouth.upper.len() - 1].map(|end| tracked.mouth.upper[end].at(points));
+    let wanted = widths * corners[0].distance(corners[1]);
+    let span = wanted.min(size);
+    let centre = tracked.mouth.centre(points).xy();
+    let in_pixels = tracked.up_in(points).y < -0.5
+        && (0.04 * size.y..size.y).contains(&wanted.y)
+        && centre.cmpgt(0.1 * size).all()
+        && centre.cmplt(size).all();
+    in_pixels.then(|| ((centre - span / 2.0).clamp(Vec2::ZERO, size - span), span))
+}

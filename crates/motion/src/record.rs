@@ -1,0 +1,75 @@
+//! Decisions that were made on a review page, each with the fingerprint of what the page showed.
+
+use std::path::Path;
+
+use alive_files::{Name, disk};
+use alive_project::{Creator, Decisions, Plan, Verdict};
+use serde::Deserialize;
+
+use crate::review::{Gate, ReviewState};
+use crate::{MotionError, Result};
+
+const VERSION: u64 = 1;
+const REJECTED: ReviewState = ReviewState::Decided(Verdict::Rejected);
+
+#[derive(Deserialize)]
+pub struct ReviewRecord {
+    format_version: u64,
+    creator: Name,
+    pub by: String,
+    decisions: Vec<Decision>,
+}
+
+#[derive(Deserialize)]
+struct Decision {
+    review: String,
+    fingerprint: String,
+    /// The review's state on the page, before this decision.
+    was: String,
+    reject: bool,
+    note: String,
+}
+
+impl ReviewRecord {
+    pub fn read(path: &Path) -> Result<Self> {
+        disk::read_versioned(path, VERSION)
+    }
+
+    /// Records all of its decisions, or none if one is refused. `source` is where it came from.
+    pub fn sign(&self, creator: &Creator, source: &Path) -> Result<Vec<(String, Verdict)>> {
+        disk::check_version(source, Some(self.format_version), VERSION)?;
+        if self.creator != creator.name {
+            return Err(MotionError::OthersRecord {
+                path: source.into(),
+                own: self.creator.clone(),
+            });
+        }
+        let mut texts = self.decisions.iter().map(|own| &own.note).chain([&self.by]);
+        if self.decisions.is_empty() || texts.any(|text| text.trim().is_empty()) {
+            return Err(MotionError::EmptyRecord { path: source.into() });
+        }
+        let _lock = creator.lock_existing()?;
+        let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
+        let (gates, mut checked) = (crate::review::gates(&plan), Vec::new());
+        for Decision { review, fingerprint, was, reject, note } in &self.decisions {
+            // A rejection that the page did not show is news that its reviewer has not had.
+            let is_as_shown = |gate: &&Gate| {
+                gate.fingerprint == *fingerprint
+                    && (*reject || was == REJECTED.name() || gate.state(&decisions) != REJECTED)
+            };
+            let gate = gates.iter().find(|gate| gate.name() == *review).filter(is_as_shown);
+            let gate = gate.ok_or_else(|| MotionError::StalePage {
+                path: source.into(),
+                review: review.clone(),
+            })?;
+            gate.picture(&plan)
+                .into_iter()
+                .try_for_each(|(task, _)| plan.require(plan.job(task)))?;
+            checked.push((gate, if *reject { Verdict::Rejected } else { Verdict::Accepted }, note));
+        }
+        for &(gate, verdict, note) in &checked {
+            gate.decide(&plan, &mut decisions, verdict, Some(&self.by), note)?;
+        }
+        Ok(checked.iter().map(|own| (own.0.name(), own.1)).collect())
+    }
+}

@@ -1,0 +1,285 @@
+//! The HTML report: one file with all that a person needs to decide on promotion.
+
+use alive_files::FileError;
+use alive_fit::{Agreement, Part};
+use alive_project::{Plan, Task, clock, clock_range};
+use alive_render::{Bar, Ink, LineChart, Page, Series, bar_chart};
+use alive_retarget::Region;
+use alive_train::ValidationPoint;
+
+use crate::Result;
+use crate::steps::ceiling::CeilingOutput;
+use crate::steps::driver::DriverOutput;
+use crate::steps::identity::IdentityOutput;
+use crate::steps::lag::LagOutput;
+use crate::steps::mouth::{MOUTH_PICTURE, MouthOutput, Results};
+use crate::steps::runs::TrainOutput;
+use crate::steps::timing::TimingOutput;
+
+const CHART_SIZE: (u32, u32) = (900, 260);
+
+pub(crate) fn page(plan: &Plan) -> Result<String> {
+    let results = MouthOutput(&plan).results()?;
+    let mut page = Page::new(&format!("{}: motion report", plan.project.creator.name));
+    plan.project.profile.about.iter().for_each(|about| page.paragraph(about));
+    findings(&mut page, plan, &results)?;
+    scores(&mut page, &results)?;
+    mouth(&mut page, plan, &results)?;
+    training(&mut page, plan)?;
+    worst_clips(&mut page, &results);
+    footage(&mut page, plan, &results)?;
+    Ok(page.finish())
+}
+
+fn read(path: &std::path::Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(FileError::io(path))
+}
+
+fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
+    page.heading("Relations and findings");
+    let mut warnings = results.broken_relations();
+    if warnings.is_empty() {
+        page.paragraph(
+            "No relation is broken: the model beats the average face and the driver, stays under \
+             the ceiling with extra shapes, and is in time with the sound.",
+        );
+    }
+    warnings.extend(IdentityOutput(&plan).identity_report()?.warnings);
+    warnings.extend(TrainOutput(&plan).runs()?.warning());
+    for (number, recording) in plan.project.recordings.iter().enumerate() {
+        warnings.extend(
+            LagOutput(&plan)
+                .lag_findings(number, &TimingOutput(&plan).proposed_sections(number)?)?
+                .iter()
+                .map(|w| format!("{}: {w}", recording.files.name)),
+        );
+    }
+    let losses = plan.project.losses().into_iter();
+    warnings
+        .extend(losses.map(|loss| format!("Held-out footage is left out of the scores: {loss}.")));
+    warnings.iter().for_each(|warning| page.warning(warning));
+    page.paragraph(&format!("The driver is {}.", DriverOutput(&plan).driver()?.0.about));
+    let unreached = TimingOutput(&plan).unreached_curves(0)?;
+    if !unreached.is_empty() {
+        page.paragraph(&format!(
+            "These of its curves reach no control of the rig: {}.",
+            unreached.join(", ")
+        ));
+    }
+    Ok(())
+}
+
+fn scores(page: &mut Page, results: &Results) -> Result<()> {
+    page.heading("Scores");
+    page.paragraph(&format!(
+        "The percentage of the tracked movement that is reproduced, over {} test frames and {} points: 0 is the \
+         resting face and 100 is exact. The hollow bars are ceilings, with the controls fitted to each frame.",
+        results.frames, results.points
+    ));
+    let all = results.scores.all();
+    page.chart(&bar_chart(&all.map(|(key, name, score)| Bar {
+        name: name.into(),
+        percent: score.face,
+        ink: if key == "model" { Ink::Blue } else { Ink::Grey },
+        is_limit: key.starts_with("ceiling"),
+    }))?);
+    let headings =
+        [&["", "whole face", "movement only"][..], &Region::ALL.map(Region::name)].concat();
+    page.table(
+        &headings,
+        all.map(|(_, name, score)| {
+            let regions = Region::ALL.map(|region| score.regions.get(&region).copied());
+            let numbers = [Some(score.face), Some(score.movement_only)].into_iter().chain(regions);
+            [name.into()]
+                .into_iter()
+                .chain(numbers.map(|n| n.map_or("none".into(), |n| format!("{n:.1}"))))
+                .collect()
+        }),
+    );
+    page.paragraph(
+        "\"Movement only\" removes each side's mean. Sound does not predict blinks or gaze, so the \
+         correction leaves the eye controls alone, and the eyes score low.",
+    );
+    Ok(())
+}
+
+fn mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
+    page.heading("Mouth check");
+    let mouth = &results.mouth;
+    let row = |name: &str, Agreement { r, error_mm, range }| {
+        vec![name.into(), format!("{r:.3}"), format!("{error_mm:.2}"), format!("{range:.2}")]
+    };
+    let headings = ["", "correlation", "mean error, mm", "range against the tracked face"];
+    page.table(&headings, [row("opening", mouth.opening), row("width", mouth.width)]);
+    let shut =
+        mouth.shut_gap_mm.map_or("The tracked lips never shut in the test clips.".into(), |gap| {
+            format!("Where the tracked lips are shut, the model leaves {gap:.2} mm.")
+        });
+    page.paragraph(&format!(
+        "{shut} Its lips cross by {:.2} mm at the first percentile.",
+        mouth.crossed_mm
+    ));
+    let traces = MouthOutput(&plan).mouth_traces()?;
+    for (measure, y_label) in ["opening, mm", "width, mm"].into_iter().enumerate() {
+        let series = [("tracked", Ink::Grey), ("model", Ink::Blue)].map(|(name, ink)| {
+            let value = |p: &crate::steps::TracePoint| if name == "model" { p.performed } else { p.tracked }[measure];
+            Series { name: name.into(), ink, points: traces.iter().map(|p| (p.seconds, 1000.0 * value(p))).collect() }
+        });
+        let chart = LineChart {
+            x_label: "seconds of the test clips".into(),
+            y_label: y_label.into(),
+            series: series.into(),
+            mark: None,
+        };
+        page.chart(&chart.svg(CHART_SIZE)?);
+    }
+    page.picture(
+        "The tracked face, the model and the driver alone",
+        &read(&plan.file(Task::Mouth, MOUTH_PICTURE))?,
+    );
+    Ok(())
+}
+
+fn training(page: &mut Page, plan: &Plan) -> Result<()> {
+    page.heading("Training");
+    let (runs, bounds) = (TrainOutput(&plan).runs()?, CeilingOutput(&plan).validation_bounds()?);
+    page.paragraph(&format!(
+        "The runs differ only in their random start, so the {:.2} points between them are luck. On the validation \
+         clips the average face scores {:.1}, the ceiling {:.1}, and the ceiling with extra shapes {:.1}.",
+        runs.luck(),
+        bounds.average.face,
+        bounds.ceiling.face,
+        bounds.ceiling_with_shapes.face
+    ));
+    page.table(
+        &["run", "validation", "in other voices and rooms", "opening r", ""],
+        runs.runs.iter().map(|run| {
+            let verdict = if run.name == runs.winner { "winner" } else { "" };
+            vec![
+                run.name.clone(),
+                format!("{:.2}", run.validation.face),
+                run.altered.map_or("none".into(), |score| format!("{score:.2}")),
+                format!("{:.3}", run.mouth.opening.r),
+                verdict.into(),
+            ]
+        }),
+    );
+    let mut curves = |y_label: &str, value: fn(&ValidationPoint) -> f32| -> Result<()> {
+        let series = runs.runs.iter().enumerate().map(|(number, run)| Series {
+            name: run.name.clone(),
+            ink: Ink::nth(number),
+            points: run
+                .history
+                .iter()
+                .map(|milestone| (milestone.step as f32, value(milestone)))
+                .collect(),
+        });
+        let chart = LineChart {
+            x_label: "step".into(),
+            y_label: y_label.into(),
+            series: series.collect(),
+            mark: None,
+        };
+        page.chart(&chart.svg(CHART_SIZE)?);
+        Ok(())
+    };
+    curves("validation score", |milestone| milestone.validation)?;
+    curves("training loss, mm", |milestone| milestone.loss_mm)
+}
+
+fn worst_clips(page: &mut Page, results: &Results) {
+    page.heading("Worst clips");
+    page.paragraph(
+        "The clips that stand out most from the others, in standard deviations. Some always do: watch \
+         those above about 4. \"Off the sound\" is 0 for a mouth that moves as the sound suggests, and \
+         about 1 for an unrelated one. To leave a clip out, add its times to its recording in the \
+         profile, as in exclude = [\"1:20-1:45\"]. Leaving out a val or test clip needs a sign-off.",
+    );
+    let headings = [
+        "recording",
+        "times",
+        "part",
+        "what stands out",
+        "by",
+        "fit, mm",
+        "largest jump",
+        "off the sound",
+    ];
+    let rows = results.worst_clips.iter().map(|worst| {
+        vec![
+            format!("{} {}", worst.recording, worst.clip),
+            worst.times.clone(),
+            worst.part.name().into(),
+            worst.fault.in_words().into(),
+            format!("{:.1}", worst.stands_out),
+            format!("{:.2}", worst.figures.fit_mm),
+            format!("{:.1} mm at {}", worst.figures.jump_mm, clock(worst.jump_at_seconds)),
+            format!("{:.2}", worst.figures.off_sound),
+        ]
+    });
+    page.table(&headings, rows);
+}
+
+fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
+    page.heading("Footage");
+    let project = &plan.project;
+    let parts = [
+        ("train", Part::Train),
+        ("validate", Part::Val),
+        ("test", Part::Test),
+        ("dropped, next to a held-out run", Part::Dropped),
+    ];
+    page.table(
+        &["part", "clips", "minutes"],
+        parts.map(|(name, part)| {
+            vec![
+                name.into(),
+                project.clips_in(part).len().to_string(),
+                format!("{:.1}", project.seconds_in(part) / 60.0),
+            ]
+        }),
+    );
+    for recording in project.recordings.iter().filter(|recording| !recording.excluded.is_empty()) {
+        let ranges = Vec::from_iter(recording.files.exclude.iter().map(clock_range));
+        page.paragraph(&format!("Excluded from {}: {}.", recording.files.name, ranges.join(", ")));
+    }
+    page.paragraph(
+        "A positive lag means that the sound is late. The performed mouth's should be near 0.",
+    );
+    let mut lags = Vec::new();
+    for (number, recording) in project.recordings.iter().enumerate() {
+        let (name, reports) = (&recording.files.name, LagOutput(&plan).lag_reports(number)?);
+        let signed = |peak: &alive_fit::Peak| format!("{:+}", peak.lag.milliseconds());
+        for (report, &start) in reports.iter().zip(&recording.files.sections) {
+            lags.push(vec![
+                if reports.len() > 1 {
+                    format!("{name} from {}", clock(start))
+                } else {
+                    name.to_string()
+                },
+                recording.rate.to_string(),
+                signed(&report.peak),
+                format!("{:.2}", report.peak.r),
+                report.peak.width_ms.to_string(),
+                report.thirds.each_ref().map(signed).join(", "),
+                results.performed_lag.get(name).map_or("none".into(), signed),
+            ]);
+        }
+    }
+    let headings = [
+        "recording",
+        "fps",
+        "lag, ms",
+        "peak r",
+        "peak width, ms",
+        "by thirds, ms",
+        "performed lag, ms",
+    ];
+    page.table(&headings, lags);
+    for gate in crate::review::gates(&plan) {
+        if let Some((_, picture)) = gate.picture(plan) {
+            page.folded_picture(&format!("Review picture: {}", gate.name()), &read(&picture)?);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,272 @@
+//! The reviews: what each shows, what it holds back, and signing it.
+
+use std::path::PathBuf;
+
+use alive_files::hashes;
+use alive_project::{
+    Creator, Decisions, Exclusion, Plan, SignOff, Step, Task, VIDEO, Verdict, now,
+};
+
+use crate::steps::identity::IDENTITY_PICTURE;
+use crate::steps::lag::LagOutput;
+use crate::steps::timing::TIMING_PICTURE;
+use crate::{MotionError, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Review {
+    Identity,
+    Timing,
+    /// Of held-out footage that is left out.
+    Exclusion,
+}
+
+impl Review {
+    pub const ALL: [Self; 3] = [Self::Identity, Self::Timing, Self::Exclusion];
+
+    pub fn name(self) -> &'static str {
+        ["identity", "timing", "exclusion"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReviewState {
+    Unsigned,
+    /// Signed, but what was looked at has changed since.
+    Stale,
+    Decided(Verdict),
+}
+
+impl ReviewState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unsigned => "unsigned",
+            Self::Stale => "stale",
+            Self::Decided(Verdict::Accepted) => "accepted",
+            Self::Decided(Verdict::Rejected) => "rejected",
+            Self::Decided(Verdict::NobodyLooked) => "nobody_looked",
+        }
+    }
+
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Decided(Verdict::Accepted | Verdict::NobodyLooked))
+    }
+}
+
+pub(crate) enum Subject {
+    Identity,
+    Timing { number: usize, recording: String },
+    Exclusion(Exclusion),
+}
+
+/// One thing that needs one sign-off.
+pub(crate) struct Gate {
+    pub subject: Subject,
+    /// The first step that waits for it.
+    pub holds: Step,
+    pub fingerprint: String,
+}
+
+pub(crate) fn gates(plan: &Plan) -> Vec<Gate> {
+    let identity = Gate {
+        subject: Subject::Identity,
+        holds: Step::Targets,
+        fingerprint: plan.job(Task::Identity).fingerprint(),
+    };
+    let timing = plan.project.recordings.iter().enumerate().map(|(number, recording)| Gate {
+        subject: Subject::Timing { number, recording: recording.files.name.to_string() },
+        holds: Step::Train,
+        // The rig on the sheet only shows the lag, so another rig needs no new timing review.
+        fingerprint: hashes::of_value(&(
+            plan.job(Task::Lag(number)).fingerprint(),
+            &plan.job(Task::Timing(number)).inputs[VIDEO],
+        )),
+    });
+    let exclusions = plan.project.losses().into_iter().map(|loss| Gate {
+        holds: Step::Targets,
+        fingerprint: hashes::of_value(&loss),
+        subject: Subject::Exclusion(loss),
+    });
+    [identity].into_iter().chain(timing).chain(exclusions).collect()
+}
+
+impl Gate {
+    pub fn review(&self) -> Review {
+        match self.subject {
+            Subject::Identity => Review::Identity,
+            Subject::Timing { .. } => Review::Timing,
+            Subject::Exclusion(_) => Review::Exclusion,
+        }
+    }
+
+    pub fn recording(&self) -> Option<&str> {
+        match &self.subject {
+            Subject::Identity => None,
+            Subject::Timing { recording, .. } | Subject::Exclusion(Exclusion { recording, .. }) => {
+                Some(recording)
+            }
+        }
+    }
+
+    pub fn name(&self) -> String {
+        match &self.subject {
+            Subject::Identity => "identity".into(),
+            Subject::Timing { recording, .. } => format!("timing {recording}"),
+            Subject::Exclusion(loss) => format!("exclusion {loss}"),
+        }
+    }
+
+    /// The job that draws its picture, and the picture.
+    pub fn picture(&self, plan: &Plan) -> Option<(Task, PathBuf)> {
+        let (task, name) = match self.subject {
+            Subject::Identity => (Task::Identity, IDENTITY_PICTURE),
+            Subject::Timing { number, .. } => (Task::Timing(number), TIMING_PICTURE),
+            Subject::Exclusion(_) => return None,
+        };
+        Some((task, plan.file(task, name)))
+    }
+
+    /// Whether --trust-gates may pass it. Removing a whole recording picks no clips by their scores.
+    pub fn can_be_trusted(&self) -> bool {
+        !matches!(&self.subject, Subject::Exclusion(loss) if loss.times.is_some())
+    }
+
+    pub fn signed<'a>(&self, decisions: &'a Decisions) -> Option<&'a SignOff> {
+        let motion = &decisions.build.motion;
+        match &self.subject {
+            Subject::Identity => motion.identity.as_ref(),
+            Subject::Timing { recording, .. } => decisions.timing.recordings.get(recording),
+            Subject::Exclusion(loss) => motion.exclusions.get(&loss.to_string()),
+        }
+    }
+
+    pub fn state(&self, decisions: &Decisions) -> ReviewState {
+        match self.signed(decisions) {
+            None => ReviewState::Unsigned,
+            Some(signed) if signed.fingerprint != self.fingerprint => ReviewState::Stale,
+            Some(signed) => ReviewState::Decided(signed.verdict),
+        }
+    }
+
+    pub fn refuse_if_rejected(&self, decisions: &Decisions) -> Result<()> {
+        let is_rejected = self.state(decisions) == ReviewState::Decided(Verdict::Rejected);
+        let Some(SignOff { note, .. }) = self.signed(decisions).filter(|_| is_rejected) else {
+            return Ok(());
+        };
+        let remedy = match self.subject {
+            Subject::Identity => {
+                "Change the rig, its settings or the clips, and build with --refit-identity"
+            }
+            Subject::Timing { .. } => {
+                "Correct the recording's sound, `fps`, `sections` or `exclude`"
+            }
+            Subject::Exclusion(_) => "Put those clips back",
+        };
+        let (path, review) = (self.stored_in(decisions), self.name());
+        Err(MotionError::Rejected { path, review, note: note.clone(), remedy })
+    }
+
+    /// Refuses unless the review has passed.
+    pub fn require(&self, plan: &Plan, decisions: &Decisions) -> Result<()> {
+        self.refuse_if_rejected(decisions)?;
+        self.state(decisions).passes().then_some(()).ok_or_else(|| MotionError::Unsigned {
+            path: self.stored_in(decisions),
+            review: self.name(),
+            creator: plan.project.creator.name.clone(),
+        })
+    }
+
+    fn stored_in(&self, decisions: &Decisions) -> PathBuf {
+        match self.subject {
+            Subject::Timing { .. } => decisions.timing_path.clone(),
+            _ => decisions.build_path.clone(),
+        }
+    }
+
+    /// Stores a decision about the subject as it now is. Its picture must be up to date.
+    pub fn decide(
+        &self,
+        plan: &Plan,
+        decisions: &mut Decisions,
+        verdict: Verdict,
+        by: Option<&str>,
+        note: &str,
+    ) -> Result<()> {
+        let mut signed = SignOff {
+            verdict,
+            by: by.map(String::from),
+            when: now(),
+            note: note.into(),
+            lag_ms: None,
+            sections: Vec::new(),
+            fingerprint: self.fingerprint.clone(),
+            other: self.signed(decisions).map(|earlier| earlier.other.clone()).unwrap_or_default(),
+        };
+        match &self.subject {
+            Subject::Identity => {
+                if verdict != Verdict::Rejected {
+                    plan.keep_signed_face()?;
+                }
+                decisions.build.motion.identity = Some(signed);
+                decisions.save_build()
+            }
+            Subject::Timing { number, recording } => {
+                let sections = LagOutput(&plan).sections(*number)?;
+                signed.lag_ms = Some(sections[0].lag.milliseconds());
+                signed.sections = if sections.len() > 1 { sections } else { Vec::new() };
+                decisions.timing.recordings.insert(recording.clone(), signed);
+                decisions.save_timing()
+            }
+            Subject::Exclusion(loss) => {
+                decisions.build.motion.exclusions.insert(loss.to_string(), signed);
+                decisions.save_build()
+            }
+        }
+    }
+}
+
+pub struct SignOffRequest<'a> {
+    pub review: Review,
+    /// Without one, it is for every recording that no person has decided on yet.
+    pub recording: Option<&'a str>,
+    pub reject: bool,
+    pub by: &'a str,
+    pub note: &'a str,
+}
+
+/// Records a person's decision, and returns the names of the reviews that it was for.
+pub fn sign_off(creator: &Creator, request: &SignOffRequest) -> Result<Vec<String>> {
+    if request.note.trim().is_empty() {
+        let is_picture = request.review != Review::Exclusion;
+        let what = if is_picture { "what you saw in the picture" } else { "why they are left out" };
+        return Err(MotionError::EmptyText { flag: "--note", what });
+    }
+    let _lock = creator.lock_existing()?;
+    let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
+    let mut gates = gates(&plan);
+    gates.retain(|gate| gate.review() == request.review);
+    gates.retain(|gate| request.recording.is_none_or(|name| gate.recording() == Some(name)));
+    if gates.is_empty() {
+        let path = creator.profile();
+        return Err(match (request.review, request.recording) {
+            (Review::Exclusion, _) | (_, None) => MotionError::NothingExcluded { path },
+            (_, Some(name)) => MotionError::NoSuchRecording { path, name: name.into() },
+        });
+    }
+    let is_open = |gate: &Gate| {
+        !matches!(
+            gate.state(&decisions),
+            ReviewState::Decided(Verdict::Accepted | Verdict::Rejected)
+        )
+    };
+    if gates.iter().any(is_open) {
+        gates.retain(is_open);
+    }
+    let mut pictures = gates.iter().filter_map(|gate| gate.picture(&plan));
+    pictures.try_for_each(|(task, _)| plan.require(plan.job(task)))?;
+    let verdict = if request.reject { Verdict::Rejected } else { Verdict::Accepted };
+    for gate in &gates {
+        gate.decide(&plan, &mut decisions, verdict, Some(request.by), request.note)?;
+    }
+    Ok(gates.iter().map(Gate::name).collect())
+}

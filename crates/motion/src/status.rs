@@ -1,0 +1,279 @@
+//! What is done, stale or waiting, and what to do next. It writes nothing.
+
+use std::path::PathBuf;
+
+use alive_animation::life::Habits;
+use alive_files::Name;
+use alive_fit::{IdentityReport, Part, Section};
+use alive_media::FrameRate;
+use alive_project::{
+    Creator, Decisions, Job, JobState, MadeClips, Plan, ProjectError, SignOff, SinceSigning,
+    Sources, Step, Task, Verdict,
+};
+use alive_release::checkpoint::{self, Manifest, THEIR_DNA};
+
+use crate::build::BuildOptions;
+use crate::review::{Review, ReviewState};
+use crate::steps::identity::IdentityOutput;
+use crate::steps::lag::LagOutput;
+use crate::steps::life::LifeOutput;
+use crate::steps::mouth::{MOUTH_PICTURE, MouthOutput, Results};
+use crate::steps::run::REPORT_PAGE;
+use crate::steps::runs::{Runs, TrainOutput};
+use crate::steps::timing::TimingOutput;
+use crate::{Result, promote};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// For this reason, and then build.
+    EditProfile(&'static str),
+    Build,
+    SignOff(Review),
+    Promote,
+    Perform,
+}
+
+pub struct JobStatus {
+    /// Its name with its recording's.
+    pub label: String,
+    pub name: &'static str,
+    pub step: Step,
+    pub recording: Option<Name>,
+    pub state: JobState,
+    /// The first review that holds it back.
+    pub waits_for: Option<Review>,
+}
+
+pub struct ReviewStatus {
+    /// Its name with its recording's.
+    pub label: String,
+    pub review: Review,
+    pub recording: Option<String>,
+    pub state: ReviewState,
+    /// Once it is drawn and up to date.
+    pub picture: Option<PathBuf>,
+    pub by: Option<String>,
+    pub note: Option<String>,
+}
+
+pub struct LagStatus {
+    pub recording: Name,
+    pub in_words: String,
+    /// At least one.
+    pub sections: Vec<Section>,
+    /// Where the lag changes inside a section, all the sections that it should have.
+    pub proposed: Vec<Section>,
+    pub rate: FrameRate,
+}
+
+/// Figures are only from jobs that are done, never from stale ones.
+pub struct Status {
+    pub next: Next,
+    pub jobs: Vec<JobStatus>,
+    pub clips: Vec<MadeClips>,
+    pub reviews: Vec<ReviewStatus>,
+    pub identity: Option<IdentityReport>,
+    /// Where a signed rig is kept although the training clips have changed.
+    pub since_signing: Option<SinceSigning>,
+    /// Their rig as a DNA file, where the stock rig was one.
+    pub dna: Option<PathBuf>,
+    /// The driver's curves that reach no control of the rig.
+    pub unreached_curves: Vec<String>,
+    pub lags: Vec<LagStatus>,
+    pub habits: Option<Habits>,
+    pub runs: Option<Runs>,
+    pub results: Option<Results>,
+    pub warnings: Vec<String>,
+    pub mouth_picture: Option<PathBuf>,
+    pub report: Option<PathBuf>,
+    pub release: Option<String>,
+    /// The current release's, on its test clips.
+    pub release_score: Option<f64>,
+    pub is_rolled_back: bool,
+    pub recordings: usize,
+    pub training_minutes: f64,
+}
+
+pub fn status(creator: &Creator) -> Result<Status> {
+    let release = checkpoint::locate(&creator.checkpoint())
+        .and_then(|folder| checkpoint::read_manifest(&folder).ok());
+    let mut status = Status {
+        next: Next::EditProfile("fill in a [[recording]] block"),
+        jobs: Vec::new(),
+        clips: Vec::new(),
+        reviews: Vec::new(),
+        identity: None,
+        dna: None,
+        unreached_curves: Vec::new(),
+        lags: Vec::new(),
+        habits: None,
+        runs: None,
+        results: None,
+        warnings: Vec::new(),
+        mouth_picture: None,
+        report: None,
+        since_signing: None,
+        release_score: release.as_ref().and_then(|own| own.record.get("scores")?["model"].as_f64()),
+        release: release.as_ref().map(|manifest| manifest.release.clone()),
+        is_rolled_back: false,
+        recordings: 0,
+        training_minutes: 0.0,
+    };
+    let sources = match Sources::open(creator) {
+        Err(ProjectError::NoRecordings { .. }) => return Ok(status),
+        sources => sources?,
+    };
+    (status.recordings, status.clips) = (sources.profile.recordings.len(), sources.made()?);
+    if !sources.are_done() {
+        return Ok(Status { next: Next::Build, jobs: clip_jobs(&sources), ..status });
+    }
+    let plan = Plan::new(sources, false)?;
+    let decisions = Decisions::read(creator)?;
+    let gates = crate::review::gates(&plan);
+    status.jobs = jobs(&plan, &decisions, false);
+    status.is_rolled_back = decisions.build.motion.rollback.is_some();
+    status.training_minutes = plan.project.seconds_in(Part::Train) / 60.0;
+    status.since_signing =
+        plan.signed_face.as_ref().and_then(|signed| signed.since_signing(&plan.project));
+    let each = plan.jobs.iter().zip(&status.jobs);
+    let done: Vec<Task> =
+        each.filter(|(_, now)| now.state == JobState::Done).map(|(job, _)| job.task).collect();
+    for gate in &gates {
+        status.reviews.push(ReviewStatus {
+            label: gate.name(),
+            review: gate.review(),
+            recording: gate.recording().map(String::from),
+            state: gate.state(&decisions),
+            picture: gate
+                .picture(&plan)
+                .filter(|(task, _)| done.contains(task))
+                .map(|(_, path)| path),
+            by: gate.signed(&decisions).and_then(|signed| signed.by.clone()),
+            note: gate.signed(&decisions).map(|signed| signed.note.clone()),
+        });
+    }
+    status.add_figures(&plan, &done)?;
+    status.next = status.what_next(&plan, &decisions)?;
+    if let Some(Manifest { release, warnings, .. }) = release.filter(|_| !status.is_rolled_back) {
+        status.warnings.extend(warnings.iter().map(|warning| format!("{release}: {warning}")));
+    }
+    Ok(status)
+}
+
+/// The jobs of a build, as far as they are known before the clips are made. It refuses what that build would refuse at once.
+pub fn planned(creator: &Creator, options: BuildOptions) -> Result<Vec<JobStatus>> {
+    let sources = Sources::open(creator)?;
+    if !sources.are_done() {
+        return Ok(clip_jobs(&sources));
+    }
+    let (plan, last) =
+        (Plan::new(sources, options.refit_identity)?, options.until.unwrap_or(Step::Mouth));
+    plan.check_reaches(last)?;
+    let mut jobs = jobs(&plan, &Decisions::read(creator)?, options.trust_gates);
+    jobs.retain(|job| job.step <= last);
+    Ok(jobs)
+}
+
+fn jobs(plan: &Plan, decisions: &Decisions, trust_gates: bool) -> Vec<JobStatus> {
+    let mut open = crate::review::gates(&plan);
+    open.retain(|gate| !gate.state(decisions).passes());
+    open.retain(|gate| !(trust_gates && gate.can_be_trusted()));
+    let status = |job: &Job| JobStatus {
+        waits_for: open.iter().find(|gate| gate.holds <= job.step).map(|gate| gate.review()),
+        ..JobStatus::of(job, plan.state(job))
+    };
+    plan.jobs.iter().map(status).collect()
+}
+
+fn clip_jobs(sources: &Sources) -> Vec<JobStatus> {
+    sources.jobs().map(|job| JobStatus::of(job, job.state(&sources.hashes))).collect()
+}
+
+impl JobStatus {
+    fn of(job: &Job, state: JobState) -> Self {
+        let Job { name, step, recording, .. } = job.clone();
+        Self { label: job.to_string(), name, step, recording, state, waits_for: None }
+    }
+}
+
+impl Status {
+    fn add_figures(&mut self, plan: &Plan, done: &[Task]) -> Result<()> {
+        self.warnings.extend(plan.project.check_split().err().map(|error| error.to_string()));
+        for &task in done {
+            match task {
+                Task::Identity => {
+                    self.warnings.extend(
+                        self.identity
+                            .insert(IdentityOutput(&plan).identity_report()?)
+                            .warnings
+                            .clone(),
+                    );
+                    self.dna = Some(plan.file(task, THEIR_DNA)).filter(|path| path.exists());
+                }
+                Task::Timing(recording) => {
+                    self.unreached_curves = TimingOutput(&plan).unreached_curves(recording)?
+                }
+                Task::Lag(number) => {
+                    let is_drawn = done.contains(&Task::Timing(number));
+                    let proposed = if is_drawn {
+                        TimingOutput(&plan).proposed_sections(number)?
+                    } else {
+                        Vec::new()
+                    };
+                    let (recording, sections) =
+                        (&plan.project.recordings[number], LagOutput(&plan).sections(number)?);
+                    let (name, findings) =
+                        (&recording.files.name, LagOutput(&plan).lag_findings(number, &proposed)?);
+                    self.warnings
+                        .extend(findings.iter().map(|finding| format!("{name}: {finding}")));
+                    self.lags.push(LagStatus {
+                        recording: name.clone(),
+                        in_words: recording.lags_in_words(&sections),
+                        sections,
+                        proposed,
+                        rate: recording.rate,
+                    });
+                }
+                Task::Life => self.habits = Some(LifeOutput(&plan).habits()?),
+                Task::Train => {
+                    self.warnings.extend(self.runs.insert(TrainOutput(&plan).runs()?).warning())
+                }
+                Task::Mouth => {
+                    self.warnings.extend(
+                        self.results.insert(MouthOutput(&plan).results()?).broken_relations(),
+                    );
+                    self.mouth_picture = Some(plan.file(task, MOUTH_PICTURE));
+                }
+                Task::Report => self.report = Some(plan.file(task, REPORT_PAGE)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn what_next(&self, plan: &Plan, decisions: &Decisions) -> Result<Next> {
+        let unbuilt = || self.jobs.iter().filter(|job| job.state != JobState::Done);
+        let rejected = self
+            .reviews
+            .iter()
+            .any(|review| review.state == ReviewState::Decided(Verdict::Rejected));
+        if rejected {
+            return Ok(Next::EditProfile(
+                "a review was rejected, so change what it showed, or sign it off again",
+            ));
+        } else if plan.project.check_split().is_err() {
+            return Ok(Next::EditProfile("there are too few clips to split"));
+        } else if unbuilt().any(|job| job.step <= Step::Lag) {
+            return Ok(Next::Build);
+        } else if let Some(waiting) = self.reviews.iter().find(|review| !review.state.passes()) {
+            return Ok(Next::SignOff(waiting.review));
+        } else if unbuilt().next().is_some() {
+            return Ok(Next::Build);
+        }
+        Ok(match promote::written_for_the_winner(plan, decisions).unwrap_or_default() {
+            None => Next::Promote,
+            Some(wrong) if promote::is_settled(plan, decisions, &wrong)? => Next::Perform,
+            Some(_) => Next::Build,
+        })
+    }
+}

@@ -1,0 +1,81 @@
+//! Step 1: their rig.
+
+use alive_files::disk;
+use alive_fit::{Identity, IdentityReport, TrackedFace, reshape};
+use alive_project::{Plan, Project, ProjectError, STUDIED_FACE, Task};
+use alive_release::checkpoint::{COVER, THEIR_DNA, TRACKED};
+use alive_retarget::Correspondence;
+use alive_rig::Rig;
+use alive_rig_import::{RigFile, RigFileError};
+
+use crate::Result;
+use crate::pictures::identity::identity_sheet;
+use crate::steps::work::Work;
+
+pub(crate) const IDENTITY_PICTURE: &str = "identity.png";
+const REPORT: &str = "identity.json";
+
+pub(super) struct Inputs<'a> {
+    pub project: &'a Project,
+    /// Whether the rig is signed, and is to be made again from the stored face.
+    pub is_signed: bool,
+}
+
+pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
+    let project = step.project;
+    let RigFile { rig: stock, dna } = project.profile.stock_rig()?;
+    let anatomy = project.profile.anatomy(&stock)?;
+    let clips = project.identity_clips();
+    let tracked = match step.is_signed {
+        true => TrackedFace::load(&project.creator.signed_face())?,
+        false => project.study(&clips)?,
+    };
+    tracked.save(&work.out.join(STUDIED_FACE))?;
+    let progress = |done, total| work.progress(done, total);
+    let identity = if project.is_posed {
+        Identity::of_posed(stock.clone(), &anatomy)
+    } else {
+        let shaping = (project.profile.shaping, &project.profile.settings.identity);
+        reshape(&stock, &anatomy, &tracked, shaping, &progress)
+            .map_err(ProjectError::fit(&project.recordings[clips[0].recording].files.tracks))?
+    };
+
+    identity.rig.save(work.out)?;
+    if let Some(dna) = dna {
+        disk::write(
+            &work.out.join(THEIR_DNA),
+            &dna.reshaped(&identity.rig)
+                .map_err(RigFileError::dna(project.profile.rig_path()))
+                .map_err(ProjectError::from)?,
+        )?;
+    }
+    identity.tracked.save(&work.out.join(TRACKED))?;
+    identity.cover.save(&work.out.join(COVER))?;
+    disk::write_json(&work.out.join(REPORT), &identity.report)?;
+    work.save_picture(
+        IDENTITY_PICTURE,
+        &identity_sheet(&project.creator.name, &stock, &anatomy, &identity)?,
+    )
+}
+
+/// Reads what this step wrote.
+#[derive(Clone, Copy)]
+pub(crate) struct IdentityOutput<'a>(pub &'a Plan);
+
+impl IdentityOutput<'_> {
+    pub fn their_rig(&self) -> Result<Rig> {
+        Ok(Rig::load(&self.0.job(Task::Identity).folder)?)
+    }
+
+    pub fn tracked_face(&self) -> Result<TrackedFace> {
+        Ok(TrackedFace::load(&self.0.file(Task::Identity, TRACKED))?)
+    }
+
+    pub fn cover(&self) -> Result<Correspondence> {
+        Ok(Correspondence::load(&self.0.file(Task::Identity, COVER))?)
+    }
+
+    pub fn identity_report(&self) -> Result<IdentityReport> {
+        disk::read_json(&self.0.file(Task::Identity, REPORT))
+    }
+}

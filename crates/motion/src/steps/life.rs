@@ -1,0 +1,62 @@
+//! How this person blinks and moves their head, measured on the training clips.
+
+use std::path::Path;
+
+use alive_animation::life::{Habits, TrackedClip};
+use alive_fit::Part;
+use alive_project::{PlacedClip, Plan, Project, Task};
+use alive_release::{read_habits, write_habits};
+use alive_rig::Face;
+use glam::Mat4;
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::steps::identity::IdentityOutput;
+use crate::steps::targets::TargetsOutput;
+use crate::steps::work::Work;
+
+/// Points that a blink moves by less than this share of the most are cheek and brow.
+const LID_SHARE: f32 = 0.4;
+
+pub(super) struct Inputs<'a> {
+    pub project: &'a Project,
+    pub identity: IdentityOutput<'a>,
+    pub targets: TargetsOutput<'a>,
+}
+
+pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
+    let project = step.project;
+    let probe = step.identity.cover()?.probe(&Face::plain(step.identity.their_rig()?), usize::MAX);
+    let rig = probe.face.rig();
+    let shut = rig.pose(&rig.arkit_values(&[("eyeBlinkLeft", 1.0), ("eyeBlinkRight", 1.0)]));
+    let mut lids = Vec::from_iter(
+        probe.addresses.iter().zip(shut.iter().zip(rig.rest()).map(|(shut, open)| shut - open)),
+    );
+    let most = lids.iter().map(|own| own.1.length()).fold(0.0, f32::max);
+    lids.retain(|own| own.1.length() > LID_SHARE * most);
+    let whole = lids.iter().map(|own| own.1.length_squared()).sum::<f32>().max(f32::MIN_POSITIVE);
+
+    let read = |placed: &&PlacedClip| {
+        let closure = |frame: &Vec<_>| {
+            lids.iter().map(|(address, blink)| address.at(frame).dot(*blink)).sum::<f32>() / whole
+        };
+        let turn = |rows| Mat4::from_cols_array(rows).transpose().to_scale_rotation_translation().1;
+        Ok(TrackedClip {
+            fps: project.recordings[placed.recording].rate.per_second() as f32,
+            lids: step.targets.displacements(placed)?.iter().map(closure).collect(),
+            heads: step.targets.head_places_in(placed)?.iter().map(turn).collect(),
+        })
+    };
+    let clips = project.clips_in(Part::Train).par_iter().map(read).collect::<Result<Vec<_>>>()?;
+    write_habits(work.out, &Habits::of(&clips))
+}
+
+/// Reads what this step wrote.
+#[derive(Clone, Copy)]
+pub(crate) struct LifeOutput<'a>(pub &'a Plan);
+
+impl LifeOutput<'_> {
+    pub fn habits(&self) -> Result<Habits> {
+        read_habits(&self.0.job(Task::Life).folder)
+    }
+}

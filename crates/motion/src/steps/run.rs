@@ -1,0 +1,61 @@
+//! Gives each job its inputs, and runs it.
+
+use alive_files::disk;
+use alive_project::{Plan, Task};
+
+use super::{augment, ceiling, driver, identity, inputs, lag, life, mouth, targets, timing, train};
+use crate::Result;
+use crate::steps::augment::AugmentOutput;
+use crate::steps::ceiling::CeilingOutput;
+use crate::steps::driver::DriverOutput;
+use crate::steps::identity::IdentityOutput;
+use crate::steps::inputs::InputsOutput;
+use crate::steps::lag::LagOutput;
+use crate::steps::runs::TrainOutput;
+use crate::steps::targets::TargetsOutput;
+use crate::steps::work::Work;
+
+pub(crate) const REPORT_PAGE: &str = "report.html";
+
+pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
+    let project = &plan.project;
+    let (inputs, identity, driver) = (InputsOutput(plan), IdentityOutput(plan), DriverOutput(plan));
+    let (lag, targets, ceiling) = (LagOutput(plan), TargetsOutput(plan), CeilingOutput(plan));
+    let (augment, train) = (AugmentOutput(plan), TrainOutput(plan));
+    match task {
+        Task::Clips(_) => unreachable!("a plan needs its clips to be made"),
+        Task::Inputs(recording) => inputs::run(&inputs::Inputs { project }, work, recording),
+        Task::Identity => identity::run(
+            &identity::Inputs { project, is_signed: plan.signed_face.is_some() },
+            work,
+        ),
+        Task::Driver(recording) => {
+            driver::run(&driver::Inputs { project, identity }, work, recording)
+        }
+        Task::Lag(recording) => lag::run(&lag::Inputs { project, lag }, work, recording),
+        Task::Timing(recording) => {
+            timing::run(&timing::Inputs { project, inputs, identity, driver, lag }, work, recording)
+        }
+        Task::Targets => targets::run(&targets::Inputs { project, identity }, work),
+        Task::Life => life::run(&life::Inputs { project, identity, targets }, work),
+        Task::Ceiling => ceiling::run(&ceiling::Inputs { project, identity, targets }, work),
+        Task::Rehearse => augment::run(&augment::Inputs { project, driver }, work),
+        Task::Train => train::run(
+            &train::Inputs {
+                project,
+                identity,
+                driver,
+                lag,
+                targets,
+                ceiling,
+                augment,
+                fingerprint: plan.job(task).fingerprint(),
+            },
+            work,
+        ),
+        Task::Mouth => mouth::run(&mouth::Inputs { project, identity, lag, targets, train }, work),
+        Task::Report => {
+            disk::write(&work.out.join(REPORT_PAGE), crate::report::page(plan)?.as_bytes())
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The settings in which one trial differs from the profile.
+
+use std::fmt;
+
+use alive_files::text::keys;
+use alive_project::Settings;
+use toml::{Table, Value};
+
+use crate::{MotionError, Result};
+
+/// The others would change the clips or the points that are scored, or need a new review.
+const SECTIONS: [&str; 7] =
+    ["driver", "ceiling", "shapes", "rehearsal", "network", "loss", "train"];
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Changes(Table);
+
+impl Changes {
+    /// The inside of a TOML inline table, such as `train.steps = 4000, driver.layer = 3`.
+    pub fn parse(written: &str) -> Result<Self> {
+        let wrong = |cause: String| MotionError::Trial { written: written.into(), cause };
+        let table = |text: &str| format!("{{{text}}}").parse::<Value>().ok()?.as_table().cloned();
+        // A shell takes the quotes off a name.
+        let quoted = |part: &str| match part.split_once('=') {
+            Some((key, name)) if key.contains("driver") && table(part).is_none() => {
+                format!("{key}={}", Value::from(name.trim()))
+            }
+            _ => part.into(),
+        };
+        let changes = table(written)
+            .or_else(|| table(&Vec::from_iter(written.split(',').map(quoted)).join(",")))
+            .filter(|changes| !changes.is_empty())
+            .ok_or_else(|| {
+                wrong(
+                    "is not a list of settings. Write it as 'train.steps=4000, network.width=256'"
+                        .into(),
+                )
+            })?;
+        if let Some(key) = changes.keys().find(|key| !SECTIONS.contains(&key.as_str())) {
+            let known = keys::some_of(&SECTIONS);
+            return Err(wrong(format!(
+                "a sweep cannot change `{}`. Start each setting with its section, one of: {known}",
+                key.escape_debug()
+            )));
+        }
+        Ok(Self(changes))
+    }
+
+    /// A step each way in the settings that depend most on how much footage there is.
+    pub fn around(settings: &Settings) -> Vec<Self> {
+        let (train, width) = (&settings.train, settings.network.width);
+        let tries = [
+            format!("train.learning_rate={}", train.learning_rate / 2.0),
+            format!("train.learning_rate={}", train.learning_rate * 2.0),
+            format!("train.steps={}", train.steps / 2),
+            format!("train.steps={}", train.steps * 2),
+            format!("train.dropout={:.2}", train.dropout + 0.1),
+            format!("network.width={}", width * 2),
+        ];
+        let all = tries.iter().filter_map(|written| Self::parse(written).ok());
+        all.filter(|changes| Settings::of_profile(&changes.0).is_ok()).collect()
+    }
+
+    pub fn table(&self) -> &Table {
+        &self.0
+    }
+}
+
+/// As `--try` takes it.
+impl fmt::Display for Changes {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let each = self.0.iter().flat_map(|(section, values)| match values.as_table() {
+            Some(values) => {
+                values.iter().map(|(key, value)| format!("{section}.{key}={value}")).collect()
+            }
+            None => vec![format!("{section}={values}")],
+        });
+        f.write_str(&Vec::from_iter(each).join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn settings_read_as_a_shell_leaves_them_and_print_as_they_can_be_read() {
+        let cases = [
+            ("train.steps = 40", "train.steps=40"),
+            (
+                "driver=spectral,network.dilations=[1,2]",
+                "driver=\"spectral\", network.dilations=[1, 2]",
+            ),
+            ("driver.layer=3, driver.model=hf:a/b", "driver.layer=3, driver.model=\"hf:a/b\""),
+        ];
+        for (written, expected) in cases {
+            assert_eq!(Changes::parse(written).unwrap().to_string(), expected);
+            assert_eq!(Changes::parse(expected).unwrap().to_string(), expected);
+        }
+        for (written, expected) in [
+            ("", "not a list"),
+            ("train.steps=many", "not a list"),
+            ("steps=4", "its section"),
+            ("split.seed=2", "cannot change `split`"),
+        ] {
+            assert!(
+                Changes::parse(written).unwrap_err().to_string().contains(expected),
+                "{written}"
+            );
+        }
+    }
+}

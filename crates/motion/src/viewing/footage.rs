@@ -1,0 +1,57 @@
+//! The video's own pictures of an excerpt, cut down to the mouth.
+
+use alive_export::web::Pack;
+use alive_fit::TrackedFace;
+use alive_media::{Pictures, has_ffmpeg, video_frame};
+use alive_project::Recording;
+use glam::{Vec2, Vec3};
+use image::codecs::jpeg::JpegEncoder;
+use image::imageops::{crop_imm, thumbnail};
+use serde_json::Value;
+
+use crate::pictures::timing::mouth_in_picture;
+
+/// The image's height, in mouth widths.
+pub(super) const VIEW: f32 = 2.1;
+const MAX_PIXELS: Vec2 = Vec2::new(400.0, 300.0);
+const QUALITY: u8 = 85;
+
+/// A JPEG file for each of the tracker's `frames`, or else a sentence that says why there are none.
+pub(super) fn pictures(
+    recording: &Recording,
+    first: u32,
+    (tracked, frames): (&TrackedFace, &[Vec<Vec3>]),
+    pack: &Pack,
+) -> Value {
+    let fps = recording.rate.per_second();
+    let read = |video| {
+        let (width, height) = video_frame(video, first, fps).ok()?.dimensions();
+        let size = Vec2::new(width as f32, height as f32);
+        let part = mouth_in_picture(
+            tracked,
+            &frames[frames.len() / 2],
+            size,
+            VIEW * MAX_PIXELS / MAX_PIXELS.y,
+        );
+        let (corner, span) = part.unwrap_or((Vec2::ZERO, size));
+        let fitted = (span * (MAX_PIXELS / span).min_element().min(1.0)).max(Vec2::ONE);
+        let mut all = Pictures::from_frame(video, (width, height), fps, first).ok()?;
+        let mut next = |_| {
+            let (picture, mut bytes) = (all.read().ok()??.1, Vec::new());
+            let part =
+                crop_imm(&picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32);
+            JpegEncoder::new_with_quality(&mut bytes, QUALITY)
+                .encode_image(&thumbnail(&*part, fitted.x as u32, fitted.y as u32))
+                .ok()?;
+            Some(pack.bytes(bytes))
+        };
+        Some(Vec::from_iter(frames.iter().map_while(&mut next))).filter(|found| !found.is_empty())
+    };
+    match &recording.files.video {
+        None => "The profile names no video.".into(),
+        Some(_) if !has_ffmpeg() => "The video takes ffmpeg, which was not found.".into(),
+        Some(video) => {
+            read(video).map_or("ffmpeg could not read these frames.".into(), Value::from)
+        }
+    }
+}

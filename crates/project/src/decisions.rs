@@ -1,0 +1,117 @@
+//! What people decided, as stored in `build.json` and `joins_acked.json`. Keys that are not ours survive.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use alive_files::disk;
+use alive_fit::Section;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::Result;
+use crate::workspace::Creator;
+
+const BUILD_VERSION: u64 = 1;
+const TIMING_VERSION: u64 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Accepted,
+    Rejected,
+    /// Passed by `--trust-gates`.
+    NobodyLooked,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SignOff {
+    pub verdict: Verdict,
+    pub by: Option<String>,
+    pub when: String,
+    pub note: String,
+    /// The lag that the timing sheet showed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lag_ms: Option<i32>,
+    /// Each section's, where there was more than one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sections: Vec<Section>,
+    /// Of what was looked at.
+    pub fingerprint: String,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct BuildFile {
+    #[serde(default)]
+    pub motion: MotionDecisions,
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct MotionDecisions {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<SignOff>,
+    /// The run kept, and what is still wrong with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wrong: Option<String>,
+    /// On leaving out held-out footage, by what is left out.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub exclusions: BTreeMap<String, SignOff>,
+    /// Until the next promotion, it keeps a build from making the kept run current again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollback: Option<Rollback>,
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Rollback {
+    pub to: String,
+    pub from: Option<String>,
+    pub by: String,
+    pub when: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct TimingFile {
+    #[serde(default)]
+    pub recordings: BTreeMap<String, SignOff>,
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
+
+pub struct Decisions {
+    pub build: BuildFile,
+    pub timing: TimingFile,
+    pub build_path: PathBuf,
+    pub timing_path: PathBuf,
+}
+
+impl Decisions {
+    pub fn read(creator: &Creator) -> Result<Self> {
+        let build_path = creator.folder().join("build.json");
+        let timing_path = creator.folder().join("build").join("motion").join("joins_acked.json");
+        Ok(Self {
+            build: disk::read_or_default(&build_path, BUILD_VERSION)?,
+            timing: disk::read_or_default(&timing_path, TIMING_VERSION)?,
+            build_path,
+            timing_path,
+        })
+    }
+
+    pub fn save_build(&self) -> Result<()> {
+        disk::write_versioned(&self.build_path, BUILD_VERSION, &self.build)
+    }
+
+    pub fn save_timing(&self) -> Result<()> {
+        disk::write_versioned(&self.timing_path, TIMING_VERSION, &self.timing)
+    }
+}
+
+pub fn now() -> String {
+    humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
+}

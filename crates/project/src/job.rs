@@ -1,0 +1,128 @@
+//! The table of steps, and the jobs into which they are divided.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use alive_files::{Name, hashes};
+use serde::Serialize;
+
+/// What `--until` names, in the order of the build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Step {
+    Clips,
+    Inputs,
+    Identity,
+    Driver,
+    Lag,
+    Targets,
+    Ceiling,
+    Train,
+    Mouth,
+}
+
+impl Step {
+    pub const NAMES: [&str; 9] =
+        ["clips", "inputs", "identity", "driver", "lag", "targets", "ceiling", "train", "mouth"];
+}
+
+impl FromStr for Step {
+    type Err = String;
+
+    fn from_str(name: &str) -> std::result::Result<Self, String> {
+        use Step::*;
+        let steps = [Clips, Inputs, Identity, Driver, Lag, Targets, Ceiling, Train, Mouth];
+        steps
+            .into_iter()
+            .find(|&step| Self::NAMES[step as usize] == name)
+            .ok_or_else(|| format!("no step {name}"))
+    }
+}
+
+/// A piece of work with a folder of its own. A number is a recording's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    Clips(usize),
+    Inputs(usize),
+    Identity,
+    Driver(usize),
+    Lag(usize),
+    Timing(usize),
+    Targets,
+    Life,
+    Ceiling,
+    Rehearse,
+    Train,
+    Mouth,
+    Report,
+}
+
+impl Task {
+    /// Its name, its step, its recording, and a version to raise whenever its results change.
+    pub(crate) fn facts(self) -> (&'static str, Step, Option<usize>, u32) {
+        match self {
+            Self::Clips(recording) => ("clips", Step::Clips, Some(recording), 1),
+            Self::Inputs(recording) => ("inputs", Step::Inputs, Some(recording), 1),
+            Self::Identity => ("identity", Step::Identity, None, 2),
+            Self::Driver(recording) => ("driver", Step::Driver, Some(recording), 2),
+            Self::Lag(recording) => ("lag", Step::Lag, Some(recording), 1),
+            Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 3),
+            Self::Targets => ("targets", Step::Targets, None, 2),
+            Self::Life => ("life", Step::Targets, None, 1),
+            Self::Ceiling => ("ceiling", Step::Ceiling, None, 2),
+            Self::Rehearse => ("rehearse", Step::Train, None, 1),
+            Self::Train => ("train", Step::Train, None, 3),
+            Self::Mouth => ("mouth", Step::Mouth, None, 2),
+            Self::Report => ("report", Step::Mouth, None, 1),
+        }
+    }
+}
+
+/// A hash for each input, by a name that can follow "changed: ".
+pub type Inputs = BTreeMap<String, String>;
+
+#[derive(Clone)]
+pub struct Job {
+    pub task: Task,
+    pub step: Step,
+    pub name: &'static str,
+    pub recording: Option<Name>,
+    pub folder: PathBuf,
+    pub inputs: Inputs,
+}
+
+impl Job {
+    /// A recording's job has its own folder inside `folder`.
+    pub fn new(
+        task: Task,
+        recording: Option<&Name>,
+        mut folder: PathBuf,
+        inputs: Vec<(String, String)>,
+    ) -> Self {
+        let (name, step, _, version) = task.facts();
+        folder.extend(recording.map(Name::as_str));
+        let inputs = inputs.into_iter().chain([input("alive's version", &version)]).collect();
+        Self { task, step, name, recording: recording.cloned(), folder, inputs }
+    }
+
+    pub fn fingerprint(&self) -> String {
+        hashes::of_value(&self.inputs)
+    }
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)?;
+        self.recording.iter().try_for_each(|recording| write!(f, " {recording}"))
+    }
+}
+
+pub const TRACKS: &str = "the tracks or fps";
+/// The name of the timing sheet's input that a timing sign-off covers too.
+pub const VIDEO: &str = "the video";
+
+pub fn input(name: &str, value: &impl Serialize) -> (String, String) {
+    (name.into(), hashes::of_value(value))
+}

@@ -1,0 +1,42 @@
+//! A creator's project: their profile, decisions and releases, and the jobs that are done or stale.
+//!
+//! It says what runs when, and where the results go. The `motion` crate does each job's work.
+
+mod activity;
+mod clean;
+mod decisions;
+mod error;
+mod event;
+mod exclusions;
+mod hash_cache;
+mod job;
+mod plan;
+mod profile;
+mod project;
+mod recording;
+mod releases;
+mod runner;
+mod settings;
+mod signed_face;
+mod sources;
+mod workspace;
+
+pub use activity::{Activity, Announcer};
+pub use clean::clean;
+pub use decisions::{Decisions, SignOff, Verdict, now};
+pub use error::{ProjectError, Result};
+pub use event::{Event, Observer, relay};
+pub use exclusions::Exclusion;
+pub use job::{Job, Step, Task, VIDEO};
+pub use plan::Plan;
+pub use profile::rig::check_mapped_controls;
+pub use profile::times::{clock, clock_range};
+pub use profile::{Profile, RecordingFiles};
+pub use project::{PlacedClip, Project};
+pub use recording::Recording;
+pub use releases::{Named, Release, releases, roll_back};
+pub use runner::JobState;
+pub use settings::Settings;
+pub use signed_face::{STUDIED_FACE, SinceSigning};
+pub use sources::{CONTACT_SHEET, ClipSource, MadeClips, Sources};
+pub use workspace::{Creator, Lock, Root};

@@ -1,0 +1,345 @@
+//! A creator's profile, parsed once into checked values.
+
+mod driver;
+pub(crate) mod rig;
+mod template;
+pub(crate) mod times;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use alive_files::text::{keys, located};
+use alive_files::{Name, disk};
+use alive_fit::Shaping;
+use alive_footage::FirstFrames;
+use alive_media::FrameRate;
+use alive_rig::Mapping;
+use alive_speech::drivers::{DriverChoice, Model};
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::settings::{LAG_IS_MEASURED, Settings};
+use crate::{ProjectError, Result};
+
+const VERSION: u64 = 1;
+const KEYS: [&str; 9] = [
+    disk::VERSION_KEY,
+    "about",
+    "rig",
+    "reshape",
+    "driver",
+    "mapping",
+    "faces",
+    "flame",
+    "recording",
+];
+const RECORDING_KEYS: [&str; 10] = [
+    "name",
+    "tracks",
+    "sound",
+    "video",
+    "curves",
+    "fps",
+    "first_frames",
+    "sequences",
+    "exclude",
+    "sections",
+];
+
+pub struct Profile {
+    pub path: PathBuf,
+    pub about: Option<String>,
+    pub rig: Option<PathBuf>,
+    pub shaping: Shaping,
+    pub driver: DriverChoice,
+    pub mapping: Mapping,
+    pub faces: Option<PathBuf>,
+    pub flame: Option<PathBuf>,
+    pub recordings: Vec<RecordingFiles>,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Debug)]
+pub struct RecordingFiles {
+    pub name: Name,
+    /// The video, where the profile names no tracks.
+    pub tracks: PathBuf,
+    pub is_untracked: bool,
+    pub sequences: Option<PathBuf>,
+    /// The video, where the profile names no sound.
+    pub sound: PathBuf,
+    pub video: Option<PathBuf>,
+    pub curves: Option<PathBuf>,
+    pub fps: Option<FrameRate>,
+    pub first_frames: FirstFrames,
+    /// Seconds in the video.
+    pub exclude: Vec<Range<f64>>,
+    /// The second at which each section begins, from 0 up.
+    pub sections: Vec<f64>,
+}
+
+#[derive(Deserialize)]
+struct Written {
+    about: Option<String>,
+    rig: Option<String>,
+    reshape: Option<bool>,
+    faces: Option<String>,
+    flame: Option<String>,
+    #[serde(default)]
+    recording: Vec<WrittenRecording>,
+}
+
+#[derive(Deserialize)]
+struct WrittenRecording {
+    name: Name,
+    tracks: Option<String>,
+    sequences: Option<String>,
+    sound: Option<String>,
+    video: Option<String>,
+    curves: Option<String>,
+    fps: Option<Value>,
+    #[serde(default)]
+    first_frames: FirstFrames,
+    exclude: Option<Value>,
+    sections: Option<Value>,
+}
+
+impl Profile {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::read_with(path, &Table::new())
+    }
+
+    /// As if the settings and the driver in `changes` were written in the file.
+    pub fn read_with(path: &Path, changes: &Table) -> Result<Self> {
+        let text = disk::read_text(path)?;
+        let wrong = |cause| ProjectError::Profile { path: path.into(), cause };
+        let mut table: Table = text.parse().map_err(|error| wrong(located(&text, &error)))?;
+        let version =
+            table.get(disk::VERSION_KEY).map_or(Some(1), |v| v.as_integer()?.try_into().ok());
+        disk::check_version(path, version, VERSION)?;
+        changes.iter().for_each(|(key, change)| apply(&mut table, key, change));
+        Self::parse(path, &text, &table).map_err(wrong)
+    }
+
+    fn parse(path: &Path, text: &str, table: &Table) -> std::result::Result<Self, String> {
+        check_keys(table)?;
+        let written: Written = toml::from_str(text).map_err(|error| located(text, &error))?;
+        let file = |name: String| match (name.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => path.parent().unwrap_or(path).join(name),
+        };
+        let mut recordings: Vec<RecordingFiles> = Vec::new();
+        for recording in written.recording {
+            let WrittenRecording { name, tracks, sound, video, curves, fps, first_frames, .. } =
+                recording;
+            // Some file systems ignore case, and each recording gets a folder.
+            if recordings
+                .iter()
+                .any(|other| other.name.as_str().to_lowercase() == name.as_str().to_lowercase())
+            {
+                return Err(format!("two recordings are named `{name}`. Give each its own name"));
+            }
+            let sound = sound.or(video.clone());
+            let sound = sound.ok_or_else(|| {
+                format!("the recording `{name}` has no sound. Give it `sound` or `video`")
+            })?;
+            let is_untracked = tracks.is_none();
+            let tracks = tracks.or(video.clone()).ok_or_else(|| {
+                format!(
+                    "the recording `{name}` has no face. Give it `tracks`, or a `video` to track"
+                )
+            })?;
+            let fps = fps.map(|fps| {
+                let text = fps.as_str().map_or_else(|| fps.to_string(), String::from);
+                text.parse()
+                    .map_err(|advice| format!("the recording `{name}` has fps = {fps}; {advice}"))
+            });
+            let (tracks, sound, video) = (file(tracks), file(sound), video.map(file));
+            let placed = |fault| format!("in the recording `{name}`, {fault}");
+            recordings.push(RecordingFiles {
+                exclude: times::ranges(recording.exclude.as_ref()).map_err(placed)?,
+                sections: times::section_starts(recording.sections.as_ref()).map_err(placed)?,
+                fps: fps.transpose()?,
+                name,
+                tracks,
+                is_untracked,
+                sequences: recording.sequences.map(file),
+                sound,
+                video,
+                curves: curves.map(file),
+                first_frames,
+            });
+        }
+        let has_curves = recordings.iter().any(|recording| recording.curves.is_some());
+        let driver = driver::choice(
+            table.get("driver"),
+            if has_curves { Model::Curves } else { Model::usual() },
+            file,
+        )?;
+        let from_files = driver.model == Model::Curves;
+        if let Some(RecordingFiles { name, .. }) =
+            recordings.iter().find(|r| r.curves.is_some() != from_files)
+        {
+            return Err(if from_files {
+                format!(
+                    "the recording `{name}` has no `curves`. Give every recording its own file of them"
+                )
+            } else {
+                format!(
+                    "the recording `{name}` has `curves`, but the driver makes its own. Remove one of the two"
+                )
+            });
+        }
+        Ok(Self {
+            path: path.into(),
+            shaping: if written.reshape == Some(false) { Shaping::Keep } else { Shaping::Reshape },
+            driver,
+            mapping: driver::mapping(table.get("mapping"))?,
+            about: written.about,
+            rig: written.rig.map(file),
+            faces: written.faces.map(file),
+            flame: written.flame.map(file),
+            recordings,
+            settings: Settings::of_profile(table)?,
+        })
+    }
+
+    /// Refuses the first file that the profile names and that does not exist.
+    pub fn check_files(&self) -> Result<()> {
+        self.files().find(|(_, path)| !path.exists()).map_or(Ok(()), |(key, path)| {
+            Err(ProjectError::MissingInput { path: path.clone(), key, profile: self.path.clone() })
+        })
+    }
+
+    /// All that it names, each with its key.
+    pub fn files(&self) -> impl Iterator<Item = (&'static str, &PathBuf)> {
+        let of_recordings = self.recordings.iter().flat_map(|recording| {
+            [
+                ("video", recording.video.as_ref()),
+                ("tracks", Some(&recording.tracks)),
+                ("sequences", recording.sequences.as_ref()),
+                ("sound", Some(&recording.sound)),
+                ("curves", recording.curves.as_ref()),
+            ]
+        });
+        let folder =
+            if let Model::Folder(folder) = &self.driver.model { Some(folder) } else { None };
+        let named = [
+            ("rig", self.rig.as_ref()),
+            ("faces", self.faces.as_ref()),
+            ("flame", self.flame.as_ref()),
+            ("driver", folder),
+            ("onnxruntime", self.driver.onnxruntime.as_ref()),
+        ]
+        .into_iter()
+        .chain(of_recordings);
+        named.filter_map(|(key, path)| Some((key, path?)))
+    }
+}
+
+fn apply(profile: &mut Table, key: &str, change: &Value) {
+    let mut section = match profile.remove(key) {
+        Some(Value::Table(section)) => section,
+        driver => Table::from_iter(driver.map(|name| ("model".into(), name))),
+    };
+    let changed = change.as_table().map(|values| {
+        section.extend(values.clone());
+        Value::Table(section)
+    });
+    profile.insert(key.into(), changed.unwrap_or(change.clone()));
+}
+
+fn check_keys(table: &Table) -> std::result::Result<(), String> {
+    let is_lag = |key: &String| ["lag_ms", "offset_ms", "delay_ms"].contains(&key.as_str());
+    if table.keys().any(is_lag) {
+        return Err(LAG_IS_MEASURED.into());
+    }
+    let sections = Settings::defaults();
+    keys::check(
+        table.keys(),
+        &Vec::from_iter(KEYS.into_iter().chain(sections.keys().map(String::as_str))),
+        "",
+    )?;
+    if table.get("recording").is_some_and(Value::is_table) {
+        return Err("[recording] needs double brackets. Write [[recording]]".into());
+    }
+    let recordings = table.get("recording").and_then(Value::as_array).into_iter().flatten();
+    recordings.filter_map(Value::as_table).try_for_each(|recording| {
+        if recording.keys().any(|key| key == "lag" || is_lag(key)) {
+            return Err(LAG_IS_MEASURED.into());
+        }
+        if let Some(key) = recording.keys().find(|key| KEYS.contains(&key.as_str())) {
+            return Err(format!("`{key}` is inside a [[recording]]. Move it above the first one"));
+        }
+        keys::check(recording.keys(), &RECORDING_KEYS, " in a [[recording]]")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RECORDING: &str = "[[recording]]\nname = 'a'\ntracks = 'a'\nvideo = 'a.mp4'\n";
+
+    fn read(text: &str) -> Result<Profile> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("me.toml"), text).unwrap();
+        Profile::read(&folder.path().join("me.toml"))
+    }
+
+    #[test]
+    fn paths_are_relative_to_the_profile_and_settings_can_be_overridden() {
+        let profile =
+            read(&format!("{RECORDING}fps = '30000/1001'\r\n[train]\nsteps = 7\ndropout = 0"))
+                .unwrap();
+        let recording = &profile.recordings[0];
+        assert_eq!(recording.sound, profile.path.with_file_name("a.mp4"));
+        assert_eq!(recording.fps.unwrap().to_string(), "29.97");
+        assert_eq!((profile.settings.train.steps, profile.settings.shapes.count), (7, 16));
+    }
+
+    #[test]
+    fn the_template_is_a_valid_profile_with_every_example_switched_on() {
+        let examples = template::TEMPLATE.lines().map(|line| {
+            line.strip_prefix("# ")
+                .filter(|rest| rest.starts_with('[') || rest.split(' ').nth(1) == Some("="))
+                .unwrap_or(line)
+        });
+        assert_eq!(
+            read(&Vec::from_iter(examples).join("\n")).unwrap().recordings[0].first_frames.len(),
+            2
+        );
+    }
+
+    #[test]
+    fn mistakes_are_named_with_their_remedy() {
+        let cases = [
+            ("rigg = 'a'".into(), "unknown key `rigg`. Did you mean `rig`?"),
+            ("driver = 'spectrl'".into(), "Did you mean `spectral`?"),
+            (format!("{RECORDING}sond = 'a'"), "Did you mean `sound`?"),
+            (format!("{RECORDING}rig = 'a'"), "Move it above"),
+            (format!("{RECORDING}lag_ms = 110"), "cannot be typed in"),
+            (format!("{RECORDING}exclude = [80, 105]"), "`a`, `exclude` holds 80. Give a list"),
+            (format!("{RECORDING}sections = ['2:00', 60]"), "`sections` does not rise"),
+            (format!("{RECORDING}fps = 0"), "from 1 to 1000"),
+            (format!("{RECORDING}{RECORDING}"), "two recordings are named `a`"),
+            (RECORDING.replace("'a'", "'a/b'"), "line 2: \"a/b\" cannot be a name"),
+            (RECORDING.replace("video = 'a.mp4'", ""), "has no sound"),
+            ("\nrig = \"C:\\Users\\me\"".into(), "single quotes"),
+            ("[driver]\nlayers = 2".into(), "in [driver]. Did you mean `layer`?"),
+            ("[driver]\nlayer = -1".into(), "[driver]: invalid value"),
+            ("driver = 'hf:whisper'".into(), "hf:owner/name"),
+            (format!("driver = 'curves'\n{RECORDING}"), "`a` has no `curves`"),
+            (format!("driver = 'whisper'\n{RECORDING}curves = 'a.csv'"), "makes its own"),
+            ("[mapping]\nCTRL_C_jaw.ty = 'Gape'".into(), "a name with a dot in quotes"),
+            ("[train]\nstep = 5".into(), "in [train]. Did you mean `steps`?"),
+            ("[train]\nsteps = 0".into(), "train.steps is 0"),
+            ("[train]\nseeds = [1]".into(), "two or more"),
+            ("format_version = 2\nnew_key = 1".into(), "Update alive"),
+        ];
+        for (text, expected) in cases {
+            let message = read(&text).err().map(|error| error.to_string()).unwrap_or_default();
+            assert!(message.contains(expected) && message.contains("me.toml"), "{text}: {message}");
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! A creator's releases: listing them, finding one by name, and going back to one.
+
+use std::path::{Path, PathBuf};
+
+use alive_files::Name;
+use alive_files::text::keys;
+use alive_release::checkpoint;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::decisions::{Decisions, Rollback, now};
+use crate::workspace::{Creator, Root};
+use crate::{ProjectError, Result};
+
+#[derive(Serialize)]
+pub struct Release {
+    pub creator: Name,
+    pub name: String,
+    pub current: bool,
+    pub folder: String,
+    #[serde(flatten)]
+    pub about: Option<About>,
+    /// Why it cannot be used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct About {
+    pub promoted: String,
+    pub run: String,
+    pub wrong: String,
+    pub recordings: Vec<String>,
+    /// On its own test clips.
+    pub scores: Value,
+    pub warnings: Vec<String>,
+}
+
+/// Oldest first. Each is checked against its manifest.
+pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
+    if !creator.checkpoint().exists() {
+        creator.require_profile()?;
+    }
+    let current = creator.current_release();
+    let describe = |(name, folder): (String, PathBuf)| Release {
+        creator: creator.name.clone(),
+        current: current.as_ref() == Some(&name),
+        name,
+        folder: folder.display().to_string(),
+        about: checkpoint::read_manifest(&folder).ok().map(|manifest| About {
+            recordings: (manifest.record.get("lag_ms").and_then(Value::as_object))
+                .map_or(Vec::new(), |lags| lags.keys().cloned().collect()),
+            scores: manifest.record.get("scores").cloned().unwrap_or_default(),
+            promoted: manifest.promoted,
+            run: manifest.run,
+            wrong: manifest.wrong,
+            warnings: manifest.warnings,
+        }),
+        error: checkpoint::verify(&folder).err().map(|error| error.to_string()),
+    };
+    Ok(checkpoint::list(&creator.checkpoint()).into_iter().map(describe).collect())
+}
+
+/// Makes a release the current one, and returns its name and that of the one that was.
+pub fn roll_back(creator: &Creator, name: &str, by: &str) -> Result<(String, Option<String>)> {
+    let folder = named(creator, name.strip_prefix(&format!("{}@", creator.name)).unwrap_or(name))?;
+    let _lock = creator.lock()?;
+    let (manifest, _) = checkpoint::load(&folder)?;
+    let (from, mut decisions) = (creator.current_release(), Decisions::read(creator)?);
+    if from.as_ref() != Some(&manifest.release) {
+        // First, or a build after a kill would take this for a promotion that was cut short.
+        let (to, from) = (manifest.release.clone(), from.clone());
+        decisions.build.motion.rollback = Some(Rollback { to, from, by: by.into(), when: now() });
+        decisions.save_build()?;
+    }
+    checkpoint::make_current(&creator.checkpoint(), &folder)?;
+    Ok((manifest.release, from))
+}
+
+impl Creator {
+    pub fn current_release(&self) -> Option<String> {
+        let folder = checkpoint::locate(&self.checkpoint())?;
+        // A copy that followed the links knows its name only by its manifest.
+        let stated = checkpoint::read_manifest(&folder).ok().map(|manifest| manifest.release);
+        stated.or_else(|| Some(folder.file_name()?.to_str()?.into()))
+    }
+}
+
+fn named(creator: &Creator, name: &str) -> Result<PathBuf> {
+    let (path, all) = (creator.checkpoint(), checkpoint::list(&creator.checkpoint()));
+    let names = Vec::from_iter(all.iter().rev().map(|(name, _)| name));
+    match all.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)) {
+        Some((_, folder)) => Ok(folder.clone()),
+        None if all.is_empty() => {
+            Err(ProjectError::NoRelease { path, creator: creator.name.clone() })
+        }
+        None => Err(ProjectError::NoSuchRelease {
+            path,
+            name: name.into(),
+            known: keys::some_of(&names),
+        }),
+    }
+}
+
+/// What a user means by `CREATOR`, `CREATOR@RELEASE` or a folder.
+pub struct Named {
+    pub creator: Option<Creator>,
+    /// `None` for a creator who has none yet, and for what is no checkpoint.
+    pub release: Option<PathBuf>,
+}
+
+impl Named {
+    pub fn find(root: &Root, who: &Path) -> Result<Self> {
+        let known = |name: &str| {
+            let creator = root.creator(name.parse().ok()?);
+            (creator.profile().exists() || creator.checkpoint().exists()).then_some(creator)
+        };
+        let text = who.to_str().unwrap_or_default();
+        if let Some((name, release)) = text.split_once('@').filter(|_| !who.exists())
+            && let Some(creator) = known(name)
+        {
+            return Ok(Self { release: Some(named(&creator, release)?), creator: Some(creator) });
+        }
+        let creator = known(text);
+        let folder = creator.as_ref().map_or(who.into(), Creator::checkpoint);
+        Ok(Self { release: checkpoint::locate(&folder), creator })
+    }
+}

@@ -1,0 +1,127 @@
+//! The recipe's settings: its compiled-in defaults, with a profile's overrides.
+
+use alive_files::text::keys;
+use alive_fit::{IdentitySettings, LagSettings, ShapeSettings, SplitSettings};
+use alive_lipsync::NetworkSettings;
+use alive_retarget::CeilingSettings;
+use alive_train::{AugmentSettings, LossSettings, TrainSettings};
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+
+use crate::Result;
+
+const DEFAULTS: &str = include_str!("../assets/settings.toml");
+
+/// The range of each setting, or of each entry where it is a list.
+const LIMITS: [(&str, &str, f64, f64); 31] = [
+    ("identity", "tolerance_mm", 0.01, 10.0),
+    ("identity", "roughness_budget", 1.0, 3.0),
+    ("lag", "search_ms", 500.0, 1e4),
+    ("split", "seed", 0.0, 4e9),
+    ("ceiling", "points", 100.0, 1e5),
+    ("ceiling", "steps", 4.0, 100.0),
+    ("ceiling", "pull_to_rest_mm", 0.001, 10.0),
+    ("ceiling", "pull_to_last_mm", 0.001, 10.0),
+    ("shapes", "count", 1.0, 64.0),
+    ("shapes", "rounds", 1.0, 50.0),
+    ("shapes", "frames", 100.0, 1e5),
+    ("shapes", "least_control_spread", 0.001, 1.0),
+    ("shapes", "pull_to_rest_mm", 0.001, 10.0),
+    ("shapes", "pull_to_last_mm", 0.001, 10.0),
+    ("rehearsal", "minutes", 0.0, 300.0),
+    ("network", "width", 8.0, 1024.0),
+    ("network", "dilations", 1.0, 256.0),
+    ("loss", "points", 50.0, 1e5),
+    ("loss", "lips", 0.0, 100.0),
+    ("loss", "velocity", 0.0, 100.0),
+    ("loss", "lip_gap", 0.0, 100.0),
+    ("train", "seeds", 0.0, 4e9),
+    ("train", "steps", 1.0, 1e6),
+    ("train", "validate_every", 1.0, 1e6),
+    ("train", "windows", 1.0, 256.0),
+    ("train", "window_rows", 10.0, 3000.0),
+    ("train", "learning_rate", 0.0, 1.0),
+    ("train", "weight_decay", 0.0, 10.0),
+    ("train", "dropout", 0.0, 0.9),
+    ("train", "input_dropout", 0.0, 0.9),
+    ("train", "rehearsed_share", 0.0, 1.0),
+];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    pub identity: IdentitySettings,
+    pub lag: LagSettings,
+    pub split: SplitSettings,
+    pub ceiling: CeilingSettings,
+    pub shapes: ShapeSettings,
+    pub rehearsal: AugmentSettings,
+    pub network: NetworkSettings,
+    pub loss: LossSettings,
+    pub train: TrainSettings,
+}
+
+impl Settings {
+    pub fn defaults() -> Table {
+        DEFAULTS.parse().expect("the recipe's own settings are TOML")
+    }
+
+    /// The defaults, overridden by those tables of `profile` that have a section's name.
+    pub fn of_profile(profile: &Table) -> Result<Self, String> {
+        let mut settings = Self::defaults();
+        for (section, values) in &mut settings {
+            let (Value::Table(values), Some(given)) = (values, profile.get(section)) else {
+                continue;
+            };
+            let given = given.as_table().ok_or_else(|| match section.as_str() {
+                "lag" => LAG_IS_MEASURED.into(),
+                _ => format!(
+                    "`{section}` must be a table. Write it as [{section}], with its keys below"
+                ),
+            })?;
+            keys::check(
+                given.keys(),
+                &Vec::from_iter(values.keys().map(String::as_str)),
+                &format!(" in [{section}]"),
+            )?;
+            values.extend(given.clone());
+        }
+        for (section, key, low, high) in LIMITS {
+            let value = &settings[section][key];
+            let within = |value: &Value| {
+                let number = value.as_float().or(value.as_integer().map(|whole| whole as f64));
+                number.is_some_and(|number| (low..=high).contains(&number))
+            };
+            if !value
+                .as_array()
+                .map_or(within(value), |list| list.len() <= 32 && list.iter().all(within))
+            {
+                return Err(format!(
+                    "{section}.{key} is {value}. Give a number from {low} to {high}"
+                ));
+            }
+        }
+        let settings: Self =
+            settings.try_into().map_err(|error| error.to_string().trim().replace('\n', " "))?;
+        let seeds = &settings.train.seeds;
+        if seeds.len() < 2 || (1..seeds.len()).any(|i| seeds[..i].contains(&seeds[i])) {
+            return Err("train.seeds cannot show luck. Give two or more seeds that differ".into());
+        }
+        Ok(settings)
+    }
+}
+
+pub const LAG_IS_MEASURED: &str =
+    "the lag is measured for each recording and cannot be typed in. Remove that line";
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_setting_has_limits_and_a_default_within_them() {
+        let defaults = Settings::defaults();
+        let count: usize = defaults.values().map(|section| section.as_table().unwrap().len()).sum();
+        assert_eq!(count, LIMITS.len());
+        assert!(Settings::of_profile(&Table::new()).is_ok());
+    }
+}

@@ -1,0 +1,120 @@
+//! Where everything lives under the root folder, and the lock on a creator.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use alive_files::{FileError, Name, disk};
+
+use crate::{ProjectError, Result};
+
+/// The folder that holds `profiles/`, `creators/` and `checkpoints/`.
+#[derive(Clone, Debug)]
+pub struct Root(PathBuf);
+
+impl Root {
+    /// `None` is the current folder.
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self(folder.unwrap_or_default())
+    }
+
+    pub fn folder(&self) -> &Path {
+        if self.0.as_os_str().is_empty() { Path::new(".") } else { &self.0 }
+    }
+
+    pub fn creator(&self, name: Name) -> Creator {
+        Creator { root: self.0.clone(), name }
+    }
+
+    /// Everyone who has a profile, in name order.
+    pub fn creators(&self) -> Vec<Creator> {
+        let files = self.0.join("profiles").read_dir().into_iter().flatten().flatten();
+        let name = |file: std::fs::DirEntry| {
+            file.file_name().to_str()?.strip_suffix(".toml")?.parse().ok()
+        };
+        let mut names: Vec<Name> = files.filter_map(name).collect();
+        names.sort();
+        names.into_iter().map(|name| self.creator(name)).collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Creator {
+    root: PathBuf,
+    pub name: Name,
+}
+
+/// The right to write to a creator. The operating system ends it with the process.
+pub struct Lock(#[expect(dead_code, reason = "held until it is dropped")] File);
+
+impl Creator {
+    pub fn root(&self) -> Root {
+        Root(self.root.clone())
+    }
+
+    pub fn profile(&self) -> PathBuf {
+        self.root.join("profiles").join(format!("{}.toml", self.name))
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.root.join("creators").join(self.name.as_str())
+    }
+
+    /// The creator's own control stack, which need not exist.
+    pub fn stack_file(&self) -> PathBuf {
+        self.folder().join("face.toml")
+    }
+
+    /// All that can be made again.
+    pub fn cache(&self) -> PathBuf {
+        self.folder().join("build").join("cache")
+    }
+
+    /// Clips tracked from video. They are kept apart from the cache, as they take long to make and
+    /// may come out differently on another machine, which would void their sign-offs.
+    pub fn tracked(&self) -> PathBuf {
+        self.folder().join("build").join("clips")
+    }
+
+    /// The current release, beside the earlier ones.
+    pub fn checkpoint(&self) -> PathBuf {
+        self.root.join("checkpoints").join(self.name.as_str()).join("face")
+    }
+
+    pub fn write_profile(&self, _: &Lock, text: &str) -> Result<()> {
+        disk::write(&self.profile(), text.as_bytes())
+    }
+
+    /// Refuses at once while another process holds the lock.
+    pub fn lock(&self) -> Result<Lock> {
+        // The lock is outside the cache, so that deleting the cache cannot let a second writer in.
+        let build = self.folder().join("build");
+        let (path, ignore) = (build.join(".lock"), build.join(".gitignore"));
+        std::fs::create_dir_all(&build).map_err(FileError::io(&build))?;
+        let file =
+            File::options().create(true).append(true).open(&path).map_err(FileError::io(&path))?;
+        match file.try_lock() {
+            Ok(()) if ignore.exists() => {}
+            Ok(()) => disk::write(&ignore, b"/cache/\n/.lock\n")?,
+            Err(TryLockError::WouldBlock) => {
+                return Err(ProjectError::Locked { path: self.folder() });
+            }
+            Err(TryLockError::Error(cause)) => return Err(FileError::Io { path, cause }),
+        }
+        Ok(Lock(file))
+    }
+
+    /// The lock, for a creator who has a profile: a mistyped name must leave no folder behind.
+    pub fn lock_existing(&self) -> Result<Lock> {
+        self.require_profile()?;
+        self.lock()
+    }
+
+    pub fn require_profile(&self) -> Result<PathBuf> {
+        let path = self.profile();
+        if Path::exists(&path) {
+            Ok(path)
+        } else {
+            Err(ProjectError::NoProfile { path, creator: self.name.clone() })
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! A checkpoint: correction, rig, extra shapes and the driver's identity, as one thing.
+//!
+//! `face/releases/<name>/` holds each release whole. The link `face/current` names the current
+//! one, and `face/motion` and `face/rig` lead through it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use alive_files::{FileError, Name, disk, hashes};
+use alive_lipsync::{CORRECTION_FILES, Correction};
+use alive_rig::{Face, RIG_FILES, RetargetMap, Rig, SHAPES_FILE};
+use alive_speech::drivers::{DriverChoice, DriverIdentity};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{ReleaseError, Result};
+
+const VERSION: u64 = 2;
+pub const MANIFEST: &str = "motion/manifest.json";
+const WIRING: &str = "motion/wiring.json";
+pub const SPLIT: &str = "motion/split.json";
+pub const CLIPS: &str = "motion/clips.json";
+pub const FRAMES: &str = "motion/frames.npz";
+pub const PYTHON_MODULE: &str = "alive_face.py";
+/// These files lie in a release's `rig` folder, and among the results of the identity step.
+pub const COVER: &str = "cover.npz";
+pub const TRACKED: &str = "tracked.npz";
+/// The reshaped rig as a DNA file. It exists only where the stock rig was one.
+pub const THEIR_DNA: &str = "face.dna";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub creator: Name,
+    pub release: String,
+    pub promoted: String,
+    pub run: String,
+    pub wrong: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compared: Option<Compared>,
+    pub warnings: Vec<String>,
+    pub driver: DriverIdentity,
+    /// How to load that driver.
+    pub driver_choice: DriverChoice,
+    /// SHA-256 of every other file of the release.
+    pub files: BTreeMap<String, String>,
+    /// Scores, reviews and settings. They are for people and scripts; performing reads none.
+    #[serde(flatten)]
+    pub record: serde_json::Map<String, Value>,
+}
+
+/// The whole-face scores of a release and of the one that it replaced, on the validation clips of both.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Compared {
+    pub with: String,
+    pub its_score: f32,
+    pub score: f32,
+}
+
+/// All that is needed to perform.
+pub struct Parts {
+    pub face: Face,
+    pub correction: Correction,
+    pub wiring: RetargetMap,
+    pub driver: DriverIdentity,
+    pub choice: DriverChoice,
+}
+
+/// The release in, or current under, a creator's checkpoint folder, its `face`, or a release's own.
+pub fn locate(folder: &Path) -> Option<PathBuf> {
+    let has = |folder: &Path, name: &str| folder.join(name).symlink_metadata().is_ok();
+    let folders = [folder.join("face"), folder.into()];
+    let folder = folders.into_iter().find(|folder| has(folder, "motion") || has(folder, "rig"))?;
+    // Following the link once keeps a promotion from changing the release halfway through a read.
+    match fs::read_link(folder.join("current")) {
+        Ok(release) => Some(folder.join(release)),
+        // The first promotion has not come to its last step.
+        Err(_) if folder.join("motion").is_symlink() && !has(&folder, "current") => None,
+        Err(_) => Some(folder),
+    }
+}
+
+pub fn number_of(release: &str) -> Option<u32> {
+    release.strip_prefix('r')?.parse().ok()
+}
+
+/// The name and folder of each release under `face`, oldest first.
+pub fn list(face: &Path) -> Vec<(String, PathBuf)> {
+    let entries = face.join("releases").read_dir().into_iter().flatten().flatten();
+    let mut all = Vec::from_iter(entries.filter_map(|entry| {
+        let name = entry.file_name().into_string().ok()?;
+        Some((number_of(&name)?, name, entry.path()))
+    }));
+    all.sort();
+    all.into_iter().map(|(_, name, folder)| (name, folder)).collect()
+}
+
+pub fn read_manifest(release: &Path) -> Result<Manifest> {
+    let path = release.join(MANIFEST);
+    if !path.exists() {
+        return Err(ReleaseError::BrokenPart { path, fault: "is missing" });
+    }
+    disk::read_versioned(&path, VERSION)
+}
+
+/// Refuses by name any part that is missing or not the one that was promoted.
+pub fn verify(release: &Path) -> Result<Manifest> {
+    let manifest = read_manifest(release)?;
+    let rig_parts = RIG_FILES.into_iter().chain([SHAPES_FILE]).map(|name| format!("rig/{name}"));
+    let needed = rig_parts
+        .chain(CORRECTION_FILES.map(|name| format!("motion/{name}")))
+        .chain([WIRING, SPLIT].map(String::from));
+    for name in BTreeSet::from_iter(needed.chain(manifest.files.keys().cloned())) {
+        let path = release.join(&name);
+        if !path.exists() && name == PYTHON_MODULE {
+            // A copy of `motion` and `rig` alone performs just as well.
+            continue;
+        } else if !path.exists() {
+            return Err(ReleaseError::BrokenPart { path, fault: "is missing" });
+        } else if manifest.files.get(&name) != Some(&hashes::of_file(&path)?) {
+            return Err(ReleaseError::BrokenPart { path, fault: "is not the one in its manifest" });
+        }
+    }
+    Ok(manifest)
+}
+
+pub fn load(release: &Path) -> Result<(Manifest, Parts)> {
+    let manifest = verify(release)?;
+    let face = Face::load_shapes(Rig::load(&release.join("rig"))?, &release.join("rig"))?;
+    let correction = Correction::load(&release.join("motion"), face.rig().controls())?;
+    let (driver, choice) = (manifest.driver.clone(), manifest.driver_choice.clone());
+    Ok((
+        manifest,
+        Parts { face, correction, wiring: disk::read_json(&release.join(WIRING))?, driver, choice },
+    ))
+}
+
+/// Writes a new release under `face` and returns its folder. `manifest` gets its name and hashes.
+pub fn write(
+    face: &Path,
+    parts: &Parts,
+    mut manifest: Manifest,
+    add_files: impl FnOnce(&Path) -> std::result::Result<(), FileError>,
+) -> Result<PathBuf> {
+    let last = list(face).pop().and_then(|(name, _)| number_of(&name));
+    manifest.release = format!("r{}", u64::from(last.unwrap_or(0)) + 1);
+    let folder = face.join("releases").join(&manifest.release);
+
+    let partial = disk::beside(&folder, "partial");
+    disk::fill_folder(&partial, || {
+        let [motion, rig] = ["motion", "rig"].map(|name| partial.join(name));
+        [&motion, &rig]
+            .into_iter()
+            .try_for_each(|folder| fs::create_dir(folder).map_err(FileError::io(folder)))?;
+        parts.face.rig().save(&rig)?;
+        parts.face.save_shapes(&rig)?;
+        parts.correction.save(&motion)?;
+        disk::write_json(&partial.join(WIRING), &parts.wiring)?;
+        disk::write(&partial.join(PYTHON_MODULE), include_bytes!("../assets/alive_face.py"))?;
+        add_files(&partial)?;
+        for name in disk::files_under(&partial)? {
+            disk::sync(&partial.join(&name))?;
+            manifest.files.insert(name.clone(), hashes::of_file(&partial.join(name))?);
+        }
+        disk::write_versioned(&partial.join(MANIFEST), VERSION, &manifest)?;
+        load(&partial).map(drop)
+    })?;
+    fs::rename(&partial, &folder).map_err(FileError::io(&folder))?;
+    Ok(folder)
+}
+
+/// Points `face` at one of its releases. The last link does that in one step.
+pub fn make_current(face: &Path, release: &Path) -> Result<()> {
+    let release = release.strip_prefix(face).unwrap_or(release);
+    for (name, target) in [
+        ("motion", Path::new("current/motion")),
+        ("rig", Path::new("current/rig")),
+        ("current", release),
+    ] {
+        let link = face.join(name);
+        if fs::read_link(&link).is_ok_and(|already| already == target) {
+            continue;
+        }
+        let [partial, old] = ["partial", "old"].map(|suffix| disk::beside(&link, suffix));
+        [&partial, &old].into_iter().try_for_each(|left| disk::remove(left))?;
+        #[cfg(unix)]
+        let linked = std::os::unix::fs::symlink(target, &partial);
+        #[cfg(windows)]
+        let linked = std::os::windows::fs::symlink_dir(target, &partial);
+        linked.map_err(FileError::io(&link))?;
+        // A copy that followed the links left folders here, whose files are in `releases` too.
+        if link.exists() && !link.is_symlink() {
+            fs::rename(&link, &old).map_err(FileError::io(&link))?;
+        }
+        fs::rename(&partial, &link).map_err(FileError::io(&link))?;
+        disk::remove(&old)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+use std::path::PathBuf;
+
+pub type Result<T> = std::result::Result<T, ReleaseError>;
+
+/// Each message names the file, the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+pub enum ReleaseError {
+    #[error(
+        "{}: this part of the checkpoint {fault}. Copy the whole checkpoint again; its parts only \
+         work together", path.display()
+    )]
+    BrokenPart { path: PathBuf, fault: &'static str },
+    #[error(
+        "{}: gives the driver {found}, but the model was trained with {trained}. Use the very files \
+         that it was trained with, or build the creator again", path.display()
+    )]
+    OtherDriver { path: PathBuf, found: String, trained: String },
+    #[error(
+        "{}: does not exist, and the model was trained with the driver {driver} from there. Give that \
+         driver's folder with --driver", path.display()
+    )]
+    DriverGone { path: PathBuf, driver: String },
+    #[error(
+        "{}: holds {found}, which is not what the model was trained with (missing: {missing}; extra: \
+         {extra}). Export them in the same format, with the same curves", path.display()
+    )]
+    OtherCurves { path: PathBuf, found: String, missing: String, extra: String },
+    #[error("{}: holds other arrays than a performance, and would be lost. Choose another name", path.display())]
+    NotAPerformance { path: PathBuf },
+    #[error("{}: alive cannot write this format. End the name with .{extension}", path.display())]
+    UnknownFormat { path: PathBuf, extension: &'static str },
+    #[error("{}: is an input, or lies in a folder that the profile names, and would be lost. Choose another name", path.display())]
+    OverInput { path: PathBuf },
+    #[error("{}: would be written under the same name as {}. Rename one of them", path.display(), other.display())]
+    SameOutput { path: PathBuf, other: PathBuf },
+    #[error("{}: holds no file that is named as a sound or a video. Name the folder that does", path.display())]
+    NoSounds { path: PathBuf },
+    #[error("{}: a GIF cannot show more than {} frames a second. Lower --fps", path.display(), alive_media::MAX_GIF_FPS)]
+    FastGif { path: PathBuf },
+    #[error(
+        "{}: can hold {minutes:.0} minutes of this rig at this rate. Cut the sound into parts, or for \
+         a rig with joints, give --format glb-morphs", path.display()
+    )]
+    LongGlb { path: PathBuf, minutes: f64 },
+    #[error("{}: has its last frame at {seconds:.2} s. Give an earlier --at", path.display())]
+    AfterTheEnd { path: PathBuf, seconds: f64 },
+    #[error("{}: lasts more than the {minutes} minutes that a page can hold. Cut it into parts, or write a .glb", path.display())]
+    LongPage { path: PathBuf, minutes: f64 },
+    #[error("{}: {cause}", path.display())]
+    DriverSetting { path: PathBuf, cause: String },
+    #[error(transparent)]
+    File(#[from] alive_files::FileError),
+    #[error(transparent)]
+    Array(#[from] alive_files::arrays::ArrayError),
+    #[error(transparent)]
+    Character(#[from] alive_animation::character::CharacterError),
+    #[error(transparent)]
+    Driver(#[from] alive_speech::drivers::DriverError),
+    #[error(transparent)]
+    Media(#[from] alive_media::MediaError),
+    #[error(transparent)]
+    Picture(#[from] alive_render::PictureError),
+    #[error(transparent)]
+    Rig(#[from] alive_rig::RigError),
+    #[error(transparent)]
+    Stack(#[from] alive_controls::StackError),
+}

@@ -1,0 +1,28 @@
+//! Stores a release, and performs it.
+//!
+//! A release holds all that performing needs, so this crate knows no profile, build or footage.
+
+mod character;
+pub mod checkpoint;
+mod driver;
+mod error;
+mod event;
+mod habits;
+mod inference;
+mod materials;
+mod model;
+mod perform;
+
+pub use character::ExplainRequest;
+pub use error::{ReleaseError, Result};
+pub use event::{Event, Observer};
+pub use habits::{read_habits, write_habits};
+pub use inference::{Inference, SpeechAnimation};
+pub use materials::save_materials;
+pub use model::{DriverPlace, LoadedModel, Origin};
+pub use perform::exporter::{BatchExporter, Performed};
+pub use perform::options::{
+    Format, LifeOptions, Line, Panel, PerformOptions, is_named_as_sound, refuse_overwriting,
+};
+pub use perform::output::write_arrays;
+pub use perform::writer::Written;

@@ -1,0 +1,99 @@
+//! A trained model with everything that performing needs.
+
+use std::path::{Path, PathBuf};
+
+use alive_animation::life::Habits;
+use alive_files::Name;
+use alive_retarget::Correspondence;
+use alive_rig::{Face, Materials};
+use alive_rig_import::gltf_file::load_materials;
+
+use crate::checkpoint::{self, Parts};
+use crate::habits::read_habits;
+use crate::materials::read_materials;
+use crate::{ReleaseError, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Release {
+        name: String,
+        folder: PathBuf,
+    },
+    /// The run that won on validation, which nobody has promoted.
+    Unreleased {
+        run: String,
+        /// The file that names its driver.
+        driver_settings: PathBuf,
+        /// The stock rig, if it is a glTF file and so has materials.
+        gltf: Option<PathBuf>,
+    },
+}
+
+/// Where the driver's folder and ONNX Runtime are, if not where they were in training.
+#[derive(Clone, Debug, Default)]
+pub struct DriverPlace {
+    pub folder: Option<PathBuf>,
+    pub onnxruntime: Option<PathBuf>,
+}
+
+pub struct LoadedModel {
+    pub creator: Name,
+    pub origin: Origin,
+    pub parts: Parts,
+    pub correspondence: Correspondence,
+    pub habits: Habits,
+    /// The creator's `face.toml`, which is used if it exists.
+    pub stack_file: Option<PathBuf>,
+    pub driver_place: DriverPlace,
+}
+
+impl LoadedModel {
+    /// Loads the release in `folder`, after checking every file against its manifest.
+    pub fn from_release(folder: PathBuf) -> Result<Self> {
+        let (manifest, parts) = checkpoint::load(&folder)?;
+        let path = folder.join("rig").join(checkpoint::COVER);
+        let correspondence = Correspondence::load(&path)?;
+        let vertices = parts.face.rig().rest().len();
+        let scored = correspondence.rig_points().iter().copied();
+        if scored
+            .chain(correspondence.rig_mouth().points())
+            .any(|vertex| vertex as usize >= vertices)
+        {
+            return Err(ReleaseError::BrokenPart { path, fault: "belongs to another rig" });
+        }
+        Ok(Self {
+            creator: manifest.creator,
+            parts,
+            correspondence,
+            habits: read_habits(&folder.join("motion"))?,
+            stack_file: None,
+            driver_place: DriverPlace::default(),
+            origin: Origin::Release { name: manifest.release, folder },
+        })
+    }
+
+    /// The name of the release, or else of the unreleased run.
+    pub fn name(&self) -> &str {
+        let (Origin::Release { name, .. } | Origin::Unreleased { run: name, .. }) = &self.origin;
+        name
+    }
+
+    /// The release's folder, unless the model is unreleased.
+    pub fn release(&self) -> Option<&Path> {
+        if let Origin::Release { folder, .. } = &self.origin { Some(folder) } else { None }
+    }
+
+    pub fn face(&self) -> &Face {
+        &self.parts.face
+    }
+
+    /// Reads the rig's materials. Only a glTF rig has any.
+    pub fn materials(&self) -> Result<Option<Materials>> {
+        match &self.origin {
+            Origin::Release { folder, .. } => read_materials(&folder.join("rig")),
+            Origin::Unreleased { gltf, .. } => {
+                Ok(gltf.as_deref().map(load_materials).transpose()?)
+            }
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Writes a file whole or not at all. An error names the file that was asked for, not the partial one.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use alive_files::arrays::ArrayError;
+use alive_files::{FileError, disk};
+use alive_media::MediaError;
+
+use crate::Result;
+
+pub fn write_arrays(
+    out: &Path,
+    write: impl FnOnce(&Path) -> std::result::Result<(), ArrayError>,
+) -> Result<()> {
+    disk::replace(out, |partial| {
+        Ok(write(partial).map_err(|error| ArrayError { path: out.into(), ..error })?)
+    })
+}
+
+pub(super) fn write_media(
+    out: &Path,
+    write: impl FnOnce(&Path) -> std::result::Result<(), MediaError>,
+) -> Result<()> {
+    disk::replace(out, |partial| {
+        let renamed = |e: MediaError| if e.path == partial { e.fault.in_file(out) } else { e };
+        Ok(write(partial).map_err(renamed)?)
+    })
+}
+
+pub(super) fn write_buffered(
+    out: &Path,
+    write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<()> {
+    disk::replace(out, |partial| {
+        let mut file = BufWriter::new(File::create(partial).map_err(FileError::io(out))?);
+        write(&mut file).and_then(|()| file.flush()).map_err(FileError::io(out))?;
+        Ok(())
+    })
+}
