@@ -1,4 +1,4 @@
-//! Reshapes a rig to heads whose true shape is known, and says how far from them it ends.
+//! Reshapes a rig to heads whose true shape is known, and prints the remaining error.
 //!
 //! Usage: `known_head RIG.glb MODES.npz`. `modes` is [modes, points of the first mesh, 3], and a
 //! standard-normal mix of them is another person. The tracker sees that person on another mesh.
@@ -20,17 +20,17 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
 const HEADS: u64 = 8;
-const SETTINGS: &str = include_str!("../../recipe/assets/settings.toml");
+const SETTINGS: &str = include_str!("../../motion/assets/settings.toml");
 
-/// A mesh with a point at a random place along each edge, and all its points in a random order.
+/// A mesh with a new vertex at a random position on each edge, and its vertices shuffled.
 struct Remesh {
-    /// Each point as a blend of two of the original's.
+    /// Each vertex, as a blend of two of the original's.
     blends: Vec<(u32, u32, f32)>,
     triangles: Vec<Triangle>,
 }
 
 impl Remesh {
-    fn of(triangles: &[Triangle], rng: &mut ChaCha8Rng) -> Self {
+    fn new(triangles: &[Triangle], rng: &mut ChaCha8Rng) -> Self {
         let split = |&[a, b, c]: &Triangle| {
             let [ab, bc, ca] = [(a, b), (b, c), (c, a)].map(|(p, q)| (p.min(q), p.max(q)));
             [[(a, a), ab, ca], [(b, b), bc, ab], [(c, c), ca, bc], [ab, bc, ca]]
@@ -40,18 +40,16 @@ impl Remesh {
         edges.sort();
         edges.dedup();
         edges.shuffle(rng);
-        let numbers: BTreeMap<_, u32> = edges.iter().copied().zip(0..).collect();
+        let indices: BTreeMap<_, u32> = edges.iter().copied().zip(0..).collect();
         Self {
             blends: edges.iter().map(|&(a, b)| (a, b, rng.random_range(0.3..0.7))).collect(),
-            triangles: pieces.iter().map(|piece| piece.map(|edge| numbers[&edge])).collect(),
+            triangles: pieces.iter().map(|piece| piece.map(|edge| indices[&edge])).collect(),
         }
     }
 
     fn points(&self, original: &[Vec3]) -> Vec<Vec3> {
-        self.blends
-            .iter()
-            .map(|&(a, b, share)| original[a as usize].lerp(original[b as usize], share))
-            .collect()
+        let at = |vertex: u32| original[vertex as usize];
+        self.blends.iter().map(|&(a, b, weight)| at(a).lerp(at(b), weight)).collect()
     }
 }
 
@@ -72,19 +70,16 @@ fn main() -> Result<(), Box<dyn Error>> {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let mix: Vec<f32> = modes.iter().map(|_| rng.sample(StandardNormal)).collect();
         let person = stock.clone().nudged(|point| {
-            modes
-                .iter()
-                .zip(&mix)
-                .filter_map(|(mode, weight)| Some(mode.get(point)? * weight))
-                .sum()
+            let each = modes.iter().zip(&mix);
+            each.filter_map(|(mode, weight)| Some(mode.get(point)? * weight)).sum()
         });
-        let mesh = Remesh::of(&head, rng);
+        let mesh = Remesh::new(&head, rng);
         let frame = |frame: u8| {
             let time = f32::from(frame) / 25.0;
             let posed = person
                 .pose(&person.arkit_values(&[("jawOpen", 0.4 * (5.0 * time).sin().max(0.0))]));
-            let turn = Quat::from_rotation_x(3.0) * Quat::from_rotation_y(0.3 * time.sin());
-            Similarity::about(Vec3::ZERO, turn, 900.0, Vec3::X * time)
+            let rotation = Quat::from_rotation_x(3.0) * Quat::from_rotation_y(0.3 * time.sin());
+            Similarity::about(Vec3::ZERO, rotation, 900.0, Vec3::X * time)
                 .apply_all(&mesh.points(&posed))
         };
         let track = Track { frames: (0..75).map(frame).collect(), ..Default::default() };
@@ -93,16 +88,12 @@ fn main() -> Result<(), Box<dyn Error>> {
             read: &|_| Ok(track.clone()),
             faces: Some(&mesh.triangles),
         };
-        let identity = reshape(
-            &stock,
-            &anatomy,
-            &TrackedFace::study(&footage)?,
-            (Shaping::Reshape, &settings),
-            &|_, _| (),
-        )?;
+        let tracked = TrackedFace::from_footage(&footage)?;
+        let identity =
+            reshape(&stock, &anatomy, &tracked, Shaping::Reshape, &settings, &|_, _| ())?;
 
         let truth = Surface::new(person.rest(), &head).ok_or("the head has no area")?;
-        let points = || identity.cover.rig_points().iter().map(|&point| point as usize);
+        let points = || identity.correspondence.rig_points().iter().map(|&point| point as usize);
         // A single camera does not know scale, so each face is compared under its best similarity.
         let [before, after] = [&stock, &identity.rig].map(|rig| {
             let map = Similarity::fit(points().map(|p| (rig.rest()[p], person.rest()[p], 1.0)));
@@ -113,16 +104,11 @@ fn main() -> Result<(), Box<dyn Error>> {
             };
             [mean_mm(&|p| truth.nearest(rest[p]).point), mean_mm(&|p| person.rest()[p])]
         });
-        println!(
-            "head {seed}: {:.2} to {:.2} | {:.2} to {:.2}  ({} points, {} eyes matched, {} flipped)",
-            before[0],
-            after[0],
-            before[1],
-            after[1],
-            points().count(),
-            identity.report.eyes_matched,
-            identity.report.flipped_triangles,
-        );
+        let (report, count) = (&identity.report, points().count());
+        let (eyes, flipped) = (report.eyes_matched, report.flipped_triangles);
+        let [surface, vertex] = [0, 1].map(|i| format!("{:.2} to {:.2}", before[i], after[i]));
+        let counts = format!("{count} points, {eyes} eyes matched, {flipped} flipped");
+        println!("head {seed}: {surface} | {vertex}  ({counts})");
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Ties the points of a rig to the points of a tracked face.
+//! Maps the vertices of a rig to the surface of a tracked face.
 
 use std::collections::BTreeSet;
 
@@ -9,31 +9,32 @@ use alive_rig::Rig;
 
 use crate::TrackedFace;
 
-pub(crate) fn correspondence(
+pub(crate) fn find_correspondence(
     rig: &Rig,
     anatomy: &RigAnatomy,
     tracked: &TrackedFace,
     covered: &[(u32, SurfacePoint)],
 ) -> Correspondence {
-    let read =
-        covered.iter().flat_map(|(_, address)| address.corners).chain(tracked.mouth.points());
-    let tracked_points = Vec::from_iter(BTreeSet::from_iter(read));
+    let needed = covered.iter().flat_map(|(_, at)| at.corners).chain(tracked.mouth.points());
+    let tracked_points = Vec::from_iter(BTreeSet::from_iter(needed));
     let renumber = |point: u32| tracked_points.partition_point(|&other| other < point) as u32;
+    let rest = rig.rest();
     Correspondence {
         rig_points: covered.iter().map(|&(point, _)| point).collect(),
-        regions: covered
-            .iter()
-            .map(|&(p, _)| anatomy.region(rig.rest(), rig.rest()[p as usize]))
-            .collect(),
+        regions: covered.iter().map(|&(p, _)| anatomy.region(rest, rest[p as usize])).collect(),
         rig_mouth: anatomy.mouth.clone(),
-        addresses: covered.iter().map(|(_, address)| address.renumbered(renumber)).collect(),
+        addresses: covered.iter().map(|(_, at)| at.renumbered(renumber)).collect(),
         tracked_mouth: tracked.mouth.renumbered(renumber),
         tracked_rest: tracked_points.iter().map(|&point| tracked.rest[point as usize]).collect(),
         tracked_points,
     }
 }
 
-/// The displacement of each frame of `track`, with the head held still.
-pub fn displacements(cover: &Correspondence, tracked: &TrackedFace, track: &Track) -> Motion {
-    tracked.steady(track).iter().map(|frame| cover.displacement(frame)).collect()
+/// Returns the displacement from rest in each frame of `track`, without the head's motion.
+pub fn displacements(
+    correspondence: &Correspondence,
+    tracked: &TrackedFace,
+    track: &Track,
+) -> Motion {
+    tracked.stabilise(track).iter().map(|frame| correspondence.displacement(frame)).collect()
 }

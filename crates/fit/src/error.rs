@@ -1,6 +1,6 @@
 use alive_footage::FootageError;
 
-/// The inputs do not plug together. The caller knows which file each came from, and names it.
+/// The inputs cannot be fitted together. The caller adds the name of the file at fault.
 #[derive(Debug, thiserror::Error)]
 pub enum FitError {
     #[error(
@@ -19,9 +19,9 @@ pub enum FitError {
     )]
     NoMatch(f32),
     #[error(
-        "too few clips to split: {clips} leave none for {missing}, as validation and test each \
-         need their own and training stays {guard_seconds} s away from them. Add footage, or cut \
-         long clips into ten or more"
+        "too few clips to split: {clips} leave none for {missing}. Validation and the test each \
+         need clips, and training clips must be {guard_seconds} s away from those. Add footage, \
+         or cut long clips into ten or more"
     )]
     TooFewClips { clips: usize, missing: &'static str, guard_seconds: f64 },
     #[error("its mesh is too degenerate to carry extra shapes. Remove loose and zero-area faces")]

@@ -1,4 +1,4 @@
-//! What can be wrong with a clip, and ranking clips by how far they stand out from the others.
+//! Ranks clips by how far their faults stand out from those of the other clips.
 
 use alive_math::MM;
 use alive_math::statistics::{mean, quantile};
@@ -14,31 +14,31 @@ pub enum ClipFault {
 }
 
 impl ClipFault {
-    pub fn in_words(self) -> &'static str {
+    pub fn description(self) -> &'static str {
         ["the rig fits it poorly", "the tracker jumps", "the mouth does not follow the sound"]
             [self as usize]
     }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct ClipFigures {
-    /// The mean distance that the best controls leave.
+pub struct ClipMetrics {
+    /// The mean error that remains with the best controls.
     pub fit_mm: f32,
     pub jump_mm: f32,
-    /// Between the tracked mouth and the sound's: 0 if they are the same, about 1 if unrelated.
+    /// The mismatch between mouth and audio: 0 if they agree, and about 1 if unrelated.
     pub off_sound: f32,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Ranked {
+pub struct RankedClip {
     pub clip: usize,
-    /// The figure that stands out most.
+    /// The fault whose metric stands out most.
     pub fault: ClipFault,
-    /// By how many of the clips' standard deviations, estimated from the usual ones.
-    pub stands_out: f32,
+    /// That metric's distance above the median, in robust standard deviations.
+    pub z_score: f32,
 }
 
-/// The index of the frame that is furthest from halfway between its neighbours, and how far in mm.
+/// Returns the frame that is furthest from its neighbours' midpoint, and that distance in mm.
 pub fn largest_jump(frames: &[Vec<Vec3>]) -> (usize, f32) {
     let jump = |near: &[Vec<Vec3>]| {
         let each = near[0].iter().zip(&near[1]).zip(&near[2]);
@@ -47,28 +47,28 @@ pub fn largest_jump(frames: &[Vec<Vec3>]) -> (usize, f32) {
     (1..).zip(frames.windows(3).map(jump)).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((0, 0.0))
 }
 
-pub fn worst_first(clips: &[ClipFigures]) -> Vec<Ranked> {
-    // Distances spread by ratios. The least deviations keep very even footage from looking faulty.
-    type Figure = fn(&ClipFigures) -> f32;
-    let kinds: [(ClipFault, Figure, f32); 3] = [
+pub fn worst_first(clips: &[ClipMetrics]) -> Vec<RankedClip> {
+    // Distances use a log scale. Minimum deviations keep uniform footage from looking faulty.
+    type Metric = fn(&ClipMetrics) -> f32;
+    let kinds: [(ClipFault, Metric, f32); 3] = [
         (ClipFault::PoorFit, |clip| (clip.fit_mm + 0.05).ln(), 0.15),
         (ClipFault::TrackerJump, |clip| (clip.jump_mm + 0.05).ln(), 0.25),
         (ClipFault::OffSound, |clip| clip.off_sound, 0.05),
     ];
-    let scales = kinds.map(|(_, figure, least)| {
-        let usual = quantile(clips.iter().map(figure), 0.5);
-        let scatter = quantile(clips.iter().map(|clip| (figure(clip) - usual).abs()), 0.5);
-        // For normal data, this makes the median distance from the median a standard deviation.
-        (usual, (1.4826 * scatter).max(least))
+    let scales = kinds.map(|(_, metric, min)| {
+        let median = quantile(clips.iter().map(metric), 0.5);
+        let scatter = quantile(clips.iter().map(|clip| (metric(clip) - median).abs()), 0.5);
+        // This factor turns the median absolute deviation into a normal standard deviation.
+        (median, (1.4826 * scatter).max(min))
     });
-    let worst = |(clip, figures): (usize, &ClipFigures)| {
-        let each = kinds.iter().zip(scales).map(|(&(fault, figure, _), (usual, deviation))| {
-            Ranked { clip, fault, stands_out: (figure(figures) - usual) / deviation }
+    let worst = |(clip, metrics): (usize, &ClipMetrics)| {
+        let each = kinds.iter().zip(scales).map(|(&(fault, metric, _), (median, deviation))| {
+            RankedClip { clip, fault, z_score: (metric(metrics) - median) / deviation }
         });
-        each.max_by(|a, b| a.stands_out.total_cmp(&b.stands_out))
+        each.max_by(|a, b| a.z_score.total_cmp(&b.z_score))
     };
     let mut ranked = Vec::from_iter(clips.iter().enumerate().filter_map(worst));
-    ranked.sort_by(|a, b| b.stands_out.total_cmp(&a.stands_out));
+    ranked.sort_by(|a, b| b.z_score.total_cmp(&a.z_score));
     ranked
 }
 

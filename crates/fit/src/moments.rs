@@ -1,27 +1,27 @@
-//! The frames at which a wrong lag would show most.
+//! Picks the frames at which a wrong lag would show most.
 
 use alive_media::FrameRate;
 
 use crate::OpeningTrace;
 
 /// A wrong lag of this size should flip the mouth at the chosen frames.
-const PROBE_SECONDS: [f64; 2] = [0.1, 0.18];
+const OFFSET_SECONDS: [f64; 2] = [0.1, 0.18];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Moment {
-    /// Which trace it is in, and where.
+    /// The index of the trace. `index` is the frame within it.
     pub trace: usize,
     pub index: usize,
-    /// Briefly open between two closures, or else briefly shut between two openings.
+    /// Whether the mouth is briefly open between two closures, rather than briefly shut.
     pub open: bool,
 }
 
-/// The sharpest moment in each of `count` stretches of the footage, open and shut in turn.
+/// Returns the sharpest moment in each of `count` stretches, alternately open and shut.
 ///
-/// Only the tracker has a say: choosing by agreement with the sound would hide a wrong lag.
-pub fn telling_moments(traces: &[OpeningTrace], rate: FrameRate, count: usize) -> Vec<Moment> {
+/// The audio is not used, because choosing frames that agree with it would hide a wrong lag.
+pub fn sharpest_moments(traces: &[OpeningTrace], rate: FrameRate, count: usize) -> Vec<Moment> {
     let steps =
-        PROBE_SECONDS.map(|seconds| ((seconds * rate.per_second()).round() as usize).max(1));
+        OFFSET_SECONDS.map(|seconds| ((seconds * rate.per_second()).round() as usize).max(1));
     let inner = |(trace, clip): (usize, &OpeningTrace)| {
         (steps[1]..clip.openings.len().saturating_sub(steps[1])).map(move |index| (trace, index))
     };
@@ -54,11 +54,9 @@ mod tests {
         openings[45] = 8.0;
         openings[70..110].fill(9.0);
         openings[90] = 0.0;
-        let moments =
-            telling_moments(&[OpeningTrace { first_frame: 7, openings }], "25".parse().unwrap(), 2);
-        assert_eq!(
-            moments,
-            [(45, true), (90, false)].map(|(index, open)| Moment { trace: 0, index, open })
-        );
+        let traces = [OpeningTrace { first_frame: 7, openings }];
+        let expected =
+            [(45, true), (90, false)].map(|(index, open)| Moment { trace: 0, index, open });
+        assert_eq!(sharpest_moments(&traces, "25".parse().unwrap(), 2), expected);
     }
 }

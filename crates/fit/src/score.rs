@@ -7,58 +7,58 @@ use glam::{DVec2, DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// In percent: 0 is the resting face, 100 is exact.
+/// Scores are percentages: the resting face scores 0, and an exact match scores 100.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Score {
     pub face: f32,
-    /// With each side's mean removed, so that a fixed offset neither helps nor hurts.
+    /// The score with both means removed, so that a fixed offset neither helps nor hurts.
     pub movement_only: f32,
     pub regions: BTreeMap<Region, f32>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Prediction<'a> {
-    /// The probe's face under these controls.
+    /// The sampled face, posed by these controls.
     Posed(&'a ControlRuns),
     /// One displacement held through every frame.
-    Still(&'a [Vec3]),
+    Constant(&'a [Vec3]),
 }
 
-/// [`Score::face`] alone, in one pass, for clips whose targets are in memory.
-pub fn face_score(probe: &SampledFace, controls: &ControlRuns, targets: &[Motion]) -> f32 {
+/// Computes only [`Score::face`], in one pass, for clips whose targets are in memory.
+pub fn face_score(sampled: &SampledFace, controls: &ControlRuns, targets: &[Motion]) -> f32 {
     let in_clip = |(controls, targets): (&Vec<Vec<f32>>, &Motion)| -> DVec2 {
         let apart = |a: &[Vec3], b: &[Vec3]| a.iter().zip(b).map(|(a, b)| a.distance(*b)).sum();
         let in_frame = |(posed, target): (Vec<Vec3>, &Vec<Vec3>)| {
-            Vec2::new(apart(&posed, target), apart(probe.face.rig().rest(), target)).as_dvec2()
+            Vec2::new(apart(&posed, target), apart(sampled.face.rig().rest(), target)).as_dvec2()
         };
-        probe.poses(controls).zip(targets).map(in_frame).sum()
+        sampled.poses(controls).zip(targets).map(in_frame).sum()
     };
     let each: Vec<DVec2> = controls.par_iter().zip(targets).map(in_clip).collect();
-    let (miss, moved) = each.iter().sum::<DVec2>().into();
-    (100.0 * (moved - miss) / moved.max(1e-9)) as f32
+    let (error, moved) = each.iter().sum::<DVec2>().into();
+    (100.0 * (moved - error) / moved.max(1e-9)) as f32
 }
 
 /// Scores a prediction of the first `clips` clips that `load` gives, one clip at a time.
 pub fn score<E: Send>(
-    probe: &SampledFace,
+    sampled: &SampledFace,
     prediction: Prediction,
     clips: usize,
     load: impl Fn(usize) -> Result<Motion, E> + Sync,
 ) -> Result<Score, E> {
     let centres =
-        means(probe, prediction, clips, &load, |_, predicted, tracked| [predicted, tracked])?;
-    let distances = means(probe, prediction, clips, &load, |point, predicted, tracked| {
-        let (own, other) = (predicted - centres[point][0], tracked - centres[point][1]);
-        let miss = Vec3::new(predicted.distance(tracked), own.distance(other), 0.0);
-        [miss, Vec3::new(tracked.length(), other.length(), 0.0)]
+        means(sampled, prediction, clips, &load, |_, predicted, tracked| [predicted, tracked])?;
+    let distances = means(sampled, prediction, clips, &load, |point, predicted, tracked| {
+        let (centred, target) = (predicted - centres[point][0], tracked - centres[point][1]);
+        let error = Vec3::new(predicted.distance(tracked), centred.distance(target), 0.0);
+        [error, Vec3::new(tracked.length(), target.length(), 0.0)]
     })?;
     let percent = |within: &dyn Fn(Region) -> bool| {
-        let chosen = distances.iter().zip(&probe.regions).filter(|(_, region)| within(**region));
-        let [miss, moved] =
-            chosen.fold([Vec3::ZERO; 2], |[a, b], ([miss, moved], _)| [a + miss, b + moved]);
-        100.0 * (moved - miss) / moved.max(Vec3::splat(1e-9))
+        let chosen = distances.iter().zip(&sampled.regions).filter(|(_, region)| within(**region));
+        let [error, moved] =
+            chosen.fold([Vec3::ZERO; 2], |[a, b], ([error, moved], _)| [a + error, b + moved]);
+        100.0 * (moved - error) / moved.max(Vec3::splat(1e-9))
     };
-    let present = Region::ALL.into_iter().filter(|region| probe.regions.contains(region));
+    let present = Region::ALL.into_iter().filter(|region| sampled.regions.contains(region));
     Ok(Score {
         face: percent(&|_| true).x,
         movement_only: percent(&|_| true).y,
@@ -66,10 +66,10 @@ pub fn score<E: Send>(
     })
 }
 
-/// Means over frames, for each point, of two values of its number and its predicted and tracked
-/// offsets from rest.
+/// Averages `values` over all frames for each point. It is called with the point's index, and its
+/// predicted and tracked offsets from rest.
 fn means<E: Send>(
-    probe: &SampledFace,
+    sampled: &SampledFace,
     prediction: Prediction,
     clips: usize,
     load: &(impl Fn(usize) -> Result<Motion, E> + Sync),
@@ -77,18 +77,17 @@ fn means<E: Send>(
 ) -> Result<Vec<[Vec3; 2]>, E> {
     let in_clip = |clip: usize| {
         let frames = load(clip)?;
-        let mut sums = vec![[DVec3::ZERO; 2]; probe.scored_points()];
+        let mut sums = vec![[DVec3::ZERO; 2]; sampled.scored_points()];
         let predicted: Box<dyn Iterator<Item = Vec<Vec3>>> = match prediction {
-            Prediction::Posed(controls) => Box::new(probe.poses(&controls[clip])),
-            Prediction::Still(held) => Box::new(std::iter::repeat(probe.target(held))),
+            Prediction::Posed(controls) => Box::new(sampled.poses(&controls[clip])),
+            Prediction::Constant(held) => Box::new(std::iter::repeat(sampled.target(held))),
         };
         for (displacement, predicted) in frames.iter().zip(predicted) {
             let offsets =
-                predicted.iter().zip(probe.face.rig().rest()).map(|(own, rest)| own - rest);
-            for (point, ((sums, at), own)) in
-                sums.iter_mut().zip(&probe.addresses).zip(offsets).enumerate()
-            {
-                let [a, b] = values(point, own, at.at(displacement));
+                predicted.iter().zip(sampled.face.rig().rest()).map(|(posed, rest)| posed - rest);
+            let each = sums.iter_mut().zip(&sampled.addresses).zip(offsets);
+            for (point, ((sums, at), offset)) in each.enumerate() {
+                let [a, b] = values(point, offset, at.at(displacement));
                 *sums = [sums[0] + a.as_dvec3(), sums[1] + b.as_dvec3()];
             }
         }
@@ -99,7 +98,6 @@ fn means<E: Send>(
     let mean = |point: usize, side: usize| {
         each.iter().map(|(sums, _)| sums[point][side]).sum::<DVec3>() / frames
     };
-    Ok((0..probe.scored_points())
-        .map(|point| [0, 1].map(|side| mean(point, side).as_vec3()))
-        .collect())
+    let both = |point: usize| [0, 1].map(|side| mean(point, side).as_vec3());
+    Ok((0..sampled.scored_points()).map(both).collect())
 }

@@ -1,4 +1,4 @@
-//! Which clips train, which choose, and which are scored last. A clip never changes sides.
+//! Assigns clips to training, validation and test. An assignment never changes.
 
 use std::ops::Range;
 
@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::FitError;
 
-const HELD_OUT_SHARE: f64 = 0.16;
-/// Training clips closer than this to a held-out one would have heard its sentences.
+const HELD_OUT_FRACTION: f64 = 0.16;
+/// Training clips closer than this to a held-out clip could share its sentences.
 const GUARD_SECONDS: f64 = 5.0;
-/// Placements of the held-out runs are drawn until one leaves this share for training.
+/// Held-out runs are drawn at random until they leave this fraction for training.
 const ENOUGH_TRAINING: f64 = 0.55;
 const DRAWS: usize = 300;
 
@@ -29,7 +29,7 @@ pub enum Part {
     Train,
     Val,
     Test,
-    /// Too close to a held-out clip to train on.
+    /// The clip is too close to a held-out clip to train on.
     Dropped,
 }
 
@@ -46,7 +46,7 @@ impl Part {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SplitClip {
     pub recording: String,
-    /// Its file's name, for people. A clip is known by its recording and frames.
+    /// The file's name, for display only. The recording and frames identify a clip.
     pub clip: String,
     /// The first frame, and the one after the last.
     pub frames: [u32; 2],
@@ -59,7 +59,7 @@ impl SplitClip {
     }
 }
 
-/// Every clip that was ever placed, whether or not the footage still holds it.
+/// Every clip that was ever assigned, whether or not the footage still holds it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Split {
     pub clips: Vec<SplitClip>,
@@ -80,29 +80,28 @@ impl Split {
         self.clips.iter().find(same).map(|clip| clip.part)
     }
 
-    /// This split with every clip of `recordings` that it lacked added.
+    /// Returns this split with every new clip of `recordings` added.
     pub fn extended(mut self, recordings: &[RecordingClips], settings: &SplitSettings) -> Self {
         let mut too_short = Vec::new();
         for recording in recordings {
             if self.clips.iter().any(|clip| clip.recording == recording.name) {
                 self.add_late_clips(recording);
-            } else if let Some(parts) = recording.place_runs(settings.seed) {
+            } else if let Some(parts) = recording.draw_runs(settings.seed) {
                 self.add(recording, parts);
             } else {
                 too_short.push(recording);
             }
         }
         for recording in too_short {
-            let shares = [
-                (Part::Train, 1.0 - 2.0 * HELD_OUT_SHARE),
-                (Part::Val, HELD_OUT_SHARE),
-                (Part::Test, HELD_OUT_SHARE),
+            let fractions = [
+                (Part::Train, 1.0 - 2.0 * HELD_OUT_FRACTION),
+                (Part::Val, HELD_OUT_FRACTION),
+                (Part::Test, HELD_OUT_FRACTION),
             ];
-            let filled = shares.map(|(part, share)| (part, self.seconds(recordings, part) / share));
-            let emptiest = filled
-                .into_iter()
-                .min_by(|a, b| a.1.total_cmp(&b.1))
-                .map_or(Part::Train, |(part, _)| part);
+            let filled =
+                fractions.map(|(part, fraction)| (part, self.seconds(recordings, part) / fraction));
+            let emptiest = filled.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
+            let emptiest = emptiest.map_or(Part::Train, |(part, _)| part);
             self.add(recording, vec![emptiest; recording.clips.len()]);
         }
         self
@@ -112,16 +111,13 @@ impl Split {
     pub fn check(&self, recordings: &[RecordingClips]) -> Result<(), FitError> {
         let parts =
             [(Part::Train, "training"), (Part::Val, "validation"), (Part::Test, "the test")];
-        parts.into_iter().find(|&(part, _)| self.seconds(recordings, part) == 0.0).map_or(
-            Ok(()),
-            |(_, missing)| {
-                let clips = recordings.iter().map(|recording| recording.clips.len()).sum();
-                Err(FitError::TooFewClips { clips, missing, guard_seconds: GUARD_SECONDS })
-            },
-        )
+        let empty = parts.into_iter().find(|&(part, _)| self.seconds(recordings, part) == 0.0);
+        let Some((_, missing)) = empty else { return Ok(()) };
+        let clips = recordings.iter().map(|recording| recording.clips.len()).sum();
+        Err(FitError::TooFewClips { clips, missing, guard_seconds: GUARD_SECONDS })
     }
 
-    /// How much of `recordings` is in a part.
+    /// Returns the duration of the clips of `recordings` that are in `part`.
     pub fn seconds(&self, recordings: &[RecordingClips], part: Part) -> f64 {
         let within = |recording: &RecordingClips| {
             let frames = recording.clips.iter().map(|(_, frames)| frames);
@@ -136,9 +132,9 @@ impl Split {
         self.clips.extend(entries);
     }
 
-    /// A clip that was cut anew keeps the side of its frames; one on fresh frames trains if it may.
+    /// A recut clip keeps the part of its frames. A new clip trains, unless it is too close.
     fn add_late_clips(&mut self, recording: &RecordingClips) {
-        for (number, (_, frames)) in recording.clips.iter().enumerate() {
+        for (index, (_, frames)) in recording.clips.iter().enumerate() {
             if self.part_of(recording.name, frames).is_some() {
                 continue;
             }
@@ -153,21 +149,16 @@ impl Split {
                 _ if guarded => Part::Dropped,
                 _ => Part::Train,
             };
-            let whole = known().find(|c| overlap(&c.span(), frames).as_ref() == Some(frames));
-            self.clips.push(recording.entry(number, whole.map_or(part, |whole| whole.part)));
+            let parent = known().find(|c| overlap(&c.span(), frames).as_ref() == Some(frames));
+            self.clips.push(recording.entry(index, parent.map_or(part, |parent| parent.part)));
         }
     }
 }
 
 impl RecordingClips<'_> {
     fn entry(&self, clip: usize, part: Part) -> SplitClip {
-        let (name, frames) = &self.clips[clip];
-        SplitClip {
-            recording: self.name.into(),
-            clip: name.clone(),
-            frames: [frames.start, frames.end],
-            part,
-        }
+        let (clip, Range { start, end }) = self.clips[clip].clone();
+        SplitClip { recording: self.name.into(), clip, frames: [start, end], part }
     }
 
     fn too_close(&self, a: &Range<u32>, b: &Range<u32>) -> bool {
@@ -178,49 +169,44 @@ impl RecordingClips<'_> {
         clips.map(|clip| self.clips[clip].1.len() as f64).sum()
     }
 
-    /// One run for validation and one for the test; `None` if that leaves nothing to train on.
-    fn place_runs(&self, seed: u32) -> Option<Vec<Part>> {
+    /// Draws a validation run and a test run. Returns `None` if nothing is left to train on.
+    fn draw_runs(&self, seed: u32) -> Option<Vec<Part>> {
         let count = self.clips.len();
-        let whole = self.frames_in(0..count);
+        let total = self.frames_in(0..count);
         let run_from = |first: usize| {
-            let miss = |end: &usize| (self.frames_in(first..*end) / whole - HELD_OUT_SHARE).abs();
-            let end = (first + 1..count).find(|end| miss(&(end + 1)) >= miss(end)).unwrap_or(count);
-            (first..end, miss(&end))
+            let error =
+                |end: &usize| (self.frames_in(first..*end) / total - HELD_OUT_FRACTION).abs();
+            let end =
+                (first + 1..count).find(|end| error(&(end + 1)) >= error(end)).unwrap_or(count);
+            (first..end, error(&end))
         };
-        let name = self
-            .name
-            .bytes()
-            .fold(u64::from(seed), |sum, byte| sum.wrapping_mul(257).wrapping_add(byte.into()));
-        let mut rng = ChaCha8Rng::seed_from_u64(name);
+        let hash = |sum: u64, byte: u8| sum.wrapping_mul(257).wrapping_add(byte.into());
+        let mut rng = ChaCha8Rng::seed_from_u64(self.name.bytes().fold(u64::from(seed), hash));
         let mut best: Option<(f64, Vec<Part>)> = None;
         for _ in 0..DRAWS {
-            let [(val, val_miss), (test, test_miss)] =
+            let [(val, val_error), (test, test_error)] =
                 [(); 2].map(|()| run_from(rng.random_range(0..count as u32) as usize));
             if val.start < test.end && test.start < val.end {
                 continue;
             }
             let span =
                 |run: &Range<usize>| self.clips[run.start].1.start..self.clips[run.end - 1].1.end;
-            let part = |clip: usize| match () {
-                () if val.contains(&clip) => Part::Val,
-                () if test.contains(&clip) => Part::Test,
-                () if [&val, &test]
-                    .iter()
-                    .any(|run| self.too_close(&span(run), &self.clips[clip].1)) =>
-                {
-                    Part::Dropped
-                }
-                () => Part::Train,
+            let near = |run: &Range<usize>, c: usize| self.too_close(&span(run), &self.clips[c].1);
+            let part = |clip: usize| match clip {
+                _ if val.contains(&clip) => Part::Val,
+                _ if test.contains(&clip) => Part::Test,
+                _ if near(&val, clip) || near(&test, clip) => Part::Dropped,
+                _ => Part::Train,
             };
             let parts: Vec<Part> = (0..count).map(part).collect();
             let training =
-                self.frames_in((0..count).filter(|&clip| parts[clip] == Part::Train)) / whole;
-            let misses = val_miss + test_miss;
-            if training >= ENOUGH_TRAINING && misses < 0.01 {
+                self.frames_in((0..count).filter(|&clip| parts[clip] == Part::Train)) / total;
+            let errors = val_error + test_error;
+            if training >= ENOUGH_TRAINING && errors < 0.01 {
                 return Some(parts);
             }
-            let merit = training.min(ENOUGH_TRAINING) - 2.0 * misses;
-            if training > 0.0 && best.as_ref().is_none_or(|(most, _)| merit > *most) {
+            let merit = training.min(ENOUGH_TRAINING) - 2.0 * errors;
+            if training > 0.0 && best.as_ref().is_none_or(|(max, _)| merit > *max) {
                 best = Some((merit, parts));
             }
         }
@@ -232,7 +218,7 @@ impl RecordingClips<'_> {
 mod tests {
     use super::*;
 
-    /// Three-second clips, end to end.
+    /// Returns three-second clips, end to end.
     fn recording(name: &str, clips: u32) -> RecordingClips<'_> {
         let clips =
             (0..clips).map(|clip| (format!("c{clip}"), 75 * clip..75 * (clip + 1))).collect();
@@ -250,11 +236,8 @@ mod tests {
             for part in [Part::Val, Part::Test] {
                 let run: Vec<usize> = (0..100).filter(|&clip| clips[clip].part == part).collect();
                 assert_eq!((run.len(), run[15] - run[0]), (16, 15));
-                assert!(
-                    clips[run[0].saturating_sub(2)..100.min(run[15] + 3)]
-                        .iter()
-                        .all(|c| c.part != Part::Train)
-                );
+                let guarded = &clips[run[0].saturating_sub(2)..100.min(run[15] + 3)];
+                assert!(guarded.iter().all(|clip| clip.part != Part::Train));
             }
             assert!(clips.iter().filter(|clip| clip.part == Part::Train).count() >= 60);
         }

@@ -1,74 +1,74 @@
-//! Removing the head's own movement from tracked frames.
+//! Removes the head's rigid motion from tracked frames.
 
 use alive_math::Similarity;
 use glam::Vec3;
 
-/// A point that wanders this many times as far as the typical one has half the say.
-const DEFORMING: f32 = 2.0;
+/// A point that moves this many times as far as the median point gets half the weight.
+const HALF_WEIGHT_RATIO: f32 = 2.0;
 const ROUNDS: usize = 6;
 
-/// The points that hold the head still, each with its say and its place. With none, it is still already.
+/// Weighted points and the positions to align them with. With no points, nothing is moved.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct HeadStabiliser {
     pub points: Vec<u32>,
     pub weights: Vec<f32>,
-    pub places: Vec<Vec3>,
+    pub positions: Vec<Vec3>,
 }
 
 impl HeadStabiliser {
-    /// Lines `frames` up, takes the say from points that still move, as brows do, and repeats.
+    /// Aligns `frames`, lowers the weights of points that still move (such as brows), and repeats.
     ///
-    /// Each point starts with the say of its area, where a count would favour the densely meshed nose.
-    pub fn learn(frames: &[Vec<Vec3>], areas: &[f32]) -> Self {
+    /// Weights start as areas, because equal weights would favour the densely meshed nose.
+    pub fn from_frames(frames: &[Vec<Vec3>], areas: &[f32]) -> Self {
         let points: Vec<u32> =
             (0..areas.len() as u32).filter(|&p| areas[p as usize] > 0.0).collect();
-        let whole_area: f32 = areas.iter().sum();
-        let shares: Vec<f32> = points.iter().map(|&p| areas[p as usize] / whole_area).collect();
+        let total_area: f32 = areas.iter().sum();
+        let fractions: Vec<f32> = points.iter().map(|&p| areas[p as usize] / total_area).collect();
         let pick = |frame: &[Vec3]| Vec::from_iter(points.iter().map(|&p| frame[p as usize]));
-        let mut steadier =
-            Self { weights: shares.clone(), places: pick(&frames[0]), points: points.clone() };
+        let (weights, positions) = (fractions.clone(), pick(&frames[0]));
+        let mut stabiliser = Self { points: points.clone(), weights, positions };
         for _ in 0..ROUNDS {
-            let steady: Vec<Vec<Vec3>> =
-                frames.iter().map(|frame| pick(&steadier.steady(frame))).collect();
-            steadier.places = mean_frame(steady.iter());
-            let wander =
-                |(i, place): (usize, &Vec3)| steady.iter().map(|f| f[i].distance(*place)).sum();
-            let wander: Vec<f32> = steadier.places.iter().enumerate().map(wander).collect();
-            let limit = DEFORMING * weighted_median(&wander, &shares).max(f32::MIN_POSITIVE);
-            let say = |(share, wander): (&f32, &f32)| share / (1.0 + (wander / limit).powi(4));
-            steadier.weights = shares.iter().zip(&wander).map(say).collect();
+            let aligned: Vec<Vec<Vec3>> =
+                frames.iter().map(|frame| pick(&stabiliser.stabilise(frame))).collect();
+            stabiliser.positions = mean_frame(aligned.iter());
+            let drift = |(i, at): (usize, &Vec3)| aligned.iter().map(|f| f[i].distance(*at)).sum();
+            let drift: Vec<f32> = stabiliser.positions.iter().enumerate().map(drift).collect();
+            let limit =
+                HALF_WEIGHT_RATIO * weighted_median(&drift, &fractions).max(f32::MIN_POSITIVE);
+            let weight = |(area, drift): (&f32, &f32)| area / (1.0 + (drift / limit).powi(4));
+            stabiliser.weights = fractions.iter().zip(&drift).map(weight).collect();
         }
-        steadier
+        stabiliser
     }
 
-    /// The map that holds a frame's head still. It scales too, as a single camera sees no distance.
-    pub fn motion_removal(&self, frame: &[Vec3]) -> Similarity {
+    /// Returns the transform that aligns a frame. It also scales, as one camera sees no distance.
+    pub fn alignment(&self, frame: &[Vec3]) -> Similarity {
         let pairs = (0..self.points.len())
-            .map(|i| (frame[self.points[i] as usize], self.places[i], self.weights[i]));
+            .map(|i| (frame[self.points[i] as usize], self.positions[i], self.weights[i]));
         Similarity::fit(pairs).unwrap_or(Similarity::IDENTITY)
     }
 
-    pub fn steady(&self, frame: &[Vec3]) -> Vec<Vec3> {
-        self.motion_removal(frame).apply_all(frame)
+    pub fn stabilise(&self, frame: &[Vec3]) -> Vec<Vec3> {
+        self.alignment(frame).apply_all(frame)
     }
 }
 
 pub(crate) fn mean_frame<'a>(frames: impl ExactSizeIterator<Item = &'a Vec<Vec3>>) -> Vec<Vec3> {
-    let share = 1.0 / frames.len() as f32;
+    let fraction = 1.0 / frames.len() as f32;
     frames.fold(Vec::new(), |mut mean, frame| {
         mean.resize(frame.len(), Vec3::ZERO);
-        mean.iter_mut().zip(frame).for_each(|(sum, &point)| *sum += point * share);
+        mean.iter_mut().zip(frame).for_each(|(sum, &point)| *sum += point * fraction);
         mean
     })
 }
 
-/// `shares` sum to 1.
-fn weighted_median(values: &[f32], shares: &[f32]) -> f32 {
+/// The weights must sum to 1.
+fn weighted_median(values: &[f32], fractions: &[f32]) -> f32 {
     let mut order: Vec<usize> = (0..values.len()).collect();
     order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
     let mut below = 0.0;
     let middle = order.into_iter().find(|&i| {
-        below += shares[i];
+        below += fractions[i];
         below >= 0.5
     });
     middle.map_or(0.0, |i| values[i])

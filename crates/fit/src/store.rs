@@ -16,9 +16,9 @@ impl TrackedFace {
         file.triples("skin_faces", &self.skin)?;
         file.points("opening", &self.opening)?;
         write_outline(&mut file, "mouth", &self.mouth)?;
-        file.list("still_points", &self.steadier.points)?;
-        file.list("still_weights", &self.steadier.weights)?;
-        file.points("still_places", &self.steadier.places)?;
+        file.list("still_points", &self.stabiliser.points)?;
+        file.list("still_weights", &self.stabiliser.weights)?;
+        file.points("still_places", &self.stabiliser.positions)?;
         file.finish()
     }
 
@@ -30,10 +30,10 @@ impl TrackedFace {
             skin: file.triples("skin_faces")?,
             opening: file.points("opening")?,
             mouth: read_outline(&mut file, "mouth")?,
-            steadier: HeadStabiliser {
+            stabiliser: HeadStabiliser {
                 points: file.list("still_points")?,
                 weights: file.list("still_weights")?,
-                places: file.points("still_places")?,
+                positions: file.points("still_places")?,
             },
         })
     }

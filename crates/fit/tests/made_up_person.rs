@@ -1,12 +1,13 @@
-//! The built-in head fitted to a made-up person, who has another mesh, shape, unit and axes.
+//! Fits the built-in head to a synthetic person with another mesh, shape, unit and axes.
 
 use std::sync::LazyLock;
 
 use alive_fit::{
     Footage, Identity, IdentitySettings, Prediction, ShapeSettings, Shaping, TrackedFace,
-    face_score, fit_shapes, reshape, score,
+    displacements, face_score, fit_shapes, reshape, score,
 };
 use alive_footage::Track;
+use alive_math::MM;
 use alive_retarget::{CeilingSettings, Motion, RigAnatomy, Solver};
 use alive_rig::{Face, Rig};
 use alive_synthetic::{Person, Script, Tracker};
@@ -14,7 +15,6 @@ use glam::Vec3;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-const MM: f32 = 0.001;
 const IDENTITY: IdentitySettings = IdentitySettings { tolerance_mm: 0.12, roughness_budget: 1.1 };
 const CEILING: CeilingSettings =
     CeilingSettings { points: 600, steps: 3, pull_to_rest_mm: 0.1, pull_to_last_mm: 0.05 };
@@ -38,15 +38,14 @@ impl Fit {
     fn to(track: Track, faces: &[[u32; 3]]) -> Self {
         let footage =
             Footage { rates: vec![25.0], read: &|_| Ok(track.clone()), faces: Some(faces) };
-        let tracked = TrackedFace::study(&footage).unwrap();
+        let tracked = TrackedFace::from_footage(&footage).unwrap();
         let identity =
-            reshape(&STOCK, &ANATOMY, &tracked, (Shaping::Reshape, &IDENTITY), &|_, _| ()).unwrap();
-        let steady = identity.tracked.steady(&track);
-        let displacements = steady.iter().map(|frame| identity.cover.displacement(frame)).collect();
+            reshape(&STOCK, &ANATOMY, &tracked, Shaping::Reshape, &IDENTITY, &|_, _| ()).unwrap();
+        let displacements = displacements(&identity.correspondence, &identity.tracked, &track);
         Self { identity, displacements }
     }
 
-    /// Fitted on the first 300 frames.
+    /// Fits extra shapes on the first 300 frames.
     fn with_shapes(&self) -> Face {
         let runs = Vec::from_iter(self.displacements[..300].chunks(50).map(Vec::from));
         let settings = ShapeSettings {
@@ -57,8 +56,10 @@ impl Fit {
             pull_to_rest_mm: 0.05,
             pull_to_last_mm: 0.03,
         };
-        let Identity { rig, cover, .. } = &self.identity;
-        fit_shapes(rig, &ANATOMY, cover, &runs, (&settings, &CEILING), &|_, _| ()).unwrap().face
+        let Identity { rig, correspondence, .. } = &self.identity;
+        fit_shapes(rig, &ANATOMY, correspondence, &runs, &settings, &CEILING, &|_, _| ())
+            .unwrap()
+            .face
     }
 }
 
@@ -67,10 +68,8 @@ fn reshaping_closes_the_gap_smoothly_and_the_lips_still_part_and_meet() {
     for Fit { identity: Identity { report, .. }, .. } in &*FITS {
         assert!(report.gap_closed_percent > 85.0, "{report:?}");
         assert!(report.roughness_ratio <= 1.1 && report.flipped_triangles == 0, "{report:?}");
-        assert!(
-            report.lip_gap_at_rest_mm.abs() < 1.0 && report.lip_gap_open_mm > 10.0,
-            "{report:?}"
-        );
+        assert!(report.lip_gap_at_rest_mm.abs() < 1.0, "{report:?}");
+        assert!(report.lip_gap_open_mm > 10.0, "{report:?}");
         assert_eq!(report.warnings, [""; 0]);
     }
 }
@@ -84,16 +83,16 @@ fn a_tracked_head_with_the_stock_shape_is_flagged() {
     assert!(report.warnings[0].contains("still the stock face"), "{report:?}");
 }
 
-/// Shut lips are a hair apart, so a plain nearest-point search gives some points the other lip's target.
+/// Shut lips almost touch, so a plain nearest-point search would match some to the wrong lip.
 #[test]
 fn each_lip_follows_its_own_tracked_lip() {
-    for Fit { identity: Identity { rig, cover, .. }, displacements } in &*FITS {
-        let opening = |frame: &&Vec<Vec3>| cover.tracked_mouth(frame).opening();
+    for Fit { identity: Identity { rig, correspondence, .. }, displacements } in &*FITS {
+        let opening = |frame: &&Vec<Vec3>| correspondence.tracked_mouth(frame).opening();
         let widest = displacements.iter().max_by(|a, b| opening(a).total_cmp(&opening(b))).unwrap();
-        let target = cover.probe(&Face::plain(rig.clone()), usize::MAX).target(widest);
+        let target = correspondence.probe(&Face::plain(rig.clone()), usize::MAX).target(widest);
         let jaw = rig.pose(&rig.arkit_values(&[("jawOpen", 0.5)]));
-        let (centre, mut counts) = (cover.rig_mouth().centre(rig.rest()), [0, 0]);
-        for (&point, target) in cover.rig_points().iter().zip(target) {
+        let (centre, mut counts) = (correspondence.rig_mouth().centre(rig.rest()), [0, 0]);
+        for (&point, target) in correspondence.rig_points().iter().zip(target) {
             let rest = rig.rest()[point as usize];
             if (rest.x - centre.x).abs() < 12.0 * MM && (rest.y - centre.y).abs() < 2.0 * MM {
                 let is_lower = rest.y - jaw[point as usize].y > 6.0 * MM;
@@ -110,31 +109,28 @@ fn extra_shapes_raise_the_ceiling_on_other_frames_and_tear_nothing_at_extreme_co
     for fit in &*FITS {
         let (face, unseen) = (fit.with_shapes(), &fit.displacements[300..]);
         let ceiling = |face: &Face| {
-            let probe = fit.identity.cover.probe(face, CEILING.points);
-            let solver = Solver::new(&probe.face, probe.scored_points(), &CEILING);
-            let targets = [Vec::from_iter(unseen.iter().map(|frame| probe.target(frame)))];
+            let sampled = fit.identity.correspondence.probe(face, CEILING.points);
+            let solver = Solver::new(&sampled.face, sampled.scored_points(), &CEILING);
+            let targets = [Vec::from_iter(unseen.iter().map(|frame| sampled.target(frame)))];
             let controls = vec![solver.solve_clip(&targets[0])];
-            let whole =
-                score(&probe, Prediction::Posed(&controls), 1, |_| Ok::<_, ()>(unseen.into()));
-            let quick = face_score(&probe, &controls, &targets);
-            assert!((whole.unwrap().face - quick).abs() < 0.01);
+            let full =
+                score(&sampled, Prediction::Posed(&controls), 1, |_| Ok::<_, ()>(unseen.into()));
+            let quick = face_score(&sampled, &controls, &targets);
+            assert!((full.unwrap().face - quick).abs() < 0.01);
             quick
         };
         let (plain, shaped) = (ceiling(&Face::plain(face.rig().clone())), ceiling(&face));
         assert!(plain > 50.0 && shaped > plain + 5.0, "{plain} {shaped}");
 
         let mut rng = ChaCha8Rng::seed_from_u64(1);
-        for share in [0.0, 0.2, 0.5, 0.8, 1.0] {
-            let controls = Vec::from_iter((0..52).map(|_| f32::from(rng.random_bool(share))));
+        for fraction in [0.0, 0.2, 0.5, 0.8, 1.0] {
+            let controls = Vec::from_iter((0..52).map(|_| f32::from(rng.random_bool(fraction))));
             let (with, without) = (face.pose(&controls), face.rig().pose(&controls));
             let (added, rest) = (|p: usize| with[p] - without[p], face.rig().rest());
             for [a, b, _] in face.rig().parts().triangles.iter().map(|t| t.map(|p| p as usize)) {
                 let (pulled, length) = (added(a).distance(added(b)), rest[a].distance(rest[b]));
-                assert!(
-                    pulled < length + 1.5 * MM,
-                    "{pulled} over {length} at {} ({share})",
-                    rest[a]
-                );
+                let at = rest[a];
+                assert!(pulled < length + 1.5 * MM, "{pulled} over {length} at {at} ({fraction})");
             }
         }
     }

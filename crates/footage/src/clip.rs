@@ -6,16 +6,16 @@ use alive_files::arrays::NpzReader;
 use glam::Vec3;
 
 use crate::mediapipe::is_mirrored_mediapipe;
-use crate::{Fault, FootageError};
+use crate::{FileErrorKind, FootageError};
 
-/// An unbroken run of tracked frames: where it lies, without its points.
+/// The location of an unbroken run of tracked frames. [`Clip::read`] loads its points.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clip {
     pub path: PathBuf,
-    /// Its frame numbers in the recording.
+    /// The clip's frame indices in the recording.
     pub frames: Range<u32>,
     pub points: usize,
-    /// A file with gaps in its `frames` holds several clips.
+    /// The clip's first row in its file. A file with gaps in its `frames` holds several clips.
     pub(crate) first_row: usize,
 }
 
@@ -25,29 +25,29 @@ pub struct Track {
     pub frames: Vec<Vec<Vec3>>,
     /// The resting face, where the tracker gave one.
     pub neutral: Option<Vec<Vec3>>,
-    /// Whether z is the opposite of the file's, which had left-handed axes.
-    pub depth_turned: bool,
+    /// Whether z was negated because the file had left-handed axes.
+    pub z_flipped: bool,
 }
 
-/// The frames that are in both, if there are any.
+/// Returns the frames that are in both ranges, if there are any.
 pub fn overlap(a: &Range<u32>, b: &Range<u32>) -> Option<Range<u32>> {
     Some(a.start.max(b.start)..a.end.min(b.end)).filter(|both| !both.is_empty())
 }
 
 impl Clip {
-    /// The file's name without its extension.
+    /// Returns the file's name without its extension.
     pub fn name(&self) -> String {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into()
     }
 
-    /// What it holds of `frames`.
+    /// Returns the part of the clip that lies inside `frames`.
     pub fn within(&self, frames: &Range<u32>) -> Option<Self> {
         let frames = overlap(&self.frames, frames)?;
         let first_row = self.first_row + (frames.start - self.frames.start) as usize;
         Some(Self { frames, first_row, ..self.clone() })
     }
 
-    /// What is left without the `excluded` frames, with a new piece starting at each of `cuts`.
+    /// Removes the `excluded` frames, and splits the remainder at each of `cuts`.
     pub fn pieces(&self, excluded: &[Range<u32>], cuts: &[u32]) -> Vec<Self> {
         let ends = excluded.iter().chain([&self.frames]).flat_map(|run| [run.start, run.end]);
         let edges = Vec::from_iter(BTreeSet::from_iter(ends.chain(cuts.iter().copied())));
@@ -63,30 +63,30 @@ impl Clip {
         let mut frames: Vec<Vec<Vec3>> =
             rows.skip(self.first_row).take(self.frames.len()).collect();
         if frames.len() != self.frames.len() || frames[0].len() != self.points {
-            return Err(Fault::Changed.in_file(&self.path));
+            return Err(FileErrorKind::Changed.in_file(&self.path));
         }
-        for (number, frame) in self.frames.clone().zip(&frames) {
-            if !finite(frame) {
-                return Err(Fault::NotFinite(number).in_file(&self.path));
-            } else if !spread(frame) {
-                return Err(Fault::EmptyFrame(number).in_file(&self.path));
+        for (index, frame) in self.frames.clone().zip(&frames) {
+            if !all_finite(frame) {
+                return Err(FileErrorKind::NotFinite(index).in_file(&self.path));
+            } else if !has_extent(frame) {
+                return Err(FileErrorKind::EmptyFrame(index).in_file(&self.path));
             }
         }
         let mut neutral = read_neutral(&mut file, self.points)?;
-        let depth_turned = is_mirrored_mediapipe(&frames[0]);
-        if depth_turned {
-            // Depth is what is turned round, so that x and y still point into the picture.
+        let z_flipped = is_mirrored_mediapipe(&frames[0]);
+        if z_flipped {
+            // Negate z, so that x and y remain image coordinates.
             frames.iter_mut().chain(&mut neutral).flatten().for_each(|point| point.z = -point.z);
         }
-        Ok(Track { frames, neutral, depth_turned })
+        Ok(Track { frames, neutral, z_flipped })
     }
 }
 
-fn finite(points: &[Vec3]) -> bool {
+fn all_finite(points: &[Vec3]) -> bool {
     points.iter().all(|point| point.is_finite())
 }
 
-fn spread(points: &[Vec3]) -> bool {
+fn has_extent(points: &[Vec3]) -> bool {
     points.iter().any(|point| *point != points[0])
 }
 
@@ -102,8 +102,8 @@ pub(crate) fn read_neutral(
     let shape = if file.sizes("neutral", &batch).is_ok() { &batch } else { &batch[1..] };
     let neutral =
         Vec::from_iter(file.flat("neutral", shape)?.chunks_exact(3).map(Vec3::from_slice));
-    let is_a_face = finite(&neutral) && spread(&neutral);
-    is_a_face.then_some(Some(neutral)).ok_or_else(|| Fault::BadNeutral.in_file(file.path()))
+    let is_face = all_finite(&neutral) && has_extent(&neutral);
+    is_face.then_some(Some(neutral)).ok_or_else(|| FileErrorKind::BadNeutral.in_file(file.path()))
 }
 
 #[cfg(test)]

@@ -1,64 +1,67 @@
-//! Frames in, clip files out: cut at gaps, and in long runs where the face is stillest.
+//! Writes a stream of frames as clip files, cut at gaps and where a long run is stillest.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use alive_files::arrays::NpzWriter;
+use alive_files::arrays::{NpzReader, NpzWriter, each_row};
 use alive_math::Triangle;
 use alive_media::FrameRate;
 use glam::Vec3;
 
-use crate::FootageError;
+use crate::clip::read_neutral;
+use crate::input::check_size;
+use crate::listing::frame_numbers;
+use crate::{Clip, FootageError, read_faces};
 
-/// A run that grows longer is cut somewhere in `CUT_SECONDS`.
-const LONGEST_SECONDS: f64 = 10.0;
+/// A run that grows longer than this is cut somewhere in `CUT_SECONDS`.
+const MAX_SECONDS: f64 = 10.0;
 const CUT_SECONDS: Range<f64> = 2.5..8.0;
-const SHORTEST_SECONDS: f64 = 0.5;
-/// Half of a pause that no consonant matches.
+const MIN_SECONDS: f64 = 0.5;
+/// Stillness is measured this far on each side of a frame, so that no consonant passes as a pause.
 const STILL_SECONDS: f64 = 0.2;
 const MEASURED_PAIRS: usize = 1000;
 
 pub struct Cutter {
     folder: PathBuf,
     rate: FrameRate,
-    /// These two go into each clip that is written from now on.
+    /// The resting face and the triangles are stored in each clip that is written from now on.
     pub neutral: Option<Vec<Vec3>>,
     pub faces: Option<Vec<Triangle>>,
     first: u32,
-    held: Vec<Vec<f32>>,
+    pending: Vec<Vec<f32>>,
     written: Vec<Range<u32>>,
 }
 
 impl Cutter {
     pub fn new(folder: &Path, rate: FrameRate) -> Self {
-        let (folder, held, written) = (folder.into(), Vec::new(), Vec::new());
-        Self { folder, rate, neutral: None, faces: None, first: 0, held, written }
+        let (folder, pending, written) = (folder.into(), Vec::new(), Vec::new());
+        Self { folder, rate, neutral: None, faces: None, first: 0, pending, written }
     }
 
     pub fn rate(&self) -> FrameRate {
         self.rate
     }
 
-    /// Takes x, y and z of each point. A lost face is a gap.
+    /// Adds a frame of x, y and z for each point. A frame without a face becomes a gap.
     pub fn push(&mut self, frame: u32, points: Vec<f32>) -> Result<(), FootageError> {
-        if !is_a_face(&points) || frame == u32::MAX {
+        if !is_face(&points) || frame == u32::MAX {
             return Ok(());
-        } else if frame != self.first + self.held.len() as u32 {
+        } else if frame != self.first + self.pending.len() as u32 {
             self.end_clip()?;
             self.first = frame;
         }
-        self.held.push(points);
-        if self.held.len() > self.frames_in(LONGEST_SECONDS) {
+        self.pending.push(points);
+        if self.pending.len() > self.frames_in(MAX_SECONDS) {
             self.write(self.stillest())?;
         }
         Ok(())
     }
 
     pub fn end_clip(&mut self) -> Result<(), FootageError> {
-        self.write(self.held.len())
+        self.write(self.pending.len())
     }
 
-    /// The frames of each clip that was written.
+    /// Ends the last clip, and returns the frames of each clip that was written.
     pub fn finish(mut self) -> Result<Vec<Range<u32>>, FootageError> {
         self.end_clip().map(|()| self.written)
     }
@@ -67,30 +70,30 @@ impl Cutter {
         self.rate.frame_at(seconds).max(1) as usize
     }
 
-    /// By the distances between its points, which the head's own movement leaves alone.
+    /// Finds the stillest frame by the distances between points, which head motion leaves alone.
     fn stillest(&self) -> usize {
-        let count = self.held[0].len() / 3;
+        let count = self.pending[0].len() / 3;
         let distances = |frame: &Vec<f32>| -> Vec<f32> {
             let point = |number: usize| Vec3::from_slice(&frame[3 * (number % count)..]);
             // Steps of two primes spread the pairs over any numbering of the points.
             (0..MEASURED_PAIRS).map(|i| point(7919 * i).distance(point(104_729 * i + 1))).collect()
         };
         let (all, reach) =
-            (Vec::from_iter(self.held.iter().map(distances)), self.frames_in(STILL_SECONDS));
+            (Vec::from_iter(self.pending.iter().map(distances)), self.frames_in(STILL_SECONDS));
         let movement = |frame: usize| -> f32 {
             let near = all[frame - reach..=frame + reach].iter();
             near.flat_map(|other| other.iter().zip(&all[frame]).map(|(a, b)| (a - b).powi(2))).sum()
         };
-        let places = self.frames_in(CUT_SECONDS.start)..self.frames_in(CUT_SECONDS.end);
-        let each = places.map(|frame| (frame, movement(frame)));
-        each.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.held.len(), |(frame, _)| frame)
+        let candidates = self.frames_in(CUT_SECONDS.start)..self.frames_in(CUT_SECONDS.end);
+        let each = candidates.map(|frame| (frame, movement(frame)));
+        each.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.pending.len(), |(frame, _)| frame)
     }
 
     fn write(&mut self, count: usize) -> Result<(), FootageError> {
         let frames = self.first..self.first + count as u32;
-        let rows = Vec::from_iter(self.held.drain(..count));
+        let rows = Vec::from_iter(self.pending.drain(..count));
         self.first = frames.end;
-        if count < self.frames_in(SHORTEST_SECONDS) {
+        if count < self.frames_in(MIN_SECONDS) {
             return Ok(());
         }
         let mut file =
@@ -104,8 +107,29 @@ impl Cutter {
     }
 }
 
+/// Feeds `cutter` the frames that `make` returns for each row of a clip's file.
+pub(crate) fn copy_frames(
+    mut file: NpzReader,
+    start: u32,
+    cutter: &mut Cutter,
+    mut make: impl FnMut(u32, &[f32]) -> Vec<(u32, Vec<f32>)>,
+) -> Result<(), FootageError> {
+    let (path, sizes) = (file.path().to_owned(), file.sizes("verts", &[None, None, Some(3)])?);
+    check_size(&path, sizes[0], sizes[1])?;
+    let numbers = frame_numbers(&mut file, sizes[0])?.unwrap_or((0..sizes[0] as u32).collect());
+    let clip = Clip { path: path.clone(), frames: 0..0, points: sizes[1], first_row: 0 };
+    cutter.neutral = read_neutral(&mut file, sizes[1])?;
+    cutter.faces = read_faces(None, &clip)?.or(cutter.faces.take());
+    let mut numbers = numbers.into_iter().map(|number| start.saturating_add(number));
+    each_row(&path, Some("verts"), |row| {
+        let frames = make(numbers.next().unwrap_or_default(), row);
+        frames.into_iter().try_for_each(|(frame, points)| cutter.push(frame, points))
+    })?;
+    cutter.end_clip()
+}
+
 /// Trackers mark a lost face with NaN or with zeros.
-pub(crate) fn is_a_face(points: &[f32]) -> bool {
+pub(crate) fn is_face(points: &[f32]) -> bool {
     points.chunks(3).any(|point| point != &points[..3])
         && points.iter().all(|value| value.is_finite())
 }
@@ -129,10 +153,8 @@ mod tests {
             cutter.push(frame, points.map(|value| value + 30.0 * head).collect()).unwrap();
         }
         let written = cutter.finish().unwrap();
-        assert!(
-            written[..3].iter().all(|clip| (134..146).contains(&(clip.end % 150))),
-            "{written:?}"
-        );
+        let ends_in_pause = |clip: &Range<u32>| (134..146).contains(&(clip.end % 150));
+        assert!(written[..3].iter().all(ends_in_pause), "{written:?}");
         assert_eq!(written[3..], [written[2].end..600, 606..700]);
         let listed = list_clips(folder.path(), &FirstFrames::new()).unwrap();
         assert_eq!(Vec::from_iter(listed.into_iter().map(|clip| clip.frames)), written);

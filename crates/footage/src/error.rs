@@ -5,18 +5,18 @@ use alive_files::arrays::ArrayError;
 /// Tracked footage could not be used.
 #[derive(Debug, thiserror::Error)]
 pub enum FootageError {
-    #[error("{}: {fault}", path.display())]
-    File { path: PathBuf, fault: Fault },
+    #[error("{}: {kind}", path.display())]
+    File { path: PathBuf, kind: FileErrorKind },
     #[error(transparent)]
     Array(#[from] ArrayError),
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum FileErrorKind {
     #[error("cannot be opened ({0}). Check its path in the profile")]
     Open(std::io::Error),
     #[error(
-        "holds no .npz clips. Point `tracks` at the folder that does, or at one .npz, .npy or .csv file"
+        "holds no .npz clips. Point `tracks` at their folder, or at one .npz, .npy or .csv file"
     )]
     NoClips,
     #[error("has no frames, or no points. Track it again, or remove the file")]
@@ -36,7 +36,7 @@ pub enum Fault {
     #[error("its `frames` do not rise from one to the next. Export it again in order")]
     FramesOutOfOrder,
     #[error(
-        "has no `frames`, so its place in the recording is unknown. Add that array, or give the \
+        "has no `frames`, so its position in the recording is unknown. Add that array, or give the \
          recording `first_frames = {{ {0:?} = 0, ... }}` in the profile"
     )]
     NoFirstFrame(String),
@@ -57,9 +57,9 @@ pub enum Fault {
     #[error("has the shape {0:?}. Save it as [frames, points, 3] or [frames, points × 3]")]
     NotASequence(Vec<usize>),
     #[error(
-        "has more than {most_frames} frames or {most_points} points. Cut it into several recordings, or keep the head alone"
+        "has more than {max_frames} frames or {max_points} points. Cut it into several recordings, or keep the head alone"
     )]
-    TooLarge { most_frames: usize, most_points: usize },
+    TooLarge { max_frames: usize, max_points: usize },
     #[error("is larger than {0} MB. Check that it is the right file, or cut the take into parts")]
     TooManyBytes(u64),
     #[error("cannot be read as a Live Link Face take: {0}. Name the CSV file as the app saved it")]
@@ -79,7 +79,7 @@ pub enum Fault {
     #[error(
         "has more points or parameters than the `flame` model. Name the model that it was tracked with"
     )]
-    OtherFlame,
+    FlameMismatch,
     #[error("holds {0} runs of VHAP. Point `tracks` at the one to use")]
     SeveralRuns(usize),
     #[error(
@@ -89,8 +89,8 @@ pub enum Fault {
     BadTimesteps,
 }
 
-impl Fault {
+impl FileErrorKind {
     pub(crate) fn in_file(self, path: &Path) -> FootageError {
-        FootageError::File { path: path.into(), fault: self }
+        FootageError::File { path: path.into(), kind: self }
     }
 }

@@ -1,4 +1,4 @@
-//! Finding a recording's clips and their places, without reading their points.
+//! Lists a recording's clips and their frames, without reading their points.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,38 +6,23 @@ use std::path::{Path, PathBuf};
 use alive_files::arrays::{NpzReader, read_npy};
 use alive_math::Triangle;
 
-use crate::source::{check_size, has_extension};
-use crate::{Clip, Fault, FootageError};
+use crate::input::{check_size, files_in, has_extension};
+use crate::{Clip, FileErrorKind, FootageError};
 
 /// The first frame of clips that have no `frames`, by file name with or without its extension.
 pub type FirstFrames = BTreeMap<String, u32>;
 
-/// The clip files in a folder, in name order, or the one file that `tracks` names.
+/// Returns the clip files in a folder in name order, or the one file that `tracks` names.
 pub fn track_files(tracks: &Path) -> Result<Vec<PathBuf>, FootageError> {
-    let unopened = |error| Fault::Open(error).in_file(tracks);
+    let unopened = |error| FileErrorKind::Open(error).in_file(tracks);
     if !tracks.metadata().map_err(unopened)?.is_dir() {
         return Ok(vec![tracks.into()]);
     }
-    Some(files_in(tracks, "npz")?)
-        .filter(|files| !files.is_empty())
-        .ok_or_else(|| Fault::NoClips.in_file(tracks))
+    let files = files_in(tracks, "npz")?;
+    if files.is_empty() { Err(FileErrorKind::NoClips.in_file(tracks)) } else { Ok(files) }
 }
 
-pub(crate) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>, FootageError> {
-    let unopened = |error| Fault::Open(error).in_file(folder);
-    let mut files = Vec::new();
-    for entry in folder.read_dir().map_err(unopened)? {
-        let entry = entry.map_err(unopened)?;
-        // macOS leaves a `._name.npz` beside each file that it copies to another kind of disk.
-        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
-        files
-            .extend(Some(entry.path()).filter(|path| has_extension(path, extension) && !is_hidden));
-    }
-    files.sort();
-    Ok(files)
-}
-
-/// A recording's clips in time order. Clips that overlap are refused.
+/// Returns a recording's clips in time order. Clips that overlap are refused.
 pub fn list_clips(tracks: &Path, first_frames: &FirstFrames) -> Result<Vec<Clip>, FootageError> {
     let files = track_files(tracks)?;
     let mut clips = Vec::new();
@@ -47,21 +32,23 @@ pub fn list_clips(tracks: &Path, first_frames: &FirstFrames) -> Result<Vec<Clip>
     in_time_order(clips)
 }
 
-/// The only file of a recording starts with it, unless the profile says otherwise.
+/// A recording's only file starts at frame 0, unless the profile says otherwise.
 pub(crate) fn stated_start(path: &Path, first_frames: &FirstFrames, files: usize) -> Option<u32> {
     let mut names = [path.file_stem(), path.file_name()].into_iter().flatten();
     names.find_map(|name| first_frames.get(name.to_str()?).copied()).or((files == 1).then_some(0))
 }
 
 pub(crate) fn unplaced(path: &Path) -> FootageError {
-    Fault::NoFirstFrame(path.file_stem().unwrap_or_default().to_string_lossy().into()).in_file(path)
+    FileErrorKind::NoFirstFrame(path.file_stem().unwrap_or_default().to_string_lossy().into())
+        .in_file(path)
 }
 
 pub(crate) fn in_time_order(mut clips: Vec<Clip>) -> Result<Vec<Clip>, FootageError> {
     clips.sort_by_key(|clip| clip.frames.start);
     match clips.windows(2).find(|pair| pair[1].frames.start < pair[0].frames.end) {
         Some([earlier, later]) => {
-            let overlap = Fault::Overlap { other: earlier.path.clone(), frame: later.frames.start };
+            let overlap =
+                FileErrorKind::Overlap { other: earlier.path.clone(), frame: later.frames.start };
             Err(overlap.in_file(&later.path))
         }
         _ => Ok(clips),
@@ -75,7 +62,7 @@ fn clips_in(path: &Path, first_frame: Option<u32>) -> Result<Vec<Clip>, FootageE
     check_size(path, rows, points)?;
     let clip = |first_row: usize, start: u32, length: usize| {
         let end = u32::try_from(length).ok().and_then(|length| start.checked_add(length));
-        let end = end.ok_or_else(|| Fault::FramesOutOfOrder.in_file(path))?;
+        let end = end.ok_or_else(|| FileErrorKind::FramesOutOfOrder.in_file(path))?;
         Ok(Clip { path: path.into(), frames: start..end, points, first_row })
     };
     let Some(numbers) = frame_numbers(&mut file, rows)? else {
@@ -95,7 +82,7 @@ pub(crate) fn frame_numbers(
 ) -> Result<Option<Vec<u32>>, FootageError> {
     match file.has("frames").then(|| file.flat::<u32>("frames", &[Some(rows)])).transpose()? {
         Some(numbers) if !numbers.is_sorted_by(|a, b| a < b) => {
-            Err(Fault::FramesOutOfOrder.in_file(file.path()))
+            Err(FileErrorKind::FramesOutOfOrder.in_file(file.path()))
         }
         numbers => Ok(numbers),
     }
@@ -107,34 +94,31 @@ pub fn check_point_counts(clips: &[&Clip]) -> Result<(), FootageError> {
     for clip in clips {
         *counts.entry(clip.points).or_default() += 1;
     }
-    let Some(usual) = clips.iter().rev().max_by_key(|clip| counts[&clip.points]) else {
-        return Ok(());
-    };
-    clips.iter().find(|clip| clip.points != usual.points).map_or(Ok(()), |odd| {
-        let other = usual.path.clone();
-        Err(Fault::PointCount { found: odd.points, expected: usual.points, other }
-            .in_file(&odd.path))
-    })
+    let usual = clips.iter().rev().max_by_key(|clip| counts[&clip.points]);
+    let Some(usual) = usual else { return Ok(()) };
+    let Some(odd) = clips.iter().find(|clip| clip.points != usual.points) else { return Ok(()) };
+    let (found, expected, other) = (odd.points, usual.points, usual.path.clone());
+    Err(FileErrorKind::PointCount { found, expected, other }.in_file(&odd.path))
 }
 
-/// The tracked mesh's triangles, from a file of their own or else from the clip's `faces`.
+/// Reads the tracked mesh's triangles from `faces_file`, or else from the clip's `faces`.
 pub fn read_faces(
-    own_file: Option<&Path>,
+    faces_file: Option<&Path>,
     clip: &Clip,
 ) -> Result<Option<Vec<Triangle>>, FootageError> {
-    let path = own_file.unwrap_or(&clip.path);
+    let path = faces_file.unwrap_or(&clip.path);
     let is_archive = has_extension(path, "npz");
-    let faces: Vec<Triangle> = if own_file.is_some() && !is_archive {
+    let faces: Vec<Triangle> = if faces_file.is_some() && !is_archive {
         read_npy(path, &[None, Some(3)])?.into_raw_vec_and_offset().0.as_chunks().0.to_vec()
     } else {
         let mut file = NpzReader::open(path)?;
-        if own_file.is_none() && !file.has("faces") {
+        if faces_file.is_none() && !file.has("faces") {
             return Ok(None);
         }
         file.triples("faces")?
     };
     if faces.is_empty() || faces.as_flattened().iter().any(|&point| point as usize >= clip.points) {
-        return Err(Fault::BadFaces(clip.points).in_file(path));
+        return Err(FileErrorKind::BadFaces(clip.points).in_file(path));
     }
     Ok(Some(faces))
 }
@@ -160,10 +144,8 @@ mod tests {
         }
         let first = first.iter().map(|&(name, frame)| (name.into(), frame)).collect();
         let clips = list_clips(folder.path(), &first).map_err(|error| error.to_string())?;
-        Ok(clips
-            .iter()
-            .map(|c| (c.frames.start, c.frames.end, c.read().unwrap().frames[0][0].x))
-            .collect())
+        let first_x = |clip: &Clip| clip.read().unwrap().frames[0][0].x;
+        Ok(clips.iter().map(|c| (c.frames.start, c.frames.end, first_x(c))).collect())
     }
 
     #[test]
@@ -176,16 +158,12 @@ mod tests {
     }
 
     #[test]
-    fn clips_without_a_clear_place_are_refused() {
+    fn clips_without_a_clear_position_are_refused() {
+        let unplaced = list(&[("a.npz", 3, None), ("b.npz", 2, None)], &[("a", 0)]);
+        let overlapping = list(&[("a.npz", 2, Some(&[1, 2])), ("b.npz", 1, Some(&[2]))], &[]);
         let cases = [
-            (
-                list(&[("a.npz", 3, None), ("b.npz", 2, None)], &[("a", 0)]),
-                "b.npz: has no `frames`",
-            ),
-            (
-                list(&[("a.npz", 2, Some(&[1, 2])), ("b.npz", 1, Some(&[2]))], &[]),
-                "b.npz: overlaps",
-            ),
+            (unplaced, "b.npz: has no `frames`"),
+            (overlapping, "b.npz: overlaps"),
             (list(&[("a.npz", 2, Some(&[2, 2]))], &[]), "do not rise"),
             (list(&[("a.npz", 2, Some(&[2]))], &[]), "`frames` has the shape [1], not [2]"),
             (list(&[("a.npz", 0, None)], &[]), "has no frames"),

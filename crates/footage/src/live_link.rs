@@ -1,29 +1,30 @@
-//! A take from Epic's Live Link Face app: ARKit weights under timecodes.
+//! Reads a take from Epic's Live Link Face app, which holds ARKit weights with timecodes.
 
 use std::path::Path;
 
 use alive_files::text::Table;
 use alive_media::FrameRate;
 
-use crate::{EvenClock, Fault, FootageError, read_text, usual_rate};
+use crate::input::read_text;
+use crate::{FileErrorKind, FootageError, Resampler, typical_rate};
 
-/// The app counts 30 or 60 frames a second; an outside clock may give it the others.
+/// The app counts 30 or 60 frames a second. An external clock may use the other rates.
 const BASES: [f64; 5] = [24.0, 25.0, 30.0, 50.0, 60.0];
 const DAY_SECONDS: f64 = 86_400.0;
-/// A dropped row leaves two steps.
+/// A longer step between rows is a gap, since one dropped row makes a step of two.
 const MAX_GAP_ROWS: f64 = 1.5;
 /// Calibration takes a weight a little past 1, but only percentages take it past this.
 const MAX_WEIGHT: f64 = 5.0;
 
 pub struct LiveLinkTake {
-    /// As the header spells them.
+    /// The names of the weights, as the header spells them.
     pub names: Vec<String>,
-    /// Seconds since the first row, which goes with the first picture of the take's video.
+    /// Seconds since the first row, which matches the first frame of the take's video.
     pub times: Vec<f64>,
     pub rows: Vec<Vec<f32>>,
-    /// The frames that its timecode counts in a second.
+    /// The number of frames that the timecode counts in a second.
     pub base: f64,
-    /// Of its rows.
+    /// The rate of the rows.
     pub rate: FrameRate,
 }
 
@@ -31,7 +32,7 @@ impl LiveLinkTake {
     /// Reads the columns that `is_weight` picks by name.
     pub fn read(path: &Path, is_weight: impl Fn(&str) -> bool) -> Result<Self, FootageError> {
         Self::parse(&read_text(path)?, is_weight)
-            .map_err(|why| Fault::NotLiveLink(why).in_file(path))
+            .map_err(|why| FileErrorKind::NotLiveLink(why).in_file(path))
     }
 
     fn parse(text: &str, is_weight: impl Fn(&str) -> bool) -> Result<Self, String> {
@@ -45,9 +46,8 @@ impl LiveLinkTake {
         for (column, name) in table.header.iter().enumerate().filter(|(_, name)| is_weight(name)) {
             let values = table.numbers(column).map_err(|cause| cause.to_string())?;
             if values.iter().any(|value| value.abs() > MAX_WEIGHT) {
-                return Err(format!(
-                    "{name:?} goes past {MAX_WEIGHT}, and weights run from 0 to 1"
-                ));
+                let why = format!("{name:?} goes past {MAX_WEIGHT}, and weights run from 0 to 1");
+                return Err(why);
             } else if names.iter().any(|other| other.eq_ignore_ascii_case(name)) {
                 return Err(format!("two columns are named {name:?}"));
             }
@@ -66,32 +66,29 @@ impl LiveLinkTake {
             let line = table.texts(table.key).nth(row + 1).map_or(0, |(line, _)| line);
             return Err(format!("its timecode goes back near line {line}"));
         }
-        let rate =
-            usual_rate(&times).ok_or("its timecodes do not advance at 1 to 1000 rows a second")?;
+        let rate = typical_rate(&times)
+            .ok_or("its timecodes do not advance at 1 to 1000 rows a second")?;
         let row = |row: usize| columns.iter().map(|column| column[row] as f32).collect();
         Ok(Self { names, rows: (0..times.len()).map(row).collect(), times, base, rate })
     }
 
-    /// The weights at each frame of its own rate. Dropped rows stay gaps.
+    /// Returns the weights at each frame of the take's rate. Dropped rows remain gaps.
     pub fn frames(&self) -> impl Iterator<Item = (u32, Vec<f32>)> {
-        let mut clock = EvenClock::new(self.rate, self.rate.seconds(MAX_GAP_ROWS));
-        self.times.iter().zip(&self.rows).flat_map(move |(&time, row)| clock.frames_to(time, row))
+        let mut resampler = Resampler::new(self.rate, self.rate.seconds(MAX_GAP_ROWS));
+        self.times.iter().zip(&self.rows).flat_map(move |(&time, row)| resampler.push(time, row))
     }
 }
 
-/// Whole seconds since midnight, and frames with their fraction. A drop-frame code is not read.
+/// Parses whole seconds since midnight, and fractional frames. Drop-frame codes are refused.
 fn timecode(text: &str) -> Option<(f64, f64)> {
     let number =
         |part: &str| part.replace(',', ".").parse().ok().filter(|n| (0.0..1e3).contains(n));
-    match text.split(':').map(number).collect::<Option<Vec<f64>>>()?[..] {
-        [hours, minutes, seconds, frames] => {
-            Some(((hours * 60.0 + minutes) * 60.0 + seconds, frames))
-        }
-        _ => None,
-    }
+    let parts = text.split(':').map(number).collect::<Option<Vec<f64>>>()?;
+    let [hours, minutes, seconds, frames] = parts[..] else { return None };
+    Some(((hours * 60.0 + minutes) * 60.0 + seconds, frames))
 }
 
-/// The one under which the step across a second is like the steps inside one.
+/// Picks the base for which the step across a second's end matches the steps inside a second.
 fn base_of(codes: &[(f64, f64)]) -> Option<f64> {
     let median_step = |seconds: f64| {
         let pairs = codes.windows(2).filter(|pair| pair[1].0 - pair[0].0 == seconds);
@@ -110,7 +107,7 @@ fn base_of(codes: &[(f64, f64)]) -> Option<f64> {
 mod tests {
     use super::*;
 
-    /// Three seconds across midnight, with row 40 dropped. The jaw counts the rows.
+    /// Returns three seconds across midnight, without row 40. The jaw's weight counts the rows.
     fn take(base: u32, step: u32) -> String {
         let row = |row: u32| {
             let (second, frame) = (86_399 + (7 + row * step) / base, (7 + row * step) % base);
@@ -133,10 +130,8 @@ mod tests {
             let as_saved = text.replace(',', ";").replace('.', ",").replace('\n', "\r\n\r\n");
             for text in [text, format!("My take\n{}", as_saved.to_uppercase())] {
                 let take = read(&text).unwrap();
-                assert_eq!(
-                    (take.base, take.rate.per_second()),
-                    (base.into(), (base / step).into())
-                );
+                assert_eq!(take.base, f64::from(base));
+                assert_eq!(take.rate.per_second(), f64::from(base / step));
                 let expected = (0..3 * base / step).filter(|&row| row != 40);
                 assert!(take.frames().eq(expected.map(|row| (row, vec![row as f32 / 200.0]))));
             }
@@ -144,7 +139,7 @@ mod tests {
     }
 
     #[test]
-    fn faults_are_named() {
+    fn errors_name_their_cause() {
         let text = take(60, 1);
         let cases = [
             (text.replace("00:00:00:10.652", "00:00:10.652"), "line 64 has the timecode"),
@@ -155,8 +150,8 @@ mod tests {
             ("Timecode,JawOpen".into(), "do not advance"),
         ];
         for (text, words) in cases {
-            let fault = read(&text).err().unwrap();
-            assert!(fault.contains(words), "{fault}");
+            let error = read(&text).err().unwrap();
+            assert!(error.contains(words), "{error}");
         }
     }
 }

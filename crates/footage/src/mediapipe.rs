@@ -1,4 +1,4 @@
-//! MediaPipe Face Mesh, the one layout that needs no `faces` from the user.
+//! Recognises MediaPipe Face Mesh, the one layout that needs no `faces` from the user.
 
 use alive_math::{Similarity, Triangle, triangulate_with_holes};
 use glam::{Vec2, Vec3};
@@ -6,7 +6,7 @@ use glam::{Vec2, Vec3};
 /// The ten points after these, where present, are the irises.
 const SKIN_POINTS: usize = 468;
 
-// The point numbers of MediaPipe's contours, each in order around its loop.
+// These are the indices of MediaPipe's contours, each in order around its loop.
 const INNER_LIPS: [u32; 20] =
     [78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308, 324, 318, 402, 317, 14, 87, 178, 88, 95];
 const RIGHT_EYE: [u32; 16] =
@@ -16,8 +16,8 @@ const LEFT_EYE: [u32; 16] =
 const FOREHEAD: usize = 10;
 const CHIN: usize = 152;
 const NOSE_TIP: usize = 4;
-/// Where four points are on an average face, in metres.
-const MARKS: [(usize, Vec3); 4] = [
+/// The positions of four landmarks on an average face, in metres.
+const LANDMARKS: [(usize, Vec3); 4] = [
     (RIGHT_EYE[0] as usize, Vec3::new(-0.045, 0.0, 0.0)),
     (LEFT_EYE[0] as usize, Vec3::new(0.045, 0.0, 0.0)),
     (FOREHEAD, Vec3::new(0.0, 0.055, 0.012)),
@@ -28,46 +28,44 @@ pub fn is_mediapipe(points: usize) -> bool {
     points == SKIN_POINTS || points == SKIN_POINTS + 10
 }
 
-/// Triangles for a MediaPipe face, open at the mouth and the eyes, from how `frames` look from
-/// the front. `None` when the points are not laid out as MediaPipe's are.
+/// Triangulates a MediaPipe face from a front view of `frames`, with holes for the mouth and eyes.
+/// Returns `None` if the points do not have MediaPipe's layout.
 pub fn triangulate_mediapipe(frames: &[Vec<Vec3>]) -> Option<Vec<Triangle>> {
     let mut fronts: Vec<Vec<Vec2>> =
-        frames.iter().map(|frame| from_the_front(frame)).collect::<Option<_>>()?;
+        frames.iter().map(|frame| front_view(frame)).collect::<Option<_>>()?;
     // Shut lips lie on one line, so take the mean of the frames in which they are most apart.
     let gap = |face: &Vec<Vec2>| face[INNER_LIPS[5] as usize].y - face[INNER_LIPS[15] as usize].y;
     fronts.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
     let open = &fronts[..fronts.len().div_ceil(3)];
     let mean = |point: usize| open.iter().map(|face| face[point]).sum::<Vec2>() / open.len() as f32;
-    triangulate_with_holes(
-        &Vec::from_iter((0..SKIN_POINTS).map(mean)),
-        &[&INNER_LIPS, &RIGHT_EYE, &LEFT_EYE],
-    )
+    let points = Vec::from_iter((0..SKIN_POINTS).map(mean));
+    triangulate_with_holes(&points, &[&INNER_LIPS, &RIGHT_EYE, &LEFT_EYE])
 }
 
 /// Whether a frame is a MediaPipe face in left-handed axes, which would build its mirror image.
 pub(crate) fn is_mirrored_mediapipe(frame: &[Vec3]) -> bool {
     let upright = is_mediapipe(frame.len()).then(|| upright(frame)).flatten();
     upright.is_some_and(|map| {
-        let is_at = |point: usize, place: Vec3| map.apply(frame[point]).distance(place) < 0.03;
-        // The marks lie nearly in one plane, so they fit either way, and the nose then points in or out.
+        let is_at =
+            |point: usize, position: Vec3| map.apply(frame[point]).distance(position) < 0.03;
+        // The landmarks are nearly coplanar and fit either way, so the nose's direction decides.
         let nose = map.apply(frame[NOSE_TIP]);
-        MARKS.iter().all(|&(point, place)| is_at(point, place))
-            && nose.x.abs() < 0.02
-            && nose.z < 0.0
+        let points_inwards = nose.x.abs() < 0.02 && nose.z < 0.0;
+        points_inwards && LANDMARKS.iter().all(|&(point, position)| is_at(point, position))
     })
 }
 
-/// The direction in which a MediaPipe face looks, in its own axes.
+/// Returns the direction in which a MediaPipe face looks, in the frame's axes.
 pub fn facing(frame: &[Vec3]) -> Option<Vec3> {
     Some(upright(frame)?.rotation.inverse() * Vec3::Z)
 }
 
 fn upright(frame: &[Vec3]) -> Option<Similarity> {
-    Similarity::fit(MARKS.iter().map(|&(point, place)| (frame[point], place, 1.0)))
+    Similarity::fit(LANDMARKS.iter().map(|&(point, position)| (frame[point], position, 1.0)))
 }
 
-/// The face as seen from inside the head, which spreads out the cheeks that a flat view would hide.
-fn from_the_front(frame: &[Vec3]) -> Option<Vec<Vec2>> {
+/// Projects the face from inside the head, to spread out cheeks that a flat view would hide.
+fn front_view(frame: &[Vec3]) -> Option<Vec<Vec2>> {
     let upright = upright(frame)?;
     const VIEWPOINT_BEHIND_EYES: f32 = 0.2;
     let flat = |point: Vec3| {
@@ -86,7 +84,7 @@ mod tests {
     #[test]
     fn left_handed_axes_are_noticed() {
         let mut face = vec![Vec3::ZERO; 468];
-        MARKS.iter().for_each(|&(point, place)| face[point] = place);
+        LANDMARKS.iter().for_each(|&(point, position)| face[point] = position);
         face[NOSE_TIP] = Vec3::new(0.0, -0.035, 0.04);
         let seen = |axes: Vec3| {
             is_mirrored_mediapipe(&Vec::from_iter(face.iter().map(|point| point * axes)))
@@ -112,8 +110,7 @@ mod tests {
                 face[point as usize] = (centre + around * Vec2::new(width, 0.005)).extend(0.0);
             }
         }
-        (face[FOREHEAD], face[CHIN]) =
-            (Vec3::new(0.0, 0.055, 0.012), Vec3::new(0.0, -0.115, 0.012));
+        (face[FOREHEAD], face[CHIN]) = (LANDMARKS[2].1, LANDMARKS[3].1);
 
         let border = alive_math::boundary_edges(&triangulate_mediapipe(&[face]).unwrap());
         for (ring, ..) in rings {

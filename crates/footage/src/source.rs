@@ -1,4 +1,4 @@
-//! What a recording's `tracks` are, told by content, and making clips of those that are not clips yet.
+//! Detects the format of a recording's `tracks`, and converts other formats to clips.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -6,27 +6,25 @@ use std::path::{Path, PathBuf};
 use alive_files::arrays::{NpzReader, each_row, npy_shape};
 use alive_media::FrameRate;
 
-use crate::clip::read_neutral;
-use crate::listing::{files_in, frame_numbers, in_time_order, stated_start, unplaced};
+use crate::cutter::copy_frames;
+use crate::input::{check_size, files_in, has_extension};
+use crate::listing::{check_point_counts, in_time_order, list_clips, stated_start, unplaced};
 use crate::{
-    Clip, Cutter, Fault, FirstFrames, FlameModel, FootageError, Progress, check_point_counts,
-    flame, harvest, list_clips, read_faces, track_files,
+    Clip, Cutter, FileErrorKind, FirstFrames, FlameModel, FootageError, Progress, flame, harvest,
+    track_files,
 };
 
 /// The split needs about this many clips, so fewer are cut further if they are long.
 const ENOUGH_CLIPS: usize = 10;
 const LONG_CLIP_SECONDS: f64 = 20.0;
-const MAX_POINTS: usize = 200_000;
-/// Six hours at 100 frames a second.
-const MAX_FRAMES: usize = 2_160_000;
 
 #[derive(Clone, Debug)]
 pub enum Source {
-    /// They are used as they are, unless [`Source::cut_if_long`] says otherwise.
+    /// Clips that are used as they are, unless [`Source::cut_if_long`] finds them too long.
     Clips(Vec<Clip>),
-    /// Each file with what is added to its frame numbers.
+    /// Clip files to cut further, each with the offset to add to its frame numbers.
     LongClips(Vec<(u32, PathBuf)>),
-    /// The Python system's, each with its first frame.
+    /// Clips from the Python system, each with its first frame.
     Harvested(Vec<(u32, PathBuf)>),
     /// `.npy` arrays, each with its first frame.
     Vertices(Vec<(u32, PathBuf)>),
@@ -47,7 +45,7 @@ impl Source {
             return harvest::listed(tracks, &sequences).map(Self::Harvested);
         } else if let Some(parameters) = flame::find_parameters(tracks)? {
             return Ok(Self::Vhap(parameters));
-        } else if let Some(take) = take_in(tracks)? {
+        } else if let Some(take) = find_take(tracks)? {
             return Ok(Self::LiveLink(take));
         } else if tracks.is_dir() {
             let mut arrays = files_in(tracks, "npy")?;
@@ -61,7 +59,7 @@ impl Source {
         let mut start = Vec::new();
         std::fs::File::open(tracks)
             .and_then(|file| file.take(6).read_to_end(&mut start))
-            .map_err(|error| Fault::Open(error).in_file(tracks))?;
+            .map_err(|error| FileErrorKind::Open(error).in_file(tracks))?;
         Ok(match &start[..] {
             b"\x93NUMPY" => Self::vertices(vec![tracks.into()], first_frames)?,
             [b'P', b'K', ..] if NpzReader::open(tracks)?.has("jaw_pose") => {
@@ -102,7 +100,7 @@ impl Source {
         }
     }
 
-    /// All that clips are made from, each file with what is added to its frame numbers.
+    /// Returns the files to convert, each with the offset to add to its frame numbers.
     pub fn files(&self) -> Vec<(u32, &Path)> {
         match self {
             Self::Clips(_) => Vec::new(),
@@ -113,7 +111,7 @@ impl Source {
         }
     }
 
-    /// Gives `cutter` the points of a source that has or implies some, which a Live Link take does not.
+    /// Feeds the source's points to `cutter`. Ready clips and Live Link takes feed it nothing.
     pub fn convert(
         &self,
         flame: Option<&FlameModel>,
@@ -137,56 +135,25 @@ impl Source {
                 cutter.end_clip()
             }),
             Self::Vhap(path) => {
-                let model = flame.ok_or_else(|| Fault::NeedsFlame.in_file(path))?;
+                let model = flame.ok_or_else(|| FileErrorKind::NeedsFlame.in_file(path))?;
                 flame::convert(path, model, cutter, progress)
             }
         }
     }
 }
 
-/// The frames and points of a `.npy` file of [frames, points, 3] or [frames, points × 3].
+/// Counts the frames and points in a `.npy` file of [frames, points, 3] or [frames, points × 3].
 pub fn vertex_sequence_size(path: &Path) -> Result<(usize, usize), FootageError> {
     let size = match npy_shape(path)?[..] {
         [frames, points, 3] if points > 1 => (frames, points),
         [frames, values] if values > 3 && values.is_multiple_of(3) => (frames, values / 3),
-        ref shape => return Err(Fault::NotASequence(shape.into()).in_file(path)),
+        ref shape => return Err(FileErrorKind::NotASequence(shape.into()).in_file(path)),
     };
     check_size(path, size.0, size.1).map(|()| size)
 }
 
-pub(crate) fn check_size(path: &Path, frames: usize, points: usize) -> Result<(), FootageError> {
-    if frames == 0 || points == 0 {
-        Err(Fault::Empty.in_file(path))
-    } else if frames > MAX_FRAMES || points > MAX_POINTS {
-        Err(Fault::TooLarge { most_frames: MAX_FRAMES, most_points: MAX_POINTS }.in_file(path))
-    } else {
-        Ok(())
-    }
-}
-
-/// Gives `cutter` the frames that `make` makes of each row of a clip's file.
-pub(crate) fn copy_frames(
-    mut file: NpzReader,
-    start: u32,
-    cutter: &mut Cutter,
-    mut make: impl FnMut(u32, &[f32]) -> Vec<(u32, Vec<f32>)>,
-) -> Result<(), FootageError> {
-    let (path, sizes) = (file.path().to_owned(), file.sizes("verts", &[None, None, Some(3)])?);
-    check_size(&path, sizes[0], sizes[1])?;
-    let numbers = frame_numbers(&mut file, sizes[0])?.unwrap_or((0..sizes[0] as u32).collect());
-    let whole = Clip { path: path.clone(), frames: 0..0, points: sizes[1], first_row: 0 };
-    cutter.neutral = read_neutral(&mut file, sizes[1])?;
-    cutter.faces = read_faces(None, &whole)?.or(cutter.faces.take());
-    let mut numbers = numbers.into_iter().map(|number| start.saturating_add(number));
-    each_row(&path, Some("verts"), |row| {
-        let frames = make(numbers.next().unwrap_or_default(), row);
-        frames.into_iter().try_for_each(|(frame, points)| cutter.push(frame, points))
-    })?;
-    cutter.end_clip()
-}
-
-/// The weights in a Live Link Face take's own folder: the calibrated ones, if there are any.
-fn take_in(folder: &Path) -> Result<Option<PathBuf>, FootageError> {
+/// Finds the CSV of weights in a Live Link Face take's folder, preferring the calibrated one.
+fn find_take(folder: &Path) -> Result<Option<PathBuf>, FootageError> {
     if !folder.join("take.json").exists() {
         return Ok(None);
     }
@@ -196,11 +163,7 @@ fn take_in(folder: &Path) -> Result<Option<PathBuf>, FootageError> {
         stem != "frame_log" && !stem.ends_with("_neutral")
     });
     tables.sort_by_key(|path| !path.to_string_lossy().ends_with("_cal.csv"));
-    let none = || Fault::NotLiveLink("it was not recorded in ARKit mode".into()).in_file(folder);
+    let none =
+        || FileErrorKind::NotLiveLink("it was not recorded in ARKit mode".into()).in_file(folder);
     tables.into_iter().next().ok_or_else(none).map(Some)
-}
-
-/// In any case.
-pub fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(wanted))
 }

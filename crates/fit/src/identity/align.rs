@@ -1,4 +1,4 @@
-//! The best similarity from the tracked resting head to the stock rig.
+//! Finds the similarity transform that best aligns the tracked head with the stock rig.
 
 use alive_math::statistics::{evenly, mean};
 use alive_math::{MM, Similarity, point_normals, spread_out};
@@ -9,27 +9,27 @@ use rayon::prelude::*;
 use super::matching::Matcher;
 use crate::TrackedFace;
 
-/// The mouth alone gives the head's pitch and size only roughly, so the search starts from each of these.
+/// The mouth gives only a rough pitch and size for the head, so the search tries each of these.
 const START_PITCH_DEGREES: [f32; 3] = [-25.0, 0.0, 25.0];
 const START_SCALES: [f32; 3] = [0.85, 1.0, 1.18];
 
-pub(super) fn line_up(
+pub(super) fn align_to_rig(
     rest: &[Vec3],
     anatomy: &RigAnatomy,
     tracked: &TrackedFace,
 ) -> Option<TrackedFace> {
     let matcher = Matcher::new(tracked)?;
-    let rough = from_the_mouth(rest, anatomy, tracked, &matcher)?;
+    let rough = align_roughly(rest, anatomy, tracked, &matcher)?;
 
-    // From here only the surface counts, so that the gap before reshaping is as small as it can be.
+    // Refine on the surface alone, so that the gap before reshaping is as small as possible.
     let normals = point_normals(rest, &anatomy.skin);
     let sample: Vec<usize> =
         evenly(anatomy.face.len(), 1200).map(|i| anatomy.face[i] as usize).collect();
     let mut map = rough;
     for _ in 0..80 {
-        let back = map.inverse();
+        let inverse = map.inverse();
         let pair = |&point: &usize| {
-            let found = matcher.nearest(back.apply(rest[point]), None);
+            let found = matcher.nearest(inverse.apply(rest[point]), None);
             let distance = map.apply(found.hit.point).distance(rest[point]);
             let covered =
                 !found.past_border && (map.rotation * found.hit.normal).dot(normals[point]) > 0.3;
@@ -38,35 +38,34 @@ pub(super) fn line_up(
         };
         map = Similarity::fit(sample.par_iter().filter_map(pair).collect::<Vec<_>>().into_iter())?;
     }
-    Some(tracked.moved(&map))
+    Some(tracked.transformed(&map))
 }
 
-/// Closest-point search on the front of the face, held at the mouth.
-fn from_the_mouth(
+/// Runs iterative closest point on the front of the face, with the mouths tied together.
+fn align_roughly(
     rest: &[Vec3],
     anatomy: &RigAnatomy,
     tracked: &TrackedFace,
     matcher: &Matcher,
 ) -> Option<Similarity> {
-    let (own, other) = (anatomy.mouth.at(rest), tracked.mouth.at(&tracked.rest));
+    let (rig, target) = (anatomy.mouth.at(rest), tracked.mouth.at(&tracked.rest));
     let centre = anatomy.mouth.centre(rest);
     let face = anatomy.face.iter().map(|&point| rest[point as usize]);
     let front: Vec<Vec3> = face.filter(|point| point.z > centre.z - 50.0 * MM).collect();
     let sample: Vec<Vec3> = spread_out(&front, 8.0 * MM).into_iter().map(|i| front[i]).collect();
-    let hold = 0.02 * sample.len() as f32;
-    let mouth = [0, STATIONS / 2, STATIONS - 1].map(|s| (other.middle(s), own.middle(s), hold));
+    let weight = 0.02 * sample.len() as f32;
+    let mouth = [0, STATIONS / 2, STATIONS - 1].map(|s| (target.middle(s), rig.middle(s), weight));
 
     let search = |(pitch, scale): (f32, f32)| {
-        let (turn, scale) =
-            (Quat::from_rotation_x(pitch.to_radians()), scale * own.width() / other.width());
-        let mut map = Similarity::about(tracked.mouth.centre(&tracked.rest), turn, scale, centre);
+        let (rotation, scale) =
+            (Quat::from_rotation_x(pitch.to_radians()), scale * rig.width() / target.width());
+        let mut map =
+            Similarity::about(tracked.mouth.centre(&tracked.rest), rotation, scale, centre);
         let mut cost = f32::MAX;
         for _ in 0..25 {
-            let back = map.inverse();
-            let pairs: Vec<_> = sample
-                .iter()
-                .map(|&p| (matcher.nearest(back.apply(p), None).hit.point, p, 1.0))
-                .collect();
+            let inverse = map.inverse();
+            let pair = |&p: &Vec3| (matcher.nearest(inverse.apply(p), None).hit.point, p, 1.0);
+            let pairs = Vec::from_iter(sample.iter().map(pair));
             cost = mean(pairs.iter().map(|&(from, to, _)| map.apply(from).distance(to)));
             map = Similarity::fit(pairs.into_iter().chain(mouth))?;
         }

@@ -1,4 +1,4 @@
-//! Nearest points on the tracked resting face that never cross from one lip to the other.
+//! Finds nearest points on the tracked resting face, never matching one lip to the other.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use glam::Vec3;
 use crate::TrackedFace;
 
 pub(super) struct Matcher {
-    whole: Surface,
+    full_face: Surface,
     without_lower_lip: Surface,
     without_upper_lip: Surface,
     border_edges: BTreeSet<(u32, u32)>,
@@ -18,12 +18,12 @@ pub(super) struct Matcher {
 
 pub(super) struct Match {
     pub hit: Hit,
-    /// The point lies beyond where the tracked mesh ends.
+    /// Whether the query lies beyond the border of the tracked mesh.
     pub past_border: bool,
 }
 
 impl Match {
-    /// Whether the tracked surface lies over a point, and faces the same way.
+    /// Whether the tracked surface is near `point` and faces the same way as `normal`.
     pub fn covers(&self, point: Vec3, normal: Vec3) -> bool {
         !self.past_border
             && self.hit.normal.dot(normal) > 0.3
@@ -33,7 +33,7 @@ impl Match {
 
 impl Matcher {
     pub fn new(tracked: &TrackedFace) -> Option<Self> {
-        // Shut lips are two sheets a millimetre apart, so sides are told with the mouth open.
+        // Shut lips are only a millimetre apart, so they are told apart with the mouth open.
         let open = parted(&tracked.rest, &tracked.opening);
         let mouth = tracked.mouth.at(&open);
         let without = |lip: Lip| {
@@ -44,7 +44,7 @@ impl Matcher {
         };
         let border_edges = boundary_edges(&tracked.skin);
         Some(Self {
-            whole: Surface::new(&tracked.rest, &tracked.skin)?,
+            full_face: Surface::new(&tracked.rest, &tracked.skin)?,
             without_lower_lip: without(Lip::Lower)?,
             without_upper_lip: without(Lip::Upper)?,
             border_points: border_edges.iter().flat_map(|&(a, b)| [a, b]).collect(),
@@ -56,7 +56,7 @@ impl Matcher {
         let hit = match lip {
             Some(Lip::Upper) => &self.without_lower_lip,
             Some(Lip::Lower) => &self.without_upper_lip,
-            None => &self.whole,
+            None => &self.full_face,
         }
         .nearest(point);
         let mut touched =
@@ -70,6 +70,6 @@ impl Matcher {
     }
 
     pub fn distance(&self, point: Vec3) -> f32 {
-        self.whole.nearest(point).point.distance(point)
+        self.full_face.nearest(point).point.distance(point)
     }
 }

@@ -1,4 +1,4 @@
-//! Their rig: the stock rig with its resting surface moved onto the tracked person's.
+//! Reshapes the stock rig, so that its resting surface matches the tracked person's.
 
 mod align;
 mod field;
@@ -8,14 +8,16 @@ mod posed;
 
 use alive_math::statistics::mean;
 use alive_math::{MM, flipped_triangles, mean_dihedral_angle, point_normals};
-use alive_retarget::{Correspondence, Progress, RigAnatomy, parted};
+use alive_retarget::{Correspondence, Progress, RigAnatomy, parted, trace_eyes};
 use alive_rig::Rig;
 use serde::{Deserialize, Serialize};
 
+use crate::correspondence::find_correspondence;
 use crate::{FitError, TrackedFace};
 use matching::Matcher;
+pub use posed::posed_vertices;
 
-/// Each try that breaks the roughness budget is followed by one this much stiffer.
+/// A warp that exceeds the roughness budget is tried again this many times stiffer.
 const STIFFENING: f32 = 1.8;
 const TRIES: usize = 6;
 
@@ -28,38 +30,38 @@ pub struct IdentitySettings {
 
 pub struct Identity {
     pub rig: Rig,
-    /// The tracked face, lined up with the rig.
+    /// The tracked face, aligned with the rig.
     pub tracked: TrackedFace,
-    pub cover: Correspondence,
+    pub correspondence: Correspondence,
     pub report: IdentityReport,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct IdentityReport {
-    /// False where the rig was kept as it is.
+    /// Whether the rig's shape was changed.
     pub reshaped: bool,
     pub covered_points: usize,
-    /// Mean distance from the covered points to the tracked surface, under one best similarity.
+    /// Mean distance from the covered vertices to the aligned tracked surface.
     pub gap_before_mm: f32,
     pub gap_after_mm: f32,
     pub gap_closed_percent: f32,
-    /// Mean dihedral angle over the stock rig's.
+    /// The mean dihedral angle, divided by the stock rig's.
     pub roughness_ratio: f32,
     pub flipped_triangles: usize,
-    /// How far the covered points were moved, on average.
+    /// Mean distance that the covered vertices were moved.
     pub moved_mm: f32,
     pub lip_gap_at_rest_mm: f32,
-    /// With `jawOpen` at a half.
+    /// The gap between the lips with `jawOpen` at 0.5.
     pub lip_gap_open_mm: f32,
     pub eyes_matched: usize,
-    /// What a reviewer should know, in whole sentences.
+    /// Warnings for the reviewer, in whole sentences.
     pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Shaping {
     Reshape,
-    /// The rig is already a likeness. It is only bent to find which tracked place each point follows.
+    /// The rig is already a likeness. The warp only finds the tracked point for each vertex.
     Keep,
 }
 
@@ -67,15 +69,16 @@ pub fn reshape(
     stock: &Rig,
     anatomy: &RigAnatomy,
     tracked: &TrackedFace,
-    (shaping, settings): (Shaping, &IdentitySettings),
+    shaping: Shaping,
+    settings: &IdentitySettings,
     progress: Progress,
 ) -> Result<Identity, FitError> {
     progress(0, 3);
     let mut tracked =
-        align::line_up(stock.rest(), anatomy, tracked).ok_or(FitError::NoMatch(0.0))?;
+        align::align_to_rig(stock.rest(), anatomy, tracked).ok_or(FitError::NoMatch(0.0))?;
     tracked.retrace_mouth();
     let seeds: Vec<_> = anatomy.eyes.iter().map(|eye| eye.centre(stock.rest())).collect();
-    let eyes = tracked.eyes_near(&seeds);
+    let eyes = trace_eyes(&tracked.rest, &tracked.skin, tracked.triangles.iter().copied(), &seeds);
     let matcher = Matcher::new(&tracked).ok_or(FitError::NoMatch(0.0))?;
     progress(1, 3);
 
@@ -84,7 +87,7 @@ pub fn reshape(
     let mut attempt = 0;
     let (rig, roughness_ratio, flipped_triangles) = loop {
         let tolerance = settings.tolerance_mm * MM * STIFFENING.powi(attempt as i32);
-        let rig = field::bend(stock, anatomy, &tracked, &eyes, &matcher, tolerance);
+        let rig = field::warp_rig(stock, anatomy, &tracked, &eyes, &matcher, tolerance);
         let roughness = mean_dihedral_angle(rig.rest(), triangles) / stock_roughness;
         let flipped = flipped_triangles(stock.rest(), rig.rest(), triangles);
         attempt += 1;
@@ -95,19 +98,19 @@ pub fn reshape(
     progress(2, 3);
 
     let normals = point_normals(rig.rest(), &anatomy.skin);
-    let lips = anatomy.mouth.at(&parted(rig.rest(), &anatomy.opening));
     let open = parted(rig.rest(), &anatomy.opening);
+    let lips = anatomy.mouth.at(&open);
     let covered = anatomy.face.iter().filter_map(|&point| {
         let p = point as usize;
         let found = matcher.nearest(rig.rest()[p], anatomy.lips[p]);
-        // A tracker's mesh ends at the lips' margins, and the rig's points there matter most.
+        // A tracked mesh ends at the lips' margins, where the rig's vertices matter most.
         let at_margin = lips.distance(open[p]) < 3.0 * MM;
         (at_margin || found.covers(rig.rest()[p], normals[p])).then_some((point, found.hit.address))
     });
     let covered: Vec<_> = covered.collect();
-    let share = 100.0 * covered.len() as f32 / anatomy.face.len() as f32;
-    if share < 30.0 {
-        return Err(FitError::NoMatch(share));
+    let percent = 100.0 * covered.len() as f32 / anatomy.face.len() as f32;
+    if percent < 30.0 {
+        return Err(FitError::NoMatch(percent));
     }
 
     let reshaped = shaping == Shaping::Reshape;
@@ -132,18 +135,18 @@ pub fn reshape(
         warnings: Vec::new(),
     };
     report.warnings = report.findings(settings);
-    let cover = crate::correspondence::correspondence(&rig, anatomy, &tracked, &covered);
-    Ok(Identity { rig, tracked, cover, report })
+    let correspondence = find_correspondence(&rig, anatomy, &tracked, &covered);
+    Ok(Identity { rig, tracked, correspondence, report })
 }
 
-/// At rest, and with the jaw half open.
+/// Returns the gap between the lips at rest, and with the jaw half open.
 fn lip_gaps_mm(rig: &Rig, anatomy: &RigAnatomy) -> [f32; 2] {
     let posed = [0.0, 0.5].map(|jaw| rig.pose(&rig.arkit_values(&[("jawOpen", jaw)])));
     posed.map(|points| anatomy.mouth.shape(&points).opening() / MM)
 }
 
 impl IdentityReport {
-    /// No one could tell two faces apart that differ by less.
+    /// Two faces that differ by less than this look the same.
     const MIN_VISIBLE_MM: f32 = 0.3;
 
     pub fn is_still_stock(&self) -> bool {
@@ -159,7 +162,7 @@ impl IdentityReport {
             ),
             (
                 !self.is_still_stock() && self.gap_closed_percent < 60.0,
-                "Much of the gap to the tracked head is left, so this may not look like them.",
+                "The rig is still far from the tracked head, so it may not look like them.",
             ),
             (
                 self.roughness_ratio > settings.roughness_budget || self.flipped_triangles > 0,

@@ -1,42 +1,41 @@
-//! Footage that has weights and no points: the rig itself stands in for the tracked face.
+//! Uses the rig itself as the tracked face, for footage that has weights but no points.
 
 use std::collections::BTreeSet;
 
 use alive_math::SurfacePoint;
-use alive_retarget::{Correspondence, RigAnatomy};
+use alive_retarget::RigAnatomy;
 use alive_rig::Rig;
 
 use super::{Identity, IdentityReport, lip_gaps_mm};
 use crate::TrackedFace;
+use crate::correspondence::find_correspondence;
 use crate::stabilise::HeadStabiliser;
 
-impl RigAnatomy {
-    /// The rising points of the skin's triangles that touch the face or the lips' margins.
-    pub fn posed_points(&self) -> Vec<u32> {
-        let face = BTreeSet::from_iter(self.face.iter().copied().chain(self.mouth.points()));
-        let touching = self.skin.iter().filter(|corners| corners.iter().any(|c| face.contains(c)));
-        Vec::from_iter(BTreeSet::from_iter(touching.flatten().chain(&face).copied()))
-    }
+/// Returns the sorted vertices of the skin triangles that touch the face or the lips' margins.
+pub fn posed_vertices(anatomy: &RigAnatomy) -> Vec<u32> {
+    let face = BTreeSet::from_iter(anatomy.face.iter().copied().chain(anatomy.mouth.points()));
+    let touching = anatomy.skin.iter().filter(|corners| corners.iter().any(|c| face.contains(c)));
+    Vec::from_iter(BTreeSet::from_iter(touching.flatten().chain(&face).copied()))
 }
 
 impl Identity {
-    /// For clips that hold [`RigAnatomy::posed_points`] of this very rig.
-    pub fn of_posed(rig: Rig, anatomy: &RigAnatomy) -> Self {
-        let points = anatomy.posed_points();
-        let place = |point: u32| points.binary_search(&point).ok().map(|place| place as u32);
-        let pick = |all: &[glam::Vec3]| Vec::from_iter(points.iter().map(|&p| all[p as usize]));
-        let triangle = |&[a, b, c]: &[u32; 3]| Some([place(a)?, place(b)?, place(c)?]);
+    /// Builds the identity for clips that hold the [`posed_vertices`] of this same rig.
+    pub fn from_posed_rig(rig: Rig, anatomy: &RigAnatomy) -> Self {
+        let vertices = posed_vertices(anatomy);
+        let index = |point: u32| vertices.binary_search(&point).ok().map(|index| index as u32);
+        let pick = |all: &[glam::Vec3]| Vec::from_iter(vertices.iter().map(|&p| all[p as usize]));
+        let triangle = |&[a, b, c]: &[u32; 3]| Some([index(a)?, index(b)?, index(c)?]);
         let skin = Vec::from_iter(anatomy.skin.iter().filter_map(triangle));
         let tracked = TrackedFace {
             rest: pick(rig.rest()),
             triangles: skin.clone(),
-            mouth: anatomy.mouth.renumbered(|point| place(point).unwrap_or_default()),
+            mouth: anatomy.mouth.renumbered(|point| index(point).unwrap_or_default()),
             skin,
             opening: pick(&anatomy.opening),
-            steadier: HeadStabiliser::default(),
+            stabiliser: HeadStabiliser::default(),
         };
         let itself = |&point: &u32| {
-            Some((point, SurfacePoint { corners: [place(point)?; 3], weights: [1.0, 0.0, 0.0] }))
+            Some((point, SurfacePoint { corners: [index(point)?; 3], weights: [1.0, 0.0, 0.0] }))
         };
         let covered = Vec::from_iter(anatomy.face.iter().filter_map(itself));
         let [lip_gap_at_rest_mm, lip_gap_open_mm] = lip_gaps_mm(&rig, anatomy);
@@ -53,11 +52,7 @@ impl Identity {
             ],
             ..Default::default()
         };
-        Self {
-            cover: crate::correspondence::correspondence(&rig, anatomy, &tracked, &covered),
-            rig,
-            tracked,
-            report,
-        }
+        let correspondence = find_correspondence(&rig, anatomy, &tracked, &covered);
+        Self { rig, tracked, correspondence, report }
     }
 }

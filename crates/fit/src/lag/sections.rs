@@ -1,27 +1,29 @@
-//! Finding where a recording's lag changes.
+//! Finds where a recording's lag changes.
 
 use alive_math::statistics::{evenly, mean};
 use ndarray::Array1;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Frame, Lag, LagMeter, MAX_DRIFT_MS, OpeningTrace, peak, regress};
+use super::meter::{Frame, LagMeter, OpeningTrace, regress};
+use super::offset::Lag;
+use super::report::{MAX_DRIFT_MS, peak, spread_ms};
 
 /// A lag is measured to about 10 ms on this much speech.
 const MIN_SECTION_SECONDS: f64 = 10.0;
-/// Neighbours that are closer than this are one section.
+/// Neighbouring sections whose lags are closer than this are merged.
 const MIN_STEP_MS: i32 = 20;
 /// The high-passed opening has about this many independent values a second.
 const VALUES_PER_SECOND: f32 = 8.0;
-/// The log-likelihood that a change must gain: some ten seconds at a lag that is 40 ms better.
-const COST_OF_A_CHANGE: f32 = 12.0;
-/// Sound mostly slips where the picture is cut.
-const COST_INSIDE_A_CLIP: f32 = 3.0;
+/// A change must gain this log-likelihood, which is about ten seconds at a lag 40 ms better.
+const CHANGE_COST: f32 = 12.0;
+/// A change inside a clip costs this much more, because audio mostly slips at cuts in the video.
+const MID_CLIP_COST: f32 = 3.0;
 const SEED_SECONDS: usize = 20;
 const SEEDS: usize = 8;
 const ROUNDS: usize = 3;
 
-/// It lasts until the next one begins.
+/// A stretch of a recording with one lag. It lasts until the next section begins.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Section {
     pub first_frame: u32,
@@ -31,7 +33,7 @@ pub struct Section {
 
 impl Section {
     /// Whether the lag moves in several steps that all go one way, as under a wrong frame rate.
-    pub fn is_a_drift(sections: &[Self]) -> bool {
+    pub fn is_drift(sections: &[Self]) -> bool {
         let lags = || sections.iter().map(|section| section.lag.milliseconds());
         sections.len() > 2 && (lags().is_sorted() || lags().rev().is_sorted())
     }
@@ -40,14 +42,15 @@ impl Section {
 /// Up to a second of one clip.
 struct Block {
     frames: Vec<Frame>,
-    starts_a_clip: bool,
+    starts_clip: bool,
 }
 
 impl LagMeter {
-    /// Stretches that each have a clear lag of their own; none where one lag does for all.
-    pub fn find_sections(&self, traces: &[OpeningTrace]) -> Vec<Section> {
+    /// Returns the stretches that each have a clear lag. Returns none if their lags are all within
+    /// 40 ms of each other, or of `current`, the lag that was measured over all the traces.
+    pub fn find_sections(&self, traces: &[OpeningTrace], current: Lag) -> Vec<Section> {
         let blocks = self.blocks(traces);
-        let Some(mut weights) = self.first_weights(&blocks) else { return Vec::new() };
+        let Some(mut weights) = self.initial_weights(&blocks) else { return Vec::new() };
         let mut path = Vec::new();
         for _ in 0..ROUNDS {
             path = self.cheapest_path(&blocks, &weights);
@@ -60,13 +63,12 @@ impl LagMeter {
         while starts.len() > 1 {
             let kept = self.distinct_sections(&blocks, &starts);
             if kept.len() == starts.len() {
-                let lags = || kept.iter().map(|(_, lag)| lag.milliseconds());
-                let spread = lags().max().unwrap_or(0) - lags().min().unwrap_or(0);
-                let section = |&(block, lag): &(usize, Lag)| Section {
-                    first_frame: blocks[block].frames[0].0,
-                    lag,
-                };
-                return kept.iter().filter(|_| spread > MAX_DRIFT_MS).map(section).collect();
+                let lags = || kept.iter().map(|&(_, lag)| lag);
+                let differs = |lag: Lag| spread_ms([lag, current].into_iter()) > MAX_DRIFT_MS;
+                let is_needed = spread_ms(lags()) > MAX_DRIFT_MS && lags().any(differs);
+                let start = |block: usize| blocks[block].frames[0].0;
+                let each = kept.iter().map(|&(b, lag)| Section { first_frame: start(b), lag });
+                return if is_needed { each.collect() } else { Vec::new() };
             }
             starts = [0].into_iter().chain(kept.iter().skip(1).map(|kept| kept.0)).collect();
         }
@@ -74,19 +76,17 @@ impl LagMeter {
     }
 
     fn blocks(&self, traces: &[OpeningTrace]) -> Vec<Block> {
-        let of_clip = |trace: &OpeningTrace| -> Vec<Block> {
-            let block = |(number, frames): (usize, &[Frame])| Block {
-                frames: frames.into(),
-                starts_a_clip: number == 0,
-            };
-            let size = self.rate.per_second().round() as usize;
-            self.frames(trace).chunks(size).enumerate().map(block).collect()
-        };
-        traces.iter().flat_map(of_clip).collect()
+        let (size, mut blocks) = (self.rate.per_second().round() as usize, Vec::new());
+        for trace in traces {
+            for (index, frames) in self.frames(trace).chunks(size).enumerate() {
+                blocks.push(Block { frames: frames.into(), starts_clip: index == 0 });
+            }
+        }
+        blocks
     }
 
-    /// From the short stretch that is explained best. Over the whole, two lags would blur them.
-    fn first_weights(&self, blocks: &[Block]) -> Option<Array1<f32>> {
+    /// Fits band weights on the best short stretch. Over the whole, two lags would blur them.
+    fn initial_weights(&self, blocks: &[Block]) -> Option<Array1<f32>> {
         let stretches = Vec::from_iter(blocks.chunks(SEED_SECONDS));
         let tried = evenly(stretches.len(), SEEDS).map(|stretch| {
             let frames = joined(stretches[stretch]);
@@ -96,20 +96,20 @@ impl LagMeter {
         Some(regress(self.rows(&frames, best.lag), &self.bands).0)
     }
 
-    /// A lag for each block, by Viterbi's method.
+    /// Chooses a lag for each block with the Viterbi algorithm.
     fn cheapest_path(&self, blocks: &[Block], weights: &Array1<f32>) -> Vec<Lag> {
-        let (heard, lags) = (self.bands.dot(weights), self.trial_lags());
-        let squared_misses = |block: &Block| -> Vec<f32> {
+        let (predicted, lags) = (self.bands.dot(weights), self.trial_lags());
+        let squared_errors = |block: &Block| -> Vec<f32> {
             let at = |&lag: &Lag| {
-                let miss = |&(frame, opening): &Frame| {
-                    (opening - self.row(frame, lag).map_or(0.0, |row| heard[row])).powi(2)
+                let error = |&(frame, opening): &Frame| {
+                    (opening - self.row(frame, lag).map_or(0.0, |row| predicted[row])).powi(2)
                 };
-                block.frames.iter().map(miss).sum()
+                block.frames.iter().map(error).sum()
             };
             lags.iter().map(at).collect()
         };
-        let misses: Vec<Vec<f32>> = blocks.par_iter().map(squared_misses).collect();
-        // Against the whole movement and not what is left of it, so that clean footage is not cut finer.
+        let errors: Vec<Vec<f32>> = blocks.par_iter().map(squared_errors).collect();
+        // Scale by the signal's power, not the residual's, so clean footage is not cut finer.
         let power = mean(blocks.iter().flat_map(|b| &b.frames).map(|(_, opening)| opening.powi(2)));
         let scale = VALUES_PER_SECOND / self.rate.per_second() as f32 / power.max(1e-12);
 
@@ -118,13 +118,13 @@ impl LagMeter {
         };
         let mut costs = vec![0.0; lags.len()];
         let mut came_from: Vec<(usize, Vec<bool>)> = Vec::new();
-        for (block, misses) in blocks.iter().zip(&misses) {
+        for (block, errors) in blocks.iter().zip(&errors) {
             let best = cheapest(&costs);
-            let least = costs[best];
-            let change = COST_OF_A_CHANGE + COST_INSIDE_A_CLIP * f32::from(!block.starts_a_clip);
-            came_from.push((best, costs.iter().map(|cost| cost - least > change).collect()));
-            for (cost, miss) in costs.iter_mut().zip(misses) {
-                *cost = (*cost - least).min(change) + scale * miss;
+            let min_cost = costs[best];
+            let change = CHANGE_COST + MID_CLIP_COST * f32::from(!block.starts_clip);
+            came_from.push((best, costs.iter().map(|cost| cost - min_cost > change).collect()));
+            for (cost, error) in costs.iter_mut().zip(errors) {
+                *cost = (*cost - min_cost).min(change) + scale * error;
             }
         }
         let (mut path, mut at) = (Vec::new(), cheapest(&costs));
@@ -136,7 +136,7 @@ impl LagMeter {
         path
     }
 
-    /// Of the sections that begin at the blocks `starts`, those that are long, clear and unlike the last.
+    /// Keeps the sections at `starts` that are long, clear and unlike the one before.
     fn distinct_sections(&self, blocks: &[Block], starts: &[usize]) -> Vec<(usize, Lag)> {
         let ends = starts.iter().skip(1).copied().chain([blocks.len()]);
         let mut kept = Vec::from_iter(starts.iter().zip(ends).filter_map(|(&start, end)| {

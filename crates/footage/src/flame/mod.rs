@@ -1,4 +1,4 @@
-//! VHAP's tracked FLAME parameters, posed as points.
+//! Converts VHAP's tracked FLAME parameters to vertices.
 
 mod model;
 mod numpy;
@@ -12,16 +12,15 @@ use alive_files::arrays::{NpzReader, each_row};
 use glam::Vec3;
 use ndarray::{Array1, aview1};
 
-use crate::listing::files_in;
-use crate::source::check_size;
-use crate::{Cutter, Fault, FootageError, Progress};
+use crate::input::{check_size, files_in};
+use crate::{Cutter, FileErrorKind, FootageError, Progress};
 
 pub use model::FlameModel;
 
-/// VHAP appends these points to FLAME's. They move no others, and are left out.
-const TEETH_POINTS: usize = 120;
+/// VHAP appends these vertices to FLAME's. They affect no others, and are left out.
+const TEETH_VERTICES: usize = 120;
 
-/// The last epoch in a run's folder, or in the one run under an output folder.
+/// Finds the last epoch in a run's folder, or in the only run under an output folder.
 pub(crate) fn find_parameters(tracks: &Path) -> Result<Option<PathBuf>, FootageError> {
     let last_epoch = |run: &Path| {
         let numbered = |path: PathBuf| {
@@ -30,14 +29,14 @@ pub(crate) fn find_parameters(tracks: &Path) -> Result<Option<PathBuf>, FootageE
         };
         Some(files_in(run, "npz").ok()?.into_iter().filter_map(numbered).max()?.1)
     };
-    if let Some(own) = last_epoch(tracks) {
-        return Ok(Some(own));
+    if let Some(file) = last_epoch(tracks) {
+        return Ok(Some(file));
     }
     let entries = tracks.read_dir().into_iter().flatten().flatten();
     let mut runs = Vec::from_iter(entries.filter_map(|run| last_epoch(&run.path())));
     match runs.len() {
         0 | 1 => Ok(runs.pop()),
-        count => Err(Fault::SeveralRuns(count).in_file(tracks)),
+        count => Err(FileErrorKind::SeveralRuns(count).in_file(tracks)),
     }
 }
 
@@ -60,37 +59,37 @@ pub(crate) fn convert(
     let (eyes, shifts) = (triples("eyes_pose", 2)?, triples("translation", 1)?);
     let numbers = frame_numbers(&mut file, count)?;
 
-    let mut fits = model.takes(shape.len(), expressions.ncols());
+    let mut fits = model.accepts(shape.len(), expressions.ncols());
     for (name, rows) in [("static_offset", 1), ("dynamic_offset", count)] {
         if file.has(name) {
             let points = file.sizes(name, &[Some(rows), None, Some(3)])?[1];
-            fits &= [model.points(), model.points() + TEETH_POINTS].contains(&points);
+            fits &= [model.points(), model.points() + TEETH_VERTICES].contains(&points);
         }
     }
     if !fits {
-        return Err(Fault::OtherFlame.in_file(path));
+        return Err(FileErrorKind::FlameMismatch.in_file(path));
     }
-    let with = |points: &Array1<f32>, offsets: &[f32]| points + &aview1(&offsets[..points.len()]);
+    let add = |points: &Array1<f32>, offsets: &[f32]| points + &aview1(&offsets[..points.len()]);
     let mut shaped = model.shaped(&shape);
     if file.has("static_offset") {
-        shaped = with(&shaped, &file.flat("static_offset", &[None; 3])?);
+        shaped = add(&shaped, &file.flat("static_offset", &[None; 3])?);
     }
     let mut n = 0;
     let mut next = |shaped: &Array1<f32>| {
-        let turns = [head[n], neck[n], jaw[n], eyes[2 * n], eyes[2 * n + 1]];
-        cutter.push(numbers[n], model.posed(shaped, expressions.row(n), turns, shifts[n]))?;
+        let rotations = [head[n], neck[n], jaw[n], eyes[2 * n], eyes[2 * n + 1]];
+        cutter.push(numbers[n], model.posed(shaped, expressions.row(n), rotations, shifts[n]))?;
         n += 1;
         progress(n, count);
         Ok(())
     };
     if file.has("dynamic_offset") {
-        each_row(path, Some("dynamic_offset"), |offsets| next(&with(&shaped, offsets)))
+        each_row(path, Some("dynamic_offset"), |offsets| next(&add(&shaped, offsets)))
     } else {
         (0..count).try_for_each(|_| next(&shaped))
     }
 }
 
-/// `timestep_id` holds the names of the pictures, which VHAP numbers from 0.
+/// `timestep_id` holds the names of the images, which VHAP numbers from 0.
 fn frame_numbers(file: &mut NpzReader, count: usize) -> Result<Vec<u32>, FootageError> {
     const NAME: &str = "timestep_id";
     let numbers = match file.texts(NAME) {
@@ -98,6 +97,6 @@ fn frame_numbers(file: &mut NpzReader, count: usize) -> Result<Vec<u32>, Footage
         Ok(texts) => texts.iter().map(|text| text.parse().ok()).collect(),
         Err(_) => file.list(NAME).ok(),
     };
-    let is_whole = |all: &Vec<u32>| all.len() == count && all.is_sorted_by(|a, b| a < b);
-    numbers.filter(is_whole).ok_or_else(|| Fault::BadTimesteps.in_file(file.path()))
+    let is_valid = |all: &Vec<u32>| all.len() == count && all.is_sorted_by(|a, b| a < b);
+    numbers.filter(is_valid).ok_or_else(|| FileErrorKind::BadTimesteps.in_file(file.path()))
 }

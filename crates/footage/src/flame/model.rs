@@ -8,14 +8,15 @@ use glam::{Affine3A, Mat3A, Quat, Vec3};
 use ndarray::{Array1, Array2, ArrayD, ArrayView1, aview1, s};
 
 use super::pickle::Pickle;
-use crate::{Fault, FootageError, read_bytes};
+use crate::input::read_bytes;
+use crate::{FileErrorKind, FootageError};
 
-/// The whole head, the neck, the jaw and the two eyes, each with its parent.
+/// The parent of each joint: the whole head, the neck, the jaw and the two eyes.
 pub(super) const PARENTS: [Option<usize>; 5] = [None, Some(0), Some(1), Some(1), Some(1)];
 /// The directions of identity come first, and those of expression after them.
 const SHAPE_DIRECTIONS: usize = 300;
 
-/// A point's x, y and z are three rows of each table but the last three.
+/// `template`, `directions` and `by_pose` have three rows for each vertex: x, y and z.
 pub struct FlameModel {
     template: Array1<f32>,
     directions: Array2<f32>,
@@ -26,24 +27,26 @@ pub struct FlameModel {
 }
 
 impl FlameModel {
-    /// From a pickle, or from an `.npz` with the same arrays.
+    /// Reads a pickle, or an `.npz` file with the same arrays.
     pub fn read(path: &Path) -> Result<Self, FootageError> {
         let bytes = read_bytes(path)?;
         let model = if bytes.starts_with(b"PK") {
             let mut file = NpzReader::open(path)?;
-            Self::of(|name| {
+            Self::from_arrays(|name| {
                 let any = vec![None; file.shape(name).ok()?.len()];
                 file.array(name, &any).ok()
             })
         } else {
             let pickle =
                 Pickle::parse(&bytes).ok_or("it is cut short, or is no binary pickle".into());
-            pickle.and_then(|pickle| Self::of(|name| pickle.array(pickle.get(pickle.root, name)?)))
+            pickle.and_then(|pickle| {
+                Self::from_arrays(|name| pickle.array(pickle.get(pickle.root, name)?))
+            })
         };
-        model.map_err(|why| Fault::NotFlame(why).in_file(path))
+        model.map_err(|why| FileErrorKind::NotFlame(why).in_file(path))
     }
 
-    fn of(mut array: impl FnMut(&str) -> Option<ArrayD<f32>>) -> Result<Self, String> {
+    fn from_arrays(mut array: impl FnMut(&str) -> Option<ArrayD<f32>>) -> Result<Self, String> {
         let points = array("v_template").map_or(0, |template| template.len() / 3);
         let mut table = |name: &str, rows: &[usize], columns: Option<usize>| {
             let fitting = array(name).and_then(|array| {
@@ -64,8 +67,8 @@ impl FlameModel {
                 .map(|corners| [0, 1, 2].map(|corner| corners[corner] as u32))
                 .collect(),
         };
-        let is_whole = model.faces.as_flattened().iter().all(|&corner| (corner as usize) < points);
-        is_whole.then_some(model).ok_or("a triangle names a missing point".into())
+        let is_valid = model.faces.as_flattened().iter().all(|&corner| (corner as usize) < points);
+        is_valid.then_some(model).ok_or("a triangle names a missing point".into())
     }
 
     pub fn faces(&self) -> &[Triangle] {
@@ -76,7 +79,7 @@ impl FlameModel {
         self.weights.nrows()
     }
 
-    pub(super) fn takes(&self, shapes: usize, expressions: usize) -> bool {
+    pub(super) fn accepts(&self, shapes: usize, expressions: usize) -> bool {
         shapes <= SHAPE_DIRECTIONS && SHAPE_DIRECTIONS + expressions <= self.directions.ncols()
     }
 
@@ -84,31 +87,33 @@ impl FlameModel {
         &self.template + self.directions.slice(s![.., ..shape.len()]).dot(&aview1(shape))
     }
 
-    /// `turns` are the joints' axes times their angles.
+    /// `rotations` holds each joint's rotation as an axis scaled by its angle.
     pub(super) fn posed(
         &self,
         shaped: &Array1<f32>,
         expression: ArrayView1<f32>,
-        turns: [Vec3; PARENTS.len()],
+        rotations: [Vec3; PARENTS.len()],
         shift: Vec3,
     ) -> Vec<f32> {
         let used = s![.., SHAPE_DIRECTIONS..SHAPE_DIRECTIONS + expression.len()];
         let mut points = shaped + self.directions.slice(used).dot(&expression);
         let point =
             |all: &Array1<f32>, n: usize| Vec3::new(all[3 * n], all[3 * n + 1], all[3 * n + 2]);
-        let turns = turns.map(|turn| Mat3A::from_quat(Quat::from_scaled_axis(turn)));
+        let rotations = rotations.map(|axis| Mat3A::from_quat(Quat::from_scaled_axis(axis)));
 
-        let mut moves: Vec<Affine3A> = Vec::new();
-        for ((parent, matrix3), shares) in PARENTS.iter().zip(turns).zip(self.joints.outer_iter()) {
-            let pivot: Vec3 = shares.iter().enumerate().map(|(n, w)| point(&points, n) * w).sum();
-            let own = Affine3A { matrix3, translation: (pivot - matrix3 * pivot).into() };
-            moves.push(parent.map_or(Affine3A::from_translation(shift), |p| moves[p]) * own);
+        let mut transforms: Vec<Affine3A> = Vec::new();
+        let joints = PARENTS.iter().zip(rotations).zip(self.joints.outer_iter());
+        for ((parent, matrix3), weights) in joints {
+            let pivot: Vec3 = weights.iter().enumerate().map(|(n, w)| point(&points, n) * w).sum();
+            let local = Affine3A { matrix3, translation: (pivot - matrix3 * pivot).into() };
+            let above = parent.map_or(Affine3A::from_translation(shift), |p| transforms[p]);
+            transforms.push(above * local);
         }
-        let bends =
-            turns[1..].iter().flat_map(|t| (*t - Mat3A::IDENTITY).transpose().to_cols_array());
-        points += &self.by_pose.dot(&Array1::from_iter(bends));
+        let pose =
+            rotations[1..].iter().flat_map(|t| (*t - Mat3A::IDENTITY).transpose().to_cols_array());
+        points += &self.by_pose.dot(&Array1::from_iter(pose));
         let skinned = |(n, weights): (usize, ArrayView1<f32>)| {
-            let each = moves.iter().zip(weights);
+            let each = transforms.iter().zip(weights);
             each.map(|(by, w)| by.transform_point3(point(&points, n)) * w).sum::<Vec3>().to_array()
         };
         self.weights.outer_iter().enumerate().flat_map(skinned).collect()

@@ -1,4 +1,4 @@
-//! The arrays of NumPy, chumpy and SciPy, as they lie in a pickle.
+//! Reads NumPy, chumpy and SciPy arrays from a pickle.
 
 use std::borrow::Cow;
 
@@ -10,7 +10,7 @@ use super::pickle::Pickle;
 const MAX_SPARSE_CELLS: usize = 10_000_000;
 
 impl Pickle<'_> {
-    /// An array, one that chumpy wraps, or a sparse matrix by columns.
+    /// Reads a plain array, a chumpy array, or a compressed sparse column matrix.
     pub fn array(&self, id: usize) -> Option<ArrayD<f32>> {
         match (self.get(id, "x"), self.get(id, "indptr")) {
             (Some(wrapped), _) => self.plain(wrapped),
@@ -20,28 +20,28 @@ impl Pickle<'_> {
     }
 
     fn plain(&self, id: usize) -> Option<ArrayD<f32>> {
-        let (shape, kind, by_columns, data) = match self.call(id)? {
-            (b"_frombuffer", &[data, kind, shape, order], _) => {
-                (shape, kind, self.bytes(order)? == b"F", data)
+        let (shape, dtype, by_columns, data) = match self.call(id)? {
+            (b"_frombuffer", &[data, dtype, shape, order], _) => {
+                (shape, dtype, self.bytes(order)? == b"F", data)
             }
             (b"_reconstruct", _, Some(state)) => {
-                let &[_, shape, kind, by_columns, data] = self.items(state)? else { return None };
-                (shape, kind, self.whole(by_columns)? != 0, data)
+                let &[_, shape, dtype, by_columns, data] = self.items(state)? else { return None };
+                (shape, dtype, self.integer(by_columns)? != 0, data)
             }
             _ => return None,
         };
-        from_bytes(&self.kind(kind)?, by_columns, &self.sizes(shape)?, &self.data(data)?)
+        from_bytes(&self.dtype(dtype)?, by_columns, &self.sizes(shape)?, &self.data(data)?)
     }
 
-    /// Such as `<f8`.
-    fn kind(&self, id: usize) -> Option<String> {
+    /// Returns the NumPy type code, such as `<f8`.
+    fn dtype(&self, id: usize) -> Option<String> {
         let (_, arguments, state) = self.call(id)?;
         let (order, code) = (*self.items(state?)?.get(1)?, *arguments.first()?);
         String::from_utf8([self.bytes(order)?, self.bytes(code)?].concat()).ok()
     }
 
     fn sizes(&self, id: usize) -> Option<Vec<usize>> {
-        self.items(id)?.iter().map(|&size| self.whole(size)?.try_into().ok()).collect()
+        self.items(id)?.iter().map(|&size| self.integer(size)?.try_into().ok()).collect()
     }
 
     /// In protocol 2, Python 3 writes bytes as text with a character for each.

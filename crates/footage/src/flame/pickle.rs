@@ -1,24 +1,24 @@
-//! Python's pickles as plain data. A call is only noted, never made, so nothing in a file can run.
+//! Parses Python's pickles as plain data. Calls are recorded, never made, so no code can run.
 //!
 //! The crates for this drop the arguments of unknown calls, which is where NumPy keeps its types.
 
 use std::collections::HashMap;
 
-/// Values name each other by their place in [`Pickle::values`], as a pickle shares and loops.
+/// An index into [`Pickle::values`]. Indices allow the shared and cyclic values of a pickle.
 type Id = usize;
 
 const MAX_VALUES: usize = 1_000_000;
 
-pub(super) enum Value<'a> {
-    Whole(i64),
-    /// Text too, which Python 2 does not tell from bytes.
+enum Value<'a> {
+    Integer(i64),
+    /// Bytes or text, which Python 2 does not tell apart.
     Bytes(&'a [u8]),
     /// A tuple, a list or a set; or a dictionary's keys and values in turn.
     Items(Vec<Id>),
     /// A class or a function, without its module.
     Name(&'a [u8]),
     Call {
-        of: Id,
+        callee: Id,
         arguments: Id,
         state: Option<Id>,
     },
@@ -39,7 +39,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Pickle<'a> {
-    /// Protocols 1 to 5.
+    /// Parses protocols 1 to 5.
     pub fn parse(rest: &'a [u8]) -> Option<Self> {
         let (values, stack, marks, memo) = Default::default();
         let mut reader = Reader { rest, values, stack, marks, memo };
@@ -52,30 +52,26 @@ impl<'a> Pickle<'a> {
         None
     }
 
-    pub fn value(&self, id: Id) -> &Value<'a> {
-        &self.values[id]
-    }
-
     pub fn items(&self, id: Id) -> Option<&[Id]> {
-        if let Value::Items(items) = self.value(id) { Some(items) } else { None }
+        if let Value::Items(items) = &self.values[id] { Some(items) } else { None }
     }
 
     pub fn bytes(&self, id: Id) -> Option<&'a [u8]> {
-        if let Value::Bytes(bytes) = self.value(id) { Some(bytes) } else { None }
+        if let Value::Bytes(bytes) = &self.values[id] { Some(bytes) } else { None }
     }
 
-    pub fn whole(&self, id: Id) -> Option<i64> {
-        if let Value::Whole(number) = self.value(id) { Some(*number) } else { None }
+    pub fn integer(&self, id: Id) -> Option<i64> {
+        if let Value::Integer(number) = &self.values[id] { Some(*number) } else { None }
     }
 
-    /// A call's name, its arguments and the state that it was given.
+    /// Returns a call's name, its arguments and the state that it was given.
     pub fn call(&self, id: Id) -> Option<(&'a [u8], &[Id], Option<Id>)> {
-        let &Value::Call { of, arguments, state } = self.value(id) else { return None };
-        let &Value::Name(name) = self.value(of) else { return None };
+        let Value::Call { callee, arguments, state } = self.values[id] else { return None };
+        let Value::Name(name) = self.values[callee] else { return None };
         Some((name, self.items(arguments)?, state))
     }
 
-    /// An entry of a dictionary, or an attribute of an object.
+    /// Returns an entry of a dictionary, or an attribute of an object.
     pub fn get(&self, id: Id, key: &str) -> Option<Id> {
         let entries = self.items(self.call(id).and_then(|call| call.2).unwrap_or(id))?;
         let entry =
@@ -126,13 +122,9 @@ impl<'a> Reader<'a> {
             b'(' => self.marks.push(self.stack.len()),
             b'0' => drop(self.last(1)?),
             b'1' => drop(self.since_mark()?),
-            b'q' | b'r' | 0x94 => {
-                let next = self.memo.len() as u64;
-                let key = if code == 0x94 {
-                    next
-                } else {
-                    self.number(if code == b'q' { 1 } else { 4 })?
-                };
+            0x94 => _ = self.memo.insert(self.memo.len() as u64, *self.stack.last()?),
+            b'q' | b'r' => {
+                let key = self.number(if code == b'q' { 1 } else { 4 })?;
                 self.memo.insert(key, *self.stack.last()?);
             }
             b'h' | b'j' => {
@@ -161,17 +153,17 @@ impl<'a> Reader<'a> {
         Some(match code {
             b'N' => Value::Other,
             b'G' => self.take(8).map(|_| Value::Other)?,
-            0x88 | 0x89 => Value::Whole((code == 0x88).into()),
-            b'K' => Value::Whole(self.number(1)? as i64),
-            b'M' => Value::Whole(self.number(2)? as i64),
-            b'J' => Value::Whole((self.number(4)? as i32).into()),
+            0x88 | 0x89 => Value::Integer((code == 0x88).into()),
+            b'K' => Value::Integer(self.number(1)? as i64),
+            b'M' => Value::Integer(self.number(2)? as i64),
+            b'J' => Value::Integer((self.number(4)? as i32).into()),
             0x8a => {
                 let length = self.number(1)?;
-                Value::Whole(self.number(length as usize)? as i64)
+                Value::Integer(self.number(length as usize)? as i64)
             }
             b'I' | b'L' => {
                 let text = std::str::from_utf8(self.line()?).ok()?;
-                Value::Whole(text.trim_end_matches('L').parse().ok()?)
+                Value::Integer(text.trim_end_matches('L').parse().ok()?)
             }
             b'U' | b'C' | 0x8c => Value::Bytes(self.counted(1)?),
             b'T' | b'B' | b'X' => Value::Bytes(self.counted(4)?),
@@ -187,7 +179,7 @@ impl<'a> Reader<'a> {
             }
             b'R' | 0x81 => {
                 let both = self.last(2)?;
-                Value::Call { of: both[0], arguments: both[1], state: None }
+                Value::Call { callee: both[0], arguments: both[1], state: None }
             }
             _ => return None,
         })

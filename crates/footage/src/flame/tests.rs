@@ -1,4 +1,4 @@
-//! Against `tools/make_flame.py`, which pickles a small model and poses it in NumPy.
+//! Compares with `tools/make_flame.py`, which pickles a small model and poses it in NumPy.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use super::*;
 use crate::{FirstFrames, Source, list_clips};
 
-fn kept(name: &str) -> PathBuf {
+fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/flame").join(name)
 }
 
@@ -17,14 +17,15 @@ fn a_runs_last_epoch_is_posed_as_numpy_poses_it_from_each_kind_of_model_file() {
         std::fs::create_dir_all(output.path().join(run)).unwrap();
         output.path().join(format!("{run}/tracked_flame_params_{epoch}.npz"))
     };
-    std::fs::copy(kept("parameters.npz"), file("a", 10)).unwrap();
+    std::fs::copy(fixture("parameters.npz"), file("a", 10)).unwrap();
     std::fs::write(file("a", 9), "an earlier epoch").unwrap();
     let find = || Source::find(output.path(), "a", None, &FirstFrames::new());
-    let expected = NpzReader::open(&kept("parameters.npz")).unwrap().point_sets("posed").unwrap();
+    let expected =
+        NpzReader::open(&fixture("parameters.npz")).unwrap().point_sets("posed").unwrap();
 
     for name in ["python2.pkl", "protocol2.pkl", "protocol5.pkl", "model.npz"] {
         let mut cutter = Cutter::new(folder.path(), "4".parse().unwrap());
-        let model = FlameModel::read(&kept(name)).unwrap();
+        let model = FlameModel::read(&fixture(name)).unwrap();
         find().unwrap().convert(Some(&model), &mut cutter, &|_, _| ()).unwrap();
         assert_eq!(cutter.finish().unwrap(), [9..11, 20..22]);
         let clips = list_clips(folder.path(), &FirstFrames::new()).unwrap();
@@ -45,15 +46,14 @@ fn a_pickle_is_only_data_and_damage_gives_no_panic() {
     };
     let folder_name = made.to_str().unwrap().as_bytes();
     let call = [b"\x80\x02cos\nmkdir\nU", &[folder_name.len() as u8][..], folder_name, b"\x85R."];
-    assert!(
-        read(&call.concat()).unwrap_err().contains("`v_template` is missing") && !made.exists()
-    );
+    assert!(read(&call.concat()).unwrap_err().contains("`v_template` is missing"));
+    assert!(!made.exists());
 
-    let whole = std::fs::read(kept("python2.pkl")).unwrap();
-    assert!(read(&whole[..whole.len() - 1]).unwrap_err().contains("cut short"));
-    // The small arrays and all that describes them lie in its first bytes.
+    let intact = std::fs::read(fixture("python2.pkl")).unwrap();
+    assert!(read(&intact[..intact.len() - 1]).unwrap_err().contains("cut short"));
+    // The small arrays and their headers lie in the file's first bytes.
     let damaged = (0..2000).map(|_| {
-        let mut bytes = whole.clone();
+        let mut bytes = intact.clone();
         bytes[rng.random_range(0..1500)] = rng.random();
         read(&bytes)
     });

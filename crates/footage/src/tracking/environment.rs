@@ -1,90 +1,89 @@
-//! A Python with MediaPipe in it, set up on first use in the user's cache folder.
+//! Sets up a Python with MediaPipe in the user's cache folder, on first use.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use etcetera::{BaseStrategy, choose_base_strategy};
 use sha2::{Digest, Sha256};
 
-use crate::tracking::{Progress, Result, TrackError, io_error};
+use super::Progress;
+use super::error::{Result, TrackError, io_error};
 
 const REQUIREMENTS: &str = include_str!("../../python/requirements.txt");
 /// The minor versions of Python 3 for which MediaPipe 0.10.14 has wheels.
 const SUITABLE: std::ops::RangeInclusive<u32> = 9..=12;
 const UV: &str = "uv==0.13.15";
-/// Written last, so that half an installation is made again.
-const WHOLE: &str = "installed";
+/// This file is written last, so that an unfinished installation is redone.
+const MARKER: &str = "installed";
 
 pub enum Environment {
-    /// Named by `ALIVE_TRACKER_PYTHON`, and never changed.
-    Own(PathBuf),
+    /// The Python that `ALIVE_TRACKER_PYTHON` names. It is never modified.
+    Custom(PathBuf),
     Managed(PathBuf),
 }
 
-/// What can make the environment.
-pub enum Maker {
+/// The tool that creates the environment.
+pub enum Installer {
     Python(String),
     Uv,
-    /// A Python that MediaPipe does not run on. It installs uv, which fetches one that will do.
+    /// A Python that MediaPipe does not support. It installs uv, which fetches a supported one.
     PythonThroughUv(String),
 }
 
 impl Environment {
     pub fn find() -> Self {
-        let folder =
-            |name: &str| std::env::var_os(name).filter(|v| !v.is_empty()).map(PathBuf::from);
-        let home = || std::env::home_dir().unwrap_or_default().join(".cache");
-        let caches = folder("XDG_CACHE_HOME").or(folder("LOCALAPPDATA")).unwrap_or_else(home);
+        if let Some(python) = std::env::var_os("ALIVE_TRACKER_PYTHON").filter(|v| !v.is_empty()) {
+            return Self::Custom(python.into());
+        }
+        let caches =
+            choose_base_strategy().map_or(PathBuf::from(".cache"), |base| base.cache_dir());
         let name = format!("tracker-{:.8x}", Sha256::digest(REQUIREMENTS));
-        folder("ALIVE_TRACKER_PYTHON")
-            .map_or(Self::Managed(caches.join("alive").join(name)), Self::Own)
+        Self::Managed(caches.join("alive").join(name))
     }
 
     pub fn python(&self) -> PathBuf {
         match self {
-            Self::Own(python) => python.clone(),
+            Self::Custom(python) => python.clone(),
             Self::Managed(folder) => program_in(&folder.join("python"), "python"),
         }
     }
 
-    /// An upgrade of the system's Python can take away the one that it links to.
+    /// This also checks the interpreter, because a system upgrade can break the link to it.
     pub fn is_set_up(&self) -> bool {
         match self {
-            Self::Own(_) => true,
-            Self::Managed(folder) => folder.join(WHOLE).exists() && self.python().exists(),
+            Self::Custom(_) => true,
+            Self::Managed(folder) => folder.join(MARKER).exists() && self.python().exists(),
         }
     }
 
     pub(crate) fn set_up(&self, progress: &dyn Fn(Progress)) -> Result<()> {
         let (Self::Managed(folder), false) = (self, self.is_set_up()) else { return Ok(()) };
-        let maker = Maker::find().ok_or_else(|| TrackError::NoPython(folder.clone()))?;
-        // Two creators may come here at once.
+        let installer = Installer::find().ok_or_else(|| TrackError::NoPython(folder.clone()))?;
+        // The lock is needed because two builds may get here at once.
         let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join("lock")));
         let _held = lock.and_then(|file| file.lock().map(|()| file)).map_err(io_error(folder))?;
         if self.is_set_up() {
             return Ok(());
         }
         progress(Progress::Installing { folder });
-        let (list, whole) = (folder.join("requirements.txt"), folder.join(WHOLE));
-        drop(fs::remove_file(&whole));
+        let (list, marker) = (folder.join("requirements.txt"), folder.join(MARKER));
+        drop(fs::remove_file(&marker));
         fs::write(&list, REQUIREMENTS).map_err(io_error(&list))?;
-        maker
-            .make(folder, &list)
-            .map_err(|cause| TrackError::Install { path: folder.clone(), cause })?;
-        fs::write(&whole, "").map_err(io_error(&whole))
+        let failed = |cause| TrackError::Install { path: folder.clone(), cause };
+        installer.install(folder, &list).map_err(failed)?;
+        fs::write(&marker, "").map_err(io_error(&marker))
     }
 }
 
-impl Maker {
+impl Installer {
     pub fn find() -> Option<Self> {
         let exact = SUITABLE.rev().map(|minor| format!("python3.{minor}"));
         let names = ["python3", "python"].map(String::from).into_iter().chain(exact);
-        let ask = "import ensurepip, sys, venv; print(sys.version_info[1])";
+        let script = "import ensurepip, sys, venv; print(sys.version_info[1])";
         let pythons = Vec::from_iter(names.filter_map(|name| {
-            Some((
-                run(Command::new(&name).args(["-I", "-c", ask])).ok()?.parse::<u32>().ok()?,
-                name,
-            ))
+            let minor = run(Command::new(&name).args(["-I", "-c", script])).ok()?;
+            Some((minor.parse::<u32>().ok()?, name))
         }));
         match pythons.iter().find(|(minor, _)| SUITABLE.contains(minor)) {
             Some((_, name)) => Some(Self::Python(name.clone())),
@@ -93,7 +92,7 @@ impl Maker {
         }
     }
 
-    fn make(&self, folder: &Path, list: &Path) -> std::result::Result<(), String> {
+    fn install(&self, folder: &Path, list: &Path) -> std::result::Result<(), String> {
         let venv = folder.join("python");
         let install = ["pip", "install", "--no-deps", "--only-binary", ":all:"];
         let with_pip = |python: &str, venv: &Path| {
@@ -125,15 +124,15 @@ fn program_in(venv: &Path, name: &str) -> PathBuf {
     venv.join(folder).join(name).with_extension(std::env::consts::EXE_EXTENSION)
 }
 
-/// What it printed, or its complaint.
+/// Returns what the command printed, or its error message.
 fn run(command: &mut Command) -> std::result::Result<String, String> {
     let output = command.stdin(Stdio::null()).output().map_err(|error| error.to_string())?;
-    let said = String::from_utf8_lossy(&output.stdout).trim().into();
-    output.status.success().then_some(said).ok_or_else(|| complaint(&output.stderr))
+    let stdout = String::from_utf8_lossy(&output.stdout).trim().into();
+    output.status.success().then_some(stdout).ok_or_else(|| last_error(&output.stderr))
 }
 
-/// The last line of a log that names an error.
-pub(crate) fn complaint(log: &[u8]) -> String {
+/// Returns the last line of a log that mentions an error.
+pub(crate) fn last_error(log: &[u8]) -> String {
     let log = String::from_utf8_lossy(log);
     let line = log.lines().rfind(|line| line.to_lowercase().contains("error"));
     line.unwrap_or("it gave no reason").trim().into()

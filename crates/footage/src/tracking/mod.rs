@@ -1,117 +1,72 @@
-//! Tracking one face through a video with Google's MediaPipe, and cutting the track into clips.
+//! Tracks one face through a video with Google's MediaPipe, and cuts the track into clips.
 
 mod detections;
 mod environment;
+mod error;
 mod follow;
+mod progress;
 mod tracker;
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use alive_media::FrameRate;
 
-use crate::{Cutter, EvenClock, FootageError, usual_rate};
-use detections::Journal;
+use crate::{Cutter, Resampler, typical_rate};
+use detections::DetectionCache;
+use error::Result;
 
-pub use environment::{Environment, Maker};
-pub use follow::Lost;
+pub use environment::{Environment, Installer};
+pub use error::TrackError;
+pub use follow::GapReason;
+pub use progress::Progress;
 
-/// Pictures of a video with a variable rate can be this far apart, and still show how lips move.
+/// Frames of a variable-rate video can be this far apart and still show how the lips move.
 const MAX_GAP_SECONDS: f64 = 0.11;
-/// Slow motion is thinned out to this.
+/// Faster video is thinned out to this rate or less.
 const MAX_FPS: f64 = 61.0;
-
-#[derive(Debug, thiserror::Error)]
-pub enum TrackError {
-    #[error("{}: tracking needs Python 3.9 to 3.12, or uv, and neither was found. Install one; `alive doctor` says how", .0.display())]
-    NoPython(PathBuf),
-    #[error(
-        "{}: MediaPipe could not be installed there ({cause}). Check the network and the disk, or set \
-         ALIVE_TRACKER_PYTHON to a Python that has mediapipe 0.10.14", path.display()
-    )]
-    Install { path: PathBuf, cause: String },
-    #[error(
-        "{}: the tracker stopped ({cause}). Run the command again to resume; `alive doctor` checks it",
-        python.display()
-    )]
-    Stopped { python: PathBuf, cause: String },
-    #[error(
-        "{}: shows no face that looks towards the camera for half a second. Film one person from \
-         the front, with the face at least a fifth of the picture's height", .0.display()
-    )]
-    NoFace(PathBuf),
-    #[error("{}: {cause}. Check its permissions and the free disk space", path.display())]
-    Io { path: PathBuf, cause: std::io::Error },
-    #[error(transparent)]
-    Array(#[from] alive_files::arrays::ArrayError),
-    #[error(transparent)]
-    Footage(#[from] FootageError),
-    #[error(transparent)]
-    Media(#[from] alive_media::MediaError),
-}
-
-type Result<T> = std::result::Result<T, TrackError>;
-
-fn io_error(path: &Path) -> impl Fn(std::io::Error) -> TrackError {
-    move |cause| TrackError::Io { path: path.into(), cause }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Progress<'a> {
-    /// Once on a machine, and before anything is downloaded.
-    Installing {
-        folder: &'a Path,
-    },
-    Resumed {
-        seconds: f64,
-    },
-    Tracked {
-        seconds: f64,
-        of: f64,
-    },
-}
 
 pub struct Request<'a> {
     pub video: &'a Path,
-    /// The clock of the clips, if it is not to be the video's usual rate.
+    /// The frame rate of the clips. The default is the video's typical rate.
     pub rate: Option<FrameRate>,
-    /// Where the clips go. Their points are in the pixels of the upright picture.
+    /// The folder for the clips, whose points are in the pixels of the upright image.
     pub out: &'a Path,
-    /// What is tracked so far is kept here, and taken up again.
+    /// The folder that caches detections, so that tracking can resume.
     pub scratch: &'a Path,
 }
 
-pub struct Tracked {
+pub struct TrackSummary {
     pub rate: FrameRate,
     pub seconds: f64,
     pub clips: Vec<Range<u32>>,
-    /// The seconds that were left out, each stretch with its reason.
-    pub lost: Vec<(Lost, Range<f64>)>,
+    /// The stretches that were left out, in seconds, each with its reason.
+    pub lost: Vec<(GapReason, Range<f64>)>,
 }
 
-pub fn track(request: &Request, progress: &dyn Fn(Progress)) -> Result<Tracked> {
-    let journal = Journal::of(request.video, request.scratch, progress)?;
-    let mut glances = Vec::new();
-    journal.each(|sighting| {
-        glances.push(follow::Glance::of(sighting));
+pub fn track(request: &Request, progress: &dyn Fn(Progress)) -> Result<TrackSummary> {
+    let cache = DetectionCache::fill(request.video, request.scratch, progress)?;
+    let mut summaries = Vec::new();
+    cache.for_each(|detection| {
+        summaries.push(follow::FrameSummary::new(detection));
         Ok(())
     })?;
-    let (times, followed) =
-        (Vec::from_iter(glances.iter().map(|g| g.seconds)), follow::follow(&glances));
+    let times = Vec::from_iter(summaries.iter().map(|summary| summary.seconds));
+    let followed = follow::follow(&summaries);
     let no_face = || TrackError::NoFace(request.video.into());
-    let own = usual_rate(&times).ok_or_else(no_face)?.per_second();
-    let thinned = || FrameRate::try_from(own / (own / MAX_FPS).ceil()).ok();
+    let fps = typical_rate(&times).ok_or_else(no_face)?.per_second();
+    let thinned = || FrameRate::try_from(fps / (fps / MAX_FPS).ceil()).ok();
     let rate = request.rate.or_else(thinned).ok_or_else(no_face)?;
 
-    let mut clock = EvenClock::new(rate, MAX_GAP_SECONDS.max(1.5 / own));
+    let mut resampler = Resampler::new(rate, MAX_GAP_SECONDS.max(1.5 / fps));
     let (mut cutter, mut faces) = (Cutter::new(request.out, rate), followed.iter());
-    journal.each(|sighting| {
+    cache.for_each(|detection| {
         let Some(&Ok(face)) = faces.next() else {
-            clock.cut();
+            resampler.reset();
             return Ok(cutter.end_clip()?);
         };
-        let points = Vec::from_iter(sighting.faces[face].iter().flat_map(|point| point.to_array()));
-        let frames = clock.frames_to(sighting.seconds, &points);
+        let points = Vec::from_iter(detection.faces[face].iter().flat_map(|p| p.to_array()));
+        let frames = resampler.push(detection.seconds, &points);
         Ok(frames.into_iter().try_for_each(|(frame, points)| cutter.push(frame, points))?)
     })?;
     let clips = Some(cutter.finish()?).filter(|clips| !clips.is_empty()).ok_or_else(no_face)?;
@@ -119,6 +74,7 @@ pub fn track(request: &Request, progress: &dyn Fn(Progress)) -> Result<Tracked> 
     let each = Vec::from_iter(followed.iter().map(|face| face.err()).zip(&times));
     let runs = each.chunk_by(|a, b| a.0 == b.0);
     let lost =
-        runs.filter_map(|run| Some((run[0].0?, *run[0].1..run[run.len() - 1].1 + 1.0 / own)));
-    Ok(Tracked { rate, seconds: times[times.len() - 1] + 1.0 / own, clips, lost: lost.collect() })
+        runs.filter_map(|run| Some((run[0].0?, *run[0].1..run[run.len() - 1].1 + 1.0 / fps)));
+    let seconds = times[times.len() - 1] + 1.0 / fps;
+    Ok(TrackSummary { rate, seconds, clips, lost: lost.collect() })
 }

@@ -1,4 +1,4 @@
-//! The running Python script: a picture in, the faces in it out.
+//! Runs the Python script that finds the faces in an image.
 
 use std::io::{Read, Write};
 use std::path::PathBuf;
@@ -8,11 +8,11 @@ use std::thread::JoinHandle;
 use glam::Vec3;
 use image::RgbImage;
 
-use crate::tracking::environment::complaint;
-use crate::tracking::{Environment, Result, TrackError};
+use super::environment::{Environment, last_error};
+use super::error::{Result, TrackError};
 
 const SCRIPT: &str = include_str!("../../python/track_face.py");
-pub(crate) const POINTS: usize = 478;
+const POINTS: usize = 478;
 
 pub(crate) struct Tracker {
     python: PathBuf,
@@ -21,8 +21,8 @@ pub(crate) struct Tracker {
 }
 
 impl Environment {
-    /// Tracks one empty picture.
-    pub fn try_out(&self) -> Result<()> {
+    /// Tracks one blank image, to check that the environment works.
+    pub fn self_test(&self) -> Result<()> {
         Tracker::start(self, (64, 64))?.faces(&RgbImage::new(64, 64), false).map(drop)
     }
 }
@@ -31,14 +31,12 @@ impl Tracker {
     pub fn start(environment: &Environment, (width, height): (u32, u32)) -> Result<Self> {
         let python = environment.python();
         let mut command = Command::new(&python);
-        // Ours is kept from the user's packages, and their own needs them.
+        // Isolate the managed Python from the user's packages. A custom Python needs them.
         command.args(matches!(environment, Environment::Managed(_)).then_some("-I"));
         command.args(["-c", SCRIPT, &width.to_string(), &height.to_string()]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = (command.spawn()).map_err(|error| TrackError::Stopped {
-            python: python.clone(),
-            cause: error.to_string(),
-        })?;
+        let stopped = |cause| TrackError::Stopped { python: python.clone(), cause };
+        let mut child = command.spawn().map_err(|error| stopped(error.to_string()))?;
         let mut errors = child.stderr.take().expect("it is piped");
         let log = std::thread::spawn(move || {
             let mut log = Vec::new();
@@ -48,32 +46,28 @@ impl Tracker {
         Ok(Self { python, child, log: Some(log) })
     }
 
-    /// In picture widths. With `afresh`, the pictures before have no say.
-    pub fn faces(&mut self, picture: &RgbImage, afresh: bool) -> Result<Vec<Vec<Vec3>>> {
-        self.ask(picture, afresh).ok_or_else(|| {
+    /// Returns each face's points, in image widths. With `reset`, earlier images are forgotten.
+    pub fn faces(&mut self, image: &RgbImage, reset: bool) -> Result<Vec<Vec<Vec3>>> {
+        self.exchange(image, reset).ok_or_else(|| {
             self.stop();
             let log = self.log.take().and_then(|log| log.join().ok()).unwrap_or_default();
-            TrackError::Stopped { python: self.python.clone(), cause: complaint(&log) }
+            TrackError::Stopped { python: self.python.clone(), cause: last_error(&log) }
         })
     }
 
-    fn ask(&mut self, picture: &RgbImage, afresh: bool) -> Option<Vec<Vec<Vec3>>> {
+    fn exchange(&mut self, image: &RgbImage, reset: bool) -> Option<Vec<Vec<Vec3>>> {
         let (input, output) = self.child.stdin.as_mut().zip(self.child.stdout.as_mut())?;
-        input.write_all(&[afresh.into()]).and_then(|()| input.write_all(picture)).ok()?;
+        input.write_all(&[reset.into()]).and_then(|()| input.write_all(image)).ok()?;
         let mut count = [0];
         output.read_exact(&mut count).ok()?;
         let mut bytes = vec![0; usize::from(count[0]) * POINTS * 12];
         output.read_exact(&mut bytes).ok()?;
         let values = Vec::from_iter(bytes.as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)));
-        Some(
-            values
-                .chunks(3 * POINTS)
-                .map(|f| f.chunks(3).map(Vec3::from_slice).collect())
-                .collect(),
-        )
+        let face = |values: &[f32]| Vec::from_iter(values.chunks(3).map(Vec3::from_slice));
+        Some(values.chunks(3 * POINTS).map(face).collect())
     }
 
-    /// The script ends with its input.
+    /// The script exits when its input is closed.
     fn stop(&mut self) {
         drop((self.child.stdin.take(), self.child.stdout.take()));
         drop(self.child.wait());

@@ -1,4 +1,4 @@
-//! How far each clip's mouth is from the one that its sound suggests.
+//! Measures how far each clip's mouth is from the one that its audio predicts.
 //!
 //! The trained model cannot tell, as it has learned its training clips by heart. So each clip is
 //! predicted by a ridge regression on the other clips.
@@ -11,76 +11,80 @@ use faer::{Accum, Mat, MatRef, Par, Side};
 use ndarray::{Array2, ArrayView1};
 use rayon::prelude::*;
 
-use crate::lag::high_pass_rows;
+use crate::high_pass::high_pass_rows;
 
 const FOLDS: usize = 6;
-/// A frame is predicted from the sound at these times from it.
+/// A frame is predicted from the audio at these offsets from it.
 const TAP_SECONDS: [f64; 3] = [-0.08, 0.0, 0.08];
-/// Of each feature's own power.
+/// The ridge penalty, as a fraction of each feature's power.
 const RIDGE: f32 = 0.01;
 const MAX_FITTED_FRAMES: usize = 24_000;
 const FRAMES_AT_ONCE: usize = 512;
-/// Of the usual clip's movement. It keeps a silent clip, where both sides are noise, from standing out.
-const QUIET_SHARE: f32 = 0.2;
+/// This fraction of the median movement is added to each clip's, so silent clips do not stand out.
+const QUIET_FRACTION: f32 = 0.2;
 
 pub struct TrackedMouth {
     pub rate: FrameRate,
-    /// A row for each frame, of lengths such as the opening and the width.
+    /// Lengths such as the mouth's opening and width, with a row for each frame.
     pub sizes: Array2<f32>,
 }
 
-/// For each clip: 0 if its mouth's quick movements are those of its sound, about 1 if unrelated.
+/// Scores each clip: 0 if the mouth's fast motion follows the audio, and about 1 if unrelated.
 ///
-/// `heard` gives a clip's features, a row for each frame.
-pub fn off_sound(clips: &[TrackedMouth], heard: impl Fn(usize) -> Array2<f32> + Sync) -> Vec<f32> {
-    let quick = |clip: usize| QuickChanges::of(&clips[clip], &heard(clip));
+/// `features` returns a clip's speech features, with a row for each frame.
+pub fn audio_mismatch(
+    clips: &[TrackedMouth],
+    features: impl Fn(usize) -> Array2<f32> + Sync,
+) -> Vec<f32> {
+    let filtered = |clip: usize| FilteredClip::new(&clips[clip], &features(clip));
     let frames: usize = clips.iter().map(|clip| clip.sizes.nrows()).sum();
     let stride = frames.div_ceil(MAX_FITTED_FRAMES);
-    let sums_of = |fold: usize| {
-        let mut own = (fold..clips.len()).step_by(FOLDS).map(quick).peekable();
-        let mut sums = Sums::zero(own.peek()?);
-        own.for_each(|clip| sums.add(&clip, stride));
-        Some(sums)
+    let gram_of = |fold: usize| {
+        let mut members = (fold..clips.len()).step_by(FOLDS).map(filtered).peekable();
+        let mut gram = Gram::zero(members.peek()?);
+        members.for_each(|clip| gram.add(&clip, stride));
+        Some(gram)
     };
-    let folds: Vec<Sums> = (0..FOLDS).into_par_iter().filter_map(sums_of).collect();
-    let weights: Vec<_> = (0..folds.len()).into_par_iter().map(|f| without(&folds, f)).collect();
-    let compare = |clip: usize| quick(clip).disagreement(&weights[clip % FOLDS]);
+    let folds: Vec<Gram> = (0..FOLDS).into_par_iter().filter_map(gram_of).collect();
+    let weights: Vec<_> =
+        (0..folds.len()).into_par_iter().map(|f| fit_without(&folds, f)).collect();
+    let compare = |clip: usize| filtered(clip).disagreement(&weights[clip % FOLDS]);
     let each: Vec<[f32; 2]> = (0..clips.len()).into_par_iter().map(compare).collect();
-    let quiet = QUIET_SHARE * quantile(each.iter().map(|[_, movement]| *movement), 0.5);
+    let quiet = QUIET_FRACTION * quantile(each.iter().map(|[_, movement]| *movement), 0.5);
     each.iter().map(|[difference, movement]| difference / (movement + quiet).max(1e-12)).collect()
 }
 
-struct QuickChanges {
-    heard: Array2<f32>,
+struct FilteredClip {
+    features: Array2<f32>,
     mouth: Array2<f32>,
     taps: [isize; TAP_SECONDS.len()],
 }
 
-impl QuickChanges {
-    fn of(clip: &TrackedMouth, heard: &Array2<f32>) -> Self {
+impl FilteredClip {
+    fn new(clip: &TrackedMouth, features: &Array2<f32>) -> Self {
         let per_second = clip.rate.per_second();
         Self {
-            heard: high_pass_rows(heard, per_second),
+            features: high_pass_rows(features, per_second),
             mouth: high_pass_rows(&clip.sizes, per_second),
             taps: TAP_SECONDS.map(|seconds| (seconds * per_second).round() as isize),
         }
     }
 
     fn inputs(&self) -> usize {
-        self.taps.len() * self.heard.ncols()
+        self.taps.len() * self.features.ncols()
     }
 
     fn around(&self, frame: usize) -> impl Iterator<Item = ArrayView1<'_, f32>> {
-        let row = move |tap| frame.saturating_add_signed(tap).min(self.heard.nrows() - 1);
-        self.taps.into_iter().map(move |tap| self.heard.row(row(tap)))
+        let row = move |tap| frame.saturating_add_signed(tap).min(self.features.nrows() - 1);
+        self.taps.into_iter().map(move |tap| self.features.row(row(tap)))
     }
 
-    /// The mean squares of the difference from the prediction, and of the two sides.
+    /// Returns the mean squared error, and the summed mean squares of prediction and target.
     fn disagreement(&self, weights: &Array2<f32>) -> [f32; 2] {
         let pair = |((frame, size), &tracked): ((usize, usize), &f32)| {
             let weights = weights.row(size);
-            let taps = self.around(frame).zip(weights.exact_chunks(self.heard.ncols()));
-            (tracked, taps.map(|(heard, weights)| heard.dot(&weights)).sum::<f32>())
+            let taps = self.around(frame).zip(weights.exact_chunks(self.features.ncols()));
+            (tracked, taps.map(|(features, weights)| features.dot(&weights)).sum::<f32>())
         };
         let pairs = Vec::from_iter(self.mouth.indexed_iter().map(pair));
         [
@@ -90,20 +94,20 @@ impl QuickChanges {
     }
 }
 
-/// The lower half of the products of the inputs and, after them, the mouth's sizes.
-struct Sums {
+/// The lower triangle of the Gram matrix of the inputs, followed by the mouth's sizes.
+struct Gram {
     products: Mat<f32>,
     inputs: usize,
 }
 
-impl Sums {
-    fn zero(like: &QuickChanges) -> Self {
+impl Gram {
+    fn zero(like: &FilteredClip) -> Self {
         let size = like.inputs() + like.mouth.ncols();
         Self { products: Mat::zeros(size, size), inputs: like.inputs() }
     }
 
-    fn add(&mut self, clip: &QuickChanges, stride: usize) {
-        let (size, whole) = (self.products.nrows(), BlockStructure::Rectangular);
+    fn add(&mut self, clip: &FilteredClip, stride: usize) {
+        let (size, full) = (self.products.nrows(), BlockStructure::Rectangular);
         let frames = Vec::from_iter((0..clip.mouth.nrows()).step_by(stride));
         for frames in frames.chunks(FRAMES_AT_ONCE) {
             let row = |&frame: &usize| clip.around(frame).chain([clip.mouth.row(frame)]).flatten();
@@ -111,13 +115,13 @@ impl Sums {
             let rows = MatRef::from_row_major_slice(&values, frames.len(), size);
             let (lower, to) = (BlockStructure::TriangularLower, self.products.as_mut());
             let columns = rows.transpose();
-            triangular::matmul(to, lower, Accum::Add, columns, whole, rows, whole, 1.0, Par::Seq);
+            triangular::matmul(to, lower, Accum::Add, columns, full, rows, full, 1.0, Par::Seq);
         }
     }
 }
 
-/// A row of weights for each size, fitted on all folds but one.
-fn without(folds: &[Sums], left_out: usize) -> Array2<f32> {
+/// Fits a row of weights for each of the mouth's sizes, on all folds but one.
+fn fit_without(folds: &[Gram], left_out: usize) -> Array2<f32> {
     let (inputs, size) = (folds[0].inputs, folds[0].products.nrows());
     let mut sum = Mat::zeros(size, size);
     (0..folds.len()).filter(|&f| f != left_out).for_each(|f| sum += &folds[f].products);
@@ -138,23 +142,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn other_sound_and_a_still_mouth_are_off_and_a_silent_clip_is_not() {
+    fn wrong_audio_and_a_still_mouth_mismatch_and_a_silent_clip_does_not() {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         // So many features that a fit to a clip itself would explain much of any mouth.
         let mut noise = |_| Array2::from_shape_simple_fn((75, 120), || rng.random_range(-1.0..1.0));
-        let mut heard = Vec::from_iter((0..20).map(&mut noise));
-        let mut clips = Vec::from_iter(heard.iter().map(|heard| TrackedMouth {
+        let mut features = Vec::from_iter((0..20).map(&mut noise));
+        let mut clips = Vec::from_iter(features.iter().map(|features| TrackedMouth {
             rate: "25".parse().unwrap(),
             sizes: Array2::from_shape_fn((75, 2), |(frame, size)| {
-                heard[((frame + 2 * size).min(74), size)]
+                features[((frame + 2 * size).min(74), size)]
             }),
         }));
-        heard[3] = noise(0);
+        features[3] = noise(0);
         clips[7].sizes.fill(1.0);
-        (heard[12], clips[12].sizes) = (0.02 * noise(0), 0.02 * &clips[12].sizes);
+        (features[12], clips[12].sizes) = (0.02 * noise(0), 0.02 * &clips[12].sizes);
 
-        let off = off_sound(&clips, |clip| heard[clip].clone());
+        let off = audio_mismatch(&clips, |clip| features[clip].clone());
         assert_eq!(Vec::from_iter((0..20).filter(|&clip| off[clip] > 0.5)), [3, 7], "{off:?}");
-        assert_eq!(off_sound(&clips[..1], |clip| heard[clip].clone()).len(), 1);
+        assert_eq!(audio_mismatch(&clips[..1], |clip| features[clip].clone()).len(), 1);
     }
 }
