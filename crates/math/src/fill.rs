@@ -1,17 +1,17 @@
-//! Carrying values known at some points smoothly over a whole mesh.
+//! Smoothly extends values known at some vertices over a whole mesh.
 
 use faer::prelude::Solve;
 use faer::sparse::{SparseColMat, Triplet};
 use faer::{Mat, Side};
 use glam::Vec3;
 
-use crate::{Triangle, point_areas};
+use crate::{Triangle, vertex_areas};
 
-/// Extends `fields`, each given at the `known` points, to every point.
+/// Extends `fields`, each given at the `known` vertices, to every vertex.
 ///
 /// Known values are kept. Elsewhere a value spreads along the surface, never across a gap, and
-/// fades to zero over about `reach`. Pieces with no known point get zero. `None` when the mesh is
-/// too degenerate to solve on.
+/// fades to zero over about `reach`. Pieces with no known vertex get zero. Returns `None` when
+/// the mesh is too degenerate to solve on.
 pub fn fill_smoothly(
     points: &[Vec3],
     triangles: &[Triangle],
@@ -20,45 +20,44 @@ pub fn fill_smoothly(
     reach: f32,
 ) -> Option<Vec<Vec<Vec3>>> {
     let mut row_in_fields = vec![None; points.len()];
-    for (row, &point) in known.iter().enumerate() {
-        row_in_fields[point as usize] = Some(row);
+    for (row, &vertex) in known.iter().enumerate() {
+        row_in_fields[vertex as usize] = Some(row);
     }
     let mut entries = Vec::new();
-    let mut sides = Mat::<f64>::zeros(points.len(), 3 * fields.len());
-    let mut add_known = |point: usize, row: usize, weight: f64| {
+    let mut rhs = Mat::<f64>::zeros(points.len(), 3 * fields.len());
+    let mut add_known = |vertex: usize, row: usize, weight: f64| {
         for (column, value) in fields.iter().flat_map(|field| field[row].to_array()).enumerate() {
-            sides[(point, column)] += weight * f64::from(value);
+            rhs[(vertex, column)] += weight * f64::from(value);
         }
     };
-    for (point, area) in point_areas(points, triangles).into_iter().enumerate() {
+    for (vertex, area) in vertex_areas(points, triangles).into_iter().enumerate() {
         let fade = f64::from(area / (reach * reach)) + 1e-9;
-        entries.push(Triplet::new(point, point, row_in_fields[point].map_or(fade, |_| 1.0)));
-        if let Some(row) = row_in_fields[point] {
-            add_known(point, row, 1.0);
+        entries.push(Triplet::new(vertex, vertex, row_in_fields[vertex].map_or(fade, |_| 1.0)));
+        if let Some(row) = row_in_fields[vertex] {
+            add_known(vertex, row, 1.0);
         }
     }
     for (a, b, weight) in triangles.iter().flat_map(|&triangle| edge_weights(points, triangle)) {
-        for (point, other) in [(a, b), (b, a)] {
-            if row_in_fields[point].is_none() {
-                entries.push(Triplet::new(point, point, weight));
+        for (vertex, other) in [(a, b), (b, a)] {
+            if row_in_fields[vertex].is_none() {
+                entries.push(Triplet::new(vertex, vertex, weight));
                 match row_in_fields[other] {
-                    Some(row) => add_known(point, row, weight),
-                    None => entries.push(Triplet::new(point, other, -weight)),
+                    Some(row) => add_known(vertex, row, weight),
+                    None => entries.push(Triplet::new(vertex, other, -weight)),
                 }
             }
         }
     }
-    let matrix =
-        SparseColMat::<usize, f64>::try_new_from_triplets(points.len(), points.len(), &entries)
-            .ok()?;
-    let solved = matrix.sp_cholesky(Side::Lower).ok()?.solve(&sides);
-    let value = |point, field: usize| {
-        Vec3::from_array([0, 1, 2].map(|axis| solved[(point, 3 * field + axis)] as f32))
+    let size = points.len();
+    let matrix = SparseColMat::<usize, f64>::try_new_from_triplets(size, size, &entries).ok()?;
+    let solved = matrix.sp_cholesky(Side::Lower).ok()?.solve(&rhs);
+    let value = |vertex, field: usize| {
+        Vec3::from_array([0, 1, 2].map(|axis| solved[(vertex, 3 * field + axis)] as f32))
     };
     Some((0..fields.len()).map(|f| (0..points.len()).map(|p| value(p, f)).collect()).collect())
 }
 
-/// Cotangent weights, held positive so that the fill never overshoots the known values.
+/// Cotangent weights, clamped to be positive so that the fill never overshoots the known values.
 fn edge_weights(points: &[Vec3], [a, b, c]: Triangle) -> [(usize, usize, f64); 3] {
     [(a, b, c), (b, c, a), (c, a, b)].map(|(from, to, opposite)| {
         let (from, to, apex) = (from as usize, to as usize, points[opposite as usize]);

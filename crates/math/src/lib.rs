@@ -1,4 +1,4 @@
-//! Triangles, alignment, nearest points and smooth fields. It knows nothing of faces or files.
+//! Shared mathematics: mesh geometry, statistics and easing. It knows nothing of faces or files.
 
 mod easing;
 mod fill;
@@ -14,17 +14,17 @@ mod warp;
 pub use easing::smoothstep;
 pub use fill::fill_smoothly;
 pub use measure::{
-    centroid, flipped_triangles, mean_dihedral_angle, point_areas, point_normals, spread_out,
-    triangle_normal,
+    centroid, farthest_point_sample, flipped_triangles, mean_dihedral_angle, triangle_normal,
+    vertex_areas, vertex_normals,
 };
 pub use similarity::Similarity;
 pub use surface::{Hit, Surface};
 pub use surface_point::SurfacePoint;
 pub use topology::{boundary_edges, components, weld};
 pub use triangulate::triangulate_with_holes;
-pub use warp::{Pull, Warp, WarpLevel};
+pub use warp::{SoftConstraint, Warp, WarpLevel};
 
-/// Three point numbers, counter-clockwise seen from outside.
+/// Three vertex indices, counter-clockwise when seen from outside.
 pub type Triangle = [u32; 3];
 
 #[cfg(test)]

@@ -12,8 +12,8 @@ pub fn triangle_normal(points: &[Vec3], triangle: Triangle) -> Vec3 {
     (b - a).cross(c - a)
 }
 
-/// Unit normals; zero for a point in no triangle.
-pub fn point_normals(points: &[Vec3], triangles: &[Triangle]) -> Vec<Vec3> {
+/// Unit vertex normals. A vertex in no triangle gets zero.
+pub fn vertex_normals(points: &[Vec3], triangles: &[Triangle]) -> Vec<Vec3> {
     let mut normals = vec![Vec3::ZERO; points.len()];
     for &triangle in triangles {
         let normal = triangle_normal(points, triangle);
@@ -24,19 +24,19 @@ pub fn point_normals(points: &[Vec3], triangles: &[Triangle]) -> Vec<Vec3> {
     normals.into_iter().map(Vec3::normalize_or_zero).collect()
 }
 
-/// Each point's third of the triangles around it.
-pub fn point_areas(points: &[Vec3], triangles: &[Triangle]) -> Vec<f32> {
+/// Each vertex's area: a third of that of the triangles around it.
+pub fn vertex_areas(points: &[Vec3], triangles: &[Triangle]) -> Vec<f32> {
     let mut areas = vec![0.0; points.len()];
     for &triangle in triangles {
-        let share = triangle_normal(points, triangle).length() / 6.0;
+        let third = triangle_normal(points, triangle).length() / 6.0;
         for corner in triangle {
-            areas[corner as usize] += share;
+            areas[corner as usize] += third;
         }
     }
     areas
 }
 
-/// The weighted mean of points; zero when the weights are.
+/// The weighted mean of points, or zero if the weights sum to zero.
 pub fn centroid(weighted: impl IntoIterator<Item = (Vec3, f32)>) -> Vec3 {
     let (sum, total) =
         weighted.into_iter().fold((glam::DVec3::ZERO, 0.0), |(sum, total), (p, w)| {
@@ -45,7 +45,7 @@ pub fn centroid(weighted: impl IntoIterator<Item = (Vec3, f32)>) -> Vec3 {
     if total > 0.0 { (sum / total).as_vec3() } else { Vec3::ZERO }
 }
 
-/// The mean angle in radians between the triangles on the two sides of an edge: roughness.
+/// Measures roughness as the mean angle in radians between neighbouring triangles.
 pub fn mean_dihedral_angle(points: &[Vec3], triangles: &[Triangle]) -> f32 {
     let mut first_side = BTreeMap::new();
     let (mut sum, mut edges) = (0.0, 0u32);
@@ -67,8 +67,8 @@ pub fn flipped_triangles(before: &[Vec3], after: &[Vec3], triangles: &[Triangle]
     triangles.iter().filter(flipped).count()
 }
 
-/// Numbers of points that are at least `spacing` apart and leave no point farther than that away.
-pub fn spread_out(points: &[Vec3], spacing: f32) -> Vec<usize> {
+/// Picks the indices of points at least `spacing` apart, until every point is that near to one.
+pub fn farthest_point_sample(points: &[Vec3], spacing: f32) -> Vec<usize> {
     let mut chosen = Vec::new();
     let mut distances = vec![f32::INFINITY; points.len()];
     let mut next = (!points.is_empty()).then_some(0);
@@ -108,7 +108,7 @@ mod tests {
     #[test]
     fn spread_points_are_apart_and_cover_the_rest() {
         let (points, _) = grid(20);
-        let chosen = spread_out(&points, 0.2);
+        let chosen = farthest_point_sample(&points, 0.2);
         for (index, point) in points.iter().enumerate() {
             let others = chosen.iter().filter(|&&c| c != index);
             let nearest = others.map(|&c| points[c].distance(*point)).fold(9.0, f32::min);

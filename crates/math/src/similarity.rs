@@ -3,7 +3,7 @@ use glam::{DMat3, DVec3, Mat3, Quat, Vec3};
 
 use crate::centroid;
 
-/// A rotation, one scale and a shift. It never mirrors.
+/// A rotation, a uniform scale and a translation. It never mirrors.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Similarity {
     pub rotation: Quat,
@@ -14,14 +14,14 @@ pub struct Similarity {
 impl Similarity {
     pub const IDENTITY: Self = Self { rotation: Quat::IDENTITY, scale: 1.0, shift: Vec3::ZERO };
 
-    /// The turn and scale about `from` that then puts `from` at `to`.
+    /// Rotates and scales about `from`, and then moves `from` to `to`.
     pub fn about(from: Vec3, rotation: Quat, scale: f32, to: Vec3) -> Self {
         Self { rotation, scale, shift: to - rotation * from * scale }
     }
 
     /// The least-squares map of weighted `(from, to, weight)` pairs (Umeyama, 1991).
     ///
-    /// `None` when either side is all in one place, or holds a number that is not finite.
+    /// Returns `None` when either side's points all coincide, or a value is not finite.
     pub fn fit(pairs: impl Iterator<Item = (Vec3, Vec3, f32)> + Clone) -> Option<Self> {
         let from_centre = centroid(pairs.clone().map(|(from, _, weight)| (from, weight)));
         let to_centre = centroid(pairs.clone().map(|(_, to, weight)| (to, weight)));
@@ -61,15 +61,6 @@ impl Similarity {
     pub fn inverse(&self) -> Self {
         Self::about(self.shift, self.rotation.inverse(), 1.0 / self.scale, Vec3::ZERO)
     }
-
-    /// This map followed by `next`.
-    pub fn then(&self, next: &Self) -> Self {
-        Self {
-            rotation: (next.rotation * self.rotation).normalize(),
-            scale: next.scale * self.scale,
-            shift: next.apply(self.shift),
-        }
-    }
 }
 
 #[cfg(test)]
@@ -84,12 +75,12 @@ mod tests {
         let found = Similarity::fit(POINTS.iter().map(|&p| (p, truth.apply(p), 1.0))).unwrap();
         for point in POINTS {
             assert!(found.apply(point).distance(truth.apply(point)) < 1e-3);
-            assert!(found.then(&truth.inverse()).apply(point).distance(point) < 1e-4);
+            assert!(truth.inverse().apply(found.apply(point)).distance(point) < 1e-4);
         }
     }
 
     #[test]
-    fn a_mirror_image_is_not_matched_and_a_single_place_is_refused() {
+    fn a_mirror_image_is_not_matched_and_a_single_point_is_refused() {
         let mirror = |p: Vec3| p.with_x(-p.x);
         let found = Similarity::fit(POINTS.iter().map(|&p| (p, mirror(p), 1.0))).unwrap();
         assert!(POINTS.iter().any(|&p| found.apply(p).distance(mirror(p)) > 0.1));

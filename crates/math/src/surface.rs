@@ -1,6 +1,6 @@
 use glam::Vec3;
 use parry3d::query::{PointQueryWithLocation, Ray, RayCast};
-use parry3d::shape::TriMesh;
+use parry3d::shape::{TriMesh, TrianglePointLocation};
 
 use crate::{SurfacePoint, Triangle, triangle_normal};
 
@@ -13,17 +13,17 @@ pub struct Surface {
     scale: f32,
 }
 
-/// A place found on a [`Surface`].
+/// A point found on a [`Surface`].
 #[derive(Clone, Copy, Debug)]
 pub struct Hit {
-    pub address: SurfacePoint,
+    pub surface_point: SurfacePoint,
     pub point: Vec3,
     /// The unit normal of the triangle.
     pub normal: Vec3,
 }
 
 impl Surface {
-    /// `None` when no triangle has any area.
+    /// Returns `None` when no triangle has any area.
     pub fn new(points: &[Vec3], triangles: &[Triangle]) -> Option<Self> {
         let (low, high) =
             points.iter().fold((Vec3::MAX, Vec3::MIN), |(low, high), &p| (low.min(p), high.max(p)));
@@ -37,26 +37,27 @@ impl Surface {
     pub fn nearest(&self, point: Vec3) -> Hit {
         let (_, (triangle, location)) =
             self.mesh.project_local_point_and_get_location(point * self.scale, false);
-        self.hit(triangle, location.barycentric_coordinates().unwrap_or([1.0 / 3.0; 3]))
+        self.hit(triangle, location)
     }
 
-    /// The first place that a ray meets, from either side.
+    /// The first point that a ray hits, from either side.
     pub fn cast(&self, origin: Vec3, direction: Vec3) -> Option<Hit> {
         let ray = Ray::new(origin * self.scale, direction);
-        let met = self.mesh.cast_local_ray_and_get_normal(&ray, f32::MAX, false)?;
-        let (_, location) = self
-            .mesh
-            .triangle(met.subshape)
-            .project_local_point_and_get_location(ray.point_at(met.time_of_impact), false);
-        Some(self.hit(met.subshape, location.barycentric_coordinates().unwrap_or([1.0 / 3.0; 3])))
+        let hit = self.mesh.cast_local_ray_and_get_normal(&ray, f32::MAX, false)?;
+        let triangle = self.mesh.triangle(hit.subshape);
+        let (_, location) =
+            triangle.project_local_point_and_get_location(ray.point_at(hit.time_of_impact), false);
+        Some(self.hit(hit.subshape, location))
     }
 
-    fn hit(&self, triangle: u32, weights: [f32; 3]) -> Hit {
-        let address = SurfacePoint { corners: self.mesh.indices()[triangle as usize], weights };
+    fn hit(&self, triangle: u32, location: TrianglePointLocation) -> Hit {
+        let weights = location.barycentric_coordinates().unwrap_or([1.0 / 3.0; 3]);
+        let corners = self.mesh.indices()[triangle as usize];
+        let surface_point = SurfacePoint { corners, weights };
         Hit {
-            address,
-            point: address.at(self.mesh.vertices()) / self.scale,
-            normal: triangle_normal(self.mesh.vertices(), address.corners).normalize(),
+            surface_point,
+            point: surface_point.at(self.mesh.vertices()) / self.scale,
+            normal: triangle_normal(self.mesh.vertices(), corners).normalize(),
         }
     }
 }
@@ -74,7 +75,7 @@ mod tests {
             let surface = Surface::new(&points, &triangles).unwrap();
             let above = Vec3::new(0.31, 0.62, 0.5) * size;
             for hit in [surface.nearest(above), surface.cast(above, -Vec3::Z).unwrap()] {
-                assert!(hit.address.at(&points).distance(above.with_z(0.0)) < 1e-5 * size);
+                assert!(hit.surface_point.at(&points).distance(above.with_z(0.0)) < 1e-5 * size);
                 assert!(hit.normal.abs_diff_eq(Vec3::Z, 1e-6));
             }
             assert!(surface.cast(above, Vec3::Z).is_none());

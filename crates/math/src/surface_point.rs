@@ -2,7 +2,7 @@ use glam::Vec3;
 
 use crate::Triangle;
 
-/// A place on a mesh that stays put on the surface while the mesh deforms.
+/// A point on a mesh that stays fixed to the surface while the mesh deforms.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SurfacePoint {
     pub corners: Triangle,
@@ -11,20 +11,20 @@ pub struct SurfacePoint {
 }
 
 impl SurfacePoint {
-    /// The value at this place of a field given at the mesh's points.
+    /// Interpolates a field that is given at the mesh's vertices.
     #[inline]
     pub fn at(&self, field: &[Vec3]) -> Vec3 {
-        self.terms().map(|(point, weight)| field[point] * weight).sum()
+        self.terms().map(|(vertex, weight)| field[vertex] * weight).sum()
     }
 
-    /// Each corner's point number with its weight.
+    /// Each corner's vertex index with its weight.
     #[inline]
     pub fn terms(&self) -> impl Iterator<Item = (usize, f32)> + use<> {
         self.corners.map(|corner| corner as usize).into_iter().zip(self.weights)
     }
 
-    /// The same place after the mesh's points were numbered anew.
-    pub fn renumbered(&self, new_number: impl Fn(u32) -> u32) -> Self {
-        Self { corners: self.corners.map(new_number), weights: self.weights }
+    /// The same point after the mesh's vertices are renumbered.
+    pub fn renumbered(&self, new_index: impl Fn(u32) -> u32) -> Self {
+        Self { corners: self.corners.map(new_index), weights: self.weights }
     }
 }

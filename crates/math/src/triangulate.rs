@@ -5,13 +5,11 @@ use crate::Triangle;
 
 /// Counter-clockwise Delaunay triangles over points in a plane, leaving the `holes` open.
 ///
-/// A hole is a closed loop of point numbers. `None` when points coincide or loops cross.
+/// A hole is a closed loop of point indices. Returns `None` when points coincide or loops cross.
 pub fn triangulate_with_holes(points: &[Vec2], holes: &[&[u32]]) -> Option<Vec<Triangle>> {
     let mut mesh = ConstrainedDelaunayTriangulation::<Point2<f64>>::new();
-    let handles = points
-        .iter()
-        .map(|point| mesh.insert(Point2::new(point.x.into(), point.y.into())).ok())
-        .collect::<Option<Vec<_>>>()?;
+    let insert = |point: &Vec2| mesh.insert(Point2::new(point.x.into(), point.y.into())).ok();
+    let handles = points.iter().map(insert).collect::<Option<Vec<_>>>()?;
     if mesh.num_vertices() != points.len() {
         return None;
     }

@@ -1,35 +1,34 @@
-//! Targets: the tracked face's movement, carried to the rig's points through addresses fixed at rest.
+//! Transfers the tracked face's movement to the rig, through surface points matched at rest.
 
 use std::sync::OnceLock;
 
 use alive_math::SurfacePoint;
-use alive_math::statistics::evenly;
+use alive_math::statistics::evenly_spaced;
 use alive_rig::Face;
 use alive_rig::fast::FastFace;
 use glam::Vec3;
 
 use crate::{MouthShape, Outline, Region};
 
-/// Points, frame by frame.
+/// Vertex positions for each frame.
 pub type Motion = Vec<Vec<Vec3>>;
 
-/// The rig's points that the tracker covers, which are the scored ones, and where each reads it.
+/// The rig's scored vertices, which the tracker covers, and their matches on the tracked mesh.
 ///
-/// Footage is kept as *displacements*: the offsets from rest of just the tracked points that are read.
+/// Footage is stored as *displacements*: the offsets from rest of `tracked_points` only.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Correspondence {
     pub rig_points: Vec<u32>,
     pub regions: Vec<Region>,
     pub rig_mouth: Outline,
     pub tracked_points: Vec<u32>,
-    /// These three count in `tracked_points`.
-    pub addresses: Vec<SurfacePoint>,
+    /// This field and the next two index into `tracked_points`.
+    pub surface_points: Vec<SurfacePoint>,
     pub tracked_mouth: Outline,
     pub tracked_rest: Vec<Vec3>,
 }
 
 impl Correspondence {
-    /// The rig's scored points.
     pub fn rig_points(&self) -> &[u32] {
         &self.rig_points
     }
@@ -38,13 +37,10 @@ impl Correspondence {
         &self.rig_mouth
     }
 
-    /// The displacement of a whole tracked frame whose head is held still.
-    pub fn displacement(&self, steady: &[Vec3]) -> Vec<Vec3> {
-        self.tracked_points
-            .iter()
-            .zip(&self.tracked_rest)
-            .map(|(&p, &rest)| steady[p as usize] - rest)
-            .collect()
+    /// The displacement of a whole tracked frame, after its head is stabilised.
+    pub fn displacement(&self, stabilised: &[Vec3]) -> Vec<Vec3> {
+        let vertices = self.tracked_points.iter().zip(&self.tracked_rest);
+        vertices.map(|(&vertex, &rest)| stabilised[vertex as usize] - rest).collect()
     }
 
     pub fn tracked_mouth(&self, displacement: &[Vec3]) -> MouthShape {
@@ -53,9 +49,9 @@ impl Correspondence {
         self.tracked_mouth.shape(&posed)
     }
 
-    /// `face` on at most `most` of the scored points, taken evenly.
-    pub fn probe(&self, face: &Face, most: usize) -> SampledFace {
-        let chosen: Vec<usize> = evenly(self.rig_points.len(), most).collect();
+    /// Reduces `face` to at most `max` evenly spaced scored vertices.
+    pub fn sample(&self, face: &Face, max: usize) -> SampledFace {
+        let chosen: Vec<usize> = evenly_spaced(self.rig_points.len(), max).collect();
         let mut points: Vec<u32> = chosen.iter().map(|&i| self.rig_points[i]).collect();
         for point in self.rig_mouth.points() {
             if !points.contains(&point) {
@@ -68,20 +64,20 @@ impl Correspondence {
             face.subset(&points),
             chosen.iter().map(|&i| self.regions[i]).collect(),
             self.rig_mouth.renumbered(renumber),
-            chosen.iter().map(|&i| self.addresses[i]).collect(),
+            chosen.iter().map(|&i| self.surface_points[i]).collect(),
         )
     }
 }
 
-/// A face cut down to some scored points, which come first, and the points of its lips' margins.
+/// A face reduced to some scored vertices, which come first, and those of its lip margins.
 pub struct SampledFace {
     pub face: Face,
     fast: OnceLock<FastFace>,
-    /// One for each scored point.
+    /// The region of each scored vertex.
     pub regions: Vec<Region>,
     pub mouth: Outline,
-    /// Where each scored point reads a displacement.
-    pub addresses: Vec<SurfacePoint>,
+    /// Each scored vertex's match on the tracked mesh.
+    pub surface_points: Vec<SurfacePoint>,
 }
 
 impl SampledFace {
@@ -89,32 +85,28 @@ impl SampledFace {
         face: Face,
         regions: Vec<Region>,
         mouth: Outline,
-        addresses: Vec<SurfacePoint>,
+        surface_points: Vec<SurfacePoint>,
     ) -> Self {
-        Self { face, fast: OnceLock::new(), regions, mouth, addresses }
+        Self { face, fast: OnceLock::new(), regions, mouth, surface_points }
     }
 
-    /// The points under each frame's controls.
+    /// The vertices for each frame's controls.
     pub fn poses<'a>(&'a self, frames: &'a [Vec<f32>]) -> impl Iterator<Item = Vec<Vec3>> + 'a {
-        self.fast.get_or_init(|| FastFace::of(&self.face)).poses(frames)
+        self.fast.get_or_init(|| FastFace::from_face(&self.face)).poses(frames)
     }
 
     pub fn scored_points(&self) -> usize {
-        self.addresses.len()
+        self.surface_points.len()
     }
 
-    /// The mouth under each frame's controls.
+    /// The mouth's shape for each frame's controls.
     pub fn mouths(&self, controls: &[Vec<f32>]) -> Vec<MouthShape> {
         self.poses(controls).map(|points| self.mouth.shape(&points)).collect()
     }
 
-    /// Where the scored points belong in a frame with this displacement.
+    /// The target positions of the scored vertices in a frame with this displacement.
     pub fn target(&self, displacement: &[Vec3]) -> Vec<Vec3> {
-        let rest = self.face.rig().rest();
-        self.addresses
-            .iter()
-            .zip(rest)
-            .map(|(address, rest)| rest + address.at(displacement))
-            .collect()
+        let matches = self.surface_points.iter().zip(self.face.rig().rest());
+        matches.map(|(point, rest)| rest + point.at(displacement)).collect()
     }
 }

@@ -7,12 +7,12 @@ pub enum AnatomyError {
     )]
     NoJawControl,
     #[error(
-        "its jawOpen control parts no lips that can be seen from the front. Export the rig with \
+        "no lips can be seen to part from the front when `jawOpen` is set. Export the rig with \
          +y up and the face looking along +z, and check that the mouth opens"
     )]
     NoRigLips,
     #[error(
-        "its face does not look along +z. Turn it so (in Blender, to face -Y), and export it again"
+        "its face does not look along +z. Rotate it (in Blender, to face -Y) and export it again"
     )]
     RigFacing,
     #[error(

@@ -1,4 +1,4 @@
-//! Finds a rig's lips and eyes, and solves for the controls that reproduce a movement.
+//! Retargets a face's movement onto a rig, by solving for the controls that reproduce it.
 //!
 //! Lengths are in metres unless a name says otherwise.
 
@@ -11,7 +11,7 @@ mod solver;
 mod store;
 
 pub use anatomy::{
-    Contour, Lip, MouthShape, Outline, PARTED, RigAnatomy, STATIONS, Seam, Skin, parted,
+    Contour, Lip, MouthShape, Outline, RigAnatomy, STATIONS, Seam, Skin, part_lips, trace_eyes,
 };
 pub use correspondence::{Correspondence, Motion, SampledFace};
 pub use error::AnatomyError;
@@ -20,8 +20,8 @@ pub use region::Region;
 pub use solver::{CeilingSettings, Solver};
 pub use store::{read_outline, write_outline};
 
-/// One value a control, for each frame of each clip.
+/// One value per control, for each frame of each clip.
 pub type ControlRuns = Vec<Vec<Vec<f32>>>;
 
-/// Called with how much of a job is done, and how much there is in all.
+/// A callback that takes the amount of work done and the total.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);

@@ -1,9 +1,9 @@
-//! Controls that come closest to a whole face without its extra shapes, for formats that cannot carry them.
+//! Refits controls to approximate a face's extra shapes, for formats that cannot store them.
 
 use std::collections::BTreeSet;
 
 use alive_math::MM;
-use alive_math::statistics::{evenly, mean};
+use alive_math::statistics::{evenly_spaced, mean};
 use alive_rig::fast::{FastFace, LANES};
 use alive_rig::{BlendShape, Control, Face, MeshPart, Retargeter, Rig, RigParts, Role, arkit};
 use glam::Vec3;
@@ -11,162 +11,160 @@ use serde::Serialize;
 
 use crate::{CeilingSettings, Correspondence, Motion, Outline, Progress, Region, Solver};
 
-/// The lips come first by having most of the points. The teeth keep the jaw honest.
-const LIP_POINTS: usize = 300;
-const SKIN_POINTS: usize = 80;
-const HIDDEN_POINTS: usize = 20;
+/// The lips get most of the vertices, and so most of the weight. The teeth constrain the jaw.
+const LIP_VERTICES: usize = 300;
+const SKIN_VERTICES: usize = 80;
+const HIDDEN_VERTICES: usize = 20;
 const SETTINGS: CeilingSettings =
     CeilingSettings { points: 0, steps: 12, pull_to_rest_mm: 0.05, pull_to_last_mm: 0.05 };
-/// After the first, each round aims off by what the solver's simpler face got wrong.
+/// Each round after the first shifts the targets to cancel the error of the solver's simpler face.
 const ROUNDS: usize = 3;
 const BLOCK_FRAMES: usize = 2048;
-/// ARKit's shapes are made straight through this weight.
+/// ARKit's shapes are linearised at this weight.
 const TYPICAL_WEIGHT: f32 = 0.5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ControlSet {
     /// The rig's own controls.
     Own,
-    /// [`arkit::NAMES`].
+    /// The 52 controls in [`arkit::NAMES`].
     Arkit,
 }
 
-/// Mean distances from the face with its extra shapes.
+/// Mean lip errors in millimetres, relative to the face with its extra shapes.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct LipError {
     pub mm: f32,
-    /// Of the gap between the lips.
+    /// The error of the gap between the lips.
     pub gap_mm: f32,
-    /// If the values were only copied by name.
+    /// The error if the values were only copied by name.
     pub unsolved_mm: f32,
 }
 
-/// The values in `dialect` for each of `frames`.
+/// Solves for the values in `control_set` for each of `frames`.
 pub fn refit(
     face: &Face,
-    cover: &Correspondence,
+    correspondence: &Correspondence,
     frames: &[Vec<f32>],
-    dialect: ControlSet,
+    control_set: ControlSet,
     progress: Progress,
 ) -> (Vec<Vec<f32>>, LipError) {
-    let (points, lips, mouth) = chosen_points(face.rig(), cover);
-    let whole = face.subset(&points);
-    let (space, bare) =
-        (Space::of(whole.rig(), dialect), FastFace::of(&Face::plain(whole.rig().clone())));
-    let (solver, simple) =
-        (Solver::new(&space.face, points.len(), &SETTINGS), FastFace::of(&space.face));
-    let whole = FastFace::of(&whole);
+    let (points, lips, mouth) = choose_vertices(face.rig(), correspondence);
+    let full = face.subset(&points);
+    let space = ControlSpace::new(full.rig(), control_set);
+    let bare = FastFace::from_face(&Face::plain(full.rig().clone()));
+    let solver = Solver::new(&space.face, points.len(), &SETTINGS);
+    let simple = FastFace::from_face(&space.face);
+    let full = FastFace::from_face(&full);
 
     let (mut all, mut error) = (Vec::new(), LipError::default());
     for block in frames.chunks(BLOCK_FRAMES) {
         progress(all.len(), frames.len());
-        let wanted: Motion = whole.poses(block).collect();
-        let (mut aims, mut values, mut posed) = (wanted.clone(), Vec::new(), Vec::new());
+        let wanted: Motion = full.poses(block).collect();
+        let (mut targets, mut values, mut posed) = (wanted.clone(), Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
-            let runs = Vec::from_iter(aims.chunks(block.len().div_ceil(LANES).max(LANES)));
+            let runs = Vec::from_iter(targets.chunks(block.len().div_ceil(LANES).max(LANES)));
             let solved = solver.solve_runs(&runs).concat();
             values =
-                solved.iter().zip(block).map(|(free, own)| space.completed(free, own)).collect();
+                solved.iter().zip(block).map(|(free, frame)| space.merge(free, frame)).collect();
             posed = bare.poses(&Vec::from_iter(values.iter().map(|v| space.controls(v)))).collect();
-            let aim = |((wanted, posed), simple): ((&Vec<Vec3>, &Vec<Vec3>), Vec<Vec3>)| {
+            let target = |((wanted, posed), simple): ((&Vec<Vec3>, &Vec<Vec3>), Vec<Vec3>)| {
                 wanted.iter().zip(posed).zip(simple).map(|((w, p), s)| w - p + s).collect()
             };
-            aims = wanted.iter().zip(&posed).zip(simple.poses(&solved)).map(aim).collect();
+            targets = wanted.iter().zip(&posed).zip(simple.poses(&solved)).map(target).collect();
         }
-        let share = 1.0 / (frames.len() as f32 * MM);
-        let copied = Vec::from_iter(block.iter().map(|own| space.controls(&space.copied(own))));
+        let weight = 1.0 / (frames.len() as f32 * MM);
+        let copied = Vec::from_iter(block.iter().map(|frame| space.controls(&space.copied(frame))));
         for ((wanted, posed), unsolved) in wanted.iter().zip(&posed).zip(bare.poses(&copied)) {
-            let miss = |other: &[Vec3]| mean((0..lips).map(|p| wanted[p].distance(other[p])));
-            error.mm += share * miss(posed);
-            error.unsolved_mm += share * miss(&unsolved);
+            let lip_error = |other: &[Vec3]| mean((0..lips).map(|p| wanted[p].distance(other[p])));
+            error.mm += weight * lip_error(posed);
+            error.unsolved_mm += weight * lip_error(&unsolved);
             error.gap_mm +=
-                share * (mouth.shape(wanted).opening() - mouth.shape(posed).opening()).abs();
+                weight * (mouth.shape(wanted).opening() - mouth.shape(posed).opening()).abs();
         }
         all.extend(values);
     }
     (all, error)
 }
 
-/// With how many of them, at the start, are of the lips, and the lips' margins among them.
-fn chosen_points(rig: &Rig, cover: &Correspondence) -> (Vec<u32>, usize, Outline) {
-    let some = |all: Vec<u32>, most: usize| Vec::from_iter(evenly(all.len(), most).map(|i| all[i]));
+/// Returns the vertices to fit, the number of leading lip vertices, and the mouth on them.
+fn choose_vertices(rig: &Rig, correspondence: &Correspondence) -> (Vec<u32>, usize, Outline) {
+    let pick =
+        |all: Vec<u32>, max: usize| Vec::from_iter(evenly_spaced(all.len(), max).map(|i| all[i]));
     let within = |regions: &[Region]| {
-        let each = cover.rig_points.iter().zip(&cover.regions);
-        Vec::from_iter(each.filter(|(_, region)| regions.contains(region)).map(|(&point, _)| point))
+        let pairs = correspondence.rig_points.iter().zip(&correspondence.regions);
+        Vec::from_iter(pairs.filter(|(_, region)| regions.contains(region)).map(|(&p, _)| p))
     };
-    let lips =
-        some(within(&[Region::Lips]), LIP_POINTS).into_iter().chain(cover.rig_mouth.points());
-    let lips = Vec::from_iter(BTreeSet::from_iter(lips));
-    let (open, covered) =
-        (rig.pose(&rig.arkit_values(&[("jawOpen", 1.0)])), BTreeSet::from_iter(&cover.rig_points));
+    let mut lips = BTreeSet::from_iter(pick(within(&[Region::Lips]), LIP_VERTICES));
+    lips.extend(correspondence.rig_mouth.points());
+    let lips = Vec::from_iter(lips);
+    let open = rig.pose(&rig.arkit_values(&[("jawOpen", 1.0)]));
+    let covered = BTreeSet::from_iter(&correspondence.rig_points);
     let is_hidden = |point: &u32| {
         !covered.contains(point)
             && open[*point as usize].distance(rig.rest()[*point as usize]) > 5.0 * MM
     };
     let others = [
-        some(within(&[Region::Jaw, Region::Cheeks, Region::Brow]), SKIN_POINTS),
-        some((0..open.len() as u32).filter(is_hidden).collect(), HIDDEN_POINTS),
+        pick(within(&[Region::Jaw, Region::Cheeks, Region::Brow]), SKIN_VERTICES),
+        pick((0..open.len() as u32).filter(is_hidden).collect(), HIDDEN_VERTICES),
     ];
     let others = others.concat().into_iter().filter(|point| lips.binary_search(point).is_err());
-    let mouth = cover.rig_mouth.renumbered(|point| lips.partition_point(|&p| p < point) as u32);
+    let mouth =
+        correspondence.rig_mouth.renumbered(|point| lips.partition_point(|&p| p < point) as u32);
     (lips.iter().copied().chain(others).collect(), lips.len(), mouth)
 }
 
-/// A dialect's values, of which the solver moves those that speech learns.
-struct Space {
-    /// What the solver sees. The other values stay at 0 in it.
+/// The values of a control set. The solver moves only those with [`Role::Learned`].
+struct ControlSpace {
+    /// The face that the solver fits. Its other controls are fixed at 0.
     face: Face,
-    /// For each value, the rig's control of its name.
-    namesakes: Vec<Option<usize>>,
-    poser: Option<Retargeter>,
+    /// For each value, the index of the rig's control with the same name.
+    rig_indices: Vec<Option<usize>>,
+    retargeter: Option<Retargeter>,
 }
 
-impl Space {
-    fn of(rig: &Rig, dialect: ControlSet) -> Self {
-        let (mut parts, namesakes, poser): (_, Vec<_>, _) = match dialect {
+impl ControlSpace {
+    fn new(rig: &Rig, control_set: ControlSet) -> Self {
+        let (mut parts, rig_indices, retargeter): (_, Vec<_>, _) = match control_set {
             ControlSet::Own => {
                 (rig.parts().clone(), (0..rig.controls().len()).map(Some).collect(), None)
             }
             ControlSet::Arkit => {
-                let poser = Retargeter::new(&arkit::NAMES, rig);
-                let namesakes = arkit::NAMES.map(|name| rig.control_for(name)).into();
-                (straightened(rig, &poser), namesakes, Some(poser))
+                let retargeter = Retargeter::new(&arkit::NAMES, rig);
+                let rig_indices = arkit::NAMES.map(|name| rig.control_for(name)).into();
+                (linearise(rig, &retargeter), rig_indices, Some(retargeter))
             }
         };
         for control in parts.controls.iter_mut().filter(|control| control.role() != Role::Learned) {
             (control.min, control.max) = (0.0, 0.0);
         }
-        Self {
-            face: Face::plain(Rig::new(parts).expect("it is made from a valid rig")),
-            namesakes,
-            poser,
-        }
+        let face = Face::plain(Rig::new(parts).expect("it is made from a valid rig"));
+        Self { face, rig_indices, retargeter }
     }
 
     fn copied(&self, controls: &[f32]) -> Vec<f32> {
-        self.namesakes.iter().map(|control| control.map_or(0.0, |c| controls[c])).collect()
+        self.rig_indices.iter().map(|control| control.map_or(0.0, |c| controls[c])).collect()
     }
 
-    fn completed(&self, solved: &[f32], controls: &[f32]) -> Vec<f32> {
+    fn merge(&self, solved: &[f32], controls: &[f32]) -> Vec<f32> {
         let each = self.face.rig().controls().iter().zip(solved).zip(self.copied(controls));
-        each.map(|((own, &solved), copied)| if own.min < own.max { solved } else { copied })
-            .collect()
+        each.map(|((c, &solved), copied)| if c.min < c.max { solved } else { copied }).collect()
     }
 
     fn controls(&self, values: &[f32]) -> Vec<f32> {
-        self.poser.as_ref().map_or_else(|| values.into(), |poser| poser.controls(values))
+        self.retargeter.as_ref().map_or_else(|| values.into(), |r| r.controls(values))
     }
 }
 
-/// The rig as one blend shape for each ARKit name.
-fn straightened(rig: &Rig, poser: &Retargeter) -> RigParts {
+/// Linearises the rig into one blend shape for each ARKit name.
+fn linearise(rig: &Rig, retargeter: &Retargeter) -> RigParts {
     let posed = |names: &[&str]| {
         let weights = arkit::NAMES.map(|name| TYPICAL_WEIGHT * f32::from(names.contains(&name)));
-        rig.pose(&poser.controls(&weights))
+        rig.pose(&retargeter.controls(&weights))
     };
     let count = rig.rest().len();
     let shape = |(input, name): (u32, &str)| {
-        // It only closes what the jaw has opened.
+        // `mouthClose` only has an effect while the jaw is open.
         let with = if name == "mouthClose" { "jawOpen" } else { "" };
         let ends = posed(&[name, with]).into_iter().zip(posed(&[with]));
         let offsets = ends.map(|(to, from)| (to - from) / TYPICAL_WEIGHT).collect();

@@ -1,4 +1,4 @@
-//! The regions of a face that are scored apart.
+//! The regions of a face that are scored separately.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub enum Region {
     Lips,
     Jaw,
-    /// With the nose.
+    /// The cheeks and the nose.
     Cheeks,
     Brow,
     Eyes,

@@ -18,25 +18,25 @@ pub const NAMES: [&str; 52] = [
     "tongueOut",
 ];
 
-/// The ARKit control that a rig's name stands for.
+/// The canonical ARKit name for a rig's spelling of it.
 ///
 /// Case, separators and a prefix such as `blendShape1.` do not matter, and a side may be `Left`,
-/// `_L` or a leading `L_`. Both halves of a control that the rig splits (`cheekPuff_L`) stand for it.
-pub fn meaning(name: &str) -> Option<&'static str> {
+/// `_L` or a leading `L_`. Both halves of a split control (`cheekPuff_L`) give the same name.
+pub fn canonical_name(name: &str) -> Option<&'static str> {
     let words: Vec<String> = name
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
         .map(str::to_ascii_lowercase)
         .collect();
-    let find = |plain: &str| NAMES.into_iter().find(|name| name.eq_ignore_ascii_case(plain));
+    let find = |joined: &str| NAMES.into_iter().find(|name| name.eq_ignore_ascii_case(joined));
     (0..words.len()).find_map(|start| {
-        let plain = words[start..].concat();
-        find(&plain).or_else(|| {
+        let joined = words[start..].concat();
+        find(&joined).or_else(|| {
             [("l", "left"), ("r", "right")].into_iter().find_map(|(letter, side)| {
-                let led = [letter, side].contains(&words[start].as_str());
-                let stem = (plain.strip_suffix(side).or(plain.strip_suffix(letter)))
-                    .filter(|_| !led)
-                    .or(plain.get(words[start].len()..).filter(|_| led))?;
+                let side_leads = [letter, side].contains(&words[start].as_str());
+                let stem = (joined.strip_suffix(side).or(joined.strip_suffix(letter)))
+                    .filter(|_| !side_leads)
+                    .or(joined.get(words[start].len()..).filter(|_| side_leads))?;
                 find(&format!("{stem}{side}")).or_else(|| find(stem))
             })
         })
@@ -66,8 +66,8 @@ mod tests {
             ("", None),
         ];
         for (name, expected) in cases {
-            assert_eq!(meaning(name), expected, "{name}");
+            assert_eq!(canonical_name(name), expected, "{name}");
         }
-        assert!(NAMES.iter().all(|&name| meaning(name) == Some(name)));
+        assert!(NAMES.iter().all(|&name| canonical_name(name) == Some(name)));
     }
 }

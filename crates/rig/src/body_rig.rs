@@ -1,10 +1,11 @@
-//! What moves a whole posed face: the turn of its head and body, and the tint of its materials.
+//! Head and body movement, and material tints, applied on top of a posed face.
 
+use alive_math::smoothstep;
 use glam::{Affine3A, EulerRot, Quat, Vec3};
 
 use crate::{Materials, Rig};
 
-/// These four are in lengths of the way from the mouth up to the eyes, and from the mouth.
+/// These four are measured from the mouth, in units of the height from the mouth to the eyes.
 const TO_TOP_OF_SPINE: Vec3 = Vec3::new(0.0, 0.45, -1.5);
 const TO_CHEST: Vec3 = Vec3::new(0.0, -4.0, -1.5);
 const UNDER_CHIN: f32 = -1.0;
@@ -12,40 +13,40 @@ const NECK_LENGTH: f32 = 0.9;
 /// The line between head and neck rises from the chin to the nape.
 const JAW_SLOPE: f32 = 0.45;
 
-/// Which points of a rig are head and which are body, and which material each has.
+/// Assigns each vertex of a rig to the head or the body, and to a material.
 #[derive(Clone, Debug)]
 pub struct BodyRig {
     pub head_pivot: Vec3,
     pub body_pivot: Vec3,
-    /// For each point, from 0 on the body to 1 on the head.
-    pub head_shares: Vec<f32>,
-    /// A glTF rig's own, or else one for each mesh.
+    /// Each vertex's weight, from 0 on the body to 1 on the head.
+    pub head_weights: Vec<f32>,
+    /// The names of a glTF rig's materials, or else of the meshes.
     pub materials: Vec<String>,
-    pub point_materials: Vec<Option<u16>>,
+    pub vertex_materials: Vec<Option<u16>>,
 }
 
-/// A turn about a pivot, and then a shift.
+/// A rotation about a pivot, followed by a translation.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Movement {
-    /// About x, y and z. That about z acts first, and that about y last.
+    /// Euler angles about x, y and z. They are applied in the order z, x, y.
     pub degrees: Vec3,
     pub metres: Vec3,
 }
 
-/// Multiplies a material's own colour, in linear light, and adds a white glow.
+/// Multiplies a material's base colour, in linear light, and adds a white glow.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tint {
     pub colour: Vec3,
     pub glow: f32,
 }
 
-/// A [`BodyRig`] at one moment.
+/// The state of a [`BodyRig`] in one frame.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BodyPose {
-    /// Relative to the body.
+    /// The head's movement relative to the body.
     pub head: Movement,
     pub body: Movement,
-    /// One for each material.
+    /// One tint for each material.
     pub tints: Vec<Tint>,
 }
 
@@ -67,69 +68,69 @@ impl Movement {
 
 impl BodyRig {
     /// `mouth` is where the lips meet at rest, and `to_eyes` the height of the eyes above that.
-    pub fn of(rig: &Rig, look: Option<&Materials>, mouth: Vec3, to_eyes: f32) -> Self {
-        let share = |&point: &Vec3| {
-            let at = (point - mouth) / to_eyes;
+    pub fn new(rig: &Rig, materials: Option<&Materials>, mouth: Vec3, to_eyes: f32) -> Self {
+        let weight = |&vertex: &Vec3| {
+            let at = (vertex - mouth) / to_eyes;
             let under_jaw = UNDER_CHIN - JAW_SLOPE * at.z.clamp(-2.5, 0.0) - at.y;
-            let share = (1.0 - under_jaw / NECK_LENGTH).clamp(0.0, 1.0);
-            share * share * (3.0 - 2.0 * share)
+            smoothstep(1.0 - under_jaw / NECK_LENGTH)
         };
-        let (materials, point_materials) = materials(rig, look);
+        let (names, vertex_materials) = assign_materials(rig, materials);
         Self {
             head_pivot: mouth + to_eyes * TO_TOP_OF_SPINE,
             body_pivot: mouth + to_eyes * TO_CHEST,
-            head_shares: rig.rest().iter().map(share).collect(),
-            materials,
-            point_materials,
+            head_weights: rig.rest().iter().map(weight).collect(),
+            materials: names,
+            vertex_materials,
         }
     }
 
-    /// What happens to a point of the head, and to one of the body.
-    pub fn places(&self, bearing: &BodyPose) -> [Affine3A; 2] {
-        let body = bearing.body.about(self.body_pivot);
-        [body * bearing.head.about(self.head_pivot), body]
+    /// The transforms of the head and of the body.
+    pub fn transforms(&self, pose: &BodyPose) -> [Affine3A; 2] {
+        let body = pose.body.about(self.body_pivot);
+        [body * pose.head.about(self.head_pivot), body]
     }
 
-    /// Moves the posed face's points.
-    pub fn carry(&self, bearing: &BodyPose, points: &mut [Vec3]) {
-        let [head, body] = self.places(bearing);
-        for (point, &share) in points.iter_mut().zip(&self.head_shares) {
-            *point = body.transform_point3(*point).lerp(head.transform_point3(*point), share);
+    /// Applies the head and body movement to a posed face's vertices.
+    pub fn apply(&self, pose: &BodyPose, vertices: &mut [Vec3]) {
+        let [head, body] = self.transforms(pose);
+        for (vertex, &weight) in vertices.iter_mut().zip(&self.head_weights) {
+            *vertex = body.transform_point3(*vertex).lerp(head.transform_point3(*vertex), weight);
         }
     }
 
-    /// The points' sRGB colours under the bearing's tints.
-    pub fn tinted(&self, bearing: &BodyPose, colours: &[[u8; 3]]) -> Vec<[u8; 3]> {
-        let one = |(colour, material): (&[u8; 3], &Option<u16>)| {
-            let tint = material.map_or(Tint::NONE, |own| bearing.tints[usize::from(own)]);
+    /// The vertices' sRGB colours with the pose's tints applied.
+    pub fn tinted(&self, pose: &BodyPose, colours: &[[u8; 3]]) -> Vec<[u8; 3]> {
+        let apply_tint = |(colour, material): (&[u8; 3], &Option<u16>)| {
+            let tint = material.map_or(Tint::NONE, |index| pose.tints[usize::from(index)]);
             if tint == Tint::NONE {
                 return *colour;
             }
-            let light = (Vec3::from_array(colour.map(f32::from)) / 255.0).powf(2.2);
-            let shown = 255.0 * (light * tint.colour + tint.glow).powf(1.0 / 2.2);
-            shown.to_array().map(|value| value.round() as u8)
+            let linear = (Vec3::from_array(colour.map(f32::from)) / 255.0).powf(2.2);
+            let srgb = 255.0 * (linear * tint.colour + tint.glow).powf(1.0 / 2.2);
+            srgb.to_array().map(|value| value.round() as u8)
         };
-        colours.iter().zip(&self.point_materials).map(one).collect()
+        colours.iter().zip(&self.vertex_materials).map(apply_tint).collect()
     }
 }
 
-fn materials(rig: &Rig, look: Option<&Materials>) -> (Vec<String>, Vec<Option<u16>>) {
+fn assign_materials(rig: &Rig, materials: Option<&Materials>) -> (Vec<String>, Vec<Option<u16>>) {
     let parts = rig.parts();
-    let Some(look) = look else {
-        let each = (0..).zip(&parts.meshes);
-        let of_points = each.flat_map(|(number, mesh)| vec![Some(number); mesh.points as usize]);
-        return (parts.meshes.iter().map(|mesh| mesh.name.clone()).collect(), of_points.collect());
+    let Some(materials) = materials else {
+        let meshes = (0..).zip(&parts.meshes);
+        let per_vertex = meshes.flat_map(|(index, mesh)| vec![Some(index); mesh.points as usize]);
+        return (parts.meshes.iter().map(|mesh| mesh.name.clone()).collect(), per_vertex.collect());
     };
-    let listed = look.gltf.get("materials").and_then(|all| all.as_array()).into_iter().flatten();
-    let names = Vec::from_iter(listed.enumerate().map(|(number, material)| {
-        material["name"].as_str().map_or_else(|| number.to_string(), String::from)
-    }));
-    let (mut of_points, mut triangles) = (vec![None; rig.rest().len()], parts.triangles.iter());
-    for surface in &look.surfaces {
-        let material = surface.material.filter(|&own| own < names.len());
-        for &point in triangles.by_ref().take(surface.triangles).flatten() {
-            of_points[point as usize] = material.and_then(|own| own.try_into().ok());
+    let listed = materials.gltf.get("materials").and_then(|all| all.as_array());
+    let names =
+        Vec::from_iter(listed.into_iter().flatten().enumerate().map(|(index, material)| {
+            material["name"].as_str().map_or_else(|| index.to_string(), String::from)
+        }));
+    let (mut per_vertex, mut triangles) = (vec![None; rig.rest().len()], parts.triangles.iter());
+    for surface in &materials.surfaces {
+        let material = surface.material.filter(|&index| index < names.len());
+        for &vertex in triangles.by_ref().take(surface.triangles).flatten() {
+            per_vertex[vertex as usize] = material.and_then(|index| index.try_into().ok());
         }
     }
-    (names, of_points)
+    (names, per_vertex)
 }

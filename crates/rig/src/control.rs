@@ -1,16 +1,16 @@
-//! A rig's sliders, and what their names say about them.
+//! A rig's controls, and the roles that their names imply.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{arkit, metahuman};
 
-/// A named slider. The rig's resting face has it at 0.
+/// A named slider, which is 0 in the rig's rest pose.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Control {
     pub name: String,
     pub min: f32,
     pub max: f32,
-    /// The ARKit name that a profile gave to a control whose own name says nothing.
+    /// The ARKit name that a profile maps to this control, if the control's name is unrecognised.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stands_for: Option<String>,
 }
@@ -18,12 +18,12 @@ pub struct Control {
 /// What speech does to a control.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
-    /// The correction moves it.
+    /// The learned correction moves the control.
     Learned,
-    /// It follows the driver's curve, if there is one. Sound does not tell when this person blinks,
+    /// The control follows the driver's curve, if there is one. Audio does not predict blinks,
     /// no tracker sees the tongue, and a control with an unknown name might do anything.
     Passed,
-    /// It stays at this value.
+    /// The control stays at this value.
     Held(f32),
 }
 
@@ -33,46 +33,46 @@ impl Control {
         Self { name: name.into(), min: 0.0, max: 1.0, stands_for: None }
     }
 
-    /// `None` for a MetaHuman's controls too, whose shapes differ even where the names agree.
+    /// The canonical ARKit name. MetaHuman controls have none: their shapes differ from ARKit's.
     pub fn arkit_name(&self) -> Option<&'static str> {
         let name = self.stands_for.as_ref().unwrap_or(&self.name);
-        arkit::meaning(name).filter(|_| metahuman::stem(name).is_none())
+        arkit::canonical_name(name).filter(|_| metahuman::stem(name).is_none())
     }
 
     pub fn role(&self) -> Role {
         if let Some(rest) = metahuman::quaternion_rest(&self.name) {
             Role::Held(rest)
-        } else if self.is_one_of(&["nosewrinkleupper"]) {
-            // As Unreal has it. It only says how far up the nose a wrinkle reaches.
+        } else if self.has_prefix(&["nosewrinkleupper"]) {
+            // Unreal holds this at 1. It only sets how far up the nose a wrinkle reaches.
             Role::Held(1.0)
-        } else if self.is_one_of(&["eyelook"]) {
+        } else if self.has_prefix(&["eyelook"]) {
             Role::Held(0.0)
-        } else if self.moves_mouth() || self.is_one_of(&["brow", "cheek", "nose", "eyecheek"]) {
+        } else if self.moves_mouth() || self.has_prefix(&["brow", "cheek", "nose", "eyecheek"]) {
             Role::Learned
         } else {
             Role::Passed
         }
     }
 
-    /// Its value in a face that does nothing.
+    /// The control's value in a neutral face.
     pub fn resting_value(&self) -> f32 {
         if let Role::Held(value) = self.role() { value } else { 0.0 }
     }
 
     pub fn moves_mouth(&self) -> bool {
-        self.is_one_of(&["jaw", "mouth"])
+        self.has_prefix(&["jaw", "mouth"])
     }
 
-    /// Whether it moves the eyes or their lids.
+    /// Whether the control moves the eyes or the eyelids.
     pub fn moves_eyes(&self) -> bool {
-        self.is_one_of(&["eye"])
+        self.has_prefix(&["eye"])
     }
 
-    /// Whether its ARKit or MetaHuman name starts with one of these, in lower case.
-    fn is_one_of(&self, starts: &[&str]) -> bool {
+    /// Whether the lower-case ARKit or MetaHuman name starts with one of `prefixes`.
+    fn has_prefix(&self, prefixes: &[&str]) -> bool {
         let known =
             self.arkit_name().map(str::to_lowercase).or_else(|| metahuman::stem(&self.name));
-        known.is_some_and(|name| starts.iter().any(|start| name.starts_with(start)))
+        known.is_some_and(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
     }
 }
 

@@ -7,8 +7,8 @@ use alive_files::arrays::ArrayError;
 #[error("{0}")]
 pub struct InvalidRig(pub(crate) &'static str);
 
-pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<(), InvalidRig> {
-    if holds { Ok(()) } else { Err(InvalidRig(otherwise)) }
+pub(crate) fn require(condition: bool, message: &'static str) -> Result<(), InvalidRig> {
+    if condition { Ok(()) } else { Err(InvalidRig(message)) }
 }
 
 /// A rig's file could not be read or written.

@@ -1,25 +1,24 @@
-//! Controls to points, and the gradient back.
+//! The rig's forward pass from controls to vertices, and its backward pass.
 
 use glam::{Affine3A, Vec3, Vec3A};
 
 use crate::{JOINT_CHANNELS, Product, Rig, skeleton};
 
-/// The buffers of one evaluation. Use one again and again to avoid allocating.
+/// The buffers of one evaluation. Reuse them to avoid allocating.
 #[derive(Clone, Debug, Default)]
 pub struct Pose {
-    /// The posed points.
     pub points: Vec<Vec3>,
     inputs: Vec<f32>,
-    /// One joint group's inputs, or the gradient by them, side by side.
+    /// A contiguous copy of one joint group's inputs, or of their gradient.
     gathered: Vec<f32>,
     joint_changes: Vec<f32>,
     world: Vec<Affine3A>,
     skinning: Vec<Affine3A>,
     unskinned: Vec<Vec3>,
-    by_inputs: Vec<f32>,
-    by_joint_changes: Vec<f32>,
-    by_joints: Vec<Affine3A>,
-    by_unskinned: Vec<Vec3>,
+    grad_inputs: Vec<f32>,
+    grad_joint_changes: Vec<f32>,
+    grad_joints: Vec<Affine3A>,
+    grad_unskinned: Vec<Vec3>,
 }
 
 fn refill<T: Clone>(buffer: &mut Vec<T>, length: usize, value: T) {
@@ -27,7 +26,7 @@ fn refill<T: Clone>(buffer: &mut Vec<T>, length: usize, value: T) {
     buffer.resize(length, value);
 }
 
-/// In eight running sums, which the compiler can keep in vector registers.
+/// Uses eight running sums, which the compiler can keep in vector registers.
 fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let sums = a
@@ -38,12 +37,12 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 }
 
 impl Pose {
-    /// For each joint, what it does to a point that follows it alone.
+    /// Each joint's skinning matrix.
     pub fn skinning(&self) -> &[Affine3A] {
         &self.skinning
     }
 
-    /// The points after the blend shapes and before the joints.
+    /// The vertices after the blend shapes and before skinning.
     pub fn unskinned(&self) -> &[Vec3] {
         &self.unskinned
     }
@@ -60,23 +59,23 @@ impl Product {
 }
 
 impl Rig {
-    /// The points for one value a control.
+    /// The posed vertices, given one value per control.
     pub fn pose(&self, controls: &[f32]) -> Vec<Vec3> {
         let mut pose = Pose::default();
         self.forward(controls, &mut pose);
         pose.points
     }
 
-    /// [`JOINT_CHANNELS`] values for each joint.
+    /// The changes from rest, as [`JOINT_CHANNELS`] values for each joint.
     pub fn joint_changes(&self, controls: &[f32]) -> Vec<f32> {
         let mut pose = Pose::default();
-        self.change_joints(controls, &mut pose);
+        self.drive_joints(controls, &mut pose);
         pose.joint_changes
     }
 
-    fn change_joints(&self, controls: &[f32], pose: &mut Pose) {
+    fn drive_joints(&self, controls: &[f32], pose: &mut Pose) {
         let parts = self.parts();
-        assert_eq!(controls.len(), parts.controls.len(), "one value a control");
+        assert_eq!(controls.len(), parts.controls.len(), "expected one value per control");
         pose.inputs.clear();
         pose.inputs.extend(controls);
         pose.inputs.extend(parts.products.iter().map(|product| product.value(controls)));
@@ -91,13 +90,13 @@ impl Rig {
         }
     }
 
-    /// Fills `pose.points`. Controls are not held to their ranges.
+    /// Fills `pose.points`. Controls are not clamped to their ranges.
     pub fn forward(&self, controls: &[f32], pose: &mut Pose) {
         let parts = self.parts();
-        self.change_joints(controls, pose);
-        skeleton::place(&parts.joints, &pose.joint_changes, &mut pose.world);
+        self.drive_joints(controls, pose);
+        skeleton::forward(&parts.joints, &pose.joint_changes, &mut pose.world);
         pose.skinning.clear();
-        pose.skinning.extend(pose.world.iter().zip(&self.unbind).map(|(now, back)| *now * *back));
+        pose.skinning.extend(pose.world.iter().zip(&self.inverse_bind).map(|(a, b)| *a * *b));
 
         pose.unskinned.clone_from(&parts.positions);
         for shape in &parts.shapes {
@@ -113,84 +112,81 @@ impl Rig {
             if influences.is_empty() {
                 return point;
             }
-            let followed = influences.iter().map(|influence| {
+            let weighted = influences.iter().map(|influence| {
                 pose.skinning[influence.joint as usize].transform_point3a(point.into())
                     * influence.weight
             });
-            followed.sum::<Vec3A>().into()
+            weighted.sum::<Vec3A>().into()
         }));
     }
 
-    /// Takes a loss's gradient by the points of the last [`Rig::forward`] to the controls.
-    pub fn backward(&self, pose: &mut Pose, by_points: &[Vec3], by_controls: &mut [f32]) {
+    /// Backpropagates from the vertices of the last [`Rig::forward`] to the controls.
+    pub fn backward(&self, pose: &mut Pose, grad_points: &[Vec3], grad_controls: &mut [f32]) {
         let parts = self.parts();
-        refill(&mut pose.by_inputs, pose.inputs.len(), 0.0);
-        self.skinning_backward(pose, by_points);
+        refill(&mut pose.grad_inputs, pose.inputs.len(), 0.0);
+        self.skinning_backward(pose, grad_points);
         for shape in &parts.shapes {
             let entries = shape.points.iter().zip(&shape.offsets);
             let sum: Vec3 =
-                entries.map(|(&p, &offset)| pose.by_unskinned[p as usize] * offset).sum();
-            pose.by_inputs[shape.input as usize] += sum.element_sum();
+                entries.map(|(&p, &offset)| pose.grad_unskinned[p as usize] * offset).sum();
+            pose.grad_inputs[shape.input as usize] += sum.element_sum();
         }
 
-        refill(&mut pose.by_joint_changes, pose.joint_changes.len(), 0.0);
+        refill(&mut pose.grad_joint_changes, pose.joint_changes.len(), 0.0);
         skeleton::backward(
             &parts.joints,
             &pose.joint_changes,
             &pose.world,
-            &mut pose.by_joints,
-            &mut pose.by_joint_changes,
+            &mut pose.grad_joints,
+            &mut pose.grad_joint_changes,
         );
         for group in &parts.joint_groups {
             refill(&mut pose.gathered, group.inputs.len(), 0.0);
             for (output, row) in group.rows() {
-                let by_output = pose.by_joint_changes[output];
-                pose.gathered
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(sum, value)| *sum += value * by_output);
+                let grad_output = pose.grad_joint_changes[output];
+                for (sum, value) in pose.gathered.iter_mut().zip(row) {
+                    *sum += value * grad_output;
+                }
             }
-            for (&input, by_input) in group.inputs.iter().zip(&pose.gathered) {
-                pose.by_inputs[input as usize] += by_input;
+            for (&input, grad_input) in group.inputs.iter().zip(&pose.gathered) {
+                pose.grad_inputs[input as usize] += grad_input;
             }
         }
 
         let (controls, products) = pose.inputs.split_at(parts.controls.len());
-        let (direct, by_products) = pose.by_inputs.split_at(parts.controls.len());
-        by_controls.copy_from_slice(direct);
-        for ((product, &value), by_product) in parts.products.iter().zip(products).zip(by_products)
-        {
+        let (direct, grad_products) = pose.grad_inputs.split_at(parts.controls.len());
+        grad_controls.copy_from_slice(direct);
+        for ((product, &value), grad) in parts.products.iter().zip(products).zip(grad_products) {
             for (factor, &control) in product.controls.iter().enumerate() {
                 if value < 1.0 && (0.0..=1.0).contains(&controls[control as usize]) {
                     let others =
                         product.factors(controls).enumerate().filter(|&(i, _)| i != factor);
-                    by_controls[control as usize] +=
-                        by_product * product.gain * others.map(|(_, f)| f).product::<f32>();
+                    grad_controls[control as usize] +=
+                        grad * product.gain * others.map(|(_, f)| f).product::<f32>();
                 }
             }
         }
     }
 
-    /// Leaves the gradient by the unskinned points and by the joints' world transforms in `pose`.
-    fn skinning_backward(&self, pose: &mut Pose, by_points: &[Vec3]) {
-        refill(&mut pose.by_joints, pose.world.len(), Affine3A::ZERO);
-        pose.by_unskinned.clear();
-        for ((&by_point, &point), influences) in
-            by_points.iter().zip(&pose.unskinned).zip(&self.parts().skin)
-        {
-            let mut by_unskinned =
-                if influences.is_empty() { by_point.into() } else { Vec3A::ZERO };
+    /// Stores the gradients of the unskinned vertices and of the world transforms in `pose`.
+    fn skinning_backward(&self, pose: &mut Pose, grad_points: &[Vec3]) {
+        refill(&mut pose.grad_joints, pose.world.len(), Affine3A::ZERO);
+        pose.grad_unskinned.clear();
+        let vertices = grad_points.iter().zip(&pose.unskinned).zip(&self.parts().skin);
+        for ((&grad_point, &point), influences) in vertices {
+            let mut grad_unskinned =
+                if influences.is_empty() { grad_point.into() } else { Vec3A::ZERO };
             for influence in influences {
                 let joint = influence.joint as usize;
-                let share = Vec3A::from(by_point) * influence.weight;
-                by_unskinned += pose.skinning[joint].matrix3.transpose() * share;
-                pose.by_joints[joint].matrix3 += skeleton::outer(share, point.into());
-                pose.by_joints[joint].translation += share;
+                let weighted = Vec3A::from(grad_point) * influence.weight;
+                grad_unskinned += pose.skinning[joint].matrix3.transpose() * weighted;
+                pose.grad_joints[joint].matrix3 += skeleton::outer(weighted, point.into());
+                pose.grad_joints[joint].translation += weighted;
             }
-            pose.by_unskinned.push(by_unskinned.into());
+            pose.grad_unskinned.push(grad_unskinned.into());
         }
-        for (by_joint, unbind) in pose.by_joints.iter_mut().zip(&self.unbind) {
-            *by_joint = skeleton::by_left_factor(by_joint, unbind);
+        for (grad_joint, inverse_bind) in pose.grad_joints.iter_mut().zip(&self.inverse_bind) {
+            *grad_joint = skeleton::grad_left_factor(grad_joint, inverse_bind);
         }
     }
 }
@@ -211,40 +207,35 @@ mod tests {
             let rig = random_rig(seed);
             assert_gradient(
                 |controls| rig.pose(controls),
-                |by_points, by_controls| {
+                |grad_points, grad_controls| {
                     let mut pose = Pose::default();
                     rig.forward(&CONTROLS, &mut pose);
-                    rig.backward(&mut pose, by_points, by_controls);
+                    rig.backward(&mut pose, grad_points, grad_controls);
                 },
             );
         }
     }
 
     #[test]
-    fn shapes_come_before_skinning_and_a_turn_is_in_the_joints_own_frame() {
+    fn shapes_come_before_skinning_and_rotations_are_local() {
         let joint = Joint {
             name: "j".into(),
             parent: None,
             translation: Vec3::ZERO,
             rotation: Quat::from_rotation_z(FRAC_PI_2),
         };
+        let group = JointGroup { inputs: vec![0], outputs: vec![3], values: vec![FRAC_PI_2] };
         let rig = Rig::new(RigParts {
-            gui: vec![],
             controls: vec![Control::unit("a")],
             products: vec![Product { controls: vec![0, 0], gain: 4.0 }],
             joints: vec![joint],
-            joint_groups: vec![JointGroup {
-                inputs: vec![0],
-                outputs: vec![3],
-                values: vec![FRAC_PI_2],
-            }],
+            joint_groups: vec![group],
             meshes: vec![MeshPart { name: "m".into(), points: 1 }],
             positions: vec![Vec3::Z],
             colours: vec![[0; 3]],
-            triangles: vec![],
-            uvs: Default::default(),
             shapes: vec![BlendShape { input: 1, points: vec![0], offsets: vec![Vec3::Z] }],
             skin: vec![vec![Influence { joint: 0, weight: 1.0 }]],
+            ..Default::default()
         })
         .unwrap();
         // The product stops at 1, and the joint's x axis is the world's y, which takes z to x.

@@ -6,26 +6,26 @@ use crate::error::require;
 use crate::rig::pick;
 use crate::{InvalidRig, Pose, Rig};
 
-/// A low-rank layer added to the rig's points: a linear function of some controls, plus a constant.
-#[derive(Clone, Debug, PartialEq)]
+/// Low-rank offsets of the rig's vertices: a linear function of some controls, plus a constant.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ExtraShapes {
-    /// The controls that it reads.
+    /// The indices of the controls that drive the shapes.
     pub controls: Vec<u32>,
-    /// Each is held to the range seen in training, so that a pose cannot extrapolate the shapes.
+    /// Each control is clamped to its range in training, so that the shapes never extrapolate.
     pub ranges: Vec<(f32, f32)>,
     /// For each shape, its weight per unit of each control read.
     pub mix: Vec<Vec<f32>>,
-    /// One offset a point, for each shape.
+    /// One offset per vertex, for each shape.
     pub shapes: Vec<Vec<Vec3>>,
     pub constant: Vec<Vec3>,
 }
 
 impl ExtraShapes {
-    /// Of one shape, for one value a control.
+    /// The weight of one shape, given one value per control.
     pub fn weight(&self, shape: usize, controls: &[f32]) -> f32 {
-        let read = self.controls.iter().zip(&self.ranges);
-        let read = read.map(|(&control, &(low, high))| controls[control as usize].clamp(low, high));
-        self.mix[shape].iter().zip(read).map(|(mix, value)| mix * value).sum()
+        let ranges = self.controls.iter().zip(&self.ranges);
+        let values = ranges.map(|(&c, &(low, high))| controls[c as usize].clamp(low, high));
+        self.mix[shape].iter().zip(values).map(|(mix, value)| mix * value).sum()
     }
 }
 
@@ -51,28 +51,26 @@ impl FacePose {
 
 impl Face {
     pub fn new(rig: Rig, extra: ExtraShapes) -> Result<Self, InvalidRig> {
-        let read = extra.controls.len();
+        let count = extra.controls.len();
         let fits_points = |shape: &Vec<Vec3>| {
             shape.len() == rig.rest().len() && shape.iter().all(|p| p.is_finite())
         };
         require(
             extra.controls.iter().all(|&control| (control as usize) < rig.controls().len())
-                && extra.ranges.len() == read
+                && extra.ranges.len() == count
                 && extra.ranges.iter().all(|(low, high)| low <= high)
                 && extra.mix.len() == extra.shapes.len()
-                && extra.mix.iter().all(|row| row.len() == read)
+                && extra.mix.iter().all(|row| row.len() == count)
                 && extra.shapes.iter().chain([&extra.constant]).all(fits_points),
             "the extra shapes were not made for this rig",
         )?;
         Ok(Self { rig, extra })
     }
 
-    /// The rig alone.
+    /// A face with no extra shapes.
     pub fn plain(rig: Rig) -> Self {
         let constant = vec![Vec3::ZERO; rig.rest().len()];
-        let extra =
-            ExtraShapes { controls: vec![], ranges: vec![], mix: vec![], shapes: vec![], constant };
-        Self { rig, extra }
+        Self { rig, extra: ExtraShapes { constant, ..Default::default() } }
     }
 
     pub fn rig(&self) -> &Rig {
@@ -83,7 +81,7 @@ impl Face {
         &self.extra
     }
 
-    /// The same face on distinct `points` alone, in that order.
+    /// The face reduced to the given distinct vertices, in that order.
     pub fn subset(&self, points: &[u32]) -> Self {
         let extra = ExtraShapes {
             controls: self.extra.controls.clone(),
@@ -95,7 +93,7 @@ impl Face {
         Self { rig: self.rig.subset(points), extra }
     }
 
-    /// The points for one value a control.
+    /// The posed vertices, given one value per control.
     pub fn pose(&self, controls: &[f32]) -> Vec<Vec3> {
         let mut pose = FacePose::default();
         self.forward(controls, &mut pose);
@@ -110,26 +108,24 @@ impl Face {
             pose.within_range.push((low..=high).contains(&value));
         }
         let weights = (0..self.extra.shapes.len()).map(|shape| self.extra.weight(shape, controls));
-        for (shape, weight) in
-            self.extra.shapes.iter().zip(weights).chain([(&self.extra.constant, 1.0f32)])
-        {
+        let shapes = self.extra.shapes.iter().zip(weights);
+        for (shape, weight) in shapes.chain([(&self.extra.constant, 1.0f32)]) {
             for (point, &offset) in pose.rig.points.iter_mut().zip(shape) {
                 *point += offset * weight;
             }
         }
     }
 
-    /// Takes a loss's gradient by the points of the last [`Face::forward`] to the controls.
-    pub fn backward(&self, pose: &mut FacePose, by_points: &[Vec3], by_controls: &mut [f32]) {
-        self.rig.backward(&mut pose.rig, by_points, by_controls);
+    /// Backpropagates from the vertices of the last [`Face::forward`] to the controls.
+    pub fn backward(&self, pose: &mut FacePose, grad_points: &[Vec3], grad_controls: &mut [f32]) {
+        self.rig.backward(&mut pose.rig, grad_points, grad_controls);
         for (shape, row) in self.extra.shapes.iter().zip(&self.extra.mix) {
-            let by_weight =
-                shape.iter().zip(by_points).map(|(&s, &g)| s * g).sum::<Vec3>().element_sum();
-            for ((&control, mix), &within) in
-                self.extra.controls.iter().zip(row).zip(&pose.within_range)
-            {
+            let grad_weight =
+                shape.iter().zip(grad_points).map(|(&s, &g)| s * g).sum::<Vec3>().element_sum();
+            let inputs = self.extra.controls.iter().zip(row).zip(&pose.within_range);
+            for ((&control, mix), &within) in inputs {
                 if within {
-                    by_controls[control as usize] += by_weight * mix;
+                    grad_controls[control as usize] += grad_weight * mix;
                 }
             }
         }
@@ -146,10 +142,10 @@ mod tests {
         let face = random_face(4);
         assert_gradient(
             |controls| face.pose(controls),
-            |by_points, by_controls| {
+            |grad_points, grad_controls| {
                 let mut pose = FacePose::default();
                 face.forward(&CONTROLS, &mut pose);
-                face.backward(&mut pose, by_points, by_controls);
+                face.backward(&mut pose, grad_points, grad_controls);
             },
         );
     }

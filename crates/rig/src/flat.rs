@@ -1,6 +1,6 @@
-//! A face cut down to some points and controls, as the flat tables that the fast kernels read.
+//! A face reduced to some vertices and controls, as the flat tables that the fast kernels read.
 //!
-//! A point is `(skin × joints) × (shapes × inputs) + extra × driven`, where `driven` is
+//! A vertex is `(skin × joints) × (shapes × inputs) + extra × driven`, where `driven` is
 //! `drive × inputs` and places the joints. The inputs are the controls and then the terms.
 
 use glam::{Affine3A, Mat3, Vec3};
@@ -14,21 +14,21 @@ pub(crate) const PANEL_ROWS: usize = 6;
 #[derive(Clone, Debug)]
 pub struct FlatFace {
     pub controls: usize,
-    /// The rig's products, the controls as the extra shapes read them, and a constant 1.
+    /// The rig's products, the clamped controls that the extra shapes read, and a constant 1.
     pub terms: Vec<Term>,
-    /// Sorted by depth. The first never moves; it carries the points that follow no joint.
+    /// The joints, sorted by depth. The first is fixed, and holds the unskinned vertices.
     pub joints: Vec<FlatJoint>,
-    /// Inputs to the joints' changes and the extra shapes' weights. Its first row is empty.
+    /// Maps inputs to the joint changes and the extra shapes' weights. Its first row is empty.
     pub drive: Sparse,
-    /// Inputs to each point's x, y and z before skinning.
+    /// Maps inputs to each vertex's x, y and z before skinning.
     pub shapes: Sparse,
-    /// Joints to points.
+    /// The skin weights, with one row per vertex and one column per joint.
     pub skin: Sparse,
-    /// The rows of `drive` to what the extra shapes add to each point's x, y and z.
+    /// Maps the outputs of `drive` to the extra shapes' offset of each vertex's x, y and z.
     pub extra: Sparse,
 }
 
-/// `min(cap, gain × the product of its controls, each held to low..=high)`.
+/// A derived input: `min(cap, gain × the product of its controls, each clamped to low..=high)`.
 #[derive(Clone, Debug)]
 pub struct Term {
     pub controls: Vec<u32>,
@@ -36,6 +36,12 @@ pub struct Term {
     pub low: f32,
     pub high: f32,
     pub cap: f32,
+}
+
+impl Term {
+    fn product(controls: Vec<u32>, gain: f32) -> Self {
+        Self { controls, gain, low: 0.0, high: 1.0, cap: 1.0 }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +53,7 @@ pub struct FlatJoint {
     pub rows: [u32; JOINT_CHANNELS],
     pub translation: Vec3,
     pub rotation: Mat3,
-    pub unbind: Affine3A,
+    pub inverse_bind: Affine3A,
 }
 
 impl FlatFace {
@@ -56,40 +62,40 @@ impl FlatFace {
         Self::new(face, &Vec::from_iter(0..points), &Vec::from_iter(0..controls))
     }
 
-    /// On `points`, which may repeat, moved by distinct `controls` while the others rest.
+    /// Keeps `points`, which may repeat, and the distinct `controls`. Other controls stay at 0.
     pub fn new(face: &Face, points: &[u32], controls: &[usize]) -> Self {
         let (rig, extra) = (face.rig(), face.extra());
         let (columns, mut terms) = kept_inputs(rig, controls);
-        let first_read = (controls.len() + terms.len()) as u32;
-        let read = |(&control, &(low, high)): (&u32, &(f32, f32))| {
+        let first_term = (controls.len() + terms.len()) as u32;
+        let clamped = |(&control, &(low, high)): (&u32, &(f32, f32))| {
             let controls = Vec::from_iter(columns[control as usize]);
             let gain = if controls.is_empty() { 0f32.clamp(low, high) } else { 1.0 };
             Term { controls, gain, low, high, cap: f32::MAX }
         };
-        terms.extend(extra.controls.iter().zip(&extra.ranges).map(read));
+        terms.extend(extra.controls.iter().zip(&extra.ranges).map(clamped));
         let one = (controls.len() + terms.len()) as u32;
-        terms.push(Term { controls: vec![], gain: 1.0, low: 0.0, high: 1.0, cap: 1.0 });
+        terms.push(Term::product(vec![], 1.0));
 
-        let (mut joints, numbers) = kept_joints(rig, points);
-        let mut drive = joint_rows(rig, &columns, &numbers, &mut joints);
+        let (mut joints, indices) = kept_joints(rig, points);
+        let mut drive = joint_rows(rig, &columns, &indices, &mut joints);
         let first_weight = drive.len() as u32;
-        drive.extend(extra.mix.iter().map(|mix| (first_read..).zip(mix.iter().copied()).collect()));
+        drive.extend(extra.mix.iter().map(|mix| (first_term..).zip(mix.iter().copied()).collect()));
         drive.push(vec![(one, 1.0)]);
 
-        let added = |point: u32, axis: usize| {
+        let extra_row = |point: u32, axis: usize| {
             let offsets = extra.shapes.iter().chain([&extra.constant]);
             (first_weight..).zip(offsets.map(|shape| shape[point as usize][axis])).collect()
         };
-        let followed = |&point: &u32| match &rig.parts().skin[point as usize][..] {
+        let skin_row = |&point: &u32| match &rig.parts().skin[point as usize][..] {
             [] => vec![(0, 1.0)],
-            all => all.iter().map(|each| (numbers[each.joint as usize], each.weight)).collect(),
+            all => all.iter().map(|i| (indices[i.joint as usize], i.weight)).collect(),
         };
-        let added = points.iter().flat_map(|&point| [0, 1, 2].map(|axis| added(point, axis)));
+        let added = points.iter().flat_map(|&point| [0, 1, 2].map(|axis| extra_row(point, axis)));
         Self {
             controls: controls.len(),
             terms,
             shapes: Sparse::from_rows(one as usize + 1, shape_rows(rig, points, &columns, one)),
-            skin: Sparse::from_rows(joints.len(), points.iter().map(followed).collect()),
+            skin: Sparse::from_rows(joints.len(), points.iter().map(skin_row).collect()),
             extra: Sparse::from_rows(drive.len(), added.collect()),
             drive: Sparse::from_rows(one as usize + 1, drive),
             joints,
@@ -105,44 +111,37 @@ impl FlatFace {
     }
 }
 
-/// The new number of each of the rig's inputs that can be other than 0, and the products among them.
+/// The new index of each input that can be non-zero, and the products among those inputs.
 fn kept_inputs(rig: &Rig, controls: &[usize]) -> (Vec<Option<u32>>, Vec<Term>) {
     let mut columns = vec![None; rig.controls().len()];
-    (0..).zip(controls).for_each(|(number, &control)| columns[control] = Some(number));
+    (0..).zip(controls).for_each(|(index, &control)| columns[control] = Some(index));
     let mut products = Vec::new();
     for product in &rig.parts().products {
         let factors: Option<Vec<u32>> =
             product.controls.iter().map(|&control| columns[control as usize]).collect();
         columns.push(factors.is_some().then_some((controls.len() + products.len()) as u32));
-        let gain = product.gain;
-        products.extend(factors.map(|controls| Term {
-            controls,
-            gain,
-            low: 0.0,
-            high: 1.0,
-            cap: 1.0,
-        }));
+        products.extend(factors.map(|controls| Term::product(controls, product.gain)));
     }
     (columns, products)
 }
 
-/// The joints that `points` depend on, and the new number of each of the rig's, or 0.
+/// The joints that `points` depend on, and each rig joint's new index (0 if it is dropped).
 fn kept_joints(rig: &Rig, points: &[u32]) -> (Vec<FlatJoint>, Vec<u32>) {
     let all = &rig.parts().joints;
     let (mut needed, mut depths) = (vec![false; all.len()], Vec::new());
     for influence in points.iter().flat_map(|&point| &rig.parts().skin[point as usize]) {
         needed[influence.joint as usize] = true;
     }
-    for (number, joint) in all.iter().enumerate().rev() {
-        joint.parent.iter().for_each(|&parent| needed[parent as usize] |= needed[number]);
+    for (index, joint) in all.iter().enumerate().rev() {
+        joint.parent.iter().for_each(|&parent| needed[parent as usize] |= needed[index]);
     }
     for joint in all {
         depths.push(1 + joint.parent.map_or(0, |parent| depths[parent as usize]));
     }
     let mut order = Vec::from_iter((0..all.len()).filter(|&joint| needed[joint]));
     order.sort_by_key(|&joint| depths[joint]);
-    let mut numbers = vec![0; all.len()];
-    (1..).zip(&order).for_each(|(number, &joint)| numbers[joint] = number);
+    let mut indices = vec![0; all.len()];
+    (1..).zip(&order).for_each(|(index, &joint)| indices[joint] = index);
 
     let fixed = FlatJoint {
         parent: 0,
@@ -150,30 +149,30 @@ fn kept_joints(rig: &Rig, points: &[u32]) -> (Vec<FlatJoint>, Vec<u32>) {
         rows: [0; JOINT_CHANNELS],
         translation: Vec3::ZERO,
         rotation: Mat3::IDENTITY,
-        unbind: Affine3A::IDENTITY,
+        inverse_bind: Affine3A::IDENTITY,
     };
     let flat = |joint: usize| FlatJoint {
-        parent: all[joint].parent.map_or(0, |parent| numbers[parent as usize]),
+        parent: all[joint].parent.map_or(0, |parent| indices[parent as usize]),
         depth: depths[joint],
         translation: all[joint].translation,
         rotation: Mat3::from_quat(all[joint].rotation),
-        unbind: rig.unbind[joint],
+        inverse_bind: rig.inverse_bind[joint],
         rows: [0; JOINT_CHANNELS],
     };
-    ([fixed].into_iter().chain(order.into_iter().map(flat)).collect(), numbers)
+    ([fixed].into_iter().chain(order.into_iter().map(flat)).collect(), indices)
 }
 
-/// The joint matrix, group by group. Tells each of `joints` where its rows are.
+/// Builds the joint matrix group by group, and records each joint's rows in `joints`.
 fn joint_rows(
     rig: &Rig,
     columns: &[Option<u32>],
-    numbers: &[u32],
+    indices: &[u32],
     joints: &mut [FlatJoint],
 ) -> Vec<Vec<Entry>> {
     let mut rows = vec![Vec::new(); PANEL_ROWS];
     for group in &rig.parts().joint_groups {
         for (output, values) in group.rows() {
-            let joint = numbers[output / JOINT_CHANNELS] as usize;
+            let joint = indices[output / JOINT_CHANNELS] as usize;
             let entries = group.inputs.iter().zip(values).filter(|(_, value)| **value != 0.0);
             let row: Vec<Entry> =
                 entries.filter_map(|(&i, &value)| Some((columns[i as usize]?, value))).collect();
@@ -188,24 +187,22 @@ fn joint_rows(
 }
 
 fn shape_rows(rig: &Rig, points: &[u32], columns: &[Option<u32>], one: u32) -> Vec<Vec<Entry>> {
-    let mut places = vec![Vec::new(); rig.rest().len()];
-    points.iter().enumerate().for_each(|(place, &point)| places[point as usize].push(place));
+    let mut slots = vec![Vec::new(); rig.rest().len()];
+    points.iter().enumerate().for_each(|(slot, &point)| slots[point as usize].push(slot));
     let mut rows = vec![[const { Vec::new() }; 3]; points.len()];
     let mut add = |column: u32, point: u32, offset: Vec3| {
-        for &place in &places[point as usize] {
-            (0..3).for_each(|axis| rows[place][axis].push((column, offset[axis])));
+        for &slot in &slots[point as usize] {
+            (0..3).for_each(|axis| rows[slot][axis].push((column, offset[axis])));
         }
     };
     for shape in &rig.parts().shapes {
         if let Some(column) = columns[shape.input as usize] {
-            shape
-                .points
-                .iter()
-                .zip(&shape.offsets)
-                .for_each(|(&p, &offset)| add(column, p, offset));
+            for (&point, &offset) in shape.points.iter().zip(&shape.offsets) {
+                add(column, point, offset);
+            }
         }
     }
-    // Last, so that the small offsets are summed before they meet a large coordinate.
+    // The rest position comes last, so that the small offsets are summed first, for precision.
     (0..).zip(rig.rest()).for_each(|(point, &rest)| add(one, point, rest));
     rows.into_flattened()
 }

@@ -1,4 +1,4 @@
-//! A face rig: controls to points, and the gradient back. It knows nothing of sound or training.
+//! Poses a face rig: maps named curves to controls and controls to vertices, with gradients.
 
 pub mod arkit;
 mod body_rig;
@@ -30,7 +30,7 @@ pub use parts::{
     BlendShape, GuiCurve, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Piece, Product,
     RigParts, Uvs,
 };
-pub use retarget_map::{Mapping, RetargetMap, Retargeter, names_given};
+pub use retarget_map::{Mapping, RetargetMap, Retargeter, arkit_aliases};
 pub use rig::Rig;
 pub use sparse::Sparse;
 pub use store::{RIG_FILES, SHAPES_FILE};

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Materials {
-    /// As the file has them: `materials`, `textures`, `samplers`, and the extensions that they use.
+    /// The file's `materials`, `textures` and `samplers`, and the extensions that they use.
     pub gltf: Map<String, Value>,
     pub images: Vec<Image>,
     /// Consecutive runs of the rig's triangles.
@@ -26,16 +26,16 @@ pub struct Image {
 pub struct Surface {
     pub triangles: usize,
     pub material: Option<usize>,
-    /// Colours and further UVs by their glTF names, a row for each point from `first_point` on.
+    /// Colours and extra UV sets by glTF name, with one row per vertex from `first_point` on.
     pub attributes: BTreeMap<String, Vec<Vec<f32>>>,
     pub first_point: u32,
 }
 
 impl Materials {
     /// The name of the file in which an image is stored.
-    pub fn image_file(&self, number: usize) -> String {
-        let kind =
-            self.images[number].mime_type.rsplit(|c: char| !c.is_ascii_alphanumeric()).next();
-        format!("texture{number}.{}", kind.unwrap_or_default())
+    pub fn image_file(&self, index: usize) -> String {
+        let extension =
+            self.images[index].mime_type.rsplit(|c: char| !c.is_ascii_alphanumeric()).next();
+        format!("texture{index}.{}", extension.unwrap_or_default())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 const PREFIX: &str = "CTRL_expressions";
 
-/// In file order. A `*` stands for `L` and then `R`; `[a|b]` for each of its choices in turn.
+/// The expressions in file order. `*` expands to `L` and `R`, and `[a|b]` to each of its choices.
 const EXPRESSIONS: &str = "
     brow[Down|Lateral|RaiseIn|RaiseOuter]* earUp*
     eye[Blink|LidPress|Widen|SquintInner|CheekRaise|FaceScrunch|UpperLidUp|Relax]*
@@ -26,7 +26,7 @@ const EXPRESSIONS: &str = "
     tongueTip[Up|Down|Left|Right] tongue[Wide|Narrow|Press|Roll|Thick|Thin]";
 const QUATERNIONS: &str = "[neck_01|neck_02|head].q[x|y|z|w]";
 
-/// The speech model's curves in its own order, each with the raw control that its positive half
+/// The speech model's curves in output order, each with the raw control that its positive half
 /// drives, and that of its negative half if it has one.
 const SPEECH_CURVES: &str = "
     *_brow_down.ty browDown*
@@ -139,7 +139,7 @@ pub fn stem(name: &str) -> Option<String> {
     Some(name.strip_prefix(&PREFIX.to_lowercase())?.strip_prefix(['.', '_'])?.into())
 }
 
-/// The resting value of a part of a neck joint's quaternion; `None` for any other name.
+/// The rest value of a component of a neck joint's quaternion, or `None` for any other name.
 pub fn quaternion_rest(name: &str) -> Option<f32> {
     let part = name.rsplit_once(".q")?.1;
     ["x", "y", "z", "w"].contains(&part).then_some(f32::from(part == "w"))

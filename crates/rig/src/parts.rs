@@ -8,17 +8,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::Control;
 
-/// Numbers that drive one joint: translation, rotation and scale, each as x, y, z.
+/// The number of channels per joint: translation, rotation and scale, each as x, y, z.
 pub const JOINT_CHANNELS: usize = 9;
 
-/// A rig before it has been checked.
+/// A rig before validation.
 ///
 /// Products, joint groups and blend shapes all read one vector of *inputs*: the controls,
 /// followed by the products.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RigParts {
     pub controls: Vec<Control>,
-    /// Empty for a rig with no face board.
+    /// The curves of a MetaHuman's face board. Other rigs have none.
     pub gui: Vec<GuiCurve>,
     pub products: Vec<Product>,
     /// Parents come before their children.
@@ -26,19 +26,19 @@ pub struct RigParts {
     pub joint_groups: Vec<JointGroup>,
     /// Consecutive runs of `positions`.
     pub meshes: Vec<MeshPart>,
-    /// The resting points of all meshes.
+    /// The rest positions of the vertices of all meshes.
     pub positions: Vec<Vec3>,
-    /// One sRGB colour a point, for pictures.
+    /// One sRGB colour per vertex, for rendering.
     pub colours: Vec<[u8; 3]>,
-    /// Counter-clockwise seen from outside, as indices into `positions`.
+    /// Indices into `positions`, counter-clockwise when seen from outside.
     pub triangles: Vec<[u32; 3]>,
     pub uvs: Uvs,
     pub shapes: Vec<BlendShape>,
-    /// One list a point, with weights that sum to 1. A point with an empty list follows no joint.
+    /// Each vertex's skin weights, which sum to 1. A vertex with none follows no joint.
     pub skin: Vec<Vec<Influence>>,
 }
 
-/// Texture coordinates, from the picture's top left corner as in glTF. Empty for a rig with none.
+/// Texture coordinates, from the image's top left corner as in glTF. A rig may have none.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Uvs {
     pub coordinates: Vec<Vec2>,
@@ -47,22 +47,22 @@ pub struct Uvs {
 }
 
 impl Uvs {
-    /// Adds the triangles that follow the rig's first `earlier`. Those that got none so far get (0, 0).
+    /// Appends the UVs that follow the first `earlier` triangles. Those without UVs get (0, 0).
     pub fn add(&mut self, earlier: usize, coordinates: Vec<Vec2>, triangles: &[[u32; 3]]) {
-        self.fill_up_to(earlier);
+        self.pad_to(earlier);
         let start = self.coordinates.len() as u32;
         self.coordinates.extend(coordinates);
         self.triangles.extend(triangles.iter().map(|triangle| triangle.map(|c| start + c)));
     }
 
-    /// For a rig of `count` triangles, of which only some may have had coordinates.
+    /// If any of the rig's `count` triangles has UVs, gives (0, 0) to the remaining ones.
     pub fn finish(&mut self, count: usize) {
         if !self.triangles.is_empty() {
-            self.fill_up_to(count);
+            self.pad_to(count);
         }
     }
 
-    fn fill_up_to(&mut self, count: usize) {
+    fn pad_to(&mut self, count: usize) {
         if self.triangles.len() < count {
             self.triangles.resize(count, [self.coordinates.len() as u32; 3]);
             self.coordinates.push(Vec2::ZERO);
@@ -78,7 +78,7 @@ pub struct GuiCurve {
     pub pieces: Vec<Piece>,
 }
 
-/// `slope * x + cut`, for `from <= x <= to`.
+/// One piece of a piecewise linear function: `slope * x + cut` for `from <= x <= to`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Piece {
     pub from: f32,
@@ -88,8 +88,8 @@ pub struct Piece {
 }
 
 impl Piece {
-    /// 0 where none does.
-    pub fn first_that_holds(pieces: &[Self], x: f32) -> f32 {
+    /// Evaluates the first piece that contains `x`, or returns 0 if none does.
+    pub fn evaluate(pieces: &[Self], x: f32) -> f32 {
         let piece = pieces.iter().find(|piece| (piece.from..=piece.to).contains(&x));
         piece.map_or(0.0, |piece| piece.slope * x + piece.cut)
     }
@@ -113,37 +113,35 @@ pub struct Joint {
     pub rotation: Quat,
 }
 
-/// A dense block of the matrix that takes inputs to changes of the joints.
+/// A dense block of the matrix that maps inputs to joint changes.
 ///
-/// A change of rotation is Euler angles with x acting first, applied in the joint's own frame
-/// after its resting rotation. A change of translation is in the parent's frame.
+/// A rotation is Euler angles with x acting first, applied in the joint's local frame
+/// after its rest rotation. A translation is in the parent's frame.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JointGroup {
     pub inputs: Vec<u32>,
-    /// `JOINT_CHANNELS * joint + channel`. No two groups name the same one.
+    /// Each output is `JOINT_CHANNELS * joint + channel`, and belongs to one group only.
     pub outputs: Vec<u32>,
-    /// Row-major, outputs by inputs.
+    /// A row-major matrix with one row per output and one column per input.
     pub values: Vec<f32>,
 }
 
 impl JointGroup {
     /// Each output with its values.
     pub fn rows(&self) -> impl Iterator<Item = (usize, &[f32])> {
-        self.outputs
-            .iter()
-            .map(|&output| output as usize)
-            .zip(self.values.chunks(self.inputs.len().max(1)))
+        let outputs = self.outputs.iter().map(|&output| output as usize);
+        outputs.zip(self.values.chunks(self.inputs.len().max(1)))
     }
 }
 
-/// A named run of points, such as the skin or the teeth.
+/// A named run of vertices, such as the skin or the teeth.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MeshPart {
     pub name: String,
     pub points: u32,
 }
 
-/// Offsets of some points, scaled by one input and added before skinning.
+/// Offsets of some vertices, scaled by one input and added before skinning.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BlendShape {
     pub input: u32,
@@ -151,7 +149,7 @@ pub struct BlendShape {
     pub offsets: Vec<Vec3>,
 }
 
-/// How strongly a point follows a joint.
+/// How strongly a vertex follows a joint.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Influence {
     pub joint: u32,

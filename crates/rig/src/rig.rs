@@ -6,26 +6,26 @@ use rayon::prelude::*;
 use crate::error::require;
 use crate::{
     BlendShape, Control, InvalidRig, JOINT_CHANNELS, Mapping, MeshPart, RetargetMap, RigParts,
-    names_given, skeleton,
+    arkit_aliases, skeleton,
 };
 
-/// A checked rig: products of controls, a joint matrix, a hierarchy, blend shapes and skinning.
+/// A validated rig: corrective products, a joint matrix, a skeleton, blend shapes and skinning.
 #[derive(Clone, Debug)]
 pub struct Rig {
     parts: RigParts,
-    /// Each joint's resting place in the world, inverted.
-    pub(crate) unbind: Vec<Affine3A>,
+    /// Each joint's inverse bind matrix.
+    pub(crate) inverse_bind: Vec<Affine3A>,
 }
 
 impl Rig {
     pub fn new(parts: RigParts) -> Result<Self, InvalidRig> {
-        check(&parts)?;
-        Ok(Self::from_checked(parts))
+        validate(&parts)?;
+        Ok(Self::from_validated(parts))
     }
 
-    fn from_checked(parts: RigParts) -> Self {
-        let unbind = skeleton::at_rest(&parts.joints).iter().map(Affine3A::inverse).collect();
-        Self { parts, unbind }
+    fn from_validated(parts: RigParts) -> Self {
+        let inverse_bind = skeleton::at_rest(&parts.joints).iter().map(Affine3A::inverse).collect();
+        Self { parts, inverse_bind }
     }
 
     pub fn parts(&self) -> &RigParts {
@@ -40,15 +40,13 @@ impl Rig {
         &self.parts.positions
     }
 
-    /// One value a control, from ARKit names. The others rest; names that the rig lacks are skipped.
+    /// Control values from ARKit weights. Other controls are 0, and unknown names are skipped.
     pub fn arkit_values(&self, values: &[(&str, f32)]) -> Vec<f32> {
         let (names, values): (Vec<&str>, Vec<f32>) = values.iter().copied().unzip();
-        let wiring = RetargetMap::new(&names, self, &Mapping::new());
-        let reached = BTreeMap::from_iter(wiring.controls().into_iter().zip(wiring.apply(&values)));
-        self.controls()
-            .iter()
-            .map(|c| reached.get(c.name.as_str()).copied().unwrap_or(0.0))
-            .collect()
+        let map = RetargetMap::new(&names, self, &Mapping::new());
+        let mapped = BTreeMap::from_iter(map.controls().into_iter().zip(map.apply(&values)));
+        let value = |control: &Control| mapped.get(control.name.as_str()).copied().unwrap_or(0.0);
+        self.controls().iter().map(value).collect()
     }
 
     /// The first control that an ARKit name moves.
@@ -56,34 +54,34 @@ impl Rig {
         self.arkit_values(&[(arkit_name, 1.0)]).iter().position(|&value| value != 0.0)
     }
 
-    /// The rig with each control of unknown name standing for the ARKit name that is mapped to it.
+    /// Gives each control with an unrecognised name the ARKit name that `mapping` maps to it.
     pub fn with_names_from(mut self, mapping: &Mapping) -> Self {
-        let given = names_given(mapping);
+        let aliases = arkit_aliases(mapping);
         for control in &mut self.parts.controls {
-            control.stands_for = given.get(control.name.as_str()).map(|&name| name.into());
+            control.stands_for = aliases.get(control.name.as_str()).map(|&name| name.into());
         }
         self
     }
 
-    /// Each joint's resting place in the world.
-    pub fn joint_places(&self) -> Vec<Affine3A> {
+    /// Each joint's world transform at rest.
+    pub fn joint_rest_transforms(&self) -> Vec<Affine3A> {
         skeleton::at_rest(&self.parts.joints)
     }
 
-    /// The same rig on distinct `points` alone, in that order and without triangles.
+    /// The rig reduced to the given distinct vertices, in that order and without triangles.
     pub fn subset(&self, points: &[u32]) -> Self {
         let whole = &self.parts;
-        let mut new_number = vec![None; whole.positions.len()];
+        let mut new_index = vec![None; whole.positions.len()];
         for (new, &old) in (0..).zip(points) {
-            new_number[old as usize] = Some(new);
+            new_index[old as usize] = Some(new);
         }
         let cut = |shape: &BlendShape| {
             let entries = shape.points.iter().zip(&shape.offsets);
             let (points, offsets) =
-                entries.filter_map(|(&p, &offset)| Some((new_number[p as usize]?, offset))).unzip();
+                entries.filter_map(|(&p, &offset)| Some((new_index[p as usize]?, offset))).unzip();
             BlendShape { input: shape.input, points, offsets }
         };
-        Self::from_checked(RigParts {
+        Self::from_validated(RigParts {
             controls: whole.controls.clone(),
             gui: whole.gui.clone(),
             products: whole.products.clone(),
@@ -99,11 +97,11 @@ impl Rig {
         })
     }
 
-    /// The rig with its resting points and its joints moved by a smooth map of space.
+    /// The rig with its rest vertices and joints moved by a smooth warp of space.
     ///
-    /// The shapes of the controls that `conforms` picks are carried through the map too, so that
-    /// they end where their surroundings went, as a lid must. The others keep their offsets.
-    /// Joints that no control moves stay too: a MetaHuman shares them with its body.
+    /// The blend shapes of the controls that `conforms` selects are warped too, so that an eyelid
+    /// still closes. Other shapes keep their offsets.
+    /// Joints that no control moves stay in place, because a MetaHuman shares them with its body.
     pub fn warped(
         &self,
         map: impl Fn(Vec3) -> Vec3 + Sync,
@@ -120,20 +118,20 @@ impl Rig {
                 });
             }
         }
-        let (world, driven) = (self.joint_places(), self.driven_joints());
+        let (world, driven) = (self.joint_rest_transforms(), self.driven_joints());
         let shift = |joint: usize| {
-            let place = Vec3::from(world[joint].translation);
-            if driven[joint] { map(place) - place } else { Vec3::ZERO }
+            let position = Vec3::from(world[joint].translation);
+            if driven[joint] { map(position) - position } else { Vec3::ZERO }
         };
-        for (number, joint) in parts.joints.iter_mut().enumerate() {
+        for (index, joint) in parts.joints.iter_mut().enumerate() {
             joint.translation += match joint.parent.map(|parent| parent as usize) {
                 Some(parent) => {
-                    self.unbind[parent].transform_vector3(shift(number) - shift(parent))
+                    self.inverse_bind[parent].transform_vector3(shift(index) - shift(parent))
                 }
-                None => shift(number),
+                None => shift(index),
             };
         }
-        Self::from_checked(parts)
+        Self::from_validated(parts)
     }
 
     /// For each joint, whether a control moves it or one of its ancestors.
@@ -142,68 +140,66 @@ impl Rig {
         for (output, row) in self.parts.joint_groups.iter().flat_map(|group| group.rows()) {
             driven[output / JOINT_CHANNELS] |= row.iter().any(|&value| value != 0.0);
         }
-        for (number, joint) in self.parts.joints.iter().enumerate() {
-            driven[number] |= joint.parent.is_some_and(|parent| driven[parent as usize]);
+        for (index, joint) in self.parts.joints.iter().enumerate() {
+            driven[index] |= joint.parent.is_some_and(|parent| driven[parent as usize]);
         }
         driven
     }
 
-    /// The rig with each resting point moved by `offset(its number)`, and all else as it is.
-    pub fn nudged(mut self, offset: impl Fn(usize) -> Vec3) -> Self {
-        for (number, position) in self.parts.positions.iter_mut().enumerate() {
-            *position += offset(number);
+    /// Moves each rest vertex by `offset(index)`, and changes nothing else.
+    pub fn displaced(mut self, offset: impl Fn(usize) -> Vec3) -> Self {
+        for (index, position) in self.parts.positions.iter_mut().enumerate() {
+            *position += offset(index);
         }
         self
     }
 }
 
-pub(crate) fn pick<T: Clone>(all: &[T], numbers: &[u32]) -> Vec<T> {
-    numbers.iter().map(|&number| all[number as usize].clone()).collect()
+pub(crate) fn pick<T: Clone>(all: &[T], indices: &[u32]) -> Vec<T> {
+    indices.iter().map(|&index| all[index as usize].clone()).collect()
 }
 
-fn check(parts: &RigParts) -> Result<(), InvalidRig> {
-    let below = |numbers: &[u32], limit: usize| numbers.iter().all(|&n| (n as usize) < limit);
+fn validate(parts: &RigParts) -> Result<(), InvalidRig> {
+    let below = |indices: &[u32], limit: usize| indices.iter().all(|&n| (n as usize) < limit);
     let finite = |points: &[Vec3]| points.iter().all(|point| point.is_finite());
     let (points, joints) = (parts.positions.len(), parts.joints.len());
-    let inputs = parts.controls.len() + parts.products.len();
+    let controls = parts.controls.len();
+    let inputs = controls + parts.products.len();
 
-    require(points > 0, "it has no points")?;
-    require(finite(&parts.positions), "a point is not a finite number")?;
+    require(points > 0, "it has no vertices")?;
+    require(finite(&parts.positions), "a vertex position is not finite")?;
     let in_meshes: usize = parts.meshes.iter().map(|mesh| mesh.points as usize).sum();
     require(
         [in_meshes, parts.colours.len(), parts.skin.len()] == [points; 3],
-        "its meshes, colours and skin weights are not for the same points",
+        "its meshes, colours and skin weights have different vertex counts",
     )?;
-    require(below(parts.triangles.as_flattened(), points), "a triangle names a missing point")?;
+    require(below(parts.triangles.as_flattened(), points), "a triangle names a missing vertex")?;
     require(
         [0, parts.triangles.len()].contains(&parts.uvs.triangles.len())
             && below(parts.uvs.triangles.as_flattened(), parts.uvs.coordinates.len()),
-        "its UVs are not for its triangles",
+        "its UVs do not match its triangles",
     )?;
     let mut names = BTreeSet::new();
     for control in &parts.controls {
         require(names.insert(&control.name), "two controls have the same name")?;
-        require(control.min <= 0.0 && 0.0 <= control.max, "a control cannot rest at 0")?;
+        require(control.min <= 0.0 && 0.0 <= control.max, "a control's range does not include 0")?;
     }
     for curve in &parts.gui {
-        let mut numbers = curve.pieces.iter().flat_map(|p| [p.from, p.to, p.slope, p.cut]);
+        let mut values = curve.pieces.iter().flat_map(|p| [p.from, p.to, p.slope, p.cut]);
         require(
-            below(&[curve.control], parts.controls.len()) && numbers.all(f32::is_finite),
+            below(&[curve.control], controls) && values.all(f32::is_finite),
             "its GUI table does not fit the controls",
         )?;
     }
     for product in &parts.products {
         require(product.gain.is_finite(), "a product's weight is not a finite number")?;
-        require(
-            below(&product.controls, parts.controls.len()),
-            "a product names a missing control",
-        )?;
+        require(below(&product.controls, controls), "a product names a missing control")?;
     }
-    for (number, joint) in parts.joints.iter().enumerate() {
-        require(below(joint.parent.as_slice(), number), "a joint comes before its parent")?;
+    for (index, joint) in parts.joints.iter().enumerate() {
+        require(below(joint.parent.as_slice(), index), "a joint comes before its parent")?;
         require(
             joint.translation.is_finite() && joint.rotation.is_normalized(),
-            "a joint has no valid resting place",
+            "a joint has an invalid rest transform",
         )?;
     }
     let mut driven = BTreeSet::new();
@@ -222,13 +218,13 @@ fn check(parts: &RigParts) -> Result<(), InvalidRig> {
             (shape.input as usize) < inputs
                 && below(&shape.points, points)
                 && shape.points.len() == shape.offsets.len(),
-            "a blend shape does not fit the controls and points",
+            "a blend shape does not fit the controls and vertices",
         )?;
         require(finite(&shape.offsets), "a blend shape holds a number that is not finite")?;
     }
     for influences in parts.skin.iter().filter(|influences| !influences.is_empty()) {
         let total: f32 = influences.iter().map(|influence| influence.weight).sum();
-        require((total - 1.0).abs() < 1e-2, "a point's skin weights do not sum to 1")?;
+        require((total - 1.0).abs() < 1e-2, "a vertex's skin weights do not sum to 1")?;
         let known = influences.iter().all(|influence| (influence.joint as usize) < joints);
         require(known, "a skin weight names a missing joint")?;
     }
@@ -242,7 +238,7 @@ mod tests {
 
     #[test]
     fn broken_tables_are_refused() {
-        let breaks: [fn(&mut RigParts); 6] = [
+        let corruptions: [fn(&mut RigParts); 6] = [
             |parts| parts.positions[0].x = f32::NAN,
             |parts| parts.triangles[0][0] = 999,
             |parts| parts.joints[1].parent = Some(2),
@@ -250,10 +246,10 @@ mod tests {
             |parts| parts.shapes[0].input = 99,
             |parts| parts.skin[1][0].weight += 0.5,
         ];
-        for (number, spoil) in breaks.into_iter().enumerate() {
+        for (index, corrupt) in corruptions.into_iter().enumerate() {
             let mut parts = random_rig(1).parts().clone();
-            spoil(&mut parts);
-            assert!(Rig::new(parts).is_err(), "case {number}");
+            corrupt(&mut parts);
+            assert!(Rig::new(parts).is_err(), "case {index}");
         }
     }
 

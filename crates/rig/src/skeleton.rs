@@ -1,13 +1,13 @@
-//! The joint hierarchy: changes of the joints to their places in the world, and the gradient back.
+//! Forward kinematics, from joint changes to world transforms, and its gradient.
 
 use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A};
 
 use crate::{JOINT_CHANNELS, Joint};
 
-/// One joint's change from rest, with the pieces that its gradient needs.
+/// One joint's local transform, with the intermediate values that its gradient needs.
 struct Local {
-    /// The resting rotation, then that with z added, with y added, and with x added.
-    turns: [Mat3A; 4],
+    /// The rest rotation, and the rotation after each of the z, y and x angles.
+    rotations: [Mat3A; 4],
     transform: Affine3A,
 }
 
@@ -20,26 +20,26 @@ impl Local {
         let scale = Mat3A::from_diagonal(Vec3::from_slice(&change[6..]) + 1.0);
         let translation = Vec3A::from(joint.translation) + Vec3A::from_slice(change);
         let transform = Affine3A { matrix3: after_x * scale, translation };
-        Self { turns: [rest, after_z, after_y, after_x], transform }
+        Self { rotations: [rest, after_z, after_y, after_x], transform }
     }
 }
 
 impl Joint {
-    /// Its translation, rotation and scale after a change of [`JOINT_CHANNELS`] values.
-    pub fn changed(&self, change: &[f32]) -> (Vec3, Quat, Vec3) {
-        let turn = Quat::from_euler(glam::EulerRot::ZYX, change[5], change[4], change[3]);
+    /// The local translation, rotation and scale after a change of [`JOINT_CHANNELS`] values.
+    pub fn local_transform(&self, change: &[f32]) -> (Vec3, Quat, Vec3) {
+        let rotation = Quat::from_euler(glam::EulerRot::ZYX, change[5], change[4], change[3]);
         let [shift, _, scale] = [0, 3, 6].map(|first| Vec3::from_slice(&change[first..]));
-        (self.translation + shift, (self.rotation * turn).normalize(), scale + 1.0)
+        (self.translation + shift, (self.rotation * rotation).normalize(), scale + 1.0)
     }
 }
 
 pub(crate) fn at_rest(joints: &[Joint]) -> Vec<Affine3A> {
     let mut world = Vec::new();
-    place(joints, &vec![0.0; JOINT_CHANNELS * joints.len()], &mut world);
+    forward(joints, &vec![0.0; JOINT_CHANNELS * joints.len()], &mut world);
     world
 }
 
-pub(crate) fn place(joints: &[Joint], changes: &[f32], world: &mut Vec<Affine3A>) {
+pub(crate) fn forward(joints: &[Joint], changes: &[f32], world: &mut Vec<Affine3A>) {
     world.clear();
     for (joint, change) in joints.iter().zip(changes.chunks_exact(JOINT_CHANNELS)) {
         let local = Local::new(joint, change).transform;
@@ -47,46 +47,46 @@ pub(crate) fn place(joints: &[Joint], changes: &[f32], world: &mut Vec<Affine3A>
     }
 }
 
-/// Takes the gradient by each entry of the `world` transforms, which it uses up, to the `changes`.
+/// Backpropagates from the `world` transforms to the `changes`. It overwrites `grad_world`.
 pub(crate) fn backward(
     joints: &[Joint],
     changes: &[f32],
     world: &[Affine3A],
-    by_world: &mut [Affine3A],
-    by_changes: &mut [f32],
+    grad_world: &mut [Affine3A],
+    grad_changes: &mut [f32],
 ) {
-    for (number, joint) in joints.iter().enumerate().rev() {
-        let channels = JOINT_CHANNELS * number..JOINT_CHANNELS * (number + 1);
+    for (index, joint) in joints.iter().enumerate().rev() {
+        let channels = JOINT_CHANNELS * index..JOINT_CHANNELS * (index + 1);
         let local = Local::new(joint, &changes[channels.clone()]);
-        let mut by_local = by_world[number];
+        let mut grad_local = grad_world[index];
         if let Some(parent) = joint.parent.map(|parent| parent as usize) {
-            let by_parent = by_left_factor(&by_local, &local.transform);
-            by_world[parent].matrix3 += by_parent.matrix3;
-            by_world[parent].translation += by_parent.translation;
-            let back = world[parent].matrix3.transpose();
-            by_local.matrix3 = back * by_local.matrix3;
-            by_local.translation = back * by_local.translation;
+            let grad_parent = grad_left_factor(&grad_local, &local.transform);
+            grad_world[parent].matrix3 += grad_parent.matrix3;
+            grad_world[parent].translation += grad_parent.translation;
+            let to_parent = world[parent].matrix3.transpose();
+            grad_local.matrix3 = to_parent * grad_local.matrix3;
+            grad_local.translation = to_parent * grad_local.translation;
         }
         // Turning about an axis moves each column c by axis × c, so the gradient is axis · torque.
-        let (matrix, by_matrix) = (local.transform.matrix3, by_local.matrix3);
-        let torque: Vec3A = (0..3).map(|c| matrix.col(c).cross(by_matrix.col(c))).sum();
-        let [rest, after_z, after_y, after_x] = local.turns;
+        let (matrix, grad_matrix) = (local.transform.matrix3, grad_local.matrix3);
+        let torque: Vec3A = (0..3).map(|c| matrix.col(c).cross(grad_matrix.col(c))).sum();
+        let [rest, after_z, after_y, after_x] = local.rotations;
         let axes = [after_y.x_axis, after_z.y_axis, rest.z_axis];
-        let out = &mut by_changes[channels];
+        let out = &mut grad_changes[channels];
         for axis in 0..3 {
-            out[axis] = by_local.translation[axis];
+            out[axis] = grad_local.translation[axis];
             out[3 + axis] = axes[axis].dot(torque);
-            out[6 + axis] = after_x.col(axis).dot(by_matrix.col(axis));
+            out[6 + axis] = after_x.col(axis).dot(grad_matrix.col(axis));
         }
     }
 }
 
-/// Given the gradient by the product `left * right`, the gradient by `left`.
-pub(crate) fn by_left_factor(by_product: &Affine3A, right: &Affine3A) -> Affine3A {
+/// Backpropagates from the product `left * right` to `left`.
+pub(crate) fn grad_left_factor(grad_product: &Affine3A, right: &Affine3A) -> Affine3A {
     Affine3A {
-        matrix3: by_product.matrix3 * right.matrix3.transpose()
-            + outer(by_product.translation, right.translation),
-        translation: by_product.translation,
+        matrix3: grad_product.matrix3 * right.matrix3.transpose()
+            + outer(grad_product.translation, right.translation),
+        translation: grad_product.translation,
     }
 }
 

@@ -1,6 +1,6 @@
 //! A sparse matrix, stored row by row.
 
-/// A column's number and the value there. A row may name a column twice; the values add up.
+/// A column index and its value. A row may list a column twice, and the values add up.
 pub type Entry = (u32, f32);
 
 #[derive(Clone, Debug)]

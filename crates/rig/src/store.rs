@@ -34,7 +34,7 @@ struct StoredJoint {
     rotation_xyzw: [f32; 4],
 }
 
-/// Its values are among the arrays: a MetaHuman has a million.
+/// A joint group without its values. Those go in the NPZ file, as a MetaHuman has a million.
 #[derive(Serialize, Deserialize)]
 struct StoredGroup {
     inputs: Vec<u32>,
@@ -43,12 +43,6 @@ struct StoredGroup {
 
 fn damaged(path: &Path, cause: impl ToString) -> RigError {
     RigError::Damaged { path: path.into(), cause: cause.to_string() }
-}
-
-fn read_uvs(file: &mut NpzReader) -> Result<Uvs, RigError> {
-    let values = file.flat("uvs", &[None, Some(2)])?;
-    let coordinates = values.chunks_exact(2).map(Vec2::from_slice).collect();
-    Ok(Uvs { coordinates, triangles: file.triples("uv_faces")? })
 }
 
 impl Rig {
@@ -61,14 +55,13 @@ impl Rig {
             translation: joint.translation.into(),
             rotation_xyzw: joint.rotation.into(),
         };
+        let groups = || parts.joint_groups.iter();
         let tables = Tables {
             controls: parts.controls.clone(),
             gui: parts.gui.clone(),
             products: parts.products.clone(),
             joints: parts.joints.iter().map(stored).collect(),
-            joint_groups: parts
-                .joint_groups
-                .iter()
+            joint_groups: groups()
                 .map(|g| StoredGroup { inputs: g.inputs.clone(), outputs: g.outputs.clone() })
                 .collect(),
             meshes: parts.meshes.clone(),
@@ -86,10 +79,7 @@ impl Rig {
         let uvs = &parts.uvs.coordinates;
         file.array("uvs", &[uvs.len(), 2], uvs.iter().flat_map(Vec2::to_array))?;
         file.triples("uv_faces", &parts.uvs.triangles)?;
-        file.list(
-            "joint_values",
-            &Vec::from_iter(parts.joint_groups.iter().flat_map(|g| g.values.clone())),
-        )?;
+        file.list("joint_values", &Vec::from_iter(groups().flat_map(|g| g.values.clone())))?;
         file.list("shape_inputs", &Vec::from_iter(shapes().map(|s| s.input)))?;
         file.list("shape_sizes", &Vec::from_iter(shapes().map(|s| s.points.len() as u32)))?;
         file.list("shape_points", &Vec::from_iter(shapes().flat_map(|s| s.points.clone())))?;
@@ -119,12 +109,8 @@ impl Rig {
             let (points, offsets) = entries.by_ref().take(size as usize).unzip();
             BlendShape { input, points, offsets }
         };
-        let shapes = file
-            .list("shape_inputs")?
-            .into_iter()
-            .zip(file.list("shape_sizes")?)
-            .map(shape)
-            .collect();
+        let shape_inputs = file.list::<u32>("shape_inputs")?.into_iter();
+        let shapes = shape_inputs.zip(file.list("shape_sizes")?).map(shape).collect();
         let mut influences =
             (file.list("skin_joints")?.into_iter().zip(file.list("skin_weights")?))
                 .map(|(joint, weight)| Influence { joint, weight });
@@ -138,6 +124,8 @@ impl Rig {
             outputs,
         };
         let colours = file.triples::<u32>("colours")?.iter().map(|c| c.map(|v| v as u8)).collect();
+        let uvs = file.flat::<f32>("uvs", &[None, Some(2)])?;
+        let coordinates = uvs.chunks_exact(2).map(Vec2::from_slice).collect();
         Self::new(RigParts {
             controls: tables.controls,
             gui: tables.gui,
@@ -148,8 +136,7 @@ impl Rig {
             positions: file.points("neutral")?,
             colours,
             triangles: file.triples("faces")?,
-            // A release of version 1 has none.
-            uvs: if file.has("uvs") { read_uvs(&mut file)? } else { Uvs::default() },
+            uvs: Uvs { coordinates, triangles: file.triples("uv_faces")? },
             shapes,
             skin,
         })
@@ -160,11 +147,11 @@ impl Rig {
 impl Face {
     pub fn save_shapes(&self, folder: &Path) -> Result<(), RigError> {
         let extra = self.extra();
-        let read = extra.controls.len();
+        let count = extra.controls.len();
         let mut file = NpzWriter::create(&folder.join(SHAPES_FILE))?;
         file.list("controls", &extra.controls)?;
-        file.array("ranges", &[read, 2], extra.ranges.iter().flat_map(|&(low, high)| [low, high]))?;
-        file.array("mix", &[extra.mix.len(), read], extra.mix.iter().flatten().copied())?;
+        file.array("ranges", &[count, 2], extra.ranges.iter().flat_map(|&(min, max)| [min, max]))?;
+        file.array("mix", &[extra.mix.len(), count], extra.mix.iter().flatten().copied())?;
         file.point_sets("shapes", &extra.shapes)?;
         file.points("constant", &extra.constant)?;
         Ok(file.finish()?)

@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::*;
 
-/// The last is below 0, where a product does not read it.
+/// Test control values. The last is negative, so products clamp it to 0.
 pub const CONTROLS: [f32; 4] = [0.3, 0.7, 0.55, -0.4];
 const POINTS: u32 = 12;
 
@@ -16,10 +16,10 @@ pub fn random_points(rng: &mut ChaCha8Rng, count: u32) -> Vec<Vec3> {
 
 pub fn random_rig(seed: u64) -> Rig {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
-    let joint = |(number, parent): (usize, Option<u32>)| {
-        let place = random_points(rng, 2);
-        let rotation = Quat::from_scaled_axis(place[1]);
-        Joint { name: format!("joint{number}"), parent, translation: place[0], rotation }
+    let joint = |(index, parent): (usize, Option<u32>)| {
+        let vectors = random_points(rng, 2);
+        let rotation = Quat::from_scaled_axis(vectors[1]);
+        Joint { name: format!("joint{index}"), parent, translation: vectors[0], rotation }
     };
     let joints = [None, Some(0), Some(1), Some(0)].into_iter().enumerate().map(joint).collect();
     let group = |outputs: std::ops::Range<u32>| JointGroup {
@@ -51,7 +51,7 @@ pub fn random_rig(seed: u64) -> Rig {
         positions: random_points(rng, POINTS),
         colours: vec![[200, 150, 120]; POINTS as usize],
         triangles: vec![[0, 1, 2]],
-        uvs: crate::Uvs { coordinates: glam::Vec2::AXES.into(), triangles: vec![[1, 0, 1]] },
+        uvs: Uvs { coordinates: glam::Vec2::AXES.into(), triangles: vec![[1, 0, 1]] },
         shapes,
         skin: (0..POINTS).map(influences).collect(),
     })
@@ -74,20 +74,18 @@ pub fn random_face(seed: u64) -> Face {
 /// Compares `backward` at [`CONTROLS`] with central differences of a random linear loss.
 pub fn assert_gradient(pose: impl Fn(&[f32]) -> Vec<Vec3>, backward: impl Fn(&[Vec3], &mut [f32])) {
     const STEP: f32 = 4e-3;
-    let by_points = random_points(&mut ChaCha8Rng::seed_from_u64(99), POINTS);
+    let grad_points = random_points(&mut ChaCha8Rng::seed_from_u64(99), POINTS);
     let mut gradient = [0.0; 4];
-    backward(&by_points, &mut gradient);
+    backward(&grad_points, &mut gradient);
     for (control, found) in gradient.into_iter().enumerate() {
         let loss = |step: f32| {
             let mut controls = CONTROLS;
             controls[control] += step;
-            pose(&controls).iter().zip(&by_points).map(|(p, g)| p.dot(*g)).sum::<f32>()
+            pose(&controls).iter().zip(&grad_points).map(|(p, g)| p.dot(*g)).sum::<f32>()
         };
         let expected = (loss(STEP) - loss(-STEP)) / (2.0 * STEP);
         // Rounding in f32, divided by the step, is about 1e-3.
-        assert!(
-            (found - expected).abs() < 3e-3 * expected.abs().max(1.0),
-            "{found} for {expected}"
-        );
+        let tolerance = 3e-3 * expected.abs().max(1.0);
+        assert!((found - expected).abs() < tolerance, "{found} for {expected}");
     }
 }

@@ -6,6 +6,6 @@ mod seam;
 mod skin;
 
 pub use outline::{Contour, Lip, MouthShape, Outline, STATIONS};
-pub use rig::RigAnatomy;
+pub use rig::{RigAnatomy, trace_eyes};
 pub use seam::Seam;
-pub use skin::{PARTED, Skin, parted};
+pub use skin::{Skin, part_lips};

@@ -3,15 +3,15 @@
 use alive_math::{Hit, MM, Surface, SurfacePoint};
 use glam::{Vec2, Vec3};
 
-/// Places along each margin, evenly spaced from corner to corner.
+/// The number of stations: evenly spaced positions along each margin, from corner to corner.
 pub const STATIONS: usize = 9;
 const MIDDLE: usize = STATIONS / 2;
 
 const ROW_STEP: f32 = 0.1 * MM;
 const COLUMN_STEP: f32 = 0.5 * MM;
-/// A ray along an edge, as on a rig's midline, can slip between two triangles. So two go this far apart.
-const HAIR: f32 = 0.01 * MM;
-/// A step in depth between two rows that only an edge with something far behind it makes.
+/// A ray can slip between two triangles, as on a rig's midline. So two are cast, offset by this.
+const RAY_OFFSET: f32 = 0.01 * MM;
+/// A depth jump of this size between two rows marks the edge of an opening.
 const EDGE_DEPTH: f32 = 2.0 * MM;
 
 /// The two margins of an opening, fixed to a mesh. Stations run towards +x.
@@ -27,7 +27,7 @@ pub struct Contour {
     pub lower: [Vec3; STATIONS],
 }
 
-/// What the mouth check and the closure loss look at.
+/// The mouth's measurements, which the mouth check and the closure loss use.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct MouthShape {
     /// The upper lip's height over the lower at [`Outline::GAP_STATIONS`]; negative when crossed.
@@ -52,38 +52,36 @@ impl Outline {
     /// The middle of the mouth, and halfway from there to each corner.
     pub const GAP_STATIONS: [usize; 3] = [MIDDLE / 2, MIDDLE, MIDDLE + MIDDLE / 2];
 
-    /// Follows the opening in `skin` that lies within `reach` above or below `seed`.
+    /// Traces the opening in `skin` that lies within `reach` above or below `seed`.
     ///
-    /// Where `cover`, such as an eyeball, is in front of the skin, that counts as open too.
-    pub fn trace(skin: &Surface, cover: Option<&Surface>, seed: Vec3, reach: f32) -> Option<Self> {
-        let look = |at: Vec2| {
+    /// Skin that is hidden behind `occluder`, such as an eyeball, counts as open too.
+    pub fn trace(
+        skin: &Surface,
+        occluder: Option<&Surface>,
+        seed: Vec3,
+        reach: f32,
+    ) -> Option<Self> {
+        let cast = |at: Vec2| {
             let origin = at.extend(seed.z + 0.08);
-            let both = [-HAIR, HAIR].map(|side| skin.cast(origin + Vec3::X * side, -Vec3::Z));
+            let both =
+                [-RAY_OFFSET, RAY_OFFSET].map(|side| skin.cast(origin + Vec3::X * side, -Vec3::Z));
             let hit = both.into_iter().flatten().max_by(|a, b| a.point.z.total_cmp(&b.point.z))?;
-            let in_front = cover.and_then(|cover| cover.cast(origin, -Vec3::Z));
+            let in_front = occluder.and_then(|other| other.cast(origin, -Vec3::Z));
             in_front.is_none_or(|other| other.point.z < hit.point.z).then_some(hit)
         };
-        let first = margins(&look, seed.x, seed.y + reach, seed.y - reach)?;
+        let first = margins(&cast, seed.x, seed.y + reach, seed.y - reach)?;
         let follow = |step: f32| {
             let next = move |[upper, lower]: &[Hit; 2]| {
-                margins(
-                    &look,
-                    upper.point.x + step,
-                    upper.point.y + 2.5 * MM,
-                    lower.point.y - 2.5 * MM,
-                )
+                let (top, bottom) = (upper.point.y + 2.5 * MM, lower.point.y - 2.5 * MM);
+                margins(&cast, upper.point.x + step, top, bottom)
             };
             std::iter::successors(next(&first), next).take(120).collect::<Vec<_>>()
         };
-        let columns: Vec<[Hit; 2]> = follow(-COLUMN_STEP)
-            .into_iter()
-            .rev()
-            .chain([first])
-            .chain(follow(COLUMN_STEP))
-            .collect();
+        let before = follow(-COLUMN_STEP).into_iter().rev();
+        let columns: Vec<[Hit; 2]> = before.chain([first]).chain(follow(COLUMN_STEP)).collect();
         let margin = |side: usize| {
             std::array::from_fn(|s| {
-                columns[(s * (columns.len() - 1) + MIDDLE) / (STATIONS - 1)][side].address
+                columns[(s * (columns.len() - 1) + MIDDLE) / (STATIONS - 1)][side].surface_point
             })
         };
         (columns.len() as f32 * COLUMN_STEP > 10.0 * MM)
@@ -107,30 +105,30 @@ impl Outline {
     }
 
     pub fn points(&self) -> impl Iterator<Item = u32> {
-        self.upper.iter().chain(&self.lower).flat_map(|address| address.corners)
+        self.upper.iter().chain(&self.lower).flat_map(|point| point.corners)
     }
 
-    pub fn renumbered(&self, new_number: impl Fn(u32) -> u32) -> Self {
-        let [upper, lower] = [self.upper, self.lower].map(|m| m.map(|a| a.renumbered(&new_number)));
+    pub fn renumbered(&self, new_index: impl Fn(u32) -> u32) -> Self {
+        let [upper, lower] = [self.upper, self.lower].map(|m| m.map(|a| a.renumbered(&new_index)));
         Self { upper, lower }
     }
 }
 
-/// The tallest opening in one column: an edge, only things far behind it, and another edge.
-fn margins(look: &impl Fn(Vec2) -> Option<Hit>, x: f32, top: f32, bottom: f32) -> Option<[Hit; 2]> {
+/// Finds the tallest opening in one column: two edges with only deeper hits between them.
+fn margins(cast: &impl Fn(Vec2) -> Option<Hit>, x: f32, top: f32, bottom: f32) -> Option<[Hit; 2]> {
     let rows = ((top - bottom) / ROW_STEP) as usize;
     let hits: Vec<_> =
-        (0..=rows).map(|row| look(Vec2::new(x, top - row as f32 * ROW_STEP))).collect();
+        (0..=rows).map(|row| cast(Vec2::new(x, top - row as f32 * ROW_STEP))).collect();
     let depth = |row: usize| hits[row].map_or(f32::MIN, |hit| hit.point.z);
     let uppers = (0..rows).filter(|&row| depth(row) - depth(row + 1) > EDGE_DEPTH);
     let openings = uppers.flat_map(|upper| {
         let lowers = (upper + 2..=rows).filter(|&row| depth(row) - depth(row - 1) > EDGE_DEPTH);
         lowers.map(move |lower| (upper, lower))
     });
-    let hollow = |&(upper, lower): &(usize, usize)| {
+    let is_recessed = |&(upper, lower): &(usize, usize)| {
         (upper + 1..lower).all(|row| depth(row) < depth(upper).min(depth(lower)))
     };
-    let (upper, lower) = openings.filter(hollow).max_by_key(|(upper, lower)| lower - upper)?;
+    let (upper, lower) = openings.filter(is_recessed).max_by_key(|(upper, lower)| lower - upper)?;
     Some([hits[upper]?, hits[lower]?])
 }
 
@@ -154,14 +152,12 @@ impl Contour {
     {
         (0..STATIONS - 1).find_map(|station| {
             let (from, to) = (self.middle(station).x, self.middle(station + 1).x);
-            let share = (x - from) / (to - from);
-            (0.0..=1.0)
-                .contains(&share)
-                .then(|| value(station) * (1.0 - share) + value(station + 1) * share)
+            let t = (x - from) / (to - from);
+            (0.0..=1.0).contains(&t).then(|| value(station) * (1.0 - t) + value(station + 1) * t)
         })
     }
 
-    /// The lip on whose side of the parted mouth a point lies; `None` beyond the corners.
+    /// The lip on whose side of the parted mouth a point lies, or `None` beyond the corners.
     pub fn lip(&self, point: Vec3) -> Option<Lip> {
         let divide = self.along(point.x, |station| self.middle(station).y)?;
         Some(if point.y > divide { Lip::Upper } else { Lip::Lower })
@@ -171,9 +167,8 @@ impl Contour {
     pub fn distance(&self, point: Vec3) -> f32 {
         let to_segment = |ends: &[Vec3]| {
             let along = ends[1] - ends[0];
-            let share =
-                (point - ends[0]).dot(along) / along.length_squared().max(f32::MIN_POSITIVE);
-            point.distance(ends[0] + along * share.clamp(0.0, 1.0))
+            let t = (point - ends[0]).dot(along) / along.length_squared().max(f32::MIN_POSITIVE);
+            point.distance(ends[0] + along * t.clamp(0.0, 1.0))
         };
         self.upper.windows(2).chain(self.lower.windows(2)).map(to_segment).fold(f32::MAX, f32::min)
     }

@@ -1,37 +1,37 @@
-//! What is where on a rig, found from its own controls and shape.
+//! Finds a rig's mouth, eyes and skin from its controls and shape.
 
-use alive_math::{MM, Surface, Triangle, centroid, components, point_areas, point_normals};
+use alive_math::{MM, Surface, Triangle, centroid, components, vertex_areas, vertex_normals};
 use alive_rig::Rig;
 use glam::Vec3;
 use rayon::prelude::*;
 
 use super::seam::Seam;
-use super::{Lip, Outline, Skin, parted};
+use super::{Lip, Outline, Skin, part_lips};
 use crate::{AnatomyError, Region};
 
-/// From the line of the lips to the line of the eyes on an average adult.
+/// The height from the lips to the eyes on an average adult.
 const MOUTH_TO_EYES: f32 = 68.0 * MM;
 
-/// It holds for a stock rig and for the same rig reshaped, as both have the same points.
+/// The parts of a rig's face. They stay valid after reshaping, which keeps the vertex indices.
 pub struct RigAnatomy {
     pub mouth: Outline,
-    /// Those that could be found: none, one or two.
+    /// The eyes that were found: none, one or two.
     pub eyes: Vec<Outline>,
-    /// Triangles of the skin, on welded points.
+    /// Triangles of the skin, on welded vertices.
     pub skin: Vec<Triangle>,
-    /// For each point, the first of its twins across texture seams.
+    /// For each vertex, the first of its duplicates across UV seams.
     pub welded: Vec<u32>,
-    /// Each point's movement as the jaw opens, per unit of lip gap.
+    /// Each vertex's movement as the jaw opens, per unit of lip gap.
     pub opening: Vec<Vec3>,
     pub lips: Vec<Option<Lip>>,
-    /// Points of skin that a tracker can see: no scalp, ears, neck or inside of the mouth.
+    /// Skin vertices that a tracker can see: no scalp, ears, neck or inside of the mouth.
     pub face: Vec<u32>,
-    /// Points of lashes, brows and other pieces that lie on the skin and must move with it.
-    pub worn: Vec<u32>,
+    /// Vertices of lashes, brows and other pieces that lie on the skin and must move with it.
+    pub attached: Vec<u32>,
 }
 
 impl RigAnatomy {
-    pub fn of(rig: &Rig) -> Result<Self, AnatomyError> {
+    pub fn new(rig: &Rig) -> Result<Self, AnatomyError> {
         if rig.control_for("jawOpen").is_none() {
             return Err(AnatomyError::NoJawControl);
         }
@@ -46,8 +46,8 @@ impl RigAnatomy {
                 AnatomyError::NoRigLips
             });
         }
-        // The lips are the front of all that the jaw moves. From behind, they would look parted too.
-        let areas = point_areas(rest, &skin);
+        // The lips must be in front of what the jaw moves, as they look parted from behind too.
+        let areas = vertex_areas(rest, &skin);
         let jaw =
             centroid((0..rest.len()).map(|p| (rest[p], areas[p] * rest[p].distance(open[p]))));
         if jaw.z > seam.centre.z || seam.across.x.abs() < 0.8 {
@@ -55,7 +55,7 @@ impl RigAnatomy {
         }
         let opening: Vec<Vec3> =
             open.iter().zip(rest).map(|(o, r)| (o - r) / seam.widest_gap).collect();
-        let open = parted(rest, &opening);
+        let open = part_lips(rest, &opening);
         let mouth = Surface::new(&open, &skin)
             .filter(|_| seam.down.y < -0.5)
             .and_then(|surface| Outline::trace(&surface, None, seam.centre, 16.0 * MM))
@@ -65,10 +65,11 @@ impl RigAnatomy {
         let eyes = find_eyes(rig, &skin, &welded);
         let contour = mouth.at(&open);
         let lips = open.iter().map(|&point| contour.lip(point)).collect();
-        let worn = worn_points(rest, triangles, &welded, &skin, &whole);
-        let mut anatomy = Self { mouth, eyes, skin, welded, opening, lips, face: Vec::new(), worn };
+        let attached = find_attached(rest, triangles, &welded, &skin, &whole);
+        let mut anatomy =
+            Self { mouth, eyes, skin, welded, opening, lips, face: Vec::new(), attached };
         anatomy.face =
-            anatomy.face_points(rest, &whole, triangles).ok_or(AnatomyError::NoRigLips)?;
+            anatomy.face_vertices(rest, &whole, triangles).ok_or(AnatomyError::NoRigLips)?;
         Ok(anatomy)
     }
 
@@ -94,17 +95,17 @@ impl RigAnatomy {
         }
     }
 
-    fn face_points(
+    fn face_vertices(
         &self,
         rest: &[Vec3],
         whole: &Surface,
         triangles: &[Triangle],
     ) -> Option<Vec<u32>> {
-        let open = parted(rest, &self.opening);
+        let open = part_lips(rest, &self.opening);
         let whole_open = Surface::new(&open, triangles)?;
         let (mouth, centre) = (self.mouth.at(rest), self.mouth.centre(rest));
         let size = (self.eye_level(rest) - centre.y) / MOUTH_TO_EYES;
-        let normals = point_normals(rest, &self.skin);
+        let normals = vertex_normals(rest, &self.skin);
         let on_face = |&point: &u32| {
             let (at, normal) = (rest[point as usize], normals[point as usize]);
             let from_mouth = (at - centre) / size;
@@ -118,9 +119,9 @@ impl RigAnatomy {
             let margin_depth = mouth.along(at.x, |s| mouth.upper[s].z.min(mouth.lower[s].z));
             match margin_depth.filter(|_| from_mouth.y.abs() < 10.0 * MM) {
                 Some(depth) => {
-                    at.z > depth - 1.5 * MM && is_seen(&whole_open, open[point as usize], normal)
+                    at.z > depth - 1.5 * MM && is_visible(&whole_open, open[point as usize], normal)
                 }
-                None => is_seen(whole, at, normal),
+                None => is_visible(whole, at, normal),
             }
         };
         let face: Vec<u32> = (0..rest.len() as u32).into_par_iter().filter(on_face).collect();
@@ -128,10 +129,10 @@ impl RigAnatomy {
     }
 }
 
-/// Whether a point lies in the open, straight above its surface or between there and the front.
+/// Whether a vertex is visible along its normal, or from between its normal and the front.
 ///
 /// One free line of sight is not enough: far up a nostril there is one, and no tracker follows it.
-fn is_seen(surface: &Surface, point: Vec3, normal: Vec3) -> bool {
+fn is_visible(surface: &Surface, point: Vec3, normal: Vec3) -> bool {
     let origin = point + normal * 0.1 * MM;
     [normal, (normal + 2.0 * Vec3::Z).normalize()].into_iter().any(|direction| {
         let (a, b) = direction.any_orthonormal_pair();
@@ -140,25 +141,22 @@ fn is_seen(surface: &Surface, point: Vec3, normal: Vec3) -> bool {
     })
 }
 
-/// Each eye is the opening under the point that a blink moves most.
+/// Each eye is the opening under the vertex that a blink moves most.
 fn find_eyes(rig: &Rig, skin: &[Triangle], welded: &[u32]) -> Vec<Outline> {
     let rest = rig.rest();
     let triangles = rig.parts().triangles.iter().map(|t| t.map(|point| welded[point as usize]));
     let seed = |blink: &str| {
         let shut = rig.pose(&rig.arkit_values(&[(blink, 1.0)]));
         let moved = |point: &usize| rest[*point].distance(shut[*point]);
-        let lid = skin
-            .as_flattened()
-            .iter()
-            .map(|&p| p as usize)
-            .max_by(|a, b| moved(a).total_cmp(&moved(b)))?;
+        let vertices = skin.as_flattened().iter().map(|&p| p as usize);
+        let lid = vertices.max_by(|a, b| moved(a).total_cmp(&moved(b)))?;
         (moved(&lid) > 2.0 * MM).then(|| rest[lid].midpoint(shut[lid]))
     };
     let seeds: Vec<Vec3> = ["eyeBlinkRight", "eyeBlinkLeft"].into_iter().filter_map(seed).collect();
     trace_eyes(rest, skin, triangles, &seeds).into_iter().flatten().collect()
 }
 
-/// The eye near each seed: a hole or a deep socket in the skin, or else where an eyeball shows.
+/// Traces the eye near each seed: a hole or deep socket in the skin, or else a visible eyeball.
 pub fn trace_eyes(
     rest: &[Vec3],
     skin: &[Triangle],
@@ -170,16 +168,16 @@ pub fn trace_eyes(
     let others = Surface::new(rest, &Vec::from_iter(all.filter(|t| !in_skin[t[0] as usize])));
     let skin = Surface::new(rest, skin);
     let trace = |&seed: &Vec3| {
-        [None, others.as_ref()].into_iter().find_map(|cover| {
-            let eye = Outline::trace(skin.as_ref()?, cover, seed, 14.0 * MM)?;
+        [None, others.as_ref()].into_iter().find_map(|occluder| {
+            let eye = Outline::trace(skin.as_ref()?, occluder, seed, 14.0 * MM)?;
             (16.0 * MM..55.0 * MM).contains(&eye.at(rest).width()).then_some(eye)
         })
     };
     seeds.iter().map(trace).collect()
 }
 
-/// Eyeballs and teeth lie mostly out of sight; lashes and brows lie mostly in view.
-fn worn_points(
+/// Finds lashes and brows, which are mostly visible. Eyeballs and teeth are mostly hidden.
+fn find_attached(
     rest: &[Vec3],
     all: &[Triangle],
     welded: &[u32],

@@ -1,24 +1,24 @@
-//! The line where the lips meet: points that touch in one pose and are far apart in another.
+//! The line where the lips meet: vertices that touch in one pose and are far apart in another.
 
-use alive_math::{Triangle, centroid, point_areas};
+use alive_math::{Triangle, centroid, vertex_areas};
 use glam::Vec3;
 
-/// Pairs are sought within this share of the moving region's radius, which is about 35 mm.
+/// Pairs are sought within this fraction of the moving region's radius, which is about 35 mm.
 const SEARCH: f32 = 0.18;
-/// Pairs that part less sharply than this share of the sharpest are not lips.
+/// Pairs that part less sharply than this fraction of the sharpest are not lips.
 const MIN_SHARPNESS: f32 = 0.3;
 
-/// In the unit and axes of the poses it was found in.
+/// The lip seam, in the units and axes of the poses that it was found in.
 pub struct Seam {
     pub centre: Vec3,
-    /// From one corner towards the other; the sign is arbitrary.
+    /// The direction from one corner to the other. Its sign is arbitrary.
     pub across: Vec3,
-    /// From the upper lip to the lower, which is the one that moves more.
+    /// The direction from the upper lip to the lower, which is the one that moves more.
     pub down: Vec3,
-    /// Short of the mouth's width, as the corners barely part.
+    /// The length is less than the mouth's width, as the corners barely part.
     pub length: f32,
     pub widest_gap: f32,
-    /// How many times its own length the sharpest pair grew. Skin that only stretches stays under 1.
+    /// The sharpest pair's growth relative to its length. Skin that only stretches stays under 1.
     pub sharpness: f32,
 }
 
@@ -53,9 +53,9 @@ impl Seam {
     }
 }
 
-/// For each point of the skin, the close neighbour that it leaves most sharply.
+/// For each skin vertex, finds the close neighbour that it separates from most sharply.
 fn parting_pairs(shut: &[Vec3], open: &[Vec3], skin: &[Triangle]) -> Vec<Pair> {
-    let areas = point_areas(shut, skin);
+    let areas = vertex_areas(shut, skin);
     let moved = |point: usize| open[point] - shut[point];
     let mut points: Vec<usize> = (0..shut.len()).filter(|&point| areas[point] > 0.0).collect();
     let weight = |point: usize| areas[point] * moved(point).length_squared();
@@ -69,14 +69,12 @@ fn parting_pairs(shut: &[Vec3], open: &[Vec3], skin: &[Triangle]) -> Vec<Pair> {
         let beside = points[first..].iter().take_while(|&&o| shut[o].x < shut[lower].x + search);
         let pairs = beside.filter_map(|&upper| {
             let before = shut[lower].distance(shut[upper]);
-            (before < search && moved(lower).length_squared() > moved(upper).length_squared()).then(
-                || Pair {
-                    middle: shut[lower].midpoint(shut[upper]),
-                    parting: moved(lower) - moved(upper),
-                    sharpness: (open[lower].distance(open[upper]) - before)
-                        / (before + search / 3.0),
-                },
-            )
+            let moves_more = || moved(lower).length_squared() > moved(upper).length_squared();
+            (before < search && moves_more()).then(|| Pair {
+                middle: shut[lower].midpoint(shut[upper]),
+                parting: moved(lower) - moved(upper),
+                sharpness: (open[lower].distance(open[upper]) - before) / (before + search / 3.0),
+            })
         });
         pairs.max_by(|a, b| a.sharpness.total_cmp(&b.sharpness))
     };

@@ -1,11 +1,9 @@
-//! What the ceiling minimises: the mean softened miss, and weak pulls to rest and to the last frame.
+//! The solver's cost: the mean Charbonnier error, plus weak pulls to rest and to the last frame.
 
-use alive_rig::fast::{LANES, Lanes, PointLanes, TilePoints, Wide3};
+use alive_rig::fast::{FastFace, LANES, Lanes, PointLanes, TilePoints, Wide3};
 use fearless_simd::prelude::*;
 use fearless_simd::{Simd, dispatch};
 use glam::Vec3;
-
-use super::Solver;
 
 pub(super) struct Goal {
     targets: Vec<PointLanes>,
@@ -15,17 +13,13 @@ pub(super) struct Goal {
 }
 
 impl Goal {
-    pub fn new(solver: &Solver) -> Self {
-        Self {
-            targets: vec![PointLanes::default(); solver.scored],
-            last: vec![Lanes::ZERO; solver.ranges.len()],
-            to_rest: solver.to_rest,
-            to_last: 0.0,
-        }
+    pub fn new(vertices: usize, controls: usize, to_rest: f32) -> Self {
+        let targets = vec![PointLanes::default(); vertices];
+        Self { targets, last: vec![Lanes::ZERO; controls], to_rest, to_last: 0.0 }
     }
 
-    /// One target for each lane.
-    pub fn aim<'a>(&mut self, targets: impl Iterator<Item = &'a [Vec3]>) {
+    /// Sets one target for each lane.
+    pub fn set_targets<'a>(&mut self, targets: impl Iterator<Item = &'a [Vec3]>) {
         for (lane, target) in targets.enumerate() {
             for ([x, y, z], point) in self.targets.iter_mut().zip(target) {
                 (x.0[lane], y.0[lane], z.0[lane]) = (*point).into();
@@ -34,14 +28,15 @@ impl Goal {
     }
 }
 
-/// Values for the controls, and how well they do.
+/// Candidate control values, with their cost and gradient.
+#[derive(Default)]
 pub(super) struct Trial {
     pub values: Vec<Lanes>,
     pub cost: Lanes,
-    /// Of the misses: 1 where they cost their square, and less where they cost their length.
+    /// The residuals' mean weight: 1 where the cost is quadratic, and less where it is linear.
     pub mean_weight: Lanes,
-    /// These two are without the pulls.
-    pub miss_cost: Lanes,
+    /// This cost and the gradient leave out the pulls.
+    pub data_cost: Lanes,
     pub gradient: Vec<Lanes>,
 }
 
@@ -52,25 +47,19 @@ struct Sums {
 }
 
 impl Trial {
-    pub fn new(solver: &Solver) -> Self {
-        let values = vec![Lanes::ZERO; solver.ranges.len()];
-        Self {
-            gradient: values.clone(),
-            cost: Lanes::ZERO,
-            mean_weight: Lanes::ZERO,
-            miss_cost: Lanes::ZERO,
-            values,
-        }
+    pub fn new(controls: usize) -> Self {
+        let values = vec![Lanes::ZERO; controls];
+        Self { gradient: values.clone(), values, ..Self::default() }
     }
 
-    pub fn evaluate(&mut self, solver: &Solver, goal: &Goal, softening: f32) {
-        let (mut sums, share) = (Sums::default(), softening / solver.scored as f32);
-        let mut objective = |first: usize, points: &TilePoints, by_points: &mut TilePoints| {
-            let (targets, soft) = (&goal.targets[first..], (softening, share));
-            dispatch!(solver.face.level(), simd => sums.add(simd, soft, points, targets, by_points));
+    pub fn evaluate(&mut self, face: &FastFace, goal: &Goal, softening: f32) {
+        let (mut sums, scale) = (Sums::default(), softening / goal.targets.len() as f32);
+        let mut objective = |first: usize, points: &TilePoints, out: &mut TilePoints| {
+            let targets = &goal.targets[first..];
+            dispatch!(face.level(), simd => sums.add(simd, softening, scale, points, targets, out));
         };
-        solver.face.gradient(&self.values, &mut objective, &mut self.gradient);
-        (self.cost, self.miss_cost, self.mean_weight) = (sums.cost, sums.cost, sums.weight);
+        face.gradient(&self.values, &mut objective, &mut self.gradient);
+        (self.cost, self.data_cost, self.mean_weight) = (sums.cost, sums.cost, sums.weight);
         for (values, last) in self.values.iter().zip(&goal.last) {
             for ((cost, value), last) in self.cost.0.iter_mut().zip(values.0).zip(last.0) {
                 *cost +=
@@ -82,18 +71,14 @@ impl Trial {
     /// Takes each lane in which `other` costs less.
     pub fn take_where_better(&mut self, other: &Self) {
         let is_better: [bool; LANES] = std::array::from_fn(|l| other.cost.0[l] < self.cost.0[l]);
-        let own = self.values.iter_mut().chain(&mut self.gradient).chain([
-            &mut self.cost,
-            &mut self.miss_cost,
-            &mut self.mean_weight,
-        ]);
-        for (own, other) in own.zip(other.values.iter().chain(&other.gradient).chain([
-            &other.cost,
-            &other.miss_cost,
-            &other.mean_weight,
-        ])) {
-            own.0 = std::array::from_fn(|l| if is_better[l] { other.0[l] } else { own.0[l] });
-        }
+        let take = |to: &mut Lanes, from: &Lanes| {
+            to.0 = std::array::from_fn(|l| if is_better[l] { from.0[l] } else { to.0[l] });
+        };
+        self.values.iter_mut().zip(&other.values).for_each(|(to, from)| take(to, from));
+        self.gradient.iter_mut().zip(&other.gradient).for_each(|(to, from)| take(to, from));
+        take(&mut self.cost, &other.cost);
+        take(&mut self.data_cost, &other.data_cost);
+        take(&mut self.mean_weight, &other.mean_weight);
     }
 }
 
@@ -102,20 +87,21 @@ impl Sums {
     fn add<S: Simd>(
         &mut self,
         simd: S,
-        (softening, share): (f32, f32),
+        softening: f32,
+        scale: f32,
         points: &TilePoints,
         targets: &[PointLanes],
-        by_points: &mut TilePoints,
+        grad_points: &mut TilePoints,
     ) {
-        for ((point, target), by_point) in points.iter().zip(targets).zip(by_points) {
-            let miss = Wide3::load(simd, point) - Wide3::load(simd, target);
-            let square = miss.dot(miss);
+        for ((point, target), grad_point) in points.iter().zip(targets).zip(grad_points) {
+            let residual = Wide3::load(simd, point) - Wide3::load(simd, target);
+            let square = residual.dot(residual);
             let length = (square + softening * softening).sqrt();
-            let weight = share / length;
+            let weight = scale / length;
             // This is length - softening, in a form that keeps its precision.
-            self.cost.increase(square * share / (length + softening));
+            self.cost.increase(square * scale / (length + softening));
             self.weight.increase(weight);
-            (miss * weight).store(by_point);
+            (residual * weight).store(grad_point);
         }
     }
 }

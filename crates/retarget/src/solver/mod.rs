@@ -1,4 +1,4 @@
-//! The ceiling: frame by frame, the controls within their ranges that best fit the target.
+//! Finds, frame by frame, the controls within their ranges that best fit the target vertices.
 //!
 //! Each SIMD lane follows one run of consecutive frames, so that a frame can start from the last.
 
@@ -19,12 +19,12 @@ use crate::ControlRuns;
 use cost::{Goal, Trial};
 use newton::{Curvature, hessian_at_rest};
 
-/// Misses larger than this cost their length, as in the score; smaller ones cost its square.
+/// The cost of a residual is linear above this length, as in the score, and quadratic below it.
 const SOFTENING: f32 = 0.3 * MM;
-/// The first steps cover most of the way, and the curvature that they meet is then forgotten.
+/// The first steps cover most of the distance, so the curvature estimate is reset after them.
 const ROUGH_STEPS: usize = 3;
-/// What it learns is forgotten this often after that, since only so many corrections are kept.
-const STEPS_OF_A_MODEL: usize = newton::MAX_CORRECTIONS;
+/// The estimate is then reset at this interval, since only this many BFGS updates are stored.
+const RESET_INTERVAL: usize = newton::MAX_UPDATES;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,7 +40,7 @@ pub struct Solver {
     face: FastFace,
     scored: usize,
     ranges: Vec<(f32, f32)>,
-    /// Row-major, without the pulls.
+    /// The row-major Hessian at rest, without the pulls.
     hessian: Vec<f32>,
     to_rest: f32,
     to_last: f32,
@@ -48,7 +48,7 @@ pub struct Solver {
 }
 
 impl Solver {
-    /// Fits the first `scored` points of `face`.
+    /// Fits the first `scored` vertices of `face`.
     pub fn new(face: &Face, scored: usize, settings: &CeilingSettings) -> Self {
         let ranges = Vec::from_iter(face.rig().controls().iter().map(|c| (c.min, c.max)));
         let (points, controls) =
@@ -59,53 +59,58 @@ impl Solver {
             face,
             scored,
             ranges,
-            // Most directions move nothing that a tracker sees; without the pulls they fit its noise.
+            // Without the pulls, directions that the tracker cannot see would fit its noise.
             to_rest: (settings.pull_to_rest_mm * MM).powi(2),
             to_last: (settings.pull_to_last_mm * MM).powi(2),
             steps: settings.steps,
         }
     }
 
-    /// The controls for one run of frames, which is cut into a piece for each lane.
+    /// Solves one run of frames, by cutting it into one piece for each lane.
     pub fn solve_clip(&self, targets: &[Vec<Vec3>]) -> Vec<Vec<f32>> {
         self.solve_runs(&Vec::from_iter(targets.chunks(targets.len().div_ceil(LANES).max(1))))
             .concat()
     }
 
-    /// The controls for runs of consecutive frames. No run is empty.
+    /// Solves runs of consecutive frames. No run may be empty.
     pub fn solve_runs(&self, runs: &[&[Vec<Vec3>]]) -> ControlRuns {
-        runs.par_chunks(LANES).flat_map_iter(|runs| self.side_by_side(runs, None)).collect()
+        runs.par_chunks(LANES).flat_map_iter(|runs| self.solve_lanes(runs, None)).collect()
     }
 
-    /// The same in fewer steps, from the controls that a face much like this one had.
-    pub fn refine_runs(&self, runs: &[&[Vec<Vec3>]], before: &ControlRuns) -> ControlRuns {
-        let blocks = runs.par_chunks(LANES).zip(before.par_chunks(LANES));
-        blocks.flat_map_iter(|(runs, before)| self.side_by_side(runs, Some(before))).collect()
+    /// Solves runs in fewer steps, starting from the solution for a similar face.
+    pub fn refine_runs(&self, runs: &[&[Vec<Vec3>]], initial: &ControlRuns) -> ControlRuns {
+        let blocks = runs.par_chunks(LANES).zip(initial.par_chunks(LANES));
+        blocks.flat_map_iter(|(runs, initial)| self.solve_lanes(runs, Some(initial))).collect()
     }
 
-    fn side_by_side(&self, runs: &[&[Vec<Vec3>]], before: Option<&[Vec<Vec<f32>>]>) -> ControlRuns {
-        let (mut goal, mut curvature) = (Goal::new(self), Curvature::new(self));
-        let (mut best, mut trial) = (Trial::new(self), Trial::new(self));
+    fn goal(&self) -> Goal {
+        Goal::new(self.scored, self.ranges.len(), self.to_rest)
+    }
+
+    fn solve_lanes(&self, runs: &[&[Vec<Vec3>]], initial: Option<&[Vec<Vec<f32>>]>) -> ControlRuns {
+        let (mut goal, controls) = (self.goal(), self.ranges.len());
+        let mut curvature = Curvature::new(&self.face, &self.ranges, &self.hessian);
+        let (mut best, mut trial) = (Trial::new(controls), Trial::new(controls));
         let mut solved = vec![Vec::new(); runs.len()];
         for frame in 0..runs.iter().map(|run| run.len()).max().unwrap_or(0) {
-            goal.aim(runs.iter().map(|run| &run[frame.min(run.len() - 1)][..]));
-            for (lane, run) in before.into_iter().flatten().enumerate() {
+            goal.set_targets(runs.iter().map(|run| &run[frame.min(run.len() - 1)][..]));
+            for (lane, run) in initial.into_iter().flatten().enumerate() {
                 let each = best.values.iter_mut().zip(&run[frame.min(run.len() - 1)]);
                 each.for_each(|(lanes, &value)| lanes.0[lane] = value);
             }
-            let steps = match (before, frame) {
+            let steps = match (initial, frame) {
                 (Some(_), _) => self.steps.min(ROUGH_STEPS),
                 (None, 0) => self.steps + ROUGH_STEPS,
                 (None, _) => self.steps,
             };
-            best.evaluate(self, &goal, SOFTENING);
+            best.evaluate(&self.face, &goal, SOFTENING);
             for step in 0..steps {
-                if step == 0 || step % STEPS_OF_A_MODEL == ROUGH_STEPS {
-                    curvature.start_at(&best);
+                if step == 0 || step % RESET_INTERVAL == ROUGH_STEPS {
+                    curvature.reset(&best);
                 }
                 curvature.step(&goal, &best, &mut trial.values);
-                trial.evaluate(self, &goal, SOFTENING);
-                curvature.learn(&best, &trial);
+                trial.evaluate(&self.face, &goal, SOFTENING);
+                curvature.update(&best, &trial);
                 best.take_where_better(&trial);
             }
             for lane in (0..runs.len()).filter(|&lane| frame < runs[lane].len()) {

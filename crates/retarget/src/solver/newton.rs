@@ -1,146 +1,152 @@
 //! The quadratic model of the cost, and its minimum within the controls' ranges.
 //!
 //! Its curvature starts as the Hessian at rest. A MetaHuman's products bend the rig away from that,
-//! so it is damped, and each step corrects it by the gradient that it met (BFGS).
+//! so it is damped, and each step updates it from the change in the gradient (BFGS).
 
 use alive_rig::fast::{FastFace, Lanes, Wide};
 use faer::Mat;
 use fearless_simd::prelude::*;
 use fearless_simd::{Simd, dispatch};
 
-use super::Solver;
 use super::cost::{Goal, Trial};
 
 const SWEEPS: usize = 10;
-/// Added to each control's own curvature, as a share of the present miss's cost.
+/// The damping on the Hessian's diagonal, as a fraction of the current residual cost.
 const DAMPING: f32 = 0.3;
-/// Powell's safeguard: one correction lowers the curvature along its step to no less than this share.
+/// Powell's safeguard: an update keeps at least this fraction of the curvature along its step.
 const MIN_CURVATURE: f32 = 0.2;
-/// Between two calls of [`Curvature::start_at`].
-pub(super) const MAX_CORRECTIONS: usize = 12;
+/// The maximum number of BFGS updates between two calls of [`Curvature::reset`].
+pub(super) const MAX_UPDATES: usize = 12;
 
-/// Of the mean squared miss, row-major.
+/// The row-major Gauss-Newton Hessian of the mean squared error at rest.
 pub(super) fn hessian_at_rest(face: &FastFace, ranges: &[(f32, f32)]) -> Vec<f32> {
-    const NUDGE: f32 = 0.02;
-    let nudges = Vec::from_iter(ranges.iter().map(|r| if r.1 > 0.0 { NUDGE } else { -NUDGE }));
+    const DELTA: f32 = 0.02;
+    let deltas = Vec::from_iter(ranges.iter().map(|r| if r.1 > 0.0 { DELTA } else { -DELTA }));
     let mut frames = vec![vec![0.0; ranges.len()]; ranges.len() + 1];
-    nudges.iter().enumerate().for_each(|(control, &nudge)| frames[control][control] = nudge);
+    deltas.iter().enumerate().for_each(|(control, &delta)| frames[control][control] = delta);
     let poses = Vec::from_iter(face.poses(&frames));
     let rest = &poses[ranges.len()];
-    let slopes = Mat::from_fn(3 * rest.len(), ranges.len(), |row, control| {
-        (poses[control][row / 3] - rest[row / 3])[row % 3] / nudges[control]
+    let jacobian = Mat::from_fn(3 * rest.len(), ranges.len(), |row, control| {
+        (poses[control][row / 3] - rest[row / 3])[row % 3] / deltas[control]
     });
-    let product = slopes.transpose() * &slopes;
+    let product = jacobian.transpose() * &jacobian;
     product.col_iter().flat_map(|column| column.iter()).map(|sum| sum / rest.len() as f32).collect()
 }
 
-/// `scale × Hessian + damping + Σ (added addedᵀ − removed removedᵀ)`, for each lane.
+/// Each lane's estimate: `scale × Hessian + damping + Σ (added addedᵀ − removed removedᵀ)`.
 pub(super) struct Curvature<'a> {
-    solver: &'a Solver,
+    face: &'a FastFace,
+    ranges: &'a [(f32, f32)],
+    hessian: &'a [f32],
     scale: Lanes,
     damping: Lanes,
-    /// For each control, its entry in each correction's added and removed vector.
-    corrections: Vec<Vec<[Lanes; 2]>>,
+    /// For each control, its entry in each update's added and removed vector.
+    updates: Vec<Vec<[Lanes; 2]>>,
     step: Vec<Lanes>,
     /// The curvature times `step`.
     expected: Vec<Lanes>,
 }
 
 impl<'a> Curvature<'a> {
-    pub fn new(solver: &'a Solver) -> Self {
-        let zeros = vec![Lanes::ZERO; solver.ranges.len()];
+    pub fn new(face: &'a FastFace, ranges: &'a [(f32, f32)], hessian: &'a [f32]) -> Self {
+        let zeros = vec![Lanes::ZERO; ranges.len()];
         Self {
-            solver,
+            face,
+            ranges,
+            hessian,
             scale: Lanes::ZERO,
             damping: Lanes::ZERO,
-            corrections: vec![Vec::new(); zeros.len()],
+            updates: vec![Vec::new(); zeros.len()],
             step: zeros.clone(),
             expected: zeros,
         }
     }
 
-    pub fn start_at(&mut self, trial: &Trial) {
+    pub fn reset(&mut self, trial: &Trial) {
         self.scale = trial.mean_weight;
-        self.damping = Lanes(trial.miss_cost.0.map(|cost| DAMPING * cost));
-        self.corrections.iter_mut().for_each(Vec::clear);
+        self.damping = Lanes(trial.data_cost.0.map(|cost| DAMPING * cost));
+        self.updates.iter_mut().for_each(Vec::clear);
     }
 
     /// Writes the model's minimum to `to`.
     pub fn step(&mut self, goal: &Goal, from: &Trial, to: &mut [Lanes]) {
-        dispatch!(self.solver.face.level(), simd => self.sweep(simd, goal, from, to));
+        dispatch!(self.face.level(), simd => self.sweep(simd, goal, from, to));
     }
 
-    /// From what the last step led to, even if it is not taken.
-    pub fn learn(&mut self, from: &Trial, to: &Trial) {
-        dispatch!(self.solver.face.level(), simd => self.correct(simd, from, to));
+    /// Makes a BFGS update from the last step, even if that step is rejected.
+    pub fn update(&mut self, from: &Trial, to: &Trial) {
+        dispatch!(self.face.level(), simd => self.bfgs(simd, from, to));
     }
 
-    /// One control at a time.
+    /// Minimises the model by projected coordinate descent.
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, goal: &Goal, from: &Trial, to: &mut [Lanes]) {
-        // Each correction's vectors times the step.
-        let mut along = [[Lanes::ZERO; 2]; MAX_CORRECTIONS];
+        // These are the dot products of each update's vectors with the step.
+        let mut dots = [[Lanes::ZERO; 2]; MAX_UPDATES];
         self.step.fill(Lanes::ZERO);
         for _ in 0..SWEEPS {
-            for (c, &(low, high)) in self.solver.ranges.iter().enumerate() {
+            for (c, &(low, high)) in self.ranges.iter().enumerate() {
                 let value = from.values[c].get(simd) + self.step[c].get(simd);
                 let pulls = value * goal.to_rest + (value - goal.last[c].get(simd)) * goal.to_last;
-                let (bent, curvature) = self.row(simd, c, &along);
-                let slope = from.gradient[c].get(simd) + bent + pulls;
+                let (product, curvature) = self.row(simd, c, &dots);
+                let slope = from.gradient[c].get(simd) + product + pulls;
                 let next =
                     (value - slope / (curvature + (goal.to_rest + goal.to_last))).clamp(low, high);
-                for (along, vectors) in along.iter_mut().zip(&self.corrections[c]) {
-                    along[0].increase(vectors[0].get(simd) * (next - value));
-                    along[1].increase(vectors[1].get(simd) * (next - value));
+                for (dots, vectors) in dots.iter_mut().zip(&self.updates[c]) {
+                    dots[0].increase(vectors[0].get(simd) * (next - value));
+                    dots[1].increase(vectors[1].get(simd) * (next - value));
                 }
                 self.step[c].increase(next - value);
                 to[c].set(next);
             }
         }
         for c in 0..self.step.len() {
-            let bent = self.row(simd, c, &along).0;
-            self.expected[c].set(bent);
+            let product = self.row(simd, c, &dots).0;
+            self.expected[c].set(product);
         }
     }
 
-    /// One row of the curvature times the step, and the row's own entry.
+    /// Returns one row of the curvature times the step, and that row's diagonal entry.
     #[inline(always)]
-    fn row<S: Simd>(&self, simd: S, c: usize, along: &[[Lanes; 2]]) -> (Wide<S>, Wide<S>) {
-        let row = &self.solver.hessian[c * self.step.len()..][..self.step.len()];
+    fn row<S: Simd>(&self, simd: S, c: usize, dots: &[[Lanes; 2]]) -> (Wide<S>, Wide<S>) {
+        let row = &self.hessian[c * self.step.len()..][..self.step.len()];
         let (scale, damping) = (self.scale.get(simd), self.damping.get(simd));
-        let mut bent = dot(simd, row, &self.step).mul_add(scale, damping * self.step[c].get(simd));
-        let mut own = scale * row[c] + damping;
-        for ([added, removed], along) in self.corrections[c].iter().zip(along) {
+        let mut product =
+            dot(simd, row, &self.step).mul_add(scale, damping * self.step[c].get(simd));
+        let mut diagonal = scale * row[c] + damping;
+        for ([added, removed], dots) in self.updates[c].iter().zip(dots) {
             let (added, removed) = (added.get(simd), removed.get(simd));
-            bent += added * along[0].get(simd) - removed * along[1].get(simd);
-            own += added * added - removed * removed;
+            product += added * dots[0].get(simd) - removed * dots[1].get(simd);
+            diagonal += added * added - removed * removed;
         }
-        (bent, own.max(0.0))
+        (product, diagonal.max(0.0))
     }
 
     #[inline(always)]
-    fn correct<S: Simd>(&mut self, simd: S, from: &Trial, to: &Trial) {
+    fn bfgs<S: Simd>(&mut self, simd: S, from: &Trial, to: &Trial) {
         let zero = Wide::splat(simd, 0.0);
-        let (mut met, mut expected) = (zero, zero);
+        let (mut observed, mut expected) = (zero, zero);
         for (c, step) in self.step.iter().enumerate() {
-            met += step.get(simd) * (to.gradient[c].get(simd) - from.gradient[c].get(simd));
+            observed += step.get(simd) * (to.gradient[c].get(simd) - from.gradient[c].get(simd));
             expected += step.get(simd) * self.expected[c].get(simd);
         }
-        let kept = met.max(expected * MIN_CURVATURE);
-        let trust = met.simd_lt(kept).select((expected - kept) / (expected - met), zero + 1.0);
-        // A lane that has stopped moving learns nothing.
+        let kept = observed.max(expected * MIN_CURVATURE);
+        let blend =
+            observed.simd_lt(kept).select((expected - kept) / (expected - observed), zero + 1.0);
+        // A lane that has stopped moving gets no update.
         let moved = expected.simd_gt(f32::MIN_POSITIVE);
-        for (c, corrections) in self.corrections.iter_mut().enumerate() {
-            let (bent, mut vectors) = (self.expected[c].get(simd), [Lanes::ZERO; 2]);
+        for (c, updates) in self.updates.iter_mut().enumerate() {
+            let (product, mut vectors) = (self.expected[c].get(simd), [Lanes::ZERO; 2]);
             let change = to.gradient[c].get(simd) - from.gradient[c].get(simd);
-            vectors[0].set(moved.select((change - bent).mul_add(trust, bent) / kept.sqrt(), zero));
-            vectors[1].set(moved.select(bent / expected.sqrt(), zero));
-            corrections.push(vectors);
+            vectors[0]
+                .set(moved.select((change - product).mul_add(blend, product) / kept.sqrt(), zero));
+            vectors[1].set(moved.select(product / expected.sqrt(), zero));
+            updates.push(vectors);
         }
     }
 }
 
-/// In four running sums, so that none waits for the one before.
+/// Uses four running sums, so that no addition waits for the previous one.
 #[inline(always)]
 fn dot<S: Simd>(simd: S, row: &[f32], lanes: &[Lanes]) -> Wide<S> {
     let ((row, row_rest), (lanes, lanes_rest)) = (row.as_chunks::<4>(), lanes.as_chunks::<4>());

@@ -1,27 +1,24 @@
 use alive_math::statistics::mean;
 use alive_rig::Rig;
+use alive_rig_import::head;
 
 use super::*;
 
 const SETTINGS: CeilingSettings =
     CeilingSettings { points: 0, steps: 10, pull_to_rest_mm: 0.02, pull_to_last_mm: 0.01 };
 
-fn head() -> Face {
-    let rig = Rig::new(alive_rig_import::head::head(
-        &Default::default(),
-        alive_rig_import::head::Detail::Coarse,
-    ))
-    .unwrap();
+fn test_face() -> Face {
+    let rig = Rig::new(head::head(&Default::default(), head::Detail::Coarse)).unwrap();
     Face::plain(rig.subset(&Vec::from_iter((0..rig.rest().len() as u32).step_by(5))))
 }
 
-fn miss(face: &Face, values: &[f32], target: &[Vec3]) -> f32 {
+fn error(face: &Face, values: &[f32], target: &[Vec3]) -> f32 {
     mean(face.pose(values).iter().zip(target).map(|(a, b)| a.distance(*b)))
 }
 
 #[test]
 fn a_pose_of_the_rig_is_found_again_and_controls_stay_in_range() {
-    let face = head();
+    let face = test_face();
     let rig = face.rig();
     let reachable = [("jawOpen", 0.6), ("mouthPucker", 0.5), ("eyeBlinkLeft", 1.0)];
     let beyond = rig.arkit_values(&[("jawOpen", 1.0)]).into_iter().map(|jaw| 1.5 * jaw - 0.1);
@@ -30,14 +27,14 @@ fn a_pose_of_the_rig_is_found_again_and_controls_stay_in_range() {
     let solved = solver.solve_runs(&[&targets, &targets[..1]]);
 
     assert_eq!(solved[1], solved[0][..1], "lanes do not affect one another");
-    assert!(miss(&face, &solved[0][0], &targets[0]) < 0.03 * MM);
+    assert!(error(&face, &solved[0][0], &targets[0]) < 0.03 * MM);
     assert!(solved[0][1].iter().all(|value| (0.0..=1.0).contains(value)));
     assert_eq!(solved[0][1][rig.control_for("jawOpen").unwrap()], 1.0);
 }
 
 #[test]
-fn a_face_out_of_reach_is_fitted_as_well_as_by_400_gradient_steps_and_far_better_than_by_15() {
-    let face = head();
+fn an_unreachable_face_is_fitted_as_well_as_by_400_adam_steps_and_far_better_than_by_15() {
+    let face = test_face();
     let target = |frame: u16| -> Vec<Vec3> {
         let wave = |rate: f32| 0.3 + 0.3 * (rate * f32::from(frame)).sin();
         let values = face.rig().arkit_values(&[("jawOpen", wave(0.7)), ("mouthFunnel", wave(0.4))]);
@@ -46,26 +43,26 @@ fn a_face_out_of_reach_is_fitted_as_well_as_by_400_gradient_steps_and_far_better
     };
     let targets = Vec::from_iter((0..37).map(target));
     let solver = Solver::new(&face, targets[0].len(), &SETTINGS);
-    let mean_miss = |solved: Vec<Vec<f32>>| {
+    let mean_error = |solved: Vec<Vec<f32>>| {
         assert_eq!(solved.len(), targets.len());
-        mean(solved.iter().zip(&targets).map(|(values, target)| miss(&face, values, target)))
+        mean(solved.iter().zip(&targets).map(|(values, target)| error(&face, values, target)))
     };
-    let own = mean_miss(solver.solve_clip(&targets));
-    let [slow, hasty] = [400, 15].map(|n| mean_miss(solver.solve_by_gradient_steps(&targets, n)));
-    assert!(own < 1.02 * slow && hasty > 1.5 * slow, "{own} {slow} {hasty}");
+    let newton = mean_error(solver.solve_clip(&targets));
+    let [slow, brief] = [400, 15].map(|n| mean_error(solver.solve_by_gradient_steps(&targets, n)));
+    assert!(newton < 1.02 * slow && brief > 1.5 * slow, "{newton} {slow} {brief}");
 }
 
 #[test]
 fn the_costs_gradient_matches_finite_differences() {
-    let face = head();
+    let face = test_face();
     let target = face.pose(&face.rig().arkit_values(&[("jawOpen", 0.2)]));
     let solver = Solver::new(&face, target.len(), &SETTINGS);
-    let (mut goal, mut trial) = (Goal::new(&solver), Trial::new(&solver));
+    let (mut goal, mut trial) = (solver.goal(), Trial::new(solver.ranges.len()));
     goal.to_rest = 0.0;
-    goal.aim([&target[..]; 3].into_iter());
+    goal.set_targets([&target[..]; 3].into_iter());
     let jaw = face.rig().control_for("jawOpen").unwrap();
     trial.values[jaw].0[..3].copy_from_slice(&[0.49, 0.5, 0.51]);
-    trial.evaluate(&solver, &goal, SOFTENING);
+    trial.evaluate(&solver.face, &goal, SOFTENING);
     let expected = (trial.cost.0[2] - trial.cost.0[0]) / 0.02;
     assert!((trial.gradient[jaw].0[1] / expected - 1.0).abs() < 1e-3);
 }

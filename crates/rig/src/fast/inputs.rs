@@ -1,4 +1,4 @@
-//! Controls to the inputs of a [`crate::FlatFace`], and the gradient back.
+//! Computes the inputs of a [`crate::FlatFace`] from the controls, and their gradient.
 
 use fearless_simd::Simd;
 use fearless_simd::prelude::*;
@@ -8,7 +8,7 @@ use crate::Term;
 
 /// Fills the inputs that follow the controls.
 #[inline(always)]
-pub(super) fn derive<S: Simd>(simd: S, terms: &[Term], inputs: &mut [Lanes]) {
+pub(super) fn forward<S: Simd>(simd: S, terms: &[Term], inputs: &mut [Lanes]) {
     let (controls, derived) = inputs.split_at_mut(inputs.len() - terms.len());
     for (term, input) in terms.iter().zip(derived) {
         let mut value = Wide::splat(simd, term.gain);
@@ -19,30 +19,30 @@ pub(super) fn derive<S: Simd>(simd: S, terms: &[Term], inputs: &mut [Lanes]) {
     }
 }
 
-/// Adds the gradient by the terms to that by the controls.
+/// Backpropagates from the terms, adding to the controls' gradient.
 #[inline(always)]
 pub(super) fn backward<S: Simd>(
     simd: S,
     terms: &[Term],
     inputs: &[Lanes],
-    by_inputs: &mut [Lanes],
+    grad_inputs: &mut [Lanes],
 ) {
     let (zero, controls) = (Wide::splat(simd, 0.0), inputs.len() - terms.len());
     for (input, term) in (controls..).zip(terms) {
         let below_cap = inputs[input].get(simd).simd_lt(term.cap);
-        let slope = below_cap.select(by_inputs[input].get(simd) * term.gain, zero);
+        let slope = below_cap.select(grad_inputs[input].get(simd) * term.gain, zero);
         for (factor, &control) in term.controls.iter().enumerate() {
-            let mut share = slope;
+            let mut grad = slope;
             for (other, &control) in term.controls.iter().enumerate() {
                 let value = inputs[control as usize].get(simd);
-                let held = value.clamp(term.low, term.high);
-                share = if other == factor {
-                    held.simd_eq(value).select(share, zero)
+                let clamped = value.clamp(term.low, term.high);
+                grad = if other == factor {
+                    clamped.simd_eq(value).select(grad, zero)
                 } else {
-                    share * held
+                    grad * clamped
                 };
             }
-            by_inputs[control as usize].increase(share);
+            grad_inputs[control as usize].increase(grad);
         }
     }
 }

@@ -14,10 +14,10 @@ struct Affine<S: Simd>([Wide3<S>; 4]);
 
 impl<S: Simd> Affine<S> {
     #[inline(always)]
-    fn splat(simd: S, all: &Affine3A) -> Self {
-        let mut columns = [Wide3::splat(simd, all.translation); 4];
+    fn splat(simd: S, value: &Affine3A) -> Self {
+        let mut columns = [Wide3::splat(simd, value.translation); 4];
         for axis in 0..3 {
-            columns[axis] = Wide3::splat(simd, all.matrix3.col(axis));
+            columns[axis] = Wide3::splat(simd, value.matrix3.col(axis));
         }
         Self(columns)
     }
@@ -46,37 +46,37 @@ impl<S: Simd> Affine<S> {
         product
     }
 
-    /// `self` is the gradient by `left × right`.
+    /// Given `self`, the gradient of `left × right`, returns that of `left`.
     #[inline(always)]
-    fn by_left_factor(self, right: Self) -> Self {
-        let mut by_left = self;
+    fn grad_left_factor(self, right: Self) -> Self {
+        let mut grad = self;
         for axis in 0..3 {
-            by_left.0[axis] = self.0[0] * right.0[0].0[axis];
+            grad.0[axis] = self.0[0] * right.0[0].0[axis];
             for column in 1..4 {
-                by_left.0[axis] = self.0[column].mul_add(right.0[column].0[axis], by_left.0[axis]);
+                grad.0[axis] = self.0[column].mul_add(right.0[column].0[axis], grad.0[axis]);
             }
         }
-        by_left
+        grad
     }
 
-    /// `self` is the gradient by `left × right`.
+    /// Given `self`, the gradient of `left × right`, returns that of `right`.
     #[inline(always)]
-    fn by_right_factor(self, left: Self) -> Self {
-        let mut by_right = self;
+    fn grad_right_factor(self, left: Self) -> Self {
+        let mut grad = self;
         for column in 0..4 {
             for axis in 0..3 {
-                by_right.0[column].0[axis] = left.0[axis].dot(self.0[column]);
+                grad.0[column].0[axis] = left.0[axis].dot(self.0[column]);
             }
         }
-        by_right
+        grad
     }
 }
 
-/// One joint's place in its parent, with the pieces that its gradient needs.
+/// One joint's local transform, with the intermediate values that its gradient needs.
 struct Local<S: Simd> {
     transform: Affine<S>,
     unscaled: [Wide3<S>; 3],
-    /// What its three angles turn about.
+    /// The axes of the three Euler rotations.
     axes: [Wide3<S>; 3],
 }
 
@@ -87,28 +87,28 @@ impl<S: Simd> Local<S> {
         for channel in 0..9 {
             change[channel] = driven[joint.rows[channel] as usize].get(simd);
         }
-        let mut turn = [Wide3::splat(simd, joint.rotation.x_axis); 3];
+        let mut basis = [Wide3::splat(simd, joint.rotation.x_axis); 3];
         for axis in 1..3 {
-            turn[axis] = Wide3::splat(simd, joint.rotation.col(axis));
+            basis[axis] = Wide3::splat(simd, joint.rotation.col(axis));
         }
-        let mut axes = turn;
+        let mut axes = basis;
         for (axis, a, b) in [(2, 0, 1), (1, 2, 0), (0, 1, 2)] {
             let (sin, cos) = sin_cos(change[3 + axis]);
-            axes[axis] = turn[axis];
-            (turn[a], turn[b]) =
-                (turn[b].mul_add(sin, turn[a] * cos), turn[a].mul_add(-sin, turn[b] * cos));
+            axes[axis] = basis[axis];
+            (basis[a], basis[b]) =
+                (basis[b].mul_add(sin, basis[a] * cos), basis[a].mul_add(-sin, basis[b] * cos));
         }
         let shift = Wide3([change[0], change[1], change[2]]);
         let mut transform = Affine([Wide3::splat(simd, joint.translation) + shift; 4]);
         for axis in 0..3 {
-            transform.0[axis] = turn[axis].mul_add(change[6 + axis], turn[axis]);
+            transform.0[axis] = basis[axis].mul_add(change[6 + axis], basis[axis]);
         }
-        Self { transform, unscaled: turn, axes }
+        Self { transform, unscaled: basis, axes }
     }
 }
 
 #[inline(always)]
-pub(super) fn place<S: Simd>(
+pub(super) fn forward<S: Simd>(
     simd: S,
     joints: &[FlatJoint],
     driven: &[Lanes],
@@ -116,43 +116,44 @@ pub(super) fn place<S: Simd>(
     skinning: &mut [AffineLanes],
 ) {
     Affine::splat(simd, &Affine3A::IDENTITY).store(&mut world[0]);
-    for (number, joint) in joints.iter().enumerate() {
+    for (index, joint) in joints.iter().enumerate() {
         let parent = Affine::load(simd, &world[joint.parent as usize]);
-        let placed = parent.times(Local::new(simd, joint, driven).transform);
-        placed.store(&mut world[number]);
-        placed.times(Affine::splat(simd, &joint.unbind)).store(&mut skinning[number]);
+        let transform = parent.times(Local::new(simd, joint, driven).transform);
+        transform.store(&mut world[index]);
+        transform.times(Affine::splat(simd, &joint.inverse_bind)).store(&mut skinning[index]);
     }
 }
 
-/// Takes the gradient by the skinning transforms, which it uses up, to the joints' rows of `driven`.
+/// Backpropagates from the skinning matrices to `grad_driven`. It overwrites `grad_joints`.
 #[inline(always)]
 pub(super) fn backward<S: Simd>(
     simd: S,
     joints: &[FlatJoint],
-    (driven, world): (&[Lanes], &[AffineLanes]),
-    by_joints: &mut [AffineLanes],
-    by_driven: &mut [Lanes],
+    driven: &[Lanes],
+    world: &[AffineLanes],
+    grad_joints: &mut [AffineLanes],
+    grad_driven: &mut [Lanes],
 ) {
-    for (joint, by_joint) in joints.iter().zip(&mut *by_joints) {
-        let unbind = Affine::splat(simd, &joint.unbind);
-        Affine::load(simd, by_joint).by_left_factor(unbind).store(by_joint);
+    for (joint, grad_joint) in joints.iter().zip(&mut *grad_joints) {
+        let inverse_bind = Affine::splat(simd, &joint.inverse_bind);
+        Affine::load(simd, grad_joint).grad_left_factor(inverse_bind).store(grad_joint);
     }
-    for (number, joint) in joints.iter().enumerate().skip(1).rev() {
+    for (index, joint) in joints.iter().enumerate().skip(1).rev() {
         let (local, parent) = (Local::new(simd, joint, driven), joint.parent as usize);
-        let by_world = Affine::load(simd, &by_joints[number]);
-        let by_parent = by_world.by_left_factor(local.transform);
-        for (sum, share) in by_joints[parent].iter_mut().zip(by_parent.0) {
-            (Wide3::load(simd, sum) + share).store(sum);
+        let grad_world = Affine::load(simd, &grad_joints[index]);
+        let grad_parent = grad_world.grad_left_factor(local.transform);
+        for (sum, column) in grad_joints[parent].iter_mut().zip(grad_parent.0) {
+            (Wide3::load(simd, sum) + column).store(sum);
         }
-        let by_local = by_world.by_right_factor(Affine::load(simd, &world[parent])).0;
-        let mut torque = local.transform.0[0].cross(by_local[0]);
+        let grad = grad_world.grad_right_factor(Affine::load(simd, &world[parent])).0;
+        let mut torque = local.transform.0[0].cross(grad[0]);
         for axis in 1..3 {
-            torque = torque + local.transform.0[axis].cross(by_local[axis]);
+            torque = torque + local.transform.0[axis].cross(grad[axis]);
         }
         for axis in 0..3 {
-            by_driven[joint.rows[axis] as usize].set(by_local[3].0[axis]);
-            by_driven[joint.rows[3 + axis] as usize].set(local.axes[axis].dot(torque));
-            by_driven[joint.rows[6 + axis] as usize].set(local.unscaled[axis].dot(by_local[axis]));
+            grad_driven[joint.rows[axis] as usize].set(grad[3].0[axis]);
+            grad_driven[joint.rows[3 + axis] as usize].set(local.axes[axis].dot(torque));
+            grad_driven[joint.rows[6 + axis] as usize].set(local.unscaled[axis].dot(grad[axis]));
         }
     }
 }

@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Simd, f32x16};
 use glam::Vec3;
 
-/// Frames that are evaluated at once.
+/// The number of frames that are evaluated at once.
 pub const LANES: usize = 16;
 
 /// One number for each frame, in memory.
@@ -35,8 +35,8 @@ impl Lanes {
     }
 
     #[inline(always)]
-    pub fn increase<S: Simd>(&mut self, by: Wide<S>) {
-        self.set(self.get(by.simd) + by);
+    pub fn increase<S: Simd>(&mut self, amount: Wide<S>) {
+        self.set(self.get(amount.simd) + amount);
     }
 }
 
@@ -49,8 +49,8 @@ pub struct Wide3<S: Simd>(pub [Wide<S>; 3]);
 
 impl<S: Simd> Wide3<S> {
     #[inline(always)]
-    pub fn splat(simd: S, all: impl Into<Vec3>) -> Self {
-        let Vec3 { x, y, z } = all.into();
+    pub fn splat(simd: S, value: impl Into<Vec3>) -> Self {
+        let Vec3 { x, y, z } = value.into();
         Self([Wide::splat(simd, x), Wide::splat(simd, y), Wide::splat(simd, z)])
     }
 
@@ -79,19 +79,19 @@ impl<S: Simd> Wide3<S> {
 
     /// Each lane takes the value of the one before it, and the first takes 0.
     #[inline(always)]
-    pub fn of_lane_before(self) -> Self {
+    pub fn previous_lane(self) -> Self {
         let ([x, y, z], zero) = (self.0, Wide::splat(self.0[0].simd, 0.0));
         Self([zero.slide::<15>(x), zero.slide::<15>(y), zero.slide::<15>(z)])
     }
 
     /// Each lane takes the value of the one after it, and the last takes 0.
     #[inline(always)]
-    pub fn of_lane_after(self) -> Self {
+    pub fn next_lane(self) -> Self {
         let [x, y, z] = self.0;
         Self([x.slide::<1>(0.0), y.slide::<1>(0.0), z.slide::<1>(0.0)])
     }
 
-    /// `self × factor + sum`.
+    /// Returns `self × factor` plus the last argument.
     #[inline(always)]
     pub fn mul_add(self, factor: Wide<S>, Self([x, y, z]): Self) -> Self {
         let [a, b, c] = self.0;
@@ -126,7 +126,7 @@ impl<S: Simd> Mul<Wide<S>> for Wide3<S> {
     }
 }
 
-/// Taylor series within a quarter turn of the nearest half turn; the error is under 1e-6 up to ±10.
+/// Evaluates Taylor series around the nearest multiple of π. The error is under 1e-6 up to ±10.
 #[inline(always)]
 pub(super) fn sin_cos<S: Simd>(angle: Wide<S>) -> (Wide<S>, Wide<S>) {
     let half_turns = (angle * FRAC_1_PI).round_ties_even();
@@ -157,8 +157,8 @@ mod tests {
                 (sin.to_array(), cos.to_array())
             });
             for (lane, angle) in angles.0.into_iter().enumerate() {
-                let misses = [found.0[lane] - angle.sin(), found.1[lane] - angle.cos()];
-                assert!(misses.iter().all(|miss| miss.abs() < 1e-6), "{angle}: {misses:?}");
+                let errors = [found.0[lane] - angle.sin(), found.1[lane] - angle.cos()];
+                assert!(errors.iter().all(|error| error.abs() < 1e-6), "{angle}: {errors:?}");
             }
         }
     }

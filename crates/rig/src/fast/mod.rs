@@ -1,4 +1,4 @@
-//! A face tuned for the CPU: sixteen frames in SIMD lanes, on the instruction set found at run time.
+//! Evaluates a face on the CPU, sixteen frames at once, with the SIMD level found at run time.
 //!
 //! [`crate::Face`] is the plain version that it is tested against.
 
@@ -21,12 +21,12 @@ use crate::flat::PANEL_ROWS;
 use crate::{Face, FlatFace, FlatJoint, Term};
 use joints::AffineLanes;
 use panels::Panels;
-use tile::Tile;
+use tile::{Buffers, MeshPanels, Tile};
 
 pub use lanes::{LANES, Lanes, PointLanes, Wide, Wide3};
 pub use tile::{TILE_POINTS, TilePoints};
 
-/// Given a tile's first point number and its points, writes a loss's gradient by those points.
+/// Given a tile's first vertex index and its vertices, writes the loss's gradient for them.
 pub type Objective<'a> = &'a mut dyn FnMut(usize, &TilePoints, &mut TilePoints);
 
 #[derive(Debug)]
@@ -37,22 +37,9 @@ pub struct FastFace {
     terms: Vec<Term>,
     joints: Vec<FlatJoint>,
     drive: Panels,
-    shapes: Panels,
-    skin: Panels,
-    extra: Panels,
-    /// One set for each thread that has used it at once, so that no later call allocates.
-    spare: Mutex<Vec<Buffers>>,
-}
-
-#[derive(Debug)]
-struct Buffers {
-    inputs: Vec<Lanes>,
-    driven: Vec<Lanes>,
-    world: Vec<AffineLanes>,
-    skinning: Vec<AffineLanes>,
-    by_inputs: Vec<Lanes>,
-    by_driven: Vec<Lanes>,
-    by_joints: Vec<AffineLanes>,
+    mesh: MeshPanels,
+    /// A pool of buffers, one set per concurrent caller, so that later calls do not allocate.
+    pool: Mutex<Vec<Buffers>>,
 }
 
 impl FastFace {
@@ -64,14 +51,16 @@ impl FastFace {
             terms: flat.terms.clone(),
             joints: flat.joints.clone(),
             drive: Panels::new(&flat.drive, PANEL_ROWS, 1),
-            shapes: Panels::new(&flat.shapes, 3 * TILE_POINTS, 1),
-            skin: Panels::new(&flat.skin, TILE_POINTS, 12),
-            extra: Panels::new(&flat.extra, 3 * TILE_POINTS, 1),
-            spare: Mutex::default(),
+            mesh: MeshPanels {
+                shapes: Panels::new(&flat.shapes, 3 * TILE_POINTS, 1),
+                skin: Panels::new(&flat.skin, TILE_POINTS, 12),
+                extra: Panels::new(&flat.extra, 3 * TILE_POINTS, 1),
+            },
+            pool: Mutex::default(),
         }
     }
 
-    pub fn of(face: &Face) -> Self {
+    pub fn from_face(face: &Face) -> Self {
         Self::new(&FlatFace::whole(face))
     }
 
@@ -80,13 +69,13 @@ impl FastFace {
         self.level
     }
 
-    /// The points of each frame, made a block at a time as they are asked for.
+    /// Each frame's vertices, computed lazily in blocks of [`LANES`] frames.
     pub fn poses<'a>(&'a self, frames: &'a [Vec<f32>]) -> impl Iterator<Item = Vec<Vec3>> + 'a {
         let block = |frames: &[Vec<f32>]| {
             let mut controls = vec![Lanes::ZERO; self.controls];
             for (lane, values) in frames.iter().enumerate() {
-                assert_eq!(values.len(), self.controls, "one value a control");
-                controls.iter_mut().zip(values).for_each(|(all, &value)| all.0[lane] = value);
+                assert_eq!(values.len(), self.controls, "expected one value per control");
+                controls.iter_mut().zip(values).for_each(|(lanes, &value)| lanes.0[lane] = value);
             }
             let mut posed = Vec::from_iter(frames.iter().map(|_| Vec::with_capacity(self.points)));
             let mut keep = |first: usize, tile: &TilePoints, _: &mut TilePoints| {
@@ -101,19 +90,22 @@ impl FastFace {
         frames.chunks(LANES).flat_map(block)
     }
 
-    /// Takes the gradient that `objective` gives for each tile of points back to the controls.
-    pub fn gradient(&self, controls: &[Lanes], objective: Objective, by_controls: &mut [Lanes]) {
-        self.run(controls, objective, Some(by_controls));
+    /// Backpropagates the gradient that `objective` gives for each tile to the controls.
+    pub fn gradient(&self, controls: &[Lanes], objective: Objective, grad_controls: &mut [Lanes]) {
+        self.run(controls, objective, Some(grad_controls));
     }
 
-    fn run(&self, controls: &[Lanes], objective: Objective, by_controls: Option<&mut [Lanes]>) {
-        let spare = || self.spare.lock().expect("nothing panics while holding it");
-        let kept = spare().pop();
-        let mut all = kept.unwrap_or_else(|| self.buffers());
-        all.inputs[..self.controls].copy_from_slice(controls);
-        dispatch!(self.level, simd => self.sweep(simd, &mut all, objective, by_controls.is_some()));
-        by_controls.into_iter().for_each(|by| by.copy_from_slice(&all.by_inputs[..self.controls]));
-        spare().push(all);
+    fn run(&self, controls: &[Lanes], objective: Objective, grad_controls: Option<&mut [Lanes]>) {
+        let pool = || self.pool.lock().expect("nothing panics while holding it");
+        let pooled = pool().pop();
+        let mut buf = pooled.unwrap_or_else(|| self.buffers());
+        buf.inputs[..self.controls].copy_from_slice(controls);
+        let backward = grad_controls.is_some();
+        dispatch!(self.level, simd => self.evaluate(simd, &mut buf, objective, backward));
+        if let Some(out) = grad_controls {
+            out.copy_from_slice(&buf.grad_inputs[..self.controls]);
+        }
+        pool().push(buf);
     }
 
     fn buffers(&self) -> Buffers {
@@ -121,9 +113,9 @@ impl FastFace {
         let driven = vec![Lanes::ZERO; self.drive.count() * PANEL_ROWS];
         let joints = vec![AffineLanes::default(); self.joints.len()];
         Buffers {
-            by_inputs: inputs.clone(),
-            by_driven: driven.clone(),
-            by_joints: joints.clone(),
+            grad_inputs: inputs.clone(),
+            grad_driven: driven.clone(),
+            grad_joints: joints.clone(),
             world: joints.clone(),
             skinning: joints,
             inputs,
@@ -132,32 +124,32 @@ impl FastFace {
     }
 
     #[inline(always)]
-    fn sweep<S: Simd>(&self, simd: S, all: &mut Buffers, objective: Objective, go_back: bool) {
-        inputs::derive(simd, &self.terms, &mut all.inputs);
-        for (panel, rows) in all.driven.as_chunks_mut().0.iter_mut().enumerate() {
-            self.drive.panel(panel).forward(simd, &all.inputs, rows);
+    fn evaluate<S: Simd>(&self, simd: S, buf: &mut Buffers, objective: Objective, backward: bool) {
+        inputs::forward(simd, &self.terms, &mut buf.inputs);
+        for (panel, rows) in buf.driven.as_chunks_mut().0.iter_mut().enumerate() {
+            self.drive.panel(panel).forward(simd, &buf.inputs, rows);
         }
-        joints::place(simd, &self.joints, &all.driven, &mut all.world, &mut all.skinning);
-        if go_back {
-            all.by_inputs.fill(Lanes::ZERO);
-            all.by_driven.fill(Lanes::ZERO);
-            all.by_joints.fill(AffineLanes::default());
+        joints::forward(simd, &self.joints, &buf.driven, &mut buf.world, &mut buf.skinning);
+        if backward {
+            buf.grad_inputs.fill(Lanes::ZERO);
+            buf.grad_driven.fill(Lanes::ZERO);
+            buf.grad_joints.fill(AffineLanes::default());
         }
         let mut tile = Tile::default();
-        for number in 0..self.skin.count() {
-            tile.forward(simd, self, number, all);
-            objective(number * TILE_POINTS, &tile.points, &mut tile.by_points);
-            if go_back {
-                tile.backward(simd, self, number, all);
+        for index in 0..self.mesh.skin.count() {
+            tile.forward(simd, &self.mesh, index, buf);
+            objective(index * TILE_POINTS, &tile.points, &mut tile.grad_points);
+            if backward {
+                tile.backward(simd, &self.mesh, index, buf);
             }
         }
-        if go_back {
-            let placed = (&all.driven[..], &all.world[..]);
-            joints::backward(simd, &self.joints, placed, &mut all.by_joints, &mut all.by_driven);
-            for (panel, by_rows) in all.by_driven.as_chunks().0.iter().enumerate() {
-                self.drive.panel(panel).backward(simd, by_rows, &mut all.by_inputs);
+        if backward {
+            let Buffers { driven, world, grad_joints, grad_driven, .. } = buf;
+            joints::backward(simd, &self.joints, driven, world, grad_joints, grad_driven);
+            for (panel, grad_rows) in buf.grad_driven.as_chunks().0.iter().enumerate() {
+                self.drive.panel(panel).backward(simd, grad_rows, &mut buf.grad_inputs);
             }
-            inputs::backward(simd, &self.terms, &all.inputs, &mut all.by_inputs);
+            inputs::backward(simd, &self.terms, &buf.inputs, &mut buf.grad_inputs);
         }
     }
 }

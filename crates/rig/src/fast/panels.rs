@@ -16,7 +16,7 @@ pub(super) struct Panels {
 
 #[derive(Clone, Copy, Debug)]
 struct Column {
-    /// Where its input is.
+    /// The index of this column's input.
     at: u32,
     values: [f32; PANEL_ROWS],
 }
@@ -25,7 +25,7 @@ struct Column {
 pub(super) struct Panel<'a>(&'a [Column]);
 
 impl Panels {
-    /// With empty rows added up to a multiple of `rows`, for inputs that lie `stride` apart.
+    /// Pads the matrix with empty rows to a multiple of `rows`. Inputs lie `stride` apart.
     pub fn new(matrix: &Sparse, rows: usize, stride: u32) -> Self {
         let (mut starts, mut columns) = (vec![0], Vec::new());
         let mut dense: Vec<Option<[f32; PANEL_ROWS]>> = vec![None; matrix.columns()];
@@ -47,8 +47,8 @@ impl Panels {
     }
 
     #[inline(always)]
-    pub fn panel(&self, number: usize) -> Panel<'_> {
-        Panel(&self.columns[self.starts[number]..self.starts[number + 1]])
+    pub fn panel(&self, index: usize) -> Panel<'_> {
+        Panel(&self.columns[self.starts[index]..self.starts[index + 1]])
     }
 }
 
@@ -67,25 +67,25 @@ impl Panel<'_> {
         }
     }
 
-    /// Adds to `by_inputs`.
+    /// Adds the transposed product to `grad_inputs`.
     #[inline(always)]
     pub fn backward<S: Simd>(
         self,
         simd: S,
-        by_rows: &[Lanes; PANEL_ROWS],
-        by_inputs: &mut [Lanes],
+        grad_rows: &[Lanes; PANEL_ROWS],
+        grad_inputs: &mut [Lanes],
     ) {
         let mut slopes = [Wide::splat(simd, 0.0); PANEL_ROWS];
         for row in 0..PANEL_ROWS {
-            slopes[row] = by_rows[row].get(simd);
+            slopes[row] = grad_rows[row].get(simd);
         }
         for column in self.0 {
-            let by_input = &mut by_inputs[column.at as usize];
-            let mut sum = by_input.get(simd);
+            let grad_input = &mut grad_inputs[column.at as usize];
+            let mut sum = grad_input.get(simd);
             for row in 0..PANEL_ROWS {
                 sum = slopes[row].mul_add(column.values[row], sum);
             }
-            by_input.set(sum);
+            grad_input.set(sum);
         }
     }
 }

@@ -22,13 +22,13 @@ fn points_and_gradients_match_the_plain_face_on_any_points_controls_and_instruct
 
         let column = |c: usize| Lanes(std::array::from_fn(|lane| frames[lane][c]));
         let lanes = Vec::from_iter((0..controls.len()).map(column));
-        let mut objective = |first: usize, _: &TilePoints, by_points: &mut TilePoints| {
-            for (by_point, slope) in by_points.iter_mut().zip(&slopes[first..]) {
-                *by_point = slope.to_array().map(|value| Lanes([value; LANES]));
+        let mut objective = |first: usize, _: &TilePoints, grad_points: &mut TilePoints| {
+            for (grad_point, slope) in grad_points.iter_mut().zip(&slopes[first..]) {
+                *grad_point = slope.to_array().map(|value| Lanes([value; LANES]));
             }
         };
         let mut found = lanes.clone();
-        // Twice, since the second call reuses the first one's buffers.
+        // Run twice, since the second call reuses the first one's buffers.
         (0..2).for_each(|_| fast.gradient(&lanes, &mut objective, &mut found));
 
         assert_eq!(fast.poses(&frames).count(), frames.len());
@@ -36,13 +36,13 @@ fn points_and_gradients_match_the_plain_face_on_any_points_controls_and_instruct
             let (mut values, mut pose) = ([0.0; 4], FacePose::default());
             controls.iter().zip(&frames[frame]).for_each(|(&c, &value)| values[c] = value);
             face.forward(&values, &mut pose);
-            let mut by_points = vec![Vec3::ZERO; pose.points().len()];
+            let mut grad_points = vec![Vec3::ZERO; pose.points().len()];
             assert_eq!(posed.len(), points.len());
-            for ((&point, own), slope) in points.iter().zip(posed).zip(&slopes) {
-                assert!(own.distance(pose.points()[point as usize]) < 2e-5, "seed {seed}");
-                by_points[point as usize] += slope;
+            for ((&point, vertex), slope) in points.iter().zip(posed).zip(&slopes) {
+                assert!(vertex.distance(pose.points()[point as usize]) < 2e-5, "seed {seed}");
+                grad_points[point as usize] += slope;
             }
-            face.backward(&mut pose, &by_points, &mut values);
+            face.backward(&mut pose, &grad_points, &mut values);
             for (&control, found) in controls.iter().zip(&found).filter(|_| frame < LANES) {
                 assert!((found.0[frame] - values[control]).abs() < 1e-4, "seed {seed}");
             }

@@ -1,25 +1,45 @@
-//! A few points at a time, through shapes and skinning and back, without leaving the first cache.
+//! Blend shapes and skinning, forward and backward, on tiles small enough for the L1 cache.
 
 use fearless_simd::Simd;
 use fearless_simd::prelude::*;
 
+use super::joints::AffineLanes;
 use super::lanes::{Lanes, PointLanes};
-use super::{Buffers, FastFace};
+use super::panels::Panels;
 use crate::flat::PANEL_ROWS;
 
-/// Points that an objective sees at once.
+/// The number of vertices that an objective sees at once.
 pub const TILE_POINTS: usize = PANEL_ROWS;
 
-/// Past the face's last point, a tile holds zeros.
+/// A tile's vertices. Those past the face's last vertex are zero.
 pub type TilePoints = [PointLanes; TILE_POINTS];
+
+/// The per-vertex matrices of a [`crate::FlatFace`].
+#[derive(Debug)]
+pub(super) struct MeshPanels {
+    pub shapes: Panels,
+    pub skin: Panels,
+    pub extra: Panels,
+}
+
+#[derive(Debug)]
+pub(super) struct Buffers {
+    pub inputs: Vec<Lanes>,
+    pub driven: Vec<Lanes>,
+    pub world: Vec<AffineLanes>,
+    pub skinning: Vec<AffineLanes>,
+    pub grad_inputs: Vec<Lanes>,
+    pub grad_driven: Vec<Lanes>,
+    pub grad_joints: Vec<AffineLanes>,
+}
 
 #[derive(Default)]
 pub(super) struct Tile {
     pub points: TilePoints,
-    pub by_points: TilePoints,
-    /// Replaced by its gradient on the way back.
+    pub grad_points: TilePoints,
+    /// The backward pass overwrites these with their gradient.
     unskinned: TilePoints,
-    /// Each entry of the points' blended transforms, column by column.
+    /// Each entry of the vertices' blended transforms, column by column.
     blended: [[Lanes; TILE_POINTS]; 12],
 }
 
@@ -29,15 +49,15 @@ fn panels(points: &mut TilePoints) -> &mut [[Lanes; PANEL_ROWS]] {
 
 impl Tile {
     #[inline(always)]
-    pub fn forward<S: Simd>(&mut self, simd: S, face: &FastFace, number: usize, all: &Buffers) {
+    pub fn forward<S: Simd>(&mut self, simd: S, mesh: &MeshPanels, index: usize, buf: &Buffers) {
         for part in 0..3 {
-            let (panel, unskinned) = (3 * number + part, &mut panels(&mut self.unskinned)[part]);
-            face.shapes.panel(panel).forward(simd, &all.inputs, unskinned);
-            face.extra.panel(panel).forward(simd, &all.driven, &mut panels(&mut self.points)[part]);
+            let (panel, unskinned) = (3 * index + part, &mut panels(&mut self.unskinned)[part]);
+            mesh.shapes.panel(panel).forward(simd, &buf.inputs, unskinned);
+            mesh.extra.panel(panel).forward(simd, &buf.driven, &mut panels(&mut self.points)[part]);
         }
-        let skinning = all.skinning.as_flattened().as_flattened();
+        let skinning = buf.skinning.as_flattened().as_flattened();
         for (entry, blended) in self.blended.iter_mut().enumerate() {
-            face.skin.panel(number).forward(simd, &skinning[entry..], blended);
+            mesh.skin.panel(index).forward(simd, &skinning[entry..], blended);
         }
         for point in 0..TILE_POINTS {
             for axis in 0..3 {
@@ -51,38 +71,38 @@ impl Tile {
         }
     }
 
-    /// Adds what `by_points` means for the inputs, the joints and the extra shapes.
+    /// Backpropagates `grad_points`, adding to the gradients in `buf`.
     #[inline(always)]
     pub fn backward<S: Simd>(
         &mut self,
         simd: S,
-        face: &FastFace,
-        number: usize,
-        all: &mut Buffers,
+        mesh: &MeshPanels,
+        index: usize,
+        buf: &mut Buffers,
     ) {
         for point in 0..TILE_POINTS {
             for column in 0..3 {
                 let unskinned = self.unskinned[point][column].get(simd);
-                let mut by_unskinned = Lanes::ZERO.get(simd);
+                let mut grad_unskinned = Lanes::ZERO.get(simd);
                 for axis in 0..3 {
-                    let slope = self.by_points[point][axis].get(simd);
+                    let slope = self.grad_points[point][axis].get(simd);
                     let entry = &mut self.blended[3 * column + axis][point];
-                    by_unskinned = entry.get(simd).mul_add(slope, by_unskinned);
+                    grad_unskinned = entry.get(simd).mul_add(slope, grad_unskinned);
                     entry.set(slope * unskinned);
                 }
-                self.unskinned[point][column].set(by_unskinned);
-                self.blended[9 + column][point] = self.by_points[point][column];
+                self.unskinned[point][column].set(grad_unskinned);
+                self.blended[9 + column][point] = self.grad_points[point][column];
             }
         }
-        let by_joints = all.by_joints.as_flattened_mut().as_flattened_mut();
-        for (entry, by_blended) in self.blended.iter().enumerate() {
-            face.skin.panel(number).backward(simd, by_blended, &mut by_joints[entry..]);
+        let grad_joints = buf.grad_joints.as_flattened_mut().as_flattened_mut();
+        for (entry, grad_blended) in self.blended.iter().enumerate() {
+            mesh.skin.panel(index).backward(simd, grad_blended, &mut grad_joints[entry..]);
         }
         for part in 0..3 {
-            let (panel, by_points) = (3 * number + part, &panels(&mut self.by_points)[part]);
-            face.extra.panel(panel).backward(simd, by_points, &mut all.by_driven);
-            let by_unskinned = &panels(&mut self.unskinned)[part];
-            face.shapes.panel(panel).backward(simd, by_unskinned, &mut all.by_inputs);
+            let (panel, grad_points) = (3 * index + part, &panels(&mut self.grad_points)[part]);
+            mesh.extra.panel(panel).backward(simd, grad_points, &mut buf.grad_driven);
+            let grad_unskinned = &panels(&mut self.unskinned)[part];
+            mesh.shapes.panel(panel).backward(simd, grad_unskinned, &mut buf.grad_inputs);
         }
     }
 }

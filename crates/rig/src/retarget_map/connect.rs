@@ -1,20 +1,20 @@
-//! Making a wiring from names: a profile's first, then the rig's own, then ARKit's and MetaHuman's.
+//! Builds a retarget map. A profile's mapping wins, then the rig's names, then standard names.
 
 use std::collections::BTreeMap;
 
-use super::{ByJaw, Mapping, RetargetMap, Term, Wire};
+use super::{ByJaw, Link, Mapping, RetargetMap, Term};
 use crate::{Control, Piece, Rig, arkit, metahuman};
 
-/// Each curve's terms, filed under what its name turned out to be.
+/// The curves' terms, grouped by the kind of name that each curve has.
 #[derive(Default)]
 struct Sources {
     by_control: BTreeMap<usize, Vec<Term>>,
-    /// By a raw control's stem in lower case.
+    /// The key is a raw control's stem in lower case.
     metahuman: BTreeMap<String, Vec<Term>>,
     arkit: BTreeMap<&'static str, Vec<Term>>,
 }
 
-/// A control's terms, and how the jaw bears on them.
+/// A control's terms, and whether their sum is multiplied or divided by the jaw's opening.
 type Source = (Vec<Term>, Option<Jaw>);
 
 #[derive(Clone, Copy)]
@@ -26,63 +26,55 @@ enum Jaw {
 impl RetargetMap {
     /// Names in `mapping` that the driver or the rig lacks are skipped.
     pub fn new(curves: &[&str], rig: &Rig, mapping: &Mapping) -> Self {
-        // `meant` is what the curves say whatever the rig; `sources` is what is left to wire by name.
-        let (mut meant, mut sources) = (Sources::default(), Sources::default());
+        // `standard` reads every curve by its standard name. `sources` omits those in `mapping`.
+        let (mut standard, mut sources) = (Sources::default(), Sources::default());
         for (curve, name) in curves.iter().enumerate() {
-            meant.add_by_meaning(curve, name);
+            standard.add_by_standard_name(curve, name);
             if !mapping.keys().any(|key| is_same_curve(key, name))
-                && !sources.add_rigs_own(curve, name, rig)
+                && !sources.add_by_rig_name(curve, name, rig)
             {
-                sources.add_by_meaning(curve, name);
+                sources.add_by_standard_name(curve, name);
             }
         }
-        let mut each: Vec<Source> = (rig.controls().iter().enumerate())
-            .map(|(n, control)| sources.of(n, control))
-            .collect();
+        let indexed = rig.controls().iter().enumerate();
+        let mut sums = Vec::from_iter(indexed.map(|(i, control)| sources.source_for(i, control)));
         let mut mapped = Vec::new();
         for (key, targets) in mapping {
             if let Some(curve) = curves.iter().position(|name| is_same_curve(key, name)) {
-                mapped
-                    .push((targets, (vec![straight(curve, [-1.0, 1.0], [-1.0, 1.0], 1.0)], None)));
-            } else if let Some(name) = arkit::meaning(key) {
-                let replaced = rig
-                    .controls()
-                    .iter()
-                    .zip(&mut each)
-                    .filter(|(control, _)| arkit_counterpart(control) == Some(name));
-                replaced.for_each(|(_, source)| *source = Source::default());
-                mapped.push((targets, meant.as_arkit(name)));
+                let term = linear(curve, [-1.0, 1.0], [-1.0, 1.0], 1.0);
+                mapped.push((targets, (vec![term], None)));
+            } else if let Some(name) = arkit::canonical_name(key) {
+                for (control, source) in rig.controls().iter().zip(&mut sums) {
+                    if arkit_counterpart(control) == Some(name) {
+                        *source = Source::default();
+                    }
+                }
+                mapped.push((targets, standard.as_arkit(name)));
             }
         }
         for (targets, (terms, jaw)) in mapped {
-            for (control, source) in rig.controls().iter().zip(&mut each) {
+            for (control, source) in rig.controls().iter().zip(&mut sums) {
                 let Some(weight) = targets.get(&control.name) else { continue };
-                source.0.extend(
-                    terms.iter().map(|term| Term { weight: term.weight * weight, ..term.clone() }),
-                );
+                let scaled = |term: &Term| Term { weight: term.weight * weight, ..term.clone() };
+                source.0.extend(terms.iter().map(scaled));
                 source.1 = source.1.or(jaw);
             }
         }
 
-        let rigs_jaw =
+        let jaw_control =
             rig.controls().iter().position(|control| control.arkit_name() == Some("jawOpen"));
-        let wire = |(control, (sum, jaw)): (&Control, &Source)| {
-            let by_jaw = jaw.map(|jaw| match (jaw, rigs_jaw) {
-                (Jaw::Times, Some(own)) => ByJaw::Times(each[own].0.clone()),
-                (Jaw::Times, None) => ByJaw::Times(meant.as_arkit("jawOpen").0),
-                (Jaw::Over, _) => ByJaw::Over(meant.as_arkit("jawOpen").0),
+        let link = |(control, (sum, jaw)): (&Control, &Source)| {
+            let by_jaw = jaw.map(|jaw| match (jaw, jaw_control) {
+                (Jaw::Times, Some(index)) => ByJaw::Times(sums[index].0.clone()),
+                (Jaw::Times, None) => ByJaw::Times(standard.as_arkit("jawOpen").0),
+                (Jaw::Over, _) => ByJaw::Over(standard.as_arkit("jawOpen").0),
             });
-            let range = [control.min, control.max];
-            (!sum.is_empty()).then(|| Wire {
-                control: control.name.clone(),
-                range,
-                sum: sum.clone(),
-                by_jaw,
-            })
+            let (range, control) = ([control.min, control.max], control.name.clone());
+            (!sum.is_empty()).then(|| Link { control, range, sum: sum.clone(), by_jaw })
         };
         Self {
             curves: curves.iter().map(|&name| name.into()).collect(),
-            wires: rig.controls().iter().zip(&each).filter_map(wire).collect(),
+            links: rig.controls().iter().zip(&sums).filter_map(link).collect(),
         }
     }
 
@@ -96,21 +88,21 @@ fn is_same_curve(a: &str, b: &str) -> bool {
     a.replace('.', "_").eq_ignore_ascii_case(&b.replace('.', "_"))
 }
 
-/// `slope` times the curve, between `from` and `to`.
-fn straight(curve: usize, range: [f32; 2], [from, to]: [f32; 2], slope: f32) -> Term {
+/// A term that is `slope` times the curve between `from` and `to`, and 0 elsewhere.
+fn linear(curve: usize, range: [f32; 2], [from, to]: [f32; 2], slope: f32) -> Term {
     Term { curve, range, pieces: vec![Piece { from, to, slope, cut: 0.0 }], weight: 1.0 }
 }
 
-fn whole(curve: usize) -> Term {
-    straight(curve, [0.0, 1.0], [0.0, 1.0], 1.0)
+fn identity(curve: usize) -> Term {
+    linear(curve, [0.0, 1.0], [0.0, 1.0], 1.0)
 }
 
 fn mean(groups: Vec<&[Term]>) -> Vec<Term> {
-    let share = |term: &Term| Term { weight: term.weight / groups.len() as f32, ..term.clone() };
-    groups.iter().copied().flatten().map(share).collect()
+    let scaled = |term: &Term| Term { weight: term.weight / groups.len() as f32, ..term.clone() };
+    groups.iter().copied().flatten().map(scaled).collect()
 }
 
-/// A control's ARKit name, or for a MetaHuman's, that of the shape which it is a part of.
+/// A control's ARKit name. For a MetaHuman control, the ARKit shape that it is part of.
 fn arkit_counterpart(control: &Control) -> Option<&'static str> {
     let Some(stem) = metahuman::stem(&control.name) else { return control.arkit_name() };
     let made_by = metahuman::from_arkit()
@@ -120,8 +112,8 @@ fn arkit_counterpart(control: &Control) -> Option<&'static str> {
 }
 
 impl Sources {
-    /// Whether the rig has a GUI control or a control of this very name.
-    fn add_rigs_own(&mut self, curve: usize, name: &str, rig: &Rig) -> bool {
+    /// Connects the curve to any GUI curve or control of that name. Returns whether there is one.
+    fn add_by_rig_name(&mut self, curve: usize, name: &str, rig: &Rig) -> bool {
         let gui =
             Vec::from_iter(rig.parts().gui.iter().filter(|gui| is_same_curve(&gui.name, name)));
         let ends =
@@ -131,32 +123,32 @@ impl Sources {
             let term = Term { curve, range, pieces: gui.pieces.clone(), weight: 1.0 };
             self.by_control.entry(gui.control as usize).or_default().push(term);
         }
-        let own = rig.controls().iter().position(|control| control.name.eq_ignore_ascii_case(name));
-        own.iter().for_each(|&own| self.by_control.entry(own).or_default().push(whole(curve)));
-        !gui.is_empty() || own.is_some()
+        let index = rig.controls().iter().position(|c| c.name.eq_ignore_ascii_case(name));
+        index.iter().for_each(|&c| self.by_control.entry(c).or_default().push(identity(curve)));
+        !gui.is_empty() || index.is_some()
     }
 
-    fn add_by_meaning(&mut self, curve: usize, name: &str) {
+    fn add_by_standard_name(&mut self, curve: usize, name: &str) {
         let board =
             metahuman::speech_curves().iter().find(|known| is_same_curve(&known.name, name));
         let mut add_raw =
             |stem: &str, term| self.metahuman.entry(stem.to_lowercase()).or_default().push(term);
         if let Some(board) = board {
-            add_raw(&board.positive, whole(curve));
-            let negative = straight(curve, [-1.0, 0.0], [-1.0, 0.0], -1.0);
+            add_raw(&board.positive, identity(curve));
+            let negative = linear(curve, [-1.0, 0.0], [-1.0, 0.0], -1.0);
             board.negative.iter().for_each(|stem| add_raw(stem, negative.clone()));
         } else if let Some(stem) = metahuman::stem(name) {
-            add_raw(&stem, whole(curve));
-        } else if let Some(meaning) = arkit::meaning(name) {
-            self.arkit.entry(meaning).or_default().push(whole(curve));
-        } else if let Some(way) = name.to_lowercase().strip_prefix("tongue") {
+            add_raw(&stem, identity(curve));
+        } else if let Some(meaning) = arkit::canonical_name(name) {
+            self.arkit.entry(meaning).or_default().push(identity(curve));
+        } else if let Some(direction) = name.to_lowercase().strip_prefix("tongue") {
             // NVIDIA's extra tongue shapes, most of which a MetaHuman has by the same name.
-            let way = match way {
-                "rollup" | "rolldown" => way.replace("roll", "bend"),
-                "rollleft" | "rollright" => way.replace("roll", "twist"),
-                _ => way.into(),
+            let direction = match direction {
+                "rollup" | "rolldown" => direction.replace("roll", "bend"),
+                "rollleft" | "rollright" => direction.replace("roll", "twist"),
+                _ => direction.into(),
             };
-            add_raw(&format!("tongue{way}"), whole(curve));
+            add_raw(&format!("tongue{direction}"), identity(curve));
         }
     }
 
@@ -164,11 +156,11 @@ impl Sources {
         self.metahuman.get(&stem.to_lowercase()).map(Vec::as_slice)
     }
 
-    /// The mean of the curves with this meaning, as a driver may split one into left and right;
-    /// or else of its parts among a MetaHuman's.
+    /// The mean of the curves with this ARKit name, which a driver may split into left and right.
+    /// If there are none, it is the mean of the MetaHuman curves that make up the shape.
     fn as_arkit(&self, name: &str) -> Source {
-        if let Some(own) = self.arkit.get(name) {
-            return (mean(own.iter().map(std::slice::from_ref).collect()), None);
+        if let Some(terms) = self.arkit.get(name) {
+            return (mean(terms.iter().map(std::slice::from_ref).collect()), None);
         }
         let rows = metahuman::from_arkit().iter().filter(|(known, _)| known == name);
         let parts: Vec<&[Term]> =
@@ -177,7 +169,7 @@ impl Sources {
         (mean(parts), jaw)
     }
 
-    fn of(&self, number: usize, control: &Control) -> Source {
+    fn source_for(&self, index: usize, control: &Control) -> Source {
         let (mut terms, jaw) = match (metahuman::stem(&control.name), arkit_counterpart(control)) {
             (Some(stem), Some(name))
                 if self.raw(&stem).is_none() && self.arkit.contains_key(name) =>
@@ -188,7 +180,7 @@ impl Sources {
             (None, Some(name)) => self.as_arkit(name),
             (None, None) => Source::default(),
         };
-        terms.extend(self.by_control.get(&number).cloned().unwrap_or_default());
+        terms.extend(self.by_control.get(&index).cloned().unwrap_or_default());
         (terms, jaw)
     }
 }

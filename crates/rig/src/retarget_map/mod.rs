@@ -13,36 +13,35 @@ use crate::{Piece, arkit, metahuman};
 
 pub use retargeter::Retargeter;
 
-/// A profile's own wiring: for each curve, the controls that it moves, each with a weight.
+/// A profile's explicit mapping: for each curve, the controls that it moves and their weights.
 pub type Mapping = BTreeMap<String, BTreeMap<String, f32>>;
 
-/// The controls whose own names say nothing, each with an ARKit name that is mapped to it.
-pub fn names_given(mapping: &Mapping) -> BTreeMap<&str, &'static str> {
+/// The controls with unrecognised names, each with the ARKit name that is mapped to it.
+pub fn arkit_aliases(mapping: &Mapping) -> BTreeMap<&str, &'static str> {
     let pairs = mapping.iter().flat_map(|(curve, targets)| {
-        targets.keys().filter_map(|control| Some((control.as_str(), arkit::meaning(curve)?)))
+        targets.keys().filter_map(|control| Some((control.as_str(), arkit::canonical_name(curve)?)))
     });
-    pairs
-        .filter(|(control, _)| {
-            arkit::meaning(control).is_none() && metahuman::stem(control).is_none()
-        })
-        .collect()
+    let is_known =
+        |name: &str| arkit::canonical_name(name).is_some() || metahuman::stem(name).is_some();
+    pairs.filter(|(control, _)| !is_known(control)).collect()
 }
 
-/// It is stored with a checkpoint, so that a later change to our name tables cannot move a face.
+/// Maps curves to controls. Checkpoints store it, so that later name tables cannot change them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RetargetMap {
     /// The driver's curves, in the order of its columns.
     curves: Vec<String>,
-    /// One for each control that is reached, in the rig's order.
-    wires: Vec<Wire>,
+    /// One link for each mapped control, in the rig's order.
+    #[serde(rename = "wires")]
+    links: Vec<Link>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Wire {
+struct Link {
     control: String,
     range: [f32; 2],
     sum: Vec<Term>,
-    /// ARKit's `mouthClose` is an amount of the jaw's opening, and a MetaHuman's is a share of it.
+    /// ARKit's `mouthClose` is absolute, while a MetaHuman's is a fraction of the jaw's opening.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     by_jaw: Option<ByJaw>,
 }
@@ -57,13 +56,13 @@ enum ByJaw {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Term {
     curve: usize,
-    /// A model's output leaves its range a little, and is held at the end, as Unreal holds it.
+    /// The curve is clamped to this range, as in Unreal, because a model's output can overshoot.
     range: [f32; 2],
     pieces: Vec<Piece>,
     weight: f32,
 }
 
-fn held(value: f32, [low, high]: [f32; 2]) -> f32 {
+fn clamp(value: f32, [low, high]: [f32; 2]) -> f32 {
     value.max(low).min(high)
 }
 
@@ -72,36 +71,34 @@ impl RetargetMap {
         &self.curves
     }
 
-    /// The controls that are reached, in the order of [`RetargetMap::apply`]'s values.
+    /// The mapped controls, in the order of [`RetargetMap::apply`]'s values.
     pub fn controls(&self) -> Vec<&str> {
-        self.wires.iter().map(|wire| wire.control.as_str()).collect()
+        self.links.iter().map(|link| link.control.as_str()).collect()
     }
 
-    /// The curves that reach no control.
-    pub fn unreached(&self) -> Vec<&str> {
-        let reaches =
-            |curve: usize| self.wires.iter().flat_map(|w| &w.sum).any(|term| term.curve == curve);
-        (0..self.curves.len())
-            .filter(|&curve| !reaches(curve))
-            .map(|curve| self.curves[curve].as_str())
-            .collect()
+    /// The curves that move no control.
+    pub fn unmapped_curves(&self) -> Vec<&str> {
+        let is_mapped =
+            |curve: usize| self.links.iter().flat_map(|w| &w.sum).any(|term| term.curve == curve);
+        let unmapped = (0..self.curves.len()).filter(|&curve| !is_mapped(curve));
+        unmapped.map(|curve| self.curves[curve].as_str()).collect()
     }
 
-    /// The reached controls' values, from one value a curve.
+    /// The mapped controls' values, given one value per curve.
     pub fn apply<'a>(&'a self, curves: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
         let term = |term: &Term| {
-            let value = held(curves.get(term.curve).copied().unwrap_or_default(), term.range);
-            term.weight * Piece::first_that_holds(&term.pieces, value)
+            let value = clamp(curves.get(term.curve).copied().unwrap_or_default(), term.range);
+            term.weight * Piece::evaluate(&term.pieces, value)
         };
         let sum = move |terms: &[Term]| terms.iter().map(term).sum::<f32>();
-        self.wires.iter().map(move |wire| {
-            let value = match &wire.by_jaw {
-                None => sum(&wire.sum),
-                Some(ByJaw::Times(jaw)) => sum(&wire.sum) * sum(jaw),
-                Some(ByJaw::Over(jaw)) if sum(jaw) > 0.0 => sum(&wire.sum) / sum(jaw),
+        self.links.iter().map(move |link| {
+            let value = match &link.by_jaw {
+                None => sum(&link.sum),
+                Some(ByJaw::Times(jaw)) => sum(&link.sum) * sum(jaw),
+                Some(ByJaw::Over(jaw)) if sum(jaw) > 0.0 => sum(&link.sum) / sum(jaw),
                 Some(ByJaw::Over(_)) => 0.0,
             };
-            held(value, wire.range)
+            clamp(value, link.range)
         })
     }
 }

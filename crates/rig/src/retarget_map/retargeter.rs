@@ -1,12 +1,12 @@
-//! Whole poses of a rig from named weights, such as a capture's.
+//! Turns named weights, such as those of a face capture, into values for all of a rig's controls.
 
 use super::{Mapping, RetargetMap};
 use crate::{Control, Rig, Role};
 
 pub struct Retargeter {
-    wiring: RetargetMap,
-    /// For each wire, its control, unless that is held.
-    places: Vec<Option<usize>>,
+    map: RetargetMap,
+    /// The control index of each link, or `None` if that control is held.
+    indices: Vec<Option<usize>>,
     at_rest: Vec<f32>,
 }
 
@@ -21,23 +21,23 @@ impl Retargeter {
     }
 
     fn holding(names: &[&str], rig: &Rig, may_be_held: fn(&Control) -> bool) -> Self {
-        let (wiring, controls) = (RetargetMap::new(names, rig, &Mapping::new()), rig.controls());
+        let (map, controls) = (RetargetMap::new(names, rig, &Mapping::new()), rig.controls());
         let held = |control: usize| match controls[control].role() {
             Role::Held(value) if may_be_held(&controls[control]) => Some(value),
             _ => None,
         };
-        let place = |name: &str| controls.iter().position(|control| control.name == name);
-        let places =
-            wiring.controls().into_iter().map(|name| place(name).filter(|&c| held(c).is_none()));
+        let index = |name: &str| controls.iter().position(|control| control.name == name);
+        let indices =
+            map.controls().into_iter().map(|name| index(name).filter(|&c| held(c).is_none()));
         let at_rest = controls.iter().map(Control::resting_value).collect();
-        Self { places: places.collect(), at_rest, wiring }
+        Self { indices: indices.collect(), at_rest, map }
     }
 
-    /// One value a control, from one a name.
+    /// One value per control, given one weight per name.
     pub fn controls(&self, weights: &[f32]) -> Vec<f32> {
         let mut values = self.at_rest.clone();
-        for (place, value) in self.places.iter().zip(self.wiring.apply(weights)) {
-            place.iter().for_each(|&control| values[control] = value);
+        for (index, value) in self.indices.iter().zip(self.map.apply(weights)) {
+            index.iter().for_each(|&control| values[control] = value);
         }
         values
     }

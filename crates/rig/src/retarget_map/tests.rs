@@ -16,16 +16,14 @@ fn rig<S: Into<String>>(names: impl IntoIterator<Item = S>, gui: Vec<GuiCurve>) 
     Rig::new(parts).unwrap()
 }
 
-/// The controls that end up off 0, without a MetaHuman's prefix.
+/// Lists the non-zero controls, without a MetaHuman's prefix.
 fn moved(rig: &Rig, mapping: &Mapping, curves: &[(&str, f32)]) -> String {
     let (names, values): (Vec<&str>, Vec<f32>) = curves.iter().copied().unzip();
-    let wiring = RetargetMap::new(&names, rig, mapping);
+    let map = RetargetMap::new(&names, rig, mapping);
     let each =
-        wiring.controls().into_iter().zip(wiring.apply(&values)).filter(|(_, value)| *value != 0.0);
-    Vec::from_iter(
-        each.map(|(name, value)| format!("{} {value}", name.rsplit('.').next().unwrap())),
-    )
-    .join(", ")
+        map.controls().into_iter().zip(map.apply(&values)).filter(|(_, value)| *value != 0.0);
+    let listed = each.map(|(name, value)| format!("{} {value}", name.rsplit('.').next().unwrap()));
+    Vec::from_iter(listed).join(", ")
 }
 
 #[test]
@@ -41,7 +39,7 @@ fn arkit_curves_drive_a_metahuman() {
          mouthLipsTogetherDR 0.5, jawOpen 0.5, tongueBendUp 0.5"
     );
     assert_eq!(moved(&rig, &none, &[("jawOpen", 0.0), ("mouthClose", 0.3)]), "");
-    assert_eq!(RetargetMap::new(&arkit::NAMES, &rig, &none).unreached(), [""; 0]);
+    assert_eq!(RetargetMap::new(&arkit::NAMES, &rig, &none).unmapped_curves(), [""; 0]);
 }
 
 #[test]
@@ -62,12 +60,12 @@ fn metahuman_curves_drive_an_arkit_rig() {
         moved(&rig, &none, &[("ctrl_expressions_mouthcornerpulll", 0.5)]),
         "mouthSmileLeft 0.5"
     );
-    let unreached = RetargetMap::new(&["CTRL_C_jaw.ty", "CTRL_L_nose.tx", "HeadYaw"], &rig, &none);
-    assert_eq!(unreached.unreached(), ["CTRL_L_nose.tx", "HeadYaw"]);
+    let map = RetargetMap::new(&["CTRL_C_jaw.ty", "CTRL_L_nose.tx", "HeadYaw"], &rig, &none);
+    assert_eq!(map.unmapped_curves(), ["CTRL_L_nose.tx", "HeadYaw"]);
 }
 
 #[test]
-fn a_rigs_own_table_wins_and_holds_values_past_its_range() {
+fn a_rigs_gui_table_wins_and_clamps_values_to_its_range() {
     let pieces = vec![
         Piece { from: 0.0, to: 0.5, slope: 0.5, cut: 0.0 },
         Piece { from: 0.5, to: 1.0, slope: 1.0, cut: -0.25 },
