@@ -7,7 +7,7 @@ use alive_recipe::{DeviceChoice, Format, Name, Panel, Part, Review, Step, Timeco
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-/// Learns how one person's face moves when they speak, and performs any speech with it.
+/// Learns how one person's face moves when they speak, and lip-syncs that face to any speech.
 #[derive(Parser)]
 #[command(name = "alive", version, args_override_self = true)]
 #[command(
@@ -27,11 +27,11 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Make up a creator, build it, promote it and perform a line
+    /// Generate a synthetic creator, train and release a model, and lip-sync one line
     Demo,
-    /// Write a commented profile for a new creator
+    /// Write a commented profile for a new creator (the person whose face is modelled)
     New {
-        /// The person being modelled
+        /// The creator's name
         creator: Name,
         /// A video of them speaking, which the build will track; repeat it for more
         #[arg(long, value_name = "FILE")]
@@ -40,59 +40,65 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         rig: Option<PathBuf>,
     },
-    /// Check Python, ffmpeg and the GPU, and say what to install
+    /// Check Python, ffmpeg and the GPU, and list what to install
     Doctor,
-    /// Run every step that is not done, as far as the reviews allow
+    /// Run the remaining build steps, stopping at any review that needs a sign-off
+    #[command(after_help = "The driver is the speech model, which turns audio into features.\n\
+        The ceiling is the best score that the rig could possibly reach on this footage.")]
     Build(Build),
-    /// Say what is done, stale or waiting, and the next command
+    /// Show which steps are done, stale or waiting, and the command to run next
     Status {
-        /// Leave it out for a table of all
+        /// The creator's name [default: a table of all creators]
         creator: Option<Name>,
     },
-    /// Record that you looked at a review's picture, or that held-out clips may be left out
+    /// Accept or reject a review's image, or the exclusion of held-out clips
     Signoff(Signoff),
-    /// Serve a page on which to follow builds, review with sound, promote, and drive the face live
+    /// Open a local web page to follow builds, review with audio, promote, and drive the face live
     Studio {
-        /// The one that the page opens on
+        /// The creator to show first
         creator: Option<Name>,
-        /// 0 takes a free one [default: 7347, or a free one if that is taken]
+        /// The port to listen on; 0 picks a free one [default: 7347, or a free one if that is taken]
         #[arg(long, value_name = "N")]
         port: Option<u16>,
-        /// Start no browser
+        /// Do not open a browser
         #[arg(long)]
         no_open: bool,
     },
     /// Write the reviews as one page, for a colleague who has no footage
     Review {
-        /// The person being modelled
+        /// The creator's name
         creator: Name,
         /// Where to write it (.html)
         #[arg(short, long)]
         out: PathBuf,
     },
-    /// Train with other settings, rank them on validation, and say which differences are luck
+    /// Train with other settings, and rank them by validation score
+    #[command(
+        after_help = "Luck is seed noise: the difference that another seed alone can make.\n\
+        Rehearsal, as in rehearsal.minutes, is augmentation: training on altered copies of the audio."
+    )]
     Sweep(Sweep),
-    /// Release the run that won on validation
+    /// Release the training run with the best validation score
     Promote {
-        /// The person being modelled
+        /// The creator's name
         creator: Name,
         /// What is still wrong with the model, for whoever uses it next
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         wrong: String,
-        /// The run that you mean; refused unless it is the winner
+        /// Promote only if this run is the one with the best score
         #[arg(long, value_name = "NAME")]
         run: Option<String>,
     },
-    /// List the releases, and check that each is whole
+    /// List the releases, and check their files for damage
     Releases {
-        /// Leave it out for everyone's
+        /// The creator's name [default: all creators]
         creator: Option<Name>,
     },
     /// Make another release the current one
     Rollback {
-        /// The person being modelled
+        /// The creator's name
         creator: Name,
-        /// Such as r1
+        /// The release to make current, such as r1
         release: String,
         /// Who decided [default: your login name]
         #[arg(long, value_name = "NAME")]
@@ -100,17 +106,18 @@ pub enum Command {
     },
     /// Score two releases on the clips held out from both, and draw them side by side
     Compare(Compare),
-    /// Move a creator's face from any speech, or from that of their own clips
+    /// Lip-sync a creator's face to any audio, or to their own clips
+    #[command(after_help = "Life is idle motion: blinks, gaze, breathing and head movement.")]
     Perform(Perform),
-    /// Write a face's control stack as a file to edit, or check the one that is there
+    /// Write a face's control stack to a file that you can edit, or check the existing file
     Face {
         /// A creator's name, CREATOR@RELEASE, or a checkpoint folder
         #[arg(value_name = "CREATOR_OR_CHECKPOINT")]
         who: PathBuf,
     },
-    /// Say what set a control at some moment of a performance with life
+    /// Show what sets a control at one moment of a performance, idle motion included
     Explain(Explain),
-    /// Say what a rig, track, sound, model or checkpoint is, and what alive will make of it
+    /// Describe a rig, track, audio file, model or checkpoint, and how alive would use it
     Inspect {
         /// A file, a folder or CREATOR@RELEASE
         file: PathBuf,
@@ -120,11 +127,11 @@ pub enum Command {
     },
     /// Time the rig's kernel and a whole build, on this machine's CPU and GPU
     Bench(Bench),
-    /// Free the cache. Decisions and releases stay
+    /// Empty the build cache, keeping sign-offs, other decisions and releases
     Clean {
-        /// Leave it out for everyone
+        /// The creator's name [default: all creators]
         creator: Option<Name>,
-        /// Say how much it would free, and remove nothing
+        /// Show how much space would be freed, without removing anything
         #[arg(long)]
         dry_run: bool,
     },
@@ -134,7 +141,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Build {
-    /// The person being modelled
+    /// The creator's name
     pub creator: Name,
     /// How far to build: `clips` only tracks or converts the footage
     #[arg(long, default_value = "motion", value_parser = ["clips", "motion"])]
@@ -143,36 +150,36 @@ pub struct Build {
     #[arg(long, value_name = "STEP")]
     #[arg(value_parser = PossibleValuesParser::new(Step::NAMES).try_map(|name| name.parse::<Step>()))]
     pub until: Option<Step>,
-    /// Say what would run, and write nothing
+    /// List the steps that would run, without writing anything
     #[arg(long)]
     pub dry_run: bool,
-    /// Pass the reviews, and record that nobody looked
+    /// Skip the reviews, and record that nobody looked at them
     #[arg(long)]
     pub trust_gates: bool,
-    /// Fit a signed rig anew, to the training clips as they now are
+    /// Fit the rig again to the current training clips, even if it is signed off
     #[arg(long)]
     pub refit_identity: bool,
-    /// What to train on
+    /// The device to train on
     #[arg(long, default_value = "auto")]
     pub device: Device,
 }
 
 #[derive(Args)]
 pub struct Sweep {
-    /// The person being modelled
+    /// The creator's name
     pub creator: Name,
-    /// One trial, such as 'train.steps=8000, driver.layer=3'; repeat it for more [default: six near
-    /// the profile's settings]
+    /// One trial, such as 'train.steps=8000, driver.layer=3'; repeat it for more [default: six
+    /// variations of the profile's settings]
     #[arg(long = "try", value_name = "SETTINGS")]
     pub tries: Vec<String>,
-    /// What to train on
+    /// The device to train on
     #[arg(long, default_value = "auto")]
     pub device: Device,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Device {
-    /// A real GPU, and otherwise the CPU
+    /// A hardware GPU if there is one, and otherwise the CPU
     Auto,
     /// The CPU
     Cpu,
@@ -194,27 +201,27 @@ impl From<Device> for DeviceChoice {
 pub struct Bench {
     #[command(subcommand)]
     pub benchmark: Option<Benchmark>,
-    /// What to run on [default: auto; with no benchmark named, the CPU and any real GPU]
+    /// The device to run on [default: auto; with no benchmark named, the CPU and any hardware GPU]
     #[arg(long, global = true)]
     pub device: Option<Device>,
 }
 
 #[derive(Subcommand)]
 pub enum Benchmark {
-    /// A rig of a MetaHuman's size, forward and gradient
+    /// Time the forward and backward passes of a rig of a MetaHuman's size
     Rig,
-    /// Each step's time and peak memory, for a made-up creator on a rig of that size
+    /// Measure each build step's time and peak memory, for a synthetic creator
     Build(BenchBuild),
-    /// One step of a control stack with a MetaHuman's 263 controls
+    /// Time one step of a control stack with a MetaHuman's 263 controls
     Device,
-    /// The live face: writes and speech, with five clients of which one has stalled
+    /// Time the live face's response to writes and speech, with five clients, one of them stalled
     Studio {
-        /// A creator who can perform
+        /// A creator who has a trained model
         creator: Name,
     },
-    /// The ceiling's solver against 400 gradient steps a frame, on the CPU
+    /// Compare the ceiling's solver with 400 gradient steps a frame, on the CPU
     Ceiling {
-        /// A creator who is built as far as the ceiling
+        /// A creator whose build has finished the ceiling step
         creator: Name,
     },
 }
@@ -244,34 +251,34 @@ impl Default for BenchBuild {
 
 #[derive(Args)]
 pub struct Signoff {
-    /// The person being modelled
+    /// The creator's name
     pub creator: Name,
-    /// What you looked at
+    /// The review that you are deciding
     #[arg(value_parser = one_of(Review::ALL, Review::name), required_unless_present = "from")]
     pub review: Option<Review>,
     /// What you saw
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, required_unless_present = "from")]
     pub note: Option<String>,
-    /// Instead, the record that a page of `alive review` gave back
+    /// Read the decisions from a file saved by an `alive review` page
     #[arg(long, value_name = "FILE", conflicts_with_all = ["review", "note", "by", "recording", "reject"])]
     pub from: Option<PathBuf>,
     /// Who looked [default: your login name]
     #[arg(long, value_name = "NAME")]
     pub by: Option<String>,
-    /// Only for this recording [default: all that are waiting]
+    /// Decide only for this recording [default: all that are waiting]
     #[arg(long, value_name = "NAME")]
     pub recording: Option<String>,
-    /// Say no, which stops the build
+    /// Reject the review, which stops the build
     #[arg(long)]
     pub reject: bool,
 }
 
 #[derive(Args)]
 pub struct Compare {
-    /// `me r1 r2`, `me@r1 me@r2`, two checkpoint folders, or `me` for the current release and the one before
+    /// The releases: `me r1 r2`, `me@r1 me@r2`, two checkpoint folders, or `me` for the current release and the one before
     #[arg(required = true, num_args = 1..=3, value_name = "WHAT")]
     pub what: Vec<String>,
-    /// Where to write the picture (.png) [default: in the creator's cache]
+    /// Where to write the image (.png) [default: in the creator's cache]
     #[arg(short, long)]
     pub out: Option<PathBuf>,
 }
@@ -281,48 +288,48 @@ pub struct Perform {
     /// A creator's name, CREATOR@RELEASE, or a checkpoint folder
     #[arg(value_name = "CREATOR_OR_CHECKPOINT")]
     pub who: PathBuf,
-    /// The speech: a sound, a video, or a folder of them
+    /// The speech: an audio file, a video, or a folder of them
     #[arg(required_unless_present = "clips")]
     pub sound: Option<PathBuf>,
-    /// Instead of a sound: the creator's own clips, on video time and with the head's place in each frame
+    /// Lip-sync this part of the creator's own clips instead, with the video's timing and head pose
     #[arg(long, value_name = "PART", conflicts_with_all = ["sound", "fps", "all_speech", "curves", "format", "beside", "height", "timecode_base", "life", "scene", "face", "seed", "trace"])]
     #[arg(value_parser = one_of([Part::Train, Part::Val, Part::Test], Part::name))]
     pub clips: Option<Part>,
-    /// With --clips, only this recording's
+    /// With --clips, use only this recording
     #[arg(long, value_name = "NAME", conflicts_with = "sound")]
     pub recording: Option<String>,
     /// Where to write: .npz, .glb, .csv (Live Link Face), .json (MetaHuman curves), .vizij.json, .html, .mp4, .gif, or a folder
     #[arg(short, long)]
     pub out: PathBuf,
-    /// What to write [default: as the extension says; npz into a folder]
+    /// The output format [default: from the extension, or npz for a folder]
     #[arg(long, value_parser = one_of(Format::ALL, Format::name))]
     pub format: Option<Format>,
-    /// In a film, also show the sound's own video, the driver alone, or both
+    /// In a video, also show the source video, the driver's uncorrected output, or both
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = one_of(Panel::ALL, Panel::name))]
     pub beside: Vec<Panel>,
-    /// A film's height in pixels [default: 720, and 360 for a GIF]
+    /// The video's height in pixels [default: 720, and 360 for a GIF]
     #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(64..=2160))]
     pub height: Option<u32>,
-    /// The frames that a CSV's timecode counts in a second [default: 60]
+    /// The frames per second of a CSV's timecode [default: 60]
     #[arg(long, value_name = "BASE")]
     #[arg(value_parser = one_of([TimecodeBase::Thirty, TimecodeBase::Sixty], TimecodeBase::name))]
     pub timecode_base: Option<TimecodeBase>,
-    /// Leave out the posed points
+    /// Leave the posed vertices out of an .npz
     #[arg(long)]
     pub controls_only: bool,
-    /// Give an .npz blinks, gaze, breath and a moving head, as the other formats have
+    /// Add life to an .npz; the other formats have it by default
     #[arg(long)]
     pub life: bool,
-    /// The model alone
+    /// Write only the lip sync, without life
     #[arg(long, conflicts_with_all = ["life", "scene", "face", "seed", "trace"])]
     pub no_life: bool,
-    /// Also write life's decisions to this .json file, and a plot of them beside it
+    /// Also log life's events to this .json file, and plot them beside it
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
     #[command(flatten)]
-    pub directing: Directing,
+    pub life_arguments: LifeArguments,
     #[command(flatten)]
-    pub hearing: SegmentedFeatures,
+    pub speech: SpeechArguments,
 }
 
 #[derive(Args)]
@@ -332,43 +339,43 @@ pub struct Explain {
     pub who: PathBuf,
     /// One of the rig's controls, such as jawOpen, or any key of the stack
     pub control: String,
-    /// The moment, up to an hour
+    /// The time to explain, from 0 to 3600
     #[arg(long, value_name = "SECONDS", value_parser = within_an_hour)]
     pub at: f64,
     /// The speech [default: silence]
     #[arg(long, value_name = "FILE")]
     pub sound: Option<PathBuf>,
     #[command(flatten)]
-    pub directing: Directing,
+    pub life_arguments: LifeArguments,
     #[command(flatten)]
-    pub hearing: SegmentedFeatures,
+    pub speech: SpeechArguments,
 }
 
 #[derive(Args)]
-pub struct Directing {
-    /// Timed stimuli, gaze targets, poses and clips, in a .toml file
+pub struct LifeArguments {
+    /// A .toml file of timed stimuli, gaze targets, poses and clips
     #[arg(long, value_name = "FILE")]
     pub scene: Option<PathBuf>,
-    /// The control stack [default: creators/CREATOR/face.toml, if it is there]
+    /// The control stack [default: creators/CREATOR/face.toml, if it exists]
     #[arg(long, value_name = "FILE")]
     pub face: Option<PathBuf>,
-    /// Another number gives other blinks and glances [default: the scene's, or 0]
+    /// The random seed for blinks and glances [default: the scene's, or 0]
     #[arg(long, value_name = "NUMBER")]
     pub seed: Option<u64>,
 }
 
 #[derive(Args)]
-pub struct SegmentedFeatures {
-    /// Frames a second, such as 25 or 30000/1001
+pub struct SpeechArguments {
+    /// The frame rate, such as 25 or 30000/1001
     #[arg(long, default_value = "30")]
     pub fps: FrameRate,
-    /// Look for no pauses: for a whisper, or speech under music
+    /// Treat all the audio as speech, without detecting pauses; use it for whispers or under music
     #[arg(long)]
     pub all_speech: bool,
-    /// This sound's curves, for a model that was trained on curves computed elsewhere
+    /// The curves for this audio, for a model that was trained on curves computed elsewhere
     #[arg(long, value_name = "FILE")]
     pub curves: Option<PathBuf>,
-    /// The driver's folder, if it is not where it was in training
+    /// The driver's folder, if it has moved since training
     #[arg(long, value_name = "FOLDER")]
     pub driver: Option<PathBuf>,
     /// Run the driver's ONNX graphs with this ONNX Runtime library
@@ -386,8 +393,6 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
 }
 
 fn within_an_hour(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|own| (0.0..=3600.0).contains(own))
-        .ok_or("give seconds from 0 to 3600")
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=3600.0).contains(seconds));
+    seconds.ok_or("give seconds from 0 to 3600")
 }

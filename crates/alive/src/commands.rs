@@ -1,4 +1,4 @@
-//! What each command does, and what it says.
+//! Dispatches each command, and implements those too short for a file of their own.
 
 use std::path::{Path, PathBuf};
 
@@ -6,29 +6,24 @@ use alive_recipe::{BuildOptions, Creator, JobState, Name, Outcome, Root, SignOff
 use anyhow::Result;
 use clap::CommandFactory;
 use indicatif::HumanBytes;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
 use crate::arguments::{Arguments, Build, Command, Signoff};
-use crate::next::Wording;
+use crate::context::{Context, login};
+use crate::next::Hints;
+use crate::output::say;
 use crate::progress::Progress;
+use crate::table::section;
 use crate::{
-    bench, compare, demo, doctor, face, perform, releases, say, status_json, status_text, studio,
-    sweep,
+    bench, compare, demo, doctor, face, perform, releases, status_json, status_text, studio, sweep,
 };
 
-/// What every command works with.
-pub struct Context {
-    pub root: Root,
-    pub wording: Wording,
-    pub json: bool,
-}
-
 pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
-    let context = Context { wording: Wording::new(root.clone()), root: Root::new(root), json };
+    let context = Context { hints: Hints::new(root.clone()), root: Root::new(root), json };
     match command {
         Command::Build(arguments) => return context.build(arguments),
         Command::Sweep(arguments) => return sweep::run(&context, arguments),
-        Command::Bench(arguments) => bench_command::run(&context, arguments)?,
+        Command::Bench(arguments) => bench::run(&context, arguments)?,
         Command::Demo => demo::run(&context)?,
         Command::New { creator, video, rig } => {
             context.new_profile(creator, &video, rig.as_deref())?
@@ -49,7 +44,7 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
         }
         Command::Releases { creator } => releases::list(&context, creator)?,
         Command::Rollback { creator, release, by } => {
-            releases::roll_back(&context, creator, &release, &person(by))?
+            releases::roll_back(&context, creator, &release, &reviewer(by))?
         }
         Command::Compare(arguments) => compare::run(&context, arguments)?,
         Command::Perform(arguments) => perform::run(&context, arguments)?,
@@ -67,24 +62,6 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
 }
 
 impl Context {
-    /// Prints a command's result in the form that was asked for.
-    pub fn report(&self, text: impl AsRef<str>, json: Value) {
-        if self.json { say(format!("{json:#}")) } else { say(text.as_ref().trim_end()) }
-    }
-
-    /// What a command did to a creator, and then what comes next.
-    pub fn report_change(&self, creator: &Creator, text: &str, more: Value) -> Result<()> {
-        let status = alive_recipe::status(creator)?;
-        let text = format!("{text}\n{}", self.wording.next_in_words(creator, &status));
-        self.report(text, status_json::with(creator, &status, &self.wording, more));
-        Ok(())
-    }
-
-    /// The one that is named, or everyone.
-    pub fn creators(&self, name: Option<Name>) -> Vec<Creator> {
-        name.map_or_else(|| self.root.creators(), |name| vec![self.root.creator(name)])
-    }
-
     fn new_profile(&self, name: Name, videos: &[PathBuf], rig: Option<&Path>) -> Result<()> {
         let creator = self.root.creator(name);
         creator.write_template(videos, rig)?;
@@ -103,14 +80,14 @@ impl Context {
         if arguments.dry_run {
             return self.dry_run(&creator, options);
         }
-        let progress = Progress::of_training();
+        let progress = Progress::for_training();
         let outcome = alive_recipe::build(&creator, options, &|event| progress.show(event))?;
         drop(progress);
         let status = alive_recipe::status(&creator)?;
         let more = json!({"outcome": if outcome == Outcome::Done { "done" } else { "waiting" }});
         self.report(
-            status_text::findings(&status) + &self.wording.next_in_words(&creator, &status),
-            status_json::with(&creator, &status, &self.wording, more),
+            status_text::findings(&status) + &self.hints.next_text(&creator, &status),
+            status_json::with(&creator, &status, &self.hints, more),
         );
         Ok(outcome)
     }
@@ -132,10 +109,10 @@ impl Context {
     fn status(&self, name: Name) -> Result<()> {
         let creator = self.root.creator(name);
         let status = alive_recipe::status(&creator)?;
-        let next = self.wording.next_in_words(&creator, &status);
+        let next = self.hints.next_text(&creator, &status);
         self.report(
             status_text::steps(&status) + &status_text::findings(&status) + &next,
-            status_json::of_one(&creator, &status, &self.wording),
+            status_json::creator_status(&creator, &status, &self.hints),
         );
         Ok(())
     }
@@ -147,13 +124,13 @@ impl Context {
         };
         let all: Vec<_> = self.root.creators().into_iter().map(with_status).collect();
         self.report(
-            status_text::of_all(&all, &self.wording),
-            status_json::of_all(&all, &self.wording),
+            status_text::overview(&all, &self.hints),
+            status_json::overview(&all, &self.hints),
         );
     }
 
     fn sign_off(&self, arguments: Signoff) -> Result<()> {
-        let (creator, by) = (self.root.creator(arguments.creator), person(arguments.by));
+        let (creator, by) = (self.root.creator(arguments.creator), reviewer(arguments.by));
         let request = SignOffRequest {
             review: arguments.review.expect("clap asks for a review or --from"),
             recording: arguments.recording.as_deref(),
@@ -179,7 +156,7 @@ impl Context {
                 "usable": outcome.is_ok(),
                 "facts": Map::from_iter(facts().map(|(name, value)| (name, value.into()))),
             });
-            self.report(status_text::section(&title, facts()), json);
+            self.report(section(&title, facts()), json);
         }
         Ok(outcome?)
     }
@@ -189,7 +166,7 @@ impl Context {
         let (mut text, mut all) = (String::new(), Vec::new());
         for creator in self.creators(name) {
             let name = &creator.name;
-            let (said, json) = match alive_recipe::clean(&creator, dry_run) {
+            let (summary, json) = match alive_recipe::clean(&creator, dry_run) {
                 Ok(bytes) => (
                     format!("{verb} {}", HumanBytes(bytes)),
                     json!({"creator": name, "bytes": bytes}),
@@ -200,7 +177,7 @@ impl Context {
                 ),
                 Err(error) => return Err(error.into()),
             };
-            text += &format!("{name}: {said}\n");
+            text += &format!("{name}: {summary}\n");
             all.push(json);
         }
         self.report(if all.is_empty() { "There is no creator here." } else { &text }, all.into());
@@ -208,11 +185,7 @@ impl Context {
     }
 }
 
-/// Who a decision is recorded for.
-fn person(named: Option<String>) -> String {
+/// Returns the name to record with a decision.
+fn reviewer(named: Option<String>) -> String {
     named.or_else(login).unwrap_or_else(|| "unnamed".into())
-}
-
-pub fn login() -> Option<String> {
-    ["USER", "USERNAME", "LOGNAME"].iter().find_map(|variable| std::env::var(variable).ok())
 }

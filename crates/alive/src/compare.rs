@@ -1,4 +1,4 @@
-//! `alive compare`: two releases on the same frames.
+//! `alive compare`: scores two releases on the same frames.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use serde_json::json;
 
 use crate::arguments::Compare;
-use crate::commands::Context;
+use crate::context::Context;
 use crate::progress::Progress;
 use crate::table::table;
 
@@ -17,29 +17,23 @@ pub fn run(context: &Context, Compare { what, out }: Compare) -> Result<()> {
         [a, b] => [a.clone(), b.clone()],
         _ => {
             let name = what[0].parse::<Name>().map_err(|_| {
-                anyhow!(
-                    "{}: is not a creator's name. Name a second release to compare it with",
-                    what[0]
-                )
+                anyhow!("{}: is not a creator's name. Name a second release to compare", what[0])
             })?;
             alive_recipe::usual_pair(&context.root.creator(name))?
         }
     };
     let (progress, who) = (Progress::default(), pair.each_ref().map(Path::new));
-    let (comparison, picture) =
+    let (comparison, image) =
         alive_recipe::compare(&context.root, who, out.as_deref(), &|event| progress.show(event))?;
     drop(progress);
     let mut json = json!(comparison);
     json["shortcomings"] = json!([0, 1].map(|side| comparison.shortcomings(side)));
-    json["picture"] = picture.to_string_lossy().into();
-    context.report(
-        format!("{}\nOpen the picture: {}", in_words(&comparison), picture.display()),
-        json,
-    );
+    json["picture"] = image.to_string_lossy().into();
+    context.report(format!("{}\nOpen the image: {}", to_text(&comparison), image.display()), json);
     Ok(())
 }
 
-fn in_words(comparison: &Comparison) -> String {
+fn to_text(comparison: &Comparison) -> String {
     let [a, b] = comparison.releases.each_ref().map(String::as_str);
     let parts = [("validation", &comparison.validation), ("test", &comparison.test)];
     let tables = parts.into_iter().filter_map(|(part, on)| {
@@ -55,17 +49,15 @@ fn in_words(comparison: &Comparison) -> String {
     });
     let mut notes = comparison.left_out.clone();
     if !comparison.same_rig {
-        notes.push("Their rigs differ, so each is scored on its own points and against its own resting face.".into());
+        notes.push("Their rigs differ, so each is scored on its own vertices and against its own resting face.".into());
     }
-    notes.push(format!(
-        "Whole-face scores less than {:.2} points apart are within luck.",
-        comparison.luck
-    ));
+    let noise = comparison.luck;
+    notes.push(format!("Whole-face scores under {noise:.2} points apart are within seed noise."));
     notes.push(comparison.verdict());
     String::from_iter(tables) + &notes.join("\n")
 }
 
-/// Each with its name and its decimals.
+/// Returns each measure's name, number of decimals and value.
 fn measures(Figures { score, mouth }: &Figures) -> Vec<(String, usize, Option<f32>)> {
     let regions = Region::ALL.map(|region| (region.name(), score.regions.get(&region).copied()));
     let scores = [("whole face", Some(score.face)), ("movement only", Some(score.movement_only))];

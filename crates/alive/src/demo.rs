@@ -1,4 +1,4 @@
-//! `alive demo`: a made-up creator, taken through the same code as any other.
+//! `alive demo`: builds a synthetic creator with the same code as a real one.
 
 use alive_media::FrameRate;
 use alive_recipe::{BuildOptions, Creator, Format, Line, LoadedModel, PerformOptions};
@@ -6,72 +6,71 @@ use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker};
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 
-use crate::commands::Context;
+use crate::context::Context;
+use crate::output::note;
 use crate::progress::Progress;
-use crate::{note, perform, status_json, status_text};
+use crate::{perform, status_json, status_text};
 
 const NAME: &str = "demo";
-const TAKE: Take = Take { name: "take1", seed: 1, clips: 30, clip_frames: 100, sound_late_ms: 120 };
-const LINE: Take = Take { name: "line", seed: 2, clips: 1, clip_frames: 150, sound_late_ms: 0 };
-const FILM_HEIGHT: u32 = 480;
-/// Tells the demo's own profile from that of a creator whom a user named `demo`.
-const MARK: &str = "# Written by `alive demo`, which writes it again each time.";
+const TAKE: Take = Take { name: "take1", seed: 1, clips: 30, clip_frames: 100, audio_lag_ms: 120 };
+const LINE: Take = Take { name: "line", seed: 2, clips: 1, clip_frames: 150, audio_lag_ms: 0 };
+const VIDEO_HEIGHT: u32 = 480;
+/// The first line of the demo's profile, which distinguishes it from a user's creator named `demo`.
+const MARKER: &str = "# Written by `alive demo`, which writes it again each time.";
 const ABOUT: &str = "The data is synthetic: a made-up head and voice. Nobody reviewed this model.";
 
 pub fn run(context: &Context) -> Result<()> {
     let creator = context.root.creator(NAME.parse().map_err(|text: String| anyhow!(text))?);
     let footage = creator.folder().join("footage");
-    make_up(&creator, &footage)?;
+    generate(&creator, &footage)?;
 
     let progress = Progress::default();
     let options = BuildOptions { trust_gates: true, ..Default::default() };
     alive_recipe::build(&creator, options, &|event| progress.show(event))?;
     alive_recipe::promote(&creator, ABOUT, None, &|_| ())?;
     let status = alive_recipe::status(&creator)?;
-    let (performer, rate) =
-        (LoadedModel::open(&context.root, NAME.as_ref())?, FrameRate::try_from(f64::from(FPS)));
-    let (rate, mut wrote) = (rate.map_err(|text| anyhow!("{text}"))?, String::new());
+    let model = LoadedModel::open(&context.root, NAME.as_ref())?;
+    let rate = FrameRate::try_from(f64::from(FPS)).map_err(|text| anyhow!("{text}"))?;
+    let mut wrote = String::new();
     let out = |format: Format| creator.folder().join(LINE.name).with_extension(format.extension());
-    // An MP4 has the sound too, but takes ffmpeg.
-    let film = if alive_media::has_ffmpeg() { Format::Mp4 } else { Format::Gif };
-    for format in [Format::Npz, film] {
+    // An MP4 includes the audio, but needs ffmpeg.
+    let video = if alive_media::has_ffmpeg() { Format::Mp4 } else { Format::Gif };
+    for format in [Format::Npz, video] {
         let line = Line { sound: footage.join(format!("{}.wav", LINE.name)), out: out(format) };
-        wrote += &(perform::one(
-            &performer,
-            &line,
-            &PerformOptions { height: Some(FILM_HEIGHT), ..PerformOptions::new(format, rate) },
-        )?
-        .0 + "\n");
+        let defaults = PerformOptions::new(format, rate);
+        let options = PerformOptions { height: Some(VIDEO_HEIGHT), ..defaults };
+        wrote += &(perform::lip_sync_file(&model, &line, &options)?.0 + "\n");
     }
     let mut text = format!(
-        "{}{wrote}{ABOUT} The planted lag was {:+} ms.\nFor your own footage, start with `{}`. To drive this face live, run `{}`.\n\n",
+        "{}{wrote}{ABOUT} The audio's true lag is {:+} ms.\nFor your own footage, start with `{}`. To drive this face live, run `{}`.\n\n",
         status_text::findings(&status),
-        TAKE.sound_late_ms,
-        context.wording.command(&["new", "NAME", "--video", "FILE"]),
-        context.wording.command(&["studio", NAME])
+        TAKE.audio_lag_ms,
+        context.hints.command(&["new", "NAME", "--video", "FILE"]),
+        context.hints.command(&["studio", NAME])
     );
-    for (what, path) in [("picture", &status.mouth_picture), ("report", &status.report)] {
+    for (what, path) in [("image", &status.mouth_picture), ("report", &status.report)] {
         text.extend(path.iter().map(|path| format!("Open the {what}: {}\n", path.display())));
     }
-    text += &format!("Watch it speak: {}", out(film).display());
-    let performance = json!({"performance": out(Format::Npz).to_string_lossy(), "animation": out(film).to_string_lossy()});
-    context.report(text, status_json::with(&creator, &status, &context.wording, performance));
+    text += &format!("Watch it speak: {}", out(video).display());
+    let performance = json!({"performance": out(Format::Npz).to_string_lossy(), "animation": out(video).to_string_lossy()});
+    context.report(text, status_json::with(&creator, &status, &context.hints, performance));
     Ok(())
 }
 
-fn make_up(creator: &Creator, footage: &std::path::Path) -> Result<()> {
+fn generate(creator: &Creator, footage: &std::path::Path) -> Result<()> {
     let lock = creator.lock()?;
     let path = creator.profile();
-    if path.exists() && !std::fs::read(&path).is_ok_and(|text| text.starts_with(MARK.as_bytes())) {
+    if path.exists() && !std::fs::read(&path).is_ok_and(|text| text.starts_with(MARKER.as_bytes()))
+    {
         bail!(
             "{}: is a profile of your own, which the demo would replace. Rename it, or run the \
              demo in another folder with --root",
             path.display()
         );
     }
-    note(format!("Making up two minutes of footage in {}", footage.display()));
+    note(format!("Generating two minutes of synthetic footage in {}", footage.display()));
     TAKE.write(&Person::new(Tracker::Dense), footage)?;
-    LINE.write_sound(footage)?;
+    LINE.write_audio(footage)?;
     Ok(creator.write_profile(&lock, &profile())?)
 }
 

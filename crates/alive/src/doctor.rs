@@ -1,18 +1,18 @@
-//! `alive doctor`: what this machine has, and what to install.
+//! `alive doctor`: checks this machine's tools, and lists what to install.
 
 use alive_footage::tracking::{Environment, Maker};
 use alive_recipe::{ComputeDevice, DeviceChoice};
 use serde_json::{Map, json};
 
-use crate::commands::Context;
+use crate::context::Context;
 use crate::table::table;
 
-/// What was found; or what is lacking, with the remedy.
+/// A description of what was found, or of what is missing and how to install it.
 type Finding = Result<String, String>;
 
 pub fn run(context: &Context) {
     let all = [("python", python()), ("ffmpeg", ffmpeg()), ("gpu", gpu())];
-    let words = |finding: &Finding| finding.clone().unwrap_or_else(|lack| lack);
+    let words = |finding: &Finding| finding.clone().unwrap_or_else(|missing| missing);
     let rows = all.iter().map(|(name, finding)| {
         [name.to_string(), if finding.is_ok() { "ok" } else { "missing" }.into(), words(finding)]
     });
@@ -22,11 +22,7 @@ pub fn run(context: &Context) {
     context.report(table(&["check", "state", "detail"], rows), Map::from_iter(json).into());
 }
 
-fn for_this_system(
-    linux: &'static str,
-    macos: &'static str,
-    windows: &'static str,
-) -> &'static str {
+fn for_this_system<'a>(linux: &'a str, macos: &'a str, windows: &'a str) -> &'a str {
     match std::env::consts::OS {
         "macos" => macos,
         "windows" => windows,
@@ -68,7 +64,7 @@ fn python() -> Finding {
             return Err(format!("Tracking a video needs Python 3.9 to 3.12, or uv: {line}"));
         }
     };
-    Ok(format!("The first video that is tracked sets up MediaPipe, with {with}."))
+    Ok(format!("MediaPipe will be installed when you first track a video, using {with}."))
 }
 
 fn ffmpeg() -> Finding {
@@ -83,7 +79,7 @@ fn gpu() -> Finding {
     match ComputeDevice::choose(DeviceChoice::Auto) {
         Ok(gpu @ ComputeDevice::Gpu(_)) => Ok(format!("Training runs on {gpu}.")),
         _ => Err(format!(
-            "None is needed: training runs on {}. If you have one, install {}.",
+            "A GPU is optional: training runs on {}. If you have one, install {}.",
             ComputeDevice::Cpu,
             for_this_system("its Vulkan driver and libvulkan1", "the latest macOS", "its driver")
         )),

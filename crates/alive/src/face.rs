@@ -1,4 +1,4 @@
-//! `alive face` and `alive explain`: a face's stack, and what it does.
+//! `alive face` and `alive explain`: checking a control stack, and tracing a control's value.
 
 use std::path::Path;
 
@@ -9,20 +9,20 @@ use anyhow::Result;
 use serde_json::{Map, json};
 
 use crate::arguments::Explain;
-use crate::commands::Context;
+use crate::context::Context;
 use crate::progress::Progress;
 
 pub fn check(context: &Context, who: &Path) -> Result<()> {
-    let performer = LoadedModel::open(&context.root, who)?;
-    let (puppet, path) = (performer.puppet()?, performer.stack_file());
-    let is_new = performer.write_stack(&puppet)?;
-    let character = performer.cast(&puppet, &LifeOptions::default())?;
+    let model = LoadedModel::open(&context.root, who)?;
+    let (asset, path) = (model.puppet()?, model.stack_file());
+    let is_new = model.write_stack(&asset)?;
+    let character = model.cast(&asset, &LifeOptions::default())?;
     let stack = character.device.stack();
     let (clips, programs) =
         (Vec::from_iter(stack.clip_names()), Vec::from_iter(stack.program_names()));
     let mut text = format!(
         "{} {}: {} leaves and {} keys.\nClips: {}. Programs: {}.",
-        if is_new { "Wrote the default stack to" } else { "Nothing is wrong in" },
+        if is_new { "Wrote the default stack to" } else { "Found no errors in" },
         path.display(),
         stack.leaves.all.len(),
         stack.keys().len(),
@@ -30,7 +30,8 @@ pub fn check(context: &Context, who: &Path) -> Result<()> {
         programs.join(", "),
     );
     if !character.missing.is_empty() {
-        text += &format!("\nLife skips what this face lacks: {}.", character.missing.join(", "));
+        text +=
+            &format!("\nIdle motion skips what this face lacks: {}.", character.missing.join(", "));
     }
     let json = json!({
         "file": path.to_string_lossy(),
@@ -46,10 +47,10 @@ pub fn check(context: &Context, who: &Path) -> Result<()> {
 }
 
 pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
-    let performer = arguments.hearing.performer(context, &arguments.who)?;
+    let model = arguments.speech.load_model(context, &arguments.who)?;
     let options = PerformOptions {
-        life: Some(arguments.directing.options(None)),
-        ..arguments.hearing.options(Format::Npz)
+        life: Some(arguments.life_arguments.options(None)),
+        ..arguments.speech.options(Format::Npz)
     };
     let request = ExplainRequest {
         control: &arguments.control,
@@ -58,7 +59,7 @@ pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
         options: &options,
     };
     let progress = Progress::default();
-    let (explanation, character) = performer.explain(&request, &|event| progress.show(event))?;
+    let (explanation, character) = model.explain(&request, &|event| progress.show(event))?;
     progress.clear();
     let (seconds, life) = (character.moment().seconds, character.moment().life);
     let owners = Part::ALL.map(|part| (part.name(), life.owners[part as usize].name()));
@@ -79,22 +80,15 @@ pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
     Ok(())
 }
 
-/// A line for each cause, with those of the keys that it read under it.
-fn causes(of: &Explanation, depth: usize) -> String {
-    if of.causes.is_empty() && depth == 1 {
+/// Formats one line for each cause. The causes of the keys that it read are indented below it.
+fn causes(explanation: &Explanation, depth: usize) -> String {
+    if explanation.causes.is_empty() && depth == 1 {
         return ", as nothing sets it".into();
     }
-    String::from_iter(of.causes.iter().map(|cause| {
-        let read = Vec::from_iter(
-            cause.from.iter().map(|own| format!(" {} = {:.3}", own.path, own.value)),
-        );
-        let deeper = String::from_iter(cause.from.iter().map(|own| causes(own, depth + 1)));
-        format!(
-            "\n{}{:+.3} from {}{}{deeper}",
-            "  ".repeat(depth),
-            cause.amount,
-            cause.by,
-            read.join(",")
-        )
+    String::from_iter(explanation.causes.iter().map(|cause| {
+        let inputs = cause.from.iter().map(|key| format!(" {} = {:.3}", key.path, key.value));
+        let (indent, inputs) = ("  ".repeat(depth), Vec::from_iter(inputs).join(","));
+        let deeper = String::from_iter(cause.from.iter().map(|key| causes(key, depth + 1)));
+        format!("\n{indent}{:+.3} from {}{inputs}{deeper}", cause.amount, cause.by)
     }))
 }

@@ -2,13 +2,14 @@
 
 mod arguments;
 mod bench;
-mod bench_command;
 mod commands;
 mod compare;
+mod context;
 mod demo;
 mod doctor;
 mod face;
 mod next;
+mod output;
 mod perform;
 mod progress;
 mod releases;
@@ -18,13 +19,12 @@ mod studio;
 mod sweep;
 mod table;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use alive_recipe::Outcome;
 use clap::Parser;
 
-/// clap itself ends with 2 on wrong usage.
+/// The exit code when a review is waiting. clap uses 2 for wrong usage.
 const WAITING_FOR_A_PERSON: u8 = 3;
 
 fn main() -> ExitCode {
@@ -39,18 +39,8 @@ fn main() -> ExitCode {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::WaitingForAPerson) => ExitCode::from(WAITING_FOR_A_PERSON),
         Err(error) => {
-            note(format!("error: {error}"));
+            output::note(format!("error: {error}"));
             ExitCode::FAILURE
         }
     }
-}
-
-/// Prints a result. A reader that has gone, as `head` does, is no reason to stop a build.
-fn say(text: impl AsRef<str>) {
-    drop(writeln!(std::io::stdout(), "{}", text.as_ref()));
-}
-
-/// Prints progress or a remark, apart from the results.
-fn note(text: impl AsRef<str>) {
-    drop(writeln!(std::io::stderr(), "{}", text.as_ref()));
 }

@@ -4,20 +4,20 @@ use std::path::PathBuf;
 
 use alive_recipe::{Creator, Next, Review, Status};
 
-/// How this program was called, so that the commands that it suggests work in the same place.
+/// Formats suggested commands with the program name and `--root` that the user gave.
 #[derive(Clone)]
-pub struct Wording {
+pub struct Hints {
     program: String,
     root: Option<PathBuf>,
 }
 
-impl Wording {
+impl Hints {
     pub fn new(root: Option<PathBuf>) -> Self {
         // The launcher sets it, as `alive` itself may not be on PATH.
         Self { program: std::env::var("ALIVE_COMMAND").unwrap_or_else(|_| "alive".into()), root }
     }
 
-    /// A command line as the user would type it.
+    /// Returns a command line as the user would type it.
     pub fn command(&self, words: &[&str]) -> String {
         self.line(&self.program, words)
     }
@@ -26,26 +26,19 @@ impl Wording {
         self.command(&words(creator, next))
     }
 
-    /// For scripts, it always starts with `alive`.
+    /// Returns the next command, always starting with `alive`, for JSON output.
     pub fn next_for_scripts(&self, creator: &Creator, next: &Next) -> String {
         self.line("alive", &words(creator, next))
     }
 
-    pub fn next_in_words(&self, creator: &Creator, status: &Status) -> String {
-        let first = first(creator, status).map(|first| format!("First: {first}\n"));
-        let is_review = matches!(status.next, Next::SignOff(Review::Identity | Review::Timing));
-        let studio = is_review.then(|| {
-            format!(
-                "To review in a browser, with sound: {}\n",
-                self.command(&["studio", creator.name.as_str()])
-            )
-        });
-        format!(
-            "{}{}Next: {}",
-            studio.unwrap_or_default(),
-            first.unwrap_or_default(),
-            self.next(creator, &status.next)
-        )
+    pub fn next_text(&self, creator: &Creator, status: &Status) -> String {
+        let mut text = String::new();
+        if matches!(status.next, Next::SignOff(Review::Identity | Review::Timing)) {
+            let studio = self.command(&["studio", creator.name.as_str()]);
+            text += &format!("To review in a browser, with audio: {studio}\n");
+        }
+        text.extend(first(creator, status).map(|first| format!("First: {first}\n")));
+        text + "Next: " + &self.next(creator, &status.next)
     }
 
     fn line(&self, program: &str, words: &[&str]) -> String {
@@ -67,7 +60,7 @@ fn words<'a>(creator: &'a Creator, next: &Next) -> Vec<&'a str> {
     }
 }
 
-/// What a person has to do before the next command.
+/// Describes what a person has to do before the next command.
 pub fn first(creator: &Creator, status: &Status) -> Option<String> {
     let look_at = |files: Vec<&PathBuf>| {
         let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();

@@ -1,4 +1,4 @@
-//! `alive perform`: from a sound, a folder of them, or for a creator's own clips.
+//! `alive perform`: lip-syncs an audio file, a folder of them, or a creator's own clips.
 
 use std::path::{Path, PathBuf};
 
@@ -10,19 +10,19 @@ use anyhow::{Result, bail};
 use clap::CommandFactory;
 use serde_json::{Value, json};
 
-use crate::arguments::{Arguments, Directing, Perform, SegmentedFeatures};
-use crate::commands::Context;
-use crate::note;
+use crate::arguments::{Arguments, LifeArguments, Perform, SpeechArguments};
+use crate::context::Context;
+use crate::output::note;
 use crate::progress::Progress;
 
 const ALL_SPEECH: &str = "If speech was missed, add --all-speech.";
 
-impl SegmentedFeatures {
-    pub fn performer(&self, context: &Context, who: &Path) -> Result<LoadedModel> {
-        let mut performer = LoadedModel::open(&context.root, who)?;
-        performer.driver_place =
+impl SpeechArguments {
+    pub fn load_model(&self, context: &Context, who: &Path) -> Result<LoadedModel> {
+        let mut model = LoadedModel::open(&context.root, who)?;
+        model.driver_place =
             DriverPlace { folder: self.driver.clone(), onnxruntime: self.onnxruntime.clone() };
-        Ok(performer)
+        Ok(model)
     }
 
     pub fn options(&self, format: Format) -> PerformOptions {
@@ -34,53 +34,49 @@ impl SegmentedFeatures {
     }
 }
 
-impl Directing {
+impl LifeArguments {
     pub fn options(&self, trace: Option<PathBuf>) -> LifeOptions {
         LifeOptions { stack: self.face.clone(), scene: self.scene.clone(), seed: self.seed, trace }
     }
 }
 
 pub fn run(context: &Context, arguments: Perform) -> Result<()> {
-    let performer = arguments.hearing.performer(context, &arguments.who)?;
-    let release = match &performer.origin {
+    let model = arguments.speech.load_model(context, &arguments.who)?;
+    let release = match &model.origin {
         Origin::Release(name) => Some(name),
         Origin::Unreleased { run } => {
             note(format!(
-                "This model is unreleased: {run} won on validation, and is not promoted."
+                "This model is unreleased: {run} scored best, but has not been promoted."
             ));
             None
         }
     };
-    let out = &arguments.out;
+    let (out, recording) = (&arguments.out, arguments.recording.as_deref());
     let (text, mut json) = match (arguments.clips, arguments.sound.clone()) {
-        (Some(part), _) => clips(
-            &performer,
-            &ClipsRequest { part, recording: arguments.recording.as_deref(), out },
-        )?,
+        (Some(part), _) => clips(&model, &ClipsRequest { part, recording, out })?,
         (None, Some(folder)) if folder.is_dir() => {
-            if arguments.hearing.curves.is_some()
+            if arguments.speech.curves.is_some()
                 || arguments.trace.is_some()
                 || (Format::of(out).is_ok() && !out.is_dir())
             {
                 wrong_usage(
-                    "with a folder of sounds, -o names a folder, and there are no --curves or --trace",
+                    "with a folder as input, -o must name a folder, and --curves and --trace cannot be used",
                 );
             }
             let options = options(&arguments, arguments.format.unwrap_or(Format::Npz));
-            each(&performer, &Line::each_in(&folder, out, options.format)?, &options)?
+            lip_sync_files(&model, &Line::each_in(&folder, out, options.format)?, &options)?
         }
-        (None, sound) => {
-            let line =
-                Line { sound: sound.expect("clap asks for a sound or --clips"), out: out.clone() };
+        (None, audio) => {
+            let line = Line { sound: audio.expect("clap requires audio"), out: out.clone() };
             let format = arguments.format.map_or_else(|| Format::of(out), Ok)?;
-            one(&performer, &line, &options(&arguments, format))?
+            lip_sync_file(&model, &line, &options(&arguments, format))?
         }
     };
     (json["out"], json["release"]) = (out.to_string_lossy().into(), json!(release));
     let failed = json["failed"].as_u64().unwrap_or(0);
     context.report(text, json);
     if failed > 0 {
-        bail!("{}: lacks {failed} of the performances, for the reasons above", out.display());
+        bail!("{}: {failed} of the inputs failed, for the reasons above", out.display());
     }
     Ok(())
 }
@@ -90,63 +86,59 @@ fn wrong_usage(why: &str) -> ! {
 }
 
 fn options(arguments: &Perform, format: Format) -> PerformOptions {
-    let is_film = matches!(format, Format::Mp4 | Format::Gif);
+    let is_video = matches!(format, Format::Mp4 | Format::Gif);
     let misplaced = [
         ("--controls-only", arguments.controls_only && format != Format::Npz),
         ("--timecode-base", arguments.timecode_base.is_some() && format != Format::LiveLink),
-        ("--beside", !arguments.beside.is_empty() && !is_film),
-        ("--height", arguments.height.is_some() && !is_film),
+        ("--beside", !arguments.beside.is_empty() && !is_video),
+        ("--height", arguments.height.is_some() && !is_video),
     ];
     if let Some((flag, _)) = misplaced.iter().find(|(_, is_misplaced)| *is_misplaced) {
-        wrong_usage(&format!("{flag} does nothing in the format {}", format.name()));
+        wrong_usage(&format!("{flag} does not apply to the format {}", format.name()));
     }
-    let (usual, life) =
-        (arguments.hearing.options(format), arguments.directing.options(arguments.trace.clone()));
-    let has_life = arguments.life || (usual.life.is_some() && !arguments.no_life);
-    if !has_life
-        && (life.seed.is_some()
-            || [&life.stack, &life.scene, &life.trace].iter().any(|own| own.is_some()))
-    {
-        wrong_usage(
-            "an .npz is the model alone, so --scene, --face, --seed and --trace need --life",
-        );
+    let defaults = arguments.speech.options(format);
+    let life = arguments.life_arguments.options(arguments.trace.clone());
+    let has_life = arguments.life || (defaults.life.is_some() && !arguments.no_life);
+    let files = [&life.stack, &life.scene, &life.trace];
+    if !has_life && (life.seed.is_some() || files.iter().any(|file| file.is_some())) {
+        wrong_usage("for an .npz, --scene, --face, --seed and --trace need --life");
     }
     PerformOptions {
         life: has_life.then_some(life),
         controls_only: arguments.controls_only,
-        timecode_base: arguments.timecode_base.unwrap_or(usual.timecode_base),
+        timecode_base: arguments.timecode_base.unwrap_or(defaults.timecode_base),
         beside: arguments.beside.clone(),
         height: arguments.height,
-        ..usual
+        ..defaults
     }
 }
 
-/// Returns what to report, as text and as JSON.
-pub fn one(
-    performer: &LoadedModel,
+/// Lip-syncs one file, and returns the report as text and as JSON.
+pub fn lip_sync_file(
+    model: &LoadedModel,
     line: &Line,
     options: &PerformOptions,
 ) -> Result<(String, Value)> {
-    performer.check(line, options)?;
+    model.check(line, options)?;
     let progress = Progress::default();
     let observer = |event: alive_recipe::Event| progress.show(event);
-    let performed = performer.stage(options, &observer)?.perform(line)?;
+    let performed = model.stage(options, &observer)?.perform(line)?;
     progress.clear();
     Ok(describe(line, options, performed))
 }
 
-/// One bad sound does not keep the others from being performed.
-fn each(
-    performer: &LoadedModel,
+/// Lip-syncs each file. One that fails is reported and skipped.
+fn lip_sync_files(
+    model: &LoadedModel,
     lines: &[Line],
     options: &PerformOptions,
 ) -> Result<(String, Value)> {
     let progress = Progress::default();
     let observer = |event: alive_recipe::Event| progress.show(event);
-    let (stage, mut texts, mut all) =
-        (performer.stage(options, &observer)?, Vec::new(), Vec::new());
+    let exporter = model.stage(options, &observer)?;
+    let (mut texts, mut all) = (Vec::new(), Vec::new());
     for line in lines {
-        let performed = performer.check(line, options).and_then(|()| stage.perform(line));
+        let performed = model.check(line, options).and_then(|()| exporter.perform(line));
         progress.clear();
         let mut json = match performed.map(|performed| describe(line, options, performed)) {
             Ok((text, json)) => {
@@ -166,14 +158,14 @@ fn each(
 
 fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (String, Value) {
     let (Performed { frames, resting_frames, written, character }, fps) = (performed, options.rate);
-    let (resting, sound) = (fps.seconds(resting_frames as u32), line.sound.display());
+    let (resting, audio) = (fps.seconds(resting_frames as u32), line.sound.display());
     if resting_frames == frames {
         note(format!(
-            "Warning: no speech was found in {sound}, so the mouth rests throughout. {ALL_SPEECH}"
+            "Warning: no speech was found in {audio}, so the mouth rests throughout. {ALL_SPEECH}"
         ));
     } else if resting >= 1.0 {
         note(format!(
-            "The mouth rests for {resting:.1} s of {:.1} s, where no speech was found in {sound}. {ALL_SPEECH}",
+            "The mouth rests for {resting:.1} s of {:.1} s, where no speech was found in {audio}. {ALL_SPEECH}",
             fps.seconds(frames as u32)
         ));
     }
@@ -191,15 +183,15 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
         let (seed, missing) = (character.seed, &character.missing);
         if character.cues_left() > 0 {
             note(format!(
-                "Warning: {} of the scene's cues come after the end of {sound}. `at` is in seconds.",
+                "Warning: {} of the scene's cues come after the end of {audio}. `at` is in seconds.",
                 character.cues_left()
             ));
         }
-        // Hardly a face has a tail.
-        let worth_saying =
-            Vec::from_iter(missing.iter().map(String::as_str).filter(|own| *own != "life/tail"));
-        if !worth_saying.is_empty() {
-            note(format!("Life skips what this face lacks: {}.", worth_saying.join(", ")));
+        // Few characters have a tail, so a missing one is not reported.
+        let skipped =
+            Vec::from_iter(missing.iter().map(String::as_str).filter(|key| *key != "life/tail"));
+        if !skipped.is_empty() {
+            note(format!("Idle motion skips what this face lacks: {}.", skipped.join(", ")));
         }
         json["life"] = json!({"seed": seed, "missing": missing});
     }
@@ -209,7 +201,7 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
         json["timecode_base"] = base.into();
         if options.timecode_base == TimecodeBase::Sixty && fps.seconds(frames as u32 - 1) <= 0.5 {
             note(
-                "Warning: Unreal takes so short a file for one of base 30. Add --timecode-base 30.",
+                "Warning: Unreal reads a file this short as timecode base 30. Add --timecode-base 30.",
             );
         }
     }
@@ -221,25 +213,23 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
     }
     if let Some(error) = written.lip_error {
         text += &format!(
-            ".\nThis format has no extra shapes. Solved again, the lips are {:.2} mm from the full \
-             face's ({:.2} mm if not), and the gap between them is {:.2} mm off",
+            ".\nThis format has no extra shapes. After solving without them, the lips are {:.2} mm \
+             from the full face's ({:.2} mm before), and the lip gap is {:.2} mm off",
             error.mm, error.unsolved_mm, error.gap_mm
         );
         json["lip_error"] = json!(error);
     }
     if !beside.is_empty() {
-        text += &format!(".\nBeside it: {}", beside.join(" and "));
+        text += &format!(".\nAlso wrote {}", beside.join(" and "));
     }
     (text + ".", json)
 }
 
-fn clips(performer: &LoadedModel, request: &ClipsRequest) -> Result<(String, Value)> {
+fn clips(model: &LoadedModel, request: &ClipsRequest) -> Result<(String, Value)> {
     let progress = Progress::default();
     let PerformedClips { clips, frames } =
-        performer.perform_clips(request, &|event| progress.show(event))?;
+        model.perform_clips(request, &|event| progress.show(event))?;
     let (out, part) = (request.out.display(), request.part.name());
-    Ok((
-        format!("Wrote {out}: {frames} frames of {clips} {part} clips."),
-        json!({"frames": frames, "clips": clips}),
-    ))
+    let text = format!("Wrote {out}: {frames} frames of {clips} {part} clips.");
+    Ok((text, json!({"frames": frames, "clips": clips})))
 }

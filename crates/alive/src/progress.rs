@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use alive_recipe::Event;
 use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::note;
+use crate::output::note;
 
 const LOG_EVERY: Duration = Duration::from_secs(15);
 const OFFLINE_CHOICE: &str = "The speech model is not on this machine yet, and is downloaded once. To \
@@ -16,7 +16,7 @@ const OFFLINE_CHOICE: &str = "The speech model is not on this machine yet, and i
 #[derive(Default)]
 pub struct Progress {
     running: Mutex<Option<Running>>,
-    /// Said once, before the first download.
+    /// A notice that is printed once, before the first download.
     before_download: Mutex<Option<&'static str>>,
 }
 
@@ -27,8 +27,8 @@ struct Running {
 }
 
 impl Progress {
-    /// For a command at which another driver can still be chosen.
-    pub fn of_training() -> Self {
+    /// For commands that train. Before a download, it points out that an offline driver exists.
+    pub fn for_training() -> Self {
         Self { before_download: Some(OFFLINE_CHOICE).into(), ..Self::default() }
     }
 
@@ -66,18 +66,14 @@ impl Progress {
         self.with(|running| running.bar.suspend(|| note(text)));
     }
 
-    /// Its own bar takes the job's place until it is done.
+    /// Shows a download's bar in place of the job's until the download ends.
     fn download(&self, file: &str, done_bytes: u64, bytes: u64) {
         let (mut job, mut is_new) = (String::new(), false);
         self.with(|running| (job, is_new) = (running.job.clone(), running.bar.prefix() != file));
         if is_new {
             self.clear();
-            self.before_download
-                .lock()
-                .expect("no panic while drawing")
-                .take()
-                .into_iter()
-                .for_each(note);
+            let notice = self.before_download.lock().expect("no panic while drawing").take();
+            notice.into_iter().for_each(note);
             note(format!("Downloading {file} ({})", HumanBytes(bytes)));
             self.start(&job, file);
         }
@@ -102,7 +98,7 @@ impl Progress {
             if bar.length().is_none() {
                 bar.set_style(style("{spinner} {prefix} [{bar:30}] {percent}%, about {eta} left"));
                 bar.set_length(total as u64);
-                // What a resumed job had already done says nothing of its speed.
+                // Work done before a job resumed must not count towards its speed.
                 bar.set_position(done as u64);
                 bar.reset_eta();
             }

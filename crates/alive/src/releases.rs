@@ -4,7 +4,7 @@ use alive_recipe::{Name, Promoted, Release};
 use anyhow::Result;
 use serde_json::json;
 
-use crate::commands::Context;
+use crate::context::Context;
 use crate::progress::Progress;
 use crate::table::table;
 
@@ -17,12 +17,12 @@ pub fn promote(context: &Context, name: Name, wrong: &str, run: Option<String>) 
     lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
     match &compared {
         Some(compared) if warnings.is_empty() => lines.push(format!(
-            "On the validation clips that both held out it scores {:.1}, and {} scores {:.1}.",
+            "On the validation clips that both releases held out, it scores {:.1}, and {} scores {:.1}.",
             compared.score, compared.with, compared.its_score
         )),
         Some(compared) => {
             let name = creator.name.as_str();
-            let back = context.wording.command(&["rollback", name, &compared.with]);
+            let back = context.hints.command(&["rollback", name, &compared.with]);
             lines.push(format!("To go back: {back}"));
         }
         None => {}
@@ -36,11 +36,11 @@ pub fn list(context: &Context, name: Option<Name>) -> Result<()> {
     for creator in context.creators(name) {
         all.extend(alive_recipe::releases(&creator)?);
     }
-    context.report(in_words(&all), json!(all));
+    context.report(to_text(&all), json!(all));
     Ok(())
 }
 
-fn in_words(all: &[Release]) -> String {
+fn to_text(all: &[Release]) -> String {
     if all.is_empty() {
         return "Nothing is released yet.".into();
     }
@@ -66,7 +66,7 @@ fn in_words(all: &[Release]) -> String {
         warnings.chain(&release.error).map(move |note| format!("\n{}: {note}", label(release)))
     });
     let caution = all.windows(2).any(|pair| pair[0].creator == pair[1].creator).then_some(
-        "\nEach score is on the release's own test clips. `compare` scores two on the same ones.",
+        "\nEach release is scored on its own test clips. Use `compare` to score two on the same clips.",
     );
     table(&headings, rows) + caution.unwrap_or_default() + &String::from_iter(notes)
 }

@@ -6,9 +6,9 @@ use alive_recipe::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::next::{Wording, first};
+use crate::next::{Hints, first};
 
-pub fn of_one(creator: &Creator, status: &Status, wording: &Wording) -> Value {
+pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Value {
     let each_lag = |value: fn(&LagStatus) -> Option<Value>| {
         Map::from_iter(
             status.lags.iter().filter_map(|lag| Some((lag.recording.to_string(), value(lag)?))),
@@ -28,7 +28,7 @@ pub fn of_one(creator: &Creator, status: &Status, wording: &Wording) -> Value {
     let mut all = json!({
         "creator": creator.name,
         "first": first(creator, status),
-        "next": wording.next_for_scripts(creator, &status.next),
+        "next": hints.next_for_scripts(creator, &status.next),
         "release": status.release,
         "steps": Vec::from_iter(status.jobs.iter().map(job)),
         "reviews": Vec::from_iter(status.reviews.iter().map(review)),
@@ -52,9 +52,9 @@ pub fn of_one(creator: &Creator, status: &Status, wording: &Wording) -> Value {
     all
 }
 
-/// The status after a command, with the keys of `more`.
-pub fn with(creator: &Creator, status: &Status, wording: &Wording, more: Value) -> Value {
-    let mut all = of_one(creator, status, wording);
+/// Returns the status with the keys of `more` added.
+pub fn with(creator: &Creator, status: &Status, hints: &Hints, more: Value) -> Value {
+    let mut all = creator_status(creator, status, hints);
     more.as_object().into_iter().flatten().for_each(|(key, value)| all[key] = value.clone());
     all
 }
@@ -65,24 +65,19 @@ fn clips(made: &MadeClips) -> (String, Value) {
     (made.recording.to_string(), all)
 }
 
-/// `None` unless there are several.
+/// Returns `None` unless there are several sections.
 fn sections(sections: &[Section], rate: FrameRate) -> Option<Value> {
-    let one =
-        |own: &Section| json!({"from_seconds": rate.seconds(own.first_frame), "lag_ms": own.lag});
-    (sections.len() > 1).then(|| sections.iter().map(one).collect())
+    let entry = |section: &Section| json!({"from_seconds": rate.seconds(section.first_frame), "lag_ms": section.lag});
+    (sections.len() > 1).then(|| sections.iter().map(entry).collect())
 }
 
-pub fn of_all(all: &[(Creator, alive_recipe::Result<Status>)], wording: &Wording) -> Value {
-    all.iter().map(|(creator, status)| or_error(creator, status, wording)).collect()
+pub fn overview(all: &[(Creator, alive_recipe::Result<Status>)], hints: &Hints) -> Value {
+    all.iter().map(|(creator, status)| or_error(creator, status, hints)).collect()
 }
 
-pub fn or_error(
-    creator: &Creator,
-    status: &alive_recipe::Result<Status>,
-    wording: &Wording,
-) -> Value {
+pub fn or_error(creator: &Creator, status: &alive_recipe::Result<Status>, hints: &Hints) -> Value {
     match status {
-        Ok(status) => of_one(creator, status, wording),
+        Ok(status) => creator_status(creator, status, hints),
         Err(error) => json!({"creator": creator.name, "error": error.to_string()}),
     }
 }

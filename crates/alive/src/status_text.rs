@@ -4,10 +4,10 @@ use alive_recipe::{
     Creator, JobState, JobStatus, Review, ReviewState, ReviewStatus, SinceSigning, Status, Verdict,
 };
 
-use crate::next::Wording;
-use crate::table::table;
+use crate::next::Hints;
+use crate::table::{section, table};
 
-/// A line for each job.
+/// Lists each job with its state.
 pub fn steps(status: &Status) -> String {
     let state = |job: &JobStatus| match job.waits_for.filter(|_| job.state != JobState::Done) {
         Some(review) => format!("{}, waiting for the {} review", job.state, review.name()),
@@ -16,25 +16,25 @@ pub fn steps(status: &Status) -> String {
     section("Steps", status.jobs.iter().map(|job| (job.label.clone(), state(job))))
 }
 
-/// Reviews, figures and warnings, as far as they are known.
+/// Lists the reviews, measurements and warnings that are known so far.
 pub fn findings(status: &Status) -> String {
     let drawn =
         status.reviews.iter().filter(|r| r.picture.is_some() || r.review == Review::Exclusion);
     let scores = status.results.iter().flat_map(|results| results.scores.all());
-    let scores = scores.map(|(_, name, score)| (name.into(), format!("{:5.1}", score.face)));
+    let scores = scores.map(|(_, name, score)| (name, format!("{:5.1}", score.face)));
     let warnings = status.warnings.iter().map(|warning| format!("Warning: {warning}\n\n"));
     [
         section("Reviews", drawn.map(|review| (review.label.clone(), review_state(review)))),
-        section("Measured", figures(status).into_iter()),
+        section("Measured", measurements(status)),
         section("Movement reproduced on the test clips, in percent", scores),
         warnings.collect(),
     ]
     .concat()
 }
 
-pub fn of_all(all: &[(Creator, alive_recipe::Result<Status>)], wording: &Wording) -> String {
+pub fn overview(all: &[(Creator, alive_recipe::Result<Status>)], hints: &Hints) -> String {
     if all.is_empty() {
-        let [demo, new] = [&["demo"][..], &["new", "NAME"]].map(|words| wording.command(words));
+        let [demo, new] = [&["demo"][..], &["new", "NAME"]].map(|words| hints.command(words));
         return format!("There is no creator here yet. Try `{demo}`, or `{new}`.");
     }
     let mut errors = String::new();
@@ -49,7 +49,7 @@ pub fn of_all(all: &[(Creator, alive_recipe::Result<Status>)], wording: &Wording
                 format!("{:.1} min", status.training_minutes),
                 format!("{done} of {}", status.jobs.len()),
                 status.warnings.len().to_string(),
-                wording.next(creator, &status.next),
+                hints.next(creator, &status.next),
             ]
         }
         Err(error) => {
@@ -70,37 +70,37 @@ fn review_state(review: &ReviewStatus) -> String {
         review.picture.as_ref().map(|path| format!(": {}", path.display())).unwrap_or_default();
     match review.state {
         ReviewState::Unsigned => format!("waiting{picture}"),
-        ReviewState::Stale => format!("stale, as what was looked at has changed{picture}"),
+        ReviewState::Stale => format!("stale, because what was reviewed has changed{picture}"),
         ReviewState::Decided(Verdict::Accepted) => format!("signed off by {by}: {note:?}"),
         ReviewState::Decided(Verdict::Rejected) => format!("rejected by {by}: {note:?}"),
         ReviewState::Decided(Verdict::NobodyLooked) => format!("nobody looked{picture}"),
     }
 }
 
-fn figures(status: &Status) -> Vec<(String, String)> {
+fn measurements(status: &Status) -> Vec<(String, String)> {
     let mut rows = Vec::new();
     let mut add = |name: &str, value: String| rows.push((name.into(), value));
     for made in &status.clips {
         add(&format!("clips {}", made.recording), made.in_words.clone());
-        made.contact_sheet
-            .iter()
-            .for_each(|sheet| add("contact sheet", sheet.display().to_string()));
+        if let Some(sheet) = &made.contact_sheet {
+            add("contact sheet", sheet.display().to_string());
+        }
     }
     if let Some(identity) = &status.identity {
         let (gap, left) = (identity.gap_closed_percent, identity.gap_after_mm);
         let closed = if identity.reshaped {
             format!("{gap:.0}% of the surface gap closed")
         } else {
-            "kept as it is".into()
+            "not reshaped".into()
         };
         add("their rig", format!("{closed}, {left:.2} mm left"));
     }
     if let Some(SinceSigning { clips_added, clips_gone }) = status.since_signing {
         add(
-            "kept as signed",
+            "since its sign-off",
             format!(
-                "{clips_added} training clips have come and {clips_gone} gone since; build with \
-                 --refit-identity to fit it anew"
+                "{clips_added} training clips were added and {clips_gone} removed; build with \
+                 --refit-identity to fit the rig again"
             ),
         );
     }
@@ -108,22 +108,17 @@ fn figures(status: &Status) -> Vec<(String, String)> {
     if let Some(habits) = &status.habits {
         let blinks = habits.blinks_per_minute.zip(habits.blink_seconds);
         let blinks = blinks.map(|(rate, seconds)| {
-            format!("{rate:.1} a minute, more than half down for {:.0} ms", 1000.0 * seconds)
+            format!("{rate:.1} a minute, over half shut for {:.0} ms", 1000.0 * seconds)
         });
-        add("their blinks", blinks.unwrap_or("too few are tracked, so life keeps its own".into()));
+        add("their blinks", blinks.unwrap_or("too few were tracked; defaults are used".into()));
         let head = habits.head_degrees.map(|[yaw, pitch, roll]| {
             format!("turns by {yaw:.1}°, nods by {pitch:.1}° and tilts by {roll:.1}°")
         });
-        add("their head", head.unwrap_or("is still in the tracks, so life keeps its own".into()));
+        add("their head", head.unwrap_or("is still in the tracks; defaults are used".into()));
     }
     if !status.unreached_curves.is_empty() {
-        add(
-            "unused curves",
-            Vec::from_iter(
-                status.unreached_curves.iter().map(|name| name.escape_debug().to_string()),
-            )
-            .join(", "),
-        );
+        let names = status.unreached_curves.iter().map(|name| name.escape_debug().to_string());
+        add("unused curves", Vec::from_iter(names).join(", "));
     }
     for lag in &status.lags {
         add(&format!("lag {}", lag.recording), lag.in_words.clone());
@@ -135,36 +130,23 @@ fn figures(status: &Status) -> Vec<(String, String)> {
             runs.runs.iter().filter_map(|run| Some(format!("{} {:.2}", run.name, run.altered?)));
         let altered = Vec::from_iter(altered).join(", ");
         if !altered.is_empty() {
-            add("on altered sound", altered);
+            add("on augmented audio", altered);
         }
-        add("winner", format!("{} ({:.2} points between runs are luck)", runs.winner, runs.luck()));
+        add("winner", format!("{} (seed noise is {:.2} points)", runs.winner, runs.luck()));
     }
     if let Some(mouth) = status.results.as_ref().map(|results| &results.mouth) {
-        let shut = mouth.shut_gap_mm.map(|gap| format!(", {gap:.2} mm left when shut"));
+        let shut = mouth.shut_gap_mm.map(|gap| format!(", {gap:.2} mm gap when shut"));
         let (opening, width) = (mouth.opening.r, mouth.width.r);
-        add(
-            "mouth",
-            format!("opening r {opening:.2}, width r {width:.2}{}", shut.unwrap_or_default()),
-        );
+        let shut = shut.unwrap_or_default();
+        add("mouth", format!("opening r {opening:.2}, width r {width:.2}{shut}"));
     }
     if let Some(worst) = status.results.as_ref().and_then(|results| results.worst_clips.first()) {
-        let (place, fault) =
+        let (clip, problem) =
             (format!("{} {}", worst.recording, worst.times), worst.fault.in_words());
-        add("worst clip", format!("{place}: {fault}; the report lists more"));
+        add("worst clip", format!("{clip}: {problem}; the report lists more"));
     }
     status.report.iter().for_each(|report| add("report", report.display().to_string()));
     let how = if status.is_rolled_back { ", by a rollback" } else { "" };
     status.release.iter().for_each(|release| add("current release", format!("{release}{how}")));
     rows
-}
-
-/// Two aligned columns under a title; nothing if there are no rows.
-pub fn section(title: &str, rows: impl Iterator<Item = (String, String)>) -> String {
-    let rows: Vec<_> = rows.collect();
-    let Some(width) = rows.iter().map(|(name, _)| name.chars().count()).max() else {
-        return String::new();
-    };
-    let lines: String =
-        rows.iter().map(|(name, value)| format!("  {name:width$}  {value}\n")).collect();
-    format!("{title}\n{lines}\n")
 }

@@ -1,33 +1,31 @@
-//! `alive studio` and `alive review`: the pages on which a person looks, listens and decides.
+//! `alive studio` and `alive review`: the web pages for reviews and sign-offs.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use alive_recipe::{Name, ReviewRecord, Verdict};
 use alive_studio::{Options, Studio, StudioError};
 use anyhow::Result;
 use serde_json::json;
 
-use crate::commands::{Context, login};
-use crate::{note, say, status_json};
+use crate::context::{Context, login};
+use crate::output::{note, say};
+use crate::status_json;
 
-const USUAL_PORT: u16 = 7347;
+const DEFAULT_PORT: u16 = 7347;
 
 pub fn serve(
     context: &Context,
     creator: Option<Name>,
     port: Option<u16>,
-    opens: bool,
+    open_browser: bool,
 ) -> Result<()> {
-    if let Some(creator) = creator
-        .clone()
-        .map(|name| context.root.creator(name))
-        .filter(|own| !own.checkpoint().exists())
+    if let Some(creator) = creator.clone().map(|name| context.root.creator(name))
+        && !creator.checkpoint().exists()
     {
         creator.require_profile()?;
     }
     let bind = |port| {
-        let wording = context.wording.clone();
+        let hints = context.hints.clone();
         Studio::bind(Options {
             root: context.root.clone(),
             creator: creator.clone(),
@@ -36,57 +34,38 @@ pub fn serve(
             by: login().unwrap_or_default(),
             describe: Box::new(move |creator| {
                 let status = alive_recipe::status(creator);
-                let mut all = status_json::or_error(creator, &status, &wording);
+                let mut all = status_json::or_error(creator, &status, &hints);
                 all["next_to_type"] =
-                    json!(status.ok().map(|status| wording.next(creator, &status.next)));
+                    json!(status.ok().map(|status| hints.next(creator, &status.next)));
                 all
             }),
         })
     };
-    let studio = match bind(port.unwrap_or(USUAL_PORT)) {
+    let studio = match bind(port.unwrap_or(DEFAULT_PORT)) {
         Err(StudioError::Port { .. }) if port.is_none() => bind(0)?,
         bound => bound?,
     };
     let address = studio.page_address();
     say(&address);
-    note(
-        "The studio is open to this machine alone, and to whoever has that address. Ctrl-C ends it.",
-    );
-    if opens {
-        std::thread::spawn(move || open_in_a_browser(&address));
+    note("Anyone on this machine who has that address can use the studio. Ctrl-C stops it.");
+    if open_browser {
+        // Some launchers only return when the browser closes.
+        std::thread::spawn(move || {
+            if open::that(address).is_err() {
+                note("No browser could be started. Open the address yourself.");
+            }
+        });
     }
     Ok(studio.serve()?)
-}
-
-fn open_in_a_browser(address: &str) {
-    let program = match std::env::consts::OS {
-        "macos" => "open",
-        "windows" => "explorer",
-        _ => "xdg-open",
-    };
-    if Command::new(program)
-        .arg(address)
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .status()
-        .is_err()
-    {
-        note("No browser could be started. Open the address yourself.");
-    }
 }
 
 pub fn write_review(context: &Context, name: Name, out: &Path) -> Result<()> {
     let creator = context.root.creator(name);
     let reviews = alive_recipe::write_review_page(&creator, out)?;
-    let command = context.wording.command(&[
-        "signoff",
-        creator.name.as_str(),
-        "--from",
-        &format!("{}.signoff.json", creator.name),
-    ]);
+    let record = format!("{}.signoff.json", creator.name);
+    let command = context.hints.command(&["signoff", creator.name.as_str(), "--from", &record]);
     let text = format!(
-        "Wrote {}, with the reviews: {}.\nIt holds a few seconds of their voice and video. When its record comes back: {command}",
+        "Wrote {}, with the reviews: {}.\nIt contains a few seconds of the creator's voice and video. When the reviewer sends back their decisions, run: {command}",
         out.display(),
         reviews.join(", ")
     );
@@ -97,16 +76,11 @@ pub fn write_review(context: &Context, name: Name, out: &Path) -> Result<()> {
 pub fn sign_off_from(context: &Context, name: Name, path: &Path) -> Result<()> {
     let (creator, record) = (context.root.creator(name), ReviewRecord::read(path)?);
     let decided = record.sign(&creator, path)?;
-    let said = decided.iter().map(|(review, verdict)| {
-        format!(
-            "{review} {}",
-            if *verdict == Verdict::Rejected { "rejected" } else { "signed off" }
-        )
-    });
-    let text = format!("Decided by {:?}: {}.", record.by, Vec::from_iter(said).join(", "));
-    context.report_change(
-        &creator,
-        &text,
-        json!({"decided": Vec::from_iter(decided.iter().map(|own| &own.0))}),
-    )
+    let verdicts = Vec::from_iter(decided.iter().map(|(review, verdict)| match verdict {
+        Verdict::Rejected => format!("{review} rejected"),
+        _ => format!("{review} signed off"),
+    }));
+    let text = format!("Decided by {:?}: {}.", record.by, verdicts.join(", "));
+    let reviews = Vec::from_iter(decided.iter().map(|(review, _)| review));
+    context.report_change(&creator, &text, json!({"decided": reviews}))
 }

@@ -1,57 +1,54 @@
-//! `alive sweep`: settings ranked on validation.
+//! `alive sweep`: ranks settings by validation score.
 
 use alive_recipe::{Creator, Outcome, Standing, Sweep, Trial};
 use anyhow::Result;
 
-use crate::commands::Context;
+use crate::arguments;
+use crate::context::Context;
+use crate::output::{note, say};
 use crate::progress::Progress;
-use crate::{arguments, note, say};
 
 pub fn run(context: &Context, arguments: arguments::Sweep) -> Result<Outcome> {
-    let (creator, progress) = (context.root.creator(arguments.creator), Progress::of_training());
+    let (creator, progress) = (context.root.creator(arguments.creator), Progress::for_training());
     let observer = |event: alive_recipe::Event| progress.show(event);
     let sweep =
         alive_recipe::sweep(&creator, &arguments.tries, arguments.device.into(), &observer)?;
     drop(progress);
     let Some(sweep) = sweep else {
-        let next = context.wording.next_in_words(&creator, &alive_recipe::status(&creator)?);
-        note(format!("A sweep trains, so the reviews come first.\n{next}"));
+        let next = context.hints.next_text(&creator, &alive_recipe::status(&creator)?);
+        note(format!("A sweep trains models, so the reviews must be signed off first.\n{next}"));
         return Ok(Outcome::WaitingForAPerson);
     };
-    say(if context.json {
-        serde_json::to_string_pretty(&sweep)?
-    } else {
-        in_words(&creator, &sweep)
-    });
+    let json = serde_json::to_string_pretty(&sweep)?;
+    say(if context.json { json } else { to_text(&creator, &sweep) });
     Ok(Outcome::Done)
 }
 
-fn in_words(creator: &Creator, Sweep { luck, trials }: &Sweep) -> String {
-    let own = trials.iter().find(|trial| trial.standing == Standing::Profile);
-    let own = own.and_then(|trial| trial.figures.as_ref()).map_or(0.0, |figures| figures.score);
-    let rows = String::from_iter(trials.iter().map(|trial| row(trial, own)));
+fn to_text(creator: &Creator, Sweep { luck, trials }: &Sweep) -> String {
+    let baseline = trials.iter().find(|trial| trial.standing == Standing::Profile);
+    let baseline =
+        baseline.and_then(|trial| trial.figures.as_ref()).map_or(0.0, |figures| figures.score);
+    let rows = String::from_iter(trials.iter().map(|trial| row(trial, baseline)));
     let advice = match &trials[0] {
-        _ if trials.len() == 1 => "Every --try is what the profile already says.".into(),
+        _ if trials.len() == 1 => "Every --try matches the profile's settings.".into(),
         Trial { standing: Standing::Better, settings, .. } => {
-            format!(
-                "To use the best, set {settings} in {}, and build again.",
-                creator.profile().display()
-            )
+            let profile = creator.profile();
+            format!("To use the best, set {settings} in {}, and build again.", profile.display())
         }
-        _ => "Nothing beats the profile by more than luck. Keep it as it is.".into(),
+        _ => "Nothing beats the profile by more than seed noise. Keep it as it is.".into(),
     };
     format!(
         "Movement reproduced on the validation clips, in percent, as means over the seeds\n  \
-         score  clean  altered  opening r  shut, mm  against the profile  settings\n{rows}\n\
-         The score is the mean of the clean sound's and the altered sound's.\n\
-         Two scores less than {:.2} points apart are within luck.\n{advice}",
+         score  clean  augmented  opening r  shut, mm  against the profile  settings\n{rows}\n\
+         The score is the mean of the results on clean audio and on augmented audio.\n\
+         Two scores less than {:.2} points apart are within luck (seed noise).\n{advice}",
         luck.points
     )
 }
 
-fn row(trial: &Trial, own_score: f32) -> String {
+fn row(trial: &Trial, baseline: f32) -> String {
     let figures = trial.figures.as_ref();
-    let gain = figures.map_or(0.0, |figures| figures.score - own_score);
+    let gain = figures.map_or(0.0, |figures| figures.score - baseline);
     let standing = match trial.standing {
         Standing::Profile => String::new(),
         Standing::Better => format!("{gain:+.2} better"),
@@ -62,7 +59,7 @@ fn row(trial: &Trial, own_score: f32) -> String {
     let cells = [
         (figures.map(|f| f.score), 5, 2),
         (figures.map(|f| f.clean), 5, 2),
-        (figures.and_then(|f| f.altered), 7, 2),
+        (figures.and_then(|f| f.altered), 9, 2),
         (figures.map(|f| f.opening_r), 9, 3),
         (figures.and_then(|f| f.shut_gap_mm), 8, 2),
     ];
@@ -70,6 +67,6 @@ fn row(trial: &Trial, own_score: f32) -> String {
         Some(value) => format!("{value:width$.decimals$}"),
         None => format!("{:>width$}", "-"),
     });
-    let settings = if trial.settings.is_empty() { "the profile as it is" } else { &trial.settings };
+    let settings = if trial.settings.is_empty() { "(the profile)" } else { &trial.settings };
     format!("  {}  {standing:19}  {settings}\n", cells.join("  "))
 }

@@ -1,4 +1,4 @@
-//! What a client can tell a live face.
+//! The commands that a client can send to a live face.
 
 use std::collections::BTreeMap;
 
@@ -8,10 +8,10 @@ use alive_controls::Transport;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Refusal;
-use crate::running::Running;
+use crate::error::ApiError;
+use crate::state::FaceState;
 
-const USUAL_STIMULUS_SECONDS: f64 = 2.0;
+const DEFAULT_STIMULUS_SECONDS: f64 = 2.0;
 const MAX_STIMULI: usize = 64;
 
 #[derive(Deserialize)]
@@ -64,33 +64,31 @@ pub(crate) enum ProgramAction {
     Halt,
 }
 
-impl Running {
-    /// The answer has the first frame that shows it.
-    pub fn obey(&mut self, command: Command) -> Result<Value, Refusal> {
+impl FaceState {
+    /// Applies a command. The reply names the first frame that shows its effect.
+    pub fn execute(&mut self, command: Command) -> Result<Value, ApiError> {
         let (mut answer, now) = (json!({"frame": self.frame + 1}), self.seconds());
         let (device, life) = (&mut self.character.device, &mut self.character.life);
         match command {
             Command::Write { keys } => {
-                // All of them or none.
+                // Every key is checked before any is written.
                 let check = |(path, &value): (&String, &f32)| {
                     let key = device.stack().key(path, "the command")?;
                     device.check_write(key, "the command")?;
-                    value.is_finite().then_some((key, value)).ok_or_else(|| {
-                        Refusal::wrong(format!(
-                            "the value for `{path}` is too large. Give a smaller one"
-                        ))
-                    })
+                    let message =
+                        || format!("the value for `{path}` is too large. Give a smaller one");
+                    value
+                        .is_finite()
+                        .then_some((key, value))
+                        .ok_or_else(|| ApiError::bad_request(message()))
                 };
-                keys.iter()
-                    .map(check)
-                    .collect::<Result<Vec<_>, _>>()?
-                    .into_iter()
-                    .for_each(|(key, value)| device.feed(key, value));
+                let writes = keys.iter().map(check).collect::<Result<Vec<_>, _>>()?;
+                writes.into_iter().for_each(|(key, value)| device.feed(key, value));
             }
             Command::Clip { name, action, seek, loops } => {
                 let clip = device.stack().clip(&name)?;
-                let action = action
-                    .map(|own| [Transport::Play, Transport::Pause, Transport::Stop][own as usize]);
+                let transports = [Transport::Play, Transport::Pause, Transport::Stop];
+                let action = action.map(|action| transports[action as usize]);
                 let all = [seek.map(Transport::Seek), action, loops.map(Transport::Loop)];
                 all.into_iter()
                     .flatten()
@@ -104,21 +102,18 @@ impl Running {
             }
             Command::Stimulus { name, kind, place, strength, urgent, seconds } => {
                 if self.stimuli.len() >= MAX_STIMULI && !self.stimuli.contains_key(&name) {
-                    return Err(Refusal::wrong(format!(
+                    return Err(ApiError::bad_request(format!(
                         "there are {MAX_STIMULI} stimuli already. Use their names again, or let some end"
                     )));
                 }
-                let stimulus =
-                    WrittenStimulus { name: name.clone(), kind, place, strength, urgent }
-                        .checked()
-                        .map_err(Refusal::wrong)?;
-                life.offer(&stimulus);
-                self.stimuli.insert(name, now + seconds.unwrap_or(USUAL_STIMULUS_SECONDS));
+                let written = WrittenStimulus { name: name.clone(), kind, place, strength, urgent };
+                life.offer(&written.checked().map_err(ApiError::bad_request)?);
+                self.stimuli.insert(name, now + seconds.unwrap_or(DEFAULT_STIMULUS_SECONDS));
             }
             Command::React { kind } => life.react(kind),
             Command::Hush {} => {
-                life.fall_silent(now - self.born);
-                self.lines.hush(now);
+                life.fall_silent(now - self.epoch);
+                self.queue.hush(now);
             }
             Command::Explain { key } => {
                 let key = device.stack().key(&key, "the command")?;

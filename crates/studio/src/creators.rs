@@ -1,8 +1,8 @@
-//! The routes of progress, review and promotion.
+//! The routes for build progress, review and promotion.
 
 use std::sync::Arc;
 
-use alive_recipe::{Creator, ReviewRecord};
+use alive_recipe::ReviewRecord;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::header::CONTENT_TYPE;
@@ -12,11 +12,10 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::refusal::json_of;
-use crate::{Refusal, Shared, in_the_background};
+use crate::error::{ApiError, read_json};
+use crate::shared::{ApiResult, Shared, run_blocking};
 
-pub(crate) type Studio = State<Arc<Shared>>;
-pub(crate) type Answer<T = Json<Value>> = Result<T, Refusal>;
+type Studio = State<Arc<Shared>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,29 +28,12 @@ struct Promotion {
 pub(crate) fn routes() -> Router<Arc<Shared>> {
     Router::new()
         .route("/api/studio", get(about))
-        .route("/api/creators", get(all))
-        .route("/api/creators/{name}", get(one))
+        .route("/api/creators", get(all_statuses))
+        .route("/api/creators/{name}", get(status))
         .route("/api/creators/{name}/review", get(review))
         .route("/api/creators/{name}/signoff", post(sign_off))
         .route("/api/creators/{name}/promote", post(promote))
         .route("/api/creators/{name}/mouth.png", get(mouth))
-}
-
-impl Shared {
-    /// A name is the only part of a path that a request can give, and a name cannot leave the root.
-    pub(crate) fn creator(&self, name: &str) -> Answer<Creator> {
-        let creator = self.options.root.creator(name.parse().map_err(Refusal::not_found)?);
-        let is_here = creator.profile().exists() || creator.checkpoint().exists();
-        is_here.then_some(creator).ok_or_else(|| {
-            Refusal::not_found(format!("there is no creator {name:?}. Name one of /api/studio"))
-        })
-    }
-
-    fn status(&self, creator: &Creator) -> Value {
-        let mut status = (self.options.describe)(creator);
-        status["activity"] = json!(creator.activity());
-        status
-    }
 }
 
 async fn about(State(shared): Studio) -> Json<Value> {
@@ -61,49 +43,46 @@ async fn about(State(shared): Studio) -> Json<Value> {
     Json(json!({"creators": names, "creator": options.creator, "by": options.by}))
 }
 
-async fn all(State(shared): Studio) -> Answer {
-    in_the_background(move || {
-        Ok(Json(shared.options.root.creators().iter().map(|own| shared.status(own)).collect()))
+async fn all_statuses(State(shared): Studio) -> ApiResult {
+    run_blocking(move || {
+        let creators = shared.options.root.creators();
+        Ok(Json(creators.iter().map(|creator| shared.status(creator)).collect()))
     })
     .await
 }
 
-async fn one(State(shared): Studio, Path(name): Path<String>) -> Answer {
-    in_the_background(move || Ok(Json(shared.status(&shared.creator(&name)?)))).await
+async fn status(State(shared): Studio, Path(name): Path<String>) -> ApiResult {
+    run_blocking(move || Ok(Json(shared.status(&shared.creator(&name)?)))).await
 }
 
-async fn review(State(shared): Studio, Path(name): Path<String>) -> Answer<Vec<u8>> {
-    in_the_background(move || Ok(alive_recipe::pack_reviews(&shared.creator(&name)?)?.0)).await
+async fn review(State(shared): Studio, Path(name): Path<String>) -> ApiResult<Vec<u8>> {
+    run_blocking(move || Ok(alive_recipe::pack_reviews(&shared.creator(&name)?)?.0)).await
 }
 
-async fn sign_off(State(shared): Studio, Path(name): Path<String>, body: Body) -> Answer {
-    let (creator, record): (_, ReviewRecord) = (shared.creator(&name)?, json_of(body).await?);
-    in_the_background(move || {
+async fn sign_off(State(shared): Studio, Path(name): Path<String>, body: Body) -> ApiResult {
+    let (creator, record): (_, ReviewRecord) = (shared.creator(&name)?, read_json(body).await?);
+    run_blocking(move || {
         record.sign(&creator, "this page".as_ref())?;
         Ok(Json(shared.status(&creator)))
     })
     .await
 }
 
-async fn promote(State(shared): Studio, Path(name): Path<String>, body: Body) -> Answer {
-    let (creator, Promotion { wrong, run }) = (shared.creator(&name)?, json_of(body).await?);
-    in_the_background(move || {
+async fn promote(State(shared): Studio, Path(name): Path<String>, body: Body) -> ApiResult {
+    let (creator, Promotion { wrong, run }) = (shared.creator(&name)?, read_json(body).await?);
+    run_blocking(move || {
         let promoted = alive_recipe::promote(&creator, &wrong, Some(&run), &|_| ())?;
         Ok(Json(json!({"release": creator.current_release(), "compared": promoted.compared, "warnings": promoted.warnings})))
     })
     .await
 }
 
-async fn mouth(State(shared): Studio, Path(name): Path<String>) -> Answer<impl IntoResponse> {
-    in_the_background(move || {
-        let picture = alive_recipe::status(&shared.creator(&name)?)?
-            .mouth_picture
-            .and_then(|path| std::fs::read(path).ok());
-        Ok((
-            [(CONTENT_TYPE, "image/png")],
-            picture
-                .ok_or_else(|| Refusal::not_found("the mouth is not checked yet. Build first"))?,
-        ))
+async fn mouth(State(shared): Studio, Path(name): Path<String>) -> ApiResult<impl IntoResponse> {
+    run_blocking(move || {
+        let status = alive_recipe::status(&shared.creator(&name)?)?;
+        let image = status.mouth_picture.and_then(|path| std::fs::read(path).ok());
+        let missing = || ApiError::not_found("the mouth is not checked yet. Build first");
+        Ok(([(CONTENT_TYPE, "image/png")], image.ok_or_else(missing)?))
     })
     .await
 }

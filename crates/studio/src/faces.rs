@@ -16,100 +16,97 @@ use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::mpsc;
 
-use crate::creators::Answer;
-use crate::live::{Live, locked};
-use crate::refusal::{MAX_JSON_BYTES, bytes_of, json_of, not_understood};
-use crate::{Refusal, Shared, in_the_background};
+use crate::error::{ApiError, MAX_JSON_BYTES, not_understood, read_bytes, read_json};
+use crate::live::{LiveFace, locked};
+use crate::shared::{ApiResult, Shared, run_blocking};
 
-const MAX_SOUND_BYTES: usize = 32 << 20;
-/// That wait for a client who is not reading. Later ones are dropped.
+const MAX_AUDIO_BYTES: usize = 32 << 20;
+/// The maximum replies queued for a client that is not reading. Later ones are dropped.
 const MAX_REPLIES: usize = 1024;
-/// A client that takes nothing for this long is let go.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// A client that reads nothing for this long is disconnected.
+const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The face that a route names. It is brought to life by the first request for it.
-struct Named(Arc<Live>);
+/// The face that a route names. The first request for it starts it.
+struct NamedFace(Arc<LiveFace>);
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
     Router::new()
-        .route("/api/faces/{name}", get(async |Named(live)| Json(live.facts())))
+        .route("/api/faces/{name}", get(async |NamedFace(live)| Json(live.info())))
         .route(
             "/api/faces/{name}/mesh",
-            get(async |Named(live)| in_the_background(move || Ok(live.mesh())).await),
+            get(async |NamedFace(live)| run_blocking(move || Ok(live.mesh())).await),
         )
         .route(
             "/api/faces/{name}/frame",
-            get(async |Named(live)| ([(CONTENT_TYPE, "application/json")], live.last_frame())),
+            get(async |NamedFace(live)| ([(CONTENT_TYPE, "application/json")], live.last_frame())),
         )
         .route("/api/faces/{name}/commands", post(command))
         .route("/api/faces/{name}/speech", post(speak))
-        .route("/api/faces/{name}/speech/{id}", get(sound))
+        .route("/api/faces/{name}/speech/{id}", get(audio))
         .route("/api/faces/{name}/socket", get(socket))
 }
 
-impl FromRequestParts<Arc<Shared>> for Named {
-    type Rejection = Refusal;
+impl FromRequestParts<Arc<Shared>> for NamedFace {
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> Answer<Self> {
-        let named =
-            RawPathParams::from_request_parts(parts, shared).await.map_err(Refusal::not_found)?;
-        let (creator, shared) =
-            (shared.creator(named.iter().next().map_or("", |own| own.1))?, shared.clone());
-        in_the_background(move || {
+    async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> ApiResult<Self> {
+        let params =
+            RawPathParams::from_request_parts(parts, shared).await.map_err(ApiError::not_found)?;
+        let creator = shared.creator(params.iter().next().map_or("", |(_, name)| name))?;
+        let shared = shared.clone();
+        run_blocking(move || {
             let known = {
                 let mut faces = locked(&shared.faces);
                 faces.retain(|_, live| !live.is_retired());
                 faces.get(&creator.name).cloned()
             };
-            // Loaded outside the lock, so that the other faces go on answering.
-            let live = known.map_or_else(|| Live::start(creator.clone()), Ok)?;
+            // The face is loaded outside the lock, so that the other faces keep answering.
+            let live = known.map_or_else(|| LiveFace::start(creator.clone()), Ok)?;
             Ok(Self(locked(&shared.faces).entry(creator.name).or_insert(live).clone()))
         })
         .await
     }
 }
 
-async fn command(Named(live): Named, body: Body) -> Answer {
-    live.obey(json_of(body).await?).map(Json)
+async fn command(NamedFace(live): NamedFace, body: Body) -> ApiResult {
+    live.execute(read_json(body).await?).map(Json)
 }
 
-async fn speak(Named(live): Named, body: Body) -> Answer {
-    live.say(bytes_of(body, MAX_SOUND_BYTES).await?).await.map(Json)
+async fn speak(NamedFace(live): NamedFace, body: Body) -> ApiResult {
+    live.say(read_bytes(body, MAX_AUDIO_BYTES).await?).await.map(Json)
 }
 
-async fn sound(Named(live): Named, named: RawPathParams) -> Answer<impl IntoResponse> {
-    let wav = named.iter().last().and_then(|own| live.sound_of(own.1.parse().ok()?));
-    Ok((
-        [(CONTENT_TYPE, "audio/wav")],
-        wav.ok_or_else(|| Refusal::not_found("no line of that number is waiting or being spoken"))?,
-    ))
+async fn audio(NamedFace(live): NamedFace, params: RawPathParams) -> ApiResult<impl IntoResponse> {
+    let wav = params.iter().last().and_then(|(_, id)| live.audio_of(id.parse().ok()?));
+    let missing = || ApiError::not_found("no line with that id is waiting or being spoken");
+    Ok(([(CONTENT_TYPE, "audio/wav")], wav.ok_or_else(missing)?))
 }
 
-async fn socket(Named(live): Named, upgrade: WebSocketUpgrade) -> Response {
+async fn socket(NamedFace(live): NamedFace, upgrade: WebSocketUpgrade) -> Response {
     upgrade
-        .max_message_size(MAX_SOUND_BYTES)
-        .max_frame_size(MAX_SOUND_BYTES)
-        .on_upgrade(|socket| converse(live, socket))
+        .max_message_size(MAX_AUDIO_BYTES)
+        .max_frame_size(MAX_AUDIO_BYTES)
+        .on_upgrade(|socket| serve_client(live, socket))
 }
 
-/// Each client has its own place in the frames, so that none can hold up another. And it is heard
-/// even while it reads nothing, as an agent does while it thinks.
-async fn converse(live: Arc<Live>, socket: WebSocket) {
+/// Serves one client. Each has its own position in the frame stream, so none can block another.
+/// Its commands are still handled while it reads nothing, as happens when an agent is busy.
+async fn serve_client(live: Arc<LiveFace>, socket: WebSocket) {
     let ((mut to_client, mut from_client), (replies, mut waiting)) =
         (socket.split(), mpsc::channel(MAX_REPLIES));
-    let listen = async {
+    let receive = async {
         while let Some(Ok(message)) = from_client.next().await {
             match message {
-                Message::Text(text) => drop(replies.try_send(obey(&live, text.into()))),
-                Message::Binary(sound) => {
-                    let (said, replies) = (live.say(sound), replies.clone());
-                    tokio::spawn(async move { replies.try_send(reply(Value::Null, said.await)) });
+                Message::Text(text) => drop(replies.try_send(execute(&live, text.into()))),
+                Message::Binary(audio) => {
+                    let (queued, replies) = (live.say(audio), replies.clone());
+                    tokio::spawn(async move { replies.try_send(reply(Value::Null, queued.await)) });
                 }
                 _ => {}
             }
         }
     };
-    let talk = async {
+    let send = async {
         let mut frames = live.subscribe();
         loop {
             let message = tokio::select! {
@@ -122,44 +119,32 @@ async fn converse(live: Arc<Live>, socket: WebSocket) {
                 },
             };
             let is_last = matches!(message, Message::Close(_));
-            if !matches!(tokio::time::timeout(PATIENCE, to_client.send(message)).await, Ok(Ok(())))
-                || is_last
-            {
+            let sent = tokio::time::timeout(SEND_TIMEOUT, to_client.send(message)).await;
+            if is_last || !matches!(sent, Ok(Ok(()))) {
                 break;
             }
         }
     };
     tokio::select! {
-        () = listen => {}
-        () = talk => {}
+        () = receive => {}
+        () = send => {}
     }
 }
 
-fn obey(live: &Live, text: Bytes) -> String {
+fn execute(live: &LiveFace, text: Bytes) -> String {
     if text.len() > MAX_JSON_BYTES {
-        return reply(
-            Value::Null,
-            Err(Refusal::wrong(format!(
-                "the command is over {} MiB. Send less",
-                MAX_JSON_BYTES >> 20
-            ))),
-        );
+        let message = format!("the command is over {} MiB. Send less", MAX_JSON_BYTES >> 20);
+        return reply(Value::Null, Err(ApiError::bad_request(message)));
     }
-    let mut written = serde_json::from_slice::<Value>(&text);
-    let id =
-        written.as_mut().ok().and_then(|own| own.as_object_mut()?.remove("id")).unwrap_or_default();
-    reply(
-        id,
-        written
-            .and_then(serde_json::from_value)
-            .map_err(not_understood)
-            .and_then(|command| live.obey(command)),
-    )
+    let mut parsed = serde_json::from_slice::<Value>(&text);
+    let id = parsed.as_mut().ok().and_then(|json| json.as_object_mut()?.remove("id"));
+    let command = parsed.and_then(serde_json::from_value).map_err(not_understood);
+    reply(id.unwrap_or_default(), command.and_then(|command| live.execute(command)))
 }
 
-fn reply(id: Value, outcome: Answer<Value>) -> String {
+fn reply(id: Value, outcome: ApiResult<Value>) -> String {
     let (kind, mut all) = outcome
-        .map_or_else(|refusal| ("error", json!({"error": refusal.message})), |all| ("done", all));
+        .map_or_else(|error| ("error", json!({"error": error.message})), |all| ("done", all));
     (all["type"], all["id"]) = (kind.into(), id);
     all.to_string()
 }

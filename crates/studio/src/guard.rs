@@ -1,4 +1,4 @@
-//! Keeping other sites' pages out. A browser lets any page send requests to loopback.
+//! Blocks requests from other sites, because a browser lets any page send requests to loopback.
 
 use std::sync::Arc;
 
@@ -8,7 +8,8 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use crate::{Refusal, Shared};
+use crate::error::ApiError;
+use crate::shared::Shared;
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -27,9 +28,9 @@ pub(crate) async fn check(
     request: Request,
     next: Next,
 ) -> Response {
-    let mut response = match admit(&request, &shared.token) {
+    let mut response = match authorise(&request, &shared.token) {
         Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
+        Err(error) => error.into_response(),
     };
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -37,40 +38,31 @@ pub(crate) async fn check(
     response
 }
 
-fn admit(request: &Request, token: &str) -> Result<(), Refusal> {
+fn authorise(request: &Request, token: &str) -> Result<(), ApiError> {
     let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-    // Another name that leads here is a site that has pointed its own at loopback. The port may be a forwarded one.
+    // Any other host name suggests DNS rebinding. The port is not checked, as it may be forwarded.
     let host = header(HOST).unwrap_or_default();
     if !["127.0.0.1", "localhost"].contains(&host.split(':').next().unwrap_or_default()) {
-        return Err(Refusal::new(
-            StatusCode::FORBIDDEN,
-            "the studio answers only as 127.0.0.1 or localhost. Use the address that it printed",
-        ));
+        let message = "the studio answers only as 127.0.0.1 or localhost. Use the printed address";
+        return Err(ApiError::new(StatusCode::FORBIDDEN, message));
     } else if header(ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
-        return Err(Refusal::new(
-            StatusCode::FORBIDDEN,
-            "another site's page may not use the studio",
-        ));
+        let message = "another site's page may not use the studio";
+        return Err(ApiError::new(StatusCode::FORBIDDEN, message));
     }
-    let in_query = request
-        .uri()
-        .query()
-        .unwrap_or_default()
-        .split('&')
-        .find_map(|pair| pair.strip_prefix("token="));
+    let query = request.uri().query().unwrap_or_default();
+    let in_query = query.split('&').find_map(|pair| pair.strip_prefix("token="));
     let given = header(AUTHORIZATION)
         .and_then(|value| value.strip_prefix("Bearer "))
         .or(in_query)
         .unwrap_or_default();
-    // Every byte is compared, so that the time taken tells nothing.
+    // Every byte is compared, so that timing does not reveal the token.
     let is_right = given.len() == token.len()
         && given.bytes().zip(token.bytes()).fold(0, |all, (a, b)| all | (a ^ b)) == 0;
     let is_the_page = request.uri().path() == "/" || request.uri().path().starts_with("/assets/");
     if is_right || is_the_page {
         return Ok(());
     }
-    Err(Refusal::new(
-        StatusCode::UNAUTHORIZED,
-        "the token is missing or wrong. Use the whole address that `alive studio` printed",
-    ))
+    let message =
+        "the token is missing or wrong. Use the whole address that `alive studio` printed";
+    Err(ApiError::new(StatusCode::UNAUTHORIZED, message))
 }

@@ -1,4 +1,4 @@
-//! A face that lives in real time: a thread steps it, and another watches its files.
+//! A face that runs in real time. One thread steps it, and another watches its files.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,71 +15,69 @@ use axum::extract::ws::Utf8Bytes;
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, oneshot};
 
-use crate::Refusal;
 use crate::commands::Command;
-use crate::lines::Lines;
-use crate::running::{Running, too_much_speech};
-use crate::speaker::{self, Hear, Job};
+use crate::error::ApiError;
+use crate::inference::{self, Animate, Job};
+use crate::speech_queue::{FRAMES_PER_SECOND, SpeechQueue};
+use crate::state::{FaceState, too_much_speech};
 
-pub const FRAMES_PER_SECOND: f64 = 60.0;
-/// A client that is further behind skips frames.
+/// The number of frames buffered for each client. One that falls further behind skips frames.
 const FRAMES_KEPT: usize = 8;
 const WATCH_EVERY: Duration = Duration::from_millis(250);
 
-pub(crate) struct Live {
+pub(crate) struct LiveFace {
     creator: Creator,
-    /// The one that was current when it was loaded.
+    /// The release that was current when the face was loaded.
     release: Option<String>,
-    trained: Option<Stamp>,
-    performer: Arc<LoadedModel>,
-    puppet: Arc<CharacterAsset>,
-    running: Mutex<Running>,
+    training_stamp: Option<Stamp>,
+    model: Arc<LoadedModel>,
+    asset: Arc<CharacterAsset>,
+    state: Mutex<FaceState>,
     frames: broadcast::Sender<Utf8Bytes>,
-    speaker: SyncSender<Job>,
+    jobs: SyncSender<Job>,
     retired: AtomicBool,
 }
 
-/// What a panic leaves behind here is still whole.
+/// Locks a mutex, ignoring poisoning: the data here stays valid after a panic.
 pub(crate) fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Live {
-    pub fn start(creator: Creator) -> Result<Arc<Self>, Refusal> {
-        let (release, performer) =
-            (creator.current_release(), Arc::new(LoadedModel::of(&creator)?));
-        let puppet = performer.puppet()?;
-        let seen = stamp(performer.stack_file());
-        let mut running = Running {
-            character: performer.cast(&puppet, &LifeOptions::default())?,
+impl LiveFace {
+    pub fn start(creator: Creator) -> Result<Arc<Self>, ApiError> {
+        let (release, model) = (creator.current_release(), Arc::new(LoadedModel::of(&creator)?));
+        let asset = model.puppet()?;
+        let seen = stamp(model.stack_file());
+        let mut state = FaceState {
+            character: model.cast(&asset, &LifeOptions::default())?,
             frame: 0,
-            born: 0.0,
-            lines: Lines::default(),
+            epoch: 0.0,
+            queue: SpeechQueue::default(),
             stimuli: BTreeMap::new(),
-            resting: performer.resting_controls(),
+            resting: model.resting_controls(),
             revision: 0,
             error: None,
-            last: Utf8Bytes::default(),
+            last_frame: Utf8Bytes::default(),
         };
-        running.step(0);
+        state.step(0);
         let live = Arc::new(Self {
-            speaker: speaker::start(performer.clone()),
-            running: running.into(),
+            jobs: inference::start(model.clone()),
+            state: state.into(),
             frames: broadcast::channel(FRAMES_KEPT).0,
             retired: false.into(),
-            trained: trained(&creator, &release),
+            training_stamp: training_stamp(&creator, &release),
             creator,
             release,
-            performer,
-            puppet,
+            model,
+            asset,
         });
         let [stepped, watched] = [(); 2].map(|()| Arc::downgrade(&live));
-        std::thread::spawn(move || keep_stepping(&stepped));
-        std::thread::spawn(move || keep_watching(&watched, seen));
+        std::thread::spawn(move || step_loop(&stepped));
+        std::thread::spawn(move || watch_loop(&watched, seen));
         Ok(live)
     }
 
-    /// Whether another release, or a new unreleased winner, has taken its place.
+    /// Whether another release, or a newly trained unreleased model, has replaced this one.
     pub fn is_retired(&self) -> bool {
         self.retired.load(Ordering::Relaxed)
     }
@@ -89,132 +87,133 @@ impl Live {
     }
 
     pub fn last_frame(&self) -> Bytes {
-        locked(&self.running).last.clone().into()
+        locked(&self.state).last_frame.clone().into()
     }
 
-    pub fn obey(&self, command: Command) -> Result<Value, Refusal> {
-        locked(&self.running).obey(command)
+    pub fn execute(&self, command: Command) -> Result<Value, ApiError> {
+        locked(&self.state).execute(command)
     }
 
-    pub fn sound_of(&self, id: u64) -> Option<Bytes> {
-        locked(&self.running)
-            .lines
-            .all
-            .iter()
-            .find(|line| line.id == id)
-            .map(|line| line.heard.wav.clone())
+    pub fn audio_of(&self, id: u64) -> Option<Bytes> {
+        let state = locked(&self.state);
+        state.queue.all.iter().find(|line| line.id == id).map(|line| line.speech.wav.clone())
     }
 
-    /// The sound takes its place in the queue at once, before this is awaited.
+    /// Queues audio to be spoken. It joins the queue at once, before the future is awaited.
     pub fn say(
         self: &Arc<Self>,
-        sound: Bytes,
-    ) -> impl Future<Output = Result<Value, Refusal>> + use<> {
-        let ((sender, answer), live, hushes) =
-            (oneshot::channel(), self.clone(), locked(&self.running).lines.hushes);
-        let job = move |hear: &Hear| {
-            let is_wanted = locked(&live.running).check_not_hushed(hushes);
-            let heard = is_wanted.and_then(|()| hear(&sound));
-            drop(sender.send(heard.and_then(|own| locked(&live.running).enqueue(own, hushes))));
+        audio: Bytes,
+    ) -> impl Future<Output = Result<Value, ApiError>> + use<> {
+        let (sender, answer) = oneshot::channel();
+        let (live, hushes) = (self.clone(), locked(&self.state).queue.hushes);
+        let job = move |animate: &Animate| {
+            let is_wanted = locked(&live.state).check_not_hushed(hushes);
+            let speech = is_wanted.and_then(|()| animate(&audio));
+            drop(
+                sender.send(speech.and_then(|speech| locked(&live.state).enqueue(speech, hushes))),
+            );
         };
-        let is_queued = self.speaker.try_send(Box::new(job)).is_ok();
+        let is_queued = self.jobs.try_send(Box::new(job)).is_ok();
         async move {
-            if is_queued { answer.await.map_err(Refusal::fault)? } else { Err(too_much_speech()) }
+            if is_queued {
+                answer.await.map_err(ApiError::internal)?
+            } else {
+                Err(too_much_speech())
+            }
         }
     }
 
     pub fn mesh(&self) -> Vec<u8> {
         let pack = Pack::default();
-        let face = pack.face(&self.puppet.face, Some(&self.puppet.figure), self.puppet.mouth);
+        let face = pack.face(&self.asset.face, Some(&self.asset.figure), self.asset.mouth);
         pack.finish(&face)
     }
 
-    pub fn facts(&self) -> Value {
-        let running = locked(&self.running);
-        let (device, revision, error, missing) = (
-            running.character.device.clone(),
-            running.revision,
-            running.error.clone(),
-            running.character.missing.clone(),
-        );
-        drop(running);
-        let keys = device.stack().all_keys().map(|key| {
-            let mut entry = json!(device.stack().info(key));
-            entry["written"] = device.written(key).into();
+    pub fn info(&self) -> Value {
+        // The lock holds up the frames, so only what the reply needs is copied under it.
+        let state = locked(&self.state);
+        let (device, stack) = (&state.character.device, state.character.device.stack());
+        let keys = stack.all_keys().map(|key| (stack.info(key).clone(), device.written(key)));
+        let keys = Vec::from_iter(keys);
+        let clips = Value::from_iter(stack.clip_names());
+        let programs = Value::from_iter(stack.program_names());
+        let (revision, error) = (state.revision, state.error.clone());
+        let missing = state.character.missing.clone();
+        drop(state);
+        let keys = keys.into_iter().map(|(info, written)| {
+            let mut entry = json!(info);
+            entry["written"] = written.into();
             entry
         });
         json!({
             "release": self.release,
             "revision": revision,
-            "file": self.performer.stack_file().to_string_lossy(),
+            "file": self.model.stack_file().to_string_lossy(),
             "error": error,
-            "controls": Vec::from_iter(self.puppet.face.rig().controls().iter().map(|own| &own.name)),
-            "materials": self.puppet.figure.materials,
+            "controls": Vec::from_iter(self.asset.face.rig().controls().iter().map(|control| &control.name)),
+            "materials": self.asset.figure.materials,
             "keys": Value::from_iter(keys),
-            "clips": Vec::from_iter(device.stack().clip_names()),
-            "programs": Vec::from_iter(device.stack().program_names()),
+            "clips": clips,
+            "programs": programs,
             "missing": missing,
         })
     }
 }
 
-fn keep_stepping(live: &Weak<Live>) {
+fn step_loop(live: &Weak<LiveFace>) {
     let (started, mut frame) = (Instant::now(), 0);
     while let Some(live) = live.upgrade() {
-        // Late frames are made up for at once, unless they are many.
-        frame = (frame + 1).max(
-            ((started.elapsed().as_secs_f64() * FRAMES_PER_SECOND) as u64)
-                .saturating_sub(FRAMES_KEPT as u64 / 2),
-        );
-        std::thread::sleep(
-            Duration::from_secs_f64(frame as f64 / FRAMES_PER_SECOND)
-                .saturating_sub(started.elapsed()),
-        );
-        let text = locked(&live.running).step(frame);
+        // Late frames are produced at once to catch up. After a long delay, most are skipped.
+        let due = (started.elapsed().as_secs_f64() * FRAMES_PER_SECOND) as u64;
+        frame = (frame + 1).max(due.saturating_sub(FRAMES_KEPT as u64 / 2));
+        let time = Duration::from_secs_f64(frame as f64 / FRAMES_PER_SECOND);
+        std::thread::sleep(time.saturating_sub(started.elapsed()));
+        let text = locked(&live.state).step(frame);
         drop(live.frames.send(text));
     }
 }
 
+/// A path, with its modification time and size if it exists.
 type Stamp = (PathBuf, Option<(SystemTime, u64)>);
 
 fn stamp(path: PathBuf) -> Stamp {
-    let facts = path.metadata().ok().and_then(|own| Some((own.modified().ok()?, own.len())));
-    (path, facts)
+    let version = path.metadata().ok().and_then(|file| Some((file.modified().ok()?, file.len())));
+    (path, version)
 }
 
-/// Only for a face that is unreleased, which a build may replace.
-fn trained(creator: &Creator, release: &Option<String>) -> Option<Stamp> {
+/// Stamps the training cache of an unreleased face, which a build may replace.
+fn training_stamp(creator: &Creator, release: &Option<String>) -> Option<Stamp> {
     release.is_none().then(|| stamp(creator.cache().join("train")))
 }
 
-fn keep_watching(live: &Weak<Live>, stack_file: Stamp) {
-    let of_clips = |live: &Live| {
-        Vec::from_iter(
-            locked(&live.running)
-                .character
-                .device
-                .stack()
-                .clip_files()
-                .map(|path| stamp(path.into())),
-        )
+/// Returns stamps that change with the current release. They cost less than reading its manifest.
+fn release_stamps(creator: &Creator) -> [Option<Stamp>; 2] {
+    let resolve = |name: &str| creator.checkpoint().join(name).canonicalize().ok();
+    ["current", "motion/manifest.json"].map(|name| resolve(name).map(stamp))
+}
+
+fn watch_loop(live: &Weak<LiveFace>, mut stack_file: Stamp) {
+    let clip_stamps = |live: &LiveFace| {
+        let state = locked(&live.state);
+        Vec::from_iter(state.character.device.stack().clip_files().map(|path| stamp(path.into())))
     };
-    let (mut stack_file, mut clips) =
-        (stack_file, live.upgrade().map(|live| of_clips(&live)).unwrap_or_default());
+    let mut clips = live.upgrade().map(|live| clip_stamps(&live)).unwrap_or_default();
+    let mut last_stamps = None;
     while let Some(live) = live.upgrade().filter(|live| !live.is_retired()) {
         std::thread::sleep(WATCH_EVERY);
-        live.retired.store(
-            live.creator.current_release() != live.release
-                || trained(&live.creator, &live.release) != live.trained,
-            Ordering::Relaxed,
-        );
-        // After an error it tries again and again, as what was wrong may be in a file that it does not know.
-        let is_wrong = locked(&live.running).error.is_some();
-        if is_wrong || clips.iter().chain([&stack_file]).any(|seen| stamp(seen.0.clone()) != *seen)
+        let stamps = Some(release_stamps(&live.creator));
+        let is_replaced = stamps != last_stamps && live.creator.current_release() != live.release;
+        let is_retrained = training_stamp(&live.creator, &live.release) != live.training_stamp;
+        live.retired.store(is_replaced || is_retrained, Ordering::Relaxed);
+        last_stamps = stamps;
+        // After an error, every round reloads, because the cause may be in a file that is not watched.
+        let has_error = locked(&live.state).error.is_some();
+        if has_error || clips.iter().chain([&stack_file]).any(|seen| stamp(seen.0.clone()) != *seen)
         {
             stack_file = stamp(stack_file.0);
-            let cast = live.performer.cast(&live.puppet, &LifeOptions::default());
-            locked(&live.running).recast(cast.map_err(|error| error.to_string()));
-            clips = of_clips(&live);
+            let reloaded = live.model.cast(&live.asset, &LifeOptions::default());
+            locked(&live.state).replace_character(reloaded.map_err(|error| error.to_string()));
+            clips = clip_stamps(&live);
         }
     }
 }

@@ -1,12 +1,13 @@
-//! A made-up creator: synthetic speech, and a tracked face that says it.
+//! A synthetic creator: generated speech, and face tracks that match it.
 //!
-//! The footage is written as a user's would be, so the build treats it like anyone's. The head has
-//! another mesh and shape than the built-in one, and moves in ways that its controls cannot.
+//! The footage is written as a user's would be, so the build treats it the same way. The head's mesh
+//! and shape differ from the built-in one's, and it moves in ways that the built-in controls cannot.
 
 mod person;
 mod phones;
 mod random_rig;
 mod script;
+mod sizes;
 mod stand_in;
 mod voice;
 
@@ -17,17 +18,17 @@ use alive_media::{MediaError, write_wav};
 use rayon::prelude::*;
 
 pub use person::{Person, Tracker};
-pub use random_rig::{METAHUMAN_POINTS, random_metahuman};
-pub use script::Script;
+pub use random_rig::random_metahuman;
+pub use script::{FPS, Script};
+pub use sizes::METAHUMAN_VERTICES;
 pub use stand_in::stand_in_metahuman;
 
-pub const FPS: u32 = 25;
 /// The file of the tracked mesh's triangles, beside the recordings.
 pub const FACES_FILE: &str = "faces.npy";
 
 #[derive(Debug, thiserror::Error)]
-pub enum DemoError {
-    #[error("{}: cannot be made ({cause}). Check the folder's permissions", path.display())]
+pub enum SyntheticError {
+    #[error("{}: cannot be created ({cause}). Check the folder's permissions", path.display())]
     Folder { path: PathBuf, cause: std::io::Error },
     #[error(transparent)]
     Array(#[from] ArrayError),
@@ -35,15 +36,15 @@ pub enum DemoError {
     Media(#[from] MediaError),
 }
 
-/// One recording to make up.
+/// One recording to generate.
 #[derive(Clone, Copy, Debug)]
 pub struct Take<'a> {
     pub name: &'a str,
     pub seed: u64,
     pub clips: u32,
     pub clip_frames: u32,
-    /// The lag to plant.
-    pub sound_late_ms: i32,
+    /// The time by which the audio lags the tracks. A negative value makes it early.
+    pub audio_lag_ms: i32,
 }
 
 impl Take<'_> {
@@ -52,22 +53,19 @@ impl Take<'_> {
     }
 
     /// Writes `<name>.wav`.
-    pub fn write_sound(&self, folder: &Path) -> Result<(), DemoError> {
-        let samples = voice::speak(&self.script(), f64::from(self.sound_late_ms) / 1000.0);
+    pub fn write_audio(&self, folder: &Path) -> Result<(), SyntheticError> {
+        let samples = voice::speak(&self.script(), f64::from(self.audio_lag_ms) / 1000.0);
         Ok(write_wav(&folder.join(format!("{}.wav", self.name)), &samples)?)
     }
 
-    /// Writes the sound, the clips as `<name>/c000.npz` and so on, and [`FACES_FILE`].
-    pub fn write(&self, person: &Person, folder: &Path) -> Result<(), DemoError> {
+    /// Writes the audio, the clips as `<name>/c000.npz` and so on, and [`FACES_FILE`].
+    pub fn write(&self, person: &Person, folder: &Path) -> Result<(), SyntheticError> {
         let tracks = folder.join(self.name);
         std::fs::create_dir_all(&tracks)
-            .map_err(|cause| DemoError::Folder { path: tracks.clone(), cause })?;
-        self.write_sound(folder)?;
-        write_npy(
-            &folder.join(FACES_FILE),
-            &[person.faces().len(), 3],
-            person.faces().iter().flatten().copied(),
-        )?;
+            .map_err(|cause| SyntheticError::Folder { path: tracks.clone(), cause })?;
+        self.write_audio(folder)?;
+        let faces = person.faces();
+        write_npy(&folder.join(FACES_FILE), &[faces.len(), 3], faces.iter().flatten().copied())?;
         let script = self.script();
         (0..self.clips).into_par_iter().try_for_each(|clip| {
             let frames = clip * self.clip_frames..(clip + 1) * self.clip_frames;

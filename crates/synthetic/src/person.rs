@@ -1,4 +1,4 @@
-//! The made-up person's head, and what a tracker would make of it.
+//! The synthetic person's head, and the tracks that a face tracker would produce from it.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -8,11 +8,12 @@ use alive_math::{Similarity, Surface, Triangle};
 use alive_rig::Rig;
 use alive_rig_import::head::{Detail, Proportions, head};
 use glam::{EulerRot, Quat, Vec3};
-use rand::{RngExt, SeedableRng};
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use crate::phones::Look;
-use crate::{FPS, Script};
+use crate::phones::Viseme;
+use crate::random_rig::random_vector;
+use crate::script::{FPS, Script};
 
 const PROPORTIONS: Proportions = Proportions {
     face_width: 1.07,
@@ -30,17 +31,17 @@ const PIXELS_PER_METRE: f32 = 2400.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tracker {
-    /// The whole head with its eyeballs, 5,023 points, as a FLAME tracker gives.
+    /// The whole head with its eyeballs, 5,023 vertices, as a FLAME tracker gives.
     Dense,
     /// The front of the face alone, open at the mouth and eyes, as MediaPipe gives.
     Mask,
 }
 
 pub struct Person {
-    /// On the tracked points alone.
+    /// The rig, reduced to the tracked vertices.
     rig: Rig,
     faces: Vec<Triangle>,
-    /// Their own habits, which no control makes: one goes with opening, one with rounding.
+    /// Vertex offsets that no control produces. One follows jaw opening, and one lip rounding.
     habits: [Vec<Vec3>; 2],
 }
 
@@ -54,7 +55,7 @@ impl Person {
             Vec::from_iter(whole.parts().triangles.iter().copied().filter(|t| t[0] < limit))
         };
         let (faces, loose) = match tracker {
-            // Two points of the teeth, in no triangle, stand for the loose points that trackers add.
+            // Two teeth vertices, in no triangle, imitate the loose vertices that trackers add.
             Tracker::Dense => (below(skin + 2 * eye), skin + 2 * eye..skin + 2 * eye + 2),
             Tracker::Mask => (front_of_face(&whole, &below(skin)), 0..0),
         };
@@ -93,12 +94,12 @@ impl Person {
         &self.faces
     }
 
-    /// The true resting face, in metres and upright.
+    /// Returns the true resting face, in metres and upright.
     pub fn rest(&self) -> &[Vec3] {
         self.rig.rest()
     }
 
-    /// Frames as a camera sees them: in pixels, y down, z away, with head motion and noise.
+    /// Returns frames as a camera sees them: in pixels, y down, z away, with head motion and noise.
     pub fn track(&self, script: &Script, frames: Range<u32>) -> Track {
         let frame = |frame: u32| {
             let time = f64::from(frame) / f64::from(FPS);
@@ -106,31 +107,24 @@ impl Person {
             let sway = |rate: f64| (rate * time + script.seed as f64).sin() as f32;
             let turn =
                 Quat::from_euler(EulerRot::YXZ, 0.2 * sway(0.7), 0.1 * sway(1.3), 0.06 * sway(0.9));
-            let place = Vec3::new(640.0 + 40.0 * sway(0.4), 330.0 + 15.0 * sway(1.1), 0.0);
+            let position = Vec3::new(640.0 + 40.0 * sway(0.4), 330.0 + 15.0 * sway(1.1), 0.0);
             let scale = PIXELS_PER_METRE * (1.0 + 0.04 * sway(0.5));
-            let camera = Similarity::about(
-                Vec3::ZERO,
-                Quat::from_rotation_x(std::f32::consts::PI) * turn,
-                scale,
-                place,
-            );
-            let mut noise = || {
-                Vec3::from_array([(); 3].map(|()| rng.random_range(-1.0..1.0)))
-                    * TRACKER_NOISE_METRES
-            };
+            let rotation = Quat::from_rotation_x(std::f32::consts::PI) * turn;
+            let camera = Similarity::about(Vec3::ZERO, rotation, scale, position);
+            let mut noise = || random_vector(&mut rng, 1.0) * TRACKER_NOISE_METRES;
             self.pose(script, time).into_iter().map(|point| camera.apply(point + noise())).collect()
         };
         Track { frames: frames.map(frame).collect(), ..Default::default() }
     }
 
     fn pose(&self, script: &Script, time: f64) -> Vec<Vec3> {
-        let blend = |blur: f64, property: fn(&Look) -> f32| {
-            script.blended(time, blur, |phone| property(&phone.look))
+        let blend = |blur: f64, property: fn(&Viseme) -> f32| {
+            script.blended(time, blur, |phone| property(&phone.viseme))
         };
-        let (jaw, round) = (blend(0.07, |look| look.jaw), blend(0.1, |look| look.round));
+        let (jaw, round) = (blend(0.07, |viseme| viseme.jaw), blend(0.1, |viseme| viseme.round));
         let (spread, apart) =
-            (blend(0.09, |look| look.spread), 1.0 - blend(0.045, |look| look.shut));
-        let teeth = blend(0.06, |look| look.teeth) * apart;
+            (blend(0.09, |viseme| viseme.spread), 1.0 - blend(0.045, |viseme| viseme.shut));
+        let teeth = blend(0.06, |viseme| viseme.teeth) * apart;
         let blink =
             (1.0 - ((time + 1.3 * (0.37 * time).sin()) % 3.7 - 1.0).abs() / 0.12).max(0.0) as f32;
         let both = [
@@ -140,14 +134,11 @@ impl Person {
             ("mouthLowerDown", 0.4 * teeth),
             ("eyeBlink", blink),
         ];
-        let both: Vec<(String, f32)> = both
-            .iter()
-            .flat_map(|&(name, value)| {
-                ["Left", "Right"].map(|side| (format!("{name}{side}"), value))
-            })
-            .collect();
-        let mut values: Vec<(&str, f32)> =
-            both.iter().map(|(name, value)| (name.as_str(), *value)).collect();
+        let sides = |&(name, value): &(&str, f32)| {
+            ["Left", "Right"].map(|side| (format!("{name}{side}"), value))
+        };
+        let both = Vec::from_iter(both.iter().flat_map(sides));
+        let mut values = Vec::from_iter(both.iter().map(|(name, value)| (name.as_str(), *value)));
         values.extend([
             ("jawOpen", 0.5 * jaw),
             ("mouthClose", 0.5 * jaw * (1.0 - apart)),
@@ -162,7 +153,7 @@ impl Person {
     }
 }
 
-/// The skin's triangles between the hairline and the chin that show from the front.
+/// Returns the skin's triangles between the hairline and the chin that are visible from the front.
 fn front_of_face(rig: &Rig, skin: &[Triangle]) -> Vec<Triangle> {
     let open = rig.pose(&rig.arkit_values(&[("jawOpen", 0.2)]));
     let whole = Surface::new(&open, &rig.parts().triangles).expect("the head has area");

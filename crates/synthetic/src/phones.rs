@@ -1,42 +1,42 @@
-//! The made-up language's sounds, with the mouth that makes each.
+//! The phones of the synthetic language, each with its viseme.
 
 /// How a phone sounds. Formants are in Hz, near the textbook values for an adult voice.
 #[derive(Clone, Copy)]
-pub(crate) struct Sound {
+pub(crate) struct Acoustics {
     pub formants: [f32; 3],
     pub voice: f32,
     pub hiss: f32,
     pub hiss_hz: f32,
 }
 
-/// How a phone looks, each from 0 to 1.
+/// The mouth shape of a phone. Each value runs from 0 to 1.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Look {
+pub(crate) struct Viseme {
     pub jaw: f32,
     pub round: f32,
     pub spread: f32,
     pub teeth: f32,
-    /// The lips are together, however low the jaw is.
+    /// How far the lips are closed, whatever the jaw's position.
     pub shut: f32,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Phone {
-    pub sound: Sound,
-    pub look: Look,
+    pub acoustics: Acoustics,
+    pub viseme: Viseme,
 }
 
-const fn phone(formants: [f32; 3], [voice, hiss, hiss_hz]: [f32; 3], look: [f32; 5]) -> Phone {
-    let [jaw, round, spread, teeth, shut] = look;
+const fn phone(formants: [f32; 3], [voice, hiss, hiss_hz]: [f32; 3], viseme: [f32; 5]) -> Phone {
+    let [jaw, round, spread, teeth, shut] = viseme;
     Phone {
-        sound: Sound { formants, voice, hiss, hiss_hz },
-        look: Look { jaw, round, spread, teeth, shut },
+        acoustics: Acoustics { formants, voice, hiss, hiss_hz },
+        viseme: Viseme { jaw, round, spread, teeth, shut },
     }
 }
 
 pub(crate) const SILENCE: Phone = phone([500.0, 1500.0, 2500.0], [0.0, 0.0, 4000.0], [0.0; 5]);
 
-/// Roughly ah, eh, ee, oh, oo and uh.
+/// The vowels are roughly ah, eh, ee, oh, oo and uh.
 #[rustfmt::skip]
 pub(crate) const VOWELS: [Phone; 6] = [
     phone([740.0, 1150.0, 2450.0], [1.0, 0.0, 4000.0], [1.0, 0.0, 0.1, 0.3, 0.0]),
@@ -47,7 +47,7 @@ pub(crate) const VOWELS: [Phone; 6] = [
     phone([560.0, 1350.0, 2450.0], [0.8, 0.0, 4000.0], [0.5, 0.1, 0.1, 0.1, 0.0]),
 ];
 
-/// Roughly m, b, f, s, sh, l and w.
+/// The consonants are roughly m, b, f, s, sh, l and w.
 #[rustfmt::skip]
 pub(crate) const CONSONANTS: [Phone; 7] = [
     phone([240.0, 1000.0, 2200.0], [0.16, 0.0, 4000.0], [0.1, 0.0, 0.0, 0.0, 1.0]),

@@ -1,18 +1,21 @@
 //! What is said and when: seeded babble in sentences, with pauses between them.
 
+use alive_math::smoothstep;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::phones::{CONSONANTS, Phone, SILENCE, VOWELS};
 
-/// Silence at each end, so that a planted lag cuts nothing off.
+/// The frame rate of the synthetic tracks.
+pub const FPS: u32 = 25;
+/// The silence at each end, so that an added lag cuts nothing off.
 const LEAD_SECONDS: f64 = 0.6;
 
 pub struct Script {
     pub(crate) seed: u64,
     pub(crate) seconds: f64,
-    /// Each phone with its start.
+    /// Each phone with its start time in seconds.
     phones: Vec<(f64, Phone)>,
 }
 
@@ -28,8 +31,8 @@ impl Script {
                 now += rng.random_range(0.07..0.13);
                 let mut vowel = *VOWELS.choose(rng).expect("there are vowels");
                 let stress = rng.random_range(0.6..1.0);
-                vowel.look.jaw *= stress;
-                vowel.sound.voice *= stress;
+                vowel.viseme.jaw *= stress;
+                vowel.acoustics.voice *= stress;
                 phones.push((now, vowel));
                 now += rng.random_range(0.09..0.24);
             }
@@ -39,13 +42,10 @@ impl Script {
         Self { seed, seconds, phones }
     }
 
-    /// A property of the phones, averaged over `blur` seconds on each side of `time`.
+    /// Averages a property of the phones over `blur` seconds on each side of `time`.
     pub(crate) fn blended(&self, time: f64, blur: f64, property: impl Fn(&Phone) -> f32) -> f32 {
-        // The integral of a smooth bump, so that each phone eases into the next.
-        let eased = |moment: f64| {
-            let share = ((moment - time) / (2.0 * blur) + 0.5).clamp(0.0, 1.0) as f32;
-            share * share * (3.0 - 2.0 * share)
-        };
+        // Smoothstep is the integral of a smooth bump, so each phone eases into the next.
+        let eased = |moment: f64| smoothstep(((moment - time) / (2.0 * blur) + 0.5) as f32);
         let first = self.phones.partition_point(|&(start, _)| start <= time - blur) - 1;
         let near =
             (first..self.phones.len()).take_while(|&phone| self.phones[phone].0 < time + blur);

@@ -6,10 +6,10 @@ use alive_media::SAMPLE_RATE;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::Script;
+use crate::script::Script;
 
 const RATE: f32 = SAMPLE_RATE as f32;
-/// Samples between changes of the resonators: 2 ms.
+/// The number of samples (2 ms) between updates of the resonators.
 const BLOCK: usize = 32;
 const BANDWIDTHS_HZ: [f32; 3] = [90.0, 120.0, 170.0];
 const ROOM_NOISE: f32 = 4e-4;
@@ -26,39 +26,37 @@ impl Resonator {
         self.feedback = [2.0 * radius * (TAU * hz / RATE).cos(), -radius * radius];
     }
 
-    fn ring(&mut self, input: f32) -> f32 {
+    fn filter(&mut self, input: f32) -> f32 {
         let [a, b] = self.feedback;
         self.last = [(1.0 - a - b) * input + a * self.last[0] + b * self.last[1], self.last[0]];
         self.last[0]
     }
 }
 
-/// The script as sound, all of it `late_seconds` after the mouth.
-pub(crate) fn speak(script: &Script, late_seconds: f64) -> Vec<f32> {
+/// Synthesises the script's audio, delayed by `lag_seconds` relative to the mouth.
+pub(crate) fn speak(script: &Script, lag_seconds: f64) -> Vec<f32> {
     let mut rng = ChaCha8Rng::seed_from_u64(script.seed);
     let (mut tract, mut teeth) = ([Resonator::default(); 3], Resonator::default());
     let mut phase = 0.0;
     let mut samples = vec![0.0; (script.seconds * f64::from(RATE)) as usize];
-    for (number, block) in samples.chunks_mut(BLOCK).enumerate() {
-        let time = (number * BLOCK + BLOCK / 2) as f64 / f64::from(RATE) - late_seconds;
+    for (index, block) in samples.chunks_mut(BLOCK).enumerate() {
+        let time = (index * BLOCK + BLOCK / 2) as f64 / f64::from(RATE) - lag_seconds;
         for (formant, resonator) in tract.iter_mut().enumerate() {
-            resonator.tune(
-                script.blended(time, 0.03, |p| p.sound.formants[formant]),
-                BANDWIDTHS_HZ[formant],
-            );
+            let hz = script.blended(time, 0.03, |p| p.acoustics.formants[formant]);
+            resonator.tune(hz, BANDWIDTHS_HZ[formant]);
         }
-        teeth.tune(script.blended(time, 0.005, |p| p.sound.hiss_hz), 1200.0);
-        let voice = script.blended(time, 0.015, |p| p.sound.voice);
-        let hiss = script.blended(time, 0.015, |p| p.sound.hiss);
+        teeth.tune(script.blended(time, 0.005, |p| p.acoustics.hiss_hz), 1200.0);
+        let voice = script.blended(time, 0.015, |p| p.acoustics.voice);
+        let hiss = script.blended(time, 0.015, |p| p.acoustics.hiss);
         let pitch_hz = 125.0 + 18.0 * (1.9 * time).sin() as f32 + 9.0 * (5.3 * time).sin() as f32;
         for sample in block {
             phase += pitch_hz / RATE;
             let pulse = phase.floor() - pitch_hz / RATE;
             phase = phase.fract();
             let voiced =
-                tract.iter_mut().fold(pulse * voice, |signal, resonator| resonator.ring(signal));
+                tract.iter_mut().fold(pulse * voice, |signal, resonator| resonator.filter(signal));
             let [breath, room] = [(); 2].map(|()| rng.random_range(-1.0..1.0f32));
-            *sample = 0.6 * voiced + 0.012 * teeth.ring(breath * hiss) + ROOM_NOISE * room;
+            *sample = 0.6 * voiced + 0.012 * teeth.filter(breath * hiss) + ROOM_NOISE * room;
         }
     }
     samples

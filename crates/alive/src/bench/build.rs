@@ -1,4 +1,4 @@
-//! A whole build of a made-up creator on a rig of a MetaHuman's size, and the commands that follow it.
+//! Times a whole build of a synthetic creator on a rig of a MetaHuman's size, and the commands that follow it.
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -9,19 +9,19 @@ use alive_recipe::{
     PerformOptions, Root,
 };
 use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker, stand_in_metahuman};
+use anyhow::{Result, anyhow};
 use serde::Serialize;
 
-use crate::bench::BenchError;
-use crate::bench::memory::Peak;
+use crate::bench::memory::PeakMemory;
 
 const NAME: &str = "bench";
 const CLIP_SECONDS: u32 = 10;
-/// Longer footage is several recordings.
+/// The maximum clips in one recording. Longer footage is split into several.
 const RECORDING_CLIPS: u32 = 162;
 const SPEECH: Take =
-    Take { name: "speech", seed: 0, clips: 30, clip_frames: CLIP_SECONDS * FPS, sound_late_ms: 0 };
+    Take { name: "speech", seed: 0, clips: 30, clip_frames: CLIP_SECONDS * FPS, audio_lag_ms: 0 };
 
-/// A root folder with one made-up creator in it.
+/// A root folder with one synthetic creator in it.
 pub struct Footage {
     folder: PathBuf,
     minutes: u32,
@@ -29,36 +29,36 @@ pub struct Footage {
 }
 
 #[derive(Debug, Serialize)]
-pub struct JobFigures {
+pub struct JobTiming {
     pub job: String,
     pub seconds: f64,
     pub peak_gb: f64,
 }
 
 #[derive(Debug, Serialize)]
-pub struct BuildFigures {
+pub struct BuildTiming {
     pub device: String,
     pub minutes: u32,
     pub tracked_points: usize,
-    pub steps: Vec<JobFigures>,
+    pub steps: Vec<JobTiming>,
     pub seconds: f64,
     pub peak_gb: f64,
-    /// Each run's score.
+    /// Each training run's validation score.
     pub validation: Vec<f32>,
     pub status_seconds: f64,
     pub idle_build_seconds: f64,
-    /// Controls only, from opening the model to the written file.
+    /// The speed of `perform --controls-only`, from opening the model to writing the file.
     pub perform_times_real_time: f64,
 }
 
 impl Footage {
-    /// Fills an empty `folder`. `train_steps` replaces the recipe's own number.
-    pub fn make_up(
+    /// Fills an empty `folder`. `train_steps` overrides the default number of training steps.
+    pub fn generate(
         folder: &Path,
         minutes: u32,
         tracker: Tracker,
         train_steps: Option<u32>,
-    ) -> Result<Self, BenchError> {
+    ) -> Result<Self> {
         let (person, files) = (Person::new(tracker), folder.join("footage"));
         let mut profile = format!(
             "format_version = 1\ndriver = 'spectral'\nrig = '../footage/rig.dna'\nfaces = '../footage/{FACES_FILE}'\n"
@@ -66,17 +66,16 @@ impl Footage {
         let clips = minutes * 60 / CLIP_SECONDS;
         for (seed, first) in (1..).zip((0..clips).step_by(RECORDING_CLIPS as usize)) {
             let (name, clips) = (&format!("take{seed}"), RECORDING_CLIPS.min(clips - first));
-            Take { name, seed, clips, sound_late_ms: 120, ..SPEECH }.write(&person, &files)?;
+            Take { name, seed, clips, audio_lag_ms: 120, ..SPEECH }.write(&person, &files)?;
             profile += &format!(
                 "\n[[recording]]\nname = '{name}'\ntracks = '../footage/{name}'\n\
                  sound = '../footage/{name}.wav'\nfps = {FPS}\n"
             );
         }
         profile.extend(train_steps.map(|steps| format!("\n[train]\nsteps = {steps}\n")));
-        SPEECH.write_sound(&files)?;
+        SPEECH.write_audio(&files)?;
         let path = files.join("rig.dna");
-        std::fs::write(&path, stand_in_metahuman())
-            .map_err(|cause| BenchError::Io { path, cause })?;
+        std::fs::write(&path, stand_in_metahuman()).map_err(|cause| io_error(&path, cause))?;
         let footage = Self { folder: folder.into(), minutes, tracked_points: person.rest().len() };
         let creator = footage.creator();
         creator.write_profile(&creator.lock()?, &profile)?;
@@ -92,26 +91,22 @@ impl Footage {
     }
 }
 
-/// From an empty cache.
+/// Empties the cache, and times a build.
 pub fn time_build(
     footage: &Footage,
     device: DeviceChoice,
     observer: Observer,
-) -> Result<BuildFigures, BenchError> {
-    let (creator, peak, steps) = (footage.creator(), Peak::default(), Mutex::new(Vec::new()));
-    if let path = creator.cache()
-        && path.exists()
-    {
-        std::fs::remove_dir_all(&path).map_err(|cause| BenchError::Io { path, cause })?;
+) -> Result<BuildTiming> {
+    let (creator, peak, steps) = (footage.creator(), PeakMemory::default(), Mutex::new(Vec::new()));
+    let path = creator.cache();
+    if path.exists() {
+        std::fs::remove_dir_all(&path).map_err(|cause| io_error(&path, cause))?;
     }
     let record = |event: Event| {
         if let Event::Finished { job, took } = event {
             let (job, seconds, peak_gb) = (job.into(), took.as_secs_f64(), peak.take_gigabytes());
-            steps.lock().expect("no panic while holding it").push(JobFigures {
-                job,
-                seconds,
-                peak_gb,
-            });
+            let step = JobTiming { job, seconds, peak_gb };
+            steps.lock().expect("no panic while holding it").push(step);
         }
         observer(event);
     };
@@ -124,7 +119,7 @@ pub fn time_build(
         alive_recipe::build(&creator, options, &|_| ()).and_then(|_| alive_recipe::status(&creator))
     };
     let runs = status.runs.iter().flat_map(|runs| &runs.runs);
-    Ok(BuildFigures {
+    Ok(BuildTiming {
         device: ComputeDevice::choose(device)?.to_string(),
         minutes: footage.minutes,
         tracked_points: footage.tracked_points,
@@ -144,10 +139,14 @@ fn perform(footage: &Footage) -> alive_recipe::Result<usize> {
         sound: footage.folder.join(format!("footage/{}.wav", SPEECH.name)),
         out: footage.folder.join("performance.npz"),
     };
-    let usual = PerformOptions::new(Format::Npz, 30.0.try_into().expect("a valid frame rate"));
-    let options = PerformOptions { controls_only: true, ..usual };
-    let performer = LoadedModel::open(&footage.root(), Path::new(NAME))?;
-    Ok(performer.stage(&options, &|_| ())?.perform(&line)?.frames)
+    let defaults = PerformOptions::new(Format::Npz, 30.0.try_into().expect("a valid frame rate"));
+    let options = PerformOptions { controls_only: true, ..defaults };
+    let model = LoadedModel::open(&footage.root(), Path::new(NAME))?;
+    Ok(model.stage(&options, &|_| ())?.perform(&line)?.frames)
+}
+
+fn io_error(path: &Path, cause: std::io::Error) -> anyhow::Error {
+    anyhow!("{}: {cause}. Check its permissions and the free disk space", path.display())
 }
 
 fn timed<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, f64), E> {

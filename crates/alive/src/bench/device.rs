@@ -1,4 +1,4 @@
-//! The time of one step of a control stack with a MetaHuman's 263 controls.
+//! Times one step of a control stack with a MetaHuman's 263 controls.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -12,39 +12,38 @@ use serde::Serialize;
 const STEPS: usize = 20_000;
 const STEP_SECONDS: f64 = 1.0 / 60.0;
 
-/// Each time is the median and the 99th percentile.
+/// Each pair of times holds the median and the 99th percentile, in microseconds.
 #[derive(Serialize)]
-pub struct DeviceFigures {
+pub struct DeviceTiming {
     pub controls: usize,
     pub keys: usize,
     pub step_us: [f64; 2],
-    /// With life, the eyes' aim and the lips' guard around the device.
+    /// The time of a whole character step, which adds idle motion, eye aim and the lip guard.
     pub character_step_us: [f64; 2],
 }
 
-/// With speech, two poses, two clips and a program all at work.
-pub fn time_device() -> DeviceFigures {
+/// Measures with speech, two poses, two clips and a program all active.
+pub fn time_device() -> DeviceTiming {
     const VALID: &str = "the stand-in and the default stack are valid";
     let rig = alive_rig_import::dna::Dna::parse(alive_synthetic::stand_in_metahuman())
         .and_then(|dna| dna.rig(0))
         .expect(VALID);
     let (lips, face) = (RigAnatomy::of(&rig).expect(VALID).mouth, Face::plain(rig));
-    let puppet = CharacterAsset::new(&face, None, Some(&lips), Default::default());
-    let mut character = Character::new(puppet.into(), &CharacterOptions::default()).expect(VALID);
+    let asset = CharacterAsset::new(&face, None, Some(&lips), Default::default());
+    let mut character = Character::new(asset.into(), &CharacterOptions::default()).expect(VALID);
     let (device, stack) = (&mut character.device.clone(), character.device.stack().clone());
-    for own in [&mut character.device, device] {
+    for device in [&mut character.device, device] {
         for clip in 0..stack.clip_names().count() {
-            [Transport::Loop(true), Transport::Play]
-                .into_iter()
-                .for_each(|command| own.transport(clip, command).expect(VALID));
+            device.transport(clip, Transport::Loop(true)).expect(VALID);
+            device.transport(clip, Transport::Play).expect(VALID);
         }
-        own.start(0).expect(VALID);
-        ["happy", "surprised"]
-            .into_iter()
-            .for_each(|pose| own.feed(stack.pose_weight(pose).expect(VALID), 0.5));
+        device.start(0).expect(VALID);
+        for pose in ["happy", "surprised"] {
+            device.feed(stack.pose_weight(pose).expect(VALID), 0.5);
+        }
     }
     let speech = [0.0, 0.1, 0.3].map(|jaw| face.rig().arkit_values(&[("jawOpen", jaw)]));
-    DeviceFigures {
+    DeviceTiming {
         controls: stack.leaves.morphs,
         keys: stack.keys().len(),
         step_us: microseconds(STEPS, |step| {
@@ -59,9 +58,9 @@ pub fn time_device() -> DeviceFigures {
 }
 
 fn microseconds(steps: usize, mut step: impl FnMut(usize)) -> [f64; 2] {
-    let timed = |number| {
+    let timed = |index| {
         let started = Instant::now();
-        step(number);
+        step(index);
         1e6 * started.elapsed().as_secs_f64()
     };
     let mut all = Vec::from_iter((0..steps).map(timed));

@@ -1,35 +1,35 @@
-//! The most memory that the process holds while some work runs.
+//! Measures the process's peak memory while some work runs.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-const LOOK_EVERY: Duration = Duration::from_millis(10);
+const SAMPLE_EVERY: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
-pub(crate) struct Peak(AtomicUsize);
+pub(crate) struct PeakMemory(AtomicUsize);
 
-impl Peak {
+impl PeakMemory {
     pub fn watch<T>(&self, work: impl FnOnce() -> T) -> T {
         let (running, stop) = channel::<()>();
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                while stop.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Timeout) {
-                    self.look();
+                while stop.recv_timeout(SAMPLE_EVERY) == Err(RecvTimeoutError::Timeout) {
+                    self.sample();
                 }
             });
-            let _until_the_end = running;
+            let _stop_on_drop = running;
             work()
         })
     }
 
-    /// The largest resident size since the last call.
+    /// Returns the largest resident size since the last call.
     pub fn take_gigabytes(&self) -> f64 {
-        self.look();
+        self.sample();
         self.0.swap(0, Ordering::Relaxed) as f64 / 1e9
     }
 
-    fn look(&self) {
+    fn sample(&self) {
         let bytes = memory_stats::memory_stats().map_or(0, |now| now.physical_mem);
         self.0.fetch_max(bytes, Ordering::Relaxed);
     }

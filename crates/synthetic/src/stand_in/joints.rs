@@ -5,53 +5,50 @@ use std::ops::Range;
 use alive_rig::{Influence, JOINT_CHANNELS, RigParts};
 use alive_rig_import::dna::layers::{Group, Text, Weights, Xyz};
 use glam::Vec3;
-use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::controls::Inputs;
-use super::{CM_PER_METRE, EYE_HEIGHT, LODS, xyz};
+use super::layout::{CM_PER_METRE, EYE_HEIGHT, LODS, xyz};
+use crate::random_rig::random_vector;
+use crate::sizes::{GROUP_COLUMNS, GROUP_ROWS, GROUPS, INFLUENCES};
 
 const JOINTS: usize = 870;
 const NECK: [usize; 2] = [24, 52];
 const HEAD: usize = 84;
 const FACIAL_ROOT: usize = 85;
 const JAW: usize = 804;
-/// Where the built-in head's own joints went: its head, jaw and eyes.
+/// The indices here of the built-in head's joints: its head, jaw and eyes.
 const BUILT_IN: [usize; 4] = [FACIAL_ROOT, JAW, 86, 87];
 /// A line of joints that takes the hierarchy to 13 levels.
 const CHAIN: Range<usize> = 88..96;
 const HEAD_LEAVES: Range<usize> = 96..JAW;
 const JAW_LEAVES: Range<usize> = JAW + 1..JOINTS;
-const INFLUENCES: usize = 12;
-const GROUPS: usize = 121;
-const GROUP_ROWS: usize = 42;
-const GROUP_COLUMNS: usize = 197;
 
 pub(super) struct Skeleton {
     pub names: Vec<Text>,
     pub parents: Vec<u16>,
-    /// Only joints without children are turned.
+    /// Each joint's rest rotation. Only joints without children are rotated.
     pub degrees: Vec<Vec3>,
-    places: Vec<Vec3>,
+    positions: Vec<Vec3>,
 }
 
 impl Skeleton {
     pub fn new(head: &RigParts, rng: &mut ChaCha8Rng) -> Self {
         let pivot = head.joints[0].translation;
-        let (mut places, mut degrees) = (vec![pivot; JOINTS], vec![Vec3::ZERO; JOINTS]);
-        (1..4).for_each(|own| places[BUILT_IN[own]] += head.joints[own].translation);
-        for (leaves, own) in [(HEAD_LEAVES, 0), (JAW_LEAVES, 1)] {
-            let follows =
-                |point: &usize| head.skin[*point].iter().any(|i| i.joint == own && i.weight > 0.5);
+        let (mut positions, mut degrees) = (vec![pivot; JOINTS], vec![Vec3::ZERO; JOINTS]);
+        (1..4).for_each(|source| positions[BUILT_IN[source]] += head.joints[source].translation);
+        for (leaves, source) in [(HEAD_LEAVES, 0), (JAW_LEAVES, 1)] {
+            let follows = |point: &usize| {
+                head.skin[*point].iter().any(|i| i.joint == source && i.weight > 0.5)
+            };
             let skin = Vec::from_iter((0..head.meshes[0].points as usize).filter(follows));
             let mut spots =
                 Vec::from_iter(skin.sample(rng, leaves.len()).map(|&point| head.positions[point]));
-            // In bands from the chin up, so that each group's joints lie together.
+            // The joints are sorted in bands from the chin up, so that each group's joints lie together.
             spots.sort_by_key(|spot| ((spot.y * 50.0) as i32, (spot.x * 1e4) as i32));
-            places[leaves.clone()].copy_from_slice(&spots);
-            degrees[leaves]
-                .fill_with(|| Vec3::from_array([(); 3].map(|()| rng.random_range(-90.0..90.0))));
+            positions[leaves.clone()].copy_from_slice(&spots);
+            degrees[leaves].fill_with(|| random_vector(rng, 90.0));
         }
         let describe = |joint: usize| -> (String, usize) {
             match joint {
@@ -64,7 +61,7 @@ impl Skeleton {
                 FACIAL_ROOT => ("FACIAL_C_FacialRoot".into(), HEAD),
                 JAW => ("FACIAL_C_Jaw".into(), FACIAL_ROOT),
                 _ => {
-                    let side = if places[joint].x < 0.0 { "R" } else { "L" };
+                    let side = if positions[joint].x < 0.0 { "R" } else { "L" };
                     let in_chain = CHAIN.contains(&joint) && joint > CHAIN.start;
                     let parent = if in_chain {
                         joint - 1
@@ -81,33 +78,35 @@ impl Skeleton {
             .map(describe)
             .map(|(name, parent)| (name.into_bytes(), parent as u16))
             .unzip();
-        Self { names, parents, degrees, places }
+        Self { names, parents, degrees, positions }
     }
 
     pub fn translations(&self) -> Xyz {
         let from = |joint: usize| {
-            if joint == 0 { -EYE_HEIGHT } else { self.places[usize::from(self.parents[joint])] }
+            if joint == 0 { -EYE_HEIGHT } else { self.positions[usize::from(self.parents[joint])] }
         };
-        xyz((0..JOINTS).map(|joint| (self.places[joint] - from(joint)) * CM_PER_METRE))
+        xyz((0..JOINTS).map(|joint| (self.positions[joint] - from(joint)) * CM_PER_METRE))
     }
 
     /// Spreads each of the built-in head's weights over the leaves of that joint nearest to `point`.
     pub fn weights(&self, point: Vec3, built_in: &[Influence], is_skin: bool) -> Weights {
         let mut weights = Weights::default();
         for influence in built_in {
-            let own = influence.joint as usize;
-            let mut near = match [HEAD_LEAVES, JAW_LEAVES].get(own) {
+            let source = influence.joint as usize;
+            let mut near = match [HEAD_LEAVES, JAW_LEAVES].get(source) {
                 Some(leaves) if is_skin => Vec::from_iter(leaves.clone()),
-                _ => vec![BUILT_IN[own]],
+                _ => vec![BUILT_IN[source]],
             };
             let count = near.len().min(INFLUENCES / built_in.len());
-            let distance = |joint: &usize| self.places[*joint].distance_squared(point);
+            let distance = |joint: &usize| self.positions[*joint].distance_squared(point);
             near.select_nth_unstable_by(count - 1, |a, b| distance(a).total_cmp(&distance(b)));
             let closeness =
                 Vec::from_iter(near[..count].iter().map(|joint| (distance(joint) + 2e-5).powi(-2)));
-            let whole: f32 = closeness.iter().sum();
+            let total: f32 = closeness.iter().sum();
             weights.joints.extend(near[..count].iter().map(|&joint| joint as u16));
-            weights.weights.extend(closeness.iter().map(|share| influence.weight * share / whole));
+            weights
+                .weights
+                .extend(closeness.iter().map(|weight| influence.weight * weight / total));
         }
         weights
     }
@@ -124,9 +123,7 @@ impl Skeleton {
         let rows =
             Vec::from_iter(rows(driven.collect(), 0..6).chain(rows(HEAD_LEAVES.collect(), 6..9)));
         let group = |rows: &[(usize, usize)]| {
-            let value = |&(joint, channel): &(usize, usize), input| {
-                self.value(head, inputs, joint, channel, input)
-            };
+            let value = |row: &(usize, usize), input| self.value(head, inputs, *row, input);
             let size = Vec::from_iter(
                 (0..inputs.bumps.len())
                     .map(|i| rows.iter().map(|row| value(row, i).abs()).sum::<f32>()),
@@ -154,32 +151,22 @@ impl Skeleton {
         rows.chunks(GROUP_ROWS).take(GROUPS).map(group).chain([empty]).collect()
     }
 
-    /// In centimetres, degrees, or as a change of scale.
-    fn value(
-        &self,
-        head: &RigParts,
-        inputs: &Inputs,
-        joint: usize,
-        channel: usize,
-        input: usize,
-    ) -> f32 {
-        let Some(own) = BUILT_IN.iter().position(|&ours| ours == joint) else {
+    /// Returns an input's effect on a joint's channel, in centimetres, degrees or a change of scale.
+    fn value(&self, head: &RigParts, inputs: &Inputs, row: (usize, usize), input: usize) -> f32 {
+        let (joint, channel) = row;
+        let Some(source) = BUILT_IN.iter().position(|&index| index == joint) else {
             let bump = inputs.bumps[input];
             return bump.push[channel % 3]
-                * bump.height(self.places[joint])
+                * bump.height(self.positions[joint])
                 * [CM_PER_METRE, 500.0, 5.0][channel / 3];
         };
         let mut total = 0.0;
         for group in &head.joint_groups {
-            for (_, row) in
-                group.rows().filter(|(output, _)| *output == JOINT_CHANNELS * own + channel)
-            {
-                for (control, value) in group.inputs.iter().zip(row) {
-                    total += inputs.built_in[input]
-                        .iter()
-                        .filter(|part| part.0 == *control)
-                        .map(|part| part.1 * value)
-                        .sum::<f32>();
+            let output = JOINT_CHANNELS * source + channel;
+            for (_, values) in group.rows().filter(|row| row.0 == output) {
+                for (control, value) in group.inputs.iter().zip(values) {
+                    let parts = inputs.built_in[input].iter().filter(|part| part.0 == *control);
+                    total += parts.map(|part| part.1 * value).sum::<f32>();
                 }
             }
         }

@@ -1,33 +1,29 @@
-//! The built-in head, blown up to the sizes of a MetaHuman and given its control names.
+//! The built-in head, enlarged to the sizes of a MetaHuman and given its control names.
 //!
 //! It has 263 raw controls, 545 PSDs, 870 joints, a million joint values, 782 blend shape channels
-//! and 33,845 points on the first of 8 LODs. Controls with an ARKit counterpart move as that does;
+//! and 33,845 vertices on the first of 8 LODs. Controls with an ARKit counterpart move as that does;
 //! every control and PSD also makes a small bump of its own.
 
 mod controls;
 mod joints;
+mod layout;
 mod meshes;
-mod piece;
+mod submesh;
 
 use alive_rig_import::dna::Dna;
-use alive_rig_import::dna::layers::{
-    Behavior, Definition, Descriptor, Layers, LodMap, Table, Text, Xyz,
-};
+use alive_rig_import::dna::layers::{Behavior, Definition, Descriptor, Layers, LodMap};
 use alive_rig_import::head::{Detail, Proportions, head};
-use glam::Vec3;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use controls::{CHANNELS, Inputs};
+use crate::sizes::SHAPES;
+use controls::Inputs;
 use joints::Skeleton;
+use layout::{LODS, indices, numbered, on_every_lod, on_first_lod, table, xyz};
 
-const LODS: usize = 8;
 const ANIMATED_MAPS: usize = 82;
-const CM_PER_METRE: f32 = 100.0;
-/// A MetaHuman's origin is at its feet.
-const EYE_HEIGHT: Vec3 = Vec3::new(0.0, 1.6, 0.0);
 
-/// The bytes of a `.dna` file.
+/// Returns the bytes of a `.dna` file.
 pub fn stand_in_metahuman() -> Vec<u8> {
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
     let [fine, coarse] =
@@ -38,10 +34,10 @@ pub fn stand_in_metahuman() -> Vec<u8> {
 
     let (mut mesh_names, mut meshes, mut lists, mut pairs) =
         (vec![], vec![], vec![], [vec![], vec![]]);
-    for (lod, pieces) in levels.iter().enumerate() {
-        lists.push(Vec::from_iter(meshes.len() as u16..(meshes.len() + pieces.len()) as u16));
-        for (name, piece) in pieces {
-            let mesh = meshes::mesh(name, lod, piece, &skeleton, &inputs);
+    for (lod, submeshes) in levels.iter().enumerate() {
+        lists.push(Vec::from_iter(meshes.len() as u16..(meshes.len() + submeshes.len()) as u16));
+        for (name, submesh) in submeshes {
+            let mesh = meshes::mesh(name, lod, submesh, &skeleton, &inputs);
             pairs[0].extend(mesh.targets.iter().map(|_| meshes.len() as u16));
             pairs[1].extend(mesh.targets.iter().map(|target| target.channel));
             mesh_names.push(format!("{name}_lod{lod}_mesh").into_bytes());
@@ -51,7 +47,7 @@ pub fn stand_in_metahuman() -> Vec<u8> {
     let (gui_names, gui_to_raw) = inputs.face_board();
     let [psd_rows, psd_columns] = inputs.psd_entries();
     let (rbf, rbf_routes) = inputs.neck_solver();
-    let channel_inputs = Vec::from_iter((0..CHANNELS).map(controls::input_of_channel));
+    let channel_inputs = Vec::from_iter((0..SHAPES).map(controls::input_of_channel));
     Dna::encode(&Layers {
         descriptor: Descriptor {
             name: "stand-in".into(),
@@ -63,14 +59,14 @@ pub fn stand_in_metahuman() -> Vec<u8> {
             lod_joints: on_every_lod(skeleton.names.len()),
             lod_channels: LodMap {
                 list_of_lod: on_first_lod(1).iter().map(|first| 1 - first).collect(),
-                lists: vec![numbers(CHANNELS), vec![]],
+                lists: vec![indices(SHAPES), vec![]],
             },
             lod_animated_maps: on_every_lod(ANIMATED_MAPS),
-            lod_meshes: LodMap { list_of_lod: numbers(LODS), lists },
+            lod_meshes: LodMap { list_of_lod: indices(LODS), lists },
             gui_names,
             raw_names: inputs.raw.iter().map(|name| name.as_str().into()).collect(),
             joint_names: skeleton.names.clone(),
-            channel_names: numbered("shape", CHANNELS),
+            channel_names: numbered("shape", SHAPES),
             animated_map_names: numbered("wrinkle", ANIMATED_MAPS),
             mesh_names,
             mesh_channel_pairs: pairs,
@@ -86,9 +82,9 @@ pub fn stand_in_metahuman() -> Vec<u8> {
             psd_columns,
             joint_rows_columns: [9 * skeleton.names.len() as u16, inputs.bumps.len() as u16],
             groups: skeleton.groups(&fine, &inputs),
-            routes_of_lod: on_first_lod(CHANNELS),
+            routes_of_lod: on_first_lod(SHAPES),
             route_inputs: channel_inputs,
-            route_channels: numbers(CHANNELS),
+            route_channels: indices(SHAPES),
             animated_map_rows_of_lod: vec![ANIMATED_MAPS as u16; LODS],
             animated_maps: table((0..ANIMATED_MAPS).map(|map| (map, map, [0.0, 1.0, 1.0]))),
         },
@@ -96,38 +92,4 @@ pub fn stand_in_metahuman() -> Vec<u8> {
         rbf,
         rbf_routes,
     })
-}
-
-fn numbers(count: usize) -> Vec<u16> {
-    (0..count as u16).collect()
-}
-
-fn numbered(stem: &str, count: usize) -> Vec<Text> {
-    (0..count).map(|number| format!("{stem}_{number}").into()).collect()
-}
-
-fn on_every_lod(count: usize) -> LodMap {
-    LodMap { list_of_lod: vec![0; LODS], lists: vec![numbers(count)] }
-}
-
-fn on_first_lod(count: usize) -> Vec<u16> {
-    (0..LODS).map(|lod| if lod == 0 { count as u16 } else { 0 }).collect()
-}
-
-fn xyz(vectors: impl Iterator<Item = Vec3> + Clone) -> Xyz {
-    [0, 1, 2].map(|axis| vectors.clone().map(|vector| vector[axis]).collect())
-}
-
-/// From rows of an input, an output, and `[from, to, slope]`.
-fn table(rows: impl IntoIterator<Item = (usize, usize, [f32; 3])>) -> Table {
-    let mut table = Table::default();
-    for (input, output, [from, to, slope]) in rows {
-        table.inputs.push(input as u16);
-        table.outputs.push(output as u16);
-        table.from.push(from);
-        table.to.push(to);
-        table.slope.push(slope);
-        table.cut.push(0.0);
-    }
-    table
 }

@@ -1,4 +1,4 @@
-//! A part of the built-in head, refined to an exact number of points.
+//! A part of the built-in head, refined to an exact number of vertices.
 
 use std::collections::BTreeMap;
 
@@ -6,57 +6,57 @@ use alive_math::Triangle;
 use alive_rig::{Influence, RigParts};
 use glam::Vec3;
 
-pub(super) struct Piece<'a> {
+pub(super) struct Submesh<'a> {
     pub head: &'a RigParts,
     pub positions: Vec<Vec3>,
     pub triangles: Vec<Triangle>,
-    /// For each point, the head's points that it is a blend of.
+    /// For each vertex, the head's vertices that it blends, with their weights.
     blends: Vec<Vec<(usize, f32)>>,
 }
 
-impl<'a> Piece<'a> {
-    /// The head's meshes of these names.
-    pub fn of(head: &'a RigParts, names: &[&str]) -> Self {
+impl<'a> Submesh<'a> {
+    /// Extracts the head's meshes that have these names.
+    pub fn new(head: &'a RigParts, names: &[&str]) -> Self {
         let owners =
             head.meshes.iter().flat_map(|mesh| (0..mesh.points).map(|_| mesh.name.as_str()));
-        let points = Vec::from_iter(
-            (0..).zip(owners).filter(|(_, name)| names.contains(name)).map(|(point, _)| point),
+        let vertices = Vec::from_iter(
+            (0..).zip(owners).filter(|(_, name)| names.contains(name)).map(|(vertex, _)| vertex),
         );
         let renumber = |triangle: &Triangle| {
-            let [a, b, c] = triangle.map(|corner| points.binary_search(&(corner as usize)).ok());
+            let [a, b, c] = triangle.map(|corner| vertices.binary_search(&(corner as usize)).ok());
             Some([a?, b?, c?].map(|corner| corner as u32))
         };
         Self {
             head,
-            positions: points.iter().map(|&point| head.positions[point]).collect(),
+            positions: vertices.iter().map(|&vertex| head.positions[vertex]).collect(),
             triangles: head.triangles.iter().filter_map(renumber).collect(),
-            blends: points.iter().map(|&point| vec![(point, 1.0)]).collect(),
+            blends: vertices.iter().map(|&vertex| vec![(vertex, 1.0)]).collect(),
         }
     }
 
-    /// A small tetrahedron inside the skull, which only makes up the numbers.
-    pub fn hidden(head: &'a RigParts, number: usize) -> Self {
+    /// Makes a small tetrahedron inside the skull, as a placeholder for a mesh that the head lacks.
+    pub fn hidden(head: &'a RigParts, index: usize) -> Self {
         let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z];
         let highest = (0..head.positions.len())
             .max_by(|&a, &b| head.positions[a].y.total_cmp(&head.positions[b].y));
         Self {
             head,
             positions: corners
-                .map(|corner| 0.01 * corner + Vec3::new(0.006 * number as f32 - 0.035, 0.02, 0.0))
+                .map(|corner| 0.01 * corner + Vec3::new(0.006 * index as f32 - 0.035, 0.02, 0.0))
                 .into(),
             triangles: vec![[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]],
-            blends: vec![vec![(highest.expect("the head has points"), 1.0)]; 4],
+            blends: vec![vec![(highest.expect("the head has vertices"), 1.0)]; 4],
         }
     }
 
-    /// Splits the longest edges until there are `count` points.
+    /// Splits the longest edges until there are `count` vertices.
     pub fn refined(mut self, count: usize) -> Self {
         while self.positions.len() < count {
             let mut sides = BTreeMap::<(u32, u32), Vec<(usize, usize)>>::new();
-            for (number, triangle) in self.triangles.iter().enumerate() {
+            for (index, triangle) in self.triangles.iter().enumerate() {
                 for corner in 0..3 {
                     let (a, b) = (triangle[corner], triangle[(corner + 1) % 3]);
-                    sides.entry((a.min(b), a.max(b))).or_default().push((number, corner));
+                    sides.entry((a.min(b), a.max(b))).or_default().push((index, corner));
                 }
             }
             let mut edges = Vec::from_iter(sides);
@@ -82,7 +82,7 @@ impl<'a> Piece<'a> {
         let halved = self.blends[a]
             .iter()
             .chain(&self.blends[b])
-            .map(|&(point, share)| (point, share / 2.0));
+            .map(|&(vertex, weight)| (vertex, weight / 2.0));
         self.blends.push(halved.collect());
         for &(triangle, corner) in sides {
             let mut other = self.triangles[triangle];
@@ -91,33 +91,31 @@ impl<'a> Piece<'a> {
         }
     }
 
-    /// The offset of each point under some of the head's inputs, each with its share.
+    /// Returns each vertex's offset for a weighted set of the head's inputs.
     pub fn offsets(&self, inputs: &[(u32, f32)]) -> Vec<Vec3> {
         if inputs.is_empty() {
             return vec![Vec3::ZERO; self.positions.len()];
         }
         let mut on_head = vec![Vec3::ZERO; self.head.positions.len()];
-        for &(input, share) in inputs {
+        for &(input, weight) in inputs {
             for shape in self.head.shapes.iter().filter(|shape| shape.input == input) {
-                shape
-                    .points
-                    .iter()
-                    .zip(&shape.offsets)
-                    .for_each(|(&p, offset)| on_head[p as usize] += offset * share);
+                for (&vertex, offset) in shape.points.iter().zip(&shape.offsets) {
+                    on_head[vertex as usize] += offset * weight;
+                }
             }
         }
         self.blends
             .iter()
-            .map(|blend| blend.iter().map(|&(point, share)| on_head[point] * share).sum())
+            .map(|blend| blend.iter().map(|&(vertex, weight)| on_head[vertex] * weight).sum())
             .collect()
     }
 
-    pub fn influences(&self, point: usize) -> Vec<Influence> {
+    pub fn influences(&self, vertex: usize) -> Vec<Influence> {
         let mut weights = BTreeMap::<u32, f32>::new();
-        for &(point, share) in &self.blends[point] {
-            self.head.skin[point]
+        for &(vertex, weight) in &self.blends[vertex] {
+            self.head.skin[vertex]
                 .iter()
-                .for_each(|i| *weights.entry(i.joint).or_default() += i.weight * share);
+                .for_each(|i| *weights.entry(i.joint).or_default() += i.weight * weight);
         }
         weights.into_iter().map(|(joint, weight)| Influence { joint, weight }).collect()
     }

@@ -1,18 +1,17 @@
-//! The lines that a live face is speaking and has yet to speak. Times are the face's, in seconds.
+//! The lines that a live face is speaking and has yet to speak. Times are seconds on its clock.
 
 use std::ops::Range;
 
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
-use crate::FRAMES_PER_SECOND;
-
-/// Time for a client to fetch the sound and get it to its speakers, and for the face to draw breath.
+pub(crate) const FRAMES_PER_SECOND: f64 = 60.0;
+/// The delay before a line, in which a client fetches and buffers the audio and the face inhales.
 const LEAD_SECONDS: f64 = 0.25;
 const FADE_SECONDS: f64 = 0.12;
 
-/// A sound that has been heard.
-pub(crate) struct SpeechFeatures {
+/// Uploaded audio, with the controls inferred for each frame.
+pub(crate) struct AnimatedSpeech {
     pub controls: Vec<Vec<f32>>,
     pub phrases: Vec<Range<f64>>,
     pub wav: Bytes,
@@ -21,42 +20,37 @@ pub(crate) struct SpeechFeatures {
 pub(crate) struct Line {
     pub id: u64,
     pub time: Range<f64>,
-    pub heard: SpeechFeatures,
+    pub speech: AnimatedSpeech,
 }
 
 #[derive(Default)]
-pub(crate) struct Lines {
-    /// In order.
+pub(crate) struct SpeechQueue {
+    /// The lines in the order in which they play.
     pub all: Vec<Line>,
     added: u64,
-    /// A sound that was sent before a hush is not spoken after it.
+    /// The number of hush commands so far. Audio sent before a hush is not spoken after it.
     pub hushes: u64,
 }
 
 impl Line {
     pub fn phrases(&self) -> impl Iterator<Item = Range<f64>> {
-        let each =
-            self.heard.phrases.iter().map(|own| {
-                self.time.start + own.start..self.time.end.min(self.time.start + own.end)
-            });
-        each.filter(|own| !own.is_empty())
+        let Range { start, end } = self.time;
+        let shift = move |phrase: &Range<f64>| start + phrase.start..end.min(start + phrase.end);
+        self.speech.phrases.iter().map(shift).filter(|phrase| !phrase.is_empty())
     }
 }
 
-impl Lines {
-    /// When all that is waiting will have been spoken.
+impl SpeechQueue {
+    /// Returns the time at which the last queued line ends.
     pub fn end(&self) -> f64 {
         self.all.last().map_or(0.0, |line| line.time.end)
     }
 
-    pub fn add(&mut self, heard: SpeechFeatures, now: f64) -> &Line {
+    pub fn add(&mut self, speech: AnimatedSpeech, now: f64) -> &Line {
         let start = self.end().max(now + LEAD_SECONDS);
         self.added += 1;
-        self.all.push(Line {
-            id: self.added,
-            time: start..start + heard.controls.len() as f64 / FRAMES_PER_SECOND,
-            heard,
-        });
+        let time = start..start + speech.controls.len() as f64 / FRAMES_PER_SECOND;
+        self.all.push(Line { id: self.added, time, speech });
         &self.all[self.all.len() - 1]
     }
 
@@ -66,27 +60,26 @@ impl Lines {
         self.hushes += 1;
     }
 
-    /// Lays each line over the resting `controls`, fading in before it and out after it.
+    /// Blends each line over the resting `controls`, fading in before it and out after it.
     pub fn speak(&mut self, now: f64, controls: &mut [f32]) {
         self.all.retain(|line| now < line.time.end + FADE_SECONDS);
         let mut left = 1.0;
         let rest = controls.to_vec();
-        for Line { time, heard, .. } in
+        for Line { time, speech, .. } in
             self.all.iter().take_while(|line| line.time.start - FADE_SECONDS < now)
         {
-            let share =
+            let weight =
                 (1.0 - (time.start - now).max(now - time.end).max(0.0) / FADE_SECONDS).min(left);
             let frame = ((now.min(time.end) - time.start) * FRAMES_PER_SECOND).round() as usize;
-            let own = &heard.controls[frame.min(heard.controls.len() - 1)];
-            controls
-                .iter_mut()
-                .zip(own.iter().zip(&rest))
-                .for_each(|(value, (own, rest))| *value += (own - rest) * share as f32);
-            left -= share;
+            let spoken = &speech.controls[frame.min(speech.controls.len() - 1)];
+            for (value, (spoken, rest)) in controls.iter_mut().zip(spoken.iter().zip(&rest)) {
+                *value += (spoken - rest) * weight as f32;
+            }
+            left -= weight;
         }
     }
 
-    /// How far into each line it is; negative before its start.
+    /// Returns the playback position of each line, which is negative before the line starts.
     pub fn progress(&self, now: f64) -> Value {
         let unfinished = self.all.iter().filter(|line| now < line.time.end);
         unfinished.map(|line| json!({"id": line.id, "seconds": ((now - line.time.start) * 1e4).round() / 1e4})).collect()
@@ -99,24 +92,24 @@ mod tests {
 
     #[test]
     fn lines_follow_each_other_and_a_hush_fades_to_rest() {
-        let (mut lines, heard) = (Lines::default(), |value| SpeechFeatures {
+        let (mut queue, speech) = (SpeechQueue::default(), |value| AnimatedSpeech {
             controls: vec![vec![value]; 60],
             phrases: Vec::new(),
             wav: Bytes::new(),
         });
         assert_eq!(
-            [1.0, 0.5, 0.9].map(|value| (100.0 * lines.add(heard(value), 0.0).time.start).round()),
+            [1.0, 0.5, 0.9].map(|value| (100.0 * queue.add(speech(value), 0.0).time.start).round()),
             [25.0, 125.0, 225.0]
         );
         let spoken = Vec::from_iter((0..180).map(|frame| {
             let (mut controls, now) = ([0.1], f64::from(frame) / 60.0);
-            (frame == 100).then(|| lines.hush(now));
-            lines.speak(now, &mut controls);
+            (frame == 100).then(|| queue.hush(now));
+            queue.speak(now, &mut controls);
             controls[0]
         }));
         assert_eq!([0, 30, 90, 150].map(|frame| spoken[frame]), [0.1, 1.0, 0.5, 0.1]);
         assert!(
-            spoken.windows(2).all(|pair| (pair[0] - pair[1]).abs() < 0.15) && lines.all.is_empty()
+            spoken.windows(2).all(|pair| (pair[0] - pair[1]).abs() < 0.15) && queue.all.is_empty()
         );
     }
 }

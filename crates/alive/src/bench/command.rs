@@ -1,0 +1,153 @@
+//! `alive bench`: runs the chosen benchmarks, and reports their results as text or JSON.
+
+use std::path::Path;
+
+use alive_recipe::{CeilingFigures, ComputeDevice, DeviceChoice, time_ceiling};
+use alive_synthetic::Tracker;
+use anyhow::{Result, anyhow, bail};
+use serde_json::{Value, json};
+
+use crate::arguments::{Bench, BenchBuild, Benchmark};
+use crate::bench::build::{BuildTiming, Footage, time_build};
+use crate::bench::device::{DeviceTiming, time_device};
+use crate::bench::rig::{RigTiming, time_rig};
+use crate::bench::studio::{StudioTiming, time_studio};
+use crate::context::Context;
+use crate::output::note;
+use crate::progress::Progress;
+use crate::table::section;
+
+pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> {
+    let choice = device.map_or(DeviceChoice::Auto, DeviceChoice::from);
+    let (text, timing): (String, Value) = match benchmark {
+        Some(Benchmark::Rig) => {
+            let timing = rig(choice)?;
+            (rig_text(&timing), json!(timing))
+        }
+        Some(Benchmark::Build(options)) => {
+            let timing = builds(context, &options, &[choice])?.remove(0);
+            (build_text(&timing), json!(timing))
+        }
+        Some(Benchmark::Device) => {
+            let timing = time_device();
+            (device_text(&timing), json!(timing))
+        }
+        Some(Benchmark::Studio { creator }) => {
+            note("Timing the live face, which takes half a minute");
+            let timing = time_studio(context.root.clone(), creator)?;
+            (studio_text(&timing), json!(timing))
+        }
+        Some(Benchmark::Ceiling { creator }) => {
+            let timing = time_ceiling(&context.root.creator(creator))?;
+            (timing.iter().map(ceiling_text).collect(), json!(timing))
+        }
+        None => {
+            let devices = match (device, ComputeDevice::choose(choice)?) {
+                (None, ComputeDevice::Gpu(_)) => vec![DeviceChoice::Cpu, DeviceChoice::Gpu],
+                _ => vec![choice],
+            };
+            let rigs = devices.iter().map(|&device| rig(device)).collect::<Result<Vec<_>>>()?;
+            let builds = builds(context, &BenchBuild::default(), &devices)?;
+            let text = rigs.iter().map(rig_text).chain(builds.iter().map(build_text)).collect();
+            (text, json!({ "rig": rigs, "build": builds }))
+        }
+    };
+    context.report(text, timing);
+    Ok(())
+}
+
+fn rig(device: DeviceChoice) -> Result<RigTiming> {
+    let device = ComputeDevice::choose(device)?;
+    note(format!("Timing the rig on {device}"));
+    time_rig(&device)
+}
+
+fn builds(
+    context: &Context,
+    options: &BenchBuild,
+    devices: &[DeviceChoice],
+) -> Result<Vec<BuildTiming>> {
+    if devices.contains(&DeviceChoice::Gpu) {
+        ComputeDevice::choose(DeviceChoice::Gpu)?;
+    }
+    let temporary;
+    let folder: &Path = match &options.keep {
+        Some(folder) if folder.read_dir().is_ok_and(|mut files| files.next().is_some()) => {
+            bail!("{}: is not empty. Give --keep a new folder", folder.display())
+        }
+        Some(folder) => folder,
+        None => {
+            // The files go under the root, because the system's temporary folder is often held in memory.
+            let root = context.root.folder();
+            let remedy = "Give --root a folder that you can write to";
+            let created = tempfile::Builder::new().prefix("bench-").tempdir_in(root);
+            temporary =
+                created.map_err(|cause| anyhow!("{}: {cause}. {remedy}", root.display()))?;
+            temporary.path()
+        }
+    };
+    note(format!("Generating {} minutes of footage in {}", options.minutes, folder.display()));
+    let tracker = if options.sparse { Tracker::Mask } else { Tracker::Dense };
+    let footage = Footage::generate(folder, options.minutes, tracker, options.steps)?;
+    let progress = Progress::default();
+    let time = |&device| time_build(&footage, device, &|event| progress.show(event));
+    devices.iter().map(time).collect()
+}
+
+fn rig_text(RigTiming { device, points, frames, frames_per_s, .. }: &RigTiming) -> String {
+    let row = (
+        format!("{points} vertices, {frames} frames"),
+        format!("{frames_per_s:.0} frames a second"),
+    );
+    section(&format!("The rig's forward and backward passes on {device}"), [row])
+}
+
+fn build_text(timing: &BuildTiming) -> String {
+    let BuildTiming { device, minutes, tracked_points, .. } = timing;
+    let used = |seconds: f64, peak_gb: f64| format!("{seconds:6.1} s  {peak_gb:5.2} GB");
+    let steps =
+        timing.steps.iter().map(|step| (step.job.as_str(), used(step.seconds, step.peak_gb)));
+    let scores = Vec::from_iter(timing.validation.iter().map(|score| format!("{score:.2}")));
+    let others = [
+        ("whole build", used(timing.seconds, timing.peak_gb)),
+        ("validation scores", scores.join(", ")),
+        ("status", format!("{:.2} s", timing.status_seconds)),
+        ("build with nothing to do", format!("{:.2} s", timing.idle_build_seconds)),
+        ("perform, controls only", format!("{:.0}x real time", timing.perform_times_real_time)),
+    ];
+    let title = format!("{minutes} minutes of {tracked_points} vertices, trained on {device}");
+    section(&title, steps.chain(others))
+}
+
+fn device_text(timing: &DeviceTiming) -> String {
+    let times = |[median, p99]: [f64; 2]| format!("median {median:.1} µs, 99% under {p99:.1} µs");
+    let rows = [
+        ("control stack alone", times(timing.step_us)),
+        ("with idle motion and the lip guard", times(timing.character_step_us)),
+    ];
+    section(&format!("One step of {} controls and {} keys", timing.controls, timing.keys), rows)
+}
+
+fn ceiling_text(timing: &CeilingFigures) -> String {
+    let (score, cost) = (timing.score, timing.cost_in_gradient_steps);
+    let baseline = format!("{} gradient steps", timing.gradient_steps);
+    let rows = [
+        ("the solver", format!("{score:.2}, at the cost of {cost:.1} gradient steps")),
+        (baseline.as_str(), format!("{:.2}", timing.gradient_score)),
+    ];
+    let (shapes, frames) = (if timing.with_shapes { "with" } else { "without" }, timing.frames);
+    section(&format!("The ceiling {shapes} extra shapes, on {frames} validation frames"), rows)
+}
+
+fn studio_text(timing: &StudioTiming) -> String {
+    let StudioTiming { writes, in_the_next_frame, write_ms: [median, worst], .. } = timing;
+    let starts = Vec::from_iter(timing.speech_start_s.iter().map(|start| format!("{start:.2}")));
+    let rows = [
+        ("writes shown in the next frame", format!("{in_the_next_frame} of {writes}")),
+        ("write latency", format!("median {median:.1} ms, worst {worst:.1} ms")),
+        ("frames a second", format!("{:.1}", timing.frames_per_s)),
+        ("frames that the stalled client skipped", timing.frames_skipped.to_string()),
+        ("delay before five seconds of speech", format!("{} s", starts.join(", "))),
+    ];
+    section("The live face, with five clients", rows)
+}

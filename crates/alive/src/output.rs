@@ -1,0 +1,13 @@
+//! Printing to the terminal: results go to stdout, and everything else to stderr.
+
+use std::io::Write;
+
+/// Prints a result. A closed pipe, such as `head` leaves, is ignored so that a build continues.
+pub fn say(text: impl AsRef<str>) {
+    drop(writeln!(std::io::stdout(), "{}", text.as_ref()));
+}
+
+/// Prints progress or a warning.
+pub fn note(text: impl AsRef<str>) {
+    drop(writeln!(std::io::stderr(), "{}", text.as_ref()));
+}

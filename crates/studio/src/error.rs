@@ -1,0 +1,78 @@
+//! Error responses, and reading a request's body within a size limit.
+
+use axum::Json;
+use axum::body::{Body, Bytes};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde::de::DeserializeOwned;
+
+pub(crate) const MAX_JSON_BYTES: usize = 1 << 20;
+
+#[derive(Debug)]
+pub(crate) struct ApiError {
+    pub status: StatusCode,
+    pub message: String,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, message: impl ToString) -> Self {
+        Self { status, message: message.to_string() }
+    }
+
+    pub fn bad_request(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub fn not_found(message: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        let message = format!("the studio failed ({cause}). Start it again");
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, message)
+    }
+}
+
+impl From<alive_recipe::Error> for ApiError {
+    fn from(error: alive_recipe::Error) -> Self {
+        use alive_recipe::Error::*;
+        match error {
+            NoProfile { .. } | NoCheckpoint { .. } => Self::not_found(error),
+            EmptyText { what, .. } => Self::bad_request(format!("the text is empty. Say {what}")),
+            EmptyRecord { .. } | OthersRecord { .. } => Self::bad_request(error),
+            _ => Self::new(StatusCode::CONFLICT, error),
+        }
+    }
+}
+
+impl From<alive_controls::StackError> for ApiError {
+    fn from(error: alive_controls::StackError) -> Self {
+        Self::bad_request(error)
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        (self.status, Json(serde_json::json!({"error": self.message}))).into_response()
+    }
+}
+
+pub(crate) async fn read_bytes(body: Body, limit: usize) -> Result<Bytes, ApiError> {
+    let too_large = || {
+        let message =
+            format!("the upload is over {} MiB, or was cut off. Send it in parts", limit >> 20);
+        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+    };
+    if axum::body::HttpBody::size_hint(&body).lower() > limit as u64 {
+        return Err(too_large());
+    }
+    axum::body::to_bytes(body, limit).await.map_err(|_| too_large())
+}
+
+pub(crate) fn not_understood(cause: serde_json::Error) -> ApiError {
+    ApiError::bad_request(format!("the request is not understood ({cause}). See docs/studio.md"))
+}
+
+pub(crate) async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
+    serde_json::from_slice(&read_bytes(body, MAX_JSON_BYTES).await?).map_err(not_understood)
+}

@@ -1,0 +1,56 @@
+//! The thread that runs inference on each upload in turn, keeping the speech model loaded.
+
+use std::sync::Arc;
+use std::sync::mpsc::{SyncSender, sync_channel};
+
+use alive_recipe::{Inference, LoadedModel, SpeechAnimation};
+use axum::http::StatusCode;
+
+use crate::error::ApiError;
+use crate::speech_queue::{AnimatedSpeech, FRAMES_PER_SECOND};
+
+const MAX_WAITING: usize = 16;
+const MAX_SECONDS: f64 = 300.0;
+
+/// A queued task. When its turn comes, it is called with a function that animates audio.
+pub(crate) type Job = Box<dyn FnOnce(&Animate) + Send>;
+pub(crate) type Animate<'a> = dyn Fn(&[u8]) -> Result<AnimatedSpeech, ApiError> + 'a;
+
+/// Starts the thread, which ends when the sender is dropped.
+pub(crate) fn start(model: Arc<LoadedModel>) -> SyncSender<Job> {
+    let (sender, jobs) = sync_channel::<Job>(MAX_WAITING);
+    std::thread::spawn(move || {
+        let load = || model.voice(None, &|_| ());
+        let mut inference = load();
+        for job in jobs {
+            inference = inference.or_else(|_| load());
+            job(&|audio| match &inference {
+                Ok(inference) => animate(inference, audio),
+                Err(error) => Err(ApiError::new(StatusCode::CONFLICT, error)),
+            });
+        }
+    });
+    sender
+}
+
+fn animate(inference: &Inference, audio: &[u8]) -> Result<AnimatedSpeech, ApiError> {
+    let folder = tempfile::tempdir().map_err(ApiError::internal)?;
+    let [sent, wav] = ["sound", "copy.wav"].map(|name| folder.path().join(name));
+    std::fs::write(&sent, audio).map_err(ApiError::internal)?;
+    let refused = |cause: String| {
+        ApiError::bad_request(cause.replace(&*sent.to_string_lossy(), "the upload"))
+    };
+    // The length is checked first, because a small compressed file can hold hours of audio.
+    let seconds = alive_media::stream_sound(&sent, &mut |_| ());
+    if seconds.map_err(|cause| refused(cause.to_string()))? > MAX_SECONDS {
+        return Err(ApiError::bad_request(format!(
+            "the audio is over {MAX_SECONDS} s. Send it in parts"
+        )));
+    }
+    let rate = FRAMES_PER_SECOND.try_into().expect("it is a frame rate");
+    let SpeechAnimation { controls, phrases, .. } =
+        inference.say(&sent, rate).map_err(|cause| refused(cause.to_string()))?;
+    alive_media::copy_as_wav(&sent, &wav).map_err(ApiError::internal)?;
+    let wav = std::fs::read(wav).map_err(ApiError::internal)?.into();
+    Ok(AnimatedSpeech { controls, phrases, wav })
+}

@@ -1,0 +1,57 @@
+//! The state and the helpers that all routes share.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use alive_recipe::{Creator, Name, Root};
+use axum::Json;
+use serde_json::{Value, json};
+
+use crate::error::ApiError;
+use crate::live::LiveFace;
+
+pub(crate) type ApiResult<T = Json<Value>> = Result<T, ApiError>;
+
+pub struct Options {
+    pub root: Root,
+    /// The creator that the page shows first.
+    pub creator: Option<Name>,
+    /// The port to listen on. 0 picks a free one.
+    pub port: u16,
+    /// The access token. A random one is made if this is `None`.
+    pub token: Option<String>,
+    /// The name that the page offers for sign-offs.
+    pub by: String,
+    /// Returns a creator's status in the form of `alive status --json`.
+    pub describe: Box<dyn Fn(&Creator) -> Value + Send + Sync>,
+}
+
+pub(crate) struct Shared {
+    pub options: Options,
+    pub token: String,
+    pub faces: Mutex<BTreeMap<Name, Arc<LiveFace>>>,
+}
+
+impl Shared {
+    /// Finds a creator. A name is the only part of a path that a request can give, and a name cannot leave the root.
+    pub fn creator(&self, name: &str) -> ApiResult<Creator> {
+        let creator = self.options.root.creator(name.parse().map_err(ApiError::not_found)?);
+        let is_here = creator.profile().exists() || creator.checkpoint().exists();
+        is_here.then_some(creator).ok_or_else(|| {
+            ApiError::not_found(format!("there is no creator {name:?}. Name one of /api/studio"))
+        })
+    }
+
+    pub fn status(&self, creator: &Creator) -> Value {
+        let mut status = (self.options.describe)(creator);
+        status["activity"] = json!(creator.activity());
+        status
+    }
+}
+
+/// Runs slow work away from the thread that sends the frames.
+pub(crate) async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+) -> Result<T, ApiError> {
+    tokio::task::spawn_blocking(work).await.map_err(ApiError::internal)?
+}

@@ -1,0 +1,140 @@
+//! The state of a live face at one frame, and the step to the next.
+
+use std::collections::BTreeMap;
+
+use alive_animation::character::Character;
+use alive_animation::life::Part;
+use alive_controls::{PlayState, Transport};
+use axum::extract::ws::Utf8Bytes;
+use axum::http::StatusCode;
+use serde_json::{Map, Value, json};
+
+use crate::error::ApiError;
+use crate::speech_queue::{AnimatedSpeech, FRAMES_PER_SECOND, SpeechQueue};
+
+const MAX_QUEUED_SECONDS: f64 = 600.0;
+
+pub(crate) struct FaceState {
+    pub character: Character,
+    /// The index of the latest frame.
+    pub frame: u64,
+    /// The time in seconds at which the character was created. Its clock counts from then.
+    pub epoch: f64,
+    pub queue: SpeechQueue,
+    /// The end time of each stimulus, by name.
+    pub stimuli: BTreeMap<String, f64>,
+    pub resting: Vec<f32>,
+    /// A counter that rises with each change to the control stack's file.
+    pub revision: u64,
+    /// The error that keeps that file from being used.
+    pub error: Option<String>,
+    pub last_frame: Utf8Bytes,
+}
+
+pub(crate) fn too_much_speech() -> ApiError {
+    let message = "too much speech is waiting. Send this once some has been spoken";
+    ApiError::new(StatusCode::TOO_MANY_REQUESTS, message)
+}
+
+impl FaceState {
+    pub fn seconds(&self) -> f64 {
+        self.frame as f64 / FRAMES_PER_SECOND
+    }
+
+    pub fn check_not_hushed(&self, hushes: u64) -> Result<(), ApiError> {
+        (hushes == self.queue.hushes).then_some(()).ok_or_else(|| {
+            ApiError::new(StatusCode::CONFLICT, "the face was hushed before it spoke this audio")
+        })
+    }
+
+    pub fn enqueue(&mut self, speech: AnimatedSpeech, hushes: u64) -> Result<Value, ApiError> {
+        let now = self.seconds();
+        self.check_not_hushed(hushes)?;
+        if self.queue.end() - now > MAX_QUEUED_SECONDS {
+            return Err(too_much_speech());
+        }
+        let line = self.queue.add(speech, now);
+        for phrase in line.phrases() {
+            self.character.life.will_speak(phrase.start - self.epoch..phrase.end - self.epoch);
+        }
+        Ok(
+            json!({"speech": line.id, "starts_in": line.time.start - now, "seconds": line.time.end - line.time.start, "phrases": line.speech.phrases.len()}),
+        )
+    }
+
+    /// Swaps in a reloaded character. Writes, clips, programs and speech carry over where they can.
+    pub fn replace_character(&mut self, reloaded: Result<Character, String>) {
+        let error = reloaded.as_ref().err().cloned();
+        self.revision += u64::from(error.is_none() || error != self.error);
+        self.error = error;
+        let Ok(mut character) = reloaded else { return };
+        let (old, new) = (&self.character.device, &mut character.device);
+        let stack = old.stack();
+        for key in stack.all_keys().filter(|&key| old.written(key) != stack.info(key).default) {
+            if let Ok(new_key) = new.stack().key(&stack.info(key).path, "") {
+                drop(new.write(new_key, old.written(key)));
+            }
+        }
+        for (name, player) in stack.clip_names().zip(old.players()) {
+            if player.state == PlayState::Stopped {
+                continue;
+            }
+            let resume =
+                if player.state == PlayState::Playing { Transport::Play } else { Transport::Pause };
+            for command in [Transport::Seek(player.seconds), Transport::Loop(player.loops), resume]
+            {
+                drop(new.stack().clip(name).and_then(|clip| new.transport(clip, command)));
+            }
+        }
+        for (_, name) in stack.program_names().enumerate().filter(|&(i, _)| old.is_running(i)) {
+            drop(new.stack().program(name).and_then(|program| new.start(program)));
+        }
+        self.epoch = self.seconds();
+        for phrase in self.queue.all.iter().flat_map(|line| line.phrases()) {
+            character.life.will_speak(phrase.start - self.epoch..phrase.end - self.epoch);
+        }
+        self.character = character;
+    }
+
+    pub fn step(&mut self, frame: u64) -> Utf8Bytes {
+        self.frame = frame;
+        let (now, mut speech) = (self.seconds(), self.resting.clone());
+        self.stimuli
+            .extract_if(.., |_, ends| *ends <= now)
+            .for_each(|(name, _)| self.character.life.withdraw(&name));
+        self.queue.speak(now, &mut speech);
+        self.character
+            .step(now - self.epoch, &speech)
+            .expect("only a scene can fail, and there is none");
+        self.last_frame = self.describe().to_string().into();
+        self.last_frame.clone()
+    }
+
+    fn describe(&self) -> Value {
+        fn rounded(all: impl IntoIterator<Item = f32>) -> Value {
+            all.into_iter().map(|value| (f64::from(value) * 1e5).round() / 1e5).collect()
+        }
+        let (character, moment) = (&self.character, self.character.moment());
+        let (device, [head, body]) =
+            (&character.device, character.puppet().figure.places(&moment.bearing));
+        let programs =
+            device.stack().program_names().enumerate().filter(|&(i, _)| device.is_running(i));
+        json!({
+            "type": "frame",
+            "frame": self.frame,
+            "revision": self.revision,
+            "controls": rounded(moment.controls.iter().copied()),
+            "head": rounded(head.to_cols_array()),
+            "body": rounded(body.to_cols_array()),
+            "tints": rounded(moment.bearing.tints.iter().flat_map(|tint| tint.colour.extend(tint.glow).to_array())),
+            "gaze": rounded(moment.life.gaze.to_array()),
+            "attention": moment.life.attention,
+            "target": character.life.target(),
+            "owners": Map::from_iter(Part::ALL.map(|part| (part.name().into(), json!(moment.life.owners[part as usize])))),
+            "breath": {"phase": moment.life.breath_phase, "exhale": moment.life.exhale},
+            "clips": Map::from_iter(device.stack().clip_names().zip(device.players()).map(|(name, player)| (name.into(), json!(player)))),
+            "programs": Vec::from_iter(programs.map(|(_, name)| name)),
+            "speech": self.queue.progress(self.seconds()),
+        })
+    }
+}
