@@ -1,4 +1,4 @@
-//! A performance written in outside formats. It knows nothing of the pipeline.
+//! Writes a performance in other programs' formats. This crate does not depend on the pipeline.
 
 mod glb;
 mod life;
@@ -16,16 +16,16 @@ pub use metahuman::{is_metahuman, metahuman_from_arkit, write_metahuman};
 pub use npz::write_controls;
 pub use vizij::VizijClip;
 
-/// Each is copied beside its file, and finds that by its own name.
+// Each import script is copied beside the exported file, and finds it from the script's own name.
 pub const BLENDER_SCRIPT: &str = include_str!("../python/import_blender.py");
 pub const UNREAL_SCRIPT: &str = include_str!("../python/import_unreal.py");
 
-/// A face and its controls in each frame, at least one. Frame `n` shows the time `n / fps`.
+/// A face and its controls in one or more frames. Frame `n` shows the time `n / fps`.
 #[derive(Clone, Copy)]
 pub struct Performance<'a> {
     pub face: &'a Face,
     pub controls: &'a [Vec<f32>],
     pub fps: f64,
-    /// Without it the head is still.
+    /// The idle motion. Without it, the head stays still.
     pub life: Option<Life<'a>>,
 }

@@ -1,4 +1,4 @@
-//! What life adds to a performance besides its controls.
+//! The idle motion ("life") of a performance, apart from what it adds to the face's controls.
 
 use alive_rig::{BodyPose, BodyRig};
 use glam::{EulerRot, Quat, Vec2, Vec3};
@@ -6,19 +6,26 @@ use glam::{EulerRot, Quat, Vec2, Vec3};
 /// Each list has an entry for each frame.
 #[derive(Clone, Copy)]
 pub struct Life<'a> {
-    pub figure: &'a BodyRig,
-    pub bearings: &'a [BodyPose],
-    /// The left and the right eye in the head, in degrees to the face's own left, and up.
+    pub body_rig: &'a BodyRig,
+    pub body_poses: &'a [BodyPose],
+    /// The left and right eye's angles in the head, in degrees: x to the face's left, and y up.
     pub eyes: &'a [[Vec2; 2]],
-    /// Its phase, and the strength of its exhale.
+    /// The phase of the breath, and the strength of the exhalation.
     pub breath: &'a [[f32; 2]],
 }
 
 impl Life<'_> {
-    /// With the body's share: to the face's own left, up, and towards its left shoulder.
+    /// Returns the head's yaw (to the face's left), pitch (up) and roll (towards the left
+    /// shoulder), including the body's rotation.
     pub fn head_degrees(&self, frame: usize) -> Vec3 {
-        let [head, _] = self.figure.places(&self.bearings[frame]);
+        let [head, _] = self.body_rig.places(&self.body_poses[frame]);
         let (yaw, down, right) = Quat::from_mat3a(&head.matrix3).to_euler(EulerRot::YXZ);
         Vec3::new(yaw, -down, -right).map(f32::to_degrees)
+    }
+
+    /// Returns the red, green, blue and glow of every material's tint, frame after frame.
+    pub(crate) fn tint_values(&self) -> impl Iterator<Item = f32> {
+        let tints = self.body_poses.iter().flat_map(|pose| &pose.tints);
+        tints.flat_map(|tint| tint.colour.extend(tint.glow).to_array())
     }
 }

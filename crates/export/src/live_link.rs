@@ -1,4 +1,4 @@
-//! ARKit weights as the Live Link Face app saves them.
+//! Writes ARKit weights as the Live Link Face app saves them.
 
 use std::io::{self, Write};
 
@@ -13,7 +13,7 @@ const ANGLES: [&str; 9] = [
     "RightEyeYaw", "RightEyePitch", "RightEyeRoll",
 ];
 
-/// The frames that a timecode counts in a second. Unreal knows no others.
+/// The frames per second that a timecode counts. Unreal accepts only these two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimecodeBase {
     Thirty = 30,
@@ -29,11 +29,12 @@ impl TimecodeBase {
 /// Each frame has a value for each of [`arkit::NAMES`].
 pub fn write_live_link(
     mut to: impl Write,
-    (frames, life): (&[Vec<f32>], Option<Life>),
+    frames: &[Vec<f32>],
+    life: Option<Life>,
     fps: f64,
     base: TimecodeBase,
 ) -> io::Result<()> {
-    // The app has right before left in these two pairs, and many readers go by the column.
+    // The app has right before left in these two pairs, and many readers rely on column order.
     let mut order = Vec::from_iter(0..arkit::NAMES.len());
     for left in (0..order.len()).filter(|&n| ["jawLeft", "mouthLeft"].contains(&arkit::NAMES[n])) {
         order.swap(left, left + 1);
@@ -41,29 +42,28 @@ pub fn write_live_link(
     let names = order.iter().map(|&n| arkit::NAMES[n][..1].to_uppercase() + &arkit::NAMES[n][1..]);
     let names = Vec::from_iter(names.chain(ANGLES.map(String::from)));
     writeln!(to, "Timecode,BlendShapeCount,{}", names.join(","))?;
-    for (number, frame) in (0u32..).zip(frames) {
-        write!(to, "{},{}", timecode(f64::from(number) / fps, base), names.len())?;
-        let mut values = order
-            .iter()
-            .map(|&n| frame[n])
-            .chain(life.map_or([0.0; 9], |life| angles(life, number as usize)));
+    for (index, frame) in (0u32..).zip(frames) {
+        write!(to, "{},{}", timecode(f64::from(index) / fps, base), names.len())?;
+        let radians = life.map_or([0.0; 9], |life| angles(life, index as usize));
+        let mut values = order.iter().map(|&n| frame[n]).chain(radians);
         values.try_for_each(|value| write!(to, ",{value:.6}"))?;
         writeln!(to)?;
     }
     Ok(())
 }
 
-/// In radians. In the app's files an eye's yaw is to the face's own right, and its pitch is down.
+/// Returns the [`ANGLES`] in radians. The app's eye yaw is positive towards the face's right, and
+/// its eye pitch is positive downwards.
 fn angles(life: Life, frame: usize) -> [f32; 9] {
     let (head, [left, right]) = (life.head_degrees(frame), life.eyes[frame]);
     [head.x, head.y, -head.z, -left.x, -left.y, 0.0, -right.x, -right.y, 0.0].map(f32::to_radians)
 }
 
-/// What follows the point is thousandths of a frame.
+/// The digits after the decimal point are thousandths of a frame.
 fn timecode(seconds: f64, base: TimecodeBase) -> String {
-    let in_a_second = 1000 * base as u64;
-    let thousandths = (seconds * in_a_second as f64).round() as u64;
-    let (whole, rest) = (thousandths / in_a_second, thousandths % in_a_second);
+    let per_second = 1000 * base as u64;
+    let thousandths = (seconds * per_second as f64).round() as u64;
+    let (whole, rest) = (thousandths / per_second, thousandths % per_second);
     let (hours, minutes, seconds) = (whole / 3600, whole / 60 % 60, whole % 60);
     format!("{hours:02}:{minutes:02}:{seconds:02}:{:02}.{:03}", rest / 1000, rest % 1000)
 }
@@ -82,17 +82,16 @@ mod tests {
         for fps in [24e3 / 1001.0, 25.0, 30e3 / 1001.0, 30.0, 60.0] {
             for base in [TimecodeBase::Thirty, TimecodeBase::Sixty] {
                 let file = tempfile::NamedTempFile::new().unwrap();
-                write_live_link(io::BufWriter::new(&file), (&frames, None), fps, base).unwrap();
+                write_live_link(io::BufWriter::new(&file), &frames, None, fps, base).unwrap();
                 let take =
                     LiveLinkTake::read(file.path(), |name| arkit::meaning(name).is_some()).unwrap();
                 assert_eq!((take.rate.per_second(), take.base), (fps, f64::from(base as u32)));
                 assert_eq!(take.names[14..18], ["JawForward", "JawRight", "JawLeft", "JawOpen"]);
                 assert_eq!(take.frames().count(), 200);
-                for (number, row) in take.frames() {
+                for (index, row) in take.frames() {
                     for (name, value) in take.names.iter().zip(row) {
-                        let own =
-                            arkit::NAMES.iter().position(|own| own.eq_ignore_ascii_case(name));
-                        assert!((value - frames[number as usize][own.unwrap()]).abs() < 1e-6);
+                        let column = arkit::NAMES.iter().position(|n| n.eq_ignore_ascii_case(name));
+                        assert!((value - frames[index as usize][column.unwrap()]).abs() < 1e-6);
                     }
                 }
             }

@@ -1,4 +1,4 @@
-//! A MetaHuman's raw controls as curves, under the names that Unreal gives them.
+//! Writes a MetaHuman's raw controls as curves, under the names that Unreal gives them.
 
 use std::io::{self, Write};
 
@@ -13,10 +13,10 @@ pub fn is_metahuman(rig: &Rig) -> bool {
     rig.controls().iter().any(|control| metahuman::stem(&control.name).is_some())
 }
 
-/// A current MetaHuman's controls, and their values in frames of [`arkit::NAMES`].
+/// Retargets frames of [`arkit::NAMES`] to a current MetaHuman. Returns its controls and values.
 pub fn metahuman_from_arkit(frames: &[Vec<f32>]) -> (Vec<Control>, Vec<Vec<f32>>) {
     let controls = Vec::from_iter(metahuman::raw_names().into_iter().map(Control::unit));
-    let names_alone = RigParts {
+    let placeholder = RigParts {
         controls: controls.clone(),
         meshes: vec![MeshPart { name: String::new(), points: 1 }],
         positions: vec![Default::default()],
@@ -24,41 +24,38 @@ pub fn metahuman_from_arkit(frames: &[Vec<f32>]) -> (Vec<Control>, Vec<Vec<f32>>
         skin: vec![Vec::new()],
         ..Default::default()
     };
-    let poser = Retargeter::with_gaze(
-        &arkit::NAMES,
-        &Rig::new(names_alone).expect("one point is a valid rig"),
-    );
-    (controls, frames.iter().map(|weights| poser.controls(weights)).collect())
+    let rig = Rig::new(placeholder).expect("one vertex is a valid rig");
+    let retargeter = Retargeter::with_gaze(&arkit::NAMES, &rig);
+    (controls, frames.iter().map(|weights| retargeter.controls(weights)).collect())
 }
 
 /// The neck's quaternions are left out, as Unreal reads them from the skeleton.
 pub fn write_metahuman(
     mut to: impl Write,
-    (controls, frames): (&[Control], &[Vec<f32>]),
+    controls: &[Control],
+    frames: &[Vec<f32>],
     life: Option<Life>,
     fps: f64,
-    sound: &str,
+    audio_name: &str,
 ) -> io::Result<()> {
-    let (count, sound) = (frames.len(), json!(sound));
+    let (count, audio) = (frames.len(), json!(audio_name));
     write!(
         to,
-        r#"{{"format_version": {VERSION}, "fps": {fps}, "frames": {count}, "sound": {sound}, "curves": {{"#
+        r#"{{"format_version": {VERSION}, "fps": {fps}, "frames": {count}, "sound": {audio}, "curves": {{"#
     )?;
     let curves = controls.iter().enumerate().filter(|(_, c)| metahuman::stem(&c.name).is_some());
-    for (written, (number, control)) in curves.enumerate() {
+    for (written, (index, control)) in curves.enumerate() {
         let (comma, name) =
             (if written > 0 { "," } else { "" }, json!(control.name.replace('.', "_")));
         write!(to, "{comma}\n{name}: ")?;
-        let values = frames.iter().map(|frame| (frame[number] * 1e5).round() / 1e5);
+        let values = frames.iter().map(|frame| (frame[index] * 1e5).round() / 1e5);
         serde_json::to_writer(&mut to, &Vec::from_iter(values))?;
     }
     write!(to, "\n}}")?;
     if let Some(life) = life {
+        let angles = Vec::from_iter((0..count).map(|frame| life.head_degrees(frame)));
         let degrees = |axis: usize| {
-            Vec::from_iter(
-                (0..count)
-                    .map(|frame| (f64::from(life.head_degrees(frame)[axis]) * 1e3).round() / 1e3),
-            )
+            Vec::from_iter(angles.iter().map(|head| (f64::from(head[axis]) * 1e3).round() / 1e3))
         };
         let head = json!({"HeadControlSwitch": vec![1; count], "HeadYaw": degrees(0), "HeadPitch": degrees(1), "HeadRoll": degrees(2)});
         write!(to, ",\n\"head_curves\": {head}")?;

@@ -1,4 +1,4 @@
-//! A performance as NumPy arrays.
+//! Writes a performance as NumPy arrays.
 
 use std::path::Path;
 
@@ -10,12 +10,11 @@ use rayon::prelude::*;
 
 use crate::{Life, Performance};
 
-/// Frames posed at once. Only these are ever in memory, however long the performance.
+/// The number of frames that are posed, and so held in memory, at one time.
 const BLOCK_FRAMES: usize = 64;
 
 impl Performance<'_> {
     /// Writes the arrays that docs/formats.md lists, leaving out `verts` unless `with_verts`.
-    ///
     /// `progress` is called with the number of frames posed.
     pub fn write_npz(
         &self,
@@ -34,50 +33,38 @@ impl Performance<'_> {
             let posed =
                 self.controls.chunks(BLOCK_FRAMES).enumerate().flat_map(|(block, controls)| {
                     progress(block * BLOCK_FRAMES);
-                    controls
-                        .par_chunks(LANES)
-                        .flat_map_iter(|lanes| face.poses(lanes))
-                        .collect::<Vec<_>>()
+                    let batches = controls.par_chunks(LANES);
+                    batches.flat_map_iter(|lanes| face.poses(lanes)).collect::<Vec<_>>()
                 });
             let posed = posed.enumerate().map(|(frame, mut points)| {
-                self.life
-                    .iter()
-                    .for_each(|life| life.figure.carry(&life.bearings[frame], &mut points));
+                if let Some(life) = self.life {
+                    life.body_rig.carry(&life.body_poses[frame], &mut points);
+                }
                 points
             });
-            file.array(
-                "verts",
-                &[frames, rig.rest().len(), 3],
-                posed.flatten().flat_map(|point| point.to_array()),
-            )?;
+            let values = posed.flatten().flat_map(|vertex| vertex.to_array());
+            file.array("verts", &[frames, rig.rest().len(), 3], values)?;
         }
         file.finish()
     }
 }
 
-fn write_life(
-    file: &mut NpzWriter,
-    Life { figure, bearings, breath, .. }: &Life,
-) -> Result<(), ArrayError> {
+fn write_life(file: &mut NpzWriter, life: &Life) -> Result<(), ArrayError> {
+    let Life { body_rig, body_poses, breath, .. } = life;
     for (part, name) in ["head", "body"].into_iter().enumerate() {
-        let rows = bearings
-            .iter()
-            .flat_map(|own| Mat4::from(figure.places(own)[part]).transpose().to_cols_array());
-        file.array(name, &[bearings.len(), 4, 4], rows)?;
+        let matrices = body_poses.iter().map(|pose| Mat4::from(body_rig.places(pose)[part]));
+        let rows = matrices.flat_map(|matrix| matrix.transpose().to_cols_array());
+        file.array(name, &[body_poses.len(), 4, 4], rows)?;
     }
-    file.list("head_share", &figure.head_shares)?;
+    file.list("head_share", &body_rig.head_shares)?;
     for (column, name) in ["breath_phase", "breath_exhale"].into_iter().enumerate() {
-        file.array(name, &[breath.len()], breath.iter().map(|own| own[column]))?;
+        file.array(name, &[breath.len()], breath.iter().map(|row| row[column]))?;
     }
-    file.texts("material_names", &Vec::from_iter(figure.materials.iter().map(String::as_str)))?;
-    let tints = bearings
-        .iter()
-        .flat_map(|own| &own.tints)
-        .flat_map(|tint| tint.colour.extend(tint.glow).to_array());
-    file.array("tints", &[bearings.len(), figure.materials.len(), 4], tints)
+    file.texts("material_names", &Vec::from_iter(body_rig.materials.iter().map(String::as_str)))?;
+    file.array("tints", &[body_poses.len(), body_rig.materials.len(), 4], life.tint_values())
 }
 
-/// Each frame's controls, with their names and the resting mesh.
+/// Writes each frame's controls, their names, and the mesh in its rest pose.
 pub fn write_controls(
     file: &mut NpzWriter,
     rig: &Rig,
@@ -99,7 +86,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_frame_is_its_controls_posed() {
+    fn the_vertices_of_every_frame_match_its_controls() {
         let face = Face::plain(
             Rig::new(alive_rig_import::head::built_in_head()).unwrap().subset(&[10, 4000, 6000]),
         );

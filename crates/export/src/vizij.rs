@@ -1,4 +1,4 @@
-//! A performance as a clip on the keys of Vizij's face standard.
+//! Writes a performance as a clip that uses the keys of Vizij's face standard.
 
 use std::io::{self, Write};
 
@@ -7,7 +7,7 @@ use alive_rig::arkit;
 
 use crate::Life;
 
-/// The standard's usual `gaze/range`: the radians at which an eye's key is 1.
+/// The standard's default `gaze/range`, which is the angle in radians at which an eye's key is 1.
 const GAZE_RANGE: f32 = 0.78;
 /// `viseme/PP` rises from 0 to 1 as the lips come from this far apart to touching.
 const CLOSING_METRES: f32 = 0.003;
@@ -16,9 +16,9 @@ const CLOSING_METRES: f32 = 0.003;
 pub struct VizijClip<'a> {
     pub name: &'a str,
     pub fps: f64,
-    /// A value for each of [`arkit::NAMES`].
+    /// The weight of each of [`arkit::NAMES`].
     pub weights: &'a [Vec<f32>],
-    /// The gap between the lips, in metres, while somebody speaks.
+    /// The gap between the lips, in metres, or `None` outside speech.
     pub spoken_gaps: &'a [Option<f32>],
     pub life: Option<Life<'a>>,
 }
@@ -30,8 +30,7 @@ impl VizijClip<'_> {
             channels.push((path, (0..self.weights.len()).map(value).collect()))
         };
         for (path, name) in standard_muscles() {
-            let column =
-                arkit::NAMES.iter().position(|own| *own == name).expect("it is one of them");
+            let column = arkit::NAMES.iter().position(|n| *n == name).expect("an ARKit name");
             add(path, &|frame| self.weights[frame][column].clamp(0.0, 1.0));
         }
         // The standard has no muscle that closes the lips over an open jaw.
@@ -52,13 +51,14 @@ impl VizijClip<'_> {
                     add(format!("{STANDARD}{side}_eye/pos/{name}"), &turn);
                 }
             }
-            // The standard has no head and no breath, so these go by the keys of our own stack.
+            // The standard has no head and no breath, so these use our control stack's keys.
+            let head = Vec::from_iter((0..self.weights.len()).map(|n| life.head_degrees(n)));
             for (axis, name) in ["yaw", "pitch", "roll"].into_iter().enumerate() {
-                add(format!("head/{name}"), &|frame| life.head_degrees(frame)[axis]);
+                add(format!("head/{name}"), &|frame| head[frame][axis]);
             }
             for (axis, name) in [(1, "y"), (2, "z")] {
                 add(format!("propsrig/body/translation/{name}"), &|frame| {
-                    life.bearings[frame].body.metres[axis]
+                    life.body_poses[frame].body.metres[axis]
                 });
             }
         }

@@ -1,51 +1,47 @@
-//! Running ffmpeg and ffprobe from PATH.
+//! Runs ffmpeg and ffprobe from PATH.
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-/// Whether ffmpeg is on PATH.
 pub fn has_ffmpeg() -> bool {
     let name = format!("ffmpeg{}", std::env::consts::EXE_SUFFIX);
     let path = std::env::var_os("PATH").unwrap_or_default();
     std::env::split_paths(&path).any(|folder| folder.join(&name).is_file())
 }
 
-/// `None` unless both ffmpeg and ffprobe run.
+/// Returns `None` unless both ffmpeg and ffprobe run.
 pub fn ffmpeg_version() -> Option<String> {
     let version = |program: &str| {
-        let said = Command::new(program).arg("-version").output().ok()?.stdout;
-        Some(String::from_utf8_lossy(&said).split_whitespace().nth(2)?.into())
+        let stdout = Command::new(program).arg("-version").output().ok()?.stdout;
+        Some(String::from_utf8_lossy(&stdout).split_whitespace().nth(2)?.into())
     };
     version("ffprobe").and(version("ffmpeg"))
 }
 
-/// `program` reading one local file, with `before` among its input options.
-pub(crate) fn reading(program: &str, before: &[&str], path: &Path) -> Command {
+/// Builds a command in which `program` reads one local file.
+pub(crate) fn input_command(program: &str, input_options: &[&str], path: &Path) -> Command {
     let mut command = Command::new(program);
-    command
-        .args(["-v", "error", "-protocol_whitelist", "file"])
-        .args(before)
-        .arg("-i")
-        .arg(local(path));
+    command.args(["-v", "error", "-protocol_whitelist", "file"]);
+    command.args(input_options).arg("-i").arg(file_url(path));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     command
 }
 
 /// The prefix keeps a name with a colon from being taken as a network address.
-pub(crate) fn local(path: &Path) -> OsString {
+pub(crate) fn file_url(path: &Path) -> OsString {
     OsString::from_iter(["file:".as_ref(), path.as_os_str()])
 }
 
-/// ffprobe's first value for some entries.
+/// Returns the first value that ffprobe prints for `entries`.
 pub(crate) fn probe(path: &Path, entries: &str) -> Option<String> {
-    let mut probe = reading("ffprobe", &[], path);
+    let mut probe = input_command("ffprobe", &[], path);
     probe.args(["-select_streams", "V:0", "-show_entries", entries, "-of", "default=nw=1:nk=1"]);
     Some(String::from_utf8(probe.output().ok()?.stdout).ok()?.lines().next()?.into())
 }
 
 #[cfg(test)]
-pub(crate) mod for_tests {
+pub(crate) mod testing {
     use super::*;
 
     pub fn can_run() -> bool {

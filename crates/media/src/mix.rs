@@ -1,13 +1,14 @@
-//! Channels to one, noticing when that loses the sound.
+//! Mixes channels down to mono, and detects channels that cancel each other.
 
-/// Unrelated channels keep all of their share of the power, and opposed ones next to none.
-const MIN_KEPT_SHARE: f64 = 0.1;
+/// The ratio of mixed to uncorrelated power is about 1 for uncorrelated channels, and near 0 for
+/// channels of opposite polarity.
+const MIN_POWER_RATIO: f64 = 0.1;
 
 #[derive(Default)]
 pub(crate) struct Mixer {
     mixed_power: f64,
-    /// What the mix would have if the channels were unrelated.
-    unrelated_power: f64,
+    /// The power that the mix would have if the channels were uncorrelated.
+    uncorrelated_power: f64,
 }
 
 impl Mixer {
@@ -16,10 +17,10 @@ impl Mixer {
         mono.clear();
         mono.extend(interleaved.chunks(channels).map(|c| c.iter().sum::<f32>() / channels as f32));
         self.mixed_power += power(mono);
-        self.unrelated_power += power(interleaved) / channels.pow(2) as f64;
+        self.uncorrelated_power += power(interleaved) / channels.pow(2) as f64;
     }
 
     pub fn cancels(&self) -> bool {
-        self.mixed_power < MIN_KEPT_SHARE * self.unrelated_power
+        self.mixed_power < MIN_POWER_RATIO * self.uncorrelated_power
     }
 }

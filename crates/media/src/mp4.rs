@@ -1,91 +1,86 @@
-//! The facts of an MP4 or MOV file that symphonia parses but does not give out.
+//! Reads the timing of an MP4 or MOV file, which symphonia parses but does not expose.
+//!
+//! Only the boxes that are needed are decoded, so a malformed box elsewhere does no harm.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Read, Seek};
 use std::path::Path;
 
-const LARGEST_INDEX_BYTES: u64 = 256 << 20;
+use mp4_atom::{Atom, Decode, Elst, ElstEntry, FourCC, Header, Mdhd, Mvhd, ReadFrom, Stts};
 
-/// A file's `moov` box.
+const MAX_INDEX_BYTES: u64 = 256 << 20;
+const AUDIO: &[u8; 4] = b"soun";
+const VIDEO: &[u8; 4] = b"vide";
+
+/// The body of a file's `moov` box.
 pub(crate) struct Movie(Vec<u8>);
 
 impl Movie {
-    /// `None` for a file of another kind.
+    /// Returns `None` if the file is not an MP4 or MOV file.
     pub fn read(path: &Path) -> Option<Self> {
         let mut file = File::open(path).ok()?;
-        let mut start = 0u64;
         loop {
-            let mut header = [0; 16];
-            file.seek(SeekFrom::Start(start)).ok()?;
-            file.read_exact(&mut header).ok()?;
-            let (kind, header_size, size) = box_header(&header)?;
-            if kind == b"moov" {
+            let header = Header::read_from(&mut file).ok()?;
+            let size = header.size? as u64;
+            if header.kind == FourCC::new(b"moov") {
                 let mut body = Vec::new();
-                file.seek(SeekFrom::Start(start + header_size as u64)).ok()?;
-                let length = (size - header_size as u64).min(LARGEST_INDEX_BYTES);
-                file.take(length).read_to_end(&mut body).ok()?;
+                file.take(size.min(MAX_INDEX_BYTES)).read_to_end(&mut body).ok()?;
                 return Some(Self(body));
             }
-            start = start.checked_add(size)?;
+            file.seek_relative(i64::try_from(size).ok()?).ok()?;
         }
     }
 
-    /// Seconds at the start of the decoded sound that are not to be played, when the file says.
-    pub fn sound_skip_seconds(&self) -> Option<f64> {
-        let (track, ticks_per_second) = self.track(b"soun")?;
-        let ticks = edits(track).find_map(|edit| edit.1).or_else(|| self.itunes_priming())?;
-        Some(ticks as f64 / ticks_per_second)
+    /// Returns how much of the decoded audio a player skips at the start, if the file states it.
+    pub fn audio_skip_seconds(&self) -> Option<f64> {
+        let (track, ticks_per_second) = self.track(AUDIO)?;
+        let ticks = edits(track).find_map(|edit| edit.media_time);
+        Some(ticks.or_else(|| self.itunes_priming())? as f64 / ticks_per_second)
     }
 
-    /// Whether a player skips parts of the sound after its start.
-    pub fn is_sound_spliced(&self) -> bool {
-        self.track(b"soun")
-            .is_some_and(|(track, _)| edits(track).filter_map(|edit| edit.1).count() > 1)
+    /// Tells whether a player skips parts of the audio after its start.
+    pub fn is_audio_spliced(&self) -> bool {
+        self.track(AUDIO)
+            .is_some_and(|(track, _)| edits(track).filter_map(|edit| edit.media_time).count() > 1)
     }
 
-    /// How long after the first picture the sound begins. 0 unless the file has both.
-    pub fn sound_delay_seconds(&self) -> f64 {
-        let both = self.track(b"soun").and(self.track(b"vide"));
-        both.map_or(0.0, |_| self.start_seconds(b"soun") - self.start_seconds(b"vide"))
+    /// Returns how long after the first frame the audio starts, or 0 unless the file has both.
+    pub fn audio_delay_seconds(&self) -> f64 {
+        let delay = || Some(self.start_seconds(AUDIO)? - self.start_seconds(VIDEO)?);
+        delay().unwrap_or(0.0)
     }
 
-    /// How long a player waits before it starts a track.
-    fn start_seconds(&self, handler: &[u8; 4]) -> f64 {
-        let waited = || {
-            let empty = edits(self.track(handler)?.0).take_while(|edit| edit.1.is_none());
-            Some(
-                empty.map(|edit| edit.0 as f64).sum::<f64>()
-                    / timescale(find(&self.0, &[b"mvhd"])?)?,
-            )
-        };
-        waited().unwrap_or(0.0)
+    /// Returns how long a player waits before a track, which is the sum of its leading empty edits.
+    fn start_seconds(&self, handler: &[u8; 4]) -> Option<f64> {
+        let empty = edits(self.track(handler)?.0).take_while(|edit| edit.media_time.is_none());
+        let ticks: f64 = empty.map(|edit| edit.segment_duration as f64).sum();
+        let timescale = decode::<Mvhd>(&self.0, &[b"mvhd"])?.timescale;
+        (timescale > 0).then(|| ticks / f64::from(timescale))
     }
 
-    /// Frames a second, when the file indexes its pictures.
+    /// Returns the mean frame rate, if the file indexes its frames.
     pub fn frame_rate(&self) -> Option<f64> {
-        let (track, ticks_per_second) = self.track(b"vide")?;
-        let runs = find(track, &[b"mdia", b"minf", b"stbl", b"stts"])?.get(8..)?;
-        let mut runs: Vec<(f64, f64)> = (runs.chunks_exact(8))
-            .filter_map(|run| Some((number(run, 0, 4)? as f64, number(run, 4, 4)? as f64)))
-            .collect();
-        // The last picture is often given an odd duration.
-        if runs.len() > 1 && runs.last()?.0 == 1.0 {
+        let (track, ticks_per_second) = self.track(VIDEO)?;
+        let mut runs = decode::<Stts>(track, &[b"mdia", b"minf", b"stbl", b"stts"])?.entries;
+        // The last frame is often given an irregular duration.
+        if runs.len() > 1 && runs.last()?.sample_count == 1 {
             runs.pop();
         }
-        let frames: f64 = runs.iter().map(|(count, _)| count).sum();
-        let ticks: f64 = runs.iter().map(|(count, each)| count * each).sum();
+        let frames: f64 = runs.iter().map(|run| f64::from(run.sample_count)).sum();
+        let ticks: f64 =
+            runs.iter().map(|run| f64::from(run.sample_count) * f64::from(run.sample_delta)).sum();
         (ticks > 0.0).then(|| frames * ticks_per_second / ticks)
     }
 
+    /// Returns the body of the first track of a handler type, and its ticks per second.
     fn track(&self, handler: &[u8; 4]) -> Option<(&[u8], f64)> {
+        // `mp4_atom::Hdlr` refuses a name that is not UTF-8, which QuickTime files may have.
         let handles = |track: &&[u8]| {
             find(track, &[b"mdia", b"hdlr"]).and_then(|body| body.get(8..12)) == Some(handler)
         };
-        let track = boxes(&self.0)
-            .filter(|(kind, _)| kind == b"trak")
-            .map(|(_, body)| body)
-            .find(handles)?;
-        Some((track, timescale(find(track, &[b"mdia", b"mdhd"])?)?))
+        let track = boxes(&self.0, b"trak").find(handles)?;
+        let timescale = decode::<Mdhd>(track, &[b"mdia", b"mdhd"])?.timescale;
+        (timescale > 0).then_some((track, f64::from(timescale)))
     }
 
     /// Apple's encoders write the delay as the second hexadecimal field of an `iTunSMPB` tag.
@@ -96,47 +91,28 @@ impl Movie {
     }
 }
 
-/// Ticks a second, from a movie's or a track's header.
-fn timescale(header: &[u8]) -> Option<f64> {
-    let ticks = number(header, if *header.first()? == 1 { 20 } else { 12 }, 4)?;
-    (ticks > 0).then_some(ticks as f64)
+fn edits(track: &[u8]) -> impl Iterator<Item = ElstEntry> {
+    decode::<Elst>(track, &[b"edts", b"elst"]).unwrap_or_default().entries.into_iter()
 }
 
-/// Each edit's length in the movie's ticks, and where it starts in the track's media unless it is empty.
-fn edits(track: &[u8]) -> impl Iterator<Item = (u64, Option<u64>)> {
-    let list = find(track, &[b"edts", b"elst"]).unwrap_or_default();
-    let width = if list.first() == Some(&1) { 8 } else { 4 };
-    let empty = u64::MAX >> (64 - 8 * width);
-    list.get(8..).unwrap_or_default().chunks_exact(2 * width + 4).filter_map(move |edit| {
-        Some((number(edit, 0, width)?, number(edit, width, width).filter(|&time| time != empty)))
-    })
-}
-
-fn number(bytes: &[u8], start: usize, length: usize) -> Option<u64> {
-    Some(bytes.get(start..start + length)?.iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
-}
-
-/// A box's kind, the size of its header, and its whole size.
-fn box_header(bytes: &[u8]) -> Option<(&[u8], usize, u64)> {
-    let (header_size, size) = match number(bytes, 0, 4)? {
-        1 => (16, number(bytes, 8, 8)?),
-        size => (8, size),
-    };
-    (size >= header_size as u64).then_some((bytes.get(4..8)?, header_size, size))
-}
-
-fn boxes(mut bytes: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
-    std::iter::from_fn(move || {
-        let (kind, header_size, size) = box_header(bytes)?;
-        let (whole, rest) = bytes.split_at_checked(size as usize)?;
+/// Returns the bodies of the boxes of one kind that lie directly in `bytes`.
+fn boxes<'a>(mut bytes: &'a [u8], kind: &[u8; 4]) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+    let wanted = FourCC::new(kind);
+    let all = std::iter::from_fn(move || {
+        let header = Header::decode(&mut bytes).ok()?;
+        let (body, rest) = bytes.split_at_checked(header.size?)?;
         bytes = rest;
-        Some((kind, &whole[header_size..]))
-    })
+        Some((header.kind, body))
+    });
+    all.filter_map(move |(kind, body)| (kind == wanted).then_some(body))
 }
 
 fn find<'a>(bytes: &'a [u8], path: &[&[u8; 4]]) -> Option<&'a [u8]> {
-    path.iter()
-        .try_fold(bytes, |bytes, &wanted| Some(boxes(bytes).find(|(kind, _)| kind == wanted)?.1))
+    path.iter().try_fold(bytes, |bytes, &kind| boxes(bytes, kind).next())
+}
+
+fn decode<T: Atom>(bytes: &[u8], path: &[&[u8; 4]]) -> Option<T> {
+    T::decode_body(&mut find(bytes, path)?).ok()
 }
 
 #[cfg(test)]
@@ -153,26 +129,32 @@ mod tests {
 
     fn track(handler: &[u8; 4], ticks: u32, in_track: &[u8], in_media: &[u8]) -> Vec<u8> {
         let kind = boxed(b"hdlr", &[&[0; 8], &handler[..]].concat());
-        let media = [kind, boxed(b"mdhd", &words(&[0, 0, 0, ticks])), in_media.into()].concat();
+        let media =
+            [kind, boxed(b"mdhd", &words(&[0, 0, 0, ticks, 0, 0])), in_media.into()].concat();
         boxed(b"trak", &[in_track, &boxed(b"mdia", &media)].concat())
     }
 
     #[test]
     fn the_delay_comes_from_the_edit_list_or_the_itunes_tag() {
-        let edits = boxed(b"edts", &boxed(b"elst", &words(&[0, 2, 9, u32::MAX, 1, 500, 2112, 1])));
-        assert_eq!(Movie(track(b"soun", 48000, &edits, &[])).sound_skip_seconds(), Some(0.044));
+        let version_0 = words(&[0, 2, 9, u32::MAX, 1, 500, 2112, 1]);
+        let version_1 = words(&[1 << 24, 2, 0, 9, u32::MAX, u32::MAX, 1, 0, 500, 0, 2112, 1]);
+        for list in [version_0, version_1] {
+            let edits = [boxed(b"tkhd", b"malformed"), boxed(b"edts", &boxed(b"elst", &list))];
+            let movie = Movie(track(b"soun", 48000, &edits.concat(), &[]));
+            assert_eq!(movie.audio_skip_seconds(), Some(0.044));
+        }
 
         let tag = [
             boxed(b"name", b"\0\0\0\0iTunSMPB"),
             boxed(b"data", b"\0\0\0\x01\0\0\0\0 00000000 00000840 01"),
         ];
         let bare = track(b"soun", 48000, &[], &[]);
-        assert_eq!(Movie(bare.clone()).sound_skip_seconds(), None);
-        assert_eq!(Movie([bare, tag.concat()].concat()).sound_skip_seconds(), Some(0.044));
+        assert_eq!(Movie(bare.clone()).audio_skip_seconds(), None);
+        assert_eq!(Movie([bare, tag.concat()].concat()).audio_skip_seconds(), Some(0.044));
     }
 
     #[test]
-    fn the_frame_rate_ignores_an_odd_last_picture_and_a_cut_file_gives_none() {
+    fn the_frame_rate_ignores_an_odd_last_frame_and_a_truncated_file_gives_none() {
         let runs = boxed(b"stts", &words(&[0, 2, 99, 1001, 1, 7]));
         let movie = track(b"vide", 30000, &[], &boxed(b"minf", &boxed(b"stbl", &runs)));
         assert!((Movie(movie.clone()).frame_rate().unwrap() - 30000.0 / 1001.0).abs() < 1e-9);

@@ -3,7 +3,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// Frames a second, from 1 to 1,000. Frame `n` shows the time `n / rate`.
+/// A rate in frames per second, from 1 to 1,000. Frame `n` shows the time `n / rate`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct FrameRate(f64);
@@ -13,12 +13,12 @@ impl FrameRate {
         self.0
     }
 
-    /// The time of a frame, which is also how long that many frames last.
+    /// Returns the time of a frame, which is also how long that many frames last.
     pub fn seconds(self, frames: impl Into<f64>) -> f64 {
         frames.into() / self.0
     }
 
-    /// The frame that is nearest to a time.
+    /// Returns the frame that is nearest to a time.
     pub fn frame_at(self, seconds: f64) -> u32 {
         (seconds * self.0).round() as u32
     }

@@ -1,18 +1,18 @@
-//! Writing sound as mono 16-bit WAV.
+//! Writes audio as mono 16-bit WAV.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use crate::sound::stream_at;
-use crate::{Fault, MediaError, SAMPLE_RATE};
+use crate::audio::stream_at;
+use crate::{MediaError, SAMPLE_RATE, write_error};
 
-/// What editors and game engines work in.
+/// The sample rate that editors and game engines use.
 const COPY_RATE: u32 = 48_000;
-/// A last chunk that names the program, by which a later run knows that it may replace the file.
+/// A final chunk that names this program. It tells a later run that it may replace the file.
 const SIGNATURE: &[u8] = b"LIST\x12\0\0\0INFOISFT\x06\0\0\0alive\0";
 
-/// `samples` are at [`SAMPLE_RATE`].
+/// Writes samples that are at [`SAMPLE_RATE`].
 pub fn write_wav(path: &Path, samples: &[f32]) -> Result<(), MediaError> {
     write(path, SAMPLE_RATE, |sink| {
         sink(samples);
@@ -20,9 +20,9 @@ pub fn write_wav(path: &Path, samples: &[f32]) -> Result<(), MediaError> {
     })
 }
 
-/// Copies any sound on the very clock on which it is heard.
-pub fn copy_as_wav(sound: &Path, to: &Path) -> Result<(), MediaError> {
-    write(to, COPY_RATE, |sink| stream_at(sound, COPY_RATE, sink).map(drop))?;
+/// Converts any audio to WAV, with exactly the timing that [`crate::stream_audio`] gives it.
+pub fn copy_as_wav(audio: &Path, to: &Path) -> Result<(), MediaError> {
+    write(to, COPY_RATE, |sink| stream_at(audio, COPY_RATE, sink).map(drop))?;
     let sign = || {
         let mut file = File::options().write(true).open(to)?;
         let length = file.seek(SeekFrom::End(0))? as usize + SIGNATURE.len();
@@ -30,11 +30,11 @@ pub fn copy_as_wav(sound: &Path, to: &Path) -> Result<(), MediaError> {
         file.seek(SeekFrom::Start(4))?;
         file.write_all(&(length as u32 - 8).to_le_bytes())
     };
-    sign().map_err(|error: io::Error| Fault::Write(error.to_string()).in_file(to))
+    sign().map_err(|error: io::Error| write_error(to, error))
 }
 
-/// Whether [`copy_as_wav`] wrote it.
-pub fn is_a_copy(path: &Path) -> bool {
+/// Tells whether [`copy_as_wav`] wrote the file.
+pub fn is_wav_copy(path: &Path) -> bool {
     let mut end = [0; SIGNATURE.len()];
     let read = File::open(path).and_then(|mut file| {
         file.seek(SeekFrom::End(-(end.len() as i64)))?;
@@ -48,16 +48,16 @@ fn write(
     sample_rate: u32,
     fill: impl FnOnce(&mut dyn FnMut(&[f32])) -> Result<(), MediaError>,
 ) -> Result<(), MediaError> {
-    let unwritten = |error: hound::Error| Fault::Write(error.to_string()).in_file(path);
+    let failed = |error: hound::Error| write_error(path, error);
     let sample_format = hound::SampleFormat::Int;
     let spec = hound::WavSpec { channels: 1, sample_rate, bits_per_sample: 16, sample_format };
-    let (mut file, mut written) =
-        (hound::WavWriter::create(path, spec).map_err(unwritten)?, Ok(()));
+    let mut file = hound::WavWriter::create(path, spec).map_err(failed)?;
+    let mut written = Ok(());
     fill(&mut |samples| {
         if written.is_ok() {
             written =
                 samples.iter().try_for_each(|s| file.write_sample((s * 32767.0).round() as i16));
         }
     })?;
-    written.and_then(|()| file.finalize()).map_err(unwritten)
+    written.and_then(|()| file.finalize()).map_err(failed)
 }

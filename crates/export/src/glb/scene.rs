@@ -1,17 +1,17 @@
-//! The scene's nodes, and the one animation on them.
+//! Builds the scene's nodes and their one animation.
 
 use alive_rig::{JOINT_CHANNELS, Tint};
-use glam::{Mat4, Vec3};
+use glam::{Affine3A, Mat4, Vec3, Vec4};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::file::{Arrays, Use, push};
+use super::file::{Buffer, push};
 use crate::{Life, Performance};
 
 const POINTER: &str = "KHR_animation_pointer";
 
 pub(super) struct Scene {
-    pub arrays: Arrays,
+    pub buffer: Buffer,
     pub nodes: Vec<Value>,
     pub times: usize,
     pub samplers: Vec<Value>,
@@ -30,7 +30,7 @@ impl Scene {
     }
 
     fn add_channel(&mut self, target: Value, values: impl Iterator<Item = f32>, width: usize) {
-        let output = self.arrays.floats(values, width, Use::Other);
+        let output = self.buffer.floats(values, width);
         let sampler = push(&mut self.samplers, json!({"input": self.times, "output": output}));
         self.channels.push(json!({"sampler": sampler, "target": target}));
     }
@@ -43,115 +43,99 @@ impl Scene {
         node
     }
 
-    /// The first nodes: a root, then with life the body and the head, then the rig's joints if they
-    /// are kept. Returns their skin.
+    /// Adds the first nodes and returns their skin. They are the root, then the body and the head
+    /// if there is idle motion, then the rig's joints if they are kept.
     pub fn add_skeleton(&mut self, performance: Performance, keeps_joints: bool) -> Value {
         self.nodes.push(json!({"name": "root"}));
-        let mut places = vec![Mat4::IDENTITY];
+        let mut binds = vec![Mat4::IDENTITY];
         let mut origin = Vec3::ZERO;
-        if let Some(Life { figure, bearings, .. }) = performance.life {
-            let parts =
-                [("life_body", figure.body_pivot, false), ("life_head", figure.head_pivot, true)];
-            for (name, pivot, is_head) in parts {
-                let (place, each) = (pivot - origin, || {
-                    bearings.iter().map(|own| if is_head { own.head } else { own.body })
-                });
-                let node = self.add_child(
-                    self.nodes.len() - 1,
-                    json!({"name": name, "translation": place.to_array()}),
-                );
-                self.animate(
-                    node,
-                    "translation",
-                    each().flat_map(|own| (place + own.metres).to_array()),
-                    3,
-                );
-                self.animate(node, "rotation", each().flat_map(|own| own.rotation().to_array()), 4);
-                places.push(Mat4::from_translation(pivot));
+        if let Some(Life { body_rig, body_poses, .. }) = performance.life {
+            let body = ("life_body", body_rig.body_pivot, false);
+            let head = ("life_head", body_rig.head_pivot, true);
+            for (name, pivot, is_head) in [body, head] {
+                let rest = pivot - origin;
+                let node = json!({"name": name, "translation": rest.to_array()});
+                let node = self.add_child(self.nodes.len() - 1, node);
+                let keys =
+                    body_poses.iter().map(|pose| if is_head { pose.head } else { pose.body });
+                let translations = keys.clone().flat_map(|key| (rest + key.metres).to_array());
+                self.animate(node, "translation", translations, 3);
+                self.animate(node, "rotation", keys.flat_map(|key| key.rotation().to_array()), 4);
+                binds.push(Mat4::from_translation(pivot));
                 origin = pivot;
             }
         }
         if keeps_joints {
             self.add_joints(performance, origin);
-            places.extend(performance.face.rig().joint_places().into_iter().map(Mat4::from));
+            binds.extend(performance.face.rig().joint_places().into_iter().map(Mat4::from));
         }
-        let unbinds =
-            places.iter().map(|place| Mat4::from(glam::Affine3A::from_mat4(*place).inverse()));
-        let unbinds =
-            self.arrays.floats(unbinds.flat_map(|own| own.to_cols_array()), 16, Use::Other);
-        json!({"joints": Vec::from_iter(0..self.nodes.len()), "skeleton": 0, "inverseBindMatrices": unbinds})
+        let inverses = binds.iter().map(|bind| Mat4::from(Affine3A::from_mat4(*bind).inverse()));
+        let inverses = self.buffer.floats(inverses.flat_map(|matrix| matrix.to_cols_array()), 16);
+        let joints = Vec::from_iter(0..self.nodes.len());
+        json!({"joints": joints, "skeleton": 0, "inverseBindMatrices": inverses})
     }
 
-    /// Under the last node so far, which rests at `origin`.
+    /// Adds the rig's joints under the last node so far, whose rest position is `origin`.
     fn add_joints(&mut self, Performance { face, controls, .. }: Performance, origin: Vec3) {
         let (rig, first) = (face.rig(), self.nodes.len());
         let changes: Vec<_> = controls.par_iter().map(|frame| rig.joint_changes(frame)).collect();
-        for (number, joint) in rig.parts().joints.iter().enumerate() {
+        for (index, joint) in rig.parts().joints.iter().enumerate() {
             let (parent, from) =
-                joint.parent.map_or((first - 1, origin), |own| (first + own as usize, Vec3::ZERO));
-            let (translation, rotation) =
-                ((joint.translation - from).to_array(), joint.rotation.to_array());
-            let node = self.add_child(
-                parent,
-                json!({"name": joint.name, "translation": translation, "rotation": rotation}),
-            );
+                joint.parent.map_or((first - 1, origin), |n| (first + n as usize, Vec3::ZERO));
+            let translation = (joint.translation - from).to_array();
+            let rotation = joint.rotation.to_array();
+            let node =
+                json!({"name": joint.name, "translation": translation, "rotation": rotation});
+            let node = self.add_child(parent, node);
 
-            let own =
-                || changes.iter().map(|all| &all[JOINT_CHANNELS * number..][..JOINT_CHANNELS]);
-            let moves = |first: usize| own().any(|change| change[first..first + 3] != [0.0; 3]);
-            let each = || own().map(|change| joint.changed(change));
+            let deltas =
+                || changes.iter().map(|all| &all[JOINT_CHANNELS * index..][..JOINT_CHANNELS]);
+            let moves = |first: usize| deltas().any(|delta| delta[first..first + 3] != [0.0; 3]);
+            let keys = || deltas().map(|delta| joint.changed(delta));
             if moves(0) {
-                self.animate(
-                    node,
-                    "translation",
-                    each().flat_map(|now| (now.0 - from).to_array()),
-                    3,
-                );
+                let translations = keys().flat_map(|key| (key.0 - from).to_array());
+                self.animate(node, "translation", translations, 3);
             }
             if moves(3) {
-                self.animate(node, "rotation", each().flat_map(|now| now.1.to_array()), 4);
+                self.animate(node, "rotation", keys().flat_map(|key| key.1.to_array()), 4);
             }
             if moves(6) {
-                self.animate(node, "scale", each().flat_map(|now| now.2.to_array()), 3);
+                self.animate(node, "scale", keys().flat_map(|key| key.2.to_array()), 3);
             }
         }
     }
 
-    /// Animates those of the document's materials that are ever tinted.
+    /// Animates each of the document's materials that is tinted in any frame.
     pub fn add_tints(&mut self, life: Life, document: &mut Value) {
         let before = self.channels.len();
-        for number in 0..life.figure.materials.len() {
-            let (material, each) = (&mut document["materials"][number], || {
-                life.bearings.iter().map(|own| own.tints[number])
-            });
-            let target = |path: &str| json!({"path": "pointer", "extensions": {POINTER: {"pointer": format!("/materials/{number}/{path}")}}});
-            let numbers = |value: &Value, usual: f32| {
-                [0, 1, 2, 3].map(|place| value[place].as_f64().map_or(usual, |own| own as f32))
+        for index in 0..life.body_rig.materials.len() {
+            let material = &mut document["materials"][index];
+            let tints = || life.body_poses.iter().map(|pose| pose.tints[index]);
+            let target = |path: &str| {
+                let pointer = format!("/materials/{index}/{path}");
+                json!({"path": "pointer", "extensions": {POINTER: {"pointer": pointer}}})
             };
-            if each().any(|tint| tint.colour != Tint::NONE.colour) {
-                let own = numbers(&material["pbrMetallicRoughness"]["baseColorFactor"], 1.0);
-                material["pbrMetallicRoughness"]["baseColorFactor"] = json!(own);
-                let colours = each()
-                    .flat_map(|tint| (tint.colour.extend(1.0) * glam::Vec4::from(own)).to_array());
+            let factor = |value: &Value, default: f32| {
+                [0, 1, 2, 3].map(|n| value[n].as_f64().map_or(default, |number| number as f32))
+            };
+            if tints().any(|tint| tint.colour != Tint::NONE.colour) {
+                let base = factor(&material["pbrMetallicRoughness"]["baseColorFactor"], 1.0);
+                material["pbrMetallicRoughness"]["baseColorFactor"] = json!(base);
+                let colours = tints()
+                    .flat_map(|tint| (tint.colour.extend(1.0) * Vec4::from(base)).to_array());
                 self.add_channel(target("pbrMetallicRoughness/baseColorFactor"), colours, 4);
             }
-            if each().any(|tint| tint.glow != 0.0) {
-                let own = Vec3::from_slice(&numbers(&material["emissiveFactor"], 0.0));
-                material["emissiveFactor"] = json!(own.to_array());
-                self.add_channel(
-                    target("emissiveFactor"),
-                    each().flat_map(|tint| (own + tint.glow).min(Vec3::ONE).to_array()),
-                    3,
-                );
+            if tints().any(|tint| tint.glow != 0.0) {
+                let base = Vec3::from_slice(&factor(&material["emissiveFactor"], 0.0));
+                material["emissiveFactor"] = json!(base.to_array());
+                let glows = tints().flat_map(|tint| (base + tint.glow).min(Vec3::ONE).to_array());
+                self.add_channel(target("emissiveFactor"), glows, 3);
             }
         }
         if self.channels.len() > before {
-            let used = document["extensionsUsed"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|own| *own != POINTER);
-            document["extensionsUsed"] = used.cloned().chain([POINTER.into()]).collect();
+            let used = document["extensionsUsed"].as_array().into_iter().flatten();
+            let others = used.filter(|name| *name != POINTER);
+            document["extensionsUsed"] = others.cloned().chain([POINTER.into()]).collect();
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Faces and performances for a browser, and the pages that show them. It knows nothing of the pipeline.
+//! Packs faces and performances for a browser, and builds the pages that show them.
 
 mod face;
 mod pack;

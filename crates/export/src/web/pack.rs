@@ -1,10 +1,10 @@
-//! JSON with large arrays beside it, as `pack.js` reads it.
+//! Bundles JSON with large binary arrays, in the format that `pack.js` reads.
 
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
-/// Each method that adds an array returns what stands for it in the JSON.
+/// Each method that adds an array returns the JSON value that refers to it.
 #[derive(Default)]
 pub struct Pack {
     arrays: Mutex<Vec<u8>>,
@@ -15,7 +15,7 @@ impl Pack {
         self.add("u8", 1, all)
     }
 
-    pub fn wholes(&self, all: impl IntoIterator<Item = u32>) -> Value {
+    pub fn integers(&self, all: impl IntoIterator<Item = u32>) -> Value {
         self.add("u32", 4, all.into_iter().flat_map(u32::to_le_bytes))
     }
 
@@ -23,15 +23,12 @@ impl Pack {
         self.add("f32", 4, all.into_iter().flat_map(f32::to_le_bytes))
     }
 
-    /// In half the space, each to within 1 / 65,000 of the largest.
-    pub fn rounded(&self, all: impl IntoIterator<Item = f32>) -> Value {
+    /// Stores floats as 16-bit integers, each accurate to 1 / 65,000 of the largest magnitude.
+    pub fn quantised(&self, all: impl IntoIterator<Item = f32>) -> Value {
         let all = Vec::from_iter(all);
-        let scale = all.iter().fold(1e-20, |most, own| own.abs().max(most)) / f32::from(i16::MAX);
-        let mut entry = self.add(
-            "i16",
-            2,
-            all.iter().flat_map(|own| ((own / scale).round() as i16).to_le_bytes()),
-        );
+        let scale = all.iter().fold(1e-20, |max, value| value.abs().max(max)) / f32::from(i16::MAX);
+        let bytes = all.iter().flat_map(|value| ((value / scale).round() as i16).to_le_bytes());
+        let mut entry = self.add("i16", 2, bytes);
         entry["scale"] = scale.into();
         entry
     }
@@ -48,11 +45,7 @@ impl Pack {
     pub fn finish(self, contents: &Value) -> Vec<u8> {
         let mut text = contents.to_string().into_bytes();
         text.resize(text.len().next_multiple_of(4), b' ');
-        [
-            &(text.len() as u32).to_le_bytes(),
-            &text[..],
-            &self.arrays.into_inner().expect("no panic while adding"),
-        ]
-        .concat()
+        let arrays = self.arrays.into_inner().expect("no panic while adding");
+        [&(text.len() as u32).to_le_bytes(), &text[..], &arrays].concat()
     }
 }

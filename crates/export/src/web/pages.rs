@@ -1,4 +1,4 @@
-//! The pages' own files, which are carried in the binary, and pages that hold all that they need.
+//! Embeds the scripts and styles in the binary, and builds HTML pages from them.
 
 use base64::Engine;
 
@@ -10,11 +10,11 @@ const ASSETS: &[(&str, &str)] = assets! {
     "api.js" "chart.js" "desk.js" "dom.js" "identity.js" "operate.js" "pack.js" "player.js" "pose.js" "progress.js"
     "promote.js" "review.js" "review_file.js" "speaker.js" "studio.js" "style.css" "timing.js" "view.js"
 };
-/// A page of one file reaches nothing outside itself.
+/// The content security policy that stops a single-file page from loading anything else.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; media-src blob:";
 
 pub fn asset(name: &str) -> Option<&'static str> {
-    ASSETS.iter().find(|own| own.0 == name).map(|own| own.1)
+    ASSETS.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
 }
 
 fn page(title: &str, head: &str, body: &str) -> String {
@@ -46,20 +46,16 @@ pub fn review_page(creator: &str, pack: &[u8]) -> String {
         "review.js",
         "review_file.js",
     ];
-    one_file(&format!("Review of {creator}"), &modules, pack)
+    single_file_page(&format!("Review of {creator}"), &modules, pack)
 }
 
-/// The modules become one, so each must come after those that it imports, and no two may share a name.
-pub(crate) fn one_file(title: &str, modules: &[&str], pack: &[u8]) -> String {
+/// The modules are joined, so each must follow its imports, and top-level names must be unique.
+pub(crate) fn single_file_page(title: &str, modules: &[&str], pack: &[u8]) -> String {
     let lines = modules.iter().flat_map(|name| asset(name).expect("it is listed").lines());
-    let script = Vec::from_iter(
-        lines
-            .filter(|line| !line.starts_with("import "))
-            .map(|line| line.trim_start_matches("export ")),
-    )
-    .join("\n");
-    let (style, data) =
-        (asset("style.css").expect("it is listed"), base64::prelude::BASE64_STANDARD.encode(pack));
+    let lines = lines.filter(|line| !line.starts_with("import "));
+    let script = Vec::from_iter(lines.map(|line| line.trim_start_matches("export "))).join("\n");
+    let style = asset("style.css").expect("it is listed");
+    let data = base64::prelude::BASE64_STANDARD.encode(pack);
     page(
         title,
         &format!(

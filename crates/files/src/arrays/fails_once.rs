@@ -1,9 +1,9 @@
-//! A file for `ZipWriter`, which writes again when it is dropped and prints if that fails.
+//! `ZipWriter` writes again when it is dropped, and prints if that fails. This file prevents it.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 
-/// After its first failure it takes all that is written, and keeps none of it.
+/// A file that reports its first error, and silently discards all later writes.
 pub(crate) struct FailsOnce {
     file: Option<BufWriter<File>>,
     position: u64,

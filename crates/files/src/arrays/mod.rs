@@ -1,4 +1,4 @@
-//! NumPy `.npy` and `.npz` files as checked arrays.
+//! Reads and writes NumPy's `.npy` and `.npz` files, and checks their shapes and types.
 
 mod fails_once;
 mod read;
@@ -13,14 +13,14 @@ pub use write::{NpzWriter, write_npy};
 
 /// A NumPy file could not be read or written.
 #[derive(Debug, thiserror::Error)]
-#[error("{}: {fault}", path.display())]
+#[error("{}: {kind}", path.display())]
 pub struct ArrayError {
     pub path: PathBuf,
-    pub fault: Fault,
+    pub kind: ArrayErrorKind,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum ArrayErrorKind {
     #[error("cannot be opened ({0}). Check the path and its permissions")]
     Open(std::io::Error),
     #[error("cannot be written ({0}). Check the folder's permissions and the free disk space")]
@@ -31,10 +31,10 @@ pub enum Fault {
     Missing { name: String, found: Vec<String> },
     #[error("`{name}` has the shape {found:?}, not {wanted}. Export it again in that shape")]
     Shape { name: String, found: Vec<usize>, wanted: String },
-    #[error("`{name}` does not hold {wanted}. Export it again as a plain array of them")]
+    #[error("`{name}` does not hold {wanted}. Export it again as a plain array of that type")]
     Values { name: String, wanted: &'static str },
     #[error("is in Fortran order, and over 2 GB. Save it again through `np.ascontiguousarray`")]
-    TooLargeByColumns,
+    FortranTooLarge,
 }
 
 #[cfg(test)]
@@ -43,7 +43,7 @@ mod tests {
 
     use super::*;
 
-    /// A version 1 `.npy` file, put together by hand from NumPy's description of the format.
+    /// Builds a version 1 `.npy` file from NumPy's description of the format, without npyz.
     fn npy(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
         let header =
             format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
@@ -67,17 +67,17 @@ mod tests {
         ];
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a.npy");
-        for (number, (bytes, good)) in cases.into_iter().enumerate() {
+        for (index, (bytes, good)) in cases.into_iter().enumerate() {
             std::fs::write(&path, bytes).unwrap();
             let read = read_npy::<u32>(&path, &[None, Some(2)]).ok();
             let values = read.map(|array| array.into_raw_vec_and_offset().0);
-            assert_eq!(values, good.then(|| vec![1, 2, 3, 4]), "case {number}");
+            assert_eq!(values, good.then(|| vec![1, 2, 3, 4]), "case {index}");
             let mut rows = Vec::new();
             let read = each_row(&path, None, |row| {
                 rows.push(row.to_vec());
                 Ok::<_, ArrayError>(())
             });
-            assert_eq!(read.is_ok() && rows == [[1.0, 2.0], [3.0, 4.0]], good, "case {number}");
+            assert_eq!(read.is_ok() && rows == [[1.0, 2.0], [3.0, 4.0]], good, "case {index}");
         }
     }
 
@@ -92,10 +92,11 @@ mod tests {
             std::fs::read(folder.path().join(name)).unwrap()
         };
         assert_eq!(write("a.npz"), write("b.npz"));
+        assert_eq!(write("a.npz")[8..14], [0, 0, 0, 0, 0x21, 0], "stored, and dated 1980-01-01");
         let mut file = NpzReader::open(&folder.path().join("a.npz")).unwrap();
         assert_eq!(file.points("p").unwrap(), [Vec3::X, Vec3::Z]);
         assert!(file.triples::<u32>("none").unwrap().is_empty());
-        assert!(matches!(file.points("q").unwrap_err().fault, Fault::Missing { .. }));
-        assert!(matches!(file.list::<f32>("p").unwrap_err().fault, Fault::Shape { .. }));
+        assert!(matches!(file.points("q").unwrap_err().kind, ArrayErrorKind::Missing { .. }));
+        assert!(matches!(file.list::<f32>("p").unwrap_err().kind, ArrayErrorKind::Shape { .. }));
     }
 }

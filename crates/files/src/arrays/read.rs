@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 
 use glam::Vec3;
 use ndarray::{Array2, ArrayD, IxDyn, ShapeBuilder};
-use npyz::npz::NpzArchive;
+use npyz::npz::{array_name_from_file_name, file_name_from_array_name};
 use npyz::{DType, Endianness, NpyFile, Order, TypeChar};
+use zip::ZipArchive;
 
-use crate::arrays::{ArrayError, Fault};
+use crate::arrays::ArrayErrorKind::{Damaged, Missing, Open, Shape, Values};
+use crate::arrays::{ArrayError, ArrayErrorKind};
 
 /// A type that stored numbers of any width are converted to.
 pub trait Number: Copy + Default {
-    /// What such numbers are called in a message.
+    /// The name for such numbers in an error message.
     const KIND: &'static str;
     fn convert(value: f64) -> Option<Self>;
 }
@@ -31,7 +33,7 @@ impl Number for f64 {
 }
 
 impl Number for u32 {
-    const KIND: &'static str = "whole numbers from 0 up";
+    const KIND: &'static str = "non-negative integers";
     fn convert(value: f64) -> Option<Self> {
         (f64::from(value as u32) == value).then_some(value as u32)
     }
@@ -44,32 +46,35 @@ pub fn read_npy<T: Number>(path: &Path, shape: &[Option<usize>]) -> Result<Array
 
 pub(crate) fn with_npy<T>(
     path: &Path,
-    read: impl FnOnce(NpyFile<&mut dyn Read>) -> Result<T, Fault>,
+    read: impl FnOnce(NpyFile<&mut dyn Read>) -> Result<T, ArrayErrorKind>,
 ) -> Result<T, ArrayError> {
     let open = || {
-        let mut file = BufReader::with_capacity(1 << 16, File::open(path).map_err(Fault::Open)?);
+        let mut file = BufReader::with_capacity(1 << 16, File::open(path).map_err(Open)?);
         read(NpyFile::new(&mut file as &mut dyn Read).map_err(damaged)?)
     };
-    open().map_err(|fault| ArrayError { path: path.into(), fault })
+    open().map_err(|kind| ArrayError { path: path.into(), kind })
 }
 
 /// An open `.npz` file. Arrays come back in row-major order, and nothing pickled is ever read.
 pub struct NpzReader {
     path: PathBuf,
-    archive: NpzArchive<BufReader<File>>,
+    archive: ZipArchive<BufReader<File>>,
 }
 
 impl NpzReader {
     pub fn open(path: &Path) -> Result<Self, ArrayError> {
-        let open = || {
-            NpzArchive::new(BufReader::new(File::open(path).map_err(Fault::Open)?)).map_err(damaged)
-        };
-        let archive = open().map_err(|fault| ArrayError { path: path.into(), fault })?;
+        let file = File::open(path).map_err(Open);
+        let archive = file.and_then(|file| ZipArchive::new(BufReader::new(file)).map_err(damaged));
+        let archive = archive.map_err(|kind| ArrayError { path: path.into(), kind })?;
         Ok(Self { path: path.into(), archive })
     }
 
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.archive.file_names().filter_map(array_name_from_file_name)
+    }
+
     pub fn has(&self, name: &str) -> bool {
-        self.archive.array_names().any(|found| found == name)
+        self.names().any(|found| found == name)
     }
 
     pub fn path(&self) -> &Path {
@@ -77,25 +82,23 @@ impl NpzReader {
     }
 
     pub fn shape(&mut self, name: &str) -> Result<Vec<usize>, ArrayError> {
-        self.with(name, |file| Ok(file.shape().iter().map(|&size| size as usize).collect()))
+        self.with_array(name, |file| Ok(shape_of(&file)))
     }
 
-    /// Fixed-width text of either of NumPy's kinds, bytes or Unicode.
+    /// Reads fixed-width strings, stored as either bytes or Unicode.
     pub fn texts(&mut self, name: &str) -> Result<Vec<String>, ArrayError> {
-        self.with(name, |file| {
+        self.with_array(name, |file| {
             let is_short =
                 file.dtype().num_bytes().is_some_and(|bytes| (1..=4096).contains(&bytes));
             let texts = file.data::<String>().ok().filter(|_| is_short);
-            texts
-                .ok_or(Fault::Values { name: name.into(), wanted: "names" })?
-                .map(|text| text.map_err(damaged))
-                .collect()
+            let error = Values { name: name.into(), wanted: "names" };
+            texts.ok_or(error)?.map(|text| text.map_err(damaged)).collect()
         })
     }
 
-    /// An array's sizes, checked against `shape` without reading its values.
+    /// Returns an array's shape, checked against `shape` without reading its values.
     pub fn sizes(&mut self, name: &str, shape: &[Option<usize>]) -> Result<Vec<usize>, ArrayError> {
-        self.with(name, |file| checked_sizes(&file, name, shape))
+        self.with_array(name, |file| checked_sizes(&file, name, shape))
     }
 
     /// In `shape`, `None` stands for any size.
@@ -104,10 +107,10 @@ impl NpzReader {
         name: &str,
         shape: &[Option<usize>],
     ) -> Result<ArrayD<T>, ArrayError> {
-        self.with(name, |file| convert(file, name, shape))
+        self.with_array(name, |file| convert(file, name, shape))
     }
 
-    /// The values of an array of the given shape, row after row.
+    /// Reads an array of the given shape as a flat list in row-major order.
     pub fn flat<T: Number>(
         &mut self,
         name: &str,
@@ -132,7 +135,7 @@ impl NpzReader {
         Ok(self.triples(name)?.into_iter().map(Vec3::from_array).collect())
     }
 
-    /// An array of `[sets, points, 3]`.
+    /// Reads an array of shape `[sets, points, 3]`.
     pub fn point_sets(&mut self, name: &str) -> Result<Vec<Vec<Vec3>>, ArrayError> {
         let array = self.array::<f32>(name, &[None, None, Some(3)])?;
         let set = |set: ndarray::ArrayViewD<f32>| {
@@ -142,54 +145,62 @@ impl NpzReader {
         Ok(array.outer_iter().map(set).collect())
     }
 
-    pub(crate) fn with<T>(
+    pub(crate) fn with_array<T>(
         &mut self,
         name: &str,
-        read: impl FnOnce(NpyFile<&mut dyn Read>) -> Result<T, Fault>,
+        read: impl FnOnce(NpyFile<&mut dyn Read>) -> Result<T, ArrayErrorKind>,
     ) -> Result<T, ArrayError> {
         let result = if self.has(name) {
-            let entry =
-                self.archive.zip_archive().by_name(&npyz::npz::file_name_from_array_name(name));
+            let entry = self.archive.by_name(&file_name_from_array_name(name));
             entry.map_err(damaged).and_then(|entry| {
                 let mut entry = BufReader::with_capacity(1 << 16, entry);
                 read(NpyFile::new(&mut entry as &mut dyn Read).map_err(damaged)?)
             })
         } else {
-            let mut found: Vec<String> = self.archive.array_names().map(String::from).collect();
+            let mut found: Vec<String> = self.names().map(String::from).collect();
             found.sort();
-            Err(Fault::Missing { name: name.into(), found })
+            Err(Missing { name: name.into(), found })
         };
-        result.map_err(|fault| ArrayError { path: self.path.clone(), fault })
+        result.map_err(|kind| ArrayError { path: self.path.clone(), kind })
     }
 }
 
-pub(crate) fn damaged(error: impl ToString) -> Fault {
-    Fault::Damaged(error.to_string().lines().next().unwrap_or_default().into())
+pub(crate) fn damaged(error: impl ToString) -> ArrayErrorKind {
+    Damaged(error.to_string().lines().next().unwrap_or_default().into())
+}
+
+pub(crate) fn shape_of<R: Read>(file: &NpyFile<R>) -> Vec<usize> {
+    file.shape().iter().map(|&size| size as usize).collect()
+}
+
+/// Reads to the end, because a zip entry's checksum is only verified there.
+pub(crate) fn verify_checksum(mut reader: impl Read) -> Result<(), ArrayErrorKind> {
+    std::io::copy(&mut reader, &mut std::io::sink()).map(drop).map_err(damaged)
 }
 
 fn checked_sizes<R: Read>(
     file: &NpyFile<R>,
     name: &str,
     shape: &[Option<usize>],
-) -> Result<Vec<usize>, Fault> {
-    let found: Vec<usize> = file.shape().iter().map(|&size| size as usize).collect();
+) -> Result<Vec<usize>, ArrayErrorKind> {
+    let found = shape_of(file);
     let fits = |(&found, wanted): (&usize, &Option<usize>)| wanted.is_none_or(|size| size == found);
     if found.len() == shape.len() && found.iter().zip(shape).all(fits) {
         return Ok(found);
     }
     let sizes: Vec<String> =
         shape.iter().map(|size| size.map_or("any".into(), |size| size.to_string())).collect();
-    Err(Fault::Shape { name: name.into(), found, wanted: format!("[{}]", sizes.join(", ")) })
+    Err(Shape { name: name.into(), found, wanted: format!("[{}]", sizes.join(", ")) })
 }
 
 pub(crate) fn convert<T: Number, R: Read>(
     file: NpyFile<R>,
     name: &str,
     shape: &[Option<usize>],
-) -> Result<ArrayD<T>, Fault> {
+) -> Result<ArrayD<T>, ArrayErrorKind> {
     let sizes = checked_sizes(&file, name, shape)?;
-    let by_columns = file.order() == Order::Fortran;
-    let wrong_values = || Fault::Values { name: name.into(), wanted: T::KIND };
+    let is_fortran = file.order() == Order::Fortran;
+    let wrong_values = || Values { name: name.into(), wanted: T::KIND };
     let DType::Plain(stored) = file.dtype() else { return Err(wrong_values()) };
     let values = match (stored.type_char(), stored.size_field()) {
         (TypeChar::Float, 2) => values(file, half::f16::to_f64),
@@ -207,30 +218,28 @@ pub(crate) fn convert<T: Number, R: Read>(
         _ => Ok(None),
     }?
     .ok_or_else(wrong_values)?;
-    let array = ArrayD::from_shape_vec(IxDyn(&sizes).set_f(by_columns), values).map_err(damaged)?;
-    Ok(if by_columns { array.as_standard_layout().into_owned() } else { array })
+    let array = ArrayD::from_shape_vec(IxDyn(&sizes).set_f(is_fortran), values).map_err(damaged)?;
+    Ok(if is_fortran { array.as_standard_layout().into_owned() } else { array })
 }
 
-/// Grows with what the file really holds, whatever its header claims.
+/// Reads and converts the values. Memory grows with the real data, not with the header's claim.
 fn values<S: npyz::Deserialize, T: Number>(
     file: NpyFile<impl Read>,
     widen: impl Fn(S) -> f64,
-) -> Result<Option<Vec<T>>, Fault> {
-    let count = file.len();
-    let header = file.header().clone();
+) -> Result<Option<Vec<T>>, ArrayErrorKind> {
+    let (count, header) = (file.len(), file.header().clone());
     let mut reader = file.into_inner();
     let mut values = Vec::with_capacity(count.min(1 << 24) as usize);
     for value in NpyFile::with_header(header, &mut reader).data::<S>().map_err(damaged)? {
         let Some(value) = T::convert(widen(value.map_err(damaged)?)) else { return Ok(None) };
         values.push(value);
     }
-    // A zip entry's checksum is only compared once its end has been read.
-    std::io::copy(&mut reader, &mut std::io::sink()).map_err(damaged)?;
+    verify_checksum(reader)?;
     Ok(Some(values))
 }
 
-/// As [`values`], a block at a time, for the type that tracks and caches have gigabytes of.
-fn floats<T: Number>(file: NpyFile<impl Read>) -> Result<Option<Vec<T>>, Fault> {
+/// A faster [`values`] for little-endian `f32`, of which tracks and caches hold gigabytes.
+fn floats<T: Number>(file: NpyFile<impl Read>) -> Result<Option<Vec<T>>, ArrayErrorKind> {
     let (count, mut reader) = (file.len(), file.into_inner());
     let (mut values, mut block) =
         (Vec::with_capacity(count.min(1 << 24) as usize), vec![0; 1 << 16]);
@@ -244,6 +253,6 @@ fn floats<T: Number>(file: NpyFile<impl Read>) -> Result<Option<Vec<T>>, Fault> 
             value.unwrap_or_default()
         }));
     }
-    std::io::copy(&mut reader, &mut std::io::sink()).map_err(damaged)?;
+    verify_checksum(reader)?;
     Ok(all_fit.then_some(values))
 }

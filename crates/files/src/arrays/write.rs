@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 
 use glam::Vec3;
 use ndarray::Array2;
-use npyz::zip::write::FileOptions;
-use npyz::zip::{CompressionMethod, DateTime, ZipWriter};
 use npyz::{AutoSerialize, DType, WriteOptions, WriterBuilder};
+use zip::write::FileOptions;
+use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use crate::arrays::fails_once::FailsOnce;
-use crate::arrays::{ArrayError, Fault};
+use crate::arrays::{ArrayError, ArrayErrorKind};
 
-/// Writes one array as a `.npy` file.
 pub fn write_npy<T: AutoSerialize>(
     path: &Path,
     shape: &[usize],
@@ -22,7 +21,8 @@ pub fn write_npy<T: AutoSerialize>(
         .map_err(|error| write_error(path, error))
 }
 
-/// Writes an `.npz` file array by array, holding none of them. Equal arrays give equal bytes.
+/// Writes an `.npz` file one array at a time. Sign-offs hash these files, so the same arrays must
+/// always give the same bytes.
 pub struct NpzWriter {
     path: PathBuf,
     zip: ZipWriter<FailsOnce>,
@@ -68,13 +68,13 @@ impl NpzWriter {
         self.array(name, &[points.len(), 3], points.iter().flat_map(Vec3::to_array))
     }
 
-    /// An array of `[sets, points, 3]`. All sets are of one size.
+    /// Writes an array of shape `[sets, points, 3]`. All sets must have the same length.
     pub fn point_sets(&mut self, name: &str, sets: &[Vec<Vec3>]) -> Result<(), ArrayError> {
         let shape = [sets.len(), sets.first().map_or(0, Vec::len), 3];
         self.array(name, &shape, sets.iter().flatten().flat_map(Vec3::to_array))
     }
 
-    /// Fixed-width text, which NumPy loads without pickle.
+    /// Writes fixed-width strings, which NumPy loads without pickle.
     pub fn texts(&mut self, name: &str, texts: &[&str]) -> Result<(), ArrayError> {
         let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
         self.entry(name, |zip| {
@@ -121,5 +121,5 @@ fn write_array<T: AutoSerialize>(
 }
 
 fn write_error(path: &Path, error: io::Error) -> ArrayError {
-    ArrayError { path: path.into(), fault: Fault::Write(error) }
+    ArrayError { path: path.into(), kind: ArrayErrorKind::Write(error) }
 }

@@ -1,31 +1,29 @@
-//! Refusing a key that is not known, with the nearest one that is.
+//! Refuses unknown keys, and suggests the nearest known one.
 
-/// `place` says where in the file the keys are, such as " in [train]".
+/// `location` says where in the file the keys are, such as " in [train]".
 pub fn check<'a>(
     keys: impl IntoIterator<Item = &'a String>,
     known: &[&str],
-    place: &str,
+    location: &str,
 ) -> Result<(), String> {
     let Some(key) = keys.into_iter().find(|key| !known.contains(&key.as_str())) else {
         return Ok(());
     };
-    Err(format!("unknown key `{}`{place}. {}", key.escape_debug(), suggestion(key, known)))
+    Err(format!("unknown key `{}`{location}. {}", key.escape_debug(), suggestion(key, known)))
 }
 
 pub fn suggestion(word: &str, known: &[&str]) -> String {
-    let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if likeness(nearest) > 0.7 => format!("Did you mean `{nearest}`?"),
-        _ => format!("Use one of: {}", some_of(known)),
+    let score = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
+    match known.iter().max_by(|a, b| score(a).total_cmp(&score(b))) {
+        Some(nearest) if score(nearest) > 0.7 => format!("Did you mean `{nearest}`?"),
+        _ => format!("Use one of: {}", short_list(known)),
     }
 }
 
-/// A list that stays short enough for a message.
-pub fn some_of(names: &[impl AsRef<str>]) -> String {
-    const MOST: usize = 16;
-    let shown = Vec::from_iter(
-        names.iter().take(MOST).map(|name| name.as_ref().escape_debug().to_string()),
-    );
-    let more = names.len().checked_sub(MOST).filter(|&more| more > 0);
-    shown.join(", ") + &more.map_or(String::new(), |more| format!(" and {more} more"))
+/// Joins names with commas, and cuts a long list short so that it fits in a message.
+pub fn short_list(names: &[impl AsRef<str>]) -> String {
+    const MAX_NAMES: usize = 16;
+    let shown = names.iter().take(MAX_NAMES).map(|name| name.as_ref().escape_debug().to_string());
+    let (list, more) = (Vec::from_iter(shown).join(", "), names.len().saturating_sub(MAX_NAMES));
+    if more > 0 { format!("{list} and {more} more") } else { list }
 }

@@ -1,29 +1,24 @@
-//! Text files as people and spreadsheets save them.
+//! Reads text files as editors and spreadsheets save them.
 
 pub mod keys;
 mod table;
 
 pub use table::{Table, TableError};
 
-/// UTF-8 with or without a byte-order mark, or UTF-16 with one; `None` for anything else.
+/// Decodes UTF-8 with or without a byte-order mark, or UTF-16 with one. Anything else gives `None`.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit))).ok()
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.into()).ok(),
-    }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    (!is_malformed).then(|| text.into_owned())
 }
 
-/// For files in which only a title could hold other than ASCII, so that an old code page does no harm.
-pub fn decode_loosely(bytes: &[u8]) -> String {
-    decode(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into())
+/// Works like [`decode`], but replaces malformed bytes with U+FFFD. It suits files that are ASCII
+/// apart from a title, which may be in a legacy code page.
+pub fn decode_lossy(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
-/// What is wrong with a TOML text, and where, as one line.
-pub fn located(text: &str, error: &toml::de::Error) -> String {
+/// Describes a TOML error in one line, with its line number and a remedy.
+pub fn describe_toml_error(text: &str, error: &toml::de::Error) -> String {
     let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
     let line = before.matches('\n').count();
     let remedy = if text.lines().nth(line).is_some_and(|line| line.contains('\\')) {
@@ -38,10 +33,9 @@ pub fn located(text: &str, error: &toml::de::Error) -> String {
 mod tests {
     #[test]
     fn text_reads_alike_however_an_editor_saved_it() {
-        for bytes in
-            [&b"\xc3\xa9"[..], b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"]
-        {
-            assert_eq!(super::decode(bytes).unwrap(), "é");
-        }
+        let all = [&b"\xc3\xa9"[..], b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"];
+        all.into_iter().for_each(|bytes| assert_eq!(super::decode(bytes).unwrap(), "é"));
+        assert_eq!(super::decode(b"caf\xe9,1"), None);
+        assert_eq!(super::decode_lossy(b"caf\xe9,1"), "caf\u{fffd},1");
     }
 }

@@ -1,6 +1,6 @@
-//! A table of comma-, semicolon- or tab-separated values, found by the name of one of its columns.
+//! Parses comma-, semicolon- or tab-separated values. The header is found by one column's name.
 
-/// Lines that a title or a note may take above the header.
+/// The header must be within this many lines of the top, which leaves room for a title or notes.
 const MAX_LINES_ABOVE: usize = 20;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -15,12 +15,12 @@ pub enum TableError {
 
 pub struct Table {
     pub header: Vec<String>,
-    /// The column that it was found by.
+    /// The index of the column whose name identified the header.
     pub key: usize,
     rows: Vec<csv::StringRecord>,
 }
 
-fn plain(name: &str) -> String {
+fn normalise(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
 }
 
@@ -28,23 +28,23 @@ impl Table {
     /// Case, spaces and underscores in the `key` column's name do not matter.
     pub fn parse(text: &str, key: &'static str) -> Result<Self, TableError> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let with = |delimiter: u8| {
+        let split_by = |delimiter: u8| {
             let mut builder = csv::ReaderBuilder::new();
             let reader =
                 builder.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
             let mut records =
                 reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-            let keyed = |row: csv::StringRecord| {
-                Some((row.iter().position(|name| plain(name) == plain(key))?, row))
+            let as_header = |row: csv::StringRecord| {
+                Some((row.iter().position(|name| normalise(name) == normalise(key))?, row))
             };
-            let (key, header) = records.by_ref().take(MAX_LINES_ABOVE).find_map(keyed)?;
+            let (key, header) = records.by_ref().take(MAX_LINES_ABOVE).find_map(as_header)?;
             // Files that were joined repeat their header.
             let rows = records
                 .filter(|row| row.iter().any(|value| !value.is_empty()) && *row != header)
                 .collect();
             Some(Self { header: header.iter().map(String::from).collect(), key, rows })
         };
-        let table = b",;\t".iter().copied().find_map(with).ok_or(TableError::NoHeader(key))?;
+        let table = b",;\t".iter().copied().find_map(split_by).ok_or(TableError::NoHeader(key))?;
         let expected =
             table.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let is_ragged = |row: &&csv::StringRecord| {
@@ -56,22 +56,17 @@ impl Table {
         }
     }
 
-    /// A column's values, each with its line.
+    /// Returns a column's values, each with its line number.
     pub fn texts(&self, column: usize) -> impl Iterator<Item = (u64, &str)> {
         self.rows.iter().map(move |row| (line_of(row), row.get(column).unwrap_or_default()))
     }
 
-    /// A column of finite numbers. A comma is taken as the decimal point.
+    /// Parses a column of finite numbers. A comma is taken as the decimal point.
     pub fn numbers(&self, column: usize) -> Result<Vec<f64>, TableError> {
         let number = |row: &csv::StringRecord| {
             let value = row.get(column).unwrap_or_default();
-            let number = value
-                .replace(',', ".")
-                .replace('−', "-")
-                .parse()
-                .ok()
-                .filter(|n: &f64| n.is_finite());
-            number.ok_or_else(|| TableError::NotANumber {
+            let number = value.replace(',', ".").replace('−', "-").parse::<f64>().ok();
+            number.filter(|n| n.is_finite()).ok_or_else(|| TableError::NotANumber {
                 line: line_of(row),
                 column: self.header[column].escape_debug().to_string(),
                 value: value.into(),
@@ -95,20 +90,20 @@ mod tests {
     }
 
     #[test]
-    fn spreadsheets_forms_read_alike_and_faults_name_their_line() {
+    fn csv_variants_read_alike_and_errors_name_their_line() {
         let same = [
             ",timeCode,a\n0,0,0.5\n1,1,-1e-1",
             "sep=;\r\nA title;;\r\n;Time Code;a\r\n0;0;0,5\r\n;;\r\n1;1;−0,1\r\n",
             "time_code\ta\t\r0\t 0.5 \r1\t\"-0.1\"\t",
         ];
         same.iter().for_each(|text| assert_eq!(last_column(text), Ok(vec![0.5, -0.1]), "{text}"));
-        let faults = [
+        let errors = [
             ("time,a\n0,1", "no header with a `timeCode`"),
             ("timeCode,a\n0,1\n1", "line 3 has 1 values"),
             ("timeCode,a\n0,0,5", "line 2 has 3 values"),
             ("timeCode,a\n0,nan", "line 2 has \"nan\" under `a`"),
         ];
-        faults.iter().for_each(|(text, words)| {
+        errors.iter().for_each(|(text, words)| {
             assert!(last_column(text).unwrap_err().contains(words), "{text}")
         });
     }

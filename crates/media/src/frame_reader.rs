@@ -1,4 +1,4 @@
-//! A video's pictures one after another, upright and each with its own time.
+//! Decodes a video's frames in order, upright and with their timestamps.
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -8,11 +8,11 @@ use std::sync::mpsc::{Receiver, channel};
 use image::RgbImage;
 
 use crate::video::time_just_before;
-use crate::{Fault, MediaError, ffmpeg};
+use crate::{MediaError, MediaErrorKind, ffmpeg};
 
 const TICKS_PER_SECOND: f64 = 1e6;
 
-pub struct Pictures {
+pub struct FrameReader {
     path: PathBuf,
     size: (u32, u32),
     ffmpeg: Child,
@@ -20,18 +20,18 @@ pub struct Pictures {
     ticks: Receiver<i64>,
 }
 
-impl Pictures {
-    /// Every picture from number `first` on, stretched to `size`.
+impl FrameReader {
+    /// Reads every frame from index `first` on, stretched to `size`.
     pub fn all(path: &Path, size: (u32, u32), first: usize) -> Result<Self, MediaError> {
         Self::open(path, size, None, &format!("trim=start_frame={first}"))
     }
 
-    /// Repeated or left out so that there are `fps` a second.
+    /// Repeats or drops frames so that there are `fps` per second.
     pub fn at_rate(path: &Path, size: (u32, u32), fps: f64) -> Result<Self, MediaError> {
         Self::open(path, size, None, &format!("fps={fps}"))
     }
 
-    /// [`Pictures::at_rate`] from frame `first` on, without decoding what comes long before.
+    /// Works like [`Self::at_rate`], but seeks to frame `first`.
     pub fn from_frame(
         path: &Path,
         size: (u32, u32),
@@ -45,22 +45,22 @@ impl Pictures {
         path: &Path,
         size: (u32, u32),
         start: Option<&str>,
-        choice: &str,
+        frame_filter: &str,
     ) -> Result<Self, MediaError> {
-        // Numbered anew once their times are logged, so that ffmpeg neither drops nor repeats any.
+        // Frames are retimed after their times are logged, so that none is dropped or repeated.
         let filters = format!(
-            "setpts=PTS-STARTPTS,{choice},scale={}:{},settb=1/{TICKS_PER_SECOND},\
+            "setpts=PTS-STARTPTS,{frame_filter},scale={}:{},settb=1/{TICKS_PER_SECOND},\
              showinfo=checksum=0,setpts=N/(25*TB)",
             size.0, size.1
         );
-        // Where the size changes midway, filters that were made anew would start their clocks again.
-        let mut before = vec!["-v", "info", "-nostats", "-reinit_filter", "0"];
-        before.extend(start.into_iter().flat_map(|time| ["-ss", time]));
-        let mut command = ffmpeg::reading("ffmpeg", &before, path);
+        // If the frame size changes midway, reinitialised filters would restart their timestamps.
+        let mut options = vec!["-v", "info", "-nostats", "-reinit_filter", "0"];
+        options.extend(start.into_iter().flat_map(|time| ["-ss", time]));
+        let mut command = ffmpeg::input_command("ffmpeg", &options, path);
         command.env("AV_LOG_FORCE_NOCOLOR", "1");
         command.args(["-map", "0:V:0", "-vf", &filters, "-r", "25", "-pix_fmt", "rgb24"]);
         command.args(["-f", "rawvideo", "-"]).stderr(Stdio::piped());
-        let mut ffmpeg = command.spawn().map_err(|_| Fault::NoFfmpeg.in_file(path))?;
+        let mut ffmpeg = command.spawn().map_err(|_| MediaErrorKind::NoFfmpeg.in_file(path))?;
         let (pixels, log) = ffmpeg.stdout.take().zip(ffmpeg.stderr.take()).expect("both are piped");
         let (sender, ticks) = channel();
         std::thread::spawn(move || {
@@ -70,18 +70,18 @@ impl Pictures {
         Ok(Self { path: path.into(), size, ffmpeg, pixels, ticks })
     }
 
-    /// The next picture, with its seconds since the video's first.
+    /// Returns the next frame, and its time in seconds since the video's first frame.
     pub fn read(&mut self) -> Result<Option<(f64, RgbImage)>, MediaError> {
-        let mut picture = RgbImage::new(self.size.0, self.size.1);
-        match self.pixels.read_exact(&mut picture).ok().and_then(|()| self.ticks.recv().ok()) {
-            Some(ticks) => Ok(Some((ticks as f64 / TICKS_PER_SECOND, picture))),
+        let mut image = RgbImage::new(self.size.0, self.size.1);
+        match self.pixels.read_exact(&mut image).ok().and_then(|()| self.ticks.recv().ok()) {
+            Some(ticks) => Ok(Some((ticks as f64 / TICKS_PER_SECOND, image))),
             None if self.ffmpeg.wait().is_ok_and(|status| status.success()) => Ok(None),
-            None => Err(Fault::NoVideo.in_file(&self.path)),
+            None => Err(MediaErrorKind::NoVideo.in_file(&self.path)),
         }
     }
 }
 
-impl Drop for Pictures {
+impl Drop for FrameReader {
     fn drop(&mut self) {
         drop(self.ffmpeg.kill().and_then(|()| self.ffmpeg.wait()));
     }
@@ -96,18 +96,18 @@ fn logged_ticks(line: &[u8]) -> Option<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ffmpeg::for_tests::{can_run, run};
+    use crate::ffmpeg::testing::{can_run, run};
     use crate::video_frame;
 
     #[test]
-    fn pictures_come_upright_with_square_pixels_and_at_their_own_times() {
+    fn frames_are_upright_with_square_pixels_and_keep_their_timestamps() {
         if !can_run() {
             return;
         }
         let folder = tempfile::tempdir().unwrap();
         let uneven = "nullsrc=s=32x48:r=25:d=1,geq=16+6*N:128:128,select=mod(n\\,3),setsar=2";
         run(folder.path(), &format!("-f lavfi -i {uneven} -vsync vfr -c:v mpeg4 -q:v 1 a.mp4"));
-        // The matrix by which a phone says that it was held upright.
+        // A phone that was held upright writes this rotation matrix.
         let (path, one) = (folder.path().join("a.mp4"), 1i32 << 16);
         let mut bytes = std::fs::read(&path).unwrap();
         let matrix = bytes.windows(4).position(|kind| kind == b"tkhd").unwrap() + 44;
@@ -116,12 +116,12 @@ mod tests {
         let (width, height) = video_frame(&path, 0, 25.0).unwrap().dimensions();
         assert_eq!(4 * width, 3 * height);
 
-        let mut pictures = Pictures::all(&path, (6, 8), 2).unwrap();
+        let mut reader = FrameReader::all(&path, (6, 8), 2).unwrap();
         for frame in (4..25).filter(|frame| frame % 3 != 0) {
-            let (seconds, picture) = pictures.read().unwrap().unwrap();
+            let (seconds, image) = reader.read().unwrap().unwrap();
             assert!((seconds - f64::from(frame - 1) / 25.0).abs() < 1e-4, "{frame}: {seconds}");
-            assert_eq!((f64::from(picture[(3, 3)][1]) * 219.0 / 255.0 / 6.0).round() as i32, frame);
+            assert_eq!((f64::from(image[(3, 3)][1]) * 219.0 / 255.0 / 6.0).round() as i32, frame);
         }
-        assert!(pictures.read().unwrap().is_none());
+        assert!(reader.read().unwrap().is_none());
     }
 }

@@ -1,28 +1,28 @@
 use super::*;
-use crate::ffmpeg::for_tests::{can_run, run};
-use crate::{copy_as_wav, is_a_copy, write_wav};
+use crate::ffmpeg::testing::{can_run, run};
+use crate::{copy_as_wav, is_wav_copy, write_wav};
 
 const CLICK_AT: usize = 8_000;
 
-fn click_in(path: &Path) -> (usize, f64) {
+fn find_click(path: &Path) -> (usize, f64) {
     let mut samples = Vec::new();
-    let seconds = stream_sound(path, &mut |piece| samples.extend_from_slice(piece)).unwrap();
+    let seconds = stream_audio(path, &mut |chunk| samples.extend_from_slice(chunk)).unwrap();
     let loudest = (0..samples.len()).max_by(|&a, &b| samples[a].total_cmp(&samples[b]));
     (loudest.unwrap(), seconds)
 }
 
-/// A second of 24-bit stereo, with a click of each channel's own height in its middle.
-fn write_stereo(path: &Path, sample_rate: u32, heights: [i32; 2]) {
+/// Writes one second of 24-bit stereo with a click in the middle, at one amplitude per channel.
+fn write_stereo(path: &Path, sample_rate: u32, amplitudes: [i32; 2]) {
     let sample_format = hound::SampleFormat::Int;
     let spec = hound::WavSpec { channels: 2, sample_rate, bits_per_sample: 24, sample_format };
     let mut file = hound::WavWriter::create(path, spec).unwrap();
-    for (sample, height) in (0..sample_rate).flat_map(|sample| heights.map(|h| (sample, h))) {
-        file.write_sample(if sample == sample_rate / 2 { height << 16 } else { 0 }).unwrap();
+    for (sample, amplitude) in (0..sample_rate).flat_map(|sample| amplitudes.map(|h| (sample, h))) {
+        file.write_sample(if sample == sample_rate / 2 { amplitude << 16 } else { 0 }).unwrap();
     }
     file.finalize().unwrap();
 }
 
-fn with_a_click() -> tempfile::TempDir {
+fn folder_with_click() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     let click = |i: usize| 0.8 * (-(i.abs_diff(CLICK_AT) as f32 / 3.0).powi(2)).exp();
     write_wav(&folder.path().join("click.wav"), &Vec::from_iter((0..16_000).map(click))).unwrap();
@@ -30,14 +30,18 @@ fn with_a_click() -> tempfile::TempDir {
 }
 
 #[test]
-fn a_click_stays_in_place_at_any_rate_and_in_a_copy() {
+fn a_click_keeps_its_time_at_any_rate_and_in_a_copy() {
     let folder = tempfile::tempdir().unwrap();
     let [path, copy] = ["named-wrongly.mp3", "copy.wav"].map(|name| folder.path().join(name));
     for sample_rate in [8_000, 16_000, 22_050, 44_100, 48_000, 192_000] {
         write_stereo(&path, sample_rate, [64, 64]);
         copy_as_wav(&path, &copy).unwrap();
-        assert_eq!([click_in(&path), click_in(&copy)], [(CLICK_AT, 1.0); 2], "{sample_rate} Hz");
-        assert!(is_a_copy(&copy) && !is_a_copy(&path));
+        assert_eq!(
+            [find_click(&path), find_click(&copy)],
+            [(CLICK_AT, 1.0); 2],
+            "{sample_rate} Hz"
+        );
+        assert!(is_wav_copy(&copy) && !is_wav_copy(&path));
     }
 }
 
@@ -78,48 +82,48 @@ fn a_click_lands_within_a_millisecond_in_every_format() {
         "-c:a libopus -ar 48000 -f mp4",
         "-c:a ac3 -ar 48000 -f mp4",
     ];
-    let folder = with_a_click();
-    let misses = formats.map(|format| {
+    let folder = folder_with_click();
+    let offsets = formats.map(|format| {
         run(folder.path(), &format!("-i click.wav {format} sound"));
-        (format, click_in(&folder.path().join("sound")).0.abs_diff(CLICK_AT))
+        (format, find_click(&folder.path().join("sound")).0.abs_diff(CLICK_AT))
     });
-    println!("samples off: {misses:?}");
-    assert!(misses.iter().all(|(_, samples)| *samples <= 16), "{misses:#?}");
+    println!("samples off: {offsets:?}");
+    assert!(offsets.iter().all(|(_, samples)| *samples <= 16), "{offsets:#?}");
 }
 
 #[test]
-fn a_videos_sound_is_on_the_clock_of_its_pictures() {
+fn a_videos_audio_is_timed_from_its_first_frame() {
     if !can_run() {
         return;
     }
-    let folder = with_a_click();
+    let folder = folder_with_click();
     run(folder.path(), "-f lavfi -i nullsrc=s=32x32:d=1 -i click.wav -c:v mpeg4 -ar 48000 a.mp4");
     for (streams, click) in
         [("-map 0:v -map 1:a", CLICK_AT + 1280), ("-map 1:v -map 0:a", CLICK_AT - 1280)]
     {
         run(folder.path(), &format!("-i a.mp4 -itsoffset 0.08 -i a.mp4 {streams} -c copy b.mp4"));
-        let found = click_in(&folder.path().join("b.mp4")).0;
+        let found = find_click(&folder.path().join("b.mp4")).0;
         assert!(found.abs_diff(click) <= 16, "{streams}: {found}");
     }
 }
 
 #[test]
-fn what_holds_no_sound_to_use_is_refused_by_name() {
+fn unusable_audio_is_refused_with_the_file_name() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.wav");
-    let fault = || stream_sound(&path, &mut |_| ()).err().map(|error| error.to_string());
+    let error = || stream_audio(&path, &mut |_| ()).err().map(|error| error.to_string());
     std::fs::write(&path, "not sound").unwrap();
-    assert!(fault().unwrap().contains("a.wav: holds no sound"));
+    assert!(error().unwrap().contains("a.wav: holds no sound"));
     write_wav(&path, &[]).unwrap();
-    assert!(fault().unwrap().contains("a.wav: holds no sound"));
+    assert!(error().unwrap().contains("a.wav: holds no sound"));
     write_stereo(&path, 44_100, [64, -55]);
-    assert!(fault().unwrap().contains("a.wav: its channels cancel"));
+    assert!(error().unwrap().contains("a.wav: its channels cancel"));
     write_stereo(&path, 44_100, [0, -55]);
-    assert_eq!(fault(), None);
+    assert_eq!(error(), None);
 
     let mut bytes = std::fs::read(&path).unwrap();
     let length = bytes.windows(4).position(|kind| kind == b"data").unwrap() + 4;
     [4, length].into_iter().for_each(|at| bytes[at..at + 4].fill(255));
     std::fs::write(&path, bytes).unwrap();
-    assert_eq!(fault(), None);
+    assert_eq!(error(), None);
 }

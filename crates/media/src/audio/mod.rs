@@ -1,4 +1,4 @@
-//! Decoding a file's sound to mono at 16 kHz, in bounded memory and with no shift in time.
+//! Decodes a file's audio to mono at 16 kHz, in bounded memory and with no shift in time.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
@@ -11,30 +11,31 @@ use symphonia::core::formats::TrackType;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::io::MediaSourceStream;
 
+use crate::MediaErrorKind::{ChannelsCancel, NeedsFfmpeg, NoAudio, NotFinite, Open, TooLong};
 use crate::mix::Mixer;
 use crate::mp4::Movie;
 use crate::resample::Resampler;
-use crate::{Fault, MediaError, ffmpeg};
+use crate::{MediaError, MediaErrorKind, ffmpeg};
 
-/// Samples a second of all sound inside the program.
+/// The sample rate of all audio inside the program, in hertz.
 pub const SAMPLE_RATE: u32 = 16_000;
 
-/// Of a sound or a video.
+/// The maximum duration of an audio or video file.
 pub const MAX_HOURS: u32 = 6;
 const MAX_SECONDS: f64 = MAX_HOURS as f64 * 3600.0;
 
-/// Sound in a file, or mono samples at [`SAMPLE_RATE`] in memory.
+/// Audio in a file, or mono samples at [`SAMPLE_RATE`] in memory.
 #[derive(Clone, Copy)]
-pub enum Sound<'a> {
+pub enum Audio<'a> {
     File(&'a Path),
     Samples(&'a [f32]),
 }
 
-impl Sound<'_> {
-    /// As [`stream_sound`].
+impl Audio<'_> {
+    /// Passes the samples to `sink` in order, and returns their duration in seconds.
     pub fn stream(self, sink: &mut dyn FnMut(&[f32])) -> Result<f64, MediaError> {
         match self {
-            Self::File(path) => stream_sound(path, sink),
+            Self::File(path) => stream_audio(path, sink),
             Self::Samples(samples) => {
                 samples.chunks(1 << 16).for_each(sink);
                 Ok(samples.len() as f64 / f64::from(SAMPLE_RATE))
@@ -43,16 +44,15 @@ impl Sound<'_> {
     }
 }
 
-/// Feeds `sink` a file's sound in order, and returns how many seconds there were.
-///
-/// The format is told by content, not by extension.
-pub fn stream_sound(path: &Path, sink: &mut dyn FnMut(&[f32])) -> Result<f64, MediaError> {
+/// Passes a file's samples to `sink` in order, and returns their duration in seconds.
+/// The format is detected from the content, not from the extension.
+pub fn stream_audio(path: &Path, sink: &mut dyn FnMut(&[f32])) -> Result<f64, MediaError> {
     stream_at(path, SAMPLE_RATE, sink)
 }
 
-/// The silence that stands before a video's sound, whose clock starts with the first picture.
-pub fn sound_delay_seconds(path: &Path) -> f64 {
-    Movie::read(path).map_or(0.0, |movie| movie.sound_delay_seconds())
+/// Returns how long after a video's first frame its audio starts. Decoding fills this with silence.
+pub fn audio_delay_seconds(path: &Path) -> f64 {
+    Movie::read(path).map_or(0.0, |movie| movie.audio_delay_seconds())
 }
 
 pub(crate) fn stream_at(
@@ -60,18 +60,18 @@ pub(crate) fn stream_at(
     rate: u32,
     sink: &mut dyn FnMut(&[f32]),
 ) -> Result<f64, MediaError> {
-    let file = File::open(path).map_err(|error| Fault::Open(error).in_file(path))?;
+    let file = File::open(path).map_err(|error| Open(error).in_file(path))?;
     let mut output = Output { sink, rate, mixer: Mixer::default(), samples: 0, finite: true };
-    let fault = match decode(file, path, &mut output) {
-        Err(Error::LimitError(TOO_LONG)) => Some(Fault::TooLong),
-        Err(cause) if output.samples > 0 => Some(Fault::NoSound(cause.to_string())),
-        Err(cause) if !ffmpeg::has_ffmpeg() => Some(Fault::NeedsFfmpeg(cause.to_string())),
-        Err(cause) if decode_with_ffmpeg(path, &mut output).is_none() => {
-            Some(Fault::NoSound(cause.to_string()))
+    let failure = match decode(file, path, &mut output) {
+        Ok(()) => None,
+        Err(Error::LimitError(TOO_LONG)) => Some(TooLong),
+        Err(cause) if output.samples > 0 => Some(NoAudio(cause.to_string())),
+        Err(cause) if !ffmpeg::has_ffmpeg() => Some(NeedsFfmpeg(cause.to_string())),
+        Err(cause) => {
+            decode_with_ffmpeg(path, &mut output).is_none().then(|| NoAudio(cause.to_string()))
         }
-        _ => None,
     };
-    fault.or_else(|| output.fault()).map_or(Ok(output.seconds()), |fault| Err(fault.in_file(path)))
+    failure.or_else(|| output.error()).map_or(Ok(output.seconds()), |kind| Err(kind.in_file(path)))
 }
 
 struct Output<'a> {
@@ -83,10 +83,10 @@ struct Output<'a> {
 }
 
 impl Output<'_> {
-    fn give(&mut self, piece: &[f32]) {
-        self.samples += piece.len();
-        self.finite &= piece.iter().all(|sample| sample.is_finite());
-        (self.sink)(piece);
+    fn push(&mut self, chunk: &[f32]) {
+        self.samples += chunk.len();
+        self.finite &= chunk.iter().all(|sample| sample.is_finite());
+        (self.sink)(chunk);
     }
 
     fn seconds(&self) -> f64 {
@@ -97,14 +97,14 @@ impl Output<'_> {
         self.seconds() > MAX_SECONDS
     }
 
-    fn fault(&self) -> Option<Fault> {
-        let faults = [
-            (self.samples == 0, Fault::NoSound("it is empty".into())),
-            (self.is_full(), Fault::TooLong),
-            (!self.finite, Fault::NotFinite),
-            (self.mixer.cancels(), Fault::ChannelsCancel),
+    fn error(&self) -> Option<MediaErrorKind> {
+        let checks = [
+            (self.samples == 0, NoAudio("it is empty".into())),
+            (self.is_full(), TooLong),
+            (!self.finite, NotFinite),
+            (self.mixer.cancels(), ChannelsCancel),
         ];
-        faults.into_iter().find_map(|(applies, fault)| applies.then_some(fault))
+        checks.into_iter().find_map(|(applies, kind)| applies.then_some(kind))
     }
 }
 
@@ -118,15 +118,15 @@ fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
     let no_track = || Error::Unsupported("it has no sound track");
     let track = format.default_track(TrackType::Audio).ok_or_else(no_track)?;
     let codec = track.codec_params.as_ref().and_then(|codec| codec.audio()).ok_or_else(no_track)?;
-    // A WAV file that was written to a pipe claims the greatest length that it can.
+    // A WAV file that was written to a pipe states the maximum length, not its real one.
     let is_wave = format.format_info().short_name == "wave";
     let frames = track.num_frames.filter(|&frames| !is_wave || frames <= bytes).unwrap_or(0);
-    let delay = sound_delay_seconds(path);
+    let delay = audio_delay_seconds(path);
     if frames as f64 / f64::from(codec.sample_rate.unwrap_or(u32::MAX)) + delay > MAX_SECONDS {
         return Err(Error::LimitError(TOO_LONG));
     }
-    // The start-up delays of the usual encoders, in samples, for files that state none.
-    let unstated = match codec.codec {
+    // Files that state no encoder delay get that of the usual encoder, in samples.
+    let default_delay = match codec.codec {
         _ if track.delay.is_some_and(|stated| stated > 0) => 0,
         CODEC_ID_AAC => 1024,
         CODEC_ID_MP3 => 1105,
@@ -137,12 +137,12 @@ fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
     let mut decoder = symphonia::default::get_codecs()
         .make_audio_decoder(codec, &AudioDecoderOptions::default())?;
     let movie = Movie::read(path);
-    if movie.as_ref().is_some_and(Movie::is_sound_spliced) {
+    if movie.as_ref().is_some_and(Movie::is_audio_spliced) {
         return Err(Error::Unsupported("parts of it are cut out"));
     }
-    let stated_skip = movie.and_then(|movie| movie.sound_skip_seconds());
+    let stated_skip = movie.and_then(|movie| movie.audio_skip_seconds());
 
-    let mut started: Option<(Resampler, Start)> = None;
+    let mut started: Option<(Resampler, StartOffset)> = None;
     let (mut interleaved, mut mono) = (Vec::<f32>::new(), Vec::new());
     while !output.is_full() {
         let packet = match format.next_packet() {
@@ -158,32 +158,32 @@ fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
                     let rate = decoded.spec().rate();
                     let resampler = Resampler::new(rate, output.rate)
                         .ok_or(Error::Unsupported("its sample rate"))?;
-                    let skip = stated_skip.unwrap_or(f64::from(unstated) / f64::from(rate));
-                    started = Some((resampler, Start::new(skip, delay, rate)));
+                    let skip = stated_skip.unwrap_or(f64::from(default_delay) / f64::from(rate));
+                    started = Some((resampler, StartOffset::new(skip, delay, rate)));
                 }
                 decoded.copy_to_vec_interleaved(&mut interleaved);
                 output.mixer.mix(&interleaved, decoded.num_planes().max(1), &mut mono);
             }
-            // Silence as long as the packet before keeps all that follows on time.
+            // A damaged packet becomes silence as long as the last one, to keep the rest in sync.
             Err(Error::DecodeError(_)) if started.is_some() => mono.fill(0.0),
             Err(error) => return Err(error),
         }
         if let Some((resampler, start)) = &mut started {
-            start.pass(&mono, |piece| resampler.push(piece, &mut |piece| output.give(piece)));
+            start.apply(&mono, |chunk| resampler.push(chunk, &mut |chunk| output.push(chunk)));
         }
     }
     let (resampler, _) = started.ok_or(Error::Unsupported("it is empty"))?;
-    resampler.finish(&mut |piece| output.give(piece));
+    resampler.finish(&mut |chunk| output.push(chunk));
     Ok(())
 }
 
-/// What is still to be added to, and taken from, the start of a sound, in samples.
-struct Start {
+/// The numbers of samples still to insert as silence, and to skip, at the start of the audio.
+struct StartOffset {
     silence: usize,
     skip: usize,
 }
 
-impl Start {
+impl StartOffset {
     fn new(skip_seconds: f64, delay_seconds: f64, rate: u32) -> Self {
         let samples = |seconds: f64| (seconds * f64::from(rate)).round() as usize;
         Self {
@@ -192,24 +192,24 @@ impl Start {
         }
     }
 
-    fn pass(&mut self, piece: &[f32], mut sink: impl FnMut(&[f32])) {
+    fn apply(&mut self, chunk: &[f32], mut sink: impl FnMut(&[f32])) {
         while self.silence > 0 {
             let zeros = vec![0.0; self.silence.min(1 << 16)];
             self.silence -= zeros.len();
             sink(&zeros);
         }
-        let skipped = piece.len().min(self.skip);
+        let skipped = chunk.len().min(self.skip);
         self.skip -= skipped;
-        sink(&piece[skipped..]);
+        sink(&chunk[skipped..]);
     }
 }
 
-/// As Sun's AU, whose fixed header gives the number of channels.
+/// Has ffmpeg convert the file to Sun's AU format, whose fixed header gives the channel count.
 fn decode_with_ffmpeg(path: &Path, output: &mut Output) -> Option<()> {
-    let mut command = ffmpeg::reading("ffmpeg", &[], path);
+    let mut command = ffmpeg::input_command("ffmpeg", &[], path);
     command.args(["-vn", "-ar", &output.rate.to_string(), "-c:a", "pcm_f32be", "-f", "au", "-"]);
     let mut child = command.spawn().ok()?;
-    let mut start = Start::new(0.0, sound_delay_seconds(path).min(MAX_SECONDS), output.rate);
+    let mut start = StartOffset::new(0.0, audio_delay_seconds(path).min(MAX_SECONDS), output.rate);
     let read = child.stdout.take().and_then(|mut pipe| {
         let (mut header, mut bytes, mut mono) = ([0; 24], Vec::new(), Vec::new());
         pipe.read_exact(&mut header).ok()?;
@@ -223,7 +223,7 @@ fn decode_with_ffmpeg(path: &Path, output: &mut Output) -> Option<()> {
             let samples =
                 Vec::from_iter(bytes.as_chunks().0.iter().map(|&s| f32::from_be_bytes(s)));
             output.mixer.mix(&samples, channels as usize, &mut mono);
-            start.pass(&mono, |piece| output.give(piece));
+            start.apply(&mono, |chunk| output.push(chunk));
         }
         Some(())
     });

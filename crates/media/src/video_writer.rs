@@ -1,4 +1,4 @@
-//! Pictures into an MP4 with sound, or into a GIF.
+//! Writes frames as an MP4 file with audio, or as a GIF.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -8,66 +8,65 @@ use std::process::Stdio;
 use color_quant::NeuQuant;
 use image::RgbImage;
 
-use crate::{Fault, MediaError, ffmpeg};
+use crate::{MediaError, MediaErrorKind, ffmpeg, write_error};
 
 /// Browsers slow down a GIF whose frames are shorter than two hundredths of a second.
 pub const MAX_GIF_FPS: f64 = 50.0;
-/// The last entry of a GIF's palette, which keeps the pixel of the frame before.
+/// The transparent palette index, which leaves the previous frame's pixel showing.
 const UNCHANGED: u8 = 255;
 
-/// The pictures are of one even size. `sound` is a WAV file.
+/// All images must have the same even width and height. `audio` is a WAV file.
 pub fn write_mp4(
     path: &Path,
     fps: f64,
-    sound: &Path,
-    pictures: impl Iterator<Item = Result<RgbImage, MediaError>>,
+    audio: &Path,
+    images: impl Iterator<Item = Result<RgbImage, MediaError>>,
 ) -> Result<(), MediaError> {
-    let mut pictures = pictures.peekable();
-    let size = pictures.peek().and_then(|first| first.as_ref().ok()).map(RgbImage::dimensions);
+    let mut images = images.peekable();
+    let size = images.peek().and_then(|first| first.as_ref().ok()).map(RgbImage::dimensions);
     let size = size.map_or("2x2".into(), |(width, height)| format!("{width}x{height}"));
-    let mut command = ffmpeg::reading("ffmpeg", &[], sound);
+    let mut command = ffmpeg::input_command("ffmpeg", &[], audio);
     command.args(["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", &size, "-r", &fps.to_string()]);
     command.args(["-i", "pipe:0", "-map", "1:v", "-map", "0:a", "-pix_fmt", "yuv420p"]);
     command.args(["-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709"]);
-    // An ffmpeg that lacks x264 takes the second quality.
+    // An ffmpeg without x264 ignores `-crf` and uses `-q:v`.
     command.args(["-crf", "19", "-preset", "veryfast", "-q:v", "3", "-c:a", "aac", "-b:a", "128k"]);
-    command.args(["-movflags", "+faststart", "-f", "mp4", "-y"]).arg(ffmpeg::local(path));
+    command.args(["-movflags", "+faststart", "-f", "mp4", "-y"]).arg(ffmpeg::file_url(path));
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
-    let mut child = command.spawn().map_err(|_| Fault::NoFfmpeg.in_file(path))?;
-    let (mut input, mut unread) = (child.stdin.take().expect("it is piped"), Ok(()));
-    let readable = pictures.map_while(|picture| picture.map_err(|error| unread = Err(error)).ok());
-    let sent = { readable }.try_for_each(|picture| input.write_all(&picture));
+    let mut child = command.spawn().map_err(|_| MediaErrorKind::NoFfmpeg.in_file(path))?;
+    let (mut input, mut read_result) = (child.stdin.take().expect("it is piped"), Ok(()));
+    let readable = images.map_while(|image| image.map_err(|error| read_result = Err(error)).ok());
+    let sent = { readable }.try_for_each(|image| input.write_all(&image));
     drop(input);
-    let ended = child.wait_with_output().map_err(|error| unwritten(path, error))?;
-    // Some versions report a full disk and still end with 0.
-    let said = String::from_utf8_lossy(&ended.stderr);
-    if sent.is_err() || !ended.status.success() || said.contains("Error writing") {
-        return Err(unwritten(
-            path,
-            format!("ffmpeg: {}", said.lines().next().unwrap_or("stopped")),
-        ));
+    let output = child.wait_with_output().map_err(|error| write_error(path, error))?;
+    // Some versions report a full disk and still exit with status 0.
+    let log = String::from_utf8_lossy(&output.stderr);
+    if sent.is_err() || !output.status.success() || log.contains("Error writing") {
+        let cause = log.lines().next().unwrap_or("stopped");
+        return Err(write_error(path, format!("ffmpeg: {cause}")));
     }
-    unread
+    read_result
 }
 
-/// The palette is made from `typical` pictures.
+/// The palette is computed from `palette_images`.
 pub fn write_gif(
     path: &Path,
     fps: f64,
-    typical: &[RgbImage],
-    pictures: impl Iterator<Item = Result<RgbImage, MediaError>>,
+    palette_images: &[RgbImage],
+    images: impl Iterator<Item = Result<RgbImage, MediaError>>,
 ) -> Result<(), MediaError> {
-    let pixels = typical.iter().flat_map(RgbImage::pixels).flat_map(|p| [p[0], p[1], p[2], 255]);
+    let pixels =
+        palette_images.iter().flat_map(RgbImage::pixels).flat_map(|p| [p[0], p[1], p[2], 255]);
     let palette = NeuQuant::new(3, UNCHANGED.into(), &Vec::from_iter(pixels));
-    let (width, height) = (typical[0].width() as u16, typical[0].height() as u16);
-    let file = BufWriter::new(File::create(path).map_err(|error| unwritten(path, error))?);
+    let (width, height) = (palette_images[0].width() as u16, palette_images[0].height() as u16);
+    let file = BufWriter::new(File::create(path).map_err(|error| write_error(path, error))?);
     let mut gif = gif::Encoder::new(file, width, height, &palette.color_map_rgb())
         .and_then(|mut gif| gif.set_repeat(gif::Repeat::Infinite).map(|()| gif))
-        .map_err(|error| unwritten(path, error))?;
+        .map_err(|error| write_error(path, error))?;
 
-    let mut shown = vec![(None, UNCHANGED); usize::from(width) * usize::from(height)];
+    let mut previous = vec![(None, UNCHANGED); usize::from(width) * usize::from(height)];
     let hundredths = |frame: u32| (100.0 * f64::from(frame) / fps).round();
-    for (number, picture) in (0..).zip(pictures) {
+    for (frame_index, image) in (0..).zip(images) {
         let change = |(&[r, g, b], (colour, index)): (&[u8; 3], &mut (Option<[u8; 3]>, u8))| {
             let before = *index;
             if colour.replace([r, g, b]) != Some([r, g, b]) {
@@ -78,19 +77,15 @@ pub fn write_gif(
         let frame = gif::Frame {
             width,
             height,
-            delay: (hundredths(number + 1) - hundredths(number)) as u16,
+            delay: (hundredths(frame_index + 1) - hundredths(frame_index)) as u16,
             transparent: Some(UNCHANGED),
-            buffer: picture?.as_chunks().0.iter().zip(&mut shown).map(change).collect(),
+            buffer: image?.as_chunks().0.iter().zip(&mut previous).map(change).collect(),
             ..Default::default()
         };
-        gif.write_frame(&frame).map_err(|error| unwritten(path, error))?;
+        gif.write_frame(&frame).map_err(|error| write_error(path, error))?;
     }
-    let mut file = gif.into_inner().map_err(|error| unwritten(path, error))?;
-    file.flush().map_err(|error| unwritten(path, error))
-}
-
-fn unwritten(path: &Path, cause: impl ToString) -> MediaError {
-    Fault::Write(cause.to_string()).in_file(path)
+    let mut file = gif.into_inner().map_err(|error| write_error(path, error))?;
+    file.flush().map_err(|error| write_error(path, error))
 }
 
 #[cfg(test)]
@@ -98,7 +93,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_gif_shows_each_picture_and_keeps_time() {
+    fn a_gif_shows_each_frame_and_keeps_time() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let bar =
             |at: u32| RgbImage::from_fn(30, 40, |x, _| [200 * u8::from(x <= at), 90, 9].into());
