@@ -1,4 +1,4 @@
-//! A good stack for any rig, as the very text that a user then edits.
+//! Generates the default stack for any rig, as TOML that a user can edit.
 
 use alive_rig::{Rig, arkit};
 use serde_json::json;
@@ -6,13 +6,13 @@ use serde_json::json;
 use crate::{Leaves, STANDARD};
 
 const TEMPLATE: &str = include_str!("../assets/face.toml");
-/// Vizij's standard has no key for these.
+/// Vizij's standard has no key for ARKit names with these prefixes.
 const WITHOUT_A_MUSCLE: [&str; 7] =
     ["eyeLook", "mouthClose", "mouthRoll", "mouthShrug", "mouthDimple", "mouthLeft", "mouthRight"];
-/// The materials that a rigid body's pulse lights.
-const LIT: [&str; 4] = ["eye", "light", "glow", "visor"];
+/// A rigid body's pulse lights the materials whose names contain these words.
+const LIT_MATERIALS: [&str; 4] = ["eye", "light", "glow", "visor"];
 
-/// The degrees that an eye turns under each of ARKit's four controls at 1.
+/// The degrees that an eye turns when each of ARKit's four gaze controls is 1.
 #[derive(Clone, Copy, Debug)]
 pub struct EyeReach {
     pub inward: f32,
@@ -23,47 +23,48 @@ pub struct EyeReach {
 
 pub struct DefaultStack {
     pub whole: String,
-    /// With what was made for this rig as comments, so that the file outlives a change of rig.
+    /// The same text with the rig-specific lines commented out, so it survives a change of rig.
     pub to_edit: String,
 }
 
-/// Each muscle key of Vizij's standard, with its ARKit name.
+/// Lists each muscle key of Vizij's standard, with its ARKit name.
 pub fn standard_muscles() -> impl Iterator<Item = (String, &'static str)> {
     let named = arkit::NAMES
         .into_iter()
         .filter(|name| !WITHOUT_A_MUSCLE.iter().any(|start| name.starts_with(start)));
     named.map(|name| {
-        let own = name.replace("eyeBlink", "eyeClosed").replace("cheekSquint", "cheekRaise");
-        let snake = own
+        let muscle = name.replace("eyeBlink", "eyeClosed").replace("cheekSquint", "cheekRaise");
+        let snake = muscle
             .chars()
             .flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase()));
         (format!("{STANDARD}face/{}", String::from_iter(snake)), name)
     })
 }
 
-/// `eyes` are the left and the right. `life` is the body of the table of that name.
+/// `eyes` are the left and the right eye. `life` is the body of the `[life]` table.
 pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str) -> DefaultStack {
     let moved_by = |name: &str| {
-        // A MetaHuman's lips close by a share of the jaw's opening, so they need some.
-        let with = rig.arkit_values(&[("jawOpen", f32::from(name == "mouthClose"))]);
+        // A MetaHuman's lips close by a fraction of the jaw's opening, so the jaw must be open.
+        let baseline = rig.arkit_values(&[("jawOpen", f32::from(name == "mouthClose"))]);
         let jaw = ("jawOpen", f32::from(["mouthClose", "jawOpen"].contains(&name)));
         let values = rig.arkit_values(&[(name, 1.0), jaw][..if name == "jawOpen" { 1 } else { 2 }]);
-        let each = values.into_iter().zip(with).zip(&leaves.all);
+        let entries = values.into_iter().zip(baseline).zip(&leaves.all);
         Vec::from_iter(
-            each.map(|((value, with), leaf)| (leaf.channel.clone(), value - with))
-                .filter(|own| own.1 != 0.0),
+            entries
+                .map(|((value, baseline), leaf)| (leaf.channel.clone(), value - baseline))
+                .filter(|drive| drive.1 != 0.0),
         )
     };
-    // Life blinks. A speech model's own blinks would come on top.
+    // Idle motion blinks, so the speech model's blinks are switched off.
     let lids = [moved_by("eyeBlinkLeft"), moved_by("eyeBlinkRight")].concat();
     let channels = leaves.all.iter().map(|leaf| {
-        let more = match lids.iter().any(|own| own.0 == leaf.channel) {
+        let extra = match lids.iter().any(|drive| drive.0 == leaf.channel) {
             true => ", speech = 0",
             false if leaf.is_fixed => ", locked = true",
             false => "",
         };
         format!(
-            "{} = {{ min = {}, max = {}, default = {}{more} }}\n",
+            "{} = {{ min = {}, max = {}, default = {}{extra} }}\n",
             json!(leaf.channel),
             leaf.range[0],
             leaf.range[1],
@@ -71,12 +72,12 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str
         )
     });
     let control = |path: String, range: &str, drives: Vec<(String, f32)>| {
-        let each = Vec::from_iter(
+        let entries = Vec::from_iter(
             drives
                 .iter()
                 .map(|(to, weight)| format!(" {} = {}", json!(to), (weight * 1e5).round() / 1e5)),
         );
-        format!("\"{path}\" = {{ {range}drives = {{{} }} }}\n", each.join(","))
+        format!("\"{path}\" = {{ {range}drives = {{{} }} }}\n", entries.join(","))
     };
     let arkit = arkit::NAMES.map(|name| control(format!("arkit/{name}"), "", moved_by(name)));
     let muscles = standard_muscles()
@@ -85,9 +86,10 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str
         |(reach, (side, outward))| {
             let yaw = [("Out", outward / reach.outward), ("In", -outward / reach.inward)];
             [("yaw", yaw), ("pitch", [("Up", 1.0 / reach.up), ("Down", -1.0 / reach.down)])].map(
-                |(axis, ways)| {
-                    let drives =
-                        ways.map(|(way, weight)| (format!("arkit/eyeLook{way}{side}"), weight));
+                |(axis, directions)| {
+                    let drives = directions.map(|(direction, weight)| {
+                        (format!("arkit/eyeLook{direction}{side}"), weight)
+                    });
                     control(
                         format!("eyes/{}/{axis}", side.to_lowercase()),
                         "min = -90, max = 90, ",
@@ -99,14 +101,16 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str
     );
     let glows = leaves.materials().flat_map(<[_]>::last).map(|leaf| leaf.channel.clone());
     let lit = glows.filter(|path| {
-        LIT.iter().any(|word| path.to_lowercase().trim_end_matches("/glow").contains(word))
+        LIT_MATERIALS
+            .iter()
+            .any(|word| path.to_lowercase().trim_end_matches("/glow").contains(word))
     });
     let chest = leaves
         .all
         .iter()
         .filter(|leaf| leaf.channel.contains("noseNostrilDilate"))
         .map(|leaf| (leaf.channel.clone(), 0.12));
-    let rising = [
+    let chest_rise = [
         ("propsrig/body/translation/y".into(), 0.0016),
         ("propsrig/body/rotation/x".into(), -0.25),
     ];
@@ -121,17 +125,17 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str
             control(
                 "life/breath/chest".into(),
                 "max = 10, ",
-                rising.into_iter().chain(chest).collect(),
+                chest_rise.into_iter().chain(chest).collect(),
             ),
         ),
         ("light", control("life/light".into(), "", lit.map(|path| (path, 0.2)).collect())),
     ];
     let [whole, to_edit] = ["", "# "].map(|mark| {
-        parts.iter().fold(TEMPLATE.into(), |text: String, (name, own): &(_, String)| {
+        parts.iter().fold(TEMPLATE.into(), |text: String, (name, section): &(_, String)| {
             let mark = if ["life", "muscles"].contains(name) { "" } else { mark };
             text.replacen(
                 &format!("# <{name}>\n"),
-                &String::from_iter(own.lines().flat_map(|line| [mark, line, "\n"])),
+                &String::from_iter(section.lines().flat_map(|line| [mark, line, "\n"])),
                 1,
             )
         })

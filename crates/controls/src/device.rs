@@ -1,7 +1,7 @@
-//! The store, and the step that resolves every source into it.
+//! The device stores every key's value, and resolves all sources into it at each step.
 //!
-//! A key's value is its own, plus what poses and other keys add, held to its range. Its own value
-//! is a running program's, or else a playing clip's, or else the last that was written.
+//! A key's value is its base value plus what poses and other keys add, clamped to its range. The
+//! base value comes from a running program, or else a playing clip, or else the last write.
 
 use crate::program::Run;
 use crate::stack::Drive;
@@ -10,13 +10,13 @@ use crate::{Key, KeyInfo, PlayState, Player, Stack, StackError, Transport};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sources {
     All,
-    /// Without life, and without the groups of poses that yield to the lips.
-    Firm,
+    /// Leaves out idle motion and the pose groups that yield to the lips.
+    Articulation,
 }
 
-/// What plays over a key's written value, by its number.
+/// The index of the clip or the program that overrides a key's written value.
 #[derive(Clone, Copy)]
-pub(crate) enum Over {
+pub(crate) enum Override {
     Clip(usize),
     Program(usize),
 }
@@ -25,10 +25,10 @@ pub(crate) enum Over {
 pub struct Device {
     pub(crate) stack: Stack,
     pub(crate) written: Vec<f32>,
-    pub(crate) over: Vec<Option<(Over, f32)>>,
+    pub(crate) overrides: Vec<Option<(Override, f32)>>,
     pub(crate) values: Vec<f32>,
     pub(crate) players: Vec<Player>,
-    /// The clips, with the one that was started last at the end, where it wins.
+    /// The clips in the order in which they were started. The last one wins.
     layers: Vec<usize>,
     runs: Vec<Run>,
     step_seconds: f32,
@@ -36,17 +36,17 @@ pub struct Device {
 }
 
 impl Device {
-    /// Refuses a stack in which two programs that start with the face write one key.
+    /// Fails if two programs that start with the face write the same key.
     pub fn new(stack: Stack) -> Result<Self, StackError> {
         let written = Vec::from_iter(stack.keys.iter().map(|key| key.default));
-        let player = |own: &crate::stack::BoundClip| Player {
-            duration: own.clip.seconds,
-            loops: own.loops,
+        let player = |bound: &crate::stack::BoundClip| Player {
+            duration: bound.clip.seconds,
+            loops: bound.loops,
             ..Default::default()
         };
-        let widest = stack.clips.iter().flat_map(|own| &own.keys).map(Vec::len).max();
+        let widest = stack.clips.iter().flat_map(|bound| &bound.keys).map(Vec::len).max();
         let mut device = Self {
-            over: vec![None; written.len()],
+            overrides: vec![None; written.len()],
             values: written.clone(),
             written,
             players: stack.clips.iter().map(player).collect(),
@@ -73,27 +73,22 @@ impl Device {
         self.values[key.0]
     }
 
-    /// One value a key, in the order of [`Stack::keys`].
-    pub fn values(&self) -> &[f32] {
-        &self.values
-    }
-
-    /// The last value written to it, or its default.
+    /// Returns the last value written to the key, or its default.
     pub fn written(&self, key: Key) -> f32 {
         self.written[key.0]
     }
 
-    /// Whether a clip or a program gave the key its own value in the last resolution.
+    /// Whether a clip or a program set the key's base value in the last resolution.
     pub fn is_played(&self, key: Key) -> bool {
-        self.over[key.0].is_some()
+        self.overrides[key.0].is_some()
     }
 
-    /// One value a leaf.
+    /// Returns one value for each leaf.
     pub fn leaves(&self) -> &[f32] {
         &self.values[..self.stack.leaves.all.len()]
     }
 
-    /// Refuses a key that is locked, or that a source or a running program writes.
+    /// Fails if the key is locked, or if a source or a running program writes it.
     pub fn check_write(&self, key: Key, by: &str) -> Result<(), StackError> {
         self.stack.check_writable(key.0, by)?;
         self.check_no_program_writes(key.0, None, || by.into())
@@ -102,21 +97,19 @@ impl Device {
     pub fn write(&mut self, key: Key, value: f32) -> Result<(), StackError> {
         self.check_write(key, "the host")?;
         if !value.is_finite() {
-            return Err(StackError::invalid(
-                format!("the value for `{}`", self.stack.keys[key.0].path),
-                "is not finite. Give a number",
-            ));
+            let what = format!("the value for `{}`", self.stack.keys[key.0].path);
+            return Err(StackError::invalid(what, "is not finite. Give a number"));
         }
         self.feed(key, value);
         Ok(())
     }
 
-    /// For a key's own source, which needs no check.
+    /// Writes without a check. It is meant for the key's source.
     pub fn feed(&mut self, key: Key, value: f32) {
         self.written[key.0] = value;
     }
 
-    /// One value for each of the rig's controls.
+    /// Takes one value for each of the rig's controls.
     pub fn feed_speech(&mut self, controls: &[f32]) {
         self.written[self.stack.leaves.all.len()..][..self.stack.leaves.morphs]
             .copy_from_slice(controls);
@@ -129,7 +122,7 @@ impl Device {
     /// Refuses to start a clip on a key that a running program writes.
     pub fn transport(&mut self, clip: usize, command: Transport) -> Result<(), StackError> {
         let mut player = self.players[clip];
-        player.obey(command);
+        player.apply(command);
         if self.players[clip].state == PlayState::Stopped && player.state != PlayState::Stopped {
             let bound = &self.stack.clips[clip];
             let by = || format!("the clip `{}`", bound.name);
@@ -138,7 +131,7 @@ impl Device {
                 .iter()
                 .flatten()
                 .try_for_each(|&key| self.check_no_program_writes(key, None, by))?;
-            self.layers.retain(|&own| own != clip);
+            self.layers.retain(|&index| index != clip);
             self.layers.push(clip);
         }
         self.players[clip] = player;
@@ -149,11 +142,12 @@ impl Device {
         self.runs[program].seconds.is_some()
     }
 
-    /// From its beginning. Refuses while another running program writes one of its keys.
+    /// Starts a program from the beginning. Fails if another running program writes one of its keys.
     pub fn start(&mut self, program: usize) -> Result<(), StackError> {
-        let own = &self.stack.programs[program];
-        let by = || format!("the program `{}`", own.name);
-        own.outputs
+        let starting = &self.stack.programs[program];
+        let by = || format!("the program `{}`", starting.name);
+        starting
+            .outputs
             .iter()
             .try_for_each(|&key| self.check_no_program_writes(key, Some(program), by))?;
         self.runs[program].start();
@@ -175,7 +169,7 @@ impl Device {
             .programs
             .iter()
             .enumerate()
-            .filter(|&(own, _)| self.is_running(own) && Some(own) != except);
+            .filter(|&(index, _)| self.is_running(index) && Some(index) != except);
         running.find(|(_, program)| program.outputs.contains(&key)).map_or(Ok(()), |(_, owner)| {
             Err(StackError::Owned {
                 by: by(),
@@ -191,7 +185,7 @@ impl Device {
         self.resolve(Sources::All);
     }
 
-    /// Moves the clips and programs on in time. The last resolution is what programs remember.
+    /// Advances the clips and programs. Programs keep the state of the last resolution.
     pub fn advance(&mut self, seconds: f64) {
         self.step_seconds = seconds as f32;
         self.players.iter_mut().for_each(|player| player.advance(seconds));
@@ -201,29 +195,30 @@ impl Device {
             .for_each(|(run, program)| run.advance(program, seconds));
     }
 
-    /// Works out every key for the present moment. It may be called again after more writes.
+    /// Computes every key for the current time. It may be called again after more writes.
     pub fn resolve(&mut self, sources: Sources) {
-        self.over.fill(None);
+        self.overrides.fill(None);
         for &clip in
-            self.layers.iter().filter(|&&own| self.players[own].state != PlayState::Stopped)
+            self.layers.iter().filter(|&&index| self.players[index].state != PlayState::Stopped)
         {
             let bound = &self.stack.clips[clip];
             for (track, keys) in bound.clip.tracks.iter().zip(&bound.keys) {
                 track.sample(self.players[clip].seconds, &mut self.sampled[..keys.len()]);
-                keys.iter()
-                    .zip(&self.sampled)
-                    .for_each(|(&key, &value)| self.over[key] = Some((Over::Clip(clip), value)));
+                keys.iter().zip(&self.sampled).for_each(|(&key, &value)| {
+                    self.overrides[key] = Some((Override::Clip(clip), value))
+                });
             }
         }
-        for &one in &self.stack.order {
-            if let Some(key) = self.stack.keys.get(one) {
-                self.values[one] = self.sum(one, sources).max(key.min).min(key.max);
+        for &node in &self.stack.order {
+            if let Some(key) = self.stack.keys.get(node) {
+                self.values[node] = self.sum(node, sources).max(key.min).min(key.max);
             } else {
-                let number = one - self.stack.keys.len();
-                let write =
-                    |key: usize, value| self.over[key] = Some((Over::Program(number), value));
-                self.stack.programs[number].evaluate(
-                    &mut self.runs[number],
+                let program = node - self.stack.keys.len();
+                let write = |key: usize, value| {
+                    self.overrides[key] = Some((Override::Program(program), value))
+                };
+                self.stack.programs[program].evaluate(
+                    &mut self.runs[program],
                     self.step_seconds,
                     &self.values,
                     write,
@@ -234,14 +229,14 @@ impl Device {
 
     pub(crate) fn sum(&self, key: usize, sources: Sources) -> f32 {
         let (stack, takes_all) = (&self.stack, sources == Sources::All);
-        let mut sum = match self.over[key] {
+        let mut sum = match self.overrides[key] {
             Some((_, value)) => value,
             None if !takes_all && stack.keys[key].source == Some("life") => stack.keys[key].default,
             None => self.written[key],
         };
         if !stack.groups[key].is_empty() {
             sum += stack.across_groups.across(
-                stack.groups[key].iter().filter(|own| takes_all || !own.yields_to_lips),
+                stack.groups[key].iter().filter(|group| takes_all || !group.yields_to_lips),
                 &self.values,
             );
         }
@@ -250,8 +245,8 @@ impl Device {
 
     pub(crate) fn amount(&self, &Drive { from, weight, scaled_by }: &Drive) -> f32 {
         let KeyInfo { source, default, .. } = self.stack.keys[from];
-        // The model's resting value is in its channel's default already.
+        // The channel's default already includes the speech model's resting value.
         let value = self.values[from] - if source == Some("speech") { default } else { 0.0 };
-        weight * value * scaled_by.map_or(1.0, |own| self.values[own])
+        weight * value * scaled_by.map_or(1.0, |key| self.values[key])
     }
 }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-/// Each message names the key, the cause and the remedy. `by` is what named the key.
+/// Each message names the key, the cause and the remedy. `by` says what referred to the key.
 #[derive(Debug, thiserror::Error)]
 pub enum StackError {
     #[error("{by} names `{}`, which this face does not have. {remedy}", path.escape_debug())]
@@ -9,21 +9,21 @@ pub enum StackError {
     UnknownName { what: &'static str, name: String, remedy: String },
     #[error("{by} names the leaf `{path}`, which only its channel may touch. Use `{channel}`")]
     Leaf { by: String, path: String, channel: String },
-    #[error("{by} writes `{path}`, which is locked. Unlock it, or take it out of there")]
+    #[error("{by} writes `{path}`, which is locked. Unlock it, or remove that write")]
     Locked { by: String, path: String },
     #[error("{by} writes `{path}`, which belongs to {owner}. {remedy}")]
     Owned { by: String, path: String, owner: String, remedy: &'static str },
-    #[error("these depend on each other in a circle: {}. Take out one of the links", .0.join(" -> "))]
+    #[error("these depend on each other in a cycle: {}. Remove one of the links", .0.join(" -> "))]
     Cycle(Vec<String>),
-    #[error("{what} {fault}")]
-    Invalid { what: String, fault: String },
-    #[error("{}: {fault}", path.display())]
-    Clip { path: PathBuf, fault: String },
+    #[error("{what} {cause}")]
+    Invalid { what: String, cause: String },
+    #[error("{}: {cause}", path.display())]
+    Clip { path: PathBuf, cause: String },
 }
 
 impl StackError {
-    pub(crate) fn invalid(what: impl Into<String>, fault: impl Into<String>) -> Self {
-        Self::Invalid { what: what.into(), fault: fault.into() }
+    pub(crate) fn invalid(what: impl Into<String>, cause: impl Into<String>) -> Self {
+        Self::Invalid { what: what.into(), cause: cause.into() }
     }
 
     pub(crate) fn unknown<'a>(

@@ -1,4 +1,4 @@
-//! A stack as its file has it, before any check.
+//! The unchecked contents of a stack file.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,48 +8,48 @@ use serde::Deserialize;
 use crate::StackError;
 use crate::path::{LIFE, STANDARD, canonical};
 use crate::poses::Blend;
-use crate::program::WrittenProgram;
+use crate::program::RawProgram;
 
-/// `Life` is the table of that name, which is another crate's to understand.
+/// `Life` is the type of the `[life]` table, which another crate interprets.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct StackFile<Life = serde::de::IgnoredAny> {
     pub format_version: Option<u64>,
     pub life: Life,
     pub(crate) across_groups: Option<Blend>,
-    pub(crate) channels: BTreeMap<String, WrittenChannel>,
-    pub(crate) controls: BTreeMap<String, WrittenControl>,
-    pub(crate) groups: BTreeMap<String, WrittenGroup>,
-    pub(crate) poses: BTreeMap<String, WrittenPose>,
-    pub(crate) clips: BTreeMap<String, WrittenClip>,
-    pub(crate) programs: BTreeMap<String, WrittenProgram>,
+    pub(crate) channels: BTreeMap<String, RawChannel>,
+    pub(crate) controls: BTreeMap<String, RawControl>,
+    pub(crate) groups: BTreeMap<String, RawGroup>,
+    pub(crate) poses: BTreeMap<String, RawPose>,
+    pub(crate) clips: BTreeMap<String, RawClip>,
+    pub(crate) programs: BTreeMap<String, RawProgram>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct WrittenChannel {
+pub(crate) struct RawChannel {
     pub min: Option<f32>,
     pub max: Option<f32>,
     pub default: Option<f32>,
-    /// How much of the speech model's value it takes.
+    /// The weight of the speech model's value.
     pub speech: Option<f32>,
     pub locked: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct WrittenControl {
+pub(crate) struct RawControl {
     pub min: Option<f32>,
     pub max: Option<f32>,
     pub default: Option<f32>,
     pub drives: Option<BTreeMap<String, f32>>,
-    /// A key whose value multiplies all that it drives.
+    /// A key whose value multiplies everything that this control drives.
     pub scaled_by: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct WrittenGroup {
+pub(crate) struct RawGroup {
     pub blend: Option<Blend>,
     pub yields_to_lips: Option<bool>,
     /// A key that fades the whole group out as it rises to 1.
@@ -58,14 +58,14 @@ pub(crate) struct WrittenGroup {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct WrittenPose {
+pub(crate) struct RawPose {
     pub groups: Option<Vec<String>>,
     pub values: BTreeMap<String, f32>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct WrittenClip {
+pub(crate) struct RawClip {
     pub file: Option<PathBuf>,
     pub tracks: Vec<serde_json::Value>,
     pub duration: Option<f64>,
@@ -74,78 +74,74 @@ pub(crate) struct WrittenClip {
 }
 
 impl<Life> StackFile<Life> {
-    /// Takes from `below` all that this file does not state. What `below` would write to a channel
-    /// that this file locks is left out, so that only this file's own writes are refused.
-    pub fn over<Other>(mut self, mut below: StackFile<Other>) -> Result<Self, StackError> {
+    /// Fills in from `defaults` whatever this file omits. The defaults' writes to a channel that
+    /// this file locks are dropped, so that only this file's writes are refused.
+    pub fn over<Other>(mut self, mut defaults: StackFile<Other>) -> Result<Self, StackError> {
         self.channels =
-            self.channels.into_iter().map(|(path, own)| (canonical(&path), own)).collect();
+            self.channels.into_iter().map(|(path, entry)| (canonical(&path), entry)).collect();
         self.controls =
-            self.controls.into_iter().map(|(path, own)| (canonical(&path), own)).collect();
-        // Nothing would ever write or read these, so they are slips of the pen.
+            self.controls.into_iter().map(|(path, entry)| (canonical(&path), entry)).collect();
+        // Nothing would write or read an unknown key under these prefixes, so it is a typo.
         let is_fixed = |path: &&String| path.starts_with(LIFE) || path.starts_with(STANDARD);
-        if let Some(path) =
-            self.controls.keys().filter(is_fixed).find(|path| !below.controls.contains_key(*path))
-        {
-            return Err(StackError::unknown(
-                "key",
-                path,
-                below.controls.keys().map(String::as_str),
-            ));
+        let mut fixed = self.controls.keys().filter(is_fixed);
+        if let Some(path) = fixed.find(|path| !defaults.controls.contains_key(*path)) {
+            let known = defaults.controls.keys().map(String::as_str);
+            return Err(StackError::unknown("key", path, known));
         }
         let is_used = |name: &String| {
-            below.groups.contains_key(name)
+            defaults.groups.contains_key(name)
                 || self
                     .poses
                     .values()
-                    .any(|pose| pose.groups.iter().flatten().any(|own| own == name))
+                    .any(|pose| pose.groups.iter().flatten().any(|group| group == name))
         };
         if let Some(name) = self.groups.keys().find(|name| !is_used(name)) {
-            return Err(StackError::invalid(
-                format!("the group `{name}`"),
-                "has no pose. Put one in it, or correct its name",
-            ));
+            let cause = "has no pose. Put one in it, or correct its name";
+            return Err(StackError::invalid(format!("the group `{name}`"), cause));
         }
-        let is_free =
-            |path: &String| self.channels.get(path).is_none_or(|own| own.locked != Some(true));
-        below
+        let is_free = |path: &String| {
+            self.channels.get(path).is_none_or(|channel| channel.locked != Some(true))
+        };
+        defaults
             .controls
             .values_mut()
-            .flat_map(|own| &mut own.drives)
-            .for_each(|all| all.retain(|path, _| is_free(path)));
-        below
+            .flat_map(|control| &mut control.drives)
+            .for_each(|drives| drives.retain(|path, _| is_free(path)));
+        defaults
             .channels
             .iter_mut()
             .filter(|(path, _)| !is_free(path))
-            .for_each(|(_, own)| own.speech = None);
+            .for_each(|(_, channel)| channel.speech = None);
 
-        for (path, usual) in below.channels {
-            let own = self.channels.entry(path).or_default();
-            (own.speech, own.locked) = (own.speech.or(usual.speech), own.locked.or(usual.locked));
+        for (path, base) in defaults.channels {
+            let channel = self.channels.entry(path).or_default();
+            (channel.speech, channel.locked) =
+                (channel.speech.or(base.speech), channel.locked.or(base.locked));
         }
-        for (path, usual) in below.controls {
-            let own = self.controls.entry(path).or_default();
-            *own = WrittenControl {
-                min: own.min.or(usual.min),
-                max: own.max.or(usual.max),
-                default: own.default.or(usual.default),
-                drives: own.drives.take().or(usual.drives),
-                scaled_by: own.scaled_by.take().or(usual.scaled_by),
+        for (path, base) in defaults.controls {
+            let control = self.controls.entry(path).or_default();
+            *control = RawControl {
+                min: control.min.or(base.min),
+                max: control.max.or(base.max),
+                default: control.default.or(base.default),
+                drives: control.drives.take().or(base.drives),
+                scaled_by: control.scaled_by.take().or(base.scaled_by),
             };
         }
-        for (name, usual) in below.groups {
-            let own = self.groups.entry(name).or_default();
-            (own.blend, own.yields_to_lips) =
-                (own.blend.or(usual.blend), own.yields_to_lips.or(usual.yields_to_lips));
-            own.muted_by = own.muted_by.take().or(usual.muted_by);
+        for (name, base) in defaults.groups {
+            let group = self.groups.entry(name).or_default();
+            (group.blend, group.yields_to_lips) =
+                (group.blend.or(base.blend), group.yields_to_lips.or(base.yields_to_lips));
+            group.muted_by = group.muted_by.take().or(base.muted_by);
         }
-        for (name, usual) in below.poses {
-            let groups = usual.groups.clone();
-            let own = self.poses.entry(name).or_insert(usual);
-            own.groups = own.groups.take().or(groups);
+        for (name, base) in defaults.poses {
+            let groups = base.groups.clone();
+            let pose = self.poses.entry(name).or_insert(base);
+            pose.groups = pose.groups.take().or(groups);
         }
-        self.clips = below.clips.into_iter().chain(self.clips).collect();
-        self.programs = below.programs.into_iter().chain(self.programs).collect();
-        self.across_groups = self.across_groups.or(below.across_groups);
+        self.clips = defaults.clips.into_iter().chain(self.clips).collect();
+        self.programs = defaults.programs.into_iter().chain(self.programs).collect();
+        self.across_groups = self.across_groups.or(defaults.across_groups);
         Ok(self)
     }
 }

@@ -1,4 +1,4 @@
-//! What a renderer can move in an asset: its morphs, the head and body, and its materials.
+//! Leaves are what a renderer can move: morphs, the head and body transforms, and materials.
 
 use alive_rig::{BodyPose, Movement, Rig, Role, Tint};
 use glam::Vec3;
@@ -12,11 +12,11 @@ const MATERIAL_VALUES: [&str; 4] = ["red", "green", "blue", "glow"];
 #[derive(Clone, Debug)]
 pub struct Leaf {
     pub path: String,
-    /// The one key that writes it.
+    /// The only key that writes this leaf.
     pub channel: String,
     pub range: [f32; 2],
     pub resting: f32,
-    /// A rig does not work with any other value.
+    /// Whether the rig works only with the resting value.
     pub is_fixed: bool,
 }
 
@@ -34,16 +34,11 @@ impl Leaves {
             let numbered =
                 (1..).map(|n| canonical(&if n == 1 { name.into() } else { format!("{name}_{n}") }));
             let is_free = |name: &String| {
-                !name.is_empty() && all.iter().all(|own| own.channel[CHANNELS.len()..] != *name)
+                !name.is_empty() && all.iter().all(|leaf| leaf.channel[CHANNELS.len()..] != *name)
             };
             let name = numbered.into_iter().find(is_free).expect("numbers do not run out");
-            all.push(Leaf {
-                path: format!("{kind}{name}"),
-                channel: format!("{CHANNELS}{name}"),
-                range,
-                resting,
-                is_fixed,
-            });
+            let (path, channel) = (format!("{kind}{name}"), format!("{CHANNELS}{name}"));
+            all.push(Leaf { path, channel, range, resting, is_fixed });
         };
         for control in rig.controls() {
             let (resting, is_held) =
@@ -52,41 +47,37 @@ impl Leaves {
             add("morph/", &control.name, range, resting, is_held && !control.moves_eyes());
         }
         for node in NODES {
-            for (part, most) in [("rotation", 90.0), ("translation", 1.0)] {
+            for (part, limit) in [("rotation", 90.0), ("translation", 1.0)] {
                 for axis in ["x", "y", "z"] {
-                    add("transform/", &format!("{node}/{part}/{axis}"), [-most, most], 0.0, false);
+                    let name = format!("{node}/{part}/{axis}");
+                    add("transform/", &name, [-limit, limit], 0.0, false);
                 }
             }
         }
         for material in materials {
             for value in MATERIAL_VALUES {
-                add(
-                    "",
-                    &format!("material/{material}/{value}"),
-                    [0.0, 1.0],
-                    f32::from(value != "glow"),
-                    false,
-                );
+                let name = format!("material/{material}/{value}");
+                add("", &name, [0.0, 1.0], f32::from(value != "glow"), false);
             }
         }
         Self { all, morphs: rig.controls().len() }
     }
 
-    /// The leaves of each material, whose last is its glow.
+    /// Returns the leaves of each material. The last one is its glow.
     pub(crate) fn materials(&self) -> impl Iterator<Item = &[Leaf]> {
         self.all[self.morphs + NODES.len() * PER_NODE..].chunks(MATERIAL_VALUES.len())
     }
 
-    /// Reads all but the morphs from one value a leaf.
-    pub fn read_bearing(&self, values: &[f32], bearing: &mut BodyPose) {
+    /// Reads the transforms and the tints from `values`, which has one value for each leaf.
+    pub fn read_body_pose(&self, values: &[f32], body_pose: &mut BodyPose) {
         let (nodes, materials) = values[self.morphs..].split_at(NODES.len() * PER_NODE);
-        let movement = |own: &[f32]| Movement {
-            degrees: Vec3::from_slice(own),
-            metres: Vec3::from_slice(&own[3..]),
+        let movement = |values: &[f32]| Movement {
+            degrees: Vec3::from_slice(values),
+            metres: Vec3::from_slice(&values[3..]),
         };
-        (bearing.head, bearing.body) = (movement(nodes), movement(&nodes[PER_NODE..]));
-        bearing.tints.clear();
-        let tint = |own: &[f32]| Tint { colour: Vec3::from_slice(own), glow: own[3] };
-        bearing.tints.extend(materials.chunks(MATERIAL_VALUES.len()).map(tint));
+        (body_pose.head, body_pose.body) = (movement(nodes), movement(&nodes[PER_NODE..]));
+        body_pose.tints.clear();
+        let tint = |values: &[f32]| Tint { colour: Vec3::from_slice(values), glow: values[3] };
+        body_pose.tints.extend(materials.chunks(MATERIAL_VALUES.len()).map(tint));
     }
 }

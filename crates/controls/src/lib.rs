@@ -1,5 +1,5 @@
 //! A face's control stack: leaves, channels, controls, poses, clips and programs, and the device
-//! that resolves them into one frame. It knows nothing of sound or training.
+//! that resolves them into one frame. It is independent of audio and training.
 //!
 //! A [`StackFile`] is checked once into a [`Stack`], which a [`Device`] steps without allocating.
 

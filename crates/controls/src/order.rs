@@ -1,27 +1,27 @@
-//! Putting things after what they depend on.
+//! Topological sorting.
 
-/// `needs` lists what each one depends on. The error is a circle, in the order of the flow.
-pub(crate) fn in_order(needs: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
+/// `dependencies` lists what each node depends on. The error is a cycle, in the order of data flow.
+pub(crate) fn topological_order(dependencies: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
     let (mut order, mut is_seen, mut is_done) =
-        (Vec::new(), vec![false; needs.len()], vec![false; needs.len()]);
-    // A list and not recursion, as a file may hold a chain of any length.
-    let mut trail: Vec<(usize, usize)> = Vec::new();
-    for first in 0..needs.len() {
+        (Vec::new(), vec![false; dependencies.len()], vec![false; dependencies.len()]);
+    // An explicit stack replaces recursion, because a file may hold a chain of any length.
+    let mut path: Vec<(usize, usize)> = Vec::new();
+    for first in 0..dependencies.len() {
         if !std::mem::replace(&mut is_seen[first], true) {
-            trail.push((first, 0));
+            path.push((first, 0));
         }
-        while let Some((one, visited)) = trail.pop() {
-            let Some(&next) = needs[one].get(visited) else {
-                is_done[one] = true;
-                order.push(one);
+        while let Some((node, visited)) = path.pop() {
+            let Some(&next) = dependencies[node].get(visited) else {
+                is_done[node] = true;
+                order.push(node);
                 continue;
             };
-            trail.push((one, visited + 1));
+            path.push((node, visited + 1));
             if !std::mem::replace(&mut is_seen[next], true) {
-                trail.push((next, 0));
+                path.push((next, 0));
             } else if !is_done[next] {
-                let circle = trail.iter().map(|own| own.0).skip_while(|&own| own != next);
-                return Err(Vec::from_iter(circle.chain([next])).into_iter().rev().collect());
+                let cycle = path.iter().map(|entry| entry.0).skip_while(|&entry| entry != next);
+                return Err(Vec::from_iter(cycle.chain([next])).into_iter().rev().collect());
             }
         }
     }

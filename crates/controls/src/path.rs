@@ -1,6 +1,6 @@
-//! The names of keys.
+//! The paths of keys.
 
-/// What the keys of Vizij's face standard start with.
+/// The prefix of the keys of Vizij's face standard.
 pub const STANDARD: &str = "standard/vizij/";
 pub(crate) const CHANNELS: &str = "propsrig/";
 pub(crate) const SPEECH: &str = "speech/";
@@ -10,11 +10,9 @@ pub(crate) const POSES: &str = "poses/";
 /// As in Vizij, `.` separates like `/`, and a path has no white space.
 pub fn canonical(path: &str) -> String {
     let parts = path.split(['/', '.']).map(str::trim).filter(|part| !part.is_empty());
-    Vec::from_iter(parts)
-        .join("/")
-        .replace(|own: char| own.is_whitespace() || own.is_control(), "_")
+    Vec::from_iter(parts).join("/").replace(|c: char| c.is_whitespace() || c.is_control(), "_")
 }
 
-pub(crate) fn weight_of(pose: &str) -> String {
+pub(crate) fn pose_weight_path(pose: &str) -> String {
     canonical(&format!("{POSES}{pose}/weight"))
 }

@@ -1,4 +1,4 @@
-//! A clip's transport.
+//! The playback state of a clip.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ pub enum Transport {
     Play,
     Pause,
     Stop,
-    /// To this many seconds. A stopped clip shows that moment, paused.
+    /// Seeks to a time in seconds. A stopped clip becomes paused there.
     Seek(f64),
     Loop(bool),
 }
@@ -16,7 +16,7 @@ pub enum Transport {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PlayState {
-    /// It writes nothing.
+    /// A stopped clip writes nothing.
     #[default]
     Stopped,
     Playing,
@@ -33,7 +33,7 @@ pub struct Player {
 }
 
 impl Player {
-    pub(crate) fn obey(&mut self, command: Transport) {
+    pub(crate) fn apply(&mut self, command: Transport) {
         let is_stopped = self.state == PlayState::Stopped;
         match command {
             Transport::Play => self.state = PlayState::Playing,
@@ -56,7 +56,7 @@ impl Player {
         if self.loops {
             self.seconds %= self.duration.max(f64::MIN_POSITIVE);
         } else if self.seconds > self.duration + 1e-9 {
-            self.obey(Transport::Stop);
+            self.apply(Transport::Stop);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Blending poses within their groups, and then the groups, as Vizij does.
+//! Blends poses within their groups, and then blends the groups, as Vizij does.
 
 use serde::Deserialize;
 
@@ -6,24 +6,24 @@ use serde::Deserialize;
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Blend {
     Additive,
-    /// The weighted mean, as strong as the strongest weight.
+    /// The weighted mean, scaled by the largest weight.
     Average,
 }
 
 /// The poses of one group that move one key.
 #[derive(Clone)]
-pub(crate) struct GroupShare {
+pub(crate) struct GroupPoses {
     pub group: String,
     pub blend: Blend,
     pub yields_to_lips: bool,
     pub muted_by: Option<usize>,
-    /// Each pose's weight key, and how far the pose takes the key from its default.
+    /// Each pose's weight key, and the pose's offset from the key's default.
     pub poses: Vec<(usize, f32)>,
 }
 
 impl Blend {
-    /// From weights with their offsets, the offset and the strongest weight.
-    fn of(self, parts: impl Iterator<Item = (f32, f32)>) -> (f32, f32) {
+    /// Blends pairs of weight and offset. Returns the offset and the largest weight.
+    fn within(self, parts: impl Iterator<Item = (f32, f32)>) -> (f32, f32) {
         let (mut sum, mut total, mut strongest) = (0.0, 0.0, 0.0f32);
         for (weight, offset) in parts {
             (sum, total, strongest) =
@@ -35,13 +35,15 @@ impl Blend {
         }
     }
 
-    /// The offset that some groups give one key, when this is the blend across groups.
-    pub fn across<'a>(self, groups: impl Iterator<Item = &'a GroupShare>, values: &[f32]) -> f32 {
-        let each = groups.map(|own| {
-            let heard = own.muted_by.map_or(1.0, |key| (1.0 - values[key]).clamp(0.0, 1.0));
-            own.blend.of(own.poses.iter().map(|&(weight, offset)| (heard * values[weight], offset)))
+    /// Returns the offset that the groups give one key, with `self` as the blend across groups.
+    pub fn across<'a>(self, groups: impl Iterator<Item = &'a GroupPoses>, values: &[f32]) -> f32 {
+        let blended = groups.map(|group| {
+            let gain = group.muted_by.map_or(1.0, |key| (1.0 - values[key]).clamp(0.0, 1.0));
+            group
+                .blend
+                .within(group.poses.iter().map(|&(weight, offset)| (gain * values[weight], offset)))
         });
-        self.of(each.map(|(offset, strongest)| {
+        self.within(blended.map(|(offset, strongest)| {
             (if self == Self::Average { strongest } else { 1.0 }, offset)
         }))
         .0

@@ -1,42 +1,43 @@
-//! A procedural program: a graph that computes the keys that it may write from those that it may read.
+//! A procedural program is a graph that computes its output keys from its input keys.
 
 use std::collections::BTreeMap;
 use std::f32::consts::TAU;
 
+use alive_math::{smoothstep, spring};
 use serde::Deserialize;
 
 use crate::StackError;
-use crate::order::in_order;
+use crate::order::topological_order;
 use crate::path::canonical;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct WrittenProgram {
+pub(crate) struct RawProgram {
     #[serde(default)]
     pub inputs: Vec<String>,
     pub outputs: Vec<String>,
-    /// Whether it starts with the face.
+    /// Whether the program starts with the face.
     #[serde(default)]
     pub running: bool,
-    /// A run ends by itself after this long.
+    /// The program stops by itself after this long.
     pub seconds: Option<f64>,
-    nodes: BTreeMap<String, WrittenNode>,
+    nodes: BTreeMap<String, RawNode>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WrittenNode {
+struct RawNode {
     #[serde(rename = "type")]
     kind: Kind,
-    /// The edges into it.
+    /// The node's operands.
     #[serde(default)]
-    of: Vec<WrittenOperand>,
+    of: Vec<RawOperand>,
     path: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "an operand is a number or a node's name")]
-enum WrittenOperand {
+enum RawOperand {
     Number(f32),
     Node(String),
 }
@@ -95,7 +96,7 @@ enum Operand {
 struct Node {
     kind: Kind,
     operands: Vec<Operand>,
-    /// Of an input or an output.
+    /// The key of an input or an output node.
     key: usize,
 }
 
@@ -110,34 +111,33 @@ pub(crate) struct Program {
     order: Vec<usize>,
 }
 
-/// Each node's value, and its speed or phase, at this step and at the one before. So a step can be
-/// resolved any number of times.
+/// Each node's value, and its velocity or phase, at this step and at the previous one. Keeping both
+/// lets a step be resolved any number of times.
 #[derive(Clone)]
 pub(crate) struct Run {
-    /// `None` while it is halted.
+    /// The time since the start, or `None` while the program is halted.
     pub seconds: Option<f64>,
     now: Vec<[f32; 2]>,
     before: Vec<[f32; 2]>,
 }
 
 impl Program {
-    /// `inputs` and `outputs` are the keys of the paths that it declares.
+    /// `inputs` and `outputs` are the keys of the paths that the program declares.
     pub fn new(
         name: &str,
-        written: &WrittenProgram,
+        raw: &RawProgram,
         inputs: Vec<usize>,
         outputs: Vec<usize>,
     ) -> Result<Self, StackError> {
-        if written.seconds.is_some_and(|own| own.is_nan() || own <= 0.0) {
-            return Err(StackError::invalid(
-                format!("the program `{name}`"),
-                "would end before it starts. Give `seconds` above 0",
-            ));
+        if raw.seconds.is_some_and(|seconds| seconds.is_nan() || seconds <= 0.0) {
+            let cause = "would end before it starts. Give `seconds` above 0";
+            return Err(StackError::invalid(format!("the program `{name}`"), cause));
         }
-        let names = Vec::from_iter(written.nodes.keys().map(String::as_str));
-        let node = |(own, node): (&String, &WrittenNode)| {
-            let invalid = |fault: String| {
-                StackError::invalid(format!("the node `{own}` of the program `{name}`"), fault)
+        let names = Vec::from_iter(raw.nodes.keys().map(String::as_str));
+        let node = |(node_name, node): (&String, &RawNode)| {
+            let invalid = |cause: String| {
+                let what = format!("the node `{node_name}` of the program `{name}`");
+                StackError::invalid(what, cause)
             };
             let needed = node.kind.operands();
             if node.of.len() != needed.len() {
@@ -147,30 +147,29 @@ impl Program {
                     needed.join(", ")
                 )));
             }
-            let operand = |operand: &WrittenOperand| match operand {
-                WrittenOperand::Number(number) if number.is_finite() => {
-                    Ok(Operand::Number(*number))
-                }
-                WrittenOperand::Number(number) => {
+            let operand = |operand: &RawOperand| match operand {
+                RawOperand::Number(number) if number.is_finite() => Ok(Operand::Number(*number)),
+                RawOperand::Number(number) => {
                     Err(invalid(format!("reads {number}. Give a finite number")))
                 }
-                WrittenOperand::Node(other) => (names
-                    .binary_search(&other.as_str())
-                    .map(Operand::Node))
-                .map_err(|_| {
-                    invalid(format!("reads `{other}`, which is no node. Name one of the program's"))
-                }),
+                RawOperand::Node(other) => {
+                    (names.binary_search(&other.as_str()).map(Operand::Node)).map_err(|_| {
+                        invalid(format!(
+                            "reads `{other}`, which is not a node of this program. Correct the name"
+                        ))
+                    })
+                }
             };
             let declared = |list: &str, paths: &[String], keys: &[usize]| {
                 let path = canonical(node.path.as_deref().unwrap_or_default());
-                let place = paths.iter().position(|own| canonical(own) == path);
-                place.map(|place| keys[place]).ok_or_else(|| {
+                let index = paths.iter().position(|declared| canonical(declared) == path);
+                index.map(|index| keys[index]).ok_or_else(|| {
                     invalid(format!("has the path `{path}`. Give it one of the program's `{list}`"))
                 })
             };
             let key = match node.kind {
-                Kind::Input => declared("inputs", &written.inputs, &inputs)?,
-                Kind::Output => declared("outputs", &written.outputs, &outputs)?,
+                Kind::Input => declared("inputs", &raw.inputs, &inputs)?,
+                Kind::Output => declared("outputs", &raw.outputs, &outputs)?,
                 _ if node.path.is_some() => {
                     return Err(invalid(
                         "has a path, which only inputs and outputs have. Take it out".into(),
@@ -184,32 +183,29 @@ impl Program {
                 key,
             })
         };
-        let nodes = written.nodes.iter().map(node).collect::<Result<Vec<_>, _>>()?;
-        for (path, &key) in written.outputs.iter().zip(&outputs) {
+        let nodes = raw.nodes.iter().map(node).collect::<Result<Vec<_>, _>>()?;
+        for (path, &key) in raw.outputs.iter().zip(&outputs) {
             let writers =
                 nodes.iter().filter(|node| node.kind == Kind::Output && node.key == key).count();
             if writers != 1 {
-                return Err(StackError::invalid(
-                    format!("the program `{name}`"),
-                    format!("has {writers} output nodes for `{path}`. Give it one"),
-                ));
+                let cause = format!("has {writers} output nodes for `{path}`. Give it one");
+                return Err(StackError::invalid(format!("the program `{name}`"), cause));
             }
         }
-        let edges =
-            |node: &Node| {
-                Vec::from_iter(node.operands.iter().filter_map(|own| {
-                    if let Operand::Node(from) = own { Some(*from) } else { None }
-                }))
-            };
-        let order = in_order(&Vec::from_iter(nodes.iter().map(edges))).map_err(|circle| {
-            StackError::Cycle(circle.iter().map(|&own| format!("{name}/{}", names[own])).collect())
-        })?;
+        let source = |operand: &Operand| match *operand {
+            Operand::Node(from) => Some(from),
+            Operand::Number(_) => None,
+        };
+        let edges = |node: &Node| Vec::from_iter(node.operands.iter().filter_map(source));
+        let node_path = |index: usize| format!("{name}/{}", names[index]);
+        let order = topological_order(&Vec::from_iter(nodes.iter().map(edges)))
+            .map_err(|cycle| StackError::Cycle(cycle.into_iter().map(node_path).collect()))?;
         Ok(Self {
             name: name.into(),
             inputs,
             outputs,
-            starts_running: written.running,
-            seconds: written.seconds,
+            starts_running: raw.running,
+            seconds: raw.seconds,
             nodes,
             order,
         })
@@ -220,7 +216,7 @@ impl Program {
         Run { seconds: self.starts_running.then_some(0.0), now: states.clone(), before: states }
     }
 
-    /// Gives `write` each output, if it is running. `step` is the seconds since the step before.
+    /// Passes each output to `write`, if the program is running. `step` is the time step in seconds.
     pub fn evaluate(
         &self,
         run: &mut Run,
@@ -229,10 +225,10 @@ impl Program {
         mut write: impl FnMut(usize, f32),
     ) {
         let Some(seconds) = run.seconds else { return };
-        for &number in &self.order {
-            let (Node { kind, operands, key }, [last, mut kept]) =
-                (&self.nodes[number], run.before[number]);
-            let [a, b, c, d, e] = std::array::from_fn(|place| match operands.get(place) {
+        for &node in &self.order {
+            let (Node { kind, operands, key }, [last, mut state]) =
+                (&self.nodes[node], run.before[node]);
+            let [a, b, c, d, e] = std::array::from_fn(|index| match operands.get(index) {
                 Some(&Operand::Node(other)) => run.now[other][0],
                 Some(&Operand::Number(number)) => number,
                 None => 0.0,
@@ -255,27 +251,25 @@ impl Program {
                 Kind::If if a > 0.5 => b,
                 Kind::If => c,
                 Kind::Oscillator => {
-                    kept = (kept + a * step).fract();
-                    (TAU * kept).sin()
+                    state = (state + a * step).fract();
+                    (TAU * state).sin()
                 }
                 Kind::Noise => {
-                    kept = (kept + a * step).rem_euclid(NOISE_PERIOD as f32);
-                    noise(kept, number as u32)
+                    state = (state + a * step).rem_euclid(NOISE_PERIOD as f32);
+                    noise(state, node as u32)
                 }
                 Kind::Damp if b > 0.0 => a + (last - a) * 0.5f32.powf(step / b),
                 Kind::Damp => a,
                 Kind::Spring => {
-                    let turn = TAU * b * step;
-                    kept =
-                        (kept + (a - last) * TAU * b * turn) / (1.0 + 2.0 * c * turn + turn * turn);
-                    last + kept * step
+                    state = spring::next_velocity(state, (a - last) * TAU * b, TAU * b * step, c);
+                    last + state * step
                 }
                 Kind::Slew => last + (a - last).max(-b.abs() * step).min(b.abs() * step),
             };
-            // A division by 0 must not reach the face, nor stay in a node's memory.
-            run.now[number] = [value, kept].map(|own| if own.is_finite() { own } else { 0.0 });
+            // A division by 0 must not reach the face or stay in a node's state.
+            run.now[node] = [value, state].map(|x| if x.is_finite() { x } else { 0.0 });
             if *kind == Kind::Output {
-                write(*key, run.now[number][0]);
+                write(*key, run.now[node][0]);
             }
         }
     }
@@ -298,13 +292,13 @@ impl Run {
 
 const NOISE_PERIOD: u32 = 256;
 
-/// From -1 to 1, easing between random values at the whole numbers.
+/// Value noise from -1 to 1, which eases between random values at the integers.
 fn noise(at: f32, seed: u32) -> f32 {
-    let knot = |number: u32| {
-        let mixed = (number % NOISE_PERIOD + seed * NOISE_PERIOD + 1).wrapping_mul(0x9e37_79b9);
+    let knot = |index: u32| {
+        let mixed = (index % NOISE_PERIOD + seed * NOISE_PERIOD + 1).wrapping_mul(0x9e37_79b9);
         let mixed = (mixed ^ (mixed >> 16)).wrapping_mul(0x85eb_ca6b);
         ((mixed ^ (mixed >> 13)).wrapping_mul(0xc2b2_ae35) >> 8) as f32 / (1 << 23) as f32 - 1.0
     };
-    let (from, share) = (at as u32, at.fract());
-    knot(from) + (knot(from + 1) - knot(from)) * share * share * (3.0 - 2.0 * share)
+    let (from, fraction) = (at as u32, at.fract());
+    knot(from) + (knot(from + 1) - knot(from)) * smoothstep(fraction)
 }

@@ -1,126 +1,130 @@
-//! A rig's eyeballs, found and measured on its mesh, and the keys that aim them.
+//! Finds and measures a rig's eyeballs on its mesh, and calibrates their aim.
 
 use alive_controls::EyeReach;
-use alive_math::{Similarity, centroid, components};
+use alive_math::{Similarity, centroid};
 use alive_rig::Rig;
 use glam::{Mat3, Vec2, Vec3};
 
-use crate::life::{EyeLimits, angles_of};
+use crate::life::{EyeLimits, to_yaw_pitch};
 
 pub(crate) const SIDES: [&str; 2] = ["Left", "Right"];
-pub(crate) const WAYS: [&str; 4] = ["In", "Out", "Up", "Down"];
-const MAX_POINTS: usize = 48;
-const FEWEST_POINTS: usize = 8;
-/// A piece that turns less is skin that follows a look.
+pub(crate) const DIRECTIONS: [&str; 4] = ["In", "Out", "Up", "Down"];
+const MAX_VERTICES: usize = 48;
+const MIN_VERTICES: usize = 8;
+/// A mesh component that turns less than this is skin that follows the gaze.
 const MIN_DEGREES: f32 = 5.0;
-/// For eyes that cannot be measured.
-pub(crate) const USUAL_REACH: EyeReach =
+/// The range of eyes that cannot be measured.
+pub(crate) const DEFAULT_REACH: EyeReach =
     EyeReach { inward: 30.0, outward: 30.0, up: 25.0, down: 25.0 };
-/// Looking two ways at once, an eye does not quite reach the end of either.
-const USED_SHARE: f32 = 0.94;
-/// Of the table, on each side of straight ahead.
+/// The fraction of the range that is used, since a diagonal gaze reaches neither limit.
+const USED_FRACTION: f32 = 0.94;
+/// The aim table's steps on each side of straight ahead.
 const STEPS: usize = 4;
 const NODES: usize = 2 * STEPS + 1;
-const ROUNDS: usize = 5;
+const ITERATIONS: usize = 5;
 
 struct Eyeball {
-    points: Vec<u32>,
+    vertices: Vec<u32>,
     centre: Vec3,
     reach: EyeReach,
 }
 
-/// The left and then the right. At rest both are taken to look straight ahead.
+/// The left and the right eye. Both are assumed to look straight ahead at rest.
 pub(crate) struct Eyes {
-    /// On the points of both balls alone, with how many are the left one's.
-    balls: Option<(Rig, usize)>,
+    /// The rig reduced to the eyeballs' vertices, and how many of those are the left eye's.
+    eyeballs: Option<(Rig, usize)>,
     pub centres: [Vec3; 2],
     pub reaches: [EyeReach; 2],
-    /// For each eye, the control of each of [`WAYS`].
+    /// For each eye, the control for each of [`DIRECTIONS`].
     controls: [[Option<usize>; 4]; 2],
 }
 
-/// For each eye, the yaw and pitch to ask of the stack so that the ball really points a given way.
+/// Maps a gaze direction to the yaw and pitch that the stack needs to point each eye there.
 pub(crate) struct AimTable {
     limits: EyeLimits,
-    asked: [[[Vec2; 2]; NODES]; NODES],
+    commands: [[[Vec2; 2]; NODES]; NODES],
 }
 
-fn motion(rest: &[Vec3], posed: &[Vec3]) -> Option<Similarity> {
+/// Poses the rig with one ARKit control at 1.
+pub(crate) fn pose_with(rig: &Rig, control: &str) -> Vec<Vec3> {
+    rig.pose(&rig.arkit_values(&[(control, 1.0)]))
+}
+
+fn fit_motion(rest: &[Vec3], posed: &[Vec3]) -> Option<Similarity> {
     Similarity::fit(rest.iter().zip(posed).map(|(&from, &to)| (from, to, 1.0)))
 }
 
 impl Eyeball {
-    /// The piece of the mesh that a sideways look moves most.
-    fn find(rig: &Rig, pieces: &[u32], side: &str) -> Option<Self> {
-        let posed =
-            WAYS.map(|way| rig.pose(&rig.arkit_values(&[(&format!("eyeLook{way}{side}"), 1.0)])));
-        let mut sums = vec![(0.0, 0); pieces.len()];
-        for ((&piece, rest), moved) in pieces.iter().zip(rig.rest()).zip(&posed[1]) {
-            let (distance, count) = &mut sums[piece as usize];
+    /// Finds the mesh component that a sideways gaze moves most.
+    fn find(rig: &Rig, component_ids: &[u32], side: &str) -> Option<Self> {
+        let posed = DIRECTIONS.map(|name| pose_with(rig, &format!("eyeLook{name}{side}")));
+        let mut sums = vec![(0.0, 0); component_ids.len()];
+        for ((&component, rest), moved) in component_ids.iter().zip(rig.rest()).zip(&posed[1]) {
+            let (distance, count) = &mut sums[component as usize];
             (*distance, *count) = (*distance + rest.distance(*moved), *count + 1);
         }
-        let mean = |piece: &usize| sums[*piece].0 / sums[*piece].1 as f32;
-        let piece = (0..sums.len())
-            .filter(|&own| sums[own].1 >= FEWEST_POINTS)
+        let mean = |component: &usize| sums[*component].0 / sums[*component].1 as f32;
+        let component = (0..sums.len())
+            .filter(|&id| sums[id].1 >= MIN_VERTICES)
             .max_by(|a, b| mean(a).total_cmp(&mean(b)))?;
-        let all = (0..).zip(pieces).filter(|own| *own.1 as usize == piece).map(|own| own.0);
-        let points: Vec<u32> = all.step_by(sums[piece].1.div_ceil(MAX_POINTS)).collect();
-        let pick = |all: &[Vec3]| Vec::from_iter(points.iter().map(|&point| all[point as usize]));
+        let all = (0..component_ids.len() as u32)
+            .filter(|&i| component_ids[i as usize] as usize == component);
+        let vertices: Vec<u32> = all.step_by(sums[component].1.div_ceil(MAX_VERTICES)).collect();
+        let pick = |all: &[Vec3]| Vec::from_iter(vertices.iter().map(|&i| all[i as usize]));
         let rest = pick(rig.rest());
         let motions =
-            posed.iter().map(|all| motion(&rest, &pick(all))).collect::<Option<Vec<_>>>()?;
+            posed.iter().map(|all| fit_motion(&rest, &pick(all))).collect::<Option<Vec<_>>>()?;
         let degrees =
-            |way: usize| (motions[way].rotation * Vec3::Z).angle_between(Vec3::Z).to_degrees();
-        if (0..motions.len()).any(|way| degrees(way) < MIN_DEGREES) {
+            |i: usize| (motions[i].rotation * Vec3::Z).angle_between(Vec3::Z).to_degrees();
+        if (0..motions.len()).any(|i| degrees(i) < MIN_DEGREES) {
             return None;
         }
-        // The centre is the place that all four turns leave where it is.
+        // The centre is the fixed point of all four rotations.
         let (near, mut normal, mut sum) =
-            (centroid(rest.iter().map(|&point| (point, 1.0))), Mat3::ZERO, Vec3::ZERO);
-        for own in &motions {
-            let change = Mat3::IDENTITY - Mat3::from_quat(own.rotation) * own.scale;
+            (centroid(rest.iter().map(|&vertex| (vertex, 1.0))), Mat3::ZERO, Vec3::ZERO);
+        for turn in &motions {
+            let change = Mat3::IDENTITY - Mat3::from_quat(turn.rotation) * turn.scale;
             normal += change.transpose() * change;
-            sum += change.transpose() * (own.apply(near) - near);
+            sum += change.transpose() * (turn.apply(near) - near);
         }
         let reach =
             EyeReach { inward: degrees(0), outward: degrees(1), up: degrees(2), down: degrees(3) };
-        Some(Self { points, centre: near + normal.inverse() * sum, reach })
-            .filter(|own| own.centre.is_finite())
+        Some(Self { vertices, centre: near + normal.inverse() * sum, reach })
+            .filter(|eyeball| eyeball.centre.is_finite())
     }
 }
 
 impl Eyes {
-    /// `guess` is between the eyes, for a rig whose balls cannot be found.
-    pub fn of(rig: &Rig, guess: Vec3) -> Self {
-        let pieces = components(rig.rest().len(), &rig.parts().triangles);
-        let controls =
-            SIDES.map(|side| WAYS.map(|way| rig.control_for(&format!("eyeLook{way}{side}"))));
-        match SIDES.map(|side| Eyeball::find(rig, &pieces, side)) {
-            [Some(left), Some(right)] if left.points != right.points => Self {
-                balls: Some((
-                    rig.subset(&[&left.points[..], &right.points].concat()),
-                    left.points.len(),
+    /// `fallback_middle` is the point between the eyes, used if the eyeballs cannot be found.
+    pub fn measure(rig: &Rig, component_ids: &[u32], fallback_middle: Vec3) -> Self {
+        let controls = SIDES.map(|side| {
+            DIRECTIONS.map(|direction| rig.control_for(&format!("eyeLook{direction}{side}")))
+        });
+        match SIDES.map(|side| Eyeball::find(rig, component_ids, side)) {
+            [Some(left), Some(right)] if left.vertices != right.vertices => Self {
+                eyeballs: Some((
+                    rig.subset(&[&left.vertices[..], &right.vertices].concat()),
+                    left.vertices.len(),
                 )),
                 centres: [left.centre, right.centre],
                 reaches: [left.reach, right.reach],
                 controls,
             },
             _ => Self {
-                balls: None,
-                centres: [0.03, -0.03].map(|x| guess + Vec3::X * x),
-                reaches: [USUAL_REACH; 2],
+                eyeballs: None,
+                centres: [0.03, -0.03].map(|x| fallback_middle + Vec3::X * x),
+                reaches: [DEFAULT_REACH; 2],
                 controls,
             },
         }
     }
 
-    /// Each eye's yaw and pitch under one value a control, taking its turn to be even.
+    /// Returns each eye's yaw and pitch, assuming that they are linear in the control values.
     pub fn angles(&self, values: &[f32]) -> [Vec2; 2] {
         [(0, 1.0), (1, -1.0)].map(|(eye, outward)| {
-            let ([inner, outer, up, down], reach) = (
-                self.controls[eye].map(|own| own.map_or(0.0, |own| values[own])),
-                self.reaches[eye],
-            );
+            let value = |control: Option<usize>| control.map_or(0.0, |index| values[index]);
+            let ([inner, outer, up, down], reach) =
+                (self.controls[eye].map(value), self.reaches[eye]);
             Vec2::new(
                 outward * (outer * reach.outward - inner * reach.inward),
                 up * reach.up - down * reach.down,
@@ -129,58 +133,55 @@ impl Eyes {
     }
 
     pub fn are_measured(&self) -> bool {
-        self.balls.is_some()
+        self.eyeballs.is_some()
     }
 
     pub fn middle(&self) -> Vec3 {
         self.centres[0].midpoint(self.centres[1])
     }
 
-    /// What both eyes can do.
+    /// The range that both eyes can reach.
     pub fn limits(&self) -> EyeLimits {
         let [left, right] = self.reaches;
-        EyeLimits {
-            least: -USED_SHARE
-                * Vec2::new(left.inward.min(right.outward), left.down.min(right.down)),
-            most: USED_SHARE * Vec2::new(left.outward.min(right.inward), left.up.min(right.up)),
-        }
+        let min = Vec2::new(left.inward.min(right.outward), left.down.min(right.down));
+        let max = Vec2::new(left.outward.min(right.inward), left.up.min(right.up));
+        EyeLimits { min: -USED_FRACTION * min, max: USED_FRACTION * max }
     }
 
-    /// `controls_for` gives the rig's controls when each eye is asked for a yaw and a pitch.
+    /// `controls_for` returns the rig's controls for a commanded yaw and pitch of each eye.
     pub fn aim_table(&self, mut controls_for: impl FnMut([Vec2; 2]) -> Vec<f32>) -> AimTable {
         let limits = self.limits();
         let mut solve = |column: usize, row: usize| {
-            let share = Vec2::new(column as f32, row as f32) / STEPS as f32 - 1.0;
-            let wanted = share.max(Vec2::ZERO) * limits.most - share.min(Vec2::ZERO) * limits.least;
-            let mut asked = [wanted; 2];
-            for (balls, left) in self.balls.iter().cycle().take(ROUNDS) {
-                let posed = balls.pose(&controls_for(asked));
-                for (asked, own) in asked.iter_mut().zip([0..*left, *left..posed.len()]) {
-                    let found = motion(&balls.rest()[own.clone()], &posed[own]);
-                    *asked += found
-                        .map_or(Vec2::ZERO, |found| wanted - angles_of(found.rotation * Vec3::Z));
+            let fraction = Vec2::new(column as f32, row as f32) / STEPS as f32 - 1.0;
+            let target =
+                fraction.max(Vec2::ZERO) * limits.max - fraction.min(Vec2::ZERO) * limits.min;
+            let mut commands = [target; 2];
+            for (eyeballs, left) in self.eyeballs.iter().cycle().take(ITERATIONS) {
+                let posed = eyeballs.pose(&controls_for(commands));
+                for (command, range) in commands.iter_mut().zip([0..*left, *left..posed.len()]) {
+                    let found = fit_motion(&eyeballs.rest()[range.clone()], &posed[range]);
+                    let actual = found.map(|motion| to_yaw_pitch(motion.rotation * Vec3::Z));
+                    *command += actual.map_or(Vec2::ZERO, |actual| target - actual);
                 }
             }
-            asked
+            commands
         };
-        AimTable {
-            limits,
-            asked: std::array::from_fn(|column| std::array::from_fn(|row| solve(column, row))),
-        }
+        let commands = std::array::from_fn(|column| std::array::from_fn(|row| solve(column, row)));
+        AimTable { limits, commands }
     }
 }
 
 impl AimTable {
-    /// `way` is in the head's own axes. It is held to the eyes' limits.
-    pub fn asked(&self, eye: usize, way: Vec3) -> Vec2 {
-        let wanted = angles_of(way).clamp(self.limits.least, self.limits.most);
-        let share =
-            wanted.max(Vec2::ZERO) / self.limits.most - wanted.min(Vec2::ZERO) / self.limits.least;
-        let place = (share + 1.0) * STEPS as f32;
-        let corner = place.floor().min(Vec2::splat(NODES as f32 - 2.0));
-        let (column, row, within) = (corner.x as usize, corner.y as usize, place - corner);
+    /// `direction` is in the head's frame. It is clamped to the eyes' limits.
+    pub fn lookup(&self, eye: usize, direction: Vec3) -> Vec2 {
+        let target = to_yaw_pitch(direction).clamp(self.limits.min, self.limits.max);
+        let fraction =
+            target.max(Vec2::ZERO) / self.limits.max - target.min(Vec2::ZERO) / self.limits.min;
+        let position = (fraction + 1.0) * STEPS as f32;
+        let corner = position.floor().min(Vec2::splat(NODES as f32 - 2.0));
+        let (column, row, within) = (corner.x as usize, corner.y as usize, position - corner);
         let along = |row: usize| {
-            self.asked[column][row][eye].lerp(self.asked[column + 1][row][eye], within.x)
+            self.commands[column][row][eye].lerp(self.commands[column + 1][row][eye], within.x)
         };
         along(row).lerp(along(row + 1), within.y)
     }

@@ -1,4 +1,4 @@
-//! Reading the files that users write.
+//! Reads the TOML files that users write.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 const VERSION: u64 = 1;
-/// Many times a MetaHuman's whole stack.
+/// The size limit, which is many times a MetaHuman's whole stack.
 const MAX_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -17,7 +17,7 @@ pub struct CharacterError {
 }
 
 impl CharacterError {
-    pub(crate) fn blaming<E: ToString>(path: &Path) -> impl Fn(E) -> Self {
+    pub(crate) fn in_file<E: ToString>(path: &Path) -> impl Fn(E) -> Self {
         move |cause| Self { path: path.into(), cause: cause.to_string() }
     }
 }
@@ -28,11 +28,9 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Character
         format_version: Option<u64>,
     }
     let read = || {
-        if path.metadata().is_ok_and(|own| own.len() > MAX_BYTES || !own.is_file()) {
-            return Err(format!(
-                "is not a file of up to {} MiB. Name a TOML file",
-                MAX_BYTES >> 20
-            ));
+        if path.metadata().is_ok_and(|file| file.len() > MAX_BYTES || !file.is_file()) {
+            let limit = MAX_BYTES >> 20;
+            return Err(format!("is not a file of up to {limit} MiB. Name a TOML file"));
         }
         let bytes = std::fs::read(path).map_err(|cause| format!("{cause}. Check the path"))?;
         let text = alive_files::text::decode(&bytes).ok_or("is not text. Save it as UTF-8")?;
@@ -44,5 +42,5 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Character
             )),
         }
     };
-    read().map_err(CharacterError::blaming(path))
+    read().map_err(CharacterError::in_file(path))
 }

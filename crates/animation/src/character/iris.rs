@@ -1,32 +1,30 @@
-//! An iris for eyeballs that have theirs in a texture, as our pictures show only the points' colours.
+//! Paints an iris on textured eyeballs, because the renderer shows only vertex colours.
 
 use alive_rig::{Face, Rig};
 use glam::Vec3;
 
-use crate::character::eyes::{Eyes, SIDES};
+use crate::character::eyes::{Eyes, SIDES, pose_with};
 
-/// Out to some degrees from the line of sight, a colour.
+/// Each ring's outer angle from the line of sight, in degrees, and its colour.
 const RINGS: [(f32, [u8; 3]); 2] = [(9.0, [14, 12, 14]), (24.0, [88, 74, 62])];
 
-/// `None` unless the eyeballs are of one colour.
+/// Returns `None` unless the eyeballs have a single colour.
 pub(crate) fn with_irises(face: &Face, eyes: &Eyes) -> Option<Face> {
     let (rig, mut painted) = (face.rig(), Vec::new());
     for ((side, centre), reach) in
         SIDES.into_iter().zip(eyes.centres).zip(eyes.reaches).filter(|_| eyes.are_measured())
     {
-        let looking = rig.pose(&rig.arkit_values(&[(&format!("eyeLookOut{side}"), 1.0)]));
-        for (point, (rest, turned)) in rig.rest().iter().zip(looking).enumerate() {
+        let looking = pose_with(rig, &format!("eyeLookOut{side}"));
+        for (vertex, (rest, turned)) in rig.rest().iter().zip(looking).enumerate() {
             let [turn, from_sight] = [turned - centre, Vec3::Z]
-                .map(|way| (rest - centre).angle_between(way).to_degrees());
+                .map(|direction| (rest - centre).angle_between(direction).to_degrees());
             let ring = RINGS.iter().find(|ring| from_sight < ring.0 && turn > 0.8 * reach.outward);
-            painted.extend(ring.map(|ring| (point, ring.1)));
+            painted.extend(ring.map(|ring| (vertex, ring.1)));
         }
     }
     let colour = rig.parts().colours[painted.first()?.0];
-    let mut parts = painted
-        .iter()
-        .all(|own| rig.parts().colours[own.0] == colour)
-        .then(|| rig.parts().clone())?;
-    painted.into_iter().for_each(|(point, colour)| parts.colours[point] = colour);
+    let is_plain = painted.iter().all(|&(vertex, _)| rig.parts().colours[vertex] == colour);
+    let mut parts = is_plain.then(|| rig.parts().clone())?;
+    painted.into_iter().for_each(|(vertex, colour)| parts.colours[vertex] = colour);
     Face::new(Rig::new(parts).ok()?, face.extra().clone()).ok()
 }

@@ -1,33 +1,35 @@
-//! The keys through which life and the stack reach each other.
+//! The keys that connect idle motion to the control stack.
 
 use alive_controls::{Device, Key, STANDARD, Stack};
 use glam::{Vec2, Vec3};
 
 use crate::life::{Body, Conversation, Frame, PARTNER};
 
-/// The width and height of the viewer's screen in metres, where the partner stands.
+/// The width and height of the viewer's screen in metres, at the partner's position.
 const SCREEN: Vec2 = Vec2::new(1.4, 1.0);
 
-/// Each key under `life/` with its value, and whether a soft, a rigid and a neckless body move by it.
+/// A key under `life/`, its value, and whether a soft, a rigid and a neckless body use it.
 type Published = (&'static str, fn(&Frame) -> f32, [bool; 3]);
 const PUBLISHED: [Published; 14] = [
-    ("head/yaw", |own| own.head.x, [true, true, false]),
-    ("head/pitch", |own| own.head.y, [true, true, false]),
-    ("head/roll", |own| own.head.z, [true, false, false]),
-    ("body/yaw", |own| own.body.x, [true; 3]),
-    ("body/pitch", |own| own.body.y, [true; 3]),
-    ("body/roll", |own| own.body.z, [true, false, true]),
-    ("blink", |own| own.lid, [true; 3]),
-    ("breath/belly", |own| own.belly, [true, false, true]),
-    ("breath/chest", |own| own.chest, [true, false, true]),
-    ("breath/phase", |own| own.breath_phase, [false; 3]),
-    ("breath/exhale", |own| own.exhale, [false; 3]),
-    ("light", |own| own.light, [false, true, false]),
-    ("tail", |own| own.tail, [true; 3]),
-    ("startle", |own| own.startle, [true; 3]),
+    ("head/yaw", |frame| frame.head.x, [true, true, false]),
+    ("head/pitch", |frame| frame.head.y, [true, true, false]),
+    ("head/roll", |frame| frame.head.z, [true, false, false]),
+    ("body/yaw", |frame| frame.body.x, [true; 3]),
+    ("body/pitch", |frame| frame.body.y, [true; 3]),
+    ("body/roll", |frame| frame.body.z, [true, false, true]),
+    ("blink", |frame| frame.lid, [true; 3]),
+    ("breath/belly", |frame| frame.belly, [true, false, true]),
+    ("breath/chest", |frame| frame.chest, [true, false, true]),
+    ("breath/phase", |frame| frame.breath_phase, [false; 3]),
+    ("breath/exhale", |frame| frame.exhale, [false; 3]),
+    ("light", |frame| frame.light, [false, true, false]),
+    ("tail", |frame| frame.tail, [true; 3]),
+    ("startle", |frame| frame.startle, [true; 3]),
 ];
 const EYES: [[&str; 2]; 2] =
     [["eyes/left/yaw", "eyes/left/pitch"], ["eyes/right/yaw", "eyes/right/pitch"]];
+const STANDARD_EYES: [&str; 4] =
+    ["left_eye/pos/x", "left_eye/pos/y", "right_eye/pos/x", "right_eye/pos/y"];
 
 pub(crate) struct LifeKeys {
     published: [Key; PUBLISHED.len()],
@@ -38,33 +40,24 @@ pub(crate) struct LifeKeys {
 }
 
 impl LifeKeys {
-    pub fn of(stack: &Stack) -> Self {
+    pub fn new(stack: &Stack) -> Self {
         let key = |start: &str, name: &str| {
             stack.key(&format!("{start}{name}"), "").expect("no file can remove a default key")
         };
         Self {
-            published: PUBLISHED.map(|own| key("life/", own.0)),
+            published: PUBLISHED.map(|entry| key("life/", entry.0)),
             eyes: EYES.map(|eye| eye.map(|name| key("life/", name))),
-            standard_eyes: [
-                "left_eye/pos/x",
-                "left_eye/pos/y",
-                "right_eye/pos/x",
-                "right_eye/pos/y",
-            ]
-            .map(|name| key(STANDARD, name)),
+            standard_eyes: STANDARD_EYES.map(|name| key(STANDARD, name)),
             target: ["x", "y", "weight"].map(|name| key(STANDARD, &format!("gaze/target/{name}"))),
             conversation: ["speaking", "user_speaking", "thinking"]
                 .map(|name| key(STANDARD, &format!("conversation/{name}"))),
         }
     }
 
-    /// What this kind of body would move by, and the face has no control for.
+    /// Lists the keys that this kind of body uses, but that drive nothing on this face.
     pub fn missing(stack: &Stack, body: Body) -> Vec<String> {
-        let used = PUBLISHED
-            .iter()
-            .filter(|own| own.2[body as usize])
-            .map(|own| own.0)
-            .chain(EYES.into_iter().flatten());
+        let published = PUBLISHED.iter().filter(|(_, _, bodies)| bodies[body as usize]);
+        let used = published.map(|(name, ..)| *name).chain(EYES.into_iter().flatten());
         let reaching = stack.reaching_leaves();
         let reaches = |path: &String| {
             stack.keys().iter().zip(&reaching).any(|(key, reaches)| key.path == *path && *reaches)
@@ -73,24 +66,22 @@ impl LifeKeys {
     }
 
     pub fn publish(&self, frame: &Frame, device: &mut Device) {
-        self.published
-            .iter()
-            .zip(PUBLISHED)
-            .for_each(|(&key, (_, value, _))| device.feed(key, value(frame)));
+        for (&key, (_, value, _)) in self.published.iter().zip(PUBLISHED) {
+            device.feed(key, value(frame));
+        }
     }
 
-    /// A clip or a program on the standard's eyes says where they are, so life leaves them to it.
+    /// Aims the eyes, unless a clip or a program is driving the standard's eye keys.
     pub fn aim(&self, eyes: [Vec2; 2], device: &mut Device) {
         let is_played = self.standard_eyes.iter().any(|&key| device.is_played(key));
-        for ([yaw, pitch], angles) in
-            self.eyes.into_iter().zip(if is_played { [Vec2::ZERO; 2] } else { eyes })
-        {
+        let eyes = if is_played { [Vec2::ZERO; 2] } else { eyes };
+        for ([yaw, pitch], angles) in self.eyes.into_iter().zip(eyes) {
             device.feed(yaw, angles.x);
             device.feed(pitch, angles.y);
         }
     }
 
-    /// The viewer's right is the face's own left, which is +x.
+    /// The viewer's right is the face's left, which is +x.
     pub fn gaze_target(&self, device: &Device) -> Option<Vec3> {
         let [x, y, weight] = self.target.map(|key| device.value(key));
         (weight >= 0.5).then(|| PARTNER + (SCREEN * Vec2::new(x - 0.5, 0.5 - y)).extend(0.0))

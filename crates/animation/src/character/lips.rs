@@ -1,89 +1,83 @@
-//! Keeping shut the lips that speech has shut, whatever life and emotion add.
+//! The lip guard keeps a lip closure shut, whatever idle motion and emotion add.
 //!
-//! Taking a smile back at every closure would make it flicker. So the smile stays, and the
-//! controls that mostly part or join the lips make up for it.
+//! Reducing a smile at every closure would make it flicker. So the smile stays, and the controls
+//! that mainly open or close the lips compensate for it.
 
 use std::array::from_fn;
 use std::collections::BTreeSet;
 
 use alive_controls::KeyInfo;
-use alive_retarget::Outline;
+use alive_math::MM;
+use alive_retarget::{Outline, STATIONS};
 use alive_rig::{Face, FacePose};
 use glam::Vec3;
 
-const MM: f32 = 0.001;
-/// Lips closer than this are shut, and may part by the slack. The limit eases off above it.
+/// Lips closer than this are shut, and may part by `SLACK`. Above it, the limit relaxes.
 const SHUT: f32 = 1.0 * MM;
 const SLACK: f32 = 0.2 * MM;
 const EASING: f32 = 3.0;
-/// They are kept from pressing into each other by more, as far as the rig allows.
+/// The lips may press into each other by this much, and by more only if the rig needs it.
 const MAX_PRESSED: f32 = 0.8 * MM;
-/// A round aims this far inside the limit, as the rig is not quite linear.
+/// Each iteration aims this far inside the limit, because the rig is not quite linear.
 const MARGIN: f32 = 0.08 * MM;
-const ROUNDS: usize = 5;
+const ITERATIONS: usize = 5;
 const SWEEPS: usize = 60;
-const HALVINGS: i32 = 8;
-const PROBING_STEP: f32 = 0.2;
-/// An outline's, from corner to corner.
-const STATIONS: usize = 9;
+const BISECTIONS: i32 = 8;
+const DIFFERENCE_STEP: f32 = 0.2;
 
-/// The upper lip's height over the lower, along the mouth.
+/// The upper lip's height above the lower lip, from corner to corner.
 type Gaps = [f32; STATIONS];
 
-pub(crate) struct Lips {
-    /// On the points of the lips' margins alone.
+pub(crate) struct LipGuard {
+    /// The face reduced to the vertices of the lip outline.
     face: Face,
     outline: Outline,
-    /// For each control, the most that a unit of it changes a gap.
+    /// For each control, the largest change of a gap per unit of the control.
     sensitivities: Vec<f32>,
     closers: Vec<Closer>,
 }
 
 struct Closer {
     control: usize,
-    /// For a unit of it.
+    /// The change of each gap per unit of the control.
     slopes: Gaps,
-    /// High where it does little else.
-    willingness: f32,
+    /// The preference for this control, which is high if it does little but change the gaps.
+    weight: f32,
 }
 
 fn gaps_in(outline: &Outline, points: &[Vec3]) -> Gaps {
-    from_fn(|station| outline.upper[station].at(points).y - outline.lower[station].at(points).y)
+    let contour = outline.at(points);
+    from_fn(|station| contour.gap(station))
 }
 
 fn are_under(gaps: &Gaps, limits: &Gaps) -> bool {
     gaps.iter().zip(limits).all(|(gap, limit)| gap <= limit)
 }
 
-impl Lips {
-    pub fn of(face: &Face, mouth: &Outline) -> Self {
-        let corners = mouth.upper.iter().chain(&mouth.lower).flat_map(|address| address.corners);
-        let points = Vec::from_iter(BTreeSet::from_iter(corners));
-        let renumber = |point: u32| points.partition_point(|&own| own < point) as u32;
-        let [upper, lower] =
-            [mouth.upper, mouth.lower].map(|margin| margin.map(|own| own.renumbered(renumber)));
-        let (face, outline) = (face.subset(&points), Outline { upper, lower });
+impl LipGuard {
+    pub fn new(face: &Face, mouth: &Outline) -> Self {
+        let vertices = Vec::from_iter(BTreeSet::from_iter(mouth.points()));
+        let outline =
+            mouth.renumbered(|vertex| vertices.partition_point(|&other| other < vertex) as u32);
+        let face = face.subset(&vertices);
 
-        // A little open, as some controls act only on an open jaw.
+        // The jaw is slightly open, because some controls act only on an open jaw.
         let mut controls = face.rig().arkit_values(&[("jawOpen", 0.1)]);
         let before = face.pose(&controls);
         let (mut sensitivities, mut closers) = (Vec::new(), Vec::new());
-        for (control, own) in face.rig().controls().iter().enumerate() {
-            controls[control] += PROBING_STEP;
+        for (control, info) in face.rig().controls().iter().enumerate() {
+            controls[control] += DIFFERENCE_STEP;
             let after = face.pose(&controls);
-            controls[control] -= PROBING_STEP;
+            controls[control] -= DIFFERENCE_STEP;
             let [from, to] = [&before, &after].map(|points| gaps_in(&outline, points));
-            let slopes: Gaps = from_fn(|station| (to[station] - from[station]) / PROBING_STEP);
-            let steepest = slopes.iter().fold(0.0, |most, own| own.abs().max(most));
+            let slopes: Gaps = from_fn(|station| (to[station] - from[station]) / DIFFERENCE_STEP);
+            let steepest = slopes.iter().fold(0.0, |max, slope| slope.abs().max(max));
             let furthest =
                 before.iter().zip(&after).map(|(a, b)| a.distance(*b)).fold(1e-9, f32::max);
-            let purity = (steepest * PROBING_STEP / furthest).min(1.0);
-            sensitivities.push(steepest.max(if own.moves_mouth() { MM } else { 0.0 }));
-            closers.extend(own.moves_mouth().then_some(Closer {
-                control,
-                slopes,
-                willingness: purity.powi(4),
-            }));
+            let selectivity = (steepest * DIFFERENCE_STEP / furthest).min(1.0);
+            sensitivities.push(steepest.max(if info.moves_mouth() { MM } else { 0.0 }));
+            let closer = Closer { control, slopes, weight: selectivity.powi(4) };
+            closers.extend(info.moves_mouth().then_some(closer));
         }
         Self { face, outline, sensitivities, closers }
     }
@@ -93,89 +87,81 @@ impl Lips {
         gaps_in(&self.outline, pose.points())
     }
 
-    /// `firm` is the face without what must yield. `channels` are those of the controls.
+    /// `articulation` has the controls without idle motion and emotion. `channels` has their ranges.
     pub fn keep_shut(
         &self,
-        firm: &[f32],
+        articulation: &[f32],
         controls: &mut [f32],
         channels: &[KeyInfo],
         pose: &mut FacePose,
     ) {
-        let each = controls.iter().zip(firm).zip(&self.sensitivities);
-        if each.map(|((own, firm), sensitivity)| (own - firm).abs() * sensitivity).sum::<f32>()
-            < MARGIN
-        {
+        let each = controls.iter().zip(articulation).zip(&self.sensitivities);
+        let changes = each.map(|((value, base), sensitivity)| (value - base).abs() * sensitivity);
+        if changes.sum::<f32>() < MARGIN {
             return;
         }
-        let (meant, mut gaps) = (self.gaps(firm, pose), self.gaps(controls, pose));
-        // The corners of an open mouth touch too, and that is no closure.
-        let most =
-            meant.map(|gap| gap + SLACK + EASING * (gap.max(meant[STATIONS / 2]) - SHUT).max(0.0));
-        let least = meant.map(|gap| gap.min(0.0) - MAX_PRESSED);
-        for round in 0..=ROUNDS {
-            if are_under(&gaps, &most) && (round > 0 || are_under(&least, &gaps)) {
+        let (intended, mut gaps) = (self.gaps(articulation, pose), self.gaps(controls, pose));
+        // The corners of an open mouth touch too, but that is not a closure.
+        let max_gaps = intended
+            .map(|gap| gap + SLACK + EASING * (gap.max(intended[STATIONS / 2]) - SHUT).max(0.0));
+        let min_gaps = intended.map(|gap| gap.min(0.0) - MAX_PRESSED);
+        for iteration in 0..=ITERATIONS {
+            if are_under(&gaps, &max_gaps) && (iteration > 0 || are_under(&min_gaps, &gaps)) {
                 return;
-            } else if round < ROUNDS {
-                // Each round gives more of the pressing away, as being shut comes first.
-                let bounds = [
-                    least.map(|own| own - round as f32 * MAX_PRESSED),
-                    most.map(|own| own - MARGIN),
-                ];
-                self.close(controls, channels, gaps, bounds);
+            } else if iteration < ITERATIONS {
+                // Each iteration allows more pressing, because staying shut matters more.
+                let lower = min_gaps.map(|gap| gap - iteration as f32 * MAX_PRESSED);
+                self.close(controls, channels, gaps, [lower, max_gaps.map(|gap| gap - MARGIN)]);
                 gaps = self.gaps(controls, pose);
             }
         }
-        // The rig cannot make up for all of it, so only the share that is within the limit stays.
+        // The rig cannot compensate fully, so bisect for the fraction that stays within the limit.
         let (mut tried, mut kept) = (1.0, 0.0);
-        let mut scale_to = |share: f32, controls: &mut [f32]| {
-            let near_lips = controls
-                .iter_mut()
-                .zip(firm)
-                .zip(&self.sensitivities)
-                .filter(|own| *own.1 > MARGIN);
-            near_lips.for_each(|((own, firm), _)| *own = firm + (*own - firm) * share / tried);
-            tried = share;
+        let mut scale_to = |fraction: f32, controls: &mut [f32]| {
+            let each = controls.iter_mut().zip(articulation).zip(&self.sensitivities);
+            for ((value, base), _) in each.filter(|entry| *entry.1 > MARGIN) {
+                *value = base + (*value - base) * fraction / tried;
+            }
+            tried = fraction;
         };
-        for halving in 1..=HALVINGS {
-            let share = kept + 0.5f32.powi(halving);
-            scale_to(share, controls);
-            kept = if are_under(&self.gaps(controls, pose), &most) { share } else { kept };
+        for bisection in 1..=BISECTIONS {
+            let fraction = kept + 0.5f32.powi(bisection);
+            scale_to(fraction, controls);
+            kept = if are_under(&self.gaps(controls, pose), &max_gaps) { fraction } else { kept };
         }
         scale_to(kept, controls);
     }
 
-    /// The least change that would bring a linear rig's gaps between the bounds, one gap after another.
+    /// Makes the smallest change that brings a linearised rig's gaps in bounds, one gap at a time.
     fn close(
         &self,
         controls: &mut [f32],
         channels: &[KeyInfo],
         mut gaps: Gaps,
-        [least, most]: [Gaps; 2],
+        [min_gaps, max_gaps]: [Gaps; 2],
     ) {
         for station in (0..STATIONS).cycle().take(STATIONS * SWEEPS) {
-            let wanted = gaps[station].max(least[station]).min(most[station]) - gaps[station];
-            if wanted.abs() < MARGIN / 100.0 {
+            let change =
+                gaps[station].max(min_gaps[station]).min(max_gaps[station]) - gaps[station];
+            if change.abs() < MARGIN / 100.0 {
                 continue;
             }
-            let pull = |own: &Closer, value: f32| {
+            let pull = |closer: &Closer, value: f32| {
                 let (pull, channel) =
-                    (own.willingness * own.slopes[station], &channels[own.control]);
+                    (closer.weight * closer.slopes[station], &channels[closer.control]);
                 let has_room =
-                    if pull * wanted > 0.0 { value < channel.max } else { value > channel.min };
+                    if pull * change > 0.0 { value < channel.max } else { value > channel.min };
                 if has_room && !channel.locked { pull } else { 0.0 }
             };
-            let strength: f32 = self
-                .closers
-                .iter()
-                .map(|own| pull(own, controls[own.control]) * own.slopes[station])
-                .sum();
-            for own in self.closers.iter().filter(|_| strength > 0.0) {
-                let (before, channel) = (controls[own.control], &channels[own.control]);
-                controls[own.control] = (before + wanted * pull(own, before) / strength)
+            let effect = |c: &Closer| pull(c, controls[c.control]) * c.slopes[station];
+            let strength: f32 = self.closers.iter().map(effect).sum();
+            for closer in self.closers.iter().filter(|_| strength > 0.0) {
+                let (before, channel) = (controls[closer.control], &channels[closer.control]);
+                controls[closer.control] = (before + change * pull(closer, before) / strength)
                     .clamp(channel.min, channel.max);
                 gaps.iter_mut()
-                    .zip(own.slopes)
-                    .for_each(|(gap, slope)| *gap += slope * (controls[own.control] - before));
+                    .zip(closer.slopes)
+                    .for_each(|(gap, slope)| *gap += slope * (controls[closer.control] - before));
             }
         }
     }

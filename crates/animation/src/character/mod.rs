@@ -1,19 +1,19 @@
-//! A face with its control stack and its life. Speech goes in, and whole moments come out.
+//! Animates a whole face from speech, idle motion and its control stack.
 //!
-//! A [`CharacterAsset`] is what is measured once on a face. A [`Character`] is one run of it.
+//! A [`CharacterAsset`] holds a face's measurements. A [`Character`] is a running instance of it.
 
 mod asset;
-mod character;
 mod director;
 mod eyes;
 mod files;
 mod iris;
 mod life_keys;
 mod lips;
-mod loose_eyes;
+mod runtime;
 mod scene;
+mod static_eyes;
 
 pub use asset::CharacterAsset;
-pub use character::{Character, CharacterOptions, Moment};
 pub use files::CharacterError;
-pub use scene::WrittenStimulus;
+pub use runtime::{Character, CharacterOptions, Moment};
+pub use scene::RawStimulus;

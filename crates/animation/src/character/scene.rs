@@ -1,15 +1,16 @@
-//! A scene's file: what happens around a character, and what it is told to do, at which times.
+//! A scene file lists timed stimuli and commands for a character.
 
+use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use alive_controls::{Key, Stack};
 use glam::Vec3;
 use serde::Deserialize;
 
-use crate::character::director::{Cue, Director, ForDevice, ForLife, Timeline};
+use crate::character::director::{Cue, DeviceAction, Director, LifeAction, Timeline};
 use crate::life::{Overrides, Reaction, Stimulus};
 
-const USUAL_FADE_SECONDS: f64 = 0.3;
+const DEFAULT_FADE_SECONDS: f64 = 0.3;
 const MAX_METRES: f32 = 1e4;
 
 #[derive(Default, Deserialize)]
@@ -18,7 +19,7 @@ pub(crate) struct Scene {
     #[serde(rename = "format_version")]
     _version: Option<u64>,
     pub seed: Option<u64>,
-    /// Whether the character also looks about by itself.
+    /// Whether the character also glances around by itself.
     pub ambient: bool,
     pub life: Overrides,
     stimulus: Vec<TimedStimulus>,
@@ -30,8 +31,8 @@ pub(crate) struct Scene {
     program: Vec<ProgramCue>,
 }
 
-/// A stimulus as a scene or a host gives it.
-pub struct WrittenStimulus {
+/// An unchecked stimulus from a scene or a host.
+pub struct RawStimulus {
     pub name: String,
     pub kind: Option<String>,
     pub place: [f32; 3],
@@ -108,131 +109,104 @@ struct ProgramCue {
     name: String,
 }
 
-fn checked_place(place: [f32; 3]) -> Result<Vec3, String> {
-    let is_near = place.iter().all(|own| own.abs() <= MAX_METRES) && place != [0.0; 3];
+fn checked_position(place: [f32; 3]) -> Result<Vec3, String> {
+    let is_near = place.iter().all(|value| value.abs() <= MAX_METRES) && place != [0.0; 3];
     is_near.then_some(place.into()).ok_or(format!(
-        "{place:?} is no place to look at. Give metres from between the eyes, such as [0.5, 0, 2]"
+        "{place:?} is not a valid gaze target. Give metres from between the eyes, such as [0.5, 0, 2]"
     ))
 }
 
-impl WrittenStimulus {
-    /// Its kind is its name unless it has one.
+impl RawStimulus {
+    /// The kind defaults to the name.
     pub fn checked(&self) -> Result<Stimulus, String> {
         let strength = self.strength.unwrap_or(1.0);
         if !(0.0..=100.0).contains(&strength) {
             return Err(format!("the strength is {strength}. Give a number from 0 to 100"));
         }
         let kind = self.kind.as_ref().unwrap_or(&self.name).as_str().into();
-        Ok(Stimulus {
-            name: self.name.as_str().into(),
-            kind,
-            place: checked_place(self.place)?,
-            strength,
-            urgent: self.urgent,
-        })
+        let position = checked_position(self.place)?;
+        let name = self.name.as_str().into();
+        Ok(Stimulus { name, kind, position, strength, urgent: self.urgent })
     }
 }
 
-/// Adds the cues of one table. `check` gives each one's start, length and action.
-fn add<Written, Action>(
+/// Adds the cues of one table. `check` returns each cue's start, duration and action.
+fn add_cues<Raw, Action>(
     cues: &mut Vec<Cue<Action>>,
-    (table, all): (&str, &[Written]),
-    mut check: impl FnMut(
-        usize,
-        &Written,
-    ) -> Result<(f64, Option<f64>, Action), Box<dyn std::error::Error>>,
+    table: &str,
+    rows: &[Raw],
+    mut check: impl FnMut(usize, &Raw) -> Result<(f64, Option<f64>, Action), Box<dyn Error>>,
 ) -> Result<(), String> {
-    for (number, written) in (1..).zip(all) {
-        let located =
-            |cause: &dyn std::fmt::Display| format!("[[{table}]] number {number}: {cause}");
-        let (start, seconds, action) = check(number, written).map_err(|cause| located(&cause))?;
-        if !(0.0..f64::MAX).contains(&start)
-            || seconds.is_some_and(|own| own.is_nan() || start + own <= start)
-        {
-            return Err(located(
-                &"its times are not possible. Give `at` from 0 up, and `seconds` above 0",
-            ));
+    for (number, raw) in (1..).zip(rows) {
+        let located = |cause: String| format!("[[{table}]] number {number}: {cause}");
+        let (start, seconds, action) = check(number, raw).map_err(|e| located(e.to_string()))?;
+        let is_empty = seconds.is_some_and(|length| length.is_nan() || start + length <= start);
+        if !(0.0..f64::MAX).contains(&start) || is_empty {
+            let cause = "its times are invalid. Give `at` from 0 up, and `seconds` above 0";
+            return Err(located(cause.into()));
         }
         cues.push(Cue { start, end: start + seconds.unwrap_or(f64::INFINITY), action });
     }
     Ok(())
 }
 
-fn way(place: [f32; 3], to: Option<[f32; 3]>, seconds: Option<f64>) -> Result<[Vec3; 2], String> {
+fn checked_path(
+    place: [f32; 3],
+    to: Option<[f32; 3]>,
+    seconds: Option<f64>,
+) -> Result<[Vec3; 2], String> {
     if to.is_some() && seconds.is_none() {
-        return Err("it moves `to` a place. Say in how many `seconds`".into());
+        return Err("it has `to` but no duration. Say how many `seconds` the move takes".into());
     }
-    Ok([checked_place(place)?, checked_place(to.unwrap_or(place))?])
+    Ok([checked_position(place)?, checked_position(to.unwrap_or(place))?])
 }
 
-fn fading(key: Key, value: f32, fade: f64) -> Result<ForDevice, String> {
-    let is_possible = value.is_finite() && (0.0..f64::MAX).contains(&fade);
-    is_possible
-        .then_some(ForDevice::Write { key, value, fade })
-        .ok_or("its numbers are not possible. Give finite ones, and a `fade` from 0 up".into())
+fn checked_write(key: Key, value: f32, fade: f64) -> Result<DeviceAction, String> {
+    let is_valid = value.is_finite() && (0.0..f64::MAX).contains(&fade);
+    is_valid
+        .then_some(DeviceAction::Write { key, value, fade })
+        .ok_or("its numbers are invalid. Give finite numbers, and a `fade` from 0 up".into())
 }
 
 impl Scene {
-    /// Adds the clips that it names by file, from `folder`, to the stack.
+    /// Builds the timelines. Clip files are read from `folder` and added to the stack.
     pub fn director(&self, stack: &mut Stack, folder: &Path) -> Result<Director, String> {
         let (mut life, mut device) = (Vec::new(), Vec::new());
-        add(&mut life, ("stimulus", &self.stimulus), |number, own| {
-            let name = own
-                .name
-                .clone()
-                .unwrap_or(format!("{} {number}", own.kind.as_deref().unwrap_or("stimulus")));
-            let written = WrittenStimulus {
-                name,
-                kind: own.kind.clone(),
-                place: own.place,
-                strength: own.strength,
-                urgent: own.urgent,
-            };
-            Ok((
-                own.at,
-                own.seconds,
-                ForLife::Offer(written.checked()?, way(own.place, own.to, own.seconds)?),
-            ))
+        add_cues(&mut life, "stimulus", &self.stimulus, |number, cue| {
+            let TimedStimulus { place, strength, urgent, .. } = *cue;
+            let numbered = format!("{} {number}", cue.kind.as_deref().unwrap_or("stimulus"));
+            let name = cue.name.clone().unwrap_or(numbered);
+            let raw = RawStimulus { name, kind: cue.kind.clone(), place, strength, urgent };
+            let (stimulus, path) = (raw.checked()?, checked_path(place, cue.to, cue.seconds)?);
+            Ok((cue.at, cue.seconds, LifeAction::Stimulus(stimulus, path)))
         })?;
-        add(&mut life, ("gaze", &self.gaze), |number, own| {
-            Ok((
-                own.at,
-                own.seconds,
-                ForLife::Gaze(number as u32, way(own.place, own.to, own.seconds)?),
-            ))
+        add_cues(&mut life, "gaze", &self.gaze, |number, cue| {
+            let path = checked_path(cue.place, cue.to, cue.seconds)?;
+            Ok((cue.at, cue.seconds, LifeAction::Gaze(number as u32, path)))
         })?;
-        add(&mut life, ("react", &self.react), |_, own| {
-            Ok((own.at, Some(1.0), ForLife::React(own.kind)))
+        add_cues(&mut life, "react", &self.react, |_, cue| {
+            Ok((cue.at, Some(1.0), LifeAction::React(cue.kind)))
         })?;
-        add(&mut device, ("pose", &self.pose), |_, own| {
-            let key = stack.pose_weight(&own.name)?;
-            Ok((
-                own.at,
-                own.seconds,
-                fading(key, own.weight.unwrap_or(1.0), own.fade.unwrap_or(USUAL_FADE_SECONDS))?,
-            ))
+        add_cues(&mut device, "pose", &self.pose, |_, cue| {
+            let key = stack.pose_weight(&cue.name)?;
+            let fade = cue.fade.unwrap_or(DEFAULT_FADE_SECONDS);
+            Ok((cue.at, cue.seconds, checked_write(key, cue.weight.unwrap_or(1.0), fade)?))
         })?;
-        add(&mut device, ("set", &self.set), |_, own| {
-            Ok((
-                own.at,
-                own.seconds,
-                fading(stack.writable_key(&own.key, "it")?, own.value, own.fade.unwrap_or(0.0))?,
-            ))
+        add_cues(&mut device, "set", &self.set, |_, cue| {
+            let key = stack.writable_key(&cue.key, "it")?;
+            Ok((cue.at, cue.seconds, checked_write(key, cue.value, cue.fade.unwrap_or(0.0))?))
         })?;
-        add(&mut device, ("program", &self.program), |_, own| {
-            Ok((own.at, own.seconds, ForDevice::Run(stack.program(&own.name)?)))
+        add_cues(&mut device, "program", &self.program, |_, cue| {
+            Ok((cue.at, cue.seconds, DeviceAction::Run(stack.program(&cue.name)?)))
         })?;
-        add(&mut device, ("clip", &self.clip), |_, own| {
-            let clip = match (&own.name, &own.file) {
+        add_cues(&mut device, "clip", &self.clip, |_, cue| {
+            let clip = match (&cue.name, &cue.file) {
                 (Some(name), None) => stack.clip(name)?,
                 (None, Some(file)) => stack.add_clip_file(&folder.join(file))?,
-                _ => return Err("it names no one clip. Give it either a `name` or a `file`".into()),
+                _ => return Err("give it either a `name` or a `file`, but not both".into()),
             };
-            Ok((
-                own.at,
-                own.seconds,
-                ForDevice::Play { clip, loops: own.loops.unwrap_or(stack.clip_loops(clip)) },
-            ))
+            let loops = cue.loops.unwrap_or(stack.clip_loops(clip));
+            Ok((cue.at, cue.seconds, DeviceAction::Play { clip, loops }))
         })?;
         Ok(Director { life: Timeline::new(life), device: Timeline::new(device).without_overlaps() })
     }

@@ -1,4 +1,4 @@
-//! Which stimulus has the gaze, and for how long.
+//! Decides which stimulus the character looks at, and for how long.
 
 use std::sync::Arc;
 
@@ -8,18 +8,18 @@ use serde::Serialize;
 use crate::life::Settings;
 use crate::life::motion::TICK;
 
-/// A target keeps its hold down to this share of the threshold that it had to pass.
-const HOLDING_SHARE: f32 = 0.5;
+/// A target is released when its score falls below this fraction of the notice threshold.
+const RELEASE_FRACTION: f32 = 0.5;
 
-/// Something in the world that is worth a look.
+/// Something in the world that can attract the gaze.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stimulus {
-    /// The same name is the same thing.
+    /// Identifies the stimulus across updates.
     pub name: Arc<str>,
     pub kind: Arc<str>,
-    pub place: Vec3,
+    pub position: Vec3,
     pub strength: f32,
-    /// It interrupts whatever has the attention, once, when it appears.
+    /// An urgent stimulus interrupts the current target once, when it appears.
     pub urgent: bool,
 }
 
@@ -44,10 +44,10 @@ pub(crate) struct Attention {
     pub state: AttentionState,
     pub seconds_in_state: f32,
     pub target: Option<Arc<str>>,
-    /// Where the target was last seen.
-    pub place: Vec3,
+    /// The position where the target was last seen.
+    pub position: Vec3,
     pub commitments: u32,
-    /// Whether the last commitment was an interruption.
+    /// Whether the current target interrupted another.
     pub is_urgent: bool,
     seconds_absent: f32,
     rival: Option<(Arc<str>, f32)>,
@@ -57,10 +57,10 @@ impl Attention {
     pub fn new() -> Self {
         Self {
             state: AttentionState::Idle,
-            // There is nothing to cool down from yet.
+            // No cooldown applies at the start.
             seconds_in_state: f32::MAX,
             target: None,
-            place: Vec3::Z,
+            position: Vec3::Z,
             commitments: 0,
             is_urgent: false,
             seconds_absent: 0.0,
@@ -68,7 +68,7 @@ impl Attention {
         }
     }
 
-    pub fn has_the_eyes(&self) -> bool {
+    pub fn controls_eyes(&self) -> bool {
         matches!(self.state, AttentionState::Tracking | AttentionState::Losing)
     }
 
@@ -79,12 +79,11 @@ impl Attention {
 
     pub fn tick(&mut self, world: &[Stimulus], settings: &Settings) {
         use AttentionState::*;
-        let score =
-            |own: &Stimulus| own.strength * settings.importance.get(&*own.kind).unwrap_or(&1.0);
-        let is_target = |own: &&Stimulus| self.target.as_ref() == Some(&own.name);
+        let score = |s: &Stimulus| s.strength * settings.importance.get(&*s.kind).unwrap_or(&1.0);
+        let is_target = |stimulus: &&Stimulus| self.target.as_ref() == Some(&stimulus.name);
         let seen = world.iter().find(is_target);
         let others =
-            world.iter().filter(|own| !is_target(own) && score(own) >= settings.notice_threshold);
+            world.iter().filter(|s| !is_target(s) && score(s) >= settings.notice_threshold);
         let best_other = others.max_by(|a, b| score(a).total_cmp(&score(b)));
         self.seconds_in_state += TICK;
         let elapsed = self.seconds_in_state;
@@ -100,19 +99,19 @@ impl Attention {
             (Noticing, Some(seen), _) if elapsed >= settings.notice_seconds => self.commit(seen),
             (Tracking, ..) => {
                 self.seconds_absent = if seen.is_some() { 0.0 } else { self.seconds_absent + TICK };
-                self.place = seen.map_or(self.place, |seen| seen.place);
-                let hold = seen.map(score);
-                let ahead = best_other
-                    .filter(|own| score(own) > hold.unwrap_or(0.0) + settings.rival_margin);
-                self.rival = ahead.map(|own| match self.rival.take() {
-                    Some((name, seconds)) if name == own.name => (name, seconds + TICK),
-                    _ => (own.name.clone(), 0.0),
+                self.position = seen.map_or(self.position, |seen| seen.position);
+                let target_score = seen.map(score);
+                let score_to_beat = target_score.unwrap_or(0.0) + settings.rival_margin;
+                let ahead = best_other.filter(|rival| score(rival) > score_to_beat);
+                self.rival = ahead.map(|stimulus| match self.rival.take() {
+                    Some((name, seconds)) if name == stimulus.name => (name, seconds + TICK),
+                    _ => (stimulus.name.clone(), 0.0),
                 });
                 let has_dwelt = elapsed >= settings.dwell_least_seconds;
                 let has_led =
-                    self.rival.as_ref().is_some_and(|own| own.1 >= settings.rival_seconds);
-                let has_faded =
-                    hold.is_some_and(|own| own < HOLDING_SHARE * settings.notice_threshold);
+                    self.rival.as_ref().is_some_and(|rival| rival.1 >= settings.rival_seconds);
+                let has_faded = target_score
+                    .is_some_and(|score| score < RELEASE_FRACTION * settings.notice_threshold);
                 if let Some(rival) = ahead.filter(|_| has_dwelt && has_led) {
                     self.commit(rival);
                 } else if self.seconds_absent > settings.grace_seconds
@@ -129,7 +128,7 @@ impl Attention {
 
     fn commit(&mut self, stimulus: &Stimulus) {
         self.enter(AttentionState::Tracking);
-        (self.target, self.place) = (Some(stimulus.name.clone()), stimulus.place);
+        (self.target, self.position) = (Some(stimulus.name.clone()), stimulus.position);
         (self.seconds_absent, self.rival, self.is_urgent) = (0.0, None, false);
         self.commitments += 1;
     }

@@ -1,21 +1,22 @@
-//! Breathing: in, out and a pause at rest; quickly in before a phrase, and out all through it.
+//! Breathing. At rest it goes in, out and pauses. In speech it goes in quickly before each phrase.
 
+use alive_math::smoothstep;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 use crate::life::Settings;
-use crate::life::motion::{Delay, TICK, ease};
+use crate::life::motion::{Delay, TICK};
 use crate::life::talk::Talk;
 
-/// The phase at which the lungs are full, and that at which they are empty.
+/// The phases at which the lungs are full and empty.
 const FULL: f32 = 0.4;
 const EMPTY: f32 = 0.88;
 const QUICK_SECONDS: f64 = 0.45;
-/// A pause sooner than this after a breath is spoken through.
+/// A pause sooner than this after a breath gets no new breath.
 const MIN_SPOKEN_SECONDS: f64 = 2.0;
-/// With no pause for this long, a breath is snatched anyway.
+/// After this long without a pause, the character takes a breath anyway.
 const MAX_SPOKEN_SECONDS: f64 = 8.0;
-/// The fall of the lungs in a second at which an exhale counts as full strength.
+/// The fall of the lungs' level per second that counts as a full-strength exhale.
 const STRONGEST_EXHALE: f32 = 0.75;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,15 +38,15 @@ pub(crate) struct Breath {
     started: f64,
     seconds: f64,
     period: f64,
-    /// At the stage's start and at its end.
+    /// The lungs' level at the start and at the end of the stage.
     levels: [f32; 2],
     phases: [f32; 2],
-    /// The start of the last phrase that had its chance of a breath.
+    /// The start of the last phrase for which a breath was considered.
     prepared: Option<f64>,
     spoken_until: f64,
     delayed: Delay<f32>,
     pub lungs: f32,
-    pub late_lungs: f32,
+    pub delayed_lungs: f32,
     pub phase: f32,
     pub exhale: f32,
 }
@@ -63,7 +64,7 @@ impl Breath {
             spoken_until: f64::MIN,
             delayed: Delay::new(settings.chest_delay_seconds, 0.0),
             lungs: 0.0,
-            late_lungs: 0.0,
+            delayed_lungs: 0.0,
             phase: EMPTY,
             exhale: 0.0,
             rng,
@@ -73,11 +74,11 @@ impl Breath {
     /// Returns an inhale as it starts.
     pub fn tick(&mut self, now: f64, talk: &Talk, settings: &Settings) -> Option<Inhale> {
         let inhale = self.plan(now, talk, settings);
-        let (share, before) =
+        let (progress, before) =
             ((((now - self.started) / self.seconds.max(1e-3)) as f32).min(1.0), self.lungs);
-        self.lungs = self.levels[0] + (self.levels[1] - self.levels[0]) * ease(share);
-        self.phase = (self.phases[0] + (self.phases[1] - self.phases[0]) * share).fract();
-        self.late_lungs = self.delayed.pass(self.lungs);
+        self.lungs = self.levels[0] + (self.levels[1] - self.levels[0]) * smoothstep(progress);
+        self.phase = (self.phases[0] + (self.phases[1] - self.phases[0]) * progress).fract();
+        self.delayed_lungs = self.delayed.pass(self.lungs);
         let strength = ((before - self.lungs) / TICK / STRONGEST_EXHALE).clamp(0.0, 1.0);
         self.exhale += (strength - self.exhale) * 0.15;
         inhale
@@ -85,8 +86,9 @@ impl Breath {
 
     fn plan(&mut self, now: f64, talk: &Talk, settings: &Settings) -> Option<Inhale> {
         let (phrase, is_over) = (talk.phrase(now), now >= self.started + self.seconds);
-        let near = phrase
-            .filter(|own| own.start - now < QUICK_SECONDS && self.prepared != Some(own.start));
+        let near = phrase.filter(|phrase| {
+            phrase.start - now < QUICK_SECONDS && self.prepared != Some(phrase.start)
+        });
         if let Some(phrase) = near {
             self.prepared = Some(phrase.start);
             if phrase.end > self.spoken_until {
@@ -101,10 +103,10 @@ impl Breath {
                 self.start(Stage::Out, now, self.period * f64::from(EMPTY - FULL), 0.0, EMPTY)
             }
             Stage::In { for_speech: true } => {
-                let mut end = phrase.map_or(now, |own| own.end);
+                let mut end = phrase.map_or(now, |phrase| phrase.end);
                 while let Some(next) = talk
                     .phrase(end)
-                    .filter(|own| end - now < MIN_SPOKEN_SECONDS && own.start - end < 1.0)
+                    .filter(|next| end - now < MIN_SPOKEN_SECONDS && next.start - end < 1.0)
                 {
                     end = next.end;
                 }
@@ -114,15 +116,12 @@ impl Breath {
             _ if talk.is_speaking(now) => {
                 return Some(self.breathe_in(now, QUICK_SECONDS, 1.0, true));
             }
-            Stage::Out => self.start(
-                Stage::Pause,
-                now,
-                self.period.max(3.0) * f64::from(1.0 - EMPTY),
-                0.0,
-                1.0,
-            ),
-            // It would have to be cut short, so it waits for the phrase.
-            Stage::Pause if phrase.is_some_and(|own| own.start - now < 2.5) => {}
+            Stage::Out => {
+                let seconds = self.period.max(3.0) * f64::from(1.0 - EMPTY);
+                self.start(Stage::Pause, now, seconds, 0.0, 1.0)
+            }
+            // A resting breath would be cut short, so wait for the phrase.
+            Stage::Pause if phrase.is_some_and(|phrase| phrase.start - now < 2.5) => {}
             Stage::Pause => {
                 let varied = 1.0 + settings.breath_variation * self.rng.random_range(-1.73..1.73);
                 self.period = f64::from(60.0 / settings.breaths_per_minute * varied);

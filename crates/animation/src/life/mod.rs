@@ -1,28 +1,30 @@
-//! What a face does besides speaking: attention, gaze, blinks and breath. It knows no rig.
+//! Idle motion ("life"): attention, gaze, blinks and breathing. It is independent of any rig.
 //!
-//! Places are in metres from between the eyes at rest, with +x on the face's own left, +y up and
-//! +z ahead. Angles are in degrees: yaw to its own left, pitch up, and roll towards its left shoulder.
+//! Positions are in metres from between the eyes at rest, with +x on the face's left, +y up and +z
+//! ahead. Angles are in degrees: yaw to its left, pitch up, and roll towards its left shoulder.
 
 mod attention;
 mod blink;
 mod breath;
-mod follower;
 mod frame;
+mod gaze;
 mod glance;
 mod habits;
-mod life;
 mod motion;
 mod ownership;
 mod settings;
+mod simulation;
 mod talk;
 mod trace;
 
 pub use attention::{AttentionState, Stimulus};
-pub use follower::{EyeLimits, angles_of, direction_of};
-pub use frame::{Frame, TICKS_PER_SECOND};
+pub use frame::Frame;
+pub use gaze::{EyeLimits, from_yaw_pitch, to_yaw_pitch};
+pub use glance::PARTNER;
 pub use habits::{Habits, TrackedClip};
-pub use life::{Life, PARTNER};
+pub use motion::TICKS_PER_SECOND;
 pub use ownership::{Behaviour, Part, Reaction};
 pub use settings::{Body, Overrides, SETTINGS, Setting, Settings};
-pub use talk::Conversation;
+pub use simulation::Life;
+pub use talk::{Conversation, is_speaking};
 pub use trace::{Decision, Trace};

@@ -1,46 +1,41 @@
-//! Small pieces of movement: easing, springs, delays and wandering.
+//! The simulation's clock, and springs, delays and noise that run on it.
 
 use std::collections::VecDeque;
 use std::f32::consts::TAU;
 
+use alive_math::spring;
 use glam::Vec2;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-use crate::life::TICKS_PER_SECOND;
-
+/// Idle motion is simulated at this rate, whatever rate it is shown at.
+pub const TICKS_PER_SECOND: f64 = 120.0;
 pub(crate) const TICK: f32 = 1.0 / TICKS_PER_SECOND as f32;
-
-/// From 0 to 1, at rest at both ends.
-pub(crate) fn ease(share: f32) -> f32 {
-    let share = share.clamp(0.0, 1.0);
-    share * share * (3.0 - 2.0 * share)
-}
 
 #[derive(Default)]
 pub(crate) struct Spring {
-    pub place: Vec2,
-    pub speed: Vec2,
+    pub position: Vec2,
+    pub velocity: Vec2,
 }
 
 impl Spring {
-    /// A `damping` of 1 just fails to overshoot. The step is implicit, so no stiffness can upset it.
-    pub fn pull(&mut self, to: Vec2, radians_per_second: f32, damping: f32) -> Vec2 {
-        let step = radians_per_second * TICK;
-        self.speed = (self.speed + (to - self.place) * radians_per_second * step)
-            / (1.0 + 2.0 * damping * step + step * step);
-        self.place += self.speed * TICK;
-        self.place
+    /// Advances one tick. A `damping` of 1 is critical.
+    pub fn step(&mut self, to: Vec2, radians_per_second: f32, damping: f32) -> Vec2 {
+        let pull = (to - self.position) * radians_per_second;
+        self.velocity =
+            spring::next_velocity(self.velocity, pull, radians_per_second * TICK, damping);
+        self.position += self.velocity * TICK;
+        self.position
     }
 }
 
 pub(crate) struct Delay<T>(VecDeque<T>);
 
 impl<T: Copy> Delay<T> {
-    pub fn new(seconds: f32, at_first: T) -> Self {
+    pub fn new(seconds: f32, initial: T) -> Self {
         let ticks = (seconds / TICK).round() as usize;
         let mut line = VecDeque::with_capacity(ticks + 1);
-        line.resize(ticks, at_first);
+        line.resize(ticks, initial);
         Self(line)
     }
 
@@ -50,21 +45,22 @@ impl<T: Copy> Delay<T> {
     }
 }
 
-/// Smooth, with a standard deviation of 1, and with no period that an eye could find.
-pub(crate) struct Wander([(f64, f32); 5]);
+/// A sum of sines with a standard deviation of 1 and no visible period.
+pub(crate) struct SmoothNoise([(f64, f32); 5]);
 
-impl Wander {
+impl SmoothNoise {
     pub fn new(cycles_per_second: f32, rng: &mut ChaCha8Rng) -> Self {
-        // The root mean square of these is 1, so the whole has the pace that was asked for.
-        let paces = [0.33, 0.55, 0.83, 1.15, 1.6];
-        Self(paces.map(|pace| {
-            let pace = TAU * cycles_per_second * pace * rng.random_range(0.92..1.08);
-            (f64::from(pace), rng.random_range(0.0..TAU))
+        // Their root mean square is 1, so the sum has the requested frequency.
+        let frequencies = [0.33, 0.55, 0.83, 1.15, 1.6];
+        Self(frequencies.map(|frequency| {
+            let frequency = TAU * cycles_per_second * frequency * rng.random_range(0.92..1.08);
+            (f64::from(frequency), rng.random_range(0.0..TAU))
         }))
     }
 
     pub fn at(&self, seconds: f64) -> f32 {
-        let waves = self.0.iter().map(|&(pace, phase)| (pace * seconds + f64::from(phase)).sin());
+        let waves =
+            self.0.iter().map(|&(frequency, phase)| (frequency * seconds + f64::from(phase)).sin());
         waves.sum::<f64>() as f32 * (2.0 / self.0.len() as f32).sqrt()
     }
 }

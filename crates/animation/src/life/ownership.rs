@@ -1,11 +1,12 @@
-//! Which behaviour has which part of the character.
+//! Decides which behaviour controls each part of the character.
 
 use std::f32::consts::TAU;
 
+use alive_math::smoothstep;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
-use crate::life::motion::{TICK, ease};
+use crate::life::motion::TICK;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,7 +19,7 @@ pub enum Part {
     Tail,
 }
 
-/// From the lowest priority to the highest.
+/// The behaviours, from the lowest priority to the highest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Behaviour {
@@ -33,11 +34,11 @@ pub enum Behaviour {
     Shake,
 }
 
-/// What a character can be made to do at once.
+/// A short action that a scene or a host can trigger.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reaction {
-    /// An attentive hold: no movement of its own, and no blink.
+    /// An attentive pause, with no idle movement and no blink.
     Still,
     Nod,
     Poke,
@@ -71,7 +72,7 @@ impl Behaviour {
     }
 }
 
-/// What a behaviour would do with the parts that it claims. A part that it leaves at 0 is reserved.
+/// A behaviour's movement of the parts that it claims. A claimed part left at 0 is held still.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Contribution {
     pub head: Vec3,
@@ -80,23 +81,23 @@ pub(crate) struct Contribution {
     pub tail: f32,
 }
 
-struct Act {
+struct ReactionSpec {
     behaviour: Behaviour,
     parts: &'static [Part],
-    /// Rising, whole and falling.
+    /// The durations of the envelope's rise, hold and fall.
     seconds: [f32; 3],
     movement: fn(f32) -> Contribution,
 }
 
-/// In the order of [`Reaction`], which is that of their priorities.
-const ACTS: [Act; 4] = [
-    Act {
+/// These are in the order of [`Reaction`], which is also their order of priority.
+const SPECS: [ReactionSpec; 4] = [
+    ReactionSpec {
         behaviour: Behaviour::Still,
         parts: &[Part::HeadMovement, Part::Body, Part::Tail],
         seconds: [0.4, 2.0, 0.6],
         movement: |_| Contribution::default(),
     },
-    Act {
+    ReactionSpec {
         behaviour: Behaviour::Nod,
         parts: &[Part::HeadMovement],
         seconds: [0.15, 0.7, 0.3],
@@ -105,18 +106,18 @@ const ACTS: [Act; 4] = [
             ..Default::default()
         },
     },
-    Act {
+    ReactionSpec {
         behaviour: Behaviour::Poke,
         parts: &[Part::Face, Part::Body],
         seconds: [0.1, 0.4, 0.7],
         movement: |_| Contribution { face: 1.0, body: Vec3::Y * 1.5, ..Default::default() },
     },
-    Act {
+    ReactionSpec {
         behaviour: Behaviour::Shake,
         parts: &[Part::HeadAim, Part::HeadMovement, Part::Body, Part::Tail],
         seconds: [0.2, 0.7, 0.4],
         movement: |time| {
-            let swing = |late: f32| (TAU * 2.4 * (time - late)).sin();
+            let swing = |lag: f32| (TAU * 2.4 * (time - lag)).sin();
             Contribution {
                 head: Vec3::X * 9.0 * swing(0.0),
                 body: Vec3::X * swing(0.05),
@@ -130,14 +131,14 @@ const ACTS: [Act; 4] = [
 /// The reactions that are under way.
 pub(crate) struct Reactions {
     since_start: [f32; 4],
-    /// The time that each movement has run. A reaction that is repeated carries on from there.
+    /// The time that each movement has run. A repeated reaction continues from there.
     clocks: [f32; 4],
 }
 
-/// What is let through.
+/// The movement after all priorities are applied.
 pub(crate) struct Resolved {
     pub moves: Contribution,
-    /// The share of the head's aim that is left to the look.
+    /// The weight with which the head still follows the gaze.
     pub head_aim: f32,
     pub owners: [Behaviour; 6],
 }
@@ -148,15 +149,15 @@ impl Reactions {
     }
 
     pub fn start(&mut self, reaction: Reaction) {
-        let number = reaction as usize;
-        if let Some(act) = ACTS.get(number) {
-            let now = self.envelope(number);
+        let index = reaction as usize;
+        if let Some(spec) = SPECS.get(index) {
+            let now = self.envelope(index);
             if now == 0.0 {
-                self.clocks[number] = 0.0;
+                self.clocks[index] = 0.0;
             }
-            // The inverse of the easing, so that the envelope rises from where it is.
-            self.since_start[number] =
-                act.seconds[0] * (0.5 - ((1.0 - 2.0 * now).asin() / 3.0).sin());
+            // Inverting smoothstep makes the envelope rise from its current value.
+            self.since_start[index] =
+                spec.seconds[0] * (0.5 - ((1.0 - 2.0 * now).asin() / 3.0).sin());
         }
     }
 
@@ -164,35 +165,35 @@ impl Reactions {
         self.envelope(Reaction::Still as usize) > 0.0
     }
 
-    fn envelope(&self, number: usize) -> f32 {
-        let ([rise, whole, fall], time) = (ACTS[number].seconds, self.since_start[number]);
-        ease(time / rise).min(1.0 - ease((time - rise - whole) / fall))
+    fn envelope(&self, index: usize) -> f32 {
+        let ([rise, hold, fall], time) = (SPECS[index].seconds, self.since_start[index]);
+        smoothstep(time / rise).min(1.0 - smoothstep((time - rise - hold) / fall))
     }
 
-    /// Lays each reaction over what has less priority, on its own parts and by its own envelope.
-    pub fn tick(&mut self, rest: Contribution, looker: Behaviour) -> Resolved {
-        let mut all = Resolved { moves: rest, head_aim: 1.0, owners: [Behaviour::Rest; 6] };
-        all.owners[..=Part::HeadAim as usize].fill(looker);
-        for (number, act) in ACTS.iter().enumerate() {
-            self.since_start[number] += TICK;
-            let share = self.envelope(number);
-            if share == 0.0 {
+    /// Blends each reaction over those of lower priority, on its parts and by its envelope.
+    pub fn tick(&mut self, rest: Contribution, gaze_owner: Behaviour) -> Resolved {
+        let mut resolved = Resolved { moves: rest, head_aim: 1.0, owners: [Behaviour::Rest; 6] };
+        resolved.owners[..=Part::HeadAim as usize].fill(gaze_owner);
+        for (index, spec) in SPECS.iter().enumerate() {
+            self.since_start[index] += TICK;
+            let weight = self.envelope(index);
+            if weight == 0.0 {
                 continue;
             }
-            self.clocks[number] += TICK;
-            let (own, moves) = ((act.movement)(self.clocks[number]), &mut all.moves);
-            for &part in act.parts {
-                all.owners[part as usize] = act.behaviour;
+            self.clocks[index] += TICK;
+            let (added, moves) = ((spec.movement)(self.clocks[index]), &mut resolved.moves);
+            for &part in spec.parts {
+                resolved.owners[part as usize] = spec.behaviour;
                 match part {
                     Part::Eyes => {}
-                    Part::HeadAim => all.head_aim *= 1.0 - share,
-                    Part::HeadMovement => moves.head = moves.head.lerp(own.head, share),
-                    Part::Body => moves.body = moves.body.lerp(own.body, share),
-                    Part::Face => moves.face += (own.face - moves.face) * share,
-                    Part::Tail => moves.tail += (own.tail - moves.tail) * share,
+                    Part::HeadAim => resolved.head_aim *= 1.0 - weight,
+                    Part::HeadMovement => moves.head = moves.head.lerp(added.head, weight),
+                    Part::Body => moves.body = moves.body.lerp(added.body, weight),
+                    Part::Face => moves.face += (added.face - moves.face) * weight,
+                    Part::Tail => moves.tail += (added.tail - moves.tail) * weight,
                 }
             }
         }
-        all
+        resolved
     }
 }

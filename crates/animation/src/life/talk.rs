@@ -1,11 +1,11 @@
-//! When the character speaks, and what else the conversation is doing.
+//! Tracks when the character speaks, and the state of the conversation.
 
 use std::ops::Range;
 
 /// A longer pause ends a turn.
 const TURN_PAUSE_SECONDS: f64 = 1.5;
 
-/// What a host knows, and the sound does not tell.
+/// The state that a host supplies, because the audio does not show it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Conversation {
     pub speaking: bool,
@@ -13,7 +13,7 @@ pub struct Conversation {
     pub thinking: bool,
 }
 
-/// Both lists are in order, in seconds.
+/// Phrases and turns are sorted, and in seconds.
 #[derive(Default)]
 pub(crate) struct Talk {
     phrases: Vec<Range<f64>>,
@@ -21,8 +21,13 @@ pub(crate) struct Talk {
     pub conversation: Conversation,
 }
 
-fn first_not_over(all: &[Range<f64>], now: f64) -> Option<&Range<f64>> {
-    all.get(all.partition_point(|own| own.end <= now))
+fn current_or_next(ranges: &[Range<f64>], now: f64) -> Option<&Range<f64>> {
+    ranges.get(ranges.partition_point(|range| range.end <= now))
+}
+
+/// Whether a time lies inside one of the phrases, which must be sorted.
+pub fn is_speaking(phrases: &[Range<f64>], seconds: f64) -> bool {
+    current_or_next(phrases, seconds).is_some_and(|phrase| phrase.start <= seconds)
 }
 
 impl Talk {
@@ -35,27 +40,27 @@ impl Talk {
     }
 
     pub fn end_at(&mut self, now: f64) {
-        for all in [&mut self.phrases, &mut self.turns] {
-            all.retain(|own| own.start < now);
-            all.last_mut().into_iter().for_each(|last| last.end = last.end.min(now));
+        for ranges in [&mut self.phrases, &mut self.turns] {
+            ranges.retain(|range| range.start < now);
+            ranges.last_mut().into_iter().for_each(|last| last.end = last.end.min(now));
         }
     }
 
-    /// The one that is being spoken, or else the next.
+    /// Returns the current phrase, or else the next.
     pub fn phrase(&self, now: f64) -> Option<&Range<f64>> {
-        first_not_over(&self.phrases, now)
+        current_or_next(&self.phrases, now)
     }
 
-    /// The one that is under way, or else the next.
+    /// Returns the current turn, or else the next.
     pub fn turn(&self, now: f64) -> Option<&Range<f64>> {
-        first_not_over(&self.turns, now)
+        current_or_next(&self.turns, now)
     }
 
     pub fn is_speaking(&self, now: f64) -> bool {
-        self.phrase(now).is_some_and(|phrase| phrase.start <= now)
+        is_speaking(&self.phrases, now)
     }
 
-    pub fn has_the_turn(&self, now: f64) -> bool {
-        self.conversation.speaking || self.turn(now).is_some_and(|turn| turn.start <= now)
+    pub fn has_turn(&self, now: f64) -> bool {
+        self.conversation.speaking || is_speaking(&self.turns, now)
     }
 }

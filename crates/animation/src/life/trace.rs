@@ -1,4 +1,4 @@
-//! What a character decided, and when.
+//! A log of a character's decisions.
 
 use std::sync::Arc;
 

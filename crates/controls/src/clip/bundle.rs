@@ -1,4 +1,4 @@
-//! The clips of a Vizij bundle: seconds, plain numbers, and step, linear or cubic segments.
+//! Reads and writes Vizij bundle clips: seconds, scalars, and step, linear or cubic segments.
 
 use std::io::{self, Write};
 
@@ -6,16 +6,19 @@ use alive_files::text::keys;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Clip, Segment, Track};
+use super::track::{Clip, Segment, Track};
 
 #[derive(Deserialize)]
-pub(super) struct WrittenClip {
+pub(super) struct RawClip {
+    /// A bundle entry holds its clip here.
+    pub clip: Option<Box<RawClip>>,
     pub duration: Option<f64>,
-    pub tracks: Vec<WrittenTrack>,
+    #[serde(default)]
+    pub tracks: Vec<RawTrack>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct WrittenTrack {
+pub(super) struct RawTrack {
     channel: String,
     interpolation: Option<Interpolation>,
     keyframes: Vec<Keyframe>,
@@ -40,29 +43,29 @@ struct Keyframe {
 }
 
 impl Clip {
-    /// A person typed these, so an unknown key is a mistake. In a file of Vizij's it is none.
-    pub(crate) fn of_typed_tracks(typed: &[Value], duration: Option<f64>) -> Result<Self, String> {
-        let check = |of: &Value, known: &[&str]| {
-            keys::check(of.as_object().into_iter().flat_map(|own| own.keys()), known, "")
+    /// Reads tracks from a stack file. Unknown keys are errors here, unlike in Vizij's exports.
+    pub(crate) fn from_inline_tracks(
+        typed: &[Value],
+        duration: Option<f64>,
+    ) -> Result<Self, String> {
+        let check = |value: &Value, known: &[&str]| {
+            keys::check(value.as_object().into_iter().flat_map(|object| object.keys()), known, "")
         };
-        let track = |own: &Value| {
-            check(own, &["channel", "interpolation", "keyframes"])?;
-            let mut keyframes = own["keyframes"].as_array().into_iter().flatten();
+        let track = |value: &Value| {
+            check(value, &["channel", "interpolation", "keyframes"])?;
+            let mut keyframes = value["keyframes"].as_array().into_iter().flatten();
             keyframes.try_for_each(|key| {
                 check(key, &["time", "value", "interpolation", "inTangent", "outTangent"])
             })?;
-            WrittenTrack::deserialize(own).map_err(|error| format!("{error}. Correct it"))
+            RawTrack::deserialize(value).map_err(|error| format!("{error}. Correct it"))
         };
-        Self::of_tracks(&typed.iter().map(track).collect::<Result<Vec<_>, _>>()?, duration)
+        Self::from_tracks(&typed.iter().map(track).collect::<Result<Vec<_>, _>>()?, duration)
             .map_err(|cause| format!("{cause}. Correct it"))
     }
 
-    pub(super) fn of_tracks(
-        written: &[WrittenTrack],
-        duration: Option<f64>,
-    ) -> Result<Self, String> {
-        let with_keys = written.iter().filter(|track| !track.keyframes.is_empty());
-        let tracks = with_keys.map(WrittenTrack::checked).collect::<Result<Vec<_>, _>>()?;
+    pub(super) fn from_tracks(raw: &[RawTrack], duration: Option<f64>) -> Result<Self, String> {
+        let with_keys = raw.iter().filter(|track| !track.keyframes.is_empty());
+        let tracks = with_keys.map(RawTrack::checked).collect::<Result<Vec<_>, _>>()?;
         let seconds = duration.unwrap_or(
             tracks.iter().flat_map(|track| track.times.last().copied()).fold(0.0, f64::max),
         );
@@ -76,7 +79,7 @@ impl Clip {
     }
 }
 
-impl WrittenTrack {
+impl RawTrack {
     fn checked(&self) -> Result<Track, String> {
         let mut keys = self.keyframes.clone();
         let numbers = |key: &Keyframe| {
@@ -87,11 +90,11 @@ impl WrittenTrack {
         }
         keys.sort_by(|a, b| a.time.total_cmp(&b.time));
         let segment =
-            |(number, key): (usize, &Keyframe)| match key.interpolation.or(self.interpolation) {
+            |(index, key): (usize, &Keyframe)| match key.interpolation.or(self.interpolation) {
                 Some(Interpolation::Step) => Segment::Step,
                 None | Some(Interpolation::Linear) => Segment::Linear,
                 Some(Interpolation::Cubic) => Segment::Cubic(
-                    [key.out_tangent, keys.get(number + 1).and_then(|next| next.in_tangent)]
+                    [key.out_tangent, keys.get(index + 1).and_then(|next| next.in_tangent)]
                         .map(Option::unwrap_or_default),
                 ),
             };
@@ -107,24 +110,23 @@ impl WrittenTrack {
     }
 }
 
-/// Writes a bundle's entry from channels with a value in each frame. Frames inside a run of equal
-/// values are left out.
+/// Writes a bundle entry from per-frame values. It omits frames inside a run of equal values.
 pub fn write_baked_clip(
-    mut to: impl Write,
+    mut writer: impl Write,
     name: &str,
     fps: f64,
     channels: &[(String, Vec<f32>)],
 ) -> io::Result<()> {
-    let (name, frames) = (json!(name), channels.first().map_or(0, |own| own.1.len()));
+    let (name, frames) = (json!(name), channels.first().map_or(0, |channel| channel.1.len()));
     let duration = frames as f64 / fps;
     write!(
-        to,
+        writer,
         r#"{{"id": {name}, "clip": {{"id": {name}, "name": {name}, "duration": {duration}, "tracks": ["#
     )?;
-    for (number, (channel, values)) in channels.iter().enumerate() {
-        let comma = if number > 0 { "," } else { "" };
+    for (index, (channel, values)) in channels.iter().enumerate() {
+        let comma = if index > 0 { "," } else { "" };
         write!(
-            to,
+            writer,
             "{comma}\n{{\"channel\": {}, \"interpolation\": \"linear\", \"keyframes\": [",
             json!(channel)
         )?;
@@ -137,9 +139,9 @@ pub fn write_baked_clip(
         for frame in (0..values.len()).filter(is_needed) {
             let (comma, time) =
                 (if frame > 0 { "," } else { "" }, (frame as f64 / fps * 1e6).round() / 1e6);
-            write!(to, r#"{comma}{{"time":{time},"value":{}}}"#, values[frame])?;
+            write!(writer, r#"{comma}{{"time":{time},"value":{}}}"#, values[frame])?;
         }
-        write!(to, "]}}")?;
+        write!(writer, "]}}")?;
     }
-    writeln!(to, "\n]}}}}")
+    writeln!(writer, "\n]}}}}")
 }

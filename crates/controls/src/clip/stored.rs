@@ -1,42 +1,25 @@
-//! Vizij's older StoredAnimation: milliseconds, stamps from 0 to 1, values of many kinds, and easing.
+//! Reads Vizij's older StoredAnimation: milliseconds, stamps from 0 to 1, typed values and easing.
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Clip, Segment, Track};
+use super::track::{Clip, Segment, Track};
 
-/// A segment that states no handles is eased, and not linear.
-const USUAL_OUT: [f32; 2] = [0.42, 0.0];
-const USUAL_IN: [f32; 2] = [0.58, 1.0];
-/// The parts of vectors, quaternions, colours, Euler angles and transforms, each in their order.
-const PART_ORDER: [&str; 16] = [
-    "translation",
-    "rotation",
-    "scale",
-    "x",
-    "r",
-    "g",
-    "b",
-    "a",
-    "p",
-    "y",
-    "z",
-    "w",
-    "h",
-    "s",
-    "l",
-    "v",
-];
+/// A segment without handles is eased, not linear.
+const DEFAULT_OUT: [f32; 2] = [0.42, 0.0];
+const DEFAULT_IN: [f32; 2] = [0.58, 1.0];
+/// The order of the components of vectors, quaternions, colours, Euler angles and transforms.
+const PART_ORDER: &str = "translation rotation scale x r g b a p y z w h s l v";
 
 #[derive(Deserialize)]
 pub(super) struct Animation {
     duration: f64,
-    tracks: Vec<WrittenTrack>,
+    tracks: Vec<RawTrack>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct WrittenTrack {
+struct RawTrack {
     animatable_id: String,
     points: Vec<Point>,
 }
@@ -68,14 +51,12 @@ impl Animation {
         }
         let seconds = self.duration / 1000.0;
         let with_points = self.tracks.into_iter().filter(|track| !track.points.is_empty());
-        Ok(Clip {
-            seconds,
-            tracks: with_points.map(|track| track.checked(seconds)).collect::<Result<_, _>>()?,
-        })
+        let tracks = with_points.map(|track| track.checked(seconds)).collect::<Result<_, _>>()?;
+        Ok(Clip { seconds, tracks })
     }
 }
 
-impl WrittenTrack {
+impl RawTrack {
     fn checked(self, seconds: f64) -> Result<Track, String> {
         let Self { animatable_id: channel, points } = self;
         if !points.iter().map(|point| point.stamp).is_sorted()
@@ -83,35 +64,34 @@ impl WrittenTrack {
         {
             return Err(format!("the stamps of `{channel}` do not rise from 0 to 1"));
         }
-        let each = Vec::from_iter(points.iter().map(|point| numbers(&point.value)));
-        let parts = Vec::from_iter(each[0].iter().map(|own| own.0.clone()));
+        let keyframes = Vec::from_iter(points.iter().map(|point| flatten(&point.value)));
+        let parts = Vec::from_iter(keyframes[0].iter().map(|part| part.0.clone()));
         let texts = Vec::from_iter(
             points.iter().filter_map(|point| point.value.as_str().map(String::from)),
         );
-        let is_like_the_first = |own: &Vec<(String, f32)>| {
-            own.iter().map(|own| &own.0).eq(&parts) && own.iter().all(|own| own.1.is_finite())
+        let is_like_the_first = |value: &Vec<(String, f32)>| {
+            value.iter().map(|part| &part.0).eq(&parts)
+                && value.iter().all(|part| part.1.is_finite())
         };
-        if !each.iter().all(is_like_the_first)
+        if !keyframes.iter().all(is_like_the_first)
             || texts.len() != if parts.is_empty() { points.len() } else { 0 }
         {
             return Err(format!("the values of `{channel}` are not all of one kind"));
         }
-        let handle = |own: Option<Handle>, usual| {
-            own.map_or(usual, |Handle { x, y }| [x.clamp(0.0, 1.0), y])
+        let handle = |handle: Option<Handle>, default| {
+            handle.map_or(default, |Handle { x, y }| [x.clamp(0.0, 1.0), y])
         };
-        let segment = |(number, point): (usize, &Point)| match point.value {
+        let segment = |(index, point): (usize, &Point)| match point.value {
             Value::Bool(_) | Value::String(_) => Segment::LateStep,
             _ => {
-                let arriving = points.get(number + 1).and_then(|next| next.transitions.r#in);
-                Segment::Eased([
-                    handle(point.transitions.out, USUAL_OUT),
-                    handle(arriving, USUAL_IN),
-                ])
+                let arriving = points.get(index + 1).and_then(|next| next.transitions.r#in);
+                let leaving = handle(point.transitions.out, DEFAULT_OUT);
+                Segment::Eased([leaving, handle(arriving, DEFAULT_IN)])
             }
         };
         Ok(Track {
             times: points.iter().map(|point| point.stamp * seconds).collect(),
-            values: each.iter().flatten().map(|own| own.1).collect(),
+            values: keyframes.iter().flatten().map(|part| part.1).collect(),
             segments: points.iter().enumerate().map(segment).collect(),
             rotation: parts
                 .iter()
@@ -124,25 +104,27 @@ impl WrittenTrack {
     }
 }
 
-/// Each number in a value, with its path there.
-fn numbers(value: &Value) -> Vec<(String, f32)> {
-    let under =
-        |name: &str, own: &Value| {
-            Vec::from_iter(numbers(own).into_iter().map(|(path, number)| {
+/// Lists each number in a value, with its path inside the value.
+fn flatten(value: &Value) -> Vec<(String, f32)> {
+    let prefixed =
+        |name: &str, child: &Value| {
+            Vec::from_iter(flatten(child).into_iter().map(|(path, number)| {
                 (format!("{name}/{path}").trim_end_matches('/').into(), number)
             }))
         };
     match value {
         Value::Number(number) => vec![(String::new(), number.as_f64().unwrap_or(f64::NAN) as f32)],
         Value::Bool(flag) => vec![(String::new(), f32::from(*flag))],
-        Value::Object(all) => PART_ORDER
-            .iter()
-            .filter_map(|name| Some(under(name, all.get(*name)?)))
+        Value::Object(children) => PART_ORDER
+            .split(' ')
+            .filter_map(|name| Some(prefixed(name, children.get(name)?)))
             .flatten()
             .collect(),
-        Value::Array(all) => {
-            all.iter().enumerate().flat_map(|(place, own)| under(&place.to_string(), own)).collect()
-        }
+        Value::Array(children) => children
+            .iter()
+            .enumerate()
+            .flat_map(|(index, child)| prefixed(&index.to_string(), child))
+            .collect(),
         Value::String(_) | Value::Null => Vec::new(),
     }
 }

@@ -1,22 +1,22 @@
-//! From a stack's file to the checked stack.
+//! Builds a checked stack from a stack file.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{BoundClip, Drive, KeyInfo, Stack};
-use crate::file::{WrittenChannel, WrittenClip};
-use crate::order::in_order;
-use crate::path::{CHANNELS, LIFE, POSES, SPEECH, canonical, weight_of};
-use crate::poses::{Blend, GroupShare};
+use crate::file::{RawChannel, RawClip};
+use crate::order::topological_order;
+use crate::path::{CHANNELS, LIFE, POSES, SPEECH, canonical, pose_weight_path};
+use crate::poses::{Blend, GroupPoses};
 use crate::program::Program;
 use crate::{Clip, Leaves, StackError, StackFile};
 
-const USUAL_GROUP: &str = "expression";
-/// A pose that moves a key by less has no say in it, as in Vizij.
+const DEFAULT_GROUP: &str = "expression";
+/// A pose that moves a key by less than this does not affect it, as in Vizij.
 const MIN_OFFSET: f32 = 1e-6;
 
 impl Stack {
-    /// The files of clips are looked for from `folder`.
+    /// The paths of clip files are relative to `folder`.
     pub fn new<Life>(
         face: &str,
         leaves: Leaves,
@@ -27,43 +27,40 @@ impl Stack {
             prefix: format!("rig/{}/", canonical(face)),
             leaves,
             keys: Vec::new(),
-            numbers: BTreeMap::new(),
+            indices: BTreeMap::new(),
             drives: Vec::new(),
             groups: Vec::new(),
             across_groups: file.across_groups.unwrap_or(Blend::Additive),
             clips: Vec::new(),
             programs: Vec::new(),
             order: Vec::new(),
-            needs: Vec::new(),
+            dependencies: Vec::new(),
         };
         stack.add_channels(&file.channels)?;
         stack.add_controls(file)?;
         stack.add_poses(file)?;
-        for (name, written) in &file.clips {
-            stack.add_clip(name, written, folder)?;
+        for (name, raw) in &file.clips {
+            stack.add_clip(name, raw, folder)?;
         }
-        for (name, written) in &file.programs {
+        for (name, raw) in &file.programs {
             let by = format!("the program `{name}`");
-            let inputs = written
-                .inputs
-                .iter()
-                .map(|path| stack.find(path, &by))
-                .collect::<Result<_, _>>()?;
-            let outputs = written
+            let inputs =
+                raw.inputs.iter().map(|path| stack.find(path, &by)).collect::<Result<_, _>>()?;
+            let outputs = raw
                 .outputs
                 .iter()
                 .map(|path| stack.writable(path, &by))
                 .collect::<Result<_, _>>()?;
-            stack.programs.push(Program::new(name, written, inputs, outputs)?);
+            stack.programs.push(Program::new(name, raw, inputs, outputs)?);
         }
-        stack.put_in_order()?;
+        stack.sort_keys()?;
         Ok(stack)
     }
 
-    /// Adds a clip that the stack's file does not name, and returns its number.
+    /// Adds a clip that the stack file does not name, and returns its index.
     pub fn add_clip_file(&mut self, path: &Path) -> Result<usize, StackError> {
-        let written = WrittenClip { file: Some(path.into()), ..Default::default() };
-        self.add_clip(&path.to_string_lossy(), &written, Path::new(""))?;
+        let raw = RawClip { file: Some(path.into()), ..Default::default() };
+        self.add_clip(&path.to_string_lossy(), &raw, Path::new(""))?;
         Ok(self.clips.len() - 1)
     }
 
@@ -75,20 +72,18 @@ impl Stack {
         locked: bool,
     ) -> Result<usize, StackError> {
         if !(min.is_finite() && max.is_finite() && (min..=max).contains(&default)) {
-            let fault = format!(
+            let cause = format!(
                 "has the default {default}, and runs from {min} to {max}. Give finite numbers with min <= default <= max"
             );
-            return Err(StackError::invalid(format!("`{path}`"), fault));
-        } else if self.numbers.insert(path.clone(), self.keys.len()).is_some() {
-            return Err(StackError::invalid(
-                format!("`{path}`"),
-                "is defined twice. Rename one of them",
-            ));
+            return Err(StackError::invalid(format!("`{path}`"), cause));
+        } else if self.indices.insert(path.clone(), self.keys.len()).is_some() {
+            let cause = "is defined twice. Rename one of them";
+            return Err(StackError::invalid(format!("`{path}`"), cause));
         }
         let source = [SPEECH, LIFE]
             .into_iter()
-            .find(|own| path.starts_with(own))
-            .map(|own| own.trim_end_matches('/'));
+            .find(|prefix| path.starts_with(prefix))
+            .map(|prefix| prefix.trim_end_matches('/'));
         self.keys.push(KeyInfo { path, min, max, default, locked, source });
         self.drives.push(Vec::new());
         self.groups.push(Vec::new());
@@ -107,38 +102,28 @@ impl Stack {
         Ok(())
     }
 
-    fn add_channels(
-        &mut self,
-        written: &BTreeMap<String, WrittenChannel>,
-    ) -> Result<(), StackError> {
+    fn add_channels(&mut self, raw: &BTreeMap<String, RawChannel>) -> Result<(), StackError> {
         let leaves = self.leaves.clone();
-        let of = |channel: &str| written.get(channel).copied().unwrap_or_default();
+        let raw_channel = |channel: &str| raw.get(channel).copied().unwrap_or_default();
         for leaf in &leaves.all {
-            let own = of(&leaf.channel);
-            let range = [own.min.unwrap_or(leaf.range[0]), own.max.unwrap_or(leaf.range[1])];
-            self.add_key(
-                leaf.channel.clone(),
-                range,
-                own.default.unwrap_or(leaf.resting),
-                own.locked.unwrap_or(leaf.is_fixed),
-            )?;
+            let channel = raw_channel(&leaf.channel);
+            let range =
+                [channel.min.unwrap_or(leaf.range[0]), channel.max.unwrap_or(leaf.range[1])];
+            let default = channel.default.unwrap_or(leaf.resting);
+            let locked = channel.locked.unwrap_or(leaf.is_fixed);
+            self.add_key(leaf.channel.clone(), range, default, locked)?;
         }
-        for path in written.keys() {
+        for path in raw.keys() {
             if self.keys[self.find(path, "[channels]")?].path != *path {
-                return Err(StackError::invalid(
-                    format!("`{path}` in [channels]"),
-                    format!("has the face's prefix. Start it with {CHANNELS}"),
-                ));
+                let cause = format!("has the face's prefix. Start it with {CHANNELS}");
+                return Err(StackError::invalid(format!("`{path}` in [channels]"), cause));
             }
         }
         for (to, leaf) in leaves.all[..leaves.morphs].iter().enumerate() {
-            let from = self.add_key(
-                leaf.channel.replacen(CHANNELS, SPEECH, 1),
-                leaf.range,
-                leaf.resting,
-                false,
-            )?;
-            let weight = of(&leaf.channel).speech.unwrap_or(f32::from(!self.keys[to].locked));
+            let path = leaf.channel.replacen(CHANNELS, SPEECH, 1);
+            let from = self.add_key(path, leaf.range, leaf.resting, false)?;
+            let weight =
+                raw_channel(&leaf.channel).speech.unwrap_or(f32::from(!self.keys[to].locked));
             if weight != 0.0 {
                 self.check_writable(to, "its own `speech`")?;
             }
@@ -148,33 +133,27 @@ impl Stack {
     }
 
     fn add_controls<Life>(&mut self, file: &StackFile<Life>) -> Result<(), StackError> {
-        for (path, own) in &file.controls {
-            let is_taken = [CHANNELS, SPEECH, POSES, "morph/", "transform/", "material/", "rig/"]
-                .iter()
-                .any(|own| path.starts_with(own));
-            if is_taken || path.is_empty() {
-                return Err(StackError::invalid(
-                    format!("the control `{path}`"),
-                    "has a name that is kept for other keys. Rename it",
-                ));
+        for (path, control) in &file.controls {
+            let is_reserved =
+                [CHANNELS, SPEECH, POSES, "morph/", "transform/", "material/", "rig/"]
+                    .iter()
+                    .any(|prefix| path.starts_with(prefix));
+            if is_reserved || path.is_empty() {
+                let cause = "has a name that is reserved for other keys. Rename it";
+                return Err(StackError::invalid(format!("the control `{path}`"), cause));
             }
-            self.add_key(
-                canonical(path),
-                [own.min.unwrap_or(0.0), own.max.unwrap_or(1.0)],
-                own.default.unwrap_or(0.0),
-                false,
-            )?;
+            let range = [control.min.unwrap_or(0.0), control.max.unwrap_or(1.0)];
+            self.add_key(canonical(path), range, control.default.unwrap_or(0.0), false)?;
         }
         for name in file.poses.keys() {
-            self.add_key(weight_of(name), [0.0, 1.0], 0.0, false)?;
+            self.add_key(pose_weight_path(name), [0.0, 1.0], 0.0, false)?;
         }
-        for (path, own) in &file.controls {
+        for (path, control) in &file.controls {
             let by = format!("the control `{path}`");
-            let (from, scaled_by) = (
-                self.find(path, &by)?,
-                own.scaled_by.as_ref().map(|path| self.find(path, &by)).transpose()?,
-            );
-            for (target, &weight) in own.drives.iter().flatten() {
+            let from = self.find(path, &by)?;
+            let scaled_by =
+                control.scaled_by.as_ref().map(|path| self.find(path, &by)).transpose()?;
+            for (target, &weight) in control.drives.iter().flatten() {
                 self.add_drive(self.writable(target, &by)?, Drive { from, weight, scaled_by })?;
             }
         }
@@ -184,39 +163,33 @@ impl Stack {
     fn add_poses<Life>(&mut self, file: &StackFile<Life>) -> Result<(), StackError> {
         for (name, pose) in &file.poses {
             let (by, weight) = (format!("the pose `{name}`"), self.pose_weight(name)?.0);
-            for group in pose
-                .groups
-                .clone()
-                .filter(|all| !all.is_empty())
-                .unwrap_or(vec![USUAL_GROUP.into()])
-            {
-                let written = file.groups.get(&group).ok_or_else(|| {
+            let named = pose.groups.clone().filter(|names| !names.is_empty());
+            for group in named.unwrap_or(vec![DEFAULT_GROUP.into()]) {
+                let raw = file.groups.get(&group).ok_or_else(|| {
                     StackError::unknown("group", &group, file.groups.keys().map(String::as_str))
                 })?;
-                let muted_by = written
+                let muted_by = raw
                     .muted_by
                     .as_ref()
                     .map(|path| self.find(path, &format!("the group `{group}`")))
                     .transpose()?;
                 for (target, value) in &pose.values {
                     let key = self.writable(target, &by)?;
-                    let (KeyInfo { min, max, default, .. }, shares) =
+                    let (KeyInfo { min, max, default, .. }, groups) =
                         (&self.keys[key], &mut self.groups[key]);
                     let offset = value.clamp(*min, *max) - default;
                     if offset.is_nan() {
-                        return Err(StackError::invalid(
-                            by,
-                            format!("has no number for `{target}`. Give one"),
-                        ));
+                        let cause = format!("has no number for `{target}`. Give one");
+                        return Err(StackError::invalid(by, cause));
                     } else if offset.abs() < MIN_OFFSET {
                         continue;
                     }
-                    match shares.iter_mut().find(|own| own.group == group) {
-                        Some(share) => share.poses.push((weight, offset)),
-                        None => shares.push(GroupShare {
+                    match groups.iter_mut().find(|entry| entry.group == group) {
+                        Some(entry) => entry.poses.push((weight, offset)),
+                        None => groups.push(GroupPoses {
                             group: group.clone(),
-                            blend: written.blend.unwrap_or(Blend::Average),
-                            yields_to_lips: written.yields_to_lips.unwrap_or(true),
+                            blend: raw.blend.unwrap_or(Blend::Average),
+                            yields_to_lips: raw.yields_to_lips.unwrap_or(true),
                             muted_by,
                             poses: vec![(weight, offset)],
                         }),
@@ -227,24 +200,17 @@ impl Stack {
         Ok(())
     }
 
-    fn add_clip(
-        &mut self,
-        name: &str,
-        written: &WrittenClip,
-        folder: &Path,
-    ) -> Result<(), StackError> {
+    fn add_clip(&mut self, name: &str, raw: &RawClip, folder: &Path) -> Result<(), StackError> {
         let by = format!("the clip `{name}`");
-        let clip = match &written.file {
-            Some(file) if written.tracks.is_empty() && written.duration.is_none() => {
+        let clip = match &raw.file {
+            Some(file) if raw.tracks.is_empty() && raw.duration.is_none() => {
                 Clip::read(&folder.join(file))?
             }
             Some(_) => {
-                return Err(StackError::invalid(
-                    by,
-                    "has a `file`, and `tracks` or a `duration`. Keep one or the other",
-                ));
+                let cause = "has a `file`, and `tracks` or a `duration`. Keep one or the other";
+                return Err(StackError::invalid(by, cause));
             }
-            None => Clip::of_typed_tracks(&written.tracks, written.duration)
+            None => Clip::from_inline_tracks(&raw.tracks, raw.duration)
                 .map_err(|cause| StackError::invalid(&by, format!("cannot be played: {cause}")))?,
         };
         let keys_of = |track: &crate::Track| match track.parts.as_slice() {
@@ -263,37 +229,37 @@ impl Stack {
         let keys = clip.tracks.iter().map(keys_of).collect::<Result<_, _>>()?;
         self.clips.push(BoundClip {
             name: name.into(),
-            file: written.file.as_ref().map(|file| folder.join(file)),
+            file: raw.file.as_ref().map(|file| folder.join(file)),
             clip,
-            loops: written.loops,
+            loops: raw.loops,
             keys,
         });
         Ok(())
     }
 
-    fn put_in_order(&mut self) -> Result<(), StackError> {
-        let of_key = |(drives, groups): (&Vec<Drive>, &Vec<GroupShare>)| {
-            let muters = groups.iter().filter_map(|own| own.muted_by);
+    fn sort_keys(&mut self) -> Result<(), StackError> {
+        let key_dependencies = |(drives, groups): (&Vec<Drive>, &Vec<GroupPoses>)| {
+            let mute_keys = groups.iter().filter_map(|group| group.muted_by);
             let drivers =
                 drives.iter().flat_map(|drive| drive.scaled_by.into_iter().chain([drive.from]));
             Vec::from_iter(
                 drivers
-                    .chain(muters)
-                    .chain(groups.iter().flat_map(|own| &own.poses).map(|own| own.0)),
+                    .chain(mute_keys)
+                    .chain(groups.iter().flat_map(|entry| &entry.poses).map(|entry| entry.0)),
             )
         };
-        self.needs = self.drives.iter().zip(&self.groups).map(of_key).collect();
+        self.dependencies = self.drives.iter().zip(&self.groups).map(key_dependencies).collect();
         for program in &self.programs {
-            let number = self.needs.len();
-            program.outputs.iter().for_each(|&key| self.needs[key].push(number));
-            self.needs.push(program.inputs.clone());
+            let node = self.dependencies.len();
+            program.outputs.iter().for_each(|&key| self.dependencies[key].push(node));
+            self.dependencies.push(program.inputs.clone());
         }
-        let name = |one: usize| match self.keys.get(one) {
+        let name = |node: usize| match self.keys.get(node) {
             Some(key) => key.path.clone(),
-            None => format!("the program `{}`", self.programs[one - self.keys.len()].name),
+            None => format!("the program `{}`", self.programs[node - self.keys.len()].name),
         };
-        self.order = in_order(&self.needs)
-            .map_err(|circle| StackError::Cycle(circle.into_iter().map(name).collect()))?;
+        self.order = topological_order(&self.dependencies)
+            .map_err(|cycle| StackError::Cycle(cycle.into_iter().map(name).collect()))?;
         Ok(())
     }
 }

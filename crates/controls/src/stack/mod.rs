@@ -1,4 +1,4 @@
-//! A checked stack: every name resolved to a number, and everything in the order of evaluation.
+//! A checked stack, with names resolved to indices and keys sorted for evaluation.
 
 mod build;
 
@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use alive_files::text::keys::suggestion;
 use serde::Serialize;
 
-use crate::path::{POSES, canonical, weight_of};
-use crate::poses::{Blend, GroupShare};
+use crate::path::{POSES, canonical, pose_weight_path};
+use crate::poses::{Blend, GroupPoses};
 use crate::program::Program;
 use crate::{Clip, Leaves, StackError};
 
@@ -24,7 +24,7 @@ pub struct KeyInfo {
     pub max: f32,
     pub default: f32,
     pub locked: bool,
-    /// `speech` or `life`, which alone write it.
+    /// The only source that may write this key: `speech` or `life`.
     pub source: Option<&'static str>,
 }
 
@@ -41,26 +41,26 @@ pub(crate) struct BoundClip {
     pub file: Option<PathBuf>,
     pub clip: Clip,
     pub loops: bool,
-    /// For each track, the key of each part.
+    /// For each track, the key of each component.
     pub keys: Vec<Vec<usize>>,
 }
 
-/// The first keys are the channels, in the order of their leaves, and then come the morphs' speech keys.
+/// The first keys are the channels, in the order of their leaves. The morphs' speech keys follow.
 #[derive(Clone)]
 pub struct Stack {
-    /// `rig/{faceId}/`, with which any path may start.
+    /// The optional prefix of any path: `rig/{faceId}/`.
     pub prefix: String,
     pub leaves: Leaves,
     pub(crate) keys: Vec<KeyInfo>,
-    numbers: BTreeMap<String, usize>,
+    indices: BTreeMap<String, usize>,
     pub(crate) drives: Vec<Vec<Drive>>,
-    pub(crate) groups: Vec<Vec<GroupShare>>,
+    pub(crate) groups: Vec<Vec<GroupPoses>>,
     pub(crate) across_groups: Blend,
     pub(crate) clips: Vec<BoundClip>,
     pub(crate) programs: Vec<Program>,
-    /// Keys by their numbers, and programs by theirs after the last key's.
+    /// The evaluation order. A program's entry is its index plus the number of keys.
     pub(crate) order: Vec<usize>,
-    pub(crate) needs: Vec<Vec<usize>>,
+    pub(crate) dependencies: Vec<Vec<usize>>,
 }
 
 impl Stack {
@@ -73,19 +73,19 @@ impl Stack {
     }
 
     pub fn clip_files(&self) -> impl Iterator<Item = &Path> {
-        self.clips.iter().filter_map(|own| own.file.as_deref())
+        self.clips.iter().filter_map(|clip| clip.file.as_deref())
     }
 
     pub fn info(&self, key: Key) -> &KeyInfo {
         &self.keys[key.0]
     }
 
-    /// `by` is who asks, for the error.
+    /// `by` names the caller in the error.
     pub fn key(&self, path: &str, by: &str) -> Result<Key, StackError> {
         self.find(path, by).map(Key)
     }
 
-    /// Refuses a key that is locked, or a source's.
+    /// Fails if the key is locked or belongs to a source.
     pub fn writable_key(&self, path: &str, by: &str) -> Result<Key, StackError> {
         self.writable(path, by).map(Key)
     }
@@ -95,8 +95,8 @@ impl Stack {
             .keys
             .iter()
             .filter_map(|key| key.path.strip_prefix(POSES)?.strip_suffix("/weight"));
-        self.numbers
-            .get(&weight_of(pose))
+        self.indices
+            .get(&pose_weight_path(pose))
             .map(|&key| Key(key))
             .ok_or_else(|| StackError::unknown("pose", pose, known))
     }
@@ -106,36 +106,36 @@ impl Stack {
     }
 
     pub fn clip_names(&self) -> impl Iterator<Item = &str> {
-        self.clips.iter().map(|own| own.name.as_str())
+        self.clips.iter().map(|clip| clip.name.as_str())
     }
 
     pub fn program_names(&self) -> impl Iterator<Item = &str> {
-        self.programs.iter().map(|own| own.name.as_str())
+        self.programs.iter().map(|program| program.name.as_str())
     }
 
     pub fn clip(&self, name: &str) -> Result<usize, StackError> {
         self.clip_names()
-            .position(|own| own == name)
+            .position(|known| known == name)
             .ok_or_else(|| StackError::unknown("clip", name, self.clip_names()))
     }
 
-    /// Whether it loops unless it is told otherwise.
+    /// Whether the clip loops by default.
     pub fn clip_loops(&self, clip: usize) -> bool {
         self.clips[clip].loops
     }
 
     pub fn program(&self, name: &str) -> Result<usize, StackError> {
-        let found = self.program_names().position(|own| own == name);
+        let found = self.program_names().position(|known| known == name);
         found.ok_or_else(|| StackError::unknown("program", name, self.program_names()))
     }
 
-    /// For each key, whether anything that it drives ends in a leaf.
+    /// Returns, for each key, whether it affects any leaf.
     pub fn reaching_leaves(&self) -> Vec<bool> {
         let mut reaches =
-            Vec::from_iter((0..self.needs.len()).map(|key| key < self.leaves.all.len()));
-        for &one in self.order.iter().rev() {
-            if reaches[one] {
-                self.needs[one].iter().for_each(|&needed| reaches[needed] = true);
+            Vec::from_iter((0..self.dependencies.len()).map(|key| key < self.leaves.all.len()));
+        for &node in self.order.iter().rev() {
+            if reaches[node] {
+                self.dependencies[node].iter().for_each(|&needed| reaches[needed] = true);
             }
         }
         reaches.truncate(self.keys.len());
@@ -145,7 +145,7 @@ impl Stack {
     fn find(&self, path: &str, by: &str) -> Result<usize, StackError> {
         let path = canonical(path);
         let path = path.strip_prefix(&self.prefix).unwrap_or(&path);
-        self.numbers.get(path).copied().ok_or_else(|| {
+        self.indices.get(path).copied().ok_or_else(|| {
             match self.leaves.all.iter().find(|leaf| leaf.path == path) {
                 Some(leaf) => StackError::Leaf {
                     by: by.into(),
@@ -155,7 +155,7 @@ impl Stack {
                 None => {
                     let ending = format!("/{path}");
                     let known = Vec::from_iter(self.keys.iter().map(|key| key.path.as_str()));
-                    let remedy = match known.iter().find(|own| own.ends_with(&ending)) {
+                    let remedy = match known.iter().find(|key| key.ends_with(&ending)) {
                         Some(whole) => format!("Did you mean `{whole}`?"),
                         None => suggestion(path, &known),
                     };

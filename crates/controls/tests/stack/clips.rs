@@ -93,7 +93,7 @@ fn vizijs_own_samples_load_and_sample_as_their_format_defines() {
             (flag, Some(text))
         );
     }
-    // Halfway along their parameter, the curves with a handle of their own are at these times and shares.
+    // Halfway along their parameter, the curves with handles are at these times and fractions.
     let (out, arriving) = ((0.5675, 0.6125), (0.395, 0.3875));
     assert_near(sampled(&pose, 0, 0.75), &[0.25, 0.1, -0.05]);
     assert_near(

@@ -5,8 +5,8 @@ use crate::*;
 
 #[test]
 fn leaves_come_from_the_asset_and_each_has_a_channel_with_a_range_and_a_default() {
-    let own = default_of(&rig_of(["jaw open", "a.b", "a/b"]));
-    let paths = Vec::from_iter(own.0.all.iter().map(|leaf| leaf.path.as_str()));
+    let defaults = default_of(&rig_of(["jaw open", "a.b", "a/b"]));
+    let paths = Vec::from_iter(defaults.0.all.iter().map(|leaf| leaf.path.as_str()));
     assert_eq!(
         paths[..4],
         ["morph/jaw_open", "morph/a/b", "morph/a/b_2", "transform/head/rotation/x"]
@@ -14,7 +14,7 @@ fn leaves_come_from_the_asset_and_each_has_a_channel_with_a_range_and_a_default(
     assert_eq!((paths.len(), paths[22]), (23, "material/left_eye/glow"));
 
     let mut device =
-        load_over(&own, "channels.'/propsrig/a.b' = { min = 0.1, max = 0.5, default = 0.2 }")
+        load_over(&defaults, "channels.'/propsrig/a.b' = { min = 0.1, max = 0.5, default = 0.2 }")
             .unwrap();
     assert_eq!(device.leaves()[1], 0.2);
     for (path, value) in
@@ -22,10 +22,10 @@ fn leaves_come_from_the_asset_and_each_has_a_channel_with_a_range_and_a_default(
     {
         write(&mut device, path, value).unwrap();
     }
-    let mut bearing = BodyPose::default();
-    own.0.read_bearing(device.leaves(), &mut bearing);
+    let mut body_pose = BodyPose::default();
+    defaults.0.read_body_pose(device.leaves(), &mut body_pose);
     assert_eq!(
-        (device.leaves()[1], bearing.head.degrees.x, bearing.tints[0].colour.y),
+        (device.leaves()[1], body_pose.head.degrees.x, body_pose.tints[0].colour.y),
         (0.5, -10.0, 0.5)
     );
 }
@@ -38,7 +38,7 @@ fn the_standard_reaches_an_arkit_rig_and_a_metahuman() {
         ("face/cheek_raise_left", 0.5, "cheekSquintLeft", "eyeCheekRaiseL", 0.5),
         ("expression/happy", 1.0, "mouthSmileLeft", "mouthCornerPullL", 0.7),
         ("viseme/aa", 1.0, "jawOpen", "jawOpen", 0.5),
-        // 0.195 radians to the face's own right, which for its left eye is inward.
+        // This is 0.195 radians to the face's right, which is inward for its left eye.
         ("left_eye/pos/x", 0.25, "eyeLookInLeft", "eyeLookRightL", 0.195f32.to_degrees() / 20.0),
         ("right_eye/pos/x", 0.25, "eyeLookOutRight", "eyeLookRightR", 0.195f32.to_degrees() / 40.0),
     ];
@@ -97,14 +97,14 @@ fn blending_matches_vizijs_worked_example_within_and_across_groups() {
 }
 
 #[test]
-fn a_firm_resolution_leaves_out_life_and_emotion_but_not_visemes() {
+fn articulation_leaves_out_idle_motion_and_emotion_but_not_visemes() {
     let mut device = load("");
     device.feed(device.stack().key("life/blink", "").unwrap(), 1.0);
     ["poses/surprised/weight", "poses/viseme_aa/weight"]
         .iter()
         .for_each(|path| write(&mut device, path, 1.0).unwrap());
     assert_value(&device, "propsrig/jawOpen", 0.6);
-    device.resolve(Sources::Firm);
+    device.resolve(Sources::Articulation);
     assert_value(&device, "propsrig/jawOpen", 0.5);
     assert_value(&device, "propsrig/eyeBlinkLeft", 0.0);
 }
@@ -153,11 +153,11 @@ fn each_kind_of_node_computes_in_the_same_step_however_often_it_is_resolved() {
     let key = device.stack().key("y", "").unwrap();
     let values = Vec::from_iter((0..400).map(|_| (device.step(0.01), device.value(key)).1));
     assert!(values.windows(2).all(|pair| pair[0].abs() <= 1.0 && (pair[0] - pair[1]).abs() < 0.1));
-    assert!(values.iter().any(|own| *own > 0.3) && values.iter().any(|own| *own < -0.3));
+    assert!(values.iter().any(|value| *value > 0.3) && values.iter().any(|value| *value < -0.3));
 }
 
 #[test]
-fn a_key_that_a_running_program_writes_is_its_own_until_it_is_halted_or_ends() {
+fn a_running_program_owns_its_outputs_until_it_is_halted_or_ends() {
     let mut device = running("type = 'abs', of = ['x']");
     let program = device.stack().program("p").unwrap();
     assert!(

@@ -1,4 +1,4 @@
-//! The stack as a user writes it, on the built-in head.
+//! Tests of the control stack as a user writes it.
 
 mod clips;
 mod device;
@@ -34,9 +34,9 @@ fn default_of(rig: &Rig) -> (Leaves, String) {
 static ARKIT: LazyLock<(Leaves, String)> =
     LazyLock::new(|| default_of(&rig_of(alive_rig::arkit::NAMES)));
 
-fn load_over((leaves, usual): &(Leaves, String), text: &str) -> Result<Device, StackError> {
-    let [own, usual] = [text, usual].map(|text| toml::from_str::<StackFile>(text).unwrap());
-    Device::new(Stack::new("me", leaves.clone(), &own.over(usual)?, Path::new(""))?)
+fn load_over((leaves, defaults): &(Leaves, String), text: &str) -> Result<Device, StackError> {
+    let [file, defaults] = [text, defaults].map(|text| toml::from_str::<StackFile>(text).unwrap());
+    Device::new(Stack::new("me", leaves.clone(), &file.over(defaults)?, Path::new(""))?)
 }
 
 fn load(text: &str) -> Device {

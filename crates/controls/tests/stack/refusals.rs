@@ -4,7 +4,7 @@ const PROGRAM: &str = "[programs.p]\nrunning = true\noutputs = ['head/yaw']\nnod
 const LOCK: &str = "channels.'propsrig/jawOpen'.locked = true\n";
 
 #[test]
-fn what_is_wrong_in_a_file_is_refused_on_loading_by_its_path() {
+fn an_invalid_file_is_refused_on_loading_with_the_keys_path() {
     let clip = |channel: &str| {
         format!(
             "clips.c.tracks = [{{ channel = '{channel}', keyframes = [{{ time = 0, value = 1 }}] }}]"
@@ -42,7 +42,7 @@ fn what_is_wrong_in_a_file_is_refused_on_loading_by_its_path() {
         (format!("{LOCK}channels.'propsrig/jawOpen'.speech = 1"), "which is locked"),
         (clip("speech/jawOpen"), "belongs to speech"),
         ("controls.a.drives.'life/blink' = 1".into(), "belongs to life"),
-        ("controls.'propsrig/jawOpen' = {}".into(), "kept for other keys"),
+        ("controls.'propsrig/jawOpen' = {}".into(), "reserved for other keys"),
         ("controls.a = { min = 1, max = 0 }".into(), "`a` has the default 0"),
         ("controls.a.drives.'head/yaw' = nan".into(), "not finite"),
         (
@@ -68,14 +68,14 @@ fn what_is_wrong_in_a_file_is_refused_on_loading_by_its_path() {
         ),
     ];
     for (text, words) in cases {
-        let said =
+        let message =
             load_over(&ARKIT, &text).err().map(|error| error.to_string()).unwrap_or_default();
-        assert!(said.contains(words), "{text}\n{said}");
+        assert!(message.contains(words), "{text}\n{message}");
     }
 }
 
 #[test]
-fn a_host_cannot_write_a_leaf_a_source_or_no_number() {
+fn a_host_cannot_write_a_leaf_a_source_or_nan() {
     for (path, value) in [
         ("morph/jawOpen", 1.0),
         ("speech/jawOpen", 1.0),

@@ -11,12 +11,12 @@ fn phrases() -> Vec<Range<f64>> {
         let start = last.end + 0.65 + 0.25 * (7.0 * last.end).sin();
         Some(start..start + 3.2 + 2.0 * (3.0 * start).sin())
     };
-    std::iter::successors(Some(0.6..3.0), after).take_while(|own| own.start < 600.0).collect()
+    std::iter::successors(Some(0.6..3.0), after).take_while(|phrase| phrase.start < 600.0).collect()
 }
 
 fn ten_minutes(settings: Settings, seed: u64, speaks: bool) -> (Life, Vec<Frame>) {
-    let mut life = living(settings, seed);
-    phrases().into_iter().filter(|_| speaks).for_each(|phrase| life.will_speak(phrase));
+    let mut life = traced_life(settings, seed);
+    phrases().into_iter().filter(|_| speaks).for_each(|phrase| life.schedule_phrase(phrase));
     let frames = run(&mut life, 600.0);
     (life, frames)
 }
@@ -28,7 +28,7 @@ fn inhales(life: &Life) -> Vec<(f64, f32)> {
     )
 }
 
-/// The share of the time for which a value rises, and for which it falls.
+/// Returns the fractions of the time for which a value rises and falls.
 fn rising_and_falling(frames: &[Frame], value: fn(&Frame) -> f32) -> [f32; 2] {
     [1.0, -1.0].map(|sign| {
         frames.windows(2).filter(|pair| sign * (value(&pair[1]) - value(&pair[0])) > 1e-5).count()
@@ -44,16 +44,17 @@ fn ten_minutes_have_human_statistics() {
         let (life, frames) = ten_minutes(Settings::default(), seed, speaks);
         let (count, all) = (blinks(&life).len() as f32, saccades(&life));
         let [closing, opening] =
-            rising_and_falling(&frames, |own| own.lid).map(|share| 600.0 * share / count);
+            rising_and_falling(&frames, |frame| frame.lid).map(|fraction| 600.0 * fraction / count);
         let peaks =
             frames.chunk_by(|a, b| (a.lid > 0.0) == (b.lid > 0.0)).filter(|run| run[0].lid > 0.0);
         let partial =
-            peaks.filter(|run| run.iter().all(|own| own.lid < 0.99)).count() as f32 / count;
-        let doubles = blinks(&life).iter().filter(|own| own.1 == "double").count() as f32 / count;
-        let degrees = all.iter().map(|own| own.1.0).sum::<f32>() / all.len() as f32;
+            peaks.filter(|run| run.iter().all(|frame| frame.lid < 0.99)).count() as f32 / count;
+        let doubles =
+            blinks(&life).iter().filter(|blink| blink.1 == "double").count() as f32 / count;
+        let degrees = all.iter().map(|saccade| saccade.1.0).sum::<f32>() / all.len() as f32;
         let gap = all.windows(2).map(|pair| pair[1].0 - pair[0].0).fold(f64::MAX, f64::min);
         let (breaths, [inhaling, _]) =
-            (inhales(&life).len() as f32 / 10.0, rising_and_falling(&frames, |own| own.belly));
+            (inhales(&life).len() as f32 / 10.0, rising_and_falling(&frames, |frame| frame.belly));
         println!(
             "seed {seed}, speaking {speaks}: {:.1} blinks a minute, closing {closing:.3} s, opening {opening:.3} s, {partial:.2} partial, \
              {doubles:.2} second; {} saccades of {degrees:.1}°, {gap:.2} s apart at least; {breaths} breaths a minute, inhaling {inhaling:.2}",
@@ -64,13 +65,11 @@ fn ten_minutes_have_human_statistics() {
         assert!((0.05..0.1).contains(&closing) && (0.15..0.3).contains(&opening));
         assert!((0.35..0.6).contains(&partial) && (0.04..0.2).contains(&doubles));
         assert!((5.4..8.4).contains(&degrees) && gap >= 0.2);
-        assert!(
-            (12.0..20.0).contains(&breaths)
-                && (inhaling - if speaks { 0.1 } else { 0.4 }).abs() < 0.03
-        );
+        assert!((12.0..20.0).contains(&breaths));
+        assert!((inhaling - if speaks { 0.1 } else { 0.4 }).abs() < 0.03);
 
         let (mut straight, at) = (0, |seconds: f64| {
-            alive_animation::life::angles_of(
+            alive_animation::life::to_yaw_pitch(
                 frames[((seconds * 120.0).round() as usize).min(71_999)].gaze,
             )
         });
@@ -86,13 +85,13 @@ fn ten_minutes_have_human_statistics() {
 #[test]
 fn in_speech_breaths_and_blinks_favour_the_pauses_and_longer_phrases_get_deeper_breaths() {
     let ((life, _), phrases) = (ten_minutes(Settings::default(), 1, true), phrases());
-    let is_pause = |time: f64| !phrases.iter().any(|own| own.contains(&time));
-    let share = |times: Vec<f64>| {
+    let is_pause = |time: f64| !phrases.iter().any(|phrase| phrase.contains(&time));
+    let fraction = |times: Vec<f64>| {
         times.iter().filter(|&&time| is_pause(time)).count() as f32 / times.len() as f32
     };
-    let by_chance = share((0..6000).map(|step| f64::from(step) / 10.0).collect());
-    let of_blinks = share(blinks(&life).iter().map(|own| own.0).collect());
-    let of_breaths = share(inhales(&life).iter().map(|own| own.0).collect());
+    let by_chance = fraction((0..6000).map(|step| f64::from(step) / 10.0).collect());
+    let of_blinks = fraction(blinks(&life).iter().map(|event| event.0).collect());
+    let of_breaths = fraction(inhales(&life).iter().map(|event| event.0).collect());
     println!(
         "pauses are {by_chance:.2} of the time, and have {of_blinks:.2} of blinks and {of_breaths:.2} of breaths"
     );
@@ -102,14 +101,14 @@ fn in_speech_breaths_and_blinks_favour_the_pauses_and_longer_phrases_get_deeper_
         let comes = |time: f64| {
             phrases
                 .iter()
-                .find(|own| own.start > time)
-                .is_some_and(|own| lengths.contains(&(own.end - own.start)))
+                .find(|phrase| phrase.start > time)
+                .is_some_and(|phrase| lengths.contains(&(phrase.end - phrase.start)))
         };
         Vec::from_iter(
             inhales(&life)
                 .into_iter()
-                .filter(|own| is_pause(own.0) && comes(own.0))
-                .map(|own| own.1),
+                .filter(|inhale| is_pause(inhale.0) && comes(inhale.0))
+                .map(|inhale| inhale.1),
         )
     };
     assert!(
@@ -121,7 +120,7 @@ fn in_speech_breaths_and_blinks_favour_the_pauses_and_longer_phrases_get_deeper_
 #[test]
 fn speech_with_no_pause_still_breathes() {
     let mut life = calm();
-    life.will_speak(0.0..60.0);
+    life.schedule_phrase(0.0..60.0);
     run(&mut life, 60.0);
     assert!((7..=9).contains(&inhales(&life).len()));
 }
@@ -133,40 +132,38 @@ fn a_breath_is_quick_in_and_slow_out_pauses_varies_and_reaches_the_chest_late() 
         1,
         false,
     );
-    let [inhaling, exhaling] = rising_and_falling(&frames, |own| own.belly);
+    let [inhaling, exhaling] = rising_and_falling(&frames, |frame| frame.belly);
     assert!(inhaling < exhaling && inhaling + exhaling < 0.92);
     let periods = Vec::from_iter(inhales(&life).windows(2).map(|pair| pair[1].0 - pair[0].0));
-    assert!(
-        periods.iter().any(|&own| own < 3.9)
-            && periods.iter().any(|&own| own > 4.7)
-            && periods.iter().all(|own| (3.4..5.2).contains(own))
-    );
+    assert!(periods.iter().any(|&period| period < 3.9));
+    assert!(periods.iter().any(|&period| period > 4.7));
+    assert!(periods.iter().all(|period| (3.4..5.2).contains(period)));
     assert!(
         frames
             .iter()
             .zip(&frames[24..])
             .all(|(now, later)| (later.chest - now.belly / 3.0).abs() < 1e-5)
     );
-    assert!((frames.iter().map(|own| own.belly).fold(0.0, f32::max) - 2.4).abs() < 0.01);
-    for own in &frames {
-        assert!(!(0.55..0.7).contains(&own.breath_phase) || own.exhale > 0.4);
-        assert!(!(0.1..0.39).contains(&own.breath_phase) || own.exhale < 0.01);
+    assert!((frames.iter().map(|frame| frame.belly).fold(0.0, f32::max) - 2.4).abs() < 0.01);
+    for frame in &frames {
+        assert!(!(0.55..0.7).contains(&frame.breath_phase) || frame.exhale > 0.4);
+        assert!(!(0.1..0.39).contains(&frame.breath_phase) || frame.exhale < 0.01);
     }
 }
 
 #[test]
-fn a_seed_repeats_a_life_and_another_starts_it_differently() {
-    let frames = |seed| run(&mut living(Settings::default(), seed), 10.0);
+fn the_same_seed_repeats_the_motion_and_another_changes_it() {
+    let frames = |seed| run(&mut traced_life(Settings::default(), seed), 10.0);
     assert!(frames(1) == frames(1));
     let first = |seed, is_on: fn(&Frame) -> bool| frames(seed).iter().position(is_on);
-    assert!(first(1, |own| own.lid > 0.0) != first(2, |own| own.lid > 0.0));
-    assert!(first(1, |own| own.belly > 0.0) != first(2, |own| own.belly > 0.0));
+    assert!(first(1, |frame| frame.lid > 0.0) != first(2, |frame| frame.lid > 0.0));
+    assert!(first(1, |frame| frame.belly > 0.0) != first(2, |frame| frame.belly > 0.0));
 }
 
 #[test]
 fn sampling_on_a_cached_frame_returns_it() {
     let (frames, mut life) =
-        (run(&mut living(Settings::default(), 4), 30.0), living(Settings::default(), 4));
+        (run(&mut traced_life(Settings::default(), 4), 30.0), traced_life(Settings::default(), 4));
     for tick in (0..frames.len()).step_by(5) {
         assert_eq!(life.sample(tick as f64 / 120.0), frames[tick]);
     }
@@ -175,7 +172,7 @@ fn sampling_on_a_cached_frame_returns_it() {
 #[test]
 fn no_rate_of_sampling_makes_steps_and_the_phase_wraps_the_short_way() {
     for fps in [24.0, 60.0, 144.0] {
-        let mut life = living(Settings::default(), 4);
+        let mut life = traced_life(Settings::default(), 4);
         let frames = Vec::from_iter(
             (0..(60.0 * fps) as u32).map(|frame| life.sample(f64::from(frame) / fps)),
         );
@@ -183,7 +180,7 @@ fn no_rate_of_sampling_makes_steps_and_the_phase_wraps_the_short_way() {
             let turn = (three[1].breath_phase - three[0].breath_phase).rem_euclid(1.0);
             assert!(turn < 1.0 / fps as f32, "{fps}: {turn}");
             // A held or a skipped frame would double or halve the speed from one frame to the next.
-            let [first, second] = [0, 1].map(|own| three[own + 1].belly - three[own].belly);
+            let [first, second] = [0, 1].map(|index| three[index + 1].belly - three[index].belly);
             assert!(
                 (0.1..0.3)
                     .contains(&three[1].breath_phase)
@@ -217,19 +214,20 @@ fn a_persons_habits_are_found_again_in_footage_of_them() {
         1,
         true,
     );
-    let filmed = Vec::from_iter(frames.iter().step_by(4));
+    let video_frames = Vec::from_iter(frames.iter().step_by(4));
     let clip = |frames: &[&Frame]| TrackedClip {
         fps: 30.0,
-        lids: frames.iter().map(|own| 0.1 + 0.6 * own.lid).collect(),
+        lids: frames.iter().map(|frame| 0.1 + 0.6 * frame.lid).collect(),
         heads: frames
             .iter()
-            .map(|own| own.head.map(f32::to_radians))
-            .map(|own| {
-                Quat::from_rotation_x(2.0) * Quat::from_euler(EulerRot::YXZ, own.x, own.y, own.z)
+            .map(|frame| frame.head.map(f32::to_radians))
+            .map(|angles| {
+                Quat::from_rotation_x(2.0)
+                    * Quat::from_euler(EulerRot::YXZ, angles.x, angles.y, angles.z)
             })
             .collect(),
     };
-    let found = Habits::of(&Vec::from_iter(filmed.chunks(360).map(clip))).overrides();
+    let found = Habits::measure(&Vec::from_iter(video_frames.chunks(360).map(clip))).overrides();
     for (name, value) in numbers {
         assert!(
             (found.numbers[name] / value - 1.0).abs() < 0.12,
@@ -238,7 +236,7 @@ fn a_persons_habits_are_found_again_in_footage_of_them() {
         );
     }
     let still = TrackedClip { fps: 25.0, lids: vec![0.0; 500], heads: vec![Quat::IDENTITY; 500] };
-    assert_eq!(Habits::of(&[still]).overrides(), Overrides::default());
+    assert_eq!(Habits::measure(&[still]).overrides(), Overrides::default());
 }
 
 #[test]

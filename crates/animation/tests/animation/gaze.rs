@@ -4,15 +4,15 @@ use crate::*;
 
 fn turned_to(degrees: f32, settings: Settings) -> Vec<Frame> {
     let mut life = calm_with(settings);
-    life.direct_gaze(Some((1, thing("", degrees, 0.0).place)));
+    life.direct_gaze(Some((1, stimulus("", degrees, 0.0).position)));
     run(&mut life, 3.0)
 }
 
 #[test]
 fn the_eyes_lead_and_hold_their_point_while_the_head_follows_late_and_damped() {
     let frames = turned_to(20.0, Settings { head_delay_seconds: 0.2, ..Default::default() });
-    assert!(frames[9..].iter().all(|own| (yaw(own) - 20.0).abs() < 0.01));
-    assert!(frames[..24].iter().all(|own| own.head.x == 0.0) && frames[40].head.x > 0.5);
+    assert!(frames[9..].iter().all(|frame| (yaw(frame) - 20.0).abs() < 0.01));
+    assert!(frames[..24].iter().all(|frame| frame.head.x == 0.0) && frames[40].head.x > 0.5);
     assert!(frames.windows(2).all(|pair| pair[0].head.x <= pair[1].head.x + 1e-5));
     assert!((frames[359].head.x - 0.35 * 20.0).abs() < 0.05);
 }
@@ -20,23 +20,22 @@ fn the_eyes_lead_and_hold_their_point_while_the_head_follows_late_and_damped() {
 #[test]
 fn the_head_takes_more_of_a_large_turn_up_to_its_limit() {
     let head = |degrees| turned_to(degrees, Settings::default())[359].head.x;
-    assert!(head(50.0) / 50.0 > 0.55 && 50.0 - head(50.0) < LIMITS.most.x);
+    assert!(head(50.0) / 50.0 > 0.55 && 50.0 - head(50.0) < LIMITS.max.x);
     assert!((head(-80.0) + 35.0).abs() < 0.05);
 }
 
 #[test]
 fn the_head_tilts_and_the_tail_trails_through_a_turn_and_both_settle() {
     let frames = turned_to(40.0, Settings::default());
-    assert!(
-        frames.iter().any(|own| own.head.z > 1.0 && own.tail < -0.3)
-            && frames[359].head.z.abs() < 0.02
-    );
+    assert!(frames.iter().any(|frame| frame.head.z > 1.0 && frame.tail < -0.3));
+    assert!(frames[359].head.z.abs() < 0.02);
 }
 
 fn following(degrees_per_second: f32) -> (Life, Vec<f32>) {
     let (mut life, at) = (calm(), |time: f32| -70.0 + degrees_per_second * time);
-    let frames = run_with(&mut life, 2.0, |life, time| life.offer(&thing("leaf", at(time), 1.0)));
-    let errors = (0..).zip(&frames).map(|(tick, own)| at(tick as f32 / 120.0) - yaw(own));
+    let frames =
+        run_with(&mut life, 2.0, |life, time| life.set_stimulus(&stimulus("leaf", at(time), 1.0)));
+    let errors = (0..).zip(&frames).map(|(tick, frame)| at(tick as f32 / 120.0) - yaw(frame));
     (life, errors.skip(60).collect())
 }
 
@@ -50,33 +49,31 @@ fn a_slow_target_is_pursued_with_no_further_saccade() {
 fn a_fast_target_gets_catch_ups_that_are_spaced() {
     let (life, errors) = following(70.0);
     let all = saccades(&life);
-    assert!(
-        all.len() >= 5
-            && all[1..].iter().all(|own| own.1.2)
-            && errors.iter().all(|error| *error < 12.0)
-    );
+    assert!(all.len() >= 5);
+    assert!(all[1..].iter().all(|saccade| saccade.1.2));
+    assert!(errors.iter().all(|error| *error < 12.0));
     assert!(all.windows(2).all(|pair| pair[1].0 - pair[0].0 >= f64::from(pair[0].1.1) + 0.199));
 }
 
 #[test]
 fn without_ambient_attention_it_holds_its_partner() {
     let mut life = calm();
-    life.will_speak(5.0..20.0);
-    assert!(run(&mut life, 30.0).iter().all(|own| own.gaze.distance(PARTNER) < 1e-5));
+    life.schedule_phrase(5.0..20.0);
+    assert!(run(&mut life, 30.0).iter().all(|frame| frame.gaze.distance(PARTNER) < 1e-5));
 }
 
 #[test]
-fn looks_away_last_as_long_and_come_as_often_as_the_conversation_has_them() {
+fn glance_length_and_rate_depend_on_the_conversation() {
     let none = Conversation::default();
     let cases = [
         (Conversation { speaking: true, ..none }, 1.96, 4.75),
         (Conversation { listening: true, ..none }, 1.14, 7.21),
     ];
     for (conversation, length, gap) in cases {
-        let mut life = living(Settings::default(), 5);
+        let mut life = traced_life(Settings::default(), 5);
         life.set_conversation(conversation);
         let away = Vec::from_iter(
-            run(&mut life, 600.0).iter().map(|own| own.owners[0] == Behaviour::Glance),
+            run(&mut life, 600.0).iter().map(|frame| frame.owners[0] == Behaviour::Glance),
         );
         let mean = |wanted: bool| {
             let runs = Vec::from_iter(away.chunk_by(|a, b| a == b).filter(|run| run[0] == wanted));
@@ -88,13 +85,14 @@ fn looks_away_last_as_long_and_come_as_often_as_the_conversation_has_them() {
 
 #[test]
 fn it_looks_away_to_think_and_to_start_most_turns_and_is_back_before_they_end() {
-    let mut life = living(Settings::default(), 2);
+    let mut life = traced_life(Settings::default(), 2);
     life.set_conversation(Conversation { thinking: true, ..Default::default() });
     assert_eq!(life.tick().owners[0], Behaviour::Glance);
 
-    let mut life = living(Settings::default(), 2);
+    let mut life = traced_life(Settings::default(), 2);
     life.set_conversation(Conversation { listening: true, ..Default::default() });
-    (0..50).for_each(|turn| life.will_speak(f64::from(12 * turn + 3)..f64::from(12 * turn + 11)));
+    (0..50)
+        .for_each(|turn| life.schedule_phrase(f64::from(12 * turn + 3)..f64::from(12 * turn + 11)));
     let frames = run(&mut life, 600.0);
     let away_at = |tick: usize| {
         frames.chunks(1440).filter(|turn| turn[tick].owners[0] == Behaviour::Glance).count()
@@ -106,22 +104,26 @@ fn it_looks_away_to_think_and_to_start_most_turns_and_is_back_before_they_end() 
 #[test]
 fn a_neckless_body_leans_instead_and_no_further_than_its_limit() {
     let frames = turned_to(60.0, Settings { body: Body::Neckless, ..Default::default() });
-    assert!(frames.iter().all(|own| own.head == glam::Vec3::ZERO && own.body.length() < 14.001));
+    assert!(
+        frames.iter().all(|frame| frame.head == glam::Vec3::ZERO && frame.body.length() < 14.001)
+    );
     assert!(frames[359].body.x > 13.9 && (yaw(&frames[359]) - 60.0).abs() < 0.01);
 }
 
 #[test]
 fn a_rigid_body_neither_breathes_nor_sways_and_has_a_servo_and_a_pulse() {
-    let mut life = living(Settings { body: Body::Rigid, ..Default::default() }, 1);
-    life.direct_gaze(Some((1, thing("", 50.0, 0.0).place)));
+    let mut life = traced_life(Settings { body: Body::Rigid, ..Default::default() }, 1);
+    life.direct_gaze(Some((1, stimulus("", 50.0, 0.0).position)));
     let frames = run(&mut life, 5.0);
     assert!(
-        frames.iter().all(|own| own.belly == 0.0 && own.chest == 0.0 && own.body.length() == 0.0)
+        frames
+            .iter()
+            .all(|frame| frame.belly == 0.0 && frame.chest == 0.0 && frame.body.length() == 0.0)
     );
     assert!(
         frames[20..60].windows(2).all(|pair| (pair[1].head.x - pair[0].head.x - 0.5).abs() < 1e-3)
     );
-    assert!(
-        frames[0].light == 0.0 && frames[144].light > 0.99 && frames[100].head == frames[500].head
-    );
+    assert!(frames[0].light == 0.0);
+    assert!(frames[144].light > 0.99);
+    assert!(frames[100].head == frames[500].head);
 }

@@ -1,25 +1,26 @@
-//! Each behaviour, seen from outside: stimuli and speech go in, frames and decisions come out.
+//! Tests through the public interface: stimuli and speech go in, frames and decisions come out.
 
 mod attention;
+mod character;
 mod gaze;
 mod rhythms;
 
 use alive_animation::life::{
-    Decision, EyeLimits, Frame, Life, Settings, Stimulus, TICKS_PER_SECOND, direction_of,
+    Decision, EyeLimits, Frame, Life, Settings, Stimulus, TICKS_PER_SECOND, from_yaw_pitch,
 };
 use glam::Vec2;
 
-const LIMITS: EyeLimits = EyeLimits { least: Vec2::new(-28.0, -22.0), most: Vec2::new(28.0, 18.0) };
+const LIMITS: EyeLimits = EyeLimits { min: Vec2::new(-28.0, -22.0), max: Vec2::new(28.0, 18.0) };
 
-fn living(settings: Settings, seed: u64) -> Life {
+fn traced_life(settings: Settings, seed: u64) -> Life {
     let mut life = Life::new(settings, LIMITS, seed);
     life.trace = Some(Vec::new());
     life
 }
 
-/// With no movement of its own, so that only what a test does shows.
+/// Turns off spontaneous movement, so that only a test's input shows.
 fn calm_with(settings: Settings) -> Life {
-    let mut life = living(Settings { energy: 0.0, ..settings }, 1);
+    let mut life = traced_life(Settings { energy: 0.0, ..settings }, 1);
     life.is_ambient = false;
     life
 }
@@ -28,14 +29,14 @@ fn calm() -> Life {
     calm_with(Settings::default())
 }
 
-fn thing(name: &str, yaw: f32, strength: f32) -> Stimulus {
-    let place = 2.0 * direction_of(Vec2::new(yaw, 0.0));
-    Stimulus { name: name.into(), kind: name.into(), place, strength, urgent: false }
+fn stimulus(name: &str, yaw: f32, strength: f32) -> Stimulus {
+    let position = 2.0 * from_yaw_pitch(Vec2::new(yaw, 0.0));
+    Stimulus { name: name.into(), kind: name.into(), position, strength, urgent: false }
 }
 
 fn run_with(life: &mut Life, seconds: f64, mut direct: impl FnMut(&mut Life, f32)) -> Vec<Frame> {
-    let tick = |number| {
-        direct(life, (f64::from(number) / TICKS_PER_SECOND) as f32);
+    let tick = |index| {
+        direct(life, (f64::from(index) / TICKS_PER_SECOND) as f32);
         life.tick()
     };
     (0..(seconds * TICKS_PER_SECOND).round() as u32).map(tick).collect()
@@ -53,7 +54,7 @@ fn decisions<T>(life: &Life, pick: impl Fn(&Decision) -> Option<T>) -> Vec<(f64,
         .collect()
 }
 
-/// Each one's start, with its degrees, its seconds and whether it catches up.
+/// Returns each saccade's start, with its degrees, its seconds and whether it catches up.
 fn saccades(life: &Life) -> Vec<(f64, (f32, f32, bool))> {
     decisions(life, |decision| match *decision {
         Decision::Saccade { degrees, seconds, catches_up } => Some((degrees, seconds, catches_up)),
@@ -68,5 +69,5 @@ fn blinks(life: &Life) -> Vec<(f64, &'static str)> {
 }
 
 fn yaw(frame: &Frame) -> f32 {
-    alive_animation::life::angles_of(frame.gaze).x
+    alive_animation::life::to_yaw_pitch(frame.gaze).x
 }

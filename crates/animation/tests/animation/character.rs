@@ -1,4 +1,4 @@
-//! A whole character, measured on its posed mesh.
+//! Tests of a whole character, measured on its posed mesh.
 
 use std::sync::{Arc, LazyLock};
 
@@ -13,17 +13,17 @@ use glam::Vec3;
 struct Subject {
     face: Face,
     lips: Outline,
-    puppet: Arc<CharacterAsset>,
+    asset: Arc<CharacterAsset>,
 }
 
 impl Subject {
-    fn of(rig: Rig) -> Self {
+    fn new(rig: Rig) -> Self {
         let lips = RigAnatomy::of(&rig).unwrap().mouth;
-        let puppet = CharacterAsset::new(&Face::plain(rig), None, Some(&lips), Default::default());
-        Self { face: puppet.face.clone(), puppet: puppet.into(), lips }
+        let asset = CharacterAsset::new(&Face::plain(rig), None, Some(&lips), Default::default());
+        Self { face: asset.face.clone(), asset: asset.into(), lips }
     }
 
-    fn cast(&self, stack: &str, scene: Option<&str>) -> Result<Character, CharacterError> {
+    fn character(&self, stack: &str, scene: Option<&str>) -> Result<Character, CharacterError> {
         let folder = tempfile::tempdir().unwrap();
         let file = |name: &str, text: &str| {
             std::fs::write(folder.path().join(name), text).unwrap();
@@ -31,33 +31,30 @@ impl Subject {
         };
         let (stack, scene) =
             (Some(file("face.toml", stack)), scene.map(|text| file("scene.toml", text)));
-        Character::new(
-            self.puppet.clone(),
-            &CharacterOptions { name: "me".into(), stack, scene, seed: None },
-        )
+        let options = CharacterOptions { name: "me".into(), stack, scene, seed: None };
+        Character::new(self.asset.clone(), &options)
     }
 
-    fn saying(&self, jaw: f32) -> Vec<f32> {
+    fn speech_with_jaw(&self, jaw: f32) -> Vec<f32> {
         let values = self.face.rig().arkit_values(&[("jawOpen", jaw)]).into_iter();
         values
             .zip(self.face.rig().controls())
-            .map(|(value, own)| value + own.resting_value())
+            .map(|(value, control)| value + control.resting_value())
             .collect()
     }
 
-    fn silent(&self, stack: &str, scene: Option<&str>, fps: u32, seconds: u32) -> Vec<Moment> {
-        let (mut character, rest) = (self.cast(stack, scene).unwrap(), self.saying(0.0));
+    fn run_silent(&self, stack: &str, scene: Option<&str>, fps: u32, seconds: u32) -> Vec<Moment> {
+        let (mut character, rest) =
+            (self.character(stack, scene).unwrap(), self.speech_with_jaw(0.0));
         (0..fps * seconds)
             .map(|frame| character.step(f64::from(frame) / f64::from(fps), &rest).unwrap().clone())
             .collect()
     }
 
-    /// From corner to corner.
+    /// Returns the gaps between the lips, from corner to corner.
     fn gaps_mm(&self, controls: &[f32]) -> Vec<f32> {
-        let (points, Outline { upper, lower }) = (self.face.pose(controls), &self.lips);
-        (0..9)
-            .map(|station| 1000.0 * (upper[station].at(&points).y - lower[station].at(&points).y))
-            .collect()
+        let contour = self.lips.at(&self.face.pose(controls));
+        (0..alive_retarget::STATIONS).map(|station| 1000.0 * contour.gap(station)).collect()
     }
 
     fn value(&self, moment: &Moment, name: &str) -> f32 {
@@ -66,45 +63,33 @@ impl Subject {
 }
 
 static BUILT_IN: LazyLock<Subject> =
-    LazyLock::new(|| Subject::of(Rig::new(alive_rig_import::head::built_in_head()).unwrap()));
+    LazyLock::new(|| Subject::new(Rig::new(alive_rig_import::head::built_in_head()).unwrap()));
 static METAHUMAN: LazyLock<Subject> = LazyLock::new(|| {
-    Subject::of(
-        alive_rig_import::dna::Dna::parse(alive_synthetic::stand_in_metahuman())
-            .unwrap()
-            .rig(0)
-            .unwrap(),
-    )
+    let dna = alive_rig_import::dna::Dna::parse(alive_synthetic::stand_in_metahuman()).unwrap();
+    Subject::new(dna.rig(0).unwrap())
 });
-/// As a glTF avatar has it: every control a straight line, so that an eye's turn is not even.
+/// Every control is a linear morph, as on a glTF avatar, so an eye's angle is not linear in it.
 static MORPHS: LazyLock<Subject> = LazyLock::new(|| {
     let rig = BUILT_IN.face.rig();
     let shape = |input: u32| {
         let posed = rig.pose(&Vec::from_iter((0..52).map(|control| f32::from(control == input))));
         let (points, offsets) = (0..)
             .zip(posed.iter().zip(rig.rest()).map(|(to, from)| to - from))
-            .filter(|own| own.1.length() > 1e-7)
+            .filter(|entry| entry.1.length() > 1e-7)
             .unzip();
         alive_rig::BlendShape { input, points, offsets }
     };
     let (shapes, skin) = ((0..52).map(shape).collect(), vec![Vec::new(); rig.rest().len()]);
-    Subject::of(
-        Rig::new(RigParts {
-            shapes,
-            skin,
-            joints: vec![],
-            joint_groups: vec![],
-            products: vec![],
-            ..rig.parts().clone()
-        })
-        .unwrap(),
-    )
+    let mut parts = RigParts { shapes, skin, ..rig.parts().clone() };
+    (parts.joints, parts.joint_groups, parts.products) = Default::default();
+    Subject::new(Rig::new(parts).unwrap())
 });
 
 static LIDS_ONLY: LazyLock<Subject> = LazyLock::new(|| {
     let mut parts = alive_rig_import::head::built_in_head();
-    // The jaw's.
+    // Keep only the jaw's joint group.
     parts.joint_groups.truncate(1);
-    Subject::of(Rig::new(parts).unwrap())
+    Subject::new(Rig::new(parts).unwrap())
 });
 
 fn all() -> [(&'static str, &'static Subject); 4] {
@@ -123,7 +108,7 @@ fn the_eyes_point_within_a_degree_of_the_target_while_the_head_turns() {
         "gaze = [{{ at = 0, place = {target} }}]\nclip = [{{ at = 1, name = 'tilt' }}]\nreact = [{{ at = 2, kind = 'nod' }}]"
     );
     for (name, subject) in all() {
-        // The backmost and the foremost point of what a look moves far are the poles of a ball.
+        // Of the vertices that a gaze moves far, the backmost and the foremost are an eyeball's poles.
         let rig = subject.face.rig();
         let poles = ["Left", "Right"].map(|side| {
             let moved = rig.pose(&rig.arkit_values(&[(&format!("eyeLookOut{side}"), 1.0)]));
@@ -133,20 +118,19 @@ fn the_eyes_point_within_a_degree_of_the_target_while_the_head_turns() {
             ball.sort_by(|&a, &b| rig.rest()[a].z.total_cmp(&rig.rest()[b].z));
             [ball[0], ball[ball.len() - 1]]
         });
-        let (moments, mut worst) = (subject.silent("", Some(&scene), 10, 4), 0.0f32);
+        let (moments, mut worst) = (subject.run_silent("", Some(&scene), 10, 4), 0.0f32);
         for moment in &moments[2..] {
             let mut points = subject.face.pose(&moment.controls);
-            subject.puppet.figure.carry(&moment.bearing, &mut points);
-            for [back, pupil] in poles.map(|own| own.map(|point| points[point])) {
-                worst = worst.max(
-                    (pupil - back)
-                        .angle_between(subject.puppet.between_eyes() + target - back)
-                        .to_degrees(),
-                );
+            subject.asset.body_rig.carry(&moment.body_pose, &mut points);
+            for [back, pupil] in poles.map(|pair| pair.map(|point| points[point])) {
+                let to_target = subject.asset.between_eyes() + target - back;
+                worst = worst.max((pupil - back).angle_between(to_target).to_degrees());
             }
         }
-        let turned =
-            moments.iter().map(|own| own.bearing.head.degrees.abs()).fold(Vec3::ZERO, Vec3::max);
+        let turned = moments
+            .iter()
+            .map(|moment| moment.body_pose.head.degrees.abs())
+            .fold(Vec3::ZERO, Vec3::max);
         println!(
             "{name}: the eyes are at most {worst:.2}° off, while the head turns by up to {turned:.0}"
         );
@@ -155,10 +139,10 @@ fn the_eyes_point_within_a_degree_of_the_target_while_the_head_turns() {
 }
 
 #[test]
-fn life_and_emotion_never_reopen_a_closure_and_keep_their_look() {
+fn idle_motion_and_emotion_stay_visible_but_never_reopen_a_closure() {
     let gaping = "controls.'life/breath/chest'.drives.'arkit/jawOpen' = 0.2";
     for (name, subject) in all() {
-        let mut character = subject.cast(gaping, None).unwrap();
+        let mut character = subject.character(gaping, None).unwrap();
         let stack = character.device.stack().clone();
         let emotions =
             Vec::from_iter(stack.keys().iter().filter(|key| key.path.contains("/expression/")));
@@ -168,11 +152,12 @@ fn life_and_emotion_never_reopen_a_closure_and_keep_their_look() {
             for (jaw, weight) in [(0.0, 1.0), (0.01, 0.5)] {
                 character.device.write(key, weight).unwrap();
                 frame += 1.0;
-                let moment = character.step(frame / 5.0, &subject.saying(jaw)).unwrap().clone();
-                let shut = subject.gaps_mm(&subject.saying(jaw));
+                let moment =
+                    character.step(frame / 5.0, &subject.speech_with_jaw(jaw)).unwrap().clone();
+                let shut = subject.gaps_mm(&subject.speech_with_jaw(jaw));
                 let [kept, free] =
                     [&moment.controls, &character.device.leaves()[..moment.controls.len()]]
-                        .map(|own| subject.gaps_mm(own));
+                        .map(|controls| subject.gaps_mm(controls));
                 for station in 0..shut.len() {
                     assert!(shut[station] < 1.0, "{shut:?}");
                     worst = worst.max(kept[station] - shut[station]);
@@ -191,23 +176,25 @@ fn life_and_emotion_never_reopen_a_closure_and_keep_their_look() {
         );
         assert!(emotions.len() == 27 && worst <= 0.3 && crossed < 1.5 && unguarded > 2.0);
 
-        let open = character.step(frame, &subject.saying(0.4)).unwrap().clone();
+        let open = character.step(frame, &subject.speech_with_jaw(0.4)).unwrap().clone();
         assert_eq!(open.controls, character.device.leaves()[..open.controls.len()]);
     }
 }
 
 #[test]
-fn what_no_control_can_make_up_for_is_taken_back() {
-    let of_the_mouth = BUILT_IN.face.rig().controls().iter().filter(|own| own.moves_mouth());
+fn an_opening_that_no_control_can_compensate_is_scaled_back() {
+    let mouth_controls =
+        BUILT_IN.face.rig().controls().iter().filter(|control| control.moves_mouth());
     let locks = String::from_iter(
-        of_the_mouth.map(|own| format!("channels.'propsrig/{}'.locked = true\n", own.name)),
+        mouth_controls
+            .map(|control| format!("channels.'propsrig/{}'.locked = true\n", control.name)),
     );
     // On this head the tongue opens the jaw by itself.
     let stack = locks + "poses.rude.values = { 'arkit/tongueOut' = 1, 'arkit/eyeWideLeft' = 1 }";
     let moment =
-        BUILT_IN.silent(&stack, Some("pose = [{ at = 0, name = 'rude' }]"), 1, 2).remove(1);
-    let [kept, shut] =
-        [&moment.controls, &BUILT_IN.saying(0.0)].map(|own| BUILT_IN.gaps_mm(own)[4]);
+        BUILT_IN.run_silent(&stack, Some("pose = [{ at = 0, name = 'rude' }]"), 1, 2).remove(1);
+    let [kept, shut] = [&moment.controls, &BUILT_IN.speech_with_jaw(0.0)]
+        .map(|controls| BUILT_IN.gaps_mm(controls)[4]);
     assert!(
         (0.1..0.3).contains(&(kept - shut)) && BUILT_IN.value(&moment, "eyeWideLeft") == 1.0,
         "{kept} {shut}"
@@ -217,7 +204,7 @@ fn what_no_control_can_make_up_for_is_taken_back() {
 #[test]
 fn plain_eyeballs_get_an_iris_and_painted_ones_keep_theirs() {
     let dark = |subject: &Subject| {
-        subject.face.rig().parts().colours.iter().filter(|own| **own == [14, 12, 14]).count()
+        subject.face.rig().parts().colours.iter().filter(|colour| **colour == [14, 12, 14]).count()
     };
     assert!(dark(&METAHUMAN) > 10 && dark(&BUILT_IN) == 0);
 }
@@ -226,7 +213,8 @@ fn plain_eyeballs_get_an_iris_and_painted_ones_keep_theirs() {
 fn a_step_of_263_controls_allocates_nothing() {
     let scene = "clip = [{ at = 0, name = 'wink', loop = true }]\nprogram = [{ at = 0, name = 'ponder' }]\n\
         pose = [{ at = 0, name = 'amazed' }]\nstimulus = [{ at = 1, seconds = 2, place = [1, 0, 2], to = [-1, 0, 2] }]";
-    let (mut character, speech) = (METAHUMAN.cast("", Some(scene)).unwrap(), METAHUMAN.saying(0.0));
+    let (mut character, speech) =
+        (METAHUMAN.character("", Some(scene)).unwrap(), METAHUMAN.speech_with_jaw(0.0));
     let mut run = |frames: std::ops::Range<u32>| {
         frames.for_each(|frame| drop(character.step(f64::from(frame) / 30.0, &speech)))
     };
@@ -248,18 +236,14 @@ react = [{ at = 5, kind = 'poke' }]
 
 #[test]
 fn a_scene_gives_each_cue_at_its_time_whatever_the_rate() {
-    let [slow, fast] = [24, 144].map(|fps| BUILT_IN.silent("", Some(SCENE), fps, 6));
+    let [slow, fast] = [24, 144].map(|fps| BUILT_IN.run_silent("", Some(SCENE), fps, 6));
     for (slow, fast) in slow.iter().zip(fast.iter().step_by(6)) {
-        assert!(
-            slow.life == fast.life
-                && slow.bearing.head.degrees.distance(fast.bearing.head.degrees) < 1e-3
-        );
+        assert!(slow.life == fast.life);
+        assert!(slow.body_pose.head.degrees.distance(fast.body_pose.head.degrees) < 1e-3);
     }
     let at = |seconds: f32| &slow[(seconds * 24.0) as usize];
-    assert!(
-        at(1.5).life.attention == AttentionState::Tracking
-            && at(1.5).life.gaze.angle_between(Vec3::new(0.75, 0.0, 2.0)) < 0.01
-    );
+    assert!(at(1.5).life.attention == AttentionState::Tracking);
+    assert!(at(1.5).life.gaze.angle_between(Vec3::new(0.75, 0.0, 2.0)) < 0.01);
     assert!(at(4.5).life.owners[0] == Behaviour::Directed && at(4.5).life.gaze.x < -0.45);
     assert_eq!(
         [0.9, 2.0, 3.1].map(|time| BUILT_IN.value(at(time), "mouthSmileLeft") > 0.3),
@@ -269,40 +253,39 @@ fn a_scene_gives_each_cue_at_its_time_whatever_the_rate() {
         [2.9, 4.5, 5.1].map(|time| BUILT_IN.value(at(time), "browDownLeft") > 0.3),
         [false, true, false]
     );
-    assert_eq!([1.5, 2.0].map(|time| at(time).bearing.head.degrees.z < -6.0), [true, false]);
+    assert_eq!([1.5, 2.0].map(|time| at(time).body_pose.head.degrees.z < -6.0), [true, false]);
     assert!(BUILT_IN.value(at(5.3), "eyeWideLeft") > 0.7);
 }
 
 #[test]
 fn a_poke_takes_the_face_from_an_expression_and_gives_it_back() {
     let scene = "pose = [{ at = 0, name = 'happy' }]\nreact = [{ at = 0.7, kind = 'poke' }]";
-    let [poked, after] = [1, 2].map(|second| BUILT_IN.silent("", Some(scene), 1, 3).remove(second));
-    assert!(
-        BUILT_IN.value(&poked, "mouthSmileLeft") < 0.01
-            && BUILT_IN.value(&poked, "browInnerUp") > 0.7
-    );
-    assert!(
-        BUILT_IN.value(&after, "mouthSmileLeft") > 0.6
-            && BUILT_IN.value(&after, "browInnerUp") == 0.0
-    );
+    let [poked, after] =
+        [1, 2].map(|second| BUILT_IN.run_silent("", Some(scene), 1, 3).remove(second));
+    assert!(BUILT_IN.value(&poked, "mouthSmileLeft") < 0.01);
+    assert!(BUILT_IN.value(&poked, "browInnerUp") > 0.7);
+    assert!(BUILT_IN.value(&after, "mouthSmileLeft") > 0.6);
+    assert!(BUILT_IN.value(&after, "browInnerUp") == 0.0);
 }
 
 #[test]
 fn a_cue_that_repeats_a_clip_is_not_stopped_by_the_one_before_and_holds_a_short_clips_end() {
     let stack = "clips.lift.tracks = [{ channel = 'arkit/cheekPuff', keyframes = [{ time = 0, value = 0 }, { time = 2, value = 1 }] }]";
     let scene = "clip = [{ at = 0, seconds = 2, name = 'lift', loop = true }, { at = 1, seconds = 4.5, name = 'lift' }]";
-    let moments = BUILT_IN.silent(stack, Some(scene), 1, 7);
+    let moments = BUILT_IN.run_silent(stack, Some(scene), 1, 7);
     assert_eq!(
-        Vec::from_iter(moments.iter().map(|own| BUILT_IN.value(own, "cheekPuff"))),
+        Vec::from_iter(moments.iter().map(|moment| BUILT_IN.value(moment, "cheekPuff"))),
         [0.0, 0.0, 0.5, 1.0, 1.0, 1.0, 0.0]
     );
 }
 
 #[test]
-fn a_faces_own_file_can_weaken_lifes_eyes() {
+fn a_stack_file_can_weaken_idle_eye_movement() {
     let weakened = "controls.'life/eyes/left/yaw'.drives.'eyes/left/yaw' = 0.5";
     let [whole, half] = ["", weakened].map(|stack| {
-        BUILT_IN.silent(stack, Some("gaze = [{ at = 0, place = [0.3, 0, 1] }]"), 1, 2)[1].eyes[0].x
+        BUILT_IN.run_silent(stack, Some("gaze = [{ at = 0, place = [0.3, 0, 1] }]"), 1, 2)[1].eyes
+            [0]
+        .x
     });
     assert!(whole > 5.0 && (half / whole - 0.5).abs() < 0.01);
 }
@@ -310,7 +293,10 @@ fn a_faces_own_file_can_weaken_lifes_eyes() {
 #[test]
 fn a_directed_clip_looks_about_only_when_asked_to() {
     let wanders = |scene| {
-        BUILT_IN.silent("", scene, 5, 20).iter().any(|own| own.life.gaze.distance(PARTNER) > 0.01)
+        BUILT_IN
+            .run_silent("", scene, 5, 20)
+            .iter()
+            .any(|moment| moment.life.gaze.distance(PARTNER) > 0.01)
     };
     assert_eq!([None, Some(""), Some("ambient = true")].map(wanders), [true, false, true]);
 }
@@ -321,7 +307,7 @@ fn the_standards_gaze_target_is_on_the_viewers_screen() {
         format!("[[set]]\nat = 0\nkey = 'standard/vizij/gaze/target/{key}'\nvalue = {value}\n")
     };
     let moment = BUILT_IN
-        .silent("", Some(&[set("x", 0.0), set("y", 0.0), set("weight", 1.0)].concat()), 2, 1)
+        .run_silent("", Some(&[set("x", 0.0), set("y", 0.0), set("weight", 1.0)].concat()), 2, 1)
         .remove(1);
     assert!(
         ["eyeLookOutRight", "eyeLookInLeft", "eyeLookUpLeft"]
@@ -334,51 +320,47 @@ fn the_standards_gaze_target_is_on_the_viewers_screen() {
 fn each_kind_of_body_gets_its_own_movement_and_what_is_missing_is_recorded_and_skipped() {
     let last = |body: &str| {
         let scene = "gaze = [{ at = 0, place = [1, 0, 1] }]";
-        BUILT_IN.silent(&format!("life.body = '{body}'"), Some(scene), 1, 3).remove(2).bearing
+        BUILT_IN.run_silent(&format!("life.body = '{body}'"), Some(scene), 1, 3).remove(2).body_pose
     };
     let [soft, rigid, neckless] = ["soft", "rigid", "neckless"].map(last);
-    assert!(
-        soft.head.degrees.y > 20.0
-            && soft.body.metres.y > 0.0
-            && soft.tints.iter().all(|tint| tint.glow == 0.0)
-    );
-    assert!(
-        rigid.head.degrees.y > 20.0
-            && rigid.body == Default::default()
-            && rigid.tints.iter().any(|tint| tint.glow > 0.0)
-    );
+    assert!(soft.head.degrees.y > 20.0);
+    assert!(soft.body.metres.y > 0.0);
+    assert!(soft.tints.iter().all(|tint| tint.glow == 0.0));
+    assert!(rigid.head.degrees.y > 20.0);
+    assert!(rigid.body == Default::default());
+    assert!(rigid.tints.iter().any(|tint| tint.glow > 0.0));
     assert!(neckless.head == Default::default() && neckless.body.degrees.y > 12.0);
-    assert_eq!(BUILT_IN.cast("", None).unwrap().missing, ["life/tail"]);
+    assert_eq!(BUILT_IN.character("", None).unwrap().missing, ["life/tail"]);
 
     let mut parts = MORPHS.face.rig().parts().clone();
     parts
         .controls
         .iter_mut()
-        .filter(|own| own.moves_eyes())
+        .filter(|control| control.moves_eyes())
         .enumerate()
-        .for_each(|(number, own)| own.name = format!("unknown{number}"));
-    let eyeless = Subject::of(Rig::new(parts).unwrap());
-    let missing = eyeless.cast("", None).unwrap().missing;
+        .for_each(|(index, control)| control.name = format!("unknown{index}"));
+    let eyeless = Subject::new(Rig::new(parts).unwrap());
+    let missing = eyeless.character("", None).unwrap().missing;
     assert!(
         ["life/blink", "life/eyes/left/yaw"].iter().all(|path| missing.contains(&(*path).into())),
         "{missing:?}"
     );
     assert!(
         eyeless
-            .silent("", None, 10, 10)
+            .run_silent("", None, 10, 10)
             .iter()
-            .all(|own| own.controls.iter().all(|value| *value == 0.0))
+            .all(|moment| moment.controls.iter().all(|value| *value == 0.0))
     );
 }
 
 #[test]
 fn the_head_turns_whole_and_leaves_the_foot_of_the_neck_to_the_body() {
-    let (figure, rest) = (&BUILT_IN.puppet.figure, BUILT_IN.face.rig().rest());
-    let open = BUILT_IN.face.pose(&BUILT_IN.saying(1.0));
+    let (body_rig, rest) = (&BUILT_IN.asset.body_rig, BUILT_IN.face.rig().rest());
+    let open = BUILT_IN.face.pose(&BUILT_IN.speech_with_jaw(1.0));
     let with_the_jaw = (0..rest.len()).filter(|&point| open[point].distance(rest[point]) > 0.02);
-    assert!(with_the_jaw.map(|point| figure.head_shares[point]).all(|share| share > 0.95));
+    assert!(with_the_jaw.map(|point| body_rig.head_shares[point]).all(|weight| weight > 0.95));
     let lowest = (0..rest.len()).min_by(|&a, &b| rest[a].y.total_cmp(&rest[b].y)).unwrap();
-    assert!(figure.head_shares[lowest] < 0.1);
+    assert!(body_rig.head_shares[lowest] < 0.1);
 }
 
 #[test]
@@ -394,7 +376,7 @@ fn a_wrong_file_is_refused_in_one_line_that_names_it() {
         ),
         ("", "set = [{ at = 0, key = 'morph/jawOpen', value = 1 }]", "the leaf `morph/jawOpen`"),
         ("", "gaze = [{ at = -1, place = [0, 0, 1] }]", "`at` from 0 up"),
-        ("", "gaze = [{ at = 1, place = [nan, 0, 1] }]", "no place to look at"),
+        ("", "gaze = [{ at = 1, place = [nan, 0, 1] }]", "not a valid gaze target"),
         ("", "gaze = [{ at = 1, place = [0, 0, 1], to = [1, 0, 1] }]", "how many `seconds`"),
         ("", "react = [{ at = 1, kind = 'sneeze' }]", "scene.toml: line 1"),
         (
@@ -404,10 +386,10 @@ fn a_wrong_file_is_refused_in_one_line_that_names_it() {
         ),
     ];
     for (stack, scene, words) in cases {
-        let stepped = BUILT_IN
-            .cast(stack, Some(scene))
-            .and_then(|mut own| own.step(0.0, &BUILT_IN.saying(0.0)).map(drop));
-        let said = stepped.unwrap_err().to_string();
-        assert!(said.contains(words) && !said.contains('\n'), "{said}");
+        let stepped = BUILT_IN.character(stack, Some(scene)).and_then(|mut character| {
+            character.step(0.0, &BUILT_IN.speech_with_jaw(0.0)).map(drop)
+        });
+        let message = stepped.unwrap_err().to_string();
+        assert!(message.contains(words) && !message.contains('\n'), "{message}");
     }
 }

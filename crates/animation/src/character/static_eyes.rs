@@ -1,0 +1,88 @@
+//! Makes the eyeballs turn on a rig whose gaze controls move only the lids.
+//!
+//! Many glTF heads attach the eyeballs to bones that no control drives.
+
+use std::collections::BTreeMap;
+
+use alive_math::{MM, centroid};
+use alive_rig::{BlendShape, Face, Rig};
+use glam::{Mat4, Quat, Vec3, Vec4};
+
+use crate::character::eyes::{DEFAULT_REACH, DIRECTIONS, SIDES, pose_with};
+
+/// A mesh component that a blink or a gaze moves further than this belongs to the lids.
+const STILL: f32 = 0.2 * MM;
+const RADII: std::ops::Range<f32> = 7.0 * MM..30.0 * MM;
+/// An iris or a cornea may be a separate component, within this many radii of the centre.
+const BULGE: f32 = 1.35;
+
+/// Returns `None` unless both eyeballs are static. `component_ids` has each vertex's component.
+pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Option<Face> {
+    let rig = face.rig();
+    let mut components = BTreeMap::<u32, Vec<usize>>::new();
+    for (vertex, &component) in component_ids.iter().enumerate() {
+        components.entry(component).or_default().push(vertex);
+    }
+    let mut shapes = Vec::new();
+    for (side, outward) in SIDES.into_iter().zip([1.0, -1.0]) {
+        let (centre, points) = static_eyeball(rig, side, components.values())?;
+        let turns = [
+            Vec3::Y * -outward * DEFAULT_REACH.inward,
+            Vec3::Y * outward * DEFAULT_REACH.outward,
+            Vec3::X * -DEFAULT_REACH.up,
+            Vec3::X * DEFAULT_REACH.down,
+        ];
+        for (direction, degrees) in DIRECTIONS.into_iter().zip(turns) {
+            let turn = Quat::from_scaled_axis(degrees.map(f32::to_radians));
+            let arms = points.iter().map(|&vertex| rig.rest()[vertex as usize] - centre);
+            let input = rig.control_for(&format!("eyeLook{direction}{side}"))? as u32;
+            let offsets = arms.map(|arm| turn * arm - arm).collect();
+            shapes.push(BlendShape { input, points: points.clone(), offsets });
+        }
+    }
+    let mut parts = rig.parts().clone();
+    parts.shapes.extend(shapes);
+    Face::new(Rig::new(parts).ok()?, face.extra().clone()).ok()
+}
+
+/// Returns the centre and the vertices of the largest sphere under one side's lids.
+fn static_eyeball<'a>(
+    rig: &Rig,
+    side: &str,
+    components: impl Iterator<Item = &'a Vec<usize>>,
+) -> Option<(Vec3, Vec<u32>)> {
+    let rest = rig.rest();
+    let [shut, looking] =
+        ["eyeBlink", "eyeLookOut"].map(|name| pose_with(rig, &format!("{name}{side}")));
+    let lids =
+        centroid(rest.iter().zip(&shut).map(|(open, shut)| (*open, open.distance_squared(*shut))));
+    let is_still = |&vertex: &usize| {
+        rest[vertex].distance(shut[vertex]).max(rest[vertex].distance(looking[vertex])) < STILL
+    };
+    let still = Vec::from_iter(components.filter(|component| component.iter().all(is_still)));
+    let lies_within = |component: &[usize], (centre, radius): (Vec3, f32)| {
+        component.iter().all(|&vertex| rest[vertex].distance(centre) < BULGE * radius)
+    };
+    let as_eyeball = |component: &[usize]| {
+        let (centre, radius) = fit_sphere(component.iter().map(|&vertex| rest[vertex]), lids);
+        let fits = RADII.contains(&radius) && centre.distance(lids) < 2.0 * radius;
+        (fits && lies_within(component, (centre, radius))).then_some((centre, radius))
+    };
+    let spheres = still.iter().filter_map(|component| as_eyeball(component));
+    let ball = spheres.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let inside = still.into_iter().filter(|component| lies_within(component, ball));
+    Some((ball.0, inside.flatten().map(|&vertex| vertex as u32).collect()))
+}
+
+/// Fits a centre and a radius by least squares. Centimetres from `near` keep the sums well scaled.
+fn fit_sphere(points: impl Iterator<Item = Vec3>, near: Vec3) -> (Vec3, f32) {
+    let (mut normal, mut sum) = (Mat4::ZERO, Vec4::ZERO);
+    for vertex in points.map(|vertex| 100.0 * (vertex - near)) {
+        let row = (2.0 * vertex).extend(1.0);
+        normal += Mat4::from_cols(row * row.x, row * row.y, row * row.z, row);
+        sum += row * vertex.length_squared();
+    }
+    let solved = normal.inverse() * sum;
+    let centre = solved.truncate();
+    (near + centre / 100.0, (solved.w + centre.length_squared()).sqrt() / 100.0)
+}

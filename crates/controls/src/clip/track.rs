@@ -1,0 +1,101 @@
+//! Keyframed tracks, and how they are sampled.
+
+use alive_math::smoothstep;
+use glam::Quat;
+
+#[derive(Clone, Debug)]
+pub struct Clip {
+    pub seconds: f64,
+    pub tracks: Vec<Track>,
+}
+
+/// The interpolation from one keyframe to the next.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Segment {
+    Step,
+    /// The old value also holds at the next keyframe's exact time, as for Vizij's flags and texts.
+    LateStep,
+    Linear,
+    /// A Hermite curve, with the slopes at both ends in units per second.
+    Cubic([f32; 2]),
+    /// A linear segment retimed by a Bézier curve with these two control points.
+    Eased([[f32; 2]; 2]),
+}
+
+#[derive(Clone, Debug)]
+pub struct Track {
+    pub channel: String,
+    /// The value's components, such as `x` or `rotation/w`. A scalar has one, with an empty name.
+    pub parts: Vec<String>,
+    /// The keyframes' times in seconds, ascending. There is at least one.
+    pub(super) times: Vec<f64>,
+    /// The components of each keyframe in turn.
+    pub(super) values: Vec<f32>,
+    /// The segment that starts at each keyframe.
+    pub(super) segments: Vec<Segment>,
+    /// The index of a quaternion's first component.
+    pub(super) rotation: Option<usize>,
+    /// The values of a text track, which has no components.
+    pub(super) texts: Vec<String>,
+}
+
+impl Track {
+    /// Returns the keyframe at or before a time, and the fraction to the next. The ends hold.
+    fn locate(&self, seconds: f64) -> (usize, f32) {
+        let is_late = matches!(self.segments[0], Segment::LateStep)
+            && seconds < self.times[self.times.len() - 1];
+        let passed = self
+            .times
+            .partition_point(|&time| if is_late { time < seconds } else { time <= seconds });
+        match (passed.checked_sub(1), self.times.get(passed)) {
+            (Some(from), Some(end)) => {
+                (from, ((seconds - self.times[from]) / (end - self.times[from])) as f32)
+            }
+            (from, _) => (from.unwrap_or(0), 0.0),
+        }
+    }
+
+    pub fn text_at(&self, seconds: f64) -> Option<&str> {
+        self.texts.get(self.locate(seconds).0).map(String::as_str)
+    }
+
+    /// Writes one number for each of [`Track::parts`].
+    pub fn sample(&self, seconds: f64, into: &mut [f32]) {
+        let ((key, fraction), width) = (self.locate(seconds), self.parts.len());
+        let from = &self.values[key * width..][..width];
+        into.copy_from_slice(from);
+        let Some(to) =
+            self.values.get((key + 1) * width..(key + 2) * width).filter(|_| fraction > 0.0)
+        else {
+            return;
+        };
+        let (fraction, tangent_term) = match self.segments[key] {
+            Segment::Step | Segment::LateStep => return,
+            Segment::Linear => (fraction, 0.0),
+            Segment::Eased(handles) => (eased(fraction, handles), 0.0),
+            Segment::Cubic([leaving, arriving]) => {
+                let (length, left) =
+                    ((self.times[key + 1] - self.times[key]) as f32, 1.0 - fraction);
+                let tangent_term =
+                    length * fraction * left * (leaving * left - arriving * fraction);
+                (smoothstep(fraction), tangent_term)
+            }
+        };
+        into.iter_mut()
+            .zip(to)
+            .for_each(|(value, to)| *value += (to - *value) * fraction + tangent_term);
+        if let Some(first) = self.rotation {
+            let [from, to] = [from, to].map(|ends| Quat::from_slice(&ends[first..]));
+            from.lerp(to, fraction).write_to_slice(&mut into[first..]);
+        }
+    }
+}
+
+fn eased(fraction: f32, [[x1, y1], [x2, y2]]: [[f32; 2]; 2]) -> f32 {
+    let curve = |t: f32, first: f32, second: f32| {
+        3.0 * t * (1.0 - t) * (first * (1.0 - t) + second * t) + t * t * t
+    };
+    // Each bisection gains one of the 24 bits of an f32.
+    let t = (2..=25).fold(0.5, |t, bit| t + 0.5f32.powi(bit).copysign(fraction - curve(t, x1, x2)));
+    curve(t, y1, y2)
+}
