@@ -1,4 +1,4 @@
-//! Power in mel-spaced bands, computed as the sound streams past.
+//! Computes power in mel-spaced bands from streamed audio.
 
 use std::f32::consts::TAU;
 use std::sync::Arc;
@@ -8,14 +8,14 @@ use ndarray::{Array2, Axis};
 use realfft::num_complex::Complex;
 use realfft::{RealFftPlanner, RealToComplex};
 
-/// 25 ms: long enough to hold a pitch period or two, short enough to keep a lip closure.
+/// A 25 ms window is long enough for a pitch period or two, and short enough for a lip closure.
 const WINDOW: usize = 400;
 const FFT_SIZE: usize = 512;
 const LOWEST_HZ: f32 = 60.0;
 const HIGHEST_HZ: f32 = 7600.0;
 
-/// Sound with less power than this is never taken for speech: 60 dB below full scale.
-pub(crate) const QUIETEST_SPEECH_POWER: f32 = 1e-6;
+/// Audio with less power than this (60 dB below full scale) never counts as speech.
+pub(crate) const MIN_SPEECH_POWER: f32 = 1e-6;
 
 /// Power by frame and band. A frame's bands sum to about its mean square.
 pub(crate) struct Spectrum {
@@ -25,9 +25,9 @@ pub(crate) struct Spectrum {
 }
 
 impl Spectrum {
-    pub fn of(sound: Sound, bands: usize, hop: usize) -> Result<Self, MediaError> {
+    pub fn compute(audio: Sound, bands: usize, hop: usize) -> Result<Self, MediaError> {
         let mut analyser = Analyser::new(bands, hop);
-        let seconds = sound.stream(&mut |samples| analyser.push(samples))?;
+        let seconds = audio.stream(&mut |samples| analyser.push(samples))?;
         Ok(Self { power: analyser.finish(), seconds })
     }
 
@@ -35,7 +35,7 @@ impl Spectrum {
     pub fn speech_power(&self) -> f32 {
         let mut frames = self.power.sum_axis(Axis(1)).to_vec();
         frames.sort_by(|a, b| b.total_cmp(a));
-        let audible = frames.partition_point(|&power| power > QUIETEST_SPEECH_POWER / 100.0);
+        let audible = frames.partition_point(|&power| power > MIN_SPEECH_POWER / 100.0);
         let loud = frames[audible / 100];
         let speech = &frames[audible / 100..frames.partition_point(|&power| power >= loud / 100.0)];
         (speech.iter().map(|&power| f64::from(power)).sum::<f64>() / speech.len().max(1) as f64)
@@ -55,7 +55,7 @@ struct Analyser {
     /// For each band, its bins and their weights.
     filters: Vec<Vec<(usize, f32)>>,
     hop: usize,
-    waiting: Vec<f32>,
+    pending: Vec<f32>,
     power: Vec<f32>,
 }
 
@@ -77,17 +77,17 @@ impl Analyser {
             window,
             filters: (0..bands).map(filter).collect(),
             hop,
-            waiting: vec![0.0; WINDOW / 2],
+            pending: vec![0.0; WINDOW / 2],
             power: Vec::new(),
         }
     }
 
     fn push(&mut self, samples: &[f32]) {
-        self.waiting.extend(samples);
+        self.pending.extend(samples);
         let mut bins = [Complex::ZERO; FFT_SIZE / 2 + 1];
         let mut scratch = self.fft.make_scratch_vec();
         let mut start = 0;
-        while let Some(samples) = self.waiting.get(start..start + WINDOW) {
+        while let Some(samples) = self.pending.get(start..start + WINDOW) {
             // A constant offset, which cheap converters add, would leak into the lowest bands.
             let offset = samples.iter().sum::<f32>() / WINDOW as f32;
             let mut frame = [0.0; FFT_SIZE];
@@ -103,10 +103,10 @@ impl Analyser {
             self.power.extend(self.filters.iter().map(band));
             start += self.hop;
         }
-        self.waiting.drain(..start);
+        self.pending.drain(..start);
     }
 
-    /// Goes on in silence until there are frames on both sides of the last sample.
+    /// Pads with silence until there are frames on both sides of the last sample.
     fn finish(mut self) -> Array2<f32> {
         self.push(&vec![0.0; WINDOW / 2 + 3 * self.hop]);
         let bands = self.filters.len();
@@ -118,14 +118,14 @@ impl Analyser {
 mod tests {
     use super::*;
 
-    fn power(samples: &[f32], piece: usize) -> Array2<f32> {
+    fn power(samples: &[f32], chunk: usize) -> Array2<f32> {
         let mut analyser = Analyser::new(16, 80);
-        samples.chunks(piece).for_each(|piece| analyser.push(piece));
+        samples.chunks(chunk).for_each(|chunk| analyser.push(chunk));
         analyser.finish()
     }
 
     #[test]
-    fn a_tone_has_its_power_in_its_band_however_the_sound_is_cut_up() {
+    fn a_tone_has_its_power_in_its_band_for_any_chunk_size() {
         let hz = band_hz(6, 16);
         let tone: Vec<f32> = (0..4000).map(|i| (TAU * hz * i as f32 / 16_000.0).sin()).collect();
         let whole = power(&tone, 4000);

@@ -5,10 +5,11 @@ use ndarray::{Array2, s};
 
 use crate::{FadeEnvelope, SpeechError};
 
-/// The rate of every driver's output. Row `k` is for `k / ROWS_PER_SECOND` seconds into the sound.
+/// The rate of every driver's output. Row `k` is at `k / ROWS_PER_SECOND` seconds.
 pub const ROWS_PER_SECOND: f64 = 50.0;
+pub const SAMPLES_PER_ROW: usize = 320;
 
-/// What a driver makes of one sound. Both tables have the same rows, at least one.
+/// A driver's output for some audio. Both tables have the same number of rows, at least one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SpeechFeatures {
     pub features: Array2<f32>,
@@ -16,22 +17,22 @@ pub struct SpeechFeatures {
     pub seconds: f64,
 }
 
-/// What a driver made of one utterance, with the quiet on either side of it.
+/// A driver's output for one utterance, including the quiet on either side of it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct UtteranceFeatures {
-    pub heard: SpeechFeatures,
-    /// The time of its first row in the whole sound. It may be negative.
+    pub features: SpeechFeatures,
+    /// The time of the first row within the whole audio. It may be negative.
     pub start_seconds: f64,
-    pub presence: FadeEnvelope,
+    pub fade: FadeEnvelope,
 }
 
-/// A whole sound, as the correction takes it.
+/// A driver's output split into utterances, which is the input of the correction model.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SegmentedFeatures {
-    /// The driver's curves from end to end, with no features.
+    /// The curves of the whole audio, with no features.
     pub whole: SpeechFeatures,
-    /// In order.
-    pub passages: Vec<UtteranceFeatures>,
+    /// The utterances in time order.
+    pub utterances: Vec<UtteranceFeatures>,
 }
 
 impl SpeechFeatures {
@@ -42,45 +43,39 @@ impl SpeechFeatures {
 }
 
 impl SegmentedFeatures {
-    /// The whole sound as one passage, which never gives way to the resting face.
-    pub fn unbroken(heard: SpeechFeatures) -> Self {
-        let whole = heard.without_features();
-        Self {
-            whole,
-            passages: vec![UtteranceFeatures {
-                heard,
-                start_seconds: 0.0,
-                presence: FadeEnvelope::ALWAYS,
-            }],
-        }
+    /// Treats the whole audio as one utterance that never fades to the resting face.
+    pub fn unsegmented(features: SpeechFeatures) -> Self {
+        let whole = features.without_features();
+        let only = UtteranceFeatures { features, start_seconds: 0.0, fade: FadeEnvelope::ALWAYS };
+        Self { whole, utterances: vec![only] }
     }
 
-    /// Whether some utterance has most of the face then.
+    /// Whether some utterance has a fade weight of at least one half at this time.
     pub fn is_spoken(&self, seconds: f64) -> bool {
-        let next = self.passages.partition_point(|passage| passage.presence.0[3] <= seconds);
-        self.passages[next..].iter().take(2).any(|passage| passage.presence.at(seconds) >= 0.5)
+        let next = self.utterances.partition_point(|utterance| utterance.fade.0[3] <= seconds);
+        self.utterances[next..].iter().take(2).any(|utterance| utterance.fade.at(seconds) >= 0.5)
     }
 
-    /// For each of some rising times: the nearest features and curves, faded as the face is, and
-    /// the share of the face that is spoken.
+    /// Gives a row for each of the ascending `times`: the nearest features and curves, weighted by
+    /// each utterance's fade, and then the total fade weight.
     pub fn rows_at(&self, times: &[f64]) -> Array2<f32> {
-        let features = self.passages.first().map_or(0, |passage| passage.heard.features.ncols());
-        let mut rows = Array2::zeros((times.len(), features + self.whole.curves.ncols() + 1));
-        for UtteranceFeatures { heard, start_seconds, presence } in &self.passages {
-            for frame in presence.among(times) {
+        let width = self.utterances.first().map_or(0, |first| first.features.features.ncols());
+        let mut rows = Array2::zeros((times.len(), width + self.whole.curves.ncols() + 1));
+        for UtteranceFeatures { features: encoded, start_seconds, fade } in &self.utterances {
+            for frame in fade.active_range(times) {
                 let row = ((times[frame] - start_seconds) * ROWS_PER_SECOND).round() as usize;
-                let (row, share) = (row.min(heard.curves.nrows() - 1), presence.at(times[frame]));
-                let own = heard.features.row(row).into_iter().chain(heard.curves.row(row));
-                let sums = rows.row_mut(frame).into_iter().zip(own.chain(&[1.0]));
-                sums.for_each(|(sum, value)| *sum += share * value);
+                let (row, weight) = (row.min(encoded.curves.nrows() - 1), fade.at(times[frame]));
+                let values = encoded.features.row(row).into_iter().chain(encoded.curves.row(row));
+                let sums = rows.row_mut(frame).into_iter().zip(values.chain(&[1.0]));
+                sums.for_each(|(sum, value)| *sum += weight * value);
             }
         }
         rows
     }
 
     pub fn with_curves(mut self, change: impl Fn(&Array2<f32>) -> Array2<f32>) -> Self {
-        for heard in self.passages.iter_mut().map(|p| &mut p.heard).chain([&mut self.whole]) {
-            heard.curves = change(&heard.curves);
+        for part in self.utterances.iter_mut().map(|u| &mut u.features).chain([&mut self.whole]) {
+            part.curves = change(&part.curves);
         }
         self
     }
@@ -89,42 +84,40 @@ impl SegmentedFeatures {
         let mut file = NpzWriter::create(path)?;
         file.matrix("curves", &self.whole.curves)?;
         file.list("seconds", &[self.whole.seconds])?;
-        let mut places = Vec::new();
-        for (number, UtteranceFeatures { heard, start_seconds, presence }) in
-            self.passages.iter().enumerate()
-        {
-            let rows = heard.features.outer_iter().zip(heard.curves.outer_iter());
+        let mut timings = Vec::new();
+        for (index, utterance) in self.utterances.iter().enumerate() {
+            let UtteranceFeatures { features: encoded, start_seconds, fade } = utterance;
+            let rows = encoded.features.outer_iter().zip(encoded.curves.outer_iter());
             file.array(
-                &format!("passage{number}"),
-                &[heard.curves.nrows(), heard.features.ncols() + heard.curves.ncols()],
+                &format!("passage{index}"),
+                &[encoded.curves.nrows(), encoded.features.ncols() + encoded.curves.ncols()],
                 rows.flat_map(|(features, curves)| features.into_iter().chain(curves)).copied(),
             )?;
-            places.extend([heard.seconds, *start_seconds].into_iter().chain(presence.0));
+            timings.extend([encoded.seconds, *start_seconds].into_iter().chain(fade.0));
         }
-        file.array("places", &[self.passages.len(), 6], places)?;
+        file.array("places", &[self.utterances.len(), 6], timings)?;
         Ok(file.finish()?)
     }
 
     pub fn load(path: &Path) -> Result<Self, SpeechError> {
         let mut file = NpzReader::open(path)?;
         let (curves, seconds) = (file.matrix("curves")?, file.flat("seconds", &[Some(1)])?[0]);
-        let places: Vec<f64> = file.flat("places", &[None, Some(6)])?;
-        let mut passages = Vec::new();
-        for (number, &[seconds, start_seconds, a, b, c, d]) in
-            places.as_chunks().0.iter().enumerate()
-        {
-            let both = file.matrix(&format!("passage{number}"))?;
+        let timings: Vec<f64> = file.flat("places", &[None, Some(6)])?;
+        let mut utterances = Vec::new();
+        for (index, timing) in timings.as_chunks::<6>().0.iter().enumerate() {
+            let [seconds, start_seconds, fade @ ..] = *timing;
+            let both = file.matrix(&format!("passage{index}"))?;
             let width = both.ncols().saturating_sub(curves.ncols());
             let [features, curves] =
                 [s![.., ..width], s![.., width..]].map(|part| both.slice(part).to_owned());
-            let heard = SpeechFeatures { features, curves, seconds };
-            passages.push(UtteranceFeatures {
-                heard,
+            let features = SpeechFeatures { features, curves, seconds };
+            utterances.push(UtteranceFeatures {
+                features,
                 start_seconds,
-                presence: FadeEnvelope([a, b, c, d]),
+                fade: FadeEnvelope(fade),
             });
         }
         let features = Array2::zeros((curves.nrows(), 0));
-        Ok(Self { whole: SpeechFeatures { features, curves, seconds }, passages })
+        Ok(Self { whole: SpeechFeatures { features, curves, seconds }, utterances })
     }
 }

@@ -1,4 +1,4 @@
-//! Speech as features and generic control curves. It knows nothing of geometry.
+//! Turns audio into features and generic control curves. It knows nothing of geometry.
 
 mod bands;
 pub mod drivers;
@@ -12,10 +12,12 @@ mod utterance;
 mod voicing;
 
 pub use energy::BandEnergies;
-pub use features::{ROWS_PER_SECOND, SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
-pub use utterance::{FadeEnvelope, Utterance, find_utterances, one_utterance};
+pub use features::{
+    ROWS_PER_SECOND, SAMPLES_PER_ROW, SegmentedFeatures, SpeechFeatures, UtteranceFeatures,
+};
+pub use utterance::{FadeEnvelope, Utterance, find_utterances, single_utterance};
 
-/// Sound could not be turned into features, or stored features could not be read.
+/// Audio could not be turned into features, or stored features could not be read.
 #[derive(Debug, thiserror::Error)]
 pub enum SpeechError {
     #[error(transparent)]

@@ -5,20 +5,20 @@ use std::ops::Range;
 use alive_media::Sound;
 use ndarray::{Array2, ArrayView1, s};
 
-use crate::bands::{QUIETEST_SPEECH_POWER, Spectrum, band_hz};
+use crate::bands::{MIN_SPEECH_POWER, Spectrum, band_hz};
 use crate::{SpeechError, SpeechFeatures};
 
-/// Part of the identity of every driver that uses these features or curves.
+/// This is hashed into the identity of every driver that uses these features or curves.
 pub const REVISION: &str = "spectral 1";
 const BANDS: usize = 64;
-/// 10 ms, so that each row holds two frames and keeps a stop's burst apart from its vowel.
+/// The hop is 10 ms, so each row holds two frames and keeps a stop's burst apart from its vowel.
 const HOP: usize = 160;
 /// Power this far below the speech (60 dB) reads as silence, whatever the microphone's own hiss.
 const FLOOR: f32 = 1e-6;
-/// Over frames 10 ms apart. It is symmetric, so it delays nothing.
+/// A smoothing kernel over frames 10 ms apart. It is symmetric, so it adds no delay.
 const SMOOTHING: [f32; 7] = [0.06, 0.13, 0.2, 0.22, 0.2, 0.13, 0.06];
 
-/// What a frame sounds like, each from 0 to 1.
+/// The phonetic cues of one frame, each from 0 to 1.
 #[derive(Clone, Copy)]
 struct Cues {
     /// Energy around the first formant, which rises as the jaw drops.
@@ -50,10 +50,10 @@ pub fn curve_names() -> Vec<String> {
     CURVES.iter().map(|&(name, _)| name.into()).collect()
 }
 
-pub fn hear(sound: Sound) -> Result<SpeechFeatures, SpeechError> {
-    let spectrum = Spectrum::of(sound, BANDS, HOP)?;
+pub fn encode(audio: Sound) -> Result<SpeechFeatures, SpeechError> {
+    let spectrum = Spectrum::compute(audio, BANDS, HOP)?;
     // The bound keeps a silent file from being raised to the level of speech.
-    let level = spectrum.speech_power().max(10.0 * QUIETEST_SPEECH_POWER);
+    let level = spectrum.speech_power().max(10.0 * MIN_SPEECH_POWER);
     let power = spectrum.power / level;
     let (frames, rows) = (power.nrows(), power.nrows() / 2);
 
@@ -80,13 +80,13 @@ fn bands_within(hz: Range<f32>) -> Range<usize> {
 fn cues(frame: ArrayView1<f32>, regions: &[Range<usize>; 3]) -> Cues {
     let [first, second, top] =
         regions.clone().map(|bands| 10.0 * (frame.slice(s![bands]).sum() + FLOOR).log10());
-    let rising = |value: f32, from: f32, to: f32| ((value - from) / (to - from)).clamp(0.0, 1.0);
-    let vowel = rising(first.max(second), -30.0, -15.0);
+    let ramp = |value: f32, from: f32, to: f32| ((value - from) / (to - from)).clamp(0.0, 1.0);
+    let vowel = ramp(first.max(second), -30.0, -15.0);
     Cues {
-        open: rising(first.max(second + 3.0), -32.0, 0.0),
-        round: vowel * rising(first - second, 12.0, 26.0),
-        spread: vowel * rising(second - first, -6.0, 6.0),
-        hiss: rising(top, -40.0, -20.0) * rising(top - first, -5.0, 10.0),
+        open: ramp(first.max(second + 3.0), -32.0, 0.0),
+        round: vowel * ramp(first - second, 12.0, 26.0),
+        spread: vowel * ramp(second - first, -6.0, 6.0),
+        hiss: ramp(top, -40.0, -20.0) * ramp(top - first, -5.0, 10.0),
     }
 }
 
@@ -97,7 +97,7 @@ mod tests {
     use super::*;
     use crate::BandEnergies;
 
-    /// Three seconds with a vowel-like chord in the middle one.
+    /// Writes three seconds of audio, with a vowel-like chord in the middle second.
     fn chord(gain: f32) -> tempfile::NamedTempFile {
         let sample = |i: i32| {
             let tones: f32 =
@@ -110,8 +110,8 @@ mod tests {
     }
 
     #[test]
-    fn the_jaw_opens_with_the_sound_and_neither_leads_nor_trails_it() {
-        let jaw = hear(Sound::File(chord(0.3).path())).unwrap().curves.column(0).to_vec();
+    fn the_jaw_opens_in_sync_with_the_audio() {
+        let jaw = encode(Sound::File(chord(0.3).path())).unwrap().curves.column(0).to_vec();
         assert!(jaw[40] == 0.0 && jaw[75] > 0.25 && jaw[110] == 0.0);
         let centre = jaw.iter().zip(0..).map(|(j, row)| j * row as f32).sum::<f32>()
             / jaw.iter().sum::<f32>();
@@ -120,16 +120,16 @@ mod tests {
 
     #[test]
     fn features_do_not_depend_on_the_level() {
-        let [loud, quiet] = [0.4, 0.04].map(|gain| hear(Sound::File(chord(gain).path())).unwrap());
+        let [loud, quiet] =
+            [0.4, 0.04].map(|gain| encode(Sound::File(chord(gain).path())).unwrap());
         assert!((loud.features - quiet.features).iter().all(|difference| difference.abs() < 0.05));
     }
 
     #[test]
     fn silence_moves_nothing_and_is_not_speech() {
-        assert!(
-            hear(Sound::Samples(&[0.0; 48_000])).unwrap().curves.iter().all(|&value| value == 0.0)
-        );
-        assert!(!BandEnergies::of_file(chord(0.0).path()).unwrap().has_speech);
-        assert!(BandEnergies::of_file(chord(0.1).path()).unwrap().has_speech);
+        let curves = encode(Sound::Samples(&[0.0; 48_000])).unwrap().curves;
+        assert!(curves.iter().all(|&value| value == 0.0));
+        assert!(!BandEnergies::from_file(chord(0.0).path()).unwrap().has_speech);
+        assert!(BandEnergies::from_file(chord(0.1).path()).unwrap().has_speech);
     }
 }

@@ -1,9 +1,10 @@
-//! Finding the stretches of speech between pauses.
+//! Finds the utterances, which are the segments of speech between pauses.
 //!
-//! An utterance's ends are set by its own loudest moment, so that what surrounds it has no say.
+//! Each utterance's ends are set by its own peak level, so its neighbours do not affect them.
 
 use std::ops::Range;
 
+use alive_math::smoothstep;
 use alive_media::{SAMPLE_RATE, Sound};
 use ndarray::s;
 
@@ -14,137 +15,139 @@ use crate::voicing::Voicing;
 const STEPS_PER_SECOND: f64 = 200.0;
 /// The lowest of 16 bands ends near 300 Hz, and holds more rumble and hum than speech.
 const BANDS: usize = 16;
-/// Half the time over which the level is averaged, so that steady noise reads as steady.
+/// Half the window over which the level is averaged, so that steady noise has a steady level.
 const SMOOTHING_SECONDS: f64 = 0.04;
-/// Longer than any stop consonant.
+/// The shortest pause between utterances, which is longer than any stop consonant.
 const PAUSE_SECONDS: f64 = 0.35;
-/// A click is over sooner, even when smoothed.
-const SHORTEST_SECONDS: f64 = 0.12;
-/// How far to either side the noise and the loudest speech are looked for.
-const SURROUNDINGS_SECONDS: f64 = 5.0;
-const QUIETEST_DB: f32 = -85.0;
+/// The shortest utterance. A click is shorter, even after smoothing.
+const MIN_SPEECH_SECONDS: f64 = 0.12;
+/// How far to search on either side for the noise floor and the loudest speech.
+const CONTEXT_SECONDS: f64 = 5.0;
+const MIN_LEVEL_DB: f32 = -85.0;
 /// Speech stands this far above the noise on both sides of it. Steady noise does not.
 const MIN_SWING_DB: f32 = 6.0;
 /// Sound this far below the speech near it is a breath or a lip smack.
 const SPEECH_RANGE_DB: f32 = 28.0;
 
-/// The sound that is heard with an utterance: a mouth opens, audibly, well before it speaks.
-const SOUND_BEFORE_SECONDS: f64 = 0.7;
-const SOUND_AFTER_SECONDS: f64 = 0.4;
-/// Silence at both ends, so that a passage always starts and ends alike.
-const BORDER_SECONDS: f64 = 0.06;
-const FADE_SECONDS: f64 = 0.04;
-/// From the resting face to the full performance, before the speech and after it.
-const RISE_SECONDS: [f64; 2] = [0.85, 0.55];
-const FALL_SECONDS: [f64; 2] = [0.35, 0.7];
-/// An utterance keeps the face to itself for this long on either side.
-const OWN_SECONDS: f64 = 0.08;
-/// The root mean square at which drivers hear an utterance's loudest moment.
-const HEARD_PEAK: f32 = 0.2;
+/// The audio that is encoded with an utterance. A mouth opens audibly well before it speaks.
+const LEAD_IN_SECONDS: f64 = 0.7;
+const TAIL_SECONDS: f64 = 0.4;
+/// Silence added at both ends, so that every utterance starts and ends the same way.
+const PADDING_SECONDS: f64 = 0.06;
+const AUDIO_FADE_SECONDS: f64 = 0.04;
+/// Start and end of the fade-in, in seconds before the speech. The fade-out follows the speech.
+const FADE_IN_SECONDS: [f64; 2] = [0.85, 0.55];
+const FADE_OUT_SECONDS: [f64; 2] = [0.35, 0.7];
+/// A neighbour's fade stays at least this far away from an utterance's speech.
+const GUARD_SECONDS: f64 = 0.08;
+/// Each utterance is scaled so that its loudest moment has this root mean square.
+const TARGET_PEAK: f32 = 0.2;
 
-/// When an utterance starts to take the face, has it whole, starts to let go and has let go.
+/// The time range of some speech in seconds, and its peak level in decibels.
+type Segment = (Range<f64>, f32);
+
+/// Start and end of the fade-in and the fade-out, in seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FadeEnvelope(pub [f64; 4]);
 
 impl FadeEnvelope {
     pub const ALWAYS: Self = Self([-2e9, -1e9, 1e9, 2e9]);
 
-    /// Its share of the face, from 0 to 1.
+    /// Gives the weight at a time, from 0 to 1.
     pub fn at(self, seconds: f64) -> f32 {
-        let [from, whole, until, gone] = self.0;
-        let share = ((seconds - from) / (whole - from)).min((gone - seconds) / (gone - until));
-        let share = share.clamp(0.0, 1.0) as f32;
-        share * share * (3.0 - 2.0 * share)
+        let [in_start, in_end, out_start, out_end] = self.0;
+        let rising = (seconds - in_start) / (in_end - in_start);
+        smoothstep(rising.min((out_end - seconds) / (out_end - out_start)) as f32)
     }
 
-    /// Those of some rising times at which it has any share.
-    pub fn among(self, times: &[f64]) -> Range<usize> {
+    /// Gives the indices of the ascending `times` at which the weight is above zero.
+    pub fn active_range(self, times: &[f64]) -> Range<usize> {
         times.partition_point(|&t| t <= self.0[0])..times.partition_point(|&t| t < self.0[3])
     }
 }
 
-/// All times are seconds into the sound.
+/// A segment of speech. All times are in seconds from the start of the audio.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Utterance {
     pub speech: Range<f64>,
-    pub presence: FadeEnvelope,
-    /// The sound that belongs to it and to no neighbour.
-    own: Range<f64>,
+    pub fade: FadeEnvelope,
+    /// The audio that belongs to this utterance and to no neighbour.
+    extent: Range<f64>,
     peak_db: f32,
 }
 
 impl Utterance {
-    /// The samples to give [`Utterance::isolate`]. They may reach past the sound.
+    /// The samples to give [`Utterance::isolate`]. They may reach outside the audio.
     pub fn span(&self) -> Range<i64> {
         let sample = |seconds: f64| (seconds * f64::from(SAMPLE_RATE)).round() as i64;
-        sample(self.speech.start - SOUND_BEFORE_SECONDS - BORDER_SECONDS)
-            ..sample(self.speech.end + SOUND_AFTER_SECONDS + BORDER_SECONDS)
+        sample(self.speech.start - LEAD_IN_SECONDS - PADDING_SECONDS)
+            ..sample(self.speech.end + TAIL_SECONDS + PADDING_SECONDS)
     }
 
-    /// Its span at one level, with silence in place of its neighbours.
+    /// Normalises the level of the span's samples, and silences the neighbouring utterances.
     pub fn isolate(&self, samples: &[f32]) -> Vec<f32> {
-        let gain = HEARD_PEAK * 10f32.powf(-self.peak_db / 20.0);
-        let faded = |(number, sample): (i64, &f32)| {
-            let time = number as f64 / f64::from(SAMPLE_RATE);
-            let inside = (time - self.own.start).min(self.own.end - time) / FADE_SECONDS;
+        let gain = TARGET_PEAK * 10f32.powf(-self.peak_db / 20.0);
+        let faded = |(index, sample): (i64, &f32)| {
+            let time = index as f64 / f64::from(SAMPLE_RATE);
+            let inside =
+                (time - self.extent.start).min(self.extent.end - time) / AUDIO_FADE_SECONDS;
             sample * gain * inside.clamp(0.0, 1.0) as f32
         };
         self.span().zip(samples).map(faded).collect()
     }
 }
 
-/// The utterances in order, and the sound's length in seconds.
-pub fn find_utterances(sound: Sound) -> Result<(Vec<Utterance>, f64), SpeechError> {
-    let ((levels, seconds), voicing) = (levels_db(sound)?, Voicing::of(sound)?);
-    let found = near_a_voice(stretches(&levels, &voicing), &voicing);
-    Ok((placed(&found), seconds))
+/// Returns the utterances in order, and the audio's length in seconds.
+pub fn find_utterances(audio: Sound) -> Result<(Vec<Utterance>, f64), SpeechError> {
+    let ((levels, seconds), voicing) = (levels_db(audio)?, Voicing::compute(audio)?);
+    let found = keep_near_voice(find_segments(&levels, &voicing), &voicing);
+    Ok((to_utterances(&found), seconds))
 }
 
-/// As [`find_utterances`], for a sound that is known to be speech from end to end.
-pub fn one_utterance(sound: Sound) -> Result<(Vec<Utterance>, f64), SpeechError> {
-    let (levels, seconds) = levels_db(sound)?;
-    Ok((placed(&[(0.0..seconds, levels.into_iter().fold(QUIETEST_DB, f32::max))]), seconds))
+/// Like [`find_utterances`], for audio that is known to be speech from end to end.
+pub fn single_utterance(audio: Sound) -> Result<(Vec<Utterance>, f64), SpeechError> {
+    let (levels, seconds) = levels_db(audio)?;
+    Ok((to_utterances(&[(0.0..seconds, levels.into_iter().fold(MIN_LEVEL_DB, f32::max))]), seconds))
 }
 
-fn levels_db(sound: Sound) -> Result<(Vec<f32>, f64), SpeechError> {
+fn levels_db(audio: Sound) -> Result<(Vec<f32>, f64), SpeechError> {
     let hop = (f64::from(SAMPLE_RATE) / STEPS_PER_SECOND) as usize;
-    let Spectrum { power, seconds } = Spectrum::of(sound, BANDS, hop)?;
+    let Spectrum { power, seconds } = Spectrum::compute(audio, BANDS, hop)?;
     let power = Vec::from_iter(power.outer_iter().map(|frame| frame.slice(s![1..]).sum()));
     Ok((smoothed_db(&power), seconds))
 }
 
-/// Shares out the pauses between stretches of speech.
-fn placed(found: &[(Range<f64>, f32)]) -> Vec<Utterance> {
-    let place = |(number, (speech, peak_db)): (usize, &(Range<f64>, f32))| {
-        let before = found[..number].last().map_or(f64::MAX, |other| speech.start - other.0.end);
-        let after = found.get(number + 1).map_or(f64::MAX, |other| other.0.start - speech.end);
-        let shared = |pause: f64| (pause / (SOUND_BEFORE_SECONDS + SOUND_AFTER_SECONDS)).min(1.0);
+/// Makes an utterance of each segment, dividing each pause between its two neighbours.
+fn to_utterances(found: &[Segment]) -> Vec<Utterance> {
+    let utterance = |(index, (speech, peak_db)): (usize, &Segment)| {
+        let before = found[..index].last().map_or(f64::MAX, |other| speech.start - other.0.end);
+        let after = found.get(index + 1).map_or(f64::MAX, |other| other.0.start - speech.end);
+        let fraction = |pause: f64| (pause / (LEAD_IN_SECONDS + TAIL_SECONDS)).min(1.0);
         let ramp = |ends: [f64; 2], pause: f64| {
-            let squeeze = ((pause - OWN_SECONDS) / ends[0].max(ends[1])).min(1.0);
-            ends.map(|end| end * squeeze)
+            let scale = ((pause - GUARD_SECONDS) / ends[0].max(ends[1])).min(1.0);
+            ends.map(|end| end * scale)
         };
-        let ([from, whole], [until, gone]) =
-            (ramp(RISE_SECONDS, before), ramp(FALL_SECONDS, after));
+        let ([in_start, in_end], [out_start, out_end]) =
+            (ramp(FADE_IN_SECONDS, before), ramp(FADE_OUT_SECONDS, after));
         let (start, end) = (speech.start, speech.end);
         Utterance {
             speech: speech.clone(),
-            presence: FadeEnvelope([start - from, start - whole, end + until, end + gone]),
-            own: start - SOUND_BEFORE_SECONDS * shared(before)
-                ..end + SOUND_AFTER_SECONDS * shared(after),
+            fade: FadeEnvelope([start - in_start, start - in_end, end + out_start, end + out_end]),
+            extent: start - LEAD_IN_SECONDS * fraction(before)
+                ..end + TAIL_SECONDS * fraction(after),
             peak_db: *peak_db,
         }
     };
-    found.iter().enumerate().map(place).collect()
+    found.iter().enumerate().map(utterance).collect()
 }
 
-/// A "shh" between sentences is speech. The same sound in an empty room is not.
-fn near_a_voice(mut all: Vec<(Range<f64>, f32)>, voicing: &Voicing) -> Vec<(Range<f64>, f32)> {
-    let voiced = Vec::from_iter(
-        all.iter().map(|one| one.0.clone()).filter(|speech| voicing.has_voice(speech)),
-    );
+/// Drops segments far from a voice: a "shh" is speech between sentences, but not in an empty room.
+fn keep_near_voice(mut all: Vec<Segment>, voicing: &Voicing) -> Vec<Segment> {
+    let spans = all.iter().map(|segment| segment.0.clone());
+    let voiced = Vec::from_iter(spans.filter(|speech| voicing.has_voice(speech)));
     all.retain(|(speech, _)| {
-        let next = voiced.partition_point(|voice| voice.end + SURROUNDINGS_SECONDS < speech.start);
-        voiced.get(next).is_some_and(|voice| voice.start - SURROUNDINGS_SECONDS < speech.end)
+        let next = voiced.partition_point(|voice| voice.end + CONTEXT_SECONDS < speech.start);
+        voiced.get(next).is_some_and(|voice| voice.start - CONTEXT_SECONDS < speech.end)
     });
     all
 }
@@ -162,14 +165,14 @@ fn smoothed_db(power: &[f32]) -> Vec<f32> {
     (0..power.len()).map(mean).collect()
 }
 
-/// Each stretch of speech with its highest level, grown outward from the loudest moments first.
-fn stretches(levels: &[f32], voicing: &Voicing) -> Vec<(Range<f64>, f32)> {
-    let (pause, reach) = (steps(PAUSE_SECONDS), steps(SURROUNDINGS_SECONDS));
+/// Finds each speech segment and its peak level, by growing outward from the loudest peaks first.
+fn find_segments(levels: &[f32], voicing: &Voicing) -> Vec<Segment> {
+    let (pause, reach) = (steps(PAUSE_SECONDS), steps(CONTEXT_SECONDS));
     let is_peak = |&step: &usize| {
         let near = &levels[step.saturating_sub(1)..levels.len().min(step + 2)];
-        levels[step] > QUIETEST_DB && near.iter().all(|&level| level <= levels[step])
+        levels[step] > MIN_LEVEL_DB && near.iter().all(|&level| level <= levels[step])
     };
-    // The levels of voiced stretches alone, so that a clapperboard does not hush the words around it.
+    // Only voiced segments are recorded here, so a clapperboard does not mask the words near it.
     let mut voice = vec![f32::MIN; levels.len()];
     let mut peaks = Vec::from_iter((0..levels.len()).filter(is_peak));
     peaks.sort_by(|&a, &b| levels[b].total_cmp(&levels[a]));
@@ -183,12 +186,10 @@ fn stretches(levels: &[f32], voicing: &Voicing) -> Vec<(Range<f64>, f32)> {
             &levels[peak..levels.len().min(peak + reach)],
         ];
         let [before, after] = sides.map(|side| side.iter().copied().fold(f32::MAX, f32::min));
-        let loudest = voice[peak.saturating_sub(reach)..levels.len().min(peak + reach)]
-            .iter()
-            .copied()
-            .fold(f32::MIN, f32::max);
-        let least = (before.max(after) + MIN_SWING_DB).max(loudest - SPEECH_RANGE_DB);
-        if levels[peak] <= least {
+        let nearby = &voice[peak.saturating_sub(reach)..levels.len().min(peak + reach)];
+        let loudest = nearby.iter().copied().fold(f32::MIN, f32::max);
+        let min_peak = (before.max(after) + MIN_SWING_DB).max(loudest - SPEECH_RANGE_DB);
+        if levels[peak] <= min_peak {
             continue;
         }
         let edge = (before.max(after) + MIN_SWING_DB).max(levels[peak] - SPEECH_RANGE_DB);
@@ -204,11 +205,11 @@ fn stretches(levels: &[f32], voicing: &Voicing) -> Vec<(Range<f64>, f32)> {
             last
         };
         let (first, last) = (furthest(&mut (0..peak).rev()), furthest(&mut (peak..levels.len())));
-        if last - first < steps(SHORTEST_SECONDS) {
+        if last - first < steps(MIN_SPEECH_SECONDS) {
             continue;
         }
         taken[first.saturating_sub(pause)..levels.len().min(last + pause)].fill(true);
-        // Between the steps, so that the ends do not depend on where the steps happen to fall.
+        // Interpolate between steps, so that the ends do not depend on where the steps fall.
         let beyond = |inside: usize, outside: Option<usize>| {
             let outside = outside.and_then(|step| levels.get(step)).filter(|&&level| level <= edge);
             outside
@@ -233,8 +234,8 @@ mod tests {
 
     use super::*;
 
-    /// Twenty seconds of hiss, with a tone at some gain through each stretch.
-    fn sound(hiss: f32, tones: &[(Range<f64>, f32)]) -> Vec<f32> {
+    /// Makes twenty seconds of hiss, with a tone at the given gain in each time range.
+    fn tones_in_hiss(hiss: f32, tones: &[(Range<f64>, f32)]) -> Vec<f32> {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         let sample = |i: i32| {
             let time = f64::from(i) / 16e3;
@@ -252,13 +253,13 @@ mod tests {
     #[test]
     fn silence_steady_noise_and_a_click_are_not_speech() {
         for hiss in [0.0, 1e-3, 0.5] {
-            assert_eq!(found(&sound(hiss, &[(3.0..3.002, 0.9)])), [], "{hiss}");
+            assert_eq!(found(&tones_in_hiss(hiss, &[(3.0..3.002, 0.9)])), [], "{hiss}");
         }
     }
 
     #[test]
     fn faint_speech_is_found_beside_a_clap() {
-        let mut samples = sound(1e-6, &[(1.0..2.0, 3e-4), (4.0..5.0, 3e-4)]);
+        let mut samples = tones_in_hiss(1e-6, &[(1.0..2.0, 3e-4), (4.0..5.0, 3e-4)]);
         samples[48_000..48_160].iter_mut().for_each(|sample| *sample *= 1e6);
         let starts = Vec::from_iter(found(&samples).iter().map(|one| one.speech.start.round()));
         assert_eq!(starts, [1.0, 4.0]);
@@ -266,7 +267,7 @@ mod tests {
 
     #[test]
     fn a_rustle_is_speech_only_near_a_voice() {
-        let mut samples = sound(1e-4, &[(1.0..2.0, 0.5)]);
+        let mut samples = tones_in_hiss(1e-4, &[(1.0..2.0, 0.5)]);
         for second in [3, 15] {
             samples[16_000 * second..][..8000].iter_mut().for_each(|sample| *sample *= 3e3);
         }
@@ -275,24 +276,27 @@ mod tests {
     }
 
     #[test]
-    fn a_pause_parts_utterances_and_a_stop_or_a_breath_does_not_make_one() {
+    fn a_pause_splits_utterances_but_a_stop_or_a_breath_does_not() {
         let tones = [(1.0..2.0, 0.5), (2.2..3.0, 0.1), (3.6..9.0, 0.05), (10.0..10.5, 0.001)];
-        let all = found(&sound(1e-4, &tones));
+        let all = found(&tones_in_hiss(1e-4, &tones));
         assert_eq!(all.len(), 2, "{all:?}");
         for (one, expected) in all.iter().zip([1.0..3.0, 3.6..9.0]) {
-            let misses = [one.speech.start - expected.start, one.speech.end - expected.end];
-            assert!(misses.iter().all(|miss| miss.abs() < 0.06), "{one:?}");
+            let errors = [one.speech.start - expected.start, one.speech.end - expected.end];
+            assert!(errors.iter().all(|error| error.abs() < 0.06), "{one:?}");
         }
-        let shares = |time: f64| [0, 1].map(|number| all[number].presence.at(time));
-        assert_eq!([0.0, 3.0, 3.6, 11.0].map(shares), [[0.0; 2], [1.0, 0.0], [0.0, 1.0], [0.0; 2]]);
-        assert!((300..360).all(|step| shares(f64::from(step) / 100.0).iter().sum::<f32>() >= 1.0));
+        let weights = |time: f64| [0, 1].map(|index| all[index].fade.at(time));
+        assert_eq!(
+            [0.0, 3.0, 3.6, 11.0].map(weights),
+            [[0.0; 2], [1.0, 0.0], [0.0, 1.0], [0.0; 2]]
+        );
+        assert!((300..360).all(|step| weights(f64::from(step) / 100.0).iter().sum::<f32>() >= 1.0));
     }
 
     #[test]
-    fn an_utterance_is_cut_out_the_same_at_any_time_and_level_and_beside_any_other() {
-        let cut = |tones: &[(Range<f64>, f32)], number: usize| {
-            let samples = sound(0.0, tones);
-            let utterance = &found(&samples)[number];
+    fn an_isolated_utterance_does_not_depend_on_time_level_or_neighbours() {
+        let cut = |tones: &[(Range<f64>, f32)], index: usize| {
+            let samples = tones_in_hiss(0.0, tones);
+            let utterance = &found(&samples)[index];
             utterance.isolate(&samples[utterance.span().start as usize..])
         };
         let alone = cut(&[(1.0..2.0, 0.5)], 0);

@@ -1,12 +1,13 @@
-//! Each driver on the small models in `tests/models`, against the outputs that `tools/` stored there.
+//! Checks each driver on the small models in `tests/models` against outputs stored by `tools/`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_media::Sound;
-use alive_speech::SpeechFeatures;
 use alive_speech::drivers::{CurveFile, DriverChoice, Model, Options};
+use alive_speech::encoder::Encoder;
+use alive_speech::{SAMPLES_PER_ROW, SpeechFeatures};
 use ndarray::{Array2, Axis, concatenate, s};
 use tempfile::{NamedTempFile, TempDir};
 
@@ -29,8 +30,12 @@ fn replace(path: &Path, from: &str, to: &str) {
     fs::write(path, Vec::from_iter(text.replace(from, to).chars().map(|c| c as u8))).unwrap();
 }
 
-/// The tools' test sound.
-fn sound(samples: i64) -> NamedTempFile {
+/// Gives one sample of the test audio that the scripts in `tools/` use.
+fn test_sample(i: i64) -> i16 {
+    (((i * i / 9973 + 31 * i) % 2001 - 1000) * (1 + i / 1700 % 7)) as i16
+}
+
+fn test_audio(samples: i64) -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
     let spec = hound::WavSpec {
         channels: 1,
@@ -39,41 +44,38 @@ fn sound(samples: i64) -> NamedTempFile {
         sample_format: hound::SampleFormat::Int,
     };
     let mut writer = hound::WavWriter::create(file.path(), spec).unwrap();
-    for i in 0..samples {
-        writer
-            .write_sample((((i * i / 9973 + 31 * i) % 2001 - 1000) * (1 + i / 1700 % 7)) as i16)
-            .unwrap();
-    }
+    (0..samples).for_each(|i| writer.write_sample(test_sample(i)).unwrap());
     writer.finalize().unwrap();
     file
 }
 
 fn choice(folder: &Path, options: Options, library: Option<&Path>) -> DriverChoice {
-    DriverChoice { model: Model::at(folder), options, onnxruntime: library.map(Into::into) }
+    DriverChoice { model: Model::from_path(folder), options, onnxruntime: library.map(Into::into) }
 }
 
-fn hear(mut choice: DriverChoice, samples: i64) -> Result<SpeechFeatures, String> {
+fn with_layer(folder: &Path, layer: Option<usize>) -> DriverChoice {
+    choice(folder, Options { layer, ..Default::default() }, None)
+}
+
+fn encode(mut choice: DriverChoice, samples: i64) -> Result<SpeechFeatures, String> {
     let driver = choice.open(None, &|_| ()).map_err(|error| error.to_string())?;
-    Ok(driver.hear(Sound::File(sound(samples).path()), &|_| ()).unwrap())
+    Ok(driver.encode(Sound::File(test_audio(samples).path()), &|_| ()).unwrap())
 }
 
 #[track_caller]
 fn assert_close(found: &Array2<f32>, expected: &Array2<f32>, within: f32, case: &str) {
     assert_eq!(found.dim(), expected.dim(), "{case}");
-    assert!(
-        (found - expected).iter().all(|miss| miss.abs() < within),
-        "{case}: {:.4}",
-        found - expected
-    );
+    let errors = found - expected;
+    assert!(errors.iter().all(|error| error.abs() < within), "{case}: {errors:.4}");
 }
 
-fn assert_two_file(heard: &SpeechFeatures, case: &str) {
+fn assert_two_file(encoded: &SpeechFeatures, case: &str) {
     let mut file = NpzReader::open(&folder("two_file/expected.npz")).unwrap();
     let rows = Vec::from_iter(
         file.list::<u32>(&format!("rows_{case}")).unwrap().into_iter().map(|row| row as usize),
     );
-    assert_eq!(heard.features.dim(), (rows[rows.len() - 1] + 1, 512), "{case}");
-    let found = concatenate![Axis(1), heard.features.slice(s![.., ..8]), heard.curves]
+    assert_eq!(encoded.features.dim(), (rows[rows.len() - 1] + 1, 512), "{case}");
+    let found = concatenate![Axis(1), encoded.features.slice(s![.., ..8]), encoded.curves]
         .select(Axis(0), &rows);
     assert_close(&found, &file.matrix(&format!("values_{case}")).unwrap(), 1e-3, case);
 }
@@ -86,24 +88,22 @@ fn check_every_graph(library: Option<&Path>) {
             ..Default::default()
         };
         let options = if samples > 900_000 { excited } else { Options::default() };
-        assert_two_file(
-            &hear(choice(&folder("two_file"), options, library), samples).unwrap(),
-            &samples.to_string(),
-        );
+        let encoded = encode(choice(&folder("two_file"), options, library), samples).unwrap();
+        assert_two_file(&encoded, &samples.to_string());
     }
     for (name, identity) in [("regression", None), ("diffusion", Some("two".into()))] {
         let choice = choice(&folder(name), Options { identity, ..Default::default() }, library);
         let expected =
             NpzReader::open(&folder(name).join("expected.npz")).unwrap().matrix("curves").unwrap();
         let found =
-            hear(choice.clone(), 33_000).unwrap().curves.slice_move(s![..expected.nrows(), ..]);
+            encode(choice.clone(), 33_000).unwrap().curves.slice_move(s![..expected.nrows(), ..]);
         assert_close(&found, &expected, 1e-3, name);
-        assert!(!hear(choice, 160).unwrap().curves.is_empty());
+        assert!(!encode(choice, 160).unwrap().curves.is_empty());
     }
 }
 
 #[test]
-fn our_engine_gives_what_onnx_runtime_gave_at_every_block_edge() {
+fn the_built_in_engine_matches_onnx_runtime_at_every_block_edge() {
     check_every_graph(None);
 }
 
@@ -118,22 +118,20 @@ fn with_rnn_decoder() -> TempDir {
 fn onnx_runtime_runs_every_graph_and_the_one_that_our_engine_cannot() {
     let library = PathBuf::from(std::env::var_os("ALIVE_TEST_ONNXRUNTIME").unwrap());
     check_every_graph(Some(&library));
-    assert_two_file(
-        &hear(choice(with_rnn_decoder().path(), Options::default(), Some(&library)), 16_000)
-            .unwrap(),
-        "rnn",
-    );
+    let model = with_rnn_decoder();
+    let encoded = encode(choice(model.path(), Options::default(), Some(&library)), 16_000).unwrap();
+    assert_two_file(&encoded, "rnn");
 }
 
 #[test]
 fn a_renamed_tensor_is_bound_by_its_position() {
     let model = copy_of("two_file");
     replace(&model.path().join("animation_decoder.onnx"), "emotion_scalar.1", "emotion_scalar.7");
-    assert_two_file(&hear(choice(model.path(), Options::default(), None), 160).unwrap(), "160");
+    assert_two_file(&encode(choice(model.path(), Options::default(), None), 160).unwrap(), "160");
 }
 
 #[test]
-fn what_does_not_fit_is_named_on_loading() {
+fn loading_errors_name_the_file_and_the_cause() {
     let changed = |name: &str, file: &str, from: &str, to: &str| {
         let model = copy_of(name);
         replace(&model.path().join(file), from, to);
@@ -142,11 +140,8 @@ fn what_does_not_fit_is_named_on_loading() {
     let (swapped, cut) = (copy_of("two_file"), copy_of("whisper"));
     fs::copy(folder("two_file/audio_encoder.onnx"), swapped.path().join("animation_decoder.onnx"))
         .unwrap();
-    fs::write(
-        cut.path().join("model.safetensors"),
-        &fs::read(folder("whisper/model.safetensors")).unwrap()[..9000],
-    )
-    .unwrap();
+    let weights = fs::read(folder("whisper/model.safetensors")).unwrap();
+    fs::write(cut.path().join("model.safetensors"), &weights[..9000]).unwrap();
     let cases = [
         (with_rnn_decoder(), ["animation_decoder.onnx", "RNN", "--onnxruntime"]),
         (swapped, ["animation_decoder.onnx", "`audio_signal` [1, any]", "`style_id`"]),
@@ -155,12 +150,7 @@ fn what_does_not_fit_is_named_on_loading() {
             ["network.onnx", "`input` [any, 1, 8320]", "[1, 1, 8000]"],
         ),
         (
-            changed(
-                "regression",
-                "network_info.json",
-                "\"result_eyes_size\": 4",
-                "\"result_eyes_size\": 5",
-            ),
+            changed("regression", "network_info.json", "eyes_size\": 4", "eyes_size\": 5"),
             ["network.onnx", "[1, 1, 34]", "`result` [1, 1, 35]"],
         ),
         (
@@ -176,12 +166,7 @@ fn what_does_not_fit_is_named_on_loading() {
             ["model_config_One.json", "missing", "skin_strength"],
         ),
         (
-            changed(
-                "wav2vec2",
-                "config.json",
-                "\"intermediate_size\": 20",
-                "\"intermediate_size\": 21",
-            ),
+            changed("wav2vec2", "config.json", "mediate_size\": 20", "mediate_size\": 21"),
             ["model.safetensors", "intermediate_dense", "[21, 12]"],
         ),
         (cut, ["model.safetensors", "cut short", "again"]),
@@ -189,25 +174,17 @@ fn what_does_not_fit_is_named_on_loading() {
     ];
     for (model, words) in cases {
         let layer = model.path().join("config.json").exists().then_some(1);
-        let message =
-            hear(choice(model.path(), Options { layer, ..Default::default() }, None), 160)
-                .unwrap_err();
+        let message = encode(with_layer(model.path(), layer), 160).unwrap_err();
         assert!(words.iter().all(|word| message.contains(word)), "{message}");
     }
-    let misplaced =
-        choice(&folder("two_file"), Options { layer: Some(1), ..Default::default() }, None);
-    assert!(hear(misplaced, 160).unwrap_err().contains("has no `layer`"));
+    let misplaced = with_layer(&folder("two_file"), Some(1));
+    assert!(encode(misplaced, 160).unwrap_err().contains("has no `layer`"));
 }
 
 #[test]
-fn identity_follows_content_and_settings_but_not_place() {
+fn identity_depends_on_content_and_settings_but_not_on_the_path() {
     let identity = |folder: &Path, layer| {
-        choice(folder, Options { layer: Some(layer), ..Default::default() }, None)
-            .open(None, &|_| ())
-            .unwrap()
-            .card()
-            .identity
-            .clone()
+        with_layer(folder, Some(layer)).open(None, &|_| ()).unwrap().info().identity.clone()
     };
     let (original, copy) = (identity(&folder("whisper"), 1), copy_of("whisper"));
     assert_eq!(identity(copy.path(), 1), original);
@@ -218,55 +195,46 @@ fn identity_follows_content_and_settings_but_not_place() {
     assert_ne!(identity(copy.path(), 1), original);
 }
 
-/// Layer 0 hears only its neighbourhood, so a click shows where the rows lie, in any block.
+/// Layer 0 depends only on nearby samples, so a click shows where the rows lie in any block.
 #[test]
 fn an_encoders_rows_are_centred_on_their_times_across_blocks() {
     for name in ["whisper", "wav2vec2_large"] {
-        let mut choice =
-            choice(&folder(name), Options { layer: Some(0), ..Default::default() }, None);
+        let mut choice = with_layer(&folder(name), Some(0));
         let (driver, file) = (choice.open(None, &|_| ()).unwrap(), NamedTempFile::new().unwrap());
-        let heard = |click: Option<usize>| {
+        let encoded = |click: Option<usize>| {
             // A steady tone keeps each block's level the same with the click and without.
             let mut samples = Vec::from_iter((0..640_000).map(|i| [0.3, 0.0, -0.3, 0.0][i % 4]));
             click.iter().for_each(|row| samples[320 * row - 20..320 * row + 20].fill(0.5));
             alive_media::write_wav(file.path(), &samples).unwrap();
-            driver
-                .hear(Sound::File(file.path()), &|_| ())
-                .unwrap()
-                .features
-                .slice_move(ndarray::s![.., 128..])
+            let features = driver.encode(Sound::File(file.path()), &|_| ()).unwrap().features;
+            features.slice_move(s![.., 128..])
         };
-        let plain = heard(None);
+        let plain = encoded(None);
         assert_eq!(plain.nrows(), 2000);
         for row in [30, 700, 1990] {
-            let change = (heard(Some(row)) - &plain).abs().sum_axis(Axis(1));
-            assert_eq!(
-                (0..2000).max_by(|&a, &b| change[a].total_cmp(&change[b])),
-                Some(row),
-                "{name}"
-            );
+            let change = (encoded(Some(row)) - &plain).abs().sum_axis(Axis(1));
+            let peak = (0..2000).max_by(|&a, &b| change[a].total_cmp(&change[b]));
+            assert_eq!(peak, Some(row), "{name}");
         }
-        assert_eq!(
-            driver.hear(Sound::File(sound(160).path()), &|_| ()).unwrap().features.dim(),
-            (1, 128 + 12)
-        );
+        let short = driver.encode(Sound::File(test_audio(160).path()), &|_| ()).unwrap();
+        assert_eq!(short.features.dim(), (1, 128 + 12));
     }
 }
 
 fn curves(file: &Path, samples: i64) -> Result<(Vec<String>, SpeechFeatures), String> {
-    let heard = || {
+    let encoded = || {
         let driver = DriverChoice { model: Model::Curves, ..Default::default() }
             .open(Some(file), &|_| ())?;
         alive_speech::drivers::Result::Ok((
-            driver.card().curves.clone(),
-            driver.hear(Sound::File(sound(samples).path()), &|_| ())?,
+            driver.info().curves.clone(),
+            driver.encode(Sound::File(test_audio(samples).path()), &|_| ())?,
         ))
     };
-    heard().map_err(|error| error.to_string())
+    encoded().map_err(|error| error.to_string())
 }
 
 #[test]
-fn curves_from_elsewhere_are_placed_by_their_own_times() {
+fn curve_files_are_resampled_at_their_own_times() {
     let file = NamedTempFile::new().unwrap();
     let read = |text: &str, samples| {
         fs::write(file.path(), text).unwrap();
@@ -276,24 +244,24 @@ fn curves_from_elsewhere_are_placed_by_their_own_times() {
     let nim = ",timeCode,blendShapes.MouthClose,blendShapes.JawOpen\n0,0.0,0,0\n1,0.1,2e-1,0.3\n2,0.5,0,0\n";
     let json = r#"{"exportFps": 10, "facsNames": ["mouthClose", "jawOpen"], "weightMat": [[0, 0], [0.2, 0.5], [0.15, 0.375]]}"#;
     for text in [nim, json] {
-        let (names, heard) = read(text, 8000).unwrap();
+        let (names, encoded) = read(text, 8000).unwrap();
         assert!(names[0].eq_ignore_ascii_case("jawOpen"));
         assert_close(
-            &heard.curves.select(Axis(0), &[2, 5, 10]),
+            &encoded.curves.select(Axis(0), &[2, 5, 10]),
             &ndarray::array![[0.2, 0.08], [0.5, 0.2], [0.375, 0.15]],
             1e-6,
             text,
         );
     }
-    let faults = [
-        (read(nim, 32_000), "the sound lasts 2.0 s"),
+    let failures = [
+        (read(nim, 32_000), "the audio lasts 2.0 s"),
         (read(&nim.replace("0.5", "0.05"), 8000), "do not rise"),
         (read(&nim.replace("0.3", "30"), 8000), "from 0 to about 1"),
         (read(&json.replace("exportFps", "fps"), 8000), "no frame rate"),
         (read(&json.replace("0.2, ", ""), 8000), "frame 1 of `weightMat`"),
         (read("timeCode,blendShapes.JawOpen\n", 8000), "no frames"),
     ];
-    for (result, words) in faults {
+    for (result, words) in failures {
         assert!(
             result.as_ref().is_err_and(|message| message.contains(words)),
             "{words}: {result:?}"
@@ -305,23 +273,43 @@ fn curves_from_elsewhere_are_placed_by_their_own_times() {
         .iter()
         .position(|name| name.ends_with(".jawOpen"))
         .unwrap();
-    cache
-        .matrix(
-            "raw",
-            &Array2::from_shape_fn((11, 263), |(frame, c)| {
-                f32::from(c == jaw) * frame as f32 / 10.0
-            }),
-        )
-        .unwrap();
+    let raw = Array2::from_shape_fn((11, 263), |(row, c)| f32::from(c == jaw) * row as f32 / 10.0);
+    cache.matrix("raw", &raw).unwrap();
     cache.matrix("Z", &Array2::from_shape_fn((50, 4), |(row, _)| row as f32)).unwrap();
     cache.list("t", &Vec::from_iter((0..11).map(|frame| f64::from(frame) / 10.0))).unwrap();
     cache.array("t0", &[], [0.2f64]).unwrap();
     cache.finish().unwrap();
-    let (names, heard) = curves(file.path(), 19_200).unwrap();
+    let (names, encoded) = curves(file.path(), 19_200).unwrap();
     let jaw = names.iter().position(|name| name.ends_with(".jawOpen")).unwrap();
-    assert!(
-        (heard.curves[(35, jaw)] - 0.5).abs() < 1e-5
-            && (heard.features[(35, 3)] - 25.0).abs() < 1e-3
-    );
+    assert!((encoded.curves[(35, jaw)] - 0.5).abs() < 1e-5);
+    assert!((encoded.features[(35, 3)] - 25.0).abs() < 1e-3);
     assert_eq!(CurveFile::read(file.path()).unwrap().times[0], 0.2);
+}
+
+/// The reference is the output of `transformers`, stored by `tools/make_encoders.py`.
+#[test]
+fn every_layer_matches_the_reference() {
+    let samples = Vec::from_iter((0..24_000).map(|i| f32::from(test_sample(i)) / 32768.0));
+    for name in ["whisper", "wav2vec2", "wav2vec2_large"] {
+        let mut file = NpzReader::open(&folder(name).join("expected.npz")).unwrap();
+        let layers = file.array::<f32>("layers", &[Some(3), None, None]).unwrap();
+        for (layer, expected) in layers.outer_iter().enumerate() {
+            let (encoder, mut samples) =
+                (Encoder::load(&folder(name), Some(layer)).unwrap(), samples.clone());
+            let mut found = encoder.encode(&samples);
+            if name == "whisper" {
+                samples.resize(encoder.block_rows() * SAMPLES_PER_ROW, 0.0);
+                found = encoder.encode(&samples).slice_move(s![..found.nrows(), ..]);
+            }
+            assert_eq!(found.shape(), expected.shape());
+            let error = found.iter().zip(&expected).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+            assert!(error < 2e-4, "{name}, layer {layer}: {error}");
+        }
+    }
+}
+
+#[test]
+fn a_layer_past_the_last_is_refused() {
+    let message = Encoder::load(&folder("whisper"), Some(3)).err().unwrap().to_string();
+    assert!(message.contains("config.json") && message.contains("from 0 to 2"), "{message}");
 }

@@ -1,4 +1,4 @@
-//! Which driver a profile or a checkpoint asks for, and loading it.
+//! Describes and loads the driver that a profile or a checkpoint asks for.
 
 use std::path::{Path, PathBuf};
 
@@ -9,20 +9,24 @@ use crate::drivers::open_encoder::OpenEncoder;
 use crate::drivers::spectral::Spectral;
 use crate::drivers::two_file::{self, TwoFile};
 use crate::drivers::{Driver, DriverError, Observer, Progress, Result, nvidia};
-use crate::hub::{Hub, is_plain_name};
+use crate::hub::{Hub, is_safe_name};
 
 pub const DRIVER_NAMES: [&str; 4] = ["spectral", "whisper", "wav2vec2", "curves"];
 
-/// The models behind two of the names, each at one commit, so that a name always means the same weights.
+/// Each named model is pinned to a commit, so that its name always means the same weights.
 const WHISPER: &str = "hf:openai/whisper-base@e37978b90ca9030d5170a5c07aadb050351a65bb";
 const WAV2VEC2: &str = "hf:facebook/wav2vec2-base-960h@22aad52d435eb6dbaf354bdad9b0da84ce7d6156";
+
+const NEEDS_CURVES: &str =
+    "its driver is `curves`, so each audio file needs a file of curves. Give that with --curves";
+const TAKES_NO_CURVES: &str = "its driver makes its own curves. Leave out --curves";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Model {
     #[default]
     Spectral,
-    /// Computed elsewhere, and given as a file for each sound.
+    /// The curves are computed elsewhere, and each audio file comes with a file of them.
     Curves,
     Hub {
         repository: String,
@@ -33,12 +37,12 @@ pub enum Model {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Options {
-    /// An open encoder's.
+    /// The layer of a Whisper or wav2vec 2.0 encoder whose output is used.
     pub layer: Option<usize>,
-    /// The two-file model's.
+    /// The mood of the two-file model.
     pub mood: Option<String>,
     pub mood_strength: Option<f32>,
-    /// Which of the actors of NVIDIA's diffusion model.
+    /// The actor whom NVIDIA's diffusion model imitates.
     pub identity: Option<String>,
 }
 
@@ -47,7 +51,7 @@ pub struct DriverChoice {
     pub model: Model,
     #[serde(flatten)]
     pub options: Options,
-    /// The library that runs ONNX graphs in place of our own engine.
+    /// The ONNX Runtime library to use in place of the built-in engine.
     pub onnxruntime: Option<PathBuf>,
 }
 
@@ -58,32 +62,32 @@ enum Kind {
 }
 
 impl Model {
-    /// The one that a profile gets when it names none.
-    pub fn usual() -> Self {
-        Self::named(WHISPER).expect("a valid name")
+    /// The model for a profile that names none.
+    pub fn recommended() -> Self {
+        Self::from_name(WHISPER).expect("a valid name")
     }
 
-    /// One of [`DRIVER_NAMES`], or `hf:owner/name` with an optional `@revision`.
-    pub fn named(name: &str) -> Option<Self> {
+    /// Parses one of [`DRIVER_NAMES`], or `hf:owner/name` with an optional `@revision`.
+    pub fn from_name(name: &str) -> Option<Self> {
         match name {
             "spectral" => Some(Self::Spectral),
             "curves" => Some(Self::Curves),
-            "whisper" => Self::named(WHISPER),
-            "wav2vec2" => Self::named(WAV2VEC2),
+            "whisper" => Self::from_name(WHISPER),
+            "wav2vec2" => Self::from_name(WAV2VEC2),
             _ => {
                 let name = name.strip_prefix("hf:")?;
                 let (repository, revision) = name.split_once('@').unwrap_or((name, "main"));
                 let (owner, model) = repository.split_once('/')?;
                 [owner, model, revision]
                     .into_iter()
-                    .all(is_plain_name)
+                    .all(is_safe_name)
                     .then(|| Self::Hub { repository: repository.into(), revision: revision.into() })
             }
         }
     }
 
-    /// The model in a folder, or in the folder of one of its files.
-    pub fn at(path: &Path) -> Self {
+    /// Accepts a model's folder, or any file in that folder.
+    pub fn from_path(path: &Path) -> Self {
         Self::Folder(if path.is_file() { path.with_file_name(".") } else { path.into() })
     }
 }
@@ -95,21 +99,12 @@ fn kind(folder: &Path) -> Result<Kind> {
         (&[nvidia::INDEX], Kind::Nvidia),
         (&crate::encoder::FILES, Kind::Encoder),
     ];
-    kinds
-        .into_iter()
-        .find(|kind| has(kind.0))
-        .map(|kind| kind.1)
-        .ok_or(DriverError::NoModel { path: folder.into() })
-}
-
-/// A graph, with the files beside it that may hold its weights.
-pub(crate) fn graph_files(graph: &Path) -> Vec<PathBuf> {
-    let beside = ["onnx.data", "onnx_data"].map(|extension| graph.with_extension(extension));
-    [graph.into()].into_iter().chain(beside.into_iter().filter(|path| path.exists())).collect()
+    let found = kinds.into_iter().find_map(|(names, kind)| has(names).then_some(kind));
+    found.ok_or(DriverError::NoModel { path: folder.into() })
 }
 
 impl DriverChoice {
-    /// The files on this machine that the model is read from, without loading it.
+    /// Lists the local files that the model is read from, without loading it.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
         let Model::Folder(folder) = &self.model else { return Ok(Vec::new()) };
         let files = match kind(folder)? {
@@ -123,46 +118,47 @@ impl DriverChoice {
         Ok(files)
     }
 
-    /// Loads the model and tries it once. `curves` is the file for the sound that will be heard.
+    /// Loads the model and runs it once. `curves` is the curve file for the audio to be encoded.
     ///
-    /// A branch on the hub becomes the commit that it led to.
+    /// A hub branch in `self` is replaced by the commit that it resolved to.
     pub fn open(&mut self, curves: Option<&Path>, observer: Observer) -> Result<Box<dyn Driver>> {
         let (options, library) = (&self.options, self.onnxruntime.as_deref());
         let folder = match (&mut self.model, curves) {
             (Model::Curves, Some(curves)) => {
-                options.allow(&[])?;
+                options.allow_only(&[])?;
                 return Ok(Box::new(CurveDriver::new(CurveFile::read(curves)?)?));
             }
-            (Model::Curves, None) => return Err(DriverError::Setting("its driver is `curves`, so each sound needs its file of curves. Give that with --curves".into())),
-            (_, Some(_)) => return Err(DriverError::Setting("its driver makes its own curves. Leave out --curves".into())),
+            (Model::Curves, None) => return Err(DriverError::Setting(NEEDS_CURVES.into())),
+            (_, Some(_)) => return Err(DriverError::Setting(TAKES_NO_CURVES.into())),
             (Model::Spectral, None) => {
-                options.allow(&[])?;
+                options.allow_only(&[])?;
                 return Ok(Box::new(Spectral::new()?));
             }
             (Model::Hub { repository, revision }, None) => {
-                options.allow(&["layer"])?;
+                options.allow_only(&["layer"])?;
                 fetch(repository, revision, observer)?
             }
             (Model::Folder(folder), None) => folder.clone(),
         };
         Ok(match kind(&folder)? {
             Kind::TwoFile => {
-                options.allow(&["mood", "mood_strength"])?;
-                Box::new(TwoFile::load(&folder, options, library)?)
+                options.allow_only(&["mood", "mood_strength"])?;
+                let mood = options.mood.as_deref();
+                Box::new(TwoFile::load(&folder, mood, options.mood_strength, library)?)
             }
             Kind::Nvidia => {
-                options.allow(&["identity"])?;
+                options.allow_only(&["identity"])?;
                 Box::new(nvidia::Audio2Face::load(&folder, options.identity.as_deref(), library)?)
             }
             Kind::Encoder => {
-                options.allow(&["layer"])?;
+                options.allow_only(&["layer"])?;
                 Box::new(OpenEncoder::load(&folder, options.layer)?)
             }
         })
     }
 }
 
-/// The folder that holds the model's files.
+/// Downloads the model's files if they are not cached, and returns their folder.
 fn fetch(repository: &str, revision: &mut String, observer: Observer) -> Result<PathBuf> {
     let (hub, mut folder) = (Hub::from_environment(), PathBuf::new());
     for name in crate::encoder::FILES {
@@ -176,21 +172,16 @@ fn fetch(repository: &str, revision: &mut String, observer: Observer) -> Result<
 }
 
 impl Options {
-    /// Refuses a setting that would do nothing.
-    fn allow(&self, allowed: &[&str]) -> Result<()> {
+    /// Rejects a setting that this driver would ignore.
+    fn allow_only(&self, allowed: &[&str]) -> Result<()> {
         let given = [
             ("layer", self.layer.is_some()),
             ("mood", self.mood.is_some()),
             ("mood_strength", self.mood_strength.is_some()),
             ("identity", self.identity.is_some()),
         ];
-        given.into_iter().find(|(key, is_given)| *is_given && !allowed.contains(key)).map_or(
-            Ok(()),
-            |(key, _)| {
-                Err(DriverError::Setting(format!(
-                    "this driver has no `{key}`. Remove it from [driver]"
-                )))
-            },
-        )
+        let ignored = given.into_iter().find(|(key, is_set)| *is_set && !allowed.contains(key));
+        let Some((key, _)) = ignored else { return Ok(()) };
+        Err(DriverError::Setting(format!("this driver has no `{key}`. Remove it from [driver]")))
     }
 }

@@ -9,26 +9,26 @@ use alive_rig::{arkit, metahuman};
 use ndarray::{Array2, Axis};
 use serde::Deserialize;
 
-use crate::drivers::blocks::at_rows;
-use crate::drivers::nvidia::jaw_as_apple_means_it;
+use crate::drivers::blocks::resample_to_rows;
+use crate::drivers::nvidia::convert_jaw_to_arkit;
 use crate::drivers::{Driver, DriverError, DriverIdentity, ModelInfo, Observer, Result};
 use crate::{ROWS_PER_SECOND, SpeechFeatures, spectral};
 
-/// Curves that start or end further than this from the sound are from another take.
+/// Curves that start or end further than this from the audio's ends are from another take.
 const MAX_MISMATCH_SECONDS: f64 = 1.0;
-/// Multipliers take a weight past 1, but only percentages take it past this.
+/// Multipliers can push a weight past 1, but a larger value than this must be a percentage.
 const MAX_WEIGHT: f32 = 5.0;
 const NIM_PREFIX: &str = "blendshapes.";
 
 pub struct CurveFile {
     path: PathBuf,
     pub format: &'static str,
-    /// In alphabetical order, so that files with the same curves agree.
+    /// The curve names, sorted so that files with the same curves have the same columns.
     pub names: Vec<String>,
-    /// Rising seconds into the sound, one for each row of `values`.
+    /// The ascending time of each row of `values`, in seconds from the start of the audio.
     pub times: Vec<f64>,
     values: Array2<f32>,
-    /// The speech model's own, 50 a second from the first time on.
+    /// The speech model's features, at 50 rows a second from the first time.
     pub features: Option<Array2<f32>>,
 }
 
@@ -41,7 +41,7 @@ struct Omniverse {
 }
 
 impl CurveFile {
-    /// The format is told by content.
+    /// Detects the format from the file's content.
     pub fn read(path: &Path) -> Result<Self> {
         let bad = |cause: String| DriverError::BadCurves { path: path.into(), cause };
         let bytes = std::fs::read(path).map_err(|cause| bad(cause.to_string()))?;
@@ -61,14 +61,14 @@ impl CurveFile {
         order.sort_by_key(|&curve| file.names[curve].to_lowercase());
         file.names = order.iter().map(|&curve| file.names[curve].clone()).collect();
         (file.path, file.values) = (path.into(), file.values.select(Axis(1), &order));
-        file.fault().map_or(Ok(file), |cause| Err(bad(cause)))
+        file.problem().map_or(Ok(file), |cause| Err(bad(cause)))
     }
 
     fn new(format: &'static str, names: Vec<String>, times: Vec<f64>, values: Array2<f32>) -> Self {
         Self { path: PathBuf::new(), format, names, times, values, features: None }
     }
 
-    fn fault(&self) -> Option<String> {
+    fn problem(&self) -> Option<String> {
         let mut numbers = self.values.iter().chain(self.features.iter().flatten());
         if self.values.is_empty() || self.features.as_ref().is_some_and(Array2::is_empty) {
             Some("it has no frames, or no curves".into())
@@ -86,8 +86,9 @@ impl CurveFile {
         } else if let Some(pair) = self.times.windows(2).find(|pair| pair[1] <= pair[0]) {
             Some(format!("its times do not rise ({} s follows {} s)", pair[1], pair[0]))
         } else {
-            let twice = self.names.windows(2).find(|pair| pair[0].eq_ignore_ascii_case(&pair[1]));
-            twice.map(|pair| format!("two curves are named {:?}", pair[0]))
+            let duplicate =
+                self.names.windows(2).find(|pair| pair[0].eq_ignore_ascii_case(&pair[1]));
+            duplicate.map(|pair| format!("two curves are named {:?}", pair[0]))
         }
     }
 
@@ -103,14 +104,12 @@ impl CurveFile {
             columns.iter().map(|&column| table.header[column][NIM_PREFIX.len()..].to_owned()),
         );
         let numbers = |&column: &usize| table.numbers(column).map_err(|cause| cause.to_string());
-        let (times, columns) = (
-            numbers(&table.key)?,
-            columns.iter().map(numbers).collect::<std::result::Result<Vec<_>, _>>()?,
-        );
+        let times = numbers(&table.key)?;
+        let columns = columns.iter().map(numbers).collect::<std::result::Result<Vec<_>, _>>()?;
         let mut values = Array2::from_shape_fn((times.len(), names.len()), |(row, curve)| {
             columns[curve][row] as f32
         });
-        jaw_as_apple_means_it(&names, &mut values);
+        convert_jaw_to_arkit(&names, &mut values);
         Ok(Self::new("NVIDIA NIM's CSV", names, times, values))
     }
 
@@ -130,19 +129,15 @@ impl CurveFile {
         let size = (file.weight_mat.len(), file.facs_names.len());
         let values =
             Array2::from_shape_vec(size, file.weight_mat.concat()).expect("the rows were checked");
-        Ok(Self::new(
-            "Omniverse's JSON",
-            file.facs_names,
-            (0..size.0).map(|frame| frame as f64 / fps).collect(),
-            values,
-        ))
+        let times = (0..size.0).map(|frame| frame as f64 / fps).collect();
+        Ok(Self::new("Omniverse's JSON", file.facs_names, times, values))
     }
 
     /// `raw` has no names: its columns are a current MetaHuman's controls in file order.
     fn from_npz(path: &Path) -> Result<Self> {
         let (mut file, names) = (NpzReader::open(path)?, metahuman::raw_names());
         let frames = file.sizes("raw", &[None, Some(names.len())])?[0];
-        // `t0` is where the sound was trimmed, and `t` does not count it.
+        // `t0` is the time trimmed from the start of the audio, which `t` does not include.
         let start = if file.has("t0") { file.flat::<f64>("t0", &[])?[0] } else { 0.0 };
         let times =
             file.flat::<f64>("t", &[Some(frames)])?.iter().map(|time| start + time).collect();
@@ -154,51 +149,50 @@ impl CurveFile {
     }
 }
 
-/// The curves of one sound. Where the file has no features, they are the built-in driver's.
+/// Replays one file of curves. If the file has no features, the spectral driver supplies them.
 pub(crate) struct CurveDriver {
     file: CurveFile,
-    card: ModelInfo,
+    info: ModelInfo,
 }
 
 impl CurveDriver {
     pub fn new(file: CurveFile) -> Result<Self> {
         let features =
-            file.features.as_ref().map_or(spectral::REVISION.into(), |own| own.ncols().to_string());
+            file.features.as_ref().map_or(spectral::REVISION.into(), |z| z.ncols().to_string());
         let settings =
             format!("{}, {:?}, {features}, revision 1", file.format, file.names).to_lowercase();
-        let card = ModelInfo {
-            identity: DriverIdentity::of("curves", &[""; 0], &settings)?,
+        let info = ModelInfo {
+            identity: DriverIdentity::compute("curves", &[""; 0], &settings)?,
             about: format!("{} curves from {}", file.names.len(), file.format),
             curves: file.names.clone(),
         };
-        Ok(Self { file, card })
+        Ok(Self { file, info })
     }
 }
 
 impl Driver for CurveDriver {
-    fn card(&self) -> &ModelInfo {
-        &self.card
+    fn info(&self) -> &ModelInfo {
+        &self.info
     }
 
-    fn hear(&self, sound: Sound, _: Observer) -> Result<SpeechFeatures> {
-        let (SpeechFeatures { features, seconds, .. }, file) = (spectral::hear(sound)?, &self.file);
+    fn encode(&self, audio: Sound, _: Observer) -> Result<SpeechFeatures> {
+        let (SpeechFeatures { features, seconds, .. }, file) =
+            (spectral::encode(audio)?, &self.file);
         let (rows, from) = (features.nrows(), file.times[0]);
         let checked = |times: &[f64], values: &Array2<f32>| {
             let to = times[times.len() - 1];
             if from.abs().max((to - seconds).abs()) > MAX_MISMATCH_SECONDS {
-                return Err(DriverError::OtherSound { path: file.path.clone(), from, to, seconds });
+                return Err(DriverError::WrongAudio { path: file.path.clone(), from, to, seconds });
             }
-            Ok(at_rows(times, values.view(), rows))
+            Ok(resample_to_rows(times, values.view(), rows))
         };
-        let own = |own: &Array2<f32>| {
-            checked(
-                &Vec::from_iter((0..own.nrows()).map(|row| from + row as f64 / ROWS_PER_SECOND)),
-                own,
-            )
+        let resample = |stored: &Array2<f32>| {
+            let times = (0..stored.nrows()).map(|row| from + row as f64 / ROWS_PER_SECOND);
+            checked(&Vec::from_iter(times), stored)
         };
         Ok(SpeechFeatures {
             curves: checked(&file.times, &file.values)?,
-            features: file.features.as_ref().map_or(Ok(features), own)?,
+            features: file.features.as_ref().map_or(Ok(features), resample)?,
             seconds,
         })
     }

@@ -12,16 +12,16 @@ pub enum DriverError {
         path.display()
     )]
     NoModel { path: PathBuf },
-    #[error("{}: does not fit ({cause}). Copy the model's whole folder again, as it was published", path.display())]
-    Misfit { path: PathBuf, cause: String },
+    #[error("{}: is not valid for this model ({cause}). Copy the model's whole folder again, as it was published", path.display())]
+    Mismatch { path: PathBuf, cause: String },
     #[error("{}: holds no curves that can be read: {cause}. Correct it, or export it again", path.display())]
     BadCurves { path: PathBuf, cause: String },
     #[error(
-        "{}: its curves run from {from:.1} to {to:.1} s, but the sound lasts {seconds:.1} s. Give the \
-         curves that were computed from the whole of this sound", path.display()
+        "{}: its curves run from {from:.1} to {to:.1} s, but the audio lasts {seconds:.1} s. Give the \
+         curves that were computed from the whole of this audio", path.display()
     )]
-    OtherSound { path: PathBuf, from: f64, to: f64, seconds: f64 },
-    /// The caller knows where the setting was given.
+    WrongAudio { path: PathBuf, from: f64, to: f64, seconds: f64 },
+    /// The caller adds the name of the file in which the setting was given.
     #[error("{0}")]
     Setting(String),
     #[error(transparent)]
@@ -43,7 +43,7 @@ impl DriverError {
         move |cause| Self::Io { path: path.into(), cause }
     }
 
-    pub(crate) fn misfit(path: &Path, cause: impl ToString) -> Self {
-        Self::Misfit { path: path.into(), cause: cause.to_string() }
+    pub(crate) fn mismatch(path: &Path, cause: impl ToString) -> Self {
+        Self::Mismatch { path: path.into(), cause: cause.to_string() }
     }
 }

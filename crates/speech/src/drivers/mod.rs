@@ -1,12 +1,12 @@
-//! Every frozen speech model, behind one interface: built in, downloaded, brought, or run elsewhere.
+//! One interface for every frozen speech model: built in, downloaded, local or run elsewhere.
 
 mod blocks;
 mod choice;
 mod curves;
 mod error;
-mod listen;
 mod nvidia;
 mod open_encoder;
+mod segmented;
 mod spectral;
 mod two_file;
 
@@ -22,33 +22,33 @@ pub use alive_media::Sound;
 pub use choice::{DRIVER_NAMES, DriverChoice, Model, Options};
 pub use curves::CurveFile;
 pub use error::{DriverError, Result};
-pub use listen::{Speech, excerpts, listen};
+pub use segmented::{SegmentedAudio, encode_speech, excerpts};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {
     Downloading { file: &'a str, done_bytes: u64, bytes: u64 },
-    SegmentedFeatures { done: usize, total: usize },
+    Encoding { done: usize, total: usize },
 }
 
 pub type Observer<'a> = &'a (dyn Fn(Progress) + Sync);
 
 /// A frozen speech model.
 pub trait Driver: Sync {
-    fn card(&self) -> &ModelInfo;
+    fn info(&self) -> &ModelInfo;
 
-    /// False for a model that animates the pauses too, which must hear a sound whole.
-    fn hears_utterances(&self) -> bool {
+    /// This is false for a model that also animates pauses, and so needs the whole audio at once.
+    fn encodes_per_utterance(&self) -> bool {
         false
     }
 
-    fn hear(&self, sound: Sound, observer: Observer) -> Result<SpeechFeatures>;
+    fn encode(&self, audio: Sound, observer: Observer) -> Result<SpeechFeatures>;
 }
 
-/// What is known of a driver once it is loaded.
+/// The description of a loaded driver.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
     pub identity: DriverIdentity,
-    /// What it is, for people.
+    /// A description for users.
     pub about: String,
     /// The name of each column of [`SpeechFeatures::curves`].
     pub curves: Vec<String>,
@@ -58,22 +58,22 @@ pub struct ModelInfo {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DriverIdentity {
     pub name: String,
-    /// SHA-256 of the model's files and of every setting that changes what it gives.
+    /// The SHA-256 of the model's files and of every setting that changes its output.
     pub hash: String,
 }
 
 impl DriverIdentity {
-    /// `settings` end in a revision, to be raised whenever our own code changes what the driver gives.
-    fn of(name: &str, files: &[impl AsRef<Path>], settings: &str) -> Result<Self> {
-        let mut all = Sha256::new_with_prefix(settings);
+    /// `settings` ends in a revision. Raise it whenever a code change alters the driver's output.
+    fn compute(name: &str, files: &[impl AsRef<Path>], settings: &str) -> Result<Self> {
+        let mut hasher = Sha256::new_with_prefix(settings);
         for path in files.iter().map(AsRef::as_ref) {
-            let mut own = Sha256::new();
+            let mut file_hasher = Sha256::new();
             std::fs::File::open(path)
-                .and_then(|mut file| std::io::copy(&mut file, &mut own))
+                .and_then(|mut file| std::io::copy(&mut file, &mut file_hasher))
                 .map_err(DriverError::io(path))?;
-            all.update(own.finalize());
+            hasher.update(file_hasher.finalize());
         }
-        Ok(Self { name: name.into(), hash: format!("{:x}", all.finalize()) })
+        Ok(Self { name: name.into(), hash: format!("{:x}", hasher.finalize()) })
     }
 }
 
@@ -83,9 +83,9 @@ impl std::fmt::Display for DriverIdentity {
     }
 }
 
-/// JSON as editors save it.
+/// Reads JSON in any of the text encodings that editors save.
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     let text = alive_files::text::decode(&std::fs::read(path).map_err(DriverError::io(path))?);
-    let text = text.ok_or_else(|| DriverError::misfit(path, "it is not text"))?;
-    serde_json::from_str(&text).map_err(|cause| DriverError::misfit(path, cause))
+    let text = text.ok_or_else(|| DriverError::mismatch(path, "it is not text"))?;
+    serde_json::from_str(&text).map_err(|cause| DriverError::mismatch(path, cause))
 }

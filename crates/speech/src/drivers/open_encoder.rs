@@ -1,23 +1,23 @@
-//! Whisper or wav2vec 2.0 features, after the built-in driver's own. The curves are the built-in ones.
+//! Appends Whisper or wav2vec 2.0 features to the spectral driver's, and keeps its curves.
 
 use std::path::Path;
 
 use alive_media::Sound;
 use ndarray::{Axis, concatenate, s};
 
-use crate::drivers::blocks::{Crossfade, each_span, samples_in};
+use crate::drivers::blocks::{Crossfade, for_each_span, samples_in};
 use crate::drivers::{Driver, DriverIdentity, ModelInfo, Observer, Result};
-use crate::encoder::{Encoder, FILES, SAMPLES_PER_ROW};
-use crate::{SpeechFeatures, spectral};
+use crate::encoder::{Encoder, FILES};
+use crate::{SAMPLES_PER_ROW, SpeechFeatures, spectral};
 
-/// Four seconds. An encoder marks each row with its place, and longer blocks would have places
-/// that a creator's short sentences never taught.
+/// Blocks last four seconds. Encoders add a positional embedding, and longer blocks would contain
+/// positions that never occur in a creator's short training sentences.
 const BLOCK_ROWS: usize = 200;
 const OVERLAP_ROWS: usize = 50;
 
 pub(crate) struct OpenEncoder {
     encoder: Encoder,
-    card: ModelInfo,
+    info: ModelInfo,
 }
 
 impl OpenEncoder {
@@ -25,27 +25,31 @@ impl OpenEncoder {
         let encoder = Encoder::load(folder, layer)?;
         let Encoder { family, layer, layers, width, .. } = encoder;
         let settings = format!("layer {layer}, {}, revision 2", spectral::REVISION);
-        let card = ModelInfo {
-            identity: DriverIdentity::of(family, &FILES.map(|name| folder.join(name)), &settings)?,
+        let info = ModelInfo {
+            identity: DriverIdentity::compute(
+                family,
+                &FILES.map(|name| folder.join(name)),
+                &settings,
+            )?,
             about: format!("a {family} encoder: {width} features from layer {layer} of {layers}"),
             curves: spectral::curve_names(),
         };
-        Ok(Self { encoder, card })
+        Ok(Self { encoder, info })
     }
 }
 
 impl Driver for OpenEncoder {
-    fn card(&self) -> &ModelInfo {
-        &self.card
+    fn info(&self) -> &ModelInfo {
+        &self.info
     }
 
-    fn hears_utterances(&self) -> bool {
+    fn encodes_per_utterance(&self) -> bool {
         true
     }
 
-    fn hear(&self, sound: Sound, observer: Observer) -> Result<SpeechFeatures> {
-        let SpeechFeatures { features: bands, curves, seconds } = spectral::hear(sound)?;
-        // Its rows run a little past the sound, which could cost a whole block more.
+    fn encode(&self, audio: Sound, observer: Observer) -> Result<SpeechFeatures> {
+        let SpeechFeatures { features: bands, curves, seconds } = spectral::encode(audio)?;
+        // The spectral rows run a little past the audio, which could cost a whole extra block.
         let rows = (samples_in(seconds) as usize).div_ceil(SAMPLES_PER_ROW);
         let curves = curves.slice_move(s![..rows, ..]);
         let block = self.encoder.block_rows().min(BLOCK_ROWS);
@@ -54,7 +58,7 @@ impl Driver for OpenEncoder {
         let spans = Vec::from_iter(
             features.blocks.iter().map(|rows| self.encoder.samples_for(rows.clone())),
         );
-        each_span(sound, &spans, observer, |block, samples| {
+        for_each_span(audio, &spans, observer, |block, samples| {
             features.add(block, self.encoder.encode(samples).view());
             Ok(())
         })?;

@@ -8,7 +8,7 @@ pub(crate) struct Spectral(ModelInfo);
 impl Spectral {
     pub fn new() -> Result<Self> {
         Ok(Self(ModelInfo {
-            identity: DriverIdentity::of("spectral", &[""; 0], spectral::REVISION)?,
+            identity: DriverIdentity::compute("spectral", &[""; 0], spectral::REVISION)?,
             about: "the built-in spectral driver".into(),
             curves: spectral::curve_names(),
         }))
@@ -16,15 +16,15 @@ impl Spectral {
 }
 
 impl Driver for Spectral {
-    fn card(&self) -> &ModelInfo {
+    fn info(&self) -> &ModelInfo {
         &self.0
     }
 
-    fn hears_utterances(&self) -> bool {
+    fn encodes_per_utterance(&self) -> bool {
         true
     }
 
-    fn hear(&self, sound: Sound, _: Observer) -> Result<SpeechFeatures> {
-        Ok(spectral::hear(sound)?)
+    fn encode(&self, audio: Sound, _: Observer) -> Result<SpeechFeatures> {
+        Ok(spectral::encode(audio)?)
     }
 }

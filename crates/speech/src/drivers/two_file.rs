@@ -1,4 +1,4 @@
-//! Epic's speech model, an encoder and a decoder that give a MetaHuman's face board, run as Unreal runs it.
+//! Runs Epic's speech model as Unreal does. Its encoder and decoder give MetaHuman face board curves.
 
 use std::path::{Path, PathBuf};
 
@@ -6,18 +6,17 @@ use alive_media::Sound;
 use alive_rig::metahuman::speech_curves;
 use ndarray::{Array2, ArrayView2, s};
 
-use crate::SpeechFeatures;
-use crate::drivers::blocks::{Crossfade, each_span, samples_in};
-use crate::drivers::choice::graph_files;
-use crate::drivers::{Driver, DriverError, DriverIdentity, ModelInfo, Observer, Options, Result};
-use crate::onnx::{Graph, Input, Values};
+use crate::drivers::blocks::{Crossfade, for_each_span, samples_in};
+use crate::drivers::{Driver, DriverError, DriverIdentity, ModelInfo, Observer, Result};
+use crate::onnx::{Graph, Input, Values, graph_files};
+use crate::{SAMPLES_PER_ROW, SpeechFeatures};
 
 pub(crate) const FILES: [&str; 2] = ["audio_encoder.onnx", "animation_decoder.onnx"];
-const SAMPLES_PER_ROW: usize = 320;
-/// 30 s: the encoder takes no more.
+/// The encoder takes at most 30 s at once.
 const BLOCK_SAMPLES: usize = 1500 * SAMPLES_PER_ROW;
-/// Unreal decodes a whole sound at once. Past ten minutes we overlap pieces by 30 s, to bound memory.
-const DECODER_ROWS: (usize, usize) = (30_000, 1500);
+/// Unreal decodes all audio at once. Past ten minutes we use overlapping blocks, to bound memory.
+const DECODER_ROWS: usize = 30_000;
+const DECODER_OVERLAP_ROWS: usize = 1500;
 const BLINKS: std::ops::Range<usize> = 8..10;
 #[rustfmt::skip]
 const MOODS: [(&str, i32); 13] = [
@@ -34,49 +33,49 @@ pub(crate) struct TwoFile {
     decoder: Graph,
     mood: (i32, f32),
     width: Option<usize>,
-    card: ModelInfo,
+    info: ModelInfo,
 }
 
 impl TwoFile {
-    pub fn load(folder: &Path, options: &Options, library: Option<&Path>) -> Result<Self> {
-        let (name, strength) =
-            (options.mood.as_deref().unwrap_or("auto"), options.mood_strength.unwrap_or(1.0));
+    pub fn load(
+        folder: &Path,
+        mood: Option<&str>,
+        strength: Option<f32>,
+        library: Option<&Path>,
+    ) -> Result<Self> {
+        let (name, strength) = (mood.unwrap_or("auto"), strength.unwrap_or(1.0));
         let Some(&(name, mood)) = MOODS.iter().find(|mood| mood.0.eq_ignore_ascii_case(name))
         else {
-            return Err(DriverError::Setting(format!(
-                "there is no mood {name:?}. Use one of: {}",
-                MOODS.map(|mood| mood.0).join(", ")
-            )));
+            let moods = MOODS.map(|mood| mood.0).join(", ");
+            let cause = format!("there is no mood {name:?}. Use one of: {moods}");
+            return Err(DriverError::Setting(cause));
         };
         if !(0.0..=1.0).contains(&strength) {
-            return Err(DriverError::Setting(format!(
-                "mood_strength is {strength}. Give a number from 0 to 1"
-            )));
+            let cause = format!("mood_strength is {strength}. Give a number from 0 to 1");
+            return Err(DriverError::Setting(cause));
         }
+        let settings = format!("{mood} {strength}, revision 1");
         let [encoder, decoder] = FILES.map(|name| Graph::load(&folder.join(name), library));
         let mut model = Self {
             encoder: encoder?,
             decoder: decoder?,
             mood: (mood, strength),
             width: None,
-            card: ModelInfo {
-                identity: DriverIdentity::of(
-                    "two-file",
-                    &files(folder),
-                    &format!("{mood} {strength}, revision 1"),
-                )?,
+            info: ModelInfo {
+                identity: DriverIdentity::compute("two-file", &files(folder), &settings)?,
                 about: format!("the two-file MetaHuman speech model, in the mood {name}"),
                 curves: speech_curves().iter().map(|curve| curve.name.clone()).collect(),
             },
         };
-        let hum = Vec::from_iter((0..50 * SAMPLES_PER_ROW).map(|i| 0.1 * (0.05 * i as f32).sin()));
-        let features = model.encode(&hum)?;
-        model.decode(features.view())?;
+        let test_tone =
+            Vec::from_iter((0..50 * SAMPLES_PER_ROW).map(|i| 0.1 * (0.05 * i as f32).sin()));
+        let features = model.run_encoder(&test_tone)?;
+        model.run_decoder(features.view())?;
         model.width = Some(features.ncols());
         Ok(model)
     }
 
-    fn encode(&self, samples: &[f32]) -> Result<Array2<f32>> {
+    fn run_encoder(&self, samples: &[f32]) -> Result<Array2<f32>> {
         let rows = samples.len() / SAMPLES_PER_ROW;
         let (shape, wanted) = ([1, samples.len()], [Some(1), Some(rows), self.width]);
         let [features] = self
@@ -86,8 +85,8 @@ impl TwoFile {
             .expect("the shape was checked"))
     }
 
-    fn decode(&self, features: ArrayView2<f32>) -> Result<Array2<f32>> {
-        let (rows, curves) = (features.nrows(), self.card.curves.len());
+    fn run_decoder(&self, features: ArrayView2<f32>) -> Result<Array2<f32>> {
+        let (rows, curves) = (features.nrows(), self.info.curves.len());
         let (shape, mood, strength) = ([1, rows, features.ncols()], [self.mood.0], [self.mood.1]);
         let inputs = [
             Input::floats("Z", &shape, features.to_slice().expect("whole rows")),
@@ -105,13 +104,13 @@ impl TwoFile {
 }
 
 impl Driver for TwoFile {
-    fn card(&self) -> &ModelInfo {
-        &self.card
+    fn info(&self) -> &ModelInfo {
+        &self.info
     }
 
-    fn hear(&self, sound: Sound, observer: Observer) -> Result<SpeechFeatures> {
-        let seconds = sound.stream(&mut |_| ())?;
-        // Less than a row gives nothing: at the end it is dropped, and as a whole sound it is filled up.
+    fn encode(&self, audio: Sound, observer: Observer) -> Result<SpeechFeatures> {
+        let seconds = audio.stream(&mut |_| ())?;
+        // A partial row at the end is dropped, but audio shorter than one row is padded.
         let length = (samples_in(seconds) as usize).max(SAMPLES_PER_ROW);
         let blocks = (0..=length - SAMPLES_PER_ROW).step_by(BLOCK_SAMPLES);
         let spans = Vec::from_iter(
@@ -119,20 +118,18 @@ impl Driver for TwoFile {
         );
         let mut features =
             Array2::zeros((length / SAMPLES_PER_ROW, self.width.unwrap_or_default()));
-        each_span(sound, &spans, observer, |block, samples| {
-            let (first, rows) = (block * BLOCK_SAMPLES / SAMPLES_PER_ROW, self.encode(samples)?);
+        for_each_span(audio, &spans, observer, |block, samples| {
+            let (first, rows) =
+                (block * BLOCK_SAMPLES / SAMPLES_PER_ROW, self.run_encoder(samples)?);
             features.slice_mut(s![first..first + rows.nrows(), ..]).assign(&rows);
             Ok(())
         })?;
 
-        let mut curves = Crossfade::new(
-            features.nrows(),
-            self.card.curves.len(),
-            DECODER_ROWS.0,
-            DECODER_ROWS.1,
-        );
-        for (piece, rows) in curves.blocks.clone().into_iter().enumerate() {
-            curves.add(piece, self.decode(features.slice(s![rows, ..]))?.view());
+        let columns = self.info.curves.len();
+        let mut curves =
+            Crossfade::new(features.nrows(), columns, DECODER_ROWS, DECODER_OVERLAP_ROWS);
+        for (block, rows) in curves.blocks.clone().into_iter().enumerate() {
+            curves.add(block, self.run_decoder(features.slice(s![rows, ..]))?.view());
         }
         Ok(SpeechFeatures { features, curves: curves.finish(), seconds })
     }

@@ -8,20 +8,20 @@ use realfft::RealFftPlanner;
 const WINDOW: usize = 400;
 const HOP: usize = 160;
 const BIN_HZ: f64 = 16_000.0 / WINDOW as f64;
-/// Power further below the block's loudest than this many powers of ten is raised to it.
-const DEPTH: f32 = 8.0;
+/// Power is clamped to this many powers of ten below the block's maximum.
+const DYNAMIC_RANGE: f32 = 8.0;
 
 /// Slaney's mel scale: linear to 1 kHz, which is 15 mel, and then 27 mel for each factor of 6.4.
-fn hz_of(mel: f64) -> f64 {
+fn mel_to_hz(mel: f64) -> f64 {
     if mel < 15.0 { mel * 1000.0 / 15.0 } else { 1000.0 * 6.4f64.powf((mel - 15.0) / 27.0) }
 }
 
-/// For each band, its bins and their weights: triangles of equal area up to 8 kHz.
+/// Gives each band's bins and weights. The filters are triangles of equal area up to 8 kHz.
 fn filters(bands: usize) -> Vec<Vec<(usize, f32)>> {
     let top = 15.0 + 27.0 * 8f64.log(6.4);
     let filter = |band: usize| {
         let [low, peak, high] =
-            [0, 1, 2].map(|edge| hz_of(top * (band + edge) as f64 / (bands + 1) as f64));
+            [0, 1, 2].map(|edge| mel_to_hz(top * (band + edge) as f64 / (bands + 1) as f64));
         let weight = |hz: f64| {
             ((hz - low) / (peak - low)).min((high - hz) / (high - peak)) * 2.0 / (high - low)
         };
@@ -33,7 +33,7 @@ fn filters(bands: usize) -> Vec<Vec<(usize, f32)>> {
     (0..bands).map(filter).collect()
 }
 
-/// `[frames, bands]` of the samples, which are filled up with silence to that many frames.
+/// Gives a `[frames, bands]` matrix. The samples are padded with silence to that many frames.
 pub(crate) fn log_mel(samples: &[f32], frames: usize, bands: usize) -> Vec<f32> {
     let (fft, filters) = (RealFftPlanner::<f32>::new().plan_fft_forward(WINDOW), filters(bands));
     let hann = Vec::from_iter(
@@ -52,15 +52,11 @@ pub(crate) fn log_mel(samples: &[f32], frames: usize, bands: usize) -> Vec<f32> 
             }
             fft.process_with_scratch(input, bins, scratch).expect("its own buffers");
             for (value, filter) in row.iter_mut().zip(&filters) {
-                *value = filter
-                    .iter()
-                    .map(|&(bin, weight)| weight * bins[bin].norm_sqr())
-                    .sum::<f32>()
-                    .max(1e-10)
-                    .log10();
+                let powers = filter.iter().map(|&(bin, weight)| weight * bins[bin].norm_sqr());
+                *value = powers.sum::<f32>().max(1e-10).log10();
             }
         },
     );
-    let floor = values.iter().copied().fold(f32::MIN, f32::max) - DEPTH;
+    let floor = values.iter().copied().fold(f32::MIN, f32::max) - DYNAMIC_RANGE;
     values.into_iter().map(|value| (value.max(floor) + 4.0) / 4.0).collect()
 }

@@ -6,12 +6,12 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::Matrix;
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Sum, SumSquareSub};
 
-use crate::encoder::Fault;
+use crate::encoder::error::EncoderErrorKind;
 use crate::encoder::weights::Weights;
 
 pub(crate) const EPSILON: f32 = 1e-5;
 
-/// A view of `values`, whose rows may overlap.
+/// Views `values` as a matrix whose rows may overlap.
 pub(crate) fn matrix(values: &[f32], shape: [usize; 2], strides: [usize; 2]) -> Matrix<'_, f32> {
     Matrix::from_slice_with_strides(shape, values, strides)
         .expect("the view lies inside its values")
@@ -32,11 +32,11 @@ pub(crate) fn multiply(
         .expect("the sizes agree");
 }
 
-/// A linear layer, or a convolution: with time along the rows, its windows are overlapping rows.
+/// A linear layer, or a convolution whose windows are viewed as overlapping matrix rows.
 pub(crate) struct Linear {
     weights: PackedBMatrix<f32>,
     bias: Vec<f32>,
-    /// Values from one window's start to the next.
+    /// The number of values from one window's start to the next.
     step: usize,
 }
 
@@ -54,8 +54,13 @@ impl Linear {
         }
     }
 
-    /// Several layers on one input, with their outputs side by side.
-    pub fn load(file: &Weights, names: &[String], from: usize, to: usize) -> Result<Self, Fault> {
+    /// Loads several layers that share an input as one layer with concatenated outputs.
+    pub fn load(
+        file: &Weights,
+        names: &[String],
+        from: usize,
+        to: usize,
+    ) -> Result<Self, EncoderErrorKind> {
         let (mut weights, mut biases) = (Vec::new(), Vec::new());
         for name in names {
             weights.extend(file.get(&format!("{name}.weight"), &[to, from])?);
@@ -69,7 +74,7 @@ impl Linear {
         name: &str,
         to: usize,
         sizes: [usize; 3],
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, EncoderErrorKind> {
         let weights = file.get(&format!("{name}.weight"), &[to, sizes[0], sizes[1]])?;
         Ok(Self::new(&weights, bias(file, name, to)?, sizes))
     }
@@ -97,8 +102,8 @@ impl Linear {
     }
 }
 
-/// Zeros for a layer that has none. Its weights must have been read, which vouches for `size`.
-fn bias(file: &Weights, layer: &str, size: usize) -> Result<Vec<f32>, Fault> {
+/// Gives zeros if there is no bias. Read the layer's weights first, since that validates `size`.
+fn bias(file: &Weights, layer: &str, size: usize) -> Result<Vec<f32>, EncoderErrorKind> {
     let name = format!("{layer}.bias");
     if file.has(&name) { file.get(&name, &[size]) } else { Ok(vec![0.0; size]) }
 }
@@ -109,14 +114,14 @@ pub(crate) struct Norm {
 }
 
 impl Norm {
-    pub fn load(file: &Weights, name: &str, width: usize) -> Result<Self, Fault> {
+    pub fn load(file: &Weights, name: &str, width: usize) -> Result<Self, EncoderErrorKind> {
         Ok(Self {
             scale: file.get(&format!("{name}.weight"), &[width])?,
             shift: bias(file, name, width)?,
         })
     }
 
-    pub fn each_row(&self, values: &mut [f32]) {
+    pub fn normalise_rows(&self, values: &mut [f32]) {
         values.par_chunks_mut(self.scale.len()).with_min_len(64).for_each(|row| {
             let mean = Sum::new(row).dispatch() / row.len() as f32;
             let variance = SumSquareSub::new(row, mean).dispatch() / row.len() as f32;
@@ -132,7 +137,7 @@ impl Norm {
     }
 
     /// Normalises each channel over time.
-    pub fn each_column(&self, values: &mut [f32]) {
+    pub fn normalise_columns(&self, values: &mut [f32]) {
         let width = self.scale.len();
         let moments = |rows: &[f32]| {
             let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
@@ -168,7 +173,7 @@ pub(crate) fn gelu(mut values: Vec<f32>) -> Vec<f32> {
     values
 }
 
-/// `values` with `count` zeros on each side.
+/// Adds `count` zeros on each side of `values`.
 pub(crate) fn padded(values: &[f32], count: usize) -> Vec<f32> {
     [&vec![0.0; count], values, &vec![0.0; count]].concat()
 }

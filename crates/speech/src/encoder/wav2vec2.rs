@@ -1,12 +1,13 @@
 use rayon::prelude::*;
 use serde::Deserialize;
 
+use crate::SAMPLES_PER_ROW;
+use crate::encoder::error::EncoderErrorKind;
 use crate::encoder::ops::{EPSILON, Linear, Norm, gelu, padded};
-use crate::encoder::transformer::{Shape, Transformer, side_by_side};
+use crate::encoder::transformer::{Shape, Transformer, concat_columns};
 use crate::encoder::weights::Weights;
-use crate::encoder::{Fault, SAMPLES_PER_ROW};
 
-/// 15 seconds, about the length of the utterances that it was trained on.
+/// This is 15 seconds, about the length of the utterances that the model was trained on.
 pub(crate) const BLOCK_ROWS: usize = 750;
 
 #[derive(Deserialize)]
@@ -20,7 +21,7 @@ pub(crate) struct Config {
     conv_stride: Vec<u16>,
     num_conv_pos_embeddings: usize,
     num_conv_pos_embedding_groups: usize,
-    /// "group" normalises the first convolution over time; "layer", each over its channels.
+    /// "group" normalises the first convolution over time. "layer" normalises each over channels.
     feat_extract_norm: String,
     do_stable_layer_norm: bool,
     hidden_act: String,
@@ -29,68 +30,59 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    pub fn misfit(&self) -> Option<&'static str> {
+    pub fn problem(&self) -> Option<&'static str> {
         let stride =
             self.conv_stride.iter().fold(1usize, |all, &stride| all.saturating_mul(stride.into()));
         let sizes = [self.hidden_size, self.intermediate_size, self.num_conv_pos_embeddings];
-        let faults = [
+        let mut convolutions = self.conv_kernel.iter().zip(&self.conv_stride);
+        let inconsistent = [self.conv_kernel.len(), self.conv_stride.len()]
+            != [self.conv_dim.len(); 2]
+            || convolutions.any(|(taps, stride)| taps < stride)
+            || sizes.iter().chain(&self.conv_dim).any(|&size| size == 0)
+            || !self.hidden_size.is_multiple_of(self.num_attention_heads)
+            || !self.hidden_size.is_multiple_of(self.num_conv_pos_embedding_groups);
+        let is_gelu = self.hidden_act == "gelu" && self.feat_extract_activation == "gelu";
+        let checks = [
             (stride != SAMPLES_PER_ROW, "it does not give 50 rows a second"),
-            (
-                [self.conv_kernel.len(), self.conv_stride.len()] != [self.conv_dim.len(); 2]
-                    || self
-                        .conv_kernel
-                        .iter()
-                        .zip(&self.conv_stride)
-                        .any(|(taps, stride)| taps < stride)
-                    || sizes.iter().chain(&self.conv_dim).any(|&size| size == 0)
-                    || !self.hidden_size.is_multiple_of(self.num_attention_heads)
-                    || !self.hidden_size.is_multiple_of(self.num_conv_pos_embedding_groups),
-                "its sizes do not fit together",
-            ),
-            (
-                self.hidden_act != "gelu" || self.feat_extract_activation != "gelu",
-                "its activation is not gelu",
-            ),
+            (inconsistent, "its sizes do not fit together"),
+            (!is_gelu, "its activation is not gelu"),
             (self.layer_norm_eps != EPSILON, "its layer_norm_eps is not 1e-5"),
         ];
-        faults.into_iter().find(|fault| fault.0).map(|fault| fault.1)
+        checks.into_iter().find_map(|(failed, problem)| failed.then_some(problem))
     }
 }
 
 pub(crate) struct Wav2Vec2 {
     convolutions: Vec<(Linear, Option<Norm>)>,
     norm_over_time: bool,
-    /// The samples that one row hears through the convolutions.
-    field: usize,
+    /// The receptive field of the convolutions, in samples.
+    receptive_field: usize,
     projection: (Norm, Linear),
-    /// A convolution for each group of channels, which tells rows where they are.
+    /// The positional embedding, as one convolution for each group of channels.
     position_groups: Vec<Linear>,
     position_taps: usize,
     width: usize,
-    /// Before the first layer, or else after the last, if that is reached.
+    /// The norm before the first layer, or the one after the last layer if that layer is run.
     norms: [Option<Norm>; 2],
     transformer: Transformer,
 }
 
 impl Wav2Vec2 {
-    pub fn load(config: &Config, file: &Weights, layer: usize) -> Result<Self, Fault> {
+    pub fn load(config: &Config, file: &Weights, layer: usize) -> Result<Self, EncoderErrorKind> {
         let (width, norm_first) = (config.hidden_size, config.do_stable_layer_norm);
         let norm_over_time = config.feat_extract_norm == "group";
-        let (mut convolutions, mut channels, mut field, mut step) = (Vec::new(), 1, 1, 1);
-        for (number, &to) in config.conv_dim.iter().enumerate() {
+        let (mut convolutions, mut channels, mut receptive_field, mut step) = (Vec::new(), 1, 1, 1);
+        for (index, &to) in config.conv_dim.iter().enumerate() {
             let [taps, stride] =
-                [config.conv_kernel[number], config.conv_stride[number]].map(usize::from);
-            let name = format!("feature_extractor.conv_layers.{number}");
-            let convolution = Linear::load_convolution(
-                file,
-                &format!("{name}.conv"),
-                to,
-                [channels, taps, stride],
-            )?;
-            let norm = (number == 0 || !norm_over_time)
+                [config.conv_kernel[index], config.conv_stride[index]].map(usize::from);
+            let name = format!("feature_extractor.conv_layers.{index}");
+            let sizes = [channels, taps, stride];
+            let convolution = Linear::load_convolution(file, &format!("{name}.conv"), to, sizes)?;
+            let norm = (index == 0 || !norm_over_time)
                 .then(|| Norm::load(file, &format!("{name}.layer_norm"), to));
             convolutions.push((convolution, norm.transpose()?));
-            (channels, field, step) = (to, field + (taps - 1) * step, step * stride);
+            (channels, receptive_field, step) =
+                (to, receptive_field + (taps - 1) * step, step * stride);
         }
         let shape = Shape {
             width,
@@ -109,7 +101,7 @@ impl Wav2Vec2 {
         Ok(Self {
             convolutions,
             norm_over_time,
-            field,
+            receptive_field,
             projection: (
                 Norm::load(file, "feature_projection.layer_norm", channels)?,
                 Linear::load(file, &["feature_projection.projection".into()], channels, width)?,
@@ -122,8 +114,8 @@ impl Wav2Vec2 {
         })
     }
 
-    pub fn field(&self) -> usize {
-        self.field
+    pub fn receptive_field(&self) -> usize {
+        self.receptive_field
     }
 
     pub fn encode(&self, samples: &[f32]) -> Vec<f32> {
@@ -131,67 +123,62 @@ impl Wav2Vec2 {
             samples.iter().map(|&s| value(s.into())).sum::<f64>() / samples.len().max(1) as f64
         };
         let mean = mean_of(&|sample| sample);
-        let spread = (mean_of(&|sample| (sample - mean).powi(2)) + 1e-7).sqrt();
+        let deviation = (mean_of(&|sample| (sample - mean).powi(2)) + 1e-7).sqrt();
         let mut stream = Vec::from_iter(
-            samples.iter().map(|&sample| ((f64::from(sample) - mean) / spread) as f32),
+            samples.iter().map(|&sample| ((f64::from(sample) - mean) / deviation) as f32),
         );
-        stream.resize(stream.len().max(self.field), 0.0);
+        stream.resize(stream.len().max(self.receptive_field), 0.0);
         for (convolution, norm) in &self.convolutions {
             stream = convolution.apply(&stream);
             match norm {
-                Some(norm) if self.norm_over_time => norm.each_column(&mut stream),
-                Some(norm) => norm.each_row(&mut stream),
+                Some(norm) if self.norm_over_time => norm.normalise_columns(&mut stream),
+                Some(norm) => norm.normalise_rows(&mut stream),
                 None => {}
             }
             stream = gelu(stream);
         }
-        self.projection.0.each_row(&mut stream);
+        self.projection.0.normalise_rows(&mut stream);
         let mut stream = self.projection.1.apply(&stream);
 
         let size = self.width / self.position_groups.len();
-        let group = |(number, convolution): (usize, &Linear)| {
-            let own = Vec::from_iter(
-                stream.chunks(self.width).flat_map(|row| &row[number * size..][..size]).copied(),
-            );
-            convolution.apply(&padded(&own, self.position_taps / 2 * size))
+        let group = |(index, convolution): (usize, &Linear)| {
+            let channels = stream.chunks(self.width).flat_map(|row| &row[index * size..][..size]);
+            let channels = Vec::from_iter(channels.copied());
+            convolution.apply(&padded(&channels, self.position_taps / 2 * size))
         };
         let groups: Vec<Vec<f32>> =
             self.position_groups.par_iter().enumerate().map(group).collect();
         stream
             .iter_mut()
-            .zip(gelu(side_by_side(&groups, size)))
+            .zip(gelu(concat_columns(&groups, size)))
             .for_each(|(value, position)| *value += position);
 
-        self.norms[0].iter().for_each(|norm| norm.each_row(&mut stream));
+        self.norms[0].iter().for_each(|norm| norm.normalise_rows(&mut stream));
         self.transformer.run(&mut stream);
-        self.norms[1].iter().for_each(|norm| norm.each_row(&mut stream));
+        self.norms[1].iter().for_each(|norm| norm.normalise_rows(&mut stream));
         stream
     }
 }
 
-/// The weights are stored as a length for each tap, and a direction.
-fn position_groups(config: &Config, file: &Weights) -> Result<Vec<Linear>, Fault> {
+/// The weights use weight normalisation: a magnitude for each tap, and a direction.
+fn position_groups(config: &Config, file: &Weights) -> Result<Vec<Linear>, EncoderErrorKind> {
     let (width, taps) = (config.hidden_size, config.num_conv_pos_embeddings);
     let size = width / config.num_conv_pos_embedding_groups;
     let name = |part: &str| format!("encoder.pos_conv_embed.conv.{part}");
-    let [length, direction] = if file.has(&name("weight_g")) {
+    let [magnitude, direction] = if file.has(&name("weight_g")) {
         ["weight_g", "weight_v"]
     } else {
         ["parametrizations.weight.original0", "parametrizations.weight.original1"]
     };
-    let (lengths, mut weights) = (
-        file.get(&name(length), &[1, 1, taps])?,
-        file.get(&name(direction), &[width, size, taps])?,
-    );
+    let magnitudes = file.get(&name(magnitude), &[1, 1, taps])?;
+    let mut weights = file.get(&name(direction), &[width, size, taps])?;
     let mut squares = vec![0.0; taps];
-    weights
-        .iter()
-        .zip((0..taps).cycle())
-        .for_each(|(&weight, tap)| squares[tap] += f64::from(weight).powi(2));
-    weights
-        .iter_mut()
-        .zip((0..taps).cycle())
-        .for_each(|(weight, tap)| *weight *= lengths[tap] / squares[tap].sqrt().max(1e-12) as f32);
+    for (&weight, tap) in weights.iter().zip((0..taps).cycle()) {
+        squares[tap] += f64::from(weight).powi(2);
+    }
+    for (weight, tap) in weights.iter_mut().zip((0..taps).cycle()) {
+        *weight *= magnitudes[tap] / squares[tap].sqrt().max(1e-12) as f32;
+    }
     let bias = file.get(&name("bias"), &[width])?;
     let groups = weights.chunks(size * size * taps).zip(bias.chunks(size));
     Ok(groups.map(|(weights, bias)| Linear::new(weights, bias.into(), [size, taps, 1])).collect())

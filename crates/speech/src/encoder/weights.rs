@@ -1,4 +1,4 @@
-//! A safetensors file, of which only the tensors that are asked for are read.
+//! Reads single tensors from a safetensors file on demand.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -9,9 +9,9 @@ use half::{bf16, f16};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
-use crate::encoder::Fault;
+use crate::encoder::error::EncoderErrorKind;
 
-/// What the same tensor's name starts with, by the class that saved it.
+/// The prefix of a tensor's name depends on the class that saved it.
 const PREFIXES: [&str; 4] = ["", "model.", "wav2vec2.", "whisper."];
 
 pub(crate) struct Weights {
@@ -20,18 +20,19 @@ pub(crate) struct Weights {
     tensors: HashMap<String, TensorInfo>,
 }
 
-fn unreadable(cause: impl ToString) -> Fault {
-    Fault::Unreadable(cause.to_string())
+fn unreadable(cause: impl ToString) -> EncoderErrorKind {
+    EncoderErrorKind::Unreadable(cause.to_string())
 }
 
 impl Weights {
-    pub fn open(path: &Path) -> Result<Self, Fault> {
+    pub fn open(path: &Path) -> Result<Self, EncoderErrorKind> {
         let (mut file, mut size) = (File::open(path).map_err(unreadable)?, [0; 8]);
         file.read_exact(&mut size).map_err(unreadable)?;
-        let (size, whole) = (u64::from_le_bytes(size), file.metadata().map_err(unreadable)?.len());
+        let (size, file_size) =
+            (u64::from_le_bytes(size), file.metadata().map_err(unreadable)?.len());
         let header = std::io::BufReader::new((&file).take(size));
         let metadata: Metadata = serde_json::from_reader(header).map_err(unreadable)?;
-        if size.saturating_add(8).saturating_add(metadata.data_len() as u64) > whole {
+        if size.saturating_add(8).saturating_add(metadata.data_len() as u64) > file_size {
             return Err(unreadable("it is cut short"));
         }
         let tensors =
@@ -47,32 +48,27 @@ impl Weights {
         self.find(name).is_some()
     }
 
-    pub fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, Fault> {
+    pub fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, EncoderErrorKind> {
         let tensor = self
             .find(name)
-            .ok_or_else(|| Fault::Unsupported(format!("it has no tensor `{name}`")))?;
+            .ok_or_else(|| EncoderErrorKind::Unsupported(format!("it has no tensor `{name}`")))?;
         if tensor.shape != shape {
-            return Err(Fault::Unsupported(format!(
-                "`{name}` has the shape {:?}, not {shape:?}",
-                tensor.shape
-            )));
+            let cause = format!("`{name}` has the shape {:?}, not {shape:?}", tensor.shape);
+            return Err(EncoderErrorKind::Unsupported(cause));
         }
         let ((from, to), mut file) = (tensor.data_offsets, &self.file);
         let mut bytes = vec![0; to - from];
         file.seek(SeekFrom::Start(self.start + from as u64))
             .and_then(|_| file.read_exact(&mut bytes))
             .map_err(unreadable)?;
+        let halves = bytes.as_chunks::<2>().0.iter();
         let values: Vec<f32> = match tensor.dtype {
-            Dtype::F32 => {
-                bytes.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value)).collect()
+            Dtype::F32 => bytes.as_chunks().0.iter().map(|&raw| f32::from_le_bytes(raw)).collect(),
+            Dtype::F16 => halves.map(|&raw| f16::from_le_bytes(raw).into()).collect(),
+            Dtype::BF16 => halves.map(|&raw| bf16::from_le_bytes(raw).into()).collect(),
+            other => {
+                return Err(EncoderErrorKind::Unsupported(format!("`{name}` is stored as {other}")));
             }
-            Dtype::F16 => {
-                bytes.as_chunks().0.iter().map(|&value| f16::from_le_bytes(value).into()).collect()
-            }
-            Dtype::BF16 => {
-                bytes.as_chunks().0.iter().map(|&value| bf16::from_le_bytes(value).into()).collect()
-            }
-            other => return Err(Fault::Unsupported(format!("`{name}` is stored as {other}"))),
         };
         let finite = values.iter().all(|value| value.is_finite());
         finite

@@ -1,10 +1,11 @@
 use serde::Deserialize;
 
+use crate::SAMPLES_PER_ROW;
+use crate::encoder::error::EncoderErrorKind;
 use crate::encoder::log_mel::log_mel;
 use crate::encoder::ops::{Linear, Norm, gelu, padded};
 use crate::encoder::transformer::{Shape, Transformer};
 use crate::encoder::weights::Weights;
-use crate::encoder::{Fault, SAMPLES_PER_ROW};
 
 #[derive(Deserialize)]
 pub(crate) struct Config {
@@ -18,7 +19,7 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    pub fn misfit(&self) -> Option<&'static str> {
+    pub fn problem(&self) -> Option<&'static str> {
         let sizes =
             [self.d_model, self.encoder_ffn_dim, self.num_mel_bins, self.max_source_positions / 50];
         if sizes.contains(&0) || !self.d_model.is_multiple_of(self.encoder_attention_heads) {
@@ -34,12 +35,12 @@ pub(crate) struct Whisper {
     convolutions: [Linear; 2],
     positions: Vec<f32>,
     transformer: Transformer,
-    /// Only the last layer's output goes through it.
+    /// The final norm applies only to the last layer's output.
     last_norm: Option<Norm>,
 }
 
 impl Whisper {
-    pub fn load(config: &Config, file: &Weights, layer: usize) -> Result<Self, Fault> {
+    pub fn load(config: &Config, file: &Weights, layer: usize) -> Result<Self, EncoderErrorKind> {
         let (width, bands) = (config.d_model, config.num_mel_bins);
         let shape = Shape {
             width,
@@ -68,14 +69,14 @@ impl Whisper {
         self.positions.len() / self.width
     }
 
-    /// The samples are not filled up to a whole block: a sentence then costs a tenth as much.
+    /// The samples are not padded to a whole block, which makes a sentence ten times cheaper.
     pub fn encode(&self, samples: &[f32]) -> Vec<f32> {
         let mel = log_mel(samples, 2 * samples.len().div_ceil(SAMPLES_PER_ROW), self.bands);
         let first = gelu(self.convolutions[0].apply(&padded(&mel, self.bands)));
         let mut stream = gelu(self.convolutions[1].apply(&padded(&first, self.width)));
         stream.iter_mut().zip(&self.positions).for_each(|(value, position)| *value += position);
         self.transformer.run(&mut stream);
-        self.last_norm.iter().for_each(|norm| norm.each_row(&mut stream));
+        self.last_norm.iter().for_each(|norm| norm.normalise_rows(&mut stream));
         stream
     }
 }

@@ -1,4 +1,4 @@
-//! Files from Hugging Face, kept in the cache that its own tools use, and checked against their hashes.
+//! Downloads files from Hugging Face into its standard cache, and checks their hashes.
 
 #[cfg(test)]
 mod tests;
@@ -6,9 +6,12 @@ mod tests;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use sha2::Digest;
+use ureq::Body;
+use ureq::http::{Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +30,8 @@ pub struct Hub {
     pub cache: PathBuf,
     pub token: Option<String>,
     pub offline: bool,
+    /// A request fails once the server has sent nothing for this long.
+    pub read_timeout: Duration,
 }
 
 pub struct Fetched {
@@ -34,10 +39,10 @@ pub struct Fetched {
     pub commit: String,
 }
 
-/// What the hub says of a file before it is downloaded.
-struct Listing {
+/// The metadata that the hub reports for a file before it is downloaded.
+struct FileMetadata {
     commit: String,
-    /// SHA-256 for a large file, and git's own hash for a small one.
+    /// The SHA-256 of a large file, or the git blob hash of a small one.
     hash: String,
     bytes: u64,
 }
@@ -46,14 +51,14 @@ fn is_hash(text: &str) -> bool {
     [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// Whether a repository's or a revision's name is safe in an address and as a folder.
-pub fn is_plain_name(name: &str) -> bool {
+/// Whether a repository or revision name is safe in a URL and as a folder name.
+pub fn is_safe_name(name: &str) -> bool {
     name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 impl Hub {
-    /// Set up by the variables that Hugging Face's own tools read.
+    /// Reads the same environment variables as Hugging Face's tools.
     pub fn from_environment() -> Self {
         let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
         let folder = |name: &str| variable(name).map(PathBuf::from);
@@ -66,12 +71,13 @@ impl Hub {
             token: variable("HF_TOKEN"),
             offline: variable("HF_HUB_OFFLINE")
                 .is_some_and(|value| !["0", "false"].contains(&value.to_lowercase().as_str())),
+            read_timeout: Duration::from_secs(300),
         }
     }
 
-    /// A file of `owner/name` at a branch or commit. A whole copy in the cache needs no network.
+    /// Fetches a file of `owner/name` at a branch or commit. An intact cached copy needs no network.
     ///
-    /// `progress` gets the bytes downloaded, and how many there are.
+    /// `progress` receives the number of bytes downloaded and the total.
     pub fn fetch(
         &self,
         repository: &str,
@@ -81,70 +87,62 @@ impl Hub {
     ) -> Result<Fetched, HubError> {
         let folder = self.cache.join(format!("models--{}", repository.replace('/', "--")));
         let reference = folder.join("refs").join(revision);
-        let at = |commit: String| Fetched {
+        let snapshot_of = |commit: String| Fetched {
             path: folder.join("snapshots").join(&commit).join(file),
             commit,
         };
-        let known =
-            at(fs::read_to_string(&reference)
-                .map_or(revision.into(), |commit| commit.trim().into()));
-        // A link's target is named for its hash. Where there are no links, the file is taken as it is.
-        let is_whole = match fs::read_link(&known.path) {
+        let commit = fs::read_to_string(&reference).unwrap_or(revision.into());
+        let cached = snapshot_of(commit.trim().into());
+        // A link's target is named after its hash. A plain file has no hash to check against.
+        let is_intact = match fs::read_link(&cached.path) {
             Ok(blob) => {
-                has_hash(&known.path, &blob.file_name().unwrap_or_default().to_string_lossy())
+                has_hash(&cached.path, &blob.file_name().unwrap_or_default().to_string_lossy())
             }
-            Err(_) => known.path.is_file(),
+            Err(_) => cached.path.is_file(),
         };
-        if is_whole {
-            return Ok(known);
+        if is_intact {
+            return Ok(cached);
         }
 
-        let url = format!(
-            "{}/{repository}/resolve/{revision}/{file}",
-            self.endpoint.trim_end_matches('/')
-        );
-        let listing =
-            self.list(&url).map_err(|cause| HubError::Download { url: url.clone(), cause })?;
+        let endpoint = self.endpoint.trim_end_matches('/');
+        let url = format!("{endpoint}/{repository}/resolve/{revision}/{file}");
+        let metadata =
+            self.metadata(&url).map_err(|cause| HubError::Download { url: url.clone(), cause })?;
         let (blob, fetched) =
-            (folder.join("blobs").join(&listing.hash), at(listing.commit.clone()));
-        if !has_hash(&blob, &listing.hash) {
-            self.download(&url, &listing, &blob, progress)?;
+            (folder.join("blobs").join(&metadata.hash), snapshot_of(metadata.commit.clone()));
+        if !has_hash(&blob, &metadata.hash) {
+            self.download(&url, &metadata, &blob, progress)?;
         }
-        put(&fetched.path, |partial| link(&blob, partial))?;
+        create_atomically(&fetched.path, |partial| link(&blob, partial))?;
         if revision != fetched.commit {
-            put(&reference, |partial| fs::write(partial, &fetched.commit))?;
+            create_atomically(&reference, |partial| fs::write(partial, &fetched.commit))?;
         }
         Ok(fetched)
     }
 
-    fn request(
-        &self,
-        method: &str,
-        url: &str,
-        redirects: u32,
-    ) -> Result<ureq::http::Response<ureq::Body>, String> {
+    fn request(&self, method: &str, url: &str, redirects: u32) -> Result<Response<Body>, String> {
         if self.offline {
             return Err("it is not in the cache, and HF_HUB_OFFLINE is set".into());
         }
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let config = ureq::Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .tls_config(tls.build())
             .timeout_connect(Some(Duration::from_secs(20)))
-            .timeout_recv_response(Some(Duration::from_secs(300)))
+            .timeout_per_read(Some(self.read_timeout))
             .max_redirects(redirects)
             .max_redirects_will_error(redirects > 0);
-        let request = ureq::http::Request::builder().method(method).uri(url);
-        let request = self.token.iter().fold(request, |request, token| {
-            request.header("authorization", format!("Bearer {token}"))
-        });
-        config
-            .build()
-            .new_agent()
-            .run(request.body(()).map_err(|e| e.to_string())?)
-            .map_err(|e| e.to_string())
+        let mut request = Request::builder().method(method).uri(url);
+        if let Some(token) = &self.token {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        let request = request.body(()).map_err(|e| e.to_string())?;
+        config.build().new_agent().run(request).map_err(|e| e.to_string())
     }
 
-    /// The hub answers for a large file with a redirect to its storage, and only that holds the hash.
-    fn list(&self, url: &str) -> Result<Listing, String> {
+    /// A large file's hash is only in the redirect, so redirects are not followed at first.
+    fn metadata(&self, url: &str) -> Result<FileMetadata, String> {
         for redirects in [0, 5] {
             let response = self.request("HEAD", url, redirects)?;
             let header = |names: &[&str]| {
@@ -157,16 +155,16 @@ impl Hub {
             let bytes =
                 header(&["x-linked-size", "content-length"]).and_then(|size| size.parse().ok());
             if let (Some(commit), Some(hash)) = (commit, hash) {
-                return Ok(Listing { commit, hash, bytes: bytes.unwrap_or(0) });
+                return Ok(FileMetadata { commit, hash, bytes: bytes.unwrap_or(0) });
             }
         }
-        Err("the server states no hash for it".into())
+        Err("the server reports no hash for it".into())
     }
 
     fn download(
         &self,
         url: &str,
-        listing: &Listing,
+        metadata: &FileMetadata,
         blob: &Path,
         progress: &dyn Fn(u64, u64),
     ) -> Result<(), HubError> {
@@ -175,16 +173,16 @@ impl Hub {
         let partial =
             fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder));
         let mut partial = partial.map_err(cache_error(folder))?;
-        progress(0, listing.bytes.max(1));
+        progress(0, metadata.bytes.max(1));
         let mut body = self.request("GET", url, 10).map_err(failed)?.into_body().into_reader();
         let (mut buffer, mut done) = (vec![0; 1 << 18], 0);
         while let count @ 1.. = body.read(&mut buffer).map_err(|cause| failed(cause.to_string()))? {
             partial.write_all(&buffer[..count]).map_err(cache_error(blob))?;
             done += count as u64;
-            progress(done, listing.bytes.max(done));
+            progress(done, metadata.bytes.max(done));
         }
-        if !has_hash(partial.path(), &listing.hash) {
-            return Err(failed("what arrived does not match its hash".into()));
+        if !has_hash(partial.path(), &metadata.hash) {
+            return Err(failed("the downloaded file does not match its hash".into()));
         }
         partial.persist(blob).map(drop).map_err(|error| cache_error(blob)(error.error))
     }
@@ -209,8 +207,8 @@ fn has_hash(path: &Path, expected: &str) -> bool {
     found.is_ok_and(|found| found == expected)
 }
 
-/// In one step, as another build may be fetching or reading the same file.
-fn put(path: &Path, make: impl Fn(&Path) -> io::Result<()>) -> Result<(), HubError> {
+/// Creates `path` atomically, because another build may be fetching or reading it.
+fn create_atomically(path: &Path, make: impl Fn(&Path) -> io::Result<()>) -> Result<(), HubError> {
     let folder = path.parent().unwrap_or(path);
     let made =
         fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().make_in(folder, make));
@@ -219,10 +217,9 @@ fn put(path: &Path, make: impl Fn(&Path) -> io::Result<()>) -> Result<(), HubErr
 
 fn link(blob: &Path, snapshot: &Path) -> io::Result<()> {
     #[cfg(unix)]
-    return std::os::unix::fs::symlink(
-        Path::new("../../blobs").join(blob.file_name().unwrap_or_default()),
-        snapshot,
-    );
+    let target = Path::new("../../blobs").join(blob.file_name().unwrap_or_default());
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, snapshot);
     #[cfg(not(unix))]
     return fs::hard_link(blob, snapshot);
 }

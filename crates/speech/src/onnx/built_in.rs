@@ -4,17 +4,17 @@ use rten::{DataType, Dimension, NodeId, Value, ValueOrView, ValueType};
 use rten_tensor::TensorView;
 use rten_tensor::prelude::*;
 
-use crate::onnx::{Engine, Fault, Input, Number, Output, Port, Values, one_line};
+use crate::onnx::{Engine, Input, OnnxErrorKind, Output, Port, Values, one_line};
 
 pub(crate) struct Model(rten::Model);
 
-fn fault(cause: impl ToString) -> Fault {
-    Fault::BuiltIn(one_line(cause))
+fn engine_error(cause: impl ToString) -> OnnxErrorKind {
+    OnnxErrorKind::BuiltIn(one_line(cause))
 }
 
 impl Model {
-    pub fn load(path: &Path) -> Result<Self, Fault> {
-        rten::Model::load_file(path).map(Self).map_err(fault)
+    pub fn load(path: &Path) -> Result<Self, OnnxErrorKind> {
+        rten::Model::load_file(path).map(Self).map_err(engine_error)
     }
 }
 
@@ -26,20 +26,18 @@ impl Engine for Model {
             let node = self.0.node_info(id).expect("a port is a node");
             Port {
                 name: node.name().unwrap_or_default().into(),
-                number: node.dtype().map(|own| {
-                    if own == ValueType::Tensor(DataType::Float) {
-                        Number::Float
-                    } else {
-                        Number::Integer
-                    }
-                }),
+                is_float: node.dtype().map(|dtype| dtype == ValueType::Tensor(DataType::Float)),
                 shape: node.shape().map(|shape| shape.into_iter().map(size).collect()),
             }
         };
         [self.0.input_ids(), self.0.output_ids()].map(|ids| ids.iter().map(port).collect())
     }
 
-    fn run(&self, inputs: &[(usize, &Input)], outputs: &[usize]) -> Result<Vec<Output>, Fault> {
+    fn run(
+        &self,
+        inputs: &[(usize, &Input)],
+        outputs: &[usize],
+    ) -> Result<Vec<Output>, OnnxErrorKind> {
         let input = |&(port, input): &(usize, &Input<'_>)| {
             let value: ValueOrView = match input.values {
                 Values::Floats(values) => {
@@ -56,13 +54,9 @@ impl Engine for Model {
             Value::FloatTensor(tensor) => {
                 Ok(Output { shape: tensor.shape().into(), values: tensor.into_data() })
             }
-            _ => Err(Fault::Misfit("an output does not hold floats".into())),
+            _ => Err(OnnxErrorKind::Mismatch("an output does not hold floats".into())),
         };
-        self.0
-            .run(inputs.iter().map(input).collect(), &outputs, None)
-            .map_err(fault)?
-            .into_iter()
-            .map(output)
-            .collect()
+        let results = self.0.run(inputs.iter().map(input).collect(), &outputs, None);
+        results.map_err(engine_error)?.into_iter().map(output).collect()
     }
 }

@@ -6,36 +6,33 @@ use ort::logging::LogLevel;
 use ort::session::SessionInputValue;
 use ort::value::{Outlet, TensorElementType, TensorRef};
 
-use crate::onnx::{Engine, Fault, Input, Number, OnnxError, Output, Port, Values, one_line};
+use crate::onnx::{Engine, Input, OnnxError, OnnxErrorKind, Output, Port, Values, one_line};
 
 pub(crate) struct Session(Mutex<ort::session::Session>);
 
-fn fault(cause: impl ToString) -> Fault {
-    Fault::Runtime(one_line(cause))
+fn engine_error(cause: impl ToString) -> OnnxErrorKind {
+    OnnxErrorKind::Runtime(one_line(cause))
 }
 
 impl Session {
     pub fn load(path: &Path, library: &Path) -> Result<Self, OnnxError> {
-        let unusable = |cause| OnnxError { path: library.into(), fault: Fault::Library(cause) };
-        // A relative path would be sought beside the program.
-        let whole = library.canonicalize().map_err(|cause| unusable(one_line(cause)))?;
-        let builder = ort::init_from(whole).map_err(|cause| unusable(one_line(cause)))?;
+        let unusable =
+            |cause| OnnxError { path: library.into(), kind: OnnxErrorKind::Library(cause) };
+        // A relative path would be resolved against the program's folder.
+        let absolute = library.canonicalize().map_err(|cause| unusable(one_line(cause)))?;
+        let builder = ort::init_from(absolute).map_err(|cause| unusable(one_line(cause)))?;
         // A process has one environment, which must outlive its sessions.
         static ENVIRONMENT: OnceLock<Result<Environment, String>> = OnceLock::new();
         let environment =
             ENVIRONMENT.get_or_init(|| builder.with_telemetry(false).build().map_err(one_line));
         let environment = environment.clone().map_err(unusable)?;
         let open = || {
-            let builder = ort::session::Session::builder(&environment).map_err(fault)?;
-            builder
-                .with_log_level(LogLevel::Fatal)
-                .map_err(fault)?
-                .commit_from_file(path)
-                .map_err(fault)
+            let builder = ort::session::Session::builder(&environment).map_err(engine_error)?;
+            let mut builder = builder.with_log_level(LogLevel::Fatal).map_err(engine_error)?;
+            builder.commit_from_file(path).map_err(engine_error)
         };
-        open()
-            .map(|session| Self(Mutex::new(session)))
-            .map_err(|fault| OnnxError { path: path.into(), fault })
+        let session = open().map_err(|kind| OnnxError { path: path.into(), kind })?;
+        Ok(Self(Mutex::new(session)))
     }
 }
 
@@ -43,10 +40,8 @@ impl Engine for Session {
     fn ports(&self) -> [Vec<Port>; 2] {
         let port = |outlet: &Outlet| Port {
             name: outlet.name().into(),
-            number: outlet.dtype().tensor_type().map(|own| {
-                if own == TensorElementType::Float32 { Number::Float } else { Number::Integer }
-            }),
-            // It gives no axes for an unknown shape too.
+            is_float: outlet.dtype().tensor_type().map(|dtype| dtype == TensorElementType::Float32),
+            // ONNX Runtime reports an unknown shape as an empty one.
             shape: outlet
                 .dtype()
                 .tensor_shape()
@@ -57,7 +52,11 @@ impl Engine for Session {
         [session.inputs(), session.outputs()].map(|outlets| outlets.iter().map(port).collect())
     }
 
-    fn run(&self, inputs: &[(usize, &Input)], outputs: &[usize]) -> Result<Vec<Output>, Fault> {
+    fn run(
+        &self,
+        inputs: &[(usize, &Input)],
+        outputs: &[usize],
+    ) -> Result<Vec<Output>, OnnxErrorKind> {
         let mut session = self.0.lock().expect("no panic while running");
         let mut named: Vec<(String, SessionInputValue)> = Vec::new();
         for &(port, input) in inputs {
@@ -69,11 +68,12 @@ impl Engine for Session {
                     TensorRef::from_array_view((input.shape, values)).map(Into::into)
                 }
             };
-            named.push((session.inputs()[port].name().into(), value.map_err(fault)?));
+            named.push((session.inputs()[port].name().into(), value.map_err(engine_error)?));
         }
-        let results = session.run(named).map_err(fault)?;
+        let results = session.run(named).map_err(engine_error)?;
         let output = |&port: &usize| {
-            let (shape, values) = results[port].try_extract_tensor::<f32>().map_err(fault)?;
+            let (shape, values) =
+                results[port].try_extract_tensor::<f32>().map_err(engine_error)?;
             Ok(Output {
                 shape: shape.iter().map(|&size| size as usize).collect(),
                 values: values.into(),

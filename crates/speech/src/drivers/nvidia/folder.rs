@@ -1,11 +1,13 @@
-//! A model folder's JSON files, and the names of its other files.
+//! Reads a model folder's JSON files and arrays, and locates its other files.
 
 use std::path::{Path, PathBuf};
 
+use alive_files::arrays::NpzReader;
+use ndarray::Array1;
 use serde::Deserialize;
 
-use crate::drivers::choice::graph_files;
 use crate::drivers::{DriverError, Result, read_json};
+use crate::onnx::graph_files;
 
 pub(crate) const INDEX: &str = "model.json";
 
@@ -93,7 +95,7 @@ pub(super) struct Diffusion {
     pub num_frames_right_truncate: u8,
 }
 
-/// The post-processing.
+/// The post-processing settings.
 #[derive(Deserialize)]
 pub(super) struct Config {
     pub input_strength: f32,
@@ -127,7 +129,7 @@ pub(crate) struct Folder {
     pub(super) network: PathBuf,
     pub(super) data: PathBuf,
     pub(super) emotions: Option<PathBuf>,
-    /// The skin's, and then the tongue's if there are any.
+    /// The blend shape files of the skin, and then of the tongue if it has any.
     pub(super) shapes: Vec<ShapeFiles>,
     pub(super) params: Params,
     pub(super) audio: Audio,
@@ -136,7 +138,7 @@ pub(crate) struct Folder {
 }
 
 impl Folder {
-    /// Without an `identity`, takes the first.
+    /// The default `identity` is the first.
     pub fn read(folder: &Path, identity: Option<&str>) -> Result<Self> {
         let index_path = folder.join(INDEX);
         let index: Index = read_json(&index_path)?;
@@ -146,17 +148,14 @@ impl Folder {
             "regression" => serde_json::from_value(params).map(Params::Regression),
             "diffusion" => serde_json::from_value(params).map(Params::Diffusion),
             other => {
-                return Err(DriverError::misfit(
-                    &info_path,
-                    format!("its type {other:?} is not known"),
-                ));
+                let cause = format!("its type {other:?} is not known");
+                return Err(DriverError::mismatch(&info_path, cause));
             }
         };
-        let params = params.map_err(|cause| DriverError::misfit(&info_path, cause))?;
-        let identities = if let Params::Diffusion(params) = &params {
-            params.identities.as_slice()
-        } else {
-            &[]
+        let params = params.map_err(|cause| DriverError::mismatch(&info_path, cause))?;
+        let identities = match &params {
+            Params::Diffusion(params) => params.identities.as_slice(),
+            Params::Regression(_) => &[],
         };
         let identity = identity.map_or(Ok(0), |name| {
             let unknown = || DriverError::Setting(format!("the driver has no identity {name:?}, only {identities:?}. Name one of those, or none"));
@@ -167,22 +166,22 @@ impl Folder {
             match files {
                 PerIdentity::One(file) => Ok(file),
                 PerIdentity::Each(files) => files.into_iter().nth(identity).ok_or_else(|| {
-                    DriverError::misfit(index, "it lists too few files for its identities")
+                    DriverError::mismatch(index, "it lists too few files for its identities")
                 }),
             }
         }
         let config_path = folder.join(pick(index.model_config_path, identity, &index_path)?);
         let ShapeSets { skin, tongue } = pick(index.blendshape_paths, identity, &index_path)?;
-        let whole = |files: ShapeFiles| ShapeFiles {
+        let in_folder = |files: ShapeFiles| ShapeFiles {
             config: folder.join(files.config),
             data: folder.join(files.data),
         };
         Ok(Self {
-            // It names the TensorRT engine that users build from the graph.
+            // The index names the TensorRT engine that users build from the graph.
             network: folder.join(index.network_path).with_extension("onnx"),
             data: folder.join(pick(index.model_data_path, identity, &index_path)?),
             emotions: index.emotion_database_path.map(|path| folder.join(path)),
-            shapes: [skin].into_iter().chain(tongue).map(whole).collect(),
+            shapes: [skin].into_iter().chain(tongue).map(in_folder).collect(),
             config: read_json::<ConfigFile>(&config_path)?.config,
             info_path,
             config_path,
@@ -205,12 +204,28 @@ impl Folder {
         match &self.params {
             Params::Regression(_) => "NVIDIA's Audio2Face-3D regression model".into(),
             Params::Diffusion(Diffusion { identities, .. }) => {
-                let own = identities.get(self.identity).map_or("", String::as_str);
-                format!(
-                    "NVIDIA's Audio2Face-3D diffusion model, as {own} (of {})",
-                    identities.join(", ")
-                )
+                let actor = identities.get(self.identity).map_or("", String::as_str);
+                let all = identities.join(", ");
+                format!("NVIDIA's Audio2Face-3D diffusion model, as {actor} (of {all})")
             }
         }
     }
+}
+
+/// Reads an array of any shape, because NVIDIA's SDK checks only how many numbers it holds.
+pub(super) fn read_floats(
+    file: &mut NpzReader,
+    name: &str,
+    count: Option<usize>,
+) -> Result<Array1<f32>> {
+    let shape = vec![None; file.shape(name)?.len()];
+    let values: Vec<f32> = file.flat(name, &shape)?;
+    let found = values.len();
+    if found == 0 || count.is_some_and(|n| n != found) || !values.iter().all(|v| v.is_finite()) {
+        let wanted = count.map_or("some".into(), |count| count.to_string());
+        let cause =
+            format!("`{name}` holds {found} numbers, where {wanted} finite ones were expected");
+        return Err(DriverError::mismatch(file.path(), cause));
+    }
+    Ok(values.into())
 }

@@ -1,8 +1,8 @@
 //! NVIDIA's Audio2Face-3D. It moves NVIDIA's own head, which is then solved to ARKit weights.
 //!
-//! It has no features to offer, so those are the built-in driver's.
+//! It exposes no features, so the spectral driver supplies them.
 
-mod bounded;
+mod box_qp;
 mod folder;
 mod network;
 mod part;
@@ -13,7 +13,7 @@ use std::path::Path;
 use alive_media::Sound;
 use ndarray::{Array2, Axis, concatenate};
 
-use crate::drivers::blocks::at_rows;
+use crate::drivers::blocks::resample_to_rows;
 use crate::drivers::{Driver, DriverIdentity, ModelInfo, Observer, Result};
 use crate::{SpeechFeatures, spectral};
 use network::Network;
@@ -25,51 +25,48 @@ pub(crate) struct Audio2Face {
     network: Network,
     /// The skin, and the tongue where the folder has shapes for it.
     parts: Vec<Part>,
-    card: ModelInfo,
+    info: ModelInfo,
 }
 
 impl Audio2Face {
     pub fn load(path: &Path, identity: Option<&str>, library: Option<&Path>) -> Result<Self> {
         let folder = Folder::read(path, identity)?;
-        let parts = Part::all(&folder)?;
+        let parts = Part::load_all(&folder)?;
         let network = Network::load(&folder, &parts, library)?;
         let settings = format!("identity {}, {}, revision 1", folder.identity, spectral::REVISION);
-        let card = ModelInfo {
-            identity: DriverIdentity::of("audio2face-3d", &folder.files(), &settings)?,
+        let info = ModelInfo {
+            identity: DriverIdentity::compute("audio2face-3d", &folder.files(), &settings)?,
             about: folder.about(),
             curves: parts.iter().flat_map(|part| part.solver.names.clone()).collect(),
         };
-        Ok(Self { network, parts, card })
+        Ok(Self { network, parts, info })
     }
 }
 
 impl Driver for Audio2Face {
-    fn card(&self) -> &ModelInfo {
-        &self.card
+    fn info(&self) -> &ModelInfo {
+        &self.info
     }
 
-    fn hear(&self, sound: Sound, observer: Observer) -> Result<SpeechFeatures> {
-        let SpeechFeatures { features, seconds, .. } = spectral::hear(sound)?;
-        let (moves, fps) =
-            (self.network.run(sound, seconds, &self.parts, observer)?, self.network.fps);
+    fn encode(&self, audio: Sound, observer: Observer) -> Result<SpeechFeatures> {
+        let SpeechFeatures { features, seconds, .. } = spectral::encode(audio)?;
+        let (projected, fps) =
+            (self.network.run(audio, seconds, &self.parts, observer)?, self.network.fps);
         let weights = Vec::from_iter(
-            self.parts.iter().zip(moves).map(|(part, moves)| part.weights(moves, fps)),
+            self.parts.iter().zip(projected).map(|(part, projected)| part.weights(projected, fps)),
         );
         let mut weights =
             concatenate(Axis(1), &Vec::from_iter(weights.iter().map(|part| part.view())))
                 .expect("the same frames");
-        jaw_as_apple_means_it(&self.card.curves, &mut weights);
+        convert_jaw_to_arkit(&self.info.curves, &mut weights);
         let times = Vec::from_iter((0..weights.nrows()).map(|frame| frame as f64 / fps));
-        Ok(SpeechFeatures {
-            curves: at_rows(&times, weights.view(), features.nrows()),
-            features,
-            seconds,
-        })
+        let curves = resample_to_rows(&times, weights.view(), features.nrows());
+        Ok(SpeechFeatures { features, curves, seconds })
     }
 }
 
-/// NVIDIA's `mouthClose` shape opens the jaw too, and Apple's leaves that to `jawOpen`.
-pub(crate) fn jaw_as_apple_means_it(names: &[String], weights: &mut Array2<f32>) {
+/// Converts to ARKit's jaw: NVIDIA's `mouthClose` also opens it, but ARKit leaves that to `jawOpen`.
+pub(crate) fn convert_jaw_to_arkit(names: &[String], weights: &mut Array2<f32>) {
     let column = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
     if let (Some(jaw), Some(close)) = (column("jawOpen"), column("mouthClose")) {
         weights.outer_iter_mut().for_each(|mut frame| frame[jaw] += frame[close]);

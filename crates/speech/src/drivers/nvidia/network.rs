@@ -1,4 +1,4 @@
-//! Running either kind of network over a sound.
+//! Runs the regression or the diffusion network over audio.
 
 use std::path::Path;
 
@@ -9,36 +9,36 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-use super::folder::{Diffusion, Folder, Params, Regression};
-use super::part::{Part, numbers};
-use crate::drivers::blocks::{each_span, samples_in};
+use super::folder::{Diffusion, Folder, Params, Regression, read_floats};
+use super::part::Part;
+use crate::drivers::blocks::{for_each_span, samples_in};
 use crate::drivers::{DriverError, Observer, Result};
 use crate::onnx::{Graph, Input};
 
 /// The regression network works at any rate. This is the one that NVIDIA's own services use.
 const REGRESSION_FPS: f64 = 30.0;
-/// Eight times what the released diffusion model takes.
+/// The maximum number of noise values, eight times what the released diffusion model takes.
 const MAX_NOISE: usize = 1 << 27;
 
 pub(super) struct Network {
     graph: Graph,
     kind: Kind,
     input_strength: f32,
-    /// Window `k` starts `lead` samples before `k` times its step, which is `kept` frames.
+    /// The window's length in samples. Window `k` starts `lead` samples before frame `k * kept`.
     window: usize,
     lead: i64,
     kept: usize,
-    /// The frames that the first windows give before the sound starts.
-    early: usize,
+    /// The number of frames that the first windows give before the audio starts.
+    warm_up: usize,
     pub fps: f64,
-    /// For each frame that is kept.
+    /// The emotion vector, repeated for each frame that is kept.
     emotion: Vec<f32>,
-    /// The numbers that it gives for a frame.
+    /// The number of output values in a frame.
     outputs: usize,
 }
 
 enum Kind {
-    /// For each part, the moves that each of its coefficients makes.
+    /// Each part's basis, projected onto its blend shapes, with one row for each coefficient.
     Regression { bases: Vec<Array2<f32>> },
     Diffusion {
         identity: Vec<f32>,
@@ -52,7 +52,7 @@ enum Kind {
 impl Network {
     pub fn load(folder: &Folder, parts: &[Part], library: Option<&Path>) -> Result<Self> {
         if folder.audio.samplerate != SAMPLE_RATE || folder.audio.buffer_len == 0 {
-            return Err(DriverError::misfit(&folder.info_path, "it does not hear 16 kHz sound"));
+            return Err(DriverError::mismatch(&folder.info_path, "it does not take 16 kHz audio"));
         }
         let graph = Graph::load(&folder.network, library)?;
         let network = match &folder.params {
@@ -78,17 +78,10 @@ impl Network {
         ]
         .map(usize::from);
         let basis = |(part, count): (&Part, usize)| {
-            let shapes = numbers(
-                &mut data,
-                &format!("shapes_matrix_{}", part.name),
-                Some(count * part.size()),
-            )?;
-            Ok(part.project(
-                shapes
-                    .into_shape_with_order((count, part.size()))
-                    .expect("the size was checked")
-                    .view(),
-            ))
+            let name = format!("shapes_matrix_{}", part.name);
+            let shapes = read_floats(&mut data, &name, Some(count * part.size()))?;
+            let shapes = shapes.into_shape_with_order((count, part.size()));
+            Ok(part.project(shapes.expect("the size was checked").view()))
         };
         let window = usize::from(folder.audio.buffer_len);
         Ok(Self {
@@ -100,7 +93,7 @@ impl Network {
             window,
             lead: folder.audio.buffer_ofs.map_or(window as i64 / 2, i64::from),
             kept: 1,
-            early: 0,
+            warm_up: 0,
             fps: REGRESSION_FPS,
             emotion: [
                 implicit_emotion(folder, params.implicit_emotion_len.into())?,
@@ -130,14 +123,14 @@ impl Network {
         let (window, noise_shape) =
             (usize::from(folder.audio.buffer_len), [1, steps + 1, left + kept + right, outputs]);
         let lead = folder.audio.padding_left.map_or(window, usize::from);
-        let early = (lead * noise_shape[2] / window).checked_sub(left);
+        let warm_up = (lead * noise_shape[2] / window).checked_sub(left);
         let fits = kept > 0
             && noise_shape.iter().product::<usize>() <= MAX_NOISE
             && parts.iter().zip(sizes).all(|(part, size)| part.size() == size);
-        let early = early.filter(|_| fits).ok_or_else(|| {
-            DriverError::misfit(&folder.info_path, "its sizes are not those of the model's data")
+        let warm_up = warm_up.filter(|_| fits).ok_or_else(|| {
+            DriverError::mismatch(&folder.info_path, "its sizes are not those of the model's data")
         })?;
-        // One seeded draw serves every window, so that a sound always gives the same face.
+        // One seeded draw serves every window, so that the same audio always gives the same face.
         let noise = ChaCha8Rng::seed_from_u64(0)
             .sample_iter(StandardNormal)
             .take(noise_shape.iter().product());
@@ -145,7 +138,7 @@ impl Network {
             graph,
             kind: Kind::Diffusion {
                 identity: (0..params.identities.len())
-                    .map(|own| f32::from(own == folder.identity))
+                    .map(|index| f32::from(index == folder.identity))
                     .collect(),
                 state_shape: [steps, params.num_gru_layers.into(), 1, params.gru_latent_dim.into()],
                 noise_shape,
@@ -156,17 +149,17 @@ impl Network {
             window,
             lead: lead as i64,
             kept,
-            early,
+            warm_up,
             fps: (noise_shape[2] * SAMPLE_RATE as usize) as f64 / window as f64,
             emotion: params.default_emotion.repeat(kept),
             outputs,
         })
     }
 
-    /// Each part's moves in every frame whose time lies inside the sound.
+    /// Gives each part's projected offsets for every frame inside the audio.
     pub fn run(
         &self,
-        sound: Sound,
+        audio: Sound,
         seconds: f64,
         parts: &[Part],
         observer: Observer,
@@ -178,21 +171,22 @@ impl Network {
                 ((window * self.kept * SAMPLE_RATE as usize) as f64 / self.fps) as i64 - self.lead;
             start..start + self.window as i64
         };
-        let spans = Vec::from_iter((0..(self.early + frames).div_ceil(self.kept)).map(span));
-        let (mut all, mut state) = (Vec::from_iter(parts.iter().map(Part::no_moves)), Vec::new());
-        each_span(sound, &spans, observer, |_, samples| {
-            for (all, moves) in all.iter_mut().zip(self.step(samples, &mut state, parts)?) {
-                all.append(Axis(0), moves.view()).expect("the same columns");
+        let spans = Vec::from_iter((0..(self.warm_up + frames).div_ceil(self.kept)).map(span));
+        let (mut all, mut state) =
+            (Vec::from_iter(parts.iter().map(Part::empty_projection)), Vec::new());
+        for_each_span(audio, &spans, observer, |_, samples| {
+            for (all, projected) in all.iter_mut().zip(self.step(samples, &mut state, parts)?) {
+                all.append(Axis(0), projected.view()).expect("the same columns");
             }
             Ok(())
         })?;
-        Ok(all
-            .into_iter()
-            .map(|moves| moves.slice_move(s![self.early..self.early + frames, ..]))
-            .collect())
+        let inside = |projected: Array2<f32>| {
+            projected.slice_move(s![self.warm_up..self.warm_up + frames, ..])
+        };
+        Ok(all.into_iter().map(inside).collect())
     }
 
-    /// Each part's moves in the frames that are kept of one window. An empty `state` is the first.
+    /// Gives each part's projected offsets for one window's kept frames. `state` starts empty.
     fn step(
         &self,
         samples: &[f32],
@@ -248,27 +242,18 @@ impl Network {
     }
 }
 
-/// The learned vector of the shot and frame that the config names.
+/// Reads the learned emotion vector of the shot and frame that the config names.
 fn implicit_emotion(folder: &Folder, length: usize) -> Result<Vec<f32>> {
     let (Some(path), Some(shot)) = (&folder.emotions, &folder.config.source_shot) else {
         return Ok(vec![0.0; length]);
     };
     let mut file = NpzReader::open(path)?;
     let shots = file.texts("emo_spec_names")?.into_iter().zip(file.list::<u32>("emo_spec_start")?);
-    let (start, vectors) = (
-        shots.into_iter().find(|(name, _)| name == shot),
-        numbers(&mut file, "emo_db", None)?.to_vec(),
-    );
-    let row = start.and_then(|(_, start)| {
-        vectors
-            .chunks_exact(length.max(1))
-            .nth(start as usize + folder.config.source_frame as usize)
-    });
-    let missing = || {
-        DriverError::misfit(
-            path,
-            format!("it has no frame {} of the shot {shot:?}", folder.config.source_frame),
-        )
-    };
+    let start = shots.into_iter().find(|(name, _)| name == shot).map(|(_, start)| start as usize);
+    let vectors = read_floats(&mut file, "emo_db", None)?.to_vec();
+    let frame = folder.config.source_frame as usize;
+    let row = start.and_then(|start| vectors.chunks_exact(length.max(1)).nth(start + frame));
+    let missing =
+        || DriverError::mismatch(path, format!("it has no frame {frame} of the shot {shot:?}"));
     Ok(row.ok_or_else(missing)?[..length].into())
 }

@@ -1,15 +1,14 @@
-//! NVIDIA's solve from a posed mesh to blend shape weights, as its CPU solver has it.
+//! Solves blend shape weights from a posed mesh, as NVIDIA's CPU solver does.
 
 use alive_files::arrays::NpzReader;
 use ndarray::{Array1, Array2, s};
 use serde::Deserialize;
 
-use super::bounded::least_in_box;
-use super::folder::ShapeFiles;
-use super::part::numbers;
+use super::box_qp::minimise_in_box;
+use super::folder::{ShapeFiles, read_floats};
 use crate::drivers::{DriverError, Result, read_json};
 
-const USUAL_HEAD_SIZE: f64 = 54.7;
+const DEFAULT_HEAD_SIZE: f64 = 54.7;
 
 #[derive(Deserialize)]
 struct SettingsFile {
@@ -37,72 +36,71 @@ pub(super) struct Solver {
     active: Vec<usize>,
     /// Pairs of active shapes, of which only the larger is kept.
     cancel: Vec<[usize; 2]>,
-    /// The matrix of the normal equations. NVIDIA takes least squares on those, so its square is solved with.
+    /// The matrix of the normal equations. NVIDIA solves them by least squares, hence its square.
     normal: Array2<f64>,
     squared: Array2<f64>,
-    to_last: f64,
+    temporal_weight: f64,
     multipliers: Array1<f32>,
     offsets: Array1<f32>,
 }
 
-/// One value for each shape, from a list that may be left out.
-fn each<T: Clone>(
+/// Checks that a list has one value for each shape, or fills a missing list with `default`.
+fn per_shape<T: Clone>(
     list: Option<Vec<T>>,
-    usual: T,
+    default: T,
     shapes: usize,
     files: &ShapeFiles,
 ) -> Result<Vec<T>> {
-    let list = Some(list.unwrap_or(vec![usual; shapes])).filter(|list| list.len() == shapes);
-    list.ok_or_else(|| {
-        DriverError::misfit(
-            &files.config,
-            format!("a list does not have one entry for each of the {shapes} shapes"),
-        )
-    })
+    let list = Some(list.unwrap_or(vec![default; shapes])).filter(|list| list.len() == shapes);
+    let cause = format!("a list does not have one entry for each of the {shapes} shapes");
+    list.ok_or_else(|| DriverError::mismatch(&files.config, cause))
 }
 
 impl Solver {
-    /// Also gives the active shapes as rows, zero outside the mask, and the neutral that they move from.
+    /// Also returns the active shapes as rows that are zero outside the mask, and their neutral mesh.
     pub fn load(files: &ShapeFiles, size: usize) -> Result<(Self, Array2<f32>, Array1<f32>)> {
         let settings = read_json::<SettingsFile>(&files.config)?.blendshape_params;
         let mut file = NpzReader::open(&files.data)?;
         let names = Vec::from_iter(file.texts("poseNames")?.into_iter().skip(1));
-        let is_active = each(settings.bs_solve_active_poses, 1, names.len(), files)?;
+        let is_active = per_shape(settings.bs_solve_active_poses, 1, names.len(), files)?;
         let active = Vec::from_iter((0..names.len()).filter(|&shape| is_active[shape] != 0));
         let pairs = |list: Option<Vec<i32>>| -> Result<Vec<[usize; 2]>> {
-            let group = each(list, -1, names.len(), files)?;
+            let group = per_shape(list, -1, names.len(), files)?;
             let all = (0..active.len()).flat_map(|a| (a + 1..active.len()).map(move |b| [a, b]));
             Ok(all
                 .filter(|&[a, b]| group[active[a]] >= 0 && group[active[a]] == group[active[b]])
                 .collect())
         };
 
-        let neutral = numbers(&mut file, "neutral", Some(size))?;
+        let neutral = read_floats(&mut file, "neutral", Some(size))?;
         let mut mask = Array1::from_elem(size, f32::from(!file.has("frontalMask")));
-        for point in
+        for vertex in
             if file.has("frontalMask") { file.list::<u32>("frontalMask")? } else { Vec::new() }
         {
-            let first = Some(3 * point as usize).filter(|first| first + 3 <= size);
+            let first = Some(3 * vertex as usize).filter(|first| first + 3 <= size);
             let first = first.ok_or_else(|| {
-                DriverError::misfit(&files.data, "`frontalMask` names a missing point")
+                DriverError::mismatch(&files.data, "`frontalMask` names a missing vertex")
             })?;
             mask.slice_mut(s![first..first + 3]).fill(1.0);
         }
         if !size.is_multiple_of(3) {
-            return Err(DriverError::misfit(&files.data, "`neutral` does not hold whole points"));
+            return Err(DriverError::mismatch(
+                &files.data,
+                "`neutral` does not hold three numbers for each vertex",
+            ));
         }
         let mut shapes = Array2::zeros((0, size));
         for &shape in &active {
             shapes
-                .push_row((numbers(&mut file, &names[shape], Some(size))? * &mask).view())
+                .push_row((read_floats(&mut file, &names[shape], Some(size))? * &mask).view())
                 .expect("the size was checked");
         }
 
-        let scale = (diagonal(&neutral) / settings.head_size.unwrap_or(USUAL_HEAD_SIZE)).powi(2);
+        let scale = (diagonal(&neutral) / settings.head_size.unwrap_or(DEFAULT_HEAD_SIZE)).powi(2);
         let precise = shapes.mapv(f64::from);
         let mut normal =
             precise.dot(&precise.t()) + scale * 0.25 * settings.strength_l1regularization.powi(2);
-        // The factor 100 on the smoothing is here and not in `to_last`, as in NVIDIA's own solver.
+        // As in NVIDIA's solver, the factor 100 applies here and not to `temporal_weight`.
         let ridge = 10.0 * settings.strength_l2regularization
             + 100.0 * settings.strength_temporal_smoothing;
         normal.diag_mut().mapv_inplace(|value| value + scale * ridge);
@@ -115,9 +113,9 @@ impl Solver {
             cancel: pairs(settings.bs_solve_cancel_poses)?,
             squared: normal.dot(&normal),
             normal,
-            to_last: scale * settings.strength_temporal_smoothing,
-            multipliers: each(settings.bs_weight_multipliers, 1.0, names.len(), files)?.into(),
-            offsets: each(settings.bs_weight_offsets, 0.0, names.len(), files)?.into(),
+            temporal_weight: scale * settings.strength_temporal_smoothing,
+            multipliers: per_shape(settings.bs_weight_multipliers, 1.0, names.len(), files)?.into(),
+            offsets: per_shape(settings.bs_weight_offsets, 0.0, names.len(), files)?.into(),
             names,
             active,
         };
@@ -126,35 +124,32 @@ impl Solver {
 
     /// Each row of `targets` is a frame's offset from the neutral, projected onto the active shapes.
     pub fn solve(&self, targets: &Array2<f32>) -> Array2<f32> {
-        let mut last = Array1::zeros(self.active.len());
+        let mut previous = Array1::zeros(self.active.len());
         let mut weights = Array2::zeros((targets.nrows(), self.names.len()));
         for (target, mut frame) in targets.outer_iter().zip(weights.outer_iter_mut()) {
-            let pull = self.normal.dot(&(target.mapv(f64::from) + &last * self.to_last));
-            let mut most = vec![1.0; last.len()];
-            last = least_in_box(&self.squared, &pull, &most, last);
+            let rhs = self.normal.dot(&(target.mapv(f64::from) + &previous * self.temporal_weight));
+            let mut upper = vec![1.0; previous.len()];
+            previous = minimise_in_box(&self.squared, &rhs, &upper, previous);
             if !self.cancel.is_empty() {
-                self.cancel
-                    .iter()
-                    .for_each(|&[a, b]| most[if last[a] >= last[b] { b } else { a }] = 0.0);
-                last = least_in_box(&self.squared, &pull, &most, last);
+                self.cancel.iter().for_each(|&[a, b]| {
+                    upper[if previous[a] >= previous[b] { b } else { a }] = 0.0
+                });
+                previous = minimise_in_box(&self.squared, &rhs, &upper, previous);
             }
-            self.active
-                .iter()
-                .zip(&last)
-                .for_each(|(&shape, &weight)| frame[shape] = weight as f32);
+            for (&shape, &weight) in self.active.iter().zip(&previous) {
+                frame[shape] = weight as f32;
+            }
         }
         weights * &self.multipliers + &self.offsets
     }
 }
 
-/// Of the box around the points.
-fn diagonal(points: &Array1<f32>) -> f64 {
+/// Measures the diagonal of the vertices' bounding box.
+fn diagonal(vertices: &Array1<f32>) -> f64 {
     let span = |axis: usize| {
-        let values = points.slice(s![axis..;3]);
-        f64::from(
-            values.fold(f32::MIN, |high, &v| high.max(v))
-                - values.fold(f32::MAX, |low, &v| low.min(v)),
-        )
+        let values = vertices.slice(s![axis..;3]);
+        let (low, high) = values.fold((f32::MAX, f32::MIN), |(a, b), &v| (a.min(v), b.max(v)));
+        f64::from(high - low)
     };
     (0..3).map(|axis| span(axis).powi(2)).sum::<f64>().sqrt()
 }

@@ -1,0 +1,116 @@
+//! Encodes audio one utterance at a time, so a sentence's features do not depend on its position.
+
+use std::ops::Range;
+
+use alive_media::{SAMPLE_RATE, Sound};
+use ndarray::{Array2, s};
+
+use crate::drivers::blocks::{for_each_span, resample_to_rows};
+use crate::drivers::{Driver, Observer, Result};
+use crate::{
+    ROWS_PER_SECOND, SegmentedFeatures, SpeechFeatures, Utterance, UtteranceFeatures,
+    find_utterances, single_utterance,
+};
+
+pub fn encode_speech(
+    driver: &dyn Driver,
+    audio: Sound,
+    observer: Observer,
+) -> Result<SegmentedFeatures> {
+    SegmentedAudio::split_at_pauses(audio)?.encode(driver, observer, &mut |_| ())
+}
+
+/// Audio that is split into utterances but not yet encoded.
+pub struct SegmentedAudio<'a> {
+    audio: Sound<'a>,
+    utterances: Vec<Utterance>,
+    pub seconds: f64,
+}
+
+impl<'a> SegmentedAudio<'a> {
+    pub fn split_at_pauses(audio: Sound<'a>) -> Result<Self> {
+        let (utterances, seconds) = find_utterances(audio)?;
+        Ok(Self { audio, utterances, seconds })
+    }
+
+    /// Makes one utterance, for speech that cannot be told from pauses (whispers, words under music).
+    pub fn unsplit(audio: Sound<'a>) -> Result<Self> {
+        let (utterances, seconds) = single_utterance(audio)?;
+        Ok(Self { audio, utterances, seconds })
+    }
+
+    /// The time range of each utterance, in seconds.
+    pub fn spans(&self) -> Vec<Range<f64>> {
+        self.utterances.iter().map(|utterance| utterance.speech.clone()).collect()
+    }
+
+    /// `on_utterance` gets each encoded utterance, and may drop its features to bound memory.
+    pub fn encode(
+        &self,
+        driver: &dyn Driver,
+        observer: Observer,
+        on_utterance: &mut dyn FnMut(&mut UtteranceFeatures),
+    ) -> Result<SegmentedFeatures> {
+        let (Self { audio, utterances, seconds }, mut encoded) = (self, Vec::new());
+        let mut keep = |mut utterance: UtteranceFeatures| {
+            on_utterance(&mut utterance);
+            encoded.push(utterance);
+        };
+        if !driver.encodes_per_utterance() {
+            let all = driver.encode(*audio, observer)?;
+            utterances.iter().for_each(|utterance| keep(slice_utterance(&all, utterance)));
+            return Ok(SegmentedFeatures { whole: all.without_features(), utterances: encoded });
+        }
+        let spans = Vec::from_iter(utterances.iter().map(Utterance::span));
+        for_each_span(*audio, &spans, observer, |index, samples| {
+            let utterance = &utterances[index];
+            keep(UtteranceFeatures {
+                features: driver.encode(Sound::Samples(&utterance.isolate(samples)), &|_| ())?,
+                start_seconds: spans[index].start as f64 / f64::from(SAMPLE_RATE),
+                fade: utterance.fade,
+            });
+            Ok(())
+        })?;
+        let whole = joined_curves(&encoded, driver.info().curves.len(), *seconds);
+        Ok(SegmentedFeatures { whole, utterances: encoded })
+    }
+}
+
+/// Reads spans that are sorted by their start. Samples outside the audio are silent.
+pub fn excerpts(audio: Sound, spans: &[Range<i64>]) -> Result<Vec<Vec<f32>>> {
+    let mut all = Vec::new();
+    for_each_span(audio, spans, &|_| (), |_, samples| {
+        all.push(samples.into());
+        Ok(())
+    })?;
+    Ok(all)
+}
+
+fn slice_utterance(encoded: &SpeechFeatures, utterance: &Utterance) -> UtteranceFeatures {
+    let last = encoded.curves.nrows() - 1;
+    let [first, .., end] =
+        utterance.fade.0.map(|time| ((time * ROWS_PER_SECOND) as usize).min(last));
+    let [features, curves] =
+        [&encoded.features, &encoded.curves].map(|all| all.slice(s![first..=end, ..]).to_owned());
+    let seconds = curves.nrows() as f64 / ROWS_PER_SECOND;
+    UtteranceFeatures {
+        features: SpeechFeatures { features, curves, seconds },
+        start_seconds: first as f64 / ROWS_PER_SECOND,
+        fade: utterance.fade,
+    }
+}
+
+/// Utterances are silent where they overlap and silence has zero curves, so they can be summed.
+fn joined_curves(utterances: &[UtteranceFeatures], columns: usize, seconds: f64) -> SpeechFeatures {
+    let rows = (seconds * ROWS_PER_SECOND) as usize + 1;
+    let mut curves = Array2::zeros((rows, columns));
+    for UtteranceFeatures { features: encoded, start_seconds, .. } in utterances {
+        let first = ((start_seconds * ROWS_PER_SECOND) as usize).min(rows);
+        let count = encoded.curves.nrows().min(rows - first);
+        let time = |row: usize| start_seconds + (row as f64 - first as f64) / ROWS_PER_SECOND;
+        let times = Vec::from_iter((0..encoded.curves.nrows()).map(time));
+        let resampled = resample_to_rows(&times, encoded.curves.view(), count);
+        curves.slice_mut(s![first..first + count, ..]).scaled_add(1.0, &resampled);
+    }
+    SpeechFeatures { features: Array2::zeros((rows, 0)), curves, seconds }
+}
