@@ -67,7 +67,9 @@ impl Weights {
             Dtype::F16 => halves.map(|&raw| f16::from_le_bytes(raw).into()).collect(),
             Dtype::BF16 => halves.map(|&raw| bf16::from_le_bytes(raw).into()).collect(),
             other => {
-                return Err(EncoderErrorKind::Unsupported(format!("`{name}` is stored as {other}")));
+                return Err(EncoderErrorKind::Unsupported(format!(
+                    "`{name}` is stored as {other}"
+                )));
             }
         };
         let finite = values.iter().all(|value| value.is_finite());
