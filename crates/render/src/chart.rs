@@ -6,25 +6,25 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::PictureError;
+use crate::RenderError;
 use crate::canvas::{FAINT, TEXT, font};
 
 /// Colours that stay distinct with the common kinds of colour blindness.
 #[derive(Clone, Copy, Debug)]
-pub enum Ink {
+pub enum Colour {
     Blue,
     Orange,
     Green,
     Grey,
 }
 
-impl Ink {
-    /// For a list of like things.
-    pub fn nth(number: usize) -> Self {
-        [Self::Blue, Self::Orange, Self::Green, Self::Grey][number % 4]
+impl Colour {
+    /// Cycles through the colours, for a list of similar items.
+    pub fn nth(index: usize) -> Self {
+        [Self::Blue, Self::Orange, Self::Green, Self::Grey][index % 4]
     }
 
-    pub(crate) fn colour(self) -> RGBColor {
+    pub(crate) fn rgb(self) -> RGBColor {
         match self {
             Self::Blue => RGBColor(0, 114, 178),
             Self::Orange => RGBColor(230, 130, 0),
@@ -35,9 +35,9 @@ impl Ink {
 }
 
 pub struct Series {
-    /// Left out of the legend when empty.
+    /// The name in the legend. A series with an empty name is left out of it.
     pub name: String,
-    pub ink: Ink,
+    pub colour: Colour,
     pub points: Vec<(f32, f32)>,
 }
 
@@ -47,12 +47,12 @@ pub struct LineChart {
     /// With no label there is no vertical axis.
     pub y_label: String,
     pub series: Vec<Series>,
-    /// Where a vertical line is drawn.
+    /// The x at which a vertical line is drawn.
     pub mark: Option<f32>,
 }
 
 impl LineChart {
-    pub fn svg(&self, size: (u32, u32)) -> Result<String, PictureError> {
+    pub fn svg(&self, size: (u32, u32)) -> Result<String, RenderError> {
         let mut text = String::new();
         self.draw(&SVGBackend::with_string(&mut text, size).into_drawing_area())?;
         Ok(text)
@@ -61,9 +61,10 @@ impl LineChart {
     pub(crate) fn draw<B: DrawingBackend>(
         &self,
         area: &DrawingArea<B, Shift>,
-    ) -> Result<(), PictureError> {
+    ) -> Result<(), RenderError> {
         let points = || self.series.iter().flat_map(|series| &series.points);
-        let (xs, ys) = (span(points().map(|p| p.0), 0.0), span(points().map(|p| p.1), 0.08));
+        let (xs, ys) =
+            (axis_range(points().map(|p| p.0), 0.0), axis_range(points().map(|p| p.1), 0.08));
         let has_y_axis = !self.y_label.is_empty();
         let mut chart = ChartBuilder::on(area)
             .margin(6)
@@ -71,12 +72,15 @@ impl LineChart {
             .x_label_area_size(if self.x_label.is_empty() { 20 } else { 42 })
             .y_label_area_size(if has_y_axis { 58 } else { 12 })
             .build_cartesian_2d(xs, ys.clone())?;
-        let number = |value: &f32| format!("{}", (value * 100.0).round() / 100.0 + 0.0);
+        let format_tick = |value: &f32| format!("{}", (value * 100.0).round() / 100.0 + 0.0);
         let mut axes = chart.configure_mesh();
         axes.x_desc(&self.x_label)
             .y_desc(&self.y_label)
             .x_labels(area.dim_in_pixel().0 as usize / 70);
-        axes.y_labels(5).x_label_formatter(&number).y_label_formatter(&number).max_light_lines(0);
+        axes.y_labels(5)
+            .x_label_formatter(&format_tick)
+            .y_label_formatter(&format_tick)
+            .max_light_lines(0);
         axes.label_style(font(15, FAINT))
             .axis_desc_style(font(17, FAINT))
             .axis_style(FAINT)
@@ -88,7 +92,7 @@ impl LineChart {
         chart
             .draw_series(self.mark.map(|x| PathElement::new([(x, ys.start), (x, ys.end)], TEXT)))?;
         for series in &self.series {
-            let style = series.ink.colour().stroke_width(2);
+            let style = series.colour.rgb().stroke_width(2);
             let drawn = chart.draw_series(LineSeries::new(series.points.iter().copied(), style))?;
             if !series.name.is_empty() {
                 drawn
@@ -105,8 +109,8 @@ impl LineChart {
     }
 }
 
-/// The range of the finite values, widened by a share of itself and never empty.
-fn span(values: impl Iterator<Item = f32> + Clone, margin: f32) -> Range<f32> {
+/// Returns the range of the finite values, widened by the fraction `margin`. It is never empty.
+fn axis_range(values: impl Iterator<Item = f32> + Clone, margin: f32) -> Range<f32> {
     let finite = values.filter(|value| value.is_finite());
     let low = finite.clone().reduce(f32::min).unwrap_or(0.0);
     let high = finite.reduce(f32::max).unwrap_or(1.0);
@@ -117,13 +121,13 @@ fn span(values: impl Iterator<Item = f32> + Clone, margin: f32) -> Range<f32> {
 pub struct Bar {
     pub name: String,
     pub percent: f32,
-    pub ink: Ink,
-    /// Drawn hollow, as a limit and not a result.
+    pub colour: Colour,
+    /// A limit is drawn hollow, to set it apart from results.
     pub is_limit: bool,
 }
 
-/// Horizontal bars on a scale of 0 to 100, as SVG. A negative value has its number but no bar.
-pub fn bar_chart(bars: &[Bar]) -> Result<String, PictureError> {
+/// Draws horizontal bars on a scale of 0 to 100, as SVG. A negative value has a label but no bar.
+pub fn bar_chart(bars: &[Bar]) -> Result<String, RenderError> {
     const ROW: i32 = 38;
     const START: i32 = 270;
     const PIXELS_PER_PERCENT: f32 = 5.6;
@@ -134,22 +138,14 @@ pub fn bar_chart(bars: &[Bar]) -> Result<String, PictureError> {
         let label = |side| font(19, TEXT).pos(Pos::new(side, VPos::Center));
         let x = |percent: f32| START + (PIXELS_PER_PERCENT * percent.clamp(0.0, 100.0)) as i32;
         for (y, bar) in (ROW / 2..).step_by(ROW as usize).zip(bars) {
-            let style = ShapeStyle {
-                color: bar.ink.colour().into(),
-                filled: !bar.is_limit,
-                stroke_width: 2,
-            };
-            area.draw(&Rectangle::new(
-                [(START, y - 12), (x(100.0), y + 12)],
-                BLACK.mix(0.04).filled(),
-            ))?;
-            area.draw(&Rectangle::new([(START, y - 12), (x(bar.percent), y + 12)], style))?;
+            let color = bar.colour.rgb().into();
+            let style = ShapeStyle { color, filled: !bar.is_limit, stroke_width: 2 };
+            let corners = |percent: f32| [(START, y - 12), (x(percent), y + 12)];
+            area.draw(&Rectangle::new(corners(100.0), BLACK.mix(0.04).filled()))?;
+            area.draw(&Rectangle::new(corners(bar.percent), style))?;
             area.draw_text(&bar.name, &label(HPos::Right), (START - 12, y))?;
-            area.draw_text(
-                &format!("{:.1}", bar.percent),
-                &label(HPos::Left),
-                (x(bar.percent) + 8, y),
-            )?;
+            let value = format!("{:.1}", bar.percent);
+            area.draw_text(&value, &label(HPos::Left), (x(bar.percent) + 8, y))?;
         }
         area.present()?;
     }

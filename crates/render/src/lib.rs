@@ -1,4 +1,4 @@
-//! A rasteriser, review sheets, charts and an HTML page. It knows nothing of the pipeline.
+//! A rasteriser, review sheets, charts and an HTML page. It does not depend on the pipeline.
 
 mod canvas;
 mod chart;
@@ -8,20 +8,20 @@ mod sheet;
 mod timeline;
 
 pub use canvas::{caption, png};
-pub use chart::{Bar, Ink, LineChart, Series, bar_chart};
+pub use chart::{Bar, Colour, LineChart, Series, bar_chart};
 pub use image::RgbImage;
 pub use page::Page;
 pub use raster::{Camera, Mesh, render};
 pub use sheet::{Cell, Row, Sheet};
 pub use timeline::{Lane, Timeline};
 
-/// A picture could not be drawn or encoded.
+/// An image could not be drawn or encoded.
 #[derive(Debug, thiserror::Error)]
-#[error("a picture could not be drawn ({0})")]
-pub struct PictureError(String);
+#[error("an image could not be drawn ({0})")]
+pub struct RenderError(String);
 
 impl<E: std::error::Error + Send + Sync> From<plotters::drawing::DrawingAreaErrorKind<E>>
-    for PictureError
+    for RenderError
 {
     fn from(error: plotters::drawing::DrawingAreaErrorKind<E>) -> Self {
         Self(error.to_string())

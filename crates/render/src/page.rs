@@ -1,4 +1,4 @@
-//! One HTML file that needs nothing else. All text given to it stays text.
+//! A self-contained HTML page. All text is escaped.
 
 use base64::Engine;
 
@@ -47,29 +47,25 @@ impl Page {
         let row = |cells: Vec<String>| {
             format!("<tr>{}</tr>", String::from_iter(cells.iter().map(|c| element("td", c))))
         };
-        self.add(&format!(
-            "<table><tr>{head}</tr>{}</table>",
-            String::from_iter(rows.into_iter().map(row))
-        ));
+        let body: String = rows.into_iter().map(row).collect();
+        self.add(&format!("<table><tr>{head}</tr>{body}</table>"));
     }
 
-    /// A chart drawn by this crate.
+    /// Adds SVG without escaping it, so it must come from this crate's charts.
     pub fn chart(&mut self, svg: &str) {
         self.add(svg);
     }
 
-    pub fn picture(&mut self, description: &str, png: &[u8]) {
+    pub fn image(&mut self, description: &str, png: &[u8]) {
         let data = base64::prelude::BASE64_STANDARD.encode(png);
-        self.add(&format!(
-            "<img alt=\"{}\" src=\"data:image/png;base64,{data}\">",
-            escaped(description)
-        ));
+        let alt = escaped(description);
+        self.add(&format!("<img alt=\"{alt}\" src=\"data:image/png;base64,{data}\">"));
     }
 
-    /// A picture that shows when its description is clicked.
-    pub fn folded_picture(&mut self, description: &str, png: &[u8]) {
+    /// Adds an image that appears when its description is clicked.
+    pub fn collapsed_image(&mut self, description: &str, png: &[u8]) {
         self.add(&format!("<details>{}", element("summary", description)));
-        self.picture(description, png);
+        self.image(description, png);
         self.add("</details>");
     }
 
@@ -85,32 +81,22 @@ impl Page {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Bar, Ink, LineChart, Series, bar_chart};
+    use crate::{Bar, Colour, LineChart, Series, bar_chart};
 
     #[test]
-    fn users_text_stays_text_everywhere() {
+    fn user_text_is_escaped_everywhere() {
         let text = "\"><script>alert(1)</script>";
         let mut page = Page::new(text);
         page.heading(text);
         page.paragraph(text);
         page.warning(text);
         page.table(&[text], [vec![text.into()]]);
-        page.folded_picture(text, &[]);
-        page.chart(
-            &bar_chart(&[Bar {
-                name: text.into(),
-                percent: -3.0,
-                ink: Ink::Blue,
-                is_limit: false,
-            }])
-            .unwrap(),
-        );
-        let flat = Series { name: text.into(), ink: Ink::Blue, points: vec![(1.0, 2.0)] };
-        page.chart(
-            &LineChart { x_label: text.into(), series: vec![flat], ..Default::default() }
-                .svg((300, 200))
-                .unwrap(),
-        );
+        page.collapsed_image(text, &[]);
+        let bar = Bar { name: text.into(), percent: -3.0, colour: Colour::Blue, is_limit: false };
+        page.chart(&bar_chart(&[bar]).unwrap());
+        let flat = Series { name: text.into(), colour: Colour::Blue, points: vec![(1.0, 2.0)] };
+        let chart = LineChart { x_label: text.into(), series: vec![flat], ..Default::default() };
+        page.chart(&chart.svg((300, 200)).unwrap());
         let html = page.finish();
         assert!(!html.contains("<script"));
         assert_eq!(html.matches("&lt;script").count(), 12);

@@ -4,56 +4,55 @@ use alive_math::{Triangle, point_normals};
 use glam::{Quat, Vec2, Vec3, Vec3Swizzles};
 use image::{Rgb, RgbImage};
 
-/// Samples along each side of a pixel.
+/// The number of samples along each side of a pixel.
 const SUPERSAMPLING: u32 = 2;
 const BACKGROUND: Vec3 = Vec3::new(0.028, 0.031, 0.04);
 const GAMMA: f32 = 2.2;
-/// Directions towards the key and fill lights, as the camera sees them, and their strengths.
+/// Directions towards the key and fill lights, in camera space, and their strengths.
 const LIGHTS: [(Vec3, f32); 2] =
     [(Vec3::new(-0.45, 0.45, 0.77), 0.8), (Vec3::new(0.7, 0.05, 0.71), 0.22)];
 const AMBIENT: f32 = 0.13;
 
 #[derive(Clone, Copy)]
 pub struct Mesh<'a> {
-    pub points: &'a [Vec3],
+    pub vertices: &'a [Vec3],
     pub triangles: &'a [Triangle],
-    /// One sRGB colour a point, or a single one for all.
+    /// One sRGB colour for each vertex, or a single colour for all.
     pub colours: &'a [[u8; 3]],
 }
 
-/// Looks along -z at `centre`, once the mesh has been turned about the vertical through it.
+/// The camera looks along -z at `centre`, after the mesh is rotated about the vertical through it.
 #[derive(Clone, Copy, Debug)]
 pub struct Camera {
     pub centre: Vec3,
-    pub turn_degrees: f32,
-    /// How much of the world the picture's height spans, in metres.
+    pub yaw_degrees: f32,
+    /// The height of the view, in metres.
     pub height: f32,
     pub pixels: (u32, u32),
 }
 
 pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
     let (width, height) = (camera.pixels.0 * SUPERSAMPLING, camera.pixels.1 * SUPERSAMPLING);
-    let (turn, per_metre) =
-        (Quat::from_rotation_y(camera.turn_degrees.to_radians()), height as f32 / camera.height);
-    let seen: Vec<Vec3> = mesh.points.iter().map(|&point| turn * (point - camera.centre)).collect();
+    let yaw = Quat::from_rotation_y(camera.yaw_degrees.to_radians());
+    let per_metre = height as f32 / camera.height;
+    let in_view: Vec<Vec3> = mesh.vertices.iter().map(|&p| yaw * (p - camera.centre)).collect();
     let middle = Vec2::new(width as f32, height as f32) / 2.0;
-    let on_screen = |point: Vec3| middle + point.xy() * Vec2::new(per_metre, -per_metre);
+    let on_screen = |vertex: Vec3| middle + vertex.xy() * Vec2::new(per_metre, -per_metre);
 
     let mut depths = vec![f32::MIN; (width * height) as usize];
     let mut nearest: Vec<Option<(Triangle, Vec3)>> = vec![None; depths.len()];
     for &triangle in mesh.triangles {
-        let corners = triangle.map(|corner| seen[corner as usize]);
+        let corners = triangle.map(|corner| in_view[corner as usize]);
         let [a, b, c] = corners.map(on_screen);
         let area = (b - a).perp_dot(c - a);
         let (low, high) = (a.min(b).min(c).as_uvec2(), a.max(b).max(c).ceil().as_uvec2());
         for y in low.y..high.y.min(height) {
             for x in low.x..high.x.min(width) {
                 let at = Vec2::new(x as f32, y as f32) + 0.5;
-                let weights = Vec3::from_array(
-                    [(b, c), (c, a), (a, b)].map(|(p, q)| (p - at).perp_dot(q - at)),
-                ) / area;
-                let (depth, sample) =
-                    (weights.dot(Vec3::from_array(corners.map(|p| p.z))), (y * width + x) as usize);
+                let areas = [(b, c), (c, a), (a, b)].map(|(p, q)| (p - at).perp_dot(q - at));
+                let weights = Vec3::from_array(areas) / area;
+                let depth = weights.dot(Vec3::from_array(corners.map(|p| p.z)));
+                let sample = (y * width + x) as usize;
                 if weights.cmpge(Vec3::splat(-1e-4)).all() && depth > depths[sample] {
                     (depths[sample], nearest[sample]) = (depth, Some((triangle, weights)));
                 }
@@ -61,7 +60,7 @@ pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
         }
     }
 
-    let normals = point_normals(&seen, mesh.triangles);
+    let normals = point_normals(&in_view, mesh.triangles);
     let linear = |colour: &[u8; 3]| {
         Vec3::from_array(colour.map(|value| f32::from(value) / 255.0)).powf(GAMMA)
     };
@@ -76,7 +75,7 @@ pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
         let normal = blend(&normals).normalize_or_zero();
         let direct: f32 =
             LIGHTS.iter().map(|&(light, strength)| strength * normal.dot(light).max(0.0)).sum();
-        blend(&colours) * (AMBIENT + direct) * openness(&depths, width, (x, y), per_metre)
+        blend(&colours) * (AMBIENT + direct) * ambient_occlusion(&depths, width, (x, y), per_metre)
     };
     RgbImage::from_fn(camera.pixels.0, camera.pixels.1, |x, y| {
         let sample = |i: u32| {
@@ -88,8 +87,8 @@ pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
     })
 }
 
-/// Less than 1 where there are nearer surfaces both above and below, so that a mouth looks hollow.
-fn openness(depths: &[f32], width: u32, (x, y): (u32, u32), per_metre: f32) -> f32 {
+/// Returns less than 1 where nearer surfaces lie both above and below, so a mouth looks hollow.
+fn ambient_occlusion(depths: &[f32], width: u32, (x, y): (u32, u32), per_metre: f32) -> f32 {
     const REACH: f32 = 0.02;
     const HALF_DARK_DEPTH: f32 = 0.012;
     let depth =
@@ -99,8 +98,8 @@ fn openness(depths: &[f32], width: u32, (x, y): (u32, u32), per_metre: f32) -> f
             .map(|i| depth(y as f32 + sign * i as f32 / 8.0 * REACH * per_metre))
             .fold(f32::MIN, f32::max)
     };
-    let sunk = (nearest(1.0).min(nearest(-1.0)) - depth(y as f32)).max(0.0);
-    1.0 / (1.0 + (sunk / HALF_DARK_DEPTH).powi(2))
+    let recess = (nearest(1.0).min(nearest(-1.0)) - depth(y as f32)).max(0.0);
+    1.0 / (1.0 + (recess / HALF_DARK_DEPTH).powi(2))
 }
 
 #[cfg(test)]
@@ -111,15 +110,12 @@ mod tests {
     fn up_is_up_and_the_nearer_triangle_hides_the_farther() {
         let at_depth =
             |z: f32| [Vec3::new(-1.0, 0.0, z), Vec3::new(1.0, 0.0, z), Vec3::new(0.0, 1.0, z)];
-        let points = [at_depth(0.1), at_depth(0.0)].concat();
+        let vertices = [at_depth(0.1), at_depth(0.0)].concat();
         let colours = [[[255, 0, 0]; 3], [[0, 255, 0]; 3]].concat();
-        let camera =
-            Camera { centre: Vec3::ZERO, turn_degrees: 0.0, height: 2.0, pixels: (20, 20) };
-        let picture = render(
-            Mesh { points: &points, triangles: &[[0, 1, 2], [3, 4, 5]], colours: &colours },
-            &camera,
-        );
-        assert!(matches!(picture[(10, 6)].0, [200..=255, 0, 0]));
-        assert_eq!(picture[(10, 14)], picture[(0, 0)]);
+        let camera = Camera { centre: Vec3::ZERO, yaw_degrees: 0.0, height: 2.0, pixels: (20, 20) };
+        let triangles = &[[0, 1, 2], [3, 4, 5]];
+        let image = render(Mesh { vertices: &vertices, triangles, colours: &colours }, &camera);
+        assert!(matches!(image[(10, 6)].0, [200..=255, 0, 0]));
+        assert_eq!(image[(10, 14)], image[(0, 0)]);
     }
 }

@@ -1,32 +1,32 @@
-//! A sheet to judge at a glance: a title, notes, perhaps a chart, and a grid of pictures.
+//! A review sheet: a title, notes, an optional chart and a grid of images.
 
 use image::RgbImage;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::canvas::{ALARM, FAINT, TEXT, font};
-use crate::{LineChart, PictureError};
+use crate::canvas::{FAINT, TEXT, WARNING, font};
+use crate::{LineChart, RenderError};
 
 const MARGIN: u32 = 24;
 const GAP: u32 = 6;
 const LABEL_WIDTH: u32 = 120;
 const LINE_HEIGHT: u32 = 26;
 const TEXT_SIZE: u32 = 19;
-/// A little over the font's mean, for wrapping.
+/// The width used to wrap text, in pixels. It is a little over the font's mean.
 const CHARACTER_WIDTH: u32 = 9;
 const CHART_HEIGHT: u32 = 250;
 
 pub enum Cell {
-    /// It is drawn from the cell's top left corner, and should be of the cell's size.
-    Picture(RgbImage),
+    /// The image is drawn from the cell's top left corner, and should have the cell's size.
+    Image(RgbImage),
     Chart(LineChart),
-    /// Says why there is no picture.
+    /// Text that explains why there is no image.
     Note(String),
 }
 
 pub struct Row {
-    /// One line each.
+    /// The lines of the row's label.
     pub label: Vec<String>,
     pub cells: Vec<Cell>,
 }
@@ -35,7 +35,7 @@ pub struct Row {
 pub struct Sheet {
     pub title: String,
     pub notes: Vec<String>,
-    /// Shown in red.
+    /// Warnings are shown in red.
     pub warnings: Vec<String>,
     pub chart: Option<LineChart>,
     pub headings: Vec<String>,
@@ -44,27 +44,23 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    pub fn draw(&self) -> Result<RgbImage, PictureError> {
+    pub fn draw(&self) -> Result<RgbImage, RenderError> {
         let (cell_width, cell_height) = self.cell_size;
         let inner = LABEL_WIDTH + self.headings.len() as u32 * (cell_width + GAP);
         let coloured = |texts: &[String], colour: RGBColor| -> Vec<(String, RGBColor)> {
             texts.iter().flat_map(|text| wrap(text, inner)).map(|line| (line, colour)).collect()
         };
-        let lines = [coloured(&self.notes, TEXT), coloured(&self.warnings, ALARM)].concat();
+        let lines = [coloured(&self.notes, TEXT), coloured(&self.warnings, WARNING)].concat();
         let chart_top = MARGIN + 44 + LINE_HEIGHT * lines.len() as u32 + GAP;
         let grid_top =
             chart_top + self.chart.as_ref().map_or(0, |_| CHART_HEIGHT) + LINE_HEIGHT + 2 * GAP;
         let row_top = |row: usize| grid_top + row as u32 * (cell_height + GAP);
         let cell_left = |column: usize| MARGIN + LABEL_WIDTH + column as u32 * (cell_width + GAP);
 
-        let mut sheet = RgbImage::from_pixel(
-            inner + 2 * MARGIN,
-            row_top(self.rows.len()) + MARGIN,
-            [255; 3].into(),
-        );
-        let mut pictures = Vec::new();
+        let size = (inner + 2 * MARGIN, row_top(self.rows.len()) + MARGIN);
+        let mut sheet = RgbImage::from_pixel(size.0, size.1, [255; 3].into());
+        let mut images = Vec::new();
         {
-            let size = sheet.dimensions();
             let whole = BitMapBackend::with_buffer(&mut sheet, size).into_drawing_area();
             let part =
                 |left: u32, top: u32, size: (u32, u32)| whole.clone().shrink((left, top), size);
@@ -76,46 +72,39 @@ impl Sheet {
                 chart.draw(&part(MARGIN, chart_top, (inner, CHART_HEIGHT)))?;
             }
             for (column, heading) in self.headings.iter().enumerate() {
-                let above = part(
-                    cell_left(column),
-                    grid_top - LINE_HEIGHT - GAP,
-                    (cell_width, LINE_HEIGHT),
-                );
-                centred(&above, std::slice::from_ref(heading), TEXT)?;
+                let top = grid_top - LINE_HEIGHT - GAP;
+                let above = part(cell_left(column), top, (cell_width, LINE_HEIGHT));
+                draw_centred(&above, std::slice::from_ref(heading), TEXT)?;
             }
-            for (number, row) in self.rows.iter().enumerate() {
-                centred(
-                    &part(MARGIN, row_top(number), (LABEL_WIDTH - GAP, cell_height)),
-                    &row.label,
-                    TEXT,
-                )?;
+            for (index, row) in self.rows.iter().enumerate() {
+                let top = row_top(index);
+                let label_area = part(MARGIN, top, (LABEL_WIDTH - GAP, cell_height));
+                draw_centred(&label_area, &row.label, TEXT)?;
                 for (column, cell) in row.cells.iter().enumerate() {
-                    let area = part(cell_left(column), row_top(number), self.cell_size);
+                    let area = part(cell_left(column), top, self.cell_size);
                     match cell {
-                        Cell::Picture(picture) => {
-                            pictures.push((picture, cell_left(column), row_top(number)))
-                        }
+                        Cell::Image(image) => images.push((image, cell_left(column), top)),
                         Cell::Chart(chart) => chart.draw(&area)?,
                         Cell::Note(note) => {
                             area.fill(&RGBColor(238, 239, 242))?;
-                            centred(&area, &wrap(note, cell_width - 2 * GAP), FAINT)?;
+                            draw_centred(&area, &wrap(note, cell_width - 2 * GAP), FAINT)?;
                         }
                     }
                 }
             }
         }
-        for (picture, left, top) in pictures {
-            image::imageops::replace(&mut sheet, picture, left.into(), top.into());
+        for (image, left, top) in images {
+            image::imageops::replace(&mut sheet, image, left.into(), top.into());
         }
         Ok(sheet)
     }
 }
 
-fn centred(
+fn draw_centred(
     area: &DrawingArea<BitMapBackend, Shift>,
     lines: &[String],
     colour: RGBColor,
-) -> Result<(), PictureError> {
+) -> Result<(), RenderError> {
     let (width, height) = area.dim_in_pixel();
     let style = font(TEXT_SIZE, colour).pos(Pos::new(HPos::Center, VPos::Center));
     let first = (height as i32 - LINE_HEIGHT as i32 * (lines.len() as i32 - 1)) / 2;
@@ -126,9 +115,10 @@ fn centred(
 }
 
 fn wrap(text: &str, width: u32) -> Vec<String> {
-    let most = (width / CHARACTER_WIDTH) as usize;
+    let max_characters = (width / CHARACTER_WIDTH) as usize;
     text.split_whitespace().fold(Vec::new(), |mut lines: Vec<String>, word| {
-        match lines.last_mut().filter(|line| line.chars().count() + word.chars().count() < most) {
+        let fits = |line: &String| line.chars().count() + word.chars().count() < max_characters;
+        match lines.last_mut().filter(|line| fits(line)) {
             Some(line) => line.extend([" ", word]),
             None => lines.push(word.into()),
         }

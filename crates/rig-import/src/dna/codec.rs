@@ -1,11 +1,11 @@
-//! The file's building blocks, each read and written by one definition. All is big-endian.
+//! Reads and writes the file's basic types, with one definition for each. All are big-endian.
 
-/// A place in a layer. Positions count from the start of the file.
+/// A cursor in a layer. Positions count from the start of the file.
 pub(crate) struct Reader<'a> {
     /// The file, up to where the layer ends.
     pub bytes: &'a [u8],
     pub position: usize,
-    /// Version 2.1 puts the place of a mesh's end where later ones put its length.
+    /// Version 2.1 stores a mesh's end position where later versions store its length.
     pub sizes_are_ends: bool,
 }
 
@@ -24,12 +24,12 @@ impl Reader<'_> {
 }
 
 pub(crate) trait Codec: Sized {
-    /// `None` when the bytes run out.
+    /// Returns `None` when the bytes run out.
     fn read(reader: &mut Reader) -> Option<Self>;
     fn write(&self, writer: &mut Writer);
 }
 
-macro_rules! numbers {
+macro_rules! impl_codec_for_numbers {
     ($($number:ty),*) => {$(
         impl Codec for $number {
             fn read(reader: &mut Reader) -> Option<Self> {
@@ -42,7 +42,7 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u8, u16, u32, i32, f32);
+impl_codec_for_numbers!(u8, u16, u32, i32, f32);
 
 impl<T: Codec> Codec for Vec<T> {
     fn read(reader: &mut Reader) -> Option<Self> {
@@ -66,7 +66,7 @@ impl<T: Codec, const N: usize> Codec for [T; N] {
     }
 }
 
-/// A record with its size in front. Bytes past the fields that we know are kept.
+/// A size-prefixed record. Any bytes after the known fields are kept.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Framed<T> {
     pub fields: T,

@@ -1,9 +1,9 @@
-/// The caller knows the file, and names it.
+/// Each message follows the file's name, which the caller adds.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum DnaError {
     #[error("is not a DNA file. Export the head's .dna from MetaHuman Creator or Maya")]
     NotDna,
-    #[error("is a DNA file of generation {0}, and alive reads generation 2. Update alive")]
+    #[error("is a DNA file of generation {0}, but alive reads generation 2. Update alive")]
     Generation(u16),
     #[error("is cut short or damaged, in its {0}. Copy or export it again")]
     Damaged(&'static str),

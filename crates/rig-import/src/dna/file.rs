@@ -1,4 +1,4 @@
-//! A whole file: its header, where its layers lie, and the bytes that we leave alone.
+//! Parses and writes a whole file: its header, its index of layers, and any unknown bytes.
 
 use std::ops::Range;
 
@@ -8,8 +8,8 @@ use crate::dna::layers::{Layers, MlGraph, Rotations, Text, Twist};
 
 const MAGIC: &[u8] = b"DNA";
 const GENERATION: u16 = 2;
-/// The layers without which there is no rig. They have version 1.1, and all others 1.0.
-const NEEDED: [&str; 4] = ["desc", "defn", "bhvr", "geom"];
+/// These layers have version 1.1, and all optional layers have version 1.0.
+const REQUIRED_LAYERS: [&str; 4] = ["desc", "defn", "bhvr", "geom"];
 /// The version in which [`Dna::encode`] writes.
 const WRITTEN_VERSION: u16 = 5;
 
@@ -18,7 +18,7 @@ pub fn is_dna(start: &[u8]) -> bool {
 }
 
 pub struct Dna {
-    /// The 5 of "2.5".
+    /// The minor version, such as 5 for format 2.5.
     pub version: u16,
     pub layers: Layers,
     /// The ids of the layers that are not known, which are kept but not read.
@@ -26,7 +26,7 @@ pub struct Dna {
     pub(crate) rotations: Rotations,
     pub(crate) clockwise: bool,
     pub(crate) twists: Vec<Twist>,
-    pub(crate) not_evaluated: Option<&'static str>,
+    pub(crate) unsupported: Option<&'static str>,
     bytes: Vec<u8>,
     starts: [usize; 4],
 }
@@ -54,9 +54,8 @@ impl<'a> Index<'a> {
         if self.version <= 1 {
             let [desc, defn, bhvr, .., geom] = <[u32; 8]>::read(reader)?;
             let end = self.bytes.strip_suffix(b"AND")?.len();
-            self.entries.extend(
-                NEEDED.into_iter().zip([desc, defn, bhvr, geom].map(|at| at as usize..end)),
-            );
+            let spans = [desc, defn, bhvr, geom].map(|start| start as usize..end);
+            self.entries.extend(REQUIRED_LAYERS.into_iter().zip(spans));
             return Some(());
         }
         let optional =
@@ -65,7 +64,7 @@ impl<'a> Index<'a> {
             let (id, version) = (<[u8; 4]>::read(reader)?, <[u16; 2]>::read(reader)?);
             let [start, size] = <[u32; 2]>::read(reader)?.map(|number| number as usize);
             let end = start.checked_add(size).filter(|&end| end <= self.bytes.len())?;
-            let mut known = NEEDED.map(|id| (id, [1, 1])).into_iter().chain(optional);
+            let mut known = REQUIRED_LAYERS.map(|id| (id, [1, 1])).into_iter().chain(optional);
             match known.find(|known| known.0.as_bytes() == id && known.1 == version) {
                 Some((id, _)) => self.entries.push((id, start..end)),
                 None => self.skipped.push(id.escape_ascii().to_string()),
@@ -78,7 +77,7 @@ impl<'a> Index<'a> {
         self.entries.iter().find(|entry| entry.0 == id).map(|entry| entry.1.clone())
     }
 
-    /// What the layer starts with; `None` where there is no such layer.
+    /// Reads a `T` from the start of a layer, or returns `None` if there is no such layer.
     fn layer<T: Codec>(&self, id: &'static str) -> Result<Option<T>, DnaError> {
         let read = |span: Range<usize>| {
             let bytes = &self.bytes[..span.end];
@@ -91,15 +90,13 @@ impl<'a> Index<'a> {
         Ok(self.layer(id)?.unwrap_or_default())
     }
 
-    fn not_evaluated(&self) -> Result<Option<&'static str>, DnaError> {
+    fn unsupported(&self) -> Result<Option<&'static str>, DnaError> {
         let graphs: Vec<MlGraph> = self.or_empty("mlbe")?;
         let kinds: Vec<[u16; 3]> = self.or_empty("jbmd")?;
+        let mut operations = graphs.iter().flat_map(|graph| &graph.operations);
         let features = [
             (!self.or_empty::<Vec<Text>>("mlbh")?.is_empty(), "machine-learned controls (`mlbh`)"),
-            (
-                graphs.iter().any(|graph| graph.operations.iter().any(|set| !set.is_empty())),
-                "machine-learned operations (`mlbe`)",
-            ),
+            (operations.any(|set| !set.is_empty()), "machine-learned operations (`mlbe`)"),
             (kinds.iter().any(|kind| *kind != [0; 3]), "quaternion joints (`jbmd`)"),
         ];
         Ok(features.into_iter().find(|feature| feature.0).map(|feature| feature.1))
@@ -107,14 +104,14 @@ impl<'a> Index<'a> {
 }
 
 impl Dna {
-    /// Reads the layers. Whether they make a rig is for [`Dna::rig`] to say.
+    /// Reads the layers. [`Dna::rig`] checks that they form a valid rig.
     pub fn parse(bytes: Vec<u8>) -> Result<Self, DnaError> {
         if !is_dna(&bytes) {
             return Err(DnaError::NotDna);
         }
         let index = Index::read(&bytes)?;
         let mut starts = [0; 4];
-        for (start, id) in starts.iter_mut().zip(NEEDED) {
+        for (start, id) in starts.iter_mut().zip(REQUIRED_LAYERS) {
             *start = index.span(id).ok_or(DnaError::MissingLayer(id))?.start;
         }
         let layers = Layers {
@@ -133,17 +130,17 @@ impl Dna {
             rotations: index.layer("dsce")?.unwrap_or(Rotations { order: 0, signs: [1; 3] }),
             clockwise: winding.is_some_and(|bytes| bytes[16] == 1),
             twists: index.or_empty::<[Vec<Twist>; 2]>("twsw")?.concat(),
-            not_evaluated: index.not_evaluated()?,
+            unsupported: index.unsupported()?,
             skipped: index.skipped,
             starts,
             bytes,
         })
     }
 
-    /// The file with its four main layers written again from `layers`, which must have their sizes.
+    /// Returns the file with its required layers replaced by `layers`, whose sizes must match.
     pub(crate) fn with_layers(&self, layers: &Layers) -> Vec<u8> {
         let mut bytes = self.bytes.clone();
-        for (id, start) in NEEDED.into_iter().zip(self.starts) {
+        for (id, start) in REQUIRED_LAYERS.into_iter().zip(self.starts) {
             let mut writer = Writer { bytes: vec![0; start], sizes_are_ends: self.version <= 1 };
             write_layer(layers, id, &mut writer);
             bytes[start..writer.bytes.len()].copy_from_slice(&writer.bytes[start..]);
@@ -151,10 +148,10 @@ impl Dna {
         bytes
     }
 
-    /// A new file that holds just these layers.
+    /// Encodes a new file that holds only these layers.
     pub fn encode(layers: &Layers) -> Vec<u8> {
         const ENTRY_BYTES: usize = 16;
-        let ids = [&NEEDED[..], &["rbfb", "rbfe"]].concat();
+        let ids = [&REQUIRED_LAYERS[..], &["rbfb", "rbfe"]].concat();
         let mut index = Writer { bytes: MAGIC.into(), sizes_are_ends: false };
         [GENERATION, WRITTEN_VERSION].write(&mut index);
         (ids.len() as u32).write(&mut index);
@@ -164,7 +161,7 @@ impl Dna {
             let start = body.bytes.len();
             write_layer(layers, id, &mut body);
             index.bytes.extend(id.as_bytes());
-            [1, u16::from(NEEDED.contains(&id))].write(&mut index);
+            [1, u16::from(REQUIRED_LAYERS.contains(&id))].write(&mut index);
             [(first + start) as u32, (body.bytes.len() - start) as u32].write(&mut index);
         }
         [index.bytes, body.bytes].concat()

@@ -1,4 +1,4 @@
-//! The file's one vector of controls, as a rig's controls and products while the neck is still.
+//! Converts the file's vector of controls to a rig's controls and products, with the neck at rest.
 
 use alive_rig::{Control, GuiCurve, Piece, Product, metahuman};
 
@@ -6,7 +6,7 @@ use crate::dna::DnaError;
 use crate::dna::error::inconsistent;
 use crate::dna::layers::{Layers, RbfRoute, text};
 
-/// One entry of the vector: `factor` times one of the rig's inputs.
+/// An entry of the control vector, equal to `factor` times one of the rig's inputs.
 #[derive(Clone, Copy)]
 pub(crate) struct Source {
     pub input: u32,
@@ -21,17 +21,17 @@ enum Entry {
 
 pub(crate) struct Inputs {
     pub controls: Vec<Control>,
-    /// The last is the constant 1.
+    /// The last product is the constant 1.
     pub products: Vec<Product>,
     entries: Vec<Entry>,
 }
 
 impl Inputs {
-    pub fn of(layers: &Layers) -> Result<Self, DnaError> {
+    pub fn new(layers: &Layers) -> Result<Self, DnaError> {
         let (behavior, names) = (&layers.behavior, &layers.definition.raw_names);
         let controls: Vec<Control> = names.iter().map(|name| Control::unit(text(name))).collect();
-        let raw = |(number, control): (u32, &Control)| {
-            metahuman::quaternion_rest(&control.name).map_or(Entry::Varies(number), Entry::Constant)
+        let raw = |(index, control): (u32, &Control)| {
+            metahuman::quaternion_rest(&control.name).map_or(Entry::Varies(index), Entry::Constant)
         };
         let psds = controls.len()..controls.len() + usize::from(behavior.psds);
         let mut entries: Vec<Entry> = (0..).zip(&controls).map(raw).collect();
@@ -65,7 +65,7 @@ impl Inputs {
         Ok(Self { controls, products: products.chain([constant(1.0)]).collect(), entries })
     }
 
-    /// `None` for an entry that is always 0.
+    /// Returns the source of an entry, or `None` if the entry is always 0.
     pub fn source(&self, index: u16) -> Result<Option<Source>, DnaError> {
         let one = (self.controls.len() + self.products.len() - 1) as u32;
         let is_zero = |input: u32| {
@@ -80,11 +80,12 @@ impl Inputs {
 }
 
 fn entry(entries: &[Entry], index: u16) -> Result<Entry, DnaError> {
-    let missing = || inconsistent(format!("it reads control {index}, and has {}", entries.len()));
+    let count = entries.len();
+    let missing = || inconsistent(format!("it reads control {index}, but has only {count}"));
     entries.get(usize::from(index)).copied().ok_or_else(missing)
 }
 
-/// The RBF controls with the neck at rest: a solver gives all its weight to the pose that is rest.
+/// Evaluates the RBF controls with the neck at rest, where each solver picks only its rest pose.
 fn rbf_at_rest(layers: &Layers, before: &[Entry]) -> Result<Vec<f32>, DnaError> {
     let (rbf, routes) = (&layers.rbf, &layers.rbf_routes);
     // Before version 2.5, each pose has a control of its own.
@@ -107,13 +108,10 @@ fn rbf_at_rest(layers: &Layers, before: &[Entry]) -> Result<Vec<f32>, DnaError> 
         let Some((&pose, _)) = poses.find(|(_, target)| is_rest(target)) else { continue };
         let missing = || inconsistent("an RBF solver names a missing pose or control");
         let scale = rbf.poses.get(usize::from(pose)).ok_or_else(missing)?.scale;
-        let own = RbfRoute {
-            inputs: vec![],
-            outputs: vec![pose.wrapping_add(before.len() as u16)],
-            weights: vec![1.0],
-        };
+        let outputs = vec![pose.wrapping_add(before.len() as u16)];
+        let direct_route = RbfRoute { inputs: vec![], outputs, weights: vec![1.0] };
         let route = if routes.routes.is_empty() {
-            &own
+            &direct_route
         } else {
             routes.routes.get(usize::from(pose)).ok_or_else(missing)?
         };
@@ -122,10 +120,10 @@ fn rbf_at_rest(layers: &Layers, before: &[Entry]) -> Result<Vec<f32>, DnaError> 
         } else {
             0.0
         };
-        for (&output, share) in route.outputs.iter().zip(&route.weights) {
+        for (&output, route_weight) in route.outputs.iter().zip(&route.weights) {
             let control =
                 usize::from(output).checked_sub(before.len()).and_then(|c| controls.get_mut(c));
-            *control.ok_or_else(missing)? += weight * share;
+            *control.ok_or_else(missing)? += weight * route_weight;
         }
     }
     Ok(controls)

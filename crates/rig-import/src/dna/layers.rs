@@ -1,22 +1,22 @@
-//! The layers of a file, field by field as they are stored. Nothing here has been checked.
+//! The layers of a file, field by field as they are stored. Nothing here has been validated.
 
 pub use crate::dna::codec::Framed;
 use crate::dna::codec::{Codec, Reader, Writer, records};
 
 /// Bytes that are usually UTF-8.
 pub type Text = Vec<u8>;
-/// All x, all y, all z.
+/// Vectors stored as three lists: all x, all y and all z.
 pub type Xyz = [Vec<f32>; 3];
 
 records! {
-    /// `desc`.
+    /// The `desc` layer.
     Descriptor {
         name: Text,
         archetype_gender_age: [u16; 3],
         metadata: Vec<[Text; 2]>,
-        /// 0 centimetres, 1 metres.
+        /// The code is 0 for centimetres and 1 for metres.
         length_unit: u16,
-        /// 0 degrees, 1 radians.
+        /// The code is 0 for degrees and 1 for radians.
         angle_unit: u16,
         /// Where x, y and z point: 0 left, 1 right, 2 up, 3 down, 4 front, 5 back.
         axes: [u16; 3],
@@ -29,7 +29,7 @@ records! {
     /// LOD `n` uses `lists[list_of_lod[n]]`.
     LodMap { list_of_lod: Vec<u16>, lists: Vec<Vec<u16>> }
 
-    /// `defn`.
+    /// The `defn` layer.
     Definition {
         lod_joints: LodMap,
         lod_channels: LodMap,
@@ -42,7 +42,7 @@ records! {
         animated_map_names: Vec<Text>,
         mesh_names: Vec<Text>,
         mesh_channel_pairs: [Vec<u16>; 2],
-        /// A root names itself.
+        /// Each joint's parent. A root is its own parent.
         parents: Vec<u16>,
         translations: Xyz,
         rotations: Xyz,
@@ -55,12 +55,13 @@ records! {
         rows_of_lod: Vec<u16>,
         inputs: Vec<u16>,
         outputs: Vec<u16>,
-        /// Row-major, outputs by inputs.
+        /// A row-major matrix, with a row for each output and a column for each input.
         values: Vec<f32>,
         joints: Vec<u16>,
     }
 
-    /// `bhvr`. Every input counts in one vector: raw controls, PSDs, ML controls, RBF controls.
+    /// The `bhvr` layer. Inputs index one vector, which holds raw controls, PSDs (products of
+    /// controls), machine-learned controls and RBF controls, in that order.
     Behavior {
         psds: u16,
         gui_to_raw: Table,
@@ -80,23 +81,23 @@ records! {
 
     Target { deltas: Xyz, positions: Vec<u32>, channel: u16 }
 
-    /// An entry of `geom`.
+    /// An entry of the `geom` layer.
     Mesh {
         positions: Xyz,
         uvs: [Vec<f32>; 2],
         normals: Xyz,
-        /// For each corner: its position, its UV and its normal.
+        /// The position, UV and normal indices of each corner.
         corners: [Vec<u32>; 3],
-        /// Polygons of corners.
+        /// Polygons, as lists of corner indices.
         faces: Vec<Vec<u32>>,
-        most_influences: u16,
+        max_influences: u16,
         skin: Vec<Weights>,
         targets: Vec<Target>,
     }
 
-    /// `dsce`, less the winding that version 2.8 adds.
+    /// The `dsce` layer, without the winding order that version 2.8 adds.
     Rotations {
-        /// 0 xyz, 1 xzy, 2 yxz, 3 yzx, 4 zxy, 5 zyx. The first letter acts first.
+        /// The codes are 0 xyz, 1 xzy, 2 yxz, 3 yzx, 4 zxy and 5 zyx. The first axis acts first.
         order: u32,
         signs: [i32; 3],
     }
@@ -105,7 +106,7 @@ records! {
         name: Text,
         inputs: Vec<u16>,
         poses: Vec<u16>,
-        /// Row-major, poses by inputs.
+        /// A row-major matrix, with a row for each pose and a column for each input.
         targets: Vec<f32>,
         radius: f32,
         threshold: f32,
@@ -115,12 +116,12 @@ records! {
 
     RbfPose { name: Text, scale: f32 }
 
-    /// `rbfb`.
+    /// The `rbfb` layer.
     Rbf { lod_solvers: LodMap, solvers: Vec<Framed<RbfSolver>>, poses: Vec<RbfPose> }
 
     RbfRoute { inputs: Vec<u16>, outputs: Vec<u16>, weights: Vec<f32> }
 
-    /// `rbfe`, with a route for each pose.
+    /// The `rbfe` layer, with a route for each pose.
     RbfRoutes { control_names: Vec<Text>, routes: Vec<RbfRoute> }
 
     /// `twsw` holds a list of twists and a list of swings.
@@ -144,7 +145,7 @@ pub struct Layers {
 }
 
 impl LodMap {
-    pub fn of(&self, lod: usize) -> &[u16] {
+    pub fn indices(&self, lod: usize) -> &[u16] {
         let list = self.list_of_lod.get(lod).and_then(|&list| self.lists.get(usize::from(list)));
         list.map_or(&[], Vec::as_slice)
     }

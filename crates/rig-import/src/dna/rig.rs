@@ -1,4 +1,4 @@
-//! One level of detail of a file as a checked rig, in our units and axes.
+//! Builds a validated rig, in the rig's units and axes, from one level of detail (LOD) of a file.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,12 +13,12 @@ use crate::dna::layers::{Mesh, text};
 use crate::dna::space::{Space, vectors};
 use crate::dna::{Dna, DnaError};
 
-/// A rig, and where in the file each of its pieces came from.
-pub(crate) struct Built {
+/// A rig, with the file's index for each of its meshes, shapes and joints.
+pub(crate) struct BuiltLod {
     pub rig: Rig,
     pub space: Space,
     pub meshes: Vec<usize>,
-    /// A mesh and one of its targets.
+    /// The mesh index and the target index of each blend shape.
     pub shapes: Vec<(usize, usize)>,
     pub joints: Vec<usize>,
 }
@@ -28,49 +28,48 @@ struct Builder<'a> {
     lod: usize,
     space: Space,
     inputs: Inputs,
-    /// Our number for each of the file's joints.
-    joint_numbers: Vec<u32>,
+    /// The rig's index for each of the file's joints.
+    joint_indices: Vec<u32>,
     parts: RigParts,
     shapes: Vec<(usize, usize)>,
 }
 
 impl Dna {
-    /// All meshes of a level of detail; 0 is the finest.
+    /// Builds a rig from all the meshes of a level of detail. Level 0 is the finest.
     pub fn rig(&self, lod: usize) -> Result<Rig, DnaError> {
         Ok(self.build(lod)?.rig)
     }
 
-    pub(crate) fn build(&self, lod: usize) -> Result<Built, DnaError> {
-        if let Some(feature) = self.not_evaluated {
+    pub(crate) fn build(&self, lod: usize) -> Result<BuiltLod, DnaError> {
+        if let Some(feature) = self.unsupported {
             return Err(DnaError::NotEvaluated(feature));
         }
-        // A file's "right" may be the viewer's. The joints' names say which side is the face's left.
-        let built = self.build_in(lod, Space::of(self, false)?)?;
-        let leftness = |(joint, place): (&Joint, glam::Affine3A)| {
+        // A file's "right" may be the viewer's, so the joints' names decide which side is left.
+        let built = self.build_in(lod, Space::new(self, false)?)?;
+        let leftness = |(joint, transform): (&Joint, glam::Affine3A)| {
             (f32::from(joint.name.contains("_L_")) - f32::from(joint.name.contains("_R_")))
-                * place.translation.x
+                * transform.translation.x
         };
         let joints = built.rig.parts().joints.iter().zip(built.rig.joint_places());
         let sideways = self.layers.descriptor.axes.contains(&1);
         if sideways && joints.map(leftness).sum::<f32>() < 0.0 {
-            self.build_in(lod, Space::of(self, true)?)
+            self.build_in(lod, Space::new(self, true)?)
         } else {
             Ok(built)
         }
     }
 
-    fn build_in(&self, lod: usize, space: Space) -> Result<Built, DnaError> {
+    fn build_in(&self, lod: usize, space: Space) -> Result<BuiltLod, DnaError> {
         let joints = parents_first(&self.layers.definition.parents)?;
-        let mut joint_numbers = vec![0; joints.len()];
-        (0..).zip(&joints).for_each(|(ours, &stored)| joint_numbers[stored] = ours);
-        let (inputs, parts) = (Inputs::of(&self.layers)?, RigParts::default());
+        let mut joint_indices = vec![0; joints.len()];
+        (0..).zip(&joints).for_each(|(index, &stored)| joint_indices[stored] = index);
+        let (inputs, parts) = (Inputs::new(&self.layers)?, RigParts::default());
         let mut builder =
-            Builder { dna: self, lod, space, inputs, joint_numbers, parts, shapes: Vec::new() };
+            Builder { dna: self, lod, space, inputs, joint_indices, parts, shapes: Vec::new() };
         builder.add_joints(&joints)?;
         builder.add_groups()?;
-        let meshes = BTreeSet::from_iter(
-            self.layers.definition.lod_meshes.of(lod).iter().map(|&m| usize::from(m)),
-        );
+        let meshes = self.layers.definition.lod_meshes.indices(lod);
+        let meshes = BTreeSet::from_iter(meshes.iter().map(|&mesh| usize::from(mesh)));
         let channels = builder.channels()?;
         meshes.iter().try_for_each(|&mesh| builder.add_mesh(mesh, &channels))?;
         builder.parts.uvs.finish(builder.parts.triangles.len());
@@ -78,45 +77,37 @@ impl Dna {
         let Builder { space, inputs: Inputs { controls, products, .. }, parts, shapes, .. } =
             builder;
         let parts = RigParts { controls, products, gui: gui_curves(&self.layers)?, ..parts };
-        Ok(Built {
-            rig: Rig::new(parts).map_err(inconsistent)?,
-            space,
-            meshes: meshes.into_iter().collect(),
-            shapes,
-            joints,
-        })
+        let rig = Rig::new(parts).map_err(inconsistent)?;
+        Ok(BuiltLod { rig, space, meshes: meshes.into_iter().collect(), shapes, joints })
     }
 }
 
 fn parents_first(parents: &[u16]) -> Result<Vec<usize>, DnaError> {
     let (mut order, mut placed) = (Vec::new(), vec![false; parents.len()]);
     for mut joint in 0..parents.len() {
-        let mut line = Vec::new();
+        let mut ancestors = Vec::new();
         while !*placed.get(joint).ok_or_else(|| inconsistent("a joint's parent is missing"))? {
             placed[joint] = true;
-            line.push(joint);
+            ancestors.push(joint);
             joint = parents[joint].into();
         }
         // A loop comes out with a child before its parent, which the rig then refuses.
-        order.extend(line.into_iter().rev());
+        order.extend(ancestors.into_iter().rev());
     }
     Ok(order)
 }
 
-/// How many of a list's first entries a level of detail uses.
-fn used(counts: &[u16], lod: usize, length: usize) -> Result<usize, DnaError> {
+/// Returns how many of a list's first entries a level of detail uses.
+fn used_count(counts: &[u16], lod: usize, length: usize) -> Result<usize, DnaError> {
     let count = counts.get(lod).map(|&count| usize::from(count)).or((length == 0).then_some(0));
-    count
-        .filter(|&count| count <= length)
-        .ok_or_else(|| inconsistent("a list is too short for its LOD"))
+    let too_short = || inconsistent("a list is too short for its LOD");
+    count.filter(|&count| count <= length).ok_or_else(too_short)
 }
 
 impl Builder<'_> {
-    fn joint_number(&self, stored: usize) -> Result<u32, DnaError> {
-        self.joint_numbers
-            .get(stored)
-            .copied()
-            .ok_or_else(|| inconsistent("it names a missing joint"))
+    fn joint_index(&self, stored: usize) -> Result<u32, DnaError> {
+        let index = self.joint_indices.get(stored).copied();
+        index.ok_or_else(|| inconsistent("it names a missing joint"))
     }
 
     fn add_joints(&mut self, order: &[usize]) -> Result<(), DnaError> {
@@ -131,7 +122,7 @@ impl Builder<'_> {
                 Some(usize::from(definition.parents[stored])).filter(|&parent| parent != stored);
             self.parts.joints.push(Joint {
                 name: text(&definition.joint_names[stored]),
-                parent: parent.map(|parent| self.joint_numbers[parent]),
+                parent: parent.map(|parent| self.joint_indices[parent]),
                 translation: self.space.translation(translations[stored], parent.is_none()),
                 rotation: self.space.rotation(rotations[stored], parent.is_none()),
             });
@@ -139,8 +130,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// A later row replaces an earlier one with the same output, and twist and swing replace a
-    /// joint's rotation, with none while the neck is still. So outputs are claimed from the last.
+    /// A later row overrides an earlier one with the same output. Twist and swing override a
+    /// joint's rotation, and are zero while the neck is still. So rows are read in reverse.
     fn add_groups(&mut self) -> Result<(), DnaError> {
         let twisted = self.dna.twists.iter().flat_map(|twist| &twist.joints);
         let mut claimed: BTreeSet<usize> = twisted
@@ -148,7 +139,7 @@ impl Builder<'_> {
             .collect();
         for stored in self.dna.layers.behavior.groups.iter().rev() {
             if stored.values.len() != stored.inputs.len() * stored.outputs.len() {
-                return Err(inconsistent("a joint group's values do not fill it"));
+                return Err(inconsistent("a joint group has the wrong number of values"));
             }
             let mut columns: Vec<(usize, Source)> = Vec::new();
             for (column, &input) in stored.inputs.iter().enumerate() {
@@ -156,9 +147,9 @@ impl Builder<'_> {
             }
             let inputs = columns.iter().map(|(_, source)| source.input).collect();
             let mut group = JointGroup { inputs, outputs: Vec::new(), values: Vec::new() };
-            for row in (0..used(&stored.rows_of_lod, self.lod, stored.outputs.len())?).rev() {
+            for row in (0..used_count(&stored.rows_of_lod, self.lod, stored.outputs.len())?).rev() {
                 let output = usize::from(stored.outputs[row]);
-                let joint = self.joint_number(output / JOINT_CHANNELS)?;
+                let joint = self.joint_index(output / JOINT_CHANNELS)?;
                 let is_root = self.parts.joints[joint as usize].parent.is_none();
                 let (channel, factor) = self.space.channel(output % JOINT_CHANNELS, is_root);
                 if claimed.insert(output) && !columns.is_empty() {
@@ -174,31 +165,29 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// What drives each blend shape channel.
+    /// Returns the source that drives each blend shape channel.
     fn channels(&self) -> Result<BTreeMap<u16, Option<Source>>, DnaError> {
         let behavior = &self.dna.layers.behavior;
         let routes = behavior.route_channels.iter().zip(&behavior.route_inputs);
-        let count = used(&behavior.routes_of_lod, self.lod, routes.len())?;
-        routes
-            .take(count)
-            .map(|(&channel, &input)| Ok((channel, self.inputs.source(input)?)))
-            .collect()
+        let count = used_count(&behavior.routes_of_lod, self.lod, routes.len())?;
+        let routes = routes.take(count);
+        routes.map(|(&channel, &input)| Ok((channel, self.inputs.source(input)?))).collect()
     }
 
     fn add_mesh(
         &mut self,
-        number: usize,
+        index: usize,
         channels: &BTreeMap<u16, Option<Source>>,
     ) -> Result<(), DnaError> {
         let layers = &self.dna.layers;
-        let stored = layers.meshes.get(number).zip(layers.definition.mesh_names.get(number));
+        let stored = layers.meshes.get(index).zip(layers.definition.mesh_names.get(index));
         let (mesh, name) =
             stored.ok_or_else(|| inconsistent("a mesh of its LOD has no geometry"))?;
         let (mesh, name): (&Mesh, _) = (&mesh.fields, text(name));
         let positions = vectors(&mesh.positions)?;
         let start = self.parts.positions.len() as u32;
-        let missing = || inconsistent(format!("the mesh {name:?} names a missing point"));
-        let point = |stored: &u32| {
+        let missing = || inconsistent(format!("the mesh {name:?} names a missing vertex"));
+        let vertex = |stored: &u32| {
             if (*stored as usize) < positions.len() { Ok(start + stored) } else { Err(missing()) }
         };
 
@@ -207,41 +196,35 @@ impl Builder<'_> {
             Vec::from_iter(mesh.faces.iter().flat_map(|face| {
                 face.windows(2).skip(1).flat_map(|edge| [face[0], edge[b], edge[c]])
             }));
-        if let Some((coordinates, numbers)) = uvs(mesh, &corners) {
-            self.parts.uvs.add(self.parts.triangles.len(), coordinates, numbers.as_chunks().0);
+        if let Some((coordinates, indices)) = uvs(mesh, &corners) {
+            self.parts.uvs.add(self.parts.triangles.len(), coordinates, indices.as_chunks().0);
         }
         let corner =
-            |&corner: &u32| point(mesh.corners[0].get(corner as usize).ok_or_else(missing)?);
-        let points = corners.iter().map(corner).collect::<Result<Vec<u32>, _>>()?;
-        self.parts.triangles.extend(points.as_chunks::<3>().0);
+            |&corner: &u32| vertex(mesh.corners[0].get(corner as usize).ok_or_else(missing)?);
+        let vertices = corners.iter().map(corner).collect::<Result<Vec<u32>, _>>()?;
+        self.parts.triangles.extend(vertices.as_chunks::<3>().0);
         for weights in &mesh.skin {
             let influence = |(&joint, &weight): (&u16, &f32)| {
-                Ok(Influence { joint: self.joint_number(joint.into())?, weight })
+                Ok(Influence { joint: self.joint_index(joint.into())?, weight })
             };
-            let influences = weights
-                .joints
-                .iter()
-                .zip(&weights.weights)
-                .map(influence)
-                .collect::<Result<_, DnaError>>()?;
+            let influences = weights.joints.iter().zip(&weights.weights).map(influence);
+            let influences = influences.collect::<Result<_, DnaError>>()?;
             self.parts.skin.push(influences);
         }
         if !mesh.skin.is_empty() && mesh.skin.len() != positions.len() {
-            return Err(inconsistent(format!(
-                "the skin weights of {name:?} are not for its points"
-            )));
+            return Err(inconsistent(format!("{name:?} has the wrong number of skin weights")));
         }
-        for (target_number, target) in mesh.targets.iter().enumerate() {
+        for (target_index, target) in mesh.targets.iter().enumerate() {
             let Some(source) = channels.get(&target.channel).copied().flatten() else { continue };
-            let offset = |delta: Vec3| self.space.point(delta) * source.factor;
+            let offset = |delta: Vec3| self.space.vector(delta) * source.factor;
             self.parts.shapes.push(BlendShape {
                 input: source.input,
-                points: target.positions.iter().map(point).collect::<Result<_, _>>()?,
+                points: target.positions.iter().map(vertex).collect::<Result<_, _>>()?,
                 offsets: vectors(&target.deltas)?.into_iter().map(offset).collect(),
             });
-            self.shapes.push((number, target_number));
+            self.shapes.push((index, target_index));
         }
-        self.parts.positions.extend(positions.iter().map(|&position| self.space.point(position)));
+        self.parts.positions.extend(positions.iter().map(|&position| self.space.vector(position)));
         self.parts.skin.resize(self.parts.positions.len(), Vec::new());
         self.parts.colours.resize(self.parts.positions.len(), colour(&name));
         self.parts.meshes.push(MeshPart { name, points: positions.len() as u32 });
@@ -249,23 +232,21 @@ impl Builder<'_> {
     }
 }
 
-/// A mesh's texture coordinates and the one of each corner, unless some are missing.
+/// Returns a mesh's UVs and each corner's UV index, or `None` if any is missing.
 fn uvs(mesh: &Mesh, corners: &[u32]) -> Option<(Vec<Vec2>, Vec<u32>)> {
-    // A file counts v from the bottom of the picture.
+    // A DNA file measures v from the bottom of the image.
     let each = mesh.uvs[0].iter().zip(&mesh.uvs[1]).map(|(&u, &v)| Vec2::new(u, 1.0 - v));
     let coordinates = Vec::from_iter(each);
-    let number = |&corner: &u32| {
+    let index = |&corner: &u32| {
         mesh.corners[1].get(corner as usize).copied().filter(|&n| (n as usize) < coordinates.len())
     };
-    let numbers = corners.iter().map(number).collect::<Option<_>>()?;
-    Some((coordinates, numbers))
+    let indices = corners.iter().map(index).collect::<Option<_>>()?;
+    Some((coordinates, indices))
 }
 
-/// A file holds no colours, and a face is hard to judge in one.
+/// Picks a colour by mesh name. DNA files have none, and a single-colour face is hard to judge.
 fn colour(mesh: &str) -> [u8; 3] {
     let kinds = [("lash", [60, 45, 40]), ("eye", [235, 235, 235]), ("teeth", [228, 222, 208])];
-    kinds
-        .into_iter()
-        .find(|(kind, _)| mesh.to_lowercase().contains(kind))
-        .map_or([214, 170, 148], |kind| kind.1)
+    let found = kinds.into_iter().find(|(kind, _)| mesh.to_lowercase().contains(kind));
+    found.map_or([214, 170, 148], |kind| kind.1)
 }

@@ -1,7 +1,7 @@
-//! From a file's units, axes and rotation order to ours, and back.
+//! Converts between a file's units, axes and rotation order and a rig's.
 //!
-//! A rig has one rotation order. But a joint's own frame is arbitrary, as only its change from rest
-//! moves the skin, so each frame's axes are relabelled to make the file's order ours.
+//! A rig has one fixed rotation order. A joint's local frame is arbitrary, because only its change
+//! from rest moves the skin. So each frame's axes are relabelled until the two orders match.
 
 use glam::{Mat3, Quat, Vec3};
 
@@ -12,26 +12,27 @@ use crate::dna::{Dna, DnaError};
 const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
 
 pub(crate) struct Space {
-    /// The file's axes to ours, in the world and in a joint's frame. Both only swap and negate.
+    /// The file's axes become the rig's through `world`, or through `local` in a joint's frame.
+    /// Both only swap and negate.
     world: Mat3,
     local: Mat3,
     metres: f32,
-    /// For each axis, with its sign.
+    /// The signed radians per stored angle unit, for each axis.
     radians: Vec3,
     order: [usize; 3],
 }
 
 impl Space {
-    /// `mirrored` takes the file's left for right.
-    pub fn of(dna: &Dna, mirrored: bool) -> Result<Self, DnaError> {
+    /// `mirrored` swaps the file's left and right.
+    pub fn new(dna: &Dna, mirrored: bool) -> Result<Self, DnaError> {
         let (descriptor, rotations) = (&dna.layers.descriptor, &dna.rotations);
         let left = if mirrored { Vec3::NEG_X } else { Vec3::X };
         let directions = [left, -left, Vec3::Y, -Vec3::Y, Vec3::Z, -Vec3::Z];
         let [x, y, z] = descriptor
             .axes
-            .map(|way| directions.get(usize::from(way)).copied().unwrap_or_default());
+            .map(|direction| directions.get(usize::from(direction)).copied().unwrap_or_default());
         let world = Mat3::from_cols(x, y, z);
-        let known = || {
+        let validated = || {
             let order = *ORDERS.get(rotations.order as usize)?;
             let [first, second, _] = order.map(|axis| Vec3::AXES[axis]);
             let third = first.cross(second) * world.determinant();
@@ -47,54 +48,52 @@ impl Space {
                 order,
             })
         };
-        known().ok_or_else(|| inconsistent("its units, axes or rotation order are not valid"))
+        validated().ok_or_else(|| inconsistent("its units, axes or rotation order are not valid"))
     }
 
-    /// The frame that a joint's translation is in.
+    /// Returns the frame that a joint's translation is in.
     fn parent_frame(&self, is_root: bool) -> Mat3 {
         if is_root { self.world } else { self.local }
     }
 
-    pub fn point(&self, stored: Vec3) -> Vec3 {
+    pub fn vector(&self, stored: Vec3) -> Vec3 {
         self.translation(stored, true)
     }
 
-    pub fn stored_point(&self, ours: Vec3) -> Vec3 {
-        self.stored_translation(ours, true)
+    pub fn to_file_vector(&self, converted: Vec3) -> Vec3 {
+        self.to_file_translation(converted, true)
     }
 
     pub fn translation(&self, stored: Vec3, is_root: bool) -> Vec3 {
         self.parent_frame(is_root) * stored * self.metres
     }
 
-    pub fn stored_translation(&self, ours: Vec3, is_root: bool) -> Vec3 {
-        self.parent_frame(is_root).transpose() * ours / self.metres
+    pub fn to_file_translation(&self, converted: Vec3, is_root: bool) -> Vec3 {
+        self.parent_frame(is_root).transpose() * converted / self.metres
     }
 
     pub fn rotation(&self, angles: Vec3, is_root: bool) -> Quat {
-        let turn =
+        let rotation =
             |axis: usize| Mat3::from_axis_angle(Vec3::AXES[axis], (angles * self.radians)[axis]);
-        let [first, second, third] = self.order.map(turn);
-        Quat::from_mat3(
-            &(self.parent_frame(is_root) * third * second * first * self.local.transpose()),
-        )
-        .normalize()
+        let [first, second, third] = self.order.map(rotation);
+        let matrix = self.parent_frame(is_root) * third * second * first * self.local.transpose();
+        Quat::from_mat3(&matrix).normalize()
     }
 
-    /// Which of our nine channels one of a joint's stored ones is, and the factor between them.
+    /// Maps a joint's stored channel to one of the rig's nine, with the factor between them.
     pub fn channel(&self, stored: usize, is_root: bool) -> (usize, f32) {
         let (kind, axis) = (stored / 3, stored % 3);
-        let image = self.parent_frame(is_root && kind == 0).col(axis);
-        let ours = image.abs().max_position();
-        // In a mirror, a turn about an axis goes the other way.
-        let turn = image[ours] * self.radians[axis] * self.local.determinant();
-        (3 * kind + ours, [image[ours] * self.metres, turn, 1.0][kind])
+        let column = self.parent_frame(is_root && kind == 0).col(axis);
+        let converted = column.abs().max_position();
+        // Mirroring reverses the direction of a rotation.
+        let rotation = column[converted] * self.radians[axis] * self.local.determinant();
+        (3 * kind + converted, [column[converted] * self.metres, rotation, 1.0][kind])
     }
 }
 
 pub(crate) fn vectors([x, y, z]: &Xyz) -> Result<Vec<Vec3>, DnaError> {
     if x.len() != y.len() || x.len() != z.len() {
-        return Err(inconsistent("a list has more x than y or z, or fewer"));
+        return Err(inconsistent("its x, y and z lists differ in length"));
     }
     Ok((0..x.len()).map(|i| Vec3::new(x[i], y[i], z[i])).collect())
 }

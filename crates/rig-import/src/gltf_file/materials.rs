@@ -1,15 +1,15 @@
-//! How a glTF rig looks: all of its file that posing does not need and an export must keep.
+//! Reads a rig's materials and images, which posing does not need but an export must keep.
 
 use std::path::Path;
 
 use alive_rig::{Image, Materials, RigError, Surface};
 use serde_json::{Map, Value};
 
-use super::{read, read_uri, unreadable};
+use super::document::{read, read_uri, unreadable};
 
-const KEPT: [&str; 3] = ["materials", "textures", "samplers"];
+const KEPT_KEYS: [&str; 3] = ["materials", "textures", "samplers"];
 
-pub(super) fn read_materials(
+pub fn read_materials(
     path: &Path,
     buffers: &[Vec<u8>],
     surfaces: Vec<Surface>,
@@ -21,7 +21,7 @@ pub(super) fn read_materials(
     };
     let file: Value = serde_json::from_slice(&text).map_err(|cause| unreadable(path, cause))?;
     let list = |key: &str| file[key].as_array().cloned().unwrap_or_default();
-    let mut gltf = Map::from_iter(KEPT.map(|key| (key.into(), list(key).into())));
+    let mut gltf = Map::from_iter(KEPT_KEYS.map(|key| (key.into(), list(key).into())));
     let kept_text = Value::from(gltf.clone()).to_string();
     for key in ["extensionsUsed", "extensionsRequired"] {
         let used = list(key).into_iter().filter(|name| kept_text.contains(&format!("{name}:")));
@@ -38,8 +38,9 @@ pub(super) fn read_materials(
             Some(uri) => read_uri(path, uri)?,
             None => in_buffer(image).unwrap_or_default(),
         };
-        // Only a picture is carried on, whatever file the rig points to.
-        let kind = kind_of(&bytes).ok_or_else(|| unreadable(path, "a texture is no picture"))?;
+        // The URI may point to any file, so only recognised images are copied into exports.
+        let kind =
+            image_format(&bytes).ok_or_else(|| unreadable(path, "a texture is not an image"))?;
         let name = image["name"].as_str().map(String::from);
         Ok(Image { name, mime_type: format!("image/{kind}"), bytes })
     };
@@ -47,15 +48,16 @@ pub(super) fn read_materials(
     Ok(Materials { gltf, images, surfaces })
 }
 
-fn kind_of(bytes: &[u8]) -> Option<&'static str> {
-    let marks: [(usize, &[u8], &str); 5] = [
+fn image_format(bytes: &[u8]) -> Option<&'static str> {
+    let signatures: [(usize, &[u8], &str); 5] = [
         (1, b"PNG", "png"),
         (0, b"\xff\xd8", "jpeg"),
         (8, b"WEBP", "webp"),
         (1, b"KTX", "ktx2"),
         (4, b"ftypavif", "avif"),
     ];
-    let found =
-        marks.into_iter().find(|(at, mark, _)| bytes.get(*at..at + mark.len()) == Some(mark));
+    let found = signatures
+        .into_iter()
+        .find(|(at, signature, _)| bytes.get(*at..at + signature.len()) == Some(signature));
     found.map(|(.., kind)| kind)
 }

@@ -3,11 +3,11 @@ use serde_json::{Value, json};
 
 use super::*;
 
-/// One triangle, scaled by its node, with a dense and a sparse morph target.
+/// Loads one triangle, scaled by its node, with a dense and a sparse morph target.
 fn load(change: impl Fn(&mut Value)) -> Result<Rig, RigError> {
     let floats = [0., 0., 0., 1., 0., 0., 0., 1., 0., 0., 0., 0., 0., 0., 0., 0., 0., 3.0f32];
-    let unbind = glam::Mat4::from_translation(Vec3::Y * -2.0).to_cols_array();
-    let skin = [&[0.0; 3][..], &[1.0, 0.0, 0.0, 0.0].repeat(3), &unbind].concat();
+    let inverse_bind = glam::Mat4::from_translation(Vec3::Y * -2.0).to_cols_array();
+    let skin = [&[0.0; 3][..], &[1.0, 0.0, 0.0, 0.0].repeat(3), &inverse_bind].concat();
     let bytes =
         |floats: &[f32]| Vec::from_iter(floats.iter().flat_map(|float| float.to_le_bytes()));
     let data = [bytes(&floats), 1u32.to_le_bytes().into(), bytes(&skin)].concat();
@@ -84,7 +84,7 @@ fn bad_files_are_refused_with_the_cause() {
 }
 
 #[test]
-fn a_skin_places_the_points_and_the_meshs_own_node_does_not() {
+fn a_skinned_mesh_follows_its_joints_and_ignores_its_node() {
     let rig = load(|f| {
         let joints = f["accessors"].as_array().unwrap().len();
         let views = f["bufferViews"].as_array_mut().unwrap();
@@ -92,7 +92,7 @@ fn a_skin_places_the_points_and_the_meshs_own_node_does_not() {
             [(76, 12), (88, 48), (136, 64)]
                 .map(|(at, size)| json!({"buffer": 0, "byteOffset": at, "byteLength": size})),
         );
-        let array = |view, number, shape, count| json!({"bufferView": view, "componentType": number, "type": shape, "count": count});
+        let array = |view, component, shape, count| json!({"bufferView": view, "componentType": component, "type": shape, "count": count});
         f["accessors"].as_array_mut().unwrap().extend([
             array(4, 5121, "VEC4", 3),
             array(5, 5126, "VEC4", 3),
@@ -108,7 +108,7 @@ fn a_skin_places_the_points_and_the_meshs_own_node_does_not() {
 }
 
 #[test]
-fn meshes_share_controls_primitives_share_points_and_instances_repeat() {
+fn meshes_share_controls_primitives_share_vertices_and_instances_repeat() {
     let rig = load(|f| {
         let mut teeth = f["meshes"][0].clone();
         teeth["primitives"][0]["extras"] = json!({"targetNames": ["shape2.JawOpen", "viseme_aa"]});
@@ -119,10 +119,8 @@ fn meshes_share_controls_primitives_share_points_and_instances_repeat() {
         f["nodes"] = json!([{"mesh": 1, "scale": [-1, 1, 1]}, {"mesh": 1}, {"mesh": 0}]);
     });
     let parts = rig.unwrap().parts().clone();
-    assert_eq!(
-        Vec::from_iter(parts.controls.iter().map(|c| &c.name)),
-        ["jawOpen", "eyeBlink_L", "viseme_aa"]
-    );
+    let names = Vec::from_iter(parts.controls.iter().map(|c| &c.name));
+    assert_eq!(names, ["jawOpen", "eyeBlink_L", "viseme_aa"]);
     assert_eq!(parts.triangles, [[0, 1, 2], [0, 1, 2], [3, 5, 4], [6, 7, 8]]);
     assert_eq!(parts.shapes.iter().filter(|shape| shape.input == 0).count(), 3);
 }
@@ -135,9 +133,7 @@ fn only_the_scene_is_read_and_unnamed_targets_and_strips_are_kept() {
         (f["scenes"], f["scene"]) = (json!([{"nodes": [0]}, {"nodes": [1]}]), json!(1));
     });
     let parts = rig.unwrap().parts().clone();
-    assert_eq!(
-        (parts.positions, parts.triangles),
-        (vec![Vec3::ZERO, Vec3::X, Vec3::Y], vec![[0, 1, 2]])
-    );
+    assert_eq!(parts.positions, [Vec3::ZERO, Vec3::X, Vec3::Y]);
+    assert_eq!(parts.triangles, [[0, 1, 2]]);
     assert_eq!(parts.controls[1].name, "mesh0.target1");
 }

@@ -2,19 +2,11 @@
 
 use glam::{Vec3, vec3};
 
-use crate::head::Detail;
-use crate::head::colours::complexion;
-use crate::head::form::on_face;
-use crate::head::math::{ease, lerp, mirrored, taper, turn};
-use crate::head::mesh::{Mesh, Point, Region};
-use crate::head::skin::Spoke;
+use crate::head::colours::skin_colour;
+use crate::head::math::{circle_angles, ease, lerp, mirrored, taper};
+use crate::head::mesh::{Detail, Mesh, Region, Spoke, Vertex};
+use crate::head::sdf::{EYE_CENTRE, EYEBALL_RADIUS, LID_RADIUS, on_face};
 
-/// The centre of the left eyeball.
-pub const EYE_CENTRE: Vec3 = vec3(31.5, 0.0, 66.5);
-/// Larger than life, so that the ball alone fills the corners of the opening.
-pub const EYEBALL_RADIUS: f32 = 14.5;
-/// A lid moves in a straight line, so it needs this much room to clear the ball in mid-blink.
-pub const LID_RADIUS: f32 = EYEBALL_RADIUS + 1.5;
 /// The last loop ends inside the ball, so that no gap shows from any side.
 const TUCKED_RADIUS: f32 = EYEBALL_RADIUS - 0.6;
 const OPENING_HALF_WIDTH: f32 = 13.0;
@@ -22,8 +14,8 @@ const OPENING_HALF_WIDTH: f32 = 13.0;
 const LASHES: Vec3 = vec3(52.0, 36.0, 32.0);
 const WATERLINE: Vec3 = vec3(200.0, 128.0, 120.0);
 
-/// A loop of the lids: its share of the way from the margin to the face, the depth of its groove
-/// in the upper lid, and how dark it is on the lower and on the upper lid.
+/// An edge loop of the lids: its fraction of the way from the margin to the face, the depth of its
+/// groove in the upper lid, and its darkness on the lower and on the upper lid.
 type LidLoop = [f32; 4];
 const FINE_LOOPS: &[LidLoop] = &[
     [0.8, 0.0, 0.0, 0.0],
@@ -44,7 +36,7 @@ const COARSE_LOOPS: &[LidLoop] = &[
 
 const BACK_OF_EYE: Vec3 = vec3(200.0, 150.0, 145.0);
 const PUPIL: Vec3 = vec3(12.0, 10.0, 12.0);
-/// Degrees from the line of sight, and the colour there.
+/// Each ring's angle from the line of sight, in degrees, and its colour.
 const EYEBALL_RINGS: [(f32, Vec3); 12] = [
     (150.0, BACK_OF_EYE),
     (115.0, BACK_OF_EYE),
@@ -60,7 +52,7 @@ const EYEBALL_RINGS: [(f32, Vec3); 12] = [
     (8.5, PUPIL),
 ];
 
-/// A point of the left eye's margin, relative to its centre. `along` is 1 at the outer corner.
+/// Returns a point on the left lid margin, relative to the eye. `along` is 1 at the outer corner.
 fn margin(along: f32, upper: bool) -> Vec3 {
     // The upper lid peaks nearer the nose and the lower nearer the temple.
     let arch = if upper {
@@ -72,7 +64,7 @@ fn margin(along: f32, upper: bool) -> Vec3 {
     vec3(x, y, (LID_RADIUS * LID_RADIUS - x * x - y * y).sqrt())
 }
 
-/// The angle about the x axis from the upper margin to the lower.
+/// Returns the angle about the x axis from the upper margin to the lower.
 pub fn opening_angle(along: f32) -> f32 {
     let elevation = |p: Vec3| p.y.atan2(p.z);
     elevation(margin(along, true)) - elevation(margin(along, false))
@@ -93,16 +85,17 @@ pub fn add_lids(mesh: &mut Mesh, mut edge: Vec<u32>, spokes: &[Spoke], sign: f32
     for &[out, groove, lower_shade, upper_shade] in detail.pick(FINE_LOOPS, COARSE_LOOPS) {
         let ring = spokes.iter().map(|spoke| {
             let (rim, upper) = (rim(spoke), upper_lid(spoke));
-            let seen = rim.lerp(spoke.outer, out);
-            // The form only roughly follows the ball, and the margin has to lie on it exactly.
+            let projected = rim.lerp(spoke.outer, out);
+            // The field only roughly follows the eyeball, but the margin must lie on it exactly.
             let onto_ball = (rim.z - on_face(rim.x, rim.y).z) * ease(0.7, 0.0, out);
-            let position = on_face(seen.x, seen.y) + Vec3::Z * (onto_ball - groove * upper);
-            let colour = complexion(position).lerp(LASHES, lerp(lower_shade, upper_shade, upper));
-            Point { position, colour, region: region(spoke, 1.0 - out) }
+            let position =
+                on_face(projected.x, projected.y) + Vec3::Z * (onto_ball - groove * upper);
+            let colour = skin_colour(position).lerp(LASHES, lerp(lower_shade, upper_shade, upper));
+            Vertex { position, colour, region: region(spoke, 1.0 - out) }
         });
         mesh.extend(&mut edge, ring);
     }
-    let tucked = spokes.iter().map(|spoke| Point {
+    let tucked = spokes.iter().map(|spoke| Vertex {
         position: centre + (rim(spoke) - centre).normalize() * TUCKED_RADIUS,
         colour: WATERLINE.lerp(LASHES, upper_lid(spoke)),
         region: region(spoke, 1.0),
@@ -111,16 +104,16 @@ pub fn add_lids(mesh: &mut Mesh, mut edge: Vec<u32>, spokes: &[Spoke], sign: f32
 }
 
 pub fn add_eyeball(mesh: &mut Mesh, sign: f32, detail: Detail) {
-    let point = |direction: Vec3, colour: Vec3| Point {
+    let vertex = |direction: Vec3, colour: Vec3| Vertex {
         position: mirrored(EYE_CENTRE, sign) + direction * EYEBALL_RADIUS,
         colour,
         region: Region::Eyeball,
     };
-    let rings: [Vec<Point>; 12] = EYEBALL_RINGS.map(|(degrees, colour)| {
+    let rings: [Vec<Vertex>; 12] = EYEBALL_RINGS.map(|(degrees, colour)| {
         let (radius, forward) = degrees.to_radians().sin_cos();
-        turn(detail.pick(32, 24))
-            .map(|angle| point(vec3(radius * angle.cos(), radius * angle.sin(), forward), colour))
+        circle_angles(detail.pick(32, 24))
+            .map(|angle| vertex(vec3(radius * angle.cos(), radius * angle.sin(), forward), colour))
             .collect()
     });
-    mesh.loft(point(Vec3::NEG_Z, BACK_OF_EYE), &rings, point(Vec3::Z, PUPIL));
+    mesh.loft(vertex(Vec3::NEG_Z, BACK_OF_EYE), &rings, vertex(Vec3::Z, PUPIL));
 }

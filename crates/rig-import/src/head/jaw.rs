@@ -1,85 +1,85 @@
-//! How the skin follows the jaw, and how the lips can stay shut against it.
+//! The jaw's skin weights, and the offsets that keep the lips closed while the jaw opens.
 
 use glam::{Quat, Vec3, vec3};
 
 use crate::head::Proportions;
-use crate::head::form::below_jaw;
 use crate::head::lips::{MOUTH_HALF_WIDTH, MOUTH_Y, seam_height};
 use crate::head::math::{ease, lerp, smooth_max, taper};
-use crate::head::mesh::{Point, Region};
+use crate::head::mesh::{Region, Vertex};
+use crate::head::sdf::below_jaw;
 
 pub const PIVOT: Vec3 = vec3(0.0, -22.0, 4.0);
 pub const OPEN_ANGLE: f32 = 19.0_f32.to_radians();
 /// A real jaw slides forward as it opens, which keeps the chin out of the throat.
 pub const OPEN_SLIDE: Vec3 = vec3(0.0, -1.0, 7.0);
 
-/// The share of the jaw's motion that the middle of the shut lips follows.
+/// The fraction of the jaw's motion that the middle of the closed lips follows.
 const SHUT_LIPS_WEIGHT: f32 = 0.27;
 /// Shut lips bulge forward by this much over a fully open jaw, to clear the upper teeth.
 const SHUT_LIPS_BULGE: f32 = 2.5;
-/// Shutting uses a wider [`parting_over`] than opening, or it would fold the cheeks by itself.
-const SHUTTING_REACH: f32 = 40.0;
+/// Closing gives [`lip_side_over`] a wider reach than opening does, or it would fold the cheeks.
+const CLOSING_REACH: f32 = 40.0;
 
-/// Height above the line that runs between the lips and on towards the hinge of the jaw.
-pub fn above_parting(p: Vec3) -> f32 {
+/// Returns the height above the line that runs between the lips and on to the jaw's hinge.
+pub fn above_lip_line(p: Vec3) -> f32 {
     let across = p.x.abs();
     let rise = 0.3 * smooth_max(62.0 - p.z, 0.0, 25.0) * ease(25.0, 45.0, across);
     p.y - seam_height((across / MOUTH_HALF_WIDTH).min(1.0)) - rise
 }
 
-/// 1 for skin that belongs to the upper lip's side and -1 for the lower's. It jumps between the
-/// lips, passes through 0 at their corners, and changes ever more gently across the cheeks.
-pub fn parting(point: &Point) -> f32 {
-    let p = point.position;
+/// Returns 1 on the upper lip's side and -1 on the lower lip's. The value jumps between the lips,
+/// passes through 0 at their corners, and changes more gradually across the cheeks.
+pub fn lip_side(vertex: &Vertex) -> f32 {
+    let p = vertex.position;
     let beyond_corner = smooth_max(p.x.abs() - MOUTH_HALF_WIDTH, 0.0, 6.0);
-    parting_over(point, 9.0 + 0.95 * beyond_corner + 0.25 * (70.0 - p.z).max(0.0))
+    lip_side_over(vertex, 9.0 + 0.95 * beyond_corner + 0.25 * (70.0 - p.z).max(0.0))
 }
 
-fn parting_over(point: &Point, reach: f32) -> f32 {
-    let height = above_parting(point.position);
-    let side = match point.region {
+fn lip_side_over(vertex: &Vertex, reach: f32) -> f32 {
+    let height = above_lip_line(vertex.position);
+    let side = match vertex.region {
         Region::Lip { level } | Region::MouthLining { level } if level != 0.0 => level,
         _ => height.signum(),
     };
     let half_width = MOUTH_HALF_WIDTH + 0.3 * (height.abs() - 0.5).max(0.0);
-    let between_corners = taper(point.position.x / half_width);
+    let between_corners = taper(vertex.position.x / half_width);
     // This shapes the open mouth as an oval.
     let slit = between_corners / (1.0 - 0.6 * between_corners);
     side * (height / reach).hypot(slit).tanh()
 }
 
-/// The share of the jaw's motion that a point of the skin follows.
-pub fn weight(point: &Point) -> f32 {
-    let p = point.position;
+/// Returns the fraction of the jaw's motion that a skin vertex follows.
+pub fn weight(vertex: &Vertex) -> f32 {
+    let p = vertex.position;
     // Under the chin the fade starts early, so that the throat is not crushed all in one place.
-    let throat = match point.region {
+    let throat = match vertex.region {
         Region::MouthLining { .. } => 0.0,
         _ => 0.5 * (65.0 - p.z).max(0.0) * ease(45.0, 15.0, p.x.abs()) * ease(-85.0, -105.0, p.y),
     };
     let on_jaw =
         ease(-15.0, -50.0, p.y) * ease(-25.0, 35.0, p.z) * ease(42.0, -14.0, below_jaw(p) + throat);
-    (0.5 - 0.5 * parting(point)) * on_jaw
+    (0.5 - 0.5 * lip_side(vertex)) * on_jaw
 }
 
-/// The offsets of `mouthClose`, and of its product with `jawOpen`, on the warped head.
+/// Returns the offsets of `mouthClose`, and of its product with `jawOpen`, on the warped head.
 ///
 /// The jaw swings in an arc, so the offset that undoes it is not linear in how far it is open.
 /// A parabola through half open and fully open is within a few hundredths of a millimetre.
-pub fn shutting_offsets(point: &Point, proportions: &Proportions) -> (Vec3, Vec3) {
-    let half = shutting_offset(point, proportions, 0.5);
-    let full = shutting_offset(point, proportions, 1.0);
+pub fn closing_offsets(vertex: &Vertex, proportions: &Proportions) -> (Vec3, Vec3) {
+    let half = closing_offset(vertex, proportions, 0.5);
+    let full = closing_offset(vertex, proportions, 1.0);
     (half * 4.0 - full, full * 2.0 - half * 4.0)
 }
 
-fn shutting_offset(point: &Point, proportions: &Proportions, open: f32) -> Vec3 {
-    let p = point.position;
+fn closing_offset(vertex: &Vertex, proportions: &Proportions, open: f32) -> Vec3 {
+    let p = vertex.position;
     let height = p.y - MOUTH_Y;
     let near_lips = ease(30.0, 2.0, height)
         * ease(-46.0, -4.0, height)
         * ease(58.0, 24.0, p.x.abs())
         * ease(40.0, 72.0, p.z);
     let shut_weight = lerp(SHUT_LIPS_WEIGHT, 0.5, ease(0.0, 32.0, p.x.abs()));
-    let open_weight = 0.5 - 0.5 * parting_over(point, SHUTTING_REACH);
+    let open_weight = 0.5 - 0.5 * lip_side_over(vertex, CLOSING_REACH);
 
     let angle = OPEN_ANGLE * open;
     let arm = proportions.warp(p) - proportions.warp(PIVOT);
@@ -88,8 +88,8 @@ fn shutting_offset(point: &Point, proportions: &Proportions, open: f32) -> Vec3 
         (jaw_motion * (shut_weight - open_weight) + Vec3::Z * (SHUT_LIPS_BULGE * open)) * near_lips;
 
     // Offsets are added before skinning, so undo the blended rotation that will act on this one.
-    let follows = weight(point);
-    let (cos, sin) = (lerp(1.0, angle.cos(), follows), follows * angle.sin());
+    let jaw_weight = weight(vertex);
+    let (cos, sin) = (lerp(1.0, angle.cos(), jaw_weight), jaw_weight * angle.sin());
     let scale = cos * cos + sin * sin;
     vec3(
         wanted.x,

@@ -1,12 +1,13 @@
-//! The four joints, the controls that drive them, and the points that follow them.
+//! The four joints, the controls that drive them, and the skin weights.
 
 use alive_rig::{Influence, JOINT_CHANNELS, Joint, JointGroup};
 use glam::{Quat, Vec3, vec3};
 
-use crate::head::eyes::EYE_CENTRE;
+use crate::head::conventions::{METRES_PER_MM, SIDES, control_index};
 use crate::head::math::mirrored;
-use crate::head::mesh::{Point, Region};
-use crate::head::{METRES_PER_MM, Proportions, SIDES, control, jaw};
+use crate::head::mesh::{Region, Vertex};
+use crate::head::sdf::EYE_CENTRE;
+use crate::head::{Proportions, jaw};
 
 const HEAD: u32 = 0;
 const JAW: u32 = 1;
@@ -25,12 +26,12 @@ const LOOK_UP_ANGLE: f32 = 20.0_f32.to_radians();
 const LOOK_DOWN_ANGLE: f32 = 25.0_f32.to_radians();
 const LOOK_SIDE_ANGLE: f32 = 28.0_f32.to_radians();
 
-/// A joint with less than this share of a point is left out.
-const SMALLEST_WEIGHT: f32 = 1e-4;
+/// Skin weights below this are dropped.
+const MIN_WEIGHT: f32 = 1e-4;
 
 pub fn skeleton(proportions: &Proportions) -> Vec<Joint> {
-    let place = |p: Vec3| proportions.warp(p) * METRES_PER_MM;
-    let root = place(HEAD_PIVOT);
+    let to_world = |p: Vec3| proportions.warp(p) * METRES_PER_MM;
+    let root = to_world(HEAD_PIVOT);
     let joint = |name: &str, parent: Option<u32>, translation: Vec3| Joint {
         name: name.to_owned(),
         parent,
@@ -39,32 +40,32 @@ pub fn skeleton(proportions: &Proportions) -> Vec<Joint> {
     };
     vec![
         joint("head", None, root),
-        joint("jaw", Some(HEAD), place(jaw::PIVOT) - root),
-        joint("eye_left", Some(HEAD), place(EYE_CENTRE) - root),
-        joint("eye_right", Some(HEAD), place(mirrored(EYE_CENTRE, -1.0)) - root),
+        joint("jaw", Some(HEAD), to_world(jaw::PIVOT) - root),
+        joint("eye_left", Some(HEAD), to_world(EYE_CENTRE) - root),
+        joint("eye_right", Some(HEAD), to_world(mirrored(EYE_CENTRE, -1.0)) - root),
     ]
 }
 
-/// What one control at 1 does to a joint.
+/// The motion of a joint when one control is at 1.
 struct Drive {
     control: u32,
-    slide: Vec3,
+    translation: Vec3,
     rotation: Vec3,
 }
 
 impl Drive {
-    fn new(name: &str, slide: Vec3, rotation: Vec3) -> Self {
-        Self { control: control(name), slide: slide * METRES_PER_MM, rotation }
+    fn new(name: &str, translation: Vec3, rotation: Vec3) -> Self {
+        Self { control: control_index(name), translation: translation * METRES_PER_MM, rotation }
     }
 }
 
-/// A group with a row for each channel of `joint` that some drive changes.
+/// Builds a group with a row for each channel of `joint` that some drive changes.
 fn group(joint: u32, drives: &[Drive]) -> JointGroup {
     let inputs = drives.iter().map(|drive| drive.control).collect();
     let mut group = JointGroup { inputs, outputs: Vec::new(), values: Vec::new() };
     for channel in 0..6_usize {
         let value = |drive: &Drive| {
-            if channel < 3 { drive.slide[channel] } else { drive.rotation[channel - 3] }
+            if channel < 3 { drive.translation[channel] } else { drive.rotation[channel - 3] }
         };
         let row: Vec<f32> = drives.iter().map(value).collect();
         if row.iter().any(|&value| value != 0.0) {
@@ -76,8 +77,8 @@ fn group(joint: u32, drives: &[Drive]) -> JointGroup {
 }
 
 pub fn groups() -> Vec<JointGroup> {
-    let open = |name: &str, share: f32| {
-        Drive::new(name, jaw::OPEN_SLIDE * share, Vec3::X * (jaw::OPEN_ANGLE * share))
+    let open = |name: &str, fraction: f32| {
+        Drive::new(name, jaw::OPEN_SLIDE * fraction, Vec3::X * (jaw::OPEN_ANGLE * fraction))
     };
     let jaw_drives = [
         open("jawOpen", 1.0),
@@ -88,8 +89,8 @@ pub fn groups() -> Vec<JointGroup> {
     ];
     let mut groups = vec![group(JAW, &jaw_drives)];
     for (joint, (side, sign)) in [EYE_LEFT, EYE_RIGHT].into_iter().zip(SIDES) {
-        let look = |way: &str, rotation: Vec3| {
-            Drive::new(&format!("eyeLook{way}{side}"), Vec3::ZERO, rotation)
+        let look = |direction: &str, rotation: Vec3| {
+            Drive::new(&format!("eyeLook{direction}{side}"), Vec3::ZERO, rotation)
         };
         let outward = Vec3::Y * (sign * LOOK_SIDE_ANGLE);
         let drives = [
@@ -103,24 +104,22 @@ pub fn groups() -> Vec<JointGroup> {
     groups
 }
 
-pub fn influences(point: &Point) -> Vec<Influence> {
+pub fn influences(vertex: &Vertex) -> Vec<Influence> {
     let only = |joint: u32| vec![Influence { joint, weight: 1.0 }];
-    match point.region {
-        Region::Eyeball if point.position.x > 0.0 => only(EYE_LEFT),
+    match vertex.region {
+        Region::Eyeball if vertex.position.x > 0.0 => only(EYE_LEFT),
         Region::Eyeball => only(EYE_RIGHT),
         Region::UpperTeeth | Region::Ear | Region::Lid { .. } => only(HEAD),
         Region::LowerTeeth | Region::Tongue => only(JAW),
         Region::Face | Region::Lip { .. } | Region::MouthLining { .. } => {
-            let weight = jaw::weight(point);
-            if weight < SMALLEST_WEIGHT {
+            let weight = jaw::weight(vertex);
+            if weight < MIN_WEIGHT {
                 only(HEAD)
-            } else if weight > 1.0 - SMALLEST_WEIGHT {
+            } else if weight > 1.0 - MIN_WEIGHT {
                 only(JAW)
             } else {
-                vec![
-                    Influence { joint: HEAD, weight: 1.0 - weight },
-                    Influence { joint: JAW, weight },
-                ]
+                let head = Influence { joint: HEAD, weight: 1.0 - weight };
+                vec![head, Influence { joint: JAW, weight }]
             }
         }
     }

@@ -2,19 +2,17 @@
 
 use glam::{Vec2, Vec3, vec2, vec3};
 
-use crate::head::Detail;
-use crate::head::colours::complexion;
-use crate::head::form::on_face;
+use crate::head::colours::skin_colour;
 use crate::head::math::{curve, ease, lerp, taper};
-use crate::head::mesh::{Mesh, Point, Region};
-use crate::head::skin::Spoke;
+use crate::head::mesh::{Detail, Mesh, Region, Spoke, Vertex};
+use crate::head::sdf::on_face;
 
 pub const MOUTH_Y: f32 = -66.0;
 pub const MOUTH_HALF_WIDTH: f32 = 25.0;
 const RESTING_GAP: f32 = 0.3;
 
-// Outlines, as (share of the way from the middle to a corner, height above `MOUTH_Y`). The first
-// knot of each lies past the middle, to round it off there.
+// These outlines are (fraction of the way from the middle to a corner, height above `MOUTH_Y`). The
+// first knot of each lies past the middle, to round the outline off there.
 const SEAM: [(f32, f32); 5] = [(-0.35, 0.25), (0.0, -0.8), (0.35, 0.25), (0.7, 0.0), (1.0, 1.0)];
 const UPPER_BORDER: [(f32, f32); 6] =
     [(-0.2, 8.4), (0.0, 6.2), (0.2, 8.4), (0.5, 6.3), (0.8, 3.2), (1.0, 1.0)];
@@ -26,12 +24,12 @@ const SEAM_SHADE: Vec3 = vec3(120.0, 58.0, 60.0);
 const LINING: Vec3 = vec3(160.0, 72.0, 78.0);
 const THROAT: Vec3 = vec3(44.0, 14.0, 18.0);
 
-/// Loops around the lips, as shares of the way from their border to the face.
+/// Edge loops around the lips, as fractions of the way from their border to the face.
 const FINE_SURROUND: &[f32] = &[0.75, 0.5, 0.28, 0.1];
 const COARSE_SURROUND: &[f32] = &[0.6, 0.2];
 
-/// A loop of the red of the lips: its share of the way from the seam to the border, how far the
-/// upper and the lower lip stand out from the face there, and how red it is.
+/// An edge loop of the red of the lips: its fraction of the way from the seam to the border, how
+/// far the upper and the lower lip stand out from the face there, and its redness.
 type LipLoop = [f32; 4];
 const FINE_LIPS: &[LipLoop] = &[
     [1.0, 3.7, 3.2, 0.45],
@@ -59,7 +57,7 @@ const CAVITY: [LiningLoop; 4] = [
 ];
 const BACK_OF_MOUTH: Vec3 = vec3(0.0, MOUTH_Y, 28.0);
 
-/// y of the line where the lips meet. `along` is -1 and 1 at the corners.
+/// Returns the y of the line where the lips meet. `along` is -1 and 1 at the corners.
 pub fn seam_height(along: f32) -> f32 {
     MOUTH_Y + curve(&SEAM, along.abs(), 0.12)
 }
@@ -69,7 +67,7 @@ fn seam(spoke: &Spoke) -> Vec2 {
     vec2(MOUTH_HALF_WIDTH * spoke.along, seam_height(spoke.along) + 0.5 * gap * spoke.level)
 }
 
-/// Where the red ends. It stands off the seam even at the corners, so that no loop collapses.
+/// Returns the lips' outer edge. It avoids the seam even at the corners, so that no loop collapses.
 fn border(spoke: &Spoke) -> Vec2 {
     let across = spoke.along.abs();
     let height = if spoke.level > 0.0 {
@@ -80,35 +78,35 @@ fn border(spoke: &Spoke) -> Vec2 {
     vec2((MOUTH_HALF_WIDTH + 1.0) * spoke.along, MOUTH_Y + height + 0.6 * spoke.level)
 }
 
-/// The face at `seen`, raised by the height of whichever lip the spoke crosses.
-fn raised(spoke: &Spoke, seen: Vec2, upper: f32, lower: f32) -> Vec3 {
+/// Returns the face's surface at `projected`, raised by the lip that the spoke crosses.
+fn raised(spoke: &Spoke, projected: Vec2, upper: f32, lower: f32) -> Vec3 {
     let fullness = taper(spoke.along);
     let height = if spoke.level > 0.0 { upper * fullness } else { lower * fullness.powf(1.3) };
-    on_face(seen.x, seen.y) + Vec3::Z * height
+    on_face(projected.x, projected.y) + Vec3::Z * height
 }
 
-fn surround_point(spoke: &Spoke, out: f32) -> Point {
-    let seen = border(spoke).lerp(spoke.outer.truncate(), out);
-    let position = raised(spoke, seen, 3.6 * (1.0 - out).powi(2), 3.0 * (1.0 - out).powi(3));
-    Point { position, colour: complexion(position), region: Region::Lip { level: spoke.level } }
+fn surround_vertex(spoke: &Spoke, out: f32) -> Vertex {
+    let projected = border(spoke).lerp(spoke.outer.truncate(), out);
+    let position = raised(spoke, projected, 3.6 * (1.0 - out).powi(2), 3.0 * (1.0 - out).powi(3));
+    Vertex { position, colour: skin_colour(position), region: Region::Lip { level: spoke.level } }
 }
 
-fn lip_point(spoke: &Spoke, [out, upper, lower, redness]: LipLoop) -> Point {
+fn lip_vertex(spoke: &Spoke, [out, upper, lower, redness]: LipLoop) -> Vertex {
     let fullness = taper(spoke.along);
     let corner_tuck = 0.8 * (1.0 - fullness) * (1.0 - out);
-    let seen = seam(spoke).lerp(border(spoke), out);
-    let position = raised(spoke, seen, upper, lower) - Vec3::Z * corner_tuck;
-    let colour = complexion(position)
+    let projected = seam(spoke).lerp(border(spoke), out);
+    let position = raised(spoke, projected, upper, lower) - Vec3::Z * corner_tuck;
+    let colour = skin_colour(position)
         .lerp(LIP, redness * lerp(0.75, 1.0, ease(0.0, 0.3, fullness)))
         .lerp(SEAM_SHADE, 0.8 * ease(0.25, 0.0, out));
-    Point { position, colour, region: Region::Lip { level: spoke.level } }
+    Vertex { position, colour, region: Region::Lip { level: spoke.level } }
 }
 
-fn lining_point(spoke: &Spoke, seam: Vec3, front: f32, shape: LiningLoop) -> Point {
+fn lining_vertex(spoke: &Spoke, seam: Vec3, front: f32, shape: LiningLoop) -> Vertex {
     let [half_width, half_height, raise, depth, flatness, darkness] = shape;
     let arch = half_height * spoke.level * taper(spoke.along).powf(0.4);
     let y = lerp(seam.y, MOUTH_Y, flatness) + arch + raise;
-    Point {
+    Vertex {
         position: vec3(half_width * spoke.along, y, lerp(seam.z, front, flatness) - depth),
         colour: LINING.lerp(THROAT, darkness),
         region: Region::MouthLining { level: spoke.level },
@@ -118,19 +116,20 @@ fn lining_point(spoke: &Spoke, seam: Vec3, front: f32, shape: LiningLoop) -> Poi
 /// Fills the window `edge` of the mouth.
 pub fn add_mouth(mesh: &mut Mesh, mut edge: Vec<u32>, spokes: &[Spoke], detail: Detail) {
     for &out in detail.pick(FINE_SURROUND, COARSE_SURROUND) {
-        mesh.extend(&mut edge, spokes.iter().map(|spoke| surround_point(spoke, out)));
+        mesh.extend(&mut edge, spokes.iter().map(|spoke| surround_vertex(spoke, out)));
     }
     for &shape in detail.pick(FINE_LIPS, COARSE_LIPS) {
-        mesh.extend(&mut edge, spokes.iter().map(|spoke| lip_point(spoke, shape)));
+        mesh.extend(&mut edge, spokes.iter().map(|spoke| lip_vertex(spoke, shape)));
     }
 
     let seam: Vec<Vec3> = edge.iter().map(|&index| mesh.position(index)).collect();
     let front = seam.iter().map(|p| p.z).fold(f32::MIN, f32::max);
     let entrance = detail.pick(vec![BAFFLE, INNER_LIP], vec![BAFFLE]);
     for shape in entrance.into_iter().chain(CAVITY) {
-        let ring = spokes.iter().zip(&seam).map(|(spoke, &p)| lining_point(spoke, p, front, shape));
+        let ring =
+            spokes.iter().zip(&seam).map(|(spoke, &p)| lining_vertex(spoke, p, front, shape));
         mesh.extend(&mut edge, ring);
     }
     let region = Region::MouthLining { level: 0.0 };
-    mesh.cap(&edge, Point { position: BACK_OF_MOUTH, colour: THROAT, region });
+    mesh.cap(&edge, Vertex { position: BACK_OF_MOUTH, colour: THROAT, region });
 }

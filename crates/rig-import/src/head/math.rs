@@ -1,35 +1,34 @@
-//! Smooth building blocks. Shading shows every kink, so hard corners are rounded off here.
+//! Smooth helper functions. Corners are rounded off, because shading shows every kink.
 
 use std::f32::consts::TAU;
 
+use alive_math::smoothstep;
 use glam::{Vec3, vec3};
 
 pub fn lerp(from: f32, to: f32, t: f32) -> f32 {
     from + (to - from) * t
 }
 
-/// Eases from 0 at `zero` to 1 at `one`, whichever of the two is larger.
+/// Applies a smoothstep from 0 at `zero` to 1 at `one`. Either edge may be the larger.
 pub fn ease(zero: f32, one: f32, t: f32) -> f32 {
-    let t = ((t - zero) / (one - zero)).clamp(0.0, 1.0);
-    t * t * (3.0 - 2.0 * t)
+    smoothstep((t - zero) / (one - zero))
 }
 
-/// 1 at 0, about a third at 1, and next to nothing beyond 2.
-pub fn bell(t: f32) -> f32 {
+/// Returns 1 at 0, about a third at 1, and almost 0 beyond 2.
+pub fn gaussian(t: f32) -> f32 {
     (-t * t).exp()
 }
 
-/// A [`bell`] in three dimensions.
-pub fn blob(p: Vec3, centre: Vec3, radii: Vec3) -> f32 {
+pub fn gaussian_3d(p: Vec3, centre: Vec3, radii: Vec3) -> f32 {
     (-((p - centre) / radii).length_squared()).exp()
 }
 
-/// 1 at 0, falling to 0 at -1 and 1 and staying there: the taper of a lip or a lid.
+/// Tapers a lip or a lid. The result is 1 at 0, and 0 at -1, at 1 and beyond.
 pub fn taper(t: f32) -> f32 {
     (1.0 - t * t).max(0.0)
 }
 
-/// The larger value, rounded off where the two are within `blend` of each other.
+/// Returns the larger value, rounded off where the two are within `blend` of each other.
 pub fn smooth_max(a: f32, b: f32, blend: f32) -> f32 {
     a.max(b) + (blend - (a - b).abs()).max(0.0).powi(3) / (6.0 * blend * blend)
 }
@@ -38,7 +37,7 @@ pub fn smooth_min(a: f32, b: f32, blend: f32) -> f32 {
     -smooth_max(-a, -b, blend)
 }
 
-/// Straight lines through `(t, value)` knots, with each corner rounded over `blend` either way.
+/// Interpolates `(t, value)` knots linearly, and rounds each corner over `blend` on either side.
 ///
 /// Unlike a spline through the knots it never overshoots, so the tables are easy to edit.
 pub fn curve(knots: &[(f32, f32)], t: f32, blend: f32) -> f32 {
@@ -49,7 +48,7 @@ pub fn curve(knots: &[(f32, f32)], t: f32, blend: f32) -> f32 {
     knots[0].1 + slope(0) * (t - knots[0].0) + bends
 }
 
-/// The same place on the left half of the head.
+/// Reflects `p` onto the left half of the head.
 pub fn on_left(p: Vec3) -> Vec3 {
     vec3(p.x.abs(), p.y, p.z)
 }
@@ -59,7 +58,7 @@ pub fn mirrored(p: Vec3, sign: f32) -> Vec3 {
     vec3(sign * p.x, p.y, p.z)
 }
 
-/// `count` evenly spaced angles of a full turn.
-pub fn turn(count: usize) -> impl Iterator<Item = f32> {
+/// Returns `count` evenly spaced angles around a circle, in radians.
+pub fn circle_angles(count: usize) -> impl Iterator<Item = f32> {
     (0..count).map(move |i| TAU * i as f32 / count as f32)
 }

@@ -1,34 +1,27 @@
-//! Other people's heads, made by smoothly warping the space around the neutral one.
+//! Varies the head's proportions by smoothly warping the space around the neutral head.
 
 use glam::{Vec3, vec3};
 
-use crate::head::eyes::{EYE_CENTRE, LID_RADIUS};
 use crate::head::lips::MOUTH_Y;
-use crate::head::math::{blob, ease, mirrored, on_left, smooth_min};
+use crate::head::math::{ease, gaussian_3d, mirrored, on_left, smooth_min};
+use crate::head::sdf::{EYE_CENTRE, LID_RADIUS};
 
 /// The nose grows away from this point, behind its base.
 const NOSE_ANCHOR: Vec3 = vec3(0.0, -26.0, 82.0);
 
-/// Factors on the features of the head. All are 1 by default, and they compound.
+/// Scale factors for the features of the head. All are 1 by default, and they compound.
+///
+/// The widths, the length and the eye spacing work from 0.88 to 1.12, the others from 0.7 to 1.3.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Proportions {
-    /// Good from 0.88 to 1.12.
     pub face_width: f32,
-    /// Good from 0.88 to 1.12.
     pub face_length: f32,
-    /// Good from 0.88 to 1.12.
     pub jaw_width: f32,
-    /// Good from 0.7 to 1.3.
     pub nose_size: f32,
-    /// Good from 0.88 to 1.12.
     pub mouth_width: f32,
-    /// Good from 0.7 to 1.3.
     pub lip_fullness: f32,
-    /// Good from 0.7 to 1.3.
     pub chin_forward: f32,
-    /// Good from 0.7 to 1.3.
     pub cheek_fullness: f32,
-    /// Good from 0.88 to 1.12.
     pub eye_spacing: f32,
 }
 
@@ -49,7 +42,7 @@ impl Default for Proportions {
 }
 
 impl Proportions {
-    /// Where a point of the neutral head lies on this one.
+    /// Maps a position on the neutral head to this head.
     pub(crate) fn warp(&self, p: Vec3) -> Vec3 {
         // An eye and its lids move as one piece: the ball must stay round to turn in its socket.
         let eye = mirrored(EYE_CENTRE, p.x.signum());
@@ -61,13 +54,13 @@ impl Proportions {
     fn shift(&self, p: Vec3) -> Vec3 {
         let [x, y, z] = p.to_array();
         let jaw = ease(-25.0, -85.0, y) * ease(-10.0, 60.0, x.abs());
-        let nose = blob(p, vec3(0.0, -30.0, 104.0), vec3(24.0, 22.0, 26.0));
-        let mouth = blob(p, vec3(0.0, MOUTH_Y, 85.0), vec3(50.0, 26.0, 50.0));
-        let lips = blob(p, vec3(0.0, MOUTH_Y, 100.0), vec3(34.0, 15.0, 17.0));
-        let chin = blob(p, vec3(0.0, -102.0, 88.0), vec3(32.0, 20.0, 40.0));
-        let cheeks = blob(on_left(p), vec3(48.0, -46.0, 66.0), vec3(22.0, 26.0, 34.0));
+        let nose = gaussian_3d(p, vec3(0.0, -30.0, 104.0), vec3(24.0, 22.0, 26.0));
+        let mouth = gaussian_3d(p, vec3(0.0, MOUTH_Y, 85.0), vec3(50.0, 26.0, 50.0));
+        let lips = gaussian_3d(p, vec3(0.0, MOUTH_Y, 100.0), vec3(34.0, 15.0, 17.0));
+        let chin = gaussian_3d(p, vec3(0.0, -102.0, 88.0), vec3(32.0, 20.0, 40.0));
+        let cheeks = gaussian_3d(on_left(p), vec3(48.0, -46.0, 66.0), vec3(22.0, 26.0, 34.0));
         let eyes = ease(45.0, 10.0, y.abs()) * ease(20.0, 55.0, z) * ease(85.0, 40.0, x.abs());
-        // Each factor, and how far this point would move if it were 2.
+        // Each factor is paired with the displacement that it would cause at a value of 2.
         let changes = [
             (self.face_width, Vec3::X * x),
             (self.face_length, Vec3::Y * smooth_min(y, 0.4 * y, 10.0)),

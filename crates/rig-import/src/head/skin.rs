@@ -1,4 +1,4 @@
-//! The skin: a grid of rays cast at the form, with windows left for the eyes and the mouth.
+//! The skin: a grid of rays cast at the distance field, with windows for the eyes and the mouth.
 //!
 //! Each window is then filled with concentric loops, so that lids and lips get clean edges.
 
@@ -7,10 +7,10 @@ use std::f32::consts::{FRAC_PI_2, PI};
 
 use glam::{Vec3, vec3};
 
-use crate::head::colours::{brow_height, complexion};
-use crate::head::math::{bell, curve, ease, lerp, smooth_min};
-use crate::head::mesh::{Mesh, Point, Region};
-use crate::head::{Detail, eyes, form, lips};
+use crate::head::colours::{brow_height, skin_colour};
+use crate::head::math::{curve, ease, gaussian, lerp, smooth_min};
+use crate::head::mesh::{Detail, Mesh, Region, Spoke, Vertex};
+use crate::head::{eyes, lips, sdf};
 
 // The tables below count in the fine grid. Rows run from the crown to the base of the neck, and
 // columns from the middle of the face to the back of the head, positive on the left.
@@ -19,8 +19,8 @@ const COLUMNS: i32 = 52;
 const COARSE_ROWS: i32 = 56;
 const COARSE_COLUMNS: i32 = 32;
 
-/// Row, y where its rays start, and their elevation in degrees. They tilt down to reach under
-/// the nose and the chin.
+/// A row, the y at which its rays start, and their elevation in degrees. The rays tilt down to
+/// reach under the nose and the chin.
 const ROW_RAYS: [(f32, f32, f32); 11] = [
     (0.0, 20.0, 90.0),     // crown
     (11.0, 20.0, 22.0),    // forehead
@@ -34,7 +34,7 @@ const ROW_RAYS: [(f32, f32, f32); 11] = [
     (85.0, -85.0, -38.0),  // throat
     (91.0, -152.0, -10.0), // base of the neck
 ];
-/// (column, degrees from straight ahead). Most columns are spent on the face.
+/// A column and its angle from straight ahead, in degrees. Most columns cover the face.
 const COLUMN_ANGLES: [(f32, f32); 5] =
     [(0.0, 0.0), (14.0, 11.5), (32.0, 40.0), (41.0, 82.0), (52.0, 180.0)];
 const AXIS_Z: f32 = -5.0;
@@ -65,7 +65,7 @@ impl Window {
         }
     }
 
-    fn hides_point(self, row: i32, column: i32) -> bool {
+    fn hides_vertex(self, row: i32, column: i32) -> bool {
         (row - self.row).abs() < self.half_height && self.first < column && column < self.last
     }
 
@@ -74,7 +74,7 @@ impl Window {
             && (self.first..self.last).contains(&column)
     }
 
-    /// Rows and columns around the window, counter-clockwise from the middle of its +x side.
+    /// Lists the (row, column) pairs around the window, counter-clockwise from its +x midpoint.
     fn outline(self) -> Vec<(i32, i32)> {
         let (top, bottom) = (self.row - self.half_height, self.row + self.half_height);
         let mut outline = Vec::new();
@@ -87,36 +87,26 @@ impl Window {
     }
 }
 
-/// A line of points from the edge of a window in to the eye or the mouth.
-pub struct Spoke {
-    /// Where it leaves the grid.
-    pub outer: Vec3,
-    /// Where it meets the opening, from -1 at the -x corner to 1 at the +x corner.
-    pub along: f32,
-    /// 1 above the opening, -1 below it and 0 at a corner.
-    pub level: f32,
-}
-
-/// One spoke for each point of a window's outline. Upper and lower spokes end face to face, so
-/// that lips and lids meet point for point.
+/// Makes a spoke for each vertex of a window's outline. Upper and lower spokes end opposite each
+/// other, so that lips and lids meet vertex to vertex.
 fn spokes(mesh: &Mesh, edge: &[u32]) -> Vec<Spoke> {
     let half = edge.len() / 2;
-    let mut walked = vec![0.0_f32];
+    let mut arc_lengths = vec![0.0_f32];
     for i in 0..half {
         let step = mesh.position(edge[i + 1]) - mesh.position(edge[i]);
-        walked.push(walked[i] + step.x.hypot(step.y));
+        arc_lengths.push(arc_lengths[i] + step.x.hypot(step.y));
     }
     let spoke = |(i, &index): (usize, &u32)| {
-        let share = walked[i.min(edge.len() - i)] / walked[half];
+        let fraction = arc_lengths[i.min(edge.len() - i)] / arc_lengths[half];
         // A pure cosine would crowd the corners with slivers.
-        let along = lerp((PI * share).cos(), 1.0 - 2.0 * share, 0.15);
+        let along = lerp((PI * fraction).cos(), 1.0 - 2.0 * fraction, 0.15);
         let level = if i == 0 { 0.0 } else { (half as i32 - i as i32).signum() as f32 };
         Spoke { outer: mesh.position(index), along, level }
     };
     edge.iter().enumerate().map(spoke).collect()
 }
 
-fn grid_point(row: f32, column: f32) -> Point {
+fn grid_vertex(row: f32, column: f32) -> Vertex {
     let height = curve(&ROW_RAYS.map(|(row, y, _)| (row, y)), row, 3.0);
     let elevation = curve(&ROW_RAYS.map(|(row, _, degrees)| (row, degrees)), row, 3.0).to_radians();
     let around = curve(&COLUMN_ANGLES, column.abs(), 5.0).to_radians();
@@ -124,21 +114,21 @@ fn grid_point(row: f32, column: f32) -> Point {
     let azimuth = around.copysign(column);
     let direction =
         vec3(elevation.cos() * azimuth.sin(), elevation.sin(), elevation.cos() * azimuth.cos());
-    let position = onto_nose(form::surface(form::without_nose, origin, direction, 130.0));
-    Point { position, colour: complexion(position), region: Region::Face }
+    let position = onto_nose(sdf::cast_ray(sdf::without_nose, origin, direction, 130.0));
+    Vertex { position, colour: skin_colour(position), region: Region::Face }
 }
 
-/// Bends the rows near the eyebrows along them. Painted across straight rows they look jagged.
+/// Bends nearby rows to follow the eyebrows, which would look jagged across straight rows.
 fn brow_arch(row: f32, around: f32) -> f32 {
     let x = (92.0 * around.min(FRAC_PI_2).sin()).clamp(10.0, 62.0);
-    (brow_height(x) - 18.5) * bell((row - BROW_ROW) / 7.0) * ease(1.4, 0.8, around)
+    (brow_height(x) - 18.5) * gaussian((row - BROW_ROW) / 7.0) * ease(1.4, 0.8, around)
 }
 
-/// Pushes points out onto the nose in a fan, so that its sides and underside get their share.
+/// Fans vertices out onto the nose, so that its sides and underside get enough of them.
 fn onto_nose(p: Vec3) -> Vec3 {
     if p.z > 60.0 && p.x.abs() < 30.0 && (-60.0..30.0).contains(&p.y) {
         let direction = vec3(p.x, smooth_min(p.y + 30.0, 0.0, 10.0), 36.0).normalize();
-        form::surface(form::with_nose, p - direction, direction, 40.0)
+        sdf::cast_ray(sdf::with_nose, p - direction, direction, 40.0)
     } else {
         p
     }
@@ -152,16 +142,16 @@ pub fn add_skin(mesh: &mut Mesh, detail: Detail) {
     let mut grid: BTreeMap<(i32, i32), u32> = BTreeMap::new();
     for row in 1..=rows {
         for column in around() {
-            if !windows.iter().any(|window| window.hides_point(row, column)) {
+            if !windows.iter().any(|window| window.hides_vertex(row, column)) {
                 let fine_row = (row * ROWS) as f32 / rows as f32;
                 let fine_column = (column * COLUMNS) as f32 / columns as f32;
-                grid.insert((row, column), mesh.add(grid_point(fine_row, fine_column)));
+                grid.insert((row, column), mesh.add(grid_vertex(fine_row, fine_column)));
             }
         }
     }
 
     let crown: Vec<u32> = around().map(|column| grid[&(1, column)]).collect();
-    mesh.cap(&crown, grid_point(0.0, 0.0));
+    mesh.cap(&crown, grid_vertex(0.0, 0.0));
     for row in 1..rows {
         for column in around() {
             if !windows.iter().any(|window| window.hides_cell(row, column)) {
@@ -173,7 +163,7 @@ pub fn add_skin(mesh: &mut Mesh, detail: Detail) {
     }
 
     let [left_eye, right_eye, mouth] = windows.map(|window| {
-        let edge: Vec<u32> = window.outline().iter().map(|place| grid[place]).collect();
+        let edge: Vec<u32> = window.outline().iter().map(|cell| grid[cell]).collect();
         (spokes(mesh, &edge), edge)
     });
     for ((spokes, edge), sign) in [(left_eye, 1.0), (right_eye, -1.0)] {

@@ -4,40 +4,39 @@ use std::f32::consts::PI;
 
 use glam::{Vec3, vec3};
 
-use crate::head::Detail;
 use crate::head::lips::MOUTH_Y;
-use crate::head::math::{ease, lerp, turn};
-use crate::head::mesh::{Mesh, Point, Region};
+use crate::head::math::{circle_angles, ease, lerp};
+use crate::head::mesh::{Detail, Mesh, Region, Vertex};
 
-// Both darken towards the back of the mouth, where little light would reach.
+// Teeth and gums darken towards the back of the mouth, where little light would reach.
 const ENAMEL: Vec3 = vec3(238.0, 232.0, 218.0);
 const BACK_ENAMEL: Vec3 = vec3(120.0, 100.0, 92.0);
 const GUM: Vec3 = vec3(200.0, 112.0, 116.0);
 const BACK_GUM: Vec3 = vec3(90.0, 40.0, 44.0);
 const BETWEEN_TEETH: Vec3 = vec3(150.0, 130.0, 116.0);
 
-const POINTS_AROUND: usize = 8;
+const RING_VERTICES: usize = 8;
 const INCISOR_HALF_THICKNESS: f32 = 2.4;
-/// Sections of a tooth from its biting edge, as shares of its height, width and thickness.
+/// Cross-sections of a tooth from its biting edge, as fractions of its height, width and thickness.
 const TOOTH_SECTIONS: [[f32; 3]; 4] =
     [[0.0, 0.84, 0.5], [0.12, 1.0, 0.7], [0.55, 1.03, 1.0], [1.15, 0.75, 0.9]];
 
 struct Arch {
     region: Region,
-    /// 1 if the roots point up, and -1 if down.
-    rootward: f32,
+    /// The sign is 1 if the roots point up, and -1 if they point down.
+    root_sign: f32,
     half_width: f32,
     front_z: f32,
     biting_y: f32,
-    /// From the biting edge of the incisors to the middle of the gum.
+    /// The distance from the biting edge of the incisors to the middle of the gum.
     gum_distance: f32,
-    /// Width, half of the thickness, and height, from the middle backwards.
+    /// Each tooth's width, half thickness and height, from the middle backwards.
     teeth: [[f32; 3]; 6],
 }
 
 const UPPER: Arch = Arch {
     region: Region::UpperTeeth,
-    rootward: 1.0,
+    root_sign: 1.0,
     half_width: 27.0,
     front_z: 86.2,
     biting_y: MOUTH_Y - 3.0,
@@ -53,7 +52,7 @@ const UPPER: Arch = Arch {
 };
 const LOWER: Arch = Arch {
     region: Region::LowerTeeth,
-    rootward: -1.0,
+    root_sign: -1.0,
     half_width: 25.0,
     front_z: 83.8,
     biting_y: MOUTH_Y - 1.2,
@@ -69,58 +68,59 @@ const LOWER: Arch = Arch {
 };
 
 impl Arch {
-    /// The biting edge at about `distance` along the arch from its middle.
-    fn at(&self, distance: f32) -> Vec3 {
+    /// Returns the biting edge at about `distance` along the arch from its middle.
+    fn position_at(&self, distance: f32) -> Vec3 {
         let x = self.half_width * (distance / self.half_width).tanh();
         vec3(x, self.biting_y, self.front_z - 1.13 * (distance.hypot(19.0) - 19.0))
     }
 
-    /// The directions along the arch and out of it.
+    /// Returns the arch's tangent and outward normal.
     fn directions(&self, distance: f32) -> (Vec3, Vec3) {
-        let along = (self.at(distance + 0.1) - self.at(distance - 0.1)).normalize();
+        let along =
+            (self.position_at(distance + 0.1) - self.position_at(distance - 0.1)).normalize();
         (along, vec3(-along.z, 0.0, along.x))
     }
 
-    fn point(&self, position: Vec3, colour: Vec3) -> Point {
-        Point { position, colour, region: self.region }
+    fn vertex(&self, position: Vec3, colour: Vec3) -> Vertex {
+        Vertex { position, colour, region: self.region }
     }
 
     fn add_tooth(&self, mesh: &mut Mesh, distance: f32, size: [f32; 3], colour: Vec3) {
         let [width, half_thickness, height] = size;
         let (along, outward) = self.directions(distance);
         // Thick teeth grow inward, which keeps the outer faces in line.
-        let edge = self.at(distance) - outward * (half_thickness - INCISOR_HALF_THICKNESS);
-        let root = Vec3::Y * (self.rootward * height);
+        let edge = self.position_at(distance) - outward * (half_thickness - INCISOR_HALF_THICKNESS);
+        let root = Vec3::Y * (self.root_sign * height);
         let squared_off = |t: f32| t.abs().sqrt().copysign(t);
-        let rings: [Vec<Point>; 4] = TOOTH_SECTIONS.map(|[up, wide, thick]| {
-            let point = |angle: f32| {
-                let (sin, cos) = (angle + PI / POINTS_AROUND as f32).sin_cos();
+        let rings: [Vec<Vertex>; 4] = TOOTH_SECTIONS.map(|[up, wide, thick]| {
+            let vertex = |angle: f32| {
+                let (sin, cos) = (angle + PI / RING_VERTICES as f32).sin_cos();
                 let position = edge
                     + root * up
                     + outward * (squared_off(cos) * half_thickness * thick)
-                    + along * (self.rootward * squared_off(sin) * 0.5 * width * wide);
-                self.point(position, colour.lerp(BETWEEN_TEETH, 0.45 * sin * sin))
+                    + along * (self.root_sign * squared_off(sin) * 0.5 * width * wide);
+                self.vertex(position, colour.lerp(BETWEEN_TEETH, 0.45 * sin * sin))
             };
-            turn(POINTS_AROUND).map(point).collect()
+            circle_angles(RING_VERTICES).map(vertex).collect()
         });
-        mesh.loft(self.point(edge, colour), &rings, self.point(edge + root * 1.2, colour));
+        mesh.loft(self.vertex(edge, colour), &rings, self.vertex(edge + root * 1.2, colour));
     }
 
     fn add_gum(&self, mesh: &mut Mesh, half_length: f32, segments: usize) {
         let mut centres = Vec::new();
-        let mut rings: Vec<Vec<Point>> = Vec::new();
+        let mut rings: Vec<Vec<Vertex>> = Vec::new();
         for i in 0..=segments {
             let distance = lerp(-half_length, half_length, i as f32 / segments as f32);
             let back = ease(8.0, 40.0, distance.abs());
             let (_, outward) = self.directions(distance);
-            let centre = self.at(distance) - outward * lerp(0.4, 2.4, back)
-                + Vec3::Y * (self.rootward * lerp(self.gum_distance, 10.5, back));
+            let centre = self.position_at(distance) - outward * lerp(0.4, 2.4, back)
+                + Vec3::Y * (self.root_sign * lerp(self.gum_distance, 10.5, back));
             let (up, out) = (Vec3::Y * 5.6, outward * lerp(3.6, 5.6, back));
             let colour = GUM.lerp(BACK_GUM, back);
-            let point =
-                |angle: f32| self.point(centre + up * angle.cos() + out * angle.sin(), colour);
-            rings.push(turn(POINTS_AROUND).map(point).collect());
-            centres.push(self.point(centre, colour));
+            let vertex =
+                |angle: f32| self.vertex(centre + up * angle.cos() + out * angle.sin(), colour);
+            rings.push(circle_angles(RING_VERTICES).map(vertex).collect());
+            centres.push(self.vertex(centre, colour));
         }
         mesh.loft(centres[0], &rings, centres[segments]);
     }

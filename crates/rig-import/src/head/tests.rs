@@ -5,11 +5,12 @@ use alive_rig::Rig;
 use alive_rig::arkit::NAMES;
 use glam::Vec3;
 
-use crate::head::eyes::{EYE_CENTRE, EYEBALL_RADIUS, LID_RADIUS};
-use crate::head::mesh::{Point, Region};
-use crate::head::{Detail, METRES_PER_MM, Proportions, control, head, sculpt};
+use crate::head::conventions::{METRES_PER_MM, control_index};
+use crate::head::mesh::{Detail, Region, Vertex};
+use crate::head::sdf::{EYE_CENTRE, EYEBALL_RADIUS, LID_RADIUS};
+use crate::head::{Proportions, build_mesh, head};
 
-const SOMEONE_ELSE: Proportions = Proportions {
+const OTHER_PROPORTIONS: Proportions = Proportions {
     face_width: 1.08,
     face_length: 0.92,
     jaw_width: 1.1,
@@ -21,44 +22,48 @@ const SOMEONE_ELSE: Proportions = Proportions {
     eye_spacing: 0.95,
 };
 
-/// A rig, with the points of the neutral head to tell which part is which.
-struct Subject {
+/// A rig, with the neutral head's vertices to identify its regions.
+struct TestHead {
     rig: Rig,
-    points: Vec<Point>,
+    vertices: Vec<Vertex>,
 }
 
-static FINE: LazyLock<Subject> =
-    LazyLock::new(|| Subject::new(&Proportions::default(), Detail::Fine));
-static COARSE: LazyLock<Subject> = LazyLock::new(|| Subject::new(&SOMEONE_ELSE, Detail::Coarse));
+static FINE: LazyLock<TestHead> =
+    LazyLock::new(|| TestHead::new(&Proportions::default(), Detail::Fine));
+static COARSE: LazyLock<TestHead> =
+    LazyLock::new(|| TestHead::new(&OTHER_PROPORTIONS, Detail::Coarse));
 
-impl Subject {
+impl TestHead {
     fn new(proportions: &Proportions, detail: Detail) -> Self {
-        Self { rig: Rig::new(head(proportions, detail)).unwrap(), points: sculpt(detail).points }
+        Self {
+            rig: Rig::new(head(proportions, detail)).unwrap(),
+            vertices: build_mesh(detail).vertices,
+        }
     }
 
-    /// Positions in millimetres.
+    /// Returns the posed positions in millimetres.
     fn pose(&self, settings: &[(&str, f32)]) -> Vec<Vec3> {
         let mut values = vec![0.0_f32; NAMES.len()];
         for &(name, value) in settings {
-            values[control(name) as usize] = value;
+            values[control_index(name) as usize] = value;
         }
         self.rig.pose(&values).into_iter().map(|p| p / METRES_PER_MM).collect()
     }
 
-    /// The points at which the upper and the lower lip meet, in the middle.
+    /// Returns the two middle vertices at which the upper and the lower lip meet.
     fn lip_middles(&self) -> [usize; 2] {
         [1.0_f32, -1.0].map(|level| {
-            let height = |i: usize| level * self.points[i].position.y;
-            (0..self.points.len())
-                .filter(|&i| self.points[i].region == Region::Lip { level })
-                .filter(|&i| self.points[i].position.x.abs() < 0.1)
+            let height = |i: usize| level * self.vertices[i].position.y;
+            (0..self.vertices.len())
+                .filter(|&i| self.vertices[i].region == Region::Lip { level })
+                .filter(|&i| self.vertices[i].position.x.abs() < 0.1)
                 .min_by(|&a, &b| height(a).total_cmp(&height(b)))
                 .unwrap()
         })
     }
 }
 
-fn both() -> [&'static Subject; 2] {
+fn both_heads() -> [&'static TestHead; 2] {
     [&*FINE, &*COARSE]
 }
 
@@ -68,30 +73,32 @@ fn normal([a, b, c]: [Vec3; 3]) -> Vec3 {
 
 #[test]
 fn meshes_have_their_names_and_sizes() {
-    for (subject, skin_points) in both().into_iter().zip([9_000..12_000_u32, 4_000..4_500]) {
-        let meshes = &subject.rig.parts().meshes;
+    for (test_head, skin_vertices) in
+        both_heads().into_iter().zip([9_000..12_000_u32, 4_000..4_500])
+    {
+        let meshes = &test_head.rig.parts().meshes;
         let names: Vec<&str> = meshes.iter().map(|mesh| mesh.name.as_str()).collect();
         assert_eq!(names, ["skin", "eye_left", "eye_right", "teeth", "tongue", "ears"]);
-        assert!(skin_points.contains(&meshes[0].points), "{} points", meshes[0].points);
+        assert!(skin_vertices.contains(&meshes[0].points), "{} vertices", meshes[0].points);
     }
 }
 
 #[test]
 fn surfaces_are_wound_one_way_and_open_only_at_the_eyes_and_neck() {
-    for subject in both() {
-        let rest = subject.pose(&[]);
+    for test_head in both_heads() {
+        let rest = test_head.pose(&[]);
         let mut edges = HashSet::new();
-        for &[a, b, c] in &subject.rig.parts().triangles {
+        for &[a, b, c] in &test_head.rig.parts().triangles {
             assert!(normal([a, b, c].map(|i| rest[i as usize])).length() > 1e-3);
             for edge in [(a, b), (b, c), (c, a)] {
                 assert!(edges.insert(edge), "two triangles run along {edge:?} the same way");
             }
         }
         for &(from, to) in &edges {
-            let point = subject.points[from as usize];
+            let vertex = test_head.vertices[from as usize];
             let may_be_open =
-                matches!(point.region, Region::Lid { .. }) || point.position.y < -140.0;
-            assert!(may_be_open || edges.contains(&(to, from)), "a hole at {point:?}");
+                matches!(vertex.region, Region::Lid { .. }) || vertex.position.y < -140.0;
+            assert!(may_be_open || edges.contains(&(to, from)), "a hole at {vertex:?}");
         }
     }
 }
@@ -101,7 +108,7 @@ fn every_control_moves_something_on_its_own_side() {
     let rest = FINE.pose(&[]);
     for name in NAMES {
         let posed = FINE.pose(&[(name, 1.0)]);
-        let (place, motion) = rest
+        let (position, motion) = rest
             .iter()
             .zip(&posed)
             .map(|(&from, &to)| (from, to - from))
@@ -109,7 +116,7 @@ fn every_control_moves_something_on_its_own_side() {
             .unwrap();
         assert!(motion.length() > 1.5, "{name} moves only {motion}");
         let slides = ["jawLeft", "jawRight", "mouthLeft", "mouthRight"].contains(&name);
-        let leftward = if slides { motion.x } else { place.x };
+        let leftward = if slides { motion.x } else { position.x };
         assert!(!name.ends_with("Left") || leftward > 0.0, "{name}");
         assert!(!name.ends_with("Right") || leftward < 0.0, "{name}");
     }
@@ -117,12 +124,12 @@ fn every_control_moves_something_on_its_own_side() {
 
 #[test]
 fn lips_part_with_the_jaw_and_meet_again_with_mouth_close() {
-    for subject in both() {
-        let [upper, lower] = subject.lip_middles();
-        let open = subject.pose(&[("jawOpen", 1.0)]);
+    for test_head in both_heads() {
+        let [upper, lower] = test_head.lip_middles();
+        let open = test_head.pose(&[("jawOpen", 1.0)]);
         assert!(open[upper].y - open[lower].y > 20.0);
         for value in [0.0, 0.25, 0.6, 1.0] {
-            let shut = subject.pose(&[("jawOpen", value), ("mouthClose", value)]);
+            let shut = test_head.pose(&[("jawOpen", value), ("mouthClose", value)]);
             let gap = shut[upper] - shut[lower];
             assert!(gap.y > 0.0 && gap.length() < 0.6, "a gap of {gap} at {value}");
         }
@@ -134,24 +141,24 @@ fn controls_of_one_lip_leave_the_other_alone() {
     let rest = FINE.pose(&[]);
     let [upper, lower] = FINE.lip_middles();
     for name in NAMES {
-        let (own, other) = match (name.contains("Upper"), name.contains("Lower")) {
+        let (moved, other) = match (name.contains("Upper"), name.contains("Lower")) {
             (true, _) => (upper, lower),
             (_, true) => (lower, upper),
             _ => continue,
         };
         let posed = FINE.pose(&[(name, 1.0)]);
-        assert!(posed[own].distance(rest[own]) > 1.5, "{name}");
+        assert!(posed[moved].distance(rest[moved]) > 1.5, "{name}");
         assert!(posed[other].distance(rest[other]) < 0.01, "{name}");
     }
 }
 
 #[test]
 fn a_blink_shuts_the_lids_without_cutting_the_eyeball() {
-    // The visible loops of the left lids, without the one tucked into the ball.
-    let lid: Vec<usize> = (0..FINE.points.len())
-        .filter(|&i| matches!(FINE.points[i].region, Region::Lid { .. }))
-        .filter(|&i| FINE.points[i].position.x > 0.0)
-        .filter(|&i| FINE.points[i].position.distance(EYE_CENTRE) > EYEBALL_RADIUS)
+    // These are the visible loops of the left lids, without the one tucked into the eyeball.
+    let lid: Vec<usize> = (0..FINE.vertices.len())
+        .filter(|&i| matches!(FINE.vertices[i].region, Region::Lid { .. }))
+        .filter(|&i| FINE.vertices[i].position.x > 0.0)
+        .filter(|&i| FINE.vertices[i].position.distance(EYE_CENTRE) > EYEBALL_RADIUS)
         .collect();
     for value in [0.5, 1.0] {
         let posed = FINE.pose(&[("eyeBlinkLeft", value)]);
@@ -160,7 +167,7 @@ fn a_blink_shuts_the_lids_without_cutting_the_eyeball() {
 
     let shut = FINE.pose(&[("eyeBlinkLeft", 1.0), ("eyeSquintLeft", 0.7), ("eyeLookUpLeft", 1.0)]);
     let margin = |side: f32| -> Vec<Vec3> {
-        let on_margin = |i: usize| matches!(FINE.points[i].region, Region::Lid { level, closeness, .. } if level == side && closeness == 1.0);
+        let on_margin = |i: usize| matches!(FINE.vertices[i].region, Region::Lid { level, closeness, .. } if level == side && closeness == 1.0);
         lid.iter().filter(|&&i| on_margin(i)).map(|&i| shut[i]).collect()
     };
     let (upper, lower) = (margin(1.0), margin(-1.0));
@@ -175,7 +182,7 @@ fn a_blink_shuts_the_lids_without_cutting_the_eyeball() {
 fn no_control_tears_or_folds_the_outer_skin() {
     let rest = FINE.pose(&[]);
     let is_outer =
-        |i: u32| matches!(FINE.points[i as usize].region, Region::Face | Region::Lip { .. });
+        |i: u32| matches!(FINE.vertices[i as usize].region, Region::Face | Region::Lip { .. });
     for name in NAMES {
         let posed = FINE.pose(&[(name, 1.0)]);
         for &triangle in &FINE.rig.parts().triangles {

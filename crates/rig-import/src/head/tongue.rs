@@ -2,16 +2,15 @@
 
 use glam::{Vec3, vec3};
 
-use crate::head::Detail;
-use crate::head::math::{bell, ease, turn};
-use crate::head::mesh::{Mesh, Point, Region};
+use crate::head::math::{circle_angles, ease, gaussian};
+use crate::head::mesh::{Detail, Mesh, Region, Vertex};
 
 const ROOT: Vec3 = vec3(0.0, -79.0, 31.0);
 const TIP: Vec3 = vec3(0.0, -73.0, 80.6);
 const ROOT_COLOUR: Vec3 = vec3(80.0, 30.0, 36.0);
 const TIP_COLOUR: Vec3 = vec3(196.0, 102.0, 108.0);
 
-/// z, y, half of the width and half of the height.
+/// Cross-sections, as z, y, half of the width and half of the height.
 const SECTIONS: [[f32; 4]; 8] = [
     [34.0, -78.0, 12.0, 6.0],
     [42.0, -75.0, 17.0, 8.0],
@@ -24,23 +23,23 @@ const SECTIONS: [[f32; 4]; 8] = [
 ];
 
 pub fn add_tongue(mesh: &mut Mesh, detail: Detail) {
-    let point = |position: Vec3| Point {
+    let vertex = |position: Vec3| Vertex {
         position,
         colour: ROOT_COLOUR.lerp(TIP_COLOUR, ease(30.0, 72.0, position.z)),
         region: Region::Tongue,
     };
-    let rings: [Vec<Point>; 8] = SECTIONS.map(|[z, y, half_width, half_height]| {
+    let rings: [Vec<Vertex>; 8] = SECTIONS.map(|[z, y, half_width, half_height]| {
         let around = |angle: f32| {
             let (x, up) = (half_width * angle.cos(), angle.sin());
-            let groove = 0.18 * bell(x / 4.0) * up.max(0.0);
-            point(vec3(x, y + half_height * (up - groove), z))
+            let groove = 0.18 * gaussian(x / 4.0) * up.max(0.0);
+            vertex(vec3(x, y + half_height * (up - groove), z))
         };
-        turn(detail.pick(20, 12)).map(around).collect()
+        circle_angles(detail.pick(20, 12)).map(around).collect()
     });
-    mesh.loft(point(ROOT), &rings, point(TIP));
+    mesh.loft(vertex(ROOT), &rings, vertex(TIP));
 }
 
-/// The offset of `tongueOut`: up over the lower teeth and forward, with the tip drooping.
+/// Returns the offset of `tongueOut`: up over the lower teeth and forward, with the tip drooping.
 pub fn stick_out(p: Vec3) -> Vec3 {
     let lift = 7.5 * ease(30.0, 60.0, p.z) - 3.0 * ease(66.0, 82.0, p.z);
     vec3(0.0, lift, 32.0 * ease(25.0, 78.0, p.z))

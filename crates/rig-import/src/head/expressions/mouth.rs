@@ -2,10 +2,10 @@
 
 use glam::{Vec3, vec3};
 
-use super::{Shape, Site};
-use crate::head::jaw::above_parting;
+use super::skin_vertex::{Shape, SkinVertex};
+use crate::head::jaw::above_lip_line;
 use crate::head::lips::MOUTH_Y;
-use crate::head::math::{bell, blob, ease, lerp, on_left};
+use crate::head::math::{ease, gaussian, gaussian_3d, lerp, on_left};
 
 pub(super) const CENTRAL: &[Shape] = &[
     ("mouthPucker", pucker),
@@ -29,37 +29,37 @@ pub(super) const PAIRED: &[Shape] = &[
 ];
 
 /// The falloffs that these shapes share, each from 0 to 1.
-impl Site {
+impl SkinVertex {
     fn above_mouth(&self) -> f32 {
         self.p.y - MOUTH_Y
     }
 
-    /// A bell in height that reaches `up` above the mouth and `down` below it.
+    /// Returns a vertical Gaussian that reaches `up` above the mouth and `down` below it.
     fn band(&self, up: f32, down: f32) -> f32 {
         let height = self.above_mouth();
-        bell(height / if height > 0.0 { up } else { down })
+        gaussian(height / if height > 0.0 { up } else { down })
     }
 
     fn front(&self) -> f32 {
         ease(25.0, 60.0, self.p.z)
     }
 
-    /// Level across the width of the mouth, and falling quickly beyond it.
+    /// This falloff is flat across the width of the mouth, and drops quickly beyond it.
     fn across_mouth(&self) -> f32 {
-        bell((self.p.x / 30.0).powi(2)) * self.front() * ease(45.0, 75.0, self.p.z)
+        gaussian((self.p.x / 30.0).powi(2)) * self.front() * ease(45.0, 75.0, self.p.z)
     }
 
     fn lips(&self) -> f32 {
         self.across_mouth() * self.band(15.0, 18.0)
     }
 
-    fn red_of_lips(&self) -> f32 {
+    fn vermilion(&self) -> f32 {
         self.across_mouth() * self.band(10.0, 10.0) * ease(30.0, 16.0, self.p.x.abs())
     }
 
-    /// The ring of muscle that purses the lips.
+    /// This falloff covers the ring of muscle that purses the lips.
     fn around_lips(&self) -> f32 {
-        bell(self.p.x / 44.0)
+        gaussian(self.p.x / 44.0)
             * self.band(19.0, 22.0)
             * ease(35.0, 75.0, self.p.z)
             * lerp(0.1, 1.0, self.below_nose())
@@ -70,11 +70,11 @@ impl Site {
     }
 
     fn upper_lip(&self) -> f32 {
-        ease(0.0, 0.8, self.parting)
+        ease(0.0, 0.8, self.lip_side)
     }
 
     fn lower_lip(&self) -> f32 {
-        ease(0.0, -0.8, self.parting)
+        ease(0.0, -0.8, self.lip_side)
     }
 
     /// This and its mirror image sum to 1, so that a pair at equal values leaves no dent.
@@ -82,9 +82,9 @@ impl Site {
         ease(-14.0, 14.0, self.p.x)
     }
 
-    /// The left half of a lip, as far as it can be drawn off the teeth.
+    /// This falloff covers the part of a lip's left half that can be pulled off the teeth.
     fn left_lip(&self) -> f32 {
-        self.left_half() * bell((self.p.x - 8.0).max(0.0) / 26.0) * ease(50.0, 78.0, self.p.z)
+        self.left_half() * gaussian((self.p.x - 8.0).max(0.0) / 26.0) * ease(50.0, 78.0, self.p.z)
     }
 
     fn left_corner(&self) -> f32 {
@@ -94,99 +94,101 @@ impl Site {
     }
 }
 
-fn sideways(site: &Site) -> Vec3 {
-    let x = site.p.x;
-    let slide = 8.0 * bell(x / 42.0) * site.band(22.0, 22.0) * lerp(0.2, 1.0, site.below_nose());
-    // The lips ride round the arch of the teeth.
-    let wrap = -0.13 * x * bell(x / 36.0) * site.band(20.0, 20.0);
-    vec3(slide, 0.0, wrap) * site.front()
+fn sideways(vertex: &SkinVertex) -> Vec3 {
+    let x = vertex.p.x;
+    let slide =
+        8.0 * gaussian(x / 42.0) * vertex.band(22.0, 22.0) * lerp(0.2, 1.0, vertex.below_nose());
+    // The lips slide around the arch of the teeth.
+    let wrap = -0.13 * x * gaussian(x / 36.0) * vertex.band(20.0, 20.0);
+    vec3(slide, 0.0, wrap) * vertex.front()
 }
 
-fn smile(site: &Site) -> Vec3 {
-    let curl = site.near([28.0, MOUTH_Y, 82.0], [11.0, 13.0, 30.0]);
+fn smile(vertex: &SkinVertex) -> Vec3 {
+    let curl = vertex.near([28.0, MOUTH_Y, 82.0], [11.0, 13.0, 30.0]);
     let cheek =
-        site.near([40.0, -34.0, 78.0], [20.0, 20.0, 28.0]) * site.outside() * site.off_lids();
-    let flatten = site.lips() * site.left_half() * site.below_nose();
-    vec3(6.5, 5.2, -4.5) * site.left_corner()
+        vertex.near([40.0, -34.0, 78.0], [20.0, 20.0, 28.0]) * vertex.outside() * vertex.off_lids();
+    let flatten = vertex.lips() * vertex.left_half() * vertex.below_nose();
+    vec3(6.5, 5.2, -4.5) * vertex.left_corner()
         + vec3(0.0, 2.2, 0.0) * curl
         + vec3(1.5, 3.0, 2.6) * cheek
         + vec3(0.0, 0.0, -1.2) * flatten
 }
 
-fn frown(site: &Site) -> Vec3 {
-    let corner = site.near([27.0, MOUTH_Y - 3.0, 82.0], [17.0, 18.0, 30.0]);
-    vec3(1.0, -6.0, -0.5) * (corner * ease(-6.0, 14.0, site.p.x))
+fn frown(vertex: &SkinVertex) -> Vec3 {
+    let corner = vertex.near([27.0, MOUTH_Y - 3.0, 82.0], [17.0, 18.0, 30.0]);
+    vec3(1.0, -6.0, -0.5) * (corner * ease(-6.0, 14.0, vertex.p.x))
 }
 
-fn dimple(site: &Site) -> Vec3 {
-    vec3(3.5, 0.8, -4.0) * site.near([28.0, MOUTH_Y, 82.0], [15.0, 13.0, 26.0])
+fn dimple(vertex: &SkinVertex) -> Vec3 {
+    vec3(3.5, 0.8, -4.0) * vertex.near([28.0, MOUTH_Y, 82.0], [15.0, 13.0, 26.0])
 }
 
-fn stretch(site: &Site) -> Vec3 {
-    let corner = site.near([28.0, MOUTH_Y - 5.0, 80.0], [22.0, 19.0, 30.0]);
-    let lower_lip = site.lips() * site.left_half() * site.lower_lip();
-    vec3(6.5, -3.5, -3.5) * (corner * ease(-8.0, 18.0, site.p.x)) + Vec3::NEG_Y * lower_lip
+fn stretch(vertex: &SkinVertex) -> Vec3 {
+    let corner = vertex.near([28.0, MOUTH_Y - 5.0, 80.0], [22.0, 19.0, 30.0]);
+    let lower_lip = vertex.lips() * vertex.left_half() * vertex.lower_lip();
+    vec3(6.5, -3.5, -3.5) * (corner * ease(-8.0, 18.0, vertex.p.x)) + Vec3::NEG_Y * lower_lip
 }
 
-fn press(site: &Site) -> Vec3 {
-    let thin = vec3(0.0, -0.3 * site.above_mouth(), -1.8);
-    thin * (site.red_of_lips() * site.left_half()) + vec3(1.5, 0.4, 0.0) * site.left_corner()
+fn press(vertex: &SkinVertex) -> Vec3 {
+    let thin = vec3(0.0, -0.3 * vertex.above_mouth(), -1.8);
+    thin * (vertex.vermilion() * vertex.left_half()) + vec3(1.5, 0.4, 0.0) * vertex.left_corner()
 }
 
-fn upper_up(site: &Site) -> Vec3 {
-    let height = bell((site.above_mouth() - 5.0).max(0.0) / 17.0);
-    let nose = ease(-52.0, -40.0, site.p.y) * ease(22.0, 12.0, site.p.x.abs());
-    vec3(0.0, 6.2, 1.0) * (site.upper_lip() * site.left_lip() * height * lerp(1.0, 0.25, nose))
+fn upper_up(vertex: &SkinVertex) -> Vec3 {
+    let height = gaussian((vertex.above_mouth() - 5.0).max(0.0) / 17.0);
+    let nose = ease(-52.0, -40.0, vertex.p.y) * ease(22.0, 12.0, vertex.p.x.abs());
+    vec3(0.0, 6.2, 1.0) * (vertex.upper_lip() * vertex.left_lip() * height * lerp(1.0, 0.25, nose))
 }
 
-fn lower_down(site: &Site) -> Vec3 {
-    let height = bell((site.above_mouth() + 7.0).min(0.0) / 17.0);
-    vec3(0.6, -6.5, 1.0) * (site.lower_lip() * site.left_lip() * height)
+fn lower_down(vertex: &SkinVertex) -> Vec3 {
+    let height = gaussian((vertex.above_mouth() + 7.0).min(0.0) / 17.0);
+    vec3(0.6, -6.5, 1.0) * (vertex.lower_lip() * vertex.left_lip() * height)
 }
 
-fn pucker(site: &Site) -> Vec3 {
-    let x = site.p.x;
-    let swell = 0.1 * site.above_mouth() * site.red_of_lips();
-    vec3(-0.5 * x, swell, 8.0 + 0.004 * x * x) * site.around_lips()
+fn pucker(vertex: &SkinVertex) -> Vec3 {
+    let x = vertex.p.x;
+    let swell = 0.1 * vertex.above_mouth() * vertex.vermilion();
+    vec3(-0.5 * x, swell, 8.0 + 0.004 * x * x) * vertex.around_lips()
 }
 
-fn funnel(site: &Site) -> Vec3 {
-    let x = site.p.x;
-    let part = if site.parting > 0.0 { 3.2 } else { -4.0 };
-    let flare = 2.2 * ease(0.0, 7.0, site.above_mouth().abs()) * site.outside();
-    let middle = site.parting.abs() * site.lips() * site.below_nose() * bell(x / 22.0);
-    vec3(-0.3 * x, 0.0, 6.5 + 0.003 * x * x) * site.around_lips() + vec3(0.0, part, flare) * middle
+fn funnel(vertex: &SkinVertex) -> Vec3 {
+    let x = vertex.p.x;
+    let part = if vertex.lip_side > 0.0 { 3.2 } else { -4.0 };
+    let flare = 2.2 * ease(0.0, 7.0, vertex.above_mouth().abs()) * vertex.outside();
+    let middle = vertex.lip_side.abs() * vertex.lips() * vertex.below_nose() * gaussian(x / 22.0);
+    vec3(-0.3 * x, 0.0, 6.5 + 0.003 * x * x) * vertex.around_lips()
+        + vec3(0.0, part, flare) * middle
 }
 
 /// Draws a lip back by `at_seam`, and its border by `at_border` more, so that the red turns in.
-fn roll(site: &Site, at_seam: f32, at_border: f32) -> Vec3 {
-    let height = above_parting(site.p);
-    let back = at_seam + at_border * ease(0.0, 6.0, height.abs()) * site.outside();
+fn roll(vertex: &SkinVertex, at_seam: f32, at_border: f32) -> Vec3 {
+    let height = above_lip_line(vertex.p);
+    let back = at_seam + at_border * ease(0.0, 6.0, height.abs()) * vertex.outside();
     // The lining has the teeth behind it, so it gives way less.
-    let against_teeth = (1.0 - site.outside()) * ease(1.0, 5.0, site.above_mouth().abs());
-    let falloff = site.across_mouth() * site.band(13.0, 13.0) * (1.0 - 0.65 * against_teeth);
+    let against_teeth = (1.0 - vertex.outside()) * ease(1.0, 5.0, vertex.above_mouth().abs());
+    let falloff = vertex.across_mouth() * vertex.band(13.0, 13.0) * (1.0 - 0.65 * against_teeth);
     vec3(0.0, -0.42 * height, -back) * falloff
 }
 
-fn roll_upper(site: &Site) -> Vec3 {
-    roll(site, 2.4, 2.4) * (site.upper_lip() * site.below_nose())
+fn roll_upper(vertex: &SkinVertex) -> Vec3 {
+    roll(vertex, 2.4, 2.4) * (vertex.upper_lip() * vertex.below_nose())
 }
 
-fn roll_lower(site: &Site) -> Vec3 {
-    roll(site, 2.6, 3.2) * site.lower_lip()
+fn roll_lower(vertex: &SkinVertex) -> Vec3 {
+    roll(vertex, 2.6, 3.2) * vertex.lower_lip()
 }
 
-fn shrug_upper(site: &Site) -> Vec3 {
-    vec3(0.0, 3.0, 2.0) * (site.lips() * site.upper_lip() * lerp(0.2, 1.0, site.below_nose()))
+fn shrug_upper(vertex: &SkinVertex) -> Vec3 {
+    vec3(0.0, 3.0, 2.0) * (vertex.lips() * vertex.upper_lip() * lerp(0.2, 1.0, vertex.below_nose()))
 }
 
-fn shrug_lower(site: &Site) -> Vec3 {
-    let chin = site.near([0.0, -96.0, 90.0], [20.0, 13.0, 22.0]);
-    (vec3(0.0, 3.0, 2.6) * site.lips() + vec3(0.0, 3.5, 2.0) * chin) * site.lower_lip()
+fn shrug_lower(vertex: &SkinVertex) -> Vec3 {
+    let chin = vertex.near([0.0, -96.0, 90.0], [20.0, 13.0, 22.0]);
+    (vec3(0.0, 3.0, 2.6) * vertex.lips() + vec3(0.0, 3.5, 2.0) * chin) * vertex.lower_lip()
 }
 
-fn cheek_puff(site: &Site) -> Vec3 {
-    let cheek = blob(on_left(site.p), vec3(42.0, -60.0, 66.0), vec3(19.0, 22.0, 30.0));
-    let lips = site.lips() * site.below_nose();
-    vec3(7.0 * (site.p.x / 25.0).tanh(), 0.0, 5.0) * cheek + vec3(0.0, 0.0, 2.0) * lips
+fn cheek_puff(vertex: &SkinVertex) -> Vec3 {
+    let cheek = gaussian_3d(on_left(vertex.p), vec3(42.0, -60.0, 66.0), vec3(19.0, 22.0, 30.0));
+    let lips = vertex.lips() * vertex.below_nose();
+    vec3(7.0 * (vertex.p.x / 25.0).tanh(), 0.0, 5.0) * cheek + vec3(0.0, 0.0, 2.0) * lips
 }

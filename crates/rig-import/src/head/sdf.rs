@@ -1,13 +1,19 @@
-//! The shape of the head without its lips and ears, as fields that are negative inside.
+//! The head without its lips and ears, as approximate signed distance fields (negative inside).
 
 use glam::{Vec3, vec3};
 
-use crate::head::eyes::{EYE_CENTRE, LID_RADIUS};
 use crate::head::math::{curve, ease, lerp, on_left, smooth_max, smooth_min};
+
+/// The centre of the left eyeball.
+pub const EYE_CENTRE: Vec3 = vec3(31.5, 0.0, 66.5);
+/// The eyeball is larger than a real one, so that it fills the corners of the opening.
+pub const EYEBALL_RADIUS: f32 = 14.5;
+/// A lid moves in a straight line, so it needs this much room to clear the ball in mid-blink.
+pub const LID_RADIUS: f32 = EYEBALL_RADIUS + 1.5;
 
 // The skull is a stack of horizontal superellipses. These five tables are (y, value).
 
-/// z of the profile: chin, the fold above it, mouth, cheeks, brow ridge, forehead.
+/// The z of the profile: chin, the fold above it, mouth, cheeks, brow ridge and forehead.
 const FRONT: [(f32, f32); 11] = [
     (-120.0, 86.0),
     (-98.0, 93.5),
@@ -21,7 +27,7 @@ const FRONT: [(f32, f32); 11] = [
     (40.0, 91.0),
     (110.0, 86.0),
 ];
-/// z of the back of the head.
+/// The z of the back of the head.
 const BACK: [(f32, f32); 7] = [
     (-120.0, -8.0),
     (-85.0, -24.0),
@@ -41,7 +47,7 @@ const HALF_WIDTH: [(f32, f32); 8] = [
     (40.0, 75.0),
     (110.0, 75.0),
 ];
-/// z at which a section is widest.
+/// The z at which a section is widest.
 const WIDEST: [(f32, f32); 5] =
     [(-120.0, 25.0), (-75.0, 14.0), (-20.0, 8.0), (35.0, -12.0), (110.0, -15.0)];
 /// The exponent of the front half: 2 is an ellipse, and more is a flatter face.
@@ -55,7 +61,7 @@ const FRONT_EXPONENT: [(f32, f32); 7] = [
     (110.0, 2.3),
 ];
 const BACK_EXPONENT: f32 = 2.15;
-/// Below this y the tables would run on until the sections turned inside out.
+/// The tables are clamped below this y, where extrapolation would turn the sections inside out.
 const LOWEST_SECTION: f32 = -125.0;
 
 const DOME_BASE: f32 = 22.0;
@@ -64,11 +70,11 @@ const DOME_EXPONENT: f32 = 2.35;
 /// Turns the skull's unitless field into rough millimetres, so that it blends with the others.
 const SKULL_RADIUS: f32 = 75.0;
 
-/// (z, y) of the underside of the jaw, in the middle.
+/// The centre line of the underside of the jaw, as (z, y).
 const UNDERSIDE: [(f32, f32); 5] =
     [(-40.0, -60.0), (5.0, -93.0), (45.0, -107.0), (80.0, -111.5), (110.0, -113.0)];
 
-/// Swellings and hollows, each on both sides: x, y, radius in x, radius in y, slope, height.
+/// Bumps and hollows, mirrored on both sides: x, y, radius in x, radius in y, slope and height.
 const RELIEF: [[f32; 6]; 11] = [
     [27.0, 0.0, 17.0, 11.0, 0.0, -8.5],  // eye socket
     [18.0, 1.0, 7.0, 9.0, 0.0, -2.5],    // inner corner of the eye
@@ -90,12 +96,12 @@ pub const NOSTRIL: Ellipsoid = Ellipsoid::new([7.3, -44.6, 98.0], [3.2, 3.0, 4.6
 const NOSE_BODY: Ellipsoid = Ellipsoid::new([0.0, -27.0, 86.0], [11.0, 17.0, 13.0]);
 const NOSE_TIP: Ellipsoid = Ellipsoid::new([0.0, -33.5, 101.5], [8.8, 7.6, 9.0]);
 const NOSE_WING: Ellipsoid = Ellipsoid::new([10.2, -37.8, 92.3], [6.0, 5.8, 9.2]);
-/// The two ends of a rod, each with its radius.
-type Rod = [(Vec3, f32); 2];
-const NOSE_BRIDGE: Rod = [(vec3(0.0, 4.0, 81.5), 5.4), (vec3(0.0, -29.0, 99.5), 6.0)];
-const COLUMELLA: Rod = [(vec3(0.0, -37.0, 102.0), 3.0), (vec3(0.0, -42.0, 93.0), 3.2)];
+/// The two ends of a tapered capsule, each with its radius.
+type Capsule = [(Vec3, f32); 2];
+const NOSE_BRIDGE: Capsule = [(vec3(0.0, 4.0, 81.5), 5.4), (vec3(0.0, -29.0, 99.5), 6.0)];
+const COLUMELLA: Capsule = [(vec3(0.0, -37.0, 102.0), 3.0), (vec3(0.0, -42.0, 93.0), 3.2)];
 
-/// Enough to find the surface to about a ten-thousandth of a millimetre.
+/// This many steps find the surface to about a ten-thousandth of a millimetre.
 const BISECTIONS: usize = 20;
 
 pub struct Ellipsoid {
@@ -108,17 +114,17 @@ impl Ellipsoid {
         Self { centre: Vec3::from_array(centre), radii: Vec3::from_array(radii) }
     }
 
-    /// 0 at the centre and 1 on the surface.
-    pub fn level(&self, p: Vec3) -> f32 {
+    /// Returns 0 at the centre and 1 on the surface.
+    pub fn relative_distance(&self, p: Vec3) -> f32 {
         ((p - self.centre) / self.radii).length()
     }
 
     fn field(&self, p: Vec3) -> f32 {
-        (self.level(p) - 1.0) * self.radii.min_element()
+        (self.relative_distance(p) - 1.0) * self.radii.min_element()
     }
 }
 
-fn rod(p: Vec3, ends: Rod) -> f32 {
+fn capsule(p: Vec3, ends: Capsule) -> f32 {
     let [(start, start_radius), (end, end_radius)] = ends;
     let axis = end - start;
     let t = ((p - start).dot(axis) / axis.length_squared()).clamp(0.0, 1.0);
@@ -136,7 +142,7 @@ fn relief(x: f32, y: f32) -> f32 {
     total
 }
 
-/// How far `p` is below the underside of the jaw, which curves up towards the jaw line.
+/// Returns the depth of `p` below the underside of the jaw, which curves up to the jaw line.
 pub fn below_jaw(p: Vec3) -> f32 {
     curve(&UNDERSIDE, p.z, 20.0) + 0.004 * p.x * p.x - p.y
 }
@@ -159,7 +165,7 @@ fn skull(p: Vec3) -> f32 {
     smooth_max((domed - 1.0) * SKULL_RADIUS, 0.9 * below_jaw(vec3(p.x, p.y, z)), 22.0)
 }
 
-/// A column that leans forward, flares towards the shoulders and ends inside the skull.
+/// The neck is a column that leans forward, flares towards the shoulders and ends inside the skull.
 fn neck(p: Vec3) -> f32 {
     let centre = -6.0 + 0.1 * p.y;
     let flare = 0.22 * ease(-115.0, -200.0, p.y);
@@ -170,14 +176,14 @@ fn neck(p: Vec3) -> f32 {
 
 fn nose(p: Vec3) -> f32 {
     let p = on_left(p);
-    let mut field = smooth_min(rod(p, NOSE_BRIDGE), NOSE_BODY.field(p), 8.0);
+    let mut field = smooth_min(capsule(p, NOSE_BRIDGE), NOSE_BODY.field(p), 8.0);
     field = smooth_min(field, NOSE_TIP.field(p), 6.0);
-    field = smooth_min(field, rod(p, COLUMELLA), 5.0);
+    field = smooth_min(field, capsule(p, COLUMELLA), 5.0);
     field = smooth_min(field, NOSE_WING.field(p), 5.5);
     smooth_max(field, -NOSTRIL.field(p), 4.0)
 }
 
-/// Skull, neck and shut eyelids.
+/// Returns the combined field of the skull, the neck and the closed eyelids.
 pub fn without_nose(p: Vec3) -> f32 {
     // The nape blends more softly than the jaw line.
     let blend = lerp(24.0, 36.0, ease(10.0, -50.0, p.z));
@@ -191,8 +197,8 @@ pub fn with_nose(p: Vec3) -> f32 {
     smooth_min(without_nose(p), nose(p), blend)
 }
 
-/// Where a ray that starts inside `field` leaves it, at most `reach` away.
-pub fn surface(field: fn(Vec3) -> f32, origin: Vec3, direction: Vec3, reach: f32) -> Vec3 {
+/// Finds where a ray that starts inside `field` leaves it, at most `reach` away.
+pub fn cast_ray(field: fn(Vec3) -> f32, origin: Vec3, direction: Vec3, reach: f32) -> Vec3 {
     let (mut inside, mut outside) = (0.0, reach);
     for _ in 0..BISECTIONS {
         let middle = 0.5 * (inside + outside);
@@ -205,7 +211,7 @@ pub fn surface(field: fn(Vec3) -> f32, origin: Vec3, direction: Vec3, reach: f32
     origin + direction * (0.5 * (inside + outside))
 }
 
-/// The point of the face that is seen at `x`, `y` from the front.
+/// Projects `x`, `y` onto the face from the front.
 pub fn on_face(x: f32, y: f32) -> Vec3 {
-    surface(with_nose, vec3(x, y, 30.0), Vec3::Z, 90.0)
+    cast_ray(with_nose, vec3(x, y, 30.0), Vec3::Z, 90.0)
 }

@@ -1,4 +1,4 @@
-//! The reader and the writer on a small file of our own.
+//! Tests the reader and the writer on a small synthetic file.
 
 use alive_rig_import::dna::layers::*;
 use alive_rig_import::dna::{Dna, DnaError};
@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 
 const CONTROLS: [f32; 6] = [0.7, 0.5, 0.0, 0.0, 0.0, 1.0];
 
-/// A quad on a jaw, listed before its parent, with a PSD, a neck, and a coarser LOD.
+/// Builds a quad on a jaw that is listed before its parent, with a PSD, a neck and a coarser LOD.
 fn layers() -> Layers {
     let names = |names: &str| Vec::from_iter(names.split(' ').map(Text::from));
     let mesh = Mesh {
@@ -73,36 +73,38 @@ fn layers() -> Layers {
     }
 }
 
-/// The small file with one more layer.
+/// Encodes the small file with one more layer.
 fn with_layer(id: &[u8; 4], content: &[u32]) -> Vec<u8> {
     let mut bytes = Dna::encode(&layers());
-    // The last entry of the index, which was for an empty layer.
+    // The new layer replaces the last entry of the index, whose layer is empty.
     let entry = 11 + 16 * 5;
-    let place = [bytes.len() as u32, 4 * content.len() as u32].map(u32::to_be_bytes).concat();
+    let span = [bytes.len() as u32, 4 * content.len() as u32].map(u32::to_be_bytes).concat();
     bytes[entry..entry + 4].copy_from_slice(id);
-    bytes[entry + 8..entry + 16].copy_from_slice(&place);
+    bytes[entry + 8..entry + 16].copy_from_slice(&span);
     bytes.extend(content.iter().flat_map(|word| word.to_be_bytes()));
     bytes
 }
 
-/// The format's own formulas in the file's space, in centimetres.
-fn by_the_book(order: [usize; 3], signs: Vec3) -> Vec<Vec3> {
-    let turn = |degrees: Vec3| {
+/// Poses the quad with the format's formulas, in the file's axes and in centimetres.
+fn reference_pose(order: [usize; 3], signs: Vec3) -> Vec<Vec3> {
+    let rotation = |degrees: Vec3| {
         let about = |axis: usize| {
             Mat3::from_axis_angle(Vec3::AXES[axis], (degrees * signs)[axis].to_radians())
         };
         glam::Affine3A::from_mat3(about(order[2]) * about(order[1]) * about(order[0]))
     };
     let shift = |x, y, z| glam::Affine3A::from_translation(Vec3::new(x, y, z));
-    let head = shift(0.5, 1.0, 2.0) * turn(Vec3::new(10.0, 20.0, 5.0));
+    let head = shift(0.5, 1.0, 2.0) * rotation(Vec3::new(10.0, 20.0, 5.0));
     let jaw = |amount: f32, psd: f32| {
         let change = Vec3::new(20.0 * amount + 5.0 * psd, 10.0 * amount, -30.0 * psd);
-        head * shift(1.0, 2.0 + amount, -1.0) * turn(Vec3::new(30.0, -50.0, 70.0)) * turn(change)
+        head * shift(1.0, 2.0 + amount, -1.0)
+            * rotation(Vec3::new(30.0, -50.0, 70.0))
+            * rotation(change)
     };
     let skin = jaw(0.7, 2.0 * 0.7 * 0.5) * jaw(0.0, 0.0).inverse();
-    let points =
+    let vertices =
         [[0.0, 0.0, 5.0], [4.0, 0.0, 5.0], [4.5, 4.0, 7.5], [0.0, 3.0, 6.0]].map(Vec3::from);
-    points.map(|point| 0.75 * skin.transform_point3(point) + 0.25 * point).into()
+    vertices.map(|vertex| 0.75 * skin.transform_point3(vertex) + 0.25 * vertex).into()
 }
 
 #[test]
@@ -113,17 +115,15 @@ fn every_rotation_order_poses_by_the_formulas_in_any_axes() {
         ([0, 4, 2], [Vec3::X, Vec3::Z, Vec3::Y]),
         ([5, 0, 3], [-Vec3::Z, Vec3::X, -Vec3::Y]),
     ];
-    for (number, order) in (0..).zip(orders) {
+    for (code, order) in (0..).zip(orders) {
         for (axes, [x, y, z]) in spaces {
-            let mut dna = Dna::parse(with_layer(b"dsce", &[number, 1, -1i32 as u32, 1])).unwrap();
+            let mut dna = Dna::parse(with_layer(b"dsce", &[code, 1, -1i32 as u32, 1])).unwrap();
             dna.layers.descriptor.axes = axes;
             let posed = dna.rig(0).unwrap().pose(&CONTROLS);
-            for (found, expected) in posed.iter().zip(by_the_book(order, Vec3::new(1.0, -1.0, 1.0)))
-            {
-                assert!(
-                    found.distance(Mat3::from_cols(x, y, z) * expected * 0.01) < 1e-6,
-                    "{order:?} {axes:?}"
-                );
+            let reference = reference_pose(order, Vec3::new(1.0, -1.0, 1.0));
+            for (found, stored) in posed.iter().zip(reference) {
+                let expected = Mat3::from_cols(x, y, z) * stored * 0.01;
+                assert!(found.distance(expected) < 1e-6, "{order:?} {axes:?}");
             }
         }
     }
@@ -141,22 +141,21 @@ fn a_file_whose_right_is_the_viewers_is_not_mirrored() {
 fn a_reshaped_rig_reads_back_on_every_lod_and_an_untouched_one_is_the_same_bytes() {
     let bytes = with_layer(b"mine", &[1, 2, 3]);
     let dna = Dna::parse(bytes.clone()).unwrap();
-    let stock = dna.rig(0).unwrap();
-    assert_eq!(
-        (dna.reshaped(&stock).unwrap(), &dna.skipped),
-        (bytes.clone(), &vec!["mine".to_owned()])
-    );
+    let original = dna.rig(0).unwrap();
+    assert_eq!(dna.reshaped(&original).unwrap(), bytes);
+    assert_eq!(dna.skipped, ["mine"]);
 
-    let theirs = stock.warped(|p| p * 1.1 + Vec3::Z * 0.3 * p.x, |control| control.moves_eyes());
-    let written = dna.reshaped(&theirs).unwrap();
+    let reshaped =
+        original.warped(|p| p * 1.1 + Vec3::Z * 0.3 * p.x, |control| control.moves_eyes());
+    let written = dna.reshaped(&reshaped).unwrap();
     assert_eq!((written.len(), written.last_chunk::<12>()), (bytes.len(), bytes.last_chunk()));
     let read = Dna::parse(written).unwrap();
     let near = |a: &[Vec3], b: &[Vec3]| a.iter().zip(b).all(|(a, b)| a.distance(*b) < 1e-6);
-    assert!(near(&read.rig(0).unwrap().pose(&CONTROLS), &theirs.pose(&CONTROLS)));
-    assert!(near(read.rig(1).unwrap().rest(), theirs.rest()));
+    assert!(near(&read.rig(0).unwrap().pose(&CONTROLS), &reshaped.pose(&CONTROLS)));
+    assert!(near(read.rig(1).unwrap().rest(), reshaped.rest()));
     assert_eq!(read.layers.behavior, dna.layers.behavior);
     assert!(read.layers.meshes[0].fields.normals[0][0] < -0.2);
-    // The root is the body's too.
+    // The body shares the root joint, so it must not move.
     assert_eq!(read.layers.definition.translations.map(|list| list[1]), [0.5, 1.0, 2.0]);
 }
 
@@ -167,17 +166,14 @@ fn what_is_not_evaluated_is_refused_by_name() {
         change(&mut layers);
         Dna::encode(&layers)
     };
+    let add_rbf_solver: fn(&mut Layers) =
+        |l| l.rbf.solvers.push(RbfSolver { inputs: vec![0], ..Default::default() }.into());
     let cases = [
         (with_layer(b"mlbh", &[1, 0]), "machine-learned controls"),
         (with_layer(b"mlbe", &[1, 0, 1, 1, 0, 0, 0, 0]), "machine-learned operations"),
         (with_layer(b"jbmd", &[1, 1, 0]), "quaternion joints"),
         (changed(|l| l.behavior.psd_columns[0] = 6), "PSDs that read other PSDs"),
-        (
-            changed(|l| {
-                l.rbf.solvers.push(RbfSolver { inputs: vec![0], ..Default::default() }.into())
-            }),
-            "RBF solvers",
-        ),
+        (changed(add_rbf_solver), "RBF solvers"),
         (changed(|l| l.definition.parents = vec![1, 0]), "before its parent"),
         (changed(|l| l.meshes.clear()), "has no geometry"),
         (b"DNA\0\x03\0\x01".into(), "generation 3"),

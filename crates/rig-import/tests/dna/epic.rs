@@ -1,5 +1,5 @@
-//! Against files that Epic's own library wrote and evaluated. They are not in this repository:
-//! `ALIVE_FORMATS=../shared/formats cargo test --release --workspace --test epic -- --ignored`
+//! Compares with files that Epic's library wrote and evaluated. They are not in this repository:
+//! `ALIVE_FORMATS=FOLDER cargo test --release --workspace --test dna -- --ignored`
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use glam::Vec3;
 use serde_json::{Value, json};
 
 fn path(name: &str) -> PathBuf {
-    let folder = std::env::var("ALIVE_FORMATS").expect("ALIVE_FORMATS names the folder of formats");
+    let folder = std::env::var("ALIVE_FORMATS").expect("set ALIVE_FORMATS to the fixtures' folder");
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder).join(name)
 }
 
@@ -30,10 +30,11 @@ fn close(a: &[f32], b: &[f32]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| (a - b).abs() <= 1e-5 * b.abs().max(1.0))
 }
 
-fn wired(rig: &Rig, names: &[String], values: &[f32]) -> Vec<f32> {
-    let wiring =
+fn retargeted(rig: &Rig, names: &[String], values: &[f32]) -> Vec<f32> {
+    let retarget_map =
         RetargetMap::new(&Vec::from_iter(names.iter().map(String::as_str)), rig, &Mapping::new());
-    let reached = Vec::from_iter(wiring.controls().into_iter().zip(wiring.apply(values)));
+    let reached =
+        Vec::from_iter(retarget_map.controls().into_iter().zip(retarget_map.apply(values)));
     rig.controls()
         .iter()
         .map(|c| reached.iter().find(|r| r.0 == c.name).map_or(0.0, |r| r.1))
@@ -52,44 +53,32 @@ fn every_still_neck_case_matches_riglogic() {
             let dna = Dna::parse(bytes(&format!("tiny/{file}"))).unwrap();
             let still = golden["cases"].as_array().unwrap().iter();
             for case in still.filter(|case| !case["name"].as_str().unwrap().starts_with("neck_")) {
-                let (rig, raw) =
-                    (dna.rig(case["lod"].as_u64().unwrap() as usize).unwrap(), list(&case["raw"]));
-                let meshes = rig.parts().meshes.iter();
-                let expected = Vec::from_iter(
-                    meshes.flat_map(|mesh| list::<[f32; 3]>(&case["derived_vertices"][&mesh.name])),
-                );
-                assert_eq!(
-                    rig.parts().meshes.len(),
-                    case["derived_vertices"].as_object().unwrap().len()
-                );
+                let rig = dna.rig(case["lod"].as_u64().unwrap() as usize).unwrap();
+                let raw: Vec<f32> = list(&case["raw"]);
+                let (meshes, vertices) = (&rig.parts().meshes, &case["derived_vertices"]);
+                let expected: Vec<[f32; 3]> =
+                    meshes.iter().flat_map(|m| list::<[f32; 3]>(&vertices[&m.name])).collect();
+                assert_eq!(meshes.len(), vertices.as_object().unwrap().len());
                 assert_eq!(expected.len(), rig.rest().len());
                 for (found, expected) in rig.pose(&raw).iter().zip(expected) {
-                    let miss = (found.as_dvec3() - Vec3::from(expected).as_dvec3() * metres)
-                        .abs()
-                        .max_element();
-                    assert!(miss <= 1e-6, "{file} {}: {miss} m", case["name"]);
-                    worst = worst.max(miss as f32);
+                    let expected = Vec3::from(expected).as_dvec3() * metres;
+                    let error = (found.as_dvec3() - expected).abs().max_element();
+                    assert!(error <= 1e-6, "{file} {}: {error} m", case["name"]);
+                    worst = worst.max(error as f32);
                 }
                 if let Some(gui) = case.get("gui").map(list::<f32>) {
                     let names = Vec::from_iter(dna.layers.definition.gui_names.iter().map(text));
-                    let mut unheld = vec![0.0; raw.len()];
+                    let mut unclamped = vec![0.0; raw.len()];
                     for curve in &rig.parts().gui {
                         let value = gui[names.iter().position(|name| *name == curve.name).unwrap()];
-                        unheld[curve.control as usize] +=
+                        unclamped[curve.control as usize] +=
                             Piece::first_that_holds(&curve.pieces, value);
                     }
-                    assert!(
-                        close(&Vec::from_iter(unheld.iter().map(|v| v.clamp(0.0, 1.0))), &raw),
-                        "{file} {}",
-                        case["name"]
-                    );
-                    // Past its range RigLogic drops a value, and a model's output is held instead.
-                    assert_eq!(
-                        close(&wired(&rig, &names, &gui), &raw),
-                        case["name"] != "gui_past_range",
-                        "{}",
-                        case["name"]
-                    );
+                    let clamped = Vec::from_iter(unclamped.iter().map(|v| v.clamp(0.0, 1.0)));
+                    assert!(close(&clamped, &raw), "{file} {}", case["name"]);
+                    // RigLogic drops a value that is out of range, but retargeting clamps it.
+                    let agrees = close(&retargeted(&rig, &names, &gui), &raw);
+                    assert_eq!(agrees, case["name"] != "gui_past_range", "{}", case["name"]);
                 }
                 cases += 1;
             }
@@ -97,39 +86,33 @@ fn every_still_neck_case_matches_riglogic() {
             assert_eq!(dna.reshaped(&rig).unwrap(), bytes(&format!("tiny/{file}")), "{file}");
         }
     }
-    println!("{cases} cases, worst miss {worst} m");
+    println!("{cases} cases, worst error {worst} m");
     assert_eq!(cases, 9 * 19 + 3 * 6 + 6);
 }
 
 #[test]
 #[ignore = "needs Epic's fixtures"]
-fn epics_parser_vectors_give_what_its_json_writer_gave() {
+fn epic_test_vectors_match_their_json_dumps() {
     for (file, dump) in (21..=28).map(|version| (version, version.max(22))) {
         let layers = Dna::parse(bytes(&format!("epic_vectors/v{file}.dna"))).unwrap().layers;
         let dump = json(&format!("fixtures/epic_vectors/v{dump}.json"));
-        let same = |ours: &Xyz, theirs: &Value| {
-            (0..3).all(|a| close(&ours[a], &list(&theirs[["xs", "ys", "zs"][a]])))
+        let same = |parsed: &Xyz, expected: &Value| {
+            (0..3).all(|a| close(&parsed[a], &list(&expected[["xs", "ys", "zs"][a]])))
         };
         let (definition, behavior) = (&dump["defn1.1"], &dump["bhvr1.1"]);
         assert_eq!(text(&layers.descriptor.database), dump["desc1.1"]["dbName"]);
-        assert_eq!(
-            json!(Vec::from_iter(layers.definition.joint_names.iter().map(text))),
-            definition["jointNames"]
-        );
+        let joint_names = Vec::from_iter(layers.definition.joint_names.iter().map(text));
+        assert_eq!(json!(joint_names), definition["jointNames"]);
         assert!(same(&layers.definition.rotations, &definition["neutralJointRotations"]));
         assert!(close(&layers.behavior.psd_values, &list(&behavior["controls"]["psds"]["values"])));
-        assert!(close(
-            &layers.behavior.animated_maps.cut,
-            &list(&behavior["animatedMaps"]["conditionals"]["cutValues"])
-        ));
+        let cuts = &behavior["animatedMaps"]["conditionals"]["cutValues"];
+        assert!(close(&layers.behavior.animated_maps.cut, &list(cuts)));
         let meshes = dump["geom1.1"]["meshes"].as_array().unwrap();
         assert_eq!(layers.meshes.len(), meshes.len());
-        for (ours, theirs) in layers.meshes.iter().zip(meshes) {
-            assert!(same(&ours.fields.positions, &theirs["positions"]));
-            assert!(same(
-                &ours.fields.targets[0].deltas,
-                &theirs["blendShapeTargets"][0]["deltas"]
-            ));
+        for (parsed, expected) in layers.meshes.iter().zip(meshes) {
+            assert!(same(&parsed.fields.positions, &expected["positions"]));
+            let deltas = &expected["blendShapeTargets"][0]["deltas"];
+            assert!(same(&parsed.fields.targets[0].deltas, deltas));
         }
         assert_eq!(layers.rbf.poses.len(), dump["rbfb1.0"]["poses"].as_array().map_or(0, Vec::len));
     }
@@ -144,30 +127,26 @@ fn epics_parser_vectors_give_what_its_json_writer_gave() {
 
 #[test]
 #[ignore = "needs the names read from Unreal"]
-fn our_name_tables_agree_with_unreals() {
+fn name_tables_match_unreal() {
     let known = json("metahuman_controls.json");
     let (raw, gui) = (list::<String>(&known["raw_names"]), list::<String>(&known["gui_names"]));
     assert_eq!(metahuman::raw_names(), raw);
     let curves = metahuman::speech_curves();
-    assert_eq!(
-        json!(Vec::from_iter(curves.iter().map(|curve| &curve.name))),
-        known["speech_model"]["curve_names"]
-    );
+    let names = Vec::from_iter(curves.iter().map(|curve| &curve.name));
+    assert_eq!(json!(names), known["speech_model"]["curve_names"]);
     for curve in curves {
         let rows = list::<[f32; 6]>(&known["gui_to_raw"])
             .into_iter()
             .filter(|row| gui[row[0] as usize] == curve.name);
-        let mut theirs = Vec::from_iter(
+        let mut expected = Vec::from_iter(
             rows.map(|row| (raw[row[1] as usize].clone(), [row[2], row[3], row[4], row[5]])),
         );
-        theirs.sort_by(|a, b| b.1[2].total_cmp(&a.1[2]));
-        let ours = [(&curve.positive, [0.0, 1.0, 1.0, 0.0])]
+        expected.sort_by(|a, b| b.1[2].total_cmp(&a.1[2]));
+        let pieces = [(&curve.positive, [0.0, 1.0, 1.0, 0.0])]
             .into_iter()
             .chain(curve.negative.iter().map(|n| (n, [-1.0, 0.0, -1.0, 0.0])));
-        assert_eq!(
-            Vec::from_iter(ours.map(|(stem, row)| (metahuman::raw_name(stem), row))),
-            theirs
-        );
+        let actual = Vec::from_iter(pieces.map(|(stem, row)| (metahuman::raw_name(stem), row)));
+        assert_eq!(actual, expected);
     }
     let at_one =
         raw.iter().filter(|&name| alive_rig::Control::unit(name).role() == Role::Held(1.0));
