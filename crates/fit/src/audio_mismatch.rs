@@ -1,0 +1,164 @@
+//! Measures how far each clip's mouth is from the one that its audio predicts.
+//!
+//! The trained model cannot tell, as it has learned its training clips by heart. So each clip is
+//! predicted by a ridge regression on the other clips.
+
+use alive_math::statistics::{mean, quantile};
+use alive_media::FrameRate;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::prelude::Solve;
+use faer::{Accum, Mat, MatRef, Par, Side};
+use ndarray::{Array2, ArrayView1};
+use rayon::prelude::*;
+
+use crate::high_pass::high_pass_rows;
+
+const FOLDS: usize = 6;
+/// A frame is predicted from the audio at these offsets from it.
+const TAP_SECONDS: [f64; 3] = [-0.08, 0.0, 0.08];
+/// The ridge penalty, as a fraction of each feature's power.
+const RIDGE: f32 = 0.01;
+const MAX_FITTED_FRAMES: usize = 24_000;
+const FRAMES_AT_ONCE: usize = 512;
+/// This fraction of the median movement is added to each clip's, so silent clips do not stand out.
+const QUIET_FRACTION: f32 = 0.2;
+
+pub struct TrackedMouth {
+    pub rate: FrameRate,
+    /// Lengths such as the mouth's opening and width, with a row for each frame.
+    pub sizes: Array2<f32>,
+}
+
+/// Scores each clip: 0 if the mouth's fast motion follows the audio, and about 1 if unrelated.
+///
+/// `features` returns a clip's speech features, with a row for each frame.
+pub fn audio_mismatch(
+    clips: &[TrackedMouth],
+    features: impl Fn(usize) -> Array2<f32> + Sync,
+) -> Vec<f32> {
+    let filtered = |clip: usize| FilteredClip::new(&clips[clip], &features(clip));
+    let frames: usize = clips.iter().map(|clip| clip.sizes.nrows()).sum();
+    let stride = frames.div_ceil(MAX_FITTED_FRAMES);
+    let gram_of = |fold: usize| {
+        let mut members = (fold..clips.len()).step_by(FOLDS).map(filtered).peekable();
+        let mut gram = Gram::zero(members.peek()?);
+        members.for_each(|clip| gram.add(&clip, stride));
+        Some(gram)
+    };
+    let folds: Vec<Gram> = (0..FOLDS).into_par_iter().filter_map(gram_of).collect();
+    let weights: Vec<_> =
+        (0..folds.len()).into_par_iter().map(|f| fit_without(&folds, f)).collect();
+    let compare = |clip: usize| filtered(clip).disagreement(&weights[clip % FOLDS]);
+    let each: Vec<[f32; 2]> = (0..clips.len()).into_par_iter().map(compare).collect();
+    let quiet = QUIET_FRACTION * quantile(each.iter().map(|[_, movement]| *movement), 0.5);
+    each.iter().map(|[difference, movement]| difference / (movement + quiet).max(1e-12)).collect()
+}
+
+struct FilteredClip {
+    features: Array2<f32>,
+    mouth: Array2<f32>,
+    taps: [isize; TAP_SECONDS.len()],
+}
+
+impl FilteredClip {
+    fn new(clip: &TrackedMouth, features: &Array2<f32>) -> Self {
+        let per_second = clip.rate.per_second();
+        Self {
+            features: high_pass_rows(features, per_second),
+            mouth: high_pass_rows(&clip.sizes, per_second),
+            taps: TAP_SECONDS.map(|seconds| (seconds * per_second).round() as isize),
+        }
+    }
+
+    fn inputs(&self) -> usize {
+        self.taps.len() * self.features.ncols()
+    }
+
+    fn around(&self, frame: usize) -> impl Iterator<Item = ArrayView1<'_, f32>> {
+        let row = move |tap| frame.saturating_add_signed(tap).min(self.features.nrows() - 1);
+        self.taps.into_iter().map(move |tap| self.features.row(row(tap)))
+    }
+
+    /// Returns the mean squared error, and the summed mean squares of prediction and target.
+    fn disagreement(&self, weights: &Array2<f32>) -> [f32; 2] {
+        let pair = |((frame, size), &tracked): ((usize, usize), &f32)| {
+            let weights = weights.row(size);
+            let taps = self.around(frame).zip(weights.exact_chunks(self.features.ncols()));
+            (tracked, taps.map(|(features, weights)| features.dot(&weights)).sum::<f32>())
+        };
+        let pairs = Vec::from_iter(self.mouth.indexed_iter().map(pair));
+        [
+            mean(pairs.iter().map(|(a, b)| (a - b).powi(2))),
+            mean(pairs.iter().map(|(a, b)| a * a + b * b)),
+        ]
+    }
+}
+
+/// The lower triangle of the Gram matrix of the inputs, followed by the mouth's sizes.
+struct Gram {
+    products: Mat<f32>,
+    inputs: usize,
+}
+
+impl Gram {
+    fn zero(like: &FilteredClip) -> Self {
+        let size = like.inputs() + like.mouth.ncols();
+        Self { products: Mat::zeros(size, size), inputs: like.inputs() }
+    }
+
+    fn add(&mut self, clip: &FilteredClip, stride: usize) {
+        let (size, full) = (self.products.nrows(), BlockStructure::Rectangular);
+        let frames = Vec::from_iter((0..clip.mouth.nrows()).step_by(stride));
+        for frames in frames.chunks(FRAMES_AT_ONCE) {
+            let row = |&frame: &usize| clip.around(frame).chain([clip.mouth.row(frame)]).flatten();
+            let values = Vec::from_iter(frames.iter().flat_map(row).copied());
+            let rows = MatRef::from_row_major_slice(&values, frames.len(), size);
+            let (lower, to) = (BlockStructure::TriangularLower, self.products.as_mut());
+            let columns = rows.transpose();
+            triangular::matmul(to, lower, Accum::Add, columns, full, rows, full, 1.0, Par::Seq);
+        }
+    }
+}
+
+/// Fits a row of weights for each of the mouth's sizes, on all folds but one.
+fn fit_without(folds: &[Gram], left_out: usize) -> Array2<f32> {
+    let (inputs, size) = (folds[0].inputs, folds[0].products.nrows());
+    let mut sum = Mat::zeros(size, size);
+    (0..folds.len()).filter(|&f| f != left_out).for_each(|f| sum += &folds[f].products);
+    (0..inputs).for_each(|i| sum[(i, i)] = (1.0 + RIDGE) * sum[(i, i)] + 1e-6);
+    let mut weights = sum.submatrix(inputs, 0, size - inputs, inputs).transpose().to_owned();
+    match sum.submatrix(0, 0, inputs, inputs).llt(Side::Lower) {
+        Ok(factored) => factored.solve_in_place(&mut weights),
+        Err(_) => weights.fill(0.0),
+    }
+    Array2::from_shape_fn((size - inputs, inputs), |(size, input)| weights[(input, size)])
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    #[test]
+    fn wrong_audio_and_a_still_mouth_mismatch_and_a_silent_clip_does_not() {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        // So many features that a fit to a clip itself would explain much of any mouth.
+        let mut noise = |_| Array2::from_shape_simple_fn((75, 120), || rng.random_range(-1.0..1.0));
+        let mut features = Vec::from_iter((0..20).map(&mut noise));
+        let mut clips = Vec::from_iter(features.iter().map(|features| TrackedMouth {
+            rate: "25".parse().unwrap(),
+            sizes: Array2::from_shape_fn((75, 2), |(frame, size)| {
+                features[((frame + 2 * size).min(74), size)]
+            }),
+        }));
+        features[3] = noise(0);
+        clips[7].sizes.fill(1.0);
+        (features[12], clips[12].sizes) = (0.02 * noise(0), 0.02 * &clips[12].sizes);
+
+        let off = audio_mismatch(&clips, |clip| features[clip].clone());
+        assert_eq!(Vec::from_iter((0..20).filter(|&clip| off[clip] > 0.5)), [3, 7], "{off:?}");
+        assert_eq!(audio_mismatch(&clips[..1], |clip| features[clip].clone()).len(), 1);
+    }
+}

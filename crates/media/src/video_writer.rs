@@ -1,0 +1,114 @@
+//! Writes frames as an MP4 file with audio, or as a GIF.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::Stdio;
+
+use color_quant::NeuQuant;
+use image::RgbImage;
+
+use crate::{MediaError, MediaErrorKind, ffmpeg, write_error};
+
+/// Browsers slow down a GIF whose frames are shorter than two hundredths of a second.
+pub const MAX_GIF_FPS: f64 = 50.0;
+/// The transparent palette index, which leaves the previous frame's pixel showing.
+const UNCHANGED: u8 = 255;
+
+/// All images must have the same even width and height. `audio` is a WAV file.
+pub fn write_mp4(
+    path: &Path,
+    fps: f64,
+    audio: &Path,
+    images: impl Iterator<Item = Result<RgbImage, MediaError>>,
+) -> Result<(), MediaError> {
+    let mut images = images.peekable();
+    let size = images.peek().and_then(|first| first.as_ref().ok()).map(RgbImage::dimensions);
+    let size = size.map_or("2x2".into(), |(width, height)| format!("{width}x{height}"));
+    let mut command = ffmpeg::input_command("ffmpeg", &[], audio);
+    command.args(["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", &size, "-r", &fps.to_string()]);
+    command.args(["-i", "pipe:0", "-map", "1:v", "-map", "0:a", "-pix_fmt", "yuv420p"]);
+    command.args(["-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709"]);
+    // An ffmpeg without x264 ignores `-crf` and uses `-q:v`.
+    command.args(["-crf", "19", "-preset", "veryfast", "-q:v", "3", "-c:a", "aac", "-b:a", "128k"]);
+    command.args(["-movflags", "+faststart", "-f", "mp4", "-y"]).arg(ffmpeg::file_url(path));
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut child = command.spawn().map_err(|_| MediaErrorKind::NoFfmpeg.in_file(path))?;
+    let (mut input, mut read_result) = (child.stdin.take().expect("it is piped"), Ok(()));
+    let readable = images.map_while(|image| image.map_err(|error| read_result = Err(error)).ok());
+    let sent = { readable }.try_for_each(|image| input.write_all(&image));
+    drop(input);
+    let output = child.wait_with_output().map_err(|error| write_error(path, error))?;
+    // Some versions report a full disk and still exit with status 0.
+    let log = String::from_utf8_lossy(&output.stderr);
+    if sent.is_err() || !output.status.success() || log.contains("Error writing") {
+        let cause = log.lines().next().unwrap_or("stopped");
+        return Err(write_error(path, format!("ffmpeg: {cause}")));
+    }
+    read_result
+}
+
+/// The palette is computed from `palette_images`.
+pub fn write_gif(
+    path: &Path,
+    fps: f64,
+    palette_images: &[RgbImage],
+    images: impl Iterator<Item = Result<RgbImage, MediaError>>,
+) -> Result<(), MediaError> {
+    let pixels =
+        palette_images.iter().flat_map(RgbImage::pixels).flat_map(|p| [p[0], p[1], p[2], 255]);
+    let palette = NeuQuant::new(3, UNCHANGED.into(), &Vec::from_iter(pixels));
+    let (width, height) = (palette_images[0].width() as u16, palette_images[0].height() as u16);
+    let file = BufWriter::new(File::create(path).map_err(|error| write_error(path, error))?);
+    let mut gif = gif::Encoder::new(file, width, height, &palette.color_map_rgb())
+        .and_then(|mut gif| gif.set_repeat(gif::Repeat::Infinite).map(|()| gif))
+        .map_err(|error| write_error(path, error))?;
+
+    let mut previous = vec![(None, UNCHANGED); usize::from(width) * usize::from(height)];
+    let hundredths = |frame: u32| (100.0 * f64::from(frame) / fps).round();
+    for (frame_index, image) in (0..).zip(images) {
+        let change = |(&[r, g, b], (colour, index)): (&[u8; 3], &mut (Option<[u8; 3]>, u8))| {
+            let before = *index;
+            if colour.replace([r, g, b]) != Some([r, g, b]) {
+                *index = palette.index_of(&[r, g, b, 255]) as u8;
+            }
+            if *index == before { UNCHANGED } else { *index }
+        };
+        let frame = gif::Frame {
+            width,
+            height,
+            delay: (hundredths(frame_index + 1) - hundredths(frame_index)) as u16,
+            transparent: Some(UNCHANGED),
+            buffer: image?.as_chunks().0.iter().zip(&mut previous).map(change).collect(),
+            ..Default::default()
+        };
+        gif.write_frame(&frame).map_err(|error| write_error(path, error))?;
+    }
+    let mut file = gif.into_inner().map_err(|error| write_error(path, error))?;
+    file.flush().map_err(|error| write_error(path, error))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gif_shows_each_frame_and_keeps_time() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let bar =
+            |at: u32| RgbImage::from_fn(30, 40, |x, _| [200 * u8::from(x <= at), 90, 9].into());
+        write_gif(file.path(), 30.0, &[bar(15)], (0..30).map(|at| Ok(bar(at)))).unwrap();
+
+        let mut gif = gif::DecodeOptions::new().read_info(file.reopen().unwrap()).unwrap();
+        let palette = gif.global_palette().unwrap().to_vec();
+        let (mut row, mut hundredths) = ([0; 30], 0);
+        for at in 0..30 {
+            let frame = gif.read_next_frame().unwrap().unwrap();
+            hundredths += frame.delay;
+            let changed = row.iter_mut().zip(&*frame.buffer).filter(|(_, new)| **new != UNCHANGED);
+            changed.for_each(|(red, &new)| *red = palette[3 * usize::from(new)]);
+            assert_eq!(row.iter().filter(|&&red| red > 100).count(), at + 1);
+        }
+        assert_eq!(hundredths, 100);
+    }
+}
