@@ -283,7 +283,7 @@ fn a_film_has_the_sounds_length_and_clock_and_a_gif_needs_no_ffmpeg() {
     assert_eq!(alive_media::video_frame(&path, 119, 30.0).unwrap().dimensions(), (240, 100));
     let [own, filmed] = [studio.path("footage/short.wav"), path].map(|path| {
         let mut all = Vec::new();
-        alive_media::stream_sound(&path, &mut |piece| all.extend_from_slice(piece)).unwrap();
+        alive_media::stream_audio(&path, &mut |piece| all.extend_from_slice(piece)).unwrap();
         all
     });
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();

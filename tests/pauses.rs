@@ -41,7 +41,7 @@ fn silence_and_noise_leave_the_face_at_rest_and_are_pointed_out() {
 fn speech_that_noise_hides_is_performed_on_request_and_pointed_out_in_training() {
     let (studio, mut samples) = (Studio::promoted(), Vec::new());
     let path = studio.path("footage/late.wav");
-    alive_media::stream_sound(&path, &mut |more| samples.extend(more)).unwrap();
+    alive_media::stream_audio(&path, &mut |more| samples.extend(more)).unwrap();
     for (n, sample) in samples.iter_mut().enumerate().skip(16_000 * 10) {
         *sample = if n < 16_000 * 11 { 0.0 } else { 0.02 * *sample + 0.1 * hiss(n) };
     }
@@ -61,7 +61,7 @@ fn speech_that_noise_hides_is_performed_on_request_and_pointed_out_in_training()
 fn a_line_gives_the_same_face_alone_and_quieter_among_others() {
     let (studio, mut line) = (Studio::promoted(), Vec::new());
     let path = studio.path("footage/line.wav");
-    alive_media::stream_sound(&path, &mut |samples| line.extend(samples)).unwrap();
+    alive_media::stream_audio(&path, &mut |samples| line.extend(samples)).unwrap();
     let (alone, said) = performed(&studio, &line);
     assert!(furthest_mm(&alone, &alone[5..]) > 3.0 && !said.contains("Warning"), "{said}");
 

@@ -3,7 +3,13 @@
 use std::path::PathBuf;
 
 use alive_media::FrameRate;
-use alive_recipe::{DeviceChoice, Format, Name, Panel, Part, Review, Step, TimecodeBase};
+use alive_train::DeviceChoice;
+use alive_release::{Format, Panel};
+use alive_files::Name;
+use alive_fit::Part;
+use alive_motion::Review;
+use alive_project::Step;
+use alive_export::TimecodeBase;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 

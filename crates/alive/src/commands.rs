@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_recipe::{BuildOptions, Creator, JobState, Name, Outcome, Root, SignOffRequest, Step};
+use alive_motion::{BuildOptions, Outcome, SignOffRequest};
+use alive_project::{Creator, JobState, Root, Step};
+use alive_files::Name;
 use anyhow::Result;
 use clap::CommandFactory;
 use indicatif::HumanBytes;
@@ -14,9 +16,7 @@ use crate::next::Hints;
 use crate::output::say;
 use crate::progress::Progress;
 use crate::table::section;
-use crate::{
-    bench, compare, demo, doctor, face, perform, releases, status_json, status_text, studio, sweep,
-};
+use crate::{bench, compare, demo, doctor, face, perform, releases, status_json, status_text, studio, sweep};
 
 pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
     let context = Context { hints: Hints::new(root.clone()), root: Root::new(root), json };
@@ -81,9 +81,9 @@ impl Context {
             return self.dry_run(&creator, options);
         }
         let progress = Progress::for_training();
-        let outcome = alive_recipe::build(&creator, options, &|event| progress.show(event))?;
+        let outcome = alive_motion::build(&creator, options, &|event| progress.show(event))?;
         drop(progress);
-        let status = alive_recipe::status(&creator)?;
+        let status = alive_motion::status(&creator)?;
         let more = json!({"outcome": if outcome == Outcome::Done { "done" } else { "waiting" }});
         self.report(
             status_text::findings(&status) + &self.hints.next_text(&creator, &status),
@@ -93,7 +93,7 @@ impl Context {
     }
 
     fn dry_run(&self, creator: &Creator, options: BuildOptions) -> Result<Outcome> {
-        let mut jobs = alive_recipe::planned(creator, options)?;
+        let mut jobs = alive_motion::planned(creator, options)?;
         jobs.retain(|job| job.state != JobState::Done);
         let lines = String::from_iter(jobs.iter().map(|job| {
             let after = job.waits_for.map(|review| format!(", after the {} review", review.name()));
@@ -108,7 +108,7 @@ impl Context {
 
     fn status(&self, name: Name) -> Result<()> {
         let creator = self.root.creator(name);
-        let status = alive_recipe::status(&creator)?;
+        let status = alive_motion::status(&creator)?;
         let next = self.hints.next_text(&creator, &status);
         self.report(
             status_text::steps(&status) + &status_text::findings(&status) + &next,
@@ -119,7 +119,7 @@ impl Context {
 
     fn status_of_all(&self) {
         let with_status = |creator| {
-            let status = alive_recipe::status(&creator);
+            let status = alive_motion::status(&creator);
             (creator, status)
         };
         let all: Vec<_> = self.root.creators().into_iter().map(with_status).collect();
@@ -138,7 +138,7 @@ impl Context {
             by: &by,
             note: &arguments.note.unwrap_or_default(),
         };
-        let reviews = alive_recipe::sign_off(&creator, &request)?;
+        let reviews = alive_motion::sign_off(&creator, &request)?;
         let verb = if arguments.reject { "Rejected" } else { "Signed off" };
         let text = format!("{verb} by {by}: {}.", reviews.join(", "));
         self.report_change(&creator, &text, json!({"decided": reviews}))
@@ -166,12 +166,12 @@ impl Context {
         let (mut text, mut all) = (String::new(), Vec::new());
         for creator in self.creators(name) {
             let name = &creator.name;
-            let (summary, json) = match alive_recipe::clean(&creator, dry_run) {
+            let (summary, json) = match alive_project::clean(&creator, dry_run) {
                 Ok(bytes) => (
                     format!("{verb} {}", HumanBytes(bytes)),
                     json!({"creator": name, "bytes": bytes}),
                 ),
-                Err(alive_recipe::Error::Locked { .. }) if is_for_all => (
+                Err(alive_motion::MotionError::Locked { .. }) if is_for_all => (
                     "skipped, as another alive command is working on it".into(),
                     json!({"creator": name, "bytes": 0, "skipped": true}),
                 ),

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use alive_recipe::{Comparison, Figures, Name, OnClips, Region};
+use alive_motion::{Comparison, Figures, OnClips};
+use alive_files::Name;
+use alive_retarget::Region;
 use anyhow::{Result, anyhow};
 use serde_json::json;
 
@@ -19,12 +21,12 @@ pub fn run(context: &Context, Compare { what, out }: Compare) -> Result<()> {
             let name = what[0].parse::<Name>().map_err(|_| {
                 anyhow!("{}: is not a creator's name. Name a second release to compare", what[0])
             })?;
-            alive_recipe::usual_pair(&context.root.creator(name))?
+            alive_motion::usual_pair(&context.root.creator(name))?
         }
     };
     let (progress, who) = (Progress::default(), pair.each_ref().map(Path::new));
     let (comparison, image) =
-        alive_recipe::compare(&context.root, who, out.as_deref(), &|event| progress.show(event))?;
+        alive_motion::compare(&context.root, who, out.as_deref(), &|event| progress.show(event))?;
     drop(progress);
     let mut json = json!(comparison);
     json["shortcomings"] = json!([0, 1].map(|side| comparison.shortcomings(side)));

@@ -1,6 +1,7 @@
 //! The state that all commands share, and the way they report results.
 
-use alive_recipe::{Creator, Name, Root};
+use alive_project::{Creator, Root};
+use alive_files::Name;
 use anyhow::Result;
 use serde_json::Value;
 
@@ -22,7 +23,7 @@ impl Context {
 
     /// Prints what a command changed, followed by the command to run next.
     pub fn report_change(&self, creator: &Creator, text: &str, more: Value) -> Result<()> {
-        let status = alive_recipe::status(creator)?;
+        let status = alive_motion::status(creator)?;
         let text = format!("{text}\n{}", self.hints.next_text(creator, &status));
         self.report(text, status_json::with(creator, &status, &self.hints, more));
         Ok(())

@@ -1,7 +1,9 @@
 //! `alive demo`: builds a synthetic creator with the same code as a real one.
 
 use alive_media::FrameRate;
-use alive_recipe::{BuildOptions, Creator, Format, Line, LoadedModel, PerformOptions};
+use alive_motion::BuildOptions;
+use alive_project::Creator;
+use alive_release::{Format, Line, LoadedModel, PerformOptions};
 use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker};
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
@@ -26,9 +28,9 @@ pub fn run(context: &Context) -> Result<()> {
 
     let progress = Progress::default();
     let options = BuildOptions { trust_gates: true, ..Default::default() };
-    alive_recipe::build(&creator, options, &|event| progress.show(event))?;
-    alive_recipe::promote(&creator, ABOUT, None, &|_| ())?;
-    let status = alive_recipe::status(&creator)?;
+    alive_motion::build(&creator, options, &|event| progress.show(event))?;
+    alive_motion::promote(&creator, ABOUT, None, &|_| ())?;
+    let status = alive_motion::status(&creator)?;
     let model = LoadedModel::open(&context.root, NAME.as_ref())?;
     let rate = FrameRate::try_from(f64::from(FPS)).map_err(|text| anyhow!("{text}"))?;
     let mut wrote = String::new();

@@ -1,7 +1,7 @@
 //! `alive doctor`: checks this machine's tools, and lists what to install.
 
-use alive_footage::tracking::{Environment, Maker};
-use alive_recipe::{ComputeDevice, DeviceChoice};
+use alive_footage::tracking::{Environment, Installer};
+use alive_train::{ComputeDevice, DeviceChoice};
 use serde_json::{Map, json};
 
 use crate::context::Context;
@@ -49,10 +49,10 @@ fn python() -> Finding {
             _ => Ok(format!("MediaPipe runs in {}.", python.display())),
         };
     }
-    let with = match Maker::find() {
-        Some(Maker::Python(python)) => python,
-        Some(Maker::Uv) => "uv".into(),
-        Some(Maker::PythonThroughUv(python)) => {
+    let with = match Installer::find() {
+        Some(Installer::Python(python)) => python,
+        Some(Installer::Uv) => "uv".into(),
+        Some(Installer::PythonThroughUv(python)) => {
             format!("uv, as MediaPipe does not run on this {python}")
         }
         None => {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use alive_animation::life::Part;
 use alive_controls::Explanation;
-use alive_recipe::{ExplainRequest, Format, LifeOptions, LoadedModel, PerformOptions};
+use alive_release::{ExplainRequest, Format, LifeOptions, LoadedModel, PerformOptions};
 use anyhow::Result;
 use serde_json::{Map, json};
 

@@ -21,7 +21,7 @@ mod table;
 
 use std::process::ExitCode;
 
-use alive_recipe::Outcome;
+use alive_motion::Outcome;
 use clap::Parser;
 
 /// The exit code when a review is waiting. clap uses 2 for wrong usage.

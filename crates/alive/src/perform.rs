@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_recipe::{
-    ClipsRequest, DriverPlace, Format, LifeOptions, Line, LoadedModel, Origin, PerformOptions,
-    Performed, PerformedClips, TimecodeBase,
-};
+use alive_motion::{ClipsRequest, PerformedClips};
+use alive_release::{DriverPlace, Format, LifeOptions, Line, LoadedModel, Origin, PerformOptions, Performed};
+use alive_export::TimecodeBase;
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 use serde_json::{Value, json};
@@ -121,7 +120,7 @@ pub fn lip_sync_file(
 ) -> Result<(String, Value)> {
     model.check(line, options)?;
     let progress = Progress::default();
-    let observer = |event: alive_recipe::Event| progress.show(event);
+    let observer = |event: alive_project::Event| progress.show(event);
     let performed = model.stage(options, &observer)?.perform(line)?;
     progress.clear();
     Ok(describe(line, options, performed))
@@ -134,7 +133,7 @@ fn lip_sync_files(
     options: &PerformOptions,
 ) -> Result<(String, Value)> {
     let progress = Progress::default();
-    let observer = |event: alive_recipe::Event| progress.show(event);
+    let observer = |event: alive_project::Event| progress.show(event);
     let exporter = model.stage(options, &observer)?;
     let (mut texts, mut all) = (Vec::new(), Vec::new());
     for line in lines {

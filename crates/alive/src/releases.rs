@@ -1,6 +1,8 @@
 //! `alive promote`, `releases` and `rollback`.
 
-use alive_recipe::{Name, Promoted, Release};
+use alive_files::Name;
+use alive_motion::Promoted;
+use alive_project::Release;
 use anyhow::Result;
 use serde_json::json;
 
@@ -11,7 +13,7 @@ use crate::table::table;
 pub fn promote(context: &Context, name: Name, wrong: &str, run: Option<String>) -> Result<()> {
     let (creator, progress) = (context.root.creator(name), Progress::default());
     let Promoted { folder, compared, warnings } =
-        alive_recipe::promote(&creator, wrong, run.as_deref(), &|event| progress.show(event))?;
+        alive_motion::promote(&creator, wrong, run.as_deref(), &|event| progress.show(event))?;
     drop(progress);
     let mut lines = vec![format!("The current release is {}.", folder.display())];
     lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
@@ -34,7 +36,7 @@ pub fn promote(context: &Context, name: Name, wrong: &str, run: Option<String>) 
 pub fn list(context: &Context, name: Option<Name>) -> Result<()> {
     let mut all = Vec::new();
     for creator in context.creators(name) {
-        all.extend(alive_recipe::releases(&creator)?);
+        all.extend(alive_project::releases(&creator)?);
     }
     context.report(to_text(&all), json!(all));
     Ok(())
@@ -73,7 +75,7 @@ fn to_text(all: &[Release]) -> String {
 
 pub fn roll_back(context: &Context, name: Name, release: &str, by: &str) -> Result<()> {
     let creator = context.root.creator(name);
-    let (now, before) = alive_recipe::roll_back(&creator, release, by)?;
+    let (now, before) = alive_project::roll_back(&creator, release, by)?;
     let text = match &before {
         Some(before) if *before == now => format!("{now} is the current release already."),
         Some(before) => format!("The current release is {now}. {before} is kept."),

@@ -1,9 +1,9 @@
 //! A creator's status, for scripts. docs/commands.md lists the keys, which are a contract.
 
 use alive_media::FrameRate;
-use alive_recipe::{
-    Creator, JobState, JobStatus, LagStatus, MadeClips, ReviewStatus, Section, Status,
-};
+use alive_project::{Creator, JobState, MadeClips};
+use alive_motion::{JobStatus, LagStatus, ReviewStatus, Status};
+use alive_fit::Section;
 use serde_json::{Map, Value, json};
 
 use crate::next::{Hints, first};
@@ -71,11 +71,11 @@ fn sections(sections: &[Section], rate: FrameRate) -> Option<Value> {
     (sections.len() > 1).then(|| sections.iter().map(entry).collect())
 }
 
-pub fn overview(all: &[(Creator, alive_recipe::Result<Status>)], hints: &Hints) -> Value {
+pub fn overview(all: &[(Creator, alive_motion::Result<Status>)], hints: &Hints) -> Value {
     all.iter().map(|(creator, status)| or_error(creator, status, hints)).collect()
 }
 
-pub fn or_error(creator: &Creator, status: &alive_recipe::Result<Status>, hints: &Hints) -> Value {
+pub fn or_error(creator: &Creator, status: &alive_motion::Result<Status>, hints: &Hints) -> Value {
     match status {
         Ok(status) => creator_status(creator, status, hints),
         Err(error) => json!({"creator": creator.name, "error": error.to_string()}),

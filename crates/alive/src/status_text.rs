@@ -1,8 +1,7 @@
 //! A creator's status, for people.
 
-use alive_recipe::{
-    Creator, JobState, JobStatus, Review, ReviewState, ReviewStatus, SinceSigning, Status, Verdict,
-};
+use alive_project::{Creator, JobState, SinceSigning, Verdict};
+use alive_motion::{JobStatus, Review, ReviewState, ReviewStatus, Status};
 
 use crate::next::Hints;
 use crate::table::{section, table};
@@ -32,7 +31,7 @@ pub fn findings(status: &Status) -> String {
     .concat()
 }
 
-pub fn overview(all: &[(Creator, alive_recipe::Result<Status>)], hints: &Hints) -> String {
+pub fn overview(all: &[(Creator, alive_motion::Result<Status>)], hints: &Hints) -> String {
     if all.is_empty() {
         let [demo, new] = [&["demo"][..], &["new", "NAME"]].map(|words| hints.command(words));
         return format!("There is no creator here yet. Try `{demo}`, or `{new}`.");

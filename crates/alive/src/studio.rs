@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use alive_recipe::{Name, ReviewRecord, Verdict};
+use alive_files::Name;
+use alive_motion::ReviewRecord;
+use alive_project::Verdict;
 use alive_studio::{Options, Studio, StudioError};
 use anyhow::Result;
 use serde_json::json;
@@ -33,7 +35,7 @@ pub fn serve(
             token: std::env::var("ALIVE_STUDIO_TOKEN").ok(),
             by: login().unwrap_or_default(),
             describe: Box::new(move |creator| {
-                let status = alive_recipe::status(creator);
+                let status = alive_motion::status(creator);
                 let mut all = status_json::or_error(creator, &status, &hints);
                 all["next_to_type"] =
                     json!(status.ok().map(|status| hints.next(creator, &status.next)));
@@ -61,7 +63,7 @@ pub fn serve(
 
 pub fn write_review(context: &Context, name: Name, out: &Path) -> Result<()> {
     let creator = context.root.creator(name);
-    let reviews = alive_recipe::write_review_page(&creator, out)?;
+    let reviews = alive_motion::write_review_page(&creator, out)?;
     let record = format!("{}.signoff.json", creator.name);
     let command = context.hints.command(&["signoff", creator.name.as_str(), "--from", &record]);
     let text = format!(

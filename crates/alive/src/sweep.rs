@@ -1,6 +1,7 @@
 //! `alive sweep`: ranks settings by validation score.
 
-use alive_recipe::{Creator, Outcome, Standing, Sweep, Trial};
+use alive_project::Creator;
+use alive_motion::{Outcome, Standing, Sweep, Trial};
 use anyhow::Result;
 
 use crate::arguments;
@@ -10,12 +11,12 @@ use crate::progress::Progress;
 
 pub fn run(context: &Context, arguments: arguments::Sweep) -> Result<Outcome> {
     let (creator, progress) = (context.root.creator(arguments.creator), Progress::for_training());
-    let observer = |event: alive_recipe::Event| progress.show(event);
+    let observer = |event: alive_project::Event| progress.show(event);
     let sweep =
-        alive_recipe::sweep(&creator, &arguments.tries, arguments.device.into(), &observer)?;
+        alive_motion::sweep(&creator, &arguments.tries, arguments.device.into(), &observer)?;
     drop(progress);
     let Some(sweep) = sweep else {
-        let next = context.hints.next_text(&creator, &alive_recipe::status(&creator)?);
+        let next = context.hints.next_text(&creator, &alive_motion::status(&creator)?);
         note(format!("A sweep trains models, so the reviews must be signed off first.\n{next}"));
         return Ok(Outcome::WaitingForAPerson);
     };

@@ -20,7 +20,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
 const HEADS: u64 = 8;
-const SETTINGS: &str = include_str!("../../motion/assets/settings.toml");
+const SETTINGS: &str = include_str!("../../project/assets/settings.toml");
 
 /// A mesh with a new vertex at a random position on each edge, and its vertices shuffled.
 struct Remesh {

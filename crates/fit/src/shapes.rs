@@ -2,9 +2,7 @@
 
 use alive_math::statistics::mean;
 use alive_math::{MM, Surface, fill_smoothly};
-use alive_retarget::{
-    CeilingSettings, ControlRuns, Correspondence, Motion, Progress, RigAnatomy, SampledFace, Solver,
-};
+use alive_retarget::{CeilingSettings, ControlRuns, Correspondence, Motion, Progress, RigAnatomy, SampledFace, Solver};
 use alive_rig::fast::LANES;
 use alive_rig::{ExtraShapes, Face, Rig, Role};
 use faer::prelude::Solve;

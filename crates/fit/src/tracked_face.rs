@@ -2,9 +2,7 @@
 
 use alive_footage::{FootageError, Track, is_mediapipe, triangulate_mediapipe};
 use alive_math::statistics::{evenly, mean, quantile};
-use alive_math::{
-    MM, Similarity, Surface, Triangle, centroid, point_areas, spread_out, triangle_normal,
-};
+use alive_math::{MM, Similarity, Surface, Triangle, centroid, vertex_areas, farthest_point_sample, triangle_normal};
 use alive_retarget::{Motion, Outline, Seam, Skin, parted};
 use glam::{Mat3, Mat4, Quat, Vec3};
 use rayon::prelude::*;
@@ -125,17 +123,17 @@ impl TrackedFace {
 
     /// Finds everything but the true resting face. The most closed mouth stands in for that.
     fn from_sample(sample: &[Vec<Vec3>], mut triangles: Vec<Triangle>) -> Option<Self> {
-        let stabiliser = HeadStabiliser::from_frames(sample, &point_areas(&sample[0], &triangles));
+        let stabiliser = HeadStabiliser::from_frames(sample, &vertex_areas(&sample[0], &triangles));
         let aligned: Motion = sample.iter().map(|frame| stabiliser.stabilise(frame)).collect();
         let [one, other] = extremes(&aligned, &triangles)?;
-        let size = point_areas(&one, &triangles).iter().sum::<f32>().sqrt();
+        let size = vertex_areas(&one, &triangles).iter().sum::<f32>().sqrt();
         let mut skin = Skin::find(&one, &other, &triangles, 1e-6 * size).triangles;
         let seams = [(&one, &other), (&other, &one)]
             .map(|(shut, open)| Some((Seam::find(shut, open, &skin)?, shut, open)));
         let (seam, shut, open) =
             seams.into_iter().flatten().max_by(|a, b| a.0.sharpness.total_cmp(&b.0.sharpness))?;
 
-        let behind = centroid(shut.iter().copied().zip(point_areas(shut, &skin)));
+        let behind = centroid(shut.iter().copied().zip(vertex_areas(shut, &skin)));
         let forward = seam.across.cross(-seam.down);
         let forward = forward * forward.dot(seam.centre - behind).signum();
         let axes = Mat3::from_cols((-seam.down).cross(forward), -seam.down, forward);
@@ -202,7 +200,7 @@ fn fit_upper_face(
     skin: &[Triangle],
 ) -> Option<HeadStabiliser> {
     let above = |(area, point): (f32, &Vec3)| if point.y > LIPS_TO_UPPER_FACE { area } else { 0.0 };
-    let areas: Vec<f32> = point_areas(rest, skin).into_iter().zip(rest).map(above).collect();
+    let areas: Vec<f32> = vertex_areas(rest, skin).into_iter().zip(rest).map(above).collect();
     let mut stabiliser = HeadStabiliser::from_frames(sample, &areas);
     let to_rest = stabiliser.alignment(rest).inverse();
     stabiliser.positions = to_rest.apply_all(&stabiliser.positions);
@@ -212,7 +210,7 @@ fn fit_upper_face(
 /// Returns the mean face at each end of the largest movement, which in speech is the mouth's.
 fn extremes(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Option<[Vec<Vec3>; 2]> {
     let average = mean_frame(frames.iter());
-    let areas = point_areas(&average, triangles);
+    let areas = vertex_areas(&average, triangles);
     // A neck or shoulders can move more than the mouth, but only lips and eyelids pull nearby
     // points apart. So this takes the first principal component of distances between them.
     let pairs = nearby_pairs(frames, &average, &areas);
@@ -243,7 +241,7 @@ fn extremes(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Option<[Vec<Vec3>; 
 fn nearby_pairs(frames: &[Vec<Vec3>], face: &[Vec3], areas: &[f32]) -> Vec<(usize, usize, f32)> {
     let used: Vec<usize> = (0..face.len()).filter(|&point| areas[point] > 0.0).collect();
     let spacing = (areas.iter().sum::<f32>() / 1200.0).sqrt();
-    let spread = spread_out(&Vec::from_iter(used.iter().map(|&point| face[point])), spacing);
+    let spread = farthest_point_sample(&Vec::from_iter(used.iter().map(|&point| face[point])), spacing);
     let spread: Vec<usize> = spread.into_iter().map(|i| used[i]).collect();
     let pairs =
         spread.iter().enumerate().flat_map(|(i, &a)| spread[..i].iter().map(move |&b| (a, b)));

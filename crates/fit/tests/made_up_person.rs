@@ -2,10 +2,7 @@
 
 use std::sync::LazyLock;
 
-use alive_fit::{
-    Footage, Identity, IdentitySettings, Prediction, ShapeSettings, Shaping, TrackedFace,
-    displacements, face_score, fit_shapes, reshape, score,
-};
+use alive_fit::{Footage, Identity, IdentitySettings, Prediction, ShapeSettings, Shaping, TrackedFace, displacements, face_score, fit_shapes, reshape, score};
 use alive_footage::Track;
 use alive_math::MM;
 use alive_retarget::{CeilingSettings, Motion, RigAnatomy, Solver};

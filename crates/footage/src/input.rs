@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use alive_files::has_extension;
+
 use crate::{FileErrorKind, FootageError};
 
 /// The largest file to load whole: three hours of Live Link Face, or ten times FLAME's model.
@@ -18,7 +20,7 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, FootageError> {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String, FootageError> {
-    read_bytes(path).map(|bytes| alive_files::text::decode_loosely(&bytes))
+    read_bytes(path).map(|bytes| alive_files::text::decode_lossy(&bytes))
 }
 
 pub(crate) fn check_size(path: &Path, frames: usize, points: usize) -> Result<(), FootageError> {
@@ -47,7 +49,3 @@ pub(crate) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>, F
     Ok(files)
 }
 
-/// Compares the extension without regard to case.
-pub fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
-}

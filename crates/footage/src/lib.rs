@@ -17,7 +17,6 @@ pub use clip::{Clip, Track, overlap};
 pub use cutter::Cutter;
 pub use error::{FileErrorKind, FootageError};
 pub use flame::FlameModel;
-pub use input::has_extension;
 pub use listing::{FirstFrames, check_point_counts, list_clips, read_faces, track_files};
 pub use live_link::LiveLinkTake;
 pub use mediapipe::{facing, is_mediapipe, triangulate_mediapipe};

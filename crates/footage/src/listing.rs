@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use alive_files::arrays::{NpzReader, read_npy};
 use alive_math::Triangle;
+use alive_files::has_extension;
 
-use crate::input::{check_size, files_in, has_extension};
+use crate::input::{check_size, files_in};
 use crate::{Clip, FileErrorKind, FootageError};
 
 /// The first frame of clips that have no `frames`, by file name with or without its extension.

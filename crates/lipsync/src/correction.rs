@@ -1,9 +1,9 @@
 //! A correction's parts, and their files.
 
-use alive_files::{FileError, disk};
 use std::ops::Range;
 use std::path::Path;
 
+use alive_files::{FileError, disk};
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_rig::{Control, Role};
 use alive_speech::{ROWS_PER_SECOND, SpeechFeatures};

@@ -4,6 +4,7 @@ mod easing;
 mod fill;
 mod measure;
 mod similarity;
+pub mod spring;
 pub mod statistics;
 mod surface;
 mod surface_point;

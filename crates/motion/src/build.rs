@@ -1,8 +1,6 @@
 //! Running the jobs that are not done, as far as the reviews allow.
 
-use alive_project::{
-    Announcer, Creator, Decisions, Job, JobState, Observer, Plan, Sources, Step, Task, Verdict,
-};
+use alive_project::{Announcer, Creator, Decisions, Job, JobState, Observer, Plan, Sources, Step, Task, Verdict};
 use alive_train::{ComputeDevice, DeviceChoice};
 
 use crate::clips::make_clips;

@@ -7,9 +7,7 @@ use alive_files::disk;
 use alive_footage::tracking::{Lost, Progress, Request, Tracked};
 use alive_footage::{Cutter, FlameModel, LiveLinkTake, Source};
 use alive_media::FrameRate;
-use alive_project::{
-    CONTACT_SHEET, ClipSource, Event, MadeClips, Observer, Profile, RecordingFiles, Sources, clock,
-};
+use alive_project::{CONTACT_SHEET, ClipSource, Event, MadeClips, Observer, Profile, RecordingFiles, Sources, clock};
 use alive_rig::{Retargeter, arkit};
 
 use crate::pictures::contact::contact_sheet;

@@ -3,7 +3,7 @@
 use alive_files::FileError;
 use alive_fit::{Agreement, Part};
 use alive_project::{Plan, Task, clock, clock_range};
-use alive_render::{Bar, Ink, LineChart, Page, Series, bar_chart};
+use alive_render::{Bar, Colour, LineChart, Page, Series, bar_chart};
 use alive_retarget::Region;
 use alive_train::ValidationPoint;
 
@@ -80,7 +80,7 @@ fn scores(page: &mut Page, results: &Results) -> Result<()> {
     page.chart(&bar_chart(&all.map(|(key, name, score)| Bar {
         name: name.into(),
         percent: score.face,
-        ink: if key == "model" { Ink::Blue } else { Ink::Grey },
+        ink: if key == "model" { Colour::Blue } else { Colour::Grey },
         is_limit: key.starts_with("ceiling"),
     }))?);
     let headings =
@@ -121,7 +121,7 @@ fn mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     ));
     let traces = MouthOutput(&plan).mouth_traces()?;
     for (measure, y_label) in ["opening, mm", "width, mm"].into_iter().enumerate() {
-        let series = [("tracked", Ink::Grey), ("model", Ink::Blue)].map(|(name, ink)| {
+        let series = [("tracked", Colour::Grey), ("model", Colour::Blue)].map(|(name, ink)| {
             let value = |p: &crate::steps::TracePoint| if name == "model" { p.performed } else { p.tracked }[measure];
             Series { name: name.into(), ink, points: traces.iter().map(|p| (p.seconds, 1000.0 * value(p))).collect() }
         });
@@ -167,7 +167,7 @@ fn training(page: &mut Page, plan: &Plan) -> Result<()> {
     let mut curves = |y_label: &str, value: fn(&ValidationPoint) -> f32| -> Result<()> {
         let series = runs.runs.iter().enumerate().map(|(number, run)| Series {
             name: run.name.clone(),
-            ink: Ink::nth(number),
+            ink: Colour::nth(number),
             points: run
                 .history
                 .iter()

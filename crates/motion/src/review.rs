@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 
 use alive_files::hashes;
-use alive_project::{
-    Creator, Decisions, Exclusion, Plan, SignOff, Step, Task, VIDEO, Verdict, now,
-};
+use alive_project::{Creator, Decisions, Exclusion, Plan, SignOff, Step, Task, VIDEO, Verdict, now};
 
 use crate::steps::identity::IDENTITY_PICTURE;
 use crate::steps::lag::LagOutput;

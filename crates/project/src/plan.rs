@@ -108,7 +108,7 @@ impl Plan {
         let sound = |r: usize| {
             let path = &recordings[r].files.sound;
             // Only where there is one, since stored sign-offs hash it so.
-            let delay = Some(alive_media::sound_delay_seconds(path)).filter(|&delay| delay != 0.0);
+            let delay = Some(alive_media::audio_delay_seconds(path)).filter(|&delay| delay != 0.0);
             let delay = delay.map(|seconds| format!(" after {seconds}")).unwrap_or_default();
             hashes.of_file(path).map(|hash| input("the sound", &(hash + &delay)))
         };

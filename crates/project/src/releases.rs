@@ -97,7 +97,7 @@ fn named(creator: &Creator, name: &str) -> Result<PathBuf> {
         None => Err(ProjectError::NoSuchRelease {
             path,
             name: name.into(),
-            known: keys::some_of(&names),
+            known: keys::short_list(&names),
         }),
     }
 }

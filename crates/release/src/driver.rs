@@ -57,7 +57,7 @@ impl LoadedModel {
                     Vec::from_iter(all.iter().filter(|name| {
                         !others.iter().any(|other| other.eq_ignore_ascii_case(name))
                     }));
-                if left.is_empty() { "none".into() } else { keys::some_of(&left) }
+                if left.is_empty() { "none".into() } else { keys::short_list(&left) }
             };
             let (missing, extra) = (without(needed, &card.curves), without(&card.curves, needed));
             return Err(ReleaseError::OtherCurves {

@@ -59,7 +59,7 @@ pub enum ReleaseError {
     #[error(transparent)]
     Media(#[from] alive_media::MediaError),
     #[error(transparent)]
-    Picture(#[from] alive_render::PictureError),
+    Picture(#[from] alive_render::RenderError),
     #[error(transparent)]
     Rig(#[from] alive_rig::RigError),
     #[error(transparent)]

@@ -1,6 +1,6 @@
 //! An orthographic z-buffer rasteriser with smooth shading.
 
-use alive_math::{Triangle, point_normals};
+use alive_math::{Triangle, vertex_normals};
 use glam::{Quat, Vec2, Vec3, Vec3Swizzles};
 use image::{Rgb, RgbImage};
 
@@ -60,7 +60,7 @@ pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
         }
     }
 
-    let normals = point_normals(&in_view, mesh.triangles);
+    let normals = vertex_normals(&in_view, mesh.triangles);
     let linear = |colour: &[u8; 3]| {
         Vec3::from_array(colour.map(|value| f32::from(value) / 255.0)).powf(GAMMA)
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alive_animation::character::WrittenStimulus;
+use alive_animation::character::RawStimulus;
 use alive_animation::life::Reaction;
 use alive_controls::Transport;
 use serde::Deserialize;
@@ -106,7 +106,7 @@ impl FaceState {
                         "there are {MAX_STIMULI} stimuli already. Use their names again, or let some end"
                     )));
                 }
-                let written = WrittenStimulus { name: name.clone(), kind, place, strength, urgent };
+                let written = RawStimulus { name: name.clone(), kind, place, strength, urgent };
                 life.offer(&written.checked().map_err(ApiError::bad_request)?);
                 self.stimuli.insert(name, now + seconds.unwrap_or(DEFAULT_STIMULUS_SECONDS));
             }

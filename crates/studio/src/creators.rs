@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use alive_recipe::ReviewRecord;
+use alive_motion::ReviewRecord;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::header::CONTENT_TYPE;
@@ -56,7 +56,7 @@ async fn status(State(shared): Studio, Path(name): Path<String>) -> ApiResult {
 }
 
 async fn review(State(shared): Studio, Path(name): Path<String>) -> ApiResult<Vec<u8>> {
-    run_blocking(move || Ok(alive_recipe::pack_reviews(&shared.creator(&name)?)?.0)).await
+    run_blocking(move || Ok(alive_motion::pack_reviews(&shared.creator(&name)?)?.0)).await
 }
 
 async fn sign_off(State(shared): Studio, Path(name): Path<String>, body: Body) -> ApiResult {
@@ -71,7 +71,7 @@ async fn sign_off(State(shared): Studio, Path(name): Path<String>, body: Body) -
 async fn promote(State(shared): Studio, Path(name): Path<String>, body: Body) -> ApiResult {
     let (creator, Promotion { wrong, run }) = (shared.creator(&name)?, read_json(body).await?);
     run_blocking(move || {
-        let promoted = alive_recipe::promote(&creator, &wrong, Some(&run), &|_| ())?;
+        let promoted = alive_motion::promote(&creator, &wrong, Some(&run), &|_| ())?;
         Ok(Json(json!({"release": creator.current_release(), "compared": promoted.compared, "warnings": promoted.warnings})))
     })
     .await
@@ -79,7 +79,7 @@ async fn promote(State(shared): Studio, Path(name): Path<String>, body: Body) ->
 
 async fn mouth(State(shared): Studio, Path(name): Path<String>) -> ApiResult<impl IntoResponse> {
     run_blocking(move || {
-        let status = alive_recipe::status(&shared.creator(&name)?)?;
+        let status = alive_motion::status(&shared.creator(&name)?)?;
         let image = status.mouth_picture.and_then(|path| std::fs::read(path).ok());
         let missing = || ApiError::not_found("the mouth is not checked yet. Build first");
         Ok(([(CONTENT_TYPE, "image/png")], image.ok_or_else(missing)?))

@@ -33,9 +33,9 @@ impl ApiError {
     }
 }
 
-impl From<alive_recipe::Error> for ApiError {
-    fn from(error: alive_recipe::Error) -> Self {
-        use alive_recipe::Error::*;
+impl From<alive_motion::MotionError> for ApiError {
+    fn from(error: alive_motion::MotionError) -> Self {
+        use alive_motion::MotionError::*;
         match error {
             NoProfile { .. } | NoCheckpoint { .. } => Self::not_found(error),
             EmptyText { what, .. } => Self::bad_request(format!("the text is empty. Say {what}")),

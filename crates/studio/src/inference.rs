@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
-use alive_recipe::{Inference, LoadedModel, SpeechAnimation};
+use alive_release::{Inference, LoadedModel, SpeechAnimation};
 use axum::http::StatusCode;
 
 use crate::error::ApiError;
@@ -41,7 +41,7 @@ fn animate(inference: &Inference, audio: &[u8]) -> Result<AnimatedSpeech, ApiErr
         ApiError::bad_request(cause.replace(&*sent.to_string_lossy(), "the upload"))
     };
     // The length is checked first, because a small compressed file can hold hours of audio.
-    let seconds = alive_media::stream_sound(&sent, &mut |_| ());
+    let seconds = alive_media::stream_audio(&sent, &mut |_| ());
     if seconds.map_err(|cause| refused(cause.to_string()))? > MAX_SECONDS {
         return Err(ApiError::bad_request(format!(
             "the audio is over {MAX_SECONDS} s. Send it in parts"

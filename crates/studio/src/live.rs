@@ -9,7 +9,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use alive_animation::character::CharacterAsset;
 use alive_export::web::Pack;
-use alive_recipe::{Creator, LifeOptions, LoadedModel};
+use alive_project::Creator;
+use alive_release::{LifeOptions, LoadedModel};
 use axum::body::Bytes;
 use axum::extract::ws::Utf8Bytes;
 use serde_json::{Value, json};

@@ -1,9 +1,9 @@
 //! The same speech as another voice, room and microphone would give it.
 
-use serde::{Deserialize, Serialize};
 use std::f32::consts::{PI, TAU};
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use alive_media::SAMPLE_RATE;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;

@@ -5,12 +5,11 @@ use std::ops::Range;
 use burn::tensor::{Device, Int, Tensor, TensorData};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
+use alive_lipsync::{Correction, rows_around};
 
 use crate::TrainingExample;
 use crate::loss::{FaceLoss, Frame};
 use crate::tensors::tensor;
-use alive_lipsync::Correction;
-use alive_lipsync::rows_around;
 
 /// Millimetres of loss for a control that is a whole unit out of its range, squared.
 const OUT_OF_RANGE_COST: f32 = 0.3;

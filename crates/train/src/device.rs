@@ -5,10 +5,11 @@ use std::fmt;
 use burn::tensor::Device;
 
 use crate::TrainError;
-#[cfg(feature = "gpu")]
-use crate::gpu::{Gpu, GpuLoss};
 use crate::loss::cpu::CpuLoss;
 use crate::loss::{FaceLoss, LossTables};
+
+#[cfg(feature = "gpu")]
+use crate::gpu::{Gpu, GpuLoss};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DeviceChoice {

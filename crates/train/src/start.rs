@@ -3,10 +3,9 @@
 use alive_rig::{Control, Role};
 use alive_speech::SpeechFeatures;
 use ndarray::{Array1, Axis, concatenate};
+use alive_lipsync::{Correction, NetworkSettings, Layout, Output, curve_at, curve_for, held, rows_around};
 
 use crate::TrainingExample;
-use alive_lipsync::{Correction, NetworkSettings};
-use alive_lipsync::{Layout, Output, curve_at, curve_for, held, rows_around};
 
 /// So that a control which the ceiling left still can still learn to move.
 const MIN_OUTPUT_SPREAD: f32 = 0.03;

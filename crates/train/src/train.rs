@@ -1,6 +1,5 @@
 //! One training run. Its randomness depends only on its seed and the step, so it resumes exactly.
 
-use crate::network::first_weights;
 use std::f64::consts::PI;
 use std::path::Path;
 
@@ -11,14 +10,13 @@ use ndarray::Array2;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
+use alive_lipsync::{Correction, read_weights, write_weights};
 
+use crate::network::{first_weights, Network};
 use crate::batch::{Head, Window};
-use crate::network::Network;
 use crate::optimiser::Optimiser;
 use crate::tensors::{tensor, values};
 use crate::{ComputeDevice, LossTables, TrainError, TrainingExample};
-use alive_lipsync::Correction;
-use alive_lipsync::{read_weights, write_weights};
 
 const WARM_UP_SHARE: f64 = 0.03;
 /// Steps that a GPU may fall behind by. More would only fill memory with waiting batches.

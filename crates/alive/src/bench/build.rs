@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
 
-use alive_recipe::{
-    BuildOptions, ComputeDevice, Creator, DeviceChoice, Event, Format, Line, LoadedModel, Observer,
-    PerformOptions, Root,
-};
+use alive_motion::BuildOptions;
+use alive_train::{ComputeDevice, DeviceChoice};
+use alive_project::{Creator, Event, Observer, Root};
+use alive_release::{Format, Line, LoadedModel, PerformOptions};
 use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker, stand_in_metahuman};
 use anyhow::{Result, anyhow};
 use serde::Serialize;
@@ -111,12 +111,12 @@ pub fn time_build(
         observer(event);
     };
     let options = BuildOptions { trust_gates: true, device, ..Default::default() };
-    let (_, seconds) = peak.watch(|| timed(|| alive_recipe::build(&creator, options, &record)))?;
+    let (_, seconds) = peak.watch(|| timed(|| alive_motion::build(&creator, options, &record)))?;
     let steps = steps.into_inner().expect("no panic while holding it");
 
-    let (status, status_seconds) = timed(|| alive_recipe::status(&creator))?;
+    let (status, status_seconds) = timed(|| alive_motion::status(&creator))?;
     let idle = || {
-        alive_recipe::build(&creator, options, &|_| ()).and_then(|_| alive_recipe::status(&creator))
+        alive_motion::build(&creator, options, &|_| ()).and_then(|_| alive_motion::status(&creator))
     };
     let runs = status.runs.iter().flat_map(|runs| &runs.runs);
     Ok(BuildTiming {
@@ -134,7 +134,7 @@ pub fn time_build(
     })
 }
 
-fn perform(footage: &Footage) -> alive_recipe::Result<usize> {
+fn perform(footage: &Footage) -> alive_motion::Result<usize> {
     let line = Line {
         sound: footage.folder.join(format!("footage/{}.wav", SPEECH.name)),
         out: footage.folder.join("performance.npz"),

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use alive_recipe::{CeilingFigures, ComputeDevice, DeviceChoice, time_ceiling};
+use alive_motion::{CeilingFigures, time_ceiling};
+use alive_train::{ComputeDevice, DeviceChoice};
 use alive_synthetic::Tracker;
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};

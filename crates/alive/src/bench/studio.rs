@@ -4,7 +4,8 @@ use std::net::{SocketAddr, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use alive_recipe::{Name, Root};
+use alive_files::Name;
+use alive_project::Root;
 use alive_studio::{Options, Studio};
 use alive_synthetic::{FPS, Take};
 use anyhow::{Result, anyhow, bail};
@@ -67,7 +68,7 @@ impl Client {
 }
 
 pub fn time_studio(root: Root, name: Name) -> Result<StudioTiming> {
-    alive_recipe::LoadedModel::of(&root.creator(name.clone()))?;
+    alive_release::LoadedModel::of(&root.creator(name.clone()))?;
     let options = Options {
         root,
         creator: None,

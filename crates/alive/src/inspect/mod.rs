@@ -47,7 +47,7 @@ fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Res
         };
     }
     let start = start_of(path)?;
-    let has_extension = |wanted: &str| alive_footage::has_extension(path, wanted);
+    let has_extension = |wanted: &str| alive_files::has_extension(path, wanted);
     if start.starts_with(b"glTF") || has_extension("gltf") || is_meant_as_dna(path)? {
         rig::rig(path, findings)
     } else if start.starts_with(b"PK") {
@@ -65,7 +65,7 @@ fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Res
         if is_a_list { footage::faces(path, findings) } else { footage::tracks(path, findings) }
     } else if has_extension("pkl") {
         footage::flame(path, findings)
-    } else if alive_files::text::decode_loosely(&start).to_lowercase().contains("blendshapecount")
+    } else if alive_files::text::decode_lossy(&start).to_lowercase().contains("blendshapecount")
         || (has_extension("csv") && alive_motion::read_take(path).is_ok())
     {
         footage::tracks(path, findings)

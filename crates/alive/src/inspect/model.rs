@@ -2,7 +2,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use alive_release::checkpoint;
-use alive_files::text::keys::some_of;
+use alive_files::text::keys::short_list;
 use alive_files::arrays::NpzReader;
 use alive_rig::{Mapping, RetargetMap, Rig};
 use alive_speech::drivers::{CurveFile, DriverChoice, DriverError, Model};
@@ -78,7 +78,7 @@ pub(super) fn curves(path: &Path, findings: &mut Findings) -> Result<()> {
 }
 
 fn add_curves(names: &[String], findings: &mut Findings) {
-    findings.add("curves", some_of(names));
+    findings.add("curves", short_list(names));
     let head = Rig::new(alive_rig_import::head::head(
         &Default::default(),
         alive_rig_import::head::Detail::Coarse,
@@ -87,7 +87,7 @@ fn add_curves(names: &[String], findings: &mut Findings) {
     let wiring =
         RetargetMap::new(&Vec::from_iter(names.iter().map(String::as_str)), &head, &Mapping::new());
     if !wiring.unreached().is_empty() {
-        findings.add("unused on an ARKit rig", some_of(&wiring.unreached()));
+        findings.add("unused on an ARKit rig", short_list(&wiring.unreached()));
     }
 }
 

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use alive_rig_import::RigFile;
-use alive_files::text::keys::some_of;
+use alive_files::text::keys::short_list;
 use alive_retarget::RigAnatomy;
 use alive_rig::{Rig, Role, arkit, metahuman};
 use alive_rig_import::dna::Dna;
@@ -60,7 +60,7 @@ pub(super) fn sizes(rig: &Rig, findings: &mut Findings) {
     let meshes =
         Vec::from_iter(parts.meshes.iter().map(|mesh| format!("{} ({})", mesh.name, mesh.points)));
     findings.add("points", format!("{}, in {} triangles", rig.rest().len(), parts.triangles.len()));
-    findings.add("meshes", some_of(&meshes));
+    findings.add("meshes", short_list(&meshes));
     let uvs = parts.uvs.coordinates.len();
     findings.add("UVs", if uvs == 0 { "none".into() } else { uvs.to_string() });
     let products = parts.products.iter().filter(|product| !product.controls.is_empty()).count();
@@ -95,7 +95,7 @@ fn controls(rig: &Rig, findings: &mut Findings) {
     );
     for (name, list) in [("names not known", unknown), ("ARKit shapes it lacks", missing)] {
         if !list.is_empty() {
-            findings.add(name, some_of(&list));
+            findings.add(name, short_list(&list));
         }
     }
 }

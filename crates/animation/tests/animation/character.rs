@@ -2,9 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use alive_animation::character::{
-    Character, CharacterAsset, CharacterError, CharacterOptions, Moment,
-};
+use alive_animation::character::{Character, CharacterAsset, CharacterError, CharacterOptions, Moment};
 use alive_animation::life::{AttentionState, Behaviour, PARTNER};
 use alive_retarget::{Outline, RigAnatomy};
 use alive_rig::{Face, Rig, RigParts};

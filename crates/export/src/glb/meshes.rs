@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use alive_math::{point_normals, weld};
+use alive_math::{vertex_normals, weld};
 use alive_rig::{BodyRig, Materials, Rig, Surface};
 use glam::Vec3;
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ impl<'a> Meshes<'a> {
         let welded = weld(&[rig.rest(), &rig.pose(&rig.arkit_values(&[("jawOpen", 0.3)]))], 2e-6);
         let triangles =
             rig.parts().triangles.iter().map(|t| t.map(|corner| welded[corner as usize]));
-        let normals = point_normals(rig.rest(), &Vec::from_iter(triangles));
+        let normals = vertex_normals(rig.rest(), &Vec::from_iter(triangles));
         let normals =
             welded.iter().map(|&vertex| normals[vertex as usize].normalize_or(Vec3::Z)).collect();
         Self { rig, materials, normals, keeps_joints, body_rig }

@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 use crate::Performance;
 use file::{Buffer, push};
 use meshes::Meshes;
-pub use morphs::GlbForm;
 use scene::Scene;
+
+pub use morphs::GlbForm;
 
 /// More animation keys than this would not fit in the memory of the programs that open the file.
 const MAX_KEYS: usize = 100_000_000;

@@ -1,6 +1,6 @@
 //! Warps the stock rig's resting surface smoothly onto the tracked one.
 
-use alive_math::{MM, Pull, Warp, WarpLevel, point_normals, spread_out};
+use alive_math::{MM, Pull, Warp, WarpLevel, vertex_normals, farthest_point_sample};
 use alive_retarget::{Lip, Outline, RigAnatomy, STATIONS};
 use alive_rig::{Control, Rig};
 use glam::{Mat3, Vec3};
@@ -30,7 +30,7 @@ pub(super) fn warp_rig(
     let rest = stock.rest();
     let face: Vec<Vec3> = anatomy.face.iter().map(|&point| rest[point as usize]).collect();
     let points: Vec<usize> =
-        spread_out(&face, ANCHOR_SPACING).into_iter().map(|i| anatomy.face[i] as usize).collect();
+        farthest_point_sample(&face, ANCHOR_SPACING).into_iter().map(|i| anatomy.face[i] as usize).collect();
     let marks = landmarks(rest, anatomy, tracked, eyes);
     let anchors: Vec<Vec3> =
         points.iter().map(|&p| rest[p]).chain(marks.iter().map(|m| m.0)).collect();
@@ -42,7 +42,7 @@ pub(super) fn warp_rig(
     let held: Vec<Pull> = (marks.iter().zip(points.len()..))
         .map(|(&(from, to), anchor)| Pull { anchor, offset: to - from, firmness })
         .collect();
-    let normals = point_normals(rest, &anatomy.skin);
+    let normals = vertex_normals(rest, &anatomy.skin);
     for round in 0..ROUNDS {
         let looseness = FIRST_LOOSENESS.powf(1.0 - (round as f32 / (ROUNDS - 3) as f32).min(1.0));
         let pull = |(anchor, &point): (usize, &usize)| {

@@ -7,7 +7,7 @@ mod neck;
 mod posed;
 
 use alive_math::statistics::mean;
-use alive_math::{MM, flipped_triangles, mean_dihedral_angle, point_normals};
+use alive_math::{MM, flipped_triangles, mean_dihedral_angle, vertex_normals};
 use alive_retarget::{Correspondence, Progress, RigAnatomy, parted, trace_eyes};
 use alive_rig::Rig;
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::correspondence::find_correspondence;
 use crate::{FitError, TrackedFace};
 use matching::Matcher;
+
 pub use posed::posed_vertices;
 
 /// A warp that exceeds the roughness budget is tried again this many times stiffer.
@@ -97,7 +98,7 @@ pub fn reshape(
     };
     progress(2, 3);
 
-    let normals = point_normals(rig.rest(), &anatomy.skin);
+    let normals = vertex_normals(rig.rest(), &anatomy.skin);
     let open = parted(rig.rest(), &anatomy.opening);
     let lips = anatomy.mouth.at(&open);
     let covered = anatomy.face.iter().filter_map(|&point| {

@@ -11,11 +11,11 @@ use symphonia::core::formats::TrackType;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::io::MediaSourceStream;
 
-use crate::MediaErrorKind::{ChannelsCancel, NeedsFfmpeg, NoAudio, NotFinite, Open, TooLong};
+use crate::MediaErrorKind::{ChannelsCancel, NeedsFfmpeg, NoAudio, NotFinite, Open, TooLong, self};
 use crate::mix::Mixer;
 use crate::mp4::Movie;
 use crate::resample::Resampler;
-use crate::{MediaError, MediaErrorKind, ffmpeg};
+use crate::{MediaError, ffmpeg};
 
 /// The sample rate of all audio inside the program, in hertz.
 pub const SAMPLE_RATE: u32 = 16_000;

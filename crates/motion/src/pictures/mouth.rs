@@ -1,9 +1,9 @@
 //! The tracked face above what some models made of the same sound.
 
-use alive_fit::{OpeningTrace, TrackedFace, telling_moments};
+use alive_fit::{OpeningTrace, TrackedFace, sharpest_moments};
 use alive_footage::Clip;
 use alive_project::{Project, clock};
-use alive_render::{Camera, Ink, LineChart, RgbImage, Row, Series, Sheet};
+use alive_render::{Camera, Colour, LineChart, RgbImage, Row, Series, Sheet};
 use alive_retarget::{ControlRuns, MouthShape};
 use alive_rig::Face;
 use glam::Vec3;
@@ -53,7 +53,7 @@ pub(crate) fn comparison_sheet(
 ) -> Result<RgbImage> {
     let [a, b] = shown.each_ref().map(|shown| shown.label.concat());
     let rate = project.recordings[clips[0].0].rate;
-    let lines = [("tracked", Ink::Grey), (&a, Ink::Orange), (&b, Ink::Blue)];
+    let lines = [("tracked", Colour::Grey), (&a, Colour::Orange), (&b, Colour::Blue)];
     let series = lines.into_iter().zip(mouths).map(|((name, ink), mouths)| {
         let each = (0..rate.frame_at(CHART_SECONDS)).zip(mouths.iter().flatten());
         let points =
@@ -84,7 +84,7 @@ fn moments(project: &Project, clips: Clips, tracked: Mouths, shown: &[Shown]) ->
     let labels = [texts(["tracked"])].into_iter().chain(shown.iter().map(|s| s.label.clone()));
     let mut rows = Vec::from_iter(labels.map(|label| Row { label, cells: Vec::new() }));
     let (mut headings, tracked) = (Vec::new(), shown[0].tracked);
-    for moment in telling_moments(&traces, project.recordings[clips[0].0].rate, COLUMNS) {
+    for moment in sharpest_moments(&traces, project.recordings[clips[0].0].rate, COLUMNS) {
         let ((recording, clip), index) = (clips[moment.trace], moment.index);
         let recording = &project.recordings[recording];
         let seconds = recording.rate.seconds(clip.frames.start + index as u32);

@@ -1,10 +1,10 @@
 //! The timing review: video, tracker and rig at the moments when a wrong lag shows most.
 
-use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, telling_moments};
+use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, sharpest_moments};
 use alive_lipsync::driver_alone;
 use alive_media::FrameRate;
 use alive_project::{Project, Recording, clock};
-use alive_render::{Camera, Cell, Ink, LineChart, RgbImage, Row, Series, Sheet};
+use alive_render::{Camera, Cell, Colour, LineChart, RgbImage, Row, Series, Sheet};
 use alive_rig::{RetargetMap, Rig};
 use alive_speech::{BandEnergies, SpeechFeatures};
 use glam::{Vec2, Vec3, Vec3Swizzles};
@@ -78,7 +78,7 @@ pub(crate) fn timing_sheet(sheet: TimingSheet) -> Result<RgbImage> {
     };
     let (mut moments, mut earlier) = (Vec::new(), 0);
     for own in recording.by_section(traces) {
-        let found = telling_moments(own, recording.rate, (ROWS / reports.len()).max(2));
+        let found = sharpest_moments(own, recording.rate, (ROWS / reports.len()).max(2));
         moments.extend(found.into_iter().map(|m| Moment { trace: earlier + m.trace, ..m }));
         earlier += own.len();
     }
@@ -143,7 +143,7 @@ pub(crate) fn lag_figures((report, start): (&LagReport, &String)) -> String {
 fn curves(reports: &[LagReport], starts: &[String]) -> LineChart {
     let series = reports.iter().zip(starts).enumerate().map(|(number, (report, start))| Series {
         name: start.clone(),
-        ink: Ink::nth(number),
+        ink: Colour::nth(number),
         points: report.curve.iter().map(|&(ms, r)| (ms as f32, r)).collect(),
     });
     LineChart {
@@ -170,7 +170,7 @@ fn around(
         let offset = f64::from(step) / 100.0;
         Some((offset, energies.loudness_at(lag.sound_time(now + offset))?.max(-35.0)))
     });
-    let series = |ink: Ink, points: Vec<(f64, f32)>| {
+    let series = |ink: Colour, points: Vec<(f64, f32)>| {
         let near = || points.iter().filter(|(offset, _)| offset.abs() <= TRACE_SECONDS + 1e-6);
         let (low, high) =
             near().fold((f32::MAX, f32::MIN), |(low, high), &(_, v)| (low.min(v), high.max(v)));
@@ -180,7 +180,7 @@ fn around(
         Series { name: String::new(), ink, points: points.collect() }
     };
     let series =
-        vec![series(Ink::Orange, loudness.collect()), series(Ink::Blue, openings.collect())];
+        vec![series(Colour::Orange, loudness.collect()), series(Colour::Blue, openings.collect())];
     LineChart { series, mark: Some(0.0), ..Default::default() }
 }
 

@@ -118,7 +118,7 @@ fn checked_map(profile: &Profile, card: &ModelInfo, rig: &Rig) -> Result<Retarge
         .iter()
         .any(|control| control.moves_mouth() && reached.contains(&control.name.as_str()))
     {
-        let curves = keys::some_of(&curves);
+        let curves = keys::short_list(&curves);
         return wrong(format!(
             "none of the driver's curves ({curves}) reaches the rig's mouth. Say which control each moves, under [mapping]"
         ));

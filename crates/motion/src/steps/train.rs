@@ -9,9 +9,7 @@ use alive_lipsync::{CORRECTION_FILES, Correction};
 use alive_project::{Event, PlacedClip, Project};
 use alive_retarget::{SampledFace, Solver};
 use alive_rig::RetargetMap;
-use alive_train::{
-    ComputeDevice, LossTables, SolvedFrame, Targets, Trainer, TrainingExample, TrainingSetup,
-};
+use alive_train::{ComputeDevice, LossTables, SolvedFrame, Targets, Trainer, TrainingExample, TrainingSetup};
 use glam::Vec3;
 use rayon::prelude::*;
 

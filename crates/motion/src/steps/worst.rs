@@ -1,7 +1,7 @@
 //! Step 7, last part: the clips most likely to be faulty, in every part of the split.
 
 use alive_files::Name;
-use alive_fit::{ClipFault, ClipFigures, Part, TrackedMouth, largest_jump, off_sound, worst_first};
+use alive_fit::{ClipFault, ClipMetrics, Part, TrackedMouth, largest_jump, off_sound, worst_first};
 use alive_project::{PlacedClip, Project, clock_range};
 use alive_retarget::{Correspondence, SampledFace, Solver};
 use alive_rig::Face;
@@ -29,7 +29,7 @@ pub struct WorstClip {
     pub fault: ClipFault,
     pub stands_out: f32,
     #[serde(flatten)]
-    pub figures: ClipFigures,
+    pub figures: ClipMetrics,
     pub jump_at_seconds: f64,
 }
 
@@ -58,7 +58,7 @@ pub(super) fn worst_clips(
         sounds.hearing(placed).rows_at(&sounds.times(placed))
     };
     let each = measured.iter().zip(off_sound(&mouths, heard));
-    let figures = Vec::from_iter(each.map(|(&(fit_mm, (_, jump_mm)), off_sound)| ClipFigures {
+    let figures = Vec::from_iter(each.map(|(&(fit_mm, (_, jump_mm)), off_sound)| ClipMetrics {
         fit_mm,
         jump_mm,
         off_sound,

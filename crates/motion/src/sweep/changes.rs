@@ -37,7 +37,7 @@ impl Changes {
                 )
             })?;
         if let Some(key) = changes.keys().find(|key| !SECTIONS.contains(&key.as_str())) {
-            let known = keys::some_of(&SECTIONS);
+            let known = keys::short_list(&SECTIONS);
             return Err(wrong(format!(
                 "a sweep cannot change `{}`. Start each setting with its section, one of: {known}",
                 key.escape_debug()

@@ -4,10 +4,7 @@ pub(crate) mod changes;
 pub(crate) mod ranking;
 
 use alive_files::disk;
-use alive_project::{
-    Creator, Decisions, Event, JobState, Observer, Plan, Profile, ProjectError, Sources, Step,
-    Task, relay,
-};
+use alive_project::{Creator, Decisions, Event, JobState, Observer, Plan, Profile, ProjectError, Sources, Step, Task, relay};
 use alive_train::DeviceChoice;
 
 use crate::build::{BuildOptions, Outcome, run_job, run_jobs};

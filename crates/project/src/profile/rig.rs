@@ -4,7 +4,7 @@ use std::path::Path;
 
 use alive_files::text::keys;
 use alive_retarget::RigAnatomy;
-use alive_rig::{Mapping, Rig, names_given};
+use alive_rig::{Mapping, Rig, arkit_aliases};
 use alive_rig_import::RigFile;
 
 use crate::hash_cache::HashCache;
@@ -39,7 +39,7 @@ impl Profile {
         };
         Ok([
             input("the rig", &contents),
-            input("the names in [mapping]", &names_given(&self.mapping)),
+            input("the names in [mapping]", &arkit_aliases(&self.mapping)),
         ])
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use alive_export::TimecodeBase;
 use alive_files::arrays::NpzReader;
 use alive_files::{FileError, has_extension, start_of};
-use alive_media::{Fault, FrameRate, MAX_GIF_FPS, has_ffmpeg, is_a_copy};
+use alive_media::{Fault, FrameRate, MAX_GIF_FPS, has_ffmpeg, is_wav_copy};
 
 use crate::{ReleaseError, Result};
 
@@ -173,7 +173,7 @@ impl PerformOptions {
         } else if self.format == Format::Mp4 && !has_ffmpeg() {
             return Err(Fault::NoFfmpeg.in_file(out).into());
         } else if self.format == Format::Html
-            && alive_media::stream_sound(sound, &mut |_| ())? > 60.0 * MAX_PAGE_MINUTES
+            && alive_media::stream_audio(sound, &mut |_| ())? > 60.0 * MAX_PAGE_MINUTES
         {
             return Err(ReleaseError::LongPage { path: sound.clone(), minutes: MAX_PAGE_MINUTES });
         } else if self.beside.contains(&Panel::Video) {
@@ -192,7 +192,7 @@ impl Line {
             let entry = entry.map_err(FileError::io(folder))?;
             let (path, is_hidden) =
                 (entry.path(), entry.file_name().to_string_lossy().starts_with('.'));
-            let was_written_here = is_same_file(folder, out) && is_a_copy(&path);
+            let was_written_here = is_same_file(folder, out) && is_wav_copy(&path);
             if is_named_as_sound(&path) && path.is_file() && !is_hidden && !was_written_here {
                 sounds.push(path);
             }
@@ -222,7 +222,7 @@ impl Line {
         let names = ["wav", "sound.wav"].map(String::from).into_iter().chain(others);
         let is_free = |path: &PathBuf| match is_same_file(path, &self.sound) {
             true => start_of(path).is_ok_and(|start| start.starts_with(b"RIFF")),
-            false => !path.exists() || is_a_copy(path),
+            false => !path.exists() || is_wav_copy(path),
         };
         names
             .map(|name| self.out.with_extension(name))

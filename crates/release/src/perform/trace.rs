@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use alive_animation::character::Character;
-use alive_animation::life::{Behaviour, Decision, Frame, Part, angles_of};
+use alive_animation::life::{Behaviour, Decision, Frame, Part, to_yaw_pitch};
 use alive_files::disk;
-use alive_render::{Ink, Lane, Series, Timeline};
+use alive_render::{Colour, Lane, Series, Timeline};
 use serde_json::{Value, json};
 
 use crate::Result;
@@ -17,7 +17,7 @@ const VERSION: u64 = 1;
 const PLOTTED_SECONDS: f64 = 120.0;
 
 type Curve = (&'static str, fn(&Frame) -> f32);
-type Label = (String, Ink);
+type Label = (String, Colour);
 
 /// The plot goes beside `path`, as a PNG.
 pub(super) fn write_trace(
@@ -51,7 +51,7 @@ fn plot(seed: u64, acted: &SpeechAnimation, lived: &IdleAnimation, fps: f64) -> 
     let curves = |all: &[Curve]| {
         let series = all.iter().enumerate().map(|(number, (name, value))| Series {
             name: (*name).into(),
-            ink: Ink::nth(number),
+            ink: Colour::nth(number),
             points: (0u32..)
                 .zip(frames)
                 .map(|(frame, own)| ((f64::from(frame) / fps) as f32, value(own)))
@@ -83,27 +83,27 @@ fn plot(seed: u64, acted: &SpeechAnimation, lived: &IdleAnimation, fps: f64) -> 
         spans(&|decision| {
             let Decision::Attention { state, target, .. } = decision else { return None };
             Some(target.as_ref().map(|target| {
-                (format!("{}: {target}", state.name()), Ink::nth(*state as usize + 2))
+                (format!("{}: {target}", state.name()), Colour::nth(*state as usize + 2))
             }))
         });
     let phrases = acted
         .phrases
         .iter()
-        .map(|own| (own.start as f32..end.min(own.end as f32), String::new(), Ink::Grey));
+        .map(|own| (own.start as f32..end.min(own.end as f32), String::new(), Colour::Grey));
     let mut lanes = vec![
         ("speech".into(), Lane::Spans(phrases.filter(|own| own.0.start < end).collect())),
         ("attention".into(), attention),
         (
             "yaw, degrees".into(),
             curves(&[
-                ("gaze", |own| angles_of(own.gaze).x),
+                ("gaze", |own| to_yaw_pitch(own.gaze).x),
                 ("head", |own| own.head.x + own.body.x),
             ]),
         ),
         (
             "pitch, degrees".into(),
             curves(&[
-                ("gaze", |own| angles_of(own.gaze).y),
+                ("gaze", |own| to_yaw_pitch(own.gaze).y),
                 ("head", |own| own.head.y + own.body.y),
             ]),
         ),
@@ -121,7 +121,7 @@ fn plot(seed: u64, acted: &SpeechAnimation, lived: &IdleAnimation, fps: f64) -> 
         let owners = spans(&|decision| match *decision {
             Decision::Owner { part, behaviour } if part == own => Some(
                 (behaviour != Behaviour::Rest)
-                    .then(|| (behaviour.name().into(), Ink::nth(behaviour as usize + 3))),
+                    .then(|| (behaviour.name().into(), Colour::nth(behaviour as usize + 3))),
             ),
             _ => None,
         });

@@ -5,10 +5,7 @@ use std::sync::Arc;
 
 use alive_animation::character::{Character, CharacterAsset};
 use alive_animation::life::is_speaking;
-use alive_export::{
-    BLENDER_SCRIPT, Glb, GlbForm, Life, Performance, UNREAL_SCRIPT, VizijClip, is_metahuman,
-    metahuman_from_arkit, write_live_link, write_metahuman,
-};
+use alive_export::{BLENDER_SCRIPT, Glb, GlbForm, Life, Performance, UNREAL_SCRIPT, VizijClip, is_metahuman, metahuman_from_arkit, write_live_link, write_metahuman};
 use alive_files::{FileError, disk, is_same_file};
 use alive_retarget::{ControlSet, LipError, refit};
 use alive_rig::{Face, Materials};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use alive_math::{Surface, point_normals};
+use alive_math::{Surface, vertex_normals};
 use alive_rig::Rig;
 use glam::{Quat, Vec3};
 
@@ -84,7 +84,7 @@ fn normal_rotations(level: &BuiltLod, shifts: &[Vec3]) -> Vec<Quat> {
     let moved =
         Vec::from_iter(level.rig.rest().iter().zip(shifts).map(|(vertex, shift)| vertex + shift));
     let [before, after] = [level.rig.rest(), &moved]
-        .map(|vertices| point_normals(vertices, &level.rig.parts().triangles));
+        .map(|vertices| vertex_normals(vertices, &level.rig.parts().triangles));
     let in_file = |normal: Vec3| level.space.to_file_vector(normal).try_normalize();
     let rotation = |(before, after): (Vec3, Vec3)| match (in_file(before), in_file(after)) {
         (Some(from), Some(to)) if from != to => Quat::from_rotation_arc(from, to),

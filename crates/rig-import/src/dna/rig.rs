@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use alive_rig::{
-    BlendShape, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Rig, RigParts,
-};
+use alive_rig::{BlendShape, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Rig, RigParts};
 use glam::{Vec2, Vec3};
 
 use crate::dna::error::inconsistent;

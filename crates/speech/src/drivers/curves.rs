@@ -49,7 +49,7 @@ impl CurveFile {
             drop(bytes);
             Self::from_npz(path)?
         } else {
-            let text = alive_files::text::decode_loosely(&bytes);
+            let text = alive_files::text::decode_lossy(&bytes);
             if text.trim_start().starts_with('{') || text.contains("\"weightMat\"") {
                 Self::from_json(&text)
             } else {

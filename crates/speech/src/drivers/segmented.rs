@@ -7,10 +7,7 @@ use ndarray::{Array2, s};
 
 use crate::drivers::blocks::{for_each_span, resample_to_rows};
 use crate::drivers::{Driver, Observer, Result};
-use crate::{
-    ROWS_PER_SECOND, SegmentedFeatures, SpeechFeatures, Utterance, UtteranceFeatures,
-    find_utterances, single_utterance,
-};
+use crate::{ROWS_PER_SECOND, SegmentedFeatures, SpeechFeatures, Utterance, UtteranceFeatures, find_utterances, single_utterance};
 
 pub fn encode_speech(
     driver: &dyn Driver,

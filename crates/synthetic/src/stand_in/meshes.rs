@@ -1,6 +1,6 @@
 //! The stand-in's 50 meshes.
 
-use alive_math::point_normals;
+use alive_math::vertex_normals;
 use alive_rig::RigParts;
 use alive_rig_import::dna::layers::{Mesh, Target};
 use glam::Vec3;
@@ -78,7 +78,7 @@ pub(super) fn mesh(
         positions: xyz(vertices.iter().map(|vertex| (vertex + EYE_HEIGHT) * CM_PER_METRE)),
         uvs: [0, 1]
             .map(|axis| corners.iter().map(|&p| 0.5 + 2.0 * vertices[p as usize][axis]).collect()),
-        normals: xyz(point_normals(vertices, &submesh.triangles).iter().copied()),
+        normals: xyz(vertex_normals(vertices, &submesh.triangles).iter().copied()),
         corners: [corners.clone(), (0..count + seam).collect(), corners],
         faces: submesh.triangles.iter().enumerate().map(face).collect(),
         most_influences: 12,

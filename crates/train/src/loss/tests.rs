@@ -1,9 +1,9 @@
-use crate::ComputeDevice;
 use alive_math::SurfacePoint;
 use alive_rig::{ExtraShapes, Face, Rig};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::ComputeDevice;
 use super::plain::plain_loss;
 use super::*;
 use crate::tensors::{tensor, values};

@@ -2,11 +2,11 @@ use std::ops::Range;
 
 use alive_retarget::SampledFace;
 use alive_speech::{FadeEnvelope, SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
+use alive_lipsync::NetworkSettings;
 
 use super::*;
 use crate::SolvedFrame;
 use crate::test_face::{LOSS, assert_close, lips, targets};
-use alive_lipsync::NetworkSettings;
 
 const REST: [f32; 3] = [0.1, 0.2, 0.0];
 
