@@ -1,4 +1,4 @@
-"""Fails if Rust files import each other in a circle.
+"""Fails if the Rust files of a crate have an import cycle.
 
 A name counts as coming from the file that defines it, whichever module re-exports it.
 """
@@ -25,8 +25,8 @@ def paths_in(tree: str) -> Iterator[Module]:
     yield from paths_in(tree[: inner.start()] + expanded + tree[inner.end() :])
 
 
-def circle_in(source: Path) -> list[Path]:
-    """One circle among the files of a crate, or nothing. Tests may import anything."""
+def find_cycle(source: Path) -> list[Path]:
+    """Returns one import cycle among a crate's files, or an empty list. Tests may import anything."""
     files: dict[Module, Path] = {}
     for file in source.rglob("*.rs"):
         parts = file.relative_to(source).with_suffix("").parts
@@ -43,16 +43,16 @@ def circle_in(source: Path) -> list[Path]:
         imports[module] += [tuple(path.split("::")) for path in inline]
 
     def defining(module: Module, path: Module) -> Module | None:
-        """The module that defines `path`, unless it is in another crate."""
-        for place, name in enumerate(path):
+        """Returns the module that defines `path`, or None if it is in another crate."""
+        for index, name in enumerate(path):
             if name in ("crate", "super", "self"):
                 module = {"crate": (), "super": module[:-1], "self": module}[name]
             elif (*module, name) in files:
                 module = (*module, name)
             elif name in exports[module] and exports[module][name][0] != name:
-                return defining(module, exports[module][name] + path[place + 1 :])
+                return defining(module, exports[module][name] + path[index + 1 :])
             else:
-                return module if place > 0 else None
+                return module if index > 0 else None
         return module
 
     graph = {
@@ -71,7 +71,7 @@ def circle_in(source: Path) -> list[Path]:
 
 
 if __name__ == "__main__":
-    circles = [circle for source in Path("crates").glob("*/src") if (circle := circle_in(source))]
-    for circle in circles:
-        print("import circle:", " -> ".join(map(str, circle)))
-    sys.exit(bool(circles))
+    cycles = [cycle for source in Path("crates").glob("*/src") if (cycle := find_cycle(source))]
+    for cycle in cycles:
+        print("import circle:", " -> ".join(map(str, cycle)))
+    sys.exit(bool(cycles))

@@ -1,7 +1,7 @@
 """Runs a real encoder in `alive` and in PyTorch on one block of speech, and compares features and times.
 
-Usage: compare_encoders.py FOLDER LAYER SPEECH.wav, with 16 kHz mono sound. Build the `encode` example first.
-PyTorch runs only the same layers, and its time includes its own front end, as ours does.
+Usage: compare_encoders.py FOLDER LAYER SPEECH.wav, with 16 kHz mono audio. Build the `encode` example first.
+PyTorch runs only the same layers, and both times include feature extraction.
 """
 
 import subprocess
@@ -26,27 +26,27 @@ def main(folder: str, layer: str, speech: str) -> None:
     model.encoder.layers = model.encoder.layers[: int(layer)]
     front = transformers.WhisperFeatureExtractor() if is_whisper else transformers.Wav2Vec2FeatureExtractor()
     with wave.open(speech) as file:
-        sound = np.frombuffer(file.readframes(16000 * (30 if is_whisper else 15)), np.int16) / np.float32(
+        audio = np.frombuffer(file.readframes(16000 * (30 if is_whisper else 15)), np.int16) / np.float32(
             32768
         )
 
     torch.set_grad_enabled(False)
 
     def reference() -> torch.Tensor:
-        inputs = front(sound, sampling_rate=16000, return_tensors="pt")
+        inputs = front(audio, sampling_rate=16000, return_tensors="pt")
         return (model.encoder if is_whisper else model)(**inputs).last_hidden_state[0]
 
-    expected, ours, theirs = reference().numpy(), [], []
+    expected, alive_times, torch_times = reference().numpy(), [], []
     with tempfile.TemporaryDirectory() as scratch:
         samples, features = f"{scratch}/samples.npy", f"{scratch}/features.npy"
-        np.save(samples, sound)
+        np.save(samples, audio)
         for _ in range(2):
-            ours.append(float(subprocess.check_output([EXAMPLE, folder, layer, samples, features])))
-            theirs += timeit.repeat(reference, number=1, repeat=3)
-        miss = np.abs(np.load(features) - expected).max()
-    print(f"largest difference {miss:.1e}, of features up to {np.abs(expected).max():.1f}")
-    times = f"alive {min(ours):.3f} s, PyTorch {torch.__version__} {min(theirs):.3f} s"
-    print(f"{times}: {min(ours) / min(theirs):.2f} times")
+            alive_times.append(float(subprocess.check_output([EXAMPLE, folder, layer, samples, features])))
+            torch_times += timeit.repeat(reference, number=1, repeat=3)
+        error = np.abs(np.load(features) - expected).max()
+    print(f"largest difference {error:.1e}, of features up to {np.abs(expected).max():.1f}")
+    times = f"alive {min(alive_times):.3f} s, PyTorch {torch.__version__} {min(torch_times):.3f} s"
+    print(f"{times}: {min(alive_times) / min(torch_times):.2f} times")
 
 
 if __name__ == "__main__":

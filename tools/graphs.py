@@ -1,4 +1,4 @@
-"""What the makers of the test models share: a test sound, and a short way to write ONNX graphs."""
+"""Provides the test audio and the ONNX graph builder for the scripts that write the test models."""
 
 from pathlib import Path
 
@@ -13,8 +13,8 @@ Port = tuple[str, int, list[int | str]]
 FLOAT, INT32 = onnx.TensorProto.FLOAT, onnx.TensorProto.INT32
 
 
-def test_sound(samples: int) -> Floats:
-    """A chirp in steps of loudness, in whole numbers, so that the Rust tests can make the same."""
+def test_audio(samples: int) -> Floats:
+    """Returns a chirp with stepped loudness. It uses integers, so that the Rust tests can match it."""
     i = np.arange(samples, dtype=np.int64)
     return (((i * i // 9973 + 31 * i) % 2001 - 1000) * (1 + i // 1700 % 7) / 32768).astype(np.float32)
 
@@ -35,7 +35,7 @@ class Graph:
         return self.constant(size * self.rng.standard_normal(shape))
 
     def op(self, kind: str, *inputs: str | ArrayLike, out: str = "", **attributes: object) -> str:
-        """Inputs that are not names become constants. `out` may name several outputs; the first is given."""
+        """Inputs that are not names become constants. Returns the first of the outputs named in `out`."""
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         outputs = out.split() or [f"n{len(self.nodes)}"]
         node = helper.make_node(kind, names, outputs)
@@ -44,7 +44,7 @@ class Graph:
         return outputs[0]
 
     def conv(self, x: str, shape: list[int], strides: list[int], pad: int = 0, size: float = 0.3) -> str:
-        """With every attribute written out, as PyTorch exports it."""
+        """Writes out every attribute, as PyTorch's exporter does."""
         ones, pads = [1] * len(strides), [pad] * 2 * len(strides)
         weights = self.random(*shape, size=size)
         return self.op(

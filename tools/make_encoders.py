@@ -1,4 +1,4 @@
-"""Writes tests/models/whisper and wav2vec2*: tiny random encoders, and what `transformers` gives for them."""
+"""Writes tests/models/whisper and wav2vec2*: tiny random encoders, and their outputs in `transformers`."""
 
 import json
 
@@ -7,7 +7,7 @@ import torch
 import transformers
 from safetensors.torch import save_file
 
-from graphs import MODELS, Floats, test_sound
+from graphs import MODELS, Floats, test_audio
 
 SAMPLES = 24_000
 
@@ -19,7 +19,7 @@ def write(
         parameter.data = (parameter.data + 0.2 * torch.randn_like(parameter)).to(stored).float()
     tensors = {prefix + key: value.to(stored).contiguous() for key, value in model.state_dict().items()}
     if name == "wav2vec2":
-        # As the published file spells them.
+        # The published checkpoint uses these older names.
         for old, new in [
             ("parametrizations.weight.original0", "weight_g"),
             ("parametrizations.weight.original1", "weight_v"),
@@ -39,7 +39,7 @@ def write(
 
 def main() -> None:
     torch.manual_seed(1)
-    sound = test_sound(SAMPLES)
+    audio = test_audio(SAMPLES)
     whisper = transformers.WhisperConfig(
         d_model=12,
         encoder_layers=2,
@@ -51,7 +51,7 @@ def main() -> None:
         decoder_ffn_dim=4,
     )
     bands = transformers.WhisperFeatureExtractor(chunk_length=2)(
-        sound, sampling_rate=16000, return_tensors="np"
+        audio, sampling_rate=16000, return_tensors="np"
     )
     write(
         "whisper",
@@ -61,8 +61,8 @@ def main() -> None:
         torch.float32,
     )
 
-    normal = transformers.Wav2Vec2FeatureExtractor()(
-        sound, sampling_rate=16000, return_tensors="np"
+    normalised = transformers.Wav2Vec2FeatureExtractor()(
+        audio, sampling_rate=16000, return_tensors="np"
     ).input_values
     for name, large, stored in [("wav2vec2", False, torch.float32), ("wav2vec2_large", True, torch.float16)]:
         config = transformers.Wav2Vec2Config(
@@ -77,7 +77,7 @@ def main() -> None:
             do_stable_layer_norm=large,
             conv_bias=large,
         )
-        write(name, transformers.Wav2Vec2Model(config), normal, "" if large else "wav2vec2.", stored)
+        write(name, transformers.Wav2Vec2Model(config), normalised, "" if large else "wav2vec2.", stored)
 
 
 if __name__ == "__main__":

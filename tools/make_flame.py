@@ -1,6 +1,6 @@
 """Writes tests/flame: a tiny random model pickled as FLAME's files are, and VHAP's parameters for it.
 
-It needs NumPy and SciPy. The points to expect are posed here, with 4 x 4 matrices along the chain.
+It needs NumPy and SciPy. The expected vertices are posed here, with 4 x 4 matrices along the joint chain.
 """
 
 import pickle
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_matrix
 from scipy.spatial.transform import Rotation
 
-POINTS, TEETH, FRAMES, EXPRESSIONS = 5, 120, 4, 3
+VERTICES, TEETH, FRAMES, EXPRESSIONS = 5, 120, 4, 3
 PARENTS = [-1, 0, 1, 1, 1]
 Arrays = dict[str, Any]
 
@@ -41,21 +41,21 @@ class Python2Pickler(pickle._Pickler):
 
 
 def pose(model: Arrays, tracked: Arrays, frame: int) -> NDArray[np.float64]:
-    points = model["v_template"] + model["shapedirs"] @ np.r_[tracked["shape"], tracked["expr"][frame]]
-    points = points + (tracked["static_offset"][0] + tracked["dynamic_offset"][frame])[:POINTS]
-    joints = model["J_regressor"] @ points
+    vertices = model["v_template"] + model["shapedirs"] @ np.r_[tracked["shape"], tracked["expr"][frame]]
+    vertices = vertices + (tracked["static_offset"][0] + tracked["dynamic_offset"][frame])[:VERTICES]
+    joints = model["J_regressor"] @ vertices
     angles = np.concatenate(
         [tracked[key][frame] for key in ("rotation", "neck_pose", "jaw_pose", "eyes_pose")]
     )
-    turns = Rotation.from_rotvec(angles.reshape(5, 3)).as_matrix()
-    points = points + model["posedirs"] @ (turns[1:] - np.eye(3)).ravel()
+    rotations = Rotation.from_rotvec(angles.reshape(5, 3)).as_matrix()
+    vertices = vertices + model["posedirs"] @ (rotations[1:] - np.eye(3)).ravel()
     world = np.tile(np.eye(4), (5, 1, 1))
     for joint, parent in enumerate(PARENTS):
-        world[joint, :3] = np.c_[turns[joint], joints[joint] - (joints[parent] if joint else 0)]
+        world[joint, :3] = np.c_[rotations[joint], joints[joint] - (joints[parent] if joint else 0)]
         if joint:
             world[joint] = world[parent] @ world[joint]
-    each = np.einsum("jab,jpb->jpa", world[:, :3, :3], points - joints[:, None]) + world[:, None, :3, 3]
-    posed: NDArray[np.float64] = np.einsum("pj,jpa->pa", model["weights"], each)
+    by_joint = np.einsum("jab,jpb->jpa", world[:, :3, :3], vertices - joints[:, None]) + world[:, None, :3, 3]
+    posed: NDArray[np.float64] = np.einsum("pj,jpa->pa", model["weights"], by_joint)
     return posed + np.asarray(tracked["translation"][frame], np.float64)
 
 
@@ -67,12 +67,12 @@ def main() -> None:
         return rng.normal(0, size, shape).astype(np.float32)
 
     model: Arrays = {
-        "J_regressor": rng.random((5, POINTS)) * (rng.random((5, POINTS)) < 0.5),
+        "J_regressor": rng.random((5, VERTICES)) * (rng.random((5, VERTICES)) < 0.5),
         "f": np.array([[0, 1, 2], [2, 3, 4]], np.uint32),
-        "v_template": noise(0.1, POINTS, 3).astype(float),
-        "weights": np.asfortranarray(rng.dirichlet(np.ones(5), POINTS)),
-        "posedirs": noise(0.01, POINTS, 3, 36).astype(">f4"),
-        "shapedirs": noise(0.001, POINTS, 3, 300 + EXPRESSIONS).astype(np.float16),
+        "v_template": noise(0.1, VERTICES, 3).astype(float),
+        "weights": np.asfortranarray(rng.dirichlet(np.ones(5), VERTICES)),
+        "posedirs": noise(0.01, VERTICES, 3, 36).astype(">f4"),
+        "shapedirs": noise(0.001, VERTICES, 3, 300 + EXPRESSIONS).astype(np.float16),
     }
     tracked: Arrays = {
         key: noise(0.3, FRAMES, 3) for key in ("rotation", "neck_pose", "jaw_pose", "translation")
@@ -81,8 +81,8 @@ def main() -> None:
         "eyes_pose": noise(0.3, FRAMES, 6),
         "shape": noise(1, 300),
         "expr": noise(1, FRAMES, EXPRESSIONS),
-        "static_offset": noise(0.01, 1, POINTS + TEETH, 3),
-        "dynamic_offset": noise(0.01, FRAMES, POINTS + TEETH, 3),
+        "static_offset": noise(0.01, 1, VERTICES + TEETH, 3),
+        "dynamic_offset": noise(0.01, FRAMES, VERTICES + TEETH, 3),
         "timestep_id": np.array([f"{frame:06}" for frame in (9, 10, 20, 21)]),
     }
     np.savez(folder / "parameters.npz", posed=[pose(model, tracked, n) for n in range(FRAMES)], **tracked)

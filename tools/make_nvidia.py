@@ -1,6 +1,6 @@
-"""Writes tests/models/regression and diffusion: small Audio2Face-3D folders, and the weights to expect.
+"""Writes tests/models/regression and diffusion: small Audio2Face-3D folders, and their expected weights.
 
-Those come from ONNX Runtime, the post-processing done point by point, and SciPy's bounded least squares.
+The weights come from ONNX Runtime, per-vertex post-processing and SciPy's bounded least squares.
 """
 
 import json
@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from onnxruntime import InferenceSession
 from scipy.optimize import lsq_linear
 
-from graphs import FLOAT, MODELS, Graph, Port, test_sound
+from graphs import FLOAT, MODELS, Graph, Port, test_audio
 
 Array = NDArray[np.float64]
-POINTS = {"skin": 30, "tongue": 5}
-OUTPUTS = 3 * sum(POINTS.values()) + 15 + 4
+VERTICES = {"skin": 30, "tongue": 5}
+OUTPUTS = 3 * sum(VERTICES.values()) + 15 + 4
 SHAPES = {
     "skin": [
         "eyeBlinkLeft",
@@ -77,15 +77,15 @@ def random(*shape: int, size: float) -> Array:
     return (size * rng.standard_normal(shape)).astype(np.float32).astype(np.float64)
 
 
-NEUTRAL = {part: random(points, 3, size=7) for part, points in POINTS.items()}
-POSES = {part: random(len(SHAPES[part]), points, 3, size=1) for part, points in POINTS.items()}
-# The blend shapes' own neutral is not quite the model's.
-POSE_NEUTRAL = {part: NEUTRAL[part] + random(points, 3, size=0.05) for part, points in POINTS.items()}
-MASK = {"skin": np.arange(3, POINTS["skin"]), "tongue": np.arange(POINTS["tongue"])}
-LIP_OPEN, EYE_CLOSE = random(2, POINTS["skin"], 3, size=2)
+NEUTRAL = {part: random(vertices, 3, size=7) for part, vertices in VERTICES.items()}
+POSES = {part: random(len(SHAPES[part]), vertices, 3, size=1) for part, vertices in VERTICES.items()}
+# The blend shapes' neutral mesh differs slightly from the model's.
+POSE_NEUTRAL = {part: NEUTRAL[part] + random(vertices, 3, size=0.05) for part, vertices in VERTICES.items()}
+MASK = {"skin": np.arange(3, VERTICES["skin"]), "tongue": np.arange(VERTICES["tongue"])}
+LIP_OPEN, EYE_CLOSE = random(2, VERTICES["skin"], 3, size=2)
 BASIS = {
     part: np.tensordot(random(COEFFICIENTS[part], len(POSES[part]), size=0.6), POSES[part], 1)
-    for part in POINTS
+    for part in VERTICES
 }
 
 
@@ -165,9 +165,9 @@ def solved(part: str, frames: Array) -> Array:
         b = d.T @ (frame - POSE_NEUTRAL[part])[MASK[part]].ravel() + scale * lt * w
         w = lsq_linear(a, b, (0, 1), method="bvls").x
         if len(cancelling):
-            most = np.ones(count)
-            most[cancelling[int(w[cancelling[0]] >= w[cancelling[1]])]] = 1e-12
-            w = lsq_linear(a, b, (0, most), method="bvls").x
+            upper_bounds = np.ones(count)
+            upper_bounds[cancelling[int(w[cancelling[0]] >= w[cancelling[1]])]] = 1e-12
+            w = lsq_linear(a, b, (0, upper_bounds), method="bvls").x
         weights[n, active] = w
     return np.asarray(weights * lists["bsWeightMultipliers"] + lists["bsWeightOffsets"])
 
@@ -182,8 +182,8 @@ def write_expected(folder: Path, deltas: dict[str, Array], fps: float) -> None:
 
 
 def window(start: int, length: int) -> NDArray[np.float32]:
-    sound = np.pad(test_sound(SAMPLES) * np.float32(CONFIG["input_strength"]), 40_000)
-    return sound[40_000 + start :][:length]
+    audio = np.pad(test_audio(SAMPLES) * np.float32(CONFIG["input_strength"]), 40_000)
+    return audio[40_000 + start :][:length]
 
 
 def regression(folder: Path) -> None:
@@ -212,7 +212,7 @@ def regression(folder: Path) -> None:
     data = {
         f"shapes_{kind}_{part}": arrays[part]
         for kind, arrays in [("mean", NEUTRAL), ("matrix", BASIS)]
-        for part in POINTS
+        for part in VERTICES
     }
     save_arrays(
         folder / "model_data.npz",
@@ -273,13 +273,13 @@ def diffusion(folder: Path) -> None:
         g.conv(g.op("Unsqueeze", "window", [1]), [4, 1, 306], [266], size=1.5),
     )
     actor = g.op("Gather", g.random(2, 4, 1), g.op("Gather", g.op("NonZero", "identity"), 1))
-    feeling = g.op("MatMul", g.op("ReduceMean", "emotion", axes=[1], keepdims=0), g.random(10, 4))
-    x = g.op("Transpose", g.op("Add", g.op("Add", x, actor), g.op("Unsqueeze", feeling, [2])), perm=[2, 0, 1])
+    emotion = g.op("MatMul", g.op("ReduceMean", "emotion", axes=[1], keepdims=0), g.random(10, 4))
+    x = g.op("Transpose", g.op("Add", g.op("Add", x, actor), g.op("Unsqueeze", emotion, [2])), perm=[2, 0, 1])
     state = "input_latents"
     for step, layer in np.ndindex(2, 2):
         before = g.op("Slice", g.op("Gather", "input_latents", step), [layer], [layer + 1], [0])
         weights = [g.random(1, 12, 4, size=0.7) for _ in range(2)]
-        # A slow gate, so that the state from the window before still shows in the frames that are kept.
+        # The gate is slow, so that the previous window's state still affects the frames that are kept.
         bias = np.array([[2.5, 2.5] + [0.0] * 22])
         outputs = f"y{step}{layer} h{step}{layer}"
         y = g.op("GRU", x, *weights, bias, "", before, out=outputs, hidden_size=4, linear_before_reset=1)
@@ -288,7 +288,7 @@ def diffusion(folder: Path) -> None:
             g.op("ScatterND", state, [[step, layer]], f"h{step}{layer}"),
         )
     g.op("Identity", state, out="output_latents")
-    # No two generators give the same noise, so only its variance has a say.
+    # Random generators differ, so the output depends only on the noise's variance.
     x = g.op(
         "Add",
         g.op("Transpose", x, perm=[1, 0, 2]),
@@ -296,7 +296,7 @@ def diffusion(folder: Path) -> None:
     )
     x = g.op("Where", g.op("Less", x, 0.0), g.op("Tanh", x), x)
     offsets = np.concatenate(
-        [BASIS["skin"][:4].reshape(4, -1), random(4, OUTPUTS - 3 * POINTS["skin"], size=1)], axis=1
+        [BASIS["skin"][:4].reshape(4, -1), random(4, OUTPUTS - 3 * VERTICES["skin"], size=1)], axis=1
     )
     g.op("MatMul", x, 0.4 * offsets, out="prediction")
     latents: list[int | str] = [2, 2, "B", 4]
@@ -313,7 +313,7 @@ def diffusion(folder: Path) -> None:
         opset=14,
     )
 
-    data = {f"neutral_{part}": points.ravel() for part, points in NEUTRAL.items()}
+    data = {f"neutral_{part}": vertices.ravel() for part, vertices in NEUTRAL.items()}
     save_arrays(
         folder / "model_data.npz",
         {**data, "lip_open_pose_delta": LIP_OPEN, "eye_close_pose_delta": EYE_CLOSE},

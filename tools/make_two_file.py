@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 from onnx import helper
 from onnxruntime import InferenceSession
 
-from graphs import FLOAT, INT32, MODELS, Floats, Graph, Port, test_sound
+from graphs import FLOAT, INT32, MODELS, Floats, Graph, Port, test_audio
 
 WIDTH = 8
 FEATURES: Port = ("Z", FLOAT, [1, "T", 512])
-# Samples, mood and its strength: 10 ms, 29.99 s, 30.00 s, 30.01 s, 30.02 s and 61.01 s.
+# Each case is (samples, mood, mood strength). They last 10 ms, 29.99, 30.00, 30.01, 30.02 and 61.01 s.
 CASES = [
     (160, -1, 1),
     (479_840, -1, 1),
@@ -44,7 +44,7 @@ def write_encoder(path: Path) -> None:
 def write_decoder(path: Path, recurrence: str) -> None:
     g = Graph(2)
     x = g.op("MatMul", "Z", g.random(512, WIDTH, size=0.04))
-    # The mood is detected over the whole sound, so decoding block by block would differ.
+    # The mood is detected over all the audio, so decoding block by block would differ.
     whole = g.op("ReduceMean", x, axes=[1], keepdims=0)
     moods = g.random(20, WIDTH)
     detected = g.op("MatMul", g.op("Softmax", g.op("Gemm", whole, g.random(WIDTH, 20, size=2))), moods)
@@ -83,12 +83,12 @@ def write_decoder(path: Path, recurrence: str) -> None:
 
 
 def as_unreal_runs_it(encoder: Path, decoder: Path, samples: int, mood: int, strength: float) -> Floats:
-    """The first eight features and the 81 curves, side by side."""
-    sound = np.pad(test_sound(samples), (0, max(0, 320 - samples)))
-    blocks = [sound[start : start + 480_000] for start in range(0, len(sound), 480_000)]
+    """Returns the first eight features and the 81 curves, side by side."""
+    audio = np.pad(test_audio(samples), (0, max(0, 320 - samples)))
+    blocks = [audio[start : start + 480_000] for start in range(0, len(audio), 480_000)]
     session = InferenceSession(encoder)
-    heard = [session.run(None, {"audio_signal": block[None]})[0] for block in blocks if len(block) >= 320]
-    features = np.concatenate(heard, axis=1)
+    encoded = [session.run(None, {"audio_signal": block[None]})[0] for block in blocks if len(block) >= 320]
+    features = np.concatenate(encoded, axis=1)
     feed = {
         "Z": features,
         "style_id": np.array([mood], np.int32),
@@ -102,13 +102,13 @@ def as_unreal_runs_it(encoder: Path, decoder: Path, samples: int, mood: int, str
 def main() -> None:
     folder = MODELS / "two_file"
     encoder, decoder = folder / "audio_encoder.onnx", folder / "animation_decoder.onnx"
-    # Our own engine has no plain RNN.
-    other = MODELS / "rnn_decoder.onnx"
+    # The built-in inference engine has no plain RNN, so this decoder needs ONNX Runtime.
+    rnn_decoder = MODELS / "rnn_decoder.onnx"
     write_encoder(encoder)
     write_decoder(decoder, "GRU")
-    write_decoder(other, "RNN")
+    write_decoder(rnn_decoder, "RNN")
     results = {str(case[0]): as_unreal_runs_it(encoder, decoder, *case) for case in CASES}
-    results["rnn"] = as_unreal_runs_it(encoder, other, 16_000, -1, 1)
+    results["rnn"] = as_unreal_runs_it(encoder, rnn_decoder, 16_000, -1, 1)
     expected: dict[str, NDArray[np.generic]] = {}
     for name, values in results.items():
         rows = sorted(

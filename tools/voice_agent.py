@@ -1,6 +1,6 @@
 """Drives a live face as a voice agent would: think, speak, listen. It needs `pip install websockets`.
 
-python voice_agent.py ADDRESS CREATOR SOUND
+python voice_agent.py ADDRESS CREATOR AUDIO
 
 ADDRESS is the first line that `alive studio` prints.
 """
@@ -30,16 +30,16 @@ def frames(face: ClientConnection) -> Iterator[dict[str, Any]]:
             yield message
 
 
-def main(address: str, creator: str, sound: str) -> None:
+def main(address: str, creator: str, audio: str) -> None:
     studio = urlsplit(address)
     route = f"{studio.netloc}/api/faces/{quote(creator)}"
-    with build_opener(ProxyHandler({})).open(f"http://{route}?{studio.query}") as answer:
-        names = json.load(answer)["controls"]
-    jaw = next((number for number, name in enumerate(names) if name.endswith("jawOpen")), 0)
+    with build_opener(ProxyHandler({})).open(f"http://{route}?{studio.query}") as response:
+        names = json.load(response)["controls"]
+    jaw = next((index for index, name in enumerate(names) if name.endswith("jawOpen")), 0)
 
     with connect(f"ws://{route}/socket?{studio.query}", proxy=None) as face:
         write(face, {f"{CONVERSATION}/user_speaking": 0, f"{CONVERSATION}/thinking": 1})
-        face.send(Path(sound).read_bytes())
+        face.send(Path(audio).read_bytes())
         next(frame for frame in frames(face) if frame["speech"])
         write(face, {f"{CONVERSATION}/thinking": 0, "standard/vizij/expression/happy": 0.4})
         for frame in frames(face):

@@ -1,30 +1,30 @@
-// Asking the studio's server. Every request carries the token from the page's own address.
+// Sends requests to the studio's server. Each one carries the token from the page's URL.
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
-/** For a picture or a socket, which cannot send a header. @param {(string | number)[]} parts */
-export function addressOf(...parts) {
+/** The token goes in the URL, because an image or a WebSocket cannot send a header. @param {(string | number)[]} parts */
+export function apiUrl(...parts) {
   return `/api/${parts.map(encodeURIComponent).join("/")}?token=${encodeURIComponent(token)}`;
 }
 
-/** With a body it posts. A refusal is thrown with its message. @param {(string | number)[]} parts @param {Blob | object} [body] */
-export async function ask(parts, body) {
-  const sent = body && { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };
-  const answer = await fetch(addressOf(...parts), sent).catch(() => {
+/** Sends a POST if there is a body, and throws the server's error message on failure. @param {(string | number)[]} parts @param {Blob | object} [body] */
+export async function request(parts, body) {
+  const options = body && { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };
+  const response = await fetch(apiUrl(...parts), options).catch(() => {
     throw new Error("The studio does not answer. Start `alive studio` again, and open the address that it prints.");
   });
-  if (!answer.ok) throw new Error((await answer.json()).error);
-  return answer;
+  if (!response.ok) throw new Error((await response.json()).error);
+  return response;
 }
 
-/** Calls `work` now, and a while after each time that it ends. Returns what stops it. @param {() => Promise<void>} work */
-export function repeat(work, milliseconds = 1000) {
-  let isOn = true;
+/** Runs `task` now, and again after each pause. Returns a function that stops it. @param {() => Promise<void>} task */
+export function poll(task, milliseconds = 1000) {
+  let isRunning = true;
   const next = async () => {
-    if (!isOn) return;
-    if (!document.hidden) await work();
+    if (!isRunning) return;
+    if (!document.hidden) await task();
     setTimeout(next, milliseconds);
   };
   next();
-  return () => (isOn = false);
+  return () => (isRunning = false);
 }

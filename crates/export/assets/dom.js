@@ -1,4 +1,4 @@
-// Building elements. A string only ever becomes a text node, so nobody's words can become markup.
+// Builds DOM elements. Strings always become text nodes, so user input cannot inject markup.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -33,11 +33,11 @@ export function captioned(caption, content) {
   return el("figure", {}, content, el("figcaption", {}, caption));
 }
 
-/** @param {string} name @param {[number, number]} range @param {number} value @param {(value: number) => void} change */
-export function slider(name, [min, max], value, change) {
+/** @param {string} name @param {[number, number]} range @param {number} value @param {(value: number) => void} onChange */
+export function slider(name, [min, max], value, onChange) {
   const input = el("input", { type: "range", name, min: `${min}`, max: `${max}`, step: "any" });
   input.valueAsNumber = value;
-  input.oninput = () => change(input.valueAsNumber);
+  input.oninput = () => onChange(input.valueAsNumber);
   return { input, element: el("label", { className: "slider" }, el("span", {}, name), input) };
 }
 
@@ -47,12 +47,12 @@ export function table(headings, rows) {
   return el("table", {}, head, ...rows.map((row) => el("tr", {}, ...row.map((cell) => el("td", {}, cell)))));
 }
 
-/** @param {unknown} fault */
-export function warning(fault) {
-  return el("p", { className: "warning", role: "alert" }, fault instanceof Error ? fault.message : String(fault));
+/** @param {unknown} error */
+export function warning(error) {
+  return el("p", { className: "warning", role: "alert" }, error instanceof Error ? error.message : String(error));
 }
 
-/** Calls `draw` before each repaint, until the function that it returns is called. @param {() => void} draw */
+/** Calls `draw` before each repaint, until the returned function is called. @param {() => void} draw */
 export function animate(draw) {
   let request = requestAnimationFrame(function next() {
     request = requestAnimationFrame(next);

@@ -1,6 +1,6 @@
-// The live face: it speaks what is dropped on it, watches the pointer, and can be poked.
+// The live face lip-syncs to dropped audio, looks at the pointer and reacts to clicks.
 
-import { addressOf, ask } from "./api.js";
+import { apiUrl, request } from "./api.js";
 import { desk } from "./desk.js";
 import { animate, box, button, el, warning } from "./dom.js";
 import { unpack } from "./pack.js";
@@ -9,20 +9,20 @@ import { Speaker } from "./speaker.js";
 import { View } from "./view.js";
 
 const STATES = ["idle", "noticing", "tracking", "losing", "returning"];
-/** As a share of the picture's height, from its top. */
+/** The eyes are this fraction of the canvas's height from its top. */
 const EYE_LEVEL = 0.45;
-const MOST_SOUND_BYTES = 32 << 20;
+const MAX_AUDIO_BYTES = 32 << 20;
 
-/** Attention, and who owns each part. */
-function mindView() {
+/** Shows the attention state, and which behaviour controls each part of the face. */
+function attentionView() {
   const states = STATES.map((name) => el("li", { className: "badge" }, name));
   const [target, owners] = [el("output"), el("dl", { className: "owners" })];
   let shown = "";
   const follow = (/** @type {Frame} */ frame) => {
-    const now = JSON.stringify([frame.attention, frame.target, frame.owners]);
-    if (now === shown) return;
-    shown = now;
-    states.forEach((state, number) => state.classList.toggle("running", STATES[number] === frame.attention));
+    const current = JSON.stringify([frame.attention, frame.target, frame.owners]);
+    if (current === shown) return;
+    shown = current;
+    states.forEach((state, index) => state.classList.toggle("running", STATES[index] === frame.attention));
     target.value = frame.target ? `on ${frame.target}` : "";
     const pair = (/** @type {[string, string]} */ [part, owner]) => box("", el("dt", {}, part.replace("_", " ")), el("dd", { className: owner }, owner));
     owners.replaceChildren(...Object.entries(frame.owners).map(pair));
@@ -30,87 +30,87 @@ function mindView() {
   return { element: box("card", el("h2", {}, "Attention ", target), el("ul", { className: "steps" }, ...states), owners), follow };
 }
 
-/** A place in front of the face, in the pointer's direction. @param {MouseEvent} event @param {View} view */
-function placeOfPointer(event, view) {
+/** Returns a 3D position in front of the face, in the pointer's direction. @param {MouseEvent} event @param {View} view */
+function pointerPosition(event, view) {
   const { left, top, width, height } = view.canvas.getBoundingClientRect();
   return [(event.clientX - left - width / 2) / height, (top + height * EYE_LEVEL - event.clientY) / height, 0.9];
 }
 
-/** `reopen` is called when the face has gone, as after a promotion. @param {string} creator @param {() => void} reopen @returns {Promise<Panel>} */
+/** `reopen` is called when the socket closes, as it does after a promotion. @param {string} creator @param {() => void} reopen @returns {Promise<Panel>} */
 export async function operatePanel(creator, reopen) {
   /** @type {Face} */
-  const face = unpack(await (await ask(["faces", creator, "mesh"])).arrayBuffer());
-  const [view, speaker, mind] = [new View(face, face.camera, `the face of ${creator}`), new Speaker(creator), mindView()];
-  const [said, about, deskBox, activity] = [box(""), box(""), box(""), el("output", { className: "faint" })];
-  const points = new Float32Array(face.positions.length);
-  const socket = new WebSocket(`ws://${location.host}${addressOf("faces", creator, "socket")}`);
+  const face = unpack(await (await request(["faces", creator, "mesh"])).arrayBuffer());
+  const [view, speaker, attention] = [new View(face, face.camera, `the face of ${creator}`), new Speaker(creator), attentionView()];
+  const [messages, about, deskBox, activity] = [box(""), box(""), box(""), el("output", { className: "faint" })];
+  const vertices = new Float32Array(face.positions.length);
+  const socket = new WebSocket(`ws://${location.host}${apiUrl("faces", creator, "socket")}`);
   const send = (/** @type {object} */ command) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(command));
   let controls = /** @type {ReturnType<typeof desk> | undefined} */ (undefined);
   let latest = /** @type {Frame | undefined} */ (undefined);
-  let listeningTo = /** @type {File | undefined} */ (undefined);
+  let pendingFile = /** @type {File | undefined} */ (undefined);
   let revision = -1;
 
-  const describe = async () => {
+  const loadControls = async () => {
     /** @type {FaceFacts} */
-    const facts = await (await ask(["faces", creator])).json();
-    controls = desk(facts, (command) => {
-      said.replaceChildren();
+    const info = await (await request(["faces", creator])).json();
+    controls = desk(info, (command) => {
+      messages.replaceChildren();
       send(command);
     });
     deskBox.replaceChildren(controls.element);
     about.replaceChildren(
-      facts.error ? warning(`The last good stack keeps running. ${facts.error}`) : "",
-      el("p", { className: "faint" }, `${facts.release ?? "Unreleased"}. Changes to ${facts.file} show at once; `, el("code", {}, "alive face"), " writes it."),
+      info.error ? warning(`The last good stack keeps running. ${info.error}`) : "",
+      el("p", { className: "faint" }, `${info.release ?? "Unreleased"}. Changes to ${info.file} show at once; `, el("code", {}, "alive face"), " writes it."),
     );
   };
   socket.onclose = () => setTimeout(reopen, 500);
   socket.onmessage = ({ data }) => {
     const message = JSON.parse(data);
-    if (message.type === "error") said.replaceChildren(warning(message.error));
+    if (message.type === "error") messages.replaceChildren(warning(message.error));
     if (message.type !== "frame") return;
     latest = /** @type {Frame} */ (message);
-    // Not with the drawing, which a hidden tab does not do.
+    // Audio is updated here, because a hidden tab gets no animation frames.
     speaker.follow(latest.speech);
-    if (revision !== (revision = latest.revision)) describe();
+    if (revision !== (revision = latest.revision)) loadControls();
   };
   const stop = animate(() => {
     if (!latest) return;
-    view.show(pose(face, latest, points), latest.tints);
-    mind.follow(latest);
+    view.show(pose(face, latest, vertices), latest.tints);
+    attention.follow(latest);
     controls?.follow(latest);
     const speaking = speaker.isPlaying() ? "Speaking" : "Speaking. Click the page to hear it";
-    activity.value = listeningTo ? "Listening…" : latest.speech.length ? speaking : "Drop a sound on the face, point at it, or poke it.";
+    activity.value = pendingFile ? "Listening…" : latest.speech.length ? speaking : "Drop a sound on the face, point at it, or poke it.";
     latest = undefined;
   });
 
   const speak = async (/** @type {File | undefined} */ file) => {
     if (!file) return;
-    said.replaceChildren();
+    messages.replaceChildren();
     speaker.context.resume();
-    listeningTo = file;
+    pendingFile = file;
     try {
-      if (file.size > MOST_SOUND_BYTES) throw new Error(`${file.name} is over ${MOST_SOUND_BYTES >> 20} MiB. Cut it into parts.`);
-      await ask(["faces", creator, "commands"], { type: "hush" });
-      await ask(["faces", creator, "speech"], file);
-    } catch (fault) {
-      if (listeningTo === file) said.replaceChildren(warning(fault));
+      if (file.size > MAX_AUDIO_BYTES) throw new Error(`${file.name} is over ${MAX_AUDIO_BYTES >> 20} MiB. Cut it into parts.`);
+      await request(["faces", creator, "commands"], { type: "hush" });
+      await request(["faces", creator, "speech"], file);
+    } catch (error) {
+      if (pendingFile === file) messages.replaceChildren(warning(error));
     }
-    if (listeningTo === file) listeningTo = undefined;
+    if (pendingFile === file) pendingFile = undefined;
   };
   const chooser = el("input", { type: "file", accept: "audio/*,video/*", hidden: true });
   chooser.onchange = () => speak(chooser.files?.[0]).then(() => (chooser.value = ""));
-  view.canvas.onpointermove = (event) => send({ type: "stimulus", name: "pointer", place: placeOfPointer(event, view) });
+  view.canvas.onpointermove = (event) => send({ type: "stimulus", name: "pointer", place: pointerPosition(event, view) });
   view.canvas.onclick = (event) => {
-    send({ type: "stimulus", name: "tap", place: placeOfPointer(event, view), urgent: true, seconds: 0.8 });
+    send({ type: "stimulus", name: "tap", place: pointerPosition(event, view), urgent: true, seconds: 0.8 });
     send({ type: "react", kind: "poke" });
   };
   const hush = () => {
-    listeningTo = undefined;
+    pendingFile = undefined;
     send({ type: "hush" });
   };
   const reactions = ["Nod", "Shake"].map((name) => button(name, () => send({ type: "react", kind: name.toLowerCase() })));
   const buttons = box("row", button("Speak a sound…", () => chooser.click(), "primary"), chooser, button("Hush", hush), ...reactions);
-  const element = box("operate", box("stage", view.canvas, buttons, activity, said, about), box("", mind.element, deskBox));
+  const element = box("operate", box("stage", view.canvas, buttons, activity, messages, about), box("", attention.element, deskBox));
   element.onclick = () => speaker.context.resume();
   element.ondragover = (event) => event.preventDefault();
   element.ondrop = (event) => {

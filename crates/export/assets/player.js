@@ -1,4 +1,4 @@
-// A performance as one file, on the clock of its sound.
+// Plays a performance in a single-file page, with the audio as the clock.
 
 import { animate, el, warning } from "./dom.js";
 import { embeddedPack } from "./pack.js";
@@ -6,16 +6,16 @@ import { pose } from "./pose.js";
 import { View, turnTogether } from "./view.js";
 
 const { face, fps, frames, rows, sound } = /** @type {PackedPerformance} */ (embeddedPack());
-const points = new Float32Array(face.positions.length);
+const vertices = new Float32Array(face.positions.length);
 
-/** Between two frames, so that any display is smooth. @param {number} seconds @returns {Moment} */
-function momentAt(seconds) {
-  const place = Math.min(seconds * fps, frames - 1);
-  const between = (/** @type {Float32Array} */ all) => {
-    const [from, to] = [Math.floor(place), Math.ceil(place)].map((frame) => (frame * all.length) / frames);
-    return all.slice(from, from + all.length / frames).map((value, n) => value + (all[to + n] - value) * (place % 1));
+/** Interpolates between two frames, so that playback is smooth at any refresh rate. @param {number} seconds @returns {Moment} */
+function sampleAt(seconds) {
+  const position = Math.min(seconds * fps, frames - 1);
+  const interpolate = (/** @type {Float32Array} */ values) => {
+    const [from, to] = [Math.floor(position), Math.ceil(position)].map((frame) => (frame * values.length) / frames);
+    return values.slice(from, from + values.length / frames).map((value, n) => value + (values[to + n] - value) * (position % 1));
   };
-  return { controls: between(rows.controls), head: between(rows.head), body: between(rows.body), tints: between(rows.tints) };
+  return { controls: interpolate(rows.controls), head: interpolate(rows.head), body: interpolate(rows.body), tints: interpolate(rows.tints) };
 }
 
 try {
@@ -26,10 +26,10 @@ try {
   animate(() => {
     if (audio.currentTime === shown) return;
     shown = audio.currentTime;
-    const moment = momentAt(shown);
-    view.show(pose(face, moment, points), moment.tints);
+    const sample = sampleAt(shown);
+    view.show(pose(face, sample, vertices), sample.tints);
   });
   document.body.append(el("main", { className: "player" }, view.canvas, audio));
-} catch (fault) {
-  document.body.append(warning(fault));
+} catch (error) {
+  document.body.append(warning(error));
 }

@@ -1,6 +1,6 @@
-// Every creator's steps, kept up to date.
+// Polls the server and shows every creator's build steps.
 
-import { ask, repeat } from "./api.js";
+import { request, poll } from "./api.js";
 import { badge, box, el, warning } from "./dom.js";
 
 /** @param {string} creator @param {string} tab */
@@ -10,11 +10,11 @@ export function linkTo(creator, tab) {
 
 /** @param {Status} status */
 function creatorCard({ creator, error, release, first, next, next_to_type, activity, steps = [], reviews = [], warnings = [] }) {
-  const step = (/** @type {(typeof steps)[0]} */ own) => {
-    const name = [own.name, own.recording].filter(Boolean).join(" ");
-    const state = activity?.job === name ? "running" : own.state;
-    const why = own.state !== "done" && own.waits_for ? `waits for the ${own.waits_for} review` : own.reason;
-    return el("li", { className: `badge ${state}`, title: [state.replace("_", " "), why].filter(Boolean).join(": ") }, name);
+  const step = (/** @type {(typeof steps)[0]} */ job) => {
+    const name = [job.name, job.recording].filter(Boolean).join(" ");
+    const state = activity?.job === name ? "running" : job.state;
+    const reason = job.state !== "done" && job.waits_for ? `waits for the ${job.waits_for} review` : job.reason;
+    return el("li", { className: `badge ${state}`, title: [state.replace("_", " "), reason].filter(Boolean).join(": ") }, name);
   };
   const tab = ({ signoff: "review", promote: "promote", perform: "operate" })[next?.split(" ")[1] ?? ""];
   return el(
@@ -24,7 +24,7 @@ function creatorCard({ creator, error, release, first, next, next_to_type, activ
     error && warning(error),
     el("ul", { className: "steps", ariaLabel: "steps" }, ...steps.map(step)),
     activity && el("label", { className: "slider" }, `Building: ${activity.job}`, el("progress", activity.total ? { max: activity.total, value: activity.done } : {})),
-    box("row", ...reviews.map((own) => el("span", {}, `${own.name} `, badge(own.state)))),
+    box("row", ...reviews.map((review) => el("span", {}, `${review.name} `, badge(review.state)))),
     ...warnings.map(warning),
     !activity && !tab && first && el("p", {}, `First: ${first}`),
     !activity && next && box("row", "Next:", el("code", {}, next_to_type), tab && el("a", { className: "button primary", href: linkTo(creator, tab) }, `Or ${tab} here`)),
@@ -35,16 +35,16 @@ function creatorCard({ creator, error, release, first, next, next_to_type, activ
 export function progressPanel() {
   const element = box("");
   let shown = "";
-  const close = repeat(async () => {
+  const close = poll(async () => {
     try {
-      const text = await (await ask(["creators"])).text();
-      // Drawn anew only on a change, so that a command can be selected.
+      const text = await (await request(["creators"])).text();
+      // Redrawing clears the text selection, so it happens only when the status changes.
       if (text === shown) return;
       const cards = /** @type {Status[]} */ (JSON.parse((shown = text))).map(creatorCard);
       element.replaceChildren(...(cards.length ? cards : [box("card", "There is no creator here yet. Try ", el("code", {}, "alive demo"), ".")]));
-    } catch (fault) {
+    } catch (error) {
       shown = "";
-      element.replaceChildren(warning(fault));
+      element.replaceChildren(warning(error));
     }
   });
   return { element, close };

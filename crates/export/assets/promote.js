@@ -1,6 +1,6 @@
-// The runs, the winner and its mouth, and the words that a promotion needs.
+// Shows the training runs, the winner's mouth check and the promotion form.
 
-import { addressOf, ask } from "./api.js";
+import { apiUrl, request } from "./api.js";
 import { badge, box, el, table, warning } from "./dom.js";
 import { linkTo } from "./progress.js";
 
@@ -12,20 +12,20 @@ function fixed(value, digits = 1) {
 }
 
 /** @param {string} creator @param {string} run */
-function promotion(creator, run) {
+function promotionForm(creator, run) {
   const wrong = el("textarea", { name: "wrong", required: true, rows: 3 });
-  const [submit, said] = [el("button", { className: "primary" }, `Promote ${run}`), box("")];
-  const form = el("form", { className: "card" }, el("label", {}, "What is still wrong? Whoever uses this model next will read it.", wrong), box("row", submit), said);
+  const [submit, messages] = [el("button", { className: "primary" }, `Promote ${run}`), box("")];
+  const form = el("form", { className: "card" }, el("label", {}, "What is still wrong? Whoever uses this model next will read it.", wrong), box("row", submit), messages);
   form.onsubmit = async (event) => {
     event.preventDefault();
     submit.disabled = true;
-    said.replaceChildren(el("p", { className: "faint" }, "Comparing it with the last release, and writing it…"));
+    messages.replaceChildren(el("p", { className: "faint" }, "Comparing it with the last release, and writing it…"));
     try {
       /** @type {{release: string, warnings: string[]}} */
-      const { release, warnings } = await (await ask(["creators", creator, "promote"], { wrong: wrong.value, run })).json();
-      said.replaceChildren(el("p", { className: "decided" }, `Released as ${release}. `, el("a", { href: linkTo(creator, "operate") }, "Operate it")), ...warnings.map(warning));
-    } catch (fault) {
-      said.replaceChildren(warning(fault));
+      const { release, warnings } = await (await request(["creators", creator, "promote"], { wrong: wrong.value, run })).json();
+      messages.replaceChildren(el("p", { className: "decided" }, `Released as ${release}. `, el("a", { href: linkTo(creator, "operate") }, "Operate it")), ...warnings.map(warning));
+    } catch (error) {
+      messages.replaceChildren(warning(error));
       submit.disabled = false;
     }
   };
@@ -35,7 +35,7 @@ function promotion(creator, run) {
 /** @param {string} creator @returns {Promise<Panel>} */
 export async function promotePanel(creator) {
   /** @type {Status} */
-  const { validation, mouth, scores, next_to_type: next, error, warnings = [] } = await (await ask(["creators", creator])).json();
+  const { validation, mouth, scores, next_to_type: next, error, warnings = [] } = await (await request(["creators", creator])).json();
   if (error) throw new Error(error);
   if (!validation || !mouth || !scores) return { element: box("card", "There is no finished model to promote yet. Next: ", el("code", {}, next)) };
   const runs = Object.entries(validation.runs).map(([run, score]) => [
@@ -64,8 +64,8 @@ export async function promotePanel(creator) {
         el("p", { className: "faint" }, "A range under 1 is a timid mouth."),
       ),
     ),
-    box("card", el("img", { src: addressOf("creators", creator, "mouth.png"), alt: "The tracked mouth beside the model's" })),
-    promotion(creator, validation.winner),
+    box("card", el("img", { src: apiUrl("creators", creator, "mouth.png"), alt: "The tracked mouth beside the model's" })),
+    promotionForm(creator, validation.winner),
   );
   return { element };
 }

@@ -1,22 +1,22 @@
-// A creator's reviews, one at a time, each with its note and its two buttons.
+// Shows a creator's reviews one at a time, each with a form to sign it off or reject it.
 
 import { badge, box, button, el, warning } from "./dom.js";
 import { identityPanel } from "./identity.js";
 import { timingPanel } from "./timing.js";
 
-/** What `alive signoff --from` and the studio both take. @param {string} creator @param {string} by @param {Decision[]} decisions */
+/** Builds the record that both `alive signoff --from` and the studio accept. @param {string} creator @param {string} by @param {Decision[]} decisions */
 export function recordOf(creator, by, decisions) {
   return { format_version: 1, creator, by, decisions };
 }
 
 /**
- * `decide` keeps a decision, or throws why it cannot.
- * @param {Reviews} all @param {string} by @param {(by: string, decision: Decision) => Promise<unknown>} decide @returns {Panel}
+ * `decide` stores a decision, or throws an error that says why it cannot.
+ * @param {Reviews} data @param {string} by @param {(by: string, decision: Decision) => Promise<unknown>} decide @returns {Panel}
  */
 export function reviewPanel({ their_rig: theirs, reviews }, by, decide) {
   const [list, card] = [el("nav", { className: "row", ariaLabel: "reviews" }), el("section", { className: "card" })];
   const name = el("input", { name: "by", value: by, required: true, autocomplete: "name" });
-  const firstOpen = () => reviews.find((own) => own.is_built && !["accepted", "rejected"].includes(own.state));
+  const firstOpen = () => reviews.find((review) => review.is_built && !["accepted", "rejected"].includes(review.state));
   const drafts = /** @type {Map<Review, string>} */ (new Map());
   let panel = /** @type {Panel | undefined} */ (undefined);
 
@@ -24,8 +24,8 @@ export function reviewPanel({ their_rig: theirs, reviews }, by, decide) {
     const note = el("textarea", { name: "note", required: true, rows: 2, value: drafts.get(review) ?? "" });
     note.oninput = () => drafts.set(review, note.value);
     const [accept, reject] = [el("button", { className: "primary" }, "Sign off"), el("button", {}, "Reject")];
-    const said = box("");
-    const element = el("form", {}, el("label", {}, "What did you see?", note), box("row", el("label", {}, "Your name", name), accept, reject), said);
+    const messages = box("");
+    const element = el("form", {}, el("label", {}, "What did you see?", note), box("row", el("label", {}, "Your name", name), accept, reject), messages);
     element.onsubmit = async (event) => {
       event.preventDefault();
       const decision = { review: review.name, fingerprint: review.fingerprint, was: review.state, reject: event.submitter === reject, note: note.value };
@@ -37,8 +37,8 @@ export function reviewPanel({ their_rig: theirs, reviews }, by, decide) {
         if (!list.isConnected) return;
         show(firstOpen() ?? review);
         scrollTo(0, 0);
-      } catch (fault) {
-        said.replaceChildren(warning(fault));
+      } catch (error) {
+        messages.replaceChildren(warning(error));
       }
     };
     return element;
@@ -47,18 +47,18 @@ export function reviewPanel({ their_rig: theirs, reviews }, by, decide) {
   const show = (/** @type {Review} */ review) => {
     panel?.close?.();
     list.replaceChildren(
-      ...reviews.map((own) => {
-        const tab = button(`${own.name} `, () => show(own), own === review ? "chosen" : "");
-        tab.append(badge(own.state));
+      ...reviews.map((item) => {
+        const tab = button(`${item.name} `, () => show(item), item === review ? "chosen" : "");
+        tab.append(badge(item.state));
         return tab;
       }),
     );
     card.replaceChildren(el("h2", {}, review.question), ...review.warnings.map(warning));
     try {
       panel = theirs ? (review.identity ? identityPanel(review.identity, theirs) : review.timing && timingPanel(review.timing, theirs)) : undefined;
-    } catch (fault) {
-      // What cannot be seen must not be signed.
-      return card.append(warning(fault));
+    } catch (error) {
+      // The form is left out, so that nobody signs off a review that failed to render.
+      return card.append(warning(error));
     }
     card.append(
       panel?.element ?? "",

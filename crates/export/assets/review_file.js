@@ -1,4 +1,4 @@
-// A review as one file. Its decisions leave as a record for `alive signoff --from`.
+// Shows the reviews in a single-file page, which saves the decisions as a record for `alive signoff --from`.
 
 import { box, el } from "./dom.js";
 import { embeddedPack } from "./pack.js";

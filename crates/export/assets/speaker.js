@@ -1,6 +1,6 @@
-// Playing the live face's speech in time with its frames.
+// Plays the live face's audio in sync with its frames.
 
-import { ask } from "./api.js";
+import { request } from "./api.js";
 
 export class Speaker {
   /** @param {string} creator */
@@ -14,19 +14,19 @@ export class Speaker {
   /** @param {Frame["speech"]} speech */
   follow(speech) {
     for (const [id, line] of this.lines) {
-      if (speech.some((own) => own.id === id)) continue;
+      if (speech.some((playing) => playing.id === id)) continue;
       line.source?.stop();
       this.lines.delete(id);
     }
     for (const { id, seconds } of speech) {
       const line = this.lines.get(id);
       if (!line) this.load(id);
-      // A browser keeps a page silent until it has been clicked on.
+      // Browsers block audio until the user has clicked on the page.
       else if (line.sound && !line.source && this.context.state === "running") {
-        const into = seconds + (this.context.outputLatency || 0);
+        const offset = seconds + (this.context.outputLatency || 0);
         line.source = new AudioBufferSourceNode(this.context, { buffer: line.sound });
         line.source.connect(this.context.destination);
-        line.source.start(this.context.currentTime + Math.max(-into, 0), Math.max(into, 0));
+        line.source.start(this.context.currentTime + Math.max(-offset, 0), Math.max(offset, 0));
       }
     }
   }
@@ -40,8 +40,8 @@ export class Speaker {
     /** @type {{sound?: AudioBuffer}} */
     const line = {};
     this.lines.set(id, line);
-    // It may have been hushed in the meantime.
-    const answer = await ask(["faces", this.creator, "speech", id]).catch(() => undefined);
-    line.sound = answer && (await this.context.decodeAudioData(await answer.arrayBuffer()));
+    // The request fails if the speech was stopped in the meantime.
+    const response = await request(["faces", this.creator, "speech", id]).catch(() => undefined);
+    line.sound = response && (await this.context.decodeAudioData(await response.arrayBuffer()));
   }
 }

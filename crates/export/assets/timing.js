@@ -1,4 +1,4 @@
-// The timing review: video, tracker and rig, all on the clock of the sound.
+// The timing review plays the video, the tracked mesh and the rig, with the audio as the clock.
 
 import { lineChart } from "./chart.js";
 import { animate, box, button, captioned, el, slider } from "./dom.js";
@@ -9,35 +9,35 @@ const SAMPLE_RATE = 16000;
 const SPEEDS = { "full speed": 1, "half speed": 0.5, "quarter speed": 0.25 };
 
 /** @param {Float32Array} samples */
-function wavOf(samples) {
-  const word = (/** @type {string} */ text) => new TextEncoder().encode(text);
+function encodeWav(samples) {
+  const ascii = (/** @type {string} */ text) => new TextEncoder().encode(text);
   const bytes = 2 * samples.length;
-  const peak = samples.reduce((most, sample) => Math.max(most, Math.abs(sample)), 1e-3);
-  const monoWholeNumbers = new Uint32Array([16, 0x10001, SAMPLE_RATE, 2 * SAMPLE_RATE, 0x100002]);
-  const parts = [word("RIFF"), new Uint32Array([36 + bytes]), word("WAVEfmt "), monoWholeNumbers, word("data")];
+  const peak = samples.reduce((max, sample) => Math.max(max, Math.abs(sample)), 1e-3);
+  const monoPcmFormat = new Uint32Array([16, 0x10001, SAMPLE_RATE, 2 * SAMPLE_RATE, 0x100002]);
+  const parts = [ascii("RIFF"), new Uint32Array([36 + bytes]), ascii("WAVEfmt "), monoPcmFormat, ascii("data")];
   const data = [new Uint32Array([bytes]), Int16Array.from(samples, (sample) => (sample / peak) * 24000)];
   return new Blob([...parts, ...data], { type: "audio/wav" });
 }
 
-/** @param {Timing} timing @param {Mesh} theirs @returns {Panel} */
-export function timingPanel({ camera, tracker, curves, excerpts }, theirs) {
-  const views = [new View(tracker, camera, "tracker"), new View(theirs, camera, "rig")];
+/** @param {Timing} timing @param {Mesh} creatorRig @returns {Panel} */
+export function timingPanel({ camera, tracker, curves, excerpts }, creatorRig) {
+  const views = [new View(tracker, camera, "tracker"), new View(creatorRig, camera, "rig")];
   turnTogether(views);
   const [video, videoBox, traceBox] = [el("canvas", { role: "img", ariaLabel: "video" }), box("video"), box("")];
   const audio = el("audio", { loop: true });
   const counter = el("output", { className: "frame" });
-  let [excerpt, pictures, shown] = [excerpts[0], /** @type {ImageBitmap[]} */ ([]), -1];
+  let [excerpt, images, shown] = [excerpts[0], /** @type {ImageBitmap[]} */ ([]), -1];
   let trace = lineChart([[[0, 0]]], "");
 
   // Frame n is at n / fps, so it shows from half a frame before that to half a frame after.
-  const frameNow = () => Math.min(Math.round(audio.currentTime * excerpt.fps), excerpt.jaw.length - 1);
+  const currentFrame = () => Math.min(Math.round(audio.currentTime * excerpt.fps), excerpt.jaw.length - 1);
   const goTo = (/** @type {number} */ frame) => {
     audio.pause();
     audio.currentTime = ((frame + excerpt.jaw.length) % excerpt.jaw.length) / excerpt.fps;
   };
   const toggle = () => (audio.paused ? audio.play().catch(() => {}) : audio.pause());
   const play = button("Play", toggle, "primary");
-  const scrub = slider("position", [0, 1], 0, (share) => goTo(Math.round(share * (excerpt.jaw.length - 1))));
+  const scrub = slider("position", [0, 1], 0, (fraction) => goTo(Math.round(fraction * (excerpt.jaw.length - 1))));
   const speed = el("select", { ariaLabel: "speed" }, ...Object.entries(SPEEDS).map(([name, rate]) => new Option(name, `${rate}`)));
   speed.onchange = () => (audio.playbackRate = audio.defaultPlaybackRate = Number(speed.value));
   audio.onplay = audio.onpause = audio.onemptied = () => (play.textContent = audio.paused ? "Play" : "Pause");
@@ -45,7 +45,7 @@ export function timingPanel({ camera, tracker, curves, excerpts }, theirs) {
   const choose = async (/** @type {Excerpt} */ chosen) => {
     const wasPlaying = !audio.paused;
     URL.revokeObjectURL(audio.src);
-    [excerpt, pictures, shown, audio.src] = [chosen, [], -1, URL.createObjectURL(wavOf(chosen.sound))];
+    [excerpt, images, shown, audio.src] = [chosen, [], -1, URL.createObjectURL(encodeWav(chosen.sound))];
     const overFrames = (/** @type {number[]} */ values) =>
       values.map((value, n) => /** @type {[number, number]} */ ([chosen.first_frame + n, value]));
     trace = lineChart([overFrames(chosen.opening), overFrames(chosen.loudness)], "");
@@ -54,27 +54,27 @@ export function timingPanel({ camera, tracker, curves, excerpts }, theirs) {
     const files = typeof chosen.pictures === "string" ? [] : chosen.pictures;
     const decoded = await Promise.all(files.map((file) => createImageBitmap(new Blob([file]))));
     if (excerpt !== chosen) return;
-    [pictures, shown] = [decoded, -1];
+    [images, shown] = [decoded, -1];
     if (wasPlaying) toggle();
   };
-  const which = el("select", { ariaLabel: "excerpt" }, ...excerpts.map((own) => new Option(own.label)));
-  which.onchange = () => choose(excerpts[which.selectedIndex]);
+  const excerptSelect = el("select", { ariaLabel: "excerpt" }, ...excerpts.map((item) => new Option(item.label)));
+  excerptSelect.onchange = () => choose(excerpts[excerptSelect.selectedIndex]);
   choose(excerpt);
 
   const stop = animate(() => {
-    const frame = frameNow();
+    const frame = currentFrame();
     if (frame === shown) return;
     shown = frame;
     views[0].show(excerpt.points.subarray(frame * tracker.colours.length, (frame + 1) * tracker.colours.length));
-    views[1].show(morphed(theirs, [excerpt.jaw[frame]]));
-    const picture = pictures[frame];
-    if (picture) Object.assign(video, { width: picture.width, height: picture.height }).getContext("2d")?.drawImage(picture, 0, 0);
+    views[1].show(morphed(creatorRig, [excerpt.jaw[frame]]));
+    const image = images[frame];
+    if (image) Object.assign(video, { width: image.width, height: image.height }).getContext("2d")?.drawImage(image, 0, 0);
     trace.mark(excerpt.first_frame + frame);
     scrub.input.valueAsNumber = frame / (excerpt.jaw.length - 1 || 1);
     counter.value = `frame ${excerpt.first_frame + frame}`;
   });
   /** @type {Record<string, () => void>} */
-  const keys = { " ": toggle, ArrowLeft: () => goTo(frameNow() - 1), ArrowRight: () => goTo(frameNow() + 1) };
+  const keys = { " ": toggle, ArrowLeft: () => goTo(currentFrame() - 1), ArrowRight: () => goTo(currentFrame() + 1) };
   const onKey = (/** @type {KeyboardEvent} */ event) => {
     const isTaken = event.target instanceof Element && event.target.matches(event.key === " " ? "input, textarea, select, button" : "input, textarea, select");
     if (isTaken || !keys[event.key]) return;
@@ -84,14 +84,14 @@ export function timingPanel({ camera, tracker, curves, excerpts }, theirs) {
   addEventListener("keydown", onKey);
 
   const lag = lineChart(curves.map((curve) => curve.points), " ms");
-  curves.forEach((curve, number) => lag.mark(curve.lag_ms, number));
+  curves.forEach((curve, index) => lag.mark(curve.lag_ms, index));
   const lagBox = box("");
   lagBox.append(lag.element);
   return {
     element: box(
       "",
       box("three", captioned("video", videoBox), captioned("tracker", views[0].canvas), captioned("rig, from the sound", views[1].canvas)),
-      box("row", play, button("‹ frame", keys.ArrowLeft), button("frame ›", keys.ArrowRight), speed, which, scrub.element, counter, audio),
+      box("row", play, button("‹ frame", keys.ArrowLeft), button("frame ›", keys.ArrowRight), speed, excerptSelect, scrub.element, counter, audio),
       box(
         "two",
         captioned("The tracked opening (blue) and the loudness (orange), by frame", traceBox),

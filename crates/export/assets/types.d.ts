@@ -1,18 +1,18 @@
-// What the server and the pages' packs hold. docs/studio.md describes the service's part.
+// These types describe the server's responses and the pages' packs. docs/studio.md documents the server's API.
 
 type Triple = [number, number, number];
 
 interface Camera {
   centre: Triple;
-  /** How much of the world the picture's height spans, in metres. */
+  /** The image's height spans this many metres. */
   height: number;
 }
 
 interface Surface {
   triangles: Uint32Array;
-  /** One sRGB colour a point. */
+  /** Each vertex has one sRGB colour. */
   colours: Uint8Array;
-  /** For each point, 0 or one more than its material's number. */
+  /** Each vertex has its material's index plus one, or 0 if it has no material. */
   materials?: Uint8Array;
 }
 
@@ -38,7 +38,7 @@ interface Face extends Surface {
   head_shares: Float32Array | null;
 }
 
-/** A place is a 3 by 4 matrix, column by column. */
+/** `head` and `body` are 3 by 4 transforms in column-major order. */
 interface Moment {
   controls: ArrayLike<number>;
   head: ArrayLike<number>;
@@ -50,7 +50,7 @@ interface PackedPerformance {
   face: Face;
   fps: number;
   frames: number;
-  /** Each has a row for every frame. */
+  /** Each array has one row for every frame. */
   rows: Record<keyof Moment, Float32Array>;
   sound: Uint8Array<ArrayBuffer>;
 }
@@ -59,11 +59,11 @@ interface Excerpt {
   label: string;
   first_frame: number;
   fps: number;
-  /** At 16 kHz, and already moved by the lag. */
+  /** The audio is at 16 kHz, and is already shifted by the lag. */
   sound: Float32Array;
-  /** JPEG files, or else why there are none. */
+  /** These are JPEG images, or a message that says why there are none. */
   pictures: Uint8Array<ArrayBuffer>[] | string;
-  /** The tracker's points in each frame. */
+  /** These are the tracked vertices of each frame. */
   points: Float32Array;
   jaw: number[];
   opening: number[];
@@ -93,7 +93,7 @@ interface Review {
 
 interface Reviews {
   creator: string;
-  /** Its morphs are the jaw and a blink. */
+  /** Its two morph targets open the jaw and shut the eyes. */
   their_rig: Mesh | null;
   reviews: Review[];
 }
@@ -151,7 +151,7 @@ interface Frame extends Moment {
   speech: { id: number; seconds: number }[];
 }
 
-/** A part of a page, and what ends its sounds, timers and WebGL contexts. */
+/** A panel is a part of a page. `close` stops its audio and timers, and frees its WebGL contexts. */
 interface Panel {
   element: HTMLElement;
   close?: () => void;

@@ -1,8 +1,8 @@
-// A mesh on a canvas, lit as on the review sheets.
+// Renders a mesh with WebGL, with the same lighting as the review sheets.
 
 import { el } from "./dom.js";
 
-const MOST_MATERIALS = 64;
+const MAX_MATERIALS = 64;
 
 const VERTEX_SHADER = `#version 300 es
 layout(location = 0) in vec3 position;
@@ -11,7 +11,7 @@ layout(location = 2) in vec3 colour;
 layout(location = 3) in float material;
 uniform vec3 centre, scale;
 uniform mat3 turn;
-uniform vec4 tints[${MOST_MATERIALS}];
+uniform vec4 tints[${MAX_MATERIALS}];
 out vec3 facing;
 out vec4 paint;
 void main() {
@@ -42,7 +42,7 @@ export class View {
     this.camera = camera;
     this.triangles = triangles;
     this.normals = new Float32Array(colours.length);
-    this.tints = new Float32Array(4 * MOST_MATERIALS).map((_, n) => (n % 4 < 3 ? 1 : 0));
+    this.tints = new Float32Array(4 * MAX_MATERIALS).map((_, n) => (n % 4 < 3 ? 1 : 0));
     this.program = gl.createProgram();
     for (const [kind, source] of /** @type {const} */ ([[gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, FRAGMENT_SHADER]])) {
       const shader = /** @type {WebGLShader} */ (gl.createShader(kind));
@@ -52,8 +52,8 @@ export class View {
     }
     gl.linkProgram(this.program);
     gl.useProgram(this.program);
-    const ofMaterials = materials?.map((own) => (own < MOST_MATERIALS ? own : 0)) ?? new Uint8Array(colours.length / 3);
-    this.buffers = [this.normals, this.normals, colours, ofMaterials].map((values, location) => {
+    const materialIds = materials?.map((id) => (id < MAX_MATERIALS ? id : 0)) ?? new Uint8Array(colours.length / 3);
+    this.buffers = [this.normals, this.normals, colours, materialIds].map((values, location) => {
       const buffer = gl.createBuffer();
       gl.bindBuffer(gl.ARRAY_BUFFER, buffer);
       gl.bufferData(gl.ARRAY_BUFFER, new Float32Array(values), gl.DYNAMIC_DRAW);
@@ -70,23 +70,23 @@ export class View {
     this.resizes.observe(this.canvas);
   }
 
-  /** @param {Float32Array} points @param {ArrayLike<number>} tints */
-  show(points, tints = []) {
+  /** @param {Float32Array} vertices @param {ArrayLike<number>} tints */
+  show(vertices, tints = []) {
     const { gl, normals, triangles } = this;
     normals.fill(0);
     for (let corner = 0; corner < triangles.length; corner += 3) {
       const a = 3 * triangles[corner], b = 3 * triangles[corner + 1], c = 3 * triangles[corner + 2];
       for (let axis = 0; axis < 3; axis++) {
         const u = (axis + 1) % 3, v = (axis + 2) % 3;
-        const cross = (points[b + u] - points[a + u]) * (points[c + v] - points[a + v])
-          - (points[b + v] - points[a + v]) * (points[c + u] - points[a + u]);
-        // In square millimetres, so that the shader can still take their length.
+        const cross = (vertices[b + u] - vertices[a + u]) * (vertices[c + v] - vertices[a + v])
+          - (vertices[b + v] - vertices[a + v]) * (vertices[c + u] - vertices[a + u]);
+        // Normals are scaled to square millimetres, so that their length does not underflow in the shader.
         normals[a + axis] += 1e6 * cross;
         normals[b + axis] += 1e6 * cross;
         normals[c + axis] += 1e6 * cross;
       }
     }
-    [points, normals].forEach((values, location) => {
+    [vertices, normals].forEach((values, location) => {
       gl.bindBuffer(gl.ARRAY_BUFFER, this.buffers[location]);
       gl.bufferSubData(gl.ARRAY_BUFFER, 0, values);
     });
@@ -100,24 +100,24 @@ export class View {
     if (!width || !height) return;
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const [sy, cy, sp, cp] = [turn.yaw, turn.pitch].flatMap((angle) => [Math.sin(angle), Math.cos(angle)]);
-    const place = (/** @type {string} */ name) => gl.getUniformLocation(this.program, name);
+    const uniform = (/** @type {string} */ name) => gl.getUniformLocation(this.program, name);
     gl.viewport(0, 0, width, height);
-    gl.uniform3fv(place("centre"), camera.centre);
-    gl.uniform3f(place("scale"), (2 * height) / width / camera.height, 2 / camera.height, -1);
-    gl.uniformMatrix3fv(place("turn"), false, [cy, sp * sy, -cp * sy, 0, cp, sp, sy, -sp * cy, cp * cy]);
-    gl.uniform4fv(place("tints"), this.tints);
+    gl.uniform3fv(uniform("centre"), camera.centre);
+    gl.uniform3f(uniform("scale"), (2 * height) / width / camera.height, 2 / camera.height, -1);
+    gl.uniformMatrix3fv(uniform("turn"), false, [cy, sp * sy, -cp * sy, 0, cp, sp, sy, -sp * cy, cp * cy]);
+    gl.uniform4fv(uniform("tints"), this.tints);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     gl.drawElements(gl.TRIANGLES, this.triangles.length, gl.UNSIGNED_INT, 0);
   }
 
-  /** A browser allows a page only a few contexts. */
+  /** Frees the WebGL context, because a browser allows a page only a few. */
   close() {
     this.resizes.disconnect();
     this.gl.getExtension("WEBGL_lose_context")?.loseContext();
   }
 }
 
-/** Dragging any of them turns them all. Returns what sets their yaw. @param {View[]} views */
+/** Makes a drag on any view rotate them all. Returns a function that sets their yaw. @param {View[]} views */
 export function turnTogether(views) {
   const turn = { yaw: 0, pitch: 0 };
   const turnTo = (/** @type {number} */ yaw, pitch = 0) => {

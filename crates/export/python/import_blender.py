@@ -1,4 +1,4 @@
-"""Brings a performance by alive into Blender, with its frame rate, length and sound.
+"""Imports a performance from alive into Blender, with its frame rate, length and audio.
 
 alive copies this file beside each GLB: `line.blender.py` imports `line.glb`. Open it in Blender's
 text editor and run it, or start `blender --python line.blender.py`.
@@ -16,13 +16,13 @@ import bpy
 import numpy as np
 
 
-def own_file() -> Path:
-    # In the text editor, __file__ is not where the text came from.
+def script_path() -> Path:
+    # In the text editor, __file__ is not the script's path on disk.
     text = getattr(bpy.context.space_data, "text", None)
     return Path(bpy.path.abspath(text.filepath) if text else __file__).resolve()
 
 
-def facts_of(glb: Path) -> Any:  # noqa: ANN401
+def read_extras(glb: Path) -> Any:  # noqa: ANN401
     with glb.open("rb") as file:
         (length,) = struct.unpack("<12xI4x", file.read(20))
         return json.loads(file.read(length))["asset"]["extras"]
@@ -38,14 +38,14 @@ def curves_of(action: bpy.types.Action) -> Iterator[bpy.types.FCurve]:
 
 
 def main() -> None:
-    script = own_file()
+    script = script_path()
     glb = script.with_name(script.name.removesuffix(".blender.py") + ".glb")
     if not glb.exists():
         raise FileNotFoundError(f"{glb}: is missing. Keep the script beside its GLB, under the same name")
-    facts, scene = facts_of(glb), bpy.context.scene
-    scene.render.fps = round(facts["fps"])
-    scene.render.fps_base = scene.render.fps / facts["fps"]
-    scene.frame_start, scene.frame_end = 0, facts["frames"] - 1
+    extras, scene = read_extras(glb), bpy.context.scene
+    scene.render.fps = round(extras["fps"])
+    scene.render.fps_base = scene.render.fps / extras["fps"]
+    scene.frame_start, scene.frame_end = 0, extras["frames"] - 1
     scene.sync_mode = "AUDIO_SYNC"
 
     # The start-up file's cube would hide the head.
@@ -59,19 +59,19 @@ def main() -> None:
     for key in set(bpy.data.shape_keys) - keys:
         for block in key.key_blocks:
             block.slider_min = -1.0
-    # Some versions place keys by the rounded rate, and drift at 29.97.
+    # Some versions place keyframes at the rounded frame rate, so they drift at 29.97 fps.
     for action in set(bpy.data.actions) - actions:
         for curve in curves_of(action):
-            points = np.empty(2 * len(curve.keyframe_points), np.float32)
-            curve.keyframe_points.foreach_get("co", points)
-            points[::2] = np.arange(len(curve.keyframe_points))
-            curve.keyframe_points.foreach_set("co", points)
+            coordinates = np.empty(2 * len(curve.keyframe_points), np.float32)
+            curve.keyframe_points.foreach_get("co", coordinates)
+            coordinates[::2] = np.arange(len(curve.keyframe_points))
+            curve.keyframe_points.foreach_set("co", coordinates)
             curve.update()
 
     editor = scene.sequence_editor_create()
     strips = editor.strips if hasattr(editor, "strips") else editor.sequences
     channel = 1 + max((strip.channel for strip in strips), default=0)
-    strips.new_sound(glb.stem, str(glb.with_name(facts["sound"])), channel, 0)
+    strips.new_sound(glb.stem, str(glb.with_name(extras["sound"])), channel, 0)
     scene.frame_set(0)
 
 

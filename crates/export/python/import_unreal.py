@@ -1,4 +1,4 @@
-"""Imports a performance by alive into the Unreal Editor, 5.3 or later.
+"""Imports a performance from alive into the Unreal Editor, 5.3 or later.
 
 Keep this script beside its curves: `line.unreal.py` reads `line.json`. Select the face's Skeleton or
 Skeletal Mesh in the Content Browser, or nothing to use Face_Archetype_Skeleton, and choose
@@ -23,7 +23,7 @@ SELECT = "Select the face's Skeleton or Skeletal Mesh in the Content Browser, an
 
 
 class Failure(Exception):
-    """A fault that the user can mend, shown without a traceback."""
+    """The user can fix this error, so it is shown without a traceback."""
 
 
 class Performance(NamedTuple):
@@ -31,7 +31,7 @@ class Performance(NamedTuple):
     rate: Fraction
     frames: int
     curves: dict[str, list[float]]
-    sound: Path | None
+    audio: Path | None
 
 
 def read(script: Path) -> Performance:
@@ -43,7 +43,7 @@ def read(script: Path) -> Performance:
         data = json.loads(path.read_bytes())
         if data["format_version"] != 1:
             raise Failure(f"{path}: has another format version. Use the script that was written with it.")
-        # Gives 30000/1001 back from 29.97002997.
+        # This recovers 30000/1001 from 29.97002997.
         rate, frames = Fraction(data["fps"]).limit_denominator(1001), int(data["frames"])
         if rate <= 0 or frames < 1:
             raise ValueError("fps and frames must be above zero")
@@ -52,12 +52,12 @@ def read(script: Path) -> Performance:
         for control, values in curves.items():
             if len(values) != frames or not all(map(math.isfinite, values)):
                 raise ValueError(f"{control} needs {frames} finite numbers")
-        sound = None if data["sound"] is None else path.with_name(data["sound"])
+        audio = None if data["sound"] is None else path.with_name(data["sound"])
     except OSError as error:
         raise Failure(f"{path}: {error.strerror}. Keep it beside this script.") from error
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
         raise Failure(f"{path}: is damaged ({error}). Write it again with alive.") from error
-    return Performance(name, rate, frames, curves, sound)
+    return Performance(name, rate, frames, curves, audio)
 
 
 def find_skeleton() -> unreal.Skeleton:
@@ -70,9 +70,9 @@ def find_skeleton() -> unreal.Skeleton:
         registry = unreal.AssetRegistryHelpers.get_asset_registry()
         listed = registry.get_assets_by_class(unreal.TopLevelAssetPath("/Script/Engine", "Skeleton"))
         named = [entry for entry in listed if str(entry.asset_name) == SKELETON]
-        # Plugins bring their own copies, but the project's characters use the project's.
-        own = [entry for entry in named if str(entry.package_name).startswith("/Game/")]
-        found = [skeleton for entry in own or named if (skeleton := entry.get_asset()) is not None]
+        # Plugins ship copies of the skeleton, but the project's characters use the one under /Game.
+        in_game = [entry for entry in named if str(entry.package_name).startswith("/Game/")]
+        found = [skeleton for entry in in_game or named if (skeleton := entry.get_asset()) is not None]
     if not found:
         raise Failure(f"This project has no {SKELETON}. Add a MetaHuman to it if it has none. {SELECT}")
     if len(found) > 1:
@@ -81,23 +81,23 @@ def find_skeleton() -> unreal.Skeleton:
     return found[0]
 
 
-def free_name(prefix: str, name: str) -> str:
-    """A name that Unreal accepts and that no asset in FOLDER has."""
-    # Kept short, since cooking limits a path's length.
+def unique_name(prefix: str, name: str) -> str:
+    """Returns a name that Unreal accepts and that no asset in FOLDER has."""
+    # The name is kept short, because cooking limits a path's length.
     safe = "_".join(re.findall("[A-Za-z0-9]+", name))[:64] or "performance"
     tools = unreal.AssetToolsHelpers.get_asset_tools()
-    _, free = tools.create_unique_asset_name(f"{FOLDER}/{prefix}_{safe}", "")
-    return str(free)
+    _, unique = tools.create_unique_asset_name(f"{FOLDER}/{prefix}_{safe}", "")
+    return str(unique)
 
 
 def create_sequence(name: str, skeleton: unreal.Skeleton, rate: Fraction) -> unreal.AnimSequence:
     factory = unreal.AnimSequenceFactory()
     factory.set_editor_property("target_skeleton", skeleton)
-    # A sequence is born at the project's default rate and stays compressed at it. Later, set_frame_rate
-    # accepts only multiples and factors of that rate. So the default is changed for a moment, in memory.
+    # A new sequence takes the project's default rate and stays compressed at it. Later, set_frame_rate
+    # accepts only multiples and factors of that rate. So the default is changed briefly, in memory.
     settings = unreal.get_default_object(unreal.AnimationSettings)
     live = settings.get_editor_property("default_frame_rate")
-    # Copied, because `live` follows the setting.
+    # The rate is copied, because `live` changes with the setting.
     before = unreal.FrameRate(live.numerator, live.denominator)
     quiet = unreal.PropertyAccessChangeNotifyMode.NEVER
     wanted = unreal.FrameRate(rate.numerator, rate.denominator)
@@ -119,7 +119,7 @@ def write_curves(sequence: unreal.AnimSequence, performance: Performance) -> Non
     # Without a bracket, every curve would start a compression.
     controller.open_bracket("Import a performance", should_transact=False)
     try:
-        # Unreal counts the gaps between keys, and needs at least one.
+        # Unreal counts the intervals between keys, and needs at least one.
         length = unreal.FrameNumber(max(performance.frames - 1, 1))
         controller.set_number_of_frames(length, should_transact=False)
         for control, values in performance.curves.items():
@@ -133,11 +133,11 @@ def write_curves(sequence: unreal.AnimSequence, performance: Performance) -> Non
         controller.close_bracket(should_transact=False)
 
 
-def import_sound(sound: Path, name: str) -> None:
-    if not sound.is_file():
-        raise Failure(f"{sound}: is missing, so the animation has no sound. Import it by hand.")
+def import_audio(audio: Path, name: str) -> None:
+    if not audio.is_file():
+        raise Failure(f"{audio}: is missing, so the animation has no sound. Import it by hand.")
     task = unreal.AssetImportTask()
-    task.filename = str(sound)
+    task.filename = str(audio)
     task.destination_path = FOLDER
     task.destination_name = name
     # Without a factory, Interchange may take the file and ignore the name.
@@ -147,21 +147,21 @@ def import_sound(sound: Path, name: str) -> None:
     task.save = True
     unreal.AssetToolsHelpers.get_asset_tools().import_asset_tasks([task])
     if not task.imported_object_paths:
-        raise Failure(f"{sound}: Unreal could not read it. Convert it to a 16-bit WAV, and import that.")
+        raise Failure(f"{audio}: Unreal could not read it. Convert it to a 16-bit WAV, and import that.")
     unreal.log(f"alive: made {FOLDER}/{name}. Start it together with the animation.")
 
 
 def main(script: Path) -> None:
     performance = read(script)
     skeleton = find_skeleton()
-    name = free_name("AS", performance.name)
+    name = unique_name("AS", performance.name)
     sequence = create_sequence(name, skeleton, performance.rate)
     write_curves(sequence, performance)
     if not unreal.EditorAssetLibrary.save_loaded_asset(sequence, only_if_is_dirty=False):
         unreal.log_warning(f"alive: {FOLDER}/{name} is not saved yet. Use File > Save All.")
     unreal.log(f"alive: made {FOLDER}/{name} on {skeleton.get_path_name()}.")
-    if performance.sound is not None:
-        import_sound(performance.sound, free_name("SW", performance.name))
+    if performance.audio is not None:
+        import_audio(performance.audio, unique_name("SW", performance.name))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
-from types import SimpleNamespace as Only
+from types import SimpleNamespace as Stub
 from unittest import mock
 
 JAW = "CTRL_expressions_jawOpen"
@@ -17,7 +17,7 @@ FACE = "/Game/MetaHumans/Common/Face/Face_Archetype_Skeleton"
 
 
 class Object:
-    """Has the properties that it was made with, and gains no others."""
+    """Like an Unreal object, this refuses any property that it was not created with."""
 
     def __init__(self, **properties: object) -> None:
         vars(self).update(properties)
@@ -30,7 +30,7 @@ class Object:
         return getattr(self, name)
 
     def set_editor_property(self, name: str, value: object, notify_mode: str = "default") -> None:
-        if isinstance(value, Only):
+        if isinstance(value, Stub):
             # Unreal overwrites a struct in place, so that earlier readers see the change.
             vars(getattr(self, name)).update(vars(value))
         else:
@@ -64,47 +64,47 @@ class Controller:
     def close_bracket(self, should_transact: bool = True) -> None:
         self.brackets -= 1
 
-    def set_number_of_frames(self, new_length_in_frames: Only, should_transact: bool = True) -> None:
+    def set_number_of_frames(self, new_length_in_frames: Stub, should_transact: bool = True) -> None:
         assert new_length_in_frames.value >= 1
         self.length = new_length_in_frames.value
 
     def add_curve(self, curve_id: Curve, curve_flags: int = 4, should_transact: bool = True) -> bool:
         return self.curves.setdefault(curve_id.name, []) == []
 
-    def set_curve_keys(self, curve_id: Curve, curve_keys: list[Only], should_transact: bool = True) -> bool:
+    def set_curve_keys(self, curve_id: Curve, curve_keys: list[Stub], should_transact: bool = True) -> bool:
         self.curves[curve_id.name][:] = [(key.time, key.value) for key in curve_keys]
         return True
 
 
 class Editor:
-    """A project at 30 frames a second, and the part of `unreal` that reaches it."""
+    """Mocks a project at 30 fps, and the part of the `unreal` module that the script uses."""
 
     def __init__(self, skeletons: tuple[str, ...] = (FACE,), selected: tuple[Object, ...] = ()) -> None:
-        self.rate = Only(numerator=30, denominator=1)
+        self.rate = Stub(numerator=30, denominator=1)
         self.sequences: dict[str, Controller] = {}
         self.sounds: dict[str, str] = {}
         self.errors: list[str] = []
         listed = [
-            Only(package_name=path, asset_name=Path(path).name, get_asset=lambda p=path: Skeleton(path=p))
+            Stub(package_name=path, asset_name=Path(path).name, get_asset=lambda p=path: Skeleton(path=p))
             for path in skeletons
         ]
         task = "filename destination_path destination_name factory replace_existing automated save".split()
-        self.unreal = Only(
+        self.unreal = Stub(
             AnimSequence=Object,
             AnimSequenceFactory=lambda: Object(target_skeleton=None),
             AnimationCurveIdentifier=Curve,
             AnimationSettings=Object,
             AssetImportTask=lambda: Object(**dict.fromkeys(task), imported_object_paths=[]),
-            AssetRegistryHelpers=Only(get_asset_registry=lambda: Only(get_assets_by_class=lambda _: listed)),
-            AssetToolsHelpers=Only(get_asset_tools=lambda: self),
-            EditorAssetLibrary=Only(save_loaded_asset=lambda asset_to_save, only_if_is_dirty: True),
-            EditorUtilityLibrary=Only(get_selected_assets=lambda: selected),
-            FrameNumber=lambda value: Only(value=value),
-            FrameRate=lambda numerator, denominator: Only(numerator=numerator, denominator=denominator),
-            PropertyAccessChangeNotifyMode=Only(NEVER="never"),
-            RawCurveTrackTypes=Only(RCT_FLOAT="float"),
-            RichCurveInterpMode=Only(RCIM_LINEAR="linear"),
-            RichCurveKey=lambda *, interp_mode, time, value: Only(time=time, value=value),
+            AssetRegistryHelpers=Stub(get_asset_registry=lambda: Stub(get_assets_by_class=lambda _: listed)),
+            AssetToolsHelpers=Stub(get_asset_tools=lambda: self),
+            EditorAssetLibrary=Stub(save_loaded_asset=lambda asset_to_save, only_if_is_dirty: True),
+            EditorUtilityLibrary=Stub(get_selected_assets=lambda: selected),
+            FrameNumber=lambda value: Stub(value=value),
+            FrameRate=lambda numerator, denominator: Stub(numerator=numerator, denominator=denominator),
+            PropertyAccessChangeNotifyMode=Stub(NEVER="never"),
+            RawCurveTrackTypes=Stub(RCT_FLOAT="float"),
+            RichCurveInterpMode=Stub(RCIM_LINEAR="linear"),
+            RichCurveKey=lambda *, interp_mode, time, value: Stub(time=time, value=value),
             SkeletalMesh=SkeletalMesh,
             Skeleton=Skeleton,
             SoundFactory=Object,
@@ -148,16 +148,16 @@ class ImportTest(unittest.TestCase):
         for fps, rate in {25: (25, 1), 29.97002997: (30000, 1001), 30: (30, 1), 60: (60, 1)}.items():
             with self.subTest(fps=fps):
                 editor = Editor().run(fps=fps, frames=300, curves={JAW: values})
-                made = editor.sequences["/Game/Alive/AS_line"]
-                self.assertEqual((made.rate, made.length, made.brackets), (rate, 299, 0))
+                sequence = editor.sequences["/Game/Alive/AS_line"]
+                self.assertEqual((sequence.rate, sequence.length, sequence.brackets), (rate, 299, 0))
                 keys = [(frame * rate[1] / rate[0], value) for frame, value in enumerate(values)]
-                self.assertEqual(made.curves, {JAW: keys})
-                self.assertEqual(editor.rate, Only(numerator=30, denominator=1))
+                self.assertEqual(sequence.curves, {JAW: keys})
+                self.assertEqual(editor.rate, Stub(numerator=30, denominator=1))
                 self.assertEqual((editor.errors, editor.sounds), ([], {}))
 
     def test_one_frame(self) -> None:
-        (made,) = Editor().run(frames=1, curves={JAW: [0.5]}).sequences.values()
-        self.assertEqual((made.length, made.curves), (1, {JAW: [(0, 0.5)]}))
+        (sequence,) = Editor().run(frames=1, curves={JAW: [0.5]}).sequences.values()
+        self.assertEqual((sequence.length, sequence.curves), (1, {JAW: [(0, 0.5)]}))
 
     def test_the_selection_comes_first_then_the_project_then_plugins(self) -> None:
         plugin, mesh = "/Plugin/Face_Archetype_Skeleton", SkeletalMesh(skeleton=Skeleton(path="/Game/Mine"))
@@ -167,10 +167,10 @@ class ImportTest(unittest.TestCase):
             (Editor((plugin, FACE)), FACE),
             (Editor((plugin,)), plugin),
         ]:
-            (made,) = editor.run().sequences.values()
-            self.assertEqual(vars(made.skeleton), {"path": path})
+            (sequence,) = editor.run().sequences.values()
+            self.assertEqual(vars(sequence.skeleton), {"path": path})
 
-    def test_a_fault_gives_one_message_and_no_asset(self) -> None:
+    def test_an_error_gives_one_message_and_no_asset(self) -> None:
         for editor, message in [
             (Editor(("/Game/Body",)).run(), "no Face_Archetype_Skeleton.*Select .* Content Browser"),
             (Editor((FACE, "/Game/Face_Archetype_Skeleton")).run(), "More than one skeleton"),
@@ -183,7 +183,7 @@ class ImportTest(unittest.TestCase):
             self.assertRegex(error, message)
             self.assertEqual(editor.sequences, {})
 
-    def test_a_missing_sound_leaves_the_animation(self) -> None:
+    def test_missing_audio_leaves_the_animation(self) -> None:
         editor = Editor().run(sound="gone.wav")
         self.assertRegex(editor.errors[0], "gone.wav: is missing")
         self.assertEqual(len(editor.sequences), 1)

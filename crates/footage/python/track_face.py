@@ -1,38 +1,38 @@
-"""Runs MediaPipe Face Mesh on pictures from stdin: `track_face.py WIDTH HEIGHT`.
+"""Runs MediaPipe Face Mesh on images from stdin: `track_face.py WIDTH HEIGHT`.
 
-In, for each picture: a byte that is 1 to forget the pictures before it, and its RGB bytes.
-Out: a byte with the number of faces, and for each 478 x 3 little-endian floats, in picture widths.
+For each image, it reads one byte that is 1 to reset the tracker, and then the RGB bytes.
+It writes the face count as one byte, and then 478 x 3 little-endian floats for each face, in image widths.
 """
 
 import os
 import sys
 from types import ModuleType
 
-MOST_FACES = 3
+MAX_FACES = 3
 
 
 def main(width: int, height: int) -> None:
-    # Libraries may print, so the answers get the real stdout to themselves.
-    answers = os.fdopen(os.dup(1), "wb")
+    # Libraries may print, so their output goes to stderr and only the results use the real stdout.
+    results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     # MediaPipe imports these only to draw, and they would triple its size on disk.
     for name in ("cv2", "matplotlib", "matplotlib.pyplot"):
         sys.modules[name] = ModuleType(name)
-    # Nothing is to be imported from the folder that alive was started in.
+    # This prevents imports from the folder that alive was started in.
     sys.path[:] = filter(None, sys.path)
     import numpy as np
     from mediapipe.python.solutions.face_mesh import FaceMesh
 
-    with FaceMesh(max_num_faces=MOST_FACES, refine_landmarks=True) as mesh:
+    with FaceMesh(max_num_faces=MAX_FACES, refine_landmarks=True) as mesh:
         size = 1 + 3 * width * height
         while len(message := sys.stdin.buffer.read(size)) == size:
             if message[0]:
                 mesh.reset()
-            picture = np.frombuffer(message, np.uint8, offset=1).reshape(height, width, 3)
-            faces = mesh.process(picture).multi_face_landmarks or []
-            points = [(p.x, p.y * height / width, p.z) for face in faces for p in face.landmark]
-            answers.write(bytes([len(faces)]) + np.array(points, "<f4").tobytes())
-            answers.flush()
+            image = np.frombuffer(message, np.uint8, offset=1).reshape(height, width, 3)
+            faces = mesh.process(image).multi_face_landmarks or []
+            vertices = [(p.x, p.y * height / width, p.z) for face in faces for p in face.landmark]
+            results.write(bytes([len(faces)]) + np.array(vertices, "<f4").tobytes())
+            results.flush()
 
 
 if __name__ == "__main__":

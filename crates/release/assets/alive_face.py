@@ -1,7 +1,7 @@
 """Poses a face that alive has released. It needs NumPy and Python 3.9 or later, and nothing else.
 
     face = alive_face.load("checkpoints/me/face/releases/r1")
-    points = face.pose(controls)  # [..., controls] to [..., points, 3], in metres
+    vertices = face.pose(controls)  # Maps [..., controls] to [..., vertices, 3], in metres.
 
 Every release holds a copy of this file, and in that copy `pose(controls)` poses that release.
 """
@@ -26,25 +26,25 @@ Floats = NDArray[np.float64]
 Arrays = Mapping[str, NDArray[Any]]
 
 _NEWEST_FORMAT = 2
-# Posed at once, which bounds the memory beside the result.
+# Frames are posed in blocks of this size, to limit the working memory.
 _BLOCK_FRAMES = 16
-# Resolved on import, so that a promotion cannot change the face under a running program.
-_OWN_FOLDER = Path(__file__).resolve().parent
+# The path is resolved on import, so that a promotion cannot change the face under a running program.
+_MODULE_FOLDER = Path(__file__).resolve().parent
 
 
 class ReleaseError(Exception):
-    """A release is missing a part, has one that was altered, or is of a later format."""
+    """A release is missing a part, has a modified part, or has a newer format."""
 
 
 class Face:
     """A rig with its extra shapes. Lengths are in metres, with +y up and the face looking along +z.
 
     control_names  the order of the last axis of `controls`
-    neutral        [points, 3]: the rig with every control at 0, without the extra shapes
+    neutral        [vertices, 3]: the rig with every control at 0, without the extra shapes
     faces          [triangles, 3]
-    uvs            [coordinates, 2] from the picture's top left corner, or None
+    uvs            [coordinates, 2] from the image's top left corner, or None
     uv_faces       [triangles, 3] into `uvs`, or None
-    meshes         each mesh's name and its run of points
+    meshes         each mesh's name and its slice of the vertices
     manifest       the release's manifest
     """
 
@@ -58,25 +58,25 @@ class Face:
         has_uvs = len(rig.get("uvs", ())) > 0
         self.uvs: NDArray[np.float32] | None = rig["uvs"] if has_uvs else None
         self.uv_faces: NDArray[np.int64] | None = rig["uv_faces"].astype(np.int64) if has_uvs else None
-        runs = _runs([mesh["points"] for mesh in tables["meshes"]])
-        self.meshes: list[tuple[str, slice]] = [(m["name"], runs[n]) for n, m in enumerate(tables["meshes"])]
+        spans = _slices([mesh["points"] for mesh in tables["meshes"]])
+        self.meshes: list[tuple[str, slice]] = [(m["name"], spans[n]) for n, m in enumerate(tables["meshes"])]
         self._products = [(product["controls"], product["gain"]) for product in tables["products"]]
         self._shapes = _blend_shapes(rig)
         self._skeleton = _Skeleton(tables, rig) if tables["joints"] else None
         self._extra = extra
 
     def pose(self, controls: ArrayLike | Mapping[str, ArrayLike]) -> NDArray[np.float32]:
-        """The points for [..., controls] values, or for values by name with the others at 0."""
+        """Returns the vertices for [..., controls] values, or for values by name with the others at 0."""
         values = self._by_name(controls) if isinstance(controls, Mapping) else np.asarray(controls, float)
         if values.shape[-1:] != (len(self.control_names),):
             raise ValueError(
                 f"controls of the shape {values.shape} need a last axis of {len(self.control_names)}"
             )
         frames = values.reshape(-1, values.shape[-1])
-        points = np.empty((len(frames), *self.neutral.shape), np.float32)
+        vertices = np.empty((len(frames), *self.neutral.shape), np.float32)
         for first in range(0, len(frames), _BLOCK_FRAMES):
-            points[first : first + _BLOCK_FRAMES] = self._pose_block(frames[first : first + _BLOCK_FRAMES])
-        return points.reshape(*values.shape[:-1], *self.neutral.shape)
+            vertices[first : first + _BLOCK_FRAMES] = self._pose_block(frames[first : first + _BLOCK_FRAMES])
+        return vertices.reshape(*values.shape[:-1], *self.neutral.shape)
 
     def _by_name(self, controls: Mapping[str, ArrayLike]) -> Floats:
         unknown = sorted(set(controls) - set(self.control_names))
@@ -86,24 +86,24 @@ class Face:
         return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
     def _pose_block(self, controls: Floats) -> Floats:
-        held = controls.clip(0.0, 1.0)
-        products = [np.minimum(1.0, gain * held[:, factors].prod(axis=1)) for factors, gain in self._products]
+        unit = controls.clip(0.0, 1.0)
+        products = [np.minimum(1.0, gain * unit[:, factors].prod(axis=1)) for factors, gain in self._products]
         inputs = np.column_stack([controls, *products])
 
         # Frames are the last axis here, so that a shape adds to whole rows.
         moved = np.repeat(self.neutral.astype(float)[:, :, None], len(controls), axis=2)
-        for source, numbers, offsets in self._shapes:
+        for source, indices, offsets in self._shapes:
             if inputs[:, source].any():
-                moved[numbers] += offsets[:, :, None] * inputs[:, source]
-        points = moved.transpose(2, 0, 1)
+                moved[indices] += offsets[:, :, None] * inputs[:, source]
+        vertices = moved.transpose(2, 0, 1)
         if self._skeleton:
-            points = self._skeleton.skin(points, inputs)
+            vertices = self._skeleton.skin(vertices, inputs)
 
         extra = self._extra
-        read = controls[:, extra["controls"]].clip(extra["ranges"][:, 0], extra["ranges"][:, 1])
-        added: Floats = extra["constant"] + np.tensordot(read @ extra["mix"].T, extra["shapes"], 1)
-        added += points
-        return added
+        clipped = controls[:, extra["controls"]].clip(extra["ranges"][:, 0], extra["ranges"][:, 1])
+        posed: Floats = extra["constant"] + np.tensordot(clipped @ extra["mix"].T, extra["shapes"], 1)
+        posed += vertices
+        return posed
 
 
 class _Skeleton:
@@ -111,49 +111,49 @@ class _Skeleton:
         joints, groups = tables["joints"], tables["joint_groups"]
         self._parents: list[int | None] = [joint["parent"] for joint in joints]
         self._translations = np.array([joint["translation"] for joint in joints])
-        self._rotations = np.array([_of_quaternion(*joint["rotation_xyzw"]) for joint in joints])
-        runs = _runs([len(group["outputs"]) * len(group["inputs"]) for group in groups])
+        self._rotations = np.array([_quaternion_matrix(*joint["rotation_xyzw"]) for joint in joints])
+        spans = _slices([len(group["outputs"]) * len(group["inputs"]) for group in groups])
         self._groups = [
-            (g["inputs"], g["outputs"], rig["joint_values"][run].reshape(len(g["outputs"]), len(g["inputs"])))
-            for g, run in zip(groups, runs)
+            (g["inputs"], g["outputs"], rig["joint_values"][s].reshape(len(g["outputs"]), len(g["inputs"])))
+            for g, s in zip(groups, spans)
         ]
-        self._unbind = np.linalg.inv(self._places(np.zeros((1, len(joints), 9))))
+        self._unbind = np.linalg.inv(self._to_world(np.zeros((1, len(joints), 9))))
 
-        # Rows are padded to one length. A point with no joint follows an identity after the last.
+        # Rows are padded to one length. A vertex with no joint uses an identity matrix after the last joint.
         sizes = rig["skin_sizes"]
         used = np.arange(max(1, sizes.max())) < sizes[:, None]
         self._joints, self._weights = np.full(used.shape, len(joints)), np.zeros(used.shape)
         self._joints[used], self._weights[used] = rig["skin_joints"], rig["skin_weights"]
         self._weights[sizes == 0, 0] = 1.0
 
-    def skin(self, points: Floats, inputs: Floats) -> Floats:
-        changes = np.zeros((len(inputs), 9 * len(self._parents)))
+    def skin(self, vertices: Floats, inputs: Floats) -> Floats:
+        deltas = np.zeros((len(inputs), 9 * len(self._parents)))
         for sources, outputs, values in self._groups:
-            changes[:, outputs] = inputs[:, sources] @ values.T
-        skinned = np.empty(points.shape)
-        for frame, moves in enumerate(self._places(changes.reshape(len(inputs), -1, 9)) @ self._unbind):
-            rows = np.concatenate([moves, np.eye(4)[None]])[:, :3].reshape(-1, 12)
+            deltas[:, outputs] = inputs[:, sources] @ values.T
+        skinned = np.empty(vertices.shape)
+        for frame, matrices in enumerate(self._to_world(deltas.reshape(len(inputs), -1, 9)) @ self._unbind):
+            rows = np.concatenate([matrices, np.eye(4)[None]])[:, :3].reshape(-1, 12)
             blended = (self._weights[:, None] @ rows[self._joints]).reshape(-1, 3, 4)
-            skinned[frame] = np.einsum("pij,pj->pi", blended[:, :, :3], points[frame]) + blended[:, :, 3]
+            skinned[frame] = np.einsum("pij,pj->pi", blended[:, :, :3], vertices[frame]) + blended[:, :, 3]
         return skinned
 
-    def _places(self, changes: Floats) -> Floats:
-        """[frames, joints, 9] changes from rest to [frames, joints, 4, 4] places in the world."""
-        x, y, z = (_about(axis, changes[..., 3 + axis]) for axis in range(3))
-        places = np.zeros((*changes.shape[:2], 4, 4))
-        places[..., :3, :3] = (self._rotations @ z @ y @ x) * (1.0 + changes[..., None, 6:])
-        places[..., :3, 3] = self._translations + changes[..., :3]
-        places[..., 3, 3] = 1.0
+    def _to_world(self, deltas: Floats) -> Floats:
+        """Converts [frames, joints, 9] deltas from rest to [frames, joints, 4, 4] world transforms."""
+        x, y, z = (_axis_rotation(axis, deltas[..., 3 + axis]) for axis in range(3))
+        world = np.zeros((*deltas.shape[:2], 4, 4))
+        world[..., :3, :3] = (self._rotations @ z @ y @ x) * (1.0 + deltas[..., None, 6:])
+        world[..., :3, 3] = self._translations + deltas[..., :3]
+        world[..., 3, 3] = 1.0
         for joint, parent in enumerate(self._parents):
             if parent is not None:
-                places[:, joint] = places[:, parent] @ places[:, joint]
-        return places
+                world[:, joint] = world[:, parent] @ world[:, joint]
+        return world
 
 
 def load(folder: str | os.PathLike[str]) -> Face:
-    """A release's own folder, or the current release under `checkpoints/<creator>` or its `face`."""
-    nearby = [Path(folder, inside) for inside in ("face/current", "current", "face", "")]
-    release = next((path.resolve() for path in nearby if (path / "motion/manifest.json").exists()), None)
+    """Loads a release's folder, or the current release under `checkpoints/<creator>` or its `face`."""
+    candidates = [Path(folder, inside) for inside in ("face/current", "current", "face", "")]
+    release = next((path.resolve() for path in candidates if (path / "motion/manifest.json").exists()), None)
     if release is None:
         raise ReleaseError(f"{folder}: holds no release. Give a folder that holds `motion` and `rig`")
     manifest = json.loads((release / "motion/manifest.json").read_bytes())
@@ -171,41 +171,41 @@ def load(folder: str | os.PathLike[str]) -> Face:
 
 
 def pose(controls: ArrayLike | Mapping[str, ArrayLike]) -> NDArray[np.float32]:
-    """`Face.pose` for the release that this file is in."""
-    return _own_face().pose(controls)
+    """Calls `Face.pose` on the release that this file is in."""
+    return _default_face().pose(controls)
 
 
 @cache
-def _own_face() -> Face:
-    return load(_OWN_FOLDER)
+def _default_face() -> Face:
+    return load(_MODULE_FOLDER)
 
 
-def _runs(sizes: ArrayLike) -> list[slice]:
+def _slices(sizes: ArrayLike) -> list[slice]:
     ends = np.cumsum(sizes, dtype=np.int64).tolist()
     return [slice(start, end) for start, end in zip([0, *ends], ends)]
 
 
 def _blend_shapes(rig: Arrays) -> list[tuple[int, NDArray[np.int64], NDArray[np.float32]]]:
     shapes = []
-    for source, run in zip(rig["shape_inputs"], _runs(rig["shape_sizes"])):
-        # Adding through an index would count a point that is named twice only once.
-        numbers, rows = np.unique(rig["shape_points"][run].astype(np.int64), return_inverse=True)
-        offsets = np.zeros((len(numbers), 3), np.float32)
-        np.add.at(offsets, rows, rig["shape_offsets"][run])
-        shapes.append((int(source), numbers, offsets))
+    for source, span in zip(rig["shape_inputs"], _slices(rig["shape_sizes"])):
+        # Duplicate vertices are merged, because an indexed += would add only one of them.
+        indices, rows = np.unique(rig["shape_points"][span].astype(np.int64), return_inverse=True)
+        offsets = np.zeros((len(indices), 3), np.float32)
+        np.add.at(offsets, rows, rig["shape_offsets"][span])
+        shapes.append((int(source), indices, offsets))
     return shapes
 
 
-def _about(axis: int, radians: Floats) -> Floats:
+def _axis_rotation(axis: int, radians: Floats) -> Floats:
     first, second = (axis + 1) % 3, (axis + 2) % 3
-    turns = np.zeros((*radians.shape, 3, 3))
-    turns[..., axis, axis] = 1.0
-    turns[..., first, first] = turns[..., second, second] = np.cos(radians)
-    turns[..., second, first], turns[..., first, second] = np.sin(radians), -np.sin(radians)
-    return turns
+    matrices = np.zeros((*radians.shape, 3, 3))
+    matrices[..., axis, axis] = 1.0
+    matrices[..., first, first] = matrices[..., second, second] = np.cos(radians)
+    matrices[..., second, first], matrices[..., first, second] = np.sin(radians), -np.sin(radians)
+    return matrices
 
 
-def _of_quaternion(x: float, y: float, z: float, w: float) -> Floats:
+def _quaternion_matrix(x: float, y: float, z: float, w: float) -> Floats:
     cross = np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
-    turn: Floats = np.eye(3) + 2.0 * (w * cross + cross @ cross)
-    return turn
+    matrix: Floats = np.eye(3) + 2.0 * (w * cross + cross @ cross)
+    return matrix

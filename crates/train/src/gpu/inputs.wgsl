@@ -1,4 +1,4 @@
-// Controls to inputs.
+// Computes the rig's inputs, which are the controls followed by the product terms.
 
 @group(0) @binding(3) var<storage, read_write> inputs: array<f32>;
 

@@ -1,5 +1,5 @@
-// The table of joints. Each has the words: parent, start and end of its children's list, a row of
-// `driven` for each of 9 channels, its resting transform (12), and its unbinding transform (12).
+// For each joint, `table` holds its parent, the start and end of its list of children, a row of
+// `driven` for each of 9 channels, its rest transform (12 words) and its inverse bind transform (12).
 // A transform is three axes and a translation.
 
 @group(0) @binding(0) var<storage, read_write> table: array<u32>;
@@ -57,7 +57,7 @@ fn set_skinning(joint: u32, lane: u32, value: Affine) {
 struct Local {
     transform: Affine,
     unscaled: mat3x3<f32>,
-    // What its three angles turn about.
+    // The three Euler angles rotate about these axes.
     axes: mat3x3<f32>,
 }
 

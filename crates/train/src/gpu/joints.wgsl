@@ -1,4 +1,4 @@
-// Each joint's place. A thread walks up to the root by itself, so no level waits for another.
+// Computes each joint's world transform. Each thread walks up to the root, so no level waits for another.
 
 @compute @workgroup_size(GROUP_THREADS)
 fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {

@@ -1,8 +1,8 @@
-// One level of the hierarchy, after all deeper ones. Here `skinning` holds the gradient by a joint's
-// skinning transform, which is replaced by the joint's share in the gradient by its parent's place.
+// Backpropagates one level of joints, after all deeper ones. `skinning` holds the gradient of each joint's
+// skinning transform, and is overwritten with its contribution to its parent's world transform gradient.
 
 @group(0) @binding(4) var<storage, read_write> by_driven: array<f32>;
-// The level's first joint and its end.
+// This holds the start and end of the level's range of joints.
 @group(0) @binding(5) var<storage, read_write> level: array<u32>;
 
 fn by_joint(joint: u32, lane: u32) -> Affine {
@@ -17,7 +17,7 @@ fn world_axis(joint: u32, axis: u32, lane: u32) -> vec3<f32> {
     return vec3(world[at], world[at + WIDTH], world[at + 2u * WIDTH]);
 }
 
-// Given the gradient by `left * right`.
+// Returns the gradient with respect to `left`, given the one with respect to `left * right`.
 fn by_left_factor(by_product: Affine, right: Affine) -> Affine {
     let by_axes = by_product * transpose(right);
     return Affine(by_axes[0], by_axes[1], by_axes[2], by_product[3]);

@@ -1,4 +1,4 @@
-// The gradient by one point in one frame. Its part of the loss is added to `losses`.
+// Each thread computes the gradient for one vertex in one frame, and adds its loss to `losses`.
 
 @group(0) @binding(0) var<storage, read_write> weights: array<f32>;
 @group(0) @binding(1) var<storage, read_write> goal: array<f32>;
@@ -6,7 +6,7 @@
 @group(0) @binding(3) var<storage, read_write> by_points: array<f32>;
 @group(0) @binding(4) var<storage, read_write> losses: array<f32>;
 
-// The gradient, and then the weighted length in millimetres, of an offset in metres.
+// Takes an offset in metres. Returns its weighted, smoothed length in millimetres in w, and the gradient in xyz.
 fn soft_length(offset: vec3<f32>, weight: f32) -> vec4<f32> {
     let size = sqrt(dot(offset, offset) + SOFTENING * SOFTENING);
     return vec4(offset / size, size) * weight * MM_PER_METRE;

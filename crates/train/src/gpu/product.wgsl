@@ -1,4 +1,4 @@
-// A sparse matrix times a dense one. A thread sums one part of a row, for four lanes.
+// Multiplies a sparse matrix by a dense one. Each thread sums one part of a row, for four lanes.
 
 struct Entry {
     column: u32,

@@ -1,5 +1,5 @@
-// Forward, adds the skinned points to `points`. Backward, `points` holds their gradient, and the
-// other two buffers are replaced by their own.
+// The forward pass adds the skinned vertices to `points`. In the backward pass, `points` holds their
+// gradient, and the other two buffers are overwritten with their gradients.
 
 @group(0) @binding(0) var<storage, read_write> unskinned: array<f32>;
 @group(0) @binding(1) var<storage, read_write> blended: array<f32>;

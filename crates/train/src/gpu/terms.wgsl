@@ -1,5 +1,5 @@
-// The table of a face's terms. Each has the words: first factor, end of factors, gain, low, high, cap.
-// Each control then has two: the start and end of its uses, which are pairs of a term and a factor.
+// For each product term, `table` holds the start and end of its factors, then its gain, low, high and cap.
+// For each control, it then holds the start and end of its uses, which are pairs of a term and a factor.
 
 @group(0) @binding(0) var<storage, read_write> table: array<u32>;
 @group(0) @binding(1) var<storage, read_write> goal: array<f32>;
@@ -19,7 +19,7 @@ fn held(term: u32, value: f32) -> f32 {
     return clamp(value, term_number(term, 3u), term_number(term, 4u));
 }
 
-// Before the cap, and without the factor at `skipped`.
+// Returns the product before it is capped, without the factor at `skipped`.
 fn term_product(term: u32, frame: u32, skipped: u32) -> f32 {
     var value = term_number(term, 2u);
     for (var at = table[term * TERM_WORDS]; at < table[term * TERM_WORDS + 1u]; at++) {
