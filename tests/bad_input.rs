@@ -61,7 +61,7 @@ fn each_fault_is_named_and_nothing_built_is_lost() {
         (
             |s| {
                 alive_synthetic::Take { clip_frames: 72, ..LATE }
-                    .write_sound(&s.path("footage"))
+                    .write_audio(&s.path("footage"))
                     .unwrap()
             },
             ["late.wav", "tracks run to 42.0 s", "whole soundtrack"],

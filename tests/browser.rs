@@ -233,7 +233,7 @@ fn browser_cannot_sign_from_a_stale_page_or_from_another_site() {
     let record = json!(crate::service::record(&served).to_string());
     browser.open(&format!("{}#review/me", served.address));
     browser.press("timing early");
-    Take { sound_late_ms: 40, ..EARLY }.write_sound(&studio.path("footage")).unwrap();
+    Take { audio_lag_ms: 40, ..EARLY }.write_audio(&studio.path("footage")).unwrap();
     studio.expect(3, "build me");
     decide(&browser, "In early", "Sign off");
     browser.wait_for("shows('as it no longer is')");
@@ -298,7 +298,7 @@ fn browser_plays_a_performance_from_one_file_and_poses_it_as_we_do() {
     let browser = Chromium::start();
     for (name, studio) in [("player", Studio::promoted()), ("player-metahuman", metahuman())] {
         Take { name: "short", clip_frames: 100, ..LINE }
-            .write_sound(&studio.path("footage"))
+            .write_audio(&studio.path("footage"))
             .unwrap();
         ["a.html", "a.npz --life"].iter().for_each(|out| {
             drop(studio.expect(0, &format!("perform me footage/short.wav --fps 10 -o {out}")))

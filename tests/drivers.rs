@@ -115,7 +115,7 @@ fn curves_with_unknown_names_need_a_mapping_and_each_sound_its_own_file() {
     );
     studio.refuses(
         &format!("{perform} --curves footage/late.csv"),
-        &["late.csv", "the sound lasts 12.0 s"],
+        &["late.csv", "the audio lasts 12.0 s"],
     );
 }
 

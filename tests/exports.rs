@@ -17,7 +17,7 @@ const SHORT: Take = Take { name: "short", clip_frames: 100, ..LINE };
 const PICTURE: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0:~\x9bU\0\0\0\nIDATx\x9cch\0\0\0\x82\0\x81w\xcdr\xb6\0\0\0\0IEND\xaeB`\x82";
 
 fn speaking(studio: Studio) -> Studio {
-    SHORT.write_sound(&studio.path("footage")).unwrap();
+    SHORT.write_audio(&studio.path("footage")).unwrap();
     studio
 }
 
@@ -196,7 +196,7 @@ fn lip_error_mm(studio: &Studio, frames: &[Vec<f32>]) -> f64 {
             .unwrap();
     let face = released_face(studio);
     let full = Vec::from_iter(full.outer_iter().map(|row| face.pose(&row.to_vec())));
-    let probe = cover.probe(&face, usize::MAX);
+    let probe = cover.sample(&face, usize::MAX);
     let lips = cover.rig_points().iter().zip(&probe.regions);
     let lips = Vec::from_iter(
         lips.filter(|own| *own.1 == alive_retarget::Region::Lips).map(|own| *own.0 as usize),
@@ -214,8 +214,9 @@ fn curves_without_the_extra_shapes_are_solved_again_and_leave_the_error_that_is_
     for studio in [speaking(Studio::promoted()), metahuman()] {
         let rig = released_face(&studio).rig().clone();
         let said = studio.answer(0, "perform me footage/short.wav -o a.csv");
-        let take = LiveLinkTake::read(&studio.path("a.csv"), |name| arkit::meaning(name).is_some())
-            .unwrap();
+        let take =
+            LiveLinkTake::read(&studio.path("a.csv"), |name| arkit::canonical_name(name).is_some())
+                .unwrap();
         let poser = Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
         let mut found =
             vec![(said, Vec::from_iter(take.rows.iter().map(|row| poser.controls(row))))];

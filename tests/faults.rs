@@ -12,7 +12,7 @@ const CLIP_SECONDS: usize = 3;
 
 /// Gives some clips of [`LATE`] the sound of another take at the same times.
 fn replace_sound(studio: &Studio, clips: impl IntoIterator<Item = usize>, with: Take) {
-    Take { name: "other", ..with }.write_sound(&studio.path("footage")).unwrap();
+    Take { name: "other", ..with }.write_audio(&studio.path("footage")).unwrap();
     let (mut own, other) = (studio.bytes("footage/late.wav"), studio.bytes("footage/other.wav"));
     let header = own.windows(4).position(|name| name == b"data").unwrap() + 8;
     let bytes = (own.len() - header) / LATE.clips as usize;
@@ -25,7 +25,7 @@ fn replace_sound(studio: &Studio, clips: impl IntoIterator<Item = usize>, with: 
 #[test]
 fn a_lag_that_jumps_is_flagged_and_the_proposed_sections_measure_both() {
     let studio = Studio::promoted();
-    replace_sound(&studio, 7..14, Take { sound_late_ms: LATE.sound_late_ms + 150, ..LATE });
+    replace_sound(&studio, 7..14, Take { audio_lag_ms: LATE.audio_lag_ms + 150, ..LATE });
     let status = studio.answer(3, "build me");
     let warning = status["warnings"][0].as_str().unwrap();
     assert!(warning.starts_with("late: The lag jumps"), "{status:#}");

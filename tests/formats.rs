@@ -117,7 +117,7 @@ fn keep_the_current_formats() {
     small.write("release/motion/manifest.json", &format!("{manifest:#}\n"));
 
     let speech = alive_synthetic::Take { name: "speech", clip_frames: 40, ..crate::studio::LINE };
-    speech.write_sound(&small.path("")).unwrap();
+    speech.write_audio(&small.path("")).unwrap();
     small.expect(0, "perform release speech.wav -o performed.npz --fps 10");
     copy(&small.path(""), &kept("new"));
 }

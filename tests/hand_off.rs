@@ -78,7 +78,7 @@ fn a_release_performs_its_clips_only_from_the_sound_that_it_was_built_on() {
     unreleased.expect(0, "perform me --clips val -o winner.npz");
     assert!(unreleased.bytes("winner.npz") == studio.bytes("released.npz"));
 
-    Take { sound_late_ms: 0, ..EARLY }.write_sound(&studio.path("footage")).unwrap();
+    Take { audio_lag_ms: 0, ..EARLY }.write_audio(&studio.path("footage")).unwrap();
     studio.refuses("perform me --clips val -o a.npz", &["early.wav", "lag does not hold"]);
     studio.edit(PROFILE, &recording(&EARLY), "");
     studio.refuses("perform me --clips val -o a.npz", &["me.toml", "`early`", "--recording"]);

@@ -40,7 +40,7 @@ fn lags_of_both_signs_are_found_and_the_scores_rise_in_order() {
     let status = Studio::promoted().status();
     let lag = |name: &str| status["lag_ms"][name].as_i64().unwrap() as i32;
     for take in [LATE, EARLY] {
-        assert!((lag(take.name) - take.sound_late_ms).abs() <= 20, "{}", status["lag_ms"]);
+        assert!((lag(take.name) - take.audio_lag_ms).abs() <= 20, "{}", status["lag_ms"]);
     }
     let score = |name: &str| status["scores"][name].as_f64().unwrap();
     assert!(score("model") > score("average").max(score("driver")) + 15.0, "{status:#}");

@@ -18,7 +18,7 @@ const LOOKS_LEFT: &str =
 
 fn speaking() -> Studio {
     let studio = Studio::promoted();
-    SHORT.write_sound(&studio.path("footage")).unwrap();
+    SHORT.write_audio(&studio.path("footage")).unwrap();
     studio
 }
 

@@ -26,7 +26,7 @@ fn a_changed_input_redoes_exactly_what_depends_on_it() {
 #[test]
 fn a_sign_off_goes_stale_with_what_was_looked_at() {
     let studio = Studio::promoted();
-    Take { sound_late_ms: 40, ..EARLY }.write_sound(&studio.path("footage")).unwrap();
+    Take { audio_lag_ms: 40, ..EARLY }.write_audio(&studio.path("footage")).unwrap();
     let redone = [
         "inputs early",
         "driver early",

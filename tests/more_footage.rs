@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::studio::{EARLY, FACE, LATE, PERSON, PROFILE, Studio, recording};
 
-const THIRD: Take = Take { name: "third", seed: 5, sound_late_ms: 40, ..LATE };
+const THIRD: Take = Take { name: "third", seed: 5, audio_lag_ms: 40, ..LATE };
 const RIG: &str = "creators/me/build/cache/identity/rig.npz";
 
 /// It goes first, so that every other recording and clip gets a new number.

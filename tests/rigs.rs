@@ -84,7 +84,8 @@ fn a_rig_of_a_metahumans_size_goes_through_the_whole_build_and_comes_back_as_dna
             start += mesh.points as usize;
         }
     }
-    let (before, after) = (stock.rig(0).unwrap().joint_places(), theirs.joint_places());
+    let (before, after) =
+        (stock.rig(0).unwrap().joint_rest_transforms(), theirs.joint_rest_transforms());
     let shift = |name: &str| {
         let joint = theirs.parts().joints.iter().position(|joint| joint.name == name).unwrap();
         before[joint].translation.distance(after[joint].translation)

@@ -209,7 +209,7 @@ fn a_client_writes_keys_runs_clips_and_programs_and_is_told_what_it_may_not() {
 #[test]
 fn speech_is_performed_as_in_a_file_in_order_and_can_be_hushed() {
     let studio = Studio::promoted();
-    SHORT.write_sound(&studio.path("footage")).unwrap();
+    SHORT.write_audio(&studio.path("footage")).unwrap();
     studio.expect(0, "perform me footage/short.wav -o a.npz --fps 60 --controls-only");
     let filed = NpzReader::open(&studio.path("a.npz")).unwrap().matrix("controls").unwrap();
     let served = Served::start(&studio);
@@ -277,7 +277,7 @@ fn a_record_signs_all_that_it_saw_or_nothing() {
     );
     assert!(promotion["error"].as_str().unwrap().contains("did not win"));
     studio.write("stale.json", &seen.to_string());
-    Take { sound_late_ms: 40, ..EARLY }.write_sound(&studio.path("footage")).unwrap();
+    Take { audio_lag_ms: 40, ..EARLY }.write_audio(&studio.path("footage")).unwrap();
     studio.expect(0, "build me --until lag");
     studio.refuses("signoff me --from stale.json", &["stale.json", "timing early", "look again"]);
     served.expect(409, "POST /api/creators/me/signoff", seen.clone());
@@ -306,7 +306,7 @@ fn a_record_signs_all_that_it_saw_or_nothing() {
 #[ignore = "needs Python with websockets, as ALIVE_TEST_PYTHON"]
 fn websockets_example_client_makes_the_face_speak() {
     let studio = Studio::promoted();
-    SHORT.write_sound(&studio.path("footage")).unwrap();
+    SHORT.write_audio(&studio.path("footage")).unwrap();
     let (served, mut python) = (
         Served::start(&studio),
         std::process::Command::new(std::env::var_os("ALIVE_TEST_PYTHON").unwrap()),

@@ -47,7 +47,7 @@ fn one_long_track_in_any_array_is_cut_into_the_same_clips() {
         clips
     });
     assert!(made[0].len() >= 6 && made[0] == made[1] && made[0] == made[2], "{made:#?}");
-    assert_lag(&studio.answer(0, "build me --trust-gates --until targets"), LATE.sound_late_ms, 15);
+    assert_lag(&studio.answer(0, "build me --trust-gates --until targets"), LATE.audio_lag_ms, 15);
 
     studio.expect(0, "clean me");
     assert_eq!(studio.status()["next"], "alive build me");
@@ -83,7 +83,7 @@ fn harvested_clips_take_their_places_from_sequences_json() {
     studio.write("face/corpus/chunks/talk/sequences.json", &format!("\u{feff}{listed}"));
     let status = studio.answer(0, "build me --until lag");
     assert_eq!(status["clips"]["talk"]["clips"], 11);
-    assert_lag(&status, LATE.sound_late_ms, 15);
+    assert_lag(&status, LATE.audio_lag_ms, 15);
 }
 
 #[test]
@@ -173,7 +173,7 @@ fn a_video_is_named_in_a_new_profile_and_what_keeps_it_from_being_tracked_is_sai
 #[ignore = "needs ffmpeg and Python, and installs MediaPipe"]
 fn mediapipe_tracks_a_film_of_our_own_head_and_resumes_to_the_same_clips() {
     let source = Studio::promoted();
-    Take { clips: 16, ..LATE }.write_sound(&source.path("footage")).unwrap();
+    Take { clips: 16, ..LATE }.write_audio(&source.path("footage")).unwrap();
     source.expect(0, "perform me footage/late.wav -o plain.mp4 --height 300 --fps 30000/1001");
     // Two seconds are black, every seventh picture is left out, and the sound is 80 ms late.
     let filters = "pad=400:400:80:50,drawbox=t=fill:enable='between(t,20,22)',select='mod(n+1,7)'";

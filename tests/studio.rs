@@ -15,9 +15,9 @@ use tempfile::TempDir;
 
 pub static PERSON: LazyLock<Person> = LazyLock::new(|| Person::new(Tracker::Mask));
 pub const LATE: Take =
-    Take { name: "late", seed: 1, clips: 14, clip_frames: 75, sound_late_ms: 160 };
-pub const EARLY: Take = Take { name: "early", seed: 2, sound_late_ms: -140, ..LATE };
-pub const LINE: Take = Take { name: "line", seed: 3, clips: 1, clip_frames: 300, sound_late_ms: 0 };
+    Take { name: "late", seed: 1, clips: 14, clip_frames: 75, audio_lag_ms: 160 };
+pub const EARLY: Take = Take { name: "early", seed: 2, audio_lag_ms: -140, ..LATE };
+pub const LINE: Take = Take { name: "line", seed: 3, clips: 1, clip_frames: 300, audio_lag_ms: 0 };
 pub const PROFILE: &str = "profiles/me.toml";
 pub const FACE: &str = "checkpoints/me/face";
 pub const OFFLINE_DRIVER: &str = "driver = 'spectral'";
@@ -76,7 +76,7 @@ impl Studio {
     pub fn filmed() -> Self {
         let studio = Self::empty();
         [LATE, EARLY].iter().for_each(|take| take.write(&PERSON, &studio.path("footage")).unwrap());
-        LINE.write_sound(&studio.path("footage")).unwrap();
+        LINE.write_audio(&studio.path("footage")).unwrap();
         studio
     }
 

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use alive_media::FrameRate;
-use alive_train::DeviceChoice;
-use alive_release::{Format, Panel};
+use alive_export::TimecodeBase;
 use alive_files::Name;
 use alive_fit::Part;
+use alive_media::FrameRate;
 use alive_motion::Review;
 use alive_project::Step;
-use alive_export::TimecodeBase;
+use alive_release::{Format, Panel};
+use alive_train::DeviceChoice;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 

@@ -1,10 +1,11 @@
 //! Dispatches each command, and implements those too short for a file of their own.
 
+use alive_project::ProjectError;
 use std::path::{Path, PathBuf};
 
+use alive_files::Name;
 use alive_motion::{BuildOptions, Outcome, SignOffRequest};
 use alive_project::{Creator, JobState, Root, Step};
-use alive_files::Name;
 use anyhow::Result;
 use clap::CommandFactory;
 use indicatif::HumanBytes;
@@ -16,7 +17,9 @@ use crate::next::Hints;
 use crate::output::say;
 use crate::progress::Progress;
 use crate::table::section;
-use crate::{bench, compare, demo, doctor, face, perform, releases, status_json, status_text, studio, sweep};
+use crate::{
+    bench, compare, demo, doctor, face, perform, releases, status_json, status_text, studio, sweep,
+};
 
 pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
     let context = Context { hints: Hints::new(root.clone()), root: Root::new(root), json };
@@ -145,7 +148,7 @@ impl Context {
     }
 
     fn inspect(&self, file: &Path, onnxruntime: Option<&Path>) -> Result<()> {
-        let (findings, outcome) = alive_recipe::inspect(&self.root, file, onnxruntime);
+        let (findings, outcome) = crate::inspect::inspect(&self.root, file, onnxruntime);
         if !findings.facts.is_empty() {
             let facts =
                 || findings.facts.iter().map(|(name, value)| (name.to_string(), value.clone()));
@@ -171,7 +174,7 @@ impl Context {
                     format!("{verb} {}", HumanBytes(bytes)),
                     json!({"creator": name, "bytes": bytes}),
                 ),
-                Err(alive_motion::MotionError::Locked { .. }) if is_for_all => (
+                Err(ProjectError::Locked { .. }) if is_for_all => (
                     "skipped, as another alive command is working on it".into(),
                     json!({"creator": name, "bytes": 0, "skipped": true}),
                 ),

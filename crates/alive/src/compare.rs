@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use alive_motion::{Comparison, Figures, OnClips};
 use alive_files::Name;
+use alive_motion::{Comparison, Figures, OnClips};
 use alive_retarget::Region;
 use anyhow::{Result, anyhow};
 use serde_json::json;

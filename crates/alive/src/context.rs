@@ -1,7 +1,7 @@
 //! The state that all commands share, and the way they report results.
 
-use alive_project::{Creator, Root};
 use alive_files::Name;
+use alive_project::{Creator, Root};
 use anyhow::Result;
 use serde_json::Value;
 

@@ -2,8 +2,9 @@
 
 use alive_media::FrameRate;
 use alive_motion::BuildOptions;
+use alive_motion::CreatorModel;
 use alive_project::Creator;
-use alive_release::{Format, Line, LoadedModel, PerformOptions};
+use alive_release::{Format, Line, PerformOptions};
 use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker};
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
@@ -31,7 +32,7 @@ pub fn run(context: &Context) -> Result<()> {
     alive_motion::build(&creator, options, &|event| progress.show(event))?;
     alive_motion::promote(&creator, ABOUT, None, &|_| ())?;
     let status = alive_motion::status(&creator)?;
-    let model = LoadedModel::open(&context.root, NAME.as_ref())?;
+    let model = CreatorModel::open(&context.root, NAME.as_ref())?;
     let rate = FrameRate::try_from(f64::from(FPS)).map_err(|text| anyhow!("{text}"))?;
     let mut wrote = String::new();
     let out = |format: Format| creator.folder().join(LINE.name).with_extension(format.extension());
@@ -79,7 +80,7 @@ fn generate(creator: &Creator, footage: &std::path::Path) -> Result<()> {
 fn profile() -> String {
     let (folder, take) = (format!("../creators/{NAME}/footage"), TAKE.name);
     format!(
-        r#"{MARK}
+        r#"{MARKER}
 format_version = 1
 about = "{ABOUT}"
 driver = "spectral"

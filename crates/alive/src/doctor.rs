@@ -34,7 +34,7 @@ fn python() -> Finding {
     let environment = Environment::find();
     if environment.is_set_up() {
         let remedy = match &environment {
-            Environment::Own(_) => {
+            Environment::Custom(_) => {
                 "Install mediapipe 0.10.14 in it, or unset ALIVE_TRACKER_PYTHON".into()
             }
             Environment::Managed(folder) => {
@@ -42,7 +42,7 @@ fn python() -> Finding {
             }
         };
         let python = environment.python();
-        return match environment.try_out() {
+        return match environment.self_test() {
             Err(alive_footage::tracking::TrackError::Stopped { cause, .. }) => {
                 Err(format!("MediaPipe does not run in {} ({cause}). {remedy}.", python.display()))
             }
@@ -77,7 +77,12 @@ fn ffmpeg() -> Finding {
 
 fn gpu() -> Finding {
     match ComputeDevice::choose(DeviceChoice::Auto) {
-        Ok(gpu @ ComputeDevice::Gpu(_)) => Ok(format!("Training runs on {gpu}.")),
+        Ok(gpu) if !matches!(gpu, ComputeDevice::Cpu) => Ok(format!("Training runs on {gpu}.")),
+        _ if !ComputeDevice::HAS_GPU_SUPPORT => Err(format!(
+            "A GPU is optional: training runs on {}. This copy was compiled without GPU support. If \
+             you have one, run `ALIVE_GPU=1 ./alive doctor`.",
+            ComputeDevice::Cpu
+        )),
         _ => Err(format!(
             "A GPU is optional: training runs on {}. If you have one, install {}.",
             ComputeDevice::Cpu,

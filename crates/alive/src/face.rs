@@ -1,10 +1,11 @@
 //! `alive face` and `alive explain`: checking a control stack, and tracing a control's value.
 
+use alive_motion::CreatorModel;
 use std::path::Path;
 
 use alive_animation::life::Part;
 use alive_controls::Explanation;
-use alive_release::{ExplainRequest, Format, LifeOptions, LoadedModel, PerformOptions};
+use alive_release::{ExplainRequest, Format, LifeOptions, PerformOptions};
 use anyhow::Result;
 use serde_json::{Map, json};
 
@@ -13,10 +14,10 @@ use crate::context::Context;
 use crate::progress::Progress;
 
 pub fn check(context: &Context, who: &Path) -> Result<()> {
-    let model = LoadedModel::open(&context.root, who)?;
-    let (asset, path) = (model.puppet()?, model.stack_file());
-    let is_new = model.write_stack(&asset)?;
-    let character = model.cast(&asset, &LifeOptions::default())?;
+    let opened = CreatorModel::open(&context.root, who)?;
+    let (asset, path) = (opened.model.puppet()?, opened.creator.stack_file());
+    let is_new = opened.write_stack(&asset)?;
+    let character = opened.model.cast(&asset, &LifeOptions::default())?;
     let stack = character.device.stack();
     let (clips, programs) =
         (Vec::from_iter(stack.clip_names()), Vec::from_iter(stack.program_names()));
@@ -47,7 +48,7 @@ pub fn check(context: &Context, who: &Path) -> Result<()> {
 }
 
 pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
-    let model = arguments.speech.load_model(context, &arguments.who)?;
+    let model = arguments.speech.load_model(context, &arguments.who)?.model;
     let options = PerformOptions {
         life: Some(arguments.life_arguments.options(None)),
         ..arguments.speech.options(Format::Npz)

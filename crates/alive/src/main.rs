@@ -8,6 +8,7 @@ mod context;
 mod demo;
 mod doctor;
 mod face;
+mod inspect;
 mod next;
 mod output;
 mod perform;

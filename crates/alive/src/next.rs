@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use alive_project::Creator;
 use alive_motion::{Next, Review, Status};
+use alive_project::Creator;
 
 /// Formats suggested commands with the program name and `--root` that the user gave.
 #[derive(Clone)]

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_motion::{ClipsRequest, PerformedClips};
-use alive_release::{DriverPlace, Format, LifeOptions, Line, LoadedModel, Origin, PerformOptions, Performed};
 use alive_export::TimecodeBase;
+use alive_motion::{ClipsRequest, CreatorModel, PerformedClips};
+use alive_release::{
+    BatchExporter, DriverPlace, Format, LifeOptions, Line, Origin, PerformOptions, Performed,
+};
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 use serde_json::{Value, json};
@@ -17,9 +19,9 @@ use crate::progress::Progress;
 const ALL_SPEECH: &str = "If speech was missed, add --all-speech.";
 
 impl SpeechArguments {
-    pub fn load_model(&self, context: &Context, who: &Path) -> Result<LoadedModel> {
-        let mut model = LoadedModel::open(&context.root, who)?;
-        model.driver_place =
+    pub fn load_model(&self, context: &Context, who: &Path) -> Result<CreatorModel> {
+        let mut model = CreatorModel::open(&context.root, who)?;
+        model.model.driver_place =
             DriverPlace { folder: self.driver.clone(), onnxruntime: self.onnxruntime.clone() };
         Ok(model)
     }
@@ -41,9 +43,9 @@ impl LifeArguments {
 
 pub fn run(context: &Context, arguments: Perform) -> Result<()> {
     let model = arguments.speech.load_model(context, &arguments.who)?;
-    let release = match &model.origin {
-        Origin::Release(name) => Some(name),
-        Origin::Unreleased { run } => {
+    let release = match &model.model.origin {
+        Origin::Release { name, .. } => Some(name),
+        Origin::Unreleased { run, .. } => {
             note(format!(
                 "This model is unreleased: {run} scored best, but has not been promoted."
             ));
@@ -114,30 +116,30 @@ fn options(arguments: &Perform, format: Format) -> PerformOptions {
 
 /// Lip-syncs one file, and returns the report as text and as JSON.
 pub fn lip_sync_file(
-    model: &LoadedModel,
+    model: &CreatorModel,
     line: &Line,
     options: &PerformOptions,
 ) -> Result<(String, Value)> {
     model.check(line, options)?;
     let progress = Progress::default();
-    let observer = |event: alive_project::Event| progress.show(event);
-    let performed = model.stage(options, &observer)?.perform(line)?;
+    let observer = |event: alive_release::Event| progress.show(event);
+    let performed = BatchExporter::new(&model.model, options, &observer)?.perform(line)?;
     progress.clear();
     Ok(describe(line, options, performed))
 }
 
 /// Lip-syncs each file. One that fails is reported and skipped.
 fn lip_sync_files(
-    model: &LoadedModel,
+    model: &CreatorModel,
     lines: &[Line],
     options: &PerformOptions,
 ) -> Result<(String, Value)> {
     let progress = Progress::default();
-    let observer = |event: alive_project::Event| progress.show(event);
-    let exporter = model.stage(options, &observer)?;
+    let observer = |event: alive_release::Event| progress.show(event);
+    let mut exporter = BatchExporter::new(&model.model, options, &observer)?;
     let (mut texts, mut all) = (Vec::new(), Vec::new());
     for line in lines {
-        let performed = model.check(line, options).and_then(|()| exporter.perform(line));
+        let performed = model.check(line, options).and_then(|()| Ok(exporter.perform(line)?));
         progress.clear();
         let mut json = match performed.map(|performed| describe(line, options, performed)) {
             Ok((text, json)) => {
@@ -224,7 +226,7 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
     (text + ".", json)
 }
 
-fn clips(model: &LoadedModel, request: &ClipsRequest) -> Result<(String, Value)> {
+fn clips(model: &CreatorModel, request: &ClipsRequest) -> Result<(String, Value)> {
     let progress = Progress::default();
     let PerformedClips { clips, frames } =
         model.perform_clips(request, &|event| progress.show(event))?;

@@ -32,8 +32,8 @@ impl Progress {
         Self { before_download: Some(OFFLINE_CHOICE).into(), ..Self::default() }
     }
 
-    pub fn show(&self, event: Event) {
-        match event {
+    pub fn show<'a>(&self, event: impl Into<Event<'a>>) {
+        match event.into() {
             Event::Started { job } => self.start(job, job),
             Event::Downloading { file, done_bytes, bytes } => {
                 self.download(file, done_bytes, bytes)
@@ -44,7 +44,7 @@ impl Progress {
                 folder.display()
             )),
             Event::TrackingResumed { seconds } => self.remark(format!("clips: resumes {seconds:.0} s into the video")),
-            Event::TrainingOn { processor } => self.remark(format!("train: on {processor}")),
+            Event::TrainingOn { device } => self.remark(format!("train: on {device}")),
             Event::Resumed { seed, step } => self.remark(format!("train: seed {seed} resumes at step {step}")),
             Event::Finished { job, took } => {
                 self.clear();

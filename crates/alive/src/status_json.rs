@@ -1,9 +1,9 @@
 //! A creator's status, for scripts. docs/commands.md lists the keys, which are a contract.
 
-use alive_media::FrameRate;
-use alive_project::{Creator, JobState, MadeClips};
-use alive_motion::{JobStatus, LagStatus, ReviewStatus, Status};
 use alive_fit::Section;
+use alive_media::FrameRate;
+use alive_motion::{JobStatus, LagStatus, ReviewStatus, Status};
+use alive_project::{Creator, JobState, MadeClips};
 use serde_json::{Map, Value, json};
 
 use crate::next::{Hints, first};

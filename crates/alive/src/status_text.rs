@@ -1,7 +1,7 @@
 //! A creator's status, for people.
 
-use alive_project::{Creator, JobState, SinceSigning, Verdict};
 use alive_motion::{JobStatus, Review, ReviewState, ReviewStatus, Status};
+use alive_project::{Creator, JobState, SinceSigning, Verdict};
 
 use crate::next::Hints;
 use crate::table::{section, table};
@@ -141,7 +141,7 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
     }
     if let Some(worst) = status.results.as_ref().and_then(|results| results.worst_clips.first()) {
         let (clip, problem) =
-            (format!("{} {}", worst.recording, worst.times), worst.fault.in_words());
+            (format!("{} {}", worst.recording, worst.times), worst.fault.description());
         add("worst clip", format!("{clip}: {problem}; the report lists more"));
     }
     status.report.iter().for_each(|report| add("report", report.display().to_string()));

@@ -1,7 +1,7 @@
 //! `alive sweep`: ranks settings by validation score.
 
-use alive_project::Creator;
 use alive_motion::{Outcome, Standing, Sweep, Trial};
+use alive_project::Creator;
 use anyhow::Result;
 
 use crate::arguments;

@@ -18,7 +18,7 @@ impl Life<'_> {
     /// Returns the head's yaw (to the face's left), pitch (up) and roll (towards the left
     /// shoulder), including the body's rotation.
     pub fn head_degrees(&self, frame: usize) -> Vec3 {
-        let [head, _] = self.body_rig.places(&self.body_poses[frame]);
+        let [head, _] = self.body_rig.transforms(&self.body_poses[frame]);
         let (yaw, down, right) = Quat::from_mat3a(&head.matrix3).to_euler(EulerRot::YXZ);
         Vec3::new(yaw, -down, -right).map(f32::to_degrees)
     }

@@ -84,7 +84,8 @@ mod tests {
                 let file = tempfile::NamedTempFile::new().unwrap();
                 write_live_link(io::BufWriter::new(&file), &frames, None, fps, base).unwrap();
                 let take =
-                    LiveLinkTake::read(file.path(), |name| arkit::meaning(name).is_some()).unwrap();
+                    LiveLinkTake::read(file.path(), |name| arkit::canonical_name(name).is_some())
+                        .unwrap();
                 assert_eq!((take.rate.per_second(), take.base), (fps, f64::from(base as u32)));
                 assert_eq!(take.names[14..18], ["JawForward", "JawRight", "JawLeft", "JawOpen"]);
                 assert_eq!(take.frames().count(), 200);

@@ -29,7 +29,7 @@ impl Performance<'_> {
         write_controls(&mut file, rig, self.controls)?;
         self.life.iter().try_for_each(|life| write_life(&mut file, life))?;
         if with_verts {
-            let face = FastFace::of(self.face);
+            let face = FastFace::from_face(self.face);
             let posed =
                 self.controls.chunks(BLOCK_FRAMES).enumerate().flat_map(|(block, controls)| {
                     progress(block * BLOCK_FRAMES);
@@ -38,7 +38,7 @@ impl Performance<'_> {
                 });
             let posed = posed.enumerate().map(|(frame, mut points)| {
                 if let Some(life) = self.life {
-                    life.body_rig.carry(&life.body_poses[frame], &mut points);
+                    life.body_rig.apply(&life.body_poses[frame], &mut points);
                 }
                 points
             });
@@ -52,11 +52,11 @@ impl Performance<'_> {
 fn write_life(file: &mut NpzWriter, life: &Life) -> Result<(), ArrayError> {
     let Life { body_rig, body_poses, breath, .. } = life;
     for (part, name) in ["head", "body"].into_iter().enumerate() {
-        let matrices = body_poses.iter().map(|pose| Mat4::from(body_rig.places(pose)[part]));
+        let matrices = body_poses.iter().map(|pose| Mat4::from(body_rig.transforms(pose)[part]));
         let rows = matrices.flat_map(|matrix| matrix.transpose().to_cols_array());
         file.array(name, &[body_poses.len(), 4, 4], rows)?;
     }
-    file.list("head_share", &body_rig.head_shares)?;
+    file.list("head_share", &body_rig.head_weights)?;
     for (column, name) in ["breath_phase", "breath_exhale"].into_iter().enumerate() {
         file.array(name, &[breath.len()], breath.iter().map(|row| row[column]))?;
     }

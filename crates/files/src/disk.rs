@@ -4,10 +4,10 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use crate::FileError;
 

@@ -59,7 +59,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: known_head RIG.glb MODES.npz".into());
     };
     let (stock, modes) = (load_gltf(rig)?, NpzReader::open(modes)?.point_sets("modes")?);
-    let anatomy = RigAnatomy::of(&stock)?;
+    let anatomy = RigAnatomy::new(&stock)?;
     let settings: IdentitySettings =
         SETTINGS.parse::<toml::Table>()?["identity"].clone().try_into()?;
     let in_head = |triangle: &Triangle| (triangle[0] as usize) < modes[0].len();
@@ -69,7 +69,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for seed in 0..HEADS {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let mix: Vec<f32> = modes.iter().map(|_| rng.sample(StandardNormal)).collect();
-        let person = stock.clone().nudged(|point| {
+        let person = stock.clone().displaced(|point| {
             let each = modes.iter().zip(&mix);
             each.filter_map(|(mode, weight)| Some(mode.get(point)? * weight)).sum()
         });

@@ -23,7 +23,7 @@ pub(crate) fn find_correspondence(
         rig_points: covered.iter().map(|&(point, _)| point).collect(),
         regions: covered.iter().map(|&(p, _)| anatomy.region(rest, rest[p as usize])).collect(),
         rig_mouth: anatomy.mouth.clone(),
-        addresses: covered.iter().map(|(_, at)| at.renumbered(renumber)).collect(),
+        surface_points: covered.iter().map(|(_, at)| at.renumbered(renumber)).collect(),
         tracked_mouth: tracked.mouth.renumbered(renumber),
         tracked_rest: tracked_points.iter().map(|&point| tracked.rest[point as usize]).collect(),
         tracked_points,

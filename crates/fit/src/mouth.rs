@@ -1,7 +1,7 @@
 //! Checks the mouth's opening and width, whose errors a whole-face score can hide.
 
 use alive_math::MM;
-use alive_math::statistics::{correlation, deviation, mean, quantile};
+use alive_math::statistics::{correlation, mean, quantile, std_deviation};
 use alive_retarget::MouthShape;
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +33,7 @@ pub fn check_mouth(predicted: &[MouthShape], tracked: &[MouthShape]) -> MouthChe
         Agreement {
             r: correlation(&ours, &real),
             error_mm: mean(ours.iter().zip(&real).map(|(a, b)| (a - b).abs())) / MM,
-            range: deviation(&ours) / deviation(&real).max(1e-9),
+            range: std_deviation(&ours) / std_deviation(&real).max(1e-9),
         }
     };
     let shut = predicted.iter().zip(tracked).filter(|(_, tracked)| tracked.opening() < SHUT);

@@ -85,7 +85,7 @@ fn means<E: Send>(
         for (displacement, predicted) in frames.iter().zip(predicted) {
             let offsets =
                 predicted.iter().zip(sampled.face.rig().rest()).map(|(posed, rest)| posed - rest);
-            let each = sums.iter_mut().zip(&sampled.addresses).zip(offsets);
+            let each = sums.iter_mut().zip(&sampled.surface_points).zip(offsets);
             for (point, ((sums, at), offset)) in each.enumerate() {
                 let [a, b] = values(point, offset, at.at(displacement));
                 *sums = [sums[0] + a.as_dvec3(), sums[1] + b.as_dvec3()];

@@ -2,7 +2,9 @@
 
 use alive_math::statistics::mean;
 use alive_math::{MM, Surface, fill_smoothly};
-use alive_retarget::{CeilingSettings, ControlRuns, Correspondence, Motion, Progress, RigAnatomy, SampledFace, Solver};
+use alive_retarget::{
+    CeilingSettings, ControlRuns, Correspondence, Motion, Progress, RigAnatomy, SampledFace, Solver,
+};
 use alive_rig::fast::LANES;
 use alive_rig::{ExtraShapes, Face, Rig, Role};
 use faer::prelude::Solve;
@@ -48,7 +50,7 @@ pub fn fit_shapes(
     let ShapeSettings { pull_to_rest_mm, pull_to_last_mm, .. } = *settings;
     let ceiling = &CeilingSettings { pull_to_rest_mm, pull_to_last_mm, ..*ceiling };
     let plain = Face::plain(rig.clone());
-    let subset = correspondence.probe(&plain, ceiling.points);
+    let subset = correspondence.sample(&plain, ceiling.points);
     let targets: Vec<Motion> =
         runs.iter().map(|run| run.iter().map(|frame| subset.target(frame)).collect()).collect();
     let targets = Vec::from_iter(targets.iter().map(Vec::as_slice));
@@ -69,11 +71,11 @@ pub fn fit_shapes(
         controls = solver(&joined(subset.face.rig(), extra)?).refine_runs(&targets, &controls);
     }
     progress(settings.rounds, settings.rounds + 1);
-    let extra = regress(&correspondence.probe(&plain, usize::MAX), runs, &controls, settings)
+    let extra = regress(&correspondence.sample(&plain, usize::MAX), runs, &controls, settings)
         .and_then(|extra| extend_to_rig(extra, rig, anatomy, correspondence));
     let face = joined(rig, extra.ok_or(FitError::Degenerate)?)?;
     let controls =
-        solver(&correspondence.probe(&face, ceiling.points).face).refine_runs(&targets, &controls);
+        solver(&correspondence.sample(&face, ceiling.points).face).refine_runs(&targets, &controls);
     Ok(FittedShapes { face, controls })
 }
 
@@ -164,9 +166,9 @@ fn extend_to_rig(
     let under = |&point: &u32| {
         let hit = skin.nearest(rest[point as usize]);
         let weight = (-(hit.point.distance(rest[point as usize]) / FADE).powi(2)).exp();
-        (point as usize, hit.address, weight)
+        (point as usize, hit.surface_point, weight)
     };
-    let worn: Vec<_> = anatomy.worn.iter().map(under).collect();
+    let worn: Vec<_> = anatomy.attached.iter().map(under).collect();
     let complete = |on_skin: Vec<Vec3>| {
         let mut shape: Vec<Vec3> =
             anatomy.welded.iter().map(|&twin| on_skin[twin as usize]).collect();

@@ -1,9 +1,12 @@
 //! Finds the parts of a tracked face from how it moves, in any layout, unit and axes.
 
 use alive_footage::{FootageError, Track, is_mediapipe, triangulate_mediapipe};
-use alive_math::statistics::{evenly, mean, quantile};
-use alive_math::{MM, Similarity, Surface, Triangle, centroid, vertex_areas, farthest_point_sample, triangle_normal};
-use alive_retarget::{Motion, Outline, Seam, Skin, parted};
+use alive_math::statistics::{evenly_spaced, mean, quantile};
+use alive_math::{
+    MM, Similarity, Surface, Triangle, centroid, farthest_point_sample, triangle_normal,
+    vertex_areas,
+};
+use alive_retarget::{Motion, Outline, Seam, Skin, part_lips};
 use glam::{Mat3, Mat4, Quat, Vec3};
 use rayon::prelude::*;
 
@@ -44,7 +47,7 @@ impl TrackedFace {
     pub fn from_footage(footage: &Footage) -> Result<Self, FitError> {
         let each = SAMPLE_FRAMES.div_ceil(footage.rates.len().max(1));
         let sample = footage.map_clips(|_, track| {
-            let frames = evenly(track.frames.len(), each).map(|f| track.frames[f].clone());
+            let frames = evenly_spaced(track.frames.len(), each).map(|f| track.frames[f].clone());
             (frames.collect::<Vec<_>>(), track.neutral)
         })?;
         let (sample, neutrals): (Vec<_>, Vec<_>) = sample.into_iter().unzip();
@@ -115,7 +118,7 @@ impl TrackedFace {
 
     /// Traces the lips' margins again, from the face's current front.
     pub(crate) fn retrace_mouth(&mut self) {
-        let open = parted(&self.rest, &self.opening);
+        let open = part_lips(&self.rest, &self.opening);
         let traced = Surface::new(&open, &self.skin)
             .and_then(|skin| Outline::trace(&skin, None, self.mouth.centre(&open), 12.0 * MM));
         self.mouth = traced.unwrap_or(self.mouth.clone());
@@ -149,7 +152,7 @@ impl TrackedFace {
         let stabiliser = fit_upper_face(sample, &rest, &skin)?;
         let opening: Vec<Vec3> =
             open.iter().zip(shut).map(|(o, s)| rotation * (o - s) / seam.widest_gap).collect();
-        let surface = Surface::new(&parted(&rest, &opening), &skin)?;
+        let surface = Surface::new(&part_lips(&rest, &opening), &skin)?;
         let mouth = Outline::trace(&surface, None, Vec3::ZERO, 16.0 * MM)?;
         (seam.sharpness > 0.5).then_some(Self { rest, triangles, mouth, skin, opening, stabiliser })
     }
@@ -170,7 +173,7 @@ impl TrackedFace {
                 (0..openings.len()).filter(|&f| widest(f) < min + 0.5 * MM).collect();
             let candidate =
                 |i: usize| (widest(shut[i]), self.stabiliser.stabilise(&track.frames[shut[i]]));
-            evenly(shut.len(), each).map(candidate).collect::<Vec<_>>()
+            evenly_spaced(shut.len(), each).map(candidate).collect::<Vec<_>>()
         })?;
         let candidates = candidates.concat();
         let limit = quantile(candidates.iter().map(|(widest, _)| *widest), 0.05) + 0.7 * MM;
@@ -241,7 +244,8 @@ fn extremes(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Option<[Vec<Vec3>; 
 fn nearby_pairs(frames: &[Vec<Vec3>], face: &[Vec3], areas: &[f32]) -> Vec<(usize, usize, f32)> {
     let used: Vec<usize> = (0..face.len()).filter(|&point| areas[point] > 0.0).collect();
     let spacing = (areas.iter().sum::<f32>() / 1200.0).sqrt();
-    let spread = farthest_point_sample(&Vec::from_iter(used.iter().map(|&point| face[point])), spacing);
+    let spread =
+        farthest_point_sample(&Vec::from_iter(used.iter().map(|&point| face[point])), spacing);
     let spread: Vec<usize> = spread.into_iter().map(|i| used[i]).collect();
     let pairs =
         spread.iter().enumerate().flat_map(|(i, &a)| spread[..i].iter().map(move |&b| (a, b)));

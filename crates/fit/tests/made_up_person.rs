@@ -2,7 +2,10 @@
 
 use std::sync::LazyLock;
 
-use alive_fit::{Footage, Identity, IdentitySettings, Prediction, ShapeSettings, Shaping, TrackedFace, displacements, face_score, fit_shapes, reshape, score};
+use alive_fit::{
+    Footage, Identity, IdentitySettings, Prediction, ShapeSettings, Shaping, TrackedFace,
+    displacements, face_score, fit_shapes, reshape, score,
+};
 use alive_footage::Track;
 use alive_math::MM;
 use alive_retarget::{CeilingSettings, Motion, RigAnatomy, Solver};
@@ -18,7 +21,7 @@ const CEILING: CeilingSettings =
 
 static STOCK: LazyLock<Rig> =
     LazyLock::new(|| Rig::new(alive_rig_import::head::built_in_head()).unwrap());
-static ANATOMY: LazyLock<RigAnatomy> = LazyLock::new(|| RigAnatomy::of(&STOCK).unwrap());
+static ANATOMY: LazyLock<RigAnatomy> = LazyLock::new(|| RigAnatomy::new(&STOCK).unwrap());
 static FITS: LazyLock<[Fit; 2]> = LazyLock::new(|| {
     [Tracker::Dense, Tracker::Mask].map(|tracker| {
         let person = Person::new(tracker);
@@ -86,7 +89,7 @@ fn each_lip_follows_its_own_tracked_lip() {
     for Fit { identity: Identity { rig, correspondence, .. }, displacements } in &*FITS {
         let opening = |frame: &&Vec<Vec3>| correspondence.tracked_mouth(frame).opening();
         let widest = displacements.iter().max_by(|a, b| opening(a).total_cmp(&opening(b))).unwrap();
-        let target = correspondence.probe(&Face::plain(rig.clone()), usize::MAX).target(widest);
+        let target = correspondence.sample(&Face::plain(rig.clone()), usize::MAX).target(widest);
         let jaw = rig.pose(&rig.arkit_values(&[("jawOpen", 0.5)]));
         let (centre, mut counts) = (correspondence.rig_mouth().centre(rig.rest()), [0, 0]);
         for (&point, target) in correspondence.rig_points().iter().zip(target) {
@@ -106,7 +109,7 @@ fn extra_shapes_raise_the_ceiling_on_other_frames_and_tear_nothing_at_extreme_co
     for fit in &*FITS {
         let (face, unseen) = (fit.with_shapes(), &fit.displacements[300..]);
         let ceiling = |face: &Face| {
-            let sampled = fit.identity.correspondence.probe(face, CEILING.points);
+            let sampled = fit.identity.correspondence.sample(face, CEILING.points);
             let solver = Solver::new(&sampled.face, sampled.scored_points(), &CEILING);
             let targets = [Vec::from_iter(unseen.iter().map(|frame| sampled.target(frame)))];
             let controls = vec![solver.solve_clip(&targets[0])];
@@ -142,7 +145,7 @@ fn a_rig_that_looks_another_way_is_refused() {
         parts.positions.iter_mut().chain(offsets).for_each(|vector| *vector = turn * *vector);
         (parts.joints[0].translation, parts.joints[0].rotation) =
             (turn * parts.joints[0].translation, turn);
-        let refused = RigAnatomy::of(&Rig::new(parts).unwrap()).err().unwrap().to_string();
+        let refused = RigAnatomy::new(&Rig::new(parts).unwrap()).err().unwrap().to_string();
         assert!(refused.contains("does not look along +z"), "{refused}");
     }
 }

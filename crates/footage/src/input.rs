@@ -48,4 +48,3 @@ pub(crate) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>, F
     files.sort();
     Ok(files)
 }
-

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use alive_files::arrays::{NpzReader, read_npy};
-use alive_math::Triangle;
 use alive_files::has_extension;
+use alive_math::Triangle;
 
 use crate::input::{check_size, files_in};
 use crate::{Clip, FileErrorKind, FootageError};

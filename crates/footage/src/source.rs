@@ -4,13 +4,16 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use alive_files::arrays::{NpzReader, each_row, npy_shape};
-use alive_media::FrameRate;
 use alive_files::has_extension;
+use alive_media::FrameRate;
 
 use crate::cutter::copy_frames;
 use crate::input::{check_size, files_in};
 use crate::listing::{check_point_counts, in_time_order, list_clips, stated_start, unplaced};
-use crate::{Clip, Cutter, FileErrorKind, FirstFrames, FlameModel, FootageError, Progress, flame, harvest, track_files};
+use crate::{
+    Clip, Cutter, FileErrorKind, FirstFrames, FlameModel, FootageError, Progress, flame, harvest,
+    track_files,
+};
 
 /// The split needs about this many clips, so fewer are cut further if they are long.
 const ENOUGH_CLIPS: usize = 10;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
-use alive_files::{FileError, disk};
 use alive_files::arrays::{NpzReader, NpzWriter};
+use alive_files::{FileError, disk};
 use alive_rig::{Control, Role};
 use alive_speech::{ROWS_PER_SECOND, SpeechFeatures};
 use ndarray::Array2;

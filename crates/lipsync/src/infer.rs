@@ -19,12 +19,12 @@ pub struct Blend<'a> {
 
 impl Blend<'_> {
     pub fn add(&mut self, passage: &UtteranceFeatures) {
-        let frames = passage.presence.among(self.times);
+        let frames = passage.fade.active_range(self.times);
         let own =
             Vec::from_iter(self.times[frames.clone()].iter().map(|t| t - passage.start_seconds));
-        for (frame, outputs) in frames.zip(self.correction.outputs(&passage.heard, &own)) {
+        for (frame, outputs) in frames.zip(self.correction.outputs(&passage.features, &own)) {
             let (share, (shares, sums)) =
-                (passage.presence.at(self.times[frame]), &mut self.frames[frame]);
+                (passage.fade.at(self.times[frame]), &mut self.frames[frame]);
             *shares += share;
             sums.iter_mut().zip(outputs).for_each(|(sum, output)| *sum += share * output);
         }
@@ -56,7 +56,7 @@ impl Correction {
     /// One value a control at each of `times`, which are rising seconds into the sound.
     pub fn controls_at(&self, hearing: &SegmentedFeatures, times: &[f64]) -> Vec<Vec<f32>> {
         let mut blend = self.blend(times);
-        hearing.passages.iter().for_each(|passage| blend.add(passage));
+        hearing.utterances.iter().for_each(|passage| blend.add(passage));
         blend.controls(&hearing.whole)
     }
 

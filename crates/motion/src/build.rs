@@ -1,6 +1,8 @@
 //! Running the jobs that are not done, as far as the reviews allow.
 
-use alive_project::{Announcer, Creator, Decisions, Job, JobState, Observer, Plan, Sources, Step, Task, Verdict};
+use alive_project::{
+    Announcer, Creator, Decisions, Job, JobState, Observer, Plan, Sources, Step, Task, Verdict,
+};
 use alive_train::{ComputeDevice, DeviceChoice};
 
 use crate::clips::make_clips;
@@ -45,7 +47,7 @@ pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Re
     let outcome = run_jobs(&plan, &mut decisions, options, observer);
     // Even after a failure, so that the next command need not hash all the footage again.
     let saved = plan.project.hashes.save();
-    outcome.and_then(|outcome| saved.map(|()| outcome))
+    outcome.and_then(|outcome| Ok(saved.map(|()| outcome)?))
 }
 
 pub(crate) fn run_jobs(

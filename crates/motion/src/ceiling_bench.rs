@@ -46,7 +46,7 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
         is_needed
     });
     let compare = |face: &Face, with_shapes: bool| -> Result<CeilingFigures> {
-        let (few, all) = (cover.probe(face, settings.points), cover.probe(face, usize::MAX));
+        let (few, all) = (cover.sample(face, settings.points), cover.sample(face, usize::MAX));
         let targets: Vec<Motion> = clips
             .iter()
             .map(|clip| TargetsOutput(&plan).targets(&few, clip))

@@ -4,10 +4,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use alive_files::disk;
-use alive_footage::tracking::{Lost, Progress, Request, Tracked};
+use alive_footage::tracking::{GapReason, Progress, Request, TrackSummary};
 use alive_footage::{Cutter, FlameModel, LiveLinkTake, Source};
 use alive_media::FrameRate;
-use alive_project::{CONTACT_SHEET, ClipSource, Event, MadeClips, Observer, Profile, RecordingFiles, Sources, clock};
+use alive_project::{
+    CONTACT_SHEET, ClipSource, Event, MadeClips, Observer, Profile, RecordingFiles, Sources, clock,
+};
 use alive_rig::{Retargeter, arkit};
 
 use crate::pictures::contact::contact_sheet;
@@ -64,17 +66,18 @@ fn clips(
 }
 
 pub fn read_take(path: &Path) -> Result<LiveLinkTake> {
-    Ok(LiveLinkTake::read(path, |name| arkit::meaning(name).is_some())?)
+    Ok(LiveLinkTake::read(path, |name| arkit::canonical_name(name).is_some())?)
 }
 
-fn track(request: &Request, observer: Observer) -> Result<Tracked> {
+fn track(request: &Request, observer: Observer) -> Result<TrackSummary> {
     Ok(alive_footage::tracking::track(request, &|progress| {
         observer(match progress {
             Progress::Installing { folder } => Event::InstallingTracker { folder },
             Progress::Resumed { seconds } => Event::TrackingResumed { seconds },
-            Progress::Tracked { seconds, of } => {
-                Event::Progress { done: (100.0 * seconds) as usize, total: (100.0 * of) as usize }
-            }
+            Progress::Tracked { seconds, total } => Event::Progress {
+                done: (100.0 * seconds) as usize,
+                total: (100.0 * total) as usize,
+            },
         })
     })?)
 }
@@ -88,7 +91,8 @@ fn pose(
     let rig = profile.stock_rig()?.rig;
     let anatomy = profile.anatomy(&rig)?;
     let poser = Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
-    let (face, mut cutter) = (rig.subset(&anatomy.posed_points()), Cutter::new(out, take.rate));
+    let (face, mut cutter) =
+        (rig.subset(&alive_fit::posed_vertices(&anatomy)), Cutter::new(out, take.rate));
     for (done, (frame, weights)) in take.frames().enumerate() {
         let points = face.pose(&poser.controls(&weights));
         cutter.push(frame, points.iter().flat_map(|point| point.to_array()).collect())?;
@@ -97,11 +101,11 @@ fn pose(
     Ok(cutter.finish()?)
 }
 
-fn left_out(tracked: &Tracked) -> String {
-    let each = Lost::ALL.into_iter().filter_map(|why| {
+fn left_out(tracked: &TrackSummary) -> String {
+    let each = GapReason::ALL.into_iter().filter_map(|why| {
         let own = tracked.lost.iter().filter(|(reason, _)| *reason == why);
         let seconds: f64 = own.map(|(_, seconds)| seconds.end - seconds.start).sum();
-        (seconds > 0.0).then(|| format!("; {}: {seconds:.1} s", why.in_words()))
+        (seconds > 0.0).then(|| format!("; {}: {seconds:.1} s", why.description()))
     });
     format!("of a video of {}{}", clock(tracked.seconds), String::from_iter(each))
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use alive_files::Name;
 
-pub type Result<T> = std::result::Result<T, MotionError>;
+pub type Result<T, E = MotionError> = std::result::Result<T, E>;
 
 /// Each message names the file, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use alive_animation::character::CharacterAsset;
 use alive_files::disk;
 use alive_project::{Creator, JobState, Named, Plan, Profile, Project, Root, Task};
-use alive_release::{DriverPlace, Format, Line, LoadedModel, Origin, PerformOptions, refuse_overwriting};
+use alive_release::{
+    DriverPlace, Format, Line, LoadedModel, Origin, PerformOptions, refuse_overwriting,
+};
 use alive_rig_import::is_meant_as_dna;
 use alive_speech::drivers::Model;
 

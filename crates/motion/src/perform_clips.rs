@@ -35,7 +35,7 @@ impl CreatorModel {
     ) -> Result<PerformedClips> {
         let ClipsRequest { part, recording, out } = *request;
         if Format::of(out).ok() != Some(Format::Npz) {
-            return Err(ReleaseError::UnknownFormat { path: out.into(), extension: "npz" });
+            return Err(ReleaseError::UnknownFormat { path: out.into(), extension: "npz" }.into());
         }
         Format::Npz.check_name(out)?;
         let profile = Profile::read(&self.creator.require_profile()?)?;
@@ -73,7 +73,7 @@ impl CreatorModel {
             let hearing =
                 self.model.voice(files.curves.as_deref(), &relay)?.encode(&files.sound, &relay)?;
             let perform = |clip: &&&ReleasedClip| {
-                let times = clip.lag_ms.sound_times(clip.span(), rate);
+                let times = clip.lag_ms.audio_times(clip.span(), rate);
                 self.model.parts.correction.controls_at(&hearing, &times)
             };
             controls.par_extend(own.par_iter().flat_map_iter(perform));

@@ -149,7 +149,7 @@ fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) ->
         footage.write(folder, &heads)?;
         plan.project.write_split(&folder.join(checkpoint::SPLIT))
     };
-    checkpoint::write(&creator.checkpoint(), &winner.parts, manifest, add_files)
+    Ok(checkpoint::write(&creator.checkpoint(), &winner.parts, manifest, add_files)?)
 }
 
 fn set_against(

@@ -32,7 +32,7 @@ struct Decision {
 
 impl ReviewRecord {
     pub fn read(path: &Path) -> Result<Self> {
-        disk::read_versioned(path, VERSION)
+        Ok(disk::read_versioned(path, VERSION)?)
     }
 
     /// Records all of its decisions, or none if one is refused. `source` is where it came from.

@@ -111,7 +111,7 @@ impl ReleasedFootage {
     }
 
     pub fn read(release: &Path) -> Result<Self> {
-        disk::read_json(&release.join(CLIPS))
+        Ok(disk::read_json(&release.join(CLIPS))?)
     }
 
     pub fn read_head_places(release: &Path) -> Result<Vec<HeadPlace>> {
@@ -143,14 +143,14 @@ impl ReleasedFootage {
     ) -> std::result::Result<(), alive_files::arrays::ArrayError> {
         let names = Vec::from_iter(self.recordings.iter().map(|r| r.name.as_str()));
         let (mut recording, mut clip_number, mut frames) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut times, mut sound_times, mut head) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut times, mut audio_times, mut head) = (Vec::new(), Vec::new(), Vec::new());
         for (number, own) in (0i32..).zip(&self.recordings) {
             for (index, clip) in (0i32..).zip(clips).filter(|(_, c)| c.recording == own.name) {
                 recording.extend(clip.span().map(|_| number));
                 clip_number.extend(clip.span().map(|_| index));
                 frames.extend(clip.span().map(i64::from));
                 times.extend(clip.span().map(|frame| own.fps.seconds(frame)));
-                sound_times.extend(clip.lag_ms.sound_times(clip.span(), own.fps));
+                audio_times.extend(clip.lag_ms.audio_times(clip.span(), own.fps));
                 head.extend(heads[clip.rows()].as_flattened());
             }
         }
@@ -163,7 +163,7 @@ impl ReleasedFootage {
         file.list("clip", &clip_number)?;
         file.list("frames", &frames)?;
         file.list("times", &times)?;
-        file.list("sound_times", &sound_times)?;
+        file.list("audio_times", &audio_times)?;
         file.array::<f32>(HEAD, &[frames.len(), 4, 4], head)
     }
 }

@@ -32,7 +32,7 @@ pub(crate) fn page(plan: &Plan) -> Result<String> {
 }
 
 fn read(path: &std::path::Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(FileError::io(path))
+    Ok(std::fs::read(path).map_err(FileError::io(path))?)
 }
 
 fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
@@ -80,7 +80,7 @@ fn scores(page: &mut Page, results: &Results) -> Result<()> {
     page.chart(&bar_chart(&all.map(|(key, name, score)| Bar {
         name: name.into(),
         percent: score.face,
-        ink: if key == "model" { Colour::Blue } else { Colour::Grey },
+        colour: if key == "model" { Colour::Blue } else { Colour::Grey },
         is_limit: key.starts_with("ceiling"),
     }))?);
     let headings =
@@ -122,8 +122,8 @@ fn mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     let traces = MouthOutput(&plan).mouth_traces()?;
     for (measure, y_label) in ["opening, mm", "width, mm"].into_iter().enumerate() {
         let series = [("tracked", Colour::Grey), ("model", Colour::Blue)].map(|(name, ink)| {
-            let value = |p: &crate::steps::TracePoint| if name == "model" { p.performed } else { p.tracked }[measure];
-            Series { name: name.into(), ink, points: traces.iter().map(|p| (p.seconds, 1000.0 * value(p))).collect() }
+            let value = |p: &crate::steps::mouth::TracePoint| if name == "model" { p.performed } else { p.tracked }[measure];
+            Series { name: name.into(), colour: ink, points: traces.iter().map(|p| (p.seconds, 1000.0 * value(p))).collect() }
         });
         let chart = LineChart {
             x_label: "seconds of the test clips".into(),
@@ -133,7 +133,7 @@ fn mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         };
         page.chart(&chart.svg(CHART_SIZE)?);
     }
-    page.picture(
+    page.image(
         "The tracked face, the model and the driver alone",
         &read(&plan.file(Task::Mouth, MOUTH_PICTURE))?,
     );
@@ -167,7 +167,7 @@ fn training(page: &mut Page, plan: &Plan) -> Result<()> {
     let mut curves = |y_label: &str, value: fn(&ValidationPoint) -> f32| -> Result<()> {
         let series = runs.runs.iter().enumerate().map(|(number, run)| Series {
             name: run.name.clone(),
-            ink: Colour::nth(number),
+            colour: Colour::nth(number),
             points: run
                 .history
                 .iter()
@@ -210,7 +210,7 @@ fn worst_clips(page: &mut Page, results: &Results) {
             format!("{} {}", worst.recording, worst.clip),
             worst.times.clone(),
             worst.part.name().into(),
-            worst.fault.in_words().into(),
+            worst.fault.description().into(),
             format!("{:.1}", worst.stands_out),
             format!("{:.2}", worst.figures.fit_mm),
             format!("{:.1} mm at {}", worst.figures.jump_mm, clock(worst.jump_at_seconds)),
@@ -278,7 +278,7 @@ fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     page.table(&headings, lags);
     for gate in crate::review::gates(&plan) {
         if let Some((_, picture)) = gate.picture(plan) {
-            page.folded_picture(&format!("Review picture: {}", gate.name()), &read(&picture)?);
+            page.collapsed_image(&format!("Review picture: {}", gate.name()), &read(&picture)?);
         }
     }
     Ok(())

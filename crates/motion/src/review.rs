@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use alive_files::hashes;
-use alive_project::{Creator, Decisions, Exclusion, Plan, SignOff, Step, Task, VIDEO, Verdict, now};
+use alive_project::{
+    Creator, Decisions, Exclusion, Plan, SignOff, Step, Task, VIDEO, Verdict, now,
+};
 
 use crate::steps::identity::IDENTITY_PICTURE;
 use crate::steps::lag::LagOutput;
@@ -206,18 +208,18 @@ impl Gate {
                     plan.keep_signed_face()?;
                 }
                 decisions.build.motion.identity = Some(signed);
-                decisions.save_build()
+                Ok(decisions.save_build()?)
             }
             Subject::Timing { number, recording } => {
                 let sections = LagOutput(&plan).sections(*number)?;
                 signed.lag_ms = Some(sections[0].lag.milliseconds());
                 signed.sections = if sections.len() > 1 { sections } else { Vec::new() };
                 decisions.timing.recordings.insert(recording.clone(), signed);
-                decisions.save_timing()
+                Ok(decisions.save_timing()?)
             }
             Subject::Exclusion(loss) => {
                 decisions.build.motion.exclusions.insert(loss.to_string(), signed);
-                decisions.save_build()
+                Ok(decisions.save_build()?)
             }
         }
     }

@@ -6,7 +6,10 @@ use alive_animation::life::Habits;
 use alive_files::Name;
 use alive_fit::{IdentityReport, Part, Section};
 use alive_media::FrameRate;
-use alive_project::{Creator, Decisions, Job, JobState, MadeClips, Plan, ProjectError, SignOff, SinceSigning, Sources, Step, Task, Verdict};
+use alive_project::{
+    Creator, Decisions, Job, JobState, MadeClips, Plan, ProjectError, SinceSigning, Sources, Step,
+    Task, Verdict,
+};
 use alive_release::checkpoint::{self, Manifest, THEIR_DNA};
 
 use crate::build::BuildOptions;

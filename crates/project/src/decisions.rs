@@ -104,11 +104,11 @@ impl Decisions {
     }
 
     pub fn save_build(&self) -> Result<()> {
-        disk::write_versioned(&self.build_path, BUILD_VERSION, &self.build)
+        Ok(disk::write_versioned(&self.build_path, BUILD_VERSION, &self.build)?)
     }
 
     pub fn save_timing(&self) -> Result<()> {
-        disk::write_versioned(&self.timing_path, TIMING_VERSION, &self.timing)
+        Ok(disk::write_versioned(&self.timing_path, TIMING_VERSION, &self.timing)?)
     }
 }
 

@@ -4,7 +4,7 @@ use alive_files::Name;
 use alive_fit::FitError;
 use alive_speech::drivers::DriverError;
 
-pub type Result<T> = std::result::Result<T, ProjectError>;
+pub type Result<T, E = ProjectError> = std::result::Result<T, E>;
 
 /// Each message names the file, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]

@@ -54,7 +54,7 @@ impl HashCache {
 
     /// Needs the creator's lock.
     pub fn save(&self) -> Result<()> {
-        disk::write_json(&self.path, &*self.used.lock().expect("no panic while hashing"))
+        Ok(disk::write_json(&self.path, &*self.used.lock().expect("no panic while hashing"))?)
     }
 }
 

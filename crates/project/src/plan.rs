@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use alive_files::hashes;
 
-use crate::job::{Inputs, Job, Step, TRACKS, Task, VIDEO};
+use crate::job::{Inputs, Job, Step, TRACKS, Task, VIDEO, input};
 use crate::project::{PlacedClip, Project};
 use crate::runner::JobState;
 use crate::signed_face::SignedFace;

@@ -84,7 +84,7 @@ impl Project {
     }
 
     fn stored_split(&self) -> Result<Split> {
-        disk::read_or_default(&self.split_path(), SPLIT_VERSION)
+        Ok(disk::read_or_default(&self.split_path(), SPLIT_VERSION)?)
     }
 
     /// Stores the split, unless the file already holds it.
@@ -152,7 +152,7 @@ impl Project {
         if self.is_posed {
             let rig = self.profile.stock_rig()?.rig;
             let anatomy = self.profile.anatomy(&rig)?;
-            return Ok(Identity::of_posed(rig, &anatomy).tracked);
+            return Ok(Identity::from_posed_rig(rig, &anatomy).tracked);
         }
         let faces = read_faces(self.profile.faces.as_deref(), &self.clips[0].clip)?;
         let footage = Footage {
@@ -163,7 +163,7 @@ impl Project {
             read: &|index| clips[index].clip.read(),
             faces: faces.as_deref(),
         };
-        TrackedFace::study(&footage)
+        TrackedFace::from_footage(&footage)
             .map_err(ProjectError::fit(&self.recordings[clips[0].recording].files.tracks))
     }
 }

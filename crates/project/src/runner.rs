@@ -113,7 +113,10 @@ impl Job {
                 .into_iter()
                 .map(hashed)
                 .collect::<std::result::Result<_, FileError>>()?;
-            disk::write_json(&partial.join(RECORD), &Record { inputs: self.inputs.clone(), files })
+            Ok(disk::write_json(
+                &partial.join(RECORD),
+                &Record { inputs: self.inputs.clone(), files },
+            )?)
         })?;
         let old: PathBuf = disk::beside(&self.folder, "old");
         disk::remove(&old)?;
@@ -121,6 +124,6 @@ impl Job {
             fs::rename(&self.folder, &old).map_err(FileError::io(&self.folder))?;
         }
         fs::rename(&partial, &self.folder).map_err(FileError::io(&self.folder))?;
-        [old, scratch_root].iter().try_for_each(|folder| disk::remove(folder))
+        Ok([old, scratch_root].iter().try_for_each(|folder| disk::remove(folder))?)
     }
 }

@@ -51,7 +51,7 @@ impl Creator {
     }
 
     pub fn forget_signed_face(&self) -> Result<()> {
-        disk::remove(&self.signed_face_record())
+        Ok(disk::remove(&self.signed_face_record())?)
     }
 }
 
@@ -124,6 +124,6 @@ impl SignedFace {
         };
         let bytes = std::fs::read(&studied).map_err(FileError::io(&studied))?;
         disk::write(&project.creator.signed_face(), &bytes)?;
-        disk::write_versioned(&project.creator.signed_face_record(), VERSION, &signed)
+        Ok(disk::write_versioned(&project.creator.signed_face_record(), VERSION, &signed)?)
     }
 }

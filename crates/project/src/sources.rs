@@ -101,7 +101,7 @@ impl Sources {
             };
             job.run::<E>(&self.creator, &self.hashes, observer, |out, scratch| {
                 let made = make(files, origin, out, scratch)?;
-                disk::write_json(&out.join(SUMMARY), &made)
+                Ok(disk::write_json(&out.join(SUMMARY), &made)?)
             })?;
             self.hashes.save()?;
         }

@@ -81,7 +81,7 @@ impl Creator {
     }
 
     pub fn write_profile(&self, _: &Lock, text: &str) -> Result<()> {
-        disk::write(&self.profile(), text.as_bytes())
+        Ok(disk::write(&self.profile(), text.as_bytes())?)
     }
 
     /// Refuses at once while another process holds the lock.
@@ -98,7 +98,7 @@ impl Creator {
             Err(TryLockError::WouldBlock) => {
                 return Err(ProjectError::Locked { path: self.folder() });
             }
-            Err(TryLockError::Error(cause)) => return Err(FileError::Io { path, cause }),
+            Err(TryLockError::Error(cause)) => return Err(FileError::Io { path, cause }.into()),
         }
         Ok(Lock(file))
     }

@@ -100,7 +100,7 @@ pub fn read_manifest(release: &Path) -> Result<Manifest> {
     if !path.exists() {
         return Err(ReleaseError::BrokenPart { path, fault: "is missing" });
     }
-    disk::read_versioned(&path, VERSION)
+    Ok(disk::read_versioned(&path, VERSION)?)
 }
 
 /// Refuses by name any part that is missing or not the one that was promoted.

@@ -30,7 +30,7 @@ impl LoadedModel {
         choice.onnxruntime =
             onnxruntime.clone().or(choice.onnxruntime.filter(|path| path.exists()));
         match (folder, &choice.model) {
-            (Some(path), _) => choice.model = Model::at(path),
+            (Some(path), _) => choice.model = Model::from_path(path),
             (None, Model::Folder(folder)) if !folder.exists() => {
                 return Err(ReleaseError::DriverGone {
                     path: folder.clone(),
@@ -47,11 +47,11 @@ impl LoadedModel {
                 error => error.into(),
             },
         )?;
-        if driver.card().identity == *trained {
+        if driver.info().identity == *trained {
             return Ok(driver);
         }
         if let Some(path) = curves {
-            let (card, needed) = (driver.card(), self.parts.wiring.curves());
+            let (card, needed) = (driver.info(), self.parts.wiring.curves());
             let without = |all: &[String], others: &[String]| {
                 let left =
                     Vec::from_iter(all.iter().filter(|name| {
@@ -68,7 +68,7 @@ impl LoadedModel {
             });
         }
         let folder = if let Model::Folder(folder) = &choice.model { folder } else { record };
-        let (path, found) = (folder.clone(), driver.card().identity.to_string());
+        let (path, found) = (folder.clone(), driver.info().identity.to_string());
         Err(ReleaseError::OtherDriver { path, found, trained: trained.to_string() })
     }
 }

@@ -17,7 +17,7 @@ impl<'a> From<Progress<'a>> for Event<'a> {
             Progress::Downloading { file, done_bytes, bytes } => {
                 Self::Downloading { file, done_bytes, bytes }
             }
-            Progress::SegmentedFeatures { done, total } => Self::Progress { done, total },
+            Progress::Encoding { done, total } => Self::Progress { done, total },
         }
     }
 }

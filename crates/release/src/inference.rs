@@ -8,7 +8,7 @@ use alive_animation::life::{Frame, Trace};
 use alive_lipsync::{driver_alone, wire, wired};
 use alive_media::FrameRate;
 use alive_rig::BodyPose;
-use alive_speech::drivers::{Driver, Sound, Speech, listen};
+use alive_speech::drivers::{Audio, Driver, SegmentedAudio, encode_speech};
 use alive_speech::{SegmentedFeatures, UtteranceFeatures};
 use glam::Vec2;
 
@@ -70,8 +70,9 @@ impl Inference<'_> {
 
     /// Encodes a whole recording, and keeps its features for several passes of the correction.
     pub fn encode(&self, audio: &Path, observer: Observer) -> Result<SegmentedFeatures> {
-        let hearing =
-            listen(&*self.driver, Sound::File(audio), &|progress| observer(progress.into()))?;
+        let hearing = encode_speech(&*self.driver, Audio::File(audio), &|progress| {
+            observer(progress.into())
+        })?;
         Ok(wired(hearing, &self.performer.parts.wiring))
     }
 
@@ -82,20 +83,24 @@ impl Inference<'_> {
         observer: Observer,
     ) -> Result<SpeechAnimation> {
         let (Parts { correction, wiring, face, .. }, rate) = (&self.performer.parts, options.rate);
-        let find = if options.all_speech { Speech::throughout } else { Speech::between_pauses };
-        let speech = find(Sound::File(audio))?;
+        let find = if options.all_speech {
+            SegmentedAudio::unsplit
+        } else {
+            SegmentedAudio::split_at_pauses
+        };
+        let speech = find(Audio::File(audio))?;
         let times =
             Vec::from_iter((0..rate.frame_at(speech.seconds).max(1)).map(|n| rate.seconds(n)));
         let mut blend = correction.blend(&times);
         // An hour's features would take half a gigabyte, so each utterance's go once they are used.
         let mut digest = |passage: &mut UtteranceFeatures| {
-            let kept = passage.heard.without_features();
-            passage.heard.curves = wire(&kept.curves, wiring);
+            let kept = passage.features.without_features();
+            passage.features.curves = wire(&kept.curves, wiring);
             blend.add(passage);
-            passage.heard = kept;
+            passage.features = kept;
         };
         let hearing = wired(
-            speech.hear(&*self.driver, &|progress| observer(progress.into()), &mut digest)?,
+            speech.encode(&*self.driver, &|progress| observer(progress.into()), &mut digest)?,
             wiring,
         );
         let controls = blend.controls(&hearing.whole);
@@ -121,10 +126,10 @@ impl SpeechAnimation {
         character: &mut Character,
         rate: FrameRate,
     ) -> Result<IdleAnimation> {
-        self.phrases.iter().for_each(|phrase| character.life.will_speak(phrase.clone()));
+        self.phrases.iter().for_each(|phrase| character.life.schedule_phrase(phrase.clone()));
         let (mut lived, is_traced) = (IdleAnimation::default(), character.life.trace.is_some());
         for (frame, speech) in (0u32..).zip(&mut self.controls) {
-            let Moment { controls, bearing, eyes, life, .. } =
+            let Moment { controls, body_pose: bearing, eyes, life, .. } =
                 character.step(rate.seconds(frame), speech)?;
             speech.clone_from(controls);
             lived.bearings.push(bearing.clone());

@@ -5,7 +5,9 @@ use std::sync::Once;
 
 use image::{ImageFormat, RgbImage};
 use plotters::prelude::{BitMapBackend, IntoDrawingArea, Rectangle};
-use plotters::style::{BLACK, Color, FontStyle, IntoFont, RGBColor, TextStyle, WHITE, register_font};
+use plotters::style::{
+    BLACK, Color, FontStyle, IntoFont, RGBColor, TextStyle, WHITE, register_font,
+};
 
 use crate::RenderError;
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_rig::Rig;
 use alive_files::{FileError, has_extension, start_of};
+use alive_rig::Rig;
 
 use crate::dna::{Dna, DnaError, is_dna};
 use crate::gltf_file::{gltf_buffer_files, load_gltf};

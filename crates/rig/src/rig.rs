@@ -4,7 +4,10 @@ use glam::{Affine3A, Vec3};
 use rayon::prelude::*;
 
 use crate::error::require;
-use crate::{BlendShape, Control, InvalidRig, JOINT_CHANNELS, Mapping, MeshPart, RetargetMap, RigParts, arkit_aliases, skeleton};
+use crate::{
+    BlendShape, Control, InvalidRig, JOINT_CHANNELS, Mapping, MeshPart, RetargetMap, RigParts,
+    arkit_aliases, skeleton,
+};
 
 /// A validated rig: corrective products, a joint matrix, a skeleton, blend shapes and skinning.
 #[derive(Clone, Debug)]

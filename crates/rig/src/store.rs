@@ -6,7 +6,10 @@ use alive_files::arrays::{NpzReader, NpzWriter};
 use glam::{Quat, Vec2};
 use serde::{Deserialize, Serialize};
 
-use crate::{BlendShape, Control, ExtraShapes, Face, GuiCurve, Influence, Joint, JointGroup, MeshPart, Product, Rig, RigError, RigParts, Uvs};
+use crate::{
+    BlendShape, Control, ExtraShapes, Face, GuiCurve, Influence, Joint, JointGroup, MeshPart,
+    Product, Rig, RigError, RigParts, Uvs,
+};
 
 /// The files that [`Rig::save`] writes: names and small tables, then arrays.
 pub const RIG_FILES: [&str; 2] = ["rig.json", "rig.npz"];

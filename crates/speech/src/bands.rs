@@ -3,7 +3,7 @@
 use std::f32::consts::TAU;
 use std::sync::Arc;
 
-use alive_media::{MediaError, SAMPLE_RATE, Sound};
+use alive_media::{Audio, MediaError, SAMPLE_RATE};
 use ndarray::{Array2, Axis};
 use realfft::num_complex::Complex;
 use realfft::{RealFftPlanner, RealToComplex};
@@ -25,7 +25,7 @@ pub(crate) struct Spectrum {
 }
 
 impl Spectrum {
-    pub fn compute(audio: Sound, bands: usize, hop: usize) -> Result<Self, MediaError> {
+    pub fn compute(audio: Audio, bands: usize, hop: usize) -> Result<Self, MediaError> {
         let mut analyser = Analyser::new(bands, hop);
         let seconds = audio.stream(&mut |samples| analyser.push(samples))?;
         Ok(Self { power: analyser.finish(), seconds })

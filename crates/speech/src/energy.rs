@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use alive_files::arrays::{NpzReader, NpzWriter};
-use alive_media::{SAMPLE_RATE, Sound};
+use alive_media::{Audio, SAMPLE_RATE};
 use ndarray::{Array2, Axis};
 
 use crate::SpeechError;
@@ -25,7 +25,7 @@ impl BandEnergies {
 
     pub fn from_file(audio: &Path) -> Result<Self, SpeechError> {
         let hop = (f64::from(SAMPLE_RATE) / Self::ROWS_PER_SECOND) as usize;
-        let spectrum = Spectrum::compute(Sound::File(audio), BANDS, hop)?;
+        let spectrum = Spectrum::compute(Audio::File(audio), BANDS, hop)?;
         let level = spectrum.speech_power();
         let mut tenths: Vec<f32> =
             spectrum.power.axis_chunks_iter(Axis(0), 20).map(|tenth| tenth.sum()).collect();

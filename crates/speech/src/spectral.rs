@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use alive_media::Sound;
+use alive_media::Audio;
 use ndarray::{Array2, ArrayView1, s};
 
 use crate::bands::{MIN_SPEECH_POWER, Spectrum, band_hz};
@@ -50,7 +50,7 @@ pub fn curve_names() -> Vec<String> {
     CURVES.iter().map(|&(name, _)| name.into()).collect()
 }
 
-pub fn encode(audio: Sound) -> Result<SpeechFeatures, SpeechError> {
+pub fn encode(audio: Audio) -> Result<SpeechFeatures, SpeechError> {
     let spectrum = Spectrum::compute(audio, BANDS, HOP)?;
     // The bound keeps a silent file from being raised to the level of speech.
     let level = spectrum.speech_power().max(10.0 * MIN_SPEECH_POWER);
@@ -111,7 +111,7 @@ mod tests {
 
     #[test]
     fn the_jaw_opens_in_sync_with_the_audio() {
-        let jaw = encode(Sound::File(chord(0.3).path())).unwrap().curves.column(0).to_vec();
+        let jaw = encode(Audio::File(chord(0.3).path())).unwrap().curves.column(0).to_vec();
         assert!(jaw[40] == 0.0 && jaw[75] > 0.25 && jaw[110] == 0.0);
         let centre = jaw.iter().zip(0..).map(|(j, row)| j * row as f32).sum::<f32>()
             / jaw.iter().sum::<f32>();
@@ -121,13 +121,13 @@ mod tests {
     #[test]
     fn features_do_not_depend_on_the_level() {
         let [loud, quiet] =
-            [0.4, 0.04].map(|gain| encode(Sound::File(chord(gain).path())).unwrap());
+            [0.4, 0.04].map(|gain| encode(Audio::File(chord(gain).path())).unwrap());
         assert!((loud.features - quiet.features).iter().all(|difference| difference.abs() < 0.05));
     }
 
     #[test]
     fn silence_moves_nothing_and_is_not_speech() {
-        let curves = encode(Sound::Samples(&[0.0; 48_000])).unwrap().curves;
+        let curves = encode(Audio::Samples(&[0.0; 48_000])).unwrap().curves;
         assert!(curves.iter().all(|&value| value == 0.0));
         assert!(!BandEnergies::from_file(chord(0.0).path()).unwrap().has_speech);
         assert!(BandEnergies::from_file(chord(0.1).path()).unwrap().has_speech);

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use alive_math::smoothstep;
-use alive_media::{SAMPLE_RATE, Sound};
+use alive_media::{Audio, SAMPLE_RATE};
 use ndarray::s;
 
 use crate::SpeechError;
@@ -98,19 +98,19 @@ impl Utterance {
 }
 
 /// Returns the utterances in order, and the audio's length in seconds.
-pub fn find_utterances(audio: Sound) -> Result<(Vec<Utterance>, f64), SpeechError> {
+pub fn find_utterances(audio: Audio) -> Result<(Vec<Utterance>, f64), SpeechError> {
     let ((levels, seconds), voicing) = (levels_db(audio)?, Voicing::compute(audio)?);
     let found = keep_near_voice(find_segments(&levels, &voicing), &voicing);
     Ok((to_utterances(&found), seconds))
 }
 
 /// Like [`find_utterances`], for audio that is known to be speech from end to end.
-pub fn single_utterance(audio: Sound) -> Result<(Vec<Utterance>, f64), SpeechError> {
+pub fn single_utterance(audio: Audio) -> Result<(Vec<Utterance>, f64), SpeechError> {
     let (levels, seconds) = levels_db(audio)?;
     Ok((to_utterances(&[(0.0..seconds, levels.into_iter().fold(MIN_LEVEL_DB, f32::max))]), seconds))
 }
 
-fn levels_db(audio: Sound) -> Result<(Vec<f32>, f64), SpeechError> {
+fn levels_db(audio: Audio) -> Result<(Vec<f32>, f64), SpeechError> {
     let hop = (f64::from(SAMPLE_RATE) / STEPS_PER_SECOND) as usize;
     let Spectrum { power, seconds } = Spectrum::compute(audio, BANDS, hop)?;
     let power = Vec::from_iter(power.outer_iter().map(|frame| frame.slice(s![1..]).sum()));
@@ -247,7 +247,7 @@ mod tests {
     }
 
     fn found(samples: &[f32]) -> Vec<Utterance> {
-        find_utterances(Sound::Samples(samples)).unwrap().0
+        find_utterances(Audio::Samples(samples)).unwrap().0
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::f32::consts::{PI, SQRT_2};
 use std::ops::{Range, RangeInclusive};
 
-use alive_media::{SAMPLE_RATE, Sound};
+use alive_media::{Audio, SAMPLE_RATE};
 
 use crate::SpeechError;
 
@@ -25,7 +25,7 @@ const MIN_FRAMES: usize = 2;
 pub(crate) struct Voicing(Vec<(f32, bool)>);
 
 impl Voicing {
-    pub fn compute(audio: Sound) -> Result<Self, SpeechError> {
+    pub fn compute(audio: Audio) -> Result<Self, SpeechError> {
         let (mut frames, mut pending) = (Vec::new(), Vec::new());
         let mut filter = HighPass::default();
         audio.stream(&mut |samples| {
@@ -93,7 +93,7 @@ mod tests {
             let mut rng = ChaCha8Rng::seed_from_u64(1);
             let sample = |n: i32| wave(n as f32 / 16e3) + 1e-3 * rng.random_range(-1.0..1.0);
             let samples = Vec::from_iter((0..16_000).map(sample));
-            Voicing::compute(Sound::Samples(&samples)).unwrap().has_voice(&(0.1..1.0))
+            Voicing::compute(Audio::Samples(&samples)).unwrap().has_voice(&(0.1..1.0))
         };
         assert!(has_voice(|time| 0.05 * (110.0 * time).fract()));
         assert!(!has_voice(|time| 0.05 * (2.0 * PI * 40.0 * time).sin()));

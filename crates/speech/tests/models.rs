@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use alive_files::arrays::{NpzReader, NpzWriter};
-use alive_media::Sound;
+use alive_media::Audio;
 use alive_speech::drivers::{CurveFile, DriverChoice, Model, Options};
 use alive_speech::encoder::Encoder;
 use alive_speech::{SAMPLES_PER_ROW, SpeechFeatures};
@@ -59,7 +59,7 @@ fn with_layer(folder: &Path, layer: Option<usize>) -> DriverChoice {
 
 fn encode(mut choice: DriverChoice, samples: i64) -> Result<SpeechFeatures, String> {
     let driver = choice.open(None, &|_| ()).map_err(|error| error.to_string())?;
-    Ok(driver.encode(Sound::File(test_audio(samples).path()), &|_| ()).unwrap())
+    Ok(driver.encode(Audio::File(test_audio(samples).path()), &|_| ()).unwrap())
 }
 
 #[track_caller]
@@ -206,7 +206,7 @@ fn an_encoders_rows_are_centred_on_their_times_across_blocks() {
             let mut samples = Vec::from_iter((0..640_000).map(|i| [0.3, 0.0, -0.3, 0.0][i % 4]));
             click.iter().for_each(|row| samples[320 * row - 20..320 * row + 20].fill(0.5));
             alive_media::write_wav(file.path(), &samples).unwrap();
-            let features = driver.encode(Sound::File(file.path()), &|_| ()).unwrap().features;
+            let features = driver.encode(Audio::File(file.path()), &|_| ()).unwrap().features;
             features.slice_move(s![.., 128..])
         };
         let plain = encoded(None);
@@ -216,7 +216,7 @@ fn an_encoders_rows_are_centred_on_their_times_across_blocks() {
             let peak = (0..2000).max_by(|&a, &b| change[a].total_cmp(&change[b]));
             assert_eq!(peak, Some(row), "{name}");
         }
-        let short = driver.encode(Sound::File(test_audio(160).path()), &|_| ()).unwrap();
+        let short = driver.encode(Audio::File(test_audio(160).path()), &|_| ()).unwrap();
         assert_eq!(short.features.dim(), (1, 128 + 12));
     }
 }
@@ -227,7 +227,7 @@ fn curves(file: &Path, samples: i64) -> Result<(Vec<String>, SpeechFeatures), St
             .open(Some(file), &|_| ())?;
         alive_speech::drivers::Result::Ok((
             driver.info().curves.clone(),
-            driver.encode(Sound::File(test_audio(samples).path()), &|_| ())?,
+            driver.encode(Audio::File(test_audio(samples).path()), &|_| ())?,
         ))
     };
     encoded().map_err(|error| error.to_string())

@@ -107,12 +107,12 @@ impl FaceState {
                     )));
                 }
                 let written = RawStimulus { name: name.clone(), kind, place, strength, urgent };
-                life.offer(&written.checked().map_err(ApiError::bad_request)?);
+                life.set_stimulus(&written.checked().map_err(ApiError::bad_request)?);
                 self.stimuli.insert(name, now + seconds.unwrap_or(DEFAULT_STIMULUS_SECONDS));
             }
             Command::React { kind } => life.react(kind),
             Command::Hush {} => {
-                life.fall_silent(now - self.epoch);
+                life.stop_speaking(now - self.epoch);
                 self.queue.hush(now);
             }
             Command::Explain { key } => {

@@ -37,11 +37,27 @@ impl From<alive_motion::MotionError> for ApiError {
     fn from(error: alive_motion::MotionError) -> Self {
         use alive_motion::MotionError::*;
         match error {
-            NoProfile { .. } | NoCheckpoint { .. } => Self::not_found(error),
+            Project(error) => error.into(),
+            NoCheckpoint { .. } => Self::not_found(error),
             EmptyText { what, .. } => Self::bad_request(format!("the text is empty. Say {what}")),
             EmptyRecord { .. } | OthersRecord { .. } => Self::bad_request(error),
             _ => Self::new(StatusCode::CONFLICT, error),
         }
+    }
+}
+
+impl From<alive_project::ProjectError> for ApiError {
+    fn from(error: alive_project::ProjectError) -> Self {
+        match error {
+            alive_project::ProjectError::NoProfile { .. } => Self::not_found(error),
+            _ => Self::new(StatusCode::CONFLICT, error),
+        }
+    }
+}
+
+impl From<alive_release::ReleaseError> for ApiError {
+    fn from(error: alive_release::ReleaseError) -> Self {
+        Self::new(StatusCode::CONFLICT, error)
     }
 }
 

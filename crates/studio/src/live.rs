@@ -46,9 +46,11 @@ pub(crate) fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl LiveFace {
     pub fn start(creator: Creator) -> Result<Arc<Self>, ApiError> {
-        let (release, model) = (creator.current_release(), Arc::new(LoadedModel::of(&creator)?));
+        let opened =
+            alive_motion::CreatorModel::open(&creator.root(), creator.name.as_str().as_ref())?;
+        let (release, model) = (creator.current_release(), Arc::new(opened.model));
         let asset = model.puppet()?;
-        let seen = stamp(model.stack_file());
+        let seen = stamp(creator.stack_file());
         let mut state = FaceState {
             character: model.cast(&asset, &LifeOptions::default())?,
             frame: 0,
@@ -126,7 +128,7 @@ impl LiveFace {
 
     pub fn mesh(&self) -> Vec<u8> {
         let pack = Pack::default();
-        let face = pack.face(&self.asset.face, Some(&self.asset.figure), self.asset.mouth);
+        let face = pack.face(&self.asset.face, Some(&self.asset.body_rig), self.asset.mouth);
         pack.finish(&face)
     }
 
@@ -149,10 +151,10 @@ impl LiveFace {
         json!({
             "release": self.release,
             "revision": revision,
-            "file": self.model.stack_file().to_string_lossy(),
+            "file": self.creator.stack_file().to_string_lossy(),
             "error": error,
             "controls": Vec::from_iter(self.asset.face.rig().controls().iter().map(|control| &control.name)),
-            "materials": self.asset.figure.materials,
+            "materials": self.asset.body_rig.materials,
             "keys": Value::from_iter(keys),
             "clips": clips,
             "programs": programs,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use alive_project::{Creator, Root};
 use alive_files::Name;
+use alive_project::{Creator, Root};
 use axum::Json;
 use serde_json::{Value, json};
 

@@ -55,7 +55,7 @@ impl FaceState {
         }
         let line = self.queue.add(speech, now);
         for phrase in line.phrases() {
-            self.character.life.will_speak(phrase.start - self.epoch..phrase.end - self.epoch);
+            self.character.life.schedule_phrase(phrase.start - self.epoch..phrase.end - self.epoch);
         }
         Ok(
             json!({"speech": line.id, "starts_in": line.time.start - now, "seconds": line.time.end - line.time.start, "phrases": line.speech.phrases.len()}),
@@ -91,7 +91,7 @@ impl FaceState {
         }
         self.epoch = self.seconds();
         for phrase in self.queue.all.iter().flat_map(|line| line.phrases()) {
-            character.life.will_speak(phrase.start - self.epoch..phrase.end - self.epoch);
+            character.life.schedule_phrase(phrase.start - self.epoch..phrase.end - self.epoch);
         }
         self.character = character;
     }
@@ -101,7 +101,7 @@ impl FaceState {
         let (now, mut speech) = (self.seconds(), self.resting.clone());
         self.stimuli
             .extract_if(.., |_, ends| *ends <= now)
-            .for_each(|(name, _)| self.character.life.withdraw(&name));
+            .for_each(|(name, _)| self.character.life.remove_stimulus(&name));
         self.queue.speak(now, &mut speech);
         self.character
             .step(now - self.epoch, &speech)
@@ -116,7 +116,7 @@ impl FaceState {
         }
         let (character, moment) = (&self.character, self.character.moment());
         let (device, [head, body]) =
-            (&character.device, character.puppet().figure.places(&moment.bearing));
+            (&character.device, character.asset().body_rig.transforms(&moment.body_pose));
         let programs =
             device.stack().program_names().enumerate().filter(|&(i, _)| device.is_running(i));
         json!({
@@ -126,7 +126,7 @@ impl FaceState {
             "controls": rounded(moment.controls.iter().copied()),
             "head": rounded(head.to_cols_array()),
             "body": rounded(body.to_cols_array()),
-            "tints": rounded(moment.bearing.tints.iter().flat_map(|tint| tint.colour.extend(tint.glow).to_array())),
+            "tints": rounded(moment.body_pose.tints.iter().flat_map(|tint| tint.colour.extend(tint.glow).to_array())),
             "gaze": rounded(moment.life.gaze.to_array()),
             "attention": moment.life.attention,
             "target": character.life.target(),

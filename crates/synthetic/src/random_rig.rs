@@ -1,12 +1,18 @@
 //! A rig with a MetaHuman's sizes and random numbers in it, on which kernels are timed and tested.
 
-use alive_rig::{BlendShape, Control, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Product, Rig, RigParts};
+use alive_rig::{
+    BlendShape, Control, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Product, Rig,
+    RigParts,
+};
 use glam::{Quat, Vec3};
 use rand::seq::index::sample;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::sizes::{EXPRESSIONS, GROUP_COLUMNS, GROUP_ROWS, GROUPS, INFLUENCES, METAHUMAN_VERTICES, PSDS, RAW_CONTROLS, SHAPE_VERTICES, SHAPES};
+use crate::sizes::{
+    EXPRESSIONS, GROUP_COLUMNS, GROUP_ROWS, GROUPS, INFLUENCES, METAHUMAN_VERTICES, PSDS,
+    RAW_CONTROLS, SHAPE_VERTICES, SHAPES,
+};
 
 /// The number of joints at each depth of the hierarchy.
 const LEVELS: [u32; 13] = [1, 2, 2, 4, 8, 16, 32, 64, 100, 150, 160, 165, 166];

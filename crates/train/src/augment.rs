@@ -3,13 +3,13 @@
 use std::f32::consts::{PI, TAU};
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
 use alive_media::SAMPLE_RATE;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use realfft::RealFftPlanner;
 use realfft::num_complex::Complex;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use alive_lipsync::{Correction, rows_around};
 use burn::tensor::{Device, Int, Tensor, TensorData};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
-use alive_lipsync::{Correction, rows_around};
 
 use crate::TrainingExample;
 use crate::loss::{FaceLoss, Frame};

@@ -22,10 +22,10 @@ impl<'a> TrainingExample<'a> {
         targets: &'a Targets,
         first_frame: usize,
     ) -> Vec<Self> {
-        let lessons = hearing.passages.iter().filter_map(|passage| {
-            let frames = passage.presence.among(times);
+        let lessons = hearing.utterances.iter().filter_map(|passage| {
+            let frames = passage.fade.active_range(times);
             (!frames.is_empty()).then(|| Self {
-                heard: &passage.heard,
+                heard: &passage.features,
                 first_frame: first_frame + frames.start,
                 times: times[frames].iter().map(|time| time - passage.start_seconds).collect(),
                 targets,

@@ -1,8 +1,8 @@
 //! The correction's network in burn's operations, which give its gradient.
 
 use alive_lipsync::{Layout, RMS_EPSILON};
+use burn::tensor::Tensor;
 use burn::tensor::activation::silu;
-use burn::tensor::{Device, Tensor};
 use ndarray::Array2;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;

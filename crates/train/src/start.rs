@@ -1,9 +1,11 @@
 //! Where training starts: the driver with the best gain and offset for each control.
 
+use alive_lipsync::{
+    Correction, Layout, NetworkSettings, Output, curve_at, curve_for, held, rows_around,
+};
 use alive_rig::{Control, Role};
 use alive_speech::SpeechFeatures;
 use ndarray::{Array1, Axis, concatenate};
-use alive_lipsync::{Correction, NetworkSettings, Layout, Output, curve_at, curve_for, held, rows_around};
 
 use crate::TrainingExample;
 

@@ -4,16 +4,16 @@ use std::f64::consts::PI;
 use std::path::Path;
 
 use alive_files::arrays::{NpzReader, NpzWriter};
+use alive_lipsync::{Correction, read_weights, write_weights};
 use alive_speech::ROWS_PER_SECOND;
 use burn::tensor::{Device, Tensor};
 use ndarray::Array2;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
-use alive_lipsync::{Correction, read_weights, write_weights};
 
-use crate::network::{first_weights, Network};
 use crate::batch::{Head, Window};
+use crate::network::{Network, first_weights};
 use crate::optimiser::Optimiser;
 use crate::tensors::{tensor, values};
 use crate::{ComputeDevice, LossTables, TrainError, TrainingExample};

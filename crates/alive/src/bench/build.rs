@@ -1,14 +1,15 @@
 //! Times a whole build of a synthetic creator on a rig of a MetaHuman's size, and the commands that follow it.
 
+use alive_motion::CreatorModel;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
 
 use alive_motion::BuildOptions;
-use alive_train::{ComputeDevice, DeviceChoice};
 use alive_project::{Creator, Event, Observer, Root};
-use alive_release::{Format, Line, LoadedModel, PerformOptions};
+use alive_release::{Format, Line, PerformOptions};
 use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker, stand_in_metahuman};
+use alive_train::{ComputeDevice, DeviceChoice};
 use anyhow::{Result, anyhow};
 use serde::Serialize;
 
@@ -141,8 +142,8 @@ fn perform(footage: &Footage) -> alive_motion::Result<usize> {
     };
     let defaults = PerformOptions::new(Format::Npz, 30.0.try_into().expect("a valid frame rate"));
     let options = PerformOptions { controls_only: true, ..defaults };
-    let model = LoadedModel::open(&footage.root(), Path::new(NAME))?;
-    Ok(model.stage(&options, &|_| ())?.perform(&line)?.frames)
+    let model = CreatorModel::open(&footage.root(), Path::new(NAME))?;
+    Ok(alive_release::BatchExporter::new(&model.model, &options, &|_| ())?.perform(&line)?.frames)
 }
 
 fn io_error(path: &Path, cause: std::io::Error) -> anyhow::Error {

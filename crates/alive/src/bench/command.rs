@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use alive_motion::{CeilingFigures, time_ceiling};
-use alive_train::{ComputeDevice, DeviceChoice};
 use alive_synthetic::Tracker;
+use alive_train::{ComputeDevice, DeviceChoice};
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 
@@ -43,8 +43,9 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
             (timing.iter().map(ceiling_text).collect(), json!(timing))
         }
         None => {
-            let devices = match (device, ComputeDevice::choose(choice)?) {
-                (None, ComputeDevice::Gpu(_)) => vec![DeviceChoice::Cpu, DeviceChoice::Gpu],
+            let has_gpu = !matches!(ComputeDevice::choose(choice)?, ComputeDevice::Cpu);
+            let devices = match device {
+                None if has_gpu => vec![DeviceChoice::Cpu, DeviceChoice::Gpu],
                 _ => vec![choice],
             };
             let rigs = devices.iter().map(|&device| rig(device)).collect::<Result<Vec<_>>>()?;

@@ -28,7 +28,7 @@ pub fn time_device() -> DeviceTiming {
     let rig = alive_rig_import::dna::Dna::parse(alive_synthetic::stand_in_metahuman())
         .and_then(|dna| dna.rig(0))
         .expect(VALID);
-    let (lips, face) = (RigAnatomy::of(&rig).expect(VALID).mouth, Face::plain(rig));
+    let (lips, face) = (RigAnatomy::new(&rig).expect(VALID).mouth, Face::plain(rig));
     let asset = CharacterAsset::new(&face, None, Some(&lips), Default::default());
     let mut character = Character::new(asset.into(), &CharacterOptions::default()).expect(VALID);
     let (device, stack) = (&mut character.device.clone(), character.device.stack().clone());

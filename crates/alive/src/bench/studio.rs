@@ -68,7 +68,7 @@ impl Client {
 }
 
 pub fn time_studio(root: Root, name: Name) -> Result<StudioTiming> {
-    alive_release::LoadedModel::of(&root.creator(name.clone()))?;
+    alive_motion::CreatorModel::open(&root, name.as_str().as_ref())?;
     let options = Options {
         root,
         creator: None,

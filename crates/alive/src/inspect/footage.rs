@@ -1,12 +1,16 @@
+use alive_project::ProjectError;
 use std::path::Path;
 
-use anyhow::Result;
-use alive_release::is_named_as_sound;
 use alive_fit::{Footage, TrackedFace};
-use alive_footage::{Clip, FirstFrames, FlameModel, Source, check_point_counts, is_mediapipe, read_faces, vertex_sequence_size};
+use alive_footage::{
+    Clip, FirstFrames, FlameModel, Source, check_point_counts, is_mediapipe, read_faces,
+    vertex_sequence_size,
+};
+use alive_release::is_named_as_sound;
 use alive_speech::BandEnergies;
+use anyhow::Result;
 
-use super::Findings;
+use super::findings::{Findings, unrecognised};
 
 /// Only the length of a pause depends on it, and a clip does not state its own.
 const USUAL_FPS: f64 = 30.0;
@@ -93,7 +97,7 @@ fn clips_of(path: &Path, clips: &[Clip], findings: &mut Findings) -> Result<()> 
         read: &|clip| clips[clip].read(),
         faces: faces.as_deref(),
     };
-    TrackedFace::study(&footage).map_err(ProjectError::fit(path))?;
+    TrackedFace::from_footage(&footage).map_err(ProjectError::fit(path))?;
     findings.add("found", "a mouth that opens and shuts");
     findings.add("use", "Name it as a recording's `tracks`.");
     Ok(())
@@ -111,9 +115,9 @@ pub(super) fn faces(path: &Path, findings: &mut Findings) -> Result<()> {
 pub(super) fn sound(path: &Path, findings: &mut Findings) -> Result<()> {
     let rate = alive_media::frame_rate(path);
     // ffmpeg takes any text file for a video of that text.
-    let energies = match BandEnergies::of_file(path) {
+    let energies = match BandEnergies::from_file(path) {
         Err(_) if !is_named_as_sound(path) => {
-            return Err(Error::Unrecognised { path: path.into() });
+            return Err(unrecognised(path));
         }
         energies => energies,
     };
@@ -128,7 +132,7 @@ pub(super) fn sound(path: &Path, findings: &mut Findings) -> Result<()> {
         format!("{:.2} s, which is mixed to one channel at 16 kHz", energies.seconds),
     );
     if !energies.has_speech {
-        return Err(MotionError::Silent { path: path.into() });
+        return Err(alive_motion::MotionError::Silent { path: path.into() }.into());
     }
     findings.add(
         "use",

@@ -1,36 +1,27 @@
 //! What a file is, and what alive will make of it. Files are told by content, and nothing is written.
 
+mod findings;
 mod footage;
 mod model;
 mod rig;
 
 use std::path::Path;
 
-use anyhow::Result;
+use alive_files::arrays::NpzReader;
+use alive_files::start_of;
 use alive_project::{Named, Root};
 use alive_release::checkpoint;
 use alive_rig_import::is_meant_as_dna;
-use alive_files::start_of;
-use alive_files::arrays::NpzReader;
+use anyhow::Result;
 
-/// What was learned, even of a file that turns out to be of no use.
-#[derive(Default)]
-pub struct Findings {
-    pub kind: &'static str,
-    pub facts: Vec<(&'static str, String)>,
-}
-
-impl Findings {
-    fn add(&mut self, name: &'static str, value: impl ToString) {
-        self.facts.push((name, value.to_string()));
-    }
-}
+use findings::{Findings, unrecognised};
 
 /// `path` may also be `creator@release`. With `onnxruntime`, that library tries ONNX graphs.
 pub fn inspect(root: &Root, path: &Path, onnxruntime: Option<&Path>) -> (Findings, Result<()>) {
     let mut findings = Findings::default();
     let release = if path.exists() { Ok(None) } else { Named::find(root, path).map(|n| n.release) };
     let outcome = release
+        .map_err(Into::into)
         .and_then(|release| look(release.as_deref().unwrap_or(path), onnxruntime, &mut findings));
     (findings, outcome)
 }
@@ -43,7 +34,7 @@ fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Res
             None if alive_footage::track_files(path).is_ok() || footage::source(path).is_ok() => {
                 footage::tracks(path, findings)
             }
-            None => Err(Error::Unrecognised { path: path.into() }),
+            None => Err(unrecognised(path)),
         };
     }
     let start = start_of(path)?;
@@ -94,6 +85,6 @@ fn beside(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> R
     match checkpoint::locate(&folder.join("..")) {
         _ if model::is_driver(&folder) => model::driver(&folder, onnxruntime, findings),
         Some(release) => model::release(&release, findings),
-        None => Err(Error::Unrecognised { path: path.into() }),
+        None => Err(unrecognised(path)),
     }
 }

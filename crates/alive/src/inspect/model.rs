@@ -1,17 +1,18 @@
+use alive_project::ProjectError;
 use std::path::Path;
 
-use anyhow::Result;
-use alive_release::checkpoint;
-use alive_files::text::keys::short_list;
 use alive_files::arrays::NpzReader;
+use alive_files::text::keys::short_list;
+use alive_release::checkpoint;
 use alive_rig::{Mapping, RetargetMap, Rig};
 use alive_speech::drivers::{CurveFile, DriverChoice, DriverError, Model};
 use alive_speech::onnx::{Graph, Port};
+use anyhow::Result;
 
-use super::Findings;
+use super::findings::Findings;
 
 pub(super) fn is_driver(folder: &Path) -> bool {
-    let choice = DriverChoice { model: Model::at(folder), ..Default::default() };
+    let choice = DriverChoice { model: Model::from_path(folder), ..Default::default() };
     !matches!(choice.files(), Err(DriverError::NoModel { .. }))
 }
 
@@ -22,11 +23,11 @@ pub(super) fn driver(
 ) -> Result<()> {
     findings.kind = "a speech model";
     let mut choice = DriverChoice {
-        model: Model::at(folder),
+        model: Model::from_path(folder),
         onnxruntime: onnxruntime.map(Into::into),
         ..Default::default()
     };
-    let card = choice.open(None, &|_| ()).map_err(ProjectError::driver(folder))?.card().clone();
+    let card = choice.open(None, &|_| ()).map_err(ProjectError::driver(folder))?.info().clone();
     findings.add("model", &card.about);
     findings.add("identity", &card.identity);
     add_curves(&card.curves, findings);
@@ -86,8 +87,8 @@ fn add_curves(names: &[String], findings: &mut Findings) {
     .expect("the built-in head is valid");
     let wiring =
         RetargetMap::new(&Vec::from_iter(names.iter().map(String::as_str)), &head, &Mapping::new());
-    if !wiring.unreached().is_empty() {
-        findings.add("unused on an ARKit rig", short_list(&wiring.unreached()));
+    if !wiring.unmapped_curves().is_empty() {
+        findings.add("unused on an ARKit rig", short_list(&wiring.unmapped_curves()));
     }
 }
 

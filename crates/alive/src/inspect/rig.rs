@@ -1,14 +1,15 @@
+use alive_project::ProjectError;
 use std::path::Path;
 
-use anyhow::Result;
-use alive_rig_import::RigFile;
 use alive_files::text::keys::short_list;
 use alive_retarget::RigAnatomy;
 use alive_rig::{Rig, Role, arkit, metahuman};
+use alive_rig_import::RigFile;
 use alive_rig_import::dna::Dna;
 use alive_rig_import::dna::layers::text;
+use anyhow::Result;
 
-use super::Findings;
+use super::findings::Findings;
 
 pub(super) fn rig(path: &Path, findings: &mut Findings) -> Result<()> {
     let RigFile { rig, dna } = RigFile::read(path)?;
@@ -17,7 +18,8 @@ pub(super) fn rig(path: &Path, findings: &mut Findings) -> Result<()> {
     sizes(&rig, findings);
     controls(&rig, findings);
 
-    let anatomy = RigAnatomy::of(&rig).map_err(ProjectError::fit(path))?;
+    let anatomy = RigAnatomy::new(&rig)
+        .map_err(|cause| ProjectError::Anatomy { path: path.into(), cause })?;
     let mouth = anatomy.mouth.shape(rig.rest());
     findings.add(
         "found",
@@ -83,7 +85,7 @@ fn controls(rig: &Rig, findings: &mut Findings) {
     let is_known = |name: &str| {
         metahuman::stem(name).is_some()
             || metahuman::quaternion_rest(name).is_some()
-            || arkit::meaning(name).is_some()
+            || arkit::canonical_name(name).is_some()
     };
     let unknown = Vec::from_iter(
         rig.controls().iter().map(|control| control.name.as_str()).filter(|name| !is_known(name)),

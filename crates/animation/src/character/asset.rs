@@ -52,7 +52,7 @@ impl CharacterAsset {
         );
         let eyes = Eyes::measure(rig, &component_ids, mouth + MOUTH_TO_EYES);
         let eye_height = (eyes.middle().y - mouth.y).max(MOUTH_TO_EYES.y / 2.0);
-        let body_rig = BodyRig::of(rig, materials, mouth, eye_height);
+        let body_rig = BodyRig::new(rig, materials, mouth, eye_height);
         let leaves = Leaves::discover(rig, &body_rig.materials);
         let DefaultStack { whole, to_edit } =
             default_stack(rig, &leaves, eyes.reaches, &life_table(&habits));

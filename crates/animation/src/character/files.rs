@@ -34,7 +34,7 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Character
         }
         let bytes = std::fs::read(path).map_err(|cause| format!("{cause}. Check the path"))?;
         let text = alive_files::text::decode(&bytes).ok_or("is not text. Save it as UTF-8")?;
-        let located = |error| alive_files::text::located(&text, &error);
+        let located = |error| alive_files::text::describe_toml_error(&text, &error);
         match toml::from_str::<Versioned>(&text).map_err(located)?.format_version {
             None | Some(VERSION) => toml::from_str(&text).map_err(located),
             Some(found) => Err(format!(

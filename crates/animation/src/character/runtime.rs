@@ -129,7 +129,7 @@ impl Character {
 
         // The eyes are aimed last, because every source can move the head.
         asset.leaves.read_body_pose(device.leaves(), &mut moment.body_pose);
-        let [head, _] = asset.body_rig.places(&moment.body_pose);
+        let [head, _] = asset.body_rig.transforms(&moment.body_pose);
         let in_head = head.inverse().transform_point3(asset.between_eyes() + moment.life.gaze);
         let eyes = [0, 1].map(|eye| asset.aim_table.lookup(eye, in_head - asset.eyes.centres[eye]));
         keys.aim(eyes, device);

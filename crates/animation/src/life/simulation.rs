@@ -15,7 +15,10 @@ use crate::life::glance::Glances;
 use crate::life::motion::{SmoothNoise, Spring, TICK};
 use crate::life::ownership::{Contribution, Reactions, Resolved};
 use crate::life::talk::Talk;
-use crate::life::{AttentionState, Behaviour, Body, Conversation, Decision, EyeLimits, Frame, PARTNER, Part, Reaction, Settings, Stimulus, TICKS_PER_SECOND, Trace};
+use crate::life::{
+    AttentionState, Behaviour, Body, Conversation, Decision, EyeLimits, Frame, PARTNER, Part,
+    Reaction, Settings, Stimulus, TICKS_PER_SECOND, Trace,
+};
 
 /// The fraction of the head's speaking movement that remains in silence.
 const SILENT_FRACTION: f32 = 0.35;

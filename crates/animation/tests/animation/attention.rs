@@ -1,4 +1,4 @@
-use alive_animation::life::AttentionState::self;
+use alive_animation::life::AttentionState;
 use alive_animation::life::AttentionState::*;
 use alive_animation::life::{Behaviour, Overrides, Part, Reaction};
 

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use alive_animation::character::{Character, CharacterAsset, CharacterError, CharacterOptions, Moment};
+use alive_animation::character::{
+    Character, CharacterAsset, CharacterError, CharacterOptions, Moment,
+};
 use alive_animation::life::{AttentionState, Behaviour, PARTNER};
 use alive_retarget::{Outline, RigAnatomy};
 use alive_rig::{Face, Rig, RigParts};
@@ -16,7 +18,7 @@ struct Subject {
 
 impl Subject {
     fn new(rig: Rig) -> Self {
-        let lips = RigAnatomy::of(&rig).unwrap().mouth;
+        let lips = RigAnatomy::new(&rig).unwrap().mouth;
         let asset = CharacterAsset::new(&Face::plain(rig), None, Some(&lips), Default::default());
         Self { face: asset.face.clone(), asset: asset.into(), lips }
     }
@@ -119,7 +121,7 @@ fn the_eyes_point_within_a_degree_of_the_target_while_the_head_turns() {
         let (moments, mut worst) = (subject.run_silent("", Some(&scene), 10, 4), 0.0f32);
         for moment in &moments[2..] {
             let mut points = subject.face.pose(&moment.controls);
-            subject.asset.body_rig.carry(&moment.body_pose, &mut points);
+            subject.asset.body_rig.apply(&moment.body_pose, &mut points);
             for [back, pupil] in poles.map(|pair| pair.map(|point| points[point])) {
                 let to_target = subject.asset.between_eyes() + target - back;
                 worst = worst.max((pupil - back).angle_between(to_target).to_degrees());
@@ -356,9 +358,9 @@ fn the_head_turns_whole_and_leaves_the_foot_of_the_neck_to_the_body() {
     let (body_rig, rest) = (&BUILT_IN.asset.body_rig, BUILT_IN.face.rig().rest());
     let open = BUILT_IN.face.pose(&BUILT_IN.speech_with_jaw(1.0));
     let with_the_jaw = (0..rest.len()).filter(|&point| open[point].distance(rest[point]) > 0.02);
-    assert!(with_the_jaw.map(|point| body_rig.head_shares[point]).all(|weight| weight > 0.95));
+    assert!(with_the_jaw.map(|point| body_rig.head_weights[point]).all(|weight| weight > 0.95));
     let lowest = (0..rest.len()).min_by(|&a, &b| rest[a].y.total_cmp(&rest[b].y)).unwrap();
-    assert!(body_rig.head_shares[lowest] < 0.1);
+    assert!(body_rig.head_weights[lowest] < 0.1);
 }
 
 #[test]

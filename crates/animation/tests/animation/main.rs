@@ -5,7 +5,9 @@ mod character;
 mod gaze;
 mod rhythms;
 
-use alive_animation::life::{Decision, EyeLimits, Frame, Life, Settings, Stimulus, TICKS_PER_SECOND, from_yaw_pitch};
+use alive_animation::life::{
+    Decision, EyeLimits, Frame, Life, Settings, Stimulus, TICKS_PER_SECOND, from_yaw_pitch,
+};
 use glam::Vec2;
 
 const LIMITS: EyeLimits = EyeLimits { min: Vec2::new(-28.0, -22.0), max: Vec2::new(28.0, 18.0) };

@@ -150,7 +150,7 @@ impl<'a> Meshes<'a> {
                 }
             }
             list.extend(list.is_empty().then_some((parent, 1.0)));
-            let head_weight = self.body_rig.map_or(1.0, |body_rig| body_rig.head_shares[point]);
+            let head_weight = self.body_rig.map_or(1.0, |body_rig| body_rig.head_weights[point]);
             list.iter_mut().for_each(|entry| entry.1 *= head_weight);
             list.push((BODY, 1.0 - head_weight));
             list.retain(|entry| entry.1 > 0.0);

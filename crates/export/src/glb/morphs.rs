@@ -125,7 +125,7 @@ fn skinning_correction(performance: Performance, frame: usize) -> Vec<Vec3> {
     face.rig().forward(controls, &mut pose);
     let weights =
         Vec::from_iter((0..extra.shapes.len()).map(|shape| extra.weight(shape, controls)));
-    let transforms = life.map(|life| life.body_rig.places(&life.body_poses[frame]));
+    let transforms = life.map(|life| life.body_rig.transforms(&life.body_poses[frame]));
     let body_in_head =
         transforms.map_or(Mat4::IDENTITY, |[head, body]| (head.inverse() * body).into());
     let correction = |(vertex, influences): (usize, &Vec<alive_rig::Influence>)| {
@@ -137,7 +137,7 @@ fn skinning_correction(performance: Performance, frame: usize) -> Vec<Vec3> {
         let matrices = (influences.iter())
             .map(|i| Mat4::from(pose.skinning()[i.joint as usize]) * (i.weight / total));
         let skinning = matrices.reduce(|sum, matrix| sum + matrix).unwrap_or(Mat4::IDENTITY);
-        let head_weight = life.map_or(1.0, |life| life.body_rig.head_shares[vertex]);
+        let head_weight = life.map_or(1.0, |life| life.body_rig.head_weights[vertex]);
         let posed = pose.points[vertex] + added;
         let wanted = body_in_head.transform_point3(posed).lerp(posed, head_weight);
         let in_gltf =

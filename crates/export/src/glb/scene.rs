@@ -67,7 +67,8 @@ impl Scene {
         }
         if keeps_joints {
             self.add_joints(performance, origin);
-            binds.extend(performance.face.rig().joint_places().into_iter().map(Mat4::from));
+            binds
+                .extend(performance.face.rig().joint_rest_transforms().into_iter().map(Mat4::from));
         }
         let inverses = binds.iter().map(|bind| Mat4::from(Affine3A::from_mat4(*bind).inverse()));
         let inverses = self.buffer.floats(inverses.flat_map(|matrix| matrix.to_cols_array()), 16);
@@ -91,7 +92,7 @@ impl Scene {
             let deltas =
                 || changes.iter().map(|all| &all[JOINT_CHANNELS * index..][..JOINT_CHANNELS]);
             let moves = |first: usize| deltas().any(|delta| delta[first..first + 3] != [0.0; 3]);
-            let keys = || deltas().map(|delta| joint.changed(delta));
+            let keys = || deltas().map(|delta| joint.local_transform(delta));
             if moves(0) {
                 let translations = keys().flat_map(|key| (key.0 - from).to_array());
                 self.animate(node, "translation", translations, 3);

@@ -75,7 +75,7 @@ impl Pack {
             entry["input"] = shape.input.into();
             entry
         }));
-        all["joints"] = Value::from_iter(parts.joints.iter().zip(rig.joint_places()).map(|(joint, bind)| {
+        all["joints"] = Value::from_iter(parts.joints.iter().zip(rig.joint_rest_transforms()).map(|(joint, bind)| {
             let rest = Affine3A::from_rotation_translation(joint.rotation, joint.translation);
             json!({"parent": joint.parent, "rest": rest.to_cols_array(), "unbind": bind.inverse().to_cols_array()})
         }));
@@ -100,12 +100,12 @@ impl Pack {
             "constant": dense(&extra.constant),
         });
         all["head_shares"] =
-            body_rig.map(|body_rig| self.floats(body_rig.head_shares.iter().copied())).into();
+            body_rig.map(|body_rig| self.floats(body_rig.head_weights.iter().copied())).into();
         if let Some(body_rig) = body_rig {
             let one_based = |material: &Option<u16>| {
                 material.and_then(|index| u8::try_from(index.saturating_add(1)).ok()).unwrap_or(0)
             };
-            all["materials"] = self.bytes(body_rig.point_materials.iter().map(one_based));
+            all["materials"] = self.bytes(body_rig.vertex_materials.iter().map(one_based));
         }
         all
     }

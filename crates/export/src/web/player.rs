@@ -14,7 +14,7 @@ pub fn player_page(title: &str, performance: Performance, mouth: Vec3, wav: Vec<
         life.into_iter().flat_map(move |life| {
             life.body_poses
                 .iter()
-                .flat_map(move |pose| life.body_rig.places(pose)[part].to_cols_array())
+                .flat_map(move |pose| life.body_rig.transforms(pose)[part].to_cols_array())
         })
     };
     let contents = json!({

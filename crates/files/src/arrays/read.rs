@@ -8,8 +8,8 @@ use npyz::npz::{array_name_from_file_name, file_name_from_array_name};
 use npyz::{DType, Endianness, NpyFile, Order, TypeChar};
 use zip::ZipArchive;
 
-use crate::arrays::ArrayErrorKind::{Damaged, Missing, Open, Shape, Values, self};
 use crate::arrays::ArrayError;
+use crate::arrays::ArrayErrorKind::{self, Damaged, Missing, Open, Shape, Values};
 
 /// A type that stored numbers of any width are converted to.
 pub trait Number: Copy + Default {

@@ -1,7 +1,7 @@
 //! Finds the similarity transform that best aligns the tracked head with the stock rig.
 
-use alive_math::statistics::{evenly, mean};
-use alive_math::{MM, Similarity, vertex_normals, farthest_point_sample};
+use alive_math::statistics::{evenly_spaced, mean};
+use alive_math::{MM, Similarity, farthest_point_sample, vertex_normals};
 use alive_retarget::{RigAnatomy, STATIONS};
 use glam::{Quat, Vec3};
 use rayon::prelude::*;
@@ -24,7 +24,7 @@ pub(super) fn align_to_rig(
     // Refine on the surface alone, so that the gap before reshaping is as small as possible.
     let normals = vertex_normals(rest, &anatomy.skin);
     let sample: Vec<usize> =
-        evenly(anatomy.face.len(), 1200).map(|i| anatomy.face[i] as usize).collect();
+        evenly_spaced(anatomy.face.len(), 1200).map(|i| anatomy.face[i] as usize).collect();
     let mut map = rough;
     for _ in 0..80 {
         let inverse = map.inverse();
@@ -52,7 +52,8 @@ fn align_roughly(
     let centre = anatomy.mouth.centre(rest);
     let face = anatomy.face.iter().map(|&point| rest[point as usize]);
     let front: Vec<Vec3> = face.filter(|point| point.z > centre.z - 50.0 * MM).collect();
-    let sample: Vec<Vec3> = farthest_point_sample(&front, 8.0 * MM).into_iter().map(|i| front[i]).collect();
+    let sample: Vec<Vec3> =
+        farthest_point_sample(&front, 8.0 * MM).into_iter().map(|i| front[i]).collect();
     let weight = 0.02 * sample.len() as f32;
     let mouth = [0, STATIONS / 2, STATIONS - 1].map(|s| (target.middle(s), rig.middle(s), weight));
 

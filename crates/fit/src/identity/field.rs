@@ -1,6 +1,6 @@
 //! Warps the stock rig's resting surface smoothly onto the tracked one.
 
-use alive_math::{MM, Pull, Warp, WarpLevel, vertex_normals, farthest_point_sample};
+use alive_math::{MM, SoftConstraint, Warp, WarpLevel, farthest_point_sample, vertex_normals};
 use alive_retarget::{Lip, Outline, RigAnatomy, STATIONS};
 use alive_rig::{Control, Rig};
 use glam::{Mat3, Vec3};
@@ -29,18 +29,24 @@ pub(super) fn warp_rig(
 ) -> Rig {
     let rest = stock.rest();
     let face: Vec<Vec3> = anatomy.face.iter().map(|&point| rest[point as usize]).collect();
-    let points: Vec<usize> =
-        farthest_point_sample(&face, ANCHOR_SPACING).into_iter().map(|i| anatomy.face[i] as usize).collect();
+    let points: Vec<usize> = farthest_point_sample(&face, ANCHOR_SPACING)
+        .into_iter()
+        .map(|i| anatomy.face[i] as usize)
+        .collect();
     let marks = landmarks(rest, anatomy, tracked, eyes);
     let anchors: Vec<Vec3> =
         points.iter().map(|&p| rest[p]).chain(marks.iter().map(|m| m.0)).collect();
-    let levels =
-        LEVELS.map(|(spacing, freedom)| WarpLevel { spacing: spacing * MM, freedom: freedom * MM });
+    let levels = LEVELS
+        .map(|(spacing, freedom)| WarpLevel { spacing: spacing * MM, prior_std: freedom * MM });
     let mut warp = Warp::new(&anchors, &levels);
 
     let firmness = Mat3::IDENTITY / tolerance.powi(2);
-    let held: Vec<Pull> = (marks.iter().zip(points.len()..))
-        .map(|(&(from, to), anchor)| Pull { anchor, offset: to - from, firmness })
+    let held: Vec<SoftConstraint> = (marks.iter().zip(points.len()..))
+        .map(|(&(from, to), anchor)| SoftConstraint {
+            anchor,
+            offset: to - from,
+            precision: firmness,
+        })
         .collect();
     let normals = vertex_normals(rest, &anatomy.skin);
     for round in 0..ROUNDS {
@@ -55,10 +61,18 @@ pub(super) fn warp_rig(
             let firmness = Mat3::from_cols(n * n.x, n * n.y, n * n.z)
                 / (variance * (looseness * tolerance).powi(2));
             let offset = found.hit.point - rest[point];
-            found.covers(now, normals[point]).then_some(Pull { anchor, offset, firmness })
+            found.covers(now, normals[point]).then_some(SoftConstraint {
+                anchor,
+                offset,
+                precision: firmness,
+            })
         };
-        let mut pulls: Vec<Pull> = points.par_iter().enumerate().filter_map(pull).collect();
-        pulls.extend(held.iter().map(|&pull| Pull { firmness: pull.firmness / looseness, ..pull }));
+        let mut pulls: Vec<SoftConstraint> =
+            points.par_iter().enumerate().filter_map(pull).collect();
+        pulls.extend(
+            held.iter()
+                .map(|&pull| SoftConstraint { precision: pull.precision / looseness, ..pull }),
+        );
         warp.fit(&pulls, 40);
     }
     let neck = Neck::new(rest, anatomy);
@@ -101,7 +115,7 @@ fn match_lip_gap(rig: Rig, anatomy: &RigAnatomy, tracked: &TrackedFace) -> Rig {
     };
     let mut in_skin = vec![false; rest.len()];
     anatomy.skin.as_flattened().iter().for_each(|&point| in_skin[point as usize] = true);
-    rig.nudged(|point| {
+    rig.displaced(|point| {
         let towards_gap =
             match anatomy.lips[point].filter(|_| in_skin[anatomy.welded[point] as usize]) {
                 Some(Lip::Upper) => -Vec3::Y,

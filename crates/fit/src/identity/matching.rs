@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use alive_math::{Hit, MM, Surface, Triangle, boundary_edges};
-use alive_retarget::{Lip, parted};
+use alive_retarget::{Lip, part_lips};
 use glam::Vec3;
 
 use crate::TrackedFace;
@@ -34,7 +34,7 @@ impl Match {
 impl Matcher {
     pub fn new(tracked: &TrackedFace) -> Option<Self> {
         // Shut lips are only a millimetre apart, so they are told apart with the mouth open.
-        let open = parted(&tracked.rest, &tracked.opening);
+        let open = part_lips(&tracked.rest, &tracked.opening);
         let mouth = tracked.mouth.at(&open);
         let without = |lip: Lip| {
             let centre =
@@ -60,7 +60,7 @@ impl Matcher {
         }
         .nearest(point);
         let mut touched =
-            hit.address.terms().filter(|&(_, w)| w > 1e-4).map(|(point, _)| point as u32);
+            hit.surface_point.terms().filter(|&(_, w)| w > 1e-4).map(|(point, _)| point as u32);
         let past_border = match (touched.next(), touched.next(), touched.next()) {
             (Some(a), None, _) => self.border_points.contains(&a),
             (Some(a), Some(b), None) => self.border_edges.contains(&(a.min(b), a.max(b))),

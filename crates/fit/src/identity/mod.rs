@@ -8,7 +8,7 @@ mod posed;
 
 use alive_math::statistics::mean;
 use alive_math::{MM, flipped_triangles, mean_dihedral_angle, vertex_normals};
-use alive_retarget::{Correspondence, Progress, RigAnatomy, parted, trace_eyes};
+use alive_retarget::{Correspondence, Progress, RigAnatomy, part_lips, trace_eyes};
 use alive_rig::Rig;
 use serde::{Deserialize, Serialize};
 
@@ -99,14 +99,15 @@ pub fn reshape(
     progress(2, 3);
 
     let normals = vertex_normals(rig.rest(), &anatomy.skin);
-    let open = parted(rig.rest(), &anatomy.opening);
+    let open = part_lips(rig.rest(), &anatomy.opening);
     let lips = anatomy.mouth.at(&open);
     let covered = anatomy.face.iter().filter_map(|&point| {
         let p = point as usize;
         let found = matcher.nearest(rig.rest()[p], anatomy.lips[p]);
         // A tracked mesh ends at the lips' margins, where the rig's vertices matter most.
         let at_margin = lips.distance(open[p]) < 3.0 * MM;
-        (at_margin || found.covers(rig.rest()[p], normals[p])).then_some((point, found.hit.address))
+        (at_margin || found.covers(rig.rest()[p], normals[p]))
+            .then_some((point, found.hit.surface_point))
     });
     let covered: Vec<_> = covered.collect();
     let percent = 100.0 * covered.len() as f32 / anatomy.face.len() as f32;

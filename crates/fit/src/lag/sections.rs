@@ -1,6 +1,6 @@
 //! Finds where a recording's lag changes.
 
-use alive_math::statistics::{evenly, mean};
+use alive_math::statistics::{evenly_spaced, mean};
 use ndarray::Array1;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -88,7 +88,7 @@ impl LagMeter {
     /// Fits band weights on the best short stretch. Over the whole, two lags would blur them.
     fn initial_weights(&self, blocks: &[Block]) -> Option<Array1<f32>> {
         let stretches = Vec::from_iter(blocks.chunks(SEED_SECONDS));
-        let tried = evenly(stretches.len(), SEEDS).map(|stretch| {
+        let tried = evenly_spaced(stretches.len(), SEEDS).map(|stretch| {
             let frames = joined(stretches[stretch]);
             (peak(&self.curve(&frames)), frames)
         });

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use alive_files::arrays::{NpzReader, NpzWriter};
-use alive_media::{Fault, MAX_HOURS, Pictures, video_frame, video_seconds};
+use alive_media::{FrameReader, MAX_HOURS, MediaErrorKind, video_frame, video_seconds};
 use glam::Vec3;
 use image::RgbImage;
 
@@ -37,7 +37,7 @@ impl DetectionCache {
         let (width, height) = video_frame(video, 0, 1.0)?.dimensions();
         let length = video_seconds(video).unwrap_or(0.0);
         if length > 3600.0 * f64::from(MAX_HOURS) {
-            return Err(Fault::TooLong.in_file(video).into());
+            return Err(MediaErrorKind::TooLong.in_file(video).into());
         }
         std::fs::create_dir_all(scratch).map_err(io_error(scratch))?;
         let cache = Self(scratch.into());
@@ -50,7 +50,7 @@ impl DetectionCache {
 
         let scale = (MAX_SIDE_PIXELS / width.max(height) as f32).min(1.0);
         let size = [width, height].map(|side| ((side as f32 * scale).round() as u32).max(1)).into();
-        let mut images = Pictures::all(video, size, (index * BLOCK).saturating_sub(WARM_UP))?;
+        let mut images = FrameReader::all(video, size, (index * BLOCK).saturating_sub(WARM_UP))?;
         let (mut tracker, mut recent) = (Tracker::start(&environment, size)?, VecDeque::new());
         for _ in 0..WARM_UP.min(index * BLOCK) {
             recent.extend(images.read()?.map(|(_, image)| image));

@@ -11,7 +11,7 @@ use symphonia::core::formats::TrackType;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::io::MediaSourceStream;
 
-use crate::MediaErrorKind::{ChannelsCancel, NeedsFfmpeg, NoAudio, NotFinite, Open, TooLong, self};
+use crate::MediaErrorKind::{self, ChannelsCancel, NeedsFfmpeg, NoAudio, NotFinite, Open, TooLong};
 use crate::mix::Mixer;
 use crate::mp4::Movie;
 use crate::resample::Resampler;

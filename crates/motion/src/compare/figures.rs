@@ -1,6 +1,6 @@
 //! Two models' figures on the same frames, and what they say.
 
-use alive_fit::{MouthCheck, Part, Score};
+use alive_fit::Part;
 use alive_retarget::Region;
 use serde::Serialize;
 

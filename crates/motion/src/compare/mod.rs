@@ -25,7 +25,7 @@ pub fn compare(
     observer: Observer,
 ) -> Result<(Comparison, PathBuf)> {
     if let Some(out) = out.filter(|out| !has_extension(out, "png")) {
-        return Err(ReleaseError::UnknownFormat { path: out.into(), extension: "png" });
+        return Err(ReleaseError::UnknownFormat { path: out.into(), extension: "png" }.into());
     }
     let [a, b] = [CreatorModel::open(root, who[0])?, CreatorModel::open(root, who[1])?];
     if a.creator.name != b.creator.name {
@@ -100,7 +100,7 @@ fn shared_clips(
             for frames in others.filter_map(|other| overlap(&own.span(), &other.span())) {
                 shared.extend(now.whole_clips.iter().filter_map(|clip| clip.within(&frames)).map(
                     |clip| {
-                        let times = own.lag_ms.sound_times(clip.frames.clone(), released.fps);
+                        let times = own.lag_ms.audio_times(clip.frames.clone(), released.fps);
                         Shared { recording, clip, part: own.part, times }
                     },
                 ));

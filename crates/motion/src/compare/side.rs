@@ -94,7 +94,7 @@ impl<'a> Side<'a> {
             );
         }
         observer(Event::Started { job: "compare" });
-        let lips = self.cover.probe(&parts.face, 1);
+        let lips = self.cover.sample(&parts.face, 1);
         let tracked = |shared: &Shared| {
             Ok(self.displacements(shared)?.iter().map(|f| self.cover.tracked_mouth(f)).collect())
         };
@@ -107,7 +107,7 @@ impl<'a> Side<'a> {
 
     /// On the clips with these numbers.
     pub fn figures(&self, act: &Act, clips: &[Shared], chosen: &[usize]) -> Result<Figures> {
-        let probe = self.cover.probe(&self.performer.parts.face, usize::MAX);
+        let probe = self.cover.sample(&self.performer.parts.face, usize::MAX);
         let controls = chosen.iter().map(|&clip| act.controls[clip].clone()).collect();
         let load = |number: usize| self.displacements(&clips[chosen[number]]);
         let [performed, tracked] = [&act.performed, &act.tracked]

@@ -8,15 +8,15 @@ use glam::Vec3;
 pub(crate) const TRACKER_GREY: [[u8; 3]; 1] = [[176, 186, 200]];
 
 pub(super) fn rig_cell(rig: &Rig, points: &[Vec3], camera: &Camera) -> Cell {
-    Cell::Picture(render(
-        Mesh { points, triangles: &rig.parts().triangles, colours: &rig.parts().colours },
+    Cell::Image(render(
+        Mesh { vertices: points, triangles: &rig.parts().triangles, colours: &rig.parts().colours },
         camera,
     ))
 }
 
 pub(super) fn tracker_cell(tracked: &TrackedFace, points: &[Vec3], camera: &Camera) -> Cell {
-    Cell::Picture(render(
-        Mesh { points, triangles: &tracked.triangles, colours: &TRACKER_GREY },
+    Cell::Image(render(
+        Mesh { vertices: points, triangles: &tracked.triangles, colours: &TRACKER_GREY },
         camera,
     ))
 }

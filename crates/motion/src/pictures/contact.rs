@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use alive_files::Name;
-use alive_footage::tracking::{Lost, Tracked};
+use alive_footage::tracking::{GapReason, TrackSummary};
 use alive_footage::{Clip, FirstFrames, list_clips};
 use alive_project::{MadeClips, clock};
 use alive_render::{Cell, RgbImage, Row, Sheet, caption};
@@ -24,7 +24,7 @@ pub(crate) fn contact_sheet(
     creator: &Name,
     made: &MadeClips,
     video: &Path,
-    tracked: &Tracked,
+    tracked: &TrackSummary,
     folder: &Path,
 ) -> Result<RgbImage> {
     let (clips, rate) = (list_clips(folder, &FirstFrames::new())?, tracked.rate);
@@ -34,7 +34,7 @@ pub(crate) fn contact_sheet(
         };
         let mut tile = tile(&picture, points);
         caption(&mut tile, &text)?;
-        Ok(Cell::Picture(tile))
+        Ok(Cell::Image(tile))
     };
     let kept = |clip: &Clip| {
         let middle = clip.frames.len() / 2;
@@ -50,11 +50,11 @@ pub(crate) fn contact_sheet(
 
     let mut lost = tracked.lost.clone();
     lost.sort_by_key(|(why, seconds)| {
-        (*why == Lost::Cut, -i64::from(rate.frame_at(seconds.end - seconds.start)))
+        (*why == GapReason::Cut, -i64::from(rate.frame_at(seconds.end - seconds.start)))
     });
     let lost = lost.par_iter().take(COLUMNS).map(|(why, seconds)| {
         let middle = seconds.start.midpoint(seconds.end) * rate.per_second();
-        cell(middle as u32, &[], format!("{} {}", clock(seconds.start), why.in_words()))
+        cell(middle as u32, &[], format!("{} {}", clock(seconds.start), why.description()))
     });
     let mut rows = Vec::new();
     for (label, mut cells) in [("kept", kept), ("left out", lost.collect::<Result<_>>()?)] {

@@ -24,7 +24,8 @@ pub(crate) fn identity_sheet(
     let centre = mouth + Vec3::new(0.0, 0.75, -0.8) * to_eyes;
     let moving = rig.pose(&rig.arkit_values(&[("jawOpen", 0.4), ("eyeBlinkLeft", 1.0)]));
     let row = |(label, turn_degrees): (&str, f32)| {
-        let camera = Camera { centre, turn_degrees, height: 3.6 * to_eyes, pixels: CELL };
+        let camera =
+            Camera { centre, yaw_degrees: turn_degrees, height: 3.6 * to_eyes, pixels: CELL };
         let cells = vec![
             rig_cell(stock, stock.rest(), &camera),
             rig_cell(rig, rig.rest(), &camera),

@@ -58,7 +58,7 @@ pub(crate) fn comparison_sheet(
         let each = (0..rate.frame_at(CHART_SECONDS)).zip(mouths.iter().flatten());
         let points =
             each.map(|(frame, mouth)| (rate.seconds(frame) as f32, 1000.0 * mouth.opening()));
-        Series { name: name.into(), ink, points: points.collect() }
+        Series { name: name.into(), colour: ink, points: points.collect() }
     });
     let note = "The sharpest openings and closures of the clips that were held out from both, chosen by the tracker alone.";
     let sheet = Sheet {
@@ -89,7 +89,7 @@ fn moments(project: &Project, clips: Clips, tracked: Mouths, shown: &[Shown]) ->
         let recording = &project.recordings[recording];
         let seconds = recording.rate.seconds(clip.frames.start + index as u32);
         headings.push(format!("{:.14}, {}", recording.files.name, clock(seconds)));
-        let steady = &tracked.steady(&clip.read()?)[index];
+        let steady = &tracked.stabilise(&clip.read()?)[index];
         rows[0].cells.push(tracker_cell(tracked, steady, &camera(tracked)));
         for (row, Shown { tracked, face, controls, .. }) in rows[1..].iter_mut().zip(shown) {
             let posed = face.pose(&controls[moment.trace][index]);
@@ -102,5 +102,5 @@ fn moments(project: &Project, clips: Clips, tracked: Mouths, shown: &[Shown]) ->
 fn camera(tracked: &TrackedFace) -> Camera {
     let width = tracked.mouth.shape(&tracked.rest).width;
     let centre = tracked.mouth.centre(&tracked.rest) + Vec3::new(0.0, 0.55, -0.7) * width;
-    Camera { centre, turn_degrees: -15.0, height: 3.9 * width, pixels: CELL }
+    Camera { centre, yaw_degrees: -15.0, height: 3.9 * width, pixels: CELL }
 }

@@ -52,7 +52,7 @@ pub(crate) fn timing_sheet(sheet: TimingSheet) -> Result<RgbImage> {
     let (recording, clips) = (&project.recordings[number], project.clips_of(number));
     let width = tracked.mouth.shape(&tracked.rest).width;
     let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
-    let camera = Camera { centre, turn_degrees: 0.0, height: VIEW * width, pixels: CELL };
+    let camera = Camera { centre, yaw_degrees: 0.0, height: VIEW * width, pixels: CELL };
 
     let row = |moment: Moment| -> Result<Row> {
         let (trace, lag) = (&traces[moment.trace], reports[clips[moment.trace].section].peak.lag);
@@ -61,11 +61,11 @@ pub(crate) fn timing_sheet(sheet: TimingSheet) -> Result<RgbImage> {
         let track = clips[moment.trace].clip.read()?;
         let curves = wiring.controls();
         let near = (-CONTRAST_STEPS..=CONTRAST_STEPS).map(|step| seconds + f64::from(step) / 100.0);
-        let times: Vec<f64> = near.map(|time| lag.sound_time(time)).collect();
+        let times: Vec<f64> = near.map(|time| lag.audio_time(time)).collect();
         let jaw = jaw_in_its_range(rig, &driver_alone(rig.controls(), &curves, &heard, &times));
         let cells = vec![
             video_cell(recording, frame, &tracked, &track.frames[moment.index]),
-            tracker_cell(&tracked, &tracked.steady(&track)[moment.index], &camera),
+            tracker_cell(&tracked, &tracked.stabilise(&track)[moment.index], &camera),
             rig_cell(
                 rig,
                 &rig.pose(&rig.arkit_values(&[("jawOpen", WIDEST_JAW * jaw * jaw)])),
@@ -143,7 +143,7 @@ pub(crate) fn lag_figures((report, start): (&LagReport, &String)) -> String {
 fn curves(reports: &[LagReport], starts: &[String]) -> LineChart {
     let series = reports.iter().zip(starts).enumerate().map(|(number, (report, start))| Series {
         name: start.clone(),
-        ink: Colour::nth(number),
+        colour: Colour::nth(number),
         points: report.curve.iter().map(|&(ms, r)| (ms as f32, r)).collect(),
     });
     LineChart {
@@ -168,7 +168,7 @@ fn around(
     let now = rate.seconds(trace.first_frame + index as u32);
     let loudness = (-100..=100).filter_map(|step| {
         let offset = f64::from(step) / 100.0;
-        Some((offset, energies.loudness_at(lag.sound_time(now + offset))?.max(-35.0)))
+        Some((offset, energies.loudness_at(lag.audio_time(now + offset))?.max(-35.0)))
     });
     let series = |ink: Colour, points: Vec<(f64, f32)>| {
         let near = || points.iter().filter(|(offset, _)| offset.abs() <= TRACE_SECONDS + 1e-6);
@@ -177,7 +177,7 @@ fn around(
         let points = near().map(|&(offset, value)| {
             (1000.0 * offset as f32, (value - low) / (high - low).max(1e-9))
         });
-        Series { name: String::new(), ink, points: points.collect() }
+        Series { name: String::new(), colour: ink, points: points.collect() }
     };
     let series =
         vec![series(Colour::Orange, loudness.collect()), series(Colour::Blue, openings.collect())];
@@ -202,7 +202,7 @@ fn video_cell(recording: &Recording, frame: u32, tracked: &TrackedFace, points: 
     let fitted = (span * (Vec2::new(CELL.0 as f32, CELL.1 as f32) / span).min_element())
         .round()
         .max(Vec2::ONE);
-    Cell::Picture(resize(&part, fitted.x as u32, fitted.y as u32, FilterType::CatmullRom))
+    Cell::Image(resize(&part, fitted.x as u32, fitted.y as u32, FilterType::CatmullRom))
 }
 
 /// The corner and size of a crop of some mouth `widths`, if the tracker's points are in the picture's own pixels.
@@ -216,7 +216,7 @@ pub(crate) fn mouth_in_picture(
     let wanted = widths * corners[0].distance(corners[1]);
     let span = wanted.min(size);
     let centre = tracked.mouth.centre(points).xy();
-    let in_pixels = tracked.up_in(points).y < -0.5
+    let in_pixels = tracked.up_direction(points).y < -0.5
         && (0.04 * size.y..size.y).contains(&wanted.y)
         && centre.cmpgt(0.1 * size).all()
         && centre.cmplt(size).all();

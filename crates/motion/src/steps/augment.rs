@@ -1,5 +1,6 @@
 //! Step 6, first job: the driver hears the clips again in other voices, rooms and microphones.
 
+use crate::steps::lag::LagOutput;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -9,7 +10,7 @@ use alive_lipsync::wired;
 use alive_media::SAMPLE_RATE;
 use alive_project::{Plan, Project, ProjectError, Task, relay};
 use alive_rig::RetargetMap;
-use alive_speech::drivers::{Driver, Model, Sound, excerpts, listen};
+use alive_speech::drivers::{Audio, Driver, Model, encode_speech, excerpts};
 use alive_speech::{SegmentedFeatures, find_utterances};
 use alive_train::{alter, splice};
 use rand::{RngExt, SeedableRng};
@@ -51,6 +52,7 @@ struct Excerpt {
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
     pub driver: DriverOutput<'a>,
+    pub lag: LagOutput<'a>,
 }
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
@@ -59,12 +61,12 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let mut index: Vec<(String, Frames)> = Vec::new();
     // Curves that were computed elsewhere exist only for the sound as it is.
     if choice.model == Model::Curves {
-        return disk::write_json(&work.out.join(INDEX), &index);
+        return Ok(disk::write_json(&work.out.join(INDEX), &index)?);
     }
     let failed = ProjectError::driver(&project.profile.path);
     let driver = choice.open(None, &relay(work.observer)).map_err(&failed)?;
     // The models that hear a sound whole are also many times slower.
-    let most_copies = if driver.hears_utterances() { MAX_COPIES } else { 1.0 };
+    let most_copies = if driver.encodes_per_utterance() { MAX_COPIES } else { 1.0 };
     let training = 60.0 * project.profile.settings.rehearsal.minutes;
     let mut wanted = with_copies(excerpts_of(step, Part::Train)?, training, most_copies);
     wanted.extend(with_copies(excerpts_of(step, Part::Val)?, MAX_VALIDATION_SECONDS, 1.0));
@@ -72,7 +74,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
 
     let (done, total) = (AtomicUsize::new(0), wanted.iter().map(|(_, copies)| copies).sum());
     for own in wanted.chunk_by(|a, b| a.0.recording == b.0.recording) {
-        let sound = Sound::File(&project.recordings[own[0].0.recording].files.sound);
+        let sound = Audio::File(&project.recordings[own[0].0.recording].files.sound);
         let spans = Vec::from_iter(own.iter().map(|(excerpt, _)| excerpt.span.clone()));
         let samples = excerpts(sound, &spans).map_err(&failed)?;
         let each = own.par_iter().zip(&samples).enumerate().map(
@@ -89,7 +91,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         );
         index.extend(each.collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
-    disk::write_json(&work.out.join(INDEX), &index)
+    Ok(disk::write_json(&work.out.join(INDEX), &index)?)
 }
 
 /// Shares out `seconds` evenly. Excerpts that get no copy are left out.
@@ -119,7 +121,7 @@ impl Excerpt {
         }
         let altered = alter(&samples, &mut rng);
         frames.times.iter_mut().for_each(|time| *time *= altered.stretch);
-        Ok((listen(driver, Sound::Samples(&altered.samples), &|_| ())?, frames))
+        Ok((encode_speech(driver, Audio::Samples(&altered.samples), &|_| ())?, frames))
     }
 }
 
@@ -128,7 +130,7 @@ fn among_other_words(
     frames: Frames,
     rng: &mut ChaCha8Rng,
 ) -> Result<(Vec<f32>, Frames)> {
-    let utterances = find_utterances(Sound::Samples(&samples))?.0.into_iter();
+    let utterances = find_utterances(Audio::Samples(&samples))?.0.into_iter();
     let sample = |seconds: f64| ((seconds * RATE) as usize).min(samples.len());
     let speeches = utterances.map(|u| sample(u.speech.start)..sample(u.speech.end));
     let Some(speech) = speeches.max_by_key(Range::len) else { return Ok((samples, frames)) };
@@ -174,6 +176,47 @@ fn pieces(run: Range<usize>, times: &[f64]) -> impl Iterator<Item = Range<usize>
     };
     let edge = move |piece: usize| run.start + run.len() * piece / count;
     (0..count).map(move |piece| edge(piece)..edge(piece + 1))
+}
+
+/// Training needs only the frames of utterances. Validation is scored on all of its frames.
+fn excerpts_of(step: &Inputs, part: Part) -> Result<Vec<Excerpt>> {
+    let (mut all, lags) = (Vec::new(), step.lag.lags()?);
+    for recording in 0..step.project.recordings.len() {
+        let passages = if part == Part::Train {
+            step.driver.hearing(recording)?.utterances
+        } else {
+            Vec::new()
+        };
+        for clip in step.project.clips_of(recording).into_iter().filter(|clip| clip.part == part) {
+            let times = step.lag.audio_times(clip, &lags);
+            let spoken = passages.iter().map(|passage| {
+                (
+                    passage.fade.active_range(&times),
+                    passage.start_seconds..passage.start_seconds + passage.features.seconds,
+                )
+            });
+            let whole = (part != Part::Train).then_some((0..times.len(), f64::MIN..f64::MAX));
+            for (run, heard) in spoken.chain(whole) {
+                all.extend(pieces(run, &times).map(|piece| {
+                    let from = (times[piece.start] - MARGIN_SECONDS).max(heard.start);
+                    let to = (times[piece.end - 1] + MARGIN_SECONDS).min(heard.end);
+                    let frames = Frames {
+                        clip: clip.number,
+                        first: piece.start,
+                        times: times[piece].into(),
+                    };
+                    Excerpt {
+                        frames,
+                        recording,
+                        part,
+                        span: (from * RATE) as i64..(to * RATE) as i64,
+                    }
+                }));
+            }
+        }
+    }
+    all.retain(|excerpt| !excerpt.span.is_empty());
+    Ok(all)
 }
 
 #[cfg(test)]
@@ -226,42 +269,4 @@ mod tests {
         assert_eq!(Vec::from_iter(pieces(20..470, &times)), [20..170, 170..320, 320..470]);
         assert_eq!(pieces(5..20, &times).count() + pieces(5..5, &times).count(), 0);
     }
-}
-
-/// Training needs only the frames of utterances. Validation is scored on all of its frames.
-fn excerpts_of(step: &Inputs, part: Part) -> Result<Vec<Excerpt>> {
-    let (mut all, lags) = (Vec::new(), plan.lags()?);
-    for recording in 0..plan.project.recordings.len() {
-        let passages =
-            if part == Part::Train { plan.hearing(recording)?.passages } else { Vec::new() };
-        for clip in plan.project.clips_of(recording).into_iter().filter(|clip| clip.part == part) {
-            let times = plan.sound_times(clip, &lags);
-            let spoken = passages.iter().map(|passage| {
-                (
-                    passage.presence.among(&times),
-                    passage.start_seconds..passage.start_seconds + passage.heard.seconds,
-                )
-            });
-            let whole = (part != Part::Train).then_some((0..times.len(), f64::MIN..f64::MAX));
-            for (run, heard) in spoken.chain(whole) {
-                all.extend(pieces(run, &times).map(|piece| {
-                    let from = (times[piece.start] - MARGIN_SECONDS).max(heard.start);
-                    let to = (times[piece.end - 1] + MARGIN_SECONDS).min(heard.end);
-                    let frames = Frames {
-                        clip: clip.number,
-                        first: piece.start,
-                        times: times[piece].into(),
-                    };
-                    Excerpt {
-                        frames,
-                        recording,
-                        part,
-                        span: (from * RATE) as i64..(to * RATE) as i64,
-                    }
-                }));
-            }
-        }
-    }
-    all.retain(|excerpt| !excerpt.span.is_empty());
-    Ok(all)
 }

@@ -69,7 +69,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let places = places.concat();
     let progress = |done, total: usize| work.progress(done, total + total / 2);
     let fitted =
-        fit_shapes(&rig, &anatomy, &cover, &runs, (&settings.shapes, &settings.ceiling), &progress)
+        fit_shapes(&rig, &anatomy, &cover, &runs, &settings.shapes, &settings.ceiling, &progress)
             .map_err(ProjectError::fit(project.profile.rig_path()))?;
 
     fitted.face.save_shapes(work.out)?;
@@ -81,10 +81,10 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         fitted.controls.concat().concat(),
     )?;
     file.finish()?;
-    disk::write_json(
+    Ok(disk::write_json(
         &work.out.join(VALIDATION),
         &bounds(project, step.targets, &fitted.face, &cover, Part::Val)?,
-    )
+    )?)
 }
 
 /// Reads what this step wrote.
@@ -101,7 +101,7 @@ impl CeilingOutput<'_> {
     }
 
     pub fn validation_bounds(&self) -> Result<Bounds> {
-        disk::read_json(&self.0.file(Task::Ceiling, VALIDATION))
+        Ok(disk::read_json(&self.0.file(Task::Ceiling, VALIDATION))?)
     }
 
     pub fn solved_frames(&self) -> Result<Vec<Solved>> {
@@ -128,16 +128,16 @@ pub(super) fn bounds(
 ) -> Result<Bounds> {
     let (clips, settings) = (project.clips_in(part), &project.profile.settings.ceiling);
     let ceiling = |face: &Face| {
-        let few = cover.probe(face, settings.points);
+        let few = cover.sample(face, settings.points);
         let solver = Solver::new(&few.face, few.scored_points(), settings);
         let solve = |clip: &&PlacedClip| Ok(solver.solve_clip(&targets.targets(&few, clip)?));
         let controls = clips.par_iter().map(solve).collect::<Result<ControlRuns>>()?;
-        targets.score(&cover.probe(face, usize::MAX), Prediction::Posed(&controls), &clips)
+        targets.score(&cover.sample(face, usize::MAX), Prediction::Posed(&controls), &clips)
     };
     Ok(Bounds {
         average: targets.score(
-            &cover.probe(face, usize::MAX),
-            Prediction::Still(&targets.average_displacement()?),
+            &cover.sample(face, usize::MAX),
+            Prediction::Constant(&targets.average_displacement()?),
             &clips,
         )?,
         ceiling: ceiling(&Face::plain(face.rig().clone()))?,

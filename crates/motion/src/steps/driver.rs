@@ -7,7 +7,7 @@ use alive_files::text::keys;
 use alive_project::{Plan, Profile, Project, ProjectError, Task, check_mapped_controls, relay};
 use alive_rig::{RetargetMap, Rig, arkit};
 use alive_speech::SegmentedFeatures;
-use alive_speech::drivers::{DriverChoice, DriverIdentity, Model, ModelInfo, Sound, listen};
+use alive_speech::drivers::{Audio, DriverChoice, DriverIdentity, Model, ModelInfo, encode_speech};
 use serde::{Deserialize, Serialize};
 
 use crate::steps::identity::IdentityOutput;
@@ -36,13 +36,13 @@ pub(super) fn run(step: &Inputs, work: &Work, number: usize) -> Result<()> {
     let (observer, failed) = (relay(work.observer), ProjectError::driver(&project.profile.path));
     let driver = choice.open(files.curves.as_deref(), &observer).map_err(&failed)?;
     // Before the long part, so that curves which move no mouth cost no time.
-    checked_map(&project.profile, driver.card(), &step.identity.their_rig()?)?;
-    let hearing = listen(&*driver, Sound::File(&files.sound), &observer).map_err(failed)?;
+    checked_map(&project.profile, driver.info(), &step.identity.their_rig()?)?;
+    let hearing = encode_speech(&*driver, Audio::File(&files.sound), &observer).map_err(failed)?;
     hearing.save(&work.out.join(HEARD))?;
-    disk::write_json(
+    Ok(disk::write_json(
         &work.out.join(LOADED),
-        &Loaded { card: driver.card().clone(), model: choice.model },
-    )
+        &Loaded { card: driver.info().clone(), model: choice.model },
+    )?)
 }
 
 /// Reads what this step wrote.
@@ -51,7 +51,7 @@ pub(crate) struct DriverOutput<'a>(pub &'a Plan);
 
 impl DriverOutput<'_> {
     fn loaded(&self, recording: usize) -> Result<Loaded> {
-        disk::read_json(&self.0.file(Task::Driver(recording), LOADED))
+        Ok(disk::read_json(&self.0.file(Task::Driver(recording), LOADED))?)
     }
 
     pub fn driver_of(&self, recording: usize) -> Result<DriverIdentity> {
@@ -104,13 +104,15 @@ fn checked_map(profile: &Profile, card: &ModelInfo, rig: &Rig) -> Result<Retarge
     check_mapped_controls(&profile.mapping, &controls, &profile.path)?;
     let wiring = RetargetMap::new(&curves, rig, &profile.mapping);
     let wrong = |cause| Err(ProjectError::Profile { path: profile.path.clone(), cause });
-    if let Some(key) =
-        profile.mapping.keys().find(|key| !wiring.has_curve(key) && arkit::meaning(key).is_none())
+    if let Some(key) = profile
+        .mapping
+        .keys()
+        .find(|key| !wiring.has_curve(key) && arkit::canonical_name(key).is_none())
     {
-        return wrong(format!(
+        return Ok(wrong(format!(
             "[mapping] names {key:?}, which is no curve of the driver. {}",
             keys::suggestion(key, &curves)
-        ));
+        ))?);
     }
     let reached = wiring.controls();
     if !rig
@@ -119,9 +121,9 @@ fn checked_map(profile: &Profile, card: &ModelInfo, rig: &Rig) -> Result<Retarge
         .any(|control| control.moves_mouth() && reached.contains(&control.name.as_str()))
     {
         let curves = keys::short_list(&curves);
-        return wrong(format!(
+        return Ok(wrong(format!(
             "none of the driver's curves ({curves}) reaches the rig's mouth. Say which control each moves, under [mapping]"
-        ));
+        ))?);
     }
     Ok(wiring)
 }

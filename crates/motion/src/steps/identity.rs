@@ -33,10 +33,10 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     tracked.save(&work.out.join(STUDIED_FACE))?;
     let progress = |done, total| work.progress(done, total);
     let identity = if project.is_posed {
-        Identity::of_posed(stock.clone(), &anatomy)
+        Identity::from_posed_rig(stock.clone(), &anatomy)
     } else {
-        let shaping = (project.profile.shaping, &project.profile.settings.identity);
-        reshape(&stock, &anatomy, &tracked, shaping, &progress)
+        let profile = &project.profile;
+        reshape(&stock, &anatomy, &tracked, profile.shaping, &profile.settings.identity, &progress)
             .map_err(ProjectError::fit(&project.recordings[clips[0].recording].files.tracks))?
     };
 
@@ -50,7 +50,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         )?;
     }
     identity.tracked.save(&work.out.join(TRACKED))?;
-    identity.cover.save(&work.out.join(COVER))?;
+    identity.correspondence.save(&work.out.join(COVER))?;
     disk::write_json(&work.out.join(REPORT), &identity.report)?;
     work.save_picture(
         IDENTITY_PICTURE,
@@ -76,6 +76,6 @@ impl IdentityOutput<'_> {
     }
 
     pub fn identity_report(&self) -> Result<IdentityReport> {
-        disk::read_json(&self.0.file(Task::Identity, REPORT))
+        Ok(disk::read_json(&self.0.file(Task::Identity, REPORT))?)
     }
 }

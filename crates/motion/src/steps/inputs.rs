@@ -39,7 +39,7 @@ pub(super) fn run(step: &Inputs, work: &Work, number: usize) -> Result<()> {
 
 /// Refuses a sound in which nobody speaks.
 pub(crate) fn energies_of_speech(sound: &Path) -> Result<BandEnergies> {
-    let energies = BandEnergies::of_file(sound)?;
+    let energies = BandEnergies::from_file(sound)?;
     energies
         .has_speech
         .then_some(energies)

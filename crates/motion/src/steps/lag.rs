@@ -44,7 +44,7 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
             |t: usize| choosing.iter().any(|c| c.clip.frames.start == own[t].first_frame);
         disk::write_json(&work.out.join(report_name(section)), &meter.measure(own, has_a_say))?;
     }
-    disk::write_json(&work.out.join(OPENINGS), &traces)
+    Ok(disk::write_json(&work.out.join(OPENINGS), &traces)?)
 }
 
 /// Of each section of each recording.
@@ -70,7 +70,7 @@ impl Soundtracks<'_> {
 
     /// Each frame's time in the sound, with the lag applied.
     pub fn times(&self, clip: &PlacedClip) -> Vec<f64> {
-        self.lag.sound_times(clip, &self.lags)
+        self.lag.audio_times(clip, &self.lags)
     }
 }
 
@@ -79,9 +79,9 @@ impl Soundtracks<'_> {
 pub(crate) struct LagOutput<'a>(pub &'a Plan);
 
 impl<'a> LagOutput<'a> {
-    pub fn sound_times(&self, clip: &PlacedClip, lags: &Lags) -> Vec<f64> {
+    pub fn audio_times(&self, clip: &PlacedClip, lags: &Lags) -> Vec<f64> {
         let rate = self.0.project.recordings[clip.recording].rate;
-        lags.of(clip).sound_times(clip.clip.frames.clone(), rate)
+        lags.of(clip).audio_times(clip.clip.frames.clone(), rate)
     }
 
     pub fn lag_meter(&self, recording: usize) -> Result<LagMeter> {
@@ -97,13 +97,13 @@ impl<'a> LagOutput<'a> {
     pub fn lag_reports(&self, recording: usize) -> Result<Vec<LagReport>> {
         (0..self.0.project.recordings[recording].section_starts.len())
             .map(|section| {
-                disk::read_json(&self.0.file(Task::Lag(recording), &report_name(section)))
+                Ok(disk::read_json(&self.0.file(Task::Lag(recording), &report_name(section)))?)
             })
             .collect()
     }
 
     pub fn openings(&self, recording: usize) -> Result<Vec<OpeningTrace>> {
-        disk::read_json(&self.0.file(Task::Lag(recording), OPENINGS))
+        Ok(disk::read_json(&self.0.file(Task::Lag(recording), OPENINGS))?)
     }
 
     /// At least one.
@@ -121,13 +121,13 @@ impl<'a> LagOutput<'a> {
         let start = |frame: u32| clock(recording.rate.seconds(frame));
         if !proposal.is_empty() {
             let starts = Vec::from_iter(proposal.iter().map(|section| start(section.first_frame)));
-            let verb = if Section::is_a_drift(proposal) { "drifts" } else { "jumps" };
+            let verb = if Section::is_drift(proposal) { "drifts" } else { "jumps" };
             let fps = " First check `fps`: 29.97 is not 30.";
             return Ok(vec![format!(
                 "The lag {verb}: {}.{} To measure each section by itself, add this to the \
                  recording: sections = {starts:?}",
                 recording.lags_in_words(proposal),
-                if Section::is_a_drift(proposal) { fps } else { "" }
+                if Section::is_drift(proposal) { fps } else { "" }
             )]);
         }
         let reports = self.lag_reports(number)?;

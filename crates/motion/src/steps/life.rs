@@ -1,7 +1,5 @@
 //! How this person blinks and moves their head, measured on the training clips.
 
-use std::path::Path;
-
 use alive_animation::life::{Habits, TrackedClip};
 use alive_fit::Part;
 use alive_project::{PlacedClip, Plan, Project, Task};
@@ -26,11 +24,14 @@ pub(super) struct Inputs<'a> {
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let project = step.project;
-    let probe = step.identity.cover()?.probe(&Face::plain(step.identity.their_rig()?), usize::MAX);
+    let probe = step.identity.cover()?.sample(&Face::plain(step.identity.their_rig()?), usize::MAX);
     let rig = probe.face.rig();
     let shut = rig.pose(&rig.arkit_values(&[("eyeBlinkLeft", 1.0), ("eyeBlinkRight", 1.0)]));
     let mut lids = Vec::from_iter(
-        probe.addresses.iter().zip(shut.iter().zip(rig.rest()).map(|(shut, open)| shut - open)),
+        probe
+            .surface_points
+            .iter()
+            .zip(shut.iter().zip(rig.rest()).map(|(shut, open)| shut - open)),
     );
     let most = lids.iter().map(|own| own.1.length()).fold(0.0, f32::max);
     lids.retain(|own| own.1.length() > LID_SHARE * most);
@@ -48,7 +49,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         })
     };
     let clips = project.clips_in(Part::Train).par_iter().map(read).collect::<Result<Vec<_>>>()?;
-    write_habits(work.out, &Habits::of(&clips))
+    Ok(write_habits(work.out, &Habits::measure(&clips))?)
 }
 
 /// Reads what this step wrote.
@@ -57,6 +58,6 @@ pub(crate) struct LifeOutput<'a>(pub &'a Plan);
 
 impl LifeOutput<'_> {
     pub fn habits(&self) -> Result<Habits> {
-        read_habits(&self.0.job(Task::Life).folder)
+        Ok(read_habits(&self.0.job(Task::Life).folder)?)
     }
 }

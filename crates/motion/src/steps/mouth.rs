@@ -1,5 +1,6 @@
 //! Step 7: the winner on the test clips, once it is chosen: scores, mouth check and relations.
 
+use super::ceiling::bounds;
 use std::collections::BTreeMap;
 
 use alive_files::{Name, disk};
@@ -129,7 +130,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let (winner, cover) = (step.train.winner()?, step.identity.cover()?);
     let sounds = step.lag.soundtracks(&winner.wiring)?;
     let clips = project.clips_in(Part::Test);
-    let probe = cover.probe(&winner.face, usize::MAX);
+    let probe = cover.sample(&winner.face, usize::MAX);
     let controls = sounds.performed(&winner.correction, &clips);
     let (rig, curves) = (winner.face.rig(), winner.wiring.controls());
     let generic: ControlRuns = clips
@@ -144,14 +145,14 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     work.progress(4, 6);
     let plain = Face::plain(rig.clone());
     let driver = step.targets.score(
-        &cover.probe(&plain, usize::MAX),
+        &cover.sample(&plain, usize::MAX),
         Prediction::Posed(&generic),
         &clips,
     )?;
     let model = step.targets.score(&probe, Prediction::Posed(&controls), &clips)?;
     work.progress(5, 6);
 
-    let lips = cover.probe(&winner.face, 1);
+    let lips = cover.sample(&winner.face, 1);
     let [performed, tracked] = step.targets.mouths(&lips, &cover, &controls, &clips)?;
     let tracked_face = step.identity.tracked_face()?;
     let shown =
@@ -223,10 +224,10 @@ pub(crate) struct MouthOutput<'a>(pub &'a Plan);
 
 impl MouthOutput<'_> {
     pub fn results(&self) -> Result<Results> {
-        disk::read_json(&self.0.file(Task::Mouth, RESULTS))
+        Ok(disk::read_json(&self.0.file(Task::Mouth, RESULTS))?)
     }
 
     pub fn mouth_traces(&self) -> Result<Vec<TracePoint>> {
-        disk::read_json(&self.0.file(Task::Mouth, TRACES))
+        Ok(disk::read_json(&self.0.file(Task::Mouth, TRACES))?)
     }
 }

@@ -39,7 +39,7 @@ pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
         Task::Targets => targets::run(&targets::Inputs { project, identity }, work),
         Task::Life => life::run(&life::Inputs { project, identity, targets }, work),
         Task::Ceiling => ceiling::run(&ceiling::Inputs { project, identity, targets }, work),
-        Task::Rehearse => augment::run(&augment::Inputs { project, driver }, work),
+        Task::Rehearse => augment::run(&augment::Inputs { project, driver, lag }, work),
         Task::Train => train::run(
             &train::Inputs {
                 project,
@@ -55,7 +55,7 @@ pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
         ),
         Task::Mouth => mouth::run(&mouth::Inputs { project, identity, lag, targets, train }, work),
         Task::Report => {
-            disk::write(&work.out.join(REPORT_PAGE), crate::report::page(plan)?.as_bytes())
+            Ok(disk::write(&work.out.join(REPORT_PAGE), crate::report::page(plan)?.as_bytes())?)
         }
     }
 }

@@ -123,7 +123,7 @@ impl TrainOutput<'_> {
     }
 
     pub fn runs(&self) -> Result<Runs> {
-        disk::read_json(&self.runs_path())
+        Ok(disk::read_json(&self.runs_path())?)
     }
 
     /// The run that won on validation, with all that it was trained through.

@@ -46,7 +46,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let convert = |placed: &PlacedClip| {
         let track = placed.clip.read()?;
         let motion = alive_fit::displacements(&cover, &tracked, &track);
-        save(&file_name(placed), &motion, &tracked.head_places(&track))?;
+        save(&file_name(placed), &motion, &tracked.head_transforms(&track))?;
         work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, clips.len());
         Ok((placed.part == Part::Train).then(|| (sum(&motion), motion.len())))
     };

@@ -16,8 +16,6 @@ use crate::steps::work::Work;
 
 pub(crate) const TIMING_PICTURE: &str = "timing.png";
 const PROPOSAL: &str = "proposal.json";
-/// Where one lag is within about a frame of all parts, sections would gain nothing.
-const NEAR_ENOUGH_MS: u32 = 40;
 
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
@@ -56,11 +54,7 @@ fn propose(step: &Inputs, recording: usize, traces: &[OpeningTrace]) -> Result<V
     let (declared, meter) = (step.lag.sections(recording)?, step.lag.lag_meter(recording)?);
     let each = declared.iter().zip(step.project.recordings[recording].by_section(traces));
     let all = Vec::from_iter(each.flat_map(|(&section, own)| {
-        let mut found = meter.find_sections(own);
-        let off_ms = |own: &Section| own.lag.milliseconds().abs_diff(section.lag.milliseconds());
-        if found.iter().all(|own| off_ms(own) <= NEAR_ENOUGH_MS) {
-            found.clear();
-        }
+        let mut found = meter.find_sections(own, section.lag);
         match found.first_mut() {
             Some(first) => first.first_frame = section.first_frame,
             None => found.push(section),
@@ -77,12 +71,12 @@ pub(crate) struct TimingOutput<'a>(pub &'a Plan);
 impl TimingOutput<'_> {
     /// Needs the recording's timing sheet.
     pub fn proposed_sections(&self, recording: usize) -> Result<Vec<Section>> {
-        disk::read_json(&self.0.file(Task::Timing(recording), PROPOSAL))
+        Ok(disk::read_json(&self.0.file(Task::Timing(recording), PROPOSAL))?)
     }
 
     /// The driver's curves that reach no control, as a recording's timing sheet found them.
     pub fn unreached_curves(&self, recording: usize) -> Result<Vec<String>> {
         let wiring: RetargetMap = disk::read_json(&self.0.file(Task::Timing(recording), WIRING))?;
-        Ok(wiring.unreached().into_iter().map(String::from).collect())
+        Ok(wiring.unmapped_curves().into_iter().map(String::from).collect())
     }
 }

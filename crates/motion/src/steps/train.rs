@@ -9,7 +9,9 @@ use alive_lipsync::{CORRECTION_FILES, Correction};
 use alive_project::{Event, PlacedClip, Project};
 use alive_retarget::{SampledFace, Solver};
 use alive_rig::RetargetMap;
-use alive_train::{ComputeDevice, LossTables, SolvedFrame, Targets, Trainer, TrainingExample, TrainingSetup};
+use alive_train::{
+    ComputeDevice, LossTables, SolvedFrame, Targets, Trainer, TrainingExample, TrainingSetup,
+};
 use glam::Vec3;
 use rayon::prelude::*;
 
@@ -45,7 +47,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let wiring = step.driver.wiring_of(0, face.rig())?;
     disk::write_json(&work.out.join(WIRING), &wiring)?;
     let sounds = step.lag.soundtracks(&wiring)?;
-    let (few, all) = (cover.probe(&face, settings.loss.points), cover.probe(&face, usize::MAX));
+    let (few, all) = (cover.sample(&face, settings.loss.points), cover.sample(&face, usize::MAX));
 
     let clips = project.clips_in(Part::Train);
     let targets_of = |clip: &&PlacedClip| {
@@ -139,7 +141,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let best = runs.iter().max_by(|a, b| a.validation.face.total_cmp(&b.validation.face));
     let winner = best.expect("there are at least two seeds").name.clone();
     let unheard = unheard_share(&sounds, &clips, &clip_targets);
-    disk::write_json(&work.out.join(RUNS), &Runs { winner, runs, unheard })
+    Ok(disk::write_json(&work.out.join(RUNS), &Runs { winner, runs, unheard })?)
 }
 
 /// Returns the run's name. The inputs alone cannot give it: each processor rounds in its own way.

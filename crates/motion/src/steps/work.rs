@@ -23,6 +23,6 @@ impl Work<'_> {
     }
 
     pub fn save_picture(&self, name: &str, picture: &alive_render::RgbImage) -> Result<()> {
-        disk::write(&self.out.join(name), &alive_render::png(picture)?)
+        Ok(disk::write(&self.out.join(name), &alive_render::png(picture)?)?)
     }
 }

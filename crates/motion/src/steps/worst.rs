@@ -1,7 +1,9 @@
 //! Step 7, last part: the clips most likely to be faulty, in every part of the split.
 
 use alive_files::Name;
-use alive_fit::{ClipFault, ClipMetrics, Part, TrackedMouth, largest_jump, off_sound, worst_first};
+use alive_fit::{
+    ClipFault, ClipMetrics, Part, TrackedMouth, audio_mismatch, largest_jump, worst_first,
+};
 use alive_project::{PlacedClip, Project, clock_range};
 use alive_retarget::{Correspondence, SampledFace, Solver};
 use alive_rig::Face;
@@ -41,7 +43,7 @@ pub(super) fn worst_clips(
     sounds: &Soundtracks,
 ) -> Result<Vec<WorstClip>> {
     let settings = &project.profile.settings.ceiling;
-    let few = cover.probe(face, settings.points);
+    let few = cover.sample(face, settings.points);
     let solver = Solver::new(&few.face, few.scored_points(), settings);
     let measure = |placed: &PlacedClip| {
         let motion = targets.displacements(placed)?;
@@ -57,7 +59,7 @@ pub(super) fn worst_clips(
         let placed = &project.clips[clip];
         sounds.hearing(placed).rows_at(&sounds.times(placed))
     };
-    let each = measured.iter().zip(off_sound(&mouths, heard));
+    let each = measured.iter().zip(audio_mismatch(&mouths, heard));
     let figures = Vec::from_iter(each.map(|(&(fit_mm, (_, jump_mm)), off_sound)| ClipMetrics {
         fit_mm,
         jump_mm,
@@ -74,7 +76,7 @@ pub(super) fn worst_clips(
             times: clock_range(&recording.seconds(&clip.frames)),
             part: *part,
             fault: ranked.fault,
-            stands_out: ranked.stands_out,
+            stands_out: ranked.z_score,
             figures: figures[ranked.clip],
             jump_at_seconds: recording.rate.seconds(clip.frames.start + jump as u32),
         }

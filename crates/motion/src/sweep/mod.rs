@@ -4,7 +4,10 @@ pub(crate) mod changes;
 pub(crate) mod ranking;
 
 use alive_files::disk;
-use alive_project::{Creator, Decisions, Event, JobState, Observer, Plan, Profile, ProjectError, Sources, Step, Task, relay};
+use alive_project::{
+    Creator, Decisions, Event, JobState, Observer, Plan, Profile, ProjectError, Sources, Step,
+    Task, relay,
+};
 use alive_train::DeviceChoice;
 
 use crate::build::{BuildOptions, Outcome, run_job, run_jobs};
@@ -57,7 +60,7 @@ pub fn sweep(
         return Ok(None);
     }
     own.project.hashes.save()?;
-    let mut results = vec![(Changes::default(), Some(own.runs()?))];
+    let mut results = vec![(Changes::default(), Some(TrainOutput(&own).runs()?))];
     for (number, (changes, plan)) in (1..).zip(&trials) {
         observer(Event::Trying { settings: &changes.to_string(), number, count: trials.len() });
         results.push((changes.clone(), train(plan, device, observer)?));

@@ -1,6 +1,5 @@
 //! Ranking trials, and telling a difference from luck.
 
-use alive_project::Profile;
 use serde::Serialize;
 
 use crate::steps::runs::{Run, Runs};

@@ -2,7 +2,7 @@
 
 use alive_export::web::Pack;
 use alive_fit::TrackedFace;
-use alive_media::{Pictures, has_ffmpeg, video_frame};
+use alive_media::{FrameReader, has_ffmpeg, video_frame};
 use alive_project::Recording;
 use glam::{Vec2, Vec3};
 use image::codecs::jpeg::JpegEncoder;
@@ -35,7 +35,7 @@ pub(super) fn pictures(
         );
         let (corner, span) = part.unwrap_or((Vec2::ZERO, size));
         let fitted = (span * (MAX_PIXELS / span).min_element().min(1.0)).max(Vec2::ONE);
-        let mut all = Pictures::from_frame(video, (width, height), fps, first).ok()?;
+        let mut all = FrameReader::from_frame(video, (width, height), fps, first).ok()?;
         let mut next = |_| {
             let (picture, mut bytes) = (all.read().ok()??.1, Vec::new());
             let part =

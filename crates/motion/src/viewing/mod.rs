@@ -88,11 +88,11 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
 /// Writes them as one page, and returns the names of those that it can sign.
 pub fn write_review_page(creator: &Creator, out: &Path) -> Result<Vec<String>> {
     if !has_extension(out, "html") {
-        return Err(ReleaseError::UnknownFormat { path: out.into(), extension: "html" });
+        return Err(ReleaseError::UnknownFormat { path: out.into(), extension: "html" }.into());
     }
     let (pack, built) = pack_reviews(creator)?;
-    disk::write(out, alive_export::web::review_page(creator.name.as_str(), &pack).as_bytes())
-        .map(|()| built)
+    Ok(disk::write(out, alive_export::web::review_page(creator.name.as_str(), &pack).as_bytes())
+        .map(|()| built)?)
 }
 
 fn question(gate: &Gate) -> String {

@@ -9,7 +9,7 @@ use alive_lipsync::{driver_alone, wired};
 use alive_media::SAMPLE_RATE;
 use alive_project::{PlacedClip, Plan, clock};
 use alive_rig::Rig;
-use alive_speech::drivers::{Sound, excerpts};
+use alive_speech::drivers::{Audio, excerpts};
 use glam::Vec3;
 use serde_json::{Value, json};
 
@@ -65,11 +65,11 @@ pub(super) fn add(
         let part = liveliest(&openings, rate.frame_at(SECONDS) as usize);
         track.frames = track.frames.drain(part.clone()).collect();
         let first = placed.clip.frames.start + part.start as u32;
-        let times = lag.sound_times(first..first + part.len() as u32, rate);
+        let times = lag.audio_times(first..first + part.len() as u32, rate);
         let driven = driver_alone(rig.controls(), &wiring.controls(), &heard, &times);
         let jaws = || driven.iter().map(|frame| frame[jaw]);
         let (low, high) = (jaws().fold(1.0, f32::min), jaws().fold(0.0, f32::max));
-        let (steady, sample) = (tracked.steady(&track), |seconds: f64| {
+        let (steady, sample) = (tracked.stabilise(&track), |seconds: f64| {
             (seconds * f64::from(SAMPLE_RATE)).round() as i64
         });
         spans.push(sample(times[0])..sample(times[0] + rate.seconds(part.len() as u32)));
@@ -78,16 +78,16 @@ pub(super) fn add(
             "first_frame": first,
             "fps": rate.per_second(),
             "pictures": footage::pictures(recording, first, (tracked, &track.frames), pack),
-            "points": pack.rounded(steady.iter().flat_map(|frame| kept.iter().flat_map(|&point| frame[point as usize].to_array()))),
+            "points": pack.quantised(steady.iter().flat_map(|frame| kept.iter().flat_map(|&point| frame[point as usize].to_array()))),
             "jaw": Vec::from_iter(jaws().map(|own| ((own - low) / (high - low).max(MIN_JAW_RANGE)).powf(JAW_CONTRAST))),
             "opening": openings[part],
             "loudness": Vec::from_iter(times.iter().map(|&time| energies.loudness_at(time).unwrap_or(QUIETEST_DB).max(QUIETEST_DB))),
         }));
     }
     for (excerpt, samples) in
-        all.iter_mut().zip(excerpts(Sound::File(&recording.files.sound), &spans)?)
+        all.iter_mut().zip(excerpts(Audio::File(&recording.files.sound), &spans)?)
     {
-        excerpt["sound"] = pack.rounded(samples);
+        excerpt["sound"] = pack.quantised(samples);
     }
     let starts = Vec::from_iter(
         recording

@@ -35,12 +35,12 @@ pub(super) fn choice(
     };
     let model = |name: String| {
         let path = file(name.clone());
-        match Model::named(&name) {
+        match Model::from_name(&name) {
             Some(model) => Ok(model),
             None if name.starts_with("hf:") => {
                 Err(format!("{name:?} names no model. Write it as \"hf:owner/name\""))
             }
-            None if path.exists() || name.contains(['/', '\\']) => Ok(Model::at(&path)),
+            None if path.exists() || name.contains(['/', '\\']) => Ok(Model::from_path(&path)),
             None => Err(format!(
                 "there is no driver or folder {name:?}. {}",
                 keys::suggestion(&name, &DRIVER_NAMES)

@@ -8,7 +8,7 @@ pub(crate) mod times;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use alive_files::text::{keys, located};
+use alive_files::text::{describe_toml_error, keys};
 use alive_files::{Name, disk};
 use alive_fit::Shaping;
 use alive_footage::FirstFrames;
@@ -113,7 +113,8 @@ impl Profile {
     pub fn read_with(path: &Path, changes: &Table) -> Result<Self> {
         let text = disk::read_text(path)?;
         let wrong = |cause| ProjectError::Profile { path: path.into(), cause };
-        let mut table: Table = text.parse().map_err(|error| wrong(located(&text, &error)))?;
+        let mut table: Table =
+            text.parse().map_err(|error| wrong(describe_toml_error(&text, &error)))?;
         let version =
             table.get(disk::VERSION_KEY).map_or(Some(1), |v| v.as_integer()?.try_into().ok());
         disk::check_version(path, version, VERSION)?;
@@ -123,7 +124,8 @@ impl Profile {
 
     fn parse(path: &Path, text: &str, table: &Table) -> std::result::Result<Self, String> {
         check_keys(table)?;
-        let written: Written = toml::from_str(text).map_err(|error| located(text, &error))?;
+        let written: Written =
+            toml::from_str(text).map_err(|error| describe_toml_error(text, &error))?;
         let file = |name: String| match (name.strip_prefix("~/"), std::env::home_dir()) {
             (Some(rest), Some(home)) => home.join(rest),
             _ => path.parent().unwrap_or(path).join(name),
@@ -173,7 +175,7 @@ impl Profile {
         let has_curves = recordings.iter().any(|recording| recording.curves.is_some());
         let driver = driver::choice(
             table.get("driver"),
-            if has_curves { Model::Curves } else { Model::usual() },
+            if has_curves { Model::Curves } else { Model::recommended() },
             file,
         )?;
         let from_files = driver.model == Model::Curves;

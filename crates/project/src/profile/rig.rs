@@ -45,7 +45,7 @@ impl Profile {
 
     /// Finds the lips and eyes of the stock rig.
     pub fn anatomy(&self, rig: &Rig) -> Result<RigAnatomy> {
-        RigAnatomy::of(rig)
+        RigAnatomy::new(rig)
             .map_err(|cause| ProjectError::Anatomy { path: self.rig_path().into(), cause })
     }
 

@@ -1,11 +1,12 @@
 //! What a performance can be written as, and where.
 
+use alive_files::is_same_file;
 use std::path::{Path, PathBuf};
 
 use alive_export::TimecodeBase;
 use alive_files::arrays::NpzReader;
 use alive_files::{FileError, has_extension, start_of};
-use alive_media::{Fault, FrameRate, MAX_GIF_FPS, has_ffmpeg, is_wav_copy};
+use alive_media::{FrameRate, MAX_GIF_FPS, MediaErrorKind, has_ffmpeg, is_wav_copy};
 
 use crate::{ReleaseError, Result};
 
@@ -171,7 +172,7 @@ impl PerformOptions {
         } else if self.format == Format::Gif && self.rate.per_second() > MAX_GIF_FPS {
             return Err(ReleaseError::FastGif { path: out.clone() });
         } else if self.format == Format::Mp4 && !has_ffmpeg() {
-            return Err(Fault::NoFfmpeg.in_file(out).into());
+            return Err(MediaErrorKind::NoFfmpeg.in_file(out).into());
         } else if self.format == Format::Html
             && alive_media::stream_audio(sound, &mut |_| ())? > 60.0 * MAX_PAGE_MINUTES
         {

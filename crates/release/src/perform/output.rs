@@ -24,7 +24,7 @@ pub(super) fn write_media(
     write: impl FnOnce(&Path) -> std::result::Result<(), MediaError>,
 ) -> Result<()> {
     disk::replace(out, |partial| {
-        let renamed = |e: MediaError| if e.path == partial { e.fault.in_file(out) } else { e };
+        let renamed = |e: MediaError| if e.path == partial { e.kind.in_file(out) } else { e };
         Ok(write(partial).map_err(renamed)?)
     })
 }

@@ -39,10 +39,10 @@ pub(super) fn write_trace(
         "decisions": Value::from_iter(lived.trace.iter().map(timed)),
     });
     disk::write_versioned(path, VERSION, &all)?;
-    disk::write(
+    Ok(disk::write(
         &path.with_extension(PLOT),
         &alive_render::png(&plot(character.seed, acted, lived, fps).draw()?)?,
-    )
+    )?)
 }
 
 fn plot(seed: u64, acted: &SpeechAnimation, lived: &IdleAnimation, fps: f64) -> Timeline {
@@ -51,7 +51,7 @@ fn plot(seed: u64, acted: &SpeechAnimation, lived: &IdleAnimation, fps: f64) -> 
     let curves = |all: &[Curve]| {
         let series = all.iter().enumerate().map(|(number, (name, value))| Series {
             name: (*name).into(),
-            ink: Colour::nth(number),
+            colour: Colour::nth(number),
             points: (0u32..)
                 .zip(frames)
                 .map(|(frame, own)| ((f64::from(frame) / fps) as f32, value(own)))
@@ -79,13 +79,12 @@ fn plot(seed: u64, acted: &SpeechAnimation, lived: &IdleAnimation, fps: f64) -> 
                 .collect(),
         )
     };
-    let attention =
-        spans(&|decision| {
-            let Decision::Attention { state, target, .. } = decision else { return None };
-            Some(target.as_ref().map(|target| {
-                (format!("{}: {target}", state.name()), Colour::nth(*state as usize + 2))
-            }))
-        });
+    let attention = spans(&|decision| {
+        let Decision::Attention { state, target, .. } = decision else { return None };
+        Some(target.as_ref().map(|target| {
+            (format!("{}: {target}", state.name()), Colour::nth(*state as usize + 2))
+        }))
+    });
     let phrases = acted
         .phrases
         .iter()

@@ -2,7 +2,9 @@
 
 use alive_export::Performance;
 use alive_files::disk;
-use alive_media::{Fault, MediaError, Pictures, copy_as_wav, video_frame, write_gif, write_mp4};
+use alive_media::{
+    FrameReader, MediaError, MediaErrorKind, copy_as_wav, video_frame, write_gif, write_mp4,
+};
 use alive_render::{Camera, Mesh, RgbImage, caption, render};
 use glam::Vec3;
 use image::imageops::replace;
@@ -39,7 +41,7 @@ struct Film<'a> {
 }
 
 struct Video {
-    pictures: Pictures,
+    pictures: FrameReader,
     /// It stays once the video has ended.
     last: RgbImage,
 }
@@ -58,7 +60,7 @@ pub(super) fn write_video(
     let camera = Camera {
         centre,
         // Life looks at whoever stands straight ahead.
-        turn_degrees: if shot.performance.life.is_some() { 0.0 } else { TURN_DEGREES },
+        yaw_degrees: if shot.performance.life.is_some() { 0.0 } else { TURN_DEGREES },
         height: VIEW,
         pixels: (even(WIDTH_OVER_HEIGHT), height),
     };
@@ -66,12 +68,12 @@ pub(super) fn write_video(
         let first = video_frame(&line.sound, 0, fps)?;
         let size = (even(first.width() as f32 / first.height() as f32), height);
         let last = image::imageops::thumbnail(&first, size.0, size.1);
-        Ok(Video { pictures: Pictures::at_rate(&line.sound, size, fps)?, last })
+        Ok(Video { pictures: FrameReader::at_rate(&line.sound, size, fps)?, last })
     };
     let mut video = options.beside.contains(&Panel::Video).then(open_video).transpose()?;
     let film = Film { shot, camera };
 
-    let unwritten = |error| Fault::Write(format!("{error}")).in_file(&line.out);
+    let unwritten = |error| MediaErrorKind::Write(format!("{error}")).in_file(&line.out);
     let typical = (0..frames).step_by(frames.div_ceil(PALETTE_FRAMES)).filter(|_| is_gif);
     let still = video.as_ref().map(|video| &video.last);
     let typical =
@@ -114,12 +116,12 @@ impl Film<'_> {
     fn draw(&self, frame: usize, filmed: Option<RgbImage>) -> Result<RgbImage> {
         let Performance { face, controls, life, .. } = self.shot.performance;
         let (triangles, colours) = (&face.rig().parts().triangles, &face.rig().parts().colours);
-        let bearing = life.map(|life| (life.figure, &life.bearings[frame]));
+        let bearing = life.map(|life| (life.body_rig, &life.body_poses[frame]));
         let tinted = bearing.map(|(figure, bearing)| figure.tinted(bearing, colours));
         let colours = tinted.as_ref().unwrap_or(colours);
         let head = |mut points: Vec<Vec3>| {
-            bearing.iter().for_each(|(figure, bearing)| figure.carry(bearing, &mut points));
-            render(Mesh { points: &points, triangles, colours }, &self.camera)
+            bearing.iter().for_each(|(figure, bearing)| figure.apply(bearing, &mut points));
+            render(Mesh { vertices: &points, triangles, colours }, &self.camera)
         };
         let model = head(face.pose(&controls[frame]));
         let driver =

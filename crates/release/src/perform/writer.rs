@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use alive_animation::character::{Character, CharacterAsset};
 use alive_animation::life::is_speaking;
-use alive_export::{BLENDER_SCRIPT, Glb, GlbForm, Life, Performance, UNREAL_SCRIPT, VizijClip, is_metahuman, metahuman_from_arkit, write_live_link, write_metahuman};
+use alive_export::{
+    BLENDER_SCRIPT, Glb, GlbForm, Life, Performance, UNREAL_SCRIPT, VizijClip, is_metahuman,
+    metahuman_from_arkit, write_live_link, write_metahuman,
+};
 use alive_files::{FileError, disk, is_same_file};
 use alive_retarget::{ControlSet, LipError, refit};
 use alive_rig::{Face, Materials};
@@ -67,8 +70,8 @@ impl<'a> Writer<'a> {
         let (out, face, fps) = (&line.out, self.face(), self.options.rate.per_second());
         let life = self.puppet.as_ref().zip(lived).map(
             |(puppet, IdleAnimation { bearings, eyes, breath, .. })| Life {
-                figure: &puppet.figure,
-                bearings,
+                body_rig: &puppet.body_rig,
+                body_poses: bearings,
                 eyes,
                 breath,
             },
@@ -100,14 +103,14 @@ impl<'a> Writer<'a> {
             Format::LiveLink => {
                 let (weights, error) = solved(ControlSet::Arkit);
                 write_buffered(out, |to| {
-                    write_live_link(to, (&weights, life), fps, self.options.timecode_base)
+                    write_live_link(to, &weights, life, fps, self.options.timecode_base)
                 })?;
                 return Ok(Written { lip_error: Some(error), ..written });
             }
             Format::Html => {
                 let copy = disk::beside(out, "wav");
                 let wav = write_media(&copy, |to| alive_media::copy_as_wav(&line.sound, to))
-                    .and_then(|()| std::fs::read(&copy).map_err(FileError::io(out)));
+                    .and_then(|()| Ok(std::fs::read(&copy).map_err(FileError::io(out))?));
                 disk::remove(&copy)?;
                 let mouth = self.performer.correspondence.rig_mouth().centre(face.rig().rest());
                 disk::write(
@@ -117,7 +120,7 @@ impl<'a> Writer<'a> {
                 return Ok(written);
             }
             Format::Vizij => {
-                let mouths = self.performer.correspondence.probe(face, 1).mouths(&acted.controls);
+                let mouths = self.performer.correspondence.sample(face, 1).mouths(&acted.controls);
                 let gaps = (0u32..).zip(mouths).map(|(frame, mouth)| {
                     is_speaking(&acted.phrases, f64::from(frame) / fps).then(|| mouth.opening())
                 });
@@ -136,7 +139,7 @@ impl<'a> Writer<'a> {
                     metahuman_from_arkit(&values)
                 };
                 write_buffered(out, |to| {
-                    write_metahuman(to, (&controls, &values), life, fps, &sound_name)
+                    write_metahuman(to, &controls, &values, life, fps, &sound_name)
                 })?;
                 written.lip_error = Some(error);
                 ("unreal.py", UNREAL_SCRIPT)
@@ -144,11 +147,11 @@ impl<'a> Writer<'a> {
             format @ (Format::Glb | Format::GlbMorphs) => {
                 let form =
                     if format == Format::Glb { GlbForm::Rigged } else { GlbForm::MorphsOnly };
-                let glb = Glb::of(performance, (form, self.look.as_ref()), &sound_name, progress)
+                let glb = Glb::new(performance, form, self.look.as_ref(), &sound_name, progress)
                     .map_err(|limit| ReleaseError::LongGlb {
-                    path: out.clone(),
-                    minutes: limit.most_frames as f64 / fps / 60.0,
-                })?;
+                        path: out.clone(),
+                        minutes: limit.max_frames as f64 / fps / 60.0,
+                    })?;
                 write_buffered(out, |to| glb.write(to))?;
                 written.morph_targets = Some((glb.morph_targets, glb.worst_mm));
                 ("blender.py", BLENDER_SCRIPT)

@@ -61,7 +61,9 @@ impl Dna {
             if lod_meshes.indices(lod).iter().filter(|&mesh| seen.insert(mesh)).count() > 0 {
                 let level = self.build(lod)?;
                 let shift = |vertex: Vec3| {
-                    finest.as_ref().map_or(Vec3::ZERO, |s| s.nearest(vertex).address.at(&shifts))
+                    finest
+                        .as_ref()
+                        .map_or(Vec3::ZERO, |s| s.nearest(vertex).surface_point.at(&shifts))
                 };
                 move_level(&level, &Vec::from_iter(open_mouth(&level.rig).into_iter().map(shift)));
             }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use alive_rig::{BlendShape, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Rig, RigParts};
+use alive_rig::{
+    BlendShape, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Rig, RigParts,
+};
 use glam::{Vec2, Vec3};
 
 use crate::dna::error::inconsistent;
@@ -48,7 +50,7 @@ impl Dna {
             (f32::from(joint.name.contains("_L_")) - f32::from(joint.name.contains("_R_")))
                 * transform.translation.x
         };
-        let joints = built.rig.parts().joints.iter().zip(built.rig.joint_places());
+        let joints = built.rig.parts().joints.iter().zip(built.rig.joint_rest_transforms());
         let sideways = self.layers.descriptor.axes.contains(&1);
         if sideways && joints.map(leftness).sum::<f32>() < 0.0 {
             self.build_in(lod, Space::new(self, true)?)

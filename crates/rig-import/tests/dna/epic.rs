@@ -71,8 +71,7 @@ fn every_still_neck_case_matches_riglogic() {
                     let mut unclamped = vec![0.0; raw.len()];
                     for curve in &rig.parts().gui {
                         let value = gui[names.iter().position(|name| *name == curve.name).unwrap()];
-                        unclamped[curve.control as usize] +=
-                            Piece::first_that_holds(&curve.pieces, value);
+                        unclamped[curve.control as usize] += Piece::evaluate(&curve.pieces, value);
                     }
                     let clamped = Vec::from_iter(unclamped.iter().map(|v| v.clamp(0.0, 1.0)));
                     assert!(close(&clamped, &raw), "{file} {}", case["name"]);

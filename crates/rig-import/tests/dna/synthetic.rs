@@ -202,7 +202,7 @@ fn every_truncation_is_an_error_and_no_mutation_panics() {
         let used = Dna::parse(bytes).and_then(|dna| {
             let rig = dna.rig(0)?;
             rig.pose(&rig.arkit_values(&[("jawOpen", 0.5)]));
-            dna.reshaped(&rig.nudged(|_| Vec3::X * 0.001))
+            dna.reshaped(&rig.displaced(|_| Vec3::X * 0.001))
         });
         outcomes[usize::from(used.is_ok())] += 1;
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use alive_media::{SAMPLE_RATE, Sound};
+use alive_media::{Audio, SAMPLE_RATE};
 use ndarray::{Array2, ArrayView2};
 
 use crate::ROWS_PER_SECOND;
@@ -15,7 +15,7 @@ pub(crate) fn samples_in(seconds: f64) -> i64 {
 /// Calls `visit` with each span's index and samples, which are silent outside the audio. The spans
 /// must be sorted by their start.
 pub(crate) fn for_each_span(
-    audio: Sound,
+    audio: Audio,
     spans: &[Range<i64>],
     observer: Observer,
     mut visit: impl FnMut(usize, &[f32]) -> Result<()>,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use alive_files::arrays::NpzReader;
 use alive_files::text::Table;
-use alive_media::Sound;
+use alive_media::Audio;
 use alive_rig::{arkit, metahuman};
 use ndarray::{Array2, Axis};
 use serde::Deserialize;
@@ -78,7 +78,7 @@ impl CurveFile {
             Some("it holds numbers that are not finite".into())
         } else if let Some((name, _)) =
             self.names.iter().zip(self.values.columns()).find(|(name, values)| {
-                arkit::meaning(name).is_some()
+                arkit::canonical_name(name).is_some()
                     && values.iter().any(|value| value.abs() > MAX_WEIGHT)
             })
         {
@@ -175,7 +175,7 @@ impl Driver for CurveDriver {
         &self.info
     }
 
-    fn encode(&self, audio: Sound, _: Observer) -> Result<SpeechFeatures> {
+    fn encode(&self, audio: Audio, _: Observer) -> Result<SpeechFeatures> {
         let (SpeechFeatures { features, seconds, .. }, file) =
             (spectral::encode(audio)?, &self.file);
         let (rows, from) = (features.nrows(), file.times[0]);

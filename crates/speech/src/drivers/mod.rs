@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 
 use crate::SpeechFeatures;
 
-pub use alive_media::Sound;
+pub use alive_media::Audio;
 
 pub use choice::{DRIVER_NAMES, DriverChoice, Model, Options};
 pub use curves::CurveFile;
@@ -41,7 +41,7 @@ pub trait Driver: Sync {
         false
     }
 
-    fn encode(&self, audio: Sound, observer: Observer) -> Result<SpeechFeatures>;
+    fn encode(&self, audio: Audio, observer: Observer) -> Result<SpeechFeatures>;
 }
 
 /// The description of a loaded driver.

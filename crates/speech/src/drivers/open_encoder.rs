@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alive_media::Sound;
+use alive_media::Audio;
 use ndarray::{Axis, concatenate, s};
 
 use crate::drivers::blocks::{Crossfade, for_each_span, samples_in};
@@ -47,7 +47,7 @@ impl Driver for OpenEncoder {
         true
     }
 
-    fn encode(&self, audio: Sound, observer: Observer) -> Result<SpeechFeatures> {
+    fn encode(&self, audio: Audio, observer: Observer) -> Result<SpeechFeatures> {
         let SpeechFeatures { features: bands, curves, seconds } = spectral::encode(audio)?;
         // The spectral rows run a little past the audio, which could cost a whole extra block.
         let rows = (samples_in(seconds) as usize).div_ceil(SAMPLES_PER_ROW);

@@ -2,16 +2,19 @@
 
 use std::ops::Range;
 
-use alive_media::{SAMPLE_RATE, Sound};
+use alive_media::{Audio, SAMPLE_RATE};
 use ndarray::{Array2, s};
 
 use crate::drivers::blocks::{for_each_span, resample_to_rows};
 use crate::drivers::{Driver, Observer, Result};
-use crate::{ROWS_PER_SECOND, SegmentedFeatures, SpeechFeatures, Utterance, UtteranceFeatures, find_utterances, single_utterance};
+use crate::{
+    ROWS_PER_SECOND, SegmentedFeatures, SpeechFeatures, Utterance, UtteranceFeatures,
+    find_utterances, single_utterance,
+};
 
 pub fn encode_speech(
     driver: &dyn Driver,
-    audio: Sound,
+    audio: Audio,
     observer: Observer,
 ) -> Result<SegmentedFeatures> {
     SegmentedAudio::split_at_pauses(audio)?.encode(driver, observer, &mut |_| ())
@@ -19,19 +22,19 @@ pub fn encode_speech(
 
 /// Audio that is split into utterances but not yet encoded.
 pub struct SegmentedAudio<'a> {
-    audio: Sound<'a>,
+    audio: Audio<'a>,
     utterances: Vec<Utterance>,
     pub seconds: f64,
 }
 
 impl<'a> SegmentedAudio<'a> {
-    pub fn split_at_pauses(audio: Sound<'a>) -> Result<Self> {
+    pub fn split_at_pauses(audio: Audio<'a>) -> Result<Self> {
         let (utterances, seconds) = find_utterances(audio)?;
         Ok(Self { audio, utterances, seconds })
     }
 
     /// Makes one utterance, for speech that cannot be told from pauses (whispers, words under music).
-    pub fn unsplit(audio: Sound<'a>) -> Result<Self> {
+    pub fn unsplit(audio: Audio<'a>) -> Result<Self> {
         let (utterances, seconds) = single_utterance(audio)?;
         Ok(Self { audio, utterances, seconds })
     }
@@ -62,7 +65,7 @@ impl<'a> SegmentedAudio<'a> {
         for_each_span(*audio, &spans, observer, |index, samples| {
             let utterance = &utterances[index];
             keep(UtteranceFeatures {
-                features: driver.encode(Sound::Samples(&utterance.isolate(samples)), &|_| ())?,
+                features: driver.encode(Audio::Samples(&utterance.isolate(samples)), &|_| ())?,
                 start_seconds: spans[index].start as f64 / f64::from(SAMPLE_RATE),
                 fade: utterance.fade,
             });
@@ -74,7 +77,7 @@ impl<'a> SegmentedAudio<'a> {
 }
 
 /// Reads spans that are sorted by their start. Samples outside the audio are silent.
-pub fn excerpts(audio: Sound, spans: &[Range<i64>]) -> Result<Vec<Vec<f32>>> {
+pub fn excerpts(audio: Audio, spans: &[Range<i64>]) -> Result<Vec<Vec<f32>>> {
     let mut all = Vec::new();
     for_each_span(audio, spans, &|_| (), |_, samples| {
         all.push(samples.into());

@@ -1,4 +1,4 @@
-use alive_media::Sound;
+use alive_media::Audio;
 
 use crate::drivers::{Driver, DriverIdentity, ModelInfo, Observer, Result};
 use crate::{SpeechFeatures, spectral};
@@ -24,7 +24,7 @@ impl Driver for Spectral {
         true
     }
 
-    fn encode(&self, audio: Sound, _: Observer) -> Result<SpeechFeatures> {
+    fn encode(&self, audio: Audio, _: Observer) -> Result<SpeechFeatures> {
         Ok(spectral::encode(audio)?)
     }
 }

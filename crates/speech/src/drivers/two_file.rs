@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_media::Sound;
+use alive_media::Audio;
 use alive_rig::metahuman::speech_curves;
 use ndarray::{Array2, ArrayView2, s};
 
@@ -108,7 +108,7 @@ impl Driver for TwoFile {
         &self.info
     }
 
-    fn encode(&self, audio: Sound, observer: Observer) -> Result<SpeechFeatures> {
+    fn encode(&self, audio: Audio, observer: Observer) -> Result<SpeechFeatures> {
         let seconds = audio.stream(&mut |_| ())?;
         // A partial row at the end is dropped, but audio shorter than one row is padded.
         let length = (samples_in(seconds) as usize).max(SAMPLES_PER_ROW);

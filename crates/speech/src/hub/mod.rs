@@ -124,9 +124,11 @@ impl Hub {
         if self.offline {
             return Err("it is not in the cache, and HF_HUB_OFFLINE is set".into());
         }
+        #[expect(deprecated, reason = "aws-lc adds post-quantum key exchange, and minutes of C")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+            .unversioned_rustls_crypto_provider(provider);
         let config = ureq::Agent::config_builder()
             .tls_config(tls.build())
             .timeout_connect(Some(Duration::from_secs(20)))

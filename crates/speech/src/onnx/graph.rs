@@ -1,6 +1,8 @@
 use std::path::{Path, PathBuf};
 
-use crate::onnx::{Engine, Input, OnnxError, OnnxErrorKind, OutputRequest, Port, Values, built_in, library};
+use crate::onnx::{
+    Engine, Input, OnnxError, OnnxErrorKind, OutputRequest, Port, Values, built_in, library,
+};
 
 pub struct Graph {
     path: PathBuf,

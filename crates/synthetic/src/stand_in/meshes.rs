@@ -81,7 +81,7 @@ pub(super) fn mesh(
         normals: xyz(vertex_normals(vertices, &submesh.triangles).iter().copied()),
         corners: [corners.clone(), (0..count + seam).collect(), corners],
         faces: submesh.triangles.iter().enumerate().map(face).collect(),
-        most_influences: 12,
+        max_influences: 12,
         skin: (0..vertices.len()).into_par_iter().map(weights).collect(),
         targets: channels
             .into_par_iter()

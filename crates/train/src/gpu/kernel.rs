@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use burn::backend::Wgpu;
-use burn::backend::wgpu::{CubeDim, CubeTensor, KernelSource, SourceKernel, SourceTemplate, into_contiguous};
+use burn::backend::wgpu::{
+    CubeDim, CubeTensor, KernelSource, SourceKernel, SourceTemplate, into_contiguous,
+};
 use burn::tensor::{Bytes, Tensor};
 use cubecl::client::Client;
 use cubecl::prelude::{CubeCount, KernelId};

@@ -139,8 +139,8 @@ impl Goal {
                 - Wide3::load(simd, &self.points[first + number]);
             let (loss, slope) = soft_length(miss, self.position.get(simd) * weight);
             let (change, pull) =
-                soft_length(miss - miss.of_lane_before(), self.velocity.get(simd) * weight);
-            (slope + pull - pull.of_lane_after()).store(&mut by_points[number]);
+                soft_length(miss - miss.previous_lane(), self.velocity.get(simd) * weight);
+            (slope + pull - pull.next_lane()).store(&mut by_points[number]);
             total += loss + change;
         }
         total

@@ -3,9 +3,9 @@ use alive_rig::{ExtraShapes, Face, Rig};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::ComputeDevice;
 use super::plain::plain_loss;
 use super::*;
+use crate::ComputeDevice;
 use crate::tensors::{tensor, values};
 use crate::test_face::{LOSS, assert_close, lips, targets};
 

@@ -1,8 +1,8 @@
 use std::ops::Range;
 
+use alive_lipsync::NetworkSettings;
 use alive_retarget::SampledFace;
 use alive_speech::{FadeEnvelope, SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
-use alive_lipsync::NetworkSettings;
 
 use super::*;
 use crate::SolvedFrame;
@@ -59,14 +59,14 @@ fn settings() -> TrainSettings {
 /// The mean miss of the jaw on later frames, negated.
 fn validate(correction: &Correction) -> f32 {
     let times = times(900..1000);
-    let controls = correction.controls_at(&SegmentedFeatures::unbroken(heard()), &times);
+    let controls = correction.controls_at(&SegmentedFeatures::unsegmented(heard()), &times);
     assert!(controls.iter().all(|frame| frame[2] == 0.0), "speech moved an eye");
     -controls.iter().zip(&times).map(|(frame, &time)| (frame[0] - jaw(time)).abs()).sum::<f32>()
         / 100.0
 }
 
 fn with_course(test: impl FnOnce(TrainingSetup)) {
-    let (probe, hearing, times) = (lips(), SegmentedFeatures::unbroken(heard()), times(0..600));
+    let (probe, hearing, times) = (lips(), SegmentedFeatures::unsegmented(heard()), times(0..600));
     let targets = targets(&probe, &Vec::from_iter(times.iter().map(|&time| jaw(time))));
     let lessons = &TrainingExample::each_in(&hearing, &times, &targets, 0);
     let untrained = &untrained(&probe, lessons);
@@ -106,7 +106,7 @@ fn a_run_starts_as_the_scaled_driver_learns_and_resumes_exactly() {
         assert_eq!(&Correction::load(folder.path(), &correction.controls).unwrap(), correction);
 
         // Blocks change at 60 s, and a frame alone is a block of its own.
-        let (heard, across) = (SegmentedFeatures::unbroken(heard()), times(1790..1810));
+        let (heard, across) = (SegmentedFeatures::unsegmented(heard()), times(1790..1810));
         for (together, time) in correction.controls_at(&heard, &across).iter().zip(across) {
             assert!((together[0] - correction.controls_at(&heard, &[time])[0][0]).abs() < 1e-5);
         }
@@ -118,7 +118,11 @@ fn much_later(heard: SpeechFeatures) -> SegmentedFeatures {
     let (whole, presence) = (heard.without_features(), FadeEnvelope([104.0, 105.0, 115.0, 116.0]));
     SegmentedFeatures {
         whole,
-        passages: vec![UtteranceFeatures { heard, start_seconds: 100.0, presence }],
+        utterances: vec![UtteranceFeatures {
+            features: heard,
+            start_seconds: 100.0,
+            fade: presence,
+        }],
     }
 }
 
@@ -127,14 +131,14 @@ fn a_passage_is_performed_on_its_own_clock_and_gives_way_to_the_resting_face() {
     with_course(|course| {
         let trainer = Trainer::new(course, 1).unwrap();
         let (correction, mut hearing) = (trainer.result().0, much_later(heard()));
-        let alone = correction.controls_at(&SegmentedFeatures::unbroken(heard()), &[4.5, 10.0]);
+        let alone = correction.controls_at(&SegmentedFeatures::unsegmented(heard()), &[4.5, 10.0]);
         let times = [3.0, 104.5, 110.0, 116.0];
         let expected = [REST[0], (REST[0] + alone[0][0]) / 2.0, alone[1][0], REST[0]];
         let jaw = |hearing: &SegmentedFeatures| {
             Vec::from_iter(correction.controls_at(hearing, &times).iter().map(|frame| frame[0]))
         };
         assert_close(&jaw(&hearing), &expected, 1e-5);
-        hearing.passages.push(hearing.passages[0].clone());
+        hearing.utterances.push(hearing.utterances[0].clone());
         assert_close(&jaw(&hearing)[1..3], &[alone[0][0], alone[1][0]], 1e-5);
     });
 }

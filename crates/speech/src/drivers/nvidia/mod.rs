@@ -10,7 +10,7 @@ mod solve;
 
 use std::path::Path;
 
-use alive_media::Sound;
+use alive_media::Audio;
 use ndarray::{Array2, Axis, concatenate};
 
 use crate::drivers::blocks::resample_to_rows;
@@ -48,7 +48,7 @@ impl Driver for Audio2Face {
         &self.info
     }
 
-    fn encode(&self, audio: Sound, observer: Observer) -> Result<SpeechFeatures> {
+    fn encode(&self, audio: Audio, observer: Observer) -> Result<SpeechFeatures> {
         let SpeechFeatures { features, seconds, .. } = spectral::encode(audio)?;
         let (projected, fps) =
             (self.network.run(audio, seconds, &self.parts, observer)?, self.network.fps);

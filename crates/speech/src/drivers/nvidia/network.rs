@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use alive_files::arrays::NpzReader;
-use alive_media::{SAMPLE_RATE, Sound};
+use alive_media::{Audio, SAMPLE_RATE};
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -159,7 +159,7 @@ impl Network {
     /// Gives each part's projected offsets for every frame inside the audio.
     pub fn run(
         &self,
-        audio: Sound,
+        audio: Audio,
         seconds: f64,
         parts: &[Part],
         observer: Observer,
