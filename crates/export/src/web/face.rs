@@ -2,16 +2,14 @@
 
 use alive_math::{Surface, Triangle};
 use alive_rig::{BodyRig, Face, Rig};
+use alive_rig::{HEAD_VIEW_HEIGHT, MOUTH_TO_HEAD_CENTRE};
 use glam::{Affine3A, Vec3};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::web::Pack;
 
-/// The offset from the mouth to the centre of the head. All lengths here are in metres.
-const TO_CENTRE: Vec3 = Vec3::new(0.0, 0.06, -0.07);
-const VIEW_HEIGHT: f32 = 0.29;
-/// The inside of a mouth lies within this distance of the lips.
+/// The inside of a mouth lies within this distance of the lips, in metres.
 const MOUTH_REACH: Vec3 = Vec3::new(0.04, 0.03, 0.1);
 const HALF_DARK_DEPTH: f32 = 0.016;
 const MIN_OFFSET: f32 = 1e-6;
@@ -67,7 +65,10 @@ impl Pack {
         let (rig, parts, extra) = (face.rig(), face.rig().parts(), face.extra());
         let surface = self.rig_surface(rig, mouth);
         let mut all = self.mesh(surface, rig.rest(), &[]);
-        all["camera"] = json!(Camera { centre: (mouth + TO_CENTRE).into(), height: VIEW_HEIGHT });
+        all["camera"] = json!(Camera {
+            centre: (mouth + MOUTH_TO_HEAD_CENTRE).into(),
+            height: HEAD_VIEW_HEIGHT
+        });
         all["products"] = json!(parts.products);
         all["shapes"] = Value::from_iter(parts.shapes.iter().map(|shape| {
             let mut entry =

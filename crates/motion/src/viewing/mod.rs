@@ -3,6 +3,7 @@
 mod footage;
 mod timing;
 
+use alive_rig::{HEAD_VIEW_HEIGHT, MOUTH_TO_HEAD_CENTRE};
 use std::path::Path;
 
 use alive_export::web::{Camera, Pack};
@@ -21,10 +22,6 @@ use crate::pictures::identity::identity_figures;
 use crate::pictures::timing::WIDEST_JAW;
 use crate::review::{Gate, Subject};
 use crate::steps::identity::IdentityOutput;
-
-/// From the mouth to the middle of the head, and a height that holds the head, in metres.
-const TO_CENTRE: Vec3 = Vec3::new(0.0, 0.05, -0.075);
-const VIEW: f32 = 0.29;
 
 /// Their rig and the tracked face, lined up with each other.
 struct Heads {
@@ -127,7 +124,7 @@ fn add_identity(
         (IdentityOutput(&plan).identity_report()?, plan.project.profile.stock_rig()?.rig);
     let surface = pack.surface(&tracked.triangles, tracked.rest.iter().map(|_| TRACKER_GREY[0]));
     review["identity"] = json!({
-        "camera": Camera { centre: (mouth + TO_CENTRE).into(), height: VIEW },
+        "camera": Camera { centre: (mouth + MOUTH_TO_HEAD_CENTRE).into(), height: HEAD_VIEW_HEIGHT },
         "stock": movable(&stock, *mouth, pack),
         "tracked": pack.mesh(surface, &tracked.rest, &[]),
     });

@@ -6,6 +6,7 @@ use alive_media::{
     FrameReader, MediaError, MediaErrorKind, copy_as_wav, video_frame, write_gif, write_mp4,
 };
 use alive_render::{Camera, Mesh, RgbImage, caption, render};
+use alive_rig::{HEAD_VIEW_HEIGHT, MOUTH_TO_HEAD_CENTRE};
 use glam::Vec3;
 use image::imageops::replace;
 use rayon::prelude::*;
@@ -18,9 +19,6 @@ use crate::{ReleaseError, Result};
 const MP4_HEIGHT: u32 = 720;
 const GIF_HEIGHT: u32 = 360;
 const WIDTH_OVER_HEIGHT: f32 = 0.8;
-/// From the mouth to the middle of the head, and a height that holds the head, in metres.
-const TO_CENTRE: Vec3 = Vec3::new(0.0, 0.056, -0.07);
-const VIEW: f32 = 0.29;
 const TURN_DEGREES: f32 = -12.0;
 /// Drawn side by side on the cores.
 const FRAMES_AT_ONCE: usize = 16;
@@ -56,12 +54,12 @@ pub(super) fn write_video(
     let (fps, is_gif) = (options.rate.per_second(), options.format == Format::Gif);
     let height = options.height.unwrap_or(if is_gif { GIF_HEIGHT } else { MP4_HEIGHT }) & !1;
     let even = |share: f32| (2 * (height as f32 * share / 2.0).round() as u32).clamp(2, 4 * height);
-    let centre = shot.mouth + TO_CENTRE;
+    let centre = shot.mouth + MOUTH_TO_HEAD_CENTRE;
     let camera = Camera {
         centre,
         // Life looks at whoever stands straight ahead.
         yaw_degrees: if shot.performance.life.is_some() { 0.0 } else { TURN_DEGREES },
-        height: VIEW,
+        height: HEAD_VIEW_HEIGHT,
         pixels: (even(WIDTH_OVER_HEIGHT), height),
     };
     let open_video = || -> Result<Video> {
