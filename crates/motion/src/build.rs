@@ -1,4 +1,4 @@
-//! Running the jobs that are not done, as far as the reviews allow.
+//! Runs the jobs that are not done, as far as the reviews allow.
 
 use alive_project::{
     Announcer, Creator, Decisions, Job, JobState, Observer, Plan, Sources, Step, Task, Verdict,
@@ -6,7 +6,7 @@ use alive_project::{
 use alive_train::{ComputeDevice, DeviceChoice};
 
 use crate::clips::make_clips;
-use crate::review::{Gate, Review, ReviewState};
+use crate::review::{Gate, Review, ReviewState, gates};
 use crate::steps::run::run_task;
 use crate::steps::work::Work;
 use crate::{Result, promote};
@@ -18,16 +18,16 @@ pub struct BuildOptions {
     pub until: Option<Step>,
     /// Pass the reviews, and record that nobody looked.
     pub trust_gates: bool,
-    /// Fit their rig to the training clips as they now are, even if it is signed.
+    /// Refit the rig to the current training clips, even if it is signed off.
     pub refit_identity: bool,
-    /// What to train on. It is in no fingerprint: either processor's result stands for the other's.
+    /// The training device. No fingerprint includes it, so CPU and GPU results are interchangeable.
     pub device: DeviceChoice,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Done,
-    /// For a review, or for what is still wrong.
+    /// A review or the list of known issues is still needed.
     WaitingForAPerson,
 }
 
@@ -45,7 +45,7 @@ pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Re
         creator.forget_signed_face()?;
     }
     let outcome = run_jobs(&plan, &mut decisions, options, observer);
-    // Even after a failure, so that the next command need not hash all the footage again.
+    // Save even after a failure, so that the next command need not hash the footage again.
     let saved = plan.project.hashes.save();
     outcome.and_then(|outcome| Ok(saved.map(|()| outcome)?))
 }
@@ -60,17 +60,16 @@ pub(crate) fn run_jobs(
     plan.check_reaches(last)?;
     let trains = last >= Step::Train && plan.state(plan.job(Task::Train)) != JobState::Done;
     if trains && options.device == DeviceChoice::Gpu {
-        // Now, and not after the steps before training.
+        // Fail now if there is no GPU, rather than after the steps before training.
         ComputeDevice::choose(options.device)?;
     }
-    let gates = crate::review::gates(&plan);
-    // Even one that holds only later steps: the note says why their work would be wasted.
-    gates
-        .iter()
-        .filter(|gate| gate.holds <= last)
-        .try_for_each(|g| g.refuse_if_rejected(decisions))?;
+    let gates = gates(plan);
+    // A rejection stops the earlier steps too, because their work would be wasted.
+    let mut in_range = gates.iter().filter(|gate| gate.blocks_from <= last);
+    in_range.try_for_each(|gate| gate.refuse_if_rejected(decisions))?;
     for job in plan.jobs.iter().filter(|job| job.step <= last) {
-        if gates.iter().any(|gate| gate.holds <= job.step && !gate.state(decisions).passes()) {
+        if gates.iter().any(|gate| gate.blocks_from <= job.step && !gate.state(decisions).passes())
+        {
             return Ok(Outcome::WaitingForAPerson);
         }
         if job.step == Step::Targets {
@@ -96,7 +95,7 @@ pub(crate) fn run_jobs(
     if options.until.is_some() {
         return Ok(Outcome::Done);
     }
-    let Some(wrong) = promote::written_for_the_winner(plan, decisions)? else {
+    let Some(wrong) = promote::known_issues(plan, decisions)? else {
         return Ok(Outcome::WaitingForAPerson);
     };
     if decisions.build.motion.rollback.is_none() || !promote::is_settled(plan, decisions, &wrong)? {

@@ -1,4 +1,4 @@
-//! The ceiling's solver against plain gradient descent, on a creator's validation clips.
+//! Benchmarks the ceiling's solver against gradient descent on a creator's validation clips.
 
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,7 @@ use crate::steps::ceiling::CeilingOutput;
 use crate::steps::identity::IdentityOutput;
 use crate::steps::targets::TargetsOutput;
 
-/// Whole clips are taken until they hold this many, since gradient descent is slow.
+/// Whole clips are taken until they hold this many frames, since gradient descent is slow.
 const FRAMES: usize = 400;
 const GRADIENT_STEPS: i32 = 400;
 
@@ -24,21 +24,18 @@ pub struct CeilingFigures {
     pub score: f32,
     pub gradient_steps: i32,
     pub gradient_score: f32,
-    /// The solver's time over that of one gradient step on the same points, both without set-up.
+    /// The solver's time divided by that of one gradient step, both without set-up.
     pub cost_in_gradient_steps: f64,
 }
 
-/// Without the extra shapes, and then with them.
+/// Returns the figures without the extra shapes, and then with them.
 pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
     let plan = Plan::open(creator)?;
     for task in [Task::Ceiling, Task::Targets, Task::Identity] {
         plan.require(plan.job(task))?;
     }
-    let (face, cover, settings) = (
-        CeilingOutput(&plan).face()?,
-        IdentityOutput(&plan).cover()?,
-        &plan.project.profile.settings.ceiling,
-    );
+    let (face, correspondence) = (CeilingOutput(&plan).face()?, IdentityOutput(&plan).cover()?);
+    let (settings, output) = (&plan.project.profile.settings.ceiling, TargetsOutput(&plan));
     let (mut clips, mut frames) = (plan.project.clips_in(Part::Val), 0);
     clips.retain(|placed| {
         let is_needed = frames < FRAMES;
@@ -46,38 +43,35 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
         is_needed
     });
     let compare = |face: &Face, with_shapes: bool| -> Result<CeilingFigures> {
-        let (few, all) = (cover.sample(face, settings.points), cover.sample(face, usize::MAX));
-        let targets: Vec<Motion> = clips
-            .iter()
-            .map(|clip| TargetsOutput(&plan).targets(&few, clip))
-            .collect::<Result<_>>()?;
-        let solver = Solver::new(&few.face, few.scored_points(), settings);
+        let (sparse, dense) =
+            (correspondence.sample(face, settings.points), correspondence.sample(face, usize::MAX));
+        let targets: Vec<Motion> =
+            clips.iter().map(|clip| output.targets(&sparse, clip)).collect::<Result<_>>()?;
+        let solver = Solver::new(&sparse.face, sparse.scored_points(), settings);
         let solve = || -> (Duration, ControlRuns) {
             let start = Instant::now();
             let solved = targets.iter().map(|clip| solver.solve_clip(clip)).collect();
             (start.elapsed(), solved)
         };
-        // The median of several, since one is too short to time well.
+        // One solve is too short to time well, so take the median of several.
         let mut repeats = [(); 7].map(|()| solve());
         repeats.sort_by_key(|(time, _)| *time);
-        let ((own_time, own), start) = (&repeats[3], Instant::now());
-        let slow: ControlRuns = targets
+        let ((solver_time, solved), start) = (&repeats[3], Instant::now());
+        let descended: ControlRuns = targets
             .iter()
             .map(|clip| solver.solve_by_gradient_steps(clip, GRADIENT_STEPS))
             .collect();
-        let share = own_time.div_duration_f64(start.elapsed());
+        let time_ratio = solver_time.div_duration_f64(start.elapsed());
         Ok(CeilingFigures {
             with_shapes,
             frames,
-            score: TargetsOutput(&plan).score(&all, Prediction::Posed(own), &clips)?.face,
+            score: output.score(&dense, Prediction::Posed(solved), &clips)?.face,
             gradient_steps: GRADIENT_STEPS,
-            gradient_score: TargetsOutput(&plan)
-                .score(&all, Prediction::Posed(&slow), &clips)?
-                .face,
-            cost_in_gradient_steps: share * f64::from(GRADIENT_STEPS),
+            gradient_score: output.score(&dense, Prediction::Posed(&descended), &clips)?.face,
+            cost_in_gradient_steps: time_ratio * f64::from(GRADIENT_STEPS),
         })
     };
-    // On one thread, since the two solvers share work between cores unequally well.
+    // Use one thread, since the two solvers do not parallelise equally well.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread can start");
     pool.install(|| Ok([compare(&Face::plain(face.rig().clone()), false)?, compare(&face, true)?]))
 }

@@ -1,4 +1,4 @@
-//! A clips job's work: tracking a video, posing a capture, or converting other tracks.
+//! The clips step, which tracks a video, poses a capture, or converts other tracks.
 
 use std::ops::Range;
 use std::path::Path;
@@ -18,14 +18,14 @@ use crate::{MotionError, Result};
 
 type Clips = Vec<Range<u32>>;
 
-/// Makes the clips of each recording that needs them. It needs the creator's lock.
+/// Makes the clips of each recording that needs them. The caller must hold the creator's lock.
 pub(crate) fn make_clips(sources: &Sources, observer: Observer) -> Result<()> {
     sources.make_clips(observer, |files, origin, out, scratch| {
-        clips(sources, files, origin, out, scratch, observer)
+        cut_recording(sources, files, origin, out, scratch, observer)
     })
 }
 
-fn clips(
+fn cut_recording(
     Sources { creator, profile, .. }: &Sources,
     files: &RecordingFiles,
     origin: &ClipSource,
@@ -36,11 +36,11 @@ fn clips(
     let progress = |done, total| observer(Event::Progress { done, total });
     match (&origin.source, origin.rate) {
         (None, rate) => {
-            // Before the tracking, which a video without sound would waste.
+            // Check the audio first, because tracking a silent video would be wasted work.
             energies_of_speech(&files.sound)?;
             disk::write(&creator.tracked().join(".gitignore"), b"*\n")?;
             let tracked = track(&Request { video: &files.tracks, rate, out, scratch }, observer)?;
-            let made = summary(files, &tracked.clips, tracked.rate, &left_out(&tracked))?;
+            let made = summary(files, &tracked.clips, tracked.rate, &describe_gaps(&tracked))?;
             let sheet = contact_sheet(&creator.name, &made, &files.tracks, &tracked, out)?;
             disk::write(&out.join(CONTACT_SHEET), &alive_render::png(&sheet)?)?;
             Ok(made)
@@ -49,7 +49,7 @@ fn clips(
             let take = read_take(path)?;
             let from =
                 format!("from Live Link Face, on a timecode of {} frames a second", take.base);
-            summary(files, &pose(&take, profile, out, &progress)?, take.rate, &from)
+            summary(files, &pose_take(&take, profile, out, &progress)?, take.rate, &from)
         }
         (Some(source), rate) => {
             let rate = rate.expect("only a take has a rate of its own");
@@ -82,7 +82,7 @@ fn track(request: &Request, observer: Observer) -> Result<TrackSummary> {
     })?)
 }
 
-fn pose(
+fn pose_take(
     take: &LiveLinkTake,
     profile: &Profile,
     out: &Path,
@@ -90,24 +90,24 @@ fn pose(
 ) -> Result<Clips> {
     let rig = profile.stock_rig()?.rig;
     let anatomy = profile.anatomy(&rig)?;
-    let poser = Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
+    let retargeter = Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
     let (face, mut cutter) =
         (rig.subset(&alive_fit::posed_vertices(&anatomy)), Cutter::new(out, take.rate));
     for (done, (frame, weights)) in take.frames().enumerate() {
-        let points = face.pose(&poser.controls(&weights));
-        cutter.push(frame, points.iter().flat_map(|point| point.to_array()).collect())?;
+        let vertices = face.pose(&retargeter.controls(&weights));
+        cutter.push(frame, vertices.iter().flat_map(|vertex| vertex.to_array()).collect())?;
         progress(done, take.rows.len());
     }
     Ok(cutter.finish()?)
 }
 
-fn left_out(tracked: &TrackSummary) -> String {
-    let each = GapReason::ALL.into_iter().filter_map(|why| {
-        let own = tracked.lost.iter().filter(|(reason, _)| *reason == why);
-        let seconds: f64 = own.map(|(_, seconds)| seconds.end - seconds.start).sum();
-        (seconds > 0.0).then(|| format!("; {}: {seconds:.1} s", why.description()))
+fn describe_gaps(tracked: &TrackSummary) -> String {
+    let totals = GapReason::ALL.into_iter().filter_map(|reason| {
+        let gaps = tracked.lost.iter().filter(|(cause, _)| *cause == reason);
+        let seconds: f64 = gaps.map(|(_, seconds)| seconds.end - seconds.start).sum();
+        (seconds > 0.0).then(|| format!("; {}: {seconds:.1} s", reason.description()))
     });
-    format!("of a video of {}{}", clock(tracked.seconds), String::from_iter(each))
+    format!("of a video of {}{}", clock(tracked.seconds), String::from_iter(totals))
 }
 
 fn summary(files: &RecordingFiles, clips: &Clips, fps: FrameRate, from: &str) -> Result<MadeClips> {

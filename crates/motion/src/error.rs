@@ -8,10 +8,10 @@ pub type Result<T, E = MotionError> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 pub enum MotionError {
     #[error(
-        "{}: the sound lasts {sound_seconds:.1} s, but the tracks run to {tracks_seconds:.1} s. \
+        "{}: the sound lasts {audio_seconds:.1} s, but the tracks run to {tracks_seconds:.1} s. \
          Give the recording's whole soundtrack, and check `fps`", path.display()
     )]
-    ShortSound { path: PathBuf, sound_seconds: f64, tracks_seconds: f64 },
+    ShortAudio { path: PathBuf, audio_seconds: f64, tracks_seconds: f64 },
     #[error(
         "{}: is silent, or holds only steady noise. Name the file with the speech as `sound`",
         path.display()
@@ -33,15 +33,15 @@ pub enum MotionError {
         path.display()
     )]
     Rejected { path: PathBuf, review: String, note: String, remedy: &'static str },
-    #[error("{}: leaves out no such held-out clips, so there is nothing to sign", path.display())]
+    #[error("{}: excludes no matching held-out clips, so there is nothing to sign", path.display())]
     NothingExcluded { path: PathBuf },
     #[error(
         "{}: holds fewer than two releases. Compare them once `alive promote {creator}` has made another",
         path.display()
     )]
     OneRelease { path: PathBuf, creator: Name },
-    #[error("{}: is a model of {own}, and the other is of {other}. Name two of one creator", path.display())]
-    OtherCreator { path: PathBuf, own: Name, other: Name },
+    #[error("{}: is a model of {creator}, and the other is of {other}. Name two of one creator", path.display())]
+    OtherCreator { path: PathBuf, creator: Name, other: Name },
     #[error(
         "{}: none of its clips was held out from both models.{why} Put back a recording that both \
          were built from", path.display()
@@ -56,7 +56,7 @@ pub enum MotionError {
         "{}: is not the file of `{recording}` that the model was built from, so its lag does not hold. \
          Put that file back, or pick other recordings with --recording", path.display()
     )]
-    OtherSound { path: PathBuf, recording: Name },
+    AudioChanged { path: PathBuf, recording: Name },
     #[error(
         "{}: no longer has the recording `{name}`, whose sound is needed. Put it back, or pick other \
          recordings with --recording", path.display()
@@ -85,16 +85,16 @@ pub enum MotionError {
     )]
     NoCheckpoint { path: PathBuf },
     #[error(
-        "{}: comes from another driver ({own}) than the recording `{first}` does ({other}). Give every \
+        "{}: comes from another driver ({driver}) than the recording `{first}` does ({other}). Give every \
          recording curves of the same names and format; for a model, delete build/cache/driver", path.display()
     )]
-    MixedDrivers { path: PathBuf, own: String, first: Name, other: String },
+    MixedDrivers { path: PathBuf, driver: String, first: Name, other: String },
     #[error("{}: has no run of frames that lasts half a second. Check `fps`, and that the face was tracked", path.display())]
     NothingTracked { path: PathBuf },
-    #[error("{}: showed the {review:?} review as it no longer is, so it cannot sign it. Open the review anew, and look again", path.display())]
+    #[error("{}: the {review:?} review changed after this page was made. Reopen it and look again", path.display())]
     StalePage { path: PathBuf, review: String },
-    #[error("{}: is about {own}. Name that creator", path.display())]
-    OthersRecord { path: PathBuf, own: Name },
+    #[error("{}: is about {creator}. Name that creator", path.display())]
+    RecordOfOtherCreator { path: PathBuf, creator: Name },
     #[error("{}: lacks a decision, a note or a name. Say who looked, and what they saw", path.display())]
     EmptyRecord { path: PathBuf },
     #[error(transparent)]

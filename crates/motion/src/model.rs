@@ -16,7 +16,7 @@ use crate::steps::life::LifeOutput;
 use crate::steps::runs::TrainOutput;
 use crate::{MotionError, Result};
 
-/// A model beside its creator, who need not have a profile under this root.
+/// A model and its creator, who need not have a profile under this root.
 pub struct CreatorModel {
     pub creator: Creator,
     pub model: LoadedModel,
@@ -38,14 +38,11 @@ impl CreatorModel {
             }
             _ => return Err(MotionError::NoCheckpoint { path: who.into() }),
         };
-        Ok(Self {
-            model: LoadedModel { stack_file: Some(creator.stack_file()), ..model },
-            creator,
-            plan,
-        })
+        let model = LoadedModel { stack_file: Some(creator.stack_file()), ..model };
+        Ok(Self { creator, model, plan })
     }
 
-    /// Refuses at once a line that cannot be written, or that would replace a file of the profile.
+    /// Fails early if the output cannot be written, or would replace a file that the profile names.
     pub fn check(&self, line: &Line, options: &PerformOptions) -> Result<()> {
         let mut at_risk = options.outputs(line);
         // The contents of an `.npz` show whether it may be replaced.
@@ -57,26 +54,27 @@ impl CreatorModel {
         Ok(options.check(line)?)
     }
 
-    /// Writes the default stack as the creator's own, unless they have one. Returns whether it did.
-    pub fn write_stack(&self, puppet: &CharacterAsset) -> Result<bool> {
+    /// Writes the default control stack unless the creator has one. Returns whether it did.
+    pub fn write_stack(&self, asset: &CharacterAsset) -> Result<bool> {
         let is_new = !self.creator.stack_file().exists();
         if is_new {
             let _lock = self.creator.lock()?;
-            disk::write(&self.creator.stack_file(), puppet.stack_to_edit.as_bytes())?;
+            disk::write(&self.creator.stack_file(), asset.stack_to_edit.as_bytes())?;
         }
         Ok(is_new)
     }
 }
 
-/// Loads a release. After a root was moved, its creator's profile knows where the driver's files went.
+/// Loads a release. If the root has moved, the profile gives the driver's new location.
 pub(crate) fn released(folder: PathBuf, creator: Option<&Creator>) -> Result<LoadedModel> {
     let mut model = LoadedModel::from_release(folder)?;
     if let Some(profile) = creator.and_then(|creator| Profile::read(&creator.profile()).ok()) {
         let choice = &mut model.parts.choice;
-        if let (Model::Folder(then), Model::Folder(now)) = (&mut choice.model, profile.driver.model)
-            && !then.exists()
+        if let (Model::Folder(stored), Model::Folder(current)) =
+            (&mut choice.model, profile.driver.model)
+            && !stored.exists()
         {
-            *then = now;
+            *stored = current;
         }
         choice.onnxruntime = profile.driver.onnxruntime.or(choice.onnxruntime.take());
     }
@@ -94,16 +92,13 @@ pub(crate) fn winner(plan: &Plan) -> Result<LoadedModel> {
     Ok(LoadedModel {
         creator: creator.name.clone(),
         origin: Origin::Unreleased {
-            run: TrainOutput(&plan).runs()?.winner,
+            run: TrainOutput(plan).runs()?.winner,
             driver_settings: profile.path.clone(),
-            gltf: profile
-                .rig
-                .clone()
-                .filter(|path| is_meant_as_dna(path).is_ok_and(|is_dna| !is_dna)),
+            gltf: profile.rig.clone().filter(|path| matches!(is_meant_as_dna(path), Ok(false))),
         },
-        parts: TrainOutput(&plan).winner()?,
-        correspondence: IdentityOutput(&plan).cover()?,
-        habits: is_measured.then(|| LifeOutput(&plan).habits()).transpose()?.unwrap_or_default(),
+        parts: TrainOutput(plan).winner()?,
+        correspondence: IdentityOutput(plan).cover()?,
+        habits: is_measured.then(|| LifeOutput(plan).habits()).transpose()?.unwrap_or_default(),
         stack_file: None,
         driver_place: DriverPlace::default(),
     })

@@ -1,22 +1,21 @@
-//! Performing a creator's own clips, frame for frame with their video, for a renderer to train on.
+//! Lip-syncs a creator's clips, frame for frame with their video, for a renderer to train on.
 
 use std::path::Path;
 
-use alive_files::arrays::NpzWriter;
-use alive_files::hashes;
+use alive_files::{arrays::NpzWriter, hashes};
 use alive_fit::Part;
 use alive_project::{Event, Observer, Profile, Task};
-use alive_release::{Format, ReleaseError, write_arrays};
+use alive_release::{Format, ReleaseError, checkpoint::FRAMES, write_arrays};
 use rayon::prelude::*;
 
 use crate::model::CreatorModel;
-use crate::released_footage::{HeadPlace, ReleasedClip, ReleasedFootage};
+use crate::released_footage::{HeadPose, ReleasedClip, ReleasedFootage, read_head_poses};
 use crate::steps::targets::TargetsOutput;
 use crate::{MotionError, Result};
 
 pub struct ClipsRequest<'a> {
     pub part: Part,
-    /// Only this recording's clips.
+    /// If set, only the clips of this recording are used.
     pub recording: Option<&'a str>,
     pub out: &'a Path,
 }
@@ -27,7 +26,7 @@ pub struct PerformedClips {
 }
 
 impl CreatorModel {
-    /// A release holds the clips, lags and head places, so only the sound is read from the footage.
+    /// A release holds the clips, lags and head poses, so only the audio is read from the footage.
     pub fn perform_clips(
         &self,
         request: &ClipsRequest,
@@ -44,39 +43,33 @@ impl CreatorModel {
             clip.part == part && recording.is_none_or(|name| clip.recording.as_str() == name)
         }));
         if clips.is_empty() {
-            let (path, name) = (
-                self.model.release().map_or(profile.path, Into::into),
-                recording.map(String::from),
-            );
-            return Err(MotionError::NoSuchClips {
-                path,
-                part: part.name(),
-                recording: name.unwrap_or_default(),
-            });
+            let path = self.model.release().map_or(profile.path, Into::into);
+            let recording = recording.unwrap_or_default().to_owned();
+            return Err(MotionError::NoSuchClips { path, part: part.name(), recording });
         }
 
         let mut sources = Vec::new();
         for released in &footage.recordings {
-            let own = Vec::from_iter(clips.iter().filter(|clip| clip.recording == released.name));
-            if !own.is_empty() {
+            let used = Vec::from_iter(clips.iter().filter(|clip| clip.recording == released.name));
+            if !used.is_empty() {
                 let files = profile.recordings.iter().find(|files| files.name == released.name);
                 let (path, name) = (profile.path.clone(), released.name.clone());
                 let files = files.ok_or(MotionError::RecordingGone { path, name })?;
                 released.check(files, |path| Ok(hashes::of_file(path)?))?;
-                sources.push((files, released.fps, own));
+                sources.push((files, released.fps, used));
             }
         }
         let mut controls = Vec::new();
-        for (files, rate, own) in sources {
+        for (files, rate, used) in sources {
             observer(Event::Started { job: &format!("listen {}", files.name) });
             let relay = |event: alive_release::Event| observer(event.into());
-            let hearing =
+            let features =
                 self.model.voice(files.curves.as_deref(), &relay)?.encode(&files.sound, &relay)?;
-            let perform = |clip: &&&ReleasedClip| {
+            let infer = |clip: &&&ReleasedClip| {
                 let times = clip.lag_ms.audio_times(clip.span(), rate);
-                self.model.parts.correction.controls_at(&hearing, &times)
+                self.model.parts.correction.controls_at(&features, &times)
             };
-            controls.par_extend(own.par_iter().flat_map_iter(perform));
+            controls.par_extend(used.par_iter().flat_map_iter(infer));
         }
         write_arrays(out, |partial| {
             let mut file = NpzWriter::create(partial)?;
@@ -87,16 +80,13 @@ impl CreatorModel {
         Ok(PerformedClips { clips: clips.len(), frames: controls.len() })
     }
 
-    fn footage(&self) -> Result<(ReleasedFootage, Vec<HeadPlace>)> {
+    fn footage(&self) -> Result<(ReleasedFootage, Vec<HeadPose>)> {
         let Some(plan) = &self.plan else {
             let release = self.model.release().expect("a model with no build is a release");
-            return Ok((
-                ReleasedFootage::read(release)?,
-                ReleasedFootage::read_head_places(release)?,
-            ));
+            return Ok((ReleasedFootage::read(release)?, read_head_poses(&release.join(FRAMES))?));
         };
         let lags = (0..plan.project.recordings.len()).map(Task::Lag);
         lags.chain([Task::Targets]).try_for_each(|task| plan.require(plan.job(task)))?;
-        Ok((ReleasedFootage::of(plan)?, TargetsOutput(&plan).head_places()?))
+        Ok((ReleasedFootage::from_plan(plan)?, TargetsOutput(plan).head_places()?))
     }
 }

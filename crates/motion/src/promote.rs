@@ -1,4 +1,4 @@
-//! Promotion: the validation winner becomes the current release.
+//! Makes the run that won on validation the current release.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use alive_release::{LoadedModel, save_materials, write_habits};
 use serde_json::{Map, Value, json};
 
 use crate::released_footage::ReleasedFootage;
-use crate::review::Subject;
+use crate::review::{Subject, gates};
 use crate::steps::mouth::MouthOutput;
 use crate::steps::runs::TrainOutput;
 use crate::steps::targets::TargetsOutput;
@@ -22,7 +22,7 @@ pub struct Promoted {
     pub warnings: Vec<String>,
 }
 
-/// Promotes the winner, or `run` if it is the winner.
+/// Promotes the winner, and refuses any other `run`. `wrong` describes the known issues.
 pub fn promote(
     creator: &Creator,
     wrong: &str,
@@ -36,66 +36,58 @@ pub fn promote(
     let _lock = creator.lock_existing()?;
     let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
     plan.jobs.iter().try_for_each(|job| plan.require(job))?;
-    crate::review::gates(&plan).iter().try_for_each(|gate| gate.require(&plan, &decisions))?;
+    gates(&plan).iter().try_for_each(|gate| gate.require(&plan, &decisions))?;
     let winner = TrainOutput(&plan).runs()?.winner;
     if let Some(run) = run.filter(|&run| run != winner) {
-        return Err(MotionError::NotTheWinner {
-            path: TrainOutput(&plan).runs_path(),
-            run: run.into(),
-            winner,
-        });
+        let path = TrainOutput(&plan).runs_path();
+        return Err(MotionError::NotTheWinner { path, run: run.into(), winner });
     }
     let folder = release(&plan, &mut decisions, wrong, observer)?;
     let Manifest { compared, warnings, .. } = checkpoint::read_manifest(&folder)?;
     Ok(Promoted { folder, compared, warnings })
 }
 
-/// What `build.json` says is wrong, unless it was written about a run of an earlier training.
-pub(crate) fn written_for_the_winner(plan: &Plan, decisions: &Decisions) -> Result<Option<String>> {
-    let (runs, motion) = (TrainOutput(&plan).runs()?, &decisions.build.motion);
+/// The known issues in `build.json`, unless they describe a run from an earlier training.
+pub(crate) fn known_issues(plan: &Plan, decisions: &Decisions) -> Result<Option<String>> {
+    let (runs, motion) = (TrainOutput(plan).runs()?, &decisions.build.motion);
     match motion.run.clone().filter(|run| *run != runs.winner) {
         Some(run) if runs.runs.iter().any(|other| other.name == run) => {
-            Err(MotionError::NotTheWinner {
-                path: decisions.build_path.clone(),
-                run,
-                winner: runs.winner,
-            })
+            let path = decisions.build_path.clone();
+            Err(MotionError::NotTheWinner { path, run, winner: runs.winner })
         }
         Some(_) => Ok(None),
         None => Ok(motion.wrong.clone().filter(|wrong| !wrong.trim().is_empty())),
     }
 }
 
-/// Whether the winner is released with these words, and either is current or was rolled back from.
+/// Whether the winner was released with these known issues, and is current or was rolled back.
 pub(crate) fn is_settled(plan: &Plan, decisions: &Decisions, wrong: &str) -> Result<bool> {
     let creator = &plan.project.creator;
-    Ok(already_released(creator, &TrainOutput(&plan).runs()?.winner, wrong).is_some_and(
-        |(name, _)| {
-            decisions.build.motion.rollback.is_some() || creator.current_release() == Some(name)
-        },
-    ))
+    let released = already_released(creator, &TrainOutput(plan).runs()?.winner, wrong);
+    let is_rolled_back = decisions.build.motion.rollback.is_some();
+    Ok(released.is_some_and(|(name, _)| is_rolled_back || creator.current_release() == Some(name)))
 }
 
-/// The latest release of this run with these words.
+/// Finds the latest release of this run with these known issues.
 fn already_released(creator: &Creator, run: &str, wrong: &str) -> Option<(String, PathBuf)> {
     checkpoint::list(&creator.checkpoint()).into_iter().rfind(|(_, folder)| {
-        checkpoint::read_manifest(folder).is_ok_and(|own| own.run == run && own.wrong == wrong)
+        checkpoint::read_manifest(folder).is_ok_and(|old| old.run == run && old.wrong == wrong)
     })
 }
 
-/// Needs every job done and every review passed. Run again after a kill, it only does what is left.
+/// Every job must be done and every review passed. After an interruption, it does what is left.
 pub(crate) fn release(
     plan: &Plan,
     decisions: &mut Decisions,
     wrong: &str,
     observer: Observer,
 ) -> Result<PathBuf> {
-    let (creator, winner) = (&plan.project.creator, TrainOutput(&plan).runs()?.winner);
+    let (creator, winner) = (&plan.project.creator, TrainOutput(plan).runs()?.winner);
     let folder = match already_released(creator, &winner, wrong) {
         Some((_, folder)) if checkpoint::verify(&folder).is_ok() => folder,
         _ => write(plan, decisions, wrong, observer)?,
     };
-    // Before the link, so that a full disk cannot fail a promotion that has already taken effect.
+    // Save before linking, so a full disk cannot fail a promotion that has already taken effect.
     let motion = &mut decisions.build.motion;
     let was_rolled_back = motion.rollback.take().is_some();
     if was_rolled_back
@@ -110,12 +102,12 @@ pub(crate) fn release(
 
 fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) -> Result<PathBuf> {
     let (creator, winner) = (&plan.project.creator, crate::model::winner(plan)?);
-    let footage = ReleasedFootage::of(plan)?;
+    let footage = ReleasedFootage::from_plan(plan)?;
     let mut manifest = Manifest {
         creator: creator.name.clone(),
         release: String::new(),
         promoted: now(),
-        run: TrainOutput(&plan).runs()?.winner,
+        run: TrainOutput(plan).runs()?.winner,
         wrong: wrong.into(),
         compared: None,
         warnings: Vec::new(),
@@ -125,20 +117,21 @@ fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) ->
         record: record(plan, decisions, &footage)?,
     };
     if let Some(current) = checkpoint::locate(&creator.checkpoint()) {
-        // Being unable to compare, as after a change of tracker, must not keep a model from release.
-        if let Err(error) = set_against(current, plan, &winner, &mut manifest, observer) {
-            manifest
-                .warnings
-                .push(format!("It could not be compared with the release before it: {error}."));
+        // A failed comparison, as after a change of tracker, must not block the release.
+        if let Err(error) = compare_with_current(current, plan, &winner, &mut manifest, observer) {
+            let warning = format!("It could not be compared with the release before it: {error}.");
+            manifest.warnings.push(warning);
         }
     }
-    let look = winner.materials().unwrap_or_else(|error| {
+    let materials = winner.materials().unwrap_or_else(|error| {
         manifest.warnings.push(format!("Its GLB files will have no materials: {error}."));
         None
     });
-    let heads = TargetsOutput(&plan).head_places()?;
+    let heads = TargetsOutput(plan).head_places()?;
     let add_files = |folder: &Path| {
-        look.iter().try_for_each(|look| save_materials(look, &folder.join("rig")))?;
+        materials
+            .iter()
+            .try_for_each(|materials| save_materials(materials, &folder.join("rig")))?;
         for name in [THEIR_DNA, TRACKED, COVER] {
             let (from, to) = (plan.file(Task::Identity, name), folder.join("rig").join(name));
             if from.exists() {
@@ -152,7 +145,7 @@ fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) ->
     Ok(checkpoint::write(&creator.checkpoint(), &winner.parts, manifest, add_files)?)
 }
 
-fn set_against(
+fn compare_with_current(
     current: PathBuf,
     plan: &Plan,
     winner: &LoadedModel,
@@ -161,14 +154,14 @@ fn set_against(
 ) -> Result<()> {
     let creator = &plan.project.creator;
     let current = crate::model::released(current, Some(creator))?;
-    let comparison = compare::with_winner(plan, [&current, winner], observer)?;
-    let (name, ways) = (&comparison.releases[0], comparison.shortcomings(1).join(", "));
-    if !ways.is_empty() {
+    let comparison = compare::with_winner(plan, &current, winner, observer)?;
+    let (name, shortcomings) = (&comparison.releases[0], comparison.shortcomings(1).join(", "));
+    if !shortcomings.is_empty() {
         manifest.warnings.push(format!(
-            "It is worse than {name} on the validation clips that both held out: {ways}."
+            "It is worse than {name} on the validation clips that both held out: {shortcomings}."
         ));
     }
-    let scores = comparison.validation.map(|on| on.figures.map(|figures| figures.score.face));
+    let scores = comparison.validation.map(|split| split.figures.map(|figures| figures.score.face));
     manifest.compared =
         scores.map(|[its_score, score]| Compared { with: name.clone(), its_score, score });
     Ok(())
@@ -179,18 +172,18 @@ fn record(
     decisions: &Decisions,
     footage: &ReleasedFootage,
 ) -> Result<Map<String, Value>> {
-    let (runs, results, gates) =
-        (TrainOutput(&plan).runs()?, MouthOutput(&plan).results()?, crate::review::gates(&plan));
+    let (runs, results) = (TrainOutput(plan).runs()?, MouthOutput(plan).results()?);
+    let gates = gates(plan);
     let reviews: BTreeMap<_, _> =
-        gates.iter().map(|gate| (gate.name(), gate.signed(decisions))).collect();
+        gates.iter().map(|gate| (gate.name(), gate.sign_off(decisions))).collect();
     let excluded = Vec::from_iter(gates.iter().filter_map(|gate| {
-        let Subject::Exclusion(loss) = &gate.subject else { return None };
-        let mut entry = json!(loss);
-        entry["decision"] = json!(gate.signed(decisions));
+        let Subject::Exclusion(exclusion) = &gate.subject else { return None };
+        let mut entry = json!(exclusion);
+        entry["decision"] = json!(gate.sign_off(decisions));
         Some(entry)
     }));
     let lags: BTreeMap<_, _> =
-        footage.recordings.iter().map(|own| (&own.name, own.sections[0].lag)).collect();
+        footage.recordings.iter().map(|entry| (&entry.name, entry.sections[0].lag)).collect();
     let validation: BTreeMap<_, _> =
         runs.runs.iter().map(|run| (&run.name, run.validation.face)).collect();
     let record = [

@@ -6,7 +6,7 @@ use alive_files::{Name, disk};
 use alive_project::{Creator, Decisions, Plan, Verdict};
 use serde::Deserialize;
 
-use crate::review::{Gate, ReviewState};
+use crate::review::{Gate, ReviewState, gates};
 use crate::{MotionError, Result};
 
 const VERSION: u64 = 1;
@@ -35,41 +35,35 @@ impl ReviewRecord {
         Ok(disk::read_versioned(path, VERSION)?)
     }
 
-    /// Records all of its decisions, or none if one is refused. `source` is where it came from.
+    /// Records all the decisions, or none if one is refused. `source` is named in errors.
     pub fn sign(&self, creator: &Creator, source: &Path) -> Result<Vec<(String, Verdict)>> {
         disk::check_version(source, Some(self.format_version), VERSION)?;
         if self.creator != creator.name {
-            return Err(MotionError::OthersRecord {
-                path: source.into(),
-                own: self.creator.clone(),
-            });
+            let (path, creator) = (source.into(), self.creator.clone());
+            return Err(MotionError::RecordOfOtherCreator { path, creator });
         }
-        let mut texts = self.decisions.iter().map(|own| &own.note).chain([&self.by]);
+        let mut texts = self.decisions.iter().map(|decision| &decision.note).chain([&self.by]);
         if self.decisions.is_empty() || texts.any(|text| text.trim().is_empty()) {
             return Err(MotionError::EmptyRecord { path: source.into() });
         }
         let _lock = creator.lock_existing()?;
         let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
-        let (gates, mut checked) = (crate::review::gates(&plan), Vec::new());
+        let (gates, mut checked) = (gates(&plan), Vec::new());
         for Decision { review, fingerprint, was, reject, note } in &self.decisions {
-            // A rejection that the page did not show is news that its reviewer has not had.
+            // A reviewer may not overrule a rejection that the page did not show.
             let is_as_shown = |gate: &&Gate| {
                 gate.fingerprint == *fingerprint
                     && (*reject || was == REJECTED.name() || gate.state(&decisions) != REJECTED)
             };
             let gate = gates.iter().find(|gate| gate.name() == *review).filter(is_as_shown);
-            let gate = gate.ok_or_else(|| MotionError::StalePage {
-                path: source.into(),
-                review: review.clone(),
-            })?;
-            gate.picture(&plan)
-                .into_iter()
-                .try_for_each(|(task, _)| plan.require(plan.job(task)))?;
+            let stale = || MotionError::StalePage { path: source.into(), review: review.clone() };
+            let gate = gate.ok_or_else(stale)?;
+            gate.require_picture(&plan)?;
             checked.push((gate, if *reject { Verdict::Rejected } else { Verdict::Accepted }, note));
         }
         for &(gate, verdict, note) in &checked {
             gate.decide(&plan, &mut decisions, verdict, Some(&self.by), note)?;
         }
-        Ok(checked.iter().map(|own| (own.0.name(), own.1)).collect())
+        Ok(checked.iter().map(|(gate, verdict, _)| (gate.name(), *verdict)).collect())
     }
 }

@@ -1,9 +1,9 @@
-//! The footage as a model saw it: which clips, at which lag, and where the head was in each frame.
+//! The footage that a model was built from: its clips, their lags and each frame's head pose.
 
 use std::ops::Range;
 use std::path::Path;
 
-use alive_files::arrays::{NpzReader, NpzWriter};
+use alive_files::arrays::{ArrayError, NpzReader, NpzWriter};
 use alive_files::{FileError, Name, disk};
 use alive_fit::{Lag, Part, Section};
 use alive_media::FrameRate;
@@ -15,7 +15,7 @@ use crate::steps::lag::LagOutput;
 use crate::{MotionError, Result};
 
 /// A 4 × 4 matrix, row by row.
-pub(crate) type HeadPlace = [f32; 16];
+pub(crate) type HeadPose = [f32; 16];
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ReleasedFootage {
@@ -27,8 +27,9 @@ pub(crate) struct ReleasedFootage {
 pub(crate) struct ReleasedRecording {
     pub name: Name,
     pub fps: FrameRate,
-    /// The lags hold for these files alone.
-    sound_sha256: String,
+    /// The lags are valid only for the files with these hashes.
+    #[serde(rename = "sound_sha256")]
+    audio_sha256: String,
     curves_sha256: Option<String>,
     pub sections: Vec<Section>,
     excluded_frames: Vec<[u32; 2]>,
@@ -41,7 +42,7 @@ pub(crate) struct ReleasedClip {
     frames: [u32; 2],
     pub part: Part,
     pub lag_ms: Lag,
-    /// In the arrays that hold a row for each frame.
+    /// The clip's first row in the per-frame arrays.
     first_row: usize,
 }
 
@@ -56,19 +57,17 @@ impl ReleasedClip {
 }
 
 impl ReleasedRecording {
-    /// Refuses other sound or curves than the lags were measured on.
+    /// Refuses audio or curves that differ from those that the lags were measured on.
     pub fn check(
         &self,
         files: &RecordingFiles,
         hash: impl Fn(&Path) -> alive_project::Result<String>,
     ) -> Result<()> {
         let curves = files.curves.as_ref().zip(self.curves_sha256.as_ref());
-        for (path, released) in [(&files.sound, &self.sound_sha256)].into_iter().chain(curves) {
+        for (path, released) in [(&files.sound, &self.audio_sha256)].into_iter().chain(curves) {
             if hash(path)? != *released {
-                return Err(MotionError::OtherSound {
-                    path: path.clone(),
-                    recording: self.name.clone(),
-                });
+                let (path, recording) = (path.clone(), self.name.clone());
+                return Err(MotionError::AudioChanged { path, recording });
             }
         }
         Ok(())
@@ -76,21 +75,18 @@ impl ReleasedRecording {
 }
 
 impl ReleasedFootage {
-    pub fn of(plan: &Plan) -> Result<Self> {
-        let (project, lags) = (&plan.project, LagOutput(&plan).lags()?);
+    pub fn from_plan(plan: &Plan) -> Result<Self> {
+        let (project, lags) = (&plan.project, LagOutput(plan).lags()?);
         let recordings = project.recordings.iter().enumerate().map(|(number, recording)| {
             let (files, hash) = (&recording.files, |path: &Path| project.hashes.of_file(path));
+            let excluded = recording.excluded.iter().map(|run| [run.start, run.end]);
             Ok(ReleasedRecording {
                 name: files.name.clone(),
                 fps: recording.rate,
-                sound_sha256: hash(&files.sound)?,
+                audio_sha256: hash(&files.sound)?,
                 curves_sha256: files.curves.as_deref().map(hash).transpose()?,
-                sections: LagOutput(&plan).sections(number)?,
-                excluded_frames: recording
-                    .excluded
-                    .iter()
-                    .map(|run| [run.start, run.end])
-                    .collect(),
+                sections: LagOutput(plan).sections(number)?,
+                excluded_frames: excluded.collect(),
             })
         });
         let mut rows = 0;
@@ -114,12 +110,8 @@ impl ReleasedFootage {
         Ok(disk::read_json(&release.join(CLIPS))?)
     }
 
-    pub fn read_head_places(release: &Path) -> Result<Vec<HeadPlace>> {
-        read_head_places(&release.join(FRAMES))
-    }
-
-    /// `heads` has one for each frame of every clip.
-    pub fn write(&self, release: &Path, heads: &[HeadPlace]) -> std::result::Result<(), FileError> {
+    /// `heads` has one pose for each frame of every clip.
+    pub fn write(&self, release: &Path, heads: &[HeadPose]) -> Result<(), FileError> {
         disk::write_json(&release.join(CLIPS), self)?;
         let mut file = NpzWriter::create(&release.join(FRAMES))?;
         self.write_frames(&mut file, &Vec::from_iter(&self.clips), heads)?;
@@ -134,23 +126,23 @@ impl ReleasedFootage {
         self.clips.iter().filter(move |clip| clip.recording == *name)
     }
 
-    /// The arrays that docs/hand-off.md lists, for some of its clips.
+    /// Writes the arrays that docs/hand-off.md lists, for the given clips.
     pub fn write_frames(
         &self,
         file: &mut NpzWriter,
         clips: &[&ReleasedClip],
-        heads: &[HeadPlace],
-    ) -> std::result::Result<(), alive_files::arrays::ArrayError> {
+        heads: &[HeadPose],
+    ) -> Result<(), ArrayError> {
         let names = Vec::from_iter(self.recordings.iter().map(|r| r.name.as_str()));
         let (mut recording, mut clip_number, mut frames) = (Vec::new(), Vec::new(), Vec::new());
         let (mut times, mut audio_times, mut head) = (Vec::new(), Vec::new(), Vec::new());
-        for (number, own) in (0i32..).zip(&self.recordings) {
-            for (index, clip) in (0i32..).zip(clips).filter(|(_, c)| c.recording == own.name) {
+        for (number, entry) in (0i32..).zip(&self.recordings) {
+            for (index, clip) in (0i32..).zip(clips).filter(|(_, c)| c.recording == entry.name) {
                 recording.extend(clip.span().map(|_| number));
                 clip_number.extend(clip.span().map(|_| index));
                 frames.extend(clip.span().map(i64::from));
-                times.extend(clip.span().map(|frame| own.fps.seconds(frame)));
-                audio_times.extend(clip.lag_ms.audio_times(clip.span(), own.fps));
+                times.extend(clip.span().map(|frame| entry.fps.seconds(frame)));
+                audio_times.extend(clip.lag_ms.audio_times(clip.span(), entry.fps));
                 head.extend(heads[clip.rows()].as_flattened());
             }
         }
@@ -170,7 +162,7 @@ impl ReleasedFootage {
 
 pub(crate) const HEAD: &str = "head";
 
-pub(crate) fn read_head_places(path: &Path) -> Result<Vec<HeadPlace>> {
+pub(crate) fn read_head_poses(path: &Path) -> Result<Vec<HeadPose>> {
     let values = NpzReader::open(path)?.flat::<f32>(HEAD, &[None, Some(4), Some(4)])?;
     Ok(values.as_chunks().0.into())
 }

@@ -8,18 +8,19 @@ use alive_retarget::Region;
 use alive_train::ValidationPoint;
 
 use crate::Result;
+use crate::review::gates;
 use crate::steps::ceiling::CeilingOutput;
 use crate::steps::driver::DriverOutput;
 use crate::steps::identity::IdentityOutput;
 use crate::steps::lag::LagOutput;
-use crate::steps::mouth::{MOUTH_PICTURE, MouthOutput, Results};
+use crate::steps::mouth::{MOUTH_PICTURE, MouthOutput, Results, TracePoint};
 use crate::steps::runs::TrainOutput;
 use crate::steps::timing::TimingOutput;
 
 const CHART_SIZE: (u32, u32) = (900, 260);
 
 pub(crate) fn page(plan: &Plan) -> Result<String> {
-    let results = MouthOutput(&plan).results()?;
+    let results = MouthOutput(plan).results()?;
     let mut page = Page::new(&format!("{}: motion report", plan.project.creator.name));
     plan.project.profile.about.iter().for_each(|about| page.paragraph(about));
     findings(&mut page, plan, &results)?;
@@ -35,6 +36,12 @@ fn read(path: &std::path::Path) -> Result<Vec<u8>> {
     Ok(std::fs::read(path).map_err(FileError::io(path))?)
 }
 
+fn line_chart(page: &mut Page, x_label: &str, y_label: &str, series: Vec<Series>) -> Result<()> {
+    let chart = LineChart { x_label: x_label.into(), y_label: y_label.into(), series, mark: None };
+    page.chart(&chart.svg(CHART_SIZE)?);
+    Ok(())
+}
+
 fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     page.heading("Relations and findings");
     let mut warnings = results.broken_relations();
@@ -44,27 +51,22 @@ fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
              the ceiling with extra shapes, and is in time with the sound.",
         );
     }
-    warnings.extend(IdentityOutput(&plan).identity_report()?.warnings);
-    warnings.extend(TrainOutput(&plan).runs()?.warning());
+    warnings.extend(IdentityOutput(plan).identity_report()?.warnings);
+    warnings.extend(TrainOutput(plan).runs()?.warning());
     for (number, recording) in plan.project.recordings.iter().enumerate() {
-        warnings.extend(
-            LagOutput(&plan)
-                .lag_findings(number, &TimingOutput(&plan).proposed_sections(number)?)?
-                .iter()
-                .map(|w| format!("{}: {w}", recording.files.name)),
-        );
+        let proposed = TimingOutput(plan).proposed_sections(number)?;
+        let found = LagOutput(plan).lag_findings(number, &proposed)?;
+        warnings.extend(found.iter().map(|finding| format!("{}: {finding}", recording.files.name)));
     }
-    let losses = plan.project.losses().into_iter();
-    warnings
-        .extend(losses.map(|loss| format!("Held-out footage is left out of the scores: {loss}.")));
+    for exclusion in plan.project.losses() {
+        warnings.push(format!("Held-out footage is left out of the scores: {exclusion}."));
+    }
     warnings.iter().for_each(|warning| page.warning(warning));
-    page.paragraph(&format!("The driver is {}.", DriverOutput(&plan).driver()?.0.about));
-    let unreached = TimingOutput(&plan).unreached_curves(0)?;
+    page.paragraph(&format!("The driver is {}.", DriverOutput(plan).driver()?.0.about));
+    let unreached = TimingOutput(plan).unreached_curves(0)?;
     if !unreached.is_empty() {
-        page.paragraph(&format!(
-            "These of its curves reach no control of the rig: {}.",
-            unreached.join(", ")
-        ));
+        let names = unreached.join(", ");
+        page.paragraph(&format!("These of its curves reach no control of the rig: {names}."));
     }
     Ok(())
 }
@@ -90,10 +92,8 @@ fn scores(page: &mut Page, results: &Results) -> Result<()> {
         all.map(|(_, name, score)| {
             let regions = Region::ALL.map(|region| score.regions.get(&region).copied());
             let numbers = [Some(score.face), Some(score.movement_only)].into_iter().chain(regions);
-            [name.into()]
-                .into_iter()
-                .chain(numbers.map(|n| n.map_or("none".into(), |n| format!("{n:.1}"))))
-                .collect()
+            let cells = numbers.map(|n| n.map_or("none".into(), |n| format!("{n:.1}")));
+            [name.into()].into_iter().chain(cells).collect()
         }),
     );
     page.paragraph(
@@ -115,34 +115,25 @@ fn mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         mouth.shut_gap_mm.map_or("The tracked lips never shut in the test clips.".into(), |gap| {
             format!("Where the tracked lips are shut, the model leaves {gap:.2} mm.")
         });
-    page.paragraph(&format!(
-        "{shut} Its lips cross by {:.2} mm at the first percentile.",
-        mouth.crossed_mm
-    ));
-    let traces = MouthOutput(&plan).mouth_traces()?;
+    let crossed = mouth.crossed_mm;
+    page.paragraph(&format!("{shut} Its lips cross by {crossed:.2} mm at the first percentile."));
+    let traces = MouthOutput(plan).mouth_traces()?;
     for (measure, y_label) in ["opening, mm", "width, mm"].into_iter().enumerate() {
-        let series = [("tracked", Colour::Grey), ("model", Colour::Blue)].map(|(name, ink)| {
-            let value = |p: &crate::steps::mouth::TracePoint| if name == "model" { p.performed } else { p.tracked }[measure];
-            Series { name: name.into(), colour: ink, points: traces.iter().map(|p| (p.seconds, 1000.0 * value(p))).collect() }
+        let series = [("tracked", Colour::Grey), ("model", Colour::Blue)].map(|(name, colour)| {
+            let shape = |p: &TracePoint| if name == "model" { p.performed } else { p.tracked };
+            let points = traces.iter().map(|p| (p.seconds, 1000.0 * shape(p)[measure])).collect();
+            Series { name: name.into(), colour, points }
         });
-        let chart = LineChart {
-            x_label: "seconds of the test clips".into(),
-            y_label: y_label.into(),
-            series: series.into(),
-            mark: None,
-        };
-        page.chart(&chart.svg(CHART_SIZE)?);
+        line_chart(page, "seconds of the test clips", y_label, series.into())?;
     }
-    page.image(
-        "The tracked face, the model and the driver alone",
-        &read(&plan.file(Task::Mouth, MOUTH_PICTURE))?,
-    );
+    let picture = read(&plan.file(Task::Mouth, MOUTH_PICTURE))?;
+    page.image("The tracked face, the model and the driver alone", &picture);
     Ok(())
 }
 
 fn training(page: &mut Page, plan: &Plan) -> Result<()> {
     page.heading("Training");
-    let (runs, bounds) = (TrainOutput(&plan).runs()?, CeilingOutput(&plan).validation_bounds()?);
+    let (runs, bounds) = (TrainOutput(plan).runs()?, CeilingOutput(plan).validation_bounds()?);
     page.paragraph(&format!(
         "The runs differ only in their random start, so the {:.2} points between them are luck. On the validation \
          clips the average face scores {:.1}, the ceiling {:.1}, and the ceiling with extra shapes {:.1}.",
@@ -168,23 +159,12 @@ fn training(page: &mut Page, plan: &Plan) -> Result<()> {
         let series = runs.runs.iter().enumerate().map(|(number, run)| Series {
             name: run.name.clone(),
             colour: Colour::nth(number),
-            points: run
-                .history
-                .iter()
-                .map(|milestone| (milestone.step as f32, value(milestone)))
-                .collect(),
+            points: run.history.iter().map(|point| (point.step as f32, value(point))).collect(),
         });
-        let chart = LineChart {
-            x_label: "step".into(),
-            y_label: y_label.into(),
-            series: series.collect(),
-            mark: None,
-        };
-        page.chart(&chart.svg(CHART_SIZE)?);
-        Ok(())
+        line_chart(page, "step", y_label, series.collect())
     };
-    curves("validation score", |milestone| milestone.validation)?;
-    curves("training loss, mm", |milestone| milestone.loss_mm)
+    curves("validation score", |point| point.validation)?;
+    curves("training loss, mm", |point| point.loss_mm)
 }
 
 fn worst_clips(page: &mut Page, results: &Results) {
@@ -229,16 +209,11 @@ fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         ("test", Part::Test),
         ("dropped, next to a held-out run", Part::Dropped),
     ];
-    page.table(
-        &["part", "clips", "minutes"],
-        parts.map(|(name, part)| {
-            vec![
-                name.into(),
-                project.clips_in(part).len().to_string(),
-                format!("{:.1}", project.seconds_in(part) / 60.0),
-            ]
-        }),
-    );
+    let rows = parts.map(|(name, part)| {
+        let (clips, minutes) = (project.clips_in(part).len(), project.seconds_in(part) / 60.0);
+        vec![name.into(), clips.to_string(), format!("{minutes:.1}")]
+    });
+    page.table(&["part", "clips", "minutes"], rows);
     for recording in project.recordings.iter().filter(|recording| !recording.excluded.is_empty()) {
         let ranges = Vec::from_iter(recording.files.exclude.iter().map(clock_range));
         page.paragraph(&format!("Excluded from {}: {}.", recording.files.name, ranges.join(", ")));
@@ -248,7 +223,7 @@ fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     );
     let mut lags = Vec::new();
     for (number, recording) in project.recordings.iter().enumerate() {
-        let (name, reports) = (&recording.files.name, LagOutput(&plan).lag_reports(number)?);
+        let (name, reports) = (&recording.files.name, LagOutput(plan).lag_reports(number)?);
         let signed = |peak: &alive_fit::Peak| format!("{:+}", peak.lag.milliseconds());
         for (report, &start) in reports.iter().zip(&recording.files.sections) {
             lags.push(vec![
@@ -276,7 +251,7 @@ fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         "performed lag, ms",
     ];
     page.table(&headings, lags);
-    for gate in crate::review::gates(&plan) {
+    for gate in gates(plan) {
         if let Some((_, picture)) = gate.picture(plan) {
             page.collapsed_image(&format!("Review picture: {}", gate.name()), &read(&picture)?);
         }

@@ -1,4 +1,4 @@
-//! The reviews: what each shows, what it holds back, and signing it.
+//! Reviews, which block later steps until a person signs them off.
 
 use std::path::PathBuf;
 
@@ -17,7 +17,7 @@ use crate::{MotionError, Result};
 pub enum Review {
     Identity,
     Timing,
-    /// Of held-out footage that is left out.
+    /// Approves leaving out held-out footage, which changes the scores.
     Exclusion,
 }
 
@@ -32,7 +32,7 @@ impl Review {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReviewState {
     Unsigned,
-    /// Signed, but what was looked at has changed since.
+    /// The subject has changed since it was signed off.
     Stale,
     Decided(Verdict),
 }
@@ -59,33 +59,33 @@ pub(crate) enum Subject {
     Exclusion(Exclusion),
 }
 
-/// One thing that needs one sign-off.
+/// A subject that needs a sign-off before the build can go on.
 pub(crate) struct Gate {
     pub subject: Subject,
     /// The first step that waits for it.
-    pub holds: Step,
+    pub blocks_from: Step,
     pub fingerprint: String,
 }
 
 pub(crate) fn gates(plan: &Plan) -> Vec<Gate> {
     let identity = Gate {
         subject: Subject::Identity,
-        holds: Step::Targets,
+        blocks_from: Step::Targets,
         fingerprint: plan.job(Task::Identity).fingerprint(),
     };
     let timing = plan.project.recordings.iter().enumerate().map(|(number, recording)| Gate {
         subject: Subject::Timing { number, recording: recording.files.name.to_string() },
-        holds: Step::Train,
+        blocks_from: Step::Train,
         // The rig on the sheet only shows the lag, so another rig needs no new timing review.
         fingerprint: hashes::of_value(&(
             plan.job(Task::Lag(number)).fingerprint(),
             &plan.job(Task::Timing(number)).inputs[VIDEO],
         )),
     });
-    let exclusions = plan.project.losses().into_iter().map(|loss| Gate {
-        holds: Step::Targets,
-        fingerprint: hashes::of_value(&loss),
-        subject: Subject::Exclusion(loss),
+    let exclusions = plan.project.losses().into_iter().map(|exclusion| Gate {
+        blocks_from: Step::Targets,
+        fingerprint: hashes::of_value(&exclusion),
+        subject: Subject::Exclusion(exclusion),
     });
     [identity].into_iter().chain(timing).chain(exclusions).collect()
 }
@@ -112,11 +112,11 @@ impl Gate {
         match &self.subject {
             Subject::Identity => "identity".into(),
             Subject::Timing { recording, .. } => format!("timing {recording}"),
-            Subject::Exclusion(loss) => format!("exclusion {loss}"),
+            Subject::Exclusion(exclusion) => format!("exclusion {exclusion}"),
         }
     }
 
-    /// The job that draws its picture, and the picture.
+    /// The job that draws its picture, and the picture's path.
     pub fn picture(&self, plan: &Plan) -> Option<(Task, PathBuf)> {
         let (task, name) = match self.subject {
             Subject::Identity => (Task::Identity, IDENTITY_PICTURE),
@@ -126,22 +126,27 @@ impl Gate {
         Some((task, plan.file(task, name)))
     }
 
-    /// Whether --trust-gates may pass it. Removing a whole recording picks no clips by their scores.
-    pub fn can_be_trusted(&self) -> bool {
-        !matches!(&self.subject, Subject::Exclusion(loss) if loss.times.is_some())
+    /// Refuses unless its picture, if it has one, is up to date.
+    pub fn require_picture(&self, plan: &Plan) -> Result<()> {
+        Ok(self.picture(plan).into_iter().try_for_each(|(task, _)| plan.require(plan.job(task)))?)
     }
 
-    pub fn signed<'a>(&self, decisions: &'a Decisions) -> Option<&'a SignOff> {
+    /// Whether --trust-gates may pass it. Excluding a whole recording cannot cherry-pick clips.
+    pub fn can_be_trusted(&self) -> bool {
+        !matches!(&self.subject, Subject::Exclusion(exclusion) if exclusion.times.is_some())
+    }
+
+    pub fn sign_off<'a>(&self, decisions: &'a Decisions) -> Option<&'a SignOff> {
         let motion = &decisions.build.motion;
         match &self.subject {
             Subject::Identity => motion.identity.as_ref(),
             Subject::Timing { recording, .. } => decisions.timing.recordings.get(recording),
-            Subject::Exclusion(loss) => motion.exclusions.get(&loss.to_string()),
+            Subject::Exclusion(exclusion) => motion.exclusions.get(&exclusion.to_string()),
         }
     }
 
     pub fn state(&self, decisions: &Decisions) -> ReviewState {
-        match self.signed(decisions) {
+        match self.sign_off(decisions) {
             None => ReviewState::Unsigned,
             Some(signed) if signed.fingerprint != self.fingerprint => ReviewState::Stale,
             Some(signed) => ReviewState::Decided(signed.verdict),
@@ -150,7 +155,7 @@ impl Gate {
 
     pub fn refuse_if_rejected(&self, decisions: &Decisions) -> Result<()> {
         let is_rejected = self.state(decisions) == ReviewState::Decided(Verdict::Rejected);
-        let Some(SignOff { note, .. }) = self.signed(decisions).filter(|_| is_rejected) else {
+        let Some(SignOff { note, .. }) = self.sign_off(decisions).filter(|_| is_rejected) else {
             return Ok(());
         };
         let remedy = match self.subject {
@@ -183,7 +188,7 @@ impl Gate {
         }
     }
 
-    /// Stores a decision about the subject as it now is. Its picture must be up to date.
+    /// Stores a decision on the subject's current state. Its picture must be up to date.
     pub fn decide(
         &self,
         plan: &Plan,
@@ -200,7 +205,10 @@ impl Gate {
             lag_ms: None,
             sections: Vec::new(),
             fingerprint: self.fingerprint.clone(),
-            other: self.signed(decisions).map(|earlier| earlier.other.clone()).unwrap_or_default(),
+            other: self
+                .sign_off(decisions)
+                .map(|earlier| earlier.other.clone())
+                .unwrap_or_default(),
         };
         match &self.subject {
             Subject::Identity => {
@@ -211,14 +219,14 @@ impl Gate {
                 Ok(decisions.save_build()?)
             }
             Subject::Timing { number, recording } => {
-                let sections = LagOutput(&plan).sections(*number)?;
+                let sections = LagOutput(plan).sections(*number)?;
                 signed.lag_ms = Some(sections[0].lag.milliseconds());
                 signed.sections = if sections.len() > 1 { sections } else { Vec::new() };
                 decisions.timing.recordings.insert(recording.clone(), signed);
                 Ok(decisions.save_timing()?)
             }
-            Subject::Exclusion(loss) => {
-                decisions.build.motion.exclusions.insert(loss.to_string(), signed);
+            Subject::Exclusion(exclusion) => {
+                decisions.build.motion.exclusions.insert(exclusion.to_string(), signed);
                 Ok(decisions.save_build()?)
             }
         }
@@ -227,7 +235,7 @@ impl Gate {
 
 pub struct SignOffRequest<'a> {
     pub review: Review,
-    /// Without one, it is for every recording that no person has decided on yet.
+    /// If `None`, the decision applies to every recording that no person has decided on yet.
     pub recording: Option<&'a str>,
     pub reject: bool,
     pub by: &'a str,
@@ -254,16 +262,13 @@ pub fn sign_off(creator: &Creator, request: &SignOffRequest) -> Result<Vec<Strin
         });
     }
     let is_open = |gate: &Gate| {
-        !matches!(
-            gate.state(&decisions),
-            ReviewState::Decided(Verdict::Accepted | Verdict::Rejected)
-        )
+        let state = gate.state(&decisions);
+        !matches!(state, ReviewState::Decided(Verdict::Accepted | Verdict::Rejected))
     };
     if gates.iter().any(is_open) {
         gates.retain(is_open);
     }
-    let mut pictures = gates.iter().filter_map(|gate| gate.picture(&plan));
-    pictures.try_for_each(|(task, _)| plan.require(plan.job(task)))?;
+    gates.iter().try_for_each(|gate| gate.require_picture(&plan))?;
     let verdict = if request.reject { Verdict::Rejected } else { Verdict::Accepted };
     for gate in &gates {
         gate.decide(&plan, &mut decisions, verdict, Some(request.by), request.note)?;

@@ -1,4 +1,4 @@
-//! What is done, stale or waiting, and what to do next. It writes nothing.
+//! Reports what is done, stale or waiting, and what to do next. It writes nothing.
 
 use std::path::PathBuf;
 
@@ -13,7 +13,7 @@ use alive_project::{
 use alive_release::checkpoint::{self, Manifest, THEIR_DNA};
 
 use crate::build::BuildOptions;
-use crate::review::{Review, ReviewState};
+use crate::review::{Review, ReviewState, gates};
 use crate::steps::identity::IdentityOutput;
 use crate::steps::lag::LagOutput;
 use crate::steps::life::LifeOutput;
@@ -25,7 +25,7 @@ use crate::{Result, promote};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Next {
-    /// For this reason, and then build.
+    /// The user should edit the profile for this reason, and then build.
     EditProfile(&'static str),
     Build,
     SignOff(Review),
@@ -34,7 +34,7 @@ pub enum Next {
 }
 
 pub struct JobStatus {
-    /// Its name with its recording's.
+    /// The name, followed by the recording's name if there is one.
     pub label: String,
     pub name: &'static str,
     pub step: Step,
@@ -45,12 +45,12 @@ pub struct JobStatus {
 }
 
 pub struct ReviewStatus {
-    /// Its name with its recording's.
+    /// The name, followed by the recording's name if there is one.
     pub label: String,
     pub review: Review,
     pub recording: Option<String>,
     pub state: ReviewState,
-    /// Once it is drawn and up to date.
+    /// It is set only when the picture is up to date.
     pub picture: Option<PathBuf>,
     pub by: Option<String>,
     pub note: Option<String>,
@@ -59,9 +59,9 @@ pub struct ReviewStatus {
 pub struct LagStatus {
     pub recording: Name,
     pub in_words: String,
-    /// At least one.
+    /// There is always at least one section.
     pub sections: Vec<Section>,
-    /// Where the lag changes inside a section, all the sections that it should have.
+    /// If the lag changes inside a section, these are the suggested sections for the recording.
     pub proposed: Vec<Section>,
     pub rate: FrameRate,
 }
@@ -73,9 +73,9 @@ pub struct Status {
     pub clips: Vec<MadeClips>,
     pub reviews: Vec<ReviewStatus>,
     pub identity: Option<IdentityReport>,
-    /// Where a signed rig is kept although the training clips have changed.
+    /// It is set if a signed-off rig is kept although the training clips have changed.
     pub since_signing: Option<SinceSigning>,
-    /// Their rig as a DNA file, where the stock rig was one.
+    /// The reshaped rig as a DNA file, if the stock rig was one.
     pub dna: Option<PathBuf>,
     /// The driver's curves that reach no control of the rig.
     pub unreached_curves: Vec<String>,
@@ -87,7 +87,7 @@ pub struct Status {
     pub mouth_picture: Option<PathBuf>,
     pub report: Option<PathBuf>,
     pub release: Option<String>,
-    /// The current release's, on its test clips.
+    /// The current release's score on its test clips.
     pub release_score: Option<f64>,
     pub is_rolled_back: bool,
     pub recordings: usize,
@@ -113,7 +113,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
         mouth_picture: None,
         report: None,
         since_signing: None,
-        release_score: release.as_ref().and_then(|own| own.record.get("scores")?["model"].as_f64()),
+        release_score: release.as_ref().and_then(|it| it.record.get("scores")?["model"].as_f64()),
         release: release.as_ref().map(|manifest| manifest.release.clone()),
         is_rolled_back: false,
         recordings: 0,
@@ -129,7 +129,6 @@ pub fn status(creator: &Creator) -> Result<Status> {
     }
     let plan = Plan::new(sources, false)?;
     let decisions = Decisions::read(creator)?;
-    let gates = crate::review::gates(&plan);
     status.jobs = jobs(&plan, &decisions, false);
     status.is_rolled_back = decisions.build.motion.rollback.is_some();
     status.training_minutes = plan.project.seconds_in(Part::Train) / 60.0;
@@ -138,29 +137,27 @@ pub fn status(creator: &Creator) -> Result<Status> {
     let each = plan.jobs.iter().zip(&status.jobs);
     let done: Vec<Task> =
         each.filter(|(_, now)| now.state == JobState::Done).map(|(job, _)| job.task).collect();
-    for gate in &gates {
+    for gate in gates(&plan) {
+        let picture = gate.picture(&plan).filter(|(task, _)| done.contains(task));
         status.reviews.push(ReviewStatus {
             label: gate.name(),
             review: gate.review(),
             recording: gate.recording().map(String::from),
             state: gate.state(&decisions),
-            picture: gate
-                .picture(&plan)
-                .filter(|(task, _)| done.contains(task))
-                .map(|(_, path)| path),
-            by: gate.signed(&decisions).and_then(|signed| signed.by.clone()),
-            note: gate.signed(&decisions).map(|signed| signed.note.clone()),
+            picture: picture.map(|(_, path)| path),
+            by: gate.sign_off(&decisions).and_then(|signed| signed.by.clone()),
+            note: gate.sign_off(&decisions).map(|signed| signed.note.clone()),
         });
     }
     status.add_figures(&plan, &done)?;
-    status.next = status.what_next(&plan, &decisions)?;
+    status.next = status.next_action(&plan, &decisions)?;
     if let Some(Manifest { release, warnings, .. }) = release.filter(|_| !status.is_rolled_back) {
         status.warnings.extend(warnings.iter().map(|warning| format!("{release}: {warning}")));
     }
     Ok(status)
 }
 
-/// The jobs of a build, as far as they are known before the clips are made. It refuses what that build would refuse at once.
+/// Lists the jobs that are known so far, after the same early checks as a build.
 pub fn planned(creator: &Creator, options: BuildOptions) -> Result<Vec<JobStatus>> {
     let sources = Sources::open(creator)?;
     if !sources.are_done() {
@@ -175,22 +172,22 @@ pub fn planned(creator: &Creator, options: BuildOptions) -> Result<Vec<JobStatus
 }
 
 fn jobs(plan: &Plan, decisions: &Decisions, trust_gates: bool) -> Vec<JobStatus> {
-    let mut open = crate::review::gates(&plan);
+    let mut open = gates(plan);
     open.retain(|gate| !gate.state(decisions).passes());
     open.retain(|gate| !(trust_gates && gate.can_be_trusted()));
     let status = |job: &Job| JobStatus {
-        waits_for: open.iter().find(|gate| gate.holds <= job.step).map(|gate| gate.review()),
-        ..JobStatus::of(job, plan.state(job))
+        waits_for: open.iter().find(|gate| gate.blocks_from <= job.step).map(|gate| gate.review()),
+        ..JobStatus::new(job, plan.state(job))
     };
     plan.jobs.iter().map(status).collect()
 }
 
 fn clip_jobs(sources: &Sources) -> Vec<JobStatus> {
-    sources.jobs().map(|job| JobStatus::of(job, job.state(&sources.hashes))).collect()
+    sources.jobs().map(|job| JobStatus::new(job, job.state(&sources.hashes))).collect()
 }
 
 impl JobStatus {
-    fn of(job: &Job, state: JobState) -> Self {
+    fn new(job: &Job, state: JobState) -> Self {
         let Job { name, step, recording, .. } = job.clone();
         Self { label: job.to_string(), name, step, recording, state, waits_for: None }
     }
@@ -202,30 +199,25 @@ impl Status {
         for &task in done {
             match task {
                 Task::Identity => {
-                    self.warnings.extend(
-                        self.identity
-                            .insert(IdentityOutput(&plan).identity_report()?)
-                            .warnings
-                            .clone(),
-                    );
+                    let report = self.identity.insert(IdentityOutput(plan).identity_report()?);
+                    self.warnings.extend(report.warnings.clone());
                     self.dna = Some(plan.file(task, THEIR_DNA)).filter(|path| path.exists());
                 }
                 Task::Timing(recording) => {
-                    self.unreached_curves = TimingOutput(&plan).unreached_curves(recording)?
+                    self.unreached_curves = TimingOutput(plan).unreached_curves(recording)?
                 }
                 Task::Lag(number) => {
                     let is_drawn = done.contains(&Task::Timing(number));
                     let proposed = if is_drawn {
-                        TimingOutput(&plan).proposed_sections(number)?
+                        TimingOutput(plan).proposed_sections(number)?
                     } else {
                         Vec::new()
                     };
-                    let (recording, sections) =
-                        (&plan.project.recordings[number], LagOutput(&plan).sections(number)?);
-                    let (name, findings) =
-                        (&recording.files.name, LagOutput(&plan).lag_findings(number, &proposed)?);
-                    self.warnings
-                        .extend(findings.iter().map(|finding| format!("{name}: {finding}")));
+                    let recording = &plan.project.recordings[number];
+                    let (name, sections) =
+                        (&recording.files.name, LagOutput(plan).sections(number)?);
+                    let findings = LagOutput(plan).lag_findings(number, &proposed)?;
+                    self.warnings.extend(findings.iter().map(|text| format!("{name}: {text}")));
                     self.lags.push(LagStatus {
                         recording: name.clone(),
                         in_words: recording.lags_in_words(&sections),
@@ -234,14 +226,13 @@ impl Status {
                         rate: recording.rate,
                     });
                 }
-                Task::Life => self.habits = Some(LifeOutput(&plan).habits()?),
+                Task::Life => self.habits = Some(LifeOutput(plan).habits()?),
                 Task::Train => {
-                    self.warnings.extend(self.runs.insert(TrainOutput(&plan).runs()?).warning())
+                    self.warnings.extend(self.runs.insert(TrainOutput(plan).runs()?).warning())
                 }
                 Task::Mouth => {
-                    self.warnings.extend(
-                        self.results.insert(MouthOutput(&plan).results()?).broken_relations(),
-                    );
+                    let results = self.results.insert(MouthOutput(plan).results()?);
+                    self.warnings.extend(results.broken_relations());
                     self.mouth_picture = Some(plan.file(task, MOUTH_PICTURE));
                 }
                 Task::Report => self.report = Some(plan.file(task, REPORT_PAGE)),
@@ -251,13 +242,10 @@ impl Status {
         Ok(())
     }
 
-    fn what_next(&self, plan: &Plan, decisions: &Decisions) -> Result<Next> {
+    fn next_action(&self, plan: &Plan, decisions: &Decisions) -> Result<Next> {
         let unbuilt = || self.jobs.iter().filter(|job| job.state != JobState::Done);
-        let rejected = self
-            .reviews
-            .iter()
-            .any(|review| review.state == ReviewState::Decided(Verdict::Rejected));
-        if rejected {
+        let rejected = ReviewState::Decided(Verdict::Rejected);
+        if self.reviews.iter().any(|review| review.state == rejected) {
             return Ok(Next::EditProfile(
                 "a review was rejected, so change what it showed, or sign it off again",
             ));
@@ -270,7 +258,7 @@ impl Status {
         } else if unbuilt().next().is_some() {
             return Ok(Next::Build);
         }
-        Ok(match promote::written_for_the_winner(plan, decisions).unwrap_or_default() {
+        Ok(match promote::known_issues(plan, decisions).unwrap_or_default() {
             None => Next::Promote,
             Some(wrong) if promote::is_settled(plan, decisions, &wrong)? => Next::Perform,
             Some(_) => Next::Build,

@@ -1,17 +1,17 @@
-//! Two models' figures on the same frames, and what they say.
+//! Two models' figures on the same frames, and the verdict on them.
 
 use alive_fit::Part;
 use alive_retarget::Region;
 use serde::Serialize;
 
 use crate::Result;
-use crate::compare::side::{Act, Figures, Shared, Side};
+use crate::compare::side::{Animation, Figures, SharedClip, Side};
 
-/// Two runs can come out the same by chance, so luck is taken to be at least this.
+/// Luck is the noise between seeds. Two runs can match by chance, so it has this floor.
 const MIN_LUCK_POINTS: f32 = 0.2;
-/// The lips have few points, and vary this many times as much between runs as the whole face.
-const LIPS_LUCK: f32 = 3.0;
-/// A gap that grows by less does not show.
+/// The lips have few vertices, so their score varies this many times as much as the whole face.
+const LIPS_LUCK_FACTOR: f32 = 3.0;
+/// A smaller increase in the lip gap is not visible.
 const VISIBLE_GAP_MM: f32 = 0.3;
 
 #[derive(Debug, Serialize)]
@@ -24,71 +24,72 @@ pub struct OnClips {
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     pub releases: [String; 2],
-    /// With two rigs, each model is scored on its own points and against its own resting face.
+    /// If the rigs differ, each model is scored on its vertices and against its resting face.
     pub same_rig: bool,
     /// Whole-face scores that are closer than this differ by luck.
     pub luck: f32,
     pub validation: Option<OnClips>,
     pub test: Option<OnClips>,
-    /// Recordings of both that could not be used, as sentences.
+    /// One sentence for each shared recording that could not be used.
     pub left_out: Vec<String>,
 }
 
 impl Comparison {
-    pub(super) fn of(
+    pub(super) fn new(
         sides: &[Side; 2],
-        acts: &[Act; 2],
-        clips: &[Shared],
+        animations: &[Animation; 2],
+        clips: &[SharedClip],
         left_out: Vec<String>,
     ) -> Result<Self> {
-        let on = |part: Part| -> Result<Option<OnClips>> {
+        let score_part = |part: Part| -> Result<Option<OnClips>> {
             let chosen = Vec::from_iter((0..clips.len()).filter(|&clip| clips[clip].part == part));
             if chosen.is_empty() {
                 return Ok(None);
             }
-            let figures = |side: usize| sides[side].figures(&acts[side], clips, &chosen);
+            let figures = |side: usize| sides[side].figures(&animations[side], clips, &chosen);
             Ok(Some(OnClips {
                 clips: chosen.len(),
                 frames: chosen.iter().map(|&clip| clips[clip].times.len()).sum(),
                 figures: [figures(0)?, figures(1)?],
             }))
         };
-        let [a, b] = sides.each_ref().map(|side| side.performer.parts.face.rig().rest());
+        let [a, b] = sides.each_ref().map(|side| side.model.parts.face.rig().rest());
         Ok(Self {
             releases: sides.each_ref().map(|side| side.name.clone()),
             same_rig: a == b,
             luck: sides[0].luck.max(sides[1].luck).max(MIN_LUCK_POINTS),
-            validation: on(Part::Val)?,
-            test: on(Part::Test)?,
+            validation: score_part(Part::Val)?,
+            test: score_part(Part::Test)?,
             left_out,
         })
     }
 
-    /// Each way in which one of the two is worse than the other by more than luck, on validation.
-    pub fn shortcomings(&self, of: usize) -> Vec<String> {
+    /// Lists where `side` is worse than the other model on validation by more than luck.
+    pub fn shortcomings(&self, side: usize) -> Vec<String> {
         let Some(OnClips { figures, .. }) = &self.validation else { return Vec::new() };
-        let (own, other) = (&figures[of], &figures[1 - of]);
+        let (this, other) = (&figures[side], &figures[1 - side]);
         let lips = |figures: &Figures| figures.score.regions.get(&Region::Lips).copied();
         let scores = [
-            ("the whole face scores", Some(own.score.face), Some(other.score.face), self.luck),
-            ("the lips score", lips(own), lips(other), LIPS_LUCK * self.luck),
+            ("the whole face scores", Some(this.score.face), Some(other.score.face), self.luck),
+            ("the lips score", lips(this), lips(other), LIPS_LUCK_FACTOR * self.luck),
         ];
-        let lower = scores.into_iter().filter_map(|(what, own, other, luck)| {
-            let (own, other) = own.zip(other).filter(|(own, other)| other - own > luck)?;
-            Some(format!("{what} {own:.1} against {other:.1}"))
+        let lower = scores.into_iter().filter_map(|(what, this, other, luck)| {
+            let (this, other) = this.zip(other).filter(|(this, other)| other - this > luck)?;
+            Some(format!("{what} {this:.1} against {other:.1}"))
         });
-        let gaps = own.mouth.shut_gap_mm.zip(other.mouth.shut_gap_mm);
-        let open = gaps.filter(|(own, other)| own - other > VISIBLE_GAP_MM).map(|(own, other)| {
-            format!("lips that should shut leave {own:.2} mm against {other:.2} mm")
-        });
+        let gaps = this.mouth.shut_gap_mm.zip(other.mouth.shut_gap_mm);
+        let open =
+            gaps.filter(|(this, other)| this - other > VISIBLE_GAP_MM).map(|(this, other)| {
+                format!("lips that should shut leave {this:.2} mm against {other:.2} mm")
+            });
         lower.chain(open).collect()
     }
 
     pub fn verdict(&self) -> String {
         let worse = (0..2).filter_map(|side| {
             let ways = Some(self.shortcomings(side)).filter(|ways| !ways.is_empty())?.join(", ");
-            let [own, other] = [side, 1 - side].map(|side| &self.releases[side]);
-            Some(format!("On the validation clips {own} is worse than {other}: {ways}."))
+            let [this, other] = [side, 1 - side].map(|side| &self.releases[side]);
+            Some(format!("On the validation clips {this} is worse than {other}: {ways}."))
         });
         match Vec::from_iter(worse).join(" ") {
             _ if self.validation.is_none() => "They share no validation clips to choose by.".into(),

@@ -1,4 +1,4 @@
-//! Two models of one creator, scored on the same frames: those that were held out from both.
+//! Scores two models of one creator on the frames that were held out from both.
 
 pub(crate) mod figures;
 pub(crate) mod side;
@@ -15,9 +15,9 @@ use crate::model::CreatorModel;
 use crate::pictures::mouth::comparison_sheet;
 use crate::{MotionError, Result};
 use figures::Comparison;
-use side::{Shared, Side};
+use side::{SharedClip, Side};
 
-/// Each is named as for [`CreatorModel::open`]. The picture goes to the cache unless `out` is given.
+/// Models are named as in [`CreatorModel::open`]. Without `out`, the picture goes to the cache.
 pub fn compare(
     root: &Root,
     who: [&Path; 2],
@@ -29,17 +29,18 @@ pub fn compare(
     }
     let [a, b] = [CreatorModel::open(root, who[0])?, CreatorModel::open(root, who[1])?];
     if a.creator.name != b.creator.name {
-        let [own, other] = [b.creator.name, a.creator.name];
-        return Err(MotionError::OtherCreator { path: who[1].into(), own, other });
+        let [creator, other] = [b.creator.name, a.creator.name];
+        return Err(MotionError::OtherCreator { path: who[1].into(), creator, other });
     }
     let plan = Plan::open(&a.creator)?;
-    let sides = [Side::of(&a.model, &plan)?, Side::of(&b.model, &plan)?];
+    let sides = [Side::new(&a.model, &plan)?, Side::new(&b.model, &plan)?];
     let (clips, left_out) = shared_clips(&plan, &sides, &[Part::Val, Part::Test])?;
-    let acts = [sides[0].act(&plan, &clips, observer)?, sides[1].act(&plan, &clips, observer)?];
-    let comparison = Comparison::of(&sides, &acts, &clips, left_out)?;
+    let animations =
+        [sides[0].infer(&plan, &clips, observer)?, sides[1].infer(&plan, &clips, observer)?];
+    let comparison = Comparison::new(&sides, &animations, &clips, left_out)?;
 
-    let shown = [0, 1].map(|side| sides[side].shown(&acts[side].controls));
-    let mouths = [&acts[0].tracked[..], &acts[0].performed, &acts[1].performed];
+    let shown = [0, 1].map(|side| sides[side].shown(&animations[side].controls));
+    let mouths = [&animations[0].tracked[..], &animations[0].performed, &animations[1].performed];
     let filmed = Vec::from_iter(clips.iter().map(|shared| (shared.recording, &shared.clip)));
     let sheet = comparison_sheet(&plan.project, &filmed, mouths, &shown, comparison.verdict())?;
     let name = format!("{}-{}.png", sides[0].name, sides[1].name);
@@ -48,7 +49,7 @@ pub fn compare(
     Ok((comparison, path))
 }
 
-/// The current release and the one before it, or the one after it where it is the first.
+/// Names the current release and the one before it, or the first two if the first is current.
 pub fn usual_pair(creator: &Creator) -> Result<[String; 2]> {
     let all = checkpoint::list(&creator.checkpoint());
     let current = creator.current_release();
@@ -61,26 +62,28 @@ pub fn usual_pair(creator: &Creator) -> Result<[String; 2]> {
     Ok([second - 1, second].map(|number| format!("{}@{}", creator.name, all[number].0)))
 }
 
-/// The winner against a release, on validation clips alone: a test clip may choose nothing.
+/// Uses only validation clips, because test clips must not influence a choice of model.
 pub(crate) fn with_winner(
     plan: &Plan,
-    [release, winner]: [&LoadedModel; 2],
+    release: &LoadedModel,
+    winner: &LoadedModel,
     observer: Observer,
 ) -> Result<Comparison> {
-    let sides = [Side::of(release, plan)?, Side::of(winner, plan)?];
+    let sides = [Side::new(release, plan)?, Side::new(winner, plan)?];
     let (clips, left_out) = shared_clips(plan, &sides, &[Part::Val])?;
-    let acts = [sides[0].act(plan, &clips, observer)?, sides[1].act(plan, &clips, observer)?];
-    Comparison::of(&sides, &acts, &clips, left_out)
+    let animations =
+        [sides[0].infer(plan, &clips, observer)?, sides[1].infer(plan, &clips, observer)?];
+    Comparison::new(&sides, &animations, &clips, left_out)
 }
 
-/// The frames that both models have in one of `parts`, and why any recording of both is left out.
+/// Returns the frames that both models have in one of `parts`, and why any recording is left out.
 ///
-/// Both are performed at the lag of the later one, which is the better measured.
+/// Both models use the later one's lag, which is better measured.
 fn shared_clips(
     plan: &Plan,
     sides: &[Side; 2],
     parts: &[Part],
-) -> Result<(Vec<Shared>, Vec<String>)> {
+) -> Result<(Vec<SharedClip>, Vec<String>)> {
     let [earlier, later] = if sides[0].number > sides[1].number { [1, 0] } else { [0, 1] };
     let [earlier, later] = [&sides[earlier].footage, &sides[later].footage];
     let (project, mut shared, mut left_out) = (&plan.project, Vec::new(), Vec::new());
@@ -90,20 +93,18 @@ fn shared_clips(
             left_out.push(format!("{name} is left out, as the profile no longer has it."));
             continue;
         };
-        let now = &project.recordings[recording];
-        if released.check(&now.files, |path| project.hashes.of_file(path)).is_err() {
+        let current = &project.recordings[recording];
+        if released.check(&current.files, |path| project.hashes.of_file(path)).is_err() {
             left_out.push(format!("{name} is left out, as its sound has changed."));
             continue;
         }
-        for own in later.clips_of(name).filter(|clip| parts.contains(&clip.part)) {
-            let others = earlier.clips_of(name).filter(|other| other.part == own.part);
-            for frames in others.filter_map(|other| overlap(&own.span(), &other.span())) {
-                shared.extend(now.whole_clips.iter().filter_map(|clip| clip.within(&frames)).map(
-                    |clip| {
-                        let times = own.lag_ms.audio_times(clip.frames.clone(), released.fps);
-                        Shared { recording, clip, part: own.part, times }
-                    },
-                ));
+        for newer in later.clips_of(name).filter(|clip| parts.contains(&clip.part)) {
+            let others = earlier.clips_of(name).filter(|other| other.part == newer.part);
+            for frames in others.filter_map(|other| overlap(&newer.span(), &other.span())) {
+                for clip in current.whole_clips.iter().filter_map(|clip| clip.within(&frames)) {
+                    let times = newer.lag_ms.audio_times(clip.frames.clone(), released.fps);
+                    shared.push(SharedClip { recording, clip, part: newer.part, times });
+                }
             }
         }
     }

@@ -8,19 +8,21 @@ use toml::{Table, Value};
 
 use crate::{MotionError, Result};
 
-/// The others would change the clips or the points that are scored, or need a new review.
+/// Other sections would change the scored clips or vertices, or need a new review.
 const SECTIONS: [&str; 7] =
     ["driver", "ceiling", "shapes", "rehearsal", "network", "loss", "train"];
+const NOT_A_LIST: &str =
+    "is not a list of settings. Write it as 'train.steps=4000, network.width=256'";
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Changes(Table);
 
 impl Changes {
-    /// The inside of a TOML inline table, such as `train.steps = 4000, driver.layer = 3`.
+    /// Parses the inside of a TOML inline table, such as `train.steps = 4000, driver.layer = 3`.
     pub fn parse(written: &str) -> Result<Self> {
-        let wrong = |cause: String| MotionError::Trial { written: written.into(), cause };
+        let invalid = |cause: String| MotionError::Trial { written: written.into(), cause };
         let table = |text: &str| format!("{{{text}}}").parse::<Value>().ok()?.as_table().cloned();
-        // A shell takes the quotes off a name.
+        // A shell strips the quotes from a driver's name, so put them back.
         let quoted = |part: &str| match part.split_once('=') {
             Some((key, name)) if key.contains("driver") && table(part).is_none() => {
                 format!("{key}={}", Value::from(name.trim()))
@@ -30,15 +32,10 @@ impl Changes {
         let changes = table(written)
             .or_else(|| table(&Vec::from_iter(written.split(',').map(quoted)).join(",")))
             .filter(|changes| !changes.is_empty())
-            .ok_or_else(|| {
-                wrong(
-                    "is not a list of settings. Write it as 'train.steps=4000, network.width=256'"
-                        .into(),
-                )
-            })?;
+            .ok_or_else(|| invalid(NOT_A_LIST.into()))?;
         if let Some(key) = changes.keys().find(|key| !SECTIONS.contains(&key.as_str())) {
             let known = keys::short_list(&SECTIONS);
-            return Err(wrong(format!(
+            return Err(invalid(format!(
                 "a sweep cannot change `{}`. Start each setting with its section, one of: {known}",
                 key.escape_debug()
             )));
@@ -46,7 +43,7 @@ impl Changes {
         Ok(Self(changes))
     }
 
-    /// A step each way in the settings that depend most on how much footage there is.
+    /// Varies the settings that depend most on the amount of footage.
     pub fn around(settings: &Settings) -> Vec<Self> {
         let (train, width) = (&settings.train, settings.network.width);
         let tries = [
@@ -66,7 +63,7 @@ impl Changes {
     }
 }
 
-/// As `--try` takes it.
+/// Prints the changes in the syntax of `--try`.
 impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let each = self.0.iter().flat_map(|(section, values)| match values.as_table() {
@@ -84,7 +81,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn settings_read_as_a_shell_leaves_them_and_print_as_they_can_be_read() {
+    fn changes_parse_without_quotes_and_round_trip() {
         let cases = [
             ("train.steps = 40", "train.steps=40"),
             (
@@ -103,10 +100,8 @@ mod tests {
             ("steps=4", "its section"),
             ("split.seed=2", "cannot change `split`"),
         ] {
-            assert!(
-                Changes::parse(written).unwrap_err().to_string().contains(expected),
-                "{written}"
-            );
+            let message = Changes::parse(written).unwrap_err().to_string();
+            assert!(message.contains(expected), "{written}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Training with other settings, to rank them on validation. The test clips are never scored.
+//! Trains with other settings and ranks them on validation. The test clips are never scored.
 
 pub(crate) mod changes;
 pub(crate) mod ranking;
@@ -19,7 +19,7 @@ use ranking::Sweep;
 
 const FOLDER: &str = "sweep";
 
-/// Tries each of `tries`, or else settings near the profile's. `None` while a review is waiting.
+/// Runs `tries`, or else settings near the profile's. Returns `None` while a review is waiting.
 pub fn sweep(
     creator: &Creator,
     tries: &[String],
@@ -28,72 +28,66 @@ pub fn sweep(
 ) -> Result<Option<Sweep>> {
     let _lock = creator.lock_existing()?;
     make_clips(&Sources::open(creator)?, observer)?;
-    let (own, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
-    own.project.hashes.save()?;
+    let (baseline, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
+    baseline.project.hashes.save()?;
     let mut all =
         tries.iter().map(|written| Changes::parse(written)).collect::<Result<Vec<_>>>()?;
     if all.is_empty() {
-        all = Changes::around(&own.project.profile.settings);
+        all = Changes::around(&baseline.project.profile.settings);
     }
-    // All are checked first: a mistake in the last must not show only after hours.
+    // Check every trial first, so that a mistake in the last does not show only after hours.
     let mut trials: Vec<(Changes, Plan)> = Vec::new();
     for changes in all {
-        let plan = trial_plan(&own, &changes, observer).map_err(|error| match error {
+        let plan = trial_plan(&baseline, &changes, observer).map_err(|error| match error {
             MotionError::Project(ProjectError::Profile { cause, .. }) => {
                 MotionError::Trial { written: changes.to_string(), cause }
             }
             error => error,
         })?;
-        let trains = |plan: &Plan| plan.job(Task::Train).fingerprint();
-        if trials
-            .iter()
-            .map(|trial| &trial.1)
-            .chain([&own])
-            .all(|other| trains(other) != trains(&plan))
-        {
+        let fingerprint = |plan: &Plan| plan.job(Task::Train).fingerprint();
+        let is_same = |other: &Plan| fingerprint(other) == fingerprint(&plan);
+        if !is_same(&baseline) && !trials.iter().any(|(_, other)| is_same(other)) {
             trials.push((changes, plan));
         }
     }
 
     let options = BuildOptions { until: Some(Step::Train), device, ..Default::default() };
-    if run_jobs(&own, &mut decisions, options, observer)? == Outcome::WaitingForAPerson {
+    if run_jobs(&baseline, &mut decisions, options, observer)? == Outcome::WaitingForAPerson {
         return Ok(None);
     }
-    own.project.hashes.save()?;
-    let mut results = vec![(Changes::default(), Some(TrainOutput(&own).runs()?))];
+    baseline.project.hashes.save()?;
+    let mut results = vec![(Changes::default(), Some(TrainOutput(&baseline).runs()?))];
     for (number, (changes, plan)) in (1..).zip(&trials) {
         observer(Event::Trying { settings: &changes.to_string(), number, count: trials.len() });
         results.push((changes.clone(), train(plan, device, observer)?));
-        tidy(creator, &trials[number..])?;
+        remove_unneeded(creator, &trials[number..])?;
     }
-    Ok(Some(Sweep::of(results)))
+    Ok(Some(Sweep::new(results)))
 }
 
-/// It shares the creator's jobs where they are the same, and never replaces one.
-fn trial_plan(own: &Plan, changes: &Changes, observer: Observer) -> Result<Plan> {
-    let creator = &own.project.creator;
+/// A trial shares the baseline's jobs where their inputs match, and never replaces one.
+fn trial_plan(baseline: &Plan, changes: &Changes, observer: Observer) -> Result<Plan> {
+    let creator = &baseline.project.creator;
     let profile = Profile::read_with(&creator.profile(), changes.table())?;
-    if profile.driver != own.project.profile.driver {
+    if profile.driver != baseline.project.profile.driver {
         let (mut driver, curves) =
             (profile.driver.clone(), profile.recordings[0].curves.as_deref());
         observer(Event::Started { job: "driver" });
         driver.open(curves, &relay(observer)).map_err(ProjectError::driver(&profile.path))?;
     }
     let mut plan = Plan::new(Sources::of(creator, profile)?, false)?;
-    for job in plan.jobs.iter_mut().filter(|job| job.inputs != own.job(job.task).inputs) {
+    for job in plan.jobs.iter_mut().filter(|job| job.inputs != baseline.job(job.task).inputs) {
         let name = format!("{}-{}", job.name, &job.fingerprint()[..16]);
         job.folder = creator.cache().join(FOLDER).join(name);
     }
     Ok(plan)
 }
 
-/// `None` if training diverged, which is a result too.
+/// Returns `None` if training diverged, which is a result and not an error.
 fn train(plan: &Plan, device: DeviceChoice, observer: Observer) -> Result<Option<Runs>> {
     if plan.state(plan.job(Task::Train)) != JobState::Done {
-        let needed = plan
-            .jobs
-            .iter()
-            .filter(|job| matches!(job.step, Step::Driver | Step::Ceiling | Step::Train));
+        let steps = [Step::Driver, Step::Ceiling, Step::Train];
+        let needed = plan.jobs.iter().filter(|job| steps.contains(&job.step));
         for job in needed.filter(|job| plan.state(job) != JobState::Done) {
             match run_job(plan, job, device, observer) {
                 Err(MotionError::Diverged { .. }) => return Ok(None),
@@ -101,14 +95,14 @@ fn train(plan: &Plan, device: DeviceChoice, observer: Observer) -> Result<Option
             }
         }
     }
-    TrainOutput(&plan).runs().map(Some)
+    TrainOutput(plan).runs().map(Some)
 }
 
-/// What was heard is large. The runs are small, and spare a later sweep the same trial.
-fn tidy(creator: &Creator, to_come: &[(Changes, Plan)]) -> Result<()> {
+/// Removes large outputs such as features. Runs are small, and a later sweep can reuse them.
+fn remove_unneeded(creator: &Creator, remaining: &[(Changes, Plan)]) -> Result<()> {
     for entry in creator.cache().join(FOLDER).read_dir().into_iter().flatten().flatten() {
         let is_runs = entry.file_name().to_string_lossy().contains("train-");
-        let mut needed = to_come.iter().flat_map(|(_, plan)| &plan.jobs);
+        let mut needed = remaining.iter().flat_map(|(_, plan)| &plan.jobs);
         if !is_runs && entry.path().is_dir() && !needed.any(|job| job.folder == entry.path()) {
             disk::remove(&entry.path())?;
         }

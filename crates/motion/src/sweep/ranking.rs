@@ -1,4 +1,4 @@
-//! Ranking trials, and telling a difference from luck.
+//! Ranks trials, and tells real differences from luck, which is the noise between seeds.
 
 use serde::Serialize;
 
@@ -8,7 +8,7 @@ use crate::sweep::changes::Changes;
 #[derive(Clone, Debug, Serialize)]
 pub struct Sweep {
     pub luck: Luck,
-    /// The best first.
+    /// The best trial comes first.
     pub trials: Vec<Trial>,
 }
 
@@ -16,15 +16,15 @@ pub struct Sweep {
 pub struct Luck {
     /// The standard deviation of a run's score between seeds, pooled over all trials.
     pub between_seeds: f32,
-    /// Nineteen times in twenty, two trials that are equally good lie closer than this.
+    /// Two equally good trials differ by less than this 95% of the time.
     pub points: f32,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Trial {
-    /// As `--try` takes them. Empty for the profile as it is.
+    /// The changes, in the syntax of `--try`. They are empty for the unchanged profile.
     pub settings: String,
-    /// Against the profile as it is.
+    /// How the trial compares with the unchanged profile.
     pub standing: Standing,
     #[serde(flatten)]
     pub figures: Option<TrialFigures>,
@@ -40,21 +40,22 @@ pub enum Standing {
     Diverged,
 }
 
-/// Means over the seeds, on the validation clips.
+/// Each figure is a mean over the seeds, on the validation clips.
 #[derive(Clone, Debug, Serialize)]
 pub struct TrialFigures {
-    /// The mean of `clean` and `altered`.
+    /// The mean of `clean` and `augmented`.
     pub score: f32,
     pub clean: f32,
-    pub altered: Option<f32>,
+    #[serde(rename = "altered")]
+    pub augmented: Option<f32>,
     pub opening_r: f32,
     pub shut_gap_mm: Option<f32>,
-    /// Each seed's own score.
+    /// The score of each seed.
     pub seeds: Vec<f32>,
 }
 
 impl TrialFigures {
-    fn of(Runs { runs, .. }: &Runs) -> Self {
+    fn from_runs(Runs { runs, .. }: &Runs) -> Self {
         let count = runs.len() as f32;
         let mean = |figure: fn(&Run) -> f32| runs.iter().map(figure).sum::<f32>() / count;
         let mean_if_known = |figure: fn(&Run) -> Option<f32>| {
@@ -65,7 +66,7 @@ impl TrialFigures {
         Self {
             score: mean(score),
             clean: mean(|run| run.validation.face),
-            altered: mean_if_known(|run| run.altered),
+            augmented: mean_if_known(|run| run.altered),
             opening_r: mean(|run| run.mouth.opening.r),
             shut_gap_mm: mean_if_known(|run| run.mouth.shut_gap_mm),
             seeds: runs.iter().map(score).collect(),
@@ -74,19 +75,19 @@ impl TrialFigures {
 }
 
 impl Sweep {
-    /// The profile's own runs come first.
-    pub(super) fn of(results: Vec<(Changes, Option<Runs>)>) -> Self {
+    /// The unchanged profile's runs must come first.
+    pub(super) fn new(results: Vec<(Changes, Option<Runs>)>) -> Self {
         let figures = |(changes, runs): (Changes, Option<Runs>)| {
-            (changes.to_string(), runs.as_ref().map(TrialFigures::of))
+            (changes.to_string(), runs.as_ref().map(TrialFigures::from_runs))
         };
         Self::ranked(results.into_iter().map(figures).collect())
     }
 
     fn ranked(all: Vec<(String, Option<TrialFigures>)>) -> Self {
         let trained = Vec::from_iter(all.iter().filter_map(|(_, figures)| figures.as_ref()));
-        let (luck, own) = (Luck::among(&trained), trained[0].score);
+        let (luck, baseline) = (Luck::from_trials(&trained), trained[0].score);
         let trial = |(settings, figures): (String, Option<TrialFigures>)| {
-            let standing = match figures.as_ref().map(|figures| figures.score - own) {
+            let standing = match figures.as_ref().map(|figures| figures.score - baseline) {
                 _ if settings.is_empty() => Standing::Profile,
                 Some(gain) if gain > luck.points => Standing::Better,
                 Some(gain) if gain < -luck.points => Standing::Worse,
@@ -104,27 +105,25 @@ impl Sweep {
 }
 
 impl Luck {
-    /// Student's least significant difference. One trial's two seeds alone would say almost nothing.
-    fn among(trials: &[&TrialFigures]) -> Self {
+    /// Finds the least significant difference. Variance is pooled because each trial has few seeds.
+    fn from_trials(trials: &[&TrialFigures]) -> Self {
         let squares = trials
             .iter()
             .flat_map(|trial| trial.seeds.iter().map(|score| (score - trial.score).powi(2)));
-        let freedom: usize = trials.iter().map(|trial| trial.seeds.len() - 1).sum();
-        let between_seeds = (squares.sum::<f32>() / freedom as f32).sqrt();
+        let degrees: usize = trials.iter().map(|trial| trial.seeds.len() - 1).sum();
+        let between_seeds = (squares.sum::<f32>() / degrees as f32).sqrt();
         let fewest = trials.iter().map(|trial| trial.seeds.len()).min().unwrap_or(2);
-        Self {
-            between_seeds,
-            points: student(freedom) * between_seeds * (2.0 / fewest as f32).sqrt(),
-        }
+        let points = student_t(degrees) * between_seeds * (2.0 / fewest as f32).sqrt();
+        Self { between_seeds, points }
     }
 }
 
-/// The two-sided 95% point of Student's t, to within 1%.
-fn student(freedom: usize) -> f32 {
-    match freedom {
+/// The two-sided 95% point of Student's t for these degrees of freedom, to within 1%.
+fn student_t(degrees: usize) -> f32 {
+    match degrees {
         ..=1 => 12.71,
         2 => 4.30,
-        _ => 1.96 + 2.37 / freedom as f32 + 3.8 / (freedom as f32).powi(2),
+        _ => 1.96 + 2.37 / degrees as f32 + 3.8 / (degrees as f32).powi(2),
     }
 }
 
@@ -134,8 +133,8 @@ mod tests {
 
     #[test]
     fn students_t_matches_its_table() {
-        for (freedom, expected) in [(3, 3.182), (4, 2.776), (7, 2.365), (30, 2.042)] {
-            assert!((student(freedom) / expected - 1.0).abs() < 0.01, "{freedom}");
+        for (degrees, expected) in [(3, 3.182), (4, 2.776), (7, 2.365), (30, 2.042)] {
+            assert!((student_t(degrees) / expected - 1.0).abs() < 0.01, "{degrees}");
         }
     }
 
@@ -146,7 +145,7 @@ mod tests {
             let figures = TrialFigures {
                 score,
                 clean: score,
-                altered: None,
+                augmented: None,
                 opening_r: 0.9,
                 shut_gap_mm: None,
                 seeds,

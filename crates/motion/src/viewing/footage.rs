@@ -1,4 +1,4 @@
-//! The video's own pictures of an excerpt, cut down to the mouth.
+//! An excerpt's video frames, cropped to the mouth.
 
 use alive_export::web::Pack;
 use alive_fit::TrackedFace;
@@ -20,28 +20,25 @@ const QUALITY: u8 = 85;
 pub(super) fn pictures(
     recording: &Recording,
     first: u32,
-    (tracked, frames): (&TrackedFace, &[Vec<Vec3>]),
+    tracked: &TrackedFace,
+    frames: &[Vec<Vec3>],
     pack: &Pack,
 ) -> Value {
     let fps = recording.rate.per_second();
     let read = |video| {
         let (width, height) = video_frame(video, first, fps).ok()?.dimensions();
         let size = Vec2::new(width as f32, height as f32);
-        let part = mouth_in_picture(
-            tracked,
-            &frames[frames.len() / 2],
-            size,
-            VIEW * MAX_PIXELS / MAX_PIXELS.y,
-        );
-        let (corner, span) = part.unwrap_or((Vec2::ZERO, size));
+        let view = VIEW * MAX_PIXELS / MAX_PIXELS.y;
+        let crop = mouth_in_picture(tracked, &frames[frames.len() / 2], size, view);
+        let (corner, span) = crop.unwrap_or((Vec2::ZERO, size));
         let fitted = (span * (MAX_PIXELS / span).min_element().min(1.0)).max(Vec2::ONE);
-        let mut all = FrameReader::from_frame(video, (width, height), fps, first).ok()?;
+        let mut reader = FrameReader::from_frame(video, (width, height), fps, first).ok()?;
         let mut next = |_| {
-            let (picture, mut bytes) = (all.read().ok()??.1, Vec::new());
-            let part =
+            let (picture, mut bytes) = (reader.read().ok()??.1, Vec::new());
+            let crop =
                 crop_imm(&picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32);
             JpegEncoder::new_with_quality(&mut bytes, QUALITY)
-                .encode_image(&thumbnail(&*part, fitted.x as u32, fitted.y as u32))
+                .encode_image(&thumbnail(&*crop, fitted.x as u32, fitted.y as u32))
                 .ok()?;
             Some(pack.bytes(bytes))
         };
@@ -49,7 +46,7 @@ pub(super) fn pictures(
     };
     match &recording.files.video {
         None => "The profile names no video.".into(),
-        Some(_) if !has_ffmpeg() => "The video takes ffmpeg, which was not found.".into(),
+        Some(_) if !has_ffmpeg() => "The video needs ffmpeg, which was not found.".into(),
         Some(video) => {
             read(video).map_or("ffmpeg could not read these frames.".into(), Value::from)
         }
