@@ -1,6 +1,6 @@
-//! What a running build is doing, for another process to show.
+//! Publishes the progress of a running build, so that another process can show it.
 //!
-//! The build holds a lock on the file, so one that a killed build left behind is not believed.
+//! The build locks the file, so an unlocked file was left by a killed build and is ignored.
 
 use std::fs::{self, File};
 use std::io::{Seek, Write};
@@ -10,23 +10,22 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::Event;
-use crate::workspace::Creator;
+use crate::{Creator, Event};
 
-const EVERY: Duration = Duration::from_millis(300);
-/// Every report is as long as this, so that one write replaces the last whole.
-const BYTES: usize = 256;
+const WRITE_INTERVAL: Duration = Duration::from_millis(300);
+/// Reports are padded to this length, so that each write fully replaces the previous one.
+const REPORT_BYTES: usize = 256;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Activity {
     pub job: String,
     pub done: usize,
-    /// 0 until it is known.
+    /// This is 0 until the total is known.
     pub total: usize,
 }
 
-/// It only informs, so nothing that goes wrong in it stops a build.
-pub struct Announcer {
+/// Writes the activity file. Its errors are ignored, because they must not stop a build.
+pub struct ActivityWriter {
     path: PathBuf,
     open: Mutex<Option<(File, Activity, Instant)>>,
 }
@@ -36,7 +35,7 @@ impl Creator {
         self.cache().join(".activity")
     }
 
-    /// `None` unless a build is running.
+    /// Returns `None` unless a build is running.
     pub fn activity(&self) -> Option<Activity> {
         let file = File::open(self.activity_file()).ok()?;
         file.try_lock_shared().err()?;
@@ -44,38 +43,36 @@ impl Creator {
     }
 }
 
-impl Announcer {
+impl ActivityWriter {
     pub fn new(creator: &Creator) -> Self {
         Self { path: creator.activity_file(), open: Mutex::new(None) }
     }
 
-    pub fn announce(&self, event: Event) {
+    pub fn record(&self, event: Event) {
         let Ok(mut open) = self.open.lock() else { return };
         if open.is_none() && matches!(event, Event::Started { .. }) {
             let file = fs::create_dir_all(self.path.with_file_name(""))
                 .and_then(|()| File::create(&self.path));
-            *open = file
-                .ok()
-                .filter(|file| file.lock().is_ok())
-                .map(|file| (file, Activity::default(), Instant::now()));
+            let locked = file.ok().filter(|file| file.lock().is_ok());
+            *open = locked.map(|file| (file, Activity::default(), Instant::now()));
         }
-        let Some((file, activity, written)) = &mut *open else { return };
+        let Some((file, activity, last_write)) = &mut *open else { return };
         match event {
             Event::Started { job } => {
                 *activity = Activity { job: job.into(), ..Default::default() }
             }
-            Event::Progress { done, total } if written.elapsed() >= EVERY => {
+            Event::Progress { done, total } if last_write.elapsed() >= WRITE_INTERVAL => {
                 (activity.done, activity.total) = (done, total)
             }
             _ => return,
         }
-        *written = Instant::now();
-        let text = format!("{:BYTES$}", serde_json::json!(activity).to_string());
+        *last_write = Instant::now();
+        let text = format!("{:REPORT_BYTES$}", serde_json::json!(activity).to_string());
         drop(file.rewind().and_then(|()| file.write_all(text.as_bytes())));
     }
 }
 
-impl Drop for Announcer {
+impl Drop for ActivityWriter {
     fn drop(&mut self) {
         drop(fs::remove_file(&self.path));
     }

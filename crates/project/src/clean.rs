@@ -1,14 +1,13 @@
-//! Freeing what can be made again.
+//! Deletes the files that can be rebuilt.
 
 use std::path::{Path, PathBuf};
 
 use alive_files::disk;
 use walkdir::WalkDir;
 
-use crate::Result;
-use crate::workspace::Creator;
+use crate::{Creator, Result};
 
-/// Empties the cache, removes what a killed promotion left, and returns how many bytes that was.
+/// Empties the cache, removes unfinished releases, and returns the number of bytes freed.
 pub fn clean(creator: &Creator, dry_run: bool) -> Result<u64> {
     if !creator.folder().exists() {
         return creator.require_profile().map(|_| 0);
@@ -19,7 +18,7 @@ pub fn clean(creator: &Creator, dry_run: bool) -> Result<u64> {
         name.starts_with(".r") && name.ends_with(".partial")
     };
     let unfinished = entries(&creator.checkpoint().join("releases")).filter(is_unfinished);
-    // What is in it and not the folder, which may be a link to a larger disk.
+    // Keep the cache folder itself, since it may be a link to a larger disk.
     let all = Vec::from_iter(entries(&creator.cache()).chain(unfinished));
     let bytes = all.iter().map(|path| size(path)).sum();
     if !dry_run {
@@ -34,8 +33,6 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 fn size(path: &Path) -> u64 {
     let all = WalkDir::new(path).follow_root_links(false).into_iter().flatten();
-    all.filter_map(|entry| entry.metadata().ok())
-        .filter(|file| !file.is_dir())
-        .map(|file| file.len())
-        .sum()
+    let files = all.filter_map(|entry| entry.metadata().ok()).filter(|file| !file.is_dir());
+    files.map(|file| file.len()).sum()
 }

@@ -1,4 +1,4 @@
-//! What people decided, as stored in `build.json` and `joins_acked.json`. Keys that are not ours survive.
+//! The decisions stored in `build.json` and `joins_acked.json`. Unknown keys are preserved.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,8 +8,7 @@ use alive_fit::Section;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Result;
-use crate::workspace::Creator;
+use crate::{Creator, Result};
 
 const BUILD_VERSION: u64 = 1;
 const TIMING_VERSION: u64 = 1;
@@ -19,7 +18,7 @@ const TIMING_VERSION: u64 = 1;
 pub enum Verdict {
     Accepted,
     Rejected,
-    /// Passed by `--trust-gates`.
+    /// The review was skipped with `--trust-gates`.
     NobodyLooked,
 }
 
@@ -32,10 +31,10 @@ pub struct SignOff {
     /// The lag that the timing sheet showed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lag_ms: Option<i32>,
-    /// Each section's, where there was more than one.
+    /// The lag of each section, if there was more than one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sections: Vec<Section>,
-    /// Of what was looked at.
+    /// The fingerprint of what was reviewed.
     pub fingerprint: String,
     #[serde(flatten)]
     pub other: Map<String, Value>,
@@ -53,15 +52,15 @@ pub struct BuildFile {
 pub struct MotionDecisions {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<SignOff>,
-    /// The run kept, and what is still wrong with it.
+    /// The training run that was chosen. `wrong` notes its known defects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wrong: Option<String>,
-    /// On leaving out held-out footage, by what is left out.
+    /// The sign-offs for excluded held-out footage, keyed by the exclusion's text.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exclusions: BTreeMap<String, SignOff>,
-    /// Until the next promotion, it keeps a build from making the kept run current again.
+    /// This stops a build from making the chosen run current again, until the next promotion.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollback: Option<Rollback>,
     #[serde(flatten)]

@@ -38,13 +38,13 @@ pub enum ProjectError {
     #[error(transparent)]
     RigFile(#[from] alive_rig_import::RigFileError),
     #[error(transparent)]
-    Driver(#[from] alive_speech::drivers::DriverError),
+    Driver(#[from] DriverError),
     #[error(transparent)]
     Footage(#[from] alive_footage::FootageError),
 }
 
 impl ProjectError {
-    /// Blames `path`, unless the cause already names a file.
+    /// Attributes the error to `path`, unless the cause already names a file.
     pub fn fit(path: &Path) -> impl Fn(FitError) -> Self {
         move |cause| match cause {
             FitError::Footage(cause) => Self::Footage(cause),
@@ -52,7 +52,7 @@ impl ProjectError {
         }
     }
 
-    /// Blames `profile` for a wrong setting of its driver.
+    /// Attributes an invalid driver setting to `profile`.
     pub fn driver(profile: &Path) -> impl Fn(DriverError) -> Self {
         move |error| match error {
             DriverError::Setting(cause) => Self::Profile { path: profile.into(), cause },

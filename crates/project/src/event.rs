@@ -26,7 +26,7 @@ pub enum Event<'a> {
     TrainingOn {
         device: &'a str,
     },
-    /// A training run goes on from where an earlier build was stopped.
+    /// A training run resumes from where an earlier build stopped.
     Resumed {
         seed: u32,
         step: usize,
@@ -35,7 +35,7 @@ pub enum Event<'a> {
         job: &'a str,
         took: Duration,
     },
-    /// A sweep goes on to other settings. The first is number 1.
+    /// A sweep starts on its next settings. `number` counts from 1.
     Trying {
         settings: &'a str,
         number: usize,
@@ -59,6 +59,6 @@ impl<'a> From<alive_release::Event<'a>> for Event<'a> {
 }
 
 /// Passes a driver's progress on to `observer`.
-pub fn relay(observer: Observer) -> impl Fn(alive_speech::drivers::Progress) + Sync {
+pub fn driver_observer(observer: Observer) -> impl Fn(alive_speech::drivers::Progress) + Sync {
     move |progress| observer(alive_release::Event::from(progress).into())
 }

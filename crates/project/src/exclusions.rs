@@ -1,4 +1,4 @@
-//! Held-out footage that is no longer scored. Leaving out bad test clips would flatter a model.
+//! Lists held-range footage that is no longer scored, since dropping bad clips inflates the scores.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -8,18 +8,16 @@ use alive_fit::{Part, SplitClip};
 use alive_footage::overlap;
 use serde::Serialize;
 
-use crate::profile::times::clock_range;
-use crate::project::Project;
-use crate::recording::Recording;
+use crate::{Project, Recording, format_time_range};
 
-/// A run of validation or test clips that the profile excludes, or that has left the footage.
+/// Consecutive validation or test clips that the profile excludes or that the footage has lost.
 #[derive(Clone, Debug, Serialize)]
 pub struct Exclusion {
     pub recording: String,
     pub part: Part,
     /// The first frame, and the one after the last.
     pub frames: [u32; 2],
-    /// `None` where the whole recording has left the profile, and its frame rate with it.
+    /// This is `None` if the recording was removed from the profile, as its frame rate is unknown.
     pub times: Option<String>,
 }
 
@@ -31,13 +29,13 @@ impl fmt::Display for Exclusion {
 }
 
 impl Project {
-    pub fn losses(&self) -> Vec<Exclusion> {
+    pub fn exclusions(&self) -> Vec<Exclusion> {
         let names = BTreeSet::from_iter(self.split.clips.iter().map(|clip| &clip.recording));
-        let each = names.into_iter().flat_map(|name| [(name, Part::Val), (name, Part::Test)]);
-        each.flat_map(|(name, part)| self.losses_of(name, part)).collect()
+        let parts = names.into_iter().flat_map(|name| [(name, Part::Val), (name, Part::Test)]);
+        parts.flat_map(|(name, part)| self.exclusions_in(name, part)).collect()
     }
 
-    fn losses_of(&self, name: &str, part: Part) -> Vec<Exclusion> {
+    fn exclusions_in(&self, name: &str, part: Part) -> Vec<Exclusion> {
         let number = self.recording_named(name);
         let recording = number.map(|number| &self.recordings[number]);
         let placed = self.split.clips.iter().filter(|c| c.recording == name && c.part == part);
@@ -47,32 +45,33 @@ impl Project {
         let used = number.map_or(Vec::new(), |number| self.clips_of(number));
         lost.dedup_by(|later, earlier| {
             let between = earlier.end..later.start;
-            let joins = used.iter().all(|placed| overlap(&placed.clip.frames, &between).is_none());
-            if joins {
+            let can_merge =
+                used.iter().all(|placed| overlap(&placed.clip.frames, &between).is_none());
+            if can_merge {
                 earlier.end = earlier.end.max(later.end);
             }
-            joins
+            can_merge
         });
-        let loss = |frames: Range<u32>| Exclusion {
+        let exclusion = |frames: Range<u32>| Exclusion {
             recording: name.into(),
             part,
             frames: [frames.start, frames.end],
-            times: recording.map(|recording| clock_range(&recording.seconds(&frames))),
+            times: recording.map(|recording| format_time_range(&recording.seconds(&frames))),
         };
-        lost.into_iter().map(loss).collect()
+        lost.into_iter().map(exclusion).collect()
     }
 }
 
-/// A clip that a tracker only cut a little differently is not lost.
+/// A clip counts as present if more than half of it is still tracked, since cuts can shift.
 fn lost_frames(clip: &SplitClip, recording: Option<&Recording>) -> Vec<Range<u32>> {
     let span = clip.span();
     let is_tracked = |recording: &&Recording| {
-        let kept = recording.whole_clips.iter().filter_map(|own| overlap(&own.frames, &span));
+        let kept = recording.whole_clips.iter().filter_map(|whole| overlap(&whole.frames, &span));
         2 * kept.map(|frames| frames.len()).sum::<usize>() > span.len()
     };
     match recording.filter(is_tracked) {
         Some(recording) => {
-            recording.excluded.iter().filter_map(|out| overlap(out, &span)).collect()
+            recording.excluded.iter().filter_map(|range| overlap(range, &span)).collect()
         }
         None => vec![span],
     }

@@ -1,4 +1,4 @@
-//! Remembers the hash of each file by its size and time, which keeps `status` quick.
+//! Caches file hashes by size and timestamps, which keeps `status` fast.
 
 use std::collections::BTreeMap;
 use std::fs::Metadata;
@@ -11,23 +11,23 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Known {
+struct Entry {
     stamp: String,
     hash: String,
 }
 
-/// The studio asks for a status every second, and may not save what that hashed.
-static HASHED: Mutex<BTreeMap<String, Known>> = Mutex::new(BTreeMap::new());
+/// The studio polls the status every second and cannot save the cache, so hashes stay in memory.
+static IN_MEMORY: Mutex<BTreeMap<String, Entry>> = Mutex::new(BTreeMap::new());
 
 pub struct HashCache {
     path: PathBuf,
-    saved: BTreeMap<String, Known>,
-    /// Only these are saved again, so that the cache does not grow.
-    used: Mutex<BTreeMap<String, Known>>,
+    saved: BTreeMap<String, Entry>,
+    /// Only these entries are saved, so that the cache does not grow.
+    used: Mutex<BTreeMap<String, Entry>>,
 }
 
 impl HashCache {
-    /// A cache that cannot be read is only an empty one.
+    /// An unreadable cache is treated as empty.
     pub fn open(path: PathBuf) -> Self {
         Self { saved: disk::read_json(&path).unwrap_or_default(), path, used: Mutex::default() }
     }
@@ -37,29 +37,30 @@ impl HashCache {
         let key =
             std::path::absolute(path).map_err(FileError::io(path))?.to_string_lossy().into_owned();
         let mut used = self.used.lock().expect("no panic while hashing");
-        let hashed = HASHED.lock().expect("no panic while hashing").get(&key).cloned();
-        let hash = match [used.get(&key), self.saved.get(&key), hashed.as_ref()]
-            .into_iter()
-            .flatten()
-            .find(|known| known.stamp == stamp)
-        {
-            Some(known) => known.hash.clone(),
+        let in_memory = IN_MEMORY.lock().expect("no panic while hashing").get(&key).cloned();
+        let candidates = [used.get(&key), self.saved.get(&key), in_memory.as_ref()];
+        let hash = match candidates.into_iter().flatten().find(|entry| entry.stamp == stamp) {
+            Some(entry) => entry.hash.clone(),
             None => hashes::of_file(path)?,
         };
-        let known = Known { stamp, hash: hash.clone() };
-        HASHED.lock().expect("no panic while hashing").insert(key.clone(), known.clone());
-        used.insert(key, known);
+        let entry = Entry { stamp, hash: hash.clone() };
+        IN_MEMORY.lock().expect("no panic while hashing").insert(key.clone(), entry.clone());
+        used.insert(key, entry);
         Ok(hash)
     }
 
-    /// Needs the creator's lock.
+    pub fn of_files(&self, paths: &[PathBuf]) -> Result<Vec<String>> {
+        paths.iter().map(|path| self.of_file(path)).collect()
+    }
+
+    /// The caller must hold the creator's lock.
     pub fn save(&self) -> Result<()> {
         Ok(disk::write_json(&self.path, &*self.used.lock().expect("no panic while hashing"))?)
     }
 }
 
 fn stamp(metadata: &Metadata) -> String {
-    // A copy can keep the time of modification, but not the time at which the file last changed.
+    // A copy can preserve the modification time, but not the status change time.
     #[cfg(unix)]
     let changed = {
         use std::os::unix::fs::MetadataExt;

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use alive_files::{Name, hashes};
 use serde::Serialize;
 
-/// What `--until` names, in the order of the build.
+/// The steps that `--until` accepts, in build order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Step {
@@ -31,17 +31,15 @@ impl Step {
 impl FromStr for Step {
     type Err = String;
 
-    fn from_str(name: &str) -> std::result::Result<Self, String> {
+    fn from_str(name: &str) -> Result<Self, String> {
         use Step::*;
         let steps = [Clips, Inputs, Identity, Driver, Lag, Targets, Ceiling, Train, Mouth];
-        steps
-            .into_iter()
-            .find(|&step| Self::NAMES[step as usize] == name)
-            .ok_or_else(|| format!("no step {name}"))
+        let step = steps.into_iter().find(|&step| Self::NAMES[step as usize] == name);
+        step.ok_or_else(|| format!("no step {name}"))
     }
 }
 
-/// A piece of work with a folder of its own. A number is a recording's.
+/// A unit of work with one output folder. The number in a variant is a recording index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Task {
     Clips(usize),
@@ -53,15 +51,15 @@ pub enum Task {
     Targets,
     Life,
     Ceiling,
-    Rehearse,
+    Augment,
     Train,
     Mouth,
     Report,
 }
 
 impl Task {
-    /// Its name, its step, its recording, and a version to raise whenever its results change.
-    pub(crate) fn facts(self) -> (&'static str, Step, Option<usize>, u32) {
+    /// Returns the name, step, recording index and version. Raise the version when results change.
+    pub(crate) fn info(self) -> (&'static str, Step, Option<usize>, u32) {
         match self {
             Self::Clips(recording) => ("clips", Step::Clips, Some(recording), 1),
             Self::Inputs(recording) => ("inputs", Step::Inputs, Some(recording), 1),
@@ -72,7 +70,7 @@ impl Task {
             Self::Targets => ("targets", Step::Targets, None, 2),
             Self::Life => ("life", Step::Targets, None, 1),
             Self::Ceiling => ("ceiling", Step::Ceiling, None, 2),
-            Self::Rehearse => ("rehearse", Step::Train, None, 1),
+            Self::Augment => ("rehearse", Step::Train, None, 1),
             Self::Train => ("train", Step::Train, None, 3),
             Self::Mouth => ("mouth", Step::Mouth, None, 2),
             Self::Report => ("report", Step::Mouth, None, 1),
@@ -80,7 +78,7 @@ impl Task {
     }
 }
 
-/// A hash for each input, by a name that can follow "changed: ".
+/// The hash of each input, keyed by a label that is shown after "changed: ".
 pub type Inputs = BTreeMap<String, String>;
 
 #[derive(Clone)]
@@ -94,14 +92,14 @@ pub struct Job {
 }
 
 impl Job {
-    /// A recording's job has its own folder inside `folder`.
+    /// A job for one recording writes to a subfolder of `folder`.
     pub fn new(
         task: Task,
         recording: Option<&Name>,
         mut folder: PathBuf,
         inputs: Vec<(String, String)>,
     ) -> Self {
-        let (name, step, _, version) = task.facts();
+        let (name, step, _, version) = task.info();
         folder.extend(recording.map(Name::as_str));
         let inputs = inputs.into_iter().chain([input("alive's version", &version)]).collect();
         Self { task, step, name, recording: recording.cloned(), folder, inputs }
@@ -120,7 +118,7 @@ impl fmt::Display for Job {
 }
 
 pub const TRACKS: &str = "the tracks or fps";
-/// The name of the timing sheet's input that a timing sign-off covers too.
+/// The label of the video input, which both the timing sheet and its sign-off hash.
 pub const VIDEO: &str = "the video";
 
 pub fn input(name: &str, value: &impl Serialize) -> (String, String) {

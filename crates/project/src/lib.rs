@@ -1,6 +1,6 @@
 //! A creator's project: their profile, decisions and releases, and the jobs that are done or stale.
 //!
-//! It says what runs when, and where the results go. The `motion` crate does each job's work.
+//! This crate schedules the jobs and stores their results. The `motion` crate does their work.
 
 mod activity;
 mod clean;
@@ -21,22 +21,22 @@ mod signed_face;
 mod sources;
 mod workspace;
 
-pub use activity::{Activity, Announcer};
+pub use activity::{Activity, ActivityWriter};
 pub use clean::clean;
 pub use decisions::{Decisions, SignOff, Verdict, now};
 pub use error::{ProjectError, Result};
-pub use event::{Event, Observer, relay};
+pub use event::{Event, Observer, driver_observer};
 pub use exclusions::Exclusion;
 pub use job::{Job, Step, Task, VIDEO};
 pub use plan::Plan;
 pub use profile::rig::check_mapped_controls;
-pub use profile::times::{clock, clock_range};
+pub use profile::times::{format_time, format_time_range};
 pub use profile::{Profile, RecordingFiles};
 pub use project::{PlacedClip, Project};
 pub use recording::Recording;
-pub use releases::{Named, Release, releases, roll_back};
+pub use releases::{ModelLocation, Release, releases, roll_back};
 pub use runner::JobState;
 pub use settings::Settings;
-pub use signed_face::{STUDIED_FACE, SinceSigning};
-pub use sources::{CONTACT_SHEET, ClipSource, MadeClips, Sources};
+pub use signed_face::{SinceSigning, UNALIGNED_FACE};
+pub use sources::{CONTACT_SHEET, ClipSource, ClipsSummary, Sources};
 pub use workspace::{Creator, Lock, Root};

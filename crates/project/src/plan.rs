@@ -1,24 +1,20 @@
 //! The jobs of one creator, which `build`, `status` and `--dry-run` all read.
 //!
-//! A job declares its inputs by content. Paths and times never count.
+//! A job's inputs are hashed by content, so paths and timestamps do not matter.
 
 use std::path::PathBuf;
 
 use alive_files::hashes;
 
 use crate::job::{Inputs, Job, Step, TRACKS, Task, VIDEO, input};
-use crate::project::{PlacedClip, Project};
-use crate::runner::JobState;
 use crate::signed_face::SignedFace;
-use crate::sources::Sources;
-use crate::workspace::Creator;
-use crate::{ProjectError, Result};
+use crate::{Creator, JobState, PlacedClip, Project, ProjectError, Result, Sources};
 
 /// A project with its jobs, in the order in which they run.
 pub struct Plan {
     pub project: Project,
     pub jobs: Vec<Job>,
-    /// Present where the rig is signed, and is to stay as it is.
+    /// This is set if the rig is signed off and must not be refitted.
     pub signed_face: Option<SignedFace>,
 }
 
@@ -27,56 +23,50 @@ impl Plan {
         Self::new(Sources::open(creator)?, false)
     }
 
-    /// With `refit_identity`, a signed rig is fitted again to the training clips as they now are.
+    /// With `refit_identity`, even a signed rig is refitted to the current training clips.
     pub fn new(sources: Sources, refit_identity: bool) -> Result<Self> {
-        let project = Project::of(sources)?;
+        let project = Project::new(sources)?;
         let signed_face = SignedFace::read(&project)?.filter(|_| !refit_identity);
         let mut plan = Self { jobs: project.clip_jobs.clone(), project, signed_face };
         let count = plan.project.recordings.len();
         let each = |task: fn(usize) -> Task| (0..count).map(task);
         let tasks = (each(Task::Inputs).chain([Task::Identity]))
             .chain(each(Task::Driver).chain(each(Task::Lag)).chain(each(Task::Timing)))
-            .chain([Task::Targets, Task::Life, Task::Ceiling, Task::Rehearse, Task::Train])
+            .chain([Task::Targets, Task::Life, Task::Ceiling, Task::Augment, Task::Train])
             .chain([Task::Mouth, Task::Report]);
         for task in tasks {
-            let (name, _, recording, _) = task.facts();
+            let (name, _, recording, _) = task.info();
             let recording = recording.map(|number| &plan.project.recordings[number].files.name);
-            let mut job = Job::new(
-                task,
-                recording,
-                plan.project.creator.cache().join(name),
-                plan.inputs(task)?,
-            );
+            let folder = plan.project.creator.cache().join(name);
+            let mut job = Job::new(task, recording, folder, plan.inputs(task)?);
             if task == Task::Identity {
-                job.inputs = plan.as_signed(&job.inputs).unwrap_or(job.inputs);
+                job.inputs = plan.signed_inputs(&job.inputs).unwrap_or(job.inputs);
             }
             plan.jobs.push(job);
         }
         Ok(plan)
     }
 
-    /// The identity job's inputs as they were signed, if only the footage differs. A rig that
-    /// needs a new review anyway may as well be fitted to all the footage.
-    fn as_signed(&mut self, inputs: &Inputs) -> Option<Inputs> {
+    /// Returns the identity job's inputs at sign-off, if only the footage has changed since.
+    /// After any other change the rig needs a new review, so it is fitted to all the footage.
+    fn signed_inputs(&mut self, inputs: &Inputs) -> Option<Inputs> {
         let signed = self.signed_face.take()?;
-        let mut then = inputs.clone();
-        then.insert(TRACKS.into(), signed.tracks.clone());
-        (hashes::of_value(&then) == signed.fingerprint).then(|| {
+        let mut at_signing = inputs.clone();
+        at_signing.insert(TRACKS.into(), signed.tracks.clone());
+        (hashes::of_value(&at_signing) == signed.fingerprint).then(|| {
             self.signed_face = Some(signed);
-            then
+            at_signing
         })
     }
 
-    /// Refuses at once a build that would fail on its way to `last`.
+    /// Fails early if a build up to `last` would fail.
     pub fn check_reaches(&self, last: Step) -> Result<()> {
         if last >= Step::Targets { self.project.check_split() } else { Ok(()) }
     }
 
     pub fn job(&self, task: Task) -> &Job {
-        self.jobs
-            .iter()
-            .find(|job| job.task == task)
-            .expect("a job comes after those that it needs")
+        let job = self.jobs.iter().find(|job| job.task == task);
+        job.expect("a job comes after those that it needs")
     }
 
     pub fn state(&self, job: &Job) -> JobState {
@@ -87,15 +77,15 @@ impl Plan {
         job.require(&self.project.creator, &self.project.hashes)
     }
 
-    /// Stores the face behind the rig that is being signed, unless it is stored already.
-    pub fn keep_signed_face(&self) -> Result<()> {
+    /// Saves the tracked face of the rig that is being signed off, unless it is already saved.
+    pub fn save_signed_face(&self) -> Result<()> {
         match self.signed_face {
             Some(_) => Ok(()),
-            None => SignedFace::keep(&self.project, self.job(Task::Identity)),
+            None => SignedFace::save(&self.project, self.job(Task::Identity)),
         }
     }
 
-    /// A file that a finished job wrote.
+    /// Returns the path of a file in the output folder of a job.
     pub fn file(&self, task: Task, name: &str) -> PathBuf {
         self.job(task).folder.join(name)
     }
@@ -105,20 +95,17 @@ impl Plan {
         let settings = &profile.settings;
         let after = |task: Task| (self.job(task).to_string(), self.job(task).fingerprint());
         let after_each = |task: fn(usize) -> Task| (0..recordings.len()).map(task).map(after);
-        let sound = |r: usize| {
-            let path = &recordings[r].files.sound;
-            // Only where there is one, since stored sign-offs hash it so.
+        let audio = |r: usize| {
+            let path = &recordings[r].files.audio;
+            // A delay of zero is left out, because stored sign-offs were hashed without it.
             let delay = Some(alive_media::audio_delay_seconds(path)).filter(|&delay| delay != 0.0);
             let delay = delay.map(|seconds| format!(" after {seconds}")).unwrap_or_default();
             hashes.of_file(path).map(|hash| input("the sound", &(hash + &delay)))
         };
         let tracks = |clips: &[&PlacedClip]| -> Result<_> {
             let described = |placed: &&PlacedClip| {
-                Ok((
-                    hashes.of_file(&placed.clip.path)?,
-                    placed.clip.frames.clone(),
-                    recordings[placed.recording].rate,
-                ))
+                let rate = recordings[placed.recording].rate;
+                Ok((hashes.of_file(&placed.clip.path)?, placed.clip.frames.clone(), rate))
             };
             Ok(input(TRACKS, &clips.iter().map(described).collect::<Result<Vec<_>>>()?))
         };
@@ -130,34 +117,27 @@ impl Plan {
         let mapping = || input("[mapping]", &profile.mapping);
         Ok(match task {
             Task::Clips(_) => unreachable!("they are planned with their sources"),
-            Task::Inputs(r) => vec![tracks(&self.project.clips_of(r))?, sound(r)?],
+            Task::Inputs(r) => vec![tracks(&self.project.clips_of(r))?, audio(r)?],
             Task::Identity => (profile.rig_inputs(hashes)?.into_iter())
-                .chain([
-                    tracks(&self.project.identity_clips())?,
-                    optional("faces", &profile.faces)?,
-                ])
-                .chain([
-                    input("[identity]", &settings.identity),
-                    input("reshape", &profile.shaping),
-                ])
+                .chain([tracks(&self.project.identity_clips())?])
+                .chain([optional("faces", &profile.faces)?, input("reshape", &profile.shaping)])
+                .chain([input("[identity]", &settings.identity)])
                 .collect(),
             Task::Driver(r) => vec![
-                sound(r)?,
+                audio(r)?,
                 self.driver_input()?,
                 optional("the curves", &recordings[r].files.curves)?,
             ],
             Task::Lag(r) => {
                 let starts = &recordings[r].section_starts;
+                let clips = self.project.lag_clips(r);
                 let mut all = vec![
                     after(Task::Inputs(r)),
-                    input(
-                        "the split",
-                        &Vec::from_iter(self.project.lag_clips(r).iter().map(|c| &c.clip.frames)),
-                    ),
+                    input("the split", &Vec::from_iter(clips.iter().map(|c| &c.clip.frames))),
                     optional("faces", &profile.faces)?,
                     input("[lag]", &settings.lag),
                 ];
-                // Only where there are some, since stored sign-offs hash them so.
+                // A single section is left out, because stored sign-offs were hashed without it.
                 all.extend((starts.len() > 1).then(|| input("`sections`", starts)));
                 all
             }
@@ -176,18 +156,16 @@ impl Plan {
                 vec![after(Task::Identity), tracks(&Vec::from_iter(&self.project.clips))?, split()]
             }
             Task::Life => vec![after(Task::Targets)],
-            Task::Ceiling => {
-                vec![
-                    after(Task::Targets),
-                    input("[ceiling]", &settings.ceiling),
-                    input("[shapes]", &settings.shapes),
-                ]
-            }
-            Task::Rehearse => (after_each(Task::Driver).chain(after_each(Task::Lag)))
+            Task::Ceiling => vec![
+                after(Task::Targets),
+                input("[ceiling]", &settings.ceiling),
+                input("[shapes]", &settings.shapes),
+            ],
+            Task::Augment => (after_each(Task::Driver).chain(after_each(Task::Lag)))
                 .chain([split(), input("[rehearsal]", &settings.rehearsal)])
                 .collect(),
             Task::Train => (after_each(Task::Driver).chain(after_each(Task::Lag)))
-                .chain([after(Task::Ceiling), after(Task::Rehearse), mapping()])
+                .chain([after(Task::Ceiling), after(Task::Augment), mapping()])
                 .chain([input("[network]", &settings.network), input("[loss]", &settings.loss)])
                 .chain([input("[train]", &settings.train)])
                 .collect(),
@@ -198,16 +176,12 @@ impl Plan {
         })
     }
 
-    /// A model on the hub counts by its name, so that planning needs no download.
+    /// A hub model is hashed by name, so that planning needs no download.
     fn driver_input(&self) -> Result<(String, String)> {
-        let profile = &self.project.profile;
-        let files =
-            self.hashes_of(&profile.driver.files().map_err(ProjectError::driver(&profile.path))?)?;
+        let Project { profile, hashes, .. } = &self.project;
+        let paths = profile.driver.files().map_err(ProjectError::driver(&profile.path))?;
+        let files = hashes.of_files(&paths)?;
         let name = files.is_empty().then_some(&profile.driver.model);
         Ok(input("the driver", &(name, files, &profile.driver.options)))
-    }
-
-    fn hashes_of(&self, files: &[PathBuf]) -> Result<Vec<String>> {
-        files.iter().map(|file| self.project.hashes.of_file(file)).collect()
     }
 }

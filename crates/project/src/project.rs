@@ -1,4 +1,4 @@
-//! A creator's profile joined with what its files hold: clips, frame rates and the split.
+//! A creator's profile, with the clips, frame rates and split that are read from its files.
 
 use std::path::{Path, PathBuf};
 
@@ -7,12 +7,7 @@ use alive_fit::{Footage, Identity, Part, RecordingClips, Split, TrackedFace};
 use alive_footage::{Clip, check_point_counts, read_faces};
 
 use crate::hash_cache::HashCache;
-use crate::job::Job;
-use crate::profile::Profile;
-use crate::recording::Recording;
-use crate::sources::Sources;
-use crate::workspace::Creator;
-use crate::{ProjectError, Result};
+use crate::{Creator, Job, Profile, ProjectError, Recording, Result, Sources};
 
 const SPLIT_VERSION: u64 = 1;
 
@@ -20,19 +15,19 @@ pub struct Project {
     pub creator: Creator,
     pub profile: Profile,
     pub recordings: Vec<Recording>,
-    /// Of all recordings, in their order.
+    /// The clips of all recordings, in recording order.
     pub clips: Vec<PlacedClip>,
     /// The stored split with any new clips added. It is written by the targets step.
     pub split: Split,
     pub hashes: HashCache,
-    /// All are done.
+    /// The jobs that made the clips. All of them are done.
     pub clip_jobs: Vec<Job>,
-    /// Whether the clips are the rig's own points, posed by captured weights.
+    /// Whether the clips hold the rig's vertices, posed by captured blendshape weights.
     pub is_posed: bool,
 }
 
 pub struct PlacedClip {
-    /// Its place in [`Project::clips`].
+    /// The index in [`Project::clips`].
     pub number: usize,
     pub recording: usize,
     pub section: usize,
@@ -41,16 +36,20 @@ pub struct PlacedClip {
 }
 
 impl Project {
-    pub fn of(sources: Sources) -> Result<Self> {
+    pub fn new(sources: Sources) -> Result<Self> {
         let profile = &sources.profile;
-        let open = |(number, files)| Recording::new(files, sources.clips(number)?, &profile.path);
+        let open = |(index, files)| {
+            let (clips, rate) = sources.clips(index)?;
+            Recording::new(files, clips, rate, &profile.path)
+        };
         let recordings =
             profile.recordings.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
         let mut clips = Vec::new();
-        for (recording, own) in recordings.iter().enumerate() {
-            for clip in own.clips() {
-                let (number, section) = (clips.len(), own.section_of(clip.frames.start));
-                clips.push(PlacedClip { number, recording, section, clip, part: Part::Dropped });
+        for (index, recording) in recordings.iter().enumerate() {
+            for clip in recording.clips() {
+                let (number, section) = (clips.len(), recording.section_of(clip.frames.start));
+                let part = Part::Dropped;
+                clips.push(PlacedClip { number, recording: index, section, clip, part });
             }
         }
         check_point_counts(&Vec::from_iter(clips.iter().map(|placed| &placed.clip)))?;
@@ -89,14 +88,13 @@ impl Project {
 
     /// Stores the split, unless the file already holds it.
     pub fn save_split(&self) -> Result<()> {
-        if self.stored_split()? == self.split {
-            Ok(())
-        } else {
-            Ok(self.write_split(&self.split_path())?)
+        if self.stored_split()? != self.split {
+            self.write_split(&self.split_path())?;
         }
+        Ok(())
     }
 
-    pub fn write_split(&self, path: &Path) -> std::result::Result<(), FileError> {
+    pub fn write_split(&self, path: &Path) -> Result<(), FileError> {
         disk::write_versioned(path, SPLIT_VERSION, &self.split)
     }
 
@@ -110,14 +108,11 @@ impl Project {
     }
 
     fn layout(&self) -> Vec<RecordingClips<'_>> {
+        let span = |placed: &PlacedClip| (placed.clip.name(), placed.clip.frames.clone());
         let layout = |number: usize| RecordingClips {
             name: self.recordings[number].files.name.as_str(),
             rate: self.recordings[number].rate,
-            clips: self
-                .clips_of(number)
-                .iter()
-                .map(|c| (c.clip.name(), c.clip.frames.clone()))
-                .collect(),
+            clips: self.clips_of(number).into_iter().map(span).collect(),
         };
         (0..self.recordings.len()).map(layout).collect()
     }
@@ -130,36 +125,33 @@ impl Project {
         self.clips.iter().filter(|clip| clip.part == part).collect()
     }
 
-    /// The clips that shape their rig. Held-out ones have no say, even in the resting face.
+    /// The clips that the rig is fitted to. Held-out clips must not affect even the rest pose.
     pub fn identity_clips(&self) -> Vec<&PlacedClip> {
-        Some(self.clips_in(Part::Train))
-            .filter(|clips| !clips.is_empty())
-            .unwrap_or(self.clips.iter().collect())
+        let training = self.clips_in(Part::Train);
+        if training.is_empty() { self.clips.iter().collect() } else { training }
     }
 
-    /// The clips that choose a recording's lags: held-out ones only in a section with no others.
+    /// The clips for estimating lags. Held-out clips are used only in a section with no others.
     pub fn lag_clips(&self, recording: usize) -> Vec<&PlacedClip> {
-        let mut choosing = Vec::new();
+        let mut selected = Vec::new();
         for section in self.clips_of(recording).chunk_by(|a, b| a.section == b.section) {
             let has_no_others = section.iter().all(|clip| clip.part.is_held_out());
-            choosing.extend(section.iter().filter(|c| has_no_others || !c.part.is_held_out()));
+            selected.extend(section.iter().filter(|c| has_no_others || !c.part.is_held_out()));
         }
-        choosing
+        selected
     }
 
-    /// The face in some clips, at least one.
-    pub fn study(&self, clips: &[&PlacedClip]) -> Result<TrackedFace> {
+    /// Estimates the face from `clips`, which must not be empty.
+    pub fn tracked_face(&self, clips: &[&PlacedClip]) -> Result<TrackedFace> {
         if self.is_posed {
             let rig = self.profile.stock_rig()?.rig;
             let anatomy = self.profile.anatomy(&rig)?;
             return Ok(Identity::from_posed_rig(rig, &anatomy).tracked);
         }
         let faces = read_faces(self.profile.faces.as_deref(), &self.clips[0].clip)?;
+        let fps = |clip: &&PlacedClip| self.recordings[clip.recording].rate.per_second();
         let footage = Footage {
-            rates: clips
-                .iter()
-                .map(|clip| self.recordings[clip.recording].rate.per_second())
-                .collect(),
+            rates: clips.iter().map(fps).collect(),
             read: &|index| clips[index].clip.read(),
             faces: faces.as_deref(),
         };

@@ -1,4 +1,4 @@
-//! One recording: its clips, less what the profile excludes, and cut where a section begins.
+//! One recording, with its clips trimmed by `exclude` and split at section starts.
 
 use std::ops::Range;
 use std::path::Path;
@@ -7,27 +7,26 @@ use alive_fit::{OpeningTrace, Section};
 use alive_footage::Clip;
 use alive_media::FrameRate;
 
-use crate::profile::RecordingFiles;
-use crate::profile::times::{clock, clock_range};
-use crate::{ProjectError, Result};
+use crate::{ProjectError, RecordingFiles, Result, format_time, format_time_range};
 
 pub struct Recording {
     pub files: RecordingFiles,
     pub rate: FrameRate,
-    /// As the tracks hold them, in time order.
+    /// The clips before trimming and splitting, in time order.
     pub whole_clips: Vec<Clip>,
     pub excluded: Vec<Range<u32>>,
-    /// The first frame of each section, from 0 up.
+    /// The first frame of each section, ascending from 0.
     pub section_starts: Vec<u32>,
 }
 
 impl Recording {
     pub fn new(
         files: &RecordingFiles,
-        (whole_clips, rate): (Vec<Clip>, FrameRate),
+        whole_clips: Vec<Clip>,
+        rate: FrameRate,
         profile: &Path,
     ) -> Result<Self> {
-        let wrong = |cause: String| ProjectError::Profile { path: profile.into(), cause };
+        let invalid = |cause: String| ProjectError::Profile { path: profile.into(), cause };
         let frames = |range: &Range<f64>| rate.frame_at(range.start)..rate.frame_at(range.end);
         let recording = Self {
             files: files.clone(),
@@ -36,11 +35,11 @@ impl Recording {
             excluded: files.exclude.iter().map(frames).collect(),
             section_starts: files.sections.iter().map(|&start| rate.frame_at(start)).collect(),
         };
-        recording.check_times().map_err(wrong)?;
+        recording.check_times().map_err(invalid)?;
         Ok(recording)
     }
 
-    /// The clips that are used.
+    /// Returns the clips after trimming and splitting.
     pub fn clips(&self) -> Vec<Clip> {
         let pieces = |clip: &Clip| clip.pieces(&self.excluded, &self.section_starts);
         self.whole_clips.iter().flat_map(pieces).collect()
@@ -54,7 +53,7 @@ impl Recording {
         self.rate.seconds(frames.start)..self.rate.seconds(frames.end)
     }
 
-    /// Traces of its clips, in time order, section by section.
+    /// Groups traces, which must be in time order, by section.
     pub fn by_section<'a>(
         &'a self,
         traces: &'a [OpeningTrace],
@@ -62,27 +61,27 @@ impl Recording {
         traces.chunk_by(|a, b| self.section_of(a.first_frame) == self.section_of(b.first_frame))
     }
 
-    /// Such as "+10 ms, then +160 ms from 2:30.00".
-    pub fn lags_in_words(&self, sections: &[Section]) -> String {
+    /// Returns text such as "+10 ms, then +160 ms from 2:30.00".
+    pub fn describe_lags(&self, sections: &[Section]) -> String {
         let [first, later @ ..] = sections else { return String::new() };
         if later.is_empty() {
             return first.lag.to_string();
         }
         let later = later.iter().map(|Section { first_frame, lag }| {
-            let start = clock(self.rate.seconds(*first_frame));
+            let start = format_time(self.rate.seconds(*first_frame));
             format!(", then {:+} ms from {start}", lag.milliseconds())
         });
         format!("{:+} ms{}", first.lag.milliseconds(), String::from_iter(later))
     }
 
-    fn check_times(&self) -> std::result::Result<(), String> {
+    fn check_times(&self) -> Result<(), String> {
         let (name, clips) = (&self.files.name, self.clips());
         let end = self.whole_clips.last().map_or(0, |clip| clip.frames.end);
         if let Some(late) = self.excluded.iter().find(|frames| frames.start >= end) {
             return Err(format!(
                 "the recording `{name}` excludes {}, but its tracks end at {}. Give times, not frames",
-                clock_range(&self.seconds(late)),
-                clock(self.rate.seconds(end))
+                format_time_range(&self.seconds(late)),
+                format_time(self.rate.seconds(end))
             ));
         } else if clips.is_empty() {
             return Err(format!("`exclude` leaves nothing of `{name}`. Remove that [[recording]]"));
@@ -92,8 +91,8 @@ impl Recording {
         match (0..self.section_starts.len()).find(|&section| !is_used(section)) {
             Some(section) => Err(format!(
                 "the section of `{name}` that begins at {} holds no clip. Remove {} from `sections`",
-                clock(self.files.sections[section]),
-                clock(self.files.sections[section.max(1)])
+                format_time(self.files.sections[section]),
+                format_time(self.files.sections[section.max(1)])
             )),
             None => Ok(()),
         }

@@ -1,16 +1,14 @@
-//! A creator's releases: listing them, finding one by name, and going back to one.
+//! Lists a creator's releases, finds one by name, and rolls back to one.
 
 use std::path::{Path, PathBuf};
 
-use alive_files::Name;
-use alive_files::text::keys;
+use alive_files::{Name, text::keys};
 use alive_release::checkpoint;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::decisions::{Decisions, Rollback, now};
-use crate::workspace::{Creator, Root};
-use crate::{ProjectError, Result};
+use crate::{Creator, ProjectError, Result, Root};
 
 #[derive(Serialize)]
 pub struct Release {
@@ -19,24 +17,25 @@ pub struct Release {
     pub current: bool,
     pub folder: String,
     #[serde(flatten)]
-    pub about: Option<About>,
-    /// Why it cannot be used.
+    pub about: Option<ReleaseInfo>,
+    /// The reason why the release cannot be used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
 
 #[derive(Serialize)]
-pub struct About {
+pub struct ReleaseInfo {
     pub promoted: String,
     pub run: String,
+    /// The known defects that were noted at promotion.
     pub wrong: String,
     pub recordings: Vec<String>,
-    /// On its own test clips.
+    /// The scores on this release's test clips.
     pub scores: Value,
     pub warnings: Vec<String>,
 }
 
-/// Oldest first. Each is checked against its manifest.
+/// Lists the releases, oldest first, and verifies each against its manifest.
 pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
     if !creator.checkpoint().exists() {
         creator.require_profile()?;
@@ -47,7 +46,7 @@ pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
         current: current.as_ref() == Some(&name),
         name,
         folder: folder.display().to_string(),
-        about: checkpoint::read_manifest(&folder).ok().map(|manifest| About {
+        about: checkpoint::read_manifest(&folder).ok().map(|manifest| ReleaseInfo {
             recordings: (manifest.record.get("lag_ms").and_then(Value::as_object))
                 .map_or(Vec::new(), |lags| lags.keys().cloned().collect()),
             scores: manifest.record.get("scores").cloned().unwrap_or_default(),
@@ -61,14 +60,15 @@ pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
     Ok(checkpoint::list(&creator.checkpoint()).into_iter().map(describe).collect())
 }
 
-/// Makes a release the current one, and returns its name and that of the one that was.
+/// Makes a release current, and returns its name and the name of the previous one.
 pub fn roll_back(creator: &Creator, name: &str, by: &str) -> Result<(String, Option<String>)> {
-    let folder = named(creator, name.strip_prefix(&format!("{}@", creator.name)).unwrap_or(name))?;
+    let folder =
+        find_release(creator, name.strip_prefix(&format!("{}@", creator.name)).unwrap_or(name))?;
     let _lock = creator.lock()?;
     let (manifest, _) = checkpoint::load(&folder)?;
     let (from, mut decisions) = (creator.current_release(), Decisions::read(creator)?);
     if from.as_ref() != Some(&manifest.release) {
-        // First, or a build after a kill would take this for a promotion that was cut short.
+        // Save this first, or a build after a kill would see an interrupted promotion.
         let (to, from) = (manifest.release.clone(), from.clone());
         decisions.build.motion.rollback = Some(Rollback { to, from, by: by.into(), when: now() });
         decisions.save_build()?;
@@ -80,36 +80,35 @@ pub fn roll_back(creator: &Creator, name: &str, by: &str) -> Result<(String, Opt
 impl Creator {
     pub fn current_release(&self) -> Option<String> {
         let folder = checkpoint::locate(&self.checkpoint())?;
-        // A copy that followed the links knows its name only by its manifest.
+        // In a copy that followed symbolic links, only the manifest has the release name.
         let stated = checkpoint::read_manifest(&folder).ok().map(|manifest| manifest.release);
         stated.or_else(|| Some(folder.file_name()?.to_str()?.into()))
     }
 }
 
-fn named(creator: &Creator, name: &str) -> Result<PathBuf> {
+fn find_release(creator: &Creator, name: &str) -> Result<PathBuf> {
     let (path, all) = (creator.checkpoint(), checkpoint::list(&creator.checkpoint()));
     let names = Vec::from_iter(all.iter().rev().map(|(name, _)| name));
-    match all.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)) {
+    match all.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)) {
         Some((_, folder)) => Ok(folder.clone()),
         None if all.is_empty() => {
             Err(ProjectError::NoRelease { path, creator: creator.name.clone() })
         }
-        None => Err(ProjectError::NoSuchRelease {
-            path,
-            name: name.into(),
-            known: keys::short_list(&names),
-        }),
+        None => {
+            let known = keys::short_list(&names);
+            Err(ProjectError::NoSuchRelease { path, name: name.into(), known })
+        }
     }
 }
 
-/// What a user means by `CREATOR`, `CREATOR@RELEASE` or a folder.
-pub struct Named {
+/// The creator and release that `CREATOR`, `CREATOR@RELEASE` or a folder refers to.
+pub struct ModelLocation {
     pub creator: Option<Creator>,
-    /// `None` for a creator who has none yet, and for what is no checkpoint.
+    /// This is `None` if the creator has no release, or if the folder is not a checkpoint.
     pub release: Option<PathBuf>,
 }
 
-impl Named {
+impl ModelLocation {
     pub fn find(root: &Root, who: &Path) -> Result<Self> {
         let known = |name: &str| {
             let creator = root.creator(name.parse().ok()?);
@@ -119,7 +118,10 @@ impl Named {
         if let Some((name, release)) = text.split_once('@').filter(|_| !who.exists())
             && let Some(creator) = known(name)
         {
-            return Ok(Self { release: Some(named(&creator, release)?), creator: Some(creator) });
+            return Ok(Self {
+                release: Some(find_release(&creator, release)?),
+                creator: Some(creator),
+            });
         }
         let creator = known(text);
         let folder = creator.as_ref().map_or(who.into(), Creator::checkpoint);

@@ -1,25 +1,23 @@
-//! The build's memory: which jobs are done, and swapping a job's folder in only once it is whole.
+//! Records which jobs are done, and replaces a job's folder only when the new one is complete.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 use std::{fmt, fs};
 
 use alive_files::{FileError, disk, hashes};
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Event, Observer};
 use crate::hash_cache::HashCache;
 use crate::job::{Inputs, Job};
-use crate::workspace::Creator;
-use crate::{ProjectError, Result};
+use crate::{Creator, Event, Observer, ProjectError, Result};
 
 const RECORD: &str = "job.json";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum JobState {
     Done,
-    /// Built before, but no longer right, for this reason.
+    /// The job was built, but is out of date for the given reason.
     Stale(String),
     ToDo,
 }
@@ -47,24 +45,19 @@ impl Job {
         };
         if record.inputs != self.inputs {
             let removed = record.inputs.keys().filter(|name| !self.inputs.contains_key(*name));
-            let changed = self
-                .inputs
-                .keys()
-                .filter(|name| record.inputs.get(*name) != self.inputs.get(*name));
-            return JobState::Stale(format!(
-                "changed: {}",
-                Vec::from_iter(changed.chain(removed).cloned()).join(", ")
-            ));
+            let differs = |name: &&String| record.inputs.get(*name) != self.inputs.get(*name);
+            let names = Vec::from_iter(self.inputs.keys().filter(differs).chain(removed).cloned());
+            return JobState::Stale(format!("changed: {}", names.join(", ")));
         }
-        let fault = |(name, hash): (&String, &String)| match hashes.of_file(&self.folder.join(name))
-        {
-            Ok(found) => (&found != hash).then(|| format!("{name} was altered")),
-            Err(_) => Some(format!("{name} is missing")),
-        };
-        record.files.iter().find_map(fault).map_or(JobState::Done, JobState::Stale)
+        let damage =
+            |(name, hash): (&String, &String)| match hashes.of_file(&self.folder.join(name)) {
+                Ok(found) => (&found != hash).then(|| format!("{name} was altered")),
+                Err(_) => Some(format!("{name} is missing")),
+            };
+        record.files.iter().find_map(damage).map_or(JobState::Done, JobState::Stale)
     }
 
-    /// Refuses unless it is done.
+    /// Fails unless the job is done.
     pub fn require(&self, creator: &Creator, hashes: &HashCache) -> Result<()> {
         match self.state(hashes) {
             JobState::Done => Ok(()),
@@ -77,16 +70,16 @@ impl Job {
         }
     }
 
-    /// Lets `work` fill a folder that then replaces the job's own. Until then the old one stays.
+    /// Lets `work` fill a new folder, which replaces the job's folder if `work` succeeds.
     ///
-    /// `work` also gets a scratch folder, which outlives a kill as long as the inputs are the same.
+    /// `work` also gets a scratch folder, which survives a kill while the inputs stay the same.
     pub fn run<E: From<FileError> + From<ProjectError>>(
         &self,
         creator: &Creator,
         hashes: &HashCache,
         observer: Observer,
-        work: impl FnOnce(&Path, &Path) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
+        work: impl FnOnce(&Path, &Path) -> Result<(), E>,
+    ) -> Result<(), E> {
         let (name, started) = (self.to_string(), Instant::now());
         observer(Event::Started { job: &name });
         self.replace_folder(work)?;
@@ -98,8 +91,8 @@ impl Job {
 
     fn replace_folder<E: From<FileError>>(
         &self,
-        work: impl FnOnce(&Path, &Path) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
+        work: impl FnOnce(&Path, &Path) -> Result<(), E>,
+    ) -> Result<(), E> {
         let (partial, scratch_root) =
             (disk::beside(&self.folder, "partial"), disk::beside(&self.folder, "scratch"));
         let scratch = scratch_root.join(&self.fingerprint()[..16]);
@@ -109,16 +102,12 @@ impl Job {
         disk::fill_folder::<E>(&partial, || {
             work(&partial, &scratch)?;
             let hashed = |name: String| Ok((name.clone(), hashes::of_file(&partial.join(name))?));
-            let files = disk::files_under(&partial)?
-                .into_iter()
-                .map(hashed)
-                .collect::<std::result::Result<_, FileError>>()?;
-            Ok(disk::write_json(
-                &partial.join(RECORD),
-                &Record { inputs: self.inputs.clone(), files },
-            )?)
+            let names = disk::files_under(&partial)?;
+            let files = names.into_iter().map(hashed).collect::<Result<_, FileError>>()?;
+            let record = Record { inputs: self.inputs.clone(), files };
+            Ok(disk::write_json(&partial.join(RECORD), &record)?)
         })?;
-        let old: PathBuf = disk::beside(&self.folder, "old");
+        let old = disk::beside(&self.folder, "old");
         disk::remove(&old)?;
         if self.folder.exists() {
             fs::rename(&self.folder, &old).map_err(FileError::io(&self.folder))?;

@@ -1,4 +1,4 @@
-//! The recipe's settings: its compiled-in defaults, with a profile's overrides.
+//! The build settings: compiled-in defaults, overridden by a profile.
 
 use alive_files::text::keys;
 use alive_fit::{IdentitySettings, LagSettings, ShapeSettings, SplitSettings};
@@ -12,7 +12,7 @@ use crate::Result;
 
 const DEFAULTS: &str = include_str!("../assets/settings.toml");
 
-/// The range of each setting, or of each entry where it is a list.
+/// The allowed range of each setting. For a list, the range applies to each entry.
 const LIMITS: [(&str, &str, f64, f64); 31] = [
     ("identity", "tolerance_mm", 0.01, 10.0),
     ("identity", "roughness_budget", 1.0, 3.0),
@@ -62,11 +62,11 @@ pub struct Settings {
 
 impl Settings {
     pub fn defaults() -> Table {
-        DEFAULTS.parse().expect("the recipe's own settings are TOML")
+        DEFAULTS.parse().expect("the default settings are valid TOML")
     }
 
-    /// The defaults, overridden by those tables of `profile` that have a section's name.
-    pub fn of_profile(profile: &Table) -> Result<Self, String> {
+    /// Overrides the defaults with the tables of the same name in `profile`.
+    pub fn from_profile(profile: &Table) -> Result<Self, String> {
         let mut settings = Self::defaults();
         for (section, values) in &mut settings {
             let (Value::Table(values), Some(given)) = (values, profile.get(section)) else {
@@ -78,11 +78,8 @@ impl Settings {
                     "`{section}` must be a table. Write it as [{section}], with its keys below"
                 ),
             })?;
-            keys::check(
-                given.keys(),
-                &Vec::from_iter(values.keys().map(String::as_str)),
-                &format!(" in [{section}]"),
-            )?;
+            let known = Vec::from_iter(values.keys().map(String::as_str));
+            keys::check(given.keys(), &known, &format!(" in [{section}]"))?;
             values.extend(given.clone());
         }
         for (section, key, low, high) in LIMITS {
@@ -91,10 +88,8 @@ impl Settings {
                 let number = value.as_float().or(value.as_integer().map(|whole| whole as f64));
                 number.is_some_and(|number| (low..=high).contains(&number))
             };
-            if !value
-                .as_array()
-                .map_or(within(value), |list| list.len() <= 32 && list.iter().all(within))
-            {
+            let all_within = |list: &Vec<Value>| list.len() <= 32 && list.iter().all(within);
+            if !value.as_array().map_or(within(value), all_within) {
                 return Err(format!(
                     "{section}.{key} is {value}. Give a number from {low} to {high}"
                 ));
@@ -122,6 +117,6 @@ mod tests {
         let defaults = Settings::defaults();
         let count: usize = defaults.values().map(|section| section.as_table().unwrap().len()).sum();
         assert_eq!(count, LIMITS.len());
-        assert!(Settings::of_profile(&Table::new()).is_ok());
+        assert!(Settings::from_profile(&Table::new()).is_ok());
     }
 }

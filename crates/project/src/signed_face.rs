@@ -1,5 +1,5 @@
-//! The tracked face behind a signed rig. It is kept outside the cache, so that the rig can be made
-//! again as it was, whatever footage has come or gone since.
+//! The tracked face that a signed rig was fitted to. It is stored outside the cache, so that the
+//! same rig can be rebuilt after footage is added or removed.
 
 use std::path::PathBuf;
 
@@ -7,37 +7,35 @@ use alive_files::{FileError, disk};
 use alive_footage::overlap;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::job::{Job, TRACKS};
-use crate::project::{PlacedClip, Project};
-use crate::workspace::Creator;
+use crate::{Creator, PlacedClip, Project, Result};
 
 const VERSION: u64 = 1;
-/// The tracked face before it is lined up with the rig, among the results of the identity job.
-pub const STUDIED_FACE: &str = "studied.npz";
+/// The output of the identity job that holds the tracked face before alignment with the rig.
+pub const UNALIGNED_FACE: &str = "studied.npz";
 
 #[derive(Serialize, Deserialize)]
 pub struct SignedFace {
-    /// Of the identity job, as it was signed.
+    /// The fingerprint of the identity job at sign-off.
     pub fingerprint: String,
-    /// The one of its inputs that came from the footage.
+    /// The hash of that job's footage input.
     pub tracks: String,
     face_sha256: String,
-    clips: Vec<Shaper>,
+    clips: Vec<FittedClip>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Shaper {
+struct FittedClip {
     recording: String,
     frames: [u32; 2],
     sha256: String,
 }
 
-/// How the training clips now differ from those that shaped a signed rig.
+/// How the current training clips differ from those that a signed rig was fitted to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct SinceSigning {
     pub clips_added: usize,
-    /// Removed or excluded, in whole or in part.
+    /// The number of clips that were wholly or partly removed or excluded.
     pub clips_gone: usize,
 }
 
@@ -56,30 +54,32 @@ impl Creator {
 }
 
 impl SignedFace {
-    /// `None` if there is none, or if it no longer stands for this footage.
+    /// Returns `None` if no face is stored, or if it no longer matches the footage.
     pub fn read(project: &Project) -> Result<Option<Self>> {
         let creator = &project.creator;
         let stored: Option<Self> = disk::read_or_default(&creator.signed_face_record(), VERSION)?;
-        let is_whole = |signed: &Self| {
+        let is_intact = |signed: &Self| {
             project.hashes.of_file(&creator.signed_face()).is_ok_and(|h| h == signed.face_sha256)
         };
-        match stored.filter(is_whole) {
-            Some(signed) if signed.stands_for(project)? => Ok(Some(signed)),
+        match stored.filter(is_intact) {
+            Some(signed) if signed.matches_footage(project)? => Ok(Some(signed)),
             _ => Ok(None),
         }
     }
 
-    /// Some of its clips are still there, and none was tracked anew or is now held out.
-    fn stands_for(&self, project: &Project) -> Result<bool> {
+    /// Holds if some of its clips remain, and none has been tracked again or is now held out.
+    fn matches_footage(&self, project: &Project) -> Result<bool> {
         let mut some_remain = false;
-        for Shaper { recording, frames: [first, end], sha256 } in &self.clips {
+        for FittedClip { recording, frames: [first, end], sha256 } in &self.clips {
             let Some(number) = project.recording_named(recording) else { continue };
-            let meets = |frames: &_| overlap(frames, &(*first..*end)).is_some();
+            let overlaps = |frames: &_| overlap(frames, &(*first..*end)).is_some();
             let mut placed = project.clips_of(number).into_iter();
-            if placed.any(|placed| placed.part.is_held_out() && meets(&placed.clip.frames)) {
+            if placed.any(|placed| placed.part.is_held_out() && overlaps(&placed.clip.frames)) {
                 return Ok(false);
             }
-            for clip in project.recordings[number].whole_clips.iter().filter(|c| meets(&c.frames)) {
+            for clip in
+                project.recordings[number].whole_clips.iter().filter(|c| overlaps(&c.frames))
+            {
                 if project.hashes.of_file(&clip.path)? != *sha256 {
                     return Ok(false);
                 }
@@ -90,39 +90,39 @@ impl SignedFace {
     }
 
     pub fn since_signing(&self, project: &Project) -> Option<SinceSigning> {
-        let now = project.identity_clips();
-        let (mut has_shaped, mut clips_gone) = (vec![false; now.len()], 0);
-        for Shaper { recording, frames: [first, end], .. } in &self.clips {
-            let (number, mut left) = (project.recording_named(recording), 0);
-            for (placed, has_shaped) in now.iter().zip(&mut has_shaped) {
-                let both = overlap(&placed.clip.frames, &(*first..*end));
-                if let Some(both) = both.filter(|_| Some(placed.recording) == number) {
-                    (*has_shaped, left) = (true, left + both.end - both.start);
+        let current = project.identity_clips();
+        let (mut was_fitted, mut clips_gone) = (vec![false; current.len()], 0);
+        for FittedClip { recording, frames: [first, end], .. } in &self.clips {
+            let (number, mut remaining) = (project.recording_named(recording), 0);
+            for (placed, was_fitted) in current.iter().zip(&mut was_fitted) {
+                let shared = overlap(&placed.clip.frames, &(*first..*end));
+                if let Some(shared) = shared.filter(|_| Some(placed.recording) == number) {
+                    (*was_fitted, remaining) = (true, remaining + shared.end - shared.start);
                 }
             }
-            clips_gone += usize::from(first + left < *end);
+            clips_gone += usize::from(first + remaining < *end);
         }
-        let clips_added = has_shaped.iter().filter(|&&has_shaped| !has_shaped).count();
+        let clips_added = was_fitted.iter().filter(|&&was_fitted| !was_fitted).count();
         (clips_added + clips_gone > 0).then_some(SinceSigning { clips_added, clips_gone })
     }
 
-    /// Stores the face behind the identity `job`, which must be done.
-    pub fn keep(project: &Project, job: &Job) -> Result<()> {
-        let shaper = |placed: &&PlacedClip| {
-            Ok(Shaper {
+    /// Saves the tracked face from the identity `job`, which must be done.
+    pub fn save(project: &Project, job: &Job) -> Result<()> {
+        let fitted_clip = |placed: &&PlacedClip| {
+            Ok(FittedClip {
                 recording: project.recordings[placed.recording].files.name.to_string(),
                 frames: [placed.clip.frames.start, placed.clip.frames.end],
                 sha256: project.hashes.of_file(&placed.clip.path)?,
             })
         };
-        let studied = job.folder.join(STUDIED_FACE);
+        let face = job.folder.join(UNALIGNED_FACE);
         let signed = SignedFace {
             fingerprint: job.fingerprint(),
             tracks: job.inputs[TRACKS].clone(),
-            face_sha256: project.hashes.of_file(&studied)?,
-            clips: project.identity_clips().iter().map(shaper).collect::<Result<_>>()?,
+            face_sha256: project.hashes.of_file(&face)?,
+            clips: project.identity_clips().iter().map(fitted_clip).collect::<Result<_>>()?,
         };
-        let bytes = std::fs::read(&studied).map_err(FileError::io(&studied))?;
+        let bytes = std::fs::read(&face).map_err(FileError::io(&face))?;
         disk::write(&project.creator.signed_face(), &bytes)?;
         Ok(disk::write_versioned(&project.creator.signed_face_record(), VERSION, &signed)?)
     }

@@ -1,6 +1,6 @@
-//! The clips stage, for each recording whose `tracks` are not clips yet, or that has only a video.
+//! Plans the clips stage, which converts tracks to clips or tracks a video.
 //!
-//! It is planned apart from the motion stage, whose plan needs the clips.
+//! It is planned separately, because the plan of the motion stage depends on the clips.
 
 use std::path::{Path, PathBuf};
 
@@ -9,63 +9,61 @@ use alive_footage::{Clip, FirstFrames, Source, list_clips};
 use alive_media::FrameRate;
 use serde::{Deserialize, Serialize};
 
-use crate::event::Observer;
 use crate::hash_cache::HashCache;
 use crate::job::{Job, Task, input};
-use crate::profile::{Profile, RecordingFiles};
-use crate::runner::JobState;
-use crate::workspace::Creator;
-use crate::{ProjectError, Result};
+use crate::{Creator, JobState, Observer, Profile, ProjectError, RecordingFiles, Result};
 
 const SUMMARY: &str = "summary.json";
 pub const CONTACT_SHEET: &str = "contact.png";
-/// The Python system took no more pictures a second from a video.
+/// Harvested clips were sampled from their video at no more than this frame rate.
 const MAX_HARVESTED_FPS: f64 = 30.0;
 
-/// A profile, with what each recording's clips come from.
+/// A profile, with the source of each recording's clips.
 pub struct Sources {
     pub creator: Creator,
     pub profile: Profile,
     pub hashes: HashCache,
-    origins: Vec<ClipSource>,
+    clip_sources: Vec<ClipSource>,
 }
 
 pub struct ClipSource {
-    /// `None` for a video that is tracked here.
+    /// This is `None` for a video that alive tracks itself.
     pub source: Option<Source>,
-    /// `None` where the clips are to have their source's own.
+    /// This is `None` if the source sets the frame rate.
     pub rate: Option<FrameRate>,
     job: Option<Job>,
 }
 
-/// What a clips job made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct MadeClips {
+pub struct ClipsSummary {
     pub recording: Name,
     pub fps: FrameRate,
     pub clips: usize,
     pub seconds: f64,
-    pub in_words: String,
+    #[serde(rename = "in_words")]
+    pub description: String,
     #[serde(skip)]
     pub contact_sheet: Option<PathBuf>,
 }
 
 impl Sources {
     pub fn open(creator: &Creator) -> Result<Self> {
-        Self::of(creator, Profile::read(&creator.require_profile()?)?)
+        Self::new(creator, Profile::read(&creator.require_profile()?)?)
     }
 
-    pub fn of(creator: &Creator, profile: Profile) -> Result<Self> {
+    pub fn new(creator: &Creator, profile: Profile) -> Result<Self> {
         if profile.recordings.is_empty() {
             return Err(ProjectError::NoRecordings { path: profile.path });
         }
         profile.check_files()?;
         let hashes = HashCache::open(creator.cache().join("hashes.json"));
-        let mut sources = Self { creator: creator.clone(), profile, hashes, origins: Vec::new() };
-        let each = sources.profile.recordings.iter().enumerate();
-        sources.origins =
-            each.map(|(number, files)| sources.origin(number, files)).collect::<Result<_>>()?;
-        if sources.origins.iter().any(|origin| origin.is_posed() != sources.are_posed()) {
+        let mut sources =
+            Self { creator: creator.clone(), profile, hashes, clip_sources: Vec::new() };
+        let recordings = sources.profile.recordings.iter().enumerate();
+        sources.clip_sources = recordings
+            .map(|(number, files)| sources.clip_source(number, files))
+            .collect::<Result<_>>()?;
+        if sources.clip_sources.iter().any(|source| source.is_posed() != sources.are_posed()) {
             let cause = "it mixes Live Link takes, which have no points, with tracked ones. Make a \
                          creator of each kind";
             return Err(ProjectError::Profile { path: sources.profile.path, cause: cause.into() });
@@ -73,61 +71,61 @@ impl Sources {
         Ok(sources)
     }
 
-    /// Whether the clips are the rig's own points, posed by captured weights.
+    /// Whether the clips hold the rig's vertices, posed by captured blendshape weights.
     pub fn are_posed(&self) -> bool {
-        self.origins[0].is_posed()
+        self.clip_sources[0].is_posed()
     }
 
     pub fn jobs(&self) -> impl Iterator<Item = &Job> {
-        self.origins.iter().filter_map(|origin| origin.job.as_ref())
+        self.clip_sources.iter().filter_map(|source| source.job.as_ref())
+    }
+
+    fn is_done(&self, job: &Job) -> bool {
+        job.state(&self.hashes) == JobState::Done
     }
 
     pub fn are_done(&self) -> bool {
-        self.jobs().all(|job| job.state(&self.hashes) == JobState::Done)
+        self.jobs().all(|job| self.is_done(job))
     }
 
     /// Runs `make` for each job that is not done, with its output and scratch folders.
-    /// It needs the creator's lock.
+    /// The caller must hold the creator's lock.
     pub fn make_clips<E: From<FileError> + From<ProjectError>>(
         &self,
         observer: Observer,
-        make: impl Fn(&RecordingFiles, &ClipSource, &Path, &Path) -> std::result::Result<MadeClips, E>,
-    ) -> std::result::Result<(), E> {
-        for (files, origin) in self.profile.recordings.iter().zip(&self.origins) {
-            let Some(job) =
-                origin.job.as_ref().filter(|job| job.state(&self.hashes) != JobState::Done)
-            else {
-                continue;
-            };
+        make: impl Fn(&RecordingFiles, &ClipSource, &Path, &Path) -> Result<ClipsSummary, E>,
+    ) -> Result<(), E> {
+        for (files, source) in self.profile.recordings.iter().zip(&self.clip_sources) {
+            let Some(job) = source.job.as_ref().filter(|job| !self.is_done(job)) else { continue };
             job.run::<E>(&self.creator, &self.hashes, observer, |out, scratch| {
-                let made = make(files, origin, out, scratch)?;
-                Ok(disk::write_json(&out.join(SUMMARY), &made)?)
+                let summary = make(files, source, out, scratch)?;
+                Ok(disk::write_json(&out.join(SUMMARY), &summary)?)
             })?;
             self.hashes.save()?;
         }
         Ok(())
     }
 
-    /// Of the jobs that are done.
-    pub fn made(&self) -> Result<Vec<MadeClips>> {
-        self.jobs().filter(|job| job.state(&self.hashes) == JobState::Done).map(made_by).collect()
+    /// Reads the summary of each job that is done.
+    pub fn clip_summaries(&self) -> Result<Vec<ClipsSummary>> {
+        self.jobs().filter(|job| self.is_done(job)).map(read_summary).collect()
     }
 
     /// Refuses a recording whose job is not done.
     pub fn clips(&self, recording: usize) -> Result<(Vec<Clip>, FrameRate)> {
-        match &self.origins[recording] {
+        match &self.clip_sources[recording] {
             ClipSource { job: Some(job), .. } => {
                 job.require(&self.creator, &self.hashes)?;
-                Ok((list_clips(&job.folder, &FirstFrames::new())?, made_by(job)?.fps))
+                Ok((list_clips(&job.folder, &FirstFrames::new())?, read_summary(job)?.fps))
             }
             ClipSource { source: Some(Source::Clips(clips)), rate: Some(rate), .. } => {
                 Ok((clips.clone(), *rate))
             }
-            _ => unreachable!("all but clips with a rate have a job"),
+            _ => unreachable!("only ready-made clips have no job"),
         }
     }
 
-    fn origin(&self, number: usize, files: &RecordingFiles) -> Result<ClipSource> {
+    fn clip_source(&self, number: usize, files: &RecordingFiles) -> Result<ClipSource> {
         let RecordingFiles { name, tracks, sequences, first_frames, .. } = files;
         let job = |folder: PathBuf, inputs| {
             Some(Job::new(Task::Clips(number), Some(name), folder, inputs))
@@ -135,11 +133,8 @@ impl Sources {
         if files.is_untracked {
             let inputs =
                 vec![input("the video", &self.hashes.of_file(tracks)?), input("fps", &files.fps)];
-            return Ok(ClipSource {
-                source: None,
-                rate: files.fps,
-                job: job(self.creator.tracked(), inputs),
-            });
+            let job = job(self.creator.tracked(), inputs);
+            return Ok(ClipSource { source: None, rate: files.fps, job });
         }
         let source = Source::find(tracks, name.as_str(), sequences.as_deref(), first_frames)?;
         let rate = frame_rate(files, &source)
@@ -157,11 +152,8 @@ impl Sources {
                 inputs.push(input("flame", &flame.transpose()?));
             }
         }
-        Ok(ClipSource {
-            source: Some(source),
-            rate,
-            job: job(self.creator.cache().join("clips"), inputs),
-        })
+        let job = job(self.creator.cache().join("clips"), inputs);
+        Ok(ClipSource { source: Some(source), rate, job })
     }
 }
 
@@ -171,16 +163,13 @@ impl ClipSource {
     }
 }
 
-fn made_by(job: &Job) -> Result<MadeClips> {
+fn read_summary(job: &Job) -> Result<ClipsSummary> {
     let contact_sheet = Some(job.folder.join(CONTACT_SHEET)).filter(|path| path.exists());
-    Ok(MadeClips { contact_sheet, ..disk::read_json(&job.folder.join(SUMMARY))? })
+    Ok(ClipsSummary { contact_sheet, ..disk::read_json(&job.folder.join(SUMMARY))? })
 }
 
-fn frame_rate(
-    files: &RecordingFiles,
-    source: &Source,
-) -> std::result::Result<Option<FrameRate>, String> {
-    let of_video = || alive_media::frame_rate(files.video.as_ref().unwrap_or(&files.sound));
+fn frame_rate(files: &RecordingFiles, source: &Source) -> Result<Option<FrameRate>, String> {
+    let video_fps = || alive_media::frame_rate(files.video.as_ref().unwrap_or(&files.audio));
     let (name, stated) = (&files.name, files.fps.map(FrameRate::per_second));
     let rate = match source {
         Source::LiveLink(_) if stated.is_some() => {
@@ -193,13 +182,13 @@ fn frame_rate(
                  `fps`. Write fps = 25, unless you gave VHAP another --target_fps"
             ));
         }
-        Source::Harvested(_) => stated.or_else(|| Some(of_video()?.min(MAX_HARVESTED_FPS))),
-        _ => stated.or_else(of_video),
+        Source::Harvested(_) => stated.or_else(|| Some(video_fps()?.min(MAX_HARVESTED_FPS))),
+        _ => stated.or_else(video_fps),
     };
     rate.and_then(|rate| rate.try_into().ok()).map(Some).ok_or_else(|| {
         format!(
-            "the frame rate of the recording `{name}` is not known, as no video that can be read \
-             says. Give it `fps`, such as fps = 25"
+            "the frame rate of the recording `{name}` is not known, as it has no readable \
+             video. Give it `fps`, such as fps = 25"
         )
     })
 }

@@ -1,6 +1,6 @@
-//! Where everything lives under the root folder, and the lock on a creator.
+//! The layout of the root folder, and the lock on a creator.
 
-use std::fs::{File, TryLockError};
+use std::fs::{DirEntry, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use alive_files::{FileError, Name, disk};
@@ -25,12 +25,10 @@ impl Root {
         Creator { root: self.0.clone(), name }
     }
 
-    /// Everyone who has a profile, in name order.
+    /// Lists the creators who have a profile, sorted by name.
     pub fn creators(&self) -> Vec<Creator> {
         let files = self.0.join("profiles").read_dir().into_iter().flatten().flatten();
-        let name = |file: std::fs::DirEntry| {
-            file.file_name().to_str()?.strip_suffix(".toml")?.parse().ok()
-        };
+        let name = |file: DirEntry| file.file_name().to_str()?.strip_suffix(".toml")?.parse().ok();
         let mut names: Vec<Name> = files.filter_map(name).collect();
         names.sort();
         names.into_iter().map(|name| self.creator(name)).collect()
@@ -43,7 +41,7 @@ pub struct Creator {
     pub name: Name,
 }
 
-/// The right to write to a creator. The operating system ends it with the process.
+/// Exclusive write access to a creator's files. It is released when the process ends.
 pub struct Lock(#[expect(dead_code, reason = "held until it is dropped")] File);
 
 impl Creator {
@@ -59,12 +57,12 @@ impl Creator {
         self.root.join("creators").join(self.name.as_str())
     }
 
-    /// The creator's own control stack, which need not exist.
+    /// The creator's control stack. The file need not exist.
     pub fn stack_file(&self) -> PathBuf {
         self.folder().join("face.toml")
     }
 
-    /// All that can be made again.
+    /// The folder for results that can be rebuilt.
     pub fn cache(&self) -> PathBuf {
         self.folder().join("build").join("cache")
     }
@@ -75,7 +73,7 @@ impl Creator {
         self.folder().join("build").join("clips")
     }
 
-    /// The current release, beside the earlier ones.
+    /// The folder of the current release, which also holds the earlier ones.
     pub fn checkpoint(&self) -> PathBuf {
         self.root.join("checkpoints").join(self.name.as_str()).join("face")
     }
@@ -84,7 +82,7 @@ impl Creator {
         Ok(disk::write(&self.profile(), text.as_bytes())?)
     }
 
-    /// Refuses at once while another process holds the lock.
+    /// Fails without waiting if another process holds the lock.
     pub fn lock(&self) -> Result<Lock> {
         // The lock is outside the cache, so that deleting the cache cannot let a second writer in.
         let build = self.folder().join("build");
@@ -103,7 +101,7 @@ impl Creator {
         Ok(Lock(file))
     }
 
-    /// The lock, for a creator who has a profile: a mistyped name must leave no folder behind.
+    /// Locks a creator only if the profile exists, so that a mistyped name creates no folder.
     pub fn lock_existing(&self) -> Result<Lock> {
         self.require_profile()?;
         self.lock()
@@ -111,10 +109,9 @@ impl Creator {
 
     pub fn require_profile(&self) -> Result<PathBuf> {
         let path = self.profile();
-        if Path::exists(&path) {
-            Ok(path)
-        } else {
-            Err(ProjectError::NoProfile { path, creator: self.name.clone() })
+        if !path.exists() {
+            return Err(ProjectError::NoProfile { path, creator: self.name.clone() });
         }
+        Ok(path)
     }
 }

@@ -1,4 +1,4 @@
-//! A profile's `driver` and `[mapping]`, each of which has a short form and a long one.
+//! Parses a profile's `driver` and `[mapping]`. Each has a short form and a long form.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,13 +12,13 @@ use crate::Result;
 
 const KEYS: [&str; 6] = ["model", "layer", "mood", "mood_strength", "identity", "onnxruntime"];
 
-/// `file` resolves a path of the profile. `usual` is the model where the profile names none.
-pub(super) fn choice(
-    written: Option<&Value>,
-    usual: Model,
-    file: impl Fn(String) -> PathBuf,
+/// `resolve` resolves a path in the profile. `default` is used if the profile names no model.
+pub(super) fn parse_driver(
+    raw: Option<&Value>,
+    default: Model,
+    resolve: impl Fn(String) -> PathBuf,
 ) -> Result<DriverChoice, String> {
-    let table = match written {
+    let table = match raw {
         None => Table::new(),
         Some(Value::Table(table)) => table.clone(),
         Some(name) => Table::from_iter([("model".into(), name.clone())]),
@@ -26,15 +26,13 @@ pub(super) fn choice(
     keys::check(table.keys(), &KEYS, " in [driver]")?;
     let text = |key: &str| {
         let quoted = |value: &Value| {
-            value
-                .as_str()
-                .map(String::from)
-                .ok_or(format!("the driver's {key} is {value}. Write it as text, in quotes"))
+            let message = format!("the driver's {key} is {value}. Write it as text, in quotes");
+            value.as_str().map(String::from).ok_or(message)
         };
         table.get(key).map(quoted).transpose()
     };
     let model = |name: String| {
-        let path = file(name.clone());
+        let path = resolve(name.clone());
         match Model::from_name(&name) {
             Some(model) => Ok(model),
             None if name.starts_with("hf:") => {
@@ -51,14 +49,14 @@ pub(super) fn choice(
         format!("[driver]: {}. Correct that line", error.to_string().trim().replace('\n', " "))
     })?;
     Ok(DriverChoice {
-        model: text("model")?.map_or(Ok(usual), model)?,
+        model: text("model")?.map_or(Ok(default), model)?,
         options,
-        onnxruntime: text("onnxruntime")?.map(&file),
+        onnxruntime: text("onnxruntime")?.map(&resolve),
     })
 }
 
-pub(super) fn mapping(written: Option<&Value>) -> Result<Mapping, String> {
-    let Some(written) = written else { return Ok(Mapping::new()) };
+pub(super) fn parse_mapping(raw: Option<&Value>) -> Result<Mapping, String> {
+    let Some(raw) = raw else { return Ok(Mapping::new()) };
     let targets = |(curve, targets): (&String, &Value)| {
         let weights = match targets {
             Value::String(control) => Some(BTreeMap::from([(control.clone(), 1.0)])),
@@ -70,10 +68,6 @@ pub(super) fn mapping(written: Option<&Value>) -> Result<Mapping, String> {
             .map(|weights| (curve.clone(), weights))
             .ok_or_else(|| format!("[mapping] has no controls for {curve:?}. {advice}"))
     };
-    written
-        .as_table()
-        .ok_or("`mapping` must be a table. Write it as [mapping], with its keys below")?
-        .iter()
-        .map(targets)
-        .collect()
+    let message = "`mapping` must be a table. Write it as [mapping], with its keys below";
+    raw.as_table().ok_or(message)?.iter().map(targets).collect()
 }

@@ -62,39 +62,40 @@ pub struct Profile {
 #[derive(Clone, Debug)]
 pub struct RecordingFiles {
     pub name: Name,
-    /// The video, where the profile names no tracks.
+    /// This is the video if the profile names no tracks.
     pub tracks: PathBuf,
     pub is_untracked: bool,
     pub sequences: Option<PathBuf>,
-    /// The video, where the profile names no sound.
-    pub sound: PathBuf,
+    /// This is the video if the profile has no `sound`.
+    pub audio: PathBuf,
     pub video: Option<PathBuf>,
     pub curves: Option<PathBuf>,
     pub fps: Option<FrameRate>,
     pub first_frames: FirstFrames,
-    /// Seconds in the video.
+    /// The excluded ranges of the video, in seconds.
     pub exclude: Vec<Range<f64>>,
-    /// The second at which each section begins, from 0 up.
+    /// The start of each section in seconds, ascending from 0.
     pub sections: Vec<f64>,
 }
 
 #[derive(Deserialize)]
-struct Written {
+struct RawProfile {
     about: Option<String>,
     rig: Option<String>,
     reshape: Option<bool>,
     faces: Option<String>,
     flame: Option<String>,
     #[serde(default)]
-    recording: Vec<WrittenRecording>,
+    recording: Vec<RawRecording>,
 }
 
 #[derive(Deserialize)]
-struct WrittenRecording {
+struct RawRecording {
     name: Name,
     tracks: Option<String>,
     sequences: Option<String>,
-    sound: Option<String>,
+    #[serde(rename = "sound")]
+    audio: Option<String>,
     video: Option<String>,
     curves: Option<String>,
     fps: Option<Value>,
@@ -104,105 +105,95 @@ struct WrittenRecording {
     sections: Option<Value>,
 }
 
+impl RawRecording {
+    fn parse(self, resolve: impl Fn(String) -> PathBuf) -> Result<RecordingFiles, String> {
+        let (name, is_untracked) = (self.name, self.tracks.is_none());
+        let audio = self.audio.or(self.video.clone()).ok_or_else(|| {
+            format!("the recording `{name}` has no sound. Give it `sound` or `video`")
+        })?;
+        let tracks = self.tracks.or(self.video.clone()).ok_or_else(|| {
+            format!("the recording `{name}` has no face. Give it `tracks`, or a `video` to track")
+        })?;
+        let fps = self.fps.map(|fps| {
+            let text = fps.as_str().map_or_else(|| fps.to_string(), String::from);
+            text.parse()
+                .map_err(|advice| format!("the recording `{name}` has fps = {fps}; {advice}"))
+        });
+        let in_recording = |problem| format!("in the recording `{name}`, {problem}");
+        Ok(RecordingFiles {
+            exclude: times::ranges(self.exclude.as_ref()).map_err(in_recording)?,
+            sections: times::section_starts(self.sections.as_ref()).map_err(in_recording)?,
+            fps: fps.transpose()?,
+            name,
+            tracks: resolve(tracks),
+            is_untracked,
+            sequences: self.sequences.map(&resolve),
+            audio: resolve(audio),
+            video: self.video.map(&resolve),
+            curves: self.curves.map(&resolve),
+            first_frames: self.first_frames,
+        })
+    }
+}
+
 impl Profile {
     pub fn read(path: &Path) -> Result<Self> {
         Self::read_with(path, &Table::new())
     }
 
-    /// As if the settings and the driver in `changes` were written in the file.
+    /// Reads the profile, with the settings and driver in `changes` overriding those in the file.
     pub fn read_with(path: &Path, changes: &Table) -> Result<Self> {
         let text = disk::read_text(path)?;
-        let wrong = |cause| ProjectError::Profile { path: path.into(), cause };
+        let invalid = |cause| ProjectError::Profile { path: path.into(), cause };
         let mut table: Table =
-            text.parse().map_err(|error| wrong(describe_toml_error(&text, &error)))?;
+            text.parse().map_err(|error| invalid(describe_toml_error(&text, &error)))?;
         let version =
             table.get(disk::VERSION_KEY).map_or(Some(1), |v| v.as_integer()?.try_into().ok());
         disk::check_version(path, version, VERSION)?;
-        changes.iter().for_each(|(key, change)| apply(&mut table, key, change));
-        Self::parse(path, &text, &table).map_err(wrong)
+        changes.iter().for_each(|(key, change)| apply_override(&mut table, key, change));
+        Self::parse(path, &text, &table).map_err(invalid)
     }
 
-    fn parse(path: &Path, text: &str, table: &Table) -> std::result::Result<Self, String> {
+    fn parse(path: &Path, text: &str, table: &Table) -> Result<Self, String> {
         check_keys(table)?;
-        let written: Written =
+        let raw: RawProfile =
             toml::from_str(text).map_err(|error| describe_toml_error(text, &error))?;
-        let file = |name: String| match (name.strip_prefix("~/"), std::env::home_dir()) {
+        let resolve = |name: String| match (name.strip_prefix("~/"), std::env::home_dir()) {
             (Some(rest), Some(home)) => home.join(rest),
             _ => path.parent().unwrap_or(path).join(name),
         };
         let mut recordings: Vec<RecordingFiles> = Vec::new();
-        for recording in written.recording {
-            let WrittenRecording { name, tracks, sound, video, curves, fps, first_frames, .. } =
-                recording;
+        for recording in raw.recording {
+            let name = &recording.name;
             // Some file systems ignore case, and each recording gets a folder.
-            if recordings
-                .iter()
-                .any(|other| other.name.as_str().to_lowercase() == name.as_str().to_lowercase())
-            {
+            let lowercase = name.as_str().to_lowercase();
+            if recordings.iter().any(|other| other.name.as_str().to_lowercase() == lowercase) {
                 return Err(format!("two recordings are named `{name}`. Give each its own name"));
             }
-            let sound = sound.or(video.clone());
-            let sound = sound.ok_or_else(|| {
-                format!("the recording `{name}` has no sound. Give it `sound` or `video`")
-            })?;
-            let is_untracked = tracks.is_none();
-            let tracks = tracks.or(video.clone()).ok_or_else(|| {
-                format!(
-                    "the recording `{name}` has no face. Give it `tracks`, or a `video` to track"
-                )
-            })?;
-            let fps = fps.map(|fps| {
-                let text = fps.as_str().map_or_else(|| fps.to_string(), String::from);
-                text.parse()
-                    .map_err(|advice| format!("the recording `{name}` has fps = {fps}; {advice}"))
-            });
-            let (tracks, sound, video) = (file(tracks), file(sound), video.map(file));
-            let placed = |fault| format!("in the recording `{name}`, {fault}");
-            recordings.push(RecordingFiles {
-                exclude: times::ranges(recording.exclude.as_ref()).map_err(placed)?,
-                sections: times::section_starts(recording.sections.as_ref()).map_err(placed)?,
-                fps: fps.transpose()?,
-                name,
-                tracks,
-                is_untracked,
-                sequences: recording.sequences.map(file),
-                sound,
-                video,
-                curves: curves.map(file),
-                first_frames,
-            });
+            recordings.push(recording.parse(resolve)?);
         }
         let has_curves = recordings.iter().any(|recording| recording.curves.is_some());
-        let driver = driver::choice(
-            table.get("driver"),
-            if has_curves { Model::Curves } else { Model::recommended() },
-            file,
-        )?;
+        let default = if has_curves { Model::Curves } else { Model::recommended() };
+        let driver = driver::parse_driver(table.get("driver"), default, resolve)?;
         let from_files = driver.model == Model::Curves;
-        if let Some(RecordingFiles { name, .. }) =
-            recordings.iter().find(|r| r.curves.is_some() != from_files)
-        {
-            return Err(if from_files {
-                format!(
-                    "the recording `{name}` has no `curves`. Give every recording its own file of them"
-                )
-            } else {
-                format!(
-                    "the recording `{name}` has `curves`, but the driver makes its own. Remove one of the two"
-                )
-            });
+        if let Some(recording) = recordings.iter().find(|r| r.curves.is_some() != from_files) {
+            let problem = match from_files {
+                true => "has no `curves`. Give every recording its own file of them",
+                false => "has `curves`, but the driver makes its own. Remove one of the two",
+            };
+            return Err(format!("the recording `{}` {problem}", recording.name));
         }
         Ok(Self {
             path: path.into(),
-            shaping: if written.reshape == Some(false) { Shaping::Keep } else { Shaping::Reshape },
+            shaping: if raw.reshape == Some(false) { Shaping::Keep } else { Shaping::Reshape },
             driver,
-            mapping: driver::mapping(table.get("mapping"))?,
-            about: written.about,
-            rig: written.rig.map(file),
-            faces: written.faces.map(file),
-            flame: written.flame.map(file),
+            mapping: driver::parse_mapping(table.get("mapping"))?,
+            about: raw.about,
+            rig: raw.rig.map(resolve),
+            faces: raw.faces.map(resolve),
+            flame: raw.flame.map(resolve),
             recordings,
-            settings: Settings::of_profile(table)?,
+            settings: Settings::from_profile(table)?,
         })
     }
 
@@ -213,14 +204,14 @@ impl Profile {
         })
     }
 
-    /// All that it names, each with its key.
+    /// Lists every file that the profile names, with its key.
     pub fn files(&self) -> impl Iterator<Item = (&'static str, &PathBuf)> {
-        let of_recordings = self.recordings.iter().flat_map(|recording| {
+        let recording_files = self.recordings.iter().flat_map(|recording| {
             [
                 ("video", recording.video.as_ref()),
                 ("tracks", Some(&recording.tracks)),
                 ("sequences", recording.sequences.as_ref()),
-                ("sound", Some(&recording.sound)),
+                ("sound", Some(&recording.audio)),
                 ("curves", recording.curves.as_ref()),
             ]
         });
@@ -232,14 +223,12 @@ impl Profile {
             ("flame", self.flame.as_ref()),
             ("driver", folder),
             ("onnxruntime", self.driver.onnxruntime.as_ref()),
-        ]
-        .into_iter()
-        .chain(of_recordings);
-        named.filter_map(|(key, path)| Some((key, path?)))
+        ];
+        named.into_iter().chain(recording_files).filter_map(|(key, path)| Some((key, path?)))
     }
 }
 
-fn apply(profile: &mut Table, key: &str, change: &Value) {
+fn apply_override(profile: &mut Table, key: &str, change: &Value) {
     let mut section = match profile.remove(key) {
         Some(Value::Table(section)) => section,
         driver => Table::from_iter(driver.map(|name| ("model".into(), name))),
@@ -251,17 +240,14 @@ fn apply(profile: &mut Table, key: &str, change: &Value) {
     profile.insert(key.into(), changed.unwrap_or(change.clone()));
 }
 
-fn check_keys(table: &Table) -> std::result::Result<(), String> {
+fn check_keys(table: &Table) -> Result<(), String> {
     let is_lag = |key: &String| ["lag_ms", "offset_ms", "delay_ms"].contains(&key.as_str());
     if table.keys().any(is_lag) {
         return Err(LAG_IS_MEASURED.into());
     }
     let sections = Settings::defaults();
-    keys::check(
-        table.keys(),
-        &Vec::from_iter(KEYS.into_iter().chain(sections.keys().map(String::as_str))),
-        "",
-    )?;
+    let known = Vec::from_iter(KEYS.into_iter().chain(sections.keys().map(String::as_str)));
+    keys::check(table.keys(), &known, "")?;
     if table.get("recording").is_some_and(Value::is_table) {
         return Err("[recording] needs double brackets. Write [[recording]]".into());
     }
@@ -291,11 +277,10 @@ mod tests {
 
     #[test]
     fn paths_are_relative_to_the_profile_and_settings_can_be_overridden() {
-        let profile =
-            read(&format!("{RECORDING}fps = '30000/1001'\r\n[train]\nsteps = 7\ndropout = 0"))
-                .unwrap();
+        let text = format!("{RECORDING}fps = '30000/1001'\r\n[train]\nsteps = 7\ndropout = 0");
+        let profile = read(&text).unwrap();
         let recording = &profile.recordings[0];
-        assert_eq!(recording.sound, profile.path.with_file_name("a.mp4"));
+        assert_eq!(recording.audio, profile.path.with_file_name("a.mp4"));
         assert_eq!(recording.fps.unwrap().to_string(), "29.97");
         assert_eq!((profile.settings.train.steps, profile.settings.shapes.count), (7, 16));
     }
@@ -307,10 +292,8 @@ mod tests {
                 .filter(|rest| rest.starts_with('[') || rest.split(' ').nth(1) == Some("="))
                 .unwrap_or(line)
         });
-        assert_eq!(
-            read(&Vec::from_iter(examples).join("\n")).unwrap().recordings[0].first_frames.len(),
-            2
-        );
+        let profile = read(&Vec::from_iter(examples).join("\n")).unwrap();
+        assert_eq!(profile.recordings[0].first_frames.len(), 2);
     }
 
     #[test]

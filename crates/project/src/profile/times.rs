@@ -1,4 +1,4 @@
-//! Times in a recording's video, as people write and read them.
+//! Parses and formats times in a recording's video.
 
 use std::ops::Range;
 
@@ -9,8 +9,8 @@ use crate::Result;
 const MAX_SECTIONS: usize = 64;
 const MAX_RANGES: usize = 1000;
 
-/// As a player shows it, to a hundredth of a second, which tells the frame up to 100 fps.
-pub fn clock(seconds: f64) -> String {
+/// Formats `[h:]m:ss.ss`. Hundredths of a second identify a frame at up to 100 fps.
+pub fn format_time(seconds: f64) -> String {
     let hundredths = (seconds * 100.0).round() as u64;
     let (minutes, seconds) = (hundredths / 6000, (hundredths % 6000) as f64 / 100.0);
     match minutes {
@@ -19,44 +19,46 @@ pub fn clock(seconds: f64) -> String {
     }
 }
 
-/// As `exclude` takes it.
-pub fn clock_range(seconds: &Range<f64>) -> String {
-    format!("{}-{}", clock(seconds.start), clock(seconds.end))
+/// Formats a range in the syntax that `exclude` accepts.
+pub fn format_time_range(seconds: &Range<f64>) -> String {
+    format!("{}-{}", format_time(seconds.start), format_time(seconds.end))
 }
 
-pub(super) fn ranges(written: Option<&Value>) -> Result<Vec<Range<f64>>, String> {
+pub(super) fn ranges(raw: Option<&Value>) -> Result<Vec<Range<f64>>, String> {
     let range = |value: &Value| {
         let (from, to) = match value {
             Value::Array(pair) if pair.len() == 2 => (seconds(&pair[0])?, seconds(&pair[1])?),
             _ => {
                 let (from, to) = value.as_str()?.split_once(['-', '–'])?;
-                (seconds_in(from)?, seconds_in(to)?)
+                (parse_time(from)?, parse_time(to)?)
             }
         };
         (from < to).then_some(from..to)
     };
     let advice = "Give a list of times, each from earlier to later: [\"1:20-1:45\", [200, 210.5]]";
-    list(written, MAX_RANGES, range).map_err(|fault| format!("`exclude` {fault}. {advice}"))
+    parse_list(raw, MAX_RANGES, range).map_err(|problem| format!("`exclude` {problem}. {advice}"))
 }
 
-/// Where each section begins. The start of the recording need not be written.
-pub(super) fn section_starts(written: Option<&Value>) -> Result<Vec<f64>, String> {
-    let starts = list(written, MAX_SECTIONS, seconds).and_then(|starts| {
+/// Parses the start of each section. The first start, at 0, may be omitted.
+pub(super) fn section_starts(raw: Option<&Value>) -> Result<Vec<f64>, String> {
+    let starts = parse_list(raw, MAX_SECTIONS, seconds).and_then(|starts| {
         starts.is_sorted_by(|a, b| a < b).then_some(starts).ok_or("does not rise".into())
     });
     let advice = "List the time at which each section begins: [\"0:00\", \"2:30\"]";
-    let later = starts.map_err(|fault| format!("`sections` {fault}. {advice}"))?;
+    let later = starts.map_err(|problem| format!("`sections` {problem}. {advice}"))?;
     Ok([0.0].into_iter().chain(later.into_iter().filter(|&start| start > 0.0)).collect())
 }
 
-fn list<T>(
-    written: Option<&Value>,
-    most: usize,
+fn parse_list<T>(
+    raw: Option<&Value>,
+    max_len: usize,
     read: impl Fn(&Value) -> Option<T>,
 ) -> Result<Vec<T>, String> {
-    match written {
+    match raw {
         None => Ok(Vec::new()),
-        Some(Value::Array(all)) if all.len() > most => Err(format!("has over {most} entries")),
+        Some(Value::Array(all)) if all.len() > max_len => {
+            Err(format!("has over {max_len} entries"))
+        }
         Some(Value::Array(all)) => {
             all.iter().map(|value| read(value).ok_or_else(|| format!("holds {value}"))).collect()
         }
@@ -64,18 +66,18 @@ fn list<T>(
     }
 }
 
-/// A number, a text, or one of TOML's own times.
+/// Accepts a number, a string or a TOML time.
 fn seconds(value: &Value) -> Option<f64> {
-    seconds_in(&value.as_str().map_or_else(|| value.to_string(), String::from))
+    parse_time(&value.as_str().map_or_else(|| value.to_string(), String::from))
 }
 
-fn seconds_in(text: &str) -> Option<f64> {
+fn parse_time(text: &str) -> Option<f64> {
     let number = |part: &str| part.trim().replace(',', ".").parse::<f64>().ok();
     let parts = text.split(':').map(number).collect::<Option<Vec<_>>>()?;
-    let fits = parts.len() <= 3
+    let is_valid = parts.len() <= 3
         && (0.0..1e6).contains(&parts[0])
         && parts[1..].iter().all(|part| (0.0..60.0).contains(part));
-    fits.then(|| parts.iter().fold(0.0, |sum, part| 60.0 * sum + part))
+    is_valid.then(|| parts.iter().fold(0.0, |sum, part| 60.0 * sum + part))
 }
 
 #[cfg(test)]
@@ -83,7 +85,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ranges_read_in_each_usual_form_and_as_they_are_printed() {
+    fn ranges_parse_in_every_form_and_round_trip() {
         let read = |text: &str| ranges(Some(&format!("[{text}]").parse().unwrap())).ok();
         for good in [
             "'1:20-1:45.5'",
@@ -99,7 +101,7 @@ mod tests {
         {
             assert_eq!(read(bad), None, "{bad}");
         }
-        assert_eq!(clock_range(&(59.999..3725.25)), "1:00.00-1:02:05.25");
+        assert_eq!(format_time_range(&(59.999..3725.25)), "1:00.00-1:02:05.25");
         assert_eq!(read("'1:00.00-1:02:05.25'"), Some(vec![60.0..3725.25]));
     }
 }
