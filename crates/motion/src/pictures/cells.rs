@@ -7,18 +7,14 @@ use glam::Vec3;
 
 pub(crate) const TRACKER_GREY: [[u8; 3]; 1] = [[176, 186, 200]];
 
-pub(super) fn rig_cell(rig: &Rig, points: &[Vec3], camera: &Camera) -> Cell {
-    Cell::Image(render(
-        Mesh { vertices: points, triangles: &rig.parts().triangles, colours: &rig.parts().colours },
-        camera,
-    ))
+pub(super) fn rig_cell(rig: &Rig, vertices: &[Vec3], camera: &Camera) -> Cell {
+    let (triangles, colours) = (&rig.parts().triangles, &rig.parts().colours);
+    Cell::Image(render(Mesh { vertices, triangles, colours }, camera))
 }
 
 pub(super) fn tracker_cell(tracked: &TrackedFace, points: &[Vec3], camera: &Camera) -> Cell {
-    Cell::Image(render(
-        Mesh { vertices: points, triangles: &tracked.triangles, colours: &TRACKER_GREY },
-        camera,
-    ))
+    let mesh = Mesh { vertices: points, triangles: &tracked.triangles, colours: &TRACKER_GREY };
+    Cell::Image(render(mesh, camera))
 }
 
 pub(super) fn texts<const N: usize>(texts: [&str; N]) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! What tracking kept of a video, and what it left out.
+//! Draws a contact sheet of the clips that tracking kept and the gaps that it left.
 
 use std::path::Path;
 
@@ -13,12 +13,12 @@ use rayon::prelude::*;
 
 use crate::Result;
 
-const SIDE: u32 = 180;
+const TILE_SIDE: u32 = 180;
 const COLUMNS: usize = 8;
 const MAX_KEPT: usize = 5 * COLUMNS;
 /// The crop's side, in face heights.
-const VIEW: f32 = 1.5;
-const DOT: [u8; 3] = [70, 255, 120];
+const CROP_SIDE: f32 = 1.5;
+const DOT_COLOUR: [u8; 3] = [70, 255, 120];
 
 pub(crate) fn contact_sheet(
     creator: &Name,
@@ -38,23 +38,20 @@ pub(crate) fn contact_sheet(
     };
     let kept = |clip: &Clip| {
         let middle = clip.frames.len() / 2;
-        let text = format!(
-            "{}, {:.1} s",
-            clock(rate.seconds(clip.frames.start)),
-            rate.seconds(clip.frames.len() as f64)
-        );
-        cell(clip.frames.start + middle as u32, &clip.read()?.frames[middle], text)
+        let (start, length) = (clip.frames.start, clip.frames.len() as f64);
+        let text = format!("{}, {:.1} s", clock(rate.seconds(start)), rate.seconds(length));
+        cell(start + middle as u32, &clip.read()?.frames[middle], text)
     };
     let stride = clips.len().div_ceil(MAX_KEPT);
     let kept = clips.par_iter().step_by(stride).map(kept).collect::<Result<Vec<_>>>()?;
 
     let mut lost = tracked.lost.clone();
-    lost.sort_by_key(|(why, seconds)| {
-        (*why == GapReason::Cut, -i64::from(rate.frame_at(seconds.end - seconds.start)))
+    lost.sort_by_key(|(reason, seconds)| {
+        (*reason == GapReason::Cut, -i64::from(rate.frame_at(seconds.end - seconds.start)))
     });
-    let lost = lost.par_iter().take(COLUMNS).map(|(why, seconds)| {
+    let lost = lost.par_iter().take(COLUMNS).map(|(reason, seconds)| {
         let middle = seconds.start.midpoint(seconds.end) * rate.per_second();
-        cell(middle as u32, &[], format!("{} {}", clock(seconds.start), why.description()))
+        cell(middle as u32, &[], format!("{} {}", clock(seconds.start), reason.description()))
     });
     let mut rows = Vec::new();
     for (label, mut cells) in [("kept", kept), ("left out", lost.collect::<Result<_>>()?)] {
@@ -70,29 +67,29 @@ pub(crate) fn contact_sheet(
             "Every picture should show the same person, with the dots on their lips. Give `exclude` the times of any that do not.".into(),
         ],
         headings: vec![String::new(); COLUMNS],
-        cell_size: (SIDE, SIDE),
+        cell_size: (TILE_SIDE, TILE_SIDE),
         rows,
         ..Default::default()
     };
     Ok(sheet.draw()?)
 }
 
-/// The face with its points, or without any, the whole picture.
+/// Crops to the face and draws its landmarks. With no landmarks, it shows the whole picture.
 fn tile(picture: &RgbImage, points: &[Vec3]) -> RgbImage {
     let size = Vec2::new(picture.width() as f32, picture.height() as f32);
-    let ends = [Vec3::min, Vec3::max].map(|end| points.iter().copied().reduce(end));
-    let (corner, span) = ends[0].zip(ends[1]).map_or((Vec2::ZERO, size), |(low, high)| {
+    let bounds = [Vec3::min, Vec3::max].map(|end| points.iter().copied().reduce(end));
+    let (corner, span) = bounds[0].zip(bounds[1]).map_or((Vec2::ZERO, size), |(low, high)| {
         let span =
-            Vec2::splat(VIEW * (high - low).xy().max_element()).clamp(Vec2::ONE, size).floor();
+            Vec2::splat(CROP_SIDE * (high - low).xy().max_element()).clamp(Vec2::ONE, size).floor();
         ((low.midpoint(high).xy() - span / 2.0).clamp(Vec2::ZERO, size - span).floor(), span)
     });
-    let part = crop_imm(picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32);
-    let scale = SIDE as f32 / span.max_element();
+    let crop = crop_imm(picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32);
+    let scale = TILE_SIDE as f32 / span.max_element();
     let fitted = (span * scale).round().max(Vec2::ONE).as_uvec2();
-    let mut tile = RgbImage::new(SIDE, SIDE);
-    replace(&mut tile, &resize(&*part, fitted.x, fitted.y, FilterType::Triangle), 0, 0);
+    let mut tile = RgbImage::new(TILE_SIDE, TILE_SIDE);
+    replace(&mut tile, &resize(&*crop, fitted.x, fitted.y, FilterType::Triangle), 0, 0);
     for at in points.iter().map(|point| ((point.xy() - corner) * scale).as_uvec2()) {
-        tile.get_pixel_mut_checked(at.x, at.y).into_iter().for_each(|pixel| pixel.0 = DOT);
+        tile.get_pixel_mut_checked(at.x, at.y).into_iter().for_each(|pixel| pixel.0 = DOT_COLOUR);
     }
     tile
 }

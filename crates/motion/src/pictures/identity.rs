@@ -1,4 +1,4 @@
-//! The identity review: stock rig, their rig and the tracked head, side by side.
+//! Draws the identity review: the stock rig, the reshaped rig and the tracked head, side by side.
 
 use alive_files::Name;
 use alive_fit::{Identity, IdentityReport};
@@ -22,15 +22,14 @@ pub(crate) fn identity_sheet(
     let mouth = anatomy.mouth.centre(stock.rest());
     let to_eyes = anatomy.eye_level(stock.rest()) - mouth.y;
     let centre = mouth + Vec3::new(0.0, 0.75, -0.8) * to_eyes;
-    let moving = rig.pose(&rig.arkit_values(&[("jawOpen", 0.4), ("eyeBlinkLeft", 1.0)]));
-    let row = |(label, turn_degrees): (&str, f32)| {
-        let camera =
-            Camera { centre, yaw_degrees: turn_degrees, height: 3.6 * to_eyes, pixels: CELL };
+    let posed = rig.pose(&rig.arkit_values(&[("jawOpen", 0.4), ("eyeBlinkLeft", 1.0)]));
+    let row = |(label, yaw_degrees): (&str, f32)| {
+        let camera = Camera { centre, yaw_degrees, height: 3.6 * to_eyes, pixels: CELL };
         let cells = vec![
             rig_cell(stock, stock.rest(), &camera),
             rig_cell(rig, rig.rest(), &camera),
             tracker_cell(tracked, &tracked.rest, &camera),
-            rig_cell(rig, &moving, &camera),
+            rig_cell(rig, &posed, &camera),
         ];
         Row { label: texts([label]), cells }
     };

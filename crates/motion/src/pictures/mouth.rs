@@ -1,4 +1,4 @@
-//! The tracked face above what some models made of the same sound.
+//! Draws the tracked face above each model's lip sync of the same audio.
 
 use alive_fit::{OpeningTrace, TrackedFace, sharpest_moments};
 use alive_footage::Clip;
@@ -15,10 +15,10 @@ const CELL: (u32, u32) = (240, 290);
 const COLUMNS: usize = 6;
 const CHART_SECONDS: f64 = 9.0;
 
-/// One row of a sheet.
-pub(crate) struct Shown<'a> {
+/// One model's row of a sheet.
+pub(crate) struct ModelRow<'a> {
     pub label: Vec<String>,
-    /// Lined up with `face`.
+    /// This is aligned with `face`.
     pub tracked: &'a TrackedFace,
     pub face: &'a Face,
     pub controls: &'a ControlRuns,
@@ -32,13 +32,13 @@ pub(crate) fn mouth_sheet(
     project: &Project,
     clips: Clips,
     tracked: Mouths,
-    shown: &[Shown],
+    models: &[ModelRow],
 ) -> Result<RgbImage> {
     let note = "The sharpest openings and closures of the test clips, chosen by the tracker alone. The model only hears the sound.";
     let sheet = Sheet {
         title: format!("{}: the model on speech that it never trained on", project.creator.name),
         notes: [note.into()].into_iter().chain(project.profile.about.clone()).collect(),
-        ..moments(project, clips, tracked, shown)?
+        ..moments_sheet(project, clips, tracked, models)?
     };
     Ok(sheet.draw()?)
 }
@@ -48,17 +48,17 @@ pub(crate) fn comparison_sheet(
     project: &Project,
     clips: Clips,
     mouths: [Mouths; 3],
-    shown: &[Shown; 2],
+    models: &[ModelRow; 2],
     verdict: String,
 ) -> Result<RgbImage> {
-    let [a, b] = shown.each_ref().map(|shown| shown.label.concat());
+    let [a, b] = models.each_ref().map(|model| model.label.concat());
     let rate = project.recordings[clips[0].0].rate;
     let lines = [("tracked", Colour::Grey), (&a, Colour::Orange), (&b, Colour::Blue)];
-    let series = lines.into_iter().zip(mouths).map(|((name, ink), mouths)| {
+    let series = lines.into_iter().zip(mouths).map(|((name, colour), mouths)| {
         let each = (0..rate.frame_at(CHART_SECONDS)).zip(mouths.iter().flatten());
         let points =
             each.map(|(frame, mouth)| (rate.seconds(frame) as f32, 1000.0 * mouth.opening()));
-        Series { name: name.into(), colour: ink, points: points.collect() }
+        Series { name: name.into(), colour, points: points.collect() }
     });
     let note = "The sharpest openings and closures of the clips that were held out from both, chosen by the tracker alone.";
     let sheet = Sheet {
@@ -70,28 +70,33 @@ pub(crate) fn comparison_sheet(
             series: series.collect(),
             mark: None,
         }),
-        ..moments(project, clips, mouths[0], shown)?
+        ..moments_sheet(project, clips, mouths[0], models)?
     };
     Ok(sheet.draw()?)
 }
 
-fn moments(project: &Project, clips: Clips, tracked: Mouths, shown: &[Shown]) -> Result<Sheet> {
+fn moments_sheet(
+    project: &Project,
+    clips: Clips,
+    tracked: Mouths,
+    models: &[ModelRow],
+) -> Result<Sheet> {
     let trace = |((_, clip), mouths): (&(usize, &Clip), &Vec<MouthShape>)| OpeningTrace {
         first_frame: clip.frames.start,
         openings: mouths.iter().map(MouthShape::opening).collect(),
     };
     let traces: Vec<_> = clips.iter().zip(tracked).map(trace).collect();
-    let labels = [texts(["tracked"])].into_iter().chain(shown.iter().map(|s| s.label.clone()));
+    let labels = [texts(["tracked"])].into_iter().chain(models.iter().map(|m| m.label.clone()));
     let mut rows = Vec::from_iter(labels.map(|label| Row { label, cells: Vec::new() }));
-    let (mut headings, tracked) = (Vec::new(), shown[0].tracked);
+    let (mut headings, tracked) = (Vec::new(), models[0].tracked);
     for moment in sharpest_moments(&traces, project.recordings[clips[0].0].rate, COLUMNS) {
         let ((recording, clip), index) = (clips[moment.trace], moment.index);
         let recording = &project.recordings[recording];
         let seconds = recording.rate.seconds(clip.frames.start + index as u32);
         headings.push(format!("{:.14}, {}", recording.files.name, clock(seconds)));
-        let steady = &tracked.stabilise(&clip.read()?)[index];
-        rows[0].cells.push(tracker_cell(tracked, steady, &camera(tracked)));
-        for (row, Shown { tracked, face, controls, .. }) in rows[1..].iter_mut().zip(shown) {
+        let stabilised = &tracked.stabilise(&clip.read()?)[index];
+        rows[0].cells.push(tracker_cell(tracked, stabilised, &camera(tracked)));
+        for (row, ModelRow { tracked, face, controls, .. }) in rows[1..].iter_mut().zip(models) {
             let posed = face.pose(&controls[moment.trace][index]);
             row.cells.push(rig_cell(face.rig(), &posed, &camera(tracked)));
         }

@@ -1,4 +1,4 @@
-//! The timing review: video, tracker and rig at the moments when a wrong lag shows most.
+//! Draws the timing review: video, tracker and rig at the moments when a wrong lag shows most.
 
 use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, sharpest_moments};
 use alive_lipsync::driver_alone;
@@ -16,107 +16,92 @@ use crate::pictures::cells::{rig_cell, texts, tracker_cell};
 const CELL: (u32, u32) = (270, 180);
 const ROWS: usize = 6;
 /// The picture's height in mouth widths.
-const VIEW: f32 = 1.7;
+const VIEW_HEIGHT: f32 = 1.7;
 const TRACE_SECONDS: f64 = 0.4;
-/// Hundredths of a second on each side of a moment, against which the rig's jaw is shown.
+/// The jaw is normalised to its range within this many 10 ms steps on each side of a moment.
 const CONTRAST_STEPS: i32 = 12;
-pub(crate) const WIDEST_JAW: f32 = 0.4;
+pub(crate) const MAX_JAW_OPEN: f32 = 0.4;
+const INSTRUCTIONS: &str = "In nearly every row, all three mouths should be open together or shut \
+    together. The rig is moved by the sound alone, at the measured lag. On the right, the tracked \
+    opening (blue) and the loudness (orange) should rise and fall together.";
 
 /// What the timing sheet of one recording shows.
 pub(crate) struct TimingSheet<'a> {
     pub project: &'a Project,
     pub number: usize,
     pub rig: &'a Rig,
-    pub wiring: &'a RetargetMap,
+    pub retarget_map: &'a RetargetMap,
     pub tracked: TrackedFace,
     pub reports: Vec<LagReport>,
-    pub heard: SpeechFeatures,
+    pub features: SpeechFeatures,
     pub energies: BandEnergies,
     pub traces: &'a [OpeningTrace],
     pub warnings: Vec<String>,
 }
 
-pub(crate) fn timing_sheet(sheet: TimingSheet) -> Result<RgbImage> {
-    let TimingSheet {
-        project,
-        number,
-        rig,
-        wiring,
-        tracked,
-        reports,
-        heard,
-        energies,
-        traces,
-        warnings,
-    } = sheet;
-    let (recording, clips) = (&project.recordings[number], project.clips_of(number));
-    let width = tracked.mouth.shape(&tracked.rest).width;
-    let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
-    let camera = Camera { centre, yaw_degrees: 0.0, height: VIEW * width, pixels: CELL };
+impl TimingSheet<'_> {
+    pub fn draw(self) -> Result<RgbImage> {
+        let Self { project, number, rig, tracked, reports, features, energies, traces, .. } = self;
+        let (recording, clips) = (&project.recordings[number], project.clips_of(number));
+        let width = tracked.mouth.shape(&tracked.rest).width;
+        let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
+        let camera = Camera { centre, yaw_degrees: 0.0, height: VIEW_HEIGHT * width, pixels: CELL };
 
-    let row = |moment: Moment| -> Result<Row> {
-        let (trace, lag) = (&traces[moment.trace], reports[clips[moment.trace].section].peak.lag);
-        let frame = trace.first_frame + moment.index as u32;
-        let seconds = recording.rate.seconds(frame);
-        let track = clips[moment.trace].clip.read()?;
-        let curves = wiring.controls();
-        let near = (-CONTRAST_STEPS..=CONTRAST_STEPS).map(|step| seconds + f64::from(step) / 100.0);
-        let times: Vec<f64> = near.map(|time| lag.audio_time(time)).collect();
-        let jaw = jaw_in_its_range(rig, &driver_alone(rig.controls(), &curves, &heard, &times));
-        let cells = vec![
-            video_cell(recording, frame, &tracked, &track.frames[moment.index]),
-            tracker_cell(&tracked, &tracked.stabilise(&track)[moment.index], &camera),
-            rig_cell(
-                rig,
-                &rig.pose(&rig.arkit_values(&[("jawOpen", WIDEST_JAW * jaw * jaw)])),
-                &camera,
-            ),
-            Cell::Chart(around(trace, moment.index, recording.rate, &energies, lag)),
-        ];
-        let state = if moment.open { "open" } else { "shut" };
-        Ok(Row { label: vec![state.into(), clock(seconds), format!("frame {frame}")], cells })
-    };
-    let (mut moments, mut earlier) = (Vec::new(), 0);
-    for own in recording.by_section(traces) {
-        let found = sharpest_moments(own, recording.rate, (ROWS / reports.len()).max(2));
-        moments.extend(found.into_iter().map(|m| Moment { trace: earlier + m.trace, ..m }));
-        earlier += own.len();
-    }
-    let (lag, starts) = match &reports[..] {
-        [only] => (format!("lag {}", only.peak.lag), vec![String::new()]),
-        all => {
-            let start = |&frame: &u32| format!("from {}", clock(recording.rate.seconds(frame)));
-            (
-                format!("{} sections", all.len()),
-                recording.section_starts.iter().map(start).collect(),
-            )
+        let row = |moment: Moment| -> Result<Row> {
+            let (trace, lag) =
+                (&traces[moment.trace], reports[clips[moment.trace].section].peak.lag);
+            let frame = trace.first_frame + moment.index as u32;
+            let seconds = recording.rate.seconds(frame);
+            let track = clips[moment.trace].clip.read()?;
+            let curves = self.retarget_map.controls();
+            let near =
+                (-CONTRAST_STEPS..=CONTRAST_STEPS).map(|step| seconds + f64::from(step) / 100.0);
+            let times: Vec<f64> = near.map(|time| lag.audio_time(time)).collect();
+            let jaw =
+                normalised_jaw(rig, &driver_alone(rig.controls(), &curves, &features, &times));
+            let posed = rig.pose(&rig.arkit_values(&[("jawOpen", MAX_JAW_OPEN * jaw * jaw)]));
+            let cells = vec![
+                video_cell(recording, frame, &tracked, &track.frames[moment.index]),
+                tracker_cell(&tracked, &tracked.stabilise(&track)[moment.index], &camera),
+                rig_cell(rig, &posed, &camera),
+                Cell::Chart(moment_chart(trace, moment.index, recording.rate, &energies, lag)),
+            ];
+            let state = if moment.open { "open" } else { "shut" };
+            Ok(Row { label: vec![state.into(), clock(seconds), format!("frame {frame}")], cells })
+        };
+        let (mut moments, mut earlier) = (Vec::new(), 0);
+        for section in recording.by_section(traces) {
+            let found = sharpest_moments(section, recording.rate, (ROWS / reports.len()).max(2));
+            moments.extend(found.into_iter().map(|m| Moment { trace: earlier + m.trace, ..m }));
+            earlier += section.len();
         }
-    };
-    let sheet = Sheet {
-        title: format!("{}, {}: {lag}", project.creator.name, recording.files.name),
-        notes: [
-            "In nearly every row, all three mouths should be open together or shut together. The rig is moved by the \
-             sound alone, at the measured lag. On the right, the tracked opening (blue) and the loudness \
-             (orange) should rise and fall together."
-                .into(),
-        ]
-        .into_iter()
-        .chain(reports.iter().zip(&starts).map(lag_figures))
-        .collect(),
-        warnings,
-        chart: Some(curves(&reports, &starts)),
-        headings: texts(["video", "tracker", "rig, from the sound", "ms around the moment"]),
-        cell_size: CELL,
-        rows: moments.into_iter().map(row).collect::<Result<_>>()?,
-    };
-    Ok(sheet.draw()?)
+        let (lag, starts) = match &reports[..] {
+            [only] => (format!("lag {}", only.peak.lag), vec![String::new()]),
+            all => {
+                let start = |&frame: &u32| format!("from {}", clock(recording.rate.seconds(frame)));
+                let starts = recording.section_starts.iter().map(start).collect();
+                (format!("{} sections", all.len()), starts)
+            }
+        };
+        let figures = reports.iter().zip(&starts).map(lag_figures);
+        let sheet = Sheet {
+            title: format!("{}, {}: {lag}", project.creator.name, recording.files.name),
+            notes: [INSTRUCTIONS.into()].into_iter().chain(figures).collect(),
+            warnings: self.warnings,
+            chart: Some(correlation_chart(&reports, &starts)),
+            headings: texts(["video", "tracker", "rig, from the sound", "ms around the moment"]),
+            cell_size: CELL,
+            rows: moments.into_iter().map(row).collect::<Result<_>>()?,
+        };
+        Ok(sheet.draw()?)
+    }
 }
 
-/// The middle frame's jaw, from 0 at its most shut in `frames` to 1 at its most open.
+/// Returns the middle frame's jaw, from 0 at its most shut in `frames` to 1 at its most open.
 ///
 /// A generic mouth does not shut fully on a consonant, which a reviewer would blame on the lag.
-fn jaw_in_its_range(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
-    let jaw = rig.control_for("jawOpen").expect("their rig has a jaw");
+fn normalised_jaw(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
+    let jaw = rig.control_for("jawOpen").expect("the reshaped rig has a jaw");
     let (low, high) =
         frames.iter().fold((1.0f32, 0.0f32), |(low, high), f| (low.min(f[jaw]), high.max(f[jaw])));
     (frames[frames.len() / 2][jaw] - low) / (high - low).max(0.05)
@@ -127,11 +112,8 @@ pub(crate) fn lag_figures((report, start): (&LagReport, &String)) -> String {
     let thirds = report.thirds.map(|third| {
         format!("{:+}{}", third.lag.milliseconds(), if third.clear { "" } else { " (unclear)" })
     });
-    let section = if start.is_empty() {
-        String::new()
-    } else {
-        format!("Lag {start}: {}. ", report.peak.lag)
-    };
+    let lag = report.peak.lag;
+    let section = if start.is_empty() { String::new() } else { format!("Lag {start}: {lag}. ") };
     format!(
         "{section}Peak r = {:.2}, {} ms wide. By thirds: {} ms.",
         report.peak.r,
@@ -140,7 +122,7 @@ pub(crate) fn lag_figures((report, start): (&LagReport, &String)) -> String {
     )
 }
 
-fn curves(reports: &[LagReport], starts: &[String]) -> LineChart {
+fn correlation_chart(reports: &[LagReport], starts: &[String]) -> LineChart {
     let series = reports.iter().zip(starts).enumerate().map(|(number, (report, start))| Series {
         name: start.clone(),
         colour: Colour::nth(number),
@@ -154,8 +136,8 @@ fn curves(reports: &[LagReport], starts: &[String]) -> LineChart {
     }
 }
 
-/// The tracked opening and the loudness at the lag, each scaled to its own range.
-fn around(
+/// Plots the tracked opening and the loudness at the lag, each scaled to its own range.
+fn moment_chart(
     trace: &OpeningTrace,
     index: usize,
     rate: FrameRate,
@@ -170,14 +152,14 @@ fn around(
         let offset = f64::from(step) / 100.0;
         Some((offset, energies.loudness_at(lag.audio_time(now + offset))?.max(-35.0)))
     });
-    let series = |ink: Colour, points: Vec<(f64, f32)>| {
+    let series = |colour: Colour, points: Vec<(f64, f32)>| {
         let near = || points.iter().filter(|(offset, _)| offset.abs() <= TRACE_SECONDS + 1e-6);
         let (low, high) =
             near().fold((f32::MAX, f32::MIN), |(low, high), &(_, v)| (low.min(v), high.max(v)));
         let points = near().map(|&(offset, value)| {
             (1000.0 * offset as f32, (value - low) / (high - low).max(1e-9))
         });
-        Series { name: String::new(), colour: ink, points: points.collect() }
+        Series { name: String::new(), colour, points: points.collect() }
     };
     let series =
         vec![series(Colour::Orange, loudness.collect()), series(Colour::Blue, openings.collect())];
@@ -194,18 +176,17 @@ fn video_cell(recording: &Recording, frame: u32, tracked: &TrackedFace, points: 
         return missing("ffmpeg could not read this frame");
     };
     let size = Vec2::new(picture.width() as f32, picture.height() as f32);
-    let widths = VIEW * Vec2::new(CELL.0 as f32 / CELL.1 as f32, 1.0);
+    let widths = VIEW_HEIGHT * Vec2::new(CELL.0 as f32 / CELL.1 as f32, 1.0);
     let (corner, span) =
         mouth_in_picture(tracked, points, size, widths).unwrap_or((Vec2::ZERO, size));
-    let part = crop_imm(&picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32)
-        .to_image();
-    let fitted = (span * (Vec2::new(CELL.0 as f32, CELL.1 as f32) / span).min_element())
-        .round()
-        .max(Vec2::ONE);
-    Cell::Image(resize(&part, fitted.x as u32, fitted.y as u32, FilterType::CatmullRom))
+    let crop = crop_imm(&picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32);
+    let scale = (Vec2::new(CELL.0 as f32, CELL.1 as f32) / span).min_element();
+    let fitted = (span * scale).round().max(Vec2::ONE).as_uvec2();
+    Cell::Image(resize(&crop.to_image(), fitted.x, fitted.y, FilterType::CatmullRom))
 }
 
-/// The corner and size of a crop of some mouth `widths`, if the tracker's points are in the picture's own pixels.
+/// Returns the corner and size of a crop that is `widths` mouth widths across and down.
+/// Returns `None` unless the tracker's points are in the image's pixel coordinates.
 pub(crate) fn mouth_in_picture(
     tracked: &TrackedFace,
     points: &[Vec3],

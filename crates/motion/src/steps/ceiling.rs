@@ -1,4 +1,4 @@
-//! Step 5: the extra shapes, fitted on training clips only, and the ceilings.
+//! Step 5: fits extra shapes to the training clips, and measures the ceiling (the rig's best score).
 
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_files::disk;
@@ -10,16 +10,14 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::steps::identity::IdentityOutput;
-use crate::steps::targets::TargetsOutput;
-use crate::steps::work::Work;
+use crate::steps::{IdentityOutput, TargetsOutput, Work};
 
 const SOLVED: &str = "solved.npz";
 const VALIDATION: &str = "validation.json";
-/// The shapes see short runs from all through the footage: each run's frames steady one another.
+/// Shapes are fitted to short runs from across the footage, so neighbours can smooth each frame.
 const RUN_FRAMES: usize = 4;
 
-/// The scores that need no sound.
+/// The reference scores, which do not depend on audio.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bounds {
     pub average: Score,
@@ -28,7 +26,7 @@ pub struct Bounds {
 }
 
 /// The best controls for one training frame.
-pub(crate) struct Solved {
+pub(crate) struct FrameSolution {
     pub clip: usize,
     pub frame: usize,
     pub controls: Vec<f32>,
@@ -43,7 +41,7 @@ pub(super) struct Inputs<'a> {
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let project = step.project;
     let settings = &project.profile.settings;
-    let (rig, cover) = (step.identity.their_rig()?, step.identity.cover()?);
+    let (rig, correspondence) = (step.identity.reshaped_rig()?, step.identity.correspondence()?);
     let anatomy = project.profile.anatomy(&project.profile.stock_rig()?.rig)?;
 
     let clips = project.clips_in(Part::Train);
@@ -59,63 +57,61 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         let motion = step.targets.displacements(placed)?;
         let cut = |run: usize| {
             let frames = run * RUN_FRAMES..motion.len().min((run + 1) * RUN_FRAMES);
-            let places = frames.clone().map(|frame| [placed.number as u32, frame as u32]);
-            (motion[frames].into(), places.collect())
+            let indices = frames.clone().map(|frame| [placed.number as u32, frame as u32]);
+            (motion[frames].into(), indices.collect())
         };
         Ok(chosen.map(cut).collect())
     };
     let sampled = clips.par_iter().enumerate().map(sample).collect::<Result<Vec<_>>>()?;
-    let (runs, places): (Vec<Motion>, Vec<_>) = sampled.into_iter().flatten().unzip();
-    let places = places.concat();
+    let (runs, indices): (Vec<Motion>, Vec<_>) = sampled.into_iter().flatten().unzip();
+    let indices = indices.concat();
     let progress = |done, total: usize| work.progress(done, total + total / 2);
-    let fitted =
-        fit_shapes(&rig, &anatomy, &cover, &runs, &settings.shapes, &settings.ceiling, &progress)
-            .map_err(ProjectError::fit(project.profile.rig_path()))?;
+    let fitted = fit_shapes(
+        &rig,
+        &anatomy,
+        &correspondence,
+        &runs,
+        &settings.shapes,
+        &settings.ceiling,
+        &progress,
+    )
+    .map_err(ProjectError::fit(project.profile.rig_path()))?;
 
     fitted.face.save_shapes(work.out)?;
     let mut file = NpzWriter::create(&work.out.join(SOLVED))?;
-    file.array("clip_and_frame", &[places.len(), 2], places.concat())?;
-    file.array(
-        "controls",
-        &[places.len(), rig.controls().len()],
-        fitted.controls.concat().concat(),
-    )?;
+    file.array("clip_and_frame", &[indices.len(), 2], indices.concat())?;
+    let controls = fitted.controls.concat().concat();
+    file.array("controls", &[indices.len(), rig.controls().len()], controls)?;
     file.finish()?;
-    Ok(disk::write_json(
-        &work.out.join(VALIDATION),
-        &bounds(project, step.targets, &fitted.face, &cover, Part::Val)?,
-    )?)
+    let bounds = bounds(project, step.targets, &fitted.face, &correspondence, Part::Val)?;
+    Ok(disk::write_json(&work.out.join(VALIDATION), &bounds)?)
 }
 
-/// Reads what this step wrote.
 #[derive(Clone, Copy)]
 pub(crate) struct CeilingOutput<'a>(pub &'a Plan);
 
 impl CeilingOutput<'_> {
-    /// Their rig with the extra shapes.
+    /// Loads the reshaped rig with its extra shapes.
     pub fn face(&self) -> Result<Face> {
-        Ok(Face::load_shapes(
-            IdentityOutput(self.0).their_rig()?,
-            &self.0.job(Task::Ceiling).folder,
-        )?)
+        let rig = IdentityOutput(self.0).reshaped_rig()?;
+        Ok(Face::load_shapes(rig, &self.0.job(Task::Ceiling).folder)?)
     }
 
     pub fn validation_bounds(&self) -> Result<Bounds> {
         Ok(disk::read_json(&self.0.file(Task::Ceiling, VALIDATION))?)
     }
 
-    pub fn solved_frames(&self) -> Result<Vec<Solved>> {
+    pub fn solved_frames(&self) -> Result<Vec<FrameSolution>> {
         let mut file = NpzReader::open(&self.0.file(Task::Ceiling, SOLVED))?;
-        let places: Vec<u32> = file.flat("clip_and_frame", &[None, Some(2)])?;
+        let indices: Vec<u32> = file.flat("clip_and_frame", &[None, Some(2)])?;
         let controls = file.matrix("controls")?;
-        let each = places.chunks_exact(2).zip(controls.outer_iter());
-        Ok(each
-            .map(|(at, row)| Solved {
-                clip: at[0] as usize,
-                frame: at[1] as usize,
-                controls: row.to_vec(),
-            })
-            .collect())
+        let rows = indices.chunks_exact(2).zip(controls.outer_iter());
+        let frames = rows.map(|(at, row)| FrameSolution {
+            clip: at[0] as usize,
+            frame: at[1] as usize,
+            controls: row.to_vec(),
+        });
+        Ok(frames.collect())
     }
 }
 
@@ -123,23 +119,26 @@ pub(super) fn bounds(
     project: &Project,
     targets: TargetsOutput,
     face: &Face,
-    cover: &Correspondence,
+    correspondence: &Correspondence,
     part: Part,
 ) -> Result<Bounds> {
     let (clips, settings) = (project.clips_in(part), &project.profile.settings.ceiling);
     let ceiling = |face: &Face| {
-        let few = cover.sample(face, settings.points);
-        let solver = Solver::new(&few.face, few.scored_points(), settings);
-        let solve = |clip: &&PlacedClip| Ok(solver.solve_clip(&targets.targets(&few, clip)?));
+        let coarse = correspondence.sample(face, settings.points);
+        let solver = Solver::new(&coarse.face, coarse.scored_points(), settings);
+        let solve =
+            |clip: &&PlacedClip| Ok(solver.solve_clip(&targets.for_vertices(&coarse, clip)?));
         let controls = clips.par_iter().map(solve).collect::<Result<ControlRuns>>()?;
-        targets.score(&cover.sample(face, usize::MAX), Prediction::Posed(&controls), &clips)
-    };
-    Ok(Bounds {
-        average: targets.score(
-            &cover.sample(face, usize::MAX),
-            Prediction::Constant(&targets.average_displacement()?),
+        targets.score(
+            &correspondence.sample(face, usize::MAX),
+            Prediction::Posed(&controls),
             &clips,
-        )?,
+        )
+    };
+    let (dense, average) =
+        (correspondence.sample(face, usize::MAX), targets.average_displacement()?);
+    Ok(Bounds {
+        average: targets.score(&dense, Prediction::Constant(&average), &clips)?,
         ceiling: ceiling(&Face::plain(face.rig().clone()))?,
         ceiling_with_shapes: ceiling(face)?,
     })

@@ -1,4 +1,4 @@
-//! Step 2: the driver's pass over each sound, and wiring its curves to the rig.
+//! Step 2: encodes each recording with the driver (the speech model), and maps its curves to the rig.
 
 use std::path::Path;
 
@@ -10,18 +10,18 @@ use alive_speech::SegmentedFeatures;
 use alive_speech::drivers::{Audio, DriverChoice, DriverIdentity, Model, ModelInfo, encode_speech};
 use serde::{Deserialize, Serialize};
 
-use crate::steps::identity::IdentityOutput;
-use crate::steps::work::Work;
+use crate::steps::{IdentityOutput, Work};
 use crate::{MotionError, Result};
 
-const HEARD: &str = "heard.npz";
-const LOADED: &str = "driver.json";
-pub(crate) const WIRING: &str = "wiring.json";
+const FEATURES: &str = "heard.npz";
+const LOADED_DRIVER: &str = "driver.json";
+pub(crate) const RETARGET_MAP: &str = "wiring.json";
 
 #[derive(Serialize, Deserialize)]
-struct Loaded {
-    card: ModelInfo,
-    /// With the commit that a branch on the hub led to.
+struct LoadedDriver {
+    #[serde(rename = "card")]
+    info: ModelInfo,
+    /// A branch on the hub is pinned to the commit that was loaded.
     model: Model,
 }
 
@@ -35,95 +35,81 @@ pub(super) fn run(step: &Inputs, work: &Work, number: usize) -> Result<()> {
     let (files, mut choice) = (&project.recordings[number].files, project.profile.driver.clone());
     let (observer, failed) = (relay(work.observer), ProjectError::driver(&project.profile.path));
     let driver = choice.open(files.curves.as_deref(), &observer).map_err(&failed)?;
-    // Before the long part, so that curves which move no mouth cost no time.
-    checked_map(&project.profile, driver.info(), &step.identity.their_rig()?)?;
-    let hearing = encode_speech(&*driver, Audio::File(&files.sound), &observer).map_err(failed)?;
-    hearing.save(&work.out.join(HEARD))?;
-    Ok(disk::write_json(
-        &work.out.join(LOADED),
-        &Loaded { card: driver.info().clone(), model: choice.model },
-    )?)
+    // Check the mapping first, because encoding is slow.
+    checked_retarget_map(&project.profile, driver.info(), &step.identity.reshaped_rig()?)?;
+    let features = encode_speech(&*driver, Audio::File(&files.sound), &observer).map_err(failed)?;
+    features.save(&work.out.join(FEATURES))?;
+    let loaded = LoadedDriver { info: driver.info().clone(), model: choice.model };
+    Ok(disk::write_json(&work.out.join(LOADED_DRIVER), &loaded)?)
 }
 
-/// Reads what this step wrote.
 #[derive(Clone, Copy)]
 pub(crate) struct DriverOutput<'a>(pub &'a Plan);
 
 impl DriverOutput<'_> {
-    fn loaded(&self, recording: usize) -> Result<Loaded> {
-        Ok(disk::read_json(&self.0.file(Task::Driver(recording), LOADED))?)
+    fn loaded(&self, recording: usize) -> Result<LoadedDriver> {
+        Ok(disk::read_json(&self.0.file(Task::Driver(recording), LOADED_DRIVER))?)
     }
 
-    pub fn driver_of(&self, recording: usize) -> Result<DriverIdentity> {
-        Ok(self.loaded(recording)?.card.identity)
+    pub fn identity(&self, recording: usize) -> Result<DriverIdentity> {
+        Ok(self.loaded(recording)?.info.identity)
     }
 
-    /// Its curves are not yet wired.
-    pub fn hearing(&self, recording: usize) -> Result<SegmentedFeatures> {
-        Ok(SegmentedFeatures::load(&self.0.file(Task::Driver(recording), HEARD))?)
+    /// The curves in the result are not yet retargeted.
+    pub fn features(&self, recording: usize) -> Result<SegmentedFeatures> {
+        Ok(SegmentedFeatures::load(&self.0.file(Task::Driver(recording), FEATURES))?)
     }
 
-    pub fn wiring_of(&self, recording: usize, rig: &Rig) -> Result<RetargetMap> {
-        checked_map(&self.0.project.profile, &self.loaded(recording)?.card, rig)
+    pub fn retarget_map(&self, recording: usize, rig: &Rig) -> Result<RetargetMap> {
+        checked_retarget_map(&self.0.project.profile, &self.loaded(recording)?.info, rig)
     }
 
-    /// The one driver that heard every recording, and how to load it again.
-    pub fn driver(&self) -> Result<(ModelInfo, DriverChoice)> {
-        let (Loaded { card, model }, project) = (self.loaded(0)?, &self.0.project);
+    /// Returns the driver and how to load it again. Fails if the recordings used different drivers.
+    pub fn info_and_choice(&self) -> Result<(ModelInfo, DriverChoice)> {
+        let (LoadedDriver { info, model }, project) = (self.loaded(0)?, &self.0.project);
         for (number, recording) in project.recordings.iter().enumerate().skip(1) {
-            let other = self.loaded(number)?.card;
-            if other.identity != card.identity {
-                let path = recording
-                    .files
-                    .curves
-                    .clone()
-                    .unwrap_or(self.0.job(Task::Driver(number)).folder.clone());
+            let other = self.loaded(number)?.info;
+            if other.identity != info.identity {
+                let folder = &self.0.job(Task::Driver(number)).folder;
                 return Err(MotionError::MixedDrivers {
-                    path,
+                    path: recording.files.curves.as_ref().unwrap_or(folder).clone(),
                     own: other.about,
                     first: project.recordings[0].files.name.clone(),
-                    other: card.about,
+                    other: info.about,
                 });
             }
         }
         let mut choice = project.profile.driver.clone();
-        let whole = |path: &Path| path.canonicalize().unwrap_or(path.into());
-        choice.onnxruntime = choice.onnxruntime.as_deref().map(whole);
-        choice.model = if let Model::Folder(folder) = &choice.model {
-            Model::Folder(whole(folder))
-        } else {
-            model
+        let absolute = |path: &Path| path.canonicalize().unwrap_or(path.into());
+        choice.onnxruntime = choice.onnxruntime.as_deref().map(absolute);
+        choice.model = match &choice.model {
+            Model::Folder(folder) => Model::Folder(absolute(folder)),
+            _ => model,
         };
-        Ok((card, choice))
+        Ok((info, choice))
     }
 }
 
-fn checked_map(profile: &Profile, card: &ModelInfo, rig: &Rig) -> Result<RetargetMap> {
-    let curves = Vec::from_iter(card.curves.iter().map(String::as_str));
+fn checked_retarget_map(profile: &Profile, info: &ModelInfo, rig: &Rig) -> Result<RetargetMap> {
+    let curves = Vec::from_iter(info.curves.iter().map(String::as_str));
     let controls = Vec::from_iter(rig.controls().iter().map(|control| control.name.as_str()));
     check_mapped_controls(&profile.mapping, &controls, &profile.path)?;
-    let wiring = RetargetMap::new(&curves, rig, &profile.mapping);
-    let wrong = |cause| Err(ProjectError::Profile { path: profile.path.clone(), cause });
-    if let Some(key) = profile
-        .mapping
-        .keys()
-        .find(|key| !wiring.has_curve(key) && arkit::canonical_name(key).is_none())
-    {
-        return Ok(wrong(format!(
-            "[mapping] names {key:?}, which is no curve of the driver. {}",
-            keys::suggestion(key, &curves)
-        ))?);
+    let map = RetargetMap::new(&curves, rig, &profile.mapping);
+    let invalid = |cause| Err(ProjectError::Profile { path: profile.path.clone(), cause }.into());
+    let is_unknown = |key: &str| !map.has_curve(key) && arkit::canonical_name(key).is_none();
+    if let Some(key) = profile.mapping.keys().find(|key| is_unknown(key)) {
+        let hint = keys::suggestion(key, &curves);
+        return invalid(format!(
+            "[mapping] names {key:?}, which is no curve of the driver. {hint}"
+        ));
     }
-    let reached = wiring.controls();
-    if !rig
-        .controls()
-        .iter()
-        .any(|control| control.moves_mouth() && reached.contains(&control.name.as_str()))
-    {
+    let mapped = map.controls();
+    let mut mouth_controls = rig.controls().iter().filter(|control| control.moves_mouth());
+    if !mouth_controls.any(|control| mapped.contains(&control.name.as_str())) {
         let curves = keys::short_list(&curves);
-        return Ok(wrong(format!(
+        return invalid(format!(
             "none of the driver's curves ({curves}) reaches the rig's mouth. Say which control each moves, under [mapping]"
-        ))?);
+        ));
     }
-    Ok(wiring)
+    Ok(map)
 }

@@ -1,4 +1,4 @@
-//! Step 1: their rig.
+//! Step 1: reshapes the stock rig to the creator's face.
 
 use alive_files::disk;
 use alive_fit::{Identity, IdentityReport, TrackedFace, reshape};
@@ -10,21 +10,21 @@ use alive_rig_import::{RigFile, RigFileError};
 
 use crate::Result;
 use crate::pictures::identity::identity_sheet;
-use crate::steps::work::Work;
+use crate::steps::Work;
 
 pub(crate) const IDENTITY_PICTURE: &str = "identity.png";
 const REPORT: &str = "identity.json";
 
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
-    /// Whether the rig is signed, and is to be made again from the stored face.
+    /// A rig that was signed off is rebuilt from the stored face instead of the clips.
     pub is_signed: bool,
 }
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
-    let project = step.project;
-    let RigFile { rig: stock, dna } = project.profile.stock_rig()?;
-    let anatomy = project.profile.anatomy(&stock)?;
+    let (project, profile) = (step.project, &step.project.profile);
+    let RigFile { rig: stock, dna } = profile.stock_rig()?;
+    let anatomy = profile.anatomy(&stock)?;
     let clips = project.identity_clips();
     let tracked = match step.is_signed {
         true => TrackedFace::load(&project.creator.signed_face())?,
@@ -35,35 +35,27 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let identity = if project.is_posed {
         Identity::from_posed_rig(stock.clone(), &anatomy)
     } else {
-        let profile = &project.profile;
         reshape(&stock, &anatomy, &tracked, profile.shaping, &profile.settings.identity, &progress)
             .map_err(ProjectError::fit(&project.recordings[clips[0].recording].files.tracks))?
     };
 
     identity.rig.save(work.out)?;
     if let Some(dna) = dna {
-        disk::write(
-            &work.out.join(THEIR_DNA),
-            &dna.reshaped(&identity.rig)
-                .map_err(RigFileError::dna(project.profile.rig_path()))
-                .map_err(ProjectError::from)?,
-        )?;
+        let bytes = dna.reshaped(&identity.rig).map_err(RigFileError::dna(profile.rig_path()));
+        disk::write(&work.out.join(THEIR_DNA), &bytes.map_err(ProjectError::from)?)?;
     }
     identity.tracked.save(&work.out.join(TRACKED))?;
     identity.correspondence.save(&work.out.join(COVER))?;
     disk::write_json(&work.out.join(REPORT), &identity.report)?;
-    work.save_picture(
-        IDENTITY_PICTURE,
-        &identity_sheet(&project.creator.name, &stock, &anatomy, &identity)?,
-    )
+    let sheet = identity_sheet(&project.creator.name, &stock, &anatomy, &identity)?;
+    work.save_picture(IDENTITY_PICTURE, &sheet)
 }
 
-/// Reads what this step wrote.
 #[derive(Clone, Copy)]
 pub(crate) struct IdentityOutput<'a>(pub &'a Plan);
 
 impl IdentityOutput<'_> {
-    pub fn their_rig(&self) -> Result<Rig> {
+    pub fn reshaped_rig(&self) -> Result<Rig> {
         Ok(Rig::load(&self.0.job(Task::Identity).folder)?)
     }
 
@@ -71,11 +63,11 @@ impl IdentityOutput<'_> {
         Ok(TrackedFace::load(&self.0.file(Task::Identity, TRACKED))?)
     }
 
-    pub fn cover(&self) -> Result<Correspondence> {
+    pub fn correspondence(&self) -> Result<Correspondence> {
         Ok(Correspondence::load(&self.0.file(Task::Identity, COVER))?)
     }
 
-    pub fn identity_report(&self) -> Result<IdentityReport> {
+    pub fn report(&self) -> Result<IdentityReport> {
         Ok(disk::read_json(&self.0.file(Task::Identity, REPORT))?)
     }
 }

@@ -1,4 +1,4 @@
-//! The preconditions on a recording.
+//! Checks that a recording's clips can be read, and that its audio has speech and is long enough.
 
 use std::path::Path;
 
@@ -6,25 +6,20 @@ use alive_project::{Plan, Project, Task};
 use alive_speech::BandEnergies;
 use rayon::prelude::*;
 
-use crate::steps::work::Work;
+use crate::steps::Work;
 use crate::{MotionError, Result};
 
 const ENERGIES: &str = "energies.npz";
-/// An encoder or an editor may trim a little; more than this is another cut, or another frame rate.
+/// An encoder or an editor may trim a little. More than this means another cut or frame rate.
 const MAX_MISSING_SECONDS: f64 = 1.0;
 
-pub(super) struct Inputs<'a> {
-    pub project: &'a Project,
-}
-
-pub(super) fn run(step: &Inputs, work: &Work, number: usize) -> Result<()> {
-    let project = step.project;
+pub(super) fn run(project: &Project, work: &Work, number: usize) -> Result<()> {
     let (recording, clips) = (&project.recordings[number], project.clips_of(number));
     let read: Vec<_> = clips.par_iter().map(|placed| placed.clip.read().map(drop)).collect();
     read.into_iter().collect::<std::result::Result<(), _>>()?;
 
     let path = recording.files.sound.clone();
-    let energies = energies_of_speech(&path)?;
+    let energies = speech_energies(&path)?;
     let tracks_seconds =
         recording.rate.seconds(clips.last().map_or(0, |placed| placed.clip.frames.end));
     if tracks_seconds - energies.seconds > MAX_MISSING_SECONDS {
@@ -37,16 +32,12 @@ pub(super) fn run(step: &Inputs, work: &Work, number: usize) -> Result<()> {
     Ok(energies.save(&work.out.join(ENERGIES))?)
 }
 
-/// Refuses a sound in which nobody speaks.
-pub(crate) fn energies_of_speech(sound: &Path) -> Result<BandEnergies> {
-    let energies = BandEnergies::from_file(sound)?;
-    energies
-        .has_speech
-        .then_some(energies)
-        .ok_or_else(|| MotionError::Silent { path: sound.into() })
+/// Fails if the audio has no speech.
+pub(crate) fn speech_energies(audio: &Path) -> Result<BandEnergies> {
+    let energies = BandEnergies::from_file(audio)?;
+    if energies.has_speech { Ok(energies) } else { Err(MotionError::Silent { path: audio.into() }) }
 }
 
-/// Reads what this step wrote.
 #[derive(Clone, Copy)]
 pub(crate) struct InputsOutput<'a>(pub &'a Plan);
 

@@ -1,4 +1,4 @@
-//! Step 3: the lag of each section of a recording, and the sheet on which a person checks it.
+//! Step 3: measures the lag between audio and video in each section of a recording.
 
 use alive_files::disk;
 use alive_fit::{Lag, LagMeter, LagReport, OpeningTrace, Section};
@@ -9,9 +9,7 @@ use alive_speech::{BandEnergies, SegmentedFeatures};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::steps::driver::DriverOutput;
-use crate::steps::inputs::InputsOutput;
-use crate::steps::work::Work;
+use crate::steps::{DriverOutput, InputsOutput, Work};
 
 const OPENINGS: &str = "openings.json";
 
@@ -24,11 +22,11 @@ pub(super) struct Inputs<'a> {
     pub lag: LagOutput<'a>,
 }
 
-/// It studies the recording's face for itself, so that no rig and no other recording has a say.
+/// Builds the tracked face from this recording alone, so no rig or other recording affects its lag.
 pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     let project = step.project;
-    let (clips, choosing) = (project.clips_of(recording), project.lag_clips(recording));
-    let face = project.study(&choosing)?;
+    let (clips, lag_clips) = (project.clips_of(recording), project.lag_clips(recording));
+    let face = project.study(&lag_clips)?;
     work.progress(1, 3);
     let trace = |placed: &&PlacedClip| {
         Ok(OpeningTrace {
@@ -38,53 +36,52 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     };
     let traces = clips.par_iter().map(trace).collect::<Result<Vec<_>>>()?;
     work.progress(2, 3);
-    let meter = step.lag.lag_meter(recording)?;
-    for (section, own) in project.recordings[recording].by_section(&traces).enumerate() {
-        let has_a_say =
-            |t: usize| choosing.iter().any(|c| c.clip.frames.start == own[t].first_frame);
-        disk::write_json(&work.out.join(report_name(section)), &meter.measure(own, has_a_say))?;
+    let meter = step.lag.meter(recording)?;
+    for (section, traces) in project.recordings[recording].by_section(&traces).enumerate() {
+        let is_used =
+            |t: usize| lag_clips.iter().any(|c| c.clip.frames.start == traces[t].first_frame);
+        disk::write_json(&work.out.join(report_name(section)), &meter.measure(traces, is_used))?;
     }
     Ok(disk::write_json(&work.out.join(OPENINGS), &traces)?)
 }
 
-/// Of each section of each recording.
+/// The lags, indexed by recording and then by section.
 pub(crate) struct Lags(Vec<Vec<Section>>);
 
 impl Lags {
-    pub fn of(&self, clip: &PlacedClip) -> Lag {
+    pub fn for_clip(&self, clip: &PlacedClip) -> Lag {
         self.0[clip.recording][clip.section].lag
     }
 }
 
-/// What the driver heard in every recording, and where each tracked frame lies in it.
+/// The speech features of every recording, with the lags that align tracked frames to them.
 pub(crate) struct Soundtracks<'a> {
     lag: LagOutput<'a>,
-    hearings: Vec<SegmentedFeatures>,
-    pub lags: Lags,
+    features: Vec<SegmentedFeatures>,
+    lags: Lags,
 }
 
 impl Soundtracks<'_> {
-    pub fn hearing(&self, clip: &PlacedClip) -> &SegmentedFeatures {
-        &self.hearings[clip.recording]
+    pub fn features(&self, clip: &PlacedClip) -> &SegmentedFeatures {
+        &self.features[clip.recording]
     }
 
-    /// Each frame's time in the sound, with the lag applied.
+    /// Returns each frame's time in the audio, with the lag applied.
     pub fn times(&self, clip: &PlacedClip) -> Vec<f64> {
         self.lag.audio_times(clip, &self.lags)
     }
 }
 
-/// Reads what this step wrote.
 #[derive(Clone, Copy)]
 pub(crate) struct LagOutput<'a>(pub &'a Plan);
 
 impl<'a> LagOutput<'a> {
     pub fn audio_times(&self, clip: &PlacedClip, lags: &Lags) -> Vec<f64> {
         let rate = self.0.project.recordings[clip.recording].rate;
-        lags.of(clip).audio_times(clip.clip.frames.clone(), rate)
+        lags.for_clip(clip).audio_times(clip.clip.frames.clone(), rate)
     }
 
-    pub fn lag_meter(&self, recording: usize) -> Result<LagMeter> {
+    pub fn meter(&self, recording: usize) -> Result<LagMeter> {
         Ok(LagMeter::new(
             InputsOutput(self.0).energies(recording)?.decibels.view(),
             BandEnergies::ROWS_PER_SECOND,
@@ -93,47 +90,43 @@ impl<'a> LagOutput<'a> {
         ))
     }
 
-    /// One for each section.
-    pub fn lag_reports(&self, recording: usize) -> Result<Vec<LagReport>> {
-        (0..self.0.project.recordings[recording].section_starts.len())
-            .map(|section| {
-                Ok(disk::read_json(&self.0.file(Task::Lag(recording), &report_name(section)))?)
-            })
-            .collect()
+    /// Returns one report for each section.
+    pub fn reports(&self, recording: usize) -> Result<Vec<LagReport>> {
+        let count = self.0.project.recordings[recording].section_starts.len();
+        let path = |section| self.0.file(Task::Lag(recording), &report_name(section));
+        (0..count).map(|section| Ok(disk::read_json(&path(section))?)).collect()
     }
 
     pub fn openings(&self, recording: usize) -> Result<Vec<OpeningTrace>> {
         Ok(disk::read_json(&self.0.file(Task::Lag(recording), OPENINGS))?)
     }
 
-    /// At least one.
+    /// Returns at least one section.
     pub fn sections(&self, recording: usize) -> Result<Vec<Section>> {
         let starts = self.0.project.recordings[recording].section_starts.iter();
-        let each = starts.zip(self.lag_reports(recording)?);
-        Ok(each
-            .map(|(&first_frame, report)| Section { first_frame, lag: report.peak.lag })
-            .collect())
+        let lags = self.reports(recording)?.into_iter().map(|report| report.peak.lag);
+        Ok(starts.zip(lags).map(|(&first_frame, lag)| Section { first_frame, lag }).collect())
     }
 
-    /// What a reviewer should know of a recording's lag, in whole sentences.
-    pub fn lag_findings(&self, number: usize, proposal: &[Section]) -> Result<Vec<String>> {
+    /// Returns the warnings about a recording's lag, as whole sentences for the reviewer.
+    pub fn findings(&self, number: usize, proposal: &[Section]) -> Result<Vec<String>> {
         let recording = &self.0.project.recordings[number];
         let start = |frame: u32| clock(recording.rate.seconds(frame));
         if !proposal.is_empty() {
             let starts = Vec::from_iter(proposal.iter().map(|section| start(section.first_frame)));
             let verb = if Section::is_drift(proposal) { "drifts" } else { "jumps" };
-            let fps = " First check `fps`: 29.97 is not 30.";
+            let fps_hint = " First check `fps`: 29.97 is not 30.";
             return Ok(vec![format!(
                 "The lag {verb}: {}.{} To measure each section by itself, add this to the \
                  recording: sections = {starts:?}",
                 recording.lags_in_words(proposal),
-                if Section::is_drift(proposal) { fps } else { "" }
+                if Section::is_drift(proposal) { fps_hint } else { "" }
             )]);
         }
-        let reports = self.lag_reports(number)?;
+        let reports = self.reports(number)?;
         let each = reports.iter().zip(&recording.section_starts).flat_map(|(report, &first)| {
-            let place = (reports.len() > 1).then(|| format!("From {}: ", start(first)));
-            let place = place.unwrap_or_default();
+            let prefix = (reports.len() > 1).then(|| format!("From {}: ", start(first)));
+            let prefix = prefix.unwrap_or_default();
             report.warnings().into_iter().map(move |warning| format!("{place}{warning}"))
         });
         Ok(each.collect())
@@ -144,10 +137,10 @@ impl<'a> LagOutput<'a> {
         each.collect::<Result<_>>().map(Lags)
     }
 
-    pub fn soundtracks(&self, wiring: &RetargetMap) -> Result<Soundtracks<'a>> {
-        let hearings = (0..self.0.project.recordings.len())
-            .map(|recording| Ok(wired(DriverOutput(self.0).hearing(recording)?, wiring)))
+    pub fn soundtracks(&self, retarget_map: &RetargetMap) -> Result<Soundtracks<'a>> {
+        let features = (0..self.0.project.recordings.len())
+            .map(|recording| Ok(wired(DriverOutput(self.0).features(recording)?, retarget_map)))
             .collect::<Result<_>>()?;
-        Ok(Soundtracks { lag: *self, hearings, lags: self.lags()? })
+        Ok(Soundtracks { lag: *self, features, lags: self.lags()? })
     }
 }

@@ -1,4 +1,4 @@
-//! How this person blinks and moves their head, measured on the training clips.
+//! Measures how the creator blinks and moves their head in the training clips, for idle motion.
 
 use alive_animation::life::{Habits, TrackedClip};
 use alive_fit::Part;
@@ -9,12 +9,10 @@ use glam::Mat4;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::steps::identity::IdentityOutput;
-use crate::steps::targets::TargetsOutput;
-use crate::steps::work::Work;
+use crate::steps::{IdentityOutput, TargetsOutput, Work};
 
-/// Points that a blink moves by less than this share of the most are cheek and brow.
-const LID_SHARE: f32 = 0.4;
+/// An eyelid vertex moves by more than this share of the largest displacement in a blink.
+const MIN_LID_SHARE: f32 = 0.4;
 
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
@@ -24,35 +22,31 @@ pub(super) struct Inputs<'a> {
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let project = step.project;
-    let probe = step.identity.cover()?.sample(&Face::plain(step.identity.their_rig()?), usize::MAX);
-    let rig = probe.face.rig();
+    let correspondence = step.identity.correspondence()?;
+    let sampled = correspondence.sample(&Face::plain(step.identity.reshaped_rig()?), usize::MAX);
+    let rig = sampled.face.rig();
     let shut = rig.pose(&rig.arkit_values(&[("eyeBlinkLeft", 1.0), ("eyeBlinkRight", 1.0)]));
-    let mut lids = Vec::from_iter(
-        probe
-            .surface_points
-            .iter()
-            .zip(shut.iter().zip(rig.rest()).map(|(shut, open)| shut - open)),
-    );
-    let most = lids.iter().map(|own| own.1.length()).fold(0.0, f32::max);
-    lids.retain(|own| own.1.length() > LID_SHARE * most);
-    let whole = lids.iter().map(|own| own.1.length_squared()).sum::<f32>().max(f32::MIN_POSITIVE);
+    let blink = shut.iter().zip(rig.rest()).map(|(shut, open)| shut - open);
+    let mut lids = Vec::from_iter(sampled.surface_points.iter().zip(blink));
+    let largest = lids.iter().map(|lid| lid.1.length()).fold(0.0, f32::max);
+    lids.retain(|lid| lid.1.length() > MIN_LID_SHARE * largest);
+    let norm = lids.iter().map(|lid| lid.1.length_squared()).sum::<f32>().max(f32::MIN_POSITIVE);
 
     let read = |placed: &&PlacedClip| {
         let closure = |frame: &Vec<_>| {
-            lids.iter().map(|(address, blink)| address.at(frame).dot(*blink)).sum::<f32>() / whole
+            lids.iter().map(|(point, blink)| point.at(frame).dot(*blink)).sum::<f32>() / norm
         };
         let turn = |rows| Mat4::from_cols_array(rows).transpose().to_scale_rotation_translation().1;
         Ok(TrackedClip {
             fps: project.recordings[placed.recording].rate.per_second() as f32,
             lids: step.targets.displacements(placed)?.iter().map(closure).collect(),
-            heads: step.targets.head_places_in(placed)?.iter().map(turn).collect(),
+            heads: step.targets.clip_head_poses(placed)?.iter().map(turn).collect(),
         })
     };
     let clips = project.clips_in(Part::Train).par_iter().map(read).collect::<Result<Vec<_>>>()?;
     Ok(write_habits(work.out, &Habits::measure(&clips))?)
 }
 
-/// Reads what this step wrote.
 #[derive(Clone, Copy)]
 pub(crate) struct LifeOutput<'a>(pub &'a Plan);
 

@@ -1,4 +1,4 @@
-//! The steps of the motion stage. Each file has a step's inputs, its work, and a reader of its results.
+//! The steps of the motion stage. Each has its inputs, a `run` function and an `Output` reader.
 
 pub(crate) mod augment;
 pub(crate) mod ceiling;
@@ -15,3 +15,13 @@ pub(crate) mod timing;
 pub(crate) mod train;
 pub(crate) mod work;
 pub(crate) mod worst;
+
+use augment::AugmentOutput;
+use ceiling::CeilingOutput;
+use driver::DriverOutput;
+use identity::IdentityOutput;
+use inputs::InputsOutput;
+use lag::LagOutput;
+use runs::TrainOutput;
+use targets::TargetsOutput;
+use work::Work;

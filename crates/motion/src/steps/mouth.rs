@@ -1,6 +1,5 @@
-//! Step 7: the winner on the test clips, once it is chosen: scores, mouth check and relations.
+//! Step 7: evaluates the best run on the test clips.
 
-use super::ceiling::bounds;
 use std::collections::BTreeMap;
 
 use alive_files::{Name, disk};
@@ -12,21 +11,18 @@ use alive_rig::Face;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::pictures::mouth::{Shown, mouth_sheet};
-use crate::steps::ceiling::Bounds;
-use crate::steps::identity::IdentityOutput;
+use crate::pictures::mouth::{ModelRow, mouth_sheet};
+use crate::steps::ceiling::{Bounds, bounds};
 use crate::steps::lag::{LagOutput, Soundtracks};
-use crate::steps::runs::TrainOutput;
-use crate::steps::targets::TargetsOutput;
-use crate::steps::work::Work;
 use crate::steps::worst::{WorstClip, worst_clips};
+use crate::steps::{IdentityOutput, TargetsOutput, TrainOutput, Work};
 
 pub(crate) const MOUTH_PICTURE: &str = "mouth.png";
 const RESULTS: &str = "results.json";
 const TRACES: &str = "traces.json";
 const TRACE_SECONDS: f64 = 12.0;
 /// About a frame. Viewers begin to notice a mouth that is further off.
-const MAX_OUT_OF_TIME_MS: i32 = 40;
+const MAX_LAG_MS: i32 = 40;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scores {
@@ -37,7 +33,7 @@ pub struct Scores {
 }
 
 impl Scores {
-    /// Each with its key in JSON and its name for people, in the order in which they should rise.
+    /// Returns each score with its JSON key and its label, in the expected order from low to high.
     pub fn all(&self) -> [(&'static str, &'static str, &Score); 5] {
         [
             ("driver", "driver alone", &self.driver),
@@ -48,28 +44,29 @@ impl Scores {
         ]
     }
 
-    /// The whole-face scores as a JSON object, to two decimals.
+    /// Returns the whole-face scores as a JSON object, to two decimals.
     pub fn whole_face(&self) -> serde_json::Map<String, serde_json::Value> {
         let rounded = |score: &Score| (f64::from(score.face) * 100.0).round() / 100.0;
         self.all().into_iter().map(|(key, _, score)| (key.into(), rounded(score).into())).collect()
     }
 }
 
-/// The validation winner on the test clips.
+/// The test results of the run that scored best on validation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Results {
     pub frames: usize,
-    pub points: usize,
+    #[serde(rename = "points")]
+    pub vertices: usize,
     pub scores: Scores,
     pub mouth: MouthCheck,
-    /// How late each recording's sound is against the mouth performed from it. It should be 0.
+    /// How late each recording's audio is against the mouth inferred from it. It should be 0.
     pub performed_lag: BTreeMap<Name, Peak>,
-    /// Of all clips, the worst first.
+    /// These come from every part of the split, and the worst is first.
     pub worst_clips: Vec<WorstClip>,
 }
 
 impl Results {
-    /// Each relation that should hold and does not, with its usual causes.
+    /// Returns a warning, with the usual causes, for each sanity check that fails.
     pub fn broken_relations(&self) -> Vec<String> {
         let Scores { driver, model, bounds } = &self.scores;
         let relations = [
@@ -89,10 +86,8 @@ impl Results {
                  steps, or test clips unlike the training clips.",
             ),
         ];
-        let late = self
-            .performed_lag
-            .iter()
-            .filter(|(_, peak)| peak.lag.milliseconds().abs() > MAX_OUT_OF_TIME_MS);
+        let lags = self.performed_lag.iter();
+        let late = lags.filter(|(_, peak)| peak.lag.milliseconds().abs() > MAX_LAG_MS);
         let late = late.map(|(recording, peak)| {
             format!(
                 "The performed mouth is out of time with the sound of {recording} by {}. Usual \
@@ -100,16 +95,12 @@ impl Results {
                 peak.lag
             )
         });
-        relations
-            .into_iter()
-            .filter(|(holds, _)| !holds)
-            .map(|(_, text)| text.into())
-            .chain(late)
-            .collect()
+        let broken = relations.into_iter().filter(|(holds, _)| !holds);
+        broken.map(|(_, text)| text.into()).chain(late).collect()
     }
 }
 
-/// Opening and width in metres through the first test clips, joined end to end.
+/// The mouth's opening and width in metres, at one frame of the concatenated test clips.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TracePoint {
     pub seconds: f32,
@@ -127,51 +118,57 @@ pub(super) struct Inputs<'a> {
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let project = step.project;
-    let (winner, cover) = (step.train.winner()?, step.identity.cover()?);
-    let sounds = step.lag.soundtracks(&winner.wiring)?;
+    let (winner, correspondence) = (step.train.winner()?, step.identity.correspondence()?);
+    let soundtracks = step.lag.soundtracks(&winner.wiring)?;
     let clips = project.clips_in(Part::Test);
-    let probe = cover.sample(&winner.face, usize::MAX);
-    let controls = sounds.performed(&winner.correction, &clips);
+    let sampled = correspondence.sample(&winner.face, usize::MAX);
+    let controls = soundtracks.infer(&winner.correction, &clips);
     let (rig, curves) = (winner.face.rig(), winner.wiring.controls());
     let generic: ControlRuns = clips
         .iter()
         .map(|clip| {
-            driver_alone(rig.controls(), &curves, &sounds.hearing(clip).whole, &sounds.times(clip))
+            driver_alone(
+                rig.controls(),
+                &curves,
+                &soundtracks.features(clip).whole,
+                &soundtracks.times(clip),
+            )
         })
         .collect();
 
     work.progress(1, 6);
-    let bounds = bounds(project, step.targets, &winner.face, &cover, Part::Test)?;
+    let bounds = bounds(project, step.targets, &winner.face, &correspondence, Part::Test)?;
     work.progress(4, 6);
     let plain = Face::plain(rig.clone());
-    let driver = step.targets.score(
-        &cover.sample(&plain, usize::MAX),
-        Prediction::Posed(&generic),
-        &clips,
-    )?;
-    let model = step.targets.score(&probe, Prediction::Posed(&controls), &clips)?;
+    let sampled_plain = correspondence.sample(&plain, usize::MAX);
+    let driver = step.targets.score(&sampled_plain, Prediction::Posed(&generic), &clips)?;
+    let model = step.targets.score(&sampled, Prediction::Posed(&controls), &clips)?;
     work.progress(5, 6);
 
-    let lips = cover.sample(&winner.face, 1);
-    let [performed, tracked] = step.targets.mouths(&lips, &cover, &controls, &clips)?;
+    let lips = correspondence.sample(&winner.face, 1);
+    let [performed, tracked] = step.targets.mouths(&lips, &correspondence, &controls, &clips)?;
     let tracked_face = step.identity.tracked_face()?;
-    let shown =
-        [(&["model"][..], &winner.face, &controls), (&["driver", "alone"], &plain, &generic)].map(
-            |(label, face, controls)| {
-                let label = label.iter().map(|&line| line.into()).collect();
-                Shown { label, tracked: &tracked_face, face, controls }
-            },
-        );
-    let filmed = Vec::from_iter(clips.iter().map(|placed| (placed.recording, &placed.clip)));
-    let picture = mouth_sheet(project, &filmed, &tracked, &shown)?;
+    let row = |label, face, controls| ModelRow { label, tracked: &tracked_face, face, controls };
+    let rows = [
+        row(vec!["model".into()], &winner.face, &controls),
+        row(vec!["driver".into(), "alone".into()], &plain, &generic),
+    ];
+    let sheet_clips = Vec::from_iter(clips.iter().map(|placed| (placed.recording, &placed.clip)));
+    let picture = mouth_sheet(project, &sheet_clips, &tracked, &rows)?;
     let (performed, tracked) = (performed.concat(), tracked.concat());
     let results = Results {
         frames: tracked.len(),
-        points: probe.scored_points(),
+        vertices: sampled.scored_points(),
         scores: Scores { driver, model, bounds },
         mouth: check_mouth(&performed, &tracked),
-        performed_lag: performed_lags(step, &winner.correction, &lips, &sounds)?,
-        worst_clips: worst_clips(project, step.targets, &winner.face, &cover, &sounds)?,
+        performed_lag: inferred_lags(step, &winner.correction, &lips, &soundtracks)?,
+        worst_clips: worst_clips(
+            project,
+            step.targets,
+            &winner.face,
+            &correspondence,
+            &soundtracks,
+        )?,
     };
 
     let rate = project.recordings[clips[0].recording].rate;
@@ -179,23 +176,23 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let traces = (0..)
         .zip(performed.iter().zip(&tracked))
         .take((TRACE_SECONDS * rate.per_second()) as usize);
-    let traces = traces.map(|(frame, (own, other)): (u32, _)| TracePoint {
+    let traces = traces.map(|(frame, (performed, tracked)): (u32, _)| TracePoint {
         seconds: rate.seconds(frame) as f32,
-        performed: measures(own),
-        tracked: measures(other),
+        performed: measures(performed),
+        tracked: measures(tracked),
     });
     disk::write_json(&work.out.join(TRACES), &Vec::from_iter(traces))?;
     disk::write_json(&work.out.join(RESULTS), &results)?;
     work.save_picture(MOUTH_PICTURE, &picture)
 }
 
-/// This performs on the sound's own clock and applies no lag. A lag applied backwards in both
-/// training and scoring would agree with itself everywhere else.
-fn performed_lags(
+/// Runs inference with no lag applied. This is the only check that would catch a lag applied with
+/// the wrong sign in both training and scoring.
+fn inferred_lags(
     step: &Inputs,
     correction: &Correction,
     lips: &SampledFace,
-    sounds: &Soundtracks,
+    soundtracks: &Soundtracks,
 ) -> Result<BTreeMap<Name, Peak>> {
     let mut lags = BTreeMap::new();
     for (number, recording) in step.project.recordings.iter().enumerate() {
@@ -203,7 +200,7 @@ fn performed_lags(
         let traces = held_out.map(|placed| {
             let times: Vec<f64> =
                 placed.clip.frames.clone().map(|frame| recording.rate.seconds(frame)).collect();
-            let mouths = lips.mouths(&correction.controls_at(sounds.hearing(placed), &times));
+            let mouths = lips.mouths(&correction.controls_at(soundtracks.features(placed), &times));
             OpeningTrace {
                 first_frame: placed.clip.frames.start,
                 openings: mouths.iter().map(MouthShape::opening).collect(),
@@ -211,14 +208,13 @@ fn performed_lags(
         });
         let traces: Vec<_> = traces.collect();
         if !traces.is_empty() {
-            let report = step.lag.lag_meter(number)?.measure(&traces, |_| true);
+            let report = step.lag.meter(number)?.measure(&traces, |_| true);
             lags.insert(recording.files.name.clone(), report.peak);
         }
     }
     Ok(lags)
 }
 
-/// Reads what this step wrote.
 #[derive(Clone, Copy)]
 pub(crate) struct MouthOutput<'a>(pub &'a Plan);
 
@@ -227,7 +223,7 @@ impl MouthOutput<'_> {
         Ok(disk::read_json(&self.0.file(Task::Mouth, RESULTS))?)
     }
 
-    pub fn mouth_traces(&self) -> Result<Vec<TracePoint>> {
+    pub fn traces(&self) -> Result<Vec<TracePoint>> {
         Ok(disk::read_json(&self.0.file(Task::Mouth, TRACES))?)
     }
 }

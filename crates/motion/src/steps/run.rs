@@ -5,15 +5,10 @@ use alive_project::{Plan, Task};
 
 use super::{augment, ceiling, driver, identity, inputs, lag, life, mouth, targets, timing, train};
 use crate::Result;
-use crate::steps::augment::AugmentOutput;
-use crate::steps::ceiling::CeilingOutput;
-use crate::steps::driver::DriverOutput;
-use crate::steps::identity::IdentityOutput;
-use crate::steps::inputs::InputsOutput;
-use crate::steps::lag::LagOutput;
-use crate::steps::runs::TrainOutput;
-use crate::steps::targets::TargetsOutput;
-use crate::steps::work::Work;
+use crate::steps::{
+    AugmentOutput, CeilingOutput, DriverOutput, IdentityOutput, InputsOutput, LagOutput,
+    TargetsOutput, TrainOutput, Work,
+};
 
 pub(crate) const REPORT_PAGE: &str = "report.html";
 
@@ -24,7 +19,7 @@ pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
     let (augment, train) = (AugmentOutput(plan), TrainOutput(plan));
     match task {
         Task::Clips(_) => unreachable!("a plan needs its clips to be made"),
-        Task::Inputs(recording) => inputs::run(&inputs::Inputs { project }, work, recording),
+        Task::Inputs(recording) => inputs::run(project, work, recording),
         Task::Identity => identity::run(
             &identity::Inputs { project, is_signed: plan.signed_face.is_some() },
             work,
@@ -40,19 +35,11 @@ pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
         Task::Life => life::run(&life::Inputs { project, identity, targets }, work),
         Task::Ceiling => ceiling::run(&ceiling::Inputs { project, identity, targets }, work),
         Task::Rehearse => augment::run(&augment::Inputs { project, driver, lag }, work),
-        Task::Train => train::run(
-            &train::Inputs {
-                project,
-                identity,
-                driver,
-                lag,
-                targets,
-                ceiling,
-                augment,
-                fingerprint: plan.job(task).fingerprint(),
-            },
-            work,
-        ),
+        Task::Train => {
+            let fingerprint = plan.job(task).fingerprint();
+            let step = train::Inputs { project, identity, driver, lag, targets, ceiling, augment };
+            train::run(&step, work, &fingerprint)
+        }
         Task::Mouth => mouth::run(&mouth::Inputs { project, identity, lag, targets, train }, work),
         Task::Report => {
             Ok(disk::write(&work.out.join(REPORT_PAGE), crate::report::page(plan)?.as_bytes())?)

@@ -1,4 +1,4 @@
-//! Trained runs: measuring them, and reading them back.
+//! Scores trained runs, and reads them back.
 
 use std::collections::BTreeMap;
 
@@ -14,84 +14,86 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::steps::augment::Frames;
-use crate::steps::ceiling::CeilingOutput;
-use crate::steps::driver::{DriverOutput, WIRING};
+use crate::steps::augment::ExcerptFrames;
+use crate::steps::driver::{DriverOutput, RETARGET_MAP};
 use crate::steps::lag::Soundtracks;
-use crate::steps::targets::TargetsOutput;
+use crate::steps::{CeilingOutput, TargetsOutput};
 
 pub(super) const RUNS: &str = "runs.json";
 const OPEN_MOUTH_METRES: f32 = 0.003;
-const MAX_UNHEARD: f32 = 0.1;
+const MAX_MISSED_SPEECH: f32 = 0.1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
-    /// Its seed and the start of a hash of its inputs and weights, so that no other run shares it.
+    /// The name is unique: it holds the seed and the start of a hash of the inputs and weights.
     pub name: String,
     pub validation: Score,
-    /// The whole-face score on the same clips with their sound altered, where the driver can hear that.
-    pub altered: Option<f32>,
+    /// The whole-face score on augmented validation audio. It is absent for precomputed curves.
+    #[serde(rename = "altered")]
+    pub augmented: Option<f32>,
     pub mouth: MouthCheck,
     pub history: Vec<ValidationPoint>,
 }
 
-/// Runs that differ only in their seed, scored on the same validation frames and points.
+/// Runs that differ only in their seed, scored on the same validation frames and vertices.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Runs {
     pub winner: String,
     pub runs: Vec<Run>,
-    /// Of the training frames with an open mouth, the share in which no speech was found.
-    pub unheard: f32,
+    /// The share of open-mouthed training frames in which no speech was found.
+    #[serde(rename = "unheard")]
+    pub missed_speech: f32,
 }
 
 impl Runs {
     pub fn warning(&self) -> Option<String> {
-        (self.unheard > MAX_UNHEARD).then(|| {
+        (self.missed_speech > MAX_MISSED_SPEECH).then(|| {
             format!(
                 "No speech was found in {:.0}% of the training frames with an open mouth, and they teach \
                  nothing. Usual causes: music or loud noise, whispering, or faces pulled in silence.",
-                100.0 * self.unheard
+                100.0 * self.missed_speech
             )
         })
     }
 
-    /// The gap in points between the best run and the worst.
-    pub fn luck(&self) -> f32 {
+    /// Returns the difference in score between the best run and the worst.
+    pub fn seed_noise(&self) -> f32 {
         let scores = || self.runs.iter().map(|run| run.validation.face);
         scores().fold(f32::MIN, f32::max) - scores().fold(f32::MAX, f32::min)
     }
 }
 
-pub(super) fn unheard_share(
-    sounds: &Soundtracks,
+pub(super) fn missed_speech_share(
+    soundtracks: &Soundtracks,
     clips: &[&PlacedClip],
     targets: &BTreeMap<usize, Targets>,
 ) -> f32 {
-    let (mut open, mut unheard) = (0.0, 0.0);
+    let (mut open, mut missed) = (0.0, 0.0);
     for clip in clips {
-        for (time, mouth) in sounds.times(clip).into_iter().zip(&targets[&clip.number].mouths) {
+        for (time, mouth) in soundtracks.times(clip).into_iter().zip(&targets[&clip.number].mouths)
+        {
             if mouth.opening() > OPEN_MOUTH_METRES {
                 open += 1.0;
-                unheard += f32::from(!sounds.hearing(clip).is_spoken(time));
+                missed += f32::from(!soundtracks.features(clip).is_spoken(time));
             }
         }
     }
-    unheard / f32::max(open, 1.0)
+    missed / f32::max(open, 1.0)
 }
 
-pub(super) fn altered_score(
+pub(super) fn augmented_score(
     project: &Project,
     targets: TargetsOutput,
-    probe: &SampledFace,
+    sampled: &SampledFace,
     correction: &Correction,
-    excerpts: &[(SegmentedFeatures, Frames)],
+    excerpts: &[(SegmentedFeatures, ExcerptFrames)],
 ) -> Result<Option<f32>> {
-    let perform = |(hearing, frames): &(SegmentedFeatures, Frames)| {
-        correction.controls_at(hearing, &frames.times)
+    let infer = |(features, frames): &(SegmentedFeatures, ExcerptFrames)| {
+        correction.controls_at(features, &frames.times)
     };
     let clips = Vec::from_iter(excerpts.chunk_by(|a, b| a.1.clip == b.1.clip));
     let controls: ControlRuns =
-        clips.par_iter().map(|own| own.iter().flat_map(perform).collect()).collect();
+        clips.par_iter().map(|clip| clip.iter().flat_map(infer).collect()).collect();
     let tracked = |number: usize| -> Result<_> {
         let motion = targets.displacements(&project.clips[clips[number][0].1.clip])?;
         let each = clips[number]
@@ -99,21 +101,20 @@ pub(super) fn altered_score(
             .flat_map(|(_, frames)| &motion[frames.first..][..frames.times.len()]);
         Ok(each.cloned().collect())
     };
-    let score = score(probe, Prediction::Posed(&controls), clips.len(), tracked)?;
+    let score = score(sampled, Prediction::Posed(&controls), clips.len(), tracked)?;
     Ok((!excerpts.is_empty()).then_some(score.face))
 }
 
 impl Soundtracks<'_> {
-    /// The controls that a correction gives for each frame of some clips.
-    pub fn performed(&self, correction: &Correction, clips: &[&PlacedClip]) -> ControlRuns {
+    /// Returns the predicted controls for each frame of each clip.
+    pub fn infer(&self, correction: &Correction, clips: &[&PlacedClip]) -> ControlRuns {
         clips
             .par_iter()
-            .map(|clip| correction.controls_at(self.hearing(clip), &self.times(clip)))
+            .map(|clip| correction.controls_at(self.features(clip), &self.times(clip)))
             .collect()
     }
 }
 
-/// Reads what this step wrote.
 #[derive(Clone, Copy)]
 pub(crate) struct TrainOutput<'a>(pub &'a Plan);
 
@@ -126,15 +127,13 @@ impl TrainOutput<'_> {
         Ok(disk::read_json(&self.runs_path())?)
     }
 
-    /// The run that won on validation, with all that it was trained through.
+    /// Loads the best run on validation, with the face, retarget map and driver that it needs.
     pub fn winner(&self) -> Result<Parts> {
         let face = CeilingOutput(self.0).face()?;
-        let correction = Correction::load(
-            &self.0.file(Task::Train, &self.runs()?.winner),
-            face.rig().controls(),
-        )?;
-        let ((card, choice), wiring) =
-            (DriverOutput(self.0).driver()?, disk::read_json(&self.0.file(Task::Train, WIRING))?);
-        Ok(Parts { face, correction, wiring, driver: card.identity, choice })
+        let folder = self.0.file(Task::Train, &self.runs()?.winner);
+        let correction = Correction::load(&folder, face.rig().controls())?;
+        let (info, choice) = DriverOutput(self.0).info_and_choice()?;
+        let retarget_map = disk::read_json(&self.0.file(Task::Train, RETARGET_MAP))?;
+        Ok(Parts { face, correction, wiring: retarget_map, driver: info.identity, choice })
     }
 }

@@ -1,5 +1,4 @@
-//! Step 4: each clip's displacements with the head held still, where the head was, and the
-//! training clips' average.
+//! Step 4: saves each clip's stabilised displacements and head poses, and the training average.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -12,8 +11,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::released_footage::{HEAD, HeadPlace, read_head_places};
-use crate::steps::identity::IdentityOutput;
-use crate::steps::work::Work;
+use crate::steps::{IdentityOutput, Work};
 
 const AVERAGE: &str = "average.npz";
 const ARRAY: &str = "displacements";
@@ -29,7 +27,8 @@ pub(super) struct Inputs<'a> {
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let project = step.project;
-    let (tracked, cover) = (step.identity.tracked_face()?, step.identity.cover()?);
+    let (tracked, correspondence) =
+        (step.identity.tracked_face()?, step.identity.correspondence()?);
     let clips = &project.clips;
     let save = |name: &str, motion: &[Vec<Vec3>], heads: &[Mat4]| -> Result<()> {
         let mut file = NpzWriter::create(&work.out.join(name))?;
@@ -39,13 +38,13 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         Ok(file.finish()?)
     };
     let sum = |frames: &[Vec<Vec3>]| -> Vec<Vec3> {
-        (0..frames[0].len()).map(|point| frames.iter().map(|frame| frame[point]).sum()).collect()
+        (0..frames[0].len()).map(|index| frames.iter().map(|frame| frame[index]).sum()).collect()
     };
 
     let done = AtomicUsize::new(0);
     let convert = |placed: &PlacedClip| {
         let track = placed.clip.read()?;
-        let motion = alive_fit::displacements(&cover, &tracked, &track);
+        let motion = alive_fit::displacements(&correspondence, &tracked, &track);
         save(&file_name(placed), &motion, &tracked.head_transforms(&track))?;
         work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, clips.len());
         Ok((placed.part == Part::Train).then(|| (sum(&motion), motion.len())))
@@ -56,7 +55,6 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     save(AVERAGE, &[sum(&sums).iter().map(|total| total / frames).collect()], &[])
 }
 
-/// Reads what this step wrote.
 #[derive(Clone, Copy)]
 pub(crate) struct TargetsOutput<'a>(pub &'a Plan);
 
@@ -65,34 +63,34 @@ impl TargetsOutput<'_> {
         Ok(NpzReader::open(&self.0.file(Task::Targets, &file_name(clip)))?.point_sets(ARRAY)?)
     }
 
-    pub fn head_places_in(&self, clip: &PlacedClip) -> Result<Vec<HeadPlace>> {
+    pub fn clip_head_poses(&self, clip: &PlacedClip) -> Result<Vec<HeadPlace>> {
         read_head_places(&self.0.file(Task::Targets, &file_name(clip)))
     }
 
-    /// For each frame of every clip.
-    pub fn head_places(&self) -> Result<Vec<HeadPlace>> {
-        let read = |clip| self.head_places_in(clip);
+    /// Returns the head pose in each frame of every clip.
+    pub fn head_poses(&self) -> Result<Vec<HeadPlace>> {
+        let read = |clip| self.clip_head_poses(clip);
         Ok(self.0.project.clips.iter().map(read).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// Where the probe's scored points belong in each frame.
-    pub fn targets(&self, probe: &SampledFace, clip: &PlacedClip) -> Result<Motion> {
-        Ok(self.displacements(clip)?.iter().map(|frame| probe.target(frame)).collect())
+    /// Returns the targets of the scored vertices in each frame.
+    pub fn for_vertices(&self, sampled: &SampledFace, clip: &PlacedClip) -> Result<Motion> {
+        Ok(self.displacements(clip)?.iter().map(|frame| sampled.target(frame)).collect())
     }
 
-    /// The performed mouth and the tracked one, through each clip.
+    /// Returns the inferred mouth shapes and then the tracked ones, for each clip.
     pub fn mouths(
         &self,
-        probe: &SampledFace,
-        cover: &Correspondence,
+        sampled: &SampledFace,
+        correspondence: &Correspondence,
         controls: &ControlRuns,
         clips: &[&PlacedClip],
     ) -> Result<[Vec<Vec<MouthShape>>; 2]> {
         let tracked = |clip: &&PlacedClip| {
-            Ok(self.displacements(clip)?.iter().map(|f| cover.tracked_mouth(f)).collect())
+            Ok(self.displacements(clip)?.iter().map(|f| correspondence.tracked_mouth(f)).collect())
         };
         Ok([
-            controls.par_iter().map(|run| probe.mouths(run)).collect(),
+            controls.par_iter().map(|run| sampled.mouths(run)).collect(),
             clips.par_iter().map(tracked).collect::<Result<_>>()?,
         ])
     }
@@ -103,10 +101,10 @@ impl TargetsOutput<'_> {
 
     pub fn score(
         &self,
-        probe: &SampledFace,
+        sampled: &SampledFace,
         prediction: Prediction,
         clips: &[&PlacedClip],
     ) -> Result<Score> {
-        score(probe, prediction, clips.len(), |index| self.displacements(clips[index]))
+        score(sampled, prediction, clips.len(), |index| self.displacements(clips[index]))
     }
 }

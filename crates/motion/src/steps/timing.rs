@@ -1,4 +1,4 @@
-//! The sheet on which a person checks a recording's lag.
+//! Draws the sheet on which a person checks a recording's lag.
 
 use alive_files::disk;
 use alive_fit::{OpeningTrace, Section};
@@ -7,12 +7,9 @@ use alive_project::{Plan, Project, Task};
 use alive_rig::RetargetMap;
 
 use crate::Result;
-use crate::pictures::timing::{TimingSheet, timing_sheet};
-use crate::steps::driver::{DriverOutput, WIRING};
-use crate::steps::identity::IdentityOutput;
-use crate::steps::inputs::InputsOutput;
-use crate::steps::lag::LagOutput;
-use crate::steps::work::Work;
+use crate::pictures::timing::TimingSheet;
+use crate::steps::driver::{DriverOutput, RETARGET_MAP};
+use crate::steps::{IdentityOutput, InputsOutput, LagOutput, Work};
 
 pub(crate) const TIMING_PICTURE: &str = "timing.png";
 const PROPOSAL: &str = "proposal.json";
@@ -28,33 +25,33 @@ pub(super) struct Inputs<'a> {
 pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     let project = step.project;
     let traces = step.lag.openings(recording)?;
-    let rig = step.identity.their_rig()?;
-    let wiring = step.driver.wiring_of(recording, &rig)?;
-    disk::write_json(&work.out.join(WIRING), &wiring)?;
+    let rig = step.identity.reshaped_rig()?;
+    let retarget_map = step.driver.retarget_map(recording, &rig)?;
+    disk::write_json(&work.out.join(RETARGET_MAP), &retarget_map)?;
     let proposal = propose(step, recording, &traces)?;
     disk::write_json(&work.out.join(PROPOSAL), &proposal)?;
-    let warnings = step.lag.lag_findings(recording, &proposal)?;
-    let sheet = timing_sheet(TimingSheet {
+    let warnings = step.lag.findings(recording, &proposal)?;
+    let sheet = TimingSheet {
         project,
         number: recording,
         rig: &rig,
-        wiring: &wiring,
+        retarget_map: &retarget_map,
         tracked: step.identity.tracked_face()?,
-        reports: step.lag.lag_reports(recording)?,
-        heard: wired(step.driver.hearing(recording)?, &wiring).whole,
+        reports: step.lag.reports(recording)?,
+        features: wired(step.driver.features(recording)?, &retarget_map).whole,
         energies: step.inputs.energies(recording)?,
         traces: &traces,
         warnings,
-    })?;
-    work.save_picture(TIMING_PICTURE, &sheet)
+    };
+    work.save_picture(TIMING_PICTURE, &sheet.draw()?)
 }
 
-/// The profile's sections with those found inside them; none if there is nothing to add.
+/// Returns the profile's sections, split where the lag changes. It is empty if none was split.
 fn propose(step: &Inputs, recording: usize, traces: &[OpeningTrace]) -> Result<Vec<Section>> {
-    let (declared, meter) = (step.lag.sections(recording)?, step.lag.lag_meter(recording)?);
+    let (declared, meter) = (step.lag.sections(recording)?, step.lag.meter(recording)?);
     let each = declared.iter().zip(step.project.recordings[recording].by_section(traces));
-    let all = Vec::from_iter(each.flat_map(|(&section, own)| {
-        let mut found = meter.find_sections(own, section.lag);
+    let all = Vec::from_iter(each.flat_map(|(&section, traces)| {
+        let mut found = meter.find_sections(traces, section.lag);
         match found.first_mut() {
             Some(first) => first.first_frame = section.first_frame,
             None => found.push(section),
@@ -64,19 +61,19 @@ fn propose(step: &Inputs, recording: usize, traces: &[OpeningTrace]) -> Result<V
     Ok(if all.len() > declared.len() { all } else { Vec::new() })
 }
 
-/// Reads what this step wrote.
 #[derive(Clone, Copy)]
 pub(crate) struct TimingOutput<'a>(pub &'a Plan);
 
 impl TimingOutput<'_> {
-    /// Needs the recording's timing sheet.
+    /// The recording's timing job must have finished.
     pub fn proposed_sections(&self, recording: usize) -> Result<Vec<Section>> {
         Ok(disk::read_json(&self.0.file(Task::Timing(recording), PROPOSAL))?)
     }
 
-    /// The driver's curves that reach no control, as a recording's timing sheet found them.
-    pub fn unreached_curves(&self, recording: usize) -> Result<Vec<String>> {
-        let wiring: RetargetMap = disk::read_json(&self.0.file(Task::Timing(recording), WIRING))?;
-        Ok(wiring.unmapped_curves().into_iter().map(String::from).collect())
+    /// Returns the driver's curves that map to no control.
+    pub fn unmapped_curves(&self, recording: usize) -> Result<Vec<String>> {
+        let map: RetargetMap =
+            disk::read_json(&self.0.file(Task::Timing(recording), RETARGET_MAP))?;
+        Ok(map.unmapped_curves().into_iter().map(String::from).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! Step 6: the training runs, ranked on validation.
+//! Step 6: trains one run for each seed, and ranks the runs on the validation clips.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -15,14 +15,10 @@ use alive_train::{
 use glam::Vec3;
 use rayon::prelude::*;
 
-use crate::steps::augment::AugmentOutput;
-use crate::steps::ceiling::CeilingOutput;
-use crate::steps::driver::{DriverOutput, WIRING};
-use crate::steps::identity::IdentityOutput;
+use crate::steps::driver::{DriverOutput, RETARGET_MAP};
 use crate::steps::lag::{LagOutput, Soundtracks};
-use crate::steps::runs::{RUNS, Run, Runs, altered_score, unheard_share};
-use crate::steps::targets::TargetsOutput;
-use crate::steps::work::Work;
+use crate::steps::runs::{RUNS, Run, Runs, augmented_score, missed_speech_share};
+use crate::steps::{AugmentOutput, CeilingOutput, IdentityOutput, TargetsOutput, Work};
 use crate::{MotionError, Result};
 
 pub(super) struct Inputs<'a> {
@@ -33,103 +29,103 @@ pub(super) struct Inputs<'a> {
     pub targets: TargetsOutput<'a>,
     pub ceiling: CeilingOutput<'a>,
     pub augment: AugmentOutput<'a>,
-    /// The hash of all that the runs depend on.
-    pub fingerprint: String,
 }
 
-pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
+/// `fingerprint` is the hash of everything that the runs depend on.
+pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
     let project = step.project;
     let settings = &project.profile.settings;
-    let processor = ComputeDevice::choose(work.device)?;
-    (work.observer)(Event::TrainingOn { device: &processor.to_string() });
-    let (face, cover) = (step.ceiling.face()?, step.identity.cover()?);
-    step.driver.driver()?;
-    let wiring = step.driver.wiring_of(0, face.rig())?;
-    disk::write_json(&work.out.join(WIRING), &wiring)?;
-    let sounds = step.lag.soundtracks(&wiring)?;
-    let (few, all) = (cover.sample(&face, settings.loss.points), cover.sample(&face, usize::MAX));
+    let device = ComputeDevice::choose(work.device)?;
+    (work.observer)(Event::TrainingOn { device: &device.to_string() });
+    let (face, correspondence) = (step.ceiling.face()?, step.identity.correspondence()?);
+    // This fails if the recordings used different drivers.
+    step.driver.info_and_choice()?;
+    let retarget_map = step.driver.retarget_map(0, face.rig())?;
+    disk::write_json(&work.out.join(RETARGET_MAP), &retarget_map)?;
+    let soundtracks = step.lag.soundtracks(&retarget_map)?;
+    let (coarse, dense) = (
+        correspondence.sample(&face, settings.loss.points),
+        correspondence.sample(&face, usize::MAX),
+    );
 
     let clips = project.clips_in(Part::Train);
     let targets_of = |clip: &&PlacedClip| {
         let motion = step.targets.displacements(clip)?;
-        let points = motion.iter().map(|frame| few.target(frame)).collect();
-        let mouths = motion.iter().map(|frame| cover.tracked_mouth(frame)).collect();
+        let points = motion.iter().map(|frame| coarse.target(frame)).collect();
+        let mouths = motion.iter().map(|frame| correspondence.tracked_mouth(frame)).collect();
         Ok((clip.number, Targets { points, mouths }))
     };
     let clip_targets = clips.par_iter().map(targets_of).collect::<Result<BTreeMap<_, _>>>()?;
-    let lessons = Vec::from_iter(clips.iter().flat_map(|clip| {
-        TrainingExample::each_in(
-            sounds.hearing(clip),
-            &sounds.times(clip),
-            &clip_targets[&clip.number],
-            0,
-        )
+    let examples = Vec::from_iter(clips.iter().flat_map(|clip| {
+        let (features, times) = (soundtracks.features(clip), soundtracks.times(clip));
+        TrainingExample::each_in(features, &times, &clip_targets[&clip.number], 0)
     }));
-    if lessons.is_empty() {
+    if examples.is_empty() {
         return Err(MotionError::NoSpeechInClips { path: project.profile.path.clone() });
     }
-    let altered = step.augment.rehearsed(Part::Train, &wiring)?;
-    let rehearsed = Vec::from_iter(altered.iter().flat_map(|(hearing, frames)| {
-        TrainingExample::each_in(hearing, &frames.times, &clip_targets[&frames.clip], frames.first)
+    let excerpts = step.augment.excerpts(Part::Train, &retarget_map)?;
+    let augmented = Vec::from_iter(excerpts.iter().flat_map(|(features, frames)| {
+        TrainingExample::each_in(features, &frames.times, &clip_targets[&frames.clip], frames.first)
     }));
-    let untrained = untrained(step, &few, &wiring, &sounds, [&lessons, &rehearsed])?;
-    let loss = LossTables::new(&few, &untrained.driven, &settings.loss);
-    let course = TrainingSetup {
+    let untrained =
+        initial_model(step, &coarse, &retarget_map, &soundtracks, [&examples, &augmented])?;
+    let loss = LossTables::new(&coarse, &untrained.driven, &settings.loss);
+    let setup = TrainingSetup {
         untrained: &untrained,
-        lessons: &lessons,
-        rehearsed: &rehearsed,
+        lessons: &examples,
+        rehearsed: &augmented,
         loss: &loss,
         settings: &settings.train,
-        processor: &processor,
+        processor: &device,
     };
 
-    let held_out = project.clips_in(Part::Val);
-    let held_out_targets = held_out
+    let val_clips = project.clips_in(Part::Val);
+    let val_targets = val_clips
         .par_iter()
-        .map(|clip| step.targets.targets(&few, clip))
+        .map(|clip| step.targets.for_vertices(&coarse, clip))
         .collect::<Result<Vec<_>>>()?;
-    let held_out_altered = step.augment.rehearsed(Part::Val, &wiring)?;
+    let val_excerpts = step.augment.excerpts(Part::Val, &retarget_map)?;
     let done = AtomicUsize::new(0);
-    let count = |steps: usize| {
-        work.progress(
-            done.fetch_add(steps, Ordering::Relaxed) + steps,
-            settings.train.seeds.len() * settings.train.steps,
-        );
+    let total_steps = settings.train.seeds.len() * settings.train.steps;
+    let report_steps = |steps: usize| {
+        work.progress(done.fetch_add(steps, Ordering::Relaxed) + steps, total_steps);
     };
     let train = |&seed: &u32| -> Result<Run> {
         let state = work.scratch.join(format!("seed{seed}.npz"));
-        let mut trainer = Trainer::new(course, seed)?;
-        // A state that cannot be read only costs the time to get there again.
+        let mut trainer = Trainer::new(setup, seed)?;
+        // If the saved state cannot be read, training starts again from the beginning.
         if trainer.resume(&state).is_ok() {
             (work.observer)(Event::Resumed { seed, step: trainer.steps_done() });
-            count(trainer.steps_done());
+            report_steps(trainer.steps_done());
         }
         while trainer.steps_done() < settings.train.steps {
-            let validate = |now: &Correction| -> Result<f32> {
-                Ok(face_score(&few, &sounds.performed(now, &held_out), &held_out_targets))
+            let validate = |model: &Correction| -> Result<f32> {
+                Ok(face_score(&coarse, &soundtracks.infer(model, &val_clips), &val_targets))
             };
-            trainer.advance(|| count(1), validate)?;
+            trainer.advance(|| report_steps(1), validate)?;
             disk::replace(&state, |partial| trainer.save(partial))?;
         }
 
         let (correction, history) = trainer.result();
-        if history.iter().any(|milestone| !milestone.validation.is_finite()) {
+        if history.iter().any(|point| !point.validation.is_finite()) {
             return Err(MotionError::Diverged { path: project.profile.path.clone() });
         }
-        let name = save_run(work, &step.fingerprint, seed, correction)?;
-        let controls = sounds.performed(correction, &held_out);
-        let [performed, tracked] =
-            step.targets.mouths(&few, &cover, &controls, &held_out)?.map(|clips| clips.concat());
-        let validation = step.targets.score(&all, Prediction::Posed(&controls), &held_out)?;
+        let name = save_run(work, fingerprint, seed, correction)?;
+        let controls = soundtracks.infer(correction, &val_clips);
+        let [performed, tracked] = step
+            .targets
+            .mouths(&coarse, &correspondence, &controls, &val_clips)?
+            .map(|clips| clips.concat());
+        let validation = step.targets.score(&dense, Prediction::Posed(&controls), &val_clips)?;
         Ok(Run {
             name,
             validation,
-            altered: altered_score(project, step.targets, &all, correction, &held_out_altered)?,
+            augmented: augmented_score(project, step.targets, &dense, correction, &val_excerpts)?,
             mouth: check_mouth(&performed, &tracked),
             history: history.into(),
         })
     };
-    // Threads of their own: as rayon tasks, one run could end up waiting underneath another.
+    // Each run gets a thread, because rayon's work stealing could block one run behind another.
     let runs = std::thread::scope(|scope| {
         let threads: Vec<_> =
             settings.train.seeds.iter().map(|seed| scope.spawn(|| train(seed))).collect();
@@ -140,11 +136,11 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     })?;
     let best = runs.iter().max_by(|a, b| a.validation.face.total_cmp(&b.validation.face));
     let winner = best.expect("there are at least two seeds").name.clone();
-    let unheard = unheard_share(&sounds, &clips, &clip_targets);
-    Ok(disk::write_json(&work.out.join(RUNS), &Runs { winner, runs, unheard })?)
+    let missed_speech = missed_speech_share(&soundtracks, &clips, &clip_targets);
+    Ok(disk::write_json(&work.out.join(RUNS), &Runs { winner, runs, missed_speech })?)
 }
 
-/// Returns the run's name. The inputs alone cannot give it: each processor rounds in its own way.
+/// Returns the run's name. It hashes the weights too, because each device rounds differently.
 fn save_run(work: &Work, fingerprint: &str, seed: u32, correction: &Correction) -> Result<String> {
     let folder = work.out.join(format!("seed{seed}"));
     std::fs::create_dir(&folder).map_err(FileError::io(&folder))?;
@@ -156,35 +152,36 @@ fn save_run(work: &Work, fingerprint: &str, seed: u32, correction: &Correction) 
     Ok(name)
 }
 
-fn untrained(
+fn initial_model(
     step: &Inputs,
-    probe: &SampledFace,
-    wiring: &RetargetMap,
-    sounds: &Soundtracks,
-    lessons: [&[TrainingExample]; 2],
+    sampled: &SampledFace,
+    retarget_map: &RetargetMap,
+    soundtracks: &Soundtracks,
+    examples: [&[TrainingExample]; 2],
 ) -> Result<Correction> {
     let solved = step.ceiling.solved_frames()?;
-    let times: Vec<Vec<f64>> = step.project.clips.iter().map(|clip| sounds.times(clip)).collect();
+    let times: Vec<Vec<f64>> =
+        step.project.clips.iter().map(|clip| soundtracks.times(clip)).collect();
     let frames = solved.iter().map(|frame| SolvedFrame {
-        heard: &sounds.hearing(&step.project.clips[frame.clip]).whole,
+        heard: &soundtracks.features(&step.project.clips[frame.clip]).whole,
         time: times[frame.clip][frame.frame],
         controls: &frame.controls,
     });
     let profile = &step.project.profile;
-    let (controls, curves) = (probe.face.rig().controls(), wiring.controls());
+    let (controls, curves) = (sampled.face.rig().controls(), retarget_map.controls());
     Ok(alive_train::untrained(
         controls,
         &curves,
         &profile.settings.network,
-        lessons.into_iter().flatten(),
+        examples.into_iter().flatten(),
         &Vec::from_iter(frames),
-        &resting_controls(step, probe)?,
+        &resting_controls(step, sampled)?,
     ))
 }
 
-/// With the extra shapes, controls at zero no longer give the resting face.
-fn resting_controls(step: &Inputs, probe: &SampledFace) -> Result<Vec<f32>> {
-    let still = probe.target(&vec![Vec3::ZERO; step.targets.average_displacement()?.len()]);
+/// Solves for the resting face, because with extra shapes it is not at zero controls.
+fn resting_controls(step: &Inputs, sampled: &SampledFace) -> Result<Vec<f32>> {
+    let rest = sampled.target(&vec![Vec3::ZERO; step.targets.average_displacement()?.len()]);
     let settings = &step.project.profile.settings.ceiling;
-    Ok(Solver::new(&probe.face, probe.scored_points(), settings).solve_clip(&[still]).concat())
+    Ok(Solver::new(&sampled.face, sampled.scored_points(), settings).solve_clip(&[rest]).concat())
 }

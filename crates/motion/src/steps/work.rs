@@ -1,4 +1,4 @@
-//! What every job is given besides its inputs.
+//! The folders, device and progress observer that every job gets.
 
 use std::path::Path;
 
@@ -9,9 +9,9 @@ use alive_train::DeviceChoice;
 use crate::Result;
 
 pub(crate) struct Work<'a> {
-    /// Where its results go.
+    /// The folder for the job's results.
     pub out: &'a Path,
-    /// Where it may keep what it needs to resume. The folder need not exist yet.
+    /// The folder for state that lets the job resume. It may not exist yet.
     pub scratch: &'a Path,
     pub device: DeviceChoice,
     pub observer: Observer<'a>,

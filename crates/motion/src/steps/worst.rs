@@ -1,4 +1,4 @@
-//! Step 7, last part: the clips most likely to be faulty, in every part of the split.
+//! Step 7, last part: finds the clips most likely to be faulty, in every part of the split.
 
 use alive_files::Name;
 use alive_fit::{
@@ -12,11 +12,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::steps::TargetsOutput;
 use crate::steps::lag::Soundtracks;
-use crate::steps::targets::TargetsOutput;
 
-const LISTED: usize = 20;
-/// Of each clip. They fill the solver's lanes once.
+const MAX_LISTED: usize = 20;
+/// The number of frames solved in each clip. They fill the solver's SIMD lanes once.
 const FITTED_FRAMES: usize = alive_rig::fast::LANES;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,13 +25,14 @@ pub struct WorstClip {
     pub clip: String,
     /// The first frame, and the one after the last.
     pub frames: [u32; 2],
-    /// In the video, as `exclude` takes them.
+    /// The time range in the video, in the format that `exclude` takes.
     pub times: String,
     pub part: Part,
     pub fault: ClipFault,
-    pub stands_out: f32,
+    #[serde(rename = "stands_out")]
+    pub z_score: f32,
     #[serde(flatten)]
-    pub figures: ClipMetrics,
+    pub metrics: ClipMetrics,
     pub jump_at_seconds: f64,
 }
 
@@ -39,34 +40,34 @@ pub(super) fn worst_clips(
     project: &Project,
     targets: TargetsOutput,
     face: &Face,
-    cover: &Correspondence,
-    sounds: &Soundtracks,
+    correspondence: &Correspondence,
+    soundtracks: &Soundtracks,
 ) -> Result<Vec<WorstClip>> {
     let settings = &project.profile.settings.ceiling;
-    let few = cover.sample(face, settings.points);
-    let solver = Solver::new(&few.face, few.scored_points(), settings);
+    let coarse = correspondence.sample(face, settings.points);
+    let solver = Solver::new(&coarse.face, coarse.scored_points(), settings);
     let measure = |placed: &PlacedClip| {
         let motion = targets.displacements(placed)?;
-        let mouths = motion.iter().map(|frame| cover.tracked_mouth(frame));
+        let mouths = motion.iter().map(|frame| correspondence.tracked_mouth(frame));
         let sizes = Vec::from_iter(mouths.map(|mouth| [mouth.opening(), mouth.width]));
         let rate = project.recordings[placed.recording].rate;
         let tracked = TrackedMouth { rate, sizes: sizes.into() };
-        Ok(((left_over_mm(&few, &solver, &motion), largest_jump(&motion)), tracked))
+        Ok(((residual_mm(&coarse, &solver, &motion), largest_jump(&motion)), tracked))
     };
     let (measured, mouths): (Vec<_>, Vec<_>) =
         project.clips.par_iter().map(measure).collect::<Result<_>>()?;
-    let heard = |clip: usize| {
+    let features_of = |clip: usize| {
         let placed = &project.clips[clip];
-        sounds.hearing(placed).rows_at(&sounds.times(placed))
+        soundtracks.features(placed).rows_at(&soundtracks.times(placed))
     };
-    let each = measured.iter().zip(audio_mismatch(&mouths, heard));
-    let figures = Vec::from_iter(each.map(|(&(fit_mm, (_, jump_mm)), off_sound)| ClipMetrics {
+    let each = measured.iter().zip(audio_mismatch(&mouths, features_of));
+    let metrics = Vec::from_iter(each.map(|(&(fit_mm, (_, jump_mm)), off_sound)| ClipMetrics {
         fit_mm,
         jump_mm,
         off_sound,
     }));
 
-    let listed = worst_first(&figures).into_iter().take(LISTED).map(|ranked| {
+    let listed = worst_first(&metrics).into_iter().take(MAX_LISTED).map(|ranked| {
         let PlacedClip { recording, clip, part, .. } = &project.clips[ranked.clip];
         let (recording, jump) = (&project.recordings[*recording], measured[ranked.clip].1.0);
         WorstClip {
@@ -76,22 +77,22 @@ pub(super) fn worst_clips(
             times: clock_range(&recording.seconds(&clip.frames)),
             part: *part,
             fault: ranked.fault,
-            stands_out: ranked.z_score,
-            figures: figures[ranked.clip],
+            z_score: ranked.z_score,
+            metrics: metrics[ranked.clip],
             jump_at_seconds: recording.rate.seconds(clip.frames.start + jump as u32),
         }
     });
     Ok(listed.collect())
 }
 
-/// The mean distance from some frames to the best that the face can do.
-fn left_over_mm(probe: &SampledFace, solver: &Solver, motion: &[Vec<Vec3>]) -> f32 {
+/// Returns the mean distance from the solved face to its targets, over a sample of the frames.
+fn residual_mm(sampled: &SampledFace, solver: &Solver, motion: &[Vec<Vec3>]) -> f32 {
     let frames = motion.iter().step_by(motion.len().div_ceil(FITTED_FRAMES));
-    let targets = Vec::from_iter(frames.map(|frame| probe.target(frame)));
+    let targets = Vec::from_iter(frames.map(|frame| sampled.target(frame)));
     let controls = solver.solve_clip(&targets);
-    let each = probe.poses(&controls).zip(&targets);
-    let miss = |(posed, target): (Vec<Vec3>, &Vec<Vec3>)| -> f32 {
+    let each = sampled.poses(&controls).zip(&targets);
+    let distance = |(posed, target): (Vec<Vec3>, &Vec<Vec3>)| -> f32 {
         posed.iter().zip(target).map(|(posed, target)| posed.distance(*target)).sum()
     };
-    1000.0 * each.map(miss).sum::<f32>() / (targets.len() * probe.scored_points()) as f32
+    1000.0 * each.map(distance).sum::<f32>() / (targets.len() * sampled.scored_points()) as f32
 }
