@@ -1,19 +1,20 @@
-//! Bad input gets one message with the file, the cause and the remedy, and costs nothing built.
+//! Bad input gets one message with the file, the cause and the remedy, and loses no built result.
 
 use std::fs;
 
 use alive_media::{SAMPLE_RATE, write_wav};
+use alive_synthetic::Take;
 use glam::Vec3;
 use serde_json::json;
 
-use crate::studio::{LATE, PERSON, PROFILE, Studio, copy, recording};
+use crate::sandbox::{LATE, PERSON, PROFILE, Sandbox, copy, recording};
 
 const CLIP: &str = "footage/late/c003.npz";
-const SOUND: &str = "footage/late.wav";
+const AUDIO: &str = "footage/late.wav";
 
-fn use_rig_without_a_jaw(studio: &Studio) {
+fn use_rig_without_a_jaw(sandbox: &Sandbox) {
     let corners = [0.0f32, 0.0, 0.0, 0.1, 0.0, 0.0, 0.0, 0.1, 0.0];
-    fs::write(studio.path("rig.bin"), corners.map(f32::to_le_bytes).concat()).unwrap();
+    sandbox.write("rig.bin", corners.map(f32::to_le_bytes).concat());
     let primitive = json!({"attributes": {"POSITION": 0}, "targets": [{"POSITION": 0}]});
     let rig = json!({
         "asset": {"version": "2.0"},
@@ -24,96 +25,77 @@ fn use_rig_without_a_jaw(studio: &Studio) {
         "accessors": [{"bufferView": 0, "componentType": 5126, "type": "VEC3", "count": 3,
                        "min": [0, 0, 0], "max": [0.1, 0.1, 0]}],
     });
-    studio.write("rig.gltf", &rig.to_string());
-    studio.edit(PROFILE, "faces =", "rig = '../rig.gltf'\nfaces =");
+    sandbox.write("rig.gltf", rig.to_string());
+    sandbox.edit(PROFILE, "faces =", "rig = '../rig.gltf'\nfaces =");
 }
 
-fn use_three_clips(studio: &Studio) {
-    let few = alive_synthetic::Take { name: "few", clips: 3, ..LATE };
-    few.write(&PERSON, &studio.path("footage")).unwrap();
-    studio.write(PROFILE, &format!("faces = '../footage/faces.npy'\n{}", recording(&few)));
+fn use_three_clips(sandbox: &Sandbox) {
+    let few = Take { name: "few", clips: 3, ..LATE };
+    few.write(&PERSON, &sandbox.path("footage")).unwrap();
+    sandbox.write(PROFILE, format!("faces = '../footage/faces.npy'\n{}", recording(&few)));
 }
 
 #[test]
 fn each_fault_is_named_and_nothing_built_is_lost() {
-    type Case = (fn(&Studio), [&'static str; 3]);
-    let cases: [Case; 11] = [
-        (
-            |s| fs::remove_file(s.path(SOUND)).unwrap(),
-            ["late.wav", "does not exist", "Correct `sound`"],
-        ),
-        (
-            |s| fs::write(s.path(CLIP), &s.bytes(CLIP)[..5000]).unwrap(),
-            ["c003.npz", "cut short", "again"],
-        ),
-        (
-            |s| s.change_clip(CLIP, |f| f[5][7].x = f32::NAN),
-            ["c003.npz", "frame 230 holds", "Leave out"],
-        ),
-        (
-            |s| s.change_clip(CLIP, |f| f[5].fill(Vec3::ZERO)),
-            ["c003.npz", "frame 230 is empty", "Leave out"],
-        ),
-        (
-            |s| s.change_clip(CLIP, |f| f.iter_mut().for_each(|f| f.truncate(99))),
-            ["c003.npz", "has 99 points", "same tracker"],
-        ),
-        (
-            |s| {
-                alive_synthetic::Take { clip_frames: 72, ..LATE }
-                    .write_audio(&s.path("footage"))
-                    .unwrap()
-            },
-            ["late.wav", "tracks run to 42.0 s", "whole soundtrack"],
-        ),
-        (
-            |s| write_wav(&s.path(SOUND), &vec![0.0; 42 * SAMPLE_RATE as usize]).unwrap(),
-            ["late.wav", "is silent", "Name the file"],
-        ),
-        (|s| s.write(SOUND, "not a sound"), ["late.wav", "holds no sound", "WAV"]),
-        (use_three_clips, ["me.toml", "too few clips", "Add footage"]),
-        (use_rig_without_a_jaw, ["rig.gltf", "no jaw control", "`jawOpen`"]),
-        (
-            |s| s.edit(PROFILE, "faces =", "# faces ="),
-            ["footage/late", "triangles are not known", "Add `faces"],
-        ),
-    ];
-    let (studio, clean) = (Studio::promoted(), Studio::promoted());
-    let before = studio.status();
-    for (spoil, words) in cases {
-        spoil(&studio);
-        studio.refuses("build me", &words);
-        ["footage", "profiles"].iter().for_each(|name| copy(&clean.path(name), &studio.path(name)));
-        assert_eq!(studio.status(), before, "{words:?}");
-    }
+    let (sandbox, clean) = (Sandbox::promoted(), Sandbox::promoted());
+    let before = sandbox.status();
+    let check_and_restore = |words: [&str; 3]| {
+        sandbox.refuses("build me", &words);
+        for name in ["footage", "profiles"] {
+            copy(&clean.path(name), &sandbox.path(name));
+        }
+        assert_eq!(sandbox.status(), before, "{words:?}");
+    };
+    fs::remove_file(sandbox.path(AUDIO)).unwrap();
+    check_and_restore(["late.wav", "does not exist", "Correct `sound`"]);
+    sandbox.write(CLIP, &sandbox.bytes(CLIP)[..5000]);
+    check_and_restore(["c003.npz", "cut short", "again"]);
+    sandbox.change_clip(CLIP, |frames| frames[5][7].x = f32::NAN);
+    check_and_restore(["c003.npz", "frame 230 holds", "Leave out"]);
+    sandbox.change_clip(CLIP, |frames| frames[5].fill(Vec3::ZERO));
+    check_and_restore(["c003.npz", "frame 230 is empty", "Leave out"]);
+    sandbox.change_clip(CLIP, |frames| frames.iter_mut().for_each(|frame| frame.truncate(99)));
+    check_and_restore(["c003.npz", "has 99 points", "same tracker"]);
+    Take { clip_frames: 72, ..LATE }.write_audio(&sandbox.path("footage")).unwrap();
+    check_and_restore(["late.wav", "tracks run to 42.0 s", "whole soundtrack"]);
+    write_wav(&sandbox.path(AUDIO), &vec![0.0; 42 * SAMPLE_RATE as usize]).unwrap();
+    check_and_restore(["late.wav", "is silent", "Name the file"]);
+    sandbox.write(AUDIO, "not a sound");
+    check_and_restore(["late.wav", "holds no sound", "WAV"]);
+    use_three_clips(&sandbox);
+    check_and_restore(["me.toml", "too few clips", "Add footage"]);
+    use_rig_without_a_jaw(&sandbox);
+    check_and_restore(["rig.gltf", "no jaw control", "`jawOpen`"]);
+    sandbox.edit(PROFILE, "faces =", "# faces =");
+    check_and_restore(["footage/late", "triangles are not known", "Add `faces"]);
 }
 
 #[test]
-fn a_name_with_a_slash_or_of_nobody_writes_nothing() {
-    let studio = Studio::empty();
+fn an_invalid_or_unknown_creator_name_writes_nothing() {
+    let sandbox = Sandbox::empty();
     for line in ["new a/b", "build ../me", "status a/b"] {
-        assert!(studio.expect(2, line).stderr.contains("no slash"));
+        assert!(sandbox.expect(2, line).stderr.contains("no slash"));
     }
-    studio.refuses("build nobody", &["nobody.toml", "alive new nobody"]);
-    studio.refuses(
+    sandbox.refuses("build nobody", &["nobody.toml", "alive new nobody"]);
+    sandbox.refuses(
         "perform nobody a.wav -o a.npz",
         &["nobody", "neither a creator nor a checkpoint"],
     );
-    assert_eq!(studio.path("").read_dir().unwrap().count(), 0);
+    assert_eq!(sandbox.path("").read_dir().unwrap().count(), 0);
 }
 
 #[test]
 fn a_refused_command_leaves_existing_files_alone() {
-    let studio = Studio::promoted();
-    studio.write("out.npz", "earlier");
-    studio.refuses("perform me gone.wav -o out.npz", &["gone.wav", "Check the path"]);
-    studio.refuses("perform me footage/line.wav -o out.mov", &["out.mov", ".npz"]);
-    studio
+    let sandbox = Sandbox::promoted();
+    sandbox.write("out.npz", "earlier");
+    sandbox.refuses("perform me gone.wav -o out.npz", &["gone.wav", "Check the path"]);
+    sandbox.refuses("perform me footage/line.wav -o out.mov", &["out.mov", ".npz"]);
+    sandbox
         .refuses(&format!("perform me footage/line.wav -o {CLIP}"), &["c003.npz", "would be lost"]);
-    studio.refuses("new me", &["me.toml", "already exists"]);
-    assert_eq!(studio.bytes("out.npz"), b"earlier");
+    sandbox.refuses("new me", &["me.toml", "already exists"]);
+    assert_eq!(sandbox.bytes("out.npz"), b"earlier");
 
-    studio.write("creators/me/build.json", "{\"motion\": ");
-    studio.refuses("build me --trust-gates", &["build.json", "is damaged"]);
-    assert_eq!(studio.bytes("creators/me/build.json"), b"{\"motion\": ");
+    sandbox.write("creators/me/build.json", "{\"motion\": ");
+    sandbox.refuses("build me --trust-gates", &["build.json", "is damaged"]);
+    assert_eq!(sandbox.bytes("creators/me/build.json"), b"{\"motion\": ");
 }

@@ -9,24 +9,25 @@ use image::RgbImage;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::served::{Running, Socket, eventually};
+use crate::sandbox::Json;
+use crate::served::{ChildGuard, Socket, eventually};
 
 const FLAGS: &str = "--headless --no-sandbox --remote-debugging-port=0 --use-angle=swiftshader --enable-unsafe-swiftshader \
     --disable-background-networking --disable-component-update --no-first-run --no-proxy-server --mute-audio \
     --host-resolver-rules=MAP\t*\t~NOTFOUND,EXCLUDE\t127.0.0.1";
 const DESKTOP: (u32, u32) = (1100, 800);
 const PHONE: (u32, u32) = (390, 800);
-/// For scripts: the element with some text, and all that a canvas shows.
+/// Functions that every page gets, to find an element and to test for visible text.
 const HELPERS: &str = "
     window.$ = (selector) => document.querySelector(selector);
-    window.named = (text) => [...document.querySelectorAll('a, button, summary')].find((own) => own.textContent.startsWith(text));
+    window.named = (text) => [...document.querySelectorAll('a, button, summary')].find((element) => element.textContent.startsWith(text));
     window.shows = (text) => document.body?.innerText.includes(text);";
 
 pub struct Chromium {
     socket: RefCell<Socket>,
     calls: Cell<u64>,
     session: Value,
-    _process: Running,
+    _process: ChildGuard,
     _profile: TempDir,
 }
 
@@ -34,31 +35,25 @@ impl Chromium {
     pub fn start() -> Self {
         let profile = tempfile::tempdir().unwrap();
         let mut command = Command::new("chromium");
-        command
-            .args(FLAGS.split(' ').filter(|own| !own.is_empty()).map(|own| own.replace('\t', " ")));
+        command.args(
+            FLAGS.split(' ').filter(|flag| !flag.is_empty()).map(|flag| flag.replace('\t', " ")),
+        );
         command.arg(format!("--user-data-dir={}", profile.path().display()));
-        let process = Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-        let place = eventually("Chromium's port", || {
+        let process =
+            ChildGuard(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+        let endpoint = eventually("Chromium's port", || {
             std::fs::read_to_string(profile.path().join("DevToolsActivePort"))
                 .ok()
-                .filter(|own| own.contains("browser"))
+                .filter(|text| text.contains("browser"))
         });
-        let socket = Socket::open(&format!("ws://127.0.0.1:{}", place.replace('\n', ""))).into();
-        let mut browser = Self {
-            socket,
-            calls: 0.into(),
-            session: Value::Null,
-            _process: process,
-            _profile: profile,
-        };
+        let socket = Socket::open(&format!("ws://127.0.0.1:{}", endpoint.replace('\n', ""))).into();
+        let (calls, session) = (Cell::new(0), Value::Null);
+        let mut browser = Self { socket, calls, session, _process: process, _profile: profile };
         let page = browser.call("Target.createTarget", json!({"url": "about:blank"}));
-        browser.session = browser
-            .call("Target.attachToTarget", json!({"targetId": page["targetId"], "flatten": true}))
-            ["sessionId"]
-            .take();
-        ["Page.enable", "Runtime.enable"]
-            .into_iter()
-            .for_each(|method| drop(browser.call(method, json!({}))));
+        let target = json!({"targetId": page["targetId"], "flatten": true});
+        browser.session = browser.call("Target.attachToTarget", target)["sessionId"].take();
+        browser.call("Page.enable", json!({}));
+        browser.call("Runtime.enable", json!({}));
         browser.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": HELPERS}));
         browser.resize(DESKTOP);
         browser
@@ -99,8 +94,8 @@ impl Chromium {
 
     #[track_caller]
     pub fn run(&self, script: &str) -> Value {
-        let how = json!({"expression": script, "returnByValue": true, "awaitPromise": true, "userGesture": true});
-        self.call("Runtime.evaluate", how)["result"]["value"].take()
+        let parameters = json!({"expression": script, "returnByValue": true, "awaitPromise": true, "userGesture": true});
+        self.call("Runtime.evaluate", parameters)["result"]["value"].take()
     }
 
     #[track_caller]
@@ -122,11 +117,11 @@ impl Chromium {
         self.call("Input.insertText", json!({"text": text}));
     }
 
-    /// Moves the real pointer to shares of the first canvas's size, and may click there.
+    /// Sends mouse events at a position that is given in fractions of the first canvas's size.
     pub fn point(&self, [across, down]: [f64; 2], kinds: &[&str]) {
-        let place = self.run("$('canvas').getBoundingClientRect().toJSON()");
+        let bounds = self.run("$('canvas').getBoundingClientRect().toJSON()");
         let at = |start: &str, size: &str, share: f64| {
-            place[start].as_f64().unwrap() + share * place[size].as_f64().unwrap()
+            bounds[start].number() + share * bounds[size].number()
         };
         for kind in kinds {
             let button = if kinds.len() > 1 { "left" } else { "none" };
@@ -136,33 +131,28 @@ impl Chromium {
     }
 
     pub fn canvas(&self, number: usize) -> RgbImage {
-        let address =
-            self.run(&format!("document.querySelectorAll('canvas')[{number}].toDataURL()"));
-        image::load_from_memory(&decoded(address.as_str().unwrap().split_once(',').unwrap().1))
-            .unwrap()
-            .into_rgb8()
+        let url = self.run(&format!("document.querySelectorAll('canvas')[{number}].toDataURL()"));
+        let png = decode_base64(url.string().split_once(',').unwrap().1);
+        image::load_from_memory(&png).unwrap().into_rgb8()
     }
 
     /// Saves the page at both widths for a person to look at, and checks that neither scrolls sideways.
-    pub fn keep_pictures(&self, name: &str) {
+    pub fn save_screenshots(&self, name: &str) {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("screenshots");
         std::fs::create_dir_all(&folder).unwrap();
         for size in [PHONE, DESKTOP] {
             self.resize(size);
             let spare = self.run("new Promise(requestAnimationFrame).then(() => $('html').clientWidth - $('html').scrollWidth)");
             assert_eq!(spare, 0, "{name} at {size:?}");
-            let picture = self.call("Page.captureScreenshot", json!({}));
-            std::fs::write(
-                folder.join(format!("{name}-{}.png", size.0)),
-                decoded(picture["data"].as_str().unwrap()),
-            )
-            .unwrap();
+            let screenshot = self.call("Page.captureScreenshot", json!({}));
+            let png = decode_base64(screenshot["data"].string());
+            std::fs::write(folder.join(format!("{name}-{}.png", size.0)), png).unwrap();
         }
     }
 }
 
 impl Drop for Chromium {
-    /// Killed, it would leave its helpers running.
+    /// Closes the browser, because killing it would leave its helper processes running.
     fn drop(&mut self) {
         let socket = &mut self.socket.get_mut().0;
         drop(socket.send(json!({"id": 0, "method": "Browser.close"}).to_string().into()));
@@ -170,6 +160,6 @@ impl Drop for Chromium {
     }
 }
 
-fn decoded(text: &str) -> Vec<u8> {
+fn decode_base64(text: &str) -> Vec<u8> {
     base64::prelude::BASE64_STANDARD.decode(text).unwrap()
 }

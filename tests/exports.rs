@@ -1,32 +1,25 @@
-//! A performance in the users' own tools.
+//! Exports, and how outside tools read them.
 
 use std::process::Command;
 use std::sync::LazyLock;
 
-use alive_files::arrays::NpzReader;
 use alive_footage::LiveLinkTake;
+use alive_retarget::{Correspondence, Region};
 use alive_rig::{Retargeter, arkit};
-use alive_synthetic::Take;
 use serde_json::{Value, json};
 
-use crate::hand_off::{promoted_on, released_face};
-use crate::studio::{LINE, Studio};
+use crate::hand_off::{promoted_on, promoted_on_dna, released_face};
+use crate::sandbox::{Json, Sandbox};
 
-const SHORT: Take = Take { name: "short", clip_frames: 100, ..LINE };
 /// One grey pixel.
-const PICTURE: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0:~\x9bU\0\0\0\nIDATx\x9cch\0\0\0\x82\0\x81w\xcdr\xb6\0\0\0\0IEND\xaeB`\x82";
+const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0:~\x9bU\0\0\0\nIDATx\x9cch\0\0\0\x82\0\x81w\xcdr\xb6\0\0\0\0IEND\xaeB`\x82";
 
-fn speaking(studio: Studio) -> Studio {
-    SHORT.write_audio(&studio.path("footage")).unwrap();
-    studio
-}
-
-/// Its textures are deleted once it is promoted.
-fn avatar() -> Studio {
-    let studio = promoted_on("avatar.gltf", "[mapping]\njawOpen = 'Gape'", |studio| {
-        crate::rigs::write_avatar(studio);
-        std::fs::write(studio.path("my skin.png"), PICTURE).unwrap();
-        let mut file = studio.json("avatar.gltf");
+/// A creator on a textured glTF rig. The source texture is deleted after promotion.
+fn avatar() -> Sandbox {
+    let sandbox = promoted_on("avatar.gltf", "[mapping]\njawOpen = 'Gape'", |sandbox| {
+        crate::rigs::write_avatar(sandbox);
+        sandbox.write("my skin.png", PNG);
+        let mut file = sandbox.json("avatar.gltf");
         let surface = json!({"baseColorTexture": {"index": 0}});
         file["materials"] = json!([
             {"name": "skin", "pbrMetallicRoughness": surface, "occlusionTexture": {"index": 0, "texCoord": 1}},
@@ -36,73 +29,66 @@ fn avatar() -> Studio {
         (file["textures"], file["images"]) =
             (json!([{"source": 0}]), json!([{"uri": "my%20skin.png"}]));
         for (mesh, primitive, material) in [(0, 0, 1), (1, 0, 0), (1, 1, 0), (2, 0, 1)] {
-            let own = &mut file["meshes"][mesh]["primitives"][primitive];
-            own["material"] = material.into();
-            own["attributes"]["TEXCOORD_1"] = own["attributes"]["TEXCOORD_0"].clone();
+            let primitive = &mut file["meshes"][mesh]["primitives"][primitive];
+            primitive["material"] = material.into();
+            primitive["attributes"]["TEXCOORD_1"] = primitive["attributes"]["TEXCOORD_0"].clone();
         }
-        studio.write("avatar.gltf", &file.to_string());
+        sandbox.write("avatar.gltf", file.to_string());
     });
-    std::fs::remove_file(studio.path("my skin.png")).unwrap();
-    speaking(studio)
+    std::fs::remove_file(sandbox.path("my skin.png")).unwrap();
+    sandbox.with_short_audio()
 }
 
-pub fn metahuman() -> Studio {
-    static ORIGINAL: LazyLock<std::path::PathBuf> = LazyLock::new(|| {
-        let write = |studio: &Studio| {
-            std::fs::write(studio.path("face.dna"), alive_synthetic::stand_in_metahuman()).unwrap();
-        };
-        speaking(promoted_on("face.dna", "", write)).keep("metahuman")
-    });
-    Studio::copy_of(&ORIGINAL)
+pub fn metahuman() -> Sandbox {
+    static ORIGINAL: LazyLock<std::path::PathBuf> =
+        LazyLock::new(|| promoted_on_dna().with_short_audio().persist("metahuman"));
+    Sandbox::copy_of(&ORIGINAL)
 }
 
-pub fn document(glb: &[u8]) -> Value {
+pub fn glb_json(glb: &[u8]) -> Value {
     let length = u32::from_le_bytes(glb[12..16].try_into().unwrap()) as usize;
     serde_json::from_slice(&glb[20..20 + length]).unwrap()
 }
 
 /// The last line of JSON that a program prints.
-fn answer_of(command: &mut Command) -> Value {
-    let ran = command.output().unwrap();
-    let said = String::from_utf8_lossy(&ran.stdout) + String::from_utf8_lossy(&ran.stderr);
-    let line = said.lines().rfind(|line| line.starts_with('{')).filter(|_| ran.status.success());
-    serde_json::from_str(line.unwrap_or_else(|| panic!("{said}"))).unwrap()
+fn last_json_line(command: &mut Command) -> Value {
+    let output = command.output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    let line = text.lines().rfind(|line| line.starts_with('{')).filter(|_| output.status.success());
+    serde_json::from_str(line.unwrap_or_else(|| panic!("{text}"))).unwrap()
 }
 
 #[test]
 fn a_glb_keeps_the_rigs_materials_and_never_replaces_a_users_file() {
-    let studio = avatar();
-    studio.write("a.wav", "mine");
-    let said = studio.answer(0, "perform me footage/short.wav -o a.glb");
-    assert_eq!(said["beside"], json!(["a.sound.wav", "a.blender.py"]));
-    assert_eq!(studio.answer(0, "perform me footage/short.wav -o a.glb"), said);
-    assert_eq!(studio.bytes("a.wav"), b"mine");
-    let (bytes, source) = (studio.bytes("a.glb"), studio.json("avatar.gltf"));
-    let file = document(&bytes);
-    assert!(
-        file["materials"] == source["materials"]
-            && bytes.windows(PICTURE.len()).any(|w| w == PICTURE)
-    );
+    let sandbox = avatar();
+    sandbox.write("a.wav", "mine");
+    let report = sandbox.answer(0, "perform me footage/short.wav -o a.glb");
+    assert_eq!(report["beside"], json!(["a.sound.wav", "a.blender.py"]));
+    assert_eq!(sandbox.answer(0, "perform me footage/short.wav -o a.glb"), report);
+    assert_eq!(sandbox.bytes("a.wav"), b"mine");
+    let (bytes, source) = (sandbox.bytes("a.glb"), sandbox.json("avatar.gltf"));
+    let file = glb_json(&bytes);
+    assert!(file["materials"] == source["materials"]);
+    assert!(bytes.windows(PNG.len()).any(|w| w == PNG));
     assert_eq!(file["extensionsUsed"], json!(["KHR_materials_unlit"]));
-    let names = file["meshes"][1]["extras"]["targetNames"].as_array().unwrap();
+    let names = file["meshes"][1]["extras"]["targetNames"].items();
     assert!(
         ["Gape", "skin.eyeBlinkLeft", "extra_15"].iter().all(|name| names.contains(&json!(name)))
     );
 
-    let before = studio.bytes("footage/short.wav");
-    let said = studio.answer(0, "perform me footage/short.wav -o footage/short.glb");
-    assert!(
-        said["beside"][0] == "footage/short.wav" && studio.bytes("footage/short.wav") == before
-    );
-    studio.refuses(
+    let before = sandbox.bytes("footage/short.wav");
+    let report = sandbox.answer(0, "perform me footage/short.wav -o footage/short.glb");
+    assert!(report["beside"][0] == "footage/short.wav");
+    assert!(sandbox.bytes("footage/short.wav") == before);
+    sandbox.refuses(
         "perform me footage/short.wav -o avatar.gltf --format glb",
         &["avatar.gltf", "would be lost"],
     );
-    studio.refuses("perform me footage/short.wav -o a.csv --format glb", &["a.csv", ".glb"]);
-    studio.expect(2, "perform me footage/short.wav -o a.glb --beside driver");
+    sandbox.refuses("perform me footage/short.wav -o a.csv --format glb", &["a.csv", ".glb"]);
+    sandbox.expect(2, "perform me footage/short.wav -o a.glb --beside driver");
 }
 
-/// Prints the validator's errors, and how far three.js puts the vertices from some resting and posed points.
+/// Prints the validator's errors, and how far three.js puts the vertices from the expected positions.
 const IN_NODE: &str = "
 import { readFileSync } from 'node:fs';
 import validator from 'gltf-validator';
@@ -136,185 +122,166 @@ console.log(JSON.stringify({ errors: issues.messages.filter(m => m.severity === 
 #[ignore = "needs Blender, and Node.js with .ci/package.json installed in ALIVE_TEST_NODE"]
 fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
     let check = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tools/check_in_blender.py");
-    for (rig, studio) in
-        [("built-in", speaking(Studio::promoted())), ("glTF", avatar()), ("DNA", metahuman())]
-    {
+    for (rig, sandbox) in [
+        ("built-in", Sandbox::promoted().with_short_audio()),
+        ("glTF", avatar()),
+        ("DNA", metahuman()),
+    ] {
         let perform = |more: &str| {
-            studio.answer(0, &format!("perform me footage/short.wav --fps 30000/1001 {more}"))
+            sandbox.answer(0, &format!("perform me footage/short.wav --fps 30000/1001 {more}"))
         };
         perform("-o a.npz --life");
-        let mut ours = NpzReader::open(&studio.path("a.npz")).unwrap();
-        let (rest, posed) = (ours.points("neutral").unwrap(), ours.point_sets("verts").unwrap());
+        let mut npz = sandbox.npz("a.npz");
+        let (rest, posed) = (npz.points("neutral").unwrap(), npz.point_sets("verts").unwrap());
         let pairs =
             rest.iter().zip(&posed[60]).map(|(rest, posed)| [rest.to_array(), posed.to_array()]);
-        studio.write("points.json", &json!(Vec::from_iter(pairs)).to_string());
+        sandbox.write("points.json", json!(Vec::from_iter(pairs)).to_string());
         for format in ["glb", "glb-morphs"] {
-            let said = perform(&format!("-o a.glb --format {format}"));
+            let report = perform(&format!("-o a.glb --format {format}"));
             let mut node = Command::new("node");
             node.current_dir(std::env::var_os("ALIVE_TEST_NODE").unwrap());
-            node.args(["--input-type=module", "-e", IN_NODE]).arg(studio.path("a.glb"));
+            node.args(["--input-type=module", "-e", IN_NODE]).arg(sandbox.path("a.glb"));
             // Without a browser, three.js cannot load a texture.
             if format == "glb-morphs" && rig != "glTF" {
-                node.arg(studio.path("points.json")).arg("2.002");
+                node.arg(sandbox.path("points.json")).arg("2.002");
             }
             let mut blender = Command::new("blender");
-            // Debian's Blender takes the first python3 on PATH for its own.
-            blender.env("PATH", "/usr/bin:/bin").current_dir(studio.path(""));
-            blender.args([
-                "-b",
-                "--factory-startup",
-                "--python-exit-code",
-                "1",
-                "--python",
-                check,
-                "--",
-                "a.glb",
-                "a.npz",
-            ]);
-            let [in_node, in_blender] = [node, blender].map(|mut command| answer_of(&mut command));
-            println!("{rig}, {format}: {said} {in_node} {in_blender}");
+            // Debian's Blender takes the first python3 on PATH as its interpreter.
+            blender.env("PATH", "/usr/bin:/bin").current_dir(sandbox.path(""));
+            blender.args(["-b", "--factory-startup", "--python-exit-code", "1"]);
+            blender.args(["--python", check, "--", "a.glb", "a.npz"]);
+            let [in_node, in_blender] =
+                [node, blender].map(|mut command| last_json_line(&mut command));
+            println!("{rig}, {format}: {report} {in_node} {in_blender}");
 
-            let figure = |key: &str| in_blender[key].as_f64().unwrap();
-            assert!(in_node["errors"] == json!([]) && in_node["worst_mm"].as_f64().unwrap() < 0.2);
+            let figure = |key: &str| in_blender[key].number();
+            assert!(in_node["errors"] == json!([]) && in_node["worst_mm"].number() < 0.2);
             assert!(figure("worst_mm") < 0.2 && figure("moved_mm") > 3.0);
-            assert!(
-                figure("vertices") >= 0.99 * rest.len() as f64
-                    && (figure("fps") - 29.97).abs() < 1e-3
-            );
+            assert!(figure("vertices") >= 0.99 * rest.len() as f64);
+            assert!((figure("fps") - 29.97).abs() < 1e-3);
             assert_eq!([figure("frames"), figure("sound_frames")], [120.0; 2]);
             assert_eq!(figure("images"), f64::from(rig == "glTF"));
         }
     }
 }
 
-/// The mean distance in mm from the full face, over the lips, of the rig alone under some controls.
-fn lip_error_mm(studio: &Studio, frames: &[Vec<f32>]) -> f64 {
-    studio.expect(0, "perform me footage/short.wav -o full.npz --life --controls-only");
-    let full = NpzReader::open(&studio.path("full.npz")).unwrap().matrix("controls").unwrap();
-    let cover =
-        alive_retarget::Correspondence::load(&studio.path("checkpoints/me/face/rig/cover.npz"))
-            .unwrap();
-    let face = released_face(studio);
+/// The mean distance between the full face's lips and those of the rig without its extra shapes.
+fn lip_error_mm(sandbox: &Sandbox, frames: &[Vec<f32>]) -> f64 {
+    sandbox.expect(0, "perform me footage/short.wav -o full.npz --life --controls-only");
+    let full = sandbox.npz("full.npz").matrix("controls").unwrap();
+    let path = sandbox.path("checkpoints/me/face/rig/cover.npz");
+    let correspondence = Correspondence::load(&path).unwrap();
+    let face = released_face(sandbox);
     let full = Vec::from_iter(full.outer_iter().map(|row| face.pose(&row.to_vec())));
-    let probe = cover.sample(&face, usize::MAX);
-    let lips = cover.rig_points().iter().zip(&probe.regions);
-    let lips = Vec::from_iter(
-        lips.filter(|own| *own.1 == alive_retarget::Region::Lips).map(|own| *own.0 as usize),
-    );
+    let sampled = correspondence.sample(&face, usize::MAX);
+    let regions = correspondence.rig_points().iter().zip(&sampled.regions);
+    let lips = regions.filter(|(_, region)| **region == Region::Lips);
+    let lips = Vec::from_iter(lips.map(|(vertex, _)| *vertex as usize));
     assert_eq!(frames.len(), full.len());
     let each = frames.iter().zip(&full).map(|(controls, full)| {
         let posed = face.rig().pose(controls);
-        lips.iter().map(|&point| f64::from(posed[point].distance(full[point]))).sum::<f64>()
+        lips.iter().map(|&vertex| f64::from(posed[vertex].distance(full[vertex]))).sum::<f64>()
     });
     1000.0 * each.sum::<f64>() / (frames.len() * lips.len()) as f64
 }
 
 #[test]
 fn curves_without_the_extra_shapes_are_solved_again_and_leave_the_error_that_is_printed() {
-    for studio in [speaking(Studio::promoted()), metahuman()] {
-        let rig = released_face(&studio).rig().clone();
-        let said = studio.answer(0, "perform me footage/short.wav -o a.csv");
-        let take =
-            LiveLinkTake::read(&studio.path("a.csv"), |name| arkit::canonical_name(name).is_some())
-                .unwrap();
-        let poser = Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
+    for sandbox in [Sandbox::promoted().with_short_audio(), metahuman()] {
+        let rig = released_face(&sandbox).rig().clone();
+        let report = sandbox.answer(0, "perform me footage/short.wav -o a.csv");
+        let take = LiveLinkTake::read(&sandbox.path("a.csv"), |name| {
+            arkit::canonical_name(name).is_some()
+        })
+        .unwrap();
+        let retargeter =
+            Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
         let mut found =
-            vec![(said, Vec::from_iter(take.rows.iter().map(|row| poser.controls(row))))];
+            vec![(report, Vec::from_iter(take.rows.iter().map(|row| retargeter.controls(row))))];
         assert!(found[0].0["timecode_base"] == 60 && take.rate.per_second() == 30.0);
 
-        let (said, file) =
-            (studio.answer(0, "perform me footage/short.wav -o a.json"), studio.json("a.json"));
+        let (report, file) =
+            (sandbox.answer(0, "perform me footage/short.wav -o a.json"), sandbox.json("a.json"));
         let curves = file["curves"].as_object().unwrap();
-        assert!(
-            curves.len() == 251 && file["sound"] == "a.wav" && studio.path("a.unreal.py").exists()
-        );
-        let jaw = curves["CTRL_expressions_jawOpen"].as_array().unwrap();
+        assert!(curves.len() == 251);
+        assert!(file["sound"] == "a.wav");
+        assert!(sandbox.path("a.unreal.py").exists());
+        let jaw = curves["CTRL_expressions_jawOpen"].items();
         assert!(jaw.iter().any(|value| value.as_f64() > Some(0.1)));
         if rig.controls().len() > 52 {
             let value = |name: &str, frame: usize| match curves.get(&name.replace('.', "_")) {
-                Some(curve) => curve[frame].as_f64().unwrap() as f32,
+                Some(curve) => curve[frame].number() as f32,
                 None => name.ends_with(".qw").into(),
             };
             let frame =
                 |frame| rig.controls().iter().map(|control| value(&control.name, frame)).collect();
-            found.push((said, (0..jaw.len()).map(frame).collect()));
+            found.push((report, (0..jaw.len()).map(frame).collect()));
         }
-        for (said, frames) in found {
-            let (measured, error) = (lip_error_mm(&studio, &frames), &said["lip_error"]);
-            let [solved, unsolved] = ["mm", "unsolved_mm"].map(|key| error[key].as_f64().unwrap());
-            println!(
-                "{} controls, {}: {error}; measured {measured}",
-                rig.controls().len(),
-                said["format"]
-            );
-            assert!(
-                (measured / solved - 1.0).abs() < 0.15 && solved < unsolved,
-                "{measured} {error}"
-            );
+        for (report, frames) in found {
+            let (measured, error) = (lip_error_mm(&sandbox, &frames), &report["lip_error"]);
+            let [solved, unsolved] = ["mm", "unsolved_mm"].map(|key| error[key].number());
+            let (controls, format) = (rig.controls().len(), &report["format"]);
+            println!("{controls} controls, {format}: {error}; measured {measured}");
+            assert!((measured / solved - 1.0).abs() < 0.15, "{measured} {error}");
+            assert!(solved < unsolved, "{error}");
         }
     }
 }
 
 #[test]
-fn a_film_has_the_sounds_length_and_clock_and_a_gif_needs_no_ffmpeg() {
-    let studio = speaking(Studio::promoted());
-    let without = |line: &str| studio.command(line).env("PATH", "").output().unwrap();
-    assert!(
-        without("perform me footage/short.wav -o a.gif --height 64 --beside driver")
-            .status
-            .success()
-    );
-    assert!(studio.bytes("a.gif").starts_with(b"GIF89a\x68\0\x40\0"));
+fn a_video_has_the_audios_length_and_timing_and_a_gif_needs_no_ffmpeg() {
+    let sandbox = Sandbox::promoted().with_short_audio();
+    let without_ffmpeg = |line: &str| sandbox.command(line).env("PATH", "").output().unwrap();
+    let gif = without_ffmpeg("perform me footage/short.wav -o a.gif --height 64 --beside driver");
+    assert!(gif.status.success());
+    assert!(sandbox.bytes("a.gif").starts_with(b"GIF89a\x68\0\x40\0"));
     let refused =
-        String::from_utf8(without("perform me footage/short.wav -o a.mp4").stderr).unwrap();
+        String::from_utf8(without_ffmpeg("perform me footage/short.wav -o a.mp4").stderr).unwrap();
     assert!(refused.contains("a.mp4: needs ffmpeg"), "{refused}");
-    studio.refuses("perform me footage/short.wav -o a.gif --fps 60", &["a.gif", "--fps"]);
+    sandbox.refuses("perform me footage/short.wav -o a.gif --fps 60", &["a.gif", "--fps"]);
     if !alive_media::has_ffmpeg() {
         return;
     }
-    studio.expect(0, "perform me footage/short.wav -o 'é: a.mp4' --height 101 --fps 24000/1001");
-    studio.expect(0, "perform me 'é: a.mp4' -o b.mp4 --height 100 --beside video,driver");
-    studio.refuses("perform me b.mp4 -o b.mp4", &["b.mp4", "would be lost"]);
-    studio.refuses(
+    sandbox.expect(0, "perform me footage/short.wav -o 'é: a.mp4' --height 101 --fps 24000/1001");
+    sandbox.expect(0, "perform me 'é: a.mp4' -o b.mp4 --height 100 --beside video,driver");
+    sandbox.refuses("perform me b.mp4 -o b.mp4", &["b.mp4", "would be lost"]);
+    sandbox.refuses(
         "perform me footage/short.wav -o c.mp4 --beside video",
         &["short.wav", "no video"],
     );
-    assert!((alive_media::frame_rate(&studio.path("é: a.mp4")).unwrap() - 23.976).abs() < 1e-3);
-    let path = studio.path("b.mp4");
+    assert!((alive_media::frame_rate(&sandbox.path("é: a.mp4")).unwrap() - 23.976).abs() < 1e-3);
+    let path = sandbox.path("b.mp4");
     assert_eq!(alive_media::video_frame(&path, 119, 30.0).unwrap().dimensions(), (240, 100));
-    let [own, filmed] = [studio.path("footage/short.wav"), path].map(|path| {
+    let [source, muxed] = [sandbox.path("footage/short.wav"), path].map(|path| {
         let mut all = Vec::new();
         alive_media::stream_audio(&path, &mut |piece| all.extend_from_slice(piece)).unwrap();
         all
     });
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-    assert!(dot(&own, &filmed) > 0.9 * (dot(&own, &own) * dot(&filmed, &filmed)).sqrt());
+    assert!(dot(&source, &muxed) > 0.9 * (dot(&source, &source) * dot(&muxed, &muxed)).sqrt());
 }
 
 #[test]
-fn a_folder_of_sounds_is_performed_in_order_and_one_bad_file_stops_no_other() {
-    let studio = speaking(Studio::promoted());
+fn a_folder_of_audio_is_performed_in_order_and_one_bad_file_stops_no_other() {
+    let sandbox = Sandbox::promoted().with_short_audio();
     for name in ["c10.wav", "c9.é.WAV"] {
-        studio.write(&format!("my lines/{name}"), "");
-        std::fs::copy(studio.path("footage/short.wav"), studio.path(&format!("my lines/{name}")))
-            .unwrap();
+        sandbox.write(&format!("my lines/{name}"), sandbox.bytes("footage/short.wav"));
     }
     ["c1.wav", "notes.txt", "._c9.wav"]
         .iter()
-        .for_each(|name| studio.write(&format!("my lines/{name}"), "no sound"));
-    let said = studio.answer(1, "perform me 'my lines' -o out --format livelink");
-    let all = said["performances"].as_array().unwrap();
-    assert!(
-        all[0]["error"].as_str().unwrap().contains("c1.wav: holds no sound") && said["failed"] == 1
-    );
+        .for_each(|name| sandbox.write(&format!("my lines/{name}"), "no sound"));
+    let report = sandbox.answer(1, "perform me 'my lines' -o out --format livelink");
+    let all = report["performances"].items();
+    assert!(all[0]["error"].string().contains("c1.wav: holds no sound"));
+    assert!(report["failed"] == 1);
     assert_eq!(
-        Vec::from_iter(all[1..].iter().map(|own| &own["out"])),
+        Vec::from_iter(all[1..].iter().map(|performance| &performance["out"])),
         ["out/c9.é.csv", "out/c10.csv"]
     );
-    studio.expect(0, "perform me footage/short.wav -o one.csv");
-    assert!(studio.bytes("one.csv") == studio.bytes("out/c10.csv"));
+    sandbox.expect(0, "perform me footage/short.wav -o one.csv");
+    assert!(sandbox.bytes("one.csv") == sandbox.bytes("out/c10.csv"));
 
-    studio.write("my lines/c10.mp3", "");
-    studio.refuses("perform me 'my lines' -o out", &["c10.mp3", "c10.wav", "same name"]);
-    studio.refuses("perform me profiles -o out", &["profiles", "no file"]);
+    sandbox.write("my lines/c10.mp3", "");
+    sandbox.refuses("perform me 'my lines' -o out", &["c10.mp3", "c10.wav", "same name"]);
+    sandbox.refuses("perform me profiles -o out", &["profiles", "no file"]);
 }

@@ -8,7 +8,7 @@ use alive_retarget::Correspondence;
 use alive_rig::{Face, Rig};
 use sha2::{Digest, Sha256};
 
-use crate::studio::{LATE, OFFLINE_DRIVER, PROFILE, Studio, copy};
+use crate::sandbox::{LATE, OFFLINE_DRIVER, PROFILE, Sandbox, copy};
 
 const STORED: [&str; 4] = [
     PROFILE,
@@ -27,10 +27,10 @@ fn a_checkpoint_of_each_version_performs_as_it_did() {
 }
 
 fn performs_as_it_did(version: &str) {
-    let studio = Studio::copy_of(&kept(version));
-    studio.expect(0, "perform release speech.wav -o now.npz --fps 10");
+    let sandbox = Sandbox::copy_of(&kept(version));
+    sandbox.expect(0, "perform release speech.wav -o now.npz --fps 10");
     let verts = |name: &str| {
-        NpzReader::open(&studio.path(name)).unwrap().point_sets("verts").unwrap().concat()
+        NpzReader::open(&sandbox.path(name)).unwrap().point_sets("verts").unwrap().concat()
     };
     let (now, then) = (verts("now.npz"), verts("performed.npz"));
     assert_eq!(now.len(), then.len());
@@ -40,65 +40,65 @@ fn performs_as_it_did(version: &str) {
 
 #[test]
 fn a_version_1_profile_split_and_decisions_open_whole() {
-    let studio = Studio::filmed();
-    copy(&kept("1"), &studio.path(""));
-    let before = STORED.map(|name| studio.bytes(name));
-    for review in studio.status()["reviews"].as_array().unwrap() {
+    let sandbox = Sandbox::filmed();
+    copy(&kept("1"), &sandbox.path(""));
+    let before = STORED.map(|name| sandbox.bytes(name));
+    for review in sandbox.status()["reviews"].as_array().unwrap() {
         assert!(review["by"] == "test" && review["note"] == "fine", "{review}");
     }
-    assert_eq!(studio.review_states()[1..], ["accepted"; 2]);
-    studio.expect(0, "build me --until inputs");
-    assert_eq!(STORED.map(|name| studio.bytes(name)), before);
+    assert_eq!(sandbox.review_states()[1..], ["accepted"; 2]);
+    sandbox.expect(0, "build me --until inputs");
+    assert_eq!(STORED.map(|name| sandbox.bytes(name)), before);
 
     // Another seed would place the clips anew, if the stored split were not read.
-    studio.edit(PROFILE, "[ceiling]", "[split]\nseed = 5\n[ceiling]");
-    studio.edit(PROFILE, "faces =", &format!("{OFFLINE_DRIVER}\nfaces ="));
-    studio.expect(0, "build me --trust-gates --until targets");
-    assert_eq!(studio.bytes(STORED[3]), before[3]);
-    assert_eq!(studio.json(STORED[1])["motion"]["wrong"], "it is a test");
+    sandbox.edit(PROFILE, "[ceiling]", "[split]\nseed = 5\n[ceiling]");
+    sandbox.edit(PROFILE, "faces =", &format!("{OFFLINE_DRIVER}\nfaces ="));
+    sandbox.expect(0, "build me --trust-gates --until targets");
+    assert_eq!(sandbox.bytes(STORED[3]), before[3]);
+    assert_eq!(sandbox.json(STORED[1])["motion"]["wrong"], "it is a test");
 }
 
 #[test]
 fn a_stored_signed_face_makes_the_rig_again_and_a_release_tells_its_clips() {
-    let studio = Studio::filmed();
-    copy(&kept("2"), &studio.path(""));
-    assert_eq!(studio.answer(0, "perform release --clips val -o val.npz")["clips"], 4);
-    TrackedFace::load(&studio.path("release/rig/tracked.npz")).unwrap();
-    Correspondence::load(&studio.path("release/rig/cover.npz")).unwrap();
+    let sandbox = Sandbox::filmed();
+    copy(&kept("2"), &sandbox.path(""));
+    assert_eq!(sandbox.answer(0, "perform release --clips val -o val.npz")["clips"], 4);
+    TrackedFace::load(&sandbox.path("release/rig/tracked.npz")).unwrap();
+    Correspondence::load(&sandbox.path("release/rig/cover.npz")).unwrap();
 
-    studio.add_to(
+    sandbox.add_to(
         &LATE,
-        &format!("exclude = [[{0}, {0}.5]]", studio.clips_in(&LATE, "train")[0] / 25),
+        &format!("exclude = [[{0}, {0}.5]]", sandbox.clips_in(&LATE, "train")[0] / 25),
     );
-    studio.expect(0, "build me --until identity");
-    assert_eq!(studio.review_states(), ["accepted", "stale", "accepted"]);
-    assert_eq!(studio.status()["since_signing"]["clips_gone"], 1);
+    sandbox.expect(0, "build me --until identity");
+    assert_eq!(sandbox.review_states(), ["accepted", "stale", "accepted"]);
+    assert_eq!(sandbox.status()["since_signing"]["clips_gone"], 1);
 }
 
 #[test]
 fn a_later_version_is_refused_by_name() {
-    let studio = Studio::promoted();
+    let sandbox = Sandbox::promoted();
     for name in &STORED[1..] {
-        studio.edit(name, "\"format_version\": 1", "\"format_version\": 99");
-        studio.refuses("build me", &[name, "Update alive"]);
-        studio.edit(name, "\"format_version\": 99", "\"format_version\": 1");
+        sandbox.edit(name, "\"format_version\": 1", "\"format_version\": 99");
+        sandbox.refuses("build me", &[name, "Update alive"]);
+        sandbox.edit(name, "\"format_version\": 99", "\"format_version\": 1");
     }
-    studio.edit(
+    sandbox.edit(
         "checkpoints/me/face/motion/manifest.json",
         "\"format_version\": 2",
         "\"format_version\": 99",
     );
-    studio.refuses("perform me footage/line.wav -o a.npz", &["manifest.json", "Update alive"]);
+    sandbox.refuses("perform me footage/line.wav -o a.npz", &["manifest.json", "Update alive"]);
 }
 
 /// Writes `formats/new` from today's build, with the rig cut down to a few points of the lower face.
 #[test]
 #[ignore = "run it once when a format gets a new version, and rename the folder it writes"]
 fn keep_the_current_formats() {
-    let (studio, small) = (Studio::promoted(), Studio::empty());
-    studio.expect(0, "clean me");
-    ["profiles", "creators"].iter().for_each(|name| copy(&studio.path(name), &small.path(name)));
-    copy(&studio.path("checkpoints/me/face/releases/r1"), &small.path("release"));
+    let (sandbox, small) = (Sandbox::promoted(), Sandbox::empty());
+    sandbox.expect(0, "clean me");
+    ["profiles", "creators"].iter().for_each(|name| copy(&sandbox.path(name), &small.path(name)));
+    copy(&sandbox.path("checkpoints/me/face/releases/r1"), &small.path("release"));
     let folder = small.path("release/rig");
     let face = Face::load_shapes(Rig::load(&folder).unwrap(), &folder).unwrap();
     let low = (0..).zip(face.rig().rest()).filter(|(_, at)| at.y < -0.05 && at.z > 0.07);
@@ -116,7 +116,7 @@ fn keep_the_current_formats() {
     }
     small.write("release/motion/manifest.json", &format!("{manifest:#}\n"));
 
-    let speech = alive_synthetic::Take { name: "speech", clip_frames: 40, ..crate::studio::LINE };
+    let speech = alive_synthetic::Take { name: "speech", clip_frames: 40, ..crate::sandbox::LINE };
     speech.write_audio(&small.path("")).unwrap();
     small.expect(0, "perform release speech.wav -o performed.npz --fps 10");
     copy(&small.path(""), &kept("new"));

@@ -1,43 +1,40 @@
-//! What a renderer gets: the creator's own clips performed, and the release posed in NumPy.
+//! What a renderer gets: lip sync for the creator's clips, and a release that NumPy can pose.
 
 use std::process::Command;
 
-use alive_files::arrays::{NpzReader, NpzWriter};
+use alive_files::arrays::NpzWriter;
 use alive_rig::{Face, Rig};
 use alive_synthetic::Take;
 use glam::{Mat4, Vec3};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::studio::{EARLY, FACE, LATE, PERSON, PROFILE, Studio, profile, recording};
+use crate::rigs::write_avatar;
+use crate::sandbox::{EARLY, FACE, LATE, PERSON, PROFILE, Sandbox, profile, recording};
 
-pub fn released_face(studio: &Studio) -> Face {
-    let folder = studio.path(&format!("{FACE}/rig"));
+pub fn released_face(sandbox: &Sandbox) -> Face {
+    let folder = sandbox.path(&format!("{FACE}/rig"));
     Face::load_shapes(Rig::load(&folder).unwrap(), &folder).unwrap()
 }
 
 #[test]
-fn a_creators_own_clips_land_on_their_tracks_frame_for_frame() {
-    let studio = Studio::promoted();
-    studio.expect(0, "clean me");
-    let clips = [LATE, EARLY].map(|take| studio.clips_in(&take, "test"));
-    assert_eq!(
-        studio.answer(0, "perform me --clips test -o test.npz")["clips"],
-        clips.concat().len()
-    );
-    assert!(studio.expect(0, "inspect test.npz").stdout.contains("own clips"));
-    let mut file = NpzReader::open(&studio.path("test.npz")).unwrap();
+fn performed_clips_match_their_tracks_frame_for_frame() {
+    let sandbox = Sandbox::promoted();
+    sandbox.expect(0, "clean me");
+    let clips = [LATE, EARLY].map(|take| sandbox.clips_in(&take, "test"));
+    let report = sandbox.answer(0, "perform me --clips test -o test.npz");
+    assert_eq!(report["clips"], clips.concat().len());
+    assert!(sandbox.expect(0, "inspect test.npz").stdout.contains("own clips"));
+    let mut file = sandbox.npz("test.npz");
     let [recording, frames] = ["recording", "frames"].map(|name| file.list::<u32>(name).unwrap());
-    assert_eq!(
-        frames,
-        Vec::from_iter(clips.concat().into_iter().flat_map(|first| first..first + 75))
-    );
+    let expected = clips.concat().into_iter().flat_map(|first| first..first + 75);
+    assert_eq!(frames, Vec::from_iter(expected));
     assert_eq!(file.texts("recording_names").unwrap(), ["late", "early"]);
     let (controls, heads) =
         (file.matrix("controls").unwrap(), file.flat("head", &[None; 3]).unwrap());
 
-    // The tracked points of the lips and chin, each paired with the point of the rig that rests there.
-    let face = released_face(&studio);
+    // Each tracked point of the lips and chin is paired with the nearest vertex of the rig.
+    let face = released_face(&sandbox);
     let tracked = |row: usize| {
         let (take, frame) = ([LATE, EARLY][recording[row] as usize], frames[row]);
         PERSON.track(&take.script(), frame..frame + 1).frames.remove(0)
@@ -45,7 +42,7 @@ fn a_creators_own_clips_land_on_their_tracks_frame_for_frame() {
     let placed = |row: usize, controls_of: usize| {
         let head = Mat4::from_cols_slice(&heads[16 * row..]).transpose();
         let posed = face.pose(&controls.row(controls_of).to_vec());
-        Vec::from_iter(posed.into_iter().map(|point| head.transform_point3(point)))
+        Vec::from_iter(posed.into_iter().map(|vertex| head.transform_point3(vertex)))
     };
     let chin = (0..PERSON.rest().len())
         .filter(|&p| PERSON.rest()[p].y < -0.07 && PERSON.rest()[p].z > 0.07);
@@ -55,39 +52,42 @@ fn a_creators_own_clips_land_on_their_tracks_frame_for_frame() {
     };
     let pairs =
         Vec::from_iter(chin.step_by(5).map(|point| (point, nearest(first[point]).unwrap())));
-    let miss_mm = |shift: usize| {
+    let error_mm = |shift: usize| {
         let rows = Vec::from_iter(
             (0..frames.len()).filter(|row| (5..70).contains(&(row % 75))).step_by(3),
         );
         let each = rows.iter().map(|&row| {
             let (tracked, placed) = (tracked(row), placed(row, row + shift - 2));
-            pairs.iter().map(|&(own, rigs)| tracked[own].distance(placed[rigs])).sum::<f32>()
+            pairs
+                .iter()
+                .map(|&(point, vertex)| tracked[point].distance(placed[vertex]))
+                .sum::<f32>()
         });
         each.sum::<f32>() / (rows.len() * pairs.len()) as f32 / 2.4
     };
-    let misses = [0, 2, 4].map(miss_mm);
-    assert!(misses[1] < 2.0 && 1.2 * misses[1] < misses[0].min(misses[2]), "{misses:?}");
+    let errors = [0, 2, 4].map(error_mm);
+    assert!(errors[1] < 2.0 && 1.2 * errors[1] < errors[0].min(errors[2]), "{errors:?}");
 }
 
 #[test]
-fn a_release_performs_its_clips_only_from_the_sound_that_it_was_built_on() {
-    let studio = Studio::promoted();
-    studio.expect(0, "perform me --clips val -o released.npz");
-    let unreleased = Studio::copy_of(&studio.path(""));
+fn a_release_performs_its_clips_only_from_the_audio_that_it_was_built_on() {
+    let sandbox = Sandbox::promoted();
+    sandbox.expect(0, "perform me --clips val -o released.npz");
+    let unreleased = Sandbox::copy_of(&sandbox.path(""));
     std::fs::remove_dir_all(unreleased.path("checkpoints")).unwrap();
     unreleased.expect(0, "perform me --clips val -o winner.npz");
-    assert!(unreleased.bytes("winner.npz") == studio.bytes("released.npz"));
+    assert!(unreleased.bytes("winner.npz") == sandbox.bytes("released.npz"));
 
-    Take { audio_lag_ms: 0, ..EARLY }.write_audio(&studio.path("footage")).unwrap();
-    studio.refuses("perform me --clips val -o a.npz", &["early.wav", "lag does not hold"]);
-    studio.edit(PROFILE, &recording(&EARLY), "");
-    studio.refuses("perform me --clips val -o a.npz", &["me.toml", "`early`", "--recording"]);
-    studio.refuses("perform me --clips val --recording x -o a.npz", &["no val clips", "\"x\""]);
-    studio.expect(0, "perform me@r1 --clips val --recording late -o a.npz");
-    studio.expect(2, "perform me footage/line.wav --clips val -o a.npz");
+    Take { audio_lag_ms: 0, ..EARLY }.write_audio(&sandbox.path("footage")).unwrap();
+    sandbox.refuses("perform me --clips val -o a.npz", &["early.wav", "lag does not hold"]);
+    sandbox.edit(PROFILE, &recording(&EARLY), "");
+    sandbox.refuses("perform me --clips val -o a.npz", &["me.toml", "`early`", "--recording"]);
+    sandbox.refuses("perform me --clips val --recording x -o a.npz", &["no val clips", "\"x\""]);
+    sandbox.expect(0, "perform me@r1 --clips val --recording late -o a.npz");
+    sandbox.expect(2, "perform me footage/line.wav --clips val -o a.npz");
 }
 
-/// Prints the largest distance in metres for each file, and then the UVs' worst miss.
+/// Prints the largest distance in metres for each file, and then whether the rig has UVs.
 const CHECK: &str = "
 import sys, numpy as np
 sys.dont_write_bytecode = True
@@ -106,54 +106,54 @@ if face.uvs is not None:
 print(face.uvs is not None)
 ";
 
-/// On a performance, and on every control at once, beyond what speech does.
-fn numpy_agrees(studio: &Studio, has_uvs: bool) {
-    studio.expect(0, "perform me footage/line.wav -o line.npz --fps 4");
-    let (face, mut rng) = (released_face(studio), ChaCha8Rng::seed_from_u64(1));
+/// Compares a performance, and random poses that move every control further than speech does.
+fn numpy_agrees(sandbox: &Sandbox, has_uvs: bool) {
+    sandbox.expect(0, "perform me footage/line.wav -o line.npz --fps 4");
+    let (face, mut rng) = (released_face(sandbox), ChaCha8Rng::seed_from_u64(1));
     let controls = face.rig().controls();
     let frames = [0.1, 0.3, 0.6]
-        .map(|most| Vec::from_iter(controls.iter().map(|_| rng.random_range(-0.05..most))));
-    let mut file = NpzWriter::create(&studio.path("random.npz")).unwrap();
+        .map(|max| Vec::from_iter(controls.iter().map(|_| rng.random_range(-0.05..max))));
+    let mut file = NpzWriter::create(&sandbox.path("random.npz")).unwrap();
     file.array("controls", &[3, controls.len()], frames.concat()).unwrap();
     file.point_sets("verts", &frames.each_ref().map(|frame| face.pose(frame))).unwrap();
     file.finish().unwrap();
 
     let python = std::env::var("ALIVE_TEST_PYTHON").unwrap_or("python3".into());
-    let ran =
-        Command::new(python).args(["-c", CHECK]).current_dir(studio.path("")).output().unwrap();
-    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
-    let said = String::from_utf8(ran.stdout).unwrap();
-    let lines = Vec::from_iter(said.lines());
+    let output =
+        Command::new(python).args(["-c", CHECK]).current_dir(sandbox.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let stdout = String::from_utf8(output.stdout).unwrap();
+    let lines = Vec::from_iter(stdout.lines());
     println!("{lines:?}");
-    assert!(lines[..2].iter().all(|metres| metres.parse::<f32>().unwrap() < 1e-5), "{said}");
+    assert!(lines[..2].iter().all(|metres| metres.parse::<f32>().unwrap() < 1e-5), "{stdout}");
     assert_eq!(lines[2] == "True", has_uvs);
 }
 
-pub fn promoted_on(rig: &str, more: &str, write: impl FnOnce(&Studio)) -> Studio {
-    let studio = Studio::filmed();
-    write(&studio);
+pub fn promoted_on(rig: &str, more: &str, write: impl FnOnce(&Sandbox)) -> Sandbox {
+    let sandbox = Sandbox::filmed();
+    write(&sandbox);
     let quick = profile().replace("steps = 200", "steps = 20").replace("rounds = 2", "rounds = 1");
-    studio.write(PROFILE, &format!("rig = '../{rig}'\n{quick}{more}"));
-    studio.expect(3, "build me --trust-gates");
-    studio.expect(0, "promote me --wrong untrained");
-    studio
+    sandbox.write(PROFILE, format!("rig = '../{rig}'\n{quick}{more}"));
+    sandbox.expect(3, "build me --trust-gates");
+    sandbox.expect(0, "promote me --wrong untrained");
+    sandbox
+}
+
+pub fn promoted_on_dna() -> Sandbox {
+    let dna = alive_synthetic::stand_in_metahuman();
+    promoted_on("face.dna", "", |sandbox| sandbox.write("face.dna", dna))
 }
 
 #[test]
 #[ignore = "needs Python with NumPy, as python3 or ALIVE_TEST_PYTHON"]
 fn numpy_poses_the_built_in_head_and_a_gltf_rig_as_alive_does() {
-    numpy_agrees(&Studio::promoted(), false);
-    numpy_agrees(
-        &promoted_on("avatar.gltf", "[mapping]\njawOpen = 'Gape'", crate::rigs::write_avatar),
-        true,
-    );
+    numpy_agrees(&Sandbox::promoted(), false);
+    let avatar = promoted_on("avatar.gltf", "[mapping]\njawOpen = 'Gape'", write_avatar);
+    numpy_agrees(&avatar, true);
 }
 
 #[test]
 #[ignore = "needs Python with NumPy, as python3 or ALIVE_TEST_PYTHON"]
 fn numpy_poses_a_dna_rig_as_alive_does() {
-    let write = |studio: &Studio| {
-        std::fs::write(studio.path("face.dna"), alive_synthetic::stand_in_metahuman()).unwrap();
-    };
-    numpy_agrees(&promoted_on("face.dna", "", write), true);
+    numpy_agrees(&promoted_on_dna(), true);
 }

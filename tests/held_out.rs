@@ -1,30 +1,30 @@
-//! Held-out clips must have no say in anything that is released.
+//! Held-out clips must not affect anything that is released.
 
 use alive_synthetic::Take;
 use serde_json::json;
 
-use crate::studio::{EARLY, LATE, PERSON, PROFILE, Studio, profile};
+use crate::sandbox::{EARLY, LATE, PERSON, PROFILE, Sandbox, profile};
 
-/// The end of `late` validates; all of `early` is the test, so that its sound can be swapped too.
-fn studio() -> Studio {
-    let studio = Studio::filmed();
-    studio.write(PROFILE, &profile().replace("steps = 200", "steps = 20"));
+/// The end of `late` validates; all of `early` is the test, so that its audio can be swapped too.
+fn with_fixed_split() -> Sandbox {
+    let sandbox = Sandbox::filmed();
+    sandbox.write(PROFILE, profile().replace("steps = 200", "steps = 20"));
     let clips = [LATE, EARLY].into_iter().flat_map(|take| {
         (0..take.clips).map(move |clip| {
             let part = if take.name == EARLY.name { "test" } else if clip < 11 { "train" } else { "val" };
             json!({"recording": take.name, "clip": "", "frames": [75 * clip, 75 * clip + 75], "part": part})
         })
     });
-    studio.write("creators/me/split.json", &json!({"clips": Vec::from_iter(clips)}).to_string());
-    studio
+    sandbox.write("creators/me/split.json", json!({"clips": Vec::from_iter(clips)}).to_string());
+    sandbox
 }
 
-/// Their rig, the lag, the shapes, and one run's normalisation and weights.
-fn learned(studio: &Studio) -> [Vec<u8>; 5] {
-    studio.expect(0, "build me --trust-gates --refit-identity --until train");
-    let status = studio.status();
+/// The reshaped rig, the lag, the shapes, and one run's normalisation and weights.
+fn learned(sandbox: &Sandbox) -> [Vec<u8>; 5] {
+    sandbox.expect(0, "build me --trust-gates --refit-identity --until train");
+    let status = sandbox.status();
     let run = status["validation"]["runs"].as_object().unwrap().keys().next().unwrap();
-    let file = |name: &str| studio.bytes(&format!("creators/me/build/cache/{name}"));
+    let file = |name: &str| sandbox.bytes(&format!("creators/me/build/cache/{name}"));
     [
         file("identity/rig.npz"),
         status["lag_ms"]["late"].to_string().into(),
@@ -36,20 +36,20 @@ fn learned(studio: &Studio) -> [Vec<u8>; 5] {
 
 #[test]
 fn changing_held_out_clips_changes_nothing_learned_and_changing_a_training_clip_does() {
-    let studio = studio();
-    let clean = learned(&studio);
+    let sandbox = with_fixed_split();
+    let clean = learned(&sandbox);
     let same =
-        || Vec::from_iter(learned(&studio).iter().zip(&clean).map(|(now, before)| now == before));
+        || Vec::from_iter(learned(&sandbox).iter().zip(&clean).map(|(now, before)| now == before));
     let distort = |clip: u32| {
-        studio.change_clip(&format!("footage/late/c{clip:03}.npz"), |frames| {
+        sandbox.change_clip(&format!("footage/late/c{clip:03}.npz"), |frames| {
             frames.reverse();
             frames.iter_mut().flatten().for_each(|point| point.y *= 1.2);
         });
     };
 
     (11..14).for_each(distort);
-    Take { seed: 9, ..EARLY }.write(&PERSON, &studio.path("footage")).unwrap();
-    assert!(studio.pending().contains(&"train".into()));
+    Take { seed: 9, ..EARLY }.write(&PERSON, &sandbox.path("footage")).unwrap();
+    assert!(sandbox.pending().contains(&"train".into()));
     assert_eq!(same(), [true; 5]);
 
     distort(3);

@@ -1,4 +1,4 @@
-//! End-to-end tests of the binary, on made-up footage. One program, so that it is linked once.
+//! End-to-end tests of the binary, on synthetic footage. They share one target, to link only once.
 
 mod bad_input;
 mod browser;
@@ -18,9 +18,9 @@ mod more_footage;
 mod pauses;
 mod release;
 mod rigs;
+mod sandbox;
 mod scripting;
 mod served;
 mod service;
 mod sources;
-mod studio;
 mod sweep;

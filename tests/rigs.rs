@@ -1,9 +1,7 @@
 //! The rigs that users bring: a MetaHuman's DNA, and a whole avatar as glTF.
 
 use std::collections::BTreeMap;
-use std::fs;
 
-use alive_files::arrays::NpzReader;
 use alive_rig::{Face, Rig, arkit};
 use alive_rig_import::dna::Dna;
 use alive_rig_import::gltf_file::load_gltf;
@@ -11,21 +9,21 @@ use alive_rig_import::head::{Detail, head};
 use glam::Vec3;
 use serde_json::{Value, json};
 
-use crate::studio::{PROFILE, Studio, profile};
+use crate::sandbox::{Json, PROFILE, Sandbox, profile};
 
 const IDENTITY: &str = "creators/me/build/cache/identity";
 
 /// The lowest ring of the built-in head's neck.
-fn on_the_seam(rest: &[Vec3]) -> Vec<usize> {
-    let lowest = rest.iter().map(|point| point.y).fold(f32::MAX, f32::min);
-    (0..rest.len()).filter(|&point| rest[point].y < lowest + 1e-3).collect()
+fn neck_seam(rest: &[Vec3]) -> Vec<usize> {
+    let lowest = rest.iter().map(|vertex| vertex.y).fold(f32::MAX, f32::min);
+    (0..rest.len()).filter(|&vertex| rest[vertex].y < lowest + 1e-3).collect()
 }
 
 #[test]
 fn a_rig_of_a_metahumans_size_goes_through_the_whole_build_and_comes_back_as_dna() {
-    let (studio, bytes) = (Studio::filmed(), alive_synthetic::stand_in_metahuman());
-    fs::write(studio.path("face.dna"), &bytes).unwrap();
-    let said = studio.expect(0, "inspect face.dna").stdout;
+    let (sandbox, bytes) = (Sandbox::filmed(), alive_synthetic::stand_in_metahuman());
+    sandbox.write("face.dna", &bytes);
+    let stdout = sandbox.expect(0, "inspect face.dna").stdout;
     for size in [
         "33845",
         "head_lod0_mesh (24049)",
@@ -34,67 +32,54 @@ fn a_rig_of_a_metahumans_size_goes_through_the_whole_build_and_comes_back_as_dna
         "174 GUI",
         "2 of 2 eyes",
     ] {
-        assert!(said.contains(size), "{size}: {said}");
+        assert!(stdout.contains(size), "{size}: {stdout}");
     }
     let quick = profile().replace("steps = 200", "steps = 20").replace("rounds = 2", "rounds = 1");
-    studio.write(PROFILE, &format!("rig = '../face.dna'\n{quick}"));
-    studio.expect(3, "build me --trust-gates");
-    studio.expect(0, "promote me --wrong untrained");
-    let status = studio.status();
+    sandbox.write(PROFILE, format!("rig = '../face.dna'\n{quick}"));
+    sandbox.expect(3, "build me --trust-gates");
+    sandbox.expect(0, "promote me --wrong untrained");
+    let status = sandbox.status();
     assert!(status["identity"]["gap_closed_percent"].as_f64() > Some(85.0), "{status:#}");
-    assert!(
-        status["scores"]["model"].as_f64().unwrap()
-            > status["scores"]["average"].as_f64().unwrap() + 15.0,
-        "{status:#}"
-    );
+    let score = |name: &str| status["scores"][name].number();
+    assert!(score("model") > score("average") + 15.0, "{status:#}");
 
     // What Unreal holds at 1 must be 1 in a performance, or the neck's quaternions are not rest.
-    let controls = studio.performed("me");
-    let names = NpzReader::open(&studio.path("line.npz")).unwrap().texts("control_names").unwrap();
+    let controls = sandbox.performed("me");
+    let names = sandbox.npz("line.npz").texts("control_names").unwrap();
     let at_one = names.iter().zip(&controls).filter(|(name, value)| {
         **value == 1.0 && (name.ends_with(".qw") || name.contains("WrinkleUpper"))
     });
     assert_eq!(at_one.count(), 5);
 
-    let [stock, written] = [bytes, studio.bytes("checkpoints/me/face/rig/face.dna")]
+    let [stock, written] = [bytes, sandbox.bytes("checkpoints/me/face/rig/face.dna")]
         .map(|bytes| Dna::parse(bytes).unwrap());
-    let (theirs, pose) =
-        (Rig::load(&studio.path(IDENTITY)).unwrap(), &controls[100 * 263..][..263]);
-    assert!(
-        written
-            .rig(0)
-            .unwrap()
-            .pose(pose)
-            .iter()
-            .zip(theirs.pose(pose))
-            .all(|(a, b)| a.distance(b) < 1e-5)
-    );
+    let reshaped = Rig::load(&sandbox.path(IDENTITY)).unwrap();
+    let pose = &controls[100 * 263..][..263];
+    let posed = written.rig(0).unwrap().pose(pose);
+    assert!(posed.iter().zip(reshaped.pose(pose)).all(|(a, b)| a.distance(b) < 1e-5));
     assert!(written.layers.behavior == stock.layers.behavior);
     for lod in [0, 7] {
         let [before, after] = [&stock, &written].map(|dna| dna.rig(lod).unwrap());
-        let moved = |point: usize| before.rest()[point].distance(after.rest()[point]);
-        assert!(on_the_seam(before.rest()).into_iter().all(|point| moved(point) < 1e-6));
+        let moved = |vertex: usize| before.rest()[vertex].distance(after.rest()[vertex]);
+        assert!(neck_seam(before.rest()).into_iter().all(|vertex| moved(vertex) < 1e-6));
         let mut start = 0;
         for mesh in &before.parts().meshes[..5] {
-            assert!(
-                (start..start + mesh.points as usize).any(|point| moved(point) > 5e-4),
-                "{}",
-                mesh.name
-            );
+            let mut vertices = start..start + mesh.points as usize;
+            assert!(vertices.any(|vertex| moved(vertex) > 5e-4), "{}", mesh.name);
             start += mesh.points as usize;
         }
     }
     let (before, after) =
-        (stock.rig(0).unwrap().joint_rest_transforms(), theirs.joint_rest_transforms());
+        (stock.rig(0).unwrap().joint_rest_transforms(), reshaped.joint_rest_transforms());
     let shift = |name: &str| {
-        let joint = theirs.parts().joints.iter().position(|joint| joint.name == name).unwrap();
+        let joint = reshaped.parts().joints.iter().position(|joint| joint.name == name).unwrap();
         before[joint].translation.distance(after[joint].translation)
     };
     assert!(shift("FACIAL_L_86") > 5e-4 && shift("head") == 0.0);
 
-    studio.edit(PROFILE, "faces =", "reshape = false\nfaces =");
-    studio.expect(0, "build me --until identity");
-    assert!(studio.bytes(&format!("{IDENTITY}/face.dna")) == studio.bytes("face.dna"));
+    sandbox.edit(PROFILE, "faces =", "reshape = false\nfaces =");
+    sandbox.expect(0, "build me --until identity");
+    assert!(sandbox.bytes(&format!("{IDENTITY}/face.dna")) == sandbox.bytes("face.dna"));
 }
 
 #[derive(Default)]
@@ -115,7 +100,7 @@ impl Gltf {
         self.accessors.len() - 1
     }
 
-    /// In centimetres with z up, which the avatar's armature undoes.
+    /// Writes centimetres with z up, which the avatar's armature undoes.
     fn vectors(&mut self, vectors: &[Vec3]) -> usize {
         let words = vectors
             .iter()
@@ -123,34 +108,35 @@ impl Gltf {
         self.add(words, json!({"componentType": 5126, "type": "VEC3", "count": vectors.len(), "min": [0, 0, 0], "max": [0, 0, 0]}))
     }
 
-    /// Some triangles with points of their own, all on the one joint.
+    /// Adds triangles with separate vertices, all skinned to the only joint.
     fn primitive(&mut self, triangles: &[[u32; 3]], rest: &[Vec3], targets: &[Vec<Vec3>]) -> Value {
-        let mut points = triangles.concat();
-        points.sort();
-        points.dedup();
-        let pick = |all: &[Vec3]| Vec::from_iter(points.iter().map(|&point| all[point as usize]));
+        let mut vertices = triangles.concat();
+        vertices.sort();
+        vertices.dedup();
+        let pick =
+            |all: &[Vec3]| Vec::from_iter(vertices.iter().map(|&vertex| all[vertex as usize]));
         let corners = triangles
             .as_flattened()
             .iter()
-            .map(|point| (points.binary_search(point).unwrap() as u32).to_le_bytes());
+            .map(|vertex| (vertices.binary_search(vertex).unwrap() as u32).to_le_bytes());
         let uvs =
             pick(rest).into_iter().flat_map(|p| [p.x, -p.y].map(|v| (0.5 + 2.0 * v).to_le_bytes()));
-        let bytes = json!({"componentType": 5121, "type": "VEC4", "count": points.len()});
+        let bytes = json!({"componentType": 5121, "type": "VEC4", "count": vertices.len()});
         json!({
             "indices": self.add(corners, json!({"componentType": 5125, "type": "SCALAR", "count": 3 * triangles.len()})),
             "attributes": {
                 "POSITION": self.vectors(&pick(rest)),
-                "TEXCOORD_0": self.add(uvs, json!({"componentType": 5126, "type": "VEC2", "count": points.len()})),
-                "JOINTS_0": self.add(vec![[0; 4]; points.len()], bytes.clone()),
-                "WEIGHTS_0": self.add(vec![[255, 0, 0, 0]; points.len()], bytes),
+                "TEXCOORD_0": self.add(uvs, json!({"componentType": 5126, "type": "VEC2", "count": vertices.len()})),
+                "JOINTS_0": self.add(vec![[0; 4]; vertices.len()], bytes.clone()),
+                "WEIGHTS_0": self.add(vec![[255, 0, 0, 0]; vertices.len()], bytes),
             },
             "targets": Vec::from_iter(targets.iter().map(|target| json!({"POSITION": self.vectors(&pick(target))}))),
         })
     }
 }
 
-/// A skinned figure whose head is split down the middle of the face, and whose jaw has its own name.
-pub fn write_avatar(studio: &Studio) {
+/// A skinned figure whose head is split down the middle of the face, and whose jaw shape is named `Gape`.
+pub fn write_avatar(sandbox: &Sandbox) {
     let rig = Rig::new(head(&Default::default(), Detail::Coarse)).unwrap();
     let offsets = |name: &str| {
         Vec::from_iter(
@@ -193,50 +179,48 @@ pub fn write_avatar(studio: &Studio) {
         "bufferViews": file.views,
         "accessors": file.accessors,
     });
-    fs::write(studio.path("avatar.bin"), file.data).unwrap();
-    studio.write("avatar.gltf", &avatar.to_string());
+    sandbox.write("avatar.bin", file.data);
+    sandbox.write("avatar.gltf", avatar.to_string());
 }
 
 #[test]
-fn of_a_whole_avatar_only_the_head_changes_and_its_seams_stay_shut() {
-    let studio = Studio::filmed();
-    write_avatar(&studio);
-    assert!(studio.expect(1, "inspect avatar.gltf").stdout.contains("Gape"));
-    studio.write(
+fn only_the_head_of_an_avatar_changes_and_its_seams_stay_closed() {
+    let sandbox = Sandbox::filmed();
+    write_avatar(&sandbox);
+    assert!(sandbox.expect(1, "inspect avatar.gltf").stdout.contains("Gape"));
+    sandbox.write(
         PROFILE,
         &format!("rig = '../avatar.gltf'\n{}[mapping]\njawOpen = 'Gape'", profile()),
     );
-    studio.expect(0, "build me --trust-gates --until ceiling");
-    let identity = &studio.status()["identity"];
+    sandbox.expect(0, "build me --trust-gates --until ceiling");
+    let identity = &sandbox.status()["identity"];
     assert!(
         identity["gap_closed_percent"].as_f64() > Some(85.0) && identity["eyes_matched"] == 2,
         "{identity}"
     );
 
-    let stock = load_gltf(&studio.path("avatar.gltf")).unwrap();
-    let face = Face::load_shapes(
-        Rig::load(&studio.path(IDENTITY)).unwrap(),
-        &studio.path("creators/me/build/cache/ceiling"),
-    )
-    .unwrap();
-    let (before, posed) = (
-        stock.rest(),
-        face.pose(&face.rig().arkit_values(&[("jawOpen", 0.4), ("mouthPucker", 0.5)])),
-    );
+    let stock = load_gltf(&sandbox.path("avatar.gltf")).unwrap();
+    let reshaped = Rig::load(&sandbox.path(IDENTITY)).unwrap();
+    let shapes = sandbox.path("creators/me/build/cache/ceiling");
+    let face = Face::load_shapes(reshaped, &shapes).unwrap();
+    let before = stock.rest();
+    let posed = face.pose(&face.rig().arkit_values(&[("jawOpen", 0.4), ("mouthPucker", 0.5)]));
     assert_eq!((stock.controls().len(), &posed[..4]), (52, &before[..4]));
     assert!(
-        on_the_seam(&before[4..])
+        neck_seam(&before[4..])
             .into_iter()
-            .all(|point| face.rig().rest()[4 + point] == before[4 + point])
+            .all(|vertex| face.rig().rest()[4 + vertex] == before[4 + vertex])
     );
-    let (mut first_at, mut twins) = (BTreeMap::new(), 0);
-    for point in
-        (4..4 + stock.parts().meshes[1].points as usize).filter(|&point| before[point].z > 0.0)
+    let (mut first_at, mut duplicates) = (BTreeMap::new(), 0);
+    for vertex in
+        (4..4 + stock.parts().meshes[1].points as usize).filter(|&vertex| before[vertex].z > 0.0)
     {
-        if let Some(twin) = first_at.insert(before[point].to_array().map(f32::to_bits), point) {
-            assert!(posed[twin].distance(posed[point]) < 1e-6, "{}", before[point]);
-            twins += 1;
+        if let Some(duplicate) =
+            first_at.insert(before[vertex].to_array().map(f32::to_bits), vertex)
+        {
+            assert!(posed[duplicate].distance(posed[vertex]) < 1e-6, "{}", before[vertex]);
+            duplicates += 1;
         }
     }
-    assert!(twins > 40, "{twins}");
+    assert!(duplicates > 40, "{duplicates}");
 }

@@ -4,27 +4,25 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::studio::{Studio, profile};
+use crate::sandbox::{Sandbox, profile};
 
 #[test]
 fn creators_build_at_once_in_one_root_and_show_in_one_table() {
-    let studio = Studio::promoted();
+    let sandbox = Sandbox::promoted();
     let builds = ["ann", "bo"].map(|name| {
-        studio.write(&format!("profiles/{name}.toml"), &profile());
-        let mut build = studio.command(&format!("build {name} --trust-gates --json"));
+        sandbox.write(&format!("profiles/{name}.toml"), profile());
+        let mut build = sandbox.command(&format!("build {name} --trust-gates --json"));
         build.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
     });
     for build in builds {
-        let said: serde_json::Value =
+        let report: serde_json::Value =
             serde_json::from_slice(&build.wait_with_output().unwrap().stdout).unwrap();
-        assert_eq!(
-            (&said["outcome"], &said["scores"]),
-            (&json!("waiting"), &studio.status()["scores"])
-        );
+        assert_eq!(report["outcome"], "waiting");
+        assert_eq!(report["scores"], sandbox.status()["scores"]);
     }
 
-    studio.write("profiles/broken.toml", "rigg = 1");
-    let table = studio.expect(0, "status").stdout;
+    sandbox.write("profiles/broken.toml", "rigg = 1");
+    let table = sandbox.expect(0, "status").stdout;
     let rows = Vec::from_iter(
         table.lines().map(|line| Vec::from_iter(line.split_whitespace().take(2)).join(" ")),
     );
@@ -36,28 +34,28 @@ fn creators_build_at_once_in_one_root_and_show_in_one_table() {
 }
 
 #[test]
-fn clean_frees_the_cache_alone_and_leaves_a_running_build_its_own() {
-    let studio = Studio::promoted();
-    let mut kept = [studio.files("creators"), studio.files("checkpoints")];
-    let planned = studio.answer(0, "clean --dry-run");
+fn clean_frees_only_the_cache_and_skips_a_running_build() {
+    let sandbox = Sandbox::promoted();
+    let mut kept = [sandbox.files("creators"), sandbox.files("checkpoints")];
+    let planned = sandbox.answer(0, "clean --dry-run");
     assert!(planned[0]["bytes"].as_u64() > Some(1_000_000));
 
-    let lock = std::fs::File::open(studio.path("creators/me/build/.lock")).unwrap();
+    let lock = std::fs::File::open(sandbox.path("creators/me/build/.lock")).unwrap();
     lock.lock().unwrap();
-    studio.refuses("clean me", &["another alive command"]);
-    assert_eq!(studio.answer(0, "clean")[0]["skipped"], true);
-    assert_eq!(studio.files("creators"), kept[0]);
+    sandbox.refuses("clean me", &["another alive command"]);
+    assert_eq!(sandbox.answer(0, "clean")[0]["skipped"], true);
+    assert_eq!(sandbox.files("creators"), kept[0]);
     lock.unlock().unwrap();
 
-    assert_eq!(studio.answer(0, "clean"), planned);
+    assert_eq!(sandbox.answer(0, "clean"), planned);
     kept[0].retain(|name, _| !name.contains("/cache/"));
-    assert_eq!([studio.files("creators"), studio.files("checkpoints")], kept);
-    studio.refuses("clean nobody", &["nobody.toml"]);
+    assert_eq!([sandbox.files("creators"), sandbox.files("checkpoints")], kept);
+    sandbox.refuses("clean nobody", &["nobody.toml"]);
 }
 
 #[test]
 fn every_command_that_reports_prints_json_alone() {
-    let studio = Studio::promoted();
+    let sandbox = Sandbox::promoted();
     for (line, key, value) in [
         ("new you", "/profile", json!("profiles/you.toml")),
         ("build me", "/outcome", json!("done")),
@@ -71,11 +69,11 @@ fn every_command_that_reports_prints_json_alone() {
         ("inspect a.npz", "/kind", json!("a performance")),
         ("status", "/1/creator", json!("you")),
     ] {
-        assert_eq!(studio.answer(0, line).pointer(key), Some(&value), "{line}");
+        assert_eq!(sandbox.answer(0, line).pointer(key), Some(&value), "{line}");
     }
     for shell in ["bash", "zsh", "fish", "powershell"] {
         assert!(
-            studio.expect(0, &format!("completions {shell}")).stdout.contains("refit-identity")
+            sandbox.expect(0, &format!("completions {shell}")).stdout.contains("refit-identity")
         );
     }
 }

@@ -8,16 +8,16 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tungstenite::{Message, WebSocket};
 
-use crate::studio::Studio;
+use crate::sandbox::Sandbox;
 
-/// Only so that a test that is stuck ends. Nothing is timed by it.
-pub const PATIENCE: Duration = Duration::from_secs(240);
+/// This only ends a test that is stuck. No assertion about speed depends on it.
+pub const TIMEOUT: Duration = Duration::from_secs(240);
 
-/// Killed when it is dropped.
-pub struct Running(pub Child);
+/// Kills the process when dropped.
+pub struct ChildGuard(pub Child);
 
-pub struct Served {
-    _process: Running,
+pub struct Server {
+    _process: ChildGuard,
     pub address: String,
     pub host: String,
     pub token: String,
@@ -25,41 +25,39 @@ pub struct Served {
 
 pub struct Socket(pub WebSocket<TcpStream>);
 
-impl Drop for Running {
+impl Drop for ChildGuard {
     fn drop(&mut self) {
         drop(self.0.kill().and_then(|()| self.0.wait()));
     }
 }
 
 #[track_caller]
-pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+pub fn eventually<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
-        match look() {
+        match poll() {
             Some(found) => return found,
-            None => assert!(started.elapsed() < PATIENCE, "never came: {what}"),
+            None => assert!(started.elapsed() < TIMEOUT, "timed out waiting for {what}"),
         }
         std::thread::sleep(Duration::from_millis(50));
     }
 }
 
-/// The status and the body. `head` is sent as it is, so that it can be what no library would send.
+/// Returns the status and the body. `head` is sent verbatim, so a test can send an invalid one.
 pub fn exchange(host: &str, head: &str, body: &[u8]) -> (u16, Vec<u8>) {
     let (mut stream, mut answer) = (TcpStream::connect(host).unwrap(), Vec::new());
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     stream.write_all(&[head.as_bytes(), b"\r\nConnection: close\r\n\r\n", body].concat()).unwrap();
     stream.read_to_end(&mut answer).unwrap();
-    let start = answer.windows(4).position(|own| own == b"\r\n\r\n").unwrap() + 4;
+    let start = answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4;
     (String::from_utf8_lossy(&answer[9..12]).parse().unwrap(), answer.split_off(start))
 }
 
-impl Served {
-    pub fn start(studio: &Studio) -> Self {
-        let mut command = studio.command("studio --port 0 --no-open");
-        let (mut process, mut line) = (
-            Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()),
-            String::new(),
-        );
+impl Server {
+    pub fn start(sandbox: &Sandbox) -> Self {
+        let mut command = sandbox.command("studio --port 0 --no-open");
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let (mut process, mut line) = (ChildGuard(child), String::new());
         BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let (host, token) =
             line.trim().strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
@@ -74,14 +72,8 @@ impl Served {
     /// `route` is a method and a path.
     pub fn send(&self, route: &str, body: &[u8]) -> (u16, Vec<u8>) {
         let Self { host, token, .. } = self;
-        exchange(
-            host,
-            &format!(
-                "{route} HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\nContent-Length: {}",
-                body.len()
-            ),
-            body,
-        )
+        let head = format!("{route} HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {token}");
+        exchange(host, &format!("{head}\r\nContent-Length: {}", body.len()), body)
     }
 
     #[track_caller]
@@ -100,7 +92,7 @@ impl Served {
 impl Socket {
     pub fn open(url: &str) -> Self {
         let stream = TcpStream::connect(url.split('/').nth(2).unwrap()).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         Self(tungstenite::client(url, stream).unwrap().0)
     }
 
@@ -116,7 +108,7 @@ impl Socket {
             if is_wanted(&message) {
                 return message;
             }
-            assert!(started.elapsed() < PATIENCE, "the last was {message}");
+            assert!(started.elapsed() < TIMEOUT, "the last was {message}");
         }
     }
 }

@@ -2,25 +2,23 @@
 
 use std::net::TcpStream;
 
-use alive_files::arrays::NpzReader;
 use alive_synthetic::Take;
 use serde_json::{Value, json};
 use tungstenite::Message;
 
-use crate::served::{Served, Socket, eventually, exchange};
-use crate::studio::{EARLY, LINE, Studio};
+use crate::sandbox::{EARLY, Json, LINE, Sandbox};
+use crate::served::{Server, Socket, eventually, exchange};
 
 const SHORT: Take = Take { name: "short", clip_frames: 60, ..LINE };
 const COMMANDS: &str = "POST /api/faces/me/commands";
 
 fn control(frame: &Value, name: &str) -> f64 {
-    frame["controls"][alive_rig::arkit::NAMES.iter().position(|own| *own == name).unwrap()]
-        .as_f64()
-        .unwrap()
+    let index = alive_rig::arkit::NAMES.iter().position(|control| *control == name).unwrap();
+    frame["controls"][index].number()
 }
 
 /// The answer to a command, and the next frame.
-fn obeyed(socket: &mut Socket, command: Value) -> (Value, Value) {
+fn send_command(socket: &mut Socket, command: Value) -> (Value, Value) {
     socket.send(command);
     let answer = socket.until(|message| message["type"] != "frame");
     let frame = socket.until(|message| message["frame"].as_u64() >= answer["frame"].as_u64());
@@ -28,36 +26,29 @@ fn obeyed(socket: &mut Socket, command: Value) -> (Value, Value) {
 }
 
 /// The review's JSON, and the arrays that it points into.
-fn review(served: &Served) -> (Value, Vec<u8>) {
-    let mut pack = served.send("GET /api/creators/me/review", b"").1;
+fn review(server: &Server) -> (Value, Vec<u8>) {
+    let mut pack = server.send("GET /api/creators/me/review", b"").1;
     let arrays = pack.split_off(4 + u32::from_le_bytes(pack[..4].try_into().unwrap()) as usize);
     (serde_json::from_slice(&pack[4..]).unwrap(), arrays)
 }
 
 #[test]
-fn a_reviews_sound_is_moved_by_the_lag_onto_its_frames() {
+fn a_reviews_audio_is_shifted_by_the_lag_onto_its_frames() {
     const FRAME_BYTES: usize = 2 * 640;
-    let studio = Studio::promoted();
-    let (shown, arrays) = review(&Served::start(&studio));
-    let excerpts = shown["reviews"].as_array().unwrap()[1..]
+    let sandbox = Sandbox::promoted();
+    let (shown, arrays) = review(&Server::start(&sandbox));
+    let excerpts = shown["reviews"].items()[1..]
         .iter()
-        .flat_map(|own| own["timing"]["excerpts"].as_array().unwrap());
+        .flat_map(|review| review["timing"]["excerpts"].items());
     let best_shifts = excerpts.map(|excerpt| {
         let [at, count] =
             ["at", "count"].map(|key| excerpt["sound"][key].as_u64().unwrap() as usize);
         let level = |frame: &[u8]| {
-            frame
-                .as_chunks()
-                .0
-                .iter()
-                .map(|own| f64::from(i16::from_le_bytes(*own)).abs())
-                .sum::<f64>()
-                .sqrt()
+            let samples = frame.as_chunks().0.iter().map(|bytes| i16::from_le_bytes(*bytes));
+            samples.map(|sample| f64::from(sample).abs()).sum::<f64>().sqrt()
         };
         let levels = Vec::from_iter(arrays[at..][..2 * count].chunks(FRAME_BYTES).map(level));
-        let openings = Vec::from_iter(
-            excerpt["opening"].as_array().unwrap().iter().map(|own| own.as_f64().unwrap()),
-        );
+        let openings = Vec::from_iter(excerpt["opening"].items().iter().map(Value::number));
         let agreement = |shift: &isize| {
             (0..openings.len())
                 .filter_map(|frame| {
@@ -72,24 +63,24 @@ fn a_reviews_sound_is_moved_by_the_lag_onto_its_frames() {
 }
 
 /// A record that signs off every review as the studio now shows it.
-pub fn record(served: &Served) -> Value {
-    let shown = review(served).0;
-    let decide = |own: &Value| json!({"review": own["name"], "fingerprint": own["fingerprint"], "was": own["state"], "reject": false, "note": "seen"});
-    json!({"format_version": 1, "creator": "me", "by": "a model", "decisions": Value::from_iter(shown["reviews"].as_array().unwrap().iter().map(decide))})
+pub fn record(server: &Server) -> Value {
+    let shown = review(server).0;
+    let decide = |review: &Value| json!({"review": review["name"], "fingerprint": review["fingerprint"], "was": review["state"], "reject": false, "note": "seen"});
+    json!({"format_version": 1, "creator": "me", "by": "a model", "decisions": Value::from_iter(shown["reviews"].items().iter().map(decide))})
 }
 
 #[test]
-fn it_listens_on_loopback_and_lets_in_no_other_site_no_wrong_token_and_no_path() {
-    let studio = Studio::promoted();
-    studio.write("secret.toml", "");
-    let (served, before) = (Served::start(&studio), studio.files("creators"));
-    let Served { host, token, .. } = &served;
+fn it_listens_on_loopback_and_refuses_other_sites_wrong_tokens_and_path_traversal() {
+    let sandbox = Sandbox::promoted();
+    sandbox.write("secret.toml", "");
+    let (server, before) = (Server::start(&sandbox), sandbox.files("creators"));
+    let Server { host, token, .. } = &server;
     let port = host.strip_prefix("127.0.0.1:").unwrap();
-    // Linux takes all of 127.x for itself, and a server on every address would answer there.
+    // On Linux all of 127.x is loopback, so a server bound to every address would answer there.
     assert!(TcpStream::connect(format!("127.0.0.2:{port}")).is_err());
-    studio.refuses(&format!("studio --no-open --port {port}"), &[port, "--port"]);
+    sandbox.refuses(&format!("studio --no-open --port {port}"), &[port, "--port"]);
 
-    let signing = record(&served).to_string();
+    let signing = record(&server).to_string();
     let routes = [
         "GET /api/creators",
         "GET /api/faces/me/socket",
@@ -115,7 +106,7 @@ fn it_listens_on_loopback_and_lets_in_no_other_site_no_wrong_token_and_no_path()
         );
         assert_eq!(exchange(host, &head, signing.as_bytes()).0, *status, "{head}");
     }
-    assert_eq!(studio.files("creators"), before);
+    assert_eq!(sandbox.files("creators"), before);
     let (status, page) = exchange(host, &format!("GET / HTTP/1.1\r\nHost: localhost:{port}"), b"");
     assert!(status == 200 && !String::from_utf8(page).unwrap().contains(token));
 
@@ -127,41 +118,36 @@ fn it_listens_on_loopback_and_lets_in_no_other_site_no_wrong_token_and_no_path()
         "/api/creators/%2Ftmp/mouth.png",
         "/profiles/me.toml",
     ] {
-        assert!(served.expect(404, &format!("GET {path}"), Value::Null)["error"].is_string());
+        assert!(server.expect(404, &format!("GET {path}"), Value::Null)["error"].is_string());
     }
     for (route, bytes) in
         [("POST /api/faces/me/speech", 32 << 20), ("POST /api/creators/me/signoff", 1 << 20)]
     {
-        let (status, said) = exchange(
-            host,
-            &format!(
-                "{route}?token={token} HTTP/1.1\r\nHost: {host}\r\nContent-Length: {}",
-                bytes + 1
-            ),
-            b"",
-        );
-        assert!(
-            status == 413
-                && String::from_utf8(said).unwrap().contains(&format!("{} MiB", bytes >> 20))
-        );
+        let head = format!("{route}?token={token} HTTP/1.1\r\nHost: {host}");
+        let head = format!("{head}\r\nContent-Length: {}", bytes + 1);
+        let (status, body) = exchange(host, &head, b"");
+        assert_eq!(status, 413);
+        assert!(String::from_utf8(body).unwrap().contains(&format!("{} MiB", bytes >> 20)));
     }
 }
 
 #[test]
-fn a_client_writes_keys_runs_clips_and_programs_and_is_told_what_it_may_not() {
-    let studio = Studio::promoted();
-    let served = Served::start(&studio);
-    let (mut stalled, mut socket) = (served.socket(), served.socket());
-    let (answer, frame) = obeyed(
+fn a_client_writes_keys_runs_clips_and_programs_and_gets_errors_for_invalid_commands() {
+    let sandbox = Sandbox::promoted();
+    let server = Server::start(&sandbox);
+    let (mut stalled, mut socket) = (server.socket(), server.socket());
+    let (answer, frame) = send_command(
         &mut socket,
         json!({"type": "write", "id": 7, "keys": {"rig/me/arkit/tongueOut": 0.5}}),
     );
     assert!(answer["type"] == "done" && answer["id"] == 7 && control(&frame, "tongueOut") == 0.5);
-    let (_, frame) =
-        obeyed(&mut socket, json!({"type": "clip", "name": "wink", "seek": 0.3, "loop": true}));
+    let (_, frame) = send_command(
+        &mut socket,
+        json!({"type": "clip", "name": "wink", "seek": 0.3, "loop": true}),
+    );
     assert!(control(&frame, "eyeBlinkLeft") == 1.0 && frame["clips"]["wink"]["state"] == "paused");
     let (_, frame) =
-        obeyed(&mut socket, json!({"type": "program", "name": "ponder", "action": "start"}));
+        send_command(&mut socket, json!({"type": "program", "name": "ponder", "action": "start"}));
     assert_eq!(frame["programs"], json!(["ponder"]));
     let refused = [
         (
@@ -171,154 +157,129 @@ fn a_client_writes_keys_runs_clips_and_programs_and_is_told_what_it_may_not() {
         (json!({"type": "write", "keys": {"morph/jawOpen": 1}}), "leaf"),
         (json!({"type": "write", "keys": {"head/yaw": 1e99}}), "too large"),
         (json!({"type": "clip", "name": "wonk"}), "`wink`"),
-        (json!({"type": "stimulus", "name": "a", "place": [0, 0, 0]}), "no place"),
+        (json!({"type": "stimulus", "name": "a", "place": [0, 0, 0]}), "not a valid gaze target"),
         (json!({"type": "dance"}), "not understood"),
     ];
     for (command, words) in refused {
-        assert!(
-            served.expect(400, COMMANDS, command.clone())["error"]
-                .as_str()
-                .unwrap()
-                .contains(words),
-            "{command}"
-        );
-        let (answer, frame) = obeyed(&mut socket, command);
+        let response = server.expect(400, COMMANDS, command.clone());
+        assert!(response["error"].string().contains(words), "{command}");
+        let (answer, frame) = send_command(&mut socket, command);
         assert!(answer["type"] == "error" && control(&frame, "tongueOut") == 0.5);
     }
-    assert_eq!(
-        obeyed(&mut socket, json!({"type": "program", "name": "ponder", "action": "halt"})).1["programs"],
-        json!([])
-    );
-    assert_eq!(
-        served.expect(200, COMMANDS, json!({"type": "explain", "key": "propsrig/tongueOut"}))["explanation"]
-            ["value"],
-        0.5
-    );
-    let (_, frame) = obeyed(
+    let halt = json!({"type": "program", "name": "ponder", "action": "halt"});
+    assert_eq!(send_command(&mut socket, halt).1["programs"], json!([]));
+    let explain = json!({"type": "explain", "key": "propsrig/tongueOut"});
+    assert_eq!(server.expect(200, COMMANDS, explain)["explanation"]["value"], 0.5);
+    let (_, frame) = send_command(
         &mut socket,
         json!({"type": "stimulus", "name": "door", "place": [1, 0, 2], "urgent": true, "seconds": 3}),
     );
     assert!(frame["target"] == "door" && frame["owners"]["eyes"] == "attention");
     socket.until(|frame| frame["attention"] == "idle" && frame["frame"].as_u64() > Some(600));
 
-    // By now its buffers are full, and it is still heard.
+    // By now its buffers are full, and its commands still apply.
     stalled.send(json!({"type": "write", "keys": {"arkit/tongueOut": 1}}));
     socket.until(|frame| control(frame, "tongueOut") == 1.0);
 }
 
 #[test]
 fn speech_is_performed_as_in_a_file_in_order_and_can_be_hushed() {
-    let studio = Studio::promoted();
-    SHORT.write_audio(&studio.path("footage")).unwrap();
-    studio.expect(0, "perform me footage/short.wav -o a.npz --fps 60 --controls-only");
-    let filed = NpzReader::open(&studio.path("a.npz")).unwrap().matrix("controls").unwrap();
-    let served = Served::start(&studio);
-    let (mut socket, mut widest) = (served.socket(), 0.0f64);
-    socket.0.send(Message::binary(studio.bytes("footage/short.wav"))).unwrap();
-    socket.0.send(Message::binary(studio.bytes("footage/line.wav"))).unwrap();
+    let sandbox = Sandbox::promoted();
+    SHORT.write_audio(&sandbox.path("footage")).unwrap();
+    sandbox.expect(0, "perform me footage/short.wav -o a.npz --fps 60 --controls-only");
+    let offline = sandbox.npz("a.npz").matrix("controls").unwrap();
+    let server = Server::start(&sandbox);
+    let (mut socket, mut widest) = (server.socket(), 0.0f64);
+    socket.0.send(Message::binary(sandbox.bytes("footage/short.wav"))).unwrap();
+    socket.0.send(Message::binary(sandbox.bytes("footage/line.wav"))).unwrap();
     socket.until(|frame| {
         let (line, seconds) =
             (&frame["speech"][0], frame["speech"][0]["seconds"].as_f64().unwrap_or(-1.0));
         if line["id"] == 1 && seconds >= 0.0 {
-            assert!(
-                (control(frame, "jawOpen")
-                    - f64::from(
-                        filed[[((seconds * 60.0).round() as usize).min(filed.nrows() - 1), 17]]
-                    ))
-                .abs()
-                    < 1e-4
-            );
+            let row = ((seconds * 60.0).round() as usize).min(offline.nrows() - 1);
+            assert!((control(frame, "jawOpen") - f64::from(offline[[row, 17]])).abs() < 1e-4);
             widest = widest.max(control(frame, "jawOpen"));
         }
         line["id"] == 2
     });
-    assert!(widest > 0.1 && served.send("GET /api/faces/me/speech/2", b"").1.starts_with(b"RIFF"));
-    assert_eq!(obeyed(&mut socket, json!({"type": "hush"})).1["speech"], json!([]));
-    let (status, said) = served.send("POST /api/faces/me/speech", b"not a sound");
-    assert!(
-        status == 400 && String::from_utf8(said).unwrap().contains("the upload: holds no sound")
-    );
+    assert!(widest > 0.1 && server.send("GET /api/faces/me/speech/2", b"").1.starts_with(b"RIFF"));
+    assert_eq!(send_command(&mut socket, json!({"type": "hush"})).1["speech"], json!([]));
+    let (status, body) = server.send("POST /api/faces/me/speech", b"not a sound");
+    assert_eq!(status, 400);
+    assert!(String::from_utf8(body).unwrap().contains("the upload: holds no sound"));
 }
 
 #[test]
 fn a_change_to_the_faces_file_shows_without_a_restart_and_a_wrong_one_stops_nothing() {
-    let studio = Studio::promoted();
-    let served = Served::start(&studio);
-    let (mut socket, facts) =
-        (served.socket(), || served.expect(200, "GET /api/faces/me", Value::Null));
-    obeyed(&mut socket, json!({"type": "write", "keys": {"arkit/tongueOut": 0.25}}));
-    obeyed(&mut socket, json!({"type": "program", "name": "ponder", "action": "start"}));
-    studio.write("creators/me/face.toml", "channels.'propsrig/tongueOut'.default = 0.5");
+    let sandbox = Sandbox::promoted();
+    let server = Server::start(&sandbox);
+    let (mut socket, info) =
+        (server.socket(), || server.expect(200, "GET /api/faces/me", Value::Null));
+    send_command(&mut socket, json!({"type": "write", "keys": {"arkit/tongueOut": 0.25}}));
+    send_command(&mut socket, json!({"type": "program", "name": "ponder", "action": "start"}));
+    sandbox.write("creators/me/face.toml", "channels.'propsrig/tongueOut'.default = 0.5");
     assert_eq!(
         socket.until(|frame| control(frame, "tongueOut") == 0.75)["programs"],
         json!(["ponder"])
     );
-    studio.write("creators/me/face.toml", "controls = { a.drives.b = 1, b.drives.a = 1 }");
+    sandbox.write("creators/me/face.toml", "controls = { a.drives.b = 1, b.drives.a = 1 }");
     eventually("the error", || {
-        facts()["error"].as_str().filter(|own| own.contains("a -> b -> a")).map(drop)
+        info()["error"].as_str().filter(|error| error.contains("a -> b -> a")).map(drop)
     });
-    assert_eq!(control(&obeyed(&mut socket, json!({"type": "hush"})).1, "tongueOut"), 0.75);
+    assert_eq!(control(&send_command(&mut socket, json!({"type": "hush"})).1, "tongueOut"), 0.75);
 
-    studio.expect(0, "promote me --wrong 'other words'");
-    std::fs::remove_file(studio.path("creators/me/face.toml")).unwrap();
+    sandbox.expect(0, "promote me --wrong 'other words'");
+    std::fs::remove_file(sandbox.path("creators/me/face.toml")).unwrap();
     while socket.0.read().is_ok_and(|message| !message.is_close()) {}
-    assert!(facts()["release"] == "r2" && facts()["error"].is_null());
+    assert!(info()["release"] == "r2" && info()["error"].is_null());
 }
 
 #[test]
 fn a_record_signs_all_that_it_saw_or_nothing() {
-    let studio = Studio::promoted();
-    let served = Served::start(&studio);
-    let (mut seen, before) = (record(&served), studio.bytes("creators/me/build.json"));
-    let promotion = served.expect(
-        409,
-        "POST /api/creators/me/promote",
-        json!({"wrong": "little", "run": "seed1"}),
-    );
-    assert!(promotion["error"].as_str().unwrap().contains("did not win"));
-    studio.write("stale.json", &seen.to_string());
-    Take { audio_lag_ms: 40, ..EARLY }.write_audio(&studio.path("footage")).unwrap();
-    studio.expect(0, "build me --until lag");
-    studio.refuses("signoff me --from stale.json", &["stale.json", "timing early", "look again"]);
-    served.expect(409, "POST /api/creators/me/signoff", seen.clone());
-    studio.refuses("signoff you --from stale.json", &["stale.json", "is about me"]);
-    studio.expect(2, "signoff me identity --from stale.json");
+    let sandbox = Sandbox::promoted();
+    let server = Server::start(&sandbox);
+    let (mut seen, before) = (record(&server), sandbox.bytes("creators/me/build.json"));
+    let request = json!({"wrong": "little", "run": "seed1"});
+    let promotion = server.expect(409, "POST /api/creators/me/promote", request);
+    assert!(promotion["error"].string().contains("did not win"));
+    sandbox.write("stale.json", seen.to_string());
+    Take { audio_lag_ms: 40, ..EARLY }.write_audio(&sandbox.path("footage")).unwrap();
+    sandbox.expect(0, "build me --until lag");
+    sandbox.refuses("signoff me --from stale.json", &["stale.json", "timing early", "look again"]);
+    server.expect(409, "POST /api/creators/me/signoff", seen.clone());
+    sandbox.refuses("signoff you --from stale.json", &["stale.json", "is about me"]);
+    sandbox.expect(2, "signoff me identity --from stale.json");
     seen["by"] = " ".into();
-    served.expect(400, "POST /api/creators/me/signoff", seen);
-    assert!(studio.bytes("creators/me/build.json") == before);
+    server.expect(400, "POST /api/creators/me/signoff", seen);
+    assert!(sandbox.bytes("creators/me/build.json") == before);
 
-    studio.write("before.json", &record(&served).to_string());
+    sandbox.write("before.json", record(&server).to_string());
     // The kept record of version 1, with the fingerprint of today's review.
     let kept = include_str!("formats/record-1.json")
-        .replace("FINGERPRINT", record(&served)["decisions"][2]["fingerprint"].as_str().unwrap());
-    studio.write("kept.json", &kept);
-    assert_eq!(studio.answer(0, "signoff me --from kept.json")["decided"], json!(["timing early"]));
-    let review = &studio.status()["reviews"][2];
-    assert!(
-        review["state"] == "rejected"
-            && review["by"] == "a model"
-            && review["note"] == "The lips come late."
+        .replace("FINGERPRINT", record(&server)["decisions"][2]["fingerprint"].string());
+    sandbox.write("kept.json", &kept);
+    assert_eq!(
+        sandbox.answer(0, "signoff me --from kept.json")["decided"],
+        json!(["timing early"])
     );
-    studio.refuses("signoff me --from before.json", &["timing early", "look again"]);
+    let review = &sandbox.status()["reviews"][2];
+    assert!(review["state"] == "rejected");
+    assert!(review["by"] == "a model");
+    assert!(review["note"] == "The lips come late.");
+    sandbox.refuses("signoff me --from before.json", &["timing early", "look again"]);
 }
 
 #[test]
 #[ignore = "needs Python with websockets, as ALIVE_TEST_PYTHON"]
 fn websockets_example_client_makes_the_face_speak() {
-    let studio = Studio::promoted();
-    SHORT.write_audio(&studio.path("footage")).unwrap();
-    let (served, mut python) = (
-        Served::start(&studio),
-        std::process::Command::new(std::env::var_os("ALIVE_TEST_PYTHON").unwrap()),
-    );
+    let sandbox = Sandbox::promoted();
+    SHORT.write_audio(&sandbox.path("footage")).unwrap();
+    let server = Server::start(&sandbox);
+    let mut python = std::process::Command::new(std::env::var_os("ALIVE_TEST_PYTHON").unwrap());
     python
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tools/voice_agent.py"))
-        .args([&served.address, "me"]);
-    let ran = python.arg(studio.path("footage/short.wav")).output().unwrap();
-    let said = String::from_utf8_lossy(&ran.stdout);
-    assert!(
-        ran.status.success() && said.contains("#####"),
-        "{said}{}",
-        String::from_utf8_lossy(&ran.stderr)
-    );
+        .args([&server.address, "me"]);
+    let output = python.arg(sandbox.path("footage/short.wav")).output().unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|b| String::from_utf8_lossy(b));
+    assert!(output.status.success() && stdout.contains("#####"), "{stdout}{stderr}");
 }

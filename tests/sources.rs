@@ -1,74 +1,69 @@
 //! Footage that is not clips yet: a plain video, a Live Link take, and other systems' tracks.
 
-use std::process::Stdio;
-
 use alive_files::arrays::{NpzWriter, write_npy};
 use alive_rig::arkit;
 use alive_synthetic::Take;
 use serde_json::{Value, json};
 
-use crate::studio::{LATE, OFFLINE_DRIVER, PERSON, PROFILE, SMALL_SETTINGS, Studio};
+use crate::sandbox::{Json, LATE, OFFLINE_DRIVER, PERSON, PROFILE, SMALL_SETTINGS, Sandbox};
 
 const FRAMES: u32 = LATE.clips * LATE.clip_frames;
 
-/// With [`LATE`]'s sound.
-fn name_tracks(studio: &Studio, top: &str, lines: &str) {
+/// Writes a profile with one recording, which uses [`LATE`]'s audio.
+fn write_profile(sandbox: &Sandbox, top: &str, lines: &str) {
     let recording = format!("[[recording]]\nname = 'talk'\nsound = '../footage/late.wav'\n{lines}");
-    studio.write(PROFILE, &format!("{OFFLINE_DRIVER}\n{top}\n{recording}\n{SMALL_SETTINGS}"));
+    sandbox.write(PROFILE, format!("{OFFLINE_DRIVER}\n{top}\n{recording}\n{SMALL_SETTINGS}"));
 }
 
 #[track_caller]
-fn assert_lag(status: &Value, planted_ms: i32, within_ms: i64) {
+fn assert_lag(status: &Value, true_lag_ms: i32, within_ms: i64) {
     let lag = status["lag_ms"]["talk"].as_i64().unwrap();
-    assert!((lag - i64::from(planted_ms)).abs() <= within_ms, "{status:#}");
+    assert!((lag - i64::from(true_lag_ms)).abs() <= within_ms, "{status:#}");
     assert!(!status["warnings"].to_string().contains("lag"), "{status:#}");
 }
 
 #[test]
 fn one_long_track_in_any_array_is_cut_into_the_same_clips() {
-    let (studio, points) = (Studio::filmed(), PERSON.rest().len());
+    let (sandbox, points) = (Sandbox::filmed(), PERSON.rest().len());
     let frames = PERSON.track(&LATE.script(), 0..FRAMES).frames;
     let values = || frames.iter().flatten().flat_map(|point| point.to_array().map(f64::from));
-    write_npy(&studio.path("mon visage é.npy"), &[frames.len(), points, 3], values()).unwrap();
-    write_npy(&studio.path("flat.dat"), &[frames.len(), 3 * points], values()).unwrap();
-    let mut file = NpzWriter::create(&studio.path("whole.npz")).unwrap();
+    write_npy(&sandbox.path("mon visage é.npy"), &[frames.len(), points, 3], values()).unwrap();
+    write_npy(&sandbox.path("flat.dat"), &[frames.len(), 3 * points], values()).unwrap();
+    let mut file = NpzWriter::create(&sandbox.path("whole.npz")).unwrap();
     file.point_sets("verts", &frames).and_then(|()| file.finish()).unwrap();
 
     let made = ["mon visage é.npy", "flat.dat", "whole.npz"].map(|name| {
-        name_tracks(
-            &studio,
-            "faces = '../footage/faces.npy'",
-            &format!("tracks = '../{name}'\nfps = 25"),
-        );
-        assert_eq!(studio.pending(), ["clips talk"]);
-        assert_eq!(studio.answer(0, "build me --stage clips")["clips"]["talk"]["seconds"], 42.0);
-        let mut clips = studio.files("creators/me/build/cache/clips");
+        let tracks = format!("tracks = '../{name}'\nfps = 25");
+        write_profile(&sandbox, "faces = '../footage/faces.npy'", &tracks);
+        assert_eq!(sandbox.pending(), ["clips talk"]);
+        assert_eq!(sandbox.answer(0, "build me --stage clips")["clips"]["talk"]["seconds"], 42.0);
+        let mut clips = sandbox.files("creators/me/build/cache/clips");
         clips.retain(|name, _| name.ends_with(".npz"));
         clips
     });
     assert!(made[0].len() >= 6 && made[0] == made[1] && made[0] == made[2], "{made:#?}");
-    assert_lag(&studio.answer(0, "build me --trust-gates --until targets"), LATE.audio_lag_ms, 15);
+    assert_lag(&sandbox.answer(0, "build me --trust-gates --until targets"), LATE.audio_lag_ms, 15);
 
-    studio.expect(0, "clean me");
-    assert_eq!(studio.status()["next"], "alive build me");
-    studio.expect(0, "build me --stage clips");
-    assert_eq!(studio.review_states(), ["nobody_looked"; 2]);
+    sandbox.expect(0, "clean me");
+    assert_eq!(sandbox.status()["next"], "alive build me");
+    sandbox.expect(0, "build me --stage clips");
+    assert_eq!(sandbox.review_states(), ["nobody_looked"; 2]);
 
-    write_npy(&studio.path("odd.npy"), &[9, 7], [0f32; 63]).unwrap();
-    name_tracks(&studio, "", "tracks = '../odd.npy'\nfps = 25");
-    studio.refuses("build me", &["odd.npy", "[9, 7]", "points × 3"]);
+    write_npy(&sandbox.path("odd.npy"), &[9, 7], [0f32; 63]).unwrap();
+    write_profile(&sandbox, "", "tracks = '../odd.npy'\nfps = 25");
+    sandbox.refuses("build me", &["odd.npy", "[9, 7]", "points × 3"]);
 }
 
 #[test]
 fn harvested_clips_take_their_places_from_sequences_json() {
-    let (studio, folder) = (Studio::filmed(), "face/rigfit/cache/flame_shared");
-    studio.write(&format!("{folder}/index.json"), "[]");
+    let (sandbox, folder) = (Sandbox::filmed(), "face/rigfit/cache/flame_shared");
+    sandbox.write(&format!("{folder}/index.json"), "[]");
     let chunk = |(number, first): (usize, u32)| {
         let (name, track) =
             (format!("talk__c{number}"), PERSON.track(&LATE.script(), first..first + 91));
         for name in [&name, &name.replace("talk", "other")] {
             let mut file =
-                NpzWriter::create(&studio.path(&format!("{folder}/{name}.npz"))).unwrap();
+                NpzWriter::create(&sandbox.path(&format!("{folder}/{name}.npz"))).unwrap();
             file.point_sets("verts", &Vec::from_iter(track.frames.iter().step_by(2).cloned()))
                 .unwrap();
             file.list("frames", &Vec::from_iter((0..91i64).step_by(2))).unwrap();
@@ -77,82 +72,78 @@ fn harvested_clips_take_their_places_from_sequences_json() {
         json!({"chunk": number, "name": name, "frames": 91, "src_range": [first, first + 90]})
     };
     let listed = json!(Vec::from_iter((3..FRAMES - 91).step_by(95).enumerate().map(chunk)));
-    name_tracks(&studio, "", &format!("tracks = '../{folder}'\nfps = 25"));
-    studio.refuses("build me", &["overlaps", "`sequences`"]);
+    write_profile(&sandbox, "", &format!("tracks = '../{folder}'\nfps = 25"));
+    sandbox.refuses("build me", &["overlaps", "`sequences`"]);
 
-    studio.write("face/corpus/chunks/talk/sequences.json", &format!("\u{feff}{listed}"));
-    let status = studio.answer(0, "build me --until lag");
+    sandbox.write("face/corpus/chunks/talk/sequences.json", format!("\u{feff}{listed}"));
+    let status = sandbox.answer(0, "build me --until lag");
     assert_eq!(status["clips"]["talk"]["clips"], 11);
     assert_lag(&status, LATE.audio_lag_ms, 15);
 }
 
 #[test]
-fn vhaps_parameters_need_their_rate_and_the_users_model() {
-    let (studio, kept) =
-        (Studio::filmed(), concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/flame"));
+fn vhap_parameters_need_their_rate_and_the_users_model() {
+    let (sandbox, kept) =
+        (Sandbox::filmed(), concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/flame"));
     let tracks = format!("tracks = '{kept}/parameters.npz'");
-    name_tracks(&studio, "", &tracks);
-    studio.refuses("build me", &["me.toml", "VHAP", "fps = 25"]);
-    name_tracks(&studio, "", &format!("{tracks}\nfps = 4"));
-    studio.refuses("build me", &["parameters.npz", "flame = "]);
-    name_tracks(&studio, &format!("flame = '{kept}/python2.pkl'"), &format!("{tracks}\nfps = 4"));
-    assert_eq!(studio.answer(0, "build me --stage clips")["clips"]["talk"]["clips"], 2);
+    write_profile(&sandbox, "", &tracks);
+    sandbox.refuses("build me", &["me.toml", "VHAP", "fps = 25"]);
+    write_profile(&sandbox, "", &format!("{tracks}\nfps = 4"));
+    sandbox.refuses("build me", &["parameters.npz", "flame = "]);
+    write_profile(
+        &sandbox,
+        &format!("flame = '{kept}/python2.pkl'"),
+        &format!("{tracks}\nfps = 4"),
+    );
+    assert_eq!(sandbox.answer(0, "build me --stage clips")["clips"]["talk"]["clips"], 2);
     assert!(
-        studio.expect(0, &format!("inspect {kept}/python2.pkl")).stdout.contains("a FLAME model")
+        sandbox.expect(0, &format!("inspect {kept}/python2.pkl")).stdout.contains("a FLAME model")
     );
 }
 
 #[test]
 fn a_live_link_take_is_posed_through_the_rig_and_trains_a_model() {
-    let (source, studio) = (Studio::promoted(), Studio::filmed());
-    studio.write("take/take.json", "{}");
-    studio.write("take/a_raw.csv", "not the calibrated one");
+    let (source, sandbox) = (Sandbox::promoted(), Sandbox::filmed());
+    sandbox.write("take/take.json", "{}");
+    sandbox.write("take/a_raw.csv", "not the calibrated one");
     source.expect(0, "perform me footage/late.wav -o a.csv");
-    let text = String::from_utf8(source.bytes("a.csv")).unwrap();
-    // The capture starts three rows after its sound, and drops some.
+    let text = source.text("a.csv");
+    // The capture starts three rows after its audio, and drops some.
     let kept = text
         .lines()
         .enumerate()
         .filter(|(line, _)| !(1..=3).contains(line) && !(500..505).contains(line));
-    studio.write("take/a_cal.csv", &String::from_iter(kept.map(|(_, line)| format!("{line}\r\n"))));
-    assert!(
-        studio
-            .expect(0, "inspect take/a_cal.csv")
-            .stdout
-            .contains("30 a second, on a timecode of 60")
-    );
+    sandbox.write("take/a_cal.csv", String::from_iter(kept.map(|(_, line)| format!("{line}\r\n"))));
+    let stdout = sandbox.expect(0, "inspect take/a_cal.csv").stdout;
+    assert!(stdout.contains("30 a second, on a timecode of 60"));
 
-    name_tracks(&studio, "", "tracks = '../take'");
-    let status = studio.answer(3, "build me --trust-gates");
+    write_profile(&sandbox, "", "tracks = '../take'");
+    let status = sandbox.answer(3, "build me --trust-gates");
     assert_lag(&status, 100, 15);
     assert_eq!(status["clips"]["talk"]["seconds"], f64::from(42 * 30 - 8) / 30.0);
-    assert!(
-        status["identity"]["reshaped"] == false
-            && status["warnings"].to_string().contains("ceiling means nothing")
-    );
-    let score = |name: &str| status["scores"][name].as_f64().unwrap();
+    assert!(status["identity"]["reshaped"] == false);
+    assert!(status["warnings"].to_string().contains("ceiling means nothing"));
+    let score = |name: &str| status["scores"][name].number();
     assert!(score("ceiling") > 90.0 && score("model") > score("average") + 15.0, "{status:#}");
-    studio.expect(0, "promote me --wrong x");
-    assert_eq!(studio.performed("me").len(), 360 * arkit::NAMES.len());
+    sandbox.expect(0, "promote me --wrong x");
+    assert_eq!(sandbox.performed("me").len(), 360 * arkit::NAMES.len());
 
-    studio.edit(PROFILE, "[ceiling]", &(crate::studio::recording(&LATE) + "[ceiling]"));
-    studio.refuses("build me", &["me.toml", "mixes Live Link"]);
+    sandbox.edit(PROFILE, "[ceiling]", &(crate::sandbox::recording(&LATE) + "[ceiling]"));
+    sandbox.refuses("build me", &["me.toml", "mixes Live Link"]);
 }
 
 #[test]
-fn a_video_is_named_in_a_new_profile_and_what_keeps_it_from_being_tracked_is_said() {
-    let studio = Studio::promoted();
-    studio.refuses("new you --video gone.mp4", &["gone.mp4"]);
-    assert!(!studio.path("profiles/you.toml").exists());
-    studio.expect(0, "new you --video footage/line.wav --video footage/line.wav");
-    assert_eq!(
-        studio.expect(0, "build you --dry-run").stdout.matches("would run clips").count(),
-        2
-    );
-    let doctor = studio
+fn a_video_is_named_in_a_new_profile_and_tracking_failures_are_explained() {
+    let sandbox = Sandbox::promoted();
+    sandbox.refuses("new you --video gone.mp4", &["gone.mp4"]);
+    assert!(!sandbox.path("profiles/you.toml").exists());
+    sandbox.expect(0, "new you --video footage/line.wav --video footage/line.wav");
+    let stdout = sandbox.expect(0, "build you --dry-run").stdout;
+    assert_eq!(stdout.matches("would run clips").count(), 2);
+    let doctor = sandbox
         .command("doctor --json")
         .env("PATH", "")
-        .env("XDG_CACHE_HOME", studio.path("none"))
+        .env("XDG_CACHE_HOME", sandbox.path("none"))
         .output();
     let doctor: Value = serde_json::from_slice(&doctor.unwrap().stdout).unwrap();
     assert!(
@@ -162,20 +153,23 @@ fn a_video_is_named_in_a_new_profile_and_what_keeps_it_from_being_tracked_is_sai
     if !alive_media::has_ffmpeg() {
         return;
     }
-    studio.refuses("build you", &["line.wav", "no video"]);
-    studio.expect(0, "perform me footage/line.wav -o 'l\"a prise\\ 1.mp4' --height 64 --fps 5");
-    studio.expect(0, "new them --video 'l\"a prise\\ 1.mp4'");
-    let ran = studio.command("build them").env("ALIVE_TRACKER_PYTHON", "false").output().unwrap();
-    assert!(String::from_utf8(ran.stderr).unwrap().contains("error: false: the tracker stopped"));
+    sandbox.refuses("build you", &["line.wav", "no video"]);
+    sandbox.expect(0, "perform me footage/line.wav -o 'l\"a prise\\ 1.mp4' --height 64 --fps 5");
+    sandbox.expect(0, "new them --video 'l\"a prise\\ 1.mp4'");
+    let output =
+        sandbox.command("build them").env("ALIVE_TRACKER_PYTHON", "false").output().unwrap();
+    assert!(
+        String::from_utf8(output.stderr).unwrap().contains("error: false: the tracker stopped")
+    );
 }
 
 #[test]
 #[ignore = "needs ffmpeg and Python, and installs MediaPipe"]
-fn mediapipe_tracks_a_film_of_our_own_head_and_resumes_to_the_same_clips() {
-    let source = Studio::promoted();
+fn mediapipe_tracks_a_video_of_the_built_in_head_and_resumes_to_the_same_clips() {
+    let source = Sandbox::promoted();
     Take { clips: 16, ..LATE }.write_audio(&source.path("footage")).unwrap();
     source.expect(0, "perform me footage/late.wav -o plain.mp4 --height 300 --fps 30000/1001");
-    // Two seconds are black, every seventh picture is left out, and the sound is 80 ms late.
+    // Two seconds are black, every seventh frame is left out, and the audio is 80 ms late.
     let filters = "pad=400:400:80:50,drawbox=t=fill:enable='between(t,20,22)',select='mod(n+1,7)'";
     let mut ffmpeg = std::process::Command::new("ffmpeg");
     ffmpeg.args(
@@ -185,24 +179,22 @@ fn mediapipe_tracks_a_film_of_our_own_head_and_resumes_to_the_same_clips() {
     assert!(ffmpeg.current_dir(source.path("")).status().unwrap().success());
 
     let [whole, killed] = [(); 2].map(|()| {
-        let studio = Studio::empty();
-        std::fs::copy(source.path("talk.mp4"), studio.path("talk.mp4")).unwrap();
-        studio.expect(0, "new me --video talk.mp4");
-        studio.edit(PROFILE, "# driver =", "driver =");
-        studio
+        let sandbox = Sandbox::empty();
+        std::fs::copy(source.path("talk.mp4"), sandbox.path("talk.mp4")).unwrap();
+        sandbox.expect(0, "new me --video talk.mp4");
+        sandbox.edit(PROFILE, "# driver =", "driver =");
+        sandbox
     });
     let status = whole.answer(0, "build me --until lag");
     println!("{} {}", status["clips"], status["lag_ms"]);
     assert_lag(&status, 80, 15);
     let made = &status["clips"]["talk"];
-    assert!((45.0..46.1).contains(&made["seconds"].as_f64().unwrap()), "{made}");
-    assert!(
-        made["fps"] == 30e3 / 1001.0
-            && whole.path(made["contact_sheet"].as_str().unwrap()).exists()
-    );
+    assert!((45.0..46.1).contains(&made["seconds"].number()), "{made}");
+    assert!(made["fps"] == 30e3 / 1001.0);
+    assert!(whole.path(made["contact_sheet"].string()).exists());
     assert_eq!(whole.answer(0, "doctor")["python"]["ok"], true);
 
-    let mut build = killed.command("build me").stderr(Stdio::null()).spawn().unwrap();
+    let mut build = killed.spawn("build me");
     let has_a_block = || {
         let mut runs = killed.path("creators/me/build/clips/.talk.scratch").read_dir().ok()?;
         runs.next()?.ok()?.path().join("block1.npz").metadata().ok()

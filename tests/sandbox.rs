@@ -1,9 +1,9 @@
-//! A root folder with one made-up creator, `me`, and the ways that tests drive the binary in it.
+//! A temporary root folder with one synthetic creator, `me`, and helpers that run the binary in it.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
 use alive_files::arrays::{NpzReader, NpzWriter};
@@ -18,6 +18,7 @@ pub const LATE: Take =
     Take { name: "late", seed: 1, clips: 14, clip_frames: 75, audio_lag_ms: 160 };
 pub const EARLY: Take = Take { name: "early", seed: 2, audio_lag_ms: -140, ..LATE };
 pub const LINE: Take = Take { name: "line", seed: 3, clips: 1, clip_frames: 300, audio_lag_ms: 0 };
+const SHORT: Take = Take { name: "short", clip_frames: 100, ..LINE };
 pub const PROFILE: &str = "profiles/me.toml";
 pub const FACE: &str = "checkpoints/me/face";
 pub const OFFLINE_DRIVER: &str = "driver = 'spectral'";
@@ -55,48 +56,74 @@ pub fn profile() -> String {
     )
 }
 
-pub struct Studio {
-    root: TempDir,
-    /// Otherwise every adapter is hidden, so that a test does the same on any machine.
-    pub sees_gpu: bool,
+/// Reads JSON values, and panics if one has another type.
+pub trait Json {
+    fn number(&self) -> f64;
+    fn string(&self) -> &str;
+    fn items(&self) -> &[Value];
 }
 
-pub struct Ran {
+impl Json for Value {
+    #[track_caller]
+    fn number(&self) -> f64 {
+        self.as_f64().unwrap()
+    }
+
+    #[track_caller]
+    fn string(&self) -> &str {
+        self.as_str().unwrap()
+    }
+
+    #[track_caller]
+    fn items(&self) -> &[Value] {
+        self.as_array().unwrap()
+    }
+}
+
+pub struct Sandbox {
+    root: TempDir,
+    /// GPUs are hidden unless this is set, so that a test behaves the same on any machine.
+    pub allow_gpu: bool,
+}
+
+pub struct RunOutput {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Studio {
+impl Sandbox {
     pub fn empty() -> Self {
-        Self { root: tempfile::tempdir().unwrap(), sees_gpu: false }
+        Self { root: tempfile::tempdir().unwrap(), allow_gpu: false }
     }
 
-    /// Footage, but no profile.
+    /// A root that has footage but no profile.
     pub fn filmed() -> Self {
-        let studio = Self::empty();
-        [LATE, EARLY].iter().for_each(|take| take.write(&PERSON, &studio.path("footage")).unwrap());
-        LINE.write_audio(&studio.path("footage")).unwrap();
-        studio
+        let sandbox = Self::empty();
+        [LATE, EARLY]
+            .iter()
+            .for_each(|take| take.write(&PERSON, &sandbox.path("footage")).unwrap());
+        LINE.write_audio(&sandbox.path("footage")).unwrap();
+        sandbox
     }
 
     /// A copy of a creator who is built, signed off and promoted once for the whole suite.
     pub fn promoted() -> Self {
         static ORIGINAL: LazyLock<PathBuf> = LazyLock::new(|| {
-            let studio = Studio::filmed();
-            studio.write(PROFILE, &profile());
-            studio.expect(3, "build me");
-            studio.expect(0, "signoff me identity --note fine --by test");
-            studio.expect(0, "signoff me timing --note fine --by test");
-            studio.expect(3, "build me");
-            studio.expect(0, "promote me --wrong 'it is a test'");
-            studio.keep("promoted")
+            let sandbox = Sandbox::filmed();
+            sandbox.write(PROFILE, profile());
+            sandbox.expect(3, "build me");
+            sandbox.expect(0, "signoff me identity --note fine --by test");
+            sandbox.expect(0, "signoff me timing --note fine --by test");
+            sandbox.expect(3, "build me");
+            sandbox.expect(0, "promote me --wrong 'it is a test'");
+            sandbox.persist("promoted")
         });
         Self::copy_of(&ORIGINAL)
     }
 
-    /// For a static, which is never dropped: a copy where the next run replaces it.
-    pub fn keep(self, name: &str) -> PathBuf {
+    /// Copies the root to a folder that the next run replaces, because statics are never dropped.
+    pub fn persist(self, name: &str) -> PathBuf {
         let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         drop(fs::remove_dir_all(&kept));
         copy(self.root.path(), &kept);
@@ -104,28 +131,41 @@ impl Studio {
     }
 
     pub fn copy_of(folder: &Path) -> Self {
-        let studio = Self::empty();
-        copy(folder, studio.root.path());
-        studio
+        let sandbox = Self::empty();
+        copy(folder, sandbox.root.path());
+        sandbox
+    }
+
+    pub fn with_short_audio(self) -> Self {
+        SHORT.write_audio(&self.path("footage")).unwrap();
+        self
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.path().join(name)
     }
 
-    pub fn write(&self, name: &str, text: &str) {
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), text).unwrap();
+        fs::write(self.path(name), contents).unwrap();
     }
 
     pub fn bytes(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.bytes(name)).unwrap()
+    }
+
+    pub fn npz(&self, name: &str) -> NpzReader {
+        NpzReader::open(&self.path(name)).unwrap()
+    }
+
     pub fn edit(&self, name: &str, from: &str, to: &str) {
-        let text = String::from_utf8(self.bytes(name)).unwrap();
+        let text = self.text(name);
         assert!(text.contains(from), "{name} has no {from}");
-        self.write(name, &text.replacen(from, to, 1));
+        self.write(name, text.replacen(from, to, 1));
     }
 
     pub fn json(&self, name: &str) -> Value {
@@ -134,7 +174,7 @@ impl Studio {
 
     /// Rewrites a clip's points, and keeps its frame numbers.
     pub fn change_clip(&self, name: &str, change: impl FnOnce(&mut Vec<Vec<Vec3>>)) {
-        let mut file = NpzReader::open(&self.path(name)).unwrap();
+        let mut file = self.npz(name);
         let (mut verts, frames) =
             (file.point_sets("verts").unwrap(), file.list::<u32>("frames").unwrap());
         change(&mut verts);
@@ -155,25 +195,29 @@ impl Studio {
         command.args(&words[1..]).args(shlex::split(line).unwrap()).current_dir(self.root.path());
         command.env_remove("ALIVE_COMMAND");
         command.env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", self.path("hub"));
-        if !self.sees_gpu {
+        if !self.allow_gpu {
             let lists = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"];
             command.envs(lists.map(|list| (list, self.path("no-drivers.json"))));
         }
         command
     }
 
-    pub fn run(&self, line: &str) -> Ran {
+    pub fn spawn(&self, line: &str) -> Child {
+        self.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    }
+
+    pub fn run(&self, line: &str) -> RunOutput {
         let output = self.command(line).output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
-        Ran { code: output.status.code().unwrap(), stdout, stderr }
+        RunOutput { code: output.status.code().unwrap(), stdout, stderr }
     }
 
     #[track_caller]
-    pub fn expect(&self, code: i32, line: &str) -> Ran {
-        let ran = self.run(line);
-        assert_eq!(ran.code, code, "alive {line}\n{}{}", ran.stdout, ran.stderr);
-        ran
+    pub fn expect(&self, code: i32, line: &str) -> RunOutput {
+        let output = self.run(line);
+        assert_eq!(output.code, code, "alive {line}\n{}{}", output.stdout, output.stderr);
+        output
     }
 
     /// Expects exit code 1 and one message that holds all of `words`.
@@ -188,7 +232,7 @@ impl Studio {
         );
     }
 
-    /// What a command prints with `--json`.
+    /// Runs a command with `--json`, and parses what it prints.
     #[track_caller]
     pub fn answer(&self, code: i32, line: &str) -> Value {
         serde_json::from_str(&self.expect(code, &format!("{line} --json")).stdout).unwrap()
@@ -200,8 +244,8 @@ impl Studio {
 
     pub fn review_states(&self) -> Vec<String> {
         let status = self.status();
-        let reviews = status["reviews"].as_array().unwrap().iter();
-        reviews.map(|review| review["state"].as_str().unwrap().to_owned()).collect()
+        let reviews = status["reviews"].items().iter();
+        reviews.map(|review| review["state"].string().to_owned()).collect()
     }
 
     /// The hash of each file under a folder.
@@ -224,25 +268,25 @@ impl Studio {
         self.edit(PROFILE, &name, &format!("{name}{line}\n"));
     }
 
-    /// The stored split's clips of one recording and part, as their first frames.
+    /// The first frame of each clip in one recording and part of the stored split.
     pub fn clips_in(&self, take: &Take, part: &str) -> Vec<u32> {
         let split = self.json("creators/me/split.json");
-        let clips = split["clips"].as_array().unwrap().iter();
+        let clips = split["clips"].items().iter();
         let clips = clips.filter(|clip| clip["recording"] == take.name && clip["part"] == part);
         clips.map(|clip| clip["frames"][0].as_u64().unwrap() as u32).collect()
     }
 
     /// The jobs that a build would run.
     pub fn pending(&self) -> Vec<String> {
-        let said = self.expect(0, "build me --dry-run").stdout;
+        let stdout = self.expect(0, "build me --dry-run").stdout;
         let job = |line: &str| Some(line.strip_prefix("would run ")?.split(':').next()?.to_owned());
-        said.lines().filter_map(job).collect()
+        stdout.lines().filter_map(job).collect()
     }
 
     /// The controls that `who` gives for [`LINE`].
     pub fn performed(&self, who: &str) -> Vec<f32> {
         self.expect(0, &format!("perform {who} footage/line.wav -o line.npz --controls-only"));
-        NpzReader::open(&self.path("line.npz")).unwrap().flat("controls", &[None, None]).unwrap()
+        self.npz("line.npz").flat("controls", &[None, None]).unwrap()
     }
 }
 
