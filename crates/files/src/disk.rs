@@ -1,4 +1,4 @@
-//! Writing that a kill cannot leave half done, and reading of files that people may have edited.
+//! Writes files atomically, and reads files that people may have edited.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -16,15 +16,13 @@ type Result<T, E = FileError> = std::result::Result<T, E>;
 /// The key that holds a stored format's version.
 pub const VERSION_KEY: &str = "format_version";
 
-/// A hidden name beside `path`, for what is not finished yet.
+/// A hidden path next to `path`, for a temporary file.
 pub fn beside(path: &Path, suffix: &str) -> PathBuf {
-    path.with_file_name(format!(
-        ".{}.{suffix}",
-        path.file_name().unwrap_or_default().to_string_lossy()
-    ))
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.with_file_name(format!(".{name}.{suffix}"))
 }
 
-/// Lets `fill` write a file, which takes the place of `path` only once it is whole and on disk.
+/// Lets `fill` write a file, which replaces `path` only once it is complete and on disk.
 pub fn replace<E: From<FileError>>(
     path: &Path,
     fill: impl FnOnce(&Path) -> Result<(), E>,
@@ -40,11 +38,8 @@ pub fn replace<E: From<FileError>>(
 }
 
 pub fn sync(path: &Path) -> Result<()> {
-    fs::File::options()
-        .append(true)
-        .open(path)
-        .and_then(|file| file.sync_all())
-        .map_err(FileError::io(path))
+    let file = fs::File::options().append(true).open(path);
+    file.and_then(|file| file.sync_all()).map_err(FileError::io(path))
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -56,10 +51,10 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, (text + "\n").as_bytes())
 }
 
-/// A file, a link or a whole folder, if there is one.
+/// Removes a file, a link or a whole folder. A missing path is not an error.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match path.symlink_metadata() {
-        Ok(own) if own.is_dir() => fs::remove_dir_all(path),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
         _ => fs::remove_file(path),
     };
     match removed {
@@ -68,7 +63,7 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
-/// Makes an empty folder for `fill`. If that fails the folder goes, so a full disk gets its space back.
+/// Makes an empty folder for `fill`. If `fill` fails, the folder is removed to free its space.
 pub fn fill_folder<E: From<FileError>>(
     folder: &Path,
     fill: impl FnOnce() -> Result<(), E>,
@@ -78,7 +73,7 @@ pub fn fill_folder<E: From<FileError>>(
     fill().inspect_err(|_| drop(remove(folder)))
 }
 
-/// Every file under a folder, in name order, as a path from there with `/` between its parts.
+/// Lists the files under a folder as sorted relative paths, with `/` as the separator.
 pub fn files_under(folder: &Path) -> Result<Vec<String>> {
     let mut files = Vec::new();
     for entry in WalkDir::new(folder).follow_links(true) {
@@ -91,7 +86,7 @@ pub fn files_under(folder: &Path) -> Result<Vec<String>> {
     Ok(files)
 }
 
-/// Text as editors save it: UTF-8 with or without a byte-order mark, or UTF-16 with one.
+/// Reads UTF-8 with or without a byte-order mark, or UTF-16 with one.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).map_err(FileError::io(path))?;
     crate::text::decode(&bytes).ok_or_else(|| FileError::damaged(path, "it is not saved as UTF-8"))
@@ -110,17 +105,15 @@ pub fn read_versioned<T: DeserializeOwned>(path: &Path, known: u64) -> Result<T>
 }
 
 pub fn check_version(path: &Path, found: Option<u64>, known: u64) -> Result<()> {
+    let invalid = || format!("its {VERSION_KEY} is not a whole number from 1 up");
     match found {
         Some(found) if found > known => Err(FileError::TooNew { path: path.into(), found, known }),
         Some(1..) => Ok(()),
-        _ => Err(FileError::damaged(
-            path,
-            format!("its {VERSION_KEY} is not a whole number from 1 up"),
-        )),
+        _ => Err(FileError::damaged(path, invalid())),
     }
 }
 
-/// [`read_versioned`], or the default while there is no file.
+/// Calls [`read_versioned`], or returns the default if the file does not exist.
 pub fn read_or_default<T: DeserializeOwned + Default>(path: &Path, known: u64) -> Result<T> {
     if path.exists() { read_versioned(path, known) } else { Ok(T::default()) }
 }

@@ -9,10 +9,8 @@ use sha2::{Digest, Sha256};
 use crate::FileError;
 
 pub fn of_value(value: &impl Serialize) -> String {
-    format!(
-        "{:x}",
-        Sha256::digest(serde_json::to_vec(value).expect("hashed values are plain data"))
-    )
+    let json = serde_json::to_vec(value).expect("hashed values are plain data");
+    format!("{:x}", Sha256::digest(json))
 }
 
 pub fn of_file(path: &Path) -> Result<String, FileError> {

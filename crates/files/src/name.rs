@@ -18,13 +18,13 @@ impl TryFrom<String> for Name {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        // macOS writes an accent as a character of its own, which is no letter.
+        // macOS stores an accent as a separate combining character, which is not alphanumeric.
         let is_mark = |c: char| !c.is_ascii() && !c.is_control() && !c.is_whitespace();
-        let fits = text.starts_with(char::is_alphanumeric)
+        let is_valid = text.starts_with(char::is_alphanumeric)
             && text.chars().all(|c| c.is_alphanumeric() || is_mark(c) || "-_. ".contains(c))
             && !text.ends_with(['.', ' '])
             && text.len() <= 100;
-        if fits {
+        if is_valid {
             return Ok(Self(text));
         }
         Err(format!(

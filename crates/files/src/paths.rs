@@ -1,4 +1,4 @@
-//! Quick questions about a file.
+//! Cheap checks of a file's name, first bytes and identity.
 
 use std::io::Read;
 use std::path::Path;

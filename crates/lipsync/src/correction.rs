@@ -1,4 +1,4 @@
-//! A correction's parts, and their files.
+//! The correction: a network that adapts a driver's generic curves to one creator.
 
 use std::ops::Range;
 use std::path::Path;
@@ -27,7 +27,7 @@ pub struct Output {
 }
 
 impl Output {
-    /// The driver's curve as it is, or the value at which the control is held.
+    /// Makes an output that copies the driver's curve, or stays at the control's held value.
     pub fn unlearned(control: &Control, curve_names: &[&str]) -> Self {
         let (curve, offset) = match control.role() {
             Role::Held(value) => (None, value),
@@ -36,8 +36,8 @@ impl Output {
         Self { control: control.name.clone(), curve, gain: 1.0, offset, spread: 0.0 }
     }
 
-    pub fn before_network(&self, heard: &SpeechFeatures, time: f64) -> f32 {
-        self.gain * self.curve.map_or(0.0, |curve| curve_at(heard, curve, time)) + self.offset
+    pub fn before_network(&self, encoded: &SpeechFeatures, time: f64) -> f32 {
+        self.gain * self.curve.map_or(0.0, |curve| curve_at(encoded, curve, time)) + self.offset
     }
 }
 
@@ -45,10 +45,10 @@ impl Output {
 pub struct Layout {
     pub network: NetworkSettings,
     pub outputs: Vec<Output>,
-    /// Of the driver's features and then its curves, over the training clips.
+    /// The training mean of each input: the driver's features, and then its curves.
     pub input_means: Vec<f32>,
     pub input_spreads: Vec<f32>,
-    /// Each output where nobody speaks.
+    /// The value of each output during silence.
     pub rest: Vec<f32>,
 }
 
@@ -64,56 +64,54 @@ pub struct Correction {
     pub layout: Layout,
     pub weights: Vec<Array2<f32>>,
     pub controls: Vec<Control>,
-    /// Which control each output is.
+    /// The index in `controls` of each output.
     pub driven: Vec<usize>,
 }
 
-/// The two rows around a time in the sound, each with its weight. They may lie outside the sound.
+/// The two feature rows around a time, with interpolation weights. They may be out of range.
 pub fn rows_around(seconds: f64) -> [(i64, f32); 2] {
     let row = seconds * ROWS_PER_SECOND;
     let later = (row - row.floor()) as f32;
     [(row.floor() as i64, 1.0 - later), (row.floor() as i64 + 1, later)]
 }
 
-/// Before its start and after its end, a sound is taken to stay as it was.
-pub fn held(heard: &SpeechFeatures, row: i64) -> usize {
-    row.clamp(0, heard.curves.nrows() as i64 - 1) as usize
+/// Clamps a row to the audio, so the first and last rows repeat beyond its ends.
+pub fn clamp_row(encoded: &SpeechFeatures, row: i64) -> usize {
+    row.clamp(0, encoded.curves.nrows() as i64 - 1) as usize
 }
 
-pub fn curve_at(heard: &SpeechFeatures, curve: usize, seconds: f64) -> f32 {
-    rows_around(seconds)
-        .iter()
-        .map(|&(row, weight)| weight * heard.curves[(held(heard, row), curve)])
-        .sum()
+pub fn curve_at(encoded: &SpeechFeatures, curve: usize, seconds: f64) -> f32 {
+    let term =
+        |&(row, weight): &(i64, f32)| weight * encoded.curves[(clamp_row(encoded, row), curve)];
+    rows_around(seconds).iter().map(term).sum()
 }
 
 pub fn curve_for(control: &Control, curve_names: &[&str]) -> Option<usize> {
     curve_names.iter().position(|&name| name == control.name)
 }
 
-/// The controls that the driver alone gives at each of `times`, in seconds into the sound.
+/// The controls that the driver alone gives at each of `times`, in seconds.
 ///
-/// Here and in training, the curves are already wired: `curve_names` are names of controls.
+/// Here and in training, the curves are already retargeted, so `curve_names` name controls.
 pub fn driver_alone(
     controls: &[Control],
     curve_names: &[&str],
-    heard: &SpeechFeatures,
+    encoded: &SpeechFeatures,
     times: &[f64],
 ) -> Vec<Vec<f32>> {
-    let outputs: Vec<_> =
-        controls.iter().map(|control| Output::unlearned(control, curve_names)).collect();
+    let outputs = Vec::from_iter(controls.iter().map(|it| Output::unlearned(it, curve_names)));
     let frame =
-        |&time: &f64| outputs.iter().map(|output| output.before_network(heard, time)).collect();
+        |&time: &f64| outputs.iter().map(|output| output.before_network(encoded, time)).collect();
     times.iter().map(frame).collect()
 }
 
 impl Correction {
     /// Appends the normalised input for `rows` and their context to `input`, row by row.
-    pub fn add_input(&self, heard: &SpeechFeatures, rows: &Range<i64>, input: &mut Vec<f32>) {
+    pub fn add_input(&self, encoded: &SpeechFeatures, rows: &Range<i64>, input: &mut Vec<f32>) {
         let Layout { input_means, input_spreads, network, .. } = &self.layout;
         let context = network.context_rows() as i64;
-        for row in (rows.start - context..rows.end + context).map(|row| held(heard, row)) {
-            let raw = heard.features.row(row).into_iter().chain(heard.curves.row(row));
+        for row in (rows.start - context..rows.end + context).map(|row| clamp_row(encoded, row)) {
+            let raw = encoded.features.row(row).into_iter().chain(encoded.curves.row(row));
             let each = raw.zip(input_means).zip(input_spreads);
             input.extend(each.map(|((value, mean), spread)| (value - mean) / spread));
         }
@@ -152,9 +150,8 @@ pub fn write_weights(
     prefix: &str,
     weights: &[Array2<f32>],
 ) -> Result<(), FileError> {
-    Ok((0..)
-        .zip(weights)
-        .try_for_each(|(number, matrix)| file.matrix(&weight_name(prefix, number), matrix))?)
+    let write = |(number, matrix)| file.matrix(&weight_name(prefix, number), matrix);
+    Ok(weights.iter().enumerate().try_for_each(write)?)
 }
 
 pub fn read_weights(

@@ -4,18 +4,16 @@ use alive_rig::RetargetMap;
 use alive_speech::SegmentedFeatures;
 use ndarray::Array2;
 
-/// `hearing` with a column of curves for each control that is reached.
-pub fn wired(hearing: SegmentedFeatures, wiring: &RetargetMap) -> SegmentedFeatures {
-    hearing.with_curves(|curves| wire(curves, wiring))
+/// Replaces the driver's curves with one column for each control that the map drives.
+pub fn retarget_features(encoded: SegmentedFeatures, map: &RetargetMap) -> SegmentedFeatures {
+    encoded.with_curves(|curves| retarget_curves(curves, map))
 }
 
-pub fn wire(curves: &Array2<f32>, wiring: &RetargetMap) -> Array2<f32> {
-    let mut reached = Array2::zeros((curves.nrows(), wiring.controls().len()));
-    for (mut controls, row) in reached.outer_iter_mut().zip(curves.outer_iter()) {
-        controls
-            .iter_mut()
-            .zip(wiring.apply(&row.to_vec()))
-            .for_each(|(slot, value)| *slot = value);
+pub fn retarget_curves(curves: &Array2<f32>, map: &RetargetMap) -> Array2<f32> {
+    let mut retargeted = Array2::zeros((curves.nrows(), map.controls().len()));
+    for (mut controls, row) in retargeted.outer_iter_mut().zip(curves.outer_iter()) {
+        let values = map.apply(&row.to_vec());
+        controls.iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
     }
-    reached
+    retargeted
 }

@@ -8,9 +8,9 @@ mod infer;
 mod network;
 
 pub use correction::{
-    CORRECTION_FILES, Correction, Layout, Output, curve_at, curve_for, driver_alone, held,
+    CORRECTION_FILES, Correction, Layout, Output, clamp_row, curve_at, curve_for, driver_alone,
     read_weights, rows_around, write_weights,
 };
-pub use curves::{wire, wired};
+pub use curves::{retarget_curves, retarget_features};
 pub use infer::Blend;
 pub use network::{NetworkSettings, RMS_EPSILON};

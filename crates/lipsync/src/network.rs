@@ -35,7 +35,7 @@ impl NetworkSettings {
         layers.flat_map(|(from, to)| [(from, to), (1, to)]).collect()
     }
 
-    /// Maps `[rows, inputs]` to `[rows less the context on each side, outputs]`.
+    /// Maps `[rows, inputs]` to `[rows - 2 × context_rows, outputs]`.
     pub fn forward(&self, weights: &[Array2<f32>], input: ArrayView2<f32>) -> Array2<f32> {
         let layer = |index: usize| &weights[2 * index..][..2];
         let mut stream = linear(layer(0), &[input], |value| value);
@@ -55,7 +55,7 @@ impl NetworkSettings {
     }
 }
 
-/// Applies a matrix and a bias to `taps`, as if they stood side by side, and then `activation`.
+/// Applies a matrix and a bias to `taps`, as if their columns were concatenated, then `activation`.
 fn linear(
     layer: &[Array2<f32>],
     taps: &[ArrayView2<f32>],

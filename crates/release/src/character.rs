@@ -1,4 +1,4 @@
-//! A performer as a character: their face's own stack and life, and what set a control.
+//! Builds a character from a model, and explains what set one of its controls.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,49 +17,56 @@ pub struct ExplainRequest<'a> {
     /// A key's path, or the name of one of the rig's controls.
     pub control: &'a str,
     pub seconds: f64,
-    /// Without one the face is silent.
-    pub sound: Option<&'a Path>,
+    /// Without audio, the face is silent.
+    pub audio: Option<&'a Path>,
     pub options: &'a PerformOptions,
 }
 
 impl LoadedModel {
     /// Measures the face for idle motion. Any number of characters can share the result.
-    pub fn puppet(&self) -> Result<Arc<CharacterAsset>> {
-        Ok(self.puppet_with(self.materials()?.as_ref()))
+    pub fn character_asset(&self) -> Result<Arc<CharacterAsset>> {
+        Ok(self.asset_with_materials(self.materials()?.as_ref()))
     }
 
-    pub(crate) fn puppet_with(&self, materials: Option<&Materials>) -> Arc<CharacterAsset> {
+    pub(crate) fn asset_with_materials(
+        &self,
+        materials: Option<&Materials>,
+    ) -> Arc<CharacterAsset> {
         let lips = Some(self.correspondence.rig_mouth());
         CharacterAsset::new(self.face(), materials, lips, self.habits.overrides()).into()
     }
 
-    pub fn cast(&self, puppet: &Arc<CharacterAsset>, options: &LifeOptions) -> Result<Character> {
-        let casting = CharacterOptions {
+    pub fn character(
+        &self,
+        asset: &Arc<CharacterAsset>,
+        options: &LifeOptions,
+    ) -> Result<Character> {
+        let character_options = CharacterOptions {
             name: self.creator.to_string(),
             stack: options.stack.clone().or(self.stack_file.clone().filter(|path| path.exists())),
             scene: options.scene.clone(),
             seed: options.seed,
         };
-        let mut character = Character::new(puppet.clone(), &casting)?;
+        let mut character = Character::new(asset.clone(), &character_options)?;
         character.life.trace = options.trace.as_ref().map(|_| Vec::new());
         Ok(character)
     }
 
-    /// With the character as it is in the frame nearest to that time.
+    /// Explains a control at the nearest frame, and returns the character in that frame's state.
     pub fn explain(
         &self,
         request: &ExplainRequest,
         observer: Observer,
     ) -> Result<(Explanation, Character)> {
-        let ExplainRequest { control, seconds, sound, options } = *request;
-        let mut character =
-            self.cast(&self.puppet()?, &options.life.clone().unwrap_or_default())?;
-        let key = self.key_of(control, character.device.stack())?;
+        let ExplainRequest { control, seconds, audio, options } = *request;
+        let life = options.life.clone().unwrap_or_default();
+        let mut character = self.character(&self.character_asset()?, &life)?;
+        let key = self.find_key(control, character.device.stack())?;
         let frames = (seconds * options.rate.per_second()).round() as usize + 1;
-        let mut acted = match sound {
-            Some(sound) => {
-                self.voice(options.curves.as_deref(), observer)?.act(sound, options, observer)?
-            }
+        let mut speech = match audio {
+            Some(audio) => self
+                .inference(options.curves.as_deref(), observer)?
+                .infer(audio, options, observer)?,
             None => SpeechAnimation {
                 controls: vec![self.resting_controls(); frames],
                 phrases: Vec::new(),
@@ -67,30 +74,21 @@ impl LoadedModel {
                 resting_frames: frames,
             },
         };
-        if let Some(sound) = sound.filter(|_| acted.controls.len() < frames) {
-            return Err(ReleaseError::AfterTheEnd {
-                path: sound.into(),
-                seconds: options.rate.seconds(acted.controls.len() as u32 - 1),
-            });
+        if let Some(audio) = audio.filter(|_| speech.controls.len() < frames) {
+            let seconds = options.rate.seconds(speech.controls.len() as u32 - 1);
+            return Err(ReleaseError::AfterTheEnd { path: audio.into(), seconds });
         }
-        acted.controls.truncate(frames);
-        acted.live(&mut character, options.rate)?;
+        speech.controls.truncate(frames);
+        speech.add_idle_motion(&mut character, options.rate)?;
         Ok((character.explain(key), character))
     }
 
-    fn key_of(&self, name: &str, stack: &Stack) -> Result<Key> {
+    fn find_key(&self, name: &str, stack: &Stack) -> Result<Key> {
         let rig = self.face().rig();
-        let ending = format!("/{}", alive_controls::canonical(name));
-        let leaf = || {
-            stack
-                .leaves
-                .all
-                .iter()
-                .position(|leaf| format!("/{}", leaf.path).ends_with(&ending))
-                .or_else(|| rig.control_for(name))
-        };
-        Ok(stack
-            .key(name, "the command")
-            .or_else(|error| leaf().map(|leaf| stack.channel(leaf)).ok_or(error))?)
+        let suffix = format!("/{}", alive_controls::canonical(name));
+        let matches = |path: &str| format!("/{path}").ends_with(&suffix);
+        let leaf = || stack.leaves.all.iter().position(|leaf| matches(&leaf.path));
+        let fallback = || leaf().or_else(|| rig.control_for(name)).map(|leaf| stack.channel(leaf));
+        Ok(stack.key(name, "the command").or_else(|error| fallback().ok_or(error))?)
     }
 }

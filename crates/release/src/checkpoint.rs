@@ -1,7 +1,7 @@
-//! A checkpoint: correction, rig, extra shapes and the driver's identity, as one thing.
+//! Stores a checkpoint: the correction, the rig, its extra shapes and the driver's identity.
 //!
-//! `face/releases/<name>/` holds each release whole. The link `face/current` names the current
-//! one, and `face/motion` and `face/rig` lead through it.
+//! `face/releases/<name>/` holds a complete release. The link `face/current` names the current
+//! one, and `face/motion` and `face/rig` are links through it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -18,16 +18,16 @@ use crate::{ReleaseError, Result};
 
 const VERSION: u64 = 2;
 pub const MANIFEST: &str = "motion/manifest.json";
-const WIRING: &str = "motion/wiring.json";
+const RETARGET_MAP: &str = "motion/wiring.json";
 pub const SPLIT: &str = "motion/split.json";
 pub const CLIPS: &str = "motion/clips.json";
 pub const FRAMES: &str = "motion/frames.npz";
 pub const PYTHON_MODULE: &str = "alive_face.py";
 /// These files lie in a release's `rig` folder, and among the results of the identity step.
-pub const COVER: &str = "cover.npz";
+pub const CORRESPONDENCE: &str = "cover.npz";
 pub const TRACKED: &str = "tracked.npz";
 /// The reshaped rig as a DNA file. It exists only where the stock rig was one.
-pub const THEIR_DNA: &str = "face.dna";
+pub const RESHAPED_DNA: &str = "face.dna";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
@@ -35,16 +35,16 @@ pub struct Manifest {
     pub release: String,
     pub promoted: String,
     pub run: String,
+    /// What the creator says is still wrong with this release.
     pub wrong: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compared: Option<Compared>,
     pub warnings: Vec<String>,
     pub driver: DriverIdentity,
-    /// How to load that driver.
     pub driver_choice: DriverChoice,
     /// SHA-256 of every other file of the release.
     pub files: BTreeMap<String, String>,
-    /// Scores, reviews and settings. They are for people and scripts; performing reads none.
+    /// Scores, reviews and settings. These are for people and scripts, and inference reads none.
     #[serde(flatten)]
     pub record: serde_json::Map<String, Value>,
 }
@@ -57,16 +57,16 @@ pub struct Compared {
     pub score: f32,
 }
 
-/// All that is needed to perform.
+/// The parts of a model that inference needs.
 pub struct Parts {
     pub face: Face,
     pub correction: Correction,
-    pub wiring: RetargetMap,
+    pub retarget_map: RetargetMap,
     pub driver: DriverIdentity,
     pub choice: DriverChoice,
 }
 
-/// The release in, or current under, a creator's checkpoint folder, its `face`, or a release's own.
+/// Finds the current release from a creator's checkpoint folder, its `face` or a release folder.
 pub fn locate(folder: &Path) -> Option<PathBuf> {
     let has = |folder: &Path, name: &str| folder.join(name).symlink_metadata().is_ok();
     let folders = [folder.join("face"), folder.into()];
@@ -74,7 +74,7 @@ pub fn locate(folder: &Path) -> Option<PathBuf> {
     // Following the link once keeps a promotion from changing the release halfway through a read.
     match fs::read_link(folder.join("current")) {
         Ok(release) => Some(folder.join(release)),
-        // The first promotion has not come to its last step.
+        // The first promotion has not finished.
         Err(_) if folder.join("motion").is_symlink() && !has(&folder, "current") => None,
         Err(_) => Some(folder),
     }
@@ -103,17 +103,17 @@ pub fn read_manifest(release: &Path) -> Result<Manifest> {
     Ok(disk::read_versioned(&path, VERSION)?)
 }
 
-/// Refuses by name any part that is missing or not the one that was promoted.
+/// Checks that every file exists and has the hash that the manifest records.
 pub fn verify(release: &Path) -> Result<Manifest> {
     let manifest = read_manifest(release)?;
     let rig_parts = RIG_FILES.into_iter().chain([SHAPES_FILE]).map(|name| format!("rig/{name}"));
     let needed = rig_parts
         .chain(CORRECTION_FILES.map(|name| format!("motion/{name}")))
-        .chain([WIRING, SPLIT].map(String::from));
+        .chain([RETARGET_MAP, SPLIT].map(String::from));
     for name in BTreeSet::from_iter(needed.chain(manifest.files.keys().cloned())) {
         let path = release.join(&name);
         if !path.exists() && name == PYTHON_MODULE {
-            // A copy of `motion` and `rig` alone performs just as well.
+            // A copy of `motion` and `rig` alone is enough for inference.
             continue;
         } else if !path.exists() {
             return Err(ReleaseError::BrokenPart { path, fault: "is missing" });
@@ -129,10 +129,8 @@ pub fn load(release: &Path) -> Result<(Manifest, Parts)> {
     let face = Face::load_shapes(Rig::load(&release.join("rig"))?, &release.join("rig"))?;
     let correction = Correction::load(&release.join("motion"), face.rig().controls())?;
     let (driver, choice) = (manifest.driver.clone(), manifest.driver_choice.clone());
-    Ok((
-        manifest,
-        Parts { face, correction, wiring: disk::read_json(&release.join(WIRING))?, driver, choice },
-    ))
+    let retarget_map = disk::read_json(&release.join(RETARGET_MAP))?;
+    Ok((manifest, Parts { face, correction, retarget_map, driver, choice }))
 }
 
 /// Writes a new release under `face` and returns its folder. `manifest` gets its name and hashes.
@@ -149,13 +147,13 @@ pub fn write(
     let partial = disk::beside(&folder, "partial");
     disk::fill_folder(&partial, || {
         let [motion, rig] = ["motion", "rig"].map(|name| partial.join(name));
-        [&motion, &rig]
-            .into_iter()
-            .try_for_each(|folder| fs::create_dir(folder).map_err(FileError::io(folder)))?;
+        for folder in [&motion, &rig] {
+            fs::create_dir(folder).map_err(FileError::io(folder))?;
+        }
         parts.face.rig().save(&rig)?;
         parts.face.save_shapes(&rig)?;
         parts.correction.save(&motion)?;
-        disk::write_json(&partial.join(WIRING), &parts.wiring)?;
+        disk::write_json(&partial.join(RETARGET_MAP), &parts.retarget_map)?;
         disk::write(&partial.join(PYTHON_MODULE), include_bytes!("../assets/alive_face.py"))?;
         add_files(&partial)?;
         for name in disk::files_under(&partial)? {
@@ -169,20 +167,17 @@ pub fn write(
     Ok(folder)
 }
 
-/// Points `face` at one of its releases. The last link does that in one step.
+/// Points `face` at one of its releases. Replacing the `current` link makes the switch atomic.
 pub fn make_current(face: &Path, release: &Path) -> Result<()> {
     let release = release.strip_prefix(face).unwrap_or(release);
-    for (name, target) in [
-        ("motion", Path::new("current/motion")),
-        ("rig", Path::new("current/rig")),
-        ("current", release),
-    ] {
+    let [motion, rig] = ["current/motion", "current/rig"].map(Path::new);
+    for (name, target) in [("motion", motion), ("rig", rig), ("current", release)] {
         let link = face.join(name);
-        if fs::read_link(&link).is_ok_and(|already| already == target) {
+        if fs::read_link(&link).is_ok_and(|existing| existing == target) {
             continue;
         }
         let [partial, old] = ["partial", "old"].map(|suffix| disk::beside(&link, suffix));
-        [&partial, &old].into_iter().try_for_each(|left| disk::remove(left))?;
+        [&partial, &old].into_iter().try_for_each(|leftover| disk::remove(leftover))?;
         #[cfg(unix)]
         let linked = std::os::unix::fs::symlink(target, &partial);
         #[cfg(windows)]

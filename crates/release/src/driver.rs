@@ -1,4 +1,4 @@
-//! Opens the very driver that a model was trained on.
+//! Opens the driver (the speech model) that a model was trained with.
 
 use std::path::{Path, PathBuf};
 
@@ -25,50 +25,41 @@ impl LoadedModel {
         observer: Observer,
     ) -> Result<Box<dyn Driver>> {
         let (mut choice, trained) = (self.parts.choice.clone(), &self.parts.driver);
-        let (DriverPlace { folder, onnxruntime }, record) =
-            (&self.driver_place, &self.driver_settings());
+        let DriverPlace { folder, onnxruntime } = &self.driver_place;
+        let settings = self.driver_settings();
         choice.onnxruntime =
             onnxruntime.clone().or(choice.onnxruntime.filter(|path| path.exists()));
         match (folder, &choice.model) {
             (Some(path), _) => choice.model = Model::from_path(path),
             (None, Model::Folder(folder)) if !folder.exists() => {
-                return Err(ReleaseError::DriverGone {
-                    path: folder.clone(),
-                    driver: trained.to_string(),
-                });
+                let driver = trained.to_string();
+                return Err(ReleaseError::DriverGone { path: folder.clone(), driver });
             }
             _ => {}
         }
-        let driver = choice.open(curves, &|progress| observer(progress.into())).map_err(
-            |error| match error {
-                DriverError::Setting(cause) => {
-                    ReleaseError::DriverSetting { path: record.clone(), cause }
-                }
-                error => error.into(),
-            },
-        )?;
+        let driver = match choice.open(curves, &|progress| observer(progress.into())) {
+            Err(DriverError::Setting(cause)) => {
+                return Err(ReleaseError::DriverSetting { path: settings, cause });
+            }
+            opened => opened?,
+        };
         if driver.info().identity == *trained {
             return Ok(driver);
         }
         if let Some(path) = curves {
-            let (card, needed) = (driver.info(), self.parts.wiring.curves());
+            let (info, needed) = (driver.info(), self.parts.retarget_map.curves());
             let without = |all: &[String], others: &[String]| {
-                let left =
-                    Vec::from_iter(all.iter().filter(|name| {
-                        !others.iter().any(|other| other.eq_ignore_ascii_case(name))
-                    }));
-                if left.is_empty() { "none".into() } else { keys::short_list(&left) }
+                let is_shared = |name: &str| others.iter().any(|it| it.eq_ignore_ascii_case(name));
+                let rest = Vec::from_iter(all.iter().filter(|name| !is_shared(name)));
+                if rest.is_empty() { "none".into() } else { keys::short_list(&rest) }
             };
-            let (missing, extra) = (without(needed, &card.curves), without(&card.curves, needed));
-            return Err(ReleaseError::OtherCurves {
-                path: path.into(),
-                found: card.about.clone(),
-                missing,
-                extra,
-            });
+            let (missing, extra) = (without(needed, &info.curves), without(&info.curves, needed));
+            let found = info.about.clone();
+            return Err(ReleaseError::OtherCurves { path: path.into(), found, missing, extra });
         }
-        let folder = if let Model::Folder(folder) = &choice.model { folder } else { record };
-        let (path, found) = (folder.clone(), driver.info().identity.to_string());
+        let path =
+            if let Model::Folder(folder) = &choice.model { folder.clone() } else { settings };
+        let found = driver.info().identity.to_string();
         Err(ReleaseError::OtherDriver { path, found, trained: trained.to_string() })
     }
 }

@@ -34,7 +34,7 @@ pub enum ReleaseError {
     #[error("{}: would be written under the same name as {}. Rename one of them", path.display(), other.display())]
     SameOutput { path: PathBuf, other: PathBuf },
     #[error("{}: holds no file that is named as a sound or a video. Name the folder that does", path.display())]
-    NoSounds { path: PathBuf },
+    NoAudioFiles { path: PathBuf },
     #[error("{}: a GIF cannot show more than {} frames a second. Lower --fps", path.display(), alive_media::MAX_GIF_FPS)]
     FastGif { path: PathBuf },
     #[error(

@@ -1,4 +1,4 @@
-//! The progress of a performance.
+//! Progress reports from inference and export.
 
 use alive_speech::drivers::Progress;
 

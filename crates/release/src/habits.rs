@@ -8,10 +8,10 @@ use alive_files::{FileError, disk};
 const VERSION: u64 = 1;
 const FILE: &str = "life.json";
 
-pub fn write_habits(folder: &Path, habits: &Habits) -> std::result::Result<(), FileError> {
+pub fn write_habits(folder: &Path, habits: &Habits) -> Result<(), FileError> {
     disk::write_versioned(&folder.join(FILE), VERSION, habits)
 }
 
-pub fn read_habits(folder: &Path) -> std::result::Result<Habits, FileError> {
+pub fn read_habits(folder: &Path) -> Result<Habits, FileError> {
     disk::read_versioned(&folder.join(FILE), VERSION)
 }

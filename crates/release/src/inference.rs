@@ -1,15 +1,15 @@
-//! From a sound to the model's controls, and from those to a living face's.
+//! Turns audio into the model's controls, and adds idle motion to them.
 
 use std::ops::Range;
 use std::path::Path;
 
 use alive_animation::character::{Character, Moment};
 use alive_animation::life::{Frame, Trace};
-use alive_lipsync::{driver_alone, wire, wired};
+use alive_lipsync::{driver_alone, retarget_curves, retarget_features};
 use alive_media::FrameRate;
 use alive_rig::BodyPose;
 use alive_speech::drivers::{Audio, Driver, SegmentedAudio, encode_speech};
-use alive_speech::{SegmentedFeatures, UtteranceFeatures};
+use alive_speech::{SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
 use glam::Vec2;
 
 use crate::Result;
@@ -18,20 +18,20 @@ use crate::event::Observer;
 use crate::model::LoadedModel;
 use crate::perform::options::{Format, Panel, PerformOptions};
 
-/// One value a control in each frame.
 pub struct SpeechAnimation {
+    /// The value of each control in each frame.
     pub controls: Vec<Vec<f32>>,
-    /// When somebody speaks, in seconds.
+    /// The time range of each utterance, in seconds.
     pub phrases: Vec<Range<f64>>,
-    /// Empty unless a film is to show it.
+    /// The uncorrected controls. This is empty unless a video panel shows them.
     pub(crate) driver_alone: Vec<Vec<f32>>,
     pub(crate) resting_frames: usize,
 }
 
-/// What a character adds in each frame, and what it decided.
+/// The motion that a character adds in each frame, and the decisions behind it.
 #[derive(Default)]
 pub(crate) struct IdleAnimation {
-    pub bearings: Vec<BodyPose>,
+    pub body_poses: Vec<BodyPose>,
     pub eyes: Vec<[Vec2; 2]>,
     pub breath: Vec<[f32; 2]>,
     /// These two are empty unless the character keeps a trace.
@@ -39,104 +39,90 @@ pub(crate) struct IdleAnimation {
     pub trace: Trace,
 }
 
-/// A performer with their driver loaded, for a host that steps the character itself.
+/// A model with its driver loaded.
 pub struct Inference<'a> {
-    pub(crate) performer: &'a LoadedModel,
+    pub(crate) model: &'a LoadedModel,
     pub(crate) driver: Box<dyn Driver>,
 }
 
 impl LoadedModel {
-    /// `curves` are for a driver of curves that were computed elsewhere.
-    pub fn voice(&self, curves: Option<&Path>, observer: Observer) -> Result<Inference<'_>> {
-        Ok(Inference { performer: self, driver: self.driver(curves, observer)? })
+    /// Loads the driver. `curves` is needed by a model that was trained on precomputed curves.
+    pub fn inference(&self, curves: Option<&Path>, observer: Observer) -> Result<Inference<'_>> {
+        Ok(Inference { model: self, driver: self.driver(curves, observer)? })
     }
 
     /// The controls while nobody speaks. It needs no driver.
     pub fn resting_controls(&self) -> Vec<f32> {
-        let Parts { correction, wiring, .. } = &self.parts;
+        let Parts { correction, retarget_map, .. } = &self.parts;
         let [features, curves] =
-            [0, wiring.controls().len()].map(|columns| ndarray::Array2::zeros((1, columns)));
-        correction
-            .blend(&[0.0])
-            .controls(&alive_speech::SpeechFeatures { features, curves, seconds: 0.0 })
-            .remove(0)
+            [0, retarget_map.controls().len()].map(|columns| ndarray::Array2::zeros((1, columns)));
+        let silence = SpeechFeatures { features, curves, seconds: 0.0 };
+        correction.blend(&[0.0]).controls(&silence).remove(0)
     }
 }
 
 impl Inference<'_> {
-    pub fn say(&self, sound: &Path, rate: FrameRate) -> Result<SpeechAnimation> {
-        self.act(sound, &PerformOptions::new(Format::Npz, rate), &|_| ())
+    pub fn lip_sync(&self, audio: &Path, rate: FrameRate) -> Result<SpeechAnimation> {
+        self.infer(audio, &PerformOptions::new(Format::Npz, rate), &|_| ())
     }
 
     /// Encodes a whole recording, and keeps its features for several passes of the correction.
     pub fn encode(&self, audio: &Path, observer: Observer) -> Result<SegmentedFeatures> {
-        let hearing = encode_speech(&*self.driver, Audio::File(audio), &|progress| {
-            observer(progress.into())
-        })?;
-        Ok(wired(hearing, &self.performer.parts.wiring))
+        let encoded = encode_speech(&*self.driver, Audio::File(audio), &|p| observer(p.into()))?;
+        Ok(retarget_features(encoded, &self.model.parts.retarget_map))
     }
 
-    pub(crate) fn act(
+    pub(crate) fn infer(
         &self,
         audio: &Path,
         options: &PerformOptions,
         observer: Observer,
     ) -> Result<SpeechAnimation> {
-        let (Parts { correction, wiring, face, .. }, rate) = (&self.performer.parts, options.rate);
-        let find = if options.all_speech {
-            SegmentedAudio::unsplit
-        } else {
-            SegmentedAudio::split_at_pauses
+        let Parts { correction, retarget_map, face, .. } = &self.model.parts;
+        let (rate, audio) = (options.rate, Audio::File(audio));
+        let speech = match options.all_speech {
+            true => SegmentedAudio::unsplit(audio)?,
+            false => SegmentedAudio::split_at_pauses(audio)?,
         };
-        let speech = find(Audio::File(audio))?;
         let times =
             Vec::from_iter((0..rate.frame_at(speech.seconds).max(1)).map(|n| rate.seconds(n)));
         let mut blend = correction.blend(&times);
-        // An hour's features would take half a gigabyte, so each utterance's go once they are used.
-        let mut digest = |passage: &mut UtteranceFeatures| {
-            let kept = passage.features.without_features();
-            passage.features.curves = wire(&kept.curves, wiring);
-            blend.add(passage);
-            passage.features = kept;
+        // An hour's features would take half a gigabyte, so they are dropped once they are used.
+        let mut consume = |utterance: &mut UtteranceFeatures| {
+            let kept = utterance.features.without_features();
+            utterance.features.curves = retarget_curves(&kept.curves, retarget_map);
+            blend.add(utterance);
+            utterance.features = kept;
         };
-        let hearing = wired(
-            speech.encode(&*self.driver, &|progress| observer(progress.into()), &mut digest)?,
-            wiring,
-        );
-        let controls = blend.controls(&hearing.whole);
+        let encoded = speech.encode(&*self.driver, &|p| observer(p.into()), &mut consume)?;
+        let encoded = retarget_features(encoded, retarget_map);
+        let controls = blend.controls(&encoded.whole);
         let shown = if options.beside.contains(&Panel::Driver) { &times[..] } else { &[] };
-        Ok(SpeechAnimation {
-            controls,
-            phrases: speech.spans(),
-            driver_alone: driver_alone(
-                face.rig().controls(),
-                &wiring.controls(),
-                &hearing.whole,
-                shown,
-            ),
-            resting_frames: times.iter().filter(|&&time| !hearing.is_spoken(time)).count(),
-        })
+        let driver_alone =
+            driver_alone(face.rig().controls(), &retarget_map.controls(), &encoded.whole, shown);
+        let resting_frames = times.iter().filter(|&&time| !encoded.is_spoken(time)).count();
+        Ok(SpeechAnimation { controls, phrases: speech.spans(), driver_alone, resting_frames })
     }
 }
 
 impl SpeechAnimation {
-    /// Puts the character's controls in place of the model's.
-    pub(crate) fn live(
+    /// Steps the character through each frame, and replaces the controls with its own.
+    pub(crate) fn add_idle_motion(
         &mut self,
         character: &mut Character,
         rate: FrameRate,
     ) -> Result<IdleAnimation> {
         self.phrases.iter().for_each(|phrase| character.life.schedule_phrase(phrase.clone()));
-        let (mut lived, is_traced) = (IdleAnimation::default(), character.life.trace.is_some());
+        let (mut idle, is_traced) = (IdleAnimation::default(), character.life.trace.is_some());
         for (frame, speech) in (0u32..).zip(&mut self.controls) {
-            let Moment { controls, body_pose: bearing, eyes, life, .. } =
+            let Moment { controls, body_pose, eyes, life, .. } =
                 character.step(rate.seconds(frame), speech)?;
             speech.clone_from(controls);
-            lived.bearings.push(bearing.clone());
-            lived.eyes.push(*eyes);
-            lived.breath.push([life.breath_phase, life.exhale]);
-            lived.frames.extend(is_traced.then_some(*life));
+            idle.body_poses.push(body_pose.clone());
+            idle.eyes.push(*eyes);
+            idle.breath.push([life.breath_phase, life.exhale]);
+            idle.frames.extend(is_traced.then_some(*life));
         }
-        Ok(IdleAnimation { trace: character.life.trace.take().unwrap_or_default(), ..lived })
+        Ok(IdleAnimation { trace: character.life.trace.take().unwrap_or_default(), ..idle })
     }
 }

@@ -1,6 +1,6 @@
-//! Stores a release, and performs it.
+//! Stores a release (a promoted model), and lip-syncs audio with it.
 //!
-//! A release holds all that performing needs, so this crate knows no profile, build or footage.
+//! A release holds all that inference needs, so this crate knows no profile, build or footage.
 
 mod character;
 pub mod checkpoint;
@@ -22,7 +22,7 @@ pub use materials::save_materials;
 pub use model::{DriverPlace, LoadedModel, Origin};
 pub use perform::exporter::{BatchExporter, Performed};
 pub use perform::options::{
-    Format, LifeOptions, Line, Panel, PerformOptions, is_named_as_sound, refuse_overwriting,
+    Format, LifeOptions, Line, Panel, PerformOptions, has_audio_extension, refuse_overwriting,
 };
 pub use perform::output::write_arrays;
 pub use perform::writer::Written;

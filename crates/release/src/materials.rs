@@ -1,4 +1,4 @@
-//! A glTF rig's materials and textures, kept in a release for its exports.
+//! Stores a glTF rig's materials and textures in a release, for use in exports.
 
 use std::path::Path;
 
@@ -9,21 +9,22 @@ use crate::Result;
 
 const FILE: &str = "look.json";
 
-pub fn save_materials(look: &Materials, folder: &Path) -> std::result::Result<(), FileError> {
-    for (number, image) in look.images.iter().enumerate() {
-        disk::write(&folder.join(look.image_file(number)), &image.bytes)?;
+pub fn save_materials(materials: &Materials, folder: &Path) -> std::result::Result<(), FileError> {
+    for (number, image) in materials.images.iter().enumerate() {
+        disk::write(&folder.join(materials.image_file(number)), &image.bytes)?;
     }
-    disk::write(&folder.join(FILE), &serde_json::to_vec(look).expect("a look is plain data"))
+    let json = serde_json::to_vec(materials).expect("materials are plain data");
+    disk::write(&folder.join(FILE), &json)
 }
 
 pub(crate) fn read_materials(folder: &Path) -> Result<Option<Materials>> {
     if !folder.join(FILE).exists() {
         return Ok(None);
     }
-    let mut look: Materials = disk::read_json(&folder.join(FILE))?;
-    for number in 0..look.images.len() {
-        let path = folder.join(look.image_file(number));
-        look.images[number].bytes = std::fs::read(&path).map_err(FileError::io(&path))?;
+    let mut materials: Materials = disk::read_json(&folder.join(FILE))?;
+    for number in 0..materials.images.len() {
+        let path = folder.join(materials.image_file(number));
+        materials.images[number].bytes = std::fs::read(&path).map_err(FileError::io(&path))?;
     }
-    Ok(Some(look))
+    Ok(Some(materials))
 }

@@ -1,4 +1,4 @@
-//! A trained model with everything that performing needs.
+//! A trained model with everything that inference needs.
 
 use std::path::{Path, PathBuf};
 
@@ -51,7 +51,7 @@ impl LoadedModel {
     /// Loads the release in `folder`, after checking every file against its manifest.
     pub fn from_release(folder: PathBuf) -> Result<Self> {
         let (manifest, parts) = checkpoint::load(&folder)?;
-        let path = folder.join("rig").join(checkpoint::COVER);
+        let path = folder.join("rig").join(checkpoint::CORRESPONDENCE);
         let correspondence = Correspondence::load(&path)?;
         let vertices = parts.face.rig().rest().len();
         let scored = correspondence.rig_points().iter().copied();

@@ -1,4 +1,3 @@
-use alive_project::ProjectError;
 use std::path::Path;
 
 use alive_fit::{Footage, TrackedFace};
@@ -6,14 +5,15 @@ use alive_footage::{
     Clip, FirstFrames, FlameModel, Source, check_point_counts, is_mediapipe, read_faces,
     vertex_sequence_size,
 };
-use alive_release::is_named_as_sound;
+use alive_project::ProjectError;
+use alive_release::has_audio_extension;
 use alive_speech::BandEnergies;
 use anyhow::Result;
 
 use super::findings::{Findings, unrecognised};
 
-/// Only the length of a pause depends on it, and a clip does not state its own.
-const USUAL_FPS: f64 = 30.0;
+/// Clips do not store their frame rate. Only the length of a pause depends on this guess.
+const ASSUMED_FPS: f64 = 30.0;
 
 pub(super) fn source(path: &Path) -> Result<Source> {
     Ok(Source::find(path, "", None, &FirstFrames::new())?)
@@ -22,15 +22,13 @@ pub(super) fn source(path: &Path) -> Result<Source> {
 pub(super) fn tracks(path: &Path, findings: &mut Findings) -> Result<()> {
     findings.kind = "tracked footage";
     let needs = match source(path)? {
-        Source::Clips(clips) => return clips_of(path, &clips, findings),
+        Source::Clips(clips) => return describe_clips(path, &clips, findings),
         Source::LiveLink(file) => {
             let take = alive_motion::read_take(&file)?;
             findings.kind = "a Live Link Face take";
             let (rows, rate, base) = (take.rows.len(), take.rate, take.base);
-            findings.add(
-                "rows",
-                format!("{rows}, {rate} a second, on a timecode of {base} frames a second"),
-            );
+            let timecode = format!("on a timecode of {base} frames a second");
+            findings.add("rows", format!("{rows}, {rate} a second, {timecode}"));
             let frames = Vec::from_iter(take.frames().map(|(frame, _)| frame));
             findings.add("gaps", frames.windows(2).filter(|pair| pair[0] + 1 != pair[1]).count());
             findings.add("weights", take.names.len());
@@ -42,8 +40,8 @@ pub(super) fn tracks(path: &Path, findings: &mut Findings) -> Result<()> {
             "`fps` (usually 25), and your FLAME model as `flame`"
         }
         Source::Vertices(files) => {
-            let (frames, points) = vertex_sequence_size(&files[0].1)?;
-            findings.add("frames", format!("{frames}, of {points} points"));
+            let (frames, vertices) = vertex_sequence_size(&files[0].1)?;
+            findings.add("frames", format!("{frames}, of {vertices} points"));
             "the mesh's triangles as `faces`, unless they are MediaPipe's"
         }
         Source::Harvested(files) | Source::LongClips(files) => {
@@ -63,22 +61,14 @@ pub(super) fn flame(path: &Path, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-fn clips_of(path: &Path, clips: &[Clip], findings: &mut Findings) -> Result<()> {
+fn describe_clips(path: &Path, clips: &[Clip], findings: &mut Findings) -> Result<()> {
     check_point_counts(&Vec::from_iter(clips))?;
     let (first, frames) = (&clips[0], clips.iter().map(|clip| clip.frames.len()).sum::<usize>());
     let last = clips[clips.len() - 1].frames.end - 1;
-    findings.add(
-        "clips",
-        format!("{}, with {frames} frames from {} to {last}", clips.len(), first.frames.start),
-    );
-    findings.add(
-        "points",
-        format!(
-            "{}{}",
-            first.points,
-            if is_mediapipe(first.points) { ", as MediaPipe gives" } else { "" }
-        ),
-    );
+    let (count, start) = (clips.len(), first.frames.start);
+    findings.add("clips", format!("{count}, with {frames} frames from {start} to {last}"));
+    let tracker = if is_mediapipe(first.points) { ", as MediaPipe gives" } else { "" };
+    findings.add("points", format!("{}{tracker}", first.points));
     let rest =
         if first.read()?.neutral.is_some() { "its own `neutral`" } else { "taken from its pauses" };
     findings.add("resting face", rest);
@@ -86,14 +76,12 @@ fn clips_of(path: &Path, clips: &[Clip], findings: &mut Findings) -> Result<()> 
     let faces = read_faces(None, first)?;
     if faces.is_none() && !is_mediapipe(first.points) {
         clips.iter().try_for_each(|clip| clip.read().map(drop))?;
-        findings.add(
-            "use",
-            "Name it as a recording's `tracks`, and give the mesh's triangles as `faces`.",
-        );
+        let usage = "Name it as a recording's `tracks`, and give the mesh's triangles as `faces`.";
+        findings.add("use", usage);
         return Ok(());
     }
     let footage = Footage {
-        rates: vec![USUAL_FPS; clips.len()],
+        rates: vec![ASSUMED_FPS; clips.len()],
         read: &|clip| clips[clip].read(),
         faces: faces.as_deref(),
     };
@@ -104,21 +92,19 @@ fn clips_of(path: &Path, clips: &[Clip], findings: &mut Findings) -> Result<()> 
 }
 
 pub(super) fn faces(path: &Path, findings: &mut Findings) -> Result<()> {
-    let corners = alive_files::arrays::read_npy::<u32>(path, &[None, Some(3)])?;
+    let indices = alive_files::arrays::read_npy::<u32>(path, &[None, Some(3)])?;
     findings.kind = "a tracked mesh's triangles";
-    let points = corners.iter().max().map_or(0, |&last| u64::from(last) + 1);
-    findings.add("triangles", format!("{}, on {points} points", corners.len() / 3));
+    let vertices = indices.iter().max().map_or(0, |&last| u64::from(last) + 1);
+    findings.add("triangles", format!("{}, on {vertices} points", indices.len() / 3));
     findings.add("use", "Name it as `faces` in a profile.");
     Ok(())
 }
 
-pub(super) fn sound(path: &Path, findings: &mut Findings) -> Result<()> {
+pub(super) fn audio(path: &Path, findings: &mut Findings) -> Result<()> {
     let rate = alive_media::frame_rate(path);
     // ffmpeg takes any text file for a video of that text.
     let energies = match BandEnergies::from_file(path) {
-        Err(_) if !is_named_as_sound(path) => {
-            return Err(unrecognised(path));
-        }
+        Err(_) if !has_audio_extension(path) => return Err(unrecognised(path)),
         energies => energies,
     };
     if let Some(rate) = rate {
@@ -127,19 +113,12 @@ pub(super) fn sound(path: &Path, findings: &mut Findings) -> Result<()> {
     }
     let energies = energies?;
     findings.kind = if rate.is_some() { "a video with sound" } else { "a sound" };
-    findings.add(
-        "sound",
-        format!("{:.2} s, which is mixed to one channel at 16 kHz", energies.seconds),
-    );
+    let seconds = energies.seconds;
+    findings.add("sound", format!("{seconds:.2} s, which is mixed to one channel at 16 kHz"));
     if !energies.has_speech {
         return Err(alive_motion::MotionError::Silent { path: path.into() }.into());
     }
-    findings.add(
-        "use",
-        format!(
-            "Name it as a recording's `{}`, or perform it.",
-            if rate.is_some() { "video" } else { "sound" }
-        ),
-    );
+    let key = if rate.is_some() { "video" } else { "sound" };
+    findings.add("use", format!("Name it as a recording's `{key}`, or perform it."));
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! What a file is, and what alive will make of it. Files are told by content, and nothing is written.
+//! `alive inspect`: identifies a file by its content and says how to use it. Nothing is written.
 
 mod findings;
 mod footage;
@@ -16,17 +16,18 @@ use anyhow::Result;
 
 use findings::{Findings, unrecognised};
 
-/// `path` may also be `creator@release`. With `onnxruntime`, that library tries ONNX graphs.
+/// `path` may also be `creator@release`. ONNX graphs run on `onnxruntime` if it is given.
 pub fn inspect(root: &Root, path: &Path, onnxruntime: Option<&Path>) -> (Findings, Result<()>) {
     let mut findings = Findings::default();
     let release = if path.exists() { Ok(None) } else { Named::find(root, path).map(|n| n.release) };
-    let outcome = release
-        .map_err(Into::into)
-        .and_then(|release| look(release.as_deref().unwrap_or(path), onnxruntime, &mut findings));
+    let outcome = match release {
+        Ok(release) => identify(release.as_deref().unwrap_or(path), onnxruntime, &mut findings),
+        Err(error) => Err(error.into()),
+    };
     (findings, outcome)
 }
 
-fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
+fn identify(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
     if path.is_dir() {
         return match checkpoint::locate(path) {
             Some(release) => model::release(&release, findings),
@@ -43,17 +44,17 @@ fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Res
         rig::rig(path, findings)
     } else if start.starts_with(b"PK") {
         let file = NpzReader::open(path)?;
-        match ["control_names", "verts", "jaw_pose", "raw", "v_template"].map(|name| file.has(name))
-        {
+        let arrays = ["control_names", "verts", "jaw_pose", "raw", "v_template"];
+        match arrays.map(|name| file.has(name)) {
             [true, ..] => model::performance(file, findings),
             [_, true, ..] | [_, _, true, ..] => footage::tracks(path, findings),
             [.., true, _] => model::curves(path, findings),
             [.., true] => footage::flame(path, findings),
-            _ => beside(path, onnxruntime, findings),
+            _ => parent_model(path, onnxruntime, findings),
         }
     } else if start.starts_with(b"\x93NUMPY") {
-        let is_a_list = matches!(alive_files::arrays::npy_shape(path)?[..], [_, 3]);
-        if is_a_list { footage::faces(path, findings) } else { footage::tracks(path, findings) }
+        let is_faces = matches!(alive_files::arrays::npy_shape(path)?[..], [_, 3]);
+        if is_faces { footage::faces(path, findings) } else { footage::tracks(path, findings) }
     } else if has_extension("pkl") {
         footage::flame(path, findings)
     } else if alive_files::text::decode_lossy(&start).to_lowercase().contains("blendshapecount")
@@ -71,16 +72,16 @@ fn look(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Res
     } else if has_extension("safetensors")
         || ["model.json", "config.json", "manifest.json"].iter().any(|name| path.ends_with(name))
     {
-        beside(path, onnxruntime, findings)
+        parent_model(path, onnxruntime, findings)
     } else if ["csv", "tsv", "json"].into_iter().any(has_extension) {
         model::curves(path, findings)
     } else {
-        footage::sound(path, findings)
+        footage::audio(path, findings)
     }
 }
 
-/// The checkpoint or the model that a file is a part of.
-fn beside(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
+/// Inspects the checkpoint or the speech model that a file belongs to.
+fn parent_model(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
     let folder = path.with_file_name(".");
     match checkpoint::locate(&folder.join("..")) {
         _ if model::is_driver(&folder) => model::driver(&folder, onnxruntime, findings),

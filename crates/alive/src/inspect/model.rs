@@ -1,10 +1,11 @@
-use alive_project::ProjectError;
 use std::path::Path;
 
 use alive_files::arrays::NpzReader;
 use alive_files::text::keys::short_list;
+use alive_project::ProjectError;
 use alive_release::checkpoint;
 use alive_rig::{Mapping, RetargetMap, Rig};
+use alive_rig_import::head::{Detail, head};
 use alive_speech::drivers::{CurveFile, DriverChoice, DriverError, Model};
 use alive_speech::onnx::{Graph, Port};
 use anyhow::Result;
@@ -27,10 +28,10 @@ pub(super) fn driver(
         onnxruntime: onnxruntime.map(Into::into),
         ..Default::default()
     };
-    let card = choice.open(None, &|_| ()).map_err(ProjectError::driver(folder))?.info().clone();
-    findings.add("model", &card.about);
-    findings.add("identity", &card.identity);
-    add_curves(&card.curves, findings);
+    let info = choice.open(None, &|_| ()).map_err(ProjectError::driver(folder))?.info().clone();
+    findings.add("model", &info.about);
+    findings.add("identity", &info.identity);
+    add_curves(&info.curves, findings);
     findings.add("use", "It loads. Name its folder as `driver` in a profile.");
     Ok(())
 }
@@ -46,10 +47,8 @@ pub(super) fn graph(
     findings.add("inputs", list(&graph.inputs));
     findings.add("outputs", list(&graph.outputs));
     if !is_driver(&path.with_file_name(".")) {
-        findings.add(
-            "use",
-            "None on its own: a driver is a whole folder, with its files' published names.",
-        );
+        let usage = "None on its own: a driver is a whole folder, with its files' published names.";
+        findings.add("use", usage);
     }
     Ok(())
 }
@@ -58,21 +57,12 @@ pub(super) fn curves(path: &Path, findings: &mut Findings) -> Result<()> {
     let file = CurveFile::read(path)?;
     findings.kind = "curves that were computed elsewhere";
     findings.add("format", file.format);
-    findings.add(
-        "frames",
-        format!(
-            "{}, from {:.2} to {:.2} s",
-            file.times.len(),
-            file.times[0],
-            file.times[file.times.len() - 1]
-        ),
-    );
+    let count = file.times.len();
+    let (start, end) = (file.times[0], file.times[count - 1]);
+    findings.add("frames", format!("{count}, from {start:.2} to {end:.2} s"));
     add_curves(&file.names, findings);
-    findings.add(
-        "features",
-        file.features
-            .map_or("none; the built-in driver's are used".into(), |own| own.ncols().to_string()),
-    );
+    let columns = file.features.map(|features| features.ncols().to_string());
+    findings.add("features", columns.unwrap_or("none; the built-in driver's are used".into()));
     findings
         .add("use", "Name it as a recording's `curves`, or give it to `perform` with --curves.");
     Ok(())
@@ -80,32 +70,24 @@ pub(super) fn curves(path: &Path, findings: &mut Findings) -> Result<()> {
 
 fn add_curves(names: &[String], findings: &mut Findings) {
     findings.add("curves", short_list(names));
-    let head = Rig::new(alive_rig_import::head::head(
-        &Default::default(),
-        alive_rig_import::head::Detail::Coarse,
-    ))
-    .expect("the built-in head is valid");
-    let wiring =
-        RetargetMap::new(&Vec::from_iter(names.iter().map(String::as_str)), &head, &Mapping::new());
-    if !wiring.unmapped_curves().is_empty() {
-        findings.add("unused on an ARKit rig", short_list(&wiring.unmapped_curves()));
+    let rig = Rig::new(head(&Default::default(), Detail::Coarse));
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    let map = RetargetMap::new(&names, &rig.expect("the built-in head is valid"), &Mapping::new());
+    if !map.unmapped_curves().is_empty() {
+        findings.add("unused on an ARKit rig", short_list(&map.unmapped_curves()));
     }
 }
 
 pub(super) fn release(folder: &Path, findings: &mut Findings) -> Result<()> {
     findings.kind = "a checkpoint";
     let (manifest, parts) = checkpoint::load(folder)?;
-    findings.add(
-        "release",
-        format!("{} of {}, promoted {}", manifest.release, manifest.creator, manifest.promoted),
-    );
+    let checkpoint::Manifest { release, creator, promoted, .. } = &manifest;
+    findings.add("release", format!("{release} of {creator}, promoted {promoted}"));
     findings.add("still wrong", format!("{:?}", manifest.wrong));
     let scores =
         manifest.record.get("scores").and_then(|scores| scores.as_object()).into_iter().flatten();
-    findings.add(
-        "scores",
-        Vec::from_iter(scores.map(|(name, score)| format!("{name} {score}"))).join(", "),
-    );
+    let scores = Vec::from_iter(scores.map(|(name, score)| format!("{name} {score}")));
+    findings.add("scores", scores.join(", "));
     super::rig::sizes(parts.face.rig(), findings);
     findings.add("driver", &parts.driver);
     let needs = match &parts.choice.model {
@@ -125,19 +107,13 @@ pub(super) fn release(folder: &Path, findings: &mut Findings) -> Result<()> {
 pub(super) fn performance(mut file: NpzReader, findings: &mut Findings) -> Result<()> {
     findings.kind = "a performance";
     let sizes = file.sizes("controls", &[None, None])?;
-    let timed = if file.has("clip_names") {
+    let timing = if file.has("clip_names") {
         format!("in {} of the creator's own clips", file.texts("clip_names")?.len())
     } else {
         format!("at {} fps", file.flat::<f32>("fps", &[])?[0])
     };
-    findings.add("frames", format!("{} {timed}, of {} controls", sizes[0], sizes[1]));
-    findings.add(
-        "points",
-        if file.has("verts") {
-            file.sizes("verts", &[None; 3])?[1].to_string()
-        } else {
-            "left out".into()
-        },
-    );
+    findings.add("frames", format!("{} {timing}, of {} controls", sizes[0], sizes[1]));
+    let shape = file.has("verts").then(|| file.sizes("verts", &[None; 3])).transpose()?;
+    findings.add("points", shape.map_or("left out".into(), |shape| shape[1].to_string()));
     Ok(())
 }

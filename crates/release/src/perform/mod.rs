@@ -1,4 +1,4 @@
-//! Writes a model's performance of some audio, in each output format.
+//! Exports lip-synced animation in each output format.
 
 pub(crate) mod exporter;
 pub(crate) mod options;

@@ -1,20 +1,19 @@
-//! What a performance can be written as, and where.
+//! Output formats, export options, and the checks on output paths.
 
-use alive_files::is_same_file;
 use std::path::{Path, PathBuf};
 
 use alive_export::TimecodeBase;
 use alive_files::arrays::NpzReader;
-use alive_files::{FileError, has_extension, start_of};
+use alive_files::{FileError, has_extension, is_same_file, start_of};
 use alive_media::{FrameRate, MAX_GIF_FPS, MediaErrorKind, has_ffmpeg, is_wav_copy};
 
 use crate::{ReleaseError, Result};
 
-/// The ending of the plot that goes beside a trace.
-pub(super) const PLOT: &str = "plot.png";
-/// A minute of sound takes 8 MB in a page.
+/// The extension of the plot that is written next to a trace.
+pub(super) const PLOT_EXTENSION: &str = "plot.png";
+/// A minute of audio takes 8 MB in an HTML page.
 const MAX_PAGE_MINUTES: f64 = 10.0;
-const SOUND_EXTENSIONS: [&str; 20] = [
+const AUDIO_EXTENSIONS: [&str; 20] = [
     "wav", "flac", "mp3", "ogg", "oga", "opus", "m4a", "aac", "aif", "aiff", "caf", "wma", "wv",
     "mp2", "ac3", "mp4", "mov", "mkv", "webm", "avi",
 ];
@@ -32,10 +31,10 @@ pub enum Format {
     Html,
 }
 
-/// What a film shows beside the model.
+/// An extra panel that a rendered video shows next to the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Panel {
-    /// The pictures of the file that the sound is from.
+    /// The frames of the input video.
     Video,
     Driver,
 }
@@ -44,22 +43,22 @@ pub enum Panel {
 pub struct PerformOptions {
     pub format: Format,
     pub rate: FrameRate,
-    /// For a driver of curves that were computed elsewhere.
+    /// The input for a model that was trained on precomputed curves.
     pub curves: Option<PathBuf>,
     pub controls_only: bool,
-    /// Look for no pauses.
+    /// Treats all the audio as speech instead of detecting pauses.
     pub all_speech: bool,
     pub timecode_base: TimecodeBase,
     pub beside: Vec<Panel>,
-    /// Of a film, in pixels.
+    /// The height of a rendered video, in pixels.
     pub height: Option<u32>,
-    /// Without it, the model alone.
+    /// Idle motion ("life"). Without it, only speech moves the face.
     pub life: Option<LifeOptions>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct LifeOptions {
-    /// Instead of the creator's own.
+    /// A control stack to use instead of the creator's `face.toml`.
     pub stack: Option<PathBuf>,
     pub scene: Option<PathBuf>,
     pub seed: Option<u64>,
@@ -67,9 +66,10 @@ pub struct LifeOptions {
     pub trace: Option<PathBuf>,
 }
 
+/// One line of dialogue: an audio file, and where its animation is written.
 #[derive(Clone, Debug)]
 pub struct Line {
-    pub sound: PathBuf,
+    pub audio: PathBuf,
     pub out: PathBuf,
 }
 
@@ -95,7 +95,7 @@ impl Format {
         ["npz", "glb", "glb", "csv", "json", "mp4", "gif", "json", "html"][self as usize]
     }
 
-    pub fn of(out: &Path) -> Result<Self> {
+    pub fn from_path(out: &Path) -> Result<Self> {
         if has_extension(out, "json") && has_extension(&out.with_extension(""), "vizij") {
             return Ok(Self::Vizij);
         }
@@ -105,17 +105,16 @@ impl Format {
         known.ok_or_else(|| ReleaseError::UnknownFormat { path: out.into(), extension })
     }
 
-    /// Refuses a name that says another format.
+    /// Refuses the extension of another format, and an existing NPZ file that is not an export.
     pub fn check_name(self, out: &Path) -> Result<()> {
         let misnamed =
             Err(ReleaseError::UnknownFormat { path: out.into(), extension: self.extension() });
-        // A script finds its file by the name.
+        // The import script that goes with these formats finds the file by its extension.
         let has_a_script = matches!(self, Self::Glb | Self::GlbMorphs | Self::MetaHuman);
-        match Self::of(out) {
+        let is_exact = out.extension().is_some_and(|found| found == self.extension());
+        match Self::from_path(out) {
             Ok(named) if named.extension() != self.extension() => misnamed,
-            _ if has_a_script && out.extension().is_none_or(|own| own != self.extension()) => {
-                misnamed
-            }
+            _ if has_a_script && !is_exact => misnamed,
             // Clips and caches have the same extension, and cannot be made again by a command.
             _ if NpzReader::open(out).is_ok_and(|file| !file.has("control_names")) => {
                 Err(ReleaseError::NotAPerformance { path: out.into() })
@@ -152,17 +151,19 @@ impl PerformOptions {
         self.life.as_ref()?.trace.as_deref()
     }
 
-    /// The files that performing `line` writes, apart from those that never replace a user's.
+    /// The files written for `line`, apart from those that can never overwrite a user's file.
     pub fn outputs(&self, line: &Line) -> Vec<PathBuf> {
-        let traces =
-            self.trace().into_iter().flat_map(|path| [path.into(), path.with_extension(PLOT)]);
+        let traces = self
+            .trace()
+            .into_iter()
+            .flat_map(|path| [path.into(), path.with_extension(PLOT_EXTENSION)]);
         [line.out.clone()].into_iter().chain(traces).collect()
     }
 
     /// Refuses at once a line that would overwrite an input, or would fail only after inference.
-    pub fn check(&self, line @ Line { sound, out }: &Line) -> Result<()> {
+    pub fn check(&self, line @ Line { audio, out }: &Line) -> Result<()> {
         let life_files = self.life.iter().flat_map(|life| life.scene.iter().chain(&life.stack));
-        let inputs = Vec::from_iter(self.curves.iter().chain(life_files).chain([sound]));
+        let inputs = Vec::from_iter(self.curves.iter().chain(life_files).chain([audio]));
         refuse_overwriting(&self.outputs(line), &inputs)?;
         self.format.check_name(out)?;
         let is_out = |path: &Path| std::path::absolute(path).ok() == std::path::absolute(out).ok();
@@ -174,66 +175,64 @@ impl PerformOptions {
         } else if self.format == Format::Mp4 && !has_ffmpeg() {
             return Err(MediaErrorKind::NoFfmpeg.in_file(out).into());
         } else if self.format == Format::Html
-            && alive_media::stream_audio(sound, &mut |_| ())? > 60.0 * MAX_PAGE_MINUTES
+            && alive_media::stream_audio(audio, &mut |_| ())? > 60.0 * MAX_PAGE_MINUTES
         {
-            return Err(ReleaseError::LongPage { path: sound.clone(), minutes: MAX_PAGE_MINUTES });
+            return Err(ReleaseError::LongPage { path: audio.clone(), minutes: MAX_PAGE_MINUTES });
         } else if self.beside.contains(&Panel::Video) {
-            alive_media::video_frame(sound, 0, 1.0)?;
+            alive_media::video_frame(audio, 0, 1.0)?;
         }
         Ok(())
     }
 }
 
 impl Line {
-    /// One for each sound in a folder, with `c9` before `c10`, and named after it in `out`.
-    pub fn each_in(folder: &Path, out: &Path, format: Format) -> Result<Vec<Self>> {
-        let entries = folder.read_dir().map_err(FileError::io(folder))?;
-        let mut sounds = Vec::new();
-        for entry in entries {
+    /// Makes a line for each audio file in `folder`, in natural order (`c9` before `c10`).
+    pub fn for_folder(folder: &Path, out: &Path, format: Format) -> Result<Vec<Self>> {
+        let mut inputs = Vec::new();
+        for entry in folder.read_dir().map_err(FileError::io(folder))? {
             let entry = entry.map_err(FileError::io(folder))?;
-            let (path, is_hidden) =
-                (entry.path(), entry.file_name().to_string_lossy().starts_with('.'));
+            let path = entry.path();
+            let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
             let was_written_here = is_same_file(folder, out) && is_wav_copy(&path);
-            if is_named_as_sound(&path) && path.is_file() && !is_hidden && !was_written_here {
-                sounds.push(path);
+            if has_audio_extension(&path) && path.is_file() && !is_hidden && !was_written_here {
+                inputs.push(path);
             }
         }
-        sounds.sort_by(|a, b| {
+        inputs.sort_by(|a, b| {
             natord::compare_ignore_case(&a.to_string_lossy(), &b.to_string_lossy())
         });
         let mut lines: Vec<Self> = Vec::new();
-        for sound in sounds {
+        for audio in inputs {
             let out =
-                out.join(sound.file_name().unwrap_or_default()).with_extension(format.extension());
+                out.join(audio.file_name().unwrap_or_default()).with_extension(format.extension());
             // Some file systems ignore case.
             if let Some(other) = lines.iter().find(|l| l.out.as_os_str().eq_ignore_ascii_case(&out))
             {
-                return Err(ReleaseError::SameOutput { path: sound, other: other.sound.clone() });
+                return Err(ReleaseError::SameOutput { path: audio, other: other.audio.clone() });
             }
-            lines.push(Self { sound, out });
+            lines.push(Self { audio, out });
         }
-        Some(lines)
-            .filter(|lines| !lines.is_empty())
-            .ok_or(ReleaseError::NoSounds { path: folder.into() })
+        if lines.is_empty() {
+            return Err(ReleaseError::NoAudioFiles { path: folder.into() });
+        }
+        Ok(lines)
     }
 
-    /// Where the WAV file goes that lies beside `out`. It never takes the place of a user's own.
-    pub(super) fn sound_beside(&self) -> PathBuf {
+    /// Chooses a path next to `out` for a WAV copy of the audio, never overwriting a user's file.
+    pub(super) fn wav_path(&self) -> PathBuf {
         let others = (2..).map(|number| format!("sound{number}.wav"));
         let names = ["wav", "sound.wav"].map(String::from).into_iter().chain(others);
-        let is_free = |path: &PathBuf| match is_same_file(path, &self.sound) {
+        let is_free = |path: &PathBuf| match is_same_file(path, &self.audio) {
             true => start_of(path).is_ok_and(|start| start.starts_with(b"RIFF")),
             false => !path.exists() || is_wav_copy(path),
         };
-        names
-            .map(|name| self.out.with_extension(name))
-            .find(is_free)
-            .expect("numbers do not run out")
+        let mut paths = names.map(|name| self.out.with_extension(name));
+        paths.find(is_free).expect("numbers do not run out")
     }
 }
 
-pub fn is_named_as_sound(path: &Path) -> bool {
-    SOUND_EXTENSIONS.into_iter().any(|known| has_extension(path, known))
+pub fn has_audio_extension(path: &Path) -> bool {
+    AUDIO_EXTENSIONS.into_iter().any(|known| has_extension(path, known))
 }
 
 /// Refuses an output that is one of `inputs`, or that lies in a folder which is one.

@@ -1,4 +1,4 @@
-//! Writes a file whole or not at all. An error names the file that was asked for, not the partial one.
+//! Writes files atomically. Errors name the requested file rather than the temporary one.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -35,7 +35,6 @@ pub(super) fn write_buffered(
 ) -> Result<()> {
     disk::replace(out, |partial| {
         let mut file = BufWriter::new(File::create(partial).map_err(FileError::io(out))?);
-        write(&mut file).and_then(|()| file.flush()).map_err(FileError::io(out))?;
-        Ok(())
+        Ok(write(&mut file).and_then(|()| file.flush()).map_err(FileError::io(out))?)
     })
 }

@@ -1,4 +1,4 @@
-//! What a character decided, as JSON and as a plot.
+//! Writes the decisions of a character's idle motion as JSON and as a plot.
 
 use std::path::Path;
 
@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::inference::{IdleAnimation, SpeechAnimation};
-use crate::perform::options::PLOT;
+use crate::perform::options::PLOT_EXTENSION;
 
 const VERSION: u64 = 1;
-/// Later ones would be too narrow to read.
+/// A longer plot would be too dense to read.
 const PLOTTED_SECONDS: f64 = 120.0;
 
 type Curve = (&'static str, fn(&Frame) -> f32);
@@ -23,8 +23,8 @@ type Label = (String, Colour);
 pub(super) fn write_trace(
     path: &Path,
     character: &Character,
-    acted: &SpeechAnimation,
-    lived: &IdleAnimation,
+    speech: &SpeechAnimation,
+    idle: &IdleAnimation,
     fps: f64,
 ) -> Result<()> {
     let timed = |(at, decision): &(f64, Decision)| {
@@ -35,49 +35,35 @@ pub(super) fn write_trace(
     let all = json!({
         "seed": character.seed,
         "missing": character.missing,
-        "phrases": Value::from_iter(acted.phrases.iter().map(|own| json!([own.start, own.end]))),
-        "decisions": Value::from_iter(lived.trace.iter().map(timed)),
+        "phrases": Value::from_iter(speech.phrases.iter().map(|it| json!([it.start, it.end]))),
+        "decisions": Value::from_iter(idle.trace.iter().map(timed)),
     });
     disk::write_versioned(path, VERSION, &all)?;
-    Ok(disk::write(
-        &path.with_extension(PLOT),
-        &alive_render::png(&plot(character.seed, acted, lived, fps).draw()?)?,
-    )?)
+    let png = alive_render::png(&plot(character.seed, speech, idle, fps).draw()?)?;
+    Ok(disk::write(&path.with_extension(PLOT_EXTENSION), &png)?)
 }
 
-fn plot(seed: u64, acted: &SpeechAnimation, lived: &IdleAnimation, fps: f64) -> Timeline {
-    let frames = &lived.frames[..lived.frames.len().min((PLOTTED_SECONDS * fps) as usize + 1)];
+fn plot(seed: u64, speech: &SpeechAnimation, idle: &IdleAnimation, fps: f64) -> Timeline {
+    let frames = &idle.frames[..idle.frames.len().min((PLOTTED_SECONDS * fps) as usize + 1)];
     let end = (frames.len() as f64 / fps) as f32;
+    let times = (0u32..).map(|frame| (f64::from(frame) / fps) as f32);
     let curves = |all: &[Curve]| {
         let series = all.iter().enumerate().map(|(number, (name, value))| Series {
             name: (*name).into(),
             colour: Colour::nth(number),
-            points: (0u32..)
-                .zip(frames)
-                .map(|(frame, own)| ((f64::from(frame) / fps) as f32, value(own)))
-                .collect(),
+            points: times.clone().zip(frames.iter().map(value)).collect(),
         });
         Lane::Curves(series.collect())
     };
     // `begins` gives the span that a decision starts, or `Some(None)` for one that only ends the last.
     let spans = |begins: &dyn Fn(&Decision) -> Option<Option<Label>>| {
-        let starts = Vec::from_iter(
-            lived
-                .trace
-                .iter()
-                .filter_map(|(at, own)| Some((*at as f32, begins(own)?)))
-                .filter(|own| own.0 < end),
-        );
-        let ends = starts.iter().skip(1).map(|own| own.0).chain([end]);
-        Lane::Spans(
-            starts
-                .iter()
-                .zip(ends)
-                .filter_map(|((start, span), end)| {
-                    span.clone().map(|(label, ink)| (*start..end, label, ink))
-                })
-                .collect(),
-        )
+        let starts = idle.trace.iter().filter_map(|(at, it)| Some((*at as f32, begins(it)?)));
+        let starts = Vec::from_iter(starts.filter(|(start, _)| *start < end));
+        let ends = starts.iter().skip(1).map(|(start, _)| *start).chain([end]);
+        let labelled = starts.iter().zip(ends).filter_map(|((start, span), end)| {
+            span.clone().map(|(label, colour)| (*start..end, label, colour))
+        });
+        Lane::Spans(labelled.collect())
     };
     let attention = spans(&|decision| {
         let Decision::Attention { state, target, .. } = decision else { return None };
@@ -85,50 +71,32 @@ fn plot(seed: u64, acted: &SpeechAnimation, lived: &IdleAnimation, fps: f64) -> 
             (format!("{}: {target}", state.name()), Colour::nth(*state as usize + 2))
         }))
     });
-    let phrases = acted
-        .phrases
-        .iter()
-        .map(|own| (own.start as f32..end.min(own.end as f32), String::new(), Colour::Grey));
+    let phrases =
+        speech.phrases.iter().filter(|phrase| (phrase.start as f32) < end).map(|phrase| {
+            (phrase.start as f32..end.min(phrase.end as f32), String::new(), Colour::Grey)
+        });
+    let yaw = curves(&[("gaze", |f| to_yaw_pitch(f.gaze).x), ("head", |f| f.head.x + f.body.x)]);
+    let pitch = curves(&[("gaze", |f| to_yaw_pitch(f.gaze).y), ("head", |f| f.head.y + f.body.y)]);
+    let breath =
+        curves(&[("belly", |f| f.belly), ("chest", |f| f.chest), ("exhale", |f| f.exhale)]);
     let mut lanes = vec![
-        ("speech".into(), Lane::Spans(phrases.filter(|own| own.0.start < end).collect())),
+        ("speech".into(), Lane::Spans(phrases.collect())),
         ("attention".into(), attention),
-        (
-            "yaw, degrees".into(),
-            curves(&[
-                ("gaze", |own| to_yaw_pitch(own.gaze).x),
-                ("head", |own| own.head.x + own.body.x),
-            ]),
-        ),
-        (
-            "pitch, degrees".into(),
-            curves(&[
-                ("gaze", |own| to_yaw_pitch(own.gaze).y),
-                ("head", |own| own.head.y + own.body.y),
-            ]),
-        ),
-        ("lids".into(), curves(&[("shut", |own| own.lid)])),
-        (
-            "breath".into(),
-            curves(&[
-                ("belly", |own| own.belly),
-                ("chest", |own| own.chest),
-                ("exhale", |own| own.exhale),
-            ]),
-        ),
+        ("yaw, degrees".into(), yaw),
+        ("pitch, degrees".into(), pitch),
+        ("lids".into(), curves(&[("shut", |f| f.lid)])),
+        ("breath".into(), breath),
     ];
-    lanes.extend(Part::ALL.map(|own| {
+    lanes.extend(Part::ALL.map(|plotted| {
         let owners = spans(&|decision| match *decision {
-            Decision::Owner { part, behaviour } if part == own => Some(
+            Decision::Owner { part, behaviour } if part == plotted => Some(
                 (behaviour != Behaviour::Rest)
                     .then(|| (behaviour.name().into(), Colour::nth(behaviour as usize + 3))),
             ),
             _ => None,
         });
-        (own.name().replace('_', " "), owners)
+        (plotted.name().replace('_', " "), owners)
     }));
-    Timeline {
-        title: format!("Life with seed {seed}, and who owns each part (blank: rest)"),
-        seconds: end,
-        lanes,
-    }
+    let title = format!("Life with seed {seed}, and who owns each part (blank: rest)");
+    Timeline { title, seconds: end, lanes }
 }

@@ -1,4 +1,4 @@
-//! Writing a performance in each format, with the files that go beside it.
+//! Writes an animation in each format, along with its audio and import script.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,69 +24,64 @@ use crate::{ReleaseError, Result};
 #[derive(Default)]
 pub struct Written {
     pub beside: Vec<PathBuf>,
-    /// In a format that cannot carry the extra shapes.
+    /// The error that remains in a format that cannot carry the extra shapes.
     pub lip_error: Option<LipError>,
-    /// In a GLB file: how many, and the furthest in mm that they leave a vertex from its place.
+    /// A GLB file's number of morph targets, and their largest vertex error in mm.
     pub morph_targets: Option<(usize, f32)>,
 }
 
-/// A performer with what one format needs of their release.
+/// A model, with the materials and the character asset if the options need them.
 pub(super) struct Writer<'a> {
-    pub performer: &'a LoadedModel,
+    pub model: &'a LoadedModel,
     pub options: &'a PerformOptions,
     pub observer: Observer<'a>,
-    look: Option<Materials>,
-    puppet: Option<Arc<CharacterAsset>>,
+    materials: Option<Materials>,
+    asset: Option<Arc<CharacterAsset>>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(
-        performer: &'a LoadedModel,
+        model: &'a LoadedModel,
         options: &'a PerformOptions,
         observer: Observer<'a>,
     ) -> Result<Self> {
-        let (is_glb, has_life) =
-            (matches!(options.format, Format::Glb | Format::GlbMorphs), options.life.is_some());
-        let look = if is_glb || has_life { performer.materials()? } else { None };
-        let puppet = has_life.then(|| performer.puppet_with(look.as_ref()));
-        Ok(Self { performer, options, observer, look, puppet })
+        let is_glb = matches!(options.format, Format::Glb | Format::GlbMorphs);
+        let has_life = options.life.is_some();
+        let materials = if is_glb || has_life { model.materials()? } else { None };
+        let asset = has_life.then(|| model.asset_with_materials(materials.as_ref()));
+        Ok(Self { model, options, observer, materials, asset })
     }
 
-    pub fn cast(&self) -> Result<Option<Character>> {
-        let both = self.puppet.as_ref().zip(self.options.life.as_ref());
-        both.map(|(puppet, options)| self.performer.cast(puppet, options)).transpose()
+    pub fn new_character(&self) -> Result<Option<Character>> {
+        let both = self.asset.as_ref().zip(self.options.life.as_ref());
+        both.map(|(asset, options)| self.model.character(asset, options)).transpose()
     }
 
     pub fn face(&self) -> &Face {
-        self.puppet.as_ref().map_or(self.performer.face(), |puppet| &puppet.face)
+        self.asset.as_ref().map_or(self.model.face(), |asset| &asset.face)
     }
 
     pub fn write(
         &self,
         line: &Line,
-        acted: &SpeechAnimation,
-        lived: Option<&IdleAnimation>,
+        speech: &SpeechAnimation,
+        idle: Option<&IdleAnimation>,
     ) -> Result<Written> {
         let (out, face, fps) = (&line.out, self.face(), self.options.rate.per_second());
-        let life = self.puppet.as_ref().zip(lived).map(
-            |(puppet, IdleAnimation { bearings, eyes, breath, .. })| Life {
-                body_rig: &puppet.body_rig,
-                body_poses: bearings,
-                eyes,
-                breath,
-            },
-        );
-        let performance = Performance { face, controls: &acted.controls, fps, life };
-        let progress =
-            |done| (self.observer)(Event::Progress { done, total: acted.controls.len() });
-        let solved = |dialect| {
-            refit(face, &self.performer.correspondence, &acted.controls, dialect, &|done, _| {
-                progress(done)
-            })
-        };
-        let sound = line.sound_beside();
-        let sound_name = sound.file_name().unwrap_or_default().to_string_lossy();
-        let name = line.sound.file_stem().unwrap_or_default().to_string_lossy();
+        let life = self.asset.as_ref().zip(idle).map(|(asset, idle)| Life {
+            body_rig: &asset.body_rig,
+            body_poses: &idle.body_poses,
+            eyes: &idle.eyes,
+            breath: &idle.breath,
+        });
+        let (controls, correspondence) = (&speech.controls, &self.model.correspondence);
+        let mouth = || correspondence.rig_mouth().centre(face.rig().rest());
+        let performance = Performance { face, controls, fps, life };
+        let progress = |done| (self.observer)(Event::Progress { done, total: controls.len() });
+        let solve = |set| refit(face, correspondence, controls, set, &|done, _| progress(done));
+        let wav_path = line.wav_path();
+        let wav_name = wav_path.file_name().unwrap_or_default().to_string_lossy();
+        let name = line.audio.file_stem().unwrap_or_default().to_string_lossy();
         let mut written = Written::default();
         let (script_name, script) = match self.options.format {
             Format::Npz => {
@@ -96,12 +91,11 @@ impl<'a> Writer<'a> {
                 return Ok(written);
             }
             Format::Mp4 | Format::Gif => {
-                let mouth = self.performer.correspondence.rig_mouth().centre(face.rig().rest());
-                let shot = Shot { performance, driver_alone: &acted.driver_alone, mouth };
+                let shot = Shot { performance, driver_alone: &speech.driver_alone, mouth: mouth() };
                 return write_video(shot, line, self.options, self.observer).map(|()| written);
             }
             Format::LiveLink => {
-                let (weights, error) = solved(ControlSet::Arkit);
+                let (weights, error) = solve(ControlSet::Arkit);
                 write_buffered(out, |to| {
                     write_live_link(to, &weights, life, fps, self.options.timecode_base)
                 })?;
@@ -109,37 +103,35 @@ impl<'a> Writer<'a> {
             }
             Format::Html => {
                 let copy = disk::beside(out, "wav");
-                let wav = write_media(&copy, |to| alive_media::copy_as_wav(&line.sound, to))
+                let wav = write_media(&copy, |to| alive_media::copy_as_wav(&line.audio, to))
                     .and_then(|()| Ok(std::fs::read(&copy).map_err(FileError::io(out))?));
                 disk::remove(&copy)?;
-                let mouth = self.performer.correspondence.rig_mouth().centre(face.rig().rest());
-                disk::write(
-                    out,
-                    alive_export::web::player_page(&name, performance, mouth, wav?).as_bytes(),
-                )?;
+                let page = alive_export::web::player_page(&name, performance, mouth(), wav?);
+                disk::write(out, page.as_bytes())?;
                 return Ok(written);
             }
             Format::Vizij => {
-                let mouths = self.performer.correspondence.sample(face, 1).mouths(&acted.controls);
+                let mouths = correspondence.sample(face, 1).mouths(controls);
                 let gaps = (0u32..).zip(mouths).map(|(frame, mouth)| {
-                    is_speaking(&acted.phrases, f64::from(frame) / fps).then(|| mouth.opening())
+                    is_speaking(&speech.phrases, f64::from(frame) / fps).then(|| mouth.opening())
                 });
-                let (weights, spoken_gaps) = (&solved(ControlSet::Arkit).0, &Vec::from_iter(gaps));
+                let (weights, spoken_gaps) = (&solve(ControlSet::Arkit).0, &Vec::from_iter(gaps));
                 write_buffered(out, |to| {
                     VizijClip { name: &name, fps, weights, spoken_gaps, life }.write(to)
                 })?;
                 return Ok(written);
             }
             Format::MetaHuman => {
-                let own = is_metahuman(face.rig());
-                let (values, error) = solved(if own { ControlSet::Own } else { ControlSet::Arkit });
-                let (controls, values) = if own {
+                let is_native = is_metahuman(face.rig());
+                let set = if is_native { ControlSet::Own } else { ControlSet::Arkit };
+                let (values, error) = solve(set);
+                let (names, values) = if is_native {
                     (face.rig().controls().into(), values)
                 } else {
                     metahuman_from_arkit(&values)
                 };
                 write_buffered(out, |to| {
-                    write_metahuman(to, &controls, &values, life, fps, &sound_name)
+                    write_metahuman(to, &names, &values, life, fps, &wav_name)
                 })?;
                 written.lip_error = Some(error);
                 ("unreal.py", UNREAL_SCRIPT)
@@ -147,7 +139,7 @@ impl<'a> Writer<'a> {
             format @ (Format::Glb | Format::GlbMorphs) => {
                 let form =
                     if format == Format::Glb { GlbForm::Rigged } else { GlbForm::MorphsOnly };
-                let glb = Glb::new(performance, form, self.look.as_ref(), &sound_name, progress)
+                let glb = Glb::new(performance, form, self.materials.as_ref(), &wav_name, progress)
                     .map_err(|limit| ReleaseError::LongGlb {
                         path: out.clone(),
                         minutes: limit.max_frames as f64 / fps / 60.0,
@@ -157,10 +149,10 @@ impl<'a> Writer<'a> {
                 ("blender.py", BLENDER_SCRIPT)
             }
         };
-        if !is_same_file(&sound, &line.sound) {
-            write_media(&sound, |to| alive_media::copy_as_wav(&line.sound, to))?;
+        if !is_same_file(&wav_path, &line.audio) {
+            write_media(&wav_path, |to| alive_media::copy_as_wav(&line.audio, to))?;
         }
         disk::write(&out.with_extension(script_name), script.as_bytes())?;
-        Ok(Written { beside: vec![sound.clone(), out.with_extension(script_name)], ..written })
+        Ok(Written { beside: vec![wav_path.clone(), out.with_extension(script_name)], ..written })
     }
 }
