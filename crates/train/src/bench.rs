@@ -1,12 +1,12 @@
-//! The loss alone, for timing.
+//! Runs the loss without the network, for benchmarks.
 
 use burn::tensor::Tensor;
 
 use crate::loss::FaceLoss;
 use crate::tensors::{tensor, values};
-use crate::{ComputeDevice, LossTables, Targets, TrainError};
+use crate::{ComputeDevice, LossTables, Result, Targets};
 
-/// One batch, whose controls and targets are already on the processor.
+/// One batch whose controls and targets are already on the device.
 pub struct LossBench<'a> {
     loss: Box<dyn FaceLoss + 'a>,
     controls: Tensor<2>,
@@ -15,18 +15,18 @@ pub struct LossBench<'a> {
 impl<'a> LossBench<'a> {
     pub fn new(
         tables: &'a LossTables,
-        processor: &ComputeDevice,
+        device: &ComputeDevice,
         targets: &Targets,
         controls: &[Vec<f32>],
-    ) -> Result<Self, TrainError> {
-        let mut loss = processor.loss(tables, controls.len())?;
-        loss.aim(&Vec::from_iter(targets.frames(0..controls.len())));
+    ) -> Result<Self> {
+        let mut loss = device.loss(tables, controls.len())?;
+        loss.set_targets(&Vec::from_iter(targets.frames(0..controls.len())));
         let size = [controls.len(), controls[0].len()];
-        Ok(Self { loss, controls: tensor(controls.concat(), size, &processor.device()) })
+        Ok(Self { loss, controls: tensor(controls.concat(), size, &device.burn_device()) })
     }
 
-    /// Goes forward and back, and waits for the gradient by the controls, frame after frame.
-    pub fn gradient(&mut self) -> Result<Vec<f32>, TrainError> {
+    /// Runs both passes, and returns the gradient of the controls in frame-major order.
+    pub fn gradient(&mut self) -> Result<Vec<f32>> {
         values(self.loss.loss(self.controls.clone()).1)
     }
 }

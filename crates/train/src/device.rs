@@ -1,23 +1,21 @@
-//! What training runs on.
+//! Chooses the device that training runs on.
 
 use std::fmt;
 
 use burn::tensor::Device;
 
-use crate::TrainError;
-use crate::loss::cpu::CpuLoss;
-use crate::loss::{FaceLoss, LossTables};
-
 #[cfg(feature = "gpu")]
 use crate::gpu::{Gpu, GpuLoss};
+use crate::loss::{FaceLoss, LossTables, cpu::CpuLoss};
+use crate::{Result, TrainError};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DeviceChoice {
-    /// A real GPU, and otherwise the CPU.
+    /// Uses a hardware GPU if there is one, and otherwise the CPU.
     #[default]
     Auto,
     Cpu,
-    /// Any adapter, even one that runs in software.
+    /// Uses any GPU adapter, even a software one.
     Gpu,
 }
 
@@ -32,7 +30,7 @@ impl ComputeDevice {
     /// Whether the GPU path is compiled in.
     pub const HAS_GPU_SUPPORT: bool = cfg!(feature = "gpu");
 
-    pub fn choose(choice: DeviceChoice) -> Result<Self, TrainError> {
+    pub fn choose(choice: DeviceChoice) -> Result<Self> {
         Ok(match choice {
             #[cfg(feature = "gpu")]
             DeviceChoice::Auto if let Some(gpu) = Gpu::find().filter(|gpu| !gpu.is_software) => {
@@ -47,7 +45,7 @@ impl ComputeDevice {
     }
 
     /// This avoids `Device::default()`, which is a GPU even where there is none, and panics.
-    pub(crate) fn device(&self) -> Device {
+    pub(crate) fn burn_device(&self) -> Device {
         match self {
             Self::Cpu => Device::flex(),
             #[cfg(feature = "gpu")]
@@ -55,20 +53,17 @@ impl ComputeDevice {
         }
     }
 
-    /// The loss on this device. `usual_frames` only sizes the blocks on a GPU: a batch may have more.
-    #[cfg_attr(
-        not(feature = "gpu"),
-        expect(unused_variables, reason = "the CPU has no such limits")
-    )]
+    /// `typical_frames` only sets the block size on a GPU, so a batch may have more frames.
+    #[cfg_attr(not(feature = "gpu"), expect(unused_variables, reason = "only a GPU needs it"))]
     pub(crate) fn loss<'a>(
         &self,
         tables: &'a LossTables,
-        usual_frames: usize,
-    ) -> Result<Box<dyn FaceLoss + 'a>, TrainError> {
+        typical_frames: usize,
+    ) -> Result<Box<dyn FaceLoss + 'a>> {
         Ok(match self {
             Self::Cpu => Box::new(CpuLoss::new(tables)),
             #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => Box::new(GpuLoss::new(tables, gpu, usual_frames)?),
+            Self::Gpu(gpu) => Box::new(GpuLoss::new(tables, gpu, typical_frames)?),
         })
     }
 }

@@ -1,4 +1,3 @@
-/// Why training cannot start or go on.
 #[derive(Debug, thiserror::Error)]
 pub enum TrainError {
     #[error(
@@ -12,10 +11,10 @@ pub enum TrainError {
     )]
     NoGpuSupport,
     #[error(
-        "{gpu}: {what} needs a buffer of {needed_mb} MB, and this GPU allows {most_mb} MB. Lower \
+        "{gpu}: {what} needs a buffer of {needed_mb} MB, and this GPU allows {max_mb} MB. Lower \
          loss.points, network.width, train.windows or train.window_rows, or use --device cpu"
     )]
-    TooLargeForGpu { gpu: String, what: &'static str, needed_mb: usize, most_mb: usize },
+    TooLargeForGpu { gpu: String, what: &'static str, needed_mb: usize, max_mb: usize },
     #[error("the GPU failed ({cause}). Build again with --device cpu, which resumes the runs")]
     GpuFailed { cause: String },
     #[error(transparent)]

@@ -1,36 +1,36 @@
-//! Tracked frames beside what was heard while they were filmed.
+//! Pairs tracked frames with the speech features of their audio.
 
 use alive_speech::{SegmentedFeatures, SpeechFeatures};
 
 use crate::Targets;
 
-/// The frames of one clip that lie in one passage.
+/// The frames of one clip that lie in one utterance.
 pub struct TrainingExample<'a> {
-    pub(crate) heard: &'a SpeechFeatures,
-    /// Each frame's time in the passage. There is at least one.
+    pub(crate) features: &'a SpeechFeatures,
+    /// Each frame's time in the utterance, in seconds. There is at least one frame.
     pub(crate) times: Vec<f64>,
-    /// Of the whole clip.
+    /// The targets of the whole clip, into which `first_frame` is an index.
     pub(crate) targets: &'a Targets,
     pub(crate) first_frame: usize,
 }
 
 impl<'a> TrainingExample<'a> {
-    /// For a clip's frames from `first_frame` on, which lie at `times` in the sound.
-    pub fn each_in(
-        hearing: &'a SegmentedFeatures,
+    /// Splits a clip's frames from `first_frame` on by utterance. `times` are their audio times.
+    pub fn per_utterance(
+        speech: &'a SegmentedFeatures,
         times: &[f64],
         targets: &'a Targets,
         first_frame: usize,
     ) -> Vec<Self> {
-        let lessons = hearing.utterances.iter().filter_map(|passage| {
-            let frames = passage.fade.active_range(times);
+        let examples = speech.utterances.iter().filter_map(|utterance| {
+            let frames = utterance.fade.active_range(times);
             (!frames.is_empty()).then(|| Self {
-                heard: &passage.features,
+                features: &utterance.features,
                 first_frame: first_frame + frames.start,
-                times: times[frames].iter().map(|time| time - passage.start_seconds).collect(),
+                times: times[frames].iter().map(|time| time - utterance.start_seconds).collect(),
                 targets,
             })
         });
-        lessons.collect()
+        examples.collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Augments audio, and trains a correction through the rig.
 //!
-//! This is the only crate that uses burn. It knows nothing of folders, and does not print.
+//! This is the only crate that uses burn. Callers choose its file paths and do all the printing.
 
 mod augment;
 mod batch;
@@ -19,7 +19,7 @@ mod tensors;
 mod test_face;
 mod train;
 
-pub use augment::{AugmentSettings, AugmentedAudio, alter, splice};
+pub use augment::{AugmentSettings, AugmentedAudio, augment_audio, splice};
 pub use bench::LossBench;
 pub use device::{ComputeDevice, DeviceChoice};
 pub use error::TrainError;
@@ -27,3 +27,5 @@ pub use example::TrainingExample;
 pub use loss::{LossSettings, LossTables, Targets};
 pub use start::{SolvedFrame, untrained};
 pub use train::{TrainSettings, Trainer, TrainingSetup, ValidationPoint};
+
+type Result<T, E = TrainError> = std::result::Result<T, E>;

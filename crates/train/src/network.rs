@@ -1,4 +1,4 @@
-//! The correction's network in burn's operations, which give its gradient.
+//! Implements the correction's network in burn, for automatic differentiation.
 
 use alive_lipsync::{Layout, RMS_EPSILON};
 use burn::tensor::Tensor;
@@ -7,11 +7,11 @@ use ndarray::Array2;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-/// Random matrices, with zero biases and a zero last layer: the network starts by adding nothing.
-pub(crate) fn first_weights(layout: &Layout, rng: &mut ChaCha8Rng) -> Vec<Array2<f32>> {
+/// The biases and the last layer start at zero, so an untrained network outputs zero.
+pub(crate) fn initial_weights(layout: &Layout, rng: &mut ChaCha8Rng) -> Vec<Array2<f32>> {
     let sizes = layout.weight_sizes();
-    let fill = |(number, &size): (usize, &(usize, usize))| {
-        let is_random = number % 2 == 0 && number + 2 < sizes.len();
+    let fill = |(index, &size): (usize, &(usize, usize))| {
+        let is_random = index % 2 == 0 && index + 2 < sizes.len();
         let limit = if is_random { (size.0 as f32).sqrt().recip() } else { 0.0 };
         Array2::from_shape_simple_fn(size, || limit * rng.random_range(-1.0..1.0))
     };
@@ -23,8 +23,8 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    /// From all its weights in one vector, for one call of [`Network::gradient`].
-    pub fn learning(all: &Tensor<1>, sizes: &[(usize, usize)]) -> Self {
+    /// Splits the flat weights into layers that track gradients for one [`Network::gradient`] call.
+    pub fn trainable(all: &Tensor<1>, sizes: &[(usize, usize)]) -> Self {
         let mut end = 0;
         let layer = |&(from, to): &(usize, usize)| {
             end += from * to;
@@ -34,7 +34,7 @@ impl Network {
         Self { weights: sizes.iter().map(layer).collect() }
     }
 
-    /// By all its weights, in one vector.
+    /// Returns the gradient of all the weights, as one vector.
     pub fn gradient(self, loss: Tensor<1>) -> Tensor<1> {
         let mut gradients = loss.backward();
         let flat = |weights: &Tensor<2>| {
@@ -43,36 +43,36 @@ impl Network {
         Tensor::cat(self.weights.iter().map(flat).collect(), 0)
     }
 
-    /// `[windows, rows, inputs]` to `[windows, rows less the context on each side, outputs]`.
+    /// Maps `[windows, rows, inputs]` to `[windows, rows - 2 * context, outputs]`.
     pub fn forward(
         &self,
         input: Tensor<3>,
         dilations: &[usize],
         mut dropout: impl FnMut(Tensor<3>) -> Tensor<3>,
     ) -> Tensor<3> {
-        let mut stream = self.layer(0, input);
-        for (number, &dilation) in dilations.iter().enumerate() {
-            let rows = stream.dims()[1] - 2 * dilation;
-            let normal = unit_rms(stream.clone());
-            let taps = (0..3).map(|tap| normal.clone().narrow(1, tap * dilation, rows)).collect();
-            let change = silu(self.layer(number + 1, Tensor::cat(taps, 2)));
-            stream = stream.narrow(1, dilation, rows) + dropout(change);
+        let mut hidden = self.layer(0, input);
+        for (index, &dilation) in dilations.iter().enumerate() {
+            let rows = hidden.dims()[1] - 2 * dilation;
+            let normed = rms_norm(hidden.clone());
+            let taps = (0..3).map(|tap| normed.clone().narrow(1, tap * dilation, rows)).collect();
+            let update = silu(self.layer(index + 1, Tensor::cat(taps, 2)));
+            hidden = hidden.narrow(1, dilation, rows) + dropout(update);
         }
-        self.layer(dilations.len() + 1, stream)
+        self.layer(dilations.len() + 1, hidden)
     }
 
-    fn layer(&self, number: usize, input: Tensor<3>) -> Tensor<3> {
+    fn layer(&self, index: usize, input: Tensor<3>) -> Tensor<3> {
         let [windows, rows, from] = input.dims();
-        let output = input.reshape([windows * rows, from]).matmul(self.weights[2 * number].clone())
-            + self.weights[2 * number + 1].clone();
+        let output = input.reshape([windows * rows, from]).matmul(self.weights[2 * index].clone())
+            + self.weights[2 * index + 1].clone();
         let to = output.dims()[1];
         output.reshape([windows, rows, to])
     }
 }
 
-fn unit_rms(stream: Tensor<3>) -> Tensor<3> {
-    let size = ((stream.clone() * stream.clone()).mean_dim(2) + RMS_EPSILON).sqrt();
-    stream * size.recip()
+fn rms_norm(hidden: Tensor<3>) -> Tensor<3> {
+    let rms = ((hidden.clone() * hidden.clone()).mean_dim(2) + RMS_EPSILON).sqrt();
+    hidden * rms.recip()
 }
 
 #[cfg(test)]
@@ -92,7 +92,7 @@ mod tests {
         let (sizes, input) = (settings.sizes(5, 3), random((600, 5)));
         let weights = Vec::from_iter(sizes.iter().map(|&size| random(size)));
         let flat = Vec::from_iter(weights.iter().flatten().copied());
-        let network = Network::learning(&tensor(flat.clone(), [flat.len()], &device), &sizes);
+        let network = Network::trainable(&tensor(flat.clone(), [flat.len()], &device), &sizes);
         let rows =
             Tensor::from_inner(tensor(input.iter().copied().collect(), [1, 600, 5], &device));
         let expected = values_on_cpu(network.forward(rows, &settings.dilations, |all| all).inner());

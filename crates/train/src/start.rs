@@ -1,4 +1,4 @@
-//! Where training starts: the driver with the best gain and offset for each control.
+//! Initialises a correction with the least-squares gain and offset of each control.
 
 use alive_lipsync::{
     Correction, Layout, NetworkSettings, Output, curve_at, curve_for, held, rows_around,
@@ -9,26 +9,26 @@ use ndarray::{Array1, Axis, concatenate};
 
 use crate::TrainingExample;
 
-/// So that a control which the ceiling left still can still learn to move.
+/// Lets a control learn to move even if it is constant in the solved frames.
 const MIN_OUTPUT_SPREAD: f32 = 0.03;
-/// So that an input that never changed in training is not blown up when it does.
+/// Stops normalisation from amplifying an input that was constant in training.
 const MIN_INPUT_SPREAD: f32 = 0.02;
 
-/// The controls that best fit a training frame, and its time in the sound.
+/// The controls that best fit a training frame, and its time in the audio.
 pub struct SolvedFrame<'a> {
-    pub heard: &'a SpeechFeatures,
+    pub features: &'a SpeechFeatures,
     pub time: f64,
     pub controls: &'a [f32],
 }
 
-/// The normalisation, gains and offsets of a new correction. [`crate::Trainer`] adds the weights.
+/// Fits the normalisation, gains and offsets of a correction. [`crate::Trainer`] adds the weights.
 ///
-/// `rest` has a value for each of the `controls`, for where nobody speaks.
+/// `rest` holds the value of each control during silence.
 pub fn untrained<'a>(
     controls: &[Control],
     curve_names: &[&str],
     network: &NetworkSettings,
-    lessons: impl IntoIterator<Item = &'a TrainingExample<'a>>,
+    examples: impl IntoIterator<Item = &'a TrainingExample<'a>>,
     solved: &[SolvedFrame],
     rest: &[f32],
 ) -> Correction {
@@ -42,31 +42,25 @@ pub fn untrained<'a>(
             return Output::unlearned(&controls[c], curve_names);
         }
         let curve = curve_for(&controls[c], curve_names);
-        let heard = |frame: &SolvedFrame| {
-            curve.map_or(0.0, |curve| curve_at(frame.heard, curve, frame.time))
-        };
-        let x = Array1::from_iter(solved.iter().map(heard));
+        let input =
+            |f: &SolvedFrame| curve.map_or(0.0, |curve| curve_at(f.features, curve, f.time));
+        let x = Array1::from_iter(solved.iter().map(input));
         let y = Array1::from_iter(solved.iter().map(|frame| frame.controls[c]));
         let [mean_x, mean_y] = [&x, &y].map(|values| values.mean().unwrap_or(0.0));
         let gain =
             ((&x - mean_x) * &y).mean().unwrap_or(0.0) / (x.var(0.0) + MIN_INPUT_SPREAD.powi(2));
         let spread = y.std(0.0).max(MIN_OUTPUT_SPREAD);
-        Output {
-            control: controls[c].name.clone(),
-            curve,
-            gain,
-            offset: mean_y - gain * mean_x,
-            spread,
-        }
+        let offset = mean_y - gain * mean_x;
+        Output { control: controls[c].name.clone(), curve, gain, offset, spread }
     };
 
-    let (mut sums, mut squares, mut count) =
-        (Array1::<f64>::zeros(1), Array1::<f64>::zeros(1), 0.0);
-    for lesson in lessons {
-        let rows: Vec<usize> =
-            lesson.times.iter().map(|&t| held(lesson.heard, rows_around(t)[0].0)).collect();
+    let mut sums = Array1::<f64>::zeros(1);
+    let (mut squares, mut count) = (sums.clone(), 0.0);
+    for example in examples {
+        let speech = example.features;
+        let rows = Vec::from_iter(example.times.iter().map(|&t| held(speech, rows_around(t)[0].0)));
         let [features, curves] =
-            [&lesson.heard.features, &lesson.heard.curves].map(|t| t.select(Axis(0), &rows));
+            [&speech.features, &speech.curves].map(|t| t.select(Axis(0), &rows));
         let inputs = concatenate![Axis(1), features, curves].mapv(f64::from);
         sums = inputs.sum_axis(Axis(0)) + sums;
         squares = inputs.pow2().sum_axis(Axis(0)) + squares;

@@ -1,4 +1,4 @@
-//! Two lips and a cheek: the least face that training can be tried on.
+//! A minimal face for tests, with two lip vertices and one cheek vertex.
 
 use alive_math::SurfacePoint;
 use alive_retarget::{Outline, Region, SampledFace};
@@ -10,9 +10,9 @@ use crate::{LossSettings, Targets};
 pub const LOSS: LossSettings = LossSettings { points: 3, lips: 0.5, velocity: 0.5, lip_gap: 0.3 };
 
 pub fn lips() -> SampledFace {
-    let shape = |input, point, offset: Vec3| BlendShape {
+    let shape = |input, vertex, offset: Vec3| BlendShape {
         input,
-        points: vec![point],
+        points: vec![vertex],
         offsets: vec![offset * 0.01],
     };
     let rig = Rig::new(RigParts {
@@ -24,7 +24,7 @@ pub fn lips() -> SampledFace {
         skin: vec![vec![]; 3],
         ..Default::default()
     });
-    let at = |point| SurfacePoint { corners: [point; 3], weights: [0.5, 0.25, 0.25] };
+    let at = |vertex| SurfacePoint { corners: [vertex; 3], weights: [0.5, 0.25, 0.25] };
     SampledFace::new(
         Face::plain(rig.unwrap()),
         vec![Region::Lips, Region::Lips, Region::Cheeks],
@@ -33,22 +33,22 @@ pub fn lips() -> SampledFace {
     )
 }
 
-/// Any adapter. Without one the test fails, since a test that skips itself would hide a broken CI.
+/// Panics if there is no adapter, since a test that skips itself would hide a broken CI.
 #[cfg(feature = "gpu")]
 pub fn gpu() -> crate::ComputeDevice {
     crate::ComputeDevice::choose(crate::DeviceChoice::Gpu).unwrap()
 }
 
-/// The largest difference, relative to the largest expected value.
+/// The tolerance is relative to the largest expected magnitude.
 pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
     assert_eq!(found.len(), expected.len());
-    let largest = expected.iter().fold(0.0, |most, value| value.abs().max(most));
-    let miss = found.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp);
-    assert!(miss.unwrap() < tolerance * largest, "{miss:?} beside {largest}");
+    let largest = expected.iter().fold(0.0, |max, value| value.abs().max(max));
+    let error = found.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp);
+    assert!(error.unwrap() < tolerance * largest, "{error:?} beside {largest}");
 }
 
-/// The frames in which the jaw is open this far.
-pub fn targets(probe: &SampledFace, jaw: &[f32]) -> Targets {
-    let points: Vec<_> = jaw.iter().map(|&jaw| probe.face.pose(&[jaw, 0.0, 0.0])).collect();
-    Targets { mouths: points.iter().map(|frame| probe.mouth.shape(frame)).collect(), points }
+/// Makes one target frame for each jaw opening.
+pub fn targets(sampled: &SampledFace, jaw: &[f32]) -> Targets {
+    let points: Vec<_> = jaw.iter().map(|&jaw| sampled.face.pose(&[jaw, 0.0, 0.0])).collect();
+    Targets { mouths: points.iter().map(|frame| sampled.mouth.shape(frame)).collect(), points }
 }

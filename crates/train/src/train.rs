@@ -13,14 +13,14 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Head, Window};
-use crate::network::{Network, first_weights};
-use crate::optimiser::Optimiser;
+use crate::network::{Network, initial_weights};
+use crate::optimiser::{Optimiser, initial_state};
 use crate::tensors::{tensor, values};
-use crate::{ComputeDevice, LossTables, TrainError, TrainingExample};
+use crate::{ComputeDevice, LossTables, Result, TrainError, TrainingExample};
 
-const WARM_UP_SHARE: f64 = 0.03;
-/// Steps that a GPU may fall behind by. More would only fill memory with waiting batches.
-const STEPS_AHEAD: usize = 25;
+const WARM_UP_FRACTION: f64 = 0.03;
+/// The maximum number of steps queued on a GPU. More would only fill memory with batches.
+const MAX_QUEUED_STEPS: usize = 25;
 const STATE_ARRAYS: [&str; 3] = ["weights", "mean_gradient", "mean_square_gradient"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,49 +35,50 @@ pub struct TrainSettings {
     pub weight_decay: f32,
     pub dropout: f32,
     pub input_dropout: f32,
-    pub rehearsed_share: f64,
+    #[serde(rename = "rehearsed_share")]
+    pub augmented_share: f64,
 }
 
-/// How a run stood at one of its validations.
+/// The training loss and the validation score after a step.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ValidationPoint {
     pub step: usize,
-    /// Mean training loss since the milestone before, in millimetres.
+    /// The mean training loss since the previous validation, in millimetres.
     pub loss_mm: f32,
     pub validation: f32,
 }
 
-/// All that the runs of one training share.
+/// The inputs that the runs of all seeds share.
 #[derive(Clone, Copy)]
 pub struct TrainingSetup<'a> {
     pub untrained: &'a Correction,
-    /// At least one.
-    pub lessons: &'a [TrainingExample<'a>],
-    /// The same frames with their sound altered.
-    pub rehearsed: &'a [TrainingExample<'a>],
-    /// For the controls that `untrained` drives.
+    /// There must be at least one example.
+    pub examples: &'a [TrainingExample<'a>],
+    /// The same frames, with augmented audio.
+    pub augmented: &'a [TrainingExample<'a>],
+    /// The loss tables for the controls that `untrained` drives.
     pub loss: &'a LossTables,
     pub settings: &'a TrainSettings,
-    pub processor: &'a ComputeDevice,
+    pub device: &'a ComputeDevice,
 }
 
 pub struct Trainer<'a> {
-    course: TrainingSetup<'a>,
+    setup: TrainingSetup<'a>,
     seed: u32,
     device: Device,
     head: Head<'a>,
     optimiser: Optimiser,
-    /// With the weights that did best on validation.
+    /// The correction with the best validation score so far.
     best: Correction,
     history: Vec<ValidationPoint>,
 }
 
 impl TrainingSetup<'_> {
-    fn usual_frames(&self) -> usize {
-        let steps = self.lessons.iter().filter_map(|l| Some(l.times.get(1)? - l.times[0]));
-        let rows_of_a_frame = steps.fold(1.0, f64::min) * ROWS_PER_SECOND;
-        self.settings.windows
-            * (self.settings.window_rows as f64 / rows_of_a_frame).round() as usize
+    fn typical_frames(&self) -> usize {
+        let intervals = self.examples.iter().filter_map(|e| Some(e.times.get(1)? - e.times[0]));
+        let rows_per_frame = intervals.fold(1.0, f64::min) * ROWS_PER_SECOND;
+        let TrainSettings { windows, window_rows, .. } = *self.settings;
+        windows * (window_rows as f64 / rows_per_frame).round() as usize
     }
 
     #[cfg(feature = "gpu")]
@@ -86,117 +87,112 @@ impl TrainingSetup<'_> {
         let rows = self.settings.window_rows + 2 * layout.network.context_rows();
         let widest = layout.weight_sizes().into_iter().map(|(from, to)| from.max(to)).max();
         let weights = layout.weight_sizes().into_iter().map(|(from, to)| from * to).sum();
-        let at_frames = 2 * self.usual_frames() * layout.outputs.len();
+        let at_frames = 2 * self.typical_frames() * layout.outputs.len();
         (self.settings.windows * rows * widest.unwrap_or(0)).max(weights).max(at_frames)
     }
 }
 
 impl<'a> Trainer<'a> {
-    pub fn new(course: TrainingSetup<'a>, seed: u32) -> Result<Self, TrainError> {
-        let (layout, device) = (&course.untrained.layout, course.processor.device());
+    pub fn new(setup: TrainingSetup<'a>, seed: u32) -> Result<Self> {
+        let (layout, device) = (&setup.untrained.layout, setup.device.burn_device());
         #[cfg(feature = "gpu")]
-        if let ComputeDevice::Gpu(gpu) = course.processor {
-            gpu.check_room("the network", course.largest_tensor())?;
+        if let ComputeDevice::Gpu(gpu) = setup.device {
+            gpu.check_buffer_size("the network", setup.largest_tensor())?;
         }
         let rng = &mut ChaCha8Rng::seed_from_u64(seed.into());
-        let weights = first_weights(layout, rng);
-        let state = Optimiser::first_state(weights.iter().flatten().copied().collect());
-        let face = course.processor.loss(course.loss, course.usual_frames())?;
+        let weights = initial_weights(layout, rng);
+        let state = initial_state(weights.iter().flatten().copied().collect());
+        let face = setup.device.loss(setup.loss, setup.typical_frames())?;
         Ok(Self {
-            course,
+            setup,
             seed,
-            head: Head::new(course.untrained, face, &device),
+            head: Head::new(setup.untrained, face, &device),
             optimiser: Optimiser::new(state, &device),
-            best: Correction { weights, ..course.untrained.clone() },
+            best: Correction { weights, ..setup.untrained.clone() },
             history: Vec::new(),
             device,
         })
     }
 
     pub fn steps_done(&self) -> usize {
-        self.history.last().map_or(0, |milestone| milestone.step)
+        self.history.last().map_or(0, |point| point.step)
     }
 
-    /// The correction that did best on validation, and every validation so far.
+    /// Returns the best correction and all validation results so far.
     pub fn result(&self) -> (&Correction, &[ValidationPoint]) {
         (&self.best, &self.history)
     }
 
-    /// Trains up to the next validation, for which a higher `validate` is better.
+    /// Trains until the next validation. A higher score from `validate` is better.
     pub fn advance<E: From<TrainError>>(
         &mut self,
         after_step: impl Fn(),
         validate: impl Fn(&Correction) -> Result<f32, E>,
     ) -> Result<(), E> {
-        let TrainSettings { steps, validate_every, .. } = *self.course.settings;
+        let TrainSettings { steps, validate_every, weight_decay, .. } = *self.setup.settings;
         let steps = self.steps_done()..steps.min(self.steps_done() + validate_every);
         let mut loss_mm = 0.0;
-        for first in steps.clone().step_by(STEPS_AHEAD) {
+        for first in steps.clone().step_by(MAX_QUEUED_STEPS) {
             let mut sum = Tensor::<1>::zeros([1], &self.device);
-            for step in first..steps.end.min(first + STEPS_AHEAD) {
+            for step in first..steps.end.min(first + MAX_QUEUED_STEPS) {
                 let (loss, gradient) = self.loss_and_gradient(step);
-                let decay = self.course.settings.weight_decay;
-                self.optimiser.step(step, gradient, self.learning_rate(step), decay);
+                self.optimiser.step(step, gradient, self.learning_rate(step), weight_decay);
                 sum = sum + loss;
                 after_step();
             }
             loss_mm += values(sum)?[0] / steps.len() as f32;
         }
-        let now = self.correction()?;
-        let validation = validate(&now)?;
-        if validation.is_finite()
-            && !self.history.iter().any(|earlier| earlier.validation >= validation)
-        {
-            self.best = now;
+        let current = self.correction()?;
+        let validation = validate(&current)?;
+        let is_beaten = self.history.iter().any(|earlier| earlier.validation >= validation);
+        if validation.is_finite() && !is_beaten {
+            self.best = current;
         }
         self.history.push(ValidationPoint { step: steps.end, loss_mm, validation });
         Ok(())
     }
 
     fn learning_rate(&self, step: usize) -> f32 {
-        let done = (step as f64 + 0.5) / self.course.settings.steps as f64;
-        let share = (done / WARM_UP_SHARE).min((1.0 + (PI * done).cos()) / 2.0);
-        (self.course.settings.learning_rate * share) as f32
+        let progress = (step as f64 + 0.5) / self.setup.settings.steps as f64;
+        let factor = (progress / WARM_UP_FRACTION).min((1.0 + (PI * progress).cos()) / 2.0);
+        (self.setup.settings.learning_rate * factor) as f32
     }
 
-    /// Of the batch that is drawn for this step, by all the weights.
+    /// Draws the batch for this step, and returns its loss and the gradient of all the weights.
     fn loss_and_gradient(&mut self, step: usize) -> (Tensor<1>, Tensor<1>) {
-        let TrainingSetup { untrained, lessons, rehearsed, settings, .. } = self.course;
+        let TrainingSetup { untrained, examples, augmented, settings, .. } = self.setup;
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed.into());
         rng.set_stream(step as u64 + 1);
         let draw = |_| {
-            let is_rehearsed = !rehearsed.is_empty() && rng.random_bool(settings.rehearsed_share);
-            Window::draw(
-                if is_rehearsed { rehearsed } else { lessons },
-                settings.window_rows,
-                &mut rng,
-            )
+            let is_augmented = !augmented.is_empty() && rng.random_bool(settings.augmented_share);
+            let pool = if is_augmented { augmented } else { examples };
+            Window::draw(pool, settings.window_rows, &mut rng)
         };
         let windows = Vec::from_iter((0..settings.windows).map(draw));
         let (mut input, columns) = (Vec::new(), untrained.layout.input_means.len());
-        windows.iter().for_each(|w| untrained.add_input(w.lesson.heard, &w.rows, &mut input));
+        windows.iter().for_each(|w| untrained.add_input(w.example.features, &w.rows, &mut input));
         let size = [windows.len(), input.len() / windows.len() / columns, columns];
         let input = tensor(input, size, &self.device);
         let input = Tensor::from_inner(drop_out(input, settings.input_dropout, &mut rng));
-        let network = Network::learning(&self.optimiser.weights, &untrained.layout.weight_sizes());
+        let network = Network::trainable(&self.optimiser.weights, &untrained.layout.weight_sizes());
         let dropout = |tensor| drop_out(tensor, settings.dropout, &mut rng);
-        let changes = network.forward(input, &untrained.layout.network.dilations, dropout);
-        let loss = self.head.loss(untrained, &windows, changes);
+        let residuals = network.forward(input, &untrained.layout.network.dilations, dropout);
+        let loss = self.head.loss(&windows, residuals);
         (loss.millimetres, network.gradient(loss.tangent))
     }
 
-    /// With the weights as they are now.
-    fn correction(&self) -> Result<Correction, TrainError> {
+    /// Returns the correction with the current weights.
+    fn correction(&self) -> Result<Correction> {
         let mut all = values(self.optimiser.weights.clone())?.into_iter();
         let matrix = |size| Array2::from_shape_simple_fn(size, || all.next().unwrap_or(f32::NAN));
         let weights = self.best.layout.weight_sizes().into_iter().map(matrix).collect();
-        Ok(Correction { weights, ..self.course.untrained.clone() })
+        Ok(Correction { weights, ..self.setup.untrained.clone() })
     }
 
     /// Writes all that [`Trainer::resume`] needs, as one file.
-    pub fn save(&self, path: &Path) -> Result<(), TrainError> {
+    pub fn save(&self, path: &Path) -> Result<()> {
         let history: Vec<_> =
-            self.history.iter().map(|m| [m.step as f32, m.loss_mm, m.validation]).collect();
+            self.history.iter().map(|p| [p.step as f32, p.loss_mm, p.validation]).collect();
         let mut file = NpzWriter::create(path)?;
         for (name, values) in STATE_ARRAYS.into_iter().zip(self.optimiser.state()?) {
             file.list(name, &values)?;
@@ -206,34 +202,33 @@ impl<'a> Trainer<'a> {
         Ok(file.finish()?)
     }
 
-    /// Takes this new run on to where the same run was saved, on whichever processor.
-    /// After an error it is still new.
-    pub fn resume(&mut self, path: &Path) -> Result<(), TrainError> {
+    /// Restores a saved state of the same run, which may come from another device.
+    /// An error leaves the trainer unchanged.
+    pub fn resume(&mut self, path: &Path) -> Result<()> {
         let mut file = NpzReader::open(path)?;
         let size = [Some(self.optimiser.weights.dims()[0])];
         let [weights, mean, square] = STATE_ARRAYS.map(|name| file.flat::<f32>(name, &size));
         let state = [weights?, mean?, square?];
         let best = read_weights(&mut file, "best_", &self.best.layout)?;
-        let milestone = |[step, loss_mm, validation]: [f32; 3]| ValidationPoint {
-            step: step as usize,
-            loss_mm,
-            validation,
-        };
-        self.history = file.triples("history")?.into_iter().map(milestone).collect();
+        let history =
+            file.triples("history")?.into_iter().map(|[step, loss_mm, validation]: [f32; 3]| {
+                ValidationPoint { step: step as usize, loss_mm, validation }
+            });
+        self.history = history.collect();
         (self.optimiser, self.best.weights) = (Optimiser::new(state, &self.device), best);
         Ok(())
     }
 }
 
-/// burn's own dropout draws from one generator for the whole process, which runs would share.
-fn drop_out(all: Tensor<3>, share: f32, rng: &mut ChaCha8Rng) -> Tensor<3> {
-    let threshold = (share * 256.0) as u8;
-    let kept = 256.0 / (256.0 - f32::from(threshold));
-    let mut draws = vec![0u8; all.dims().iter().product()];
+/// burn's dropout uses a process-wide generator, which would make parallel runs irreproducible.
+fn drop_out(input: Tensor<3>, rate: f32, rng: &mut ChaCha8Rng) -> Tensor<3> {
+    let threshold = (rate * 256.0) as u8;
+    let scale = 256.0 / (256.0 - f32::from(threshold));
+    let mut draws = vec![0u8; input.dims().iter().product()];
     rng.fill_bytes(&mut draws);
-    let mask = draws.iter().map(|&draw| if draw < threshold { 0.0 } else { kept }).collect();
-    let mask = tensor(mask, all.dims(), &all.device());
-    all * mask
+    let mask = draws.iter().map(|&draw| if draw < threshold { 0.0 } else { scale }).collect();
+    let mask = tensor(mask, input.dims(), &input.device());
+    input * mask
 }
 
 #[cfg(test)]

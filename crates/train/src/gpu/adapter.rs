@@ -1,4 +1,4 @@
-//! Finds a GPU, and knows its limits.
+//! Finds a GPU and checks buffer sizes against its limits.
 
 use std::fmt;
 use std::sync::OnceLock;
@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use burn::tensor::Device;
 use burn::tensor::wgpu::wgpu::DeviceType;
 
-use crate::TrainError;
+use crate::{Result, TrainError};
 
 #[derive(Clone, Debug)]
 pub struct Gpu {
@@ -23,26 +23,25 @@ impl Gpu {
         static FOUND: OnceLock<Option<Gpu>> = OnceLock::new();
         let open = || {
             let (device, setup) = Device::wgpu_options().init_with_setup().ok()?;
-            let (about, limits) = (setup.adapter.get_info(), setup.device.limits());
+            let (info, limits) = (setup.adapter.get_info(), setup.device.limits());
             let bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
             Some(Self {
                 device,
-                name: format!("{} ({:?})", about.name, about.backend),
+                name: format!("{} ({:?})", info.name, info.backend),
                 // Our kernels count in 32 bits, and a buffer this large already fills any GPU's cores.
                 buffer_bytes: bytes.min(1 << 30) as usize,
-                is_software: about.device_type == DeviceType::Cpu,
+                is_software: info.device_type == DeviceType::Cpu,
             })
         };
         FOUND.get_or_init(open).clone()
     }
 
-    pub(crate) fn check_room(&self, what: &'static str, floats: usize) -> Result<(), TrainError> {
-        let [needed_mb, most_mb] =
-            [4 * floats, self.buffer_bytes].map(|bytes| bytes.div_ceil(1 << 20));
+    pub(crate) fn check_buffer_size(&self, what: &'static str, floats: usize) -> Result<()> {
+        let [needed_mb, max_mb] = [4 * floats, self.buffer_bytes].map(|n| n.div_ceil(1 << 20));
         if 4 * floats <= self.buffer_bytes {
             return Ok(());
         }
-        Err(TrainError::TooLargeForGpu { gpu: self.name.clone(), what, needed_mb, most_mb })
+        Err(TrainError::TooLargeForGpu { gpu: self.name.clone(), what, needed_mb, max_mb })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Running our own WGSL on burn's device, between burn's own kernels.
+//! Runs custom WGSL kernels on burn's device, in order with burn's kernels.
 
 use std::sync::Arc;
 
@@ -12,17 +12,17 @@ use cubecl::prelude::{CubeCount, KernelId};
 use cubecl::server::{Handle, KernelArguments};
 
 use super::Gpu;
-use crate::TrainError;
+use crate::Result;
 
 pub(super) const GROUP_THREADS: usize = 256;
-/// Under the 65,535 that every adapter allows in one dimension.
+/// This is below the 65,535 workgroups that every adapter allows in one dimension.
 const GROUPS_IN_A_ROW: usize = 1 << 15;
 
 /// A WGSL program with its constants filled in.
 #[derive(Clone)]
 pub(super) struct Kernel {
     text: Arc<str>,
-    /// Of the text, which is too long to compare at each launch.
+    /// The hash of `text`, which is too long to compare at each launch.
     hash: u64,
     groups: usize,
 }
@@ -53,7 +53,6 @@ impl KernelSource for Kernel {
     }
 }
 
-/// Makes buffers within an adapter's limit, and starts kernels on them.
 pub(super) struct Queue {
     pub gpu: Gpu,
     client: Client,
@@ -65,11 +64,11 @@ impl Queue {
         Self { gpu: gpu.clone(), client }
     }
 
-    /// Floats go in as their bits.
-    pub fn table(&self, mut words: Vec<u32>) -> Result<Handle, TrainError> {
+    /// Uploads a table of words. Floats must be passed as their bits.
+    pub fn table(&self, mut words: Vec<u32>) -> Result<Handle> {
         // A buffer must hold at least one of its widest element.
         words.resize(words.len().next_multiple_of(4).max(4), 0);
-        self.gpu.check_room("the rig's table", words.len())?;
+        self.gpu.check_buffer_size("the rig's table", words.len())?;
         Ok(self.client.create(Bytes::from_elems(words)))
     }
 
@@ -81,7 +80,7 @@ impl Queue {
         self.client.empty(4 * floats)
     }
 
-    /// With `buffers` in the order of the kernel's bindings, of which it must use every one.
+    /// `buffers` must be in binding order, and the kernel must use all of its bindings.
     pub fn run(&self, kernel: &Kernel, buffers: &[&Handle]) {
         let [x, y] = [kernel.groups.min(GROUPS_IN_A_ROW), kernel.groups.div_ceil(GROUPS_IN_A_ROW)];
         let buffers = buffers.iter().map(|&handle| handle.clone().binding()).collect();
@@ -93,7 +92,7 @@ impl Queue {
     }
 }
 
-/// The tensor's own memory: what a kernel writes there, the tensor holds.
+/// Returns the tensor's storage, so a kernel's writes change the tensor.
 pub(super) fn buffer(tensor: &Tensor<1>) -> Handle {
     primitive(tensor.clone()).handle
 }

@@ -1,4 +1,4 @@
-//! Training on a GPU. It is compiled only with the `gpu` feature.
+//! The GPU backend, which is compiled only with the `gpu` feature.
 
 mod adapter;
 mod kernel;

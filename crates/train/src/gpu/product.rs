@@ -4,16 +4,16 @@ use alive_rig::Sparse;
 use cubecl::server::Handle;
 
 use super::kernel::{Kernel, Queue};
-use crate::TrainError;
+use crate::Result;
 
-/// Entries of a row that one thread should sum, at most, before more threads share the row.
-const ENTRIES_FOR_A_THREAD: usize = 64;
+/// A row with more entries than this is split between several threads.
+const ENTRIES_PER_THREAD: usize = 64;
 const MAX_PARTS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Output {
-    Replaced,
-    AddedTo,
+    Overwrite,
+    Accumulate,
 }
 
 pub(super) struct Product {
@@ -23,16 +23,11 @@ pub(super) struct Product {
 }
 
 impl Product {
-    /// `width` is a multiple of 4.
-    pub fn new(
-        queue: &Queue,
-        matrix: &Sparse,
-        width: usize,
-        output: Output,
-    ) -> Result<Self, TrainError> {
+    /// `width` must be a multiple of 4.
+    pub fn new(queue: &Queue, matrix: &Sparse, width: usize, output: Output) -> Result<Self> {
         let longest = (0..matrix.rows()).map(|row| matrix.row(row).len()).max().unwrap_or(0);
-        let parts = (longest / ENTRIES_FOR_A_THREAD).next_power_of_two().min(MAX_PARTS);
-        let (rows, quads, adds) = (matrix.rows(), width / 4, output == Output::AddedTo);
+        let parts = (longest / ENTRIES_PER_THREAD).next_power_of_two().min(MAX_PARTS);
+        let (rows, quads, adds) = (matrix.rows(), width / 4, output == Output::Accumulate);
         let constants = format!(
             "const ROWS = {rows}u;\nconst QUADS = {quads}u;\nconst PARTS = {parts}u;\nconst ADDS = {adds};\n"
         );

@@ -1,40 +1,43 @@
-//! The face and the targets in the layouts that the WGSL files describe.
+//! Packs the face and the targets into the layouts that the WGSL files describe.
+
+use std::ops::Range;
 
 use alive_rig::FlatFace;
+use glam::Vec3;
 
 use crate::loss::*;
 
-/// A frame's goal starts with its number in the batch and its [`Terms`]; its points follow.
-const GOAL_HEAD: usize = 3 + 2 * GAPS;
+/// A frame's goal holds its index in the batch and its [`Terms`], followed by its target points.
+const GOAL_HEADER: usize = 3 + 2 * GAPS;
 
 impl LossTables {
     fn goal_floats(&self) -> usize {
-        GOAL_HEAD + 3 * self.scored_points()
+        GOAL_HEADER + 3 * self.scored_points()
     }
 
     pub(super) fn wgsl_constants(&self, width: usize) -> String {
-        let whole = [
+        let integers = [
             ("WIDTH", width),
             ("CONTROLS", self.face.controls),
             ("TERMS", self.face.terms.len()),
             ("JOINTS", self.face.joints.len()),
             ("POINTS", self.face.points()),
             ("GAP_POINTS", GAP_POINTS),
-            ("POINTS_OF_A_GAP", POINTS_OF_A_GAP),
+            ("POINTS_OF_A_GAP", POINTS_PER_GAP),
             ("GOAL_FRAME", 0),
             ("GOAL_POSITION", 1),
             ("GOAL_VELOCITY", 2),
             ("GOAL_GAP_WEIGHTS", 3),
             ("GOAL_GAPS", 3 + GAPS),
-            ("GOAL_POINTS", GOAL_HEAD),
+            ("GOAL_POINTS", GOAL_HEADER),
             ("GOAL_FLOATS", self.goal_floats()),
         ];
-        let real = [("MM_PER_METRE", MM_PER_METRE), ("SOFTENING", SOFTENING_MM / MM_PER_METRE)];
-        whole.map(|(name, value)| format!("const {name} = {value}u;\n")).concat()
-            + &real.map(|(name, value)| format!("const {name} = {value:e}f;\n")).concat()
+        let floats = [("MM_PER_METRE", MM_PER_METRE), ("SOFTENING", SOFTENING_MM / MM_PER_METRE)];
+        integers.map(|(name, value)| format!("const {name} = {value}u;\n")).concat()
+            + &floats.map(|(name, value)| format!("const {name} = {value:e}f;\n")).concat()
     }
 
-    /// A lane with no frame has the number -1, and no weights.
+    /// Unused lanes have the frame index -1 and zero weights.
     pub(super) fn goal(&self, frames: &[Frame], block: Range<usize>, width: usize) -> Vec<f32> {
         let mut goal = Vec::with_capacity(width * self.goal_floats());
         for frame in block.clone() {
@@ -50,7 +53,7 @@ impl LossTables {
     }
 }
 
-/// Records of one length, followed by the lists that they point to.
+/// Fixed-length records, followed by the lists that they point to.
 struct Table {
     records: Vec<u32>,
     lists: Vec<u32>,
@@ -83,9 +86,9 @@ impl Table {
 pub(super) fn terms(face: &FlatFace) -> Vec<u32> {
     let mut table = Table::new(6 * face.terms.len() + 2 * face.controls);
     let mut uses = vec![Vec::new(); face.controls];
-    for (number, term) in (0..).zip(&face.terms) {
+    for (index, term) in (0..).zip(&face.terms) {
         for (factor, &control) in (table.list(&term.controls)..).zip(&term.controls) {
-            uses[control as usize].extend([number, factor]);
+            uses[control as usize].extend([index, factor]);
         }
         table.floats(&[term.gain, term.low, term.high, term.cap]);
     }
@@ -95,9 +98,9 @@ pub(super) fn terms(face: &FlatFace) -> Vec<u32> {
 
 pub(super) fn joints(face: &FlatFace) -> Vec<u32> {
     let mut children = vec![Vec::new(); face.joints.len()];
-    (0..)
-        .zip(&face.joints)
-        .for_each(|(number, joint)| children[joint.parent as usize].push(number));
+    for (index, joint) in (0..).zip(&face.joints) {
+        children[joint.parent as usize].push(index);
+    }
     let mut table = Table::new(36 * face.joints.len());
     for (joint, children) in face.joints.iter().zip(children) {
         table.records.push(joint.parent);
@@ -105,12 +108,12 @@ pub(super) fn joints(face: &FlatFace) -> Vec<u32> {
         table.records.extend(joint.rows);
         table.floats(&joint.rotation.to_cols_array());
         table.floats(&joint.translation.to_array());
-        table.floats(&joint.unbind.to_cols_array());
+        table.floats(&joint.inverse_bind.to_cols_array());
     }
     table.words()
 }
 
-/// The joints of each depth from the deepest up, without the first joint, which never moves.
+/// Returns the joints at each depth, deepest first. The first joint is fixed, so it is left out.
 pub(super) fn levels(face: &FlatFace) -> impl Iterator<Item = Range<usize>> {
     let start = |depth: u32| face.joints.partition_point(|joint| joint.depth < depth);
     let deepest = face.joints.last().map_or(0, |joint| joint.depth);

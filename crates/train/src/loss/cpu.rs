@@ -1,17 +1,16 @@
-//! The loss on the CPU: a block is the SIMD lanes, and blocks are spread over the cores.
+//! Computes the loss on the CPU, with one frame per SIMD lane and blocks in parallel.
 
 use std::ops::Range;
 
 use alive_rig::fast::{FastFace, LANES, Lanes, PointLanes, TILE_POINTS, TilePoints, Wide, Wide3};
 use burn::tensor::{Tensor, TensorData};
-use fearless_simd::prelude::*;
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{Simd, dispatch, prelude::*};
 use rayon::prelude::*;
 
 use super::*;
 use crate::tensors::values_on_cpu;
 
-const _: () = assert!(TILE_POINTS == POINTS_OF_A_GAP, "each gap is one tile");
+const _: () = assert!(TILE_POINTS == POINTS_PER_GAP, "each gap is one tile");
 
 pub(crate) struct CpuLoss<'a> {
     tables: &'a LossTables,
@@ -24,10 +23,10 @@ struct Block {
     frames: Range<usize>,
     goal: Goal,
     controls: Vec<Lanes>,
-    by_controls: Vec<Lanes>,
+    grad_controls: Vec<Lanes>,
 }
 
-/// [`Terms`] and target points, in lanes.
+/// The [`Terms`] and target points of a block, with one lane per frame.
 #[derive(Default)]
 struct Goal {
     position: Lanes,
@@ -44,12 +43,12 @@ impl<'a> CpuLoss<'a> {
 }
 
 impl FaceLoss for CpuLoss<'_> {
-    fn aim(&mut self, frames: &[Frame]) {
+    fn set_targets(&mut self, frames: &[Frame]) {
         let tables = self.tables;
         self.blocks.resize_with(blocks(frames.len(), LANES).count(), Block::default);
         for (block, range) in self.blocks.iter_mut().zip(blocks(frames.len(), LANES)) {
-            let mut goal =
-                Goal { points: std::mem::take(&mut block.goal.points), ..Goal::default() };
+            let goal = &mut block.goal;
+            *goal = Goal { points: std::mem::take(&mut goal.points), ..Goal::default() };
             goal.points.resize(tables.scored_points(), PointLanes::default());
             for (lane, frame) in range.clone().enumerate() {
                 let terms = tables.terms(frames, &range, frame);
@@ -63,8 +62,8 @@ impl FaceLoss for CpuLoss<'_> {
                 }
             }
             block.controls.resize(tables.face.controls, Lanes::ZERO);
-            block.by_controls.resize(tables.face.controls, Lanes::ZERO);
-            (block.frames, block.goal) = (range, goal);
+            block.grad_controls.resize(tables.face.controls, Lanes::ZERO);
+            block.frames = range;
         }
     }
 
@@ -78,22 +77,22 @@ impl FaceLoss for CpuLoss<'_> {
                 each.for_each(|(lanes, &value)| lanes.0[lane] = value);
             }
             let (goal, mut sums) = (&block.goal, Lanes::ZERO);
-            let mut objective = |first: usize, points: &TilePoints, by_points: &mut TilePoints| {
+            let mut objective = |first: usize, points: &TilePoints, grads: &mut TilePoints| {
                 let weights = &weights[first..];
                 dispatch!(face.level(), simd => sums.increase(match first.checked_sub(GAP_POINTS) {
-                    Some(scored) => goal.misses(simd, scored, weights, points, by_points),
-                    None => goal.gap(simd, first / POINTS_OF_A_GAP, weights, points, by_points),
+                    Some(scored) => goal.point_loss(simd, scored, weights, points, grads),
+                    None => goal.gap_loss(simd, first / POINTS_PER_GAP, weights, points, grads),
                 }));
             };
-            face.gradient(&block.controls, &mut objective, &mut block.by_controls);
+            face.gradient(&block.controls, &mut objective, &mut block.grad_controls);
             sums.0.iter().sum::<f32>()
         };
-        // Summed in order, so that a run does not depend on how the work fell to the cores.
+        // The losses are summed in order, so the result does not depend on thread scheduling.
         let losses: Vec<f32> = self.blocks.par_iter_mut().map(evaluate).collect();
         values.fill(0.0);
         for block in &self.blocks {
             for (lane, frame) in block.frames.clone().enumerate() {
-                let each = block.by_controls.iter().zip(&mut values[frame * size[1]..]);
+                let each = block.grad_controls.iter().zip(&mut values[frame * size[1]..]);
                 each.for_each(|(lanes, sum)| *sum += lanes.0[lane]);
             }
         }
@@ -104,50 +103,50 @@ impl FaceLoss for CpuLoss<'_> {
 
 impl Goal {
     #[inline(always)]
-    fn gap<S: Simd>(
+    fn gap_loss<S: Simd>(
         &self,
         simd: S,
         gap: usize,
-        shares: &[f32],
+        weights: &[f32],
         points: &TilePoints,
-        by_points: &mut TilePoints,
+        grad_points: &mut TilePoints,
     ) -> Wide<S> {
         let zero = Wide::splat(simd, 0.0);
-        let mut miss = -self.gaps[gap].get(simd);
-        for (point, &share) in points.iter().zip(shares) {
-            miss = point[1].get(simd).mul_add(share, miss);
+        let mut error = -self.gaps[gap].get(simd);
+        for (point, &weight) in points.iter().zip(weights) {
+            error = point[1].get(simd).mul_add(weight, error);
         }
-        let (loss, slope) = soft_length(Wide3([zero, miss, zero]), self.gap_weights[gap].get(simd));
-        for (by_point, &share) in by_points.iter_mut().zip(shares) {
-            (slope * (zero + share)).store(by_point);
+        let (loss, grad) = soft_length(Wide3([zero, error, zero]), self.gap_weights[gap].get(simd));
+        for (grad_point, &weight) in grad_points.iter_mut().zip(weights) {
+            (grad * (zero + weight)).store(grad_point);
         }
         loss
     }
 
     #[inline(always)]
-    fn misses<S: Simd>(
+    fn point_loss<S: Simd>(
         &self,
         simd: S,
         first: usize,
         weights: &[f32],
         points: &TilePoints,
-        by_points: &mut TilePoints,
+        grad_points: &mut TilePoints,
     ) -> Wide<S> {
         let mut total = Wide::splat(simd, 0.0);
-        for (number, &weight) in weights.iter().enumerate().take(TILE_POINTS) {
-            let miss = Wide3::load(simd, &points[number])
-                - Wide3::load(simd, &self.points[first + number]);
-            let (loss, slope) = soft_length(miss, self.position.get(simd) * weight);
-            let (change, pull) =
-                soft_length(miss - miss.previous_lane(), self.velocity.get(simd) * weight);
-            (slope + pull - pull.next_lane()).store(&mut by_points[number]);
-            total += loss + change;
+        for (index, &weight) in weights.iter().enumerate().take(TILE_POINTS) {
+            let error =
+                Wide3::load(simd, &points[index]) - Wide3::load(simd, &self.points[first + index]);
+            let (loss, grad) = soft_length(error, self.position.get(simd) * weight);
+            let (velocity_loss, grad_velocity) =
+                soft_length(error - error.previous_lane(), self.velocity.get(simd) * weight);
+            (grad + grad_velocity - grad_velocity.next_lane()).store(&mut grad_points[index]);
+            total += loss + velocity_loss;
         }
         total
     }
 }
 
-/// The weighted length in millimetres of an offset in metres, and its gradient.
+/// Takes an offset in metres. Returns its weighted, smoothed length in millimetres and its gradient.
 #[inline(always)]
 fn soft_length<S: Simd>(offset: Wide3<S>, weight: Wide<S>) -> (Wide<S>, Wide3<S>) {
     const SOFTENING: f32 = SOFTENING_MM / MM_PER_METRE;

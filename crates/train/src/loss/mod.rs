@@ -1,7 +1,7 @@
-//! The training loss, on points, through the rig and the extra shapes.
+//! The training loss, measured on points that the rig and the extra shapes pose.
 //!
-//! Both processors cut a batch into blocks of frames that lie side by side. Each block starts with
-//! the last frame of the one before, so that the velocity between them is counted.
+//! Both devices split a batch into blocks of consecutive frames. Each block starts with the last
+//! frame of the previous block, so that the velocity between blocks is counted.
 
 pub(crate) mod cpu;
 #[cfg(test)]
@@ -18,7 +18,7 @@ use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MM_PER_METRE: f32 = 1000.0;
-/// Rounds off the corner that a distance has at zero.
+/// Makes the distance differentiable at zero.
 pub(crate) const SOFTENING_MM: f32 = 0.1;
 /// The lip gap's weight when the tracked lips are far apart; it is 1 more when they are shut.
 pub(crate) const OPEN_GAP_WEIGHT: f32 = 0.1;
@@ -26,10 +26,10 @@ pub(crate) const OPEN_GAP_WEIGHT: f32 = 0.1;
 pub(crate) const SHUT_MM: f32 = 1.0;
 pub(crate) const GAPS: usize = Outline::GAP_STATIONS.len();
 /// A gap is measured between a triangle of each lip.
-pub(crate) const POINTS_OF_A_GAP: usize = 6;
-pub(crate) const GAP_POINTS: usize = GAPS * POINTS_OF_A_GAP;
+pub(crate) const POINTS_PER_GAP: usize = 6;
+pub(crate) const GAP_POINTS: usize = GAPS * POINTS_PER_GAP;
 
-/// Weights against the mean distance of all points, which has weight 1.
+/// The weights are relative to the mean distance of all points, which has weight 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LossSettings {
@@ -39,7 +39,7 @@ pub struct LossSettings {
     pub lip_gap: f32,
 }
 
-/// What the tracker saw in each frame of a clip.
+/// The tracked points and mouth shape in each frame of a clip.
 #[derive(Clone, Debug, Default)]
 pub struct Targets {
     pub points: Vec<Vec<Vec3>>,
@@ -47,16 +47,15 @@ pub struct Targets {
 }
 
 impl Targets {
-    pub(crate) fn frames(&self, run: Range<usize>) -> impl Iterator<Item = Frame<'_>> {
-        run.clone().map(move |frame| Frame {
+    pub(crate) fn frames(&self, range: Range<usize>) -> impl Iterator<Item = Frame<'_>> {
+        range.clone().map(move |frame| Frame {
             points: &self.points[frame],
             mouth: self.mouths[frame],
-            follows: frame > run.start,
+            follows: frame > range.start,
         })
     }
 }
 
-/// One frame of a batch.
 #[derive(Clone, Copy)]
 pub(crate) struct Frame<'a> {
     pub points: &'a [Vec3],
@@ -65,24 +64,24 @@ pub(crate) struct Frame<'a> {
     pub follows: bool,
 }
 
-/// The one interface between the network and the rig. Its tensors are on its own processor.
+/// The interface between the network and the rig. Its tensors must be on its device.
 pub(crate) trait FaceLoss {
-    fn aim(&mut self, frames: &[Frame]);
+    fn set_targets(&mut self, frames: &[Frame]);
 
-    /// For `[frames, controls]`: the loss in millimetres, summed over frames, and its gradient.
+    /// Takes `[frames, controls]`. Returns the loss in millimetres, summed over frames, and its gradient.
     fn loss(&mut self, controls: Tensor<2>) -> (Tensor<1>, Tensor<2>);
 }
 
-/// All that either processor needs to know of the face and the loss.
+/// The description of the face and the loss that both devices use.
 pub struct LossTables {
     /// The points of the gaps come first, and then the scored ones.
     pub(crate) face: FlatFace,
-    /// For a gap's point, its height's share in the gap. For a scored point, its weight.
+    /// Each gap vertex's signed coefficient in its gap, and then each scored point's weight.
     pub(crate) weights: Vec<f32>,
     pub(crate) settings: LossSettings,
 }
 
-/// The weights of one frame's terms within a block, and the gaps that it should have.
+/// The weights of one frame's loss terms within a block, and its target lip gaps.
 #[derive(Clone, Copy)]
 pub(crate) struct Terms {
     pub(crate) position: f32,
@@ -92,21 +91,21 @@ pub(crate) struct Terms {
 }
 
 impl LossTables {
-    /// For a face of which only `controls` move.
-    pub fn new(probe: &SampledFace, controls: &[usize], settings: &LossSettings) -> Self {
+    /// Only `controls` move, and all other controls stay at zero.
+    pub fn new(sampled: &SampledFace, controls: &[usize], settings: &LossSettings) -> Self {
         let margins = Outline::GAP_STATIONS.into_iter().flat_map(|station| {
-            [(probe.mouth.upper[station], 1.0), (probe.mouth.lower[station], -1.0)]
+            [(sampled.mouth.upper[station], 1.0), (sampled.mouth.lower[station], -1.0)]
         });
-        let of_gaps = margins
-            .flat_map(|(at, sign)| at.terms().map(move |(p, share)| (p as u32, sign * share)));
-        let on_lips = probe.regions.iter().filter(|&&region| region == Region::Lips).count();
+        let gap_vertices = margins
+            .flat_map(|(at, sign)| at.terms().map(move |(p, weight)| (p as u32, sign * weight)));
+        let lip_count = sampled.regions.iter().filter(|&&region| region == Region::Lips).count();
         let weight = |&region: &Region| {
-            1.0 / probe.regions.len() as f32
-                + if region == Region::Lips { settings.lips / on_lips as f32 } else { 0.0 }
+            1.0 / sampled.regions.len() as f32
+                + if region == Region::Lips { settings.lips / lip_count as f32 } else { 0.0 }
         };
         let (points, weights): (Vec<u32>, _) =
-            of_gaps.chain((0..).zip(probe.regions.iter().map(weight))).unzip();
-        let face = FlatFace::new(&probe.face, &points, controls);
+            gap_vertices.chain((0..).zip(sampled.regions.iter().map(weight))).unzip();
+        let face = FlatFace::new(&sampled.face, &points, controls);
         Self { face, weights, settings: settings.clone() }
     }
 
@@ -122,18 +121,15 @@ impl LossTables {
             counted * self.settings.lip_gap * (OPEN_GAP_WEIGHT + (-gap * MM_PER_METRE).exp())
                 / GAPS as f32
         };
-        Terms {
-            position: counted,
-            velocity: self.settings.velocity
-                * f32::from(frames[frame].follows && frame > block.start),
-            gap_weights: gaps.map(gap_weight),
-            gaps: gaps.map(wanted_gap),
-        }
+        let velocity =
+            self.settings.velocity * f32::from(frames[frame].follows && frame > block.start);
+        let gap_weights = gaps.map(gap_weight);
+        Terms { position: counted, velocity, gap_weights, gaps: gaps.map(target_gap) }
     }
 }
 
-/// Nothing where the tracked lips are shut, and the tracked gap itself from twice that on.
-pub(crate) fn wanted_gap(tracked: f32) -> f32 {
+/// Returns zero up to `SHUT_MM`, and rises to meet the tracked gap at twice that.
+pub(crate) fn target_gap(tracked: f32) -> f32 {
     (2.0 * (tracked - SHUT_MM / MM_PER_METRE)).min(tracked).max(0.0)
 }
 

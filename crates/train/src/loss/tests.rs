@@ -1,5 +1,5 @@
 use alive_math::SurfacePoint;
-use alive_rig::{ExtraShapes, Face, Rig};
+use alive_rig::{ExtraShapes, Face};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -9,9 +9,9 @@ use crate::ComputeDevice;
 use crate::tensors::{tensor, values};
 use crate::test_face::{LOSS, assert_close, lips, targets};
 
-/// A rig with a MetaHuman's joints, products and shapes on 200 points, with two extra shapes.
-fn large_probe(rng: &mut ChaCha8Rng) -> SampledFace {
-    let rig: Rig = alive_synthetic::random_metahuman(200);
+/// Makes a 200-vertex face with a MetaHuman's joints, products and shapes, and two extra shapes.
+fn large_face(rng: &mut ChaCha8Rng) -> SampledFace {
+    let rig = alive_synthetic::random_metahuman(200);
     let mut shape = || {
         let offset = |_| Vec3::from_array([(); 3].map(|()| rng.random_range(-0.01..0.01)));
         Vec::from_iter((0..200).map(offset))
@@ -33,11 +33,11 @@ fn large_probe(rng: &mut ChaCha8Rng) -> SampledFace {
     SampledFace::new(Face::new(rig, extra).unwrap(), regions, mouth, vec![at(0); 191])
 }
 
-/// Against the plain loss, on runs whose ends fall inside blocks and on their edges.
-fn assert_like_the_plain_loss(processor: &ComputeDevice, usual_frames: usize) {
+/// Uses frame ranges that end both inside blocks and on their edges.
+fn assert_matches_plain_loss(device: &ComputeDevice, typical_frames: usize) {
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
-    let probe = large_probe(rng);
-    let all = probe.face.rig().controls().len();
+    let sampled = large_face(rng);
+    let all = sampled.face.rig().controls().len();
     let driven = Vec::from_iter((0..all).filter(|control| control % 9 != 0));
     let mut draw = |_| {
         let mut values = vec![0.0; all];
@@ -45,43 +45,40 @@ fn assert_like_the_plain_loss(processor: &ComputeDevice, usual_frames: usize) {
         values
     };
     let [controls, tracked] = [(); 2].map(|()| Vec::from_iter((0..38).map(&mut draw)));
-    let mut points = Vec::from_iter(probe.poses(&tracked));
-    let mouths = probe.mouths(&tracked);
-    points.iter_mut().for_each(|frame| frame.truncate(probe.scored_points()));
+    let mut points = Vec::from_iter(sampled.poses(&tracked));
+    let mouths = sampled.mouths(&tracked);
+    points.iter_mut().for_each(|frame| frame.truncate(sampled.scored_points()));
     let targets = Targets { points, mouths };
-    let tables = LossTables::new(&probe, &driven, &LOSS);
-    let mut loss = processor.loss(&tables, usual_frames).unwrap();
+    let tables = LossTables::new(&sampled, &driven, &LOSS);
+    let mut loss = device.loss(&tables, typical_frames).unwrap();
 
     for runs in [&[0..15, 15..16, 16..38][..], &[3..20, 5..6], &[0..0, 2..3]] {
         let frames = Vec::from_iter(runs.iter().flat_map(|run| targets.frames(run.clone())));
         let controls = &controls[..frames.len()];
-        let (total, gradient) = plain_loss(&probe, &LOSS, &frames, controls);
-        let of_driven = |rows: &[Vec<f32>]| {
+        let (total, gradient) = plain_loss(&sampled, &LOSS, &frames, controls);
+        let select_driven = |rows: &[Vec<f32>]| {
             Vec::from_iter(rows.iter().flat_map(|row| driven.iter().map(|&control| row[control])))
         };
-        loss.aim(&frames);
-        let found = loss.loss(tensor(
-            of_driven(controls),
-            [frames.len(), driven.len()],
-            &processor.device(),
-        ));
+        loss.set_targets(&frames);
+        let size = [frames.len(), driven.len()];
+        let found = loss.loss(tensor(select_driven(controls), size, &device.burn_device()));
         assert_close(&values(found.0).unwrap(), &[total], 5e-5);
-        assert_close(&values(found.1).unwrap(), &of_driven(&gradient), 5e-5);
+        assert_close(&values(found.1).unwrap(), &select_driven(&gradient), 5e-5);
     }
 }
 
 #[test]
 fn the_cpu_agrees_with_the_plain_loss() {
-    assert_like_the_plain_loss(&ComputeDevice::Cpu, 38);
+    assert_matches_plain_loss(&ComputeDevice::Cpu, 38);
 }
 
 #[test]
 #[cfg(feature = "gpu")]
 #[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
 fn gpu_agrees_with_the_plain_loss() {
-    // One block, and then several.
-    for usual_frames in [38, 16] {
-        assert_like_the_plain_loss(&crate::test_face::gpu(), usual_frames);
+    // The batch fits in one block at first, and then needs several.
+    for typical_frames in [38, 16] {
+        assert_matches_plain_loss(&crate::test_face::gpu(), typical_frames);
     }
 }
 
@@ -89,58 +86,54 @@ fn gpu_agrees_with_the_plain_loss() {
 #[cfg(feature = "gpu")]
 #[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
 fn gpu_with_small_buffers_takes_a_batch_in_blocks_or_refuses_it() {
-    let ComputeDevice::Gpu(whole) = crate::test_face::gpu() else { unreachable!() };
-    let with = |buffer_bytes| {
-        let mut small = whole.clone();
-        small.buffer_bytes = buffer_bytes;
-        ComputeDevice::Gpu(small)
-    };
-    let probe = lips();
-    let tables = LossTables::new(&probe, &[0, 1, 2], &LOSS);
+    let ComputeDevice::Gpu(gpu) = crate::test_face::gpu() else { unreachable!() };
+    let with = |buffer_bytes| ComputeDevice::Gpu(crate::gpu::Gpu { buffer_bytes, ..gpu.clone() });
+    let sampled = lips();
+    let tables = LossTables::new(&sampled, &[0, 1, 2], &LOSS);
     let jaw = Vec::from_iter((0..30).map(|frame| (frame as f32).sin().abs()));
-    let (targets, controls) = (targets(&probe, &jaw), vec![vec![0.3, 0.2, 0.1]; 30]);
+    let (targets, controls) = (targets(&sampled, &jaw), vec![vec![0.3, 0.2, 0.1]; 30]);
     let frames = Vec::from_iter(targets.frames(0..30));
     let gradient =
-        |processor| crate::LossBench::new(&tables, &processor, &targets, &controls)?.gradient();
-    // Room for the 21 points' transforms in 8 frames.
-    let least = 21 * 12 * 8 * 4;
-    let expected = plain_loss(&probe, &LOSS, &frames, &controls).1.concat();
-    assert_close(&gradient(with(least)).unwrap(), &expected, 5e-5);
-    assert!(matches!(gradient(with(least - 1)), Err(crate::TrainError::TooLargeForGpu { .. })));
+        |device| crate::LossBench::new(&tables, &device, &targets, &controls)?.gradient();
+    // This holds the transforms of 21 vertices in 8 frames.
+    let min_bytes = 21 * 12 * 8 * 4;
+    let expected = plain_loss(&sampled, &LOSS, &frames, &controls).1.concat();
+    assert_close(&gradient(with(min_bytes)).unwrap(), &expected, 5e-5);
+    assert!(matches!(gradient(with(min_bytes - 1)), Err(crate::TrainError::TooLargeForGpu { .. })));
 }
 
 #[test]
 fn the_plain_gradient_matches_finite_differences() {
-    let probe = lips();
-    let targets = targets(&probe, &[0.9, 0.02, 0.5, 0.3]);
+    let sampled = lips();
+    let targets = targets(&sampled, &[0.9, 0.02, 0.5, 0.3]);
     let frames = Vec::from_iter(targets.frames(1..4));
     let controls = vec![vec![0.3, 0.4, 0.1], vec![0.7, 0.1, 0.2], vec![0.1, 0.8, 0.6]];
-    let (_, gradient) = plain_loss(&probe, &LOSS, &frames, &controls);
+    let (_, gradient) = plain_loss(&sampled, &LOSS, &frames, &controls);
     for (frame, control) in (0..3).flat_map(|frame| (0..3).map(move |control| (frame, control))) {
-        let moved = |step: f32| {
+        let loss_at = |step: f32| {
             let mut controls = controls.clone();
             controls[frame][control] += step;
-            plain_loss(&probe, &LOSS, &frames, &controls).0
+            plain_loss(&sampled, &LOSS, &frames, &controls).0
         };
-        let expected = (moved(2e-3) - moved(-2e-3)) / 4e-3;
+        let expected = (loss_at(2e-3) - loss_at(-2e-3)) / 4e-3;
         assert!((gradient[frame][control] - expected).abs() < 0.02, "{gradient:?} for {expected}");
     }
 }
 
 #[test]
 fn crossed_lips_cost_as_much_as_lips_left_open() {
-    let probe = lips();
-    let shut = targets(&probe, &[0.0]);
+    let sampled = lips();
+    let shut = targets(&sampled, &[0.0]);
     let frames = Vec::from_iter(shut.frames(0..1));
     let cost = |lip_gap: f32, jaw: f32| {
-        plain_loss(&probe, &LossSettings { lip_gap, ..LOSS }, &frames, &[vec![jaw, 0.0, 0.0]]).0
+        plain_loss(&sampled, &LossSettings { lip_gap, ..LOSS }, &frames, &[vec![jaw, 0.0, 0.0]]).0
     };
     let [open, crossed] = [0.2, -0.2].map(|jaw| cost(1.0, jaw) - cost(0.0, jaw));
     assert!(open > 2.0 && (open - crossed).abs() < 1e-3, "{open} {crossed}");
 }
 
 #[test]
-fn lips_that_the_tracker_leaves_a_hair_apart_are_taught_to_touch() {
-    let wanted = [-1.0, 0.8, 1.5, 2.0, 9.0].map(|mm| wanted_gap(mm / MM_PER_METRE) * MM_PER_METRE);
-    assert_close(&wanted, &[0.0, 0.0, 1.0, 2.0, 9.0], 1e-5);
+fn a_tiny_tracked_gap_becomes_a_closed_target() {
+    let gaps = [-1.0, 0.8, 1.5, 2.0, 9.0].map(|mm| target_gap(mm / MM_PER_METRE) * MM_PER_METRE);
+    assert_close(&gaps, &[0.0, 0.0, 1.0, 2.0, 9.0], 1e-5);
 }
