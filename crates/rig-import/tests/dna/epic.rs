@@ -1,5 +1,5 @@
 //! Compares with files that Epic's library wrote and evaluated. They are not in this repository:
-//! `ALIVE_FORMATS=FOLDER cargo test --release --workspace --test dna -- --ignored`
+//! `ALIVE_FORMATS=FOLDER cargo test --release --workspace --no-default-features --test dna -- --ignored`
 
 use std::path::{Path, PathBuf};
 
