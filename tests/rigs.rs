@@ -190,7 +190,7 @@ fn only_the_head_of_an_avatar_changes_and_its_seams_stay_closed() {
     assert!(sandbox.expect(1, "inspect avatar.gltf").stdout.contains("Gape"));
     sandbox.write(
         PROFILE,
-        &format!("rig = '../avatar.gltf'\n{}[mapping]\njawOpen = 'Gape'", profile()),
+        format!("rig = '../avatar.gltf'\n{}[mapping]\njawOpen = 'Gape'", profile()),
     );
     sandbox.expect(0, "build me --trust-gates --until ceiling");
     let identity = &sandbox.status()["identity"];

@@ -161,7 +161,7 @@ impl Context {
             });
             self.report(section(&title, facts()), json);
         }
-        Ok(outcome?)
+        outcome
     }
 
     fn clean(&self, name: Option<Name>, dry_run: bool) -> Result<()> {

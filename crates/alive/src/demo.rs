@@ -39,7 +39,7 @@ pub fn run(context: &Context) -> Result<()> {
     // An MP4 includes the audio, but needs ffmpeg.
     let video = if alive_media::has_ffmpeg() { Format::Mp4 } else { Format::Gif };
     for format in [Format::Npz, video] {
-        let line = Line { sound: footage.join(format!("{}.wav", LINE.name)), out: out(format) };
+        let line = Line { audio: footage.join(format!("{}.wav", LINE.name)), out: out(format) };
         let defaults = PerformOptions::new(format, rate);
         let options = PerformOptions { height: Some(VIDEO_HEIGHT), ..defaults };
         wrote += &(perform::lip_sync_file(&model, &line, &options)?.0 + "\n");

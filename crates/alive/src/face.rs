@@ -15,9 +15,9 @@ use crate::progress::Progress;
 
 pub fn check(context: &Context, who: &Path) -> Result<()> {
     let opened = CreatorModel::open(&context.root, who)?;
-    let (asset, path) = (opened.model.puppet()?, opened.creator.stack_file());
+    let (asset, path) = (opened.model.character_asset()?, opened.creator.stack_file());
     let is_new = opened.write_stack(&asset)?;
-    let character = opened.model.cast(&asset, &LifeOptions::default())?;
+    let character = opened.model.character(&asset, &LifeOptions::default())?;
     let stack = character.device.stack();
     let (clips, programs) =
         (Vec::from_iter(stack.clip_names()), Vec::from_iter(stack.program_names()));
@@ -56,7 +56,7 @@ pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
     let request = ExplainRequest {
         control: &arguments.control,
         seconds: arguments.at,
-        sound: arguments.sound.as_deref(),
+        audio: arguments.sound.as_deref(),
         options: &options,
     };
     let progress = Progress::default();

@@ -58,18 +58,18 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
         (None, Some(folder)) if folder.is_dir() => {
             if arguments.speech.curves.is_some()
                 || arguments.trace.is_some()
-                || (Format::of(out).is_ok() && !out.is_dir())
+                || (Format::from_path(out).is_ok() && !out.is_dir())
             {
                 wrong_usage(
                     "with a folder as input, -o must name a folder, and --curves and --trace cannot be used",
                 );
             }
             let options = options(&arguments, arguments.format.unwrap_or(Format::Npz));
-            lip_sync_files(&model, &Line::each_in(&folder, out, options.format)?, &options)?
+            lip_sync_files(&model, &Line::for_folder(&folder, out, options.format)?, &options)?
         }
         (None, audio) => {
-            let line = Line { sound: audio.expect("clap requires audio"), out: out.clone() };
-            let format = arguments.format.map_or_else(|| Format::of(out), Ok)?;
+            let line = Line { audio: audio.expect("clap requires audio"), out: out.clone() };
+            let format = arguments.format.map_or_else(|| Format::from_path(out), Ok)?;
             lip_sync_file(&model, &line, &options(&arguments, format))?
         }
     };
@@ -151,7 +151,7 @@ fn lip_sync_files(
                 json!({"error": error.to_string()})
             }
         };
-        json["sound"] = line.sound.to_string_lossy().into();
+        json["sound"] = line.audio.to_string_lossy().into();
         all.push(json);
     }
     Ok((texts.join("\n"), json!({"performances": all, "failed": lines.len() - texts.len()})))
@@ -159,7 +159,7 @@ fn lip_sync_files(
 
 fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (String, Value) {
     let (Performed { frames, resting_frames, written, character }, fps) = (performed, options.rate);
-    let (resting, audio) = (fps.seconds(resting_frames as u32), line.sound.display());
+    let (resting, audio) = (fps.seconds(resting_frames as u32), line.audio.display());
     if resting_frames == frames {
         note(format!(
             "Warning: no speech was found in {audio}, so the mouth rests throughout. {ALL_SPEECH}"

@@ -3,7 +3,7 @@
 use alive_fit::Section;
 use alive_media::FrameRate;
 use alive_motion::{JobStatus, LagStatus, ReviewStatus, Status};
-use alive_project::{Creator, JobState, MadeClips};
+use alive_project::{ClipsSummary, Creator, JobState};
 use serde_json::{Map, Value, json};
 
 use crate::next::{Hints, first};
@@ -16,10 +16,10 @@ pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Valu
     };
     let validation = status.runs.as_ref().map(|runs| {
         let scores = runs.runs.iter().map(|run| (run.name.clone(), json!(run.validation.face)));
-        let altered = runs.runs.iter().map(|run| (run.name.clone(), json!(run.altered)));
+        let altered = runs.runs.iter().map(|run| (run.name.clone(), json!(run.augmented)));
         json!({
             "winner": runs.winner,
-            "luck": runs.luck(),
+            "luck": runs.seed_noise(),
             "runs": Map::from_iter(scores),
             "altered": Map::from_iter(altered),
         })
@@ -59,7 +59,7 @@ pub fn with(creator: &Creator, status: &Status, hints: &Hints, more: Value) -> V
     all
 }
 
-fn clips(made: &MadeClips) -> (String, Value) {
+fn clips(made: &ClipsSummary) -> (String, Value) {
     let sheet = made.contact_sheet.as_ref().map(|path| path.to_string_lossy());
     let all = json!({"clips": made.clips, "seconds": made.seconds, "fps": made.fps, "contact_sheet": sheet});
     (made.recording.to_string(), all)

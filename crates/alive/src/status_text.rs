@@ -80,7 +80,7 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
     let mut rows = Vec::new();
     let mut add = |name: &str, value: String| rows.push((name.into(), value));
     for made in &status.clips {
-        add(&format!("clips {}", made.recording), made.in_words.clone());
+        add(&format!("clips {}", made.recording), made.description.clone());
         if let Some(sheet) = &made.contact_sheet {
             add("contact sheet", sheet.display().to_string());
         }
@@ -126,12 +126,12 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
         let scores = runs.runs.iter().map(|run| format!("{} {:.2}", run.name, run.validation.face));
         add("validation", Vec::from_iter(scores).join(", "));
         let altered =
-            runs.runs.iter().filter_map(|run| Some(format!("{} {:.2}", run.name, run.altered?)));
+            runs.runs.iter().filter_map(|run| Some(format!("{} {:.2}", run.name, run.augmented?)));
         let altered = Vec::from_iter(altered).join(", ");
         if !altered.is_empty() {
             add("on augmented audio", altered);
         }
-        add("winner", format!("{} (seed noise is {:.2} points)", runs.winner, runs.luck()));
+        add("winner", format!("{} (seed noise is {:.2} points)", runs.winner, runs.seed_noise()));
     }
     if let Some(mouth) = status.results.as_ref().map(|results| &results.mouth) {
         let shut = mouth.shut_gap_mm.map(|gap| format!(", {gap:.2} mm gap when shut"));

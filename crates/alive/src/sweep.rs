@@ -60,7 +60,7 @@ fn row(trial: &Trial, baseline: f32) -> String {
     let cells = [
         (figures.map(|f| f.score), 5, 2),
         (figures.map(|f| f.clean), 5, 2),
-        (figures.and_then(|f| f.altered), 9, 2),
+        (figures.and_then(|f| f.augmented), 9, 2),
         (figures.map(|f| f.opening_r), 9, 3),
         (figures.and_then(|f| f.shut_gap_mm), 8, 2),
     ];

@@ -129,6 +129,12 @@ impl Correction {
     pub fn load(folder: &Path, controls: &[Control]) -> Result<Self, FileError> {
         let [path, weights] = CORRECTION_FILES.map(|name| folder.join(name));
         let layout: Layout = disk::read_json(&path)?;
+        if layout.rest.len() != layout.outputs.len() {
+            return Err(FileError::damaged(
+                &path,
+                "`rest` does not have one value for each output",
+            ));
+        }
         let find = |output: &Output| {
             let missing = || {
                 FileError::damaged(&path, format!("the rig has no control {:?}", output.control))

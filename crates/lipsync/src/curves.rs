@@ -12,7 +12,8 @@ pub fn retarget_features(encoded: SegmentedFeatures, map: &RetargetMap) -> Segme
 pub fn retarget_curves(curves: &Array2<f32>, map: &RetargetMap) -> Array2<f32> {
     let mut retargeted = Array2::zeros((curves.nrows(), map.controls().len()));
     for (mut controls, row) in retargeted.outer_iter_mut().zip(curves.outer_iter()) {
-        let values = map.apply(&row.to_vec());
+        let row = row.to_vec();
+        let values = map.apply(&row);
         controls.iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
     }
     retargeted

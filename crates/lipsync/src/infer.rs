@@ -38,8 +38,7 @@ impl Blend<'_> {
             let mut values = vec![0.0; controls.len()];
             for (number, &control) in driven.iter().enumerate() {
                 values[control] = if roles[control] == Role::Learned {
-                    let rest = layout.rest.get(number);
-                    sums[number] / total.max(1.0) + (1.0 - total).max(0.0) * rest.unwrap_or(&0.0)
+                    sums[number] / total.max(1.0) + (1.0 - total).max(0.0) * layout.rest[number]
                 } else {
                     // A driver's blinks go on through the pauses.
                     let value = layout.outputs[number].before_network(whole, time);

@@ -28,6 +28,9 @@ pub use warp::{SoftConstraint, Warp, WarpLevel};
 /// Three vertex indices, counter-clockwise when seen from outside.
 pub type Triangle = [u32; 3];
 
+/// One millimetre, in metres.
+pub const MM: f32 = 0.001;
+
 #[cfg(test)]
 pub(crate) mod test_grid {
     use glam::Vec3;
@@ -42,6 +45,3 @@ pub(crate) mod test_grid {
         (points.collect(), triangles.collect())
     }
 }
-
-/// One millimetre, in metres.
-pub const MM: f32 = 0.001;

@@ -1,7 +1,7 @@
 //! Runs the jobs that are not done, as far as the reviews allow.
 
 use alive_project::{
-    Announcer, Creator, Decisions, Job, JobState, Observer, Plan, Sources, Step, Task, Verdict,
+    ActivityWriter, Creator, Decisions, Job, JobState, Observer, Plan, Sources, Step, Task, Verdict,
 };
 use alive_train::{ComputeDevice, DeviceChoice};
 
@@ -33,9 +33,9 @@ pub enum Outcome {
 
 pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Result<Outcome> {
     let _lock = creator.lock_existing()?;
-    let announcer = Announcer::new(creator);
+    let announcer = ActivityWriter::new(creator);
     let observer: Observer = &|event| {
-        announcer.announce(event);
+        announcer.record(event);
         observer(event);
     };
     let (sources, mut decisions) = (Sources::open(creator)?, Decisions::read(creator)?);
@@ -82,7 +82,7 @@ pub(crate) fn run_jobs(
         for gate in gates.iter().filter(is_drawn) {
             match gate.state(decisions) {
                 state if state.passes() && gate.review() == Review::Identity => {
-                    plan.keep_signed_face()?
+                    plan.save_signed_face()?
                 }
                 ReviewState::Decided(_) => {}
                 _ if options.trust_gates && gate.can_be_trusted() => {

@@ -34,7 +34,8 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
     for task in [Task::Ceiling, Task::Targets, Task::Identity] {
         plan.require(plan.job(task))?;
     }
-    let (face, correspondence) = (CeilingOutput(&plan).face()?, IdentityOutput(&plan).cover()?);
+    let (face, correspondence) =
+        (CeilingOutput(&plan).face()?, IdentityOutput(&plan).correspondence()?);
     let (settings, output) = (&plan.project.profile.settings.ceiling, TargetsOutput(&plan));
     let (mut clips, mut frames) = (plan.project.clips_in(Part::Val), 0);
     clips.retain(|placed| {
@@ -46,7 +47,7 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
         let (sparse, dense) =
             (correspondence.sample(face, settings.points), correspondence.sample(face, usize::MAX));
         let targets: Vec<Motion> =
-            clips.iter().map(|clip| output.targets(&sparse, clip)).collect::<Result<_>>()?;
+            clips.iter().map(|clip| output.for_vertices(&sparse, clip)).collect::<Result<_>>()?;
         let solver = Solver::new(&sparse.face, sparse.scored_points(), settings);
         let solve = || -> (Duration, ControlRuns) {
             let start = Instant::now();

@@ -8,12 +8,13 @@ use alive_footage::tracking::{GapReason, Progress, Request, TrackSummary};
 use alive_footage::{Cutter, FlameModel, LiveLinkTake, Source};
 use alive_media::FrameRate;
 use alive_project::{
-    CONTACT_SHEET, ClipSource, Event, MadeClips, Observer, Profile, RecordingFiles, Sources, clock,
+    CONTACT_SHEET, ClipSource, ClipsSummary, Event, Observer, Profile, RecordingFiles, Sources,
+    format_time,
 };
 use alive_rig::{Retargeter, arkit};
 
 use crate::pictures::contact::contact_sheet;
-use crate::steps::inputs::energies_of_speech;
+use crate::steps::inputs::speech_energies;
 use crate::{MotionError, Result};
 
 type Clips = Vec<Range<u32>>;
@@ -32,12 +33,12 @@ fn cut_recording(
     out: &Path,
     scratch: &Path,
     observer: Observer,
-) -> Result<MadeClips> {
+) -> Result<ClipsSummary> {
     let progress = |done, total| observer(Event::Progress { done, total });
     match (&origin.source, origin.rate) {
         (None, rate) => {
             // Check the audio first, because tracking a silent video would be wasted work.
-            energies_of_speech(&files.sound)?;
+            speech_energies(&files.audio)?;
             disk::write(&creator.tracked().join(".gitignore"), b"*\n")?;
             let tracked = track(&Request { video: &files.tracks, rate, out, scratch }, observer)?;
             let made = summary(files, &tracked.clips, tracked.rate, &describe_gaps(&tracked))?;
@@ -107,15 +108,28 @@ fn describe_gaps(tracked: &TrackSummary) -> String {
         let seconds: f64 = gaps.map(|(_, seconds)| seconds.end - seconds.start).sum();
         (seconds > 0.0).then(|| format!("; {}: {seconds:.1} s", reason.description()))
     });
-    format!("of a video of {}{}", clock(tracked.seconds), String::from_iter(totals))
+    format!("of a video of {}{}", format_time(tracked.seconds), String::from_iter(totals))
 }
 
-fn summary(files: &RecordingFiles, clips: &Clips, fps: FrameRate, from: &str) -> Result<MadeClips> {
+fn summary(
+    files: &RecordingFiles,
+    clips: &Clips,
+    fps: FrameRate,
+    from: &str,
+) -> Result<ClipsSummary> {
     if clips.is_empty() {
         return Err(MotionError::NothingTracked { path: files.tracks.clone() });
     }
     let seconds = fps.seconds(clips.iter().map(|clip| clip.len() as f64).sum::<f64>());
-    let in_words = format!("{} in {} clips at {fps} fps, {from}", clock(seconds), clips.len());
+    let in_words =
+        format!("{} in {} clips at {fps} fps, {from}", format_time(seconds), clips.len());
     let recording = files.name.clone();
-    Ok(MadeClips { recording, fps, clips: clips.len(), seconds, in_words, contact_sheet: None })
+    Ok(ClipsSummary {
+        recording,
+        fps,
+        clips: clips.len(),
+        seconds,
+        description: in_words,
+        contact_sheet: None,
+    })
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use alive_animation::character::CharacterAsset;
 use alive_files::disk;
-use alive_project::{Creator, JobState, Named, Plan, Profile, Project, Root, Task};
+use alive_project::{Creator, JobState, ModelLocation, Plan, Profile, Project, Root, Task};
 use alive_release::{
     DriverPlace, Format, Line, LoadedModel, Origin, PerformOptions, refuse_overwriting,
 };
@@ -27,12 +27,12 @@ pub struct CreatorModel {
 impl CreatorModel {
     /// `who` is a creator under `root`, `creator@release`, or else a checkpoint folder.
     pub fn open(root: &Root, who: &Path) -> Result<Self> {
-        let (creator, model, plan) = match Named::find(root, who)? {
-            Named { release: Some(folder), creator } => {
+        let (creator, model, plan) = match ModelLocation::find(root, who)? {
+            ModelLocation { release: Some(folder), creator } => {
                 let model = released(folder, creator.as_ref())?;
                 (creator.unwrap_or(root.creator(model.creator.clone())), model, None)
             }
-            Named { creator: Some(creator), .. } => {
+            ModelLocation { creator: Some(creator), .. } => {
                 let plan = Plan::open(&creator)?;
                 (creator, winner(&plan)?, Some(plan))
             }
@@ -97,7 +97,7 @@ pub(crate) fn winner(plan: &Plan) -> Result<LoadedModel> {
             gltf: profile.rig.clone().filter(|path| matches!(is_meant_as_dna(path), Ok(false))),
         },
         parts: TrainOutput(plan).winner()?,
-        correspondence: IdentityOutput(plan).cover()?,
+        correspondence: IdentityOutput(plan).correspondence()?,
         habits: is_measured.then(|| LifeOutput(plan).habits()).transpose()?.unwrap_or_default(),
         stack_file: None,
         driver_place: DriverPlace::default(),

@@ -33,7 +33,7 @@ impl CreatorModel {
         observer: Observer,
     ) -> Result<PerformedClips> {
         let ClipsRequest { part, recording, out } = *request;
-        if Format::of(out).ok() != Some(Format::Npz) {
+        if Format::from_path(out).ok() != Some(Format::Npz) {
             return Err(ReleaseError::UnknownFormat { path: out.into(), extension: "npz" }.into());
         }
         Format::Npz.check_name(out)?;
@@ -63,8 +63,10 @@ impl CreatorModel {
         for (files, rate, used) in sources {
             observer(Event::Started { job: &format!("listen {}", files.name) });
             let relay = |event: alive_release::Event| observer(event.into());
-            let features =
-                self.model.voice(files.curves.as_deref(), &relay)?.encode(&files.sound, &relay)?;
+            let features = self
+                .model
+                .inference(files.curves.as_deref(), &relay)?
+                .encode(&files.audio, &relay)?;
             let infer = |clip: &&&ReleasedClip| {
                 let times = clip.lag_ms.audio_times(clip.span(), rate);
                 self.model.parts.correction.controls_at(&features, &times)
@@ -87,6 +89,6 @@ impl CreatorModel {
         };
         let lags = (0..plan.project.recordings.len()).map(Task::Lag);
         lags.chain([Task::Targets]).try_for_each(|task| plan.require(plan.job(task)))?;
-        Ok((ReleasedFootage::from_plan(plan)?, TargetsOutput(plan).head_places()?))
+        Ok((ReleasedFootage::from_plan(plan)?, TargetsOutput(plan).head_poses()?))
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use alive_files::FileError;
 use alive_project::{Creator, Decisions, Observer, Plan, Task, now};
-use alive_release::checkpoint::{self, COVER, Compared, Manifest, THEIR_DNA, TRACKED};
+use alive_release::checkpoint::{self, CORRESPONDENCE, Compared, Manifest, RESHAPED_DNA, TRACKED};
 use alive_release::{LoadedModel, save_materials, write_habits};
 use serde_json::{Map, Value, json};
 
@@ -127,12 +127,12 @@ fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) ->
         manifest.warnings.push(format!("Its GLB files will have no materials: {error}."));
         None
     });
-    let heads = TargetsOutput(plan).head_places()?;
+    let heads = TargetsOutput(plan).head_poses()?;
     let add_files = |folder: &Path| {
         materials
             .iter()
             .try_for_each(|materials| save_materials(materials, &folder.join("rig")))?;
-        for name in [THEIR_DNA, TRACKED, COVER] {
+        for name in [RESHAPED_DNA, TRACKED, CORRESPONDENCE] {
             let (from, to) = (plan.file(Task::Identity, name), folder.join("rig").join(name));
             if from.exists() {
                 std::fs::copy(&from, &to).map_err(FileError::io(&to))?;
@@ -189,10 +189,13 @@ fn record(
     let record = [
         ("scores", json!(results.scores.whole_face())),
         ("validation", json!(validation)),
-        ("luck", json!(runs.luck())),
+        ("luck", json!(runs.seed_noise())),
         ("mouth", json!(results.mouth)),
         ("broken_relations", json!(results.broken_relations())),
-        ("scored_on", json!({"clips": "test", "frames": results.frames, "points": results.points})),
+        (
+            "scored_on",
+            json!({"clips": "test", "frames": results.frames, "points": results.vertices}),
+        ),
         ("held_out_excluded", json!(excluded)),
         ("lag_ms", json!(lags)),
         ("reviews", json!(reviews)),

@@ -64,7 +64,7 @@ impl ReleasedRecording {
         hash: impl Fn(&Path) -> alive_project::Result<String>,
     ) -> Result<()> {
         let curves = files.curves.as_ref().zip(self.curves_sha256.as_ref());
-        for (path, released) in [(&files.sound, &self.audio_sha256)].into_iter().chain(curves) {
+        for (path, released) in [(&files.audio, &self.audio_sha256)].into_iter().chain(curves) {
             if hash(path)? != *released {
                 let (path, recording) = (path.clone(), self.name.clone());
                 return Err(MotionError::AudioChanged { path, recording });
@@ -83,7 +83,7 @@ impl ReleasedFootage {
             Ok(ReleasedRecording {
                 name: files.name.clone(),
                 fps: recording.rate,
-                audio_sha256: hash(&files.sound)?,
+                audio_sha256: hash(&files.audio)?,
                 curves_sha256: files.curves.as_deref().map(hash).transpose()?,
                 sections: LagOutput(plan).sections(number)?,
                 excluded_frames: excluded.collect(),
@@ -98,7 +98,7 @@ impl ReleasedFootage {
                 clip: placed.clip.name(),
                 frames: [frames.start, frames.end],
                 part: placed.part,
-                lag_ms: lags.of(placed),
+                lag_ms: lags.for_clip(placed),
                 first_row: rows - frames.len(),
             }
         };
@@ -155,7 +155,7 @@ impl ReleasedFootage {
         file.list("clip", &clip_number)?;
         file.list("frames", &frames)?;
         file.list("times", &times)?;
-        file.list("audio_times", &audio_times)?;
+        file.list("sound_times", &audio_times)?;
         file.array::<f32>(HEAD, &[frames.len(), 4, 4], head)
     }
 }

@@ -2,7 +2,7 @@
 
 use alive_files::FileError;
 use alive_fit::{Agreement, Part};
-use alive_project::{Plan, Task, clock, clock_range};
+use alive_project::{Plan, Task, format_time, format_time_range};
 use alive_render::{Bar, Colour, LineChart, Page, Series, bar_chart};
 use alive_retarget::Region;
 use alive_train::ValidationPoint;
@@ -51,19 +51,19 @@ fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
              the ceiling with extra shapes, and is in time with the sound.",
         );
     }
-    warnings.extend(IdentityOutput(plan).identity_report()?.warnings);
+    warnings.extend(IdentityOutput(plan).report()?.warnings);
     warnings.extend(TrainOutput(plan).runs()?.warning());
     for (number, recording) in plan.project.recordings.iter().enumerate() {
         let proposed = TimingOutput(plan).proposed_sections(number)?;
-        let found = LagOutput(plan).lag_findings(number, &proposed)?;
+        let found = LagOutput(plan).findings(number, &proposed)?;
         warnings.extend(found.iter().map(|finding| format!("{}: {finding}", recording.files.name)));
     }
-    for exclusion in plan.project.losses() {
+    for exclusion in plan.project.exclusions() {
         warnings.push(format!("Held-out footage is left out of the scores: {exclusion}."));
     }
     warnings.iter().for_each(|warning| page.warning(warning));
-    page.paragraph(&format!("The driver is {}.", DriverOutput(plan).driver()?.0.about));
-    let unreached = TimingOutput(plan).unreached_curves(0)?;
+    page.paragraph(&format!("The driver is {}.", DriverOutput(plan).info_and_choice()?.0.about));
+    let unreached = TimingOutput(plan).unmapped_curves(0)?;
     if !unreached.is_empty() {
         let names = unreached.join(", ");
         page.paragraph(&format!("These of its curves reach no control of the rig: {names}."));
@@ -76,7 +76,7 @@ fn scores(page: &mut Page, results: &Results) -> Result<()> {
     page.paragraph(&format!(
         "The percentage of the tracked movement that is reproduced, over {} test frames and {} points: 0 is the \
          resting face and 100 is exact. The hollow bars are ceilings, with the controls fitted to each frame.",
-        results.frames, results.points
+        results.frames, results.vertices
     ));
     let all = results.scores.all();
     page.chart(&bar_chart(&all.map(|(key, name, score)| Bar {
@@ -117,7 +117,7 @@ fn mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         });
     let crossed = mouth.crossed_mm;
     page.paragraph(&format!("{shut} Its lips cross by {crossed:.2} mm at the first percentile."));
-    let traces = MouthOutput(plan).mouth_traces()?;
+    let traces = MouthOutput(plan).traces()?;
     for (measure, y_label) in ["opening, mm", "width, mm"].into_iter().enumerate() {
         let series = [("tracked", Colour::Grey), ("model", Colour::Blue)].map(|(name, colour)| {
             let shape = |p: &TracePoint| if name == "model" { p.performed } else { p.tracked };
@@ -137,7 +137,7 @@ fn training(page: &mut Page, plan: &Plan) -> Result<()> {
     page.paragraph(&format!(
         "The runs differ only in their random start, so the {:.2} points between them are luck. On the validation \
          clips the average face scores {:.1}, the ceiling {:.1}, and the ceiling with extra shapes {:.1}.",
-        runs.luck(),
+        runs.seed_noise(),
         bounds.average.face,
         bounds.ceiling.face,
         bounds.ceiling_with_shapes.face
@@ -149,7 +149,7 @@ fn training(page: &mut Page, plan: &Plan) -> Result<()> {
             vec![
                 run.name.clone(),
                 format!("{:.2}", run.validation.face),
-                run.altered.map_or("none".into(), |score| format!("{score:.2}")),
+                run.augmented.map_or("none".into(), |score| format!("{score:.2}")),
                 format!("{:.3}", run.mouth.opening.r),
                 verdict.into(),
             ]
@@ -191,10 +191,10 @@ fn worst_clips(page: &mut Page, results: &Results) {
             worst.times.clone(),
             worst.part.name().into(),
             worst.fault.description().into(),
-            format!("{:.1}", worst.stands_out),
-            format!("{:.2}", worst.figures.fit_mm),
-            format!("{:.1} mm at {}", worst.figures.jump_mm, clock(worst.jump_at_seconds)),
-            format!("{:.2}", worst.figures.off_sound),
+            format!("{:.1}", worst.z_score),
+            format!("{:.2}", worst.metrics.fit_mm),
+            format!("{:.1} mm at {}", worst.metrics.jump_mm, format_time(worst.jump_at_seconds)),
+            format!("{:.2}", worst.metrics.off_sound),
         ]
     });
     page.table(&headings, rows);
@@ -215,7 +215,7 @@ fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     });
     page.table(&["part", "clips", "minutes"], rows);
     for recording in project.recordings.iter().filter(|recording| !recording.excluded.is_empty()) {
-        let ranges = Vec::from_iter(recording.files.exclude.iter().map(clock_range));
+        let ranges = Vec::from_iter(recording.files.exclude.iter().map(format_time_range));
         page.paragraph(&format!("Excluded from {}: {}.", recording.files.name, ranges.join(", ")));
     }
     page.paragraph(
@@ -223,12 +223,12 @@ fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     );
     let mut lags = Vec::new();
     for (number, recording) in project.recordings.iter().enumerate() {
-        let (name, reports) = (&recording.files.name, LagOutput(plan).lag_reports(number)?);
+        let (name, reports) = (&recording.files.name, LagOutput(plan).reports(number)?);
         let signed = |peak: &alive_fit::Peak| format!("{:+}", peak.lag.milliseconds());
         for (report, &start) in reports.iter().zip(&recording.files.sections) {
             lags.push(vec![
                 if reports.len() > 1 {
-                    format!("{name} from {}", clock(start))
+                    format!("{name} from {}", format_time(start))
                 } else {
                     name.to_string()
                 },

@@ -82,7 +82,7 @@ pub(crate) fn gates(plan: &Plan) -> Vec<Gate> {
             &plan.job(Task::Timing(number)).inputs[VIDEO],
         )),
     });
-    let exclusions = plan.project.losses().into_iter().map(|exclusion| Gate {
+    let exclusions = plan.project.exclusions().into_iter().map(|exclusion| Gate {
         blocks_from: Step::Targets,
         fingerprint: hashes::of_value(&exclusion),
         subject: Subject::Exclusion(exclusion),
@@ -213,7 +213,7 @@ impl Gate {
         match &self.subject {
             Subject::Identity => {
                 if verdict != Verdict::Rejected {
-                    plan.keep_signed_face()?;
+                    plan.save_signed_face()?;
                 }
                 decisions.build.motion.identity = Some(signed);
                 Ok(decisions.save_build()?)

@@ -7,10 +7,10 @@ use alive_files::Name;
 use alive_fit::{IdentityReport, Part, Section};
 use alive_media::FrameRate;
 use alive_project::{
-    Creator, Decisions, Job, JobState, MadeClips, Plan, ProjectError, SinceSigning, Sources, Step,
-    Task, Verdict,
+    ClipsSummary, Creator, Decisions, Job, JobState, Plan, ProjectError, SinceSigning, Sources,
+    Step, Task, Verdict,
 };
-use alive_release::checkpoint::{self, Manifest, THEIR_DNA};
+use alive_release::checkpoint::{self, Manifest, RESHAPED_DNA};
 
 use crate::build::BuildOptions;
 use crate::review::{Review, ReviewState, gates};
@@ -70,7 +70,7 @@ pub struct LagStatus {
 pub struct Status {
     pub next: Next,
     pub jobs: Vec<JobStatus>,
-    pub clips: Vec<MadeClips>,
+    pub clips: Vec<ClipsSummary>,
     pub reviews: Vec<ReviewStatus>,
     pub identity: Option<IdentityReport>,
     /// It is set if a signed-off rig is kept although the training clips have changed.
@@ -123,7 +123,8 @@ pub fn status(creator: &Creator) -> Result<Status> {
         Err(ProjectError::NoRecordings { .. }) => return Ok(status),
         sources => sources?,
     };
-    (status.recordings, status.clips) = (sources.profile.recordings.len(), sources.made()?);
+    (status.recordings, status.clips) =
+        (sources.profile.recordings.len(), sources.clip_summaries()?);
     if !sources.are_done() {
         return Ok(Status { next: Next::Build, jobs: clip_jobs(&sources), ..status });
     }
@@ -199,12 +200,12 @@ impl Status {
         for &task in done {
             match task {
                 Task::Identity => {
-                    let report = self.identity.insert(IdentityOutput(plan).identity_report()?);
+                    let report = self.identity.insert(IdentityOutput(plan).report()?);
                     self.warnings.extend(report.warnings.clone());
-                    self.dna = Some(plan.file(task, THEIR_DNA)).filter(|path| path.exists());
+                    self.dna = Some(plan.file(task, RESHAPED_DNA)).filter(|path| path.exists());
                 }
                 Task::Timing(recording) => {
-                    self.unreached_curves = TimingOutput(plan).unreached_curves(recording)?
+                    self.unreached_curves = TimingOutput(plan).unmapped_curves(recording)?
                 }
                 Task::Lag(number) => {
                     let is_drawn = done.contains(&Task::Timing(number));
@@ -216,11 +217,11 @@ impl Status {
                     let recording = &plan.project.recordings[number];
                     let (name, sections) =
                         (&recording.files.name, LagOutput(plan).sections(number)?);
-                    let findings = LagOutput(plan).lag_findings(number, &proposed)?;
+                    let findings = LagOutput(plan).findings(number, &proposed)?;
                     self.warnings.extend(findings.iter().map(|text| format!("{name}: {text}")));
                     self.lags.push(LagStatus {
                         recording: name.clone(),
-                        in_words: recording.lags_in_words(&sections),
+                        in_words: recording.describe_lags(&sections),
                         sections,
                         proposed,
                         rate: recording.rate,

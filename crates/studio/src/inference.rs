@@ -20,7 +20,7 @@ pub(crate) type Animate<'a> = dyn Fn(&[u8]) -> Result<AnimatedSpeech, ApiError> 
 pub(crate) fn start(model: Arc<LoadedModel>) -> SyncSender<Job> {
     let (sender, jobs) = sync_channel::<Job>(MAX_WAITING);
     std::thread::spawn(move || {
-        let load = || model.voice(None, &|_| ());
+        let load = || model.inference(None, &|_| ());
         let mut inference = load();
         for job in jobs {
             inference = inference.or_else(|_| load());
@@ -49,7 +49,7 @@ fn animate(inference: &Inference, audio: &[u8]) -> Result<AnimatedSpeech, ApiErr
     }
     let rate = FRAMES_PER_SECOND.try_into().expect("it is a frame rate");
     let SpeechAnimation { controls, phrases, .. } =
-        inference.say(&sent, rate).map_err(|cause| refused(cause.to_string()))?;
+        inference.lip_sync(&sent, rate).map_err(|cause| refused(cause.to_string()))?;
     alive_media::copy_as_wav(&sent, &wav).map_err(ApiError::internal)?;
     let wav = std::fs::read(wav).map_err(ApiError::internal)?.into();
     Ok(AnimatedSpeech { controls, phrases, wav })

@@ -49,10 +49,10 @@ impl LiveFace {
         let opened =
             alive_motion::CreatorModel::open(&creator.root(), creator.name.as_str().as_ref())?;
         let (release, model) = (creator.current_release(), Arc::new(opened.model));
-        let asset = model.puppet()?;
+        let asset = model.character_asset()?;
         let seen = stamp(creator.stack_file());
         let mut state = FaceState {
-            character: model.cast(&asset, &LifeOptions::default())?,
+            character: model.character(&asset, &LifeOptions::default())?,
             frame: 0,
             epoch: 0.0,
             queue: SpeechQueue::default(),
@@ -214,7 +214,7 @@ fn watch_loop(live: &Weak<LiveFace>, mut stack_file: Stamp) {
         if has_error || clips.iter().chain([&stack_file]).any(|seen| stamp(seen.0.clone()) != *seen)
         {
             stack_file = stamp(stack_file.0);
-            let reloaded = live.model.cast(&live.asset, &LifeOptions::default());
+            let reloaded = live.model.character(&live.asset, &LifeOptions::default());
             locked(&live.state).replace_character(reloaded.map_err(|error| error.to_string()));
             clips = clip_stamps(&live);
         }

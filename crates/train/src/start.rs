@@ -1,7 +1,7 @@
 //! Initialises a correction with the least-squares gain and offset of each control.
 
 use alive_lipsync::{
-    Correction, Layout, NetworkSettings, Output, curve_at, curve_for, held, rows_around,
+    Correction, Layout, NetworkSettings, Output, clamp_row, curve_at, curve_for, rows_around,
 };
 use alive_rig::{Control, Role};
 use alive_speech::SpeechFeatures;
@@ -58,7 +58,8 @@ pub fn untrained<'a>(
     let (mut squares, mut count) = (sums.clone(), 0.0);
     for example in examples {
         let speech = example.features;
-        let rows = Vec::from_iter(example.times.iter().map(|&t| held(speech, rows_around(t)[0].0)));
+        let rows =
+            Vec::from_iter(example.times.iter().map(|&t| clamp_row(speech, rows_around(t)[0].0)));
         let [features, curves] =
             [&speech.features, &speech.curves].map(|t| t.select(Axis(0), &rows));
         let inputs = concatenate![Axis(1), features, curves].mapv(f64::from);

@@ -137,7 +137,7 @@ pub fn time_build(
 
 fn perform(footage: &Footage) -> alive_motion::Result<usize> {
     let line = Line {
-        sound: footage.folder.join(format!("footage/{}.wav", SPEECH.name)),
+        audio: footage.folder.join(format!("footage/{}.wav", SPEECH.name)),
         out: footage.folder.join("performance.npz"),
     };
     let defaults = PerformOptions::new(Format::Npz, 30.0.try_into().expect("a valid frame rate"));

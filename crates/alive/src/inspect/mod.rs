@@ -9,7 +9,7 @@ use std::path::Path;
 
 use alive_files::arrays::NpzReader;
 use alive_files::start_of;
-use alive_project::{Named, Root};
+use alive_project::{ModelLocation, Root};
 use alive_release::checkpoint;
 use alive_rig_import::is_meant_as_dna;
 use anyhow::Result;
@@ -19,7 +19,8 @@ use findings::{Findings, unrecognised};
 /// `path` may also be `creator@release`. ONNX graphs run on `onnxruntime` if it is given.
 pub fn inspect(root: &Root, path: &Path, onnxruntime: Option<&Path>) -> (Findings, Result<()>) {
     let mut findings = Findings::default();
-    let release = if path.exists() { Ok(None) } else { Named::find(root, path).map(|n| n.release) };
+    let release =
+        if path.exists() { Ok(None) } else { ModelLocation::find(root, path).map(|n| n.release) };
     let outcome = match release {
         Ok(release) => identify(release.as_deref().unwrap_or(path), onnxruntime, &mut findings),
         Err(error) => Err(error.into()),

@@ -2,7 +2,7 @@
 
 use alive_fit::{MouthCheck, Part, Prediction, Score, TrackedFace, check_mouth, score};
 use alive_footage::Clip;
-use alive_lipsync::wired;
+use alive_lipsync::retarget_features;
 use alive_project::{Event, JobState, Observer, Plan, Task};
 use alive_release::{LoadedModel, checkpoint};
 use alive_retarget::{ControlRuns, Motion, MouthShape};
@@ -10,7 +10,7 @@ use alive_speech::SegmentedFeatures;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::pictures::mouth::Shown;
+use crate::pictures::mouth::ModelRow;
 use crate::released_footage::ReleasedFootage;
 use crate::steps::driver::DriverOutput;
 use crate::steps::runs::TrainOutput;
@@ -61,7 +61,7 @@ impl<'a> Side<'a> {
             }
             None => {
                 let folder = plan.job(Task::Identity).folder.clone();
-                (ReleasedFootage::from_plan(plan)?, folder, TrainOutput(plan).runs()?.luck())
+                (ReleasedFootage::from_plan(plan)?, folder, TrainOutput(plan).runs()?.seed_noise())
             }
         };
         let name = model.name().to_owned();
@@ -122,9 +122,9 @@ impl<'a> Side<'a> {
         })
     }
 
-    pub fn shown(&'a self, controls: &'a ControlRuns) -> Shown<'a> {
+    pub fn shown(&'a self, controls: &'a ControlRuns) -> ModelRow<'a> {
         let label = vec![self.name.clone()];
-        Shown { label, tracked: &self.tracked, face: &self.model.parts.face, controls }
+        ModelRow { label, tracked: &self.tracked, face: &self.model.parts.face, controls }
     }
 
     fn displacements(&self, shared: &SharedClip) -> Result<Motion> {
@@ -144,11 +144,14 @@ impl<'a> Side<'a> {
     ) -> Result<SegmentedFeatures> {
         let (parts, files) = (&self.model.parts, &plan.project.recordings[recording].files);
         let is_cached = plan.state(plan.job(Task::Driver(recording))) == JobState::Done;
-        if is_cached && DriverOutput(plan).driver_of(recording)? == parts.driver {
-            return Ok(wired(DriverOutput(plan).hearing(recording)?, &parts.wiring));
+        if is_cached && DriverOutput(plan).identity(recording)? == parts.driver {
+            return Ok(retarget_features(
+                DriverOutput(plan).features(recording)?,
+                &parts.retarget_map,
+            ));
         }
         observer(Event::Started { job: &format!("listen {}", files.name) });
         let relay = |event: alive_release::Event| observer(event.into());
-        Ok(self.model.voice(files.curves.as_deref(), &relay)?.encode(&files.sound, &relay)?)
+        Ok(self.model.inference(files.curves.as_deref(), &relay)?.encode(&files.audio, &relay)?)
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use alive_files::Name;
 use alive_footage::tracking::{GapReason, TrackSummary};
 use alive_footage::{Clip, FirstFrames, list_clips};
-use alive_project::{MadeClips, clock};
+use alive_project::{ClipsSummary, format_time};
 use alive_render::{Cell, RgbImage, Row, Sheet, caption};
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use image::imageops::{FilterType, crop_imm, replace, resize};
@@ -22,7 +22,7 @@ const DOT_COLOUR: [u8; 3] = [70, 255, 120];
 
 pub(crate) fn contact_sheet(
     creator: &Name,
-    made: &MadeClips,
+    made: &ClipsSummary,
     video: &Path,
     tracked: &TrackSummary,
     folder: &Path,
@@ -39,7 +39,7 @@ pub(crate) fn contact_sheet(
     let kept = |clip: &Clip| {
         let middle = clip.frames.len() / 2;
         let (start, length) = (clip.frames.start, clip.frames.len() as f64);
-        let text = format!("{}, {:.1} s", clock(rate.seconds(start)), rate.seconds(length));
+        let text = format!("{}, {:.1} s", format_time(rate.seconds(start)), rate.seconds(length));
         cell(start + middle as u32, &clip.read()?.frames[middle], text)
     };
     let stride = clips.len().div_ceil(MAX_KEPT);
@@ -51,7 +51,7 @@ pub(crate) fn contact_sheet(
     });
     let lost = lost.par_iter().take(COLUMNS).map(|(reason, seconds)| {
         let middle = seconds.start.midpoint(seconds.end) * rate.per_second();
-        cell(middle as u32, &[], format!("{} {}", clock(seconds.start), reason.description()))
+        cell(middle as u32, &[], format!("{} {}", format_time(seconds.start), reason.description()))
     });
     let mut rows = Vec::new();
     for (label, mut cells) in [("kept", kept), ("left out", lost.collect::<Result<_>>()?)] {
@@ -63,7 +63,7 @@ pub(crate) fn contact_sheet(
     let sheet = Sheet {
         title: format!("{creator}, {}: what was kept", made.recording),
         notes: vec![
-            format!("{}. Shown: 1 clip in {stride}, and the longest stretches that were left out.", made.in_words),
+            format!("{}. Shown: 1 clip in {stride}, and the longest stretches that were left out.", made.description),
             "Every picture should show the same person, with the dots on their lips. Give `exclude` the times of any that do not.".into(),
         ],
         headings: vec![String::new(); COLUMNS],

@@ -2,7 +2,7 @@
 
 use alive_fit::{OpeningTrace, TrackedFace, sharpest_moments};
 use alive_footage::Clip;
-use alive_project::{Project, clock};
+use alive_project::{Project, format_time};
 use alive_render::{Camera, Colour, LineChart, RgbImage, Row, Series, Sheet};
 use alive_retarget::{ControlRuns, MouthShape};
 use alive_rig::Face;
@@ -93,7 +93,7 @@ fn moments_sheet(
         let ((recording, clip), index) = (clips[moment.trace], moment.index);
         let recording = &project.recordings[recording];
         let seconds = recording.rate.seconds(clip.frames.start + index as u32);
-        headings.push(format!("{:.14}, {}", recording.files.name, clock(seconds)));
+        headings.push(format!("{:.14}, {}", recording.files.name, format_time(seconds)));
         let stabilised = &tracked.stabilise(&clip.read()?)[index];
         rows[0].cells.push(tracker_cell(tracked, stabilised, &camera(tracked)));
         for (row, ModelRow { tracked, face, controls, .. }) in rows[1..].iter_mut().zip(models) {

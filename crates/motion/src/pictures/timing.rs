@@ -3,7 +3,7 @@
 use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, sharpest_moments};
 use alive_lipsync::driver_alone;
 use alive_media::FrameRate;
-use alive_project::{Project, Recording, clock};
+use alive_project::{Project, Recording, format_time};
 use alive_render::{Camera, Cell, Colour, LineChart, RgbImage, Row, Series, Sheet};
 use alive_rig::{RetargetMap, Rig};
 use alive_speech::{BandEnergies, SpeechFeatures};
@@ -67,7 +67,10 @@ impl TimingSheet<'_> {
                 Cell::Chart(moment_chart(trace, moment.index, recording.rate, &energies, lag)),
             ];
             let state = if moment.open { "open" } else { "shut" };
-            Ok(Row { label: vec![state.into(), clock(seconds), format!("frame {frame}")], cells })
+            Ok(Row {
+                label: vec![state.into(), format_time(seconds), format!("frame {frame}")],
+                cells,
+            })
         };
         let (mut moments, mut earlier) = (Vec::new(), 0);
         for section in recording.by_section(traces) {
@@ -78,7 +81,8 @@ impl TimingSheet<'_> {
         let (lag, starts) = match &reports[..] {
             [only] => (format!("lag {}", only.peak.lag), vec![String::new()]),
             all => {
-                let start = |&frame: &u32| format!("from {}", clock(recording.rate.seconds(frame)));
+                let start =
+                    |&frame: &u32| format!("from {}", format_time(recording.rate.seconds(frame)));
                 let starts = recording.section_starts.iter().map(start).collect();
                 (format!("{} sections", all.len()), starts)
             }

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_files::disk;
 use alive_fit::Part;
-use alive_lipsync::wired;
+use alive_lipsync::retarget_features;
 use alive_media::SAMPLE_RATE;
-use alive_project::{Plan, Project, ProjectError, Task, relay};
+use alive_project::{Plan, Project, ProjectError, Task, driver_observer};
 use alive_rig::RetargetMap;
 use alive_speech::drivers::{Audio, Driver, Model, encode_speech, excerpts};
 use alive_speech::{SegmentedFeatures, find_utterances};
-use alive_train::{alter, splice};
+use alive_train::{augment_audio, splice};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -62,7 +62,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         return Ok(disk::write_json(&work.out.join(INDEX), &index)?);
     }
     let failed = ProjectError::driver(&project.profile.path);
-    let driver = choice.open(None, &relay(work.observer)).map_err(&failed)?;
+    let driver = choice.open(None, &driver_observer(work.observer)).map_err(&failed)?;
     // Drivers that encode a whole file at once are many times slower.
     let max_copies = if driver.encodes_per_utterance() { MAX_COPIES } else { 1.0 };
     let train_seconds = 60.0 * project.profile.settings.rehearsal.minutes;
@@ -72,7 +72,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
 
     let (done, total) = (AtomicUsize::new(0), wanted.iter().map(|(_, copies)| copies).sum());
     for group in wanted.chunk_by(|a, b| a.0.recording == b.0.recording) {
-        let audio = Audio::File(&project.recordings[group[0].0.recording].files.sound);
+        let audio = Audio::File(&project.recordings[group[0].0.recording].files.audio);
         let spans = Vec::from_iter(group.iter().map(|(excerpt, _)| excerpt.span.clone()));
         let samples = excerpts(audio, &spans).map_err(&failed)?;
         let per_excerpt = group.par_iter().zip(&samples).enumerate();
@@ -116,7 +116,7 @@ impl Excerpt {
         if self.part == Part::Train && rng.random_bool(SPLICED_SHARE) {
             (samples, frames) = splice_longest_utterance(samples, frames, &mut rng)?;
         }
-        let augmented = alter(&samples, &mut rng);
+        let augmented = augment_audio(&samples, &mut rng);
         frames.times.iter_mut().for_each(|time| *time *= augmented.stretch);
         Ok((encode_speech(driver, Audio::Samples(&augmented.samples), &|_| ())?, frames))
     }
@@ -150,11 +150,11 @@ impl AugmentOutput<'_> {
         retarget_map: &RetargetMap,
     ) -> Result<Vec<(SegmentedFeatures, ExcerptFrames)>> {
         let mut index: Vec<(String, ExcerptFrames)> =
-            disk::read_json(&self.0.file(Task::Rehearse, INDEX))?;
+            disk::read_json(&self.0.file(Task::Augment, INDEX))?;
         index.retain(|(_, frames)| self.0.project.clips[frames.clip].part == part);
         let load = |(name, frames): (String, ExcerptFrames)| {
-            let features = SegmentedFeatures::load(&self.0.file(Task::Rehearse, &name))?;
-            Ok((wired(features, retarget_map), frames))
+            let features = SegmentedFeatures::load(&self.0.file(Task::Augment, &name))?;
+            Ok((retarget_features(features, retarget_map), frames))
         };
         index.into_par_iter().map(load).collect()
     }

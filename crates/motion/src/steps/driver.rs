@@ -4,7 +4,9 @@ use std::path::Path;
 
 use alive_files::disk;
 use alive_files::text::keys;
-use alive_project::{Plan, Profile, Project, ProjectError, Task, check_mapped_controls, relay};
+use alive_project::{
+    Plan, Profile, Project, ProjectError, Task, check_mapped_controls, driver_observer,
+};
 use alive_rig::{RetargetMap, Rig, arkit};
 use alive_speech::SegmentedFeatures;
 use alive_speech::drivers::{Audio, DriverChoice, DriverIdentity, Model, ModelInfo, encode_speech};
@@ -33,11 +35,12 @@ pub(super) struct Inputs<'a> {
 pub(super) fn run(step: &Inputs, work: &Work, number: usize) -> Result<()> {
     let project = step.project;
     let (files, mut choice) = (&project.recordings[number].files, project.profile.driver.clone());
-    let (observer, failed) = (relay(work.observer), ProjectError::driver(&project.profile.path));
+    let (observer, failed) =
+        (driver_observer(work.observer), ProjectError::driver(&project.profile.path));
     let driver = choice.open(files.curves.as_deref(), &observer).map_err(&failed)?;
     // Check the mapping first, because encoding is slow.
     checked_retarget_map(&project.profile, driver.info(), &step.identity.reshaped_rig()?)?;
-    let features = encode_speech(&*driver, Audio::File(&files.sound), &observer).map_err(failed)?;
+    let features = encode_speech(&*driver, Audio::File(&files.audio), &observer).map_err(failed)?;
     features.save(&work.out.join(FEATURES))?;
     let loaded = LoadedDriver { info: driver.info().clone(), model: choice.model };
     Ok(disk::write_json(&work.out.join(LOADED_DRIVER), &loaded)?)
@@ -73,7 +76,7 @@ impl DriverOutput<'_> {
                 let folder = &self.0.job(Task::Driver(number)).folder;
                 return Err(MotionError::MixedDrivers {
                     path: recording.files.curves.as_ref().unwrap_or(folder).clone(),
-                    own: other.about,
+                    driver: other.about,
                     first: project.recordings[0].files.name.clone(),
                     other: info.about,
                 });

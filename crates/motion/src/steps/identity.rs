@@ -2,8 +2,8 @@
 
 use alive_files::disk;
 use alive_fit::{Identity, IdentityReport, TrackedFace, reshape};
-use alive_project::{Plan, Project, ProjectError, STUDIED_FACE, Task};
-use alive_release::checkpoint::{COVER, THEIR_DNA, TRACKED};
+use alive_project::{Plan, Project, ProjectError, Task, UNALIGNED_FACE};
+use alive_release::checkpoint::{CORRESPONDENCE, RESHAPED_DNA, TRACKED};
 use alive_retarget::Correspondence;
 use alive_rig::Rig;
 use alive_rig_import::{RigFile, RigFileError};
@@ -28,9 +28,9 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let clips = project.identity_clips();
     let tracked = match step.is_signed {
         true => TrackedFace::load(&project.creator.signed_face())?,
-        false => project.study(&clips)?,
+        false => project.tracked_face(&clips)?,
     };
-    tracked.save(&work.out.join(STUDIED_FACE))?;
+    tracked.save(&work.out.join(UNALIGNED_FACE))?;
     let progress = |done, total| work.progress(done, total);
     let identity = if project.is_posed {
         Identity::from_posed_rig(stock.clone(), &anatomy)
@@ -42,10 +42,10 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     identity.rig.save(work.out)?;
     if let Some(dna) = dna {
         let bytes = dna.reshaped(&identity.rig).map_err(RigFileError::dna(profile.rig_path()));
-        disk::write(&work.out.join(THEIR_DNA), &bytes.map_err(ProjectError::from)?)?;
+        disk::write(&work.out.join(RESHAPED_DNA), &bytes.map_err(ProjectError::from)?)?;
     }
     identity.tracked.save(&work.out.join(TRACKED))?;
-    identity.correspondence.save(&work.out.join(COVER))?;
+    identity.correspondence.save(&work.out.join(CORRESPONDENCE))?;
     disk::write_json(&work.out.join(REPORT), &identity.report)?;
     let sheet = identity_sheet(&project.creator.name, &stock, &anatomy, &identity)?;
     work.save_picture(IDENTITY_PICTURE, &sheet)
@@ -64,7 +64,7 @@ impl IdentityOutput<'_> {
     }
 
     pub fn correspondence(&self) -> Result<Correspondence> {
-        Ok(Correspondence::load(&self.0.file(Task::Identity, COVER))?)
+        Ok(Correspondence::load(&self.0.file(Task::Identity, CORRESPONDENCE))?)
     }
 
     pub fn report(&self) -> Result<IdentityReport> {

@@ -18,14 +18,14 @@ pub(super) fn run(project: &Project, work: &Work, number: usize) -> Result<()> {
     let read: Vec<_> = clips.par_iter().map(|placed| placed.clip.read().map(drop)).collect();
     read.into_iter().collect::<std::result::Result<(), _>>()?;
 
-    let path = recording.files.sound.clone();
+    let path = recording.files.audio.clone();
     let energies = speech_energies(&path)?;
     let tracks_seconds =
         recording.rate.seconds(clips.last().map_or(0, |placed| placed.clip.frames.end));
     if tracks_seconds - energies.seconds > MAX_MISSING_SECONDS {
-        return Err(MotionError::ShortSound {
+        return Err(MotionError::ShortAudio {
             path,
-            sound_seconds: energies.seconds,
+            audio_seconds: energies.seconds,
             tracks_seconds,
         });
     }

@@ -2,8 +2,8 @@
 
 use alive_files::disk;
 use alive_fit::{Lag, LagMeter, LagReport, OpeningTrace, Section};
-use alive_lipsync::wired;
-use alive_project::{PlacedClip, Plan, Project, Task, clock};
+use alive_lipsync::retarget_features;
+use alive_project::{PlacedClip, Plan, Project, Task, format_time};
 use alive_rig::RetargetMap;
 use alive_speech::{BandEnergies, SegmentedFeatures};
 use rayon::prelude::*;
@@ -26,7 +26,7 @@ pub(super) struct Inputs<'a> {
 pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     let project = step.project;
     let (clips, lag_clips) = (project.clips_of(recording), project.lag_clips(recording));
-    let face = project.study(&lag_clips)?;
+    let face = project.tracked_face(&lag_clips)?;
     work.progress(1, 3);
     let trace = |placed: &&PlacedClip| {
         Ok(OpeningTrace {
@@ -111,7 +111,7 @@ impl<'a> LagOutput<'a> {
     /// Returns the warnings about a recording's lag, as whole sentences for the reviewer.
     pub fn findings(&self, number: usize, proposal: &[Section]) -> Result<Vec<String>> {
         let recording = &self.0.project.recordings[number];
-        let start = |frame: u32| clock(recording.rate.seconds(frame));
+        let start = |frame: u32| format_time(recording.rate.seconds(frame));
         if !proposal.is_empty() {
             let starts = Vec::from_iter(proposal.iter().map(|section| start(section.first_frame)));
             let verb = if Section::is_drift(proposal) { "drifts" } else { "jumps" };
@@ -119,7 +119,7 @@ impl<'a> LagOutput<'a> {
             return Ok(vec![format!(
                 "The lag {verb}: {}.{} To measure each section by itself, add this to the \
                  recording: sections = {starts:?}",
-                recording.lags_in_words(proposal),
+                recording.describe_lags(proposal),
                 if Section::is_drift(proposal) { fps_hint } else { "" }
             )]);
         }
@@ -127,7 +127,7 @@ impl<'a> LagOutput<'a> {
         let each = reports.iter().zip(&recording.section_starts).flat_map(|(report, &first)| {
             let prefix = (reports.len() > 1).then(|| format!("From {}: ", start(first)));
             let prefix = prefix.unwrap_or_default();
-            report.warnings().into_iter().map(move |warning| format!("{place}{warning}"))
+            report.warnings().into_iter().map(move |warning| format!("{prefix}{warning}"))
         });
         Ok(each.collect())
     }
@@ -139,7 +139,9 @@ impl<'a> LagOutput<'a> {
 
     pub fn soundtracks(&self, retarget_map: &RetargetMap) -> Result<Soundtracks<'a>> {
         let features = (0..self.0.project.recordings.len())
-            .map(|recording| Ok(wired(DriverOutput(self.0).features(recording)?, retarget_map)))
+            .map(|recording| {
+                Ok(retarget_features(DriverOutput(self.0).features(recording)?, retarget_map))
+            })
             .collect::<Result<_>>()?;
         Ok(Soundtracks { lag: *self, features, lags: self.lags()? })
     }

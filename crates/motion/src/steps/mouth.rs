@@ -119,11 +119,11 @@ pub(super) struct Inputs<'a> {
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let project = step.project;
     let (winner, correspondence) = (step.train.winner()?, step.identity.correspondence()?);
-    let soundtracks = step.lag.soundtracks(&winner.wiring)?;
+    let soundtracks = step.lag.soundtracks(&winner.retarget_map)?;
     let clips = project.clips_in(Part::Test);
     let sampled = correspondence.sample(&winner.face, usize::MAX);
     let controls = soundtracks.infer(&winner.correction, &clips);
-    let (rig, curves) = (winner.face.rig(), winner.wiring.controls());
+    let (rig, curves) = (winner.face.rig(), winner.retarget_map.controls());
     let generic: ControlRuns = clips
         .iter()
         .map(|clip| {

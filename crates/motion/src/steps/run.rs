@@ -34,7 +34,7 @@ pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
         Task::Targets => targets::run(&targets::Inputs { project, identity }, work),
         Task::Life => life::run(&life::Inputs { project, identity, targets }, work),
         Task::Ceiling => ceiling::run(&ceiling::Inputs { project, identity, targets }, work),
-        Task::Rehearse => augment::run(&augment::Inputs { project, driver, lag }, work),
+        Task::Augment => augment::run(&augment::Inputs { project, driver, lag }, work),
         Task::Train => {
             let fingerprint = plan.job(task).fingerprint();
             let step = train::Inputs { project, identity, driver, lag, targets, ceiling, augment };

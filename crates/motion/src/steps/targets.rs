@@ -10,7 +10,7 @@ use glam::{Mat4, Vec3};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::released_footage::{HEAD, HeadPlace, read_head_places};
+use crate::released_footage::{HEAD, HeadPose, read_head_poses};
 use crate::steps::{IdentityOutput, Work};
 
 const AVERAGE: &str = "average.npz";
@@ -63,12 +63,12 @@ impl TargetsOutput<'_> {
         Ok(NpzReader::open(&self.0.file(Task::Targets, &file_name(clip)))?.point_sets(ARRAY)?)
     }
 
-    pub fn clip_head_poses(&self, clip: &PlacedClip) -> Result<Vec<HeadPlace>> {
-        read_head_places(&self.0.file(Task::Targets, &file_name(clip)))
+    pub fn clip_head_poses(&self, clip: &PlacedClip) -> Result<Vec<HeadPose>> {
+        read_head_poses(&self.0.file(Task::Targets, &file_name(clip)))
     }
 
     /// Returns the head pose in each frame of every clip.
-    pub fn head_poses(&self) -> Result<Vec<HeadPlace>> {
+    pub fn head_poses(&self) -> Result<Vec<HeadPose>> {
         let read = |clip| self.clip_head_poses(clip);
         Ok(self.0.project.clips.iter().map(read).collect::<Result<Vec<_>>>()?.concat())
     }

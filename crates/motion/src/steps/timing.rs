@@ -2,7 +2,7 @@
 
 use alive_files::disk;
 use alive_fit::{OpeningTrace, Section};
-use alive_lipsync::wired;
+use alive_lipsync::retarget_features;
 use alive_project::{Plan, Project, Task};
 use alive_rig::RetargetMap;
 
@@ -38,7 +38,7 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
         retarget_map: &retarget_map,
         tracked: step.identity.tracked_face()?,
         reports: step.lag.reports(recording)?,
-        features: wired(step.driver.features(recording)?, &retarget_map).whole,
+        features: retarget_features(step.driver.features(recording)?, &retarget_map).whole,
         energies: step.inputs.energies(recording)?,
         traces: &traces,
         warnings,

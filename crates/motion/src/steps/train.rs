@@ -58,25 +58,30 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
     let clip_targets = clips.par_iter().map(targets_of).collect::<Result<BTreeMap<_, _>>>()?;
     let examples = Vec::from_iter(clips.iter().flat_map(|clip| {
         let (features, times) = (soundtracks.features(clip), soundtracks.times(clip));
-        TrainingExample::each_in(features, &times, &clip_targets[&clip.number], 0)
+        TrainingExample::per_utterance(features, &times, &clip_targets[&clip.number], 0)
     }));
     if examples.is_empty() {
         return Err(MotionError::NoSpeechInClips { path: project.profile.path.clone() });
     }
     let excerpts = step.augment.excerpts(Part::Train, &retarget_map)?;
     let augmented = Vec::from_iter(excerpts.iter().flat_map(|(features, frames)| {
-        TrainingExample::each_in(features, &frames.times, &clip_targets[&frames.clip], frames.first)
+        TrainingExample::per_utterance(
+            features,
+            &frames.times,
+            &clip_targets[&frames.clip],
+            frames.first,
+        )
     }));
     let untrained =
         initial_model(step, &coarse, &retarget_map, &soundtracks, [&examples, &augmented])?;
     let loss = LossTables::new(&coarse, &untrained.driven, &settings.loss);
     let setup = TrainingSetup {
         untrained: &untrained,
-        lessons: &examples,
-        rehearsed: &augmented,
+        examples: &examples,
+        augmented: &augmented,
         loss: &loss,
         settings: &settings.train,
-        processor: &device,
+        device: &device,
     };
 
     let val_clips = project.clips_in(Part::Val);
@@ -163,7 +168,7 @@ fn initial_model(
     let times: Vec<Vec<f64>> =
         step.project.clips.iter().map(|clip| soundtracks.times(clip)).collect();
     let frames = solved.iter().map(|frame| SolvedFrame {
-        heard: &soundtracks.features(&step.project.clips[frame.clip]).whole,
+        features: &soundtracks.features(&step.project.clips[frame.clip]).whole,
         time: times[frame.clip][frame.frame],
         controls: &frame.controls,
     });

@@ -4,7 +4,7 @@ use alive_files::Name;
 use alive_fit::{
     ClipFault, ClipMetrics, Part, TrackedMouth, audio_mismatch, largest_jump, worst_first,
 };
-use alive_project::{PlacedClip, Project, clock_range};
+use alive_project::{PlacedClip, Project, format_time_range};
 use alive_retarget::{Correspondence, SampledFace, Solver};
 use alive_rig::Face;
 use glam::Vec3;
@@ -74,7 +74,7 @@ pub(super) fn worst_clips(
             recording: recording.files.name.clone(),
             clip: clip.name(),
             frames: [clip.frames.start, clip.frames.end],
-            times: clock_range(&recording.seconds(&clip.frames)),
+            times: format_time_range(&recording.seconds(&clip.frames)),
             part: *part,
             fault: ranked.fault,
             z_score: ranked.z_score,

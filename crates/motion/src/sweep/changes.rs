@@ -55,7 +55,7 @@ impl Changes {
             format!("network.width={}", width * 2),
         ];
         let all = tries.iter().filter_map(|written| Self::parse(written).ok());
-        all.filter(|changes| Settings::of_profile(&changes.0).is_ok()).collect()
+        all.filter(|changes| Settings::from_profile(&changes.0).is_ok()).collect()
     }
 
     pub fn table(&self) -> &Table {

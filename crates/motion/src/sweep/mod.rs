@@ -6,7 +6,7 @@ pub(crate) mod ranking;
 use alive_files::disk;
 use alive_project::{
     Creator, Decisions, Event, JobState, Observer, Plan, Profile, ProjectError, Sources, Step,
-    Task, relay,
+    Task, driver_observer,
 };
 use alive_train::DeviceChoice;
 
@@ -73,9 +73,11 @@ fn trial_plan(baseline: &Plan, changes: &Changes, observer: Observer) -> Result<
         let (mut driver, curves) =
             (profile.driver.clone(), profile.recordings[0].curves.as_deref());
         observer(Event::Started { job: "driver" });
-        driver.open(curves, &relay(observer)).map_err(ProjectError::driver(&profile.path))?;
+        driver
+            .open(curves, &driver_observer(observer))
+            .map_err(ProjectError::driver(&profile.path))?;
     }
-    let mut plan = Plan::new(Sources::of(creator, profile)?, false)?;
+    let mut plan = Plan::new(Sources::new(creator, profile)?, false)?;
     for job in plan.jobs.iter_mut().filter(|job| job.inputs != baseline.job(job.task).inputs) {
         let name = format!("{}-{}", job.name, &job.fingerprint()[..16]);
         job.folder = creator.cache().join(FOLDER).join(name);

@@ -62,11 +62,11 @@ impl TrialFigures {
             Some(runs.iter().map(figure).sum::<Option<f32>>()? / count)
         };
         let score =
-            |run: &Run| (run.validation.face + run.altered.unwrap_or(run.validation.face)) / 2.0;
+            |run: &Run| (run.validation.face + run.augmented.unwrap_or(run.validation.face)) / 2.0;
         Self {
             score: mean(score),
             clean: mean(|run| run.validation.face),
-            augmented: mean_if_known(|run| run.altered),
+            augmented: mean_if_known(|run| run.augmented),
             opening_r: mean(|run| run.mouth.opening.r),
             shut_gap_mm: mean_if_known(|run| run.mouth.shut_gap_mm),
             seeds: runs.iter().map(score).collect(),

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use crate::Result;
 use crate::pictures::cells::TRACKER_GREY;
 use crate::pictures::identity::identity_figures;
-use crate::pictures::timing::WIDEST_JAW;
+use crate::pictures::timing::MAX_JAW_OPEN;
 use crate::review::{Gate, Subject, gates};
 use crate::steps::identity::IdentityOutput;
 
@@ -35,8 +35,9 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
         (Plan::open(creator)?, Decisions::read(creator)?, Pack::default());
     plan.require(plan.job(Task::Identity))?;
     let identity = IdentityOutput(&plan);
-    let (rig, tracked) = (identity.their_rig()?, identity.tracked_face()?);
-    let heads = Heads { mouth: identity.cover()?.rig_mouth().centre(rig.rest()), rig, tracked };
+    let (rig, tracked) = (identity.reshaped_rig()?, identity.tracked_face()?);
+    let heads =
+        Heads { mouth: identity.correspondence()?.rig_mouth().centre(rig.rest()), rig, tracked };
     let describe = |gate: &Gate| {
         let is_done = |task| plan.state(plan.job(task)) == JobState::Done;
         let is_built = gate.picture(&plan).is_none_or(|(task, _)| is_done(task));
@@ -96,7 +97,8 @@ fn question(gate: &Gate) -> String {
 
 /// Packs a rig with one morph target for the jaw and one for a blink.
 fn pack_rig(rig: &Rig, mouth: Vec3, pack: &Pack) -> Value {
-    let poses = [&[("jawOpen", WIDEST_JAW)][..], &[("eyeBlinkLeft", 1.0), ("eyeBlinkRight", 1.0)]];
+    let poses =
+        [&[("jawOpen", MAX_JAW_OPEN)][..], &[("eyeBlinkLeft", 1.0), ("eyeBlinkRight", 1.0)]];
     let surface = pack.rig_surface(rig, mouth);
     pack.mesh(surface, rig.rest(), &poses.map(|values| rig.pose(&rig.arkit_values(values))))
 }
@@ -107,8 +109,7 @@ fn add_identity(
     Heads { tracked, mouth, .. }: &Heads,
     pack: &Pack,
 ) -> Result<()> {
-    let (report, stock) =
-        (IdentityOutput(plan).identity_report()?, plan.project.profile.stock_rig()?.rig);
+    let (report, stock) = (IdentityOutput(plan).report()?, plan.project.profile.stock_rig()?.rig);
     let surface = pack.surface(&tracked.triangles, tracked.rest.iter().map(|_| TRACKER_GREY[0]));
     review["identity"] = json!({
         "camera": Camera { centre: (mouth + MOUTH_TO_HEAD_CENTRE).into(), height: HEAD_VIEW_HEIGHT },

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use alive_export::web::{Camera, Pack};
 use alive_fit::TrackedFace;
-use alive_lipsync::{driver_alone, wired};
+use alive_lipsync::{driver_alone, retarget_features};
 use alive_media::SAMPLE_RATE;
-use alive_project::{PlacedClip, Plan, clock};
+use alive_project::{PlacedClip, Plan, format_time};
 use alive_rig::Rig;
 use alive_speech::drivers::{Audio, excerpts};
 use glam::Vec3;
@@ -40,10 +40,9 @@ pub(super) fn add(
     tracked: &TrackedFace,
     pack: &Pack,
 ) -> Result<()> {
-    let (recording, reports) =
-        (&plan.project.recordings[number], LagOutput(plan).lag_reports(number)?);
-    let (retarget_map, rate) = (DriverOutput(plan).wiring_of(number, rig)?, recording.rate);
-    let features = wired(DriverOutput(plan).hearing(number)?, &retarget_map).whole;
+    let (recording, reports) = (&plan.project.recordings[number], LagOutput(plan).reports(number)?);
+    let (retarget_map, rate) = (DriverOutput(plan).retarget_map(number, rig)?, recording.rate);
+    let features = retarget_features(DriverOutput(plan).features(number)?, &retarget_map).whole;
     let energies = InputsOutput(plan).energies(number)?;
     let (mouth, width) =
         (tracked.mouth.centre(&tracked.rest), tracked.mouth.shape(&tracked.rest).width);
@@ -72,7 +71,7 @@ pub(super) fn add(
         let sample = |seconds: f64| (seconds * f64::from(SAMPLE_RATE)).round() as i64;
         spans.push(sample(times[0])..sample(times[0] + rate.seconds(part.len() as u32)));
         all.push(json!({
-            "label": format!("at {}", clock(rate.seconds(first))),
+            "label": format!("at {}", format_time(rate.seconds(first))),
             "first_frame": first,
             "fps": rate.per_second(),
             "pictures": footage::pictures(recording, first, tracked, &track.frames, pack),
@@ -82,11 +81,11 @@ pub(super) fn add(
             "loudness": Vec::from_iter(times.iter().map(|&time| energies.loudness_at(time).unwrap_or(MIN_DB).max(MIN_DB))),
         }));
     }
-    let audio = excerpts(Audio::File(&recording.files.sound), &spans)?;
+    let audio = excerpts(Audio::File(&recording.files.audio), &spans)?;
     for (excerpt, samples) in all.iter_mut().zip(audio) {
         excerpt["sound"] = pack.quantised(samples);
     }
-    let label = |&frame: &u32| format!("from {}", clock(rate.seconds(frame)));
+    let label = |&frame: &u32| format!("from {}", format_time(rate.seconds(frame)));
     let starts = Vec::from_iter(recording.section_starts.iter().map(label));
     review["timing"] = json!({
         "camera": Camera { centre: (mouth + Vec3::Y * 0.15 * width).into(), height: footage::VIEW * width },
@@ -96,7 +95,7 @@ pub(super) fn add(
     });
     review["figures"] = reports.iter().zip(&starts).map(lag_figures).collect();
     let proposed = TimingOutput(plan).proposed_sections(number)?;
-    review["warnings"] = json!(LagOutput(plan).lag_findings(number, &proposed)?);
+    review["warnings"] = json!(LagOutput(plan).findings(number, &proposed)?);
     Ok(())
 }
 

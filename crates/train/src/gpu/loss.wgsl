@@ -3,7 +3,7 @@
 @group(0) @binding(0) var<storage, read_write> weights: array<f32>;
 @group(0) @binding(1) var<storage, read_write> goal: array<f32>;
 @group(0) @binding(2) var<storage, read_write> points: array<f32>;
-@group(0) @binding(3) var<storage, read_write> by_points: array<f32>;
+@group(0) @binding(3) var<storage, read_write> grad_vertices: array<f32>;
 @group(0) @binding(4) var<storage, read_write> losses: array<f32>;
 
 // Takes an offset in metres. Returns its weighted, smoothed length in millimetres in w, and the gradient in xyz.
@@ -24,13 +24,13 @@ fn miss(point: u32, lane: u32) -> vec3<f32> {
 }
 
 fn of_gap(point: u32, lane: u32) -> vec4<f32> {
-    let gap = point / POINTS_OF_A_GAP;
+    let gap = point / VERTICES_PER_GAP;
     var height = -wanted(lane, GOAL_GAPS + gap);
-    for (var other = gap * POINTS_OF_A_GAP; other < (gap + 1u) * POINTS_OF_A_GAP; other++) {
+    for (var other = gap * VERTICES_PER_GAP; other < (gap + 1u) * VERTICES_PER_GAP; other++) {
         height += weights[other] * points[(other * 3u + 1u) * WIDTH + lane];
     }
     let whole = soft_length(vec3(0.0, height, 0.0), wanted(lane, GOAL_GAP_WEIGHTS + gap));
-    return vec4(whole.xyz * weights[point], whole.w / f32(POINTS_OF_A_GAP));
+    return vec4(whole.xyz * weights[point], whole.w / f32(VERTICES_PER_GAP));
 }
 
 fn of_scored(point: u32, lane: u32) -> vec4<f32> {
@@ -59,8 +59,8 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
         found = of_scored(at.row, at.lane);
     }
     let x = at.row * 3u * WIDTH + at.lane;
-    by_points[x] = found.x;
-    by_points[x + WIDTH] = found.y;
-    by_points[x + 2u * WIDTH] = found.z;
+    grad_vertices[x] = found.x;
+    grad_vertices[x + WIDTH] = found.y;
+    grad_vertices[x + 2u * WIDTH] = found.z;
     losses[at.row * WIDTH + at.lane] += found.w;
 }

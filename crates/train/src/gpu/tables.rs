@@ -23,7 +23,7 @@ impl LossTables {
             ("JOINTS", self.face.joints.len()),
             ("POINTS", self.face.points()),
             ("GAP_POINTS", GAP_POINTS),
-            ("POINTS_OF_A_GAP", POINTS_PER_GAP),
+            ("VERTICES_PER_GAP", POINTS_PER_GAP),
             ("GOAL_FRAME", 0),
             ("GOAL_POSITION", 1),
             ("GOAL_VELOCITY", 2),
