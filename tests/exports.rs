@@ -14,27 +14,29 @@ use crate::sandbox::{Json, Sandbox};
 /// One grey pixel.
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0:~\x9bU\0\0\0\nIDATx\x9cch\0\0\0\x82\0\x81w\xcdr\xb6\0\0\0\0IEND\xaeB`\x82";
 
+pub fn write_textured_avatar(sandbox: &Sandbox) {
+    crate::rigs::write_avatar(sandbox);
+    sandbox.write("my skin.png", PNG);
+    let mut file = sandbox.json("avatar.gltf");
+    let surface = json!({"baseColorTexture": {"index": 0}});
+    file["materials"] = json!([
+        {"name": "skin", "pbrMetallicRoughness": surface, "occlusionTexture": {"index": 0, "texCoord": 1}},
+        {"name": "rest", "extensions": {"KHR_materials_unlit": {}}},
+    ]);
+    file["extensionsUsed"] = json!(["KHR_materials_unlit", "KHR_lights_punctual"]);
+    (file["textures"], file["images"]) =
+        (json!([{"source": 0}]), json!([{"uri": "my%20skin.png"}]));
+    for (mesh, primitive, material) in [(0, 0, 1), (1, 0, 0), (1, 1, 0), (2, 0, 1)] {
+        let primitive = &mut file["meshes"][mesh]["primitives"][primitive];
+        primitive["material"] = material.into();
+        primitive["attributes"]["TEXCOORD_1"] = primitive["attributes"]["TEXCOORD_0"].clone();
+    }
+    sandbox.write("avatar.gltf", file.to_string());
+}
+
 /// A creator on a textured glTF rig. The source texture is deleted after promotion.
 fn avatar() -> Sandbox {
-    let sandbox = promoted_on("avatar.gltf", "[mapping]\njawOpen = 'Gape'", |sandbox| {
-        crate::rigs::write_avatar(sandbox);
-        sandbox.write("my skin.png", PNG);
-        let mut file = sandbox.json("avatar.gltf");
-        let surface = json!({"baseColorTexture": {"index": 0}});
-        file["materials"] = json!([
-            {"name": "skin", "pbrMetallicRoughness": surface, "occlusionTexture": {"index": 0, "texCoord": 1}},
-            {"name": "rest", "extensions": {"KHR_materials_unlit": {}}},
-        ]);
-        file["extensionsUsed"] = json!(["KHR_materials_unlit", "KHR_lights_punctual"]);
-        (file["textures"], file["images"]) =
-            (json!([{"source": 0}]), json!([{"uri": "my%20skin.png"}]));
-        for (mesh, primitive, material) in [(0, 0, 1), (1, 0, 0), (1, 1, 0), (2, 0, 1)] {
-            let primitive = &mut file["meshes"][mesh]["primitives"][primitive];
-            primitive["material"] = material.into();
-            primitive["attributes"]["TEXCOORD_1"] = primitive["attributes"]["TEXCOORD_0"].clone();
-        }
-        sandbox.write("avatar.gltf", file.to_string());
-    });
+    let sandbox = promoted_on("avatar.gltf", "[mapping]\njawOpen = 'Gape'", write_textured_avatar);
     std::fs::remove_file(sandbox.path("my skin.png")).unwrap();
     sandbox.with_short_audio()
 }

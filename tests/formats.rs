@@ -1,78 +1,107 @@
-//! What users stored with any release must open whole. `formats/` keeps a small root of each version.
+//! What users stored with any release must open whole.
+//!
+//! `formats/` has an archive for each release, which holds three small roots that it wrote:
+//! - `dna`: a reshaped DNA rig, Whisper, sections, an exclusion, two releases and a rollback.
+//! - `gltf`: a textured glTF rig that keeps its shape, and the offline driver.
+//! - `video`: clips that were tracked from a video.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use alive_files::arrays::NpzReader;
-use alive_fit::TrackedFace;
-use alive_retarget::Correspondence;
-use alive_rig::{Face, Rig};
-use sha2::{Digest, Sha256};
+use alive_rig::Rig;
+use alive_rig_import::dna::Dna;
+use alive_rig_import::dna::layers::{self, Layers, LodMap};
+use alive_rig_import::head::{Detail, head};
+use alive_synthetic::Take;
+use glam::Vec3;
 
-use crate::sandbox::{LATE, OFFLINE_DRIVER, PROFILE, Sandbox, copy};
+use crate::sandbox::{EARLY, LATE, LINE, OFFLINE_DRIVER, PROFILE, Sandbox, copy, profile};
 
+const RELEASES: [&str; 1] = ["b1c3a1e"];
 const STORED: [&str; 4] = [
     PROFILE,
     "creators/me/build.json",
     "creators/me/build/motion/joins_acked.json",
     "creators/me/split.json",
 ];
+const SPEECH: Take = Take { name: "speech", clip_frames: 40, ..LINE };
+const PERFORM: &str = "perform me footage/speech.wav --life --fps 3 -o";
 
-fn kept(version: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/formats").join(version)
+fn tests_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests")
 }
 
-#[test]
-fn a_checkpoint_of_each_version_performs_as_it_did() {
-    ["1", "2"].into_iter().for_each(performs_as_it_did);
-}
-
-fn performs_as_it_did(version: &str) {
-    let sandbox = Sandbox::copy_of(&kept(version));
-    sandbox.expect(0, "perform release speech.wav -o now.npz --fps 10");
-    let verts = |name: &str| {
-        NpzReader::open(&sandbox.path(name)).unwrap().point_sets("verts").unwrap().concat()
-    };
-    let (now, then) = (verts("now.npz"), verts("performed.npz"));
-    assert_eq!(now.len(), then.len());
-    // Processors differ in how they round sums.
-    assert!(now.iter().zip(then).all(|(now, then)| now.distance(then) < 1e-5), "{version}");
-}
-
-#[test]
-fn a_version_1_profile_split_and_decisions_open_whole() {
+/// The inputs that the archives leave out.
+fn inputs() -> Sandbox {
     let sandbox = Sandbox::filmed();
-    copy(&kept("1"), &sandbox.path(""));
-    let before = STORED.map(|name| sandbox.bytes(name));
-    for review in sandbox.status()["reviews"].as_array().unwrap() {
-        assert!(review["by"] == "test" && review["note"] == "fine", "{review}");
+    SPEECH.write_audio(&sandbox.path("footage")).unwrap();
+    copy(&tests_folder().join("models/whisper"), &sandbox.path("whisper"));
+    sandbox
+}
+
+/// Unpacks the root of this name from each release's archive.
+fn stored(root: &str) -> [Sandbox; RELEASES.len()] {
+    RELEASES.map(|release| {
+        let (sandbox, mut tar) = (inputs(), Command::new("tar"));
+        tar.arg("-xJf").arg(tests_folder().join(format!("formats/{release}.tar.xz")));
+        tar.args(["--strip-components=1", root]).current_dir(sandbox.path(""));
+        assert!(tar.status().unwrap().success());
+        sandbox
+    })
+}
+
+#[test]
+fn a_stored_release_performs_as_it_did_and_knows_its_clips() {
+    for sandbox in ["dna", "gltf"].into_iter().flat_map(stored) {
+        sandbox.expect(0, &format!("{PERFORM} now.npz"));
+        let [now, then] = ["now.npz", "performed.npz"]
+            .map(|name| sandbox.npz(name).point_sets("verts").unwrap().concat());
+        assert_eq!(now.len(), then.len());
+        // Processors differ in how they round sums.
+        assert!(now.iter().zip(then).all(|(now, then)| now.distance(then) < 1e-5));
+        assert!(sandbox.answer(0, "perform me --clips val -o val.npz")["clips"].as_u64() > Some(2));
     }
-    assert_eq!(sandbox.review_states()[1..], ["accepted"; 2]);
-    sandbox.expect(0, "build me --until inputs");
-    assert_eq!(STORED.map(|name| sandbox.bytes(name)), before);
-
-    // Another seed would place the clips anew, if the stored split were not read.
-    sandbox.edit(PROFILE, "[ceiling]", "[split]\nseed = 5\n[ceiling]");
-    sandbox.edit(PROFILE, "faces =", &format!("{OFFLINE_DRIVER}\nfaces ="));
-    sandbox.expect(0, "build me --trust-gates --until targets");
-    assert_eq!(sandbox.bytes(STORED[3]), before[3]);
-    assert_eq!(sandbox.json(STORED[1])["motion"]["wrong"], "it is a test");
+    for sandbox in stored("gltf") {
+        sandbox.expect(0, "perform me footage/speech.wav -o a.glb");
+        let glb = crate::exports::glb_json(&sandbox.bytes("a.glb"));
+        assert!(glb["materials"] == sandbox.json("avatar.gltf")["materials"]);
+    }
 }
 
 #[test]
-fn a_stored_signed_face_makes_the_rig_again_and_a_release_tells_its_clips() {
-    let sandbox = Sandbox::filmed();
-    copy(&kept("2"), &sandbox.path(""));
-    assert_eq!(sandbox.answer(0, "perform release --clips val -o val.npz")["clips"], 4);
-    TrackedFace::load(&sandbox.path("release/rig/tracked.npz")).unwrap();
-    Correspondence::load(&sandbox.path("release/rig/cover.npz")).unwrap();
+fn stored_sign_offs_split_and_rollback_outlast_a_build() {
+    for (root, reviews) in [("dna", 4), ("gltf", 3)] {
+        for sandbox in stored(root) {
+            // Another seed would place the clips anew, if the stored split were not read.
+            sandbox.edit(PROFILE, "[ceiling]", "[split]\nseed = 5\n[ceiling]");
+            let before = STORED.map(|name| sandbox.bytes(name));
+            sandbox.expect(0, "build me --until targets");
+            assert_eq!(sandbox.review_states(), vec!["accepted"; reviews]);
+            assert_eq!(STORED.map(|name| sandbox.bytes(name)), before);
+            assert_eq!(sandbox.status()["release"], "r1");
+        }
+    }
+}
 
-    sandbox.add_to(
-        &LATE,
-        &format!("exclude = [[{0}, {0}.5]]", sandbox.clips_in(&LATE, "train")[0] / 25),
-    );
-    sandbox.expect(0, "build me --until identity");
-    assert_eq!(sandbox.review_states(), ["accepted", "stale", "accepted"]);
-    assert_eq!(sandbox.status()["since_signing"]["clips_gone"], 1);
+#[test]
+fn a_stored_signed_face_keeps_the_identity_signed_when_footage_is_left_out() {
+    for sandbox in stored("gltf") {
+        let start = sandbox.clips_in(&LATE, "train")[0] / 25;
+        sandbox.add_to(&LATE, &format!("exclude = [[{start}, {start}.5]]"));
+        sandbox.expect(0, "build me --until identity");
+        assert_eq!(sandbox.review_states(), ["accepted", "stale", "accepted"]);
+        assert_eq!(sandbox.status()["since_signing"]["clips_gone"], 1);
+    }
+}
+
+#[test]
+fn stored_clips_are_read_and_not_tracked_again() {
+    for sandbox in stored("video") {
+        assert!(!sandbox.pending().iter().any(|job| job.starts_with("clips")));
+        assert!(sandbox.status()["clips"]["talk"]["seconds"].as_f64() > Some(1.0));
+        let stdout = sandbox.expect(0, "inspect creators/me/build/clips/talk").stdout;
+        assert!(stdout.contains("478"), "{stdout}");
+    }
 }
 
 #[test]
@@ -91,33 +120,90 @@ fn a_later_version_is_refused_by_name() {
     sandbox.refuses("perform me footage/line.wav -o a.npz", &["manifest.json", "Update alive"]);
 }
 
-/// Writes `formats/new` from today's build, with the rig cut down to a few points of the lower face.
-#[test]
-#[ignore = "run it once when a format gets a new version, and rename the folder it writes"]
-fn keep_the_current_formats() {
-    let (sandbox, small) = (Sandbox::promoted(), Sandbox::empty());
-    sandbox.expect(0, "clean me");
-    ["profiles", "creators"].iter().for_each(|name| copy(&sandbox.path(name), &small.path(name)));
-    copy(&sandbox.path("checkpoints/me/face/releases/r1"), &small.path("release"));
-    let folder = small.path("release/rig");
-    let face = Face::load_shapes(Rig::load(&folder).unwrap(), &folder).unwrap();
-    let low = (0..).zip(face.rig().rest()).filter(|(_, at)| at.y < -0.05 && at.z > 0.07);
-    let face = face.subset(&Vec::from_iter(low.map(|(point, _)| point).step_by(150)));
-    face.rig().save(&folder).unwrap();
-    face.save_shapes(&folder).unwrap();
-    let mut manifest = small.json("release/motion/manifest.json");
-    manifest["files"].as_object_mut().unwrap().remove("alive_face.py");
-    for name in ["release/alive_face.py", "creators/me/build/.lock", "creators/me/build/.gitignore"]
-    {
-        std::fs::remove_file(small.path(name)).unwrap();
-    }
-    for (name, hash) in manifest["files"].as_object_mut().unwrap() {
-        *hash = format!("{:x}", Sha256::digest(small.bytes(&format!("release/{name}")))).into();
-    }
-    small.write("release/motion/manifest.json", &format!("{manifest:#}\n"));
+/// The coarse built-in head as one DNA mesh, with a blend shape for each control.
+fn small_dna() -> Vec<u8> {
+    let rig = Rig::new(head(&Default::default(), Detail::Coarse)).unwrap();
+    let (rest, count) = (rig.rest(), rig.controls().len() as u16);
+    let cm = |all: &[Vec3]| [0, 1, 2].map(|axis| all.iter().map(|at| 100.0 * at[axis]).collect());
+    let target = |channel: u16| {
+        let values = Vec::from_iter((0..count).map(|other| f32::from(other == channel)));
+        let offsets = rig.pose(&values).into_iter().zip(rest).map(|(posed, rest)| posed - rest);
+        let (positions, offsets): (_, Vec<_>) =
+            (0..).zip(offsets).filter(|(_, offset)| offset.length() > 1e-4).unzip();
+        layers::Target { deltas: cm(&offsets), positions, channel }
+    };
+    let names = Vec::from_iter(rig.controls().iter().map(|control| control.name.clone().into()));
+    let first = |count| LodMap { list_of_lod: vec![0], lists: vec![(0..count).collect()] };
+    let mut file = Layers::default();
+    (file.descriptor.axes, file.descriptor.lods) = ([0, 2, 4], 1);
+    (file.definition.raw_names, file.definition.channel_names) = (names.clone(), names);
+    (file.definition.lod_meshes, file.definition.lod_channels) = (first(1), first(count));
+    file.definition.mesh_names = vec!["head".into()];
+    file.behavior.routes_of_lod = vec![count];
+    (file.behavior.route_inputs, file.behavior.route_channels) = (0..count).zip(0..count).unzip();
+    let mesh = layers::Mesh {
+        positions: cm(rest),
+        corners: [(); 3].map(|()| (0..rest.len() as u32).collect()),
+        faces: rig.parts().triangles.iter().map(|&triangle| triangle.into()).collect(),
+        targets: (0..count).map(target).collect(),
+        ..Default::default()
+    };
+    file.meshes = vec![mesh.into()];
+    Dna::encode(&file)
+}
 
-    let speech = alive_synthetic::Take { name: "speech", clip_frames: 40, ..crate::sandbox::LINE };
-    speech.write_audio(&small.path("")).unwrap();
-    small.expect(0, "perform release speech.wav -o performed.npz --fps 10");
-    copy(&small.path(""), &kept("new"));
+fn sign_off_and_promote(sandbox: &Sandbox, reviews: &[&str]) {
+    sandbox.expect(3, "build me");
+    for review in reviews {
+        sandbox.expect(0, &format!("signoff me {review} --note fine --by test"));
+    }
+    sandbox.expect(3, "build me");
+    sandbox.expect(0, "promote me --wrong 'it is a test'");
+}
+
+/// Writes `formats/new.tar.xz` with this build, or with the one that `ALIVE_TEST_BINARY` names.
+#[test]
+#[ignore = "needs ffmpeg and MediaPipe; run it once for a release, and rename the archive"]
+fn keep_the_current_formats() {
+    let [dna, gltf, video] = [(); 3].map(|()| inputs());
+    dna.write("face.dna", small_dna());
+    dna.write(PROFILE, format!("rig = '../face.dna'\n{}", profile()));
+    dna.edit(PROFILE, OFFLINE_DRIVER, "driver = '../whisper'");
+    dna.add_to(&LATE, "sections = ['0:00', '0:21']");
+    dna.expect(0, "build me --until inputs");
+    let start = dna.clips_in(&EARLY, "val")[0] / 25;
+    dna.add_to(&EARLY, &format!("exclude = [[{start}, {start}.5]]"));
+    sign_off_and_promote(&dna, &["identity", "timing", "exclusion"]);
+    dna.edit(PROFILE, "steps = 200", "steps = 100");
+    sign_off_and_promote(&dna, &[]);
+    dna.expect(0, "rollback me r1 --by test");
+
+    crate::exports::write_textured_avatar(&gltf);
+    let top = "rig = '../avatar.gltf'\nreshape = false";
+    gltf.write(PROFILE, format!("{top}\n{}[mapping]\njawOpen = 'Gape'", profile()));
+    sign_off_and_promote(&gltf, &["identity", "timing"]);
+
+    let source = Sandbox::promoted();
+    SPEECH.write_audio(&source.path("")).unwrap();
+    source.expect(0, "perform me speech.wav -o talk.mp4 --height 300 --fps 15");
+    video.write("talk.mp4", source.bytes("talk.mp4"));
+    video.write(
+        PROFILE,
+        format!("{OFFLINE_DRIVER}\n[[recording]]\nname = 'talk'\nvideo = '../talk.mp4'"),
+    );
+    video.expect(0, "build me --stage clips");
+
+    for sandbox in [&dna, &gltf] {
+        sandbox.expect(0, "face me");
+        sandbox.expect(0, &format!("{PERFORM} performed.npz"));
+    }
+    let all = Sandbox::empty();
+    for (name, sandbox) in [("dna", dna), ("gltf", gltf), ("video", video)] {
+        sandbox.expect(0, "clean me");
+        copy(&sandbox.path(""), &all.path(name));
+    }
+    let mut tar = Command::new("tar");
+    tar.arg("-cJf").arg(tests_folder().join("formats/new.tar.xz")).env("XZ_OPT", "-9");
+    tar.args(["--exclude=footage", "--exclude=whisper", "dna", "gltf", "video"]);
+    assert!(tar.current_dir(all.path("")).status().unwrap().success());
 }

@@ -190,7 +190,8 @@ impl Sandbox {
 
     /// `wrapper` is a program with its arguments, which runs the rest of its command line.
     pub fn command_under(&self, wrapper: &[&str], line: &str) -> Command {
-        let words = [wrapper, &[env!("CARGO_BIN_EXE_alive")]].concat();
+        let binary = std::env::var("ALIVE_TEST_BINARY");
+        let words = [wrapper, &[binary.as_deref().unwrap_or(env!("CARGO_BIN_EXE_alive"))]].concat();
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).args(shlex::split(line).unwrap()).current_dir(self.root.path());
         command.env_remove("ALIVE_COMMAND");
