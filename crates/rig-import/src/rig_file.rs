@@ -1,4 +1,4 @@
-//! A rig's file, whose format is told by content.
+//! Reads a rig from a DNA or glTF file, detecting the format from the content.
 
 use std::path::{Path, PathBuf};
 
@@ -28,20 +28,20 @@ impl RigFileError {
 
 pub struct RigFile {
     pub rig: Rig,
-    /// What it was read from, if that was a DNA file.
+    /// The parsed source file, if it was a DNA file.
     pub dna: Option<Dna>,
 }
 
-/// A file that is named as one gets a DNA file's messages, whatever it holds.
-pub fn is_meant_as_dna(path: &Path) -> Result<bool> {
+/// A `.dna` file counts as DNA unless it holds a GLB, so that a damaged one gets DNA errors.
+pub fn should_read_as_dna(path: &Path) -> Result<bool> {
     let start = start_of(path)?;
-    let named = has_extension(path, "dna");
-    Ok(is_dna(&start) || (named && !start.starts_with(b"glTF")))
+    let has_dna_name = has_extension(path, "dna");
+    Ok(is_dna(&start) || (has_dna_name && !start.starts_with(b"glTF")))
 }
 
 impl RigFile {
     pub fn read(path: &Path) -> Result<Self> {
-        if !is_meant_as_dna(path)? {
+        if !should_read_as_dna(path)? {
             return Ok(Self { rig: load_gltf(path)?, dna: None });
         }
         let dna = Dna::parse(std::fs::read(path).map_err(FileError::io(path))?)
@@ -49,9 +49,9 @@ impl RigFile {
         Ok(Self { rig: dna.rig(0).map_err(RigFileError::dna(path))?, dna: Some(dna) })
     }
 
-    /// It and the files beside it that hold its geometry.
+    /// Lists `path` and any external glTF buffers that hold its geometry.
     pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
-        let beside = if is_meant_as_dna(path)? { Vec::new() } else { gltf_buffer_files(path)? };
-        Ok([vec![path.into()], beside].concat())
+        let buffers = if should_read_as_dna(path)? { Vec::new() } else { gltf_buffer_files(path)? };
+        Ok([vec![path.into()], buffers].concat())
     }
 }

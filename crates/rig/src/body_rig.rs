@@ -5,12 +5,12 @@ use glam::{Affine3A, EulerRot, Quat, Vec3};
 
 use crate::{Materials, Rig};
 
-/// These four are measured from the mouth, in units of the height from the mouth to the eyes.
+// The next four constants are in units of the eyes' height above the mouth, which is the origin.
 const TO_TOP_OF_SPINE: Vec3 = Vec3::new(0.0, 0.45, -1.5);
 const TO_CHEST: Vec3 = Vec3::new(0.0, -4.0, -1.5);
-const UNDER_CHIN: f32 = -1.0;
+const UNDER_CHIN_Y: f32 = -1.0;
 const NECK_LENGTH: f32 = 0.9;
-/// The line between head and neck rises from the chin to the nape.
+/// The slope of the line between head and neck, which rises from the chin to the nape.
 const JAW_SLOPE: f32 = 0.45;
 
 /// Assigns each vertex of a rig to the head or the body, and to a material.
@@ -20,7 +20,7 @@ pub struct BodyRig {
     pub body_pivot: Vec3,
     /// Each vertex's weight, from 0 on the body to 1 on the head.
     pub head_weights: Vec<f32>,
-    /// The names of a glTF rig's materials, or else of the meshes.
+    /// The names of a glTF rig's materials. For other rigs, each mesh counts as a material.
     pub materials: Vec<String>,
     pub vertex_materials: Vec<Option<u16>>,
 }
@@ -60,24 +60,24 @@ impl Movement {
         Quat::from_euler(EulerRot::YXZ, y, x, z)
     }
 
-    fn about(&self, pivot: Vec3) -> Affine3A {
+    fn transform_about(&self, pivot: Vec3) -> Affine3A {
         let rotation = self.rotation();
         Affine3A::from_rotation_translation(rotation, pivot - rotation * pivot + self.metres)
     }
 }
 
 impl BodyRig {
-    /// `mouth` is where the lips meet at rest, and `to_eyes` the height of the eyes above that.
-    pub fn new(rig: &Rig, materials: Option<&Materials>, mouth: Vec3, to_eyes: f32) -> Self {
+    /// `mouth` is where the lips meet at rest, and `eye_height` is measured up from there.
+    pub fn new(rig: &Rig, materials: Option<&Materials>, mouth: Vec3, eye_height: f32) -> Self {
         let weight = |&vertex: &Vec3| {
-            let at = (vertex - mouth) / to_eyes;
-            let under_jaw = UNDER_CHIN - JAW_SLOPE * at.z.clamp(-2.5, 0.0) - at.y;
+            let p = (vertex - mouth) / eye_height;
+            let under_jaw = UNDER_CHIN_Y - JAW_SLOPE * p.z.clamp(-2.5, 0.0) - p.y;
             smoothstep(1.0 - under_jaw / NECK_LENGTH)
         };
         let (names, vertex_materials) = assign_materials(rig, materials);
         Self {
-            head_pivot: mouth + to_eyes * TO_TOP_OF_SPINE,
-            body_pivot: mouth + to_eyes * TO_CHEST,
+            head_pivot: mouth + eye_height * TO_TOP_OF_SPINE,
+            body_pivot: mouth + eye_height * TO_CHEST,
             head_weights: rig.rest().iter().map(weight).collect(),
             materials: names,
             vertex_materials,
@@ -86,8 +86,8 @@ impl BodyRig {
 
     /// The transforms of the head and of the body.
     pub fn transforms(&self, pose: &BodyPose) -> [Affine3A; 2] {
-        let body = pose.body.about(self.body_pivot);
-        [body * pose.head.about(self.head_pivot), body]
+        let body = pose.body.transform_about(self.body_pivot);
+        [body * pose.head.transform_about(self.head_pivot), body]
     }
 
     /// Applies the head and body movement to a posed face's vertices.
@@ -117,12 +117,12 @@ fn assign_materials(rig: &Rig, materials: Option<&Materials>) -> (Vec<String>, V
     let parts = rig.parts();
     let Some(materials) = materials else {
         let meshes = (0..).zip(&parts.meshes);
-        let per_vertex = meshes.flat_map(|(index, mesh)| vec![Some(index); mesh.points as usize]);
+        let per_vertex = meshes.flat_map(|(index, mesh)| vec![Some(index); mesh.vertices as usize]);
         return (parts.meshes.iter().map(|mesh| mesh.name.clone()).collect(), per_vertex.collect());
     };
-    let listed = materials.gltf.get("materials").and_then(|all| all.as_array());
+    let entries = materials.gltf.get("materials").and_then(|list| list.as_array());
     let names =
-        Vec::from_iter(listed.into_iter().flatten().enumerate().map(|(index, material)| {
+        Vec::from_iter(entries.into_iter().flatten().enumerate().map(|(index, material)| {
             material["name"].as_str().map_or_else(|| index.to_string(), String::from)
         }));
     let (mut per_vertex, mut triangles) = (vec![None; rig.rest().len()], parts.triangles.iter());

@@ -11,18 +11,18 @@ pub struct Control {
     pub min: f32,
     pub max: f32,
     /// The ARKit name that a profile maps to this control, if the control's name is unrecognised.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stands_for: Option<String>,
+    #[serde(rename = "stands_for", default, skip_serializing_if = "Option::is_none")]
+    pub arkit_alias: Option<String>,
 }
 
-/// What speech does to a control.
+/// How lip sync sets a control.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     /// The learned correction moves the control.
     Learned,
-    /// The control follows the driver's curve, if there is one. Audio does not predict blinks,
-    /// no tracker sees the tongue, and a control with an unknown name might do anything.
-    Passed,
+    /// The control follows the driver's curve, if there is one. It is not learned, because audio
+    /// does not predict blinks, no tracker sees the tongue, and unknown controls might do anything.
+    PassThrough,
     /// The control stays at this value.
     Held(f32),
 }
@@ -30,12 +30,12 @@ pub enum Role {
 impl Control {
     /// A control that runs from 0 to 1, as ARKit's do.
     pub fn unit(name: impl Into<String>) -> Self {
-        Self { name: name.into(), min: 0.0, max: 1.0, stands_for: None }
+        Self { name: name.into(), min: 0.0, max: 1.0, arkit_alias: None }
     }
 
     /// The canonical ARKit name. MetaHuman controls have none: their shapes differ from ARKit's.
     pub fn arkit_name(&self) -> Option<&'static str> {
-        let name = self.stands_for.as_ref().unwrap_or(&self.name);
+        let name = self.arkit_alias.as_ref().unwrap_or(&self.name);
         arkit::canonical_name(name).filter(|_| metahuman::stem(name).is_none())
     }
 
@@ -50,7 +50,7 @@ impl Control {
         } else if self.moves_mouth() || self.has_prefix(&["brow", "cheek", "nose", "eyecheek"]) {
             Role::Learned
         } else {
-            Role::Passed
+            Role::PassThrough
         }
     }
 
@@ -70,9 +70,9 @@ impl Control {
 
     /// Whether the lower-case ARKit or MetaHuman name starts with one of `prefixes`.
     fn has_prefix(&self, prefixes: &[&str]) -> bool {
-        let known =
+        let standard_name =
             self.arkit_name().map(str::to_lowercase).or_else(|| metahuman::stem(&self.name));
-        known.is_some_and(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
+        standard_name.is_some_and(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
     }
 }
 
@@ -81,14 +81,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn speech_learns_the_lower_face_and_brows_and_leaves_gaze_and_neck_at_rest() {
+    fn the_lower_face_and_brows_are_learned_and_gaze_and_neck_are_held() {
         let cases = [
             ("mouthSmile_L", Role::Learned),
             ("CTRL_expressions.mouthLipsPurseUL", Role::Learned),
             ("ctrl_expressions_eyecheekraisel", Role::Learned),
-            ("eyeBlinkLeft", Role::Passed),
-            ("CTRL_expressions.tongueUp", Role::Passed),
-            ("mouthful", Role::Passed),
+            ("eyeBlinkLeft", Role::PassThrough),
+            ("CTRL_expressions.tongueUp", Role::PassThrough),
+            ("mouthful", Role::PassThrough),
             ("eyeLookUpLeft", Role::Held(0.0)),
             ("head.qx", Role::Held(0.0)),
             ("head.qw", Role::Held(1.0)),

@@ -7,7 +7,7 @@ use crate::{JOINT_CHANNELS, Product, Rig, skeleton};
 /// The buffers of one evaluation. Reuse them to avoid allocating.
 #[derive(Clone, Debug, Default)]
 pub struct Pose {
-    pub points: Vec<Vec3>,
+    pub vertices: Vec<Vec3>,
     inputs: Vec<f32>,
     /// A contiguous copy of one joint group's inputs, or of their gradient.
     gathered: Vec<f32>,
@@ -26,7 +26,7 @@ fn refill<T: Clone>(buffer: &mut Vec<T>, length: usize, value: T) {
     buffer.resize(length, value);
 }
 
-/// Uses eight running sums, which the compiler can keep in vector registers.
+/// Computes a dot product with eight running sums, which fit in vector registers.
 fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let sums = a
@@ -63,10 +63,10 @@ impl Rig {
     pub fn pose(&self, controls: &[f32]) -> Vec<Vec3> {
         let mut pose = Pose::default();
         self.forward(controls, &mut pose);
-        pose.points
+        pose.vertices
     }
 
-    /// The changes from rest, as [`JOINT_CHANNELS`] values for each joint.
+    /// Each joint's change from rest, as [`JOINT_CHANNELS`] values per joint.
     pub fn joint_changes(&self, controls: &[f32]) -> Vec<f32> {
         let mut pose = Pose::default();
         self.drive_joints(controls, &mut pose);
@@ -90,7 +90,7 @@ impl Rig {
         }
     }
 
-    /// Fills `pose.points`. Controls are not clamped to their ranges.
+    /// Fills `pose.vertices`. Controls are not clamped to their ranges.
     pub fn forward(&self, controls: &[f32], pose: &mut Pose) {
         let parts = self.parts();
         self.drive_joints(controls, pose);
@@ -102,18 +102,18 @@ impl Rig {
         for shape in &parts.shapes {
             let weight = pose.inputs[shape.input as usize];
             if weight != 0.0 {
-                for (&point, &offset) in shape.points.iter().zip(&shape.offsets) {
-                    pose.unskinned[point as usize] += offset * weight;
+                for (&vertex, &offset) in shape.vertices.iter().zip(&shape.offsets) {
+                    pose.unskinned[vertex as usize] += offset * weight;
                 }
             }
         }
-        pose.points.clear();
-        pose.points.extend(pose.unskinned.iter().zip(&parts.skin).map(|(&point, influences)| {
+        pose.vertices.clear();
+        pose.vertices.extend(pose.unskinned.iter().zip(&parts.skin).map(|(&p, influences)| {
             if influences.is_empty() {
-                return point;
+                return p;
             }
             let weighted = influences.iter().map(|influence| {
-                pose.skinning[influence.joint as usize].transform_point3a(point.into())
+                pose.skinning[influence.joint as usize].transform_point3a(p.into())
                     * influence.weight
             });
             weighted.sum::<Vec3A>().into()
@@ -121,12 +121,12 @@ impl Rig {
     }
 
     /// Backpropagates from the vertices of the last [`Rig::forward`] to the controls.
-    pub fn backward(&self, pose: &mut Pose, grad_points: &[Vec3], grad_controls: &mut [f32]) {
+    pub fn backward(&self, pose: &mut Pose, grad_vertices: &[Vec3], grad_controls: &mut [f32]) {
         let parts = self.parts();
         refill(&mut pose.grad_inputs, pose.inputs.len(), 0.0);
-        self.skinning_backward(pose, grad_points);
+        self.skinning_backward(pose, grad_vertices);
         for shape in &parts.shapes {
-            let entries = shape.points.iter().zip(&shape.offsets);
+            let entries = shape.vertices.iter().zip(&shape.offsets);
             let sum: Vec3 =
                 entries.map(|(&p, &offset)| pose.grad_unskinned[p as usize] * offset).sum();
             pose.grad_inputs[shape.input as usize] += sum.element_sum();
@@ -154,8 +154,8 @@ impl Rig {
         }
 
         let (controls, products) = pose.inputs.split_at(parts.controls.len());
-        let (direct, grad_products) = pose.grad_inputs.split_at(parts.controls.len());
-        grad_controls.copy_from_slice(direct);
+        let (grad_direct, grad_products) = pose.grad_inputs.split_at(parts.controls.len());
+        grad_controls.copy_from_slice(grad_direct);
         for ((product, &value), grad) in parts.products.iter().zip(products).zip(grad_products) {
             for (factor, &control) in product.controls.iter().enumerate() {
                 if value < 1.0 && (0.0..=1.0).contains(&controls[control as usize]) {
@@ -169,18 +169,18 @@ impl Rig {
     }
 
     /// Stores the gradients of the unskinned vertices and of the world transforms in `pose`.
-    fn skinning_backward(&self, pose: &mut Pose, grad_points: &[Vec3]) {
+    fn skinning_backward(&self, pose: &mut Pose, grad_vertices: &[Vec3]) {
         refill(&mut pose.grad_joints, pose.world.len(), Affine3A::ZERO);
         pose.grad_unskinned.clear();
-        let vertices = grad_points.iter().zip(&pose.unskinned).zip(&self.parts().skin);
-        for ((&grad_point, &point), influences) in vertices {
+        let entries = grad_vertices.iter().zip(&pose.unskinned).zip(&self.parts().skin);
+        for ((&grad_vertex, &vertex), influences) in entries {
             let mut grad_unskinned =
-                if influences.is_empty() { grad_point.into() } else { Vec3A::ZERO };
+                if influences.is_empty() { grad_vertex.into() } else { Vec3A::ZERO };
             for influence in influences {
                 let joint = influence.joint as usize;
-                let weighted = Vec3A::from(grad_point) * influence.weight;
+                let weighted = Vec3A::from(grad_vertex) * influence.weight;
                 grad_unskinned += pose.skinning[joint].matrix3.transpose() * weighted;
-                pose.grad_joints[joint].matrix3 += skeleton::outer(weighted, point.into());
+                pose.grad_joints[joint].matrix3 += skeleton::outer(weighted, vertex.into());
                 pose.grad_joints[joint].translation += weighted;
             }
             pose.grad_unskinned.push(grad_unskinned.into());
@@ -207,10 +207,10 @@ mod tests {
             let rig = random_rig(seed);
             assert_gradient(
                 |controls| rig.pose(controls),
-                |grad_points, grad_controls| {
+                |grad_vertices, grad_controls| {
                     let mut pose = Pose::default();
                     rig.forward(&CONTROLS, &mut pose);
-                    rig.backward(&mut pose, grad_points, grad_controls);
+                    rig.backward(&mut pose, grad_vertices, grad_controls);
                 },
             );
         }
@@ -230,15 +230,15 @@ mod tests {
             products: vec![Product { controls: vec![0, 0], gain: 4.0 }],
             joints: vec![joint],
             joint_groups: vec![group],
-            meshes: vec![MeshPart { name: "m".into(), points: 1 }],
+            meshes: vec![MeshPart { name: "m".into(), vertices: 1 }],
             positions: vec![Vec3::Z],
             colours: vec![[0; 3]],
-            shapes: vec![BlendShape { input: 1, points: vec![0], offsets: vec![Vec3::Z] }],
+            shapes: vec![BlendShape { input: 1, vertices: vec![0], offsets: vec![Vec3::Z] }],
             skin: vec![vec![Influence { joint: 0, weight: 1.0 }]],
             ..Default::default()
         })
         .unwrap();
-        // The product stops at 1, and the joint's x axis is the world's y, which takes z to x.
+        // The product is capped at 1, and the joint's x axis is the world's y, which takes z to x.
         assert!(rig.pose(&[1.0])[0].distance(Vec3::X * 2.0) < 1e-6);
         assert!(rig.pose(&[0.0])[0].distance(Vec3::Z) < 1e-6);
     }

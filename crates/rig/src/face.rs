@@ -1,4 +1,4 @@
-//! A rig together with the extra shapes that cover what its controls cannot form.
+//! A rig together with extra blend shapes, which add the motion that its controls cannot make.
 
 use glam::Vec3;
 
@@ -11,9 +11,9 @@ use crate::{InvalidRig, Pose, Rig};
 pub struct ExtraShapes {
     /// The indices of the controls that drive the shapes.
     pub controls: Vec<u32>,
-    /// Each control is clamped to its range in training, so that the shapes never extrapolate.
+    /// Each control is clamped to the range seen in training, so the shapes never extrapolate.
     pub ranges: Vec<(f32, f32)>,
-    /// For each shape, its weight per unit of each control read.
+    /// The matrix from controls to shape weights, with a row per shape and a column per control.
     pub mix: Vec<Vec<f32>>,
     /// One offset per vertex, for each shape.
     pub shapes: Vec<Vec<Vec3>>,
@@ -44,15 +44,15 @@ pub struct FacePose {
 }
 
 impl FacePose {
-    pub fn points(&self) -> &[Vec3] {
-        &self.rig.points
+    pub fn vertices(&self) -> &[Vec3] {
+        &self.rig.vertices
     }
 }
 
 impl Face {
     pub fn new(rig: Rig, extra: ExtraShapes) -> Result<Self, InvalidRig> {
         let count = extra.controls.len();
-        let fits_points = |shape: &Vec<Vec3>| {
+        let fits_rig = |shape: &Vec<Vec3>| {
             shape.len() == rig.rest().len() && shape.iter().all(|p| p.is_finite())
         };
         require(
@@ -61,7 +61,7 @@ impl Face {
                 && extra.ranges.iter().all(|(low, high)| low <= high)
                 && extra.mix.len() == extra.shapes.len()
                 && extra.mix.iter().all(|row| row.len() == count)
-                && extra.shapes.iter().chain([&extra.constant]).all(fits_points),
+                && extra.shapes.iter().chain([&extra.constant]).all(fits_rig),
             "the extra shapes were not made for this rig",
         )?;
         Ok(Self { rig, extra })
@@ -82,22 +82,22 @@ impl Face {
     }
 
     /// The face reduced to the given distinct vertices, in that order.
-    pub fn subset(&self, points: &[u32]) -> Self {
+    pub fn subset(&self, vertices: &[u32]) -> Self {
         let extra = ExtraShapes {
             controls: self.extra.controls.clone(),
             ranges: self.extra.ranges.clone(),
             mix: self.extra.mix.clone(),
-            shapes: self.extra.shapes.iter().map(|shape| pick(shape, points)).collect(),
-            constant: pick(&self.extra.constant, points),
+            shapes: self.extra.shapes.iter().map(|shape| pick(shape, vertices)).collect(),
+            constant: pick(&self.extra.constant, vertices),
         };
-        Self { rig: self.rig.subset(points), extra }
+        Self { rig: self.rig.subset(vertices), extra }
     }
 
     /// The posed vertices, given one value per control.
     pub fn pose(&self, controls: &[f32]) -> Vec<Vec3> {
         let mut pose = FacePose::default();
         self.forward(controls, &mut pose);
-        pose.rig.points
+        pose.rig.vertices
     }
 
     pub fn forward(&self, controls: &[f32], pose: &mut FacePose) {
@@ -110,21 +110,21 @@ impl Face {
         let weights = (0..self.extra.shapes.len()).map(|shape| self.extra.weight(shape, controls));
         let shapes = self.extra.shapes.iter().zip(weights);
         for (shape, weight) in shapes.chain([(&self.extra.constant, 1.0f32)]) {
-            for (point, &offset) in pose.rig.points.iter_mut().zip(shape) {
-                *point += offset * weight;
+            for (vertex, &offset) in pose.rig.vertices.iter_mut().zip(shape) {
+                *vertex += offset * weight;
             }
         }
     }
 
     /// Backpropagates from the vertices of the last [`Face::forward`] to the controls.
-    pub fn backward(&self, pose: &mut FacePose, grad_points: &[Vec3], grad_controls: &mut [f32]) {
-        self.rig.backward(&mut pose.rig, grad_points, grad_controls);
+    pub fn backward(&self, pose: &mut FacePose, grad_vertices: &[Vec3], grad_controls: &mut [f32]) {
+        self.rig.backward(&mut pose.rig, grad_vertices, grad_controls);
         for (shape, row) in self.extra.shapes.iter().zip(&self.extra.mix) {
             let grad_weight =
-                shape.iter().zip(grad_points).map(|(&s, &g)| s * g).sum::<Vec3>().element_sum();
+                shape.iter().zip(grad_vertices).map(|(&s, &g)| s * g).sum::<Vec3>().element_sum();
             let inputs = self.extra.controls.iter().zip(row).zip(&pose.within_range);
-            for ((&control, mix), &within) in inputs {
-                if within {
+            for ((&control, mix), &in_range) in inputs {
+                if in_range {
                     grad_controls[control as usize] += grad_weight * mix;
                 }
             }
@@ -142,20 +142,20 @@ mod tests {
         let face = random_face(4);
         assert_gradient(
             |controls| face.pose(controls),
-            |grad_points, grad_controls| {
+            |grad_vertices, grad_controls| {
                 let mut pose = FacePose::default();
                 face.forward(&CONTROLS, &mut pose);
-                face.backward(&mut pose, grad_points, grad_controls);
+                face.backward(&mut pose, grad_vertices, grad_controls);
             },
         );
     }
 
     #[test]
-    fn the_constant_is_kept_and_the_shapes_stop_at_the_range_seen() {
+    fn the_constant_is_added_and_controls_are_clamped_to_the_training_range() {
         let face = random_face(5);
-        let added = |controls: [f32; 4]| face.pose(&controls)[3] - face.rig().pose(&controls)[3];
-        assert!(added([0.0; 4]).distance(face.extra().constant[3]) < 1e-5);
-        assert!(added([0.0, 0.5, 0.0, 0.0]).distance(added([0.0, 1.0, 1.0, 0.0])) < 1e-5);
-        assert!(added([0.0, 0.5, 0.0, 0.0]).distance(added([0.0; 4])) > 0.01);
+        let offset = |controls: [f32; 4]| face.pose(&controls)[3] - face.rig().pose(&controls)[3];
+        assert!(offset([0.0; 4]).distance(face.extra().constant[3]) < 1e-5);
+        assert!(offset([0.0, 0.5, 0.0, 0.0]).distance(offset([0.0, 1.0, 1.0, 0.0])) < 1e-5);
+        assert!(offset([0.0, 0.5, 0.0, 0.0]).distance(offset([0.0; 4])) > 0.01);
     }
 }

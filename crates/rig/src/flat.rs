@@ -1,7 +1,7 @@
 //! A face reduced to some vertices and controls, as the flat tables that the fast kernels read.
 //!
-//! A vertex is `(skin × joints) × (shapes × inputs) + extra × driven`, where `driven` is
-//! `drive × inputs` and places the joints. The inputs are the controls and then the terms.
+//! `inputs` holds the controls, then the [`Term`]s. `driven = drive × inputs` poses the joints.
+//! A vertex is `(skin × joints) × (shapes × inputs) + extra × driven`.
 
 use glam::{Affine3A, Mat3, Vec3};
 
@@ -14,9 +14,9 @@ pub(crate) const PANEL_ROWS: usize = 6;
 #[derive(Clone, Debug)]
 pub struct FlatFace {
     pub controls: usize,
-    /// The rig's products, the clamped controls that the extra shapes read, and a constant 1.
+    /// The rig's products, the clamped controls that the extra shapes read, and a bias of 1.
     pub terms: Vec<Term>,
-    /// The joints, sorted by depth. The first is fixed, and holds the unskinned vertices.
+    /// The joints, sorted by depth. The first is fixed, for vertices that have no skin weights.
     pub joints: Vec<FlatJoint>,
     /// Maps inputs to the joint changes and the extra shapes' weights. Its first row is empty.
     pub drive: Sparse,
@@ -46,7 +46,7 @@ impl Term {
 
 #[derive(Clone, Copy, Debug)]
 pub struct FlatJoint {
-    /// The first joint is its own parent, and that of every root.
+    /// The fixed first joint is the parent of itself and of every root.
     pub parent: u32,
     pub depth: u32,
     /// The row of `drive` for each channel.
@@ -57,15 +57,15 @@ pub struct FlatJoint {
 }
 
 impl FlatFace {
-    pub fn whole(face: &Face) -> Self {
-        let (points, controls) = (face.rig().rest().len() as u32, face.rig().controls().len());
-        Self::new(face, &Vec::from_iter(0..points), &Vec::from_iter(0..controls))
+    pub fn from_face(face: &Face) -> Self {
+        let (vertices, controls) = (face.rig().rest().len() as u32, face.rig().controls().len());
+        Self::new(face, &Vec::from_iter(0..vertices), &Vec::from_iter(0..controls))
     }
 
-    /// Keeps `points`, which may repeat, and the distinct `controls`. Other controls stay at 0.
-    pub fn new(face: &Face, points: &[u32], controls: &[usize]) -> Self {
+    /// Keeps `vertices`, which may repeat, and the distinct `controls`. Other controls stay at 0.
+    pub fn new(face: &Face, vertices: &[u32], controls: &[usize]) -> Self {
         let (rig, extra) = (face.rig(), face.extra());
-        let (columns, mut terms) = kept_inputs(rig, controls);
+        let (columns, mut terms) = select_inputs(rig, controls);
         let first_term = (controls.len() + terms.len()) as u32;
         let clamped = |(&control, &(low, high)): (&u32, &(f32, f32))| {
             let controls = Vec::from_iter(columns[control as usize]);
@@ -73,36 +73,36 @@ impl FlatFace {
             Term { controls, gain, low, high, cap: f32::MAX }
         };
         terms.extend(extra.controls.iter().zip(&extra.ranges).map(clamped));
-        let one = (controls.len() + terms.len()) as u32;
+        let bias = (controls.len() + terms.len()) as u32;
         terms.push(Term::product(vec![], 1.0));
 
-        let (mut joints, indices) = kept_joints(rig, points);
+        let (mut joints, indices) = select_joints(rig, vertices);
         let mut drive = joint_rows(rig, &columns, &indices, &mut joints);
         let first_weight = drive.len() as u32;
         drive.extend(extra.mix.iter().map(|mix| (first_term..).zip(mix.iter().copied()).collect()));
-        drive.push(vec![(one, 1.0)]);
+        drive.push(vec![(bias, 1.0)]);
 
-        let extra_row = |point: u32, axis: usize| {
+        let extra_row = |vertex: u32, axis: usize| {
             let offsets = extra.shapes.iter().chain([&extra.constant]);
-            (first_weight..).zip(offsets.map(|shape| shape[point as usize][axis])).collect()
+            (first_weight..).zip(offsets.map(|shape| shape[vertex as usize][axis])).collect()
         };
-        let skin_row = |&point: &u32| match &rig.parts().skin[point as usize][..] {
+        let skin_row = |&vertex: &u32| match &rig.parts().skin[vertex as usize][..] {
             [] => vec![(0, 1.0)],
-            all => all.iter().map(|i| (indices[i.joint as usize], i.weight)).collect(),
+            skin => skin.iter().map(|i| (indices[i.joint as usize], i.weight)).collect(),
         };
-        let added = points.iter().flat_map(|&point| [0, 1, 2].map(|axis| extra_row(point, axis)));
+        let extra_rows = vertices.iter().flat_map(|&v| [0, 1, 2].map(|axis| extra_row(v, axis)));
         Self {
             controls: controls.len(),
             terms,
-            shapes: Sparse::from_rows(one as usize + 1, shape_rows(rig, points, &columns, one)),
-            skin: Sparse::from_rows(joints.len(), points.iter().map(skin_row).collect()),
-            extra: Sparse::from_rows(drive.len(), added.collect()),
-            drive: Sparse::from_rows(one as usize + 1, drive),
+            shapes: Sparse::from_rows(bias as usize + 1, shape_rows(rig, vertices, &columns, bias)),
+            skin: Sparse::from_rows(joints.len(), vertices.iter().map(skin_row).collect()),
+            extra: Sparse::from_rows(drive.len(), extra_rows.collect()),
+            drive: Sparse::from_rows(bias as usize + 1, drive),
             joints,
         }
     }
 
-    pub fn points(&self) -> usize {
+    pub fn vertices(&self) -> usize {
         self.skin.rows()
     }
 
@@ -111,8 +111,8 @@ impl FlatFace {
     }
 }
 
-/// The new index of each input that can be non-zero, and the products among those inputs.
-fn kept_inputs(rig: &Rig, controls: &[usize]) -> (Vec<Option<u32>>, Vec<Term>) {
+/// The new index of each input that can be non-zero, and a term for each such product.
+fn select_inputs(rig: &Rig, controls: &[usize]) -> (Vec<Option<u32>>, Vec<Term>) {
     let mut columns = vec![None; rig.controls().len()];
     (0..).zip(controls).for_each(|(index, &control)| columns[control] = Some(index));
     let mut products = Vec::new();
@@ -125,22 +125,22 @@ fn kept_inputs(rig: &Rig, controls: &[usize]) -> (Vec<Option<u32>>, Vec<Term>) {
     (columns, products)
 }
 
-/// The joints that `points` depend on, and each rig joint's new index (0 if it is dropped).
-fn kept_joints(rig: &Rig, points: &[u32]) -> (Vec<FlatJoint>, Vec<u32>) {
-    let all = &rig.parts().joints;
-    let (mut needed, mut depths) = (vec![false; all.len()], Vec::new());
-    for influence in points.iter().flat_map(|&point| &rig.parts().skin[point as usize]) {
-        needed[influence.joint as usize] = true;
+/// The joints that `vertices` depend on, and each rig joint's new index (0 if it is dropped).
+fn select_joints(rig: &Rig, vertices: &[u32]) -> (Vec<FlatJoint>, Vec<u32>) {
+    let joints = &rig.parts().joints;
+    let (mut is_needed, mut depths) = (vec![false; joints.len()], Vec::new());
+    for influence in vertices.iter().flat_map(|&vertex| &rig.parts().skin[vertex as usize]) {
+        is_needed[influence.joint as usize] = true;
     }
-    for (index, joint) in all.iter().enumerate().rev() {
-        joint.parent.iter().for_each(|&parent| needed[parent as usize] |= needed[index]);
+    for (index, joint) in joints.iter().enumerate().rev() {
+        joint.parent.iter().for_each(|&parent| is_needed[parent as usize] |= is_needed[index]);
     }
-    for joint in all {
+    for joint in joints {
         depths.push(1 + joint.parent.map_or(0, |parent| depths[parent as usize]));
     }
-    let mut order = Vec::from_iter((0..all.len()).filter(|&joint| needed[joint]));
+    let mut order = Vec::from_iter((0..joints.len()).filter(|&joint| is_needed[joint]));
     order.sort_by_key(|&joint| depths[joint]);
-    let mut indices = vec![0; all.len()];
+    let mut indices = vec![0; joints.len()];
     (1..).zip(&order).for_each(|(index, &joint)| indices[joint] = index);
 
     let fixed = FlatJoint {
@@ -151,15 +151,15 @@ fn kept_joints(rig: &Rig, points: &[u32]) -> (Vec<FlatJoint>, Vec<u32>) {
         rotation: Mat3::IDENTITY,
         inverse_bind: Affine3A::IDENTITY,
     };
-    let flat = |joint: usize| FlatJoint {
-        parent: all[joint].parent.map_or(0, |parent| indices[parent as usize]),
+    let flatten = |joint: usize| FlatJoint {
+        parent: joints[joint].parent.map_or(0, |parent| indices[parent as usize]),
         depth: depths[joint],
-        translation: all[joint].translation,
-        rotation: Mat3::from_quat(all[joint].rotation),
+        translation: joints[joint].translation,
+        rotation: Mat3::from_quat(joints[joint].rotation),
         inverse_bind: rig.inverse_bind[joint],
         rows: [0; JOINT_CHANNELS],
     };
-    ([fixed].into_iter().chain(order.into_iter().map(flat)).collect(), indices)
+    ([fixed].into_iter().chain(order.into_iter().map(flatten)).collect(), indices)
 }
 
 /// Builds the joint matrix group by group, and records each joint's rows in `joints`.
@@ -186,23 +186,23 @@ fn joint_rows(
     rows
 }
 
-fn shape_rows(rig: &Rig, points: &[u32], columns: &[Option<u32>], one: u32) -> Vec<Vec<Entry>> {
+fn shape_rows(rig: &Rig, vertices: &[u32], columns: &[Option<u32>], bias: u32) -> Vec<Vec<Entry>> {
     let mut slots = vec![Vec::new(); rig.rest().len()];
-    points.iter().enumerate().for_each(|(slot, &point)| slots[point as usize].push(slot));
-    let mut rows = vec![[const { Vec::new() }; 3]; points.len()];
-    let mut add = |column: u32, point: u32, offset: Vec3| {
-        for &slot in &slots[point as usize] {
+    vertices.iter().enumerate().for_each(|(slot, &vertex)| slots[vertex as usize].push(slot));
+    let mut rows = vec![[const { Vec::new() }; 3]; vertices.len()];
+    let mut add = |column: u32, vertex: u32, offset: Vec3| {
+        for &slot in &slots[vertex as usize] {
             (0..3).for_each(|axis| rows[slot][axis].push((column, offset[axis])));
         }
     };
     for shape in &rig.parts().shapes {
         if let Some(column) = columns[shape.input as usize] {
-            for (&point, &offset) in shape.points.iter().zip(&shape.offsets) {
-                add(column, point, offset);
+            for (&vertex, &offset) in shape.vertices.iter().zip(&shape.offsets) {
+                add(column, vertex, offset);
             }
         }
     }
     // The rest position comes last, so that the small offsets are summed first, for precision.
-    (0..).zip(rig.rest()).for_each(|(point, &rest)| add(one, point, rest));
+    (0..).zip(rig.rest()).for_each(|(vertex, &rest)| add(bias, vertex, rest));
     rows.into_flattened()
 }

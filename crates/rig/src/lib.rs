@@ -35,7 +35,7 @@ pub use rig::Rig;
 pub use sparse::Sparse;
 pub use store::{RIG_FILES, SHAPES_FILE};
 
-/// Videos and pages aim their camera at the mouth plus this offset, in metres.
+/// Videos and web pages aim their camera at the mouth plus this offset, in metres.
 pub const MOUTH_TO_HEAD_CENTRE: glam::Vec3 = glam::Vec3::new(0.0, 0.056, -0.07);
-/// A view of this height holds a whole head, in metres.
+/// The height of a view that holds a whole head, in metres.
 pub const HEAD_VIEW_HEIGHT: f32 = 0.29;

@@ -10,7 +10,7 @@ pub struct Materials {
     /// The file's `materials`, `textures` and `samplers`, and the extensions that they use.
     pub gltf: Map<String, Value>,
     pub images: Vec<Image>,
-    /// Consecutive runs of the rig's triangles.
+    /// Consecutive runs of the rig's triangles, each with one material.
     pub surfaces: Vec<Surface>,
 }
 
@@ -26,13 +26,13 @@ pub struct Image {
 pub struct Surface {
     pub triangles: usize,
     pub material: Option<usize>,
-    /// Colours and extra UV sets by glTF name, with one row per vertex from `first_point` on.
+    /// Colours and extra UV sets by glTF name, with one row per vertex from `first_vertex` on.
     pub attributes: BTreeMap<String, Vec<Vec<f32>>>,
-    pub first_point: u32,
+    #[serde(rename = "first_point")]
+    pub first_vertex: u32,
 }
 
 impl Materials {
-    /// The name of the file in which an image is stored.
     pub fn image_file(&self, index: usize) -> String {
         let extension =
             self.images[index].mime_type.rsplit(|c: char| !c.is_ascii_alphanumeric()).next();

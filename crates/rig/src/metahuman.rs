@@ -1,4 +1,5 @@
-//! The names of a current MetaHuman's controls, for when no `.dna` file is there to give them.
+//! MetaHuman's control names, for use without a `.dna` file. The sliders of its face board (GUI)
+//! drive raw controls, which deform the face. A stem is a raw control's name without its prefix.
 
 use std::sync::LazyLock;
 
@@ -26,8 +27,8 @@ const EXPRESSIONS: &str = "
     tongueTip[Up|Down|Left|Right] tongue[Wide|Narrow|Press|Roll|Thick|Thin]";
 const QUATERNIONS: &str = "[neck_01|neck_02|head].q[x|y|z|w]";
 
-/// The speech model's curves in output order, each with the raw control that its positive half
-/// drives, and that of its negative half if it has one.
+/// The speech model's sliders in output order. Each line has a slider, the raw control that its
+/// positive values drive, and optionally the one that its negative values drive.
 const SPEECH_CURVES: &str = "
     *_brow_down.ty browDown*
     *_brow_lateral.ty browLateral*
@@ -116,14 +117,14 @@ const FROM_ARKIT: &str = "
     noseSneer* noseWrinkle*
     tongueOut tongueOut";
 
-/// A slider on the face board. Raw controls are named without their prefix.
+/// A slider on the face board, with the stems of the raw controls that it drives.
 pub struct SpeechCurve {
     pub name: String,
     pub positive: String,
     pub negative: Option<String>,
 }
 
-/// The 263 raw controls, as a file spells them.
+/// The 263 raw controls, as a DNA file spells them.
 pub fn raw_names() -> Vec<String> {
     let expressions = EXPRESSIONS.split_whitespace().flat_map(expand);
     expressions.map(|stem| raw_name(&stem)).chain(expand(QUATERNIONS)).collect()
@@ -133,7 +134,7 @@ pub fn raw_name(stem: &str) -> String {
     format!("{PREFIX}.{stem}")
 }
 
-/// What follows the prefix of a raw control, in lower case. Unreal writes `_` for the dot.
+/// Returns a raw control's stem in lower case. The prefix may end in `.` or, in Unreal, in `_`.
 pub fn stem(name: &str) -> Option<String> {
     let name = name.to_lowercase();
     Some(name.strip_prefix(&PREFIX.to_lowercase())?.strip_prefix(['.', '_'])?.into())
@@ -164,8 +165,7 @@ pub fn speech_curves() -> &'static [SpeechCurve] {
     &CURVES
 }
 
-/// Each ARKit name with the stems of its raw controls.
-pub fn from_arkit() -> &'static [(String, Vec<String>)] {
+pub fn arkit_to_raw() -> &'static [(String, Vec<String>)] {
     static PAIRS: LazyLock<Vec<(String, Vec<String>)>> = LazyLock::new(|| {
         let pairs = |(arkit, raw): (&str, &str)| match arkit.strip_suffix('*') {
             Some(stem) => Vec::from(
@@ -199,9 +199,9 @@ mod tests {
         let raw = BTreeSet::from_iter(raw_names());
         let driven = speech_curves().iter().flat_map(|c| c.negative.iter().chain([&c.positive]));
         assert_eq!((raw.len(), speech_curves().len(), driven.clone().count()), (263, 81, 109));
-        let mapped = from_arkit().iter().flat_map(|(_, stems)| stems);
+        let mapped = arkit_to_raw().iter().flat_map(|(_, stems)| stems);
         assert!(driven.chain(mapped).all(|stem| raw.contains(&raw_name(stem))));
-        let names = BTreeSet::from_iter(from_arkit().iter().map(|(name, _)| name.as_str()));
+        let names = BTreeSet::from_iter(arkit_to_raw().iter().map(|(name, _)| name.as_str()));
         assert_eq!(names, BTreeSet::from(arkit::NAMES));
     }
 }

@@ -1,7 +1,7 @@
 //! The editable form of a rig: plain tables that a loader or a generator fills in.
 //!
 //! Everything is in metres and radians, with +y up, the face looking along +z, and +x on the
-//! face's own left. [`crate::Rig::new`] checks the tables once.
+//! character's left. [`crate::Rig::new`] checks the tables once.
 
 use glam::{Quat, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
@@ -13,18 +13,17 @@ pub const JOINT_CHANNELS: usize = 9;
 
 /// A rig before validation.
 ///
-/// Products, joint groups and blend shapes all read one vector of *inputs*: the controls,
-/// followed by the products.
+/// Joint groups and blend shapes read one vector of *inputs*: the controls, then the products.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RigParts {
     pub controls: Vec<Control>,
-    /// The curves of a MetaHuman's face board. Other rigs have none.
+    /// The curves of a MetaHuman's face board (its GUI of sliders). Other rigs have none.
     pub gui: Vec<GuiCurve>,
     pub products: Vec<Product>,
     /// Parents come before their children.
     pub joints: Vec<Joint>,
     pub joint_groups: Vec<JointGroup>,
-    /// Consecutive runs of `positions`.
+    /// The meshes, each of which is a consecutive run of `positions`.
     pub meshes: Vec<MeshPart>,
     /// The rest positions of the vertices of all meshes.
     pub positions: Vec<Vec3>,
@@ -42,14 +41,14 @@ pub struct RigParts {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Uvs {
     pub coordinates: Vec<Vec2>,
-    /// For each of the rig's triangles, its corners among `coordinates`.
+    /// For each of the rig's triangles, its three indices into `coordinates`.
     pub triangles: Vec<[u32; 3]>,
 }
 
 impl Uvs {
-    /// Appends the UVs that follow the first `earlier` triangles. Those without UVs get (0, 0).
-    pub fn add(&mut self, earlier: usize, coordinates: Vec<Vec2>, triangles: &[[u32; 3]]) {
-        self.pad_to(earlier);
+    /// Appends a mesh's UVs. Any of the `preceding` triangles that have no UVs get (0, 0).
+    pub fn add(&mut self, preceding: usize, coordinates: Vec<Vec2>, triangles: &[[u32; 3]]) {
+        self.pad_to(preceding);
         let start = self.coordinates.len() as u32;
         self.coordinates.extend(coordinates);
         self.triangles.extend(triangles.iter().map(|triangle| triangle.map(|c| start + c)));
@@ -78,26 +77,26 @@ pub struct GuiCurve {
     pub pieces: Vec<Piece>,
 }
 
-/// One piece of a piecewise linear function: `slope * x + cut` for `from <= x <= to`.
+/// One piece of a piecewise linear function: `slope * x + intercept` for `from <= x <= to`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Piece {
     pub from: f32,
     pub to: f32,
     pub slope: f32,
-    pub cut: f32,
+    #[serde(rename = "cut")]
+    pub intercept: f32,
 }
 
 impl Piece {
     /// Evaluates the first piece that contains `x`, or returns 0 if none does.
     pub fn evaluate(pieces: &[Self], x: f32) -> f32 {
         let piece = pieces.iter().find(|piece| (piece.from..=piece.to).contains(&x));
-        piece.map_or(0.0, |piece| piece.slope * x + piece.cut)
+        piece.map_or(0.0, |piece| piece.slope * x + piece.intercept)
     }
 }
 
 /// A corrective input: `min(1, gain * product of its controls, each clamped to 0..=1)`.
-///
-/// With no controls it is a constant.
+/// A product with no controls is a constant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Product {
     pub controls: Vec<u32>,
@@ -127,25 +126,26 @@ pub struct JointGroup {
 }
 
 impl JointGroup {
-    /// Each output with its values.
+    /// Iterates over the outputs, each with its row of the matrix.
     pub fn rows(&self) -> impl Iterator<Item = (usize, &[f32])> {
         let outputs = self.outputs.iter().map(|&output| output as usize);
         outputs.zip(self.values.chunks(self.inputs.len().max(1)))
     }
 }
 
-/// A named run of vertices, such as the skin or the teeth.
+/// The name and vertex count of one mesh, such as the skin or the teeth.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MeshPart {
     pub name: String,
-    pub points: u32,
+    #[serde(rename = "points")]
+    pub vertices: u32,
 }
 
 /// Offsets of some vertices, scaled by one input and added before skinning.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BlendShape {
     pub input: u32,
-    pub points: Vec<u32>,
+    pub vertices: Vec<u32>,
     pub offsets: Vec<Vec3>,
 }
 

@@ -13,7 +13,6 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Rig {
     parts: RigParts,
-    /// Each joint's inverse bind matrix.
     pub(crate) inverse_bind: Vec<Affine3A>,
 }
 
@@ -24,8 +23,8 @@ impl Rig {
     }
 
     fn from_validated(parts: RigParts) -> Self {
-        let inverse_bind = skeleton::at_rest(&parts.joints).iter().map(Affine3A::inverse).collect();
-        Self { parts, inverse_bind }
+        let rest = skeleton::rest_world(&parts.joints);
+        Self { inverse_bind: rest.iter().map(Affine3A::inverse).collect(), parts }
     }
 
     pub fn parts(&self) -> &RigParts {
@@ -40,7 +39,7 @@ impl Rig {
         &self.parts.positions
     }
 
-    /// Control values from ARKit weights. Other controls are 0, and unknown names are skipped.
+    /// Converts ARKit weights to control values. Others are 0, and unknown names are skipped.
     pub fn arkit_values(&self, values: &[(&str, f32)]) -> Vec<f32> {
         let (names, values): (Vec<&str>, Vec<f32>) = values.iter().copied().unzip();
         let map = RetargetMap::new(&names, self, &Mapping::new());
@@ -49,79 +48,79 @@ impl Rig {
         self.controls().iter().map(value).collect()
     }
 
-    /// The first control that an ARKit name moves.
+    /// The index of the first control that an ARKit name moves.
     pub fn control_for(&self, arkit_name: &str) -> Option<usize> {
         self.arkit_values(&[(arkit_name, 1.0)]).iter().position(|&value| value != 0.0)
     }
 
-    /// Gives each control with an unrecognised name the ARKit name that `mapping` maps to it.
+    /// Sets `arkit_alias` on each control that has an unrecognised name and is in `mapping`.
     pub fn with_names_from(mut self, mapping: &Mapping) -> Self {
         let aliases = arkit_aliases(mapping);
         for control in &mut self.parts.controls {
-            control.stands_for = aliases.get(control.name.as_str()).map(|&name| name.into());
+            control.arkit_alias = aliases.get(control.name.as_str()).map(|&name| name.into());
         }
         self
     }
 
     /// Each joint's world transform at rest.
     pub fn joint_rest_transforms(&self) -> Vec<Affine3A> {
-        skeleton::at_rest(&self.parts.joints)
+        skeleton::rest_world(&self.parts.joints)
     }
 
     /// The rig reduced to the given distinct vertices, in that order and without triangles.
-    pub fn subset(&self, points: &[u32]) -> Self {
-        let whole = &self.parts;
-        let mut new_index = vec![None; whole.positions.len()];
-        for (new, &old) in (0..).zip(points) {
+    pub fn subset(&self, vertices: &[u32]) -> Self {
+        let full = &self.parts;
+        let mut new_index = vec![None; full.positions.len()];
+        for (new, &old) in (0..).zip(vertices) {
             new_index[old as usize] = Some(new);
         }
-        let cut = |shape: &BlendShape| {
-            let entries = shape.points.iter().zip(&shape.offsets);
-            let (points, offsets) =
+        let restrict = |shape: &BlendShape| {
+            let entries = shape.vertices.iter().zip(&shape.offsets);
+            let (vertices, offsets) =
                 entries.filter_map(|(&p, &offset)| Some((new_index[p as usize]?, offset))).unzip();
-            BlendShape { input: shape.input, points, offsets }
+            BlendShape { input: shape.input, vertices, offsets }
         };
         Self::from_validated(RigParts {
-            controls: whole.controls.clone(),
-            gui: whole.gui.clone(),
-            products: whole.products.clone(),
-            joints: whole.joints.clone(),
-            joint_groups: whole.joint_groups.clone(),
-            meshes: vec![MeshPart { name: "subset".into(), points: points.len() as u32 }],
-            positions: pick(&whole.positions, points),
-            colours: pick(&whole.colours, points),
+            controls: full.controls.clone(),
+            gui: full.gui.clone(),
+            products: full.products.clone(),
+            joints: full.joints.clone(),
+            joint_groups: full.joint_groups.clone(),
+            meshes: vec![MeshPart { name: "subset".into(), vertices: vertices.len() as u32 }],
+            positions: pick(&full.positions, vertices),
+            colours: pick(&full.colours, vertices),
             triangles: Vec::new(),
             uvs: Default::default(),
-            shapes: whole.shapes.iter().map(cut).collect(),
-            skin: pick(&whole.skin, points),
+            shapes: full.shapes.iter().map(restrict).collect(),
+            skin: pick(&full.skin, vertices),
         })
     }
 
     /// The rig with its rest vertices and joints moved by a smooth warp of space.
     ///
-    /// The blend shapes of the controls that `conforms` selects are warped too, so that an eyelid
-    /// still closes. Other shapes keep their offsets.
+    /// The blend shapes of the controls that `warps_shapes_of` selects are warped too, so that an
+    /// eyelid still closes. Other shapes keep their offsets.
     /// Joints that no control moves stay in place, because a MetaHuman shares them with its body.
     pub fn warped(
         &self,
-        map: impl Fn(Vec3) -> Vec3 + Sync,
-        conforms: impl Fn(&Control) -> bool,
+        warp: impl Fn(Vec3) -> Vec3 + Sync,
+        warps_shapes_of: impl Fn(&Control) -> bool,
     ) -> Self {
         let mut parts = self.parts.clone();
-        parts.positions = self.rest().par_iter().map(|&point| map(point)).collect();
+        parts.positions = self.rest().par_iter().map(|&vertex| warp(vertex)).collect();
         for shape in &mut parts.shapes {
-            if parts.controls.get(shape.input as usize).is_some_and(&conforms) {
-                shape.points.par_iter().zip(&mut shape.offsets).for_each(|(&point, offset)| {
+            if parts.controls.get(shape.input as usize).is_some_and(&warps_shapes_of) {
+                shape.vertices.par_iter().zip(&mut shape.offsets).for_each(|(&vertex, offset)| {
                     let (before, after) =
-                        (self.rest()[point as usize], parts.positions[point as usize]);
-                    *offset += (map(before + *offset) - (before + *offset)) - (after - before);
+                        (self.rest()[vertex as usize], parts.positions[vertex as usize]);
+                    *offset += (warp(before + *offset) - (before + *offset)) - (after - before);
                 });
             }
         }
         let (world, driven) = (self.joint_rest_transforms(), self.driven_joints());
         let shift = |joint: usize| {
             let position = Vec3::from(world[joint].translation);
-            if driven[joint] { map(position) - position } else { Vec3::ZERO }
+            if driven[joint] { warp(position) - position } else { Vec3::ZERO }
         };
         for (index, joint) in parts.joints.iter_mut().enumerate() {
             joint.translation += match joint.parent.map(|parent| parent as usize) {
@@ -155,25 +154,25 @@ impl Rig {
     }
 }
 
-pub(crate) fn pick<T: Clone>(all: &[T], indices: &[u32]) -> Vec<T> {
-    indices.iter().map(|&index| all[index as usize].clone()).collect()
+pub(crate) fn pick<T: Clone>(items: &[T], indices: &[u32]) -> Vec<T> {
+    indices.iter().map(|&index| items[index as usize].clone()).collect()
 }
 
 fn validate(parts: &RigParts) -> Result<(), InvalidRig> {
     let below = |indices: &[u32], limit: usize| indices.iter().all(|&n| (n as usize) < limit);
-    let finite = |points: &[Vec3]| points.iter().all(|point| point.is_finite());
-    let (points, joints) = (parts.positions.len(), parts.joints.len());
+    let all_finite = |vertices: &[Vec3]| vertices.iter().all(|vertex| vertex.is_finite());
+    let (vertices, joints) = (parts.positions.len(), parts.joints.len());
     let controls = parts.controls.len();
     let inputs = controls + parts.products.len();
 
-    require(points > 0, "it has no vertices")?;
-    require(finite(&parts.positions), "a vertex position is not finite")?;
-    let in_meshes: usize = parts.meshes.iter().map(|mesh| mesh.points as usize).sum();
+    require(vertices > 0, "it has no vertices")?;
+    require(all_finite(&parts.positions), "a vertex position is not finite")?;
+    let mesh_total: usize = parts.meshes.iter().map(|mesh| mesh.vertices as usize).sum();
     require(
-        [in_meshes, parts.colours.len(), parts.skin.len()] == [points; 3],
+        [mesh_total, parts.colours.len(), parts.skin.len()] == [vertices; 3],
         "its meshes, colours and skin weights have different vertex counts",
     )?;
-    require(below(parts.triangles.as_flattened(), points), "a triangle names a missing vertex")?;
+    require(below(parts.triangles.as_flattened(), vertices), "a triangle names a missing vertex")?;
     require(
         [0, parts.triangles.len()].contains(&parts.uvs.triangles.len())
             && below(parts.uvs.triangles.as_flattened(), parts.uvs.coordinates.len()),
@@ -185,7 +184,7 @@ fn validate(parts: &RigParts) -> Result<(), InvalidRig> {
         require(control.min <= 0.0 && 0.0 <= control.max, "a control's range does not include 0")?;
     }
     for curve in &parts.gui {
-        let mut values = curve.pieces.iter().flat_map(|p| [p.from, p.to, p.slope, p.cut]);
+        let mut values = curve.pieces.iter().flat_map(|p| [p.from, p.to, p.slope, p.intercept]);
         require(
             below(&[curve.control], controls) && values.all(f32::is_finite),
             "its GUI table does not fit the controls",
@@ -216,17 +215,17 @@ fn validate(parts: &RigParts) -> Result<(), InvalidRig> {
     for shape in &parts.shapes {
         require(
             (shape.input as usize) < inputs
-                && below(&shape.points, points)
-                && shape.points.len() == shape.offsets.len(),
+                && below(&shape.vertices, vertices)
+                && shape.vertices.len() == shape.offsets.len(),
             "a blend shape does not fit the controls and vertices",
         )?;
-        require(finite(&shape.offsets), "a blend shape holds a number that is not finite")?;
+        require(all_finite(&shape.offsets), "a blend shape holds a number that is not finite")?;
     }
     for influences in parts.skin.iter().filter(|influences| !influences.is_empty()) {
         let total: f32 = influences.iter().map(|influence| influence.weight).sum();
         require((total - 1.0).abs() < 1e-2, "a vertex's skin weights do not sum to 1")?;
-        let known = influences.iter().all(|influence| (influence.joint as usize) < joints);
-        require(known, "a skin weight names a missing joint")?;
+        let joints_exist = influences.iter().all(|influence| (influence.joint as usize) < joints);
+        require(joints_exist, "a skin weight names a missing joint")?;
     }
     Ok(())
 }
@@ -254,16 +253,16 @@ mod tests {
     }
 
     #[test]
-    fn a_subset_poses_like_the_whole() {
+    fn a_subset_poses_like_the_full_rig() {
         let rig = random_rig(2);
-        let whole = rig.pose(&CONTROLS);
-        assert_eq!(rig.subset(&[7, 2]).pose(&CONTROLS), [whole[7], whole[2]]);
+        let full = rig.pose(&CONTROLS);
+        assert_eq!(rig.subset(&[7, 2]).pose(&CONTROLS), [full[7], full[2]]);
     }
 
     #[test]
     fn joints_follow_a_warp() {
         let (rig, shift) = (random_rig(3), Vec3::new(0.3, -0.2, 0.5));
-        let moved = rig.warped(|point| point + shift, |_| true).pose(&CONTROLS);
+        let moved = rig.warped(|vertex| vertex + shift, |_| true).pose(&CONTROLS);
         for (before, after) in rig.pose(&CONTROLS).iter().zip(moved) {
             assert!(after.distance(*before + shift) < 1e-4);
         }

@@ -4,14 +4,14 @@ use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A};
 
 use crate::{JOINT_CHANNELS, Joint};
 
-/// One joint's local transform, with the intermediate values that its gradient needs.
-struct Local {
+/// Also holds the intermediate values that the gradient needs.
+struct LocalTransform {
     /// The rest rotation, and the rotation after each of the z, y and x angles.
     rotations: [Mat3A; 4],
     transform: Affine3A,
 }
 
-impl Local {
+impl LocalTransform {
     fn new(joint: &Joint, change: &[f32]) -> Self {
         let rest = Mat3A::from_quat(joint.rotation);
         let after_z = rest * Mat3A::from_rotation_z(change[5]);
@@ -33,7 +33,7 @@ impl Joint {
     }
 }
 
-pub(crate) fn at_rest(joints: &[Joint]) -> Vec<Affine3A> {
+pub(crate) fn rest_world(joints: &[Joint]) -> Vec<Affine3A> {
     let mut world = Vec::new();
     forward(joints, &vec![0.0; JOINT_CHANNELS * joints.len()], &mut world);
     world
@@ -42,7 +42,7 @@ pub(crate) fn at_rest(joints: &[Joint]) -> Vec<Affine3A> {
 pub(crate) fn forward(joints: &[Joint], changes: &[f32], world: &mut Vec<Affine3A>) {
     world.clear();
     for (joint, change) in joints.iter().zip(changes.chunks_exact(JOINT_CHANNELS)) {
-        let local = Local::new(joint, change).transform;
+        let local = LocalTransform::new(joint, change).transform;
         world.push(joint.parent.map_or(local, |parent| world[parent as usize] * local));
     }
 }
@@ -57,7 +57,7 @@ pub(crate) fn backward(
 ) {
     for (index, joint) in joints.iter().enumerate().rev() {
         let channels = JOINT_CHANNELS * index..JOINT_CHANNELS * (index + 1);
-        let local = Local::new(joint, &changes[channels.clone()]);
+        let local = LocalTransform::new(joint, &changes[channels.clone()]);
         let mut grad_local = grad_world[index];
         if let Some(parent) = joint.parent.map(|parent| parent as usize) {
             let grad_parent = grad_left_factor(&grad_local, &local.transform);

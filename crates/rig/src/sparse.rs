@@ -1,4 +1,4 @@
-//! A sparse matrix, stored row by row.
+//! A sparse matrix in compressed sparse row (CSR) form.
 
 /// A column index and its value. A row may list a column twice, and the values add up.
 pub type Entry = (u32, f32);

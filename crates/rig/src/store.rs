@@ -49,7 +49,7 @@ impl Rig {
     pub fn save(&self, folder: &Path) -> Result<(), RigError> {
         let parts = self.parts();
         let [tables_path, arrays_path] = RIG_FILES.map(|name| folder.join(name));
-        let stored = |joint: &Joint| StoredJoint {
+        let to_stored = |joint: &Joint| StoredJoint {
             name: joint.name.clone(),
             parent: joint.parent,
             translation: joint.translation.into(),
@@ -60,7 +60,7 @@ impl Rig {
             controls: parts.controls.clone(),
             gui: parts.gui.clone(),
             products: parts.products.clone(),
-            joints: parts.joints.iter().map(stored).collect(),
+            joints: parts.joints.iter().map(to_stored).collect(),
             joint_groups: groups()
                 .map(|g| StoredGroup { inputs: g.inputs.clone(), outputs: g.outputs.clone() })
                 .collect(),
@@ -81,8 +81,8 @@ impl Rig {
         file.triples("uv_faces", &parts.uvs.triangles)?;
         file.list("joint_values", &Vec::from_iter(groups().flat_map(|g| g.values.clone())))?;
         file.list("shape_inputs", &Vec::from_iter(shapes().map(|s| s.input)))?;
-        file.list("shape_sizes", &Vec::from_iter(shapes().map(|s| s.points.len() as u32)))?;
-        file.list("shape_points", &Vec::from_iter(shapes().flat_map(|s| s.points.clone())))?;
+        file.list("shape_sizes", &Vec::from_iter(shapes().map(|s| s.vertices.len() as u32)))?;
+        file.list("shape_points", &Vec::from_iter(shapes().flat_map(|s| s.vertices.clone())))?;
         file.points("shape_offsets", &Vec::from_iter(shapes().flat_map(|s| s.offsets.clone())))?;
         file.list("skin_sizes", &Vec::from_iter(parts.skin.iter().map(|s| s.len() as u32)))?;
         file.list("skin_joints", &Vec::from_iter(skin().map(|i| i.joint)))?;
@@ -106,8 +106,8 @@ impl Rig {
         let mut entries =
             file.list::<u32>("shape_points")?.into_iter().zip(file.points("shape_offsets")?);
         let shape = |(input, size): (u32, u32)| {
-            let (points, offsets) = entries.by_ref().take(size as usize).unzip();
-            BlendShape { input, points, offsets }
+            let (vertices, offsets) = entries.by_ref().take(size as usize).unzip();
+            BlendShape { input, vertices, offsets }
         };
         let shape_inputs = file.list::<u32>("shape_inputs")?.into_iter();
         let shapes = shape_inputs.zip(file.list("shape_sizes")?).map(shape).collect();
@@ -183,8 +183,8 @@ mod tests {
         let (face, folder) = (random_face(6), tempfile::tempdir().unwrap());
         face.rig().save(folder.path()).unwrap();
         face.save_shapes(folder.path()).unwrap();
-        let read = Face::load_shapes(Rig::load(folder.path()).unwrap(), folder.path()).unwrap();
-        assert_eq!(read.rig().parts(), face.rig().parts());
-        assert_eq!(read.extra(), face.extra());
+        let loaded = Face::load_shapes(Rig::load(folder.path()).unwrap(), folder.path()).unwrap();
+        assert_eq!(loaded.rig().parts(), face.rig().parts());
+        assert_eq!(loaded.extra(), face.extra());
     }
 }

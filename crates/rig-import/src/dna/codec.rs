@@ -17,9 +17,9 @@ pub(crate) struct Writer {
 
 impl Reader<'_> {
     fn take<const N: usize>(&mut self) -> Option<[u8; N]> {
-        let taken = *self.bytes.get(self.position..)?.first_chunk()?;
+        let chunk = *self.bytes.get(self.position..)?.first_chunk()?;
         self.position += N;
-        Some(taken)
+        Some(chunk)
     }
 }
 
@@ -46,7 +46,7 @@ impl_codec_for_numbers!(u8, u16, u32, i32, f32);
 
 impl<T: Codec> Codec for Vec<T> {
     fn read(reader: &mut Reader) -> Option<Self> {
-        // The list grows only as its entries are read, so a false count allocates nothing.
+        // The list grows only as its entries are read, so a corrupt count cannot exhaust memory.
         (0..u32::read(reader)?).map(|_| T::read(reader)).collect()
     }
 
@@ -83,10 +83,10 @@ impl<T: Codec> Codec for Framed<T> {
     fn read(reader: &mut Reader) -> Option<Self> {
         let size = u32::read(reader)? as usize;
         let end = size.checked_add(if reader.sizes_are_ends { 0 } else { reader.position })?;
-        let mut inner = Reader { bytes: reader.bytes.get(..end)?, ..*reader };
-        let fields = T::read(&mut inner)?;
+        let mut record = Reader { bytes: reader.bytes.get(..end)?, ..*reader };
+        let fields = T::read(&mut record)?;
         reader.position = end;
-        Some(Self { fields, unknown: inner.bytes[inner.position..].into() })
+        Some(Self { fields, unknown: record.bytes[record.position..].into() })
     }
 
     fn write(&self, writer: &mut Writer) {

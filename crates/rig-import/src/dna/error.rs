@@ -1,4 +1,4 @@
-/// Each message follows the file's name, which the caller adds.
+/// The caller puts the file's name in front of each message.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum DnaError {
     #[error("is not a DNA file. Export the head's .dna from MetaHuman Creator or Maya")]

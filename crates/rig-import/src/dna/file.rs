@@ -10,7 +10,7 @@ const MAGIC: &[u8] = b"DNA";
 const GENERATION: u16 = 2;
 /// These layers have version 1.1, and all optional layers have version 1.0.
 const REQUIRED_LAYERS: [&str; 4] = ["desc", "defn", "bhvr", "geom"];
-/// The version in which [`Dna::encode`] writes.
+/// The minor version that [`Dna::encode`] writes.
 const WRITTEN_VERSION: u16 = 5;
 
 pub fn is_dna(start: &[u8]) -> bool {
@@ -21,21 +21,21 @@ pub struct Dna {
     /// The minor version, such as 5 for format 2.5.
     pub version: u16,
     pub layers: Layers,
-    /// The ids of the layers that are not known, which are kept but not read.
-    pub skipped: Vec<String>,
+    /// The ids of unrecognised layers. Their bytes are preserved but not parsed.
+    pub unknown_layers: Vec<String>,
     pub(crate) rotations: Rotations,
     pub(crate) clockwise: bool,
     pub(crate) twists: Vec<Twist>,
     pub(crate) unsupported: Option<&'static str>,
     bytes: Vec<u8>,
-    starts: [usize; 4],
+    layer_starts: [usize; 4],
 }
 
 struct Index<'a> {
     bytes: &'a [u8],
     version: u16,
     entries: Vec<(&'static str, Range<usize>)>,
-    skipped: Vec<String>,
+    unknown_layers: Vec<String>,
 }
 
 impl<'a> Index<'a> {
@@ -45,7 +45,7 @@ impl<'a> Index<'a> {
         if generation != GENERATION {
             return Err(DnaError::Generation(generation));
         }
-        let mut index = Self { bytes, version, entries: Vec::new(), skipped: Vec::new() };
+        let mut index = Self { bytes, version, entries: Vec::new(), unknown_layers: Vec::new() };
         index.read_entries(&mut reader).ok_or(DnaError::Damaged("list of layers"))?;
         Ok(index)
     }
@@ -67,7 +67,7 @@ impl<'a> Index<'a> {
             let mut known = REQUIRED_LAYERS.map(|id| (id, [1, 1])).into_iter().chain(optional);
             match known.find(|known| known.0.as_bytes() == id && known.1 == version) {
                 Some((id, _)) => self.entries.push((id, start..end)),
-                None => self.skipped.push(id.escape_ascii().to_string()),
+                None => self.unknown_layers.push(id.escape_ascii().to_string()),
             }
         }
         Some(())
@@ -110,8 +110,8 @@ impl Dna {
             return Err(DnaError::NotDna);
         }
         let index = Index::read(&bytes)?;
-        let mut starts = [0; 4];
-        for (start, id) in starts.iter_mut().zip(REQUIRED_LAYERS) {
+        let mut layer_starts = [0; 4];
+        for (start, id) in layer_starts.iter_mut().zip(REQUIRED_LAYERS) {
             *start = index.span(id).ok_or(DnaError::MissingLayer(id))?.start;
         }
         let layers = Layers {
@@ -122,7 +122,7 @@ impl Dna {
             rbf: index.or_empty("rbfb")?,
             rbf_routes: index.or_empty("rbfe")?,
         };
-        // The winding came with version 2.8, after the 16 bytes of the rotations.
+        // Since version 2.8, the winding order follows the 16 bytes of the rotations.
         let winding = if index.version >= 8 { index.layer::<[u8; 17]>("dsce")? } else { None };
         Ok(Self {
             version: index.version,
@@ -131,8 +131,8 @@ impl Dna {
             clockwise: winding.is_some_and(|bytes| bytes[16] == 1),
             twists: index.or_empty::<[Vec<Twist>; 2]>("twsw")?.concat(),
             unsupported: index.unsupported()?,
-            skipped: index.skipped,
-            starts,
+            unknown_layers: index.unknown_layers,
+            layer_starts,
             bytes,
         })
     }
@@ -140,7 +140,7 @@ impl Dna {
     /// Returns the file with its required layers replaced by `layers`, whose sizes must match.
     pub(crate) fn with_layers(&self, layers: &Layers) -> Vec<u8> {
         let mut bytes = self.bytes.clone();
-        for (id, start) in REQUIRED_LAYERS.into_iter().zip(self.starts) {
+        for (id, start) in REQUIRED_LAYERS.into_iter().zip(self.layer_starts) {
             let mut writer = Writer { bytes: vec![0; start], sizes_are_ends: self.version <= 1 };
             write_layer(layers, id, &mut writer);
             bytes[start..writer.bytes.len()].copy_from_slice(&writer.bytes[start..]);

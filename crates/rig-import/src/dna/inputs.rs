@@ -1,4 +1,4 @@
-//! Converts the file's vector of controls to a rig's controls and products, with the neck at rest.
+//! Converts the file's control vector to a rig's controls and products, with the neck at rest.
 
 use alive_rig::{Control, GuiCurve, Piece, Product, metahuman};
 
@@ -15,7 +15,7 @@ pub(crate) struct Source {
 
 #[derive(Clone, Copy)]
 enum Entry {
-    Varies(u32),
+    Input(u32),
     Constant(f32),
 }
 
@@ -30,12 +30,12 @@ impl Inputs {
     pub fn new(layers: &Layers) -> Result<Self, DnaError> {
         let (behavior, names) = (&layers.behavior, &layers.definition.raw_names);
         let controls: Vec<Control> = names.iter().map(|name| Control::unit(text(name))).collect();
-        let raw = |(index, control): (u32, &Control)| {
-            metahuman::quaternion_rest(&control.name).map_or(Entry::Varies(index), Entry::Constant)
+        let raw_entry = |(index, control): (u32, &Control)| {
+            metahuman::quaternion_rest(&control.name).map_or(Entry::Input(index), Entry::Constant)
         };
         let psds = controls.len()..controls.len() + usize::from(behavior.psds);
-        let mut entries: Vec<Entry> = (0..).zip(&controls).map(raw).collect();
-        entries.extend(psds.clone().map(|psd| Entry::Varies(psd as u32)));
+        let mut entries: Vec<Entry> = (0..).zip(&controls).map(raw_entry).collect();
+        entries.extend(psds.clone().map(|psd| Entry::Input(psd as u32)));
         entries.extend(rbf_at_rest(layers, &entries)?.into_iter().map(Entry::Constant));
 
         let (rows, columns, values) =
@@ -52,10 +52,10 @@ impl Inputs {
             product.gain *= value;
             match entry(&entries, column)? {
                 Entry::Constant(constant) => product.gain *= constant.clamp(0.0, 1.0),
-                Entry::Varies(control) if (control as usize) < psds.start => {
+                Entry::Input(control) if (control as usize) < psds.start => {
                     product.controls.push(control)
                 }
-                Entry::Varies(_) => {
+                Entry::Input(_) => {
                     return Err(DnaError::NotEvaluated("PSDs that read other PSDs"));
                 }
             }
@@ -67,14 +67,14 @@ impl Inputs {
 
     /// Returns the source of an entry, or `None` if the entry is always 0.
     pub fn source(&self, index: u16) -> Result<Option<Source>, DnaError> {
-        let one = (self.controls.len() + self.products.len() - 1) as u32;
+        let bias = (self.controls.len() + self.products.len() - 1) as u32;
         let is_zero = |input: u32| {
             let product = (input as usize).checked_sub(self.controls.len());
             product.is_some_and(|product| self.products[product].gain == 0.0)
         };
         Ok(match entry(&self.entries, index)? {
-            Entry::Varies(input) => (!is_zero(input)).then_some(Source { input, factor: 1.0 }),
-            Entry::Constant(factor) => (factor != 0.0).then_some(Source { input: one, factor }),
+            Entry::Input(input) => (!is_zero(input)).then_some(Source { input, factor: 1.0 }),
+            Entry::Constant(factor) => (factor != 0.0).then_some(Source { input: bias, factor }),
         })
     }
 }
@@ -86,15 +86,15 @@ fn entry(entries: &[Entry], index: u16) -> Result<Entry, DnaError> {
 }
 
 /// Evaluates the RBF controls with the neck at rest, where each solver picks only its rest pose.
-fn rbf_at_rest(layers: &Layers, before: &[Entry]) -> Result<Vec<f32>, DnaError> {
+fn rbf_at_rest(layers: &Layers, entries: &[Entry]) -> Result<Vec<f32>, DnaError> {
     let (rbf, routes) = (&layers.rbf, &layers.rbf_routes);
-    // Before version 2.5, each pose has a control of its own.
+    // Before version 2.5, there is one control per pose.
     let count = if routes.routes.is_empty() { rbf.poses.len() } else { routes.control_names.len() };
     let mut controls = vec![0.0; count];
     let constants = |inputs: &[u16]| -> Result<Vec<f32>, DnaError> {
-        let constant = |&index: &u16| match entry(before, index)? {
+        let constant = |&index: &u16| match entry(entries, index)? {
             Entry::Constant(value) => Ok(value),
-            Entry::Varies(_) => {
+            Entry::Input(_) => {
                 Err(DnaError::NotEvaluated("RBF solvers that read more than the neck"))
             }
         };
@@ -108,7 +108,7 @@ fn rbf_at_rest(layers: &Layers, before: &[Entry]) -> Result<Vec<f32>, DnaError> 
         let Some((&pose, _)) = poses.find(|(_, target)| is_rest(target)) else { continue };
         let missing = || inconsistent("an RBF solver names a missing pose or control");
         let scale = rbf.poses.get(usize::from(pose)).ok_or_else(missing)?.scale;
-        let outputs = vec![pose.wrapping_add(before.len() as u16)];
+        let outputs = vec![pose.wrapping_add(entries.len() as u16)];
         let direct_route = RbfRoute { inputs: vec![], outputs, weights: vec![1.0] };
         let route = if routes.routes.is_empty() {
             &direct_route
@@ -122,7 +122,7 @@ fn rbf_at_rest(layers: &Layers, before: &[Entry]) -> Result<Vec<f32>, DnaError> 
         };
         for (&output, route_weight) in route.outputs.iter().zip(&route.weights) {
             let control =
-                usize::from(output).checked_sub(before.len()).and_then(|c| controls.get_mut(c));
+                usize::from(output).checked_sub(entries.len()).and_then(|c| controls.get_mut(c));
             *control.ok_or_else(missing)? += weight * route_weight;
         }
     }
@@ -138,16 +138,16 @@ pub(crate) fn gui_curves(layers: &Layers) -> Result<Vec<GuiCurve>, DnaError> {
         return Err(inconsistent("the lists of its GUI table differ in length"));
     }
     let rows = Vec::from_iter(0..table.inputs.len());
-    let ends = |row: usize| (table.inputs[row], table.outputs[row]);
+    let key = |row: usize| (table.inputs[row], table.outputs[row]);
     let curve = |rows: &[usize]| {
-        let (gui, control) = ends(rows[0]);
+        let (gui, control) = key(rows[0]);
         let name =
             layers.definition.gui_names.get(usize::from(gui)).filter(|name| name.len() <= 256);
         let piece = |&row: &usize| Piece {
             from: table.from[row].min(table.to[row]),
             to: table.from[row].max(table.to[row]),
             slope: table.slope[row],
-            cut: table.cut[row],
+            intercept: table.cut[row],
         };
         Ok(GuiCurve {
             name: text(name.ok_or_else(|| inconsistent("its GUI table names a missing control"))?),
@@ -155,5 +155,5 @@ pub(crate) fn gui_curves(layers: &Layers) -> Result<Vec<GuiCurve>, DnaError> {
             pieces: rows.iter().map(piece).collect(),
         })
     };
-    rows.chunk_by(|&a, &b| ends(a) == ends(b)).map(curve).collect()
+    rows.chunk_by(|&a, &b| key(a) == key(b)).map(curve).collect()
 }

@@ -1,4 +1,4 @@
-//! The layers of a file, field by field as they are stored. Nothing here has been validated.
+//! A DNA file's layers (its top-level sections), field by field and not yet validated.
 
 pub use crate::dna::codec::Framed;
 use crate::dna::codec::{Codec, Reader, Writer, records};
@@ -26,7 +26,7 @@ records! {
         database: Text,
     }
 
-    /// LOD `n` uses `lists[list_of_lod[n]]`.
+    /// Level of detail (LOD) `n` uses `lists[list_of_lod[n]]`.
     LodMap { list_of_lod: Vec<u16>, lists: Vec<Vec<u16>> }
 
     /// The `defn` layer.
@@ -133,7 +133,7 @@ records! {
     MlGraph { lods: Vec<LodMap>, operations: Vec<Vec<MlOperation>> }
 }
 
-/// The layers that shape a face.
+/// The layers that are needed to pose a face.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layers {
     pub descriptor: Descriptor,

@@ -1,6 +1,6 @@
 //! MetaHuman DNA files: reading them, the rig that they hold, and writing a reshaped rig back.
 //!
-//! The layout and the evaluation follow Epic's OpenRigLogic, for a head whose neck is still.
+//! The layout and the evaluation follow Epic's OpenRigLogic, with the neck fixed in its rest pose.
 
 mod codec;
 mod error;

@@ -45,21 +45,21 @@ impl Dna {
             return Err(DnaError::NotEvaluated(feature));
         }
         // A file's "right" may be the viewer's, so the joints' names decide which side is left.
-        let built = self.build_in(lod, Space::new(self, false)?)?;
+        let built = self.build_in_space(lod, Space::new(self, false)?)?;
         let leftness = |(joint, transform): (&Joint, glam::Affine3A)| {
             (f32::from(joint.name.contains("_L_")) - f32::from(joint.name.contains("_R_")))
                 * transform.translation.x
         };
         let joints = built.rig.parts().joints.iter().zip(built.rig.joint_rest_transforms());
-        let sideways = self.layers.descriptor.axes.contains(&1);
-        if sideways && joints.map(leftness).sum::<f32>() < 0.0 {
-            self.build_in(lod, Space::new(self, true)?)
+        let has_right_axis = self.layers.descriptor.axes.contains(&1);
+        if has_right_axis && joints.map(leftness).sum::<f32>() < 0.0 {
+            self.build_in_space(lod, Space::new(self, true)?)
         } else {
             Ok(built)
         }
     }
 
-    fn build_in(&self, lod: usize, space: Space) -> Result<BuiltLod, DnaError> {
+    fn build_in_space(&self, lod: usize, space: Space) -> Result<BuiltLod, DnaError> {
         let joints = parents_first(&self.layers.definition.parents)?;
         let mut joint_indices = vec![0; joints.len()];
         (0..).zip(&joints).for_each(|(index, &stored)| joint_indices[stored] = index);
@@ -83,21 +83,21 @@ impl Dna {
 }
 
 fn parents_first(parents: &[u16]) -> Result<Vec<usize>, DnaError> {
-    let (mut order, mut placed) = (Vec::new(), vec![false; parents.len()]);
+    let (mut order, mut is_placed) = (Vec::new(), vec![false; parents.len()]);
     for mut joint in 0..parents.len() {
         let mut ancestors = Vec::new();
-        while !*placed.get(joint).ok_or_else(|| inconsistent("a joint's parent is missing"))? {
-            placed[joint] = true;
+        while !*is_placed.get(joint).ok_or_else(|| inconsistent("a joint's parent is missing"))? {
+            is_placed[joint] = true;
             ancestors.push(joint);
             joint = parents[joint].into();
         }
-        // A loop comes out with a child before its parent, which the rig then refuses.
+        // A cycle puts a child before its parent, which `Rig::new` then rejects.
         order.extend(ancestors.into_iter().rev());
     }
     Ok(order)
 }
 
-/// Returns how many of a list's first entries a level of detail uses.
+/// A level of detail uses only the start of a list. Returns the length of that part.
 fn used_count(counts: &[u16], lod: usize, length: usize) -> Result<usize, DnaError> {
     let count = counts.get(lod).map(|&count| usize::from(count)).or((length == 0).then_some(0));
     let too_short = || inconsistent("a list is too short for its LOD");
@@ -130,11 +130,11 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// A later row overrides an earlier one with the same output. Twist and swing override a
-    /// joint's rotation, and are zero while the neck is still. So rows are read in reverse.
+    /// Reads rows in reverse, because the last row for an output wins. It skips rotations that
+    /// the twist and swing layer overrides, since those are zero while the neck is at rest.
     fn add_groups(&mut self) -> Result<(), DnaError> {
-        let twisted = self.dna.twists.iter().flat_map(|twist| &twist.joints);
-        let mut claimed: BTreeSet<usize> = twisted
+        let twist_joints = self.dna.twists.iter().flat_map(|twist| &twist.joints);
+        let mut seen_outputs: BTreeSet<usize> = twist_joints
             .flat_map(|&joint| (3..6).map(move |c| JOINT_CHANNELS * usize::from(joint) + c))
             .collect();
         for stored in self.dna.layers.behavior.groups.iter().rev() {
@@ -152,7 +152,7 @@ impl Builder<'_> {
                 let joint = self.joint_index(output / JOINT_CHANNELS)?;
                 let is_root = self.parts.joints[joint as usize].parent.is_none();
                 let (channel, factor) = self.space.channel(output % JOINT_CHANNELS, is_root);
-                if claimed.insert(output) && !columns.is_empty() {
+                if seen_outputs.insert(output) && !columns.is_empty() {
                     let values = &stored.values[row * stored.inputs.len()..];
                     group.outputs.push(JOINT_CHANNELS as u32 * joint + channel as u32);
                     group.values.extend(
@@ -196,7 +196,7 @@ impl Builder<'_> {
             Vec::from_iter(mesh.faces.iter().flat_map(|face| {
                 face.windows(2).skip(1).flat_map(|edge| [face[0], edge[b], edge[c]])
             }));
-        if let Some((coordinates, indices)) = uvs(mesh, &corners) {
+        if let Some((coordinates, indices)) = mesh_uvs(mesh, &corners) {
             self.parts.uvs.add(self.parts.triangles.len(), coordinates, indices.as_chunks().0);
         }
         let corner =
@@ -219,7 +219,7 @@ impl Builder<'_> {
             let offset = |delta: Vec3| self.space.vector(delta) * source.factor;
             self.parts.shapes.push(BlendShape {
                 input: source.input,
-                points: target.positions.iter().map(vertex).collect::<Result<_, _>>()?,
+                vertices: target.positions.iter().map(vertex).collect::<Result<_, _>>()?,
                 offsets: vectors(&target.deltas)?.into_iter().map(offset).collect(),
             });
             self.shapes.push((index, target_index));
@@ -227,16 +227,16 @@ impl Builder<'_> {
         self.parts.positions.extend(positions.iter().map(|&position| self.space.vector(position)));
         self.parts.skin.resize(self.parts.positions.len(), Vec::new());
         self.parts.colours.resize(self.parts.positions.len(), colour(&name));
-        self.parts.meshes.push(MeshPart { name, points: positions.len() as u32 });
+        self.parts.meshes.push(MeshPart { name, vertices: positions.len() as u32 });
         Ok(())
     }
 }
 
 /// Returns a mesh's UVs and each corner's UV index, or `None` if any is missing.
-fn uvs(mesh: &Mesh, corners: &[u32]) -> Option<(Vec<Vec2>, Vec<u32>)> {
+fn mesh_uvs(mesh: &Mesh, corners: &[u32]) -> Option<(Vec<Vec2>, Vec<u32>)> {
     // A DNA file measures v from the bottom of the image.
-    let each = mesh.uvs[0].iter().zip(&mesh.uvs[1]).map(|(&u, &v)| Vec2::new(u, 1.0 - v));
-    let coordinates = Vec::from_iter(each);
+    let flipped = mesh.uvs[0].iter().zip(&mesh.uvs[1]).map(|(&u, &v)| Vec2::new(u, 1.0 - v));
+    let coordinates = Vec::from_iter(flipped);
     let index = |&corner: &u32| {
         mesh.corners[1].get(corner as usize).copied().filter(|&n| (n as usize) < coordinates.len())
     };
@@ -247,6 +247,6 @@ fn uvs(mesh: &Mesh, corners: &[u32]) -> Option<(Vec<Vec2>, Vec<u32>)> {
 /// Picks a colour by mesh name. DNA files have none, and a single-colour face is hard to judge.
 fn colour(mesh: &str) -> [u8; 3] {
     let kinds = [("lash", [60, 45, 40]), ("eye", [235, 235, 235]), ("teeth", [228, 222, 208])];
-    let found = kinds.into_iter().find(|(kind, _)| mesh.to_lowercase().contains(kind));
-    found.map_or([214, 170, 148], |kind| kind.1)
+    let matching = kinds.into_iter().find(|(kind, _)| mesh.to_lowercase().contains(kind));
+    matching.map_or([214, 170, 148], |kind| kind.1)
 }

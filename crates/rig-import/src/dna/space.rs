@@ -1,4 +1,4 @@
-//! Converts between a file's units, axes and rotation order and a rig's.
+//! Converts units, axes and rotation order between a DNA file and a rig.
 //!
 //! A rig has one fixed rotation order. A joint's local frame is arbitrary, because only its change
 //! from rest moves the skin. So each frame's axes are relabelled until the two orders match.
@@ -12,11 +12,11 @@ use crate::dna::{Dna, DnaError};
 const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
 
 pub(crate) struct Space {
-    /// The file's axes become the rig's through `world`, or through `local` in a joint's frame.
-    /// Both only swap and negate.
+    /// `world` maps the file's axes to the rig's, and `local` does the same in a joint's frame.
+    /// Both matrices only swap and negate axes.
     world: Mat3,
     local: Mat3,
-    metres: f32,
+    metres_per_unit: f32,
     /// The signed radians per stored angle unit, for each axis.
     radians: Vec3,
     order: [usize; 3],
@@ -43,7 +43,7 @@ impl Space {
             valid.then_some(Self {
                 world,
                 local: Mat3::from_cols(first, second, third).transpose(),
-                metres: [0.01, 1.0].get(usize::from(descriptor.length_unit)).copied()?,
+                metres_per_unit: [0.01, 1.0].get(usize::from(descriptor.length_unit)).copied()?,
                 radians: Vec3::from_array(rotations.signs.map(|sign| sign as f32)) * radians,
                 order,
             })
@@ -65,11 +65,11 @@ impl Space {
     }
 
     pub fn translation(&self, stored: Vec3, is_root: bool) -> Vec3 {
-        self.parent_frame(is_root) * stored * self.metres
+        self.parent_frame(is_root) * stored * self.metres_per_unit
     }
 
     pub fn to_file_translation(&self, converted: Vec3, is_root: bool) -> Vec3 {
-        self.parent_frame(is_root).transpose() * converted / self.metres
+        self.parent_frame(is_root).transpose() * converted / self.metres_per_unit
     }
 
     pub fn rotation(&self, angles: Vec3, is_root: bool) -> Quat {
@@ -87,7 +87,7 @@ impl Space {
         let converted = column.abs().max_position();
         // Mirroring reverses the direction of a rotation.
         let rotation = column[converted] * self.radians[axis] * self.local.determinant();
-        (3 * kind + converted, [column[converted] * self.metres, rotation, 1.0][kind])
+        (3 * kind + converted, [column[converted] * self.metres_per_unit, rotation, 1.0][kind])
     }
 }
 

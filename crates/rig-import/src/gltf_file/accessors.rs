@@ -8,7 +8,7 @@ use gltf::mesh::Mode;
 use gltf::{Accessor, Primitive, Semantic};
 
 pub const MAX_VERTICES: usize = 2_000_000;
-pub const CUT_SHORT: &str = "its data is cut short";
+pub const TRUNCATED: &str = "its data is cut short";
 /// The types that are read as floats. The integer types are normalised.
 pub const FLOAT_TYPES: &[DataType] = &[DataType::U8, DataType::U16, DataType::F32];
 
@@ -35,19 +35,19 @@ pub fn too_large() -> String {
     format!("it has more than {MAX_VERTICES} vertices; export the head alone")
 }
 
-pub fn vectors(accessor: Accessor, buffers: &[Vec<u8>]) -> Result<Vec<Vec3>, String> {
+pub fn read_vectors(accessor: Accessor, buffers: &[Vec<u8>]) -> Result<Vec<Vec3>, String> {
     check_accessor(&accessor, &[DataType::F32], Dimensions::Vec3)?;
     let count = accessor.count();
     if accessor.view().is_none() && accessor.sparse().is_none() {
         return Ok(vec![Vec3::ZERO; count]);
     }
     let data = |buffer: gltf::Buffer| buffers.get(buffer.index()).map(Vec::as_slice);
-    let values = gltf::accessor::Iter::<[f32; 3]>::new(accessor, data).ok_or(CUT_SHORT)?;
+    let values = gltf::accessor::Iter::<[f32; 3]>::new(accessor, data).ok_or(TRUNCATED)?;
     Ok(values.take(count).map(Vec3::from_array).collect())
 }
 
 /// Reads a UV set. Posing needs no UVs, so an unreadable set gives `None` rather than an error.
-pub fn uvs(
+pub fn read_uvs(
     primitive: &Primitive,
     set: u32,
     count: usize,
@@ -56,8 +56,8 @@ pub fn uvs(
     let accessor = primitive.get(&Semantic::TexCoords(set))?;
     check_accessor(&accessor, FLOAT_TYPES, Dimensions::Vec2).ok()?;
     let reader = primitive.reader(|buffer| buffers.get(buffer.index()).map(Vec::as_slice));
-    let read = reader.read_tex_coords(set)?.into_f32().take(count).map(Vec2::from_array);
-    Some(Vec::from_iter(read)).filter(|uvs| uvs.len() == count)
+    let values = reader.read_tex_coords(set)?.into_f32().take(count).map(Vec2::from_array);
+    Some(Vec::from_iter(values)).filter(|uvs| uvs.len() == count)
 }
 
 /// Reads a primitive's vertex colours, and its UV sets after the first.
@@ -76,13 +76,13 @@ pub fn extra_attributes(
         (rows.len() == count).then(|| ("COLOR_0".into(), rows))
     };
     let extra_uvs = (1..).map_while(|set| {
-        let rows = uvs(primitive, set, count, buffers)?.into_iter().map(|uv| vec![uv.x, uv.y]);
+        let rows = read_uvs(primitive, set, count, buffers)?.into_iter().map(|uv| vec![uv.x, uv.y]);
         Some((format!("TEXCOORD_{set}"), rows.collect()))
     });
     extra_uvs.chain(colours()).collect()
 }
 
-pub fn triangles(
+pub fn read_triangles(
     primitive: &Primitive,
     count: usize,
     buffers: &[Vec<u8>],
@@ -92,7 +92,7 @@ pub fn triangles(
             let types = [DataType::U8, DataType::U16, DataType::U32];
             check_accessor(&accessor, &types, Dimensions::Scalar)?;
             let reader = primitive.reader(|buffer| buffers.get(buffer.index()).map(Vec::as_slice));
-            reader.read_indices().ok_or(CUT_SHORT)?.into_u32().collect()
+            reader.read_indices().ok_or(TRUNCATED)?.into_u32().collect()
         }
         None => (0..count as u32).collect(),
     };

@@ -59,13 +59,13 @@ pub fn open(path: &Path) -> Result<Gltf, RigError> {
     json.textures.clear();
     json.animations.clear();
     for material in &mut json.materials {
-        let mut plain = gltf::json::Material::default();
+        let mut untextured = gltf::json::Material::default();
         let colour = &material.pbr_metallic_roughness;
-        plain.pbr_metallic_roughness.base_color_factor.0 = match colour.base_color_texture {
+        untextured.pbr_metallic_roughness.base_color_factor.0 = match colour.base_color_texture {
             Some(_) => [DEFAULT_COLOUR[0], DEFAULT_COLOUR[1], DEFAULT_COLOUR[2], 1.0],
             None => colour.base_color_factor.0,
         };
-        *material = plain;
+        *material = untextured;
     }
     match first_error(&json) {
         Some(error) => Err(unreadable(path, error)),
@@ -87,7 +87,7 @@ fn first_error(json: &gltf::json::Root) -> Option<String> {
 }
 
 /// Resolves a relative URI, undoing escapes such as `%20`.
-pub fn file_beside(path: &Path, uri: &str) -> PathBuf {
+pub fn resolve_uri(path: &Path, uri: &str) -> PathBuf {
     path.with_file_name(&*percent_decode_str(uri).decode_utf8_lossy())
 }
 
@@ -96,6 +96,6 @@ pub fn read_uri(path: &Path, uri: &str) -> Result<Vec<u8>, RigError> {
         Some((_, data)) => {
             base64::prelude::BASE64_STANDARD.decode(data).map_err(|e| unreadable(path, e))
         }
-        None => read(&file_beside(path, uri)),
+        None => read(&resolve_uri(path, uri)),
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::document::{read, read_uri, unreadable};
 
-const KEPT_KEYS: [&str; 3] = ["materials", "textures", "samplers"];
+const COPIED_KEYS: [&str; 3] = ["materials", "textures", "samplers"];
 
 pub fn read_materials(
     path: &Path,
@@ -21,13 +21,13 @@ pub fn read_materials(
     };
     let file: Value = serde_json::from_slice(&text).map_err(|cause| unreadable(path, cause))?;
     let list = |key: &str| file[key].as_array().cloned().unwrap_or_default();
-    let mut gltf = Map::from_iter(KEPT_KEYS.map(|key| (key.into(), list(key).into())));
-    let kept_text = Value::from(gltf.clone()).to_string();
+    let mut gltf = Map::from_iter(COPIED_KEYS.map(|key| (key.into(), list(key).into())));
+    let copied_text = Value::from(gltf.clone()).to_string();
     for key in ["extensionsUsed", "extensionsRequired"] {
-        let used = list(key).into_iter().filter(|name| kept_text.contains(&format!("{name}:")));
+        let used = list(key).into_iter().filter(|name| copied_text.contains(&format!("{name}:")));
         gltf.insert(key.into(), used.collect());
     }
-    let in_buffer = |image: &Value| {
+    let read_view = |image: &Value| {
         let view = &file["bufferViews"][image["bufferView"].as_u64()? as usize];
         let number = |key: &str| view[key].as_u64().unwrap_or(0) as usize;
         let from_start = buffers.get(number("buffer"))?.get(number("byteOffset")..)?;
@@ -36,7 +36,7 @@ pub fn read_materials(
     let image = |image: &Value| {
         let bytes = match image["uri"].as_str() {
             Some(uri) => read_uri(path, uri)?,
-            None => in_buffer(image).unwrap_or_default(),
+            None => read_view(image).unwrap_or_default(),
         };
         // The URI may point to any file, so only recognised images are copied into exports.
         let kind =
@@ -56,8 +56,8 @@ fn image_format(bytes: &[u8]) -> Option<&'static str> {
         (1, b"KTX", "ktx2"),
         (4, b"ftypavif", "avif"),
     ];
-    let found = signatures
+    let matching = signatures
         .into_iter()
         .find(|(at, signature, _)| bytes.get(*at..at + signature.len()) == Some(signature));
-    found.map(|(.., kind)| kind)
+    matching.map(|(.., kind)| kind)
 }

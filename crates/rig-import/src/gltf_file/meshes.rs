@@ -5,7 +5,7 @@ use glam::Vec3;
 use gltf::mesh::Mode;
 use gltf::{Document, Mesh, Node, Primitive, Semantic};
 
-use super::accessors::{MAX_VERTICES, extra_attributes, too_large, triangles, uvs, vectors};
+use super::accessors::{self, MAX_VERTICES, read_triangles, read_uvs, read_vectors, too_large};
 use super::document::DEFAULT_COLOUR;
 use super::transforms::{vertex_transforms, world_transforms};
 
@@ -17,7 +17,7 @@ struct Builder<'a> {
 }
 
 /// Reads every mesh in file order, once for each node of the scene that uses it.
-pub fn parts(file: &Document, buffers: &[Vec<u8>]) -> Result<(RigParts, Vec<Surface>), String> {
+pub fn read(file: &Document, buffers: &[Vec<u8>]) -> Result<(RigParts, Vec<Surface>), String> {
     let world = world_transforms(file);
     let mut builder = Builder { parts: RigParts::default(), surfaces: Vec::new(), world, buffers };
     let mut instances =
@@ -36,15 +36,15 @@ pub fn parts(file: &Document, buffers: &[Vec<u8>]) -> Result<(RigParts, Vec<Surf
 /// Most exporters store target names on the mesh, but Unity's stores them on each primitive.
 /// Unnamed targets are numbered.
 fn target_names(mesh: &Mesh, primitive: &Primitive) -> Vec<String> {
-    let names = |extras: &gltf::json::Extras| {
+    let parse = |extras: &gltf::json::Extras| {
         let mut extras: serde_json::Value = serde_json::from_str(extras.as_ref()?.get()).ok()?;
         serde_json::from_value(extras.get_mut("targetNames")?.take()).ok()
     };
-    let mut all: Vec<String> =
-        names(mesh.extras()).or_else(|| names(primitive.extras())).unwrap_or_default();
-    let unnamed = all.len()..primitive.morph_targets().len();
-    all.extend(unnamed.map(|target| format!("mesh{}.target{target}", mesh.index())));
-    all
+    let mut names: Vec<String> =
+        parse(mesh.extras()).or_else(|| parse(primitive.extras())).unwrap_or_default();
+    let unnamed = names.len()..primitive.morph_targets().len();
+    names.extend(unnamed.map(|target| format!("mesh{}.target{target}", mesh.index())));
+    names
 }
 
 fn colour(primitive: &Primitive) -> [u8; 3] {
@@ -59,33 +59,33 @@ impl Builder<'_> {
         let earlier_controls = self.parts.controls.len();
         let triangle_modes = [Mode::Triangles, Mode::TriangleStrip, Mode::TriangleFan];
         // Primitives that differ only in their material share their vertices.
-        let mut added: Vec<(usize, u32, bool)> = Vec::new();
+        let mut vertex_sets: Vec<(usize, u32, bool)> = Vec::new();
         for primitive in mesh.primitives().filter(|p| triangle_modes.contains(&p.mode())) {
             let accessor = primitive.get(&Semantic::Positions).ok_or("a mesh has no vertices")?;
-            let (start, mirrored) = match added.iter().find(|known| known.0 == accessor.index()) {
+            let (start, mirrored) = match vertex_sets.iter().find(|set| set.0 == accessor.index()) {
                 Some(&(_, start, mirrored)) => (start, mirrored),
                 None => {
                     let start = self.parts.positions.len() as u32;
-                    let positions = vectors(accessor.clone(), self.buffers)?;
+                    let positions = read_vectors(accessor.clone(), self.buffers)?;
                     let mirrored =
                         self.add_vertices(mesh, &primitive, node, &positions, earlier_controls)?;
                     (start, mirrored)
                 }
             };
-            added.push((accessor.index(), start, mirrored));
+            vertex_sets.push((accessor.index(), start, mirrored));
             let colour = colour(&primitive);
             self.parts.colours.resize(self.parts.positions.len(), colour);
-            let mut local_triangles = triangles(&primitive, accessor.count(), self.buffers)?;
+            let mut local_triangles = read_triangles(&primitive, accessor.count(), self.buffers)?;
             if mirrored {
                 local_triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
             }
             self.surfaces.push(Surface {
                 triangles: local_triangles.len(),
                 material: primitive.material().index(),
-                attributes: extra_attributes(&primitive, accessor.count(), self.buffers),
-                first_point: start,
+                attributes: accessors::extra_attributes(&primitive, accessor.count(), self.buffers),
+                first_vertex: start,
             });
-            if let Some(uvs) = uvs(&primitive, 0, accessor.count(), self.buffers) {
+            if let Some(uvs) = read_uvs(&primitive, 0, accessor.count(), self.buffers) {
                 self.parts.uvs.add(self.parts.triangles.len(), uvs, &local_triangles);
             }
             for triangle in local_triangles {
@@ -96,7 +96,7 @@ impl Builder<'_> {
         }
         let name = mesh.name().map_or_else(|| format!("mesh{}", mesh.index()), String::from);
         let count = (self.parts.positions.len() - mesh_start) as u32;
-        self.parts.meshes.push(MeshPart { name, points: count });
+        self.parts.meshes.push(MeshPart { name, vertices: count });
         Ok(())
     }
 
@@ -115,33 +115,33 @@ impl Builder<'_> {
         }
         let transforms =
             vertex_transforms(primitive, positions.len(), node, &self.world, self.buffers)?;
-        let placed = positions.iter().zip(&transforms).map(|(&p, to)| to.transform_point3(p));
-        self.parts.positions.extend(placed);
+        let in_world = positions.iter().zip(&transforms).map(|(&p, m)| m.transform_point3(p));
+        self.parts.positions.extend(in_world);
         for (target, name) in primitive.morph_targets().zip(target_names(mesh, primitive)) {
             let Some(accessor) = target.positions() else { continue };
-            let offsets = vectors(accessor, self.buffers)?;
+            let offsets = read_vectors(accessor, self.buffers)?;
             if offsets.len() != positions.len() {
                 return Err(format!("the morph target {name:?} has the wrong number of vertices"));
             }
             let moved = offsets.into_iter().enumerate().filter(|&(_, offset)| offset != Vec3::ZERO);
-            let (points, offsets) = moved
+            let (vertices, offsets) = moved
                 .map(|(p, offset)| ((start + p) as u32, transforms[p].transform_vector3(offset)))
                 .unzip();
-            let input = self.control_for(Control::unit(name), earlier_controls) as u32;
-            self.parts.shapes.push(BlendShape { input, points, offsets });
+            let input = self.find_or_add_control(Control::unit(name), earlier_controls) as u32;
+            self.parts.shapes.push(BlendShape { input, vertices, offsets });
         }
         Ok(transforms.first().is_some_and(|transform| transform.determinant() < 0.0))
     }
 
-    /// Finds or adds a control. A target joins an earlier mesh's control with the same ARKit name,
+    /// A morph target shares the control of an earlier mesh's target with the same ARKit name,
     /// so that the teeth's `blendShape2.jawOpen` follows the skin's `blendShape1.jawOpen`.
-    fn control_for(&mut self, new: Control, earlier_controls: usize) -> usize {
+    fn find_or_add_control(&mut self, new: Control, earlier_controls: usize) -> usize {
         let controls = &mut self.parts.controls;
         let arkit_name = new.arkit_name();
         let is_match = |&c: &usize| arkit_name.is_some() && controls[c].arkit_name() == arkit_name;
         let matches = Vec::from_iter((0..earlier_controls).filter(is_match));
-        let known = controls.iter().position(|control| control.name == new.name);
-        known.or((matches.len() == 1).then(|| matches[0])).unwrap_or_else(|| {
+        let same_name = controls.iter().position(|control| control.name == new.name);
+        same_name.or((matches.len() == 1).then(|| matches[0])).unwrap_or_else(|| {
             controls.push(new);
             controls.len() - 1
         })

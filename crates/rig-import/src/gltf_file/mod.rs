@@ -13,12 +13,12 @@ use std::path::{Path, PathBuf};
 use alive_rig::{Materials, Rig, RigError};
 use gltf::buffer::Source;
 
-use document::{file_beside, open, open_with_buffers, unreadable};
+use document::{open, open_with_buffers, resolve_uri, unreadable};
 
-/// Loads every mesh in file order. Morph targets of one name, in any mesh, share a control.
+/// Loads every mesh in file order. Morph targets with the same name share a control.
 pub fn load_gltf(path: &Path) -> Result<Rig, RigError> {
     let (file, buffers) = open_with_buffers(path)?;
-    let parts = meshes::parts(&file, &buffers).map_err(|cause| unreadable(path, cause))?.0;
+    let parts = meshes::read(&file, &buffers).map_err(|cause| unreadable(path, cause))?.0;
     if parts.controls.is_empty() {
         return Err(RigError::NoControls { path: path.into() });
     }
@@ -27,15 +27,15 @@ pub fn load_gltf(path: &Path) -> Result<Rig, RigError> {
 
 pub fn load_materials(path: &Path) -> Result<Materials, RigError> {
     let (file, buffers) = open_with_buffers(path)?;
-    let surfaces = meshes::parts(&file, &buffers).map_err(|cause| unreadable(path, cause))?.1;
+    let surfaces = meshes::read(&file, &buffers).map_err(|cause| unreadable(path, cause))?.1;
     materials::read_materials(path, &buffers, surfaces)
 }
 
 /// Lists the external files that hold a glTF file's geometry.
 pub fn gltf_buffer_files(path: &Path) -> Result<Vec<PathBuf>, RigError> {
-    let beside = |buffer: gltf::Buffer| match buffer.source() {
-        Source::Uri(uri) if !uri.starts_with("data:") => Some(file_beside(path, uri)),
+    let external_file = |buffer: gltf::Buffer| match buffer.source() {
+        Source::Uri(uri) if !uri.starts_with("data:") => Some(resolve_uri(path, uri)),
         _ => None,
     };
-    Ok(open(path)?.buffers().filter_map(beside).collect())
+    Ok(open(path)?.buffers().filter_map(external_file).collect())
 }

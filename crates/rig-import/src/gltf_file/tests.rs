@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use super::*;
 
 /// Loads one triangle, scaled by its node, with a dense and a sparse morph target.
-fn load(change: impl Fn(&mut Value)) -> Result<Rig, RigError> {
+fn load(edit: impl Fn(&mut Value)) -> Result<Rig, RigError> {
     let floats = [0., 0., 0., 1., 0., 0., 0., 1., 0., 0., 0., 0., 0., 0., 0., 0., 0., 3.0f32];
     let inverse_bind = glam::Mat4::from_translation(Vec3::Y * -2.0).to_cols_array();
     let skin = [&[0.0; 3][..], &[1.0, 0.0, 0.0, 0.0].repeat(3), &inverse_bind].concat();
@@ -26,7 +26,7 @@ fn load(change: impl Fn(&mut Value)) -> Result<Rig, RigError> {
             {"componentType": 5126, "type": "VEC3", "count": 3, "sparse": {"count": 1,
              "indices": {"bufferView": 2, "componentType": 5125}, "values": {"bufferView": 3}}}],
     });
-    change(&mut file);
+    edit(&mut file);
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("the data.bin"), data).unwrap();
     std::fs::write(folder.path().join("rig.gltf"), file.to_string()).unwrap();
@@ -77,8 +77,8 @@ fn bad_files_are_refused_with_the_cause() {
         (|f| f["meshes"][0]["primitives"][0]["attributes"]["POSITION"] = json!(9), "missing array"),
         (|f| f["buffers"][0]["uri"] = json!("gone.bin"), "gone.bin"),
     ];
-    for (change, expected) in cases {
-        let message = load(change).unwrap_err().to_string();
+    for (edit, expected) in cases {
+        let message = load(edit).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
 }

@@ -4,7 +4,7 @@ use glam::Mat4;
 use gltf::accessor::{DataType, Dimensions};
 use gltf::{Document, Node, Primitive, Semantic};
 
-use super::accessors::{CUT_SHORT, FLOAT_TYPES, check_accessor};
+use super::accessors::{FLOAT_TYPES, TRUNCATED, check_accessor};
 
 /// Returns each node's world transform, or `None` for a node outside the file's scene.
 pub fn world_transforms(file: &Document) -> Vec<Option<Mat4>> {
@@ -17,7 +17,7 @@ pub fn world_transforms(file: &Document) -> Vec<Option<Mat4>> {
     };
     let mut stack = Vec::from_iter(roots.into_iter().map(|root| (root, Mat4::IDENTITY)));
     while let Some((node, parent)) = stack.pop() {
-        // Visiting each node once ends the walk in a file whose nodes form a loop.
+        // Each node is visited only once, in case the file's nodes form a cycle.
         if world[node.index()].is_none() {
             let transform = parent * Mat4::from_cols_array_2d(&node.transform().matrix());
             world[node.index()] = Some(transform);
@@ -45,7 +45,7 @@ pub fn vertex_transforms(
     let mut joints = joints.ok_or("a skin's joint is not in the scene")?;
     if let Some(accessor) = skin.inverse_bind_matrices() {
         check_accessor(&accessor, &[DataType::F32], Dimensions::Mat4)?;
-        let inverse_binds = skin.reader(data).read_inverse_bind_matrices().ok_or(CUT_SHORT)?;
+        let inverse_binds = skin.reader(data).read_inverse_bind_matrices().ok_or(TRUNCATED)?;
         for (joint, inverse_bind) in joints.iter_mut().zip(inverse_binds) {
             *joint *= Mat4::from_cols_array_2d(&inverse_bind);
         }
@@ -58,8 +58,8 @@ pub fn vertex_transforms(
     for (set, indices, weights) in sets {
         check_accessor(&indices, &[DataType::U8, DataType::U16], Dimensions::Vec4)?;
         check_accessor(&weights, FLOAT_TYPES, Dimensions::Vec4)?;
-        let indices = reader.read_joints(set).ok_or(CUT_SHORT)?.into_u16();
-        let weights = reader.read_weights(set).ok_or(CUT_SHORT)?.into_f32();
+        let indices = reader.read_joints(set).ok_or(TRUNCATED)?.into_u16();
+        let weights = reader.read_weights(set).ok_or(TRUNCATED)?.into_f32();
         for ((sum, total), (indices, weights)) in sums.iter_mut().zip(indices.zip(weights)) {
             for (index, weight) in indices.into_iter().zip(weights).filter(|pair| pair.1 > 0.0) {
                 let joint = joints.get(usize::from(index));

@@ -62,10 +62,10 @@ fn sample(angle: f32, [size, height, shade, fold]: EarLoop) -> (Vec3, Vec3) {
     let radius = size * curve(&OUTLINE, angle.to_degrees(), 18.0);
     let lobe = fold * gaussian((angle.to_degrees() - LOBE_DEGREES) / 35.0);
     // The front of the rim sinks into the cheek.
-    let sunk = 5.0 * ease(-0.25, -0.95, (angle - 0.1).cos()) * ease(0.6, 1.0, size);
+    let recess = 5.0 * ease(-0.25, -0.95, (angle - 0.1).cos()) * ease(0.6, 1.0, size);
     let position = CENTRE
         + (BACKWARD * angle.cos() + UPWARD * angle.sin()) * radius
-        + Vec3::X * (lerp(height, LOBE_HEIGHT, lobe) - sunk);
+        + Vec3::X * (lerp(height, LOBE_HEIGHT, lobe) - recess);
     (position, EAR.lerp(FOLD_SHADE, shade * (1.0 - lobe)))
 }
 

@@ -7,7 +7,7 @@ use crate::head::math::{circle_angles, ease, lerp, mirrored, taper};
 use crate::head::mesh::{Detail, Mesh, Region, Spoke, Vertex};
 use crate::head::sdf::{EYE_CENTRE, EYEBALL_RADIUS, LID_RADIUS, on_face};
 
-/// The last loop ends inside the ball, so that no gap shows from any side.
+/// The last loop ends inside the eyeball, so that no gap shows from any side.
 const TUCKED_RADIUS: f32 = EYEBALL_RADIUS - 0.6;
 const OPENING_HALF_WIDTH: f32 = 13.0;
 
@@ -70,7 +70,7 @@ pub fn opening_angle(along: f32) -> f32 {
     elevation(margin(along, true)) - elevation(margin(along, false))
 }
 
-/// Fills the window `edge` of the eye on the side `sign`.
+/// Fills the eye's hole, whose rim is `edge`, with lids. `sign` is 1 on the left, -1 on the right.
 pub fn add_lids(mesh: &mut Mesh, mut edge: Vec<u32>, spokes: &[Spoke], sign: f32, detail: Detail) {
     let centre = mirrored(EYE_CENTRE, sign);
     let rim =
@@ -82,16 +82,16 @@ pub fn add_lids(mesh: &mut Mesh, mut edge: Vec<u32>, spokes: &[Spoke], sign: f32
         along: sign * spoke.along,
     };
 
-    for &[out, groove, lower_shade, upper_shade] in detail.pick(FINE_LOOPS, COARSE_LOOPS) {
+    for &[outward, groove, lower_shade, upper_shade] in detail.pick(FINE_LOOPS, COARSE_LOOPS) {
         let ring = spokes.iter().map(|spoke| {
             let (rim, upper) = (rim(spoke), upper_lid(spoke));
-            let projected = rim.lerp(spoke.outer, out);
+            let projected = rim.lerp(spoke.outer, outward);
             // The field only roughly follows the eyeball, but the margin must lie on it exactly.
-            let onto_ball = (rim.z - on_face(rim.x, rim.y).z) * ease(0.7, 0.0, out);
+            let to_eyeball = (rim.z - on_face(rim.x, rim.y).z) * ease(0.7, 0.0, outward);
             let position =
-                on_face(projected.x, projected.y) + Vec3::Z * (onto_ball - groove * upper);
+                on_face(projected.x, projected.y) + Vec3::Z * (to_eyeball - groove * upper);
             let colour = skin_colour(position).lerp(LASHES, lerp(lower_shade, upper_shade, upper));
-            Vertex { position, colour, region: region(spoke, 1.0 - out) }
+            Vertex { position, colour, region: region(spoke, 1.0 - outward) }
         });
         mesh.extend(&mut edge, ring);
     }

@@ -17,8 +17,8 @@ pub const OPEN_SLIDE: Vec3 = vec3(0.0, -1.0, 7.0);
 const SHUT_LIPS_WEIGHT: f32 = 0.27;
 /// Shut lips bulge forward by this much over a fully open jaw, to clear the upper teeth.
 const SHUT_LIPS_BULGE: f32 = 2.5;
-/// Closing gives [`lip_side_over`] a wider reach than opening does, or it would fold the cheeks.
-const CLOSING_REACH: f32 = 40.0;
+/// The falloff distance of `mouthClose`. The shorter one of `jawOpen` would fold the cheeks.
+const CLOSING_FALLOFF: f32 = 40.0;
 
 /// Returns the height above the line that runs between the lips and on to the jaw's hinge.
 pub fn above_lip_line(p: Vec3) -> f32 {
@@ -32,10 +32,10 @@ pub fn above_lip_line(p: Vec3) -> f32 {
 pub fn lip_side(vertex: &Vertex) -> f32 {
     let p = vertex.position;
     let beyond_corner = smooth_max(p.x.abs() - MOUTH_HALF_WIDTH, 0.0, 6.0);
-    lip_side_over(vertex, 9.0 + 0.95 * beyond_corner + 0.25 * (70.0 - p.z).max(0.0))
+    lip_side_with(vertex, 9.0 + 0.95 * beyond_corner + 0.25 * (70.0 - p.z).max(0.0))
 }
 
-fn lip_side_over(vertex: &Vertex, reach: f32) -> f32 {
+fn lip_side_with(vertex: &Vertex, falloff: f32) -> f32 {
     let height = above_lip_line(vertex.position);
     let side = match vertex.region {
         Region::Lip { level } | Region::MouthLining { level } if level != 0.0 => level,
@@ -45,7 +45,7 @@ fn lip_side_over(vertex: &Vertex, reach: f32) -> f32 {
     let between_corners = taper(vertex.position.x / half_width);
     // This shapes the open mouth as an oval.
     let slit = between_corners / (1.0 - 0.6 * between_corners);
-    side * (height / reach).hypot(slit).tanh()
+    side * (height / falloff).hypot(slit).tanh()
 }
 
 /// Returns the fraction of the jaw's motion that a skin vertex follows.
@@ -64,7 +64,7 @@ pub fn weight(vertex: &Vertex) -> f32 {
 /// Returns the offsets of `mouthClose`, and of its product with `jawOpen`, on the warped head.
 ///
 /// The jaw swings in an arc, so the offset that undoes it is not linear in how far it is open.
-/// A parabola through half open and fully open is within a few hundredths of a millimetre.
+/// A parabola through half open and fully open fits it to a few hundredths of a millimetre.
 pub fn closing_offsets(vertex: &Vertex, proportions: &Proportions) -> (Vec3, Vec3) {
     let half = closing_offset(vertex, proportions, 0.5);
     let full = closing_offset(vertex, proportions, 1.0);
@@ -79,12 +79,12 @@ fn closing_offset(vertex: &Vertex, proportions: &Proportions, open: f32) -> Vec3
         * ease(58.0, 24.0, p.x.abs())
         * ease(40.0, 72.0, p.z);
     let shut_weight = lerp(SHUT_LIPS_WEIGHT, 0.5, ease(0.0, 32.0, p.x.abs()));
-    let open_weight = 0.5 - 0.5 * lip_side_over(vertex, CLOSING_REACH);
+    let open_weight = 0.5 - 0.5 * lip_side_with(vertex, CLOSING_FALLOFF);
 
     let angle = OPEN_ANGLE * open;
     let arm = proportions.warp(p) - proportions.warp(PIVOT);
     let jaw_motion = Quat::from_rotation_x(angle) * arm - arm + OPEN_SLIDE * open;
-    let wanted =
+    let offset =
         (jaw_motion * (shut_weight - open_weight) + Vec3::Z * (SHUT_LIPS_BULGE * open)) * near_lips;
 
     // Offsets are added before skinning, so undo the blended rotation that will act on this one.
@@ -92,8 +92,8 @@ fn closing_offset(vertex: &Vertex, proportions: &Proportions, open: f32) -> Vec3
     let (cos, sin) = (lerp(1.0, angle.cos(), jaw_weight), jaw_weight * angle.sin());
     let scale = cos * cos + sin * sin;
     vec3(
-        wanted.x,
-        (cos * wanted.y + sin * wanted.z) / scale,
-        (cos * wanted.z - sin * wanted.y) / scale,
+        offset.x,
+        (cos * offset.y + sin * offset.z) / scale,
+        (cos * offset.z - sin * offset.y) / scale,
     )
 }

@@ -47,27 +47,27 @@ pub fn skeleton(proportions: &Proportions) -> Vec<Joint> {
 }
 
 /// The motion of a joint when one control is at 1.
-struct Drive {
+struct JointMotion {
     control: u32,
     translation: Vec3,
     rotation: Vec3,
 }
 
-impl Drive {
+impl JointMotion {
     fn new(name: &str, translation: Vec3, rotation: Vec3) -> Self {
         Self { control: control_index(name), translation: translation * METRES_PER_MM, rotation }
     }
 }
 
-/// Builds a group with a row for each channel of `joint` that some drive changes.
-fn group(joint: u32, drives: &[Drive]) -> JointGroup {
-    let inputs = drives.iter().map(|drive| drive.control).collect();
+/// Builds a group with a row for each channel of `joint` that one of `motions` changes.
+fn group(joint: u32, motions: &[JointMotion]) -> JointGroup {
+    let inputs = motions.iter().map(|motion| motion.control).collect();
     let mut group = JointGroup { inputs, outputs: Vec::new(), values: Vec::new() };
     for channel in 0..6_usize {
-        let value = |drive: &Drive| {
-            if channel < 3 { drive.translation[channel] } else { drive.rotation[channel - 3] }
+        let value = |motion: &JointMotion| {
+            if channel < 3 { motion.translation[channel] } else { motion.rotation[channel - 3] }
         };
-        let row: Vec<f32> = drives.iter().map(value).collect();
+        let row: Vec<f32> = motions.iter().map(value).collect();
         if row.iter().any(|&value| value != 0.0) {
             group.outputs.push(joint * JOINT_CHANNELS as u32 + channel as u32);
             group.values.extend(row);
@@ -78,45 +78,45 @@ fn group(joint: u32, drives: &[Drive]) -> JointGroup {
 
 pub fn groups() -> Vec<JointGroup> {
     let open = |name: &str, fraction: f32| {
-        Drive::new(name, jaw::OPEN_SLIDE * fraction, Vec3::X * (jaw::OPEN_ANGLE * fraction))
+        JointMotion::new(name, jaw::OPEN_SLIDE * fraction, Vec3::X * (jaw::OPEN_ANGLE * fraction))
     };
-    let jaw_drives = [
+    let jaw_motions = [
         open("jawOpen", 1.0),
         open("tongueOut", TONGUE_OUT_OPENING),
-        Drive::new("jawForward", Vec3::Z * JAW_FORWARD, Vec3::ZERO),
-        Drive::new("jawLeft", Vec3::X * JAW_SIDE_SLIDE, Vec3::Y * JAW_SIDE_ANGLE),
-        Drive::new("jawRight", Vec3::NEG_X * JAW_SIDE_SLIDE, Vec3::NEG_Y * JAW_SIDE_ANGLE),
+        JointMotion::new("jawForward", Vec3::Z * JAW_FORWARD, Vec3::ZERO),
+        JointMotion::new("jawLeft", Vec3::X * JAW_SIDE_SLIDE, Vec3::Y * JAW_SIDE_ANGLE),
+        JointMotion::new("jawRight", Vec3::NEG_X * JAW_SIDE_SLIDE, Vec3::NEG_Y * JAW_SIDE_ANGLE),
     ];
-    let mut groups = vec![group(JAW, &jaw_drives)];
+    let mut groups = vec![group(JAW, &jaw_motions)];
     for (joint, (side, sign)) in [EYE_LEFT, EYE_RIGHT].into_iter().zip(SIDES) {
         let look = |direction: &str, rotation: Vec3| {
-            Drive::new(&format!("eyeLook{direction}{side}"), Vec3::ZERO, rotation)
+            JointMotion::new(&format!("eyeLook{direction}{side}"), Vec3::ZERO, rotation)
         };
         let outward = Vec3::Y * (sign * LOOK_SIDE_ANGLE);
-        let drives = [
+        let motions = [
             look("Up", Vec3::NEG_X * LOOK_UP_ANGLE),
             look("Down", Vec3::X * LOOK_DOWN_ANGLE),
             look("Out", outward),
             look("In", -outward),
         ];
-        groups.push(group(joint, &drives));
+        groups.push(group(joint, &motions));
     }
     groups
 }
 
 pub fn influences(vertex: &Vertex) -> Vec<Influence> {
-    let only = |joint: u32| vec![Influence { joint, weight: 1.0 }];
+    let rigid = |joint: u32| vec![Influence { joint, weight: 1.0 }];
     match vertex.region {
-        Region::Eyeball if vertex.position.x > 0.0 => only(EYE_LEFT),
-        Region::Eyeball => only(EYE_RIGHT),
-        Region::UpperTeeth | Region::Ear | Region::Lid { .. } => only(HEAD),
-        Region::LowerTeeth | Region::Tongue => only(JAW),
+        Region::Eyeball if vertex.position.x > 0.0 => rigid(EYE_LEFT),
+        Region::Eyeball => rigid(EYE_RIGHT),
+        Region::UpperTeeth | Region::Ear | Region::Lid { .. } => rigid(HEAD),
+        Region::LowerTeeth | Region::Tongue => rigid(JAW),
         Region::Face | Region::Lip { .. } | Region::MouthLining { .. } => {
             let weight = jaw::weight(vertex);
             if weight < MIN_WEIGHT {
-                only(HEAD)
+                rigid(HEAD)
             } else if weight > 1.0 - MIN_WEIGHT {
-                only(JAW)
+                rigid(JAW)
             } else {
                 let head = Influence { joint: HEAD, weight: 1.0 - weight };
                 vec![head, Influence { joint: JAW, weight }]

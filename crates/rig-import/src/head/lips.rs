@@ -1,4 +1,4 @@
-//! The loops of skin that make the lips and then turn inward to line the mouth.
+//! The edge loops that form the lips, meet at a line called the seam, and then line the mouth.
 
 use glam::{Vec2, Vec3, vec2, vec3};
 
@@ -43,11 +43,11 @@ const FINE_LIPS: &[LipLoop] = &[
 const COARSE_LIPS: &[LipLoop] =
     &[[1.0, 3.7, 3.2, 0.7], [0.62, 4.2, 5.2, 1.0], [0.2, 2.4, 3.9, 1.0], [0.0, -0.8, -0.8, 1.0]];
 
-/// A loop of the lining: half its width, half its height, how far it is raised, its depth behind
-/// the seam, how much of the seam's curve it has lost, and how dark it is.
+/// An edge loop of the lining: its half width, half height, upward shift, depth behind the seam,
+/// flatness (0 follows the seam's curve) and darkness.
 type LiningLoop = [f32; 6];
 /// Both lips step up together here, which hides the teeth behind the resting gap.
-const BAFFLE: LiningLoop = [25.2, 0.15, 1.2, 1.8, 0.0, 0.0];
+const LIP_STEP: LiningLoop = [25.2, 0.15, 1.2, 1.8, 0.0, 0.0];
 const INNER_LIP: LiningLoop = [26.0, 3.5, 0.0, 4.2, 0.0, 0.15];
 const CAVITY: [LiningLoop; 4] = [
     [28.0, 12.0, 0.0, 6.0, 0.0, 0.5],
@@ -79,26 +79,26 @@ fn border(spoke: &Spoke) -> Vec2 {
 }
 
 /// Returns the face's surface at `projected`, raised by the lip that the spoke crosses.
-fn raised(spoke: &Spoke, projected: Vec2, upper: f32, lower: f32) -> Vec3 {
+fn on_lip(spoke: &Spoke, projected: Vec2, upper: f32, lower: f32) -> Vec3 {
     let fullness = taper(spoke.along);
     let height = if spoke.level > 0.0 { upper * fullness } else { lower * fullness.powf(1.3) };
     on_face(projected.x, projected.y) + Vec3::Z * height
 }
 
-fn surround_vertex(spoke: &Spoke, out: f32) -> Vertex {
-    let projected = border(spoke).lerp(spoke.outer.truncate(), out);
-    let position = raised(spoke, projected, 3.6 * (1.0 - out).powi(2), 3.0 * (1.0 - out).powi(3));
+fn surround_vertex(spoke: &Spoke, t: f32) -> Vertex {
+    let projected = border(spoke).lerp(spoke.outer.truncate(), t);
+    let position = on_lip(spoke, projected, 3.6 * (1.0 - t).powi(2), 3.0 * (1.0 - t).powi(3));
     Vertex { position, colour: skin_colour(position), region: Region::Lip { level: spoke.level } }
 }
 
-fn lip_vertex(spoke: &Spoke, [out, upper, lower, redness]: LipLoop) -> Vertex {
+fn lip_vertex(spoke: &Spoke, [t, upper, lower, redness]: LipLoop) -> Vertex {
     let fullness = taper(spoke.along);
-    let corner_tuck = 0.8 * (1.0 - fullness) * (1.0 - out);
-    let projected = seam(spoke).lerp(border(spoke), out);
-    let position = raised(spoke, projected, upper, lower) - Vec3::Z * corner_tuck;
+    let corner_tuck = 0.8 * (1.0 - fullness) * (1.0 - t);
+    let projected = seam(spoke).lerp(border(spoke), t);
+    let position = on_lip(spoke, projected, upper, lower) - Vec3::Z * corner_tuck;
     let colour = skin_colour(position)
         .lerp(LIP, redness * lerp(0.75, 1.0, ease(0.0, 0.3, fullness)))
-        .lerp(SEAM_SHADE, 0.8 * ease(0.25, 0.0, out));
+        .lerp(SEAM_SHADE, 0.8 * ease(0.25, 0.0, t));
     Vertex { position, colour, region: Region::Lip { level: spoke.level } }
 }
 
@@ -113,10 +113,10 @@ fn lining_vertex(spoke: &Spoke, seam: Vec3, front: f32, shape: LiningLoop) -> Ve
     }
 }
 
-/// Fills the window `edge` of the mouth.
+/// Fills the mouth's hole, whose rim is `edge`, with the lips and the lining.
 pub fn add_mouth(mesh: &mut Mesh, mut edge: Vec<u32>, spokes: &[Spoke], detail: Detail) {
-    for &out in detail.pick(FINE_SURROUND, COARSE_SURROUND) {
-        mesh.extend(&mut edge, spokes.iter().map(|spoke| surround_vertex(spoke, out)));
+    for &t in detail.pick(FINE_SURROUND, COARSE_SURROUND) {
+        mesh.extend(&mut edge, spokes.iter().map(|spoke| surround_vertex(spoke, t)));
     }
     for &shape in detail.pick(FINE_LIPS, COARSE_LIPS) {
         mesh.extend(&mut edge, spokes.iter().map(|spoke| lip_vertex(spoke, shape)));
@@ -124,7 +124,7 @@ pub fn add_mouth(mesh: &mut Mesh, mut edge: Vec<u32>, spokes: &[Spoke], detail: 
 
     let seam: Vec<Vec3> = edge.iter().map(|&index| mesh.position(index)).collect();
     let front = seam.iter().map(|p| p.z).fold(f32::MIN, f32::max);
-    let entrance = detail.pick(vec![BAFFLE, INNER_LIP], vec![BAFFLE]);
+    let entrance = detail.pick(vec![LIP_STEP, INNER_LIP], vec![LIP_STEP]);
     for shape in entrance.into_iter().chain(CAVITY) {
         let ring =
             spokes.iter().zip(&seam).map(|(spoke, &p)| lining_vertex(spoke, p, front, shape));

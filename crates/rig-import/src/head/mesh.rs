@@ -60,7 +60,7 @@ pub struct Vertex {
     pub region: Region,
 }
 
-/// A line of vertices from the edge of a window in the skin's grid to the eye or the mouth.
+/// A line of vertices from the rim of a hole in the skin's grid to the eye or the mouth.
 pub struct Spoke {
     /// The position at which the spoke leaves the grid.
     pub outer: Vec3,
@@ -79,11 +79,11 @@ pub struct Mesh {
 
 impl Mesh {
     /// Records the vertices that `build` adds as a named part.
-    pub fn part(&mut self, name: &str, build: impl FnOnce(&mut Self)) {
-        let before = self.vertices.len();
+    pub fn add_part(&mut self, name: &str, build: impl FnOnce(&mut Self)) {
+        let start = self.vertices.len();
         build(self);
-        let count = (self.vertices.len() - before) as u32;
-        self.parts.push(MeshPart { name: name.to_owned(), points: count });
+        let count = (self.vertices.len() - start) as u32;
+        self.parts.push(MeshPart { name: name.to_owned(), vertices: count });
     }
 
     pub fn add(&mut self, vertex: Vertex) -> u32 {
@@ -108,12 +108,12 @@ impl Mesh {
 
     /// Joins `ring` to the inside of the counter-clockwise loop `edge`, and makes it the new edge.
     pub fn extend(&mut self, edge: &mut Vec<u32>, ring: impl IntoIterator<Item = Vertex>) {
-        let inner: Vec<u32> = ring.into_iter().map(|vertex| self.add(vertex)).collect();
+        let new_edge: Vec<u32> = ring.into_iter().map(|vertex| self.add(vertex)).collect();
         for i in 0..edge.len() {
             let next = (i + 1) % edge.len();
-            self.quad([edge[i], edge[next], inner[next], inner[i]]);
+            self.quad([edge[i], edge[next], new_edge[next], new_edge[i]]);
         }
-        *edge = inner;
+        *edge = new_edge;
     }
 
     /// Closes a counter-clockwise loop with a fan.

@@ -1,4 +1,4 @@
-//! The built-in head: a rig with the 52 ARKit controls, made from formulas and small tables.
+//! The built-in head: a rig with the 52 ARKit controls, generated from formulas and small tables.
 //!
 //! One neutral head is modelled and rigged, and [`Proportions`] then warp the space around it. In
 //! this module lengths are in millimetres, with y = 0 at the pupils and z = 0 near the ear canals.
@@ -61,11 +61,11 @@ pub fn head(proportions: &Proportions, detail: Detail) -> RigParts {
 
 fn build_mesh(detail: Detail) -> Mesh {
     let mut mesh = Mesh::default();
-    mesh.part("skin", |mesh| skin::add_skin(mesh, detail));
-    mesh.part("eye_left", |mesh| eyes::add_eyeball(mesh, 1.0, detail));
-    mesh.part("eye_right", |mesh| eyes::add_eyeball(mesh, -1.0, detail));
-    mesh.part("teeth", |mesh| teeth::add_teeth(mesh, detail));
-    mesh.part("tongue", |mesh| tongue::add_tongue(mesh, detail));
-    mesh.part("ears", |mesh| ears::add_ears(mesh, detail));
+    mesh.add_part("skin", |mesh| skin::add_skin(mesh, detail));
+    mesh.add_part("eye_left", |mesh| eyes::add_eyeball(mesh, 1.0, detail));
+    mesh.add_part("eye_right", |mesh| eyes::add_eyeball(mesh, -1.0, detail));
+    mesh.add_part("teeth", |mesh| teeth::add_teeth(mesh, detail));
+    mesh.add_part("tongue", |mesh| tongue::add_tongue(mesh, detail));
+    mesh.add_part("ears", |mesh| ears::add_ears(mesh, detail));
     mesh
 }

@@ -44,7 +44,7 @@ impl Default for Proportions {
 impl Proportions {
     /// Maps a position on the neutral head to this head.
     pub(crate) fn warp(&self, p: Vec3) -> Vec3 {
-        // An eye and its lids move as one piece: the ball must stay round to turn in its socket.
+        // An eye and its lids move as one piece: the eyeball must stay round to turn in its socket.
         let eye = mirrored(EYE_CENTRE, p.x.signum());
         let rigid = ease(31.0, LID_RADIUS + 1.0, p.distance(eye));
         let shift = self.shift(p);

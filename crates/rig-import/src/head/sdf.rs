@@ -8,13 +8,13 @@ use crate::head::math::{curve, ease, lerp, on_left, smooth_max, smooth_min};
 pub const EYE_CENTRE: Vec3 = vec3(31.5, 0.0, 66.5);
 /// The eyeball is larger than a real one, so that it fills the corners of the opening.
 pub const EYEBALL_RADIUS: f32 = 14.5;
-/// A lid moves in a straight line, so it needs this much room to clear the ball in mid-blink.
+/// A lid moves in a straight line, so it needs this radius to clear the eyeball in mid-blink.
 pub const LID_RADIUS: f32 = EYEBALL_RADIUS + 1.5;
 
-// The skull is a stack of horizontal superellipses. These five tables are (y, value).
+// The skull is a stack of horizontal superellipses. The next five tables hold (y, value) knots.
 
 /// The z of the profile: chin, the fold above it, mouth, cheeks, brow ridge and forehead.
-const FRONT: [(f32, f32); 11] = [
+const FRONT_Z: [(f32, f32); 11] = [
     (-120.0, 86.0),
     (-98.0, 93.5),
     (-83.0, 89.5),
@@ -28,7 +28,7 @@ const FRONT: [(f32, f32); 11] = [
     (110.0, 86.0),
 ];
 /// The z of the back of the head.
-const BACK: [(f32, f32); 7] = [
+const BACK_Z: [(f32, f32); 7] = [
     (-120.0, -8.0),
     (-85.0, -24.0),
     (-62.0, -46.0),
@@ -48,7 +48,7 @@ const HALF_WIDTH: [(f32, f32); 8] = [
     (110.0, 75.0),
 ];
 /// The z at which a section is widest.
-const WIDEST: [(f32, f32); 5] =
+const WIDEST_Z: [(f32, f32); 5] =
     [(-120.0, 25.0), (-75.0, 14.0), (-20.0, 8.0), (35.0, -12.0), (110.0, -15.0)];
 /// The exponent of the front half: 2 is an ellipse, and more is a flatter face.
 const FRONT_EXPONENT: [(f32, f32); 7] = [
@@ -155,8 +155,8 @@ fn skull(p: Vec3) -> f32 {
     let facing = ease(20.0, 60.0, p.z);
     let z = if facing > 0.0 { p.z - facing * relief(p.x, p.y) } else { p.z };
     let y = p.y.max(LOWEST_SECTION);
-    let widest = curve(&WIDEST, y, 25.0);
-    let end = if z > widest { curve(&FRONT, y, 12.0) } else { curve(&BACK, y, 22.0) };
+    let widest = curve(&WIDEST_Z, y, 25.0);
+    let end = if z > widest { curve(&FRONT_Z, y, 12.0) } else { curve(&BACK_Z, y, 22.0) };
     let exponent =
         lerp(BACK_EXPONENT, curve(&FRONT_EXPONENT, y, 20.0), ease(-30.0, 30.0, z - widest));
     let section =
@@ -197,9 +197,9 @@ pub fn with_nose(p: Vec3) -> f32 {
     smooth_min(without_nose(p), nose(p), blend)
 }
 
-/// Finds where a ray that starts inside `field` leaves it, at most `reach` away.
-pub fn cast_ray(field: fn(Vec3) -> f32, origin: Vec3, direction: Vec3, reach: f32) -> Vec3 {
-    let (mut inside, mut outside) = (0.0, reach);
+/// Finds where a ray that starts inside `field` leaves it, at most `max_distance` away.
+pub fn cast_ray(field: fn(Vec3) -> f32, origin: Vec3, direction: Vec3, max_distance: f32) -> Vec3 {
+    let (mut inside, mut outside) = (0.0, max_distance);
     for _ in 0..BISECTIONS {
         let middle = 0.5 * (inside + outside);
         if field(origin + direction * middle) < 0.0 {

@@ -1,6 +1,5 @@
-//! The skin: a grid of rays cast at the distance field, with windows for the eyes and the mouth.
-//!
-//! Each window is then filled with concentric loops, so that lids and lips get clean edges.
+//! The skin: a grid of rays cast at the distance field, with holes for the eyes and the mouth.
+//! Each hole is then filled with concentric loops, so that lids and lips get clean edges.
 
 use std::collections::BTreeMap;
 use std::f32::consts::{FRAC_PI_2, PI};
@@ -12,7 +11,7 @@ use crate::head::math::{curve, ease, gaussian, lerp, smooth_min};
 use crate::head::mesh::{Detail, Mesh, Region, Spoke, Vertex};
 use crate::head::{eyes, lips, sdf};
 
-// The tables below count in the fine grid. Rows run from the crown to the base of the neck, and
+// The tables below index the fine grid. Rows run from the crown to the base of the neck, and
 // columns from the middle of the face to the back of the head, positive on the left.
 const ROWS: i32 = 91;
 const COLUMNS: i32 = 52;
@@ -40,20 +39,20 @@ const COLUMN_ANGLES: [(f32, f32); 5] =
 const AXIS_Z: f32 = -5.0;
 const BROW_ROW: f32 = 20.0;
 
-const LEFT_EYE: Window = Window { row: 29, half_height: 6, first: 10, last: 31 };
-const RIGHT_EYE: Window = Window { first: -LEFT_EYE.last, last: -LEFT_EYE.first, ..LEFT_EYE };
-const MOUTH: Window = Window { row: 63, half_height: 6, first: -23, last: 23 };
+const LEFT_EYE: Hole = Hole { row: 29, half_height: 6, first: 10, last: 31 };
+const RIGHT_EYE: Hole = Hole { first: -LEFT_EYE.last, last: -LEFT_EYE.first, ..LEFT_EYE };
+const MOUTH: Hole = Hole { row: 63, half_height: 6, first: -23, last: 23 };
 
 /// A block of cells left out of the grid: its middle row, and its first and last columns.
 #[derive(Clone, Copy)]
-struct Window {
+struct Hole {
     row: i32,
     half_height: i32,
     first: i32,
     last: i32,
 }
 
-impl Window {
+impl Hole {
     fn in_grid(self, rows: i32, columns: i32) -> Self {
         let down = |row: i32| ((row * rows) as f32 / ROWS as f32).round() as i32;
         let across = |column: i32| ((column * columns) as f32 / COLUMNS as f32).round() as i32;
@@ -74,7 +73,7 @@ impl Window {
             && (self.first..self.last).contains(&column)
     }
 
-    /// Lists the (row, column) pairs around the window, counter-clockwise from its +x midpoint.
+    /// Lists the (row, column) pairs around the hole, counter-clockwise from its +x midpoint.
     fn outline(self) -> Vec<(i32, i32)> {
         let (top, bottom) = (self.row - self.half_height, self.row + self.half_height);
         let mut outline = Vec::new();
@@ -87,7 +86,7 @@ impl Window {
     }
 }
 
-/// Makes a spoke for each vertex of a window's outline. Upper and lower spokes end opposite each
+/// Makes a spoke for each vertex of a hole's outline. Upper and lower spokes end opposite each
 /// other, so that lips and lids meet vertex to vertex.
 fn spokes(mesh: &Mesh, edge: &[u32]) -> Vec<Spoke> {
     let half = edge.len() / 2;
@@ -109,23 +108,23 @@ fn spokes(mesh: &Mesh, edge: &[u32]) -> Vec<Spoke> {
 fn grid_vertex(row: f32, column: f32) -> Vertex {
     let height = curve(&ROW_RAYS.map(|(row, y, _)| (row, y)), row, 3.0);
     let elevation = curve(&ROW_RAYS.map(|(row, _, degrees)| (row, degrees)), row, 3.0).to_radians();
-    let around = curve(&COLUMN_ANGLES, column.abs(), 5.0).to_radians();
-    let origin = vec3(0.0, height + brow_arch(row, around), AXIS_Z);
-    let azimuth = around.copysign(column);
+    let angle = curve(&COLUMN_ANGLES, column.abs(), 5.0).to_radians();
+    let origin = vec3(0.0, height + brow_arch(row, angle), AXIS_Z);
+    let azimuth = angle.copysign(column);
     let direction =
         vec3(elevation.cos() * azimuth.sin(), elevation.sin(), elevation.cos() * azimuth.cos());
-    let position = onto_nose(sdf::cast_ray(sdf::without_nose, origin, direction, 130.0));
+    let position = project_onto_nose(sdf::cast_ray(sdf::without_nose, origin, direction, 130.0));
     Vertex { position, colour: skin_colour(position), region: Region::Face }
 }
 
 /// Bends nearby rows to follow the eyebrows, which would look jagged across straight rows.
-fn brow_arch(row: f32, around: f32) -> f32 {
-    let x = (92.0 * around.min(FRAC_PI_2).sin()).clamp(10.0, 62.0);
-    (brow_height(x) - 18.5) * gaussian((row - BROW_ROW) / 7.0) * ease(1.4, 0.8, around)
+fn brow_arch(row: f32, azimuth: f32) -> f32 {
+    let x = (92.0 * azimuth.min(FRAC_PI_2).sin()).clamp(10.0, 62.0);
+    (brow_height(x) - 18.5) * gaussian((row - BROW_ROW) / 7.0) * ease(1.4, 0.8, azimuth)
 }
 
 /// Fans vertices out onto the nose, so that its sides and underside get enough of them.
-fn onto_nose(p: Vec3) -> Vec3 {
+fn project_onto_nose(p: Vec3) -> Vec3 {
     if p.z > 60.0 && p.x.abs() < 30.0 && (-60.0..30.0).contains(&p.y) {
         let direction = vec3(p.x, smooth_min(p.y + 30.0, 0.0, 10.0), 36.0).normalize();
         sdf::cast_ray(sdf::with_nose, p - direction, direction, 40.0)
@@ -136,13 +135,13 @@ fn onto_nose(p: Vec3) -> Vec3 {
 
 pub fn add_skin(mesh: &mut Mesh, detail: Detail) {
     let (rows, columns) = detail.pick((ROWS, COLUMNS), (COARSE_ROWS, COARSE_COLUMNS));
-    let windows = [LEFT_EYE, RIGHT_EYE, MOUTH].map(|window| window.in_grid(rows, columns));
-    let around = || 1 - columns..=columns;
+    let holes = [LEFT_EYE, RIGHT_EYE, MOUTH].map(|hole| hole.in_grid(rows, columns));
+    let all_columns = || 1 - columns..=columns;
 
     let mut grid: BTreeMap<(i32, i32), u32> = BTreeMap::new();
     for row in 1..=rows {
-        for column in around() {
-            if !windows.iter().any(|window| window.hides_vertex(row, column)) {
+        for column in all_columns() {
+            if !holes.iter().any(|hole| hole.hides_vertex(row, column)) {
                 let fine_row = (row * ROWS) as f32 / rows as f32;
                 let fine_column = (column * COLUMNS) as f32 / columns as f32;
                 grid.insert((row, column), mesh.add(grid_vertex(fine_row, fine_column)));
@@ -150,11 +149,11 @@ pub fn add_skin(mesh: &mut Mesh, detail: Detail) {
         }
     }
 
-    let crown: Vec<u32> = around().map(|column| grid[&(1, column)]).collect();
+    let crown: Vec<u32> = all_columns().map(|column| grid[&(1, column)]).collect();
     mesh.cap(&crown, grid_vertex(0.0, 0.0));
     for row in 1..rows {
-        for column in around() {
-            if !windows.iter().any(|window| window.hides_cell(row, column)) {
+        for column in all_columns() {
+            if !holes.iter().any(|hole| hole.hides_cell(row, column)) {
                 let next = if column < columns { column + 1 } else { 1 - columns };
                 let corners = [(row, column), (row + 1, column), (row + 1, next), (row, next)];
                 mesh.quad(corners.map(|corner| grid[&corner]));
@@ -162,8 +161,8 @@ pub fn add_skin(mesh: &mut Mesh, detail: Detail) {
         }
     }
 
-    let [left_eye, right_eye, mouth] = windows.map(|window| {
-        let edge: Vec<u32> = window.outline().iter().map(|cell| grid[cell]).collect();
+    let [left_eye, right_eye, mouth] = holes.map(|hole| {
+        let edge: Vec<u32> = hole.outline().iter().map(|cell| grid[cell]).collect();
         (spokes(mesh, &edge), edge)
     });
     for ((spokes, edge), sign) in [(left_eye, 1.0), (right_eye, -1.0)] {

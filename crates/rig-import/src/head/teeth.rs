@@ -111,12 +111,12 @@ impl Arch {
         let mut rings: Vec<Vec<Vertex>> = Vec::new();
         for i in 0..=segments {
             let distance = lerp(-half_length, half_length, i as f32 / segments as f32);
-            let back = ease(8.0, 40.0, distance.abs());
+            let backness = ease(8.0, 40.0, distance.abs());
             let (_, outward) = self.directions(distance);
-            let centre = self.position_at(distance) - outward * lerp(0.4, 2.4, back)
-                + Vec3::Y * (self.root_sign * lerp(self.gum_distance, 10.5, back));
-            let (up, out) = (Vec3::Y * 5.6, outward * lerp(3.6, 5.6, back));
-            let colour = GUM.lerp(BACK_GUM, back);
+            let centre = self.position_at(distance) - outward * lerp(0.4, 2.4, backness)
+                + Vec3::Y * (self.root_sign * lerp(self.gum_distance, 10.5, backness));
+            let (up, out) = (Vec3::Y * 5.6, outward * lerp(3.6, 5.6, backness));
+            let colour = GUM.lerp(BACK_GUM, backness);
             let vertex =
                 |angle: f32| self.vertex(centre + up * angle.cos() + out * angle.sin(), colour);
             rings.push(circle_angles(RING_VERTICES).map(vertex).collect());
@@ -128,15 +128,15 @@ impl Arch {
 
 pub fn add_teeth(mesh: &mut Mesh, detail: Detail) {
     for arch in [UPPER, LOWER] {
-        let mut filled = 0.0;
+        let mut arc_length = 0.0;
         for size in arch.teeth {
             let width = size[0];
-            let colour = ENAMEL.lerp(BACK_ENAMEL, ease(10.0, 50.0, filled));
-            let middle = filled + 0.5 * width;
+            let colour = ENAMEL.lerp(BACK_ENAMEL, ease(10.0, 50.0, arc_length));
+            let middle = arc_length + 0.5 * width;
             arch.add_tooth(mesh, middle, size, colour);
             arch.add_tooth(mesh, -middle, size, colour);
-            filled += width;
+            arc_length += width;
         }
-        arch.add_gum(mesh, filled, detail.pick(24, 14));
+        arch.add_gum(mesh, arc_length, detail.pick(24, 14));
     }
 }

@@ -42,9 +42,9 @@ impl TestHead {
     }
 
     /// Returns the posed positions in millimetres.
-    fn pose(&self, settings: &[(&str, f32)]) -> Vec<Vec3> {
+    fn pose(&self, controls: &[(&str, f32)]) -> Vec<Vec3> {
         let mut values = vec![0.0_f32; NAMES.len()];
-        for &(name, value) in settings {
+        for &(name, value) in controls {
             values[control_index(name) as usize] = value;
         }
         self.rig.pose(&values).into_iter().map(|p| p / METRES_PER_MM).collect()
@@ -79,7 +79,7 @@ fn meshes_have_their_names_and_sizes() {
         let meshes = &test_head.rig.parts().meshes;
         let names: Vec<&str> = meshes.iter().map(|mesh| mesh.name.as_str()).collect();
         assert_eq!(names, ["skin", "eye_left", "eye_right", "teeth", "tongue", "ears"]);
-        assert!(skin_vertices.contains(&meshes[0].points), "{} vertices", meshes[0].points);
+        assert!(skin_vertices.contains(&meshes[0].vertices), "{} vertices", meshes[0].vertices);
     }
 }
 
@@ -104,7 +104,7 @@ fn surfaces_are_wound_one_way_and_open_only_at_the_eyes_and_neck() {
 }
 
 #[test]
-fn every_control_moves_something_on_its_own_side() {
+fn every_control_moves_something_on_the_side_that_it_names() {
     let rest = FINE.pose(&[]);
     for name in NAMES {
         let posed = FINE.pose(&[(name, 1.0)]);

@@ -29,12 +29,12 @@ pub fn add_tongue(mesh: &mut Mesh, detail: Detail) {
         region: Region::Tongue,
     };
     let rings: [Vec<Vertex>; 8] = SECTIONS.map(|[z, y, half_width, half_height]| {
-        let around = |angle: f32| {
+        let ring_vertex = |angle: f32| {
             let (x, up) = (half_width * angle.cos(), angle.sin());
             let groove = 0.18 * gaussian(x / 4.0) * up.max(0.0);
             vertex(vec3(x, y + half_height * (up - groove), z))
         };
-        circle_angles(detail.pick(20, 12)).map(around).collect()
+        circle_angles(detail.pick(20, 12)).map(ring_vertex).collect()
     });
     mesh.loft(vertex(ROOT), &rings, vertex(TIP));
 }

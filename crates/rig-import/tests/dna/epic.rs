@@ -33,17 +33,17 @@ fn close(a: &[f32], b: &[f32]) -> bool {
 fn retargeted(rig: &Rig, names: &[String], values: &[f32]) -> Vec<f32> {
     let retarget_map =
         RetargetMap::new(&Vec::from_iter(names.iter().map(String::as_str)), rig, &Mapping::new());
-    let reached =
+    let mapped =
         Vec::from_iter(retarget_map.controls().into_iter().zip(retarget_map.apply(values)));
     rig.controls()
         .iter()
-        .map(|c| reached.iter().find(|r| r.0 == c.name).map_or(0.0, |r| r.1))
+        .map(|c| mapped.iter().find(|r| r.0 == c.name).map_or(0.0, |r| r.1))
         .collect()
 }
 
 #[test]
 #[ignore = "needs Epic's fixtures"]
-fn every_still_neck_case_matches_riglogic() {
+fn every_case_with_the_neck_at_rest_matches_riglogic() {
     let (mut cases, mut worst) = (0, 0.0f32);
     for (name, metres) in
         [("tiny", 0.01), ("tiny_neck", 0.01), ("tiny_neck24", 0.01), ("tiny_units", 1.0)]
@@ -51,8 +51,8 @@ fn every_still_neck_case_matches_riglogic() {
         let golden = json(&format!("fixtures/tiny/{name}.golden.json"));
         for file in list::<String>(&golden["files"]) {
             let dna = Dna::parse(bytes(&format!("tiny/{file}"))).unwrap();
-            let still = golden["cases"].as_array().unwrap().iter();
-            for case in still.filter(|case| !case["name"].as_str().unwrap().starts_with("neck_")) {
+            let all_cases = golden["cases"].as_array().unwrap().iter();
+            for case in all_cases.filter(|c| !c["name"].as_str().unwrap().starts_with("neck_")) {
                 let rig = dna.rig(case["lod"].as_u64().unwrap() as usize).unwrap();
                 let raw: Vec<f32> = list(&case["raw"]);
                 let (meshes, vertices) = (&rig.parts().meshes, &case["derived_vertices"]);
@@ -60,9 +60,9 @@ fn every_still_neck_case_matches_riglogic() {
                     meshes.iter().flat_map(|m| list::<[f32; 3]>(&vertices[&m.name])).collect();
                 assert_eq!(meshes.len(), vertices.as_object().unwrap().len());
                 assert_eq!(expected.len(), rig.rest().len());
-                for (found, expected) in rig.pose(&raw).iter().zip(expected) {
+                for (actual, expected) in rig.pose(&raw).iter().zip(expected) {
                     let expected = Vec3::from(expected).as_dvec3() * metres;
-                    let error = (found.as_dvec3() - expected).abs().max_element();
+                    let error = (actual.as_dvec3() - expected).abs().max_element();
                     assert!(error <= 1e-6, "{file} {}: {error} m", case["name"]);
                     worst = worst.max(error as f32);
                 }
@@ -95,27 +95,27 @@ fn epic_test_vectors_match_their_json_dumps() {
     for (file, dump) in (21..=28).map(|version| (version, version.max(22))) {
         let layers = Dna::parse(bytes(&format!("epic_vectors/v{file}.dna"))).unwrap().layers;
         let dump = json(&format!("fixtures/epic_vectors/v{dump}.json"));
-        let same = |parsed: &Xyz, expected: &Value| {
+        let is_close = |parsed: &Xyz, expected: &Value| {
             (0..3).all(|a| close(&parsed[a], &list(&expected[["xs", "ys", "zs"][a]])))
         };
         let (definition, behavior) = (&dump["defn1.1"], &dump["bhvr1.1"]);
         assert_eq!(text(&layers.descriptor.database), dump["desc1.1"]["dbName"]);
         let joint_names = Vec::from_iter(layers.definition.joint_names.iter().map(text));
         assert_eq!(json!(joint_names), definition["jointNames"]);
-        assert!(same(&layers.definition.rotations, &definition["neutralJointRotations"]));
+        assert!(is_close(&layers.definition.rotations, &definition["neutralJointRotations"]));
         assert!(close(&layers.behavior.psd_values, &list(&behavior["controls"]["psds"]["values"])));
         let cuts = &behavior["animatedMaps"]["conditionals"]["cutValues"];
         assert!(close(&layers.behavior.animated_maps.cut, &list(cuts)));
         let meshes = dump["geom1.1"]["meshes"].as_array().unwrap();
         assert_eq!(layers.meshes.len(), meshes.len());
         for (parsed, expected) in layers.meshes.iter().zip(meshes) {
-            assert!(same(&parsed.fields.positions, &expected["positions"]));
+            assert!(is_close(&parsed.fields.positions, &expected["positions"]));
             let deltas = &expected["blendShapeTargets"][0]["deltas"];
-            assert!(same(&parsed.fields.targets[0].deltas, deltas));
+            assert!(is_close(&parsed.fields.targets[0].deltas, deltas));
         }
         assert_eq!(layers.rbf.poses.len(), dump["rbfb1.0"]["poses"].as_array().map_or(0, Vec::len));
     }
-    assert_eq!(Dna::parse(bytes("epic_vectors/v22.dna")).unwrap().skipped.len(), 2);
+    assert_eq!(Dna::parse(bytes("epic_vectors/v22.dna")).unwrap().unknown_layers.len(), 2);
     assert!(Dna::parse(bytes("epic_vectors/v22_empty.dna")).unwrap().layers.meshes.is_empty());
     let unknown = Dna::parse(bytes("epic_vectors/newer_all_layers_unknown.dna"));
     assert_eq!(unknown.err(), Some(DnaError::MissingLayer("desc")));
@@ -127,14 +127,14 @@ fn epic_test_vectors_match_their_json_dumps() {
 #[test]
 #[ignore = "needs the names read from Unreal"]
 fn name_tables_match_unreal() {
-    let known = json("metahuman_controls.json");
-    let (raw, gui) = (list::<String>(&known["raw_names"]), list::<String>(&known["gui_names"]));
+    let golden = json("metahuman_controls.json");
+    let (raw, gui) = (list::<String>(&golden["raw_names"]), list::<String>(&golden["gui_names"]));
     assert_eq!(metahuman::raw_names(), raw);
     let curves = metahuman::speech_curves();
     let names = Vec::from_iter(curves.iter().map(|curve| &curve.name));
-    assert_eq!(json!(names), known["speech_model"]["curve_names"]);
+    assert_eq!(json!(names), golden["speech_model"]["curve_names"]);
     for curve in curves {
-        let rows = list::<[f32; 6]>(&known["gui_to_raw"])
+        let rows = list::<[f32; 6]>(&golden["gui_to_raw"])
             .into_iter()
             .filter(|row| gui[row[0] as usize] == curve.name);
         let mut expected = Vec::from_iter(
@@ -147,8 +147,8 @@ fn name_tables_match_unreal() {
         let actual = Vec::from_iter(pieces.map(|(stem, row)| (metahuman::raw_name(stem), row)));
         assert_eq!(actual, expected);
     }
-    let at_one =
+    let held_at_one =
         raw.iter().filter(|&name| alive_rig::Control::unit(name).role() == Role::Held(1.0));
-    let unreal = [&known["arkit"]["constant_raw"], &known["raw_rest_values"]];
-    assert!(at_one.eq(unreal.iter().flat_map(|names| names.as_object().unwrap().keys())));
+    let unreal = [&golden["arkit"]["constant_raw"], &golden["raw_rest_values"]];
+    assert!(held_at_one.eq(unreal.iter().flat_map(|names| names.as_object().unwrap().keys())));
 }

@@ -88,10 +88,10 @@ fn with_layer(id: &[u8; 4], content: &[u32]) -> Vec<u8> {
 /// Poses the quad with the format's formulas, in the file's axes and in centimetres.
 fn reference_pose(order: [usize; 3], signs: Vec3) -> Vec<Vec3> {
     let rotation = |degrees: Vec3| {
-        let about = |axis: usize| {
+        let rotate = |axis: usize| {
             Mat3::from_axis_angle(Vec3::AXES[axis], (degrees * signs)[axis].to_radians())
         };
-        glam::Affine3A::from_mat3(about(order[2]) * about(order[1]) * about(order[0]))
+        glam::Affine3A::from_mat3(rotate(order[2]) * rotate(order[1]) * rotate(order[0]))
     };
     let shift = |x, y, z| glam::Affine3A::from_translation(Vec3::new(x, y, z));
     let head = shift(0.5, 1.0, 2.0) * rotation(Vec3::new(10.0, 20.0, 5.0));
@@ -121,9 +121,9 @@ fn every_rotation_order_poses_by_the_formulas_in_any_axes() {
             dna.layers.descriptor.axes = axes;
             let posed = dna.rig(0).unwrap().pose(&CONTROLS);
             let reference = reference_pose(order, Vec3::new(1.0, -1.0, 1.0));
-            for (found, stored) in posed.iter().zip(reference) {
+            for (actual, stored) in posed.iter().zip(reference) {
                 let expected = Mat3::from_cols(x, y, z) * stored * 0.01;
-                assert!(found.distance(expected) < 1e-6, "{order:?} {axes:?}");
+                assert!(actual.distance(expected) < 1e-6, "{order:?} {axes:?}");
             }
         }
     }
@@ -143,24 +143,24 @@ fn a_reshaped_rig_reads_back_on_every_lod_and_an_untouched_one_is_the_same_bytes
     let dna = Dna::parse(bytes.clone()).unwrap();
     let original = dna.rig(0).unwrap();
     assert_eq!(dna.reshaped(&original).unwrap(), bytes);
-    assert_eq!(dna.skipped, ["mine"]);
+    assert_eq!(dna.unknown_layers, ["mine"]);
 
     let reshaped =
         original.warped(|p| p * 1.1 + Vec3::Z * 0.3 * p.x, |control| control.moves_eyes());
     let written = dna.reshaped(&reshaped).unwrap();
     assert_eq!((written.len(), written.last_chunk::<12>()), (bytes.len(), bytes.last_chunk()));
-    let read = Dna::parse(written).unwrap();
+    let reread = Dna::parse(written).unwrap();
     let near = |a: &[Vec3], b: &[Vec3]| a.iter().zip(b).all(|(a, b)| a.distance(*b) < 1e-6);
-    assert!(near(&read.rig(0).unwrap().pose(&CONTROLS), &reshaped.pose(&CONTROLS)));
-    assert!(near(read.rig(1).unwrap().rest(), reshaped.rest()));
-    assert_eq!(read.layers.behavior, dna.layers.behavior);
-    assert!(read.layers.meshes[0].fields.normals[0][0] < -0.2);
+    assert!(near(&reread.rig(0).unwrap().pose(&CONTROLS), &reshaped.pose(&CONTROLS)));
+    assert!(near(reread.rig(1).unwrap().rest(), reshaped.rest()));
+    assert_eq!(reread.layers.behavior, dna.layers.behavior);
+    assert!(reread.layers.meshes[0].fields.normals[0][0] < -0.2);
     // The body shares the root joint, so it must not move.
-    assert_eq!(read.layers.definition.translations.map(|list| list[1]), [0.5, 1.0, 2.0]);
+    assert_eq!(reread.layers.definition.translations.map(|list| list[1]), [0.5, 1.0, 2.0]);
 }
 
 #[test]
-fn what_is_not_evaluated_is_refused_by_name() {
+fn unsupported_features_are_refused_by_name() {
     let changed = |change: fn(&mut Layers)| {
         let mut layers = layers();
         change(&mut layers);
@@ -187,24 +187,24 @@ fn what_is_not_evaluated_is_refused_by_name() {
 
 #[test]
 fn every_truncation_is_an_error_and_no_mutation_panics() {
-    let whole = Dna::encode(&layers());
-    for length in 0..whole.len() {
-        let error = Dna::parse(whole[..length].into()).err();
+    let valid = Dna::encode(&layers());
+    for length in 0..valid.len() {
+        let error = Dna::parse(valid[..length].into()).err();
         assert!(matches!(error, Some(DnaError::NotDna | DnaError::Damaged(_))), "{length}");
     }
     let (mut rng, mut outcomes) = (ChaCha8Rng::seed_from_u64(1), [0; 2]);
     for _ in 0..30_000 {
-        let mut bytes = whole.clone();
+        let mut bytes = valid.clone();
         for _ in 0..rng.random_range(1..4) {
             let byte = [0, 1, 2, 0x7f, 0xff, rng.random()][rng.random_range(0..6)];
-            bytes[rng.random_range(0..whole.len())] = byte;
+            bytes[rng.random_range(0..valid.len())] = byte;
         }
-        let used = Dna::parse(bytes).and_then(|dna| {
+        let result = Dna::parse(bytes).and_then(|dna| {
             let rig = dna.rig(0)?;
             rig.pose(&rig.arkit_values(&[("jawOpen", 0.5)]));
             dna.reshaped(&rig.displaced(|_| Vec3::X * 0.001))
         });
-        outcomes[usize::from(used.is_ok())] += 1;
+        outcomes[usize::from(result.is_ok())] += 1;
     }
     assert!(outcomes.iter().all(|&count| count > 3000), "{outcomes:?}");
 }

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use super::lanes::{Lanes, Wide};
 use crate::Term;
 
-/// Fills the inputs that follow the controls.
+/// Evaluates the terms. `inputs` starts with the controls, and ends with one entry per term.
 #[inline(always)]
 pub(super) fn forward<S: Simd>(simd: S, terms: &[Term], inputs: &mut [Lanes]) {
     let (controls, derived) = inputs.split_at_mut(inputs.len() - terms.len());
@@ -30,9 +30,9 @@ pub(super) fn backward<S: Simd>(
     let (zero, controls) = (Wide::splat(simd, 0.0), inputs.len() - terms.len());
     for (input, term) in (controls..).zip(terms) {
         let below_cap = inputs[input].get(simd).simd_lt(term.cap);
-        let slope = below_cap.select(grad_inputs[input].get(simd) * term.gain, zero);
+        let grad_product = below_cap.select(grad_inputs[input].get(simd) * term.gain, zero);
         for (factor, &control) in term.controls.iter().enumerate() {
-            let mut grad = slope;
+            let mut grad = grad_product;
             for (other, &control) in term.controls.iter().enumerate() {
                 let value = inputs[control as usize].get(simd);
                 let clamped = value.clamp(term.low, term.high);
@@ -42,7 +42,7 @@ pub(super) fn backward<S: Simd>(
                     grad * clamped
                 };
             }
-            grad_inputs[control as usize].increase(grad);
+            grad_inputs[control as usize].accumulate(grad);
         }
     }
 }

@@ -3,11 +3,11 @@
 use fearless_simd::Simd;
 use glam::Affine3A;
 
-use super::lanes::{Lanes, PointLanes, Wide3, sin_cos};
+use super::lanes::{Lanes, Vec3Lanes, Wide3, sin_cos};
 use crate::FlatJoint;
 
 /// Three axes and a translation, in memory.
-pub(super) type AffineLanes = [PointLanes; 4];
+pub(super) type AffineLanes = [Vec3Lanes; 4];
 
 #[derive(Clone, Copy)]
 struct Affine<S: Simd>([Wide3<S>; 4]);
@@ -46,7 +46,7 @@ impl<S: Simd> Affine<S> {
         product
     }
 
-    /// Given `self`, the gradient of `left × right`, returns that of `left`.
+    /// Backpropagates `self`, the gradient of `left × right`, to `left`.
     #[inline(always)]
     fn grad_left_factor(self, right: Self) -> Self {
         let mut grad = self;
@@ -59,7 +59,7 @@ impl<S: Simd> Affine<S> {
         grad
     }
 
-    /// Given `self`, the gradient of `left × right`, returns that of `right`.
+    /// Backpropagates `self`, the gradient of `left × right`, to `right`.
     #[inline(always)]
     fn grad_right_factor(self, left: Self) -> Self {
         let mut grad = self;
@@ -73,14 +73,14 @@ impl<S: Simd> Affine<S> {
 }
 
 /// One joint's local transform, with the intermediate values that its gradient needs.
-struct Local<S: Simd> {
+struct LocalTransform<S: Simd> {
     transform: Affine<S>,
     unscaled: [Wide3<S>; 3],
     /// The axes of the three Euler rotations.
     axes: [Wide3<S>; 3],
 }
 
-impl<S: Simd> Local<S> {
+impl<S: Simd> LocalTransform<S> {
     #[inline(always)]
     fn new(simd: S, joint: &FlatJoint, driven: &[Lanes]) -> Self {
         let mut change = [driven[0].get(simd); 9];
@@ -118,7 +118,7 @@ pub(super) fn forward<S: Simd>(
     Affine::splat(simd, &Affine3A::IDENTITY).store(&mut world[0]);
     for (index, joint) in joints.iter().enumerate() {
         let parent = Affine::load(simd, &world[joint.parent as usize]);
-        let transform = parent.times(Local::new(simd, joint, driven).transform);
+        let transform = parent.times(LocalTransform::new(simd, joint, driven).transform);
         transform.store(&mut world[index]);
         transform.times(Affine::splat(simd, &joint.inverse_bind)).store(&mut skinning[index]);
     }
@@ -139,7 +139,7 @@ pub(super) fn backward<S: Simd>(
         Affine::load(simd, grad_joint).grad_left_factor(inverse_bind).store(grad_joint);
     }
     for (index, joint) in joints.iter().enumerate().skip(1).rev() {
-        let (local, parent) = (Local::new(simd, joint, driven), joint.parent as usize);
+        let (local, parent) = (LocalTransform::new(simd, joint, driven), joint.parent as usize);
         let grad_world = Affine::load(simd, &grad_joints[index]);
         let grad_parent = grad_world.grad_left_factor(local.transform);
         for (sum, column) in grad_joints[parent].iter_mut().zip(grad_parent.0) {

@@ -1,7 +1,7 @@
 //! Numbers and vectors with one frame in each SIMD lane.
 //!
-//! All of this is inlined into a function that is compiled once for each instruction set. A closure
-//! might not be, and would then run many times slower, so the kernels use plain loops.
+//! This code is inlined into a function that is compiled once for each instruction set. The kernels
+//! use plain loops, because a closure that is not inlined would run many times slower.
 
 use std::f32::consts::{FRAC_1_PI, PI};
 use std::ops::{Add, Mul, Neg, Sub};
@@ -35,15 +35,15 @@ impl Lanes {
     }
 
     #[inline(always)]
-    pub fn increase<S: Simd>(&mut self, amount: Wide<S>) {
+    pub fn accumulate<S: Simd>(&mut self, amount: Wide<S>) {
         self.set(self.get(amount.simd) + amount);
     }
 }
 
-/// A point for each frame, in memory.
-pub type PointLanes = [Lanes; 3];
+/// A 3D vector for each frame, in memory.
+pub type Vec3Lanes = [Lanes; 3];
 
-/// A point or a direction for each frame, in registers.
+/// A 3D vector for each frame, in registers.
 #[derive(Clone, Copy)]
 pub struct Wide3<S: Simd>(pub [Wide<S>; 3]);
 
@@ -55,12 +55,12 @@ impl<S: Simd> Wide3<S> {
     }
 
     #[inline(always)]
-    pub fn load(simd: S, [x, y, z]: &PointLanes) -> Self {
+    pub fn load(simd: S, [x, y, z]: &Vec3Lanes) -> Self {
         Self([x.get(simd), y.get(simd), z.get(simd)])
     }
 
     #[inline(always)]
-    pub fn store(self, [x, y, z]: &mut PointLanes) {
+    pub fn store(self, [x, y, z]: &mut Vec3Lanes) {
         x.set(self.0[0]);
         y.set(self.0[1]);
         z.set(self.0[2]);
@@ -130,15 +130,15 @@ impl<S: Simd> Mul<Wide<S>> for Wide3<S> {
 #[inline(always)]
 pub(super) fn sin_cos<S: Simd>(angle: Wide<S>) -> (Wide<S>, Wide<S>) {
     let half_turns = (angle * FRAC_1_PI).round_ties_even();
-    let rest = half_turns.mul_add(-PI, angle);
+    let remainder = half_turns.mul_add(-PI, angle);
     let sign = (half_turns * 0.5).fract().abs().mul_add(-4.0, 1.0);
-    let square = (rest * rest).neg();
+    let square = (remainder * remainder).neg();
     let (mut sin, mut cos) = (Wide::splat(angle.simd, 1.0), Wide::splat(angle.simd, 1.0));
     for n in [12f32, 10.0, 8.0, 6.0, 4.0, 2.0] {
         sin = (square * (n * (n + 1.0)).recip()).mul_add(sin, 1.0);
         cos = (square * (n * (n - 1.0)).recip()).mul_add(cos, 1.0);
     }
-    (sin * rest * sign, cos * sign)
+    (sin * remainder * sign, cos * sign)
 }
 
 #[cfg(test)]
@@ -152,12 +152,12 @@ mod tests {
         for start in -63..63 {
             let angles =
                 Lanes(std::array::from_fn(|lane| (16 * start + lane as i32) as f32 / 100.0));
-            let found = dispatch!(Level::new(), simd => {
+            let actual = dispatch!(Level::new(), simd => {
                 let (sin, cos) = sin_cos(angles.get(simd));
                 (sin.to_array(), cos.to_array())
             });
             for (lane, angle) in angles.0.into_iter().enumerate() {
-                let errors = [found.0[lane] - angle.sin(), found.1[lane] - angle.cos()];
+                let errors = [actual.0[lane] - angle.sin(), actual.1[lane] - angle.cos()];
                 assert!(errors.iter().all(|error| error.abs() < 1e-6), "{angle}: {errors:?}");
             }
         }

@@ -1,6 +1,6 @@
 //! Evaluates a face on the CPU, sixteen frames at once, with the SIMD level found at run time.
 //!
-//! [`crate::Face`] is the plain version that it is tested against.
+//! [`crate::Face`] is the scalar reference that the tests compare it with.
 
 #![allow(clippy::needless_range_loop, reason = "iterator closures can lose the instruction set")]
 
@@ -23,17 +23,17 @@ use joints::AffineLanes;
 use panels::Panels;
 use tile::{Buffers, MeshPanels, Tile};
 
-pub use lanes::{LANES, Lanes, PointLanes, Wide, Wide3};
-pub use tile::{TILE_POINTS, TilePoints};
+pub use lanes::{LANES, Lanes, Vec3Lanes, Wide, Wide3};
+pub use tile::{TILE_VERTICES, TileVertices};
 
-/// Given a tile's first vertex index and its vertices, writes the loss's gradient for them.
-pub type Objective<'a> = &'a mut dyn FnMut(usize, &TilePoints, &mut TilePoints);
+/// Takes a tile (a small run of vertices) and its first vertex's index, and writes its gradient.
+pub type Objective<'a> = &'a mut dyn FnMut(usize, &TileVertices, &mut TileVertices);
 
 #[derive(Debug)]
 pub struct FastFace {
     level: Level,
     controls: usize,
-    points: usize,
+    vertices: usize,
     terms: Vec<Term>,
     joints: Vec<FlatJoint>,
     drive: Panels,
@@ -47,21 +47,21 @@ impl FastFace {
         Self {
             level: Level::new(),
             controls: flat.controls,
-            points: flat.points(),
+            vertices: flat.vertices(),
             terms: flat.terms.clone(),
             joints: flat.joints.clone(),
             drive: Panels::new(&flat.drive, PANEL_ROWS, 1),
             mesh: MeshPanels {
-                shapes: Panels::new(&flat.shapes, 3 * TILE_POINTS, 1),
-                skin: Panels::new(&flat.skin, TILE_POINTS, 12),
-                extra: Panels::new(&flat.extra, 3 * TILE_POINTS, 1),
+                shapes: Panels::new(&flat.shapes, 3 * TILE_VERTICES, 1),
+                skin: Panels::new(&flat.skin, TILE_VERTICES, 12),
+                extra: Panels::new(&flat.extra, 3 * TILE_VERTICES, 1),
             },
             pool: Mutex::default(),
         }
     }
 
     pub fn from_face(face: &Face) -> Self {
-        Self::new(&FlatFace::whole(face))
+        Self::new(&FlatFace::from_face(face))
     }
 
     /// The instruction set in use.
@@ -77,14 +77,15 @@ impl FastFace {
                 assert_eq!(values.len(), self.controls, "expected one value per control");
                 controls.iter_mut().zip(values).for_each(|(lanes, &value)| lanes.0[lane] = value);
             }
-            let mut posed = Vec::from_iter(frames.iter().map(|_| Vec::with_capacity(self.points)));
-            let mut keep = |first: usize, tile: &TilePoints, _: &mut TilePoints| {
-                for (lane, points) in posed.iter_mut().enumerate() {
-                    let tile = tile.iter().take(self.points - first);
-                    points.extend(tile.map(|[x, y, z]| Vec3::new(x.0[lane], y.0[lane], z.0[lane])));
+            let mut posed =
+                Vec::from_iter(frames.iter().map(|_| Vec::with_capacity(self.vertices)));
+            let mut store_tile = |first: usize, tile: &TileVertices, _: &mut TileVertices| {
+                for (lane, out) in posed.iter_mut().enumerate() {
+                    let tile = tile.iter().take(self.vertices - first);
+                    out.extend(tile.map(|[x, y, z]| Vec3::new(x.0[lane], y.0[lane], z.0[lane])));
                 }
             };
-            self.run(&controls, &mut keep, None);
+            self.run(&controls, &mut store_tile, None);
             posed
         };
         frames.chunks(LANES).flat_map(block)
@@ -138,7 +139,7 @@ impl FastFace {
         let mut tile = Tile::default();
         for index in 0..self.mesh.skin.count() {
             tile.forward(simd, &self.mesh, index, buf);
-            objective(index * TILE_POINTS, &tile.points, &mut tile.grad_points);
+            objective(index * TILE_VERTICES, &tile.vertices, &mut tile.grad_vertices);
             if backward {
                 tile.backward(simd, &self.mesh, index, buf);
             }

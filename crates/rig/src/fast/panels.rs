@@ -1,5 +1,5 @@
 //! A sparse matrix in panels of six rows: with AVX2, a panel's sums fill twelve of the sixteen
-//! registers. One table serves the product and its transpose, so the gradient finds it in cache.
+//! registers. The forward and backward passes share one table, which stays in cache.
 
 use fearless_simd::Simd;
 use fearless_simd::prelude::*;
@@ -16,8 +16,7 @@ pub(super) struct Panels {
 
 #[derive(Clone, Copy, Debug)]
 struct Column {
-    /// The index of this column's input.
-    at: u32,
+    input: u32,
     values: [f32; PANEL_ROWS],
 }
 
@@ -36,7 +35,7 @@ impl Panels {
                 }
             }
             let used = (0..).zip(&mut dense).filter_map(|(c, values)| Some((c, values.take()?)));
-            columns.extend(used.map(|(column, values)| Column { at: stride * column, values }));
+            columns.extend(used.map(|(column, values)| Column { input: stride * column, values }));
             starts.push(columns.len());
         }
         Self { starts, columns }
@@ -57,7 +56,7 @@ impl Panel<'_> {
     pub fn forward<S: Simd>(self, simd: S, inputs: &[Lanes], rows: &mut [Lanes; PANEL_ROWS]) {
         let mut sums = [Wide::splat(simd, 0.0); PANEL_ROWS];
         for column in self.0 {
-            let input = inputs[column.at as usize].get(simd);
+            let input = inputs[column.input as usize].get(simd);
             for row in 0..PANEL_ROWS {
                 sums[row] = input.mul_add(column.values[row], sums[row]);
             }
@@ -75,15 +74,15 @@ impl Panel<'_> {
         grad_rows: &[Lanes; PANEL_ROWS],
         grad_inputs: &mut [Lanes],
     ) {
-        let mut slopes = [Wide::splat(simd, 0.0); PANEL_ROWS];
+        let mut grads = [Wide::splat(simd, 0.0); PANEL_ROWS];
         for row in 0..PANEL_ROWS {
-            slopes[row] = grad_rows[row].get(simd);
+            grads[row] = grad_rows[row].get(simd);
         }
         for column in self.0 {
-            let grad_input = &mut grad_inputs[column.at as usize];
+            let grad_input = &mut grad_inputs[column.input as usize];
             let mut sum = grad_input.get(simd);
             for row in 0..PANEL_ROWS {
-                sum = slopes[row].mul_add(column.values[row], sum);
+                sum = grads[row].mul_add(column.values[row], sum);
             }
             grad_input.set(sum);
         }

@@ -4,15 +4,15 @@ use fearless_simd::Simd;
 use fearless_simd::prelude::*;
 
 use super::joints::AffineLanes;
-use super::lanes::{Lanes, PointLanes};
+use super::lanes::{Lanes, Vec3Lanes};
 use super::panels::Panels;
 use crate::flat::PANEL_ROWS;
 
 /// The number of vertices that an objective sees at once.
-pub const TILE_POINTS: usize = PANEL_ROWS;
+pub const TILE_VERTICES: usize = PANEL_ROWS;
 
 /// A tile's vertices. Those past the face's last vertex are zero.
-pub type TilePoints = [PointLanes; TILE_POINTS];
+pub type TileVertices = [Vec3Lanes; TILE_VERTICES];
 
 /// The per-vertex matrices of a [`crate::FlatFace`].
 #[derive(Debug)]
@@ -35,16 +35,16 @@ pub(super) struct Buffers {
 
 #[derive(Default)]
 pub(super) struct Tile {
-    pub points: TilePoints,
-    pub grad_points: TilePoints,
+    pub vertices: TileVertices,
+    pub grad_vertices: TileVertices,
     /// The backward pass overwrites these with their gradient.
-    unskinned: TilePoints,
-    /// Each entry of the vertices' blended transforms, column by column.
-    blended: [[Lanes; TILE_POINTS]; 12],
+    unskinned: TileVertices,
+    /// The 12 entries of each vertex's blended skinning matrix, in column-major order.
+    blended: [[Lanes; TILE_VERTICES]; 12],
 }
 
-fn panels(points: &mut TilePoints) -> &mut [[Lanes; PANEL_ROWS]] {
-    points.as_flattened_mut().as_chunks_mut().0
+fn panels(vertices: &mut TileVertices) -> &mut [[Lanes; PANEL_ROWS]] {
+    vertices.as_flattened_mut().as_chunks_mut().0
 }
 
 impl Tile {
@@ -53,25 +53,26 @@ impl Tile {
         for part in 0..3 {
             let (panel, unskinned) = (3 * index + part, &mut panels(&mut self.unskinned)[part]);
             mesh.shapes.panel(panel).forward(simd, &buf.inputs, unskinned);
-            mesh.extra.panel(panel).forward(simd, &buf.driven, &mut panels(&mut self.points)[part]);
+            let offsets = &mut panels(&mut self.vertices)[part];
+            mesh.extra.panel(panel).forward(simd, &buf.driven, offsets);
         }
         let skinning = buf.skinning.as_flattened().as_flattened();
         for (entry, blended) in self.blended.iter_mut().enumerate() {
             mesh.skin.panel(index).forward(simd, &skinning[entry..], blended);
         }
-        for point in 0..TILE_POINTS {
+        for vertex in 0..TILE_VERTICES {
             for axis in 0..3 {
-                let mut sum = self.blended[9 + axis][point].get(simd);
+                let mut sum = self.blended[9 + axis][vertex].get(simd);
                 for column in 0..3 {
-                    let entry = self.blended[3 * column + axis][point].get(simd);
-                    sum = entry.mul_add(self.unskinned[point][column].get(simd), sum);
+                    let entry = self.blended[3 * column + axis][vertex].get(simd);
+                    sum = entry.mul_add(self.unskinned[vertex][column].get(simd), sum);
                 }
-                self.points[point][axis].increase(sum);
+                self.vertices[vertex][axis].accumulate(sum);
             }
         }
     }
 
-    /// Backpropagates `grad_points`, adding to the gradients in `buf`.
+    /// Backpropagates `grad_vertices`, adding to the gradients in `buf`.
     #[inline(always)]
     pub fn backward<S: Simd>(
         &mut self,
@@ -80,18 +81,18 @@ impl Tile {
         index: usize,
         buf: &mut Buffers,
     ) {
-        for point in 0..TILE_POINTS {
+        for vertex in 0..TILE_VERTICES {
             for column in 0..3 {
-                let unskinned = self.unskinned[point][column].get(simd);
+                let unskinned = self.unskinned[vertex][column].get(simd);
                 let mut grad_unskinned = Lanes::ZERO.get(simd);
                 for axis in 0..3 {
-                    let slope = self.grad_points[point][axis].get(simd);
-                    let entry = &mut self.blended[3 * column + axis][point];
-                    grad_unskinned = entry.get(simd).mul_add(slope, grad_unskinned);
-                    entry.set(slope * unskinned);
+                    let grad = self.grad_vertices[vertex][axis].get(simd);
+                    let entry = &mut self.blended[3 * column + axis][vertex];
+                    grad_unskinned = entry.get(simd).mul_add(grad, grad_unskinned);
+                    entry.set(grad * unskinned);
                 }
-                self.unskinned[point][column].set(grad_unskinned);
-                self.blended[9 + column][point] = self.grad_points[point][column];
+                self.unskinned[vertex][column].set(grad_unskinned);
+                self.blended[9 + column][vertex] = self.grad_vertices[vertex][column];
             }
         }
         let grad_joints = buf.grad_joints.as_flattened_mut().as_flattened_mut();
@@ -99,8 +100,8 @@ impl Tile {
             mesh.skin.panel(index).backward(simd, grad_blended, &mut grad_joints[entry..]);
         }
         for part in 0..3 {
-            let (panel, grad_points) = (3 * index + part, &panels(&mut self.grad_points)[part]);
-            mesh.extra.panel(panel).backward(simd, grad_points, &mut buf.grad_driven);
+            let (panel, grad_vertices) = (3 * index + part, &panels(&mut self.grad_vertices)[part]);
+            mesh.extra.panel(panel).backward(simd, grad_vertices, &mut buf.grad_driven);
             let grad_unskinned = &panels(&mut self.unskinned)[part];
             mesh.shapes.panel(panel).backward(simd, grad_unskinned, &mut buf.grad_inputs);
         }

@@ -1,24 +1,24 @@
-//! Builds a retarget map. A profile's mapping wins, then the rig's names, then standard names.
+//! Builds a retarget map. It tries the profile's mapping, the rig's names, then standard names.
 
 use std::collections::BTreeMap;
 
-use super::{ByJaw, Link, Mapping, RetargetMap, Term};
+use super::{JawScaling, Link, Mapping, RetargetMap, Term};
 use crate::{Control, Piece, Rig, arkit, metahuman};
 
-/// The curves' terms, grouped by the kind of name that each curve has.
+/// One term per use of a curve, grouped by the kind of name that the curve has.
 #[derive(Default)]
-struct Sources {
+struct CurveTerms {
     by_control: BTreeMap<usize, Vec<Term>>,
-    /// The key is a raw control's stem in lower case.
+    /// The key is a control's [`metahuman::stem`].
     metahuman: BTreeMap<String, Vec<Term>>,
     arkit: BTreeMap<&'static str, Vec<Term>>,
 }
 
 /// A control's terms, and whether their sum is multiplied or divided by the jaw's opening.
-type Source = (Vec<Term>, Option<Jaw>);
+type Sum = (Vec<Term>, Option<JawOp>);
 
 #[derive(Clone, Copy)]
-enum Jaw {
+enum JawOp {
     Times,
     Over,
 }
@@ -26,48 +26,48 @@ enum Jaw {
 impl RetargetMap {
     /// Names in `mapping` that the driver or the rig lacks are skipped.
     pub fn new(curves: &[&str], rig: &Rig, mapping: &Mapping) -> Self {
-        // `standard` reads every curve by its standard name. `sources` omits those in `mapping`.
-        let (mut standard, mut sources) = (Sources::default(), Sources::default());
+        // `standard` reads every curve by its standard name. `unmapped` omits those in `mapping`.
+        let (mut standard, mut unmapped) = (CurveTerms::default(), CurveTerms::default());
         for (curve, name) in curves.iter().enumerate() {
             standard.add_by_standard_name(curve, name);
             if !mapping.keys().any(|key| is_same_curve(key, name))
-                && !sources.add_by_rig_name(curve, name, rig)
+                && !unmapped.add_by_rig_name(curve, name, rig)
             {
-                sources.add_by_standard_name(curve, name);
+                unmapped.add_by_standard_name(curve, name);
             }
         }
-        let indexed = rig.controls().iter().enumerate();
-        let mut sums = Vec::from_iter(indexed.map(|(i, control)| sources.source_for(i, control)));
+        let controls = rig.controls().iter().enumerate();
+        let mut sums = Vec::from_iter(controls.map(|(i, control)| unmapped.sum_for(i, control)));
         let mut mapped = Vec::new();
         for (key, targets) in mapping {
             if let Some(curve) = curves.iter().position(|name| is_same_curve(key, name)) {
                 let term = linear(curve, [-1.0, 1.0], [-1.0, 1.0], 1.0);
                 mapped.push((targets, (vec![term], None)));
             } else if let Some(name) = arkit::canonical_name(key) {
-                for (control, source) in rig.controls().iter().zip(&mut sums) {
+                for (control, sum) in rig.controls().iter().zip(&mut sums) {
                     if arkit_counterpart(control) == Some(name) {
-                        *source = Source::default();
+                        *sum = Sum::default();
                     }
                 }
-                mapped.push((targets, standard.as_arkit(name)));
+                mapped.push((targets, standard.arkit_sum(name)));
             }
         }
         for (targets, (terms, jaw)) in mapped {
-            for (control, source) in rig.controls().iter().zip(&mut sums) {
+            for (control, sum) in rig.controls().iter().zip(&mut sums) {
                 let Some(weight) = targets.get(&control.name) else { continue };
                 let scaled = |term: &Term| Term { weight: term.weight * weight, ..term.clone() };
-                source.0.extend(terms.iter().map(scaled));
-                source.1 = source.1.or(jaw);
+                sum.0.extend(terms.iter().map(scaled));
+                sum.1 = sum.1.or(jaw);
             }
         }
 
         let jaw_control =
             rig.controls().iter().position(|control| control.arkit_name() == Some("jawOpen"));
-        let link = |(control, (sum, jaw)): (&Control, &Source)| {
+        let link = |(control, (sum, jaw)): (&Control, &Sum)| {
             let by_jaw = jaw.map(|jaw| match (jaw, jaw_control) {
-                (Jaw::Times, Some(index)) => ByJaw::Times(sums[index].0.clone()),
-                (Jaw::Times, None) => ByJaw::Times(standard.as_arkit("jawOpen").0),
-                (Jaw::Over, _) => ByJaw::Over(standard.as_arkit("jawOpen").0),
+                (JawOp::Times, Some(index)) => JawScaling::Times(sums[index].0.clone()),
+                (JawOp::Times, None) => JawScaling::Times(standard.arkit_sum("jawOpen").0),
+                (JawOp::Over, _) => JawScaling::Over(standard.arkit_sum("jawOpen").0),
             });
             let (range, control) = ([control.min, control.max], control.name.clone());
             (!sum.is_empty()).then(|| Link { control, range, sum: sum.clone(), by_jaw })
@@ -90,7 +90,7 @@ fn is_same_curve(a: &str, b: &str) -> bool {
 
 /// A term that is `slope` times the curve between `from` and `to`, and 0 elsewhere.
 fn linear(curve: usize, range: [f32; 2], [from, to]: [f32; 2], slope: f32) -> Term {
-    Term { curve, range, pieces: vec![Piece { from, to, slope, cut: 0.0 }], weight: 1.0 }
+    Term { curve, range, pieces: vec![Piece { from, to, slope, intercept: 0.0 }], weight: 1.0 }
 }
 
 fn identity(curve: usize) -> Term {
@@ -102,23 +102,23 @@ fn mean(groups: Vec<&[Term]>) -> Vec<Term> {
     groups.iter().copied().flatten().map(scaled).collect()
 }
 
-/// A control's ARKit name. For a MetaHuman control, the ARKit shape that it is part of.
+/// A control's ARKit name or, for a MetaHuman control, the ARKit shape that it is part of.
 fn arkit_counterpart(control: &Control) -> Option<&'static str> {
     let Some(stem) = metahuman::stem(&control.name) else { return control.arkit_name() };
-    let made_by = metahuman::from_arkit()
+    let entry = metahuman::arkit_to_raw()
         .iter()
         .find(|(_, stems)| stems.iter().any(|s| s.eq_ignore_ascii_case(&stem)));
-    made_by.map(|(name, _)| name.as_str())
+    entry.map(|(name, _)| name.as_str())
 }
 
-impl Sources {
+impl CurveTerms {
     /// Connects the curve to any GUI curve or control of that name. Returns whether there is one.
     fn add_by_rig_name(&mut self, curve: usize, name: &str, rig: &Rig) -> bool {
         let gui =
             Vec::from_iter(rig.parts().gui.iter().filter(|gui| is_same_curve(&gui.name, name)));
-        let ends =
+        let endpoints =
             || gui.iter().flat_map(|gui| &gui.pieces).flat_map(|piece| [piece.from, piece.to]);
-        let range = [ends().fold(f32::MAX, f32::min), ends().fold(f32::MIN, f32::max)];
+        let range = [endpoints().fold(f32::MAX, f32::min), endpoints().fold(f32::MIN, f32::max)];
         for gui in &gui {
             let term = Term { curve, range, pieces: gui.pieces.clone(), weight: 1.0 };
             self.by_control.entry(gui.control as usize).or_default().push(term);
@@ -129,20 +129,20 @@ impl Sources {
     }
 
     fn add_by_standard_name(&mut self, curve: usize, name: &str) {
-        let board =
-            metahuman::speech_curves().iter().find(|known| is_same_curve(&known.name, name));
+        let slider =
+            metahuman::speech_curves().iter().find(|entry| is_same_curve(&entry.name, name));
         let mut add_raw =
             |stem: &str, term| self.metahuman.entry(stem.to_lowercase()).or_default().push(term);
-        if let Some(board) = board {
-            add_raw(&board.positive, identity(curve));
+        if let Some(slider) = slider {
+            add_raw(&slider.positive, identity(curve));
             let negative = linear(curve, [-1.0, 0.0], [-1.0, 0.0], -1.0);
-            board.negative.iter().for_each(|stem| add_raw(stem, negative.clone()));
+            slider.negative.iter().for_each(|stem| add_raw(stem, negative.clone()));
         } else if let Some(stem) = metahuman::stem(name) {
             add_raw(&stem, identity(curve));
-        } else if let Some(meaning) = arkit::canonical_name(name) {
-            self.arkit.entry(meaning).or_default().push(identity(curve));
+        } else if let Some(arkit_name) = arkit::canonical_name(name) {
+            self.arkit.entry(arkit_name).or_default().push(identity(curve));
         } else if let Some(direction) = name.to_lowercase().strip_prefix("tongue") {
-            // NVIDIA's extra tongue shapes, most of which a MetaHuman has by the same name.
+            // These are NVIDIA's extra tongue shapes. A MetaHuman has most under the same name.
             let direction = match direction {
                 "rollup" | "rolldown" => direction.replace("roll", "bend"),
                 "rollleft" | "rollright" => direction.replace("roll", "twist"),
@@ -152,33 +152,33 @@ impl Sources {
         }
     }
 
-    fn raw(&self, stem: &str) -> Option<&[Term]> {
+    fn raw_terms(&self, stem: &str) -> Option<&[Term]> {
         self.metahuman.get(&stem.to_lowercase()).map(Vec::as_slice)
     }
 
     /// The mean of the curves with this ARKit name, which a driver may split into left and right.
     /// If there are none, it is the mean of the MetaHuman curves that make up the shape.
-    fn as_arkit(&self, name: &str) -> Source {
+    fn arkit_sum(&self, name: &str) -> Sum {
         if let Some(terms) = self.arkit.get(name) {
             return (mean(terms.iter().map(std::slice::from_ref).collect()), None);
         }
-        let rows = metahuman::from_arkit().iter().filter(|(known, _)| known == name);
+        let rows = metahuman::arkit_to_raw().iter().filter(|(entry, _)| entry == name);
         let parts: Vec<&[Term]> =
-            rows.flat_map(|(_, stems)| stems).filter_map(|stem| self.raw(stem)).collect();
-        let jaw = (name == "mouthClose" && !parts.is_empty()).then_some(Jaw::Times);
+            rows.flat_map(|(_, stems)| stems).filter_map(|stem| self.raw_terms(stem)).collect();
+        let jaw = (name == "mouthClose" && !parts.is_empty()).then_some(JawOp::Times);
         (mean(parts), jaw)
     }
 
-    fn source_for(&self, index: usize, control: &Control) -> Source {
+    fn sum_for(&self, index: usize, control: &Control) -> Sum {
         let (mut terms, jaw) = match (metahuman::stem(&control.name), arkit_counterpart(control)) {
             (Some(stem), Some(name))
-                if self.raw(&stem).is_none() && self.arkit.contains_key(name) =>
+                if self.raw_terms(&stem).is_none() && self.arkit.contains_key(name) =>
             {
-                (self.as_arkit(name).0, (name == "mouthClose").then_some(Jaw::Over))
+                (self.arkit_sum(name).0, (name == "mouthClose").then_some(JawOp::Over))
             }
-            (Some(stem), _) => (self.raw(&stem).unwrap_or_default().into(), None),
-            (None, Some(name)) => self.as_arkit(name),
-            (None, None) => Source::default(),
+            (Some(stem), _) => (self.raw_terms(&stem).unwrap_or_default().into(), None),
+            (None, Some(name)) => self.arkit_sum(name),
+            (None, None) => Sum::default(),
         };
         terms.extend(self.by_control.get(&index).cloned().unwrap_or_default());
         (terms, jaw)

@@ -1,4 +1,4 @@
-//! Which of a driver's curves move which of a rig's controls.
+//! Maps the curves that a driver (a speech model) outputs to a rig's controls.
 
 mod connect;
 mod retargeter;
@@ -26,7 +26,7 @@ pub fn arkit_aliases(mapping: &Mapping) -> BTreeMap<&str, &'static str> {
     pairs.filter(|(control, _)| !is_known(control)).collect()
 }
 
-/// Maps curves to controls. Checkpoints store it, so that later name tables cannot change them.
+/// Maps curves to controls. Checkpoints store it, so edits to the name tables cannot affect them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RetargetMap {
     /// The driver's curves, in the order of its columns.
@@ -43,12 +43,12 @@ struct Link {
     sum: Vec<Term>,
     /// ARKit's `mouthClose` is absolute, while a MetaHuman's is a fraction of the jaw's opening.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    by_jaw: Option<ByJaw>,
+    by_jaw: Option<JawScaling>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum ByJaw {
+enum JawScaling {
     Times(Vec<Term>),
     Over(Vec<Term>),
 }
@@ -79,7 +79,7 @@ impl RetargetMap {
     /// The curves that move no control.
     pub fn unmapped_curves(&self) -> Vec<&str> {
         let is_mapped =
-            |curve: usize| self.links.iter().flat_map(|w| &w.sum).any(|term| term.curve == curve);
+            |curve: usize| self.links.iter().flat_map(|l| &l.sum).any(|term| term.curve == curve);
         let unmapped = (0..self.curves.len()).filter(|&curve| !is_mapped(curve));
         unmapped.map(|curve| self.curves[curve].as_str()).collect()
     }
@@ -94,9 +94,9 @@ impl RetargetMap {
         self.links.iter().map(move |link| {
             let value = match &link.by_jaw {
                 None => sum(&link.sum),
-                Some(ByJaw::Times(jaw)) => sum(&link.sum) * sum(jaw),
-                Some(ByJaw::Over(jaw)) if sum(jaw) > 0.0 => sum(&link.sum) / sum(jaw),
-                Some(ByJaw::Over(_)) => 0.0,
+                Some(JawScaling::Times(jaw)) => sum(&link.sum) * sum(jaw),
+                Some(JawScaling::Over(jaw)) if sum(jaw) > 0.0 => sum(&link.sum) / sum(jaw),
+                Some(JawScaling::Over(_)) => 0.0,
             };
             clamp(value, link.range)
         })

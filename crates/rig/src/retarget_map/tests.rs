@@ -6,7 +6,7 @@ use crate::{Control, GuiCurve, MeshPart, Rig, RigParts, arkit, metahuman};
 fn rig<S: Into<String>>(names: impl IntoIterator<Item = S>, gui: Vec<GuiCurve>) -> Rig {
     let parts = RigParts {
         controls: names.into_iter().map(Control::unit).collect(),
-        meshes: vec![MeshPart { name: "dot".into(), points: 1 }],
+        meshes: vec![MeshPart { name: "dot".into(), vertices: 1 }],
         positions: vec![Vec3::ZERO],
         colours: vec![[0; 3]],
         skin: vec![vec![]],
@@ -17,34 +17,34 @@ fn rig<S: Into<String>>(names: impl IntoIterator<Item = S>, gui: Vec<GuiCurve>) 
 }
 
 /// Lists the non-zero controls, without a MetaHuman's prefix.
-fn moved(rig: &Rig, mapping: &Mapping, curves: &[(&str, f32)]) -> String {
+fn apply(rig: &Rig, mapping: &Mapping, curves: &[(&str, f32)]) -> String {
     let (names, values): (Vec<&str>, Vec<f32>) = curves.iter().copied().unzip();
     let map = RetargetMap::new(&names, rig, mapping);
-    let each =
+    let moved =
         map.controls().into_iter().zip(map.apply(&values)).filter(|(_, value)| *value != 0.0);
-    let listed = each.map(|(name, value)| format!("{} {value}", name.rsplit('.').next().unwrap()));
-    Vec::from_iter(listed).join(", ")
+    let labels = moved.map(|(name, value)| format!("{} {value}", name.rsplit('.').next().unwrap()));
+    Vec::from_iter(labels).join(", ")
 }
 
 #[test]
 fn arkit_curves_drive_a_metahuman() {
-    let (rig, none) = (rig(metahuman::raw_names(), vec![]), Mapping::new());
+    let (rig, empty) = (rig(metahuman::raw_names(), vec![]), Mapping::new());
     assert_eq!(
-        moved(
+        apply(
             &rig,
-            &none,
+            &empty,
             &[("JawOpen", 0.5), ("MouthClose", 0.25), ("mouthSmile_R", 1.2), ("TongueRollUp", 0.5)]
         ),
         "mouthCornerPullR 1, mouthLipsTogetherUL 0.5, mouthLipsTogetherUR 0.5, mouthLipsTogetherDL 0.5, \
          mouthLipsTogetherDR 0.5, jawOpen 0.5, tongueBendUp 0.5"
     );
-    assert_eq!(moved(&rig, &none, &[("jawOpen", 0.0), ("mouthClose", 0.3)]), "");
-    assert_eq!(RetargetMap::new(&arkit::NAMES, &rig, &none).unmapped_curves(), [""; 0]);
+    assert_eq!(apply(&rig, &empty, &[("jawOpen", 0.0), ("mouthClose", 0.3)]), "");
+    assert_eq!(RetargetMap::new(&arkit::NAMES, &rig, &empty).unmapped_curves(), [""; 0]);
 }
 
 #[test]
 fn metahuman_curves_drive_an_arkit_rig() {
-    let (rig, none) = (rig(arkit::NAMES, vec![]), Mapping::new());
+    let (rig, empty) = (rig(arkit::NAMES, vec![]), Mapping::new());
     let board = [
         ("CTRL_C_jaw.ty", 0.5),
         ("CTRL_C_jaw.tx", -1.09),
@@ -53,29 +53,29 @@ fn metahuman_curves_drive_an_arkit_rig() {
         ("CTRL_L_eye_blink.ty", -0.25),
     ];
     assert_eq!(
-        moved(&rig, &none, &board),
+        apply(&rig, &empty, &board),
         "eyeWideLeft 0.25, jawLeft 1, jawOpen 0.5, mouthClose 0.375"
     );
     assert_eq!(
-        moved(&rig, &none, &[("ctrl_expressions_mouthcornerpulll", 0.5)]),
+        apply(&rig, &empty, &[("ctrl_expressions_mouthcornerpulll", 0.5)]),
         "mouthSmileLeft 0.5"
     );
-    let map = RetargetMap::new(&["CTRL_C_jaw.ty", "CTRL_L_nose.tx", "HeadYaw"], &rig, &none);
+    let map = RetargetMap::new(&["CTRL_C_jaw.ty", "CTRL_L_nose.tx", "HeadYaw"], &rig, &empty);
     assert_eq!(map.unmapped_curves(), ["CTRL_L_nose.tx", "HeadYaw"]);
 }
 
 #[test]
-fn a_rigs_gui_table_wins_and_clamps_values_to_its_range() {
+fn a_rigs_gui_table_has_priority_and_clamps_values_to_its_range() {
     let pieces = vec![
-        Piece { from: 0.0, to: 0.5, slope: 0.5, cut: 0.0 },
-        Piece { from: 0.5, to: 1.0, slope: 1.0, cut: -0.25 },
+        Piece { from: 0.0, to: 0.5, slope: 0.5, intercept: 0.0 },
+        Piece { from: 0.5, to: 1.0, slope: 1.0, intercept: -0.25 },
     ];
     let gui = vec![GuiCurve { name: "CTRL_C_jaw.ty".into(), control: 1, pieces }];
     let rig = rig(["CTRL_expressions.jawOpen", "CTRL_expressions.jawOpenExtreme"], gui);
     for (value, expected) in
         [(0.5, "jawOpenExtreme 0.25"), (1.09, "jawOpenExtreme 0.75"), (-0.1, "")]
     {
-        assert_eq!(moved(&rig, &Mapping::new(), &[("CTRL_C_jaw.ty", value)]), expected);
+        assert_eq!(apply(&rig, &Mapping::new(), &[("CTRL_C_jaw.ty", value)]), expected);
     }
 }
 
@@ -84,9 +84,9 @@ fn a_profile_redirects_a_curve_or_drops_it_and_names_a_control() {
     let mapping: Mapping =
         serde_json::from_str(r#"{"jawOpen": {"Gape": 0.5}, "mouthPucker": {}}"#).unwrap();
     let rig = rig(["Gape", "mouthPucker"], vec![]).with_names_from(&mapping);
-    assert_eq!(moved(&rig, &mapping, &[("JawOpen", 0.5), ("mouthPucker", 1.0)]), "Gape 0.25");
+    assert_eq!(apply(&rig, &mapping, &[("JawOpen", 0.5), ("mouthPucker", 1.0)]), "Gape 0.25");
     assert_eq!(
-        moved(&rig, &mapping, &[("CTRL_C_jaw.ty", 0.5), ("CTRL_L_mouth_purseU.ty", 1.0)]),
+        apply(&rig, &mapping, &[("CTRL_C_jaw.ty", 0.5), ("CTRL_L_mouth_purseU.ty", 1.0)]),
         "Gape 0.25"
     );
     assert_eq!(rig.arkit_values(&[("jawOpen", 0.3)]), [0.3, 0.0]);
@@ -99,10 +99,10 @@ fn lips_still_shut_when_the_jaw_is_mapped() {
         rig(["CTRL_expressions.jawOpen", "CTRL_expressions.mouthLipsTogetherUL"], vec![]);
     let halved = mapping(r#"{"jawOpen": {"CTRL_expressions.jawOpen": 0.5}}"#);
     assert_eq!(
-        moved(&metahuman, &halved, &[("jawOpen", 0.5), ("mouthClose", 0.5)]),
+        apply(&metahuman, &halved, &[("jawOpen", 0.5), ("mouthClose", 0.5)]),
         "jawOpen 0.25, mouthLipsTogetherUL 1"
     );
     let board = [("CTRL_C_jaw.ty", 0.5), ("CTRL_L_mouth_lipsTogetherU.ty", 1.0)];
     let halved = mapping(r#"{"CTRL_C_jaw.ty": {"jawOpen": 0.5}}"#);
-    assert_eq!(moved(&rig(arkit::NAMES, vec![]), &halved, &board), "jawOpen 0.25, mouthClose 0.25");
+    assert_eq!(apply(&rig(arkit::NAMES, vec![]), &halved, &board), "jawOpen 0.25, mouthClose 0.25");
 }

@@ -1,4 +1,4 @@
-//! Shapes of the eyelids. Lids turn about the centre of the eyeball, so they stay on it.
+//! Shapes of the eyelids. They rotate about the centre of the eyeball, to stay on its surface.
 
 use glam::{Quat, Vec3, vec3};
 

@@ -36,7 +36,7 @@ impl Builder<'_> {
             .filter(|(_, offset)| offset.length() >= MIN_OFFSET)
             .map(|(index, offset)| (index, offset * METRES_PER_MM))
             .unzip();
-        self.shapes.push(BlendShape { input, points: vertices, offsets });
+        self.shapes.push(BlendShape { input, vertices, offsets });
     }
 
     /// Warps both ends of an offset, so that vertices that meet on the neutral head still meet.
@@ -57,7 +57,7 @@ impl Builder<'_> {
         self.add(input, offsets);
     }
 
-    /// Adds the product of two controls, and returns its input.
+    /// Adds the product of two controls, and returns its input index.
     fn add_product(&mut self, first: &str, second: &str) -> u32 {
         let controls = vec![control_index(first), control_index(second)];
         self.products.push(Product { controls, gain: 1.0 });
@@ -71,12 +71,12 @@ pub fn shapes_and_products(
 ) -> (Vec<BlendShape>, Vec<Product>) {
     let indexed = || (0_u32..).zip(vertices);
     let skin = || indexed().filter(|(_, vertex)| vertex.region.is_skin());
-    let describe = |vertex: &Vertex| SkinVertex {
+    let to_skin_vertex = |vertex: &Vertex| SkinVertex {
         p: vertex.position,
         region: vertex.region,
         lip_side: jaw::lip_side(vertex),
     };
-    let skin_vertices = skin().map(|(index, vertex)| (index, describe(vertex))).collect();
+    let skin_vertices = skin().map(|(index, vertex)| (index, to_skin_vertex(vertex))).collect();
     let mut builder =
         Builder { skin_vertices, proportions, shapes: Vec::new(), products: Vec::new() };
 
@@ -93,15 +93,15 @@ pub fn shapes_and_products(
         }
     }
 
-    let (mut alone, mut with_jaw) = (Vec::new(), Vec::new());
+    let (mut linear_offsets, mut product_offsets) = (Vec::new(), Vec::new());
     for (index, vertex) in skin() {
         let (linear, quadratic) = jaw::closing_offsets(vertex, proportions);
-        alone.push((index, linear));
-        with_jaw.push((index, quadratic));
+        linear_offsets.push((index, linear));
+        product_offsets.push((index, quadratic));
     }
-    builder.add(control_index("mouthClose"), alone);
+    builder.add(control_index("mouthClose"), linear_offsets);
     let input = builder.add_product("jawOpen", "mouthClose");
-    builder.add(input, with_jaw);
+    builder.add(input, product_offsets);
 
     let tongue_out = indexed()
         .filter(|(_, vertex)| vertex.region == Region::Tongue)

@@ -105,8 +105,8 @@ fn sideways(vertex: &SkinVertex) -> Vec3 {
 
 fn smile(vertex: &SkinVertex) -> Vec3 {
     let curl = vertex.near([28.0, MOUTH_Y, 82.0], [11.0, 13.0, 30.0]);
-    let cheek =
-        vertex.near([40.0, -34.0, 78.0], [20.0, 20.0, 28.0]) * vertex.outside() * vertex.off_lids();
+    let near_cheek = vertex.near([40.0, -34.0, 78.0], [20.0, 20.0, 28.0]);
+    let cheek = near_cheek * vertex.exterior() * vertex.off_lids();
     let flatten = vertex.lips() * vertex.left_half() * vertex.below_nose();
     vec3(6.5, 5.2, -4.5) * vertex.left_corner()
         + vec3(0.0, 2.2, 0.0) * curl
@@ -153,19 +153,19 @@ fn pucker(vertex: &SkinVertex) -> Vec3 {
 
 fn funnel(vertex: &SkinVertex) -> Vec3 {
     let x = vertex.p.x;
-    let part = if vertex.lip_side > 0.0 { 3.2 } else { -4.0 };
-    let flare = 2.2 * ease(0.0, 7.0, vertex.above_mouth().abs()) * vertex.outside();
+    let parting = if vertex.lip_side > 0.0 { 3.2 } else { -4.0 };
+    let flare = 2.2 * ease(0.0, 7.0, vertex.above_mouth().abs()) * vertex.exterior();
     let middle = vertex.lip_side.abs() * vertex.lips() * vertex.below_nose() * gaussian(x / 22.0);
     vec3(-0.3 * x, 0.0, 6.5 + 0.003 * x * x) * vertex.around_lips()
-        + vec3(0.0, part, flare) * middle
+        + vec3(0.0, parting, flare) * middle
 }
 
-/// Draws a lip back by `at_seam`, and its border by `at_border` more, so that the red turns in.
+/// Pulls a lip back by `at_seam`, and its border by `at_border` more, so that the lip rolls in.
 fn roll(vertex: &SkinVertex, at_seam: f32, at_border: f32) -> Vec3 {
     let height = above_lip_line(vertex.p);
-    let back = at_seam + at_border * ease(0.0, 6.0, height.abs()) * vertex.outside();
-    // The lining has the teeth behind it, so it gives way less.
-    let against_teeth = (1.0 - vertex.outside()) * ease(1.0, 5.0, vertex.above_mouth().abs());
+    let back = at_seam + at_border * ease(0.0, 6.0, height.abs()) * vertex.exterior();
+    // The lining has the teeth behind it, so it moves less.
+    let against_teeth = (1.0 - vertex.exterior()) * ease(1.0, 5.0, vertex.above_mouth().abs());
     let falloff = vertex.across_mouth() * vertex.band(13.0, 13.0) * (1.0 - 0.65 * against_teeth);
     vec3(0.0, -0.42 * height, -back) * falloff
 }

@@ -23,7 +23,7 @@ impl SkinVertex {
     }
 
     /// Returns 0 inside the mouth, and 1 elsewhere.
-    pub fn outside(&self) -> f32 {
+    pub fn exterior(&self) -> f32 {
         if matches!(self.region, Region::MouthLining { .. }) { 0.0 } else { 1.0 }
     }
 

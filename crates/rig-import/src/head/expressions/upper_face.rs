@@ -16,7 +16,7 @@ pub(super) const PAIRED: &[Shape] = &[
 ];
 
 fn brow_inner_up(vertex: &SkinVertex) -> Vec3 {
-    // Levelled off between the brows, where the two sides would meet in a crease.
+    // The falloff is flat between the brows, where the two sides would meet in a crease.
     let p = vec3(smooth_max(vertex.p.x.abs(), 6.0, 8.0), vertex.p.y, vertex.p.z);
     let brow = gaussian_3d(p, vec3(12.0, 23.0, 90.0), vec3(21.0, 22.0, 30.0));
     vec3(0.0, 7.0, 0.0) * (brow * vertex.off_lids() * ease(-4.0, 16.0, p.y))
