@@ -30,9 +30,9 @@ fn use_rig_without_a_jaw(sandbox: &Sandbox) {
 }
 
 fn use_three_clips(sandbox: &Sandbox) {
-    let few = Take { name: "few", clips: 3, ..LATE };
-    few.write(&PERSON, &sandbox.path("footage")).unwrap();
-    sandbox.write(PROFILE, format!("faces = '../footage/faces.npy'\n{}", recording(&few)));
+    let take = Take { name: "few", clips: 3, ..LATE };
+    take.write(&PERSON, &sandbox.path("footage")).unwrap();
+    sandbox.write(PROFILE, format!("faces = '../footage/faces.npy'\n{}", recording(&take)));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The pages in a real browser.
+//! Tests the pages in a real browser.
 
 use std::process::Command;
 
@@ -12,7 +12,7 @@ use crate::sandbox::{EARLY, Json, LATE, PROFILE, Sandbox};
 use crate::served::{ChildGuard, Server, eventually};
 
 const MARKUP: &str = "<img src=x onerror=\"document.title='hacked'\"></script> & fine";
-const BY: &str = "<b>a model</b>";
+const REVIEWER: &str = "<b>a model</b>";
 const TIMING: &str = "creators/me/build/motion/joins_acked.json";
 
 fn pixel_share(
@@ -26,8 +26,8 @@ fn pixel_share(
         (left..right).contains(&((x as f32 - width / 2.0) / height))
             && (top..bottom).contains(&(y as f32 / height - 0.5))
     });
-    let all = Vec::from_iter(inside.map(|(_, _, pixel)| matches(pixel.0)));
-    all.iter().filter(|hit| **hit).count() as f32 / all.len() as f32
+    let hits = Vec::from_iter(inside.map(|(_, _, pixel)| matches(pixel.0)));
+    hits.iter().filter(|hit| **hit).count() as f32 / hits.len() as f32
 }
 
 /// Expects skin in the centre and none in a corner.
@@ -49,21 +49,21 @@ fn openness(image: &RgbImage) -> f32 {
 fn decide(browser: &Chromium, question: &str, button: &str) {
     browser.wait_for(&format!("shows({})", json!(question)));
     browser.fill("note", MARKUP);
-    browser.fill("by", BY);
+    browser.fill("by", REVIEWER);
     browser.press(button);
 }
 
 fn assert_text_stayed_text(browser: &Chromium) {
-    browser.wait_for(&format!("shows({}) && shows({})", json!(MARKUP), json!(BY)));
+    browser.wait_for(&format!("shows({}) && shows({})", json!(MARKUP), json!(REVIEWER)));
     assert_eq!(browser.run("Boolean($('img[src=x], b')) || document.title === 'hacked'"), false);
 }
 
 fn sign_off_with_markup(sandbox: &Sandbox, review: &str) {
     let note = shlex::try_quote(MARKUP).unwrap();
-    sandbox.expect(0, &format!("signoff me {review} --by '{BY}' --note {note}"));
+    sandbox.expect(0, &format!("signoff me {review} --by '{REVIEWER}' --note {note}"));
 }
 
-fn unsigned() -> Sandbox {
+fn unreviewed() -> Sandbox {
     let sandbox = Sandbox::promoted();
     ["creators/me/build.json", TIMING]
         .iter()
@@ -75,7 +75,7 @@ fn unsigned() -> Sandbox {
 #[test]
 #[ignore = "needs Chromium and ffmpeg"]
 fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
-    let sandbox = unsigned();
+    let sandbox = unreviewed();
     let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg.args("-v error -f lavfi -i nullsrc=s=64x48:r=25:d=45,geq=16+4*mod(N\\,50):128:128 -c:v mpeg4 -q:v 1 footage/late.mp4".split(' '));
     assert!(ffmpeg.current_dir(sandbox.path("")).status().unwrap().success());
@@ -88,7 +88,7 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
     browser.press("Or review here");
 
     browser.wait_for("$('.heads canvas')?.width > 300");
-    [0, 1].into_iter().for_each(|number| assert_shows_a_face(&browser.canvas(number)));
+    [0, 1].into_iter().for_each(|index| assert_shows_a_face(&browser.canvas(index)));
     browser.save_screenshots("identity");
     let from_the_front = browser.canvas(1);
     browser.press("Profile");
@@ -105,7 +105,7 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
         let brightness = f64::from(browser.canvas(0)[(30, 20)][1]);
         assert_eq!((brightness * 219.0 / 255.0 / 4.0).round() as u64, (first + step) % 50);
     }
-    let before = [1, 2].map(|number| browser.canvas(number));
+    let before = [1, 2].map(|index| browser.canvas(index));
     browser.run("$('[aria-label=speed]').selectedIndex = 2; $('[aria-label=speed]').onchange()");
     browser.press("Play");
     browser.wait_for("$('audio').playbackRate === 0.25 && $('audio').currentTime > 0.3");
@@ -118,12 +118,12 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
     assert_text_stayed_text(&browser);
 
     let without_times = || {
-        let mut all = [
+        let mut records = [
             sandbox.json("creators/me/build.json")["motion"]["identity"].take(),
             sandbox.json(TIMING)["recordings"]["late"].take(),
         ];
-        all.iter_mut().for_each(|decision| assert!(decision["when"].take().is_string()));
-        all
+        records.iter_mut().for_each(|decision| assert!(decision["when"].take().is_string()));
+        records
     };
     let from_the_page = without_times();
     sign_off_with_markup(&sandbox, "identity");
@@ -156,7 +156,7 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
     browser.fill("wrong", MARKUP);
     browser.press("Promote seed");
     browser.press("Operate it");
-    assert_eq!(sandbox.answer(0, "releases me")[0]["wrong"], MARKUP);
+    assert_eq!(sandbox.run_json(0, "releases me")[0]["wrong"], MARKUP);
 
     operate(&sandbox, &server, &browser);
     browser.open_file(&sandbox.path(sandbox.status()["report"].string()));
@@ -166,9 +166,9 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
 
 fn operate(sandbox: &Sandbox, server: &Server, browser: &Chromium) {
     browser.wait_for("shows('Drop a sound on the face') && $('[name=happy]')");
-    let (frame, closed) =
+    let (frame, at_rest) =
         (|| server.expect(200, "GET /api/faces/me/frame", Value::Null), browser.canvas(0));
-    assert_shows_a_face(&closed);
+    assert_shows_a_face(&at_rest);
     let files =
         json!({"items": [], "files": [sandbox.path("footage/late.wav")], "dragOperationsMask": 1});
     for kind in ["dragEnter", "dragOver", "drop"] {
@@ -178,11 +178,11 @@ fn operate(sandbox: &Sandbox, server: &Server, browser: &Chromium) {
     browser.press("Nod");
     browser.wait_for("$('.stage output').value === 'Speaking'");
     eventually("an open mouth", || {
-        (openness(&browser.canvas(0)) > openness(&closed) + 0.05).then_some(())
+        (openness(&browser.canvas(0)) > openness(&at_rest) + 0.05).then_some(())
     });
     browser.press("Hush");
     eventually("a closed mouth", || {
-        (openness(&browser.canvas(0)) < openness(&closed) + 0.02).then_some(())
+        (openness(&browser.canvas(0)) < openness(&at_rest) + 0.02).then_some(())
     });
 
     eventually("the gaze on the pointer", || {
@@ -215,7 +215,7 @@ fn operate(sandbox: &Sandbox, server: &Server, browser: &Chromium) {
 #[test]
 #[ignore = "needs Chromium"]
 fn browser_cannot_sign_from_a_stale_page_or_from_another_site() {
-    let sandbox = unsigned();
+    let sandbox = unreviewed();
     let (server, browser) = (Server::start(&sandbox), Chromium::start());
     let record = json!(crate::service::record(&server).to_string());
     browser.open(&format!("{}#review/me", server.address));
@@ -244,7 +244,7 @@ fn browser_cannot_sign_from_a_stale_page_or_from_another_site() {
 #[test]
 #[ignore = "needs Chromium"]
 fn browser_reviews_from_one_file_and_gives_back_a_record() {
-    let (sandbox, elsewhere, browser) = (unsigned(), Sandbox::empty(), Chromium::start());
+    let (sandbox, elsewhere, browser) = (unreviewed(), Sandbox::empty(), Chromium::start());
     sign_off_with_markup(&sandbox, "timing --recording early");
     sandbox.refuses("review me -o review.png", &["review.png", ".html"]);
     sandbox.expect(0, &format!("review me -o {}", elsewhere.path("review.html").display()));
@@ -289,9 +289,9 @@ fn browser_plays_a_performance_from_one_file_and_poses_it_as_we_do() {
             "location.pathname === {} && $('audio')?.duration > 3.9 && $('canvas').width > 300",
             json!(sandbox.path("a.html"))
         ));
-        let closed = browser.canvas(0);
-        assert_shows_a_face(&closed);
-        // The first of each pair of arrays that go to WebGL holds the vertices.
+        let at_rest = browser.canvas(0);
+        assert_shows_a_face(&at_rest);
+        // The page uploads two arrays to WebGL per frame, and the first holds the vertices.
         browser.run("const gl = WebGL2RenderingContext.prototype, send = gl.bufferSubData; window.sent = [];
             gl.bufferSubData = function (kind, at, values) { sent.push(values); send.call(this, kind, at, values); }");
         browser.run(&format!("$('audio').currentTime = {}", widest as f64 / 10.0));
@@ -303,7 +303,7 @@ fn browser_plays_a_performance_from_one_file_and_poses_it_as_we_do() {
         let megabytes = sandbox.bytes("a.html").len() / 1_000_000;
         println!("{name}: {megabytes} MB, at most {} mm off", 1000.0 * worst);
         assert!(uploaded.len() == 3 * expected.len() && worst < 2e-5);
-        assert!(openness(&browser.canvas(0)) > openness(&closed) + 0.05);
+        assert!(openness(&browser.canvas(0)) > openness(&at_rest) + 0.05);
         browser.save_screenshots(name);
         browser.run("$('audio').play()");
         browser.wait_for("$('audio').ended && sent.length > 2");

@@ -1,4 +1,4 @@
-//! Headless Chromium, driven through its DevTools protocol.
+//! Drives headless Chromium through its DevTools protocol.
 
 use std::cell::{Cell, RefCell};
 use std::path::Path;
@@ -68,13 +68,13 @@ impl Chromium {
             call["sessionId"] = self.session.clone();
         }
         socket.send(call);
-        let mut answer = socket
+        let mut reply = socket
             .until(|message| message["id"] == id || message["method"] == "Runtime.exceptionThrown");
         assert!(
-            answer["result"].is_object() && answer["result"]["exceptionDetails"].is_null(),
-            "{method} {parameters}: {answer}"
+            reply["result"].is_object() && reply["result"]["exceptionDetails"].is_null(),
+            "{method} {parameters}: {reply}"
         );
-        answer["result"].take()
+        reply["result"].take()
     }
 
     fn resize(&self, (width, height): (u32, u32)) {
@@ -130,8 +130,8 @@ impl Chromium {
         }
     }
 
-    pub fn canvas(&self, number: usize) -> RgbImage {
-        let url = self.run(&format!("document.querySelectorAll('canvas')[{number}].toDataURL()"));
+    pub fn canvas(&self, index: usize) -> RgbImage {
+        let url = self.run(&format!("document.querySelectorAll('canvas')[{index}].toDataURL()"));
         let png = decode_base64(url.string().split_once(',').unwrap().1);
         image::load_from_memory(&png).unwrap().into_rgb8()
     }
@@ -142,8 +142,8 @@ impl Chromium {
         std::fs::create_dir_all(&folder).unwrap();
         for size in [PHONE, DESKTOP] {
             self.resize(size);
-            let spare = self.run("new Promise(requestAnimationFrame).then(() => $('html').clientWidth - $('html').scrollWidth)");
-            assert_eq!(spare, 0, "{name} at {size:?}");
+            let margin = self.run("new Promise(requestAnimationFrame).then(() => $('html').clientWidth - $('html').scrollWidth)");
+            assert_eq!(margin, 0, "{name} at {size:?}");
             let screenshot = self.call("Page.captureScreenshot", json!({}));
             let png = decode_base64(screenshot["data"].string());
             std::fs::write(folder.join(format!("{name}-{}.png", size.0)), png).unwrap();

@@ -20,7 +20,7 @@ fn about_to_build() -> Sandbox {
 }
 
 /// Everything that is stored, except the time of promotion.
-fn outcome(sandbox: &Sandbox) -> (Value, Value, BTreeMap<String, String>) {
+fn stored_state(sandbox: &Sandbox) -> (Value, Value, BTreeMap<String, String>) {
     let mut manifest = sandbox.json(&format!("{FACE}/motion/manifest.json"));
     manifest["promoted"].take();
     let mut files = sandbox.files("checkpoints");
@@ -32,10 +32,10 @@ fn outcome(sandbox: &Sandbox) -> (Value, Value, BTreeMap<String, String>) {
 /// Checks the releases as alive reads them, and through the links as a renderer does.
 #[track_caller]
 fn assert_intact(sandbox: &Sandbox, has_a_release: bool) {
-    let all = sandbox.answer(0, "releases me");
-    let all = all.items();
-    assert!(all.iter().all(|release| release.get("error").is_none()), "{all:?}");
-    let current = all.iter().find(|release| release["current"] == true);
+    let releases = sandbox.run_json(0, "releases me");
+    let releases = releases.items();
+    assert!(releases.iter().all(|release| release.get("error").is_none()), "{releases:?}");
+    let current = releases.iter().find(|release| release["current"] == true);
     assert!(current.is_some() || !has_a_release);
     for part in ["motion/manifest.json", "rig/extra_shapes.npz"] {
         let linked = std::fs::read(sandbox.path(&format!("{FACE}/{part}"))).ok();
@@ -81,14 +81,14 @@ fn repeatedly_killed_builds_and_promotions_end_like_uninterrupted_ones() {
         promotions += usize::from(kill_after(&sandbox, PROMOTE, promotion.mul_f32(rng.random())));
         assert_intact(&sandbox, true);
         sandbox.expect(0, PROMOTE);
-        assert_eq!(outcome(&sandbox), outcome(&baseline));
+        assert_eq!(stored_state(&sandbox), stored_state(&baseline));
     }
     println!("{kills} builds and {promotions} promotions were killed");
 }
 
 #[test]
 #[ignore = "needs strace"]
-fn strace_kills_a_promotion_at_each_change_of_a_name_on_disk() {
+fn strace_kills_a_promotion_at_each_rename_link_mkdir_and_fsync() {
     let second = about_to_build();
     second.expect(3, "build me");
     let first = Sandbox::copy_of(&second.path(""));
@@ -98,16 +98,16 @@ fn strace_kills_a_promotion_at_each_change_of_a_name_on_disk() {
         let (baseline, mut kills) = (Sandbox::copy_of(&start.path("")), 0);
         baseline.expect(0, PROMOTE);
         for calls in ["/^rename", "/^symlink", "/^mkdir", "fsync"] {
-            for number in 1.. {
+            for nth in 1.. {
                 let sandbox = Sandbox::copy_of(&start.path(""));
-                let kill = format!("inject={calls}:signal=KILL:when={number}");
+                let kill = format!("inject={calls}:signal=KILL:when={nth}");
                 let strace = ["strace", "-o", "/dev/null", "-e", &kill];
                 if sandbox.command_under(&strace, PROMOTE).output().unwrap().status.success() {
                     break;
                 }
                 assert_intact(&sandbox, has_a_release);
                 sandbox.expect(0, PROMOTE);
-                assert_eq!(outcome(&sandbox), outcome(&baseline), "{kill}");
+                assert_eq!(stored_state(&sandbox), stored_state(&baseline), "{kill}");
                 kills += 1;
             }
         }
@@ -123,13 +123,13 @@ fn writes_that_fail_give_one_message_and_lose_nothing() {
     let fails_under = |blocks: u32, line: &str| {
         let limit = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\"");
         let stored = || [sandbox.files("checkpoints"), sandbox.files("creators/me/build/motion")];
-        let (before, decided) = (stored(), sandbox.bytes("creators/me/build.json"));
+        let (before, record) = (stored(), sandbox.bytes("creators/me/build.json"));
         let output = sandbox.command_under(&["sh", "-c", &limit, "sh"], line).output().unwrap();
         let stderr = String::from_utf8(output.stderr).unwrap();
         let message = Vec::from_iter(stderr.lines().filter(|line| !line.contains(": done in ")));
         assert!(output.status.code() == Some(1) && message.len() == 1, "{line} {blocks}: {stderr}");
         assert!(message[0].contains("too large") && message[0].contains("disk space"), "{stderr}");
-        assert!(stored() == before && sandbox.bytes("creators/me/build.json") == decided, "{line}");
+        assert!(stored() == before && sandbox.bytes("creators/me/build.json") == record, "{line}");
     };
     [0, 100, 2000].into_iter().for_each(|blocks| fails_under(blocks, "build me"));
     sandbox.expect(3, "build me");
@@ -141,5 +141,5 @@ fn writes_that_fail_give_one_message_and_lose_nothing() {
 
     baseline.expect(3, "build me");
     baseline.expect(0, PROMOTE);
-    assert_eq!(outcome(&sandbox), outcome(&baseline));
+    assert_eq!(stored_state(&sandbox), stored_state(&baseline));
 }

@@ -1,4 +1,4 @@
-//! The choice of training device, and the benchmarks.
+//! Tests the choice of training device, and the benchmarks.
 
 use crate::sandbox::{Json, PROFILE, Sandbox};
 
@@ -20,7 +20,7 @@ fn without_a_gpu_auto_uses_the_cpu_and_device_gpu_is_refused_before_any_work() {
 #[cfg(feature = "gpu")]
 #[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
 fn gpu_trains_as_the_cpu_does_and_its_checkpoint_performs_without_one() {
-    let performed = |device: &str| {
+    let train_on = |device: &str| {
         let mut sandbox = Sandbox::promoted();
         sandbox.allow_gpu = true;
         sandbox.edit(PROFILE, "steps = 200", "steps = 30\nwindows = 2");
@@ -28,10 +28,10 @@ fn gpu_trains_as_the_cpu_does_and_its_checkpoint_performs_without_one() {
         assert!(stderr.contains(&device.to_uppercase()), "{stderr}");
         sandbox.expect(0, "promote me --wrong 'it is a test'");
         sandbox.allow_gpu = false;
-        sandbox.performed("checkpoints/me")
+        sandbox.perform_line("checkpoints/me")
     };
     let [gpu, cpu, longer] =
-        [performed("gpu"), performed("cpu"), Sandbox::promoted().performed("me")];
+        [train_on("gpu"), train_on("cpu"), Sandbox::promoted().perform_line("me")];
     let from_cpu = |other: &[f32]| other.iter().zip(&cpu).map(|(a, b)| (a - b).abs()).sum::<f32>();
     assert!(from_cpu(&gpu) < 0.01 * from_cpu(&longer), "{} {}", from_cpu(&gpu), from_cpu(&longer));
 }
@@ -39,20 +39,20 @@ fn gpu_trains_as_the_cpu_does_and_its_checkpoint_performs_without_one() {
 #[test]
 fn a_build_of_a_metahumans_size_is_timed_and_leaves_nothing_behind() {
     let sandbox = Sandbox::empty();
-    let figures = sandbox.answer(0, "bench build --minutes 2 --sparse --steps 1");
-    let steps = figures["steps"].items();
-    assert!(steps.iter().any(|step| step["job"] == "train"), "{figures}");
-    assert!(figures["peak_gb"].number() > 0.01, "{figures}");
+    let metrics = sandbox.run_json(0, "bench build --minutes 2 --sparse --steps 1");
+    let steps = metrics["steps"].items();
+    assert!(steps.iter().any(|step| step["job"] == "train"), "{metrics}");
+    assert!(metrics["peak_gb"].number() > 0.01, "{metrics}");
     assert_eq!(std::fs::read_dir(sandbox.path("")).unwrap().count(), 0);
 }
 
 #[test]
-fn the_benchmarks_give_their_figures_and_replace_nothing() {
+fn the_benchmarks_report_their_metrics_and_replace_nothing() {
     let sandbox = Sandbox::promoted();
-    let rig = sandbox.answer(0, "bench rig --device cpu");
+    let rig = sandbox.run_json(0, "bench rig --device cpu");
     assert!(rig["frames_per_s"].number() > 0.0);
     assert_eq!([&rig["points"], &rig["frames"]], [14_120, 120]);
-    for ceiling in sandbox.answer(0, "bench ceiling me").items() {
+    for ceiling in sandbox.run_json(0, "bench ceiling me").items() {
         let [solver, gradient] = ["score", "gradient_score"].map(|key| ceiling[key].number());
         assert!(solver > gradient - 1.0 && gradient > 30.0, "{ceiling}");
     }

@@ -1,17 +1,17 @@
-//! The drivers that users bring, through a whole build, on the small models in `models/`.
+//! Runs a whole build with each kind of speech model (driver), using the small ones in `models/`.
 
 use std::path::Path;
 
 use crate::sandbox::{Json, OFFLINE_DRIVER, PROFILE, Sandbox, copy};
 
-/// A promoted creator whose profile starts with `top`, and a copy of the models under `models`.
-fn with_models(top: &str) -> Sandbox {
+/// A promoted creator whose profile starts with `settings`, with the test models in `models`.
+fn with_models(settings: &str) -> Sandbox {
     let sandbox = Sandbox::promoted();
     copy(
         &Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/models"),
         &sandbox.path("models"),
     );
-    sandbox.edit(PROFILE, OFFLINE_DRIVER, top);
+    sandbox.edit(PROFILE, OFFLINE_DRIVER, settings);
     sandbox.edit(PROFILE, "steps = 200", "steps = 10");
     sandbox
 }
@@ -29,7 +29,7 @@ fn a_checkpoint_accepts_its_speech_model_from_any_folder_and_refuses_another() {
     assert_eq!(sandbox.pending(), [per_recording, shared].concat());
     promote(&sandbox);
     assert!(sandbox.status()["unreached_curves"].items().contains(&"CTRL_L_nose.tx".into()));
-    let expected = sandbox.performed("me");
+    let expected = sandbox.perform_line("me");
     assert!(
         expected.iter().step_by(52).all(|&blink| blink > 0.0),
         "the model's blinks pass through"
@@ -38,9 +38,9 @@ fn a_checkpoint_accepts_its_speech_model_from_any_folder_and_refuses_another() {
     std::fs::rename(sandbox.path("models"), sandbox.path("moved")).unwrap();
     let perform = "perform checkpoints/me footage/line.wav -o a.npz";
     sandbox.refuses(perform, &["two_file", "--driver"]);
-    assert_eq!(sandbox.performed("checkpoints/me --driver moved/two_file"), expected);
+    assert_eq!(sandbox.perform_line("checkpoints/me --driver moved/two_file"), expected);
     sandbox.edit(PROFILE, "../models", "../moved");
-    assert_eq!((sandbox.performed("me"), sandbox.pending()), (expected, vec![]));
+    assert_eq!((sandbox.perform_line("me"), sandbox.pending()), (expected, vec![]));
 
     let decoder = "moved/two_file/animation_decoder.onnx";
     let mut bytes = sandbox.bytes(decoder);
@@ -62,7 +62,7 @@ fn nvidias_models_and_open_encoders_feed_the_same_correction() {
             sandbox.json("checkpoints/me/face/motion/manifest.json")["driver"]["name"],
             name
         );
-        assert_eq!(sandbox.performed("me").len(), 360 * 52);
+        assert_eq!(sandbox.perform_line("me").len(), 360 * 52);
         sandbox.refuses(
             "perform me footage/line.wav -o a.npz --driver models/whisper",
             &["\"whisper\"", name],
@@ -96,7 +96,7 @@ fn curves_with_unknown_names_need_a_mapping_and_a_curve_file_per_audio_file() {
 
     write("line.csv", "Gape", 12);
     write("other.csv", "JawOpen", 12);
-    sandbox.performed("me --curves line.csv");
+    sandbox.perform_line("me --curves line.csv");
     let perform = "perform me footage/line.wav -o a.npz";
     sandbox.refuses(perform, &["--curves"]);
     sandbox.refuses(
@@ -119,7 +119,7 @@ fn status_needs_no_download_and_a_build_that_cannot_have_one_names_the_offline_d
 #[test]
 fn inspect_identifies_each_kind_of_file() {
     let sandbox = with_models("");
-    sandbox.performed("me");
+    sandbox.perform_line("me");
     sandbox.write("notes.txt", "hello");
     let kinds = [
         ("footage/late", "14, with 1050 frames"),

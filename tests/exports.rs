@@ -1,4 +1,4 @@
-//! Exports, and how outside tools read them.
+//! Tests the exports, and how outside tools read them.
 
 use std::process::Command;
 use std::sync::LazyLock;
@@ -64,9 +64,9 @@ fn last_json_line(command: &mut Command) -> Value {
 fn a_glb_keeps_the_rigs_materials_and_never_replaces_a_users_file() {
     let sandbox = avatar();
     sandbox.write("a.wav", "mine");
-    let report = sandbox.answer(0, "perform me footage/short.wav -o a.glb");
+    let report = sandbox.run_json(0, "perform me footage/short.wav -o a.glb");
     assert_eq!(report["beside"], json!(["a.sound.wav", "a.blender.py"]));
-    assert_eq!(sandbox.answer(0, "perform me footage/short.wav -o a.glb"), report);
+    assert_eq!(sandbox.run_json(0, "perform me footage/short.wav -o a.glb"), report);
     assert_eq!(sandbox.bytes("a.wav"), b"mine");
     let (bytes, source) = (sandbox.bytes("a.glb"), sandbox.json("avatar.gltf"));
     let file = glb_json(&bytes);
@@ -79,7 +79,7 @@ fn a_glb_keeps_the_rigs_materials_and_never_replaces_a_users_file() {
     );
 
     let before = sandbox.bytes("footage/short.wav");
-    let report = sandbox.answer(0, "perform me footage/short.wav -o footage/short.glb");
+    let report = sandbox.run_json(0, "perform me footage/short.wav -o footage/short.glb");
     assert!(report["beside"][0] == "footage/short.wav");
     assert!(sandbox.bytes("footage/short.wav") == before);
     sandbox.refuses(
@@ -91,7 +91,7 @@ fn a_glb_keeps_the_rigs_materials_and_never_replaces_a_users_file() {
 }
 
 /// Prints the validator's errors, and how far three.js puts the vertices from the expected positions.
-const IN_NODE: &str = "
+const NODE_SCRIPT: &str = "
 import { readFileSync } from 'node:fs';
 import validator from 'gltf-validator';
 import { AnimationMixer, Vector3 } from 'three';
@@ -129,8 +129,8 @@ fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
         ("glTF", avatar()),
         ("DNA", metahuman()),
     ] {
-        let perform = |more: &str| {
-            sandbox.answer(0, &format!("perform me footage/short.wav --fps 30000/1001 {more}"))
+        let perform = |flags: &str| {
+            sandbox.run_json(0, &format!("perform me footage/short.wav --fps 30000/1001 {flags}"))
         };
         perform("-o a.npz --life");
         let mut npz = sandbox.npz("a.npz");
@@ -142,7 +142,7 @@ fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
             let report = perform(&format!("-o a.glb --format {format}"));
             let mut node = Command::new("node");
             node.current_dir(std::env::var_os("ALIVE_TEST_NODE").unwrap());
-            node.args(["--input-type=module", "-e", IN_NODE]).arg(sandbox.path("a.glb"));
+            node.args(["--input-type=module", "-e", NODE_SCRIPT]).arg(sandbox.path("a.glb"));
             // Without a browser, three.js cannot load a texture.
             if format == "glb-morphs" && rig != "glTF" {
                 node.arg(sandbox.path("points.json")).arg("2.002");
@@ -156,13 +156,13 @@ fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
                 [node, blender].map(|mut command| last_json_line(&mut command));
             println!("{rig}, {format}: {report} {in_node} {in_blender}");
 
-            let figure = |key: &str| in_blender[key].number();
+            let metric = |key: &str| in_blender[key].number();
             assert!(in_node["errors"] == json!([]) && in_node["worst_mm"].number() < 0.2);
-            assert!(figure("worst_mm") < 0.2 && figure("moved_mm") > 3.0);
-            assert!(figure("vertices") >= 0.99 * rest.len() as f64);
-            assert!((figure("fps") - 29.97).abs() < 1e-3);
-            assert_eq!([figure("frames"), figure("sound_frames")], [120.0; 2]);
-            assert_eq!(figure("images"), f64::from(rig == "glTF"));
+            assert!(metric("worst_mm") < 0.2 && metric("moved_mm") > 3.0);
+            assert!(metric("vertices") >= 0.99 * rest.len() as f64);
+            assert!((metric("fps") - 29.97).abs() < 1e-3);
+            assert_eq!([metric("frames"), metric("sound_frames")], [120.0; 2]);
+            assert_eq!(metric("images"), f64::from(rig == "glTF"));
         }
     }
 }
@@ -180,30 +180,30 @@ fn lip_error_mm(sandbox: &Sandbox, frames: &[Vec<f32>]) -> f64 {
     let lips = regions.filter(|(_, region)| **region == Region::Lips);
     let lips = Vec::from_iter(lips.map(|(vertex, _)| *vertex as usize));
     assert_eq!(frames.len(), full.len());
-    let each = frames.iter().zip(&full).map(|(controls, full)| {
+    let distances = frames.iter().zip(&full).map(|(controls, full)| {
         let posed = face.rig().pose(controls);
         lips.iter().map(|&vertex| f64::from(posed[vertex].distance(full[vertex]))).sum::<f64>()
     });
-    1000.0 * each.sum::<f64>() / (frames.len() * lips.len()) as f64
+    1000.0 * distances.sum::<f64>() / (frames.len() * lips.len()) as f64
 }
 
 #[test]
 fn curves_without_the_extra_shapes_are_solved_again_and_leave_the_error_that_is_printed() {
     for sandbox in [Sandbox::promoted().with_short_audio(), metahuman()] {
         let rig = released_face(&sandbox).rig().clone();
-        let report = sandbox.answer(0, "perform me footage/short.wav -o a.csv");
+        let report = sandbox.run_json(0, "perform me footage/short.wav -o a.csv");
         let take = LiveLinkTake::read(&sandbox.path("a.csv"), |name| {
             arkit::canonical_name(name).is_some()
         })
         .unwrap();
         let retargeter =
             Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
-        let mut found =
+        let mut exports =
             vec![(report, Vec::from_iter(take.rows.iter().map(|row| retargeter.controls(row))))];
-        assert!(found[0].0["timecode_base"] == 60 && take.rate.per_second() == 30.0);
+        assert!(exports[0].0["timecode_base"] == 60 && take.rate.per_second() == 30.0);
 
         let (report, file) =
-            (sandbox.answer(0, "perform me footage/short.wav -o a.json"), sandbox.json("a.json"));
+            (sandbox.run_json(0, "perform me footage/short.wav -o a.json"), sandbox.json("a.json"));
         let curves = file["curves"].as_object().unwrap();
         assert!(curves.len() == 251);
         assert!(file["sound"] == "a.wav");
@@ -217,9 +217,9 @@ fn curves_without_the_extra_shapes_are_solved_again_and_leave_the_error_that_is_
             };
             let frame =
                 |frame| rig.controls().iter().map(|control| value(&control.name, frame)).collect();
-            found.push((report, (0..jaw.len()).map(frame).collect()));
+            exports.push((report, (0..jaw.len()).map(frame).collect()));
         }
-        for (report, frames) in found {
+        for (report, frames) in exports {
             let (measured, error) = (lip_error_mm(&sandbox, &frames), &report["lip_error"]);
             let [solved, unsolved] = ["mm", "unsolved_mm"].map(|key| error[key].number());
             let (controls, format) = (rig.controls().len(), &report["format"]);
@@ -237,9 +237,9 @@ fn a_video_has_the_audios_length_and_timing_and_a_gif_needs_no_ffmpeg() {
     let gif = without_ffmpeg("perform me footage/short.wav -o a.gif --height 64 --beside driver");
     assert!(gif.status.success());
     assert!(sandbox.bytes("a.gif").starts_with(b"GIF89a\x68\0\x40\0"));
-    let refused =
+    let stderr =
         String::from_utf8(without_ffmpeg("perform me footage/short.wav -o a.mp4").stderr).unwrap();
-    assert!(refused.contains("a.mp4: needs ffmpeg"), "{refused}");
+    assert!(stderr.contains("a.mp4: needs ffmpeg"), "{stderr}");
     sandbox.refuses("perform me footage/short.wav -o a.gif --fps 60", &["a.gif", "--fps"]);
     if !alive_media::has_ffmpeg() {
         return;
@@ -255,9 +255,9 @@ fn a_video_has_the_audios_length_and_timing_and_a_gif_needs_no_ffmpeg() {
     let path = sandbox.path("b.mp4");
     assert_eq!(alive_media::video_frame(&path, 119, 30.0).unwrap().dimensions(), (240, 100));
     let [source, muxed] = [sandbox.path("footage/short.wav"), path].map(|path| {
-        let mut all = Vec::new();
-        alive_media::stream_audio(&path, &mut |piece| all.extend_from_slice(piece)).unwrap();
-        all
+        let mut samples = Vec::new();
+        alive_media::stream_audio(&path, &mut |piece| samples.extend_from_slice(piece)).unwrap();
+        samples
     });
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
     assert!(dot(&source, &muxed) > 0.9 * (dot(&source, &source) * dot(&muxed, &muxed)).sqrt());
@@ -272,12 +272,12 @@ fn a_folder_of_audio_is_performed_in_order_and_one_bad_file_stops_no_other() {
     ["c1.wav", "notes.txt", "._c9.wav"]
         .iter()
         .for_each(|name| sandbox.write(&format!("my lines/{name}"), "no sound"));
-    let report = sandbox.answer(1, "perform me 'my lines' -o out --format livelink");
-    let all = report["performances"].items();
-    assert!(all[0]["error"].string().contains("c1.wav: holds no sound"));
+    let report = sandbox.run_json(1, "perform me 'my lines' -o out --format livelink");
+    let results = report["performances"].items();
+    assert!(results[0]["error"].string().contains("c1.wav: holds no sound"));
     assert!(report["failed"] == 1);
     assert_eq!(
-        Vec::from_iter(all[1..].iter().map(|performance| &performance["out"])),
+        Vec::from_iter(results[1..].iter().map(|performance| &performance["out"])),
         ["out/c9.é.csv", "out/c10.csv"]
     );
     sandbox.expect(0, "perform me footage/short.wav -o one.csv");

@@ -1,4 +1,4 @@
-//! Faulty footage: finding it, leaving it out, and a lag that changes.
+//! Tests how faulty footage is found and excluded, and how a changing lag is measured.
 
 use std::fs;
 
@@ -10,8 +10,8 @@ use crate::sandbox::{EARLY, FACE, Json, LATE, PERSON, PROFILE, Sandbox, recordin
 const CLIP_SECONDS: usize = 3;
 
 /// Gives some clips of [`LATE`] the audio of another take at the same times.
-fn replace_audio(sandbox: &Sandbox, clips: impl IntoIterator<Item = usize>, with: Take) {
-    Take { name: "other", ..with }.write_audio(&sandbox.path("footage")).unwrap();
+fn replace_audio(sandbox: &Sandbox, clips: impl IntoIterator<Item = usize>, source: Take) {
+    Take { name: "other", ..source }.write_audio(&sandbox.path("footage")).unwrap();
     let (mut wav, other) = (sandbox.bytes("footage/late.wav"), sandbox.bytes("footage/other.wav"));
     let header = wav.windows(4).position(|name| name == b"data").unwrap() + 8;
     let bytes = (wav.len() - header) / LATE.clips as usize;
@@ -25,13 +25,13 @@ fn replace_audio(sandbox: &Sandbox, clips: impl IntoIterator<Item = usize>, with
 fn a_lag_that_jumps_is_flagged_and_the_proposed_sections_measure_both() {
     let sandbox = Sandbox::promoted();
     replace_audio(&sandbox, 7..14, Take { audio_lag_ms: LATE.audio_lag_ms + 150, ..LATE });
-    let status = sandbox.answer(3, "build me");
+    let status = sandbox.run_json(3, "build me");
     let warning = status["warnings"][0].string();
     assert!(warning.starts_with("late: The lag jumps"), "{status:#}");
     assert_eq!(status["proposed_sections"].as_object().unwrap().len(), 1);
 
     sandbox.add_to(&LATE, &warning[warning.find("sections = ").unwrap()..]);
-    let status = sandbox.answer(3, "build me --trust-gates");
+    let status = sandbox.run_json(3, "build me --trust-gates");
     let sections = status["sections"]["late"].items();
     assert!((sections[1]["from_seconds"].number() - 21.0).abs() <= 1.0, "{sections:?}");
     let lags = Vec::from_iter(sections.iter().map(|section| section["lag_ms"].as_i64().unwrap()));
@@ -44,12 +44,12 @@ fn a_lag_that_jumps_is_flagged_and_the_proposed_sections_measure_both() {
     sandbox.expect(0, "promote me --wrong x");
     let mut frames = sandbox.npz(&format!("{FACE}/motion/frames.npz"));
     let [video, audio] = ["times", "sound_times"].map(|name| frames.list::<f32>(name).unwrap());
-    let applied = [0, 1049].map(|frame| (1000.0 * (audio[frame] - video[frame])).round() as i64);
-    assert_eq!(applied[..], lags);
+    let lags_used = [0, 1049].map(|frame| (1000.0 * (audio[frame] - video[frame])).round() as i64);
+    assert_eq!(lags_used[..], lags);
 }
 
 #[test]
-fn wrong_audio_a_tracker_jump_and_a_guest_rank_as_the_worst_clips_until_excluded() {
+fn wrong_audio_a_tracker_jump_and_another_person_rank_as_the_worst_clips_until_excluded() {
     let sandbox = Sandbox::promoted();
     let [late, early] = [LATE, EARLY].map(|take| {
         Vec::from_iter(sandbox.clips_in(&take, "train").iter().map(|first| *first as usize / 75))
@@ -62,24 +62,24 @@ fn wrong_audio_a_tracker_jump_and_a_guest_rank_as_the_worst_clips_until_excluded
     sandbox.change_clip(&format!("footage/early/c{:03}.npz", early[2]), |frames| {
         frames.iter_mut().flatten().for_each(|point| point.x *= 1.15);
     });
-    let status = sandbox.answer(3, "build me --trust-gates");
+    let status = sandbox.run_json(3, "build me --trust-gates");
     let worst = &status["worst_clips"].items()[..3];
-    let found = |recording: &str, clip: usize, fault: &str| -> &Value {
+    let find_fault = |recording: &str, clip: usize, fault: &str| -> &Value {
         let matches = |row: &&Value| row["recording"] == recording && row["frames"][0] == 75 * clip;
         let row = worst.iter().find(matches).filter(|row| row["fault"] == fault);
         row.unwrap_or_else(|| panic!("{worst:#?}"))
     };
-    let off = found("late", late[1], "off_sound");
+    let off_audio = find_fault("late", late[1], "off_sound");
     let (jump, guest) =
-        (found("early", early[0], "tracker_jump"), found("early", early[2], "poor_fit"));
+        (find_fault("early", early[0], "tracker_jump"), find_fault("early", early[2], "poor_fit"));
     let into_clip = jump["jump_at_seconds"].number() - (early[0] * CLIP_SECONDS) as f64;
     assert!((into_clip - 1.2).abs() < 1e-6);
     let report = sandbox.text(status["report"].string());
     assert!(worst.iter().all(|clip| report.contains(clip["times"].string())));
 
-    sandbox.add_to(&LATE, &format!("exclude = [{}]", off["times"]));
+    sandbox.add_to(&LATE, &format!("exclude = [{}]", off_audio["times"]));
     sandbox.add_to(&EARLY, &format!("exclude = [{}, {}]", jump["times"], guest["times"]));
-    let after = sandbox.answer(3, "build me --trust-gates");
+    let after = sandbox.run_json(3, "build me --trust-gates");
     let stands_out = |clip: &Value| clip["stands_out"].number();
     assert!(stands_out(&after["worst_clips"][0]) < stands_out(&worst[2]), "{after:#}");
 }
@@ -92,7 +92,7 @@ fn a_held_out_clip_is_left_out_only_by_a_decision_which_the_manifest_records() {
         (manifest()["scored_on"]["frames"].clone(), sandbox.clips_in(&LATE, "test")[0]);
     sandbox.refuses("signoff me exclusion --note x", &["me.toml", "nothing to sign"]);
     sandbox.add_to(&LATE, &format!("exclude = [[{}, {}]]", first / 25 + 1, first / 25 + 2));
-    let status = sandbox.answer(3, "build me --trust-gates");
+    let status = sandbox.run_json(3, "build me --trust-gates");
     assert!(status["next"].string().contains("signoff me exclusion"), "{status:#}");
     assert_eq!(sandbox.pending()[0], "targets");
 
@@ -117,7 +117,7 @@ fn a_held_out_clip_is_left_out_only_by_a_decision_which_the_manifest_records() {
 }
 
 #[test]
-fn a_recording_whose_guest_is_excluded_from_the_start_needs_no_decision() {
+fn a_new_recording_that_already_has_an_exclusion_needs_no_decision() {
     let (sandbox, third) = (Sandbox::promoted(), Take { name: "third", clips: 20, ..LATE });
     third.write(&PERSON, &sandbox.path("footage")).unwrap();
     sandbox.change_clip("footage/third/c002.npz", |frames| frames[9][0].x = f32::NAN);

@@ -1,4 +1,4 @@
-//! What users stored with any release must open whole.
+//! Files that any released version of alive wrote must still load in full.
 //!
 //! `formats/` has an archive for each release, which holds three small roots that it wrote:
 //! - `dna`: a reshaped DNA rig, Whisper, sections, an exclusion, two releases and a rollback.
@@ -33,14 +33,14 @@ fn tests_folder() -> PathBuf {
 
 /// The inputs that the archives leave out.
 fn inputs() -> Sandbox {
-    let sandbox = Sandbox::filmed();
+    let sandbox = Sandbox::with_footage();
     SPEECH.write_audio(&sandbox.path("footage")).unwrap();
     copy(&tests_folder().join("models/whisper"), &sandbox.path("whisper"));
     sandbox
 }
 
 /// Unpacks the root of this name from each release's archive.
-fn stored(root: &str) -> [Sandbox; RELEASES.len()] {
+fn unpack(root: &str) -> [Sandbox; RELEASES.len()] {
     RELEASES.map(|release| {
         let (sandbox, mut tar) = (inputs(), Command::new("tar"));
         tar.arg("-xJf").arg(tests_folder().join(format!("formats/{release}.tar.xz")));
@@ -52,16 +52,17 @@ fn stored(root: &str) -> [Sandbox; RELEASES.len()] {
 
 #[test]
 fn a_stored_release_performs_as_it_did_and_knows_its_clips() {
-    for sandbox in ["dna", "gltf"].into_iter().flat_map(stored) {
+    for sandbox in ["dna", "gltf"].into_iter().flat_map(unpack) {
         sandbox.expect(0, &format!("{PERFORM} now.npz"));
-        let [now, then] = ["now.npz", "performed.npz"]
+        let [now, before] = ["now.npz", "performed.npz"]
             .map(|name| sandbox.npz(name).point_sets("verts").unwrap().concat());
-        assert_eq!(now.len(), then.len());
-        // Processors differ in how they round sums.
-        assert!(now.iter().zip(then).all(|(now, then)| now.distance(then) < 1e-5));
-        assert!(sandbox.answer(0, "perform me --clips val -o val.npz")["clips"].as_u64() > Some(2));
+        assert_eq!(now.len(), before.len());
+        // CPUs differ in how they round sums.
+        assert!(now.iter().zip(before).all(|(now, before)| now.distance(before) < 1e-5));
+        let report = sandbox.run_json(0, "perform me --clips val -o val.npz");
+        assert!(report["clips"].as_u64() > Some(2));
     }
-    for sandbox in stored("gltf") {
+    for sandbox in unpack("gltf") {
         sandbox.expect(0, "perform me footage/speech.wav -o a.glb");
         let glb = crate::exports::glb_json(&sandbox.bytes("a.glb"));
         assert!(glb["materials"] == sandbox.json("avatar.gltf")["materials"]);
@@ -71,8 +72,8 @@ fn a_stored_release_performs_as_it_did_and_knows_its_clips() {
 #[test]
 fn stored_sign_offs_split_and_rollback_outlast_a_build() {
     for (root, reviews) in [("dna", 4), ("gltf", 3)] {
-        for sandbox in stored(root) {
-            // Another seed would place the clips anew, if the stored split were not read.
+        for sandbox in unpack(root) {
+            // Another seed would split the clips differently if the stored split were not read.
             sandbox.edit(PROFILE, "[ceiling]", "[split]\nseed = 5\n[ceiling]");
             let before = STORED.map(|name| sandbox.bytes(name));
             sandbox.expect(0, "build me --until targets");
@@ -85,7 +86,7 @@ fn stored_sign_offs_split_and_rollback_outlast_a_build() {
 
 #[test]
 fn a_stored_signed_face_keeps_the_identity_signed_when_footage_is_left_out() {
-    for sandbox in stored("gltf") {
+    for sandbox in unpack("gltf") {
         let start = sandbox.clips_in(&LATE, "train")[0] / 25;
         sandbox.add_to(&LATE, &format!("exclude = [[{start}, {start}.5]]"));
         sandbox.expect(0, "build me --until identity");
@@ -96,7 +97,7 @@ fn a_stored_signed_face_keeps_the_identity_signed_when_footage_is_left_out() {
 
 #[test]
 fn stored_clips_are_read_and_not_tracked_again() {
-    for sandbox in stored("video") {
+    for sandbox in unpack("video") {
         assert!(!sandbox.pending().iter().any(|job| job.starts_with("clips")));
         assert!(sandbox.status()["clips"]["talk"]["seconds"].as_f64() > Some(1.0));
         let stdout = sandbox.expect(0, "inspect creators/me/build/clips/talk").stdout;
@@ -112,11 +113,8 @@ fn a_later_version_is_refused_by_name() {
         sandbox.refuses("build me", &[name, "Update alive"]);
         sandbox.edit(name, "\"format_version\": 99", "\"format_version\": 1");
     }
-    sandbox.edit(
-        "checkpoints/me/face/motion/manifest.json",
-        "\"format_version\": 2",
-        "\"format_version\": 99",
-    );
+    let manifest = "checkpoints/me/face/motion/manifest.json";
+    sandbox.edit(manifest, "\"format_version\": 2", "\"format_version\": 99");
     sandbox.refuses("perform me footage/line.wav -o a.npz", &["manifest.json", "Update alive"]);
 }
 
@@ -124,7 +122,7 @@ fn a_later_version_is_refused_by_name() {
 fn small_dna() -> Vec<u8> {
     let rig = Rig::new(head(&Default::default(), Detail::Coarse)).unwrap();
     let (rest, count) = (rig.rest(), rig.controls().len() as u16);
-    let cm = |all: &[Vec3]| [0, 1, 2].map(|axis| all.iter().map(|at| 100.0 * at[axis]).collect());
+    let cm = |xyz: &[Vec3]| [0, 1, 2].map(|axis| xyz.iter().map(|v| 100.0 * v[axis]).collect());
     let target = |channel: u16| {
         let values = Vec::from_iter((0..count).map(|other| f32::from(other == channel)));
         let offsets = rig.pose(&values).into_iter().zip(rest).map(|(posed, rest)| posed - rest);
@@ -197,13 +195,13 @@ fn keep_the_current_formats() {
         sandbox.expect(0, "face me");
         sandbox.expect(0, &format!("{PERFORM} performed.npz"));
     }
-    let all = Sandbox::empty();
+    let roots = Sandbox::empty();
     for (name, sandbox) in [("dna", dna), ("gltf", gltf), ("video", video)] {
         sandbox.expect(0, "clean me");
-        copy(&sandbox.path(""), &all.path(name));
+        copy(&sandbox.path(""), &roots.path(name));
     }
     let mut tar = Command::new("tar");
     tar.arg("-cJf").arg(tests_folder().join("formats/new.tar.xz")).env("XZ_OPT", "-9");
     tar.args(["--exclude=footage", "--exclude=whisper", "dna", "gltf", "video"]);
-    assert!(tar.current_dir(all.path("")).status().unwrap().success());
+    assert!(tar.current_dir(roots.path("")).status().unwrap().success());
 }

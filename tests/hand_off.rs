@@ -1,4 +1,4 @@
-//! What a renderer gets: lip sync for the creator's clips, and a release that NumPy can pose.
+//! Tests what a renderer gets: lip sync for the creator's clips, and a release that NumPy can pose.
 
 use std::process::Command;
 
@@ -22,7 +22,7 @@ fn performed_clips_match_their_tracks_frame_for_frame() {
     let sandbox = Sandbox::promoted();
     sandbox.expect(0, "clean me");
     let clips = [LATE, EARLY].map(|take| sandbox.clips_in(&take, "test"));
-    let report = sandbox.answer(0, "perform me --clips test -o test.npz");
+    let report = sandbox.run_json(0, "perform me --clips test -o test.npz");
     assert_eq!(report["clips"], clips.concat().len());
     assert!(sandbox.expect(0, "inspect test.npz").stdout.contains("own clips"));
     let mut file = sandbox.npz("test.npz");
@@ -39,14 +39,14 @@ fn performed_clips_match_their_tracks_frame_for_frame() {
         let (take, frame) = ([LATE, EARLY][recording[row] as usize], frames[row]);
         PERSON.track(&take.script(), frame..frame + 1).frames.remove(0)
     };
-    let placed = |row: usize, controls_of: usize| {
+    let predicted = |row: usize, controls_row: usize| {
         let head = Mat4::from_cols_slice(&heads[16 * row..]).transpose();
-        let posed = face.pose(&controls.row(controls_of).to_vec());
+        let posed = face.pose(&controls.row(controls_row).to_vec());
         Vec::from_iter(posed.into_iter().map(|vertex| head.transform_point3(vertex)))
     };
     let chin = (0..PERSON.rest().len())
         .filter(|&p| PERSON.rest()[p].y < -0.07 && PERSON.rest()[p].z > 0.07);
-    let (first, start) = (tracked(0), placed(0, 0));
+    let (first, start) = (tracked(0), predicted(0, 0));
     let nearest = |at: Vec3| {
         (0..start.len()).min_by(|&a, &b| at.distance(start[a]).total_cmp(&at.distance(start[b])))
     };
@@ -56,14 +56,14 @@ fn performed_clips_match_their_tracks_frame_for_frame() {
         let rows = Vec::from_iter(
             (0..frames.len()).filter(|row| (5..70).contains(&(row % 75))).step_by(3),
         );
-        let each = rows.iter().map(|&row| {
-            let (tracked, placed) = (tracked(row), placed(row, row + shift - 2));
+        let distances = rows.iter().map(|&row| {
+            let (tracked, predicted) = (tracked(row), predicted(row, row + shift - 2));
             pairs
                 .iter()
-                .map(|&(point, vertex)| tracked[point].distance(placed[vertex]))
+                .map(|&(point, vertex)| tracked[point].distance(predicted[vertex]))
                 .sum::<f32>()
         });
-        each.sum::<f32>() / (rows.len() * pairs.len()) as f32 / 2.4
+        distances.sum::<f32>() / (rows.len() * pairs.len()) as f32 / 2.4
     };
     let errors = [0, 2, 4].map(error_mm);
     assert!(errors[1] < 2.0 && 1.2 * errors[1] < errors[0].min(errors[2]), "{errors:?}");
@@ -88,7 +88,7 @@ fn a_release_performs_its_clips_only_from_the_audio_that_it_was_built_on() {
 }
 
 /// Prints the largest distance in metres for each file, and then whether the rig has UVs.
-const CHECK: &str = "
+const SCRIPT: &str = "
 import sys, numpy as np
 sys.dont_write_bytecode = True
 sys.path.insert(0, 'checkpoints/me/face/current')
@@ -107,7 +107,7 @@ print(face.uvs is not None)
 ";
 
 /// Compares a performance, and random poses that move every control further than speech does.
-fn numpy_agrees(sandbox: &Sandbox, has_uvs: bool) {
+fn assert_numpy_agrees(sandbox: &Sandbox, has_uvs: bool) {
     sandbox.expect(0, "perform me footage/line.wav -o line.npz --fps 4");
     let (face, mut rng) = (released_face(sandbox), ChaCha8Rng::seed_from_u64(1));
     let controls = face.rig().controls();
@@ -120,7 +120,7 @@ fn numpy_agrees(sandbox: &Sandbox, has_uvs: bool) {
 
     let python = std::env::var("ALIVE_TEST_PYTHON").unwrap_or("python3".into());
     let output =
-        Command::new(python).args(["-c", CHECK]).current_dir(sandbox.path("")).output().unwrap();
+        Command::new(python).args(["-c", SCRIPT]).current_dir(sandbox.path("")).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let stdout = String::from_utf8(output.stdout).unwrap();
     let lines = Vec::from_iter(stdout.lines());
@@ -129,11 +129,11 @@ fn numpy_agrees(sandbox: &Sandbox, has_uvs: bool) {
     assert_eq!(lines[2] == "True", has_uvs);
 }
 
-pub fn promoted_on(rig: &str, more: &str, write: impl FnOnce(&Sandbox)) -> Sandbox {
-    let sandbox = Sandbox::filmed();
+pub fn promoted_on(rig: &str, settings: &str, write: impl FnOnce(&Sandbox)) -> Sandbox {
+    let sandbox = Sandbox::with_footage();
     write(&sandbox);
     let quick = profile().replace("steps = 200", "steps = 20").replace("rounds = 2", "rounds = 1");
-    sandbox.write(PROFILE, format!("rig = '../{rig}'\n{quick}{more}"));
+    sandbox.write(PROFILE, format!("rig = '../{rig}'\n{quick}{settings}"));
     sandbox.expect(3, "build me --trust-gates");
     sandbox.expect(0, "promote me --wrong untrained");
     sandbox
@@ -147,13 +147,13 @@ pub fn promoted_on_dna() -> Sandbox {
 #[test]
 #[ignore = "needs Python with NumPy, as python3 or ALIVE_TEST_PYTHON"]
 fn numpy_poses_the_built_in_head_and_a_gltf_rig_as_alive_does() {
-    numpy_agrees(&Sandbox::promoted(), false);
+    assert_numpy_agrees(&Sandbox::promoted(), false);
     let avatar = promoted_on("avatar.gltf", "[mapping]\njawOpen = 'Gape'", write_avatar);
-    numpy_agrees(&avatar, true);
+    assert_numpy_agrees(&avatar, true);
 }
 
 #[test]
 #[ignore = "needs Python with NumPy, as python3 or ALIVE_TEST_PYTHON"]
 fn numpy_poses_a_dna_rig_as_alive_does() {
-    numpy_agrees(&promoted_on_dna(), true);
+    assert_numpy_agrees(&promoted_on_dna(), true);
 }

@@ -5,14 +5,14 @@ use serde_json::json;
 
 use crate::sandbox::{EARLY, LATE, PERSON, PROFILE, Sandbox, profile};
 
-/// The end of `late` validates; all of `early` is the test, so that its audio can be swapped too.
+/// The end of `late` is the validation set. All of `early` is the test set, so its audio can change.
 fn with_fixed_split() -> Sandbox {
-    let sandbox = Sandbox::filmed();
+    let sandbox = Sandbox::with_footage();
     sandbox.write(PROFILE, profile().replace("steps = 200", "steps = 20"));
     let clips = [LATE, EARLY].into_iter().flat_map(|take| {
         (0..take.clips).map(move |clip| {
-            let part = if take.name == EARLY.name { "test" } else if clip < 11 { "train" } else { "val" };
-            json!({"recording": take.name, "clip": "", "frames": [75 * clip, 75 * clip + 75], "part": part})
+            let subset = if take.name == EARLY.name { "test" } else if clip < 11 { "train" } else { "val" };
+            json!({"recording": take.name, "clip": "", "frames": [75 * clip, 75 * clip + 75], "part": subset})
         })
     });
     sandbox.write("creators/me/split.json", json!({"clips": Vec::from_iter(clips)}).to_string());
@@ -20,7 +20,7 @@ fn with_fixed_split() -> Sandbox {
 }
 
 /// The reshaped rig, the lag, the shapes, and one run's normalisation and weights.
-fn learned(sandbox: &Sandbox) -> [Vec<u8>; 5] {
+fn results(sandbox: &Sandbox) -> [Vec<u8>; 5] {
     sandbox.expect(0, "build me --trust-gates --refit-identity --until train");
     let status = sandbox.status();
     let run = status["validation"]["runs"].as_object().unwrap().keys().next().unwrap();
@@ -37,9 +37,9 @@ fn learned(sandbox: &Sandbox) -> [Vec<u8>; 5] {
 #[test]
 fn changing_held_out_clips_changes_nothing_learned_and_changing_a_training_clip_does() {
     let sandbox = with_fixed_split();
-    let clean = learned(&sandbox);
+    let clean = results(&sandbox);
     let same =
-        || Vec::from_iter(learned(&sandbox).iter().zip(&clean).map(|(now, before)| now == before));
+        || Vec::from_iter(results(&sandbox).iter().zip(&clean).map(|(now, before)| now == before));
     let distort = |clip: u32| {
         sandbox.change_clip(&format!("footage/late/c{clip:03}.npz"), |frames| {
             frames.reverse();

@@ -1,10 +1,10 @@
-//! What a new user goes through.
+//! Follows the steps that a new user takes.
 
 use crate::sandbox::{EARLY, Json, LATE, LINE, PERSON, PROFILE, Sandbox, profile};
 
 #[test]
 fn following_status_leads_from_new_to_a_promoted_model() {
-    let sandbox = Sandbox::filmed();
+    let sandbox = Sandbox::with_footage();
     sandbox.expect(0, "new me");
     assert!(sandbox.status()["first"].string().contains(PROFILE));
     sandbox.write(PROFILE, profile());
@@ -15,7 +15,7 @@ fn following_status_leads_from_new_to_a_promoted_model() {
         let status = sandbox.status();
         let pictures = status["first"].as_str().and_then(|first| first.strip_prefix("look at "));
         assert!(
-            pictures.iter().flat_map(|all| all.split(" and ")).all(|p| sandbox.path(p).is_file())
+            pictures.iter().flat_map(|list| list.split(" and ")).all(|p| sandbox.path(p).is_file())
         );
         let next = status["next"].string().strip_prefix("alive ").unwrap();
         steps_taken.push((next.split(' ').next().unwrap().to_owned(), sandbox.run(next).code));
@@ -46,7 +46,7 @@ fn lags_of_both_signs_are_found_and_the_scores_rise_in_order() {
     assert_eq!(status["warnings"], serde_json::json!([]));
 }
 
-/// The line was made with no lag and is in no recording, so this trusts nothing that the build measured.
+/// [`LINE`] has no lag and is in no recording, so this test does not rely on the measured lags.
 #[test]
 fn the_performed_mouth_is_in_time_with_new_speech() {
     let sandbox = Sandbox::promoted();
@@ -57,20 +57,20 @@ fn the_performed_mouth_is_in_time_with_new_speech() {
 
     // The lip gap over time, normalised. Each lip is the vertex nearest to its rest position.
     let opening = |frames: &[Vec<glam::Vec3>], rest: &[glam::Vec3]| -> Vec<f32> {
-        let near = |y: f32| {
+        let nearest = |y: f32| {
             let distance = |p: &usize| rest[*p].distance(glam::Vec3::new(0.0, y, 0.1));
             (0..rest.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap()
         };
-        let (upper, lower) = (near(-0.055), near(-0.075));
+        let (upper, lower) = (nearest(-0.055), nearest(-0.075));
         let gaps = Vec::from_iter(frames.iter().map(|frame| frame[upper].distance(frame[lower])));
         let centred = Vec::from_iter(gaps.iter().map(|gap| gap - gaps.iter().sum::<f32>() / 300.0));
-        let size = centred.iter().map(|gap| gap * gap).sum::<f32>().sqrt();
-        centred.iter().map(|gap| gap / size).collect()
+        let norm = centred.iter().map(|gap| gap * gap).sum::<f32>().sqrt();
+        centred.iter().map(|gap| gap / norm).collect()
     };
-    let performed = opening(&verts, &neutral);
+    let predicted = opening(&verts, &neutral);
     let truth = opening(&PERSON.track(&LINE.script(), 0..300).frames, PERSON.rest());
     let correlation =
-        |shift: usize| (5..295).map(|f| truth[f] * performed[f + shift - 5]).sum::<f32>();
+        |shift: usize| (5..295).map(|f| truth[f] * predicted[f + shift - 5]).sum::<f32>();
     let curve = Vec::from_iter((0..=10).map(correlation));
     assert!(curve[5] > 0.8 && curve.iter().all(|&other| other <= curve[5]), "{curve:?}");
 }

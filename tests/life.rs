@@ -1,4 +1,4 @@
-//! A performance with its control stack and idle motion (life).
+//! Tests a performance with its control stack and idle motion (life).
 
 use std::process::Command;
 
@@ -23,10 +23,10 @@ fn max(values: impl IntoIterator<Item = f32>) -> f32 {
 }
 
 #[test]
-fn an_npz_is_the_model_alone_until_life_is_asked_for_and_then_blinks_looks_and_breathes() {
+fn an_npz_has_blinks_gaze_and_breathing_only_with_the_life_flag() {
     let sandbox = Sandbox::promoted();
     let perform =
-        |more: &str| sandbox.answer(0, &format!("perform me footage/line.wav --fps 25 {more}"));
+        |flags: &str| sandbox.run_json(0, &format!("perform me footage/line.wav --fps 25 {flags}"));
     assert!(perform("-o alone.npz").get("life").is_none());
     let report = perform("-o a.npz --life --trace trace.json");
     assert_eq!(report["life"], json!({"seed": 0, "missing": ["life/tail"]}));
@@ -37,12 +37,12 @@ fn an_npz_is_the_model_alone_until_life_is_asked_for_and_then_blinks_looks_and_b
     }
     assert_eq!(control(&sandbox, "alone.npz", "jawOpen"), control(&sandbox, "a.npz", "jawOpen"));
     let mut file = sandbox.npz("a.npz");
-    let (verts, shares) =
+    let (verts, weights) =
         (file.point_sets("verts").unwrap(), file.list::<f32>("head_share").unwrap());
     let moved =
         |vertex: usize| max(verts.iter().map(|frame| frame[vertex].distance(verts[0][vertex])));
     let [neck, crown] = [-1.0f32, 1.0].map(|up| {
-        (0..shares.len())
+        (0..weights.len())
             .max_by(|&a, &b| (up * verts[0][a].y).total_cmp(&(up * verts[0][b].y)))
             .unwrap()
     });
@@ -51,10 +51,10 @@ fn an_npz_is_the_model_alone_until_life_is_asked_for_and_then_blinks_looks_and_b
     assert!(max(file.list::<f32>("breath_exhale").unwrap()) > 0.2);
 
     let trace = sandbox.json("trace.json");
-    for what in ["blink", "saccade", "inhale", "owner"] {
+    for kind in ["blink", "saccade", "inhale", "owner"] {
         assert!(
-            trace["decisions"].items().iter().any(|decision| decision["what"] == what),
-            "{what}"
+            trace["decisions"].items().iter().any(|decision| decision["what"] == kind),
+            "{kind}"
         );
     }
     let seeded = ["", "--seed 0", "--seed 1"].map(|seed| {
@@ -68,14 +68,14 @@ fn an_npz_is_the_model_alone_until_life_is_asked_for_and_then_blinks_looks_and_b
 }
 
 #[test]
-fn every_export_carries_life_and_no_life_takes_it_out() {
+fn every_export_has_idle_motion_unless_it_is_turned_off() {
     for (sandbox, lid) in [
         (Sandbox::promoted().with_short_audio(), "eyeBlinkLeft"),
         (metahuman(), "CTRL_expressions.eyeBlinkL"),
     ] {
         sandbox.write("scene.toml", LOOKS_LEFT);
-        let perform = |more: &str| {
-            sandbox.expect(0, &format!("perform me footage/short.wav --fps 15 {more}"))
+        let perform = |flags: &str| {
+            sandbox.expect(0, &format!("perform me footage/short.wav --fps 15 {flags}"))
         };
         for out in ["a.npz --life --controls-only", "a.csv", "a.json", "a.vizij.json"] {
             perform(&format!("--scene scene.toml -o {out}"));
@@ -104,13 +104,13 @@ fn every_export_carries_life_and_no_life_takes_it_out() {
                 < 1e-4
         );
 
-        // alive's stack plays the clip, and idle motion leaves the eyes to it.
+        // When the control stack plays the exported clip, the clip overrides the idle gaze.
         sandbox.write("replay.toml", "[[clip]]\nat = 0\nfile = 'a.vizij.json'");
         sandbox.refuses(
             "perform me footage/short.wav --scene replay.toml -o a.vizij.json",
             &["a.vizij.json", "would be lost"],
         );
-        let report = sandbox.answer(0, "explain me eyes/right/yaw --at 3 --scene replay.toml");
+        let report = sandbox.run_json(0, "explain me eyes/right/yaw --at 3 --scene replay.toml");
         assert!(
             (report["value"].number().to_radians() as f32 + column("RightEyeYaw")[45]).abs() < 1e-3
         );
@@ -125,37 +125,37 @@ fn every_export_carries_life_and_no_life_takes_it_out() {
 #[test]
 fn the_build_measures_the_creators_habits_and_a_release_keeps_them() {
     let sandbox = Sandbox::promoted();
-    let (habits, kept) =
+    let (habits, stored) =
         (&sandbox.status()["life"], sandbox.json(&format!("{FACE}/motion/life.json")));
-    // The synthetic person blinks every 3.7 s, is half shut for 0.12 s, and turns more than they tilt.
+    // The synthetic person blinks for 0.12 s every 3.7 s, and has more head yaw than roll.
     assert!((habits["blinks_per_minute"].number() - 16.2).abs() < 4.0, "{habits}");
     assert!((habits["blink_seconds"].number() - 0.125).abs() < 0.03, "{habits}");
     assert!(habits["head_degrees"][0].number() > 2.0 * habits["head_degrees"][2].number());
-    assert_eq!(kept["blinks"], habits["blinks"]);
+    assert_eq!(stored["blinks"], habits["blinks"]);
 }
 
 #[test]
 fn a_stack_is_written_edited_checked_and_explained() {
     let (sandbox, file) = (Sandbox::promoted().with_short_audio(), "creators/me/face.toml");
-    let performed = || {
+    let export_csv = || {
         (sandbox.expect(0, "perform me footage/short.wav -o a.csv --fps 5"), sandbox.bytes("a.csv"))
             .1
     };
-    let by_default = performed();
-    assert!(sandbox.answer(0, "face me")["written"] == true && performed() == by_default);
+    let by_default = export_csv();
+    assert!(sandbox.run_json(0, "face me")["written"] == true && export_csv() == by_default);
     sandbox.edit(
         file,
         "# \"propsrig/jawOpen\" = { min = 0",
         "\"propsrig/jawOpen\" = { speech = 0.5, min = 0",
     );
-    assert!(sandbox.answer(0, "face me")["written"] == false && performed() != by_default);
+    assert!(sandbox.run_json(0, "face me")["written"] == false && export_csv() != by_default);
 
     sandbox.expect(0, "perform me footage/short.wav -o alone.npz --controls-only");
     let jaw = control(&sandbox, "alone.npz", "jawOpen");
     let widest = jaw.iter().position(|value| *value == max(jaw.clone())).unwrap();
     let explain =
         format!("explain me jawOpen --sound footage/short.wav --at {}", widest as f32 / 30.0);
-    let explained = sandbox.answer(0, &explain)["value"].number() as f32;
+    let explained = sandbox.run_json(0, &explain)["value"].number() as f32;
     assert!((explained - jaw[widest] / 2.0).abs() < 1e-5);
     assert!(sandbox.expect(0, &explain).stdout.contains("from the speech model"));
     sandbox.refuses("explain me jawOpn --at 1", &["jawOpn"]);
@@ -175,7 +175,7 @@ fn a_version_1_stack_scene_and_habits_load_in_full() {
         std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/formats"),
     );
     copy(&formats.join("life-1"), &sandbox.path(""));
-    let directed = "--face face.toml --scene scene.toml";
+    let flags = "--face face.toml --scene scene.toml";
     for (key, value) in [
         ("tongueOut", 0.25),
         ("cheekPuff", 0.25),
@@ -183,11 +183,11 @@ fn a_version_1_stack_scene_and_habits_load_in_full() {
         ("head/roll", 5.0),
         ("poses/happy/weight", 0.5),
     ] {
-        let report = sandbox.answer(0, &format!("explain me {key} --at 1 {directed}"));
+        let report = sandbox.run_json(0, &format!("explain me {key} --at 1 {flags}"));
         assert!((report["value"].number() - value).abs() < 1e-4, "{report}");
         assert!(report["target"] == "oak" && report["owners"]["face"] == "poke");
     }
-    sandbox.expect(0, &format!("perform me footage/short.wav --fps 5 -o a.glb {directed}"));
+    sandbox.expect(0, &format!("perform me footage/short.wav --fps 5 -o a.glb {flags}"));
     assert_eq!(
         glb_json(&sandbox.bytes("a.glb"))["extensionsUsed"],
         json!(["KHR_animation_pointer"])
@@ -195,10 +195,10 @@ fn a_version_1_stack_scene_and_habits_load_in_full() {
 
     let (habits, manifest) =
         (format!("{FACE}/motion/life.json"), format!("{FACE}/motion/manifest.json"));
-    let [now, then] = [habits.as_str(), "life.json"]
+    let [new, old] = [habits.as_str(), "life.json"]
         .map(|name| format!("{:x}", Sha256::digest(sandbox.bytes(name))));
     std::fs::copy(sandbox.path("life.json"), sandbox.path(&habits)).unwrap();
-    sandbox.edit(&manifest, &now, &then);
+    sandbox.edit(&manifest, &new, &old);
     sandbox.expect(0, "face me");
     let text = sandbox.text("creators/me/face.toml");
     assert!(text.contains("blinks_per_minute_speaking = 10 "));
@@ -225,11 +225,11 @@ fn outside_tools_from_vizij_read_our_clip_back_and_know_our_keys() {
     let ours = &sandbox.json("a.vizij.json")["clip"];
     let keys = |clip: &Value| {
         let keyframes = |track: &Value| {
-            let each = track["keyframes"]
+            let pairs = track["keyframes"]
                 .items()
                 .iter()
                 .map(|key| ["time", "value"].map(|name| key[name].number()));
-            (track["channel"].string().to_owned(), Vec::from_iter(each))
+            (track["channel"].string().to_owned(), Vec::from_iter(pairs))
         };
         std::collections::BTreeMap::from_iter(clip["tracks"].items().iter().map(keyframes))
     };
@@ -243,15 +243,15 @@ fn outside_tools_from_vizij_read_our_clip_back_and_know_our_keys() {
     }
     println!("{} tracks and {} keyframes", keys(ours).len(), keys(ours).values().flatten().count());
 
-    let (stack, standard) = (sandbox.answer(0, "face me"), vizij["standard"].items());
+    let (stack, standard) = (sandbox.run_json(0, "face me"), vizij["standard"].items());
     let numbers = Vec::from_iter(standard.iter().filter(|key| key["value_type"] == "f32"));
     for key in &numbers {
-        let found = stack["keys"].items().iter().find(|found| found["path"] == key["path"]);
-        let found = found.unwrap_or_else(|| panic!("{key}"));
+        let entry = stack["keys"].items().iter().find(|entry| entry["path"] == key["path"]);
+        let entry = entry.unwrap_or_else(|| panic!("{key}"));
         let default = &key["default_value"]["f32"];
         for (field, expected) in [("min", &key["min"]), ("max", &key["max"]), ("default", default)]
         {
-            let is_close = |expected: f64| (found[field].number() - expected).abs() < 1e-6;
+            let is_close = |expected: f64| (entry[field].number() - expected).abs() < 1e-6;
             assert!(expected.as_f64().is_none_or(is_close), "{key}");
         }
     }

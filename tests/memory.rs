@@ -1,4 +1,4 @@
-//! What is redone, what goes stale, and what survives a kill.
+//! Tests which jobs run again, which sign-offs go stale, and what survives a kill.
 
 use std::time::Duration;
 
@@ -60,13 +60,13 @@ fn training_killed_midway_resumes_to_the_same_model() {
             "steps = 300\nvalidate_every = 20",
         );
     }
-    let released = killed.performed("me");
+    let released = killed.perform_line("me");
     let mut build = killed.spawn("build me");
-    let saved = || {
+    let saved_state = || {
         let mut states = killed.path("creators/me/build/cache/.train.scratch").read_dir().ok()?;
         states.next()?.ok().filter(|folder| folder.path().join("seed1.npz").exists())
     };
-    while saved().is_none() {
+    while saved_state().is_none() {
         assert!(build.try_wait().unwrap().is_none(), "the build ended before it saved a state");
         std::thread::sleep(Duration::from_millis(2));
     }
@@ -74,7 +74,7 @@ fn training_killed_midway_resumes_to_the_same_model() {
     build.wait().unwrap();
 
     assert_eq!(killed.pending(), ["train", "mouth", "report"]);
-    assert_eq!(killed.performed("me"), released);
+    assert_eq!(killed.perform_line("me"), released);
     assert!(killed.expect(3, "build me").stderr.contains("seed 1 resumes at step"));
     baseline.expect(3, "build me");
     assert_eq!(killed.status()["validation"], baseline.status()["validation"]);

@@ -1,4 +1,4 @@
-//! A creator who gains and loses recordings, and whose root is cleaned and moved.
+//! Tests adding and removing recordings, and cleaning and moving the root folder.
 
 use std::fs;
 
@@ -10,7 +10,7 @@ use crate::sandbox::{EARLY, FACE, Json, LATE, PERSON, PROFILE, Sandbox, recordin
 const THIRD: Take = Take { name: "third", seed: 5, audio_lag_ms: 40, ..LATE };
 const RIG: &str = "creators/me/build/cache/identity/rig.npz";
 
-/// The new recording goes first, so that every other recording and clip gets a new number.
+/// The new recording goes first, so that every other recording and clip gets a new index.
 fn with_a_third_recording() -> Sandbox {
     let sandbox = Sandbox::promoted();
     THIRD.write(&PERSON, &sandbox.path("footage")).unwrap();
@@ -21,8 +21,8 @@ fn with_a_third_recording() -> Sandbox {
 #[test]
 fn a_new_recording_leaves_the_rig_the_split_the_sign_offs_and_the_first_release_alone() {
     let sandbox = with_a_third_recording();
-    let (first, performed) =
-        (sandbox.files(&format!("{FACE}/releases/r1")), sandbox.performed("me"));
+    let r1 = format!("{FACE}/releases/r1");
+    let (first, controls) = (sandbox.files(&r1), sandbox.perform_line("me"));
     let split = sandbox.json("creators/me/split.json")["clips"].items().to_vec();
     let per_recording = ["inputs third", "driver third", "lag third", "timing third"];
     let shared = ["targets", "life", "ceiling", "rehearse", "train", "mouth", "report"];
@@ -30,43 +30,44 @@ fn a_new_recording_leaves_the_rig_the_split_the_sign_offs_and_the_first_release_
 
     sandbox.expect(3, "build me");
     assert_eq!(sandbox.review_states(), ["accepted", "unsigned", "accepted", "accepted"]);
-    assert_eq!(sandbox.answer(0, "signoff me timing --note x")["decided"], json!(["timing third"]));
+    let report = sandbox.run_json(0, "signoff me timing --note x");
+    assert_eq!(report["decided"], json!(["timing third"]));
     sandbox.expect(3, "build me");
-    assert_eq!(sandbox.answer(0, "promote me --wrong x")["compared"]["with"], "r1");
+    assert_eq!(sandbox.run_json(0, "promote me --wrong x")["compared"]["with"], "r1");
 
-    assert_eq!(sandbox.files(&format!("{FACE}/releases/r1")), first);
+    assert_eq!(sandbox.files(&r1), first);
     assert_eq!(sandbox.json("creators/me/split.json")["clips"].items()[..28], split);
     let rig = |release: &str| sandbox.bytes(&format!("{FACE}/releases/{release}/rig/rig.npz"));
     assert!(rig("r1") == rig("r2"));
     let held_out = [LATE, EARLY].map(|take| sandbox.clips_in(&take, "test").len());
-    assert_eq!(sandbox.answer(0, "compare me")["test"]["clips"], held_out[0] + held_out[1]);
-    assert_ne!(sandbox.performed("me"), performed);
+    assert_eq!(sandbox.run_json(0, "compare me")["test"]["clips"], held_out[0] + held_out[1]);
+    assert_ne!(sandbox.perform_line("me"), controls);
     sandbox.expect(0, "rollback me r1");
-    assert_eq!(sandbox.performed("me"), performed);
+    assert_eq!(sandbox.perform_line("me"), controls);
 }
 
 #[test]
 fn a_signed_rig_comes_back_without_its_cache_or_its_footage_until_it_is_refitted() {
     let sandbox = with_a_third_recording();
-    let signed = sandbox.bytes(RIG);
+    let signed_rig = sandbox.bytes(RIG);
     sandbox.edit(PROFILE, &recording(&EARLY), "");
     sandbox.expect(0, "clean me");
     sandbox.expect(0, "build me --until identity");
-    assert!(sandbox.bytes(RIG) == signed);
+    assert!(sandbox.bytes(RIG) == signed_rig);
     let status = sandbox.status();
     assert_eq!(status["reviews"][0]["state"], "accepted");
     assert_eq!(status["since_signing"]["clips_gone"], sandbox.clips_in(&EARLY, "train").len());
 
-    let planned = sandbox.answer(0, "build me --until identity --refit-identity --dry-run");
+    let planned = sandbox.run_json(0, "build me --until identity --refit-identity --dry-run");
     assert_eq!(planned["would_run"][0]["name"], "identity");
     assert_eq!(sandbox.review_states()[0], "accepted");
     sandbox.expect(0, "build me --until identity --refit-identity");
-    assert!(sandbox.bytes(RIG) != signed);
+    assert!(sandbox.bytes(RIG) != signed_rig);
     assert_eq!(sandbox.review_states()[0], "stale");
 }
 
 #[test]
-fn a_signed_rig_goes_stale_when_a_clip_that_shaped_it_is_tracked_anew() {
+fn a_signed_rig_goes_stale_when_a_clip_that_shaped_it_is_tracked_again() {
     let sandbox = Sandbox::promoted();
     let clip = sandbox.clips_in(&LATE, "train")[0] / LATE.clip_frames;
     sandbox.change_clip(&format!("footage/late/c{clip:03}.npz"), |frames| frames.reverse());
@@ -88,7 +89,6 @@ fn deleting_the_cache_and_moving_the_root_lose_no_decision() {
     let status = before.status();
     fs::remove_dir_all(before.path("creators/me/build/cache")).unwrap();
     let stored = ["creators", "checkpoints"].map(|folder| before.files(folder));
-
     let after = Sandbox::copy_of(&before.path(""));
     drop(before);
     assert_eq!(after.review_states(), ["accepted"; 5]);

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::sandbox::Sandbox;
 
 /// Lip-syncs the samples at 25 fps, and returns the vertices and stderr.
-fn performed(sandbox: &Sandbox, samples: &[f32]) -> (Vec<Vec<Vec3>>, String) {
+fn lip_sync(sandbox: &Sandbox, samples: &[f32]) -> (Vec<Vec<Vec3>>, String) {
     alive_media::write_wav(&sandbox.path("sound.wav"), samples).unwrap();
     let stderr = sandbox.expect(0, "perform me sound.wav -o out.npz --fps 25").stderr;
     (sandbox.npz("out.npz").point_sets("verts").unwrap(), stderr)
@@ -23,11 +23,11 @@ fn max_distance_mm(a: &[Vec<Vec3>], b: &[Vec<Vec3>]) -> f32 {
 }
 
 #[test]
-fn silence_and_noise_leave_the_face_at_rest_and_are_pointed_out() {
+fn silence_and_noise_leave_the_face_at_rest_with_a_warning() {
     let sandbox = Sandbox::promoted();
     for level in [0.0, 0.1] {
         let noise = (0..48_000).map(|n| level * white_noise(n));
-        let (frames, stderr) = performed(&sandbox, &Vec::from_iter(noise));
+        let (frames, stderr) = lip_sync(&sandbox, &Vec::from_iter(noise));
         assert!(stderr.contains("no speech was found in sound.wav"), "{stderr}");
         assert_eq!(max_distance_mm(&frames, &frames[1..]), 0.0);
         let neutral = sandbox.npz("out.npz").points("neutral").unwrap();
@@ -37,14 +37,14 @@ fn silence_and_noise_leave_the_face_at_rest_and_are_pointed_out() {
 }
 
 #[test]
-fn speech_that_noise_hides_is_performed_on_request_and_pointed_out_in_training() {
+fn speech_that_noise_hides_is_performed_on_request_and_reported_in_training() {
     let (sandbox, mut samples) = (Sandbox::promoted(), Vec::new());
     let path = sandbox.path("footage/late.wav");
-    alive_media::stream_audio(&path, &mut |more| samples.extend(more)).unwrap();
+    alive_media::stream_audio(&path, &mut |chunk| samples.extend(chunk)).unwrap();
     for (n, sample) in samples.iter_mut().enumerate().skip(16_000 * 10) {
         *sample = if n < 16_000 * 11 { 0.0 } else { 0.02 * *sample + 0.1 * white_noise(n) };
     }
-    let (frames, stderr) = performed(&sandbox, &samples[..16_000 * 22]);
+    let (frames, stderr) = lip_sync(&sandbox, &samples[..16_000 * 22]);
     assert!(stderr.contains("of 22.0 s, where no speech was found"), "{stderr}");
     assert_eq!(max_distance_mm(&frames[450..], &frames[451..]), 0.0);
     let stderr = sandbox.expect(0, "perform me sound.wav -o out.npz --fps 25 --all-speech").stderr;
@@ -61,12 +61,12 @@ fn a_line_gives_the_same_face_alone_and_quieter_among_others() {
     let (sandbox, mut line) = (Sandbox::promoted(), Vec::new());
     let path = sandbox.path("footage/line.wav");
     alive_media::stream_audio(&path, &mut |samples| line.extend(samples)).unwrap();
-    let (alone, stderr) = performed(&sandbox, &line);
+    let (alone, stderr) = lip_sync(&sandbox, &line);
     assert!(max_distance_mm(&alone, &alone[5..]) > 3.0 && !stderr.contains("Warning"), "{stderr}");
 
     let (quieter, pause) = (line.iter().map(|sample| 0.5 * sample).collect(), vec![0.0; 640 * 51]);
-    let among =
-        performed(&sandbox, &[line.clone(), pause.clone(), quieter, pause, line].concat()).0;
-    let apart = max_distance_mm(&alone, &among[alone.len() + 51..]);
-    assert!(apart < 0.5, "{apart}");
+    let in_context =
+        lip_sync(&sandbox, &[line.clone(), pause.clone(), quieter, pause, line].concat()).0;
+    let distance = max_distance_mm(&alone, &in_context[alone.len() + 51..]);
+    assert!(distance < 0.5, "{distance}");
 }

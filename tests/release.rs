@@ -1,11 +1,11 @@
-//! Promotion, and checkpoints on their own.
+//! Tests promotion, and checkpoints that are used without their creator's root folder.
 
 use std::fs;
 
 use crate::sandbox::{FACE, Json, PROFILE, Sandbox, copy};
 
 #[test]
-fn promotion_refuses_a_loser_an_empty_wrong_and_a_broken_part() {
+fn promotion_refuses_a_losing_run_empty_known_issues_and_a_missing_file() {
     let sandbox = Sandbox::promoted();
     let validation = &sandbox.status()["validation"];
     let runs = validation["runs"].as_object().unwrap();
@@ -22,26 +22,26 @@ fn promotion_refuses_a_loser_an_empty_wrong_and_a_broken_part() {
 }
 
 #[test]
-fn a_new_release_keeps_the_earlier_one_and_keys_that_are_not_ours() {
+fn a_new_release_keeps_the_earlier_one_and_unknown_json_keys() {
     let sandbox = Sandbox::promoted();
-    let first = sandbox.performed("me");
+    let first = sandbox.perform_line("me");
     sandbox.edit(
         "creators/me/build.json",
         "\"motion\": {",
         "\"theirs\": [1], \"motion\": {\"x\": 2,",
     );
     sandbox.edit(PROFILE, "steps = 200", "steps = 20");
-    // What was wrong with the first model says nothing of the second.
+    // The known issues of the first model do not carry over, so the build waits for promotion.
     sandbox.expect(3, "build me");
-    assert_eq!(sandbox.performed("me"), first);
+    assert_eq!(sandbox.perform_line("me"), first);
 
     let stdout = sandbox.expect(0, "promote me --wrong 'barely trained'").stdout;
     assert!(
         stdout.contains("worse than r1") && stdout.contains("alive rollback me r1"),
         "{stdout}"
     );
-    assert_ne!(sandbox.performed("me"), first);
-    assert_eq!(sandbox.performed(&format!("{FACE}/releases/r1")), first);
+    assert_ne!(sandbox.perform_line("me"), first);
+    assert_eq!(sandbox.perform_line(&format!("{FACE}/releases/r1")), first);
     let decisions = sandbox.json("creators/me/build.json");
     assert!(decisions["theirs"][0] == 1 && decisions["motion"]["x"] == 2);
     let manifest = sandbox.json(&format!("{FACE}/motion/manifest.json"));
@@ -53,11 +53,11 @@ fn a_new_release_keeps_the_earlier_one_and_keys_that_are_not_ours() {
 #[test]
 fn a_checkpoint_performs_alone_and_refuses_a_missing_or_swapped_part() {
     let (sandbox, elsewhere) = (Sandbox::promoted(), Sandbox::empty());
-    let expected = sandbox.performed("me");
+    let expected = sandbox.perform_line("me");
     copy(&sandbox.path(FACE), &elsewhere.path("copied"));
     copy(&sandbox.path("footage"), &elsewhere.path("footage"));
     drop(sandbox);
-    assert_eq!(elsewhere.performed("copied"), expected);
+    assert_eq!(elsewhere.perform_line("copied"), expected);
 
     let perform = "perform copied footage/line.wav -o refused.npz";
     let parts = [
@@ -84,42 +84,42 @@ fn a_checkpoint_performs_alone_and_refuses_a_missing_or_swapped_part() {
 #[test]
 fn before_promotion_the_winner_performs_and_is_called_unreleased() {
     let sandbox = Sandbox::promoted();
-    let released = sandbox.performed("me");
+    let released = sandbox.perform_line("me");
     fs::remove_dir_all(sandbox.path("checkpoints")).unwrap();
     assert!(
         sandbox.expect(0, "perform me footage/line.wav -o a.npz").stderr.contains("unreleased")
     );
-    assert_eq!(sandbox.performed("me"), released);
+    assert_eq!(sandbox.perform_line("me"), released);
 }
 
 #[test]
 fn a_rollback_outlasts_builds_and_ends_with_the_next_promotion() {
     let sandbox = Sandbox::promoted();
-    let first = sandbox.performed("me");
+    let first = sandbox.perform_line("me");
     sandbox.edit(PROFILE, "steps = 200", "steps = 20");
     sandbox.expect(3, "build me");
     sandbox.expect(0, "promote me --wrong worse");
-    let second = sandbox.performed("me");
+    let second = sandbox.perform_line("me");
     let current = || {
-        let all = sandbox.answer(0, "releases me");
-        Vec::from_iter(all.items().iter().map(|release| release["current"] == true))
+        let releases = sandbox.run_json(0, "releases me");
+        Vec::from_iter(releases.items().iter().map(|release| release["current"] == true))
     };
     assert_eq!(current(), [false, true]);
 
     sandbox.refuses("rollback me r7", &["\"r7\"", "r2, r1"]);
     sandbox.refuses("perform me@r7 footage/line.wav -o a.npz", &["\"r7\"", "r2, r1"]);
-    assert_eq!(sandbox.answer(0, "rollback me r1 --by test")["before"], "r2");
+    assert_eq!(sandbox.run_json(0, "rollback me r1 --by test")["before"], "r2");
     sandbox.expect(0, "build me");
-    assert_eq!((current(), sandbox.performed("me")), (vec![true, false], first));
+    assert_eq!((current(), sandbox.perform_line("me")), (vec![true, false], first));
     assert!(sandbox.status()["next"].string().contains("perform"));
-    assert_eq!(sandbox.performed("me@r2"), second);
+    assert_eq!(sandbox.perform_line("me@r2"), second);
     assert!(sandbox.expect(0, "inspect me@r2").stdout.contains("r2 of me"));
 
     sandbox.expect(0, "promote me --wrong worse");
     assert_eq!(current(), [false, true]);
     sandbox.write(&format!("{FACE}/releases/r1/rig/rig.json"), "{}");
     sandbox.refuses("rollback me r1", &["rig.json", "not the one in its manifest"]);
-    assert!(sandbox.answer(0, "releases me")[0]["error"].is_string());
+    assert!(sandbox.run_json(0, "releases me")[0]["error"].is_string());
     assert_eq!(current(), [false, true]);
 }
 
@@ -134,22 +134,22 @@ fn compare_gives_the_scores_that_each_build_measured_and_needs_no_cache() {
     sandbox.expect(0, "promote me --wrong worse");
     let second = sandbox.status();
 
-    let compared = sandbox.answer(0, "compare me");
+    let comparison = sandbox.run_json(0, "compare me");
     for (side, status) in [first, second].iter().enumerate() {
         let validation = &status["validation"];
         let winner = &validation["runs"][validation["winner"].string()];
-        for (part, built) in [("validation", winner), ("test", &status["scores"]["model"])] {
-            let found = compared[part]["figures"][side]["face"].number();
-            assert!((found - built.number()).abs() < 0.01, "{part} {side}: {found} {built}");
+        for (part, expected) in [("validation", winner), ("test", &status["scores"]["model"])] {
+            let score = comparison[part]["figures"][side]["face"].number();
+            assert!((score - expected.number()).abs() < 0.01, "{part} {side}: {score} {expected}");
         }
-        assert_eq!(compared["test"]["figures"][side]["mouth"], status["mouth"]);
-        assert_eq!(compared["shortcomings"][side][0].is_string(), side == 1);
+        assert_eq!(comparison["test"]["figures"][side]["mouth"], status["mouth"]);
+        assert_eq!(comparison["shortcomings"][side][0].is_string(), side == 1);
     }
-    assert_eq!(compared["same_rig"], false);
-    assert!(sandbox.path(compared["picture"].string()).is_file());
+    assert_eq!(comparison["same_rig"], false);
+    assert!(sandbox.path(comparison["picture"].string()).is_file());
 
     sandbox.expect(0, "clean me");
-    assert_eq!(sandbox.answer(0, "compare me r1 r2"), compared);
+    assert_eq!(sandbox.run_json(0, "compare me r1 r2"), comparison);
     let stdout = sandbox.expect(0, "compare me@r2 me@r1 -o both.png").stdout;
     assert!(
         stdout.contains("r2 is worse than r1") && sandbox.path("both.png").is_file(),

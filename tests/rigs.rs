@@ -1,4 +1,4 @@
-//! The rigs that users bring: a MetaHuman's DNA, and a whole avatar as glTF.
+//! Tests the rigs that users bring: a MetaHuman's DNA, and a whole avatar as glTF.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ fn neck_seam(rest: &[Vec3]) -> Vec<usize> {
 
 #[test]
 fn a_rig_of_a_metahumans_size_goes_through_the_whole_build_and_comes_back_as_dna() {
-    let (sandbox, bytes) = (Sandbox::filmed(), alive_synthetic::stand_in_metahuman());
+    let (sandbox, bytes) = (Sandbox::with_footage(), alive_synthetic::stand_in_metahuman());
     sandbox.write("face.dna", &bytes);
     let stdout = sandbox.expect(0, "inspect face.dna").stdout;
     for size in [
@@ -43,23 +43,23 @@ fn a_rig_of_a_metahumans_size_goes_through_the_whole_build_and_comes_back_as_dna
     let score = |name: &str| status["scores"][name].number();
     assert!(score("model") > score("average") + 15.0, "{status:#}");
 
-    // What Unreal holds at 1 must be 1 in a performance, or the neck's quaternions are not rest.
-    let controls = sandbox.performed("me");
+    // Controls that Unreal holds at 1, such as the w of the neck's quaternions, must stay at 1.
+    let controls = sandbox.perform_line("me");
     let names = sandbox.npz("line.npz").texts("control_names").unwrap();
-    let at_one = names.iter().zip(&controls).filter(|(name, value)| {
+    let ones = names.iter().zip(&controls).filter(|(name, value)| {
         **value == 1.0 && (name.ends_with(".qw") || name.contains("WrinkleUpper"))
     });
-    assert_eq!(at_one.count(), 5);
+    assert_eq!(ones.count(), 5);
 
-    let [stock, written] = [bytes, sandbox.bytes("checkpoints/me/face/rig/face.dna")]
+    let [stock, exported] = [bytes, sandbox.bytes("checkpoints/me/face/rig/face.dna")]
         .map(|bytes| Dna::parse(bytes).unwrap());
     let reshaped = Rig::load(&sandbox.path(IDENTITY)).unwrap();
     let pose = &controls[100 * 263..][..263];
-    let posed = written.rig(0).unwrap().pose(pose);
+    let posed = exported.rig(0).unwrap().pose(pose);
     assert!(posed.iter().zip(reshaped.pose(pose)).all(|(a, b)| a.distance(b) < 1e-5));
-    assert!(written.layers.behavior == stock.layers.behavior);
+    assert!(exported.layers.behavior == stock.layers.behavior);
     for lod in [0, 7] {
-        let [before, after] = [&stock, &written].map(|dna| dna.rig(lod).unwrap());
+        let [before, after] = [&stock, &exported].map(|dna| dna.rig(lod).unwrap());
         let moved = |vertex: usize| before.rest()[vertex].distance(after.rest()[vertex]);
         assert!(neck_seam(before.rest()).into_iter().all(|vertex| moved(vertex) < 1e-6));
         let mut start = 0;
@@ -114,7 +114,7 @@ impl Gltf {
         vertices.sort();
         vertices.dedup();
         let pick =
-            |all: &[Vec3]| Vec::from_iter(vertices.iter().map(|&vertex| all[vertex as usize]));
+            |xyz: &[Vec3]| Vec::from_iter(vertices.iter().map(|&vertex| xyz[vertex as usize]));
         let corners = triangles
             .as_flattened()
             .iter()
@@ -135,7 +135,7 @@ impl Gltf {
     }
 }
 
-/// A skinned figure whose head is split down the middle of the face, and whose jaw shape is named `Gape`.
+/// Writes a skinned avatar with a seam down the middle of its face, and a jaw shape named `Gape`.
 pub fn write_avatar(sandbox: &Sandbox) {
     let rig = Rig::new(head(&Default::default(), Detail::Coarse)).unwrap();
     let offsets = |name: &str| {
@@ -185,7 +185,7 @@ pub fn write_avatar(sandbox: &Sandbox) {
 
 #[test]
 fn only_the_head_of_an_avatar_changes_and_its_seams_stay_closed() {
-    let sandbox = Sandbox::filmed();
+    let sandbox = Sandbox::with_footage();
     write_avatar(&sandbox);
     assert!(sandbox.expect(1, "inspect avatar.gltf").stdout.contains("Gape"));
     sandbox.write(

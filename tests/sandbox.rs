@@ -98,7 +98,7 @@ impl Sandbox {
     }
 
     /// A root that has footage but no profile.
-    pub fn filmed() -> Self {
+    pub fn with_footage() -> Self {
         let sandbox = Self::empty();
         [LATE, EARLY]
             .iter()
@@ -110,7 +110,7 @@ impl Sandbox {
     /// A copy of a creator who is built, signed off and promoted once for the whole suite.
     pub fn promoted() -> Self {
         static ORIGINAL: LazyLock<PathBuf> = LazyLock::new(|| {
-            let sandbox = Sandbox::filmed();
+            let sandbox = Sandbox::with_footage();
             sandbox.write(PROFILE, profile());
             sandbox.expect(3, "build me");
             sandbox.expect(0, "signoff me identity --note fine --by test");
@@ -124,10 +124,10 @@ impl Sandbox {
 
     /// Copies the root to a folder that the next run replaces, because statics are never dropped.
     pub fn persist(self, name: &str) -> PathBuf {
-        let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-        drop(fs::remove_dir_all(&kept));
-        copy(self.root.path(), &kept);
-        kept
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        drop(fs::remove_dir_all(&folder));
+        copy(self.root.path(), &folder);
+        folder
     }
 
     pub fn copy_of(folder: &Path) -> Self {
@@ -235,12 +235,12 @@ impl Sandbox {
 
     /// Runs a command with `--json`, and parses what it prints.
     #[track_caller]
-    pub fn answer(&self, code: i32, line: &str) -> Value {
+    pub fn run_json(&self, code: i32, line: &str) -> Value {
         serde_json::from_str(&self.expect(code, &format!("{line} --json")).stdout).unwrap()
     }
 
     pub fn status(&self) -> Value {
-        self.answer(0, "status me")
+        self.run_json(0, "status me")
     }
 
     pub fn review_states(&self) -> Vec<String> {
@@ -269,11 +269,11 @@ impl Sandbox {
         self.edit(PROFILE, &name, &format!("{name}{line}\n"));
     }
 
-    /// The first frame of each clip in one recording and part of the stored split.
-    pub fn clips_in(&self, take: &Take, part: &str) -> Vec<u32> {
+    /// The first frame of each clip in one recording and one subset of the stored split.
+    pub fn clips_in(&self, take: &Take, subset: &str) -> Vec<u32> {
         let split = self.json("creators/me/split.json");
         let clips = split["clips"].items().iter();
-        let clips = clips.filter(|clip| clip["recording"] == take.name && clip["part"] == part);
+        let clips = clips.filter(|clip| clip["recording"] == take.name && clip["part"] == subset);
         clips.map(|clip| clip["frames"][0].as_u64().unwrap() as u32).collect()
     }
 
@@ -284,9 +284,9 @@ impl Sandbox {
         stdout.lines().filter_map(job).collect()
     }
 
-    /// The controls that `who` gives for [`LINE`].
-    pub fn performed(&self, who: &str) -> Vec<f32> {
-        self.expect(0, &format!("perform {who} footage/line.wav -o line.npz --controls-only"));
+    /// Lip-syncs [`LINE`] with a creator or checkpoint, and returns the controls.
+    pub fn perform_line(&self, model: &str) -> Vec<f32> {
+        self.expect(0, &format!("perform {model} footage/line.wav -o line.npz --controls-only"));
         self.npz("line.npz").flat("controls", &[None, None]).unwrap()
     }
 }

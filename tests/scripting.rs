@@ -1,4 +1,4 @@
-//! Driving many creators from a script or a job scheduler.
+//! Tests building many creators from a script or a job scheduler.
 
 use std::process::Stdio;
 
@@ -36,20 +36,20 @@ fn creators_build_at_once_in_one_root_and_show_in_one_table() {
 #[test]
 fn clean_frees_only_the_cache_and_skips_a_running_build() {
     let sandbox = Sandbox::promoted();
-    let mut kept = [sandbox.files("creators"), sandbox.files("checkpoints")];
-    let planned = sandbox.answer(0, "clean --dry-run");
-    assert!(planned[0]["bytes"].as_u64() > Some(1_000_000));
+    let mut hashes = [sandbox.files("creators"), sandbox.files("checkpoints")];
+    let dry_run = sandbox.run_json(0, "clean --dry-run");
+    assert!(dry_run[0]["bytes"].as_u64() > Some(1_000_000));
 
     let lock = std::fs::File::open(sandbox.path("creators/me/build/.lock")).unwrap();
     lock.lock().unwrap();
     sandbox.refuses("clean me", &["another alive command"]);
-    assert_eq!(sandbox.answer(0, "clean")[0]["skipped"], true);
-    assert_eq!(sandbox.files("creators"), kept[0]);
+    assert_eq!(sandbox.run_json(0, "clean")[0]["skipped"], true);
+    assert_eq!(sandbox.files("creators"), hashes[0]);
     lock.unlock().unwrap();
 
-    assert_eq!(sandbox.answer(0, "clean"), planned);
-    kept[0].retain(|name, _| !name.contains("/cache/"));
-    assert_eq!([sandbox.files("creators"), sandbox.files("checkpoints")], kept);
+    assert_eq!(sandbox.run_json(0, "clean"), dry_run);
+    hashes[0].retain(|name, _| !name.contains("/cache/"));
+    assert_eq!([sandbox.files("creators"), sandbox.files("checkpoints")], hashes);
     sandbox.refuses("clean nobody", &["nobody.toml"]);
 }
 
@@ -69,7 +69,7 @@ fn every_command_that_reports_prints_json_alone() {
         ("inspect a.npz", "/kind", json!("a performance")),
         ("status", "/1/creator", json!("you")),
     ] {
-        assert_eq!(sandbox.answer(0, line).pointer(key), Some(&value), "{line}");
+        assert_eq!(sandbox.run_json(0, line).pointer(key), Some(&value), "{line}");
     }
     for shell in ["bash", "zsh", "fish", "powershell"] {
         assert!(

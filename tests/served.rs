@@ -1,4 +1,4 @@
-//! `alive studio` as a running process, and plain clients of it.
+//! Runs `alive studio` as a process, and provides plain HTTP and WebSocket clients for it.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -36,7 +36,7 @@ pub fn eventually<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
         match poll() {
-            Some(found) => return found,
+            Some(value) => return value,
             None => assert!(started.elapsed() < TIMEOUT, "timed out waiting for {what}"),
         }
         std::thread::sleep(Duration::from_millis(50));
@@ -45,12 +45,12 @@ pub fn eventually<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
 
 /// Returns the status and the body. `head` is sent verbatim, so a test can send an invalid one.
 pub fn exchange(host: &str, head: &str, body: &[u8]) -> (u16, Vec<u8>) {
-    let (mut stream, mut answer) = (TcpStream::connect(host).unwrap(), Vec::new());
+    let (mut stream, mut reply) = (TcpStream::connect(host).unwrap(), Vec::new());
     stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     stream.write_all(&[head.as_bytes(), b"\r\nConnection: close\r\n\r\n", body].concat()).unwrap();
-    stream.read_to_end(&mut answer).unwrap();
-    let start = answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4;
-    (String::from_utf8_lossy(&answer[9..12]).parse().unwrap(), answer.split_off(start))
+    stream.read_to_end(&mut reply).unwrap();
+    let start = reply.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4;
+    (String::from_utf8_lossy(&reply[9..12]).parse().unwrap(), reply.split_off(start))
 }
 
 impl Server {
@@ -78,10 +78,10 @@ impl Server {
 
     #[track_caller]
     pub fn expect(&self, status: u16, route: &str, body: Value) -> Value {
-        let (found, answer) = self
+        let (code, reply) = self
             .send(route, if body.is_null() { String::new() } else { body.to_string() }.as_bytes());
-        assert_eq!(found, status, "{route}: {}", String::from_utf8_lossy(&answer));
-        serde_json::from_slice(&answer).unwrap()
+        assert_eq!(code, status, "{route}: {}", String::from_utf8_lossy(&reply));
+        serde_json::from_slice(&reply).unwrap()
     }
 
     pub fn socket(&self) -> Socket {

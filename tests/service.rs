@@ -1,4 +1,4 @@
-//! The studio's HTTP and WebSocket interface, and its guards.
+//! Tests the studio's HTTP and WebSocket interface, and its guards.
 
 use std::net::TcpStream;
 
@@ -17,12 +17,12 @@ fn control(frame: &Value, name: &str) -> f64 {
     frame["controls"][index].number()
 }
 
-/// The answer to a command, and the next frame.
+/// Returns the reply to a command, and the next frame.
 fn send_command(socket: &mut Socket, command: Value) -> (Value, Value) {
     socket.send(command);
-    let answer = socket.until(|message| message["type"] != "frame");
-    let frame = socket.until(|message| message["frame"].as_u64() >= answer["frame"].as_u64());
-    (answer, frame)
+    let reply = socket.until(|message| message["type"] != "frame");
+    let frame = socket.until(|message| message["frame"].as_u64() >= reply["frame"].as_u64());
+    (reply, frame)
 }
 
 /// The review's JSON, and the arrays that it points into.
@@ -36,10 +36,9 @@ fn review(server: &Server) -> (Value, Vec<u8>) {
 fn a_reviews_audio_is_shifted_by_the_lag_onto_its_frames() {
     const FRAME_BYTES: usize = 2 * 640;
     let sandbox = Sandbox::promoted();
-    let (shown, arrays) = review(&Server::start(&sandbox));
-    let excerpts = shown["reviews"].items()[1..]
-        .iter()
-        .flat_map(|review| review["timing"]["excerpts"].items());
+    let (page, arrays) = review(&Server::start(&sandbox));
+    let excerpts =
+        page["reviews"].items()[1..].iter().flat_map(|review| review["timing"]["excerpts"].items());
     let best_shifts = excerpts.map(|excerpt| {
         let [at, count] =
             ["at", "count"].map(|key| excerpt["sound"][key].as_u64().unwrap() as usize);
@@ -58,15 +57,15 @@ fn a_reviews_audio_is_shifted_by_the_lag_onto_its_frames() {
         };
         (-10..=10).max_by(|a, b| agreement(a).total_cmp(&agreement(b))).unwrap()
     });
-    // Both lags are over three frames.
+    // Both lags exceed three frames, so unshifted audio would fail this check.
     assert_eq!(Vec::from_iter(best_shifts.map(|shift| shift.abs() <= 1)), [true; 6]);
 }
 
 /// A record that signs off every review as the studio now shows it.
 pub fn record(server: &Server) -> Value {
-    let shown = review(server).0;
+    let page = review(server).0;
     let decide = |review: &Value| json!({"review": review["name"], "fingerprint": review["fingerprint"], "was": review["state"], "reject": false, "note": "seen"});
-    json!({"format_version": 1, "creator": "me", "by": "a model", "decisions": Value::from_iter(shown["reviews"].items().iter().map(decide))})
+    json!({"format_version": 1, "creator": "me", "by": "a model", "decisions": Value::from_iter(page["reviews"].items().iter().map(decide))})
 }
 
 #[test]
@@ -136,11 +135,11 @@ fn a_client_writes_keys_runs_clips_and_programs_and_gets_errors_for_invalid_comm
     let sandbox = Sandbox::promoted();
     let server = Server::start(&sandbox);
     let (mut stalled, mut socket) = (server.socket(), server.socket());
-    let (answer, frame) = send_command(
+    let (reply, frame) = send_command(
         &mut socket,
         json!({"type": "write", "id": 7, "keys": {"rig/me/arkit/tongueOut": 0.5}}),
     );
-    assert!(answer["type"] == "done" && answer["id"] == 7 && control(&frame, "tongueOut") == 0.5);
+    assert!(reply["type"] == "done" && reply["id"] == 7 && control(&frame, "tongueOut") == 0.5);
     let (_, frame) = send_command(
         &mut socket,
         json!({"type": "clip", "name": "wink", "seek": 0.3, "loop": true}),
@@ -163,8 +162,8 @@ fn a_client_writes_keys_runs_clips_and_programs_and_gets_errors_for_invalid_comm
     for (command, words) in refused {
         let response = server.expect(400, COMMANDS, command.clone());
         assert!(response["error"].string().contains(words), "{command}");
-        let (answer, frame) = send_command(&mut socket, command);
-        assert!(answer["type"] == "error" && control(&frame, "tongueOut") == 0.5);
+        let (reply, frame) = send_command(&mut socket, command);
+        assert!(reply["type"] == "error" && control(&frame, "tongueOut") == 0.5);
     }
     let halt = json!({"type": "program", "name": "ponder", "action": "halt"});
     assert_eq!(send_command(&mut socket, halt).1["programs"], json!([]));
@@ -177,7 +176,7 @@ fn a_client_writes_keys_runs_clips_and_programs_and_gets_errors_for_invalid_comm
     assert!(frame["target"] == "door" && frame["owners"]["eyes"] == "attention");
     socket.until(|frame| frame["attention"] == "idle" && frame["frame"].as_u64() > Some(600));
 
-    // By now its buffers are full, and its commands still apply.
+    // The stalled client's buffers are full by now, but its commands must still apply.
     stalled.send(json!({"type": "write", "keys": {"arkit/tongueOut": 1}}));
     socket.until(|frame| control(frame, "tongueOut") == 1.0);
 }
@@ -235,31 +234,31 @@ fn a_change_to_the_faces_file_shows_without_a_restart_and_a_wrong_one_stops_noth
 }
 
 #[test]
-fn a_record_signs_all_that_it_saw_or_nothing() {
+fn a_record_signs_off_all_of_its_reviews_or_none() {
     let sandbox = Sandbox::promoted();
     let server = Server::start(&sandbox);
-    let (mut seen, before) = (record(&server), sandbox.bytes("creators/me/build.json"));
+    let (mut signoff, before) = (record(&server), sandbox.bytes("creators/me/build.json"));
     let request = json!({"wrong": "little", "run": "seed1"});
     let promotion = server.expect(409, "POST /api/creators/me/promote", request);
     assert!(promotion["error"].string().contains("did not win"));
-    sandbox.write("stale.json", seen.to_string());
+    sandbox.write("stale.json", signoff.to_string());
     Take { audio_lag_ms: 40, ..EARLY }.write_audio(&sandbox.path("footage")).unwrap();
     sandbox.expect(0, "build me --until lag");
     sandbox.refuses("signoff me --from stale.json", &["stale.json", "timing early", "look again"]);
-    server.expect(409, "POST /api/creators/me/signoff", seen.clone());
+    server.expect(409, "POST /api/creators/me/signoff", signoff.clone());
     sandbox.refuses("signoff you --from stale.json", &["stale.json", "is about me"]);
     sandbox.expect(2, "signoff me identity --from stale.json");
-    seen["by"] = " ".into();
-    server.expect(400, "POST /api/creators/me/signoff", seen);
+    signoff["by"] = " ".into();
+    server.expect(400, "POST /api/creators/me/signoff", signoff);
     assert!(sandbox.bytes("creators/me/build.json") == before);
 
     sandbox.write("before.json", record(&server).to_string());
-    // The kept record of version 1, with the fingerprint of today's review.
-    let kept = include_str!("formats/record-1.json")
+    // This is a stored version 1 record, with the fingerprint of today's review.
+    let fixture = include_str!("formats/record-1.json")
         .replace("FINGERPRINT", record(&server)["decisions"][2]["fingerprint"].string());
-    sandbox.write("kept.json", &kept);
+    sandbox.write("kept.json", &fixture);
     assert_eq!(
-        sandbox.answer(0, "signoff me --from kept.json")["decided"],
+        sandbox.run_json(0, "signoff me --from kept.json")["decided"],
         json!(["timing early"])
     );
     let review = &sandbox.status()["reviews"][2];

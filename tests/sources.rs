@@ -1,4 +1,4 @@
-//! Footage that is not clips yet: a plain video, a Live Link take, and other systems' tracks.
+//! Tests footage that must be cut into clips: a plain video, a Live Link take, and other systems' tracks.
 
 use alive_files::arrays::{NpzWriter, write_npy};
 use alive_rig::arkit;
@@ -10,9 +10,9 @@ use crate::sandbox::{Json, LATE, OFFLINE_DRIVER, PERSON, PROFILE, SMALL_SETTINGS
 const FRAMES: u32 = LATE.clips * LATE.clip_frames;
 
 /// Writes a profile with one recording, which uses [`LATE`]'s audio.
-fn write_profile(sandbox: &Sandbox, top: &str, lines: &str) {
+fn write_profile(sandbox: &Sandbox, settings: &str, lines: &str) {
     let recording = format!("[[recording]]\nname = 'talk'\nsound = '../footage/late.wav'\n{lines}");
-    sandbox.write(PROFILE, format!("{OFFLINE_DRIVER}\n{top}\n{recording}\n{SMALL_SETTINGS}"));
+    sandbox.write(PROFILE, format!("{OFFLINE_DRIVER}\n{settings}\n{recording}\n{SMALL_SETTINGS}"));
 }
 
 #[track_caller]
@@ -24,7 +24,7 @@ fn assert_lag(status: &Value, true_lag_ms: i32, within_ms: i64) {
 
 #[test]
 fn one_long_track_in_any_array_is_cut_into_the_same_clips() {
-    let (sandbox, points) = (Sandbox::filmed(), PERSON.rest().len());
+    let (sandbox, points) = (Sandbox::with_footage(), PERSON.rest().len());
     let frames = PERSON.track(&LATE.script(), 0..FRAMES).frames;
     let values = || frames.iter().flatten().flat_map(|point| point.to_array().map(f64::from));
     write_npy(&sandbox.path("mon visage é.npy"), &[frames.len(), points, 3], values()).unwrap();
@@ -32,17 +32,18 @@ fn one_long_track_in_any_array_is_cut_into_the_same_clips() {
     let mut file = NpzWriter::create(&sandbox.path("whole.npz")).unwrap();
     file.point_sets("verts", &frames).and_then(|()| file.finish()).unwrap();
 
-    let made = ["mon visage é.npy", "flat.dat", "whole.npz"].map(|name| {
+    let sums = ["mon visage é.npy", "flat.dat", "whole.npz"].map(|name| {
         let tracks = format!("tracks = '../{name}'\nfps = 25");
         write_profile(&sandbox, "faces = '../footage/faces.npy'", &tracks);
         assert_eq!(sandbox.pending(), ["clips talk"]);
-        assert_eq!(sandbox.answer(0, "build me --stage clips")["clips"]["talk"]["seconds"], 42.0);
+        assert_eq!(sandbox.run_json(0, "build me --stage clips")["clips"]["talk"]["seconds"], 42.0);
         let mut clips = sandbox.files("creators/me/build/cache/clips");
         clips.retain(|name, _| name.ends_with(".npz"));
         clips
     });
-    assert!(made[0].len() >= 6 && made[0] == made[1] && made[0] == made[2], "{made:#?}");
-    assert_lag(&sandbox.answer(0, "build me --trust-gates --until targets"), LATE.audio_lag_ms, 15);
+    assert!(sums[0].len() >= 6 && sums[0] == sums[1] && sums[0] == sums[2], "{sums:#?}");
+    let status = sandbox.run_json(0, "build me --trust-gates --until targets");
+    assert_lag(&status, LATE.audio_lag_ms, 15);
 
     sandbox.expect(0, "clean me");
     assert_eq!(sandbox.status()["next"], "alive build me");
@@ -55,12 +56,12 @@ fn one_long_track_in_any_array_is_cut_into_the_same_clips() {
 }
 
 #[test]
-fn harvested_clips_take_their_places_from_sequences_json() {
-    let (sandbox, folder) = (Sandbox::filmed(), "face/rigfit/cache/flame_shared");
+fn existing_clips_take_their_frame_ranges_from_sequences_json() {
+    let (sandbox, folder) = (Sandbox::with_footage(), "face/rigfit/cache/flame_shared");
     sandbox.write(&format!("{folder}/index.json"), "[]");
-    let chunk = |(number, first): (usize, u32)| {
+    let chunk = |(index, first): (usize, u32)| {
         let (name, track) =
-            (format!("talk__c{number}"), PERSON.track(&LATE.script(), first..first + 91));
+            (format!("talk__c{index}"), PERSON.track(&LATE.script(), first..first + 91));
         for name in [&name, &name.replace("talk", "other")] {
             let mut file =
                 NpzWriter::create(&sandbox.path(&format!("{folder}/{name}.npz"))).unwrap();
@@ -69,56 +70,55 @@ fn harvested_clips_take_their_places_from_sequences_json() {
             file.list("frames", &Vec::from_iter((0..91i64).step_by(2))).unwrap();
             file.triples("faces", PERSON.faces()).and_then(|()| file.finish()).unwrap();
         }
-        json!({"chunk": number, "name": name, "frames": 91, "src_range": [first, first + 90]})
+        json!({"chunk": index, "name": name, "frames": 91, "src_range": [first, first + 90]})
     };
-    let listed = json!(Vec::from_iter((3..FRAMES - 91).step_by(95).enumerate().map(chunk)));
+    let sequences = json!(Vec::from_iter((3..FRAMES - 91).step_by(95).enumerate().map(chunk)));
     write_profile(&sandbox, "", &format!("tracks = '../{folder}'\nfps = 25"));
     sandbox.refuses("build me", &["overlaps", "`sequences`"]);
 
-    sandbox.write("face/corpus/chunks/talk/sequences.json", format!("\u{feff}{listed}"));
-    let status = sandbox.answer(0, "build me --until lag");
+    sandbox.write("face/corpus/chunks/talk/sequences.json", format!("\u{feff}{sequences}"));
+    let status = sandbox.run_json(0, "build me --until lag");
     assert_eq!(status["clips"]["talk"]["clips"], 11);
     assert_lag(&status, LATE.audio_lag_ms, 15);
 }
 
 #[test]
 fn vhap_parameters_need_their_rate_and_the_users_model() {
-    let (sandbox, kept) =
-        (Sandbox::filmed(), concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/flame"));
-    let tracks = format!("tracks = '{kept}/parameters.npz'");
+    let (sandbox, flame) =
+        (Sandbox::with_footage(), concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/flame"));
+    let tracks = format!("tracks = '{flame}/parameters.npz'");
     write_profile(&sandbox, "", &tracks);
     sandbox.refuses("build me", &["me.toml", "VHAP", "fps = 25"]);
     write_profile(&sandbox, "", &format!("{tracks}\nfps = 4"));
     sandbox.refuses("build me", &["parameters.npz", "flame = "]);
     write_profile(
         &sandbox,
-        &format!("flame = '{kept}/python2.pkl'"),
+        &format!("flame = '{flame}/python2.pkl'"),
         &format!("{tracks}\nfps = 4"),
     );
-    assert_eq!(sandbox.answer(0, "build me --stage clips")["clips"]["talk"]["clips"], 2);
-    assert!(
-        sandbox.expect(0, &format!("inspect {kept}/python2.pkl")).stdout.contains("a FLAME model")
-    );
+    assert_eq!(sandbox.run_json(0, "build me --stage clips")["clips"]["talk"]["clips"], 2);
+    let stdout = sandbox.expect(0, &format!("inspect {flame}/python2.pkl")).stdout;
+    assert!(stdout.contains("a FLAME model"));
 }
 
 #[test]
 fn a_live_link_take_is_posed_through_the_rig_and_trains_a_model() {
-    let (source, sandbox) = (Sandbox::promoted(), Sandbox::filmed());
+    let (source, sandbox) = (Sandbox::promoted(), Sandbox::with_footage());
     sandbox.write("take/take.json", "{}");
     sandbox.write("take/a_raw.csv", "not the calibrated one");
     source.expect(0, "perform me footage/late.wav -o a.csv");
     let text = source.text("a.csv");
     // The capture starts three rows after its audio, and drops some.
-    let kept = text
+    let rows = text
         .lines()
         .enumerate()
         .filter(|(line, _)| !(1..=3).contains(line) && !(500..505).contains(line));
-    sandbox.write("take/a_cal.csv", String::from_iter(kept.map(|(_, line)| format!("{line}\r\n"))));
+    sandbox.write("take/a_cal.csv", String::from_iter(rows.map(|(_, line)| format!("{line}\r\n"))));
     let stdout = sandbox.expect(0, "inspect take/a_cal.csv").stdout;
     assert!(stdout.contains("30 a second, on a timecode of 60"));
 
     write_profile(&sandbox, "", "tracks = '../take'");
-    let status = sandbox.answer(3, "build me --trust-gates");
+    let status = sandbox.run_json(3, "build me --trust-gates");
     assert_lag(&status, 100, 15);
     assert_eq!(status["clips"]["talk"]["seconds"], f64::from(42 * 30 - 8) / 30.0);
     assert!(status["identity"]["reshaped"] == false);
@@ -126,7 +126,7 @@ fn a_live_link_take_is_posed_through_the_rig_and_trains_a_model() {
     let score = |name: &str| status["scores"][name].number();
     assert!(score("ceiling") > 90.0 && score("model") > score("average") + 15.0, "{status:#}");
     sandbox.expect(0, "promote me --wrong x");
-    assert_eq!(sandbox.performed("me").len(), 360 * arkit::NAMES.len());
+    assert_eq!(sandbox.perform_line("me").len(), 360 * arkit::NAMES.len());
 
     sandbox.edit(PROFILE, "[ceiling]", &(crate::sandbox::recording(&LATE) + "[ceiling]"));
     sandbox.refuses("build me", &["me.toml", "mixes Live Link"]);
@@ -185,14 +185,14 @@ fn mediapipe_tracks_a_video_of_the_built_in_head_and_resumes_to_the_same_clips()
         sandbox.edit(PROFILE, "# driver =", "driver =");
         sandbox
     });
-    let status = whole.answer(0, "build me --until lag");
+    let status = whole.run_json(0, "build me --until lag");
     println!("{} {}", status["clips"], status["lag_ms"]);
     assert_lag(&status, 80, 15);
-    let made = &status["clips"]["talk"];
-    assert!((45.0..46.1).contains(&made["seconds"].number()), "{made}");
-    assert!(made["fps"] == 30e3 / 1001.0);
-    assert!(whole.path(made["contact_sheet"].string()).exists());
-    assert_eq!(whole.answer(0, "doctor")["python"]["ok"], true);
+    let clips = &status["clips"]["talk"];
+    assert!((45.0..46.1).contains(&clips["seconds"].number()), "{clips}");
+    assert!(clips["fps"] == 30e3 / 1001.0);
+    assert!(whole.path(clips["contact_sheet"].string()).exists());
+    assert_eq!(whole.run_json(0, "doctor")["python"]["ok"], true);
 
     let mut build = killed.spawn("build me");
     let has_a_block = || {

@@ -1,4 +1,4 @@
-//! `alive sweep`, which trains with several settings and ranks them.
+//! Tests `alive sweep`, which trains with several settings and ranks them.
 
 use crate::sandbox::{Json, PROFILE, Sandbox};
 
@@ -7,17 +7,17 @@ fn a_sweep_ranks_trials_remembers_them_and_leaves_the_build_as_it_was() {
     let sandbox = Sandbox::promoted();
     let before = sandbox.status();
     let sweep = "sweep me --try train.steps=2 --try train.steps=200 --try rehearsal.minutes=0";
-    let found = sandbox.answer(0, sweep);
-    let trials = found["trials"].items();
+    let report = sandbox.run_json(0, sweep);
+    let trials = report["trials"].items();
     let trial = |settings: &str| trials.iter().find(|trial| trial["settings"] == settings).unwrap();
     let augmented = |settings: &str| trial(settings)["altered"].number();
-    assert!(trials.len() == 3 && trial("")["standing"] == "profile", "{found:#}");
-    assert!(trials[2] == *trial("train.steps=2") && trials[2]["standing"] == "worse", "{found:#}");
-    assert!(augmented("") > augmented("rehearsal.minutes=0") + 2.0, "{found:#}");
+    assert!(trials.len() == 3 && trial("")["standing"] == "profile", "{report:#}");
+    assert!(trials[2] == *trial("train.steps=2") && trials[2]["standing"] == "worse", "{report:#}");
+    assert!(augmented("") > augmented("rehearsal.minutes=0") + 2.0, "{report:#}");
     assert_eq!(sandbox.status(), before);
 
-    let again = sandbox.expect(0, sweep);
-    assert!(!again.stderr.contains("done in") && again.stdout.contains("within luck"));
+    let second_run = sandbox.expect(0, sweep);
+    assert!(!second_run.stderr.contains("done in") && second_run.stdout.contains("within luck"));
     assert_eq!(sandbox.path("creators/me/build/cache/sweep").read_dir().unwrap().count(), 2);
 
     sandbox.edit(PROFILE, "steps = 200", "steps = 2");

@@ -10,13 +10,13 @@ pub mod web;
 
 use alive_rig::Face;
 pub use glb::{Glb, GlbForm, TooLarge};
-pub use life::Life;
+pub use life::IdleMotion;
 pub use live_link::{TimecodeBase, write_live_link};
 pub use metahuman::{is_metahuman, metahuman_from_arkit, write_metahuman};
 pub use npz::write_controls;
 pub use vizij::VizijClip;
 
-// Each import script is copied beside the exported file, and finds it from the script's own name.
+// An import script is copied next to the export, and derives the export's name from its file name.
 pub const BLENDER_SCRIPT: &str = include_str!("../python/import_blender.py");
 pub const UNREAL_SCRIPT: &str = include_str!("../python/import_unreal.py");
 
@@ -26,6 +26,6 @@ pub struct Performance<'a> {
     pub face: &'a Face,
     pub controls: &'a [Vec<f32>],
     pub fps: f64,
-    /// The idle motion. Without it, the head stays still.
-    pub life: Option<Life<'a>>,
+    /// The head stays still if this is `None`.
+    pub idle_motion: Option<IdleMotion<'a>>,
 }

@@ -1,20 +1,20 @@
-//! The idle motion ("life") of a performance, apart from what it adds to the face's controls.
+//! The idle motion ("life") of the head, body and eyes. Its facial part is in the controls.
 
 use alive_rig::{BodyPose, BodyRig};
 use glam::{EulerRot, Quat, Vec2, Vec3};
 
 /// Each list has an entry for each frame.
 #[derive(Clone, Copy)]
-pub struct Life<'a> {
+pub struct IdleMotion<'a> {
     pub body_rig: &'a BodyRig,
     pub body_poses: &'a [BodyPose],
-    /// The left and right eye's angles in the head, in degrees: x to the face's left, and y up.
+    /// The left and right eye's head-relative angles in degrees. +x is the face's left, +y is up.
     pub eyes: &'a [[Vec2; 2]],
     /// The phase of the breath, and the strength of the exhalation.
     pub breath: &'a [[f32; 2]],
 }
 
-impl Life<'_> {
+impl IdleMotion<'_> {
     /// Returns the head's yaw (to the face's left), pitch (up) and roll (towards the left
     /// shoulder), including the body's rotation.
     pub fn head_degrees(&self, frame: usize) -> Vec3 {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use alive_rig::arkit;
 
-use crate::Life;
+use crate::IdleMotion;
 
 #[rustfmt::skip]
 const ANGLES: [&str; 9] = [
@@ -28,9 +28,9 @@ impl TimecodeBase {
 
 /// Each frame has a value for each of [`arkit::NAMES`].
 pub fn write_live_link(
-    mut to: impl Write,
+    mut out: impl Write,
     frames: &[Vec<f32>],
-    life: Option<Life>,
+    idle_motion: Option<IdleMotion>,
     fps: f64,
     base: TimecodeBase,
 ) -> io::Result<()> {
@@ -41,21 +41,21 @@ pub fn write_live_link(
     }
     let names = order.iter().map(|&n| arkit::NAMES[n][..1].to_uppercase() + &arkit::NAMES[n][1..]);
     let names = Vec::from_iter(names.chain(ANGLES.map(String::from)));
-    writeln!(to, "Timecode,BlendShapeCount,{}", names.join(","))?;
+    writeln!(out, "Timecode,BlendShapeCount,{}", names.join(","))?;
     for (index, frame) in (0u32..).zip(frames) {
-        write!(to, "{},{}", timecode(f64::from(index) / fps, base), names.len())?;
-        let radians = life.map_or([0.0; 9], |life| angles(life, index as usize));
+        write!(out, "{},{}", timecode(f64::from(index) / fps, base), names.len())?;
+        let radians = idle_motion.map_or([0.0; 9], |idle| angles(idle, index as usize));
         let mut values = order.iter().map(|&n| frame[n]).chain(radians);
-        values.try_for_each(|value| write!(to, ",{value:.6}"))?;
-        writeln!(to)?;
+        values.try_for_each(|value| write!(out, ",{value:.6}"))?;
+        writeln!(out)?;
     }
     Ok(())
 }
 
 /// Returns the [`ANGLES`] in radians. The app's eye yaw is positive towards the face's right, and
 /// its eye pitch is positive downwards.
-fn angles(life: Life, frame: usize) -> [f32; 9] {
-    let (head, [left, right]) = (life.head_degrees(frame), life.eyes[frame]);
+fn angles(idle: IdleMotion, frame: usize) -> [f32; 9] {
+    let (head, [left, right]) = (idle.head_degrees(frame), idle.eyes[frame]);
     [head.x, head.y, -head.z, -left.x, -left.y, 0.0, -right.x, -right.y, 0.0].map(f32::to_radians)
 }
 
@@ -75,7 +75,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_is_written_reads_back_at_any_rate_and_base() {
+    fn a_take_reads_back_at_any_rate_and_base() {
         let frames = Vec::from_iter(
             (0..200).map(|f| Vec::from_iter((0..52).map(|n| ((f * n) as f32).sin().abs()))),
         );

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use alive_rig::{Control, MeshPart, Retargeter, Rig, RigParts, arkit, metahuman};
 use serde_json::json;
 
-use crate::Life;
+use crate::IdleMotion;
 
 const VERSION: u32 = 1;
 
@@ -13,7 +13,7 @@ pub fn is_metahuman(rig: &Rig) -> bool {
     rig.controls().iter().any(|control| metahuman::stem(&control.name).is_some())
 }
 
-/// Retargets frames of [`arkit::NAMES`] to a current MetaHuman. Returns its controls and values.
+/// Retargets frames of [`arkit::NAMES`] to MetaHuman raw controls. Returns controls and frames.
 pub fn metahuman_from_arkit(frames: &[Vec<f32>]) -> (Vec<Control>, Vec<Vec<f32>>) {
     let controls = Vec::from_iter(metahuman::raw_names().into_iter().map(Control::unit));
     let placeholder = RigParts {
@@ -31,34 +31,34 @@ pub fn metahuman_from_arkit(frames: &[Vec<f32>]) -> (Vec<Control>, Vec<Vec<f32>>
 
 /// The neck's quaternions are left out, as Unreal reads them from the skeleton.
 pub fn write_metahuman(
-    mut to: impl Write,
+    mut out: impl Write,
     controls: &[Control],
     frames: &[Vec<f32>],
-    life: Option<Life>,
+    idle_motion: Option<IdleMotion>,
     fps: f64,
     audio_name: &str,
 ) -> io::Result<()> {
     let (count, audio) = (frames.len(), json!(audio_name));
     write!(
-        to,
+        out,
         r#"{{"format_version": {VERSION}, "fps": {fps}, "frames": {count}, "sound": {audio}, "curves": {{"#
     )?;
     let curves = controls.iter().enumerate().filter(|(_, c)| metahuman::stem(&c.name).is_some());
-    for (written, (index, control)) in curves.enumerate() {
+    for (position, (index, control)) in curves.enumerate() {
         let (comma, name) =
-            (if written > 0 { "," } else { "" }, json!(control.name.replace('.', "_")));
-        write!(to, "{comma}\n{name}: ")?;
+            (if position > 0 { "," } else { "" }, json!(control.name.replace('.', "_")));
+        write!(out, "{comma}\n{name}: ")?;
         let values = frames.iter().map(|frame| (frame[index] * 1e5).round() / 1e5);
-        serde_json::to_writer(&mut to, &Vec::from_iter(values))?;
+        serde_json::to_writer(&mut out, &Vec::from_iter(values))?;
     }
-    write!(to, "\n}}")?;
-    if let Some(life) = life {
-        let angles = Vec::from_iter((0..count).map(|frame| life.head_degrees(frame)));
+    write!(out, "\n}}")?;
+    if let Some(idle) = idle_motion {
+        let angles = Vec::from_iter((0..count).map(|frame| idle.head_degrees(frame)));
         let degrees = |axis: usize| {
             Vec::from_iter(angles.iter().map(|head| (f64::from(head[axis]) * 1e3).round() / 1e3))
         };
         let head = json!({"HeadControlSwitch": vec![1; count], "HeadYaw": degrees(0), "HeadPitch": degrees(1), "HeadRoll": degrees(2)});
-        write!(to, ",\n\"head_curves\": {head}")?;
+        write!(out, ",\n\"head_curves\": {head}")?;
     }
-    writeln!(to, "}}")
+    writeln!(out, "}}")
 }

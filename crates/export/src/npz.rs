@@ -8,7 +8,7 @@ use alive_rig::fast::{FastFace, LANES};
 use glam::Mat4;
 use rayon::prelude::*;
 
-use crate::{Life, Performance};
+use crate::{IdleMotion, Performance};
 
 /// The number of frames that are posed, and so held in memory, at one time.
 const BLOCK_FRAMES: usize = 64;
@@ -22,12 +22,11 @@ impl Performance<'_> {
         with_verts: bool,
         progress: impl Fn(usize),
     ) -> Result<(), ArrayError> {
-        let rig = self.face.rig();
-        let frames = self.controls.len();
+        let (rig, frames) = (self.face.rig(), self.controls.len());
         let mut file = NpzWriter::create(path)?;
         file.array("fps", &[], [self.fps])?;
         write_controls(&mut file, rig, self.controls)?;
-        self.life.iter().try_for_each(|life| write_life(&mut file, life))?;
+        self.idle_motion.iter().try_for_each(|idle| write_idle_motion(&mut file, idle))?;
         if with_verts {
             let face = FastFace::from_face(self.face);
             let posed =
@@ -36,11 +35,11 @@ impl Performance<'_> {
                     let batches = controls.par_chunks(LANES);
                     batches.flat_map_iter(|lanes| face.poses(lanes)).collect::<Vec<_>>()
                 });
-            let posed = posed.enumerate().map(|(frame, mut points)| {
-                if let Some(life) = self.life {
-                    life.body_rig.apply(&life.body_poses[frame], &mut points);
+            let posed = posed.enumerate().map(|(frame, mut vertices)| {
+                if let Some(idle) = self.idle_motion {
+                    idle.body_rig.apply(&idle.body_poses[frame], &mut vertices);
                 }
-                points
+                vertices
             });
             let values = posed.flatten().flat_map(|vertex| vertex.to_array());
             file.array("verts", &[frames, rig.rest().len(), 3], values)?;
@@ -49,8 +48,8 @@ impl Performance<'_> {
     }
 }
 
-fn write_life(file: &mut NpzWriter, life: &Life) -> Result<(), ArrayError> {
-    let Life { body_rig, body_poses, breath, .. } = life;
+fn write_idle_motion(file: &mut NpzWriter, idle: &IdleMotion) -> Result<(), ArrayError> {
+    let IdleMotion { body_rig, body_poses, breath, .. } = idle;
     for (part, name) in ["head", "body"].into_iter().enumerate() {
         let matrices = body_poses.iter().map(|pose| Mat4::from(body_rig.transforms(pose)[part]));
         let rows = matrices.flat_map(|matrix| matrix.transpose().to_cols_array());
@@ -61,7 +60,7 @@ fn write_life(file: &mut NpzWriter, life: &Life) -> Result<(), ArrayError> {
         file.array(name, &[breath.len()], breath.iter().map(|row| row[column]))?;
     }
     file.texts("material_names", &Vec::from_iter(body_rig.materials.iter().map(String::as_str)))?;
-    file.array("tints", &[body_poses.len(), body_rig.materials.len(), 4], life.tint_values())
+    file.array("tints", &[body_poses.len(), body_rig.materials.len(), 4], idle.tint_values())
 }
 
 /// Writes each frame's controls, their names, and the mesh in its rest pose.
@@ -92,15 +91,16 @@ mod tests {
         );
         let controls: Vec<_> = (0..150).map(|frame| vec![frame as f32 / 150.0; 52]).collect();
         let file = tempfile::NamedTempFile::new().unwrap();
-        let performance = Performance { face: &face, controls: &controls, fps: 24.0, life: None };
+        let performance =
+            Performance { face: &face, controls: &controls, fps: 24.0, idle_motion: None };
 
         performance.write_npz(file.path(), true, |_| ()).unwrap();
-        let mut read = NpzReader::open(file.path()).unwrap();
-        let (verts, plain) =
-            (read.point_sets("verts").unwrap(), controls.iter().map(|c| face.pose(c)));
+        let mut reader = NpzReader::open(file.path()).unwrap();
+        let verts = reader.point_sets("verts").unwrap();
+        let expected = controls.iter().map(|c| face.pose(c));
         assert_eq!(verts.len(), 150);
-        assert!(verts.concat().iter().zip(plain.flatten()).all(|(a, b)| a.distance(b) < 1e-6));
-        assert_eq!(read.flat::<f32>("fps", &[]).unwrap(), [24.0]);
+        assert!(verts.concat().iter().zip(expected.flatten()).all(|(a, b)| a.distance(b) < 1e-6));
+        assert_eq!(reader.flat::<f32>("fps", &[]).unwrap(), [24.0]);
 
         performance.write_npz(file.path(), false, |_| ()).unwrap();
         assert!(!NpzReader::open(file.path()).unwrap().has("verts"));

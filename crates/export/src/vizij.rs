@@ -1,13 +1,13 @@
-//! Writes a performance as a clip that uses the keys of Vizij's face standard.
+//! Writes a performance as a Vizij clip. A key is a channel's path in Vizij's face standard.
 
 use std::io::{self, Write};
 
 use alive_controls::{STANDARD, standard_muscles, write_baked_clip};
 use alive_rig::arkit;
 
-use crate::Life;
+use crate::IdleMotion;
 
-/// The standard's default `gaze/range`, which is the angle in radians at which an eye's key is 1.
+/// The standard's default `gaze/range`, which is the eye angle in radians that maps to 1.
 const GAZE_RANGE: f32 = 0.78;
 /// `viseme/PP` rises from 0 to 1 as the lips come from this far apart to touching.
 const CLOSING_METRES: f32 = 0.003;
@@ -20,11 +20,11 @@ pub struct VizijClip<'a> {
     pub weights: &'a [Vec<f32>],
     /// The gap between the lips, in metres, or `None` outside speech.
     pub spoken_gaps: &'a [Option<f32>],
-    pub life: Option<Life<'a>>,
+    pub idle_motion: Option<IdleMotion<'a>>,
 }
 
 impl VizijClip<'_> {
-    pub fn write(&self, to: impl Write) -> io::Result<()> {
+    pub fn write(&self, out: impl Write) -> io::Result<()> {
         let mut channels = Vec::new();
         let mut add = |path: String, value: &dyn Fn(usize) -> f32| {
             channels.push((path, (0..self.weights.len()).map(value).collect()))
@@ -41,27 +41,27 @@ impl VizijClip<'_> {
         add(format!("{STANDARD}conversation/speaking"), &|frame| {
             self.spoken_gaps[frame].is_some().into()
         });
-        if let Some(life) = self.life {
+        if let Some(idle) = self.idle_motion {
             for (eye, side) in ["left", "right"].into_iter().enumerate() {
                 for (axis, name, sign) in [(0, "x", -1.0), (1, "y", 1.0)] {
-                    let turn = |frame: usize| {
-                        (sign * life.eyes[frame][eye][axis].to_radians() / GAZE_RANGE)
+                    let angle = |frame: usize| {
+                        (sign * idle.eyes[frame][eye][axis].to_radians() / GAZE_RANGE)
                             .clamp(-1.0, 1.0)
                     };
-                    add(format!("{STANDARD}{side}_eye/pos/{name}"), &turn);
+                    add(format!("{STANDARD}{side}_eye/pos/{name}"), &angle);
                 }
             }
             // The standard has no head and no breath, so these use our control stack's keys.
-            let head = Vec::from_iter((0..self.weights.len()).map(|n| life.head_degrees(n)));
+            let head = Vec::from_iter((0..self.weights.len()).map(|n| idle.head_degrees(n)));
             for (axis, name) in ["yaw", "pitch", "roll"].into_iter().enumerate() {
                 add(format!("head/{name}"), &|frame| head[frame][axis]);
             }
             for (axis, name) in [(1, "y"), (2, "z")] {
                 add(format!("propsrig/body/translation/{name}"), &|frame| {
-                    life.body_poses[frame].body.metres[axis]
+                    idle.body_poses[frame].body.metres[axis]
                 });
             }
         }
-        write_baked_clip(to, self.name, self.fps, &channels)
+        write_baked_clip(out, self.name, self.fps, &channels)
     }
 }

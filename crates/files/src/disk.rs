@@ -16,8 +16,8 @@ type Result<T, E = FileError> = std::result::Result<T, E>;
 /// The key that holds a stored format's version.
 pub const VERSION_KEY: &str = "format_version";
 
-/// A hidden path next to `path`, for a temporary file.
-pub fn beside(path: &Path, suffix: &str) -> PathBuf {
+/// Returns a hidden path next to `path`, for a temporary file.
+pub fn temp_path(path: &Path, suffix: &str) -> PathBuf {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     path.with_file_name(format!(".{name}.{suffix}"))
 }
@@ -27,14 +27,14 @@ pub fn replace<E: From<FileError>>(
     path: &Path,
     fill: impl FnOnce(&Path) -> Result<(), E>,
 ) -> Result<(), E> {
-    let failed = FileError::io(path);
-    fs::create_dir_all(path.parent().unwrap_or(path)).map_err(&failed)?;
-    // The name is fixed, so that the next write reuses what a killed process left.
-    let partial = beside(path, "partial");
-    let guard = tempfile::TempPath::try_from_path(&partial).map_err(&failed)?;
+    let io_error = FileError::io(path);
+    fs::create_dir_all(path.parent().unwrap_or(path)).map_err(&io_error)?;
+    // The name is fixed, so the next write replaces any file that a killed process left.
+    let partial = temp_path(path, "partial");
+    let guard = tempfile::TempPath::try_from_path(&partial).map_err(&io_error)?;
     fill(&partial)?;
     sync(&partial)?;
-    Ok(guard.persist(path).map_err(|error| failed(error.error))?)
+    Ok(guard.persist(path).map_err(|error| io_error(error.error))?)
 }
 
 pub fn sync(path: &Path) -> Result<()> {
@@ -53,11 +53,11 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 
 /// Removes a file, a link or a whole folder. A missing path is not an error.
 pub fn remove(path: &Path) -> Result<()> {
-    let removed = match path.symlink_metadata() {
+    let result = match path.symlink_metadata() {
         Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
         _ => fs::remove_file(path),
     };
-    match removed {
+    match result {
         Err(cause) if cause.kind() != ErrorKind::NotFound => Err(FileError::io(path)(cause)),
         _ => Ok(()),
     }
@@ -96,7 +96,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_str(&read_text(path)?).map_err(|cause| FileError::damaged(path, cause))
 }
 
-/// Reads a stored format, refusing a version above `known`. A file that states none is version 1.
+/// Reads a stored format, refusing a version above `known`. A file with no version is version 1.
 pub fn read_versioned<T: DeserializeOwned>(path: &Path, known: u64) -> Result<T> {
     let value: Value = read_json(path)?;
     let found = value.get(VERSION_KEY).map_or(Some(1), Value::as_u64);
@@ -135,11 +135,11 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a.json");
         write(&path, b"old").unwrap();
-        let failed = replace(&path, |partial| {
+        let result = replace(&path, |partial| {
             fs::write(partial, "half").unwrap();
             Err(FileError::damaged(partial, "the disk is full"))
         });
-        assert!(failed.is_err());
+        assert!(result.is_err());
         assert_eq!(read_text(&path).unwrap(), "old");
         assert_eq!(files_under(folder.path()).unwrap(), ["a.json"]);
     }

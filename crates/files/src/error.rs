@@ -27,7 +27,7 @@ fn io_remedy(cause: &std::io::Error) -> &'static str {
 }
 
 impl FileError {
-    /// Makes the function that `map_err` needs to blame `path` for an I/O error.
+    /// Returns a closure for `map_err` that attaches `path` to an I/O error.
     pub fn io(path: &Path) -> impl Fn(std::io::Error) -> Self {
         move |cause| Self::Io { path: path.into(), cause }
     }

@@ -1,4 +1,4 @@
-//! SHA-256 of files and values. Sign-offs and manifests store these, so they must never change.
+//! Computes SHA-256 hashes. Sign-offs and manifests store them, so they must never change.
 
 use std::fs::File;
 use std::path::Path;
@@ -8,12 +8,12 @@ use sha2::{Digest, Sha256};
 
 use crate::FileError;
 
-pub fn of_value(value: &impl Serialize) -> String {
+pub fn hash_value(value: &impl Serialize) -> String {
     let json = serde_json::to_vec(value).expect("hashed values are plain data");
     format!("{:x}", Sha256::digest(json))
 }
 
-pub fn of_file(path: &Path) -> Result<String, FileError> {
+pub fn hash_file(path: &Path) -> Result<String, FileError> {
     let mut hasher = Sha256::new();
     File::open(path)
         .and_then(|mut file| std::io::copy(&mut file, &mut hasher))

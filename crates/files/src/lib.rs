@@ -10,4 +10,4 @@ pub mod text;
 
 pub use error::FileError;
 pub use name::Name;
-pub use paths::{has_extension, is_same_file, start_of};
+pub use paths::{has_extension, is_same_file, read_start};

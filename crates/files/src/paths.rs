@@ -5,13 +5,13 @@ use std::path::Path;
 
 use crate::FileError;
 
-/// Whether the name ends in this extension, in any case.
-pub fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+/// Compares the extension, ignoring case.
+pub fn has_extension(path: &Path, expected: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(expected))
 }
 
 /// Reads the first 512 bytes, or fewer from a short file.
-pub fn start_of(path: &Path) -> Result<Vec<u8>, FileError> {
+pub fn read_start(path: &Path) -> Result<Vec<u8>, FileError> {
     let mut start = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(512).read_to_end(&mut start))

@@ -34,10 +34,10 @@ pub(crate) fn file_url(path: &Path) -> OsString {
 }
 
 /// Returns the first value that ffprobe prints for `entries`.
-pub(crate) fn probe(path: &Path, entries: &str) -> Option<String> {
-    let mut probe = input_command("ffprobe", &[], path);
-    probe.args(["-select_streams", "V:0", "-show_entries", entries, "-of", "default=nw=1:nk=1"]);
-    Some(String::from_utf8(probe.output().ok()?.stdout).ok()?.lines().next()?.into())
+pub(crate) fn ffprobe(path: &Path, entries: &str) -> Option<String> {
+    let mut query = input_command("ffprobe", &[], path);
+    query.args(["-select_streams", "V:0", "-show_entries", entries, "-of", "default=nw=1:nk=1"]);
+    Some(String::from_utf8(query.output().ok()?.stdout).ok()?.lines().next()?.into())
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ pub struct FrameReader {
 
 impl FrameReader {
     /// Reads every frame from index `first` on, stretched to `size`.
-    pub fn all(path: &Path, size: (u32, u32), first: usize) -> Result<Self, MediaError> {
+    pub fn all_frames(path: &Path, size: (u32, u32), first: usize) -> Result<Self, MediaError> {
         Self::open(path, size, None, &format!("trim=start_frame={first}"))
     }
 
@@ -105,8 +105,8 @@ mod tests {
             return;
         }
         let folder = tempfile::tempdir().unwrap();
-        let uneven = "nullsrc=s=32x48:r=25:d=1,geq=16+6*N:128:128,select=mod(n\\,3),setsar=2";
-        run(folder.path(), &format!("-f lavfi -i {uneven} -vsync vfr -c:v mpeg4 -q:v 1 a.mp4"));
+        let filters = "nullsrc=s=32x48:r=25:d=1,geq=16+6*N:128:128,select=mod(n\\,3),setsar=2";
+        run(folder.path(), &format!("-f lavfi -i {filters} -vsync vfr -c:v mpeg4 -q:v 1 a.mp4"));
         // A phone that was held upright writes this rotation matrix.
         let (path, one) = (folder.path().join("a.mp4"), 1i32 << 16);
         let mut bytes = std::fs::read(&path).unwrap();
@@ -116,7 +116,7 @@ mod tests {
         let (width, height) = video_frame(&path, 0, 25.0).unwrap().dimensions();
         assert_eq!(4 * width, 3 * height);
 
-        let mut reader = FrameReader::all(&path, (6, 8), 2).unwrap();
+        let mut reader = FrameReader::all_frames(&path, (6, 8), 2).unwrap();
         for frame in (4..25).filter(|frame| frame % 3 != 0) {
             let (seconds, image) = reader.read().unwrap().unwrap();
             assert!((seconds - f64::from(frame - 1) / 25.0).abs() < 1e-4, "{frame}: {seconds}");

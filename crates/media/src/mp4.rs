@@ -52,8 +52,8 @@ impl Movie {
 
     /// Returns how long a player waits before a track, which is the sum of its leading empty edits.
     fn start_seconds(&self, handler: &[u8; 4]) -> Option<f64> {
-        let empty = edits(self.track(handler)?.0).take_while(|edit| edit.media_time.is_none());
-        let ticks: f64 = empty.map(|edit| edit.segment_duration as f64).sum();
+        let gaps = edits(self.track(handler)?.0).take_while(|edit| edit.media_time.is_none());
+        let ticks: f64 = gaps.map(|edit| edit.segment_duration as f64).sum();
         let timescale = decode::<Mvhd>(&self.0, &[b"mvhd"])?.timescale;
         (timescale > 0).then(|| ticks / f64::from(timescale))
     }
@@ -75,10 +75,10 @@ impl Movie {
     /// Returns the body of the first track of a handler type, and its ticks per second.
     fn track(&self, handler: &[u8; 4]) -> Option<(&[u8], f64)> {
         // `mp4_atom::Hdlr` refuses a name that is not UTF-8, which QuickTime files may have.
-        let handles = |track: &&[u8]| {
-            find(track, &[b"mdia", b"hdlr"]).and_then(|body| body.get(8..12)) == Some(handler)
+        let has_handler = |track: &&[u8]| {
+            find_box(track, &[b"mdia", b"hdlr"]).and_then(|body| body.get(8..12)) == Some(handler)
         };
-        let track = boxes(&self.0, b"trak").find(handles)?;
+        let track = boxes(&self.0, b"trak").find(has_handler)?;
         let timescale = decode::<Mdhd>(track, &[b"mdia", b"mdhd"])?.timescale;
         (timescale > 0).then_some((track, f64::from(timescale)))
     }
@@ -86,7 +86,7 @@ impl Movie {
     /// Apple's encoders write the delay as the second hexadecimal field of an `iTunSMPB` tag.
     fn itunes_priming(&self) -> Option<u64> {
         let name = self.0.windows(8).position(|window| window == b"iTunSMPB")?;
-        let text = String::from_utf8_lossy(find(&self.0[name + 8..], &[b"data"])?.get(8..)?);
+        let text = String::from_utf8_lossy(find_box(&self.0[name + 8..], &[b"data"])?.get(8..)?);
         u64::from_str_radix(text.split_whitespace().nth(1)?, 16).ok()
     }
 }
@@ -98,21 +98,21 @@ fn edits(track: &[u8]) -> impl Iterator<Item = ElstEntry> {
 /// Returns the bodies of the boxes of one kind that lie directly in `bytes`.
 fn boxes<'a>(mut bytes: &'a [u8], kind: &[u8; 4]) -> impl Iterator<Item = &'a [u8]> + use<'a> {
     let wanted = FourCC::new(kind);
-    let all = std::iter::from_fn(move || {
+    let children = std::iter::from_fn(move || {
         let header = Header::decode(&mut bytes).ok()?;
         let (body, rest) = bytes.split_at_checked(header.size?)?;
         bytes = rest;
         Some((header.kind, body))
     });
-    all.filter_map(move |(kind, body)| (kind == wanted).then_some(body))
+    children.filter_map(move |(kind, body)| (kind == wanted).then_some(body))
 }
 
-fn find<'a>(bytes: &'a [u8], path: &[&[u8; 4]]) -> Option<&'a [u8]> {
+fn find_box<'a>(bytes: &'a [u8], path: &[&[u8; 4]]) -> Option<&'a [u8]> {
     path.iter().try_fold(bytes, |bytes, &kind| boxes(bytes, kind).next())
 }
 
 fn decode<T: Atom>(bytes: &[u8], path: &[&[u8; 4]]) -> Option<T> {
-    T::decode_body(&mut find(bytes, path)?).ok()
+    T::decode_body(&mut find_box(bytes, path)?).ok()
 }
 
 #[cfg(test)]
@@ -148,9 +148,9 @@ mod tests {
             boxed(b"name", b"\0\0\0\0iTunSMPB"),
             boxed(b"data", b"\0\0\0\x01\0\0\0\0 00000000 00000840 01"),
         ];
-        let bare = track(b"soun", 48000, &[], &[]);
-        assert_eq!(Movie(bare.clone()).audio_skip_seconds(), None);
-        assert_eq!(Movie([bare, tag.concat()].concat()).audio_skip_seconds(), Some(0.044));
+        let untagged = track(b"soun", 48000, &[], &[]);
+        assert_eq!(Movie(untagged.clone()).audio_skip_seconds(), None);
+        assert_eq!(Movie([untagged, tag.concat()].concat()).audio_skip_seconds(), Some(0.044));
     }
 
     #[test]

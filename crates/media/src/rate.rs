@@ -24,13 +24,13 @@ impl FrameRate {
     }
 }
 
-const ADVICE: &str = "give frames a second from 1 to 1000, such as 25, 29.97 or \"30000/1001\"";
+const RATE_HINT: &str = "give frames a second from 1 to 1000, such as 25, 29.97 or \"30000/1001\"";
 
 impl TryFrom<f64> for FrameRate {
     type Error = &'static str;
 
     fn try_from(rate: f64) -> Result<Self, Self::Error> {
-        (1.0..=1000.0).contains(&rate).then_some(Self(rate)).ok_or(ADVICE)
+        (1.0..=1000.0).contains(&rate).then_some(Self(rate)).ok_or(RATE_HINT)
     }
 }
 
@@ -39,7 +39,7 @@ impl FromStr for FrameRate {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (frames, seconds) = text.split_once('/').unwrap_or((text, "1"));
-        let number = |text: &str| text.trim().parse::<f64>().map_err(|_| ADVICE);
+        let number = |text: &str| text.trim().parse::<f64>().map_err(|_| RATE_HINT);
         Self::try_from(number(frames)? / number(seconds)?)
     }
 }

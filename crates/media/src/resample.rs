@@ -56,17 +56,17 @@ impl Resampler {
     }
 
     fn drain(&mut self, sink: &mut dyn FnMut(&[f32])) {
-        let whole = self.pending.len() / CHUNK * CHUNK;
-        for chunk in self.pending[..whole].chunks(CHUNK) {
+        let length = self.pending.len() / CHUNK * CHUNK;
+        for chunk in self.pending[..length].chunks(CHUNK) {
             let input = InterleavedSlice::new(chunk, 1, CHUNK).expect("a whole mono chunk");
             let output = self.filter.process(&input, None).expect("a whole mono chunk").take_data();
             let skipped = self.delay_left.min(output.len());
-            let kept =
+            let count =
                 (output.len() - skipped).min((self.expected_out() - self.samples_out) as usize);
             self.delay_left -= skipped;
-            self.samples_out += kept as u64;
-            sink(&output[skipped..skipped + kept]);
+            self.samples_out += count as u64;
+            sink(&output[skipped..skipped + count]);
         }
-        self.pending.drain(..whole);
+        self.pending.drain(..length);
     }
 }

@@ -8,7 +8,7 @@ use crate::{MediaError, MediaErrorKind, ffmpeg};
 /// Reads a video's frame rate from the index of an MP4 or MOV file, or else from ffprobe.
 pub fn frame_rate(path: &Path) -> Option<f64> {
     Movie::read(path).and_then(|movie| movie.frame_rate()).or_else(|| {
-        let text = ffmpeg::probe(path, "stream=avg_frame_rate")?;
+        let text = ffmpeg::ffprobe(path, "stream=avg_frame_rate")?;
         let (frames, seconds) = text.split_once('/')?;
         Some(frames.parse::<f64>().ok()? / seconds.parse::<f64>().ok()?)
             .filter(|rate| rate.is_normal())
@@ -17,7 +17,7 @@ pub fn frame_rate(path: &Path) -> Option<f64> {
 
 /// Returns the duration that the file states. This needs ffprobe.
 pub fn video_seconds(path: &Path) -> Option<f64> {
-    ffmpeg::probe(path, "format=duration")?.parse().ok()
+    ffmpeg::ffprobe(path, "format=duration")?.parse().ok()
 }
 
 /// Decodes one frame, counted from 0, upright and with square pixels. This needs ffmpeg.
@@ -46,7 +46,7 @@ pub(crate) fn time_just_before(path: &Path, frame: u32, fps: f64) -> String {
 
 /// Returns the time of the first frame, which is above 0 if the audio starts before the video.
 fn first_frame_seconds(path: &Path) -> Option<f64> {
-    let start = |entry: &str| ffmpeg::probe(path, entry)?.parse::<f64>().ok();
+    let start = |entry: &str| ffmpeg::ffprobe(path, entry)?.parse::<f64>().ok();
     match Movie::read(path) {
         Some(movie) => Some((-movie.audio_delay_seconds()).max(0.0)),
         None => Some(start("stream=start_time")? - start("format=start_time")?),

@@ -35,13 +35,13 @@ pub fn write_mp4(
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
     let mut child = command.spawn().map_err(|_| MediaErrorKind::NoFfmpeg.in_file(path))?;
     let (mut input, mut read_result) = (child.stdin.take().expect("it is piped"), Ok(()));
-    let readable = images.map_while(|image| image.map_err(|error| read_result = Err(error)).ok());
-    let sent = { readable }.try_for_each(|image| input.write_all(&image));
+    let frames = images.map_while(|image| image.map_err(|error| read_result = Err(error)).ok());
+    let write_result = { frames }.try_for_each(|image| input.write_all(&image));
     drop(input);
     let output = child.wait_with_output().map_err(|error| write_error(path, error))?;
     // Some versions report a full disk and still exit with status 0.
     let log = String::from_utf8_lossy(&output.stderr);
-    if sent.is_err() || !output.status.success() || log.contains("Error writing") {
+    if write_result.is_err() || !output.status.success() || log.contains("Error writing") {
         let cause = log.lines().next().unwrap_or("stopped");
         return Err(write_error(path, format!("ffmpeg: {cause}")));
     }
@@ -67,19 +67,19 @@ pub fn write_gif(
     let mut previous = vec![(None, UNCHANGED); usize::from(width) * usize::from(height)];
     let hundredths = |frame: u32| (100.0 * f64::from(frame) / fps).round();
     for (frame_index, image) in (0..).zip(images) {
-        let change = |(&[r, g, b], (colour, index)): (&[u8; 3], &mut (Option<[u8; 3]>, u8))| {
-            let before = *index;
+        let encode = |(&[r, g, b], (colour, index)): (&[u8; 3], &mut (Option<[u8; 3]>, u8))| {
+            let old_index = *index;
             if colour.replace([r, g, b]) != Some([r, g, b]) {
                 *index = palette.index_of(&[r, g, b, 255]) as u8;
             }
-            if *index == before { UNCHANGED } else { *index }
+            if *index == old_index { UNCHANGED } else { *index }
         };
         let frame = gif::Frame {
             width,
             height,
             delay: (hundredths(frame_index + 1) - hundredths(frame_index)) as u16,
             transparent: Some(UNCHANGED),
-            buffer: image?.as_chunks().0.iter().zip(&mut previous).map(change).collect(),
+            buffer: image?.as_chunks().0.iter().zip(&mut previous).map(encode).collect(),
             ..Default::default()
         };
         gif.write_frame(&frame).map_err(|error| write_error(path, error))?;

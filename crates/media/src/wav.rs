@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use crate::audio::stream_at;
+use crate::audio::stream_at_rate;
 use crate::{MediaError, SAMPLE_RATE, write_error};
 
 /// The sample rate that editors and game engines use.
 const COPY_RATE: u32 = 48_000;
-/// A final chunk that names this program. It tells a later run that it may replace the file.
+/// A final chunk that names this program. A later run may replace a file that ends with it.
 const SIGNATURE: &[u8] = b"LIST\x12\0\0\0INFOISFT\x06\0\0\0alive\0";
 
 /// Writes samples that are at [`SAMPLE_RATE`].
@@ -21,26 +21,26 @@ pub fn write_wav(path: &Path, samples: &[f32]) -> Result<(), MediaError> {
 }
 
 /// Converts any audio to WAV, with exactly the timing that [`crate::stream_audio`] gives it.
-pub fn copy_as_wav(audio: &Path, to: &Path) -> Result<(), MediaError> {
-    write(to, COPY_RATE, |sink| stream_at(audio, COPY_RATE, sink).map(drop))?;
-    let sign = || {
-        let mut file = File::options().write(true).open(to)?;
+pub fn copy_as_wav(audio: &Path, out: &Path) -> Result<(), MediaError> {
+    write(out, COPY_RATE, |sink| stream_at_rate(audio, COPY_RATE, sink).map(drop))?;
+    let add_signature = || {
+        let mut file = File::options().write(true).open(out)?;
         let length = file.seek(SeekFrom::End(0))? as usize + SIGNATURE.len();
         file.write_all(SIGNATURE)?;
         file.seek(SeekFrom::Start(4))?;
         file.write_all(&(length as u32 - 8).to_le_bytes())
     };
-    sign().map_err(|error: io::Error| write_error(to, error))
+    add_signature().map_err(|error: io::Error| write_error(out, error))
 }
 
 /// Tells whether [`copy_as_wav`] wrote the file.
 pub fn is_wav_copy(path: &Path) -> bool {
     let mut end = [0; SIGNATURE.len()];
-    let read = File::open(path).and_then(|mut file| {
+    let result = File::open(path).and_then(|mut file| {
         file.seek(SeekFrom::End(-(end.len() as i64)))?;
         file.read_exact(&mut end)
     });
-    read.is_ok() && end == SIGNATURE
+    result.is_ok() && end == SIGNATURE
 }
 
 fn write(
@@ -48,16 +48,16 @@ fn write(
     sample_rate: u32,
     fill: impl FnOnce(&mut dyn FnMut(&[f32])) -> Result<(), MediaError>,
 ) -> Result<(), MediaError> {
-    let failed = |error: hound::Error| write_error(path, error);
+    let to_error = |error: hound::Error| write_error(path, error);
     let sample_format = hound::SampleFormat::Int;
     let spec = hound::WavSpec { channels: 1, sample_rate, bits_per_sample: 16, sample_format };
-    let mut file = hound::WavWriter::create(path, spec).map_err(failed)?;
-    let mut written = Ok(());
+    let mut file = hound::WavWriter::create(path, spec).map_err(to_error)?;
+    let mut result = Ok(());
     fill(&mut |samples| {
-        if written.is_ok() {
-            written =
+        if result.is_ok() {
+            result =
                 samples.iter().try_for_each(|s| file.write_sample((s * 32767.0).round() as i16));
         }
     })?;
-    written.and_then(|()| file.finalize()).map_err(failed)
+    result.and_then(|()| file.finalize()).map_err(to_error)
 }

@@ -57,24 +57,24 @@ impl Buffer {
     }
 
     /// Adds positions, normals or offsets. The accessor is sparse if most of them are zero.
-    pub fn vectors(&mut self, all: &[Vec3]) -> usize {
-        // The first is always listed, because a sparse accessor may not be empty.
-        let listed = Vec::from_iter((0..all.len()).filter(|&n| n == 0 || all[n] != Vec3::ZERO));
-        let index = if 2 * listed.len() > all.len() {
-            self.attribute(all.iter().flat_map(Vec3::to_array), 3)
+    pub fn vectors(&mut self, xyz: &[Vec3]) -> usize {
+        // The first vector is always stored, because a sparse accessor may not be empty.
+        let rows = Vec::from_iter((0..xyz.len()).filter(|&n| n == 0 || xyz[n] != Vec3::ZERO));
+        let index = if 2 * rows.len() > xyz.len() {
+            self.attribute(xyz.iter().flat_map(Vec3::to_array), 3)
         } else {
-            let indices = self.view(listed.iter().flat_map(|&n| (n as u32).to_le_bytes()), None);
-            let values = listed.iter().flat_map(|&n| all[n].to_array()).flat_map(f32::to_le_bytes);
+            let indices = self.view(rows.iter().flat_map(|&n| (n as u32).to_le_bytes()), None);
+            let values = rows.iter().flat_map(|&n| xyz[n].to_array()).flat_map(f32::to_le_bytes);
             let sparse = json!({
-                "count": listed.len(),
+                "count": rows.len(),
                 "indices": {"bufferView": indices, "componentType": U32},
                 "values": {"bufferView": self.view(values, None)},
             });
             let accessor =
-                json!({"componentType": F32, "type": "VEC3", "count": all.len(), "sparse": sparse});
+                json!({"componentType": F32, "type": "VEC3", "count": xyz.len(), "sparse": sparse});
             push(&mut self.accessors, accessor)
         };
-        let [min, max] = [Vec3::min, Vec3::max].map(|end| all.iter().copied().fold(all[0], end));
+        let [min, max] = [Vec3::min, Vec3::max].map(|pick| xyz.iter().copied().fold(xyz[0], pick));
         self.set_bounds(index, &min.to_array(), &max.to_array())
     }
 
@@ -91,22 +91,22 @@ impl Buffer {
         target: Option<Target>,
     ) -> usize {
         let (start, view) = (self.bytes.len(), self.view(bytes, target));
-        let shape = match width {
+        let kind = match width {
             1 => "SCALAR".into(),
             16 => "MAT4".into(),
             _ => format!("VEC{width}"),
         };
         let count = (self.bytes.len() - start) / (width * component.size());
         let accessor =
-            json!({"bufferView": view, "componentType": component, "type": shape, "count": count});
+            json!({"bufferView": view, "componentType": component, "type": kind, "count": count});
         push(&mut self.accessors, accessor)
     }
 
-    pub fn write(&self, mut document: Value, to: impl Write) -> io::Result<()> {
+    pub fn write(&self, mut document: Value, out: impl Write) -> io::Result<()> {
         document["buffers"] = json!([{"byteLength": self.bytes.len()}]);
         document["bufferViews"] = json!(self.views);
         document["accessors"] = json!(self.accessors);
-        // glTF allows no empty list.
+        // glTF does not allow empty arrays.
         document.as_object_mut().expect("an object").retain(|_, value| *value != json!([]));
         let text = serde_json::to_vec(&document)?;
         // `to_writer` would silently truncate a length that does not fit in 32 bits.
@@ -115,7 +115,7 @@ impl Buffer {
                 .map_err(|_| io::Error::other("a GLB file cannot be larger than 4 GB"))?;
         let header = Header { magic: *b"glTF", version: 2, length };
         let glb = Glb { header, json: text.into(), bin: Some(self.bytes.as_slice().into()) };
-        glb.to_writer(to).map_err(io::Error::other)
+        glb.to_writer(out).map_err(io::Error::other)
     }
 }
 

@@ -18,8 +18,8 @@ use scene::Scene;
 
 pub use morphs::GlbForm;
 
-/// More animation keys than this would not fit in the memory of the programs that open the file.
-const MAX_KEYS: usize = 100_000_000;
+/// More keyframe values than this would not fit in the memory of programs that open the file.
+const MAX_KEYFRAME_VALUES: usize = 100_000_000;
 
 #[derive(Debug)]
 pub struct TooLarge {
@@ -30,7 +30,7 @@ pub struct Glb {
     document: Value,
     buffer: Buffer,
     /// The largest distance, in any frame, between a vertex in the file and its exact position.
-    pub worst_mm: f32,
+    pub max_error_mm: f32,
     pub morph_targets: usize,
 }
 
@@ -46,11 +46,11 @@ impl Glb {
         let (rig, frames) = (performance.face.rig(), performance.controls.len());
         let parts = rig.parts();
         let keeps_joints = form == GlbForm::Rigged && !parts.joints.is_empty();
-        let body_rig = performance.life.map(|life| life.body_rig);
+        let body_rig = performance.idle_motion.map(|idle| idle.body_rig);
         let is_skinned = keeps_joints || body_rig.is_some();
-        let joint_keys = JOINT_CHANNELS * parts.joints.len() + parts.products.len();
-        let max_frames =
-            MAX_KEYS / (parts.controls.len() + if keeps_joints { joint_keys } else { 0 });
+        let joint_values = JOINT_CHANNELS * parts.joints.len() + parts.products.len();
+        let values_per_frame = parts.controls.len() + if keeps_joints { joint_values } else { 0 };
+        let max_frames = MAX_KEYFRAME_VALUES / values_per_frame;
         if frames > max_frames {
             return Err(TooLarge { max_frames });
         }
@@ -62,7 +62,7 @@ impl Glb {
         let skins =
             Vec::from_iter(is_skinned.then(|| scene.add_skeleton(performance, keeps_joints)));
         let mut roots = Vec::from_iter(is_skinned.then_some(0));
-        let (morphs, worst_metres) = morphs::morphs(performance, form, progress);
+        let (morphs, max_error) = morphs::build_morphs(performance, form, progress);
         let (builder, mut meshes) =
             (Meshes::new(rig, materials, keeps_joints, body_rig), Vec::new());
         for (mesh, targets) in builder.add(&mut scene.buffer, &morphs) {
@@ -82,14 +82,14 @@ impl Glb {
 
         let mut document = materials
             .map_or_else(|| json!({"materials": builder.plain_materials()}), |m| json!(m.gltf));
-        performance.life.into_iter().for_each(|life| scene.add_tints(life, &mut document));
+        performance.idle_motion.into_iter().for_each(|idle| scene.add_tints(idle, &mut document));
         let Scene { mut buffer, nodes, samplers, channels, .. } = scene;
         let images = materials.iter().flat_map(|m| &m.images).map(|image| {
             let view = buffer.view(image.bytes.iter().copied(), None);
             json!({"name": image.name.as_deref().unwrap_or_default(), "mimeType": image.mime_type, "bufferView": view})
         });
         let extras = json!({"fps": performance.fps, "frames": frames, "sound": audio_name});
-        let rest = [
+        let entries = [
             ("images", images.collect()),
             ("asset", json!({"version": "2.0", "generator": "alive", "extras": extras})),
             ("scene", 0.into()),
@@ -99,12 +99,12 @@ impl Glb {
             ("skins", skins.into()),
             ("animations", json!([{"name": "speech", "samplers": samplers, "channels": channels}])),
         ];
-        rest.into_iter().for_each(|(key, value)| document[key] = value);
+        entries.into_iter().for_each(|(key, value)| document[key] = value);
         let morph_targets = morphs.iter().filter(|morph| !morph.offsets.is_empty()).count();
-        Ok(Self { document, buffer, worst_mm: 1000.0 * worst_metres, morph_targets })
+        Ok(Self { document, buffer, max_error_mm: 1000.0 * max_error, morph_targets })
     }
 
-    pub fn write(&self, to: impl Write) -> io::Result<()> {
-        self.buffer.write(self.document.clone(), to)
+    pub fn write(&self, out: impl Write) -> io::Result<()> {
+        self.buffer.write(self.document.clone(), out)
     }
 }

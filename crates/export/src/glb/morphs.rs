@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::residual::Residual;
 use crate::Performance;
 
-/// Baking one morph target for each of more controls than this would be too many for the web.
+/// A rig with more controls than this gets no morph target per control, to suit web viewers.
 const MAX_NAMED_CONTROLS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ impl Morph {
 }
 
 /// Returns the morphs, and the largest error in metres that they leave at any vertex.
-pub(super) fn morphs(
+pub(super) fn build_morphs(
     performance: Performance,
     form: GlbForm,
     progress: impl Fn(usize),
@@ -48,28 +48,28 @@ pub(super) fn morphs(
     let Performance { face, controls, .. } = performance;
     let (rig, extra) = (face.rig(), face.extra());
     let is_baked = form == GlbForm::MorphsOnly && !rig.parts().joints.is_empty();
-    let mut all =
-        if is_baked { baked_controls(rig, controls) } else { blend_shapes(rig, controls) };
-    let rig_morphs = all.len();
+    let mut morphs =
+        if is_baked { bake_controls(rig, controls) } else { blend_shapes(rig, controls) };
+    let rig_morphs = morphs.len();
     let constant = extra.constant.iter().copied();
-    all.push(Morph::dense("extra_constant".into(), constant, vec![1.0; controls.len()]));
+    morphs.push(Morph::dense("extra_constant".into(), constant, vec![1.0; controls.len()]));
     for (index, shape) in extra.shapes.iter().enumerate() {
         let weights = controls.iter().map(|frame| extra.weight(index, frame)).collect();
-        all.push(Morph::scaled(format!("extra_{index:02}"), shape, weights));
+        morphs.push(Morph::scaled(format!("extra_{index:02}"), shape, weights));
     }
     if rig.parts().joints.is_empty() {
-        return (all, 0.0);
+        return (morphs, 0.0);
     }
 
     let errors = |frame: usize| match form {
         GlbForm::Rigged => skinning_correction(performance, frame),
         GlbForm::MorphsOnly => {
-            let mut error = minus(rig.pose(&controls[frame]), rig.rest());
-            let active = all[..rig_morphs].iter().filter(|morph| morph.weights[frame] != 0.0);
+            let mut error = subtract(rig.pose(&controls[frame]), rig.rest());
+            let active = morphs[..rig_morphs].iter().filter(|morph| morph.weights[frame] != 0.0);
             for Morph { offsets, weights, .. } in active {
-                offsets
-                    .iter()
-                    .for_each(|&(vertex, by)| error[vertex as usize] -= by * weights[frame]);
+                for &(vertex, offset) in offsets {
+                    error[vertex as usize] -= offset * weights[frame];
+                }
             }
             error
         }
@@ -77,14 +77,14 @@ pub(super) fn morphs(
     let residual = Residual::fit(controls.len(), rig.rest().len(), errors, progress);
     for (index, shape) in residual.shapes.iter().enumerate() {
         let weights = residual.weights.iter().map(|row| row.get(index).copied().unwrap_or(0.0));
-        all.push(Morph::scaled(format!("residual_{index:03}"), shape, weights.collect()));
+        morphs.push(Morph::scaled(format!("residual_{index:03}"), shape, weights.collect()));
     }
-    (all, residual.worst_metres)
+    (morphs, residual.max_error_metres)
 }
 
-fn minus(mut points: Vec<Vec3>, others: &[Vec3]) -> Vec<Vec3> {
-    points.iter_mut().zip(others).for_each(|(vertex, other)| *vertex -= other);
-    points
+fn subtract(mut vertices: Vec<Vec3>, others: &[Vec3]) -> Vec<Vec3> {
+    vertices.iter_mut().zip(others).for_each(|(vertex, other)| *vertex -= other);
+    vertices
 }
 
 /// Makes a morph for each control and each corrective product. Some of them may move nothing.
@@ -96,21 +96,21 @@ fn blend_shapes(rig: &Rig, frames: &[Vec<f32>]) -> Vec<Morph> {
     let products = (parts.products.iter().enumerate()).map(|(n, product)| {
         morph(format!("corrective_{n:03}"), frames.iter().map(|f| product.value(f)).collect())
     });
-    let mut all = Vec::from_iter(controls.chain(products));
+    let mut morphs = Vec::from_iter(controls.chain(products));
     for shape in &parts.shapes {
         let offsets = shape.points.iter().copied().zip(shape.offsets.iter().copied());
-        all[shape.input as usize].offsets.extend(offsets);
+        morphs[shape.input as usize].offsets.extend(offsets);
     }
-    all
+    morphs
 }
 
 /// Bakes each control's whole effect, including its joints, into one morph.
-fn baked_controls(rig: &Rig, frames: &[Vec<f32>]) -> Vec<Morph> {
+fn bake_controls(rig: &Rig, frames: &[Vec<f32>]) -> Vec<Morph> {
     let count = rig.controls().len();
     let morph = |index: usize| {
         let one_hot = Vec::from_iter((0..count).map(|control| f32::from(control == index)));
         let (name, offsets) =
-            (rig.controls()[index].name.clone(), minus(rig.pose(&one_hot), rig.rest()));
+            (rig.controls()[index].name.clone(), subtract(rig.pose(&one_hot), rig.rest()));
         Morph::dense(name, offsets.into_iter(), frames.iter().map(|frame| frame[index]).collect())
     };
     (0..if count <= MAX_NAMED_CONTROLS { count } else { 0 }).into_par_iter().map(morph).collect()
@@ -120,29 +120,29 @@ fn baked_controls(rig: &Rig, frames: &[Vec<f32>]) -> Vec<Morph> {
 /// skinning, but glTF adds morphs before it, so the joints rotate them. In glTF, the part of a
 /// vertex's weight that follows the body also cannot follow the rig's joints.
 fn skinning_correction(performance: Performance, frame: usize) -> Vec<Vec3> {
-    let Performance { face, controls, life, .. } = performance;
+    let Performance { face, controls, idle_motion, .. } = performance;
     let (mut pose, extra, controls) = (Pose::default(), face.extra(), &controls[frame]);
     face.rig().forward(controls, &mut pose);
     let weights =
         Vec::from_iter((0..extra.shapes.len()).map(|shape| extra.weight(shape, controls)));
-    let transforms = life.map(|life| life.body_rig.transforms(&life.body_poses[frame]));
+    let transforms = idle_motion.map(|idle| idle.body_rig.transforms(&idle.body_poses[frame]));
     let body_in_head =
         transforms.map_or(Mat4::IDENTITY, |[head, body]| (head.inverse() * body).into());
     let correction = |(vertex, influences): (usize, &Vec<alive_rig::Influence>)| {
         let shapes =
             extra.shapes.iter().zip(&weights).map(|(shape, weight)| shape[vertex] * weight);
-        let added = extra.constant[vertex] + shapes.sum::<Vec3>();
+        let extra_offset = extra.constant[vertex] + shapes.sum::<Vec3>();
         // glTF's weights sum to exactly 1, but a rig's only sum to about 1.
         let total: f32 = influences.iter().map(|influence| influence.weight).sum();
         let matrices = (influences.iter())
             .map(|i| Mat4::from(pose.skinning()[i.joint as usize]) * (i.weight / total));
         let skinning = matrices.reduce(|sum, matrix| sum + matrix).unwrap_or(Mat4::IDENTITY);
-        let head_weight = life.map_or(1.0, |life| life.body_rig.head_weights[vertex]);
-        let posed = pose.points[vertex] + added;
-        let wanted = body_in_head.transform_point3(posed).lerp(posed, head_weight);
+        let head_weight = idle_motion.map_or(1.0, |idle| idle.body_rig.head_weights[vertex]);
+        let posed = pose.points[vertex] + extra_offset;
+        let target = body_in_head.transform_point3(posed).lerp(posed, head_weight);
         let in_gltf =
             Affine3A::from_mat4(skinning * head_weight + body_in_head * (1.0 - head_weight));
-        let error = wanted - in_gltf.transform_point3(pose.unskinned()[vertex] + added);
+        let error = target - in_gltf.transform_point3(pose.unskinned()[vertex] + extra_offset);
         Some(in_gltf.matrix3.inverse() * error).filter(|v| v.is_finite()).unwrap_or_default()
     };
     face.rig().parts().skin.iter().enumerate().map(correction).collect()

@@ -1,20 +1,20 @@
-//! Fits a few more morph targets that correct the error from glTF's order of operations.
+//! Fits residual morph targets, which correct the difference between glTF's posing and ours.
 
 use glam::Vec3;
 use ndarray::{Array2, ArrayView1, Axis};
 use rayon::prelude::*;
 
 const TOLERANCE_METRES: f32 = 1e-4;
-/// These and the rig's morph targets must stay within the 256 that every WebGL 2 device can hold.
+/// The residual shapes and the rig's morph targets must fit WebGL 2's guaranteed 256.
 const MAX_SHAPES: usize = 130;
 const BLOCK_FRAMES: usize = 64;
 
 pub(super) struct Residual {
     pub shapes: Vec<Vec<Vec3>>,
-    /// The shapes' weights in each frame. A frame has none for shapes that were added after it.
+    /// The shapes' weights in each frame. Shapes that were added after a frame are left out.
     pub weights: Vec<Vec<f32>>,
     /// The largest error that remains at any vertex.
-    pub worst_metres: f32,
+    pub max_error_metres: f32,
 }
 
 impl Residual {
@@ -33,20 +33,21 @@ impl Residual {
             fit_block(block.expect("an offset for each vertex"), &mut basis)
         };
         // Evenly spaced frames are fitted first, so that the first shapes are the large ones.
-        let all = Vec::from_iter(0..frames);
-        fit(&Vec::from_iter(all.iter().copied().step_by(frames.div_ceil(BLOCK_FRAMES))));
-        let (mut weights, mut worst_metres) = (Vec::new(), 0.0f32);
-        for indices in all.chunks(BLOCK_FRAMES) {
+        let all_frames = Vec::from_iter(0..frames);
+        fit(&Vec::from_iter(all_frames.iter().copied().step_by(frames.div_ceil(BLOCK_FRAMES))));
+        let (mut weights, mut max_error_metres) = (Vec::new(), 0.0f32);
+        for indices in all_frames.chunks(BLOCK_FRAMES) {
             progress(weights.len());
-            let (block_weights, worst) = fit(indices);
+            let (block_weights, max_error) = fit(indices);
             weights.extend(block_weights.outer_iter().map(|row| row.to_vec()));
-            worst_metres = worst_metres.max(worst);
+            max_error_metres = max_error_metres.max(max_error);
         }
         let shape = |row: ArrayView1<f32>| row.to_vec().chunks(3).map(Vec3::from_slice).collect();
-        Self { shapes: basis.outer_iter().map(shape).collect(), weights, worst_metres }
+        Self { shapes: basis.outer_iter().map(shape).collect(), weights, max_error_metres }
     }
 }
 
+/// Grows `basis` to fit `errors`, and returns the weights and the largest remaining error.
 fn fit_block(mut errors: Array2<f32>, basis: &mut Array2<f32>) -> (Array2<f32>, f32) {
     let mut weights = errors.dot(&basis.t());
     errors -= &weights.dot(basis);
@@ -59,17 +60,16 @@ fn fit_block(mut errors: Array2<f32>, basis: &mut Array2<f32>) -> (Array2<f32>, 
                 .sqrt()
         };
         let distances = errors.outer_iter().map(max_distance).enumerate();
-        let (frame, worst) =
+        let (frame, max_error) =
             distances.max_by(|a, b| a.1.total_cmp(&b.1)).expect("a block has frames");
-        if worst <= TOLERANCE_METRES || basis.nrows() == MAX_SHAPES {
-            return (weights, worst);
+        if max_error <= TOLERANCE_METRES || basis.nrows() == MAX_SHAPES {
+            return (weights, max_error);
         }
         let shape = &errors.row(frame) / errors.row(frame).dot(&errors.row(frame)).sqrt();
         let amounts = errors.dot(&shape);
-        errors
-            .outer_iter_mut()
-            .zip(&amounts)
-            .for_each(|(mut row, amount)| row.scaled_add(-amount, &shape));
+        for (mut row, amount) in errors.outer_iter_mut().zip(&amounts) {
+            row.scaled_add(-amount, &shape);
+        }
         basis.push(Axis(0), shape.view()).expect("a value for each coordinate");
         weights.push(Axis(1), amounts.view()).expect("a weight for each frame");
     }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::file::{Buffer, push};
-use crate::{Life, Performance};
+use crate::{IdleMotion, Performance};
 
 const POINTER: &str = "KHR_animation_pointer";
 
@@ -43,32 +43,32 @@ impl Scene {
         node
     }
 
-    /// Adds the first nodes and returns their skin. They are the root, then the body and the head
-    /// if there is idle motion, then the rig's joints if they are kept.
+    /// Adds the skeleton as the first nodes, and returns its skin. The order is the root, the body
+    /// and head (with idle motion), and the rig's joints (with `keeps_joints`).
     pub fn add_skeleton(&mut self, performance: Performance, keeps_joints: bool) -> Value {
         self.nodes.push(json!({"name": "root"}));
         let mut binds = vec![Mat4::IDENTITY];
         let mut origin = Vec3::ZERO;
-        if let Some(Life { body_rig, body_poses, .. }) = performance.life {
+        if let Some(IdleMotion { body_rig, body_poses, .. }) = performance.idle_motion {
             let body = ("life_body", body_rig.body_pivot, false);
             let head = ("life_head", body_rig.head_pivot, true);
             for (name, pivot, is_head) in [body, head] {
                 let rest = pivot - origin;
                 let node = json!({"name": name, "translation": rest.to_array()});
                 let node = self.add_child(self.nodes.len() - 1, node);
-                let keys =
+                let poses =
                     body_poses.iter().map(|pose| if is_head { pose.head } else { pose.body });
-                let translations = keys.clone().flat_map(|key| (rest + key.metres).to_array());
+                let translations = poses.clone().flat_map(|key| (rest + key.metres).to_array());
                 self.animate(node, "translation", translations, 3);
-                self.animate(node, "rotation", keys.flat_map(|key| key.rotation().to_array()), 4);
+                self.animate(node, "rotation", poses.flat_map(|key| key.rotation().to_array()), 4);
                 binds.push(Mat4::from_translation(pivot));
                 origin = pivot;
             }
         }
         if keeps_joints {
             self.add_joints(performance, origin);
-            binds
-                .extend(performance.face.rig().joint_rest_transforms().into_iter().map(Mat4::from));
+            let transforms = performance.face.rig().joint_rest_transforms();
+            binds.extend(transforms.into_iter().map(Mat4::from));
         }
         let inverses = binds.iter().map(|bind| Mat4::from(Affine3A::from_mat4(*bind).inverse()));
         let inverses = self.buffer.floats(inverses.flat_map(|matrix| matrix.to_cols_array()), 16);
@@ -81,37 +81,37 @@ impl Scene {
         let (rig, first) = (face.rig(), self.nodes.len());
         let changes: Vec<_> = controls.par_iter().map(|frame| rig.joint_changes(frame)).collect();
         for (index, joint) in rig.parts().joints.iter().enumerate() {
-            let (parent, from) =
+            let (parent, base) =
                 joint.parent.map_or((first - 1, origin), |n| (first + n as usize, Vec3::ZERO));
-            let translation = (joint.translation - from).to_array();
+            let translation = (joint.translation - base).to_array();
             let rotation = joint.rotation.to_array();
             let node =
                 json!({"name": joint.name, "translation": translation, "rotation": rotation});
             let node = self.add_child(parent, node);
 
             let deltas =
-                || changes.iter().map(|all| &all[JOINT_CHANNELS * index..][..JOINT_CHANNELS]);
+                || changes.iter().map(|row| &row[JOINT_CHANNELS * index..][..JOINT_CHANNELS]);
             let moves = |first: usize| deltas().any(|delta| delta[first..first + 3] != [0.0; 3]);
-            let keys = || deltas().map(|delta| joint.local_transform(delta));
+            let keyframes = || deltas().map(|delta| joint.local_transform(delta));
             if moves(0) {
-                let translations = keys().flat_map(|key| (key.0 - from).to_array());
+                let translations = keyframes().flat_map(|key| (key.0 - base).to_array());
                 self.animate(node, "translation", translations, 3);
             }
             if moves(3) {
-                self.animate(node, "rotation", keys().flat_map(|key| key.1.to_array()), 4);
+                self.animate(node, "rotation", keyframes().flat_map(|key| key.1.to_array()), 4);
             }
             if moves(6) {
-                self.animate(node, "scale", keys().flat_map(|key| key.2.to_array()), 3);
+                self.animate(node, "scale", keyframes().flat_map(|key| key.2.to_array()), 3);
             }
         }
     }
 
     /// Animates each of the document's materials that is tinted in any frame.
-    pub fn add_tints(&mut self, life: Life, document: &mut Value) {
-        let before = self.channels.len();
-        for index in 0..life.body_rig.materials.len() {
+    pub fn add_tints(&mut self, idle: IdleMotion, document: &mut Value) {
+        let channels_before = self.channels.len();
+        for index in 0..idle.body_rig.materials.len() {
             let material = &mut document["materials"][index];
-            let tints = || life.body_poses.iter().map(|pose| pose.tints[index]);
+            let tints = || idle.body_poses.iter().map(|pose| pose.tints[index]);
             let target = |path: &str| {
                 let pointer = format!("/materials/{index}/{path}");
                 json!({"path": "pointer", "extensions": {POINTER: {"pointer": pointer}}})
@@ -133,9 +133,9 @@ impl Scene {
                 self.add_channel(target("emissiveFactor"), glows, 3);
             }
         }
-        if self.channels.len() > before {
-            let used = document["extensionsUsed"].as_array().into_iter().flatten();
-            let others = used.filter(|name| *name != POINTER);
+        if self.channels.len() > channels_before {
+            let names = document["extensionsUsed"].as_array().into_iter().flatten();
+            let others = names.filter(|name| *name != POINTER);
             document["extensionsUsed"] = others.cloned().chain([POINTER.into()]).collect();
         }
     }

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use crate::web::Pack;
 
 /// The inside of a mouth lies within this distance of the lips, in metres.
-const MOUTH_REACH: Vec3 = Vec3::new(0.04, 0.03, 0.1);
+const MOUTH_EXTENT: Vec3 = Vec3::new(0.04, 0.03, 0.1);
+/// A vertex this many metres behind the front surface gets half of the light.
 const HALF_DARK_DEPTH: f32 = 0.016;
 const MIN_OFFSET: f32 = 1e-6;
 
@@ -30,7 +31,7 @@ impl Pack {
         json!({"triangles": self.integers(triangles.as_flattened().iter().copied()), "colours": self.bytes(colours.into_iter().flatten())})
     }
 
-    /// Each of `poses` becomes a morph.
+    /// Adds the rest positions to `surface`, and a morph target for each of `poses`.
     pub fn mesh(&self, mut surface: Value, rest: &[Vec3], poses: &[Vec<Vec3>]) -> Value {
         surface["positions"] = self.floats(rest.iter().flat_map(Vec3::to_array));
         surface["morphs"] = poses
@@ -43,71 +44,70 @@ impl Pack {
     /// Packs the surface with the inside of the mouth darkened, because the page casts no shadows.
     pub fn rig_surface(&self, rig: &Rig, mouth: Vec3) -> Value {
         let parts = rig.parts();
-        let front = Surface::new(rig.rest(), &parts.triangles);
-        let shaded = |(point, colour): (&Vec3, &[u8; 3])| {
-            let near = front.as_ref().filter(|_| (point - mouth).abs().cmplt(MOUTH_REACH).all());
-            let hit = near
-                .and_then(|front| front.cast(point.with_z(mouth.z + MOUTH_REACH.z), Vec3::NEG_Z));
-            let depth = hit.map_or(0.0, |hit| (hit.point.z - point.z).max(0.0)) / HALF_DARK_DEPTH;
+        let mesh = Surface::new(rig.rest(), &parts.triangles);
+        let shade = |(vertex, colour): (&Vec3, &[u8; 3])| {
+            let mouth_surface =
+                mesh.as_ref().filter(|_| (vertex - mouth).abs().cmplt(MOUTH_EXTENT).all());
+            let hit = mouth_surface
+                .and_then(|mesh| mesh.cast(vertex.with_z(mouth.z + MOUTH_EXTENT.z), Vec3::NEG_Z));
+            let depth = hit.map_or(0.0, |hit| (hit.point.z - vertex.z).max(0.0)) / HALF_DARK_DEPTH;
             colour.map(|value| (f32::from(value) * (1.0 + depth * depth).powf(-1.0 / 2.2)) as u8)
         };
-        self.surface(&parts.triangles, rig.rest().iter().zip(&parts.colours).map(shaded))
+        self.surface(&parts.triangles, rig.rest().iter().zip(&parts.colours).map(shade))
     }
 
-    fn offsets(&self, all: impl Iterator<Item = (u32, Vec3)>) -> Value {
-        let (points, offsets): (Vec<_>, Vec<_>) =
-            all.filter(|(_, offset)| offset.length() > MIN_OFFSET).unzip();
-        json!({"points": self.integers(points), "offsets": self.quantised(offsets.iter().flat_map(Vec3::to_array))})
+    fn offsets(&self, offsets: impl Iterator<Item = (u32, Vec3)>) -> Value {
+        let (vertices, offsets): (Vec<_>, Vec<_>) =
+            offsets.filter(|(_, offset)| offset.length() > MIN_OFFSET).unzip();
+        json!({"points": self.integers(vertices), "offsets": self.quantised(offsets.iter().flat_map(Vec3::to_array))})
     }
 
     /// Packs everything that `pose.js` needs. Without a body rig, the head stays still.
     pub fn face(&self, face: &Face, body_rig: Option<&BodyRig>, mouth: Vec3) -> Value {
         let (rig, parts, extra) = (face.rig(), face.rig().parts(), face.extra());
         let surface = self.rig_surface(rig, mouth);
-        let mut all = self.mesh(surface, rig.rest(), &[]);
-        all["camera"] = json!(Camera {
-            centre: (mouth + MOUTH_TO_HEAD_CENTRE).into(),
-            height: HEAD_VIEW_HEIGHT
-        });
-        all["products"] = json!(parts.products);
-        all["shapes"] = Value::from_iter(parts.shapes.iter().map(|shape| {
+        let mut json = self.mesh(surface, rig.rest(), &[]);
+        let centre = (mouth + MOUTH_TO_HEAD_CENTRE).into();
+        json["camera"] = json!(Camera { centre, height: HEAD_VIEW_HEIGHT });
+        json["products"] = json!(parts.products);
+        json["shapes"] = Value::from_iter(parts.shapes.iter().map(|shape| {
             let mut entry =
                 self.offsets(shape.points.iter().copied().zip(shape.offsets.iter().copied()));
             entry["input"] = shape.input.into();
             entry
         }));
-        all["joints"] = Value::from_iter(parts.joints.iter().zip(rig.joint_rest_transforms()).map(|(joint, bind)| {
+        json["joints"] = Value::from_iter(parts.joints.iter().zip(rig.joint_rest_transforms()).map(|(joint, bind)| {
             let rest = Affine3A::from_rotation_translation(joint.rotation, joint.translation);
             json!({"parent": joint.parent, "rest": rest.to_cols_array(), "unbind": bind.inverse().to_cols_array()})
         }));
-        all["groups"] = Value::from_iter(parts.joint_groups.iter().cloned().map(|group| {
+        json["groups"] = Value::from_iter(parts.joint_groups.iter().cloned().map(|group| {
             json!({"inputs": self.integers(group.inputs), "outputs": self.integers(group.outputs), "values": self.floats(group.values)})
         }));
         let ends = parts.skin.iter().scan(0, |end, influences| {
             *end += influences.len() as u32;
             Some(*end)
         });
-        all["skin"] = json!({
+        json["skin"] = json!({
             "ends": self.integers(ends),
             "joints": self.integers(parts.skin.iter().flatten().map(|influence| influence.joint)),
             "weights": self.floats(parts.skin.iter().flatten().map(|influence| influence.weight)),
         });
         let dense = |shape: &Vec<Vec3>| self.offsets((0..).zip(shape.iter().copied()));
-        all["extra"] = json!({
+        json["extra"] = json!({
             "controls": extra.controls,
             "ranges": extra.ranges,
             "mix": extra.mix,
             "shapes": Value::from_iter(extra.shapes.iter().map(dense)),
             "constant": dense(&extra.constant),
         });
-        all["head_shares"] =
+        json["head_shares"] =
             body_rig.map(|body_rig| self.floats(body_rig.head_weights.iter().copied())).into();
         if let Some(body_rig) = body_rig {
             let one_based = |material: &Option<u16>| {
                 material.and_then(|index| u8::try_from(index.saturating_add(1)).ok()).unwrap_or(0)
             };
-            all["materials"] = self.bytes(body_rig.vertex_materials.iter().map(one_based));
+            json["materials"] = self.bytes(body_rig.vertex_materials.iter().map(one_based));
         }
-        all
+        json
     }
 }

@@ -11,23 +11,23 @@ pub struct Pack {
 }
 
 impl Pack {
-    pub fn bytes(&self, all: impl IntoIterator<Item = u8>) -> Value {
-        self.add("u8", 1, all)
+    pub fn bytes(&self, values: impl IntoIterator<Item = u8>) -> Value {
+        self.add("u8", 1, values)
     }
 
-    pub fn integers(&self, all: impl IntoIterator<Item = u32>) -> Value {
-        self.add("u32", 4, all.into_iter().flat_map(u32::to_le_bytes))
+    pub fn integers(&self, values: impl IntoIterator<Item = u32>) -> Value {
+        self.add("u32", 4, values.into_iter().flat_map(u32::to_le_bytes))
     }
 
-    pub fn floats(&self, all: impl IntoIterator<Item = f32>) -> Value {
-        self.add("f32", 4, all.into_iter().flat_map(f32::to_le_bytes))
+    pub fn floats(&self, values: impl IntoIterator<Item = f32>) -> Value {
+        self.add("f32", 4, values.into_iter().flat_map(f32::to_le_bytes))
     }
 
     /// Stores floats as 16-bit integers, each accurate to 1 / 65,000 of the largest magnitude.
-    pub fn quantised(&self, all: impl IntoIterator<Item = f32>) -> Value {
-        let all = Vec::from_iter(all);
-        let scale = all.iter().fold(1e-20, |max, value| value.abs().max(max)) / f32::from(i16::MAX);
-        let bytes = all.iter().flat_map(|value| ((value / scale).round() as i16).to_le_bytes());
+    pub fn quantised(&self, values: impl IntoIterator<Item = f32>) -> Value {
+        let values = Vec::from_iter(values);
+        let scale = values.iter().fold(1e-20, |max, v| v.abs().max(max)) / f32::from(i16::MAX);
+        let bytes = values.iter().flat_map(|value| ((value / scale).round() as i16).to_le_bytes());
         let mut entry = self.add("i16", 2, bytes);
         entry["scale"] = scale.into();
         entry
@@ -35,11 +35,11 @@ impl Pack {
 
     fn add(&self, kind: &str, width: usize, bytes: impl IntoIterator<Item = u8>) -> Value {
         let mut arrays = self.arrays.lock().expect("no panic while adding");
-        let at = arrays.len();
+        let offset = arrays.len();
         arrays.extend(bytes);
-        let count = (arrays.len() - at) / width;
-        arrays.resize((at + count * width).next_multiple_of(4), 0);
-        json!({"array": kind, "at": at, "count": count})
+        let count = (arrays.len() - offset) / width;
+        arrays.resize((offset + count * width).next_multiple_of(4), 0);
+        json!({"array": kind, "at": offset, "count": count})
     }
 
     pub fn finish(self, contents: &Value) -> Vec<u8> {

@@ -51,10 +51,10 @@ pub fn review_page(creator: &str, pack: &[u8]) -> String {
 
 /// The modules are joined, so each must follow its imports, and top-level names must be unique.
 pub(crate) fn single_file_page(title: &str, modules: &[&str], pack: &[u8]) -> String {
-    let lines = modules.iter().flat_map(|name| asset(name).expect("it is listed").lines());
+    let lines = modules.iter().flat_map(|name| asset(name).expect("it is in ASSETS").lines());
     let lines = lines.filter(|line| !line.starts_with("import "));
     let script = Vec::from_iter(lines.map(|line| line.trim_start_matches("export "))).join("\n");
-    let style = asset("style.css").expect("it is listed");
+    let style = asset("style.css").expect("it is in ASSETS");
     let data = base64::prelude::BASE64_STANDARD.encode(pack);
     page(
         title,

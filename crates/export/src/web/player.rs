@@ -9,23 +9,22 @@ use crate::web::pages::single_file_page;
 
 /// `wav` is the bytes of a WAV file.
 pub fn player_page(title: &str, performance: Performance, mouth: Vec3, wav: Vec<u8>) -> String {
-    let (Performance { face, controls, fps, life }, pack) = (performance, Pack::default());
+    let (Performance { face, controls, fps, idle_motion }, pack) = (performance, Pack::default());
     let transforms = |part: usize| {
-        life.into_iter().flat_map(move |life| {
-            life.body_poses
-                .iter()
-                .flat_map(move |pose| life.body_rig.transforms(pose)[part].to_cols_array())
+        idle_motion.into_iter().flat_map(move |idle| {
+            let poses = idle.body_poses.iter();
+            poses.flat_map(move |pose| idle.body_rig.transforms(pose)[part].to_cols_array())
         })
     };
     let contents = json!({
-        "face": pack.face(face, life.map(|life| life.body_rig), mouth),
+        "face": pack.face(face, idle_motion.map(|idle| idle.body_rig), mouth),
         "fps": fps,
         "frames": controls.len(),
         "rows": {
             "controls": pack.quantised(controls.iter().flatten().copied()),
             "head": pack.floats(transforms(0)),
             "body": pack.floats(transforms(1)),
-            "tints": pack.quantised(life.iter().flat_map(|life| life.tint_values())),
+            "tints": pack.quantised(idle_motion.iter().flat_map(|idle| idle.tint_values())),
         },
         "sound": pack.bytes(wav),
     });

@@ -1,4 +1,4 @@
-//! `ZipWriter` writes again when it is dropped, and prints if that fails. This file prevents it.
+//! Stops `ZipWriter` from printing a second error when it writes again on being dropped.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
@@ -20,9 +20,9 @@ impl FailsOnce {
 
     fn attempt(
         &mut self,
-        work: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+        operation: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
     ) -> io::Result<()> {
-        self.file.as_mut().map_or(Ok(()), work).inspect_err(|_| self.file = None)
+        self.file.as_mut().map_or(Ok(()), operation).inspect_err(|_| self.file = None)
     }
 }
 
@@ -38,10 +38,10 @@ impl Write for FailsOnce {
 }
 
 impl Seek for FailsOnce {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
+    fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
+        let position = match target {
             SeekFrom::Start(position) => position,
-            SeekFrom::Current(step) => self.position.saturating_add_signed(step),
+            SeekFrom::Current(offset) => self.position.saturating_add_signed(offset),
             SeekFrom::End(_) => return Err(io::ErrorKind::Unsupported.into()),
         };
         self.position = position;

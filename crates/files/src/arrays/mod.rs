@@ -8,7 +8,7 @@ mod write;
 use std::path::PathBuf;
 
 pub use read::{NpzReader, Number, read_npy};
-pub use rows::{each_row, from_bytes, npy_shape};
+pub use rows::{for_each_row, from_bytes, npy_shape};
 pub use write::{NpzWriter, write_npy};
 
 /// A NumPy file could not be read or written.
@@ -67,17 +67,17 @@ mod tests {
         ];
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a.npy");
-        for (index, (bytes, good)) in cases.into_iter().enumerate() {
+        for (index, (bytes, valid)) in cases.into_iter().enumerate() {
             std::fs::write(&path, bytes).unwrap();
             let read = read_npy::<u32>(&path, &[None, Some(2)]).ok();
             let values = read.map(|array| array.into_raw_vec_and_offset().0);
-            assert_eq!(values, good.then(|| vec![1, 2, 3, 4]), "case {index}");
+            assert_eq!(values, valid.then(|| vec![1, 2, 3, 4]), "case {index}");
             let mut rows = Vec::new();
-            let read = each_row(&path, None, |row| {
+            let read = for_each_row(&path, None, |row| {
                 rows.push(row.to_vec());
                 Ok::<_, ArrayError>(())
             });
-            assert_eq!(read.is_ok() && rows == [[1.0, 2.0], [3.0, 4.0]], good, "case {index}");
+            assert_eq!(read.is_ok() && rows == [[1.0, 2.0], [3.0, 4.0]], valid, "case {index}");
         }
     }
 

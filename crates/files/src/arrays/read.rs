@@ -74,7 +74,7 @@ impl NpzReader {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.names().any(|found| found == name)
+        self.names().any(|array| array == name)
     }
 
     pub fn path(&self) -> &Path {
@@ -82,7 +82,7 @@ impl NpzReader {
     }
 
     pub fn shape(&mut self, name: &str) -> Result<Vec<usize>, ArrayError> {
-        self.with_array(name, |file| Ok(shape_of(&file)))
+        self.with_array(name, |file| Ok(header_shape(&file)))
     }
 
     /// Reads fixed-width strings, stored as either bytes or Unicode.
@@ -98,7 +98,7 @@ impl NpzReader {
 
     /// Returns an array's shape, checked against `shape` without reading its values.
     pub fn sizes(&mut self, name: &str, shape: &[Option<usize>]) -> Result<Vec<usize>, ArrayError> {
-        self.with_array(name, |file| checked_sizes(&file, name, shape))
+        self.with_array(name, |file| check_shape(&file, name, shape))
     }
 
     /// In `shape`, `None` stands for any size.
@@ -169,7 +169,7 @@ pub(crate) fn damaged(error: impl ToString) -> ArrayErrorKind {
     Damaged(error.to_string().lines().next().unwrap_or_default().into())
 }
 
-pub(crate) fn shape_of<R: Read>(file: &NpyFile<R>) -> Vec<usize> {
+pub(crate) fn header_shape<R: Read>(file: &NpyFile<R>) -> Vec<usize> {
     file.shape().iter().map(|&size| size as usize).collect()
 }
 
@@ -178,12 +178,12 @@ pub(crate) fn verify_checksum(mut reader: impl Read) -> Result<(), ArrayErrorKin
     std::io::copy(&mut reader, &mut std::io::sink()).map(drop).map_err(damaged)
 }
 
-fn checked_sizes<R: Read>(
+fn check_shape<R: Read>(
     file: &NpyFile<R>,
     name: &str,
     shape: &[Option<usize>],
 ) -> Result<Vec<usize>, ArrayErrorKind> {
-    let found = shape_of(file);
+    let found = header_shape(file);
     let fits = |(&found, wanted): (&usize, &Option<usize>)| wanted.is_none_or(|size| size == found);
     if found.len() == shape.len() && found.iter().zip(shape).all(fits) {
         return Ok(found);
@@ -198,23 +198,23 @@ pub(crate) fn convert<T: Number, R: Read>(
     name: &str,
     shape: &[Option<usize>],
 ) -> Result<ArrayD<T>, ArrayErrorKind> {
-    let sizes = checked_sizes(&file, name, shape)?;
+    let sizes = check_shape(&file, name, shape)?;
     let is_fortran = file.order() == Order::Fortran;
     let wrong_values = || Values { name: name.into(), wanted: T::KIND };
-    let DType::Plain(stored) = file.dtype() else { return Err(wrong_values()) };
-    let values = match (stored.type_char(), stored.size_field()) {
-        (TypeChar::Float, 2) => values(file, half::f16::to_f64),
-        (TypeChar::Float, 4) if stored.endianness() == Endianness::Little => floats(file),
-        (TypeChar::Float, 4) => values(file, <f32 as Into<f64>>::into),
-        (TypeChar::Float, 8) => values(file, |value: f64| value),
-        (TypeChar::Int, 1) => values(file, <i8 as Into<f64>>::into),
-        (TypeChar::Int, 2) => values(file, <i16 as Into<f64>>::into),
-        (TypeChar::Int, 4) => values(file, <i32 as Into<f64>>::into),
-        (TypeChar::Int, 8) => values(file, |value: i64| value as f64),
-        (TypeChar::Uint, 1) => values(file, <u8 as Into<f64>>::into),
-        (TypeChar::Uint, 2) => values(file, <u16 as Into<f64>>::into),
-        (TypeChar::Uint, 4) => values(file, <u32 as Into<f64>>::into),
-        (TypeChar::Uint, 8) => values(file, |value: u64| value as f64),
+    let DType::Plain(dtype) = file.dtype() else { return Err(wrong_values()) };
+    let values = match (dtype.type_char(), dtype.size_field()) {
+        (TypeChar::Float, 2) => read_values(file, half::f16::to_f64),
+        (TypeChar::Float, 4) if dtype.endianness() == Endianness::Little => read_f32(file),
+        (TypeChar::Float, 4) => read_values(file, <f32 as Into<f64>>::into),
+        (TypeChar::Float, 8) => read_values(file, |value: f64| value),
+        (TypeChar::Int, 1) => read_values(file, <i8 as Into<f64>>::into),
+        (TypeChar::Int, 2) => read_values(file, <i16 as Into<f64>>::into),
+        (TypeChar::Int, 4) => read_values(file, <i32 as Into<f64>>::into),
+        (TypeChar::Int, 8) => read_values(file, |value: i64| value as f64),
+        (TypeChar::Uint, 1) => read_values(file, <u8 as Into<f64>>::into),
+        (TypeChar::Uint, 2) => read_values(file, <u16 as Into<f64>>::into),
+        (TypeChar::Uint, 4) => read_values(file, <u32 as Into<f64>>::into),
+        (TypeChar::Uint, 8) => read_values(file, |value: u64| value as f64),
         _ => Ok(None),
     }?
     .ok_or_else(wrong_values)?;
@@ -222,8 +222,8 @@ pub(crate) fn convert<T: Number, R: Read>(
     Ok(if is_fortran { array.as_standard_layout().into_owned() } else { array })
 }
 
-/// Reads and converts the values. Memory grows with the real data, not with the header's claim.
-fn values<S: npyz::Deserialize, T: Number>(
+/// Reads and converts the values. A header that overstates the size cannot exhaust memory.
+fn read_values<S: npyz::Deserialize, T: Number>(
     file: NpyFile<impl Read>,
     widen: impl Fn(S) -> f64,
 ) -> Result<Option<Vec<T>>, ArrayErrorKind> {
@@ -238,21 +238,21 @@ fn values<S: npyz::Deserialize, T: Number>(
     Ok(Some(values))
 }
 
-/// A faster [`values`] for little-endian `f32`, of which tracks and caches hold gigabytes.
-fn floats<T: Number>(file: NpyFile<impl Read>) -> Result<Option<Vec<T>>, ArrayErrorKind> {
+/// A faster [`read_values`] for little-endian `f32`, of which tracks and caches hold gigabytes.
+fn read_f32<T: Number>(file: NpyFile<impl Read>) -> Result<Option<Vec<T>>, ArrayErrorKind> {
     let (count, mut reader) = (file.len(), file.into_inner());
     let (mut values, mut block) =
         (Vec::with_capacity(count.min(1 << 24) as usize), vec![0; 1 << 16]);
-    let mut all_fit = true;
+    let mut all_valid = true;
     while (values.len() as u64) < count {
         let bytes = 4 * (count - values.len() as u64).min(block.len() as u64 / 4) as usize;
         reader.read_exact(&mut block[..bytes]).map_err(damaged)?;
         values.extend(block[..bytes].as_chunks().0.iter().map(|&bytes| {
             let value = T::convert(f32::from_le_bytes(bytes).into());
-            all_fit &= value.is_some();
+            all_valid &= value.is_some();
             value.unwrap_or_default()
         }));
     }
     verify_checksum(reader)?;
-    Ok(all_fit.then_some(values))
+    Ok(all_valid.then_some(values))
 }

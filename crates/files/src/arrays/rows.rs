@@ -6,29 +6,29 @@ use std::path::Path;
 use ndarray::ArrayD;
 use npyz::{NpyFile, Order};
 
-use crate::arrays::read::{convert, damaged, shape_of, verify_checksum, with_npy};
+use crate::arrays::read::{convert, damaged, header_shape, verify_checksum, with_npy};
 use crate::arrays::{ArrayError, ArrayErrorKind, NpzReader, Number};
 
 /// The limit for an array in Fortran order, whose rows are not contiguous and are loaded at once.
 const MAX_FORTRAN_VALUES: u64 = 500_000_000;
 
 pub fn npy_shape(path: &Path) -> Result<Vec<usize>, ArrayError> {
-    with_npy(path, |file| Ok(shape_of(&file)))
+    with_npy(path, |file| Ok(header_shape(&file)))
 }
 
 /// Passes `sink` each slice along the first axis of a `.npy` file, or of one array in an `.npz`.
-pub fn each_row<E: From<ArrayError>>(
+pub fn for_each_row<E: From<ArrayError>>(
     path: &Path,
     name: Option<&str>,
     sink: impl FnMut(&[f32]) -> Result<(), E>,
 ) -> Result<(), E> {
     match name {
-        Some(name) => NpzReader::open(path)?.with_array(name, |file| rows(file, name, sink))?,
-        None => with_npy(path, |file| rows(file, "the array", sink))?,
+        Some(name) => NpzReader::open(path)?.with_array(name, |file| stream(file, name, sink))?,
+        None => with_npy(path, |file| stream(file, "the array", sink))?,
     }
 }
 
-fn rows<E>(
+fn stream<E>(
     file: NpyFile<&mut dyn Read>,
     name: &str,
     mut sink: impl FnMut(&[f32]) -> Result<(), E>,
@@ -40,13 +40,13 @@ fn rows<E>(
             return Err(ArrayErrorKind::FortranTooLarge);
         }
         let shape = vec![None; file.shape().len()];
-        let all = convert::<f32, _>(file, name, &shape)?.into_raw_vec_and_offset().0;
-        return Ok(all.chunks(length.max(1) as usize).try_for_each(sink));
+        let values = convert::<f32, _>(file, name, &shape)?.into_raw_vec_and_offset().0;
+        return Ok(values.chunks(length.max(1) as usize).try_for_each(sink));
     }
     let (mut reader, bytes) = (file.into_inner(), length * dtype.num_bytes().unwrap_or(0) as u64);
     for _ in 0..count {
         let row =
-            parse(&dtype.descr(), false, &[length as usize], (&mut reader).take(bytes), name)?;
+            parse_raw(&dtype.descr(), false, &[length as usize], (&mut reader).take(bytes), name)?;
         if let Err(error) = sink(&row.into_raw_vec_and_offset().0) {
             return Ok(Err(error));
         }
@@ -62,11 +62,11 @@ pub fn from_bytes<T: Number>(
     bytes: &[u8],
 ) -> Option<ArrayD<T>> {
     shape.iter().try_fold(1usize, |count, &size| count.checked_mul(size))?;
-    parse(&format!("{dtype:?}"), is_fortran, shape, bytes, "").ok()
+    parse_raw(&format!("{dtype:?}"), is_fortran, shape, bytes, "").ok()
 }
 
 /// Puts a `.npy` header before the bytes, so that [`convert`] handles every type.
-fn parse<T: Number>(
+fn parse_raw<T: Number>(
     quoted_dtype: &str,
     is_fortran: bool,
     shape: &[usize],

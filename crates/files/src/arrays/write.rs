@@ -41,7 +41,7 @@ impl NpzWriter {
         shape: &[usize],
         values: impl IntoIterator<Item = T>,
     ) -> Result<(), ArrayError> {
-        self.entry(name, |zip| write_array(zip, shape, values))
+        self.write_entry(name, |zip| write_array(zip, shape, values))
     }
 
     pub fn list<T: AutoSerialize + Copy>(
@@ -77,7 +77,7 @@ impl NpzWriter {
     /// Writes fixed-width strings, which NumPy loads without pickle.
     pub fn texts(&mut self, name: &str, texts: &[&str]) -> Result<(), ArrayError> {
         let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
-        self.entry(name, |zip| {
+        self.write_entry(name, |zip| {
             let kind = DType::Plain(format!("<U{width}").parse().map_err(io::Error::other)?);
             let options = WriteOptions::<str>::new().dtype(kind).shape(&[texts.len() as u64]);
             let mut writer = options.writer(zip).begin_nd()?;
@@ -87,11 +87,11 @@ impl NpzWriter {
     }
 
     pub fn finish(mut self) -> Result<(), ArrayError> {
-        let finished = self.zip.finish().map_err(io::Error::from).and_then(FailsOnce::finish);
-        finished.map_err(|error| write_error(&self.path, error))
+        let result = self.zip.finish().map_err(io::Error::from).and_then(FailsOnce::finish);
+        result.map_err(|error| write_error(&self.path, error))
     }
 
-    fn entry(
+    fn write_entry(
         &mut self,
         name: &str,
         write: impl FnOnce(&mut ZipWriter<FailsOnce>) -> io::Result<()>,
@@ -100,19 +100,19 @@ impl NpzWriter {
             .compression_method(CompressionMethod::Stored)
             .last_modified_time(DateTime::default())
             .large_file(true);
-        let started = self.zip.start_file(npyz::npz::file_name_from_array_name(name), options);
-        let written = started.map_err(io::Error::from).and_then(|()| write(&mut self.zip));
-        written.map_err(|error| write_error(&self.path, error))
+        let header = self.zip.start_file(npyz::npz::file_name_from_array_name(name), options);
+        let result = header.map_err(io::Error::from).and_then(|()| write(&mut self.zip));
+        result.map_err(|error| write_error(&self.path, error))
     }
 }
 
 fn write_array<T: AutoSerialize>(
-    to: impl Write,
+    out: impl Write,
     shape: &[usize],
     values: impl IntoIterator<Item = T>,
 ) -> io::Result<()> {
     let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
-    let mut buffer = BufWriter::with_capacity(1 << 16, to);
+    let mut buffer = BufWriter::with_capacity(1 << 16, out);
     let mut writer =
         WriteOptions::new().default_dtype().shape(&shape).writer(&mut buffer).begin_nd()?;
     writer.extend(values)?;

@@ -23,7 +23,7 @@ pub fn suggestion(word: &str, known: &[&str]) -> String {
 /// Joins names with commas, and cuts a long list short so that it fits in a message.
 pub fn short_list(names: &[impl AsRef<str>]) -> String {
     const MAX_NAMES: usize = 16;
-    let shown = names.iter().take(MAX_NAMES).map(|name| name.as_ref().escape_debug().to_string());
-    let (list, more) = (Vec::from_iter(shown).join(", "), names.len().saturating_sub(MAX_NAMES));
-    if more > 0 { format!("{list} and {more} more") } else { list }
+    let items = names.iter().take(MAX_NAMES).map(|name| name.as_ref().escape_debug().to_string());
+    let (list, excess) = (Vec::from_iter(items).join(", "), names.len().saturating_sub(MAX_NAMES));
+    if excess > 0 { format!("{list} and {excess} more") } else { list }
 }

@@ -19,8 +19,8 @@ pub fn decode_lossy(bytes: &[u8]) -> String {
 
 /// Describes a TOML error in one line, with its line number and a remedy.
 pub fn describe_toml_error(text: &str, error: &toml::de::Error) -> String {
-    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-    let line = before.matches('\n').count();
+    let prefix = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+    let line = prefix.matches('\n').count();
     let remedy = if text.lines().nth(line).is_some_and(|line| line.contains('\\')) {
         "Write a path that has backslashes in 'single quotes'"
     } else {
@@ -33,8 +33,8 @@ pub fn describe_toml_error(text: &str, error: &toml::de::Error) -> String {
 mod tests {
     #[test]
     fn text_reads_alike_however_an_editor_saved_it() {
-        let all = [&b"\xc3\xa9"[..], b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"];
-        all.into_iter().for_each(|bytes| assert_eq!(super::decode(bytes).unwrap(), "é"));
+        let raw = [&b"\xc3\xa9"[..], b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"];
+        raw.into_iter().for_each(|bytes| assert_eq!(super::decode(bytes).unwrap(), "é"));
         assert_eq!(super::decode(b"caf\xe9,1"), None);
         assert_eq!(super::decode_lossy(b"caf\xe9,1"), "caf\u{fffd},1");
     }

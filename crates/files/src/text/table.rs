@@ -16,7 +16,7 @@ pub enum TableError {
 pub struct Table {
     pub header: Vec<String>,
     /// The index of the column whose name identified the header.
-    pub key: usize,
+    pub key_index: usize,
     rows: Vec<csv::StringRecord>,
 }
 
@@ -37,12 +37,12 @@ impl Table {
             let as_header = |row: csv::StringRecord| {
                 Some((row.iter().position(|name| normalise(name) == normalise(key))?, row))
             };
-            let (key, header) = records.by_ref().take(MAX_LINES_ABOVE).find_map(as_header)?;
-            // Files that were joined repeat their header.
+            let (key_index, header) = records.by_ref().take(MAX_LINES_ABOVE).find_map(as_header)?;
+            // A concatenation of several files repeats the header.
             let rows = records
                 .filter(|row| row.iter().any(|value| !value.is_empty()) && *row != header)
                 .collect();
-            Some(Self { header: header.iter().map(String::from).collect(), key, rows })
+            Some(Self { header: header.iter().map(String::from).collect(), key_index, rows })
         };
         let table = b",;\t".iter().copied().find_map(split_by).ok_or(TableError::NoHeader(key))?;
         let expected =
@@ -86,17 +86,17 @@ mod tests {
 
     fn last_column(text: &str) -> Result<Vec<f64>, String> {
         let table = Table::parse(text, "timeCode").map_err(|error| error.to_string())?;
-        table.numbers(table.key + 1).map_err(|error| error.to_string())
+        table.numbers(table.key_index + 1).map_err(|error| error.to_string())
     }
 
     #[test]
     fn csv_variants_read_alike_and_errors_name_their_line() {
-        let same = [
+        let csvs = [
             ",timeCode,a\n0,0,0.5\n1,1,-1e-1",
             "sep=;\r\nA title;;\r\n;Time Code;a\r\n0;0;0,5\r\n;;\r\n1;1;−0,1\r\n",
             "time_code\ta\t\r0\t 0.5 \r1\t\"-0.1\"\t",
         ];
-        same.iter().for_each(|text| assert_eq!(last_column(text), Ok(vec![0.5, -0.1]), "{text}"));
+        csvs.iter().for_each(|text| assert_eq!(last_column(text), Ok(vec![0.5, -0.1]), "{text}"));
         let errors = [
             ("time,a\n0,1", "no header with a `timeCode`"),
             ("timeCode,a\n0,1\n1", "line 3 has 1 values"),

@@ -47,21 +47,21 @@ impl Audio<'_> {
 /// Passes a file's samples to `sink` in order, and returns their duration in seconds.
 /// The format is detected from the content, not from the extension.
 pub fn stream_audio(path: &Path, sink: &mut dyn FnMut(&[f32])) -> Result<f64, MediaError> {
-    stream_at(path, SAMPLE_RATE, sink)
+    stream_at_rate(path, SAMPLE_RATE, sink)
 }
 
-/// Returns how long after a video's first frame its audio starts. Decoding fills this with silence.
+/// Returns how long after a video's first frame its audio starts. Decoding pads the gap with zeros.
 pub fn audio_delay_seconds(path: &Path) -> f64 {
     Movie::read(path).map_or(0.0, |movie| movie.audio_delay_seconds())
 }
 
-pub(crate) fn stream_at(
+pub(crate) fn stream_at_rate(
     path: &Path,
     rate: u32,
     sink: &mut dyn FnMut(&[f32]),
 ) -> Result<f64, MediaError> {
     let file = File::open(path).map_err(|error| Open(error).in_file(path))?;
-    let mut output = Output { sink, rate, mixer: Mixer::default(), samples: 0, finite: true };
+    let mut output = Output { sink, rate, mixer: Mixer::default(), samples: 0, all_finite: true };
     let failure = match decode(file, path, &mut output) {
         Ok(()) => None,
         Err(Error::LimitError(TOO_LONG)) => Some(TooLong),
@@ -79,13 +79,13 @@ struct Output<'a> {
     rate: u32,
     mixer: Mixer,
     samples: usize,
-    finite: bool,
+    all_finite: bool,
 }
 
 impl Output<'_> {
     fn push(&mut self, chunk: &[f32]) {
         self.samples += chunk.len();
-        self.finite &= chunk.iter().all(|sample| sample.is_finite());
+        self.all_finite &= chunk.iter().all(|sample| sample.is_finite());
         (self.sink)(chunk);
     }
 
@@ -93,15 +93,15 @@ impl Output<'_> {
         self.samples as f64 / f64::from(self.rate)
     }
 
-    fn is_full(&self) -> bool {
+    fn is_too_long(&self) -> bool {
         self.seconds() > MAX_SECONDS
     }
 
     fn error(&self) -> Option<MediaErrorKind> {
         let checks = [
             (self.samples == 0, NoAudio("it is empty".into())),
-            (self.is_full(), TooLong),
-            (!self.finite, NotFinite),
+            (self.is_too_long(), TooLong),
+            (!self.all_finite, NotFinite),
             (self.mixer.cancels(), ChannelsCancel),
         ];
         checks.into_iter().find_map(|(applies, kind)| applies.then_some(kind))
@@ -125,9 +125,9 @@ fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
     if frames as f64 / f64::from(codec.sample_rate.unwrap_or(u32::MAX)) + delay > MAX_SECONDS {
         return Err(Error::LimitError(TOO_LONG));
     }
-    // Files that state no encoder delay get that of the usual encoder, in samples.
+    // If the file states no encoder delay, assume that of the codec's usual encoder, in samples.
     let default_delay = match codec.codec {
-        _ if track.delay.is_some_and(|stated| stated > 0) => 0,
+        _ if track.delay.is_some_and(|delay| delay > 0) => 0,
         CODEC_ID_AAC => 1024,
         CODEC_ID_MP3 => 1105,
         CODEC_ID_MP2 => 481,
@@ -142,9 +142,9 @@ fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
     }
     let stated_skip = movie.and_then(|movie| movie.audio_skip_seconds());
 
-    let mut started: Option<(Resampler, StartOffset)> = None;
+    let mut state: Option<(Resampler, StartOffset)> = None;
     let (mut interleaved, mut mono) = (Vec::<f32>::new(), Vec::new());
-    while !output.is_full() {
+    while !output.is_too_long() {
         let packet = match format.next_packet() {
             Ok(Some(packet)) if packet.track_id == track_id => packet,
             Ok(Some(_)) => continue,
@@ -154,25 +154,25 @@ fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
         };
         match decoder.decode(&packet) {
             Ok(decoded) => {
-                if started.is_none() {
+                if state.is_none() {
                     let rate = decoded.spec().rate();
                     let resampler = Resampler::new(rate, output.rate)
                         .ok_or(Error::Unsupported("its sample rate"))?;
                     let skip = stated_skip.unwrap_or(f64::from(default_delay) / f64::from(rate));
-                    started = Some((resampler, StartOffset::new(skip, delay, rate)));
+                    state = Some((resampler, StartOffset::new(skip, delay, rate)));
                 }
                 decoded.copy_to_vec_interleaved(&mut interleaved);
                 output.mixer.mix(&interleaved, decoded.num_planes().max(1), &mut mono);
             }
-            // A damaged packet becomes silence as long as the last one, to keep the rest in sync.
-            Err(Error::DecodeError(_)) if started.is_some() => mono.fill(0.0),
+            // A damaged packet becomes silence of the previous packet's length, to keep sync.
+            Err(Error::DecodeError(_)) if state.is_some() => mono.fill(0.0),
             Err(error) => return Err(error),
         }
-        if let Some((resampler, start)) = &mut started {
+        if let Some((resampler, start)) = &mut state {
             start.apply(&mono, |chunk| resampler.push(chunk, &mut |chunk| output.push(chunk)));
         }
     }
-    let (resampler, _) = started.ok_or(Error::Unsupported("it is empty"))?;
+    let (resampler, _) = state.ok_or(Error::Unsupported("it is empty"))?;
     resampler.finish(&mut |chunk| output.push(chunk));
     Ok(())
 }
@@ -204,22 +204,22 @@ impl StartOffset {
     }
 }
 
-/// Has ffmpeg convert the file to Sun's AU format, whose fixed header gives the channel count.
+/// Uses ffmpeg to convert the file to Sun's AU format, whose fixed header gives the channel count.
 fn decode_with_ffmpeg(path: &Path, output: &mut Output) -> Option<()> {
     let mut command = ffmpeg::input_command("ffmpeg", &[], path);
     command.args(["-vn", "-ar", &output.rate.to_string(), "-c:a", "pcm_f32be", "-f", "au", "-"]);
     let mut child = command.spawn().ok()?;
     let mut start = StartOffset::new(0.0, audio_delay_seconds(path).min(MAX_SECONDS), output.rate);
-    let read = child.stdout.take().and_then(|mut pipe| {
+    let result = child.stdout.take().and_then(|mut pipe| {
         let (mut header, mut bytes, mut mono) = ([0; 24], Vec::new(), Vec::new());
         pipe.read_exact(&mut header).ok()?;
         let [offset, channels] = [1, 5].map(|word| u32::from_be_bytes(header.as_chunks().0[word]));
-        let mut next = |count: u32, bytes: &mut Vec<u8>| {
+        let mut read_bytes = |count: u32, bytes: &mut Vec<u8>| {
             bytes.clear();
             (&mut pipe).take(count.into()).read_to_end(bytes).is_ok_and(|count| count > 0)
         };
-        next(offset.checked_sub(24)?, &mut bytes);
-        while !output.is_full() && next(channels << 16, &mut bytes) {
+        read_bytes(offset.checked_sub(24)?, &mut bytes);
+        while !output.is_too_long() && read_bytes(channels << 16, &mut bytes) {
             let samples =
                 Vec::from_iter(bytes.as_chunks().0.iter().map(|&s| f32::from_be_bytes(s)));
             output.mixer.mix(&samples, channels as usize, &mut mono);
@@ -228,7 +228,7 @@ fn decode_with_ffmpeg(path: &Path, output: &mut Output) -> Option<()> {
         Some(())
     });
     let succeeded = child.wait().ok()?.success();
-    read.filter(|()| succeeded || output.is_full())
+    result.filter(|()| succeeded || output.is_too_long())
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ fn write_stereo(path: &Path, sample_rate: u32, amplitudes: [i32; 2]) {
     let sample_format = hound::SampleFormat::Int;
     let spec = hound::WavSpec { channels: 2, sample_rate, bits_per_sample: 24, sample_format };
     let mut file = hound::WavWriter::create(path, spec).unwrap();
-    for (sample, amplitude) in (0..sample_rate).flat_map(|sample| amplitudes.map(|h| (sample, h))) {
+    for (sample, amplitude) in (0..sample_rate).flat_map(|sample| amplitudes.map(|a| (sample, a))) {
         file.write_sample(if sample == sample_rate / 2 { amplitude << 16 } else { 0 }).unwrap();
     }
     file.finalize().unwrap();
@@ -102,8 +102,8 @@ fn a_videos_audio_is_timed_from_its_first_frame() {
         [("-map 0:v -map 1:a", CLICK_AT + 1280), ("-map 1:v -map 0:a", CLICK_AT - 1280)]
     {
         run(folder.path(), &format!("-i a.mp4 -itsoffset 0.08 -i a.mp4 {streams} -c copy b.mp4"));
-        let found = find_click(&folder.path().join("b.mp4")).0;
-        assert!(found.abs_diff(click) <= 16, "{streams}: {found}");
+        let sample = find_click(&folder.path().join("b.mp4")).0;
+        assert!(sample.abs_diff(click) <= 16, "{streams}: {sample}");
     }
 }
 
