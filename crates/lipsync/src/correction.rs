@@ -15,28 +15,29 @@ use crate::NetworkSettings;
 /// The files that [`Correction::save`] writes: its layout, then its weights.
 pub const CORRECTION_FILES: [&str; 2] = ["correction.json", "correction.npz"];
 
-/// One control that speech moves: `gain × curve + offset + spread × network output`.
+/// One control that speech moves. Its value is `gain × curve + offset + scale × network output`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Output {
     pub control: String,
-    /// The column of the driver's curves for it, if there is one.
+    /// The column of the driver's curves that matches the control, if there is one.
     pub curve: Option<usize>,
     pub gain: f32,
     pub offset: f32,
-    pub spread: f32,
+    #[serde(rename = "spread")]
+    pub scale: f32,
 }
 
 impl Output {
     /// Makes an output that copies the driver's curve, or stays at the control's held value.
-    pub fn unlearned(control: &Control, curve_names: &[&str]) -> Self {
+    pub fn pass_through(control: &Control, curve_names: &[&str]) -> Self {
         let (curve, offset) = match control.role() {
             Role::Held(value) => (None, value),
             Role::Learned | Role::Passed => (curve_for(control, curve_names), 0.0),
         };
-        Self { control: control.name.clone(), curve, gain: 1.0, offset, spread: 0.0 }
+        Self { control: control.name.clone(), curve, gain: 1.0, offset, scale: 0.0 }
     }
 
-    pub fn before_network(&self, encoded: &SpeechFeatures, time: f64) -> f32 {
+    pub fn baseline(&self, encoded: &SpeechFeatures, time: f64) -> f32 {
         self.gain * self.curve.map_or(0.0, |curve| curve_at(encoded, curve, time)) + self.offset
     }
 }
@@ -47,14 +48,15 @@ pub struct Layout {
     pub outputs: Vec<Output>,
     /// The training mean of each input: the driver's features, and then its curves.
     pub input_means: Vec<f32>,
-    pub input_spreads: Vec<f32>,
+    #[serde(rename = "input_spreads")]
+    pub input_stds: Vec<f32>,
     /// The value of each output during silence.
     pub rest: Vec<f32>,
 }
 
 impl Layout {
     pub fn weight_sizes(&self) -> Vec<(usize, usize)> {
-        self.network.sizes(self.input_means.len(), self.outputs.len())
+        self.network.weight_sizes(self.input_means.len(), self.outputs.len())
     }
 }
 
@@ -68,11 +70,11 @@ pub struct Correction {
     pub driven: Vec<usize>,
 }
 
-/// The two feature rows around a time, with interpolation weights. They may be out of range.
+/// Returns the two rows around a time, with interpolation weights. The rows may be out of range.
 pub fn rows_around(seconds: f64) -> [(i64, f32); 2] {
     let row = seconds * ROWS_PER_SECOND;
-    let later = (row - row.floor()) as f32;
-    [(row.floor() as i64, 1.0 - later), (row.floor() as i64 + 1, later)]
+    let fraction = (row - row.floor()) as f32;
+    [(row.floor() as i64, 1.0 - fraction), (row.floor() as i64 + 1, fraction)]
 }
 
 /// Clamps a row to the audio, so the first and last rows repeat beyond its ends.
@@ -90,30 +92,28 @@ pub fn curve_for(control: &Control, curve_names: &[&str]) -> Option<usize> {
     curve_names.iter().position(|&name| name == control.name)
 }
 
-/// The controls that the driver alone gives at each of `times`, in seconds.
-///
-/// Here and in training, the curves are already retargeted, so `curve_names` name controls.
-pub fn driver_alone(
+/// Returns the controls at each of `times` (in seconds) from the driver's curves, with no correction.
+/// The curves must already be retargeted, so `curve_names` are names of controls.
+pub fn baseline_controls(
     controls: &[Control],
     curve_names: &[&str],
     encoded: &SpeechFeatures,
     times: &[f64],
 ) -> Vec<Vec<f32>> {
-    let outputs = Vec::from_iter(controls.iter().map(|it| Output::unlearned(it, curve_names)));
-    let frame =
-        |&time: &f64| outputs.iter().map(|output| output.before_network(encoded, time)).collect();
+    let outputs = Vec::from_iter(controls.iter().map(|c| Output::pass_through(c, curve_names)));
+    let frame = |&time: &f64| outputs.iter().map(|output| output.baseline(encoded, time)).collect();
     times.iter().map(frame).collect()
 }
 
 impl Correction {
     /// Appends the normalised input for `rows` and their context to `input`, row by row.
-    pub fn add_input(&self, encoded: &SpeechFeatures, rows: &Range<i64>, input: &mut Vec<f32>) {
-        let Layout { input_means, input_spreads, network, .. } = &self.layout;
+    pub fn append_input(&self, encoded: &SpeechFeatures, rows: &Range<i64>, input: &mut Vec<f32>) {
+        let Layout { input_means, input_stds, network, .. } = &self.layout;
         let context = network.context_rows() as i64;
         for row in (rows.start - context..rows.end + context).map(|row| clamp_row(encoded, row)) {
             let raw = encoded.features.row(row).into_iter().chain(encoded.curves.row(row));
-            let each = raw.zip(input_means).zip(input_spreads);
-            input.extend(each.map(|((value, mean), spread)| (value - mean) / spread));
+            let columns = raw.zip(input_means).zip(input_stds);
+            input.extend(columns.map(|((value, mean), std_dev)| (value - mean) / std_dev));
         }
     }
 
@@ -130,10 +130,8 @@ impl Correction {
         let [path, weights] = CORRECTION_FILES.map(|name| folder.join(name));
         let layout: Layout = disk::read_json(&path)?;
         if layout.rest.len() != layout.outputs.len() {
-            return Err(FileError::damaged(
-                &path,
-                "`rest` does not have one value for each output",
-            ));
+            let cause = "`rest` does not have one value for each output";
+            return Err(FileError::damaged(&path, cause));
         }
         let find = |output: &Output| {
             let missing = || {
@@ -147,8 +145,8 @@ impl Correction {
     }
 }
 
-fn weight_name(prefix: &str, number: usize) -> String {
-    format!("{prefix}layer{}_{}", number / 2, ["matrix", "bias"][number % 2])
+fn weight_name(prefix: &str, index: usize) -> String {
+    format!("{prefix}layer{}_{}", index / 2, ["matrix", "bias"][index % 2])
 }
 
 pub fn write_weights(
@@ -156,7 +154,7 @@ pub fn write_weights(
     prefix: &str,
     weights: &[Array2<f32>],
 ) -> Result<(), FileError> {
-    let write = |(number, matrix)| file.matrix(&weight_name(prefix, number), matrix);
+    let write = |(index, matrix)| file.matrix(&weight_name(prefix, index), matrix);
     Ok(weights.iter().enumerate().try_for_each(write)?)
 }
 
@@ -165,9 +163,9 @@ pub fn read_weights(
     prefix: &str,
     layout: &Layout,
 ) -> Result<Vec<Array2<f32>>, FileError> {
-    let read = |(number, (from, to))| {
-        file.sizes(&weight_name(prefix, number), &[Some(from), Some(to)])?;
-        Ok(file.matrix(&weight_name(prefix, number))?)
+    let read = |(index, (rows, columns))| {
+        file.sizes(&weight_name(prefix, index), &[Some(rows), Some(columns)])?;
+        Ok(file.matrix(&weight_name(prefix, index))?)
     };
     layout.weight_sizes().into_iter().enumerate().map(read).collect()
 }

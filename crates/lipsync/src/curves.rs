@@ -6,7 +6,7 @@ use ndarray::Array2;
 
 /// Replaces the driver's curves with one column for each control that the map drives.
 pub fn retarget_features(encoded: SegmentedFeatures, map: &RetargetMap) -> SegmentedFeatures {
-    encoded.with_curves(|curves| retarget_curves(curves, map))
+    encoded.map_curves(|curves| retarget_curves(curves, map))
 }
 
 pub fn retarget_curves(curves: &Array2<f32>, map: &RetargetMap) -> Array2<f32> {

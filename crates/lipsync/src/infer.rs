@@ -22,7 +22,7 @@ impl Blend<'_> {
         let frames = utterance.fade.active_range(self.times);
         let times = self.times[frames.clone()].iter().map(|time| time - utterance.start_seconds);
         let times = Vec::from_iter(times);
-        for (frame, outputs) in frames.zip(self.correction.outputs(&utterance.features, &times)) {
+        for (frame, outputs) in frames.zip(self.correction.predict(&utterance.features, &times)) {
             let weight = utterance.fade.at(self.times[frame]);
             let (total, sums) = &mut self.frames[frame];
             *total += weight;
@@ -30,19 +30,19 @@ impl Blend<'_> {
         }
     }
 
-    /// Finishes the blend. `whole` holds the driver's curves for all the audio.
-    pub fn controls(self, whole: &SpeechFeatures) -> Vec<Vec<f32>> {
+    /// Returns each frame's controls. `full_audio` holds the driver's curves for all the audio.
+    pub fn finish(self, full_audio: &SpeechFeatures) -> Vec<Vec<f32>> {
         let Correction { controls, driven, layout, .. } = self.correction;
         let roles = Vec::from_iter(controls.iter().map(Control::role));
         let frame = |((total, sums), &time): ((f32, Vec<f32>), &f64)| {
             let mut values = vec![0.0; controls.len()];
-            for (number, &control) in driven.iter().enumerate() {
+            for (index, &control) in driven.iter().enumerate() {
                 values[control] = if roles[control] == Role::Learned {
-                    sums[number] / total.max(1.0) + (1.0 - total).max(0.0) * layout.rest[number]
+                    sums[index] / total.max(1.0) + (1.0 - total).max(0.0) * layout.rest[index]
                 } else {
-                    // A driver's blinks go on through the pauses.
-                    let value = layout.outputs[number].before_network(whole, time);
-                    self.correction.clamp_output(number, value)
+                    // Controls that are not learned, such as blinks, keep moving during pauses.
+                    let value = layout.outputs[index].baseline(full_audio, time);
+                    self.correction.clamp_output(index, value)
                 };
             }
             values
@@ -52,39 +52,39 @@ impl Blend<'_> {
 }
 
 impl Correction {
-    /// The value of each control at each of `times`, which are ascending and in seconds.
+    /// Returns the value of each control at each of `times`, which are ascending and in seconds.
     pub fn controls_at(&self, encoded: &SegmentedFeatures, times: &[f64]) -> Vec<Vec<f32>> {
-        let mut blend = self.blend(times);
+        let mut blend = self.start_blend(times);
         encoded.utterances.iter().for_each(|utterance| blend.add(utterance));
-        blend.controls(&encoded.whole)
+        blend.finish(&encoded.full_audio)
     }
 
     /// Starts a blend that computes [`Self::controls_at`] one utterance at a time.
-    pub fn blend<'a>(&'a self, times: &'a [f64]) -> Blend<'a> {
+    pub fn start_blend<'a>(&'a self, times: &'a [f64]) -> Blend<'a> {
         let frames = vec![(0.0, vec![0.0; self.driven.len()]); times.len()];
         Blend { correction: self, times, frames }
     }
 
-    /// The outputs at ascending times in one utterance, clamped to their controls' ranges.
-    fn outputs(&self, encoded: &SpeechFeatures, times: &[f64]) -> Vec<Vec<f32>> {
+    /// Returns the outputs at ascending times in one utterance, clamped to their controls' ranges.
+    fn predict(&self, encoded: &SpeechFeatures, times: &[f64]) -> Vec<Vec<f32>> {
         let outputs = &self.layout.outputs;
         let block = |time: &f64| (time.max(0.0) / BLOCK_SECONDS).floor();
         let mut frames = Vec::with_capacity(times.len());
         for times in times.chunk_by(|a, b| block(a) == block(b)) {
             let rows = rows_around(times[0])[0].0..rows_around(times[times.len() - 1])[1].0 + 1;
             let (mut input, columns) = (Vec::new(), self.layout.input_means.len());
-            self.add_input(encoded, &rows, &mut input);
+            self.append_input(encoded, &rows, &mut input);
             let input = ArrayView2::from_shape((input.len() / columns, columns), &input);
-            let changes =
+            let residuals =
                 self.layout.network.forward(&self.weights, input.expect("the rows are whole"));
             frames.extend(times.iter().map(|&time| {
-                let value = |(number, output): (usize, &Output)| {
-                    let change = |&(row, weight): &(i64, f32)| {
-                        weight * changes[((row - rows.start) as usize, number)]
+                let value = |(index, output): (usize, &Output)| {
+                    let residual = |&(row, weight): &(i64, f32)| {
+                        weight * residuals[((row - rows.start) as usize, index)]
                     };
-                    let change: f32 = rows_around(time).iter().map(change).sum();
-                    let base = output.before_network(encoded, time);
-                    self.clamp_output(number, base + output.spread * change)
+                    let residual: f32 = rows_around(time).iter().map(residual).sum();
+                    let base = output.baseline(encoded, time);
+                    self.clamp_output(index, base + output.scale * residual)
                 };
                 outputs.iter().enumerate().map(value).collect()
             }));

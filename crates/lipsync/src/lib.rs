@@ -8,8 +8,8 @@ mod infer;
 mod network;
 
 pub use correction::{
-    CORRECTION_FILES, Correction, Layout, Output, clamp_row, curve_at, curve_for, driver_alone,
-    read_weights, rows_around, write_weights,
+    CORRECTION_FILES, Correction, Layout, Output, baseline_controls, clamp_row, curve_at,
+    curve_for, read_weights, rows_around, write_weights,
 };
 pub use curves::{retarget_curves, retarget_features};
 pub use infer::Blend;

@@ -1,8 +1,8 @@
 //! A stack of dilated convolutions in time, written as shifted matrix products.
 //!
-//! Nothing is padded inside: each layer shortens the sequence, so a row's output depends only on
-//! the rows within its context, and blocks of any size join without a seam. The trainer has the
-//! same network in burn's operations, and a test there compares the two.
+//! The convolutions have no padding, so an output row depends only on the input rows within its
+//! context, and blocks of any size join without a seam. The `train` crate implements the same
+//! network in burn, and tests that the two agree.
 
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, Axis, s};
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 /// Added to a row's mean square before the row is normalised, so that zeros stay finite.
 pub const RMS_EPSILON: f32 = 1e-5;
-/// The rows that one core computes at a time. They stay in its cache.
+/// One core computes this many rows at a time, so that they stay in its cache.
 const CHUNK_ROWS: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,30 +28,30 @@ impl NetworkSettings {
     }
 
     /// The size of each layer's matrix and then its bias, from first to last.
-    pub fn sizes(&self, inputs: usize, outputs: usize) -> Vec<(usize, usize)> {
-        let middle = self.dilations.iter().map(|_| (3 * self.width, self.width));
+    pub fn weight_sizes(&self, inputs: usize, outputs: usize) -> Vec<(usize, usize)> {
+        let blocks = self.dilations.iter().map(|_| (3 * self.width, self.width));
         let layers =
-            [(inputs, self.width)].into_iter().chain(middle).chain([(self.width, outputs)]);
-        layers.flat_map(|(from, to)| [(from, to), (1, to)]).collect()
+            [(inputs, self.width)].into_iter().chain(blocks).chain([(self.width, outputs)]);
+        layers.flat_map(|(fan_in, fan_out)| [(fan_in, fan_out), (1, fan_out)]).collect()
     }
 
     /// Maps `[rows, inputs]` to `[rows - 2 × context_rows, outputs]`.
     pub fn forward(&self, weights: &[Array2<f32>], input: ArrayView2<f32>) -> Array2<f32> {
         let layer = |index: usize| &weights[2 * index..][..2];
-        let mut stream = linear(layer(0), &[input], |value| value);
+        let mut hidden = linear(layer(0), &[input], |value| value);
         for (index, &dilation) in self.dilations.iter().enumerate() {
-            let rows = stream.nrows() - 2 * dilation;
-            let mut normalised = stream.clone();
+            let rows = hidden.nrows() - 2 * dilation;
+            let mut normalised = hidden.clone();
             for mut row in normalised.outer_iter_mut() {
                 row *= (row.dot(&row) / self.width as f32 + RMS_EPSILON).sqrt().recip();
             }
             let taps = [0, 1, 2]
                 .map(|tap| normalised.slice(s![tap * dilation..tap * dilation + rows, ..]));
             let silu = |value: f32| value / (1.0 + (-value).exp());
-            stream = linear(layer(index + 1), &taps, silu)
-                + stream.slice(s![dilation..dilation + rows, ..]);
+            hidden = linear(layer(index + 1), &taps, silu)
+                + hidden.slice(s![dilation..dilation + rows, ..]);
         }
-        linear(layer(self.dilations.len() + 1), &[stream.view()], |value| value)
+        linear(layer(self.dilations.len() + 1), &[hidden.view()], |value| value)
     }
 }
 

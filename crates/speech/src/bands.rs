@@ -11,13 +11,13 @@ use realfft::{RealFftPlanner, RealToComplex};
 /// A 25 ms window is long enough for a pitch period or two, and short enough for a lip closure.
 const WINDOW: usize = 400;
 const FFT_SIZE: usize = 512;
-const LOWEST_HZ: f32 = 60.0;
-const HIGHEST_HZ: f32 = 7600.0;
+const MIN_HZ: f32 = 60.0;
+const MAX_HZ: f32 = 7600.0;
 
 /// Audio with less power than this (60 dB below full scale) never counts as speech.
 pub(crate) const MIN_SPEECH_POWER: f32 = 1e-6;
 
-/// Power by frame and band. A frame's bands sum to about its mean square.
+/// Power by frame and band. A frame's bands sum to about the mean square of its samples.
 pub(crate) struct Spectrum {
     /// Frame `k` is centred on sample `k * hop`.
     pub power: Array2<f32>,
@@ -31,21 +31,21 @@ impl Spectrum {
         Ok(Self { power: analyser.finish(), seconds })
     }
 
-    /// The mean power of the frames that hold speech, so that pauses do not change it.
+    /// Returns the mean power of the frames that hold speech, so pauses do not change the result.
     pub fn speech_power(&self) -> f32 {
         let mut frames = self.power.sum_axis(Axis(1)).to_vec();
         frames.sort_by(|a, b| b.total_cmp(a));
         let audible = frames.partition_point(|&power| power > MIN_SPEECH_POWER / 100.0);
-        let loud = frames[audible / 100];
-        let speech = &frames[audible / 100..frames.partition_point(|&power| power >= loud / 100.0)];
+        let peak = frames[audible / 100];
+        let speech = &frames[audible / 100..frames.partition_point(|&power| power >= peak / 100.0)];
         (speech.iter().map(|&power| f64::from(power)).sum::<f64>() / speech.len().max(1) as f64)
             as f32
     }
 }
 
-/// The frequency in Hz at `position` along `bands` bands: band `b` peaks at `b + 1`.
+/// Converts a position on a scale of `bands` bands to Hz. Band `b` peaks at position `b + 1`.
 pub(crate) fn band_hz(position: usize, bands: usize) -> f32 {
-    let [low, high] = [LOWEST_HZ, HIGHEST_HZ].map(|hz| (hz / 700.0).ln_1p());
+    let [low, high] = [MIN_HZ, MAX_HZ].map(|hz| (hz / 700.0).ln_1p());
     700.0 * (low + (high - low) * position as f32 / (bands + 1) as f32).exp_m1()
 }
 
@@ -135,7 +135,7 @@ mod tests {
     }
 
     #[test]
-    fn a_frame_is_centred_on_its_own_time() {
+    fn a_frame_is_centred_on_its_time() {
         let mut click = vec![0.0; 4000];
         click[25 * 80] = 1.0;
         let frames = power(&click, 500).sum_axis(Axis(1));

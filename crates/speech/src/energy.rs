@@ -8,7 +8,7 @@ use crate::SpeechError;
 use crate::bands::{MIN_SPEECH_POWER, Spectrum};
 
 const BANDS: usize = 16;
-/// Speech swings by far more than this between syllables and pauses; hum and hiss do not.
+/// The level of speech varies by far more than this, but the level of hum or hiss does not.
 const MIN_SPEECH_SWING_DB: f32 = 4.0;
 
 /// Energies in a few bands at a high time resolution, free of any driver's delay.
@@ -27,17 +27,17 @@ impl BandEnergies {
         let hop = (f64::from(SAMPLE_RATE) / Self::ROWS_PER_SECOND) as usize;
         let spectrum = Spectrum::compute(Audio::File(audio), BANDS, hop)?;
         let level = spectrum.speech_power();
-        let mut tenths: Vec<f32> =
-            spectrum.power.axis_chunks_iter(Axis(0), 20).map(|tenth| tenth.sum()).collect();
-        tenths.sort_by(f32::total_cmp);
-        let swing = tenths[tenths.len() * 99 / 100] / tenths[tenths.len() / 10];
+        let mut powers: Vec<f32> =
+            spectrum.power.axis_chunks_iter(Axis(0), 20).map(|chunk| chunk.sum()).collect();
+        powers.sort_by(f32::total_cmp);
+        let swing = powers[powers.len() * 99 / 100] / powers[powers.len() / 10];
         let has_speech = level > MIN_SPEECH_POWER && 10.0 * swing.log10() > MIN_SPEECH_SWING_DB;
         let level = level.max(MIN_SPEECH_POWER);
         let decibels = spectrum.power.mapv_into(|power| 10.0 * (power / level + 1e-6).log10());
         Ok(Self { decibels, seconds: spectrum.seconds, has_speech })
     }
 
-    /// Gives the total level of all bands in decibels, or `None` outside the audio.
+    /// Returns the total level of all bands in decibels, or `None` outside the audio.
     pub fn loudness_at(&self, seconds: f64) -> Option<f32> {
         let row = (seconds * Self::ROWS_PER_SECOND).round();
         (0.0..self.decibels.nrows() as f64).contains(&row).then(|| {

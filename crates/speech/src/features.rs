@@ -9,7 +9,7 @@ use crate::{FadeEnvelope, SpeechError};
 pub const ROWS_PER_SECOND: f64 = 50.0;
 pub const SAMPLES_PER_ROW: usize = 320;
 
-/// A driver's output for some audio. Both tables have the same number of rows, at least one.
+/// A driver's output. `features` and `curves` have the same number of rows, which is at least one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SpeechFeatures {
     pub features: Array2<f32>,
@@ -29,14 +29,14 @@ pub struct UtteranceFeatures {
 /// A driver's output split into utterances, which is the input of the correction model.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SegmentedFeatures {
-    /// The curves of the whole audio, with no features.
-    pub whole: SpeechFeatures,
+    /// The curves of the whole audio. Its `features` table has no columns.
+    pub full_audio: SpeechFeatures,
     /// The utterances in time order.
     pub utterances: Vec<UtteranceFeatures>,
 }
 
 impl SpeechFeatures {
-    pub fn without_features(&self) -> Self {
+    pub fn curves_only(&self) -> Self {
         let features = Array2::zeros((self.curves.nrows(), 0));
         Self { features, curves: self.curves.clone(), seconds: self.seconds }
     }
@@ -45,9 +45,9 @@ impl SpeechFeatures {
 impl SegmentedFeatures {
     /// Treats the whole audio as one utterance that never fades to the resting face.
     pub fn unsegmented(features: SpeechFeatures) -> Self {
-        let whole = features.without_features();
-        let only = UtteranceFeatures { features, start_seconds: 0.0, fade: FadeEnvelope::ALWAYS };
-        Self { whole, utterances: vec![only] }
+        let full_audio = features.curves_only();
+        let (start_seconds, fade) = (0.0, FadeEnvelope::ALWAYS);
+        Self { full_audio, utterances: vec![UtteranceFeatures { features, start_seconds, fade }] }
     }
 
     /// Whether some utterance has a fade weight of at least one half at this time.
@@ -56,11 +56,11 @@ impl SegmentedFeatures {
         self.utterances[next..].iter().take(2).any(|utterance| utterance.fade.at(seconds) >= 0.5)
     }
 
-    /// Gives a row for each of the ascending `times`: the nearest features and curves, weighted by
-    /// each utterance's fade, and then the total fade weight.
+    /// Returns a row for each of the ascending `times`. It holds the nearest features and curves,
+    /// summed over the utterances with their fade weights, and then the total fade weight.
     pub fn rows_at(&self, times: &[f64]) -> Array2<f32> {
         let width = self.utterances.first().map_or(0, |first| first.features.features.ncols());
-        let mut rows = Array2::zeros((times.len(), width + self.whole.curves.ncols() + 1));
+        let mut rows = Array2::zeros((times.len(), width + self.full_audio.curves.ncols() + 1));
         for UtteranceFeatures { features: encoded, start_seconds, fade } in &self.utterances {
             for frame in fade.active_range(times) {
                 let row = ((times[frame] - start_seconds) * ROWS_PER_SECOND).round() as usize;
@@ -73,17 +73,18 @@ impl SegmentedFeatures {
         rows
     }
 
-    pub fn with_curves(mut self, change: impl Fn(&Array2<f32>) -> Array2<f32>) -> Self {
-        for part in self.utterances.iter_mut().map(|u| &mut u.features).chain([&mut self.whole]) {
-            part.curves = change(&part.curves);
+    pub fn map_curves(mut self, transform: impl Fn(&Array2<f32>) -> Array2<f32>) -> Self {
+        let utterances = self.utterances.iter_mut().map(|u| &mut u.features);
+        for part in utterances.chain([&mut self.full_audio]) {
+            part.curves = transform(&part.curves);
         }
         self
     }
 
     pub fn save(&self, path: &Path) -> Result<(), SpeechError> {
         let mut file = NpzWriter::create(path)?;
-        file.matrix("curves", &self.whole.curves)?;
-        file.list("seconds", &[self.whole.seconds])?;
+        file.matrix("curves", &self.full_audio.curves)?;
+        file.list("seconds", &[self.full_audio.seconds])?;
         let mut timings = Vec::new();
         for (index, utterance) in self.utterances.iter().enumerate() {
             let UtteranceFeatures { features: encoded, start_seconds, fade } = utterance;
@@ -106,18 +107,15 @@ impl SegmentedFeatures {
         let mut utterances = Vec::new();
         for (index, timing) in timings.as_chunks::<6>().0.iter().enumerate() {
             let [seconds, start_seconds, fade @ ..] = *timing;
-            let both = file.matrix(&format!("passage{index}"))?;
-            let width = both.ncols().saturating_sub(curves.ncols());
+            let table = file.matrix(&format!("passage{index}"))?;
+            let width = table.ncols().saturating_sub(curves.ncols());
             let [features, curves] =
-                [s![.., ..width], s![.., width..]].map(|part| both.slice(part).to_owned());
+                [s![.., ..width], s![.., width..]].map(|part| table.slice(part).to_owned());
             let features = SpeechFeatures { features, curves, seconds };
-            utterances.push(UtteranceFeatures {
-                features,
-                start_seconds,
-                fade: FadeEnvelope(fade),
-            });
+            let fade = FadeEnvelope(fade);
+            utterances.push(UtteranceFeatures { features, start_seconds, fade });
         }
         let features = Array2::zeros((curves.nrows(), 0));
-        Ok(Self { whole: SpeechFeatures { features, curves, seconds }, utterances })
+        Ok(Self { full_audio: SpeechFeatures { features, curves, seconds }, utterances })
     }
 }

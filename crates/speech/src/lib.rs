@@ -1,4 +1,4 @@
-//! Turns audio into features and generic control curves. It knows nothing of geometry.
+//! Turns audio into features and generic control curves, which do not depend on a creator's face.
 
 mod bands;
 pub mod drivers;

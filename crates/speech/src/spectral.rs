@@ -11,10 +11,10 @@ use crate::{SpeechError, SpeechFeatures};
 /// This is hashed into the identity of every driver that uses these features or curves.
 pub const REVISION: &str = "spectral 1";
 const BANDS: usize = 64;
-/// The hop is 10 ms, so each row holds two frames and keeps a stop's burst apart from its vowel.
+/// The hop is 10 ms. Each row holds two frames, so a plosive's burst stays apart from its vowel.
 const HOP: usize = 160;
-/// Power this far below the speech (60 dB) reads as silence, whatever the microphone's own hiss.
-const FLOOR: f32 = 1e-6;
+/// Power this far below the speech (60 dB) reads as silence, whatever the microphone's noise.
+const MIN_POWER: f32 = 1e-6;
 /// A smoothing kernel over frames 10 ms apart. It is symmetric, so it adds no delay.
 const SMOOTHING: [f32; 7] = [0.06, 0.13, 0.2, 0.22, 0.2, 0.13, 0.06];
 
@@ -23,7 +23,7 @@ const SMOOTHING: [f32; 7] = [0.06, 0.13, 0.2, 0.22, 0.2, 0.13, 0.06];
 struct Cues {
     /// Energy around the first formant, which rises as the jaw drops.
     open: f32,
-    /// A vowel with little above 1.3 kHz: rounded lips lower the second formant.
+    /// A vowel with little energy above 1.3 kHz, because rounded lips lower the second formant.
     round: f32,
     /// A vowel with a high second formant, as in "see".
     spread: f32,
@@ -58,7 +58,7 @@ pub fn encode(audio: Audio) -> Result<SpeechFeatures, SpeechError> {
     let (frames, rows) = (power.nrows(), power.nrows() / 2);
 
     let regions = [450.0..1300.0, 1300.0..3200.0, 3800.0..8000.0].map(bands_within);
-    let cues: Vec<Cues> = power.outer_iter().map(|frame| cues(frame, &regions)).collect();
+    let cues: Vec<Cues> = power.outer_iter().map(|frame| measure_cues(frame, &regions)).collect();
     let curves = Array2::from_shape_fn((rows, CURVES.len()), |(row, curve)| {
         let near = |tap: usize| (2 * row + tap).saturating_sub(SMOOTHING.len() / 2).min(frames - 1);
         let taps = SMOOTHING.iter().enumerate();
@@ -66,7 +66,7 @@ pub fn encode(audio: Audio) -> Result<SpeechFeatures, SpeechError> {
     });
 
     let (mut values, _) =
-        power.mapv_into(|power| (power + FLOOR).log10()).into_raw_vec_and_offset();
+        power.mapv_into(|power| (power + MIN_POWER).log10()).into_raw_vec_and_offset();
     values.truncate(rows * 2 * BANDS);
     let features = Array2::from_shape_vec((rows, 2 * BANDS), values).expect("whole rows");
     Ok(SpeechFeatures { features, curves, seconds: spectrum.seconds })
@@ -77,9 +77,9 @@ fn bands_within(hz: Range<f32>) -> Range<usize> {
     below(hz.start)..below(hz.end)
 }
 
-fn cues(frame: ArrayView1<f32>, regions: &[Range<usize>; 3]) -> Cues {
+fn measure_cues(frame: ArrayView1<f32>, regions: &[Range<usize>; 3]) -> Cues {
     let [first, second, top] =
-        regions.clone().map(|bands| 10.0 * (frame.slice(s![bands]).sum() + FLOOR).log10());
+        regions.clone().map(|bands| 10.0 * (frame.slice(s![bands]).sum() + MIN_POWER).log10());
     let ramp = |value: f32, from: f32, to: f32| ((value - from) / (to - from)).clamp(0.0, 1.0);
     let vowel = ramp(first.max(second), -30.0, -15.0);
     Cues {

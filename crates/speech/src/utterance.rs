@@ -1,6 +1,6 @@
 //! Finds the utterances, which are the segments of speech between pauses.
 //!
-//! Each utterance's ends are set by its own peak level, so its neighbours do not affect them.
+//! An utterance's start and end depend on its peak level, and not on the neighbouring utterances.
 
 use std::ops::Range;
 
@@ -12,35 +12,35 @@ use crate::SpeechError;
 use crate::bands::Spectrum;
 use crate::voicing::Voicing;
 
-const STEPS_PER_SECOND: f64 = 200.0;
+const FRAME_RATE: f64 = 200.0;
 /// The lowest of 16 bands ends near 300 Hz, and holds more rumble and hum than speech.
 const BANDS: usize = 16;
 /// Half the window over which the level is averaged, so that steady noise has a steady level.
 const SMOOTHING_SECONDS: f64 = 0.04;
 /// The shortest pause between utterances, which is longer than any stop consonant.
-const PAUSE_SECONDS: f64 = 0.35;
+const MIN_PAUSE_SECONDS: f64 = 0.35;
 /// The shortest utterance. A click is shorter, even after smoothing.
 const MIN_SPEECH_SECONDS: f64 = 0.12;
 /// How far to search on either side for the noise floor and the loudest speech.
 const CONTEXT_SECONDS: f64 = 5.0;
 const MIN_LEVEL_DB: f32 = -85.0;
-/// Speech stands this far above the noise on both sides of it. Steady noise does not.
+/// Speech must be this much louder than the noise floor, both before and after it.
 const MIN_SWING_DB: f32 = 6.0;
-/// Sound this far below the speech near it is a breath or a lip smack.
+/// Audio that is this much quieter than nearby speech is a breath or a lip smack.
 const SPEECH_RANGE_DB: f32 = 28.0;
 
-/// The audio that is encoded with an utterance. A mouth opens audibly well before it speaks.
+/// This much audio is encoded before the speech, because the mouth opens audibly well before it.
 const LEAD_IN_SECONDS: f64 = 0.7;
 const TAIL_SECONDS: f64 = 0.4;
 /// Silence added at both ends, so that every utterance starts and ends the same way.
 const PADDING_SECONDS: f64 = 0.06;
 const AUDIO_FADE_SECONDS: f64 = 0.04;
-/// Start and end of the fade-in, in seconds before the speech. The fade-out follows the speech.
+/// The fade-in's start and end are in seconds before the speech, and the fade-out's are after it.
 const FADE_IN_SECONDS: [f64; 2] = [0.85, 0.55];
 const FADE_OUT_SECONDS: [f64; 2] = [0.35, 0.7];
 /// A neighbour's fade stays at least this far away from an utterance's speech.
 const GUARD_SECONDS: f64 = 0.08;
-/// Each utterance is scaled so that its loudest moment has this root mean square.
+/// Each utterance is scaled so that its peak RMS level is this.
 const TARGET_PEAK: f32 = 0.2;
 
 /// The time range of some speech in seconds, and its peak level in decibels.
@@ -53,14 +53,14 @@ pub struct FadeEnvelope(pub [f64; 4]);
 impl FadeEnvelope {
     pub const ALWAYS: Self = Self([-2e9, -1e9, 1e9, 2e9]);
 
-    /// Gives the weight at a time, from 0 to 1.
+    /// Returns the weight at a time, from 0 to 1.
     pub fn at(self, seconds: f64) -> f32 {
         let [in_start, in_end, out_start, out_end] = self.0;
         let rising = (seconds - in_start) / (in_end - in_start);
         smoothstep(rising.min((out_end - seconds) / (out_end - out_start)) as f32)
     }
 
-    /// Gives the indices of the ascending `times` at which the weight is above zero.
+    /// Returns the indices of the ascending `times` at which the weight is above zero.
     pub fn active_range(self, times: &[f64]) -> Range<usize> {
         times.partition_point(|&t| t <= self.0[0])..times.partition_point(|&t| t < self.0[3])
     }
@@ -77,7 +77,7 @@ pub struct Utterance {
 }
 
 impl Utterance {
-    /// The samples to give [`Utterance::isolate`]. They may reach outside the audio.
+    /// Returns the sample range to pass to [`Utterance::isolate`]. It may extend past the audio.
     pub fn span(&self) -> Range<i64> {
         let sample = |seconds: f64| (seconds * f64::from(SAMPLE_RATE)).round() as i64;
         sample(self.speech.start - LEAD_IN_SECONDS - PADDING_SECONDS)
@@ -89,9 +89,8 @@ impl Utterance {
         let gain = TARGET_PEAK * 10f32.powf(-self.peak_db / 20.0);
         let faded = |(index, sample): (i64, &f32)| {
             let time = index as f64 / f64::from(SAMPLE_RATE);
-            let inside =
-                (time - self.extent.start).min(self.extent.end - time) / AUDIO_FADE_SECONDS;
-            sample * gain * inside.clamp(0.0, 1.0) as f32
+            let fade = (time - self.extent.start).min(self.extent.end - time) / AUDIO_FADE_SECONDS;
+            sample * gain * fade.clamp(0.0, 1.0) as f32
         };
         self.span().zip(samples).map(faded).collect()
     }
@@ -100,8 +99,8 @@ impl Utterance {
 /// Returns the utterances in order, and the audio's length in seconds.
 pub fn find_utterances(audio: Audio) -> Result<(Vec<Utterance>, f64), SpeechError> {
     let ((levels, seconds), voicing) = (levels_db(audio)?, Voicing::compute(audio)?);
-    let found = keep_near_voice(find_segments(&levels, &voicing), &voicing);
-    Ok((to_utterances(&found), seconds))
+    let segments = keep_near_voice(find_segments(&levels, &voicing), &voicing);
+    Ok((to_utterances(&segments), seconds))
 }
 
 /// Like [`find_utterances`], for audio that is known to be speech from end to end.
@@ -111,17 +110,17 @@ pub fn single_utterance(audio: Audio) -> Result<(Vec<Utterance>, f64), SpeechErr
 }
 
 fn levels_db(audio: Audio) -> Result<(Vec<f32>, f64), SpeechError> {
-    let hop = (f64::from(SAMPLE_RATE) / STEPS_PER_SECOND) as usize;
+    let hop = (f64::from(SAMPLE_RATE) / FRAME_RATE) as usize;
     let Spectrum { power, seconds } = Spectrum::compute(audio, BANDS, hop)?;
     let power = Vec::from_iter(power.outer_iter().map(|frame| frame.slice(s![1..]).sum()));
     Ok((smoothed_db(&power), seconds))
 }
 
 /// Makes an utterance of each segment, dividing each pause between its two neighbours.
-fn to_utterances(found: &[Segment]) -> Vec<Utterance> {
+fn to_utterances(segments: &[Segment]) -> Vec<Utterance> {
     let utterance = |(index, (speech, peak_db)): (usize, &Segment)| {
-        let before = found[..index].last().map_or(f64::MAX, |other| speech.start - other.0.end);
-        let after = found.get(index + 1).map_or(f64::MAX, |other| other.0.start - speech.end);
+        let before = segments[..index].last().map_or(f64::MAX, |other| speech.start - other.0.end);
+        let after = segments.get(index + 1).map_or(f64::MAX, |other| other.0.start - speech.end);
         let fraction = |pause: f64| (pause / (LEAD_IN_SECONDS + TAIL_SECONDS)).min(1.0);
         let ramp = |ends: [f64; 2], pause: f64| {
             let scale = ((pause - GUARD_SECONDS) / ends[0].max(ends[1])).min(1.0);
@@ -138,93 +137,94 @@ fn to_utterances(found: &[Segment]) -> Vec<Utterance> {
             peak_db: *peak_db,
         }
     };
-    found.iter().enumerate().map(utterance).collect()
+    segments.iter().enumerate().map(utterance).collect()
 }
 
-/// Drops segments far from a voice: a "shh" is speech between sentences, but not in an empty room.
-fn keep_near_voice(mut all: Vec<Segment>, voicing: &Voicing) -> Vec<Segment> {
-    let spans = all.iter().map(|segment| segment.0.clone());
+/// Drops segments far from voiced audio. A "shh" counts as speech only between sentences.
+fn keep_near_voice(mut segments: Vec<Segment>, voicing: &Voicing) -> Vec<Segment> {
+    let spans = segments.iter().map(|segment| segment.0.clone());
     let voiced = Vec::from_iter(spans.filter(|speech| voicing.has_voice(speech)));
-    all.retain(|(speech, _)| {
+    segments.retain(|(speech, _)| {
         let next = voiced.partition_point(|voice| voice.end + CONTEXT_SECONDS < speech.start);
         voiced.get(next).is_some_and(|voice| voice.start - CONTEXT_SECONDS < speech.end)
     });
-    all
+    segments
 }
 
-fn steps(seconds: f64) -> usize {
-    (seconds * STEPS_PER_SECOND).round() as usize
+fn to_frames(seconds: f64) -> usize {
+    (seconds * FRAME_RATE).round() as usize
 }
 
 fn smoothed_db(power: &[f32]) -> Vec<f32> {
-    let half = steps(SMOOTHING_SECONDS);
-    let mean = |step: usize| {
-        let near = &power[step.saturating_sub(half)..power.len().min(step + half + 1)];
-        10.0 * (near.iter().sum::<f32>() / near.len() as f32 + 1e-12).log10()
+    let half = to_frames(SMOOTHING_SECONDS);
+    let mean = |frame: usize| {
+        let window = &power[frame.saturating_sub(half)..power.len().min(frame + half + 1)];
+        10.0 * (window.iter().sum::<f32>() / window.len() as f32 + 1e-12).log10()
     };
     (0..power.len()).map(mean).collect()
 }
 
 /// Finds each speech segment and its peak level, by growing outward from the loudest peaks first.
 fn find_segments(levels: &[f32], voicing: &Voicing) -> Vec<Segment> {
-    let (pause, reach) = (steps(PAUSE_SECONDS), steps(CONTEXT_SECONDS));
-    let is_peak = |&step: &usize| {
-        let near = &levels[step.saturating_sub(1)..levels.len().min(step + 2)];
-        levels[step] > MIN_LEVEL_DB && near.iter().all(|&level| level <= levels[step])
+    let (pause, radius) = (to_frames(MIN_PAUSE_SECONDS), to_frames(CONTEXT_SECONDS));
+    let is_peak = |&frame: &usize| {
+        let window = &levels[frame.saturating_sub(1)..levels.len().min(frame + 2)];
+        levels[frame] > MIN_LEVEL_DB && window.iter().all(|&level| level <= levels[frame])
     };
     // Only voiced segments are recorded here, so a clapperboard does not mask the words near it.
-    let mut voice = vec![f32::MIN; levels.len()];
+    let mut voiced_db = vec![f32::MIN; levels.len()];
     let mut peaks = Vec::from_iter((0..levels.len()).filter(is_peak));
     peaks.sort_by(|&a, &b| levels[b].total_cmp(&levels[a]));
-    let (mut taken, mut found) = (vec![false; levels.len()], Vec::new());
+    let (mut is_claimed, mut segments) = (vec![false; levels.len()], Vec::new());
     for peak in peaks {
-        if taken[peak] {
+        if is_claimed[peak] {
             continue;
         }
         let sides = [
-            &levels[peak.saturating_sub(reach)..=peak],
-            &levels[peak..levels.len().min(peak + reach)],
+            &levels[peak.saturating_sub(radius)..=peak],
+            &levels[peak..levels.len().min(peak + radius)],
         ];
         let [before, after] = sides.map(|side| side.iter().copied().fold(f32::MAX, f32::min));
-        let nearby = &voice[peak.saturating_sub(reach)..levels.len().min(peak + reach)];
+        let nearby = &voiced_db[peak.saturating_sub(radius)..levels.len().min(peak + radius)];
         let loudest = nearby.iter().copied().fold(f32::MIN, f32::max);
-        let min_peak = (before.max(after) + MIN_SWING_DB).max(loudest - SPEECH_RANGE_DB);
-        if levels[peak] <= min_peak {
+        let min_peak_db = (before.max(after) + MIN_SWING_DB).max(loudest - SPEECH_RANGE_DB);
+        if levels[peak] <= min_peak_db {
             continue;
         }
         let edge = (before.max(after) + MIN_SWING_DB).max(levels[peak] - SPEECH_RANGE_DB);
-        let furthest = |outward: &mut dyn Iterator<Item = usize>| {
+        let grow = |outward: &mut dyn Iterator<Item = usize>| {
             let mut last = peak;
-            for step in outward.take_while(|&step| !taken[step]) {
-                if step.abs_diff(last) > pause {
+            for frame in outward.take_while(|&frame| !is_claimed[frame]) {
+                if frame.abs_diff(last) > pause {
                     break;
-                } else if levels[step] > edge {
-                    last = step;
+                } else if levels[frame] > edge {
+                    last = frame;
                 }
             }
             last
         };
-        let (first, last) = (furthest(&mut (0..peak).rev()), furthest(&mut (peak..levels.len())));
-        if last - first < steps(MIN_SPEECH_SECONDS) {
+        let (first, last) = (grow(&mut (0..peak).rev()), grow(&mut (peak..levels.len())));
+        if last - first < to_frames(MIN_SPEECH_SECONDS) {
             continue;
         }
-        taken[first.saturating_sub(pause)..levels.len().min(last + pause)].fill(true);
-        // Interpolate between steps, so that the ends do not depend on where the steps fall.
-        let beyond = |inside: usize, outside: Option<usize>| {
-            let outside = outside.and_then(|step| levels.get(step)).filter(|&&level| level <= edge);
+        is_claimed[first.saturating_sub(pause)..levels.len().min(last + pause)].fill(true);
+        // Interpolate between frames, so that the ends do not depend on the frame grid.
+        let overshoot = |inside: usize, outside: Option<usize>| {
+            let outside =
+                outside.and_then(|frame| levels.get(frame)).filter(|&&level| level <= edge);
             outside
                 .map_or(0.0, |level| f64::from((levels[inside] - edge) / (levels[inside] - level)))
         };
-        let start = first as f64 - beyond(first, first.checked_sub(1));
-        let end = last as f64 + beyond(last, Some(last + 1));
-        let speech = start / STEPS_PER_SECOND..end / STEPS_PER_SECOND;
+        let start = first as f64 - overshoot(first, first.checked_sub(1));
+        let end = last as f64 + overshoot(last, Some(last + 1));
+        let speech = start / FRAME_RATE..end / FRAME_RATE;
         if voicing.has_voice(&speech) {
-            voice[first..=last].copy_from_slice(&levels[first..=last]);
+            voiced_db[first..=last].copy_from_slice(&levels[first..=last]);
         }
-        found.push((speech, levels[peak]));
+        segments.push((speech, levels[peak]));
     }
-    found.sort_by(|a, b| a.0.start.total_cmp(&b.0.start));
-    found
+    segments.sort_by(|a, b| a.0.start.total_cmp(&b.0.start));
+    segments
 }
 
 #[cfg(test)]
@@ -246,14 +246,14 @@ mod tests {
         (0..320_000).map(sample).collect()
     }
 
-    fn found(samples: &[f32]) -> Vec<Utterance> {
+    fn detect(samples: &[f32]) -> Vec<Utterance> {
         find_utterances(Audio::Samples(samples)).unwrap().0
     }
 
     #[test]
     fn silence_steady_noise_and_a_click_are_not_speech() {
         for hiss in [0.0, 1e-3, 0.5] {
-            assert_eq!(found(&tones_in_hiss(hiss, &[(3.0..3.002, 0.9)])), [], "{hiss}");
+            assert_eq!(detect(&tones_in_hiss(hiss, &[(3.0..3.002, 0.9)])), [], "{hiss}");
         }
     }
 
@@ -261,7 +261,7 @@ mod tests {
     fn faint_speech_is_found_beside_a_clap() {
         let mut samples = tones_in_hiss(1e-6, &[(1.0..2.0, 3e-4), (4.0..5.0, 3e-4)]);
         samples[48_000..48_160].iter_mut().for_each(|sample| *sample *= 1e6);
-        let starts = Vec::from_iter(found(&samples).iter().map(|one| one.speech.start.round()));
+        let starts = Vec::from_iter(detect(&samples).iter().map(|u| u.speech.start.round()));
         assert_eq!(starts, [1.0, 4.0]);
     }
 
@@ -271,37 +271,37 @@ mod tests {
         for second in [3, 15] {
             samples[16_000 * second..][..8000].iter_mut().for_each(|sample| *sample *= 3e3);
         }
-        let starts = Vec::from_iter(found(&samples).iter().map(|one| one.speech.start.round()));
+        let starts = Vec::from_iter(detect(&samples).iter().map(|u| u.speech.start.round()));
         assert_eq!(starts, [1.0, 3.0]);
     }
 
     #[test]
     fn a_pause_splits_utterances_but_a_stop_or_a_breath_does_not() {
         let tones = [(1.0..2.0, 0.5), (2.2..3.0, 0.1), (3.6..9.0, 0.05), (10.0..10.5, 0.001)];
-        let all = found(&tones_in_hiss(1e-4, &tones));
-        assert_eq!(all.len(), 2, "{all:?}");
-        for (one, expected) in all.iter().zip([1.0..3.0, 3.6..9.0]) {
-            let errors = [one.speech.start - expected.start, one.speech.end - expected.end];
-            assert!(errors.iter().all(|error| error.abs() < 0.06), "{one:?}");
+        let utterances = detect(&tones_in_hiss(1e-4, &tones));
+        assert_eq!(utterances.len(), 2, "{utterances:?}");
+        for (actual, expected) in utterances.iter().zip([1.0..3.0, 3.6..9.0]) {
+            let errors = [actual.speech.start - expected.start, actual.speech.end - expected.end];
+            assert!(errors.iter().all(|error| error.abs() < 0.06), "{actual:?}");
         }
-        let weights = |time: f64| [0, 1].map(|index| all[index].fade.at(time));
+        let weights = |time: f64| [0, 1].map(|index| utterances[index].fade.at(time));
         assert_eq!(
             [0.0, 3.0, 3.6, 11.0].map(weights),
             [[0.0; 2], [1.0, 0.0], [0.0, 1.0], [0.0; 2]]
         );
-        assert!((300..360).all(|step| weights(f64::from(step) / 100.0).iter().sum::<f32>() >= 1.0));
+        assert!((300..360).all(|tick| weights(f64::from(tick) / 100.0).iter().sum::<f32>() >= 1.0));
     }
 
     #[test]
     fn an_isolated_utterance_does_not_depend_on_time_level_or_neighbours() {
-        let cut = |tones: &[(Range<f64>, f32)], index: usize| {
+        let isolate = |tones: &[(Range<f64>, f32)], index: usize| {
             let samples = tones_in_hiss(0.0, tones);
-            let utterance = &found(&samples)[index];
+            let utterance = &detect(&samples)[index];
             utterance.isolate(&samples[utterance.span().start as usize..])
         };
-        let alone = cut(&[(1.0..2.0, 0.5)], 0);
-        let among = cut(&[(5.0..6.5, 0.5), (7.0..8.0, 0.1), (8.5..9.0, 0.9)], 1);
-        assert_eq!(alone.len(), among.len());
-        assert!(alone.iter().zip(among).all(|(a, b)| (a - b).abs() < 1e-3));
+        let alone = isolate(&[(1.0..2.0, 0.5)], 0);
+        let in_context = isolate(&[(5.0..6.5, 0.5), (7.0..8.0, 0.1), (8.5..9.0, 0.9)], 1);
+        assert_eq!(alone.len(), in_context.len());
+        assert!(alone.iter().zip(in_context).all(|(a, b)| (a - b).abs() < 1e-3));
     }
 }

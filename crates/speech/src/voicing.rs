@@ -1,4 +1,4 @@
-//! Tells a voice from a knock, a rustle or a breath: only the voice is periodic.
+//! Detects voiced audio by autocorrelation. A voice is periodic, but a knock or a breath is not.
 
 use std::f32::consts::{PI, SQRT_2};
 use std::ops::{Range, RangeInclusive};
@@ -7,19 +7,19 @@ use alive_media::{Audio, SAMPLE_RATE};
 
 use crate::SpeechError;
 
-/// Samples in a frame (40 ms).
-const FRAME: usize = 640;
+/// A frame lasts 40 ms.
+const FRAME_SAMPLES: usize = 640;
 /// This many samples are summed into one, which keeps the harmonics under 2 kHz.
 const DECIMATION: usize = 4;
-/// Pitch periods in decimated samples, from 500 Hz down to 60 Hz.
+/// The pitch periods to test, in decimated samples. They span 500 Hz down to 60 Hz.
 const PERIODS: RangeInclusive<usize> = 8..=66;
-/// Noise reaches 0.4 by chance, and speech 0.7 in a bad room.
+/// Noise reaches a correlation of 0.4 by chance, and speech reaches 0.7 even in a bad room.
 const MIN_CORRELATION: f32 = 0.6;
-/// Minimum fraction of the loudest frame's power. This excludes mains hum around a knock.
+/// A voiced frame needs this fraction of the loudest frame's power, which excludes mains hum.
 const MIN_POWER_FRACTION: f32 = 0.05;
 /// Room rumble lies below this frequency, and changes so slowly that it looks periodic.
 const CUTOFF_HZ: f32 = 300.0;
-const MIN_FRAMES: usize = 2;
+const MIN_VOICED_FRAMES: usize = 2;
 
 /// Each frame's power, and whether the frame is periodic.
 pub(crate) struct Voicing(Vec<(f32, bool)>);
@@ -30,8 +30,8 @@ impl Voicing {
         let mut filter = HighPass::default();
         audio.stream(&mut |samples| {
             pending.extend(samples.iter().map(|&sample| filter.next(sample)));
-            frames.extend(pending.chunks_exact(FRAME).map(measure));
-            pending.drain(..pending.len() / FRAME * FRAME);
+            frames.extend(pending.chunks_exact(FRAME_SAMPLES).map(analyse_frame));
+            pending.drain(..pending.len() / FRAME_SAMPLES * FRAME_SAMPLES);
         })?;
         Ok(Self(frames))
     }
@@ -41,7 +41,7 @@ impl Voicing {
         let frames = &self.0[first..end];
         let min_power = MIN_POWER_FRACTION * frames.iter().map(|frame| frame.0).fold(0.0, f32::max);
         frames.iter().filter(|&&(power, is_periodic)| is_periodic && power > min_power).count()
-            >= MIN_FRAMES
+            >= MIN_VOICED_FRAMES
     }
 }
 
@@ -65,10 +65,10 @@ impl HighPass {
 }
 
 fn frame(seconds: f64) -> usize {
-    (seconds * f64::from(SAMPLE_RATE)) as usize / FRAME
+    (seconds * f64::from(SAMPLE_RATE)) as usize / FRAME_SAMPLES
 }
 
-fn measure(frame: &[f32]) -> (f32, bool) {
+fn analyse_frame(frame: &[f32]) -> (f32, bool) {
     let decimated = Vec::from_iter(frame.chunks(DECIMATION).map(|group| group.iter().sum::<f32>()));
     // Most noise falls with frequency. Differencing whitens it, so it correlates at no period.
     let differences = Vec::from_iter(decimated.windows(2).map(|pair| pair[1] - pair[0]));

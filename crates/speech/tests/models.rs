@@ -30,7 +30,7 @@ fn replace(path: &Path, from: &str, to: &str) {
     fs::write(path, Vec::from_iter(text.replace(from, to).chars().map(|c| c as u8))).unwrap();
 }
 
-/// Gives one sample of the test audio that the scripts in `tools/` use.
+/// Returns one sample of the test audio that the scripts in `tools/` use.
 fn test_sample(i: i64) -> i16 {
     (((i * i / 9973 + 31 * i) % 2001 - 1000) * (1 + i / 1700 % 7)) as i16
 }
@@ -63,10 +63,10 @@ fn encode(mut choice: DriverChoice, samples: i64) -> Result<SpeechFeatures, Stri
 }
 
 #[track_caller]
-fn assert_close(found: &Array2<f32>, expected: &Array2<f32>, within: f32, case: &str) {
-    assert_eq!(found.dim(), expected.dim(), "{case}");
-    let errors = found - expected;
-    assert!(errors.iter().all(|error| error.abs() < within), "{case}: {errors:.4}");
+fn assert_close(actual: &Array2<f32>, expected: &Array2<f32>, tolerance: f32, case: &str) {
+    assert_eq!(actual.dim(), expected.dim(), "{case}");
+    let errors = actual - expected;
+    assert!(errors.iter().all(|error| error.abs() < tolerance), "{case}: {errors:.4}");
 }
 
 fn assert_two_file(encoded: &SpeechFeatures, case: &str) {
@@ -75,9 +75,9 @@ fn assert_two_file(encoded: &SpeechFeatures, case: &str) {
         file.list::<u32>(&format!("rows_{case}")).unwrap().into_iter().map(|row| row as usize),
     );
     assert_eq!(encoded.features.dim(), (rows[rows.len() - 1] + 1, 512), "{case}");
-    let found = concatenate![Axis(1), encoded.features.slice(s![.., ..8]), encoded.curves]
+    let actual = concatenate![Axis(1), encoded.features.slice(s![.., ..8]), encoded.curves]
         .select(Axis(0), &rows);
-    assert_close(&found, &file.matrix(&format!("values_{case}")).unwrap(), 1e-3, case);
+    assert_close(&actual, &file.matrix(&format!("values_{case}")).unwrap(), 1e-3, case);
 }
 
 fn check_every_graph(library: Option<&Path>) {
@@ -95,9 +95,9 @@ fn check_every_graph(library: Option<&Path>) {
         let choice = choice(&folder(name), Options { identity, ..Default::default() }, library);
         let expected =
             NpzReader::open(&folder(name).join("expected.npz")).unwrap().matrix("curves").unwrap();
-        let found =
+        let actual =
             encode(choice.clone(), 33_000).unwrap().curves.slice_move(s![..expected.nrows(), ..]);
-        assert_close(&found, &expected, 1e-3, name);
+        assert_close(&actual, &expected, 1e-3, name);
         assert!(!encode(choice, 160).unwrap().curves.is_empty());
     }
 }
@@ -132,44 +132,44 @@ fn a_renamed_tensor_is_bound_by_its_position() {
 
 #[test]
 fn loading_errors_name_the_file_and_the_cause() {
-    let changed = |name: &str, file: &str, from: &str, to: &str| {
+    let edited_copy = |name: &str, file: &str, from: &str, to: &str| {
         let model = copy_of(name);
         replace(&model.path().join(file), from, to);
         model
     };
-    let (swapped, cut) = (copy_of("two_file"), copy_of("whisper"));
+    let (swapped, truncated) = (copy_of("two_file"), copy_of("whisper"));
     fs::copy(folder("two_file/audio_encoder.onnx"), swapped.path().join("animation_decoder.onnx"))
         .unwrap();
     let weights = fs::read(folder("whisper/model.safetensors")).unwrap();
-    fs::write(cut.path().join("model.safetensors"), &weights[..9000]).unwrap();
+    fs::write(truncated.path().join("model.safetensors"), &weights[..9000]).unwrap();
     let cases = [
         (with_rnn_decoder(), ["animation_decoder.onnx", "RNN", "--onnxruntime"]),
         (swapped, ["animation_decoder.onnx", "`audio_signal` [1, any]", "`style_id`"]),
         (
-            changed("regression", "network_info.json", "8320", "8000"),
+            edited_copy("regression", "network_info.json", "8320", "8000"),
             ["network.onnx", "`input` [any, 1, 8320]", "[1, 1, 8000]"],
         ),
         (
-            changed("regression", "network_info.json", "eyes_size\": 4", "eyes_size\": 5"),
+            edited_copy("regression", "network_info.json", "eyes_size\": 4", "eyes_size\": 5"),
             ["network.onnx", "[1, 1, 34]", "`result` [1, 1, 35]"],
         ),
         (
-            changed("regression", "network_info.json", "skin\": 12", "skin\": 11"),
+            edited_copy("regression", "network_info.json", "skin\": 12", "skin\": 11"),
             ["model_data.npz", "`shapes_matrix_skin`", "990"],
         ),
         (
-            changed("regression", "model_config.json", "calm", "wild"),
+            edited_copy("regression", "model_config.json", "calm", "wild"),
             ["implicit_emo_db.npz", "frame 2", "wild"],
         ),
         (
-            changed("diffusion", "model_config_One.json", "skin_strength", "x"),
+            edited_copy("diffusion", "model_config_One.json", "skin_strength", "x"),
             ["model_config_One.json", "missing", "skin_strength"],
         ),
         (
-            changed("wav2vec2", "config.json", "mediate_size\": 20", "mediate_size\": 21"),
+            edited_copy("wav2vec2", "config.json", "mediate_size\": 20", "mediate_size\": 21"),
             ["model.safetensors", "intermediate_dense", "[21, 12]"],
         ),
-        (cut, ["model.safetensors", "cut short", "again"]),
+        (truncated, ["model.safetensors", "cut short", "again"]),
         (tempfile::tempdir().unwrap(), ["no speech model", "model.json", "audio_encoder.onnx"]),
     ];
     for (model, words) in cases {
@@ -209,10 +209,10 @@ fn an_encoders_rows_are_centred_on_their_times_across_blocks() {
             let features = driver.encode(Audio::File(file.path()), &|_| ()).unwrap().features;
             features.slice_move(s![.., 128..])
         };
-        let plain = encoded(None);
-        assert_eq!(plain.nrows(), 2000);
+        let baseline = encoded(None);
+        assert_eq!(baseline.nrows(), 2000);
         for row in [30, 700, 1990] {
-            let change = (encoded(Some(row)) - &plain).abs().sum_axis(Axis(1));
+            let change = (encoded(Some(row)) - &baseline).abs().sum_axis(Axis(1));
             let peak = (0..2000).max_by(|&a, &b| change[a].total_cmp(&change[b]));
             assert_eq!(peak, Some(row), "{name}");
         }
@@ -221,7 +221,7 @@ fn an_encoders_rows_are_centred_on_their_times_across_blocks() {
     }
 }
 
-fn curves(file: &Path, samples: i64) -> Result<(Vec<String>, SpeechFeatures), String> {
+fn encode_curves(file: &Path, samples: i64) -> Result<(Vec<String>, SpeechFeatures), String> {
     let encoded = || {
         let driver = DriverChoice { model: Model::Curves, ..Default::default() }
             .open(Some(file), &|_| ())?;
@@ -234,13 +234,13 @@ fn curves(file: &Path, samples: i64) -> Result<(Vec<String>, SpeechFeatures), St
 }
 
 #[test]
-fn curve_files_are_resampled_at_their_own_times() {
+fn curve_files_are_resampled_from_their_timestamps() {
     let file = NamedTempFile::new().unwrap();
     let read = |text: &str, samples| {
         fs::write(file.path(), text).unwrap();
-        curves(file.path(), samples)
+        encode_curves(file.path(), samples)
     };
-    // NVIDIA's mouthClose holds some of the jaw's opening.
+    // NVIDIA's mouthClose also opens the jaw, so the CSV's jawOpen is smaller than the JSON's.
     let nim = ",timeCode,blendShapes.MouthClose,blendShapes.JawOpen\n0,0.0,0,0\n1,0.1,2e-1,0.3\n2,0.5,0,0\n";
     let json = r#"{"exportFps": 10, "facsNames": ["mouthClose", "jawOpen"], "weightMat": [[0, 0], [0.2, 0.5], [0.15, 0.375]]}"#;
     for text in [nim, json] {
@@ -279,7 +279,7 @@ fn curve_files_are_resampled_at_their_own_times() {
     cache.list("t", &Vec::from_iter((0..11).map(|frame| f64::from(frame) / 10.0))).unwrap();
     cache.array("t0", &[], [0.2f64]).unwrap();
     cache.finish().unwrap();
-    let (names, encoded) = curves(file.path(), 19_200).unwrap();
+    let (names, encoded) = encode_curves(file.path(), 19_200).unwrap();
     let jaw = names.iter().position(|name| name.ends_with(".jawOpen")).unwrap();
     assert!((encoded.curves[(35, jaw)] - 0.5).abs() < 1e-5);
     assert!((encoded.features[(35, 3)] - 25.0).abs() < 1e-3);
@@ -296,13 +296,13 @@ fn every_layer_matches_the_reference() {
         for (layer, expected) in layers.outer_iter().enumerate() {
             let (encoder, mut samples) =
                 (Encoder::load(&folder(name), Some(layer)).unwrap(), samples.clone());
-            let mut found = encoder.encode(&samples);
+            let mut actual = encoder.encode(&samples);
             if name == "whisper" {
                 samples.resize(encoder.block_rows() * SAMPLES_PER_ROW, 0.0);
-                found = encoder.encode(&samples).slice_move(s![..found.nrows(), ..]);
+                actual = encoder.encode(&samples).slice_move(s![..actual.nrows(), ..]);
             }
-            assert_eq!(found.shape(), expected.shape());
-            let error = found.iter().zip(&expected).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+            assert_eq!(actual.shape(), expected.shape());
+            let error = actual.iter().zip(expected).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
             assert!(error < 2e-4, "{name}, layer {layer}: {error}");
         }
     }

@@ -33,30 +33,30 @@ pub struct AugmentedAudio {
 /// Randomly changes speed and pitch, tone, reverb, level and noise. Only speed affects timing.
 pub fn augment_audio(samples: &[f32], rng: &mut ChaCha8Rng) -> AugmentedAudio {
     let planner = &mut RealFftPlanner::new();
-    let from = (samples.len() + IR_SAMPLES).next_multiple_of(FFT_STEP);
+    let in_len = (samples.len() + IR_SAMPLES).next_multiple_of(FFT_STEP);
     let factor = if rng.random_bool(0.75) { rng.random_range(-0.25..0.2f64).exp() } else { 1.0 };
-    let to = (from as f64 * factor / FFT_STEP as f64).round() as usize * FFT_STEP;
-    let stretch = to as f64 / from as f64;
+    let out_len = (in_len as f64 * factor / FFT_STEP as f64).round() as usize * FFT_STEP;
+    let stretch = out_len as f64 / in_len as f64;
 
     // An inverse transform at another length resamples the audio, which changes its speed.
-    let mut bins = spectrum(planner, samples.into(), from);
-    bins.resize(to / 2 + 1, Complex::ZERO);
-    let (room, microphone) = (spectrum(planner, room(rng), to), microphone(rng));
+    let mut bins = forward_fft(planner, samples.into(), in_len);
+    bins.resize(out_len / 2 + 1, Complex::ZERO);
+    let (room, microphone) = (forward_fft(planner, random_room(rng), out_len), random_mic(rng));
     for (bin, (value, room)) in bins.iter_mut().zip(room).enumerate() {
-        *value *= room * microphone(bin as f32 * RATE / to as f32);
+        *value *= room * microphone(bin as f32 * RATE / out_len as f32);
     }
-    let mut output = waveform(planner, bins);
+    let mut output = inverse_fft(planner, bins);
     output.truncate((samples.len() as f64 * stretch).ceil() as usize);
 
     let (tremolo_db, hz, phase) =
         (rng.random_range(0.0..4.0), rng.random_range(0.1..0.5), rng.random_range(0.0..TAU));
-    let gain = level(samples) / level(&output).max(1e-20);
+    let gain = rms(samples) / rms(&output).max(1e-20);
     for (index, sample) in output.iter_mut().enumerate() {
-        *sample *= gain * amplitude(tremolo_db * (TAU * hz * index as f32 / RATE + phase).sin());
+        *sample *= gain * db_to_gain(tremolo_db * (TAU * hz * index as f32 / RATE + phase).sin());
     }
     if rng.random_bool(0.6) {
-        let noise = noise(planner, to, rng);
-        let gain = level(samples) / level(&noise) * amplitude(-rng.random_range(5.0..40.0));
+        let noise = random_noise(planner, out_len, rng);
+        let gain = rms(samples) / rms(&noise) * db_to_gain(-rng.random_range(5.0..40.0));
         output.iter_mut().zip(noise).for_each(|(sample, noise)| *sample += gain * noise);
     }
     AugmentedAudio { samples: output, stretch }
@@ -64,7 +64,7 @@ pub fn augment_audio(samples: &[f32], rng: &mut ChaCha8Rng) -> AugmentedAudio {
 
 /// Splices part of `speech` between other words, so the model cannot learn sentence positions.
 ///
-/// Returns the new samples, the range of `samples` that was kept, and that range's new start.
+/// Returns the new samples, the range that was copied from `samples`, and that range's new start.
 pub fn splice(
     samples: &[f32],
     speech: Range<usize>,
@@ -76,36 +76,36 @@ pub fn splice(
         &samples[first..rng.random_range(speech.end - third..=speech.end)]
     };
     let (mut before, mut after) = (words(), words());
-    let mut kept =
+    let mut source_range =
         speech.start + rng.random_range(0..=third)..speech.end - rng.random_range(0..=third);
     match rng.random_range(0..3) {
-        0 => (kept.start, before) = (0, &[]),
-        1 => (kept.end, after) = (samples.len(), &[]),
+        0 => (source_range.start, before) = (0, &[]),
+        1 => (source_range.end, after) = (samples.len(), &[]),
         _ => {}
     }
     let [before, after] =
         [before, after].map(|part| &part[..part.len().min(2 * SAMPLE_RATE as usize)]);
-    let parts = [before, &samples[kept.clone()], after];
+    let parts = [before, &samples[source_range.clone()], after];
     let faded = |part: &[f32]| {
         let fade = |(index, sample): (usize, &f32)| {
             sample * (index.min(part.len() - index) as f32 / (0.01 * RATE)).min(1.0)
         };
         Vec::from_iter(part.iter().enumerate().map(fade))
     };
-    (parts.map(faded).concat(), kept, parts[0].len())
+    (parts.map(faded).concat(), source_range, parts[0].len())
 }
 
-fn amplitude(decibels: f32) -> f32 {
+fn db_to_gain(decibels: f32) -> f32 {
     10f32.powf(decibels / 20.0)
 }
 
 /// Returns the RMS level after pre-emphasis, so that rumble counts for little.
-fn level(samples: &[f32]) -> f32 {
+fn rms(samples: &[f32]) -> f32 {
     let changes = samples.windows(2).map(|pair| (pair[1] - 0.9 * pair[0]).powi(2));
     (changes.sum::<f32>() / samples.len() as f32).sqrt()
 }
 
-fn spectrum(planner: &mut Planner, mut samples: Vec<f32>, length: usize) -> Vec<Complex<f32>> {
+fn forward_fft(planner: &mut Planner, mut samples: Vec<f32>, length: usize) -> Vec<Complex<f32>> {
     samples.resize(length, 0.0);
     let fft = planner.plan_fft_forward(length);
     let mut bins = fft.make_output_vec();
@@ -113,7 +113,7 @@ fn spectrum(planner: &mut Planner, mut samples: Vec<f32>, length: usize) -> Vec<
     bins
 }
 
-fn waveform(planner: &mut Planner, mut bins: Vec<Complex<f32>>) -> Vec<f32> {
+fn inverse_fft(planner: &mut Planner, mut bins: Vec<Complex<f32>>) -> Vec<f32> {
     let last = bins.len() - 1;
     (bins[0], bins[last]) = (Complex::ZERO, Complex::ZERO);
     let fft = planner.plan_fft_inverse(2 * last);
@@ -123,15 +123,15 @@ fn waveform(planner: &mut Planner, mut bins: Vec<Complex<f32>>) -> Vec<f32> {
 }
 
 /// Draws an impulse response with a direct path, a few early reflections and a decaying tail.
-fn room(rng: &mut ChaCha8Rng) -> Vec<f32> {
+fn random_room(rng: &mut ChaCha8Rng) -> Vec<f32> {
     if rng.random_bool(0.5) {
         return vec![1.0];
     }
     let rt60 = rng.random_range(0.1..0.7);
-    let decay = |index: usize| amplitude(-60.0 * index as f32 / RATE / rt60);
+    let decay = |index: usize| db_to_gain(-60.0 * index as f32 / RATE / rt60);
     let mut response =
         Vec::from_iter((0..IR_SAMPLES).map(|n| decay(n) * rng.sample::<f32, _>(StandardNormal)));
-    let gain = amplitude(rng.random_range(-22.0..-2.0))
+    let gain = db_to_gain(rng.random_range(-22.0..-2.0))
         / response.iter().map(|v| v * v).sum::<f32>().sqrt();
     response.iter_mut().for_each(|value| *value *= gain);
     for _ in 0..rng.random_range(0..5) {
@@ -142,7 +142,7 @@ fn room(rng: &mut ChaCha8Rng) -> Vec<f32> {
 }
 
 /// Draws a gain for each frequency in Hz: random equalisation, and sometimes band limiting.
-fn microphone(rng: &mut ChaCha8Rng) -> impl Fn(f32) -> f32 + use<> {
+fn random_mic(rng: &mut ChaCha8Rng) -> impl Fn(f32) -> f32 + use<> {
     let tone = random_eq(rng.random_range(-1.0..5.0f32).max(0.0), rng);
     let low = if rng.random_bool(0.4) { rng.random_range(60.0..400.0) } else { 0.0 };
     let high = if rng.random_bool(0.4) { rng.random_range(3000.0..7500.0) } else { f32::MAX };
@@ -161,19 +161,19 @@ fn random_eq(decibels: f32, rng: &mut ChaCha8Rng) -> impl Fn(f32) -> f32 + use<>
     move |hz| {
         let mel = (hz / 700.0).ln_1p() / (RATE / 2.0 / 700.0).ln_1p();
         let terms = waves.iter().map(|(k, height, phase)| height * (PI * k * mel + phase).cos());
-        amplitude(terms.sum())
+        db_to_gain(terms.sum())
     }
 }
 
 /// Draws noise with a random spectral tilt, from hiss to rumble.
-fn noise(planner: &mut Planner, length: usize, rng: &mut ChaCha8Rng) -> Vec<f32> {
+fn random_noise(planner: &mut Planner, length: usize, rng: &mut ChaCha8Rng) -> Vec<f32> {
     let (tilt, tone) = (rng.random_range(-1.1..0.1), random_eq(4.0, rng));
     let bin = |bin: usize| {
         let hz = (bin as f32 * RATE / length as f32).max(30.0);
         let white = Complex::<f32>::new(rng.sample(StandardNormal), rng.sample(StandardNormal));
         white * tone(hz) * hz.powf(tilt)
     };
-    waveform(planner, (0..=length / 2).map(bin).collect())
+    inverse_fft(planner, (0..=length / 2).map(bin).collect())
 }
 
 #[cfg(test)]
@@ -207,12 +207,12 @@ mod tests {
 
     #[test]
     fn a_splice_reports_where_the_kept_samples_are() {
-        let counting = Vec::from_iter((0..30_000).map(|index| index as f32));
+        let ramp = Vec::from_iter((0..30_000).map(|index| index as f32));
         for seed in 0..20 {
-            let (spliced, kept, at) =
-                splice(&counting, 9000..21_000, &mut ChaCha8Rng::seed_from_u64(seed));
-            assert!(kept.len() >= 4000 && spliced.len() > kept.len());
-            assert_eq!(spliced[at + 2000], counting[kept.start + 2000]);
+            let (spliced, source_range, start) =
+                splice(&ramp, 9000..21_000, &mut ChaCha8Rng::seed_from_u64(seed));
+            assert!(source_range.len() >= 4000 && spliced.len() > source_range.len());
+            assert_eq!(spliced[start + 2000], ramp[source_range.start + 2000]);
         }
     }
 }

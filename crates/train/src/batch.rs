@@ -29,7 +29,7 @@ impl<'a> Window<'a> {
         let example = loop {
             let example = examples.next().expect("the frame is in one of the examples");
             match frame.checked_sub(example.times.len()) {
-                Some(later) => frame = later,
+                Some(remainder) => frame = remainder,
                 None => break example,
             }
         };
@@ -51,7 +51,7 @@ impl<'a> Window<'a> {
 /// Converts the network's residuals to controls, and scores those through the rig.
 pub(crate) struct Head<'a> {
     correction: &'a Correction,
-    face: Box<dyn FaceLoss + 'a>,
+    loss: Box<dyn FaceLoss + 'a>,
     device: Device,
     /// The scale and the limits of each output. Each tensor is `[1, outputs]`.
     scales: Tensor<2>,
@@ -61,20 +61,20 @@ pub(crate) struct Head<'a> {
 
 pub(crate) struct BatchLoss {
     /// The loss, averaged over the frames.
-    pub millimetres: Tensor<1>,
-    /// A linear function of the residuals with the same gradient as the loss, for backpropagation.
-    pub tangent: Tensor<1>,
+    pub mean_mm: Tensor<1>,
+    /// A linear function of the residuals that has the loss's gradient. Backpropagate through this.
+    pub surrogate: Tensor<1>,
 }
 
 impl<'a> Head<'a> {
-    pub fn new(correction: &'a Correction, face: Box<dyn FaceLoss + 'a>, device: &Device) -> Self {
+    pub fn new(correction: &'a Correction, loss: Box<dyn FaceLoss + 'a>, device: &Device) -> Self {
         let row = |values: Vec<f32>| tensor(values, [1, correction.driven.len()], device);
         let controls = || correction.driven.iter().map(|&control| &correction.controls[control]);
         Self {
             correction,
-            face,
+            loss,
             device: device.clone(),
-            scales: row(correction.layout.outputs.iter().map(|output| output.spread).collect()),
+            scales: row(correction.layout.outputs.iter().map(|output| output.scale).collect()),
             min: row(controls().map(|control| control.min).collect()),
             max: row(controls().map(|control| control.max).collect()),
         }
@@ -83,30 +83,30 @@ impl<'a> Head<'a> {
     /// `residuals` is `[windows, rows, outputs]`.
     pub fn loss(&mut self, windows: &[Window], residuals: Tensor<3>) -> BatchLoss {
         let frames: Vec<Frame> = windows.iter().flat_map(Window::targets).collect();
-        self.face.set_targets(&frames);
-        let (baseline, residuals) = self.at_frames(windows, residuals);
+        self.loss.set_targets(&frames);
+        let (baseline, residuals) = self.interpolate(windows, residuals);
         let outputs = baseline + residuals.clone().inner() * self.scales.clone();
         let controls = outputs.clone().max_pair(self.min.clone()).min_pair(self.max.clone());
-        let (loss, gradient) = self.face.loss(controls.clone());
+        let (loss, gradient) = self.loss.loss(controls.clone());
 
         // A hard clamp has no gradient outside the range, so a control could get stuck there. We keep
         // gradients that point back into the range, and add a weak penalty.
         let excess = outputs - controls;
-        let outward = (excess.clone() * gradient.clone()).lower_scalar(0.0);
-        let gradient = gradient.mask_fill(outward, 0.0) + excess * (2.0 * OUT_OF_RANGE_PENALTY);
+        let is_outward = (excess.clone() * gradient.clone()).lower_scalar(0.0);
+        let gradient = gradient.mask_fill(is_outward, 0.0) + excess * (2.0 * OUT_OF_RANGE_PENALTY);
         let per_frame = (frames.len() as f32).recip();
         let grad_residuals = Tensor::from_inner(gradient * self.scales.clone() * per_frame);
-        BatchLoss { millimetres: loss * per_frame, tangent: (residuals * grad_residuals).sum() }
+        BatchLoss { mean_mm: loss * per_frame, surrogate: (residuals * grad_residuals).sum() }
     }
 
     /// Interpolates the driver's baseline and the residuals at each frame, as `[frames, outputs]`.
-    fn at_frames(&self, windows: &[Window], residuals: Tensor<3>) -> (Tensor<2>, Tensor<2>) {
+    fn interpolate(&self, windows: &[Window], residuals: Tensor<3>) -> (Tensor<2>, Tensor<2>) {
         let [_, rows, outputs] = residuals.dims();
         let (mut baseline, mut indices, mut weights) = (Vec::new(), Vec::new(), Vec::new());
         for (first_row, Window { example, rows, frames }) in (0..).step_by(rows).zip(windows) {
             for &time in &example.times[frames.clone()] {
-                let each = self.correction.layout.outputs.iter();
-                baseline.extend(each.map(|output| output.before_network(example.features, time)));
+                let outputs = self.correction.layout.outputs.iter();
+                baseline.extend(outputs.map(|output| output.baseline(example.features, time)));
                 for (row, weight) in rows_around(time) {
                     indices.push((first_row + row - rows.start) as i32);
                     weights.push(weight);

@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 
 use crate::loss::FaceLoss;
-use crate::tensors::{tensor, values};
+use crate::tensors::{read_back, tensor};
 use crate::{ComputeDevice, LossTables, Result, Targets};
 
 /// One batch whose controls and targets are already on the device.
@@ -27,6 +27,6 @@ impl<'a> LossBench<'a> {
 
     /// Runs both passes, and returns the gradient of the controls in frame-major order.
     pub fn gradient(&mut self) -> Result<Vec<f32>> {
-        values(self.loss.loss(self.controls.clone()).1)
+        read_back(self.loss.loss(self.controls.clone()).1)
     }
 }

@@ -44,7 +44,7 @@ impl ComputeDevice {
         })
     }
 
-    /// This avoids `Device::default()`, which is a GPU even where there is none, and panics.
+    /// This avoids `Device::default()`, which picks a GPU and panics if the machine has none.
     pub(crate) fn burn_device(&self) -> Device {
         match self {
             Self::Cpu => Device::flex(),

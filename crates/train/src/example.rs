@@ -15,7 +15,7 @@ pub struct TrainingExample<'a> {
 }
 
 impl<'a> TrainingExample<'a> {
-    /// Splits a clip's frames from `first_frame` on by utterance. `times` are their audio times.
+    /// Makes one example per utterance. `times` are the audio times of frames `first_frame` onward.
     pub fn per_utterance(
         speech: &'a SegmentedFeatures,
         times: &[f64],

@@ -25,7 +25,7 @@ pub use device::{ComputeDevice, DeviceChoice};
 pub use error::TrainError;
 pub use example::TrainingExample;
 pub use loss::{LossSettings, LossTables, Targets};
-pub use start::{SolvedFrame, untrained};
+pub use start::{SolvedFrame, init_correction};
 pub use train::{TrainSettings, Trainer, TrainingSetup, ValidationPoint};
 
 type Result<T, E = TrainError> = std::result::Result<T, E>;

@@ -24,11 +24,11 @@ pub(crate) struct Network {
 
 impl Network {
     /// Splits the flat weights into layers that track gradients for one [`Network::gradient`] call.
-    pub fn trainable(all: &Tensor<1>, sizes: &[(usize, usize)]) -> Self {
+    pub fn trainable(flat: &Tensor<1>, sizes: &[(usize, usize)]) -> Self {
         let mut end = 0;
-        let layer = |&(from, to): &(usize, usize)| {
-            end += from * to;
-            let part = all.clone().narrow(0, end - from * to, from * to).reshape([from, to]);
+        let layer = |&(m, n): &(usize, usize)| {
+            end += m * n;
+            let part = flat.clone().narrow(0, end - m * n, m * n).reshape([m, n]);
             Tensor::from_inner(part).require_grad()
         };
         Self { weights: sizes.iter().map(layer).collect() }
@@ -43,7 +43,7 @@ impl Network {
         Tensor::cat(self.weights.iter().map(flat).collect(), 0)
     }
 
-    /// Maps `[windows, rows, inputs]` to `[windows, rows - 2 * context, outputs]`.
+    /// Maps `[batch, rows, inputs]` to `[batch, rows - 2 * context, outputs]`.
     pub fn forward(
         &self,
         input: Tensor<3>,
@@ -62,11 +62,11 @@ impl Network {
     }
 
     fn layer(&self, index: usize, input: Tensor<3>) -> Tensor<3> {
-        let [windows, rows, from] = input.dims();
-        let output = input.reshape([windows * rows, from]).matmul(self.weights[2 * index].clone())
+        let [batch, rows, fan_in] = input.dims();
+        let output = input.reshape([batch * rows, fan_in]).matmul(self.weights[2 * index].clone())
             + self.weights[2 * index + 1].clone();
-        let to = output.dims()[1];
-        output.reshape([windows, rows, to])
+        let fan_out = output.dims()[1];
+        output.reshape([batch, rows, fan_out])
     }
 }
 
@@ -81,7 +81,7 @@ mod tests {
     use rand::SeedableRng;
 
     use super::*;
-    use crate::tensors::{tensor, values_on_cpu};
+    use crate::tensors::{read_cpu_tensor, tensor};
     use crate::test_face::assert_close;
 
     #[test]
@@ -89,14 +89,14 @@ mod tests {
         let (mut rng, device) = (ChaCha8Rng::seed_from_u64(1), burn::tensor::Device::flex());
         let mut random = |size| Array2::from_shape_simple_fn(size, || rng.random_range(-0.5..0.5));
         let settings = NetworkSettings { width: 12, dilations: vec![1, 7, 2] };
-        let (sizes, input) = (settings.sizes(5, 3), random((600, 5)));
+        let (sizes, input) = (settings.weight_sizes(5, 3), random((600, 5)));
         let weights = Vec::from_iter(sizes.iter().map(|&size| random(size)));
         let flat = Vec::from_iter(weights.iter().flatten().copied());
         let network = Network::trainable(&tensor(flat.clone(), [flat.len()], &device), &sizes);
         let rows =
             Tensor::from_inner(tensor(input.iter().copied().collect(), [1, 600, 5], &device));
-        let expected = values_on_cpu(network.forward(rows, &settings.dilations, |all| all).inner());
-        let found = Vec::from_iter(settings.forward(&weights, input.view()));
-        assert_close(&found, &expected, 1e-5);
+        let expected = read_cpu_tensor(network.forward(rows, &settings.dilations, |x| x).inner());
+        let actual = Vec::from_iter(settings.forward(&weights, input.view()));
+        assert_close(&actual, &expected, 1e-5);
     }
 }

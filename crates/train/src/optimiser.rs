@@ -6,7 +6,7 @@
 use burn::tensor::{Device, Tensor};
 
 use crate::Result;
-use crate::tensors::{tensor, values};
+use crate::tensors::{read_back, tensor};
 
 const BETA_1: f32 = 0.9;
 const BETA_2: f32 = 0.999;
@@ -36,12 +36,12 @@ impl Optimiser {
     }
 
     pub fn state(&self) -> Result<State> {
-        let read = |tensor: &Tensor<1>| values(tensor.clone());
+        let read = |tensor: &Tensor<1>| read_back(tensor.clone());
         Ok([read(&self.weights)?, read(&self.mean)?, read(&self.square)?])
     }
 
     /// `step` counts from 0.
-    pub fn step(&mut self, step: usize, gradient: Tensor<1>, rate: f32, decay: f32) {
+    pub fn step(&mut self, step: usize, gradient: Tensor<1>, lr: f32, decay: f32) {
         let norm = gradient.clone().square().sum().sqrt();
         let gradient = gradient / (norm / MAX_GRADIENT_NORM).clamp_min(1.0);
         self.mean = self.mean.clone() * BETA_1 + gradient.clone() * (1.0 - BETA_1);
@@ -49,15 +49,15 @@ impl Optimiser {
         let [debias_1, debias_2] = [BETA_1, BETA_2].map(|beta| 1.0 - beta.powi(step as i32 + 1));
         let direction =
             self.mean.clone() / (self.square.clone().sqrt() + EPSILON * debias_2.sqrt());
-        self.weights = self.weights.clone() * (1.0 - rate * decay)
-            - direction * (rate * debias_2.sqrt() / debias_1);
+        self.weights = self.weights.clone() * (1.0 - lr * decay)
+            - direction * (lr * debias_2.sqrt() / debias_1);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tensors::values_on_cpu;
+    use crate::tensors::read_cpu_tensor;
     use crate::test_face::assert_close;
 
     /// The reference is Loshchilov and Hutter's algorithm, one weight at a time.
@@ -78,6 +78,6 @@ mod tests {
                 weights[i] -= 0.1 * (0.3 * weights[i] + mean / (square.sqrt() + EPSILON));
             }
         }
-        assert_close(&values_on_cpu(optimiser.weights), &weights, 5e-6);
+        assert_close(&read_cpu_tensor(optimiser.weights), &weights, 5e-6);
     }
 }

@@ -10,9 +10,9 @@ use ndarray::{Array1, Axis, concatenate};
 use crate::TrainingExample;
 
 /// Lets a control learn to move even if it is constant in the solved frames.
-const MIN_OUTPUT_SPREAD: f32 = 0.03;
+const MIN_OUTPUT_SCALE: f32 = 0.03;
 /// Stops normalisation from amplifying an input that was constant in training.
-const MIN_INPUT_SPREAD: f32 = 0.02;
+const MIN_INPUT_STD: f32 = 0.02;
 
 /// The controls that best fit a training frame, and its time in the audio.
 pub struct SolvedFrame<'a> {
@@ -24,7 +24,7 @@ pub struct SolvedFrame<'a> {
 /// Fits the normalisation, gains and offsets of a correction. [`crate::Trainer`] adds the weights.
 ///
 /// `rest` holds the value of each control during silence.
-pub fn untrained<'a>(
+pub fn init_correction<'a>(
     controls: &[Control],
     curve_names: &[&str],
     network: &NetworkSettings,
@@ -32,14 +32,14 @@ pub fn untrained<'a>(
     solved: &[SolvedFrame],
     rest: &[f32],
 ) -> Correction {
-    let moves = |control: &Control| {
-        let output = Output::unlearned(control, curve_names);
+    let is_driven = |control: &Control| {
+        let output = Output::pass_through(control, curve_names);
         control.role() == Role::Learned || output.curve.is_some() || output.offset != 0.0
     };
-    let driven: Vec<usize> = (0..controls.len()).filter(|&c| moves(&controls[c])).collect();
+    let driven: Vec<usize> = (0..controls.len()).filter(|&c| is_driven(&controls[c])).collect();
     let output = |&c: &usize| {
         if controls[c].role() != Role::Learned {
-            return Output::unlearned(&controls[c], curve_names);
+            return Output::pass_through(&controls[c], curve_names);
         }
         let curve = curve_for(&controls[c], curve_names);
         let input =
@@ -48,10 +48,10 @@ pub fn untrained<'a>(
         let y = Array1::from_iter(solved.iter().map(|frame| frame.controls[c]));
         let [mean_x, mean_y] = [&x, &y].map(|values| values.mean().unwrap_or(0.0));
         let gain =
-            ((&x - mean_x) * &y).mean().unwrap_or(0.0) / (x.var(0.0) + MIN_INPUT_SPREAD.powi(2));
-        let spread = y.std(0.0).max(MIN_OUTPUT_SPREAD);
+            ((&x - mean_x) * &y).mean().unwrap_or(0.0) / (x.var(0.0) + MIN_INPUT_STD.powi(2));
+        let scale = y.std(0.0).max(MIN_OUTPUT_SCALE);
         let offset = mean_y - gain * mean_x;
-        Output { control: controls[c].name.clone(), curve, gain, offset, spread }
+        Output { control: controls[c].name.clone(), curve, gain, offset, scale }
     };
 
     let mut sums = Array1::<f64>::zeros(1);
@@ -73,7 +73,7 @@ pub fn untrained<'a>(
         network: network.clone(),
         outputs: driven.iter().map(output).collect(),
         input_means: means.iter().map(|&mean| mean as f32).collect(),
-        input_spreads: variances.iter().map(|&v| (v.sqrt() as f32).max(MIN_INPUT_SPREAD)).collect(),
+        input_stds: variances.iter().map(|&v| (v.sqrt() as f32).max(MIN_INPUT_STD)).collect(),
         rest: driven.iter().map(|&control| rest[control]).collect(),
     };
     Correction { layout, weights: Vec::new(), controls: controls.into(), driven }

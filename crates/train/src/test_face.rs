@@ -24,12 +24,12 @@ pub fn lips() -> SampledFace {
         skin: vec![vec![]; 3],
         ..Default::default()
     });
-    let at = |vertex| SurfacePoint { corners: [vertex; 3], weights: [0.5, 0.25, 0.25] };
+    let point_at = |vertex| SurfacePoint { corners: [vertex; 3], weights: [0.5, 0.25, 0.25] };
     SampledFace::new(
         Face::plain(rig.unwrap()),
         vec![Region::Lips, Region::Lips, Region::Cheeks],
-        Outline { upper: [at(0); 9], lower: [at(1); 9] },
-        [0, 1, 2].map(at).into(),
+        Outline { upper: [point_at(0); 9], lower: [point_at(1); 9] },
+        [0, 1, 2].map(point_at).into(),
     )
 }
 
@@ -40,10 +40,10 @@ pub fn gpu() -> crate::ComputeDevice {
 }
 
 /// The tolerance is relative to the largest expected magnitude.
-pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32) {
-    assert_eq!(found.len(), expected.len());
+pub fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32) {
+    assert_eq!(actual.len(), expected.len());
     let largest = expected.iter().fold(0.0, |max, value| value.abs().max(max));
-    let error = found.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp);
+    let error = actual.iter().zip(expected).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp);
     assert!(error.unwrap() < tolerance * largest, "{error:?} beside {largest}");
 }
 

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::batch::{Head, Window};
 use crate::network::{Network, initial_weights};
 use crate::optimiser::{Optimiser, initial_state};
-use crate::tensors::{tensor, values};
+use crate::tensors::{read_back, tensor};
 use crate::{ComputeDevice, LossTables, Result, TrainError, TrainingExample};
 
 const WARM_UP_FRACTION: f64 = 0.03;
@@ -29,7 +29,8 @@ pub struct TrainSettings {
     pub seeds: Vec<u32>,
     pub steps: usize,
     pub validate_every: usize,
-    pub windows: usize,
+    #[serde(rename = "windows")]
+    pub batch_size: usize,
     pub window_rows: usize,
     pub learning_rate: f64,
     pub weight_decay: f32,
@@ -39,7 +40,6 @@ pub struct TrainSettings {
     pub augmented_share: f64,
 }
 
-/// The training loss and the validation score after a step.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ValidationPoint {
     pub step: usize,
@@ -54,7 +54,7 @@ pub struct TrainingSetup<'a> {
     pub untrained: &'a Correction,
     /// There must be at least one example.
     pub examples: &'a [TrainingExample<'a>],
-    /// The same frames, with augmented audio.
+    /// The same video frames as `examples`, with augmented audio.
     pub augmented: &'a [TrainingExample<'a>],
     /// The loss tables for the controls that `untrained` drives.
     pub loss: &'a LossTables,
@@ -77,18 +77,18 @@ impl TrainingSetup<'_> {
     fn typical_frames(&self) -> usize {
         let intervals = self.examples.iter().filter_map(|e| Some(e.times.get(1)? - e.times[0]));
         let rows_per_frame = intervals.fold(1.0, f64::min) * ROWS_PER_SECOND;
-        let TrainSettings { windows, window_rows, .. } = *self.settings;
-        windows * (window_rows as f64 / rows_per_frame).round() as usize
+        let TrainSettings { batch_size, window_rows, .. } = *self.settings;
+        batch_size * (window_rows as f64 / rows_per_frame).round() as usize
     }
 
     #[cfg(feature = "gpu")]
     fn largest_tensor(&self) -> usize {
         let layout = &self.untrained.layout;
         let rows = self.settings.window_rows + 2 * layout.network.context_rows();
-        let widest = layout.weight_sizes().into_iter().map(|(from, to)| from.max(to)).max();
-        let weights = layout.weight_sizes().into_iter().map(|(from, to)| from * to).sum();
-        let at_frames = 2 * self.typical_frames() * layout.outputs.len();
-        (self.settings.windows * rows * widest.unwrap_or(0)).max(weights).max(at_frames)
+        let widest = layout.weight_sizes().into_iter().map(|(m, n)| m.max(n)).max();
+        let weights = layout.weight_sizes().into_iter().map(|(m, n)| m * n).sum();
+        let interpolated = 2 * self.typical_frames() * layout.outputs.len();
+        (self.settings.batch_size * rows * widest.unwrap_or(0)).max(weights).max(interpolated)
     }
 }
 
@@ -140,9 +140,9 @@ impl<'a> Trainer<'a> {
                 sum = sum + loss;
                 after_step();
             }
-            loss_mm += values(sum)?[0] / steps.len() as f32;
+            loss_mm += read_back(sum)?[0] / steps.len() as f32;
         }
-        let current = self.correction()?;
+        let current = self.current_correction()?;
         let validation = validate(&current)?;
         let is_beaten = self.history.iter().any(|earlier| earlier.validation >= validation);
         if validation.is_finite() && !is_beaten {
@@ -168,28 +168,28 @@ impl<'a> Trainer<'a> {
             let pool = if is_augmented { augmented } else { examples };
             Window::draw(pool, settings.window_rows, &mut rng)
         };
-        let windows = Vec::from_iter((0..settings.windows).map(draw));
+        let windows = Vec::from_iter((0..settings.batch_size).map(draw));
         let (mut input, columns) = (Vec::new(), untrained.layout.input_means.len());
-        windows.iter().for_each(|w| untrained.add_input(w.example.features, &w.rows, &mut input));
+        let append = |w: &Window| untrained.append_input(w.example.features, &w.rows, &mut input);
+        windows.iter().for_each(append);
         let size = [windows.len(), input.len() / windows.len() / columns, columns];
         let input = tensor(input, size, &self.device);
-        let input = Tensor::from_inner(drop_out(input, settings.input_dropout, &mut rng));
+        let input = Tensor::from_inner(apply_dropout(input, settings.input_dropout, &mut rng));
         let network = Network::trainable(&self.optimiser.weights, &untrained.layout.weight_sizes());
-        let dropout = |tensor| drop_out(tensor, settings.dropout, &mut rng);
+        let dropout = |tensor| apply_dropout(tensor, settings.dropout, &mut rng);
         let residuals = network.forward(input, &untrained.layout.network.dilations, dropout);
         let loss = self.head.loss(&windows, residuals);
-        (loss.millimetres, network.gradient(loss.tangent))
+        (loss.mean_mm, network.gradient(loss.surrogate))
     }
 
-    /// Returns the correction with the current weights.
-    fn correction(&self) -> Result<Correction> {
-        let mut all = values(self.optimiser.weights.clone())?.into_iter();
-        let matrix = |size| Array2::from_shape_simple_fn(size, || all.next().unwrap_or(f32::NAN));
+    fn current_correction(&self) -> Result<Correction> {
+        let mut flat = read_back(self.optimiser.weights.clone())?.into_iter();
+        let matrix = |size| Array2::from_shape_simple_fn(size, || flat.next().unwrap_or(f32::NAN));
         let weights = self.best.layout.weight_sizes().into_iter().map(matrix).collect();
         Ok(Correction { weights, ..self.setup.untrained.clone() })
     }
 
-    /// Writes all that [`Trainer::resume`] needs, as one file.
+    /// Writes everything that [`Trainer::resume`] needs to one file.
     pub fn save(&self, path: &Path) -> Result<()> {
         let history: Vec<_> =
             self.history.iter().map(|p| [p.step as f32, p.loss_mm, p.validation]).collect();
@@ -221,7 +221,7 @@ impl<'a> Trainer<'a> {
 }
 
 /// burn's dropout uses a process-wide generator, which would make parallel runs irreproducible.
-fn drop_out(input: Tensor<3>, rate: f32, rng: &mut ChaCha8Rng) -> Tensor<3> {
+fn apply_dropout(input: Tensor<3>, rate: f32, rng: &mut ChaCha8Rng) -> Tensor<3> {
     let threshold = (rate * 256.0) as u8;
     let scale = 256.0 / (256.0 - f32::from(threshold));
     let mut draws = vec![0u8; input.dims().iter().product()];

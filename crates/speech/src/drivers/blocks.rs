@@ -12,8 +12,8 @@ pub(crate) fn samples_in(seconds: f64) -> i64 {
     (seconds * f64::from(SAMPLE_RATE)).round() as i64
 }
 
-/// Calls `visit` with each span's index and samples, which are silent outside the audio. The spans
-/// must be sorted by their start.
+/// Calls `visit` with each span's index and samples. Samples outside the audio are silent. The
+/// spans must be sorted by their start.
 pub(crate) fn for_each_span(
     audio: Audio,
     spans: &[Range<i64>],
@@ -23,7 +23,7 @@ pub(crate) fn for_each_span(
     let mut first = spans.first().map_or(0, |span| span.start.min(0));
     let mut buffer = vec![0.0; first.unsigned_abs() as usize];
     let (mut done, mut result) = (0, Ok(()));
-    let mut take = |samples: &[f32]| {
+    let mut push = |samples: &[f32]| {
         if result.is_ok() && done < spans.len() {
             buffer.extend(samples);
         }
@@ -37,9 +37,9 @@ pub(crate) fn for_each_span(
             observer(Progress::Encoding { done, total: spans.len() });
         }
     };
-    let length = samples_in(audio.stream(&mut take)?);
+    let length = samples_in(audio.stream(&mut push)?);
     let end = spans.iter().map(|span| span.end).max().unwrap_or(0);
-    take(&vec![0.0; (end - length).max(0) as usize]);
+    push(&vec![0.0; (end - length).max(0) as usize]);
     result
 }
 
@@ -80,7 +80,7 @@ impl Crossfade {
     }
 }
 
-/// Resamples `values` at ascending `times` to driver rows, linearly, holding the end values.
+/// Linearly resamples `values` from ascending `times` to [`ROWS_PER_SECOND`], holding the ends.
 pub(crate) fn resample_to_rows(times: &[f64], values: ArrayView2<f32>, rows: usize) -> Array2<f32> {
     let mut resampled = Array2::zeros((rows, values.ncols()));
     for (row, mut out) in resampled.outer_iter_mut().enumerate() {

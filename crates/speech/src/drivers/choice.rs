@@ -39,7 +39,7 @@ pub enum Model {
 pub struct Options {
     /// The layer of a Whisper or wav2vec 2.0 encoder whose output is used.
     pub layer: Option<usize>,
-    /// The mood of the two-file model.
+    /// The mood of Epic's two-file MetaHuman model.
     pub mood: Option<String>,
     pub mood_strength: Option<f32>,
     /// The actor whom NVIDIA's diffusion model imitates.
@@ -92,22 +92,22 @@ impl Model {
     }
 }
 
-fn kind(folder: &Path) -> Result<Kind> {
+fn detect_kind(folder: &Path) -> Result<Kind> {
     let has = |names: &[&str]| names.iter().any(|name| folder.join(name).exists());
     let kinds = [
         (&two_file::FILES[..], Kind::TwoFile),
         (&[nvidia::INDEX], Kind::Nvidia),
         (&crate::encoder::FILES, Kind::Encoder),
     ];
-    let found = kinds.into_iter().find_map(|(names, kind)| has(names).then_some(kind));
-    found.ok_or(DriverError::NoModel { path: folder.into() })
+    let kind = kinds.into_iter().find_map(|(names, kind)| has(names).then_some(kind));
+    kind.ok_or(DriverError::NoModel { path: folder.into() })
 }
 
 impl DriverChoice {
     /// Lists the local files that the model is read from, without loading it.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
         let Model::Folder(folder) = &self.model else { return Ok(Vec::new()) };
-        let files = match kind(folder)? {
+        let files = match detect_kind(folder)? {
             Kind::TwoFile => two_file::files(folder),
             Kind::Nvidia => nvidia::Folder::read(folder, self.options.identity.as_deref())?.files(),
             Kind::Encoder => crate::encoder::FILES.map(|name| folder.join(name)).into(),
@@ -140,7 +140,7 @@ impl DriverChoice {
             }
             (Model::Folder(folder), None) => folder.clone(),
         };
-        Ok(match kind(&folder)? {
+        Ok(match detect_kind(&folder)? {
             Kind::TwoFile => {
                 options.allow_only(&["mood", "mood_strength"])?;
                 let mood = options.mood.as_deref();
@@ -174,13 +174,13 @@ fn fetch(repository: &str, revision: &mut String, observer: Observer) -> Result<
 impl Options {
     /// Rejects a setting that this driver would ignore.
     fn allow_only(&self, allowed: &[&str]) -> Result<()> {
-        let given = [
+        let settings = [
             ("layer", self.layer.is_some()),
             ("mood", self.mood.is_some()),
             ("mood_strength", self.mood_strength.is_some()),
             ("identity", self.identity.is_some()),
         ];
-        let ignored = given.into_iter().find(|(key, is_set)| *is_set && !allowed.contains(key));
+        let ignored = settings.into_iter().find(|(key, is_set)| *is_set && !allowed.contains(key));
         let Some((key, _)) = ignored else { return Ok(()) };
         Err(DriverError::Setting(format!("this driver has no `{key}`. Remove it from [driver]")))
     }

@@ -14,7 +14,7 @@ use crate::drivers::nvidia::convert_jaw_to_arkit;
 use crate::drivers::{Driver, DriverError, DriverIdentity, ModelInfo, Observer, Result};
 use crate::{ROWS_PER_SECOND, SpeechFeatures, spectral};
 
-/// Curves that start or end further than this from the audio's ends are from another take.
+/// Curves that start or end further than this from the audio's ends belong to other audio.
 const MAX_MISMATCH_SECONDS: f64 = 1.0;
 /// Multipliers can push a weight past 1, but a larger value than this must be a percentage.
 const MAX_WEIGHT: f32 = 5.0;
@@ -28,7 +28,7 @@ pub struct CurveFile {
     /// The ascending time of each row of `values`, in seconds from the start of the audio.
     pub times: Vec<f64>,
     values: Array2<f32>,
-    /// The speech model's features, at 50 rows a second from the first time.
+    /// The speech model's features, at 50 rows a second from `times[0]`.
     pub features: Option<Array2<f32>>,
 }
 
@@ -43,8 +43,8 @@ struct Omniverse {
 impl CurveFile {
     /// Detects the format from the file's content.
     pub fn read(path: &Path) -> Result<Self> {
-        let bad = |cause: String| DriverError::BadCurves { path: path.into(), cause };
-        let bytes = std::fs::read(path).map_err(|cause| bad(cause.to_string()))?;
+        let error = |cause: String| DriverError::BadCurves { path: path.into(), cause };
+        let bytes = std::fs::read(path).map_err(|cause| error(cause.to_string()))?;
         let mut file = if bytes.starts_with(b"PK") {
             drop(bytes);
             Self::from_npz(path)?
@@ -55,20 +55,20 @@ impl CurveFile {
             } else {
                 Self::from_csv(&text)
             }
-            .map_err(bad)?
+            .map_err(error)?
         };
         let mut order = Vec::from_iter(0..file.names.len());
         order.sort_by_key(|&curve| file.names[curve].to_lowercase());
         file.names = order.iter().map(|&curve| file.names[curve].clone()).collect();
         (file.path, file.values) = (path.into(), file.values.select(Axis(1), &order));
-        file.problem().map_or(Ok(file), |cause| Err(bad(cause)))
+        file.find_problem().map_or(Ok(file), |cause| Err(error(cause)))
     }
 
     fn new(format: &'static str, names: Vec<String>, times: Vec<f64>, values: Array2<f32>) -> Self {
         Self { path: PathBuf::new(), format, names, times, values, features: None }
     }
 
-    fn problem(&self) -> Option<String> {
+    fn find_problem(&self) -> Option<String> {
         let mut numbers = self.values.iter().chain(self.features.iter().flatten());
         if self.values.is_empty() || self.features.as_ref().is_some_and(Array2::is_empty) {
             Some("it has no frames, or no curves".into())
@@ -133,7 +133,7 @@ impl CurveFile {
         Ok(Self::new("Omniverse's JSON", file.facs_names, times, values))
     }
 
-    /// `raw` has no names: its columns are a current MetaHuman's controls in file order.
+    /// The array `raw` has no column names. It holds a current MetaHuman's controls in file order.
     fn from_npz(path: &Path) -> Result<Self> {
         let (mut file, names) = (NpzReader::open(path)?, metahuman::raw_names());
         let frames = file.sizes("raw", &[None, Some(names.len())])?[0];
@@ -163,7 +163,7 @@ impl CurveDriver {
             format!("{}, {:?}, {features}, revision 1", file.format, file.names).to_lowercase();
         let info = ModelInfo {
             identity: DriverIdentity::compute("curves", &[""; 0], &settings)?,
-            about: format!("{} curves from {}", file.names.len(), file.format),
+            description: format!("{} curves from {}", file.names.len(), file.format),
             curves: file.names.clone(),
         };
         Ok(Self { file, info })
@@ -179,20 +179,20 @@ impl Driver for CurveDriver {
         let (SpeechFeatures { features, seconds, .. }, file) =
             (spectral::encode(audio)?, &self.file);
         let (rows, from) = (features.nrows(), file.times[0]);
-        let checked = |times: &[f64], values: &Array2<f32>| {
+        let resample = |times: &[f64], values: &Array2<f32>| {
             let to = times[times.len() - 1];
             if from.abs().max((to - seconds).abs()) > MAX_MISMATCH_SECONDS {
                 return Err(DriverError::WrongAudio { path: file.path.clone(), from, to, seconds });
             }
             Ok(resample_to_rows(times, values.view(), rows))
         };
-        let resample = |stored: &Array2<f32>| {
+        let resample_features = |stored: &Array2<f32>| {
             let times = (0..stored.nrows()).map(|row| from + row as f64 / ROWS_PER_SECOND);
-            checked(&Vec::from_iter(times), stored)
+            resample(&Vec::from_iter(times), stored)
         };
         Ok(SpeechFeatures {
-            curves: checked(&file.times, &file.values)?,
-            features: file.features.as_ref().map_or(Ok(features), resample)?,
+            curves: resample(&file.times, &file.values)?,
+            features: file.features.as_ref().map_or(Ok(features), resample_features)?,
             seconds,
         })
     }

@@ -7,7 +7,7 @@ pub enum DriverError {
     #[error("{}: {cause}. Check the path, and that the model's whole folder was copied", path.display())]
     Io { path: PathBuf, cause: std::io::Error },
     #[error(
-        "{}: holds no speech model that alive knows. Name a folder with audio_encoder.onnx and \
+        "{}: holds no speech model that alive knows. Give a folder with audio_encoder.onnx and \
          animation_decoder.onnx, with NVIDIA's model.json, or with config.json and model.safetensors",
         path.display()
     )]

@@ -1,4 +1,4 @@
-//! One interface for every frozen speech model: built in, downloaded, local or run elsewhere.
+//! A driver is a frozen speech model. It may be built in, downloaded, local or run elsewhere.
 
 mod blocks;
 mod choice;
@@ -48,13 +48,13 @@ pub trait Driver: Sync {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
     pub identity: DriverIdentity,
-    /// A description for users.
-    pub about: String,
+    #[serde(rename = "about")]
+    pub description: String,
     /// The name of each column of [`SpeechFeatures::curves`].
     pub curves: Vec<String>,
 }
 
-/// A correction only works with a driver of the identity that it was trained on.
+/// Identifies a driver exactly. A correction only works with the driver that it was trained on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DriverIdentity {
     pub name: String,

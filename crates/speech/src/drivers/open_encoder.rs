@@ -25,13 +25,12 @@ impl OpenEncoder {
         let encoder = Encoder::load(folder, layer)?;
         let Encoder { family, layer, layers, width, .. } = encoder;
         let settings = format!("layer {layer}, {}, revision 2", spectral::REVISION);
+        let files = FILES.map(|name| folder.join(name));
         let info = ModelInfo {
-            identity: DriverIdentity::compute(
-                family,
-                &FILES.map(|name| folder.join(name)),
-                &settings,
-            )?,
-            about: format!("a {family} encoder: {width} features from layer {layer} of {layers}"),
+            identity: DriverIdentity::compute(family, &files, &settings)?,
+            description: format!(
+                "a {family} encoder: {width} features from layer {layer} of {layers}"
+            ),
             curves: spectral::curve_names(),
         };
         Ok(Self { encoder, info })

@@ -57,9 +57,9 @@ impl<'a> SegmentedAudio<'a> {
             encoded.push(utterance);
         };
         if !driver.encodes_per_utterance() {
-            let all = driver.encode(*audio, observer)?;
-            utterances.iter().for_each(|utterance| keep(slice_utterance(&all, utterance)));
-            return Ok(SegmentedFeatures { whole: all.without_features(), utterances: encoded });
+            let full = driver.encode(*audio, observer)?;
+            utterances.iter().for_each(|utterance| keep(slice_utterance(&full, utterance)));
+            return Ok(SegmentedFeatures { full_audio: full.curves_only(), utterances: encoded });
         }
         let spans = Vec::from_iter(utterances.iter().map(Utterance::span));
         for_each_span(*audio, &spans, observer, |index, samples| {
@@ -71,19 +71,19 @@ impl<'a> SegmentedAudio<'a> {
             });
             Ok(())
         })?;
-        let whole = joined_curves(&encoded, driver.info().curves.len(), *seconds);
-        Ok(SegmentedFeatures { whole, utterances: encoded })
+        let full_audio = joined_curves(&encoded, driver.info().curves.len(), *seconds);
+        Ok(SegmentedFeatures { full_audio, utterances: encoded })
     }
 }
 
 /// Reads spans that are sorted by their start. Samples outside the audio are silent.
 pub fn excerpts(audio: Audio, spans: &[Range<i64>]) -> Result<Vec<Vec<f32>>> {
-    let mut all = Vec::new();
+    let mut excerpts = Vec::new();
     for_each_span(audio, spans, &|_| (), |_, samples| {
-        all.push(samples.into());
+        excerpts.push(samples.into());
         Ok(())
     })?;
-    Ok(all)
+    Ok(excerpts)
 }
 
 fn slice_utterance(encoded: &SpeechFeatures, utterance: &Utterance) -> UtteranceFeatures {
@@ -91,7 +91,7 @@ fn slice_utterance(encoded: &SpeechFeatures, utterance: &Utterance) -> Utterance
     let [first, .., end] =
         utterance.fade.0.map(|time| ((time * ROWS_PER_SECOND) as usize).min(last));
     let [features, curves] =
-        [&encoded.features, &encoded.curves].map(|all| all.slice(s![first..=end, ..]).to_owned());
+        [&encoded.features, &encoded.curves].map(|rows| rows.slice(s![first..=end, ..]).to_owned());
     let seconds = curves.nrows() as f64 / ROWS_PER_SECOND;
     UtteranceFeatures {
         features: SpeechFeatures { features, curves, seconds },

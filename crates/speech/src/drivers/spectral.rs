@@ -9,7 +9,7 @@ impl Spectral {
     pub fn new() -> Result<Self> {
         Ok(Self(ModelInfo {
             identity: DriverIdentity::compute("spectral", &[""; 0], spectral::REVISION)?,
-            about: "the built-in spectral driver".into(),
+            description: "the built-in spectral driver".into(),
             curves: spectral::curve_names(),
         }))
     }

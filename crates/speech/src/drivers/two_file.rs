@@ -1,4 +1,4 @@
-//! Runs Epic's speech model as Unreal does. Its encoder and decoder give MetaHuman face board curves.
+//! Runs Epic's speech model as Unreal does. Its two files are an encoder and a decoder.
 
 use std::path::{Path, PathBuf};
 
@@ -63,7 +63,7 @@ impl TwoFile {
             width: None,
             info: ModelInfo {
                 identity: DriverIdentity::compute("two-file", &files(folder), &settings)?,
-                about: format!("the two-file MetaHuman speech model, in the mood {name}"),
+                description: format!("the two-file MetaHuman speech model, in the mood {name}"),
                 curves: speech_curves().iter().map(|curve| curve.name.clone()).collect(),
             },
         };
@@ -77,10 +77,10 @@ impl TwoFile {
 
     fn run_encoder(&self, samples: &[f32]) -> Result<Array2<f32>> {
         let rows = samples.len() / SAMPLES_PER_ROW;
-        let (shape, wanted) = ([1, samples.len()], [Some(1), Some(rows), self.width]);
+        let (shape, expected) = ([1, samples.len()], [Some(1), Some(rows), self.width]);
         let [features] = self
             .encoder
-            .run(&[Input::floats("audio_signal", &shape, samples)], [("Z", &wanted)])?;
+            .run(&[Input::floats("audio_signal", &shape, samples)], [("Z", &expected)])?;
         Ok(Array2::from_shape_vec((rows, features.len() / rows), features)
             .expect("the shape was checked"))
     }
@@ -95,11 +95,11 @@ impl TwoFile {
         ];
         let shapes = [curves, BLINKS.len()].map(|columns| [Some(1), Some(rows), Some(columns)]);
         let tables = self.decoder.run(&inputs, [("R", &shapes[0]), ("B", &shapes[1])])?;
-        let [mut board, blinks] = tables.map(|all| {
-            Array2::from_shape_vec((rows, all.len() / rows), all).expect("the shape was checked")
+        let [mut controls, blinks] = tables.map(|flat| {
+            Array2::from_shape_vec((rows, flat.len() / rows), flat).expect("the shape was checked")
         });
-        board.slice_mut(s![.., BLINKS]).assign(&blinks);
-        Ok(board)
+        controls.slice_mut(s![.., BLINKS]).assign(&blinks);
+        Ok(controls)
     }
 }
 

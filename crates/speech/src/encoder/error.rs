@@ -11,10 +11,10 @@ pub struct EncoderError {
 pub enum EncoderErrorKind {
     #[error("cannot be read ({0}). Copy or download the model again")]
     Unreadable(String),
-    #[error("is not a Whisper or wav2vec 2.0 model that alive can run ({0}). Choose another")]
+    #[error("is not a Whisper or wav2vec 2.0 model that alive can run ({0}). Choose another model")]
     Unsupported(String),
     #[error(
-        "has {layers} layers, so there is no layer {layer}. Give `layer` a number from 0 to {layers}"
+        "has {layers} layers, so there is no layer {layer}. Set `layer` to a number from 0 to {layers}"
     )]
     NoSuchLayer { layer: usize, layers: usize },
 }

@@ -1,4 +1,4 @@
-//! Whisper's input: log power in mel bands, 100 frames a second.
+//! Computes Whisper's input: log power in mel bands, 100 frames a second.
 
 use std::f64::consts::TAU;
 
@@ -16,12 +16,12 @@ fn mel_to_hz(mel: f64) -> f64 {
     if mel < 15.0 { mel * 1000.0 / 15.0 } else { 1000.0 * 6.4f64.powf((mel - 15.0) / 27.0) }
 }
 
-/// Gives each band's bins and weights. The filters are triangles of equal area up to 8 kHz.
+/// Returns each band's bins and weights. The filters are triangles of equal area up to 8 kHz.
 fn filters(bands: usize) -> Vec<Vec<(usize, f32)>> {
-    let top = 15.0 + 27.0 * 8f64.log(6.4);
+    let max_mel = 15.0 + 27.0 * 8f64.log(6.4);
     let filter = |band: usize| {
         let [low, peak, high] =
-            [0, 1, 2].map(|edge| mel_to_hz(top * (band + edge) as f64 / (bands + 1) as f64));
+            [0, 1, 2].map(|edge| mel_to_hz(max_mel * (band + edge) as f64 / (bands + 1) as f64));
         let weight = |hz: f64| {
             ((hz - low) / (peak - low)).min((high - hz) / (high - peak)) * 2.0 / (high - low)
         };
@@ -33,7 +33,7 @@ fn filters(bands: usize) -> Vec<Vec<(usize, f32)>> {
     (0..bands).map(filter).collect()
 }
 
-/// Gives a `[frames, bands]` matrix. The samples are padded with silence to that many frames.
+/// Returns a `[frames, bands]` matrix. The samples are padded with silence to that many frames.
 pub(crate) fn log_mel(samples: &[f32], frames: usize, bands: usize) -> Vec<f32> {
     let (fft, filters) = (RealFftPlanner::<f32>::new().plan_fft_forward(WINDOW), filters(bands));
     let hann = Vec::from_iter(
@@ -50,7 +50,7 @@ pub(crate) fn log_mel(samples: &[f32], frames: usize, bands: usize) -> Vec<f32> 
                     last.abs_diff(last.abs_diff((frame * HOP + i).abs_diff(WINDOW / 2)));
                 *value = hann[i] * samples.get(reflected).copied().unwrap_or(0.0);
             }
-            fft.process_with_scratch(input, bins, scratch).expect("its own buffers");
+            fft.process_with_scratch(input, bins, scratch).expect("planned sizes");
             for (value, filter) in row.iter_mut().zip(&filters) {
                 let powers = filter.iter().map(|&(bin, weight)| weight * bins[bin].norm_sqr());
                 *value = powers.sum::<f32>().max(1e-10).log10();

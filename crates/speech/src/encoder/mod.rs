@@ -1,6 +1,6 @@
 //! Runs Whisper and wav2vec 2.0 encoders from their published safetensors, up to any layer.
 //!
-//! They use rten's kernels, which match PyTorch's speed on a CPU. There are 50 rows a second.
+//! The encoders output 50 rows a second. They use rten's kernels, as fast as PyTorch's on a CPU.
 
 mod error;
 mod log_mel;
@@ -100,7 +100,7 @@ impl Encoder {
 
     /// Encodes one block of 16 kHz samples. The result is `hidden_states[layer]` in `transformers`.
     ///
-    /// For Whisper, that library first pads the block with silence, and this function does not.
+    /// For Whisper, `transformers` first pads the block with silence, but this function does not.
     pub fn encode(&self, samples: &[f32]) -> Array2<f32> {
         let values = match &self.model {
             Model::Whisper(model) => model.encode(samples),

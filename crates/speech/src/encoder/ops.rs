@@ -41,14 +41,14 @@ pub(crate) struct Linear {
 }
 
 impl Linear {
-    /// `weights` are `[to, channels, taps]`, as PyTorch stores them.
+    /// `weights` are `[outputs, channels, taps]`, as PyTorch stores them.
     pub fn new(weights: &[f32], bias: Vec<f32>, [channels, taps, stride]: [usize; 3]) -> Self {
-        let (to, from) = (bias.len(), channels * taps);
-        let by_taps = weights
-            .chunks(from)
-            .flat_map(|row| (0..from).map(move |i| row[i % channels * taps + i / channels]));
+        let (outputs, inputs) = (bias.len(), channels * taps);
+        let tap_major = weights
+            .chunks(inputs)
+            .flat_map(|row| (0..inputs).map(move |i| row[i % channels * taps + i / channels]));
         Self {
-            weights: pack(matrix(&Vec::from_iter(by_taps), [from, to], [1, from])),
+            weights: pack(matrix(&Vec::from_iter(tap_major), [inputs, outputs], [1, inputs])),
             bias,
             step: channels * stride,
         }
@@ -58,30 +58,30 @@ impl Linear {
     pub fn load(
         file: &Weights,
         names: &[String],
-        from: usize,
-        to: usize,
+        inputs: usize,
+        outputs: usize,
     ) -> Result<Self, EncoderErrorKind> {
         let (mut weights, mut biases) = (Vec::new(), Vec::new());
         for name in names {
-            weights.extend(file.get(&format!("{name}.weight"), &[to, from])?);
-            biases.extend(bias(file, name, to)?);
+            weights.extend(file.get(&format!("{name}.weight"), &[outputs, inputs])?);
+            biases.extend(load_bias(file, name, outputs)?);
         }
-        Ok(Self::new(&weights, biases, [from, 1, 1]))
+        Ok(Self::new(&weights, biases, [inputs, 1, 1]))
     }
 
     pub fn load_convolution(
         file: &Weights,
         name: &str,
-        to: usize,
+        outputs: usize,
         sizes: [usize; 3],
     ) -> Result<Self, EncoderErrorKind> {
-        let weights = file.get(&format!("{name}.weight"), &[to, sizes[0], sizes[1]])?;
-        Ok(Self::new(&weights, bias(file, name, to)?, sizes))
+        let weights = file.get(&format!("{name}.weight"), &[outputs, sizes[0], sizes[1]])?;
+        Ok(Self::new(&weights, load_bias(file, name, outputs)?, sizes))
     }
 
     fn windows<'a>(&self, input: &'a [f32]) -> Matrix<'a, f32> {
-        let from = self.weights.rows();
-        matrix(input, [(input.len() - from) / self.step + 1, from], [self.step, 1])
+        let inputs = self.weights.rows();
+        matrix(input, [(input.len() - inputs) / self.step + 1, inputs], [self.step, 1])
     }
 
     pub fn apply(&self, input: &[f32]) -> Vec<f32> {
@@ -102,8 +102,8 @@ impl Linear {
     }
 }
 
-/// Gives zeros if there is no bias. Read the layer's weights first, since that validates `size`.
-fn bias(file: &Weights, layer: &str, size: usize) -> Result<Vec<f32>, EncoderErrorKind> {
+/// Returns zeros if there is no bias. Load the layer's weights first, which validates `size`.
+fn load_bias(file: &Weights, layer: &str, size: usize) -> Result<Vec<f32>, EncoderErrorKind> {
     let name = format!("{layer}.bias");
     if file.has(&name) { file.get(&name, &[size]) } else { Ok(vec![0.0; size]) }
 }
@@ -117,7 +117,7 @@ impl Norm {
     pub fn load(file: &Weights, name: &str, width: usize) -> Result<Self, EncoderErrorKind> {
         Ok(Self {
             scale: file.get(&format!("{name}.weight"), &[width])?,
-            shift: bias(file, name, width)?,
+            shift: load_bias(file, name, width)?,
         })
     }
 
@@ -174,6 +174,6 @@ pub(crate) fn gelu(mut values: Vec<f32>) -> Vec<f32> {
 }
 
 /// Adds `count` zeros on each side of `values`.
-pub(crate) fn padded(values: &[f32], count: usize) -> Vec<f32> {
+pub(crate) fn zero_pad(values: &[f32], count: usize) -> Vec<f32> {
     [&vec![0.0; count], values, &vec![0.0; count]].concat()
 }

@@ -12,10 +12,10 @@ use crate::encoder::weights::Weights;
 /// This many queries are scored at once, so that their scores stay in the CPU cache.
 const QUERY_ROWS: usize = 96;
 
-pub(crate) struct Shape {
+pub(crate) struct Config {
     pub width: usize,
     pub heads: usize,
-    pub hidden: usize,
+    pub ffn_width: usize,
     /// Whether each residual block normalises its input (pre-norm) or its output.
     pub norm_first: bool,
     /// The tensors' names within a layer: attention, its norm, and the two linear layers.
@@ -25,19 +25,19 @@ pub(crate) struct Shape {
 struct Layer {
     query_key_value: Linear,
     attention_out: Linear,
-    expand: Linear,
-    contract: Linear,
+    ffn_in: Linear,
+    ffn_out: Linear,
     norms: [Norm; 2],
 }
 
 pub(crate) struct Transformer {
-    shape: Shape,
+    config: Config,
     layers: Vec<Layer>,
 }
 
 impl Transformer {
-    pub fn load(file: &Weights, shape: Shape, layers: usize) -> Result<Self, EncoderErrorKind> {
-        let (width, [attention, norm, expand, contract]) = (shape.width, shape.names);
+    pub fn load(file: &Weights, config: Config, layers: usize) -> Result<Self, EncoderErrorKind> {
+        let (width, [attention, norm, ffn_in, ffn_out]) = (config.width, config.names);
         let layer = |index: usize| {
             let name = |part: &str| format!("encoder.layers.{index}.{part}");
             let projection = |part: &str| name(&format!("{attention}.{part}_proj"));
@@ -45,60 +45,60 @@ impl Transformer {
             Ok(Layer {
                 query_key_value: Linear::load(file, &qkv, width, width)?,
                 attention_out: Linear::load(file, &[projection("out")], width, width)?,
-                expand: Linear::load(file, &[name(expand)], width, shape.hidden)?,
-                contract: Linear::load(file, &[name(contract)], shape.hidden, width)?,
+                ffn_in: Linear::load(file, &[name(ffn_in)], width, config.ffn_width)?,
+                ffn_out: Linear::load(file, &[name(ffn_out)], config.ffn_width, width)?,
                 norms: [
                     Norm::load(file, &name(norm), width)?,
                     Norm::load(file, &name("final_layer_norm"), width)?,
                 ],
             })
         };
-        Ok(Self { layers: (0..layers).map(layer).collect::<Result<_, _>>()?, shape })
+        Ok(Self { layers: (0..layers).map(layer).collect::<Result<_, _>>()?, config })
     }
 
-    pub fn run(&self, stream: &mut [f32]) {
+    pub fn run(&self, hidden: &mut [f32]) {
         for layer in &self.layers {
-            self.residual_block(stream, &layer.norms[0], &layer.attention_out, |input| {
+            self.residual_block(hidden, &layer.norms[0], &layer.attention_out, |input| {
                 self.attend(&layer.query_key_value.apply(input))
             });
-            self.residual_block(stream, &layer.norms[1], &layer.contract, |input| {
-                gelu(layer.expand.apply(input))
+            self.residual_block(hidden, &layer.norms[1], &layer.ffn_out, |input| {
+                gelu(layer.ffn_in.apply(input))
             });
         }
     }
 
     fn residual_block(
         &self,
-        stream: &mut [f32],
+        hidden: &mut [f32],
         norm: &Norm,
         output: &Linear,
-        inner: impl Fn(&[f32]) -> Vec<f32>,
+        sublayer: impl Fn(&[f32]) -> Vec<f32>,
     ) {
-        if self.shape.norm_first {
-            let mut normalised = stream.to_vec();
+        if self.config.norm_first {
+            let mut normalised = hidden.to_vec();
             norm.normalise_rows(&mut normalised);
-            output.add_to(&inner(&normalised), stream);
+            output.add_to(&sublayer(&normalised), hidden);
         } else {
-            output.add_to(&inner(stream), stream);
-            norm.normalise_rows(stream);
+            output.add_to(&sublayer(hidden), hidden);
+            norm.normalise_rows(hidden);
         }
     }
 
     /// Each row of `qkv` holds that row's queries, keys and values.
     fn attend(&self, qkv: &[f32]) -> Vec<f32> {
-        let Shape { width, heads, .. } = self.shape;
-        let (rows, size, step) = (qkv.len() / (3 * width), width / heads, 3 * width);
+        let Config { width, heads, .. } = self.config;
+        let (rows, dim, stride) = (qkv.len() / (3 * width), width / heads, 3 * width);
         let head = |head: usize| {
-            let keys = pack(matrix(&qkv[width + head * size..], [size, rows], [1, step]));
-            let values = pack(matrix(&qkv[2 * width + head * size..], [rows, size], [step, 1]));
-            let (mut out, mut scores) = (vec![0.0; rows * size], vec![0.0; QUERY_ROWS * rows]);
-            for (block, out) in out.chunks_mut(QUERY_ROWS * size).enumerate() {
-                let count = out.len() / size;
-                let queries = &qkv[block * QUERY_ROWS * step + head * size..];
+            let keys = pack(matrix(&qkv[width + head * dim..], [dim, rows], [1, stride]));
+            let values = pack(matrix(&qkv[2 * width + head * dim..], [rows, dim], [stride, 1]));
+            let (mut out, mut scores) = (vec![0.0; rows * dim], vec![0.0; QUERY_ROWS * rows]);
+            for (block, out) in out.chunks_mut(QUERY_ROWS * dim).enumerate() {
+                let count = out.len() / dim;
+                let queries = &qkv[block * QUERY_ROWS * stride + head * dim..];
                 let scores = &mut scores[..count * rows];
-                let scaled =
-                    GemmOptions { alpha: (size as f32).sqrt().recip(), ..Default::default() };
-                multiply(scores, matrix(queries, [count, size], [step, 1]), &keys, scaled);
+                let options =
+                    GemmOptions { alpha: (dim as f32).sqrt().recip(), ..Default::default() };
+                multiply(scores, matrix(queries, [count, dim], [stride, 1]), &keys, options);
                 for row in scores.chunks_mut(rows) {
                     Softmax::new_mut(row).dispatch();
                 }
@@ -107,15 +107,15 @@ impl Transformer {
             }
             out
         };
-        concat_columns(&(0..heads).into_par_iter().map(head).collect::<Vec<_>>(), size)
+        concat_columns(&(0..heads).into_par_iter().map(head).collect::<Vec<_>>(), dim)
     }
 }
 
-/// Concatenates matrices of `size` columns each, side by side.
-pub(crate) fn concat_columns(parts: &[Vec<f32>], size: usize) -> Vec<f32> {
+/// Concatenates matrices side by side. They all have the same number of `columns`.
+pub(crate) fn concat_columns(parts: &[Vec<f32>], columns: usize) -> Vec<f32> {
     let mut joined = Vec::with_capacity(parts.len() * parts[0].len());
-    for start in (0..parts[0].len()).step_by(size) {
-        parts.iter().for_each(|part| joined.extend_from_slice(&part[start..start + size]));
+    for start in (0..parts[0].len()).step_by(columns) {
+        parts.iter().for_each(|part| joined.extend_from_slice(&part[start..start + columns]));
     }
     joined
 }

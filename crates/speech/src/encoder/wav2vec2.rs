@@ -3,8 +3,8 @@ use serde::Deserialize;
 
 use crate::SAMPLES_PER_ROW;
 use crate::encoder::error::EncoderErrorKind;
-use crate::encoder::ops::{EPSILON, Linear, Norm, gelu, padded};
-use crate::encoder::transformer::{Shape, Transformer, concat_columns};
+use crate::encoder::ops::{EPSILON, Linear, Norm, gelu, zero_pad};
+use crate::encoder::transformer::{self, Transformer, concat_columns};
 use crate::encoder::weights::Weights;
 
 /// This is 15 seconds, about the length of the utterances that the model was trained on.
@@ -21,7 +21,7 @@ pub(crate) struct Config {
     conv_stride: Vec<u16>,
     num_conv_pos_embeddings: usize,
     num_conv_pos_embedding_groups: usize,
-    /// "group" normalises the first convolution over time. "layer" normalises each over channels.
+    /// "group" normalises the first convolution over time, and "layer" every one over channels.
     feat_extract_norm: String,
     do_stable_layer_norm: bool,
     hidden_act: String,
@@ -32,7 +32,7 @@ pub(crate) struct Config {
 impl Config {
     pub fn problem(&self) -> Option<&'static str> {
         let stride =
-            self.conv_stride.iter().fold(1usize, |all, &stride| all.saturating_mul(stride.into()));
+            self.conv_stride.iter().fold(1usize, |n, &stride| n.saturating_mul(stride.into()));
         let sizes = [self.hidden_size, self.intermediate_size, self.num_conv_pos_embeddings];
         let mut convolutions = self.conv_kernel.iter().zip(&self.conv_stride);
         let inconsistent = [self.conv_kernel.len(), self.conv_stride.len()]
@@ -62,7 +62,7 @@ pub(crate) struct Wav2Vec2 {
     position_groups: Vec<Linear>,
     position_taps: usize,
     width: usize,
-    /// The norm before the first layer, or the one after the last layer if that layer is run.
+    /// The norms before the first layer (post-norm models) and after the last (pre-norm models).
     norms: [Option<Norm>; 2],
     transformer: Transformer,
 }
@@ -72,22 +72,22 @@ impl Wav2Vec2 {
         let (width, norm_first) = (config.hidden_size, config.do_stable_layer_norm);
         let norm_over_time = config.feat_extract_norm == "group";
         let (mut convolutions, mut channels, mut receptive_field, mut step) = (Vec::new(), 1, 1, 1);
-        for (index, &to) in config.conv_dim.iter().enumerate() {
+        for (index, &dim) in config.conv_dim.iter().enumerate() {
             let [taps, stride] =
                 [config.conv_kernel[index], config.conv_stride[index]].map(usize::from);
             let name = format!("feature_extractor.conv_layers.{index}");
             let sizes = [channels, taps, stride];
-            let convolution = Linear::load_convolution(file, &format!("{name}.conv"), to, sizes)?;
+            let convolution = Linear::load_convolution(file, &format!("{name}.conv"), dim, sizes)?;
             let norm = (index == 0 || !norm_over_time)
-                .then(|| Norm::load(file, &format!("{name}.layer_norm"), to));
+                .then(|| Norm::load(file, &format!("{name}.layer_norm"), dim));
             convolutions.push((convolution, norm.transpose()?));
             (channels, receptive_field, step) =
-                (to, receptive_field + (taps - 1) * step, step * stride);
+                (dim, receptive_field + (taps - 1) * step, step * stride);
         }
-        let shape = Shape {
+        let layer_config = transformer::Config {
             width,
             heads: config.num_attention_heads,
-            hidden: config.intermediate_size,
+            ffn_width: config.intermediate_size,
             norm_first,
             names: [
                 "attention",
@@ -106,11 +106,11 @@ impl Wav2Vec2 {
                 Norm::load(file, "feature_projection.layer_norm", channels)?,
                 Linear::load(file, &["feature_projection.projection".into()], channels, width)?,
             ),
-            position_groups: position_groups(config, file)?,
+            position_groups: load_position_groups(config, file)?,
             position_taps: config.num_conv_pos_embeddings,
             width,
             norms: [norm(!norm_first)?, norm(norm_first && layer == config.num_hidden_layers)?],
-            transformer: Transformer::load(file, shape, layer)?,
+            transformer: Transformer::load(file, layer_config, layer)?,
         })
     }
 
@@ -123,45 +123,45 @@ impl Wav2Vec2 {
             samples.iter().map(|&s| value(s.into())).sum::<f64>() / samples.len().max(1) as f64
         };
         let mean = mean_of(&|sample| sample);
-        let deviation = (mean_of(&|sample| (sample - mean).powi(2)) + 1e-7).sqrt();
-        let mut stream = Vec::from_iter(
-            samples.iter().map(|&sample| ((f64::from(sample) - mean) / deviation) as f32),
+        let std_dev = (mean_of(&|sample| (sample - mean).powi(2)) + 1e-7).sqrt();
+        let mut hidden = Vec::from_iter(
+            samples.iter().map(|&sample| ((f64::from(sample) - mean) / std_dev) as f32),
         );
-        stream.resize(stream.len().max(self.receptive_field), 0.0);
+        hidden.resize(hidden.len().max(self.receptive_field), 0.0);
         for (convolution, norm) in &self.convolutions {
-            stream = convolution.apply(&stream);
+            hidden = convolution.apply(&hidden);
             match norm {
-                Some(norm) if self.norm_over_time => norm.normalise_columns(&mut stream),
-                Some(norm) => norm.normalise_rows(&mut stream),
+                Some(norm) if self.norm_over_time => norm.normalise_columns(&mut hidden),
+                Some(norm) => norm.normalise_rows(&mut hidden),
                 None => {}
             }
-            stream = gelu(stream);
+            hidden = gelu(hidden);
         }
-        self.projection.0.normalise_rows(&mut stream);
-        let mut stream = self.projection.1.apply(&stream);
+        self.projection.0.normalise_rows(&mut hidden);
+        let mut hidden = self.projection.1.apply(&hidden);
 
         let size = self.width / self.position_groups.len();
         let group = |(index, convolution): (usize, &Linear)| {
-            let channels = stream.chunks(self.width).flat_map(|row| &row[index * size..][..size]);
+            let channels = hidden.chunks(self.width).flat_map(|row| &row[index * size..][..size]);
             let channels = Vec::from_iter(channels.copied());
-            convolution.apply(&padded(&channels, self.position_taps / 2 * size))
+            convolution.apply(&zero_pad(&channels, self.position_taps / 2 * size))
         };
         let groups: Vec<Vec<f32>> =
             self.position_groups.par_iter().enumerate().map(group).collect();
-        stream
+        hidden
             .iter_mut()
             .zip(gelu(concat_columns(&groups, size)))
             .for_each(|(value, position)| *value += position);
 
-        self.norms[0].iter().for_each(|norm| norm.normalise_rows(&mut stream));
-        self.transformer.run(&mut stream);
-        self.norms[1].iter().for_each(|norm| norm.normalise_rows(&mut stream));
-        stream
+        self.norms[0].iter().for_each(|norm| norm.normalise_rows(&mut hidden));
+        self.transformer.run(&mut hidden);
+        self.norms[1].iter().for_each(|norm| norm.normalise_rows(&mut hidden));
+        hidden
     }
 }
 
 /// The weights use weight normalisation: a magnitude for each tap, and a direction.
-fn position_groups(config: &Config, file: &Weights) -> Result<Vec<Linear>, EncoderErrorKind> {
+fn load_position_groups(config: &Config, file: &Weights) -> Result<Vec<Linear>, EncoderErrorKind> {
     let (width, taps) = (config.hidden_size, config.num_conv_pos_embeddings);
     let size = width / config.num_conv_pos_embedding_groups;
     let name = |part: &str| format!("encoder.pos_conv_embed.conv.{part}");

@@ -16,7 +16,7 @@ const PREFIXES: [&str; 4] = ["", "model.", "wav2vec2.", "whisper."];
 
 pub(crate) struct Weights {
     file: File,
-    start: u64,
+    data_start: u64,
     tensors: HashMap<String, TensorInfo>,
 }
 
@@ -37,7 +37,7 @@ impl Weights {
         }
         let tensors =
             metadata.tensors().into_iter().map(|(name, info)| (name, info.clone())).collect();
-        Ok(Self { file, start: 8 + size, tensors })
+        Ok(Self { file, data_start: 8 + size, tensors })
     }
 
     fn find(&self, name: &str) -> Option<&TensorInfo> {
@@ -56,9 +56,9 @@ impl Weights {
             let cause = format!("`{name}` has the shape {:?}, not {shape:?}", tensor.shape);
             return Err(EncoderErrorKind::Unsupported(cause));
         }
-        let ((from, to), mut file) = (tensor.data_offsets, &self.file);
-        let mut bytes = vec![0; to - from];
-        file.seek(SeekFrom::Start(self.start + from as u64))
+        let ((begin, end), mut file) = (tensor.data_offsets, &self.file);
+        let mut bytes = vec![0; end - begin];
+        file.seek(SeekFrom::Start(self.data_start + begin as u64))
             .and_then(|_| file.read_exact(&mut bytes))
             .map_err(unreadable)?;
         let halves = bytes.as_chunks::<2>().0.iter();
@@ -72,8 +72,8 @@ impl Weights {
                 )));
             }
         };
-        let finite = values.iter().all(|value| value.is_finite());
-        finite
+        let is_finite = values.iter().all(|value| value.is_finite());
+        is_finite
             .then_some(values)
             .ok_or_else(|| unreadable(format!("`{name}` holds numbers that are not finite")))
     }

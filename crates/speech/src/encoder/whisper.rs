@@ -3,8 +3,8 @@ use serde::Deserialize;
 use crate::SAMPLES_PER_ROW;
 use crate::encoder::error::EncoderErrorKind;
 use crate::encoder::log_mel::log_mel;
-use crate::encoder::ops::{Linear, Norm, gelu, padded};
-use crate::encoder::transformer::{Shape, Transformer};
+use crate::encoder::ops::{Linear, Norm, gelu, zero_pad};
+use crate::encoder::transformer::{self, Transformer};
 use crate::encoder::weights::Weights;
 
 #[derive(Deserialize)]
@@ -36,16 +36,16 @@ pub(crate) struct Whisper {
     positions: Vec<f32>,
     transformer: Transformer,
     /// The final norm applies only to the last layer's output.
-    last_norm: Option<Norm>,
+    final_norm: Option<Norm>,
 }
 
 impl Whisper {
     pub fn load(config: &Config, file: &Weights, layer: usize) -> Result<Self, EncoderErrorKind> {
         let (width, bands) = (config.d_model, config.num_mel_bins);
-        let shape = Shape {
+        let layer_config = transformer::Config {
             width,
             heads: config.encoder_attention_heads,
-            hidden: config.encoder_ffn_dim,
+            ffn_width: config.encoder_ffn_dim,
             norm_first: true,
             names: ["self_attn", "self_attn_layer_norm", "fc1", "fc2"],
         };
@@ -58,8 +58,8 @@ impl Whisper {
             ],
             positions: file
                 .get("encoder.embed_positions.weight", &[config.max_source_positions, width])?,
-            transformer: Transformer::load(file, shape, layer)?,
-            last_norm: (layer == config.encoder_layers)
+            transformer: Transformer::load(file, layer_config, layer)?,
+            final_norm: (layer == config.encoder_layers)
                 .then(|| Norm::load(file, "encoder.layer_norm", width))
                 .transpose()?,
         })
@@ -72,11 +72,11 @@ impl Whisper {
     /// The samples are not padded to a whole block, which makes a sentence ten times cheaper.
     pub fn encode(&self, samples: &[f32]) -> Vec<f32> {
         let mel = log_mel(samples, 2 * samples.len().div_ceil(SAMPLES_PER_ROW), self.bands);
-        let first = gelu(self.convolutions[0].apply(&padded(&mel, self.bands)));
-        let mut stream = gelu(self.convolutions[1].apply(&padded(&first, self.width)));
-        stream.iter_mut().zip(&self.positions).for_each(|(value, position)| *value += position);
-        self.transformer.run(&mut stream);
-        self.last_norm.iter().for_each(|norm| norm.normalise_rows(&mut stream));
-        stream
+        let first = gelu(self.convolutions[0].apply(&zero_pad(&mel, self.bands)));
+        let mut hidden = gelu(self.convolutions[1].apply(&zero_pad(&first, self.width)));
+        hidden.iter_mut().zip(&self.positions).for_each(|(value, position)| *value += position);
+        self.transformer.run(&mut hidden);
+        self.final_norm.iter().for_each(|norm| norm.normalise_rows(&mut hidden));
+        hidden
     }
 }

@@ -34,7 +34,7 @@ pub struct Hub {
     pub read_timeout: Duration,
 }
 
-pub struct Fetched {
+pub struct CachedFile {
     pub path: PathBuf,
     pub commit: String,
 }
@@ -84,16 +84,16 @@ impl Hub {
         revision: &str,
         file: &str,
         progress: &dyn Fn(u64, u64),
-    ) -> Result<Fetched, HubError> {
+    ) -> Result<CachedFile, HubError> {
         let folder = self.cache.join(format!("models--{}", repository.replace('/', "--")));
-        let reference = folder.join("refs").join(revision);
-        let snapshot_of = |commit: String| Fetched {
+        let ref_path = folder.join("refs").join(revision);
+        let snapshot_at = |commit: String| CachedFile {
             path: folder.join("snapshots").join(&commit).join(file),
             commit,
         };
-        let commit = fs::read_to_string(&reference).unwrap_or(revision.into());
-        let cached = snapshot_of(commit.trim().into());
-        // A link's target is named after its hash. A plain file has no hash to check against.
+        let commit = fs::read_to_string(&ref_path).unwrap_or(revision.into());
+        let cached = snapshot_at(commit.trim().into());
+        // A symlink's target is named after the file's hash. A plain file cannot be checked.
         let is_intact = match fs::read_link(&cached.path) {
             Ok(blob) => {
                 has_hash(&cached.path, &blob.file_name().unwrap_or_default().to_string_lossy())
@@ -109,13 +109,13 @@ impl Hub {
         let metadata =
             self.metadata(&url).map_err(|cause| HubError::Download { url: url.clone(), cause })?;
         let (blob, fetched) =
-            (folder.join("blobs").join(&metadata.hash), snapshot_of(metadata.commit.clone()));
+            (folder.join("blobs").join(&metadata.hash), snapshot_at(metadata.commit.clone()));
         if !has_hash(&blob, &metadata.hash) {
             self.download(&url, &metadata, &blob, progress)?;
         }
         create_atomically(&fetched.path, |partial| link(&blob, partial))?;
         if revision != fetched.commit {
-            create_atomically(&reference, |partial| fs::write(partial, &fetched.commit))?;
+            create_atomically(&ref_path, |partial| fs::write(partial, &fetched.commit))?;
         }
         Ok(fetched)
     }
@@ -170,21 +170,21 @@ impl Hub {
         blob: &Path,
         progress: &dyn Fn(u64, u64),
     ) -> Result<(), HubError> {
-        let failed = |cause: String| HubError::Download { url: url.into(), cause };
+        let error = |cause: String| HubError::Download { url: url.into(), cause };
         let folder = blob.parent().unwrap_or(blob);
         let partial =
             fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder));
         let mut partial = partial.map_err(cache_error(folder))?;
         progress(0, metadata.bytes.max(1));
-        let mut body = self.request("GET", url, 10).map_err(failed)?.into_body().into_reader();
+        let mut body = self.request("GET", url, 10).map_err(error)?.into_body().into_reader();
         let (mut buffer, mut done) = (vec![0; 1 << 18], 0);
-        while let count @ 1.. = body.read(&mut buffer).map_err(|cause| failed(cause.to_string()))? {
+        while let count @ 1.. = body.read(&mut buffer).map_err(|cause| error(cause.to_string()))? {
             partial.write_all(&buffer[..count]).map_err(cache_error(blob))?;
             done += count as u64;
             progress(done, metadata.bytes.max(done));
         }
         if !has_hash(partial.path(), &metadata.hash) {
-            return Err(failed("the downloaded file does not match its hash".into()));
+            return Err(error("the downloaded file does not match its hash".into()));
         }
         partial.persist(blob).map(drop).map_err(|error| cache_error(blob)(error.error))
     }
@@ -199,22 +199,22 @@ fn has_hash(path: &Path, expected: &str) -> bool {
         io::copy(&mut file, &mut hasher)?;
         Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
     }
-    let found = File::open(path).and_then(|file| match expected.len() {
+    let actual = File::open(path).and_then(|file| match expected.len() {
         40 => {
             let start = format!("blob {}\0", file.metadata()?.len());
             digest(file, sha1::Sha1::new_with_prefix(start))
         }
         _ => digest(file, sha2::Sha256::new()),
     });
-    found.is_ok_and(|found| found == expected)
+    actual.is_ok_and(|actual| actual == expected)
 }
 
 /// Creates `path` atomically, because another build may be fetching or reading it.
 fn create_atomically(path: &Path, make: impl Fn(&Path) -> io::Result<()>) -> Result<(), HubError> {
     let folder = path.parent().unwrap_or(path);
-    let made =
+    let temporary =
         fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().make_in(folder, make));
-    made.and_then(|made| Ok(made.persist(path)?)).map_err(cache_error(path))
+    temporary.and_then(|temporary| Ok(temporary.persist(path)?)).map_err(cache_error(path))
 }
 
 fn link(blob: &Path, snapshot: &Path) -> io::Result<()> {

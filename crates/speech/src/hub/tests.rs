@@ -45,11 +45,11 @@ fn files_use_the_standard_cache_and_are_then_read_offline_unless_damaged() {
     let cache = tempfile::tempdir().unwrap();
     let (online, offline) = (hub(cache.path()), Hub { offline: true, ..hub(cache.path()) });
     for file in ["small", "large"] {
-        let seen = Cell::new((0, 0));
+        let last = Cell::new((0, 0));
         let path =
-            online.fetch("a/b", "main", file, &|done, total| seen.set((done, total))).unwrap().path;
+            online.fetch("a/b", "main", file, &|done, total| last.set((done, total))).unwrap().path;
         assert_eq!(path, cache.path().join(format!("models--a--b/snapshots/{COMMIT}/{file}")));
-        assert_eq!((fs::read_to_string(&path).unwrap().as_str(), seen.get()), ("hello\n", (6, 6)));
+        assert_eq!((fs::read_to_string(&path).unwrap().as_str(), last.get()), ("hello\n", (6, 6)));
         for revision in ["main", COMMIT] {
             assert!(offline.fetch("a/b", revision, file, &|_, _| ()).is_ok());
         }
@@ -76,7 +76,7 @@ fn a_corrupt_missing_or_stalled_download_fails_and_leaves_nothing() {
 }
 
 #[test]
-fn builds_that_fetch_at_once_all_get_the_file() {
+fn concurrent_fetches_all_get_the_file() {
     let folder = tempfile::tempdir().unwrap();
     for round in 0..10 {
         let hub = hub(&folder.path().join(round.to_string()));

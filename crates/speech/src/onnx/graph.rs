@@ -14,11 +14,11 @@ pub struct Graph {
 impl Graph {
     /// Uses ONNX Runtime if `library` is given, and rten otherwise.
     pub fn load(path: &Path, library: Option<&Path>) -> Result<Self, OnnxError> {
-        let fail = |kind| OnnxError { path: path.into(), kind };
-        std::fs::File::open(path).map_err(|cause| fail(OnnxErrorKind::Open(cause)))?;
+        let error = |kind| OnnxError { path: path.into(), kind };
+        std::fs::File::open(path).map_err(|cause| error(OnnxErrorKind::Open(cause)))?;
         let engine: Box<dyn Engine> = match library {
             Some(library) => Box::new(library::Session::load(path, library)?),
-            None => Box::new(built_in::Model::load(path).map_err(fail)?),
+            None => Box::new(built_in::Model::load(path).map_err(error)?),
         };
         let [inputs, outputs] = engine.ports();
         Ok(Self { path: path.into(), engine, inputs, outputs })
@@ -30,26 +30,26 @@ impl Graph {
     pub fn run<const N: usize>(
         &self,
         inputs: &[Input],
-        wanted: [OutputRequest; N],
+        requests: [OutputRequest; N],
     ) -> Result<[Vec<f32>; N], OnnxError> {
-        self.checked_run(inputs, wanted).map_err(|kind| OnnxError { path: self.path.clone(), kind })
+        self.try_run(inputs, requests).map_err(|kind| OnnxError { path: self.path.clone(), kind })
     }
 
-    fn checked_run<const N: usize>(
+    fn try_run<const N: usize>(
         &self,
         inputs: &[Input],
-        wanted: [OutputRequest; N],
+        requests: [OutputRequest; N],
     ) -> Result<[Vec<f32>; N], OnnxErrorKind> {
         let names = Vec::from_iter(inputs.iter().map(|input| input.name));
         let input_ports = bind(&names, &self.inputs).filter(|_| inputs.len() == self.inputs.len());
-        let input_ports = input_ports.ok_or_else(|| unbound("inputs", &self.inputs, &names))?;
-        let names = wanted.map(|wanted| wanted.0);
-        let output_ports =
-            bind(&names, &self.outputs).ok_or_else(|| unbound("outputs", &self.outputs, &names))?;
+        let input_ports = input_ports.ok_or_else(|| bind_error("inputs", &self.inputs, &names))?;
+        let names = requests.map(|request| request.0);
+        let output_ports = bind(&names, &self.outputs)
+            .ok_or_else(|| bind_error("outputs", &self.outputs, &names))?;
         for (input, port) in inputs.iter().zip(input_ports.iter().map(|&port| &self.inputs[port])) {
             let is_float = matches!(input.values, Values::Floats(_));
             if port.is_float.is_some_and(|declared| declared != is_float)
-                || port.shape.as_ref().is_some_and(|declared| !fits(input.shape, declared))
+                || port.shape.as_ref().is_some_and(|declared| !shape_matches(input.shape, declared))
             {
                 let Input { name, shape, .. } = input;
                 let kind = if is_float { "floats" } else { "integers" };
@@ -60,8 +60,8 @@ impl Graph {
         }
         let mut outputs =
             self.engine.run(&Vec::from_iter(input_ports.into_iter().zip(inputs)), &output_ports)?;
-        for (output, (name, shape)) in outputs.iter().zip(wanted) {
-            if !fits(&output.shape, shape) {
+        for (output, (name, shape)) in outputs.iter().zip(requests) {
+            if !shape_matches(&output.shape, shape) {
                 let expected =
                     Port { name: name.into(), is_float: None, shape: Some(shape.into()) };
                 let cause =
@@ -76,21 +76,21 @@ impl Graph {
     }
 }
 
-fn fits(shape: &[usize], allowed: &[Option<usize>]) -> bool {
+fn shape_matches(shape: &[usize], allowed: &[Option<usize>]) -> bool {
     shape.len() == allowed.len()
         && shape.iter().zip(allowed).all(|(size, fixed)| fixed.is_none_or(|n| n == *size))
 }
 
 fn bind(names: &[&str], ports: &[Port]) -> Option<Vec<usize>> {
-    let is_free =
+    let is_unclaimed =
         |port: &usize| ports.get(*port).is_some_and(|port| !names.contains(&port.name.as_str()));
     let find = |(position, name): (usize, &&str)| {
-        ports.iter().position(|port| port.name == *name).or(Some(position).filter(is_free))
+        ports.iter().position(|port| port.name == *name).or(Some(position).filter(is_unclaimed))
     };
     names.iter().enumerate().map(find).collect()
 }
 
-fn unbound(kind: &str, ports: &[Port], names: &[&str]) -> OnnxErrorKind {
+fn bind_error(kind: &str, ports: &[Port], names: &[&str]) -> OnnxErrorKind {
     let declared = Vec::from_iter(ports.iter().map(Port::to_string)).join(", ");
     OnnxErrorKind::Mismatch(format!(
         "its {kind} are {declared}, where `{}` were expected",
@@ -100,6 +100,6 @@ fn unbound(kind: &str, ports: &[Port], names: &[&str]) -> OnnxErrorKind {
 
 /// Lists a graph's file and the files beside it that may hold its weights.
 pub(crate) fn graph_files(graph: &Path) -> Vec<PathBuf> {
-    let beside = ["onnx.data", "onnx_data"].map(|extension| graph.with_extension(extension));
-    [graph.into()].into_iter().chain(beside.into_iter().filter(|path| path.exists())).collect()
+    let data_files = ["onnx.data", "onnx_data"].map(|extension| graph.with_extension(extension));
+    [graph.into()].into_iter().chain(data_files.into_iter().filter(|path| path.exists())).collect()
 }

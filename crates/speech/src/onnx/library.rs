@@ -16,16 +16,15 @@ fn engine_error(cause: impl ToString) -> OnnxErrorKind {
 
 impl Session {
     pub fn load(path: &Path, library: &Path) -> Result<Self, OnnxError> {
-        let unusable =
-            |cause| OnnxError { path: library.into(), kind: OnnxErrorKind::Library(cause) };
+        let error = |cause| OnnxError { path: library.into(), kind: OnnxErrorKind::Library(cause) };
         // A relative path would be resolved against the program's folder.
-        let absolute = library.canonicalize().map_err(|cause| unusable(one_line(cause)))?;
-        let builder = ort::init_from(absolute).map_err(|cause| unusable(one_line(cause)))?;
+        let full_path = library.canonicalize().map_err(|cause| error(one_line(cause)))?;
+        let builder = ort::init_from(full_path).map_err(|cause| error(one_line(cause)))?;
         // A process has one environment, which must outlive its sessions.
         static ENVIRONMENT: OnceLock<Result<Environment, String>> = OnceLock::new();
         let environment =
             ENVIRONMENT.get_or_init(|| builder.with_telemetry(false).build().map_err(one_line));
-        let environment = environment.clone().map_err(unusable)?;
+        let environment = environment.clone().map_err(error)?;
         let open = || {
             let builder = ort::session::Session::builder(&environment).map_err(engine_error)?;
             let mut builder = builder.with_log_level(LogLevel::Fatal).map_err(engine_error)?;
@@ -58,7 +57,7 @@ impl Engine for Session {
         outputs: &[usize],
     ) -> Result<Vec<Output>, OnnxErrorKind> {
         let mut session = self.0.lock().expect("no panic while running");
-        let mut named: Vec<(String, SessionInputValue)> = Vec::new();
+        let mut named_inputs: Vec<(String, SessionInputValue)> = Vec::new();
         for &(port, input) in inputs {
             let value = match input.values {
                 Values::Floats(values) => {
@@ -68,9 +67,9 @@ impl Engine for Session {
                     TensorRef::from_array_view((input.shape, values)).map(Into::into)
                 }
             };
-            named.push((session.inputs()[port].name().into(), value.map_err(engine_error)?));
+            named_inputs.push((session.inputs()[port].name().into(), value.map_err(engine_error)?));
         }
-        let results = session.run(named).map_err(engine_error)?;
+        let results = session.run(named_inputs).map_err(engine_error)?;
         let output = |&port: &usize| {
             let (shape, values) =
                 results[port].try_extract_tensor::<f32>().map_err(engine_error)?;

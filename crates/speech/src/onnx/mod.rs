@@ -30,14 +30,14 @@ pub enum OnnxErrorKind {
     #[error("cannot be run by ONNX Runtime ({0}). Copy or export the model again")]
     Runtime(String),
     #[error(
-        "is not a library of ONNX Runtime 1.17 or later ({0}). Name the file libonnxruntime.so, .dylib or .dll"
+        "is not a library of ONNX Runtime 1.17 or later ({0}). Give the path of libonnxruntime.so, .dylib or .dll"
     )]
     Library(String),
     #[error("{0}. Check that it is this kind of model, and that its files belong together")]
     Mismatch(String),
 }
 
-/// An input or output as the graph declares it.
+/// An input or output tensor as the graph declares it.
 #[derive(Clone, Debug)]
 pub struct Port {
     pub name: String,

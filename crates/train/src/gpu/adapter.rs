@@ -20,7 +20,7 @@ pub struct Gpu {
 impl Gpu {
     pub(crate) fn find() -> Option<Self> {
         // burn can open an adapter only once in a process.
-        static FOUND: OnceLock<Option<Gpu>> = OnceLock::new();
+        static GPU: OnceLock<Option<Gpu>> = OnceLock::new();
         let open = || {
             let (device, setup) = Device::wgpu_options().init_with_setup().ok()?;
             let (info, limits) = (setup.adapter.get_info(), setup.device.limits());
@@ -28,12 +28,12 @@ impl Gpu {
             Some(Self {
                 device,
                 name: format!("{} ({:?})", info.name, info.backend),
-                // Our kernels count in 32 bits, and a buffer this large already fills any GPU's cores.
+                // The kernels use 32-bit indices, and a 1 GiB buffer already saturates any GPU.
                 buffer_bytes: bytes.min(1 << 30) as usize,
                 is_software: info.device_type == DeviceType::Cpu,
             })
         };
-        FOUND.get_or_init(open).clone()
+        GPU.get_or_init(open).clone()
     }
 
     pub(crate) fn check_buffer_size(&self, what: &'static str, floats: usize) -> Result<()> {

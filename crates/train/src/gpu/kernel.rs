@@ -65,8 +65,8 @@ impl Queue {
     }
 
     /// Uploads a table of words. Floats must be passed as their bits.
-    pub fn table(&self, mut words: Vec<u32>) -> Result<Handle> {
-        // A buffer must hold at least one of its widest element.
+    pub fn upload_table(&self, mut words: Vec<u32>) -> Result<Handle> {
+        // A buffer must hold at least one element of the widest type that a kernel binds.
         words.resize(words.len().next_multiple_of(4).max(4), 0);
         self.gpu.check_buffer_size("the rig's table", words.len())?;
         Ok(self.client.create(Bytes::from_elems(words)))

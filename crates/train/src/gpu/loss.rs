@@ -1,13 +1,13 @@
 //! Computes the loss on the GPU. Only the targets are uploaded, and nothing is read back.
 //!
-//! A block is as wide as the batch, unless the adapter's largest buffer cannot hold that.
+//! A block's width is its number of frames. It covers the whole batch if the GPU's buffers allow.
 
 use burn::tensor::Tensor;
 use cubecl::server::Handle;
 
 use super::Gpu;
 use super::kernel::{Kernel, Queue, buffer};
-use super::product::{Output, Product};
+use super::product::{SparseMatmul, WriteMode};
 use crate::Result;
 use crate::loss::{FaceLoss, Frame, LossTables, blocks};
 
@@ -20,15 +20,15 @@ pub(crate) struct GpuLoss<'a> {
     tables: &'a LossTables,
     queue: Queue,
     width: usize,
-    /// The targets of each block of the batch.
+    /// The packed targets of each block of the batch, which the kernels call `goal`.
     goals: Vec<Handle>,
     terms: Handle,
     joints: Handle,
     weights: Handle,
-    drive: Passes<Product>,
-    shapes: Passes<Product>,
-    skin: Passes<Product>,
-    extra: Passes<Product>,
+    drive: Passes<SparseMatmul>,
+    shapes: Passes<SparseMatmul>,
+    skin: Passes<SparseMatmul>,
+    extra: Passes<SparseMatmul>,
     inputs_kernel: Passes<Kernel>,
     skin_kernel: Passes<Kernel>,
     joints_kernel: Kernel,
@@ -42,7 +42,7 @@ struct Passes<T> {
     backward: T,
 }
 
-/// The backward pass overwrites each buffer that has no `grad_` partner with its gradient.
+/// The backward pass overwrites a buffer with its gradient, unless there is a `grad_` buffer for it.
 struct Buffers {
     inputs: Handle,
     driven: Handle,
@@ -67,30 +67,30 @@ impl<'a> GpuLoss<'a> {
         let constants = tables.wgsl_constants(width);
         let kernel =
             |head: &str, body: &str, rows| Kernel::new(&[&constants, head, body], rows * width);
-        let both = |matrix: &alive_rig::Sparse, width, backward| -> Result<_> {
+        let passes = |matrix: &alive_rig::Sparse, width, backward| -> Result<_> {
             Ok(Passes {
-                forward: Product::new(&queue, matrix, width, Output::Overwrite)?,
-                backward: Product::new(&queue, &matrix.transposed(), width, backward)?,
+                forward: SparseMatmul::new(&queue, matrix, width, WriteMode::Overwrite)?,
+                backward: SparseMatmul::new(&queue, &matrix.transposed(), width, backward)?,
             })
         };
         let (terms, joint, skin) =
             (include_str!("terms.wgsl"), include_str!("joint.wgsl"), include_str!("skin.wgsl"));
         let level = |joints: std::ops::Range<usize>| {
             let kernel = kernel(joint, include_str!("joints_back.wgsl"), joints.len());
-            Ok((kernel, queue.table(vec![joints.start as u32, joints.end as u32])?))
+            Ok((kernel, queue.upload_table(vec![joints.start as u32, joints.end as u32])?))
         };
         let rows = |count: usize| queue.scratch(count * width);
         Ok(Self {
             tables,
             width,
             goals: Vec::new(),
-            terms: queue.table(super::tables::terms(face))?,
-            joints: queue.table(super::tables::joints(face))?,
+            terms: queue.upload_table(super::tables::pack_terms(face))?,
+            joints: queue.upload_table(super::tables::pack_joints(face))?,
             weights: queue.upload(tables.weights.clone()),
-            drive: both(&face.drive, width, Output::Accumulate)?,
-            shapes: both(&face.shapes, width, Output::Overwrite)?,
-            skin: both(&face.skin, 12 * width, Output::Overwrite)?,
-            extra: both(&face.extra, width, Output::Overwrite)?,
+            drive: passes(&face.drive, width, WriteMode::Accumulate)?,
+            shapes: passes(&face.shapes, width, WriteMode::Overwrite)?,
+            skin: passes(&face.skin, 12 * width, WriteMode::Overwrite)?,
+            extra: passes(&face.extra, width, WriteMode::Overwrite)?,
             inputs_kernel: Passes {
                 forward: kernel(terms, include_str!("inputs.wgsl"), face.inputs()),
                 backward: kernel(terms, include_str!("inputs_back.wgsl"), face.controls),
@@ -100,7 +100,7 @@ impl<'a> GpuLoss<'a> {
                 backward: kernel("const BACKWARD = true;\n", skin, points),
             },
             joints_kernel: kernel(joint, include_str!("joints.wgsl"), joints),
-            levels: super::tables::levels(face).map(level).collect::<Result<_>>()?,
+            levels: super::tables::joint_levels(face).map(level).collect::<Result<_>>()?,
             loss_kernel: kernel("", include_str!("loss.wgsl"), points),
             buffers: Buffers {
                 inputs: rows(face.inputs()),
@@ -118,48 +118,48 @@ impl<'a> GpuLoss<'a> {
     }
 
     fn forward(&self, goal: &Handle, controls: &Handle) {
-        let (queue, all) = (&self.queue, &self.buffers);
-        queue.run(&self.inputs_kernel.forward, &[&self.terms, goal, controls, &all.inputs]);
-        self.drive.forward.run(queue, &all.inputs, &all.driven);
-        self.shapes.forward.run(queue, &all.inputs, &all.unskinned);
-        self.extra.forward.run(queue, &all.driven, &all.points);
-        queue.run(&self.joints_kernel, &[&self.joints, &all.driven, &all.world, &all.skinning]);
-        self.skin.forward.run(queue, &all.skinning, &all.blended);
-        queue.run(&self.skin_kernel.forward, &[&all.unskinned, &all.blended, &all.points]);
+        let (queue, data) = (&self.queue, &self.buffers);
+        queue.run(&self.inputs_kernel.forward, &[&self.terms, goal, controls, &data.inputs]);
+        self.drive.forward.run(queue, &data.inputs, &data.driven);
+        self.shapes.forward.run(queue, &data.inputs, &data.unskinned);
+        self.extra.forward.run(queue, &data.driven, &data.points);
+        queue.run(&self.joints_kernel, &[&self.joints, &data.driven, &data.world, &data.skinning]);
+        self.skin.forward.run(queue, &data.skinning, &data.blended);
+        queue.run(&self.skin_kernel.forward, &[&data.unskinned, &data.blended, &data.points]);
     }
 
     fn backward(&self, goal: &Handle, controls: &Handle, grad_controls: &Handle) {
-        let (queue, all) = (&self.queue, &self.buffers);
-        queue.run(&self.skin_kernel.backward, &[&all.unskinned, &all.blended, &all.grad_points]);
-        self.skin.backward.run(queue, &all.blended, &all.skinning);
-        self.extra.backward.run(queue, &all.grad_points, &all.grad_driven);
-        self.shapes.backward.run(queue, &all.unskinned, &all.inputs);
+        let (queue, data) = (&self.queue, &self.buffers);
+        queue.run(&self.skin_kernel.backward, &[&data.unskinned, &data.blended, &data.grad_points]);
+        self.skin.backward.run(queue, &data.blended, &data.skinning);
+        self.extra.backward.run(queue, &data.grad_points, &data.grad_driven);
+        self.shapes.backward.run(queue, &data.unskinned, &data.inputs);
         for (kernel, level) in &self.levels {
-            let buffers =
-                [&self.joints, &all.driven, &all.world, &all.skinning, &all.grad_driven, level];
-            queue.run(kernel, &buffers);
+            let bindings =
+                [&self.joints, &data.driven, &data.world, &data.skinning, &data.grad_driven, level];
+            queue.run(kernel, &bindings);
         }
-        self.drive.backward.run(queue, &all.grad_driven, &all.inputs);
-        let buffers = [&self.terms, goal, controls, &all.inputs, grad_controls];
-        queue.run(&self.inputs_kernel.backward, &buffers);
+        self.drive.backward.run(queue, &data.grad_driven, &data.inputs);
+        let bindings = [&self.terms, goal, controls, &data.inputs, grad_controls];
+        queue.run(&self.inputs_kernel.backward, &bindings);
     }
 }
 
 impl FaceLoss for GpuLoss<'_> {
     fn set_targets(&mut self, frames: &[Frame]) {
-        let goal = |block| self.queue.upload(self.tables.goal(frames, block, self.width));
+        let goal = |block| self.queue.upload(self.tables.goals(frames, block, self.width));
         self.goals = blocks(frames.len(), self.width).map(goal).collect();
     }
 
     fn loss(&mut self, controls: Tensor<2>) -> (Tensor<1>, Tensor<2>) {
-        let (size, device, all) = (controls.dims(), &self.queue.gpu.device, &self.buffers);
+        let (size, device, data) = (controls.dims(), &self.queue.gpu.device, &self.buffers);
         let controls = buffer(&controls.reshape([size[0] * size[1]]));
         let grad_controls = Tensor::<1>::zeros([size[0] * size[1]], device);
         let losses = Tensor::<1>::zeros([self.tables.face.points() * self.width], device);
         for goal in &self.goals {
             self.forward(goal, &controls);
-            let buffers = [&self.weights, goal, &all.points, &all.grad_points, &buffer(&losses)];
-            self.queue.run(&self.loss_kernel, &buffers);
+            let bindings = [&self.weights, goal, &data.points, &data.grad_points, &buffer(&losses)];
+            self.queue.run(&self.loss_kernel, &bindings);
             self.backward(goal, &controls, &buffer(&grad_controls));
         }
         (losses.sum(), grad_controls.reshape(size))

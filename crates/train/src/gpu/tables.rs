@@ -7,7 +7,7 @@ use glam::Vec3;
 
 use crate::loss::*;
 
-/// A frame's goal holds its index in the batch and its [`Terms`], followed by its target points.
+/// A goal is one frame's record: its index in the batch, its [`Terms`] and its target points.
 const GOAL_HEADER: usize = 3 + 2 * GAPS;
 
 impl LossTables {
@@ -38,7 +38,7 @@ impl LossTables {
     }
 
     /// Unused lanes have the frame index -1 and zero weights.
-    pub(super) fn goal(&self, frames: &[Frame], block: Range<usize>, width: usize) -> Vec<f32> {
+    pub(super) fn goals(&self, frames: &[Frame], block: Range<usize>, width: usize) -> Vec<f32> {
         let mut goal = Vec::with_capacity(width * self.goal_floats());
         for frame in block.clone() {
             let Terms { position, velocity, gap_weights, gaps } = self.terms(frames, &block, frame);
@@ -66,37 +66,37 @@ impl Table {
     }
 
     /// Adds the list's start and end to the record, and returns its start.
-    fn list(&mut self, words: &[u32]) -> u32 {
+    fn push_list(&mut self, words: &[u32]) -> u32 {
         let start = (self.lists_start + self.lists.len()) as u32;
         self.records.extend([start, start + words.len() as u32]);
         self.lists.extend(words);
         start
     }
 
-    fn floats(&mut self, values: &[f32]) {
+    fn push_floats(&mut self, values: &[f32]) {
         self.records.extend(values.iter().map(|value| value.to_bits()));
     }
 
-    fn words(self) -> Vec<u32> {
+    fn into_words(self) -> Vec<u32> {
         assert_eq!(self.records.len(), self.lists_start, "the records' length was given");
         [self.records, self.lists].concat()
     }
 }
 
-pub(super) fn terms(face: &FlatFace) -> Vec<u32> {
+pub(super) fn pack_terms(face: &FlatFace) -> Vec<u32> {
     let mut table = Table::new(6 * face.terms.len() + 2 * face.controls);
     let mut uses = vec![Vec::new(); face.controls];
     for (index, term) in (0..).zip(&face.terms) {
-        for (factor, &control) in (table.list(&term.controls)..).zip(&term.controls) {
+        for (factor, &control) in (table.push_list(&term.controls)..).zip(&term.controls) {
             uses[control as usize].extend([index, factor]);
         }
-        table.floats(&[term.gain, term.low, term.high, term.cap]);
+        table.push_floats(&[term.gain, term.low, term.high, term.cap]);
     }
-    uses.iter().for_each(|pairs| _ = table.list(pairs));
-    table.words()
+    uses.iter().for_each(|pairs| _ = table.push_list(pairs));
+    table.into_words()
 }
 
-pub(super) fn joints(face: &FlatFace) -> Vec<u32> {
+pub(super) fn pack_joints(face: &FlatFace) -> Vec<u32> {
     let mut children = vec![Vec::new(); face.joints.len()];
     for (index, joint) in (0..).zip(&face.joints) {
         children[joint.parent as usize].push(index);
@@ -104,17 +104,17 @@ pub(super) fn joints(face: &FlatFace) -> Vec<u32> {
     let mut table = Table::new(36 * face.joints.len());
     for (joint, children) in face.joints.iter().zip(children) {
         table.records.push(joint.parent);
-        table.list(&children);
+        table.push_list(&children);
         table.records.extend(joint.rows);
-        table.floats(&joint.rotation.to_cols_array());
-        table.floats(&joint.translation.to_array());
-        table.floats(&joint.inverse_bind.to_cols_array());
+        table.push_floats(&joint.rotation.to_cols_array());
+        table.push_floats(&joint.translation.to_array());
+        table.push_floats(&joint.inverse_bind.to_cols_array());
     }
-    table.words()
+    table.into_words()
 }
 
 /// Returns the joints at each depth, deepest first. The first joint is fixed, so it is left out.
-pub(super) fn levels(face: &FlatFace) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn joint_levels(face: &FlatFace) -> impl Iterator<Item = Range<usize>> {
     let start = |depth: u32| face.joints.partition_point(|joint| joint.depth < depth);
     let deepest = face.joints.last().map_or(0, |joint| joint.depth);
     (1..=deepest).rev().map(move |depth| start(depth)..start(depth + 1))

@@ -1,6 +1,6 @@
 //! Computes the loss on the CPU, with one frame per SIMD lane and blocks in parallel.
 
-use std::ops::Range;
+use std::{mem::take, ops::Range};
 
 use alive_rig::fast::{FastFace, LANES, Lanes, PointLanes, TILE_POINTS, TilePoints, Wide, Wide3};
 use burn::tensor::{Tensor, TensorData};
@@ -8,7 +8,7 @@ use fearless_simd::{Simd, dispatch, prelude::*};
 use rayon::prelude::*;
 
 use super::*;
-use crate::tensors::values_on_cpu;
+use crate::tensors::read_cpu_tensor;
 
 const _: () = assert!(TILE_POINTS == POINTS_PER_GAP, "each gap is one tile");
 
@@ -21,14 +21,14 @@ pub(crate) struct CpuLoss<'a> {
 #[derive(Default)]
 struct Block {
     frames: Range<usize>,
-    goal: Goal,
+    targets: BlockTargets,
     controls: Vec<Lanes>,
     grad_controls: Vec<Lanes>,
 }
 
 /// The [`Terms`] and target points of a block, with one lane per frame.
 #[derive(Default)]
-struct Goal {
+struct BlockTargets {
     position: Lanes,
     velocity: Lanes,
     gap_weights: [Lanes; GAPS],
@@ -47,17 +47,18 @@ impl FaceLoss for CpuLoss<'_> {
         let tables = self.tables;
         self.blocks.resize_with(blocks(frames.len(), LANES).count(), Block::default);
         for (block, range) in self.blocks.iter_mut().zip(blocks(frames.len(), LANES)) {
-            let goal = &mut block.goal;
-            *goal = Goal { points: std::mem::take(&mut goal.points), ..Goal::default() };
-            goal.points.resize(tables.scored_points(), PointLanes::default());
+            let targets = &mut block.targets;
+            *targets = BlockTargets { points: take(&mut targets.points), ..Default::default() };
+            targets.points.resize(tables.scored_points(), PointLanes::default());
             for (lane, frame) in range.clone().enumerate() {
                 let terms = tables.terms(frames, &range, frame);
-                (goal.position.0[lane], goal.velocity.0[lane]) = (terms.position, terms.velocity);
+                targets.position.0[lane] = terms.position;
+                targets.velocity.0[lane] = terms.velocity;
                 for gap in 0..GAPS {
-                    goal.gap_weights[gap].0[lane] = terms.gap_weights[gap];
-                    goal.gaps[gap].0[lane] = terms.gaps[gap];
+                    targets.gap_weights[gap].0[lane] = terms.gap_weights[gap];
+                    targets.gaps[gap].0[lane] = terms.gaps[gap];
                 }
-                for ([x, y, z], &point) in goal.points.iter_mut().zip(frames[frame].points) {
+                for ([x, y, z], &point) in targets.points.iter_mut().zip(frames[frame].points) {
                     (x.0[lane], y.0[lane], z.0[lane]) = point.into();
                 }
             }
@@ -69,19 +70,19 @@ impl FaceLoss for CpuLoss<'_> {
 
     fn loss(&mut self, controls: Tensor<2>) -> (Tensor<1>, Tensor<2>) {
         let (size, device) = (controls.dims(), controls.device());
-        let mut values = values_on_cpu(controls);
+        let mut values = read_cpu_tensor(controls);
         let (face, weights) = (&self.face, &self.tables.weights[..]);
         let evaluate = |block: &mut Block| {
             for (lane, frame) in block.frames.clone().enumerate() {
-                let each = block.controls.iter_mut().zip(&values[frame * size[1]..]);
-                each.for_each(|(lanes, &value)| lanes.0[lane] = value);
+                let pairs = block.controls.iter_mut().zip(&values[frame * size[1]..]);
+                pairs.for_each(|(lanes, &value)| lanes.0[lane] = value);
             }
-            let (goal, mut sums) = (&block.goal, Lanes::ZERO);
+            let (targets, mut sums) = (&block.targets, Lanes::ZERO);
             let mut objective = |first: usize, points: &TilePoints, grads: &mut TilePoints| {
                 let weights = &weights[first..];
                 dispatch!(face.level(), simd => sums.increase(match first.checked_sub(GAP_POINTS) {
-                    Some(scored) => goal.point_loss(simd, scored, weights, points, grads),
-                    None => goal.gap_loss(simd, first / POINTS_PER_GAP, weights, points, grads),
+                    Some(scored) => targets.point_loss(simd, scored, weights, points, grads),
+                    None => targets.gap_loss(simd, first / POINTS_PER_GAP, weights, points, grads),
                 }));
             };
             face.gradient(&block.controls, &mut objective, &mut block.grad_controls);
@@ -92,8 +93,8 @@ impl FaceLoss for CpuLoss<'_> {
         values.fill(0.0);
         for block in &self.blocks {
             for (lane, frame) in block.frames.clone().enumerate() {
-                let each = block.grad_controls.iter().zip(&mut values[frame * size[1]..]);
-                each.for_each(|(lanes, sum)| *sum += lanes.0[lane]);
+                let pairs = block.grad_controls.iter().zip(&mut values[frame * size[1]..]);
+                pairs.for_each(|(lanes, sum)| *sum += lanes.0[lane]);
             }
         }
         let total = Tensor::from_data([losses.iter().sum::<f32>()], &device);
@@ -101,7 +102,7 @@ impl FaceLoss for CpuLoss<'_> {
     }
 }
 
-impl Goal {
+impl BlockTargets {
     #[inline(always)]
     fn gap_loss<S: Simd>(
         &self,

@@ -1,7 +1,7 @@
-//! The training loss, measured on points that the rig and the extra shapes pose.
+//! The training loss compares tracked points with the points that the rig and extra shapes pose.
 //!
-//! Both devices split a batch into blocks of consecutive frames. Each block starts with the last
-//! frame of the previous block, so that the velocity between blocks is counted.
+//! The CPU and the GPU split a batch into blocks of consecutive frames. Each block starts with
+//! the last frame of the previous block, so that the velocity between blocks is counted.
 
 pub(crate) mod cpu;
 #[cfg(test)]
@@ -22,10 +22,10 @@ pub(crate) const MM_PER_METRE: f32 = 1000.0;
 pub(crate) const SOFTENING_MM: f32 = 0.1;
 /// The lip gap's weight when the tracked lips are far apart; it is 1 more when they are shut.
 pub(crate) const OPEN_GAP_WEIGHT: f32 = 0.1;
-/// A tracker leaves up to this much between lips that touch.
+/// A tracker reports a gap of up to this size between lips that touch.
 pub(crate) const SHUT_MM: f32 = 1.0;
 pub(crate) const GAPS: usize = Outline::GAP_STATIONS.len();
-/// A gap is measured between a triangle of each lip.
+/// A lip gap is measured between a triangle on the upper lip and one on the lower lip.
 pub(crate) const POINTS_PER_GAP: usize = 6;
 pub(crate) const GAP_POINTS: usize = GAPS * POINTS_PER_GAP;
 
@@ -51,7 +51,7 @@ impl Targets {
         range.clone().map(move |frame| Frame {
             points: &self.points[frame],
             mouth: self.mouths[frame],
-            follows: frame > range.start,
+            has_previous: frame > range.start,
         })
     }
 }
@@ -60,11 +60,11 @@ impl Targets {
 pub(crate) struct Frame<'a> {
     pub points: &'a [Vec3],
     pub mouth: MouthShape,
-    /// Whether the frame before it in the batch is also the one before it in time.
-    pub follows: bool,
+    /// Whether the previous frame in the batch is also the previous frame in time.
+    pub has_previous: bool,
 }
 
-/// The interface between the network and the rig. Its tensors must be on its device.
+/// Scores controls by posing the rig. Tensors must be on the device that the loss was made for.
 pub(crate) trait FaceLoss {
     fn set_targets(&mut self, frames: &[Frame]);
 
@@ -72,9 +72,9 @@ pub(crate) trait FaceLoss {
     fn loss(&mut self, controls: Tensor<2>) -> (Tensor<1>, Tensor<2>);
 }
 
-/// The description of the face and the loss that both devices use.
+/// The face and the loss weights, in the form that the CPU and the GPU share.
 pub struct LossTables {
-    /// The points of the gaps come first, and then the scored ones.
+    /// The vertices that measure the lip gaps come first, and then the scored points.
     pub(crate) face: FlatFace,
     /// Each gap vertex's signed coefficient in its gap, and then each scored point's weight.
     pub(crate) weights: Vec<f32>,
@@ -114,17 +114,17 @@ impl LossTables {
     }
 
     pub(crate) fn terms(&self, frames: &[Frame], block: &Range<usize>, frame: usize) -> Terms {
-        let counted = f32::from(frame == 0 || frame > block.start);
+        let position = f32::from(frame == 0 || frame > block.start);
         let gaps = frames[frame].mouth.gaps.map(|gap| gap.max(0.0));
         // The gap is penalised both ways: a one-sided term would teach the mouth to sit closed.
         let gap_weight = |gap: f32| {
-            counted * self.settings.lip_gap * (OPEN_GAP_WEIGHT + (-gap * MM_PER_METRE).exp())
+            position * self.settings.lip_gap * (OPEN_GAP_WEIGHT + (-gap * MM_PER_METRE).exp())
                 / GAPS as f32
         };
         let velocity =
-            self.settings.velocity * f32::from(frames[frame].follows && frame > block.start);
+            self.settings.velocity * f32::from(frames[frame].has_previous && frame > block.start);
         let gap_weights = gaps.map(gap_weight);
-        Terms { position: counted, velocity, gap_weights, gaps: gaps.map(target_gap) }
+        Terms { position, velocity, gap_weights, gaps: gaps.map(target_gap) }
     }
 }
 

@@ -43,7 +43,7 @@ pub fn plain_loss(
             let (length, grad) = soft_length(error(index));
             total += f64::from(weight * length);
             grad_points[index][point] += grad * weight;
-            if frame.follows {
+            if frame.has_previous {
                 let (length, grad) = soft_length(error(index) - error(index - 1));
                 total += f64::from(weight * settings.velocity * length);
                 grad_points[index][point] += grad * weight * settings.velocity;

@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use super::plain::plain_loss;
 use super::*;
 use crate::ComputeDevice;
-use crate::tensors::{tensor, values};
+use crate::tensors::{read_back, tensor};
 use crate::test_face::{LOSS, assert_close, lips, targets};
 
 /// Makes a 200-vertex face with a MetaHuman's joints, products and shapes, and two extra shapes.
@@ -37,10 +37,10 @@ fn large_face(rng: &mut ChaCha8Rng) -> SampledFace {
 fn assert_matches_plain_loss(device: &ComputeDevice, typical_frames: usize) {
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
     let sampled = large_face(rng);
-    let all = sampled.face.rig().controls().len();
-    let driven = Vec::from_iter((0..all).filter(|control| control % 9 != 0));
+    let count = sampled.face.rig().controls().len();
+    let driven = Vec::from_iter((0..count).filter(|control| control % 9 != 0));
     let mut draw = |_| {
-        let mut values = vec![0.0; all];
+        let mut values = vec![0.0; count];
         driven.iter().for_each(|&control| values[control] = rng.random_range(-0.1..1.1));
         values
     };
@@ -61,9 +61,9 @@ fn assert_matches_plain_loss(device: &ComputeDevice, typical_frames: usize) {
         };
         loss.set_targets(&frames);
         let size = [frames.len(), driven.len()];
-        let found = loss.loss(tensor(select_driven(controls), size, &device.burn_device()));
-        assert_close(&values(found.0).unwrap(), &[total], 5e-5);
-        assert_close(&values(found.1).unwrap(), &select_driven(&gradient), 5e-5);
+        let actual = loss.loss(tensor(select_driven(controls), size, &device.burn_device()));
+        assert_close(&read_back(actual.0).unwrap(), &[total], 5e-5);
+        assert_close(&read_back(actual.1).unwrap(), &select_driven(&gradient), 5e-5);
     }
 }
 

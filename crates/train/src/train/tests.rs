@@ -39,7 +39,7 @@ fn untrained(sampled: &SampledFace, examples: &[TrainingExample]) -> Correction 
         Vec::from_iter(frames.map(|(&time, controls)| SolvedFrame { features, time, controls }));
     let network = NetworkSettings { width: 16, dilations: vec![1, 3] };
     let rig = sampled.face.rig();
-    crate::untrained(rig.controls(), &["jawOpen"], &network, examples, &solved, &REST)
+    crate::init_correction(rig.controls(), &["jawOpen"], &network, examples, &solved, &REST)
 }
 
 fn settings() -> TrainSettings {
@@ -47,7 +47,7 @@ fn settings() -> TrainSettings {
         seeds: vec![],
         steps: 200,
         validate_every: 100,
-        windows: 2,
+        batch_size: 2,
         window_rows: 40,
         learning_rate: 0.01,
         weight_decay: 0.0,
@@ -83,36 +83,36 @@ fn advance(trainer: &mut Trainer) {
 #[test]
 fn a_run_starts_as_the_scaled_driver_learns_and_resumes_exactly() {
     with_setup(|setup| {
-        let [mut whole, mut resumed] = [(); 2].map(|()| Trainer::new(setup, 1).unwrap());
+        let [mut original, mut resumed] = [(); 2].map(|()| Trainer::new(setup, 1).unwrap());
         // The best gain and offset leave only the second sine, whose mean magnitude is 0.127.
-        assert!((validate(whole.result().0) + 0.127).abs() < 0.01);
+        assert!((validate(original.result().0) + 0.127).abs() < 0.01);
 
         let folder = tempfile::tempdir().unwrap();
-        advance(&mut whole);
-        whole.save(&folder.path().join("state.npz")).unwrap();
-        advance(&mut whole);
+        advance(&mut original);
+        original.save(&folder.path().join("state.npz")).unwrap();
+        advance(&mut original);
         resumed.resume(&folder.path().join("state.npz")).unwrap();
         advance(&mut resumed);
-        assert_eq!(resumed.result(), whole.result());
-        let correction = whole.result().0;
-        assert!(validate(correction) > -0.02, "{:?}", whole.result().1);
+        assert_eq!(resumed.result(), original.result());
+        let correction = original.result().0;
+        assert!(validate(correction) > -0.02, "{:?}", original.result().1);
 
         correction.save(folder.path()).unwrap();
         assert_eq!(&Correction::load(folder.path(), &correction.controls).unwrap(), correction);
 
         // Inference starts a new block at 60 s, which must not change the result.
-        let (speech, across) = (test_speech(), times(1790..1810));
-        for (together, time) in correction.controls_at(&speech, &across).iter().zip(across) {
-            assert!((together[0] - correction.controls_at(&speech, &[time])[0][0]).abs() < 1e-5);
+        let (speech, seam_times) = (test_speech(), times(1790..1810));
+        for (frame, time) in correction.controls_at(&speech, &seam_times).iter().zip(seam_times) {
+            assert!((frame[0] - correction.controls_at(&speech, &[time])[0][0]).abs() < 1e-5);
         }
     });
 }
 
 /// Wraps the features as one utterance that starts at 100 s.
 fn delayed(features: SpeechFeatures) -> SegmentedFeatures {
-    let (whole, fade) = (features.without_features(), FadeEnvelope([104.0, 105.0, 115.0, 116.0]));
+    let (full_audio, fade) = (features.curves_only(), FadeEnvelope([104.0, 105.0, 115.0, 116.0]));
     let utterances = vec![UtteranceFeatures { features, start_seconds: 100.0, fade }];
-    SegmentedFeatures { whole, utterances }
+    SegmentedFeatures { full_audio, utterances }
 }
 
 #[test]
@@ -139,15 +139,15 @@ fn augmented_examples_teach_features_that_the_originals_lack() {
         let speech = delayed(SpeechFeatures { features: features - 1.0, curves, seconds });
         let targets = setup.examples[0].targets;
         let augmented = &TrainingExample::per_utterance(&speech, &times(3030..3600), targets, 30);
-        let [without, with] = [setup, TrainingSetup { augmented, ..setup }].map(|setup| {
+        let [plain_error, error] = [setup, TrainingSetup { augmented, ..setup }].map(|setup| {
             let mut trainer = Trainer::new(setup, 1).unwrap();
             (0..2).for_each(|_| advance(&mut trainer));
             let times = times(3200..3400);
-            let controls = trainer.correction().unwrap().controls_at(&speech, &times);
-            let errors = controls.iter().zip(times).map(|(at, t)| (at[0] - jaw(t - 100.0)).abs());
+            let controls = trainer.current_correction().unwrap().controls_at(&speech, &times);
+            let errors = controls.iter().zip(times).map(|(c, t)| (c[0] - jaw(t - 100.0)).abs());
             errors.sum::<f32>() / 200.0
         });
-        assert!(4.0 * with < without, "{with} {without}");
+        assert!(4.0 * error < plain_error, "{error} {plain_error}");
     });
 }
 
@@ -164,12 +164,12 @@ fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
         on_gpu.save(&folder.path().join("state.npz")).unwrap();
         let mut on_cpu = Trainer::new(setup, 1).unwrap();
         on_cpu.resume(&folder.path().join("state.npz")).unwrap();
-        let [found, expected] = [on_gpu, on_cpu].map(|mut trainer| {
+        let [actual, expected] = [on_gpu, on_cpu].map(|mut trainer| {
             let (loss, gradient) = trainer.loss_and_gradient(100);
-            [loss, gradient].map(|tensor| values(tensor).unwrap())
+            [loss, gradient].map(|tensor| read_back(tensor).unwrap())
         });
-        assert_close(&found[0], &expected[0], 1e-4);
-        assert_close(&found[1], &expected[1], 1e-4);
+        assert_close(&actual[0], &expected[0], 1e-4);
+        assert_close(&actual[1], &expected[1], 1e-4);
     });
 }
 
@@ -179,23 +179,23 @@ fn the_gradient_of_the_residuals_matches_finite_differences() {
         let mut head = Head::new(untrained, device.loss(loss, 0).unwrap(), &device.burn_device());
         let window = |rows, frames| Window { example: &examples[0], rows, frames };
         let windows = [window(10..18, 6..10), window(20..28, 12..16)];
-        let mut at = |residuals: Vec<f32>| {
+        let mut evaluate = |residuals: Vec<f32>| {
             let residuals = Tensor::from_inner(tensor(residuals, [2, 8, 2], &device.burn_device()))
                 .require_grad();
             let loss = head.loss(&windows, residuals.clone());
-            let gradient = residuals.grad(&loss.tangent.backward()).unwrap();
-            (values(loss.millimetres).unwrap()[0], values(gradient).unwrap())
+            let gradient = residuals.grad(&loss.surrogate.backward()).unwrap();
+            (read_back(loss.mean_mm).unwrap()[0], read_back(gradient).unwrap())
         };
         let residuals: Vec<f32> =
             (0..32).map(|i| if i % 2 == 0 { 0.1 * (i as f32).sin() } else { 5.0 }).collect();
-        for (index, found) in at(residuals.clone()).1.into_iter().enumerate() {
+        for (index, actual) in evaluate(residuals.clone()).1.into_iter().enumerate() {
             let mut loss_at = |step: f32| {
                 let mut residuals = residuals.clone();
                 residuals[index] += step;
-                at(residuals).0
+                evaluate(residuals).0
             };
             let expected = (loss_at(4e-3) - loss_at(-4e-3)) / 8e-3;
-            assert!((found - expected).abs() < 0.002, "{index}: {found} for {expected}");
+            assert!((actual - expected).abs() < 0.002, "{index}: {actual} for {expected}");
         }
     });
 }
@@ -212,7 +212,7 @@ fn a_control_below_its_range_is_pulled_up_by_the_face_and_never_pushed_down() {
             let residuals = Tensor::from_inner(residuals).require_grad();
             let window = Window { example, rows: 8..16, frames: 0..1 };
             let loss = head.loss(&[window], residuals.clone());
-            let gradient = values(residuals.grad(&loss.tangent.backward()).unwrap()).unwrap();
+            let gradient = read_back(residuals.grad(&loss.surrogate.backward()).unwrap()).unwrap();
             gradient.iter().step_by(2).sum::<f32>()
         });
         assert!(shut < 0.0 && open < shut - 0.1, "{open} {shut}");

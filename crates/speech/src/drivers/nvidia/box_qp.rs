@@ -4,8 +4,8 @@ use faer::prelude::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array1, Array2};
 
-/// Finds the `x` from 0 to `upper` that minimises `xᵀ matrix x / 2 − rhs · x`. A close initial `x`
-/// makes it faster.
+/// Finds the `x` from 0 to `upper` that minimises `xᵀ matrix x / 2 − rhs · x`. The search is
+/// faster if the initial `x` is close to the solution.
 pub(super) fn minimise_in_box(
     matrix: &Array2<f64>,
     rhs: &Array1<f64>,
@@ -14,14 +14,14 @@ pub(super) fn minimise_in_box(
 ) -> Array1<f64> {
     x.iter_mut().zip(upper).for_each(|(value, upper)| *value = value.min(*upper));
     let mut free = Vec::from_iter((0..x.len()).filter(|&i| 0.0 < x[i] && x[i] < upper[i]));
-    // Rounding can make it cycle among equally good answers.
+    // The loop is bounded, because rounding can make it cycle among equally good solutions.
     for _ in 0..20 * x.len() {
         let descent = rhs - matrix.dot(&x);
         let reduced = Mat::from_fn(free.len(), free.len(), |a, b| {
             matrix[(free[a], free[b])] * if a == b { 1.0 + 1e-13 } else { 1.0 }
         });
-        let Ok(factored) = reduced.llt(Side::Lower) else { break };
-        let step = factored.solve(Mat::from_fn(free.len(), 1, |a, _| descent[free[a]]));
+        let Ok(cholesky) = reduced.llt(Side::Lower) else { break };
+        let step = cholesky.solve(Mat::from_fn(free.len(), 1, |a, _| descent[free[a]]));
         let bound = |a: usize| if step[(a, 0)] > 0.0 { upper[free[a]] } else { 0.0 };
         let max_step = |a: usize| {
             if step[(a, 0)] == 0.0 { f64::MAX } else { (bound(a) - x[free[a]]) / step[(a, 0)] }
@@ -39,10 +39,12 @@ pub(super) fn minimise_in_box(
         }
         let descent = rhs - matrix.dot(&x);
         let inward = |i: usize| descent[i] * if x[i] > 0.0 { -1.0 } else { 1.0 } / matrix[(i, i)];
-        let held =
+        let fixed =
             (0..x.len()).filter(|&i| upper[i] > 0.0 && !free.contains(&i) && inward(i) > 1e-10);
-        let Some(released) = held.max_by(|&a, &b| inward(a).total_cmp(&inward(b))) else { break };
-        free.push(released);
+        let Some(i) = fixed.max_by(|&a, &b| inward(a).total_cmp(&inward(b))) else {
+            break;
+        };
+        free.push(i);
     }
     x
 }

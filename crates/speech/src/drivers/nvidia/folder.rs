@@ -11,7 +11,7 @@ use crate::onnx::graph_files;
 
 pub(crate) const INDEX: &str = "model.json";
 
-/// A regression model has one of each file, and a diffusion model a list with one for each identity.
+/// A regression model lists one file. A diffusion model lists one for each identity (actor).
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum PerIdentity<T> {
@@ -158,7 +158,7 @@ impl Folder {
             Params::Regression(_) => &[],
         };
         let identity = identity.map_or(Ok(0), |name| {
-            let unknown = || DriverError::Setting(format!("the driver has no identity {name:?}, only {identities:?}. Name one of those, or none"));
+            let unknown = || DriverError::Setting(format!("the driver has no identity {name:?}, only {identities:?}. Set `identity` to one of those, or remove it"));
             identities.iter().position(|known| known.eq_ignore_ascii_case(name)).ok_or_else(unknown)
         })?;
 
@@ -177,7 +177,7 @@ impl Folder {
             data: folder.join(files.data),
         };
         Ok(Self {
-            // The index names the TensorRT engine that users build from the graph.
+            // `model.json` names a TensorRT engine, which users build from the ONNX graph.
             network: folder.join(index.network_path).with_extension("onnx"),
             data: folder.join(pick(index.model_data_path, identity, &index_path)?),
             emotions: index.emotion_database_path.map(|path| folder.join(path)),
@@ -200,13 +200,13 @@ impl Folder {
         files.cloned().chain(graph_files(&self.network)).collect()
     }
 
-    pub(super) fn about(&self) -> String {
+    pub(super) fn describe(&self) -> String {
         match &self.params {
             Params::Regression(_) => "NVIDIA's Audio2Face-3D regression model".into(),
             Params::Diffusion(Diffusion { identities, .. }) => {
                 let actor = identities.get(self.identity).map_or("", String::as_str);
-                let all = identities.join(", ");
-                format!("NVIDIA's Audio2Face-3D diffusion model, as {actor} (of {all})")
+                let actors = identities.join(", ");
+                format!("NVIDIA's Audio2Face-3D diffusion model, as {actor} (of {actors})")
             }
         }
     }
@@ -220,11 +220,11 @@ pub(super) fn read_floats(
 ) -> Result<Array1<f32>> {
     let shape = vec![None; file.shape(name)?.len()];
     let values: Vec<f32> = file.flat(name, &shape)?;
-    let found = values.len();
-    if found == 0 || count.is_some_and(|n| n != found) || !values.iter().all(|v| v.is_finite()) {
-        let wanted = count.map_or("some".into(), |count| count.to_string());
+    let length = values.len();
+    if length == 0 || count.is_some_and(|n| n != length) || !values.iter().all(|v| v.is_finite()) {
+        let expected = count.map_or("some".into(), |count| count.to_string());
         let cause =
-            format!("`{name}` holds {found} numbers, where {wanted} finite ones were expected");
+            format!("`{name}` holds {length} numbers, where {expected} finite ones were expected");
         return Err(DriverError::mismatch(file.path(), cause));
     }
     Ok(values.into())

@@ -1,6 +1,6 @@
-//! NVIDIA's Audio2Face-3D. It moves NVIDIA's own head, which is then solved to ARKit weights.
+//! NVIDIA's Audio2Face-3D. It animates NVIDIA's head mesh, from which ARKit weights are solved.
 //!
-//! It exposes no features, so the spectral driver supplies them.
+//! The model exposes no features, so the spectral driver supplies them.
 
 mod box_qp;
 mod folder;
@@ -36,7 +36,7 @@ impl Audio2Face {
         let settings = format!("identity {}, {}, revision 1", folder.identity, spectral::REVISION);
         let info = ModelInfo {
             identity: DriverIdentity::compute("audio2face-3d", &folder.files(), &settings)?,
-            about: folder.about(),
+            description: folder.describe(),
             curves: parts.iter().flat_map(|part| part.solver.names.clone()).collect(),
         };
         Ok(Self { network, parts, info })
@@ -53,7 +53,7 @@ impl Driver for Audio2Face {
         let (projected, fps) =
             (self.network.run(audio, seconds, &self.parts, observer)?, self.network.fps);
         let weights = Vec::from_iter(
-            self.parts.iter().zip(projected).map(|(part, projected)| part.weights(projected, fps)),
+            self.parts.iter().zip(projected).map(|(part, projected)| part.solve(projected, fps)),
         );
         let mut weights =
             concatenate(Axis(1), &Vec::from_iter(weights.iter().map(|part| part.view())))
@@ -65,9 +65,9 @@ impl Driver for Audio2Face {
     }
 }
 
-/// Converts to ARKit's jaw: NVIDIA's `mouthClose` also opens it, but ARKit leaves that to `jawOpen`.
+/// Adds `mouthClose` to `jawOpen`, because NVIDIA's `mouthClose` opens the jaw and ARKit's does not.
 pub(crate) fn convert_jaw_to_arkit(names: &[String], weights: &mut Array2<f32>) {
-    let column = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
+    let column = |curve: &str| names.iter().position(|name| name.eq_ignore_ascii_case(curve));
     if let (Some(jaw), Some(close)) = (column("jawOpen"), column("mouthClose")) {
         weights.outer_iter_mut().for_each(|mut frame| frame[jaw] += frame[close]);
     }

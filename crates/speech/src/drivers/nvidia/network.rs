@@ -15,7 +15,7 @@ use crate::drivers::blocks::{for_each_span, samples_in};
 use crate::drivers::{DriverError, Observer, Result};
 use crate::onnx::{Graph, Input};
 
-/// The regression network works at any rate. This is the one that NVIDIA's own services use.
+/// The regression network works at any rate. This is the rate that NVIDIA's services use.
 const REGRESSION_FPS: f64 = 30.0;
 /// The maximum number of noise values, eight times what the released diffusion model takes.
 const MAX_NOISE: usize = 1 << 27;
@@ -24,14 +24,14 @@ pub(super) struct Network {
     graph: Graph,
     kind: Kind,
     input_strength: f32,
-    /// The window's length in samples. Window `k` starts `lead` samples before frame `k * kept`.
+    /// Window `k` has this many samples, and starts `lead` samples before frame `k * hop`.
     window: usize,
     lead: i64,
-    kept: usize,
-    /// The number of frames that the first windows give before the audio starts.
+    hop: usize,
+    /// The number of output frames that precede the audio, and are discarded.
     warm_up: usize,
     pub fps: f64,
-    /// The emotion vector, repeated for each frame that is kept.
+    /// The emotion vector, repeated for each of the `hop` frames that a window outputs.
     emotion: Vec<f32>,
     /// The number of output values in a frame.
     outputs: usize,
@@ -45,7 +45,7 @@ enum Kind {
         state_shape: [usize; 4],
         noise_shape: [usize; 4],
         noise: Vec<f32>,
-        first_kept: usize,
+        left_trim: usize,
     },
 }
 
@@ -92,11 +92,11 @@ impl Network {
             input_strength: folder.config.input_strength,
             window,
             lead: folder.audio.buffer_ofs.map_or(window as i64 / 2, i64::from),
-            kept: 1,
+            hop: 1,
             warm_up: 0,
             fps: REGRESSION_FPS,
             emotion: [
-                implicit_emotion(folder, params.implicit_emotion_len.into())?,
+                read_implicit_emotion(folder, params.implicit_emotion_len.into())?,
                 params.default_emotion.clone(),
             ]
             .concat(),
@@ -113,7 +113,7 @@ impl Network {
         let sizes =
             [params.skin_size, params.tongue_size, params.jaw_size.into(), params.eyes_size.into()]
                 .map(|size| size as usize);
-        let [left, kept, right] = [
+        let [left, hop, right] = [
             params.num_frames_left_truncate,
             params.num_frames_center,
             params.num_frames_right_truncate,
@@ -121,13 +121,13 @@ impl Network {
         .map(usize::from);
         let (steps, outputs) = (usize::from(params.num_diffusion_steps), sizes.iter().sum());
         let (window, noise_shape) =
-            (usize::from(folder.audio.buffer_len), [1, steps + 1, left + kept + right, outputs]);
+            (usize::from(folder.audio.buffer_len), [1, steps + 1, left + hop + right, outputs]);
         let lead = folder.audio.padding_left.map_or(window, usize::from);
         let warm_up = (lead * noise_shape[2] / window).checked_sub(left);
-        let fits = kept > 0
+        let is_valid = hop > 0
             && noise_shape.iter().product::<usize>() <= MAX_NOISE
             && parts.iter().zip(sizes).all(|(part, size)| part.size() == size);
-        let warm_up = warm_up.filter(|_| fits).ok_or_else(|| {
+        let warm_up = warm_up.filter(|_| is_valid).ok_or_else(|| {
             DriverError::mismatch(&folder.info_path, "its sizes are not those of the model's data")
         })?;
         // One seeded draw serves every window, so that the same audio always gives the same face.
@@ -143,20 +143,20 @@ impl Network {
                 state_shape: [steps, params.num_gru_layers.into(), 1, params.gru_latent_dim.into()],
                 noise_shape,
                 noise: noise.collect(),
-                first_kept: left,
+                left_trim: left,
             },
             input_strength: folder.config.input_strength,
             window,
             lead: lead as i64,
-            kept,
+            hop,
             warm_up,
             fps: (noise_shape[2] * SAMPLE_RATE as usize) as f64 / window as f64,
-            emotion: params.default_emotion.repeat(kept),
+            emotion: params.default_emotion.repeat(hop),
             outputs,
         })
     }
 
-    /// Gives each part's projected offsets for every frame inside the audio.
+    /// Returns each part's projected offsets for every frame inside the audio.
     pub fn run(
         &self,
         audio: Audio,
@@ -168,25 +168,25 @@ impl Network {
             (samples_in(seconds) as f64 * self.fps / f64::from(SAMPLE_RATE)).ceil() as usize;
         let span = |window: usize| {
             let start =
-                ((window * self.kept * SAMPLE_RATE as usize) as f64 / self.fps) as i64 - self.lead;
+                ((window * self.hop * SAMPLE_RATE as usize) as f64 / self.fps) as i64 - self.lead;
             start..start + self.window as i64
         };
-        let spans = Vec::from_iter((0..(self.warm_up + frames).div_ceil(self.kept)).map(span));
-        let (mut all, mut state) =
+        let spans = Vec::from_iter((0..(self.warm_up + frames).div_ceil(self.hop)).map(span));
+        let (mut tables, mut state) =
             (Vec::from_iter(parts.iter().map(Part::empty_projection)), Vec::new());
         for_each_span(audio, &spans, observer, |_, samples| {
-            for (all, projected) in all.iter_mut().zip(self.step(samples, &mut state, parts)?) {
-                all.append(Axis(0), projected.view()).expect("the same columns");
+            for (table, rows) in tables.iter_mut().zip(self.step(samples, &mut state, parts)?) {
+                table.append(Axis(0), rows.view()).expect("the same columns");
             }
             Ok(())
         })?;
-        let inside = |projected: Array2<f32>| {
+        let trim = |projected: Array2<f32>| {
             projected.slice_move(s![self.warm_up..self.warm_up + frames, ..])
         };
-        Ok(all.into_iter().map(inside).collect())
+        Ok(tables.into_iter().map(trim).collect())
     }
 
-    /// Gives each part's projected offsets for one window's kept frames. `state` starts empty.
+    /// Returns each part's projected offsets for one window's central frames. `state` starts empty.
     fn step(
         &self,
         samples: &[f32],
@@ -194,7 +194,7 @@ impl Network {
         parts: &[Part],
     ) -> Result<Vec<Array2<f32>>> {
         let samples = Vec::from_iter(samples.iter().map(|sample| sample * self.input_strength));
-        let emotion_shape = [1, self.kept, self.emotion.len() / self.kept];
+        let emotion_shape = [1, self.hop, self.emotion.len() / self.hop];
         let emotion = Input::floats("emotion", &emotion_shape, &self.emotion);
         let mut start = 0;
         let mut next = |count: usize| {
@@ -203,10 +203,10 @@ impl Network {
         };
         match &self.kind {
             Kind::Regression { bases } => {
-                let (shape, wanted) = ([1, 1, self.window], [1, 1, self.outputs].map(Some));
+                let (shape, expected) = ([1, 1, self.window], [1, 1, self.outputs].map(Some));
                 let [result] = self.graph.run(
                     &[Input::floats("input", &shape, &samples), emotion],
-                    [("result", &wanted)],
+                    [("result", &expected)],
                 )?;
                 let result = ArrayView2::from_shape((1, self.outputs), &result)
                     .expect("the shape was checked");
@@ -215,7 +215,7 @@ impl Network {
                     .map(|basis| result.slice(s![.., next(basis.nrows())]).dot(basis))
                     .collect())
             }
-            Kind::Diffusion { identity, state_shape, noise_shape, noise, first_kept } => {
+            Kind::Diffusion { identity, state_shape, noise_shape, noise, left_trim } => {
                 state.resize(state_shape.iter().product(), 0.0);
                 let shapes = [[1, self.window], [1, identity.len()]];
                 let inputs = [
@@ -225,17 +225,17 @@ impl Network {
                     Input::floats("input_latents", state_shape, state),
                     Input::floats("noise", noise_shape, noise),
                 ];
-                let wanted = ([1, noise_shape[2], self.outputs].map(Some), state_shape.map(Some));
-                let [frames, after] = self
+                let expected = ([1, noise_shape[2], self.outputs].map(Some), state_shape.map(Some));
+                let [frames, next_state] = self
                     .graph
-                    .run(&inputs, [("prediction", &wanted.0), ("output_latents", &wanted.1)])?;
-                *state = after;
+                    .run(&inputs, [("prediction", &expected.0), ("output_latents", &expected.1)])?;
+                *state = next_state;
                 let frames = ArrayView2::from_shape((noise_shape[2], self.outputs), &frames)
                     .expect("the shape was checked");
-                let kept = *first_kept..first_kept + self.kept;
+                let centre = *left_trim..left_trim + self.hop;
                 Ok(parts
                     .iter()
-                    .map(|part| part.project(frames.slice(s![kept.clone(), next(part.size())])))
+                    .map(|part| part.project(frames.slice(s![centre.clone(), next(part.size())])))
                     .collect())
             }
         }
@@ -243,7 +243,7 @@ impl Network {
 }
 
 /// Reads the learned emotion vector of the shot and frame that the config names.
-fn implicit_emotion(folder: &Folder, length: usize) -> Result<Vec<f32>> {
+fn read_implicit_emotion(folder: &Folder, length: usize) -> Result<Vec<f32>> {
     let (Some(path), Some(shot)) = (&folder.emotions, &folder.config.source_shot) else {
         return Ok(vec![0.0; length]);
     };

@@ -23,7 +23,7 @@ pub(super) struct Part {
     /// A matrix of `[regions × active shapes, 3 × vertices]`.
     projection: Array2<f32>,
     half_lives: Vec<f64>,
-    /// The projection of the face that a network output of zero gives.
+    /// The projected offset of the face when the network's output is zero.
     bias: Array1<f32>,
 }
 
@@ -93,7 +93,7 @@ impl Part {
     }
 
     /// Smooths the projected offsets, and solves each frame's blend shape weights.
-    pub fn weights(&self, mut projected: Array2<f32>, fps: f64) -> Array2<f32> {
+    pub fn solve(&self, mut projected: Array2<f32>, fps: f64) -> Array2<f32> {
         let shapes = self.bias.len();
         let mut targets = Array2::zeros((projected.nrows(), shapes)) + &self.bias;
         for (region, &half_life) in self.half_lives.iter().enumerate() {
@@ -102,8 +102,8 @@ impl Part {
                 if half_life > 0.0 { 0.5f64.powf(1.0 / (fps * half_life)) as f32 } else { 0.0 };
             // Apply two first-order filters in series.
             for _ in 0..2 {
-                columns.accumulate_axis_inplace(Axis(0), |before, now| {
-                    *now += decay * (before - *now)
+                columns.accumulate_axis_inplace(Axis(0), |previous, value| {
+                    *value += decay * (previous - *value)
                 });
             }
             targets += &columns;
@@ -112,7 +112,7 @@ impl Part {
     }
 }
 
-/// Gives a mask that is 1 well below `level` and 0 well above it. `level` is a fraction of the
+/// Returns a mask that is 1 well below `level` and 0 well above it. `level` is a fraction of the
 /// head's height.
 fn lower_face_mask(neutral: &Array1<f32>, level: f32, softness: f32) -> Array1<f32> {
     let heights = neutral.slice(s![1..;3]);

@@ -34,9 +34,9 @@ struct Settings {
 pub(super) struct Solver {
     pub names: Vec<String>,
     active: Vec<usize>,
-    /// Pairs of active shapes, of which only the larger is kept.
-    cancel: Vec<[usize; 2]>,
-    /// The matrix of the normal equations. NVIDIA solves them by least squares, hence its square.
+    /// Pairs of mutually exclusive shapes. The smaller weight of each pair is forced to zero.
+    cancel_pairs: Vec<[usize; 2]>,
+    /// The matrix of the normal equations. NVIDIA solves them by least squares, which squares it.
     normal: Array2<f64>,
     squared: Array2<f64>,
     temporal_weight: f64,
@@ -57,7 +57,7 @@ fn per_shape<T: Clone>(
 }
 
 impl Solver {
-    /// Also returns the active shapes as rows that are zero outside the mask, and their neutral mesh.
+    /// Also returns the active shapes as rows (zero outside `frontalMask`), and the neutral mesh.
     pub fn load(files: &ShapeFiles, size: usize) -> Result<(Self, Array2<f32>, Array1<f32>)> {
         let settings = read_json::<SettingsFile>(&files.config)?.blendshape_params;
         let mut file = NpzReader::open(&files.data)?;
@@ -66,8 +66,8 @@ impl Solver {
         let active = Vec::from_iter((0..names.len()).filter(|&shape| is_active[shape] != 0));
         let pairs = |list: Option<Vec<i32>>| -> Result<Vec<[usize; 2]>> {
             let group = per_shape(list, -1, names.len(), files)?;
-            let all = (0..active.len()).flat_map(|a| (a + 1..active.len()).map(move |b| [a, b]));
-            Ok(all
+            let pairs = (0..active.len()).flat_map(|a| (a + 1..active.len()).map(move |b| [a, b]));
+            Ok(pairs
                 .filter(|&[a, b]| group[active[a]] >= 0 && group[active[a]] == group[active[b]])
                 .collect())
         };
@@ -97,20 +97,20 @@ impl Solver {
         }
 
         let scale = (diagonal(&neutral) / settings.head_size.unwrap_or(DEFAULT_HEAD_SIZE)).powi(2);
-        let precise = shapes.mapv(f64::from);
+        let basis = shapes.mapv(f64::from);
         let mut normal =
-            precise.dot(&precise.t()) + scale * 0.25 * settings.strength_l1regularization.powi(2);
+            basis.dot(&basis.t()) + scale * 0.25 * settings.strength_l1regularization.powi(2);
         // As in NVIDIA's solver, the factor 100 applies here and not to `temporal_weight`.
         let ridge = 10.0 * settings.strength_l2regularization
             + 100.0 * settings.strength_temporal_smoothing;
         normal.diag_mut().mapv_inplace(|value| value + scale * ridge);
         for [a, b] in pairs(settings.bs_solve_symmetry_poses)? {
-            for (at, sign) in [((a, a), 1.0), ((b, b), 1.0), ((a, b), -1.0), ((b, a), -1.0)] {
-                normal[at] += sign * scale * 10.0 * settings.strength_symmetry;
+            for (entry, sign) in [((a, a), 1.0), ((b, b), 1.0), ((a, b), -1.0), ((b, a), -1.0)] {
+                normal[entry] += sign * scale * 10.0 * settings.strength_symmetry;
             }
         }
         let solver = Self {
-            cancel: pairs(settings.bs_solve_cancel_poses)?,
+            cancel_pairs: pairs(settings.bs_solve_cancel_poses)?,
             squared: normal.dot(&normal),
             normal,
             temporal_weight: scale * settings.strength_temporal_smoothing,
@@ -130,8 +130,8 @@ impl Solver {
             let rhs = self.normal.dot(&(target.mapv(f64::from) + &previous * self.temporal_weight));
             let mut upper = vec![1.0; previous.len()];
             previous = minimise_in_box(&self.squared, &rhs, &upper, previous);
-            if !self.cancel.is_empty() {
-                self.cancel.iter().for_each(|&[a, b]| {
+            if !self.cancel_pairs.is_empty() {
+                self.cancel_pairs.iter().for_each(|&[a, b]| {
                     upper[if previous[a] >= previous[b] { b } else { a }] = 0.0
                 });
                 previous = minimise_in_box(&self.squared, &rhs, &upper, previous);
