@@ -91,7 +91,7 @@ pub enum Command {
         /// What is still wrong with the model, for whoever uses it next
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         wrong: String,
-        /// Promote only if this run is the one with the best score
+        /// Promote only if this run has the best validation score
         #[arg(long, value_name = "NAME")]
         run: Option<String>,
     },
@@ -238,13 +238,13 @@ pub struct BenchBuild {
     #[arg(long, default_value_t = Self::default().minutes)]
     #[arg(value_parser = clap::value_parser!(u32).range(2..=600))]
     pub minutes: u32,
-    /// Track the front of the face alone, which takes less disk
+    /// Track only the front of the face, which takes less disk
     #[arg(long)]
     pub sparse: bool,
     /// Training steps [default: the recipe's]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     pub steps: Option<u32>,
-    /// Work in this new folder, and keep it as a root with the creator `bench`
+    /// Work in this new folder, and keep it for use as --root; its creator is named `bench`
     #[arg(long, value_name = "DIR")]
     pub keep: Option<PathBuf>,
 }
@@ -268,7 +268,7 @@ pub struct Signoff {
     /// Read the decisions from a file saved by an `alive review` page
     #[arg(long, value_name = "FILE", conflicts_with_all = ["review", "note", "by", "recording", "reject"])]
     pub from: Option<PathBuf>,
-    /// Who looked [default: your login name]
+    /// The reviewer's name [default: your login name]
     #[arg(long, value_name = "NAME")]
     pub by: Option<String>,
     /// Decide only for this recording [default: all that are waiting]
@@ -297,7 +297,7 @@ pub struct Perform {
     /// The speech: an audio file, a video, or a folder of them
     #[arg(required_unless_present = "clips")]
     pub sound: Option<PathBuf>,
-    /// Lip-sync this part of the creator's own clips instead, with the video's timing and head pose
+    /// Lip-sync this subset of the creator's clips instead of audio, with the video's timing and head pose
     #[arg(long, value_name = "PART", conflicts_with_all = ["sound", "fps", "all_speech", "curves", "format", "beside", "height", "timecode_base", "life", "scene", "face", "seed", "trace"])]
     #[arg(value_parser = one_of([Part::Train, Part::Val, Part::Test], Part::name))]
     pub clips: Option<Part>,
@@ -323,13 +323,13 @@ pub struct Perform {
     /// Leave the posed vertices out of an .npz
     #[arg(long)]
     pub controls_only: bool,
-    /// Add life to an .npz; the other formats have it by default
+    /// Add life (idle motion) to an .npz; the other formats have it by default
     #[arg(long)]
     pub life: bool,
-    /// Write only the lip sync, without life
+    /// Write only the lip sync, without idle motion
     #[arg(long, conflicts_with_all = ["life", "scene", "face", "seed", "trace"])]
     pub no_life: bool,
-    /// Also log life's events to this .json file, and plot them beside it
+    /// Also log idle motion's events to this .json file, and plot them in a .png next to it
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
     #[command(flatten)]
@@ -343,10 +343,10 @@ pub struct Explain {
     /// A creator's name, CREATOR@RELEASE, or a checkpoint folder
     #[arg(value_name = "CREATOR_OR_CHECKPOINT")]
     pub who: PathBuf,
-    /// One of the rig's controls, such as jawOpen, or any key of the stack
+    /// One of the rig's controls, such as jawOpen, or any key (named value) of the control stack
     pub control: String,
     /// The time to explain, from 0 to 3600
-    #[arg(long, value_name = "SECONDS", value_parser = within_an_hour)]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub at: f64,
     /// The speech [default: silence]
     #[arg(long, value_name = "FILE")]
@@ -390,15 +390,15 @@ pub struct SpeechArguments {
 }
 
 fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
-    all: [T; N],
+    choices: [T; N],
     name_of: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(all.map(name_of)).try_map(move |name| {
-        all.into_iter().find(|&one| name_of(one) == name).ok_or("is not one of the choices")
+    PossibleValuesParser::new(choices.map(name_of)).try_map(move |name| {
+        choices.into_iter().find(|&c| name_of(c) == name).ok_or("is not one of the choices")
     })
 }
 
-fn within_an_hour(text: &str) -> Result<f64, &'static str> {
+fn parse_seconds(text: &str) -> Result<f64, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.0..=3600.0).contains(seconds));
     seconds.ok_or("give seconds from 0 to 3600")
 }

@@ -12,7 +12,7 @@ use indicatif::HumanBytes;
 use serde_json::{Map, json};
 
 use crate::arguments::{Arguments, Build, Command, Signoff};
-use crate::context::{Context, login};
+use crate::context::{Context, login_name};
 use crate::next::Hints;
 use crate::output::say;
 use crate::progress::Progress;
@@ -32,8 +32,8 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
             context.new_profile(creator, &video, rig.as_deref())?
         }
         Command::Doctor => doctor::run(&context),
-        Command::Status { creator: Some(creator) } => context.status(creator)?,
-        Command::Status { creator: None } => context.status_of_all(),
+        Command::Status { creator: Some(creator) } => context.show_status(creator)?,
+        Command::Status { creator: None } => context.show_overview(),
         Command::Signoff(Signoff { creator, from: Some(path), .. }) => {
             studio::sign_off_from(&context, creator, &path)?
         }
@@ -51,7 +51,7 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
         }
         Command::Compare(arguments) => compare::run(&context, arguments)?,
         Command::Perform(arguments) => perform::run(&context, arguments)?,
-        Command::Face { who } => face::check(&context, &who)?,
+        Command::Face { who } => face::check_or_create_stack(&context, &who)?,
         Command::Explain(arguments) => face::explain(&context, arguments)?,
         Command::Inspect { file, onnxruntime } => context.inspect(&file, onnxruntime.as_deref())?,
         Command::Clean { creator, dry_run } => context.clean(creator, dry_run)?,
@@ -87,10 +87,10 @@ impl Context {
         let outcome = alive_motion::build(&creator, options, &|event| progress.show(event))?;
         drop(progress);
         let status = alive_motion::status(&creator)?;
-        let more = json!({"outcome": if outcome == Outcome::Done { "done" } else { "waiting" }});
+        let extra = json!({"outcome": if outcome == Outcome::Done { "done" } else { "waiting" }});
         self.report(
             status_text::findings(&status) + &self.hints.next_text(&creator, &status),
-            status_json::with(&creator, &status, &self.hints, more),
+            status_json::extended(&creator, &status, &self.hints, extra),
         );
         Ok(outcome)
     }
@@ -98,18 +98,18 @@ impl Context {
     fn dry_run(&self, creator: &Creator, options: BuildOptions) -> Result<Outcome> {
         let mut jobs = alive_motion::planned(creator, options)?;
         jobs.retain(|job| job.state != JobState::Done);
-        let lines = String::from_iter(jobs.iter().map(|job| {
-            let after = job.waits_for.map(|review| format!(", after the {} review", review.name()));
-            format!("would run {}: {}{}\n", job.label, job.state, after.unwrap_or_default())
+        let text = String::from_iter(jobs.iter().map(|job| {
+            let wait = job.waits_for.map(|review| format!(", after the {} review", review.name()));
+            format!("would run {}: {}{}\n", job.label, job.state, wait.unwrap_or_default())
         }));
         self.report(
-            if jobs.is_empty() { "Nothing would run: every step is done." } else { &lines },
-            json!({"creator": creator.name, "would_run": Vec::from_iter(jobs.iter().map(status_json::job))}),
+            if jobs.is_empty() { "Nothing would run: every step is done." } else { &text },
+            json!({"creator": creator.name, "would_run": Vec::from_iter(jobs.iter().map(status_json::job_json))}),
         );
         Ok(Outcome::Done)
     }
 
-    fn status(&self, name: Name) -> Result<()> {
+    fn show_status(&self, name: Name) -> Result<()> {
         let creator = self.root.creator(name);
         let status = alive_motion::status(&creator)?;
         let next = self.hints.next_text(&creator, &status);
@@ -120,15 +120,15 @@ impl Context {
         Ok(())
     }
 
-    fn status_of_all(&self) {
+    fn show_overview(&self) {
         let with_status = |creator| {
             let status = alive_motion::status(&creator);
             (creator, status)
         };
-        let all: Vec<_> = self.root.creators().into_iter().map(with_status).collect();
+        let statuses: Vec<_> = self.root.creators().into_iter().map(with_status).collect();
         self.report(
-            status_text::overview(&all, &self.hints),
-            status_json::overview(&all, &self.hints),
+            status_text::overview(&statuses, &self.hints),
+            status_json::overview(&statuses, &self.hints),
         );
     }
 
@@ -166,7 +166,7 @@ impl Context {
 
     fn clean(&self, name: Option<Name>, dry_run: bool) -> Result<()> {
         let (is_for_all, verb) = (name.is_none(), if dry_run { "would free" } else { "freed" });
-        let (mut text, mut all) = (String::new(), Vec::new());
+        let (mut text, mut rows) = (String::new(), Vec::new());
         for creator in self.creators(name) {
             let name = &creator.name;
             let (summary, json) = match alive_project::clean(&creator, dry_run) {
@@ -181,14 +181,14 @@ impl Context {
                 Err(error) => return Err(error.into()),
             };
             text += &format!("{name}: {summary}\n");
-            all.push(json);
+            rows.push(json);
         }
-        self.report(if all.is_empty() { "There is no creator here." } else { &text }, all.into());
+        self.report(if rows.is_empty() { "There is no creator here." } else { &text }, rows.into());
         Ok(())
     }
 }
 
 /// Returns the name to record with a decision.
-fn reviewer(named: Option<String>) -> String {
-    named.or_else(login).unwrap_or_else(|| "unnamed".into())
+fn reviewer(name: Option<String>) -> String {
+    name.or_else(login_name).unwrap_or_else(|| "unnamed".into())
 }

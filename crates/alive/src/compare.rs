@@ -24,9 +24,9 @@ pub fn run(context: &Context, Compare { what, out }: Compare) -> Result<()> {
             alive_motion::usual_pair(&context.root.creator(name))?
         }
     };
-    let (progress, who) = (Progress::default(), pair.each_ref().map(Path::new));
+    let (progress, paths) = (Progress::default(), pair.each_ref().map(Path::new));
     let (comparison, image) =
-        alive_motion::compare(&context.root, who, out.as_deref(), &|event| progress.show(event))?;
+        alive_motion::compare(&context.root, paths, out.as_deref(), &|event| progress.show(event))?;
     drop(progress);
     let mut json = json!(comparison);
     json["shortcomings"] = json!([0, 1].map(|side| comparison.shortcomings(side)));
@@ -37,21 +37,21 @@ pub fn run(context: &Context, Compare { what, out }: Compare) -> Result<()> {
 
 fn to_text(comparison: &Comparison) -> String {
     let [a, b] = comparison.releases.each_ref().map(String::as_str);
-    let parts = [("validation", &comparison.validation), ("test", &comparison.test)];
-    let tables = parts.into_iter().filter_map(|(part, on)| {
-        let OnClips { clips, frames, figures } = on.as_ref()?;
-        let each = measures(&figures[0]).into_iter().zip(measures(&figures[1]));
-        let rows = each.filter_map(|((name, decimals, a), (.., b))| {
+    let subsets = [("validation", &comparison.validation), ("test", &comparison.test)];
+    let tables = subsets.into_iter().filter_map(|(subset, result)| {
+        let OnClips { clips, frames, figures } = result.as_ref()?;
+        let pairs = list_metrics(&figures[0]).into_iter().zip(list_metrics(&figures[1]));
+        let rows = pairs.filter_map(|((name, decimals, a), (.., b))| {
             let (a, b) = a.zip(b)?;
             let cell = |value: f32| format!("{value:.decimals$}");
             Some([name, cell(a), cell(b), format!("{:+.decimals$}", b - a)])
         });
-        let title = format!("{clips} {part} clips, {frames} frames");
+        let title = format!("{clips} {subset} clips, {frames} frames");
         Some(table(&[&title, a, b, "change"], rows) + "\n")
     });
     let mut notes = comparison.left_out.clone();
     if !comparison.same_rig {
-        notes.push("Their rigs differ, so each is scored on its own vertices and against its own resting face.".into());
+        notes.push("The two rigs differ, so each release is scored on its own vertices and against its own resting face.".into());
     }
     let noise = comparison.luck;
     notes.push(format!("Whole-face scores under {noise:.2} points apart are within seed noise."));
@@ -59,17 +59,17 @@ fn to_text(comparison: &Comparison) -> String {
     String::from_iter(tables) + &notes.join("\n")
 }
 
-/// Returns each measure's name, number of decimals and value.
-fn measures(Figures { score, mouth }: &Figures) -> Vec<(String, usize, Option<f32>)> {
+/// Returns each metric's name, number of decimals and value.
+fn list_metrics(Figures { score, mouth }: &Figures) -> Vec<(String, usize, Option<f32>)> {
     let regions = Region::ALL.map(|region| (region.name(), score.regions.get(&region).copied()));
     let scores = [("whole face", Some(score.face)), ("movement only", Some(score.movement_only))];
     let percents =
         scores.into_iter().chain(regions).map(|(name, value)| (format!("{name}, %"), 1, value));
-    let others = [
+    let lips = [
         ("opening r", 3, Some(mouth.opening.r)),
         ("width r", 3, Some(mouth.width.r)),
         ("gap left when shut, mm", 2, mouth.shut_gap_mm),
         ("lips crossed, mm", 2, Some(mouth.crossed_mm)),
     ];
-    percents.chain(others.map(|(name, decimals, value)| (name.into(), decimals, value))).collect()
+    percents.chain(lips.map(|(name, decimals, value)| (name.into(), decimals, value))).collect()
 }

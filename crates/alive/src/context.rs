@@ -22,10 +22,10 @@ impl Context {
     }
 
     /// Prints what a command changed, followed by the command to run next.
-    pub fn report_change(&self, creator: &Creator, text: &str, more: Value) -> Result<()> {
+    pub fn report_change(&self, creator: &Creator, text: &str, extra: Value) -> Result<()> {
         let status = alive_motion::status(creator)?;
         let text = format!("{text}\n{}", self.hints.next_text(creator, &status));
-        self.report(text, status_json::with(creator, &status, &self.hints, more));
+        self.report(text, status_json::extended(creator, &status, &self.hints, extra));
         Ok(())
     }
 
@@ -35,6 +35,6 @@ impl Context {
     }
 }
 
-pub fn login() -> Option<String> {
+pub fn login_name() -> Option<String> {
     ["USER", "USERNAME", "LOGNAME"].iter().find_map(|variable| std::env::var(variable).ok())
 }

@@ -1,8 +1,7 @@
 //! `alive demo`: builds a synthetic creator with the same code as a real one.
 
 use alive_media::FrameRate;
-use alive_motion::BuildOptions;
-use alive_motion::CreatorModel;
+use alive_motion::{BuildOptions, CreatorModel};
 use alive_project::Creator;
 use alive_release::{Format, Line, PerformOptions};
 use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker};
@@ -25,7 +24,7 @@ const ABOUT: &str = "The data is synthetic: a made-up head and voice. Nobody rev
 pub fn run(context: &Context) -> Result<()> {
     let creator = context.root.creator(NAME.parse().map_err(|text: String| anyhow!(text))?);
     let footage = creator.folder().join("footage");
-    generate(&creator, &footage)?;
+    write_footage(&creator, &footage)?;
 
     let progress = Progress::default();
     let options = BuildOptions { trust_gates: true, ..Default::default() };
@@ -34,7 +33,7 @@ pub fn run(context: &Context) -> Result<()> {
     let status = alive_motion::status(&creator)?;
     let model = CreatorModel::open(&context.root, NAME.as_ref())?;
     let rate = FrameRate::try_from(f64::from(FPS)).map_err(|text| anyhow!("{text}"))?;
-    let mut wrote = String::new();
+    let mut messages = String::new();
     let out = |format: Format| creator.folder().join(LINE.name).with_extension(format.extension());
     // An MP4 includes the audio, but needs ffmpeg.
     let video = if alive_media::has_ffmpeg() { Format::Mp4 } else { Format::Gif };
@@ -42,25 +41,25 @@ pub fn run(context: &Context) -> Result<()> {
         let line = Line { audio: footage.join(format!("{}.wav", LINE.name)), out: out(format) };
         let defaults = PerformOptions::new(format, rate);
         let options = PerformOptions { height: Some(VIDEO_HEIGHT), ..defaults };
-        wrote += &(perform::lip_sync_file(&model, &line, &options)?.0 + "\n");
+        messages += &(perform::lip_sync_file(&model, &line, &options)?.0 + "\n");
     }
     let mut text = format!(
-        "{}{wrote}{ABOUT} The audio's true lag is {:+} ms.\nFor your own footage, start with `{}`. To drive this face live, run `{}`.\n\n",
+        "{}{messages}{ABOUT} The audio's true lag is {:+} ms.\nFor your own footage, start with `{}`. To drive this face live, run `{}`.\n\n",
         status_text::findings(&status),
         TAKE.audio_lag_ms,
         context.hints.command(&["new", "NAME", "--video", "FILE"]),
         context.hints.command(&["studio", NAME])
     );
-    for (what, path) in [("image", &status.mouth_picture), ("report", &status.report)] {
-        text.extend(path.iter().map(|path| format!("Open the {what}: {}\n", path.display())));
+    for (label, path) in [("image", &status.mouth_picture), ("report", &status.report)] {
+        text.extend(path.iter().map(|path| format!("Open the {label}: {}\n", path.display())));
     }
     text += &format!("Watch it speak: {}", out(video).display());
-    let performance = json!({"performance": out(Format::Npz).to_string_lossy(), "animation": out(video).to_string_lossy()});
-    context.report(text, status_json::with(&creator, &status, &context.hints, performance));
+    let paths = json!({"performance": out(Format::Npz).to_string_lossy(), "animation": out(video).to_string_lossy()});
+    context.report(text, status_json::extended(&creator, &status, &context.hints, paths));
     Ok(())
 }
 
-fn generate(creator: &Creator, footage: &std::path::Path) -> Result<()> {
+fn write_footage(creator: &Creator, footage: &std::path::Path) -> Result<()> {
     let lock = creator.lock()?;
     let path = creator.profile();
     if path.exists() && !std::fs::read(&path).is_ok_and(|text| text.starts_with(MARKER.as_bytes()))
@@ -74,10 +73,10 @@ fn generate(creator: &Creator, footage: &std::path::Path) -> Result<()> {
     note(format!("Generating two minutes of synthetic footage in {}", footage.display()));
     TAKE.write(&Person::new(Tracker::Dense), footage)?;
     LINE.write_audio(footage)?;
-    Ok(creator.write_profile(&lock, &profile())?)
+    Ok(creator.write_profile(&lock, &profile_text())?)
 }
 
-fn profile() -> String {
+fn profile_text() -> String {
     let (folder, take) = (format!("../creators/{NAME}/footage"), TAKE.name);
     format!(
         r#"{MARKER}

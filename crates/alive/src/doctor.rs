@@ -11,18 +11,18 @@ use crate::table::table;
 type Finding = Result<String, String>;
 
 pub fn run(context: &Context) {
-    let all = [("python", python()), ("ffmpeg", ffmpeg()), ("gpu", gpu())];
-    let words = |finding: &Finding| finding.clone().unwrap_or_else(|missing| missing);
-    let rows = all.iter().map(|(name, finding)| {
-        [name.to_string(), if finding.is_ok() { "ok" } else { "missing" }.into(), words(finding)]
+    let checks = [("python", check_python()), ("ffmpeg", check_ffmpeg()), ("gpu", check_gpu())];
+    let detail = |finding: &Finding| finding.clone().unwrap_or_else(|missing| missing);
+    let rows = checks.iter().map(|(name, finding)| {
+        [name.to_string(), if finding.is_ok() { "ok" } else { "missing" }.into(), detail(finding)]
     });
-    let json = all.iter().map(|(name, finding)| {
-        (name.to_string(), json!({"ok": finding.is_ok(), "detail": words(finding)}))
+    let json = checks.iter().map(|(name, finding)| {
+        (name.to_string(), json!({"ok": finding.is_ok(), "detail": detail(finding)}))
     });
     context.report(table(&["check", "state", "detail"], rows), Map::from_iter(json).into());
 }
 
-fn for_this_system<'a>(linux: &'a str, macos: &'a str, windows: &'a str) -> &'a str {
+fn for_this_os<'a>(linux: &'a str, macos: &'a str, windows: &'a str) -> &'a str {
     match std::env::consts::OS {
         "macos" => macos,
         "windows" => windows,
@@ -30,7 +30,7 @@ fn for_this_system<'a>(linux: &'a str, macos: &'a str, windows: &'a str) -> &'a 
     }
 }
 
-fn python() -> Finding {
+fn check_python() -> Finding {
     let environment = Environment::find();
     if environment.is_set_up() {
         let remedy = match &environment {
@@ -38,7 +38,7 @@ fn python() -> Finding {
                 "Install mediapipe 0.10.14 in it, or unset ALIVE_TRACKER_PYTHON".into()
             }
             Environment::Managed(folder) => {
-                format!("Delete {}, and it is set up again", folder.display())
+                format!("Delete {}, so that alive sets it up again", folder.display())
             }
         };
         let python = environment.python();
@@ -49,33 +49,33 @@ fn python() -> Finding {
             _ => Ok(format!("MediaPipe runs in {}.", python.display())),
         };
     }
-    let with = match Installer::find() {
+    let installer = match Installer::find() {
         Some(Installer::Python(python)) => python,
         Some(Installer::Uv) => "uv".into(),
         Some(Installer::PythonThroughUv(python)) => {
             format!("uv, as MediaPipe does not run on this {python}")
         }
         None => {
-            let line = for_this_system(
+            let command = for_this_os(
                 "sudo apt install python3-venv",
                 "brew install uv",
                 "winget install astral-sh.uv",
             );
-            return Err(format!("Tracking a video needs Python 3.9 to 3.12, or uv: {line}"));
+            return Err(format!("Tracking a video needs Python 3.9 to 3.12, or uv: {command}"));
         }
     };
-    Ok(format!("MediaPipe will be installed when you first track a video, using {with}."))
+    Ok(format!("MediaPipe will be installed when you first track a video, using {installer}."))
 }
 
-fn ffmpeg() -> Finding {
-    let line =
-        for_this_system("sudo apt install ffmpeg", "brew install ffmpeg", "winget install ffmpeg");
+fn check_ffmpeg() -> Finding {
+    let command =
+        for_this_os("sudo apt install ffmpeg", "brew install ffmpeg", "winget install ffmpeg");
     alive_media::ffmpeg_version()
         .map(|version| format!("Version {version}."))
-        .ok_or(format!("Tracking a video and writing an MP4 need ffmpeg and ffprobe: {line}"))
+        .ok_or(format!("Tracking a video and writing an MP4 need ffmpeg and ffprobe: {command}"))
 }
 
-fn gpu() -> Finding {
+fn check_gpu() -> Finding {
     match ComputeDevice::choose(DeviceChoice::Auto) {
         Ok(gpu) if !matches!(gpu, ComputeDevice::Cpu) => Ok(format!("Training runs on {gpu}.")),
         _ if !ComputeDevice::HAS_GPU_SUPPORT => Err(format!(
@@ -86,7 +86,7 @@ fn gpu() -> Finding {
         _ => Err(format!(
             "A GPU is optional: training runs on {}. If you have one, install {}.",
             ComputeDevice::Cpu,
-            for_this_system("its Vulkan driver and libvulkan1", "the latest macOS", "its driver")
+            for_this_os("its Vulkan driver and libvulkan1", "the latest macOS", "its driver")
         )),
     }
 }

@@ -1,11 +1,12 @@
 //! `alive face` and `alive explain`: checking a control stack, and tracing a control's value.
+//! A stack's keys are its named values, and its leaves are the outputs that move the face.
 
-use alive_motion::CreatorModel;
 use std::path::Path;
 
 use alive_animation::life::Part;
 use alive_controls::Explanation;
-use alive_release::{ExplainRequest, Format, LifeOptions, PerformOptions};
+use alive_motion::CreatorModel;
+use alive_release::{ExplainRequest, Format, IdleOptions, PerformOptions};
 use anyhow::Result;
 use serde_json::{Map, json};
 
@@ -13,11 +14,11 @@ use crate::arguments::Explain;
 use crate::context::Context;
 use crate::progress::Progress;
 
-pub fn check(context: &Context, who: &Path) -> Result<()> {
-    let opened = CreatorModel::open(&context.root, who)?;
-    let (asset, path) = (opened.model.character_asset()?, opened.creator.stack_file());
-    let is_new = opened.write_stack(&asset)?;
-    let character = opened.model.character(&asset, &LifeOptions::default())?;
+pub fn check_or_create_stack(context: &Context, model_path: &Path) -> Result<()> {
+    let source = CreatorModel::open(&context.root, model_path)?;
+    let (asset, path) = (source.model.character_asset()?, source.creator.stack_file());
+    let is_new = source.write_stack(&asset)?;
+    let character = source.model.character(&asset, &IdleOptions::default())?;
     let stack = character.device.stack();
     let (clips, programs) =
         (Vec::from_iter(stack.clip_names()), Vec::from_iter(stack.program_names()));
@@ -50,7 +51,7 @@ pub fn check(context: &Context, who: &Path) -> Result<()> {
 pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
     let model = arguments.speech.load_model(context, &arguments.who)?.model;
     let options = PerformOptions {
-        life: Some(arguments.life_arguments.options(None)),
+        idle_motion: Some(arguments.life_arguments.options(None)),
         ..arguments.speech.options(Format::Npz)
     };
     let request = ExplainRequest {
@@ -62,34 +63,35 @@ pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
     let progress = Progress::default();
     let (explanation, character) = model.explain(&request, &|event| progress.show(event))?;
     progress.clear();
-    let (seconds, life) = (character.moment().seconds, character.moment().life);
-    let owners = Part::ALL.map(|part| (part.name(), life.owners[part as usize].name()));
+    let (seconds, idle) = (character.moment().seconds, character.moment().life);
+    // A part's owner is the idle behaviour that is moving it.
+    let owners = Part::ALL.map(|part| (part.name(), idle.owners[part as usize].name()));
     let text = format!(
         "At {seconds:.3} s, {} is {:.3}{}\n\nAttention: {}{}. Owners: {}.",
         explanation.path,
         explanation.value,
-        causes(&explanation, 1),
-        life.attention.name(),
+        format_causes(&explanation, 1),
+        idle.attention.name(),
         character.life.target().map(|target| format!(", on {target:?}")).unwrap_or_default(),
         owners.map(|(part, owner)| format!("{} {owner}", part.replace('_', " "))).join(", "),
     );
     let mut json = json!(explanation);
     (json["seconds"], json["attention"], json["target"]) =
-        (seconds.into(), json!(life.attention), json!(character.life.target()));
+        (seconds.into(), json!(idle.attention), json!(character.life.target()));
     json["owners"] = Map::from_iter(owners.map(|(part, owner)| (part.into(), owner.into()))).into();
     context.report(text, json);
     Ok(())
 }
 
-/// Formats one line for each cause. The causes of the keys that it read are indented below it.
-fn causes(explanation: &Explanation, depth: usize) -> String {
+/// Formats one line for each cause. Below it, indented, come the causes of its input keys.
+fn format_causes(explanation: &Explanation, depth: usize) -> String {
     if explanation.causes.is_empty() && depth == 1 {
         return ", as nothing sets it".into();
     }
     String::from_iter(explanation.causes.iter().map(|cause| {
         let inputs = cause.from.iter().map(|key| format!(" {} = {:.3}", key.path, key.value));
         let (indent, inputs) = ("  ".repeat(depth), Vec::from_iter(inputs).join(","));
-        let deeper = String::from_iter(cause.from.iter().map(|key| causes(key, depth + 1)));
-        format!("\n{indent}{:+.3} from {}{inputs}{deeper}", cause.amount, cause.by)
+        let nested = String::from_iter(cause.from.iter().map(|key| format_causes(key, depth + 1)));
+        format!("\n{indent}{:+.3} from {}{inputs}{nested}", cause.amount, cause.by)
     }))
 }

@@ -29,7 +29,7 @@ use clap::Parser;
 const WAITING_FOR_A_PERSON: u8 = 3;
 
 fn main() -> ExitCode {
-    // With no desktop, Mesa's layer that orders GPUs prints errors about not finding one.
+    // Without a desktop, Mesa's GPU selection layer prints errors, so it is turned off.
     if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
         #[expect(unsafe_code, reason = "sound, since no other thread has started yet")]
         unsafe {

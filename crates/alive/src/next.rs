@@ -14,22 +14,22 @@ pub struct Hints {
 
 impl Hints {
     pub fn new(root: Option<PathBuf>) -> Self {
-        // The launcher sets it, as `alive` itself may not be on PATH.
+        // The launcher script sets this variable, as `alive` itself may not be on PATH.
         Self { program: std::env::var("ALIVE_COMMAND").unwrap_or_else(|_| "alive".into()), root }
     }
 
     /// Returns a command line as the user would type it.
-    pub fn command(&self, words: &[&str]) -> String {
-        self.line(&self.program, words)
+    pub fn command(&self, args: &[&str]) -> String {
+        self.shell_line(&self.program, args)
     }
 
     pub fn next(&self, creator: &Creator, next: &Next) -> String {
-        self.command(&words(creator, next))
+        self.command(&next_args(creator, next))
     }
 
     /// Returns the next command, always starting with `alive`, for JSON output.
     pub fn next_for_scripts(&self, creator: &Creator, next: &Next) -> String {
-        self.line("alive", &words(creator, next))
+        self.shell_line("alive", &next_args(creator, next))
     }
 
     pub fn next_text(&self, creator: &Creator, status: &Status) -> String {
@@ -38,19 +38,19 @@ impl Hints {
             let studio = self.command(&["studio", creator.name.as_str()]);
             text += &format!("To review in a browser, with audio: {studio}\n");
         }
-        text.extend(first(creator, status).map(|first| format!("First: {first}\n")));
+        text.extend(manual_step(creator, status).map(|step| format!("First: {step}\n")));
         text + "Next: " + &self.next(creator, &status.next)
     }
 
-    fn line(&self, program: &str, words: &[&str]) -> String {
+    fn shell_line(&self, program: &str, args: &[&str]) -> String {
         let root = self.root.as_ref().map(|root| root.to_string_lossy());
         let root = root.iter().flat_map(|root| ["--root", root]);
-        let all = [program].into_iter().chain(words.iter().copied()).chain(root);
-        shlex::try_join(all).expect("arguments hold no zero byte")
+        let parts = [program].into_iter().chain(args.iter().copied()).chain(root);
+        shlex::try_join(parts).expect("arguments hold no zero byte")
     }
 }
 
-fn words<'a>(creator: &'a Creator, next: &Next) -> Vec<&'a str> {
+fn next_args<'a>(creator: &'a Creator, next: &Next) -> Vec<&'a str> {
     let name = creator.name.as_str();
     match next {
         Next::EditProfile(_) | Next::Build => vec!["build", name],
@@ -62,7 +62,7 @@ fn words<'a>(creator: &'a Creator, next: &Next) -> Vec<&'a str> {
 }
 
 /// Describes what a person has to do before the next command.
-pub fn first(creator: &Creator, status: &Status) -> Option<String> {
+pub fn manual_step(creator: &Creator, status: &Status) -> Option<String> {
     let look_at = |files: Vec<&PathBuf>| {
         let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
         format!("look at {}", files.join(" and "))

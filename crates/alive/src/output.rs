@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-/// Prints a result. A closed pipe, such as `head` leaves, is ignored so that a build continues.
+/// Prints a result. A closed pipe (as after `| head`) is ignored, so that a build continues.
 pub fn say(text: impl AsRef<str>) {
     drop(writeln!(std::io::stdout(), "{}", text.as_ref()));
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use alive_export::TimecodeBase;
 use alive_motion::{ClipsRequest, CreatorModel, PerformedClips};
 use alive_release::{
-    BatchExporter, DriverPlace, Format, LifeOptions, Line, Origin, PerformOptions, Performed,
+    BatchExporter, DriverPaths, ExportResult, Format, IdleOptions, Line, Origin, PerformOptions,
 };
 use anyhow::{Result, bail};
 use clap::CommandFactory;
@@ -19,10 +19,10 @@ use crate::progress::Progress;
 const ALL_SPEECH: &str = "If speech was missed, add --all-speech.";
 
 impl SpeechArguments {
-    pub fn load_model(&self, context: &Context, who: &Path) -> Result<CreatorModel> {
-        let mut model = CreatorModel::open(&context.root, who)?;
-        model.model.driver_place =
-            DriverPlace { folder: self.driver.clone(), onnxruntime: self.onnxruntime.clone() };
+    pub fn load_model(&self, context: &Context, path: &Path) -> Result<CreatorModel> {
+        let mut model = CreatorModel::open(&context.root, path)?;
+        model.model.driver_paths =
+            DriverPaths { folder: self.driver.clone(), onnxruntime: self.onnxruntime.clone() };
         Ok(model)
     }
 
@@ -36,8 +36,8 @@ impl SpeechArguments {
 }
 
 impl LifeArguments {
-    pub fn options(&self, trace: Option<PathBuf>) -> LifeOptions {
-        LifeOptions { stack: self.face.clone(), scene: self.scene.clone(), seed: self.seed, trace }
+    pub fn options(&self, trace: Option<PathBuf>) -> IdleOptions {
+        IdleOptions { stack: self.face.clone(), scene: self.scene.clone(), seed: self.seed, trace }
     }
 }
 
@@ -54,7 +54,7 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
     };
     let (out, recording) = (&arguments.out, arguments.recording.as_deref());
     let (text, mut json) = match (arguments.clips, arguments.sound.clone()) {
-        (Some(part), _) => clips(&model, &ClipsRequest { part, recording, out })?,
+        (Some(part), _) => lip_sync_clips(&model, &ClipsRequest { part, recording, out })?,
         (None, Some(folder)) if folder.is_dir() => {
             if arguments.speech.curves.is_some()
                 || arguments.trace.is_some()
@@ -64,13 +64,13 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
                     "with a folder as input, -o must name a folder, and --curves and --trace cannot be used",
                 );
             }
-            let options = options(&arguments, arguments.format.unwrap_or(Format::Npz));
+            let options = parse_options(&arguments, arguments.format.unwrap_or(Format::Npz));
             lip_sync_files(&model, &Line::for_folder(&folder, out, options.format)?, &options)?
         }
         (None, audio) => {
             let line = Line { audio: audio.expect("clap requires audio"), out: out.clone() };
             let format = arguments.format.map_or_else(|| Format::from_path(out), Ok)?;
-            lip_sync_file(&model, &line, &options(&arguments, format))?
+            lip_sync_file(&model, &line, &parse_options(&arguments, format))?
         }
     };
     (json["out"], json["release"]) = (out.to_string_lossy().into(), json!(release));
@@ -82,11 +82,11 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
     Ok(())
 }
 
-fn wrong_usage(why: &str) -> ! {
-    Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, why).exit()
+fn wrong_usage(reason: &str) -> ! {
+    Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, reason).exit()
 }
 
-fn options(arguments: &Perform, format: Format) -> PerformOptions {
+fn parse_options(arguments: &Perform, format: Format) -> PerformOptions {
     let is_video = matches!(format, Format::Mp4 | Format::Gif);
     let misplaced = [
         ("--controls-only", arguments.controls_only && format != Format::Npz),
@@ -98,17 +98,17 @@ fn options(arguments: &Perform, format: Format) -> PerformOptions {
         wrong_usage(&format!("{flag} does not apply to the format {}", format.name()));
     }
     let defaults = arguments.speech.options(format);
-    let life = arguments.life_arguments.options(arguments.trace.clone());
-    let has_life = arguments.life || (defaults.life.is_some() && !arguments.no_life);
-    let files = [&life.stack, &life.scene, &life.trace];
-    if !has_life && (life.seed.is_some() || files.iter().any(|file| file.is_some())) {
+    let idle = arguments.life_arguments.options(arguments.trace.clone());
+    let has_idle = arguments.life || (defaults.idle_motion.is_some() && !arguments.no_life);
+    let files = [&idle.stack, &idle.scene, &idle.trace];
+    if !has_idle && (idle.seed.is_some() || files.iter().any(|file| file.is_some())) {
         wrong_usage("for an .npz, --scene, --face, --seed and --trace need --life");
     }
     PerformOptions {
-        life: has_life.then_some(life),
+        idle_motion: has_idle.then_some(idle),
         controls_only: arguments.controls_only,
         timecode_base: arguments.timecode_base.unwrap_or(defaults.timecode_base),
-        beside: arguments.beside.clone(),
+        side_panels: arguments.beside.clone(),
         height: arguments.height,
         ..defaults
     }
@@ -123,9 +123,9 @@ pub fn lip_sync_file(
     model.check(line, options)?;
     let progress = Progress::default();
     let observer = |event: alive_release::Event| progress.show(event);
-    let performed = BatchExporter::new(&model.model, options, &observer)?.perform(line)?;
+    let result = BatchExporter::new(&model.model, options, &observer)?.perform(line)?;
     progress.clear();
-    Ok(describe(line, options, performed))
+    Ok(describe(line, options, result))
 }
 
 /// Lip-syncs each file. One that fails is reported and skipped.
@@ -137,11 +137,11 @@ fn lip_sync_files(
     let progress = Progress::default();
     let observer = |event: alive_release::Event| progress.show(event);
     let mut exporter = BatchExporter::new(&model.model, options, &observer)?;
-    let (mut texts, mut all) = (Vec::new(), Vec::new());
+    let (mut texts, mut entries) = (Vec::new(), Vec::new());
     for line in lines {
-        let performed = model.check(line, options).and_then(|()| Ok(exporter.perform(line)?));
+        let result = model.check(line, options).and_then(|()| Ok(exporter.perform(line)?));
         progress.clear();
-        let mut json = match performed.map(|performed| describe(line, options, performed)) {
+        let mut json = match result.map(|result| describe(line, options, result)) {
             Ok((text, json)) => {
                 texts.push(text);
                 json
@@ -152,13 +152,13 @@ fn lip_sync_files(
             }
         };
         json["sound"] = line.audio.to_string_lossy().into();
-        all.push(json);
+        entries.push(json);
     }
-    Ok((texts.join("\n"), json!({"performances": all, "failed": lines.len() - texts.len()})))
+    Ok((texts.join("\n"), json!({"performances": entries, "failed": lines.len() - texts.len()})))
 }
 
-fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (String, Value) {
-    let (Performed { frames, resting_frames, written, character }, fps) = (performed, options.rate);
+fn describe(line: &Line, options: &PerformOptions, result: ExportResult) -> (String, Value) {
+    let (ExportResult { frames, resting_frames, report, character }, fps) = (result, options.rate);
     let (resting, audio) = (fps.seconds(resting_frames as u32), line.audio.display());
     if resting_frames == frames {
         note(format!(
@@ -170,7 +170,7 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
             fps.seconds(frames as u32)
         ));
     }
-    let beside = Vec::from_iter(written.beside.iter().map(|path| path.to_string_lossy()));
+    let sidecars = Vec::from_iter(report.sidecars.iter().map(|path| path.to_string_lossy()));
     let mut text = format!("Wrote {}: {frames} frames at {fps} fps", line.out.display());
     let mut json = json!({
         "out": line.out.to_string_lossy(),
@@ -178,7 +178,7 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
         "frames": frames,
         "fps": fps,
         "resting_frames": resting_frames,
-        "beside": beside,
+        "beside": sidecars,
     });
     if let Some(character) = character {
         let (seed, missing) = (character.seed, &character.missing);
@@ -206,13 +206,13 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
             );
         }
     }
-    if let Some((count, worst_mm)) = written.morph_targets {
+    if let Some((count, worst_mm)) = report.morph_targets {
         text += &format!(
             ", with {count} morph targets that leave no vertex more than {worst_mm:.2} mm off"
         );
         (json["morph_targets"], json["worst_mm"]) = (count.into(), worst_mm.into());
     }
-    if let Some(error) = written.lip_error {
+    if let Some(error) = report.lip_error {
         text += &format!(
             ".\nThis format has no extra shapes. After solving without them, the lips are {:.2} mm \
              from the full face's ({:.2} mm before), and the lip gap is {:.2} mm off",
@@ -220,13 +220,13 @@ fn describe(line: &Line, options: &PerformOptions, performed: Performed) -> (Str
         );
         json["lip_error"] = json!(error);
     }
-    if !beside.is_empty() {
-        text += &format!(".\nAlso wrote {}", beside.join(" and "));
+    if !sidecars.is_empty() {
+        text += &format!(".\nAlso wrote {}", sidecars.join(" and "));
     }
     (text + ".", json)
 }
 
-fn clips(model: &CreatorModel, request: &ClipsRequest) -> Result<(String, Value)> {
+fn lip_sync_clips(model: &CreatorModel, request: &ClipsRequest) -> Result<(String, Value)> {
     let progress = Progress::default();
     let PerformedClips { clips, frames } =
         model.perform_clips(request, &|event| progress.show(event))?;

@@ -10,26 +10,26 @@ use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressFinish, Progress
 use crate::output::note;
 
 const LOG_EVERY: Duration = Duration::from_secs(15);
-const OFFLINE_CHOICE: &str = "The speech model is not on this machine yet, and is downloaded once. To \
+const OFFLINE_HINT: &str = "The speech model is not on this machine yet, and is downloaded once. To \
     work offline instead, stop now and put driver = \"spectral\" at the top of the profile.";
 
 #[derive(Default)]
 pub struct Progress {
-    running: Mutex<Option<Running>>,
+    running: Mutex<Option<RunningJob>>,
     /// A notice that is printed once, before the first download.
-    before_download: Mutex<Option<&'static str>>,
+    download_notice: Mutex<Option<&'static str>>,
 }
 
-struct Running {
+struct RunningJob {
     job: String,
     bar: ProgressBar,
-    logged: Instant,
+    last_log: Instant,
 }
 
 impl Progress {
-    /// For commands that train. Before a download, it points out that an offline driver exists.
+    /// Makes a reporter that mentions the offline driver before the first download.
     pub fn for_training() -> Self {
-        Self { before_download: Some(OFFLINE_CHOICE).into(), ..Self::default() }
+        Self { download_notice: Some(OFFLINE_HINT).into(), ..Self::default() }
     }
 
     pub fn show<'a>(&self, event: impl Into<Event<'a>>) {
@@ -63,16 +63,16 @@ impl Progress {
     }
 
     fn remark(&self, text: String) {
-        self.with(|running| running.bar.suspend(|| note(text)));
+        self.update(|running| running.bar.suspend(|| note(text)));
     }
 
     /// Shows a download's bar in place of the job's until the download ends.
     fn download(&self, file: &str, done_bytes: u64, bytes: u64) {
         let (mut job, mut is_new) = (String::new(), false);
-        self.with(|running| (job, is_new) = (running.job.clone(), running.bar.prefix() != file));
+        self.update(|running| (job, is_new) = (running.job.clone(), running.bar.prefix() != file));
         if is_new {
             self.clear();
-            let notice = self.before_download.lock().expect("no panic while drawing").take();
+            let notice = self.download_notice.lock().expect("no panic while drawing").take();
             notice.into_iter().for_each(note);
             note(format!("Downloading {file} ({})", HumanBytes(bytes)));
             self.start(&job, file);
@@ -90,11 +90,11 @@ impl Progress {
         if std::io::stderr().is_terminal() {
             bar.enable_steady_tick(Duration::from_millis(200));
         }
-        self.replace(Some(Running { job: job.into(), bar, logged: Instant::now() }));
+        self.replace(Some(RunningJob { job: job.into(), bar, last_log: Instant::now() }));
     }
 
     fn advance(&self, done: usize, total: usize) {
-        self.with(|Running { bar, logged, .. }| {
+        self.update(|RunningJob { bar, last_log, .. }| {
             if bar.length().is_none() {
                 bar.set_style(style("{spinner} {prefix} [{bar:30}] {percent}%, about {eta} left"));
                 bar.set_length(total as u64);
@@ -103,19 +103,19 @@ impl Progress {
                 bar.reset_eta();
             }
             bar.set_position(bar.position().max(done as u64));
-            if bar.is_hidden() && logged.elapsed() > LOG_EVERY {
-                *logged = Instant::now();
+            if bar.is_hidden() && last_log.elapsed() > LOG_EVERY {
+                *last_log = Instant::now();
                 let (percent, left) = (100 * done / total.max(1), HumanDuration(bar.eta()));
                 note(format!("{}: {percent}%, about {left:#} left", bar.prefix()));
             }
         });
     }
 
-    fn with(&self, change: impl FnOnce(&mut Running)) {
+    fn update(&self, change: impl FnOnce(&mut RunningJob)) {
         self.running.lock().expect("no panic while drawing").as_mut().map(change);
     }
 
-    fn replace(&self, running: Option<Running>) {
+    fn replace(&self, running: Option<RunningJob>) {
         *self.running.lock().expect("no panic while drawing") = running;
     }
 }

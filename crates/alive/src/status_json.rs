@@ -6,40 +6,40 @@ use alive_motion::{JobStatus, LagStatus, ReviewStatus, Status};
 use alive_project::{ClipsSummary, Creator, JobState};
 use serde_json::{Map, Value, json};
 
-use crate::next::{Hints, first};
+use crate::next::{Hints, manual_step};
 
 pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Value {
-    let each_lag = |value: fn(&LagStatus) -> Option<Value>| {
+    let lag_map = |value: fn(&LagStatus) -> Option<Value>| {
         Map::from_iter(
             status.lags.iter().filter_map(|lag| Some((lag.recording.to_string(), value(lag)?))),
         )
     };
     let validation = status.runs.as_ref().map(|runs| {
         let scores = runs.runs.iter().map(|run| (run.name.clone(), json!(run.validation.face)));
-        let altered = runs.runs.iter().map(|run| (run.name.clone(), json!(run.augmented)));
+        let augmented = runs.runs.iter().map(|run| (run.name.clone(), json!(run.augmented)));
         json!({
             "winner": runs.winner,
             "luck": runs.seed_noise(),
             "runs": Map::from_iter(scores),
-            "altered": Map::from_iter(altered),
+            "altered": Map::from_iter(augmented),
         })
     });
     let results = status.results.as_ref();
-    let mut all = json!({
+    let mut object = json!({
         "creator": creator.name,
-        "first": first(creator, status),
+        "first": manual_step(creator, status),
         "next": hints.next_for_scripts(creator, &status.next),
         "release": status.release,
-        "steps": Vec::from_iter(status.jobs.iter().map(job)),
-        "reviews": Vec::from_iter(status.reviews.iter().map(review)),
-        "clips": Map::from_iter(status.clips.iter().map(clips)),
+        "steps": Vec::from_iter(status.jobs.iter().map(job_json)),
+        "reviews": Vec::from_iter(status.reviews.iter().map(review_json)),
+        "clips": Map::from_iter(status.clips.iter().map(clips_entry)),
         "identity": status.identity,
         "since_signing": status.since_signing,
         "dna": status.dna.as_ref().map(|path| path.to_string_lossy()),
         "unreached_curves": status.unreached_curves,
-        "lag_ms": each_lag(|lag| Some(json!(lag.sections[0].lag))),
-        "sections": each_lag(|lag| sections(&lag.sections, lag.rate)),
-        "proposed_sections": each_lag(|lag| sections(&lag.proposed, lag.rate)),
+        "lag_ms": lag_map(|lag| Some(json!(lag.sections[0].lag))),
+        "sections": lag_map(|lag| sections_json(&lag.sections, lag.rate)),
+        "proposed_sections": lag_map(|lag| sections_json(&lag.proposed, lag.rate)),
         "life": status.habits,
         "validation": validation,
         "scores": results.map(|results| results.scores.whole_face()),
@@ -48,41 +48,41 @@ pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Valu
         "report": status.report.as_ref().map(|path| path.to_string_lossy()),
         "warnings": status.warnings,
     });
-    all.as_object_mut().expect("an object").retain(|_, value| !value.is_null());
-    all
+    object.as_object_mut().expect("an object").retain(|_, value| !value.is_null());
+    object
 }
 
-/// Returns the status with the keys of `more` added.
-pub fn with(creator: &Creator, status: &Status, hints: &Hints, more: Value) -> Value {
-    let mut all = creator_status(creator, status, hints);
-    more.as_object().into_iter().flatten().for_each(|(key, value)| all[key] = value.clone());
-    all
+/// Returns the status with the keys of `extra` added.
+pub fn extended(creator: &Creator, status: &Status, hints: &Hints, extra: Value) -> Value {
+    let mut object = creator_status(creator, status, hints);
+    extra.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone());
+    object
 }
 
-fn clips(made: &ClipsSummary) -> (String, Value) {
-    let sheet = made.contact_sheet.as_ref().map(|path| path.to_string_lossy());
-    let all = json!({"clips": made.clips, "seconds": made.seconds, "fps": made.fps, "contact_sheet": sheet});
-    (made.recording.to_string(), all)
+fn clips_entry(summary: &ClipsSummary) -> (String, Value) {
+    let sheet = summary.contact_sheet.as_ref().map(|path| path.to_string_lossy());
+    let object = json!({"clips": summary.clips, "seconds": summary.seconds, "fps": summary.fps, "contact_sheet": sheet});
+    (summary.recording.to_string(), object)
 }
 
 /// Returns `None` unless there are several sections.
-fn sections(sections: &[Section], rate: FrameRate) -> Option<Value> {
+fn sections_json(sections: &[Section], rate: FrameRate) -> Option<Value> {
     let entry = |section: &Section| json!({"from_seconds": rate.seconds(section.first_frame), "lag_ms": section.lag});
     (sections.len() > 1).then(|| sections.iter().map(entry).collect())
 }
 
-pub fn overview(all: &[(Creator, alive_motion::Result<Status>)], hints: &Hints) -> Value {
-    all.iter().map(|(creator, status)| or_error(creator, status, hints)).collect()
+pub fn overview(statuses: &[(Creator, alive_motion::Result<Status>)], hints: &Hints) -> Value {
+    statuses.iter().map(|(creator, status)| to_json(creator, status, hints)).collect()
 }
 
-pub fn or_error(creator: &Creator, status: &alive_motion::Result<Status>, hints: &Hints) -> Value {
+pub fn to_json(creator: &Creator, status: &alive_motion::Result<Status>, hints: &Hints) -> Value {
     match status {
         Ok(status) => creator_status(creator, status, hints),
         Err(error) => json!({"creator": creator.name, "error": error.to_string()}),
     }
 }
 
-pub fn job(job: &JobStatus) -> Value {
+pub fn job_json(job: &JobStatus) -> Value {
     let (state, reason) = match &job.state {
         JobState::Done => ("done", None),
         JobState::Stale(reason) => ("stale", Some(reason)),
@@ -98,7 +98,7 @@ pub fn job(job: &JobStatus) -> Value {
     })
 }
 
-fn review(review: &ReviewStatus) -> Value {
+fn review_json(review: &ReviewStatus) -> Value {
     json!({
         "review": review.review,
         "name": review.label,

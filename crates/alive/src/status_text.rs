@@ -17,13 +17,13 @@ pub fn steps(status: &Status) -> String {
 
 /// Lists the reviews, measurements and warnings that are known so far.
 pub fn findings(status: &Status) -> String {
-    let drawn =
+    let reviews =
         status.reviews.iter().filter(|r| r.picture.is_some() || r.review == Review::Exclusion);
     let scores = status.results.iter().flat_map(|results| results.scores.all());
     let scores = scores.map(|(_, name, score)| (name, format!("{:5.1}", score.face)));
     let warnings = status.warnings.iter().map(|warning| format!("Warning: {warning}\n\n"));
     [
-        section("Reviews", drawn.map(|review| (review.label.clone(), review_state(review)))),
+        section("Reviews", reviews.map(|review| (review.label.clone(), review_state(review)))),
         section("Measured", measurements(status)),
         section("Movement reproduced on the test clips, in percent", scores),
         warnings.collect(),
@@ -31,13 +31,13 @@ pub fn findings(status: &Status) -> String {
     .concat()
 }
 
-pub fn overview(all: &[(Creator, alive_motion::Result<Status>)], hints: &Hints) -> String {
-    if all.is_empty() {
+pub fn overview(statuses: &[(Creator, alive_motion::Result<Status>)], hints: &Hints) -> String {
+    if statuses.is_empty() {
         let [demo, new] = [&["demo"][..], &["new", "NAME"]].map(|words| hints.command(words));
         return format!("There is no creator here yet. Try `{demo}`, or `{new}`.");
     }
     let mut errors = String::new();
-    let rows = all.iter().map(|(creator, status)| match status {
+    let rows = statuses.iter().map(|(creator, status)| match status {
         Ok(status) => {
             let done = status.jobs.iter().filter(|job| job.state == JobState::Done).count();
             [
@@ -63,15 +63,15 @@ pub fn overview(all: &[(Creator, alive_motion::Result<Status>)], hints: &Hints) 
 }
 
 fn review_state(review: &ReviewStatus) -> String {
-    let by = review.by.as_deref().unwrap_or_default();
+    let reviewer = review.by.as_deref().unwrap_or_default();
     let note = review.note.as_deref().unwrap_or_default();
     let picture =
         review.picture.as_ref().map(|path| format!(": {}", path.display())).unwrap_or_default();
     match review.state {
         ReviewState::Unsigned => format!("waiting{picture}"),
         ReviewState::Stale => format!("stale, because what was reviewed has changed{picture}"),
-        ReviewState::Decided(Verdict::Accepted) => format!("signed off by {by}: {note:?}"),
-        ReviewState::Decided(Verdict::Rejected) => format!("rejected by {by}: {note:?}"),
+        ReviewState::Decided(Verdict::Accepted) => format!("signed off by {reviewer}: {note:?}"),
+        ReviewState::Decided(Verdict::Rejected) => format!("rejected by {reviewer}: {note:?}"),
         ReviewState::Decided(Verdict::NobodyLooked) => format!("nobody looked{picture}"),
     }
 }
@@ -79,24 +79,24 @@ fn review_state(review: &ReviewStatus) -> String {
 fn measurements(status: &Status) -> Vec<(String, String)> {
     let mut rows = Vec::new();
     let mut add = |name: &str, value: String| rows.push((name.into(), value));
-    for made in &status.clips {
-        add(&format!("clips {}", made.recording), made.description.clone());
-        if let Some(sheet) = &made.contact_sheet {
+    for summary in &status.clips {
+        add(&format!("clips {}", summary.recording), summary.description.clone());
+        if let Some(sheet) = &summary.contact_sheet {
             add("contact sheet", sheet.display().to_string());
         }
     }
     if let Some(identity) = &status.identity {
-        let (gap, left) = (identity.gap_closed_percent, identity.gap_after_mm);
-        let closed = if identity.reshaped {
+        let (gap, gap_mm) = (identity.gap_closed_percent, identity.gap_after_mm);
+        let result = if identity.reshaped {
             format!("{gap:.0}% of the surface gap closed")
         } else {
             "not reshaped".into()
         };
-        add("their rig", format!("{closed}, {left:.2} mm left"));
+        add("fitted rig", format!("{result}, {gap_mm:.2} mm left"));
     }
     if let Some(SinceSigning { clips_added, clips_gone }) = status.since_signing {
         add(
-            "since its sign-off",
+            "since the rig's sign-off",
             format!(
                 "{clips_added} training clips were added and {clips_gone} removed; build with \
                  --refit-identity to fit the rig again"
@@ -109,11 +109,11 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
         let blinks = blinks.map(|(rate, seconds)| {
             format!("{rate:.1} a minute, over half shut for {:.0} ms", 1000.0 * seconds)
         });
-        add("their blinks", blinks.unwrap_or("too few were tracked; defaults are used".into()));
+        add("blinks", blinks.unwrap_or("too few were tracked; defaults are used".into()));
         let head = habits.head_degrees.map(|[yaw, pitch, roll]| {
             format!("turns by {yaw:.1}°, nods by {pitch:.1}° and tilts by {roll:.1}°")
         });
-        add("their head", head.unwrap_or("is still in the tracks; defaults are used".into()));
+        add("head motion", head.unwrap_or("none was tracked; defaults are used".into()));
     }
     if !status.unreached_curves.is_empty() {
         let names = status.unreached_curves.iter().map(|name| name.escape_debug().to_string());
@@ -125,11 +125,11 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
     if let Some(runs) = &status.runs {
         let scores = runs.runs.iter().map(|run| format!("{} {:.2}", run.name, run.validation.face));
         add("validation", Vec::from_iter(scores).join(", "));
-        let altered =
+        let augmented =
             runs.runs.iter().filter_map(|run| Some(format!("{} {:.2}", run.name, run.augmented?)));
-        let altered = Vec::from_iter(altered).join(", ");
-        if !altered.is_empty() {
-            add("on augmented audio", altered);
+        let augmented = Vec::from_iter(augmented).join(", ");
+        if !augmented.is_empty() {
+            add("on augmented audio", augmented);
         }
         add("winner", format!("{} (seed noise is {:.2} points)", runs.winner, runs.seed_noise()));
     }
@@ -145,7 +145,7 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
         add("worst clip", format!("{clip}: {problem}; the report lists more"));
     }
     status.report.iter().for_each(|report| add("report", report.display().to_string()));
-    let how = if status.is_rolled_back { ", by a rollback" } else { "" };
-    status.release.iter().for_each(|release| add("current release", format!("{release}{how}")));
+    let suffix = if status.is_rolled_back { ", by a rollback" } else { "" };
+    status.release.iter().for_each(|release| add("current release", format!("{release}{suffix}")));
     rows
 }

@@ -9,7 +9,7 @@ use alive_studio::{Options, Studio, StudioError};
 use anyhow::Result;
 use serde_json::json;
 
-use crate::context::{Context, login};
+use crate::context::{Context, login_name};
 use crate::output::{note, say};
 use crate::status_json;
 
@@ -33,19 +33,19 @@ pub fn serve(
             creator: creator.clone(),
             port,
             token: std::env::var("ALIVE_STUDIO_TOKEN").ok(),
-            by: login().unwrap_or_default(),
-            describe: Box::new(move |creator| {
+            reviewer: login_name().unwrap_or_default(),
+            status_json: Box::new(move |creator| {
                 let status = alive_motion::status(creator);
-                let mut all = status_json::or_error(creator, &status, &hints);
-                all["next_to_type"] =
+                let mut object = status_json::to_json(creator, &status, &hints);
+                object["next_to_type"] =
                     json!(status.ok().map(|status| hints.next(creator, &status.next)));
-                all
+                object
             }),
         })
     };
     let studio = match bind(port.unwrap_or(DEFAULT_PORT)) {
         Err(StudioError::Port { .. }) if port.is_none() => bind(0)?,
-        bound => bound?,
+        result => result?,
     };
     let address = studio.page_address();
     say(&address);
@@ -77,12 +77,12 @@ pub fn write_review(context: &Context, name: Name, out: &Path) -> Result<()> {
 
 pub fn sign_off_from(context: &Context, name: Name, path: &Path) -> Result<()> {
     let (creator, record) = (context.root.creator(name), ReviewRecord::read(path)?);
-    let decided = record.sign(&creator, path)?;
-    let verdicts = Vec::from_iter(decided.iter().map(|(review, verdict)| match verdict {
+    let decisions = record.sign(&creator, path)?;
+    let verdicts = Vec::from_iter(decisions.iter().map(|(review, verdict)| match verdict {
         Verdict::Rejected => format!("{review} rejected"),
         _ => format!("{review} signed off"),
     }));
     let text = format!("Decided by {:?}: {}.", record.by, verdicts.join(", "));
-    let reviews = Vec::from_iter(decided.iter().map(|(review, _)| review));
+    let reviews = Vec::from_iter(decisions.iter().map(|(review, _)| review));
     context.report_change(&creator, &text, json!({"decided": reviews}))
 }

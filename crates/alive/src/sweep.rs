@@ -25,11 +25,11 @@ pub fn run(context: &Context, arguments: arguments::Sweep) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-fn to_text(creator: &Creator, Sweep { luck, trials }: &Sweep) -> String {
+fn to_text(creator: &Creator, Sweep { luck: seed_noise, trials }: &Sweep) -> String {
     let baseline = trials.iter().find(|trial| trial.standing == Standing::Profile);
     let baseline =
-        baseline.and_then(|trial| trial.figures.as_ref()).map_or(0.0, |figures| figures.score);
-    let rows = String::from_iter(trials.iter().map(|trial| row(trial, baseline)));
+        baseline.and_then(|trial| trial.figures.as_ref()).map_or(0.0, |metrics| metrics.score);
+    let rows = String::from_iter(trials.iter().map(|trial| format_row(trial, baseline)));
     let advice = match &trials[0] {
         _ if trials.len() == 1 => "Every --try matches the profile's settings.".into(),
         Trial { standing: Standing::Better, settings, .. } => {
@@ -43,14 +43,14 @@ fn to_text(creator: &Creator, Sweep { luck, trials }: &Sweep) -> String {
          score  clean  augmented  opening r  shut, mm  against the profile  settings\n{rows}\n\
          The score is the mean of the results on clean audio and on augmented audio.\n\
          Two scores less than {:.2} points apart are within luck (seed noise).\n{advice}",
-        luck.points
+        seed_noise.points
     )
 }
 
-fn row(trial: &Trial, baseline: f32) -> String {
-    let figures = trial.figures.as_ref();
-    let gain = figures.map_or(0.0, |figures| figures.score - baseline);
-    let standing = match trial.standing {
+fn format_row(trial: &Trial, baseline: f32) -> String {
+    let metrics = trial.figures.as_ref();
+    let gain = metrics.map_or(0.0, |metrics| metrics.score - baseline);
+    let verdict = match trial.standing {
         Standing::Profile => String::new(),
         Standing::Better => format!("{gain:+.2} better"),
         Standing::WithinLuck => format!("{gain:+.2} within luck"),
@@ -58,16 +58,16 @@ fn row(trial: &Trial, baseline: f32) -> String {
         Standing::Diverged => "diverged".into(),
     };
     let cells = [
-        (figures.map(|f| f.score), 5, 2),
-        (figures.map(|f| f.clean), 5, 2),
-        (figures.and_then(|f| f.augmented), 9, 2),
-        (figures.map(|f| f.opening_r), 9, 3),
-        (figures.and_then(|f| f.shut_gap_mm), 8, 2),
+        (metrics.map(|m| m.score), 5, 2),
+        (metrics.map(|m| m.clean), 5, 2),
+        (metrics.and_then(|m| m.augmented), 9, 2),
+        (metrics.map(|m| m.opening_r), 9, 3),
+        (metrics.and_then(|m| m.shut_gap_mm), 8, 2),
     ];
     let cells = cells.map(|(value, width, decimals)| match value {
         Some(value) => format!("{value:width$.decimals$}"),
         None => format!("{:>width$}", "-"),
     });
     let settings = if trial.settings.is_empty() { "(the profile)" } else { &trial.settings };
-    format!("  {}  {standing:19}  {settings}\n", cells.join("  "))
+    format!("  {}  {verdict:19}  {settings}\n", cells.join("  "))
 }

@@ -10,11 +10,11 @@ use alive_rig::Materials;
 use crate::event::Observer;
 use crate::inference::SpeechAnimation;
 use crate::model::LoadedModel;
-use crate::perform::options::{LifeOptions, PerformOptions};
+use crate::perform::options::{IdleOptions, PerformOptions};
 use crate::{ReleaseError, Result};
 
 pub struct ExplainRequest<'a> {
-    /// A key's path, or the name of one of the rig's controls.
+    /// The path of a key in the control stack, or the name of one of the rig's controls.
     pub control: &'a str,
     pub seconds: f64,
     /// Without audio, the face is silent.
@@ -39,7 +39,7 @@ impl LoadedModel {
     pub fn character(
         &self,
         asset: &Arc<CharacterAsset>,
-        options: &LifeOptions,
+        options: &IdleOptions,
     ) -> Result<Character> {
         let character_options = CharacterOptions {
             name: self.creator.to_string(),
@@ -59,8 +59,8 @@ impl LoadedModel {
         observer: Observer,
     ) -> Result<(Explanation, Character)> {
         let ExplainRequest { control, seconds, audio, options } = *request;
-        let life = options.life.clone().unwrap_or_default();
-        let mut character = self.character(&self.character_asset()?, &life)?;
+        let idle = options.idle_motion.clone().unwrap_or_default();
+        let mut character = self.character(&self.character_asset()?, &idle)?;
         let key = self.find_key(control, character.device.stack())?;
         let frames = (seconds * options.rate.per_second()).round() as usize + 1;
         let mut speech = match audio {
@@ -69,7 +69,7 @@ impl LoadedModel {
                 .infer(audio, options, observer)?,
             None => SpeechAnimation {
                 controls: vec![self.resting_controls(); frames],
-                phrases: Vec::new(),
+                utterance_times: Vec::new(),
                 driver_alone: Vec::new(),
                 resting_frames: frames,
             },

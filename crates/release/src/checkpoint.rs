@@ -23,22 +23,23 @@ pub const SPLIT: &str = "motion/split.json";
 pub const CLIPS: &str = "motion/clips.json";
 pub const FRAMES: &str = "motion/frames.npz";
 pub const PYTHON_MODULE: &str = "alive_face.py";
-/// These files lie in a release's `rig` folder, and among the results of the identity step.
+/// The identity step writes the next three files, and a release keeps them in its `rig` folder.
 pub const CORRESPONDENCE: &str = "cover.npz";
-pub const TRACKED: &str = "tracked.npz";
-/// The reshaped rig as a DNA file. It exists only where the stock rig was one.
+pub const TRACKED_FACE: &str = "tracked.npz";
+/// The reshaped rig as a DNA file. It exists only if the stock rig was a DNA file.
 pub const RESHAPED_DNA: &str = "face.dna";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub creator: Name,
     pub release: String,
-    pub promoted: String,
+    #[serde(rename = "promoted")]
+    pub promoted_at: String,
     pub run: String,
-    /// What the creator says is still wrong with this release.
-    pub wrong: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub compared: Option<Compared>,
+    #[serde(rename = "wrong")]
+    pub known_issues: String,
+    #[serde(rename = "compared", default, skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<ScoreChange>,
     pub warnings: Vec<String>,
     pub driver: DriverIdentity,
     pub driver_choice: DriverChoice,
@@ -51,9 +52,11 @@ pub struct Manifest {
 
 /// The whole-face scores of a release and of the one that it replaced, on the validation clips of both.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Compared {
-    pub with: String,
-    pub its_score: f32,
+pub struct ScoreChange {
+    #[serde(rename = "with")]
+    pub previous_release: String,
+    #[serde(rename = "its_score")]
+    pub previous_score: f32,
     pub score: f32,
 }
 
@@ -63,10 +66,10 @@ pub struct Parts {
     pub correction: Correction,
     pub retarget_map: RetargetMap,
     pub driver: DriverIdentity,
-    pub choice: DriverChoice,
+    pub driver_choice: DriverChoice,
 }
 
-/// Finds the current release from a creator's checkpoint folder, its `face` or a release folder.
+/// Finds the release, given a creator's checkpoint folder, its `face` subfolder or a release folder.
 pub fn locate(folder: &Path) -> Option<PathBuf> {
     let has = |folder: &Path, name: &str| folder.join(name).symlink_metadata().is_ok();
     let folders = [folder.join("face"), folder.into()];
@@ -80,19 +83,19 @@ pub fn locate(folder: &Path) -> Option<PathBuf> {
     }
 }
 
-pub fn number_of(release: &str) -> Option<u32> {
+pub fn release_number(release: &str) -> Option<u32> {
     release.strip_prefix('r')?.parse().ok()
 }
 
 /// The name and folder of each release under `face`, oldest first.
 pub fn list(face: &Path) -> Vec<(String, PathBuf)> {
     let entries = face.join("releases").read_dir().into_iter().flatten().flatten();
-    let mut all = Vec::from_iter(entries.filter_map(|entry| {
+    let mut releases = Vec::from_iter(entries.filter_map(|entry| {
         let name = entry.file_name().into_string().ok()?;
-        Some((number_of(&name)?, name, entry.path()))
+        Some((release_number(&name)?, name, entry.path()))
     }));
-    all.sort();
-    all.into_iter().map(|(_, name, folder)| (name, folder)).collect()
+    releases.sort();
+    releases.into_iter().map(|(_, name, folder)| (name, folder)).collect()
 }
 
 pub fn read_manifest(release: &Path) -> Result<Manifest> {
@@ -107,10 +110,10 @@ pub fn read_manifest(release: &Path) -> Result<Manifest> {
 pub fn verify(release: &Path) -> Result<Manifest> {
     let manifest = read_manifest(release)?;
     let rig_parts = RIG_FILES.into_iter().chain([SHAPES_FILE]).map(|name| format!("rig/{name}"));
-    let needed = rig_parts
+    let required = rig_parts
         .chain(CORRECTION_FILES.map(|name| format!("motion/{name}")))
         .chain([RETARGET_MAP, SPLIT].map(String::from));
-    for name in BTreeSet::from_iter(needed.chain(manifest.files.keys().cloned())) {
+    for name in BTreeSet::from_iter(required.chain(manifest.files.keys().cloned())) {
         let path = release.join(&name);
         if !path.exists() && name == PYTHON_MODULE {
             // A copy of `motion` and `rig` alone is enough for inference.
@@ -128,19 +131,19 @@ pub fn load(release: &Path) -> Result<(Manifest, Parts)> {
     let manifest = verify(release)?;
     let face = Face::load_shapes(Rig::load(&release.join("rig"))?, &release.join("rig"))?;
     let correction = Correction::load(&release.join("motion"), face.rig().controls())?;
-    let (driver, choice) = (manifest.driver.clone(), manifest.driver_choice.clone());
+    let (driver, driver_choice) = (manifest.driver.clone(), manifest.driver_choice.clone());
     let retarget_map = disk::read_json(&release.join(RETARGET_MAP))?;
-    Ok((manifest, Parts { face, correction, retarget_map, driver, choice }))
+    Ok((manifest, Parts { face, correction, retarget_map, driver, driver_choice }))
 }
 
-/// Writes a new release under `face` and returns its folder. `manifest` gets its name and hashes.
+/// Writes a new release under `face` and returns its folder. It fills in the manifest's name and hashes.
 pub fn write(
     face: &Path,
     parts: &Parts,
     mut manifest: Manifest,
     add_files: impl FnOnce(&Path) -> std::result::Result<(), FileError>,
 ) -> Result<PathBuf> {
-    let last = list(face).pop().and_then(|(name, _)| number_of(&name));
+    let last = list(face).pop().and_then(|(name, _)| release_number(&name));
     manifest.release = format!("r{}", u64::from(last.unwrap_or(0)) + 1);
     let folder = face.join("releases").join(&manifest.release);
 
@@ -179,11 +182,11 @@ pub fn make_current(face: &Path, release: &Path) -> Result<()> {
         let [partial, old] = ["partial", "old"].map(|suffix| disk::beside(&link, suffix));
         [&partial, &old].into_iter().try_for_each(|leftover| disk::remove(leftover))?;
         #[cfg(unix)]
-        let linked = std::os::unix::fs::symlink(target, &partial);
+        let result = std::os::unix::fs::symlink(target, &partial);
         #[cfg(windows)]
-        let linked = std::os::windows::fs::symlink_dir(target, &partial);
-        linked.map_err(FileError::io(&link))?;
-        // A copy that followed the links left folders here, whose files are in `releases` too.
+        let result = std::os::windows::fs::symlink_dir(target, &partial);
+        result.map_err(FileError::io(&link))?;
+        // Copying a checkpoint can turn links into folders. Their files are also in `releases`.
         if link.exists() && !link.is_symlink() {
             fs::rename(&link, &old).map_err(FileError::io(&link))?;
         }

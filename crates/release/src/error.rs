@@ -11,34 +11,34 @@ pub enum ReleaseError {
     )]
     BrokenPart { path: PathBuf, fault: &'static str },
     #[error(
-        "{}: gives the driver {found}, but the model was trained with {trained}. Use the very files \
-         that it was trained with, or build the creator again", path.display()
+        "{}: gives the driver {found}, but the model was trained with {expected}. Use exactly the \
+         files that it was trained with, or build the creator again", path.display()
     )]
-    OtherDriver { path: PathBuf, found: String, trained: String },
+    DriverMismatch { path: PathBuf, found: String, expected: String },
     #[error(
         "{}: does not exist, and the model was trained with the driver {driver} from there. Give that \
          driver's folder with --driver", path.display()
     )]
-    DriverGone { path: PathBuf, driver: String },
+    DriverMissing { path: PathBuf, driver: String },
     #[error(
         "{}: holds {found}, which is not what the model was trained with (missing: {missing}; extra: \
          {extra}). Export them in the same format, with the same curves", path.display()
     )]
-    OtherCurves { path: PathBuf, found: String, missing: String, extra: String },
-    #[error("{}: holds other arrays than a performance, and would be lost. Choose another name", path.display())]
+    CurvesMismatch { path: PathBuf, found: String, missing: String, extra: String },
+    #[error("{}: is not a performance, and overwriting it would lose its arrays. Choose another name", path.display())]
     NotAPerformance { path: PathBuf },
     #[error("{}: alive cannot write this format. End the name with .{extension}", path.display())]
     UnknownFormat { path: PathBuf, extension: &'static str },
     #[error("{}: is an input, or lies in a folder that the profile names, and would be lost. Choose another name", path.display())]
-    OverInput { path: PathBuf },
+    OverwritesInput { path: PathBuf },
     #[error("{}: would be written under the same name as {}. Rename one of them", path.display(), other.display())]
     SameOutput { path: PathBuf, other: PathBuf },
-    #[error("{}: holds no file that is named as a sound or a video. Name the folder that does", path.display())]
+    #[error("{}: holds no file with an audio or video extension. Give a folder that does", path.display())]
     NoAudioFiles { path: PathBuf },
     #[error("{}: a GIF cannot show more than {} frames a second. Lower --fps", path.display(), alive_media::MAX_GIF_FPS)]
     FastGif { path: PathBuf },
     #[error(
-        "{}: can hold {minutes:.0} minutes of this rig at this rate. Cut the sound into parts, or for \
+        "{}: can hold {minutes:.0} minutes of this rig at this rate. Cut the audio into parts, or for \
          a rig with joints, give --format glb-morphs", path.display()
     )]
     LongGlb { path: PathBuf, minutes: f64 },

@@ -22,7 +22,7 @@ pub struct SpeechAnimation {
     /// The value of each control in each frame.
     pub controls: Vec<Vec<f32>>,
     /// The time range of each utterance, in seconds.
-    pub phrases: Vec<Range<f64>>,
+    pub utterance_times: Vec<Range<f64>>,
     /// The uncorrected controls. This is empty unless a video panel shows them.
     pub(crate) driver_alone: Vec<Vec<f32>>,
     pub(crate) resting_frames: usize,
@@ -34,7 +34,7 @@ pub(crate) struct IdleAnimation {
     pub body_poses: Vec<BodyPose>,
     pub eyes: Vec<[Vec2; 2]>,
     pub breath: Vec<[f32; 2]>,
-    /// These two are empty unless the character keeps a trace.
+    /// `frames` and `trace` are empty unless the character records a trace.
     pub frames: Vec<Frame>,
     pub trace: Trace,
 }
@@ -48,10 +48,10 @@ pub struct Inference<'a> {
 impl LoadedModel {
     /// Loads the driver. `curves` is needed by a model that was trained on precomputed curves.
     pub fn inference(&self, curves: Option<&Path>, observer: Observer) -> Result<Inference<'_>> {
-        Ok(Inference { model: self, driver: self.driver(curves, observer)? })
+        Ok(Inference { model: self, driver: self.open_driver(curves, observer)? })
     }
 
-    /// The controls while nobody speaks. It needs no driver.
+    /// Returns the controls for silence, without loading the driver.
     pub fn resting_controls(&self) -> Vec<f32> {
         let Parts { correction, retarget_map, .. } = &self.parts;
         let [features, curves] =
@@ -89,39 +89,41 @@ impl Inference<'_> {
         let mut blend = correction.blend(&times);
         // An hour's features would take half a gigabyte, so they are dropped once they are used.
         let mut consume = |utterance: &mut UtteranceFeatures| {
-            let kept = utterance.features.without_features();
-            utterance.features.curves = retarget_curves(&kept.curves, retarget_map);
+            let curves_only = utterance.features.without_features();
+            utterance.features.curves = retarget_curves(&curves_only.curves, retarget_map);
             blend.add(utterance);
-            utterance.features = kept;
+            utterance.features = curves_only;
         };
         let encoded = speech.encode(&*self.driver, &|p| observer(p.into()), &mut consume)?;
         let encoded = retarget_features(encoded, retarget_map);
         let controls = blend.controls(&encoded.whole);
-        let shown = if options.beside.contains(&Panel::Driver) { &times[..] } else { &[] };
-        let driver_alone =
-            driver_alone(face.rig().controls(), &retarget_map.controls(), &encoded.whole, shown);
+        let has_panel = options.side_panels.contains(&Panel::Driver);
+        let panel_times = if has_panel { &times[..] } else { &[] };
+        let (rig_controls, mapped) = (face.rig().controls(), retarget_map.controls());
+        let driver_alone = driver_alone(rig_controls, &mapped, &encoded.whole, panel_times);
         let resting_frames = times.iter().filter(|&&time| !encoded.is_spoken(time)).count();
-        Ok(SpeechAnimation { controls, phrases: speech.spans(), driver_alone, resting_frames })
+        let utterance_times = speech.spans();
+        Ok(SpeechAnimation { controls, utterance_times, driver_alone, resting_frames })
     }
 }
 
 impl SpeechAnimation {
-    /// Steps the character through each frame, and replaces the controls with its own.
+    /// Steps the character through each frame, and overwrites `self.controls` with its output.
     pub(crate) fn add_idle_motion(
         &mut self,
         character: &mut Character,
         rate: FrameRate,
     ) -> Result<IdleAnimation> {
-        self.phrases.iter().for_each(|phrase| character.life.schedule_phrase(phrase.clone()));
+        self.utterance_times.iter().for_each(|span| character.life.schedule_phrase(span.clone()));
         let (mut idle, is_traced) = (IdleAnimation::default(), character.life.trace.is_some());
         for (frame, speech) in (0u32..).zip(&mut self.controls) {
-            let Moment { controls, body_pose, eyes, life, .. } =
+            let Moment { controls, body_pose, eyes, life: state, .. } =
                 character.step(rate.seconds(frame), speech)?;
             speech.clone_from(controls);
             idle.body_poses.push(body_pose.clone());
             idle.eyes.push(*eyes);
-            idle.breath.push([life.breath_phase, life.exhale]);
-            idle.frames.extend(is_traced.then_some(*life));
+            idle.breath.push([state.breath_phase, state.exhale]);
+            idle.frames.extend(is_traced.then_some(*state));
         }
         Ok(IdleAnimation { trace: character.life.trace.take().unwrap_or_default(), ..idle })
     }

@@ -1,6 +1,6 @@
 //! Stores a release (a promoted model), and lip-syncs audio with it.
 //!
-//! A release holds all that inference needs, so this crate knows no profile, build or footage.
+//! A release holds all that inference needs, so this crate does not use profiles or footage.
 
 mod character;
 pub mod checkpoint;
@@ -19,10 +19,10 @@ pub use event::{Event, Observer};
 pub use habits::{read_habits, write_habits};
 pub use inference::{Inference, SpeechAnimation};
 pub use materials::save_materials;
-pub use model::{DriverPlace, LoadedModel, Origin};
-pub use perform::exporter::{BatchExporter, Performed};
+pub use model::{DriverPaths, LoadedModel, Origin};
+pub use perform::exporter::{BatchExporter, ExportResult};
 pub use perform::options::{
-    Format, LifeOptions, Line, Panel, PerformOptions, has_audio_extension, refuse_overwriting,
+    Format, IdleOptions, Line, Panel, PerformOptions, has_audio_extension, refuse_overwriting,
 };
 pub use perform::output::write_arrays;
-pub use perform::writer::Written;
+pub use perform::writer::WriteReport;

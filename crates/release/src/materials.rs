@@ -10,8 +10,8 @@ use crate::Result;
 const FILE: &str = "look.json";
 
 pub fn save_materials(materials: &Materials, folder: &Path) -> std::result::Result<(), FileError> {
-    for (number, image) in materials.images.iter().enumerate() {
-        disk::write(&folder.join(materials.image_file(number)), &image.bytes)?;
+    for (index, image) in materials.images.iter().enumerate() {
+        disk::write(&folder.join(materials.image_file(index)), &image.bytes)?;
     }
     let json = serde_json::to_vec(materials).expect("materials are plain data");
     disk::write(&folder.join(FILE), &json)
@@ -22,9 +22,9 @@ pub(crate) fn read_materials(folder: &Path) -> Result<Option<Materials>> {
         return Ok(None);
     }
     let mut materials: Materials = disk::read_json(&folder.join(FILE))?;
-    for number in 0..materials.images.len() {
-        let path = folder.join(materials.image_file(number));
-        materials.images[number].bytes = std::fs::read(&path).map_err(FileError::io(&path))?;
+    for index in 0..materials.images.len() {
+        let path = folder.join(materials.image_file(index));
+        materials.images[index].bytes = std::fs::read(&path).map_err(FileError::io(&path))?;
     }
     Ok(Some(materials))
 }

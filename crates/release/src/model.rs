@@ -29,9 +29,9 @@ pub enum Origin {
     },
 }
 
-/// Where the driver's folder and ONNX Runtime are, if not where they were in training.
+/// Overrides the paths to the driver's folder and ONNX Runtime that were stored in training.
 #[derive(Clone, Debug, Default)]
-pub struct DriverPlace {
+pub struct DriverPaths {
     pub folder: Option<PathBuf>,
     pub onnxruntime: Option<PathBuf>,
 }
@@ -44,7 +44,7 @@ pub struct LoadedModel {
     pub habits: Habits,
     /// The creator's `face.toml`, which is used if it exists.
     pub stack_file: Option<PathBuf>,
-    pub driver_place: DriverPlace,
+    pub driver_paths: DriverPaths,
 }
 
 impl LoadedModel {
@@ -54,11 +54,9 @@ impl LoadedModel {
         let path = folder.join("rig").join(checkpoint::CORRESPONDENCE);
         let correspondence = Correspondence::load(&path)?;
         let vertices = parts.face.rig().rest().len();
-        let scored = correspondence.rig_points().iter().copied();
-        if scored
-            .chain(correspondence.rig_mouth().points())
-            .any(|vertex| vertex as usize >= vertices)
-        {
+        let scored_vertices = correspondence.rig_points().iter().copied();
+        let is_out_of_range = |vertex: u32| vertex as usize >= vertices;
+        if scored_vertices.chain(correspondence.rig_mouth().points()).any(is_out_of_range) {
             return Err(ReleaseError::BrokenPart { path, fault: "belongs to another rig" });
         }
         Ok(Self {
@@ -67,18 +65,18 @@ impl LoadedModel {
             correspondence,
             habits: read_habits(&folder.join("motion"))?,
             stack_file: None,
-            driver_place: DriverPlace::default(),
+            driver_paths: DriverPaths::default(),
             origin: Origin::Release { name: manifest.release, folder },
         })
     }
 
-    /// The name of the release, or else of the unreleased run.
+    /// Returns the name of the release, or else of the unreleased run.
     pub fn name(&self) -> &str {
         let (Origin::Release { name, .. } | Origin::Unreleased { run: name, .. }) = &self.origin;
         name
     }
 
-    /// The release's folder, unless the model is unreleased.
+    /// Returns the release's folder, unless the model is unreleased.
     pub fn release(&self) -> Option<&Path> {
         if let Origin::Release { folder, .. } = &self.origin { Some(folder) } else { None }
     }

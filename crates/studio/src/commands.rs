@@ -67,8 +67,8 @@ pub(crate) enum ProgramAction {
 impl FaceState {
     /// Applies a command. The reply names the first frame that shows its effect.
     pub fn execute(&mut self, command: Command) -> Result<Value, ApiError> {
-        let (mut answer, now) = (json!({"frame": self.frame + 1}), self.seconds());
-        let (device, life) = (&mut self.character.device, &mut self.character.life);
+        let (mut reply, now) = (json!({"frame": self.frame + 1}), self.seconds());
+        let (device, idle) = (&mut self.character.device, &mut self.character.life);
         match command {
             Command::Write { keys } => {
                 // Every key is checked before any is written.
@@ -89,10 +89,8 @@ impl FaceState {
                 let clip = device.stack().clip(&name)?;
                 let transports = [Transport::Play, Transport::Pause, Transport::Stop];
                 let action = action.map(|action| transports[action as usize]);
-                let all = [seek.map(Transport::Seek), action, loops.map(Transport::Loop)];
-                all.into_iter()
-                    .flatten()
-                    .try_for_each(|command| device.transport(clip, command))?;
+                let steps = [seek.map(Transport::Seek), action, loops.map(Transport::Loop)];
+                steps.into_iter().flatten().try_for_each(|step| device.transport(clip, step))?;
             }
             Command::Program { name, action: ProgramAction::Start } => {
                 device.start(device.stack().program(&name)?)?
@@ -106,20 +104,20 @@ impl FaceState {
                         "there are {MAX_STIMULI} stimuli already. Use their names again, or let some end"
                     )));
                 }
-                let written = RawStimulus { name: name.clone(), kind, place, strength, urgent };
-                life.set_stimulus(&written.checked().map_err(ApiError::bad_request)?);
+                let stimulus = RawStimulus { name: name.clone(), kind, place, strength, urgent };
+                idle.set_stimulus(&stimulus.checked().map_err(ApiError::bad_request)?);
                 self.stimuli.insert(name, now + seconds.unwrap_or(DEFAULT_STIMULUS_SECONDS));
             }
-            Command::React { kind } => life.react(kind),
+            Command::React { kind } => idle.react(kind),
             Command::Hush {} => {
-                life.stop_speaking(now - self.epoch);
+                idle.stop_speaking(now - self.epoch);
                 self.queue.hush(now);
             }
             Command::Explain { key } => {
                 let key = device.stack().key(&key, "the command")?;
-                answer["explanation"] = json!(self.character.explain(key));
+                reply["explanation"] = json!(self.character.explain(key));
             }
         }
-        Ok(answer)
+        Ok(reply)
     }
 }

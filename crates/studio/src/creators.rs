@@ -20,14 +20,15 @@ type Studio = State<Arc<Shared>>;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Promotion {
-    wrong: String,
-    /// The winner that was shown, so that a stale page cannot promote another.
+    #[serde(rename = "wrong")]
+    issues: String,
+    /// The best run that the page showed. It stops a stale page from promoting a different run.
     run: String,
 }
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
     Router::new()
-        .route("/api/studio", get(about))
+        .route("/api/studio", get(studio_info))
         .route("/api/creators", get(all_statuses))
         .route("/api/creators/{name}", get(status))
         .route("/api/creators/{name}/review", get(review))
@@ -36,11 +37,11 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .route("/api/creators/{name}/mouth.png", get(mouth))
 }
 
-async fn about(State(shared): Studio) -> Json<Value> {
+async fn studio_info(State(shared): Studio) -> Json<Value> {
     let options = &shared.options;
     let mut names = Vec::from_iter(options.root.creators().into_iter().map(|creator| creator.name));
     names.extend(options.creator.clone().filter(|name| !names.contains(name)));
-    Json(json!({"creators": names, "creator": options.creator, "by": options.by}))
+    Json(json!({"creators": names, "creator": options.creator, "by": options.reviewer}))
 }
 
 async fn all_statuses(State(shared): Studio) -> ApiResult {
@@ -69,10 +70,10 @@ async fn sign_off(State(shared): Studio, Path(name): Path<String>, body: Body) -
 }
 
 async fn promote(State(shared): Studio, Path(name): Path<String>, body: Body) -> ApiResult {
-    let (creator, Promotion { wrong, run }) = (shared.creator(&name)?, read_json(body).await?);
+    let (creator, Promotion { issues, run }) = (shared.creator(&name)?, read_json(body).await?);
     run_blocking(move || {
-        let promoted = alive_motion::promote(&creator, &wrong, Some(&run), &|_| ())?;
-        Ok(Json(json!({"release": creator.current_release(), "compared": promoted.compared, "warnings": promoted.warnings})))
+        let result = alive_motion::promote(&creator, &issues, Some(&run), &|_| ())?;
+        Ok(Json(json!({"release": creator.current_release(), "compared": result.compared, "warnings": result.warnings})))
     })
     .await
 }

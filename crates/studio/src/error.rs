@@ -85,10 +85,10 @@ pub(crate) async fn read_bytes(body: Body, limit: usize) -> Result<Bytes, ApiErr
     axum::body::to_bytes(body, limit).await.map_err(|_| too_large())
 }
 
-pub(crate) fn not_understood(cause: serde_json::Error) -> ApiError {
+pub(crate) fn invalid_json(cause: serde_json::Error) -> ApiError {
     ApiError::bad_request(format!("the request is not understood ({cause}). See docs/studio.md"))
 }
 
 pub(crate) async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
-    serde_json::from_slice(&read_bytes(body, MAX_JSON_BYTES).await?).map_err(not_understood)
+    serde_json::from_slice(&read_bytes(body, MAX_JSON_BYTES).await?).map_err(invalid_json)
 }

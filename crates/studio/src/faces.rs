@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::mpsc;
 
-use crate::error::{ApiError, MAX_JSON_BYTES, not_understood, read_bytes, read_json};
+use crate::error::{ApiError, MAX_JSON_BYTES, invalid_json, read_bytes, read_json};
 use crate::live::{LiveFace, locked};
 use crate::shared::{ApiResult, Shared, run_blocking};
 
@@ -26,7 +26,7 @@ const MAX_REPLIES: usize = 1024;
 /// A client that reads nothing for this long is disconnected.
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The face that a route names. The first request for it starts it.
+/// The live face named in a route. It is started by the first request that names it.
 struct NamedFace(Arc<LiveFace>);
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
@@ -55,13 +55,13 @@ impl FromRequestParts<Arc<Shared>> for NamedFace {
         let creator = shared.creator(params.iter().next().map_or("", |(_, name)| name))?;
         let shared = shared.clone();
         run_blocking(move || {
-            let known = {
+            let existing = {
                 let mut faces = locked(&shared.faces);
                 faces.retain(|_, live| !live.is_retired());
                 faces.get(&creator.name).cloned()
             };
             // The face is loaded outside the lock, so that the other faces keep answering.
-            let live = known.map_or_else(|| LiveFace::start(creator.clone()), Ok)?;
+            let live = existing.map_or_else(|| LiveFace::start(creator.clone()), Ok)?;
             Ok(Self(locked(&shared.faces).entry(creator.name).or_insert(live).clone()))
         })
         .await
@@ -77,7 +77,7 @@ async fn speak(NamedFace(live): NamedFace, body: Body) -> ApiResult {
 }
 
 async fn audio(NamedFace(live): NamedFace, params: RawPathParams) -> ApiResult<impl IntoResponse> {
-    let wav = params.iter().last().and_then(|(_, id)| live.audio_of(id.parse().ok()?));
+    let wav = params.iter().last().and_then(|(_, id)| live.line_audio(id.parse().ok()?));
     let missing = || ApiError::not_found("no line with that id is waiting or being spoken");
     Ok(([(CONTENT_TYPE, "audio/wav")], wav.ok_or_else(missing)?))
 }
@@ -90,17 +90,17 @@ async fn socket(NamedFace(live): NamedFace, upgrade: WebSocketUpgrade) -> Respon
 }
 
 /// Serves one client. Each has its own position in the frame stream, so none can block another.
-/// Its commands are still handled while it reads nothing, as happens when an agent is busy.
+/// A client's commands are handled even while it is too busy to read frames.
 async fn serve_client(live: Arc<LiveFace>, socket: WebSocket) {
-    let ((mut to_client, mut from_client), (replies, mut waiting)) =
+    let ((mut to_client, mut from_client), (replies, mut reply_queue)) =
         (socket.split(), mpsc::channel(MAX_REPLIES));
     let receive = async {
         while let Some(Ok(message)) = from_client.next().await {
             match message {
                 Message::Text(text) => drop(replies.try_send(execute(&live, text.into()))),
                 Message::Binary(audio) => {
-                    let (queued, replies) = (live.say(audio), replies.clone());
-                    tokio::spawn(async move { replies.try_send(reply(Value::Null, queued.await)) });
+                    let (result, replies) = (live.say(audio), replies.clone());
+                    tokio::spawn(async move { replies.try_send(reply(Value::Null, result.await)) });
                 }
                 _ => {}
             }
@@ -111,7 +111,7 @@ async fn serve_client(live: Arc<LiveFace>, socket: WebSocket) {
         loop {
             let message = tokio::select! {
                 biased;
-                Some(text) = waiting.recv() => Message::text(text),
+                Some(text) = reply_queue.recv() => Message::text(text),
                 frame = frames.recv() => match frame {
                     Ok(text) if !live.is_retired() => Message::Text(text),
                     Err(RecvError::Lagged(_)) => continue,
@@ -119,8 +119,8 @@ async fn serve_client(live: Arc<LiveFace>, socket: WebSocket) {
                 },
             };
             let is_last = matches!(message, Message::Close(_));
-            let sent = tokio::time::timeout(SEND_TIMEOUT, to_client.send(message)).await;
-            if is_last || !matches!(sent, Ok(Ok(()))) {
+            let result = tokio::time::timeout(SEND_TIMEOUT, to_client.send(message)).await;
+            if is_last || !matches!(result, Ok(Ok(()))) {
                 break;
             }
         }
@@ -138,13 +138,13 @@ fn execute(live: &LiveFace, text: Bytes) -> String {
     }
     let mut parsed = serde_json::from_slice::<Value>(&text);
     let id = parsed.as_mut().ok().and_then(|json| json.as_object_mut()?.remove("id"));
-    let command = parsed.and_then(serde_json::from_value).map_err(not_understood);
+    let command = parsed.and_then(serde_json::from_value).map_err(invalid_json);
     reply(id.unwrap_or_default(), command.and_then(|command| live.execute(command)))
 }
 
 fn reply(id: Value, outcome: ApiResult<Value>) -> String {
-    let (kind, mut all) = outcome
-        .map_or_else(|error| ("error", json!({"error": error.message})), |all| ("done", all));
-    (all["type"], all["id"]) = (kind.into(), id);
-    all.to_string()
+    let (kind, mut body) = outcome
+        .map_or_else(|error| ("error", json!({"error": error.message})), |body| ("done", body));
+    (body["type"], body["id"]) = (kind.into(), id);
+    body.to_string()
 }

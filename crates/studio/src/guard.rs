@@ -18,7 +18,7 @@ const HEADERS: [(&str, &str); 5] = [
     ),
     ("cross-origin-resource-policy", "same-origin"),
     ("x-content-type-options", "nosniff"),
-    // The page's address holds the token. With no referrer at all, a browser would send no Origin either.
+    // This keeps the token in the URL from other sites. `no-referrer` would also hide the Origin.
     ("referrer-policy", "same-origin"),
     ("cache-control", "no-store"),
 ];
@@ -50,16 +50,16 @@ fn authorise(request: &Request, token: &str) -> Result<(), ApiError> {
         return Err(ApiError::new(StatusCode::FORBIDDEN, message));
     }
     let query = request.uri().query().unwrap_or_default();
-    let in_query = query.split('&').find_map(|pair| pair.strip_prefix("token="));
-    let given = header(AUTHORIZATION)
+    let query_token = query.split('&').find_map(|pair| pair.strip_prefix("token="));
+    let sent_token = header(AUTHORIZATION)
         .and_then(|value| value.strip_prefix("Bearer "))
-        .or(in_query)
+        .or(query_token)
         .unwrap_or_default();
     // Every byte is compared, so that timing does not reveal the token.
-    let is_right = given.len() == token.len()
-        && given.bytes().zip(token.bytes()).fold(0, |all, (a, b)| all | (a ^ b)) == 0;
-    let is_the_page = request.uri().path() == "/" || request.uri().path().starts_with("/assets/");
-    if is_right || is_the_page {
+    let is_valid = sent_token.len() == token.len()
+        && sent_token.bytes().zip(token.bytes()).fold(0, |diff, (a, b)| diff | (a ^ b)) == 0;
+    let is_public = request.uri().path() == "/" || request.uri().path().starts_with("/assets/");
+    if is_valid || is_public {
         return Ok(());
     }
     let message =

@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use crate::error::ApiError;
 use crate::speech_queue::{AnimatedSpeech, FRAMES_PER_SECOND};
 
-const MAX_WAITING: usize = 16;
+const MAX_QUEUED_JOBS: usize = 16;
 const MAX_SECONDS: f64 = 300.0;
 
 /// A queued task. When its turn comes, it is called with a function that animates audio.
@@ -18,7 +18,7 @@ pub(crate) type Animate<'a> = dyn Fn(&[u8]) -> Result<AnimatedSpeech, ApiError> 
 
 /// Starts the thread, which ends when the sender is dropped.
 pub(crate) fn start(model: Arc<LoadedModel>) -> SyncSender<Job> {
-    let (sender, jobs) = sync_channel::<Job>(MAX_WAITING);
+    let (sender, jobs) = sync_channel::<Job>(MAX_QUEUED_JOBS);
     std::thread::spawn(move || {
         let load = || model.inference(None, &|_| ());
         let mut inference = load();
@@ -35,22 +35,22 @@ pub(crate) fn start(model: Arc<LoadedModel>) -> SyncSender<Job> {
 
 fn animate(inference: &Inference, audio: &[u8]) -> Result<AnimatedSpeech, ApiError> {
     let folder = tempfile::tempdir().map_err(ApiError::internal)?;
-    let [sent, wav] = ["sound", "copy.wav"].map(|name| folder.path().join(name));
-    std::fs::write(&sent, audio).map_err(ApiError::internal)?;
-    let refused = |cause: String| {
-        ApiError::bad_request(cause.replace(&*sent.to_string_lossy(), "the upload"))
+    let [upload, wav] = ["sound", "copy.wav"].map(|name| folder.path().join(name));
+    std::fs::write(&upload, audio).map_err(ApiError::internal)?;
+    let reject = |cause: String| {
+        ApiError::bad_request(cause.replace(&*upload.to_string_lossy(), "the upload"))
     };
     // The length is checked first, because a small compressed file can hold hours of audio.
-    let seconds = alive_media::stream_audio(&sent, &mut |_| ());
-    if seconds.map_err(|cause| refused(cause.to_string()))? > MAX_SECONDS {
+    let seconds = alive_media::stream_audio(&upload, &mut |_| ());
+    if seconds.map_err(|cause| reject(cause.to_string()))? > MAX_SECONDS {
         return Err(ApiError::bad_request(format!(
             "the audio is over {MAX_SECONDS} s. Send it in parts"
         )));
     }
     let rate = FRAMES_PER_SECOND.try_into().expect("it is a frame rate");
-    let SpeechAnimation { controls, phrases, .. } =
-        inference.lip_sync(&sent, rate).map_err(|cause| refused(cause.to_string()))?;
-    alive_media::copy_as_wav(&sent, &wav).map_err(ApiError::internal)?;
+    let SpeechAnimation { controls, utterance_times, .. } =
+        inference.lip_sync(&upload, rate).map_err(|cause| reject(cause.to_string()))?;
+    alive_media::copy_as_wav(&upload, &wav).map_err(ApiError::internal)?;
     let wav = std::fs::read(wav).map_err(ApiError::internal)?.into();
-    Ok(AnimatedSpeech { controls, phrases, wav })
+    Ok(AnimatedSpeech { controls, utterance_times, wav })
 }

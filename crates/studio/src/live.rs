@@ -10,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use alive_animation::character::CharacterAsset;
 use alive_export::web::Pack;
 use alive_project::Creator;
-use alive_release::{LifeOptions, LoadedModel};
+use alive_release::{IdleOptions, LoadedModel};
 use axum::body::Bytes;
 use axum::extract::ws::Utf8Bytes;
 use serde_json::{Value, json};
@@ -23,7 +23,7 @@ use crate::speech_queue::{FRAMES_PER_SECOND, SpeechQueue};
 use crate::state::{FaceState, too_much_speech};
 
 /// The number of frames buffered for each client. One that falls further behind skips frames.
-const FRAMES_KEPT: usize = 8;
+const FRAME_BUFFER: usize = 8;
 const WATCH_EVERY: Duration = Duration::from_millis(250);
 
 pub(crate) struct LiveFace {
@@ -46,18 +46,18 @@ pub(crate) fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl LiveFace {
     pub fn start(creator: Creator) -> Result<Arc<Self>, ApiError> {
-        let opened =
+        let source =
             alive_motion::CreatorModel::open(&creator.root(), creator.name.as_str().as_ref())?;
-        let (release, model) = (creator.current_release(), Arc::new(opened.model));
+        let (release, model) = (creator.current_release(), Arc::new(source.model));
         let asset = model.character_asset()?;
-        let seen = stamp(creator.stack_file());
+        let stack_stamp = stamp(creator.stack_file());
         let mut state = FaceState {
-            character: model.character(&asset, &LifeOptions::default())?,
+            character: model.character(&asset, &IdleOptions::default())?,
             frame: 0,
             epoch: 0.0,
             queue: SpeechQueue::default(),
             stimuli: BTreeMap::new(),
-            resting: model.resting_controls(),
+            resting_controls: model.resting_controls(),
             revision: 0,
             error: None,
             last_frame: Utf8Bytes::default(),
@@ -66,7 +66,7 @@ impl LiveFace {
         let live = Arc::new(Self {
             jobs: inference::start(model.clone()),
             state: state.into(),
-            frames: broadcast::channel(FRAMES_KEPT).0,
+            frames: broadcast::channel(FRAME_BUFFER).0,
             retired: false.into(),
             training_stamp: training_stamp(&creator, &release),
             creator,
@@ -74,13 +74,13 @@ impl LiveFace {
             model,
             asset,
         });
-        let [stepped, watched] = [(); 2].map(|()| Arc::downgrade(&live));
-        std::thread::spawn(move || step_loop(&stepped));
-        std::thread::spawn(move || watch_loop(&watched, seen));
+        let [step_ref, watch_ref] = [(); 2].map(|()| Arc::downgrade(&live));
+        std::thread::spawn(move || step_loop(&step_ref));
+        std::thread::spawn(move || watch_loop(&watch_ref, stack_stamp));
         Ok(live)
     }
 
-    /// Whether another release, or a newly trained unreleased model, has replaced this one.
+    /// Returns whether another release, or a newly trained model, has replaced this face's model.
     pub fn is_retired(&self) -> bool {
         self.retired.load(Ordering::Relaxed)
     }
@@ -97,21 +97,21 @@ impl LiveFace {
         locked(&self.state).execute(command)
     }
 
-    pub fn audio_of(&self, id: u64) -> Option<Bytes> {
+    pub fn line_audio(&self, id: u64) -> Option<Bytes> {
         let state = locked(&self.state);
-        state.queue.all.iter().find(|line| line.id == id).map(|line| line.speech.wav.clone())
+        state.queue.lines.iter().find(|line| line.id == id).map(|line| line.speech.wav.clone())
     }
 
-    /// Queues audio to be spoken. It joins the queue at once, before the future is awaited.
+    /// Queues audio to be spoken. The job is queued at once, before the future is awaited.
     pub fn say(
         self: &Arc<Self>,
         audio: Bytes,
     ) -> impl Future<Output = Result<Value, ApiError>> + use<> {
-        let (sender, answer) = oneshot::channel();
-        let (live, hushes) = (self.clone(), locked(&self.state).queue.hushes);
+        let (sender, receiver) = oneshot::channel();
+        let (live, hushes) = (self.clone(), locked(&self.state).queue.hush_count);
         let job = move |animate: &Animate| {
-            let is_wanted = locked(&live.state).check_not_hushed(hushes);
-            let speech = is_wanted.and_then(|()| animate(&audio));
+            let check = locked(&live.state).check_not_hushed(hushes);
+            let speech = check.and_then(|()| animate(&audio));
             drop(
                 sender.send(speech.and_then(|speech| locked(&live.state).enqueue(speech, hushes))),
             );
@@ -119,7 +119,7 @@ impl LiveFace {
         let is_queued = self.jobs.try_send(Box::new(job)).is_ok();
         async move {
             if is_queued {
-                answer.await.map_err(ApiError::internal)?
+                receiver.await.map_err(ApiError::internal)?
             } else {
                 Err(too_much_speech())
             }
@@ -133,7 +133,7 @@ impl LiveFace {
     }
 
     pub fn info(&self) -> Value {
-        // The lock holds up the frames, so only what the reply needs is copied under it.
+        // Holding the lock delays frames, so the data is copied out and formatted afterwards.
         let state = locked(&self.state);
         let (device, stack) = (&state.character.device, state.character.device.stack());
         let keys = stack.all_keys().map(|key| (stack.info(key).clone(), device.written(key)));
@@ -167,8 +167,8 @@ fn step_loop(live: &Weak<LiveFace>) {
     let (started, mut frame) = (Instant::now(), 0);
     while let Some(live) = live.upgrade() {
         // Late frames are produced at once to catch up. After a long delay, most are skipped.
-        let due = (started.elapsed().as_secs_f64() * FRAMES_PER_SECOND) as u64;
-        frame = (frame + 1).max(due.saturating_sub(FRAMES_KEPT as u64 / 2));
+        let due_frame = (started.elapsed().as_secs_f64() * FRAMES_PER_SECOND) as u64;
+        frame = (frame + 1).max(due_frame.saturating_sub(FRAME_BUFFER as u64 / 2));
         let time = Duration::from_secs_f64(frame as f64 / FRAMES_PER_SECOND);
         std::thread::sleep(time.saturating_sub(started.elapsed()));
         let text = locked(&live.state).step(frame);
@@ -184,18 +184,18 @@ fn stamp(path: PathBuf) -> Stamp {
     (path, version)
 }
 
-/// Stamps the training cache of an unreleased face, which a build may replace.
+/// Returns the training cache's stamp if the model is unreleased, since a build may replace it.
 fn training_stamp(creator: &Creator, release: &Option<String>) -> Option<Stamp> {
     release.is_none().then(|| stamp(creator.cache().join("train")))
 }
 
-/// Returns stamps that change with the current release. They cost less than reading its manifest.
+/// Returns stamps that change with the current release. This is cheaper than reading its manifest.
 fn release_stamps(creator: &Creator) -> [Option<Stamp>; 2] {
     let resolve = |name: &str| creator.checkpoint().join(name).canonicalize().ok();
     ["current", "motion/manifest.json"].map(|name| resolve(name).map(stamp))
 }
 
-fn watch_loop(live: &Weak<LiveFace>, mut stack_file: Stamp) {
+fn watch_loop(live: &Weak<LiveFace>, mut stack_stamp: Stamp) {
     let clip_stamps = |live: &LiveFace| {
         let state = locked(&live.state);
         Vec::from_iter(state.character.device.stack().clip_files().map(|path| stamp(path.into())))
@@ -209,12 +209,11 @@ fn watch_loop(live: &Weak<LiveFace>, mut stack_file: Stamp) {
         let is_retrained = training_stamp(&live.creator, &live.release) != live.training_stamp;
         live.retired.store(is_replaced || is_retrained, Ordering::Relaxed);
         last_stamps = stamps;
-        // After an error, every round reloads, because the cause may be in a file that is not watched.
+        // After an error, every poll reloads, because the cause may be in a file that is not watched.
         let has_error = locked(&live.state).error.is_some();
-        if has_error || clips.iter().chain([&stack_file]).any(|seen| stamp(seen.0.clone()) != *seen)
-        {
-            stack_file = stamp(stack_file.0);
-            let reloaded = live.model.character(&live.asset, &LifeOptions::default());
+        if has_error || clips.iter().chain([&stack_stamp]).any(|old| stamp(old.0.clone()) != *old) {
+            stack_stamp = stamp(stack_stamp.0);
+            let reloaded = live.model.character(&live.asset, &IdleOptions::default());
             locked(&live.state).replace_character(reloaded.map_err(|error| error.to_string()));
             clips = clip_stamps(&live);
         }

@@ -21,10 +21,10 @@ pub struct Options {
     pub port: u16,
     /// The access token. A random one is made if this is `None`.
     pub token: Option<String>,
-    /// The name that the page offers for sign-offs.
-    pub by: String,
+    /// The default name in the page's sign-off form.
+    pub reviewer: String,
     /// Returns a creator's status in the form of `alive status --json`.
-    pub describe: Box<dyn Fn(&Creator) -> Value + Send + Sync>,
+    pub status_json: Box<dyn Fn(&Creator) -> Value + Send + Sync>,
 }
 
 pub(crate) struct Shared {
@@ -34,17 +34,17 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    /// Finds a creator. A name is the only part of a path that a request can give, and a name cannot leave the root.
+    /// Finds a creator. Parsing the text as a `Name` stops a request from reaching outside the root.
     pub fn creator(&self, name: &str) -> ApiResult<Creator> {
         let creator = self.options.root.creator(name.parse().map_err(ApiError::not_found)?);
-        let is_here = creator.profile().exists() || creator.checkpoint().exists();
-        is_here.then_some(creator).ok_or_else(|| {
-            ApiError::not_found(format!("there is no creator {name:?}. Name one of /api/studio"))
+        let exists = creator.profile().exists() || creator.checkpoint().exists();
+        exists.then_some(creator).ok_or_else(|| {
+            ApiError::not_found(format!("there is no creator {name:?}. See /api/studio"))
         })
     }
 
     pub fn status(&self, creator: &Creator) -> Value {
-        let mut status = (self.options.describe)(creator);
+        let mut status = (self.options.status_json)(creator);
         status["activity"] = json!(creator.activity());
         status
     }

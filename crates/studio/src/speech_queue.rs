@@ -1,4 +1,4 @@
-//! The lines that a live face is speaking and has yet to speak. Times are seconds on its clock.
+//! A live face's queue of lines (uploaded speech). Times are in seconds since the face started.
 
 use std::ops::Range;
 
@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 pub(crate) const FRAMES_PER_SECOND: f64 = 60.0;
 /// The delay before a line, in which a client fetches and buffers the audio and the face inhales.
-const LEAD_SECONDS: f64 = 0.25;
+const START_DELAY_SECONDS: f64 = 0.25;
 const FADE_SECONDS: f64 = 0.12;
 
 /// Uploaded audio, with the controls inferred for each frame.
 pub(crate) struct AnimatedSpeech {
     pub controls: Vec<Vec<f32>>,
-    pub phrases: Vec<Range<f64>>,
+    pub utterance_times: Vec<Range<f64>>,
     pub wav: Bytes,
 }
 
@@ -26,62 +26,62 @@ pub(crate) struct Line {
 #[derive(Default)]
 pub(crate) struct SpeechQueue {
     /// The lines in the order in which they play.
-    pub all: Vec<Line>,
-    added: u64,
-    /// The number of hush commands so far. Audio sent before a hush is not spoken after it.
-    pub hushes: u64,
+    pub lines: Vec<Line>,
+    last_id: u64,
+    /// The number of hush (stop speaking) commands so far. Each cancels all audio sent before it.
+    pub hush_count: u64,
 }
 
 impl Line {
-    pub fn phrases(&self) -> impl Iterator<Item = Range<f64>> {
+    pub fn utterance_times(&self) -> impl Iterator<Item = Range<f64>> {
         let Range { start, end } = self.time;
-        let shift = move |phrase: &Range<f64>| start + phrase.start..end.min(start + phrase.end);
-        self.speech.phrases.iter().map(shift).filter(|phrase| !phrase.is_empty())
+        let shift = move |span: &Range<f64>| start + span.start..end.min(start + span.end);
+        self.speech.utterance_times.iter().map(shift).filter(|span| !span.is_empty())
     }
 }
 
 impl SpeechQueue {
     /// Returns the time at which the last queued line ends.
     pub fn end(&self) -> f64 {
-        self.all.last().map_or(0.0, |line| line.time.end)
+        self.lines.last().map_or(0.0, |line| line.time.end)
     }
 
     pub fn add(&mut self, speech: AnimatedSpeech, now: f64) -> &Line {
-        let start = self.end().max(now + LEAD_SECONDS);
-        self.added += 1;
+        let start = self.end().max(now + START_DELAY_SECONDS);
+        self.last_id += 1;
         let time = start..start + speech.controls.len() as f64 / FRAMES_PER_SECOND;
-        self.all.push(Line { id: self.added, time, speech });
-        &self.all[self.all.len() - 1]
+        self.lines.push(Line { id: self.last_id, time, speech });
+        &self.lines[self.lines.len() - 1]
     }
 
     pub fn hush(&mut self, now: f64) {
-        self.all.retain(|line| line.time.start < now);
-        self.all.iter_mut().for_each(|line| line.time.end = line.time.end.min(now));
-        self.hushes += 1;
+        self.lines.retain(|line| line.time.start < now);
+        self.lines.iter_mut().for_each(|line| line.time.end = line.time.end.min(now));
+        self.hush_count += 1;
     }
 
     /// Blends each line over the resting `controls`, fading in before it and out after it.
-    pub fn speak(&mut self, now: f64, controls: &mut [f32]) {
-        self.all.retain(|line| now < line.time.end + FADE_SECONDS);
-        let mut left = 1.0;
+    pub fn blend_into(&mut self, now: f64, controls: &mut [f32]) {
+        self.lines.retain(|line| now < line.time.end + FADE_SECONDS);
+        let mut remaining = 1.0;
         let rest = controls.to_vec();
         for Line { time, speech, .. } in
-            self.all.iter().take_while(|line| line.time.start - FADE_SECONDS < now)
+            self.lines.iter().take_while(|line| line.time.start - FADE_SECONDS < now)
         {
-            let weight =
-                (1.0 - (time.start - now).max(now - time.end).max(0.0) / FADE_SECONDS).min(left);
+            let weight = (1.0 - (time.start - now).max(now - time.end).max(0.0) / FADE_SECONDS)
+                .min(remaining);
             let frame = ((now.min(time.end) - time.start) * FRAMES_PER_SECOND).round() as usize;
             let spoken = &speech.controls[frame.min(speech.controls.len() - 1)];
             for (value, (spoken, rest)) in controls.iter_mut().zip(spoken.iter().zip(&rest)) {
                 *value += (spoken - rest) * weight as f32;
             }
-            left -= weight;
+            remaining -= weight;
         }
     }
 
     /// Returns the playback position of each line, which is negative before the line starts.
     pub fn progress(&self, now: f64) -> Value {
-        let unfinished = self.all.iter().filter(|line| now < line.time.end);
+        let unfinished = self.lines.iter().filter(|line| now < line.time.end);
         unfinished.map(|line| json!({"id": line.id, "seconds": ((now - line.time.start) * 1e4).round() / 1e4})).collect()
     }
 }
@@ -94,7 +94,7 @@ mod tests {
     fn lines_follow_each_other_and_a_hush_fades_to_rest() {
         let (mut queue, speech) = (SpeechQueue::default(), |value| AnimatedSpeech {
             controls: vec![vec![value]; 60],
-            phrases: Vec::new(),
+            utterance_times: Vec::new(),
             wav: Bytes::new(),
         });
         assert_eq!(
@@ -104,12 +104,11 @@ mod tests {
         let spoken = Vec::from_iter((0..180).map(|frame| {
             let (mut controls, now) = ([0.1], f64::from(frame) / 60.0);
             (frame == 100).then(|| queue.hush(now));
-            queue.speak(now, &mut controls);
+            queue.blend_into(now, &mut controls);
             controls[0]
         }));
         assert_eq!([0, 30, 90, 150].map(|frame| spoken[frame]), [0.1, 1.0, 0.5, 0.1]);
-        assert!(
-            spoken.windows(2).all(|pair| (pair[0] - pair[1]).abs() < 0.15) && queue.all.is_empty()
-        );
+        assert!(spoken.windows(2).all(|pair| (pair[0] - pair[1]).abs() < 0.15));
+        assert!(queue.lines.is_empty());
     }
 }

@@ -23,10 +23,10 @@ pub(crate) struct FaceState {
     pub queue: SpeechQueue,
     /// The end time of each stimulus, by name.
     pub stimuli: BTreeMap<String, f64>,
-    pub resting: Vec<f32>,
+    pub resting_controls: Vec<f32>,
     /// A counter that rises with each change to the control stack's file.
     pub revision: u64,
-    /// The error that keeps that file from being used.
+    /// The error from the last attempt to load the control stack's file, if it failed.
     pub error: Option<String>,
     pub last_frame: Utf8Bytes,
 }
@@ -42,7 +42,7 @@ impl FaceState {
     }
 
     pub fn check_not_hushed(&self, hushes: u64) -> Result<(), ApiError> {
-        (hushes == self.queue.hushes).then_some(()).ok_or_else(|| {
+        (hushes == self.queue.hush_count).then_some(()).ok_or_else(|| {
             ApiError::new(StatusCode::CONFLICT, "the face was hushed before it spoke this audio")
         })
     }
@@ -54,11 +54,11 @@ impl FaceState {
             return Err(too_much_speech());
         }
         let line = self.queue.add(speech, now);
-        for phrase in line.phrases() {
-            self.character.life.schedule_phrase(phrase.start - self.epoch..phrase.end - self.epoch);
+        for span in line.utterance_times() {
+            self.character.life.schedule_phrase(span.start - self.epoch..span.end - self.epoch);
         }
         Ok(
-            json!({"speech": line.id, "starts_in": line.time.start - now, "seconds": line.time.end - line.time.start, "phrases": line.speech.phrases.len()}),
+            json!({"speech": line.id, "starts_in": line.time.start - now, "seconds": line.time.end - line.time.start, "phrases": line.speech.utterance_times.len()}),
         )
     }
 
@@ -90,29 +90,29 @@ impl FaceState {
             drop(new.stack().program(name).and_then(|program| new.start(program)));
         }
         self.epoch = self.seconds();
-        for phrase in self.queue.all.iter().flat_map(|line| line.phrases()) {
-            character.life.schedule_phrase(phrase.start - self.epoch..phrase.end - self.epoch);
+        for span in self.queue.lines.iter().flat_map(|line| line.utterance_times()) {
+            character.life.schedule_phrase(span.start - self.epoch..span.end - self.epoch);
         }
         self.character = character;
     }
 
     pub fn step(&mut self, frame: u64) -> Utf8Bytes {
         self.frame = frame;
-        let (now, mut speech) = (self.seconds(), self.resting.clone());
+        let (now, mut speech) = (self.seconds(), self.resting_controls.clone());
         self.stimuli
-            .extract_if(.., |_, ends| *ends <= now)
+            .extract_if(.., |_, end| *end <= now)
             .for_each(|(name, _)| self.character.life.remove_stimulus(&name));
-        self.queue.speak(now, &mut speech);
+        self.queue.blend_into(now, &mut speech);
         self.character
             .step(now - self.epoch, &speech)
             .expect("only a scene can fail, and there is none");
-        self.last_frame = self.describe().to_string().into();
+        self.last_frame = self.frame_json().to_string().into();
         self.last_frame.clone()
     }
 
-    fn describe(&self) -> Value {
-        fn rounded(all: impl IntoIterator<Item = f32>) -> Value {
-            all.into_iter().map(|value| (f64::from(value) * 1e5).round() / 1e5).collect()
+    fn frame_json(&self) -> Value {
+        fn rounded(values: impl IntoIterator<Item = f32>) -> Value {
+            values.into_iter().map(|value| (f64::from(value) * 1e5).round() / 1e5).collect()
         }
         let (character, moment) = (&self.character, self.character.moment());
         let (device, [head, body]) =

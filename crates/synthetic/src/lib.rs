@@ -1,7 +1,7 @@
 //! A synthetic creator: generated speech, and face tracks that match it.
 //!
-//! The footage is written as a user's would be, so the build treats it the same way. The head's mesh
-//! and shape differ from the built-in one's, and it moves in ways that the built-in controls cannot.
+//! The footage is written as a user's would be, so the build treats it the same way. The person's mesh
+//! and shape differ from the built-in head's, and the face moves in ways that no control produces.
 
 mod person;
 mod phones;
@@ -23,7 +23,7 @@ pub use script::{FPS, Script};
 pub use sizes::METAHUMAN_VERTICES;
 pub use stand_in::stand_in_metahuman;
 
-/// The file of the tracked mesh's triangles, beside the recordings.
+/// The file that holds the tracked mesh's triangles. It is written next to the recordings.
 pub const FACES_FILE: &str = "faces.npy";
 
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +54,7 @@ impl Take<'_> {
 
     /// Writes `<name>.wav`.
     pub fn write_audio(&self, folder: &Path) -> Result<(), SyntheticError> {
-        let samples = voice::speak(&self.script(), f64::from(self.audio_lag_ms) / 1000.0);
+        let samples = voice::synthesise(&self.script(), f64::from(self.audio_lag_ms) / 1000.0);
         Ok(write_wav(&folder.join(format!("{}.wav", self.name)), &samples)?)
     }
 

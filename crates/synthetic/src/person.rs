@@ -42,30 +42,30 @@ pub struct Person {
     rig: Rig,
     faces: Vec<Triangle>,
     /// Vertex offsets that no control produces. One follows jaw opening, and one lip rounding.
-    habits: [Vec<Vec3>; 2],
+    extra_shapes: [Vec<Vec3>; 2],
 }
 
 impl Person {
     pub fn new(tracker: Tracker) -> Self {
-        let whole =
+        let full_rig =
             Rig::new(head(&PROPORTIONS, Detail::Coarse)).expect("the built-in head is valid");
-        let meshes = &whole.parts().meshes;
+        let meshes = &full_rig.parts().meshes;
         let (skin, eye) = (meshes[0].points, meshes[1].points);
-        let below = |limit: u32| {
-            Vec::from_iter(whole.parts().triangles.iter().copied().filter(|t| t[0] < limit))
+        let faces_below = |limit: u32| {
+            Vec::from_iter(full_rig.parts().triangles.iter().copied().filter(|t| t[0] < limit))
         };
         let (faces, loose) = match tracker {
             // Two teeth vertices, in no triangle, imitate the loose vertices that trackers add.
-            Tracker::Dense => (below(skin + 2 * eye), skin + 2 * eye..skin + 2 * eye + 2),
-            Tracker::Mask => (front_of_face(&whole, &below(skin)), 0..0),
+            Tracker::Dense => (faces_below(skin + 2 * eye), skin + 2 * eye..skin + 2 * eye + 2),
+            Tracker::Mask => (front_of_face(&full_rig, &faces_below(skin)), 0..0),
         };
-        let points =
+        let vertices =
             Vec::from_iter(BTreeSet::from_iter(faces.as_flattened().iter().copied().chain(loose)));
         let faces = faces
             .iter()
-            .map(|t| t.map(|corner| points.partition_point(|&p| p < corner) as u32))
+            .map(|t| t.map(|corner| vertices.partition_point(|&p| p < corner) as u32))
             .collect();
-        let rig = whole.subset(&points);
+        let rig = full_rig.subset(&vertices);
 
         let bump = |point: Vec3, centre: Vec3, radius: f32| {
             (-(point.distance(centre) / radius).powi(2)).exp()
@@ -83,11 +83,11 @@ impl Person {
             Vec3::new(-0.005 * point.x.signum(), 0.001, -0.002)
                 * bump(point.with_x(point.x.abs()), Vec3::new(0.05, -0.055, 0.055), 0.02)
         };
-        let habits = [
+        let extra_shapes = [
             rig.rest().iter().zip(jaw).map(lopsided).collect(),
             rig.rest().iter().map(hollow_cheeks).collect(),
         ];
-        Self { rig, faces, habits }
+        Self { rig, faces, extra_shapes }
     }
 
     pub fn faces(&self) -> &[Triangle] {
@@ -118,16 +118,16 @@ impl Person {
     }
 
     fn pose(&self, script: &Script, time: f64) -> Vec<Vec3> {
-        let blend = |blur: f64, property: fn(&Viseme) -> f32| {
-            script.blended(time, blur, |phone| property(&phone.viseme))
+        let blend = |radius: f64, property: fn(&Viseme) -> f32| {
+            script.average(time, radius, |phone| property(&phone.viseme))
         };
         let (jaw, round) = (blend(0.07, |viseme| viseme.jaw), blend(0.1, |viseme| viseme.round));
-        let (spread, apart) =
+        let (spread, parting) =
             (blend(0.09, |viseme| viseme.spread), 1.0 - blend(0.045, |viseme| viseme.shut));
-        let teeth = blend(0.06, |viseme| viseme.teeth) * apart;
+        let teeth = blend(0.06, |viseme| viseme.teeth) * parting;
         let blink =
             (1.0 - ((time + 1.3 * (0.37 * time).sin()) % 3.7 - 1.0).abs() / 0.12).max(0.0) as f32;
-        let both = [
+        let paired = [
             ("mouthStretch", 0.25 * spread),
             ("mouthSmile", 0.25 * spread),
             ("mouthUpperUp", 0.3 * teeth),
@@ -137,33 +137,32 @@ impl Person {
         let sides = |&(name, value): &(&str, f32)| {
             ["Left", "Right"].map(|side| (format!("{name}{side}"), value))
         };
-        let both = Vec::from_iter(both.iter().flat_map(sides));
-        let mut values = Vec::from_iter(both.iter().map(|(name, value)| (name.as_str(), *value)));
+        let paired = Vec::from_iter(paired.iter().flat_map(sides));
+        let mut values = Vec::from_iter(paired.iter().map(|(name, value)| (name.as_str(), *value)));
         values.extend([
             ("jawOpen", 0.5 * jaw),
-            ("mouthClose", 0.5 * jaw * (1.0 - apart)),
+            ("mouthClose", 0.5 * jaw * (1.0 - parting)),
             ("mouthPucker", 0.55 * round),
-            ("mouthFunnel", 0.35 * round * apart),
+            ("mouthFunnel", 0.35 * round * parting),
             ("browInnerUp", 0.25 * (0.8 * time).sin().max(0.0).powi(4) as f32),
         ]);
         let posed = self.rig.pose(&self.rig.arkit_values(&values)).into_iter().enumerate();
-        posed
-            .map(|(p, point)| point + self.habits[0][p] * jaw * apart + self.habits[1][p] * round)
-            .collect()
+        let [lopsided, hollow] = &self.extra_shapes;
+        posed.map(|(i, point)| point + lopsided[i] * jaw * parting + hollow[i] * round).collect()
     }
 }
 
 /// Returns the skin's triangles between the hairline and the chin that are visible from the front.
 fn front_of_face(rig: &Rig, skin: &[Triangle]) -> Vec<Triangle> {
     let open = rig.pose(&rig.arkit_values(&[("jawOpen", 0.2)]));
-    let whole = Surface::new(&open, &rig.parts().triangles).expect("the head has area");
-    let shows = |triangle: &Triangle| {
+    let surface = Surface::new(&open, &rig.parts().triangles).expect("the head has area");
+    let is_visible = |triangle: &Triangle| {
         let centre = triangle.iter().map(|&corner| open[corner as usize]).sum::<Vec3>() / 3.0;
         let on_nose = centre.z > 0.085 && centre.y > -0.052;
         let in_mouth =
             centre.x.abs() < 0.03 && (-0.09..-0.05).contains(&centre.y) && centre.z < 0.07;
-        let in_view = whole.cast(centre + Vec3::Z * 2e-4, Vec3::Z).is_none();
+        let in_view = surface.cast(centre + Vec3::Z * 2e-4, Vec3::Z).is_none();
         centre.z > 0.035 && centre.y < 0.06 && !in_mouth && (on_nose || in_view)
     };
-    skin.iter().copied().filter(shows).collect()
+    skin.iter().copied().filter(is_visible).collect()
 }

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy)]
 pub(crate) struct Acoustics {
     pub formants: [f32; 3],
-    pub voice: f32,
+    pub voicing: f32,
     pub hiss: f32,
     pub hiss_hz: f32,
 }
@@ -26,10 +26,10 @@ pub(crate) struct Phone {
     pub viseme: Viseme,
 }
 
-const fn phone(formants: [f32; 3], [voice, hiss, hiss_hz]: [f32; 3], viseme: [f32; 5]) -> Phone {
+const fn phone(formants: [f32; 3], [voicing, hiss, hiss_hz]: [f32; 3], viseme: [f32; 5]) -> Phone {
     let [jaw, round, spread, teeth, shut] = viseme;
     Phone {
-        acoustics: Acoustics { formants, voice, hiss, hiss_hz },
+        acoustics: Acoustics { formants, voicing, hiss, hiss_hz },
         viseme: Viseme { jaw, round, spread, teeth, shut },
     }
 }

@@ -1,4 +1,4 @@
-//! A rig with a MetaHuman's sizes and random numbers in it, on which kernels are timed and tested.
+//! A MetaHuman-sized rig filled with random values, for timing and testing kernels.
 
 use alive_rig::{
     BlendShape, Control, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Product, Rig,
@@ -20,12 +20,12 @@ const LEVELS: [u32; 13] = [1, 2, 2, 4, 8, 16, 32, 64, 100, 150, 160, 165, 166];
 /// With fewer vertices than [`METAHUMAN_VERTICES`], each shape covers the same fraction of them.
 pub fn random_metahuman(vertices: usize) -> Rig {
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
-    let degrees = (2..).zip(PSDS).flat_map(|(factors, count)| vec![factors; count]);
+    let factor_counts = (2..).zip(PSDS).flat_map(|(factors, count)| vec![factors; count]);
     let product = |factors| Product {
         controls: (0..factors).map(|_| rng.random_range(0..EXPRESSIONS as u32)).collect(),
         gain: 1.0,
     };
-    let products = Vec::from_iter(degrees.map(product));
+    let products = Vec::from_iter(factor_counts.map(product));
     let joints = joints(rng);
     let outputs = sample(rng, JOINT_CHANNELS * joints.len(), GROUPS * GROUP_ROWS).into_vec();
     let group = |outputs: &[usize]| JointGroup {
@@ -37,11 +37,11 @@ pub fn random_metahuman(vertices: usize) -> Rig {
         values: (0..GROUP_ROWS * GROUP_COLUMNS).map(|_| rng.random_range(-0.005..0.005)).collect(),
     };
     let joint_groups = outputs.chunks(GROUP_ROWS).map(group).collect();
-    let covered = vertices * SHAPE_VERTICES / METAHUMAN_VERTICES;
+    let shape_size = vertices * SHAPE_VERTICES / METAHUMAN_VERTICES;
     let shape = |input| BlendShape {
         input,
-        points: (rng.random_range(0..vertices - covered) as u32..).take(covered).collect(),
-        offsets: (0..covered).map(|_| random_vector(rng, 0.001)).collect(),
+        points: (rng.random_range(0..vertices - shape_size) as u32..).take(shape_size).collect(),
+        offsets: (0..shape_size).map(|_| random_vector(rng, 0.001)).collect(),
     };
     let shapes = (0..SHAPES as u32).map(shape).collect();
     let influences = |vertex: usize| {
@@ -72,17 +72,17 @@ pub(crate) fn random_vector(rng: &mut ChaCha8Rng, max: f32) -> Vec3 {
 }
 
 fn joints(rng: &mut ChaCha8Rng) -> Vec<Joint> {
-    let (mut joints, mut above) = (Vec::new(), 0..0);
+    let (mut joints, mut parents) = (Vec::new(), 0..0);
     for count in LEVELS {
-        for index in above.end..above.end + count {
+        for index in parents.end..parents.end + count {
             joints.push(Joint {
                 name: format!("j{index}"),
-                parent: (!above.is_empty()).then(|| rng.random_range(above.clone())),
+                parent: (!parents.is_empty()).then(|| rng.random_range(parents.clone())),
                 translation: random_vector(rng, 0.02),
                 rotation: Quat::from_scaled_axis(random_vector(rng, 1.0)),
             });
         }
-        above = above.end..above.end + count;
+        parents = parents.end..parents.end + count;
     }
     joints
 }

@@ -34,29 +34,29 @@ impl Resonator {
 }
 
 /// Synthesises the script's audio, delayed by `lag_seconds` relative to the mouth.
-pub(crate) fn speak(script: &Script, lag_seconds: f64) -> Vec<f32> {
+pub(crate) fn synthesise(script: &Script, lag_seconds: f64) -> Vec<f32> {
     let mut rng = ChaCha8Rng::seed_from_u64(script.seed);
-    let (mut tract, mut teeth) = ([Resonator::default(); 3], Resonator::default());
+    let (mut tract, mut hiss_filter) = ([Resonator::default(); 3], Resonator::default());
     let mut phase = 0.0;
     let mut samples = vec![0.0; (script.seconds * f64::from(RATE)) as usize];
     for (index, block) in samples.chunks_mut(BLOCK).enumerate() {
         let time = (index * BLOCK + BLOCK / 2) as f64 / f64::from(RATE) - lag_seconds;
         for (formant, resonator) in tract.iter_mut().enumerate() {
-            let hz = script.blended(time, 0.03, |p| p.acoustics.formants[formant]);
+            let hz = script.average(time, 0.03, |p| p.acoustics.formants[formant]);
             resonator.tune(hz, BANDWIDTHS_HZ[formant]);
         }
-        teeth.tune(script.blended(time, 0.005, |p| p.acoustics.hiss_hz), 1200.0);
-        let voice = script.blended(time, 0.015, |p| p.acoustics.voice);
-        let hiss = script.blended(time, 0.015, |p| p.acoustics.hiss);
+        hiss_filter.tune(script.average(time, 0.005, |p| p.acoustics.hiss_hz), 1200.0);
+        let voicing = script.average(time, 0.015, |p| p.acoustics.voicing);
+        let hiss = script.average(time, 0.015, |p| p.acoustics.hiss);
         let pitch_hz = 125.0 + 18.0 * (1.9 * time).sin() as f32 + 9.0 * (5.3 * time).sin() as f32;
         for sample in block {
             phase += pitch_hz / RATE;
             let pulse = phase.floor() - pitch_hz / RATE;
             phase = phase.fract();
             let voiced =
-                tract.iter_mut().fold(pulse * voice, |signal, resonator| resonator.filter(signal));
+                tract.iter_mut().fold(pulse * voicing, |signal, formant| formant.filter(signal));
             let [breath, room] = [(); 2].map(|()| rng.random_range(-1.0..1.0f32));
-            *sample = 0.6 * voiced + 0.012 * teeth.filter(breath * hiss) + ROOM_NOISE * room;
+            *sample = 0.6 * voiced + 0.012 * hiss_filter.filter(breath * hiss) + ROOM_NOISE * room;
         }
     }
     samples

@@ -1,11 +1,10 @@
-//! Times a whole build of a synthetic creator on a rig of a MetaHuman's size, and the commands that follow it.
+//! Times a build of a synthetic creator on a MetaHuman-sized rig, then `status` and `perform`.
 
-use alive_motion::CreatorModel;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
 
-use alive_motion::BuildOptions;
+use alive_motion::{BuildOptions, CreatorModel};
 use alive_project::{Creator, Event, Observer, Root};
 use alive_release::{Format, Line, PerformOptions};
 use alive_synthetic::{FACES_FILE, FPS, Person, Take, Tracker, stand_in_metahuman};
@@ -17,8 +16,8 @@ use crate::bench::memory::PeakMemory;
 
 const NAME: &str = "bench";
 const CLIP_SECONDS: u32 = 10;
-/// The maximum clips in one recording. Longer footage is split into several.
-const RECORDING_CLIPS: u32 = 162;
+/// The maximum clips in one recording. Longer footage is split into several recordings.
+const MAX_CLIPS: u32 = 162;
 const SPEECH: Take =
     Take { name: "speech", seed: 0, clips: 30, clip_frames: CLIP_SECONDS * FPS, audio_lag_ms: 0 };
 
@@ -26,7 +25,7 @@ const SPEECH: Take =
 pub struct Footage {
     folder: PathBuf,
     minutes: u32,
-    tracked_points: usize,
+    vertices: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -40,7 +39,8 @@ pub struct JobTiming {
 pub struct BuildTiming {
     pub device: String,
     pub minutes: u32,
-    pub tracked_points: usize,
+    #[serde(rename = "tracked_points")]
+    pub vertices: usize,
     pub steps: Vec<JobTiming>,
     pub seconds: f64,
     pub peak_gb: f64,
@@ -65,8 +65,8 @@ impl Footage {
             "format_version = 1\ndriver = 'spectral'\nrig = '../footage/rig.dna'\nfaces = '../footage/{FACES_FILE}'\n"
         );
         let clips = minutes * 60 / CLIP_SECONDS;
-        for (seed, first) in (1..).zip((0..clips).step_by(RECORDING_CLIPS as usize)) {
-            let (name, clips) = (&format!("take{seed}"), RECORDING_CLIPS.min(clips - first));
+        for (seed, first) in (1..).zip((0..clips).step_by(MAX_CLIPS as usize)) {
+            let (name, clips) = (&format!("take{seed}"), MAX_CLIPS.min(clips - first));
             Take { name, seed, clips, audio_lag_ms: 120, ..SPEECH }.write(&person, &files)?;
             profile += &format!(
                 "\n[[recording]]\nname = '{name}'\ntracks = '../footage/{name}'\n\
@@ -77,7 +77,7 @@ impl Footage {
         SPEECH.write_audio(&files)?;
         let path = files.join("rig.dna");
         std::fs::write(&path, stand_in_metahuman()).map_err(|cause| io_error(&path, cause))?;
-        let footage = Self { folder: folder.into(), minutes, tracked_points: person.rest().len() };
+        let footage = Self { folder: folder.into(), minutes, vertices: person.rest().len() };
         let creator = footage.creator();
         creator.write_profile(&creator.lock()?, &profile)?;
         Ok(footage)
@@ -116,20 +116,20 @@ pub fn time_build(
     let steps = steps.into_inner().expect("no panic while holding it");
 
     let (status, status_seconds) = timed(|| alive_motion::status(&creator))?;
-    let idle = || {
+    let no_op_build = || {
         alive_motion::build(&creator, options, &|_| ()).and_then(|_| alive_motion::status(&creator))
     };
     let runs = status.runs.iter().flat_map(|runs| &runs.runs);
     Ok(BuildTiming {
         device: ComputeDevice::choose(device)?.to_string(),
         minutes: footage.minutes,
-        tracked_points: footage.tracked_points,
+        vertices: footage.vertices,
         seconds,
         peak_gb: steps.iter().map(|step| step.peak_gb).fold(0.0, f64::max),
         steps,
         validation: runs.map(|run| run.validation.face).collect(),
         status_seconds,
-        idle_build_seconds: timed(idle)?.1,
+        idle_build_seconds: timed(no_op_build)?.1,
         perform_times_real_time: f64::from(SPEECH.clips * CLIP_SECONDS)
             / timed(|| perform(footage))?.1,
     })

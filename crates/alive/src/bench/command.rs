@@ -22,11 +22,11 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
     let choice = device.map_or(DeviceChoice::Auto, DeviceChoice::from);
     let (text, timing): (String, Value) = match benchmark {
         Some(Benchmark::Rig) => {
-            let timing = rig(choice)?;
+            let timing = bench_rig(choice)?;
             (rig_text(&timing), json!(timing))
         }
         Some(Benchmark::Build(options)) => {
-            let timing = builds(context, &options, &[choice])?.remove(0);
+            let timing = time_builds(context, &options, &[choice])?.remove(0);
             (build_text(&timing), json!(timing))
         }
         Some(Benchmark::Device) => {
@@ -48,8 +48,8 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
                 None if has_gpu => vec![DeviceChoice::Cpu, DeviceChoice::Gpu],
                 _ => vec![choice],
             };
-            let rigs = devices.iter().map(|&device| rig(device)).collect::<Result<Vec<_>>>()?;
-            let builds = builds(context, &BenchBuild::default(), &devices)?;
+            let rigs = devices.iter().copied().map(bench_rig).collect::<Result<Vec<_>>>()?;
+            let builds = time_builds(context, &BenchBuild::default(), &devices)?;
             let text = rigs.iter().map(rig_text).chain(builds.iter().map(build_text)).collect();
             (text, json!({ "rig": rigs, "build": builds }))
         }
@@ -58,13 +58,13 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
     Ok(())
 }
 
-fn rig(device: DeviceChoice) -> Result<RigTiming> {
+fn bench_rig(device: DeviceChoice) -> Result<RigTiming> {
     let device = ComputeDevice::choose(device)?;
     note(format!("Timing the rig on {device}"));
     time_rig(&device)
 }
 
-fn builds(
+fn time_builds(
     context: &Context,
     options: &BenchBuild,
     devices: &[DeviceChoice],
@@ -82,9 +82,8 @@ fn builds(
             // The files go under the root, because the system's temporary folder is often held in memory.
             let root = context.root.folder();
             let remedy = "Give --root a folder that you can write to";
-            let created = tempfile::Builder::new().prefix("bench-").tempdir_in(root);
-            temporary =
-                created.map_err(|cause| anyhow!("{}: {cause}. {remedy}", root.display()))?;
+            let result = tempfile::Builder::new().prefix("bench-").tempdir_in(root);
+            temporary = result.map_err(|cause| anyhow!("{}: {cause}. {remedy}", root.display()))?;
             temporary.path()
         }
     };
@@ -96,29 +95,29 @@ fn builds(
     devices.iter().map(time).collect()
 }
 
-fn rig_text(RigTiming { device, points, frames, frames_per_s, .. }: &RigTiming) -> String {
+fn rig_text(RigTiming { device, vertices, frames, frames_per_s, .. }: &RigTiming) -> String {
     let row = (
-        format!("{points} vertices, {frames} frames"),
+        format!("{vertices} vertices, {frames} frames"),
         format!("{frames_per_s:.0} frames a second"),
     );
     section(&format!("The rig's forward and backward passes on {device}"), [row])
 }
 
 fn build_text(timing: &BuildTiming) -> String {
-    let BuildTiming { device, minutes, tracked_points, .. } = timing;
-    let used = |seconds: f64, peak_gb: f64| format!("{seconds:6.1} s  {peak_gb:5.2} GB");
+    let BuildTiming { device, minutes, vertices, .. } = timing;
+    let usage = |seconds: f64, peak_gb: f64| format!("{seconds:6.1} s  {peak_gb:5.2} GB");
     let steps =
-        timing.steps.iter().map(|step| (step.job.as_str(), used(step.seconds, step.peak_gb)));
+        timing.steps.iter().map(|step| (step.job.as_str(), usage(step.seconds, step.peak_gb)));
     let scores = Vec::from_iter(timing.validation.iter().map(|score| format!("{score:.2}")));
-    let others = [
-        ("whole build", used(timing.seconds, timing.peak_gb)),
+    let totals = [
+        ("whole build", usage(timing.seconds, timing.peak_gb)),
         ("validation scores", scores.join(", ")),
         ("status", format!("{:.2} s", timing.status_seconds)),
         ("build with nothing to do", format!("{:.2} s", timing.idle_build_seconds)),
         ("perform, controls only", format!("{:.0}x real time", timing.perform_times_real_time)),
     ];
-    let title = format!("{minutes} minutes of {tracked_points} vertices, trained on {device}");
-    section(&title, steps.chain(others))
+    let title = format!("{minutes} minutes of {vertices} vertices, trained on {device}");
+    section(&title, steps.chain(totals))
 }
 
 fn device_text(timing: &DeviceTiming) -> String {

@@ -1,4 +1,4 @@
-//! Times one step of a control stack with a MetaHuman's 263 controls.
+//! Times one step of a `Device`, which runs a control stack, with a MetaHuman's 263 controls.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -46,24 +46,24 @@ pub fn time_device() -> DeviceTiming {
     DeviceTiming {
         controls: stack.leaves.morphs,
         keys: stack.keys().len(),
-        step_us: microseconds(STEPS, |step| {
+        step_us: time_steps_us(STEPS, |step| {
             device.feed_speech(&speech[step % 3]);
             device.step(STEP_SECONDS);
             black_box(device.leaves());
         }),
-        character_step_us: microseconds(STEPS / 20, |step| {
+        character_step_us: time_steps_us(STEPS / 20, |step| {
             drop(black_box(character.step(step as f64 * STEP_SECONDS, &speech[step % 3])))
         }),
     }
 }
 
-fn microseconds(steps: usize, mut step: impl FnMut(usize)) -> [f64; 2] {
-    let timed = |index| {
-        let started = Instant::now();
+fn time_steps_us(steps: usize, mut step: impl FnMut(usize)) -> [f64; 2] {
+    let time_step = |index| {
+        let start = Instant::now();
         step(index);
-        1e6 * started.elapsed().as_secs_f64()
+        1e6 * start.elapsed().as_secs_f64()
     };
-    let mut all = Vec::from_iter((0..steps).map(timed));
-    all.sort_by(f64::total_cmp);
-    [all[steps / 2], all[steps * 99 / 100]]
+    let mut times = Vec::from_iter((0..steps).map(time_step));
+    times.sort_by(f64::total_cmp);
+    [times[steps / 2], times[steps * 99 / 100]]
 }

@@ -11,14 +11,14 @@ pub(crate) struct PeakMemory(AtomicUsize);
 
 impl PeakMemory {
     pub fn watch<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (running, stop) = channel::<()>();
+        let (sender, receiver) = channel::<()>();
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                while stop.recv_timeout(SAMPLE_EVERY) == Err(RecvTimeoutError::Timeout) {
+                while receiver.recv_timeout(SAMPLE_EVERY) == Err(RecvTimeoutError::Timeout) {
                     self.sample();
                 }
             });
-            let _stop_on_drop = running;
+            let _stop_on_drop = sender;
             work()
         })
     }
@@ -30,7 +30,7 @@ impl PeakMemory {
     }
 
     fn sample(&self) {
-        let bytes = memory_stats::memory_stats().map_or(0, |now| now.physical_mem);
+        let bytes = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem);
         self.0.fetch_max(bytes, Ordering::Relaxed);
     }
 }

@@ -20,7 +20,8 @@ const MIN_TIME: Duration = Duration::from_secs(2);
 #[derive(Debug, Serialize)]
 pub struct RigTiming {
     pub device: String,
-    pub points: usize,
+    #[serde(rename = "points")]
+    pub vertices: usize,
     pub frames: usize,
     /// The median speed over the repeats, after one untimed warm-up.
     pub frames_per_s: f64,
@@ -32,17 +33,16 @@ pub fn time_rig(device: &ComputeDevice) -> Result<RigTiming> {
         random_metahuman(METAHUMAN_VERTICES).subset(&Vec::from_iter(0..SCORED_VERTICES as u32));
     let (count, rng) = (rig.controls().len(), &mut ChaCha8Rng::seed_from_u64(1));
     let mut frame = |_| Vec::from_iter((0..count).map(|_| rng.random_range(0.01..1.0)));
-    let [controls, tracked] = [(); 2].map(|()| Vec::from_iter((0..FRAMES).map(&mut frame)));
+    let [controls, truth] = [(); 2].map(|()| Vec::from_iter((0..FRAMES).map(&mut frame)));
 
-    let at = |vertex: u32| SurfacePoint { corners: [vertex; 3], weights: [1.0, 0.0, 0.0] };
-    let mouth = Outline { upper: [at(0); 9], lower: [at(1); 9] };
-    let samples = (0..SCORED_VERTICES as u32).map(at).collect();
-    let sampled =
+    let on_vertex = |vertex: u32| SurfacePoint { corners: [vertex; 3], weights: [1.0, 0.0, 0.0] };
+    let mouth = Outline { upper: [on_vertex(0); 9], lower: [on_vertex(1); 9] };
+    let samples = (0..SCORED_VERTICES as u32).map(on_vertex).collect();
+    let face =
         SampledFace::new(Face::plain(rig), vec![Region::Cheeks; SCORED_VERTICES], mouth, samples);
-    let targets =
-        Targets { points: sampled.poses(&tracked).collect(), mouths: sampled.mouths(&tracked) };
+    let targets = Targets { points: face.poses(&truth).collect(), mouths: face.mouths(&truth) };
     let settings = LossSettings { points: SCORED_VERTICES, lips: 0.0, velocity: 0.5, lip_gap: 0.3 };
-    let tables = LossTables::new(&sampled, &Vec::from_iter(0..count), &settings);
+    let tables = LossTables::new(&face, &Vec::from_iter(0..count), &settings);
 
     let mut bench = LossBench::new(&tables, device, &targets, &controls)?;
     bench.gradient()?;
@@ -55,7 +55,7 @@ pub fn time_rig(device: &ComputeDevice) -> Result<RigTiming> {
     times.sort();
     Ok(RigTiming {
         device: device.to_string(),
-        points: SCORED_VERTICES,
+        vertices: SCORED_VERTICES,
         frames: FRAMES,
         frames_per_s: FRAMES as f64 / times[times.len() / 2].as_secs_f64(),
         repeats: times.len(),

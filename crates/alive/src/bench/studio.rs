@@ -15,11 +15,11 @@ use tungstenite::{Message, WebSocket};
 
 const LISTENERS: usize = 3;
 /// Frames to wait before measuring, so that the stalled client's buffers fill.
-const SETTLING_FRAMES: usize = 600;
+const WARM_UP_FRAMES: usize = 600;
 const WRITES: usize = 300;
 const LINES: u64 = 5;
 const LINE_SECONDS: u32 = 5;
-/// A key that nothing else drives, so that a written value appears unchanged.
+/// A control stack key that nothing else drives, so that a written value appears unchanged.
 const KEY: &str = "propsrig/body/translation/x";
 
 #[derive(Serialize)]
@@ -33,7 +33,7 @@ pub struct StudioTiming {
     pub frames_per_s: f64,
     /// The number of frames that the stalled client missed, which confirms that it stalled.
     pub frames_skipped: u64,
-    /// The time from sending each line to receiving the first frame in which it plays.
+    /// The time from sending each line of speech to receiving the first frame in which it plays.
     pub speech_start_s: Vec<f64>,
 }
 
@@ -51,7 +51,7 @@ impl Client {
         Ok(self.0.send(Message::text(command.to_string()))?)
     }
 
-    fn until(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Result<Value> {
+    fn read_until(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Result<Value> {
         loop {
             let message: Value = serde_json::from_slice(&self.0.read()?.into_data())?;
             match message["error"].as_str() {
@@ -63,7 +63,7 @@ impl Client {
     }
 
     fn frame(&mut self) -> Result<Value> {
-        self.until(|message| message["type"] == "frame")
+        self.read_until(|message| message["type"] == "frame")
     }
 }
 
@@ -74,8 +74,8 @@ pub fn time_studio(root: Root, name: Name) -> Result<StudioTiming> {
         creator: None,
         port: 0,
         token: None,
-        by: String::new(),
-        describe: Box::new(|_| Value::Null),
+        reviewer: String::new(),
+        status_json: Box::new(|_| Value::Null),
     };
     let studio = Studio::bind(options)?;
     let name = String::from_iter(name.as_str().bytes().map(|byte| format!("%{byte:02x}")));
@@ -87,48 +87,48 @@ pub fn time_studio(root: Root, name: Name) -> Result<StudioTiming> {
 }
 
 fn measure(connect: &(dyn Fn() -> Result<Client> + Sync)) -> Result<StudioTiming> {
-    let (mut stalled, mut writer, is_over) = (connect()?, connect()?, AtomicBool::new(false));
+    let (mut stalled, mut writer, is_done) = (connect()?, connect()?, AtomicBool::new(false));
     let listen = || -> Result<f64> {
-        let (mut client, started, mut frames) = (connect()?, Instant::now(), 0);
-        while !is_over.load(Ordering::Relaxed) {
+        let (mut client, start, mut frames) = (connect()?, Instant::now(), 0);
+        while !is_done.load(Ordering::Relaxed) {
             client.frame()?;
             frames += 1;
         }
-        Ok(f64::from(frames) / started.elapsed().as_secs_f64())
+        Ok(f64::from(frames) / start.elapsed().as_secs_f64())
     };
     std::thread::scope(|scope| {
         let listeners = [(); LISTENERS].map(|()| scope.spawn(listen));
-        let timing = drive(&mut writer);
-        is_over.store(true, Ordering::Relaxed);
+        let timing = time_commands(&mut writer);
+        is_done.store(true, Ordering::Relaxed);
         let (mut timing, last) = (timing?, writer.frame()?["frame"].as_u64().unwrap_or(0));
         for listener in listeners {
             let rate = listener.join().map_err(|_| anyhow!("a client panicked"))??;
             timing.frames_per_s = timing.frames_per_s.min(rate);
         }
-        let mut before = None;
-        while let Some(frame) = stalled.frame()?["frame"].as_u64().filter(|_| before < Some(last)) {
-            timing.frames_skipped += before.replace(frame).map_or(0, |before| frame - before - 1);
+        let mut prev = None;
+        while let Some(index) = stalled.frame()?["frame"].as_u64().filter(|_| prev < Some(last)) {
+            timing.frames_skipped += prev.replace(index).map_or(0, |old| index - old - 1);
         }
         Ok(timing)
     })
 }
 
-fn drive(client: &mut Client) -> Result<StudioTiming> {
-    (0..SETTLING_FRAMES).try_for_each(|_| client.frame().map(drop))?;
+fn time_commands(client: &mut Client) -> Result<StudioTiming> {
+    (0..WARM_UP_FRAMES).try_for_each(|_| client.frame().map(drop))?;
     let (mut times, mut in_the_next_frame) = (Vec::new(), 0);
     for index in 0..WRITES {
         let value = if index % 2 == 0 { 0.5 } else { -0.5 };
-        let shows =
+        let has_value =
             |frame: &Value| frame["body"][9].as_f64().is_some_and(|x| (x - value).abs() < 0.25);
         // Writes are sent 0 to 14 ms after a frame. The next frame comes after 16.7 ms.
         std::thread::sleep(Duration::from_millis(index as u64 % 15));
-        let sent = Instant::now();
+        let sent_at = Instant::now();
         client.send(json!({"type": "write", "keys": {KEY: value}}))?;
-        match shows(&client.frame()?) {
+        match has_value(&client.frame()?) {
             true => in_the_next_frame += 1,
-            false => drop(client.until(shows)?),
+            false => drop(client.read_until(has_value)?),
         }
-        times.push(1000.0 * sent.elapsed().as_secs_f64());
+        times.push(1000.0 * sent_at.elapsed().as_secs_f64());
     }
     times.sort_by(f64::total_cmp);
 
@@ -136,10 +136,10 @@ fn drive(client: &mut Client) -> Result<StudioTiming> {
     for seed in 1..=LINES {
         Take { name: "line", seed, clips: 1, clip_frames: LINE_SECONDS * FPS, audio_lag_ms: 0 }
             .write_audio(folder.path())?;
-        let (audio, sent) = (std::fs::read(folder.path().join("line.wav"))?, Instant::now());
+        let (audio, sent_at) = (std::fs::read(folder.path().join("line.wav"))?, Instant::now());
         client.0.send(Message::binary(audio))?;
-        client.until(|message| message["speech"][0]["seconds"].as_f64() >= Some(0.0))?;
-        speech_start_s.push(sent.elapsed().as_secs_f64());
+        client.read_until(|message| message["speech"][0]["seconds"].as_f64() >= Some(0.0))?;
+        speech_start_s.push(sent_at.elapsed().as_secs_f64());
         client.send(json!({"type": "hush"}))?;
         (0..30).try_for_each(|_| client.frame().map(drop))?;
     }

@@ -1,6 +1,6 @@
 //! The facts that `inspect` collects about a file.
 
-/// These are shown even when the file turns out to be unusable.
+/// The facts are shown even when the file turns out to be unusable.
 #[derive(Default)]
 pub struct Findings {
     pub kind: &'static str,

@@ -12,16 +12,20 @@ use anyhow::Result;
 
 use super::findings::{Findings, unrecognised};
 
-/// Clips do not store their frame rate. Only the length of a pause depends on this guess.
+/// Clips do not store their frame rate. This guess only affects how pauses are detected.
 const ASSUMED_FPS: f64 = 30.0;
 
-pub(super) fn source(path: &Path) -> Result<Source> {
+pub(super) fn has_tracks(path: &Path) -> bool {
+    alive_footage::track_files(path).is_ok() || find_source(path).is_ok()
+}
+
+fn find_source(path: &Path) -> Result<Source> {
     Ok(Source::find(path, "", None, &FirstFrames::new())?)
 }
 
-pub(super) fn tracks(path: &Path, findings: &mut Findings) -> Result<()> {
+pub(super) fn describe_tracks(path: &Path, findings: &mut Findings) -> Result<()> {
     findings.kind = "tracked footage";
-    let needs = match source(path)? {
+    let needs = match find_source(path)? {
         Source::Clips(clips) => return describe_clips(path, &clips, findings),
         Source::LiveLink(file) => {
             let take = alive_motion::read_take(&file)?;
@@ -49,15 +53,15 @@ pub(super) fn tracks(path: &Path, findings: &mut Findings) -> Result<()> {
             "your FLAME model as `flame`, or the mesh's triangles as `faces`"
         }
     };
-    findings.add("use", format!("Name it as a recording's `tracks`, and give {needs}."));
+    findings.add("use", format!("Set a recording's `tracks` to this path, and give {needs}."));
     Ok(())
 }
 
-pub(super) fn flame(path: &Path, findings: &mut Findings) -> Result<()> {
+pub(super) fn describe_flame(path: &Path, findings: &mut Findings) -> Result<()> {
     let model = FlameModel::read(path)?;
     findings.kind = "a FLAME model";
     findings.add("points", format!("{}, in {} triangles", model.points(), model.faces().len()));
-    findings.add("use", "Name it as `flame` in a profile.");
+    findings.add("use", "Set `flame` to this file's path in a profile.");
     Ok(())
 }
 
@@ -76,7 +80,7 @@ fn describe_clips(path: &Path, clips: &[Clip], findings: &mut Findings) -> Resul
     let faces = read_faces(None, first)?;
     if faces.is_none() && !is_mediapipe(first.points) {
         clips.iter().try_for_each(|clip| clip.read().map(drop))?;
-        let usage = "Name it as a recording's `tracks`, and give the mesh's triangles as `faces`.";
+        let usage = "Set a recording's `tracks` to this path, and `faces` to the mesh's triangles.";
         findings.add("use", usage);
         return Ok(());
     }
@@ -87,22 +91,22 @@ fn describe_clips(path: &Path, clips: &[Clip], findings: &mut Findings) -> Resul
     };
     TrackedFace::from_footage(&footage).map_err(ProjectError::fit(path))?;
     findings.add("found", "a mouth that opens and shuts");
-    findings.add("use", "Name it as a recording's `tracks`.");
+    findings.add("use", "Set a recording's `tracks` to this path.");
     Ok(())
 }
 
-pub(super) fn faces(path: &Path, findings: &mut Findings) -> Result<()> {
+pub(super) fn describe_faces(path: &Path, findings: &mut Findings) -> Result<()> {
     let indices = alive_files::arrays::read_npy::<u32>(path, &[None, Some(3)])?;
     findings.kind = "a tracked mesh's triangles";
     let vertices = indices.iter().max().map_or(0, |&last| u64::from(last) + 1);
     findings.add("triangles", format!("{}, on {vertices} points", indices.len() / 3));
-    findings.add("use", "Name it as `faces` in a profile.");
+    findings.add("use", "Set `faces` to this file's path in a profile.");
     Ok(())
 }
 
-pub(super) fn audio(path: &Path, findings: &mut Findings) -> Result<()> {
+pub(super) fn describe_audio(path: &Path, findings: &mut Findings) -> Result<()> {
     let rate = alive_media::frame_rate(path);
-    // ffmpeg takes any text file for a video of that text.
+    // ffmpeg opens any text file as a video, so the extension decides which error to report.
     let energies = match BandEnergies::from_file(path) {
         Err(_) if !has_audio_extension(path) => return Err(unrecognised(path)),
         energies => energies,
@@ -119,6 +123,6 @@ pub(super) fn audio(path: &Path, findings: &mut Findings) -> Result<()> {
         return Err(alive_motion::MotionError::Silent { path: path.into() }.into());
     }
     let key = if rate.is_some() { "video" } else { "sound" };
-    findings.add("use", format!("Name it as a recording's `{key}`, or perform it."));
+    findings.add("use", format!("Set a recording's `{key}` to this path, or `perform` it."));
     Ok(())
 }

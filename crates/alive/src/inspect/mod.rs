@@ -31,62 +31,61 @@ pub fn inspect(root: &Root, path: &Path, onnxruntime: Option<&Path>) -> (Finding
 fn identify(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
     if path.is_dir() {
         return match checkpoint::locate(path) {
-            Some(release) => model::release(&release, findings),
-            None if model::is_driver(path) => model::driver(path, onnxruntime, findings),
-            None if alive_footage::track_files(path).is_ok() || footage::source(path).is_ok() => {
-                footage::tracks(path, findings)
-            }
+            Some(release) => model::describe_release(&release, findings),
+            None if model::is_driver(path) => model::describe_driver(path, onnxruntime, findings),
+            None if footage::has_tracks(path) => footage::describe_tracks(path, findings),
             None => Err(unrecognised(path)),
         };
     }
-    let start = start_of(path)?;
-    let has_extension = |wanted: &str| alive_files::has_extension(path, wanted);
-    if start.starts_with(b"glTF") || has_extension("gltf") || is_meant_as_dna(path)? {
-        rig::rig(path, findings)
-    } else if start.starts_with(b"PK") {
+    let header = start_of(path)?;
+    let has_extension = |extension: &str| alive_files::has_extension(path, extension);
+    if header.starts_with(b"glTF") || has_extension("gltf") || is_meant_as_dna(path)? {
+        rig::describe_rig(path, findings)
+    } else if header.starts_with(b"PK") {
         let file = NpzReader::open(path)?;
         let arrays = ["control_names", "verts", "jaw_pose", "raw", "v_template"];
         match arrays.map(|name| file.has(name)) {
-            [true, ..] => model::performance(file, findings),
-            [_, true, ..] | [_, _, true, ..] => footage::tracks(path, findings),
-            [.., true, _] => model::curves(path, findings),
-            [.., true] => footage::flame(path, findings),
-            _ => parent_model(path, onnxruntime, findings),
+            [true, ..] => model::describe_performance(file, findings),
+            [_, true, ..] | [_, _, true, ..] => footage::describe_tracks(path, findings),
+            [.., true, _] => model::describe_curves(path, findings),
+            [.., true] => footage::describe_flame(path, findings),
+            _ => describe_parent(path, onnxruntime, findings),
         }
-    } else if start.starts_with(b"\x93NUMPY") {
-        let is_faces = matches!(alive_files::arrays::npy_shape(path)?[..], [_, 3]);
-        if is_faces { footage::faces(path, findings) } else { footage::tracks(path, findings) }
+    } else if header.starts_with(b"\x93NUMPY") {
+        match alive_files::arrays::npy_shape(path)?[..] {
+            [_, 3] => footage::describe_faces(path, findings),
+            _ => footage::describe_tracks(path, findings),
+        }
     } else if has_extension("pkl") {
-        footage::flame(path, findings)
-    } else if alive_files::text::decode_lossy(&start).to_lowercase().contains("blendshapecount")
+        footage::describe_flame(path, findings)
+    } else if alive_files::text::decode_lossy(&header).to_lowercase().contains("blendshapecount")
         || (has_extension("csv") && alive_motion::read_take(path).is_ok())
     {
-        footage::tracks(path, findings)
+        footage::describe_tracks(path, findings)
     } else if has_extension("onnx") {
-        model::graph(path, onnxruntime, findings)?;
+        model::describe_graph(path, onnxruntime, findings)?;
         let folder = path.with_file_name(".");
-        if model::is_driver(&folder) {
-            model::driver(&folder, onnxruntime, findings)
-        } else {
-            Ok(())
+        match model::is_driver(&folder) {
+            true => model::describe_driver(&folder, onnxruntime, findings),
+            false => Ok(()),
         }
     } else if has_extension("safetensors")
         || ["model.json", "config.json", "manifest.json"].iter().any(|name| path.ends_with(name))
     {
-        parent_model(path, onnxruntime, findings)
+        describe_parent(path, onnxruntime, findings)
     } else if ["csv", "tsv", "json"].into_iter().any(has_extension) {
-        model::curves(path, findings)
+        model::describe_curves(path, findings)
     } else {
-        footage::audio(path, findings)
+        footage::describe_audio(path, findings)
     }
 }
 
 /// Inspects the checkpoint or the speech model that a file belongs to.
-fn parent_model(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
+fn describe_parent(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) -> Result<()> {
     let folder = path.with_file_name(".");
     match checkpoint::locate(&folder.join("..")) {
-        _ if model::is_driver(&folder) => model::driver(&folder, onnxruntime, findings),
-        Some(release) => model::release(&release, findings),
+        _ if model::is_driver(&folder) => model::describe_driver(&folder, onnxruntime, findings),
+        Some(release) => model::describe_release(&release, findings),
         None => Err(unrecognised(path)),
     }
 }

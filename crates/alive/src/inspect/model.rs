@@ -17,7 +17,7 @@ pub(super) fn is_driver(folder: &Path) -> bool {
     !matches!(choice.files(), Err(DriverError::NoModel { .. }))
 }
 
-pub(super) fn driver(
+pub(super) fn describe_driver(
     folder: &Path,
     onnxruntime: Option<&Path>,
     findings: &mut Findings,
@@ -32,11 +32,11 @@ pub(super) fn driver(
     findings.add("model", &info.about);
     findings.add("identity", &info.identity);
     add_curves(&info.curves, findings);
-    findings.add("use", "It loads. Name its folder as `driver` in a profile.");
+    findings.add("use", "It loads. Set `driver` to its folder in a profile.");
     Ok(())
 }
 
-pub(super) fn graph(
+pub(super) fn describe_graph(
     path: &Path,
     onnxruntime: Option<&Path>,
     findings: &mut Findings,
@@ -47,13 +47,13 @@ pub(super) fn graph(
     findings.add("inputs", list(&graph.inputs));
     findings.add("outputs", list(&graph.outputs));
     if !is_driver(&path.with_file_name(".")) {
-        let usage = "None on its own: a driver is a whole folder, with its files' published names.";
+        let usage = "None alone. A driver is a whole folder, with its original file names.";
         findings.add("use", usage);
     }
     Ok(())
 }
 
-pub(super) fn curves(path: &Path, findings: &mut Findings) -> Result<()> {
+pub(super) fn describe_curves(path: &Path, findings: &mut Findings) -> Result<()> {
     let file = CurveFile::read(path)?;
     findings.kind = "curves that were computed elsewhere";
     findings.add("format", file.format);
@@ -63,8 +63,7 @@ pub(super) fn curves(path: &Path, findings: &mut Findings) -> Result<()> {
     add_curves(&file.names, findings);
     let columns = file.features.map(|features| features.ncols().to_string());
     findings.add("features", columns.unwrap_or("none; the built-in driver's are used".into()));
-    findings
-        .add("use", "Name it as a recording's `curves`, or give it to `perform` with --curves.");
+    findings.add("use", "Set a recording's `curves` to this path, or use `perform --curves`.");
     Ok(())
 }
 
@@ -78,21 +77,21 @@ fn add_curves(names: &[String], findings: &mut Findings) {
     }
 }
 
-pub(super) fn release(folder: &Path, findings: &mut Findings) -> Result<()> {
+pub(super) fn describe_release(folder: &Path, findings: &mut Findings) -> Result<()> {
     findings.kind = "a checkpoint";
     let (manifest, parts) = checkpoint::load(folder)?;
-    let checkpoint::Manifest { release, creator, promoted, .. } = &manifest;
-    findings.add("release", format!("{release} of {creator}, promoted {promoted}"));
-    findings.add("still wrong", format!("{:?}", manifest.wrong));
+    let checkpoint::Manifest { release, creator, promoted_at, .. } = &manifest;
+    findings.add("release", format!("{release} of {creator}, promoted {promoted_at}"));
+    findings.add("still wrong", format!("{:?}", manifest.known_issues));
     let scores =
         manifest.record.get("scores").and_then(|scores| scores.as_object()).into_iter().flatten();
     let scores = Vec::from_iter(scores.map(|(name, score)| format!("{name} {score}")));
     findings.add("scores", scores.join(", "));
-    super::rig::sizes(parts.face.rig(), findings);
+    super::rig::describe_sizes(parts.face.rig(), findings);
     findings.add("driver", &parts.driver);
-    let needs = match &parts.choice.model {
+    let needs = match &parts.driver_choice.model {
         Model::Spectral => "It needs nothing else.".into(),
-        Model::Curves => "Each sound needs its --curves.".into(),
+        Model::Curves => "Each audio file needs its --curves.".into(),
         Model::Hub { repository, .. } => {
             format!("It downloads {repository} unless that is cached.")
         }
@@ -104,7 +103,7 @@ pub(super) fn release(folder: &Path, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn performance(mut file: NpzReader, findings: &mut Findings) -> Result<()> {
+pub(super) fn describe_performance(mut file: NpzReader, findings: &mut Findings) -> Result<()> {
     findings.kind = "a performance";
     let sizes = file.sizes("controls", &[None, None])?;
     let timing = if file.has("clip_names") {

@@ -11,24 +11,24 @@ use anyhow::Result;
 
 use super::findings::Findings;
 
-pub(super) fn rig(path: &Path, findings: &mut Findings) -> Result<()> {
+pub(super) fn describe_rig(path: &Path, findings: &mut Findings) -> Result<()> {
     let RigFile { rig, dna } = RigFile::read(path)?;
     findings.kind = if dna.is_some() { "a MetaHuman DNA rig" } else { "a glTF rig" };
-    dna.iter().for_each(|dna| dna_details(dna, findings));
-    sizes(&rig, findings);
-    controls(&rig, findings);
+    dna.iter().for_each(|dna| describe_dna(dna, findings));
+    describe_sizes(&rig, findings);
+    describe_controls(&rig, findings);
 
     let anatomy = RigAnatomy::new(&rig)
         .map_err(|cause| ProjectError::Anatomy { path: path.into(), cause })?;
     let mouth = anatomy.mouth.shape(rig.rest());
     let (width_mm, eyes) = (1000.0 * mouth.width, anatomy.eyes.len());
     findings.add("found", format!("lips {width_mm:.0} mm wide, and {eyes} of 2 eyes"));
-    let back = if dna.is_some() { " Their rig is written back as a .dna too." } else { "" };
-    findings.add("use", format!("Name it as `rig` in a profile.{back}"));
+    let dna_note = if dna.is_some() { " The reshaped rig is also saved as a .dna." } else { "" };
+    findings.add("use", format!("Set `rig` to this file's path in a profile.{dna_note}"));
     Ok(())
 }
 
-fn dna_details(dna: &Dna, findings: &mut Findings) {
+fn describe_dna(dna: &Dna, findings: &mut Findings) {
     let descriptor = &dna.layers.descriptor;
     let (version, name, family) = (dna.version, text(&descriptor.name), text(&descriptor.database));
     findings.add("file", format!("version 2.{version}, {name:?} of the family {family:?}"));
@@ -49,7 +49,7 @@ fn dna_details(dna: &Dna, findings: &mut Findings) {
     }
 }
 
-pub(super) fn sizes(rig: &Rig, findings: &mut Findings) {
+pub(super) fn describe_sizes(rig: &Rig, findings: &mut Findings) {
     let parts = rig.parts();
     let meshes =
         Vec::from_iter(parts.meshes.iter().map(|mesh| format!("{} ({})", mesh.name, mesh.points)));
@@ -63,7 +63,7 @@ pub(super) fn sizes(rig: &Rig, findings: &mut Findings) {
     findings.add("moved by", deformers);
 }
 
-fn controls(rig: &Rig, findings: &mut Findings) {
+fn describe_controls(rig: &Rig, findings: &mut Findings) {
     let learned = rig.controls().iter().filter(|control| control.role() == Role::Learned).count();
     let count = rig.controls().len();
     findings.add("controls", format!("{count}, of which the correction moves {learned}"));

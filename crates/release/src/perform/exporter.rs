@@ -8,13 +8,13 @@ use crate::inference::Inference;
 use crate::model::LoadedModel;
 use crate::perform::options::{Line, PLOT_EXTENSION, PerformOptions, refuse_overwriting};
 use crate::perform::trace::write_trace;
-use crate::perform::writer::{Writer, Written};
+use crate::perform::writer::{WriteReport, Writer};
 
-pub struct Performed {
+pub struct ExportResult {
     pub frames: usize,
     /// The frames in which the mouth rests because no speech was found.
     pub resting_frames: usize,
-    pub written: Written,
+    pub report: WriteReport,
     /// The character's final state, if idle motion was on.
     pub character: Option<Character>,
 }
@@ -22,7 +22,7 @@ pub struct Performed {
 pub struct BatchExporter<'a> {
     writer: Writer<'a>,
     inference: Inference<'a>,
-    /// The first line's character. It is made early, to refuse a wrong stack before any download.
+    /// The first line's character. It is made early, so an invalid stack fails before any download.
     first_character: Option<Character>,
 }
 
@@ -40,7 +40,7 @@ impl<'a> BatchExporter<'a> {
     }
 
     /// Writes one line, which should have passed [`PerformOptions::check`].
-    pub fn perform(&mut self, line: &Line) -> Result<Performed> {
+    pub fn perform(&mut self, line: &Line) -> Result<ExportResult> {
         let Writer { options, observer, .. } = self.writer;
         let mut character = match self.first_character.take() {
             None => self.writer.new_character()?,
@@ -52,13 +52,13 @@ impl<'a> BatchExporter<'a> {
         let mut speech = self.inference.infer(&line.audio, options, observer)?;
         observer(Event::Started { job: "perform" });
         let idle =
-            character.as_mut().map(|it| speech.add_idle_motion(it, options.rate)).transpose()?;
-        let mut written = self.writer.write(line, &speech, idle.as_ref())?;
+            character.as_mut().map(|c| speech.add_idle_motion(c, options.rate)).transpose()?;
+        let mut report = self.writer.write(line, &speech, idle.as_ref())?;
         if let (Some(character), Some(idle), Some(path)) = (&character, &idle, options.trace()) {
             write_trace(path, character, &speech, idle, options.rate.per_second())?;
-            written.beside.extend([path.into(), path.with_extension(PLOT_EXTENSION)]);
+            report.sidecars.extend([path.into(), path.with_extension(PLOT_EXTENSION)]);
         }
         let (frames, resting_frames) = (speech.controls.len(), speech.resting_frames);
-        Ok(Performed { frames, resting_frames, written, character })
+        Ok(ExportResult { frames, resting_frames, report, character })
     }
 }

@@ -49,20 +49,20 @@ pub struct PerformOptions {
     /// Treats all the audio as speech instead of detecting pauses.
     pub all_speech: bool,
     pub timecode_base: TimecodeBase,
-    pub beside: Vec<Panel>,
+    pub side_panels: Vec<Panel>,
     /// The height of a rendered video, in pixels.
     pub height: Option<u32>,
-    /// Idle motion ("life"). Without it, only speech moves the face.
-    pub life: Option<LifeOptions>,
+    /// If this is `None`, only speech moves the face.
+    pub idle_motion: Option<IdleOptions>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct LifeOptions {
+pub struct IdleOptions {
     /// A control stack to use instead of the creator's `face.toml`.
     pub stack: Option<PathBuf>,
     pub scene: Option<PathBuf>,
     pub seed: Option<u64>,
-    /// Where to write the decisions. Their plot goes beside it.
+    /// The JSON file for a log of idle motion's decisions. A plot is written next to it.
     pub trace: Option<PathBuf>,
 }
 
@@ -99,23 +99,23 @@ impl Format {
         if has_extension(out, "json") && has_extension(&out.with_extension(""), "vizij") {
             return Ok(Self::Vizij);
         }
-        let known = Self::ALL.into_iter().find(|format| has_extension(out, format.extension()));
+        let format = Self::ALL.into_iter().find(|format| has_extension(out, format.extension()));
         let extension =
             "npz, .glb, .csv, .json, .vizij.json, .html, .mp4 or .gif, or give --format";
-        known.ok_or_else(|| ReleaseError::UnknownFormat { path: out.into(), extension })
+        format.ok_or_else(|| ReleaseError::UnknownFormat { path: out.into(), extension })
     }
 
     /// Refuses the extension of another format, and an existing NPZ file that is not an export.
     pub fn check_name(self, out: &Path) -> Result<()> {
-        let misnamed =
+        let name_error =
             Err(ReleaseError::UnknownFormat { path: out.into(), extension: self.extension() });
         // The import script that goes with these formats finds the file by its extension.
         let has_a_script = matches!(self, Self::Glb | Self::GlbMorphs | Self::MetaHuman);
-        let is_exact = out.extension().is_some_and(|found| found == self.extension());
+        let is_exact = out.extension().is_some_and(|actual| actual == self.extension());
         match Self::from_path(out) {
-            Ok(named) if named.extension() != self.extension() => misnamed,
-            _ if has_a_script && !is_exact => misnamed,
-            // Clips and caches have the same extension, and cannot be made again by a command.
+            Ok(implied) if implied.extension() != self.extension() => name_error,
+            _ if has_a_script && !is_exact => name_error,
+            // Tracked clips are .npz files too, and overwriting one could lose it for good.
             _ if NpzReader::open(out).is_ok_and(|file| !file.has("control_names")) => {
                 Err(ReleaseError::NotAPerformance { path: out.into() })
             }
@@ -141,17 +141,17 @@ impl PerformOptions {
             controls_only: false,
             all_speech: false,
             timecode_base: TimecodeBase::Sixty,
-            beside: Vec::new(),
+            side_panels: Vec::new(),
             height: None,
-            life: (format != Format::Npz).then(LifeOptions::default),
+            idle_motion: (format != Format::Npz).then(IdleOptions::default),
         }
     }
 
     pub(super) fn trace(&self) -> Option<&Path> {
-        self.life.as_ref()?.trace.as_deref()
+        self.idle_motion.as_ref()?.trace.as_deref()
     }
 
-    /// The files written for `line`, apart from those that can never overwrite a user's file.
+    /// Returns the files written for `line` that could overwrite a user's file.
     pub fn outputs(&self, line: &Line) -> Vec<PathBuf> {
         let traces = self
             .trace()
@@ -160,10 +160,10 @@ impl PerformOptions {
         [line.out.clone()].into_iter().chain(traces).collect()
     }
 
-    /// Refuses at once a line that would overwrite an input, or would fail only after inference.
+    /// Checks before inference that the line can be written, and that it overwrites no input.
     pub fn check(&self, line @ Line { audio, out }: &Line) -> Result<()> {
-        let life_files = self.life.iter().flat_map(|life| life.scene.iter().chain(&life.stack));
-        let inputs = Vec::from_iter(self.curves.iter().chain(life_files).chain([audio]));
+        let files = self.idle_motion.iter().flat_map(|idle| idle.scene.iter().chain(&idle.stack));
+        let inputs = Vec::from_iter(self.curves.iter().chain(files).chain([audio]));
         refuse_overwriting(&self.outputs(line), &inputs)?;
         self.format.check_name(out)?;
         let is_out = |path: &Path| std::path::absolute(path).ok() == std::path::absolute(out).ok();
@@ -178,7 +178,7 @@ impl PerformOptions {
             && alive_media::stream_audio(audio, &mut |_| ())? > 60.0 * MAX_PAGE_MINUTES
         {
             return Err(ReleaseError::LongPage { path: audio.clone(), minutes: MAX_PAGE_MINUTES });
-        } else if self.beside.contains(&Panel::Video) {
+        } else if self.side_panels.contains(&Panel::Video) {
             alive_media::video_frame(audio, 0, 1.0)?;
         }
         Ok(())
@@ -220,8 +220,8 @@ impl Line {
 
     /// Chooses a path next to `out` for a WAV copy of the audio, never overwriting a user's file.
     pub(super) fn wav_path(&self) -> PathBuf {
-        let others = (2..).map(|number| format!("sound{number}.wav"));
-        let names = ["wav", "sound.wav"].map(String::from).into_iter().chain(others);
+        let numbered = (2..).map(|number| format!("sound{number}.wav"));
+        let names = ["wav", "sound.wav"].map(String::from).into_iter().chain(numbered);
         let is_free = |path: &PathBuf| match is_same_file(path, &self.audio) {
             true => start_of(path).is_ok_and(|start| start.starts_with(b"RIFF")),
             false => !path.exists() || is_wav_copy(path),
@@ -232,14 +232,14 @@ impl Line {
 }
 
 pub fn has_audio_extension(path: &Path) -> bool {
-    AUDIO_EXTENSIONS.into_iter().any(|known| has_extension(path, known))
+    AUDIO_EXTENSIONS.into_iter().any(|extension| has_extension(path, extension))
 }
 
-/// Refuses an output that is one of `inputs`, or that lies in a folder which is one.
+/// Refuses an output if it, or its parent folder, is one of `inputs`.
 pub fn refuse_overwriting(outputs: &[PathBuf], inputs: &[impl AsRef<Path>]) -> Result<()> {
     let is_input = |path: &Path| inputs.iter().any(|input| is_same_file(input.as_ref(), path));
     match outputs.iter().find(|out| is_input(out) || is_input(&out.with_file_name("."))) {
-        Some(out) => Err(ReleaseError::OverInput { path: out.clone() }),
+        Some(out) => Err(ReleaseError::OverwritesInput { path: out.clone() }),
         None => Ok(()),
     }
 }

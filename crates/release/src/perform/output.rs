@@ -24,8 +24,8 @@ pub(super) fn write_media(
     write: impl FnOnce(&Path) -> std::result::Result<(), MediaError>,
 ) -> Result<()> {
     disk::replace(out, |partial| {
-        let renamed = |e: MediaError| if e.path == partial { e.kind.in_file(out) } else { e };
-        Ok(write(partial).map_err(renamed)?)
+        let fix_path = |e: MediaError| if e.path == partial { e.kind.in_file(out) } else { e };
+        Ok(write(partial).map_err(fix_path)?)
     })
 }
 

@@ -19,7 +19,7 @@ const PLOTTED_SECONDS: f64 = 120.0;
 type Curve = (&'static str, fn(&Frame) -> f32);
 type Label = (String, Colour);
 
-/// The plot goes beside `path`, as a PNG.
+/// Writes the JSON to `path`, and the plot next to it as a PNG.
 pub(super) fn write_trace(
     path: &Path,
     character: &Character,
@@ -27,18 +27,18 @@ pub(super) fn write_trace(
     idle: &IdleAnimation,
     fps: f64,
 ) -> Result<()> {
-    let timed = |(at, decision): &(f64, Decision)| {
+    let to_entry = |(at, decision): &(f64, Decision)| {
         let mut entry = json!(decision);
         entry["at"] = json!((at * 1e4).round() / 1e4);
         entry
     };
-    let all = json!({
+    let contents = json!({
         "seed": character.seed,
         "missing": character.missing,
-        "phrases": Value::from_iter(speech.phrases.iter().map(|it| json!([it.start, it.end]))),
-        "decisions": Value::from_iter(idle.trace.iter().map(timed)),
+        "phrases": Value::from_iter(speech.utterance_times.iter().map(|span| json!([span.start, span.end]))),
+        "decisions": Value::from_iter(idle.trace.iter().map(to_entry)),
     });
-    disk::write_versioned(path, VERSION, &all)?;
+    disk::write_versioned(path, VERSION, &contents)?;
     let png = alive_render::png(&plot(character.seed, speech, idle, fps).draw()?)?;
     Ok(disk::write(&path.with_extension(PLOT_EXTENSION), &png)?)
 }
@@ -47,17 +47,17 @@ fn plot(seed: u64, speech: &SpeechAnimation, idle: &IdleAnimation, fps: f64) -> 
     let frames = &idle.frames[..idle.frames.len().min((PLOTTED_SECONDS * fps) as usize + 1)];
     let end = (frames.len() as f64 / fps) as f32;
     let times = (0u32..).map(|frame| (f64::from(frame) / fps) as f32);
-    let curves = |all: &[Curve]| {
-        let series = all.iter().enumerate().map(|(number, (name, value))| Series {
+    let curves = |specs: &[Curve]| {
+        let series = specs.iter().enumerate().map(|(index, (name, value))| Series {
             name: (*name).into(),
-            colour: Colour::nth(number),
+            colour: Colour::nth(index),
             points: times.clone().zip(frames.iter().map(value)).collect(),
         });
         Lane::Curves(series.collect())
     };
-    // `begins` gives the span that a decision starts, or `Some(None)` for one that only ends the last.
-    let spans = |begins: &dyn Fn(&Decision) -> Option<Option<Label>>| {
-        let starts = idle.trace.iter().filter_map(|(at, it)| Some((*at as f32, begins(it)?)));
+    // `span_of` labels the span that a decision starts. `Some(None)` only ends the previous span.
+    let spans = |span_of: &dyn Fn(&Decision) -> Option<Option<Label>>| {
+        let starts = idle.trace.iter().filter_map(|(at, step)| Some((*at as f32, span_of(step)?)));
         let starts = Vec::from_iter(starts.filter(|(start, _)| *start < end));
         let ends = starts.iter().skip(1).map(|(start, _)| *start).chain([end]);
         let labelled = starts.iter().zip(ends).filter_map(|((start, span), end)| {
@@ -71,32 +71,33 @@ fn plot(seed: u64, speech: &SpeechAnimation, idle: &IdleAnimation, fps: f64) -> 
             (format!("{}: {target}", state.name()), Colour::nth(*state as usize + 2))
         }))
     });
-    let phrases =
-        speech.phrases.iter().filter(|phrase| (phrase.start as f32) < end).map(|phrase| {
-            (phrase.start as f32..end.min(phrase.end as f32), String::new(), Colour::Grey)
-        });
+    let utterances = speech
+        .utterance_times
+        .iter()
+        .filter(|span| (span.start as f32) < end)
+        .map(|span| (span.start as f32..end.min(span.end as f32), String::new(), Colour::Grey));
     let yaw = curves(&[("gaze", |f| to_yaw_pitch(f.gaze).x), ("head", |f| f.head.x + f.body.x)]);
     let pitch = curves(&[("gaze", |f| to_yaw_pitch(f.gaze).y), ("head", |f| f.head.y + f.body.y)]);
     let breath =
         curves(&[("belly", |f| f.belly), ("chest", |f| f.chest), ("exhale", |f| f.exhale)]);
     let mut lanes = vec![
-        ("speech".into(), Lane::Spans(phrases.collect())),
+        ("speech".into(), Lane::Spans(utterances.collect())),
         ("attention".into(), attention),
         ("yaw, degrees".into(), yaw),
         ("pitch, degrees".into(), pitch),
         ("lids".into(), curves(&[("shut", |f| f.lid)])),
         ("breath".into(), breath),
     ];
-    lanes.extend(Part::ALL.map(|plotted| {
+    lanes.extend(Part::ALL.map(|lane_part| {
         let owners = spans(&|decision| match *decision {
-            Decision::Owner { part, behaviour } if part == plotted => Some(
+            Decision::Owner { part, behaviour } if part == lane_part => Some(
                 (behaviour != Behaviour::Rest)
                     .then(|| (behaviour.name().into(), Colour::nth(behaviour as usize + 3))),
             ),
             _ => None,
         });
-        (plotted.name().replace('_', " "), owners)
+        (lane_part.name().replace('_', " "), owners)
     }));
-    let title = format!("Life with seed {seed}, and who owns each part (blank: rest)");
+    let title = format!("Life with seed {seed}, and what moves each part (blank: rest)");
     Timeline { title, seconds: end, lanes }
 }

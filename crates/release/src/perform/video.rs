@@ -29,7 +29,7 @@ pub(super) struct Shot<'a> {
     pub performance: Performance<'a>,
     /// The controls for the driver's panel. This is empty if that panel is not shown.
     pub driver_alone: &'a [Vec<f32>],
-    /// The centre of the mouth at rest, by which the head is framed.
+    /// The centre of the mouth at rest, which positions the camera.
     pub mouth: Vec3,
 }
 
@@ -38,8 +38,8 @@ struct Renderer<'a> {
     camera: Camera,
 }
 
-struct Video {
-    pictures: FrameReader,
+struct SourceVideo {
+    reader: FrameReader,
     /// The latest frame, which is held after the video ends.
     last: RgbImage,
 }
@@ -53,22 +53,22 @@ pub(super) fn write_video(
     let frames = shot.performance.controls.len();
     let (fps, is_gif) = (options.rate.per_second(), options.format == Format::Gif);
     let height = options.height.unwrap_or(if is_gif { GIF_HEIGHT } else { MP4_HEIGHT }) & !1;
-    let even =
+    let width_for =
         |aspect: f32| (2 * (height as f32 * aspect / 2.0).round() as u32).clamp(2, 4 * height);
     let camera = Camera {
         centre: shot.mouth + MOUTH_TO_HEAD_CENTRE,
-        // Idle motion looks at a viewer straight ahead, so the camera goes there.
+        // Idle motion looks at a viewer straight ahead, so the camera is not turned.
         yaw_degrees: if shot.performance.life.is_some() { 0.0 } else { TURN_DEGREES },
         height: HEAD_VIEW_HEIGHT,
-        pixels: (even(ASPECT_RATIO), height),
+        pixels: (width_for(ASPECT_RATIO), height),
     };
-    let open_video = || -> Result<Video> {
+    let open_video = || -> Result<SourceVideo> {
         let first = video_frame(&line.audio, 0, fps)?;
-        let size = (even(first.width() as f32 / first.height() as f32), height);
+        let size = (width_for(first.width() as f32 / first.height() as f32), height);
         let last = image::imageops::thumbnail(&first, size.0, size.1);
-        Ok(Video { pictures: FrameReader::at_rate(&line.audio, size, fps)?, last })
+        Ok(SourceVideo { reader: FrameReader::at_rate(&line.audio, size, fps)?, last })
     };
-    let mut video = options.beside.contains(&Panel::Video).then(open_video).transpose()?;
+    let mut video = options.side_panels.contains(&Panel::Video).then(open_video).transpose()?;
     let renderer = Renderer { shot, camera };
 
     let write_error = |error| MediaErrorKind::Write(format!("{error}")).in_file(&line.out);
@@ -76,35 +76,35 @@ pub(super) fn write_video(
     let still = video.as_ref().map(|video| &video.last);
     let palette =
         palette.map(|frame| renderer.draw(frame, still.cloned())).collect::<Result<Vec<_>>>()?;
-    let pictures = (0..frames).step_by(BATCH_FRAMES).flat_map(|first| {
+    let images = (0..frames).step_by(BATCH_FRAMES).flat_map(|first| {
         observer(Event::Progress { done: first, total: frames });
         match renderer.draw_batch(first..frames.min(first + BATCH_FRAMES), &mut video) {
-            Ok(pictures) => pictures.into_iter().map(Ok).collect(),
+            Ok(images) => images.into_iter().map(Ok).collect(),
             Err(ReleaseError::Media(error)) => vec![Err(error)],
             Err(error) => vec![Err::<_, MediaError>(write_error(error))],
         }
     });
     if is_gif {
-        return write_media(&line.out, |to| write_gif(to, fps, &palette, pictures));
+        return write_media(&line.out, |to| write_gif(to, fps, &palette, images));
     }
     // Muxing the decoded audio keeps the video in sync with what the model was given.
     let audio = disk::beside(&line.out, "wav");
-    let written = write_media(&line.out, |to| {
-        copy_as_wav(&line.audio, &audio).and_then(|()| write_mp4(to, fps, &audio, pictures))
+    let result = write_media(&line.out, |to| {
+        copy_as_wav(&line.audio, &audio).and_then(|()| write_mp4(to, fps, &audio, images))
     });
-    written.and(disk::remove(&audio).map_err(Into::into))
+    result.and(disk::remove(&audio).map_err(Into::into))
 }
 
 impl Renderer<'_> {
     fn draw_batch(
         &self,
         frames: std::ops::Range<usize>,
-        video: &mut Option<Video>,
+        video: &mut Option<SourceVideo>,
     ) -> Result<Vec<RgbImage>> {
         let mut source = Vec::new();
         for frame in frames {
-            if let Some(Video { pictures, last }) = video {
-                pictures.read()?.into_iter().for_each(|(_, picture)| *last = picture);
+            if let Some(SourceVideo { reader, last }) = video {
+                reader.read()?.into_iter().for_each(|(_, image)| *last = image);
             }
             source.push((frame, video.as_ref().map(|video| video.last.clone())));
         }
@@ -114,7 +114,7 @@ impl Renderer<'_> {
     fn draw(&self, frame: usize, source: Option<RgbImage>) -> Result<RgbImage> {
         let Performance { face, controls, life, .. } = self.shot.performance;
         let (triangles, colours) = (&face.rig().parts().triangles, &face.rig().parts().colours);
-        let pose = life.map(|life| (life.body_rig, &life.body_poses[frame]));
+        let pose = life.map(|idle| (idle.body_rig, &idle.body_poses[frame]));
         let tinted = pose.map(|(body_rig, pose)| body_rig.tinted(pose, colours));
         let colours = tinted.as_ref().unwrap_or(colours);
         let head = |mut vertices: Vec<Vec3>| {

@@ -22,8 +22,9 @@ use crate::perform::video::{Shot, write_video};
 use crate::{ReleaseError, Result};
 
 #[derive(Default)]
-pub struct Written {
-    pub beside: Vec<PathBuf>,
+pub struct WriteReport {
+    /// The other files that were written next to the output.
+    pub sidecars: Vec<PathBuf>,
     /// The error that remains in a format that cannot carry the extra shapes.
     pub lip_error: Option<LipError>,
     /// A GLB file's number of morph targets, and their largest vertex error in mm.
@@ -46,15 +47,15 @@ impl<'a> Writer<'a> {
         observer: Observer<'a>,
     ) -> Result<Self> {
         let is_glb = matches!(options.format, Format::Glb | Format::GlbMorphs);
-        let has_life = options.life.is_some();
-        let materials = if is_glb || has_life { model.materials()? } else { None };
-        let asset = has_life.then(|| model.asset_with_materials(materials.as_ref()));
+        let has_idle = options.idle_motion.is_some();
+        let materials = if is_glb || has_idle { model.materials()? } else { None };
+        let asset = has_idle.then(|| model.asset_with_materials(materials.as_ref()));
         Ok(Self { model, options, observer, materials, asset })
     }
 
     pub fn new_character(&self) -> Result<Option<Character>> {
-        let both = self.asset.as_ref().zip(self.options.life.as_ref());
-        both.map(|(asset, options)| self.model.character(asset, options)).transpose()
+        let inputs = self.asset.as_ref().zip(self.options.idle_motion.as_ref());
+        inputs.map(|(asset, options)| self.model.character(asset, options)).transpose()
     }
 
     pub fn face(&self) -> &Face {
@@ -66,7 +67,7 @@ impl<'a> Writer<'a> {
         line: &Line,
         speech: &SpeechAnimation,
         idle: Option<&IdleAnimation>,
-    ) -> Result<Written> {
+    ) -> Result<WriteReport> {
         let (out, face, fps) = (&line.out, self.face(), self.options.rate.per_second());
         let life = self.asset.as_ref().zip(idle).map(|(asset, idle)| Life {
             body_rig: &asset.body_rig,
@@ -82,24 +83,24 @@ impl<'a> Writer<'a> {
         let wav_path = line.wav_path();
         let wav_name = wav_path.file_name().unwrap_or_default().to_string_lossy();
         let name = line.audio.file_stem().unwrap_or_default().to_string_lossy();
-        let mut written = Written::default();
+        let mut report = WriteReport::default();
         let (script_name, script) = match self.options.format {
             Format::Npz => {
                 write_arrays(out, |to| {
                     performance.write_npz(to, !self.options.controls_only, progress)
                 })?;
-                return Ok(written);
+                return Ok(report);
             }
             Format::Mp4 | Format::Gif => {
                 let shot = Shot { performance, driver_alone: &speech.driver_alone, mouth: mouth() };
-                return write_video(shot, line, self.options, self.observer).map(|()| written);
+                return write_video(shot, line, self.options, self.observer).map(|()| report);
             }
             Format::LiveLink => {
                 let (weights, error) = solve(ControlSet::Arkit);
                 write_buffered(out, |to| {
                     write_live_link(to, &weights, life, fps, self.options.timecode_base)
                 })?;
-                return Ok(Written { lip_error: Some(error), ..written });
+                return Ok(WriteReport { lip_error: Some(error), ..report });
             }
             Format::Html => {
                 let copy = disk::beside(out, "wav");
@@ -108,18 +109,19 @@ impl<'a> Writer<'a> {
                 disk::remove(&copy)?;
                 let page = alive_export::web::player_page(&name, performance, mouth(), wav?);
                 disk::write(out, page.as_bytes())?;
-                return Ok(written);
+                return Ok(report);
             }
             Format::Vizij => {
                 let mouths = correspondence.sample(face, 1).mouths(controls);
                 let gaps = (0u32..).zip(mouths).map(|(frame, mouth)| {
-                    is_speaking(&speech.phrases, f64::from(frame) / fps).then(|| mouth.opening())
+                    is_speaking(&speech.utterance_times, f64::from(frame) / fps)
+                        .then(|| mouth.opening())
                 });
                 let (weights, spoken_gaps) = (&solve(ControlSet::Arkit).0, &Vec::from_iter(gaps));
                 write_buffered(out, |to| {
                     VizijClip { name: &name, fps, weights, spoken_gaps, life }.write(to)
                 })?;
-                return Ok(written);
+                return Ok(report);
             }
             Format::MetaHuman => {
                 let is_native = is_metahuman(face.rig());
@@ -133,7 +135,7 @@ impl<'a> Writer<'a> {
                 write_buffered(out, |to| {
                     write_metahuman(to, &names, &values, life, fps, &wav_name)
                 })?;
-                written.lip_error = Some(error);
+                report.lip_error = Some(error);
                 ("unreal.py", UNREAL_SCRIPT)
             }
             format @ (Format::Glb | Format::GlbMorphs) => {
@@ -145,7 +147,7 @@ impl<'a> Writer<'a> {
                         minutes: limit.max_frames as f64 / fps / 60.0,
                     })?;
                 write_buffered(out, |to| glb.write(to))?;
-                written.morph_targets = Some((glb.morph_targets, glb.worst_mm));
+                report.morph_targets = Some((glb.morph_targets, glb.worst_mm));
                 ("blender.py", BLENDER_SCRIPT)
             }
         };
@@ -153,6 +155,7 @@ impl<'a> Writer<'a> {
             write_media(&wav_path, |to| alive_media::copy_as_wav(&line.audio, to))?;
         }
         disk::write(&out.with_extension(script_name), script.as_bytes())?;
-        Ok(Written { beside: vec![wav_path.clone(), out.with_extension(script_name)], ..written })
+        report.sidecars = vec![wav_path.clone(), out.with_extension(script_name)];
+        Ok(report)
     }
 }

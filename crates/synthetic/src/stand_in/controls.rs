@@ -1,4 +1,4 @@
-//! The stand-in's vector of controls: raw, PSD and RBF.
+//! The stand-in's controls: raw ones, PSDs (products of raw controls) and RBF solver outputs.
 
 use alive_rig::{Control, RigParts, arkit, metahuman};
 use alive_rig_import::dna::layers::{Rbf, RbfPose, RbfRoute, RbfRoutes, RbfSolver, Table, Text};
@@ -6,7 +6,7 @@ use glam::{Quat, Vec3};
 use rand::seq::{IndexedRandom, index};
 use rand_chacha::ChaCha8Rng;
 
-use super::layout::{indices, numbered, on_every_lod, table};
+use super::layout::{indices, numbered_names, on_every_lod, table};
 use crate::random_rig::random_vector;
 use crate::sizes::{EXPRESSIONS, PSDS, RAW_CONTROLS};
 
@@ -19,12 +19,12 @@ const MOUTH: Vec3 = Vec3::new(0.0, -0.065, 0.09);
 #[derive(Clone, Copy)]
 pub(super) struct Bump {
     pub centre: Vec3,
-    pub push: Vec3,
+    pub offset: Vec3,
 }
 
 impl Bump {
     /// Returns the falloff at `point`. It is never quite 0, so that the tables are as dense as a real head's.
-    pub fn height(&self, point: Vec3) -> f32 {
+    pub fn falloff(&self, point: Vec3) -> f32 {
         (-(point.distance(self.centre) / 0.013).powi(2)).exp().max(1e-4)
     }
 }
@@ -34,11 +34,11 @@ pub(super) struct Inputs {
     pub psds: Vec<Vec<usize>>,
     /// One bump for each entry of the control vector.
     pub bumps: Vec<Bump>,
-    /// For each entry, the built-in head's inputs that it stands in for, each with its weight.
+    /// For each entry, the matching inputs of the built-in head, with their weights.
     pub built_in: Vec<Vec<(u32, f32)>>,
 }
 
-/// Every expression has a channel, and then as many PSDs as there are channels left.
+/// Returns the input that drives a blend shape channel. Expressions come first, and then PSDs.
 pub(super) fn input_of_channel(channel: usize) -> u16 {
     (if channel < EXPRESSIONS { channel } else { channel - EXPRESSIONS + RAW_CONTROLS }) as u16
 }
@@ -53,8 +53,8 @@ impl Inputs {
         inputs.map_arkit(head);
 
         let skin = &head.positions[..head.meshes[0].points as usize];
-        let [mouth, face] = [0.03, 0.11].map(|reach| {
-            Vec::from_iter(skin.iter().filter(|p| p.distance(MOUTH) < reach && p.z > 0.04))
+        let [mouth, face] = [0.03, 0.11].map(|radius| {
+            Vec::from_iter(skin.iter().filter(|p| p.distance(MOUTH) < radius && p.z > 0.04))
         });
         for input in 0..count {
             let on_mouth =
@@ -63,8 +63,8 @@ impl Inputs {
                 **if on_mouth { &mouth } else { &face }.choose(rng).expect("the head has a face");
             let size =
                 if input < RAW_CONTROLS && inputs.built_in[input].is_empty() { 1e-3 } else { 1e-4 };
-            let push = size * random_vector(rng, 1.0);
-            inputs.bumps.push(Bump { centre, push });
+            let offset = size * random_vector(rng, 1.0);
+            inputs.bumps.push(Bump { centre, offset });
         }
         inputs
     }
@@ -76,22 +76,22 @@ impl Inputs {
 
     fn map_arkit(&mut self, head: &RigParts) {
         let arkit_index = |name: &str| {
-            arkit::NAMES.iter().position(|known| *known == name).expect("an ARKit name") as u32
+            arkit::NAMES.iter().position(|other| *other == name).expect("an ARKit name") as u32
         };
-        let with_jaw = head
+        let jaw_product = head
             .products
             .iter()
             .position(|product| product.controls.contains(&arkit_index("mouthClose")));
-        let with_jaw = (head.controls.len() + with_jaw.expect("the lips can shut")) as u32;
+        let jaw_product = (head.controls.len() + jaw_product.expect("the lips can shut")) as u32;
         for (name, stems) in metahuman::from_arkit() {
             let weight = 1.0 / stems.len() as f32;
             for (psd, stem) in stems.iter().enumerate() {
                 let raw = self.raw_index(stem);
                 if name == "mouthClose" {
-                    // These only act as far as the jaw is open. The second weight is tuned for speech.
+                    // Lip closing is scaled by jaw opening. The factor 0.4 is tuned for speech.
                     self.psds[psd] = vec![self.raw_index("jawOpen"), raw];
                     self.built_in[RAW_CONTROLS + psd] =
-                        vec![(arkit_index(name), weight), (with_jaw, 0.4 * weight)];
+                        vec![(arkit_index(name), weight), (jaw_product, 0.4 * weight)];
                 } else {
                     self.built_in[raw].push((arkit_index(name), weight));
                 }
@@ -107,7 +107,7 @@ impl Inputs {
         [rows.collect(), self.psds.iter().flatten().map(|&column| column as u16).collect()]
     }
 
-    /// Six PSDs have the weight 4.
+    /// Returns the values of the PSD matrix's entries. Six are 4, and the rest are 1.
     pub fn psd_values(&self) -> Vec<f32> {
         let values = |(psd, inputs): (usize, &Vec<usize>)| {
             (0..inputs.len())
@@ -126,31 +126,31 @@ impl Inputs {
             rows.push((gui, self.raw_index(&curve.positive), POSITIVE));
             rows.extend(curve.negative.iter().map(|stem| (gui, self.raw_index(stem), NEGATIVE)));
         }
-        let left =
+        let unmapped =
             Vec::from_iter((0..EXPRESSIONS).filter(|raw| rows.iter().all(|row| row.1 != *raw)));
-        let (first, others) = (names.len(), GUI_CONTROLS - names.len());
-        for (index, raw) in left.into_iter().enumerate() {
+        let (first, other_count) = (names.len(), GUI_CONTROLS - names.len());
+        for (index, raw) in unmapped.into_iter().enumerate() {
             let pieces: &[[f32; 3]] = match index {
                 ..8 => &[[0.0, 0.5, 1.0], [0.5, 1.0, 1.0]],
-                _ if index < others => &[POSITIVE],
+                _ if index < other_count => &[POSITIVE],
                 _ => &[NEGATIVE],
             };
-            rows.extend(pieces.iter().map(|&piece| (first + index % others, raw, piece)));
+            rows.extend(pieces.iter().map(|&piece| (first + index % other_count, raw, piece)));
         }
-        names.extend(numbered("CTRL_other", others));
+        names.extend(numbered_names("CTRL_other", other_count));
         (names, table(rows))
     }
 
     /// Returns one solver on the neck's quaternions, whose first pose is rest and drives nothing.
     pub fn neck_solver(&self) -> (Rbf, RbfRoutes) {
-        let turned = |pose: usize| {
+        let pose_rotation = |pose: usize| {
             Quat::from_axis_angle(Vec3::AXES[pose % 3], 0.02 * pose as f32).to_array()
         };
         let solver = RbfSolver {
             name: "neck".into(),
             inputs: (EXPRESSIONS as u16..RAW_CONTROLS as u16).collect(),
             poses: indices(RBF_POSES),
-            targets: (0..RBF_POSES).flat_map(|pose| turned(pose).repeat(3)).collect(),
+            targets: (0..RBF_POSES).flat_map(|pose| pose_rotation(pose).repeat(3)).collect(),
             radius: 1.0,
             threshold: 0.001,
             method: [1, 0, 1, 1, 0, 0],
@@ -162,9 +162,9 @@ impl Inputs {
             RbfRoute { inputs: Vec::new(), weights: vec![1.0; outputs.len()], outputs }
         };
         let poses =
-            numbered("pose", RBF_POSES).into_iter().map(|name| RbfPose { name, scale: 1.0 });
+            numbered_names("pose", RBF_POSES).into_iter().map(|name| RbfPose { name, scale: 1.0 });
         let (solvers, poses) = (vec![solver.into()], poses.collect());
-        let control_names = numbered("neck_turn", RBF_CONTROLS);
+        let control_names = numbered_names("neck_turn", RBF_CONTROLS);
         let routes = RbfRoutes { control_names, routes: (0..RBF_POSES).map(route).collect() };
         (Rbf { lod_solvers: on_every_lod(1), solvers, poses }, routes)
     }

@@ -1,4 +1,4 @@
-//! The stand-in's skeleton: the built-in head's four joints, with leaves scattered over the skin.
+//! The stand-in's skeleton: the built-in head's four joints, plus leaf joints spread over the skin.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ const NECK: [usize; 2] = [24, 52];
 const HEAD: usize = 84;
 const FACIAL_ROOT: usize = 85;
 const JAW: usize = 804;
-/// The indices here of the built-in head's joints: its head, jaw and eyes.
+/// The indices in this skeleton of the built-in head's joints: head, jaw and both eyes.
 const BUILT_IN: [usize; 4] = [FACIAL_ROOT, JAW, 86, 87];
 /// A line of joints that takes the hierarchy to 13 levels.
 const CHAIN: Range<usize> = 88..96;
@@ -43,11 +43,11 @@ impl Skeleton {
                 head.skin[*point].iter().any(|i| i.joint == source && i.weight > 0.5)
             };
             let skin = Vec::from_iter((0..head.meshes[0].points as usize).filter(follows));
-            let mut spots =
+            let mut sites =
                 Vec::from_iter(skin.sample(rng, leaves.len()).map(|&point| head.positions[point]));
             // The joints are sorted in bands from the chin up, so that each group's joints lie together.
-            spots.sort_by_key(|spot| ((spot.y * 50.0) as i32, (spot.x * 1e4) as i32));
-            positions[leaves.clone()].copy_from_slice(&spots);
+            sites.sort_by_key(|site| ((site.y * 50.0) as i32, (site.x * 1e4) as i32));
+            positions[leaves.clone()].copy_from_slice(&sites);
             degrees[leaves].fill_with(|| random_vector(rng, 90.0));
         }
         let describe = |joint: usize| -> (String, usize) {
@@ -82,13 +82,13 @@ impl Skeleton {
     }
 
     pub fn translations(&self) -> Xyz {
-        let from = |joint: usize| {
+        let origin = |joint: usize| {
             if joint == 0 { -EYE_HEIGHT } else { self.positions[usize::from(self.parents[joint])] }
         };
-        xyz((0..JOINTS).map(|joint| (self.positions[joint] - from(joint)) * CM_PER_METRE))
+        xyz((0..JOINTS).map(|joint| (self.positions[joint] - origin(joint)) * CM_PER_METRE))
     }
 
-    /// Spreads each of the built-in head's weights over the leaves of that joint nearest to `point`.
+    /// Spreads each built-in joint's skin weight over its leaf joints that are nearest to `point`.
     pub fn weights(&self, point: Vec3, built_in: &[Influence], is_skin: bool) -> Weights {
         let mut weights = Weights::default();
         for influence in built_in {
@@ -112,9 +112,9 @@ impl Skeleton {
     }
 
     pub fn groups(&self, head: &RigParts, inputs: &Inputs) -> Vec<Group> {
-        let on_neck = (NECK[0] + 1..HEAD).filter(|&joint| joint != NECK[1]);
+        let neck_joints = (NECK[0] + 1..HEAD).filter(|&joint| joint != NECK[1]);
         let driven =
-            BUILT_IN[1..].iter().copied().chain(HEAD_LEAVES).chain(JAW_LEAVES).chain(on_neck);
+            BUILT_IN[1..].iter().copied().chain(HEAD_LEAVES).chain(JAW_LEAVES).chain(neck_joints);
         let rows = |joints: Vec<usize>, channels: Range<usize>| {
             joints
                 .into_iter()
@@ -123,7 +123,7 @@ impl Skeleton {
         let rows =
             Vec::from_iter(rows(driven.collect(), 0..6).chain(rows(HEAD_LEAVES.collect(), 6..9)));
         let group = |rows: &[(usize, usize)]| {
-            let value = |row: &(usize, usize), input| self.value(head, inputs, *row, input);
+            let value = |row: &(usize, usize), input| self.delta(head, inputs, *row, input);
             let size = Vec::from_iter(
                 (0..inputs.bumps.len())
                     .map(|i| rows.iter().map(|row| value(row, i).abs()).sum::<f32>()),
@@ -152,12 +152,12 @@ impl Skeleton {
     }
 
     /// Returns an input's effect on a joint's channel, in centimetres, degrees or a change of scale.
-    fn value(&self, head: &RigParts, inputs: &Inputs, row: (usize, usize), input: usize) -> f32 {
+    fn delta(&self, head: &RigParts, inputs: &Inputs, row: (usize, usize), input: usize) -> f32 {
         let (joint, channel) = row;
         let Some(source) = BUILT_IN.iter().position(|&index| index == joint) else {
             let bump = inputs.bumps[input];
-            return bump.push[channel % 3]
-                * bump.height(self.positions[joint])
+            return bump.offset[channel % 3]
+                * bump.falloff(self.positions[joint])
                 * [CM_PER_METRE, 500.0, 5.0][channel / 3];
         };
         let mut total = 0.0;

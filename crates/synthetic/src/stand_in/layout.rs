@@ -12,7 +12,7 @@ pub fn indices(count: usize) -> Vec<u16> {
     (0..count as u16).collect()
 }
 
-pub fn numbered(stem: &str, count: usize) -> Vec<Text> {
+pub fn numbered_names(stem: &str, count: usize) -> Vec<Text> {
     (0..count).map(|index| format!("{stem}_{index}").into()).collect()
 }
 

@@ -13,7 +13,7 @@ use super::submesh::Submesh;
 use crate::sizes::{SHAPE_VERTICES, SHAPES};
 
 /// The meshes of LOD 0: name, vertex count, and the built-in head's meshes that each is made of.
-const FINEST: [(&str, usize, &[&str]); 9] = [
+const LOD0_MESHES: [(&str, usize, &[&str]); 9] = [
     ("head", 24_049, &["skin", "ears"]),
     ("teeth", 4246, &["teeth", "tongue"]),
     ("saliva", 660, &[]),
@@ -29,20 +29,20 @@ const TEETH_CHANNELS: std::ops::Range<usize> = 219..295;
 /// The number of the head's corners that share a vertex with another, as along a UV seam.
 const SEAM_CORNERS: u32 = 359;
 
-pub(super) fn levels<'a>(
+pub(super) fn build_lods<'a>(
     fine: &'a RigParts,
     coarse: &'a RigParts,
 ) -> Vec<Vec<(&'static str, Submesh<'a>)>> {
     let level = |lod: usize| {
         let count = match lod {
-            0 => FINEST.len(),
+            0 => LOD0_MESHES.len(),
             _ => 5 + usize::from(lod + 1 < LODS),
         };
         let submesh = |index: usize| {
-            let (name, vertices, sources) = FINEST[index];
+            let (name, vertices, sources) = LOD0_MESHES[index];
             let head = if (lod, index) == (0, 0) { fine } else { coarse };
             let submesh = match sources {
-                [] => Submesh::hidden(head, index),
+                [] => Submesh::placeholder(head, index),
                 _ => Submesh::new(head, sources),
             };
             (name, submesh.refined(if lod == 0 { vertices } else { 0 }))
@@ -52,7 +52,7 @@ pub(super) fn levels<'a>(
     (0..LODS).map(level).collect()
 }
 
-pub(super) fn mesh(
+pub(super) fn build_mesh(
     name: &str,
     lod: usize,
     submesh: &Submesh,
@@ -85,20 +85,20 @@ pub(super) fn mesh(
         skin: (0..vertices.len()).into_par_iter().map(weights).collect(),
         targets: channels
             .into_par_iter()
-            .map(|channel| target(submesh, inputs, channel, name == "head"))
+            .map(|channel| build_target(submesh, inputs, channel, name == "head"))
             .collect(),
     }
 }
 
-fn target(submesh: &Submesh, inputs: &Inputs, channel: usize, is_skin: bool) -> Target {
+fn build_target(submesh: &Submesh, inputs: &Inputs, channel: usize, is_skin: bool) -> Target {
     let input = usize::from(input_of_channel(channel));
     let (bump, mut offsets) = (inputs.bumps[input], submesh.offsets(&inputs.built_in[input]));
-    let mut near = Vec::from_iter(0..offsets.len());
+    let mut nearest = Vec::from_iter(0..offsets.len());
     let count = if is_skin { SHAPE_VERTICES } else { SHAPE_VERTICES / 10 };
     let distance = |vertex: &usize| submesh.positions[*vertex].distance_squared(bump.centre);
-    near.select_nth_unstable_by(count, |a, b| distance(a).total_cmp(&distance(b)));
-    for &vertex in &near[..count] {
-        offsets[vertex] += bump.push * bump.height(submesh.positions[vertex]);
+    nearest.select_nth_unstable_by(count, |a, b| distance(a).total_cmp(&distance(b)));
+    for &vertex in &nearest[..count] {
+        offsets[vertex] += bump.offset * bump.falloff(submesh.positions[vertex]);
     }
     let moved = (0..).zip(&offsets).filter(|(_, offset)| **offset != Vec3::ZERO);
     Target {

@@ -1,8 +1,8 @@
 //! The built-in head, enlarged to the sizes of a MetaHuman and given its control names.
 //!
 //! It has 263 raw controls, 545 PSDs, 870 joints, a million joint values, 782 blend shape channels
-//! and 33,845 vertices on the first of 8 LODs. Controls with an ARKit counterpart move as that does;
-//! every control and PSD also makes a small bump of its own.
+//! and 33,845 vertices on the first of 8 LODs. A control that has an ARKit counterpart copies that
+//! shape's motion. Every control and PSD (a product of controls) also adds a small local bump.
 
 mod controls;
 mod joints;
@@ -19,7 +19,7 @@ use rand_chacha::ChaCha8Rng;
 use crate::sizes::SHAPES;
 use controls::Inputs;
 use joints::Skeleton;
-use layout::{LODS, indices, numbered, on_every_lod, on_first_lod, table, xyz};
+use layout::{LODS, indices, numbered_names, on_every_lod, on_first_lod, table, xyz};
 
 const ANIMATED_MAPS: usize = 82;
 
@@ -30,14 +30,14 @@ pub fn stand_in_metahuman() -> Vec<u8> {
         [Detail::Fine, Detail::Coarse].map(|detail| head(&Proportions::default(), detail));
     let inputs = Inputs::new(&fine, rng);
     let skeleton = Skeleton::new(&fine, rng);
-    let levels = meshes::levels(&fine, &coarse);
+    let levels = meshes::build_lods(&fine, &coarse);
 
     let (mut mesh_names, mut meshes, mut lists, mut pairs) =
         (vec![], vec![], vec![], [vec![], vec![]]);
     for (lod, submeshes) in levels.iter().enumerate() {
         lists.push(Vec::from_iter(meshes.len() as u16..(meshes.len() + submeshes.len()) as u16));
         for (name, submesh) in submeshes {
-            let mesh = meshes::mesh(name, lod, submesh, &skeleton, &inputs);
+            let mesh = meshes::build_mesh(name, lod, submesh, &skeleton, &inputs);
             pairs[0].extend(mesh.targets.iter().map(|_| meshes.len() as u16));
             pairs[1].extend(mesh.targets.iter().map(|target| target.channel));
             mesh_names.push(format!("{name}_lod{lod}_mesh").into_bytes());
@@ -66,8 +66,8 @@ pub fn stand_in_metahuman() -> Vec<u8> {
             gui_names,
             raw_names: inputs.raw.iter().map(|name| name.as_str().into()).collect(),
             joint_names: skeleton.names.clone(),
-            channel_names: numbered("shape", SHAPES),
-            animated_map_names: numbered("wrinkle", ANIMATED_MAPS),
+            channel_names: numbered_names("shape", SHAPES),
+            animated_map_names: numbered_names("wrinkle", ANIMATED_MAPS),
             mesh_names,
             mesh_channel_pairs: pairs,
             parents: skeleton.parents.clone(),

@@ -17,10 +17,10 @@ pub(super) struct Submesh<'a> {
 impl<'a> Submesh<'a> {
     /// Extracts the head's meshes that have these names.
     pub fn new(head: &'a RigParts, names: &[&str]) -> Self {
-        let owners =
+        let labels =
             head.meshes.iter().flat_map(|mesh| (0..mesh.points).map(|_| mesh.name.as_str()));
         let vertices = Vec::from_iter(
-            (0..).zip(owners).filter(|(_, name)| names.contains(name)).map(|(vertex, _)| vertex),
+            (0..).zip(labels).filter(|(_, name)| names.contains(name)).map(|(vertex, _)| vertex),
         );
         let renumber = |triangle: &Triangle| {
             let [a, b, c] = triangle.map(|corner| vertices.binary_search(&(corner as usize)).ok());
@@ -35,7 +35,7 @@ impl<'a> Submesh<'a> {
     }
 
     /// Makes a small tetrahedron inside the skull, as a placeholder for a mesh that the head lacks.
-    pub fn hidden(head: &'a RigParts, index: usize) -> Self {
+    pub fn placeholder(head: &'a RigParts, index: usize) -> Self {
         let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z];
         let highest = (0..head.positions.len())
             .max_by(|&a, &b| head.positions[a].y.total_cmp(&head.positions[b].y));
@@ -85,9 +85,9 @@ impl<'a> Submesh<'a> {
             .map(|&(vertex, weight)| (vertex, weight / 2.0));
         self.blends.push(halved.collect());
         for &(triangle, corner) in sides {
-            let mut other = self.triangles[triangle];
-            (other[corner], self.triangles[triangle][(corner + 1) % 3]) = (middle, middle);
-            self.triangles.push(other);
+            let mut half = self.triangles[triangle];
+            (half[corner], self.triangles[triangle][(corner + 1) % 3]) = (middle, middle);
+            self.triangles.push(half);
         }
     }
 
@@ -96,17 +96,17 @@ impl<'a> Submesh<'a> {
         if inputs.is_empty() {
             return vec![Vec3::ZERO; self.positions.len()];
         }
-        let mut on_head = vec![Vec3::ZERO; self.head.positions.len()];
+        let mut deltas = vec![Vec3::ZERO; self.head.positions.len()];
         for &(input, weight) in inputs {
             for shape in self.head.shapes.iter().filter(|shape| shape.input == input) {
                 for (&vertex, offset) in shape.points.iter().zip(&shape.offsets) {
-                    on_head[vertex as usize] += offset * weight;
+                    deltas[vertex as usize] += offset * weight;
                 }
             }
         }
         self.blends
             .iter()
-            .map(|blend| blend.iter().map(|&(vertex, weight)| on_head[vertex] * weight).sum())
+            .map(|blend| blend.iter().map(|&(vertex, weight)| deltas[vertex] * weight).sum())
             .collect()
     }
 
