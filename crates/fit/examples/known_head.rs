@@ -1,7 +1,7 @@
 //! Reshapes a rig to heads whose true shape is known, and prints the remaining error.
 //!
-//! Usage: `known_head RIG.glb MODES.npz`. `modes` is [modes, points of the first mesh, 3], and a
-//! standard-normal mix of them is another person. The tracker sees that person on another mesh.
+//! Usage: `known_head RIG.glb MODES.npz`. Its `modes` are [modes, first mesh's vertices, 3].
+//! A standard-normal mix of modes makes a new person, who is tracked with a different topology.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -70,8 +70,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let mix: Vec<f32> = modes.iter().map(|_| rng.sample(StandardNormal)).collect();
         let person = stock.clone().displaced(|point| {
-            let each = modes.iter().zip(&mix);
-            each.filter_map(|(mode, weight)| Some(mode.get(point)? * weight)).sum()
+            let terms = modes.iter().zip(&mix);
+            terms.filter_map(|(mode, weight)| Some(mode.get(point)? * weight)).sum()
         });
         let mesh = Remesh::new(&head, rng);
         let frame = |frame: u8| {
@@ -79,7 +79,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             let posed = person
                 .pose(&person.arkit_values(&[("jawOpen", 0.4 * (5.0 * time).sin().max(0.0))]));
             let rotation = Quat::from_rotation_x(3.0) * Quat::from_rotation_y(0.3 * time.sin());
-            Similarity::about(Vec3::ZERO, rotation, 900.0, Vec3::X * time)
+            Similarity::from_pivot(Vec3::ZERO, rotation, 900.0, Vec3::X * time)
                 .apply_all(&mesh.points(&posed))
         };
         let track = Track { frames: (0..75).map(frame).collect(), ..Default::default() };
@@ -93,18 +93,18 @@ fn main() -> Result<(), Box<dyn Error>> {
             reshape(&stock, &anatomy, &tracked, Shaping::Reshape, &settings, &|_, _| ())?;
 
         let truth = Surface::new(person.rest(), &head).ok_or("the head has no area")?;
-        let points = || identity.correspondence.rig_points().iter().map(|&point| point as usize);
+        let vertices = || identity.correspondence.rig_vertices().iter().map(|&v| v as usize);
         // A single camera does not know scale, so each face is compared under its best similarity.
         let [before, after] = [&stock, &identity.rig].map(|rig| {
-            let map = Similarity::fit(points().map(|p| (rig.rest()[p], person.rest()[p], 1.0)));
+            let map = Similarity::fit(vertices().map(|p| (rig.rest()[p], person.rest()[p], 1.0)));
             let rest = map.unwrap_or(Similarity::IDENTITY).apply_all(rig.rest());
             let mean_mm = |to: &dyn Fn(usize) -> Vec3| {
-                1000.0 * points().map(|p| rest[p].distance(to(p))).sum::<f32>()
-                    / points().count() as f32
+                1000.0 * vertices().map(|p| rest[p].distance(to(p))).sum::<f32>()
+                    / vertices().count() as f32
             };
             [mean_mm(&|p| truth.nearest(rest[p]).point), mean_mm(&|p| person.rest()[p])]
         });
-        let (report, count) = (&identity.report, points().count());
+        let (report, count) = (&identity.report, vertices().count());
         let (eyes, flipped) = (report.eyes_matched, report.flipped_triangles);
         let [surface, vertex] = [0, 1].map(|i| format!("{:.2} to {:.2}", before[i], after[i]));
         let counts = format!("{count} points, {eyes} eyes matched, {flipped} flipped");

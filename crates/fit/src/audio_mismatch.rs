@@ -1,7 +1,7 @@
 //! Measures how far each clip's mouth is from the one that its audio predicts.
 //!
-//! The trained model cannot tell, as it has learned its training clips by heart. So each clip is
-//! predicted by a ridge regression on the other clips.
+//! The trained model cannot measure this, because it has memorised its training clips. So each clip
+//! is predicted by a cross-validated ridge regression.
 
 use alive_math::statistics::{mean, quantile};
 use alive_media::FrameRate;
@@ -19,9 +19,9 @@ const TAP_SECONDS: [f64; 3] = [-0.08, 0.0, 0.08];
 /// The ridge penalty, as a fraction of each feature's power.
 const RIDGE: f32 = 0.01;
 const MAX_FITTED_FRAMES: usize = 24_000;
-const FRAMES_AT_ONCE: usize = 512;
+const BATCH_FRAMES: usize = 512;
 /// This fraction of the median movement is added to each clip's, so silent clips do not stand out.
-const QUIET_FRACTION: f32 = 0.2;
+const FLOOR_FRACTION: f32 = 0.2;
 
 pub struct TrackedMouth {
     pub rate: FrameRate,
@@ -39,19 +39,19 @@ pub fn audio_mismatch(
     let filtered = |clip: usize| FilteredClip::new(&clips[clip], &features(clip));
     let frames: usize = clips.iter().map(|clip| clip.sizes.nrows()).sum();
     let stride = frames.div_ceil(MAX_FITTED_FRAMES);
-    let gram_of = |fold: usize| {
+    let fold_gram = |fold: usize| {
         let mut members = (fold..clips.len()).step_by(FOLDS).map(filtered).peekable();
         let mut gram = Gram::zero(members.peek()?);
         members.for_each(|clip| gram.add(&clip, stride));
         Some(gram)
     };
-    let folds: Vec<Gram> = (0..FOLDS).into_par_iter().filter_map(gram_of).collect();
+    let folds: Vec<Gram> = (0..FOLDS).into_par_iter().filter_map(fold_gram).collect();
     let weights: Vec<_> =
         (0..folds.len()).into_par_iter().map(|f| fit_without(&folds, f)).collect();
     let compare = |clip: usize| filtered(clip).disagreement(&weights[clip % FOLDS]);
-    let each: Vec<[f32; 2]> = (0..clips.len()).into_par_iter().map(compare).collect();
-    let quiet = QUIET_FRACTION * quantile(each.iter().map(|[_, movement]| *movement), 0.5);
-    each.iter().map(|[difference, movement]| difference / (movement + quiet).max(1e-12)).collect()
+    let errors: Vec<[f32; 2]> = (0..clips.len()).into_par_iter().map(compare).collect();
+    let floor = FLOOR_FRACTION * quantile(errors.iter().map(|[_, movement]| *movement), 0.5);
+    errors.iter().map(|[difference, movement]| difference / (movement + floor).max(1e-12)).collect()
 }
 
 struct FilteredClip {
@@ -74,7 +74,7 @@ impl FilteredClip {
         self.taps.len() * self.features.ncols()
     }
 
-    fn around(&self, frame: usize) -> impl Iterator<Item = ArrayView1<'_, f32>> {
+    fn window(&self, frame: usize) -> impl Iterator<Item = ArrayView1<'_, f32>> {
         let row = move |tap| frame.saturating_add_signed(tap).min(self.features.nrows() - 1);
         self.taps.into_iter().map(move |tap| self.features.row(row(tap)))
     }
@@ -83,7 +83,7 @@ impl FilteredClip {
     fn disagreement(&self, weights: &Array2<f32>) -> [f32; 2] {
         let pair = |((frame, size), &tracked): ((usize, usize), &f32)| {
             let weights = weights.row(size);
-            let taps = self.around(frame).zip(weights.exact_chunks(self.features.ncols()));
+            let taps = self.window(frame).zip(weights.exact_chunks(self.features.ncols()));
             (tracked, taps.map(|(features, weights)| features.dot(&weights)).sum::<f32>())
         };
         let pairs = Vec::from_iter(self.mouth.indexed_iter().map(pair));
@@ -94,23 +94,23 @@ impl FilteredClip {
     }
 }
 
-/// The lower triangle of the Gram matrix of the inputs, followed by the mouth's sizes.
+/// The lower triangle of a Gram matrix whose columns are the inputs and then the mouth's sizes.
 struct Gram {
     products: Mat<f32>,
     inputs: usize,
 }
 
 impl Gram {
-    fn zero(like: &FilteredClip) -> Self {
-        let size = like.inputs() + like.mouth.ncols();
-        Self { products: Mat::zeros(size, size), inputs: like.inputs() }
+    fn zero(clip: &FilteredClip) -> Self {
+        let size = clip.inputs() + clip.mouth.ncols();
+        Self { products: Mat::zeros(size, size), inputs: clip.inputs() }
     }
 
     fn add(&mut self, clip: &FilteredClip, stride: usize) {
         let (size, full) = (self.products.nrows(), BlockStructure::Rectangular);
         let frames = Vec::from_iter((0..clip.mouth.nrows()).step_by(stride));
-        for frames in frames.chunks(FRAMES_AT_ONCE) {
-            let row = |&frame: &usize| clip.around(frame).chain([clip.mouth.row(frame)]).flatten();
+        for frames in frames.chunks(BATCH_FRAMES) {
+            let row = |&frame: &usize| clip.window(frame).chain([clip.mouth.row(frame)]).flatten();
             let values = Vec::from_iter(frames.iter().flat_map(row).copied());
             let rows = MatRef::from_row_major_slice(&values, frames.len(), size);
             let (lower, to) = (BlockStructure::TriangularLower, self.products.as_mut());
@@ -144,7 +144,7 @@ mod tests {
     #[test]
     fn wrong_audio_and_a_still_mouth_mismatch_and_a_silent_clip_does_not() {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
-        // So many features that a fit to a clip itself would explain much of any mouth.
+        // With this many features, a fit that saw the clip itself would explain much of any mouth.
         let mut noise = |_| Array2::from_shape_simple_fn((75, 120), || rng.random_range(-1.0..1.0));
         let mut features = Vec::from_iter((0..20).map(&mut noise));
         let mut clips = Vec::from_iter(features.iter().map(|features| TrackedMouth {
@@ -157,8 +157,8 @@ mod tests {
         clips[7].sizes.fill(1.0);
         (features[12], clips[12].sizes) = (0.02 * noise(0), 0.02 * &clips[12].sizes);
 
-        let off = audio_mismatch(&clips, |clip| features[clip].clone());
-        assert_eq!(Vec::from_iter((0..20).filter(|&clip| off[clip] > 0.5)), [3, 7], "{off:?}");
+        let scores = audio_mismatch(&clips, |clip| features[clip].clone());
+        assert_eq!(Vec::from_iter((0..20).filter(|&c| scores[c] > 0.5)), [3, 7], "{scores:?}");
         assert_eq!(audio_mismatch(&clips[..1], |clip| features[clip].clone()).len(), 1);
     }
 }

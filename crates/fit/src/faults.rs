@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 pub enum ClipFault {
     PoorFit,
     TrackerJump,
-    OffSound,
+    #[serde(rename = "off_sound")]
+    AudioMismatch,
 }
 
 impl ClipFault {
@@ -26,7 +27,8 @@ pub struct ClipMetrics {
     pub fit_mm: f32,
     pub jump_mm: f32,
     /// The mismatch between mouth and audio: 0 if they agree, and about 1 if unrelated.
-    pub off_sound: f32,
+    #[serde(rename = "off_sound")]
+    pub audio_mismatch: f32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,32 +42,32 @@ pub struct RankedClip {
 
 /// Returns the frame that is furthest from its neighbours' midpoint, and that distance in mm.
 pub fn largest_jump(frames: &[Vec<Vec3>]) -> (usize, f32) {
-    let jump = |near: &[Vec<Vec3>]| {
-        let each = near[0].iter().zip(&near[1]).zip(&near[2]);
-        mean(each.map(|((before, now), after)| now.distance(before.midpoint(*after)))) / MM
+    let jump = |window: &[Vec<Vec3>]| {
+        let triples = window[0].iter().zip(&window[1]).zip(&window[2]);
+        mean(triples.map(|((before, now), after)| now.distance(before.midpoint(*after)))) / MM
     };
     (1..).zip(frames.windows(3).map(jump)).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((0, 0.0))
 }
 
-pub fn worst_first(clips: &[ClipMetrics]) -> Vec<RankedClip> {
+pub fn rank_clips(clips: &[ClipMetrics]) -> Vec<RankedClip> {
     // Distances use a log scale. Minimum deviations keep uniform footage from looking faulty.
     type Metric = fn(&ClipMetrics) -> f32;
     let kinds: [(ClipFault, Metric, f32); 3] = [
         (ClipFault::PoorFit, |clip| (clip.fit_mm + 0.05).ln(), 0.15),
         (ClipFault::TrackerJump, |clip| (clip.jump_mm + 0.05).ln(), 0.25),
-        (ClipFault::OffSound, |clip| clip.off_sound, 0.05),
+        (ClipFault::AudioMismatch, |clip| clip.audio_mismatch, 0.05),
     ];
     let scales = kinds.map(|(_, metric, min)| {
         let median = quantile(clips.iter().map(metric), 0.5);
-        let scatter = quantile(clips.iter().map(|clip| (metric(clip) - median).abs()), 0.5);
+        let mad = quantile(clips.iter().map(|clip| (metric(clip) - median).abs()), 0.5);
         // This factor turns the median absolute deviation into a normal standard deviation.
-        (median, (1.4826 * scatter).max(min))
+        (median, (1.4826 * mad).max(min))
     });
     let worst = |(clip, metrics): (usize, &ClipMetrics)| {
-        let each = kinds.iter().zip(scales).map(|(&(fault, metric, _), (median, deviation))| {
+        let scores = kinds.iter().zip(scales).map(|(&(fault, metric, _), (median, deviation))| {
             RankedClip { clip, fault, z_score: (metric(metrics) - median) / deviation }
         });
-        each.max_by(|a, b| a.z_score.total_cmp(&b.z_score))
+        scores.max_by(|a, b| a.z_score.total_cmp(&b.z_score))
     };
     let mut ranked = Vec::from_iter(clips.iter().enumerate().filter_map(worst));
     ranked.sort_by(|a, b| b.z_score.total_cmp(&a.z_score));
@@ -77,7 +79,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_jump_is_found_at_its_frame_and_steady_movement_is_none() {
+    fn a_jump_is_found_at_its_frame_and_steady_movement_is_no_jump() {
         let mut frames = Vec::from_iter((0..9).map(|frame| vec![Vec3::X * frame as f32 * MM; 2]));
         assert!(largest_jump(&frames).1 < 1e-4);
         frames[6][0].y = 4.0 * MM;

@@ -3,30 +3,30 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
-/// Slower changes, such as a sentence starting, match at any small lag and would blunt the peak.
+/// Slower changes, such as a sentence starting, match at any small lag and would blur the estimate.
 const SIGMA_SECONDS: f64 = 0.16;
 
 /// Filters each column. It rounds differently from [`high_pass`], so neither replaces the other.
 pub(crate) fn high_pass_rows(rows: &Array2<f32>, per_second: f64) -> Array2<f32> {
     let (radius, kernel) = blur_kernel(per_second);
     let mut detail = Array2::zeros(rows.dim());
-    for (at, mut filtered) in detail.outer_iter_mut().enumerate() {
-        let near =
-            (at.saturating_sub(radius)..rows.nrows()).zip(&kernel[radius.saturating_sub(at)..]);
-        let total: f32 = near.clone().map(|(_, weight)| weight).sum();
-        filtered.assign(&rows.row(at));
-        near.for_each(|(row, weight)| filtered.scaled_add(-weight / total, &rows.row(row)));
+    for (t, mut filtered) in detail.outer_iter_mut().enumerate() {
+        let window =
+            (t.saturating_sub(radius)..rows.nrows()).zip(&kernel[radius.saturating_sub(t)..]);
+        let total: f32 = window.clone().map(|(_, weight)| weight).sum();
+        filtered.assign(&rows.row(t));
+        window.for_each(|(row, weight)| filtered.scaled_add(-weight / total, &rows.row(row)));
     }
     detail
 }
 
 pub(crate) fn high_pass(values: &[f32], per_second: f64) -> Vec<f32> {
     let (radius, kernel) = blur_kernel(per_second);
-    let detail = |at: usize| {
-        let near =
-            values[at.saturating_sub(radius)..].iter().zip(&kernel[radius.saturating_sub(at)..]);
-        let (sum, total) = near.fold((0.0, 0.0), |(sum, total), (v, w)| (sum + v * w, total + w));
-        values[at] - sum / total
+    let detail = |t: usize| {
+        let window =
+            values[t.saturating_sub(radius)..].iter().zip(&kernel[radius.saturating_sub(t)..]);
+        let (sum, total) = window.fold((0.0, 0.0), |(sum, total), (v, w)| (sum + v * w, total + w));
+        values[t] - sum / total
     };
     (0..values.len()).into_par_iter().with_min_len(4096).map(detail).collect()
 }

@@ -1,44 +1,43 @@
-//! Picks the frames at which a wrong lag would show most.
+//! Picks the frames in which a lip-sync error would be easiest to see.
 
 use alive_media::FrameRate;
 
 use crate::OpeningTrace;
 
-/// A wrong lag of this size should flip the mouth at the chosen frames.
-const OFFSET_SECONDS: [f64; 2] = [0.1, 0.18];
+/// Shifting a chosen frame by this much should turn an open mouth into a shut one, or the reverse.
+const SHIFT_SECONDS: [f64; 2] = [0.1, 0.18];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Moment {
-    /// The index of the trace. `index` is the frame within it.
-    pub trace: usize,
-    pub index: usize,
+pub struct SyncFrame {
+    pub trace_index: usize,
+    /// The frame's index within its trace.
+    pub frame_index: usize,
     /// Whether the mouth is briefly open between two closures, rather than briefly shut.
-    pub open: bool,
+    pub is_open: bool,
 }
 
-/// Returns the sharpest moment in each of `count` stretches, alternately open and shut.
+/// Picks the most distinct frame in each of `count` segments, alternately open and shut.
 ///
 /// The audio is not used, because choosing frames that agree with it would hide a wrong lag.
-pub fn sharpest_moments(traces: &[OpeningTrace], rate: FrameRate, count: usize) -> Vec<Moment> {
-    let steps =
-        OFFSET_SECONDS.map(|seconds| ((seconds * rate.per_second()).round() as usize).max(1));
-    let inner = |(trace, clip): (usize, &OpeningTrace)| {
-        (steps[1]..clip.openings.len().saturating_sub(steps[1])).map(move |index| (trace, index))
+pub fn pick_sync_frames(traces: &[OpeningTrace], rate: FrameRate, count: usize) -> Vec<SyncFrame> {
+    let offsets =
+        SHIFT_SECONDS.map(|seconds| ((seconds * rate.per_second()).round() as usize).max(1));
+    let candidates = |(trace, clip): (usize, &OpeningTrace)| {
+        (offsets[1]..clip.openings.len().saturating_sub(offsets[1])).map(move |i| (trace, i))
     };
-    let frames: Vec<(usize, usize)> = traces.iter().enumerate().flat_map(inner).collect();
-    let sharpest = |stretch: usize| {
-        let open = stretch.is_multiple_of(2);
+    let frames: Vec<(usize, usize)> = traces.iter().enumerate().flat_map(candidates).collect();
+    let sharpest = |segment: usize| {
+        let is_open = segment.is_multiple_of(2);
         let contrast = |&&(trace, index): &&(usize, usize)| {
             let openings = &traces[trace].openings;
-            let sign = if open { 1.0 } else { -1.0 };
-            let against = |other: usize| sign * (openings[index] - openings[other]);
-            let change: f32 =
-                steps.iter().map(|s| against(index - s).min(against(index + s))).sum();
-            change - if open { 0.0 } else { 2.0 * openings[index] }
+            let sign = if is_open { 1.0 } else { -1.0 };
+            let diff = |other: usize| sign * (openings[index] - openings[other]);
+            let change: f32 = offsets.iter().map(|s| diff(index - s).min(diff(index + s))).sum();
+            change - if is_open { 0.0 } else { 2.0 * openings[index] }
         };
-        let frames = &frames[stretch * frames.len() / count..(stretch + 1) * frames.len() / count];
+        let frames = &frames[segment * frames.len() / count..(segment + 1) * frames.len() / count];
         let &(trace, index) = frames.iter().max_by(|a, b| contrast(a).total_cmp(&contrast(b)))?;
-        Some(Moment { trace, index, open })
+        Some(SyncFrame { trace_index: trace, frame_index: index, is_open })
     };
     (0..count).filter_map(sharpest).collect()
 }
@@ -48,15 +47,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn brief_moments_beat_long_ones() {
+    fn brief_openings_and_closures_are_preferred_to_long_ones() {
         let mut openings = vec![0.0; 120];
         openings[10..30].fill(12.0);
         openings[45] = 8.0;
         openings[70..110].fill(9.0);
         openings[90] = 0.0;
         let traces = [OpeningTrace { first_frame: 7, openings }];
-        let expected =
-            [(45, true), (90, false)].map(|(index, open)| Moment { trace: 0, index, open });
-        assert_eq!(sharpest_moments(&traces, "25".parse().unwrap(), 2), expected);
+        let frame = |frame_index, is_open| SyncFrame { trace_index: 0, frame_index, is_open };
+        let expected = [frame(45, true), frame(90, false)];
+        assert_eq!(pick_sync_frames(&traces, "25".parse().unwrap(), 2), expected);
     }
 }

@@ -6,7 +6,7 @@ use alive_retarget::MouthShape;
 use serde::{Deserialize, Serialize};
 
 /// Tracked lips closer than this are shut.
-pub(crate) const SHUT: f32 = 1.0 * MM;
+pub(crate) const SHUT_GAP: f32 = 1.0 * MM;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Agreement {
@@ -28,17 +28,17 @@ pub struct MouthCheck {
 
 pub fn check_mouth(predicted: &[MouthShape], tracked: &[MouthShape]) -> MouthCheck {
     let agreement = |measure: fn(&MouthShape) -> f32| {
-        let [ours, real] =
+        let [output, truth] =
             [predicted, tracked].map(|side| Vec::from_iter(side.iter().map(measure)));
         Agreement {
-            r: correlation(&ours, &real),
-            error_mm: mean(ours.iter().zip(&real).map(|(a, b)| (a - b).abs())) / MM,
-            range: std_deviation(&ours) / std_deviation(&real).max(1e-9),
+            r: correlation(&output, &truth),
+            error_mm: mean(output.iter().zip(&truth).map(|(a, b)| (a - b).abs())) / MM,
+            range: std_deviation(&output) / std_deviation(&truth).max(1e-9),
         }
     };
-    let shut = predicted.iter().zip(tracked).filter(|(_, tracked)| tracked.opening() < SHUT);
+    let shut = predicted.iter().zip(tracked).filter(|(_, tracked)| tracked.opening() < SHUT_GAP);
     let excess: Vec<f32> =
-        shut.map(|(ours, real)| ours.opening().max(0.0) - real.opening().max(0.0)).collect();
+        shut.map(|(output, truth)| output.opening().max(0.0) - truth.opening().max(0.0)).collect();
     MouthCheck {
         opening: agreement(MouthShape::opening),
         width: agreement(|shape| shape.width),
@@ -57,9 +57,9 @@ mod tests {
         let tracked = [0.0, 10.0, 0.0, 6.0];
         let check = check_mouth(&tracked.map(|gap| shape(4.0 + gap / 2.0)), &tracked.map(shape));
         let Agreement { r, error_mm, range } = check.opening;
-        let found = [r, range, check.shut_gap_mm.unwrap(), error_mm];
+        let actual = [r, range, check.shut_gap_mm.unwrap(), error_mm];
         let expected = [1.0, 0.5, 4.0, 2.5];
-        assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-3), "{found:?}");
+        assert!(actual.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-3), "{actual:?}");
         assert_eq!(check_mouth(&[shape(5.0)], &[shape(5.0)]).shut_gap_mm, None);
     }
 }

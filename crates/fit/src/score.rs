@@ -1,4 +1,4 @@
-//! score = 100 × (1 − Σ |predicted − tracked| / Σ |tracked − rest|), over scored points and frames.
+//! score = 100 × (1 − Σ |predicted − tracked| / Σ |tracked − rest|), over vertices and frames.
 
 use std::collections::BTreeMap;
 
@@ -26,16 +26,16 @@ pub enum Prediction<'a> {
 
 /// Computes only [`Score::face`], in one pass, for clips whose targets are in memory.
 pub fn face_score(sampled: &SampledFace, controls: &ControlRuns, targets: &[Motion]) -> f32 {
-    let in_clip = |(controls, targets): (&Vec<Vec<f32>>, &Motion)| -> DVec2 {
-        let apart = |a: &[Vec3], b: &[Vec3]| a.iter().zip(b).map(|(a, b)| a.distance(*b)).sum();
-        let in_frame = |(posed, target): (Vec<Vec3>, &Vec<Vec3>)| {
-            Vec2::new(apart(&posed, target), apart(sampled.face.rig().rest(), target)).as_dvec2()
+    let sum_clip = |(controls, targets): (&Vec<Vec<f32>>, &Motion)| -> DVec2 {
+        let dist = |a: &[Vec3], b: &[Vec3]| a.iter().zip(b).map(|(a, b)| a.distance(*b)).sum();
+        let sum_frame = |(posed, target): (Vec<Vec3>, &Vec<Vec3>)| {
+            Vec2::new(dist(&posed, target), dist(sampled.face.rig().rest(), target)).as_dvec2()
         };
-        sampled.poses(controls).zip(targets).map(in_frame).sum()
+        sampled.poses(controls).zip(targets).map(sum_frame).sum()
     };
-    let each: Vec<DVec2> = controls.par_iter().zip(targets).map(in_clip).collect();
-    let (error, moved) = each.iter().sum::<DVec2>().into();
-    (100.0 * (moved - error) / moved.max(1e-9)) as f32
+    let per_clip: Vec<DVec2> = controls.par_iter().zip(targets).map(sum_clip).collect();
+    let (error, motion) = per_clip.iter().sum::<DVec2>().into();
+    (100.0 * (motion - error) / motion.max(1e-9)) as f32
 }
 
 /// Scores a prediction of the first `clips` clips that `load` gives, one clip at a time.
@@ -47,16 +47,16 @@ pub fn score<E: Send>(
 ) -> Result<Score, E> {
     let centres =
         means(sampled, prediction, clips, &load, |_, predicted, tracked| [predicted, tracked])?;
-    let distances = means(sampled, prediction, clips, &load, |point, predicted, tracked| {
-        let (centred, target) = (predicted - centres[point][0], tracked - centres[point][1]);
+    let distances = means(sampled, prediction, clips, &load, |vertex, predicted, tracked| {
+        let (centred, target) = (predicted - centres[vertex][0], tracked - centres[vertex][1]);
         let error = Vec3::new(predicted.distance(tracked), centred.distance(target), 0.0);
         [error, Vec3::new(tracked.length(), target.length(), 0.0)]
     })?;
-    let percent = |within: &dyn Fn(Region) -> bool| {
-        let chosen = distances.iter().zip(&sampled.regions).filter(|(_, region)| within(**region));
-        let [error, moved] =
-            chosen.fold([Vec3::ZERO; 2], |[a, b], ([error, moved], _)| [a + error, b + moved]);
-        100.0 * (moved - error) / moved.max(Vec3::splat(1e-9))
+    let percent = |has: &dyn Fn(Region) -> bool| {
+        let selected = distances.iter().zip(&sampled.regions).filter(|(_, region)| has(**region));
+        let [error, motion] =
+            selected.fold([Vec3::ZERO; 2], |[a, b], ([error, motion], _)| [a + error, b + motion]);
+        100.0 * (motion - error) / motion.max(Vec3::splat(1e-9))
     };
     let present = Region::ALL.into_iter().filter(|region| sampled.regions.contains(region));
     Ok(Score {
@@ -66,7 +66,7 @@ pub fn score<E: Send>(
     })
 }
 
-/// Averages `values` over all frames for each point. It is called with the point's index, and its
+/// Averages `values` over all frames for each vertex. `values` gets the vertex's index, and its
 /// predicted and tracked offsets from rest.
 fn means<E: Send>(
     sampled: &SampledFace,
@@ -75,29 +75,29 @@ fn means<E: Send>(
     load: &(impl Fn(usize) -> Result<Motion, E> + Sync),
     values: impl Fn(usize, Vec3, Vec3) -> [Vec3; 2] + Sync,
 ) -> Result<Vec<[Vec3; 2]>, E> {
-    let in_clip = |clip: usize| {
+    let sum_clip = |clip: usize| {
         let frames = load(clip)?;
-        let mut sums = vec![[DVec3::ZERO; 2]; sampled.scored_points()];
+        let mut sums = vec![[DVec3::ZERO; 2]; sampled.scored_count()];
         let predicted: Box<dyn Iterator<Item = Vec<Vec3>>> = match prediction {
             Prediction::Posed(controls) => Box::new(sampled.poses(&controls[clip])),
-            Prediction::Constant(held) => Box::new(std::iter::repeat(sampled.target(held))),
+            Prediction::Constant(constant) => Box::new(std::iter::repeat(sampled.target(constant))),
         };
         for (displacement, predicted) in frames.iter().zip(predicted) {
             let offsets =
                 predicted.iter().zip(sampled.face.rig().rest()).map(|(posed, rest)| posed - rest);
-            let each = sums.iter_mut().zip(&sampled.surface_points).zip(offsets);
-            for (point, ((sums, at), offset)) in each.enumerate() {
-                let [a, b] = values(point, offset, at.at(displacement));
+            let rows = sums.iter_mut().zip(&sampled.surface_points).zip(offsets);
+            for (vertex, ((sums, at), offset)) in rows.enumerate() {
+                let [a, b] = values(vertex, offset, at.at(displacement));
                 *sums = [sums[0] + a.as_dvec3(), sums[1] + b.as_dvec3()];
             }
         }
         Ok((sums, frames.len()))
     };
-    let each: Vec<_> = (0..clips).into_par_iter().map(in_clip).collect::<Result<_, E>>()?;
-    let frames = each.iter().map(|(_, frames)| frames).sum::<usize>().max(1) as f64;
-    let mean = |point: usize, side: usize| {
-        each.iter().map(|(sums, _)| sums[point][side]).sum::<DVec3>() / frames
+    let per_clip: Vec<_> = (0..clips).into_par_iter().map(sum_clip).collect::<Result<_, E>>()?;
+    let frames = per_clip.iter().map(|(_, frames)| frames).sum::<usize>().max(1) as f64;
+    let mean = |vertex: usize, side: usize| {
+        per_clip.iter().map(|(sums, _)| sums[vertex][side]).sum::<DVec3>() / frames
     };
-    let both = |point: usize| [0, 1].map(|side| mean(point, side).as_vec3());
-    Ok((0..sampled.scored_points()).map(both).collect())
+    let pair = |vertex: usize| [0, 1].map(|side| mean(vertex, side).as_vec3());
+    Ok((0..sampled.scored_count()).map(pair).collect())
 }

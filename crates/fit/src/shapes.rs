@@ -24,14 +24,16 @@ pub struct ShapeSettings {
     pub count: usize,
     pub rounds: usize,
     pub frames: usize,
-    pub least_control_spread: f32,
+    #[serde(rename = "least_control_spread")]
+    pub min_control_std: f32,
     pub pull_to_rest_mm: f32,
-    pub pull_to_last_mm: f32,
+    #[serde(rename = "pull_to_last_mm")]
+    pub pull_to_previous_mm: f32,
 }
 
 pub struct FittedShapes {
     pub face: Face,
-    /// The best controls for that face, in each frame of each run that it was fitted on.
+    /// The best controls for `face`, in each frame of each training run.
     pub controls: ControlRuns,
 }
 
@@ -47,39 +49,40 @@ pub fn fit_shapes(
     ceiling: &CeilingSettings,
     progress: Progress,
 ) -> Result<FittedShapes, FitError> {
-    let ShapeSettings { pull_to_rest_mm, pull_to_last_mm, .. } = *settings;
-    let ceiling = &CeilingSettings { pull_to_rest_mm, pull_to_last_mm, ..*ceiling };
+    let ShapeSettings { pull_to_rest_mm, pull_to_previous_mm, .. } = *settings;
+    let ceiling = &CeilingSettings { pull_to_rest_mm, pull_to_previous_mm, ..*ceiling };
     let plain = Face::plain(rig.clone());
-    let subset = correspondence.sample(&plain, ceiling.points);
+    let sampled = correspondence.sample(&plain, ceiling.vertices);
     let targets: Vec<Motion> =
-        runs.iter().map(|run| run.iter().map(|frame| subset.target(frame)).collect()).collect();
+        runs.iter().map(|run| run.iter().map(|frame| sampled.target(frame)).collect()).collect();
     let targets = Vec::from_iter(targets.iter().map(Vec::as_slice));
-    let solver = |face: &Face| Solver::new(face, subset.scored_points(), ceiling);
-    let joined = |rig: &Rig, extra| Face::new(rig.clone(), extra).map_err(|_| FitError::Degenerate);
+    let solver = |face: &Face| Solver::new(face, sampled.scored_count(), ceiling);
+    let new_face =
+        |rig: &Rig, extra| Face::new(rig.clone(), extra).map_err(|_| FitError::Degenerate);
 
-    let mut controls = solver(&subset.face).solve_runs(&targets);
+    let mut controls = solver(&sampled.face).solve_runs(&targets);
     for round in 1..settings.rounds {
         progress(round, settings.rounds + 1);
-        let mut extra = regress(&subset, runs, &controls, settings).ok_or(FitError::Degenerate)?;
-        // Until the last round, controls may go past what has been seen so far.
+        let mut extra = regress(&sampled, runs, &controls, settings).ok_or(FitError::Degenerate)?;
+        // Until the last round, the shapes follow the controls over their full ranges.
         let full_range =
             |&c: &u32| (rig.controls()[c as usize].min, rig.controls()[c as usize].max);
         extra.ranges = extra.controls.iter().map(full_range).collect();
         for shape in extra.shapes.iter_mut().chain([&mut extra.constant]) {
-            shape.resize(subset.face.rig().rest().len(), Vec3::ZERO);
+            shape.resize(sampled.face.rig().rest().len(), Vec3::ZERO);
         }
-        controls = solver(&joined(subset.face.rig(), extra)?).refine_runs(&targets, &controls);
+        controls = solver(&new_face(sampled.face.rig(), extra)?).refine_runs(&targets, &controls);
     }
     progress(settings.rounds, settings.rounds + 1);
     let extra = regress(&correspondence.sample(&plain, usize::MAX), runs, &controls, settings)
         .and_then(|extra| extend_to_rig(extra, rig, anatomy, correspondence));
-    let face = joined(rig, extra.ok_or(FitError::Degenerate)?)?;
-    let controls =
-        solver(&correspondence.sample(&face, ceiling.points).face).refine_runs(&targets, &controls);
+    let face = new_face(rig, extra.ok_or(FitError::Degenerate)?)?;
+    let sampled_face = correspondence.sample(&face, ceiling.vertices).face;
+    let controls = solver(&sampled_face).refine_runs(&targets, &controls);
     Ok(FittedShapes { face, controls })
 }
 
-/// Fits shapes on the scored vertices of a sampled face that has none yet.
+/// Fits shapes on the scored vertices of a sampled face that has no extra shapes yet.
 fn regress(
     sampled: &SampledFace,
     runs: &[Motion],
@@ -91,26 +94,26 @@ fn regress(
         (0..rig.controls().len()).filter(|&c| rig.controls()[c].role() == Role::Learned).collect();
     let frames: Vec<(&Vec<Vec3>, &Vec<f32>)> =
         runs.iter().flatten().zip(controls.iter().flatten()).collect();
-    let seen = |c: usize| frames.iter().map(move |(_, values)| values[c]);
-    let means: Vec<f32> = learned.iter().map(|&c| mean(seen(c))).collect();
+    let samples = |c: usize| frames.iter().map(move |(_, values)| values[c]);
+    let means: Vec<f32> = learned.iter().map(|&c| mean(samples(c))).collect();
     // The last column is 1, so its coefficients are the mean residual.
     let input =
         |frame: usize, i: usize| learned.get(i).map_or(1.0, |&c| frames[frame].1[c] - means[i]);
     let (inputs, columns, count) =
-        (learned.len() + 1, 3 * sampled.scored_points(), frames.len() as f32);
+        (learned.len() + 1, 3 * sampled.scored_count(), frames.len() as f32);
 
     let mut cross = Mat::<f32>::zeros(inputs, columns);
     for (block, frames) in frames.chunks(128).enumerate() {
-        let residuals_of = |frames: &[(&Vec<Vec3>, &Vec<f32>)]| {
+        let residuals_in = |frames: &[(&Vec<Vec3>, &Vec<f32>)]| {
             let values = Vec::from_iter(frames.iter().map(|&(_, values)| values.clone()));
             let mut residuals = Vec::with_capacity(frames.len() * columns);
             for ((frame, _), posed) in frames.iter().zip(sampled.poses(&values)) {
-                let misses = sampled.target(frame).into_iter().zip(posed);
-                residuals.extend(misses.flat_map(|(target, point)| (target - point).to_array()));
+                let pairs = sampled.target(frame).into_iter().zip(posed);
+                residuals.extend(pairs.flat_map(|(target, point)| (target - point).to_array()));
             }
             residuals
         };
-        let residuals: Vec<Vec<f32>> = frames.par_chunks(LANES).map(residuals_of).collect();
+        let residuals: Vec<Vec<f32>> = frames.par_chunks(LANES).map(residuals_in).collect();
         let residuals = residuals.concat();
         let residuals = faer::MatRef::from_row_major_slice(&residuals, frames.len(), columns);
         cross +=
@@ -121,13 +124,13 @@ fn regress(
     let centred = Mat::from_fn(frames.len(), learned.len(), |frame, i| f64::from(input(frame, i)));
     let mut covariance = centred.transpose() * &centred * faer::Scale(f64::from(count).recip());
     for i in 0..learned.len() {
-        covariance[(i, i)] += f64::from(settings.least_control_spread.powi(2)) + 1e-9;
+        covariance[(i, i)] += f64::from(settings.min_control_std.powi(2)) + 1e-9;
     }
-    let moved = Mat::from_fn(learned.len(), columns, |i, column| f64::from(cross[(i, column)]));
+    let cross_cov = Mat::from_fn(learned.len(), columns, |i, column| f64::from(cross[(i, column)]));
 
-    // With covariance = L Lᵀ, the best few shapes are the leading directions of L⁻¹ moved.
+    // With covariance = L Lᵀ, the best few shapes are the leading directions of L⁻¹ cross_cov.
     let factored = covariance.llt(Side::Lower).ok()?;
-    let whitened = factored.L().transpose() * factored.solve(&moved);
+    let whitened = factored.L().transpose() * factored.solve(&cross_cov);
     let eigen = (&whitened * whitened.transpose()).self_adjoint_eigen(Side::Lower).ok()?;
     let rank = settings.count.min(learned.len());
     let leading =
@@ -136,22 +139,22 @@ fn regress(
     let mix = factored.solve(factored.L() * leading);
 
     let at_mean = Mat::from_fn(1, learned.len(), |_, i| f64::from(means[i])) * &mix * &shapes;
-    let points = |value: &dyn Fn(usize) -> f32| -> Vec<Vec3> {
+    let to_shape = |value: &dyn Fn(usize) -> f32| -> Vec<Vec3> {
         let vertex = |v: usize| Vec3::from_array([0, 1, 2].map(|axis| value(3 * v + axis)));
         (0..columns / 3).map(vertex).collect()
     };
-    let range = |&c: &usize| (seen(c).fold(0.0, f32::min), seen(c).fold(0.0, f32::max));
+    let range = |&c: &usize| (samples(c).fold(0.0, f32::min), samples(c).fold(0.0, f32::max));
     let mix_row = |shape: usize| Vec::from_iter((0..learned.len()).map(|i| mix[(i, shape)] as f32));
     Some(ExtraShapes {
         controls: learned.iter().map(|&c| c as u32).collect(),
         ranges: learned.iter().map(range).collect(),
         mix: (0..rank).map(mix_row).collect(),
-        shapes: (0..rank).map(|shape| points(&|column| shapes[(shape, column)] as f32)).collect(),
-        constant: points(&|column| cross[(learned.len(), column)] - at_mean[(0, column)] as f32),
+        shapes: (0..rank).map(|shape| to_shape(&|column| shapes[(shape, column)] as f32)).collect(),
+        constant: to_shape(&|column| cross[(learned.len(), column)] - at_mean[(0, column)] as f32),
     })
 }
 
-/// Extends shapes from the scored vertices to the rest of the skin and to what lies on it.
+/// Extends shapes from the scored vertices to the rest of the skin and to lashes and brows.
 fn extend_to_rig(
     mut extra: ExtraShapes,
     rig: &Rig,
@@ -161,19 +164,19 @@ fn extend_to_rig(
     let rest = rig.rest();
     extra.shapes.push(extra.constant);
     let filled =
-        fill_smoothly(rest, &anatomy.skin, correspondence.rig_points(), &extra.shapes, FADE)?;
+        fill_smoothly(rest, &anatomy.skin, correspondence.rig_vertices(), &extra.shapes, FADE)?;
     let skin = Surface::new(rest, &anatomy.skin)?;
-    let under = |&point: &u32| {
-        let hit = skin.nearest(rest[point as usize]);
-        let weight = (-(hit.point.distance(rest[point as usize]) / FADE).powi(2)).exp();
-        (point as usize, hit.surface_point, weight)
+    let attach = |&vertex: &u32| {
+        let hit = skin.nearest(rest[vertex as usize]);
+        let weight = (-(hit.point.distance(rest[vertex as usize]) / FADE).powi(2)).exp();
+        (vertex as usize, hit.surface_point, weight)
     };
-    let worn: Vec<_> = anatomy.attached.iter().map(under).collect();
-    let complete = |on_skin: Vec<Vec3>| {
+    let attachments: Vec<_> = anatomy.attached.iter().map(attach).collect();
+    let complete = |skin_shape: Vec<Vec3>| {
         let mut shape: Vec<Vec3> =
-            anatomy.welded.iter().map(|&twin| on_skin[twin as usize]).collect();
-        for (point, surface_point, weight) in &worn {
-            shape[*point] = surface_point.at(&on_skin) * weight;
+            anatomy.welded.iter().map(|&welded| skin_shape[welded as usize]).collect();
+        for (vertex, surface_point, weight) in &attachments {
+            shape[*vertex] = surface_point.at(&skin_shape) * weight;
         }
         shape
     };

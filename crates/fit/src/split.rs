@@ -13,9 +13,9 @@ use crate::FitError;
 const HELD_OUT_FRACTION: f64 = 0.16;
 /// Training clips closer than this to a held-out clip could share its sentences.
 const GUARD_SECONDS: f64 = 5.0;
-/// Held-out runs are drawn at random until they leave this fraction for training.
-const ENOUGH_TRAINING: f64 = 0.55;
-const DRAWS: usize = 300;
+/// Held-out runs of consecutive clips are redrawn until they leave this fraction for training.
+const MIN_TRAINING: f64 = 0.55;
+const MAX_DRAWS: usize = 300;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,7 +25,7 @@ pub struct SplitSettings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Part {
+pub enum Subset {
     Train,
     Val,
     Test,
@@ -33,7 +33,7 @@ pub enum Part {
     Dropped,
 }
 
-impl Part {
+impl Subset {
     pub fn name(self) -> &'static str {
         ["train", "val", "test", "dropped"][self as usize]
     }
@@ -50,7 +50,8 @@ pub struct SplitClip {
     pub clip: String,
     /// The first frame, and the one after the last.
     pub frames: [u32; 2],
-    pub part: Part,
+    #[serde(rename = "part")]
+    pub subset: Subset,
 }
 
 impl SplitClip {
@@ -73,92 +74,92 @@ pub struct RecordingClips<'a> {
 }
 
 impl Split {
-    pub fn part_of(&self, recording: &str, frames: &Range<u32>) -> Option<Part> {
-        let same = |clip: &&SplitClip| {
+    pub fn subset_of(&self, recording: &str, frames: &Range<u32>) -> Option<Subset> {
+        let is_same = |clip: &&SplitClip| {
             clip.recording == recording && clip.frames == [frames.start, frames.end]
         };
-        self.clips.iter().find(same).map(|clip| clip.part)
+        self.clips.iter().find(is_same).map(|clip| clip.subset)
     }
 
-    /// Returns this split with every new clip of `recordings` added.
+    /// Adds every new clip. A recording too short to split goes whole into the emptiest subset.
     pub fn extended(mut self, recordings: &[RecordingClips], settings: &SplitSettings) -> Self {
         let mut too_short = Vec::new();
         for recording in recordings {
             if self.clips.iter().any(|clip| clip.recording == recording.name) {
-                self.add_late_clips(recording);
-            } else if let Some(parts) = recording.draw_runs(settings.seed) {
-                self.add(recording, parts);
+                self.add_new_clips(recording);
+            } else if let Some(subsets) = recording.draw_runs(settings.seed) {
+                self.add(recording, subsets);
             } else {
                 too_short.push(recording);
             }
         }
         for recording in too_short {
             let fractions = [
-                (Part::Train, 1.0 - 2.0 * HELD_OUT_FRACTION),
-                (Part::Val, HELD_OUT_FRACTION),
-                (Part::Test, HELD_OUT_FRACTION),
+                (Subset::Train, 1.0 - 2.0 * HELD_OUT_FRACTION),
+                (Subset::Val, HELD_OUT_FRACTION),
+                (Subset::Test, HELD_OUT_FRACTION),
             ];
-            let filled =
-                fractions.map(|(part, fraction)| (part, self.seconds(recordings, part) / fraction));
-            let emptiest = filled.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
-            let emptiest = emptiest.map_or(Part::Train, |(part, _)| part);
+            let fill_levels =
+                fractions.map(|(s, fraction)| (s, self.seconds(recordings, s) / fraction));
+            let emptiest = fill_levels.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
+            let emptiest = emptiest.map_or(Subset::Train, |(subset, _)| subset);
             self.add(recording, vec![emptiest; recording.clips.len()]);
         }
         self
     }
 
-    /// Refuses footage that leaves a part empty.
+    /// Refuses footage that leaves a subset empty.
     pub fn check(&self, recordings: &[RecordingClips]) -> Result<(), FitError> {
-        let parts =
-            [(Part::Train, "training"), (Part::Val, "validation"), (Part::Test, "the test")];
-        let empty = parts.into_iter().find(|&(part, _)| self.seconds(recordings, part) == 0.0);
+        let subsets =
+            [(Subset::Train, "training"), (Subset::Val, "validation"), (Subset::Test, "the test")];
+        let empty = subsets.into_iter().find(|&(s, _)| self.seconds(recordings, s) == 0.0);
         let Some((_, missing)) = empty else { return Ok(()) };
         let clips = recordings.iter().map(|recording| recording.clips.len()).sum();
         Err(FitError::TooFewClips { clips, missing, guard_seconds: GUARD_SECONDS })
     }
 
-    /// Returns the duration of the clips of `recordings` that are in `part`.
-    pub fn seconds(&self, recordings: &[RecordingClips], part: Part) -> f64 {
-        let within = |recording: &RecordingClips| {
+    /// Returns the duration of the clips of `recordings` that are in `subset`.
+    pub fn seconds(&self, recordings: &[RecordingClips], subset: Subset) -> f64 {
+        let duration = |recording: &RecordingClips| {
             let frames = recording.clips.iter().map(|(_, frames)| frames);
-            let frames = frames.filter(|frames| self.part_of(recording.name, frames) == Some(part));
+            let frames = frames.filter(|f| self.subset_of(recording.name, f) == Some(subset));
             recording.rate.seconds(frames.map(|frames| frames.len() as f64).sum::<f64>())
         };
-        recordings.iter().map(within).sum()
+        recordings.iter().map(duration).sum()
     }
 
-    fn add(&mut self, recording: &RecordingClips, parts: Vec<Part>) {
-        let entries = (0..).zip(parts).map(|(clip, part)| recording.entry(clip, part));
+    fn add(&mut self, recording: &RecordingClips, subsets: Vec<Subset>) {
+        let entries = (0..).zip(subsets).map(|(clip, subset)| recording.entry(clip, subset));
         self.clips.extend(entries);
     }
 
-    /// A recut clip keeps the part of its frames. A new clip trains, unless it is too close.
-    fn add_late_clips(&mut self, recording: &RecordingClips) {
+    /// A recut clip keeps its frames' subset. A new clip trains, unless it is near a held-out clip.
+    fn add_new_clips(&mut self, recording: &RecordingClips) {
         for (index, (_, frames)) in recording.clips.iter().enumerate() {
-            if self.part_of(recording.name, frames).is_some() {
+            if self.subset_of(recording.name, frames).is_some() {
                 continue;
             }
-            let known = || self.clips.iter().filter(|clip| clip.recording == recording.name);
+            let assigned = || self.clips.iter().filter(|clip| clip.recording == recording.name);
             let overlaps =
-                |part| known().any(|c| c.part == part && overlap(&c.span(), frames).is_some());
-            let guarded =
-                known().any(|c| c.part.is_held_out() && recording.too_close(&c.span(), frames));
-            let part = match [Part::Train, Part::Val, Part::Test].map(overlaps) {
-                [false, true, false] => Part::Val,
-                [false, false, true] => Part::Test,
-                _ if guarded => Part::Dropped,
-                _ => Part::Train,
+                |s| assigned().any(|c| c.subset == s && overlap(&c.span(), frames).is_some());
+            let is_near = assigned()
+                .any(|c| c.subset.is_held_out() && recording.too_close(&c.span(), frames));
+            let subset = match [Subset::Train, Subset::Val, Subset::Test].map(overlaps) {
+                [false, true, false] => Subset::Val,
+                [false, false, true] => Subset::Test,
+                _ if is_near => Subset::Dropped,
+                _ => Subset::Train,
             };
-            let parent = known().find(|c| overlap(&c.span(), frames).as_ref() == Some(frames));
-            self.clips.push(recording.entry(index, parent.map_or(part, |parent| parent.part)));
+            let parent = assigned().find(|c| overlap(&c.span(), frames).as_ref() == Some(frames));
+            self.clips.push(recording.entry(index, parent.map_or(subset, |parent| parent.subset)));
         }
     }
 }
 
 impl RecordingClips<'_> {
-    fn entry(&self, clip: usize, part: Part) -> SplitClip {
+    fn entry(&self, clip: usize, subset: Subset) -> SplitClip {
         let (clip, Range { start, end }) = self.clips[clip].clone();
-        SplitClip { recording: self.name.into(), clip, frames: [start, end], part }
+        SplitClip { recording: self.name.into(), clip, frames: [start, end], subset }
     }
 
     fn too_close(&self, a: &Range<u32>, b: &Range<u32>) -> bool {
@@ -170,7 +171,7 @@ impl RecordingClips<'_> {
     }
 
     /// Draws a validation run and a test run. Returns `None` if nothing is left to train on.
-    fn draw_runs(&self, seed: u32) -> Option<Vec<Part>> {
+    fn draw_runs(&self, seed: u32) -> Option<Vec<Subset>> {
         let count = self.clips.len();
         let total = self.frames_in(0..count);
         let run_from = |first: usize| {
@@ -182,8 +183,8 @@ impl RecordingClips<'_> {
         };
         let hash = |sum: u64, byte: u8| sum.wrapping_mul(257).wrapping_add(byte.into());
         let mut rng = ChaCha8Rng::seed_from_u64(self.name.bytes().fold(u64::from(seed), hash));
-        let mut best: Option<(f64, Vec<Part>)> = None;
-        for _ in 0..DRAWS {
+        let mut best: Option<(f64, Vec<Subset>)> = None;
+        for _ in 0..MAX_DRAWS {
             let [(val, val_error), (test, test_error)] =
                 [(); 2].map(|()| run_from(rng.random_range(0..count as u32) as usize));
             if val.start < test.end && test.start < val.end {
@@ -191,26 +192,26 @@ impl RecordingClips<'_> {
             }
             let span =
                 |run: &Range<usize>| self.clips[run.start].1.start..self.clips[run.end - 1].1.end;
-            let near = |run: &Range<usize>, c: usize| self.too_close(&span(run), &self.clips[c].1);
-            let part = |clip: usize| match clip {
-                _ if val.contains(&clip) => Part::Val,
-                _ if test.contains(&clip) => Part::Test,
-                _ if near(&val, clip) || near(&test, clip) => Part::Dropped,
-                _ => Part::Train,
+            let is_near = |r: &Range<usize>, c: usize| self.too_close(&span(r), &self.clips[c].1);
+            let subset = |clip: usize| match clip {
+                _ if val.contains(&clip) => Subset::Val,
+                _ if test.contains(&clip) => Subset::Test,
+                _ if is_near(&val, clip) || is_near(&test, clip) => Subset::Dropped,
+                _ => Subset::Train,
             };
-            let parts: Vec<Part> = (0..count).map(part).collect();
+            let subsets: Vec<Subset> = (0..count).map(subset).collect();
             let training =
-                self.frames_in((0..count).filter(|&clip| parts[clip] == Part::Train)) / total;
+                self.frames_in((0..count).filter(|&clip| subsets[clip] == Subset::Train)) / total;
             let errors = val_error + test_error;
-            if training >= ENOUGH_TRAINING && errors < 0.01 {
-                return Some(parts);
+            if training >= MIN_TRAINING && errors < 0.01 {
+                return Some(subsets);
             }
-            let merit = training.min(ENOUGH_TRAINING) - 2.0 * errors;
-            if training > 0.0 && best.as_ref().is_none_or(|(max, _)| merit > *max) {
-                best = Some((merit, parts));
+            let score = training.min(MIN_TRAINING) - 2.0 * errors;
+            if training > 0.0 && best.as_ref().is_none_or(|(max, _)| score > *max) {
+                best = Some((score, subsets));
             }
         }
-        best.map(|(_, parts)| parts)
+        best.map(|(_, subsets)| subsets)
     }
 }
 
@@ -218,7 +219,7 @@ impl RecordingClips<'_> {
 mod tests {
     use super::*;
 
-    /// Returns three-second clips, end to end.
+    /// Returns consecutive three-second clips.
     fn recording(name: &str, clips: u32) -> RecordingClips<'_> {
         let clips =
             (0..clips).map(|clip| (format!("c{clip}"), 75 * clip..75 * (clip + 1))).collect();
@@ -233,20 +234,20 @@ mod tests {
     fn held_out_runs_are_contiguous_guarded_and_seeded() {
         for seed in 0..20 {
             let clips = split(&[recording("a", 100)], seed).clips;
-            for part in [Part::Val, Part::Test] {
-                let run: Vec<usize> = (0..100).filter(|&clip| clips[clip].part == part).collect();
+            for subset in [Subset::Val, Subset::Test] {
+                let run: Vec<usize> = (0..100).filter(|&c| clips[c].subset == subset).collect();
                 assert_eq!((run.len(), run[15] - run[0]), (16, 15));
                 let guarded = &clips[run[0].saturating_sub(2)..100.min(run[15] + 3)];
-                assert!(guarded.iter().all(|clip| clip.part != Part::Train));
+                assert!(guarded.iter().all(|clip| clip.subset != Subset::Train));
             }
-            assert!(clips.iter().filter(|clip| clip.part == Part::Train).count() >= 60);
+            assert!(clips.iter().filter(|clip| clip.subset == Subset::Train).count() >= 60);
         }
         assert_eq!(split(&[recording("a", 100)], 1), split(&[recording("a", 100)], 1));
         assert_ne!(split(&[recording("a", 100)], 1), split(&[recording("a", 100)], 2));
     }
 
     #[test]
-    fn no_clip_changes_sides_when_footage_is_added_cut_anew_or_reseeded() {
+    fn no_clip_changes_subset_when_footage_is_added_recut_or_reseeded() {
         let first = split(&[recording("a", 40)], 1);
         let mut recut = recording("a", 60);
         recut.clips.iter_mut().for_each(|(_, frames)| frames.end -= 5);
@@ -254,9 +255,9 @@ mod tests {
             first.clone().extended(&[recording("b", 30), recut], &SplitSettings { seed: 9 });
         assert_eq!(later.clips[..40], first.clips);
         for old in &first.clips {
-            assert_eq!(later.part_of("a", &(old.frames[0]..old.frames[1] - 5)), Some(old.part));
+            assert_eq!(later.subset_of("a", &(old.frames[0]..old.frames[1] - 5)), Some(old.subset));
         }
-        assert!(later.clips.iter().any(|clip| clip.recording == "b" && clip.part == Part::Test));
+        assert!(later.clips.iter().any(|c| c.recording == "b" && c.subset == Subset::Test));
     }
 
     #[test]

@@ -31,7 +31,7 @@ impl HeadStabiliser {
             let aligned: Vec<Vec<Vec3>> =
                 frames.iter().map(|frame| pick(&stabiliser.stabilise(frame))).collect();
             stabiliser.positions = mean_frame(aligned.iter());
-            let drift = |(i, at): (usize, &Vec3)| aligned.iter().map(|f| f[i].distance(*at)).sum();
+            let drift = |(i, p): (usize, &Vec3)| aligned.iter().map(|f| f[i].distance(*p)).sum();
             let drift: Vec<f32> = stabiliser.positions.iter().enumerate().map(drift).collect();
             let limit =
                 HALF_WEIGHT_RATIO * weighted_median(&drift, &fractions).max(f32::MIN_POSITIVE);
@@ -41,7 +41,7 @@ impl HeadStabiliser {
         stabiliser
     }
 
-    /// Returns the transform that aligns a frame. It also scales, as one camera sees no distance.
+    /// Returns the transform that aligns a frame. It scales, since one camera cannot tell depth.
     pub fn alignment(&self, frame: &[Vec3]) -> Similarity {
         let pairs = (0..self.points.len())
             .map(|i| (frame[self.points[i] as usize], self.positions[i], self.weights[i]));
@@ -62,7 +62,7 @@ pub(crate) fn mean_frame<'a>(frames: impl ExactSizeIterator<Item = &'a Vec<Vec3>
     })
 }
 
-/// The weights must sum to 1.
+/// `fractions` must sum to 1.
 fn weighted_median(values: &[f32], fractions: &[f32]) -> f32 {
     let mut order: Vec<usize> = (0..values.len()).collect();
     order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));

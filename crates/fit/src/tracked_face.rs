@@ -34,7 +34,7 @@ pub struct Footage<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct TrackedFace {
     pub rest: Vec<Vec3>,
-    /// All triangles, counter-clockwise from outside.
+    /// Every triangle of the mesh, counter-clockwise when seen from outside.
     pub triangles: Vec<Triangle>,
     pub mouth: Outline,
     pub(crate) skin: Vec<Triangle>,
@@ -45,9 +45,9 @@ pub struct TrackedFace {
 
 impl TrackedFace {
     pub fn from_footage(footage: &Footage) -> Result<Self, FitError> {
-        let each = SAMPLE_FRAMES.div_ceil(footage.rates.len().max(1));
+        let quota = SAMPLE_FRAMES.div_ceil(footage.rates.len().max(1));
         let sample = footage.map_clips(|_, track| {
-            let frames = evenly_spaced(track.frames.len(), each).map(|f| track.frames[f].clone());
+            let frames = evenly_spaced(track.frames.len(), quota).map(|f| track.frames[f].clone());
             (frames.collect::<Vec<_>>(), track.neutral)
         })?;
         let (sample, neutrals): (Vec<_>, Vec<_>) = sample.into_iter().unzip();
@@ -63,13 +63,13 @@ impl TrackedFace {
         let neutrals: Vec<_> =
             neutrals.iter().flatten().map(|n| face.stabiliser.stabilise(n)).collect();
         face.rest =
-            median_frame(&if neutrals.is_empty() { face.pauses(footage)? } else { neutrals });
+            median_frame(&if neutrals.is_empty() { face.find_pauses(footage)? } else { neutrals });
         Ok(face)
     }
 
     /// Returns the frames of a track with the head's motion removed.
     ///
-    /// If the track has a `neutral`, its offsets from that are applied to this face's rest.
+    /// If the track has a `neutral`, each frame's offsets from it are added to `self.rest`.
     pub fn stabilise(&self, track: &Track) -> Motion {
         let align = |frame: &Vec<Vec3>| self.stabiliser.stabilise(frame);
         let mut frames: Motion = track.frames.iter().map(align).collect();
@@ -96,8 +96,8 @@ impl TrackedFace {
     /// Returns the gap between the lips in each frame.
     pub fn openings(&self, track: &Track) -> Vec<f32> {
         let gap = |frame: &Vec<Vec3>| {
-            let (alignment, mut lips) = (self.stabiliser.alignment(frame), frame.clone());
-            self.mouth.points().for_each(|p| lips[p as usize] = alignment.apply(frame[p as usize]));
+            let (map, mut lips) = (self.stabiliser.alignment(frame), frame.clone());
+            self.mouth.vertices().for_each(|p| lips[p as usize] = map.apply(frame[p as usize]));
             self.mouth.shape(&lips).opening()
         };
         track.frames.iter().map(gap).collect()
@@ -108,15 +108,15 @@ impl TrackedFace {
         self.stabiliser.alignment(frame).rotation.inverse() * Vec3::Y
     }
 
-    pub(crate) fn transformed(&self, by: &Similarity) -> Self {
-        let mut moved = self.clone();
-        moved.rest = by.apply_all(&self.rest);
-        moved.stabiliser.positions = by.apply_all(&self.stabiliser.positions);
-        moved.opening.iter_mut().for_each(|movement| *movement = by.rotation * *movement);
-        moved
+    pub(crate) fn transformed(&self, transform: &Similarity) -> Self {
+        let mut face = self.clone();
+        face.rest = transform.apply_all(&self.rest);
+        face.stabiliser.positions = transform.apply_all(&self.stabiliser.positions);
+        face.opening.iter_mut().for_each(|movement| *movement = transform.rotation * *movement);
+        face
     }
 
-    /// Traces the lips' margins again, from the face's current front.
+    /// Traces the lips' margins again, because a rotation changes how they look from the front.
     pub(crate) fn retrace_mouth(&mut self) {
         let open = part_lips(&self.rest, &self.opening);
         let traced = Surface::new(&open, &self.skin)
@@ -124,7 +124,7 @@ impl TrackedFace {
         self.mouth = traced.unwrap_or(self.mouth.clone());
     }
 
-    /// Finds everything but the true resting face. The most closed mouth stands in for that.
+    /// Builds the face from sample frames, with the most closed mouth as a provisional `rest`.
     fn from_sample(sample: &[Vec<Vec3>], mut triangles: Vec<Triangle>) -> Option<Self> {
         let stabiliser = HeadStabiliser::from_frames(sample, &vertex_areas(&sample[0], &triangles));
         let aligned: Motion = sample.iter().map(|frame| stabiliser.stabilise(frame)).collect();
@@ -136,15 +136,15 @@ impl TrackedFace {
         let (seam, shut, open) =
             seams.into_iter().flatten().max_by(|a, b| a.0.sharpness.total_cmp(&b.0.sharpness))?;
 
-        let behind = centroid(shut.iter().copied().zip(vertex_areas(shut, &skin)));
+        let centre = centroid(shut.iter().copied().zip(vertex_areas(shut, &skin)));
         let forward = seam.across.cross(-seam.down);
-        let forward = forward * forward.dot(seam.centre - behind).signum();
+        let forward = forward * forward.dot(seam.centre - centre).signum();
         let axes = Mat3::from_cols((-seam.down).cross(forward), -seam.down, forward);
         let rotation = Quat::from_mat3(&axes.transpose()).normalize();
         let upright =
-            Similarity::about(seam.centre, rotation, SEAM_LENGTH / seam.length, Vec3::ZERO);
+            Similarity::from_pivot(seam.centre, rotation, SEAM_LENGTH / seam.length, Vec3::ZERO);
 
-        let outward = |&t: &Triangle| triangle_normal(shut, t).dot(shut[t[0] as usize] - behind);
+        let outward = |&t: &Triangle| triangle_normal(shut, t).dot(shut[t[0] as usize] - centre);
         if skin.iter().map(outward).sum::<f32>() < 0.0 {
             skin.iter_mut().chain(&mut triangles).for_each(|triangle| triangle.swap(1, 2));
         }
@@ -158,27 +158,27 @@ impl TrackedFace {
     }
 
     /// Returns frames from the middle of pauses in which the lips are most nearly shut.
-    fn pauses(&self, footage: &Footage) -> Result<Motion, FootageError> {
-        let each = SAMPLE_FRAMES.div_ceil(footage.rates.len());
+    fn find_pauses(&self, footage: &Footage) -> Result<Motion, FootageError> {
+        let quota = SAMPLE_FRAMES.div_ceil(footage.rates.len());
         let candidates = footage.map_clips(|clip, track| {
             let openings = self.openings(&track);
-            let half = (PAUSE_SECONDS / 2.0 * footage.rates[clip]).ceil() as usize;
+            let radius = (PAUSE_SECONDS / 2.0 * footage.rates[clip]).ceil() as usize;
             let widest = |frame: usize| {
-                let near =
-                    &openings[frame.saturating_sub(half)..openings.len().min(frame + half + 1)];
-                near.iter().copied().fold(f32::MIN, f32::max)
+                let window =
+                    &openings[frame.saturating_sub(radius)..openings.len().min(frame + radius + 1)];
+                window.iter().copied().fold(f32::MIN, f32::max)
             };
             let min = (0..openings.len()).map(widest).fold(f32::MAX, f32::min);
             let shut: Vec<usize> =
                 (0..openings.len()).filter(|&f| widest(f) < min + 0.5 * MM).collect();
             let candidate =
                 |i: usize| (widest(shut[i]), self.stabiliser.stabilise(&track.frames[shut[i]]));
-            evenly_spaced(shut.len(), each).map(candidate).collect::<Vec<_>>()
+            evenly_spaced(shut.len(), quota).map(candidate).collect::<Vec<_>>()
         })?;
         let candidates = candidates.concat();
         let limit = quantile(candidates.iter().map(|(widest, _)| *widest), 0.05) + 0.7 * MM;
-        let kept = candidates.into_iter().filter(|(widest, _)| *widest <= limit);
-        Ok(kept.map(|(_, frame)| frame).collect())
+        let pauses = candidates.into_iter().filter(|(widest, _)| *widest <= limit);
+        Ok(pauses.map(|(_, frame)| frame).collect())
     }
 }
 
@@ -196,14 +196,14 @@ impl Footage<'_> {
 
 /// Builds a stabiliser that aligns frames with `rest` by the upper face alone.
 ///
-/// The nose and cheeks follow the mouth a little, so aligning by them would reduce its motion.
+/// The nose and cheeks follow the mouth a little, so aligning by them would hide mouth motion.
 fn fit_upper_face(
     sample: &[Vec<Vec3>],
     rest: &[Vec3],
     skin: &[Triangle],
 ) -> Option<HeadStabiliser> {
-    let above = |(area, point): (f32, &Vec3)| if point.y > LIPS_TO_UPPER_FACE { area } else { 0.0 };
-    let areas: Vec<f32> = vertex_areas(rest, skin).into_iter().zip(rest).map(above).collect();
+    let upper_area = |(area, p): (f32, &Vec3)| if p.y > LIPS_TO_UPPER_FACE { area } else { 0.0 };
+    let areas: Vec<f32> = vertex_areas(rest, skin).into_iter().zip(rest).map(upper_area).collect();
     let mut stabiliser = HeadStabiliser::from_frames(sample, &areas);
     let to_rest = stabiliser.alignment(rest).inverse();
     stabiliser.positions = to_rest.apply_all(&stabiliser.positions);
@@ -215,26 +215,26 @@ fn extremes(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Option<[Vec<Vec3>; 
     let average = mean_frame(frames.iter());
     let areas = vertex_areas(&average, triangles);
     // A neck or shoulders can move more than the mouth, but only lips and eyelids pull nearby
-    // points apart. So this takes the first principal component of distances between them.
+    // points apart. So this takes the first principal component of those distances.
     let pairs = nearby_pairs(frames, &average, &areas);
     let lengths = |frame: &Vec<Vec3>| -> Vec<f32> {
         pairs.iter().map(|&(a, b, mean_length)| frame[a].distance(frame[b]) - mean_length).collect()
     };
     let table: Vec<Vec<f32>> = frames.iter().map(lengths).collect();
     let mut mode = vec![1.0; pairs.len()];
-    let mut amounts = Vec::new();
+    let mut scores = Vec::new();
     for _ in 0..20 {
-        amounts = table.iter().map(|row| row.iter().zip(&mode).map(|(a, b)| a * b).sum()).collect();
-        let norm = amounts.iter().map(|amount: &f32| amount * amount).sum::<f32>().sqrt();
+        scores = table.iter().map(|row| row.iter().zip(&mode).map(|(a, b)| a * b).sum()).collect();
+        let norm = scores.iter().map(|score: &f32| score * score).sum::<f32>().sqrt();
         if !norm.is_normal() {
             return None;
         }
         mode = (0..pairs.len())
-            .map(|p| table.iter().zip(&amounts).map(|(row, a)| row[p] * a / norm).sum())
+            .map(|p| table.iter().zip(&scores).map(|(row, a)| row[p] * a / norm).sum())
             .collect();
     }
     let mut order: Vec<usize> = (0..frames.len()).collect();
-    order.sort_by(|&a, &b| amounts[a].total_cmp(&amounts[b]));
+    order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
     let end = order.len().div_ceil(7);
     let ends = [&order[..end], &order[order.len() - end..]];
     Some(ends.map(|end| mean_frame(end.iter().map(|&f| &frames[f]))))
@@ -244,13 +244,13 @@ fn extremes(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Option<[Vec<Vec3>; 
 fn nearby_pairs(frames: &[Vec<Vec3>], face: &[Vec3], areas: &[f32]) -> Vec<(usize, usize, f32)> {
     let used: Vec<usize> = (0..face.len()).filter(|&point| areas[point] > 0.0).collect();
     let spacing = (areas.iter().sum::<f32>() / 1200.0).sqrt();
-    let spread =
+    let samples =
         farthest_point_sample(&Vec::from_iter(used.iter().map(|&point| face[point])), spacing);
-    let spread: Vec<usize> = spread.into_iter().map(|i| used[i]).collect();
+    let samples: Vec<usize> = samples.into_iter().map(|i| used[i]).collect();
     let pairs =
-        spread.iter().enumerate().flat_map(|(i, &a)| spread[..i].iter().map(move |&b| (a, b)));
-    let near = pairs.filter(|&(a, b)| face[a].distance(face[b]) < 3.5 * spacing);
-    near.map(|(a, b)| (a, b, mean(frames.iter().map(|f| f[a].distance(f[b]))))).collect()
+        samples.iter().enumerate().flat_map(|(i, &a)| samples[..i].iter().map(move |&b| (a, b)));
+    let near_pairs = pairs.filter(|&(a, b)| face[a].distance(face[b]) < 3.5 * spacing);
+    near_pairs.map(|(a, b)| (a, b, mean(frames.iter().map(|f| f[a].distance(f[b]))))).collect()
 }
 
 fn median_frame(frames: &[Vec<Vec3>]) -> Vec<Vec3> {

@@ -17,7 +17,7 @@ use rand_chacha::ChaCha8Rng;
 
 const IDENTITY: IdentitySettings = IdentitySettings { tolerance_mm: 0.12, roughness_budget: 1.1 };
 const CEILING: CeilingSettings =
-    CeilingSettings { points: 600, steps: 3, pull_to_rest_mm: 0.1, pull_to_last_mm: 0.05 };
+    CeilingSettings { vertices: 600, steps: 3, pull_to_rest_mm: 0.1, pull_to_previous_mm: 0.05 };
 
 static STOCK: LazyLock<Rig> =
     LazyLock::new(|| Rig::new(alive_rig_import::head::built_in_head()).unwrap());
@@ -25,7 +25,7 @@ static ANATOMY: LazyLock<RigAnatomy> = LazyLock::new(|| RigAnatomy::new(&STOCK).
 static FITS: LazyLock<[Fit; 2]> = LazyLock::new(|| {
     [Tracker::Dense, Tracker::Mask].map(|tracker| {
         let person = Person::new(tracker);
-        Fit::to(person.track(&Script::new(1, 16.0), 0..400), person.faces())
+        Fit::new(person.track(&Script::new(1, 16.0), 0..400), person.faces())
     })
 });
 
@@ -35,7 +35,7 @@ struct Fit {
 }
 
 impl Fit {
-    fn to(track: Track, faces: &[[u32; 3]]) -> Self {
+    fn new(track: Track, faces: &[[u32; 3]]) -> Self {
         let footage =
             Footage { rates: vec![25.0], read: &|_| Ok(track.clone()), faces: Some(faces) };
         let tracked = TrackedFace::from_footage(&footage).unwrap();
@@ -52,9 +52,9 @@ impl Fit {
             count: 16,
             rounds: 3,
             frames: 0,
-            least_control_spread: 0.02,
+            min_control_std: 0.02,
             pull_to_rest_mm: 0.05,
-            pull_to_last_mm: 0.03,
+            pull_to_previous_mm: 0.03,
         };
         let Identity { rig, correspondence, .. } = &self.identity;
         fit_shapes(rig, &ANATOMY, correspondence, &runs, &settings, &CEILING, &|_, _| ())
@@ -76,23 +76,23 @@ fn reshaping_closes_the_gap_smoothly_and_the_lips_still_part_and_meet() {
 
 #[test]
 fn a_tracked_head_with_the_stock_shape_is_flagged() {
-    let opened = |frame: usize| [("jawOpen", 0.4 * (frame as f32 / 5.0).sin().max(0.0))];
-    let frames = (0..60).map(|frame| STOCK.pose(&STOCK.arkit_values(&opened(frame)))).collect();
+    let weights = |frame: usize| [("jawOpen", 0.4 * (frame as f32 / 5.0).sin().max(0.0))];
+    let frames = (0..60).map(|frame| STOCK.pose(&STOCK.arkit_values(&weights(frame)))).collect();
     let report =
-        Fit::to(Track { frames, ..Default::default() }, &STOCK.parts().triangles).identity.report;
+        Fit::new(Track { frames, ..Default::default() }, &STOCK.parts().triangles).identity.report;
     assert!(report.warnings[0].contains("still the stock face"), "{report:?}");
 }
 
 /// Shut lips almost touch, so a plain nearest-point search would match some to the wrong lip.
 #[test]
-fn each_lip_follows_its_own_tracked_lip() {
+fn each_lip_follows_the_matching_tracked_lip() {
     for Fit { identity: Identity { rig, correspondence, .. }, displacements } in &*FITS {
         let opening = |frame: &&Vec<Vec3>| correspondence.tracked_mouth(frame).opening();
         let widest = displacements.iter().max_by(|a, b| opening(a).total_cmp(&opening(b))).unwrap();
         let target = correspondence.sample(&Face::plain(rig.clone()), usize::MAX).target(widest);
         let jaw = rig.pose(&rig.arkit_values(&[("jawOpen", 0.5)]));
         let (centre, mut counts) = (correspondence.rig_mouth().centre(rig.rest()), [0, 0]);
-        for (&point, target) in correspondence.rig_points().iter().zip(target) {
+        for (&point, target) in correspondence.rig_vertices().iter().zip(target) {
             let rest = rig.rest()[point as usize];
             if (rest.x - centre.x).abs() < 12.0 * MM && (rest.y - centre.y).abs() < 2.0 * MM {
                 let is_lower = rest.y - jaw[point as usize].y > 6.0 * MM;
@@ -107,14 +107,14 @@ fn each_lip_follows_its_own_tracked_lip() {
 #[test]
 fn extra_shapes_raise_the_ceiling_on_other_frames_and_tear_nothing_at_extreme_controls() {
     for fit in &*FITS {
-        let (face, unseen) = (fit.with_shapes(), &fit.displacements[300..]);
+        let (face, held_out) = (fit.with_shapes(), &fit.displacements[300..]);
         let ceiling = |face: &Face| {
-            let sampled = fit.identity.correspondence.sample(face, CEILING.points);
-            let solver = Solver::new(&sampled.face, sampled.scored_points(), &CEILING);
-            let targets = [Vec::from_iter(unseen.iter().map(|frame| sampled.target(frame)))];
+            let sampled = fit.identity.correspondence.sample(face, CEILING.vertices);
+            let solver = Solver::new(&sampled.face, sampled.scored_count(), &CEILING);
+            let targets = [Vec::from_iter(held_out.iter().map(|frame| sampled.target(frame)))];
             let controls = vec![solver.solve_clip(&targets[0])];
             let full =
-                score(&sampled, Prediction::Posed(&controls), 1, |_| Ok::<_, ()>(unseen.into()));
+                score(&sampled, Prediction::Posed(&controls), 1, |_| Ok::<_, ()>(held_out.into()));
             let quick = face_score(&sampled, &controls, &targets);
             assert!((full.unwrap().face - quick).abs() < 0.01);
             quick
@@ -125,19 +125,19 @@ fn extra_shapes_raise_the_ceiling_on_other_frames_and_tear_nothing_at_extreme_co
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         for fraction in [0.0, 0.2, 0.5, 0.8, 1.0] {
             let controls = Vec::from_iter((0..52).map(|_| f32::from(rng.random_bool(fraction))));
-            let (with, without) = (face.pose(&controls), face.rig().pose(&controls));
-            let (added, rest) = (|p: usize| with[p] - without[p], face.rig().rest());
+            let (full, bare) = (face.pose(&controls), face.rig().pose(&controls));
+            let (added, rest) = (|p: usize| full[p] - bare[p], face.rig().rest());
             for [a, b, _] in face.rig().parts().triangles.iter().map(|t| t.map(|p| p as usize)) {
-                let (pulled, length) = (added(a).distance(added(b)), rest[a].distance(rest[b]));
+                let (growth, length) = (added(a).distance(added(b)), rest[a].distance(rest[b]));
                 let at = rest[a];
-                assert!(pulled < length + 1.5 * MM, "{pulled} over {length} at {at} ({fraction})");
+                assert!(growth < length + 1.5 * MM, "{growth} over {length} at {at} ({fraction})");
             }
         }
     }
 }
 
 #[test]
-fn a_rig_that_looks_another_way_is_refused() {
+fn a_rig_that_faces_another_way_is_refused() {
     for degrees in [180f32, 90.0] {
         let (mut parts, turn) =
             (STOCK.parts().clone(), glam::Quat::from_rotation_y(degrees.to_radians()));
@@ -145,7 +145,7 @@ fn a_rig_that_looks_another_way_is_refused() {
         parts.positions.iter_mut().chain(offsets).for_each(|vector| *vector = turn * *vector);
         (parts.joints[0].translation, parts.joints[0].rotation) =
             (turn * parts.joints[0].translation, turn);
-        let refused = RigAnatomy::new(&Rig::new(parts).unwrap()).err().unwrap().to_string();
-        assert!(refused.contains("does not look along +z"), "{refused}");
+        let error = RigAnatomy::new(&Rig::new(parts).unwrap()).err().unwrap().to_string();
+        assert!(error.contains("does not look along +z"), "{error}");
     }
 }

@@ -19,11 +19,11 @@ pub struct Clip {
     pub(crate) first_row: usize,
 }
 
-/// A clip's points, in the tracker's own unit and axes.
+/// A clip's points, in the tracker's unit and axes.
 #[derive(Clone, Debug, Default)]
 pub struct Track {
     pub frames: Vec<Vec<Vec3>>,
-    /// The resting face, where the tracker gave one.
+    /// The resting face, if the tracker provided one.
     pub neutral: Option<Vec<Vec3>>,
     /// Whether z was negated because the file had left-handed axes.
     pub z_flipped: bool,
@@ -31,7 +31,7 @@ pub struct Track {
 
 /// Returns the frames that are in both ranges, if there are any.
 pub fn overlap(a: &Range<u32>, b: &Range<u32>) -> Option<Range<u32>> {
-    Some(a.start.max(b.start)..a.end.min(b.end)).filter(|both| !both.is_empty())
+    Some(a.start.max(b.start)..a.end.min(b.end)).filter(|range| !range.is_empty())
 }
 
 impl Clip {
@@ -51,9 +51,9 @@ impl Clip {
     pub fn pieces(&self, excluded: &[Range<u32>], cuts: &[u32]) -> Vec<Self> {
         let ends = excluded.iter().chain([&self.frames]).flat_map(|run| [run.start, run.end]);
         let edges = Vec::from_iter(BTreeSet::from_iter(ends.chain(cuts.iter().copied())));
-        let kept =
+        let included =
             edges.windows(2).filter(|pair| !excluded.iter().any(|run| run.contains(&pair[0])));
-        kept.filter_map(|pair| self.within(&(pair[0]..pair[1]))).collect()
+        included.filter_map(|pair| self.within(&(pair[0]..pair[1]))).collect()
     }
 
     /// Reads the points and checks that every frame holds a face.

@@ -1,4 +1,4 @@
-//! Writes a stream of frames as clip files, cut at gaps and where a long run is stillest.
+//! Writes a stream of frames as clip files, cut at gaps and, in long runs, at the stillest frame.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ const CUT_SECONDS: Range<f64> = 2.5..8.0;
 const MIN_SECONDS: f64 = 0.5;
 /// Stillness is measured this far on each side of a frame, so that no consonant passes as a pause.
 const STILL_SECONDS: f64 = 0.2;
-const MEASURED_PAIRS: usize = 1000;
+const POINT_PAIRS: usize = 1000;
 
 pub struct Cutter {
     folder: PathBuf,
@@ -27,7 +27,7 @@ pub struct Cutter {
     /// The resting face and the triangles are stored in each clip that is written from now on.
     pub neutral: Option<Vec<Vec3>>,
     pub faces: Option<Vec<Triangle>>,
-    first: u32,
+    first_frame: u32,
     pending: Vec<Vec<f32>>,
     written: Vec<Range<u32>>,
 }
@@ -35,7 +35,7 @@ pub struct Cutter {
 impl Cutter {
     pub fn new(folder: &Path, rate: FrameRate) -> Self {
         let (folder, pending, written) = (folder.into(), Vec::new(), Vec::new());
-        Self { folder, rate, neutral: None, faces: None, first: 0, pending, written }
+        Self { folder, rate, neutral: None, faces: None, first_frame: 0, pending, written }
     }
 
     pub fn rate(&self) -> FrameRate {
@@ -46,13 +46,13 @@ impl Cutter {
     pub fn push(&mut self, frame: u32, points: Vec<f32>) -> Result<(), FootageError> {
         if !is_face(&points) || frame == u32::MAX {
             return Ok(());
-        } else if frame != self.first + self.pending.len() as u32 {
+        } else if frame != self.first_frame + self.pending.len() as u32 {
             self.end_clip()?;
-            self.first = frame;
+            self.first_frame = frame;
         }
         self.pending.push(points);
         if self.pending.len() > self.frames_in(MAX_SECONDS) {
-            self.write(self.stillest())?;
+            self.write(self.stillest_frame())?;
         }
         Ok(())
     }
@@ -70,29 +70,29 @@ impl Cutter {
         self.rate.frame_at(seconds).max(1) as usize
     }
 
-    /// Finds the stillest frame by the distances between points, which head motion leaves alone.
-    fn stillest(&self) -> usize {
-        let count = self.pending[0].len() / 3;
+    /// Finds the stillest frame by the distances between points, which head motion cannot change.
+    fn stillest_frame(&self) -> usize {
+        let points = self.pending[0].len() / 3;
         let distances = |frame: &Vec<f32>| -> Vec<f32> {
-            let point = |number: usize| Vec3::from_slice(&frame[3 * (number % count)..]);
+            let point = |index: usize| Vec3::from_slice(&frame[3 * (index % points)..]);
             // Steps of two primes spread the pairs over any numbering of the points.
-            (0..MEASURED_PAIRS).map(|i| point(7919 * i).distance(point(104_729 * i + 1))).collect()
+            (0..POINT_PAIRS).map(|i| point(7919 * i).distance(point(104_729 * i + 1))).collect()
         };
-        let (all, reach) =
+        let (rows, radius) =
             (Vec::from_iter(self.pending.iter().map(distances)), self.frames_in(STILL_SECONDS));
         let movement = |frame: usize| -> f32 {
-            let near = all[frame - reach..=frame + reach].iter();
-            near.flat_map(|other| other.iter().zip(&all[frame]).map(|(a, b)| (a - b).powi(2))).sum()
+            let window = rows[frame - radius..=frame + radius].iter();
+            window.flat_map(|row| row.iter().zip(&rows[frame]).map(|(a, b)| (a - b).powi(2))).sum()
         };
         let candidates = self.frames_in(CUT_SECONDS.start)..self.frames_in(CUT_SECONDS.end);
-        let each = candidates.map(|frame| (frame, movement(frame)));
-        each.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.pending.len(), |(frame, _)| frame)
+        let costs = candidates.map(|frame| (frame, movement(frame)));
+        costs.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.pending.len(), |(frame, _)| frame)
     }
 
     fn write(&mut self, count: usize) -> Result<(), FootageError> {
-        let frames = self.first..self.first + count as u32;
+        let frames = self.first_frame..self.first_frame + count as u32;
         let rows = Vec::from_iter(self.pending.drain(..count));
-        self.first = frames.end;
+        self.first_frame = frames.end;
         if count < self.frames_in(MIN_SECONDS) {
             return Ok(());
         }
@@ -107,12 +107,12 @@ impl Cutter {
     }
 }
 
-/// Feeds `cutter` the frames that `make` returns for each row of a clip's file.
+/// Feeds `cutter` the frames that `convert_row` returns for each row of a clip's file.
 pub(crate) fn copy_frames(
     mut file: NpzReader,
     start: u32,
     cutter: &mut Cutter,
-    mut make: impl FnMut(u32, &[f32]) -> Vec<(u32, Vec<f32>)>,
+    mut convert_row: impl FnMut(u32, &[f32]) -> Vec<(u32, Vec<f32>)>,
 ) -> Result<(), FootageError> {
     let (path, sizes) = (file.path().to_owned(), file.sizes("verts", &[None, None, Some(3)])?);
     check_size(&path, sizes[0], sizes[1])?;
@@ -122,7 +122,7 @@ pub(crate) fn copy_frames(
     cutter.faces = read_faces(None, &clip)?.or(cutter.faces.take());
     let mut numbers = numbers.into_iter().map(|number| start.saturating_add(number));
     each_row(&path, Some("verts"), |row| {
-        let frames = make(numbers.next().unwrap_or_default(), row);
+        let frames = convert_row(numbers.next().unwrap_or_default(), row);
         frames.into_iter().try_for_each(|(frame, points)| cutter.push(frame, points))
     })?;
     cutter.end_clip()
@@ -156,7 +156,7 @@ mod tests {
         let ends_in_pause = |clip: &Range<u32>| (134..146).contains(&(clip.end % 150));
         assert!(written[..3].iter().all(ends_in_pause), "{written:?}");
         assert_eq!(written[3..], [written[2].end..600, 606..700]);
-        let listed = list_clips(folder.path(), &FirstFrames::new()).unwrap();
-        assert_eq!(Vec::from_iter(listed.into_iter().map(|clip| clip.frames)), written);
+        let clips = list_clips(folder.path(), &FirstFrames::new()).unwrap();
+        assert_eq!(Vec::from_iter(clips.into_iter().map(|clip| clip.frames)), written);
     }
 }

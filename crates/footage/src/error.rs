@@ -62,10 +62,10 @@ pub enum FileErrorKind {
     TooLarge { max_frames: usize, max_points: usize },
     #[error("is larger than {0} MB. Check that it is the right file, or cut the take into parts")]
     TooManyBytes(u64),
-    #[error("cannot be read as a Live Link Face take: {0}. Name the CSV file as the app saved it")]
+    #[error("cannot be read as a Live Link Face take: {0}. Use the CSV file as the app saved it")]
     NotLiveLink(String),
     #[error(
-        "cannot be used as this recording's sequences.json: {0}. Name the right one as `sequences`"
+        "cannot be used as this recording's sequences.json: {0}. Set `sequences` to the right file"
     )]
     BadSequences(String),
     #[error(
@@ -73,11 +73,11 @@ pub enum FileErrorKind {
     )]
     NeedsFlame,
     #[error(
-        "cannot be read as a FLAME model: {0}. Name the file that VHAP used, usually flame2023.pkl"
+        "cannot be read as a FLAME model: {0}. Set `flame` to the file that VHAP used, usually flame2023.pkl"
     )]
     NotFlame(String),
     #[error(
-        "has more points or parameters than the `flame` model. Name the model that it was tracked with"
+        "has more points or parameters than the `flame` model. Set `flame` to the model that it was tracked with"
     )]
     FlameMismatch,
     #[error("holds {0} runs of VHAP. Point `tracks` at the one to use")]

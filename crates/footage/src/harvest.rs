@@ -1,5 +1,5 @@
-//! Imports the Python system's clips. Each counts frames from its own start, and may keep only
-//! every second or third. `sequences.json` says where each starts in the recording.
+//! Imports clips harvested by the earlier Python pipeline. Each clip numbers its frames from its
+//! start, which `sequences.json` gives, and may keep only every second or third frame.
 
 use std::path::{Path, PathBuf};
 
@@ -20,26 +20,26 @@ struct Sequence {
     src_range: [u32; 2],
 }
 
-/// Looks beside the clips, and then where the Python system keeps the file for this recording.
+/// Looks for `sequences.json` next to the clips, and then in the Python pipeline's folder.
 pub(crate) fn find_sequences(tracks: &Path, recording: &str) -> Option<PathBuf> {
-    let usual = tracks.join("../../../corpus/chunks").join(recording);
-    [tracks.join(SEQUENCES), usual.join(SEQUENCES)].into_iter().find(|path| path.is_file())
+    let default_folder = tracks.join("../../../corpus/chunks").join(recording);
+    [tracks.join(SEQUENCES), default_folder.join(SEQUENCES)].into_iter().find(|path| path.is_file())
 }
 
 /// Returns each listed clip that exists, with its first frame, in time order.
-pub(crate) fn listed(tracks: &Path, sequences: &Path) -> Result<Vec<(u32, PathBuf)>, FootageError> {
-    let listed: Vec<Sequence> = serde_json::from_str(&read_text(sequences)?)
+pub(crate) fn list(tracks: &Path, sequences: &Path) -> Result<Vec<(u32, PathBuf)>, FootageError> {
+    let entries: Vec<Sequence> = serde_json::from_str(&read_text(sequences)?)
         .map_err(|cause| FileErrorKind::BadSequences(cause.to_string()).in_file(sequences))?;
     let with_start = |path: PathBuf| {
         let stem = path.file_stem()?;
-        let sequence = listed.iter().find(|sequence| *stem == *sequence.name)?;
+        let sequence = entries.iter().find(|sequence| *stem == *sequence.name)?;
         Some((sequence.src_range[0], path))
     };
     let mut clips = Vec::from_iter(track_files(tracks)?.into_iter().filter_map(with_start));
     clips.sort();
     if clips.is_empty() {
-        let why = format!("it names none of the clips in {}", tracks.display());
-        return Err(FileErrorKind::BadSequences(why).in_file(sequences));
+        let reason = format!("it names none of the clips in {}", tracks.display());
+        return Err(FileErrorKind::BadSequences(reason).in_file(sequences));
     }
     Ok(clips)
 }
@@ -49,9 +49,9 @@ pub(crate) fn convert(
     cutter: &mut Cutter,
     progress: Progress,
 ) -> Result<(), FootageError> {
-    let (rate, mut before) = (cutter.rate(), None);
+    let (rate, mut previous) = (cutter.rate(), None);
     for (done, (start, path)) in clips.iter().enumerate() {
-        if let Some((_, other)) = before.filter(|&(last, _)| last >= *start) {
+        if let Some((_, other)) = previous.filter(|&(last, _)| last >= *start) {
             let overlap = FileErrorKind::Overlap { other: PathBuf::from(other), frame: *start };
             return Err(overlap.in_file(path));
         }
@@ -61,7 +61,7 @@ pub(crate) fn convert(
             numbers.windows(2).map(|pair| pair[1].abs_diff(pair[0])).fold(MAX_STRIDE, u32::min);
         let mut resampler = Resampler::new(rate, rate.seconds(f64::from(stride) + 0.5));
         copy_frames(file, *start, cutter, |frame, points| {
-            before = Some((frame, path));
+            previous = Some((frame, path));
             let seconds = rate.seconds(frame);
             if is_face(points) { resampler.push(seconds, points) } else { Vec::new() }
         })?;

@@ -9,7 +9,7 @@ use crate::{FileErrorKind, FootageError};
 /// The largest file to load whole: three hours of Live Link Face, or ten times FLAME's model.
 const MAX_MEGABYTES: u64 = 600;
 const MAX_POINTS: usize = 200_000;
-/// This is six hours at 100 frames a second.
+/// The limit is six hours at 100 frames a second.
 const MAX_FRAMES: usize = 2_160_000;
 
 pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, FootageError> {
@@ -35,10 +35,10 @@ pub(crate) fn check_size(path: &Path, frames: usize, points: usize) -> Result<()
 }
 
 pub(crate) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>, FootageError> {
-    let unopened = |error| FileErrorKind::Open(error).in_file(folder);
+    let open_error = |error| FileErrorKind::Open(error).in_file(folder);
     let mut files = Vec::new();
-    for entry in folder.read_dir().map_err(unopened)? {
-        let entry = entry.map_err(unopened)?;
+    for entry in folder.read_dir().map_err(open_error)? {
+        let entry = entry.map_err(open_error)?;
         // macOS leaves a `._name.npz` beside each file that it copies to another kind of disk.
         let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
         if has_extension(&entry.path(), extension) && !is_hidden {

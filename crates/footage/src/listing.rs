@@ -15,8 +15,8 @@ pub type FirstFrames = BTreeMap<String, u32>;
 
 /// Returns the clip files in a folder in name order, or the one file that `tracks` names.
 pub fn track_files(tracks: &Path) -> Result<Vec<PathBuf>, FootageError> {
-    let unopened = |error| FileErrorKind::Open(error).in_file(tracks);
-    if !tracks.metadata().map_err(unopened)?.is_dir() {
+    let open_error = |error| FileErrorKind::Open(error).in_file(tracks);
+    if !tracks.metadata().map_err(open_error)?.is_dir() {
         return Ok(vec![tracks.into()]);
     }
     let files = files_in(tracks, "npz")?;
@@ -39,7 +39,7 @@ pub(crate) fn stated_start(path: &Path, first_frames: &FirstFrames, files: usize
     names.find_map(|name| first_frames.get(name.to_str()?).copied()).or((files == 1).then_some(0))
 }
 
-pub(crate) fn unplaced(path: &Path) -> FootageError {
+pub(crate) fn no_start(path: &Path) -> FootageError {
     FileErrorKind::NoFirstFrame(path.file_stem().unwrap_or_default().to_string_lossy().into())
         .in_file(path)
 }
@@ -67,7 +67,7 @@ fn clips_in(path: &Path, first_frame: Option<u32>) -> Result<Vec<Clip>, FootageE
         Ok(Clip { path: path.into(), frames: start..end, points, first_row })
     };
     let Some(numbers) = frame_numbers(&mut file, rows)? else {
-        return Ok(vec![clip(0, first_frame.ok_or_else(|| unplaced(path))?, rows)?]);
+        return Ok(vec![clip(0, first_frame.ok_or_else(|| no_start(path))?, rows)?]);
     };
     let mut row = 0;
     let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| {
@@ -89,7 +89,7 @@ pub(crate) fn frame_numbers(
     }
 }
 
-/// Refuses the first clip whose number of points is not the usual one.
+/// Refuses the first clip whose point count differs from the most common count.
 pub fn check_point_counts(clips: &[&Clip]) -> Result<(), FootageError> {
     let mut counts = BTreeMap::<usize, usize>::new();
     for clip in clips {
@@ -97,7 +97,9 @@ pub fn check_point_counts(clips: &[&Clip]) -> Result<(), FootageError> {
     }
     let usual = clips.iter().rev().max_by_key(|clip| counts[&clip.points]);
     let Some(usual) = usual else { return Ok(()) };
-    let Some(odd) = clips.iter().find(|clip| clip.points != usual.points) else { return Ok(()) };
+    let Some(odd) = clips.iter().find(|clip| clip.points != usual.points) else {
+        return Ok(());
+    };
     let (found, expected, other) = (odd.points, usual.points, usual.path.clone());
     Err(FileErrorKind::PointCount { found, expected, other }.in_file(&odd.path))
 }

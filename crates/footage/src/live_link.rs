@@ -11,9 +11,9 @@ use crate::{FileErrorKind, FootageError, Resampler, typical_rate};
 /// The app counts 30 or 60 frames a second. An external clock may use the other rates.
 const BASES: [f64; 5] = [24.0, 25.0, 30.0, 50.0, 60.0];
 const DAY_SECONDS: f64 = 86_400.0;
-/// A longer step between rows is a gap, since one dropped row makes a step of two.
+/// Rows further apart than this many periods have a gap between them. One dropped row makes two.
 const MAX_GAP_ROWS: f64 = 1.5;
-/// Calibration takes a weight a little past 1, but only percentages take it past this.
+/// Calibration takes a weight a little past 1, but only a file of percentages exceeds this.
 const MAX_WEIGHT: f64 = 5.0;
 
 pub struct LiveLinkTake {
@@ -32,13 +32,13 @@ impl LiveLinkTake {
     /// Reads the columns that `is_weight` picks by name.
     pub fn read(path: &Path, is_weight: impl Fn(&str) -> bool) -> Result<Self, FootageError> {
         Self::parse(&read_text(path)?, is_weight)
-            .map_err(|why| FileErrorKind::NotLiveLink(why).in_file(path))
+            .map_err(|reason| FileErrorKind::NotLiveLink(reason).in_file(path))
     }
 
     fn parse(text: &str, is_weight: impl Fn(&str) -> bool) -> Result<Self, String> {
         let table = Table::parse(text, "Timecode").map_err(|cause| cause.to_string())?;
         let code = |(line, text): (u64, &str)| {
-            timecode(text)
+            parse_timecode(text)
                 .ok_or(format!("line {line} has the timecode {text:?}, not HH:MM:SS:FF.fff"))
         };
         let codes = table.texts(table.key).map(code).collect::<Result<Vec<_>, _>>()?;
@@ -46,8 +46,8 @@ impl LiveLinkTake {
         for (column, name) in table.header.iter().enumerate().filter(|(_, name)| is_weight(name)) {
             let values = table.numbers(column).map_err(|cause| cause.to_string())?;
             if values.iter().any(|value| value.abs() > MAX_WEIGHT) {
-                let why = format!("{name:?} goes past {MAX_WEIGHT}, and weights run from 0 to 1");
-                return Err(why);
+                let text = format!("{name:?} goes past {MAX_WEIGHT}, and weights run from 0 to 1");
+                return Err(text);
             } else if names.iter().any(|other| other.eq_ignore_ascii_case(name)) {
                 return Err(format!("two columns are named {name:?}"));
             }
@@ -57,11 +57,11 @@ impl LiveLinkTake {
         if !names.iter().any(|name| name.to_lowercase().replace([' ', '_'], "") == "jawopen") {
             return Err("it has no `JawOpen` column".into());
         }
-        let base = base_of(&codes).ok_or("its timecodes count more than 60 frames a second")?;
-        let since_first = |code: &(f64, f64)| {
+        let base = infer_base(&codes).ok_or("its timecodes count more than 60 frames a second")?;
+        let elapsed = |code: &(f64, f64)| {
             (code.0 - codes[0].0 + (code.1 - codes[0].1) / base).rem_euclid(DAY_SECONDS)
         };
-        let times = Vec::from_iter(codes.iter().map(since_first));
+        let times = Vec::from_iter(codes.iter().map(elapsed));
         if let Some(row) = times.windows(2).position(|pair| pair[1] < pair[0]) {
             let line = table.texts(table.key).nth(row + 1).map_or(0, |(line, _)| line);
             return Err(format!("its timecode goes back near line {line}"));
@@ -80,7 +80,7 @@ impl LiveLinkTake {
 }
 
 /// Parses whole seconds since midnight, and fractional frames. Drop-frame codes are refused.
-fn timecode(text: &str) -> Option<(f64, f64)> {
+fn parse_timecode(text: &str) -> Option<(f64, f64)> {
     let number =
         |part: &str| part.replace(',', ".").parse().ok().filter(|n| (0.0..1e3).contains(n));
     let parts = text.split(':').map(number).collect::<Option<Vec<f64>>>()?;
@@ -88,8 +88,8 @@ fn timecode(text: &str) -> Option<(f64, f64)> {
     Some(((hours * 60.0 + minutes) * 60.0 + seconds, frames))
 }
 
-/// Picks the base for which the step across a second's end matches the steps inside a second.
-fn base_of(codes: &[(f64, f64)]) -> Option<f64> {
+/// Picks the base that makes the steps across a second's boundary equal those within a second.
+fn infer_base(codes: &[(f64, f64)]) -> Option<f64> {
     let median_step = |seconds: f64| {
         let pairs = codes.windows(2).filter(|pair| pair[1].0 - pair[0].0 == seconds);
         let mut steps = Vec::from_iter(pairs.map(|pair| pair[1].1 - pair[0].1));

@@ -3,7 +3,7 @@
 use alive_math::{Similarity, Triangle, triangulate_with_holes};
 use glam::{Vec2, Vec3};
 
-/// The ten points after these, where present, are the irises.
+/// The number of skin points. Ten iris points may follow them.
 const SKIN_POINTS: usize = 468;
 
 // These are the indices of MediaPipe's contours, each in order around its loop.
@@ -31,12 +31,12 @@ pub fn is_mediapipe(points: usize) -> bool {
 /// Triangulates a MediaPipe face from a front view of `frames`, with holes for the mouth and eyes.
 /// Returns `None` if the points do not have MediaPipe's layout.
 pub fn triangulate_mediapipe(frames: &[Vec<Vec3>]) -> Option<Vec<Triangle>> {
-    let mut fronts: Vec<Vec<Vec2>> =
+    let mut views: Vec<Vec<Vec2>> =
         frames.iter().map(|frame| front_view(frame)).collect::<Option<_>>()?;
     // Shut lips lie on one line, so take the mean of the frames in which they are most apart.
     let gap = |face: &Vec<Vec2>| face[INNER_LIPS[5] as usize].y - face[INNER_LIPS[15] as usize].y;
-    fronts.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
-    let open = &fronts[..fronts.len().div_ceil(3)];
+    views.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
+    let open = &views[..views.len().div_ceil(3)];
     let mean = |point: usize| open.iter().map(|face| face[point]).sum::<Vec2>() / open.len() as f32;
     let points = Vec::from_iter((0..SKIN_POINTS).map(mean));
     triangulate_with_holes(&points, &[&INNER_LIPS, &RIGHT_EYE, &LEFT_EYE])
@@ -44,11 +44,11 @@ pub fn triangulate_mediapipe(frames: &[Vec<Vec3>]) -> Option<Vec<Triangle>> {
 
 /// Whether a frame is a MediaPipe face in left-handed axes, which would build its mirror image.
 pub(crate) fn is_mirrored_mediapipe(frame: &[Vec3]) -> bool {
-    let upright = is_mediapipe(frame.len()).then(|| upright(frame)).flatten();
-    upright.is_some_and(|map| {
+    let alignment = is_mediapipe(frame.len()).then(|| align_upright(frame)).flatten();
+    alignment.is_some_and(|map| {
         let is_at =
             |point: usize, position: Vec3| map.apply(frame[point]).distance(position) < 0.03;
-        // The landmarks are nearly coplanar and fit either way, so the nose's direction decides.
+        // The landmarks are nearly coplanar and fit a mirror image too, so the nose decides.
         let nose = map.apply(frame[NOSE_TIP]);
         let points_inwards = nose.x.abs() < 0.02 && nose.z < 0.0;
         points_inwards && LANDMARKS.iter().all(|&(point, position)| is_at(point, position))
@@ -56,23 +56,23 @@ pub(crate) fn is_mirrored_mediapipe(frame: &[Vec3]) -> bool {
 }
 
 /// Returns the direction in which a MediaPipe face looks, in the frame's axes.
-pub fn facing(frame: &[Vec3]) -> Option<Vec3> {
-    Some(upright(frame)?.rotation.inverse() * Vec3::Z)
+pub fn facing_direction(frame: &[Vec3]) -> Option<Vec3> {
+    Some(align_upright(frame)?.rotation.inverse() * Vec3::Z)
 }
 
-fn upright(frame: &[Vec3]) -> Option<Similarity> {
+fn align_upright(frame: &[Vec3]) -> Option<Similarity> {
     Similarity::fit(LANDMARKS.iter().map(|&(point, position)| (frame[point], position, 1.0)))
 }
 
 /// Projects the face from inside the head, to spread out cheeks that a flat view would hide.
 fn front_view(frame: &[Vec3]) -> Option<Vec<Vec2>> {
-    let upright = upright(frame)?;
+    let alignment = align_upright(frame)?;
     const VIEWPOINT_BEHIND_EYES: f32 = 0.2;
-    let flat = |point: Vec3| {
+    let project = |point: Vec3| {
         point.truncate()
             * Vec2::new(1.0 / (VIEWPOINT_BEHIND_EYES + point.z), 1.0 / VIEWPOINT_BEHIND_EYES)
     };
-    Some(upright.apply_all(&frame[..SKIN_POINTS]).into_iter().map(flat).collect())
+    Some(alignment.apply_all(&frame[..SKIN_POINTS]).into_iter().map(project).collect())
 }
 
 #[cfg(test)]
@@ -86,11 +86,11 @@ mod tests {
         let mut face = vec![Vec3::ZERO; 468];
         LANDMARKS.iter().for_each(|&(point, position)| face[point] = position);
         face[NOSE_TIP] = Vec3::new(0.0, -0.035, 0.04);
-        let seen = |axes: Vec3| {
+        let mirrored = |axes: Vec3| {
             is_mirrored_mediapipe(&Vec::from_iter(face.iter().map(|point| point * axes)))
         };
-        assert!(!seen(Vec3::new(900.0, -900.0, -900.0)));
-        assert!(seen(Vec3::new(-1.0, 1.0, 1.0)) && seen(Vec3::new(900.0, -900.0, 900.0)));
+        assert!(!mirrored(Vec3::new(900.0, -900.0, -900.0)));
+        assert!(mirrored(Vec3::new(-1.0, 1.0, 1.0)) && mirrored(Vec3::new(900.0, -900.0, 900.0)));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use alive_media::FrameRate;
 
 /// A sample this close to a frame is snapped to it, because containers round their times.
-const NEAR_FRAMES: f64 = 0.05;
+const SNAP_FRAMES: f64 = 0.05;
 const STANDARD_RATES: [f64; 10] =
     [24e3 / 1001.0, 24.0, 25.0, 30e3 / 1001.0, 30.0, 48.0, 50.0, 60e3 / 1001.0, 60.0, 120.0];
 
@@ -19,24 +19,24 @@ impl Resampler {
         Self { rate, max_gap_frames: max_gap_seconds * rate.per_second(), last: None }
     }
 
-    /// Adds a sample, and returns the frames since the previous one, each with its index.
+    /// Adds a sample, and returns the frames since the previous sample, each with its index.
     pub fn push(&mut self, seconds: f64, values: &[f32]) -> Vec<(u32, Vec<f32>)> {
         let exact = seconds * self.rate.per_second();
-        let now = if (exact - exact.round()).abs() < NEAR_FRAMES { exact.round() } else { exact };
+        let now = if (exact - exact.round()).abs() < SNAP_FRAMES { exact.round() } else { exact };
         if self.last.as_ref().is_some_and(|(then, _)| now <= *then) {
             return Vec::new();
         }
         let last = self.last.replace((now, values.into()));
-        let Some((then, before)) = last.filter(|(then, _)| now - then <= self.max_gap_frames)
+        let Some((then, previous)) = last.filter(|(then, _)| now - then <= self.max_gap_frames)
         else {
             return Vec::from_iter((now.fract() == 0.0).then(|| (now as u32, values.into())));
         };
-        let between = |frame: u32| match ((now - f64::from(frame)) / (now - then)) as f32 {
+        let interpolate = |frame: u32| match ((now - f64::from(frame)) / (now - then)) as f32 {
             0.0 => values.into(),
-            back => values.iter().zip(&before).map(|(b, a)| b + back * (a - b)).collect(),
+            weight => values.iter().zip(&previous).map(|(b, a)| b + weight * (a - b)).collect(),
         };
         ((then as u32).saturating_add(1)..=now as u32)
-            .map(|frame| (frame, between(frame)))
+            .map(|frame| (frame, interpolate(frame)))
             .collect()
     }
 
@@ -53,8 +53,8 @@ pub fn typical_rate(times: &[f64]) -> Option<FrameRate> {
     let median = *steps.get(steps.len() / 2)?;
     steps.retain(|step| (step / median - 1.0).abs() < 0.3);
     let rate = steps.len() as f64 / steps.iter().sum::<f64>();
-    let known = STANDARD_RATES.into_iter().find(|known| (rate / known - 1.0).abs() < 3e-4);
-    known.unwrap_or(rate).try_into().ok()
+    let standard = STANDARD_RATES.into_iter().find(|standard| (rate / standard - 1.0).abs() < 3e-4);
+    standard.unwrap_or(rate).try_into().ok()
 }
 
 #[cfg(test)]
@@ -62,7 +62,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn frames_lie_between_near_samples_and_a_gap_stays_one() {
+    fn frames_are_interpolated_between_near_samples_but_not_across_a_gap() {
         let mut resampler = Resampler::new("10".parse().unwrap(), 0.25);
         let times = [0.0, 0.13, 0.13, 0.34, 0.401, 0.85, 1.05];
         let frames = times.map(|time| resampler.push(time, &[10.0 * time as f32])).concat();
@@ -72,9 +72,9 @@ mod tests {
 
     #[test]
     fn rounded_times_and_dropped_frames_give_the_true_rate() {
-        let kept = (0..900).filter(|frame| frame % 100 != 7);
+        let frames = (0..900).filter(|frame| frame % 100 != 7);
         let times =
-            Vec::from_iter(kept.map(|frame| (f64::from(frame) * 1001.0 / 24.0).round() / 1e3));
+            Vec::from_iter(frames.map(|frame| (f64::from(frame) * 1001.0 / 24.0).round() / 1e3));
         assert_eq!(typical_rate(&times).unwrap().per_second(), 24e3 / 1001.0);
         assert_eq!([typical_rate(&[1.0]), typical_rate(&[1.0; 3])], [None; 2]);
     }

@@ -9,14 +9,14 @@ use alive_media::FrameRate;
 
 use crate::cutter::copy_frames;
 use crate::input::{check_size, files_in};
-use crate::listing::{check_point_counts, in_time_order, list_clips, stated_start, unplaced};
+use crate::listing::{check_point_counts, in_time_order, list_clips, no_start, stated_start};
 use crate::{
     Clip, Cutter, FileErrorKind, FirstFrames, FlameModel, FootageError, Progress, flame, harvest,
     track_files,
 };
 
-/// The split needs about this many clips, so fewer are cut further if they are long.
-const ENOUGH_CLIPS: usize = 10;
+/// The train/val/test split needs about this many clips. With fewer, long clips are cut further.
+const MIN_CLIPS: usize = 10;
 const LONG_CLIP_SECONDS: f64 = 20.0;
 
 #[derive(Clone, Debug)]
@@ -25,11 +25,11 @@ pub enum Source {
     Clips(Vec<Clip>),
     /// Clip files to cut further, each with the offset to add to its frame numbers.
     LongClips(Vec<(u32, PathBuf)>),
-    /// Clips from the Python system, each with its first frame.
+    /// Clips harvested by the earlier Python pipeline, each with its first frame.
     Harvested(Vec<(u32, PathBuf)>),
     /// `.npy` arrays, each with its first frame.
     Vertices(Vec<(u32, PathBuf)>),
-    /// VHAP's FLAME parameters.
+    /// FLAME parameters from the VHAP head tracker.
     Vhap(PathBuf),
     LiveLink(PathBuf),
 }
@@ -43,41 +43,41 @@ impl Source {
     ) -> Result<Self, FootageError> {
         let sequences = sequences.map(PathBuf::from).or(harvest::find_sequences(tracks, recording));
         if let Some(sequences) = sequences {
-            return harvest::listed(tracks, &sequences).map(Self::Harvested);
+            return harvest::list(tracks, &sequences).map(Self::Harvested);
         } else if let Some(parameters) = flame::find_parameters(tracks)? {
             return Ok(Self::Vhap(parameters));
         } else if let Some(take) = find_take(tracks)? {
             return Ok(Self::LiveLink(take));
         } else if tracks.is_dir() {
             let mut arrays = files_in(tracks, "npy")?;
-            // The mesh's triangles may lie among them.
+            // One of the arrays may hold the mesh's triangles instead of frames.
             arrays.retain(|path| !matches!(npy_shape(path).as_deref(), Ok([_, 3])));
             return match track_files(tracks) {
-                Err(_) if !arrays.is_empty() => Self::vertices(arrays, first_frames),
+                Err(_) if !arrays.is_empty() => Self::from_arrays(arrays, first_frames),
                 _ => list_clips(tracks, first_frames).map(Self::Clips),
             };
         }
-        let mut start = Vec::new();
+        let mut magic = Vec::new();
         std::fs::File::open(tracks)
-            .and_then(|file| file.take(6).read_to_end(&mut start))
+            .and_then(|file| file.take(6).read_to_end(&mut magic))
             .map_err(|error| FileErrorKind::Open(error).in_file(tracks))?;
-        Ok(match &start[..] {
-            b"\x93NUMPY" => Self::vertices(vec![tracks.into()], first_frames)?,
+        Ok(match &magic[..] {
+            b"\x93NUMPY" => Self::from_arrays(vec![tracks.into()], first_frames)?,
             [b'P', b'K', ..] if NpzReader::open(tracks)?.has("jaw_pose") => {
                 Self::Vhap(tracks.into())
             }
-            _ if start.starts_with(b"PK") || has_extension(tracks, "npz") => {
+            _ if magic.starts_with(b"PK") || has_extension(tracks, "npz") => {
                 Self::Clips(list_clips(tracks, first_frames)?)
             }
             _ => Self::LiveLink(tracks.into()),
         })
     }
 
-    fn vertices(files: Vec<PathBuf>, first_frames: &FirstFrames) -> Result<Self, FootageError> {
+    fn from_arrays(files: Vec<PathBuf>, first_frames: &FirstFrames) -> Result<Self, FootageError> {
         let clip = |path: &PathBuf| {
             let (frames, points) = vertex_sequence_size(path)?;
             let start =
-                stated_start(path, first_frames, files.len()).ok_or_else(|| unplaced(path))?;
+                stated_start(path, first_frames, files.len()).ok_or_else(|| no_start(path))?;
             let frames = start..start.saturating_add(frames as u32);
             Ok(Clip { path: path.clone(), frames, points, first_row: 0 })
         };
@@ -89,13 +89,13 @@ impl Source {
     pub fn cut_if_long(self, rate: FrameRate) -> Self {
         let is_long = |clip: &Clip| rate.seconds(clip.frames.len() as f64) > LONG_CLIP_SECONDS;
         match self {
-            Self::Clips(mut clips) if clips.len() < ENOUGH_CLIPS && clips.iter().any(is_long) => {
+            Self::Clips(mut clips) if clips.len() < MIN_CLIPS && clips.iter().any(is_long) => {
                 clips.retain(|clip| clip.first_row == 0);
-                let placed = |clip: Clip| {
+                let with_offset = |clip: Clip| {
                     let numbered = NpzReader::open(&clip.path).is_ok_and(|file| file.has("frames"));
                     (if numbered { 0 } else { clip.frames.start }, clip.path)
                 };
-                Self::LongClips(clips.into_iter().map(placed).collect())
+                Self::LongClips(clips.into_iter().map(with_offset).collect())
             }
             other => other,
         }
@@ -164,7 +164,7 @@ fn find_take(folder: &Path) -> Result<Option<PathBuf>, FootageError> {
         stem != "frame_log" && !stem.ends_with("_neutral")
     });
     tables.sort_by_key(|path| !path.to_string_lossy().ends_with("_cal.csv"));
-    let none =
+    let not_arkit =
         || FileErrorKind::NotLiveLink("it was not recorded in ARKit mode".into()).in_file(folder);
-    tables.into_iter().next().ok_or_else(none).map(Some)
+    tables.into_iter().next().ok_or_else(not_arkit).map(Some)
 }

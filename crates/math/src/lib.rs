@@ -35,13 +35,13 @@ pub const MM: f32 = 0.001;
 pub(crate) mod test_grid {
     use glam::Vec3;
 
-    /// A flat unit square of `n` by `n` points in the plane z = 0, facing +z.
+    /// A flat unit square of `n` by `n` vertices in the plane z = 0, facing +z.
     pub fn grid(n: u32) -> (Vec<Vec3>, Vec<super::Triangle>) {
         let step = 1.0 / (n - 1) as f32;
-        let points =
+        let vertices =
             (0..n * n).map(|i| Vec3::new((i % n) as f32 * step, (i / n) as f32 * step, 0.0));
         let cells = (0..n - 1).flat_map(|row| (0..n - 1).map(move |column| row * n + column));
         let triangles = cells.flat_map(|i| [[i, i + 1, i + n + 1], [i, i + n + 1, i + n]]);
-        (points.collect(), triangles.collect())
+        (vertices.collect(), triangles.collect())
     }
 }

@@ -6,17 +6,17 @@ use glam::Vec3;
 
 use crate::Triangle;
 
-/// The outward normal, as long as twice the triangle's area.
-pub fn triangle_normal(points: &[Vec3], triangle: Triangle) -> Vec3 {
-    let [a, b, c] = triangle.map(|corner| points[corner as usize]);
+/// Returns the outward normal, whose length is twice the triangle's area.
+pub fn triangle_normal(vertices: &[Vec3], triangle: Triangle) -> Vec3 {
+    let [a, b, c] = triangle.map(|corner| vertices[corner as usize]);
     (b - a).cross(c - a)
 }
 
-/// Unit vertex normals. A vertex in no triangle gets zero.
-pub fn vertex_normals(points: &[Vec3], triangles: &[Triangle]) -> Vec<Vec3> {
-    let mut normals = vec![Vec3::ZERO; points.len()];
+/// Returns unit vertex normals. A vertex in no triangle gets zero.
+pub fn vertex_normals(vertices: &[Vec3], triangles: &[Triangle]) -> Vec<Vec3> {
+    let mut normals = vec![Vec3::ZERO; vertices.len()];
     for &triangle in triangles {
-        let normal = triangle_normal(points, triangle);
+        let normal = triangle_normal(vertices, triangle);
         for corner in triangle {
             normals[corner as usize] += normal;
         }
@@ -24,11 +24,11 @@ pub fn vertex_normals(points: &[Vec3], triangles: &[Triangle]) -> Vec<Vec3> {
     normals.into_iter().map(Vec3::normalize_or_zero).collect()
 }
 
-/// Each vertex's area: a third of that of the triangles around it.
-pub fn vertex_areas(points: &[Vec3], triangles: &[Triangle]) -> Vec<f32> {
-    let mut areas = vec![0.0; points.len()];
+/// Returns each vertex's area, which is a third of the area of the triangles around it.
+pub fn vertex_areas(vertices: &[Vec3], triangles: &[Triangle]) -> Vec<f32> {
+    let mut areas = vec![0.0; vertices.len()];
     for &triangle in triangles {
-        let third = triangle_normal(points, triangle).length() / 6.0;
+        let third = triangle_normal(vertices, triangle).length() / 6.0;
         for corner in triangle {
             areas[corner as usize] += third;
         }
@@ -36,23 +36,23 @@ pub fn vertex_areas(points: &[Vec3], triangles: &[Triangle]) -> Vec<f32> {
     areas
 }
 
-/// The weighted mean of points, or zero if the weights sum to zero.
-pub fn centroid(weighted: impl IntoIterator<Item = (Vec3, f32)>) -> Vec3 {
+/// Returns the weighted mean of points, or zero if the weights sum to zero.
+pub fn centroid(weighted_points: impl IntoIterator<Item = (Vec3, f32)>) -> Vec3 {
     let (sum, total) =
-        weighted.into_iter().fold((glam::DVec3::ZERO, 0.0), |(sum, total), (p, w)| {
+        weighted_points.into_iter().fold((glam::DVec3::ZERO, 0.0), |(sum, total), (p, w)| {
             (sum + p.as_dvec3() * f64::from(w), total + f64::from(w))
         });
     if total > 0.0 { (sum / total).as_vec3() } else { Vec3::ZERO }
 }
 
 /// Measures roughness as the mean angle in radians between neighbouring triangles.
-pub fn mean_dihedral_angle(points: &[Vec3], triangles: &[Triangle]) -> f32 {
-    let mut first_side = BTreeMap::new();
+pub fn mean_dihedral_angle(vertices: &[Vec3], triangles: &[Triangle]) -> f32 {
+    let mut edge_normals = BTreeMap::new();
     let (mut sum, mut edges) = (0.0, 0u32);
     for &triangle in triangles {
-        let Some(normal) = triangle_normal(points, triangle).try_normalize() else { continue };
+        let Some(normal) = triangle_normal(vertices, triangle).try_normalize() else { continue };
         for edge in crate::topology::edges(triangle) {
-            if let Some(other) = first_side.insert(edge, normal) {
+            if let Some(other) = edge_normals.insert(edge, normal) {
                 sum += f64::from(normal.cross(other).length().atan2(normal.dot(other)));
                 edges += 1;
             }
@@ -61,19 +61,19 @@ pub fn mean_dihedral_angle(points: &[Vec3], triangles: &[Triangle]) -> f32 {
     (sum / f64::from(edges.max(1))) as f32
 }
 
-/// How many triangles face the other way in `after` than in `before`.
+/// Counts the triangles that face the other way in `after` than in `before`.
 pub fn flipped_triangles(before: &[Vec3], after: &[Vec3], triangles: &[Triangle]) -> usize {
-    let flipped = |&&t: &&Triangle| triangle_normal(before, t).dot(triangle_normal(after, t)) < 0.0;
-    triangles.iter().filter(flipped).count()
+    let flips = |&&t: &&Triangle| triangle_normal(before, t).dot(triangle_normal(after, t)) < 0.0;
+    triangles.iter().filter(flips).count()
 }
 
-/// Picks the indices of points at least `spacing` apart, until every point is that near to one.
+/// Returns indices of points at least `spacing` apart. Every point is within `spacing` of a sample.
 pub fn farthest_point_sample(points: &[Vec3], spacing: f32) -> Vec<usize> {
-    let mut chosen = Vec::new();
+    let mut samples = Vec::new();
     let mut distances = vec![f32::INFINITY; points.len()];
     let mut next = (!points.is_empty()).then_some(0);
     while let Some(index) = next {
-        chosen.push(index);
+        samples.push(index);
         next = None;
         let mut farthest = spacing * spacing;
         for (other, distance) in distances.iter_mut().enumerate() {
@@ -83,7 +83,7 @@ pub fn farthest_point_sample(points: &[Vec3], spacing: f32) -> Vec<usize> {
             }
         }
     }
-    chosen
+    samples
 }
 
 #[cfg(test)]
@@ -106,13 +106,13 @@ mod tests {
     }
 
     #[test]
-    fn spread_points_are_apart_and_cover_the_rest() {
+    fn samples_are_spaced_apart_and_near_every_other_point() {
         let (points, _) = grid(20);
-        let chosen = farthest_point_sample(&points, 0.2);
+        let samples = farthest_point_sample(&points, 0.2);
         for (index, point) in points.iter().enumerate() {
-            let others = chosen.iter().filter(|&&c| c != index);
+            let others = samples.iter().filter(|&&c| c != index);
             let nearest = others.map(|&c| points[c].distance(*point)).fold(9.0, f32::min);
-            assert_eq!(nearest > 0.2, chosen.contains(&index));
+            assert_eq!(nearest > 0.2, samples.contains(&index));
         }
     }
 }

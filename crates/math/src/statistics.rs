@@ -3,7 +3,7 @@ pub fn mean(values: impl IntoIterator<Item = f32>) -> f32 {
     (sum / f64::from(count.max(1))) as f32
 }
 
-/// The value below which `fraction` of `values` lie, or 0 when there are none.
+/// Returns the value below which `fraction` of `values` lie, or 0 when there are none.
 pub fn quantile(values: impl IntoIterator<Item = f32>, fraction: f32) -> f32 {
     let mut values: Vec<f32> = values.into_iter().collect();
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };
@@ -15,7 +15,7 @@ pub fn std_deviation(values: &[f32]) -> f32 {
     mean(values.iter().map(|value| (value - centre).powi(2))).sqrt()
 }
 
-/// Pearson's r, or 0 when either side is constant.
+/// Returns Pearson's r, or 0 when either series is constant.
 pub fn correlation(a: &[f32], b: &[f32]) -> f32 {
     let [mean_a, mean_b] = [a, b].map(|values| mean(values.iter().copied()));
     let covariance = mean(a.iter().zip(b).map(|(a, b)| (a - mean_a) * (b - mean_b)));
@@ -23,8 +23,8 @@ pub fn correlation(a: &[f32], b: &[f32]) -> f32 {
     if r.is_finite() { r } else { 0.0 }
 }
 
-/// At most `max` evenly spaced indices below `count`.
+/// Yields at most `max` evenly spaced indices below `count`.
 pub fn evenly_spaced(count: usize, max: usize) -> impl Iterator<Item = usize> + Clone {
-    let taken = count.min(max);
-    (0..taken).map(move |i| (2 * i + 1) * count / (2 * taken))
+    let samples = count.min(max);
+    (0..samples).map(move |i| (2 * i + 1) * count / (2 * samples))
 }

@@ -4,7 +4,7 @@ use parry3d::shape::{TriMesh, TrianglePointLocation};
 
 use crate::{SurfacePoint, Triangle, triangle_normal};
 
-/// parry's tolerances are absolute, so it is given every mesh at this size.
+/// parry's tolerances are absolute, so every mesh is scaled to have this diagonal.
 const SEARCH_SIZE: f32 = 1000.0;
 
 /// A mesh in one pose, ready for nearest-point and ray searches.
@@ -24,14 +24,14 @@ pub struct Hit {
 
 impl Surface {
     /// Returns `None` when no triangle has any area.
-    pub fn new(points: &[Vec3], triangles: &[Triangle]) -> Option<Self> {
+    pub fn new(vertices: &[Vec3], triangles: &[Triangle]) -> Option<Self> {
         let (low, high) =
-            points.iter().fold((Vec3::MAX, Vec3::MIN), |(low, high), &p| (low.min(p), high.max(p)));
+            vertices.iter().fold((Vec3::MAX, Vec3::MIN), |(a, b), &p| (a.min(p), b.max(p)));
         let scale = SEARCH_SIZE / low.distance(high);
-        let points: Vec<Vec3> = points.iter().map(|&point| point * scale).collect();
-        let has_area = |&triangle: &Triangle| triangle_normal(&points, triangle).length() > 1e-6;
+        let vertices: Vec<Vec3> = vertices.iter().map(|&point| point * scale).collect();
+        let has_area = |&triangle: &Triangle| triangle_normal(&vertices, triangle).length() > 1e-6;
         let triangles = triangles.iter().copied().filter(has_area).collect();
-        Some(Self { mesh: TriMesh::new(points, triangles).ok()?, scale })
+        Some(Self { mesh: TriMesh::new(vertices, triangles).ok()?, scale })
     }
 
     pub fn nearest(&self, point: Vec3) -> Hit {
@@ -40,7 +40,7 @@ impl Surface {
         self.hit(triangle, location)
     }
 
-    /// The first point that a ray hits, from either side.
+    /// Returns the first point that a ray hits. Back faces count too.
     pub fn cast(&self, origin: Vec3, direction: Vec3) -> Option<Hit> {
         let ray = Ray::new(origin * self.scale, direction);
         let hit = self.mesh.cast_local_ray_and_get_normal(&ray, f32::MAX, false)?;
@@ -70,12 +70,12 @@ mod tests {
     #[test]
     fn searches_work_on_a_mesh_of_any_size() {
         for size in [1e-3, 1.0, 1e3] {
-            let (points, triangles) = grid(9);
-            let points: Vec<_> = points.iter().map(|&p| p * size).collect();
-            let surface = Surface::new(&points, &triangles).unwrap();
+            let (vertices, triangles) = grid(9);
+            let vertices: Vec<_> = vertices.iter().map(|&p| p * size).collect();
+            let surface = Surface::new(&vertices, &triangles).unwrap();
             let above = Vec3::new(0.31, 0.62, 0.5) * size;
             for hit in [surface.nearest(above), surface.cast(above, -Vec3::Z).unwrap()] {
-                assert!(hit.surface_point.at(&points).distance(above.with_z(0.0)) < 1e-5 * size);
+                assert!(hit.surface_point.at(&vertices).distance(above.with_z(0.0)) < 1e-5 * size);
                 assert!(hit.normal.abs_diff_eq(Vec3::Z, 1e-6));
             }
             assert!(surface.cast(above, Vec3::Z).is_none());

@@ -6,21 +6,21 @@ use glam::Vec3;
 
 use crate::Triangle;
 
-/// A triangle's edges, each with its lower vertex index first.
+/// Returns a triangle's edges, each with its lower vertex index first.
 pub(crate) fn edges([a, b, c]: Triangle) -> [(u32, u32); 3] {
     [(a, b), (b, c), (c, a)].map(|(from, to)| (from.min(to), from.max(to)))
 }
 
-/// The edges that belong to only one triangle, each with its lower vertex index first.
+/// Returns the edges that belong to only one triangle, each with its lower vertex index first.
 pub fn boundary_edges(triangles: &[Triangle]) -> BTreeSet<(u32, u32)> {
-    let mut uses = BTreeMap::new();
+    let mut use_counts = BTreeMap::new();
     for edge in triangles.iter().flat_map(|&triangle| edges(triangle)) {
-        *uses.entry(edge).or_insert(0) += 1;
+        *use_counts.entry(edge).or_insert(0) += 1;
     }
-    uses.into_iter().filter(|&(_, count)| count == 1).map(|(edge, _)| edge).collect()
+    use_counts.into_iter().filter(|&(_, count)| count == 1).map(|(edge, _)| edge).collect()
 }
 
-/// For each vertex, the lowest vertex index in its connected component.
+/// Maps each vertex to the lowest vertex index in its connected component.
 pub fn components(vertex_count: usize, triangles: &[Triangle]) -> Vec<u32> {
     fn root(parents: &mut [u32], mut vertex: u32) -> u32 {
         while parents[vertex as usize] != vertex {
@@ -37,16 +37,16 @@ pub fn components(vertex_count: usize, triangles: &[Triangle]) -> Vec<u32> {
     (0..vertex_count as u32).map(|vertex| root(&mut parents, vertex)).collect()
 }
 
-/// For each vertex, the first vertex that has the same position in all `poses`.
+/// Maps each vertex to the first vertex that has the same position in all `poses`.
 ///
 /// Exporters split vertices along UV seams. A second pose tells such duplicates from vertices
 /// that merely touch.
 pub fn weld(poses: &[&[Vec3]], tolerance: f32) -> Vec<u32> {
-    let mut first = HashMap::new();
+    let mut cells = HashMap::new();
     (0..poses[0].len())
         .map(|vertex| {
             let cell = |pose: &&[Vec3]| (pose[vertex] / tolerance).round().as_i64vec3();
-            *first.entry(poses.iter().map(cell).collect::<Vec<_>>()).or_insert(vertex as u32)
+            *cells.entry(poses.iter().map(cell).collect::<Vec<_>>()).or_insert(vertex as u32)
         })
         .collect()
 }

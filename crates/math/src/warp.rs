@@ -1,6 +1,6 @@
 //! A smooth warp of space: a sum of radial basis functions, fitted to soft constraints.
 //!
-//! It warps space and not one mesh, so nearby surfaces move together: two close sheets
+//! It warps space and not one mesh, so nearby surfaces move together: two close surfaces
 //! cannot cross, and separate pieces follow the surface around them.
 
 use glam::{Mat3, Vec3};
@@ -70,12 +70,12 @@ impl Warp {
     }
 
     pub fn apply(&self, point: Vec3) -> Vec3 {
-        let moved = |(kernel, value): (u32, f32)| self.coeffs[kernel as usize] * value;
-        point + evaluate(&self.kernels, point).map(moved).sum::<Vec3>()
+        let displacement = |(kernel, value): (u32, f32)| self.coeffs[kernel as usize] * value;
+        point + evaluate(&self.kernels, point).map(displacement).sum::<Vec3>()
     }
 
     pub fn anchor_offset(&self, anchor: usize) -> Vec3 {
-        self.offset_with(&self.coeffs, anchor)
+        self.offset_for(&self.coeffs, anchor)
     }
 
     /// Approaches the most probable warp by conjugate gradients, starting from the current one.
@@ -101,26 +101,26 @@ impl Warp {
             if norm < 1e-10 {
                 break;
             }
-            let curved = self.gradient(&direction, constraints, 0.0);
-            let step = (norm / dot(&direction, &curved)) as f32;
+            let hessian_product = self.gradient(&direction, constraints, 0.0);
+            let step = (norm / dot(&direction, &hessian_product)) as f32;
             for kernel in 0..self.coeffs.len() {
                 self.coeffs[kernel] += direction[kernel] * step;
-                residual[kernel] -= curved[kernel] * step;
+                residual[kernel] -= hessian_product[kernel] * step;
             }
             let preconditioned = precondition(&residual);
             let next_norm = dot(&residual, &preconditioned);
-            for (direction, fresh) in direction.iter_mut().zip(preconditioned) {
-                *direction = fresh + *direction * (next_norm / norm) as f32;
+            for (direction, steepest) in direction.iter_mut().zip(preconditioned) {
+                *direction = steepest + *direction * (next_norm / norm) as f32;
             }
             norm = next_norm;
         }
     }
 
-    /// The cost's gradient at `coeffs`. With `gain` 0, it is the Hessian times `coeffs`.
+    /// Returns the cost's gradient, or the Hessian times `coeffs` if `gain` is 0.
     fn gradient(&self, coeffs: &[Vec3], constraints: &[SoftConstraint], gain: f32) -> Vec<Vec3> {
         let mut gradient = coeffs.to_vec();
         for c in constraints {
-            let force = c.precision * (self.offset_with(coeffs, c.anchor) - c.offset * gain);
+            let force = c.precision * (self.offset_for(coeffs, c.anchor) - c.offset * gain);
             for &(kernel, value) in &self.basis[c.anchor] {
                 gradient[kernel as usize] += force * value;
             }
@@ -128,7 +128,7 @@ impl Warp {
         gradient
     }
 
-    fn offset_with(&self, coeffs: &[Vec3], anchor: usize) -> Vec3 {
+    fn offset_for(&self, coeffs: &[Vec3], anchor: usize) -> Vec3 {
         self.basis[anchor].iter().map(|&(kernel, value)| coeffs[kernel as usize] * value).sum()
     }
 }

@@ -13,34 +13,34 @@ use crate::{MouthShape, Outline, Region};
 /// Vertex positions for each frame.
 pub type Motion = Vec<Vec<Vec3>>;
 
-/// The rig's scored vertices, which the tracker covers, and their matches on the tracked mesh.
+/// Matches each *scored* vertex (a rig vertex that the tracker sees) to the tracked mesh.
 ///
 /// Footage is stored as *displacements*: the offsets from rest of `tracked_points` only.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Correspondence {
-    pub rig_points: Vec<u32>,
+    pub rig_vertices: Vec<u32>,
     pub regions: Vec<Region>,
     pub rig_mouth: Outline,
     pub tracked_points: Vec<u32>,
-    /// This field and the next two index into `tracked_points`.
+    /// Each scored vertex's match. This field and the two below it index into `tracked_points`.
     pub surface_points: Vec<SurfacePoint>,
     pub tracked_mouth: Outline,
     pub tracked_rest: Vec<Vec3>,
 }
 
 impl Correspondence {
-    pub fn rig_points(&self) -> &[u32] {
-        &self.rig_points
+    pub fn rig_vertices(&self) -> &[u32] {
+        &self.rig_vertices
     }
 
     pub fn rig_mouth(&self) -> &Outline {
         &self.rig_mouth
     }
 
-    /// The displacement of a whole tracked frame, after its head is stabilised.
+    /// Returns the displacement of a whole tracked frame whose head motion has been removed.
     pub fn displacement(&self, stabilised: &[Vec3]) -> Vec<Vec3> {
-        let vertices = self.tracked_points.iter().zip(&self.tracked_rest);
-        vertices.map(|(&vertex, &rest)| stabilised[vertex as usize] - rest).collect()
+        let points = self.tracked_points.iter().zip(&self.tracked_rest);
+        points.map(|(&point, &rest)| stabilised[point as usize] - rest).collect()
     }
 
     pub fn tracked_mouth(&self, displacement: &[Vec3]) -> MouthShape {
@@ -51,25 +51,25 @@ impl Correspondence {
 
     /// Reduces `face` to at most `max` evenly spaced scored vertices.
     pub fn sample(&self, face: &Face, max: usize) -> SampledFace {
-        let chosen: Vec<usize> = evenly_spaced(self.rig_points.len(), max).collect();
-        let mut points: Vec<u32> = chosen.iter().map(|&i| self.rig_points[i]).collect();
-        for point in self.rig_mouth.points() {
-            if !points.contains(&point) {
-                points.push(point);
+        let indices: Vec<usize> = evenly_spaced(self.rig_vertices.len(), max).collect();
+        let mut vertices: Vec<u32> = indices.iter().map(|&i| self.rig_vertices[i]).collect();
+        for vertex in self.rig_mouth.vertices() {
+            if !vertices.contains(&vertex) {
+                vertices.push(vertex);
             }
         }
         let renumber =
-            |point| points.iter().position(|&other| other == point).unwrap_or_default() as u32;
+            |vertex| vertices.iter().position(|&other| other == vertex).unwrap_or_default() as u32;
         SampledFace::new(
-            face.subset(&points),
-            chosen.iter().map(|&i| self.regions[i]).collect(),
+            face.subset(&vertices),
+            indices.iter().map(|&i| self.regions[i]).collect(),
             self.rig_mouth.renumbered(renumber),
-            chosen.iter().map(|&i| self.surface_points[i]).collect(),
+            indices.iter().map(|&i| self.surface_points[i]).collect(),
         )
     }
 }
 
-/// A face reduced to some scored vertices, which come first, and those of its lip margins.
+/// A face reduced to some scored vertices, followed by the vertices of its lip margins.
 pub struct SampledFace {
     pub face: Face,
     fast: OnceLock<FastFace>,
@@ -90,21 +90,21 @@ impl SampledFace {
         Self { face, fast: OnceLock::new(), regions, mouth, surface_points }
     }
 
-    /// The vertices for each frame's controls.
+    /// Yields the vertices for each frame's controls.
     pub fn poses<'a>(&'a self, frames: &'a [Vec<f32>]) -> impl Iterator<Item = Vec<Vec3>> + 'a {
         self.fast.get_or_init(|| FastFace::from_face(&self.face)).poses(frames)
     }
 
-    pub fn scored_points(&self) -> usize {
+    pub fn scored_count(&self) -> usize {
         self.surface_points.len()
     }
 
-    /// The mouth's shape for each frame's controls.
+    /// Returns the mouth's shape for each frame's controls.
     pub fn mouths(&self, controls: &[Vec<f32>]) -> Vec<MouthShape> {
-        self.poses(controls).map(|points| self.mouth.shape(&points)).collect()
+        self.poses(controls).map(|posed| self.mouth.shape(&posed)).collect()
     }
 
-    /// The target positions of the scored vertices in a frame with this displacement.
+    /// Returns the target positions of the scored vertices in a frame with this displacement.
     pub fn target(&self, displacement: &[Vec3]) -> Vec<Vec3> {
         let matches = self.surface_points.iter().zip(self.face.rig().rest());
         matches.map(|(point, rest)| rest + point.at(displacement)).collect()

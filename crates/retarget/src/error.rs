@@ -1,4 +1,4 @@
-/// Why a rig's face cannot be found. The caller names the rig's file.
+/// The reason that a rig's face cannot be found. The caller adds the rig's file name.
 #[derive(Debug, thiserror::Error)]
 pub enum AnatomyError {
     #[error(

@@ -16,8 +16,8 @@ const LIP_VERTICES: usize = 300;
 const SKIN_VERTICES: usize = 80;
 const HIDDEN_VERTICES: usize = 20;
 const SETTINGS: CeilingSettings =
-    CeilingSettings { points: 0, steps: 12, pull_to_rest_mm: 0.05, pull_to_last_mm: 0.05 };
-/// Each round after the first shifts the targets to cancel the error of the solver's simpler face.
+    CeilingSettings { vertices: 0, steps: 12, pull_to_rest_mm: 0.05, pull_to_previous_mm: 0.05 };
+/// The solver fits a simplified face. Each later round shifts the targets to cancel that error.
 const ROUNDS: usize = 3;
 const BLOCK_FRAMES: usize = 2048;
 /// ARKit's shapes are linearised at this weight.
@@ -25,8 +25,8 @@ const TYPICAL_WEIGHT: f32 = 0.5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ControlSet {
-    /// The rig's own controls.
-    Own,
+    /// The rig's native controls.
+    Native,
     /// The 52 controls in [`arkit::NAMES`].
     Arkit,
 }
@@ -41,7 +41,7 @@ pub struct LipError {
     pub unsolved_mm: f32,
 }
 
-/// Solves for the values in `control_set` for each of `frames`.
+/// Solves for the `control_set` values that best reproduce each frame without the extra shapes.
 pub fn refit(
     face: &Face,
     correspondence: &Correspondence,
@@ -49,74 +49,75 @@ pub fn refit(
     control_set: ControlSet,
     progress: Progress,
 ) -> (Vec<Vec<f32>>, LipError) {
-    let (points, lips, mouth) = choose_vertices(face.rig(), correspondence);
-    let full = face.subset(&points);
-    let space = ControlSpace::new(full.rig(), control_set);
-    let bare = FastFace::from_face(&Face::plain(full.rig().clone()));
-    let solver = Solver::new(&space.face, points.len(), &SETTINGS);
+    let (vertices, lips, mouth) = choose_vertices(face.rig(), correspondence);
+    let full_face = face.subset(&vertices);
+    let space = ControlSpace::new(full_face.rig(), control_set);
+    let bare = FastFace::from_face(&Face::plain(full_face.rig().clone()));
+    let solver = Solver::new(&space.face, vertices.len(), &SETTINGS);
     let simple = FastFace::from_face(&space.face);
-    let full = FastFace::from_face(&full);
+    let full_face = FastFace::from_face(&full_face);
 
-    let (mut all, mut error) = (Vec::new(), LipError::default());
+    let (mut results, mut error) = (Vec::new(), LipError::default());
     for block in frames.chunks(BLOCK_FRAMES) {
-        progress(all.len(), frames.len());
-        let wanted: Motion = full.poses(block).collect();
-        let (mut targets, mut values, mut posed) = (wanted.clone(), Vec::new(), Vec::new());
+        progress(results.len(), frames.len());
+        let truth: Motion = full_face.poses(block).collect();
+        let (mut targets, mut values, mut posed) = (truth.clone(), Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
             let runs = Vec::from_iter(targets.chunks(block.len().div_ceil(LANES).max(LANES)));
             let solved = solver.solve_runs(&runs).concat();
             values =
                 solved.iter().zip(block).map(|(free, frame)| space.merge(free, frame)).collect();
             posed = bare.poses(&Vec::from_iter(values.iter().map(|v| space.controls(v)))).collect();
-            let target = |((wanted, posed), simple): ((&Vec<Vec3>, &Vec<Vec3>), Vec<Vec3>)| {
-                wanted.iter().zip(posed).zip(simple).map(|((w, p), s)| w - p + s).collect()
+            let target = |((truth, posed), simple): ((&Vec<Vec3>, &Vec<Vec3>), Vec<Vec3>)| {
+                truth.iter().zip(posed).zip(simple).map(|((t, p), s)| t - p + s).collect()
             };
-            targets = wanted.iter().zip(&posed).zip(simple.poses(&solved)).map(target).collect();
+            targets = truth.iter().zip(&posed).zip(simple.poses(&solved)).map(target).collect();
         }
         let weight = 1.0 / (frames.len() as f32 * MM);
-        let copied = Vec::from_iter(block.iter().map(|frame| space.controls(&space.copied(frame))));
-        for ((wanted, posed), unsolved) in wanted.iter().zip(&posed).zip(bare.poses(&copied)) {
-            let lip_error = |other: &[Vec3]| mean((0..lips).map(|p| wanted[p].distance(other[p])));
+        let copied =
+            Vec::from_iter(block.iter().map(|frame| space.controls(&space.by_name(frame))));
+        for ((truth, posed), unsolved) in truth.iter().zip(&posed).zip(bare.poses(&copied)) {
+            let lip_error = |other: &[Vec3]| mean((0..lips).map(|p| truth[p].distance(other[p])));
             error.mm += weight * lip_error(posed);
             error.unsolved_mm += weight * lip_error(&unsolved);
             error.gap_mm +=
-                weight * (mouth.shape(wanted).opening() - mouth.shape(posed).opening()).abs();
+                weight * (mouth.shape(truth).opening() - mouth.shape(posed).opening()).abs();
         }
-        all.extend(values);
+        results.extend(values);
     }
-    (all, error)
+    (results, error)
 }
 
-/// Returns the vertices to fit, the number of leading lip vertices, and the mouth on them.
+/// Returns the vertices to fit (lips first), the lip vertex count, and the reindexed mouth outline.
 fn choose_vertices(rig: &Rig, correspondence: &Correspondence) -> (Vec<u32>, usize, Outline) {
     let pick =
-        |all: Vec<u32>, max: usize| Vec::from_iter(evenly_spaced(all.len(), max).map(|i| all[i]));
-    let within = |regions: &[Region]| {
-        let pairs = correspondence.rig_points.iter().zip(&correspondence.regions);
+        |ids: Vec<u32>, max: usize| Vec::from_iter(evenly_spaced(ids.len(), max).map(|i| ids[i]));
+    let in_regions = |regions: &[Region]| {
+        let pairs = correspondence.rig_vertices.iter().zip(&correspondence.regions);
         Vec::from_iter(pairs.filter(|(_, region)| regions.contains(region)).map(|(&p, _)| p))
     };
-    let mut lips = BTreeSet::from_iter(pick(within(&[Region::Lips]), LIP_VERTICES));
-    lips.extend(correspondence.rig_mouth.points());
+    let mut lips = BTreeSet::from_iter(pick(in_regions(&[Region::Lips]), LIP_VERTICES));
+    lips.extend(correspondence.rig_mouth.vertices());
     let lips = Vec::from_iter(lips);
     let open = rig.pose(&rig.arkit_values(&[("jawOpen", 1.0)]));
-    let covered = BTreeSet::from_iter(&correspondence.rig_points);
-    let is_hidden = |point: &u32| {
-        !covered.contains(point)
-            && open[*point as usize].distance(rig.rest()[*point as usize]) > 5.0 * MM
+    let scored = BTreeSet::from_iter(&correspondence.rig_vertices);
+    let is_hidden = |vertex: &u32| {
+        !scored.contains(vertex)
+            && open[*vertex as usize].distance(rig.rest()[*vertex as usize]) > 5.0 * MM
     };
     let others = [
-        pick(within(&[Region::Jaw, Region::Cheeks, Region::Brow]), SKIN_VERTICES),
+        pick(in_regions(&[Region::Jaw, Region::Cheeks, Region::Brow]), SKIN_VERTICES),
         pick((0..open.len() as u32).filter(is_hidden).collect(), HIDDEN_VERTICES),
     ];
-    let others = others.concat().into_iter().filter(|point| lips.binary_search(point).is_err());
+    let others = others.concat().into_iter().filter(|vertex| lips.binary_search(vertex).is_err());
     let mouth =
-        correspondence.rig_mouth.renumbered(|point| lips.partition_point(|&p| p < point) as u32);
+        correspondence.rig_mouth.renumbered(|vertex| lips.partition_point(|&p| p < vertex) as u32);
     (lips.iter().copied().chain(others).collect(), lips.len(), mouth)
 }
 
 /// The values of a control set. The solver moves only those with [`Role::Learned`].
 struct ControlSpace {
-    /// The face that the solver fits. Its other controls are fixed at 0.
+    /// The face that the solver fits. Controls with any other role are fixed at 0.
     face: Face,
     /// For each value, the index of the rig's control with the same name.
     rig_indices: Vec<Option<usize>>,
@@ -126,7 +127,7 @@ struct ControlSpace {
 impl ControlSpace {
     fn new(rig: &Rig, control_set: ControlSet) -> Self {
         let (mut parts, rig_indices, retargeter): (_, Vec<_>, _) = match control_set {
-            ControlSet::Own => {
+            ControlSet::Native => {
                 (rig.parts().clone(), (0..rig.controls().len()).map(Some).collect(), None)
             }
             ControlSet::Arkit => {
@@ -142,13 +143,13 @@ impl ControlSpace {
         Self { face, rig_indices, retargeter }
     }
 
-    fn copied(&self, controls: &[f32]) -> Vec<f32> {
+    fn by_name(&self, controls: &[f32]) -> Vec<f32> {
         self.rig_indices.iter().map(|control| control.map_or(0.0, |c| controls[c])).collect()
     }
 
     fn merge(&self, solved: &[f32], controls: &[f32]) -> Vec<f32> {
-        let each = self.face.rig().controls().iter().zip(solved).zip(self.copied(controls));
-        each.map(|((c, &solved), copied)| if c.min < c.max { solved } else { copied }).collect()
+        let rows = self.face.rig().controls().iter().zip(solved).zip(self.by_name(controls));
+        rows.map(|((c, &solved), copied)| if c.min < c.max { solved } else { copied }).collect()
     }
 
     fn controls(&self, values: &[f32]) -> Vec<f32> {
@@ -158,22 +159,22 @@ impl ControlSpace {
 
 /// Linearises the rig into one blend shape for each ARKit name.
 fn linearise(rig: &Rig, retargeter: &Retargeter) -> RigParts {
-    let posed = |names: &[&str]| {
+    let pose = |names: &[&str]| {
         let weights = arkit::NAMES.map(|name| TYPICAL_WEIGHT * f32::from(names.contains(&name)));
         rig.pose(&retargeter.controls(&weights))
     };
     let count = rig.rest().len();
     let shape = |(input, name): (u32, &str)| {
         // `mouthClose` only has an effect while the jaw is open.
-        let with = if name == "mouthClose" { "jawOpen" } else { "" };
-        let ends = posed(&[name, with]).into_iter().zip(posed(&[with]));
+        let base = if name == "mouthClose" { "jawOpen" } else { "" };
+        let ends = pose(&[name, base]).into_iter().zip(pose(&[base]));
         let offsets = ends.map(|(to, from)| (to - from) / TYPICAL_WEIGHT).collect();
         BlendShape { input, points: (0..count as u32).collect(), offsets }
     };
     RigParts {
         controls: arkit::NAMES.map(Control::unit).into(),
         meshes: vec![MeshPart { name: String::new(), points: count as u32 }],
-        positions: posed(&[]),
+        positions: pose(&[]),
         colours: rig.parts().colours.clone(),
         shapes: (0..).zip(arkit::NAMES).map(shape).collect(),
         skin: vec![Vec::new(); count],

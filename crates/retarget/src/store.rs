@@ -43,7 +43,7 @@ pub fn read_outline(file: &mut NpzReader, name: &str) -> Result<Outline, ArrayEr
 impl Correspondence {
     pub fn save(&self, path: &Path) -> Result<(), ArrayError> {
         let mut file = NpzWriter::create(path)?;
-        file.list("rig_points", &self.rig_points)?;
+        file.list("rig_points", &self.rig_vertices)?;
         file.list("regions", &Vec::from_iter(self.regions.iter().map(|&region| region as u8)))?;
         write_outline(&mut file, "rig_mouth", &self.rig_mouth)?;
         file.list("tracked_points", &self.tracked_points)?;
@@ -57,7 +57,7 @@ impl Correspondence {
         let mut file = NpzReader::open(path)?;
         let region = |index: u32| Region::ALL[index as usize % Region::ALL.len()];
         Ok(Self {
-            rig_points: file.list("rig_points")?,
+            rig_vertices: file.list("rig_points")?,
             regions: file.list("regions")?.into_iter().map(region).collect(),
             rig_mouth: read_outline(&mut file, "rig_mouth")?,
             tracked_points: file.list("tracked_points")?,

@@ -19,22 +19,21 @@ pub(super) fn align_to_rig(
     tracked: &TrackedFace,
 ) -> Option<TrackedFace> {
     let matcher = Matcher::new(tracked)?;
-    let rough = align_roughly(rest, anatomy, tracked, &matcher)?;
+    let mut map = align_roughly(rest, anatomy, tracked, &matcher)?;
 
     // Refine on the surface alone, so that the gap before reshaping is as small as possible.
     let normals = vertex_normals(rest, &anatomy.skin);
     let sample: Vec<usize> =
         evenly_spaced(anatomy.face.len(), 1200).map(|i| anatomy.face[i] as usize).collect();
-    let mut map = rough;
     for _ in 0..80 {
         let inverse = map.inverse();
-        let pair = |&point: &usize| {
-            let found = matcher.nearest(inverse.apply(rest[point]), None);
-            let distance = map.apply(found.hit.point).distance(rest[point]);
-            let covered =
-                !found.past_border && (map.rotation * found.hit.normal).dot(normals[point]) > 0.3;
+        let pair = |&vertex: &usize| {
+            let nearest = matcher.nearest(inverse.apply(rest[vertex]), None);
+            let distance = map.apply(nearest.hit.point).distance(rest[vertex]);
+            let is_covered = !nearest.past_border
+                && (map.rotation * nearest.hit.normal).dot(normals[vertex]) > 0.3;
             // These weights make least squares minimise the mean distance.
-            covered.then(|| (found.hit.point, rest[point], MM / distance.max(MM)))
+            is_covered.then(|| (nearest.hit.point, rest[vertex], MM / distance.max(MM)))
         };
         map = Similarity::fit(sample.par_iter().filter_map(pair).collect::<Vec<_>>().into_iter())?;
     }
@@ -61,7 +60,7 @@ fn align_roughly(
         let (rotation, scale) =
             (Quat::from_rotation_x(pitch.to_radians()), scale * rig.width() / target.width());
         let mut map =
-            Similarity::about(tracked.mouth.centre(&tracked.rest), rotation, scale, centre);
+            Similarity::from_pivot(tracked.mouth.centre(&tracked.rest), rotation, scale, centre);
         let mut cost = f32::MAX;
         for _ in 0..25 {
             let inverse = map.inverse();
@@ -74,6 +73,6 @@ fn align_roughly(
     };
     let starts: Vec<_> =
         START_PITCH_DEGREES.iter().flat_map(|&p| START_SCALES.map(|s| (p, s))).collect();
-    let ends: Vec<_> = starts.into_par_iter().filter_map(search).collect();
-    Some(ends.into_iter().min_by(|a, b| a.0.total_cmp(&b.0))?.1)
+    let results: Vec<_> = starts.into_par_iter().filter_map(search).collect();
+    Some(results.into_iter().min_by(|a, b| a.0.total_cmp(&b.0))?.1)
 }

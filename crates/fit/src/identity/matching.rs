@@ -36,17 +36,17 @@ impl Matcher {
         // Shut lips are only a millimetre apart, so they are told apart with the mouth open.
         let open = part_lips(&tracked.rest, &tracked.opening);
         let mouth = tracked.mouth.at(&open);
-        let without = |lip: Lip| {
+        let without_lip = |lip: Lip| {
             let centre =
                 |t: &Triangle| t.iter().map(|&point| open[point as usize]).sum::<Vec3>() / 3.0;
-            let kept = tracked.skin.iter().copied().filter(|t| mouth.lip(centre(t)) != Some(lip));
-            Surface::new(&tracked.rest, &kept.collect::<Vec<_>>())
+            let faces = tracked.skin.iter().copied().filter(|t| mouth.lip(centre(t)) != Some(lip));
+            Surface::new(&tracked.rest, &faces.collect::<Vec<_>>())
         };
         let border_edges = boundary_edges(&tracked.skin);
         Some(Self {
             full_face: Surface::new(&tracked.rest, &tracked.skin)?,
-            without_lower_lip: without(Lip::Lower)?,
-            without_upper_lip: without(Lip::Upper)?,
+            without_lower_lip: without_lip(Lip::Lower)?,
+            without_upper_lip: without_lip(Lip::Upper)?,
             border_points: border_edges.iter().flat_map(|&(a, b)| [a, b]).collect(),
             border_edges,
         })
@@ -59,9 +59,9 @@ impl Matcher {
             None => &self.full_face,
         }
         .nearest(point);
-        let mut touched =
+        let mut corners =
             hit.surface_point.terms().filter(|&(_, w)| w > 1e-4).map(|(point, _)| point as u32);
-        let past_border = match (touched.next(), touched.next(), touched.next()) {
+        let past_border = match (corners.next(), corners.next(), corners.next()) {
             (Some(a), None, _) => self.border_points.contains(&a),
             (Some(a), Some(b), None) => self.border_edges.contains(&(a.min(b), a.max(b))),
             _ => false,

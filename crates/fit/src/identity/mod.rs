@@ -20,7 +20,7 @@ pub use posed::posed_vertices;
 
 /// A warp that exceeds the roughness budget is tried again this many times stiffer.
 const STIFFENING: f32 = 1.8;
-const TRIES: usize = 6;
+const MAX_ATTEMPTS: usize = 6;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,17 +39,17 @@ pub struct Identity {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct IdentityReport {
-    /// Whether the rig's shape was changed.
     pub reshaped: bool,
-    pub covered_points: usize,
-    /// Mean distance from the covered vertices to the aligned tracked surface.
+    #[serde(rename = "covered_points")]
+    pub covered_vertices: usize,
+    /// The mean distance from the covered vertices to the aligned tracked surface.
     pub gap_before_mm: f32,
     pub gap_after_mm: f32,
     pub gap_closed_percent: f32,
     /// The mean dihedral angle, divided by the stock rig's.
     pub roughness_ratio: f32,
     pub flipped_triangles: usize,
-    /// Mean distance that the covered vertices were moved.
+    /// The mean distance that the covered vertices were moved.
     pub moved_mm: f32,
     pub lip_gap_at_rest_mm: f32,
     /// The gap between the lips with `jawOpen` at 0.5.
@@ -92,7 +92,7 @@ pub fn reshape(
         let roughness = mean_dihedral_angle(rig.rest(), triangles) / stock_roughness;
         let flipped = flipped_triangles(stock.rest(), rig.rest(), triangles);
         attempt += 1;
-        if (roughness <= settings.roughness_budget && flipped == 0) || attempt == TRIES {
+        if (roughness <= settings.roughness_budget && flipped == 0) || attempt == MAX_ATTEMPTS {
             break (rig, roughness, flipped);
         }
     };
@@ -101,13 +101,13 @@ pub fn reshape(
     let normals = vertex_normals(rig.rest(), &anatomy.skin);
     let open = part_lips(rig.rest(), &anatomy.opening);
     let lips = anatomy.mouth.at(&open);
-    let covered = anatomy.face.iter().filter_map(|&point| {
-        let p = point as usize;
-        let found = matcher.nearest(rig.rest()[p], anatomy.lips[p]);
+    let covered = anatomy.face.iter().filter_map(|&vertex| {
+        let p = vertex as usize;
+        let nearest = matcher.nearest(rig.rest()[p], anatomy.lips[p]);
         // A tracked mesh ends at the lips' margins, where the rig's vertices matter most.
         let at_margin = lips.distance(open[p]) < 3.0 * MM;
-        (at_margin || found.covers(rig.rest()[p], normals[p]))
-            .then_some((point, found.hit.surface_point))
+        (at_margin || nearest.covers(rig.rest()[p], normals[p]))
+            .then_some((vertex, nearest.hit.surface_point))
     });
     let covered: Vec<_> = covered.collect();
     let percent = 100.0 * covered.len() as f32 / anatomy.face.len() as f32;
@@ -118,25 +118,25 @@ pub fn reshape(
     let reshaped = shaping == Shaping::Reshape;
     let (rig, roughness_ratio, flipped_triangles) =
         if reshaped { (rig, roughness_ratio, flipped_triangles) } else { (stock.clone(), 1.0, 0) };
-    let points = || covered.iter().map(|&(point, _)| point as usize);
+    let vertices = || covered.iter().map(|&(vertex, _)| vertex as usize);
     let [gap_before_mm, gap_after_mm] =
-        [stock, &rig].map(|rig| mean(points().map(|p| matcher.distance(rig.rest()[p]))) / MM);
+        [stock, &rig].map(|rig| mean(vertices().map(|p| matcher.distance(rig.rest()[p]))) / MM);
     let [lip_gap_at_rest_mm, lip_gap_open_mm] = lip_gaps_mm(&rig, anatomy);
     let mut report = IdentityReport {
         reshaped,
-        covered_points: covered.len(),
+        covered_vertices: covered.len(),
         gap_before_mm,
         gap_after_mm,
         gap_closed_percent: 100.0 * (1.0 - gap_after_mm / gap_before_mm.max(1e-6)),
         roughness_ratio,
         flipped_triangles,
-        moved_mm: mean(points().map(|p| stock.rest()[p].distance(rig.rest()[p]))) / MM,
+        moved_mm: mean(vertices().map(|p| stock.rest()[p].distance(rig.rest()[p]))) / MM,
         lip_gap_at_rest_mm,
         lip_gap_open_mm,
         eyes_matched: eyes.iter().flatten().count(),
         warnings: Vec::new(),
     };
-    report.warnings = report.findings(settings);
+    report.warnings = report.find_warnings(settings);
     let correspondence = find_correspondence(&rig, anatomy, &tracked, &covered);
     Ok(Identity { rig, tracked, correspondence, report })
 }
@@ -144,7 +144,7 @@ pub fn reshape(
 /// Returns the gap between the lips at rest, and with the jaw half open.
 fn lip_gaps_mm(rig: &Rig, anatomy: &RigAnatomy) -> [f32; 2] {
     let posed = [0.0, 0.5].map(|jaw| rig.pose(&rig.arkit_values(&[("jawOpen", jaw)])));
-    posed.map(|points| anatomy.mouth.shape(&points).opening() / MM)
+    posed.map(|vertices| anatomy.mouth.shape(&vertices).opening() / MM)
 }
 
 impl IdentityReport {
@@ -155,8 +155,8 @@ impl IdentityReport {
         self.moved_mm < Self::MIN_VISIBLE_MM
     }
 
-    fn findings(&self, settings: &IdentitySettings) -> Vec<String> {
-        let findings = [
+    fn find_warnings(&self, settings: &IdentitySettings) -> Vec<String> {
+        let checks = [
             (
                 self.reshaped && self.is_still_stock(),
                 "Their rig is still the stock face. Check that the tracks hold this person's head \
@@ -180,6 +180,6 @@ impl IdentityReport {
                 "An eye was not found on both heads, so it was placed by the surface around it.",
             ),
         ];
-        findings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
+        checks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
     }
 }

@@ -7,23 +7,23 @@ use alive_retarget::RigAnatomy;
 use glam::Vec3;
 
 const MAX_FADE: f32 = 60.0 * MM;
-/// An open edge nearer to the face than this is the rim of a mask, which has to move.
+/// A boundary nearer to the face than this is the rim of a face-only mesh, and has to move.
 const MIN_FADE: f32 = 8.0 * MM;
 
 pub(super) struct Neck {
     seam: Vec<Vec3>,
     /// The distance from the seam at which the warp has its full effect.
-    reach: f32,
+    fade: f32,
     /// The heights of the chin and of the top of the body.
-    chin: f32,
-    body: f32,
+    chin_y: f32,
+    body_y: f32,
 }
 
 impl Neck {
     pub fn new(rest: &[Vec3], anatomy: &RigAnatomy) -> Self {
         let face = Vec::from_iter(anatomy.face.iter().map(|&point| rest[point as usize]));
-        let lowest = |points: &[Vec3]| points.iter().map(|point| point.y).fold(f32::MAX, f32::min);
-        let chin = lowest(&face);
+        let min_y = |points: &[Vec3]| points.iter().map(|point| point.y).fold(f32::MAX, f32::min);
+        let chin_y = min_y(&face);
         let edges =
             Vec::from_iter(boundary_edges(&anatomy.skin).into_iter().map(|(a, b)| [a, b, b]));
         let ring_of = components(rest.len(), &edges);
@@ -31,11 +31,11 @@ impl Neck {
         for &point in edges.iter().flat_map(|edge| &edge[..2]) {
             rings.entry(ring_of[point as usize]).or_default().push(rest[point as usize]);
         }
-        let mut neck = Self { seam: Vec::new(), reach: MAX_FADE, chin, body: chin - MAX_FADE };
-        for ring in rings.values().filter(|ring| lowest(ring) < chin - MIN_FADE) {
-            let gap = ring.iter().map(|&point| nearest(&face, point)).fold(f32::MAX, f32::min);
+        let mut neck = Self { seam: Vec::new(), fade: MAX_FADE, chin_y, body_y: chin_y - MAX_FADE };
+        for ring in rings.values().filter(|ring| min_y(ring) < chin_y - MIN_FADE) {
+            let gap = ring.iter().map(|&point| distance_to(&face, point)).fold(f32::MAX, f32::min);
             if gap > MIN_FADE {
-                (neck.reach, neck.body) = (neck.reach.min(gap), neck.body.max(lowest(ring)));
+                (neck.fade, neck.body_y) = (neck.fade.min(gap), neck.body_y.max(min_y(ring)));
                 neck.seam.extend(ring);
             }
         }
@@ -44,11 +44,11 @@ impl Neck {
 
     /// Returns the warp's weight at `point`: 1 on the face, and 0 on the seam and the body.
     pub fn weight(&self, point: Vec3) -> f32 {
-        smoothstep((point.y - self.body) / (self.chin - self.body))
-            * smoothstep(nearest(&self.seam, point) / self.reach)
+        smoothstep((point.y - self.body_y) / (self.chin_y - self.body_y))
+            * smoothstep(distance_to(&self.seam, point) / self.fade)
     }
 }
 
-fn nearest(points: &[Vec3], to: Vec3) -> f32 {
+fn distance_to(points: &[Vec3], to: Vec3) -> f32 {
     points.iter().map(|point| point.distance_squared(to)).fold(1e6, f32::min).sqrt()
 }

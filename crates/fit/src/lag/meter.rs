@@ -30,8 +30,7 @@ pub struct LagMeter {
     pub(super) bands: Array2<f32>,
     rows_per_second: f64,
     pub(super) rate: FrameRate,
-    /// The number of trial lags on each side of 0.
-    steps: i32,
+    max_step: i32,
 }
 
 /// A frame's index in the recording, and its high-passed opening.
@@ -49,20 +48,21 @@ impl LagMeter {
         for (mut filtered, band) in bands.columns_mut().into_iter().zip(decibels.columns()) {
             filtered.assign(&aview1(&high_pass(&band.to_vec(), rows_per_second)));
         }
-        Self { bands, rows_per_second, rate, steps: i32::from(settings.search_ms) / STEP_MS }
+        let max_step = i32::from(settings.search_ms) / STEP_MS;
+        Self { bands, rows_per_second, rate, max_step }
     }
 
     /// At each trial lag, regresses the mouth's opening on the band energies, both high-passed.
     ///
     /// The lag comes from the traces that `is_used` picks. All traces are checked for drift.
     pub fn measure(&self, traces: &[OpeningTrace], is_used: impl Fn(usize) -> bool) -> LagReport {
-        let each = Vec::from_iter(traces.iter().map(|trace| self.frames(trace)));
-        let used = (0..each.len()).filter(|&trace| is_used(trace)).flat_map(|t| &each[t]);
-        let (curve, frames) = (self.curve(&Vec::from_iter(used.copied())), each.concat());
-        let third = |part: usize| &frames[part * frames.len() / 3..(part + 1) * frames.len() / 3];
+        let clips = Vec::from_iter(traces.iter().map(|trace| self.frames(trace)));
+        let used = (0..clips.len()).filter(|&trace| is_used(trace)).flat_map(|t| &clips[t]);
+        let (curve, frames) = (self.curve(&Vec::from_iter(used.copied())), clips.concat());
+        let third = |i: usize| &frames[i * frames.len() / 3..(i + 1) * frames.len() / 3];
         LagReport {
             peak: peak(&curve),
-            thirds: [0, 1, 2].map(|part| peak(&self.curve(third(part)))),
+            thirds: [0, 1, 2].map(|i| peak(&self.curve(third(i)))),
             curve,
         }
     }
@@ -72,7 +72,7 @@ impl LagMeter {
     }
 
     pub(super) fn trial_lags(&self) -> Vec<Lag> {
-        (-self.steps..=self.steps).map(|step| Lag { delay_ms: step * STEP_MS }).collect()
+        (-self.max_step..=self.max_step).map(|step| Lag { delay_ms: step * STEP_MS }).collect()
     }
 
     pub(super) fn row(&self, frame: u32, lag: Lag) -> Option<usize> {
@@ -85,8 +85,8 @@ impl LagMeter {
     }
 
     pub(super) fn curve(&self, frames: &[Frame]) -> Vec<(i32, f32)> {
-        let at = |lag: Lag| (lag.delay_ms, regress(self.rows(frames, lag), &self.bands).1);
-        self.trial_lags().into_par_iter().map(at).collect()
+        let evaluate = |lag: Lag| (lag.delay_ms, regress(self.rows(frames, lag), &self.bands).1);
+        self.trial_lags().into_par_iter().map(evaluate).collect()
     }
 }
 

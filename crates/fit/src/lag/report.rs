@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::offset::Lag;
 
 pub(super) const STEP_MS: i32 = 5;
-/// A clear peak's correlation is at least this far above that of every other peak.
-const MIN_LEAD: f32 = 0.05;
-const MIN_HEIGHT: f32 = 0.25;
+/// A clear peak's correlation exceeds every other peak's by at least this much.
+const MIN_MARGIN: f32 = 0.05;
+const MIN_CORRELATION: f32 = 0.25;
 /// Lags that differ by no more than this, which is about one frame, count as the same lag.
 pub(super) const MAX_DRIFT_MS: i32 = 40;
 
@@ -66,19 +66,19 @@ pub(super) fn peak(curve: &[(i32, f32)]) -> Peak {
     let top =
         (0..curve.len()).max_by(|&a, &b| r(a).total_cmp(&r(b)).then(nearness(a).cmp(&nearness(b))));
     let top = top.expect("0 is always tried");
-    let half = (r(top) + quantile(curve.iter().map(|&(_, r)| r), 0.5)) / 2.0;
-    let first = (0..top).rev().find(|&index| r(index) < half).unwrap_or(0);
-    let last = (top..curve.len()).find(|&index| r(index) < half).unwrap_or(curve.len() - 1);
-    let rival = (0..first).chain(last + 1..curve.len()).map(r).fold(0.0, f32::max);
-    let inside = first > 0 && last + 1 < curve.len();
+    let half_height = (r(top) + quantile(curve.iter().map(|&(_, r)| r), 0.5)) / 2.0;
+    let first = (0..top).rev().find(|&index| r(index) < half_height).unwrap_or(0);
+    let last = (top..curve.len()).find(|&index| r(index) < half_height).unwrap_or(curve.len() - 1);
+    let runner_up = (0..first).chain(last + 1..curve.len()).map(r).fold(0.0, f32::max);
+    let is_inside = first > 0 && last + 1 < curve.len();
     // Noise moves the highest point of a nearly flat peak, so the centroid is used instead.
-    let above = |index: usize| (r(index) - half).max(0.0);
-    let moment: f32 = (first..=last).map(|index| above(index) * (index as f32 - top as f32)).sum();
-    let steps_off = moment / (first..=last).map(above).sum::<f32>().max(f32::MIN_POSITIVE);
+    let excess = |index: usize| (r(index) - half_height).max(0.0);
+    let moment: f32 = (first..=last).map(|index| excess(index) * (index as f32 - top as f32)).sum();
+    let offset_steps = moment / (first..=last).map(excess).sum::<f32>().max(f32::MIN_POSITIVE);
     Peak {
-        lag: Lag { delay_ms: curve[top].0 + STEP_MS * steps_off.round() as i32 },
+        lag: Lag { delay_ms: curve[top].0 + STEP_MS * offset_steps.round() as i32 },
         r: r(top),
         width_ms: curve[last].0 - curve[first].0,
-        clear: inside && r(top) >= MIN_HEIGHT && r(top) >= rival + MIN_LEAD,
+        clear: is_inside && r(top) >= MIN_CORRELATION && r(top) >= runner_up + MIN_MARGIN,
     }
 }

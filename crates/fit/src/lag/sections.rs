@@ -13,14 +13,14 @@ use super::report::{MAX_DRIFT_MS, peak, spread_ms};
 const MIN_SECTION_SECONDS: f64 = 10.0;
 /// Neighbouring sections whose lags are closer than this are merged.
 const MIN_STEP_MS: i32 = 20;
-/// The high-passed opening has about this many independent values a second.
+/// The high-passed mouth opening has about this many independent values a second.
 const VALUES_PER_SECOND: f32 = 8.0;
-/// A change must gain this log-likelihood, which is about ten seconds at a lag 40 ms better.
+/// The log-likelihood penalty for a change of lag. Fixing a 40 ms error for ten seconds repays it.
 const CHANGE_COST: f32 = 12.0;
 /// A change inside a clip costs this much more, because audio mostly slips at cuts in the video.
 const MID_CLIP_COST: f32 = 3.0;
-const SEED_SECONDS: usize = 20;
-const SEEDS: usize = 8;
+const INITIAL_FIT_SECONDS: usize = 20;
+const INITIAL_FITS: usize = 8;
 const ROUNDS: usize = 3;
 
 /// A stretch of a recording with one lag. It lasts until the next section begins.
@@ -61,16 +61,16 @@ impl LagMeter {
         let changes = (0..path.len()).filter(|&block| block == 0 || path[block] != path[block - 1]);
         let mut starts = Vec::from_iter(changes);
         while starts.len() > 1 {
-            let kept = self.distinct_sections(&blocks, &starts);
-            if kept.len() == starts.len() {
-                let lags = || kept.iter().map(|&(_, lag)| lag);
+            let sections = self.distinct_sections(&blocks, &starts);
+            if sections.len() == starts.len() {
+                let lags = || sections.iter().map(|&(_, lag)| lag);
                 let differs = |lag: Lag| spread_ms([lag, current].into_iter()) > MAX_DRIFT_MS;
                 let is_needed = spread_ms(lags()) > MAX_DRIFT_MS && lags().any(differs);
                 let start = |block: usize| blocks[block].frames[0].0;
-                let each = kept.iter().map(|&(b, lag)| Section { first_frame: start(b), lag });
-                return if is_needed { each.collect() } else { Vec::new() };
+                let section = |&(b, lag): &(usize, Lag)| Section { first_frame: start(b), lag };
+                return if is_needed { sections.iter().map(section).collect() } else { Vec::new() };
             }
-            starts = [0].into_iter().chain(kept.iter().skip(1).map(|kept| kept.0)).collect();
+            starts = [0].into_iter().chain(sections.iter().skip(1).map(|s| s.0)).collect();
         }
         Vec::new()
     }
@@ -85,14 +85,14 @@ impl LagMeter {
         blocks
     }
 
-    /// Fits band weights on the best short stretch. Over the whole, two lags would blur them.
+    /// Fits band weights on the best short stretch, since a long one could mix two lags.
     fn initial_weights(&self, blocks: &[Block]) -> Option<Array1<f32>> {
-        let stretches = Vec::from_iter(blocks.chunks(SEED_SECONDS));
-        let tried = evenly_spaced(stretches.len(), SEEDS).map(|stretch| {
-            let frames = joined(stretches[stretch]);
+        let stretches = Vec::from_iter(blocks.chunks(INITIAL_FIT_SECONDS));
+        let fits = evenly_spaced(stretches.len(), INITIAL_FITS).map(|stretch| {
+            let frames = join_frames(stretches[stretch]);
             (peak(&self.curve(&frames)), frames)
         });
-        let (best, frames) = tried.max_by(|a, b| a.0.r.total_cmp(&b.0.r))?;
+        let (best, frames) = fits.max_by(|a, b| a.0.r.total_cmp(&b.0.r))?;
         Some(regress(self.rows(&frames, best.lag), &self.bands).0)
     }
 
@@ -100,13 +100,13 @@ impl LagMeter {
     fn cheapest_path(&self, blocks: &[Block], weights: &Array1<f32>) -> Vec<Lag> {
         let (predicted, lags) = (self.bands.dot(weights), self.trial_lags());
         let squared_errors = |block: &Block| -> Vec<f32> {
-            let at = |&lag: &Lag| {
+            let block_error = |&lag: &Lag| {
                 let error = |&(frame, opening): &Frame| {
                     (opening - self.row(frame, lag).map_or(0.0, |row| predicted[row])).powi(2)
                 };
                 block.frames.iter().map(error).sum()
             };
-            lags.iter().map(at).collect()
+            lags.iter().map(block_error).collect()
         };
         let errors: Vec<Vec<f32>> = blocks.par_iter().map(squared_errors).collect();
         // Scale by the signal's power, not the residual's, so clean footage is not cut finer.
@@ -117,39 +117,39 @@ impl LagMeter {
             (0..costs.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b])).unwrap_or(0)
         };
         let mut costs = vec![0.0; lags.len()];
-        let mut came_from: Vec<(usize, Vec<bool>)> = Vec::new();
+        let mut backpointers: Vec<(usize, Vec<bool>)> = Vec::new();
         for (block, errors) in blocks.iter().zip(&errors) {
             let best = cheapest(&costs);
             let min_cost = costs[best];
-            let change = CHANGE_COST + MID_CLIP_COST * f32::from(!block.starts_clip);
-            came_from.push((best, costs.iter().map(|cost| cost - min_cost > change).collect()));
+            let penalty = CHANGE_COST + MID_CLIP_COST * f32::from(!block.starts_clip);
+            backpointers.push((best, costs.iter().map(|cost| cost - min_cost > penalty).collect()));
             for (cost, error) in costs.iter_mut().zip(errors) {
-                *cost = (*cost - min_cost).min(change) + scale * error;
+                *cost = (*cost - min_cost).min(penalty) + scale * error;
             }
         }
-        let (mut path, mut at) = (Vec::new(), cheapest(&costs));
-        for (best, changed) in came_from.iter().rev() {
-            path.push(lags[at]);
-            at = if changed[at] { *best } else { at };
+        let (mut path, mut state) = (Vec::new(), cheapest(&costs));
+        for (best, changed) in backpointers.iter().rev() {
+            path.push(lags[state]);
+            state = if changed[state] { *best } else { state };
         }
         path.reverse();
         path
     }
 
-    /// Keeps the sections at `starts` that are long, clear and unlike the one before.
+    /// Keeps the sections that are long, have a clear peak, and differ in lag from the one before.
     fn distinct_sections(&self, blocks: &[Block], starts: &[usize]) -> Vec<(usize, Lag)> {
         let ends = starts.iter().skip(1).copied().chain([blocks.len()]);
-        let mut kept = Vec::from_iter(starts.iter().zip(ends).filter_map(|(&start, end)| {
-            let frames = joined(&blocks[start..end]);
+        let mut sections = Vec::from_iter(starts.iter().zip(ends).filter_map(|(&start, end)| {
+            let frames = join_frames(&blocks[start..end]);
             let is_long = self.rate.seconds(frames.len() as f64) >= MIN_SECTION_SECONDS;
             let peak = is_long.then(|| peak(&self.curve(&frames)))?;
             peak.clear.then_some((start, peak.lag))
         }));
-        kept.dedup_by(|a, b| (a.1.milliseconds() - b.1.milliseconds()).abs() < MIN_STEP_MS);
-        kept
+        sections.dedup_by(|a, b| (a.1.milliseconds() - b.1.milliseconds()).abs() < MIN_STEP_MS);
+        sections
     }
 }
 
-fn joined(blocks: &[Block]) -> Vec<Frame> {
+fn join_frames(blocks: &[Block]) -> Vec<Frame> {
     blocks.iter().flat_map(|block| block.frames.iter().copied()).collect()
 }

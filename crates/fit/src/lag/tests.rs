@@ -35,20 +35,20 @@ fn measure(audio: impl Fn(f64) -> f32) -> LagReport {
 /// Returns each section's start in seconds, and its lag.
 fn sections(audio: impl Fn(f64) -> f32) -> Vec<(u32, i32)> {
     let (meter, traces) = recording(audio);
-    let found = meter.find_sections(&traces, Lag { delay_ms: 0 }).into_iter();
-    found.map(|section| (section.first_frame / 25, section.lag.milliseconds())).collect()
+    let sections = meter.find_sections(&traces, Lag { delay_ms: 0 }).into_iter();
+    sections.map(|section| (section.first_frame / 25, section.lag.milliseconds())).collect()
 }
 
 #[test]
 fn jumps_and_drift_give_sections_and_unrelated_audio_does_not() {
-    let (said, other) = (syllables(1), syllables(2));
-    assert_eq!(sections(|time| said(time - 0.1)), []);
-    assert_eq!(sections(&other), []);
-    assert_eq!(sections(|t| if (20.0..40.0).contains(&t) { other(t) } else { said(t) }), []);
+    let (speech, unrelated) = (syllables(1), syllables(2));
+    assert_eq!(sections(|time| speech(time - 0.1)), []);
+    assert_eq!(sections(&unrelated), []);
+    assert_eq!(sections(|t| if (20.0..40.0).contains(&t) { unrelated(t) } else { speech(t) }), []);
     let late = |time: f64| if (18.0..42.0).contains(&time) { 0.15 } else { 0.0 };
-    assert_eq!(sections(|time| said(time - late(time))), [(0, 0), (18, 150), (42, 0)]);
+    assert_eq!(sections(|time| speech(time - late(time))), [(0, 0), (18, 150), (42, 0)]);
 
-    let drifting = sections(|time| said(time * 0.998));
+    let drifting = sections(|time| speech(time * 0.998));
     let ends = drifting.iter().skip(1).map(|section| section.0).chain([60]);
     assert!(drifting.len() >= 3, "{drifting:?}");
     for (&(start, lag_ms), end) in drifting.iter().zip(ends) {
@@ -58,24 +58,24 @@ fn jumps_and_drift_give_sections_and_unrelated_audio_does_not() {
 
 #[test]
 fn sections_that_are_all_near_the_current_lag_are_not_proposed() {
-    let said = syllables(1);
-    let (meter, traces) = recording(|time| said(if time < 30.0 { time } else { time - 0.06 }));
+    let speech = syllables(1);
+    let (meter, traces) = recording(|time| speech(if time < 30.0 { time } else { time - 0.06 }));
     assert!(!meter.find_sections(&traces, Lag { delay_ms: 0 }).is_empty());
     assert_eq!(meter.find_sections(&traces, Lag { delay_ms: 30 }), []);
 }
 
 #[test]
 fn late_audio_gives_a_positive_lag_and_early_audio_a_negative_one() {
-    let said = syllables(1);
+    let speech = syllables(1);
     for late_ms in [110, -105, 0, 480] {
-        let delayed = |time: f64| said(time - f64::from(late_ms) / 1000.0);
+        let delayed = |time: f64| speech(time - f64::from(late_ms) / 1000.0);
         let report = measure(delayed);
         assert_eq!(report.peak.lag.milliseconds(), late_ms);
         assert_eq!(report.warnings(), [""; 0]);
-        // The lag must find what was said at each moment, which the wrong sign would not.
-        let found =
-            |time: f64| (delayed(report.peak.lag.audio_time(time)) - said(time)).abs() < 1e-3;
-        assert!((0..600).all(|tenth| found(f64::from(tenth) / 10.0)));
+        // The lag must line the audio up with the mouth, which a wrong sign would not do.
+        let is_in_sync =
+            |time: f64| (delayed(report.peak.lag.audio_time(time)) - speech(time)).abs() < 1e-3;
+        assert!((0..600).all(|tenth| is_in_sync(f64::from(tenth) / 10.0)));
     }
 }
 
@@ -83,6 +83,6 @@ fn late_audio_gives_a_positive_lag_and_early_audio_a_negative_one() {
 fn unrelated_or_drifting_audio_gives_warnings() {
     assert!(measure(syllables(2)).warnings()[0].contains("no clear peak"));
     assert!(measure(|_| 0.0).warnings()[0].contains("no clear peak"));
-    let said = syllables(1);
-    assert!(measure(|time| said(time * 0.998)).warnings().concat().contains("drifts by"));
+    let speech = syllables(1);
+    assert!(measure(|time| speech(time * 0.998)).warnings().concat().contains("drifts by"));
 }

@@ -1,4 +1,4 @@
-//! Converts VHAP's tracked FLAME parameters to vertices.
+//! Converts FLAME parameters from the VHAP head tracker to vertices.
 
 mod model;
 mod numpy;
@@ -17,17 +17,17 @@ use crate::{Cutter, FileErrorKind, FootageError, Progress};
 
 pub use model::FlameModel;
 
-/// VHAP appends these vertices to FLAME's. They affect no others, and are left out.
+/// VHAP appends these vertices to FLAME's. They affect no other vertices, and are left out.
 const TEETH_VERTICES: usize = 120;
 
 /// Finds the last epoch in a run's folder, or in the only run under an output folder.
 pub(crate) fn find_parameters(tracks: &Path) -> Result<Option<PathBuf>, FootageError> {
     let last_epoch = |run: &Path| {
-        let numbered = |path: PathBuf| {
+        let with_epoch = |path: PathBuf| {
             let epoch = path.file_stem()?.to_str()?.strip_prefix("tracked_flame_params_")?;
             Some((epoch.parse::<u32>().ok()?, path))
         };
-        Some(files_in(run, "npz").ok()?.into_iter().filter_map(numbered).max()?.1)
+        Some(files_in(run, "npz").ok()?.into_iter().filter_map(with_epoch).max()?.1)
     };
     if let Some(file) = last_epoch(tracks) {
         return Ok(Some(file));
@@ -50,8 +50,8 @@ pub(crate) fn convert(
     let count = file.sizes("expr", &[None, None])?[0];
     check_size(path, count, model.points())?;
     let (expressions, shape) = (file.matrix("expr")?, file.list("shape")?);
-    let mut triples = |name: &str, each: usize| -> Result<Vec<Vec3>, FootageError> {
-        let values = file.flat(name, &[Some(count), Some(3 * each)])?;
+    let mut triples = |name: &str, per_frame: usize| -> Result<Vec<Vec3>, FootageError> {
+        let values = file.flat(name, &[Some(count), Some(3 * per_frame)])?;
         Ok(values.chunks(3).map(Vec3::from_slice).collect())
     };
     let (head, neck, jaw) =
@@ -75,7 +75,7 @@ pub(crate) fn convert(
         shaped = add(&shaped, &file.flat("static_offset", &[None; 3])?);
     }
     let mut n = 0;
-    let mut next = |shaped: &Array1<f32>| {
+    let mut push_frame = |shaped: &Array1<f32>| {
         let rotations = [head[n], neck[n], jaw[n], eyes[2 * n], eyes[2 * n + 1]];
         cutter.push(numbers[n], model.posed(shaped, expressions.row(n), rotations, shifts[n]))?;
         n += 1;
@@ -83,9 +83,9 @@ pub(crate) fn convert(
         Ok(())
     };
     if file.has("dynamic_offset") {
-        each_row(path, Some("dynamic_offset"), |offsets| next(&add(&shaped, offsets)))
+        each_row(path, Some("dynamic_offset"), |offsets| push_frame(&add(&shaped, offsets)))
     } else {
-        (0..count).try_for_each(|_| next(&shaped))
+        (0..count).try_for_each(|_| push_frame(&shaped))
     }
 }
 
@@ -97,6 +97,6 @@ fn frame_numbers(file: &mut NpzReader, count: usize) -> Result<Vec<u32>, Footage
         Ok(texts) => texts.iter().map(|text| text.parse().ok()).collect(),
         Err(_) => file.list(NAME).ok(),
     };
-    let is_valid = |all: &Vec<u32>| all.len() == count && all.is_sorted_by(|a, b| a < b);
+    let is_valid = |ids: &Vec<u32>| ids.len() == count && ids.is_sorted_by(|a, b| a < b);
     numbers.filter(is_valid).ok_or_else(|| FileErrorKind::BadTimesteps.in_file(file.path()))
 }

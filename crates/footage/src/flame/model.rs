@@ -13,15 +13,15 @@ use crate::{FileErrorKind, FootageError};
 
 /// The parent of each joint: the whole head, the neck, the jaw and the two eyes.
 pub(super) const PARENTS: [Option<usize>; 5] = [None, Some(0), Some(1), Some(1), Some(1)];
-/// The directions of identity come first, and those of expression after them.
-const SHAPE_DIRECTIONS: usize = 300;
+/// The first columns of `shape_dirs` are identity directions, and the rest are expressions.
+const IDENTITY_DIRS: usize = 300;
 
-/// `template`, `directions` and `by_pose` have three rows for each vertex: x, y and z.
+/// `template`, `shape_dirs` and `pose_dirs` have three rows for each vertex: x, y and z.
 pub struct FlameModel {
     template: Array1<f32>,
-    directions: Array2<f32>,
-    by_pose: Array2<f32>,
-    joints: Array2<f32>,
+    shape_dirs: Array2<f32>,
+    pose_dirs: Array2<f32>,
+    joint_regressor: Array2<f32>,
     weights: Array2<f32>,
     faces: Vec<Triangle>,
 }
@@ -33,8 +33,8 @@ impl FlameModel {
         let model = if bytes.starts_with(b"PK") {
             let mut file = NpzReader::open(path)?;
             Self::from_arrays(|name| {
-                let any = vec![None; file.shape(name).ok()?.len()];
-                file.array(name, &any).ok()
+                let any_shape = vec![None; file.shape(name).ok()?.len()];
+                file.array(name, &any_shape).ok()
             })
         } else {
             let pickle =
@@ -43,25 +43,25 @@ impl FlameModel {
                 Self::from_arrays(|name| pickle.array(pickle.get(pickle.root, name)?))
             })
         };
-        model.map_err(|why| FileErrorKind::NotFlame(why).in_file(path))
+        model.map_err(|reason| FileErrorKind::NotFlame(reason).in_file(path))
     }
 
     fn from_arrays(mut array: impl FnMut(&str) -> Option<ArrayD<f32>>) -> Result<Self, String> {
         let points = array("v_template").map_or(0, |template| template.len() / 3);
         let mut table = |name: &str, rows: &[usize], columns: Option<usize>| {
-            let fitting = array(name).and_then(|array| {
+            let matrix = array(name).and_then(|array| {
                 let (&last, first) = array.shape().split_last()?;
                 let fits = (rows.is_empty() || first == rows) && columns.is_none_or(|n| n == last);
                 let size = (first.iter().product::<usize>(), last);
                 array.into_shape_with_order(size).ok().filter(|table| fits && !table.is_empty())
             });
-            fitting.ok_or(format!("its `{name}` is missing, or of another shape"))
+            matrix.ok_or(format!("its `{name}` is missing, or of another shape"))
         };
         let model = Self {
             template: table("v_template", &[points], Some(3))?.into_flat(),
-            directions: table("shapedirs", &[points, 3], None)?,
-            by_pose: table("posedirs", &[points, 3], Some(9 * (PARENTS.len() - 1)))?,
-            joints: table("J_regressor", &[PARENTS.len()], Some(points))?,
+            shape_dirs: table("shapedirs", &[points, 3], None)?,
+            pose_dirs: table("posedirs", &[points, 3], Some(9 * (PARENTS.len() - 1)))?,
+            joint_regressor: table("J_regressor", &[PARENTS.len()], Some(points))?,
             weights: table("weights", &[points], Some(PARENTS.len()))?,
             faces: (table("f", &[], Some(3))?.outer_iter())
                 .map(|corners| [0, 1, 2].map(|corner| corners[corner] as u32))
@@ -80,11 +80,11 @@ impl FlameModel {
     }
 
     pub(super) fn accepts(&self, shapes: usize, expressions: usize) -> bool {
-        shapes <= SHAPE_DIRECTIONS && SHAPE_DIRECTIONS + expressions <= self.directions.ncols()
+        shapes <= IDENTITY_DIRS && IDENTITY_DIRS + expressions <= self.shape_dirs.ncols()
     }
 
     pub(super) fn shaped(&self, shape: &[f32]) -> Array1<f32> {
-        &self.template + self.directions.slice(s![.., ..shape.len()]).dot(&aview1(shape))
+        &self.template + self.shape_dirs.slice(s![.., ..shape.len()]).dot(&aview1(shape))
     }
 
     /// `rotations` holds each joint's rotation as an axis scaled by its angle.
@@ -95,26 +95,26 @@ impl FlameModel {
         rotations: [Vec3; PARENTS.len()],
         shift: Vec3,
     ) -> Vec<f32> {
-        let used = s![.., SHAPE_DIRECTIONS..SHAPE_DIRECTIONS + expression.len()];
-        let mut points = shaped + self.directions.slice(used).dot(&expression);
+        let columns = s![.., IDENTITY_DIRS..IDENTITY_DIRS + expression.len()];
+        let mut points = shaped + self.shape_dirs.slice(columns).dot(&expression);
         let point =
-            |all: &Array1<f32>, n: usize| Vec3::new(all[3 * n], all[3 * n + 1], all[3 * n + 2]);
+            |flat: &Array1<f32>, n: usize| Vec3::new(flat[3 * n], flat[3 * n + 1], flat[3 * n + 2]);
         let rotations = rotations.map(|axis| Mat3A::from_quat(Quat::from_scaled_axis(axis)));
 
         let mut transforms: Vec<Affine3A> = Vec::new();
-        let joints = PARENTS.iter().zip(rotations).zip(self.joints.outer_iter());
-        for ((parent, matrix3), weights) in joints {
+        let chain = PARENTS.iter().zip(rotations).zip(self.joint_regressor.outer_iter());
+        for ((parent, matrix3), weights) in chain {
             let pivot: Vec3 = weights.iter().enumerate().map(|(n, w)| point(&points, n) * w).sum();
             let local = Affine3A { matrix3, translation: (pivot - matrix3 * pivot).into() };
-            let above = parent.map_or(Affine3A::from_translation(shift), |p| transforms[p]);
-            transforms.push(above * local);
+            let to_world = parent.map_or(Affine3A::from_translation(shift), |p| transforms[p]);
+            transforms.push(to_world * local);
         }
         let pose =
             rotations[1..].iter().flat_map(|t| (*t - Mat3A::IDENTITY).transpose().to_cols_array());
-        points += &self.by_pose.dot(&Array1::from_iter(pose));
+        points += &self.pose_dirs.dot(&Array1::from_iter(pose));
         let skinned = |(n, weights): (usize, ArrayView1<f32>)| {
-            let each = transforms.iter().zip(weights);
-            each.map(|(by, w)| by.transform_point3(point(&points, n)) * w).sum::<Vec3>().to_array()
+            let terms = transforms.iter().zip(weights);
+            terms.map(|(m, w)| m.transform_point3(point(&points, n)) * w).sum::<Vec3>().to_array()
         };
         self.weights.outer_iter().enumerate().flat_map(skinned).collect()
     }

@@ -10,27 +10,27 @@ use super::pickle::Pickle;
 const MAX_SPARSE_CELLS: usize = 10_000_000;
 
 impl Pickle<'_> {
-    /// Reads a plain array, a chumpy array, or a compressed sparse column matrix.
+    /// Reads a dense array, a chumpy array, or a compressed sparse column matrix.
     pub fn array(&self, id: usize) -> Option<ArrayD<f32>> {
         match (self.get(id, "x"), self.get(id, "indptr")) {
-            (Some(wrapped), _) => self.plain(wrapped),
+            (Some(wrapped), _) => self.dense(wrapped),
             (_, Some(_)) => self.sparse(id),
-            _ => self.plain(id),
+            _ => self.dense(id),
         }
     }
 
-    fn plain(&self, id: usize) -> Option<ArrayD<f32>> {
-        let (shape, dtype, by_columns, data) = match self.call(id)? {
+    fn dense(&self, id: usize) -> Option<ArrayD<f32>> {
+        let (shape, dtype, is_fortran, data) = match self.call(id)? {
             (b"_frombuffer", &[data, dtype, shape, order], _) => {
                 (shape, dtype, self.bytes(order)? == b"F", data)
             }
             (b"_reconstruct", _, Some(state)) => {
-                let &[_, shape, dtype, by_columns, data] = self.items(state)? else { return None };
-                (shape, dtype, self.integer(by_columns)? != 0, data)
+                let &[_, shape, dtype, is_fortran, data] = self.items(state)? else { return None };
+                (shape, dtype, self.integer(is_fortran)? != 0, data)
             }
             _ => return None,
         };
-        from_bytes(&self.dtype(dtype)?, by_columns, &self.sizes(shape)?, &self.data(data)?)
+        from_bytes(&self.dtype(dtype)?, is_fortran, &self.sizes(shape)?, &self.data(data)?)
     }
 
     /// Returns the NumPy type code, such as `<f8`.
@@ -44,7 +44,7 @@ impl Pickle<'_> {
         self.items(id)?.iter().map(|&size| self.integer(size)?.try_into().ok()).collect()
     }
 
-    /// In protocol 2, Python 3 writes bytes as text with a character for each.
+    /// In protocol 2, Python 3 writes bytes as text with one character for each byte.
     fn data(&self, id: usize) -> Option<Cow<'_, [u8]>> {
         let Some((b"encode", &[text, _], _)) = self.call(id) else {
             return self.bytes(id).map(Cow::from);
@@ -53,7 +53,7 @@ impl Pickle<'_> {
     }
 
     fn sparse(&self, id: usize) -> Option<ArrayD<f32>> {
-        let list = |key: &str| Some(self.plain(self.get(id, key)?)?.into_raw_vec_and_offset().0);
+        let list = |key: &str| Some(self.dense(self.get(id, key)?)?.into_raw_vec_and_offset().0);
         let (values, rows, starts) = (list("data")?, list("indices")?, list("indptr")?);
         let [height, width] = self.sizes(self.get(id, "_shape")?)?[..] else { return None };
         let fits = height.checked_mul(width)? <= MAX_SPARSE_CELLS && starts.len() == width + 1;

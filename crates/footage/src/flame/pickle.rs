@@ -1,6 +1,6 @@
 //! Parses Python's pickles as plain data. Calls are recorded, never made, so no code can run.
 //!
-//! The crates for this drop the arguments of unknown calls, which is where NumPy keeps its types.
+//! Existing pickle crates drop the arguments of unknown calls, where NumPy keeps its data types.
 
 use std::collections::HashMap;
 
@@ -85,32 +85,32 @@ impl<'a> Reader<'a> {
         self.rest.split_off(..count)
     }
 
-    fn number(&mut self, bytes: usize) -> Option<u64> {
+    fn read_uint(&mut self, bytes: usize) -> Option<u64> {
         Some(self.take(bytes)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
     }
 
-    fn counted(&mut self, length_bytes: usize) -> Option<&'a [u8]> {
-        let length = self.number(length_bytes)?;
+    fn take_prefixed(&mut self, length_bytes: usize) -> Option<&'a [u8]> {
+        let length = self.read_uint(length_bytes)?;
         self.take(length.try_into().ok()?)
     }
 
-    fn line(&mut self) -> Option<&'a [u8]> {
+    fn read_line(&mut self) -> Option<&'a [u8]> {
         self.take(self.rest.iter().position(|&byte| byte == b'\n')? + 1).map(<[u8]>::trim_ascii)
     }
 
-    fn last(&mut self, count: usize) -> Option<Vec<Id>> {
+    fn pop_items(&mut self, count: usize) -> Option<Vec<Id>> {
         Some(self.stack.split_off(self.stack.len().checked_sub(count)?))
     }
 
-    fn since_mark(&mut self) -> Option<Vec<Id>> {
+    fn pop_to_mark(&mut self) -> Option<Vec<Id>> {
         let count = self.stack.len().checked_sub(self.marks.pop()?)?;
-        self.last(count)
+        self.pop_items(count)
     }
 
     fn add_to_top(&mut self, take: impl FnOnce(&mut Self) -> Option<Vec<Id>>) -> Option<()> {
-        let more = take(self)?;
+        let new_items = take(self)?;
         if let Value::Items(items) = &mut self.values[*self.stack.last()?] {
-            items.extend(more);
+            items.extend(new_items);
         }
         Some(())
     }
@@ -120,24 +120,24 @@ impl<'a> Reader<'a> {
             0x80 => drop(self.take(1)?),
             0x95 => drop(self.take(8)?),
             b'(' => self.marks.push(self.stack.len()),
-            b'0' => drop(self.last(1)?),
-            b'1' => drop(self.since_mark()?),
+            b'0' => drop(self.pop_items(1)?),
+            b'1' => drop(self.pop_to_mark()?),
             0x94 => _ = self.memo.insert(self.memo.len() as u64, *self.stack.last()?),
             b'q' | b'r' => {
-                let key = self.number(if code == b'q' { 1 } else { 4 })?;
+                let key = self.read_uint(if code == b'q' { 1 } else { 4 })?;
                 self.memo.insert(key, *self.stack.last()?);
             }
             b'h' | b'j' => {
-                let key = self.number(if code == b'h' { 1 } else { 4 })?;
+                let key = self.read_uint(if code == b'h' { 1 } else { 4 })?;
                 self.stack.push(*self.memo.get(&key)?);
             }
-            b'a' => self.add_to_top(|reader| reader.last(1))?,
-            b's' => self.add_to_top(|reader| reader.last(2))?,
-            b'e' | b'u' | 0x90 => self.add_to_top(Self::since_mark)?,
+            b'a' => self.add_to_top(|reader| reader.pop_items(1))?,
+            b's' => self.add_to_top(|reader| reader.pop_items(2))?,
+            b'e' | b'u' | 0x90 => self.add_to_top(Self::pop_to_mark)?,
             b'b' => {
-                let given = self.stack.pop()?;
+                let new_state = self.stack.pop()?;
                 if let Value::Call { state, .. } = &mut self.values[*self.stack.last()?] {
-                    *state = Some(given);
+                    *state = Some(new_state);
                 }
             }
             _ => {
@@ -154,32 +154,32 @@ impl<'a> Reader<'a> {
             b'N' => Value::Other,
             b'G' => self.take(8).map(|_| Value::Other)?,
             0x88 | 0x89 => Value::Integer((code == 0x88).into()),
-            b'K' => Value::Integer(self.number(1)? as i64),
-            b'M' => Value::Integer(self.number(2)? as i64),
-            b'J' => Value::Integer((self.number(4)? as i32).into()),
+            b'K' => Value::Integer(self.read_uint(1)? as i64),
+            b'M' => Value::Integer(self.read_uint(2)? as i64),
+            b'J' => Value::Integer((self.read_uint(4)? as i32).into()),
             0x8a => {
-                let length = self.number(1)?;
-                Value::Integer(self.number(length as usize)? as i64)
+                let length = self.read_uint(1)?;
+                Value::Integer(self.read_uint(length as usize)? as i64)
             }
             b'I' | b'L' => {
-                let text = std::str::from_utf8(self.line()?).ok()?;
+                let text = std::str::from_utf8(self.read_line()?).ok()?;
                 Value::Integer(text.trim_end_matches('L').parse().ok()?)
             }
-            b'U' | b'C' | 0x8c => Value::Bytes(self.counted(1)?),
-            b'T' | b'B' | b'X' => Value::Bytes(self.counted(4)?),
-            0x8d | 0x8e | 0x96 => Value::Bytes(self.counted(8)?),
+            b'U' | b'C' | 0x8c => Value::Bytes(self.take_prefixed(1)?),
+            b'T' | b'B' | b'X' => Value::Bytes(self.take_prefixed(4)?),
+            0x8d | 0x8e | 0x96 => Value::Bytes(self.take_prefixed(8)?),
             b')' | b']' | b'}' | 0x8f => Value::Items(Vec::new()),
-            0x85..=0x87 => Value::Items(self.last(usize::from(code - 0x84))?),
-            b't' | b'l' | b'd' | 0x91 => Value::Items(self.since_mark()?),
-            b'c' => Value::Name(self.line().and(self.line())?),
+            0x85..=0x87 => Value::Items(self.pop_items(usize::from(code - 0x84))?),
+            b't' | b'l' | b'd' | 0x91 => Value::Items(self.pop_to_mark()?),
+            b'c' => Value::Name(self.read_line().and(self.read_line())?),
             0x93 => {
-                let name = self.last(2)?[1];
+                let name = self.pop_items(2)?[1];
                 let Value::Bytes(name) = self.values[name] else { return None };
                 Value::Name(name)
             }
             b'R' | 0x81 => {
-                let both = self.last(2)?;
-                Value::Call { callee: both[0], arguments: both[1], state: None }
+                let pair = self.pop_items(2)?;
+                Value::Call { callee: pair[0], arguments: pair[1], state: None }
             }
             _ => return None,
         })

@@ -39,15 +39,15 @@ fn a_runs_last_epoch_is_posed_as_numpy_poses_it_from_each_kind_of_model_file() {
 #[test]
 fn a_pickle_is_only_data_and_damage_gives_no_panic() {
     let (folder, mut rng) = (tempfile::tempdir().unwrap(), ChaCha8Rng::seed_from_u64(1));
-    let (path, made) = (folder.path().join("model.pkl"), folder.path().join("made"));
+    let (path, created) = (folder.path().join("model.pkl"), folder.path().join("made"));
     let read = |bytes: &[u8]| {
         std::fs::write(&path, bytes).unwrap();
         FlameModel::read(&path).map(drop).map_err(|error| error.to_string())
     };
-    let folder_name = made.to_str().unwrap().as_bytes();
+    let folder_name = created.to_str().unwrap().as_bytes();
     let call = [b"\x80\x02cos\nmkdir\nU", &[folder_name.len() as u8][..], folder_name, b"\x85R."];
     assert!(read(&call.concat()).unwrap_err().contains("`v_template` is missing"));
-    assert!(!made.exists());
+    assert!(!created.exists());
 
     let intact = std::fs::read(fixture("python2.pkl")).unwrap();
     assert!(read(&intact[..intact.len() - 1]).unwrap_err().contains("cut short"));

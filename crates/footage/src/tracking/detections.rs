@@ -28,15 +28,15 @@ pub(crate) struct Detection {
     pub faces: Vec<Vec<Vec3>>,
 }
 
-/// A folder of blocks. All are full but the last, which may be empty.
+/// A folder with one file for each `BLOCK` frames. The last file is shorter, and may be empty.
 pub(crate) struct DetectionCache(PathBuf);
 
 impl DetectionCache {
     /// Tracks the frames that `scratch` does not hold yet.
     pub fn fill(video: &Path, scratch: &Path, progress: &dyn Fn(Progress)) -> Result<Self> {
         let (width, height) = video_frame(video, 0, 1.0)?.dimensions();
-        let length = video_seconds(video).unwrap_or(0.0);
-        if length > 3600.0 * f64::from(MAX_HOURS) {
+        let duration = video_seconds(video).unwrap_or(0.0);
+        if duration > 3600.0 * f64::from(MAX_HOURS) {
             return Err(MediaErrorKind::TooLong.in_file(video).into());
         }
         std::fs::create_dir_all(scratch).map_err(io_error(scratch))?;
@@ -57,19 +57,19 @@ impl DetectionCache {
         }
         loop {
             for (i, image) in recent.iter().enumerate() {
-                tracker.faces(image, i == 0)?;
+                tracker.detect_faces(image, i == 0)?;
             }
             let mut block = Vec::new();
             while block.len() < BLOCK
                 && let Some((seconds, image)) = images.read()?
             {
-                let mut faces = tracker.faces(&image, false)?;
+                let mut faces = tracker.detect_faces(&image, false)?;
                 faces.iter_mut().flatten().for_each(|point| *point *= width as f32);
-                let change = recent.back().map_or(0.0, |before| difference(before, &image));
+                let change = recent.back().map_or(0.0, |previous| difference(previous, &image));
                 block.push(Detection { seconds, change, faces });
                 recent.push_back(image);
                 recent.drain(..recent.len().saturating_sub(WARM_UP));
-                progress(Progress::Tracked { seconds, total: length.max(seconds) });
+                progress(Progress::Tracked { seconds, total: duration.max(seconds) });
             }
             cache.write(index, &block)?;
             if block.len() < BLOCK {
@@ -107,13 +107,13 @@ impl DetectionCache {
     fn read(&self, index: usize) -> Result<Vec<Detection>> {
         let mut file = NpzReader::open(&self.path(index))?;
         let mut faces = file.point_sets("faces")?.into_iter();
-        let each = file.list("seconds")?.into_iter().zip(file.list("change")?);
+        let rows = file.list("seconds")?.into_iter().zip(file.list("change")?);
         let detection = |((seconds, change), count): ((f64, f32), u32)| Detection {
             seconds,
             change,
             faces: faces.by_ref().take(count as usize).collect(),
         };
-        Ok(each.zip(file.list("counts")?).map(detection).collect())
+        Ok(rows.zip(file.list("counts")?).map(detection).collect())
     }
 }
 

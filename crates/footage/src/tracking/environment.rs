@@ -12,7 +12,7 @@ use super::error::{Result, TrackError, io_error};
 
 const REQUIREMENTS: &str = include_str!("../../python/requirements.txt");
 /// The minor versions of Python 3 for which MediaPipe 0.10.14 has wheels.
-const SUITABLE: std::ops::RangeInclusive<u32> = 9..=12;
+const SUPPORTED: std::ops::RangeInclusive<u32> = 9..=12;
 const UV: &str = "uv==0.13.15";
 /// This file is written last, so that an unfinished installation is redone.
 const MARKER: &str = "installed";
@@ -27,7 +27,7 @@ pub enum Environment {
 pub enum Installer {
     Python(String),
     Uv,
-    /// A Python that MediaPipe does not support. It installs uv, which fetches a supported one.
+    /// A Python that MediaPipe does not support. It installs uv, which fetches a supported Python.
     PythonThroughUv(String),
 }
 
@@ -62,7 +62,7 @@ impl Environment {
         let installer = Installer::find().ok_or_else(|| TrackError::NoPython(folder.clone()))?;
         // The lock is needed because two builds may get here at once.
         let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join("lock")));
-        let _held = lock.and_then(|file| file.lock().map(|()| file)).map_err(io_error(folder))?;
+        let _guard = lock.and_then(|file| file.lock().map(|()| file)).map_err(io_error(folder))?;
         if self.is_set_up() {
             return Ok(());
         }
@@ -70,22 +70,22 @@ impl Environment {
         let (list, marker) = (folder.join("requirements.txt"), folder.join(MARKER));
         drop(fs::remove_file(&marker));
         fs::write(&list, REQUIREMENTS).map_err(io_error(&list))?;
-        let failed = |cause| TrackError::Install { path: folder.clone(), cause };
-        installer.install(folder, &list).map_err(failed)?;
+        let to_error = |cause| TrackError::Install { path: folder.clone(), cause };
+        installer.install(folder, &list).map_err(to_error)?;
         fs::write(&marker, "").map_err(io_error(&marker))
     }
 }
 
 impl Installer {
     pub fn find() -> Option<Self> {
-        let exact = SUITABLE.rev().map(|minor| format!("python3.{minor}"));
-        let names = ["python3", "python"].map(String::from).into_iter().chain(exact);
+        let versioned = SUPPORTED.rev().map(|minor| format!("python3.{minor}"));
+        let names = ["python3", "python"].map(String::from).into_iter().chain(versioned);
         let script = "import ensurepip, sys, venv; print(sys.version_info[1])";
         let pythons = Vec::from_iter(names.filter_map(|name| {
             let minor = run(Command::new(&name).args(["-I", "-c", script])).ok()?;
             Some((minor.parse::<u32>().ok()?, name))
         }));
-        match pythons.iter().find(|(minor, _)| SUITABLE.contains(minor)) {
+        match pythons.iter().find(|(minor, _)| SUPPORTED.contains(minor)) {
             Some((_, name)) => Some(Self::Python(name.clone())),
             None if run(Command::new("uv").arg("--version")).is_ok() => Some(Self::Uv),
             None => pythons.into_iter().next().map(|(_, name)| Self::PythonThroughUv(name)),
@@ -112,7 +112,7 @@ impl Installer {
             }
         };
         drop(fs::remove_dir_all(&venv));
-        let versions = format!(">=3.{},<3.{}", SUITABLE.start(), SUITABLE.end() + 1);
+        let versions = format!(">=3.{},<3.{}", SUPPORTED.start(), SUPPORTED.end() + 1);
         run(Command::new(&uv).args(["venv", "--no-project", "--python", &versions]).arg(&venv))?;
         run(Command::new(&uv).args(install).arg("--python").arg(&venv).arg("-r").arg(list))
             .map(drop)

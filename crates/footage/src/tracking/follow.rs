@@ -3,9 +3,9 @@
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use super::detections::Detection;
-use crate::facing;
+use crate::facing_direction;
 
-/// Beyond this MediaPipe guesses the far half of the mouth.
+/// Beyond this angle, MediaPipe guesses the far half of the mouth.
 const MAX_TURN_DEGREES: f32 = 40.0;
 /// At a cut, the image changes this many times as much as in nearby frames, and by at least
 /// `MIN_CUT_CHANGE`. A codec's key frames change it about three times as much.
@@ -16,7 +16,7 @@ const NEARBY_FRAMES: usize = 8;
 const SETTLING_FRAMES: usize = 2;
 /// The furthest that a face moves between frames, and across a cut, in face sizes.
 const MAX_STEP: f32 = 0.3;
-const NEAR: f32 = 1.0;
+const MATCH_RADIUS: f32 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GapReason {
@@ -52,7 +52,7 @@ impl FrameSummary {
         let face_box = |face: &Vec<Vec3>| {
             let [low, high] =
                 [Vec3::min, Vec3::max].map(|end| face.iter().copied().fold(face[0], end));
-            let turn = facing(face).map(|forward| forward.angle_between(-Vec3::Z).to_degrees());
+            let turn = facing_direction(face).map(|v| v.angle_between(-Vec3::Z).to_degrees());
             FaceBox {
                 centre: low.midpoint(high).xy(),
                 size: (high - low).xy().max_element(),
@@ -68,9 +68,9 @@ impl FaceBox {
         self.centre.distance(other.centre) / self.size
     }
 
-    /// The distance is capped at `NEAR`, so that all distant faces tie.
+    /// The distance is capped at `MATCH_RADIUS`, so that all distant faces tie.
     fn capped_distance(&self, known: Option<Self>) -> f32 {
-        known.map_or(NEAR, |known| known.distance(self).min(NEAR))
+        known.map_or(MATCH_RADIUS, |known| known.distance(self).min(MATCH_RADIUS))
     }
 
     /// Orders faces by their distance from the creator's last position, then largest first.
@@ -81,41 +81,41 @@ impl FaceBox {
 }
 
 /// Returns the index of the face to use in each frame.
-pub(crate) fn follow(summaries: &[FrameSummary]) -> Vec<Result<usize, GapReason>> {
+pub(crate) fn follow_face(summaries: &[FrameSummary]) -> Vec<Result<usize, GapReason>> {
     let cuts = (1..summaries.len()).filter(|&index| is_cut(summaries, index));
     let edges = Vec::from_iter([0].into_iter().chain(cuts).chain([summaries.len()]));
-    let (mut all, mut known_position) = (Vec::new(), None::<FaceBox>);
+    let (mut choices, mut known_position) = (Vec::new(), None::<FaceBox>);
     for shot in edges.windows(2).map(|pair| &summaries[pair[0]..pair[1]]) {
-        let settling = if all.is_empty() { 0 } else { SETTLING_FRAMES.min(shot.len()) };
-        all.extend(vec![Err(GapReason::Cut); settling]);
+        let settling = if choices.is_empty() { 0 } else { SETTLING_FRAMES.min(shot.len()) };
+        choices.extend(vec![Err(GapReason::Cut); settling]);
         // Identify people in the first frame with the most faces, whoever enters the shot first.
-        let fullest = shot[settling..].iter().rev().max_by_key(|summary| summary.faces.len());
-        let mut others = fullest.map_or(Vec::new(), |summary| summary.faces.clone());
+        let busiest = shot[settling..].iter().rev().max_by_key(|summary| summary.faces.len());
+        let mut others = busiest.map_or(Vec::new(), |summary| summary.faces.clone());
         others.sort_by(|a, b| FaceBox::rank(known_position, b, a));
         let creator = others.pop();
         known_position = creator.filter(|_| !others.is_empty()).or(known_position);
-        all.extend(follow_in_shot(&shot[settling..], creator, others));
+        choices.extend(follow_in_shot(&shot[settling..], creator, others));
     }
-    all
+    choices
 }
 
-/// A face that has been seen beside the creator's is never taken for the creator's.
+/// A face that has appeared together with the creator's is never chosen as the creator.
 fn follow_in_shot(
     shot: &[FrameSummary],
     mut creator: Option<FaceBox>,
     mut others: Vec<FaceBox>,
 ) -> Vec<Result<usize, GapReason>> {
     let choose = |FrameSummary { faces, .. }: &FrameSummary| {
-        let is_new = |face: &FaceBox| {
+        let is_candidate = |face: &FaceBox| {
             others.iter().all(|other| other.distance(face) > face.capped_distance(creator))
         };
-        let chosen = faces.iter().enumerate().filter(|(_, face)| is_new(face));
-        let chosen = chosen.min_by(|(_, a), (_, b)| FaceBox::rank(creator, a, b));
-        let rest = (0..faces.len()).filter(|&face| chosen.is_none_or(|(index, _)| index != face));
-        let seen = Vec::from_iter(rest.map(|face| faces[face]));
-        others.retain(|other| seen.iter().all(|face| face.distance(other) > NEAR));
-        others.extend(seen);
-        let (index, face) = chosen.ok_or(GapReason::NoFace)?;
+        let best = faces.iter().enumerate().filter(|(_, face)| is_candidate(face));
+        let best = best.min_by(|(_, a), (_, b)| FaceBox::rank(creator, a, b));
+        let rest = (0..faces.len()).filter(|&face| best.is_none_or(|(index, _)| index != face));
+        let visible = Vec::from_iter(rest.map(|face| faces[face]));
+        others.retain(|other| visible.iter().all(|face| face.distance(other) > MATCH_RADIUS));
+        others.extend(visible);
+        let (index, face) = best.ok_or(GapReason::NoFace)?;
         let has_jumped =
             creator.replace(*face).is_some_and(|creator| creator.distance(face) > MAX_STEP);
         match (face.is_turned, has_jumped) {
@@ -128,8 +128,8 @@ fn follow_in_shot(
 }
 
 fn is_cut(summaries: &[FrameSummary], index: usize) -> bool {
-    let near = summaries[index.saturating_sub(NEARBY_FRAMES)..].iter().take(2 * NEARBY_FRAMES + 1);
-    let mut changes = Vec::from_iter(near.map(|summary| summary.change));
+    let nearby = summaries[index.saturating_sub(NEARBY_FRAMES)..].iter();
+    let mut changes = Vec::from_iter(nearby.take(2 * NEARBY_FRAMES + 1).map(|s| s.change));
     changes.sort_by(f32::total_cmp);
     // Use the upper quartile, because a converted video can repeat most of its frames.
     summaries[index].change > MIN_CUT_CHANGE.max(CUT_RATIO * changes[changes.len() * 3 / 4])
@@ -143,19 +143,19 @@ mod tests {
         FaceBox { centre: Vec2::new(x, 0.0), size, is_turned: false }
     }
 
-    /// Each case lasts one frame. The first is repeated ten times before them.
-    fn followed(cases: &[(f32, &[FaceBox])]) -> Vec<Result<usize, GapReason>> {
-        let all = std::iter::repeat_n(&cases[0], 10).chain(cases);
-        let all =
-            all.map(|&(change, faces)| FrameSummary { seconds: 0.0, change, faces: faces.into() });
-        follow(&Vec::from_iter(all)).split_off(10)
+    /// Each case is one frame. Ten copies of the first case are prepended as a warm-up.
+    fn run_cases(cases: &[(f32, &[FaceBox])]) -> Vec<Result<usize, GapReason>> {
+        let rows = std::iter::repeat_n(&cases[0], 10).chain(cases);
+        let rows =
+            rows.map(|&(change, faces)| FrameSummary { seconds: 0.0, change, faces: faces.into() });
+        follow_face(&Vec::from_iter(rows)).split_off(10)
     }
 
     #[test]
-    fn it_stays_with_the_larger_face_and_never_takes_the_guest() {
+    fn it_stays_with_the_larger_face_and_never_switches_to_the_guest() {
         let (guest, nearer_guest, creator) =
             (face(500.0, 80.0), face(490.0, 200.0), face(100.0, 100.0));
-        let found = followed(&[
+        let choices = run_cases(&[
             (1.0, &[guest, creator]),
             (1.0, &[creator, nearer_guest]),
             (1.0, &[nearer_guest]),
@@ -165,16 +165,16 @@ mod tests {
             (1.0, &[guest, creator]),
         ]);
         let gone = Err(GapReason::NoFace);
-        assert_eq!(found, [Ok(1), Ok(0), gone, gone, gone, Err(GapReason::TurnedAway), Ok(1)]);
-        assert_eq!(followed(&[(1.0, &[guest]), (1.0, &[guest, creator])]), [gone, Ok(1)]);
+        assert_eq!(choices, [Ok(1), Ok(0), gone, gone, gone, Err(GapReason::TurnedAway), Ok(1)]);
+        assert_eq!(run_cases(&[(1.0, &[guest]), (1.0, &[guest, creator])]), [gone, Ok(1)]);
     }
 
     #[test]
     fn a_sudden_change_is_a_cut_and_constant_motion_is_not() {
         let (creator, cut) = (&[face(100.0, 100.0)][..], Err(GapReason::Cut));
-        let found = followed(&[(1.0, creator), (9.0, creator), (1.0, creator), (1.0, creator)]);
-        assert_eq!(found, [Ok(0), cut, cut, Ok(0)]);
-        assert_eq!(followed(&[(8.0, creator), (12.0, creator)]), [Ok(0); 2]);
-        assert_eq!(followed(&[(1.0, creator), (1.0, &[face(150.0, 100.0)])]), [Ok(0), cut]);
+        let choices = run_cases(&[(1.0, creator), (9.0, creator), (1.0, creator), (1.0, creator)]);
+        assert_eq!(choices, [Ok(0), cut, cut, Ok(0)]);
+        assert_eq!(run_cases(&[(8.0, creator), (12.0, creator)]), [Ok(0); 2]);
+        assert_eq!(run_cases(&[(1.0, creator), (1.0, &[face(150.0, 100.0)])]), [Ok(0), cut]);
     }
 }

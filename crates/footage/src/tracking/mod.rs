@@ -21,7 +21,7 @@ pub use error::TrackError;
 pub use follow::GapReason;
 pub use progress::Progress;
 
-/// Frames of a variable-rate video can be this far apart and still show how the lips move.
+/// Frames of a variable-rate video up to this far apart are interpolated. More is a gap.
 const MAX_GAP_SECONDS: f64 = 0.11;
 /// Faster video is thinned out to this rate or less.
 const MAX_FPS: f64 = 61.0;
@@ -41,7 +41,7 @@ pub struct TrackSummary {
     pub seconds: f64,
     pub clips: Vec<Range<u32>>,
     /// The stretches that were left out, in seconds, each with its reason.
-    pub lost: Vec<(GapReason, Range<f64>)>,
+    pub gaps: Vec<(GapReason, Range<f64>)>,
 }
 
 pub fn track(request: &Request, progress: &dyn Fn(Progress)) -> Result<TrackSummary> {
@@ -52,14 +52,14 @@ pub fn track(request: &Request, progress: &dyn Fn(Progress)) -> Result<TrackSumm
         Ok(())
     })?;
     let times = Vec::from_iter(summaries.iter().map(|summary| summary.seconds));
-    let followed = follow::follow(&summaries);
+    let choices = follow::follow_face(&summaries);
     let no_face = || TrackError::NoFace(request.video.into());
     let fps = typical_rate(&times).ok_or_else(no_face)?.per_second();
     let thinned = || FrameRate::try_from(fps / (fps / MAX_FPS).ceil()).ok();
     let rate = request.rate.or_else(thinned).ok_or_else(no_face)?;
 
     let mut resampler = Resampler::new(rate, MAX_GAP_SECONDS.max(1.5 / fps));
-    let (mut cutter, mut faces) = (Cutter::new(request.out, rate), followed.iter());
+    let (mut cutter, mut faces) = (Cutter::new(request.out, rate), choices.iter());
     cache.for_each(|detection| {
         let Some(&Ok(face)) = faces.next() else {
             resampler.reset();
@@ -71,10 +71,10 @@ pub fn track(request: &Request, progress: &dyn Fn(Progress)) -> Result<TrackSumm
     })?;
     let clips = Some(cutter.finish()?).filter(|clips| !clips.is_empty()).ok_or_else(no_face)?;
 
-    let each = Vec::from_iter(followed.iter().map(|face| face.err()).zip(&times));
-    let runs = each.chunk_by(|a, b| a.0 == b.0);
-    let lost =
+    let reasons = Vec::from_iter(choices.iter().map(|face| face.err()).zip(&times));
+    let runs = reasons.chunk_by(|a, b| a.0 == b.0);
+    let gaps =
         runs.filter_map(|run| Some((run[0].0?, *run[0].1..run[run.len() - 1].1 + 1.0 / fps)));
     let seconds = times[times.len() - 1] + 1.0 / fps;
-    Ok(TrackSummary { rate, seconds, clips, lost: lost.collect() })
+    Ok(TrackSummary { rate, seconds, clips, gaps: gaps.collect() })
 }

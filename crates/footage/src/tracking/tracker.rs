@@ -23,7 +23,7 @@ pub(crate) struct Tracker {
 impl Environment {
     /// Tracks one blank image, to check that the environment works.
     pub fn self_test(&self) -> Result<()> {
-        Tracker::start(self, (64, 64))?.faces(&RgbImage::new(64, 64), false).map(drop)
+        Tracker::start(self, (64, 64))?.detect_faces(&RgbImage::new(64, 64), false).map(drop)
     }
 }
 
@@ -37,17 +37,17 @@ impl Tracker {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let stopped = |cause| TrackError::Stopped { python: python.clone(), cause };
         let mut child = command.spawn().map_err(|error| stopped(error.to_string()))?;
-        let mut errors = child.stderr.take().expect("it is piped");
+        let mut stderr = child.stderr.take().expect("it is piped");
         let log = std::thread::spawn(move || {
             let mut log = Vec::new();
-            drop(errors.read_to_end(&mut log));
+            drop(stderr.read_to_end(&mut log));
             log
         });
         Ok(Self { python, child, log: Some(log) })
     }
 
     /// Returns each face's points, in image widths. With `reset`, earlier images are forgotten.
-    pub fn faces(&mut self, image: &RgbImage, reset: bool) -> Result<Vec<Vec<Vec3>>> {
+    pub fn detect_faces(&mut self, image: &RgbImage, reset: bool) -> Result<Vec<Vec<Vec3>>> {
         self.exchange(image, reset).ok_or_else(|| {
             self.stop();
             let log = self.log.take().and_then(|log| log.join().ok()).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Finds the lips and eyes from a face's own shape and movement, with no landmark file.
+//! Finds the lips and eyes from a face's shape and movement, with no landmark file.
 
 mod outline;
 mod rig;

@@ -1,4 +1,4 @@
-//! The margins of a mouth or an eye, as they are seen from the front.
+//! Traces the margins (upper and lower edges) of a mouth or an eye, as seen from the front.
 
 use alive_math::{Hit, MM, Surface, SurfacePoint};
 use glam::{Vec2, Vec3};
@@ -9,7 +9,7 @@ const MIDDLE: usize = STATIONS / 2;
 
 const ROW_STEP: f32 = 0.1 * MM;
 const COLUMN_STEP: f32 = 0.5 * MM;
-/// A ray can slip between two triangles, as on a rig's midline. So two are cast, offset by this.
+/// A ray can slip between two triangles, as on a rig's midline. So rays are cast in pairs.
 const RAY_OFFSET: f32 = 0.01 * MM;
 /// A depth jump of this size between two rows marks the edge of an opening.
 const EDGE_DEPTH: f32 = 2.0 * MM;
@@ -36,7 +36,7 @@ pub struct MouthShape {
 }
 
 impl MouthShape {
-    /// The gap in the middle of the mouth.
+    /// Returns the gap in the middle of the mouth.
     pub fn opening(&self) -> f32 {
         self.gaps[1]
     }
@@ -49,7 +49,7 @@ pub enum Lip {
 }
 
 impl Outline {
-    /// The middle of the mouth, and halfway from there to each corner.
+    /// The stations at the middle of the mouth, and halfway from there to each corner.
     pub const GAP_STATIONS: [usize; 3] = [MIDDLE / 2, MIDDLE, MIDDLE + MIDDLE / 2];
 
     /// Traces the opening in `skin` that lies within `reach` above or below `seed`.
@@ -63,11 +63,11 @@ impl Outline {
     ) -> Option<Self> {
         let cast = |at: Vec2| {
             let origin = at.extend(seed.z + 0.08);
-            let both =
+            let hits =
                 [-RAY_OFFSET, RAY_OFFSET].map(|side| skin.cast(origin + Vec3::X * side, -Vec3::Z));
-            let hit = both.into_iter().flatten().max_by(|a, b| a.point.z.total_cmp(&b.point.z))?;
-            let in_front = occluder.and_then(|other| other.cast(origin, -Vec3::Z));
-            in_front.is_none_or(|other| other.point.z < hit.point.z).then_some(hit)
+            let hit = hits.into_iter().flatten().max_by(|a, b| a.point.z.total_cmp(&b.point.z))?;
+            let occluder_hit = occluder.and_then(|other| other.cast(origin, -Vec3::Z));
+            occluder_hit.is_none_or(|other| other.point.z < hit.point.z).then_some(hit)
         };
         let first = margins(&cast, seed.x, seed.y + reach, seed.y - reach)?;
         let follow = |step: f32| {
@@ -77,8 +77,8 @@ impl Outline {
             };
             std::iter::successors(next(&first), next).take(120).collect::<Vec<_>>()
         };
-        let before = follow(-COLUMN_STEP).into_iter().rev();
-        let columns: Vec<[Hit; 2]> = before.chain([first]).chain(follow(COLUMN_STEP)).collect();
+        let left = follow(-COLUMN_STEP).into_iter().rev();
+        let columns: Vec<[Hit; 2]> = left.chain([first]).chain(follow(COLUMN_STEP)).collect();
         let margin = |side: usize| {
             std::array::from_fn(|s| {
                 columns[(s * (columns.len() - 1) + MIDDLE) / (STATIONS - 1)][side].surface_point
@@ -88,23 +88,23 @@ impl Outline {
             .then(|| Self { upper: margin(0), lower: margin(1) })
     }
 
-    pub fn at(&self, points: &[Vec3]) -> Contour {
-        Contour { upper: self.upper.map(|a| a.at(points)), lower: self.lower.map(|a| a.at(points)) }
+    pub fn at(&self, mesh: &[Vec3]) -> Contour {
+        Contour { upper: self.upper.map(|a| a.at(mesh)), lower: self.lower.map(|a| a.at(mesh)) }
     }
 
-    pub fn centre(&self, points: &[Vec3]) -> Vec3 {
-        self.at(points).middle(MIDDLE)
+    pub fn centre(&self, mesh: &[Vec3]) -> Vec3 {
+        self.at(mesh).middle(MIDDLE)
     }
 
-    pub fn shape(&self, points: &[Vec3]) -> MouthShape {
-        let contour = self.at(points);
+    pub fn shape(&self, mesh: &[Vec3]) -> MouthShape {
+        let contour = self.at(mesh);
         MouthShape {
             gaps: Self::GAP_STATIONS.map(|station| contour.gap(station)),
             width: contour.width(),
         }
     }
 
-    pub fn points(&self) -> impl Iterator<Item = u32> {
+    pub fn vertices(&self) -> impl Iterator<Item = u32> {
         self.upper.iter().chain(&self.lower).flat_map(|point| point.corners)
     }
 
@@ -145,8 +145,8 @@ impl Contour {
         self.middle(STATIONS - 1).x - self.middle(0).x
     }
 
-    /// A value given at the stations, interpolated at `x`; `None` beyond the corners.
-    pub fn along<T>(&self, x: f32, value: impl Fn(usize) -> T) -> Option<T>
+    /// Interpolates a value given at the stations. Returns `None` if `x` is beyond the corners.
+    pub fn interpolate<T>(&self, x: f32, value: impl Fn(usize) -> T) -> Option<T>
     where
         T: std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>,
     {
@@ -157,18 +157,18 @@ impl Contour {
         })
     }
 
-    /// The lip on whose side of the parted mouth a point lies, or `None` beyond the corners.
+    /// Assigns a point to a lip by its height in the open mouth. Beyond the corners it has none.
     pub fn lip(&self, point: Vec3) -> Option<Lip> {
-        let divide = self.along(point.x, |station| self.middle(station).y)?;
-        Some(if point.y > divide { Lip::Upper } else { Lip::Lower })
+        let midline = self.interpolate(point.x, |station| self.middle(station).y)?;
+        Some(if point.y > midline { Lip::Upper } else { Lip::Lower })
     }
 
-    /// The distance to the nearer margin.
+    /// Returns the distance to the nearer margin.
     pub fn distance(&self, point: Vec3) -> f32 {
         let to_segment = |ends: &[Vec3]| {
-            let along = ends[1] - ends[0];
-            let t = (point - ends[0]).dot(along) / along.length_squared().max(f32::MIN_POSITIVE);
-            point.distance(ends[0] + along * t.clamp(0.0, 1.0))
+            let edge = ends[1] - ends[0];
+            let t = (point - ends[0]).dot(edge) / edge.length_squared().max(f32::MIN_POSITIVE);
+            point.distance(ends[0] + edge * t.clamp(0.0, 1.0))
         };
         self.upper.windows(2).chain(self.lower.windows(2)).map(to_segment).fold(f32::MAX, f32::min)
     }

@@ -17,9 +17,9 @@ pub struct RigAnatomy {
     pub mouth: Outline,
     /// The eyes that were found: none, one or two.
     pub eyes: Vec<Outline>,
-    /// Triangles of the skin, on welded vertices.
+    /// The skin's triangles, indexed by welded vertices.
     pub skin: Vec<Triangle>,
-    /// For each vertex, the first of its duplicates across UV seams.
+    /// Maps each vertex to the first of its duplicates across UV seams.
     pub welded: Vec<u32>,
     /// Each vertex's movement as the jaw opens, per unit of lip gap.
     pub opening: Vec<Vec3>,
@@ -46,7 +46,7 @@ impl RigAnatomy {
                 AnatomyError::NoRigLips
             });
         }
-        // The lips must be in front of what the jaw moves, as they look parted from behind too.
+        // Lips look parted from behind too, so check that they are in front of the jaw.
         let areas = vertex_areas(rest, &skin);
         let jaw =
             centroid((0..rest.len()).map(|p| (rest[p], areas[p] * rest[p].distance(open[p]))));
@@ -61,19 +61,19 @@ impl RigAnatomy {
             .and_then(|surface| Outline::trace(&surface, None, seam.centre, 16.0 * MM))
             .ok_or(AnatomyError::NoRigLips)?;
 
-        let whole = Surface::new(rest, triangles).ok_or(AnatomyError::NoRigLips)?;
+        let surface = Surface::new(rest, triangles).ok_or(AnatomyError::NoRigLips)?;
         let eyes = find_eyes(rig, &skin, &welded);
         let contour = mouth.at(&open);
         let lips = open.iter().map(|&point| contour.lip(point)).collect();
-        let attached = find_attached(rest, triangles, &welded, &skin, &whole);
+        let attached = find_attached(rest, triangles, &welded, &skin, &surface);
         let mut anatomy =
             Self { mouth, eyes, skin, welded, opening, lips, face: Vec::new(), attached };
         anatomy.face =
-            anatomy.face_vertices(rest, &whole, triangles).ok_or(AnatomyError::NoRigLips)?;
+            anatomy.find_face(rest, &surface, triangles).ok_or(AnatomyError::NoRigLips)?;
         Ok(anatomy)
     }
 
-    /// The height of the eyes, guessed from the mouth on a rig where none were found.
+    /// Returns the height of the eyes. If no eyes were found, it is estimated from the mouth.
     pub fn eye_level(&self, rest: &[Vec3]) -> f32 {
         match self.eyes.as_slice() {
             [] => self.mouth.centre(rest).y + MOUTH_TO_EYES,
@@ -95,20 +95,15 @@ impl RigAnatomy {
         }
     }
 
-    fn face_vertices(
-        &self,
-        rest: &[Vec3],
-        whole: &Surface,
-        triangles: &[Triangle],
-    ) -> Option<Vec<u32>> {
+    fn find_face(&self, rest: &[Vec3], surface: &Surface, mesh: &[Triangle]) -> Option<Vec<u32>> {
         let open = part_lips(rest, &self.opening);
-        let whole_open = Surface::new(&open, triangles)?;
+        let open_mesh = Surface::new(&open, mesh)?;
         let (mouth, centre) = (self.mouth.at(rest), self.mouth.centre(rest));
-        let size = (self.eye_level(rest) - centre.y) / MOUTH_TO_EYES;
+        let scale = (self.eye_level(rest) - centre.y) / MOUTH_TO_EYES;
         let normals = vertex_normals(rest, &self.skin);
-        let on_face = |&point: &u32| {
-            let (at, normal) = (rest[point as usize], normals[point as usize]);
-            let from_mouth = (at - centre) / size;
+        let is_on_face = |&vertex: &u32| {
+            let (point, normal) = (rest[vertex as usize], normals[vertex as usize]);
+            let from_mouth = (point - centre) / scale;
             let under_hair = from_mouth.y < MOUTH_TO_EYES + 58.0 * MM;
             // The limit leans forward under the mouth, following the jaw, to leave out the throat.
             let before_ears = from_mouth.z > -85.0 * MM + 0.9 * (-from_mouth.y).max(0.0);
@@ -116,22 +111,24 @@ impl RigAnatomy {
             if normal == Vec3::ZERO || !on_head || !under_hair || !before_ears {
                 return false;
             }
-            let margin_depth = mouth.along(at.x, |s| mouth.upper[s].z.min(mouth.lower[s].z));
+            let margin_depth =
+                mouth.interpolate(point.x, |s| mouth.upper[s].z.min(mouth.lower[s].z));
             match margin_depth.filter(|_| from_mouth.y.abs() < 10.0 * MM) {
                 Some(depth) => {
-                    at.z > depth - 1.5 * MM && is_visible(&whole_open, open[point as usize], normal)
+                    point.z > depth - 1.5 * MM
+                        && is_visible(&open_mesh, open[vertex as usize], normal)
                 }
-                None => is_visible(whole, at, normal),
+                None => is_visible(surface, point, normal),
             }
         };
-        let face: Vec<u32> = (0..rest.len() as u32).into_par_iter().filter(on_face).collect();
+        let face: Vec<u32> = (0..rest.len() as u32).into_par_iter().filter(is_on_face).collect();
         (face.len() >= 50).then_some(face)
     }
 }
 
 /// Whether a vertex is visible along its normal, or from between its normal and the front.
 ///
-/// One free line of sight is not enough: far up a nostril there is one, and no tracker follows it.
+/// Several rays must be clear, since a single ray can escape even from deep inside a nostril.
 fn is_visible(surface: &Surface, point: Vec3, normal: Vec3) -> bool {
     let origin = point + normal * 0.1 * MM;
     [normal, (normal + 2.0 * Vec3::Z).normalize()].into_iter().any(|direction| {
@@ -141,16 +138,16 @@ fn is_visible(surface: &Surface, point: Vec3, normal: Vec3) -> bool {
     })
 }
 
-/// Each eye is the opening under the vertex that a blink moves most.
+/// Finds each eye as the opening under the vertex that a blink moves most.
 fn find_eyes(rig: &Rig, skin: &[Triangle], welded: &[u32]) -> Vec<Outline> {
     let rest = rig.rest();
-    let triangles = rig.parts().triangles.iter().map(|t| t.map(|point| welded[point as usize]));
+    let triangles = rig.parts().triangles.iter().map(|t| t.map(|vertex| welded[vertex as usize]));
     let seed = |blink: &str| {
         let shut = rig.pose(&rig.arkit_values(&[(blink, 1.0)]));
-        let moved = |point: &usize| rest[*point].distance(shut[*point]);
+        let distance = |vertex: &usize| rest[*vertex].distance(shut[*vertex]);
         let vertices = skin.as_flattened().iter().map(|&p| p as usize);
-        let lid = vertices.max_by(|a, b| moved(a).total_cmp(&moved(b)))?;
-        (moved(&lid) > 2.0 * MM).then(|| rest[lid].midpoint(shut[lid]))
+        let lid = vertices.max_by(|a, b| distance(a).total_cmp(&distance(b)))?;
+        (distance(&lid) > 2.0 * MM).then(|| rest[lid].midpoint(shut[lid]))
     };
     let seeds: Vec<Vec3> = ["eyeBlinkRight", "eyeBlinkLeft"].into_iter().filter_map(seed).collect();
     trace_eyes(rest, skin, triangles, &seeds).into_iter().flatten().collect()
@@ -160,12 +157,12 @@ fn find_eyes(rig: &Rig, skin: &[Triangle], welded: &[u32]) -> Vec<Outline> {
 pub fn trace_eyes(
     rest: &[Vec3],
     skin: &[Triangle],
-    all: impl Iterator<Item = Triangle>,
+    triangles: impl Iterator<Item = Triangle>,
     seeds: &[Vec3],
 ) -> Vec<Option<Outline>> {
     let mut in_skin = vec![false; rest.len()];
-    skin.as_flattened().iter().for_each(|&point| in_skin[point as usize] = true);
-    let others = Surface::new(rest, &Vec::from_iter(all.filter(|t| !in_skin[t[0] as usize])));
+    skin.as_flattened().iter().for_each(|&vertex| in_skin[vertex as usize] = true);
+    let others = Surface::new(rest, &Vec::from_iter(triangles.filter(|t| !in_skin[t[0] as usize])));
     let skin = Surface::new(rest, skin);
     let trace = |&seed: &Vec3| {
         [None, others.as_ref()].into_iter().find_map(|occluder| {
@@ -176,24 +173,24 @@ pub fn trace_eyes(
     seeds.iter().map(trace).collect()
 }
 
-/// Finds lashes and brows, which are mostly visible. Eyeballs and teeth are mostly hidden.
+/// Finds lashes and brows: pieces that, unlike eyeballs and teeth, are mostly visible.
 fn find_attached(
     rest: &[Vec3],
-    all: &[Triangle],
+    triangles: &[Triangle],
     welded: &[u32],
     skin: &[Triangle],
-    whole: &Surface,
+    surface: &Surface,
 ) -> Vec<u32> {
     let triangles: Vec<Triangle> =
-        all.iter().map(|t| t.map(|point| welded[point as usize])).collect();
+        triangles.iter().map(|t| t.map(|v| welded[v as usize])).collect();
     let pieces = components(rest.len(), &triangles);
-    let piece = |point: usize| pieces[welded[point] as usize] as usize;
+    let piece = |v: usize| pieces[welded[v] as usize] as usize;
     let others: Vec<usize> =
         (0..rest.len()).filter(|&p| piece(p) != piece(skin[0][0] as usize)).collect();
-    let in_view = |&point: &usize| whole.cast(rest[point] + Vec3::Z * 0.5 * MM, Vec3::Z).is_none();
+    let is_clear = |&v: &usize| surface.cast(rest[v] + Vec3::Z * 0.5 * MM, Vec3::Z).is_none();
     let mut votes = vec![0i32; rest.len()];
-    for (&point, seen) in others.iter().zip(others.par_iter().map(in_view).collect::<Vec<_>>()) {
-        votes[piece(point)] += if seen { 1 } else { -1 };
+    for (&v, seen) in others.iter().zip(others.par_iter().map(is_clear).collect::<Vec<_>>()) {
+        votes[piece(v)] += if seen { 1 } else { -1 };
     }
-    others.into_iter().filter(|&point| votes[piece(point)] > 0).map(|point| point as u32).collect()
+    others.into_iter().filter(|&v| votes[piece(v)] > 0).map(|v| v as u32).collect()
 }

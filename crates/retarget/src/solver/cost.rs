@@ -1,4 +1,4 @@
-//! The solver's cost: the mean Charbonnier error, plus weak pulls to rest and to the last frame.
+//! The solver's cost: the mean Charbonnier error, plus two weak L2 regularisers, called *pulls*.
 
 use alive_rig::fast::{FastFace, LANES, Lanes, PointLanes, TilePoints, Wide3};
 use fearless_simd::prelude::*;
@@ -7,18 +7,18 @@ use glam::Vec3;
 
 pub(super) struct Goal {
     targets: Vec<PointLanes>,
-    pub last: Vec<Lanes>,
+    pub previous: Vec<Lanes>,
+    /// The weights of the pulls towards rest and towards the previous frame's controls.
     pub to_rest: f32,
-    pub to_last: f32,
+    pub to_prev: f32,
 }
 
 impl Goal {
     pub fn new(vertices: usize, controls: usize, to_rest: f32) -> Self {
         let targets = vec![PointLanes::default(); vertices];
-        Self { targets, last: vec![Lanes::ZERO; controls], to_rest, to_last: 0.0 }
+        Self { targets, previous: vec![Lanes::ZERO; controls], to_rest, to_prev: 0.0 }
     }
 
-    /// Sets one target for each lane.
     pub fn set_targets<'a>(&mut self, targets: impl Iterator<Item = &'a [Vec3]>) {
         for (lane, target) in targets.enumerate() {
             for ([x, y, z], point) in self.targets.iter_mut().zip(target) {
@@ -35,7 +35,7 @@ pub(super) struct Trial {
     pub cost: Lanes,
     /// The residuals' mean weight: 1 where the cost is quadratic, and less where it is linear.
     pub mean_weight: Lanes,
-    /// This cost and the gradient leave out the pulls.
+    /// `data_cost` and `gradient` leave out the pulls.
     pub data_cost: Lanes,
     pub gradient: Vec<Lanes>,
 }
@@ -60,15 +60,15 @@ impl Trial {
         };
         face.gradient(&self.values, &mut objective, &mut self.gradient);
         (self.cost, self.data_cost, self.mean_weight) = (sums.cost, sums.cost, sums.weight);
-        for (values, last) in self.values.iter().zip(&goal.last) {
-            for ((cost, value), last) in self.cost.0.iter_mut().zip(values.0).zip(last.0) {
+        for (values, previous) in self.values.iter().zip(&goal.previous) {
+            for ((cost, value), prev) in self.cost.0.iter_mut().zip(values.0).zip(previous.0) {
                 *cost +=
-                    (goal.to_rest * value * value + goal.to_last * (value - last).powi(2)) / 2.0;
+                    (goal.to_rest * value * value + goal.to_prev * (value - prev).powi(2)) / 2.0;
             }
         }
     }
 
-    /// Takes each lane in which `other` costs less.
+    /// Copies from `other` each lane in which `other` has the lower cost.
     pub fn take_where_better(&mut self, other: &Self) {
         let is_better: [bool; LANES] = std::array::from_fn(|l| other.cost.0[l] < self.cost.0[l]);
         let take = |to: &mut Lanes, from: &Lanes| {

@@ -1,6 +1,6 @@
 //! Finds, frame by frame, the controls within their ranges that best fit the target vertices.
 //!
-//! Each SIMD lane follows one run of consecutive frames, so that a frame can start from the last.
+//! Each SIMD lane follows one run of consecutive frames, so each frame starts from the one before.
 
 mod cost;
 mod newton;
@@ -23,45 +23,47 @@ use newton::{Curvature, hessian_at_rest};
 const SOFTENING: f32 = 0.3 * MM;
 /// The first steps cover most of the distance, so the curvature estimate is reset after them.
 const ROUGH_STEPS: usize = 3;
-/// The estimate is then reset at this interval, since only this many BFGS updates are stored.
+/// The curvature is then reset at this interval, since only this many BFGS updates are stored.
 const RESET_INTERVAL: usize = newton::MAX_UPDATES;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CeilingSettings {
-    pub points: usize,
+    #[serde(rename = "points")]
+    pub vertices: usize,
     pub steps: usize,
     pub pull_to_rest_mm: f32,
-    pub pull_to_last_mm: f32,
+    #[serde(rename = "pull_to_last_mm")]
+    pub pull_to_previous_mm: f32,
 }
 
 /// A box-constrained quasi-Newton solver whose Hessian is formed once, at rest.
 pub struct Solver {
     face: FastFace,
-    scored: usize,
+    scored_count: usize,
     ranges: Vec<(f32, f32)>,
     /// The row-major Hessian at rest, without the pulls.
     hessian: Vec<f32>,
     to_rest: f32,
-    to_last: f32,
+    to_prev: f32,
     steps: usize,
 }
 
 impl Solver {
     /// Fits the first `scored` vertices of `face`.
-    pub fn new(face: &Face, scored: usize, settings: &CeilingSettings) -> Self {
+    pub fn new(face: &Face, scored_count: usize, settings: &CeilingSettings) -> Self {
         let ranges = Vec::from_iter(face.rig().controls().iter().map(|c| (c.min, c.max)));
-        let (points, controls) =
-            (Vec::from_iter(0..scored as u32), Vec::from_iter(0..ranges.len()));
-        let face = FastFace::new(&FlatFace::new(face, &points, &controls));
+        let (vertices, controls) =
+            (Vec::from_iter(0..scored_count as u32), Vec::from_iter(0..ranges.len()));
+        let face = FastFace::new(&FlatFace::new(face, &vertices, &controls));
         Self {
             hessian: hessian_at_rest(&face, &ranges),
             face,
-            scored,
+            scored_count,
             ranges,
             // Without the pulls, directions that the tracker cannot see would fit its noise.
             to_rest: (settings.pull_to_rest_mm * MM).powi(2),
-            to_last: (settings.pull_to_last_mm * MM).powi(2),
+            to_prev: (settings.pull_to_previous_mm * MM).powi(2),
             steps: settings.steps,
         }
     }
@@ -84,7 +86,7 @@ impl Solver {
     }
 
     fn goal(&self) -> Goal {
-        Goal::new(self.scored, self.ranges.len(), self.to_rest)
+        Goal::new(self.scored_count, self.ranges.len(), self.to_rest)
     }
 
     fn solve_lanes(&self, runs: &[&[Vec<Vec3>]], initial: Option<&[Vec<Vec<f32>>]>) -> ControlRuns {
@@ -95,8 +97,8 @@ impl Solver {
         for frame in 0..runs.iter().map(|run| run.len()).max().unwrap_or(0) {
             goal.set_targets(runs.iter().map(|run| &run[frame.min(run.len() - 1)][..]));
             for (lane, run) in initial.into_iter().flatten().enumerate() {
-                let each = best.values.iter_mut().zip(&run[frame.min(run.len() - 1)]);
-                each.for_each(|(lanes, &value)| lanes.0[lane] = value);
+                let pairs = best.values.iter_mut().zip(&run[frame.min(run.len() - 1)]);
+                pairs.for_each(|(lanes, &value)| lanes.0[lane] = value);
             }
             let steps = match (initial, frame) {
                 (Some(_), _) => self.steps.min(ROUGH_STEPS),
@@ -116,8 +118,8 @@ impl Solver {
             for lane in (0..runs.len()).filter(|&lane| frame < runs[lane].len()) {
                 solved[lane].push(best.values.iter().map(|value| value.0[lane]).collect());
             }
-            goal.last.copy_from_slice(&best.values);
-            goal.to_last = self.to_last;
+            goal.previous.copy_from_slice(&best.values);
+            goal.to_prev = self.to_prev;
         }
         solved
     }

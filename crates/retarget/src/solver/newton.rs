@@ -1,7 +1,7 @@
 //! The quadratic model of the cost, and its minimum within the controls' ranges.
 //!
-//! Its curvature starts as the Hessian at rest. A MetaHuman's products bend the rig away from that,
-//! so it is damped, and each step updates it from the change in the gradient (BFGS).
+//! The model's curvature starts as the Hessian at rest. Corrective shapes, as on a MetaHuman, make
+//! the rig nonlinear, so the curvature is damped and gets a BFGS update after each step.
 
 use alive_rig::fast::{FastFace, Lanes, Wide};
 use faer::Mat;
@@ -18,7 +18,7 @@ const MIN_CURVATURE: f32 = 0.2;
 /// The maximum number of BFGS updates between two calls of [`Curvature::reset`].
 pub(super) const MAX_UPDATES: usize = 12;
 
-/// The row-major Gauss-Newton Hessian of the mean squared error at rest.
+/// Returns the row-major Gauss-Newton Hessian of the mean squared error at rest.
 pub(super) fn hessian_at_rest(face: &FastFace, ranges: &[(f32, f32)]) -> Vec<f32> {
     const DELTA: f32 = 0.02;
     let deltas = Vec::from_iter(ranges.iter().map(|r| if r.1 > 0.0 { DELTA } else { -DELTA }));
@@ -87,11 +87,12 @@ impl<'a> Curvature<'a> {
         for _ in 0..SWEEPS {
             for (c, &(low, high)) in self.ranges.iter().enumerate() {
                 let value = from.values[c].get(simd) + self.step[c].get(simd);
-                let pulls = value * goal.to_rest + (value - goal.last[c].get(simd)) * goal.to_last;
+                let pulls =
+                    value * goal.to_rest + (value - goal.previous[c].get(simd)) * goal.to_prev;
                 let (product, curvature) = self.row(simd, c, &dots);
                 let slope = from.gradient[c].get(simd) + product + pulls;
                 let next =
-                    (value - slope / (curvature + (goal.to_rest + goal.to_last))).clamp(low, high);
+                    (value - slope / (curvature + (goal.to_rest + goal.to_prev))).clamp(low, high);
                 for (dots, vectors) in dots.iter_mut().zip(&self.updates[c]) {
                     dots[0].increase(vectors[0].get(simd) * (next - value));
                     dots[1].increase(vectors[1].get(simd) * (next - value));
@@ -130,17 +131,17 @@ impl<'a> Curvature<'a> {
             observed += step.get(simd) * (to.gradient[c].get(simd) - from.gradient[c].get(simd));
             expected += step.get(simd) * self.expected[c].get(simd);
         }
-        let kept = observed.max(expected * MIN_CURVATURE);
+        let safe = observed.max(expected * MIN_CURVATURE);
         let blend =
-            observed.simd_lt(kept).select((expected - kept) / (expected - observed), zero + 1.0);
+            observed.simd_lt(safe).select((expected - safe) / (expected - observed), zero + 1.0);
         // A lane that has stopped moving gets no update.
-        let moved = expected.simd_gt(f32::MIN_POSITIVE);
+        let moving = expected.simd_gt(f32::MIN_POSITIVE);
         for (c, updates) in self.updates.iter_mut().enumerate() {
             let (product, mut vectors) = (self.expected[c].get(simd), [Lanes::ZERO; 2]);
             let change = to.gradient[c].get(simd) - from.gradient[c].get(simd);
             vectors[0]
-                .set(moved.select((change - product).mul_add(blend, product) / kept.sqrt(), zero));
-            vectors[1].set(moved.select(product / expected.sqrt(), zero));
+                .set(moving.select((change - product).mul_add(blend, product) / safe.sqrt(), zero));
+            vectors[1].set(moving.select(product / expected.sqrt(), zero));
             updates.push(vectors);
         }
     }

@@ -5,7 +5,7 @@ use alive_rig_import::head;
 use super::*;
 
 const SETTINGS: CeilingSettings =
-    CeilingSettings { points: 0, steps: 10, pull_to_rest_mm: 0.02, pull_to_last_mm: 0.01 };
+    CeilingSettings { vertices: 0, steps: 10, pull_to_rest_mm: 0.02, pull_to_previous_mm: 0.01 };
 
 fn test_face() -> Face {
     let rig = Rig::new(head::head(&Default::default(), head::Detail::Coarse)).unwrap();
@@ -17,12 +17,12 @@ fn error(face: &Face, values: &[f32], target: &[Vec3]) -> f32 {
 }
 
 #[test]
-fn a_pose_of_the_rig_is_found_again_and_controls_stay_in_range() {
+fn a_pose_of_the_rig_is_recovered_and_controls_stay_in_range() {
     let face = test_face();
     let rig = face.rig();
     let reachable = [("jawOpen", 0.6), ("mouthPucker", 0.5), ("eyeBlinkLeft", 1.0)];
-    let beyond = rig.arkit_values(&[("jawOpen", 1.0)]).into_iter().map(|jaw| 1.5 * jaw - 0.1);
-    let targets = [rig.pose(&rig.arkit_values(&reachable)), rig.pose(&Vec::from_iter(beyond))];
+    let too_far = rig.arkit_values(&[("jawOpen", 1.0)]).into_iter().map(|jaw| 1.5 * jaw - 0.1);
+    let targets = [rig.pose(&rig.arkit_values(&reachable)), rig.pose(&Vec::from_iter(too_far))];
     let solver = Solver::new(&face, rig.rest().len(), &SETTINGS);
     let solved = solver.solve_runs(&[&targets, &targets[..1]]);
 
@@ -48,8 +48,8 @@ fn an_unreachable_face_is_fitted_as_well_as_by_400_adam_steps_and_far_better_tha
         mean(solved.iter().zip(&targets).map(|(values, target)| error(&face, values, target)))
     };
     let newton = mean_error(solver.solve_clip(&targets));
-    let [slow, brief] = [400, 15].map(|n| mean_error(solver.solve_by_gradient_steps(&targets, n)));
-    assert!(newton < 1.02 * slow && brief > 1.5 * slow, "{newton} {slow} {brief}");
+    let [long, short] = [400, 15].map(|n| mean_error(solver.solve_by_gradient_steps(&targets, n)));
+    assert!(newton < 1.02 * long && short > 1.5 * long, "{newton} {long} {short}");
 }
 
 #[test]
