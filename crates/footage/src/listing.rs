@@ -97,9 +97,7 @@ pub fn check_point_counts(clips: &[&Clip]) -> Result<(), FootageError> {
     }
     let usual = clips.iter().rev().max_by_key(|clip| counts[&clip.points]);
     let Some(usual) = usual else { return Ok(()) };
-    let Some(odd) = clips.iter().find(|clip| clip.points != usual.points) else {
-        return Ok(());
-    };
+    let Some(odd) = clips.iter().find(|clip| clip.points != usual.points) else { return Ok(()) };
     let (found, expected, other) = (odd.points, usual.points, usual.path.clone());
     Err(FileErrorKind::PointCount { found, expected, other }.in_file(&odd.path))
 }
