@@ -1,4 +1,4 @@
-//! Runs the jobs that are not done, as far as the reviews allow.
+//! Runs the jobs that are not done, and stops at the first review that has not passed.
 
 use alive_project::{
     ActivityWriter, Creator, Decisions, Job, JobState, Observer, Plan, Sources, Step, Task, Verdict,
@@ -16,7 +16,7 @@ const NOBODY_LOOKED: &str = "Passed by --trust-gates. Nobody looked.";
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BuildOptions {
     pub until: Option<Step>,
-    /// Pass the reviews, and record that nobody looked.
+    /// Pass the reviews without a person, and record that nobody looked.
     pub trust_gates: bool,
     /// Refit the rig to the current training clips, even if it is signed off.
     pub refit_identity: bool,
@@ -33,9 +33,9 @@ pub enum Outcome {
 
 pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Result<Outcome> {
     let _lock = creator.lock_existing()?;
-    let announcer = ActivityWriter::new(creator);
+    let activity = ActivityWriter::new(creator);
     let observer: Observer = &|event| {
-        announcer.record(event);
+        activity.record(event);
         observer(event);
     };
     let (sources, mut decisions) = (Sources::open(creator)?, Decisions::read(creator)?);
@@ -46,8 +46,8 @@ pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Re
     }
     let outcome = run_jobs(&plan, &mut decisions, options, observer);
     // Save even after a failure, so that the next command need not hash the footage again.
-    let saved = plan.project.hashes.save();
-    outcome.and_then(|outcome| Ok(saved.map(|()| outcome)?))
+    let save_result = plan.project.hashes.save();
+    outcome.and_then(|outcome| Ok(save_result.map(|()| outcome)?))
 }
 
 pub(crate) fn run_jobs(
@@ -58,15 +58,15 @@ pub(crate) fn run_jobs(
 ) -> Result<Outcome> {
     let last = options.until.unwrap_or(Step::Mouth);
     plan.check_reaches(last)?;
-    let trains = last >= Step::Train && plan.state(plan.job(Task::Train)) != JobState::Done;
-    if trains && options.device == DeviceChoice::Gpu {
+    let will_train = last >= Step::Train && plan.state(plan.job(Task::Train)) != JobState::Done;
+    if will_train && options.device == DeviceChoice::Gpu {
         // Fail now if there is no GPU, rather than after the steps before training.
         ComputeDevice::choose(options.device)?;
     }
     let gates = gates(plan);
     // A rejection stops the earlier steps too, because their work would be wasted.
-    let mut in_range = gates.iter().filter(|gate| gate.blocks_from <= last);
-    in_range.try_for_each(|gate| gate.refuse_if_rejected(decisions))?;
+    let mut due_gates = gates.iter().filter(|gate| gate.blocks_from <= last);
+    due_gates.try_for_each(|gate| gate.refuse_if_rejected(decisions))?;
     for job in plan.jobs.iter().filter(|job| job.step <= last) {
         if gates.iter().any(|gate| gate.blocks_from <= job.step && !gate.state(decisions).passes())
         {
@@ -95,11 +95,12 @@ pub(crate) fn run_jobs(
     if options.until.is_some() {
         return Ok(Outcome::Done);
     }
-    let Some(wrong) = promote::known_issues(plan, decisions)? else {
+    let Some(issues) = promote::known_issues(plan, decisions)? else {
         return Ok(Outcome::WaitingForAPerson);
     };
-    if decisions.build.motion.rollback.is_none() || !promote::is_settled(plan, decisions, &wrong)? {
-        promote::release(plan, decisions, &wrong, observer)?;
+    let rollback = &decisions.build.motion.rollback;
+    if rollback.is_none() || !promote::is_settled(plan, decisions, &issues)? {
+        promote::release(plan, decisions, &issues, observer)?;
     }
     Ok(Outcome::Done)
 }

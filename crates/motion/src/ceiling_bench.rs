@@ -1,4 +1,4 @@
-//! Benchmarks the ceiling's solver against gradient descent on a creator's validation clips.
+//! Benchmarks the control solver against gradient descent on a creator's validation clips.
 
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,7 @@ const FRAMES: usize = 400;
 const GRADIENT_STEPS: i32 = 400;
 
 #[derive(Debug, Serialize)]
-pub struct CeilingFigures {
+pub struct CeilingMetrics {
     pub with_shapes: bool,
     pub frames: usize,
     pub score: f32,
@@ -28,8 +28,8 @@ pub struct CeilingFigures {
     pub cost_in_gradient_steps: f64,
 }
 
-/// Returns the figures without the extra shapes, and then with them.
-pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
+/// Returns the metrics without the extra shapes, and then with them.
+pub fn time_ceiling(creator: &Creator) -> Result<[CeilingMetrics; 2]> {
     let plan = Plan::open(creator)?;
     for task in [Task::Ceiling, Task::Targets, Task::Identity] {
         plan.require(plan.job(task))?;
@@ -38,12 +38,12 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
         (CeilingOutput(&plan).face()?, IdentityOutput(&plan).correspondence()?);
     let (settings, output) = (&plan.project.profile.settings.ceiling, TargetsOutput(&plan));
     let (mut clips, mut frames) = (plan.project.clips_in(Part::Val), 0);
-    clips.retain(|placed| {
+    clips.retain(|entry| {
         let is_needed = frames < FRAMES;
-        frames += if is_needed { placed.clip.frames.len() } else { 0 };
+        frames += if is_needed { entry.clip.frames.len() } else { 0 };
         is_needed
     });
-    let compare = |face: &Face, with_shapes: bool| -> Result<CeilingFigures> {
+    let compare = |face: &Face, with_shapes: bool| -> Result<CeilingMetrics> {
         let (sparse, dense) =
             (correspondence.sample(face, settings.points), correspondence.sample(face, usize::MAX));
         let targets: Vec<Motion> =
@@ -51,24 +51,24 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingFigures; 2]> {
         let solver = Solver::new(&sparse.face, sparse.scored_points(), settings);
         let solve = || -> (Duration, ControlRuns) {
             let start = Instant::now();
-            let solved = targets.iter().map(|clip| solver.solve_clip(clip)).collect();
-            (start.elapsed(), solved)
+            let controls = targets.iter().map(|clip| solver.solve_clip(clip)).collect();
+            (start.elapsed(), controls)
         };
         // One solve is too short to time well, so take the median of several.
         let mut repeats = [(); 7].map(|()| solve());
         repeats.sort_by_key(|(time, _)| *time);
-        let ((solver_time, solved), start) = (&repeats[3], Instant::now());
-        let descended: ControlRuns = targets
+        let ((solver_time, controls), start) = (&repeats[3], Instant::now());
+        let baseline: ControlRuns = targets
             .iter()
             .map(|clip| solver.solve_by_gradient_steps(clip, GRADIENT_STEPS))
             .collect();
         let time_ratio = solver_time.div_duration_f64(start.elapsed());
-        Ok(CeilingFigures {
+        Ok(CeilingMetrics {
             with_shapes,
             frames,
-            score: output.score(&dense, Prediction::Posed(solved), &clips)?.face,
+            score: output.score(&dense, Prediction::Posed(controls), &clips)?.face,
             gradient_steps: GRADIENT_STEPS,
-            gradient_score: output.score(&dense, Prediction::Posed(&descended), &clips)?.face,
+            gradient_score: output.score(&dense, Prediction::Posed(&baseline), &clips)?.face,
             cost_in_gradient_steps: time_ratio * f64::from(GRADIENT_STEPS),
         })
     };

@@ -1,4 +1,4 @@
-//! The clips step, which tracks a video, poses a capture, or converts other tracks.
+//! The clips step, which tracks a video, poses the rig with a Live Link take, or converts tracks.
 
 use std::ops::Range;
 use std::path::Path;
@@ -21,47 +21,47 @@ type Clips = Vec<Range<u32>>;
 
 /// Makes the clips of each recording that needs them. The caller must hold the creator's lock.
 pub(crate) fn make_clips(sources: &Sources, observer: Observer) -> Result<()> {
-    sources.make_clips(observer, |files, origin, out, scratch| {
-        cut_recording(sources, files, origin, out, scratch, observer)
+    sources.make_clips(observer, |files, clip_source, out, scratch| {
+        cut_recording(sources, files, clip_source, out, scratch, observer)
     })
 }
 
 fn cut_recording(
     Sources { creator, profile, .. }: &Sources,
     files: &RecordingFiles,
-    origin: &ClipSource,
+    clip_source: &ClipSource,
     out: &Path,
     scratch: &Path,
     observer: Observer,
 ) -> Result<ClipsSummary> {
     let progress = |done, total| observer(Event::Progress { done, total });
-    match (&origin.source, origin.rate) {
+    match (&clip_source.source, clip_source.rate) {
         (None, rate) => {
             // Check the audio first, because tracking a silent video would be wasted work.
             speech_energies(&files.audio)?;
-            disk::write(&creator.tracked().join(".gitignore"), b"*\n")?;
-            let tracked = track(&Request { video: &files.tracks, rate, out, scratch }, observer)?;
-            let made = summary(files, &tracked.clips, tracked.rate, &describe_gaps(&tracked))?;
-            let sheet = contact_sheet(&creator.name, &made, &files.tracks, &tracked, out)?;
+            disk::write(&creator.tracked_clips().join(".gitignore"), b"*\n")?;
+            let result = track(&Request { video: &files.tracks, rate, out, scratch }, observer)?;
+            let summary = summarise(files, &result.clips, result.rate, &describe_gaps(&result))?;
+            let sheet = contact_sheet(&creator.name, &summary, &files.tracks, &result, out)?;
             disk::write(&out.join(CONTACT_SHEET), &alive_render::png(&sheet)?)?;
-            Ok(made)
+            Ok(summary)
         }
         (Some(Source::LiveLink(path)), _) => {
             let take = read_take(path)?;
-            let from =
+            let origin =
                 format!("from Live Link Face, on a timecode of {} frames a second", take.base);
-            summary(files, &pose_take(&take, profile, out, &progress)?, take.rate, &from)
+            summarise(files, &pose_take(&take, profile, out, &progress)?, take.rate, &origin)
         }
         (Some(source), rate) => {
-            let rate = rate.expect("only a take has a rate of its own");
+            let rate = rate.expect("only a Live Link take has no known rate");
             let flame = profile.flame.as_deref().map(FlameModel::read).transpose()?;
             let mut cutter = Cutter::new(out, rate);
             source.convert(flame.as_ref(), &mut cutter, &progress)?;
-            let from = match &source.files()[..] {
-                [(_, one)] => one.file_name().unwrap_or_default().to_string_lossy().into(),
-                all => format!("{} files", all.len()),
+            let origin = match &source.files()[..] {
+                [(_, path)] => path.file_name().unwrap_or_default().to_string_lossy().into(),
+                paths => format!("{} files", paths.len()),
             };
-            summary(files, &cutter.finish()?, rate, &format!("from {from}"))
+            summarise(files, &cutter.finish()?, rate, &format!("from {origin}"))
         }
     }
 }
@@ -102,34 +102,34 @@ fn pose_take(
     Ok(cutter.finish()?)
 }
 
-fn describe_gaps(tracked: &TrackSummary) -> String {
+fn describe_gaps(tracking: &TrackSummary) -> String {
     let totals = GapReason::ALL.into_iter().filter_map(|reason| {
-        let gaps = tracked.lost.iter().filter(|(cause, _)| *cause == reason);
+        let gaps = tracking.lost.iter().filter(|(cause, _)| *cause == reason);
         let seconds: f64 = gaps.map(|(_, seconds)| seconds.end - seconds.start).sum();
         (seconds > 0.0).then(|| format!("; {}: {seconds:.1} s", reason.description()))
     });
-    format!("of a video of {}{}", format_time(tracked.seconds), String::from_iter(totals))
+    format!("of a video of {}{}", format_time(tracking.seconds), String::from_iter(totals))
 }
 
-fn summary(
+fn summarise(
     files: &RecordingFiles,
     clips: &Clips,
     fps: FrameRate,
-    from: &str,
+    origin: &str,
 ) -> Result<ClipsSummary> {
     if clips.is_empty() {
         return Err(MotionError::NothingTracked { path: files.tracks.clone() });
     }
     let seconds = fps.seconds(clips.iter().map(|clip| clip.len() as f64).sum::<f64>());
-    let in_words =
-        format!("{} in {} clips at {fps} fps, {from}", format_time(seconds), clips.len());
+    let description =
+        format!("{} in {} clips at {fps} fps, {origin}", format_time(seconds), clips.len());
     let recording = files.name.clone();
     Ok(ClipsSummary {
         recording,
         fps,
         clips: clips.len(),
         seconds,
-        description: in_words,
+        description,
         contact_sheet: None,
     })
 }

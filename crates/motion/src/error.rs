@@ -18,13 +18,13 @@ pub enum MotionError {
     )]
     Silent { path: PathBuf },
     #[error(
-        "{}: no speech is heard during any training clip. Check that each recording's sound is from \
+        "{}: no speech was found during any training clip. Check that each recording's sound is from \
          the same take as its tracks, and that no music drowns it", path.display()
     )]
     NoSpeechInClips { path: PathBuf },
-    #[error("--try {written:?}: {cause}")]
-    Trial { written: String, cause: String },
-    #[error("{}: has no recording named {name:?}. Name one that it has", path.display())]
+    #[error("--try {text:?}: {cause}")]
+    Trial { text: String, cause: String },
+    #[error("{}: has no recording named {name:?}. Name one of its recordings", path.display())]
     NoSuchRecording { path: PathBuf, name: String },
     #[error("{}: the {review} review is not signed. See `alive status {creator}`", path.display())]
     Unsigned { path: PathBuf, review: String, creator: Name },
@@ -40,18 +40,18 @@ pub enum MotionError {
         path.display()
     )]
     OneRelease { path: PathBuf, creator: Name },
-    #[error("{}: is a model of {creator}, and the other is of {other}. Name two of one creator", path.display())]
-    OtherCreator { path: PathBuf, creator: Name, other: Name },
+    #[error("{}: is a model of {creator}, and the other is of {other}. Name two models of the same creator", path.display())]
+    CreatorMismatch { path: PathBuf, creator: Name, other: Name },
     #[error(
-        "{}: none of its clips was held out from both models.{why} Put back a recording that both \
+        "{}: none of its clips was held out from both models.{reasons} Put back a recording that both \
          were built from", path.display()
     )]
-    NothingShared { path: PathBuf, why: String },
+    NoSharedClips { path: PathBuf, reasons: String },
     #[error(
         "{}: has {found} points a frame, but {model} was built from tracks of {expected}. Name the \
          tracks that it was built from", path.display()
     )]
-    OtherTracker { path: PathBuf, found: usize, model: String, expected: usize },
+    TrackerMismatch { path: PathBuf, found: usize, model: String, expected: usize },
     #[error(
         "{}: is not the file of `{recording}` that the model was built from, so its lag does not hold. \
          Put that file back, or pick other recordings with --recording", path.display()
@@ -61,7 +61,7 @@ pub enum MotionError {
         "{}: no longer has the recording `{name}`, whose sound is needed. Put it back, or pick other \
          recordings with --recording", path.display()
     )]
-    RecordingGone { path: PathBuf, name: Name },
+    MissingRecording { path: PathBuf, name: Name },
     #[error(
         "{}: has no {part} clips in a recording named {recording:?}. Name another, or leave out --recording",
         path.display()
@@ -94,7 +94,7 @@ pub enum MotionError {
     #[error("{}: the {review:?} review changed after this page was made. Reopen it and look again", path.display())]
     StalePage { path: PathBuf, review: String },
     #[error("{}: is about {creator}. Name that creator", path.display())]
-    RecordOfOtherCreator { path: PathBuf, creator: Name },
+    RecordCreatorMismatch { path: PathBuf, creator: Name },
     #[error("{}: lacks a decision, a note or a name. Say who looked, and what they saw", path.display())]
     EmptyRecord { path: PathBuf },
     #[error(transparent)]

@@ -1,4 +1,4 @@
-//! Finds the model that a user names: a release, or else a creator's unreleased winner.
+//! Finds the model that a user names: a release, or else the creator's best unreleased run.
 
 use std::path::{Path, PathBuf};
 
@@ -25,18 +25,18 @@ pub struct CreatorModel {
 }
 
 impl CreatorModel {
-    /// `who` is a creator under `root`, `creator@release`, or else a checkpoint folder.
-    pub fn open(root: &Root, who: &Path) -> Result<Self> {
-        let (creator, model, plan) = match ModelLocation::find(root, who)? {
+    /// `spec` is a creator under `root`, `creator@release`, or else a checkpoint folder.
+    pub fn open(root: &Root, spec: &Path) -> Result<Self> {
+        let (creator, model, plan) = match ModelLocation::find(root, spec)? {
             ModelLocation { release: Some(folder), creator } => {
-                let model = released(folder, creator.as_ref())?;
+                let model = load_release(folder, creator.as_ref())?;
                 (creator.unwrap_or(root.creator(model.creator.clone())), model, None)
             }
             ModelLocation { creator: Some(creator), .. } => {
                 let plan = Plan::open(&creator)?;
-                (creator, winner(&plan)?, Some(plan))
+                (creator, load_winner(&plan)?, Some(plan))
             }
-            _ => return Err(MotionError::NoCheckpoint { path: who.into() }),
+            _ => return Err(MotionError::NoCheckpoint { path: spec.into() }),
         };
         let model = LoadedModel { stack_file: Some(creator.stack_file()), ..model };
         Ok(Self { creator, model, plan })
@@ -44,12 +44,12 @@ impl CreatorModel {
 
     /// Fails early if the output cannot be written, or would replace a file that the profile names.
     pub fn check(&self, line: &Line, options: &PerformOptions) -> Result<()> {
-        let mut at_risk = options.outputs(line);
-        // The contents of an `.npz` show whether it may be replaced.
-        at_risk.retain(|out| out.exists() && (*out != line.out || options.format != Format::Npz));
-        if !at_risk.is_empty() && self.creator.profile().exists() {
+        let mut outputs = options.outputs(line);
+        // An `.npz` output is checked separately, by its contents.
+        outputs.retain(|out| out.exists() && (*out != line.out || options.format != Format::Npz));
+        if !outputs.is_empty() && self.creator.profile().exists() {
             let profile = Profile::read(&self.creator.profile())?;
-            refuse_overwriting(&at_risk, &Vec::from_iter(profile.files().map(|(_, path)| path)))?;
+            refuse_overwriting(&outputs, &Vec::from_iter(profile.files().map(|(_, path)| path)))?;
         }
         Ok(options.check(line)?)
     }
@@ -66,7 +66,7 @@ impl CreatorModel {
 }
 
 /// Loads a release. If the root has moved, the profile gives the driver's new location.
-pub(crate) fn released(folder: PathBuf, creator: Option<&Creator>) -> Result<LoadedModel> {
+pub(crate) fn load_release(folder: PathBuf, creator: Option<&Creator>) -> Result<LoadedModel> {
     let mut model = LoadedModel::from_release(folder)?;
     if let Some(profile) = creator.and_then(|creator| Profile::read(&creator.profile()).ok()) {
         let choice = &mut model.parts.choice;
@@ -82,13 +82,13 @@ pub(crate) fn released(folder: PathBuf, creator: Option<&Creator>) -> Result<Loa
 }
 
 /// Loads the run that won on validation.
-pub(crate) fn winner(plan: &Plan) -> Result<LoadedModel> {
+pub(crate) fn load_winner(plan: &Plan) -> Result<LoadedModel> {
     let Project { creator, profile, recordings, .. } = &plan.project;
-    let needed = [Task::Train, Task::Ceiling, Task::Identity].into_iter();
-    needed
+    let tasks = [Task::Train, Task::Ceiling, Task::Identity].into_iter();
+    tasks
         .chain((0..recordings.len()).map(Task::Driver))
         .try_for_each(|task| plan.require(plan.job(task)))?;
-    let is_measured = plan.state(plan.job(Task::Life)) == JobState::Done;
+    let has_habits = plan.state(plan.job(Task::Life)) == JobState::Done;
     Ok(LoadedModel {
         creator: creator.name.clone(),
         origin: Origin::Unreleased {
@@ -98,7 +98,7 @@ pub(crate) fn winner(plan: &Plan) -> Result<LoadedModel> {
         },
         parts: TrainOutput(plan).winner()?,
         correspondence: IdentityOutput(plan).correspondence()?,
-        habits: is_measured.then(|| LifeOutput(plan).habits()).transpose()?.unwrap_or_default(),
+        habits: has_habits.then(|| LifeOutput(plan).habits()).transpose()?.unwrap_or_default(),
         stack_file: None,
         driver_place: DriverPlace::default(),
     })

@@ -38,7 +38,7 @@ impl CreatorModel {
         }
         Format::Npz.check_name(out)?;
         let profile = Profile::read(&self.creator.require_profile()?)?;
-        let (footage, heads) = self.footage()?;
+        let (footage, head_poses) = self.read_footage()?;
         let clips = Vec::from_iter(footage.clips.iter().filter(|clip| {
             clip.part == part && recording.is_none_or(|name| clip.recording.as_str() == name)
         }));
@@ -50,39 +50,37 @@ impl CreatorModel {
 
         let mut sources = Vec::new();
         for released in &footage.recordings {
-            let used = Vec::from_iter(clips.iter().filter(|clip| clip.recording == released.name));
-            if !used.is_empty() {
+            let group = Vec::from_iter(clips.iter().filter(|clip| clip.recording == released.name));
+            if !group.is_empty() {
                 let files = profile.recordings.iter().find(|files| files.name == released.name);
                 let (path, name) = (profile.path.clone(), released.name.clone());
-                let files = files.ok_or(MotionError::RecordingGone { path, name })?;
+                let files = files.ok_or(MotionError::MissingRecording { path, name })?;
                 released.check(files, |path| Ok(hashes::of_file(path)?))?;
-                sources.push((files, released.fps, used));
+                sources.push((files, released.fps, group));
             }
         }
         let mut controls = Vec::new();
-        for (files, rate, used) in sources {
+        for (files, rate, group) in sources {
             observer(Event::Started { job: &format!("listen {}", files.name) });
             let relay = |event: alive_release::Event| observer(event.into());
-            let features = self
-                .model
-                .inference(files.curves.as_deref(), &relay)?
-                .encode(&files.audio, &relay)?;
+            let curves = files.curves.as_deref();
+            let features = self.model.inference(curves, &relay)?.encode(&files.audio, &relay)?;
             let infer = |clip: &&&ReleasedClip| {
                 let times = clip.lag_ms.audio_times(clip.span(), rate);
                 self.model.parts.correction.controls_at(&features, &times)
             };
-            controls.par_extend(used.par_iter().flat_map_iter(infer));
+            controls.par_extend(group.par_iter().flat_map_iter(infer));
         }
         write_arrays(out, |partial| {
             let mut file = NpzWriter::create(partial)?;
             alive_export::write_controls(&mut file, self.model.parts.face.rig(), &controls)?;
-            footage.write_frames(&mut file, &clips, &heads)?;
+            footage.write_frames(&mut file, &clips, &head_poses)?;
             file.finish()
         })?;
         Ok(PerformedClips { clips: clips.len(), frames: controls.len() })
     }
 
-    fn footage(&self) -> Result<(ReleasedFootage, Vec<HeadPose>)> {
+    fn read_footage(&self) -> Result<(ReleasedFootage, Vec<HeadPose>)> {
         let Some(plan) = &self.plan else {
             let release = self.model.release().expect("a model with no build is a release");
             return Ok((ReleasedFootage::read(release)?, read_head_poses(&release.join(FRAMES))?));

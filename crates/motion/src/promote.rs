@@ -22,14 +22,14 @@ pub struct Promoted {
     pub warnings: Vec<String>,
 }
 
-/// Promotes the winner, and refuses any other `run`. `wrong` describes the known issues.
+/// Promotes the winner, and refuses any other `run`. `issues` describes the model's known issues.
 pub fn promote(
     creator: &Creator,
-    wrong: &str,
+    issues: &str,
     run: Option<&str>,
     observer: Observer,
 ) -> Result<Promoted> {
-    if wrong.trim().is_empty() {
+    if issues.trim().is_empty() {
         let what = "what is still wrong with the model, for whoever uses it next";
         return Err(MotionError::EmptyText { flag: "--wrong", what });
     }
@@ -42,12 +42,12 @@ pub fn promote(
         let path = TrainOutput(&plan).runs_path();
         return Err(MotionError::NotTheWinner { path, run: run.into(), winner });
     }
-    let folder = release(&plan, &mut decisions, wrong, observer)?;
+    let folder = release(&plan, &mut decisions, issues, observer)?;
     let Manifest { compared, warnings, .. } = checkpoint::read_manifest(&folder)?;
     Ok(Promoted { folder, compared, warnings })
 }
 
-/// The known issues in `build.json`, unless they describe a run from an earlier training.
+/// Returns the known issues in `build.json`, unless they describe a run from an earlier training.
 pub(crate) fn known_issues(plan: &Plan, decisions: &Decisions) -> Result<Option<String>> {
     let (runs, motion) = (TrainOutput(plan).runs()?, &decisions.build.motion);
     match motion.run.clone().filter(|run| *run != runs.winner) {
@@ -56,65 +56,65 @@ pub(crate) fn known_issues(plan: &Plan, decisions: &Decisions) -> Result<Option<
             Err(MotionError::NotTheWinner { path, run, winner: runs.winner })
         }
         Some(_) => Ok(None),
-        None => Ok(motion.wrong.clone().filter(|wrong| !wrong.trim().is_empty())),
+        None => Ok(motion.known_issues.clone().filter(|issues| !issues.trim().is_empty())),
     }
 }
 
 /// Whether the winner was released with these known issues, and is current or was rolled back.
-pub(crate) fn is_settled(plan: &Plan, decisions: &Decisions, wrong: &str) -> Result<bool> {
+pub(crate) fn is_settled(plan: &Plan, decisions: &Decisions, issues: &str) -> Result<bool> {
     let creator = &plan.project.creator;
-    let released = already_released(creator, &TrainOutput(plan).runs()?.winner, wrong);
+    let release = find_release(creator, &TrainOutput(plan).runs()?.winner, issues);
     let is_rolled_back = decisions.build.motion.rollback.is_some();
-    Ok(released.is_some_and(|(name, _)| is_rolled_back || creator.current_release() == Some(name)))
+    Ok(release.is_some_and(|(name, _)| is_rolled_back || creator.current_release() == Some(name)))
 }
 
 /// Finds the latest release of this run with these known issues.
-fn already_released(creator: &Creator, run: &str, wrong: &str) -> Option<(String, PathBuf)> {
+fn find_release(creator: &Creator, run: &str, issues: &str) -> Option<(String, PathBuf)> {
     checkpoint::list(&creator.checkpoint()).into_iter().rfind(|(_, folder)| {
-        checkpoint::read_manifest(folder).is_ok_and(|old| old.run == run && old.wrong == wrong)
+        checkpoint::read_manifest(folder).is_ok_and(|old| old.run == run && old.wrong == issues)
     })
 }
 
-/// Every job must be done and every review passed. After an interruption, it does what is left.
+/// Releases the winner, or resumes doing so. Every job must be done and every review passed.
 pub(crate) fn release(
     plan: &Plan,
     decisions: &mut Decisions,
-    wrong: &str,
+    issues: &str,
     observer: Observer,
 ) -> Result<PathBuf> {
     let (creator, winner) = (&plan.project.creator, TrainOutput(plan).runs()?.winner);
-    let folder = match already_released(creator, &winner, wrong) {
+    let folder = match find_release(creator, &winner, issues) {
         Some((_, folder)) if checkpoint::verify(&folder).is_ok() => folder,
-        _ => write(plan, decisions, wrong, observer)?,
+        _ => save(plan, decisions, issues, observer)?,
     };
     // Save before linking, so a full disk cannot fail a promotion that has already taken effect.
     let motion = &mut decisions.build.motion;
     let was_rolled_back = motion.rollback.take().is_some();
     if was_rolled_back
-        || (motion.run.as_deref(), motion.wrong.as_deref()) != (Some(&winner), Some(wrong))
+        || (motion.run.as_deref(), motion.known_issues.as_deref()) != (Some(&winner), Some(issues))
     {
-        (motion.run, motion.wrong) = (Some(winner), Some(wrong.into()));
+        (motion.run, motion.known_issues) = (Some(winner), Some(issues.into()));
         decisions.save_build()?;
     }
     checkpoint::make_current(&creator.checkpoint(), &folder)?;
     Ok(folder)
 }
 
-fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) -> Result<PathBuf> {
-    let (creator, winner) = (&plan.project.creator, crate::model::winner(plan)?);
+fn save(plan: &Plan, decisions: &Decisions, issues: &str, observer: Observer) -> Result<PathBuf> {
+    let (creator, winner) = (&plan.project.creator, crate::model::load_winner(plan)?);
     let footage = ReleasedFootage::from_plan(plan)?;
     let mut manifest = Manifest {
         creator: creator.name.clone(),
         release: String::new(),
         promoted: now(),
         run: TrainOutput(plan).runs()?.winner,
-        wrong: wrong.into(),
+        wrong: issues.into(),
         compared: None,
         warnings: Vec::new(),
         driver: winner.parts.driver.clone(),
         driver_choice: winner.parts.choice.clone(),
         files: BTreeMap::new(),
-        record: record(plan, decisions, &footage)?,
+        record: build_record(plan, decisions, &footage)?,
     };
     if let Some(current) = checkpoint::locate(&creator.checkpoint()) {
         // A failed comparison, as after a change of tracker, must not block the release.
@@ -127,7 +127,7 @@ fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) ->
         manifest.warnings.push(format!("Its GLB files will have no materials: {error}."));
         None
     });
-    let heads = TargetsOutput(plan).head_poses()?;
+    let head_poses = TargetsOutput(plan).head_poses()?;
     let add_files = |folder: &Path| {
         materials
             .iter()
@@ -139,7 +139,7 @@ fn write(plan: &Plan, decisions: &Decisions, wrong: &str, observer: Observer) ->
             }
         }
         write_habits(&folder.join("motion"), &winner.habits)?;
-        footage.write(folder, &heads)?;
+        footage.write(folder, &head_poses)?;
         plan.project.write_split(&folder.join(checkpoint::SPLIT))
     };
     Ok(checkpoint::write(&creator.checkpoint(), &winner.parts, manifest, add_files)?)
@@ -153,21 +153,21 @@ fn compare_with_current(
     observer: Observer,
 ) -> Result<()> {
     let creator = &plan.project.creator;
-    let current = crate::model::released(current, Some(creator))?;
-    let comparison = compare::with_winner(plan, &current, winner, observer)?;
+    let current = crate::model::load_release(current, Some(creator))?;
+    let comparison = compare::release_vs_winner(plan, &current, winner, observer)?;
     let (name, shortcomings) = (&comparison.releases[0], comparison.shortcomings(1).join(", "));
     if !shortcomings.is_empty() {
         manifest.warnings.push(format!(
             "It is worse than {name} on the validation clips that both held out: {shortcomings}."
         ));
     }
-    let scores = comparison.validation.map(|split| split.figures.map(|figures| figures.score.face));
+    let scores = comparison.validation.map(|subset| subset.metrics.map(|model| model.score.face));
     manifest.compared =
         scores.map(|[its_score, score]| Compared { with: name.clone(), its_score, score });
     Ok(())
 }
 
-fn record(
+fn build_record(
     plan: &Plan,
     decisions: &Decisions,
     footage: &ReleasedFootage,
@@ -176,7 +176,7 @@ fn record(
     let gates = gates(plan);
     let reviews: BTreeMap<_, _> =
         gates.iter().map(|gate| (gate.name(), gate.sign_off(decisions))).collect();
-    let excluded = Vec::from_iter(gates.iter().filter_map(|gate| {
+    let exclusions = Vec::from_iter(gates.iter().filter_map(|gate| {
         let Subject::Exclusion(exclusion) = &gate.subject else { return None };
         let mut entry = json!(exclusion);
         entry["decision"] = json!(gate.sign_off(decisions));
@@ -191,12 +191,12 @@ fn record(
         ("validation", json!(validation)),
         ("luck", json!(runs.seed_noise())),
         ("mouth", json!(results.mouth)),
-        ("broken_relations", json!(results.broken_relations())),
+        ("broken_relations", json!(results.failed_checks())),
         (
             "scored_on",
             json!({"clips": "test", "frames": results.frames, "points": results.vertices}),
         ),
-        ("held_out_excluded", json!(excluded)),
+        ("held_out_excluded", json!(exclusions)),
         ("lag_ms", json!(lags)),
         ("reviews", json!(reviews)),
         ("split", json!(plan.project.split.clips)),

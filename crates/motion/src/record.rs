@@ -16,7 +16,8 @@ const REJECTED: ReviewState = ReviewState::Decided(Verdict::Rejected);
 pub struct ReviewRecord {
     format_version: u64,
     creator: Name,
-    pub by: String,
+    #[serde(rename = "by")]
+    pub reviewer: String,
     decisions: Vec<Decision>,
 }
 
@@ -24,8 +25,8 @@ pub struct ReviewRecord {
 struct Decision {
     review: String,
     fingerprint: String,
-    /// The review's state on the page, before this decision.
-    was: String,
+    #[serde(rename = "was")]
+    old_state: String,
     reject: bool,
     note: String,
 }
@@ -40,30 +41,31 @@ impl ReviewRecord {
         disk::check_version(source, Some(self.format_version), VERSION)?;
         if self.creator != creator.name {
             let (path, creator) = (source.into(), self.creator.clone());
-            return Err(MotionError::RecordOfOtherCreator { path, creator });
+            return Err(MotionError::RecordCreatorMismatch { path, creator });
         }
-        let mut texts = self.decisions.iter().map(|decision| &decision.note).chain([&self.by]);
+        let mut texts = self.decisions.iter().map(|item| &item.note).chain([&self.reviewer]);
         if self.decisions.is_empty() || texts.any(|text| text.trim().is_empty()) {
             return Err(MotionError::EmptyRecord { path: source.into() });
         }
         let _lock = creator.lock_existing()?;
         let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
-        let (gates, mut checked) = (gates(&plan), Vec::new());
-        for Decision { review, fingerprint, was, reject, note } in &self.decisions {
+        let (gates, mut verdicts) = (gates(&plan), Vec::new());
+        for Decision { review, fingerprint, old_state, reject, note } in &self.decisions {
             // A reviewer may not overrule a rejection that the page did not show.
-            let is_as_shown = |gate: &&Gate| {
-                gate.fingerprint == *fingerprint
-                    && (*reject || was == REJECTED.name() || gate.state(&decisions) != REJECTED)
+            let matches_page = |gate: &&Gate| {
+                let is_unseen = gate.state(&decisions) == REJECTED && old_state != REJECTED.name();
+                gate.fingerprint == *fingerprint && (*reject || !is_unseen)
             };
-            let gate = gates.iter().find(|gate| gate.name() == *review).filter(is_as_shown);
+            let gate = gates.iter().find(|gate| gate.name() == *review).filter(matches_page);
             let stale = || MotionError::StalePage { path: source.into(), review: review.clone() };
             let gate = gate.ok_or_else(stale)?;
             gate.require_picture(&plan)?;
-            checked.push((gate, if *reject { Verdict::Rejected } else { Verdict::Accepted }, note));
+            let verdict = if *reject { Verdict::Rejected } else { Verdict::Accepted };
+            verdicts.push((gate, verdict, note));
         }
-        for &(gate, verdict, note) in &checked {
-            gate.decide(&plan, &mut decisions, verdict, Some(&self.by), note)?;
+        for &(gate, verdict, note) in &verdicts {
+            gate.decide(&plan, &mut decisions, verdict, Some(&self.reviewer), note)?;
         }
-        Ok(checked.iter().map(|(gate, verdict, _)| (gate.name(), *verdict)).collect())
+        Ok(verdicts.iter().map(|(gate, verdict, _)| (gate.name(), *verdict)).collect())
     }
 }

@@ -7,7 +7,7 @@ use alive_files::arrays::{ArrayError, NpzReader, NpzWriter};
 use alive_files::{FileError, Name, disk};
 use alive_fit::{Lag, Part, Section};
 use alive_media::FrameRate;
-use alive_project::{PlacedClip, Plan, RecordingFiles};
+use alive_project::{ClipEntry, Plan, RecordingFiles};
 use alive_release::checkpoint::{CLIPS, FRAMES};
 use serde::{Deserialize, Serialize};
 
@@ -64,8 +64,8 @@ impl ReleasedRecording {
         hash: impl Fn(&Path) -> alive_project::Result<String>,
     ) -> Result<()> {
         let curves = files.curves.as_ref().zip(self.curves_sha256.as_ref());
-        for (path, released) in [(&files.audio, &self.audio_sha256)].into_iter().chain(curves) {
-            if hash(path)? != *released {
+        for (path, expected) in [(&files.audio, &self.audio_sha256)].into_iter().chain(curves) {
+            if hash(path)? != *expected {
                 let (path, recording) = (path.clone(), self.name.clone());
                 return Err(MotionError::AudioChanged { path, recording });
             }
@@ -77,7 +77,7 @@ impl ReleasedRecording {
 impl ReleasedFootage {
     pub fn from_plan(plan: &Plan) -> Result<Self> {
         let (project, lags) = (&plan.project, LagOutput(plan).lags()?);
-        let recordings = project.recordings.iter().enumerate().map(|(number, recording)| {
+        let recordings = project.recordings.iter().enumerate().map(|(index, recording)| {
             let (files, hash) = (&recording.files, |path: &Path| project.hashes.of_file(path));
             let excluded = recording.excluded.iter().map(|run| [run.start, run.end]);
             Ok(ReleasedRecording {
@@ -85,20 +85,20 @@ impl ReleasedFootage {
                 fps: recording.rate,
                 audio_sha256: hash(&files.audio)?,
                 curves_sha256: files.curves.as_deref().map(hash).transpose()?,
-                sections: LagOutput(plan).sections(number)?,
+                sections: LagOutput(plan).sections(index)?,
                 excluded_frames: excluded.collect(),
             })
         });
         let mut rows = 0;
-        let clip = |placed: &PlacedClip| {
-            let frames = &placed.clip.frames;
+        let clip = |entry: &ClipEntry| {
+            let frames = &entry.clip.frames;
             rows += frames.len();
             ReleasedClip {
-                recording: project.recordings[placed.recording].files.name.clone(),
-                clip: placed.clip.name(),
+                recording: project.recordings[entry.recording].files.name.clone(),
+                clip: entry.clip.name(),
                 frames: [frames.start, frames.end],
-                part: placed.part,
-                lag_ms: lags.for_clip(placed),
+                part: entry.part,
+                lag_ms: lags.for_clip(entry),
                 first_row: rows - frames.len(),
             }
         };
@@ -134,12 +134,12 @@ impl ReleasedFootage {
         heads: &[HeadPose],
     ) -> Result<(), ArrayError> {
         let names = Vec::from_iter(self.recordings.iter().map(|r| r.name.as_str()));
-        let (mut recording, mut clip_number, mut frames) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut recording, mut clip_indices, mut frames) = (Vec::new(), Vec::new(), Vec::new());
         let (mut times, mut audio_times, mut head) = (Vec::new(), Vec::new(), Vec::new());
-        for (number, entry) in (0i32..).zip(&self.recordings) {
+        for (recording_index, entry) in (0i32..).zip(&self.recordings) {
             for (index, clip) in (0i32..).zip(clips).filter(|(_, c)| c.recording == entry.name) {
-                recording.extend(clip.span().map(|_| number));
-                clip_number.extend(clip.span().map(|_| index));
+                recording.extend(clip.span().map(|_| recording_index));
+                clip_indices.extend(clip.span().map(|_| index));
                 frames.extend(clip.span().map(i64::from));
                 times.extend(clip.span().map(|frame| entry.fps.seconds(frame)));
                 audio_times.extend(clip.lag_ms.audio_times(clip.span(), entry.fps));
@@ -152,7 +152,7 @@ impl ReleasedFootage {
         file.texts("clip_names", &Vec::from_iter(clips.iter().map(|clip| clip.clip.as_str())))?;
         file.texts("clip_parts", &Vec::from_iter(clips.iter().map(|clip| clip.part.name())))?;
         file.list("recording", &recording)?;
-        file.list("clip", &clip_number)?;
+        file.list("clip", &clip_indices)?;
         file.list("frames", &frames)?;
         file.list("times", &times)?;
         file.list("sound_times", &audio_times)?;

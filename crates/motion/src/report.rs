@@ -19,16 +19,16 @@ use crate::steps::timing::TimingOutput;
 
 const CHART_SIZE: (u32, u32) = (900, 260);
 
-pub(crate) fn page(plan: &Plan) -> Result<String> {
+pub(crate) fn report_html(plan: &Plan) -> Result<String> {
     let results = MouthOutput(plan).results()?;
     let mut page = Page::new(&format!("{}: motion report", plan.project.creator.name));
-    plan.project.profile.about.iter().for_each(|about| page.paragraph(about));
-    findings(&mut page, plan, &results)?;
-    scores(&mut page, &results)?;
-    mouth(&mut page, plan, &results)?;
-    training(&mut page, plan)?;
-    worst_clips(&mut page, &results);
-    footage(&mut page, plan, &results)?;
+    plan.project.profile.description.iter().for_each(|text| page.paragraph(text));
+    add_findings(&mut page, plan, &results)?;
+    add_scores(&mut page, &results)?;
+    add_mouth(&mut page, plan, &results)?;
+    add_training(&mut page, plan)?;
+    add_worst_clips(&mut page, &results);
+    add_footage(&mut page, plan, &results)?;
     Ok(page.finish())
 }
 
@@ -36,15 +36,15 @@ fn read(path: &std::path::Path) -> Result<Vec<u8>> {
     Ok(std::fs::read(path).map_err(FileError::io(path))?)
 }
 
-fn line_chart(page: &mut Page, x_label: &str, y_label: &str, series: Vec<Series>) -> Result<()> {
+fn add_chart(page: &mut Page, x_label: &str, y_label: &str, series: Vec<Series>) -> Result<()> {
     let chart = LineChart { x_label: x_label.into(), y_label: y_label.into(), series, mark: None };
     page.chart(&chart.svg(CHART_SIZE)?);
     Ok(())
 }
 
-fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
+fn add_findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     page.heading("Relations and findings");
-    let mut warnings = results.broken_relations();
+    let mut warnings = results.failed_checks();
     if warnings.is_empty() {
         page.paragraph(
             "No relation is broken: the model beats the average face and the driver, stays under \
@@ -53,33 +53,33 @@ fn findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     }
     warnings.extend(IdentityOutput(plan).report()?.warnings);
     warnings.extend(TrainOutput(plan).runs()?.warning());
-    for (number, recording) in plan.project.recordings.iter().enumerate() {
-        let proposed = TimingOutput(plan).proposed_sections(number)?;
-        let found = LagOutput(plan).findings(number, &proposed)?;
-        warnings.extend(found.iter().map(|finding| format!("{}: {finding}", recording.files.name)));
+    for (index, recording) in plan.project.recordings.iter().enumerate() {
+        let proposed = TimingOutput(plan).proposed_sections(index)?;
+        let findings = LagOutput(plan).findings(index, &proposed)?;
+        warnings.extend(findings.iter().map(|text| format!("{}: {text}", recording.files.name)));
     }
     for exclusion in plan.project.exclusions() {
         warnings.push(format!("Held-out footage is left out of the scores: {exclusion}."));
     }
     warnings.iter().for_each(|warning| page.warning(warning));
     page.paragraph(&format!("The driver is {}.", DriverOutput(plan).info_and_choice()?.0.about));
-    let unreached = TimingOutput(plan).unmapped_curves(0)?;
-    if !unreached.is_empty() {
-        let names = unreached.join(", ");
-        page.paragraph(&format!("These of its curves reach no control of the rig: {names}."));
+    let unmapped = TimingOutput(plan).unmapped_curves(0)?;
+    if !unmapped.is_empty() {
+        let names = unmapped.join(", ");
+        page.paragraph(&format!("These driver curves map to no control of the rig: {names}."));
     }
     Ok(())
 }
 
-fn scores(page: &mut Page, results: &Results) -> Result<()> {
+fn add_scores(page: &mut Page, results: &Results) -> Result<()> {
     page.heading("Scores");
     page.paragraph(&format!(
         "The percentage of the tracked movement that is reproduced, over {} test frames and {} points: 0 is the \
          resting face and 100 is exact. The hollow bars are ceilings, with the controls fitted to each frame.",
         results.frames, results.vertices
     ));
-    let all = results.scores.all();
-    page.chart(&bar_chart(&all.map(|(key, name, score)| Bar {
+    let scores = results.scores.all();
+    page.chart(&bar_chart(&scores.map(|(key, name, score)| Bar {
         name: name.into(),
         percent: score.face,
         colour: if key == "model" { Colour::Blue } else { Colour::Grey },
@@ -89,7 +89,7 @@ fn scores(page: &mut Page, results: &Results) -> Result<()> {
         [&["", "whole face", "movement only"][..], &Region::ALL.map(Region::name)].concat();
     page.table(
         &headings,
-        all.map(|(_, name, score)| {
+        scores.map(|(_, name, score)| {
             let regions = Region::ALL.map(|region| score.regions.get(&region).copied());
             let numbers = [Some(score.face), Some(score.movement_only)].into_iter().chain(regions);
             let cells = numbers.map(|n| n.map_or("none".into(), |n| format!("{n:.1}")));
@@ -103,7 +103,7 @@ fn scores(page: &mut Page, results: &Results) -> Result<()> {
     Ok(())
 }
 
-fn mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
+fn add_mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     page.heading("Mouth check");
     let mouth = &results.mouth;
     let row = |name: &str, Agreement { r, error_mm, range }| {
@@ -111,27 +111,27 @@ fn mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     };
     let headings = ["", "correlation", "mean error, mm", "range against the tracked face"];
     page.table(&headings, [row("opening", mouth.opening), row("width", mouth.width)]);
-    let shut =
+    let gap_note =
         mouth.shut_gap_mm.map_or("The tracked lips never shut in the test clips.".into(), |gap| {
             format!("Where the tracked lips are shut, the model leaves {gap:.2} mm.")
         });
-    let crossed = mouth.crossed_mm;
-    page.paragraph(&format!("{shut} Its lips cross by {crossed:.2} mm at the first percentile."));
+    let depth = mouth.crossed_mm;
+    page.paragraph(&format!("{gap_note} Its lips cross by {depth:.2} mm at the first percentile."));
     let traces = MouthOutput(plan).traces()?;
     for (measure, y_label) in ["opening, mm", "width, mm"].into_iter().enumerate() {
         let series = [("tracked", Colour::Grey), ("model", Colour::Blue)].map(|(name, colour)| {
-            let shape = |p: &TracePoint| if name == "model" { p.performed } else { p.tracked };
+            let shape = |p: &TracePoint| if name == "model" { p.predicted } else { p.tracked };
             let points = traces.iter().map(|p| (p.seconds, 1000.0 * shape(p)[measure])).collect();
             Series { name: name.into(), colour, points }
         });
-        line_chart(page, "seconds of the test clips", y_label, series.into())?;
+        add_chart(page, "seconds of the test clips", y_label, series.into())?;
     }
     let picture = read(&plan.file(Task::Mouth, MOUTH_PICTURE))?;
     page.image("The tracked face, the model and the driver alone", &picture);
     Ok(())
 }
 
-fn training(page: &mut Page, plan: &Plan) -> Result<()> {
+fn add_training(page: &mut Page, plan: &Plan) -> Result<()> {
     page.heading("Training");
     let (runs, bounds) = (TrainOutput(plan).runs()?, CeilingOutput(plan).validation_bounds()?);
     page.paragraph(&format!(
@@ -156,18 +156,18 @@ fn training(page: &mut Page, plan: &Plan) -> Result<()> {
         }),
     );
     let mut curves = |y_label: &str, value: fn(&ValidationPoint) -> f32| -> Result<()> {
-        let series = runs.runs.iter().enumerate().map(|(number, run)| Series {
+        let series = runs.runs.iter().enumerate().map(|(index, run)| Series {
             name: run.name.clone(),
-            colour: Colour::nth(number),
+            colour: Colour::nth(index),
             points: run.history.iter().map(|point| (point.step as f32, value(point))).collect(),
         });
-        line_chart(page, "step", y_label, series.collect())
+        add_chart(page, "step", y_label, series.collect())
     };
     curves("validation score", |point| point.validation)?;
     curves("training loss, mm", |point| point.loss_mm)
 }
 
-fn worst_clips(page: &mut Page, results: &Results) {
+fn add_worst_clips(page: &mut Page, results: &Results) {
     page.heading("Worst clips");
     page.paragraph(
         "The clips that stand out most from the others, in standard deviations. Some always do: watch \
@@ -200,7 +200,7 @@ fn worst_clips(page: &mut Page, results: &Results) {
     page.table(&headings, rows);
 }
 
-fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
+fn add_footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     page.heading("Footage");
     let project = &plan.project;
     let parts = [
@@ -222,9 +222,9 @@ fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         "A positive lag means that the sound is late. The performed mouth's should be near 0.",
     );
     let mut lags = Vec::new();
-    for (number, recording) in project.recordings.iter().enumerate() {
-        let (name, reports) = (&recording.files.name, LagOutput(plan).reports(number)?);
-        let signed = |peak: &alive_fit::Peak| format!("{:+}", peak.lag.milliseconds());
+    for (index, recording) in project.recordings.iter().enumerate() {
+        let (name, reports) = (&recording.files.name, LagOutput(plan).reports(index)?);
+        let signed_ms = |peak: &alive_fit::Peak| format!("{:+}", peak.lag.milliseconds());
         for (report, &start) in reports.iter().zip(&recording.files.sections) {
             lags.push(vec![
                 if reports.len() > 1 {
@@ -233,11 +233,11 @@ fn footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
                     name.to_string()
                 },
                 recording.rate.to_string(),
-                signed(&report.peak),
+                signed_ms(&report.peak),
                 format!("{:.2}", report.peak.r),
                 report.peak.width_ms.to_string(),
-                report.thirds.each_ref().map(signed).join(", "),
-                results.performed_lag.get(name).map_or("none".into(), signed),
+                report.thirds.each_ref().map(signed_ms).join(", "),
+                results.residual_lag.get(name).map_or("none".into(), signed_ms),
             ]);
         }
     }

@@ -55,14 +55,14 @@ impl ReviewState {
 
 pub(crate) enum Subject {
     Identity,
-    Timing { number: usize, recording: String },
+    Timing { index: usize, recording: String },
     Exclusion(Exclusion),
 }
 
 /// A subject that needs a sign-off before the build can go on.
 pub(crate) struct Gate {
     pub subject: Subject,
-    /// The first step that waits for it.
+    /// The first step that waits for the sign-off.
     pub blocks_from: Step,
     pub fingerprint: String,
 }
@@ -73,13 +73,13 @@ pub(crate) fn gates(plan: &Plan) -> Vec<Gate> {
         blocks_from: Step::Targets,
         fingerprint: plan.job(Task::Identity).fingerprint(),
     };
-    let timing = plan.project.recordings.iter().enumerate().map(|(number, recording)| Gate {
-        subject: Subject::Timing { number, recording: recording.files.name.to_string() },
+    let timing = plan.project.recordings.iter().enumerate().map(|(index, recording)| Gate {
+        subject: Subject::Timing { index, recording: recording.files.name.to_string() },
         blocks_from: Step::Train,
-        // The rig on the sheet only shows the lag, so another rig needs no new timing review.
+        // The rig only illustrates the lag, so changing the rig needs no new timing review.
         fingerprint: hashes::of_value(&(
-            plan.job(Task::Lag(number)).fingerprint(),
-            &plan.job(Task::Timing(number)).inputs[VIDEO],
+            plan.job(Task::Lag(index)).fingerprint(),
+            &plan.job(Task::Timing(index)).inputs[VIDEO],
         )),
     });
     let exclusions = plan.project.exclusions().into_iter().map(|exclusion| Gate {
@@ -116,22 +116,22 @@ impl Gate {
         }
     }
 
-    /// The job that draws its picture, and the picture's path.
+    /// Returns the job that draws the review's picture, and the picture's path.
     pub fn picture(&self, plan: &Plan) -> Option<(Task, PathBuf)> {
         let (task, name) = match self.subject {
             Subject::Identity => (Task::Identity, IDENTITY_PICTURE),
-            Subject::Timing { number, .. } => (Task::Timing(number), TIMING_PICTURE),
+            Subject::Timing { index, .. } => (Task::Timing(index), TIMING_PICTURE),
             Subject::Exclusion(_) => return None,
         };
         Some((task, plan.file(task, name)))
     }
 
-    /// Refuses unless its picture, if it has one, is up to date.
+    /// Fails if the review has a picture that is not up to date.
     pub fn require_picture(&self, plan: &Plan) -> Result<()> {
         Ok(self.picture(plan).into_iter().try_for_each(|(task, _)| plan.require(plan.job(task)))?)
     }
 
-    /// Whether --trust-gates may pass it. Excluding a whole recording cannot cherry-pick clips.
+    /// Whether --trust-gates may pass it. Excluding single clips can hide faults, so it may not.
     pub fn can_be_trusted(&self) -> bool {
         !matches!(&self.subject, Subject::Exclusion(exclusion) if exclusion.times.is_some())
     }
@@ -148,8 +148,8 @@ impl Gate {
     pub fn state(&self, decisions: &Decisions) -> ReviewState {
         match self.sign_off(decisions) {
             None => ReviewState::Unsigned,
-            Some(signed) if signed.fingerprint != self.fingerprint => ReviewState::Stale,
-            Some(signed) => ReviewState::Decided(signed.verdict),
+            Some(sign_off) if sign_off.fingerprint != self.fingerprint => ReviewState::Stale,
+            Some(sign_off) => ReviewState::Decided(sign_off.verdict),
         }
     }
 
@@ -167,7 +167,7 @@ impl Gate {
             }
             Subject::Exclusion(_) => "Put those clips back",
         };
-        let (path, review) = (self.stored_in(decisions), self.name());
+        let (path, review) = (self.decisions_path(decisions), self.name());
         Err(MotionError::Rejected { path, review, note: note.clone(), remedy })
     }
 
@@ -175,13 +175,13 @@ impl Gate {
     pub fn require(&self, plan: &Plan, decisions: &Decisions) -> Result<()> {
         self.refuse_if_rejected(decisions)?;
         self.state(decisions).passes().then_some(()).ok_or_else(|| MotionError::Unsigned {
-            path: self.stored_in(decisions),
+            path: self.decisions_path(decisions),
             review: self.name(),
             creator: plan.project.creator.name.clone(),
         })
     }
 
-    fn stored_in(&self, decisions: &Decisions) -> PathBuf {
+    fn decisions_path(&self, decisions: &Decisions) -> PathBuf {
         match self.subject {
             Subject::Timing { .. } => decisions.timing_path.clone(),
             _ => decisions.build_path.clone(),
@@ -194,39 +194,37 @@ impl Gate {
         plan: &Plan,
         decisions: &mut Decisions,
         verdict: Verdict,
-        by: Option<&str>,
+        reviewer: Option<&str>,
         note: &str,
     ) -> Result<()> {
-        let mut signed = SignOff {
+        let previous = self.sign_off(decisions);
+        let mut sign_off = SignOff {
             verdict,
-            by: by.map(String::from),
+            reviewer: reviewer.map(String::from),
             when: now(),
             note: note.into(),
             lag_ms: None,
             sections: Vec::new(),
             fingerprint: self.fingerprint.clone(),
-            other: self
-                .sign_off(decisions)
-                .map(|earlier| earlier.other.clone())
-                .unwrap_or_default(),
+            unknown_keys: previous.map(|old| old.unknown_keys.clone()).unwrap_or_default(),
         };
         match &self.subject {
             Subject::Identity => {
                 if verdict != Verdict::Rejected {
                     plan.save_signed_face()?;
                 }
-                decisions.build.motion.identity = Some(signed);
+                decisions.build.motion.identity = Some(sign_off);
                 Ok(decisions.save_build()?)
             }
-            Subject::Timing { number, recording } => {
-                let sections = LagOutput(plan).sections(*number)?;
-                signed.lag_ms = Some(sections[0].lag.milliseconds());
-                signed.sections = if sections.len() > 1 { sections } else { Vec::new() };
-                decisions.timing.recordings.insert(recording.clone(), signed);
+            Subject::Timing { index, recording } => {
+                let sections = LagOutput(plan).sections(*index)?;
+                sign_off.lag_ms = Some(sections[0].lag.milliseconds());
+                sign_off.sections = if sections.len() > 1 { sections } else { Vec::new() };
+                decisions.timing.recordings.insert(recording.clone(), sign_off);
                 Ok(decisions.save_timing()?)
             }
             Subject::Exclusion(exclusion) => {
-                decisions.build.motion.exclusions.insert(exclusion.to_string(), signed);
+                decisions.build.motion.exclusions.insert(exclusion.to_string(), sign_off);
                 Ok(decisions.save_build()?)
             }
         }
@@ -238,7 +236,7 @@ pub struct SignOffRequest<'a> {
     /// If `None`, the decision applies to every recording that no person has decided on yet.
     pub recording: Option<&'a str>,
     pub reject: bool,
-    pub by: &'a str,
+    pub reviewer: &'a str,
     pub note: &'a str,
 }
 
@@ -271,7 +269,7 @@ pub fn sign_off(creator: &Creator, request: &SignOffRequest) -> Result<Vec<Strin
     gates.iter().try_for_each(|gate| gate.require_picture(&plan))?;
     let verdict = if request.reject { Verdict::Rejected } else { Verdict::Accepted };
     for gate in &gates {
-        gate.decide(&plan, &mut decisions, verdict, Some(request.by), request.note)?;
+        gate.decide(&plan, &mut decisions, verdict, Some(request.reviewer), request.note)?;
     }
     Ok(gates.iter().map(Gate::name).collect())
 }

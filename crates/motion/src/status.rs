@@ -13,7 +13,7 @@ use alive_project::{
 use alive_release::checkpoint::{self, Manifest, RESHAPED_DNA};
 
 use crate::build::BuildOptions;
-use crate::review::{Review, ReviewState, gates};
+use crate::review::{Gate, Review, ReviewState, gates};
 use crate::steps::identity::IdentityOutput;
 use crate::steps::lag::LagOutput;
 use crate::steps::life::LifeOutput;
@@ -40,7 +40,7 @@ pub struct JobStatus {
     pub step: Step,
     pub recording: Option<Name>,
     pub state: JobState,
-    /// The first review that holds it back.
+    /// The first review that blocks this job.
     pub waits_for: Option<Review>,
 }
 
@@ -50,15 +50,15 @@ pub struct ReviewStatus {
     pub review: Review,
     pub recording: Option<String>,
     pub state: ReviewState,
-    /// It is set only when the picture is up to date.
+    /// This is `None` unless the picture is up to date.
     pub picture: Option<PathBuf>,
-    pub by: Option<String>,
+    pub reviewer: Option<String>,
     pub note: Option<String>,
 }
 
 pub struct LagStatus {
     pub recording: Name,
-    pub in_words: String,
+    pub description: String,
     /// There is always at least one section.
     pub sections: Vec<Section>,
     /// If the lag changes inside a section, these are the suggested sections for the recording.
@@ -66,19 +66,19 @@ pub struct LagStatus {
     pub rate: FrameRate,
 }
 
-/// Figures are only from jobs that are done, never from stale ones.
+/// Metrics come only from jobs that are done, never from stale ones.
 pub struct Status {
     pub next: Next,
     pub jobs: Vec<JobStatus>,
     pub clips: Vec<ClipsSummary>,
     pub reviews: Vec<ReviewStatus>,
     pub identity: Option<IdentityReport>,
-    /// It is set if a signed-off rig is kept although the training clips have changed.
+    /// How the training clips have changed, if a signed-off rig is being kept despite that.
     pub since_signing: Option<SinceSigning>,
     /// The reshaped rig as a DNA file, if the stock rig was one.
     pub dna: Option<PathBuf>,
-    /// The driver's curves that reach no control of the rig.
-    pub unreached_curves: Vec<String>,
+    /// The driver's curves that map to no control of the rig.
+    pub unmapped_curves: Vec<String>,
     pub lags: Vec<LagStatus>,
     pub habits: Option<Habits>,
     pub runs: Option<Runs>,
@@ -104,7 +104,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
         reviews: Vec::new(),
         identity: None,
         dna: None,
-        unreached_curves: Vec::new(),
+        unmapped_curves: Vec::new(),
         lags: Vec::new(),
         habits: None,
         runs: None,
@@ -113,7 +113,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
         mouth_picture: None,
         report: None,
         since_signing: None,
-        release_score: release.as_ref().and_then(|it| it.record.get("scores")?["model"].as_f64()),
+        release_score: release.as_ref().and_then(|m| m.record.get("scores")?["model"].as_f64()),
         release: release.as_ref().map(|manifest| manifest.release.clone()),
         is_rolled_back: false,
         recordings: 0,
@@ -134,23 +134,23 @@ pub fn status(creator: &Creator) -> Result<Status> {
     status.is_rolled_back = decisions.build.motion.rollback.is_some();
     status.training_minutes = plan.project.seconds_in(Part::Train) / 60.0;
     status.since_signing =
-        plan.signed_face.as_ref().and_then(|signed| signed.since_signing(&plan.project));
-    let each = plan.jobs.iter().zip(&status.jobs);
-    let done: Vec<Task> =
-        each.filter(|(_, now)| now.state == JobState::Done).map(|(job, _)| job.task).collect();
+        plan.signed_face.as_ref().and_then(|face| face.since_signing(&plan.project));
+    let done_jobs = plan.jobs.iter().zip(&status.jobs).filter(|(_, s)| s.state == JobState::Done);
+    let done = Vec::from_iter(done_jobs.map(|(job, _)| job.task));
     for gate in gates(&plan) {
         let picture = gate.picture(&plan).filter(|(task, _)| done.contains(task));
+        let sign_off = gate.sign_off(&decisions);
         status.reviews.push(ReviewStatus {
             label: gate.name(),
             review: gate.review(),
             recording: gate.recording().map(String::from),
             state: gate.state(&decisions),
             picture: picture.map(|(_, path)| path),
-            by: gate.sign_off(&decisions).and_then(|signed| signed.by.clone()),
-            note: gate.sign_off(&decisions).map(|signed| signed.note.clone()),
+            reviewer: sign_off.and_then(|sign_off| sign_off.reviewer.clone()),
+            note: sign_off.map(|sign_off| sign_off.note.clone()),
         });
     }
-    status.add_figures(&plan, &done)?;
+    status.add_metrics(&plan, &done)?;
     status.next = status.next_action(&plan, &decisions)?;
     if let Some(Manifest { release, warnings, .. }) = release.filter(|_| !status.is_rolled_back) {
         status.warnings.extend(warnings.iter().map(|warning| format!("{release}: {warning}")));
@@ -159,7 +159,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
 }
 
 /// Lists the jobs that are known so far, after the same early checks as a build.
-pub fn planned(creator: &Creator, options: BuildOptions) -> Result<Vec<JobStatus>> {
+pub fn planned_jobs(creator: &Creator, options: BuildOptions) -> Result<Vec<JobStatus>> {
     let sources = Sources::open(creator)?;
     if !sources.are_done() {
         return Ok(clip_jobs(&sources));
@@ -173,11 +173,11 @@ pub fn planned(creator: &Creator, options: BuildOptions) -> Result<Vec<JobStatus
 }
 
 fn jobs(plan: &Plan, decisions: &Decisions, trust_gates: bool) -> Vec<JobStatus> {
-    let mut open = gates(plan);
-    open.retain(|gate| !gate.state(decisions).passes());
-    open.retain(|gate| !(trust_gates && gate.can_be_trusted()));
+    let mut pending = gates(plan);
+    pending.retain(|gate| !gate.state(decisions).passes());
+    pending.retain(|gate| !(trust_gates && gate.can_be_trusted()));
     let status = |job: &Job| JobStatus {
-        waits_for: open.iter().find(|gate| gate.blocks_from <= job.step).map(|gate| gate.review()),
+        waits_for: pending.iter().find(|gate| gate.blocks_from <= job.step).map(Gate::review),
         ..JobStatus::new(job, plan.state(job))
     };
     plan.jobs.iter().map(status).collect()
@@ -195,7 +195,7 @@ impl JobStatus {
 }
 
 impl Status {
-    fn add_figures(&mut self, plan: &Plan, done: &[Task]) -> Result<()> {
+    fn add_metrics(&mut self, plan: &Plan, done: &[Task]) -> Result<()> {
         self.warnings.extend(plan.project.check_split().err().map(|error| error.to_string()));
         for &task in done {
             match task {
@@ -205,23 +205,23 @@ impl Status {
                     self.dna = Some(plan.file(task, RESHAPED_DNA)).filter(|path| path.exists());
                 }
                 Task::Timing(recording) => {
-                    self.unreached_curves = TimingOutput(plan).unmapped_curves(recording)?
+                    self.unmapped_curves = TimingOutput(plan).unmapped_curves(recording)?
                 }
-                Task::Lag(number) => {
-                    let is_drawn = done.contains(&Task::Timing(number));
+                Task::Lag(index) => {
+                    let is_drawn = done.contains(&Task::Timing(index));
                     let proposed = if is_drawn {
-                        TimingOutput(plan).proposed_sections(number)?
+                        TimingOutput(plan).proposed_sections(index)?
                     } else {
                         Vec::new()
                     };
-                    let recording = &plan.project.recordings[number];
+                    let recording = &plan.project.recordings[index];
                     let (name, sections) =
-                        (&recording.files.name, LagOutput(plan).sections(number)?);
-                    let findings = LagOutput(plan).findings(number, &proposed)?;
+                        (&recording.files.name, LagOutput(plan).sections(index)?);
+                    let findings = LagOutput(plan).findings(index, &proposed)?;
                     self.warnings.extend(findings.iter().map(|text| format!("{name}: {text}")));
                     self.lags.push(LagStatus {
                         recording: name.clone(),
-                        in_words: recording.describe_lags(&sections),
+                        description: recording.describe_lags(&sections),
                         sections,
                         proposed,
                         rate: recording.rate,
@@ -233,7 +233,7 @@ impl Status {
                 }
                 Task::Mouth => {
                     let results = self.results.insert(MouthOutput(plan).results()?);
-                    self.warnings.extend(results.broken_relations());
+                    self.warnings.extend(results.failed_checks());
                     self.mouth_picture = Some(plan.file(task, MOUTH_PICTURE));
                 }
                 Task::Report => self.report = Some(plan.file(task, REPORT_PAGE)),
@@ -254,14 +254,14 @@ impl Status {
             return Ok(Next::EditProfile("there are too few clips to split"));
         } else if unbuilt().any(|job| job.step <= Step::Lag) {
             return Ok(Next::Build);
-        } else if let Some(waiting) = self.reviews.iter().find(|review| !review.state.passes()) {
-            return Ok(Next::SignOff(waiting.review));
+        } else if let Some(review) = self.reviews.iter().find(|review| !review.state.passes()) {
+            return Ok(Next::SignOff(review.review));
         } else if unbuilt().next().is_some() {
             return Ok(Next::Build);
         }
         Ok(match promote::known_issues(plan, decisions).unwrap_or_default() {
             None => Next::Promote,
-            Some(wrong) if promote::is_settled(plan, decisions, &wrong)? => Next::Perform,
+            Some(issues) if promote::is_settled(plan, decisions, &issues)? => Next::Perform,
             Some(_) => Next::Build,
         })
     }

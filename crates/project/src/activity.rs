@@ -20,14 +20,14 @@ const REPORT_BYTES: usize = 256;
 pub struct Activity {
     pub job: String,
     pub done: usize,
-    /// This is 0 until the total is known.
+    /// The total is 0 until the job reports its progress.
     pub total: usize,
 }
 
 /// Writes the activity file. Its errors are ignored, because they must not stop a build.
 pub struct ActivityWriter {
     path: PathBuf,
-    open: Mutex<Option<(File, Activity, Instant)>>,
+    state: Mutex<Option<(File, Activity, Instant)>>,
 }
 
 impl Creator {
@@ -45,18 +45,18 @@ impl Creator {
 
 impl ActivityWriter {
     pub fn new(creator: &Creator) -> Self {
-        Self { path: creator.activity_file(), open: Mutex::new(None) }
+        Self { path: creator.activity_file(), state: Mutex::new(None) }
     }
 
     pub fn record(&self, event: Event) {
-        let Ok(mut open) = self.open.lock() else { return };
-        if open.is_none() && matches!(event, Event::Started { .. }) {
+        let Ok(mut state) = self.state.lock() else { return };
+        if state.is_none() && matches!(event, Event::Started { .. }) {
             let file = fs::create_dir_all(self.path.with_file_name(""))
                 .and_then(|()| File::create(&self.path));
-            let locked = file.ok().filter(|file| file.lock().is_ok());
-            *open = locked.map(|file| (file, Activity::default(), Instant::now()));
+            let locked_file = file.ok().filter(|file| file.lock().is_ok());
+            *state = locked_file.map(|file| (file, Activity::default(), Instant::now()));
         }
-        let Some((file, activity, last_write)) = &mut *open else { return };
+        let Some((file, activity, last_write)) = &mut *state else { return };
         match event {
             Event::Started { job } => {
                 *activity = Activity { job: job.into(), ..Default::default() }

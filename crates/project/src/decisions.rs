@@ -25,19 +25,20 @@ pub enum Verdict {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SignOff {
     pub verdict: Verdict,
-    pub by: Option<String>,
+    #[serde(rename = "by")]
+    pub reviewer: Option<String>,
     pub when: String,
     pub note: String,
-    /// The lag that the timing sheet showed.
+    /// The lag that the timing review showed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lag_ms: Option<i32>,
     /// The lag of each section, if there was more than one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sections: Vec<Section>,
-    /// The fingerprint of what was reviewed.
+    /// The hash of what was reviewed. The sign-off goes stale when that hash changes.
     pub fingerprint: String,
     #[serde(flatten)]
-    pub other: Map<String, Value>,
+    pub unknown_keys: Map<String, Value>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -45,26 +46,26 @@ pub struct BuildFile {
     #[serde(default)]
     pub motion: MotionDecisions,
     #[serde(flatten)]
-    other: Map<String, Value>,
+    unknown_keys: Map<String, Value>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct MotionDecisions {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<SignOff>,
-    /// The training run that was chosen. `wrong` notes its known defects.
+    /// The name of the training run that was chosen for release.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub wrong: Option<String>,
+    #[serde(rename = "wrong", skip_serializing_if = "Option::is_none")]
+    pub known_issues: Option<String>,
     /// The sign-offs for excluded held-out footage, keyed by the exclusion's text.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exclusions: BTreeMap<String, SignOff>,
-    /// This stops a build from making the chosen run current again, until the next promotion.
+    /// A rollback stops builds from making the chosen run current, until the next promotion.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollback: Option<Rollback>,
     #[serde(flatten)]
-    other: Map<String, Value>,
+    unknown_keys: Map<String, Value>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,7 +81,7 @@ pub struct TimingFile {
     #[serde(default)]
     pub recordings: BTreeMap<String, SignOff>,
     #[serde(flatten)]
-    other: Map<String, Value>,
+    unknown_keys: Map<String, Value>,
 }
 
 pub struct Decisions {

@@ -33,12 +33,12 @@ pub enum Event<'a> {
     },
     Finished {
         job: &'a str,
-        took: Duration,
+        elapsed: Duration,
     },
-    /// A sweep starts on its next settings. `number` counts from 1.
+    /// A sweep starts to train with its next settings. `trial` counts from 1.
     Trying {
         settings: &'a str,
-        number: usize,
+        trial: usize,
         count: usize,
     },
 }

@@ -1,4 +1,4 @@
-//! Lists held-range footage that is no longer scored, since dropping bad clips inflates the scores.
+//! Lists held-out footage that is no longer scored, since dropping bad clips inflates the scores.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -10,14 +10,14 @@ use serde::Serialize;
 
 use crate::{Project, Recording, format_time_range};
 
-/// Consecutive validation or test clips that the profile excludes or that the footage has lost.
+/// Consecutive validation or test clips that the profile excludes or that are no longer tracked.
 #[derive(Clone, Debug, Serialize)]
 pub struct Exclusion {
     pub recording: String,
     pub part: Part,
     /// The first frame, and the one after the last.
     pub frames: [u32; 2],
-    /// This is `None` if the recording was removed from the profile, as its frame rate is unknown.
+    /// The time range. It is `None` if the recording, and so its frame rate, left the profile.
     pub times: Option<String>,
 }
 
@@ -36,17 +36,17 @@ impl Project {
     }
 
     fn exclusions_in(&self, name: &str, part: Part) -> Vec<Exclusion> {
-        let number = self.recording_named(name);
-        let recording = number.map(|number| &self.recordings[number]);
-        let placed = self.split.clips.iter().filter(|c| c.recording == name && c.part == part);
-        let mut lost = Vec::from_iter(placed.flat_map(|clip| lost_frames(clip, recording)));
-        lost.sort_by_key(|frames| frames.start);
+        let index = self.recording_named(name);
+        let recording = index.map(|index| &self.recordings[index]);
+        let clips = self.split.clips.iter().filter(|c| c.recording == name && c.part == part);
+        let mut ranges = Vec::from_iter(clips.flat_map(|clip| lost_frames(clip, recording)));
+        ranges.sort_by_key(|frames| frames.start);
 
-        let used = number.map_or(Vec::new(), |number| self.clips_of(number));
-        lost.dedup_by(|later, earlier| {
-            let between = earlier.end..later.start;
+        let used_clips = index.map_or(Vec::new(), |index| self.clips_of(index));
+        ranges.dedup_by(|later, earlier| {
+            let gap = earlier.end..later.start;
             let can_merge =
-                used.iter().all(|placed| overlap(&placed.clip.frames, &between).is_none());
+                used_clips.iter().all(|entry| overlap(&entry.clip.frames, &gap).is_none());
             if can_merge {
                 earlier.end = earlier.end.max(later.end);
             }
@@ -58,7 +58,7 @@ impl Project {
             frames: [frames.start, frames.end],
             times: recording.map(|recording| format_time_range(&recording.seconds(&frames))),
         };
-        lost.into_iter().map(exclusion).collect()
+        ranges.into_iter().map(exclusion).collect()
     }
 }
 
@@ -66,8 +66,8 @@ impl Project {
 fn lost_frames(clip: &SplitClip, recording: Option<&Recording>) -> Vec<Range<u32>> {
     let span = clip.span();
     let is_tracked = |recording: &&Recording| {
-        let kept = recording.whole_clips.iter().filter_map(|whole| overlap(&whole.frames, &span));
-        2 * kept.map(|frames| frames.len()).sum::<usize>() > span.len()
+        let spans = recording.whole_clips.iter().filter_map(|clip| overlap(&clip.frames, &span));
+        2 * spans.map(|frames| frames.len()).sum::<usize>() > span.len()
     };
     match recording.filter(is_tracked) {
         Some(recording) => {

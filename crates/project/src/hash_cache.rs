@@ -21,15 +21,15 @@ static IN_MEMORY: Mutex<BTreeMap<String, Entry>> = Mutex::new(BTreeMap::new());
 
 pub struct HashCache {
     path: PathBuf,
-    saved: BTreeMap<String, Entry>,
-    /// Only these entries are saved, so that the cache does not grow.
+    on_disk: BTreeMap<String, Entry>,
+    /// The entries that this process used. Only these are saved, so the cache does not grow.
     used: Mutex<BTreeMap<String, Entry>>,
 }
 
 impl HashCache {
     /// An unreadable cache is treated as empty.
     pub fn open(path: PathBuf) -> Self {
-        Self { saved: disk::read_json(&path).unwrap_or_default(), path, used: Mutex::default() }
+        Self { on_disk: disk::read_json(&path).unwrap_or_default(), path, used: Mutex::default() }
     }
 
     pub fn of_file(&self, path: &Path) -> Result<String> {
@@ -38,7 +38,7 @@ impl HashCache {
             std::path::absolute(path).map_err(FileError::io(path))?.to_string_lossy().into_owned();
         let mut used = self.used.lock().expect("no panic while hashing");
         let in_memory = IN_MEMORY.lock().expect("no panic while hashing").get(&key).cloned();
-        let candidates = [used.get(&key), self.saved.get(&key), in_memory.as_ref()];
+        let candidates = [used.get(&key), self.on_disk.get(&key), in_memory.as_ref()];
         let hash = match candidates.into_iter().flatten().find(|entry| entry.stamp == stamp) {
             Some(entry) => entry.hash.clone(),
             None => hashes::of_file(path)?,
@@ -62,11 +62,11 @@ impl HashCache {
 fn stamp(metadata: &Metadata) -> String {
     // A copy can preserve the modification time, but not the status change time.
     #[cfg(unix)]
-    let changed = {
+    let ctime = {
         use std::os::unix::fs::MetadataExt;
         (metadata.ctime(), metadata.ctime_nsec())
     };
     #[cfg(not(unix))]
-    let changed = ();
-    format!("{} {:?} {changed:?}", metadata.len(), metadata.modified().ok())
+    let ctime = ();
+    format!("{} {:?} {ctime:?}", metadata.len(), metadata.modified().ok())
 }

@@ -78,7 +78,7 @@ impl Task {
     }
 }
 
-/// The hash of each input, keyed by a label that is shown after "changed: ".
+/// The hash of each input, keyed by the label that `status` prints when that input changes.
 pub type Inputs = BTreeMap<String, String>;
 
 #[derive(Clone)]
@@ -118,7 +118,7 @@ impl fmt::Display for Job {
 }
 
 pub const TRACKS: &str = "the tracks or fps";
-/// The label of the video input, which both the timing sheet and its sign-off hash.
+/// The label of the video input. The timing job and the timing sign-off both depend on it.
 pub const VIDEO: &str = "the video";
 
 pub fn input(name: &str, value: &impl Serialize) -> (String, String) {

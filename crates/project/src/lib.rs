@@ -32,7 +32,7 @@ pub use plan::Plan;
 pub use profile::rig::check_mapped_controls;
 pub use profile::times::{format_time, format_time_range};
 pub use profile::{Profile, RecordingFiles};
-pub use project::{PlacedClip, Project};
+pub use project::{ClipEntry, Project};
 pub use recording::Recording;
 pub use releases::{ModelLocation, Release, releases, roll_back};
 pub use runner::JobState;

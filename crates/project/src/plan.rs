@@ -8,13 +8,13 @@ use alive_files::hashes;
 
 use crate::job::{Inputs, Job, Step, TRACKS, Task, VIDEO, input};
 use crate::signed_face::SignedFace;
-use crate::{Creator, JobState, PlacedClip, Project, ProjectError, Result, Sources};
+use crate::{ClipEntry, Creator, JobState, Project, ProjectError, Result, Sources};
 
 /// A project with its jobs, in the order in which they run.
 pub struct Plan {
     pub project: Project,
     pub jobs: Vec<Job>,
-    /// This is set if the rig is signed off and must not be refitted.
+    /// The face to rebuild the rig from, if the rig is signed off and must not be refitted.
     pub signed_face: Option<SignedFace>,
 }
 
@@ -23,20 +23,20 @@ impl Plan {
         Self::new(Sources::open(creator)?, false)
     }
 
-    /// With `refit_identity`, even a signed rig is refitted to the current training clips.
+    /// With `refit_identity`, even a signed-off rig is refitted to the current training clips.
     pub fn new(sources: Sources, refit_identity: bool) -> Result<Self> {
         let project = Project::new(sources)?;
         let signed_face = SignedFace::read(&project)?.filter(|_| !refit_identity);
         let mut plan = Self { jobs: project.clip_jobs.clone(), project, signed_face };
         let count = plan.project.recordings.len();
-        let each = |task: fn(usize) -> Task| (0..count).map(task);
-        let tasks = (each(Task::Inputs).chain([Task::Identity]))
-            .chain(each(Task::Driver).chain(each(Task::Lag)).chain(each(Task::Timing)))
+        let expand = |task: fn(usize) -> Task| (0..count).map(task);
+        let tasks = (expand(Task::Inputs).chain([Task::Identity]))
+            .chain(expand(Task::Driver).chain(expand(Task::Lag)).chain(expand(Task::Timing)))
             .chain([Task::Targets, Task::Life, Task::Ceiling, Task::Augment, Task::Train])
             .chain([Task::Mouth, Task::Report]);
         for task in tasks {
             let (name, _, recording, _) = task.info();
-            let recording = recording.map(|number| &plan.project.recordings[number].files.name);
+            let recording = recording.map(|index| &plan.project.recordings[index].files.name);
             let folder = plan.project.creator.cache().join(name);
             let mut job = Job::new(task, recording, folder, plan.inputs(task)?);
             if task == Task::Identity {
@@ -50,16 +50,16 @@ impl Plan {
     /// Returns the identity job's inputs at sign-off, if only the footage has changed since.
     /// After any other change the rig needs a new review, so it is fitted to all the footage.
     fn signed_inputs(&mut self, inputs: &Inputs) -> Option<Inputs> {
-        let signed = self.signed_face.take()?;
-        let mut at_signing = inputs.clone();
-        at_signing.insert(TRACKS.into(), signed.tracks.clone());
-        (hashes::of_value(&at_signing) == signed.fingerprint).then(|| {
-            self.signed_face = Some(signed);
-            at_signing
+        let face = self.signed_face.take()?;
+        let mut old_inputs = inputs.clone();
+        old_inputs.insert(TRACKS.into(), face.tracks.clone());
+        (hashes::of_value(&old_inputs) == face.fingerprint).then(|| {
+            self.signed_face = Some(face);
+            old_inputs
         })
     }
 
-    /// Fails early if a build up to `last` would fail.
+    /// Fails early if a build up to `last` needs the split, and there are too few clips for one.
     pub fn check_reaches(&self, last: Step) -> Result<()> {
         if last >= Step::Targets { self.project.check_split() } else { Ok(()) }
     }
@@ -93,8 +93,8 @@ impl Plan {
     fn inputs(&self, task: Task) -> Result<Vec<(String, String)>> {
         let Project { profile, recordings, hashes, .. } = &self.project;
         let settings = &profile.settings;
-        let after = |task: Task| (self.job(task).to_string(), self.job(task).fingerprint());
-        let after_each = |task: fn(usize) -> Task| (0..recordings.len()).map(task).map(after);
+        let needs = |task: Task| (self.job(task).to_string(), self.job(task).fingerprint());
+        let needs_all = |task: fn(usize) -> Task| (0..recordings.len()).map(task).map(needs);
         let audio = |r: usize| {
             let path = &recordings[r].files.audio;
             // A delay of zero is left out, because stored sign-offs were hashed without it.
@@ -102,12 +102,12 @@ impl Plan {
             let delay = delay.map(|seconds| format!(" after {seconds}")).unwrap_or_default();
             hashes.of_file(path).map(|hash| input("the sound", &(hash + &delay)))
         };
-        let tracks = |clips: &[&PlacedClip]| -> Result<_> {
-            let described = |placed: &&PlacedClip| {
-                let rate = recordings[placed.recording].rate;
-                Ok((hashes.of_file(&placed.clip.path)?, placed.clip.frames.clone(), rate))
+        let tracks = |clips: &[&ClipEntry]| -> Result<_> {
+            let describe = |entry: &&ClipEntry| {
+                let rate = recordings[entry.recording].rate;
+                Ok((hashes.of_file(&entry.clip.path)?, entry.clip.frames.clone(), rate))
             };
-            Ok(input(TRACKS, &clips.iter().map(described).collect::<Result<Vec<_>>>()?))
+            Ok(input(TRACKS, &clips.iter().map(describe).collect::<Result<Vec<_>>>()?))
         };
         let optional = |name: &str, path: &Option<PathBuf>| -> Result<_> {
             Ok(input(name, &path.as_ref().map(|path| hashes.of_file(path)).transpose()?))
@@ -116,7 +116,7 @@ impl Plan {
             || input("the split", &Vec::from_iter(self.project.clips.iter().map(|clip| clip.part)));
         let mapping = || input("[mapping]", &profile.mapping);
         Ok(match task {
-            Task::Clips(_) => unreachable!("they are planned with their sources"),
+            Task::Clips(_) => unreachable!("clip jobs are planned by `Sources`"),
             Task::Inputs(r) => vec![tracks(&self.project.clips_of(r))?, audio(r)?],
             Task::Identity => (profile.rig_inputs(hashes)?.into_iter())
                 .chain([tracks(&self.project.identity_clips())?])
@@ -131,20 +131,20 @@ impl Plan {
             Task::Lag(r) => {
                 let starts = &recordings[r].section_starts;
                 let clips = self.project.lag_clips(r);
-                let mut all = vec![
-                    after(Task::Inputs(r)),
+                let mut inputs = vec![
+                    needs(Task::Inputs(r)),
                     input("the split", &Vec::from_iter(clips.iter().map(|c| &c.clip.frames))),
                     optional("faces", &profile.faces)?,
                     input("[lag]", &settings.lag),
                 ];
                 // A single section is left out, because stored sign-offs were hashed without it.
-                all.extend((starts.len() > 1).then(|| input("`sections`", starts)));
-                all
+                inputs.extend((starts.len() > 1).then(|| input("`sections`", starts)));
+                inputs
             }
             Task::Timing(r) => vec![
-                after(Task::Lag(r)),
-                after(Task::Identity),
-                after(Task::Driver(r)),
+                needs(Task::Lag(r)),
+                needs(Task::Identity),
+                needs(Task::Driver(r)),
                 mapping(),
                 optional(VIDEO, &recordings[r].files.video)?,
                 input(
@@ -153,25 +153,25 @@ impl Plan {
                 ),
             ],
             Task::Targets => {
-                vec![after(Task::Identity), tracks(&Vec::from_iter(&self.project.clips))?, split()]
+                vec![needs(Task::Identity), tracks(&Vec::from_iter(&self.project.clips))?, split()]
             }
-            Task::Life => vec![after(Task::Targets)],
+            Task::Life => vec![needs(Task::Targets)],
             Task::Ceiling => vec![
-                after(Task::Targets),
+                needs(Task::Targets),
                 input("[ceiling]", &settings.ceiling),
                 input("[shapes]", &settings.shapes),
             ],
-            Task::Augment => (after_each(Task::Driver).chain(after_each(Task::Lag)))
-                .chain([split(), input("[rehearsal]", &settings.rehearsal)])
+            Task::Augment => (needs_all(Task::Driver).chain(needs_all(Task::Lag)))
+                .chain([split(), input("[rehearsal]", &settings.augmentation)])
                 .collect(),
-            Task::Train => (after_each(Task::Driver).chain(after_each(Task::Lag)))
-                .chain([after(Task::Ceiling), after(Task::Augment), mapping()])
+            Task::Train => (needs_all(Task::Driver).chain(needs_all(Task::Lag)))
+                .chain([needs(Task::Ceiling), needs(Task::Augment), mapping()])
                 .chain([input("[network]", &settings.network), input("[loss]", &settings.loss)])
                 .chain([input("[train]", &settings.train)])
                 .collect(),
-            Task::Mouth => vec![after(Task::Train)],
-            Task::Report => after_each(Task::Timing)
-                .chain([after(Task::Mouth), input("about", &profile.about)])
+            Task::Mouth => vec![needs(Task::Train)],
+            Task::Report => needs_all(Task::Timing)
+                .chain([needs(Task::Mouth), input("about", &profile.description)])
                 .collect(),
         })
     }

@@ -16,8 +16,8 @@ pub struct Project {
     pub profile: Profile,
     pub recordings: Vec<Recording>,
     /// The clips of all recordings, in recording order.
-    pub clips: Vec<PlacedClip>,
-    /// The stored split with any new clips added. It is written by the targets step.
+    pub clips: Vec<ClipEntry>,
+    /// The stored train/val/test split, with any new clips added. The targets step saves it.
     pub split: Split,
     pub hashes: HashCache,
     /// The jobs that made the clips. All of them are done.
@@ -26,9 +26,10 @@ pub struct Project {
     pub is_posed: bool,
 }
 
-pub struct PlacedClip {
+/// A clip with its recording index, its section index and its subset of the split.
+pub struct ClipEntry {
     /// The index in [`Project::clips`].
-    pub number: usize,
+    pub index: usize,
     pub recording: usize,
     pub section: usize,
     pub clip: Clip,
@@ -45,14 +46,13 @@ impl Project {
         let recordings =
             profile.recordings.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
         let mut clips = Vec::new();
-        for (index, recording) in recordings.iter().enumerate() {
-            for clip in recording.clips() {
-                let (number, section) = (clips.len(), recording.section_of(clip.frames.start));
-                let part = Part::Dropped;
-                clips.push(PlacedClip { number, recording: index, section, clip, part });
+        for (recording, footage) in recordings.iter().enumerate() {
+            for clip in footage.clips() {
+                let (section, part) = (footage.section_of(clip.frames.start), Part::Dropped);
+                clips.push(ClipEntry { index: clips.len(), recording, section, clip, part });
             }
         }
-        check_point_counts(&Vec::from_iter(clips.iter().map(|placed| &placed.clip)))?;
+        check_point_counts(&Vec::from_iter(clips.iter().map(|entry| &entry.clip)))?;
 
         let mut project = Self {
             clip_jobs: sources.jobs().cloned().collect(),
@@ -66,10 +66,10 @@ impl Project {
         };
         project.split =
             project.stored_split()?.extended(&project.layout(), &project.profile.settings.split);
-        for placed in &mut project.clips {
-            let recording = project.recordings[placed.recording].files.name.as_str();
-            placed.part =
-                project.split.part_of(recording, &placed.clip.frames).unwrap_or(Part::Dropped);
+        for entry in &mut project.clips {
+            let recording = project.recordings[entry.recording].files.name.as_str();
+            entry.part =
+                project.split.part_of(recording, &entry.clip.frames).unwrap_or(Part::Dropped);
         }
         Ok(project)
     }
@@ -98,7 +98,7 @@ impl Project {
         disk::write_versioned(path, SPLIT_VERSION, &self.split)
     }
 
-    /// Refuses footage that leaves a part of the split empty.
+    /// Refuses footage that leaves the training, validation or test set empty.
     pub fn check_split(&self) -> Result<()> {
         self.split.check(&self.layout()).map_err(ProjectError::fit(&self.profile.path))
     }
@@ -108,48 +108,48 @@ impl Project {
     }
 
     fn layout(&self) -> Vec<RecordingClips<'_>> {
-        let span = |placed: &PlacedClip| (placed.clip.name(), placed.clip.frames.clone());
-        let layout = |number: usize| RecordingClips {
-            name: self.recordings[number].files.name.as_str(),
-            rate: self.recordings[number].rate,
-            clips: self.clips_of(number).into_iter().map(span).collect(),
+        let span = |entry: &ClipEntry| (entry.clip.name(), entry.clip.frames.clone());
+        let layout = |index: usize| RecordingClips {
+            name: self.recordings[index].files.name.as_str(),
+            rate: self.recordings[index].rate,
+            clips: self.clips_of(index).into_iter().map(span).collect(),
         };
         (0..self.recordings.len()).map(layout).collect()
     }
 
-    pub fn clips_of(&self, recording: usize) -> Vec<&PlacedClip> {
+    pub fn clips_of(&self, recording: usize) -> Vec<&ClipEntry> {
         self.clips.iter().filter(|clip| clip.recording == recording).collect()
     }
 
-    pub fn clips_in(&self, part: Part) -> Vec<&PlacedClip> {
+    pub fn clips_in(&self, part: Part) -> Vec<&ClipEntry> {
         self.clips.iter().filter(|clip| clip.part == part).collect()
     }
 
     /// The clips that the rig is fitted to. Held-out clips must not affect even the rest pose.
-    pub fn identity_clips(&self) -> Vec<&PlacedClip> {
+    pub fn identity_clips(&self) -> Vec<&ClipEntry> {
         let training = self.clips_in(Part::Train);
         if training.is_empty() { self.clips.iter().collect() } else { training }
     }
 
-    /// The clips for estimating lags. Held-out clips are used only in a section with no others.
-    pub fn lag_clips(&self, recording: usize) -> Vec<&PlacedClip> {
-        let mut selected = Vec::new();
+    /// The clips for estimating lags. Held-out clips are used only if a section has no others.
+    pub fn lag_clips(&self, recording: usize) -> Vec<&ClipEntry> {
+        let mut clips = Vec::new();
         for section in self.clips_of(recording).chunk_by(|a, b| a.section == b.section) {
-            let has_no_others = section.iter().all(|clip| clip.part.is_held_out());
-            selected.extend(section.iter().filter(|c| has_no_others || !c.part.is_held_out()));
+            let all_held_out = section.iter().all(|clip| clip.part.is_held_out());
+            clips.extend(section.iter().filter(|c| all_held_out || !c.part.is_held_out()));
         }
-        selected
+        clips
     }
 
     /// Estimates the face from `clips`, which must not be empty.
-    pub fn tracked_face(&self, clips: &[&PlacedClip]) -> Result<TrackedFace> {
+    pub fn tracked_face(&self, clips: &[&ClipEntry]) -> Result<TrackedFace> {
         if self.is_posed {
             let rig = self.profile.stock_rig()?.rig;
             let anatomy = self.profile.anatomy(&rig)?;
             return Ok(Identity::from_posed_rig(rig, &anatomy).tracked);
         }
         let faces = read_faces(self.profile.faces.as_deref(), &self.clips[0].clip)?;
-        let fps = |clip: &&PlacedClip| self.recordings[clip.recording].rate.per_second();
+        let fps = |clip: &&ClipEntry| self.recordings[clip.recording].rate.per_second();
         let footage = Footage {
             rates: clips.iter().map(fps).collect(),
             read: &|index| clips[index].clip.read(),

@@ -15,7 +15,7 @@ pub struct Recording {
     /// The clips before trimming and splitting, in time order.
     pub whole_clips: Vec<Clip>,
     pub excluded: Vec<Range<u32>>,
-    /// The first frame of each section, ascending from 0.
+    /// The first frame of each section (a span with one audio lag), ascending from 0.
     pub section_starts: Vec<u32>,
 }
 
@@ -63,24 +63,24 @@ impl Recording {
 
     /// Returns text such as "+10 ms, then +160 ms from 2:30.00".
     pub fn describe_lags(&self, sections: &[Section]) -> String {
-        let [first, later @ ..] = sections else { return String::new() };
-        if later.is_empty() {
+        let [first, rest @ ..] = sections else { return String::new() };
+        if rest.is_empty() {
             return first.lag.to_string();
         }
-        let later = later.iter().map(|Section { first_frame, lag }| {
+        let changes = rest.iter().map(|Section { first_frame, lag }| {
             let start = format_time(self.rate.seconds(*first_frame));
             format!(", then {:+} ms from {start}", lag.milliseconds())
         });
-        format!("{:+} ms{}", first.lag.milliseconds(), String::from_iter(later))
+        format!("{:+} ms{}", first.lag.milliseconds(), String::from_iter(changes))
     }
 
     fn check_times(&self) -> Result<(), String> {
         let (name, clips) = (&self.files.name, self.clips());
         let end = self.whole_clips.last().map_or(0, |clip| clip.frames.end);
-        if let Some(late) = self.excluded.iter().find(|frames| frames.start >= end) {
+        if let Some(range) = self.excluded.iter().find(|frames| frames.start >= end) {
             return Err(format!(
                 "the recording `{name}` excludes {}, but its tracks end at {}. Give times, not frames",
-                format_time_range(&self.seconds(late)),
+                format_time_range(&self.seconds(range)),
                 format_time(self.rate.seconds(end))
             ));
         } else if clips.is_empty() {

@@ -17,7 +17,7 @@ pub struct Release {
     pub current: bool,
     pub folder: String,
     #[serde(flatten)]
-    pub about: Option<ReleaseInfo>,
+    pub info: Option<ReleaseInfo>,
     /// The reason why the release cannot be used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -27,8 +27,8 @@ pub struct Release {
 pub struct ReleaseInfo {
     pub promoted: String,
     pub run: String,
-    /// The known defects that were noted at promotion.
-    pub wrong: String,
+    #[serde(rename = "wrong")]
+    pub known_issues: String,
     pub recordings: Vec<String>,
     /// The scores on this release's test clips.
     pub scores: Value,
@@ -46,13 +46,13 @@ pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
         current: current.as_ref() == Some(&name),
         name,
         folder: folder.display().to_string(),
-        about: checkpoint::read_manifest(&folder).ok().map(|manifest| ReleaseInfo {
+        info: checkpoint::read_manifest(&folder).ok().map(|manifest| ReleaseInfo {
             recordings: (manifest.record.get("lag_ms").and_then(Value::as_object))
                 .map_or(Vec::new(), |lags| lags.keys().cloned().collect()),
             scores: manifest.record.get("scores").cloned().unwrap_or_default(),
             promoted: manifest.promoted,
             run: manifest.run,
-            wrong: manifest.wrong,
+            known_issues: manifest.wrong,
             warnings: manifest.warnings,
         }),
         error: checkpoint::verify(&folder).err().map(|error| error.to_string()),
@@ -61,16 +61,16 @@ pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
 }
 
 /// Makes a release current, and returns its name and the name of the previous one.
-pub fn roll_back(creator: &Creator, name: &str, by: &str) -> Result<(String, Option<String>)> {
+pub fn roll_back(creator: &Creator, name: &str, user: &str) -> Result<(String, Option<String>)> {
     let folder =
         find_release(creator, name.strip_prefix(&format!("{}@", creator.name)).unwrap_or(name))?;
     let _lock = creator.lock()?;
     let (manifest, _) = checkpoint::load(&folder)?;
     let (from, mut decisions) = (creator.current_release(), Decisions::read(creator)?);
     if from.as_ref() != Some(&manifest.release) {
-        // Save this first, or a build after a kill would see an interrupted promotion.
+        // Save the rollback first. Otherwise a build after a crash would undo it.
         let (to, from) = (manifest.release.clone(), from.clone());
-        decisions.build.motion.rollback = Some(Rollback { to, from, by: by.into(), when: now() });
+        decisions.build.motion.rollback = Some(Rollback { to, from, by: user.into(), when: now() });
         decisions.save_build()?;
     }
     checkpoint::make_current(&creator.checkpoint(), &folder)?;
@@ -80,18 +80,18 @@ pub fn roll_back(creator: &Creator, name: &str, by: &str) -> Result<(String, Opt
 impl Creator {
     pub fn current_release(&self) -> Option<String> {
         let folder = checkpoint::locate(&self.checkpoint())?;
-        // In a copy that followed symbolic links, only the manifest has the release name.
-        let stated = checkpoint::read_manifest(&folder).ok().map(|manifest| manifest.release);
-        stated.or_else(|| Some(folder.file_name()?.to_str()?.into()))
+        // If a copy replaced the symbolic links with folders, only the manifest has the name.
+        let name = checkpoint::read_manifest(&folder).ok().map(|manifest| manifest.release);
+        name.or_else(|| Some(folder.file_name()?.to_str()?.into()))
     }
 }
 
 fn find_release(creator: &Creator, name: &str) -> Result<PathBuf> {
-    let (path, all) = (creator.checkpoint(), checkpoint::list(&creator.checkpoint()));
-    let names = Vec::from_iter(all.iter().rev().map(|(name, _)| name));
-    match all.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)) {
+    let (path, stored) = (creator.checkpoint(), checkpoint::list(&creator.checkpoint()));
+    let names = Vec::from_iter(stored.iter().rev().map(|(name, _)| name));
+    match stored.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)) {
         Some((_, folder)) => Ok(folder.clone()),
-        None if all.is_empty() => {
+        None if stored.is_empty() => {
             Err(ProjectError::NoRelease { path, creator: creator.name.clone() })
         }
         None => {
@@ -109,22 +109,22 @@ pub struct ModelLocation {
 }
 
 impl ModelLocation {
-    pub fn find(root: &Root, who: &Path) -> Result<Self> {
-        let known = |name: &str| {
+    pub fn find(root: &Root, spec: &Path) -> Result<Self> {
+        let find_creator = |name: &str| {
             let creator = root.creator(name.parse().ok()?);
             (creator.profile().exists() || creator.checkpoint().exists()).then_some(creator)
         };
-        let text = who.to_str().unwrap_or_default();
-        if let Some((name, release)) = text.split_once('@').filter(|_| !who.exists())
-            && let Some(creator) = known(name)
+        let text = spec.to_str().unwrap_or_default();
+        if let Some((name, release)) = text.split_once('@').filter(|_| !spec.exists())
+            && let Some(creator) = find_creator(name)
         {
             return Ok(Self {
                 release: Some(find_release(&creator, release)?),
                 creator: Some(creator),
             });
         }
-        let creator = known(text);
-        let folder = creator.as_ref().map_or(who.into(), Creator::checkpoint);
+        let creator = find_creator(text);
+        let folder = creator.as_ref().map_or(spec.into(), Creator::checkpoint);
         Ok(Self { release: checkpoint::locate(&folder), creator })
     }
 }

@@ -49,12 +49,12 @@ impl Job {
             let names = Vec::from_iter(self.inputs.keys().filter(differs).chain(removed).cloned());
             return JobState::Stale(format!("changed: {}", names.join(", ")));
         }
-        let damage =
+        let find_damage =
             |(name, hash): (&String, &String)| match hashes.of_file(&self.folder.join(name)) {
-                Ok(found) => (&found != hash).then(|| format!("{name} was altered")),
+                Ok(actual) => (&actual != hash).then(|| format!("{name} was altered")),
                 Err(_) => Some(format!("{name} is missing")),
             };
-        record.files.iter().find_map(damage).map_or(JobState::Done, JobState::Stale)
+        record.files.iter().find_map(find_damage).map_or(JobState::Done, JobState::Stale)
     }
 
     /// Fails unless the job is done.
@@ -72,7 +72,7 @@ impl Job {
 
     /// Lets `work` fill a new folder, which replaces the job's folder if `work` succeeds.
     ///
-    /// `work` also gets a scratch folder, which survives a kill while the inputs stay the same.
+    /// `work` also gets a scratch folder, which is kept after a crash until the inputs change.
     pub fn run<E: From<FileError> + From<ProjectError>>(
         &self,
         creator: &Creator,
@@ -80,12 +80,12 @@ impl Job {
         observer: Observer,
         work: impl FnOnce(&Path, &Path) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (name, started) = (self.to_string(), Instant::now());
+        let (name, start) = (self.to_string(), Instant::now());
         observer(Event::Started { job: &name });
         self.replace_folder(work)?;
         // Checking the new files also puts their hashes in the cache.
         self.require(creator, hashes)?;
-        observer(Event::Finished { job: &name, took: started.elapsed() });
+        observer(Event::Finished { job: &name, elapsed: start.elapsed() });
         Ok(())
     }
 
@@ -101,9 +101,9 @@ impl Job {
         }
         disk::fill_folder::<E>(&partial, || {
             work(&partial, &scratch)?;
-            let hashed = |name: String| Ok((name.clone(), hashes::of_file(&partial.join(name))?));
+            let hash = |name: String| Ok((name.clone(), hashes::of_file(&partial.join(name))?));
             let names = disk::files_under(&partial)?;
-            let files = names.into_iter().map(hashed).collect::<Result<_, FileError>>()?;
+            let files = names.into_iter().map(hash).collect::<Result<_, FileError>>()?;
             let record = Record { inputs: self.inputs.clone(), files };
             Ok(disk::write_json(&partial.join(RECORD), &record)?)
         })?;

@@ -12,7 +12,7 @@ use crate::Result;
 
 const DEFAULTS: &str = include_str!("../assets/settings.toml");
 
-/// The allowed range of each setting. For a list, the range applies to each entry.
+/// The section, key, minimum and maximum of each setting. A list's limits apply to each entry.
 const LIMITS: [(&str, &str, f64, f64); 31] = [
     ("identity", "tolerance_mm", 0.01, 10.0),
     ("identity", "roughness_budget", 1.0, 3.0),
@@ -54,7 +54,8 @@ pub struct Settings {
     pub split: SplitSettings,
     pub ceiling: CeilingSettings,
     pub shapes: ShapeSettings,
-    pub rehearsal: AugmentSettings,
+    #[serde(rename = "rehearsal")]
+    pub augmentation: AugmentSettings,
     pub network: NetworkSettings,
     pub loss: LossSettings,
     pub train: TrainSettings,
@@ -69,27 +70,27 @@ impl Settings {
     pub fn from_profile(profile: &Table) -> Result<Self, String> {
         let mut settings = Self::defaults();
         for (section, values) in &mut settings {
-            let (Value::Table(values), Some(given)) = (values, profile.get(section)) else {
+            let (Value::Table(values), Some(overrides)) = (values, profile.get(section)) else {
                 continue;
             };
-            let given = given.as_table().ok_or_else(|| match section.as_str() {
+            let overrides = overrides.as_table().ok_or_else(|| match section.as_str() {
                 "lag" => LAG_IS_MEASURED.into(),
                 _ => format!(
                     "`{section}` must be a table. Write it as [{section}], with its keys below"
                 ),
             })?;
-            let known = Vec::from_iter(values.keys().map(String::as_str));
-            keys::check(given.keys(), &known, &format!(" in [{section}]"))?;
-            values.extend(given.clone());
+            let names = Vec::from_iter(values.keys().map(String::as_str));
+            keys::check(overrides.keys(), &names, &format!(" in [{section}]"))?;
+            values.extend(overrides.clone());
         }
         for (section, key, low, high) in LIMITS {
             let value = &settings[section][key];
-            let within = |value: &Value| {
+            let in_range = |value: &Value| {
                 let number = value.as_float().or(value.as_integer().map(|whole| whole as f64));
                 number.is_some_and(|number| (low..=high).contains(&number))
             };
-            let all_within = |list: &Vec<Value>| list.len() <= 32 && list.iter().all(within);
-            if !value.as_array().map_or(within(value), all_within) {
+            let all_in_range = |list: &Vec<Value>| list.len() <= 32 && list.iter().all(in_range);
+            if !value.as_array().map_or(in_range(value), all_in_range) {
                 return Err(format!(
                     "{section}.{key} is {value}. Give a number from {low} to {high}"
                 ));
@@ -99,14 +100,15 @@ impl Settings {
             settings.try_into().map_err(|error| error.to_string().trim().replace('\n', " "))?;
         let seeds = &settings.train.seeds;
         if seeds.len() < 2 || (1..seeds.len()).any(|i| seeds[..i].contains(&seeds[i])) {
-            return Err("train.seeds cannot show luck. Give two or more seeds that differ".into());
+            let cause = "train.seeds needs at least two different seeds, to measure seed noise";
+            return Err(cause.into());
         }
         Ok(settings)
     }
 }
 
 pub const LAG_IS_MEASURED: &str =
-    "the lag is measured for each recording and cannot be typed in. Remove that line";
+    "the lag is measured for each recording and cannot be set. Remove that line";
 
 #[cfg(test)]
 mod tests {

@@ -1,5 +1,5 @@
-//! The tracked face that a signed rig was fitted to. It is stored outside the cache, so that the
-//! same rig can be rebuilt after footage is added or removed.
+//! The tracked face that a signed-off rig was fitted to. It is stored outside the cache, so that
+//! the same rig can be rebuilt after footage is added or removed.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use alive_footage::overlap;
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Job, TRACKS};
-use crate::{Creator, PlacedClip, Project, Result};
+use crate::{ClipEntry, Creator, Project, Result};
 
 const VERSION: u64 = 1;
 /// The output of the identity job that holds the tracked face before alignment with the rig.
@@ -31,7 +31,7 @@ struct FittedClip {
     sha256: String,
 }
 
-/// How the current training clips differ from those that a signed rig was fitted to.
+/// How the current training clips differ from those that a signed-off rig was fitted to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct SinceSigning {
     pub clips_added: usize,
@@ -58,46 +58,45 @@ impl SignedFace {
     pub fn read(project: &Project) -> Result<Option<Self>> {
         let creator = &project.creator;
         let stored: Option<Self> = disk::read_or_default(&creator.signed_face_record(), VERSION)?;
-        let is_intact = |signed: &Self| {
-            project.hashes.of_file(&creator.signed_face()).is_ok_and(|h| h == signed.face_sha256)
+        let is_intact = |record: &Self| {
+            project.hashes.of_file(&creator.signed_face()).is_ok_and(|h| h == record.face_sha256)
         };
         match stored.filter(is_intact) {
-            Some(signed) if signed.matches_footage(project)? => Ok(Some(signed)),
+            Some(record) if record.matches_footage(project)? => Ok(Some(record)),
             _ => Ok(None),
         }
     }
 
-    /// Holds if some of its clips remain, and none has been tracked again or is now held out.
+    /// Whether some of the fitted clips remain, and none was tracked again or is now held out.
     fn matches_footage(&self, project: &Project) -> Result<bool> {
-        let mut some_remain = false;
+        let mut any_remain = false;
         for FittedClip { recording, frames: [first, end], sha256 } in &self.clips {
-            let Some(number) = project.recording_named(recording) else { continue };
+            let Some(index) = project.recording_named(recording) else { continue };
             let overlaps = |frames: &_| overlap(frames, &(*first..*end)).is_some();
-            let mut placed = project.clips_of(number).into_iter();
-            if placed.any(|placed| placed.part.is_held_out() && overlaps(&placed.clip.frames)) {
+            let mut entries = project.clips_of(index).into_iter();
+            if entries.any(|entry| entry.part.is_held_out() && overlaps(&entry.clip.frames)) {
                 return Ok(false);
             }
-            for clip in
-                project.recordings[number].whole_clips.iter().filter(|c| overlaps(&c.frames))
+            for clip in project.recordings[index].whole_clips.iter().filter(|c| overlaps(&c.frames))
             {
                 if project.hashes.of_file(&clip.path)? != *sha256 {
                     return Ok(false);
                 }
-                some_remain = true;
+                any_remain = true;
             }
         }
-        Ok(some_remain)
+        Ok(any_remain)
     }
 
     pub fn since_signing(&self, project: &Project) -> Option<SinceSigning> {
-        let current = project.identity_clips();
-        let (mut was_fitted, mut clips_gone) = (vec![false; current.len()], 0);
+        let clips = project.identity_clips();
+        let (mut was_fitted, mut clips_gone) = (vec![false; clips.len()], 0);
         for FittedClip { recording, frames: [first, end], .. } in &self.clips {
-            let (number, mut remaining) = (project.recording_named(recording), 0);
-            for (placed, was_fitted) in current.iter().zip(&mut was_fitted) {
-                let shared = overlap(&placed.clip.frames, &(*first..*end));
-                if let Some(shared) = shared.filter(|_| Some(placed.recording) == number) {
-                    (*was_fitted, remaining) = (true, remaining + shared.end - shared.start);
+            let (index, mut remaining) = (project.recording_named(recording), 0);
+            for (entry, was_fitted) in clips.iter().zip(&mut was_fitted) {
+                let common = overlap(&entry.clip.frames, &(*first..*end));
+                if let Some(common) = common.filter(|_| Some(entry.recording) == index) {
+                    (*was_fitted, remaining) = (true, remaining + common.end - common.start);
                 }
             }
             clips_gone += usize::from(first + remaining < *end);
@@ -108,15 +107,15 @@ impl SignedFace {
 
     /// Saves the tracked face from the identity `job`, which must be done.
     pub fn save(project: &Project, job: &Job) -> Result<()> {
-        let fitted_clip = |placed: &&PlacedClip| {
+        let fitted_clip = |entry: &&ClipEntry| {
             Ok(FittedClip {
-                recording: project.recordings[placed.recording].files.name.to_string(),
-                frames: [placed.clip.frames.start, placed.clip.frames.end],
-                sha256: project.hashes.of_file(&placed.clip.path)?,
+                recording: project.recordings[entry.recording].files.name.to_string(),
+                frames: [entry.clip.frames.start, entry.clip.frames.end],
+                sha256: project.hashes.of_file(&entry.clip.path)?,
             })
         };
         let face = job.folder.join(UNALIGNED_FACE);
-        let signed = SignedFace {
+        let record = SignedFace {
             fingerprint: job.fingerprint(),
             tracks: job.inputs[TRACKS].clone(),
             face_sha256: project.hashes.of_file(&face)?,
@@ -124,6 +123,6 @@ impl SignedFace {
         };
         let bytes = std::fs::read(&face).map_err(FileError::io(&face))?;
         disk::write(&project.creator.signed_face(), &bytes)?;
-        Ok(disk::write_versioned(&project.creator.signed_face_record(), VERSION, &signed)?)
+        Ok(disk::write_versioned(&project.creator.signed_face_record(), VERSION, &record)?)
     }
 }

@@ -15,7 +15,7 @@ use crate::{Creator, JobState, Observer, Profile, ProjectError, RecordingFiles, 
 
 const SUMMARY: &str = "summary.json";
 pub const CONTACT_SHEET: &str = "contact.png";
-/// Harvested clips were sampled from their video at no more than this frame rate.
+/// Clips in the `Source::Harvested` layout were sampled at no more than this frame rate.
 const MAX_HARVESTED_FPS: f64 = 30.0;
 
 /// A profile, with the source of each recording's clips.
@@ -29,7 +29,7 @@ pub struct Sources {
 pub struct ClipSource {
     /// This is `None` for a video that alive tracks itself.
     pub source: Option<Source>,
-    /// This is `None` if the source sets the frame rate.
+    /// This is `None` if the frame rate comes from the video or the Live Link take.
     pub rate: Option<FrameRate>,
     job: Option<Job>,
 }
@@ -61,7 +61,7 @@ impl Sources {
             Self { creator: creator.clone(), profile, hashes, clip_sources: Vec::new() };
         let recordings = sources.profile.recordings.iter().enumerate();
         sources.clip_sources = recordings
-            .map(|(number, files)| sources.clip_source(number, files))
+            .map(|(index, files)| sources.clip_source(index, files))
             .collect::<Result<_>>()?;
         if sources.clip_sources.iter().any(|source| source.is_posed() != sources.are_posed()) {
             let cause = "it mixes Live Link takes, which have no points, with tracked ones. Make a \
@@ -111,7 +111,7 @@ impl Sources {
         self.jobs().filter(|job| self.is_done(job)).map(read_summary).collect()
     }
 
-    /// Refuses a recording whose job is not done.
+    /// Returns a recording's clips and frame rate. Fails if its clips job is not done.
     pub fn clips(&self, recording: usize) -> Result<(Vec<Clip>, FrameRate)> {
         match &self.clip_sources[recording] {
             ClipSource { job: Some(job), .. } => {
@@ -125,25 +125,25 @@ impl Sources {
         }
     }
 
-    fn clip_source(&self, number: usize, files: &RecordingFiles) -> Result<ClipSource> {
+    fn clip_source(&self, index: usize, files: &RecordingFiles) -> Result<ClipSource> {
         let RecordingFiles { name, tracks, sequences, first_frames, .. } = files;
         let job = |folder: PathBuf, inputs| {
-            Some(Job::new(Task::Clips(number), Some(name), folder, inputs))
+            Some(Job::new(Task::Clips(index), Some(name), folder, inputs))
         };
-        if files.is_untracked {
+        if files.needs_tracking {
             let inputs =
                 vec![input("the video", &self.hashes.of_file(tracks)?), input("fps", &files.fps)];
-            let job = job(self.creator.tracked(), inputs);
+            let job = job(self.creator.tracked_clips(), inputs);
             return Ok(ClipSource { source: None, rate: files.fps, job });
         }
         let source = Source::find(tracks, name.as_str(), sequences.as_deref(), first_frames)?;
         let rate = frame_rate(files, &source)
             .map_err(|cause| ProjectError::Profile { path: self.profile.path.clone(), cause })?;
         let source = rate.into_iter().fold(source, Source::cut_if_long);
-        let hashed =
+        let hashes =
             source.files().into_iter().map(|(start, path)| Ok((start, self.hashes.of_file(path)?)));
         let mut inputs =
-            vec![input("the tracks", &hashed.collect::<Result<Vec<_>>>()?), input("fps", &rate)];
+            vec![input("the tracks", &hashes.collect::<Result<Vec<_>>>()?), input("fps", &rate)];
         match &source {
             Source::Clips(_) => return Ok(ClipSource { source: Some(source), rate, job: None }),
             Source::LiveLink(_) => inputs.extend(self.profile.rig_inputs(&self.hashes)?),
@@ -170,20 +170,20 @@ fn read_summary(job: &Job) -> Result<ClipsSummary> {
 
 fn frame_rate(files: &RecordingFiles, source: &Source) -> Result<Option<FrameRate>, String> {
     let video_fps = || alive_media::frame_rate(files.video.as_ref().unwrap_or(&files.audio));
-    let (name, stated) = (&files.name, files.fps.map(FrameRate::per_second));
+    let (name, given_fps) = (&files.name, files.fps.map(FrameRate::per_second));
     let rate = match source {
-        Source::LiveLink(_) if stated.is_some() => {
+        Source::LiveLink(_) if given_fps.is_some() => {
             return Err(format!("the time of `{name}` comes from its timecodes. Remove its `fps`"));
         }
         Source::LiveLink(_) => return Ok(None),
-        Source::Vhap(_) if stated.is_none() => {
+        Source::Vhap(_) if given_fps.is_none() => {
             return Err(format!(
                 "VHAP resamples a video and does not store the rate, so the recording `{name}` needs \
                  `fps`. Write fps = 25, unless you gave VHAP another --target_fps"
             ));
         }
-        Source::Harvested(_) => stated.or_else(|| Some(video_fps()?.min(MAX_HARVESTED_FPS))),
-        _ => stated.or_else(video_fps),
+        Source::Harvested(_) => given_fps.or_else(|| Some(video_fps()?.min(MAX_HARVESTED_FPS))),
+        _ => given_fps.or_else(video_fps),
     };
     rate.and_then(|rate| rate.try_into().ok()).map(Some).ok_or_else(|| {
         format!(

@@ -57,7 +57,7 @@ impl Creator {
         self.root.join("creators").join(self.name.as_str())
     }
 
-    /// The creator's control stack. The file need not exist.
+    /// The file of the creator's control stack. It need not exist.
     pub fn stack_file(&self) -> PathBuf {
         self.folder().join("face.toml")
     }
@@ -67,9 +67,9 @@ impl Creator {
         self.folder().join("build").join("cache")
     }
 
-    /// Clips tracked from video. They are kept apart from the cache, as they take long to make and
-    /// may come out differently on another machine, which would void their sign-offs.
-    pub fn tracked(&self) -> PathBuf {
+    /// The folder of clips tracked from video. It is outside the cache, because tracking is slow
+    /// and may give other results on another machine, which would void the sign-offs.
+    pub fn tracked_clips(&self) -> PathBuf {
         self.folder().join("build").join("clips")
     }
 

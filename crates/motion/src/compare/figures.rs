@@ -1,35 +1,37 @@
-//! Two models' figures on the same frames, and the verdict on them.
+//! Two models' metrics on the same frames, and a verdict on which model is worse.
 
 use alive_fit::Part;
 use alive_retarget::Region;
 use serde::Serialize;
 
 use crate::Result;
-use crate::compare::side::{Animation, Figures, SharedClip, Side};
+use crate::compare::side::{Animation, Metrics, SharedClip, Side};
 
-/// Luck is the noise between seeds. Two runs can match by chance, so it has this floor.
-const MIN_LUCK_POINTS: f32 = 0.2;
+/// The floor on seed noise, in score points, because two seeds can score the same by chance.
+const MIN_SEED_NOISE: f32 = 0.2;
 /// The lips have few vertices, so their score varies this many times as much as the whole face.
-const LIPS_LUCK_FACTOR: f32 = 3.0;
+const LIP_NOISE_FACTOR: f32 = 3.0;
 /// A smaller increase in the lip gap is not visible.
 const VISIBLE_GAP_MM: f32 = 0.3;
 
 #[derive(Debug, Serialize)]
-pub struct OnClips {
+pub struct SubsetMetrics {
     pub clips: usize,
     pub frames: usize,
-    pub figures: [Figures; 2],
+    #[serde(rename = "figures")]
+    pub metrics: [Metrics; 2],
 }
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     pub releases: [String; 2],
-    /// If the rigs differ, each model is scored on its vertices and against its resting face.
+    /// If the rigs differ, each model is scored on its rig's vertices and from its rig's rest pose.
     pub same_rig: bool,
-    /// Whole-face scores that are closer than this differ by luck.
-    pub luck: f32,
-    pub validation: Option<OnClips>,
-    pub test: Option<OnClips>,
+    /// Whole-face scores that are closer than this are within seed noise.
+    #[serde(rename = "luck")]
+    pub seed_noise: f32,
+    pub validation: Option<SubsetMetrics>,
+    pub test: Option<SubsetMetrics>,
     /// One sentence for each shared recording that could not be used.
     pub left_out: Vec<String>,
 }
@@ -41,60 +43,60 @@ impl Comparison {
         clips: &[SharedClip],
         left_out: Vec<String>,
     ) -> Result<Self> {
-        let score_part = |part: Part| -> Result<Option<OnClips>> {
-            let chosen = Vec::from_iter((0..clips.len()).filter(|&clip| clips[clip].part == part));
-            if chosen.is_empty() {
+        let score_part = |part: Part| -> Result<Option<SubsetMetrics>> {
+            let indices = Vec::from_iter((0..clips.len()).filter(|&clip| clips[clip].part == part));
+            if indices.is_empty() {
                 return Ok(None);
             }
-            let figures = |side: usize| sides[side].figures(&animations[side], clips, &chosen);
-            Ok(Some(OnClips {
-                clips: chosen.len(),
-                frames: chosen.iter().map(|&clip| clips[clip].times.len()).sum(),
-                figures: [figures(0)?, figures(1)?],
+            let metrics = |side: usize| sides[side].evaluate(&animations[side], clips, &indices);
+            Ok(Some(SubsetMetrics {
+                clips: indices.len(),
+                frames: indices.iter().map(|&clip| clips[clip].times.len()).sum(),
+                metrics: [metrics(0)?, metrics(1)?],
             }))
         };
         let [a, b] = sides.each_ref().map(|side| side.model.parts.face.rig().rest());
         Ok(Self {
             releases: sides.each_ref().map(|side| side.name.clone()),
             same_rig: a == b,
-            luck: sides[0].luck.max(sides[1].luck).max(MIN_LUCK_POINTS),
+            seed_noise: sides[0].seed_noise.max(sides[1].seed_noise).max(MIN_SEED_NOISE),
             validation: score_part(Part::Val)?,
             test: score_part(Part::Test)?,
             left_out,
         })
     }
 
-    /// Lists where `side` is worse than the other model on validation by more than luck.
+    /// Lists where `side` is worse than the other model on validation by more than seed noise.
     pub fn shortcomings(&self, side: usize) -> Vec<String> {
-        let Some(OnClips { figures, .. }) = &self.validation else { return Vec::new() };
-        let (this, other) = (&figures[side], &figures[1 - side]);
-        let lips = |figures: &Figures| figures.score.regions.get(&Region::Lips).copied();
+        let Some(SubsetMetrics { metrics, .. }) = &self.validation else { return Vec::new() };
+        let (this, other) = (&metrics[side], &metrics[1 - side]);
+        let lips = |metrics: &Metrics| metrics.score.regions.get(&Region::Lips).copied();
+        let (noise, lip_noise) = (self.seed_noise, LIP_NOISE_FACTOR * self.seed_noise);
         let scores = [
-            ("the whole face scores", Some(this.score.face), Some(other.score.face), self.luck),
-            ("the lips score", lips(this), lips(other), LIPS_LUCK_FACTOR * self.luck),
+            ("the whole face scores", Some(this.score.face), Some(other.score.face), noise),
+            ("the lips score", lips(this), lips(other), lip_noise),
         ];
-        let lower = scores.into_iter().filter_map(|(what, this, other, luck)| {
-            let (this, other) = this.zip(other).filter(|(this, other)| other - this > luck)?;
+        let lower_scores = scores.into_iter().filter_map(|(what, this, other, noise)| {
+            let (this, other) = this.zip(other).filter(|(this, other)| other - this > noise)?;
             Some(format!("{what} {this:.1} against {other:.1}"))
         });
         let gaps = this.mouth.shut_gap_mm.zip(other.mouth.shut_gap_mm);
-        let open =
-            gaps.filter(|(this, other)| this - other > VISIBLE_GAP_MM).map(|(this, other)| {
-                format!("lips that should shut leave {this:.2} mm against {other:.2} mm")
-            });
-        lower.chain(open).collect()
+        let wider_gap = gaps.filter(|(a, b)| a - b > VISIBLE_GAP_MM).map(|(this, other)| {
+            format!("lips that should shut leave {this:.2} mm against {other:.2} mm")
+        });
+        lower_scores.chain(wider_gap).collect()
     }
 
     pub fn verdict(&self) -> String {
-        let worse = (0..2).filter_map(|side| {
-            let ways = Some(self.shortcomings(side)).filter(|ways| !ways.is_empty())?.join(", ");
+        let text = (0..2).filter_map(|side| {
+            let faults = Some(self.shortcomings(side)).filter(|list| !list.is_empty())?.join(", ");
             let [this, other] = [side, 1 - side].map(|side| &self.releases[side]);
-            Some(format!("On the validation clips {this} is worse than {other}: {ways}."))
+            Some(format!("On the validation clips {this} is worse than {other}: {faults}."))
         });
-        match Vec::from_iter(worse).join(" ") {
+        match Vec::from_iter(text).join(" ") {
             _ if self.validation.is_none() => "They share no validation clips to choose by.".into(),
-            worse if worse.is_empty() => "On the validation clips they differ only by luck.".into(),
-            worse => worse,
+            text if text.is_empty() => "On the validation clips they differ only by luck.".into(),
+            text => text,
         }
     }
 }

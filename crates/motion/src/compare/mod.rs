@@ -20,17 +20,17 @@ use side::{SharedClip, Side};
 /// Models are named as in [`CreatorModel::open`]. Without `out`, the picture goes to the cache.
 pub fn compare(
     root: &Root,
-    who: [&Path; 2],
+    specs: [&Path; 2],
     out: Option<&Path>,
     observer: Observer,
 ) -> Result<(Comparison, PathBuf)> {
     if let Some(out) = out.filter(|out| !has_extension(out, "png")) {
         return Err(ReleaseError::UnknownFormat { path: out.into(), extension: "png" }.into());
     }
-    let [a, b] = [CreatorModel::open(root, who[0])?, CreatorModel::open(root, who[1])?];
+    let [a, b] = [CreatorModel::open(root, specs[0])?, CreatorModel::open(root, specs[1])?];
     if a.creator.name != b.creator.name {
         let [creator, other] = [b.creator.name, a.creator.name];
-        return Err(MotionError::OtherCreator { path: who[1].into(), creator, other });
+        return Err(MotionError::CreatorMismatch { path: specs[1].into(), creator, other });
     }
     let plan = Plan::open(&a.creator)?;
     let sides = [Side::new(&a.model, &plan)?, Side::new(&b.model, &plan)?];
@@ -39,10 +39,11 @@ pub fn compare(
         [sides[0].infer(&plan, &clips, observer)?, sides[1].infer(&plan, &clips, observer)?];
     let comparison = Comparison::new(&sides, &animations, &clips, left_out)?;
 
-    let shown = [0, 1].map(|side| sides[side].shown(&animations[side].controls));
-    let mouths = [&animations[0].tracked[..], &animations[0].performed, &animations[1].performed];
-    let filmed = Vec::from_iter(clips.iter().map(|shared| (shared.recording, &shared.clip)));
-    let sheet = comparison_sheet(&plan.project, &filmed, mouths, &shown, comparison.verdict())?;
+    let rows = [0, 1].map(|side| sides[side].sheet_row(&animations[side].controls));
+    let [first, second] = &animations;
+    let mouths = [&first.tracked_mouths[..], &first.predicted_mouths, &second.predicted_mouths];
+    let footage = Vec::from_iter(clips.iter().map(|shared| (shared.recording, &shared.clip)));
+    let sheet = comparison_sheet(&plan.project, &footage, mouths, &rows, comparison.verdict())?;
     let name = format!("{}-{}.png", sides[0].name, sides[1].name);
     let path = out.map_or(a.creator.cache().join("compare").join(name), PathBuf::from);
     disk::write(&path, &alive_render::png(&sheet)?)?;
@@ -50,20 +51,20 @@ pub fn compare(
 }
 
 /// Names the current release and the one before it, or the first two if the first is current.
-pub fn usual_pair(creator: &Creator) -> Result<[String; 2]> {
-    let all = checkpoint::list(&creator.checkpoint());
+pub fn default_pair(creator: &Creator) -> Result<[String; 2]> {
+    let releases = checkpoint::list(&creator.checkpoint());
     let current = creator.current_release();
     let second =
-        all.iter().position(|(name, _)| Some(name) == current.as_ref()).unwrap_or(0).max(1);
-    if second >= all.len() {
+        releases.iter().position(|(name, _)| Some(name) == current.as_ref()).unwrap_or(0).max(1);
+    if second >= releases.len() {
         let (path, creator) = (creator.checkpoint(), creator.name.clone());
         return Err(MotionError::OneRelease { path, creator });
     }
-    Ok([second - 1, second].map(|number| format!("{}@{}", creator.name, all[number].0)))
+    Ok([second - 1, second].map(|index| format!("{}@{}", creator.name, releases[index].0)))
 }
 
 /// Uses only validation clips, because test clips must not influence a choice of model.
-pub(crate) fn with_winner(
+pub(crate) fn release_vs_winner(
     plan: &Plan,
     release: &LoadedModel,
     winner: &LoadedModel,
@@ -76,16 +77,15 @@ pub(crate) fn with_winner(
     Comparison::new(&sides, &animations, &clips, left_out)
 }
 
-/// Returns the frames that both models have in one of `parts`, and why any recording is left out.
-///
-/// Both models use the later one's lag, which is better measured.
+/// Returns the frames that both models put in the same one of `parts`, and why any recording is
+/// left out. Both models use the newer model's lag, which is better measured.
 fn shared_clips(
     plan: &Plan,
     sides: &[Side; 2],
     parts: &[Part],
 ) -> Result<(Vec<SharedClip>, Vec<String>)> {
-    let [earlier, later] = if sides[0].number > sides[1].number { [1, 0] } else { [0, 1] };
-    let [earlier, later] = [&sides[earlier].footage, &sides[later].footage];
+    let newer_side = usize::from(sides[0].release_number <= sides[1].release_number);
+    let [earlier, later] = [&sides[1 - newer_side].footage, &sides[newer_side].footage];
     let (project, mut shared, mut left_out) = (&plan.project, Vec::new(), Vec::new());
     for released in later.recordings.iter().filter(|r| earlier.recording(&r.name).is_some()) {
         let name = &released.name;
@@ -109,8 +109,8 @@ fn shared_clips(
         }
     }
     if shared.is_empty() {
-        let why = String::from_iter(left_out.iter().map(|why| format!(" {why}")));
-        return Err(MotionError::NothingShared { path: project.profile.path.clone(), why });
+        let reasons = String::from_iter(left_out.iter().map(|reason| format!(" {reason}")));
+        return Err(MotionError::NoSharedClips { path: project.profile.path.clone(), reasons });
     }
     Ok((shared, left_out))
 }

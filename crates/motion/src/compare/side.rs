@@ -1,4 +1,4 @@
-//! One of the two models in a comparison. Each reads the tracks through its correspondence.
+//! A compared model. Each model maps the tracked mesh onto its rig with its own correspondence.
 
 use alive_fit::{MouthCheck, Part, Prediction, Score, TrackedFace, check_mouth, score};
 use alive_footage::Clip;
@@ -17,7 +17,7 @@ use crate::steps::runs::TrainOutput;
 use crate::{MotionError, Result};
 
 #[derive(Debug, Serialize)]
-pub struct Figures {
+pub struct Metrics {
     #[serde(flatten)]
     pub score: Score,
     pub mouth: MouthCheck,
@@ -35,29 +35,28 @@ pub(super) struct SharedClip {
 pub(super) struct Side<'a> {
     pub model: &'a LoadedModel,
     pub name: String,
-    /// Its place among the releases. An unreleased model comes last.
-    pub number: u32,
-    /// The spread of its scores between seeds.
-    pub luck: f32,
+    /// An unreleased model gets `u32::MAX`, so that it sorts last.
+    pub release_number: u32,
+    /// The range of the validation score over the training seeds.
+    pub seed_noise: f32,
     pub footage: ReleasedFootage,
-    tracked: TrackedFace,
+    tracked_face: TrackedFace,
 }
 
 /// A model's output for each shared clip, with the tracked mouths.
 pub(super) struct Animation {
     pub controls: ControlRuns,
-    pub performed: Vec<Vec<MouthShape>>,
-    pub tracked: Vec<Vec<MouthShape>>,
+    pub predicted_mouths: Vec<Vec<MouthShape>>,
+    pub tracked_mouths: Vec<Vec<MouthShape>>,
 }
 
 impl<'a> Side<'a> {
     pub fn new(model: &'a LoadedModel, plan: &Plan) -> Result<Self> {
-        let (footage, folder, luck) = match model.release() {
+        let (footage, folder, seed_noise) = match model.release() {
             Some(release) => {
                 let manifest = checkpoint::read_manifest(release)?;
-                let luck = manifest.record.get("luck").and_then(|luck| luck.as_f64());
-                let luck = luck.unwrap_or_default() as f32;
-                (ReleasedFootage::read(release)?, release.join("rig"), luck)
+                let noise = manifest.record.get("luck").and_then(|value| value.as_f64());
+                (ReleasedFootage::read(release)?, release.join("rig"), noise.unwrap_or(0.0) as f32)
             }
             None => {
                 let folder = plan.job(Task::Identity).folder.clone();
@@ -65,14 +64,14 @@ impl<'a> Side<'a> {
             }
         };
         let name = model.name().to_owned();
-        let tracked = TrackedFace::load(&folder.join(checkpoint::TRACKED))?;
-        let (found, expected) = (plan.project.clips[0].clip.points, tracked.rest.len());
+        let tracked_face = TrackedFace::load(&folder.join(checkpoint::TRACKED))?;
+        let (found, expected) = (plan.project.clips[0].clip.points, tracked_face.rest.len());
         if found != expected {
             let path = plan.project.recordings[0].files.tracks.clone();
-            return Err(MotionError::OtherTracker { path, found, model: name, expected });
+            return Err(MotionError::TrackerMismatch { path, found, model: name, expected });
         }
-        let number = checkpoint::number_of(&name).unwrap_or(u32::MAX);
-        Ok(Self { model, name, number, luck, footage, tracked })
+        let release_number = checkpoint::number_of(&name).unwrap_or(u32::MAX);
+        Ok(Self { model, name, release_number, seed_noise, footage, tracked_face })
     }
 
     pub fn infer(
@@ -83,60 +82,54 @@ impl<'a> Side<'a> {
     ) -> Result<Animation> {
         let (parts, mut controls) = (&self.model.parts, ControlRuns::new());
         for group in clips.chunk_by(|a, b| a.recording == b.recording) {
-            let features = self.features(plan, group[0].recording, observer)?;
+            let features = self.load_features(plan, group[0].recording, observer)?;
             let infer = |clip: &SharedClip| parts.correction.controls_at(&features, &clip.times);
             controls.par_extend(group.par_iter().map(infer));
         }
         observer(Event::Started { job: "compare" });
         let correspondence = &self.model.correspondence;
         let lips = correspondence.sample(&parts.face, 1);
-        let tracked = |shared: &SharedClip| {
-            Ok(self
-                .displacements(shared)?
-                .iter()
-                .map(|f| correspondence.tracked_mouth(f))
-                .collect())
+        let read_mouths = |clip: &SharedClip| {
+            let motion = self.displacements(clip)?;
+            Ok(motion.iter().map(|frame| correspondence.tracked_mouth(frame)).collect())
         };
         Ok(Animation {
-            performed: controls.par_iter().map(|run| lips.mouths(run)).collect(),
-            tracked: clips.par_iter().map(tracked).collect::<Result<_>>()?,
+            predicted_mouths: controls.par_iter().map(|run| lips.mouths(run)).collect(),
+            tracked_mouths: clips.par_iter().map(read_mouths).collect::<Result<_>>()?,
             controls,
         })
     }
 
-    /// Scores the clips whose indices are in `chosen`.
-    pub fn figures(
+    /// Scores the model on the clips at `indices`.
+    pub fn evaluate(
         &self,
         animation: &Animation,
         clips: &[SharedClip],
-        chosen: &[usize],
-    ) -> Result<Figures> {
+        indices: &[usize],
+    ) -> Result<Metrics> {
         let sampled = self.model.correspondence.sample(&self.model.parts.face, usize::MAX);
-        let controls = chosen.iter().map(|&clip| animation.controls[clip].clone()).collect();
-        let load = |number: usize| self.displacements(&clips[chosen[number]]);
-        let [performed, tracked] = [&animation.performed, &animation.tracked]
-            .map(|all| Vec::from_iter(chosen.iter().flat_map(|&clip| all[clip].iter().copied())));
-        Ok(Figures {
-            score: score(&sampled, Prediction::Posed(&controls), chosen.len(), load)?,
-            mouth: check_mouth(&performed, &tracked),
+        let controls = indices.iter().map(|&clip| animation.controls[clip].clone()).collect();
+        let load = |index: usize| self.displacements(&clips[indices[index]]);
+        let [predicted, tracked] = [&animation.predicted_mouths, &animation.tracked_mouths]
+            .map(|mouths| Vec::from_iter(indices.iter().flat_map(|&i| mouths[i].iter().copied())));
+        Ok(Metrics {
+            score: score(&sampled, Prediction::Posed(&controls), indices.len(), load)?,
+            mouth: check_mouth(&predicted, &tracked),
         })
     }
 
-    pub fn shown(&'a self, controls: &'a ControlRuns) -> ModelRow<'a> {
+    pub fn sheet_row(&'a self, controls: &'a ControlRuns) -> ModelRow<'a> {
         let label = vec![self.name.clone()];
-        ModelRow { label, tracked: &self.tracked, face: &self.model.parts.face, controls }
+        ModelRow { label, tracked: &self.tracked_face, face: &self.model.parts.face, controls }
     }
 
-    fn displacements(&self, shared: &SharedClip) -> Result<Motion> {
-        Ok(alive_fit::displacements(
-            &self.model.correspondence,
-            &self.tracked,
-            &shared.clip.read()?,
-        ))
+    fn displacements(&self, shared_clip: &SharedClip) -> Result<Motion> {
+        let track = shared_clip.clip.read()?;
+        Ok(alive_fit::displacements(&self.model.correspondence, &self.tracked_face, &track))
     }
 
     /// Reads the cached features if the same driver made them, and otherwise encodes the audio.
-    fn features(
+    fn load_features(
         &self,
         plan: &Plan,
         recording: usize,
@@ -144,7 +137,7 @@ impl<'a> Side<'a> {
     ) -> Result<SegmentedFeatures> {
         let (parts, files) = (&self.model.parts, &plan.project.recordings[recording].files);
         let is_cached = plan.state(plan.job(Task::Driver(recording))) == JobState::Done;
-        if is_cached && DriverOutput(plan).identity(recording)? == parts.driver {
+        if is_cached && DriverOutput(plan).driver_id(recording)? == parts.driver {
             return Ok(retarget_features(
                 DriverOutput(plan).features(recording)?,
                 &parts.retarget_map,

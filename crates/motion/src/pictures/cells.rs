@@ -1,4 +1,4 @@
-//! The cells that several sheets share.
+//! The cells that several sheets share. A sheet is a labelled grid of pictures in one image.
 
 use alive_fit::TrackedFace;
 use alive_render::{Camera, Cell, Mesh, render};
@@ -12,8 +12,8 @@ pub(super) fn rig_cell(rig: &Rig, vertices: &[Vec3], camera: &Camera) -> Cell {
     Cell::Image(render(Mesh { vertices, triangles, colours }, camera))
 }
 
-pub(super) fn tracker_cell(tracked: &TrackedFace, points: &[Vec3], camera: &Camera) -> Cell {
-    let mesh = Mesh { vertices: points, triangles: &tracked.triangles, colours: &TRACKER_GREY };
+pub(super) fn tracker_cell(face: &TrackedFace, points: &[Vec3], camera: &Camera) -> Cell {
+    let mesh = Mesh { vertices: points, triangles: &face.triangles, colours: &TRACKER_GREY };
     Cell::Image(render(mesh, camera))
 }
 

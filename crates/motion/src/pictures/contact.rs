@@ -15,55 +15,55 @@ use crate::Result;
 
 const TILE_SIDE: u32 = 180;
 const COLUMNS: usize = 8;
-const MAX_KEPT: usize = 5 * COLUMNS;
+const MAX_CLIPS: usize = 5 * COLUMNS;
 /// The crop's side, in face heights.
 const CROP_SIDE: f32 = 1.5;
 const DOT_COLOUR: [u8; 3] = [70, 255, 120];
 
 pub(crate) fn contact_sheet(
     creator: &Name,
-    made: &ClipsSummary,
+    summary: &ClipsSummary,
     video: &Path,
-    tracked: &TrackSummary,
+    tracking: &TrackSummary,
     folder: &Path,
 ) -> Result<RgbImage> {
-    let (clips, rate) = (list_clips(folder, &FirstFrames::new())?, tracked.rate);
+    let (clips, rate) = (list_clips(folder, &FirstFrames::new())?, tracking.rate);
     let cell = |frame: u32, points: &[Vec3], text: String| {
         let Ok(picture) = alive_media::video_frame(video, frame, rate.per_second()) else {
             return Ok(Cell::Note(text));
         };
-        let mut tile = tile(&picture, points);
+        let mut tile = draw_tile(&picture, points);
         caption(&mut tile, &text)?;
         Ok(Cell::Image(tile))
     };
-    let kept = |clip: &Clip| {
+    let clip_cell = |clip: &Clip| {
         let middle = clip.frames.len() / 2;
         let (start, length) = (clip.frames.start, clip.frames.len() as f64);
         let text = format!("{}, {:.1} s", format_time(rate.seconds(start)), rate.seconds(length));
         cell(start + middle as u32, &clip.read()?.frames[middle], text)
     };
-    let stride = clips.len().div_ceil(MAX_KEPT);
-    let kept = clips.par_iter().step_by(stride).map(kept).collect::<Result<Vec<_>>>()?;
+    let stride = clips.len().div_ceil(MAX_CLIPS);
+    let tiles = clips.par_iter().step_by(stride).map(clip_cell).collect::<Result<Vec<_>>>()?;
 
-    let mut lost = tracked.lost.clone();
-    lost.sort_by_key(|(reason, seconds)| {
+    let mut gaps = tracking.lost.clone();
+    gaps.sort_by_key(|(reason, seconds)| {
         (*reason == GapReason::Cut, -i64::from(rate.frame_at(seconds.end - seconds.start)))
     });
-    let lost = lost.par_iter().take(COLUMNS).map(|(reason, seconds)| {
+    let gaps = gaps.par_iter().take(COLUMNS).map(|(reason, seconds)| {
         let middle = seconds.start.midpoint(seconds.end) * rate.per_second();
         cell(middle as u32, &[], format!("{} {}", format_time(seconds.start), reason.description()))
     });
     let mut rows = Vec::new();
-    for (label, mut cells) in [("kept", kept), ("left out", lost.collect::<Result<_>>()?)] {
+    for (label, mut cells) in [("kept", tiles), ("left out", gaps.collect::<Result<_>>()?)] {
         while !cells.is_empty() {
             let cells = cells.drain(..cells.len().min(COLUMNS)).collect();
             rows.push(Row { label: vec![label.into()], cells });
         }
     }
     let sheet = Sheet {
-        title: format!("{creator}, {}: what was kept", made.recording),
+        title: format!("{creator}, {}: what was kept", summary.recording),
         notes: vec![
-            format!("{}. Shown: 1 clip in {stride}, and the longest stretches that were left out.", made.description),
+            format!("{}. Shown: 1 clip in {stride}, and the longest stretches that were left out.", summary.description),
             "Every picture should show the same person, with the dots on their lips. Give `exclude` the times of any that do not.".into(),
         ],
         headings: vec![String::new(); COLUMNS],
@@ -75,7 +75,7 @@ pub(crate) fn contact_sheet(
 }
 
 /// Crops to the face and draws its landmarks. With no landmarks, it shows the whole picture.
-fn tile(picture: &RgbImage, points: &[Vec3]) -> RgbImage {
+fn draw_tile(picture: &RgbImage, points: &[Vec3]) -> RgbImage {
     let size = Vec2::new(picture.width() as f32, picture.height() as f32);
     let bounds = [Vec3::min, Vec3::max].map(|end| points.iter().copied().reduce(end));
     let (corner, span) = bounds[0].zip(bounds[1]).map_or((Vec2::ZERO, size), |(low, high)| {
@@ -85,11 +85,11 @@ fn tile(picture: &RgbImage, points: &[Vec3]) -> RgbImage {
     });
     let crop = crop_imm(picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32);
     let scale = TILE_SIDE as f32 / span.max_element();
-    let fitted = (span * scale).round().max(Vec2::ONE).as_uvec2();
+    let pixels = (span * scale).round().max(Vec2::ONE).as_uvec2();
     let mut tile = RgbImage::new(TILE_SIDE, TILE_SIDE);
-    replace(&mut tile, &resize(&*crop, fitted.x, fitted.y, FilterType::Triangle), 0, 0);
-    for at in points.iter().map(|point| ((point.xy() - corner) * scale).as_uvec2()) {
-        tile.get_pixel_mut_checked(at.x, at.y).into_iter().for_each(|pixel| pixel.0 = DOT_COLOUR);
+    replace(&mut tile, &resize(&*crop, pixels.x, pixels.y, FilterType::Triangle), 0, 0);
+    for dot in points.iter().map(|point| ((point.xy() - corner) * scale).as_uvec2()) {
+        tile.get_pixel_mut_checked(dot.x, dot.y).into_iter().for_each(|pixel| pixel.0 = DOT_COLOUR);
     }
     tile
 }

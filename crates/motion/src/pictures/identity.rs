@@ -20,11 +20,11 @@ pub(crate) fn identity_sheet(
 ) -> Result<RgbImage> {
     let Identity { rig, tracked, report, .. } = identity;
     let mouth = anatomy.mouth.centre(stock.rest());
-    let to_eyes = anatomy.eye_level(stock.rest()) - mouth.y;
-    let centre = mouth + Vec3::new(0.0, 0.75, -0.8) * to_eyes;
+    let eye_height = anatomy.eye_level(stock.rest()) - mouth.y;
+    let centre = mouth + Vec3::new(0.0, 0.75, -0.8) * eye_height;
     let posed = rig.pose(&rig.arkit_values(&[("jawOpen", 0.4), ("eyeBlinkLeft", 1.0)]));
     let row = |(label, yaw_degrees): (&str, f32)| {
-        let camera = Camera { centre, yaw_degrees, height: 3.6 * to_eyes, pixels: CELL };
+        let camera = Camera { centre, yaw_degrees, height: 3.6 * eye_height, pixels: CELL };
         let cells = vec![
             rig_cell(stock, stock.rest(), &camera),
             rig_cell(rig, rig.rest(), &camera),
@@ -34,8 +34,8 @@ pub(crate) fn identity_sheet(
         Row { label: texts([label]), cells }
     };
     let sheet = Sheet {
-        title: format!("{creator}: is their rig this person?"),
-        notes: vec!["Their rig should have the tracked head's shape, with smooth skin and lips that part and meet.".into(), identity_figures(report)],
+        title: format!("{creator}: does the reshaped rig look like this person?"),
+        notes: vec!["The reshaped rig should have the tracked head's shape, with smooth skin and lips that part and meet.".into(), describe_identity(report)],
         warnings: report.warnings.clone(),
         chart: None,
         headings: texts(["stock rig", "their rig", "tracked head", "their rig: jaw open, one eye shut"]),
@@ -45,10 +45,10 @@ pub(crate) fn identity_sheet(
     Ok(sheet.draw()?)
 }
 
-pub(crate) fn identity_figures(report: &IdentityReport) -> String {
-    let kept = if report.reshaped { "" } else { "The rig is kept as it is. " };
+pub(crate) fn describe_identity(report: &IdentityReport) -> String {
+    let prefix = if report.reshaped { "" } else { "The rig is kept as it is. " };
     format!(
-        "{kept}Surface gap {:.2} mm to {:.2} mm ({:.0}% closed). Roughness {:.2} times the stock rig's, {} flipped \
+        "{prefix}Surface gap {:.2} mm to {:.2} mm ({:.0}% closed). Roughness {:.2} times the stock rig's, {} flipped \
          triangles. Lip gap {:.1} mm at rest, {:.0} mm with the jaw half open.",
         report.gap_before_mm,
         report.gap_after_mm,

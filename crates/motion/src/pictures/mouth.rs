@@ -18,32 +18,32 @@ const CHART_SECONDS: f64 = 9.0;
 /// One model's row of a sheet.
 pub(crate) struct ModelRow<'a> {
     pub label: Vec<String>,
-    /// This is aligned with `face`.
+    /// The tracked face, aligned with the rig of `face`.
     pub tracked: &'a TrackedFace,
     pub face: &'a Face,
     pub controls: &'a ControlRuns,
 }
 
-/// Each clip comes with its recording's number.
+/// Each clip comes with its recording's index.
 type Clips<'a> = &'a [(usize, &'a Clip)];
 type Mouths<'a> = &'a [Vec<MouthShape>];
 
 pub(crate) fn mouth_sheet(
     project: &Project,
     clips: Clips,
-    tracked: Mouths,
+    mouths: Mouths,
     models: &[ModelRow],
 ) -> Result<RgbImage> {
-    let note = "The sharpest openings and closures of the test clips, chosen by the tracker alone. The model only hears the sound.";
+    let note = "The sharpest openings and closures of the test clips, chosen by the tracker alone. The model's only input is the audio.";
     let sheet = Sheet {
         title: format!("{}: the model on speech that it never trained on", project.creator.name),
-        notes: [note.into()].into_iter().chain(project.profile.about.clone()).collect(),
-        ..moments_sheet(project, clips, tracked, models)?
+        notes: [note.into()].into_iter().chain(project.profile.description.clone()).collect(),
+        ..key_frames_sheet(project, clips, mouths, models)?
     };
     Ok(sheet.draw()?)
 }
 
-/// `mouths` are the tracked ones, and then each model's.
+/// `mouths` holds the tracked mouths, and then the mouths that each model predicted.
 pub(crate) fn comparison_sheet(
     project: &Project,
     clips: Clips,
@@ -55,9 +55,9 @@ pub(crate) fn comparison_sheet(
     let rate = project.recordings[clips[0].0].rate;
     let lines = [("tracked", Colour::Grey), (&a, Colour::Orange), (&b, Colour::Blue)];
     let series = lines.into_iter().zip(mouths).map(|((name, colour), mouths)| {
-        let each = (0..rate.frame_at(CHART_SECONDS)).zip(mouths.iter().flatten());
+        let frames = (0..rate.frame_at(CHART_SECONDS)).zip(mouths.iter().flatten());
         let points =
-            each.map(|(frame, mouth)| (rate.seconds(frame) as f32, 1000.0 * mouth.opening()));
+            frames.map(|(frame, mouth)| (rate.seconds(frame) as f32, 1000.0 * mouth.opening()));
         Series { name: name.into(), colour, points: points.collect() }
     });
     let note = "The sharpest openings and closures of the clips that were held out from both, chosen by the tracker alone.";
@@ -70,22 +70,22 @@ pub(crate) fn comparison_sheet(
             series: series.collect(),
             mark: None,
         }),
-        ..moments_sheet(project, clips, mouths[0], models)?
+        ..key_frames_sheet(project, clips, mouths[0], models)?
     };
     Ok(sheet.draw()?)
 }
 
-fn moments_sheet(
+fn key_frames_sheet(
     project: &Project,
     clips: Clips,
-    tracked: Mouths,
+    mouths: Mouths,
     models: &[ModelRow],
 ) -> Result<Sheet> {
     let trace = |((_, clip), mouths): (&(usize, &Clip), &Vec<MouthShape>)| OpeningTrace {
         first_frame: clip.frames.start,
         openings: mouths.iter().map(MouthShape::opening).collect(),
     };
-    let traces: Vec<_> = clips.iter().zip(tracked).map(trace).collect();
+    let traces: Vec<_> = clips.iter().zip(mouths).map(trace).collect();
     let labels = [texts(["tracked"])].into_iter().chain(models.iter().map(|m| m.label.clone()));
     let mut rows = Vec::from_iter(labels.map(|label| Row { label, cells: Vec::new() }));
     let (mut headings, tracked) = (Vec::new(), models[0].tracked);
@@ -94,8 +94,8 @@ fn moments_sheet(
         let recording = &project.recordings[recording];
         let seconds = recording.rate.seconds(clip.frames.start + index as u32);
         headings.push(format!("{:.14}, {}", recording.files.name, format_time(seconds)));
-        let stabilised = &tracked.stabilise(&clip.read()?)[index];
-        rows[0].cells.push(tracker_cell(tracked, stabilised, &camera(tracked)));
+        let points = &tracked.stabilise(&clip.read()?)[index];
+        rows[0].cells.push(tracker_cell(tracked, points, &camera(tracked)));
         for (row, ModelRow { tracked, face, controls, .. }) in rows[1..].iter_mut().zip(models) {
             let posed = face.pose(&controls[moment.trace][index]);
             row.cells.push(rig_cell(face.rig(), &posed, &camera(tracked)));
@@ -104,8 +104,8 @@ fn moments_sheet(
     Ok(Sheet { headings, cell_size: CELL, rows, ..Default::default() })
 }
 
-fn camera(tracked: &TrackedFace) -> Camera {
-    let width = tracked.mouth.shape(&tracked.rest).width;
-    let centre = tracked.mouth.centre(&tracked.rest) + Vec3::new(0.0, 0.55, -0.7) * width;
+fn camera(face: &TrackedFace) -> Camera {
+    let width = face.mouth.shape(&face.rest).width;
+    let centre = face.mouth.centre(&face.rest) + Vec3::new(0.0, 0.55, -0.7) * width;
     Camera { centre, yaw_degrees: -15.0, height: 3.9 * width, pixels: CELL }
 }

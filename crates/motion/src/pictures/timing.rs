@@ -1,4 +1,4 @@
-//! Draws the timing review: video, tracker and rig at the moments when a wrong lag shows most.
+//! Draws the timing review: video, tracker and rig on the frames where a wrong lag shows most.
 
 use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, sharpest_moments};
 use alive_lipsync::driver_alone;
@@ -18,7 +18,7 @@ const ROWS: usize = 6;
 /// The picture's height in mouth widths.
 const VIEW_HEIGHT: f32 = 1.7;
 const TRACE_SECONDS: f64 = 0.4;
-/// The jaw is normalised to its range within this many 10 ms steps on each side of a moment.
+/// The jaw is normalised to its range within this many 10 ms steps on each side of a frame.
 const CONTRAST_STEPS: i32 = 12;
 pub(crate) const MAX_JAW_OPEN: f32 = 0.4;
 const INSTRUCTIONS: &str = "In nearly every row, all three mouths should be open together or shut \
@@ -28,7 +28,7 @@ const INSTRUCTIONS: &str = "In nearly every row, all three mouths should be open
 /// What the timing sheet of one recording shows.
 pub(crate) struct TimingSheet<'a> {
     pub project: &'a Project,
-    pub number: usize,
+    pub recording: usize,
     pub rig: &'a Rig,
     pub retarget_map: &'a RetargetMap,
     pub tracked: TrackedFace,
@@ -41,8 +41,9 @@ pub(crate) struct TimingSheet<'a> {
 
 impl TimingSheet<'_> {
     pub fn draw(self) -> Result<RgbImage> {
-        let Self { project, number, rig, tracked, reports, features, energies, traces, .. } = self;
-        let (recording, clips) = (&project.recordings[number], project.clips_of(number));
+        let Self { project, rig, tracked, reports, features, energies, traces, .. } = self;
+        let recording = &project.recordings[self.recording];
+        let clips = project.clips_of(self.recording);
         let width = tracked.mouth.shape(&tracked.rest).width;
         let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
         let camera = Camera { centre, yaw_degrees: 0.0, height: VIEW_HEIGHT * width, pixels: CELL };
@@ -54,9 +55,8 @@ impl TimingSheet<'_> {
             let seconds = recording.rate.seconds(frame);
             let track = clips[moment.trace].clip.read()?;
             let curves = self.retarget_map.controls();
-            let near =
-                (-CONTRAST_STEPS..=CONTRAST_STEPS).map(|step| seconds + f64::from(step) / 100.0);
-            let times: Vec<f64> = near.map(|time| lag.audio_time(time)).collect();
+            let offsets = (-CONTRAST_STEPS..=CONTRAST_STEPS).map(|step| f64::from(step) / 100.0);
+            let times = Vec::from_iter(offsets.map(|offset| lag.audio_time(seconds + offset)));
             let jaw =
                 normalised_jaw(rig, &driver_alone(rig.controls(), &curves, &features, &times));
             let posed = rig.pose(&rig.arkit_values(&[("jawOpen", MAX_JAW_OPEN * jaw * jaw)]));
@@ -72,25 +72,25 @@ impl TimingSheet<'_> {
                 cells,
             })
         };
-        let (mut moments, mut earlier) = (Vec::new(), 0);
+        let (mut moments, mut offset) = (Vec::new(), 0);
         for section in recording.by_section(traces) {
-            let found = sharpest_moments(section, recording.rate, (ROWS / reports.len()).max(2));
-            moments.extend(found.into_iter().map(|m| Moment { trace: earlier + m.trace, ..m }));
-            earlier += section.len();
+            let picks = sharpest_moments(section, recording.rate, (ROWS / reports.len()).max(2));
+            moments.extend(picks.into_iter().map(|m| Moment { trace: offset + m.trace, ..m }));
+            offset += section.len();
         }
         let (lag, starts) = match &reports[..] {
-            [only] => (format!("lag {}", only.peak.lag), vec![String::new()]),
-            all => {
+            [report] => (format!("lag {}", report.peak.lag), vec![String::new()]),
+            reports => {
                 let start =
                     |&frame: &u32| format!("from {}", format_time(recording.rate.seconds(frame)));
                 let starts = recording.section_starts.iter().map(start).collect();
-                (format!("{} sections", all.len()), starts)
+                (format!("{} sections", reports.len()), starts)
             }
         };
-        let figures = reports.iter().zip(&starts).map(lag_figures);
+        let lag_notes = reports.iter().zip(&starts).map(describe_lag);
         let sheet = Sheet {
             title: format!("{}, {}: {lag}", project.creator.name, recording.files.name),
-            notes: [INSTRUCTIONS.into()].into_iter().chain(figures).collect(),
+            notes: [INSTRUCTIONS.into()].into_iter().chain(lag_notes).collect(),
             warnings: self.warnings,
             chart: Some(correlation_chart(&reports, &starts)),
             headings: texts(["video", "tracker", "rig, from the sound", "ms around the moment"]),
@@ -103,7 +103,7 @@ impl TimingSheet<'_> {
 
 /// Returns the middle frame's jaw, from 0 at its most shut in `frames` to 1 at its most open.
 ///
-/// A generic mouth does not shut fully on a consonant, which a reviewer would blame on the lag.
+/// The driver alone does not shut the mouth on a consonant, which would look like a wrong lag.
 fn normalised_jaw(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
     let jaw = rig.control_for("jawOpen").expect("the reshaped rig has a jaw");
     let (low, high) =
@@ -111,8 +111,8 @@ fn normalised_jaw(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
     (frames[frames.len() / 2][jaw] - low) / (high - low).max(0.05)
 }
 
-/// `start` is empty for a recording of one section.
-pub(crate) fn lag_figures((report, start): (&LagReport, &String)) -> String {
+/// `start` labels the section. It is empty if the recording has only one.
+pub(crate) fn describe_lag((report, start): (&LagReport, &String)) -> String {
     let thirds = report.thirds.map(|third| {
         format!("{:+}{}", third.lag.milliseconds(), if third.clear { "" } else { " (unclear)" })
     });
@@ -127,9 +127,9 @@ pub(crate) fn lag_figures((report, start): (&LagReport, &String)) -> String {
 }
 
 fn correlation_chart(reports: &[LagReport], starts: &[String]) -> LineChart {
-    let series = reports.iter().zip(starts).enumerate().map(|(number, (report, start))| Series {
+    let series = reports.iter().zip(starts).enumerate().map(|(section, (report, start))| Series {
         name: start.clone(),
-        colour: Colour::nth(number),
+        colour: Colour::nth(section),
         points: report.curve.iter().map(|&(ms, r)| (ms as f32, r)).collect(),
     });
     LineChart {
@@ -157,10 +157,10 @@ fn moment_chart(
         Some((offset, energies.loudness_at(lag.audio_time(now + offset))?.max(-35.0)))
     });
     let series = |colour: Colour, points: Vec<(f64, f32)>| {
-        let near = || points.iter().filter(|(offset, _)| offset.abs() <= TRACE_SECONDS + 1e-6);
+        let window = || points.iter().filter(|(offset, _)| offset.abs() <= TRACE_SECONDS + 1e-6);
         let (low, high) =
-            near().fold((f32::MAX, f32::MIN), |(low, high), &(_, v)| (low.min(v), high.max(v)));
-        let points = near().map(|&(offset, value)| {
+            window().fold((f32::MAX, f32::MIN), |(low, high), &(_, v)| (low.min(v), high.max(v)));
+        let points = window().map(|&(offset, value)| {
             (1000.0 * offset as f32, (value - low) / (high - low).max(1e-9))
         });
         Series { name: String::new(), colour, points: points.collect() }
@@ -170,8 +170,8 @@ fn moment_chart(
     LineChart { series, mark: Some(0.0), ..Default::default() }
 }
 
-fn video_cell(recording: &Recording, frame: u32, tracked: &TrackedFace, points: &[Vec3]) -> Cell {
-    let missing = |why: &str| Cell::Note(format!("The video column is missing: {why}."));
+fn video_cell(recording: &Recording, frame: u32, face: &TrackedFace, points: &[Vec3]) -> Cell {
+    let missing = |reason: &str| Cell::Note(format!("The video column is missing: {reason}."));
     let Some(video) = &recording.files.video else { return missing("the profile names no video") };
     if !alive_media::has_ffmpeg() {
         return missing("ffmpeg was not found on PATH");
@@ -181,28 +181,27 @@ fn video_cell(recording: &Recording, frame: u32, tracked: &TrackedFace, points: 
     };
     let size = Vec2::new(picture.width() as f32, picture.height() as f32);
     let widths = VIEW_HEIGHT * Vec2::new(CELL.0 as f32 / CELL.1 as f32, 1.0);
-    let (corner, span) =
-        mouth_in_picture(tracked, points, size, widths).unwrap_or((Vec2::ZERO, size));
+    let (corner, span) = mouth_in_picture(face, points, size, widths).unwrap_or((Vec2::ZERO, size));
     let crop = crop_imm(&picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32);
     let scale = (Vec2::new(CELL.0 as f32, CELL.1 as f32) / span).min_element();
-    let fitted = (span * scale).round().max(Vec2::ONE).as_uvec2();
-    Cell::Image(resize(&crop.to_image(), fitted.x, fitted.y, FilterType::CatmullRom))
+    let pixels = (span * scale).round().max(Vec2::ONE).as_uvec2();
+    Cell::Image(resize(&crop.to_image(), pixels.x, pixels.y, FilterType::CatmullRom))
 }
 
 /// Returns the corner and size of a crop that is `widths` mouth widths across and down.
 /// Returns `None` unless the tracker's points are in the image's pixel coordinates.
 pub(crate) fn mouth_in_picture(
-    tracked: &TrackedFace,
+    face: &TrackedFace,
     points: &[Vec3],
     size: Vec2,
     widths: Vec2,
 ) -> Option<(Vec2, Vec2)> {
-    let corners = [0, tracked.mouth.upper.len() - 1].map(|end| tracked.mouth.upper[end].at(points));
-    let wanted = widths * corners[0].distance(corners[1]);
-    let span = wanted.min(size);
-    let centre = tracked.mouth.centre(points).xy();
-    let in_pixels = tracked.up_direction(points).y < -0.5
-        && (0.04 * size.y..size.y).contains(&wanted.y)
+    let corners = [0, face.mouth.upper.len() - 1].map(|end| face.mouth.upper[end].at(points));
+    let full_span = widths * corners[0].distance(corners[1]);
+    let span = full_span.min(size);
+    let centre = face.mouth.centre(points).xy();
+    let in_pixels = face.up_direction(points).y < -0.5
+        && (0.04 * size.y..size.y).contains(&full_span.y)
         && centre.cmpgt(0.1 * size).all()
         && centre.cmplt(size).all();
     in_pixels.then(|| ((centre - span / 2.0).clamp(Vec2::ZERO, size - span), span))

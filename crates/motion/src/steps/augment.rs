@@ -22,7 +22,7 @@ use crate::steps::{DriverOutput, LagOutput, Work};
 
 const INDEX: &str = "rehearsed.json";
 const RATE: f64 = SAMPLE_RATE as f64;
-/// The range of excerpt lengths. A shorter one is mostly the pause before another clip's speech.
+/// The range of excerpt lengths. A shorter excerpt would be mostly a pause, with little speech.
 const EXCERPT_SECONDS: Range<f64> = 1.0..8.0;
 /// The audio context on each side of an excerpt's frames.
 const MARGIN_SECONDS: f64 = 0.8;
@@ -61,44 +61,44 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     if choice.model == Model::Curves {
         return Ok(disk::write_json(&work.out.join(INDEX), &index)?);
     }
-    let failed = ProjectError::driver(&project.profile.path);
-    let driver = choice.open(None, &driver_observer(work.observer)).map_err(&failed)?;
-    // Drivers that encode a whole file at once are many times slower.
+    let to_error = ProjectError::driver(&project.profile.path);
+    let driver = choice.open(None, &driver_observer(work.observer)).map_err(&to_error)?;
+    // Drivers that encode a whole file at once are many times slower, so they get one copy.
     let max_copies = if driver.encodes_per_utterance() { MAX_COPIES } else { 1.0 };
-    let train_seconds = 60.0 * project.profile.settings.rehearsal.minutes;
-    let mut wanted = assign_copies(plan_excerpts(step, Part::Train)?, train_seconds, max_copies);
-    wanted.extend(assign_copies(plan_excerpts(step, Part::Val)?, MAX_VALIDATION_SECONDS, 1.0));
-    wanted.sort_by_key(|(excerpt, _)| (excerpt.recording, excerpt.span.start));
+    let train_seconds = 60.0 * project.profile.settings.augmentation.minutes;
+    let mut queue = assign_copies(plan_excerpts(step, Part::Train)?, train_seconds, max_copies);
+    queue.extend(assign_copies(plan_excerpts(step, Part::Val)?, MAX_VALIDATION_SECONDS, 1.0));
+    queue.sort_by_key(|(excerpt, _)| (excerpt.recording, excerpt.span.start));
 
-    let (done, total) = (AtomicUsize::new(0), wanted.iter().map(|(_, copies)| copies).sum());
-    for group in wanted.chunk_by(|a, b| a.0.recording == b.0.recording) {
+    let (done, total) = (AtomicUsize::new(0), queue.iter().map(|(_, copies)| copies).sum());
+    for group in queue.chunk_by(|a, b| a.0.recording == b.0.recording) {
         let audio = Audio::File(&project.recordings[group[0].0.recording].files.audio);
         let spans = Vec::from_iter(group.iter().map(|(excerpt, _)| excerpt.span.clone()));
-        let samples = excerpts(audio, &spans).map_err(&failed)?;
+        let samples = excerpts(audio, &spans).map_err(&to_error)?;
         let per_excerpt = group.par_iter().zip(&samples).enumerate();
-        let saved = per_excerpt.map(|(number, ((excerpt, copies), samples))| {
+        let files = per_excerpt.map(|(position, ((excerpt, copies), samples))| {
             let save_copy = |copy: usize| {
                 let (features, frames) = excerpt.augment(&*driver, samples, copy)?;
-                let name = format!("recording{}-{number}-{copy}.npz", excerpt.recording);
+                let name = format!("recording{}-{position}-{copy}.npz", excerpt.recording);
                 features.save(&work.out.join(&name))?;
                 work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
                 Ok((name, frames))
             };
             (0..*copies).map(save_copy).collect::<Result<Vec<_>>>()
         });
-        index.extend(saved.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        index.extend(files.collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
     Ok(disk::write_json(&work.out.join(INDEX), &index)?)
 }
 
 /// Assigns copy counts evenly, to a total of `seconds`. Excerpts that get no copy are dropped.
-fn assign_copies(all: Vec<Excerpt>, seconds: f64, max_copies: f64) -> Vec<(Excerpt, usize)> {
-    let samples: i64 = all.iter().map(|excerpt| excerpt.span.end - excerpt.span.start).sum();
-    let each = (seconds * RATE / samples.max(1) as f64).min(max_copies);
-    let before = |number: usize| (number as f64 * each) as usize;
-    let counted =
-        all.into_iter().enumerate().map(|(n, excerpt)| (excerpt, before(n + 1) - before(n)));
-    counted.filter(|(_, copies)| *copies > 0).collect()
+fn assign_copies(pool: Vec<Excerpt>, seconds: f64, max_copies: f64) -> Vec<(Excerpt, usize)> {
+    let samples: i64 = pool.iter().map(|excerpt| excerpt.span.end - excerpt.span.start).sum();
+    let share = (seconds * RATE / samples.max(1) as f64).min(max_copies);
+    let total = |index: usize| (index as f64 * share) as usize;
+    let counts =
+        pool.into_iter().enumerate().map(|(n, excerpt)| (excerpt, total(n + 1) - total(n)));
+    counts.filter(|(_, copies)| *copies > 0).collect()
 }
 
 impl Excerpt {
@@ -131,10 +131,10 @@ fn splice_longest_utterance(
     let sample = |seconds: f64| ((seconds * RATE) as usize).min(samples.len());
     let spans = utterances.map(|u| sample(u.speech.start)..sample(u.speech.end));
     let Some(speech) = spans.max_by_key(Range::len) else { return Ok((samples, frames)) };
-    let (spliced, kept, at) = splice(&samples, speech, rng);
-    let [first, end] = [kept.start, kept.end]
+    let (spliced, source, start) = splice(&samples, speech, rng);
+    let [first, end] = [source.start, source.end]
         .map(|edge| frames.times.partition_point(|&time| sample(time) < edge));
-    let shift = (at as f64 - kept.start as f64) / RATE;
+    let shift = (start as f64 - source.start as f64) / RATE;
     let times = frames.times[first..end].iter().map(|time| time + shift).collect();
     Ok((spliced, ExcerptFrames { first: frames.first + first, times, ..frames }))
 }
@@ -171,32 +171,32 @@ fn split_run(run: Range<usize>, times: &[f64]) -> impl Iterator<Item = Range<usi
 
 /// Training needs only the frames of utterances. Validation is scored on all of its frames.
 fn plan_excerpts(step: &Inputs, part: Part) -> Result<Vec<Excerpt>> {
-    let (mut all, lags) = (Vec::new(), step.lag.lags()?);
+    let (mut excerpts, lags) = (Vec::new(), step.lag.lags()?);
     for recording in 0..step.project.recordings.len() {
         let is_train = part == Part::Train;
         let utterances =
             if is_train { step.driver.features(recording)?.utterances } else { vec![] };
         for clip in step.project.clips_of(recording).into_iter().filter(|clip| clip.part == part) {
             let times = step.lag.audio_times(clip, &lags);
-            let spoken = utterances.iter().map(|utterance| {
+            let spoken_runs = utterances.iter().map(|utterance| {
                 let start = utterance.start_seconds;
                 (utterance.fade.active_range(&times), start..start + utterance.features.seconds)
             });
-            let whole = (!is_train).then_some((0..times.len(), f64::MIN..f64::MAX));
-            for (run, limits) in spoken.chain(whole) {
-                all.extend(split_run(run, &times).map(|piece| {
+            let whole_clip = (!is_train).then_some((0..times.len(), f64::MIN..f64::MAX));
+            for (run, limits) in spoken_runs.chain(whole_clip) {
+                excerpts.extend(split_run(run, &times).map(|piece| {
                     let from = (times[piece.start] - MARGIN_SECONDS).max(limits.start);
                     let to = (times[piece.end - 1] + MARGIN_SECONDS).min(limits.end);
                     let span = (from * RATE) as i64..(to * RATE) as i64;
                     let (first, times) = (piece.start, times[piece].to_vec());
-                    let frames = ExcerptFrames { clip: clip.number, first, times };
+                    let frames = ExcerptFrames { clip: clip.index, first, times };
                     Excerpt { frames, recording, part, span }
                 }));
             }
         }
     }
-    all.retain(|excerpt| !excerpt.span.is_empty());
-    Ok(all)
+    excerpts.retain(|excerpt| !excerpt.span.is_empty());
+    Ok(excerpts)
 }
 
 #[cfg(test)]
@@ -208,9 +208,9 @@ mod tests {
     /// Covers seconds 1 to 6 of a recording. From 2 s to 5 s, every tenth frame has a loud burst.
     fn excerpt(part: Part) -> (Excerpt, Vec<f32>) {
         let times = (50..125).map(|frame| f64::from(frame) / 25.0).collect();
-        let sample = |number: i32| {
-            let is_loud = (32_000..80_000).contains(&number) && (number + 800) % 6400 < 1600;
-            (number as f32 * 0.3).sin() * if is_loud { 0.5 } else { 1e-4 }
+        let sample = |index: i32| {
+            let is_loud = (32_000..80_000).contains(&index) && (index + 800) % 6400 < 1600;
+            (index as f32 * 0.3).sin() * if is_loud { 0.5 } else { 1e-4 }
         };
         let (frames, span) = (ExcerptFrames { clip: 0, first: 50, times }, 16_000..96_000);
         (Excerpt { frames, recording: 0, part, span }, (16_000..96_000).map(sample).collect())
@@ -224,9 +224,9 @@ mod tests {
             let (features, frames) = excerpt.augment(&*driver, &samples, copy).unwrap();
             spliced += usize::from(frames.times.len() < 75);
             let jaw = |phase: usize| {
-                let each =
+                let at_phase =
                     (frames.first..).zip(&frames.times).filter(|(frame, _)| frame % 10 == phase);
-                let rows = Vec::from_iter(each.map(|(_, time)| (time * 50.0).round() as usize));
+                let rows = Vec::from_iter(at_phase.map(|(_, time)| (time * 50.0).round() as usize));
                 rows.iter().map(|&row| features.whole.curves[(row, 0)]).sum::<f32>()
                     / rows.len() as f32
             };
@@ -238,9 +238,9 @@ mod tests {
     #[test]
     fn copies_are_assigned_evenly_and_long_runs_are_split() {
         let copies = |seconds: f64| {
-            let counted =
+            let counts =
                 assign_copies((0..4).map(|_| excerpt(Part::Val).0).collect(), seconds, 3.0);
-            Vec::from_iter(counted.into_iter().map(|(_, copies)| copies))
+            Vec::from_iter(counts.into_iter().map(|(_, copies)| copies))
         };
         assert_eq!(
             [0.0, 10.0, 30.0, 1e3].map(copies),

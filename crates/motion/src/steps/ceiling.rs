@@ -3,7 +3,7 @@
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_files::disk;
 use alive_fit::{Part, Prediction, Score, fit_shapes};
-use alive_project::{PlacedClip, Plan, Project, ProjectError, Task};
+use alive_project::{ClipEntry, Plan, Project, ProjectError, Task};
 use alive_retarget::{ControlRuns, Correspondence, Motion, Solver};
 use alive_rig::Face;
 use rayon::prelude::*;
@@ -14,10 +14,10 @@ use crate::steps::{IdentityOutput, TargetsOutput, Work};
 
 const SOLVED: &str = "solved.npz";
 const VALIDATION: &str = "validation.json";
-/// Shapes are fitted to short runs from across the footage, so neighbours can smooth each frame.
+/// Shapes are fitted to runs of this many frames, so that the solver can smooth over time.
 const RUN_FRAMES: usize = 4;
 
-/// The reference scores, which do not depend on audio.
+/// The scores that need no audio: the mean face, and the best that the rig's controls can do.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bounds {
     pub average: Score,
@@ -45,25 +45,25 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let anatomy = project.profile.anatomy(&project.profile.stock_rig()?.rig)?;
 
     let clips = project.clips_in(Part::Train);
-    let frames: usize = clips.iter().map(|placed| placed.clip.frames.len()).sum();
+    let frames: usize = clips.iter().map(|entry| entry.clip.frames.len()).sum();
     let stride = frames.div_ceil(settings.shapes.frames);
-    let runs_in = |placed: &PlacedClip| placed.clip.frames.len().div_ceil(RUN_FRAMES);
-    let sample = |(index, &placed): (usize, &&PlacedClip)| -> Result<Vec<(Motion, Vec<[u32; 2]>)>> {
+    let runs_in = |entry: &ClipEntry| entry.clip.frames.len().div_ceil(RUN_FRAMES);
+    let sample = |(index, &entry): (usize, &&ClipEntry)| -> Result<Vec<(Motion, Vec<[u32; 2]>)>> {
         let runs_before: usize = clips[..index].iter().map(|earlier| runs_in(earlier)).sum();
-        let chosen = (0..runs_in(placed)).filter(|run| (runs_before + run).is_multiple_of(stride));
-        if chosen.clone().next().is_none() {
+        let runs = (0..runs_in(entry)).filter(|run| (runs_before + run).is_multiple_of(stride));
+        if runs.clone().next().is_none() {
             return Ok(Vec::new());
         }
-        let motion = step.targets.displacements(placed)?;
+        let motion = step.targets.displacements(entry)?;
         let cut = |run: usize| {
             let frames = run * RUN_FRAMES..motion.len().min((run + 1) * RUN_FRAMES);
-            let indices = frames.clone().map(|frame| [placed.number as u32, frame as u32]);
+            let indices = frames.clone().map(|frame| [entry.index as u32, frame as u32]);
             (motion[frames].into(), indices.collect())
         };
-        Ok(chosen.map(cut).collect())
+        Ok(runs.map(cut).collect())
     };
-    let sampled = clips.par_iter().enumerate().map(sample).collect::<Result<Vec<_>>>()?;
-    let (runs, indices): (Vec<Motion>, Vec<_>) = sampled.into_iter().flatten().unzip();
+    let samples = clips.par_iter().enumerate().map(sample).collect::<Result<Vec<_>>>()?;
+    let (runs, indices): (Vec<Motion>, Vec<_>) = samples.into_iter().flatten().unzip();
     let indices = indices.concat();
     let progress = |done, total: usize| work.progress(done, total + total / 2);
     let fitted = fit_shapes(
@@ -83,7 +83,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let controls = fitted.controls.concat().concat();
     file.array("controls", &[indices.len(), rig.controls().len()], controls)?;
     file.finish()?;
-    let bounds = bounds(project, step.targets, &fitted.face, &correspondence, Part::Val)?;
+    let bounds = score_bounds(project, step.targets, &fitted.face, &correspondence, Part::Val)?;
     Ok(disk::write_json(&work.out.join(VALIDATION), &bounds)?)
 }
 
@@ -106,16 +106,16 @@ impl CeilingOutput<'_> {
         let indices: Vec<u32> = file.flat("clip_and_frame", &[None, Some(2)])?;
         let controls = file.matrix("controls")?;
         let rows = indices.chunks_exact(2).zip(controls.outer_iter());
-        let frames = rows.map(|(at, row)| FrameSolution {
-            clip: at[0] as usize,
-            frame: at[1] as usize,
+        let frames = rows.map(|(pair, row)| FrameSolution {
+            clip: pair[0] as usize,
+            frame: pair[1] as usize,
             controls: row.to_vec(),
         });
         Ok(frames.collect())
     }
 }
 
-pub(super) fn bounds(
+pub(super) fn score_bounds(
     project: &Project,
     targets: TargetsOutput,
     face: &Face,
@@ -127,13 +127,10 @@ pub(super) fn bounds(
         let coarse = correspondence.sample(face, settings.points);
         let solver = Solver::new(&coarse.face, coarse.scored_points(), settings);
         let solve =
-            |clip: &&PlacedClip| Ok(solver.solve_clip(&targets.for_vertices(&coarse, clip)?));
+            |clip: &&ClipEntry| Ok(solver.solve_clip(&targets.for_vertices(&coarse, clip)?));
         let controls = clips.par_iter().map(solve).collect::<Result<ControlRuns>>()?;
-        targets.score(
-            &correspondence.sample(face, usize::MAX),
-            Prediction::Posed(&controls),
-            &clips,
-        )
+        let dense = correspondence.sample(face, usize::MAX);
+        targets.score(&dense, Prediction::Posed(&controls), &clips)
     };
     let (dense, average) =
         (correspondence.sample(face, usize::MAX), targets.average_displacement()?);

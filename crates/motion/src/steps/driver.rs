@@ -32,15 +32,16 @@ pub(super) struct Inputs<'a> {
     pub identity: IdentityOutput<'a>,
 }
 
-pub(super) fn run(step: &Inputs, work: &Work, number: usize) -> Result<()> {
+pub(super) fn run(step: &Inputs, work: &Work, index: usize) -> Result<()> {
     let project = step.project;
-    let (files, mut choice) = (&project.recordings[number].files, project.profile.driver.clone());
-    let (observer, failed) =
+    let (files, mut choice) = (&project.recordings[index].files, project.profile.driver.clone());
+    let (observer, to_error) =
         (driver_observer(work.observer), ProjectError::driver(&project.profile.path));
-    let driver = choice.open(files.curves.as_deref(), &observer).map_err(&failed)?;
+    let driver = choice.open(files.curves.as_deref(), &observer).map_err(&to_error)?;
     // Check the mapping first, because encoding is slow.
     checked_retarget_map(&project.profile, driver.info(), &step.identity.reshaped_rig()?)?;
-    let features = encode_speech(&*driver, Audio::File(&files.audio), &observer).map_err(failed)?;
+    let features =
+        encode_speech(&*driver, Audio::File(&files.audio), &observer).map_err(to_error)?;
     features.save(&work.out.join(FEATURES))?;
     let loaded = LoadedDriver { info: driver.info().clone(), model: choice.model };
     Ok(disk::write_json(&work.out.join(LOADED_DRIVER), &loaded)?)
@@ -50,12 +51,12 @@ pub(super) fn run(step: &Inputs, work: &Work, number: usize) -> Result<()> {
 pub(crate) struct DriverOutput<'a>(pub &'a Plan);
 
 impl DriverOutput<'_> {
-    fn loaded(&self, recording: usize) -> Result<LoadedDriver> {
+    fn read_info(&self, recording: usize) -> Result<LoadedDriver> {
         Ok(disk::read_json(&self.0.file(Task::Driver(recording), LOADED_DRIVER))?)
     }
 
-    pub fn identity(&self, recording: usize) -> Result<DriverIdentity> {
-        Ok(self.loaded(recording)?.info.identity)
+    pub fn driver_id(&self, recording: usize) -> Result<DriverIdentity> {
+        Ok(self.read_info(recording)?.info.identity)
     }
 
     /// The curves in the result are not yet retargeted.
@@ -64,16 +65,16 @@ impl DriverOutput<'_> {
     }
 
     pub fn retarget_map(&self, recording: usize, rig: &Rig) -> Result<RetargetMap> {
-        checked_retarget_map(&self.0.project.profile, &self.loaded(recording)?.info, rig)
+        checked_retarget_map(&self.0.project.profile, &self.read_info(recording)?.info, rig)
     }
 
     /// Returns the driver and how to load it again. Fails if the recordings used different drivers.
     pub fn info_and_choice(&self) -> Result<(ModelInfo, DriverChoice)> {
-        let (LoadedDriver { info, model }, project) = (self.loaded(0)?, &self.0.project);
-        for (number, recording) in project.recordings.iter().enumerate().skip(1) {
-            let other = self.loaded(number)?.info;
+        let (LoadedDriver { info, model }, project) = (self.read_info(0)?, &self.0.project);
+        for (index, recording) in project.recordings.iter().enumerate().skip(1) {
+            let other = self.read_info(index)?.info;
             if other.identity != info.identity {
-                let folder = &self.0.job(Task::Driver(number)).folder;
+                let folder = &self.0.job(Task::Driver(index)).folder;
                 return Err(MotionError::MixedDrivers {
                     path: recording.files.curves.as_ref().unwrap_or(folder).clone(),
                     driver: other.about,
@@ -103,12 +104,12 @@ fn checked_retarget_map(profile: &Profile, info: &ModelInfo, rig: &Rig) -> Resul
     if let Some(key) = profile.mapping.keys().find(|key| is_unknown(key)) {
         let hint = keys::suggestion(key, &curves);
         return invalid(format!(
-            "[mapping] names {key:?}, which is no curve of the driver. {hint}"
+            "[mapping] names {key:?}, which is not a curve of the driver. {hint}"
         ));
     }
-    let mapped = map.controls();
+    let targets = map.controls();
     let mut mouth_controls = rig.controls().iter().filter(|control| control.moves_mouth());
-    if !mouth_controls.any(|control| mapped.contains(&control.name.as_str())) {
+    if !mouth_controls.any(|control| targets.contains(&control.name.as_str())) {
         let curves = keys::short_list(&curves);
         return invalid(format!(
             "none of the driver's curves ({curves}) reaches the rig's mouth. Say which control each moves, under [mapping]"

@@ -26,16 +26,16 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let RigFile { rig: stock, dna } = profile.stock_rig()?;
     let anatomy = profile.anatomy(&stock)?;
     let clips = project.identity_clips();
-    let tracked = match step.is_signed {
+    let face = match step.is_signed {
         true => TrackedFace::load(&project.creator.signed_face())?,
         false => project.tracked_face(&clips)?,
     };
-    tracked.save(&work.out.join(UNALIGNED_FACE))?;
+    face.save(&work.out.join(UNALIGNED_FACE))?;
     let progress = |done, total| work.progress(done, total);
     let identity = if project.is_posed {
         Identity::from_posed_rig(stock.clone(), &anatomy)
     } else {
-        reshape(&stock, &anatomy, &tracked, profile.shaping, &profile.settings.identity, &progress)
+        reshape(&stock, &anatomy, &face, profile.shaping, &profile.settings.identity, &progress)
             .map_err(ProjectError::fit(&project.recordings[clips[0].recording].files.tracks))?
     };
 

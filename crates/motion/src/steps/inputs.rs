@@ -10,18 +10,18 @@ use crate::steps::Work;
 use crate::{MotionError, Result};
 
 const ENERGIES: &str = "energies.npz";
-/// An encoder or an editor may trim a little. More than this means another cut or frame rate.
+/// Encoders may trim the audio a little. A larger shortfall means a different edit or frame rate.
 const MAX_MISSING_SECONDS: f64 = 1.0;
 
-pub(super) fn run(project: &Project, work: &Work, number: usize) -> Result<()> {
-    let (recording, clips) = (&project.recordings[number], project.clips_of(number));
-    let read: Vec<_> = clips.par_iter().map(|placed| placed.clip.read().map(drop)).collect();
-    read.into_iter().collect::<std::result::Result<(), _>>()?;
+pub(super) fn run(project: &Project, work: &Work, index: usize) -> Result<()> {
+    let (recording, clips) = (&project.recordings[index], project.clips_of(index));
+    let results: Vec<_> = clips.par_iter().map(|entry| entry.clip.read().map(drop)).collect();
+    results.into_iter().collect::<std::result::Result<(), _>>()?;
 
     let path = recording.files.audio.clone();
     let energies = speech_energies(&path)?;
     let tracks_seconds =
-        recording.rate.seconds(clips.last().map_or(0, |placed| placed.clip.frames.end));
+        recording.rate.seconds(clips.last().map_or(0, |entry| entry.clip.frames.end));
     if tracks_seconds - energies.seconds > MAX_MISSING_SECONDS {
         return Err(MotionError::ShortAudio {
             path,

@@ -3,7 +3,7 @@
 use alive_files::disk;
 use alive_fit::{Lag, LagMeter, LagReport, OpeningTrace, Section};
 use alive_lipsync::retarget_features;
-use alive_project::{PlacedClip, Plan, Project, Task, format_time};
+use alive_project::{ClipEntry, Plan, Project, Task, format_time};
 use alive_rig::RetargetMap;
 use alive_speech::{BandEnergies, SegmentedFeatures};
 use rayon::prelude::*;
@@ -28,10 +28,10 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     let (clips, lag_clips) = (project.clips_of(recording), project.lag_clips(recording));
     let face = project.tracked_face(&lag_clips)?;
     work.progress(1, 3);
-    let trace = |placed: &&PlacedClip| {
+    let trace = |entry: &&ClipEntry| {
         Ok(OpeningTrace {
-            first_frame: placed.clip.frames.start,
-            openings: face.openings(&placed.clip.read()?),
+            first_frame: entry.clip.frames.start,
+            openings: face.openings(&entry.clip.read()?),
         })
     };
     let traces = clips.par_iter().map(trace).collect::<Result<Vec<_>>>()?;
@@ -49,7 +49,7 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
 pub(crate) struct Lags(Vec<Vec<Section>>);
 
 impl Lags {
-    pub fn for_clip(&self, clip: &PlacedClip) -> Lag {
+    pub fn for_clip(&self, clip: &ClipEntry) -> Lag {
         self.0[clip.recording][clip.section].lag
     }
 }
@@ -62,12 +62,12 @@ pub(crate) struct Soundtracks<'a> {
 }
 
 impl Soundtracks<'_> {
-    pub fn features(&self, clip: &PlacedClip) -> &SegmentedFeatures {
+    pub fn features(&self, clip: &ClipEntry) -> &SegmentedFeatures {
         &self.features[clip.recording]
     }
 
     /// Returns each frame's time in the audio, with the lag applied.
-    pub fn times(&self, clip: &PlacedClip) -> Vec<f64> {
+    pub fn times(&self, clip: &ClipEntry) -> Vec<f64> {
         self.lag.audio_times(clip, &self.lags)
     }
 }
@@ -76,7 +76,7 @@ impl Soundtracks<'_> {
 pub(crate) struct LagOutput<'a>(pub &'a Plan);
 
 impl<'a> LagOutput<'a> {
-    pub fn audio_times(&self, clip: &PlacedClip, lags: &Lags) -> Vec<f64> {
+    pub fn audio_times(&self, clip: &ClipEntry, lags: &Lags) -> Vec<f64> {
         let rate = self.0.project.recordings[clip.recording].rate;
         lags.for_clip(clip).audio_times(clip.clip.frames.clone(), rate)
     }
@@ -109,8 +109,8 @@ impl<'a> LagOutput<'a> {
     }
 
     /// Returns the warnings about a recording's lag, as whole sentences for the reviewer.
-    pub fn findings(&self, number: usize, proposal: &[Section]) -> Result<Vec<String>> {
-        let recording = &self.0.project.recordings[number];
+    pub fn findings(&self, index: usize, proposal: &[Section]) -> Result<Vec<String>> {
+        let recording = &self.0.project.recordings[index];
         let start = |frame: u32| format_time(recording.rate.seconds(frame));
         if !proposal.is_empty() {
             let starts = Vec::from_iter(proposal.iter().map(|section| start(section.first_frame)));
@@ -123,18 +123,18 @@ impl<'a> LagOutput<'a> {
                 if Section::is_drift(proposal) { fps_hint } else { "" }
             )]);
         }
-        let reports = self.reports(number)?;
-        let each = reports.iter().zip(&recording.section_starts).flat_map(|(report, &first)| {
+        let reports = self.reports(index)?;
+        let texts = reports.iter().zip(&recording.section_starts).flat_map(|(report, &first)| {
             let prefix = (reports.len() > 1).then(|| format!("From {}: ", start(first)));
             let prefix = prefix.unwrap_or_default();
             report.warnings().into_iter().map(move |warning| format!("{prefix}{warning}"))
         });
-        Ok(each.collect())
+        Ok(texts.collect())
     }
 
     pub fn lags(&self) -> Result<Lags> {
-        let each = (0..self.0.project.recordings.len()).map(|recording| self.sections(recording));
-        each.collect::<Result<_>>().map(Lags)
+        let lags = (0..self.0.project.recordings.len()).map(|recording| self.sections(recording));
+        lags.collect::<Result<_>>().map(Lags)
     }
 
     pub fn soundtracks(&self, retarget_map: &RetargetMap) -> Result<Soundtracks<'a>> {

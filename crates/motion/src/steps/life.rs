@@ -2,7 +2,7 @@
 
 use alive_animation::life::{Habits, TrackedClip};
 use alive_fit::Part;
-use alive_project::{PlacedClip, Plan, Project, Task};
+use alive_project::{ClipEntry, Plan, Project, Task};
 use alive_release::{read_habits, write_habits};
 use alive_rig::Face;
 use glam::Mat4;
@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::steps::{IdentityOutput, TargetsOutput, Work};
 
-/// An eyelid vertex moves by more than this share of the largest displacement in a blink.
+/// A vertex counts as eyelid if a blink moves it by more than this share of the largest move.
 const MIN_LID_SHARE: f32 = 0.4;
 
 pub(super) struct Inputs<'a> {
@@ -25,22 +25,22 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let correspondence = step.identity.correspondence()?;
     let sampled = correspondence.sample(&Face::plain(step.identity.reshaped_rig()?), usize::MAX);
     let rig = sampled.face.rig();
-    let shut = rig.pose(&rig.arkit_values(&[("eyeBlinkLeft", 1.0), ("eyeBlinkRight", 1.0)]));
-    let blink = shut.iter().zip(rig.rest()).map(|(shut, open)| shut - open);
+    let shut_pose = rig.pose(&rig.arkit_values(&[("eyeBlinkLeft", 1.0), ("eyeBlinkRight", 1.0)]));
+    let blink = shut_pose.iter().zip(rig.rest()).map(|(shut, open)| shut - open);
     let mut lids = Vec::from_iter(sampled.surface_points.iter().zip(blink));
     let largest = lids.iter().map(|lid| lid.1.length()).fold(0.0, f32::max);
     lids.retain(|lid| lid.1.length() > MIN_LID_SHARE * largest);
     let norm = lids.iter().map(|lid| lid.1.length_squared()).sum::<f32>().max(f32::MIN_POSITIVE);
 
-    let read = |placed: &&PlacedClip| {
+    let read = |entry: &&ClipEntry| {
         let closure = |frame: &Vec<_>| {
             lids.iter().map(|(point, blink)| point.at(frame).dot(*blink)).sum::<f32>() / norm
         };
         let turn = |rows| Mat4::from_cols_array(rows).transpose().to_scale_rotation_translation().1;
         Ok(TrackedClip {
-            fps: project.recordings[placed.recording].rate.per_second() as f32,
-            lids: step.targets.displacements(placed)?.iter().map(closure).collect(),
-            heads: step.targets.clip_head_poses(placed)?.iter().map(turn).collect(),
+            fps: project.recordings[entry.recording].rate.per_second() as f32,
+            lids: step.targets.displacements(entry)?.iter().map(closure).collect(),
+            heads: step.targets.clip_head_poses(entry)?.iter().map(turn).collect(),
         })
     };
     let clips = project.clips_in(Part::Train).par_iter().map(read).collect::<Result<Vec<_>>>()?;

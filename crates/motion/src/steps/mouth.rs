@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::pictures::mouth::{ModelRow, mouth_sheet};
-use crate::steps::ceiling::{Bounds, bounds};
+use crate::steps::ceiling::{Bounds, score_bounds};
 use crate::steps::lag::{LagOutput, Soundtracks};
 use crate::steps::worst::{WorstClip, worst_clips};
 use crate::steps::{IdentityOutput, TargetsOutput, TrainOutput, Work};
@@ -21,7 +21,7 @@ pub(crate) const MOUTH_PICTURE: &str = "mouth.png";
 const RESULTS: &str = "results.json";
 const TRACES: &str = "traces.json";
 const TRACE_SECONDS: f64 = 12.0;
-/// About a frame. Viewers begin to notice a mouth that is further off.
+/// This is about one frame. Viewers begin to notice a larger lag between mouth and audio.
 const MAX_LAG_MS: i32 = 40;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,20 +60,21 @@ pub struct Results {
     pub scores: Scores,
     pub mouth: MouthCheck,
     /// How late each recording's audio is against the mouth inferred from it. It should be 0.
-    pub performed_lag: BTreeMap<Name, Peak>,
-    /// These come from every part of the split, and the worst is first.
+    #[serde(rename = "performed_lag")]
+    pub residual_lag: BTreeMap<Name, Peak>,
+    /// The most suspect clips of all subsets, worst first.
     pub worst_clips: Vec<WorstClip>,
 }
 
 impl Results {
     /// Returns a warning, with the usual causes, for each sanity check that fails.
-    pub fn broken_relations(&self) -> Vec<String> {
+    pub fn failed_checks(&self) -> Vec<String> {
         let Scores { driver, model, bounds } = &self.scores;
-        let relations = [
+        let checks = [
             (
                 model.face <= bounds.ceiling_with_shapes.face,
-                "The model beats the ceiling with extra shapes, which should bound it. The \
-                 ceiling's pulls are too strong, or it has too few steps.",
+                "The model beats the ceiling with extra shapes, which should bound it. In \
+                 [ceiling], lower the `pull_to_` settings or raise `steps`.",
             ),
             (
                 model.face > bounds.average.face,
@@ -86,17 +87,17 @@ impl Results {
                  steps, or test clips unlike the training clips.",
             ),
         ];
-        let lags = self.performed_lag.iter();
-        let late = lags.filter(|(_, peak)| peak.lag.milliseconds().abs() > MAX_LAG_MS);
-        let late = late.map(|(recording, peak)| {
+        let lags = self.residual_lag.iter();
+        let lag_faults = lags.filter(|(_, peak)| peak.lag.milliseconds().abs() > MAX_LAG_MS);
+        let lag_faults = lag_faults.map(|(recording, peak)| {
             format!(
                 "The performed mouth is out of time with the sound of {recording} by {}. Usual \
                  causes: a wrong or drifting lag, or a model that has not learned.",
                 peak.lag
             )
         });
-        let broken = relations.into_iter().filter(|(holds, _)| !holds);
-        broken.map(|(_, text)| text.into()).chain(late).collect()
+        let failures = checks.into_iter().filter(|(holds, _)| !holds);
+        failures.map(|(_, text)| text.into()).chain(lag_faults).collect()
     }
 }
 
@@ -104,7 +105,8 @@ impl Results {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TracePoint {
     pub seconds: f32,
-    pub performed: [f32; 2],
+    #[serde(rename = "performed")]
+    pub predicted: [f32; 2],
     pub tracked: [f32; 2],
 }
 
@@ -124,44 +126,38 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let sampled = correspondence.sample(&winner.face, usize::MAX);
     let controls = soundtracks.infer(&winner.correction, &clips);
     let (rig, curves) = (winner.face.rig(), winner.retarget_map.controls());
-    let generic: ControlRuns = clips
+    let baseline: ControlRuns = clips
         .iter()
-        .map(|clip| {
-            driver_alone(
-                rig.controls(),
-                &curves,
-                &soundtracks.features(clip).whole,
-                &soundtracks.times(clip),
-            )
-        })
+        .map(|clip| (&soundtracks.features(clip).whole, soundtracks.times(clip)))
+        .map(|(features, times)| driver_alone(rig.controls(), &curves, features, &times))
         .collect();
 
     work.progress(1, 6);
-    let bounds = bounds(project, step.targets, &winner.face, &correspondence, Part::Test)?;
+    let bounds = score_bounds(project, step.targets, &winner.face, &correspondence, Part::Test)?;
     work.progress(4, 6);
     let plain = Face::plain(rig.clone());
     let sampled_plain = correspondence.sample(&plain, usize::MAX);
-    let driver = step.targets.score(&sampled_plain, Prediction::Posed(&generic), &clips)?;
+    let driver = step.targets.score(&sampled_plain, Prediction::Posed(&baseline), &clips)?;
     let model = step.targets.score(&sampled, Prediction::Posed(&controls), &clips)?;
     work.progress(5, 6);
 
     let lips = correspondence.sample(&winner.face, 1);
-    let [performed, tracked] = step.targets.mouths(&lips, &correspondence, &controls, &clips)?;
+    let [predicted, tracked] = step.targets.mouths(&lips, &correspondence, &controls, &clips)?;
     let tracked_face = step.identity.tracked_face()?;
     let row = |label, face, controls| ModelRow { label, tracked: &tracked_face, face, controls };
     let rows = [
         row(vec!["model".into()], &winner.face, &controls),
-        row(vec!["driver".into(), "alone".into()], &plain, &generic),
+        row(vec!["driver".into(), "alone".into()], &plain, &baseline),
     ];
-    let sheet_clips = Vec::from_iter(clips.iter().map(|placed| (placed.recording, &placed.clip)));
+    let sheet_clips = Vec::from_iter(clips.iter().map(|entry| (entry.recording, &entry.clip)));
     let picture = mouth_sheet(project, &sheet_clips, &tracked, &rows)?;
-    let (performed, tracked) = (performed.concat(), tracked.concat());
+    let (predicted, tracked) = (predicted.concat(), tracked.concat());
     let results = Results {
         frames: tracked.len(),
         vertices: sampled.scored_points(),
         scores: Scores { driver, model, bounds },
-        mouth: check_mouth(&performed, &tracked),
-        performed_lag: inferred_lags(step, &winner.correction, &lips, &soundtracks)?,
+        mouth: check_mouth(&predicted, &tracked),
+        residual_lag: inferred_lags(step, &winner.correction, &lips, &soundtracks)?,
         worst_clips: worst_clips(
             project,
             step.targets,
@@ -174,11 +170,11 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let rate = project.recordings[clips[0].recording].rate;
     let measures = |shape: &MouthShape| [shape.opening(), shape.width];
     let traces = (0..)
-        .zip(performed.iter().zip(&tracked))
+        .zip(predicted.iter().zip(&tracked))
         .take((TRACE_SECONDS * rate.per_second()) as usize);
-    let traces = traces.map(|(frame, (performed, tracked)): (u32, _)| TracePoint {
+    let traces = traces.map(|(frame, (predicted, tracked)): (u32, _)| TracePoint {
         seconds: rate.seconds(frame) as f32,
-        performed: measures(performed),
+        predicted: measures(predicted),
         tracked: measures(tracked),
     });
     disk::write_json(&work.out.join(TRACES), &Vec::from_iter(traces))?;
@@ -195,20 +191,20 @@ fn inferred_lags(
     soundtracks: &Soundtracks,
 ) -> Result<BTreeMap<Name, Peak>> {
     let mut lags = BTreeMap::new();
-    for (number, recording) in step.project.recordings.iter().enumerate() {
-        let held_out = step.project.clips_of(number).into_iter().filter(|c| c.part.is_held_out());
-        let traces = held_out.map(|placed| {
+    for (index, recording) in step.project.recordings.iter().enumerate() {
+        let held_out = step.project.clips_of(index).into_iter().filter(|c| c.part.is_held_out());
+        let traces = held_out.map(|entry| {
             let times: Vec<f64> =
-                placed.clip.frames.clone().map(|frame| recording.rate.seconds(frame)).collect();
-            let mouths = lips.mouths(&correction.controls_at(soundtracks.features(placed), &times));
+                entry.clip.frames.clone().map(|frame| recording.rate.seconds(frame)).collect();
+            let mouths = lips.mouths(&correction.controls_at(soundtracks.features(entry), &times));
             OpeningTrace {
-                first_frame: placed.clip.frames.start,
+                first_frame: entry.clip.frames.start,
                 openings: mouths.iter().map(MouthShape::opening).collect(),
             }
         });
         let traces: Vec<_> = traces.collect();
         if !traces.is_empty() {
-            let report = step.lag.meter(number)?.measure(&traces, |_| true);
+            let report = step.lag.meter(index)?.measure(&traces, |_| true);
             lags.insert(recording.files.name.clone(), report.peak);
         }
     }

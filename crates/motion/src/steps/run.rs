@@ -5,6 +5,7 @@ use alive_project::{Plan, Task};
 
 use super::{augment, ceiling, driver, identity, inputs, lag, life, mouth, targets, timing, train};
 use crate::Result;
+use crate::report::report_html;
 use crate::steps::{
     AugmentOutput, CeilingOutput, DriverOutput, IdentityOutput, InputsOutput, LagOutput,
     TargetsOutput, TrainOutput, Work,
@@ -42,7 +43,7 @@ pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
         }
         Task::Mouth => mouth::run(&mouth::Inputs { project, identity, lag, targets, train }, work),
         Task::Report => {
-            Ok(disk::write(&work.out.join(REPORT_PAGE), crate::report::page(plan)?.as_bytes())?)
+            Ok(disk::write(&work.out.join(REPORT_PAGE), report_html(plan)?.as_bytes())?)
         }
     }
 }

@@ -1,11 +1,11 @@
-//! Scores trained runs, and reads them back.
+//! Scores and loads training runs. There is one run per seed, and the best one is the winner.
 
 use std::collections::BTreeMap;
 
 use alive_files::disk;
 use alive_fit::{MouthCheck, Prediction, Score, score};
 use alive_lipsync::Correction;
-use alive_project::{PlacedClip, Plan, Project, Task};
+use alive_project::{ClipEntry, Plan, Project, Task};
 use alive_release::checkpoint::Parts;
 use alive_retarget::{ControlRuns, SampledFace};
 use alive_speech::SegmentedFeatures;
@@ -65,13 +65,12 @@ impl Runs {
 
 pub(super) fn missed_speech_share(
     soundtracks: &Soundtracks,
-    clips: &[&PlacedClip],
+    clips: &[&ClipEntry],
     targets: &BTreeMap<usize, Targets>,
 ) -> f32 {
     let (mut open, mut missed) = (0.0, 0.0);
     for clip in clips {
-        for (time, mouth) in soundtracks.times(clip).into_iter().zip(&targets[&clip.number].mouths)
-        {
+        for (time, mouth) in soundtracks.times(clip).into_iter().zip(&targets[&clip.index].mouths) {
             if mouth.opening() > OPEN_MOUTH_METRES {
                 open += 1.0;
                 missed += f32::from(!soundtracks.features(clip).is_spoken(time));
@@ -94,20 +93,20 @@ pub(super) fn augmented_score(
     let clips = Vec::from_iter(excerpts.chunk_by(|a, b| a.1.clip == b.1.clip));
     let controls: ControlRuns =
         clips.par_iter().map(|clip| clip.iter().flat_map(infer).collect()).collect();
-    let tracked = |number: usize| -> Result<_> {
-        let motion = targets.displacements(&project.clips[clips[number][0].1.clip])?;
-        let each = clips[number]
+    let load_motion = |index: usize| -> Result<_> {
+        let motion = targets.displacements(&project.clips[clips[index][0].1.clip])?;
+        let rows = clips[index]
             .iter()
             .flat_map(|(_, frames)| &motion[frames.first..][..frames.times.len()]);
-        Ok(each.cloned().collect())
+        Ok(rows.cloned().collect())
     };
-    let score = score(sampled, Prediction::Posed(&controls), clips.len(), tracked)?;
+    let score = score(sampled, Prediction::Posed(&controls), clips.len(), load_motion)?;
     Ok((!excerpts.is_empty()).then_some(score.face))
 }
 
 impl Soundtracks<'_> {
     /// Returns the predicted controls for each frame of each clip.
-    pub fn infer(&self, correction: &Correction, clips: &[&PlacedClip]) -> ControlRuns {
+    pub fn infer(&self, correction: &Correction, clips: &[&ClipEntry]) -> ControlRuns {
         clips
             .par_iter()
             .map(|clip| correction.controls_at(self.features(clip), &self.times(clip)))

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_fit::{Part, Prediction, Score, score};
-use alive_project::{PlacedClip, Plan, Project, Task};
+use alive_project::{ClipEntry, Plan, Project, Task};
 use alive_retarget::{ControlRuns, Correspondence, Motion, MouthShape, SampledFace};
 use glam::{Mat4, Vec3};
 use rayon::prelude::*;
@@ -16,8 +16,8 @@ use crate::steps::{IdentityOutput, Work};
 const AVERAGE: &str = "average.npz";
 const ARRAY: &str = "displacements";
 
-fn file_name(clip: &PlacedClip) -> String {
-    format!("clip{}.npz", clip.number)
+fn file_name(clip: &ClipEntry) -> String {
+    format!("clip{}.npz", clip.index)
 }
 
 pub(super) struct Inputs<'a> {
@@ -27,8 +27,7 @@ pub(super) struct Inputs<'a> {
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let project = step.project;
-    let (tracked, correspondence) =
-        (step.identity.tracked_face()?, step.identity.correspondence()?);
+    let (face, correspondence) = (step.identity.tracked_face()?, step.identity.correspondence()?);
     let clips = &project.clips;
     let save = |name: &str, motion: &[Vec<Vec3>], heads: &[Mat4]| -> Result<()> {
         let mut file = NpzWriter::create(&work.out.join(name))?;
@@ -42,15 +41,15 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     };
 
     let done = AtomicUsize::new(0);
-    let convert = |placed: &PlacedClip| {
-        let track = placed.clip.read()?;
-        let motion = alive_fit::displacements(&correspondence, &tracked, &track);
-        save(&file_name(placed), &motion, &tracked.head_transforms(&track))?;
+    let convert = |entry: &ClipEntry| {
+        let track = entry.clip.read()?;
+        let motion = alive_fit::displacements(&correspondence, &face, &track);
+        save(&file_name(entry), &motion, &face.head_transforms(&track))?;
         work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, clips.len());
-        Ok((placed.part == Part::Train).then(|| (sum(&motion), motion.len())))
+        Ok((entry.part == Part::Train).then(|| (sum(&motion), motion.len())))
     };
-    let training = clips.par_iter().map(convert).collect::<Result<Vec<_>>>()?;
-    let (sums, frames): (Motion, Vec<usize>) = training.into_iter().flatten().unzip();
+    let clip_sums = clips.par_iter().map(convert).collect::<Result<Vec<_>>>()?;
+    let (sums, frames): (Motion, Vec<usize>) = clip_sums.into_iter().flatten().unzip();
     let frames = frames.iter().sum::<usize>() as f32;
     save(AVERAGE, &[sum(&sums).iter().map(|total| total / frames).collect()], &[])
 }
@@ -59,11 +58,11 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
 pub(crate) struct TargetsOutput<'a>(pub &'a Plan);
 
 impl TargetsOutput<'_> {
-    pub fn displacements(&self, clip: &PlacedClip) -> Result<Motion> {
+    pub fn displacements(&self, clip: &ClipEntry) -> Result<Motion> {
         Ok(NpzReader::open(&self.0.file(Task::Targets, &file_name(clip)))?.point_sets(ARRAY)?)
     }
 
-    pub fn clip_head_poses(&self, clip: &PlacedClip) -> Result<Vec<HeadPose>> {
+    pub fn clip_head_poses(&self, clip: &ClipEntry) -> Result<Vec<HeadPose>> {
         read_head_poses(&self.0.file(Task::Targets, &file_name(clip)))
     }
 
@@ -74,7 +73,7 @@ impl TargetsOutput<'_> {
     }
 
     /// Returns the targets of the scored vertices in each frame.
-    pub fn for_vertices(&self, sampled: &SampledFace, clip: &PlacedClip) -> Result<Motion> {
+    pub fn for_vertices(&self, sampled: &SampledFace, clip: &ClipEntry) -> Result<Motion> {
         Ok(self.displacements(clip)?.iter().map(|frame| sampled.target(frame)).collect())
     }
 
@@ -84,14 +83,14 @@ impl TargetsOutput<'_> {
         sampled: &SampledFace,
         correspondence: &Correspondence,
         controls: &ControlRuns,
-        clips: &[&PlacedClip],
+        clips: &[&ClipEntry],
     ) -> Result<[Vec<Vec<MouthShape>>; 2]> {
-        let tracked = |clip: &&PlacedClip| {
+        let read_mouths = |clip: &&ClipEntry| {
             Ok(self.displacements(clip)?.iter().map(|f| correspondence.tracked_mouth(f)).collect())
         };
         Ok([
             controls.par_iter().map(|run| sampled.mouths(run)).collect(),
-            clips.par_iter().map(tracked).collect::<Result<_>>()?,
+            clips.par_iter().map(read_mouths).collect::<Result<_>>()?,
         ])
     }
 
@@ -103,7 +102,7 @@ impl TargetsOutput<'_> {
         &self,
         sampled: &SampledFace,
         prediction: Prediction,
-        clips: &[&PlacedClip],
+        clips: &[&ClipEntry],
     ) -> Result<Score> {
         score(sampled, prediction, clips.len(), |index| self.displacements(clips[index]))
     }

@@ -1,4 +1,4 @@
-//! Draws the sheet on which a person checks a recording's lag.
+//! Draws the picture in which a person checks a recording's lag.
 
 use alive_files::disk;
 use alive_fit::{OpeningTrace, Section};
@@ -33,7 +33,7 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     let warnings = step.lag.findings(recording, &proposal)?;
     let sheet = TimingSheet {
         project,
-        number: recording,
+        recording,
         rig: &rig,
         retarget_map: &retarget_map,
         tracked: step.identity.tracked_face()?,
@@ -48,17 +48,17 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
 
 /// Returns the profile's sections, split where the lag changes. It is empty if none was split.
 fn propose(step: &Inputs, recording: usize, traces: &[OpeningTrace]) -> Result<Vec<Section>> {
-    let (declared, meter) = (step.lag.sections(recording)?, step.lag.meter(recording)?);
-    let each = declared.iter().zip(step.project.recordings[recording].by_section(traces));
-    let all = Vec::from_iter(each.flat_map(|(&section, traces)| {
-        let mut found = meter.find_sections(traces, section.lag);
-        match found.first_mut() {
+    let (current, meter) = (step.lag.sections(recording)?, step.lag.meter(recording)?);
+    let pairs = current.iter().zip(step.project.recordings[recording].by_section(traces));
+    let sections = Vec::from_iter(pairs.flat_map(|(&section, traces)| {
+        let mut pieces = meter.find_sections(traces, section.lag);
+        match pieces.first_mut() {
             Some(first) => first.first_frame = section.first_frame,
-            None => found.push(section),
+            None => pieces.push(section),
         }
-        found
+        pieces
     }));
-    Ok(if all.len() > declared.len() { all } else { Vec::new() })
+    Ok(if sections.len() > current.len() { sections } else { Vec::new() })
 }
 
 #[derive(Clone, Copy)]

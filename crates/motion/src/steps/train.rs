@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use alive_files::{FileError, disk, hashes};
 use alive_fit::{Part, Prediction, check_mouth, face_score};
 use alive_lipsync::{CORRECTION_FILES, Correction};
-use alive_project::{Event, PlacedClip, Project};
+use alive_project::{ClipEntry, Event, Project};
 use alive_retarget::{SampledFace, Solver};
 use alive_rig::RetargetMap;
 use alive_train::{
@@ -49,28 +49,24 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
     );
 
     let clips = project.clips_in(Part::Train);
-    let targets_of = |clip: &&PlacedClip| {
+    let targets_of = |clip: &&ClipEntry| {
         let motion = step.targets.displacements(clip)?;
         let points = motion.iter().map(|frame| coarse.target(frame)).collect();
         let mouths = motion.iter().map(|frame| correspondence.tracked_mouth(frame)).collect();
-        Ok((clip.number, Targets { points, mouths }))
+        Ok((clip.index, Targets { points, mouths }))
     };
     let clip_targets = clips.par_iter().map(targets_of).collect::<Result<BTreeMap<_, _>>>()?;
     let examples = Vec::from_iter(clips.iter().flat_map(|clip| {
         let (features, times) = (soundtracks.features(clip), soundtracks.times(clip));
-        TrainingExample::per_utterance(features, &times, &clip_targets[&clip.number], 0)
+        TrainingExample::per_utterance(features, &times, &clip_targets[&clip.index], 0)
     }));
     if examples.is_empty() {
         return Err(MotionError::NoSpeechInClips { path: project.profile.path.clone() });
     }
     let excerpts = step.augment.excerpts(Part::Train, &retarget_map)?;
     let augmented = Vec::from_iter(excerpts.iter().flat_map(|(features, frames)| {
-        TrainingExample::per_utterance(
-            features,
-            &frames.times,
-            &clip_targets[&frames.clip],
-            frames.first,
-        )
+        let targets = &clip_targets[&frames.clip];
+        TrainingExample::per_utterance(features, &frames.times, targets, frames.first)
     }));
     let untrained =
         initial_model(step, &coarse, &retarget_map, &soundtracks, [&examples, &augmented])?;
@@ -117,7 +113,7 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         }
         let name = save_run(work, fingerprint, seed, correction)?;
         let controls = soundtracks.infer(correction, &val_clips);
-        let [performed, tracked] = step
+        let [predicted, tracked] = step
             .targets
             .mouths(&coarse, &correspondence, &controls, &val_clips)?
             .map(|clips| clips.concat());
@@ -126,7 +122,7 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
             name,
             validation,
             augmented: augmented_score(project, step.targets, &dense, correction, &val_excerpts)?,
-            mouth: check_mouth(&performed, &tracked),
+            mouth: check_mouth(&predicted, &tracked),
             history: history.into(),
         })
     };
@@ -134,10 +130,10 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
     let runs = std::thread::scope(|scope| {
         let threads: Vec<_> =
             settings.train.seeds.iter().map(|seed| scope.spawn(|| train(seed))).collect();
-        let joined = threads
+        let results = threads
             .into_iter()
             .map(|thread| thread.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
-        joined.collect::<Result<Vec<Run>>>()
+        results.collect::<Result<Vec<Run>>>()
     })?;
     let best = runs.iter().max_by(|a, b| a.validation.face.total_cmp(&b.validation.face));
     let winner = best.expect("there are at least two seeds").name.clone();

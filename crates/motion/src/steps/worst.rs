@@ -1,10 +1,10 @@
-//! Step 7, last part: finds the clips most likely to be faulty, in every part of the split.
+//! Step 7, last part: finds the clips most likely to be faulty, in every subset.
 
 use alive_files::Name;
 use alive_fit::{
     ClipFault, ClipMetrics, Part, TrackedMouth, audio_mismatch, largest_jump, worst_first,
 };
-use alive_project::{PlacedClip, Project, format_time_range};
+use alive_project::{ClipEntry, Project, format_time_range};
 use alive_retarget::{Correspondence, SampledFace, Solver};
 use alive_rig::Face;
 use glam::Vec3;
@@ -46,30 +46,30 @@ pub(super) fn worst_clips(
     let settings = &project.profile.settings.ceiling;
     let coarse = correspondence.sample(face, settings.points);
     let solver = Solver::new(&coarse.face, coarse.scored_points(), settings);
-    let measure = |placed: &PlacedClip| {
-        let motion = targets.displacements(placed)?;
+    let measure = |entry: &ClipEntry| {
+        let motion = targets.displacements(entry)?;
         let mouths = motion.iter().map(|frame| correspondence.tracked_mouth(frame));
         let sizes = Vec::from_iter(mouths.map(|mouth| [mouth.opening(), mouth.width]));
-        let rate = project.recordings[placed.recording].rate;
-        let tracked = TrackedMouth { rate, sizes: sizes.into() };
-        Ok(((residual_mm(&coarse, &solver, &motion), largest_jump(&motion)), tracked))
+        let rate = project.recordings[entry.recording].rate;
+        let mouth = TrackedMouth { rate, sizes: sizes.into() };
+        Ok(((residual_mm(&coarse, &solver, &motion), largest_jump(&motion)), mouth))
     };
-    let (measured, mouths): (Vec<_>, Vec<_>) =
+    let (stats, mouths): (Vec<_>, Vec<_>) =
         project.clips.par_iter().map(measure).collect::<Result<_>>()?;
     let features_of = |clip: usize| {
-        let placed = &project.clips[clip];
-        soundtracks.features(placed).rows_at(&soundtracks.times(placed))
+        let entry = &project.clips[clip];
+        soundtracks.features(entry).rows_at(&soundtracks.times(entry))
     };
-    let each = measured.iter().zip(audio_mismatch(&mouths, features_of));
-    let metrics = Vec::from_iter(each.map(|(&(fit_mm, (_, jump_mm)), off_sound)| ClipMetrics {
+    let rows = stats.iter().zip(audio_mismatch(&mouths, features_of));
+    let metrics = Vec::from_iter(rows.map(|(&(fit_mm, (_, jump_mm)), off_sound)| ClipMetrics {
         fit_mm,
         jump_mm,
         off_sound,
     }));
 
-    let listed = worst_first(&metrics).into_iter().take(MAX_LISTED).map(|ranked| {
-        let PlacedClip { recording, clip, part, .. } = &project.clips[ranked.clip];
-        let (recording, jump) = (&project.recordings[*recording], measured[ranked.clip].1.0);
+    let worst = worst_first(&metrics).into_iter().take(MAX_LISTED).map(|ranked| {
+        let ClipEntry { recording, clip, part, .. } = &project.clips[ranked.clip];
+        let (recording, jump) = (&project.recordings[*recording], stats[ranked.clip].1.0);
         WorstClip {
             recording: recording.files.name.clone(),
             clip: clip.name(),
@@ -82,7 +82,7 @@ pub(super) fn worst_clips(
             jump_at_seconds: recording.rate.seconds(clip.frames.start + jump as u32),
         }
     });
-    Ok(listed.collect())
+    Ok(worst.collect())
 }
 
 /// Returns the mean distance from the solved face to its targets, over a sample of the frames.
@@ -90,9 +90,9 @@ fn residual_mm(sampled: &SampledFace, solver: &Solver, motion: &[Vec<Vec3>]) -> 
     let frames = motion.iter().step_by(motion.len().div_ceil(FITTED_FRAMES));
     let targets = Vec::from_iter(frames.map(|frame| sampled.target(frame)));
     let controls = solver.solve_clip(&targets);
-    let each = sampled.poses(&controls).zip(&targets);
+    let pairs = sampled.poses(&controls).zip(&targets);
     let distance = |(posed, target): (Vec<Vec3>, &Vec<Vec3>)| -> f32 {
         posed.iter().zip(target).map(|(posed, target)| posed.distance(*target)).sum()
     };
-    1000.0 * each.map(distance).sum::<f32>() / (targets.len() * sampled.scored_points()) as f32
+    1000.0 * pairs.map(distance).sum::<f32>() / (targets.len() * sampled.scored_points()) as f32
 }

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use crate::{MotionError, Result};
 
-/// Other sections would change the scored clips or vertices, or need a new review.
+/// The tables that a sweep may change. Others would alter what is scored, or need a new review.
 const SECTIONS: [&str; 7] =
     ["driver", "ceiling", "shapes", "rehearsal", "network", "loss", "train"];
 const NOT_A_LIST: &str =
@@ -19,18 +19,18 @@ pub(super) struct Changes(Table);
 
 impl Changes {
     /// Parses the inside of a TOML inline table, such as `train.steps = 4000, driver.layer = 3`.
-    pub fn parse(written: &str) -> Result<Self> {
-        let invalid = |cause: String| MotionError::Trial { written: written.into(), cause };
+    pub fn parse(text: &str) -> Result<Self> {
+        let invalid = |cause: String| MotionError::Trial { text: text.into(), cause };
         let table = |text: &str| format!("{{{text}}}").parse::<Value>().ok()?.as_table().cloned();
         // A shell strips the quotes from a driver's name, so put them back.
-        let quoted = |part: &str| match part.split_once('=') {
+        let add_quotes = |part: &str| match part.split_once('=') {
             Some((key, name)) if key.contains("driver") && table(part).is_none() => {
                 format!("{key}={}", Value::from(name.trim()))
             }
             _ => part.into(),
         };
-        let changes = table(written)
-            .or_else(|| table(&Vec::from_iter(written.split(',').map(quoted)).join(",")))
+        let changes = table(text)
+            .or_else(|| table(&Vec::from_iter(text.split(',').map(add_quotes)).join(",")))
             .filter(|changes| !changes.is_empty())
             .ok_or_else(|| invalid(NOT_A_LIST.into()))?;
         if let Some(key) = changes.keys().find(|key| !SECTIONS.contains(&key.as_str())) {
@@ -44,9 +44,9 @@ impl Changes {
     }
 
     /// Varies the settings that depend most on the amount of footage.
-    pub fn around(settings: &Settings) -> Vec<Self> {
+    pub fn variations_of(settings: &Settings) -> Vec<Self> {
         let (train, width) = (&settings.train, settings.network.width);
-        let tries = [
+        let candidates = [
             format!("train.learning_rate={}", train.learning_rate / 2.0),
             format!("train.learning_rate={}", train.learning_rate * 2.0),
             format!("train.steps={}", train.steps / 2),
@@ -54,8 +54,8 @@ impl Changes {
             format!("train.dropout={:.2}", train.dropout + 0.1),
             format!("network.width={}", width * 2),
         ];
-        let all = tries.iter().filter_map(|written| Self::parse(written).ok());
-        all.filter(|changes| Settings::from_profile(&changes.0).is_ok()).collect()
+        let trials = candidates.iter().filter_map(|text| Self::parse(text).ok());
+        trials.filter(|changes| Settings::from_profile(&changes.0).is_ok()).collect()
     }
 
     pub fn table(&self) -> &Table {
@@ -66,13 +66,13 @@ impl Changes {
 /// Prints the changes in the syntax of `--try`.
 impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let each = self.0.iter().flat_map(|(section, values)| match values.as_table() {
+        let settings = self.0.iter().flat_map(|(section, values)| match values.as_table() {
             Some(values) => {
                 values.iter().map(|(key, value)| format!("{section}.{key}={value}")).collect()
             }
             None => vec![format!("{section}={values}")],
         });
-        f.write_str(&Vec::from_iter(each).join(", "))
+        f.write_str(&Vec::from_iter(settings).join(", "))
     }
 }
 
@@ -90,18 +90,18 @@ mod tests {
             ),
             ("driver.layer=3, driver.model=hf:a/b", "driver.layer=3, driver.model=\"hf:a/b\""),
         ];
-        for (written, expected) in cases {
-            assert_eq!(Changes::parse(written).unwrap().to_string(), expected);
+        for (text, expected) in cases {
+            assert_eq!(Changes::parse(text).unwrap().to_string(), expected);
             assert_eq!(Changes::parse(expected).unwrap().to_string(), expected);
         }
-        for (written, expected) in [
+        for (text, expected) in [
             ("", "not a list"),
             ("train.steps=many", "not a list"),
             ("steps=4", "its section"),
             ("split.seed=2", "cannot change `split`"),
         ] {
-            let message = Changes::parse(written).unwrap_err().to_string();
-            assert!(message.contains(expected), "{written}");
+            let message = Changes::parse(text).unwrap_err().to_string();
+            assert!(message.contains(expected), "{text}");
         }
     }
 }

@@ -19,7 +19,7 @@ use ranking::Sweep;
 
 const FOLDER: &str = "sweep";
 
-/// Runs `tries`, or else settings near the profile's. Returns `None` while a review is waiting.
+/// Trains each of `tries`, or else variations of the profile. Returns `None` if a review is due.
 pub fn sweep(
     creator: &Creator,
     tries: &[String],
@@ -30,17 +30,17 @@ pub fn sweep(
     make_clips(&Sources::open(creator)?, observer)?;
     let (baseline, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
     baseline.project.hashes.save()?;
-    let mut all =
-        tries.iter().map(|written| Changes::parse(written)).collect::<Result<Vec<_>>>()?;
-    if all.is_empty() {
-        all = Changes::around(&baseline.project.profile.settings);
+    let mut candidates =
+        tries.iter().map(|text| Changes::parse(text)).collect::<Result<Vec<_>>>()?;
+    if candidates.is_empty() {
+        candidates = Changes::variations_of(&baseline.project.profile.settings);
     }
     // Check every trial first, so that a mistake in the last does not show only after hours.
     let mut trials: Vec<(Changes, Plan)> = Vec::new();
-    for changes in all {
+    for changes in candidates {
         let plan = trial_plan(&baseline, &changes, observer).map_err(|error| match error {
             MotionError::Project(ProjectError::Profile { cause, .. }) => {
-                MotionError::Trial { written: changes.to_string(), cause }
+                MotionError::Trial { text: changes.to_string(), cause }
             }
             error => error,
         })?;
@@ -57,10 +57,10 @@ pub fn sweep(
     }
     baseline.project.hashes.save()?;
     let mut results = vec![(Changes::default(), Some(TrainOutput(&baseline).runs()?))];
-    for (number, (changes, plan)) in (1..).zip(&trials) {
-        observer(Event::Trying { settings: &changes.to_string(), number, count: trials.len() });
+    for (trial, (changes, plan)) in (1..).zip(&trials) {
+        observer(Event::Trying { settings: &changes.to_string(), trial, count: trials.len() });
         results.push((changes.clone(), train(plan, device, observer)?));
-        remove_unneeded(creator, &trials[number..])?;
+        remove_unneeded(creator, &trials[trial..])?;
     }
     Ok(Some(Sweep::new(results)))
 }
@@ -89,8 +89,8 @@ fn trial_plan(baseline: &Plan, changes: &Changes, observer: Observer) -> Result<
 fn train(plan: &Plan, device: DeviceChoice, observer: Observer) -> Result<Option<Runs>> {
     if plan.state(plan.job(Task::Train)) != JobState::Done {
         let steps = [Step::Driver, Step::Ceiling, Step::Train];
-        let needed = plan.jobs.iter().filter(|job| steps.contains(&job.step));
-        for job in needed.filter(|job| plan.state(job) != JobState::Done) {
+        let jobs = plan.jobs.iter().filter(|job| steps.contains(&job.step));
+        for job in jobs.filter(|job| plan.state(job) != JobState::Done) {
             match run_job(plan, job, device, observer) {
                 Err(MotionError::Diverged { .. }) => return Ok(None),
                 outcome => outcome?,
@@ -104,8 +104,8 @@ fn train(plan: &Plan, device: DeviceChoice, observer: Observer) -> Result<Option
 fn remove_unneeded(creator: &Creator, remaining: &[(Changes, Plan)]) -> Result<()> {
     for entry in creator.cache().join(FOLDER).read_dir().into_iter().flatten().flatten() {
         let is_runs = entry.file_name().to_string_lossy().contains("train-");
-        let mut needed = remaining.iter().flat_map(|(_, plan)| &plan.jobs);
-        if !is_runs && entry.path().is_dir() && !needed.any(|job| job.folder == entry.path()) {
+        let mut jobs = remaining.iter().flat_map(|(_, plan)| &plan.jobs);
+        if !is_runs && entry.path().is_dir() && !jobs.any(|job| job.folder == entry.path()) {
             disk::remove(&entry.path())?;
         }
     }

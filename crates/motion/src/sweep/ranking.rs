@@ -1,4 +1,4 @@
-//! Ranks trials, and tells real differences from luck, which is the noise between seeds.
+//! Ranks trials, and tells real differences from seed noise.
 
 use serde::Serialize;
 
@@ -7,16 +7,17 @@ use crate::sweep::changes::Changes;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Sweep {
-    pub luck: Luck,
+    #[serde(rename = "luck")]
+    pub seed_noise: SeedNoise,
     /// The best trial comes first.
     pub trials: Vec<Trial>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Luck {
+pub struct SeedNoise {
     /// The standard deviation of a run's score between seeds, pooled over all trials.
     pub between_seeds: f32,
-    /// Two equally good trials differ by less than this 95% of the time.
+    /// Two equally good trials differ by fewer score points than this 95% of the time.
     pub points: f32,
 }
 
@@ -27,7 +28,7 @@ pub struct Trial {
     /// How the trial compares with the unchanged profile.
     pub standing: Standing,
     #[serde(flatten)]
-    pub figures: Option<TrialFigures>,
+    pub metrics: Option<TrialMetrics>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -35,14 +36,15 @@ pub struct Trial {
 pub enum Standing {
     Profile,
     Better,
-    WithinLuck,
+    #[serde(rename = "within_luck")]
+    WithinNoise,
     Worse,
     Diverged,
 }
 
-/// Each figure is a mean over the seeds, on the validation clips.
+/// Each metric is a mean over the seeds, on the validation clips.
 #[derive(Clone, Debug, Serialize)]
-pub struct TrialFigures {
+pub struct TrialMetrics {
     /// The mean of `clean` and `augmented`.
     pub score: f32,
     pub clean: f32,
@@ -54,12 +56,12 @@ pub struct TrialFigures {
     pub seeds: Vec<f32>,
 }
 
-impl TrialFigures {
+impl TrialMetrics {
     fn from_runs(Runs { runs, .. }: &Runs) -> Self {
         let count = runs.len() as f32;
-        let mean = |figure: fn(&Run) -> f32| runs.iter().map(figure).sum::<f32>() / count;
-        let mean_if_known = |figure: fn(&Run) -> Option<f32>| {
-            Some(runs.iter().map(figure).sum::<Option<f32>>()? / count)
+        let mean = |metric: fn(&Run) -> f32| runs.iter().map(metric).sum::<f32>() / count;
+        let mean_if_known = |metric: fn(&Run) -> Option<f32>| {
+            Some(runs.iter().map(metric).sum::<Option<f32>>()? / count)
         };
         let score =
             |run: &Run| (run.validation.face + run.augmented.unwrap_or(run.validation.face)) / 2.0;
@@ -77,43 +79,43 @@ impl TrialFigures {
 impl Sweep {
     /// The unchanged profile's runs must come first.
     pub(super) fn new(results: Vec<(Changes, Option<Runs>)>) -> Self {
-        let figures = |(changes, runs): (Changes, Option<Runs>)| {
-            (changes.to_string(), runs.as_ref().map(TrialFigures::from_runs))
+        let metrics = |(changes, runs): (Changes, Option<Runs>)| {
+            (changes.to_string(), runs.as_ref().map(TrialMetrics::from_runs))
         };
-        Self::ranked(results.into_iter().map(figures).collect())
+        Self::ranked(results.into_iter().map(metrics).collect())
     }
 
-    fn ranked(all: Vec<(String, Option<TrialFigures>)>) -> Self {
-        let trained = Vec::from_iter(all.iter().filter_map(|(_, figures)| figures.as_ref()));
-        let (luck, baseline) = (Luck::from_trials(&trained), trained[0].score);
-        let trial = |(settings, figures): (String, Option<TrialFigures>)| {
-            let standing = match figures.as_ref().map(|figures| figures.score - baseline) {
+    fn ranked(results: Vec<(String, Option<TrialMetrics>)>) -> Self {
+        let trained = Vec::from_iter(results.iter().filter_map(|(_, metrics)| metrics.as_ref()));
+        let (noise, baseline) = (SeedNoise::from_trials(&trained), trained[0].score);
+        let trial = |(settings, metrics): (String, Option<TrialMetrics>)| {
+            let standing = match metrics.as_ref().map(|metrics| metrics.score - baseline) {
                 _ if settings.is_empty() => Standing::Profile,
-                Some(gain) if gain > luck.points => Standing::Better,
-                Some(gain) if gain < -luck.points => Standing::Worse,
-                Some(_) => Standing::WithinLuck,
+                Some(gain) if gain > noise.points => Standing::Better,
+                Some(gain) if gain < -noise.points => Standing::Worse,
+                Some(_) => Standing::WithinNoise,
                 None => Standing::Diverged,
             };
-            Trial { settings, standing, figures }
+            Trial { settings, standing, metrics }
         };
-        let mut trials = Vec::from_iter(all.into_iter().map(trial));
+        let mut trials = Vec::from_iter(results.into_iter().map(trial));
         let score =
-            |trial: &Trial| trial.figures.as_ref().map_or(f32::MIN, |figures| figures.score);
+            |trial: &Trial| trial.metrics.as_ref().map_or(f32::MIN, |metrics| metrics.score);
         trials.sort_by(|a, b| score(b).total_cmp(&score(a)));
-        Self { luck, trials }
+        Self { seed_noise: noise, trials }
     }
 }
 
-impl Luck {
+impl SeedNoise {
     /// Finds the least significant difference. Variance is pooled because each trial has few seeds.
-    fn from_trials(trials: &[&TrialFigures]) -> Self {
+    fn from_trials(trials: &[&TrialMetrics]) -> Self {
         let squares = trials
             .iter()
             .flat_map(|trial| trial.seeds.iter().map(|score| (score - trial.score).powi(2)));
         let degrees: usize = trials.iter().map(|trial| trial.seeds.len() - 1).sum();
         let between_seeds = (squares.sum::<f32>() / degrees as f32).sqrt();
-        let fewest = trials.iter().map(|trial| trial.seeds.len()).min().unwrap_or(2);
-        let points = student_t(degrees) * between_seeds * (2.0 / fewest as f32).sqrt();
+        let min_seeds = trials.iter().map(|trial| trial.seeds.len()).min().unwrap_or(2);
+        let points = student_t(degrees) * between_seeds * (2.0 / min_seeds as f32).sqrt();
         Self { between_seeds, points }
     }
 }
@@ -139,10 +141,10 @@ mod tests {
     }
 
     #[test]
-    fn only_a_difference_beyond_the_seeds_scatter_counts() {
+    fn only_a_difference_beyond_seed_noise_counts() {
         let trial = |name: &str, score: f32| {
             let seeds = vec![score - 0.1, score + 0.1];
-            let figures = TrialFigures {
+            let metrics = TrialMetrics {
                 score,
                 clean: score,
                 augmented: None,
@@ -150,16 +152,16 @@ mod tests {
                 shut_gap_mm: None,
                 seeds,
             };
-            (name.to_owned(), score.is_finite().then_some(figures))
+            (name.to_owned(), score.is_finite().then_some(metrics))
         };
-        let all = [("", 40.0), ("a", 39.5), ("b", f32::NAN), ("c", 40.3), ("d", 40.5)];
-        let Sweep { luck, trials } =
-            Sweep::ranked(all.map(|(name, score)| trial(name, score)).into());
-        assert!((luck.points - 2.776 * 0.1414).abs() < 0.005, "{luck:?}");
+        let results = [("", 40.0), ("a", 39.5), ("b", f32::NAN), ("c", 40.3), ("d", 40.5)];
+        let Sweep { seed_noise: noise, trials } =
+            Sweep::ranked(results.map(|(name, score)| trial(name, score)).into());
+        assert!((noise.points - 2.776 * 0.1414).abs() < 0.005, "{noise:?}");
         use Standing::*;
         assert_eq!(
             Vec::from_iter(trials.iter().map(|trial| (trial.settings.as_str(), trial.standing))),
-            [("d", Better), ("c", WithinLuck), ("", Profile), ("a", Worse), ("b", Diverged)]
+            [("d", Better), ("c", WithinNoise), ("", Profile), ("a", Worse), ("b", Diverged)]
         );
     }
 }

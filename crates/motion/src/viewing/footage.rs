@@ -1,4 +1,4 @@
-//! An excerpt's video frames, cropped to the mouth.
+//! Packs the video frames of the timing review's excerpts, cropped to the mouth.
 
 use alive_export::web::Pack;
 use alive_fit::TrackedFace;
@@ -12,15 +12,15 @@ use serde_json::Value;
 use crate::pictures::timing::mouth_in_picture;
 
 /// The image's height, in mouth widths.
-pub(super) const VIEW: f32 = 2.1;
+pub(super) const VIEW_HEIGHT: f32 = 2.1;
 const MAX_PIXELS: Vec2 = Vec2::new(400.0, 300.0);
 const QUALITY: u8 = 85;
 
-/// A JPEG file for each of the tracker's `frames`, or else a sentence that says why there are none.
-pub(super) fn pictures(
+/// Returns a JPEG for each of the tracker's `frames`, or a sentence that says why there are none.
+pub(super) fn pack_frames(
     recording: &Recording,
     first: u32,
-    tracked: &TrackedFace,
+    face: &TrackedFace,
     frames: &[Vec<Vec3>],
     pack: &Pack,
 ) -> Value {
@@ -28,21 +28,21 @@ pub(super) fn pictures(
     let read = |video| {
         let (width, height) = video_frame(video, first, fps).ok()?.dimensions();
         let size = Vec2::new(width as f32, height as f32);
-        let view = VIEW * MAX_PIXELS / MAX_PIXELS.y;
-        let crop = mouth_in_picture(tracked, &frames[frames.len() / 2], size, view);
+        let view = VIEW_HEIGHT * MAX_PIXELS / MAX_PIXELS.y;
+        let crop = mouth_in_picture(face, &frames[frames.len() / 2], size, view);
         let (corner, span) = crop.unwrap_or((Vec2::ZERO, size));
-        let fitted = (span * (MAX_PIXELS / span).min_element().min(1.0)).max(Vec2::ONE);
+        let pixels = (span * (MAX_PIXELS / span).min_element().min(1.0)).max(Vec2::ONE);
         let mut reader = FrameReader::from_frame(video, (width, height), fps, first).ok()?;
         let mut next = |_| {
             let (picture, mut bytes) = (reader.read().ok()??.1, Vec::new());
             let crop =
                 crop_imm(&picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32);
             JpegEncoder::new_with_quality(&mut bytes, QUALITY)
-                .encode_image(&thumbnail(&*crop, fitted.x as u32, fitted.y as u32))
+                .encode_image(&thumbnail(&*crop, pixels.x as u32, pixels.y as u32))
                 .ok()?;
             Some(pack.bytes(bytes))
         };
-        Some(Vec::from_iter(frames.iter().map_while(&mut next))).filter(|found| !found.is_empty())
+        Some(Vec::from_iter(frames.iter().map_while(&mut next))).filter(|jpegs| !jpegs.is_empty())
     };
     match &recording.files.video {
         None => "The profile names no video.".into(),

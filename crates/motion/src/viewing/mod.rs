@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::pictures::cells::TRACKER_GREY;
-use crate::pictures::identity::identity_figures;
+use crate::pictures::identity::describe_identity;
 use crate::pictures::timing::MAX_JAW_OPEN;
 use crate::review::{Gate, Subject, gates};
 use crate::steps::identity::IdentityOutput;
@@ -41,13 +41,13 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
     let describe = |gate: &Gate| {
         let is_done = |task| plan.state(plan.job(task)) == JobState::Done;
         let is_built = gate.picture(&plan).is_none_or(|(task, _)| is_done(task));
-        let signed = gate.sign_off(&decisions);
+        let sign_off = gate.sign_off(&decisions);
         let mut review = json!({
             "name": gate.name(),
             "fingerprint": gate.fingerprint,
             "state": gate.state(&decisions).name(),
-            "by": signed.and_then(|signed| signed.by.as_ref()),
-            "note": signed.map(|signed| &signed.note),
+            "by": sign_off.and_then(|sign_off| sign_off.reviewer.as_ref()),
+            "note": sign_off.map(|sign_off| &sign_off.note),
             "question": question(gate),
             "figures": [],
             "warnings": [],
@@ -55,35 +55,35 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
         });
         match gate.subject {
             Subject::Identity => add_identity(&mut review, &plan, &heads, &pack)?,
-            Subject::Timing { number, .. } if is_built => {
-                timing::add(&mut review, &plan, number, &heads.rig, &heads.tracked, &pack)?
+            Subject::Timing { index, .. } if is_built => {
+                timing::add_timing(&mut review, &plan, index, &heads.rig, &heads.tracked, &pack)?
             }
             _ => {}
         }
         Ok(review)
     };
     let reviews = gates(&plan).par_iter().map(describe).collect::<Result<Vec<_>>>()?;
-    let built = reviews.iter().filter(|review| review["is_built"] == true);
-    let names = built.filter_map(|review| review["name"].as_str()).map(String::from).collect();
+    let ready = reviews.iter().filter(|review| review["is_built"] == true);
+    let names = ready.filter_map(|review| review["name"].as_str()).map(String::from).collect();
     let reshaped_rig = pack_rig(&heads.rig, heads.mouth, &pack);
     let contents = json!({"creator": creator.name, "their_rig": reshaped_rig, "reviews": reviews});
     Ok((pack.finish(&contents), names))
 }
 
-/// Writes the reviews as one page, and returns the names of those that it can sign.
+/// Writes the reviews as one page, and returns the names of those that are ready to sign.
 pub fn write_review_page(creator: &Creator, out: &Path) -> Result<Vec<String>> {
     if !has_extension(out, "html") {
         return Err(ReleaseError::UnknownFormat { path: out.into(), extension: "html" }.into());
     }
-    let (pack, built) = pack_reviews(creator)?;
+    let (pack, names) = pack_reviews(creator)?;
     disk::write(out, review_page(creator.name.as_str(), &pack).as_bytes())?;
-    Ok(built)
+    Ok(names)
 }
 
 fn question(gate: &Gate) -> String {
     match &gate.subject {
         Subject::Identity => {
-            "Has their rig the tracked head's shape, with smooth skin and lips that part and meet?"
+            "Does the reshaped rig match the tracked head, with smooth skin and lips that part and meet?"
                 .into()
         }
         Subject::Timing { recording, .. } => {
@@ -117,6 +117,6 @@ fn add_identity(
         "tracked": pack.mesh(surface, &tracked.rest, &[]),
     });
     (review["figures"], review["warnings"]) =
-        (json!([identity_figures(&report)]), json!(report.warnings));
+        (json!([describe_identity(&report)]), json!(report.warnings));
     Ok(())
 }

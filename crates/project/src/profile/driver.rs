@@ -12,7 +12,7 @@ use crate::Result;
 
 const KEYS: [&str; 6] = ["model", "layer", "mood", "mood_strength", "identity", "onnxruntime"];
 
-/// `resolve` resolves a path in the profile. `default` is used if the profile names no model.
+/// `resolve` locates a path in the profile. `default` is used if the profile names no model.
 pub(super) fn parse_driver(
     raw: Option<&Value>,
     default: Model,
@@ -25,11 +25,11 @@ pub(super) fn parse_driver(
     };
     keys::check(table.keys(), &KEYS, " in [driver]")?;
     let text = |key: &str| {
-        let quoted = |value: &Value| {
+        let as_text = |value: &Value| {
             let message = format!("the driver's {key} is {value}. Write it as text, in quotes");
             value.as_str().map(String::from).ok_or(message)
         };
-        table.get(key).map(quoted).transpose()
+        table.get(key).map(as_text).transpose()
     };
     let model = |name: String| {
         let path = resolve(name.clone());

@@ -48,7 +48,7 @@ const RECORDING_KEYS: [&str; 10] = [
 
 pub struct Profile {
     pub path: PathBuf,
-    pub about: Option<String>,
+    pub description: Option<String>,
     pub rig: Option<PathBuf>,
     pub shaping: Shaping,
     pub driver: DriverChoice,
@@ -62,11 +62,11 @@ pub struct Profile {
 #[derive(Clone, Debug)]
 pub struct RecordingFiles {
     pub name: Name,
-    /// This is the video if the profile names no tracks.
+    /// The tracker's output, or the video if the profile has no `tracks`.
     pub tracks: PathBuf,
-    pub is_untracked: bool,
+    pub needs_tracking: bool,
     pub sequences: Option<PathBuf>,
-    /// This is the video if the profile has no `sound`.
+    /// The audio file, or the video if the profile has no `sound`.
     pub audio: PathBuf,
     pub video: Option<PathBuf>,
     pub curves: Option<PathBuf>,
@@ -74,7 +74,7 @@ pub struct RecordingFiles {
     pub first_frames: FirstFrames,
     /// The excluded ranges of the video, in seconds.
     pub exclude: Vec<Range<f64>>,
-    /// The start of each section in seconds, ascending from 0.
+    /// The start in seconds of each section (a span with one audio lag), ascending from 0.
     pub sections: Vec<f64>,
 }
 
@@ -107,7 +107,7 @@ struct RawRecording {
 
 impl RawRecording {
     fn parse(self, resolve: impl Fn(String) -> PathBuf) -> Result<RecordingFiles, String> {
-        let (name, is_untracked) = (self.name, self.tracks.is_none());
+        let (name, needs_tracking) = (self.name, self.tracks.is_none());
         let audio = self.audio.or(self.video.clone()).ok_or_else(|| {
             format!("the recording `{name}` has no sound. Give it `sound` or `video`")
         })?;
@@ -126,7 +126,7 @@ impl RawRecording {
             fps: fps.transpose()?,
             name,
             tracks: resolve(tracks),
-            is_untracked,
+            needs_tracking,
             sequences: self.sequences.map(&resolve),
             audio: resolve(audio),
             video: self.video.map(&resolve),
@@ -178,8 +178,8 @@ impl Profile {
         let from_files = driver.model == Model::Curves;
         if let Some(recording) = recordings.iter().find(|r| r.curves.is_some() != from_files) {
             let problem = match from_files {
-                true => "has no `curves`. Give every recording its own file of them",
-                false => "has `curves`, but the driver makes its own. Remove one of the two",
+                true => "has no `curves`. Give every recording a curves file",
+                false => "has `curves`, but the driver makes its own. Remove `curves` or `driver`",
             };
             return Err(format!("the recording `{}` {problem}", recording.name));
         }
@@ -188,7 +188,7 @@ impl Profile {
             shaping: if raw.reshape == Some(false) { Shaping::Keep } else { Shaping::Reshape },
             driver,
             mapping: driver::parse_mapping(table.get("mapping"))?,
-            about: raw.about,
+            description: raw.about,
             rig: raw.rig.map(resolve),
             faces: raw.faces.map(resolve),
             flame: raw.flame.map(resolve),
@@ -217,14 +217,14 @@ impl Profile {
         });
         let folder =
             if let Model::Folder(folder) = &self.driver.model { Some(folder) } else { None };
-        let named = [
+        let shared_files = [
             ("rig", self.rig.as_ref()),
             ("faces", self.faces.as_ref()),
             ("flame", self.flame.as_ref()),
             ("driver", folder),
             ("onnxruntime", self.driver.onnxruntime.as_ref()),
         ];
-        named.into_iter().chain(recording_files).filter_map(|(key, path)| Some((key, path?)))
+        shared_files.into_iter().chain(recording_files).filter_map(|(key, path)| Some((key, path?)))
     }
 }
 
@@ -233,11 +233,11 @@ fn apply_override(profile: &mut Table, key: &str, change: &Value) {
         Some(Value::Table(section)) => section,
         driver => Table::from_iter(driver.map(|name| ("model".into(), name))),
     };
-    let changed = change.as_table().map(|values| {
+    let merged = change.as_table().map(|values| {
         section.extend(values.clone());
         Value::Table(section)
     });
-    profile.insert(key.into(), changed.unwrap_or(change.clone()));
+    profile.insert(key.into(), merged.unwrap_or(change.clone()));
 }
 
 fn check_keys(table: &Table) -> Result<(), String> {
@@ -246,8 +246,8 @@ fn check_keys(table: &Table) -> Result<(), String> {
         return Err(LAG_IS_MEASURED.into());
     }
     let sections = Settings::defaults();
-    let known = Vec::from_iter(KEYS.into_iter().chain(sections.keys().map(String::as_str)));
-    keys::check(table.keys(), &known, "")?;
+    let known_keys = Vec::from_iter(KEYS.into_iter().chain(sections.keys().map(String::as_str)));
+    keys::check(table.keys(), &known_keys, "")?;
     if table.get("recording").is_some_and(Value::is_table) {
         return Err("[recording] needs double brackets. Write [[recording]]".into());
     }
@@ -303,9 +303,9 @@ mod tests {
             ("driver = 'spectrl'".into(), "Did you mean `spectral`?"),
             (format!("{RECORDING}sond = 'a'"), "Did you mean `sound`?"),
             (format!("{RECORDING}rig = 'a'"), "Move it above"),
-            (format!("{RECORDING}lag_ms = 110"), "cannot be typed in"),
+            (format!("{RECORDING}lag_ms = 110"), "cannot be set"),
             (format!("{RECORDING}exclude = [80, 105]"), "`a`, `exclude` holds 80. Give a list"),
-            (format!("{RECORDING}sections = ['2:00', 60]"), "`sections` does not rise"),
+            (format!("{RECORDING}sections = ['2:00', 60]"), "`sections` is out of order"),
             (format!("{RECORDING}fps = 0"), "from 1 to 1000"),
             (format!("{RECORDING}{RECORDING}"), "two recordings are named `a`"),
             (RECORDING.replace("'a'", "'a/b'"), "line 2: \"a/b\" cannot be a name"),
@@ -319,7 +319,7 @@ mod tests {
             ("[mapping]\nCTRL_C_jaw.ty = 'Gape'".into(), "a name with a dot in quotes"),
             ("[train]\nstep = 5".into(), "in [train]. Did you mean `steps`?"),
             ("[train]\nsteps = 0".into(), "train.steps is 0"),
-            ("[train]\nseeds = [1]".into(), "two or more"),
+            ("[train]\nseeds = [1]".into(), "two different seeds"),
             ("format_version = 2\nnew_key = 1".into(), "Update alive"),
         ];
         for (text, expected) in cases {

@@ -1,4 +1,4 @@
-//! The stock rig that a profile names.
+//! Loads the stock rig, which is the rig that a profile names, before it is reshaped.
 
 use std::path::Path;
 

@@ -42,11 +42,11 @@ pub(super) fn ranges(raw: Option<&Value>) -> Result<Vec<Range<f64>>, String> {
 /// Parses the start of each section. The first start, at 0, may be omitted.
 pub(super) fn section_starts(raw: Option<&Value>) -> Result<Vec<f64>, String> {
     let starts = parse_list(raw, MAX_SECTIONS, seconds).and_then(|starts| {
-        starts.is_sorted_by(|a, b| a < b).then_some(starts).ok_or("does not rise".into())
+        starts.is_sorted_by(|a, b| a < b).then_some(starts).ok_or("is out of order".into())
     });
     let advice = "List the time at which each section begins: [\"0:00\", \"2:30\"]";
-    let later = starts.map_err(|problem| format!("`sections` {problem}. {advice}"))?;
-    Ok([0.0].into_iter().chain(later.into_iter().filter(|&start| start > 0.0)).collect())
+    let starts = starts.map_err(|problem| format!("`sections` {problem}. {advice}"))?;
+    Ok([0.0].into_iter().chain(starts.into_iter().filter(|&start| start > 0.0)).collect())
 }
 
 fn parse_list<T>(
@@ -56,11 +56,11 @@ fn parse_list<T>(
 ) -> Result<Vec<T>, String> {
     match raw {
         None => Ok(Vec::new()),
-        Some(Value::Array(all)) if all.len() > max_len => {
+        Some(Value::Array(values)) if values.len() > max_len => {
             Err(format!("has over {max_len} entries"))
         }
-        Some(Value::Array(all)) => {
-            all.iter().map(|value| read(value).ok_or_else(|| format!("holds {value}"))).collect()
+        Some(Value::Array(values)) => {
+            values.iter().map(|value| read(value).ok_or_else(|| format!("holds {value}"))).collect()
         }
         Some(other) => Err(format!("is {other}")),
     }
@@ -87,19 +87,19 @@ mod tests {
     #[test]
     fn ranges_parse_in_every_form_and_round_trip() {
         let read = |text: &str| ranges(Some(&format!("[{text}]").parse().unwrap())).ok();
-        for good in [
+        for text in [
             "'1:20-1:45.5'",
             "' 80 – 105,5'",
             "[80, 105.5]",
             "['0:01:20', '1:45.50']",
             "[00:01:20, 00:01:45.5]",
         ] {
-            assert_eq!(read(good), Some(vec![80.0..105.5]), "{good}");
+            assert_eq!(read(text), Some(vec![80.0..105.5]), "{text}");
         }
-        for bad in
+        for text in
             ["80, 105", "'1:45-1:20'", "'1:75-2:00'", "[-1, 5]", "[0, inf]", "[1, 2, 3]", "'a-b'"]
         {
-            assert_eq!(read(bad), None, "{bad}");
+            assert_eq!(read(text), None, "{text}");
         }
         assert_eq!(format_time_range(&(59.999..3725.25)), "1:00.00-1:02:05.25");
         assert_eq!(read("'1:00.00-1:02:05.25'"), Some(vec![60.0..3725.25]));
