@@ -7,14 +7,14 @@ use crate::{Leaves, STANDARD};
 
 const TEMPLATE: &str = include_str!("../assets/face.toml");
 /// Vizij's standard has no key for ARKit names with these prefixes.
-const WITHOUT_A_MUSCLE: [&str; 7] =
+const NOT_MUSCLES: [&str; 7] =
     ["eyeLook", "mouthClose", "mouthRoll", "mouthShrug", "mouthDimple", "mouthLeft", "mouthRight"];
 /// A rigid body's pulse lights the materials whose names contain these words.
 const LIT_MATERIALS: [&str; 4] = ["eye", "light", "glow", "visor"];
 
 /// The degrees that an eye turns when each of ARKit's four gaze controls is 1.
 #[derive(Clone, Copy, Debug)]
-pub struct EyeReach {
+pub struct EyeRange {
     pub inward: f32,
     pub outward: f32,
     pub up: f32,
@@ -22,17 +22,17 @@ pub struct EyeReach {
 }
 
 pub struct DefaultStack {
-    pub whole: String,
-    /// The same text with the rig-specific lines commented out, so it survives a change of rig.
-    pub to_edit: String,
+    pub full_text: String,
+    /// The same text with the rig-specific lines commented out, so that it suits any later rig.
+    pub template: String,
 }
 
-/// Lists each muscle key of Vizij's standard, with its ARKit name.
+/// Lists each facial muscle key of Vizij's standard, with the ARKit control that the key drives.
 pub fn standard_muscles() -> impl Iterator<Item = (String, &'static str)> {
-    let named = arkit::NAMES
+    let names = arkit::NAMES
         .into_iter()
-        .filter(|name| !WITHOUT_A_MUSCLE.iter().any(|start| name.starts_with(start)));
-    named.map(|name| {
+        .filter(|name| !NOT_MUSCLES.iter().any(|start| name.starts_with(start)));
+    names.map(|name| {
         let muscle = name.replace("eyeBlink", "eyeClosed").replace("cheekSquint", "cheekRaise");
         let snake = muscle
             .chars()
@@ -41,14 +41,14 @@ pub fn standard_muscles() -> impl Iterator<Item = (String, &'static str)> {
     })
 }
 
-/// `eyes` are the left and the right eye. `life` is the body of the `[life]` table.
-pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str) -> DefaultStack {
-    let moved_by = |name: &str| {
+/// `eyes` has the left and the right eye's range. `life` is the body of the `[life]` table.
+pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeRange; 2], life: &str) -> DefaultStack {
+    let drives_for = |name: &str| {
         // A MetaHuman's lips close by a fraction of the jaw's opening, so the jaw must be open.
         let baseline = rig.arkit_values(&[("jawOpen", f32::from(name == "mouthClose"))]);
         let jaw = ("jawOpen", f32::from(["mouthClose", "jawOpen"].contains(&name)));
         let values = rig.arkit_values(&[(name, 1.0), jaw][..if name == "jawOpen" { 1 } else { 2 }]);
-        let entries = values.into_iter().zip(baseline).zip(&leaves.all);
+        let entries = values.into_iter().zip(baseline).zip(&leaves.items);
         Vec::from_iter(
             entries
                 .map(|((value, baseline), leaf)| (leaf.channel.clone(), value - baseline))
@@ -56,8 +56,8 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str
         )
     };
     // Idle motion blinks, so the speech model's blinks are switched off.
-    let lids = [moved_by("eyeBlinkLeft"), moved_by("eyeBlinkRight")].concat();
-    let channels = leaves.all.iter().map(|leaf| {
+    let lids = [drives_for("eyeBlinkLeft"), drives_for("eyeBlinkRight")].concat();
+    let channels = leaves.items.iter().map(|leaf| {
         let extra = match lids.iter().any(|drive| drive.0 == leaf.channel) {
             true => ", speech = 0",
             false if leaf.is_fixed => ", locked = true",
@@ -79,13 +79,13 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str
         );
         format!("\"{path}\" = {{ {range}drives = {{{} }} }}\n", entries.join(","))
     };
-    let arkit = arkit::NAMES.map(|name| control(format!("arkit/{name}"), "", moved_by(name)));
+    let arkit = arkit::NAMES.map(|name| control(format!("arkit/{name}"), "", drives_for(name)));
     let muscles = standard_muscles()
         .map(|(path, name)| control(path, "", vec![(format!("arkit/{name}"), 1.0)]));
     let eyes = eyes.into_iter().zip([("Left", 1.0), ("Right", -1.0)]).flat_map(
-        |(reach, (side, outward))| {
-            let yaw = [("Out", outward / reach.outward), ("In", -outward / reach.inward)];
-            [("yaw", yaw), ("pitch", [("Up", 1.0 / reach.up), ("Down", -1.0 / reach.down)])].map(
+        |(range, (side, outward))| {
+            let yaw = [("Out", outward / range.outward), ("In", -outward / range.inward)];
+            [("yaw", yaw), ("pitch", [("Up", 1.0 / range.up), ("Down", -1.0 / range.down)])].map(
                 |(axis, directions)| {
                     let drives = directions.map(|(direction, weight)| {
                         (format!("arkit/eyeLook{direction}{side}"), weight)
@@ -100,7 +100,7 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str
         },
     );
     let glows = leaves.materials().flat_map(<[_]>::last).map(|leaf| leaf.channel.clone());
-    let lit = glows.filter(|path| {
+    let lights = glows.filter(|path| {
         LIT_MATERIALS
             .iter()
             .any(|word| path.to_lowercase().trim_end_matches("/glow").contains(word))
@@ -114,7 +114,7 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str
         ("propsrig/body/translation/y".into(), 0.0016),
         ("propsrig/body/rotation/x".into(), -0.25),
     ];
-    let parts = [
+    let sections = [
         ("life", life.into()),
         ("channels", channels.collect()),
         ("arkit", arkit.concat()),
@@ -128,17 +128,17 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeReach; 2], life: &str
                 chest_rise.into_iter().chain(chest).collect(),
             ),
         ),
-        ("light", control("life/light".into(), "", lit.map(|path| (path, 0.2)).collect())),
+        ("light", control("life/light".into(), "", lights.map(|path| (path, 0.2)).collect())),
     ];
-    let [whole, to_edit] = ["", "# "].map(|mark| {
-        parts.iter().fold(TEMPLATE.into(), |text: String, (name, section): &(_, String)| {
-            let mark = if ["life", "muscles"].contains(name) { "" } else { mark };
+    let [full_text, template] = ["", "# "].map(|prefix| {
+        sections.iter().fold(TEMPLATE.into(), |text: String, (name, section): &(_, String)| {
+            let prefix = if ["life", "muscles"].contains(name) { "" } else { prefix };
             text.replacen(
                 &format!("# <{name}>\n"),
-                &String::from_iter(section.lines().flat_map(|line| [mark, line, "\n"])),
+                &String::from_iter(section.lines().flat_map(|line| [prefix, line, "\n"])),
                 1,
             )
         })
     });
-    DefaultStack { whole, to_edit }
+    DefaultStack { full_text, template }
 }

@@ -3,7 +3,7 @@
 //! A key's value is its base value plus what poses and other keys add, clamped to its range. The
 //! base value comes from a running program, or else a playing clip, or else the last write.
 
-use crate::program::Run;
+use crate::program::{Program, Run};
 use crate::stack::Drive;
 use crate::{Key, KeyInfo, PlayState, Player, Stack, StackError, Transport};
 
@@ -28,15 +28,15 @@ pub struct Device {
     pub(crate) overrides: Vec<Option<(Override, f32)>>,
     pub(crate) values: Vec<f32>,
     pub(crate) players: Vec<Player>,
-    /// The clips in the order in which they were started. The last one wins.
+    /// The clips in the order in which they were started. A later clip overrides an earlier one.
     layers: Vec<usize>,
     runs: Vec<Run>,
     step_seconds: f32,
-    sampled: Vec<f32>,
+    sample_buffer: Vec<f32>,
 }
 
 impl Device {
-    /// Fails if two programs that start with the face write the same key.
+    /// Fails if two programs that run from the start write the same key.
     pub fn new(stack: Stack) -> Result<Self, StackError> {
         let written = Vec::from_iter(stack.keys.iter().map(|key| key.default));
         let player = |bound: &crate::stack::BoundClip| Player {
@@ -44,7 +44,7 @@ impl Device {
             loops: bound.loops,
             ..Default::default()
         };
-        let widest = stack.clips.iter().flat_map(|bound| &bound.keys).map(Vec::len).max();
+        let max_width = stack.clips.iter().flat_map(|bound| &bound.keys).map(Vec::len).max();
         let mut device = Self {
             overrides: vec![None; written.len()],
             values: written.clone(),
@@ -53,7 +53,7 @@ impl Device {
             layers: (0..stack.clips.len()).collect(),
             runs: stack.programs.iter().map(|program| program.new_run()).collect(),
             step_seconds: 0.0,
-            sampled: vec![0.0; widest.unwrap_or(0)],
+            sample_buffer: vec![0.0; max_width.unwrap_or(0)],
             stack,
         };
         for program in 0..device.runs.len() {
@@ -79,19 +79,19 @@ impl Device {
     }
 
     /// Whether a clip or a program set the key's base value in the last resolution.
-    pub fn is_played(&self, key: Key) -> bool {
+    pub fn is_overridden(&self, key: Key) -> bool {
         self.overrides[key.0].is_some()
     }
 
     /// Returns one value for each leaf.
     pub fn leaves(&self) -> &[f32] {
-        &self.values[..self.stack.leaves.all.len()]
+        &self.values[..self.stack.leaves.items.len()]
     }
 
     /// Fails if the key is locked, or if a source or a running program writes it.
-    pub fn check_write(&self, key: Key, by: &str) -> Result<(), StackError> {
-        self.stack.check_writable(key.0, by)?;
-        self.check_no_program_writes(key.0, None, || by.into())
+    pub fn check_write(&self, key: Key, caller: &str) -> Result<(), StackError> {
+        self.stack.check_writable(key.0, caller)?;
+        self.check_no_program_writes(key.0, None, || caller.into())
     }
 
     pub fn write(&mut self, key: Key, value: f32) -> Result<(), StackError> {
@@ -104,14 +104,14 @@ impl Device {
         Ok(())
     }
 
-    /// Writes without a check. It is meant for the key's source.
+    /// Writes without any check, for a caller that owns the key or has already checked it.
     pub fn feed(&mut self, key: Key, value: f32) {
         self.written[key.0] = value;
     }
 
     /// Takes one value for each of the rig's controls.
     pub fn feed_speech(&mut self, controls: &[f32]) {
-        self.written[self.stack.leaves.all.len()..][..self.stack.leaves.morphs]
+        self.written[self.stack.leaves.items.len()..][..self.stack.leaves.morph_count]
             .copy_from_slice(controls);
     }
 
@@ -125,12 +125,12 @@ impl Device {
         player.apply(command);
         if self.players[clip].state == PlayState::Stopped && player.state != PlayState::Stopped {
             let bound = &self.stack.clips[clip];
-            let by = || format!("the clip `{}`", bound.name);
+            let caller = || format!("the clip `{}`", bound.name);
             bound
                 .keys
                 .iter()
                 .flatten()
-                .try_for_each(|&key| self.check_no_program_writes(key, None, by))?;
+                .try_for_each(|&key| self.check_no_program_writes(key, None, caller))?;
             self.layers.retain(|&index| index != clip);
             self.layers.push(clip);
         }
@@ -144,12 +144,11 @@ impl Device {
 
     /// Starts a program from the beginning. Fails if another running program writes one of its keys.
     pub fn start(&mut self, program: usize) -> Result<(), StackError> {
-        let starting = &self.stack.programs[program];
-        let by = || format!("the program `{}`", starting.name);
-        starting
-            .outputs
+        let Program { name, outputs, .. } = &self.stack.programs[program];
+        let caller = || format!("the program `{name}`");
+        outputs
             .iter()
-            .try_for_each(|&key| self.check_no_program_writes(key, Some(program), by))?;
+            .try_for_each(|&key| self.check_no_program_writes(key, Some(program), caller))?;
         self.runs[program].start();
         Ok(())
     }
@@ -162,20 +161,17 @@ impl Device {
         &self,
         key: usize,
         except: Option<usize>,
-        by: impl Fn() -> String,
+        caller: impl Fn() -> String,
     ) -> Result<(), StackError> {
-        let mut running = self
-            .stack
-            .programs
-            .iter()
-            .enumerate()
-            .filter(|&(index, _)| self.is_running(index) && Some(index) != except);
+        let programs = self.stack.programs.iter().enumerate();
+        let mut running =
+            programs.filter(|&(index, _)| self.is_running(index) && Some(index) != except);
         running.find(|(_, program)| program.outputs.contains(&key)).map_or(Ok(()), |(_, owner)| {
             Err(StackError::Owned {
-                by: by(),
+                caller: caller(),
                 path: self.stack.keys[key].path.clone(),
                 owner: format!("the running program `{}`", owner.name),
-                remedy: "Halt that, or write one of its inputs",
+                remedy: "Halt that program, or write one of its inputs",
             })
         })
     }
@@ -203,8 +199,8 @@ impl Device {
         {
             let bound = &self.stack.clips[clip];
             for (track, keys) in bound.clip.tracks.iter().zip(&bound.keys) {
-                track.sample(self.players[clip].seconds, &mut self.sampled[..keys.len()]);
-                keys.iter().zip(&self.sampled).for_each(|(&key, &value)| {
+                track.sample(self.players[clip].seconds, &mut self.sample_buffer[..keys.len()]);
+                keys.iter().zip(&self.sample_buffer).for_each(|(&key, &value)| {
                     self.overrides[key] = Some((Override::Clip(clip), value))
                 });
             }
@@ -228,15 +224,15 @@ impl Device {
     }
 
     pub(crate) fn sum(&self, key: usize, sources: Sources) -> f32 {
-        let (stack, takes_all) = (&self.stack, sources == Sources::All);
+        let (stack, uses_all) = (&self.stack, sources == Sources::All);
         let mut sum = match self.overrides[key] {
             Some((_, value)) => value,
-            None if !takes_all && stack.keys[key].source == Some("life") => stack.keys[key].default,
+            None if !uses_all && stack.keys[key].source == Some("life") => stack.keys[key].default,
             None => self.written[key],
         };
         if !stack.groups[key].is_empty() {
-            sum += stack.across_groups.across(
-                stack.groups[key].iter().filter(|group| takes_all || !group.yields_to_lips),
+            sum += stack.across_groups.offset(
+                stack.groups[key].iter().filter(|group| uses_all || !group.yields_to_lips),
                 &self.values,
             );
         }

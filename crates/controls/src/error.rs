@@ -1,18 +1,18 @@
 use std::path::PathBuf;
 
-/// Each message names the key, the cause and the remedy. `by` says what referred to the key.
+/// Each message names the key, the cause and the remedy. `caller` says what referred to the key.
 #[derive(Debug, thiserror::Error)]
 pub enum StackError {
-    #[error("{by} names `{}`, which this face does not have. {remedy}", path.escape_debug())]
-    UnknownPath { by: String, path: String, remedy: String },
+    #[error("{caller} names `{}`, which this face does not have. {remedy}", path.escape_debug())]
+    UnknownPath { caller: String, path: String, remedy: String },
     #[error("there is no {what} `{}`. {remedy}", name.escape_debug())]
     UnknownName { what: &'static str, name: String, remedy: String },
-    #[error("{by} names the leaf `{path}`, which only its channel may touch. Use `{channel}`")]
-    Leaf { by: String, path: String, channel: String },
-    #[error("{by} writes `{path}`, which is locked. Unlock it, or remove that write")]
-    Locked { by: String, path: String },
-    #[error("{by} writes `{path}`, which belongs to {owner}. {remedy}")]
-    Owned { by: String, path: String, owner: String, remedy: &'static str },
+    #[error("{caller} names the leaf `{path}`, which only its channel may set. Use `{channel}`")]
+    Leaf { caller: String, path: String, channel: String },
+    #[error("{caller} writes `{path}`, which is locked. Unlock it, or remove that write")]
+    Locked { caller: String, path: String },
+    #[error("{caller} writes `{path}`, which belongs to {owner}. {remedy}")]
+    Owned { caller: String, path: String, owner: String, remedy: &'static str },
     #[error("these depend on each other in a cycle: {}. Remove one of the links", .0.join(" -> "))]
     Cycle(Vec<String>),
     #[error("{what} {cause}")]

@@ -10,12 +10,12 @@ use crate::path::{LIFE, STANDARD, canonical};
 use crate::poses::Blend;
 use crate::program::RawProgram;
 
-/// `Life` is the type of the `[life]` table, which another crate interprets.
+/// `IdleTable` is the type of the `[life]` table, which another crate interprets.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct StackFile<Life = serde::de::IgnoredAny> {
+pub struct StackFile<IdleTable = serde::de::IgnoredAny> {
     pub format_version: Option<u64>,
-    pub life: Life,
+    pub life: IdleTable,
     pub(crate) across_groups: Option<Blend>,
     pub(crate) channels: BTreeMap<String, RawChannel>,
     pub(crate) controls: BTreeMap<String, RawControl>,
@@ -73,18 +73,18 @@ pub(crate) struct RawClip {
     pub loops: bool,
 }
 
-impl<Life> StackFile<Life> {
-    /// Fills in from `defaults` whatever this file omits. The defaults' writes to a channel that
-    /// this file locks are dropped, so that only this file's writes are refused.
-    pub fn over<Other>(mut self, mut defaults: StackFile<Other>) -> Result<Self, StackError> {
+impl<IdleTable> StackFile<IdleTable> {
+    /// Fills in from `defaults` whatever this file omits. If this file locks a channel, the
+    /// defaults stop driving that channel, so that a lock never makes the defaults invalid.
+    pub fn merge_over<Other>(mut self, mut defaults: StackFile<Other>) -> Result<Self, StackError> {
         self.channels =
             self.channels.into_iter().map(|(path, entry)| (canonical(&path), entry)).collect();
         self.controls =
             self.controls.into_iter().map(|(path, entry)| (canonical(&path), entry)).collect();
         // Nothing would write or read an unknown key under these prefixes, so it is a typo.
-        let is_fixed = |path: &&String| path.starts_with(LIFE) || path.starts_with(STANDARD);
-        let mut fixed = self.controls.keys().filter(is_fixed);
-        if let Some(path) = fixed.find(|path| !defaults.controls.contains_key(*path)) {
+        let is_built_in = |path: &&String| path.starts_with(LIFE) || path.starts_with(STANDARD);
+        let mut built_in = self.controls.keys().filter(is_built_in);
+        if let Some(path) = built_in.find(|path| !defaults.controls.contains_key(*path)) {
             let known = defaults.controls.keys().map(String::as_str);
             return Err(StackError::unknown("key", path, known));
         }
@@ -99,18 +99,18 @@ impl<Life> StackFile<Life> {
             let cause = "has no pose. Put one in it, or correct its name";
             return Err(StackError::invalid(format!("the group `{name}`"), cause));
         }
-        let is_free = |path: &String| {
+        let is_unlocked = |path: &String| {
             self.channels.get(path).is_none_or(|channel| channel.locked != Some(true))
         };
         defaults
             .controls
             .values_mut()
             .flat_map(|control| &mut control.drives)
-            .for_each(|drives| drives.retain(|path, _| is_free(path)));
+            .for_each(|drives| drives.retain(|path, _| is_unlocked(path)));
         defaults
             .channels
             .iter_mut()
-            .filter(|(path, _)| !is_free(path))
+            .filter(|(path, _)| !is_unlocked(path))
             .for_each(|(_, channel)| channel.speech = None);
 
         for (path, base) in defaults.channels {

@@ -5,7 +5,7 @@ use glam::Vec3;
 
 use crate::path::{CHANNELS, canonical};
 
-const PER_NODE: usize = 6;
+const LEAVES_PER_NODE: usize = 6;
 const NODES: [&str; 2] = ["head", "body"];
 const MATERIAL_VALUES: [&str; 4] = ["red", "green", "blue", "glow"];
 
@@ -23,22 +23,22 @@ pub struct Leaf {
 /// The rig's controls in their order, then the transforms, then the materials' values.
 #[derive(Clone, Debug)]
 pub struct Leaves {
-    pub all: Vec<Leaf>,
-    pub morphs: usize,
+    pub items: Vec<Leaf>,
+    pub morph_count: usize,
 }
 
 impl Leaves {
     pub fn discover(rig: &Rig, materials: &[String]) -> Self {
-        let mut all = Vec::<Leaf>::new();
-        let mut add = |kind: &str, name: &str, range: [f32; 2], resting: f32, is_fixed: bool| {
-            let numbered =
+        let mut items = Vec::<Leaf>::new();
+        let mut add = |prefix: &str, name: &str, range: [f32; 2], resting: f32, is_fixed: bool| {
+            let candidates =
                 (1..).map(|n| canonical(&if n == 1 { name.into() } else { format!("{name}_{n}") }));
             let is_free = |name: &String| {
-                !name.is_empty() && all.iter().all(|leaf| leaf.channel[CHANNELS.len()..] != *name)
+                !name.is_empty() && items.iter().all(|leaf| leaf.channel[CHANNELS.len()..] != *name)
             };
-            let name = numbered.into_iter().find(is_free).expect("numbers do not run out");
-            let (path, channel) = (format!("{kind}{name}"), format!("{CHANNELS}{name}"));
-            all.push(Leaf { path, channel, range, resting, is_fixed });
+            let name = candidates.into_iter().find(is_free).expect("numbers do not run out");
+            let (path, channel) = (format!("{prefix}{name}"), format!("{CHANNELS}{name}"));
+            items.push(Leaf { path, channel, range, resting, is_fixed });
         };
         for control in rig.controls() {
             let (resting, is_held) =
@@ -60,22 +60,22 @@ impl Leaves {
                 add("", &name, [0.0, 1.0], f32::from(value != "glow"), false);
             }
         }
-        Self { all, morphs: rig.controls().len() }
+        Self { items, morph_count: rig.controls().len() }
     }
 
-    /// Returns the leaves of each material. The last one is its glow.
+    /// Returns the leaves of each material. A material's last leaf is its glow.
     pub(crate) fn materials(&self) -> impl Iterator<Item = &[Leaf]> {
-        self.all[self.morphs + NODES.len() * PER_NODE..].chunks(MATERIAL_VALUES.len())
+        self.items[self.morph_count + NODES.len() * LEAVES_PER_NODE..].chunks(MATERIAL_VALUES.len())
     }
 
     /// Reads the transforms and the tints from `values`, which has one value for each leaf.
     pub fn read_body_pose(&self, values: &[f32], body_pose: &mut BodyPose) {
-        let (nodes, materials) = values[self.morphs..].split_at(NODES.len() * PER_NODE);
+        let (nodes, materials) = values[self.morph_count..].split_at(NODES.len() * LEAVES_PER_NODE);
         let movement = |values: &[f32]| Movement {
             degrees: Vec3::from_slice(values),
             metres: Vec3::from_slice(&values[3..]),
         };
-        (body_pose.head, body_pose.body) = (movement(nodes), movement(&nodes[PER_NODE..]));
+        (body_pose.head, body_pose.body) = (movement(nodes), movement(&nodes[LEAVES_PER_NODE..]));
         body_pose.tints.clear();
         let tint = |values: &[f32]| Tint { colour: Vec3::from_slice(values), glow: values[3] };
         body_pose.tints.extend(materials.chunks(MATERIAL_VALUES.len()).map(tint));

@@ -1,5 +1,7 @@
-//! A face's control stack: leaves, channels, controls, poses, clips and programs, and the device
-//! that resolves them into one frame. It is independent of audio and training.
+//! A face's control stack, which mixes speech, poses, clips and programs into one frame.
+//!
+//! A key is a named number that can drive other keys. A leaf is a property that a renderer can move,
+//! and its channel is the one key that sets it. The terms follow Vizij: see `docs/controls.md`.
 //!
 //! A [`StackFile`] is checked once into a [`Stack`], which a [`Device`] steps without allocating.
 
@@ -18,7 +20,7 @@ mod program;
 mod stack;
 
 pub use clip::{Clip, Track, write_baked_clip};
-pub use default::{DefaultStack, EyeReach, default_stack, standard_muscles};
+pub use default::{DefaultStack, EyeRange, default_stack, standard_muscles};
 pub use device::{Device, Sources};
 pub use error::StackError;
 pub use explain::{Cause, Explanation};

@@ -10,13 +10,13 @@ pub(crate) fn topological_order(dependencies: &[Vec<usize>]) -> Result<Vec<usize
         if !std::mem::replace(&mut is_seen[first], true) {
             path.push((first, 0));
         }
-        while let Some((node, visited)) = path.pop() {
-            let Some(&next) = dependencies[node].get(visited) else {
+        while let Some((node, next_edge)) = path.pop() {
+            let Some(&next) = dependencies[node].get(next_edge) else {
                 is_done[node] = true;
                 order.push(node);
                 continue;
             };
-            path.push((node, visited + 1));
+            path.push((node, next_edge + 1));
             if !std::mem::replace(&mut is_seen[next], true) {
                 path.push((next, 0));
             } else if !is_done[next] {

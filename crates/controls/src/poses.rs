@@ -15,6 +15,7 @@ pub(crate) enum Blend {
 pub(crate) struct GroupPoses {
     pub group: String,
     pub blend: Blend,
+    /// Whether the lip guard stops these poses from reopening a lip closure.
     pub yields_to_lips: bool,
     pub muted_by: Option<usize>,
     /// Each pose's weight key, and the pose's offset from the key's default.
@@ -23,28 +24,27 @@ pub(crate) struct GroupPoses {
 
 impl Blend {
     /// Blends pairs of weight and offset. Returns the offset and the largest weight.
-    fn within(self, parts: impl Iterator<Item = (f32, f32)>) -> (f32, f32) {
-        let (mut sum, mut total, mut strongest) = (0.0, 0.0, 0.0f32);
+    fn mix(self, parts: impl Iterator<Item = (f32, f32)>) -> (f32, f32) {
+        let (mut sum, mut total, mut max_weight) = (0.0, 0.0, 0.0f32);
         for (weight, offset) in parts {
-            (sum, total, strongest) =
-                (sum + weight * offset, total + weight, strongest.max(weight));
+            (sum, total, max_weight) =
+                (sum + weight * offset, total + weight, max_weight.max(weight));
         }
         match self {
-            Self::Additive => (sum, strongest),
-            Self::Average => (if total > 0.0 { sum * strongest / total } else { 0.0 }, strongest),
+            Self::Additive => (sum, max_weight),
+            Self::Average => (if total > 0.0 { sum * max_weight / total } else { 0.0 }, max_weight),
         }
     }
 
     /// Returns the offset that the groups give one key, with `self` as the blend across groups.
-    pub fn across<'a>(self, groups: impl Iterator<Item = &'a GroupPoses>, values: &[f32]) -> f32 {
-        let blended = groups.map(|group| {
+    pub fn offset<'a>(self, groups: impl Iterator<Item = &'a GroupPoses>, values: &[f32]) -> f32 {
+        let offsets = groups.map(|group| {
             let gain = group.muted_by.map_or(1.0, |key| (1.0 - values[key]).clamp(0.0, 1.0));
-            group
-                .blend
-                .within(group.poses.iter().map(|&(weight, offset)| (gain * values[weight], offset)))
+            let poses = group.poses.iter().map(|&(key, offset)| (gain * values[key], offset));
+            group.blend.mix(poses)
         });
-        self.within(blended.map(|(offset, strongest)| {
-            (if self == Self::Average { strongest } else { 1.0 }, offset)
+        self.mix(offsets.map(|(offset, max_weight)| {
+            (if self == Self::Average { max_weight } else { 1.0 }, offset)
         }))
         .0
     }

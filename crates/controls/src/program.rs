@@ -16,7 +16,7 @@ pub(crate) struct RawProgram {
     #[serde(default)]
     pub inputs: Vec<String>,
     pub outputs: Vec<String>,
-    /// Whether the program starts with the face.
+    /// Whether the program starts as soon as the stack is loaded.
     #[serde(default)]
     pub running: bool,
     /// The program stops by itself after this long.
@@ -74,14 +74,14 @@ impl Kind {
             Self::Output | Self::Abs => &["value"],
             Self::Add | Self::Subtract | Self::Multiply | Self::Divide => &["a", "b"],
             Self::Min | Self::Max | Self::Greater => &["a", "b"],
-            Self::Clamp => &["value", "least", "most"],
+            Self::Clamp => &["value", "min", "max"],
             Self::Remap => &["value", "from low", "from high", "to low", "to high"],
             Self::Mix => &["a", "b", "share of b"],
             Self::If => &["condition", "then", "else"],
             Self::Oscillator | Self::Noise => &["cycles a second"],
             Self::Damp => &["value", "half-life in seconds"],
             Self::Spring => &["value", "cycles a second", "damping"],
-            Self::Slew => &["value", "most change a second"],
+            Self::Slew => &["value", "max change a second"],
         }
     }
 }
@@ -117,8 +117,8 @@ pub(crate) struct Program {
 pub(crate) struct Run {
     /// The time since the start, or `None` while the program is halted.
     pub seconds: Option<f64>,
-    now: Vec<[f32; 2]>,
-    before: Vec<[f32; 2]>,
+    current: Vec<[f32; 2]>,
+    previous: Vec<[f32; 2]>,
 }
 
 impl Program {
@@ -139,12 +139,12 @@ impl Program {
                 let what = format!("the node `{node_name}` of the program `{name}`");
                 StackError::invalid(what, cause)
             };
-            let needed = node.kind.operands();
-            if node.of.len() != needed.len() {
+            let expected = node.kind.operands();
+            if node.of.len() != expected.len() {
                 return Err(invalid(format!(
                     "has {} operands. Give it of = [{}]",
                     node.of.len(),
-                    needed.join(", ")
+                    expected.join(", ")
                 )));
             }
             let operand = |operand: &RawOperand| match operand {
@@ -160,7 +160,7 @@ impl Program {
                     })
                 }
             };
-            let declared = |list: &str, paths: &[String], keys: &[usize]| {
+            let find_key = |list: &str, paths: &[String], keys: &[usize]| {
                 let path = canonical(node.path.as_deref().unwrap_or_default());
                 let index = paths.iter().position(|declared| canonical(declared) == path);
                 index.map(|index| keys[index]).ok_or_else(|| {
@@ -168,11 +168,11 @@ impl Program {
                 })
             };
             let key = match node.kind {
-                Kind::Input => declared("inputs", &raw.inputs, &inputs)?,
-                Kind::Output => declared("outputs", &raw.outputs, &outputs)?,
+                Kind::Input => find_key("inputs", &raw.inputs, &inputs)?,
+                Kind::Output => find_key("outputs", &raw.outputs, &outputs)?,
                 _ if node.path.is_some() => {
                     return Err(invalid(
-                        "has a path, which only inputs and outputs have. Take it out".into(),
+                        "has a path, which only inputs and outputs have. Remove the path".into(),
                     ));
                 }
                 _ => 0,
@@ -212,8 +212,8 @@ impl Program {
     }
 
     pub fn new_run(&self) -> Run {
-        let states = vec![[0.0; 2]; self.nodes.len()];
-        Run { seconds: self.starts_running.then_some(0.0), now: states.clone(), before: states }
+        let current = vec![[0.0; 2]; self.nodes.len()];
+        Run { seconds: self.starts_running.then_some(0.0), previous: current.clone(), current }
     }
 
     /// Passes each output to `write`, if the program is running. `step` is the time step in seconds.
@@ -227,9 +227,9 @@ impl Program {
         let Some(seconds) = run.seconds else { return };
         for &node in &self.order {
             let (Node { kind, operands, key }, [last, mut state]) =
-                (&self.nodes[node], run.before[node]);
+                (&self.nodes[node], run.previous[node]);
             let [a, b, c, d, e] = std::array::from_fn(|index| match operands.get(index) {
-                Some(&Operand::Node(other)) => run.now[other][0],
+                Some(&Operand::Node(other)) => run.current[other][0],
                 Some(&Operand::Number(number)) => number,
                 None => 0.0,
             });
@@ -267,9 +267,9 @@ impl Program {
                 Kind::Slew => last + (a - last).max(-b.abs() * step).min(b.abs() * step),
             };
             // A division by 0 must not reach the face or stay in a node's state.
-            run.now[node] = [value, state].map(|x| if x.is_finite() { x } else { 0.0 });
+            run.current[node] = [value, state].map(|x| if x.is_finite() { x } else { 0.0 });
             if *kind == Kind::Output {
-                write(*key, run.now[node][0]);
+                write(*key, run.current[node][0]);
             }
         }
     }
@@ -278,27 +278,26 @@ impl Program {
 impl Run {
     pub fn start(&mut self) {
         self.seconds = Some(0.0);
-        [&mut self.now, &mut self.before].into_iter().for_each(|states| states.fill([0.0; 2]));
+        self.current.fill([0.0; 2]);
+        self.previous.fill([0.0; 2]);
     }
 
     pub fn advance(&mut self, program: &Program, seconds: f64) {
-        self.before.copy_from_slice(&self.now);
-        self.seconds = self
-            .seconds
-            .map(|so_far| so_far + seconds)
-            .filter(|&now| program.seconds.is_none_or(|end| now <= end));
+        self.previous.copy_from_slice(&self.current);
+        let elapsed = self.seconds.map(|elapsed| elapsed + seconds);
+        self.seconds = elapsed.filter(|&time| program.seconds.is_none_or(|end| time <= end));
     }
 }
 
 const NOISE_PERIOD: u32 = 256;
 
 /// Value noise from -1 to 1, which eases between random values at the integers.
-fn noise(at: f32, seed: u32) -> f32 {
+fn noise(position: f32, seed: u32) -> f32 {
     let knot = |index: u32| {
-        let mixed = (index % NOISE_PERIOD + seed * NOISE_PERIOD + 1).wrapping_mul(0x9e37_79b9);
-        let mixed = (mixed ^ (mixed >> 16)).wrapping_mul(0x85eb_ca6b);
-        ((mixed ^ (mixed >> 13)).wrapping_mul(0xc2b2_ae35) >> 8) as f32 / (1 << 23) as f32 - 1.0
+        let hash = (index % NOISE_PERIOD + seed * NOISE_PERIOD + 1).wrapping_mul(0x9e37_79b9);
+        let hash = (hash ^ (hash >> 16)).wrapping_mul(0x85eb_ca6b);
+        ((hash ^ (hash >> 13)).wrapping_mul(0xc2b2_ae35) >> 8) as f32 / (1 << 23) as f32 - 1.0
     };
-    let (from, fraction) = (at as u32, at.fract());
+    let (from, fraction) = (position as u32, position.fract());
     knot(from) + (knot(from + 1) - knot(from)) * smoothstep(fraction)
 }

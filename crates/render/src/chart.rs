@@ -1,4 +1,4 @@
-//! Line and bar charts, for sheets and for pages.
+//! Line and bar charts, for images and for HTML pages.
 
 use std::ops::Range;
 
@@ -93,10 +93,9 @@ impl LineChart {
             .draw_series(self.mark.map(|x| PathElement::new([(x, ys.start), (x, ys.end)], TEXT)))?;
         for series in &self.series {
             let style = series.colour.rgb().stroke_width(2);
-            let drawn = chart.draw_series(LineSeries::new(series.points.iter().copied(), style))?;
+            let line = chart.draw_series(LineSeries::new(series.points.iter().copied(), style))?;
             if !series.name.is_empty() {
-                drawn
-                    .label(&series.name)
+                line.label(&series.name)
                     .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
             }
         }
@@ -128,22 +127,22 @@ pub struct Bar {
 
 /// Draws horizontal bars on a scale of 0 to 100, as SVG. A negative value has a label but no bar.
 pub fn bar_chart(bars: &[Bar]) -> Result<String, RenderError> {
-    const ROW: i32 = 38;
-    const START: i32 = 270;
+    const ROW_HEIGHT: i32 = 38;
+    const BAR_LEFT: i32 = 270;
     const PIXELS_PER_PERCENT: f32 = 5.6;
     let mut text = String::new();
     {
-        let area = SVGBackend::with_string(&mut text, (900, ROW as u32 * bars.len() as u32))
+        let area = SVGBackend::with_string(&mut text, (900, ROW_HEIGHT as u32 * bars.len() as u32))
             .into_drawing_area();
         let label = |side| font(19, TEXT).pos(Pos::new(side, VPos::Center));
-        let x = |percent: f32| START + (PIXELS_PER_PERCENT * percent.clamp(0.0, 100.0)) as i32;
-        for (y, bar) in (ROW / 2..).step_by(ROW as usize).zip(bars) {
+        let x = |percent: f32| BAR_LEFT + (PIXELS_PER_PERCENT * percent.clamp(0.0, 100.0)) as i32;
+        for (y, bar) in (ROW_HEIGHT / 2..).step_by(ROW_HEIGHT as usize).zip(bars) {
             let color = bar.colour.rgb().into();
             let style = ShapeStyle { color, filled: !bar.is_limit, stroke_width: 2 };
-            let corners = |percent: f32| [(START, y - 12), (x(percent), y + 12)];
+            let corners = |percent: f32| [(BAR_LEFT, y - 12), (x(percent), y + 12)];
             area.draw(&Rectangle::new(corners(100.0), BLACK.mix(0.04).filled()))?;
             area.draw(&Rectangle::new(corners(bar.percent), style))?;
-            area.draw_text(&bar.name, &label(HPos::Right), (START - 12, y))?;
+            area.draw_text(&bar.name, &label(HPos::Right), (BAR_LEFT - 12, y))?;
             let value = format!("{:.1}", bar.percent);
             area.draw_text(&value, &label(HPos::Left), (x(bar.percent) + 8, y))?;
         }

@@ -1,4 +1,4 @@
-//! A rasteriser, review sheets, charts and an HTML page. It does not depend on the pipeline.
+//! Draws meshes, charts, image grids and HTML pages. This crate does not depend on the pipeline.
 
 mod canvas;
 mod chart;

@@ -11,12 +11,12 @@ th:first-child,td:first-child{text-align:left}summary{cursor:pointer;margin:.4re
 
 pub struct Page(String);
 
-fn escaped(text: &str) -> String {
+fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 fn element(tag: &str, text: &str) -> String {
-    format!("<{tag}>{}</{tag}>", escaped(text))
+    format!("<{tag}>{}</{tag}>", escape(text))
 }
 
 impl Page {
@@ -39,7 +39,7 @@ impl Page {
     }
 
     pub fn warning(&mut self, text: &str) {
-        self.add(&format!("<p class=\"warning\">{}</p>", escaped(text)));
+        self.add(&format!("<p class=\"warning\">{}</p>", escape(text)));
     }
 
     pub fn table(&mut self, headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
@@ -58,7 +58,7 @@ impl Page {
 
     pub fn image(&mut self, description: &str, png: &[u8]) {
         let data = base64::prelude::BASE64_STANDARD.encode(png);
-        let alt = escaped(description);
+        let alt = escape(description);
         self.add(&format!("<img alt=\"{alt}\" src=\"data:image/png;base64,{data}\">"));
     }
 

@@ -21,7 +21,7 @@ pub struct Mesh<'a> {
     pub colours: &'a [[u8; 3]],
 }
 
-/// The camera looks along -z at `centre`, after the mesh is rotated about the vertical through it.
+/// The camera looks along -z at `centre`. The mesh is first yawed around `centre`.
 #[derive(Clone, Copy, Debug)]
 pub struct Camera {
     pub centre: Vec3,
@@ -34,22 +34,22 @@ pub struct Camera {
 pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
     let (width, height) = (camera.pixels.0 * SUPERSAMPLING, camera.pixels.1 * SUPERSAMPLING);
     let yaw = Quat::from_rotation_y(camera.yaw_degrees.to_radians());
-    let per_metre = height as f32 / camera.height;
-    let in_view: Vec<Vec3> = mesh.vertices.iter().map(|&p| yaw * (p - camera.centre)).collect();
+    let px_per_m = height as f32 / camera.height;
+    let view_vertices = Vec::from_iter(mesh.vertices.iter().map(|&p| yaw * (p - camera.centre)));
     let middle = Vec2::new(width as f32, height as f32) / 2.0;
-    let on_screen = |vertex: Vec3| middle + vertex.xy() * Vec2::new(per_metre, -per_metre);
+    let to_screen = |vertex: Vec3| middle + vertex.xy() * Vec2::new(px_per_m, -px_per_m);
 
     let mut depths = vec![f32::MIN; (width * height) as usize];
     let mut nearest: Vec<Option<(Triangle, Vec3)>> = vec![None; depths.len()];
     for &triangle in mesh.triangles {
-        let corners = triangle.map(|corner| in_view[corner as usize]);
-        let [a, b, c] = corners.map(on_screen);
+        let corners = triangle.map(|corner| view_vertices[corner as usize]);
+        let [a, b, c] = corners.map(to_screen);
         let area = (b - a).perp_dot(c - a);
         let (low, high) = (a.min(b).min(c).as_uvec2(), a.max(b).max(c).ceil().as_uvec2());
         for y in low.y..high.y.min(height) {
             for x in low.x..high.x.min(width) {
-                let at = Vec2::new(x as f32, y as f32) + 0.5;
-                let areas = [(b, c), (c, a), (a, b)].map(|(p, q)| (p - at).perp_dot(q - at));
+                let point = Vec2::new(x as f32, y as f32) + 0.5;
+                let areas = [(b, c), (c, a), (a, b)].map(|(p, q)| (p - point).perp_dot(q - point));
                 let weights = Vec3::from_array(areas) / area;
                 let depth = weights.dot(Vec3::from_array(corners.map(|p| p.z)));
                 let sample = (y * width + x) as usize;
@@ -60,11 +60,11 @@ pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
         }
     }
 
-    let normals = vertex_normals(&in_view, mesh.triangles);
-    let linear = |colour: &[u8; 3]| {
+    let normals = vertex_normals(&view_vertices, mesh.triangles);
+    let to_linear = |colour: &[u8; 3]| {
         Vec3::from_array(colour.map(|value| f32::from(value) / 255.0)).powf(GAMMA)
     };
-    let colours: Vec<Vec3> = mesh.colours.iter().map(linear).collect();
+    let colours: Vec<Vec3> = mesh.colours.iter().map(to_linear).collect();
     let shade = |x: u32, y: u32| {
         let Some((triangle, weights)) = nearest[(y * width + x) as usize] else {
             return BACKGROUND;
@@ -75,7 +75,7 @@ pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
         let normal = blend(&normals).normalize_or_zero();
         let direct: f32 =
             LIGHTS.iter().map(|&(light, strength)| strength * normal.dot(light).max(0.0)).sum();
-        blend(&colours) * (AMBIENT + direct) * ambient_occlusion(&depths, width, (x, y), per_metre)
+        blend(&colours) * (AMBIENT + direct) * ambient_occlusion(&depths, width, (x, y), px_per_m)
     };
     RgbImage::from_fn(camera.pixels.0, camera.pixels.1, |x, y| {
         let sample = |i: u32| {
@@ -88,14 +88,14 @@ pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
 }
 
 /// Returns less than 1 where nearer surfaces lie both above and below, so a mouth looks hollow.
-fn ambient_occlusion(depths: &[f32], width: u32, (x, y): (u32, u32), per_metre: f32) -> f32 {
-    const REACH: f32 = 0.02;
+fn ambient_occlusion(depths: &[f32], width: u32, (x, y): (u32, u32), px_per_m: f32) -> f32 {
+    const RADIUS: f32 = 0.02;
     const HALF_DARK_DEPTH: f32 = 0.012;
     let depth =
         |y: f32| depths.get(y as usize * width as usize + x as usize).copied().unwrap_or(f32::MIN);
     let nearest = |sign: f32| {
         (1..=8)
-            .map(|i| depth(y as f32 + sign * i as f32 / 8.0 * REACH * per_metre))
+            .map(|i| depth(y as f32 + sign * i as f32 / 8.0 * RADIUS * px_per_m))
             .fold(f32::MIN, f32::max)
     };
     let recess = (nearest(1.0).min(nearest(-1.0)) - depth(y as f32)).max(0.0);

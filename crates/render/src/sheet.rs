@@ -1,4 +1,4 @@
-//! A review sheet: a title, notes, an optional chart and a grid of images.
+//! A sheet is one image for review, with a title, notes, an optional chart and a grid of cells.
 
 use image::RgbImage;
 use plotters::coord::Shift;
@@ -13,7 +13,7 @@ const GAP: u32 = 6;
 const LABEL_WIDTH: u32 = 120;
 const LINE_HEIGHT: u32 = 26;
 const TEXT_SIZE: u32 = 19;
-/// The width used to wrap text, in pixels. It is a little over the font's mean.
+/// The character width that text wrapping assumes, in pixels. It is a little over the font's mean.
 const CHARACTER_WIDTH: u32 = 9;
 const CHART_HEIGHT: u32 = 250;
 
@@ -46,42 +46,42 @@ pub struct Sheet {
 impl Sheet {
     pub fn draw(&self) -> Result<RgbImage, RenderError> {
         let (cell_width, cell_height) = self.cell_size;
-        let inner = LABEL_WIDTH + self.headings.len() as u32 * (cell_width + GAP);
-        let coloured = |texts: &[String], colour: RGBColor| -> Vec<(String, RGBColor)> {
-            texts.iter().flat_map(|text| wrap(text, inner)).map(|line| (line, colour)).collect()
+        let width = LABEL_WIDTH + self.headings.len() as u32 * (cell_width + GAP);
+        let wrap_all = |texts: &[String], colour: RGBColor| -> Vec<(String, RGBColor)> {
+            texts.iter().flat_map(|text| wrap(text, width)).map(|line| (line, colour)).collect()
         };
-        let lines = [coloured(&self.notes, TEXT), coloured(&self.warnings, WARNING)].concat();
+        let lines = [wrap_all(&self.notes, TEXT), wrap_all(&self.warnings, WARNING)].concat();
         let chart_top = MARGIN + 44 + LINE_HEIGHT * lines.len() as u32 + GAP;
         let grid_top =
             chart_top + self.chart.as_ref().map_or(0, |_| CHART_HEIGHT) + LINE_HEIGHT + 2 * GAP;
         let row_top = |row: usize| grid_top + row as u32 * (cell_height + GAP);
         let cell_left = |column: usize| MARGIN + LABEL_WIDTH + column as u32 * (cell_width + GAP);
 
-        let size = (inner + 2 * MARGIN, row_top(self.rows.len()) + MARGIN);
+        let size = (width + 2 * MARGIN, row_top(self.rows.len()) + MARGIN);
         let mut sheet = RgbImage::from_pixel(size.0, size.1, [255; 3].into());
         let mut images = Vec::new();
         {
-            let whole = BitMapBackend::with_buffer(&mut sheet, size).into_drawing_area();
-            let part =
-                |left: u32, top: u32, size: (u32, u32)| whole.clone().shrink((left, top), size);
-            whole.draw_text(&self.title, &font(32, TEXT), (MARGIN as i32, MARGIN as i32))?;
+            let canvas = BitMapBackend::with_buffer(&mut sheet, size).into_drawing_area();
+            let region =
+                |left: u32, top: u32, size: (u32, u32)| canvas.clone().shrink((left, top), size);
+            canvas.draw_text(&self.title, &font(32, TEXT), (MARGIN as i32, MARGIN as i32))?;
             for (top, (line, colour)) in (MARGIN + 44..).step_by(LINE_HEIGHT as usize).zip(&lines) {
-                whole.draw_text(line, &font(TEXT_SIZE, *colour), (MARGIN as i32, top as i32))?;
+                canvas.draw_text(line, &font(TEXT_SIZE, *colour), (MARGIN as i32, top as i32))?;
             }
             if let Some(chart) = &self.chart {
-                chart.draw(&part(MARGIN, chart_top, (inner, CHART_HEIGHT)))?;
+                chart.draw(&region(MARGIN, chart_top, (width, CHART_HEIGHT)))?;
             }
             for (column, heading) in self.headings.iter().enumerate() {
                 let top = grid_top - LINE_HEIGHT - GAP;
-                let above = part(cell_left(column), top, (cell_width, LINE_HEIGHT));
-                draw_centred(&above, std::slice::from_ref(heading), TEXT)?;
+                let area = region(cell_left(column), top, (cell_width, LINE_HEIGHT));
+                draw_centred(&area, std::slice::from_ref(heading), TEXT)?;
             }
             for (index, row) in self.rows.iter().enumerate() {
                 let top = row_top(index);
-                let label_area = part(MARGIN, top, (LABEL_WIDTH - GAP, cell_height));
+                let label_area = region(MARGIN, top, (LABEL_WIDTH - GAP, cell_height));
                 draw_centred(&label_area, &row.label, TEXT)?;
                 for (column, cell) in row.cells.iter().enumerate() {
-                    let area = part(cell_left(column), top, self.cell_size);
+                    let area = region(cell_left(column), top, self.cell_size);
                     match cell {
                         Cell::Image(image) => images.push((image, cell_left(column), top)),
                         Cell::Chart(chart) => chart.draw(&area)?,

@@ -1,4 +1,4 @@
-//! Lanes of curves and of named spans, over one axis of time.
+//! Draws rows (lanes) of curves and of labelled time spans, on a shared time axis.
 
 use std::ops::Range;
 
@@ -62,8 +62,8 @@ impl Timeline {
                         let corners = [(from, top), ((to - 1).max(from + 1), base)];
                         area.draw(&Rectangle::new(corners, colour.rgb().mix(0.35).filled()))?;
                         let max_characters = ((to - from - 4) / CHARACTER_WIDTH).max(0) as usize;
-                        let fitting = String::from_iter(label.chars().take(max_characters));
-                        area.draw_text(&fitting, &font(TEXT_SIZE, TEXT), (from + 4, top + 5))?;
+                        let text = String::from_iter(label.chars().take(max_characters));
+                        area.draw_text(&text, &font(TEXT_SIZE, TEXT), (from + 4, top + 5))?;
                     }
                 }
                 Lane::Curves(curves) => {
@@ -75,8 +75,8 @@ impl Timeline {
                     let y = |value: f32| {
                         base - 4 - ((value - min) / (max - min) * (base - top - 8) as f32) as i32
                     };
-                    for (value, at) in [(max, top), (min, base - 16)] {
-                        area.draw_text(&format!("{value:.1}"), &font(14, FAINT), (LEFT - 38, at))?;
+                    for (value, y) in [(max, top), (min, base - 16)] {
+                        area.draw_text(&format!("{value:.1}"), &font(14, FAINT), (LEFT - 38, y))?;
                     }
                     for (row, series) in (1..).zip(curves) {
                         let colour = series.colour.rgb();

@@ -10,14 +10,14 @@ use glam::Vec3;
 
 use crate::character::eyes::{AimTable, Eyes};
 use crate::character::iris::with_irises;
-use crate::character::life_keys::LifeKeys;
+use crate::character::life_keys::IdleKeys;
 use crate::character::lips::LipGuard;
 use crate::character::static_eyes::with_turning_eyeballs;
 use crate::life::{Overrides, SETTINGS};
 
 /// The offset from the mouth to between the eyes on an average adult, in metres.
 const MOUTH_TO_EYES: Vec3 = Vec3::new(0.0, 0.068, -0.025);
-const VALID: &str = "the default stack is valid for any rig";
+const ALWAYS_VALID: &str = "the default stack is valid for any rig";
 
 pub struct CharacterAsset {
     /// The face that a character's controls drive. If it has eyeballs, they turn.
@@ -26,7 +26,7 @@ pub struct CharacterAsset {
     /// The position where the lips meet at rest.
     pub mouth: Vec3,
     /// The text of the default stack, for a user to edit.
-    pub stack_to_edit: String,
+    pub stack_template: String,
     pub(crate) default_stack: String,
     pub(crate) aim_table: AimTable,
     pub(crate) leaves: Leaves,
@@ -36,7 +36,7 @@ pub struct CharacterAsset {
 }
 
 impl CharacterAsset {
-    /// Without the outline of the `lips`, there is no lip guard. `habits` come from the footage.
+    /// The lip guard needs the outline of the `lips`. `habits` are settings measured from footage.
     pub fn new(
         face: &Face,
         materials: Option<&Materials>,
@@ -47,27 +47,27 @@ impl CharacterAsset {
         let face = with_turning_eyeballs(face, &component_ids).unwrap_or_else(|| face.clone());
         let rig = face.rig();
         let mouth = lips.map_or_else(
-            || centroid(rig.rest().iter().map(|&point| (point, 1.0))),
+            || centroid(rig.rest().iter().map(|&vertex| (vertex, 1.0))),
             |lips| lips.centre(rig.rest()),
         );
         let eyes = Eyes::measure(rig, &component_ids, mouth + MOUTH_TO_EYES);
         let eye_height = (eyes.middle().y - mouth.y).max(MOUTH_TO_EYES.y / 2.0);
         let body_rig = BodyRig::new(rig, materials, mouth, eye_height);
         let leaves = Leaves::discover(rig, &body_rig.materials);
-        let DefaultStack { whole, to_edit } =
-            default_stack(rig, &leaves, eyes.reaches, &life_table(&habits));
+        let DefaultStack { full_text, template } =
+            default_stack(rig, &leaves, eyes.ranges, &format_life_table(&habits));
         // The aim is calibrated on the default stack, so it does not undo a user's eye settings.
-        let stack = Stack::new("", leaves.clone(), &parse_default_stack(&whole), Path::new(""));
-        let mut device = stack.and_then(Device::new).expect(VALID);
-        let keys = LifeKeys::new(device.stack());
-        let aim_table = eyes.aim_table(|angles| {
+        let stack = Stack::new("", leaves.clone(), &parse_default_stack(&full_text), Path::new(""));
+        let mut device = stack.and_then(Device::new).expect(ALWAYS_VALID);
+        let keys = IdleKeys::new(device.stack());
+        let aim_table = eyes.build_aim_table(|angles| {
             keys.aim(angles, &mut device);
             device.resolve(Sources::All);
-            device.leaves()[..leaves.morphs].into()
+            device.leaves()[..leaves.morph_count].into()
         });
         Self {
-            stack_to_edit: to_edit,
-            default_stack: whole,
+            stack_template: template,
+            default_stack: full_text,
             aim_table,
             lips: lips.map(|lips| LipGuard::new(&face, lips)),
             face: with_irises(&face, &eyes).unwrap_or(face),
@@ -86,18 +86,18 @@ impl CharacterAsset {
 }
 
 pub(crate) fn parse_default_stack(default_stack: &str) -> StackFile {
-    toml::from_str(default_stack).expect(VALID)
+    toml::from_str(default_stack).expect(ALWAYS_VALID)
 }
 
-/// Writes the `[life]` table as comments, so that a later release's measurements still apply.
-fn life_table(habits: &Overrides) -> String {
+/// Formats the `[life]` table as comments, so that a later release's measurements still apply.
+fn format_life_table(habits: &Overrides) -> String {
     let settings = SETTINGS.iter().map(|setting| {
         let habit = habits.numbers.get(setting.name);
-        let (value, measured) = habit.map_or((setting.default, ""), |value| (*value, " Measured."));
+        let (value, note) = habit.map_or((setting.default, ""), |value| (*value, " Measured."));
         let (line, [low, high]) = (format!("{} = {value}", setting.name), setting.range);
-        format!("# {line:36} # {} From {low} to {high}.{measured}\n", setting.about)
+        format!("# {line:36} # {} From {low} to {high}.{note}\n", setting.help)
     });
-    let others = "# body = \"soft\"                        # Or \"rigid\", or \"neckless\".\n\
+    let extra_lines = "# body = \"soft\"                        # Or \"rigid\", or \"neckless\".\n\
         # importance = { leaf = 0.5 }          # The importance of each kind of stimulus. The default is 1.\n";
-    [others.to_owned()].into_iter().chain(settings).collect()
+    [extra_lines.to_owned()].into_iter().chain(settings).collect()
 }

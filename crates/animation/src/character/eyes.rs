@@ -1,6 +1,6 @@
 //! Finds and measures a rig's eyeballs on its mesh, and calibrates their aim.
 
-use alive_controls::EyeReach;
+use alive_controls::EyeRange;
 use alive_math::{Similarity, centroid};
 use alive_rig::Rig;
 use glam::{Mat3, Vec2, Vec3};
@@ -13,12 +13,12 @@ const MAX_VERTICES: usize = 48;
 const MIN_VERTICES: usize = 8;
 /// A mesh component that turns less than this is skin that follows the gaze.
 const MIN_DEGREES: f32 = 5.0;
-/// The range of eyes that cannot be measured.
-pub(crate) const DEFAULT_REACH: EyeReach =
-    EyeReach { inward: 30.0, outward: 30.0, up: 25.0, down: 25.0 };
+/// The range that is assumed when the eyes cannot be measured.
+pub(crate) const DEFAULT_RANGE: EyeRange =
+    EyeRange { inward: 30.0, outward: 30.0, up: 25.0, down: 25.0 };
 /// The fraction of the range that is used, since a diagonal gaze reaches neither limit.
 const USED_FRACTION: f32 = 0.94;
-/// The aim table's steps on each side of straight ahead.
+/// The number of the aim table's grid cells on each side of straight ahead.
 const STEPS: usize = 4;
 const NODES: usize = 2 * STEPS + 1;
 const ITERATIONS: usize = 5;
@@ -26,7 +26,7 @@ const ITERATIONS: usize = 5;
 struct Eyeball {
     vertices: Vec<u32>,
     centre: Vec3,
-    reach: EyeReach,
+    range: EyeRange,
 }
 
 /// The left and the right eye. Both are assumed to look straight ahead at rest.
@@ -34,7 +34,7 @@ pub(crate) struct Eyes {
     /// The rig reduced to the eyeballs' vertices, and how many of those are the left eye's.
     eyeballs: Option<(Rig, usize)>,
     pub centres: [Vec3; 2],
-    pub reaches: [EyeReach; 2],
+    pub ranges: [EyeRange; 2],
     /// For each eye, the control for each of [`DIRECTIONS`].
     controls: [[Option<usize>; 4]; 2],
 }
@@ -67,29 +67,29 @@ impl Eyeball {
         let component = (0..sums.len())
             .filter(|&id| sums[id].1 >= MIN_VERTICES)
             .max_by(|a, b| mean(a).total_cmp(&mean(b)))?;
-        let all = (0..component_ids.len() as u32)
+        let members = (0..component_ids.len() as u32)
             .filter(|&i| component_ids[i as usize] as usize == component);
-        let vertices: Vec<u32> = all.step_by(sums[component].1.div_ceil(MAX_VERTICES)).collect();
-        let pick = |all: &[Vec3]| Vec::from_iter(vertices.iter().map(|&i| all[i as usize]));
+        let vertices = Vec::from_iter(members.step_by(sums[component].1.div_ceil(MAX_VERTICES)));
+        let pick = |mesh: &[Vec3]| Vec::from_iter(vertices.iter().map(|&i| mesh[i as usize]));
         let rest = pick(rig.rest());
         let motions =
-            posed.iter().map(|all| fit_motion(&rest, &pick(all))).collect::<Option<Vec<_>>>()?;
+            posed.iter().map(|mesh| fit_motion(&rest, &pick(mesh))).collect::<Option<Vec<_>>>()?;
         let degrees =
             |i: usize| (motions[i].rotation * Vec3::Z).angle_between(Vec3::Z).to_degrees();
         if (0..motions.len()).any(|i| degrees(i) < MIN_DEGREES) {
             return None;
         }
         // The centre is the fixed point of all four rotations.
-        let (near, mut normal, mut sum) =
+        let (origin, mut normal, mut sum) =
             (centroid(rest.iter().map(|&vertex| (vertex, 1.0))), Mat3::ZERO, Vec3::ZERO);
         for turn in &motions {
             let change = Mat3::IDENTITY - Mat3::from_quat(turn.rotation) * turn.scale;
             normal += change.transpose() * change;
-            sum += change.transpose() * (turn.apply(near) - near);
+            sum += change.transpose() * (turn.apply(origin) - origin);
         }
-        let reach =
-            EyeReach { inward: degrees(0), outward: degrees(1), up: degrees(2), down: degrees(3) };
-        Some(Self { vertices, centre: near + normal.inverse() * sum, reach })
+        let range =
+            EyeRange { inward: degrees(0), outward: degrees(1), up: degrees(2), down: degrees(3) };
+        Some(Self { vertices, centre: origin + normal.inverse() * sum, range })
             .filter(|eyeball| eyeball.centre.is_finite())
     }
 }
@@ -107,13 +107,13 @@ impl Eyes {
                     left.vertices.len(),
                 )),
                 centres: [left.centre, right.centre],
-                reaches: [left.reach, right.reach],
+                ranges: [left.range, right.range],
                 controls,
             },
             _ => Self {
                 eyeballs: None,
                 centres: [0.03, -0.03].map(|x| fallback_middle + Vec3::X * x),
-                reaches: [DEFAULT_REACH; 2],
+                ranges: [DEFAULT_RANGE; 2],
                 controls,
             },
         }
@@ -123,11 +123,11 @@ impl Eyes {
     pub fn angles(&self, values: &[f32]) -> [Vec2; 2] {
         [(0, 1.0), (1, -1.0)].map(|(eye, outward)| {
             let value = |control: Option<usize>| control.map_or(0.0, |index| values[index]);
-            let ([inner, outer, up, down], reach) =
-                (self.controls[eye].map(value), self.reaches[eye]);
+            let [look_in, look_out, up, down] = self.controls[eye].map(value);
+            let range = self.ranges[eye];
             Vec2::new(
-                outward * (outer * reach.outward - inner * reach.inward),
-                up * reach.up - down * reach.down,
+                outward * (look_out * range.outward - look_in * range.inward),
+                up * range.up - down * range.down,
             )
         })
     }
@@ -142,25 +142,25 @@ impl Eyes {
 
     /// The range that both eyes can reach.
     pub fn limits(&self) -> EyeLimits {
-        let [left, right] = self.reaches;
+        let [left, right] = self.ranges;
         let min = Vec2::new(left.inward.min(right.outward), left.down.min(right.down));
         let max = Vec2::new(left.outward.min(right.inward), left.up.min(right.up));
         EyeLimits { min: -USED_FRACTION * min, max: USED_FRACTION * max }
     }
 
     /// `controls_for` returns the rig's controls for a commanded yaw and pitch of each eye.
-    pub fn aim_table(&self, mut controls_for: impl FnMut([Vec2; 2]) -> Vec<f32>) -> AimTable {
+    pub fn build_aim_table(&self, mut controls_for: impl FnMut([Vec2; 2]) -> Vec<f32>) -> AimTable {
         let limits = self.limits();
         let mut solve = |column: usize, row: usize| {
             let fraction = Vec2::new(column as f32, row as f32) / STEPS as f32 - 1.0;
             let target =
                 fraction.max(Vec2::ZERO) * limits.max - fraction.min(Vec2::ZERO) * limits.min;
             let mut commands = [target; 2];
-            for (eyeballs, left) in self.eyeballs.iter().cycle().take(ITERATIONS) {
+            for (eyeballs, split) in self.eyeballs.iter().cycle().take(ITERATIONS) {
                 let posed = eyeballs.pose(&controls_for(commands));
-                for (command, range) in commands.iter_mut().zip([0..*left, *left..posed.len()]) {
-                    let found = fit_motion(&eyeballs.rest()[range.clone()], &posed[range]);
-                    let actual = found.map(|motion| to_yaw_pitch(motion.rotation * Vec3::Z));
+                for (command, range) in commands.iter_mut().zip([0..*split, *split..posed.len()]) {
+                    let motion = fit_motion(&eyeballs.rest()[range.clone()], &posed[range]);
+                    let actual = motion.map(|motion| to_yaw_pitch(motion.rotation * Vec3::Z));
                     *command += actual.map_or(Vec2::ZERO, |actual| target - actual);
                 }
             }
@@ -179,10 +179,10 @@ impl AimTable {
             target.max(Vec2::ZERO) / self.limits.max - target.min(Vec2::ZERO) / self.limits.min;
         let position = (fraction + 1.0) * STEPS as f32;
         let corner = position.floor().min(Vec2::splat(NODES as f32 - 2.0));
-        let (column, row, within) = (corner.x as usize, corner.y as usize, position - corner);
-        let along = |row: usize| {
-            self.commands[column][row][eye].lerp(self.commands[column + 1][row][eye], within.x)
+        let (column, row, offset) = (corner.x as usize, corner.y as usize, position - corner);
+        let lerp_row = |row: usize| {
+            self.commands[column][row][eye].lerp(self.commands[column + 1][row][eye], offset.x)
         };
-        along(row).lerp(along(row + 1), within.y)
+        lerp_row(row).lerp(lerp_row(row + 1), offset.y)
     }
 }

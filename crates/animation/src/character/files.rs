@@ -30,15 +30,15 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Character
     let read = || {
         if path.metadata().is_ok_and(|file| file.len() > MAX_BYTES || !file.is_file()) {
             let limit = MAX_BYTES >> 20;
-            return Err(format!("is not a file of up to {limit} MiB. Name a TOML file"));
+            return Err(format!("is not a file of up to {limit} MiB. Give a TOML file's path"));
         }
         let bytes = std::fs::read(path).map_err(|cause| format!("{cause}. Check the path"))?;
         let text = alive_files::text::decode(&bytes).ok_or("is not text. Save it as UTF-8")?;
-        let located = |error| alive_files::text::describe_toml_error(&text, &error);
-        match toml::from_str::<Versioned>(&text).map_err(located)?.format_version {
-            None | Some(VERSION) => toml::from_str(&text).map_err(located),
-            Some(found) => Err(format!(
-                "has format version {found}, and this alive reads {VERSION}. Update alive"
+        let describe = |error| alive_files::text::describe_toml_error(&text, &error);
+        match toml::from_str::<Versioned>(&text).map_err(describe)?.format_version {
+            None | Some(VERSION) => toml::from_str(&text).map_err(describe),
+            Some(version) => Err(format!(
+                "has format version {version}, and this alive reads {VERSION}. Update alive"
             )),
         }
     };

@@ -8,23 +8,23 @@ use crate::character::eyes::{Eyes, SIDES, pose_with};
 /// Each ring's outer angle from the line of sight, in degrees, and its colour.
 const RINGS: [(f32, [u8; 3]); 2] = [(9.0, [14, 12, 14]), (24.0, [88, 74, 62])];
 
-/// Returns `None` unless the eyeballs have a single colour.
+/// Returns `None` unless the eyeballs have a single colour, so that an existing iris is kept.
 pub(crate) fn with_irises(face: &Face, eyes: &Eyes) -> Option<Face> {
-    let (rig, mut painted) = (face.rig(), Vec::new());
-    for ((side, centre), reach) in
-        SIDES.into_iter().zip(eyes.centres).zip(eyes.reaches).filter(|_| eyes.are_measured())
+    let (rig, mut irises) = (face.rig(), Vec::new());
+    for ((side, centre), range) in
+        SIDES.into_iter().zip(eyes.centres).zip(eyes.ranges).filter(|_| eyes.are_measured())
     {
-        let looking = pose_with(rig, &format!("eyeLookOut{side}"));
-        for (vertex, (rest, turned)) in rig.rest().iter().zip(looking).enumerate() {
-            let [turn, from_sight] = [turned - centre, Vec3::Z]
+        let gazing = pose_with(rig, &format!("eyeLookOut{side}"));
+        for (vertex, (rest, posed)) in rig.rest().iter().zip(gazing).enumerate() {
+            let [turn, off_axis] = [posed - centre, Vec3::Z]
                 .map(|direction| (rest - centre).angle_between(direction).to_degrees());
-            let ring = RINGS.iter().find(|ring| from_sight < ring.0 && turn > 0.8 * reach.outward);
-            painted.extend(ring.map(|ring| (vertex, ring.1)));
+            let ring = RINGS.iter().find(|ring| off_axis < ring.0 && turn > 0.8 * range.outward);
+            irises.extend(ring.map(|ring| (vertex, ring.1)));
         }
     }
-    let colour = rig.parts().colours[painted.first()?.0];
-    let is_plain = painted.iter().all(|&(vertex, _)| rig.parts().colours[vertex] == colour);
+    let colour = rig.parts().colours[irises.first()?.0];
+    let is_plain = irises.iter().all(|&(vertex, _)| rig.parts().colours[vertex] == colour);
     let mut parts = is_plain.then(|| rig.parts().clone())?;
-    painted.into_iter().for_each(|(vertex, colour)| parts.colours[vertex] = colour);
+    irises.into_iter().for_each(|(vertex, colour)| parts.colours[vertex] = colour);
     Face::new(Rig::new(parts).ok()?, face.extra().clone()).ok()
 }

@@ -1,4 +1,4 @@
-//! The keys that connect idle motion to the control stack.
+//! Connects idle motion to the control stack, through the stack's named values (keys).
 
 use alive_controls::{Device, Key, STANDARD, Stack};
 use glam::{Vec2, Vec3};
@@ -6,11 +6,11 @@ use glam::{Vec2, Vec3};
 use crate::life::{Body, Conversation, Frame, PARTNER};
 
 /// The width and height of the viewer's screen in metres, at the partner's position.
-const SCREEN: Vec2 = Vec2::new(1.4, 1.0);
+const SCREEN_SIZE: Vec2 = Vec2::new(1.4, 1.0);
 
 /// A key under `life/`, its value, and whether a soft, a rigid and a neckless body use it.
-type Published = (&'static str, fn(&Frame) -> f32, [bool; 3]);
-const PUBLISHED: [Published; 14] = [
+type Output = (&'static str, fn(&Frame) -> f32, [bool; 3]);
+const OUTPUTS: [Output; 14] = [
     ("head/yaw", |frame| frame.head.x, [true, true, false]),
     ("head/pitch", |frame| frame.head.y, [true, true, false]),
     ("head/roll", |frame| frame.head.z, [true, false, false]),
@@ -31,21 +31,21 @@ const EYES: [[&str; 2]; 2] =
 const STANDARD_EYES: [&str; 4] =
     ["left_eye/pos/x", "left_eye/pos/y", "right_eye/pos/x", "right_eye/pos/y"];
 
-pub(crate) struct LifeKeys {
-    published: [Key; PUBLISHED.len()],
+pub(crate) struct IdleKeys {
+    outputs: [Key; OUTPUTS.len()],
     eyes: [[Key; 2]; 2],
     standard_eyes: [Key; 4],
     target: [Key; 3],
     conversation: [Key; 3],
 }
 
-impl LifeKeys {
+impl IdleKeys {
     pub fn new(stack: &Stack) -> Self {
-        let key = |start: &str, name: &str| {
-            stack.key(&format!("{start}{name}"), "").expect("no file can remove a default key")
+        let key = |prefix: &str, name: &str| {
+            stack.key(&format!("{prefix}{name}"), "").expect("no file can remove a default key")
         };
         Self {
-            published: PUBLISHED.map(|entry| key("life/", entry.0)),
+            outputs: OUTPUTS.map(|entry| key("life/", entry.0)),
             eyes: EYES.map(|eye| eye.map(|name| key("life/", name))),
             standard_eyes: STANDARD_EYES.map(|name| key(STANDARD, name)),
             target: ["x", "y", "weight"].map(|name| key(STANDARD, &format!("gaze/target/{name}"))),
@@ -56,35 +56,35 @@ impl LifeKeys {
 
     /// Lists the keys that this kind of body uses, but that drive nothing on this face.
     pub fn missing(stack: &Stack, body: Body) -> Vec<String> {
-        let published = PUBLISHED.iter().filter(|(_, _, bodies)| bodies[body as usize]);
-        let used = published.map(|(name, ..)| *name).chain(EYES.into_iter().flatten());
-        let reaching = stack.reaching_leaves();
-        let reaches = |path: &String| {
-            stack.keys().iter().zip(&reaching).any(|(key, reaches)| key.path == *path && *reaches)
+        let outputs = OUTPUTS.iter().filter(|(_, _, bodies)| bodies[body as usize]);
+        let names = outputs.map(|(name, ..)| *name).chain(EYES.into_iter().flatten());
+        let effects = stack.affects_leaves();
+        let has_effect = |path: &String| {
+            stack.keys().iter().zip(&effects).any(|(key, affects)| key.path == *path && *affects)
         };
-        used.map(|name| format!("life/{name}")).filter(|path| !reaches(path)).collect()
+        names.map(|name| format!("life/{name}")).filter(|path| !has_effect(path)).collect()
     }
 
     pub fn publish(&self, frame: &Frame, device: &mut Device) {
-        for (&key, (_, value, _)) in self.published.iter().zip(PUBLISHED) {
+        for (&key, (_, value, _)) in self.outputs.iter().zip(OUTPUTS) {
             device.feed(key, value(frame));
         }
     }
 
-    /// Aims the eyes, unless a clip or a program is driving the standard's eye keys.
+    /// Aims the eyes, unless a clip or a program is driving the eye keys of Vizij's standard.
     pub fn aim(&self, eyes: [Vec2; 2], device: &mut Device) {
-        let is_played = self.standard_eyes.iter().any(|&key| device.is_played(key));
-        let eyes = if is_played { [Vec2::ZERO; 2] } else { eyes };
+        let is_overridden = self.standard_eyes.iter().any(|&key| device.is_overridden(key));
+        let eyes = if is_overridden { [Vec2::ZERO; 2] } else { eyes };
         for ([yaw, pitch], angles) in self.eyes.into_iter().zip(eyes) {
             device.feed(yaw, angles.x);
             device.feed(pitch, angles.y);
         }
     }
 
-    /// The viewer's right is the face's left, which is +x.
+    /// Maps the target on the viewer's screen into the world, where the viewer's right is +x.
     pub fn gaze_target(&self, device: &Device) -> Option<Vec3> {
         let [x, y, weight] = self.target.map(|key| device.value(key));
-        (weight >= 0.5).then(|| PARTNER + (SCREEN * Vec2::new(x - 0.5, 0.5 - y)).extend(0.0))
+        (weight >= 0.5).then(|| PARTNER + (SCREEN_SIZE * Vec2::new(x - 0.5, 0.5 - y)).extend(0.0))
     }
 
     pub fn conversation(&self, device: &Device) -> Conversation {

@@ -1,7 +1,7 @@
 //! The lip guard keeps a lip closure shut, whatever idle motion and emotion add.
 //!
-//! Reducing a smile at every closure would make it flicker. So the smile stays, and the controls
-//! that mainly open or close the lips compensate for it.
+//! Weakening a smile at every closure would make the smile flicker. So the smile stays, and the
+//! controls that mainly open or close the lips compensate for it.
 
 use std::array::from_fn;
 use std::collections::BTreeSet;
@@ -12,9 +12,10 @@ use alive_retarget::{Outline, STATIONS};
 use alive_rig::{Face, FacePose};
 use glam::Vec3;
 
-/// Lips closer than this are shut, and may part by `SLACK`. Above it, the limit relaxes.
+/// A smaller gap counts as shut, and may widen by `SLACK`. A larger gap may widen by more.
 const SHUT: f32 = 1.0 * MM;
 const SLACK: f32 = 0.2 * MM;
+/// The extra widening that is allowed for each unit of gap above `SHUT`.
 const EASING: f32 = 3.0;
 /// The lips may press into each other by this much, and by more only if the rig needs it.
 const MAX_PRESSED: f32 = 0.8 * MM;
@@ -25,7 +26,7 @@ const SWEEPS: usize = 60;
 const BISECTIONS: i32 = 8;
 const DIFFERENCE_STEP: f32 = 0.2;
 
-/// The upper lip's height above the lower lip, from corner to corner.
+/// The upper lip's height above the lower lip, at each sample (station) from corner to corner.
 type Gaps = [f32; STATIONS];
 
 pub(crate) struct LipGuard {
@@ -37,6 +38,7 @@ pub(crate) struct LipGuard {
     closers: Vec<Closer>,
 }
 
+/// A mouth control that the guard may adjust.
 struct Closer {
     control: usize,
     /// The change of each gap per unit of the control.
@@ -45,8 +47,8 @@ struct Closer {
     weight: f32,
 }
 
-fn gaps_in(outline: &Outline, points: &[Vec3]) -> Gaps {
-    let contour = outline.at(points);
+fn measure_gaps(outline: &Outline, vertices: &[Vec3]) -> Gaps {
+    let contour = outline.at(vertices);
     from_fn(|station| contour.gap(station))
 }
 
@@ -69,13 +71,13 @@ impl LipGuard {
             controls[control] += DIFFERENCE_STEP;
             let after = face.pose(&controls);
             controls[control] -= DIFFERENCE_STEP;
-            let [from, to] = [&before, &after].map(|points| gaps_in(&outline, points));
+            let [from, to] = [&before, &after].map(|posed| measure_gaps(&outline, posed));
             let slopes: Gaps = from_fn(|station| (to[station] - from[station]) / DIFFERENCE_STEP);
-            let steepest = slopes.iter().fold(0.0, |max, slope| slope.abs().max(max));
-            let furthest =
+            let max_slope = slopes.iter().fold(0.0, |max, slope| slope.abs().max(max));
+            let max_shift =
                 before.iter().zip(&after).map(|(a, b)| a.distance(*b)).fold(1e-9, f32::max);
-            let selectivity = (steepest * DIFFERENCE_STEP / furthest).min(1.0);
-            sensitivities.push(steepest.max(if info.moves_mouth() { MM } else { 0.0 }));
+            let selectivity = (max_slope * DIFFERENCE_STEP / max_shift).min(1.0);
+            sensitivities.push(max_slope.max(if info.moves_mouth() { MM } else { 0.0 }));
             let closer = Closer { control, slopes, weight: selectivity.powi(4) };
             closers.extend(info.moves_mouth().then_some(closer));
         }
@@ -84,7 +86,7 @@ impl LipGuard {
 
     fn gaps(&self, controls: &[f32], pose: &mut FacePose) -> Gaps {
         self.face.forward(controls, pose);
-        gaps_in(&self.outline, pose.points())
+        measure_gaps(&self.outline, pose.points())
     }
 
     /// `articulation` has the controls without idle motion and emotion. `channels` has their ranges.
@@ -95,54 +97,53 @@ impl LipGuard {
         channels: &[KeyInfo],
         pose: &mut FacePose,
     ) {
-        let each = controls.iter().zip(articulation).zip(&self.sensitivities);
-        let changes = each.map(|((value, base), sensitivity)| (value - base).abs() * sensitivity);
+        let rows = controls.iter().zip(articulation).zip(&self.sensitivities);
+        let changes = rows.map(|((value, base), sensitivity)| (value - base).abs() * sensitivity);
         if changes.sum::<f32>() < MARGIN {
             return;
         }
-        let (intended, mut gaps) = (self.gaps(articulation, pose), self.gaps(controls, pose));
+        let (targets, mut gaps) = (self.gaps(articulation, pose), self.gaps(controls, pose));
         // The corners of an open mouth touch too, but that is not a closure.
-        let max_gaps = intended
-            .map(|gap| gap + SLACK + EASING * (gap.max(intended[STATIONS / 2]) - SHUT).max(0.0));
-        let min_gaps = intended.map(|gap| gap.min(0.0) - MAX_PRESSED);
+        let max_gaps = targets
+            .map(|gap| gap + SLACK + EASING * (gap.max(targets[STATIONS / 2]) - SHUT).max(0.0));
+        let min_gaps = targets.map(|gap| gap.min(0.0) - MAX_PRESSED);
         for iteration in 0..=ITERATIONS {
             if are_under(&gaps, &max_gaps) && (iteration > 0 || are_under(&min_gaps, &gaps)) {
                 return;
             } else if iteration < ITERATIONS {
                 // Each iteration allows more pressing, because staying shut matters more.
                 let lower = min_gaps.map(|gap| gap - iteration as f32 * MAX_PRESSED);
-                self.close(controls, channels, gaps, [lower, max_gaps.map(|gap| gap - MARGIN)]);
+                self.project(controls, channels, gaps, [lower, max_gaps.map(|gap| gap - MARGIN)]);
                 gaps = self.gaps(controls, pose);
             }
         }
-        // The rig cannot compensate fully, so bisect for the fraction that stays within the limit.
-        let (mut tried, mut kept) = (1.0, 0.0);
+        // The rig cannot compensate fully, so bisect for how much of the added motion can stay.
+        let (mut scale, mut best) = (1.0, 0.0);
         let mut scale_to = |fraction: f32, controls: &mut [f32]| {
-            let each = controls.iter_mut().zip(articulation).zip(&self.sensitivities);
-            for ((value, base), _) in each.filter(|entry| *entry.1 > MARGIN) {
-                *value = base + (*value - base) * fraction / tried;
+            let rows = controls.iter_mut().zip(articulation).zip(&self.sensitivities);
+            for ((value, base), _) in rows.filter(|entry| *entry.1 > MARGIN) {
+                *value = base + (*value - base) * fraction / scale;
             }
-            tried = fraction;
+            scale = fraction;
         };
         for bisection in 1..=BISECTIONS {
-            let fraction = kept + 0.5f32.powi(bisection);
+            let fraction = best + 0.5f32.powi(bisection);
             scale_to(fraction, controls);
-            kept = if are_under(&self.gaps(controls, pose), &max_gaps) { fraction } else { kept };
+            best = if are_under(&self.gaps(controls, pose), &max_gaps) { fraction } else { best };
         }
-        scale_to(kept, controls);
+        scale_to(best, controls);
     }
 
-    /// Makes the smallest change that brings a linearised rig's gaps in bounds, one gap at a time.
-    fn close(
+    /// Linearises the rig, and moves each gap into its bounds in turn with the smallest change.
+    fn project(
         &self,
         controls: &mut [f32],
         channels: &[KeyInfo],
         mut gaps: Gaps,
-        [min_gaps, max_gaps]: [Gaps; 2],
+        [lower, upper]: [Gaps; 2],
     ) {
         for station in (0..STATIONS).cycle().take(STATIONS * SWEEPS) {
-            let change =
-                gaps[station].max(min_gaps[station]).min(max_gaps[station]) - gaps[station];
+            let change = gaps[station].max(lower[station]).min(upper[station]) - gaps[station];
             if change.abs() < MARGIN / 100.0 {
                 continue;
             }
@@ -159,9 +160,8 @@ impl LipGuard {
                 let (before, channel) = (controls[closer.control], &channels[closer.control]);
                 controls[closer.control] = (before + change * pull(closer, before) / strength)
                     .clamp(channel.min, channel.max);
-                gaps.iter_mut()
-                    .zip(closer.slopes)
-                    .for_each(|(gap, slope)| *gap += slope * (controls[closer.control] - before));
+                let delta = controls[closer.control] - before;
+                gaps.iter_mut().zip(closer.slopes).for_each(|(gap, slope)| *gap += slope * delta);
             }
         }
     }

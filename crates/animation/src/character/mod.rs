@@ -1,6 +1,6 @@
-//! Animates a whole face from speech, idle motion and its control stack.
+//! Animates a whole face from speech, idle motion and the face's control stack.
 //!
-//! A [`CharacterAsset`] holds a face's measurements. A [`Character`] is a running instance of it.
+//! A [`CharacterAsset`] holds a face's measurements. A [`Character`] animates one asset.
 
 mod asset;
 mod director;
@@ -15,5 +15,5 @@ mod static_eyes;
 
 pub use asset::CharacterAsset;
 pub use files::CharacterError;
-pub use runtime::{Character, CharacterOptions, Moment};
+pub use runtime::{Character, CharacterOptions, FaceState};
 pub use scene::RawStimulus;

@@ -8,17 +8,17 @@ use alive_rig::{BodyPose, FacePose};
 use glam::Vec2;
 
 use crate::character::asset::parse_default_stack;
-use crate::character::director::Director;
+use crate::character::director::SceneCues;
 use crate::character::files::read_toml;
-use crate::character::life_keys::LifeKeys;
+use crate::character::life_keys::IdleKeys;
 use crate::character::scene::Scene;
 use crate::character::{CharacterAsset, CharacterError};
-use crate::life::{Frame, Life, Overrides, Settings};
+use crate::life::{Frame, IdleSimulator, Overrides, Settings};
 
 /// The settings that distinguish characters that share an asset.
 #[derive(Clone, Debug, Default)]
 pub struct CharacterOptions {
-    /// The character's `faceId`.
+    /// The `faceId` in Vizij's key prefix, `rig/{faceId}/`.
     pub name: String,
     /// A stack file that overrides the default stack.
     pub stack: Option<PathBuf>,
@@ -27,33 +27,35 @@ pub struct CharacterOptions {
     pub seed: Option<u64>,
 }
 
+/// The state of a character after one step.
 #[derive(Clone, Debug, Default)]
-pub struct Moment {
+pub struct FaceState {
     pub seconds: f64,
     /// One value for each of the rig's controls.
     pub controls: Vec<f32>,
     pub body_pose: BodyPose,
     /// The yaw and pitch of the left and the right eye, relative to the head.
     pub eyes: [Vec2; 2],
-    pub life: Frame,
+    pub idle: Frame,
 }
 
 pub struct Character {
     pub device: Device,
-    pub life: Life,
+    pub idle: IdleSimulator,
     pub seed: u64,
     /// The features that the face lacks. Idle motion skips them.
     pub missing: Vec<String>,
     asset: Arc<CharacterAsset>,
-    keys: LifeKeys,
-    director: Director,
-    scene: PathBuf,
+    keys: IdleKeys,
+    cues: SceneCues,
+    scene_path: PathBuf,
+    /// The controls without idle motion and emotion. The lip guard keeps their lip closures.
     articulation: Vec<f32>,
-    lips: FacePose,
-    moment: Moment,
+    lip_pose: FacePose,
+    state: FaceState,
 }
 
-fn folder_of(file: &Path) -> &Path {
+fn parent_dir(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
 }
 
@@ -73,85 +75,85 @@ impl Character {
             (&file.life, &stack_path),
             (&scene.life, &scene_path),
         ] {
-            settings = settings.with(overrides).map_err(CharacterError::in_file(path))?;
+            settings = settings.with_overrides(overrides).map_err(CharacterError::in_file(path))?;
         }
 
-        let stack = file.over(parse_default_stack(&asset.default_stack)).and_then(|file| {
-            Stack::new(&options.name, asset.leaves.clone(), &file, folder_of(&stack_path))
+        let stack = file.merge_over(parse_default_stack(&asset.default_stack)).and_then(|file| {
+            Stack::new(&options.name, asset.leaves.clone(), &file, parent_dir(&stack_path))
         });
         let mut stack = stack.map_err(CharacterError::in_file(&stack_path))?;
-        let director = scene
-            .director(&mut stack, folder_of(&scene_path))
+        let cues = scene
+            .build_cues(&mut stack, parent_dir(&scene_path))
             .map_err(CharacterError::in_file(&scene_path))?;
-        let (keys, mut missing) = (LifeKeys::new(&stack), LifeKeys::missing(&stack, settings.body));
+        let (keys, mut missing) = (IdleKeys::new(&stack), IdleKeys::missing(&stack, settings.body));
         missing
             .extend((!asset.eyes.are_measured()).then(|| "eyeballs to measure the gaze on".into()));
         missing.extend(asset.lips.is_none().then(|| "lips to keep shut".into()));
-        let morphs = stack.leaves.morphs;
+        let morphs = stack.leaves.morph_count;
         let device = Device::new(stack).map_err(CharacterError::in_file(&stack_path))?;
 
         let seed = options.seed.or(scene.seed).unwrap_or(0);
-        let mut life = Life::new(settings, asset.eyes.limits(), seed);
-        life.is_ambient = options.scene.is_none() || scene.ambient;
+        let mut idle = IdleSimulator::new(settings, asset.eyes.limits(), seed);
+        idle.is_ambient = options.scene.is_none() || scene.ambient;
         Ok(Self {
             articulation: vec![0.0; morphs],
-            lips: FacePose::default(),
-            moment: Moment { controls: vec![0.0; morphs], ..Default::default() },
-            scene: scene_path,
+            lip_pose: FacePose::default(),
+            state: FaceState { controls: vec![0.0; morphs], ..Default::default() },
+            scene_path,
             device,
-            life,
+            idle,
             seed,
             missing,
             asset,
             keys,
-            director,
+            cues,
         })
     }
 
     /// Advances to a later time. `speech` has the speech model's value for each of the rig's
     /// controls. Only a scene's cue can make it fail.
-    pub fn step(&mut self, seconds: f64, speech: &[f32]) -> Result<&Moment, CharacterError> {
-        let Self { device, life, asset, keys, director, articulation, moment, .. } = self;
-        device.advance(seconds - moment.seconds);
-        moment.seconds = seconds;
-        director.device.direct(device, seconds).map_err(CharacterError::in_file(&self.scene))?;
+    pub fn step(&mut self, seconds: f64, speech: &[f32]) -> Result<&FaceState, CharacterError> {
+        let Self { device, idle, asset, keys, cues, articulation, state, .. } = self;
+        device.advance(seconds - state.seconds);
+        state.seconds = seconds;
+        cues.device.apply(device, seconds).map_err(CharacterError::in_file(&self.scene_path))?;
         device.feed_speech(speech);
         device.resolve(Sources::Articulation);
         let morphs = articulation.len();
         articulation.copy_from_slice(&device.leaves()[..morphs]);
 
         device.resolve(Sources::All);
-        life.set_conversation(keys.conversation(device));
+        idle.set_conversation(keys.conversation(device));
         let target = keys.gaze_target(device);
-        moment.life = life.sample_directed(seconds, |life| director.life.direct(life, target));
-        keys.publish(&moment.life, device);
+        state.idle = idle.sample_with(seconds, |idle| cues.idle.apply(idle, target));
+        keys.publish(&state.idle, device);
         device.resolve(Sources::All);
 
         // The eyes are aimed last, because every source can move the head.
-        asset.leaves.read_body_pose(device.leaves(), &mut moment.body_pose);
-        let [head, _] = asset.body_rig.transforms(&moment.body_pose);
-        let in_head = head.inverse().transform_point3(asset.between_eyes() + moment.life.gaze);
-        let eyes = [0, 1].map(|eye| asset.aim_table.lookup(eye, in_head - asset.eyes.centres[eye]));
+        asset.leaves.read_body_pose(device.leaves(), &mut state.body_pose);
+        let [head, _] = asset.body_rig.transforms(&state.body_pose);
+        let gaze = head.inverse().transform_point3(asset.between_eyes() + state.idle.gaze);
+        let eyes = [0, 1].map(|eye| asset.aim_table.lookup(eye, gaze - asset.eyes.centres[eye]));
         keys.aim(eyes, device);
         device.resolve(Sources::All);
 
-        asset.leaves.read_body_pose(device.leaves(), &mut moment.body_pose);
-        moment.controls.copy_from_slice(&device.leaves()[..morphs]);
-        moment.eyes = asset.eyes.angles(&moment.controls);
+        asset.leaves.read_body_pose(device.leaves(), &mut state.body_pose);
+        state.controls.copy_from_slice(&device.leaves()[..morphs]);
+        state.eyes = asset.eyes.angles(&state.controls);
         if let Some(lips) = &asset.lips {
             let channels = device.stack().keys();
-            lips.keep_shut(articulation, &mut moment.controls, channels, &mut self.lips);
+            lips.keep_shut(articulation, &mut state.controls, channels, &mut self.lip_pose);
         }
-        Ok(moment)
+        Ok(state)
     }
 
     /// Counts the scene's cues that have not started yet.
     pub fn cues_left(&self) -> usize {
-        self.director.life.remaining() + self.director.device.remaining()
+        self.cues.idle.remaining() + self.cues.device.remaining()
     }
 
-    pub fn moment(&self) -> &Moment {
-        &self.moment
+    pub fn state(&self) -> &FaceState {
+        &self.state
     }
 
     pub fn asset(&self) -> &Arc<CharacterAsset> {
@@ -162,11 +164,10 @@ impl Character {
     pub fn explain(&self, key: Key) -> Explanation {
         let mut explanation = self.device.explain(key);
         let is_channel = |leaf: &usize| self.device.stack().channel(*leaf) == key;
-        let guarded =
-            (0..self.articulation.len()).find(is_channel).map(|i| self.moment.controls[i]);
-        if let Some(value) = guarded.filter(|&value| value != explanation.value) {
-            let (by, amount) = ("keeping the lips shut".into(), value - explanation.value);
-            explanation.causes.push(Cause { by, amount, from: Vec::new() });
+        let output = (0..self.articulation.len()).find(is_channel).map(|i| self.state.controls[i]);
+        if let Some(value) = output.filter(|&value| value != explanation.value) {
+            let (source, amount) = ("keeping the lips shut".into(), value - explanation.value);
+            explanation.causes.push(Cause { source, amount, inputs: Vec::new() });
             explanation.value = value;
         }
         explanation

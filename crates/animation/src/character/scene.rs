@@ -7,7 +7,7 @@ use alive_controls::{Key, Stack};
 use glam::Vec3;
 use serde::Deserialize;
 
-use crate::character::director::{Cue, DeviceAction, Director, LifeAction, Timeline};
+use crate::character::director::{Cue, DeviceAction, IdleAction, SceneCues, Timeline};
 use crate::life::{Overrides, Reaction, Stimulus};
 
 const DEFAULT_FADE_SECONDS: f64 = 0.3;
@@ -22,16 +22,16 @@ pub(crate) struct Scene {
     /// Whether the character also glances around by itself.
     pub ambient: bool,
     pub life: Overrides,
-    stimulus: Vec<TimedStimulus>,
-    gaze: Vec<Gaze>,
-    react: Vec<React>,
-    pose: Vec<Pose>,
-    set: Vec<Set>,
+    stimulus: Vec<StimulusCue>,
+    gaze: Vec<GazeCue>,
+    react: Vec<ReactCue>,
+    pose: Vec<PoseCue>,
+    set: Vec<SetCue>,
     clip: Vec<ClipCue>,
     program: Vec<ProgramCue>,
 }
 
-/// An unchecked stimulus from a scene or a host.
+/// An unchecked stimulus from a scene or a host. `place` is in metres from between the eyes.
 pub struct RawStimulus {
     pub name: String,
     pub kind: Option<String>,
@@ -42,7 +42,7 @@ pub struct RawStimulus {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct TimedStimulus {
+struct StimulusCue {
     at: f64,
     seconds: Option<f64>,
     name: Option<String>,
@@ -56,7 +56,7 @@ struct TimedStimulus {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Gaze {
+struct GazeCue {
     at: f64,
     seconds: Option<f64>,
     place: [f32; 3],
@@ -65,14 +65,14 @@ struct Gaze {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct React {
+struct ReactCue {
     at: f64,
     kind: Reaction,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Pose {
+struct PoseCue {
     at: f64,
     seconds: Option<f64>,
     name: String,
@@ -82,7 +82,7 @@ struct Pose {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Set {
+struct SetCue {
     at: f64,
     seconds: Option<f64>,
     key: String,
@@ -109,22 +109,22 @@ struct ProgramCue {
     name: String,
 }
 
-fn checked_position(place: [f32; 3]) -> Result<Vec3, String> {
-    let is_near = place.iter().all(|value| value.abs() <= MAX_METRES) && place != [0.0; 3];
-    is_near.then_some(place.into()).ok_or(format!(
+fn parse_position(place: [f32; 3]) -> Result<Vec3, String> {
+    let is_valid = place.iter().all(|value| value.abs() <= MAX_METRES) && place != [0.0; 3];
+    is_valid.then_some(place.into()).ok_or(format!(
         "{place:?} is not a valid gaze target. Give metres from between the eyes, such as [0.5, 0, 2]"
     ))
 }
 
 impl RawStimulus {
     /// The kind defaults to the name.
-    pub fn checked(&self) -> Result<Stimulus, String> {
+    pub fn validate(&self) -> Result<Stimulus, String> {
         let strength = self.strength.unwrap_or(1.0);
         if !(0.0..=100.0).contains(&strength) {
             return Err(format!("the strength is {strength}. Give a number from 0 to 100"));
         }
         let kind = self.kind.as_ref().unwrap_or(&self.name).as_str().into();
-        let position = checked_position(self.place)?;
+        let position = parse_position(self.place)?;
         let name = self.name.as_str().into();
         Ok(Stimulus { name, kind, position, strength, urgent: self.urgent })
     }
@@ -138,19 +138,19 @@ fn add_cues<Raw, Action>(
     mut check: impl FnMut(usize, &Raw) -> Result<(f64, Option<f64>, Action), Box<dyn Error>>,
 ) -> Result<(), String> {
     for (number, raw) in (1..).zip(rows) {
-        let located = |cause: String| format!("[[{table}]] number {number}: {cause}");
-        let (start, seconds, action) = check(number, raw).map_err(|e| located(e.to_string()))?;
+        let locate = |cause: String| format!("[[{table}]] number {number}: {cause}");
+        let (start, seconds, action) = check(number, raw).map_err(|e| locate(e.to_string()))?;
         let is_empty = seconds.is_some_and(|length| length.is_nan() || start + length <= start);
         if !(0.0..f64::MAX).contains(&start) || is_empty {
             let cause = "its times are invalid. Give `at` from 0 up, and `seconds` above 0";
-            return Err(located(cause.into()));
+            return Err(locate(cause.into()));
         }
         cues.push(Cue { start, end: start + seconds.unwrap_or(f64::INFINITY), action });
     }
     Ok(())
 }
 
-fn checked_path(
+fn parse_path(
     place: [f32; 3],
     to: Option<[f32; 3]>,
     seconds: Option<f64>,
@@ -158,10 +158,10 @@ fn checked_path(
     if to.is_some() && seconds.is_none() {
         return Err("it has `to` but no duration. Say how many `seconds` the move takes".into());
     }
-    Ok([checked_position(place)?, checked_position(to.unwrap_or(place))?])
+    Ok([parse_position(place)?, parse_position(to.unwrap_or(place))?])
 }
 
-fn checked_write(key: Key, value: f32, fade: f64) -> Result<DeviceAction, String> {
+fn parse_write(key: Key, value: f32, fade: f64) -> Result<DeviceAction, String> {
     let is_valid = value.is_finite() && (0.0..f64::MAX).contains(&fade);
     is_valid
         .then_some(DeviceAction::Write { key, value, fade })
@@ -170,31 +170,31 @@ fn checked_write(key: Key, value: f32, fade: f64) -> Result<DeviceAction, String
 
 impl Scene {
     /// Builds the timelines. Clip files are read from `folder` and added to the stack.
-    pub fn director(&self, stack: &mut Stack, folder: &Path) -> Result<Director, String> {
-        let (mut life, mut device) = (Vec::new(), Vec::new());
-        add_cues(&mut life, "stimulus", &self.stimulus, |number, cue| {
-            let TimedStimulus { place, strength, urgent, .. } = *cue;
-            let numbered = format!("{} {number}", cue.kind.as_deref().unwrap_or("stimulus"));
-            let name = cue.name.clone().unwrap_or(numbered);
+    pub fn build_cues(&self, stack: &mut Stack, folder: &Path) -> Result<SceneCues, String> {
+        let (mut idle, mut device) = (Vec::new(), Vec::new());
+        add_cues(&mut idle, "stimulus", &self.stimulus, |number, cue| {
+            let StimulusCue { place, strength, urgent, .. } = *cue;
+            let fallback = format!("{} {number}", cue.kind.as_deref().unwrap_or("stimulus"));
+            let name = cue.name.clone().unwrap_or(fallback);
             let raw = RawStimulus { name, kind: cue.kind.clone(), place, strength, urgent };
-            let (stimulus, path) = (raw.checked()?, checked_path(place, cue.to, cue.seconds)?);
-            Ok((cue.at, cue.seconds, LifeAction::Stimulus(stimulus, path)))
+            let (stimulus, path) = (raw.validate()?, parse_path(place, cue.to, cue.seconds)?);
+            Ok((cue.at, cue.seconds, IdleAction::Stimulus(stimulus, path)))
         })?;
-        add_cues(&mut life, "gaze", &self.gaze, |number, cue| {
-            let path = checked_path(cue.place, cue.to, cue.seconds)?;
-            Ok((cue.at, cue.seconds, LifeAction::Gaze(number as u32, path)))
+        add_cues(&mut idle, "gaze", &self.gaze, |number, cue| {
+            let path = parse_path(cue.place, cue.to, cue.seconds)?;
+            Ok((cue.at, cue.seconds, IdleAction::Gaze(number as u32, path)))
         })?;
-        add_cues(&mut life, "react", &self.react, |_, cue| {
-            Ok((cue.at, Some(1.0), LifeAction::React(cue.kind)))
+        add_cues(&mut idle, "react", &self.react, |_, cue| {
+            Ok((cue.at, Some(1.0), IdleAction::React(cue.kind)))
         })?;
         add_cues(&mut device, "pose", &self.pose, |_, cue| {
             let key = stack.pose_weight(&cue.name)?;
             let fade = cue.fade.unwrap_or(DEFAULT_FADE_SECONDS);
-            Ok((cue.at, cue.seconds, checked_write(key, cue.weight.unwrap_or(1.0), fade)?))
+            Ok((cue.at, cue.seconds, parse_write(key, cue.weight.unwrap_or(1.0), fade)?))
         })?;
         add_cues(&mut device, "set", &self.set, |_, cue| {
             let key = stack.writable_key(&cue.key, "it")?;
-            Ok((cue.at, cue.seconds, checked_write(key, cue.value, cue.fade.unwrap_or(0.0))?))
+            Ok((cue.at, cue.seconds, parse_write(key, cue.value, cue.fade.unwrap_or(0.0))?))
         })?;
         add_cues(&mut device, "program", &self.program, |_, cue| {
             Ok((cue.at, cue.seconds, DeviceAction::Run(stack.program(&cue.name)?)))
@@ -208,6 +208,7 @@ impl Scene {
             let loops = cue.loops.unwrap_or(stack.clip_loops(clip));
             Ok((cue.at, cue.seconds, DeviceAction::Play { clip, loops }))
         })?;
-        Ok(Director { life: Timeline::new(life), device: Timeline::new(device).without_overlaps() })
+        let device = Timeline::new(device).without_overlaps();
+        Ok(SceneCues { idle: Timeline::new(idle), device })
     }
 }

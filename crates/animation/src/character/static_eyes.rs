@@ -8,13 +8,13 @@ use alive_math::{MM, centroid};
 use alive_rig::{BlendShape, Face, Rig};
 use glam::{Mat4, Quat, Vec3, Vec4};
 
-use crate::character::eyes::{DEFAULT_REACH, DIRECTIONS, SIDES, pose_with};
+use crate::character::eyes::{DEFAULT_RANGE, DIRECTIONS, SIDES, pose_with};
 
 /// A mesh component that a blink or a gaze moves further than this belongs to the lids.
-const STILL: f32 = 0.2 * MM;
-const RADII: std::ops::Range<f32> = 7.0 * MM..30.0 * MM;
+const MAX_STATIC_MOTION: f32 = 0.2 * MM;
+const EYEBALL_RADII: std::ops::Range<f32> = 7.0 * MM..30.0 * MM;
 /// An iris or a cornea may be a separate component, within this many radii of the centre.
-const BULGE: f32 = 1.35;
+const MAX_BULGE: f32 = 1.35;
 
 /// Returns `None` unless both eyeballs are static. `component_ids` has each vertex's component.
 pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Option<Face> {
@@ -25,19 +25,19 @@ pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Optio
     }
     let mut shapes = Vec::new();
     for (side, outward) in SIDES.into_iter().zip([1.0, -1.0]) {
-        let (centre, points) = static_eyeball(rig, side, components.values())?;
+        let (centre, vertices) = find_static_eyeball(rig, side, components.values())?;
         let turns = [
-            Vec3::Y * -outward * DEFAULT_REACH.inward,
-            Vec3::Y * outward * DEFAULT_REACH.outward,
-            Vec3::X * -DEFAULT_REACH.up,
-            Vec3::X * DEFAULT_REACH.down,
+            Vec3::Y * -outward * DEFAULT_RANGE.inward,
+            Vec3::Y * outward * DEFAULT_RANGE.outward,
+            Vec3::X * -DEFAULT_RANGE.up,
+            Vec3::X * DEFAULT_RANGE.down,
         ];
         for (direction, degrees) in DIRECTIONS.into_iter().zip(turns) {
             let turn = Quat::from_scaled_axis(degrees.map(f32::to_radians));
-            let arms = points.iter().map(|&vertex| rig.rest()[vertex as usize] - centre);
+            let arms = vertices.iter().map(|&vertex| rig.rest()[vertex as usize] - centre);
             let input = rig.control_for(&format!("eyeLook{direction}{side}"))? as u32;
             let offsets = arms.map(|arm| turn * arm - arm).collect();
-            shapes.push(BlendShape { input, points: points.clone(), offsets });
+            shapes.push(BlendShape { input, points: vertices.clone(), offsets });
         }
     }
     let mut parts = rig.parts().clone();
@@ -46,43 +46,43 @@ pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Optio
 }
 
 /// Returns the centre and the vertices of the largest sphere under one side's lids.
-fn static_eyeball<'a>(
+fn find_static_eyeball<'a>(
     rig: &Rig,
     side: &str,
     components: impl Iterator<Item = &'a Vec<usize>>,
 ) -> Option<(Vec3, Vec<u32>)> {
     let rest = rig.rest();
-    let [shut, looking] =
+    let [shut, gazing] =
         ["eyeBlink", "eyeLookOut"].map(|name| pose_with(rig, &format!("{name}{side}")));
-    let lids =
+    let lid_centre =
         centroid(rest.iter().zip(&shut).map(|(open, shut)| (*open, open.distance_squared(*shut))));
-    let is_still = |&vertex: &usize| {
-        rest[vertex].distance(shut[vertex]).max(rest[vertex].distance(looking[vertex])) < STILL
-    };
-    let still = Vec::from_iter(components.filter(|component| component.iter().all(is_still)));
+    let is_static =
+        |&i: &usize| rest[i].distance(shut[i]).max(rest[i].distance(gazing[i])) < MAX_STATIC_MOTION;
+    let static_parts =
+        Vec::from_iter(components.filter(|component| component.iter().all(is_static)));
     let lies_within = |component: &[usize], (centre, radius): (Vec3, f32)| {
-        component.iter().all(|&vertex| rest[vertex].distance(centre) < BULGE * radius)
+        component.iter().all(|&vertex| rest[vertex].distance(centre) < MAX_BULGE * radius)
     };
     let as_eyeball = |component: &[usize]| {
-        let (centre, radius) = fit_sphere(component.iter().map(|&vertex| rest[vertex]), lids);
-        let fits = RADII.contains(&radius) && centre.distance(lids) < 2.0 * radius;
+        let (centre, radius) = fit_sphere(component.iter().map(|&vertex| rest[vertex]), lid_centre);
+        let fits = EYEBALL_RADII.contains(&radius) && centre.distance(lid_centre) < 2.0 * radius;
         (fits && lies_within(component, (centre, radius))).then_some((centre, radius))
     };
-    let spheres = still.iter().filter_map(|component| as_eyeball(component));
-    let ball = spheres.max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let inside = still.into_iter().filter(|component| lies_within(component, ball));
-    Some((ball.0, inside.flatten().map(|&vertex| vertex as u32).collect()))
+    let spheres = static_parts.iter().filter_map(|component| as_eyeball(component));
+    let eyeball = spheres.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let eye_parts = static_parts.into_iter().filter(|component| lies_within(component, eyeball));
+    Some((eyeball.0, eye_parts.flatten().map(|&vertex| vertex as u32).collect()))
 }
 
-/// Fits a centre and a radius by least squares. Centimetres from `near` keep the sums well scaled.
-fn fit_sphere(points: impl Iterator<Item = Vec3>, near: Vec3) -> (Vec3, f32) {
+/// Fits a centre and a radius by least squares, in centimetres from `origin` for better conditioning.
+fn fit_sphere(points: impl Iterator<Item = Vec3>, origin: Vec3) -> (Vec3, f32) {
     let (mut normal, mut sum) = (Mat4::ZERO, Vec4::ZERO);
-    for vertex in points.map(|vertex| 100.0 * (vertex - near)) {
+    for vertex in points.map(|vertex| 100.0 * (vertex - origin)) {
         let row = (2.0 * vertex).extend(1.0);
         normal += Mat4::from_cols(row * row.x, row * row.y, row * row.z, row);
         sum += row * vertex.length_squared();
     }
-    let solved = normal.inverse() * sum;
-    let centre = solved.truncate();
-    (near + centre / 100.0, (solved.w + centre.length_squared()).sqrt() / 100.0)
+    let solution = normal.inverse() * sum;
+    let centre = solution.truncate();
+    (origin + centre / 100.0, (solution.w + centre.length_squared()).sqrt() / 100.0)
 }

@@ -46,10 +46,12 @@ pub(crate) struct Attention {
     pub target: Option<Arc<str>>,
     /// The position where the target was last seen.
     pub position: Vec3,
+    /// The number of targets that have been tracked so far.
     pub commitments: u32,
     /// Whether the current target interrupted another.
     pub is_urgent: bool,
     seconds_absent: f32,
+    /// The stimulus that outscores the target, and for how many seconds it has done so.
     rival: Option<(Arc<str>, f32)>,
 }
 
@@ -77,17 +79,17 @@ impl Attention {
         self.is_urgent = true;
     }
 
-    pub fn tick(&mut self, world: &[Stimulus], settings: &Settings) {
+    pub fn tick(&mut self, stimuli: &[Stimulus], settings: &Settings) {
         use AttentionState::*;
         let score = |s: &Stimulus| s.strength * settings.importance.get(&*s.kind).unwrap_or(&1.0);
         let is_target = |stimulus: &&Stimulus| self.target.as_ref() == Some(&stimulus.name);
-        let seen = world.iter().find(is_target);
-        let others =
-            world.iter().filter(|s| !is_target(s) && score(s) >= settings.notice_threshold);
+        let target = stimuli.iter().find(is_target);
+        let threshold = settings.notice_threshold;
+        let others = stimuli.iter().filter(|s| !is_target(s) && score(s) >= threshold);
         let best_other = others.max_by(|a, b| score(a).total_cmp(&score(b)));
         self.seconds_in_state += TICK;
         let elapsed = self.seconds_in_state;
-        match (self.state, seen, best_other) {
+        match (self.state, target, best_other) {
             (Idle, _, Some(best)) if elapsed >= settings.cooldown_seconds => {
                 self.enter(Noticing);
                 self.target = Some(best.name.clone());
@@ -96,23 +98,22 @@ impl Attention {
                 self.enter(Idle);
                 self.seconds_in_state = f32::MAX;
             }
-            (Noticing, Some(seen), _) if elapsed >= settings.notice_seconds => self.commit(seen),
+            (Noticing, Some(new), _) if elapsed >= settings.notice_seconds => self.commit(new),
             (Tracking, ..) => {
-                self.seconds_absent = if seen.is_some() { 0.0 } else { self.seconds_absent + TICK };
-                self.position = seen.map_or(self.position, |seen| seen.position);
-                let target_score = seen.map(score);
+                self.seconds_absent = target.map_or(self.seconds_absent + TICK, |_| 0.0);
+                self.position = target.map_or(self.position, |target| target.position);
+                let target_score = target.map(score);
                 let score_to_beat = target_score.unwrap_or(0.0) + settings.rival_margin;
-                let ahead = best_other.filter(|rival| score(rival) > score_to_beat);
-                self.rival = ahead.map(|stimulus| match self.rival.take() {
+                let leader = best_other.filter(|rival| score(rival) > score_to_beat);
+                self.rival = leader.map(|stimulus| match self.rival.take() {
                     Some((name, seconds)) if name == stimulus.name => (name, seconds + TICK),
                     _ => (stimulus.name.clone(), 0.0),
                 });
                 let has_dwelt = elapsed >= settings.dwell_least_seconds;
                 let has_led =
                     self.rival.as_ref().is_some_and(|rival| rival.1 >= settings.rival_seconds);
-                let has_faded = target_score
-                    .is_some_and(|score| score < RELEASE_FRACTION * settings.notice_threshold);
-                if let Some(rival) = ahead.filter(|_| has_dwelt && has_led) {
+                let has_faded = target_score.is_some_and(|s| s < RELEASE_FRACTION * threshold);
+                if let Some(rival) = leader.filter(|_| has_dwelt && has_led) {
                     self.commit(rival);
                 } else if self.seconds_absent > settings.grace_seconds
                     || (has_dwelt && (has_faded || elapsed >= settings.dwell_most_seconds))

@@ -1,7 +1,7 @@
 //! Decides when to blink, and shapes each blink.
 //!
-//! Blinks fall due at the set rate. An event can bring one forward, which delays the next by as
-//! much. So events move blinks and do not add any.
+//! Blinks fall due at the set rate. A pause or a gaze shift can trigger a blink early, which
+//! lengthens the next interval by the same time. So such events do not change the rate.
 
 use alive_math::smoothstep;
 use rand::RngExt;
@@ -16,8 +16,8 @@ pub(crate) const SHUT_SECONDS: f32 = 0.02;
 /// The standard deviation of the logarithm of the time between blinks.
 const SIGMA: f32 = 0.55;
 /// An event brings a blink forward by up to this fraction of the mean interval.
-const MAX_EARLY: f32 = 0.65;
-const WAITS_FOR_PAUSE_SECONDS: f64 = 1.0;
+const MAX_ADVANCE: f32 = 0.65;
+const PAUSE_WAIT_SECONDS: f64 = 1.0;
 const MIN_GAP_SECONDS: f32 = 0.5;
 const DOUBLE_GAP_SECONDS: f32 = 0.03;
 const PARTIAL_DEPTHS: std::ops::Range<f32> = 0.72..0.92;
@@ -34,7 +34,7 @@ pub(crate) enum BlinkRequest {
     None,
     /// Keep the eyes open.
     Hold,
-    /// Blink for this reason, if a blink is nearly due.
+    /// Blink for this reason, but only if a blink is nearly due.
     Chance(&'static str),
     Now(&'static str),
 }
@@ -45,8 +45,9 @@ pub(crate) struct Blinks {
     wait: f32,
     since_start: f32,
     depth: f32,
-    doubles: bool,
-    forced: Option<&'static str>,
+    /// Whether a second blink follows this one at once.
+    repeats: bool,
+    forced_reason: Option<&'static str>,
     was_speaking: bool,
 }
 
@@ -58,8 +59,8 @@ impl Blinks {
             wait,
             since_start: f32::MAX,
             depth: 0.0,
-            doubles: false,
-            forced: None,
+            repeats: false,
+            forced_reason: None,
             was_speaking: false,
         }
     }
@@ -73,7 +74,7 @@ impl Blinks {
                 .min(1.0 - smoothstep(opening))
     }
 
-    /// Returns a blink as it starts.
+    /// Returns a blink if one starts in this tick.
     pub fn tick(
         &mut self,
         now: f64,
@@ -90,29 +91,29 @@ impl Blinks {
         self.wait = (self.wait - per_minute / 60.0 * TICK).max(-1.5);
         self.since_start += TICK;
         let is_speaking = talk.is_speaking(now);
-        let pauses = std::mem::replace(&mut self.was_speaking, is_speaking) && !is_speaking;
+        let pause_starts = std::mem::replace(&mut self.was_speaking, is_speaking) && !is_speaking;
         let will_pause = is_speaking
-            && talk.phrase(now).is_some_and(|phrase| phrase.end - now < WAITS_FOR_PAUSE_SECONDS);
-        let open_for = self.since_start
+            && talk.utterance(now).is_some_and(|span| span.end - now < PAUSE_WAIT_SECONDS);
+        let open_seconds = self.since_start
             - settings.blink_closing_seconds
             - SHUT_SECONDS
             - settings.blink_opening_seconds;
         if let BlinkRequest::Now(reason) = request {
-            self.forced = Some(reason);
+            self.forced_reason = Some(reason);
         }
         let reason = match request {
-            _ if open_for < DOUBLE_GAP_SECONDS => None,
-            _ if self.forced.is_some() => self.forced.take(),
-            _ if self.doubles => Some("double"),
-            _ if open_for < MIN_GAP_SECONDS || per_minute == 0.0 => None,
+            _ if open_seconds < DOUBLE_GAP_SECONDS => None,
+            _ if self.forced_reason.is_some() => self.forced_reason.take(),
+            _ if self.repeats => Some("double"),
+            _ if open_seconds < MIN_GAP_SECONDS || per_minute == 0.0 => None,
             BlinkRequest::Hold => None,
-            BlinkRequest::Chance(reason) if self.wait < MAX_EARLY => Some(reason),
-            _ if pauses && self.wait < MAX_EARLY => Some("pause"),
+            BlinkRequest::Chance(reason) if self.wait < MAX_ADVANCE => Some(reason),
+            _ if pause_starts && self.wait < MAX_ADVANCE => Some("pause"),
             _ => (self.wait <= 0.0 && !will_pause).then_some("due"),
         }?;
         let deviate: f32 = self.rng.sample(StandardNormal);
         self.wait = (self.wait + (SIGMA * deviate - SIGMA * SIGMA / 2.0).exp()).min(5.0);
-        self.doubles = !self.doubles && self.rng.random::<f32>() < settings.double_blink_share;
+        self.repeats = !self.repeats && self.rng.random::<f32>() < settings.double_blink_share;
         let is_partial = !matches!(request, BlinkRequest::Now(_))
             && self.rng.random::<f32>() < settings.partial_blink_share;
         (self.since_start, self.depth) =

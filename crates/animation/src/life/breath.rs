@@ -1,4 +1,4 @@
-//! Breathing. At rest it goes in, out and pauses. In speech it goes in quickly before each phrase.
+//! Simulates breathing: inhale, exhale and pause at rest, and a quick inhale before each utterance.
 
 use alive_math::smoothstep;
 use rand::RngExt;
@@ -11,13 +11,13 @@ use crate::life::talk::Talk;
 /// The phases at which the lungs are full and empty.
 const FULL: f32 = 0.4;
 const EMPTY: f32 = 0.88;
-const QUICK_SECONDS: f64 = 0.45;
-/// A pause sooner than this after a breath gets no new breath.
+const QUICK_IN_SECONDS: f64 = 0.45;
+/// A pause gets a new breath only if the last breath was at least this long ago.
 const MIN_SPOKEN_SECONDS: f64 = 2.0;
 /// After this long without a pause, the character takes a breath anyway.
 const MAX_SPOKEN_SECONDS: f64 = 8.0;
 /// The fall of the lungs' level per second that counts as a full-strength exhale.
-const STRONGEST_EXHALE: f32 = 0.75;
+const MAX_EXHALE_RATE: f32 = 0.75;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -35,16 +35,16 @@ pub(crate) struct Inhale {
 pub(crate) struct Breath {
     rng: ChaCha8Rng,
     stage: Stage,
-    started: f64,
+    start_time: f64,
     seconds: f64,
     period: f64,
     /// The lungs' level at the start and at the end of the stage.
     levels: [f32; 2],
     phases: [f32; 2],
-    /// The start of the last phrase for which a breath was considered.
-    prepared: Option<f64>,
+    /// The start of the last utterance for which a breath was considered.
+    planned_start: Option<f64>,
     spoken_until: f64,
-    delayed: Delay<f32>,
+    chest_delay: Delay<f32>,
     pub lungs: f32,
     pub delayed_lungs: f32,
     pub phase: f32,
@@ -55,14 +55,14 @@ impl Breath {
     pub fn new(mut rng: ChaCha8Rng, settings: &Settings) -> Self {
         Self {
             stage: Stage::Pause,
-            started: 0.0,
+            start_time: 0.0,
             seconds: rng.random_range(0.0..0.8),
             period: 0.0,
             levels: [0.0; 2],
             phases: [EMPTY, 1.0],
-            prepared: None,
+            planned_start: None,
             spoken_until: f64::MIN,
-            delayed: Delay::new(settings.chest_delay_seconds, 0.0),
+            chest_delay: Delay::new(settings.chest_delay_seconds, 0.0),
             lungs: 0.0,
             delayed_lungs: 0.0,
             phase: EMPTY,
@@ -71,30 +71,28 @@ impl Breath {
         }
     }
 
-    /// Returns an inhale as it starts.
+    /// Returns an inhale if one starts in this tick.
     pub fn tick(&mut self, now: f64, talk: &Talk, settings: &Settings) -> Option<Inhale> {
-        let inhale = self.plan(now, talk, settings);
-        let (progress, before) =
-            ((((now - self.started) / self.seconds.max(1e-3)) as f32).min(1.0), self.lungs);
+        let inhale = self.update_stage(now, talk, settings);
+        let progress = (((now - self.start_time) / self.seconds.max(1e-3)) as f32).min(1.0);
+        let last_level = self.lungs;
         self.lungs = self.levels[0] + (self.levels[1] - self.levels[0]) * smoothstep(progress);
         self.phase = (self.phases[0] + (self.phases[1] - self.phases[0]) * progress).fract();
-        self.delayed_lungs = self.delayed.pass(self.lungs);
-        let strength = ((before - self.lungs) / TICK / STRONGEST_EXHALE).clamp(0.0, 1.0);
+        self.delayed_lungs = self.chest_delay.pass(self.lungs);
+        let strength = ((last_level - self.lungs) / TICK / MAX_EXHALE_RATE).clamp(0.0, 1.0);
         self.exhale += (strength - self.exhale) * 0.15;
         inhale
     }
 
-    fn plan(&mut self, now: f64, talk: &Talk, settings: &Settings) -> Option<Inhale> {
-        let (phrase, is_over) = (talk.phrase(now), now >= self.started + self.seconds);
-        let near = phrase.filter(|phrase| {
-            phrase.start - now < QUICK_SECONDS && self.prepared != Some(phrase.start)
-        });
-        if let Some(phrase) = near {
-            self.prepared = Some(phrase.start);
-            if phrase.end > self.spoken_until {
-                let depth =
-                    0.85 + 0.08 * (phrase.end - phrase.start).min(MAX_SPOKEN_SECONDS) as f32;
-                return Some(self.breathe_in(now, (phrase.start - now).max(0.25), depth, true));
+    fn update_stage(&mut self, now: f64, talk: &Talk, settings: &Settings) -> Option<Inhale> {
+        let (utterance, is_over) = (talk.utterance(now), now >= self.start_time + self.seconds);
+        let is_due =
+            |start: f64| start - now < QUICK_IN_SECONDS && self.planned_start != Some(start);
+        if let Some(next) = utterance.filter(|next| is_due(next.start)) {
+            self.planned_start = Some(next.start);
+            if next.end > self.spoken_until {
+                let depth = 0.85 + 0.08 * (next.end - next.start).min(MAX_SPOKEN_SECONDS) as f32;
+                return Some(self.breathe_in(now, (next.start - now).max(0.25), depth, true));
             }
         }
         match self.stage {
@@ -103,9 +101,9 @@ impl Breath {
                 self.start(Stage::Out, now, self.period * f64::from(EMPTY - FULL), 0.0, EMPTY)
             }
             Stage::In { for_speech: true } => {
-                let mut end = phrase.map_or(now, |phrase| phrase.end);
+                let mut end = utterance.map_or(now, |utterance| utterance.end);
                 while let Some(next) = talk
-                    .phrase(end)
+                    .utterance(end)
                     .filter(|next| end - now < MIN_SPOKEN_SECONDS && next.start - end < 1.0)
                 {
                     end = next.end;
@@ -114,17 +112,17 @@ impl Breath {
                 self.start(Stage::Out, now, (self.spoken_until - now).max(1.5), 0.0, EMPTY);
             }
             _ if talk.is_speaking(now) => {
-                return Some(self.breathe_in(now, QUICK_SECONDS, 1.0, true));
+                return Some(self.breathe_in(now, QUICK_IN_SECONDS, 1.0, true));
             }
             Stage::Out => {
                 let seconds = self.period.max(3.0) * f64::from(1.0 - EMPTY);
                 self.start(Stage::Pause, now, seconds, 0.0, 1.0)
             }
-            // A resting breath would be cut short, so wait for the phrase.
-            Stage::Pause if phrase.is_some_and(|phrase| phrase.start - now < 2.5) => {}
+            // A resting breath would be cut short, so wait for the utterance.
+            Stage::Pause if utterance.is_some_and(|utterance| utterance.start - now < 2.5) => {}
             Stage::Pause => {
-                let varied = 1.0 + settings.breath_variation * self.rng.random_range(-1.73..1.73);
-                self.period = f64::from(60.0 / settings.breaths_per_minute * varied);
+                let jitter = 1.0 + settings.breath_variation * self.rng.random_range(-1.73..1.73);
+                self.period = f64::from(60.0 / settings.breaths_per_minute * jitter);
                 return Some(self.breathe_in(now, self.period * f64::from(FULL), 0.8, false));
             }
         }
@@ -138,7 +136,7 @@ impl Breath {
     }
 
     fn start(&mut self, stage: Stage, now: f64, seconds: f64, level: f32, phase: f32) {
-        (self.stage, self.started, self.seconds) = (stage, now, seconds);
+        (self.stage, self.start_time, self.seconds) = (stage, now, seconds);
         (self.levels, self.phases) = ([self.lungs, level], [self.phase, phase]);
     }
 }

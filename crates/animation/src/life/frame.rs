@@ -35,7 +35,7 @@ impl Frame {
     /// The phase wraps the short way round, and discrete states hold until the next frame.
     pub fn lerp(&self, next: &Self, fraction: f32) -> Self {
         let mix = |from: f32, to: f32| from + (to - from) * fraction;
-        let turn = next.breath_phase - self.breath_phase;
+        let step = next.breath_phase - self.breath_phase;
         Self {
             gaze: self.gaze.lerp(next.gaze, fraction),
             head: self.head.lerp(next.head, fraction),
@@ -43,7 +43,7 @@ impl Frame {
             lid: mix(self.lid, next.lid),
             belly: mix(self.belly, next.belly),
             chest: mix(self.chest, next.chest),
-            breath_phase: (self.breath_phase + (turn - turn.round()) * fraction).rem_euclid(1.0),
+            breath_phase: (self.breath_phase + (step - step.round()) * fraction).rem_euclid(1.0),
             exhale: mix(self.exhale, next.exhale),
             light: mix(self.light, next.light),
             tail: mix(self.tail, next.tail),

@@ -1,4 +1,4 @@
-//! Turns the eyes towards a target, and the head after them.
+//! Turns the eyes towards a target. The head follows after a delay.
 
 use alive_math::smoothstep;
 use glam::{Vec2, Vec3};
@@ -14,7 +14,7 @@ const MIN_SACCADE_DEGREES: f32 = 0.3;
 /// The head turns to keep the eyes within this fraction of their range.
 const COMFORTABLE_FRACTION: f32 = 0.7;
 /// A critically damped spring covers 90% of a step in this many radians of its phase.
-const SETTLING: f32 = 3.89;
+const SETTLE_RADIANS: f32 = 3.89;
 const SERVO_DEGREES_PER_SECOND: f32 = 60.0;
 
 /// How far a rig's eyes can turn in its head, as yaw and pitch.
@@ -36,7 +36,7 @@ pub fn from_yaw_pitch(angles: Vec2) -> Vec3 {
 
 #[derive(Clone, Copy)]
 pub(crate) struct GazeTarget {
-    /// Changes when the target is replaced, but not when it moves.
+    /// The id changes when the target is replaced, but not when it moves.
     pub id: (Behaviour, u32),
     pub position: Vec3,
     pub is_urgent: bool,
@@ -47,6 +47,7 @@ pub(crate) struct Saccade {
     from: Vec2,
     pub degrees: f32,
     pub seconds: f32,
+    /// Whether the saccade chases a moving target, rather than going to a new one.
     pub catches_up: bool,
 }
 
@@ -58,7 +59,7 @@ pub(crate) struct GazeController {
     target: GazeTarget,
     saccade: Saccade,
     since_saccade: f32,
-    delayed: Delay<Vec2>,
+    aim_delay: Delay<Vec2>,
     head: Spring,
 }
 
@@ -70,7 +71,7 @@ impl GazeController {
             target,
             saccade: Saccade { from: Vec2::ZERO, degrees: 0.0, seconds: 0.0, catches_up: false },
             since_saccade: f32::MAX,
-            delayed: Delay::new(settings.head_delay_seconds, Vec2::ZERO),
+            aim_delay: Delay::new(settings.head_delay_seconds, Vec2::ZERO),
             head: Spring::default(),
         }
     }
@@ -79,7 +80,7 @@ impl GazeController {
         from_yaw_pitch(self.aim) / self.inverse_distance
     }
 
-    /// Returns a saccade as it starts.
+    /// Returns a saccade if one starts in this tick.
     pub fn move_eyes(&mut self, target: GazeTarget, settings: &Settings) -> Option<Saccade> {
         self.since_saccade += TICK;
         let is_new = target.id != self.target.id;
@@ -110,7 +111,7 @@ impl GazeController {
 
     /// Returns the head's yaw and pitch. `weight` scales how far it follows the gaze.
     pub fn move_head(&mut self, weight: f32, limits: EyeLimits, settings: &Settings) -> Vec2 {
-        let delayed_aim = self.delayed.pass(self.aim);
+        let delayed_aim = self.aim_delay.pass(self.aim);
         let eye_angles = (delayed_aim * (1.0 - settings.head_share))
             .clamp(limits.min * COMFORTABLE_FRACTION, limits.max * COMFORTABLE_FRACTION);
         let limit = match settings.body {
@@ -123,7 +124,7 @@ impl GazeController {
                 self.head.position.move_towards(goal, SERVO_DEGREES_PER_SECOND * TICK);
             return self.head.position;
         }
-        self.head.step(goal, SETTLING / settings.head_settle_seconds, 1.0)
+        self.head.step(goal, SETTLE_RADIANS / settings.head_settle_seconds, 1.0)
     }
 }
 

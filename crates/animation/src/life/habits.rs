@@ -47,20 +47,21 @@ pub struct Habits {
 impl Habits {
     pub fn measure(clips: &[TrackedClip]) -> Self {
         let minutes = clips.iter().map(|clip| clip.lids.len() as f32 / clip.fps / 60.0).sum();
-        let blinks = Vec::from_iter(clips.iter().flat_map(blink_lengths));
-        let (head_degrees, head_cycles_per_second) = head_movement(clips).unzip();
-        let are_enough = blinks.len() >= MIN_BLINKS;
+        let blinks = Vec::from_iter(clips.iter().flat_map(blink_durations));
+        let (head_degrees, head_cycles_per_second) = measure_head(clips).unzip();
+        let has_enough = blinks.len() >= MIN_BLINKS;
         Self {
             minutes,
             blinks: blinks.len(),
-            blinks_per_minute: are_enough.then(|| blinks.len() as f32 / minutes),
-            blink_seconds: are_enough.then(|| quantile(blinks.iter().copied(), 0.5)),
+            blinks_per_minute: has_enough.then(|| blinks.len() as f32 / minutes),
+            blink_seconds: has_enough.then(|| quantile(blinks.iter().copied(), 0.5)),
             head_degrees,
             head_cycles_per_second,
         }
     }
 
-    /// The footage shows only speech, so the resting rate and a blink's halves keep their default ratios.
+    /// Converts the habits to settings. The resting blink rate and the split of a blink into closing
+    /// and opening are not measured, so they keep their default ratios.
     pub fn overrides(&self) -> Overrides {
         let (defaults, mut overrides) = (Settings::default(), Overrides::default());
         let mut set = |name: &str, value: f32| {
@@ -70,10 +71,8 @@ impl Habits {
         };
         if let Some(rate) = self.blinks_per_minute {
             set("blinks_per_minute_speaking", rate);
-            set(
-                "blinks_per_minute_resting",
-                rate * defaults.blinks_per_minute_resting / defaults.blinks_per_minute_speaking,
-            );
+            let scaled_rate = rate * defaults.blinks_per_minute_resting;
+            set("blinks_per_minute_resting", scaled_rate / defaults.blinks_per_minute_speaking);
         }
         if let Some(seconds) = self.blink_seconds {
             let scale = 2.0 * (seconds - SHUT_SECONDS)
@@ -93,19 +92,20 @@ impl Habits {
 }
 
 /// Returns each complete blink's duration at half its height, in seconds.
-fn blink_lengths(clip: &TrackedClip) -> Vec<f32> {
+fn blink_durations(clip: &TrackedClip) -> Vec<f32> {
     let (lids, radius) = (&clip.lids, clip.fps as usize);
-    let (mut lengths, mut free_from) = (Vec::new(), 0);
+    let (mut durations, mut next_frame) = (Vec::new(), 0);
     for peak in 1..lids.len().saturating_sub(1) {
-        if peak < free_from || lids[peak] < lids[peak - 1] || lids[peak] <= lids[peak + 1] {
+        if peak < next_frame || lids[peak] < lids[peak - 1] || lids[peak] <= lids[peak + 1] {
             continue;
         }
-        let nearby = &lids[peak.saturating_sub(radius)..lids.len().min(peak + radius + 1)];
-        let open = quantile(nearby.iter().copied(), 0.5);
-        let half = open.midpoint(lids[peak]);
+        let window = &lids[peak.saturating_sub(radius)..lids.len().min(peak + radius + 1)];
+        let baseline = quantile(window.iter().copied(), 0.5);
+        let half = baseline.midpoint(lids[peak]);
         let before = (0..peak).rfind(|&frame| lids[frame] < half);
         let after = (peak..lids.len()).find(|&frame| lids[frame] < half);
-        let Some((before, after)) = before.zip(after).filter(|_| lids[peak] - open >= MIN_CLOSURE)
+        let Some((before, after)) =
+            before.zip(after).filter(|_| lids[peak] - baseline >= MIN_CLOSURE)
         else {
             continue;
         };
@@ -115,14 +115,15 @@ fn blink_lengths(clip: &TrackedClip) -> Vec<f32> {
             ((after - before) as f32 - crossing(before, before + 1) - crossing(after, after - 1))
                 / clip.fps;
         if seconds <= MAX_BLINK_SECONDS {
-            lengths.push(seconds);
+            durations.push(seconds);
         }
-        free_from = after;
+        next_frame = after;
     }
-    lengths
+    durations
 }
 
-fn head_movement(clips: &[TrackedClip]) -> Option<([f32; 3], f32)> {
+/// Returns the standard deviations of yaw, pitch and roll in degrees, and their frequency in hertz.
+fn measure_head(clips: &[TrackedClip]) -> Option<([f32; 3], f32)> {
     let (mut squares, mut frames, mut speed_squares, mut speeds) = (Vec3::ZERO, 0, 0.0, 0);
     for clip in clips {
         let stride = (SPEED_SECONDS * clip.fps).round().max(1.0) as usize;

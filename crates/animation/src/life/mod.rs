@@ -1,7 +1,7 @@
 //! Idle motion ("life"): attention, gaze, blinks and breathing. It is independent of any rig.
 //!
 //! Positions are in metres from between the eyes at rest, with +x on the face's left, +y up and +z
-//! ahead. Angles are in degrees: yaw to its left, pitch up, and roll towards its left shoulder.
+//! ahead. Angles are in degrees: yaw to the face's left, pitch up, and roll to the left shoulder.
 
 mod attention;
 mod blink;
@@ -25,6 +25,6 @@ pub use habits::{Habits, TrackedClip};
 pub use motion::TICKS_PER_SECOND;
 pub use ownership::{Behaviour, Part, Reaction};
 pub use settings::{Body, Overrides, SETTINGS, Setting, Settings};
-pub use simulation::Life;
+pub use simulation::IdleSimulator;
 pub use talk::{Conversation, is_speaking};
 pub use trace::{Decision, Trace};

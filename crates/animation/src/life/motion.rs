@@ -50,7 +50,7 @@ pub(crate) struct SmoothNoise([(f64, f32); 5]);
 
 impl SmoothNoise {
     pub fn new(cycles_per_second: f32, rng: &mut ChaCha8Rng) -> Self {
-        // Their root mean square is 1, so the sum has the requested frequency.
+        // These factors have a root mean square of 1, so the sum has the requested frequency.
         let frequencies = [0.33, 0.55, 0.83, 1.15, 1.6];
         Self(frequencies.map(|frequency| {
             let frequency = TAU * cycles_per_second * frequency * rng.random_range(0.92..1.08);

@@ -1,4 +1,4 @@
-//! Decides which behaviour controls each part of the character.
+//! Decides which behaviour controls each part of the character. That behaviour is the part's owner.
 
 use std::f32::consts::TAU;
 
@@ -72,7 +72,7 @@ impl Behaviour {
     }
 }
 
-/// A behaviour's movement of the parts that it claims. A claimed part left at 0 is held still.
+/// A behaviour's movement of the parts that it owns. An owned part that is left at 0 holds still.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Contribution {
     pub head: Vec3,
@@ -128,7 +128,7 @@ const SPECS: [ReactionSpec; 4] = [
     },
 ];
 
-/// The reactions that are under way.
+/// The progress of each reaction in [`SPECS`], in seconds.
 pub(crate) struct Reactions {
     since_start: [f32; 4],
     /// The time that each movement has run. A repeated reaction continues from there.
@@ -136,8 +136,8 @@ pub(crate) struct Reactions {
 }
 
 /// The movement after all priorities are applied.
-pub(crate) struct Resolved {
-    pub moves: Contribution,
+pub(crate) struct MotionMix {
+    pub motion: Contribution,
     /// The weight with which the head still follows the gaze.
     pub head_aim: f32,
     pub owners: [Behaviour; 6],
@@ -151,13 +151,13 @@ impl Reactions {
     pub fn start(&mut self, reaction: Reaction) {
         let index = reaction as usize;
         if let Some(spec) = SPECS.get(index) {
-            let now = self.envelope(index);
-            if now == 0.0 {
+            let level = self.envelope(index);
+            if level == 0.0 {
                 self.clocks[index] = 0.0;
             }
             // Inverting smoothstep makes the envelope rise from its current value.
             self.since_start[index] =
-                spec.seconds[0] * (0.5 - ((1.0 - 2.0 * now).asin() / 3.0).sin());
+                spec.seconds[0] * (0.5 - ((1.0 - 2.0 * level).asin() / 3.0).sin());
         }
     }
 
@@ -170,10 +170,10 @@ impl Reactions {
         smoothstep(time / rise).min(1.0 - smoothstep((time - rise - hold) / fall))
     }
 
-    /// Blends each reaction over those of lower priority, on its parts and by its envelope.
-    pub fn tick(&mut self, rest: Contribution, gaze_owner: Behaviour) -> Resolved {
-        let mut resolved = Resolved { moves: rest, head_aim: 1.0, owners: [Behaviour::Rest; 6] };
-        resolved.owners[..=Part::HeadAim as usize].fill(gaze_owner);
+    /// Blends each reaction over lower priorities, on the parts that it owns, weighted by its envelope.
+    pub fn tick(&mut self, rest: Contribution, gaze_owner: Behaviour) -> MotionMix {
+        let mut mix = MotionMix { motion: rest, head_aim: 1.0, owners: [Behaviour::Rest; 6] };
+        mix.owners[..=Part::HeadAim as usize].fill(gaze_owner);
         for (index, spec) in SPECS.iter().enumerate() {
             self.since_start[index] += TICK;
             let weight = self.envelope(index);
@@ -181,19 +181,19 @@ impl Reactions {
                 continue;
             }
             self.clocks[index] += TICK;
-            let (added, moves) = ((spec.movement)(self.clocks[index]), &mut resolved.moves);
+            let (target, motion) = ((spec.movement)(self.clocks[index]), &mut mix.motion);
             for &part in spec.parts {
-                resolved.owners[part as usize] = spec.behaviour;
+                mix.owners[part as usize] = spec.behaviour;
                 match part {
                     Part::Eyes => {}
-                    Part::HeadAim => resolved.head_aim *= 1.0 - weight,
-                    Part::HeadMovement => moves.head = moves.head.lerp(added.head, weight),
-                    Part::Body => moves.body = moves.body.lerp(added.body, weight),
-                    Part::Face => moves.face += (added.face - moves.face) * weight,
-                    Part::Tail => moves.tail += (added.tail - moves.tail) * weight,
+                    Part::HeadAim => mix.head_aim *= 1.0 - weight,
+                    Part::HeadMovement => motion.head = motion.head.lerp(target.head, weight),
+                    Part::Body => motion.body = motion.body.lerp(target.body, weight),
+                    Part::Face => motion.face += (target.face - motion.face) * weight,
+                    Part::Tail => motion.tail += (target.tail - motion.tail) * weight,
                 }
             }
         }
-        resolved
+        mix
     }
 }

@@ -20,21 +20,21 @@ pub struct Setting {
     pub name: &'static str,
     pub default: f32,
     pub range: [f32; 2],
-    pub about: &'static str,
+    pub help: &'static str,
 }
 
 macro_rules! settings {
-    ($($name:ident = $default:literal in $low:literal ..= $high:literal, $about:literal;)*) => {
+    ($($name:ident = $default:literal in $low:literal ..= $high:literal, $help:literal;)*) => {
         #[derive(Clone, Debug, PartialEq)]
         pub struct Settings {
             pub body: Body,
             /// The importance of each kind of stimulus. The default is 1.
             pub importance: BTreeMap<String, f32>,
-            $(#[doc = $about] pub $name: f32,)*
+            $(#[doc = $help] pub $name: f32,)*
         }
 
         pub const SETTINGS: &[Setting] = &[$(
-            Setting { name: stringify!($name), default: $default, range: [$low, $high], about: $about },
+            Setting { name: stringify!($name), default: $default, range: [$low, $high], help: $help },
         )*];
 
         impl Default for Settings {
@@ -112,8 +112,8 @@ impl Setting {
 }
 
 impl Settings {
-    /// Applies the overrides. An error names the wrong setting and its allowed range.
-    pub fn with(mut self, overrides: &Overrides) -> Result<Self, String> {
+    /// Applies the overrides. An error names the invalid setting and its allowed range.
+    pub fn with_overrides(mut self, overrides: &Overrides) -> Result<Self, String> {
         for (name, &value) in &overrides.numbers {
             let (Some(Setting { range: [low, high], .. }), Some(field)) =
                 (Setting::named(name), self.field_mut(name))

@@ -13,7 +13,7 @@ use crate::life::breath::{Breath, Inhale};
 use crate::life::gaze::{GazeController, GazeTarget, Saccade};
 use crate::life::glance::Glances;
 use crate::life::motion::{SmoothNoise, Spring, TICK};
-use crate::life::ownership::{Contribution, Reactions, Resolved};
+use crate::life::ownership::{Contribution, MotionMix, Reactions};
 use crate::life::talk::Talk;
 use crate::life::{
     AttentionState, Behaviour, Body, Conversation, Decision, EyeLimits, Frame, PARTNER, Part,
@@ -28,18 +28,18 @@ const PULSE_SECONDS: f64 = 2.4;
 const ATTENTIVE_SECONDS: f32 = 1.0;
 /// A saccade this large often triggers a blink.
 const BLINKING_SACCADE_DEGREES: f32 = 12.0;
-/// The head's lag behind its aim at which the tail swings furthest.
+/// The tail's swing reaches its limit when the head's follow-through is this large.
 const TAIL_DEGREES: f32 = 10.0;
 
-pub struct Life {
+pub struct IdleSimulator {
     settings: Settings,
     limits: EyeLimits,
     /// Whether the character glances away by itself. It attends to stimuli either way.
     pub is_ambient: bool,
     /// Decisions are recorded while this is `Some`.
     pub trace: Option<Trace>,
-    world: Vec<Stimulus>,
-    directed: Option<(u32, Vec3)>,
+    stimuli: Vec<Stimulus>,
+    forced_gaze: Option<(u32, Vec3)>,
     talk: Talk,
     attention: Attention,
     glances: Glances,
@@ -50,44 +50,44 @@ pub struct Life {
     breath: Breath,
     head_noise: [SmoothNoise; 3],
     sway: [SmoothNoise; 3],
-    liveliness: Spring,
+    activity: Spring,
     trailing_spring: Spring,
     last_attention: (AttentionState, u32),
-    /// The number of ticks computed so far. `cached` holds the last two.
+    /// The number of ticks computed so far. `recent` holds the frames of the last two.
     ticks: u64,
-    cached: [Frame; 2],
+    recent: [Frame; 2],
 }
 
-impl Life {
+impl IdleSimulator {
     pub fn new(settings: Settings, limits: EyeLimits, seed: u64) -> Self {
-        // Each behaviour has its own stream, so that changing one leaves the others unchanged.
+        // Each behaviour has a separate random stream, so that changing one does not affect the rest.
         let stream = |index: u64| {
             let mut rng = ChaCha8Rng::seed_from_u64(seed);
             rng.set_stream(index);
             rng
         };
         let noise = |frequency: f32, index: u64| SmoothNoise::new(frequency, &mut stream(index));
-        let at_rest = GazeTarget { id: (Behaviour::Rest, 0), position: PARTNER, is_urgent: false };
+        let initial = GazeTarget { id: (Behaviour::Rest, 0), position: PARTNER, is_urgent: false };
         Self {
             is_ambient: true,
             trace: None,
-            world: Vec::new(),
-            directed: None,
+            stimuli: Vec::new(),
+            forced_gaze: None,
             talk: Talk::default(),
             attention: Attention::new(),
             glances: Glances::new(stream(0)),
-            gaze: GazeController::new(at_rest, &settings),
+            gaze: GazeController::new(initial, &settings),
             reactions: Reactions::new(),
             blinks: Blinks::new(stream(1)),
             request: BlinkRequest::None,
             breath: Breath::new(stream(2), &settings),
             head_noise: [3, 4, 5].map(|i| noise(settings.head_cycles_per_second, i)),
             sway: [6, 7, 8].map(|i| noise(SWAY_CYCLES_PER_SECOND, i)),
-            liveliness: Spring::default(),
+            activity: Spring::default(),
             trailing_spring: Spring::default(),
             last_attention: (AttentionState::Idle, 0),
             ticks: 0,
-            cached: [Frame::default(); 2],
+            recent: [Frame::default(); 2],
             settings,
             limits,
         }
@@ -95,24 +95,24 @@ impl Life {
 
     /// Adds a stimulus to the world, or updates the one with the same name.
     pub fn set_stimulus(&mut self, stimulus: &Stimulus) {
-        match self.world.iter_mut().find(|known| known.name == stimulus.name) {
-            Some(known) => known.clone_from(stimulus),
+        match self.stimuli.iter_mut().find(|existing| existing.name == stimulus.name) {
+            Some(existing) => existing.clone_from(stimulus),
             None => {
                 if stimulus.urgent {
                     self.attention.interrupt(stimulus);
                 }
-                self.world.push(stimulus.clone());
+                self.stimuli.push(stimulus.clone());
             }
         }
     }
 
     pub fn remove_stimulus(&mut self, name: &str) {
-        self.world.retain(|known| &*known.name != name);
+        self.stimuli.retain(|existing| &*existing.name != name);
     }
 
     /// Overrides attention with a gaze target. A different id marks a new target.
     pub fn direct_gaze(&mut self, target: Option<(u32, Vec3)>) {
-        self.directed = target;
+        self.forced_gaze = target;
     }
 
     pub fn react(&mut self, reaction: Reaction) {
@@ -122,9 +122,9 @@ impl Life {
         }
     }
 
-    /// Adds a phrase, in seconds, after all the earlier ones. Early notice gives time to breathe in.
-    pub fn schedule_phrase(&mut self, phrase: Range<f64>) {
-        self.talk.add(phrase);
+    /// Adds an utterance's time range. Add them in order, and early enough for a breath before each.
+    pub fn schedule_utterance(&mut self, utterance: Range<f64>) {
+        self.talk.add(utterance);
     }
 
     pub fn stop_speaking(&mut self, seconds: f64) {
@@ -147,22 +147,22 @@ impl Life {
 
     /// Returns the frame at a time, which must be no earlier than the last one sampled.
     pub fn sample(&mut self, seconds: f64) -> Frame {
-        self.sample_directed(seconds, |_| ())
+        self.sample_with(seconds, |_| ())
     }
 
-    /// Calls `direct` before each tick, so that its effect does not depend on the sampling rate.
-    pub fn sample_directed(&mut self, seconds: f64, mut direct: impl FnMut(&mut Self)) -> Frame {
-        const ON_A_TICK: f64 = 1e-6;
+    /// Calls `on_tick` before each tick, so that its effect does not depend on the sampling rate.
+    pub fn sample_with(&mut self, seconds: f64, mut on_tick: impl FnMut(&mut Self)) -> Frame {
+        const TOLERANCE: f64 = 1e-6;
         let tick = seconds * TICKS_PER_SECOND;
-        while self.ticks == 0 || (self.ticks - 1) as f64 + ON_A_TICK < tick {
-            direct(self);
+        while self.ticks == 0 || (self.ticks - 1) as f64 + TOLERANCE < tick {
+            on_tick(self);
             self.tick();
         }
-        let early = (self.ticks - 1) as f64 - tick;
-        if early < ON_A_TICK {
-            self.cached[1]
+        let ticks_ahead = (self.ticks - 1) as f64 - tick;
+        if ticks_ahead < TOLERANCE {
+            self.recent[1]
         } else {
-            self.cached[0].lerp(&self.cached[1], (1.0 - early).max(0.0) as f32)
+            self.recent[0].lerp(&self.recent[1], (1.0 - ticks_ahead).max(0.0) as f32)
         }
     }
 
@@ -170,44 +170,44 @@ impl Life {
         let now = self.next_tick_seconds();
         let gaze_owner = self.update_gaze(now);
         let rest = self.resting_movement(now);
-        let Resolved { moves, head_aim, owners } = self.reactions.tick(rest, gaze_owner);
+        let MotionMix { motion, head_aim, owners } = self.reactions.tick(rest, gaze_owner);
         let aim = self.gaze.move_head(head_aim, self.limits, &self.settings);
         self.trailing_spring.step(aim, 9.0, 0.45);
         let (head, body) = match self.settings.body {
             Body::Neckless => {
-                let lean = aim.extend(0.0) + moves.head + moves.body;
+                let lean = aim.extend(0.0) + motion.head + motion.body;
                 (Vec3::ZERO, lean.clamp_length_max(self.settings.lean_limit_degrees))
             }
-            _ => (aim.extend(0.0) + moves.head, moves.body),
+            _ => (aim.extend(0.0) + motion.head, motion.body),
         };
         let mut frame = Frame {
             gaze: self.gaze.gaze(),
             head,
             body,
-            lid: self.blink(now),
-            tail: moves.tail,
-            startle: moves.face,
+            lid: self.update_lids(now),
+            tail: motion.tail,
+            startle: motion.face,
             attention: self.attention.state,
             owners,
             ..Frame::default()
         };
         self.breathe(now, &mut frame);
-        let before = self.cached[1].owners;
+        let last_owners = self.recent[1].owners;
         for (part, behaviour) in Part::ALL.into_iter().zip(owners) {
-            if behaviour != before[part as usize] {
+            if behaviour != last_owners[part as usize] {
                 self.record(Decision::Owner { part, behaviour });
             }
         }
-        (self.cached, self.ticks) = ([self.cached[1], frame], self.ticks + 1);
+        (self.recent, self.ticks) = ([self.recent[1], frame], self.ticks + 1);
         frame
     }
 
     /// Moves the eyes, and returns the behaviour that controls them.
     fn update_gaze(&mut self, now: f64) -> Behaviour {
-        self.attention.tick(&self.world, &self.settings);
+        self.attention.tick(&self.stimuli, &self.settings);
         let Attention { state, commitments, position, is_urgent, .. } = self.attention;
-        if std::mem::replace(&mut self.last_attention, (state, commitments)) != (state, commitments)
-        {
+        let previous = std::mem::replace(&mut self.last_attention, (state, commitments));
+        if previous != (state, commitments) {
             let target = self.attention.target.clone();
             self.record(Decision::Attention { state, target, commitments });
             if state == AttentionState::Returning {
@@ -217,7 +217,7 @@ impl Life {
         let glance = self.glances.tick(now, &self.talk, &self.settings);
         let is_free =
             self.is_ambient && state == AttentionState::Idle && !self.reactions.holds_still();
-        let (id, position) = match (self.directed, glance) {
+        let (id, position) = match (self.forced_gaze, glance) {
             (Some((id, position)), _) => ((Behaviour::Directed, id), position),
             _ if self.attention.controls_eyes() => ((Behaviour::Attention, commitments), position),
             (_, Some(position)) if is_free => ((Behaviour::Glance, self.glances.count), position),
@@ -246,11 +246,11 @@ impl Life {
         if settings.body == Body::Rigid {
             return Contribution::default();
         }
-        let wanted = if self.talk.has_turn(now) { 1.0 } else { SILENT_FRACTION };
-        let liveliness = self.liveliness.step(Vec2::splat(wanted), 4.0, 1.0).x * settings.energy;
-        let at =
-            |all: &[SmoothNoise; 3]| Vec3::from_array(all.each_ref().map(|noise| noise.at(now)));
-        let sizes = Vec3::new(
+        let goal = if self.talk.has_turn(now) { 1.0 } else { SILENT_FRACTION };
+        let activity = self.activity.step(Vec2::splat(goal), 4.0, 1.0).x * settings.energy;
+        let sample = |axes: &[SmoothNoise; 3]| Vec3::from_array(axes.each_ref().map(|n| n.at(now)));
+        let sway = sample(&self.sway);
+        let amplitudes = Vec3::new(
             settings.head_yaw_degrees,
             settings.head_pitch_degrees,
             settings.head_roll_degrees,
@@ -258,15 +258,15 @@ impl Life {
         // The follow-through of a turn is its velocity, filtered by an underdamped spring.
         let trailing = self.trailing_spring.velocity.x * 20.0 * TICK;
         Contribution {
-            head: at(&self.head_noise) * sizes * liveliness
+            head: sample(&self.head_noise) * amplitudes * activity
                 + Vec3::Z * trailing * settings.follow_through,
-            body: at(&self.sway) * settings.sway_degrees * settings.energy * smoothstep(now as f32),
+            body: sway * settings.sway_degrees * settings.energy * smoothstep(now as f32),
             face: 0.0,
             tail: (-trailing / TAIL_DEGREES + 0.1 * self.sway[0].at(2.0 * now)).clamp(-1.0, 1.0),
         }
     }
 
-    fn blink(&mut self, now: f64) -> f32 {
+    fn update_lids(&mut self, now: f64) -> f32 {
         let is_attentive = match self.attention.state {
             AttentionState::Noticing => true,
             AttentionState::Tracking => self.attention.seconds_in_state < ATTENTIVE_SECONDS,

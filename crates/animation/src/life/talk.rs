@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// A longer pause ends a turn.
+/// A turn is a run of utterances. A pause longer than this ends it.
 const TURN_PAUSE_SECONDS: f64 = 1.5;
 
 /// The state that a host supplies, because the audio does not show it.
@@ -13,10 +13,10 @@ pub struct Conversation {
     pub thinking: bool,
 }
 
-/// Phrases and turns are sorted, and in seconds.
+/// Utterances and turns are sorted, and in seconds.
 #[derive(Default)]
 pub(crate) struct Talk {
-    phrases: Vec<Range<f64>>,
+    utterances: Vec<Range<f64>>,
     turns: Vec<Range<f64>>,
     pub conversation: Conversation,
 }
@@ -25,30 +25,30 @@ fn current_or_next(ranges: &[Range<f64>], now: f64) -> Option<&Range<f64>> {
     ranges.get(ranges.partition_point(|range| range.end <= now))
 }
 
-/// Whether a time lies inside one of the phrases, which must be sorted.
-pub fn is_speaking(phrases: &[Range<f64>], seconds: f64) -> bool {
-    current_or_next(phrases, seconds).is_some_and(|phrase| phrase.start <= seconds)
+/// Whether a time lies inside one of the utterances, which must be sorted.
+pub fn is_speaking(utterances: &[Range<f64>], seconds: f64) -> bool {
+    current_or_next(utterances, seconds).is_some_and(|utterance| utterance.start <= seconds)
 }
 
 impl Talk {
-    pub fn add(&mut self, phrase: Range<f64>) {
+    pub fn add(&mut self, span: Range<f64>) {
         match self.turns.last_mut() {
-            Some(turn) if phrase.start - turn.end < TURN_PAUSE_SECONDS => turn.end = phrase.end,
-            _ => self.turns.push(phrase.clone()),
+            Some(turn) if span.start - turn.end < TURN_PAUSE_SECONDS => turn.end = span.end,
+            _ => self.turns.push(span.clone()),
         }
-        self.phrases.push(phrase);
+        self.utterances.push(span);
     }
 
     pub fn end_at(&mut self, now: f64) {
-        for ranges in [&mut self.phrases, &mut self.turns] {
+        for ranges in [&mut self.utterances, &mut self.turns] {
             ranges.retain(|range| range.start < now);
             ranges.last_mut().into_iter().for_each(|last| last.end = last.end.min(now));
         }
     }
 
-    /// Returns the current phrase, or else the next.
-    pub fn phrase(&self, now: f64) -> Option<&Range<f64>> {
-        current_or_next(&self.phrases, now)
+    /// Returns the current utterance, or else the next.
+    pub fn utterance(&self, now: f64) -> Option<&Range<f64>> {
+        current_or_next(&self.utterances, now)
     }
 
     /// Returns the current turn, or else the next.
@@ -57,7 +57,7 @@ impl Talk {
     }
 
     pub fn is_speaking(&self, now: f64) -> bool {
-        is_speaking(&self.phrases, now)
+        is_speaking(&self.utterances, now)
     }
 
     pub fn has_turn(&self, now: f64) -> bool {

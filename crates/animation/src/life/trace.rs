@@ -16,5 +16,5 @@ pub enum Decision {
     Owner { part: Part, behaviour: Behaviour },
 }
 
-/// Each decision with its time in seconds, in order.
+/// Each decision with its time in seconds, in order. `commitments` counts the targets so far.
 pub type Trace = Vec<(f64, Decision)>;

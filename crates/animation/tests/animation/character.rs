@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use alive_animation::character::{
-    Character, CharacterAsset, CharacterError, CharacterOptions, Moment,
+    Character, CharacterAsset, CharacterError, CharacterOptions, FaceState,
 };
 use alive_animation::life::{AttentionState, Behaviour, PARTNER};
 use alive_retarget::{Outline, RigAnatomy};
@@ -43,7 +43,7 @@ impl Subject {
             .collect()
     }
 
-    fn run_silent(&self, stack: &str, scene: Option<&str>, fps: u32, seconds: u32) -> Vec<Moment> {
+    fn run_idle(&self, stack: &str, scene: Option<&str>, fps: u32, seconds: u32) -> Vec<FaceState> {
         let (mut character, rest) =
             (self.character(stack, scene).unwrap(), self.speech_with_jaw(0.0));
         (0..fps * seconds)
@@ -57,8 +57,8 @@ impl Subject {
         (0..alive_retarget::STATIONS).map(|station| 1000.0 * contour.gap(station)).collect()
     }
 
-    fn value(&self, moment: &Moment, name: &str) -> f32 {
-        moment.controls[self.face.rig().control_for(name).unwrap()]
+    fn value(&self, frame: &FaceState, name: &str) -> f32 {
+        frame.controls[self.face.rig().control_for(name).unwrap()]
     }
 }
 
@@ -73,11 +73,11 @@ static MORPHS: LazyLock<Subject> = LazyLock::new(|| {
     let rig = BUILT_IN.face.rig();
     let shape = |input: u32| {
         let posed = rig.pose(&Vec::from_iter((0..52).map(|control| f32::from(control == input))));
-        let (points, offsets) = (0..)
+        let (indices, offsets) = (0..)
             .zip(posed.iter().zip(rig.rest()).map(|(to, from)| to - from))
             .filter(|entry| entry.1.length() > 1e-7)
             .unzip();
-        alive_rig::BlendShape { input, points, offsets }
+        alive_rig::BlendShape { input, points: indices, offsets }
     };
     let (shapes, skin) = ((0..52).map(shape).collect(), vec![Vec::new(); rig.rest().len()]);
     let mut parts = RigParts { shapes, skin, ..rig.parts().clone() };
@@ -92,7 +92,7 @@ static LIDS_ONLY: LazyLock<Subject> = LazyLock::new(|| {
     Subject::new(Rig::new(parts).unwrap())
 });
 
-fn all() -> [(&'static str, &'static Subject); 4] {
+fn subjects() -> [(&'static str, &'static Subject); 4] {
     [
         ("built-in", &BUILT_IN),
         ("morphs", &MORPHS),
@@ -107,76 +107,76 @@ fn the_eyes_point_within_a_degree_of_the_target_while_the_head_turns() {
     let scene = format!(
         "gaze = [{{ at = 0, place = {target} }}]\nclip = [{{ at = 1, name = 'tilt' }}]\nreact = [{{ at = 2, kind = 'nod' }}]"
     );
-    for (name, subject) in all() {
+    for (name, subject) in subjects() {
         // Of the vertices that a gaze moves far, the backmost and the foremost are an eyeball's poles.
         let rig = subject.face.rig();
         let poles = ["Left", "Right"].map(|side| {
-            let moved = rig.pose(&rig.arkit_values(&[(&format!("eyeLookOut{side}"), 1.0)]));
+            let posed = rig.pose(&rig.arkit_values(&[(&format!("eyeLookOut{side}"), 1.0)]));
             let mut ball = Vec::from_iter(
-                (0..moved.len()).filter(|&point| moved[point].distance(rig.rest()[point]) > 0.005),
+                (0..posed.len()).filter(|&i| posed[i].distance(rig.rest()[i]) > 0.005),
             );
             ball.sort_by(|&a, &b| rig.rest()[a].z.total_cmp(&rig.rest()[b].z));
             [ball[0], ball[ball.len() - 1]]
         });
-        let (moments, mut worst) = (subject.run_silent("", Some(&scene), 10, 4), 0.0f32);
-        for moment in &moments[2..] {
-            let mut points = subject.face.pose(&moment.controls);
-            subject.asset.body_rig.apply(&moment.body_pose, &mut points);
-            for [back, pupil] in poles.map(|pair| pair.map(|point| points[point])) {
+        let (frames, mut worst) = (subject.run_idle("", Some(&scene), 10, 4), 0.0f32);
+        for frame in &frames[2..] {
+            let mut vertices = subject.face.pose(&frame.controls);
+            subject.asset.body_rig.apply(&frame.body_pose, &mut vertices);
+            for [back, pupil] in poles.map(|pair| pair.map(|i| vertices[i])) {
                 let to_target = subject.asset.between_eyes() + target - back;
                 worst = worst.max((pupil - back).angle_between(to_target).to_degrees());
             }
         }
-        let turned = moments
+        let max_turn = frames
             .iter()
-            .map(|moment| moment.body_pose.head.degrees.abs())
+            .map(|frame| frame.body_pose.head.degrees.abs())
             .fold(Vec3::ZERO, Vec3::max);
         println!(
-            "{name}: the eyes are at most {worst:.2}° off, while the head turns by up to {turned:.0}"
+            "{name}: the eyes are at most {worst:.2}° off, while the head turns by up to {max_turn:.0}"
         );
-        assert!(worst < 1.0 && turned.min_element() > 3.0);
+        assert!(worst < 1.0 && max_turn.min_element() > 3.0);
     }
 }
 
 #[test]
 fn idle_motion_and_emotion_stay_visible_but_never_reopen_a_closure() {
-    let gaping = "controls.'life/breath/chest'.drives.'arkit/jawOpen' = 0.2";
-    for (name, subject) in all() {
-        let mut character = subject.character(gaping, None).unwrap();
+    let jaw_stack = "controls.'life/breath/chest'.drives.'arkit/jawOpen' = 0.2";
+    for (name, subject) in subjects() {
+        let mut character = subject.character(jaw_stack, None).unwrap();
         let stack = character.device.stack().clone();
         let emotions =
             Vec::from_iter(stack.keys().iter().filter(|key| key.path.contains("/expression/")));
-        let (mut frame, mut worst, mut crossed, mut unguarded) = (0.0, 0.0f32, 0.0f32, 0.0f32);
+        let (mut step, mut worst, mut overlap, mut unguarded) = (0.0, 0.0f32, 0.0f32, 0.0f32);
         for emotion in &emotions {
             let key = stack.key(&emotion.path, "").unwrap();
             for (jaw, weight) in [(0.0, 1.0), (0.01, 0.5)] {
                 character.device.write(key, weight).unwrap();
-                frame += 1.0;
-                let moment =
-                    character.step(frame / 5.0, &subject.speech_with_jaw(jaw)).unwrap().clone();
+                step += 1.0;
+                let frame =
+                    character.step(step / 5.0, &subject.speech_with_jaw(jaw)).unwrap().clone();
                 let shut = subject.gaps_mm(&subject.speech_with_jaw(jaw));
-                let [kept, free] =
-                    [&moment.controls, &character.device.leaves()[..moment.controls.len()]]
+                let [guarded, raw] =
+                    [&frame.controls, &character.device.leaves()[..frame.controls.len()]]
                         .map(|controls| subject.gaps_mm(controls));
                 for station in 0..shut.len() {
                     assert!(shut[station] < 1.0, "{shut:?}");
-                    worst = worst.max(kept[station] - shut[station]);
-                    crossed = crossed.max(shut[station].min(0.0) - kept[station]);
-                    unguarded = unguarded.max(free[station] - shut[station]);
+                    worst = worst.max(guarded[station] - shut[station]);
+                    overlap = overlap.max(shut[station].min(0.0) - guarded[station]);
+                    unguarded = unguarded.max(raw[station] - shut[station]);
                 }
                 assert!(
                     !emotion.path.ends_with("happy")
-                        || subject.value(&moment, "mouthSmileLeft") > 0.6 * weight
+                        || subject.value(&frame, "mouthSmileLeft") > 0.6 * weight
                 );
             }
             character.device.write(key, 0.0).unwrap();
         }
         println!(
-            "{name}: reopened by at most {worst:.2} mm, and {unguarded:.1} mm without the guard; pressed by {crossed:.2} mm"
+            "{name}: reopened by at most {worst:.2} mm, and {unguarded:.1} mm without the guard; pressed by {overlap:.2} mm"
         );
-        assert!(emotions.len() == 27 && worst <= 0.3 && crossed < 1.5 && unguarded > 2.0);
+        assert!(emotions.len() == 27 && worst <= 0.3 && overlap < 1.5 && unguarded > 2.0);
 
-        let open = character.step(frame, &subject.speech_with_jaw(0.4)).unwrap().clone();
+        let open = character.step(step, &subject.speech_with_jaw(0.4)).unwrap().clone();
         assert_eq!(open.controls, character.device.leaves()[..open.controls.len()]);
     }
 }
@@ -191,22 +191,22 @@ fn an_opening_that_no_control_can_compensate_is_scaled_back() {
     );
     // On this head the tongue opens the jaw by itself.
     let stack = locks + "poses.rude.values = { 'arkit/tongueOut' = 1, 'arkit/eyeWideLeft' = 1 }";
-    let moment =
-        BUILT_IN.run_silent(&stack, Some("pose = [{ at = 0, name = 'rude' }]"), 1, 2).remove(1);
-    let [kept, shut] = [&moment.controls, &BUILT_IN.speech_with_jaw(0.0)]
+    let frame =
+        BUILT_IN.run_idle(&stack, Some("pose = [{ at = 0, name = 'rude' }]"), 1, 2).remove(1);
+    let [guarded, shut] = [&frame.controls, &BUILT_IN.speech_with_jaw(0.0)]
         .map(|controls| BUILT_IN.gaps_mm(controls)[4]);
     assert!(
-        (0.1..0.3).contains(&(kept - shut)) && BUILT_IN.value(&moment, "eyeWideLeft") == 1.0,
-        "{kept} {shut}"
+        (0.1..0.3).contains(&(guarded - shut)) && BUILT_IN.value(&frame, "eyeWideLeft") == 1.0,
+        "{guarded} {shut}"
     );
 }
 
 #[test]
-fn plain_eyeballs_get_an_iris_and_painted_ones_keep_theirs() {
-    let dark = |subject: &Subject| {
+fn plain_eyeballs_get_an_iris_and_painted_ones_are_unchanged() {
+    let count_pupil = |subject: &Subject| {
         subject.face.rig().parts().colours.iter().filter(|colour| **colour == [14, 12, 14]).count()
     };
-    assert!(dark(&METAHUMAN) > 10 && dark(&BUILT_IN) == 0);
+    assert!(count_pupil(&METAHUMAN) > 10 && count_pupil(&BUILT_IN) == 0);
 }
 
 #[test]
@@ -236,15 +236,15 @@ react = [{ at = 5, kind = 'poke' }]
 
 #[test]
 fn a_scene_gives_each_cue_at_its_time_whatever_the_rate() {
-    let [slow, fast] = [24, 144].map(|fps| BUILT_IN.run_silent("", Some(SCENE), fps, 6));
+    let [slow, fast] = [24, 144].map(|fps| BUILT_IN.run_idle("", Some(SCENE), fps, 6));
     for (slow, fast) in slow.iter().zip(fast.iter().step_by(6)) {
-        assert!(slow.life == fast.life);
+        assert!(slow.idle == fast.idle);
         assert!(slow.body_pose.head.degrees.distance(fast.body_pose.head.degrees) < 1e-3);
     }
     let at = |seconds: f32| &slow[(seconds * 24.0) as usize];
-    assert!(at(1.5).life.attention == AttentionState::Tracking);
-    assert!(at(1.5).life.gaze.angle_between(Vec3::new(0.75, 0.0, 2.0)) < 0.01);
-    assert!(at(4.5).life.owners[0] == Behaviour::Directed && at(4.5).life.gaze.x < -0.45);
+    assert!(at(1.5).idle.attention == AttentionState::Tracking);
+    assert!(at(1.5).idle.gaze.angle_between(Vec3::new(0.75, 0.0, 2.0)) < 0.01);
+    assert!(at(4.5).idle.owners[0] == Behaviour::Directed && at(4.5).idle.gaze.x < -0.45);
     assert_eq!(
         [0.9, 2.0, 3.1].map(|time| BUILT_IN.value(at(time), "mouthSmileLeft") > 0.3),
         [false, true, false]
@@ -261,7 +261,7 @@ fn a_scene_gives_each_cue_at_its_time_whatever_the_rate() {
 fn a_poke_takes_the_face_from_an_expression_and_gives_it_back() {
     let scene = "pose = [{ at = 0, name = 'happy' }]\nreact = [{ at = 0.7, kind = 'poke' }]";
     let [poked, after] =
-        [1, 2].map(|second| BUILT_IN.run_silent("", Some(scene), 1, 3).remove(second));
+        [1, 2].map(|second| BUILT_IN.run_idle("", Some(scene), 1, 3).remove(second));
     assert!(BUILT_IN.value(&poked, "mouthSmileLeft") < 0.01);
     assert!(BUILT_IN.value(&poked, "browInnerUp") > 0.7);
     assert!(BUILT_IN.value(&after, "mouthSmileLeft") > 0.6);
@@ -269,12 +269,12 @@ fn a_poke_takes_the_face_from_an_expression_and_gives_it_back() {
 }
 
 #[test]
-fn a_cue_that_repeats_a_clip_is_not_stopped_by_the_one_before_and_holds_a_short_clips_end() {
+fn a_repeated_clip_cue_outlasts_the_earlier_cue_and_holds_the_last_frame() {
     let stack = "clips.lift.tracks = [{ channel = 'arkit/cheekPuff', keyframes = [{ time = 0, value = 0 }, { time = 2, value = 1 }] }]";
     let scene = "clip = [{ at = 0, seconds = 2, name = 'lift', loop = true }, { at = 1, seconds = 4.5, name = 'lift' }]";
-    let moments = BUILT_IN.run_silent(stack, Some(scene), 1, 7);
+    let frames = BUILT_IN.run_idle(stack, Some(scene), 1, 7);
     assert_eq!(
-        Vec::from_iter(moments.iter().map(|moment| BUILT_IN.value(moment, "cheekPuff"))),
+        Vec::from_iter(frames.iter().map(|frame| BUILT_IN.value(frame, "cheekPuff"))),
         [0.0, 0.0, 0.5, 1.0, 1.0, 1.0, 0.0]
     );
 }
@@ -282,37 +282,36 @@ fn a_cue_that_repeats_a_clip_is_not_stopped_by_the_one_before_and_holds_a_short_
 #[test]
 fn a_stack_file_can_weaken_idle_eye_movement() {
     let weakened = "controls.'life/eyes/left/yaw'.drives.'eyes/left/yaw' = 0.5";
-    let [whole, half] = ["", weakened].map(|stack| {
-        BUILT_IN.run_silent(stack, Some("gaze = [{ at = 0, place = [0.3, 0, 1] }]"), 1, 2)[1].eyes
-            [0]
-        .x
+    let [full, half] = ["", weakened].map(|stack| {
+        let scene = "gaze = [{ at = 0, place = [0.3, 0, 1] }]";
+        BUILT_IN.run_idle(stack, Some(scene), 1, 2)[1].eyes[0].x
     });
-    assert!(whole > 5.0 && (half / whole - 0.5).abs() < 0.01);
+    assert!(full > 5.0 && (half / full - 0.5).abs() < 0.01);
 }
 
 #[test]
-fn a_directed_clip_looks_about_only_when_asked_to() {
+fn a_scene_has_ambient_glances_only_if_it_asks_for_them() {
     let wanders = |scene| {
         BUILT_IN
-            .run_silent("", scene, 5, 20)
+            .run_idle("", scene, 5, 20)
             .iter()
-            .any(|moment| moment.life.gaze.distance(PARTNER) > 0.01)
+            .any(|frame| frame.idle.gaze.distance(PARTNER) > 0.01)
     };
     assert_eq!([None, Some(""), Some("ambient = true")].map(wanders), [true, false, true]);
 }
 
 #[test]
-fn the_standards_gaze_target_is_on_the_viewers_screen() {
+fn vizijs_gaze_target_is_on_the_viewers_screen() {
     let set = |key: &str, value: f32| {
         format!("[[set]]\nat = 0\nkey = 'standard/vizij/gaze/target/{key}'\nvalue = {value}\n")
     };
-    let moment = BUILT_IN
-        .run_silent("", Some(&[set("x", 0.0), set("y", 0.0), set("weight", 1.0)].concat()), 2, 1)
+    let frame = BUILT_IN
+        .run_idle("", Some(&[set("x", 0.0), set("y", 0.0), set("weight", 1.0)].concat()), 2, 1)
         .remove(1);
     assert!(
         ["eyeLookOutRight", "eyeLookInLeft", "eyeLookUpLeft"]
             .iter()
-            .all(|name| BUILT_IN.value(&moment, name) > 0.3)
+            .all(|name| BUILT_IN.value(&frame, name) > 0.3)
     );
 }
 
@@ -320,7 +319,7 @@ fn the_standards_gaze_target_is_on_the_viewers_screen() {
 fn each_kind_of_body_gets_its_own_movement_and_what_is_missing_is_recorded_and_skipped() {
     let last = |body: &str| {
         let scene = "gaze = [{ at = 0, place = [1, 0, 1] }]";
-        BUILT_IN.run_silent(&format!("life.body = '{body}'"), Some(scene), 1, 3).remove(2).body_pose
+        BUILT_IN.run_idle(&format!("life.body = '{body}'"), Some(scene), 1, 3).remove(2).body_pose
     };
     let [soft, rigid, neckless] = ["soft", "rigid", "neckless"].map(last);
     assert!(soft.head.degrees.y > 20.0);
@@ -347,24 +346,24 @@ fn each_kind_of_body_gets_its_own_movement_and_what_is_missing_is_recorded_and_s
     );
     assert!(
         eyeless
-            .run_silent("", None, 10, 10)
+            .run_idle("", None, 10, 10)
             .iter()
-            .all(|moment| moment.controls.iter().all(|value| *value == 0.0))
+            .all(|frame| frame.controls.iter().all(|value| *value == 0.0))
     );
 }
 
 #[test]
-fn the_head_turns_whole_and_leaves_the_foot_of_the_neck_to_the_body() {
+fn the_chin_follows_the_head_and_the_base_of_the_neck_follows_the_body() {
     let (body_rig, rest) = (&BUILT_IN.asset.body_rig, BUILT_IN.face.rig().rest());
     let open = BUILT_IN.face.pose(&BUILT_IN.speech_with_jaw(1.0));
-    let with_the_jaw = (0..rest.len()).filter(|&point| open[point].distance(rest[point]) > 0.02);
-    assert!(with_the_jaw.map(|point| body_rig.head_weights[point]).all(|weight| weight > 0.95));
+    let jaw_vertices = (0..rest.len()).filter(|&i| open[i].distance(rest[i]) > 0.02);
+    assert!(jaw_vertices.map(|i| body_rig.head_weights[i]).all(|weight| weight > 0.95));
     let lowest = (0..rest.len()).min_by(|&a, &b| rest[a].y.total_cmp(&rest[b].y)).unwrap();
     assert!(body_rig.head_weights[lowest] < 0.1);
 }
 
 #[test]
-fn a_wrong_file_is_refused_in_one_line_that_names_it() {
+fn an_invalid_file_is_refused_in_one_line_that_names_it() {
     let cases = [
         ("life.head_share = 3", "", "face.toml: life.head_share is 3"),
         ("\n[posses]", "", "face.toml: line 2: unknown field `posses`"),
@@ -386,10 +385,10 @@ fn a_wrong_file_is_refused_in_one_line_that_names_it() {
         ),
     ];
     for (stack, scene, words) in cases {
-        let stepped = BUILT_IN.character(stack, Some(scene)).and_then(|mut character| {
+        let result = BUILT_IN.character(stack, Some(scene)).and_then(|mut character| {
             character.step(0.0, &BUILT_IN.speech_with_jaw(0.0)).map(drop)
         });
-        let message = stepped.unwrap_err().to_string();
+        let message = result.unwrap_err().to_string();
         assert!(message.contains(words) && !message.contains('\n'), "{message}");
     }
 }

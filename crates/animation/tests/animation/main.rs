@@ -6,26 +6,26 @@ mod gaze;
 mod rhythms;
 
 use alive_animation::life::{
-    Decision, EyeLimits, Frame, Life, Settings, Stimulus, TICKS_PER_SECOND, from_yaw_pitch,
+    Decision, EyeLimits, Frame, IdleSimulator, Settings, Stimulus, TICKS_PER_SECOND, from_yaw_pitch,
 };
 use glam::Vec2;
 
 const LIMITS: EyeLimits = EyeLimits { min: Vec2::new(-28.0, -22.0), max: Vec2::new(28.0, 18.0) };
 
-fn traced_life(settings: Settings, seed: u64) -> Life {
-    let mut life = Life::new(settings, LIMITS, seed);
-    life.trace = Some(Vec::new());
-    life
+fn traced(settings: Settings, seed: u64) -> IdleSimulator {
+    let mut idle = IdleSimulator::new(settings, LIMITS, seed);
+    idle.trace = Some(Vec::new());
+    idle
 }
 
 /// Turns off spontaneous movement, so that only a test's input shows.
-fn calm_with(settings: Settings) -> Life {
-    let mut life = traced_life(Settings { energy: 0.0, ..settings }, 1);
-    life.is_ambient = false;
-    life
+fn calm_with(settings: Settings) -> IdleSimulator {
+    let mut idle = traced(Settings { energy: 0.0, ..settings }, 1);
+    idle.is_ambient = false;
+    idle
 }
 
-fn calm() -> Life {
+fn calm() -> IdleSimulator {
     calm_with(Settings::default())
 }
 
@@ -34,36 +34,37 @@ fn stimulus(name: &str, yaw: f32, strength: f32) -> Stimulus {
     Stimulus { name: name.into(), kind: name.into(), position, strength, urgent: false }
 }
 
-fn run_with(life: &mut Life, seconds: f64, mut direct: impl FnMut(&mut Life, f32)) -> Vec<Frame> {
+fn run_with(
+    idle: &mut IdleSimulator,
+    seconds: f64,
+    mut on_tick: impl FnMut(&mut IdleSimulator, f32),
+) -> Vec<Frame> {
     let tick = |index| {
-        direct(life, (f64::from(index) / TICKS_PER_SECOND) as f32);
-        life.tick()
+        on_tick(idle, (f64::from(index) / TICKS_PER_SECOND) as f32);
+        idle.tick()
     };
     (0..(seconds * TICKS_PER_SECOND).round() as u32).map(tick).collect()
 }
 
-fn run(life: &mut Life, seconds: f64) -> Vec<Frame> {
-    run_with(life, seconds, |_, _| ())
+fn run(idle: &mut IdleSimulator, seconds: f64) -> Vec<Frame> {
+    run_with(idle, seconds, |_, _| ())
 }
 
-fn decisions<T>(life: &Life, pick: impl Fn(&Decision) -> Option<T>) -> Vec<(f64, T)> {
-    life.trace
-        .iter()
-        .flatten()
-        .filter_map(|(time, decision)| Some((*time, pick(decision)?)))
-        .collect()
+fn decisions<T>(idle: &IdleSimulator, pick: impl Fn(&Decision) -> Option<T>) -> Vec<(f64, T)> {
+    let trace = idle.trace.iter().flatten();
+    trace.filter_map(|(time, decision)| Some((*time, pick(decision)?))).collect()
 }
 
 /// Returns each saccade's start, with its degrees, its seconds and whether it catches up.
-fn saccades(life: &Life) -> Vec<(f64, (f32, f32, bool))> {
-    decisions(life, |decision| match *decision {
+fn saccades(idle: &IdleSimulator) -> Vec<(f64, (f32, f32, bool))> {
+    decisions(idle, |decision| match *decision {
         Decision::Saccade { degrees, seconds, catches_up } => Some((degrees, seconds, catches_up)),
         _ => None,
     })
 }
 
-fn blinks(life: &Life) -> Vec<(f64, &'static str)> {
-    decisions(life, |decision| {
+fn blinks(idle: &IdleSimulator) -> Vec<(f64, &'static str)> {
+    decisions(idle, |decision| {
         if let Decision::Blink { reason, .. } = decision { Some(*reason) } else { None }
     })
 }

@@ -45,7 +45,7 @@ struct Keyframe {
 impl Clip {
     /// Reads tracks from a stack file. Unknown keys are errors here, unlike in Vizij's exports.
     pub(crate) fn from_inline_tracks(
-        typed: &[Value],
+        raw_tracks: &[Value],
         duration: Option<f64>,
     ) -> Result<Self, String> {
         let check = |value: &Value, known: &[&str]| {
@@ -54,18 +54,18 @@ impl Clip {
         let track = |value: &Value| {
             check(value, &["channel", "interpolation", "keyframes"])?;
             let mut keyframes = value["keyframes"].as_array().into_iter().flatten();
-            keyframes.try_for_each(|key| {
-                check(key, &["time", "value", "interpolation", "inTangent", "outTangent"])
+            keyframes.try_for_each(|frame| {
+                check(frame, &["time", "value", "interpolation", "inTangent", "outTangent"])
             })?;
             RawTrack::deserialize(value).map_err(|error| format!("{error}. Correct it"))
         };
-        Self::from_tracks(&typed.iter().map(track).collect::<Result<Vec<_>, _>>()?, duration)
+        Self::from_tracks(&raw_tracks.iter().map(track).collect::<Result<Vec<_>, _>>()?, duration)
             .map_err(|cause| format!("{cause}. Correct it"))
     }
 
     pub(super) fn from_tracks(raw: &[RawTrack], duration: Option<f64>) -> Result<Self, String> {
-        let with_keys = raw.iter().filter(|track| !track.keyframes.is_empty());
-        let tracks = with_keys.map(RawTrack::checked).collect::<Result<Vec<_>, _>>()?;
+        let non_empty = raw.iter().filter(|track| !track.keyframes.is_empty());
+        let tracks = non_empty.map(RawTrack::validate).collect::<Result<Vec<_>, _>>()?;
         let seconds = duration.unwrap_or(
             tracks.iter().flat_map(|track| track.times.last().copied()).fold(0.0, f64::max),
         );
@@ -80,30 +80,30 @@ impl Clip {
 }
 
 impl RawTrack {
-    fn checked(&self) -> Result<Track, String> {
-        let mut keys = self.keyframes.clone();
-        let numbers = |key: &Keyframe| {
-            [key.time as f32, key.value].into_iter().chain(key.in_tangent).chain(key.out_tangent)
+    fn validate(&self) -> Result<Track, String> {
+        let mut keyframes = self.keyframes.clone();
+        let numbers = |k: &Keyframe| {
+            [k.time as f32, k.value].into_iter().chain(k.in_tangent).chain(k.out_tangent)
         };
-        if !keys.iter().flat_map(numbers).all(f32::is_finite) {
+        if !keyframes.iter().flat_map(numbers).all(f32::is_finite) {
             return Err(format!("a keyframe of `{}` is not a finite number", self.channel));
         }
-        keys.sort_by(|a, b| a.time.total_cmp(&b.time));
+        keyframes.sort_by(|a, b| a.time.total_cmp(&b.time));
         let segment =
-            |(index, key): (usize, &Keyframe)| match key.interpolation.or(self.interpolation) {
+            |(index, frame): (usize, &Keyframe)| match frame.interpolation.or(self.interpolation) {
                 Some(Interpolation::Step) => Segment::Step,
                 None | Some(Interpolation::Linear) => Segment::Linear,
                 Some(Interpolation::Cubic) => Segment::Cubic(
-                    [key.out_tangent, keys.get(index + 1).and_then(|next| next.in_tangent)]
+                    [frame.out_tangent, keyframes.get(index + 1).and_then(|next| next.in_tangent)]
                         .map(Option::unwrap_or_default),
                 ),
             };
         Ok(Track {
             channel: self.channel.clone(),
             parts: vec![String::new()],
-            times: keys.iter().map(|key| key.time).collect(),
-            values: keys.iter().map(|key| key.value).collect(),
-            segments: keys.iter().enumerate().map(segment).collect(),
+            times: keyframes.iter().map(|frame| frame.time).collect(),
+            values: keyframes.iter().map(|frame| frame.value).collect(),
+            segments: keyframes.iter().enumerate().map(segment).collect(),
             rotation: None,
             texts: Vec::new(),
         })

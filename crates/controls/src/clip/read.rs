@@ -12,30 +12,30 @@ const MAX_BYTES: u64 = 256 << 20;
 
 impl Clip {
     pub fn read(path: &Path) -> Result<Self, StackError> {
-        let refused = |cause: String| StackError::Clip { path: path.into(), cause };
+        let invalid = |cause: String| StackError::Clip { path: path.into(), cause };
         if path.metadata().is_ok_and(|file| file.len() > MAX_BYTES || !file.is_file()) {
             let limit = MAX_BYTES >> 20;
-            let cause = format!("is not a file of up to {limit} MiB. Name a shorter clip");
-            return Err(refused(cause));
+            let cause = format!("is not a file of up to {limit} MiB. Use a shorter clip");
+            return Err(invalid(cause));
         }
         let bytes =
-            std::fs::read(path).map_err(|cause| refused(format!("{cause}. Check the path")))?;
+            std::fs::read(path).map_err(|cause| invalid(format!("{cause}. Check the path")))?;
         let text = alive_files::text::decode(&bytes)
-            .ok_or_else(|| refused("is not text. Save it as UTF-8".into()))?;
+            .ok_or_else(|| invalid("is not text. Save it as UTF-8".into()))?;
         Self::parse(&text).map_err(|cause| {
-            refused(format!("is not a valid Vizij clip ({cause}). Correct it, or export it again"))
+            invalid(format!("is not a valid Vizij clip ({cause}). Correct it, or export it again"))
         })
     }
 
     /// Parses a bundle's clip, with or without its enclosing entry, or a StoredAnimation.
     pub fn parse(json: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
-        struct Outline {
+        struct Header {
             #[serde(default)]
-            tracks: Vec<TrackOutline>,
+            tracks: Vec<TrackHeader>,
         }
         #[derive(Deserialize)]
-        struct TrackOutline {
+        struct TrackHeader {
             points: Option<serde::de::IgnoredAny>,
         }
         fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
@@ -44,8 +44,8 @@ impl Clip {
         // Bundle clips can be large, so they are tried first and parsed only once.
         let entry = match read::<bundle::RawClip>(json) {
             Ok(entry) => entry,
-            Err(_) if read::<Outline>(json)?.tracks.iter().any(|track| track.points.is_some()) => {
-                return read::<stored::Animation>(json)?.checked();
+            Err(_) if read::<Header>(json)?.tracks.iter().any(|track| track.points.is_some()) => {
+                return read::<stored::Animation>(json)?.validate();
             }
             Err(cause) => return Err(cause),
         };

@@ -45,19 +45,19 @@ struct Handle {
 }
 
 impl Animation {
-    pub fn checked(self) -> Result<Clip, String> {
+    pub fn validate(self) -> Result<Clip, String> {
         if self.duration <= 0.0 {
             return Err("its duration is not a positive number of milliseconds".into());
         }
         let seconds = self.duration / 1000.0;
-        let with_points = self.tracks.into_iter().filter(|track| !track.points.is_empty());
-        let tracks = with_points.map(|track| track.checked(seconds)).collect::<Result<_, _>>()?;
+        let non_empty = self.tracks.into_iter().filter(|track| !track.points.is_empty());
+        let tracks = non_empty.map(|track| track.validate(seconds)).collect::<Result<_, _>>()?;
         Ok(Clip { seconds, tracks })
     }
 }
 
 impl RawTrack {
-    fn checked(self, seconds: f64) -> Result<Track, String> {
+    fn validate(self, seconds: f64) -> Result<Track, String> {
         let Self { animatable_id: channel, points } = self;
         if !points.iter().map(|point| point.stamp).is_sorted()
             || points.iter().any(|point| !(0.0..=1.0).contains(&point.stamp))
@@ -69,11 +69,11 @@ impl RawTrack {
         let texts = Vec::from_iter(
             points.iter().filter_map(|point| point.value.as_str().map(String::from)),
         );
-        let is_like_the_first = |value: &Vec<(String, f32)>| {
+        let matches_first = |value: &Vec<(String, f32)>| {
             value.iter().map(|part| &part.0).eq(&parts)
                 && value.iter().all(|part| part.1.is_finite())
         };
-        if !keyframes.iter().all(is_like_the_first)
+        if !keyframes.iter().all(matches_first)
             || texts.len() != if parts.is_empty() { points.len() } else { 0 }
         {
             return Err(format!("the values of `{channel}` are not all of one kind"));
@@ -106,7 +106,7 @@ impl RawTrack {
 
 /// Lists each number in a value, with its path inside the value.
 fn flatten(value: &Value) -> Vec<(String, f32)> {
-    let prefixed =
+    let with_prefix =
         |name: &str, child: &Value| {
             Vec::from_iter(flatten(child).into_iter().map(|(path, number)| {
                 (format!("{name}/{path}").trim_end_matches('/').into(), number)
@@ -117,13 +117,13 @@ fn flatten(value: &Value) -> Vec<(String, f32)> {
         Value::Bool(flag) => vec![(String::new(), f32::from(*flag))],
         Value::Object(children) => PART_ORDER
             .split(' ')
-            .filter_map(|name| Some(prefixed(name, children.get(name)?)))
+            .filter_map(|name| Some(with_prefix(name, children.get(name)?)))
             .flatten()
             .collect(),
         Value::Array(children) => children
             .iter()
             .enumerate()
-            .flat_map(|(index, child)| prefixed(&index.to_string(), child))
+            .flat_map(|(index, child)| with_prefix(&index.to_string(), child))
             .collect(),
         Value::String(_) | Value::Null => Vec::new(),
     }

@@ -40,14 +40,14 @@ pub struct Track {
 }
 
 impl Track {
-    /// Returns the keyframe at or before a time, and the fraction to the next. The ends hold.
+    /// Returns the keyframe at or before a time, and the fraction to the next. The time is clamped.
     fn locate(&self, seconds: f64) -> (usize, f32) {
         let is_late = matches!(self.segments[0], Segment::LateStep)
             && seconds < self.times[self.times.len() - 1];
-        let passed = self
+        let next = self
             .times
             .partition_point(|&time| if is_late { time < seconds } else { time <= seconds });
-        match (passed.checked_sub(1), self.times.get(passed)) {
+        match (next.checked_sub(1), self.times.get(next)) {
             (Some(from), Some(end)) => {
                 (from, ((seconds - self.times[from]) / (end - self.times[from])) as f32)
             }
@@ -60,38 +60,38 @@ impl Track {
     }
 
     /// Writes one number for each of [`Track::parts`].
-    pub fn sample(&self, seconds: f64, into: &mut [f32]) {
-        let ((key, fraction), width) = (self.locate(seconds), self.parts.len());
-        let from = &self.values[key * width..][..width];
-        into.copy_from_slice(from);
+    pub fn sample(&self, seconds: f64, out: &mut [f32]) {
+        let ((index, fraction), width) = (self.locate(seconds), self.parts.len());
+        let from = &self.values[index * width..][..width];
+        out.copy_from_slice(from);
         let Some(to) =
-            self.values.get((key + 1) * width..(key + 2) * width).filter(|_| fraction > 0.0)
+            self.values.get((index + 1) * width..(index + 2) * width).filter(|_| fraction > 0.0)
         else {
             return;
         };
-        let (fraction, tangent_term) = match self.segments[key] {
+        let (fraction, tangent_term) = match self.segments[index] {
             Segment::Step | Segment::LateStep => return,
             Segment::Linear => (fraction, 0.0),
-            Segment::Eased(handles) => (eased(fraction, handles), 0.0),
+            Segment::Eased(handles) => (ease(fraction, handles), 0.0),
             Segment::Cubic([leaving, arriving]) => {
-                let (length, left) =
-                    ((self.times[key + 1] - self.times[key]) as f32, 1.0 - fraction);
+                let (length, remaining) =
+                    ((self.times[index + 1] - self.times[index]) as f32, 1.0 - fraction);
                 let tangent_term =
-                    length * fraction * left * (leaving * left - arriving * fraction);
+                    length * fraction * remaining * (leaving * remaining - arriving * fraction);
                 (smoothstep(fraction), tangent_term)
             }
         };
-        into.iter_mut()
+        out.iter_mut()
             .zip(to)
             .for_each(|(value, to)| *value += (to - *value) * fraction + tangent_term);
         if let Some(first) = self.rotation {
             let [from, to] = [from, to].map(|ends| Quat::from_slice(&ends[first..]));
-            from.lerp(to, fraction).write_to_slice(&mut into[first..]);
+            from.lerp(to, fraction).write_to_slice(&mut out[first..]);
         }
     }
 }
 
-fn eased(fraction: f32, [[x1, y1], [x2, y2]]: [[f32; 2]; 2]) -> f32 {
+fn ease(fraction: f32, [[x1, y1], [x2, y2]]: [[f32; 2]; 2]) -> f32 {
     let curve = |t: f32, first: f32, second: f32| {
         3.0 * t * (1.0 - t) * (first * (1.0 - t) + second * t) + t * t * t
     };

@@ -17,10 +17,10 @@ const MIN_OFFSET: f32 = 1e-6;
 
 impl Stack {
     /// The paths of clip files are relative to `folder`.
-    pub fn new<Life>(
+    pub fn new<IdleTable>(
         face: &str,
         leaves: Leaves,
-        file: &StackFile<Life>,
+        file: &StackFile<IdleTable>,
         folder: &Path,
     ) -> Result<Self, StackError> {
         let mut stack = Self {
@@ -43,14 +43,11 @@ impl Stack {
             stack.add_clip(name, raw, folder)?;
         }
         for (name, raw) in &file.programs {
-            let by = format!("the program `{name}`");
-            let inputs =
-                raw.inputs.iter().map(|path| stack.find(path, &by)).collect::<Result<_, _>>()?;
-            let outputs = raw
-                .outputs
-                .iter()
-                .map(|path| stack.writable(path, &by))
-                .collect::<Result<_, _>>()?;
+            let caller = format!("the program `{name}`");
+            let inputs = raw.inputs.iter().map(|path| stack.find(path, &caller));
+            let inputs = inputs.collect::<Result<_, _>>()?;
+            let outputs = raw.outputs.iter().map(|path| stack.writable(path, &caller));
+            let outputs = outputs.collect::<Result<_, _>>()?;
             stack.programs.push(Program::new(name, raw, inputs, outputs)?);
         }
         stack.sort_keys()?;
@@ -105,7 +102,7 @@ impl Stack {
     fn add_channels(&mut self, raw: &BTreeMap<String, RawChannel>) -> Result<(), StackError> {
         let leaves = self.leaves.clone();
         let raw_channel = |channel: &str| raw.get(channel).copied().unwrap_or_default();
-        for leaf in &leaves.all {
+        for leaf in &leaves.items {
             let channel = raw_channel(&leaf.channel);
             let range =
                 [channel.min.unwrap_or(leaf.range[0]), channel.max.unwrap_or(leaf.range[1])];
@@ -119,20 +116,20 @@ impl Stack {
                 return Err(StackError::invalid(format!("`{path}` in [channels]"), cause));
             }
         }
-        for (to, leaf) in leaves.all[..leaves.morphs].iter().enumerate() {
+        for (to, leaf) in leaves.items[..leaves.morph_count].iter().enumerate() {
             let path = leaf.channel.replacen(CHANNELS, SPEECH, 1);
             let from = self.add_key(path, leaf.range, leaf.resting, false)?;
             let weight =
                 raw_channel(&leaf.channel).speech.unwrap_or(f32::from(!self.keys[to].locked));
             if weight != 0.0 {
-                self.check_writable(to, "its own `speech`")?;
+                self.check_writable(to, "the channel's `speech` setting")?;
             }
             self.add_drive(to, Drive { from, weight, scaled_by: None })?;
         }
         Ok(())
     }
 
-    fn add_controls<Life>(&mut self, file: &StackFile<Life>) -> Result<(), StackError> {
+    fn add_controls<IdleTable>(&mut self, file: &StackFile<IdleTable>) -> Result<(), StackError> {
         for (path, control) in &file.controls {
             let is_reserved =
                 [CHANNELS, SPEECH, POSES, "morph/", "transform/", "material/", "rig/"]
@@ -149,22 +146,22 @@ impl Stack {
             self.add_key(pose_weight_path(name), [0.0, 1.0], 0.0, false)?;
         }
         for (path, control) in &file.controls {
-            let by = format!("the control `{path}`");
-            let from = self.find(path, &by)?;
+            let caller = format!("the control `{path}`");
+            let from = self.find(path, &caller)?;
             let scaled_by =
-                control.scaled_by.as_ref().map(|path| self.find(path, &by)).transpose()?;
+                control.scaled_by.as_ref().map(|path| self.find(path, &caller)).transpose()?;
             for (target, &weight) in control.drives.iter().flatten() {
-                self.add_drive(self.writable(target, &by)?, Drive { from, weight, scaled_by })?;
+                self.add_drive(self.writable(target, &caller)?, Drive { from, weight, scaled_by })?;
             }
         }
         Ok(())
     }
 
-    fn add_poses<Life>(&mut self, file: &StackFile<Life>) -> Result<(), StackError> {
+    fn add_poses<IdleTable>(&mut self, file: &StackFile<IdleTable>) -> Result<(), StackError> {
         for (name, pose) in &file.poses {
-            let (by, weight) = (format!("the pose `{name}`"), self.pose_weight(name)?.0);
-            let named = pose.groups.clone().filter(|names| !names.is_empty());
-            for group in named.unwrap_or(vec![DEFAULT_GROUP.into()]) {
+            let (caller, weight) = (format!("the pose `{name}`"), self.pose_weight(name)?.0);
+            let names = pose.groups.clone().filter(|names| !names.is_empty());
+            for group in names.unwrap_or(vec![DEFAULT_GROUP.into()]) {
                 let raw = file.groups.get(&group).ok_or_else(|| {
                     StackError::unknown("group", &group, file.groups.keys().map(String::as_str))
                 })?;
@@ -174,13 +171,13 @@ impl Stack {
                     .map(|path| self.find(path, &format!("the group `{group}`")))
                     .transpose()?;
                 for (target, value) in &pose.values {
-                    let key = self.writable(target, &by)?;
+                    let key = self.writable(target, &caller)?;
                     let (KeyInfo { min, max, default, .. }, groups) =
                         (&self.keys[key], &mut self.groups[key]);
                     let offset = value.clamp(*min, *max) - default;
                     if offset.is_nan() {
                         let cause = format!("has no number for `{target}`. Give one");
-                        return Err(StackError::invalid(by, cause));
+                        return Err(StackError::invalid(caller, cause));
                     } else if offset.abs() < MIN_OFFSET {
                         continue;
                     }
@@ -201,32 +198,33 @@ impl Stack {
     }
 
     fn add_clip(&mut self, name: &str, raw: &RawClip, folder: &Path) -> Result<(), StackError> {
-        let by = format!("the clip `{name}`");
+        let caller = format!("the clip `{name}`");
         let clip = match &raw.file {
             Some(file) if raw.tracks.is_empty() && raw.duration.is_none() => {
                 Clip::read(&folder.join(file))?
             }
             Some(_) => {
                 let cause = "has a `file`, and `tracks` or a `duration`. Keep one or the other";
-                return Err(StackError::invalid(by, cause));
+                return Err(StackError::invalid(caller, cause));
             }
-            None => Clip::from_inline_tracks(&raw.tracks, raw.duration)
-                .map_err(|cause| StackError::invalid(&by, format!("cannot be played: {cause}")))?,
+            None => Clip::from_inline_tracks(&raw.tracks, raw.duration).map_err(|cause| {
+                StackError::invalid(&caller, format!("cannot be played: {cause}"))
+            })?,
         };
-        let keys_of = |track: &crate::Track| match track.parts.as_slice() {
+        let bind_track = |track: &crate::Track| match track.parts.as_slice() {
             [] => Err(StackError::invalid(
-                &by,
+                &caller,
                 format!(
-                    "has texts for `{}`, and keys hold numbers. Take that track out",
+                    "has text values for `{}`, but keys hold numbers. Remove that track",
                     track.channel
                 ),
             )),
             parts => parts
                 .iter()
-                .map(|part| self.writable(&format!("{}/{part}", track.channel), &by))
+                .map(|part| self.writable(&format!("{}/{part}", track.channel), &caller))
                 .collect(),
         };
-        let keys = clip.tracks.iter().map(keys_of).collect::<Result<_, _>>()?;
+        let keys = clip.tracks.iter().map(bind_track).collect::<Result<_, _>>()?;
         self.clips.push(BoundClip {
             name: name.into(),
             file: raw.file.as_ref().map(|file| folder.join(file)),
@@ -240,10 +238,10 @@ impl Stack {
     fn sort_keys(&mut self) -> Result<(), StackError> {
         let key_dependencies = |(drives, groups): (&Vec<Drive>, &Vec<GroupPoses>)| {
             let mute_keys = groups.iter().filter_map(|group| group.muted_by);
-            let drivers =
+            let inputs =
                 drives.iter().flat_map(|drive| drive.scaled_by.into_iter().chain([drive.from]));
             Vec::from_iter(
-                drivers
+                inputs
                     .chain(mute_keys)
                     .chain(groups.iter().flat_map(|entry| &entry.poses).map(|entry| entry.0)),
             )

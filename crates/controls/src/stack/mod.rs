@@ -13,7 +13,7 @@ use crate::poses::{Blend, GroupPoses};
 use crate::program::Program;
 use crate::{Clip, Leaves, StackError};
 
-/// A key of one [`Stack`].
+/// The index of a named value in one [`Stack`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key(pub(crate) usize);
 
@@ -28,6 +28,7 @@ pub struct KeyInfo {
     pub source: Option<&'static str>,
 }
 
+/// A weighted link that adds the value of the key `from` to another key.
 #[derive(Clone, Copy)]
 pub(crate) struct Drive {
     pub from: usize,
@@ -80,21 +81,19 @@ impl Stack {
         &self.keys[key.0]
     }
 
-    /// `by` names the caller in the error.
-    pub fn key(&self, path: &str, by: &str) -> Result<Key, StackError> {
-        self.find(path, by).map(Key)
+    /// `caller` says in an error what referred to the key, such as "the clip `wink`".
+    pub fn key(&self, path: &str, caller: &str) -> Result<Key, StackError> {
+        self.find(path, caller).map(Key)
     }
 
-    /// Fails if the key is locked or belongs to a source.
-    pub fn writable_key(&self, path: &str, by: &str) -> Result<Key, StackError> {
-        self.writable(path, by).map(Key)
+    /// Fails if the key is locked or if only speech or idle motion may write it.
+    pub fn writable_key(&self, path: &str, caller: &str) -> Result<Key, StackError> {
+        self.writable(path, caller).map(Key)
     }
 
     pub fn pose_weight(&self, pose: &str) -> Result<Key, StackError> {
-        let known = self
-            .keys
-            .iter()
-            .filter_map(|key| key.path.strip_prefix(POSES)?.strip_suffix("/weight"));
+        let paths = self.keys.iter().map(|key| &key.path);
+        let known = paths.filter_map(|path| path.strip_prefix(POSES)?.strip_suffix("/weight"));
         self.indices
             .get(&pose_weight_path(pose))
             .map(|&key| Key(key))
@@ -125,58 +124,58 @@ impl Stack {
     }
 
     pub fn program(&self, name: &str) -> Result<usize, StackError> {
-        let found = self.program_names().position(|known| known == name);
-        found.ok_or_else(|| StackError::unknown("program", name, self.program_names()))
+        let index = self.program_names().position(|known| known == name);
+        index.ok_or_else(|| StackError::unknown("program", name, self.program_names()))
     }
 
     /// Returns, for each key, whether it affects any leaf.
-    pub fn reaching_leaves(&self) -> Vec<bool> {
-        let mut reaches =
-            Vec::from_iter((0..self.dependencies.len()).map(|key| key < self.leaves.all.len()));
+    pub fn affects_leaves(&self) -> Vec<bool> {
+        let mut affects =
+            Vec::from_iter((0..self.dependencies.len()).map(|key| key < self.leaves.items.len()));
         for &node in self.order.iter().rev() {
-            if reaches[node] {
-                self.dependencies[node].iter().for_each(|&needed| reaches[needed] = true);
+            if affects[node] {
+                self.dependencies[node].iter().for_each(|&input| affects[input] = true);
             }
         }
-        reaches.truncate(self.keys.len());
-        reaches
+        affects.truncate(self.keys.len());
+        affects
     }
 
-    fn find(&self, path: &str, by: &str) -> Result<usize, StackError> {
+    fn find(&self, path: &str, caller: &str) -> Result<usize, StackError> {
         let path = canonical(path);
         let path = path.strip_prefix(&self.prefix).unwrap_or(&path);
         self.indices.get(path).copied().ok_or_else(|| {
-            match self.leaves.all.iter().find(|leaf| leaf.path == path) {
+            match self.leaves.items.iter().find(|leaf| leaf.path == path) {
                 Some(leaf) => StackError::Leaf {
-                    by: by.into(),
+                    caller: caller.into(),
                     path: path.into(),
                     channel: leaf.channel.clone(),
                 },
                 None => {
-                    let ending = format!("/{path}");
+                    let suffix = format!("/{path}");
                     let known = Vec::from_iter(self.keys.iter().map(|key| key.path.as_str()));
-                    let remedy = match known.iter().find(|key| key.ends_with(&ending)) {
-                        Some(whole) => format!("Did you mean `{whole}`?"),
+                    let remedy = match known.iter().find(|key| key.ends_with(&suffix)) {
+                        Some(full_path) => format!("Did you mean `{full_path}`?"),
                         None => suggestion(path, &known),
                     };
-                    StackError::UnknownPath { by: by.into(), path: path.into(), remedy }
+                    StackError::UnknownPath { caller: caller.into(), path: path.into(), remedy }
                 }
             }
         })
     }
 
-    fn writable(&self, path: &str, by: &str) -> Result<usize, StackError> {
-        let key = self.find(path, by)?;
-        self.check_writable(key, by).map(|()| key)
+    fn writable(&self, path: &str, caller: &str) -> Result<usize, StackError> {
+        let key = self.find(path, caller)?;
+        self.check_writable(key, caller).map(|()| key)
     }
 
-    pub(crate) fn check_writable(&self, key: usize, by: &str) -> Result<(), StackError> {
+    pub(crate) fn check_writable(&self, key: usize, caller: &str) -> Result<(), StackError> {
         match &self.keys[key] {
             KeyInfo { path, locked: true, .. } => {
-                Err(StackError::Locked { by: by.into(), path: path.clone() })
+                Err(StackError::Locked { caller: caller.into(), path: path.clone() })
             }
             KeyInfo { path, source: Some(owner), .. } => Err(StackError::Owned {
-                by: by.into(),
+                caller: caller.into(),
                 path: path.clone(),
                 owner: (*owner).into(),
                 remedy: "Write a key that it drives",

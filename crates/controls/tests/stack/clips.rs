@@ -3,18 +3,18 @@ use serde_json::json;
 
 use crate::*;
 
-fn sampled(clip: &Clip, track: usize, seconds: f64) -> Vec<f32> {
+fn sample(clip: &Clip, track: usize, seconds: f64) -> Vec<f32> {
     let mut values = vec![0.0; clip.tracks[track].parts.len()];
     clip.tracks[track].sample(seconds, &mut values);
     values
 }
 
 #[track_caller]
-fn assert_near(found: Vec<f32>, expected: &[f32]) {
+fn assert_near(actual: Vec<f32>, expected: &[f32]) {
     assert!(
-        found.len() == expected.len()
-            && found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4),
-        "{found:?}"
+        actual.len() == expected.len()
+            && actual.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4),
+        "{actual:?}"
     );
 }
 
@@ -40,7 +40,7 @@ fn a_bundles_keyframes_step_run_straight_or_follow_their_tangents() {
             (4.5, 0.25),
             (9.0, 1.0),
         ] {
-            assert_near(sampled(&clip, 0, time), &[value]);
+            assert_near(sample(&clip, 0, time), &[value]);
         }
     }
 }
@@ -59,54 +59,54 @@ fn a_stored_animation_is_eased_takes_the_short_turn_and_steps_its_flags_and_text
     ];
     let clip = Clip::parse(&json!({"duration": 2000, "tracks": tracks}).to_string()).unwrap();
     // CSS's ease-in-out has the same handles.
-    assert_near(sampled(&clip, 0, 0.25), &[0.129162]);
-    assert_near(sampled(&clip, 1, 0.5), &[0.0, 0.1f32.sqrt(), 0.0, 0.9f32.sqrt()]);
+    assert_near(sample(&clip, 0, 0.25), &[0.129162]);
+    assert_near(sample(&clip, 1, 0.5), &[0.0, 0.1f32.sqrt(), 0.0, 0.9f32.sqrt()]);
     assert_eq!(
-        [0.99, 1.01].map(|time| (sampled(&clip, 2, time)[0], clip.tracks[3].text_at(time))),
+        [0.99, 1.01].map(|time| (sample(&clip, 2, time)[0], clip.tracks[3].text_at(time))),
         [(1.0, Some("a")), (0.0, Some("b"))]
     );
 
-    for wrong in [
+    for invalid in [
         json!({"duration": 0, "tracks": [track(json!(0), json!(1))]}),
         json!({"duration": 9, "tracks": [track(json!(0), json!("a"))]}),
         json!({}),
     ] {
-        assert!(Clip::parse(&wrong.to_string()).is_err());
+        assert!(Clip::parse(&invalid.to_string()).is_err());
     }
 }
 
 #[test]
 #[ignore = "needs the fixtures/animations folder of vizij-rs in ALIVE_TEST_VIZIJ_CLIPS"]
-fn vizijs_own_samples_load_and_sample_as_their_format_defines() {
+fn vizijs_samples_load_and_sample_as_their_format_defines() {
     let folder = std::path::PathBuf::from(std::env::var_os("ALIVE_TEST_VIZIJ_CLIPS").unwrap());
     let [ramp, toggle, pose] = ["simple-scalar-ramp", "state-toggle", "pose-quat-transform"]
         .map(|name| Clip::read(&folder.join(name).with_extension("json")).unwrap());
     assert_eq!([ramp.seconds, toggle.seconds, pose.seconds], [1.0, 2.0, 3.0]);
     [0.0, 0.1, 0.25, 0.8, 1.0]
         .into_iter()
-        .for_each(|time| assert_near(sampled(&ramp, 0, time), &[time as f32]));
+        .for_each(|time| assert_near(sample(&ramp, 0, time), &[time as f32]));
     for (time, flag, text) in
         [(0.5, 1.0, "idle"), (1.0, 1.0, "idle"), (1.5, 0.0, "active"), (2.0, 1.0, "cooldown")]
     {
         assert_eq!(
-            (sampled(&toggle, 0, time)[0], toggle.tracks[1].text_at(time)),
+            (sample(&toggle, 0, time)[0], toggle.tracks[1].text_at(time)),
             (flag, Some(text))
         );
     }
     // Halfway along their parameter, the curves with handles are at these times and fractions.
     let (out, arriving) = ((0.5675, 0.6125), (0.395, 0.3875));
-    assert_near(sampled(&pose, 0, 0.75), &[0.25, 0.1, -0.05]);
+    assert_near(sample(&pose, 0, 0.75), &[0.25, 0.1, -0.05]);
     assert_near(
-        sampled(&pose, 0, 1.5 + 1.5 * out.0),
+        sample(&pose, 0, 1.5 + 1.5 * out.0),
         &[0.5 + 0.5 * out.1, 0.2 - 0.2 * out.1, -0.1 + 0.35 * out.1],
     );
     let turn = glam::Vec4::W
         .lerp(glam::Quat::from_rotation_y(45f32.to_radians()).into(), arriving.1)
         .normalize();
-    assert_near(sampled(&pose, 1, 1.5 * arriving.0), &turn.to_array());
+    assert_near(sample(&pose, 1, 1.5 * arriving.0), &turn.to_array());
     let (sine, cosine) = 3.75f32.to_radians().sin_cos();
     assert_near(
-        sampled(&pose, 2, 0.75),
+        sample(&pose, 2, 0.75),
         &[0.1, 0.05, 0.0, 0.0, sine, 0.0, cosine, 1.025, 0.975, 1.05],
     );
 }
@@ -117,7 +117,7 @@ fn a_baked_clip_reads_back() {
     write_baked_clip(&mut bytes, "\"a\"", 24.0, &[("x".into(), values.clone())]).unwrap();
     let clip = Clip::parse(std::str::from_utf8(&bytes).unwrap()).unwrap();
     assert_near(
-        (0..7).map(|frame| sampled(&clip, 0, f64::from(frame) / 24.0)[0]).collect(),
+        (0..7).map(|frame| sample(&clip, 0, f64::from(frame) / 24.0)[0]).collect(),
         &values,
     );
 }

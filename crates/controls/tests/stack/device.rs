@@ -5,8 +5,8 @@ use crate::*;
 
 #[test]
 fn leaves_come_from_the_asset_and_each_has_a_channel_with_a_range_and_a_default() {
-    let defaults = default_of(&rig_of(["jaw open", "a.b", "a/b"]));
-    let paths = Vec::from_iter(defaults.0.all.iter().map(|leaf| leaf.path.as_str()));
+    let defaults = defaults_for(&make_rig(["jaw open", "a.b", "a/b"]));
+    let paths = Vec::from_iter(defaults.0.items.iter().map(|leaf| leaf.path.as_str()));
     assert_eq!(
         paths[..4],
         ["morph/jaw_open", "morph/a/b", "morph/a/b_2", "transform/head/rotation/x"]
@@ -31,8 +31,8 @@ fn leaves_come_from_the_asset_and_each_has_a_channel_with_a_range_and_a_default(
 }
 
 #[test]
-fn the_standard_reaches_an_arkit_rig_and_a_metahuman() {
-    let metahuman = default_of(&rig_of(metahuman::raw_names()));
+fn vizijs_standard_drives_an_arkit_rig_and_a_metahuman() {
+    let metahuman = defaults_for(&make_rig(metahuman::raw_names()));
     let cases = [
         ("blink", 1.0, "eyeBlinkRight", "eyeBlinkR", 1.0),
         ("face/cheek_raise_left", 0.5, "cheekSquintLeft", "eyeCheekRaiseL", 0.5),
@@ -109,7 +109,7 @@ fn articulation_leaves_out_idle_motion_and_emotion_but_not_visemes() {
     assert_value(&device, "propsrig/eyeBlinkLeft", 0.0);
 }
 
-fn running(node: &str) -> Device {
+fn run_node(node: &str) -> Device {
     let mut device = load(&format!(
         "controls = {{ x = {{ min = -9, max = 9 }}, y = {{ min = -9, max = 9 }} }}\n\
          [programs.p]\ninputs = ['x']\noutputs = ['y']\nrunning = true\nseconds = 5\n[programs.p.nodes]\n\
@@ -142,14 +142,14 @@ fn each_kind_of_node_computes_in_the_same_step_however_often_it_is_resolved() {
         ("slew", "'x', 0.5", 0.5),
     ];
     for (kind, of, expected) in cases {
-        let mut device = running(&format!("type = '{kind}', of = [{of}]"));
+        let mut device = run_node(&format!("type = '{kind}', of = [{of}]"));
         for _ in 0..50 {
             device.step(0.02);
             device.resolve(Sources::All);
         }
         assert_value(&device, "y", expected);
     }
-    let mut device = running("type = 'noise', of = [3]");
+    let mut device = run_node("type = 'noise', of = [3]");
     let key = device.stack().key("y", "").unwrap();
     let values = Vec::from_iter((0..400).map(|_| (device.step(0.01), device.value(key)).1));
     assert!(values.windows(2).all(|pair| pair[0].abs() <= 1.0 && (pair[0] - pair[1]).abs() < 0.1));
@@ -158,7 +158,7 @@ fn each_kind_of_node_computes_in_the_same_step_however_often_it_is_resolved() {
 
 #[test]
 fn a_running_program_owns_its_outputs_until_it_is_halted_or_ends() {
-    let mut device = running("type = 'abs', of = ['x']");
+    let mut device = run_node("type = 'abs', of = ['x']");
     let program = device.stack().program("p").unwrap();
     assert!(
         write(&mut device, "y", 1.0)
@@ -177,7 +177,7 @@ fn a_running_program_owns_its_outputs_until_it_is_halted_or_ends() {
 }
 
 #[test]
-fn a_lock_holds_a_channel_against_the_defaults_own_drivers() {
+fn a_lock_holds_a_channel_against_the_default_stack() {
     let mut device = load("channels.'propsrig/jawOpen' = { locked = true, default = 0.1 }");
     device.feed_speech(&[0.5; 52]);
     write(&mut device, "poses/viseme_aa/weight", 1.0).unwrap();
@@ -186,23 +186,24 @@ fn a_lock_holds_a_channel_against_the_defaults_own_drivers() {
 
 #[test]
 fn an_explanation_adds_up_and_names_every_source() {
-    fn sources(of: &Explanation) -> Vec<String> {
-        assert!((of.causes.iter().map(|cause| cause.amount).sum::<f32>() - of.value).abs() < 1e-5);
-        of.causes
+    fn sources(node: &Explanation) -> Vec<String> {
+        let total: f32 = node.causes.iter().map(|cause| cause.amount).sum();
+        assert!((total - node.value).abs() < 1e-5);
+        node.causes
             .iter()
-            .flat_map(|cause| cause.from.iter().flat_map(sources).chain([cause.by.clone()]))
+            .flat_map(|cause| cause.inputs.iter().flat_map(sources).chain([cause.source.clone()]))
             .collect()
     }
     let mut device = load("");
     device.feed_speech(&[0.25; 52]);
     device.transport(device.stack().clip("wink").unwrap(), Transport::Seek(0.3)).unwrap();
     write(&mut device, "standard/vizij/expression/happy", 1.0).unwrap();
-    let named =
+    let labels =
         sources(&device.explain(device.stack().key("propsrig/mouthSmileLeft", "").unwrap()))
             .join("; ");
     for source in
         ["the speech model", "the clip `wink` at 0.30 s", "poses", "a write", "its range of 0 to 1"]
     {
-        assert!(named.contains(source), "{named}");
+        assert!(labels.contains(source), "{labels}");
     }
 }

@@ -7,13 +7,13 @@ mod refusals;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use alive_controls::{Device, EyeReach, Leaves, Stack, StackError, StackFile, default_stack};
+use alive_controls::{Device, EyeRange, Leaves, Stack, StackError, StackFile, default_stack};
 use alive_rig::{Control, Rig, RigParts};
 
-const REACH: EyeReach = EyeReach { inward: 20.0, outward: 40.0, up: 20.0, down: 25.0 };
+const EYE_RANGE: EyeRange = EyeRange { inward: 20.0, outward: 40.0, up: 20.0, down: 25.0 };
 
 /// Only the names of a rig's controls matter here.
-fn rig_of(names: impl IntoIterator<Item = impl Into<String>>) -> Rig {
+fn make_rig(names: impl IntoIterator<Item = impl Into<String>>) -> Rig {
     Rig::new(RigParts {
         controls: names.into_iter().map(Control::unit).collect(),
         meshes: vec![alive_rig::MeshPart { name: String::new(), points: 1 }],
@@ -25,18 +25,18 @@ fn rig_of(names: impl IntoIterator<Item = impl Into<String>>) -> Rig {
     .unwrap()
 }
 
-fn default_of(rig: &Rig) -> (Leaves, String) {
+fn defaults_for(rig: &Rig) -> (Leaves, String) {
     let leaves = Leaves::discover(rig, &["skin".into(), "left eye".into()]);
-    let text = default_stack(rig, &leaves, [REACH; 2], "").whole;
+    let text = default_stack(rig, &leaves, [EYE_RANGE; 2], "").full_text;
     (leaves, text)
 }
 
 static ARKIT: LazyLock<(Leaves, String)> =
-    LazyLock::new(|| default_of(&rig_of(alive_rig::arkit::NAMES)));
+    LazyLock::new(|| defaults_for(&make_rig(alive_rig::arkit::NAMES)));
 
 fn load_over((leaves, defaults): &(Leaves, String), text: &str) -> Result<Device, StackError> {
     let [file, defaults] = [text, defaults].map(|text| toml::from_str::<StackFile>(text).unwrap());
-    Device::new(Stack::new("me", leaves.clone(), &file.over(defaults)?, Path::new(""))?)
+    Device::new(Stack::new("me", leaves.clone(), &file.merge_over(defaults)?, Path::new(""))?)
 }
 
 fn load(text: &str) -> Device {
@@ -51,6 +51,6 @@ fn write(device: &mut Device, path: &str, value: f32) -> Result<(), StackError> 
 
 #[track_caller]
 fn assert_value(device: &Device, path: &str, expected: f32) {
-    let found = device.value(device.stack().key(path, "a test").unwrap());
-    assert!((found - expected).abs() < 1e-3, "{path} is {found}, not {expected}");
+    let actual = device.value(device.stack().key(path, "a test").unwrap());
+    assert!((actual - expected).abs() < 1e-3, "{path} is {actual}, not {expected}");
 }
