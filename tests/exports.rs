@@ -176,7 +176,7 @@ fn lip_error_mm(sandbox: &Sandbox, frames: &[Vec<f32>]) -> f64 {
     let face = released_face(sandbox);
     let full = Vec::from_iter(full.outer_iter().map(|row| face.pose(&row.to_vec())));
     let sampled = correspondence.sample(&face, usize::MAX);
-    let regions = correspondence.rig_points().iter().zip(&sampled.regions);
+    let regions = correspondence.rig_vertices().iter().zip(&sampled.regions);
     let lips = regions.filter(|(_, region)| **region == Region::Lips);
     let lips = Vec::from_iter(lips.map(|(vertex, _)| *vertex as usize));
     assert_eq!(frames.len(), full.len());

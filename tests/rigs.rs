@@ -64,9 +64,9 @@ fn a_rig_of_a_metahumans_size_goes_through_the_whole_build_and_comes_back_as_dna
         assert!(neck_seam(before.rest()).into_iter().all(|vertex| moved(vertex) < 1e-6));
         let mut start = 0;
         for mesh in &before.parts().meshes[..5] {
-            let mut vertices = start..start + mesh.points as usize;
+            let mut vertices = start..start + mesh.vertices as usize;
             assert!(vertices.any(|vertex| moved(vertex) > 5e-4), "{}", mesh.name);
-            start += mesh.points as usize;
+            start += mesh.vertices as usize;
         }
     }
     let (before, after) =
@@ -146,7 +146,7 @@ pub fn write_avatar(sandbox: &Sandbox) {
     let (targets, mut file) = (arkit::NAMES.map(offsets), Gltf::default());
     let mut halves = BTreeMap::<_, Vec<[u32; 3]>>::new();
     for &triangle in &rig.parts().triangles {
-        let is_skin = triangle[0] < rig.parts().meshes[0].points;
+        let is_skin = triangle[0] < rig.parts().meshes[0].vertices;
         halves
             .entry((!is_skin, is_skin && rig.rest()[triangle[0] as usize].x > 0.004))
             .or_default()
@@ -213,7 +213,7 @@ fn only_the_head_of_an_avatar_changes_and_its_seams_stay_closed() {
     );
     let (mut first_at, mut duplicates) = (BTreeMap::new(), 0);
     for vertex in
-        (4..4 + stock.parts().meshes[1].points as usize).filter(|&vertex| before[vertex].z > 0.0)
+        (4..4 + stock.parts().meshes[1].vertices as usize).filter(|&vertex| before[vertex].z > 0.0)
     {
         if let Some(duplicate) =
             first_at.insert(before[vertex].to_array().map(f32::to_bits), vertex)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use alive_export::TimecodeBase;
 use alive_files::Name;
-use alive_fit::Part;
+use alive_fit::Subset;
 use alive_media::FrameRate;
 use alive_motion::Review;
 use alive_project::Step;
@@ -299,8 +299,8 @@ pub struct Perform {
     pub sound: Option<PathBuf>,
     /// Lip-sync this subset of the creator's clips instead of audio, with the video's timing and head pose
     #[arg(long, value_name = "PART", conflicts_with_all = ["sound", "fps", "all_speech", "curves", "format", "beside", "height", "timecode_base", "life", "scene", "face", "seed", "trace"])]
-    #[arg(value_parser = one_of([Part::Train, Part::Val, Part::Test], Part::name))]
-    pub clips: Option<Part>,
+    #[arg(value_parser = one_of([Subset::Train, Subset::Val, Subset::Test], Subset::name))]
+    pub clips: Option<Subset>,
     /// With --clips, use only this recording
     #[arg(long, value_name = "NAME", conflicts_with = "sound")]
     pub recording: Option<String>,

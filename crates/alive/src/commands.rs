@@ -96,7 +96,7 @@ impl Context {
     }
 
     fn dry_run(&self, creator: &Creator, options: BuildOptions) -> Result<Outcome> {
-        let mut jobs = alive_motion::planned(creator, options)?;
+        let mut jobs = alive_motion::planned_jobs(creator, options)?;
         jobs.retain(|job| job.state != JobState::Done);
         let text = String::from_iter(jobs.iter().map(|job| {
             let wait = job.waits_for.map(|review| format!(", after the {} review", review.name()));
@@ -138,7 +138,7 @@ impl Context {
             review: arguments.review.expect("clap asks for a review or --from"),
             recording: arguments.recording.as_deref(),
             reject: arguments.reject,
-            by: &by,
+            reviewer: &by,
             note: &arguments.note.unwrap_or_default(),
         };
         let reviews = alive_motion::sign_off(&creator, &request)?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use alive_files::Name;
-use alive_motion::{Comparison, Figures, OnClips};
+use alive_motion::{Comparison, Metrics, SubsetMetrics};
 use alive_retarget::Region;
 use anyhow::{Result, anyhow};
 use serde_json::json;
@@ -21,7 +21,7 @@ pub fn run(context: &Context, Compare { what, out }: Compare) -> Result<()> {
             let name = what[0].parse::<Name>().map_err(|_| {
                 anyhow!("{}: is not a creator's name. Name a second release to compare", what[0])
             })?;
-            alive_motion::usual_pair(&context.root.creator(name))?
+            alive_motion::default_pair(&context.root.creator(name))?
         }
     };
     let (progress, paths) = (Progress::default(), pair.each_ref().map(Path::new));
@@ -39,7 +39,7 @@ fn to_text(comparison: &Comparison) -> String {
     let [a, b] = comparison.releases.each_ref().map(String::as_str);
     let subsets = [("validation", &comparison.validation), ("test", &comparison.test)];
     let tables = subsets.into_iter().filter_map(|(subset, result)| {
-        let OnClips { clips, frames, figures } = result.as_ref()?;
+        let SubsetMetrics { clips, frames, metrics: figures } = result.as_ref()?;
         let pairs = list_metrics(&figures[0]).into_iter().zip(list_metrics(&figures[1]));
         let rows = pairs.filter_map(|((name, decimals, a), (.., b))| {
             let (a, b) = a.zip(b)?;
@@ -53,14 +53,14 @@ fn to_text(comparison: &Comparison) -> String {
     if !comparison.same_rig {
         notes.push("The two rigs differ, so each release is scored on its own vertices and against its own resting face.".into());
     }
-    let noise = comparison.luck;
+    let noise = comparison.seed_noise;
     notes.push(format!("Whole-face scores under {noise:.2} points apart are within seed noise."));
     notes.push(comparison.verdict());
     String::from_iter(tables) + &notes.join("\n")
 }
 
 /// Returns each metric's name, number of decimals and value.
-fn list_metrics(Figures { score, mouth }: &Figures) -> Vec<(String, usize, Option<f32>)> {
+fn list_metrics(Metrics { score, mouth }: &Metrics) -> Vec<(String, usize, Option<f32>)> {
     let regions = Region::ALL.map(|region| (region.name(), score.regions.get(&region).copied()));
     let scores = [("whole face", Some(score.face)), ("movement only", Some(score.movement_only))];
     let percents =

@@ -26,7 +26,7 @@ pub fn check_or_create_stack(context: &Context, model_path: &Path) -> Result<()>
         "{} {}: {} leaves and {} keys.\nClips: {}. Programs: {}.",
         if is_new { "Wrote the default stack to" } else { "Found no errors in" },
         path.display(),
-        stack.leaves.all.len(),
+        stack.leaves.items.len(),
         stack.keys().len(),
         clips.join(", "),
         programs.join(", "),
@@ -38,7 +38,7 @@ pub fn check_or_create_stack(context: &Context, model_path: &Path) -> Result<()>
     let json = json!({
         "file": path.to_string_lossy(),
         "written": is_new,
-        "leaves": Vec::from_iter(stack.leaves.all.iter().map(|leaf| &leaf.path)),
+        "leaves": Vec::from_iter(stack.leaves.items.iter().map(|leaf| &leaf.path)),
         "keys": stack.keys(),
         "clips": clips,
         "programs": programs,
@@ -63,7 +63,7 @@ pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
     let progress = Progress::default();
     let (explanation, character) = model.explain(&request, &|event| progress.show(event))?;
     progress.clear();
-    let (seconds, idle) = (character.moment().seconds, character.moment().life);
+    let (seconds, idle) = (character.state().seconds, character.state().idle);
     // A part's owner is the idle behaviour that is moving it.
     let owners = Part::ALL.map(|part| (part.name(), idle.owners[part as usize].name()));
     let text = format!(
@@ -72,12 +72,12 @@ pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
         explanation.value,
         format_causes(&explanation, 1),
         idle.attention.name(),
-        character.life.target().map(|target| format!(", on {target:?}")).unwrap_or_default(),
+        character.idle.target().map(|target| format!(", on {target:?}")).unwrap_or_default(),
         owners.map(|(part, owner)| format!("{} {owner}", part.replace('_', " "))).join(", "),
     );
     let mut json = json!(explanation);
     (json["seconds"], json["attention"], json["target"]) =
-        (seconds.into(), json!(idle.attention), json!(character.life.target()));
+        (seconds.into(), json!(idle.attention), json!(character.idle.target()));
     json["owners"] = Map::from_iter(owners.map(|(part, owner)| (part.into(), owner.into()))).into();
     context.report(text, json);
     Ok(())
@@ -89,9 +89,10 @@ fn format_causes(explanation: &Explanation, depth: usize) -> String {
         return ", as nothing sets it".into();
     }
     String::from_iter(explanation.causes.iter().map(|cause| {
-        let inputs = cause.from.iter().map(|key| format!(" {} = {:.3}", key.path, key.value));
+        let inputs = cause.inputs.iter().map(|key| format!(" {} = {:.3}", key.path, key.value));
         let (indent, inputs) = ("  ".repeat(depth), Vec::from_iter(inputs).join(","));
-        let nested = String::from_iter(cause.from.iter().map(|key| format_causes(key, depth + 1)));
-        format!("\n{indent}{:+.3} from {}{inputs}{nested}", cause.amount, cause.by)
+        let nested =
+            String::from_iter(cause.inputs.iter().map(|key| format_causes(key, depth + 1)));
+        format!("\n{indent}{:+.3} from {}{inputs}{nested}", cause.amount, cause.source)
     }))
 }

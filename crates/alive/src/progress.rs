@@ -46,11 +46,11 @@ impl Progress {
             Event::TrackingResumed { seconds } => self.remark(format!("clips: resumes {seconds:.0} s into the video")),
             Event::TrainingOn { device } => self.remark(format!("train: on {device}")),
             Event::Resumed { seed, step } => self.remark(format!("train: seed {seed} resumes at step {step}")),
-            Event::Finished { job, took } => {
+            Event::Finished { job, elapsed: took } => {
                 self.clear();
                 note(format!("{job}: done in {:.1} s", took.as_secs_f32()));
             }
-            Event::Trying { settings, number, count } => {
+            Event::Trying { settings, trial: number, count } => {
                 self.clear();
                 note(format!("Trial {number} of {count}: {settings}"));
             }

@@ -54,17 +54,17 @@ fn to_text(releases: &[Release]) -> String {
             (false, Some(_)) => "damaged",
             (false, None) => "",
         };
-        let cells = release.about.as_ref().map(|info| {
+        let cells = release.info.as_ref().map(|info| {
             let score = info.scores["model"].as_f64().map(|score| format!("{score:.1}"));
             let (recordings, issues) =
-                (info.recordings.len().to_string(), format!("{:?}", info.wrong));
+                (info.recordings.len().to_string(), format!("{:?}", info.known_issues));
             [info.promoted.clone(), recordings, score.unwrap_or_default(), issues]
         });
         [label(release), state.into()].into_iter().chain(cells.unwrap_or_default())
     });
     let headings = ["release", "", "promoted", "recordings", "test score", "still wrong"];
     let notes = releases.iter().flat_map(|release| {
-        let warnings = release.about.iter().flat_map(|info| &info.warnings);
+        let warnings = release.info.iter().flat_map(|info| &info.warnings);
         warnings.chain(&release.error).map(move |note| format!("\n{}: {note}", label(release)))
     });
     let caution = releases.windows(2).any(|pair| pair[0].creator == pair[1].creator).then_some(

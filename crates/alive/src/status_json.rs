@@ -36,7 +36,7 @@ pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Valu
         "identity": status.identity,
         "since_signing": status.since_signing,
         "dna": status.dna.as_ref().map(|path| path.to_string_lossy()),
-        "unreached_curves": status.unreached_curves,
+        "unreached_curves": status.unmapped_curves,
         "lag_ms": lag_map(|lag| Some(json!(lag.sections[0].lag))),
         "sections": lag_map(|lag| sections_json(&lag.sections, lag.rate)),
         "proposed_sections": lag_map(|lag| sections_json(&lag.proposed, lag.rate)),
@@ -105,7 +105,7 @@ fn review_json(review: &ReviewStatus) -> Value {
         "recording": review.recording,
         "state": review.state.name(),
         "picture": review.picture.as_ref().map(|path| path.to_string_lossy()),
-        "by": review.by,
+        "by": review.reviewer,
         "note": review.note,
     })
 }

@@ -63,7 +63,7 @@ pub fn overview(statuses: &[(Creator, alive_motion::Result<Status>)], hints: &Hi
 }
 
 fn review_state(review: &ReviewStatus) -> String {
-    let reviewer = review.by.as_deref().unwrap_or_default();
+    let reviewer = review.reviewer.as_deref().unwrap_or_default();
     let note = review.note.as_deref().unwrap_or_default();
     let picture =
         review.picture.as_ref().map(|path| format!(": {}", path.display())).unwrap_or_default();
@@ -115,12 +115,12 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
         });
         add("head motion", head.unwrap_or("none was tracked; defaults are used".into()));
     }
-    if !status.unreached_curves.is_empty() {
-        let names = status.unreached_curves.iter().map(|name| name.escape_debug().to_string());
+    if !status.unmapped_curves.is_empty() {
+        let names = status.unmapped_curves.iter().map(|name| name.escape_debug().to_string());
         add("unused curves", Vec::from_iter(names).join(", "));
     }
     for lag in &status.lags {
-        add(&format!("lag {}", lag.recording), lag.in_words.clone());
+        add(&format!("lag {}", lag.recording), lag.description.clone());
     }
     if let Some(runs) = &status.runs {
         let scores = runs.runs.iter().map(|run| format!("{} {:.2}", run.name, run.validation.face));

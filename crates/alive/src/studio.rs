@@ -82,7 +82,7 @@ pub fn sign_off_from(context: &Context, name: Name, path: &Path) -> Result<()> {
         Verdict::Rejected => format!("{review} rejected"),
         _ => format!("{review} signed off"),
     }));
-    let text = format!("Decided by {:?}: {}.", record.by, verdicts.join(", "));
+    let text = format!("Decided by {:?}: {}.", record.reviewer, verdicts.join(", "));
     let reviews = Vec::from_iter(decisions.iter().map(|(review, _)| review));
     context.report_change(&creator, &text, json!({"decided": reviews}))
 }

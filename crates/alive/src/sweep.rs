@@ -25,10 +25,10 @@ pub fn run(context: &Context, arguments: arguments::Sweep) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-fn to_text(creator: &Creator, Sweep { luck: seed_noise, trials }: &Sweep) -> String {
+fn to_text(creator: &Creator, Sweep { seed_noise, trials }: &Sweep) -> String {
     let baseline = trials.iter().find(|trial| trial.standing == Standing::Profile);
     let baseline =
-        baseline.and_then(|trial| trial.figures.as_ref()).map_or(0.0, |metrics| metrics.score);
+        baseline.and_then(|trial| trial.metrics.as_ref()).map_or(0.0, |metrics| metrics.score);
     let rows = String::from_iter(trials.iter().map(|trial| format_row(trial, baseline)));
     let advice = match &trials[0] {
         _ if trials.len() == 1 => "Every --try matches the profile's settings.".into(),
@@ -48,12 +48,12 @@ fn to_text(creator: &Creator, Sweep { luck: seed_noise, trials }: &Sweep) -> Str
 }
 
 fn format_row(trial: &Trial, baseline: f32) -> String {
-    let metrics = trial.figures.as_ref();
+    let metrics = trial.metrics.as_ref();
     let gain = metrics.map_or(0.0, |metrics| metrics.score - baseline);
     let verdict = match trial.standing {
         Standing::Profile => String::new(),
         Standing::Better => format!("{gain:+.2} better"),
-        Standing::WithinLuck => format!("{gain:+.2} within luck"),
+        Standing::WithinNoise => format!("{gain:+.2} within luck"),
         Standing::Worse => format!("{gain:+.2} worse"),
         Standing::Diverged => "diverged".into(),
     };

@@ -106,7 +106,7 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeRange; 2], life: &str
             .any(|word| path.to_lowercase().trim_end_matches("/glow").contains(word))
     });
     let chest = leaves
-        .all
+        .items
         .iter()
         .filter(|leaf| leaf.channel.contains("noseNostrilDilate"))
         .map(|leaf| (leaf.channel.clone(), 0.12));

@@ -18,7 +18,7 @@ pub fn metahuman_from_arkit(frames: &[Vec<f32>]) -> (Vec<Control>, Vec<Vec<f32>>
     let controls = Vec::from_iter(metahuman::raw_names().into_iter().map(Control::unit));
     let placeholder = RigParts {
         controls: controls.clone(),
-        meshes: vec![MeshPart { name: String::new(), points: 1 }],
+        meshes: vec![MeshPart { name: String::new(), vertices: 1 }],
         positions: vec![Default::default()],
         colours: vec![[0; 3]],
         skin: vec![Vec::new()],

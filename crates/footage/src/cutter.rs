@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use alive_files::arrays::{NpzReader, NpzWriter, each_row};
+use alive_files::arrays::{NpzReader, NpzWriter, for_each_row};
 use alive_math::Triangle;
 use alive_media::FrameRate;
 use glam::Vec3;
@@ -121,7 +121,7 @@ pub(crate) fn copy_frames(
     cutter.neutral = read_neutral(&mut file, sizes[1])?;
     cutter.faces = read_faces(None, &clip)?.or(cutter.faces.take());
     let mut numbers = numbers.into_iter().map(|number| start.saturating_add(number));
-    each_row(&path, Some("verts"), |row| {
+    for_each_row(&path, Some("verts"), |row| {
         let frames = convert_row(numbers.next().unwrap_or_default(), row);
         frames.into_iter().try_for_each(|(frame, points)| cutter.push(frame, points))
     })?;

@@ -41,7 +41,7 @@ impl LiveLinkTake {
             parse_timecode(text)
                 .ok_or(format!("line {line} has the timecode {text:?}, not HH:MM:SS:FF.fff"))
         };
-        let codes = table.texts(table.key).map(code).collect::<Result<Vec<_>, _>>()?;
+        let codes = table.texts(table.key_index).map(code).collect::<Result<Vec<_>, _>>()?;
         let (mut names, mut columns) = (Vec::<String>::new(), Vec::new());
         for (column, name) in table.header.iter().enumerate().filter(|(_, name)| is_weight(name)) {
             let values = table.numbers(column).map_err(|cause| cause.to_string())?;
@@ -63,7 +63,7 @@ impl LiveLinkTake {
         };
         let times = Vec::from_iter(codes.iter().map(elapsed));
         if let Some(row) = times.windows(2).position(|pair| pair[1] < pair[0]) {
-            let line = table.texts(table.key).nth(row + 1).map_or(0, |(line, _)| line);
+            let line = table.texts(table.key_index).nth(row + 1).map_or(0, |(line, _)| line);
             return Err(format!("its timecode goes back near line {line}"));
         }
         let rate = typical_rate(&times)

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use alive_files::arrays::{NpzReader, each_row, npy_shape};
+use alive_files::arrays::{NpzReader, for_each_row, npy_shape};
 use alive_files::has_extension;
 use alive_media::FrameRate;
 
@@ -128,7 +128,7 @@ impl Source {
             Self::Harvested(clips) => harvest::convert(clips, cutter, progress),
             Self::Vertices(files) => files.iter().try_for_each(|(start, path)| {
                 let (frames, mut done) = (vertex_sequence_size(path)?.0, 0);
-                each_row(path, None, |row| {
+                for_each_row(path, None, |row| {
                     done += 1;
                     progress(done as usize, frames);
                     cutter.push(start.saturating_add(done - 1), row.into())

@@ -32,7 +32,7 @@ impl Output {
     pub fn pass_through(control: &Control, curve_names: &[&str]) -> Self {
         let (curve, offset) = match control.role() {
             Role::Held(value) => (None, value),
-            Role::Learned | Role::Passed => (curve_for(control, curve_names), 0.0),
+            Role::Learned | Role::PassThrough => (curve_for(control, curve_names), 0.0),
         };
         Self { control: control.name.clone(), curve, gain: 1.0, offset, scale: 0.0 }
     }

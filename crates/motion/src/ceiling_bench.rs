@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use alive_fit::{Part, Prediction};
+use alive_fit::{Prediction, Subset};
 use alive_project::{Creator, Plan, Task};
 use alive_retarget::{ControlRuns, Motion, Solver};
 use alive_rig::Face;
@@ -37,18 +37,20 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingMetrics; 2]> {
     let (face, correspondence) =
         (CeilingOutput(&plan).face()?, IdentityOutput(&plan).correspondence()?);
     let (settings, output) = (&plan.project.profile.settings.ceiling, TargetsOutput(&plan));
-    let (mut clips, mut frames) = (plan.project.clips_in(Part::Val), 0);
+    let (mut clips, mut frames) = (plan.project.clips_in(Subset::Val), 0);
     clips.retain(|entry| {
         let is_needed = frames < FRAMES;
         frames += if is_needed { entry.clip.frames.len() } else { 0 };
         is_needed
     });
     let compare = |face: &Face, with_shapes: bool| -> Result<CeilingMetrics> {
-        let (sparse, dense) =
-            (correspondence.sample(face, settings.points), correspondence.sample(face, usize::MAX));
+        let (sparse, dense) = (
+            correspondence.sample(face, settings.vertices),
+            correspondence.sample(face, usize::MAX),
+        );
         let targets: Vec<Motion> =
             clips.iter().map(|clip| output.for_vertices(&sparse, clip)).collect::<Result<_>>()?;
-        let solver = Solver::new(&sparse.face, sparse.scored_points(), settings);
+        let solver = Solver::new(&sparse.face, sparse.scored_count(), settings);
         let solve = || -> (Duration, ControlRuns) {
             let start = Instant::now();
             let controls = targets.iter().map(|clip| solver.solve_clip(clip)).collect();

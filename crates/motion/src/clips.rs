@@ -104,7 +104,7 @@ fn pose_take(
 
 fn describe_gaps(tracking: &TrackSummary) -> String {
     let totals = GapReason::ALL.into_iter().filter_map(|reason| {
-        let gaps = tracking.lost.iter().filter(|(cause, _)| *cause == reason);
+        let gaps = tracking.gaps.iter().filter(|(cause, _)| *cause == reason);
         let seconds: f64 = gaps.map(|(_, seconds)| seconds.end - seconds.start).sum();
         (seconds > 0.0).then(|| format!("; {}: {seconds:.1} s", reason.description()))
     });

@@ -6,9 +6,9 @@ use alive_animation::character::CharacterAsset;
 use alive_files::disk;
 use alive_project::{Creator, JobState, ModelLocation, Plan, Profile, Project, Root, Task};
 use alive_release::{
-    DriverPlace, Format, Line, LoadedModel, Origin, PerformOptions, refuse_overwriting,
+    DriverPaths, Format, Line, LoadedModel, Origin, PerformOptions, refuse_overwriting,
 };
-use alive_rig_import::is_meant_as_dna;
+use alive_rig_import::should_read_as_dna;
 use alive_speech::drivers::Model;
 
 use crate::steps::identity::IdentityOutput;
@@ -59,7 +59,7 @@ impl CreatorModel {
         let is_new = !self.creator.stack_file().exists();
         if is_new {
             let _lock = self.creator.lock()?;
-            disk::write(&self.creator.stack_file(), asset.stack_to_edit.as_bytes())?;
+            disk::write(&self.creator.stack_file(), asset.stack_template.as_bytes())?;
         }
         Ok(is_new)
     }
@@ -69,7 +69,7 @@ impl CreatorModel {
 pub(crate) fn load_release(folder: PathBuf, creator: Option<&Creator>) -> Result<LoadedModel> {
     let mut model = LoadedModel::from_release(folder)?;
     if let Some(profile) = creator.and_then(|creator| Profile::read(&creator.profile()).ok()) {
-        let choice = &mut model.parts.choice;
+        let choice = &mut model.parts.driver_choice;
         if let (Model::Folder(stored), Model::Folder(current)) =
             (&mut choice.model, profile.driver.model)
             && !stored.exists()
@@ -94,12 +94,12 @@ pub(crate) fn load_winner(plan: &Plan) -> Result<LoadedModel> {
         origin: Origin::Unreleased {
             run: TrainOutput(plan).runs()?.winner,
             driver_settings: profile.path.clone(),
-            gltf: profile.rig.clone().filter(|path| matches!(is_meant_as_dna(path), Ok(false))),
+            gltf: profile.rig.clone().filter(|path| matches!(should_read_as_dna(path), Ok(false))),
         },
         parts: TrainOutput(plan).winner()?,
         correspondence: IdentityOutput(plan).correspondence()?,
         habits: has_habits.then(|| LifeOutput(plan).habits()).transpose()?.unwrap_or_default(),
         stack_file: None,
-        driver_place: DriverPlace::default(),
+        driver_paths: DriverPaths::default(),
     })
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use alive_files::{arrays::NpzWriter, hashes};
-use alive_fit::Part;
+use alive_fit::Subset;
 use alive_project::{Event, Observer, Profile, Task};
 use alive_release::{Format, ReleaseError, checkpoint::FRAMES, write_arrays};
 use rayon::prelude::*;
@@ -14,7 +14,7 @@ use crate::steps::targets::TargetsOutput;
 use crate::{MotionError, Result};
 
 pub struct ClipsRequest<'a> {
-    pub part: Part,
+    pub part: Subset,
     /// If set, only the clips of this recording are used.
     pub recording: Option<&'a str>,
     pub out: &'a Path,
@@ -55,7 +55,7 @@ impl CreatorModel {
                 let files = profile.recordings.iter().find(|files| files.name == released.name);
                 let (path, name) = (profile.path.clone(), released.name.clone());
                 let files = files.ok_or(MotionError::MissingRecording { path, name })?;
-                released.check(files, |path| Ok(hashes::of_file(path)?))?;
+                released.check(files, |path| Ok(hashes::hash_file(path)?))?;
                 sources.push((files, released.fps, group));
             }
         }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use alive_files::FileError;
 use alive_project::{Creator, Decisions, Observer, Plan, Task, now};
-use alive_release::checkpoint::{self, CORRESPONDENCE, Compared, Manifest, RESHAPED_DNA, TRACKED};
+use alive_release::checkpoint::{
+    self, CORRESPONDENCE, Manifest, RESHAPED_DNA, ScoreChange, TRACKED_FACE,
+};
 use alive_release::{LoadedModel, save_materials, write_habits};
 use serde_json::{Map, Value, json};
 
@@ -18,7 +20,7 @@ use crate::{MotionError, Result, compare};
 
 pub struct Promoted {
     pub folder: PathBuf,
-    pub compared: Option<Compared>,
+    pub compared: Option<ScoreChange>,
     pub warnings: Vec<String>,
 }
 
@@ -43,7 +45,7 @@ pub fn promote(
         return Err(MotionError::NotTheWinner { path, run: run.into(), winner });
     }
     let folder = release(&plan, &mut decisions, issues, observer)?;
-    let Manifest { compared, warnings, .. } = checkpoint::read_manifest(&folder)?;
+    let Manifest { comparison: compared, warnings, .. } = checkpoint::read_manifest(&folder)?;
     Ok(Promoted { folder, compared, warnings })
 }
 
@@ -71,7 +73,8 @@ pub(crate) fn is_settled(plan: &Plan, decisions: &Decisions, issues: &str) -> Re
 /// Finds the latest release of this run with these known issues.
 fn find_release(creator: &Creator, run: &str, issues: &str) -> Option<(String, PathBuf)> {
     checkpoint::list(&creator.checkpoint()).into_iter().rfind(|(_, folder)| {
-        checkpoint::read_manifest(folder).is_ok_and(|old| old.run == run && old.wrong == issues)
+        checkpoint::read_manifest(folder)
+            .is_ok_and(|old| old.run == run && old.known_issues == issues)
     })
 }
 
@@ -106,13 +109,13 @@ fn save(plan: &Plan, decisions: &Decisions, issues: &str, observer: Observer) ->
     let mut manifest = Manifest {
         creator: creator.name.clone(),
         release: String::new(),
-        promoted: now(),
+        promoted_at: now(),
         run: TrainOutput(plan).runs()?.winner,
-        wrong: issues.into(),
-        compared: None,
+        known_issues: issues.into(),
+        comparison: None,
         warnings: Vec::new(),
         driver: winner.parts.driver.clone(),
-        driver_choice: winner.parts.choice.clone(),
+        driver_choice: winner.parts.driver_choice.clone(),
         files: BTreeMap::new(),
         record: build_record(plan, decisions, &footage)?,
     };
@@ -132,7 +135,7 @@ fn save(plan: &Plan, decisions: &Decisions, issues: &str, observer: Observer) ->
         materials
             .iter()
             .try_for_each(|materials| save_materials(materials, &folder.join("rig")))?;
-        for name in [RESHAPED_DNA, TRACKED, CORRESPONDENCE] {
+        for name in [RESHAPED_DNA, TRACKED_FACE, CORRESPONDENCE] {
             let (from, to) = (plan.file(Task::Identity, name), folder.join("rig").join(name));
             if from.exists() {
                 std::fs::copy(&from, &to).map_err(FileError::io(&to))?;
@@ -162,8 +165,11 @@ fn compare_with_current(
         ));
     }
     let scores = comparison.validation.map(|subset| subset.metrics.map(|model| model.score.face));
-    manifest.compared =
-        scores.map(|[its_score, score]| Compared { with: name.clone(), its_score, score });
+    manifest.comparison = scores.map(|[its_score, score]| ScoreChange {
+        previous_release: name.clone(),
+        previous_score: its_score,
+        score,
+    });
     Ok(())
 }
 

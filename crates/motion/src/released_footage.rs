@@ -5,7 +5,7 @@ use std::path::Path;
 
 use alive_files::arrays::{ArrayError, NpzReader, NpzWriter};
 use alive_files::{FileError, Name, disk};
-use alive_fit::{Lag, Part, Section};
+use alive_fit::{Lag, Section, Subset};
 use alive_media::FrameRate;
 use alive_project::{ClipEntry, Plan, RecordingFiles};
 use alive_release::checkpoint::{CLIPS, FRAMES};
@@ -40,7 +40,7 @@ pub(crate) struct ReleasedClip {
     pub recording: Name,
     pub clip: String,
     frames: [u32; 2],
-    pub part: Part,
+    pub part: Subset,
     pub lag_ms: Lag,
     /// The clip's first row in the per-frame arrays.
     first_row: usize,

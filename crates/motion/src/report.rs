@@ -1,7 +1,7 @@
 //! The HTML report: one file with all that a person needs to decide on promotion.
 
 use alive_files::FileError;
-use alive_fit::{Agreement, Part};
+use alive_fit::{Agreement, Subset};
 use alive_project::{Plan, Task, format_time, format_time_range};
 use alive_render::{Bar, Colour, LineChart, Page, Series, bar_chart};
 use alive_retarget::Region;
@@ -62,7 +62,10 @@ fn add_findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         warnings.push(format!("Held-out footage is left out of the scores: {exclusion}."));
     }
     warnings.iter().for_each(|warning| page.warning(warning));
-    page.paragraph(&format!("The driver is {}.", DriverOutput(plan).info_and_choice()?.0.about));
+    page.paragraph(&format!(
+        "The driver is {}.",
+        DriverOutput(plan).info_and_choice()?.0.description
+    ));
     let unmapped = TimingOutput(plan).unmapped_curves(0)?;
     if !unmapped.is_empty() {
         let names = unmapped.join(", ");
@@ -194,7 +197,7 @@ fn add_worst_clips(page: &mut Page, results: &Results) {
             format!("{:.1}", worst.z_score),
             format!("{:.2}", worst.metrics.fit_mm),
             format!("{:.1} mm at {}", worst.metrics.jump_mm, format_time(worst.jump_at_seconds)),
-            format!("{:.2}", worst.metrics.off_sound),
+            format!("{:.2}", worst.metrics.audio_mismatch),
         ]
     });
     page.table(&headings, rows);
@@ -204,10 +207,10 @@ fn add_footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     page.heading("Footage");
     let project = &plan.project;
     let parts = [
-        ("train", Part::Train),
-        ("validate", Part::Val),
-        ("test", Part::Test),
-        ("dropped, next to a held-out run", Part::Dropped),
+        ("train", Subset::Train),
+        ("validate", Subset::Val),
+        ("test", Subset::Test),
+        ("dropped, next to a held-out run", Subset::Dropped),
     ];
     let rows = parts.map(|(name, part)| {
         let (clips, minutes) = (project.clips_in(part).len(), project.seconds_in(part) / 60.0);

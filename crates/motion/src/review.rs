@@ -77,14 +77,14 @@ pub(crate) fn gates(plan: &Plan) -> Vec<Gate> {
         subject: Subject::Timing { index, recording: recording.files.name.to_string() },
         blocks_from: Step::Train,
         // The rig only illustrates the lag, so changing the rig needs no new timing review.
-        fingerprint: hashes::of_value(&(
+        fingerprint: hashes::hash_value(&(
             plan.job(Task::Lag(index)).fingerprint(),
             &plan.job(Task::Timing(index)).inputs[VIDEO],
         )),
     });
     let exclusions = plan.project.exclusions().into_iter().map(|exclusion| Gate {
         blocks_from: Step::Targets,
-        fingerprint: hashes::of_value(&exclusion),
+        fingerprint: hashes::hash_value(&exclusion),
         subject: Subject::Exclusion(exclusion),
     });
     [identity].into_iter().chain(timing).chain(exclusions).collect()

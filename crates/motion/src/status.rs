@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use alive_animation::life::Habits;
 use alive_files::Name;
-use alive_fit::{IdentityReport, Part, Section};
+use alive_fit::{IdentityReport, Section, Subset};
 use alive_media::FrameRate;
 use alive_project::{
     ClipsSummary, Creator, Decisions, Job, JobState, Plan, ProjectError, SinceSigning, Sources,
@@ -132,7 +132,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
     let decisions = Decisions::read(creator)?;
     status.jobs = jobs(&plan, &decisions, false);
     status.is_rolled_back = decisions.build.motion.rollback.is_some();
-    status.training_minutes = plan.project.seconds_in(Part::Train) / 60.0;
+    status.training_minutes = plan.project.seconds_in(Subset::Train) / 60.0;
     status.since_signing =
         plan.signed_face.as_ref().and_then(|face| face.since_signing(&plan.project));
     let done_jobs = plan.jobs.iter().zip(&status.jobs).filter(|(_, s)| s.state == JobState::Done);

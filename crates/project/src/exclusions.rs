@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
-use alive_fit::{Part, SplitClip};
+use alive_fit::{SplitClip, Subset};
 use alive_footage::overlap;
 use serde::Serialize;
 
@@ -14,7 +14,7 @@ use crate::{Project, Recording, format_time_range};
 #[derive(Clone, Debug, Serialize)]
 pub struct Exclusion {
     pub recording: String,
-    pub part: Part,
+    pub part: Subset,
     /// The first frame, and the one after the last.
     pub frames: [u32; 2],
     /// The time range. It is `None` if the recording, and so its frame rate, left the profile.
@@ -31,14 +31,14 @@ impl fmt::Display for Exclusion {
 impl Project {
     pub fn exclusions(&self) -> Vec<Exclusion> {
         let names = BTreeSet::from_iter(self.split.clips.iter().map(|clip| &clip.recording));
-        let parts = names.into_iter().flat_map(|name| [(name, Part::Val), (name, Part::Test)]);
+        let parts = names.into_iter().flat_map(|name| [(name, Subset::Val), (name, Subset::Test)]);
         parts.flat_map(|(name, part)| self.exclusions_in(name, part)).collect()
     }
 
-    fn exclusions_in(&self, name: &str, part: Part) -> Vec<Exclusion> {
+    fn exclusions_in(&self, name: &str, part: Subset) -> Vec<Exclusion> {
         let index = self.recording_named(name);
         let recording = index.map(|index| &self.recordings[index]);
-        let clips = self.split.clips.iter().filter(|c| c.recording == name && c.part == part);
+        let clips = self.split.clips.iter().filter(|c| c.recording == name && c.subset == part);
         let mut ranges = Vec::from_iter(clips.flat_map(|clip| lost_frames(clip, recording)));
         ranges.sort_by_key(|frames| frames.start);
 

@@ -41,7 +41,7 @@ impl HashCache {
         let candidates = [used.get(&key), self.on_disk.get(&key), in_memory.as_ref()];
         let hash = match candidates.into_iter().flatten().find(|entry| entry.stamp == stamp) {
             Some(entry) => entry.hash.clone(),
-            None => hashes::of_file(path)?,
+            None => hashes::hash_file(path)?,
         };
         let entry = Entry { stamp, hash: hash.clone() };
         IN_MEMORY.lock().expect("no panic while hashing").insert(key.clone(), entry.clone());

@@ -106,7 +106,7 @@ impl Job {
     }
 
     pub fn fingerprint(&self) -> String {
-        hashes::of_value(&self.inputs)
+        hashes::hash_value(&self.inputs)
     }
 }
 
@@ -122,5 +122,5 @@ pub const TRACKS: &str = "the tracks or fps";
 pub const VIDEO: &str = "the video";
 
 pub fn input(name: &str, value: &impl Serialize) -> (String, String) {
-    (name.into(), hashes::of_value(value))
+    (name.into(), hashes::hash_value(value))
 }

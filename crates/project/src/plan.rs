@@ -53,7 +53,7 @@ impl Plan {
         let face = self.signed_face.take()?;
         let mut old_inputs = inputs.clone();
         old_inputs.insert(TRACKS.into(), face.tracks.clone());
-        (hashes::of_value(&old_inputs) == face.fingerprint).then(|| {
+        (hashes::hash_value(&old_inputs) == face.fingerprint).then(|| {
             self.signed_face = Some(face);
             old_inputs
         })

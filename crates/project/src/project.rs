@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use alive_files::{FileError, disk};
-use alive_fit::{Footage, Identity, Part, RecordingClips, Split, TrackedFace};
+use alive_fit::{Footage, Identity, RecordingClips, Split, Subset, TrackedFace};
 use alive_footage::{Clip, check_point_counts, read_faces};
 
 use crate::hash_cache::HashCache;
@@ -33,7 +33,7 @@ pub struct ClipEntry {
     pub recording: usize,
     pub section: usize,
     pub clip: Clip,
-    pub part: Part,
+    pub part: Subset,
 }
 
 impl Project {
@@ -48,7 +48,7 @@ impl Project {
         let mut clips = Vec::new();
         for (recording, footage) in recordings.iter().enumerate() {
             for clip in footage.clips() {
-                let (section, part) = (footage.section_of(clip.frames.start), Part::Dropped);
+                let (section, part) = (footage.section_of(clip.frames.start), Subset::Dropped);
                 clips.push(ClipEntry { index: clips.len(), recording, section, clip, part });
             }
         }
@@ -69,7 +69,7 @@ impl Project {
         for entry in &mut project.clips {
             let recording = project.recordings[entry.recording].files.name.as_str();
             entry.part =
-                project.split.part_of(recording, &entry.clip.frames).unwrap_or(Part::Dropped);
+                project.split.subset_of(recording, &entry.clip.frames).unwrap_or(Subset::Dropped);
         }
         Ok(project)
     }
@@ -103,7 +103,7 @@ impl Project {
         self.split.check(&self.layout()).map_err(ProjectError::fit(&self.profile.path))
     }
 
-    pub fn seconds_in(&self, part: Part) -> f64 {
+    pub fn seconds_in(&self, part: Subset) -> f64 {
         self.split.seconds(&self.layout(), part)
     }
 
@@ -121,13 +121,13 @@ impl Project {
         self.clips.iter().filter(|clip| clip.recording == recording).collect()
     }
 
-    pub fn clips_in(&self, part: Part) -> Vec<&ClipEntry> {
+    pub fn clips_in(&self, part: Subset) -> Vec<&ClipEntry> {
         self.clips.iter().filter(|clip| clip.part == part).collect()
     }
 
     /// The clips that the rig is fitted to. Held-out clips must not affect even the rest pose.
     pub fn identity_clips(&self) -> Vec<&ClipEntry> {
-        let training = self.clips_in(Part::Train);
+        let training = self.clips_in(Subset::Train);
         if training.is_empty() { self.clips.iter().collect() } else { training }
     }
 

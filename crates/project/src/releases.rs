@@ -50,9 +50,9 @@ pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
             recordings: (manifest.record.get("lag_ms").and_then(Value::as_object))
                 .map_or(Vec::new(), |lags| lags.keys().cloned().collect()),
             scores: manifest.record.get("scores").cloned().unwrap_or_default(),
-            promoted: manifest.promoted,
+            promoted: manifest.promoted_at,
             run: manifest.run,
-            known_issues: manifest.wrong,
+            known_issues: manifest.known_issues,
             warnings: manifest.warnings,
         }),
         error: checkpoint::verify(&folder).err().map(|error| error.to_string()),

@@ -94,20 +94,20 @@ impl Job {
         work: impl FnOnce(&Path, &Path) -> Result<(), E>,
     ) -> Result<(), E> {
         let (partial, scratch_root) =
-            (disk::beside(&self.folder, "partial"), disk::beside(&self.folder, "scratch"));
+            (disk::temp_path(&self.folder, "partial"), disk::temp_path(&self.folder, "scratch"));
         let scratch = scratch_root.join(&self.fingerprint()[..16]);
         if !scratch.exists() {
             disk::remove(&scratch_root)?;
         }
         disk::fill_folder::<E>(&partial, || {
             work(&partial, &scratch)?;
-            let hash = |name: String| Ok((name.clone(), hashes::of_file(&partial.join(name))?));
+            let hash = |name: String| Ok((name.clone(), hashes::hash_file(&partial.join(name))?));
             let names = disk::files_under(&partial)?;
             let files = names.into_iter().map(hash).collect::<Result<_, FileError>>()?;
             let record = Record { inputs: self.inputs.clone(), files };
             Ok(disk::write_json(&partial.join(RECORD), &record)?)
         })?;
-        let old = disk::beside(&self.folder, "old");
+        let old = disk::temp_path(&self.folder, "old");
         disk::remove(&old)?;
         if self.folder.exists() {
             fs::rename(&self.folder, &old).map_err(FileError::io(&self.folder))?;

@@ -48,7 +48,7 @@ impl LoadedModel {
             seed: options.seed,
         };
         let mut character = Character::new(asset.clone(), &character_options)?;
-        character.life.trace = options.trace.as_ref().map(|_| Vec::new());
+        character.idle.trace = options.trace.as_ref().map(|_| Vec::new());
         Ok(character)
     }
 
@@ -87,7 +87,7 @@ impl LoadedModel {
         let rig = self.face().rig();
         let suffix = format!("/{}", alive_controls::canonical(name));
         let matches = |path: &str| format!("/{path}").ends_with(&suffix);
-        let leaf = || stack.leaves.all.iter().position(|leaf| matches(&leaf.path));
+        let leaf = || stack.leaves.items.iter().position(|leaf| matches(&leaf.path));
         let fallback = || leaf().or_else(|| rig.control_for(name)).map(|leaf| stack.channel(leaf));
         Ok(stack.key(name, "the command").or_else(|error| fallback().ok_or(error))?)
     }

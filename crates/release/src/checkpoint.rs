@@ -120,7 +120,7 @@ pub fn verify(release: &Path) -> Result<Manifest> {
             continue;
         } else if !path.exists() {
             return Err(ReleaseError::BrokenPart { path, fault: "is missing" });
-        } else if manifest.files.get(&name) != Some(&hashes::of_file(&path)?) {
+        } else if manifest.files.get(&name) != Some(&hashes::hash_file(&path)?) {
             return Err(ReleaseError::BrokenPart { path, fault: "is not the one in its manifest" });
         }
     }
@@ -147,7 +147,7 @@ pub fn write(
     manifest.release = format!("r{}", u64::from(last.unwrap_or(0)) + 1);
     let folder = face.join("releases").join(&manifest.release);
 
-    let partial = disk::beside(&folder, "partial");
+    let partial = disk::temp_path(&folder, "partial");
     disk::fill_folder(&partial, || {
         let [motion, rig] = ["motion", "rig"].map(|name| partial.join(name));
         for folder in [&motion, &rig] {
@@ -161,7 +161,7 @@ pub fn write(
         add_files(&partial)?;
         for name in disk::files_under(&partial)? {
             disk::sync(&partial.join(&name))?;
-            manifest.files.insert(name.clone(), hashes::of_file(&partial.join(name))?);
+            manifest.files.insert(name.clone(), hashes::hash_file(&partial.join(name))?);
         }
         disk::write_versioned(&partial.join(MANIFEST), VERSION, &manifest)?;
         load(&partial).map(drop)
@@ -179,7 +179,7 @@ pub fn make_current(face: &Path, release: &Path) -> Result<()> {
         if fs::read_link(&link).is_ok_and(|existing| existing == target) {
             continue;
         }
-        let [partial, old] = ["partial", "old"].map(|suffix| disk::beside(&link, suffix));
+        let [partial, old] = ["partial", "old"].map(|suffix| disk::temp_path(&link, suffix));
         [&partial, &old].into_iter().try_for_each(|leftover| disk::remove(leftover))?;
         #[cfg(unix)]
         let result = std::os::unix::fs::symlink(target, &partial);

@@ -54,7 +54,7 @@ impl LoadedModel {
                 if rest.is_empty() { "none".into() } else { keys::short_list(&rest) }
             };
             let (missing, extra) = (subtract(needed, &info.curves), subtract(&info.curves, needed));
-            let found = info.about.clone();
+            let found = info.description.clone();
             return Err(ReleaseError::CurvesMismatch { path: path.into(), found, missing, extra });
         }
         let path =

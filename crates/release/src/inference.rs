@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::path::Path;
 
-use alive_animation::character::{Character, Moment};
+use alive_animation::character::{Character, FaceState};
 use alive_animation::life::{Frame, Trace};
-use alive_lipsync::{driver_alone, retarget_curves, retarget_features};
+use alive_lipsync::{baseline_controls, retarget_curves, retarget_features};
 use alive_media::FrameRate;
 use alive_rig::BodyPose;
 use alive_speech::drivers::{Audio, Driver, SegmentedAudio, encode_speech};
@@ -57,7 +57,7 @@ impl LoadedModel {
         let [features, curves] =
             [0, retarget_map.controls().len()].map(|columns| ndarray::Array2::zeros((1, columns)));
         let silence = SpeechFeatures { features, curves, seconds: 0.0 };
-        correction.blend(&[0.0]).controls(&silence).remove(0)
+        correction.start_blend(&[0.0]).finish(&silence).remove(0)
     }
 }
 
@@ -86,21 +86,22 @@ impl Inference<'_> {
         };
         let times =
             Vec::from_iter((0..rate.frame_at(speech.seconds).max(1)).map(|n| rate.seconds(n)));
-        let mut blend = correction.blend(&times);
+        let mut blend = correction.start_blend(&times);
         // An hour's features would take half a gigabyte, so they are dropped once they are used.
         let mut consume = |utterance: &mut UtteranceFeatures| {
-            let curves_only = utterance.features.without_features();
+            let curves_only = utterance.features.curves_only();
             utterance.features.curves = retarget_curves(&curves_only.curves, retarget_map);
             blend.add(utterance);
             utterance.features = curves_only;
         };
         let encoded = speech.encode(&*self.driver, &|p| observer(p.into()), &mut consume)?;
         let encoded = retarget_features(encoded, retarget_map);
-        let controls = blend.controls(&encoded.whole);
+        let controls = blend.finish(&encoded.full_audio);
         let has_panel = options.side_panels.contains(&Panel::Driver);
         let panel_times = if has_panel { &times[..] } else { &[] };
         let (rig_controls, mapped) = (face.rig().controls(), retarget_map.controls());
-        let driver_alone = driver_alone(rig_controls, &mapped, &encoded.whole, panel_times);
+        let driver_alone =
+            baseline_controls(rig_controls, &mapped, &encoded.full_audio, panel_times);
         let resting_frames = times.iter().filter(|&&time| !encoded.is_spoken(time)).count();
         let utterance_times = speech.spans();
         Ok(SpeechAnimation { controls, utterance_times, driver_alone, resting_frames })
@@ -114,10 +115,12 @@ impl SpeechAnimation {
         character: &mut Character,
         rate: FrameRate,
     ) -> Result<IdleAnimation> {
-        self.utterance_times.iter().for_each(|span| character.life.schedule_phrase(span.clone()));
-        let (mut idle, is_traced) = (IdleAnimation::default(), character.life.trace.is_some());
+        self.utterance_times
+            .iter()
+            .for_each(|span| character.idle.schedule_utterance(span.clone()));
+        let (mut idle, is_traced) = (IdleAnimation::default(), character.idle.trace.is_some());
         for (frame, speech) in (0u32..).zip(&mut self.controls) {
-            let Moment { controls, body_pose, eyes, life: state, .. } =
+            let FaceState { controls, body_pose, eyes, idle: state, .. } =
                 character.step(rate.seconds(frame), speech)?;
             speech.clone_from(controls);
             idle.body_poses.push(body_pose.clone());
@@ -125,6 +128,6 @@ impl SpeechAnimation {
             idle.breath.push([state.breath_phase, state.exhale]);
             idle.frames.extend(is_traced.then_some(*state));
         }
-        Ok(IdleAnimation { trace: character.life.trace.take().unwrap_or_default(), ..idle })
+        Ok(IdleAnimation { trace: character.idle.trace.take().unwrap_or_default(), ..idle })
     }
 }

@@ -54,9 +54,9 @@ impl LoadedModel {
         let path = folder.join("rig").join(checkpoint::CORRESPONDENCE);
         let correspondence = Correspondence::load(&path)?;
         let vertices = parts.face.rig().rest().len();
-        let scored_vertices = correspondence.rig_points().iter().copied();
+        let scored_vertices = correspondence.rig_vertices().iter().copied();
         let is_out_of_range = |vertex: u32| vertex as usize >= vertices;
-        if scored_vertices.chain(correspondence.rig_mouth().points()).any(is_out_of_range) {
+        if scored_vertices.chain(correspondence.rig_mouth().vertices()).any(is_out_of_range) {
             return Err(ReleaseError::BrokenPart { path, fault: "belongs to another rig" });
         }
         Ok(Self {

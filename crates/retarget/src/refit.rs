@@ -169,11 +169,11 @@ fn linearise(rig: &Rig, retargeter: &Retargeter) -> RigParts {
         let base = if name == "mouthClose" { "jawOpen" } else { "" };
         let ends = pose(&[name, base]).into_iter().zip(pose(&[base]));
         let offsets = ends.map(|(to, from)| (to - from) / TYPICAL_WEIGHT).collect();
-        BlendShape { input, points: (0..count as u32).collect(), offsets }
+        BlendShape { input, vertices: (0..count as u32).collect(), offsets }
     };
     RigParts {
         controls: arkit::NAMES.map(Control::unit).into(),
-        meshes: vec![MeshPart { name: String::new(), points: count as u32 }],
+        meshes: vec![MeshPart { name: String::new(), vertices: count as u32 }],
         positions: pose(&[]),
         colours: rig.parts().colours.clone(),
         shapes: (0..).zip(arkit::NAMES).map(shape).collect(),

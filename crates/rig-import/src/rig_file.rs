@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_files::{FileError, has_extension, start_of};
+use alive_files::{FileError, has_extension, read_start};
 use alive_rig::Rig;
 
 use crate::dna::{Dna, DnaError, is_dna};
@@ -34,7 +34,7 @@ pub struct RigFile {
 
 /// A `.dna` file counts as DNA unless it holds a GLB, so that a damaged one gets DNA errors.
 pub fn should_read_as_dna(path: &Path) -> Result<bool> {
-    let start = start_of(path)?;
+    let start = read_start(path)?;
     let has_dna_name = has_extension(path, "dna");
     Ok(is_dna(&start) || (has_dna_name && !start.starts_with(b"glTF")))
 }

@@ -68,7 +68,7 @@ impl FaceState {
     /// Applies a command. The reply names the first frame that shows its effect.
     pub fn execute(&mut self, command: Command) -> Result<Value, ApiError> {
         let (mut reply, now) = (json!({"frame": self.frame + 1}), self.seconds());
-        let (device, idle) = (&mut self.character.device, &mut self.character.life);
+        let (device, idle) = (&mut self.character.device, &mut self.character.idle);
         match command {
             Command::Write { keys } => {
                 // Every key is checked before any is written.
@@ -105,7 +105,7 @@ impl FaceState {
                     )));
                 }
                 let stimulus = RawStimulus { name: name.clone(), kind, place, strength, urgent };
-                idle.set_stimulus(&stimulus.checked().map_err(ApiError::bad_request)?);
+                idle.set_stimulus(&stimulus.validate().map_err(ApiError::bad_request)?);
                 self.stimuli.insert(name, now + seconds.unwrap_or(DEFAULT_STIMULUS_SECONDS));
             }
             Command::React { kind } => idle.react(kind),

@@ -40,7 +40,7 @@ impl From<alive_motion::MotionError> for ApiError {
             Project(error) => error.into(),
             NoCheckpoint { .. } => Self::not_found(error),
             EmptyText { what, .. } => Self::bad_request(format!("the text is empty. Say {what}")),
-            EmptyRecord { .. } | RecordOfOtherCreator { .. } => Self::bad_request(error),
+            EmptyRecord { .. } | RecordCreatorMismatch { .. } => Self::bad_request(error),
             _ => Self::new(StatusCode::CONFLICT, error),
         }
     }

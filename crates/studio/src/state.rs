@@ -55,7 +55,7 @@ impl FaceState {
         }
         let line = self.queue.add(speech, now);
         for span in line.utterance_times() {
-            self.character.life.schedule_phrase(span.start - self.epoch..span.end - self.epoch);
+            self.character.idle.schedule_utterance(span.start - self.epoch..span.end - self.epoch);
         }
         Ok(
             json!({"speech": line.id, "starts_in": line.time.start - now, "seconds": line.time.end - line.time.start, "phrases": line.speech.utterance_times.len()}),
@@ -91,7 +91,7 @@ impl FaceState {
         }
         self.epoch = self.seconds();
         for span in self.queue.lines.iter().flat_map(|line| line.utterance_times()) {
-            character.life.schedule_phrase(span.start - self.epoch..span.end - self.epoch);
+            character.idle.schedule_utterance(span.start - self.epoch..span.end - self.epoch);
         }
         self.character = character;
     }
@@ -101,7 +101,7 @@ impl FaceState {
         let (now, mut speech) = (self.seconds(), self.resting_controls.clone());
         self.stimuli
             .extract_if(.., |_, end| *end <= now)
-            .for_each(|(name, _)| self.character.life.remove_stimulus(&name));
+            .for_each(|(name, _)| self.character.idle.remove_stimulus(&name));
         self.queue.blend_into(now, &mut speech);
         self.character
             .step(now - self.epoch, &speech)
@@ -114,7 +114,7 @@ impl FaceState {
         fn rounded(values: impl IntoIterator<Item = f32>) -> Value {
             values.into_iter().map(|value| (f64::from(value) * 1e5).round() / 1e5).collect()
         }
-        let (character, moment) = (&self.character, self.character.moment());
+        let (character, moment) = (&self.character, self.character.state());
         let (device, [head, body]) =
             (&character.device, character.asset().body_rig.transforms(&moment.body_pose));
         let programs =
@@ -127,11 +127,11 @@ impl FaceState {
             "head": rounded(head.to_cols_array()),
             "body": rounded(body.to_cols_array()),
             "tints": rounded(moment.body_pose.tints.iter().flat_map(|tint| tint.colour.extend(tint.glow).to_array())),
-            "gaze": rounded(moment.life.gaze.to_array()),
-            "attention": moment.life.attention,
-            "target": character.life.target(),
-            "owners": Map::from_iter(Part::ALL.map(|part| (part.name().into(), json!(moment.life.owners[part as usize])))),
-            "breath": {"phase": moment.life.breath_phase, "exhale": moment.life.exhale},
+            "gaze": rounded(moment.idle.gaze.to_array()),
+            "attention": moment.idle.attention,
+            "target": character.idle.target(),
+            "owners": Map::from_iter(Part::ALL.map(|part| (part.name().into(), json!(moment.idle.owners[part as usize])))),
+            "breath": {"phase": moment.idle.breath_phase, "exhale": moment.idle.exhale},
             "clips": Map::from_iter(device.stack().clip_names().zip(device.players()).map(|(name, player)| (name.into(), json!(player)))),
             "programs": Vec::from_iter(programs.map(|(_, name)| name)),
             "speech": self.queue.progress(self.seconds()),

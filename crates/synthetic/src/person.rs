@@ -50,7 +50,7 @@ impl Person {
         let full_rig =
             Rig::new(head(&PROPORTIONS, Detail::Coarse)).expect("the built-in head is valid");
         let meshes = &full_rig.parts().meshes;
-        let (skin, eye) = (meshes[0].points, meshes[1].points);
+        let (skin, eye) = (meshes[0].vertices, meshes[1].vertices);
         let faces_below = |limit: u32| {
             Vec::from_iter(full_rig.parts().triangles.iter().copied().filter(|t| t[0] < limit))
         };
@@ -110,7 +110,7 @@ impl Person {
             let position = Vec3::new(640.0 + 40.0 * sway(0.4), 330.0 + 15.0 * sway(1.1), 0.0);
             let scale = PIXELS_PER_METRE * (1.0 + 0.04 * sway(0.5));
             let rotation = Quat::from_rotation_x(std::f32::consts::PI) * turn;
-            let camera = Similarity::about(Vec3::ZERO, rotation, scale, position);
+            let camera = Similarity::from_pivot(Vec3::ZERO, rotation, scale, position);
             let mut noise = || random_vector(&mut rng, 1.0) * TRACKER_NOISE_METRES;
             self.pose(script, time).into_iter().map(|point| camera.apply(point + noise())).collect()
         };

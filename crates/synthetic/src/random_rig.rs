@@ -40,7 +40,7 @@ pub fn random_metahuman(vertices: usize) -> Rig {
     let shape_size = vertices * SHAPE_VERTICES / METAHUMAN_VERTICES;
     let shape = |input| BlendShape {
         input,
-        points: (rng.random_range(0..vertices - shape_size) as u32..).take(shape_size).collect(),
+        vertices: (rng.random_range(0..vertices - shape_size) as u32..).take(shape_size).collect(),
         offsets: (0..shape_size).map(|_| random_vector(rng, 0.001)).collect(),
     };
     let shapes = (0..SHAPES as u32).map(shape).collect();
@@ -55,7 +55,7 @@ pub fn random_metahuman(vertices: usize) -> Rig {
     Rig::new(RigParts {
         skin: (0..vertices).map(influences).collect(),
         controls: (0..RAW_CONTROLS).map(|index| Control::unit(format!("c{index}"))).collect(),
-        meshes: vec![MeshPart { name: "head".into(), points: vertices as u32 }],
+        meshes: vec![MeshPart { name: "head".into(), vertices: vertices as u32 }],
         positions: (0..vertices).map(|_| random_vector(rng, 0.1)).collect(),
         colours: vec![[0; 3]; vertices],
         products,

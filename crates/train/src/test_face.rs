@@ -12,12 +12,12 @@ pub const LOSS: LossSettings = LossSettings { points: 3, lips: 0.5, velocity: 0.
 pub fn lips() -> SampledFace {
     let shape = |input, vertex, offset: Vec3| BlendShape {
         input,
-        points: vec![vertex],
+        vertices: vec![vertex],
         offsets: vec![offset * 0.01],
     };
     let rig = Rig::new(RigParts {
         controls: ["jawOpen", "cheekPuff", "eyeBlinkLeft"].map(Control::unit).into(),
-        meshes: vec![MeshPart { name: "face".into(), points: 3 }],
+        meshes: vec![MeshPart { name: "face".into(), vertices: 3 }],
         positions: vec![Vec3::ZERO; 3],
         colours: vec![[0; 3]; 3],
         shapes: vec![shape(0, 1, -Vec3::Y), shape(1, 2, Vec3::X), shape(2, 2, Vec3::Z)],

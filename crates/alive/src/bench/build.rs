@@ -104,7 +104,7 @@ pub fn time_build(
         std::fs::remove_dir_all(&path).map_err(|cause| io_error(&path, cause))?;
     }
     let record = |event: Event| {
-        if let Event::Finished { job, took } = event {
+        if let Event::Finished { job, elapsed: took } = event {
             let (job, seconds, peak_gb) = (job.into(), took.as_secs_f64(), peak.take_gigabytes());
             let step = JobTiming { job, seconds, peak_gb };
             steps.lock().expect("no panic while holding it").push(step);

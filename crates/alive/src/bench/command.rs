@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alive_motion::{CeilingFigures, time_ceiling};
+use alive_motion::{CeilingMetrics, time_ceiling};
 use alive_synthetic::Tracker;
 use alive_train::{ComputeDevice, DeviceChoice};
 use anyhow::{Result, anyhow, bail};
@@ -129,7 +129,7 @@ fn device_text(timing: &DeviceTiming) -> String {
     section(&format!("One step of {} controls and {} keys", timing.controls, timing.keys), rows)
 }
 
-fn ceiling_text(timing: &CeilingFigures) -> String {
+fn ceiling_text(timing: &CeilingMetrics) -> String {
     let (score, cost) = (timing.score, timing.cost_in_gradient_steps);
     let baseline = format!("{} gradient steps", timing.gradient_steps);
     let rows = [

@@ -44,7 +44,7 @@ pub fn time_device() -> DeviceTiming {
     }
     let speech = [0.0, 0.1, 0.3].map(|jaw| face.rig().arkit_values(&[("jawOpen", jaw)]));
     DeviceTiming {
-        controls: stack.leaves.morphs,
+        controls: stack.leaves.morph_count,
         keys: stack.keys().len(),
         step_us: time_steps_us(STEPS, |step| {
             device.feed_speech(&speech[step % 3]);

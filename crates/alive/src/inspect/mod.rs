@@ -8,10 +8,10 @@ mod rig;
 use std::path::Path;
 
 use alive_files::arrays::NpzReader;
-use alive_files::start_of;
+use alive_files::read_start;
 use alive_project::{ModelLocation, Root};
 use alive_release::checkpoint;
-use alive_rig_import::is_meant_as_dna;
+use alive_rig_import::should_read_as_dna;
 use anyhow::Result;
 
 use findings::{Findings, unrecognised};
@@ -37,9 +37,9 @@ fn identify(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) ->
             None => Err(unrecognised(path)),
         };
     }
-    let header = start_of(path)?;
+    let header = read_start(path)?;
     let has_extension = |extension: &str| alive_files::has_extension(path, extension);
-    if header.starts_with(b"glTF") || has_extension("gltf") || is_meant_as_dna(path)? {
+    if header.starts_with(b"glTF") || has_extension("gltf") || should_read_as_dna(path)? {
         rig::describe_rig(path, findings)
     } else if header.starts_with(b"PK") {
         let file = NpzReader::open(path)?;

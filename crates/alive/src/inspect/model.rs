@@ -29,7 +29,7 @@ pub(super) fn describe_driver(
         ..Default::default()
     };
     let info = choice.open(None, &|_| ()).map_err(ProjectError::driver(folder))?.info().clone();
-    findings.add("model", &info.about);
+    findings.add("model", &info.description);
     findings.add("identity", &info.identity);
     add_curves(&info.curves, findings);
     findings.add("use", "It loads. Set `driver` to its folder in a profile.");

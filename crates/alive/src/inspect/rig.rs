@@ -44,15 +44,16 @@ fn describe_dna(dna: &Dna, findings: &mut Findings) {
     let rbf = dna.layers.rbf.solvers.len();
     findings.add("face board", format!("{} GUI controls", dna.layers.definition.gui_names.len()));
     findings.add("neck", format!("held still, with its RBF solvers ({rbf}) at rest"));
-    if !dna.skipped.is_empty() {
-        findings.add("kept unread", dna.skipped.join(", "));
+    if !dna.unknown_layers.is_empty() {
+        findings.add("kept unread", dna.unknown_layers.join(", "));
     }
 }
 
 pub(super) fn describe_sizes(rig: &Rig, findings: &mut Findings) {
     let parts = rig.parts();
-    let meshes =
-        Vec::from_iter(parts.meshes.iter().map(|mesh| format!("{} ({})", mesh.name, mesh.points)));
+    let meshes = Vec::from_iter(
+        parts.meshes.iter().map(|mesh| format!("{} ({})", mesh.name, mesh.vertices)),
+    );
     findings.add("points", format!("{}, in {} triangles", rig.rest().len(), parts.triangles.len()));
     findings.add("meshes", short_list(&meshes));
     let uvs = parts.uvs.coordinates.len();

@@ -58,7 +58,7 @@ fn are_under(gaps: &Gaps, limits: &Gaps) -> bool {
 
 impl LipGuard {
     pub fn new(face: &Face, mouth: &Outline) -> Self {
-        let vertices = Vec::from_iter(BTreeSet::from_iter(mouth.points()));
+        let vertices = Vec::from_iter(BTreeSet::from_iter(mouth.vertices()));
         let outline =
             mouth.renumbered(|vertex| vertices.partition_point(|&other| other < vertex) as u32);
         let face = face.subset(&vertices);
@@ -86,7 +86,7 @@ impl LipGuard {
 
     fn gaps(&self, controls: &[f32], pose: &mut FacePose) -> Gaps {
         self.face.forward(controls, pose);
-        measure_gaps(&self.outline, pose.points())
+        measure_gaps(&self.outline, pose.vertices())
     }
 
     /// `articulation` has the controls without idle motion and emotion. `channels` has their ranges.

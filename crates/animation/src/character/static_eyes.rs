@@ -37,7 +37,7 @@ pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Optio
             let arms = vertices.iter().map(|&vertex| rig.rest()[vertex as usize] - centre);
             let input = rig.control_for(&format!("eyeLook{direction}{side}"))? as u32;
             let offsets = arms.map(|arm| turn * arm - arm).collect();
-            shapes.push(BlendShape { input, points: vertices.clone(), offsets });
+            shapes.push(BlendShape { input, vertices: vertices.clone(), offsets });
         }
     }
     let mut parts = rig.parts().clone();

@@ -77,7 +77,7 @@ static MORPHS: LazyLock<Subject> = LazyLock::new(|| {
             .zip(posed.iter().zip(rig.rest()).map(|(to, from)| to - from))
             .filter(|entry| entry.1.length() > 1e-7)
             .unzip();
-        alive_rig::BlendShape { input, points: indices, offsets }
+        alive_rig::BlendShape { input, vertices: indices, offsets }
     };
     let (shapes, skin) = ((0..52).map(shape).collect(), vec![Vec::new(); rig.rest().len()]);
     let mut parts = RigParts { shapes, skin, ..rig.parts().clone() };

@@ -16,7 +16,7 @@ const EYE_RANGE: EyeRange = EyeRange { inward: 20.0, outward: 40.0, up: 20.0, do
 fn make_rig(names: impl IntoIterator<Item = impl Into<String>>) -> Rig {
     Rig::new(RigParts {
         controls: names.into_iter().map(Control::unit).collect(),
-        meshes: vec![alive_rig::MeshPart { name: String::new(), points: 1 }],
+        meshes: vec![alive_rig::MeshPart { name: String::new(), vertices: 1 }],
         positions: vec![Default::default()],
         colours: vec![[0; 3]],
         skin: vec![Vec::new()],

@@ -44,7 +44,7 @@ impl<'a> Meshes<'a> {
         let (parts, mut first) = (self.rig.parts(), 0);
         let mut meshes = Vec::new();
         for (index, mesh) in parts.meshes.iter().enumerate() {
-            let range = first..first + mesh.points;
+            let range = first..first + mesh.vertices;
             first = range.end;
             let moves =
                 |morph: &&Morph| morph.offsets.iter().any(|(vertex, _)| range.contains(vertex));
@@ -107,7 +107,7 @@ impl<'a> Meshes<'a> {
             attributes["TEXCOORD_0"] = buffer.attribute(uvs, 2).into();
         }
         for (name, rows) in &surface.attributes {
-            let values = vertices.iter().flat_map(|v| &rows[v - surface.first_point as usize]);
+            let values = vertices.iter().flat_map(|v| &rows[v - surface.first_vertex as usize]);
             attributes[name] = buffer.attribute(values.copied(), rows[0].len()).into();
         }
         if self.materials.is_none() {

@@ -98,7 +98,7 @@ fn blend_shapes(rig: &Rig, frames: &[Vec<f32>]) -> Vec<Morph> {
     });
     let mut morphs = Vec::from_iter(controls.chain(products));
     for shape in &parts.shapes {
-        let offsets = shape.points.iter().copied().zip(shape.offsets.iter().copied());
+        let offsets = shape.vertices.iter().copied().zip(shape.offsets.iter().copied());
         morphs[shape.input as usize].offsets.extend(offsets);
     }
     morphs
@@ -138,7 +138,7 @@ fn skinning_correction(performance: Performance, frame: usize) -> Vec<Vec3> {
             .map(|i| Mat4::from(pose.skinning()[i.joint as usize]) * (i.weight / total));
         let skinning = matrices.reduce(|sum, matrix| sum + matrix).unwrap_or(Mat4::IDENTITY);
         let head_weight = idle_motion.map_or(1.0, |idle| idle.body_rig.head_weights[vertex]);
-        let posed = pose.points[vertex] + extra_offset;
+        let posed = pose.vertices[vertex] + extra_offset;
         let target = body_in_head.transform_point3(posed).lerp(posed, head_weight);
         let in_gltf =
             Affine3A::from_mat4(skinning * head_weight + body_in_head * (1.0 - head_weight));

@@ -72,7 +72,7 @@ impl Pack {
         json["products"] = json!(parts.products);
         json["shapes"] = Value::from_iter(parts.shapes.iter().map(|shape| {
             let mut entry =
-                self.offsets(shape.points.iter().copied().zip(shape.offsets.iter().copied()));
+                self.offsets(shape.vertices.iter().copied().zip(shape.offsets.iter().copied()));
             entry["input"] = shape.input.into();
             entry
         }));

@@ -8,7 +8,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use alive_files::arrays::{NpzReader, each_row};
+use alive_files::arrays::{NpzReader, for_each_row};
 use glam::Vec3;
 use ndarray::{Array1, aview1};
 
@@ -83,7 +83,7 @@ pub(crate) fn convert(
         Ok(())
     };
     if file.has("dynamic_offset") {
-        each_row(path, Some("dynamic_offset"), |offsets| push_frame(&add(&shaped, offsets)))
+        for_each_row(path, Some("dynamic_offset"), |offsets| push_frame(&add(&shaped, offsets)))
     } else {
         (0..count).try_for_each(|_| push_frame(&shaped))
     }

@@ -50,7 +50,8 @@ impl DetectionCache {
 
         let scale = (MAX_SIDE_PIXELS / width.max(height) as f32).min(1.0);
         let size = [width, height].map(|side| ((side as f32 * scale).round() as u32).max(1)).into();
-        let mut images = FrameReader::all(video, size, (index * BLOCK).saturating_sub(WARM_UP))?;
+        let mut images =
+            FrameReader::all_frames(video, size, (index * BLOCK).saturating_sub(WARM_UP))?;
         let (mut tracker, mut recent) = (Tracker::start(&environment, size)?, VecDeque::new());
         for _ in 0..WARM_UP.min(index * BLOCK) {
             recent.extend(images.read()?.map(|(_, image)| image));

@@ -1,6 +1,6 @@
 //! Two models' metrics on the same frames, and a verdict on which model is worse.
 
-use alive_fit::Part;
+use alive_fit::Subset;
 use alive_retarget::Region;
 use serde::Serialize;
 
@@ -43,7 +43,7 @@ impl Comparison {
         clips: &[SharedClip],
         left_out: Vec<String>,
     ) -> Result<Self> {
-        let score_part = |part: Part| -> Result<Option<SubsetMetrics>> {
+        let score_part = |part: Subset| -> Result<Option<SubsetMetrics>> {
             let indices = Vec::from_iter((0..clips.len()).filter(|&clip| clips[clip].part == part));
             if indices.is_empty() {
                 return Ok(None);
@@ -60,8 +60,8 @@ impl Comparison {
             releases: sides.each_ref().map(|side| side.name.clone()),
             same_rig: a == b,
             seed_noise: sides[0].seed_noise.max(sides[1].seed_noise).max(MIN_SEED_NOISE),
-            validation: score_part(Part::Val)?,
-            test: score_part(Part::Test)?,
+            validation: score_part(Subset::Val)?,
+            test: score_part(Subset::Test)?,
             left_out,
         })
     }

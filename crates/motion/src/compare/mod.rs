@@ -6,7 +6,7 @@ pub(crate) mod side;
 use std::path::{Path, PathBuf};
 
 use alive_files::{disk, has_extension};
-use alive_fit::Part;
+use alive_fit::Subset;
 use alive_footage::overlap;
 use alive_project::{Creator, Observer, Plan, Root};
 use alive_release::{LoadedModel, ReleaseError, checkpoint};
@@ -34,7 +34,7 @@ pub fn compare(
     }
     let plan = Plan::open(&a.creator)?;
     let sides = [Side::new(&a.model, &plan)?, Side::new(&b.model, &plan)?];
-    let (clips, left_out) = shared_clips(&plan, &sides, &[Part::Val, Part::Test])?;
+    let (clips, left_out) = shared_clips(&plan, &sides, &[Subset::Val, Subset::Test])?;
     let animations =
         [sides[0].infer(&plan, &clips, observer)?, sides[1].infer(&plan, &clips, observer)?];
     let comparison = Comparison::new(&sides, &animations, &clips, left_out)?;
@@ -71,7 +71,7 @@ pub(crate) fn release_vs_winner(
     observer: Observer,
 ) -> Result<Comparison> {
     let sides = [Side::new(release, plan)?, Side::new(winner, plan)?];
-    let (clips, left_out) = shared_clips(plan, &sides, &[Part::Val])?;
+    let (clips, left_out) = shared_clips(plan, &sides, &[Subset::Val])?;
     let animations =
         [sides[0].infer(plan, &clips, observer)?, sides[1].infer(plan, &clips, observer)?];
     Comparison::new(&sides, &animations, &clips, left_out)
@@ -82,7 +82,7 @@ pub(crate) fn release_vs_winner(
 fn shared_clips(
     plan: &Plan,
     sides: &[Side; 2],
-    parts: &[Part],
+    parts: &[Subset],
 ) -> Result<(Vec<SharedClip>, Vec<String>)> {
     let newer_side = usize::from(sides[0].release_number <= sides[1].release_number);
     let [earlier, later] = [&sides[1 - newer_side].footage, &sides[newer_side].footage];

@@ -1,6 +1,6 @@
 //! A compared model. Each model maps the tracked mesh onto its rig with its own correspondence.
 
-use alive_fit::{MouthCheck, Part, Prediction, Score, TrackedFace, check_mouth, score};
+use alive_fit::{MouthCheck, Prediction, Score, Subset, TrackedFace, check_mouth, score};
 use alive_footage::Clip;
 use alive_lipsync::retarget_features;
 use alive_project::{Event, JobState, Observer, Plan, Task};
@@ -27,7 +27,7 @@ pub struct Metrics {
 pub(super) struct SharedClip {
     pub recording: usize,
     pub clip: Clip,
-    pub part: Part,
+    pub part: Subset,
     /// Each frame's time in the audio, in seconds.
     pub times: Vec<f64>,
 }
@@ -64,13 +64,13 @@ impl<'a> Side<'a> {
             }
         };
         let name = model.name().to_owned();
-        let tracked_face = TrackedFace::load(&folder.join(checkpoint::TRACKED))?;
+        let tracked_face = TrackedFace::load(&folder.join(checkpoint::TRACKED_FACE))?;
         let (found, expected) = (plan.project.clips[0].clip.points, tracked_face.rest.len());
         if found != expected {
             let path = plan.project.recordings[0].files.tracks.clone();
             return Err(MotionError::TrackerMismatch { path, found, model: name, expected });
         }
-        let release_number = checkpoint::number_of(&name).unwrap_or(u32::MAX);
+        let release_number = checkpoint::release_number(&name).unwrap_or(u32::MAX);
         Ok(Self { model, name, release_number, seed_noise, footage, tracked_face })
     }
 

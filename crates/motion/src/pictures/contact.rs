@@ -45,7 +45,7 @@ pub(crate) fn contact_sheet(
     let stride = clips.len().div_ceil(MAX_CLIPS);
     let tiles = clips.par_iter().step_by(stride).map(clip_cell).collect::<Result<Vec<_>>>()?;
 
-    let mut gaps = tracking.lost.clone();
+    let mut gaps = tracking.gaps.clone();
     gaps.sort_by_key(|(reason, seconds)| {
         (*reason == GapReason::Cut, -i64::from(rate.frame_at(seconds.end - seconds.start)))
     });

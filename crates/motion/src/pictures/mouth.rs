@@ -1,6 +1,6 @@
 //! Draws the tracked face above each model's lip sync of the same audio.
 
-use alive_fit::{OpeningTrace, TrackedFace, sharpest_moments};
+use alive_fit::{OpeningTrace, TrackedFace, pick_sync_frames};
 use alive_footage::Clip;
 use alive_project::{Project, format_time};
 use alive_render::{Camera, Colour, LineChart, RgbImage, Row, Series, Sheet};
@@ -89,15 +89,15 @@ fn key_frames_sheet(
     let labels = [texts(["tracked"])].into_iter().chain(models.iter().map(|m| m.label.clone()));
     let mut rows = Vec::from_iter(labels.map(|label| Row { label, cells: Vec::new() }));
     let (mut headings, tracked) = (Vec::new(), models[0].tracked);
-    for moment in sharpest_moments(&traces, project.recordings[clips[0].0].rate, COLUMNS) {
-        let ((recording, clip), index) = (clips[moment.trace], moment.index);
+    for moment in pick_sync_frames(&traces, project.recordings[clips[0].0].rate, COLUMNS) {
+        let ((recording, clip), index) = (clips[moment.trace_index], moment.frame_index);
         let recording = &project.recordings[recording];
         let seconds = recording.rate.seconds(clip.frames.start + index as u32);
         headings.push(format!("{:.14}, {}", recording.files.name, format_time(seconds)));
         let points = &tracked.stabilise(&clip.read()?)[index];
         rows[0].cells.push(tracker_cell(tracked, points, &camera(tracked)));
         for (row, ModelRow { tracked, face, controls, .. }) in rows[1..].iter_mut().zip(models) {
-            let posed = face.pose(&controls[moment.trace][index]);
+            let posed = face.pose(&controls[moment.trace_index][index]);
             row.cells.push(rig_cell(face.rig(), &posed, &camera(tracked)));
         }
     }

@@ -1,7 +1,7 @@
 //! Draws the timing review: video, tracker and rig on the frames where a wrong lag shows most.
 
-use alive_fit::{Lag, LagReport, Moment, OpeningTrace, TrackedFace, sharpest_moments};
-use alive_lipsync::driver_alone;
+use alive_fit::{Lag, LagReport, OpeningTrace, SyncFrame, TrackedFace, pick_sync_frames};
+use alive_lipsync::baseline_controls;
 use alive_media::FrameRate;
 use alive_project::{Project, Recording, format_time};
 use alive_render::{Camera, Cell, Colour, LineChart, RgbImage, Row, Series, Sheet};
@@ -48,25 +48,31 @@ impl TimingSheet<'_> {
         let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
         let camera = Camera { centre, yaw_degrees: 0.0, height: VIEW_HEIGHT * width, pixels: CELL };
 
-        let row = |moment: Moment| -> Result<Row> {
+        let row = |moment: SyncFrame| -> Result<Row> {
             let (trace, lag) =
-                (&traces[moment.trace], reports[clips[moment.trace].section].peak.lag);
-            let frame = trace.first_frame + moment.index as u32;
+                (&traces[moment.trace_index], reports[clips[moment.trace_index].section].peak.lag);
+            let frame = trace.first_frame + moment.frame_index as u32;
             let seconds = recording.rate.seconds(frame);
-            let track = clips[moment.trace].clip.read()?;
+            let track = clips[moment.trace_index].clip.read()?;
             let curves = self.retarget_map.controls();
             let offsets = (-CONTRAST_STEPS..=CONTRAST_STEPS).map(|step| f64::from(step) / 100.0);
             let times = Vec::from_iter(offsets.map(|offset| lag.audio_time(seconds + offset)));
             let jaw =
-                normalised_jaw(rig, &driver_alone(rig.controls(), &curves, &features, &times));
+                normalised_jaw(rig, &baseline_controls(rig.controls(), &curves, &features, &times));
             let posed = rig.pose(&rig.arkit_values(&[("jawOpen", MAX_JAW_OPEN * jaw * jaw)]));
             let cells = vec![
-                video_cell(recording, frame, &tracked, &track.frames[moment.index]),
-                tracker_cell(&tracked, &tracked.stabilise(&track)[moment.index], &camera),
+                video_cell(recording, frame, &tracked, &track.frames[moment.frame_index]),
+                tracker_cell(&tracked, &tracked.stabilise(&track)[moment.frame_index], &camera),
                 rig_cell(rig, &posed, &camera),
-                Cell::Chart(moment_chart(trace, moment.index, recording.rate, &energies, lag)),
+                Cell::Chart(moment_chart(
+                    trace,
+                    moment.frame_index,
+                    recording.rate,
+                    &energies,
+                    lag,
+                )),
             ];
-            let state = if moment.open { "open" } else { "shut" };
+            let state = if moment.is_open { "open" } else { "shut" };
             Ok(Row {
                 label: vec![state.into(), format_time(seconds), format!("frame {frame}")],
                 cells,
@@ -74,8 +80,10 @@ impl TimingSheet<'_> {
         };
         let (mut moments, mut offset) = (Vec::new(), 0);
         for section in recording.by_section(traces) {
-            let picks = sharpest_moments(section, recording.rate, (ROWS / reports.len()).max(2));
-            moments.extend(picks.into_iter().map(|m| Moment { trace: offset + m.trace, ..m }));
+            let picks = pick_sync_frames(section, recording.rate, (ROWS / reports.len()).max(2));
+            moments.extend(
+                picks.into_iter().map(|m| SyncFrame { trace_index: offset + m.trace_index, ..m }),
+            );
             offset += section.len();
         }
         let (lag, starts) = match &reports[..] {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_files::disk;
-use alive_fit::Part;
+use alive_fit::Subset;
 use alive_lipsync::retarget_features;
 use alive_media::SAMPLE_RATE;
 use alive_project::{Plan, Project, ProjectError, Task, driver_observer};
@@ -42,7 +42,7 @@ pub(crate) struct ExcerptFrames {
 struct Excerpt {
     frames: ExcerptFrames,
     recording: usize,
-    part: Part,
+    part: Subset,
     /// The range of the recording's audio samples.
     span: Range<i64>,
 }
@@ -66,8 +66,8 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     // Drivers that encode a whole file at once are many times slower, so they get one copy.
     let max_copies = if driver.encodes_per_utterance() { MAX_COPIES } else { 1.0 };
     let train_seconds = 60.0 * project.profile.settings.augmentation.minutes;
-    let mut queue = assign_copies(plan_excerpts(step, Part::Train)?, train_seconds, max_copies);
-    queue.extend(assign_copies(plan_excerpts(step, Part::Val)?, MAX_VALIDATION_SECONDS, 1.0));
+    let mut queue = assign_copies(plan_excerpts(step, Subset::Train)?, train_seconds, max_copies);
+    queue.extend(assign_copies(plan_excerpts(step, Subset::Val)?, MAX_VALIDATION_SECONDS, 1.0));
     queue.sort_by_key(|(excerpt, _)| (excerpt.recording, excerpt.span.start));
 
     let (done, total) = (AtomicUsize::new(0), queue.iter().map(|(_, copies)| copies).sum());
@@ -113,7 +113,7 @@ impl Excerpt {
         rng.set_stream((self.recording << 16 | copy) as u64);
         let (mut samples, mut frames) = (samples.to_vec(), self.frames.clone());
         frames.times.iter_mut().for_each(|time| *time -= self.span.start as f64 / RATE);
-        if self.part == Part::Train && rng.random_bool(SPLICED_SHARE) {
+        if self.part == Subset::Train && rng.random_bool(SPLICED_SHARE) {
             (samples, frames) = splice_longest_utterance(samples, frames, &mut rng)?;
         }
         let augmented = augment_audio(&samples, &mut rng);
@@ -146,7 +146,7 @@ impl AugmentOutput<'_> {
     /// Loads the augmented excerpts of one part of the split, with their frames.
     pub fn excerpts(
         &self,
-        part: Part,
+        part: Subset,
         retarget_map: &RetargetMap,
     ) -> Result<Vec<(SegmentedFeatures, ExcerptFrames)>> {
         let mut index: Vec<(String, ExcerptFrames)> =
@@ -170,10 +170,10 @@ fn split_run(run: Range<usize>, times: &[f64]) -> impl Iterator<Item = Range<usi
 }
 
 /// Training needs only the frames of utterances. Validation is scored on all of its frames.
-fn plan_excerpts(step: &Inputs, part: Part) -> Result<Vec<Excerpt>> {
+fn plan_excerpts(step: &Inputs, part: Subset) -> Result<Vec<Excerpt>> {
     let (mut excerpts, lags) = (Vec::new(), step.lag.lags()?);
     for recording in 0..step.project.recordings.len() {
-        let is_train = part == Part::Train;
+        let is_train = part == Subset::Train;
         let utterances =
             if is_train { step.driver.features(recording)?.utterances } else { vec![] };
         for clip in step.project.clips_of(recording).into_iter().filter(|clip| clip.part == part) {
@@ -206,7 +206,7 @@ mod tests {
     use super::*;
 
     /// Covers seconds 1 to 6 of a recording. From 2 s to 5 s, every tenth frame has a loud burst.
-    fn excerpt(part: Part) -> (Excerpt, Vec<f32>) {
+    fn excerpt(part: Subset) -> (Excerpt, Vec<f32>) {
         let times = (50..125).map(|frame| f64::from(frame) / 25.0).collect();
         let sample = |index: i32| {
             let is_loud = (32_000..80_000).contains(&index) && (index + 800) % 6400 < 1600;
@@ -219,7 +219,7 @@ mod tests {
     #[test]
     fn frames_stay_aligned_with_audio_through_splices_and_speed_changes() {
         let driver = DriverChoice::default().open(None, &|_| ()).unwrap();
-        let ((excerpt, samples), mut spliced) = (excerpt(Part::Train), 0);
+        let ((excerpt, samples), mut spliced) = (excerpt(Subset::Train), 0);
         for copy in 0..20 {
             let (features, frames) = excerpt.augment(&*driver, &samples, copy).unwrap();
             spliced += usize::from(frames.times.len() < 75);
@@ -227,7 +227,7 @@ mod tests {
                 let at_phase =
                     (frames.first..).zip(&frames.times).filter(|(frame, _)| frame % 10 == phase);
                 let rows = Vec::from_iter(at_phase.map(|(_, time)| (time * 50.0).round() as usize));
-                rows.iter().map(|&row| features.whole.curves[(row, 0)]).sum::<f32>()
+                rows.iter().map(|&row| features.full_audio.curves[(row, 0)]).sum::<f32>()
                     / rows.len() as f32
             };
             assert!(jaw(0) > jaw(7) + 0.02, "copy {copy}: {} {}", jaw(0), jaw(7));
@@ -239,7 +239,7 @@ mod tests {
     fn copies_are_assigned_evenly_and_long_runs_are_split() {
         let copies = |seconds: f64| {
             let counts =
-                assign_copies((0..4).map(|_| excerpt(Part::Val).0).collect(), seconds, 3.0);
+                assign_copies((0..4).map(|_| excerpt(Subset::Val).0).collect(), seconds, 3.0);
             Vec::from_iter(counts.into_iter().map(|(_, copies)| copies))
         };
         assert_eq!(

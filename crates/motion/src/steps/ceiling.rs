@@ -2,7 +2,7 @@
 
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_files::disk;
-use alive_fit::{Part, Prediction, Score, fit_shapes};
+use alive_fit::{Prediction, Score, Subset, fit_shapes};
 use alive_project::{ClipEntry, Plan, Project, ProjectError, Task};
 use alive_retarget::{ControlRuns, Correspondence, Motion, Solver};
 use alive_rig::Face;
@@ -44,7 +44,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let (rig, correspondence) = (step.identity.reshaped_rig()?, step.identity.correspondence()?);
     let anatomy = project.profile.anatomy(&project.profile.stock_rig()?.rig)?;
 
-    let clips = project.clips_in(Part::Train);
+    let clips = project.clips_in(Subset::Train);
     let frames: usize = clips.iter().map(|entry| entry.clip.frames.len()).sum();
     let stride = frames.div_ceil(settings.shapes.frames);
     let runs_in = |entry: &ClipEntry| entry.clip.frames.len().div_ceil(RUN_FRAMES);
@@ -83,7 +83,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let controls = fitted.controls.concat().concat();
     file.array("controls", &[indices.len(), rig.controls().len()], controls)?;
     file.finish()?;
-    let bounds = score_bounds(project, step.targets, &fitted.face, &correspondence, Part::Val)?;
+    let bounds = score_bounds(project, step.targets, &fitted.face, &correspondence, Subset::Val)?;
     Ok(disk::write_json(&work.out.join(VALIDATION), &bounds)?)
 }
 
@@ -120,12 +120,12 @@ pub(super) fn score_bounds(
     targets: TargetsOutput,
     face: &Face,
     correspondence: &Correspondence,
-    part: Part,
+    part: Subset,
 ) -> Result<Bounds> {
     let (clips, settings) = (project.clips_in(part), &project.profile.settings.ceiling);
     let ceiling = |face: &Face| {
-        let coarse = correspondence.sample(face, settings.points);
-        let solver = Solver::new(&coarse.face, coarse.scored_points(), settings);
+        let coarse = correspondence.sample(face, settings.vertices);
+        let solver = Solver::new(&coarse.face, coarse.scored_count(), settings);
         let solve =
             |clip: &&ClipEntry| Ok(solver.solve_clip(&targets.for_vertices(&coarse, clip)?));
         let controls = clips.par_iter().map(solve).collect::<Result<ControlRuns>>()?;

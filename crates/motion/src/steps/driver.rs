@@ -77,9 +77,9 @@ impl DriverOutput<'_> {
                 let folder = &self.0.job(Task::Driver(index)).folder;
                 return Err(MotionError::MixedDrivers {
                     path: recording.files.curves.as_ref().unwrap_or(folder).clone(),
-                    driver: other.about,
+                    driver: other.description,
                     first: project.recordings[0].files.name.clone(),
-                    other: info.about,
+                    other: info.description,
                 });
             }
         }

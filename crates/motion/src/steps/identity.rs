@@ -3,7 +3,7 @@
 use alive_files::disk;
 use alive_fit::{Identity, IdentityReport, TrackedFace, reshape};
 use alive_project::{Plan, Project, ProjectError, Task, UNALIGNED_FACE};
-use alive_release::checkpoint::{CORRESPONDENCE, RESHAPED_DNA, TRACKED};
+use alive_release::checkpoint::{CORRESPONDENCE, RESHAPED_DNA, TRACKED_FACE};
 use alive_retarget::Correspondence;
 use alive_rig::Rig;
 use alive_rig_import::{RigFile, RigFileError};
@@ -44,7 +44,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         let bytes = dna.reshaped(&identity.rig).map_err(RigFileError::dna(profile.rig_path()));
         disk::write(&work.out.join(RESHAPED_DNA), &bytes.map_err(ProjectError::from)?)?;
     }
-    identity.tracked.save(&work.out.join(TRACKED))?;
+    identity.tracked.save(&work.out.join(TRACKED_FACE))?;
     identity.correspondence.save(&work.out.join(CORRESPONDENCE))?;
     disk::write_json(&work.out.join(REPORT), &identity.report)?;
     let sheet = identity_sheet(&project.creator.name, &stock, &anatomy, &identity)?;
@@ -60,7 +60,7 @@ impl IdentityOutput<'_> {
     }
 
     pub fn tracked_face(&self) -> Result<TrackedFace> {
-        Ok(TrackedFace::load(&self.0.file(Task::Identity, TRACKED))?)
+        Ok(TrackedFace::load(&self.0.file(Task::Identity, TRACKED_FACE))?)
     }
 
     pub fn correspondence(&self) -> Result<Correspondence> {

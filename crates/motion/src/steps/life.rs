@@ -1,7 +1,7 @@
 //! Measures how the creator blinks and moves their head in the training clips, for idle motion.
 
 use alive_animation::life::{Habits, TrackedClip};
-use alive_fit::Part;
+use alive_fit::Subset;
 use alive_project::{ClipEntry, Plan, Project, Task};
 use alive_release::{read_habits, write_habits};
 use alive_rig::Face;
@@ -43,7 +43,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
             heads: step.targets.clip_head_poses(entry)?.iter().map(turn).collect(),
         })
     };
-    let clips = project.clips_in(Part::Train).par_iter().map(read).collect::<Result<Vec<_>>>()?;
+    let clips = project.clips_in(Subset::Train).par_iter().map(read).collect::<Result<Vec<_>>>()?;
     Ok(write_habits(work.out, &Habits::measure(&clips))?)
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use alive_files::{Name, disk};
-use alive_fit::{MouthCheck, OpeningTrace, Part, Peak, Prediction, Score, check_mouth};
-use alive_lipsync::{Correction, driver_alone};
+use alive_fit::{MouthCheck, OpeningTrace, Peak, Prediction, Score, Subset, check_mouth};
+use alive_lipsync::{Correction, baseline_controls};
 use alive_project::{Plan, Project, Task};
 use alive_retarget::{ControlRuns, MouthShape, SampledFace};
 use alive_rig::Face;
@@ -122,18 +122,18 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let project = step.project;
     let (winner, correspondence) = (step.train.winner()?, step.identity.correspondence()?);
     let soundtracks = step.lag.soundtracks(&winner.retarget_map)?;
-    let clips = project.clips_in(Part::Test);
+    let clips = project.clips_in(Subset::Test);
     let sampled = correspondence.sample(&winner.face, usize::MAX);
     let controls = soundtracks.infer(&winner.correction, &clips);
     let (rig, curves) = (winner.face.rig(), winner.retarget_map.controls());
     let baseline: ControlRuns = clips
         .iter()
-        .map(|clip| (&soundtracks.features(clip).whole, soundtracks.times(clip)))
-        .map(|(features, times)| driver_alone(rig.controls(), &curves, features, &times))
+        .map(|clip| (&soundtracks.features(clip).full_audio, soundtracks.times(clip)))
+        .map(|(features, times)| baseline_controls(rig.controls(), &curves, features, &times))
         .collect();
 
     work.progress(1, 6);
-    let bounds = score_bounds(project, step.targets, &winner.face, &correspondence, Part::Test)?;
+    let bounds = score_bounds(project, step.targets, &winner.face, &correspondence, Subset::Test)?;
     work.progress(4, 6);
     let plain = Face::plain(rig.clone());
     let sampled_plain = correspondence.sample(&plain, usize::MAX);
@@ -154,7 +154,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let (predicted, tracked) = (predicted.concat(), tracked.concat());
     let results = Results {
         frames: tracked.len(),
-        vertices: sampled.scored_points(),
+        vertices: sampled.scored_count(),
         scores: Scores { driver, model, bounds },
         mouth: check_mouth(&predicted, &tracked),
         residual_lag: inferred_lags(step, &winner.correction, &lips, &soundtracks)?,

@@ -133,6 +133,6 @@ impl TrainOutput<'_> {
         let correction = Correction::load(&folder, face.rig().controls())?;
         let (info, choice) = DriverOutput(self.0).info_and_choice()?;
         let retarget_map = disk::read_json(&self.0.file(Task::Train, RETARGET_MAP))?;
-        Ok(Parts { face, correction, retarget_map, driver: info.identity, choice })
+        Ok(Parts { face, correction, retarget_map, driver: info.identity, driver_choice: choice })
     }
 }

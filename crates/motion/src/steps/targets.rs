@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_files::arrays::{NpzReader, NpzWriter};
-use alive_fit::{Part, Prediction, Score, score};
+use alive_fit::{Prediction, Score, Subset, score};
 use alive_project::{ClipEntry, Plan, Project, Task};
 use alive_retarget::{ControlRuns, Correspondence, Motion, MouthShape, SampledFace};
 use glam::{Mat4, Vec3};
@@ -46,7 +46,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         let motion = alive_fit::displacements(&correspondence, &face, &track);
         save(&file_name(entry), &motion, &face.head_transforms(&track))?;
         work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, clips.len());
-        Ok((entry.part == Part::Train).then(|| (sum(&motion), motion.len())))
+        Ok((entry.part == Subset::Train).then(|| (sum(&motion), motion.len())))
     };
     let clip_sums = clips.par_iter().map(convert).collect::<Result<Vec<_>>>()?;
     let (sums, frames): (Motion, Vec<usize>) = clip_sums.into_iter().flatten().unzip();

@@ -38,7 +38,7 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
         retarget_map: &retarget_map,
         tracked: step.identity.tracked_face()?,
         reports: step.lag.reports(recording)?,
-        features: retarget_features(step.driver.features(recording)?, &retarget_map).whole,
+        features: retarget_features(step.driver.features(recording)?, &retarget_map).full_audio,
         energies: step.inputs.energies(recording)?,
         traces: &traces,
         warnings,

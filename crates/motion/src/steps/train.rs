@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_files::{FileError, disk, hashes};
-use alive_fit::{Part, Prediction, check_mouth, face_score};
+use alive_fit::{Prediction, Subset, check_mouth, face_score};
 use alive_lipsync::{CORRECTION_FILES, Correction};
 use alive_project::{ClipEntry, Event, Project};
 use alive_retarget::{SampledFace, Solver};
@@ -48,7 +48,7 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         correspondence.sample(&face, usize::MAX),
     );
 
-    let clips = project.clips_in(Part::Train);
+    let clips = project.clips_in(Subset::Train);
     let targets_of = |clip: &&ClipEntry| {
         let motion = step.targets.displacements(clip)?;
         let points = motion.iter().map(|frame| coarse.target(frame)).collect();
@@ -63,7 +63,7 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
     if examples.is_empty() {
         return Err(MotionError::NoSpeechInClips { path: project.profile.path.clone() });
     }
-    let excerpts = step.augment.excerpts(Part::Train, &retarget_map)?;
+    let excerpts = step.augment.excerpts(Subset::Train, &retarget_map)?;
     let augmented = Vec::from_iter(excerpts.iter().flat_map(|(features, frames)| {
         let targets = &clip_targets[&frames.clip];
         TrainingExample::per_utterance(features, &frames.times, targets, frames.first)
@@ -80,12 +80,12 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         device: &device,
     };
 
-    let val_clips = project.clips_in(Part::Val);
+    let val_clips = project.clips_in(Subset::Val);
     let val_targets = val_clips
         .par_iter()
         .map(|clip| step.targets.for_vertices(&coarse, clip))
         .collect::<Result<Vec<_>>>()?;
-    let val_excerpts = step.augment.excerpts(Part::Val, &retarget_map)?;
+    let val_excerpts = step.augment.excerpts(Subset::Val, &retarget_map)?;
     let done = AtomicUsize::new(0);
     let total_steps = settings.train.seeds.len() * settings.train.steps;
     let report_steps = |steps: usize| {
@@ -146,8 +146,8 @@ fn save_run(work: &Work, fingerprint: &str, seed: u32, correction: &Correction) 
     let folder = work.out.join(format!("seed{seed}"));
     std::fs::create_dir(&folder).map_err(FileError::io(&folder))?;
     correction.save(&folder)?;
-    let [layout, weights] = CORRECTION_FILES.map(|name| hashes::of_file(&folder.join(name)));
-    let hash = hashes::of_value(&[fingerprint.into(), layout?, weights?]);
+    let [layout, weights] = CORRECTION_FILES.map(|name| hashes::hash_file(&folder.join(name)));
+    let hash = hashes::hash_value(&[fingerprint.into(), layout?, weights?]);
     let name = format!("seed{seed}-{}", &hash[..8]);
     std::fs::rename(&folder, work.out.join(&name)).map_err(FileError::io(&folder))?;
     Ok(name)
@@ -164,13 +164,13 @@ fn initial_model(
     let times: Vec<Vec<f64>> =
         step.project.clips.iter().map(|clip| soundtracks.times(clip)).collect();
     let frames = solved.iter().map(|frame| SolvedFrame {
-        features: &soundtracks.features(&step.project.clips[frame.clip]).whole,
+        features: &soundtracks.features(&step.project.clips[frame.clip]).full_audio,
         time: times[frame.clip][frame.frame],
         controls: &frame.controls,
     });
     let profile = &step.project.profile;
     let (controls, curves) = (sampled.face.rig().controls(), retarget_map.controls());
-    Ok(alive_train::untrained(
+    Ok(alive_train::init_correction(
         controls,
         &curves,
         &profile.settings.network,
@@ -184,5 +184,5 @@ fn initial_model(
 fn resting_controls(step: &Inputs, sampled: &SampledFace) -> Result<Vec<f32>> {
     let rest = sampled.target(&vec![Vec3::ZERO; step.targets.average_displacement()?.len()]);
     let settings = &step.project.profile.settings.ceiling;
-    Ok(Solver::new(&sampled.face, sampled.scored_points(), settings).solve_clip(&[rest]).concat())
+    Ok(Solver::new(&sampled.face, sampled.scored_count(), settings).solve_clip(&[rest]).concat())
 }

@@ -2,7 +2,7 @@
 
 use alive_files::Name;
 use alive_fit::{
-    ClipFault, ClipMetrics, Part, TrackedMouth, audio_mismatch, largest_jump, worst_first,
+    ClipFault, ClipMetrics, Subset, TrackedMouth, audio_mismatch, largest_jump, rank_clips,
 };
 use alive_project::{ClipEntry, Project, format_time_range};
 use alive_retarget::{Correspondence, SampledFace, Solver};
@@ -27,7 +27,7 @@ pub struct WorstClip {
     pub frames: [u32; 2],
     /// The time range in the video, in the format that `exclude` takes.
     pub times: String,
-    pub part: Part,
+    pub part: Subset,
     pub fault: ClipFault,
     #[serde(rename = "stands_out")]
     pub z_score: f32,
@@ -44,8 +44,8 @@ pub(super) fn worst_clips(
     soundtracks: &Soundtracks,
 ) -> Result<Vec<WorstClip>> {
     let settings = &project.profile.settings.ceiling;
-    let coarse = correspondence.sample(face, settings.points);
-    let solver = Solver::new(&coarse.face, coarse.scored_points(), settings);
+    let coarse = correspondence.sample(face, settings.vertices);
+    let solver = Solver::new(&coarse.face, coarse.scored_count(), settings);
     let measure = |entry: &ClipEntry| {
         let motion = targets.displacements(entry)?;
         let mouths = motion.iter().map(|frame| correspondence.tracked_mouth(frame));
@@ -64,10 +64,10 @@ pub(super) fn worst_clips(
     let metrics = Vec::from_iter(rows.map(|(&(fit_mm, (_, jump_mm)), off_sound)| ClipMetrics {
         fit_mm,
         jump_mm,
-        off_sound,
+        audio_mismatch: off_sound,
     }));
 
-    let worst = worst_first(&metrics).into_iter().take(MAX_LISTED).map(|ranked| {
+    let worst = rank_clips(&metrics).into_iter().take(MAX_LISTED).map(|ranked| {
         let ClipEntry { recording, clip, part, .. } = &project.clips[ranked.clip];
         let (recording, jump) = (&project.recordings[*recording], stats[ranked.clip].1.0);
         WorstClip {
@@ -94,5 +94,5 @@ fn residual_mm(sampled: &SampledFace, solver: &Solver, motion: &[Vec<Vec3>]) -> 
     let distance = |(posed, target): (Vec<Vec3>, &Vec<Vec3>)| -> f32 {
         posed.iter().zip(target).map(|(posed, target)| posed.distance(*target)).sum()
     };
-    1000.0 * pairs.map(distance).sum::<f32>() / (targets.len() * sampled.scored_points()) as f32
+    1000.0 * pairs.map(distance).sum::<f32>() / (targets.len() * sampled.scored_count()) as f32
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use alive_export::web::{Camera, Pack};
 use alive_fit::TrackedFace;
-use alive_lipsync::{driver_alone, retarget_features};
+use alive_lipsync::{baseline_controls, retarget_features};
 use alive_media::SAMPLE_RATE;
 use alive_project::{ClipEntry, Plan, format_time};
 use alive_rig::Rig;
@@ -42,7 +42,7 @@ pub(super) fn add_timing(
 ) -> Result<()> {
     let (recording, reports) = (&plan.project.recordings[index], LagOutput(plan).reports(index)?);
     let (retarget_map, rate) = (DriverOutput(plan).retarget_map(index, rig)?, recording.rate);
-    let features = retarget_features(DriverOutput(plan).features(index)?, &retarget_map).whole;
+    let features = retarget_features(DriverOutput(plan).features(index)?, &retarget_map).full_audio;
     let energies = InputsOutput(plan).energies(index)?;
     let (mouth, width) =
         (tracked.mouth.centre(&tracked.rest), tracked.mouth.shape(&tracked.rest).width);
@@ -64,7 +64,8 @@ pub(super) fn add_timing(
         track.frames = track.frames.drain(range.clone()).collect();
         let first = entry.clip.frames.start + range.start as u32;
         let times = lag.audio_times(first..first + range.len() as u32, rate);
-        let controls = driver_alone(rig.controls(), &retarget_map.controls(), &features, &times);
+        let controls =
+            baseline_controls(rig.controls(), &retarget_map.controls(), &features, &times);
         let jaws = || controls.iter().map(|frame| frame[jaw]);
         let (low, high) = (jaws().fold(1.0, f32::min), jaws().fold(0.0, f32::max));
         let stabilised = tracked.stabilise(&track);

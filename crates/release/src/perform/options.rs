@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use alive_export::TimecodeBase;
 use alive_files::arrays::NpzReader;
-use alive_files::{FileError, has_extension, is_same_file, start_of};
+use alive_files::{FileError, has_extension, is_same_file, read_start};
 use alive_media::{FrameRate, MAX_GIF_FPS, MediaErrorKind, has_ffmpeg, is_wav_copy};
 
 use crate::{ReleaseError, Result};
@@ -223,7 +223,7 @@ impl Line {
         let numbered = (2..).map(|number| format!("sound{number}.wav"));
         let names = ["wav", "sound.wav"].map(String::from).into_iter().chain(numbered);
         let is_free = |path: &PathBuf| match is_same_file(path, &self.audio) {
-            true => start_of(path).is_ok_and(|start| start.starts_with(b"RIFF")),
+            true => read_start(path).is_ok_and(|start| start.starts_with(b"RIFF")),
             false => !path.exists() || is_wav_copy(path),
         };
         let mut paths = names.map(|name| self.out.with_extension(name));

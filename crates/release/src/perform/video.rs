@@ -58,7 +58,7 @@ pub(super) fn write_video(
     let camera = Camera {
         centre: shot.mouth + MOUTH_TO_HEAD_CENTRE,
         // Idle motion looks at a viewer straight ahead, so the camera is not turned.
-        yaw_degrees: if shot.performance.life.is_some() { 0.0 } else { TURN_DEGREES },
+        yaw_degrees: if shot.performance.idle_motion.is_some() { 0.0 } else { TURN_DEGREES },
         height: HEAD_VIEW_HEIGHT,
         pixels: (width_for(ASPECT_RATIO), height),
     };
@@ -88,7 +88,7 @@ pub(super) fn write_video(
         return write_media(&line.out, |to| write_gif(to, fps, &palette, images));
     }
     // Muxing the decoded audio keeps the video in sync with what the model was given.
-    let audio = disk::beside(&line.out, "wav");
+    let audio = disk::temp_path(&line.out, "wav");
     let result = write_media(&line.out, |to| {
         copy_as_wav(&line.audio, &audio).and_then(|()| write_mp4(to, fps, &audio, images))
     });
@@ -112,7 +112,7 @@ impl Renderer<'_> {
     }
 
     fn draw(&self, frame: usize, source: Option<RgbImage>) -> Result<RgbImage> {
-        let Performance { face, controls, life, .. } = self.shot.performance;
+        let Performance { face, controls, idle_motion: life, .. } = self.shot.performance;
         let (triangles, colours) = (&face.rig().parts().triangles, &face.rig().parts().colours);
         let pose = life.map(|idle| (idle.body_rig, &idle.body_poses[frame]));
         let tinted = pose.map(|(body_rig, pose)| body_rig.tinted(pose, colours));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use alive_animation::character::{Character, CharacterAsset};
 use alive_animation::life::is_speaking;
 use alive_export::{
-    BLENDER_SCRIPT, Glb, GlbForm, Life, Performance, UNREAL_SCRIPT, VizijClip, is_metahuman,
+    BLENDER_SCRIPT, Glb, GlbForm, IdleMotion, Performance, UNREAL_SCRIPT, VizijClip, is_metahuman,
     metahuman_from_arkit, write_live_link, write_metahuman,
 };
 use alive_files::{FileError, disk, is_same_file};
@@ -69,7 +69,7 @@ impl<'a> Writer<'a> {
         idle: Option<&IdleAnimation>,
     ) -> Result<WriteReport> {
         let (out, face, fps) = (&line.out, self.face(), self.options.rate.per_second());
-        let life = self.asset.as_ref().zip(idle).map(|(asset, idle)| Life {
+        let life = self.asset.as_ref().zip(idle).map(|(asset, idle)| IdleMotion {
             body_rig: &asset.body_rig,
             body_poses: &idle.body_poses,
             eyes: &idle.eyes,
@@ -77,7 +77,7 @@ impl<'a> Writer<'a> {
         });
         let (controls, correspondence) = (&speech.controls, &self.model.correspondence);
         let mouth = || correspondence.rig_mouth().centre(face.rig().rest());
-        let performance = Performance { face, controls, fps, life };
+        let performance = Performance { face, controls, fps, idle_motion: life };
         let progress = |done| (self.observer)(Event::Progress { done, total: controls.len() });
         let solve = |set| refit(face, correspondence, controls, set, &|done, _| progress(done));
         let wav_path = line.wav_path();
@@ -103,7 +103,7 @@ impl<'a> Writer<'a> {
                 return Ok(WriteReport { lip_error: Some(error), ..report });
             }
             Format::Html => {
-                let copy = disk::beside(out, "wav");
+                let copy = disk::temp_path(out, "wav");
                 let wav = write_media(&copy, |to| alive_media::copy_as_wav(&line.audio, to))
                     .and_then(|()| Ok(std::fs::read(&copy).map_err(FileError::io(out))?));
                 disk::remove(&copy)?;
@@ -119,13 +119,14 @@ impl<'a> Writer<'a> {
                 });
                 let (weights, spoken_gaps) = (&solve(ControlSet::Arkit).0, &Vec::from_iter(gaps));
                 write_buffered(out, |to| {
-                    VizijClip { name: &name, fps, weights, spoken_gaps, life }.write(to)
+                    VizijClip { name: &name, fps, weights, spoken_gaps, idle_motion: life }
+                        .write(to)
                 })?;
                 return Ok(report);
             }
             Format::MetaHuman => {
                 let is_native = is_metahuman(face.rig());
-                let set = if is_native { ControlSet::Own } else { ControlSet::Arkit };
+                let set = if is_native { ControlSet::Native } else { ControlSet::Arkit };
                 let (values, error) = solve(set);
                 let (names, values) = if is_native {
                     (face.rig().controls().into(), values)
@@ -147,7 +148,7 @@ impl<'a> Writer<'a> {
                         minutes: limit.max_frames as f64 / fps / 60.0,
                     })?;
                 write_buffered(out, |to| glb.write(to))?;
-                report.morph_targets = Some((glb.morph_targets, glb.worst_mm));
+                report.morph_targets = Some((glb.morph_targets, glb.max_error_mm));
                 ("blender.py", BLENDER_SCRIPT)
             }
         };

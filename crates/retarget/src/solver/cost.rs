@@ -1,12 +1,12 @@
 //! The solver's cost: the mean Charbonnier error, plus two weak L2 regularisers, called *pulls*.
 
-use alive_rig::fast::{FastFace, LANES, Lanes, PointLanes, TilePoints, Wide3};
+use alive_rig::fast::{FastFace, LANES, Lanes, TileVertices, Vec3Lanes, Wide3};
 use fearless_simd::prelude::*;
 use fearless_simd::{Simd, dispatch};
 use glam::Vec3;
 
 pub(super) struct Goal {
-    targets: Vec<PointLanes>,
+    targets: Vec<Vec3Lanes>,
     pub previous: Vec<Lanes>,
     /// The weights of the pulls towards rest and towards the previous frame's controls.
     pub to_rest: f32,
@@ -15,7 +15,7 @@ pub(super) struct Goal {
 
 impl Goal {
     pub fn new(vertices: usize, controls: usize, to_rest: f32) -> Self {
-        let targets = vec![PointLanes::default(); vertices];
+        let targets = vec![Vec3Lanes::default(); vertices];
         Self { targets, previous: vec![Lanes::ZERO; controls], to_rest, to_prev: 0.0 }
     }
 
@@ -54,7 +54,7 @@ impl Trial {
 
     pub fn evaluate(&mut self, face: &FastFace, goal: &Goal, softening: f32) {
         let (mut sums, scale) = (Sums::default(), softening / goal.targets.len() as f32);
-        let mut objective = |first: usize, points: &TilePoints, out: &mut TilePoints| {
+        let mut objective = |first: usize, points: &TileVertices, out: &mut TileVertices| {
             let targets = &goal.targets[first..];
             dispatch!(face.level(), simd => sums.add(simd, softening, scale, points, targets, out));
         };
@@ -89,9 +89,9 @@ impl Sums {
         simd: S,
         softening: f32,
         scale: f32,
-        points: &TilePoints,
-        targets: &[PointLanes],
-        grad_points: &mut TilePoints,
+        points: &TileVertices,
+        targets: &[Vec3Lanes],
+        grad_points: &mut TileVertices,
     ) {
         for ((point, target), grad_point) in points.iter().zip(targets).zip(grad_points) {
             let residual = Wide3::load(simd, point) - Wide3::load(simd, target);
@@ -99,8 +99,8 @@ impl Sums {
             let length = (square + softening * softening).sqrt();
             let weight = scale / length;
             // This is length - softening, in a form that keeps its precision.
-            self.cost.increase(square * scale / (length + softening));
-            self.weight.increase(weight);
+            self.cost.accumulate(square * scale / (length + softening));
+            self.weight.accumulate(weight);
             (residual * weight).store(grad_point);
         }
     }

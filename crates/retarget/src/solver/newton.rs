@@ -94,10 +94,10 @@ impl<'a> Curvature<'a> {
                 let next =
                     (value - slope / (curvature + (goal.to_rest + goal.to_prev))).clamp(low, high);
                 for (dots, vectors) in dots.iter_mut().zip(&self.updates[c]) {
-                    dots[0].increase(vectors[0].get(simd) * (next - value));
-                    dots[1].increase(vectors[1].get(simd) * (next - value));
+                    dots[0].accumulate(vectors[0].get(simd) * (next - value));
+                    dots[1].accumulate(vectors[1].get(simd) * (next - value));
                 }
-                self.step[c].increase(next - value);
+                self.step[c].accumulate(next - value);
                 to[c].set(next);
             }
         }

@@ -104,7 +104,7 @@ impl CurveFile {
             columns.iter().map(|&column| table.header[column][NIM_PREFIX.len()..].to_owned()),
         );
         let numbers = |&column: &usize| table.numbers(column).map_err(|cause| cause.to_string());
-        let times = numbers(&table.key)?;
+        let times = numbers(&table.key_index)?;
         let columns = columns.iter().map(numbers).collect::<std::result::Result<Vec<_>, _>>()?;
         let mut values = Array2::from_shape_fn((times.len(), names.len()), |(row, curve)| {
             columns[curve][row] as f32

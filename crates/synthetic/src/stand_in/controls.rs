@@ -52,7 +52,7 @@ impl Inputs {
         let mut inputs = Self { raw, psds, bumps: Vec::new(), built_in: vec![Vec::new(); count] };
         inputs.map_arkit(head);
 
-        let skin = &head.positions[..head.meshes[0].points as usize];
+        let skin = &head.positions[..head.meshes[0].vertices as usize];
         let [mouth, face] = [0.03, 0.11].map(|radius| {
             Vec::from_iter(skin.iter().filter(|p| p.distance(MOUTH) < radius && p.z > 0.04))
         });
@@ -83,7 +83,7 @@ impl Inputs {
             .iter()
             .position(|product| product.controls.contains(&arkit_index("mouthClose")));
         let jaw_product = (head.controls.len() + jaw_product.expect("the lips can shut")) as u32;
-        for (name, stems) in metahuman::from_arkit() {
+        for (name, stems) in metahuman::arkit_to_raw() {
             let weight = 1.0 / stems.len() as f32;
             for (psd, stem) in stems.iter().enumerate() {
                 let raw = self.raw_index(stem);

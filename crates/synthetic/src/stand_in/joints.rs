@@ -42,7 +42,7 @@ impl Skeleton {
             let follows = |point: &usize| {
                 head.skin[*point].iter().any(|i| i.joint == source && i.weight > 0.5)
             };
-            let skin = Vec::from_iter((0..head.meshes[0].points as usize).filter(follows));
+            let skin = Vec::from_iter((0..head.meshes[0].vertices as usize).filter(follows));
             let mut sites =
                 Vec::from_iter(skin.sample(rng, leaves.len()).map(|&point| head.positions[point]));
             // The joints are sorted in bands from the chin up, so that each group's joints lie together.

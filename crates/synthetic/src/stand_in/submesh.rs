@@ -18,7 +18,7 @@ impl<'a> Submesh<'a> {
     /// Extracts the head's meshes that have these names.
     pub fn new(head: &'a RigParts, names: &[&str]) -> Self {
         let labels =
-            head.meshes.iter().flat_map(|mesh| (0..mesh.points).map(|_| mesh.name.as_str()));
+            head.meshes.iter().flat_map(|mesh| (0..mesh.vertices).map(|_| mesh.name.as_str()));
         let vertices = Vec::from_iter(
             (0..).zip(labels).filter(|(_, name)| names.contains(name)).map(|(vertex, _)| vertex),
         );
@@ -99,7 +99,7 @@ impl<'a> Submesh<'a> {
         let mut deltas = vec![Vec3::ZERO; self.head.positions.len()];
         for &(input, weight) in inputs {
             for shape in self.head.shapes.iter().filter(|shape| shape.input == input) {
-                for (&vertex, offset) in shape.points.iter().zip(&shape.offsets) {
+                for (&vertex, offset) in shape.vertices.iter().zip(&shape.offsets) {
                     deltas[vertex as usize] += offset * weight;
                 }
             }

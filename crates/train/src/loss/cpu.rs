@@ -2,7 +2,9 @@
 
 use std::{mem::take, ops::Range};
 
-use alive_rig::fast::{FastFace, LANES, Lanes, PointLanes, TILE_POINTS, TilePoints, Wide, Wide3};
+use alive_rig::fast::{
+    FastFace, LANES, Lanes, TILE_VERTICES, TileVertices, Vec3Lanes, Wide, Wide3,
+};
 use burn::tensor::{Tensor, TensorData};
 use fearless_simd::{Simd, dispatch, prelude::*};
 use rayon::prelude::*;
@@ -10,7 +12,7 @@ use rayon::prelude::*;
 use super::*;
 use crate::tensors::read_cpu_tensor;
 
-const _: () = assert!(TILE_POINTS == POINTS_PER_GAP, "each gap is one tile");
+const _: () = assert!(TILE_VERTICES == POINTS_PER_GAP, "each gap is one tile");
 
 pub(crate) struct CpuLoss<'a> {
     tables: &'a LossTables,
@@ -33,7 +35,7 @@ struct BlockTargets {
     velocity: Lanes,
     gap_weights: [Lanes; GAPS],
     gaps: [Lanes; GAPS],
-    points: Vec<PointLanes>,
+    points: Vec<Vec3Lanes>,
 }
 
 impl<'a> CpuLoss<'a> {
@@ -49,7 +51,7 @@ impl FaceLoss for CpuLoss<'_> {
         for (block, range) in self.blocks.iter_mut().zip(blocks(frames.len(), LANES)) {
             let targets = &mut block.targets;
             *targets = BlockTargets { points: take(&mut targets.points), ..Default::default() };
-            targets.points.resize(tables.scored_points(), PointLanes::default());
+            targets.points.resize(tables.scored_points(), Vec3Lanes::default());
             for (lane, frame) in range.clone().enumerate() {
                 let terms = tables.terms(frames, &range, frame);
                 targets.position.0[lane] = terms.position;
@@ -78,9 +80,9 @@ impl FaceLoss for CpuLoss<'_> {
                 pairs.for_each(|(lanes, &value)| lanes.0[lane] = value);
             }
             let (targets, mut sums) = (&block.targets, Lanes::ZERO);
-            let mut objective = |first: usize, points: &TilePoints, grads: &mut TilePoints| {
+            let mut objective = |first: usize, points: &TileVertices, grads: &mut TileVertices| {
                 let weights = &weights[first..];
-                dispatch!(face.level(), simd => sums.increase(match first.checked_sub(GAP_POINTS) {
+                dispatch!(face.level(), simd => sums.accumulate(match first.checked_sub(GAP_POINTS) {
                     Some(scored) => targets.point_loss(simd, scored, weights, points, grads),
                     None => targets.gap_loss(simd, first / POINTS_PER_GAP, weights, points, grads),
                 }));
@@ -109,8 +111,8 @@ impl BlockTargets {
         simd: S,
         gap: usize,
         weights: &[f32],
-        points: &TilePoints,
-        grad_points: &mut TilePoints,
+        points: &TileVertices,
+        grad_points: &mut TileVertices,
     ) -> Wide<S> {
         let zero = Wide::splat(simd, 0.0);
         let mut error = -self.gaps[gap].get(simd);
@@ -130,11 +132,11 @@ impl BlockTargets {
         simd: S,
         first: usize,
         weights: &[f32],
-        points: &TilePoints,
-        grad_points: &mut TilePoints,
+        points: &TileVertices,
+        grad_points: &mut TileVertices,
     ) -> Wide<S> {
         let mut total = Wide::splat(simd, 0.0);
-        for (index, &weight) in weights.iter().enumerate().take(TILE_POINTS) {
+        for (index, &weight) in weights.iter().enumerate().take(TILE_VERTICES) {
             let error =
                 Wide3::load(simd, &points[index]) - Wide3::load(simd, &self.points[first + index]);
             let (loss, grad) = soft_length(error, self.position.get(simd) * weight);

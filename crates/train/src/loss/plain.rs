@@ -23,7 +23,7 @@ pub fn plain_loss(
     let lip_count = sampled.regions.iter().filter(|&&region| region == Region::Lips).count() as f32;
     let mut total = 0.0;
     for (index, frame) in frames.iter().enumerate() {
-        let mouth = sampled.mouth.shape(poses[index].points());
+        let mouth = sampled.mouth.shape(poses[index].vertices());
         for (gap, station) in Outline::GAP_STATIONS.into_iter().enumerate() {
             let tracked = frame.mouth.gaps[gap].max(0.0);
             let weight =
@@ -39,7 +39,7 @@ pub fn plain_loss(
         for (point, &region) in sampled.regions.iter().enumerate() {
             let weight = 1.0 / sampled.regions.len() as f32
                 + if region == Region::Lips { settings.lips / lip_count } else { 0.0 };
-            let error = |frame: usize| poses[frame].points()[point] - frames[frame].points[point];
+            let error = |frame: usize| poses[frame].vertices()[point] - frames[frame].points[point];
             let (length, grad) = soft_length(error(index));
             total += f64::from(weight * length);
             grad_points[index][point] += grad * weight;

@@ -47,7 +47,7 @@ fn assert_matches_plain_loss(device: &ComputeDevice, typical_frames: usize) {
     let [controls, tracked] = [(); 2].map(|()| Vec::from_iter((0..38).map(&mut draw)));
     let mut points = Vec::from_iter(sampled.poses(&tracked));
     let mouths = sampled.mouths(&tracked);
-    points.iter_mut().for_each(|frame| frame.truncate(sampled.scored_points()));
+    points.iter_mut().for_each(|frame| frame.truncate(sampled.scored_count()));
     let targets = Targets { points, mouths };
     let tables = LossTables::new(&sampled, &driven, &LOSS);
     let mut loss = device.loss(&tables, typical_frames).unwrap();
