@@ -28,11 +28,11 @@ impl RigFileError {
 
 pub struct RigFile {
     pub rig: Rig,
-    /// The parsed source file, if it was a DNA file.
     pub dna: Option<Dna>,
 }
 
-/// A `.dna` file counts as DNA unless it holds a GLB, so that a damaged one gets DNA errors.
+/// True if the content is DNA, or if the name ends in `.dna` and the content is not GLB. The second
+/// case lets a damaged DNA file get a DNA error message.
 pub fn should_read_as_dna(path: &Path) -> Result<bool> {
     let start = read_start(path)?;
     let has_dna_name = has_extension(path, "dna");

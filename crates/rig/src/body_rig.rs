@@ -5,9 +5,9 @@ use glam::{Affine3A, EulerRot, Quat, Vec3};
 
 use crate::{Materials, Rig};
 
-// The next four constants are in units of the eyes' height above the mouth, which is the origin.
-const TO_TOP_OF_SPINE: Vec3 = Vec3::new(0.0, 0.45, -1.5);
-const TO_CHEST: Vec3 = Vec3::new(0.0, -4.0, -1.5);
+// The next four constants are measured from the mouth, in units of the mouth-to-eye height.
+const TOP_OF_SPINE: Vec3 = Vec3::new(0.0, 0.45, -1.5);
+const CHEST: Vec3 = Vec3::new(0.0, -4.0, -1.5);
 const UNDER_CHIN_Y: f32 = -1.0;
 const NECK_LENGTH: f32 = 0.9;
 /// The slope of the line between head and neck, which rises from the chin to the nape.
@@ -40,13 +40,12 @@ pub struct Tint {
     pub glow: f32,
 }
 
-/// The state of a [`BodyRig`] in one frame.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BodyPose {
     /// The head's movement relative to the body.
     pub head: Movement,
     pub body: Movement,
-    /// One tint for each material.
+    /// The tints, in the order of [`BodyRig::materials`].
     pub tints: Vec<Tint>,
 }
 
@@ -76,8 +75,8 @@ impl BodyRig {
         };
         let (names, vertex_materials) = assign_materials(rig, materials);
         Self {
-            head_pivot: mouth + eye_height * TO_TOP_OF_SPINE,
-            body_pivot: mouth + eye_height * TO_CHEST,
+            head_pivot: mouth + eye_height * TOP_OF_SPINE,
+            body_pivot: mouth + eye_height * CHEST,
             head_weights: rig.rest().iter().map(weight).collect(),
             materials: names,
             vertex_materials,
@@ -90,7 +89,6 @@ impl BodyRig {
         [body * pose.head.transform_about(self.head_pivot), body]
     }
 
-    /// Applies the head and body movement to a posed face's vertices.
     pub fn apply(&self, pose: &BodyPose, vertices: &mut [Vec3]) {
         let [head, body] = self.transforms(pose);
         for (vertex, &weight) in vertices.iter_mut().zip(&self.head_weights) {

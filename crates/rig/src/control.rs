@@ -10,7 +10,7 @@ pub struct Control {
     pub name: String,
     pub min: f32,
     pub max: f32,
-    /// The ARKit name that a profile maps to this control, if the control's name is unrecognised.
+    /// The ARKit name that the profile assigns to a control whose name is not a standard one.
     #[serde(rename = "stands_for", default, skip_serializing_if = "Option::is_none")]
     pub arkit_alias: Option<String>,
 }
@@ -18,10 +18,10 @@ pub struct Control {
 /// How lip sync sets a control.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
-    /// The learned correction moves the control.
+    /// The trained correction model adjusts the control.
     Learned,
-    /// The control follows the driver's curve, if there is one. It is not learned, because audio
-    /// does not predict blinks, no tracker sees the tongue, and unknown controls might do anything.
+    /// The control copies the speech model's curve, if there is one, and is never learned. This
+    /// covers blinks (not predictable from audio), the tongue (not tracked) and unknown controls.
     PassThrough,
     /// The control stays at this value.
     Held(f32),
@@ -63,7 +63,6 @@ impl Control {
         self.has_prefix(&["jaw", "mouth"])
     }
 
-    /// Whether the control moves the eyes or the eyelids.
     pub fn moves_eyes(&self) -> bool {
         self.has_prefix(&["eye"])
     }

@@ -4,7 +4,7 @@ use glam::{Affine3A, Vec3, Vec3A};
 
 use crate::{JOINT_CHANNELS, Product, Rig, skeleton};
 
-/// The buffers of one evaluation. Reuse them to avoid allocating.
+/// The result and the intermediate buffers of one evaluation. Reuse it to avoid allocating.
 #[derive(Clone, Debug, Default)]
 pub struct Pose {
     pub vertices: Vec<Vec3>,
@@ -37,7 +37,6 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 }
 
 impl Pose {
-    /// Each joint's skinning matrix.
     pub fn skinning(&self) -> &[Affine3A] {
         &self.skinning
     }

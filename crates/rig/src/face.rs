@@ -29,14 +29,14 @@ impl ExtraShapes {
     }
 }
 
-/// A rig and its extra shapes: all that turns controls into a creator's face.
+/// A rig and its extra shapes, which together turn control values into a creator's face.
 #[derive(Clone, Debug)]
 pub struct Face {
     rig: Rig,
     extra: ExtraShapes,
 }
 
-/// The buffers of one evaluation of a [`Face`].
+/// The result and the intermediate buffers of one evaluation of a [`Face`].
 #[derive(Clone, Debug, Default)]
 pub struct FacePose {
     rig: Pose,
@@ -93,7 +93,6 @@ impl Face {
         Self { rig: self.rig.subset(vertices), extra }
     }
 
-    /// The posed vertices, given one value per control.
     pub fn pose(&self, controls: &[f32]) -> Vec<Vec3> {
         let mut pose = FacePose::default();
         self.forward(controls, &mut pose);

@@ -1,14 +1,15 @@
-//! A face reduced to some vertices and controls, as the flat tables that the fast kernels read.
+//! A subset of a face's vertices and controls, as the sparse matrices that the fast kernels read.
 //!
-//! `inputs` holds the controls, then the [`Term`]s. `driven = drive × inputs` poses the joints.
-//! A vertex is `(skin × joints) × (shapes × inputs) + extra × driven`.
+//! `inputs` holds the controls, then the [`Term`]s. `driven = drive × inputs` holds the joint
+//! changes, then the extra shapes' weights. With `joints` as the skinning matrices, a vertex is
+//! `(skin × joints) × (shapes × inputs) + extra × driven`.
 
 use glam::{Affine3A, Mat3, Vec3};
 
 use crate::sparse::Entry;
 use crate::{Face, JOINT_CHANNELS, Rig, Sparse};
 
-/// The CPU's kernel takes this many rows of a matrix at once, and is fastest if they share columns.
+/// The CPU kernel multiplies this many matrix rows at once, and is fastest if they share columns.
 pub(crate) const PANEL_ROWS: usize = 6;
 
 #[derive(Clone, Debug)]
@@ -18,13 +19,13 @@ pub struct FlatFace {
     pub terms: Vec<Term>,
     /// The joints, sorted by depth. The first is fixed, for vertices that have no skin weights.
     pub joints: Vec<FlatJoint>,
-    /// Maps inputs to the joint changes and the extra shapes' weights. Its first row is empty.
+    /// Maps `inputs` to `driven`. Row 0 is empty, and serves the joint channels that never change.
     pub drive: Sparse,
     /// Maps inputs to each vertex's x, y and z before skinning.
     pub shapes: Sparse,
     /// The skin weights, with one row per vertex and one column per joint.
     pub skin: Sparse,
-    /// Maps the outputs of `drive` to the extra shapes' offset of each vertex's x, y and z.
+    /// Maps `driven` to the offset that the extra shapes add to each vertex's x, y and z.
     pub extra: Sparse,
 }
 
@@ -62,7 +63,7 @@ impl FlatFace {
         Self::new(face, &Vec::from_iter(0..vertices), &Vec::from_iter(0..controls))
     }
 
-    /// Keeps `vertices`, which may repeat, and the distinct `controls`. Other controls stay at 0.
+    /// Keeps only `vertices` (which may repeat) and `controls` (which may not). Others stay at 0.
     pub fn new(face: &Face, vertices: &[u32], controls: &[usize]) -> Self {
         let (rig, extra) = (face.rig(), face.extra());
         let (columns, mut terms) = select_inputs(rig, controls);
@@ -111,7 +112,7 @@ impl FlatFace {
     }
 }
 
-/// The new index of each input that can be non-zero, and a term for each such product.
+/// Returns each rig input's new index (`None` if it is always 0), and the products that remain.
 fn select_inputs(rig: &Rig, controls: &[usize]) -> (Vec<Option<u32>>, Vec<Term>) {
     let mut columns = vec![None; rig.controls().len()];
     (0..).zip(controls).for_each(|(index, &control)| columns[control] = Some(index));

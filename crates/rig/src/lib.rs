@@ -35,7 +35,7 @@ pub use rig::Rig;
 pub use sparse::Sparse;
 pub use store::{RIG_FILES, SHAPES_FILE};
 
-/// Videos and web pages aim their camera at the mouth plus this offset, in metres.
+/// The offset from the mouth to the point that cameras aim at, in metres.
 pub const MOUTH_TO_HEAD_CENTRE: glam::Vec3 = glam::Vec3::new(0.0, 0.056, -0.07);
-/// The height of a view that holds a whole head, in metres.
+/// The height of a camera view that fits a whole head, in metres.
 pub const HEAD_VIEW_HEIGHT: f32 = 0.29;

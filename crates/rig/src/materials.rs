@@ -10,7 +10,7 @@ pub struct Materials {
     /// The file's `materials`, `textures` and `samplers`, and the extensions that they use.
     pub gltf: Map<String, Value>,
     pub images: Vec<Image>,
-    /// Consecutive runs of the rig's triangles, each with one material.
+    /// Consecutive ranges of the rig's triangles, each with one material.
     pub surfaces: Vec<Surface>,
 }
 
@@ -24,6 +24,7 @@ pub struct Image {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Surface {
+    /// The number of triangles.
     pub triangles: usize,
     pub material: Option<usize>,
     /// Colours and extra UV sets by glTF name, with one row per vertex from `first_vertex` on.

@@ -1,11 +1,11 @@
-//! MetaHuman's control names, for use without a `.dna` file. The sliders of its face board (GUI)
-//! drive raw controls, which deform the face. A stem is a raw control's name without its prefix.
+//! MetaHuman's control names, for use without a `.dna` file. Sliders on its face board (the GUI)
+//! drive *raw* controls, which deform the face. A *stem* is a raw control's name minus its prefix.
 
 use std::sync::LazyLock;
 
 const PREFIX: &str = "CTRL_expressions";
 
-/// The expressions in file order. `*` expands to `L` and `R`, and `[a|b]` to each of its choices.
+/// The stems in file order. `*` expands to `L` and `R`, and `[a|b]` to each of its choices.
 const EXPRESSIONS: &str = "
     brow[Down|Lateral|RaiseIn|RaiseOuter]* earUp*
     eye[Blink|LidPress|Widen|SquintInner|CheekRaise|FaceScrunch|UpperLidUp|Relax]*

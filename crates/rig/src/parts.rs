@@ -23,7 +23,7 @@ pub struct RigParts {
     /// Parents come before their children.
     pub joints: Vec<Joint>,
     pub joint_groups: Vec<JointGroup>,
-    /// The meshes, each of which is a consecutive run of `positions`.
+    /// Each mesh takes the next consecutive range of `positions`.
     pub meshes: Vec<MeshPart>,
     /// The rest positions of the vertices of all meshes.
     pub positions: Vec<Vec3>,
@@ -46,7 +46,8 @@ pub struct Uvs {
 }
 
 impl Uvs {
-    /// Appends a mesh's UVs. Any of the `preceding` triangles that have no UVs get (0, 0).
+    /// Appends a mesh's UVs. `preceding` counts the triangles of all earlier meshes, and any of
+    /// those that lack UVs get (0, 0).
     pub fn add(&mut self, preceding: usize, coordinates: Vec<Vec2>, triangles: &[[u32; 3]]) {
         self.pad_to(preceding);
         let start = self.coordinates.len() as u32;
@@ -54,7 +55,7 @@ impl Uvs {
         self.triangles.extend(triangles.iter().map(|triangle| triangle.map(|c| start + c)));
     }
 
-    /// If any of the rig's `count` triangles has UVs, gives (0, 0) to the remaining ones.
+    /// Pads the UVs with (0, 0) to cover `count` triangles, unless the rig has no UVs at all.
     pub fn finish(&mut self, count: usize) {
         if !self.triangles.is_empty() {
             self.pad_to(count);
@@ -112,7 +113,7 @@ pub struct Joint {
     pub rotation: Quat,
 }
 
-/// A dense block of the matrix that maps inputs to joint changes.
+/// A dense block of the matrix that maps inputs to joint changes (offsets from the rest pose).
 ///
 /// A rotation is Euler angles with x acting first, applied in the joint's local frame
 /// after its rest rotation. A translation is in the parent's frame.
@@ -126,14 +127,13 @@ pub struct JointGroup {
 }
 
 impl JointGroup {
-    /// Iterates over the outputs, each with its row of the matrix.
     pub fn rows(&self) -> impl Iterator<Item = (usize, &[f32])> {
         let outputs = self.outputs.iter().map(|&output| output as usize);
         outputs.zip(self.values.chunks(self.inputs.len().max(1)))
     }
 }
 
-/// The name and vertex count of one mesh, such as the skin or the teeth.
+/// One mesh of a rig, such as the skin or the teeth.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MeshPart {
     pub name: String,
@@ -149,7 +149,6 @@ pub struct BlendShape {
     pub offsets: Vec<Vec3>,
 }
 
-/// How strongly a vertex follows a joint.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Influence {
     pub joint: u32,

@@ -39,7 +39,7 @@ impl Rig {
         &self.parts.positions
     }
 
-    /// Converts ARKit weights to control values. Others are 0, and unknown names are skipped.
+    /// Converts ARKit weights to one value per control. Unknown names are skipped.
     pub fn arkit_values(&self, values: &[(&str, f32)]) -> Vec<f32> {
         let (names, values): (Vec<&str>, Vec<f32>) = values.iter().copied().unzip();
         let map = RetargetMap::new(&names, self, &Mapping::new());
@@ -53,7 +53,7 @@ impl Rig {
         self.arkit_values(&[(arkit_name, 1.0)]).iter().position(|&value| value != 0.0)
     }
 
-    /// Sets `arkit_alias` on each control that has an unrecognised name and is in `mapping`.
+    /// Sets `arkit_alias` on each control that `mapping` targets and whose name is not standard.
     pub fn with_names_from(mut self, mapping: &Mapping) -> Self {
         let aliases = arkit_aliases(mapping);
         for control in &mut self.parts.controls {
@@ -62,7 +62,6 @@ impl Rig {
         self
     }
 
-    /// Each joint's world transform at rest.
     pub fn joint_rest_transforms(&self) -> Vec<Affine3A> {
         skeleton::rest_world(&self.parts.joints)
     }
@@ -98,7 +97,7 @@ impl Rig {
 
     /// The rig with its rest vertices and joints moved by a smooth warp of space.
     ///
-    /// The blend shapes of the controls that `warps_shapes_of` selects are warped too, so that an
+    /// If `warps_shapes_of` is true for a control, its blend shapes are warped too, so that an
     /// eyelid still closes. Other shapes keep their offsets.
     /// Joints that no control moves stay in place, because a MetaHuman shares them with its body.
     pub fn warped(
@@ -159,7 +158,7 @@ pub(crate) fn pick<T: Clone>(items: &[T], indices: &[u32]) -> Vec<T> {
 }
 
 fn validate(parts: &RigParts) -> Result<(), InvalidRig> {
-    let below = |indices: &[u32], limit: usize| indices.iter().all(|&n| (n as usize) < limit);
+    let in_range = |indices: &[u32], limit: usize| indices.iter().all(|&n| (n as usize) < limit);
     let all_finite = |vertices: &[Vec3]| vertices.iter().all(|vertex| vertex.is_finite());
     let (vertices, joints) = (parts.positions.len(), parts.joints.len());
     let controls = parts.controls.len();
@@ -172,10 +171,13 @@ fn validate(parts: &RigParts) -> Result<(), InvalidRig> {
         [mesh_total, parts.colours.len(), parts.skin.len()] == [vertices; 3],
         "its meshes, colours and skin weights have different vertex counts",
     )?;
-    require(below(parts.triangles.as_flattened(), vertices), "a triangle names a missing vertex")?;
+    require(
+        in_range(parts.triangles.as_flattened(), vertices),
+        "a triangle names a missing vertex",
+    )?;
     require(
         [0, parts.triangles.len()].contains(&parts.uvs.triangles.len())
-            && below(parts.uvs.triangles.as_flattened(), parts.uvs.coordinates.len()),
+            && in_range(parts.uvs.triangles.as_flattened(), parts.uvs.coordinates.len()),
         "its UVs do not match its triangles",
     )?;
     let mut names = BTreeSet::new();
@@ -186,16 +188,16 @@ fn validate(parts: &RigParts) -> Result<(), InvalidRig> {
     for curve in &parts.gui {
         let mut values = curve.pieces.iter().flat_map(|p| [p.from, p.to, p.slope, p.intercept]);
         require(
-            below(&[curve.control], controls) && values.all(f32::is_finite),
+            in_range(&[curve.control], controls) && values.all(f32::is_finite),
             "its GUI table does not fit the controls",
         )?;
     }
     for product in &parts.products {
         require(product.gain.is_finite(), "a product's weight is not a finite number")?;
-        require(below(&product.controls, controls), "a product names a missing control")?;
+        require(in_range(&product.controls, controls), "a product names a missing control")?;
     }
     for (index, joint) in parts.joints.iter().enumerate() {
-        require(below(joint.parent.as_slice(), index), "a joint comes before its parent")?;
+        require(in_range(joint.parent.as_slice(), index), "a joint comes before its parent")?;
         require(
             joint.translation.is_finite() && joint.rotation.is_normalized(),
             "a joint has an invalid rest transform",
@@ -204,8 +206,8 @@ fn validate(parts: &RigParts) -> Result<(), InvalidRig> {
     let mut driven = BTreeSet::new();
     for group in &parts.joint_groups {
         require(
-            below(&group.inputs, inputs)
-                && below(&group.outputs, JOINT_CHANNELS * joints)
+            in_range(&group.inputs, inputs)
+                && in_range(&group.outputs, JOINT_CHANNELS * joints)
                 && group.values.len() == group.inputs.len() * group.outputs.len()
                 && group.values.iter().all(|value| value.is_finite()),
             "a joint group does not fit the controls and joints",
@@ -215,7 +217,7 @@ fn validate(parts: &RigParts) -> Result<(), InvalidRig> {
     for shape in &parts.shapes {
         require(
             (shape.input as usize) < inputs
-                && below(&shape.vertices, vertices)
+                && in_range(&shape.vertices, vertices)
                 && shape.vertices.len() == shape.offsets.len(),
             "a blend shape does not fit the controls and vertices",
         )?;

@@ -4,7 +4,7 @@ use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A};
 
 use crate::{JOINT_CHANNELS, Joint};
 
-/// Also holds the intermediate values that the gradient needs.
+/// A joint's local transform, with the intermediate values that its gradient needs.
 struct LocalTransform {
     /// The rest rotation, and the rotation after each of the z, y and x angles.
     rotations: [Mat3A; 4],
@@ -25,7 +25,7 @@ impl LocalTransform {
 }
 
 impl Joint {
-    /// The local translation, rotation and scale after a change of [`JOINT_CHANNELS`] values.
+    /// The local translation, rotation and scale after adding `change`, which has nine channels.
     pub fn local_transform(&self, change: &[f32]) -> (Vec3, Quat, Vec3) {
         let rotation = Quat::from_euler(glam::EulerRot::ZYX, change[5], change[4], change[3]);
         let [shift, _, scale] = [0, 3, 6].map(|first| Vec3::from_slice(&change[first..]));

@@ -28,7 +28,7 @@ impl Sparse {
         self.columns
     }
 
-    /// Where each row starts in [`Sparse::entries`], and then where the last one ends.
+    /// The offset of each row in [`Sparse::entries`], followed by the total number of entries.
     pub fn starts(&self) -> &[u32] {
         &self.starts
     }

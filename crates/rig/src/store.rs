@@ -34,7 +34,7 @@ struct StoredJoint {
     rotation_xyzw: [f32; 4],
 }
 
-/// A joint group without its values. Those go in the NPZ file, as a MetaHuman has a million.
+/// A joint group without its values, which go in the NPZ file because there can be a million.
 #[derive(Serialize, Deserialize)]
 struct StoredGroup {
     inputs: Vec<u32>,
@@ -157,7 +157,7 @@ impl Face {
         Ok(file.finish()?)
     }
 
-    /// Joins a rig with the extra shapes saved in `folder`.
+    /// Builds a face from `rig` and the extra shapes that are saved in `folder`.
     pub fn load_shapes(rig: Rig, folder: &Path) -> Result<Self, RigError> {
         let path = folder.join(SHAPES_FILE);
         let mut file = NpzReader::open(&path)?;

@@ -62,7 +62,7 @@ pub fn random_face(seed: u64) -> Face {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
     let shapes = ExtraShapes {
         controls: vec![0, 1, 3],
-        // The test value of control 1 is outside its range.
+        // `CONTROLS[1]` lies outside the second range, which tests the clamping.
         ranges: vec![(0.0, 1.0), (0.0, 0.5), (-1.0, 1.0)],
         mix: vec![vec![0.5, -1.0, 0.2], vec![1.5, 0.3, -0.7]],
         shapes: vec![random_vectors(rng, VERTICES), random_vectors(rng, VERTICES)],

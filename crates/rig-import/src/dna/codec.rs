@@ -1,8 +1,8 @@
-//! Reads and writes the file's basic types, with one definition for each. All are big-endian.
+//! Reads and writes the file's basic types, which are all big-endian.
 
 /// A cursor in a layer. Positions count from the start of the file.
 pub(crate) struct Reader<'a> {
-    /// The file, up to where the layer ends.
+    /// The file's bytes, from its start to the end of this layer.
     pub bytes: &'a [u8],
     pub position: usize,
     /// Version 2.1 stores a mesh's end position where later versions store its length.
@@ -10,7 +10,6 @@ pub(crate) struct Reader<'a> {
 }
 
 pub(crate) struct Writer {
-    /// The file, up to where it has been written.
     pub bytes: Vec<u8>,
     pub sizes_are_ends: bool,
 }

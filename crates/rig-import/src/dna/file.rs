@@ -8,7 +8,7 @@ use crate::dna::layers::{Layers, MlGraph, Rotations, Text, Twist};
 
 const MAGIC: &[u8] = b"DNA";
 const GENERATION: u16 = 2;
-/// These layers have version 1.1, and all optional layers have version 1.0.
+/// Only version 1.1 of these layers is supported, and only version 1.0 of the optional ones.
 const REQUIRED_LAYERS: [&str; 4] = ["desc", "defn", "bhvr", "geom"];
 /// The minor version that [`Dna::encode`] writes.
 const WRITTEN_VERSION: u16 = 5;
@@ -78,7 +78,7 @@ impl<'a> Index<'a> {
     }
 
     /// Reads a `T` from the start of a layer, or returns `None` if there is no such layer.
-    fn layer<T: Codec>(&self, id: &'static str) -> Result<Option<T>, DnaError> {
+    fn try_layer<T: Codec>(&self, id: &'static str) -> Result<Option<T>, DnaError> {
         let read = |span: Range<usize>| {
             let bytes = &self.bytes[..span.end];
             T::read(&mut Reader { bytes, position: span.start, sizes_are_ends: self.version <= 1 })
@@ -86,16 +86,20 @@ impl<'a> Index<'a> {
         self.span(id).map(|span| read(span).ok_or(DnaError::Damaged(id))).transpose()
     }
 
-    fn or_empty<T: Codec + Default>(&self, id: &'static str) -> Result<T, DnaError> {
-        Ok(self.layer(id)?.unwrap_or_default())
+    /// Returns the default value if there is no such layer.
+    fn read_layer<T: Codec + Default>(&self, id: &'static str) -> Result<T, DnaError> {
+        Ok(self.try_layer(id)?.unwrap_or_default())
     }
 
     fn unsupported(&self) -> Result<Option<&'static str>, DnaError> {
-        let graphs: Vec<MlGraph> = self.or_empty("mlbe")?;
-        let kinds: Vec<[u16; 3]> = self.or_empty("jbmd")?;
+        let graphs: Vec<MlGraph> = self.read_layer("mlbe")?;
+        let kinds: Vec<[u16; 3]> = self.read_layer("jbmd")?;
         let mut operations = graphs.iter().flat_map(|graph| &graph.operations);
         let features = [
-            (!self.or_empty::<Vec<Text>>("mlbh")?.is_empty(), "machine-learned controls (`mlbh`)"),
+            (
+                !self.read_layer::<Vec<Text>>("mlbh")?.is_empty(),
+                "machine-learned controls (`mlbh`)",
+            ),
             (operations.any(|set| !set.is_empty()), "machine-learned operations (`mlbe`)"),
             (kinds.iter().any(|kind| *kind != [0; 3]), "quaternion joints (`jbmd`)"),
         ];
@@ -115,21 +119,21 @@ impl Dna {
             *start = index.span(id).ok_or(DnaError::MissingLayer(id))?.start;
         }
         let layers = Layers {
-            descriptor: index.or_empty("desc")?,
-            definition: index.or_empty("defn")?,
-            behavior: index.or_empty("bhvr")?,
-            meshes: index.or_empty("geom")?,
-            rbf: index.or_empty("rbfb")?,
-            rbf_routes: index.or_empty("rbfe")?,
+            descriptor: index.read_layer("desc")?,
+            definition: index.read_layer("defn")?,
+            behavior: index.read_layer("bhvr")?,
+            meshes: index.read_layer("geom")?,
+            rbf: index.read_layer("rbfb")?,
+            rbf_routes: index.read_layer("rbfe")?,
         };
-        // Since version 2.8, the winding order follows the 16 bytes of the rotations.
-        let winding = if index.version >= 8 { index.layer::<[u8; 17]>("dsce")? } else { None };
+        // Since version 2.8, the byte after the 16 bytes of `Rotations` gives the winding order.
+        let winding = if index.version >= 8 { index.try_layer::<[u8; 17]>("dsce")? } else { None };
         Ok(Self {
             version: index.version,
             layers,
-            rotations: index.layer("dsce")?.unwrap_or(Rotations { order: 0, signs: [1; 3] }),
+            rotations: index.try_layer("dsce")?.unwrap_or(Rotations { order: 0, signs: [1; 3] }),
             clockwise: winding.is_some_and(|bytes| bytes[16] == 1),
-            twists: index.or_empty::<[Vec<Twist>; 2]>("twsw")?.concat(),
+            twists: index.read_layer::<[Vec<Twist>; 2]>("twsw")?.concat(),
             unsupported: index.unsupported()?,
             unknown_layers: index.unknown_layers,
             layer_starts,
@@ -137,7 +141,7 @@ impl Dna {
         })
     }
 
-    /// Returns the file with its required layers replaced by `layers`, whose sizes must match.
+    /// Returns the file with its required layers replaced. The new layers must have the same sizes.
     pub(crate) fn with_layers(&self, layers: &Layers) -> Vec<u8> {
         let mut bytes = self.bytes.clone();
         for (id, start) in REQUIRED_LAYERS.into_iter().zip(self.layer_starts) {

@@ -6,7 +6,7 @@ use crate::dna::DnaError;
 use crate::dna::error::inconsistent;
 use crate::dna::layers::{Layers, RbfRoute, text};
 
-/// An entry of the control vector, equal to `factor` times one of the rig's inputs.
+/// Says that an entry of the control vector equals `factor` times the rig's input `input`.
 #[derive(Clone, Copy)]
 pub(crate) struct Source {
     pub input: u32,
@@ -85,7 +85,7 @@ fn entry(entries: &[Entry], index: u16) -> Result<Entry, DnaError> {
     entries.get(usize::from(index)).copied().ok_or_else(missing)
 }
 
-/// Evaluates the RBF controls with the neck at rest, where each solver picks only its rest pose.
+/// Evaluates the RBF controls with the neck at rest. Only each solver's rest pose is then active.
 fn rbf_at_rest(layers: &Layers, entries: &[Entry]) -> Result<Vec<f32>, DnaError> {
     let (rbf, routes) = (&layers.rbf, &layers.rbf_routes);
     // Before version 2.5, there is one control per pose.
@@ -129,7 +129,7 @@ fn rbf_at_rest(layers: &Layers, entries: &[Entry]) -> Result<Vec<f32>, DnaError>
     Ok(controls)
 }
 
-/// Neighbouring rows with the same input and output are pieces of one curve.
+/// Reads the GUI table. Adjacent rows with the same input and output are pieces of one curve.
 pub(crate) fn gui_curves(layers: &Layers) -> Result<Vec<GuiCurve>, DnaError> {
     let table = &layers.behavior.gui_to_raw;
     let lengths =

@@ -48,7 +48,7 @@ records! {
         rotations: Xyz,
     }
 
-    /// Parallel lists, with an entry for each piece of a curve.
+    /// Piecewise linear curves as parallel lists, with one entry per piece. `cut` is the intercept.
     Table { inputs: Vec<u16>, outputs: Vec<u16>, from: Vec<f32>, to: Vec<f32>, slope: Vec<f32>, cut: Vec<f32> }
 
     Group {
@@ -60,8 +60,8 @@ records! {
         joints: Vec<u16>,
     }
 
-    /// The `bhvr` layer. Inputs index one vector, which holds raw controls, PSDs (products of
-    /// controls), machine-learned controls and RBF controls, in that order.
+    /// The `bhvr` layer. Its inputs index the *control vector*: raw controls, PSDs (products of
+    /// controls), machine-learned controls and radial basis function (RBF) controls, in that order.
     Behavior {
         psds: u16,
         gui_to_raw: Table,
@@ -121,15 +121,15 @@ records! {
 
     RbfRoute { inputs: Vec<u16>, outputs: Vec<u16>, weights: Vec<f32> }
 
-    /// The `rbfe` layer, with a route for each pose.
+    /// The `rbfe` layer. Each pose has a route, which lists the controls that the pose drives.
     RbfRoutes { control_names: Vec<Text>, routes: Vec<RbfRoute> }
 
-    /// `twsw` holds a list of twists and a list of swings.
+    /// An entry of the `twsw` layer, which holds a list of twists and a list of swings.
     Twist { weights: Vec<f32>, joints: Vec<u16>, quaternion: Vec<u16>, axis: u16 }
 
     MlOperation { parameters: Vec<u32>, depends_on: [Vec<u16>; 2], kind: u16 }
 
-    /// An entry of the list that `mlbe` starts with.
+    /// An entry of the first list in the `mlbe` layer.
     MlGraph { lods: Vec<LodMap>, operations: Vec<Vec<MlOperation>> }
 }
 

@@ -1,4 +1,4 @@
-//! MetaHuman DNA files: reading them, the rig that they hold, and writing a reshaped rig back.
+//! Reads a rig from a MetaHuman DNA file, and writes a reshaped rig back.
 //!
 //! The layout and the evaluation follow Epic's OpenRigLogic, with the neck fixed in its rest pose.
 

@@ -12,9 +12,9 @@ use crate::dna::rig::BuiltLod;
 use crate::dna::{Dna, DnaError};
 
 impl Dna {
-    /// Returns this file with the vertices, normals, joints and shapes of a reshaped LOD 0.
+    /// Returns this file, with LOD 0's vertices, normals, joints and shapes from `reshaped`.
     ///
-    /// The vertices of coarser LODs follow the nearest point on LOD 0.
+    /// Each vertex of a coarser LOD moves with the nearest point on LOD 0.
     pub fn reshaped(&self, reshaped: &Rig) -> Result<Vec<u8>, DnaError> {
         let (original, mut layers) = (self.build(0)?, self.layers.clone());
         let (before, after) = (original.rig.parts(), reshaped.parts());

@@ -44,15 +44,16 @@ impl Dna {
         if let Some(feature) = self.unsupported {
             return Err(DnaError::NotEvaluated(feature));
         }
-        // A file's "right" may be the viewer's, so the joints' names decide which side is left.
+        // Files disagree on whether "right" is the character's or the viewer's, so check which side
+        // the joints named `_L_` and `_R_` are on.
         let built = self.build_in_space(lod, Space::new(self, false)?)?;
-        let leftness = |(joint, transform): (&Joint, glam::Affine3A)| {
+        let side_score = |(joint, transform): (&Joint, glam::Affine3A)| {
             (f32::from(joint.name.contains("_L_")) - f32::from(joint.name.contains("_R_")))
                 * transform.translation.x
         };
         let joints = built.rig.parts().joints.iter().zip(built.rig.joint_rest_transforms());
         let has_right_axis = self.layers.descriptor.axes.contains(&1);
-        if has_right_axis && joints.map(leftness).sum::<f32>() < 0.0 {
+        if has_right_axis && joints.map(side_score).sum::<f32>() < 0.0 {
             self.build_in_space(lod, Space::new(self, true)?)
         } else {
             Ok(built)
@@ -70,8 +71,8 @@ impl Dna {
         builder.add_groups()?;
         let meshes = self.layers.definition.lod_meshes.indices(lod);
         let meshes = BTreeSet::from_iter(meshes.iter().map(|&mesh| usize::from(mesh)));
-        let channels = builder.channels()?;
-        meshes.iter().try_for_each(|&mesh| builder.add_mesh(mesh, &channels))?;
+        let shape_sources = builder.shape_sources()?;
+        meshes.iter().try_for_each(|&mesh| builder.add_mesh(mesh, &shape_sources))?;
         builder.parts.uvs.finish(builder.parts.triangles.len());
 
         let Builder { space, inputs: Inputs { controls, products, .. }, parts, shapes, .. } =
@@ -97,7 +98,7 @@ fn parents_first(parents: &[u16]) -> Result<Vec<usize>, DnaError> {
     Ok(order)
 }
 
-/// A level of detail uses only the start of a list. Returns the length of that part.
+/// Returns how many leading entries of a list this level of detail uses.
 fn used_count(counts: &[u16], lod: usize, length: usize) -> Result<usize, DnaError> {
     let count = counts.get(lod).map(|&count| usize::from(count)).or((length == 0).then_some(0));
     let too_short = || inconsistent("a list is too short for its LOD");
@@ -130,11 +131,11 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Reads rows in reverse, because the last row for an output wins. It skips rotations that
-    /// the twist and swing layer overrides, since those are zero while the neck is at rest.
+    /// Rows are read in reverse, because the last row for an output wins. Rotations that the
+    /// `twsw` (twist and swing) layer overrides are skipped. They are zero with the neck at rest.
     fn add_groups(&mut self) -> Result<(), DnaError> {
         let twist_joints = self.dna.twists.iter().flat_map(|twist| &twist.joints);
-        let mut seen_outputs: BTreeSet<usize> = twist_joints
+        let mut taken_outputs: BTreeSet<usize> = twist_joints
             .flat_map(|&joint| (3..6).map(move |c| JOINT_CHANNELS * usize::from(joint) + c))
             .collect();
         for stored in self.dna.layers.behavior.groups.iter().rev() {
@@ -152,7 +153,7 @@ impl Builder<'_> {
                 let joint = self.joint_index(output / JOINT_CHANNELS)?;
                 let is_root = self.parts.joints[joint as usize].parent.is_none();
                 let (channel, factor) = self.space.channel(output % JOINT_CHANNELS, is_root);
-                if seen_outputs.insert(output) && !columns.is_empty() {
+                if taken_outputs.insert(output) && !columns.is_empty() {
                     let values = &stored.values[row * stored.inputs.len()..];
                     group.outputs.push(JOINT_CHANNELS as u32 * joint + channel as u32);
                     group.values.extend(
@@ -166,7 +167,7 @@ impl Builder<'_> {
     }
 
     /// Returns the source that drives each blend shape channel.
-    fn channels(&self) -> Result<BTreeMap<u16, Option<Source>>, DnaError> {
+    fn shape_sources(&self) -> Result<BTreeMap<u16, Option<Source>>, DnaError> {
         let behavior = &self.dna.layers.behavior;
         let routes = behavior.route_channels.iter().zip(&behavior.route_inputs);
         let count = used_count(&behavior.routes_of_lod, self.lod, routes.len())?;
@@ -177,7 +178,7 @@ impl Builder<'_> {
     fn add_mesh(
         &mut self,
         index: usize,
-        channels: &BTreeMap<u16, Option<Source>>,
+        shape_sources: &BTreeMap<u16, Option<Source>>,
     ) -> Result<(), DnaError> {
         let layers = &self.dna.layers;
         let stored = layers.meshes.get(index).zip(layers.definition.mesh_names.get(index));
@@ -215,7 +216,9 @@ impl Builder<'_> {
             return Err(inconsistent(format!("{name:?} has the wrong number of skin weights")));
         }
         for (target_index, target) in mesh.targets.iter().enumerate() {
-            let Some(source) = channels.get(&target.channel).copied().flatten() else { continue };
+            let Some(source) = shape_sources.get(&target.channel).copied().flatten() else {
+                continue;
+            };
             let offset = |delta: Vec3| self.space.vector(delta) * source.factor;
             self.parts.shapes.push(BlendShape {
                 input: source.input,
@@ -244,7 +247,7 @@ fn mesh_uvs(mesh: &Mesh, corners: &[u32]) -> Option<(Vec<Vec2>, Vec<u32>)> {
     Some((coordinates, indices))
 }
 
-/// Picks a colour by mesh name. DNA files have none, and a single-colour face is hard to judge.
+/// Picks a colour by mesh name, because DNA files store no colours.
 fn colour(mesh: &str) -> [u8; 3] {
     let kinds = [("lash", [60, 45, 40]), ("eye", [235, 235, 235]), ("teeth", [228, 222, 208])];
     let matching = kinds.into_iter().find(|(kind, _)| mesh.to_lowercase().contains(kind));

@@ -1,7 +1,7 @@
 //! Converts units, axes and rotation order between a DNA file and a rig.
 //!
-//! A rig has one fixed rotation order. A joint's local frame is arbitrary, because only its change
-//! from rest moves the skin. So each frame's axes are relabelled until the two orders match.
+//! A rig has one rotation order, but a file may use any. Only a joint's change from rest moves
+//! the skin, so the axes of each joint's local frame can be permuted until the two orders match.
 
 use glam::{Mat3, Quat, Vec3};
 
@@ -80,7 +80,7 @@ impl Space {
         Quat::from_mat3(&matrix).normalize()
     }
 
-    /// Maps a joint's stored channel to one of the rig's nine, with the factor between them.
+    /// Converts a joint channel from the file to the rig. Returns its index and a scale factor.
     pub fn channel(&self, stored: usize, is_root: bool) -> (usize, f32) {
         let (kind, axis) = (stored / 3, stored % 3);
         let column = self.parent_frame(is_root && kind == 0).col(axis);

@@ -9,7 +9,7 @@ use gltf::{Accessor, Primitive, Semantic};
 
 pub const MAX_VERTICES: usize = 2_000_000;
 pub const TRUNCATED: &str = "its data is cut short";
-/// The types that are read as floats. The integer types are normalised.
+/// The component types that can be read as floats. Integers are normalised to 0..=1.
 pub const FLOAT_TYPES: &[DataType] = &[DataType::U8, DataType::U16, DataType::F32];
 
 pub fn check_accessor(

@@ -16,7 +16,7 @@ const GEOMETRY_EXTENSIONS: [&str; 4] = [
     "KHR_meshopt_compression",
     "KHR_mesh_quantization",
 ];
-/// The linear colour of meshes with no material or a textured one. Renders show no textures.
+/// The linear colour of a mesh that has no material, or has a texture (which is never rendered).
 pub const DEFAULT_COLOUR: [f32; 3] = [0.62, 0.45, 0.36];
 
 pub fn unreadable(path: &Path, cause: impl ToString) -> RigError {
@@ -49,7 +49,7 @@ pub fn open(path: &Path) -> Result<Gltf, RigError> {
     {
         return Err(RigError::Extension { path: path.into(), extension });
     }
-    // The `gltf` crate's validation indexes these accessors before it checks them.
+    // The `gltf` crate's validation would panic on an accessor index that is out of range.
     let mut attributes =
         json.meshes.iter().flat_map(|m| &m.primitives).flat_map(|p| p.attributes.values());
     if attributes.any(|accessor| accessor.value() >= json.accessors.len()) {

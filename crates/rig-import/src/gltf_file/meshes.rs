@@ -58,7 +58,8 @@ impl Builder<'_> {
         let mesh_start = self.parts.positions.len();
         let earlier_controls = self.parts.controls.len();
         let triangle_modes = [Mode::Triangles, Mode::TriangleStrip, Mode::TriangleFan];
-        // Primitives that differ only in their material share their vertices.
+        // Primitives that differ only in their material share their vertices. Each entry is
+        // (position accessor, first vertex, whether it is mirrored).
         let mut vertex_sets: Vec<(usize, u32, bool)> = Vec::new();
         for primitive in mesh.primitives().filter(|p| triangle_modes.contains(&p.mode())) {
             let accessor = primitive.get(&Semantic::Positions).ok_or("a mesh has no vertices")?;
@@ -100,7 +101,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Adds a primitive's vertices and morph targets, and returns whether they are mirrored.
+    /// Adds a primitive's vertices and morph targets. Returns true if its transform mirrors them.
     fn add_vertices(
         &mut self,
         mesh: &Mesh,

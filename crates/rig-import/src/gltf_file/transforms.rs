@@ -1,4 +1,4 @@
-//! Finds each vertex's world transform, from its node or from its skin in the saved pose.
+//! Finds each vertex's world transform, from its node or, if it is skinned, from its joints.
 
 use glam::Mat4;
 use gltf::accessor::{DataType, Dimensions};
@@ -27,7 +27,7 @@ pub fn world_transforms(file: &Document) -> Vec<Option<Mat4>> {
     world
 }
 
-/// Returns a transform for each of `count` vertices. In glTF, a skinned mesh ignores its node.
+/// Returns each vertex's transform. In glTF, a skinned mesh ignores the transform of its node.
 pub fn vertex_transforms(
     primitive: &Primitive,
     count: usize,
@@ -68,7 +68,7 @@ pub fn vertex_transforms(
             }
         }
     }
-    let unweighted = joints.first().copied().unwrap_or(Mat4::IDENTITY);
-    let average = |(sum, total): (Mat4, f32)| if total > 0.0 { sum / total } else { unweighted };
+    let fallback = joints.first().copied().unwrap_or(Mat4::IDENTITY);
+    let average = |(sum, total): (Mat4, f32)| if total > 0.0 { sum / total } else { fallback };
     Ok(sums.into_iter().map(average).collect())
 }

@@ -4,7 +4,7 @@
 
 use glam::{Vec3, vec3};
 
-use crate::head::math::{curve, ease, gaussian, on_left};
+use crate::head::math::{curve, ease, gaussian, to_left};
 use crate::head::sdf::NOSTRIL;
 
 pub const SKIN: Vec3 = vec3(222.0, 176.0, 152.0);
@@ -15,7 +15,7 @@ const BROW: Vec3 = vec3(84.0, 60.0, 48.0);
 
 /// The centre line of an eyebrow, as (x, y).
 const BROW_LINE: [(f32, f32); 4] = [(10.0, 16.5), (24.0, 18.5), (42.0, 20.0), (58.0, 14.5)];
-/// The thickness of an eyebrow, as (x, half of the thickness).
+/// Half the thickness of an eyebrow, as (x, value).
 const BROW_THICKNESS: [(f32, f32); 3] = [(10.0, 3.4), (35.0, 3.1), (58.0, 1.2)];
 
 pub fn brow_height(x: f32) -> f32 {
@@ -23,7 +23,7 @@ pub fn brow_height(x: f32) -> f32 {
 }
 
 pub fn skin_colour(p: Vec3) -> Vec3 {
-    let p = on_left(p);
+    let p = to_left(p);
     let front = ease(30.0, 60.0, p.z);
     let cheek = gaussian((p.x - 42.0) / 18.0) * gaussian((p.y + 32.0) / 17.0);
     let nose = gaussian(p.x / 14.0) * gaussian((p.y + 35.0) / 10.0);

@@ -1,4 +1,4 @@
-//! The ears: nested copies of one outline, from a root inside the skull over the rim to the canal.
+//! The ears, each lofted through scaled copies of one outline, from inside the skull to the canal.
 
 use glam::{Vec3, vec3};
 
@@ -10,7 +10,7 @@ use crate::head::mesh::{Detail, Mesh, Region, Vertex};
 const CENTRE: Vec3 = vec3(75.0, -17.0, -5.0);
 const ROOT: Vec3 = vec3(55.0, -17.0, -5.0);
 const CANAL: Vec3 = vec3(70.6, -17.0, -4.0);
-// These are the ear's local axes. It stands off the head at the back and the top, and leans back.
+// These are the ear's local axes. The ear leans back, and sticks out at the back and the top.
 const BACKWARD: Vec3 = vec3(0.36, 0.0, -0.92);
 const UPWARD: Vec3 = vec3(0.13, 1.0, -0.2);
 
@@ -18,7 +18,8 @@ const EAR: Vec3 = vec3(222.0, 166.0, 146.0);
 const FOLD_SHADE: Vec3 = vec3(150.0, 92.0, 82.0);
 const CANAL_SHADE: Vec3 = vec3(110.0, 64.0, 58.0);
 
-/// The outline, as (degrees from backward towards up, radius). It overlaps itself to join smoothly.
+/// Knots of (degrees from backward towards up, radius). They extend past a full turn, so that the
+/// outline closes smoothly.
 const OUTLINE: [(f32, f32); 14] = [
     (-40.0, 18.5),
     (0.0, 19.0),
@@ -38,8 +39,8 @@ const OUTLINE: [(f32, f32); 14] = [
 const LOBE_DEGREES: f32 = 268.0;
 const LOBE_HEIGHT: f32 = 1.4;
 
-/// An edge loop: its size as a fraction of the outline, how far it stands out, its darkness, and 1
-/// if it is a fold that the lobe smooths away.
+/// An edge loop. The values are its scale relative to the outline, how far it protrudes, its
+/// darkness, and a flag that is 1 if the loop flattens out at the lobe.
 type EarLoop = [f32; 4];
 const LOOPS: [EarLoop; 13] = [
     [0.8, -16.0, 0.0, 0.0],

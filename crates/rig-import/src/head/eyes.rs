@@ -5,7 +5,7 @@ use glam::{Vec3, vec3};
 use crate::head::colours::skin_colour;
 use crate::head::math::{circle_angles, ease, lerp, mirrored, taper};
 use crate::head::mesh::{Detail, Mesh, Region, Spoke, Vertex};
-use crate::head::sdf::{EYE_CENTRE, EYEBALL_RADIUS, LID_RADIUS, on_face};
+use crate::head::sdf::{EYE_CENTRE, EYEBALL_RADIUS, LID_RADIUS, face_point};
 
 /// The last loop ends inside the eyeball, so that no gap shows from any side.
 const TUCKED_RADIUS: f32 = EYEBALL_RADIUS - 0.6;
@@ -14,8 +14,8 @@ const OPENING_HALF_WIDTH: f32 = 13.0;
 const LASHES: Vec3 = vec3(52.0, 36.0, 32.0);
 const WATERLINE: Vec3 = vec3(200.0, 128.0, 120.0);
 
-/// An edge loop of the lids: its fraction of the way from the margin to the face, the depth of its
-/// groove in the upper lid, and its darkness on the lower and on the upper lid.
+/// An edge loop of the lids. The values are its position from the lid's edge (0) to the face (1),
+/// the depth of the upper lid's crease, and its darkness on the lower and on the upper lid.
 type LidLoop = [f32; 4];
 const FINE_LOOPS: &[LidLoop] = &[
     [0.8, 0.0, 0.0, 0.0],
@@ -52,7 +52,7 @@ const EYEBALL_RINGS: [(f32, Vec3); 12] = [
     (8.5, PUPIL),
 ];
 
-/// Returns a point on the left lid margin, relative to the eye. `along` is 1 at the outer corner.
+/// Returns a point on a left lid's edge, relative to the eye. `along` is 1 at the outer corner.
 fn margin(along: f32, upper: bool) -> Vec3 {
     // The upper lid peaks nearer the nose and the lower nearer the temple.
     let arch = if upper {
@@ -64,43 +64,44 @@ fn margin(along: f32, upper: bool) -> Vec3 {
     vec3(x, y, (LID_RADIUS * LID_RADIUS - x * x - y * y).sqrt())
 }
 
-/// Returns the angle about the x axis from the upper margin to the lower.
+/// Returns the angle between the upper and the lower lid, about the x axis.
 pub fn opening_angle(along: f32) -> f32 {
     let elevation = |p: Vec3| p.y.atan2(p.z);
     elevation(margin(along, true)) - elevation(margin(along, false))
 }
 
-/// Fills the eye's hole, whose rim is `edge`, with lids. `sign` is 1 on the left, -1 on the right.
-pub fn add_lids(mesh: &mut Mesh, mut edge: Vec<u32>, spokes: &[Spoke], sign: f32, detail: Detail) {
+/// Fills the hole inside `rim` with eyelids. `sign` is 1 for the left eye and -1 for the right.
+pub fn add_lids(mesh: &mut Mesh, mut rim: Vec<u32>, spokes: &[Spoke], sign: f32, detail: Detail) {
     let centre = mirrored(EYE_CENTRE, sign);
-    let rim =
-        |spoke: &Spoke| centre + mirrored(margin(sign * spoke.along, spoke.level > 0.0), sign);
-    let upper_lid = |spoke: &Spoke| spoke.level.max(0.0) * taper(spoke.along).sqrt();
+    let lid_edge =
+        |spoke: &Spoke| centre + mirrored(margin(sign * spoke.along, spoke.y_sign > 0.0), sign);
+    let upper_lid = |spoke: &Spoke| spoke.y_sign.max(0.0) * taper(spoke.along).sqrt();
     let region = |spoke: &Spoke, closeness: f32| Region::Lid {
-        level: spoke.level,
+        y_sign: spoke.y_sign,
         closeness,
         along: sign * spoke.along,
     };
 
     for &[outward, groove, lower_shade, upper_shade] in detail.pick(FINE_LOOPS, COARSE_LOOPS) {
         let ring = spokes.iter().map(|spoke| {
-            let (rim, upper) = (rim(spoke), upper_lid(spoke));
-            let projected = rim.lerp(spoke.outer, outward);
-            // The field only roughly follows the eyeball, but the margin must lie on it exactly.
-            let to_eyeball = (rim.z - on_face(rim.x, rim.y).z) * ease(0.7, 0.0, outward);
+            let (lid_edge, upper) = (lid_edge(spoke), upper_lid(spoke));
+            let projected = lid_edge.lerp(spoke.outer, outward);
+            // The distance field only approximates the lid's radius, so correct z near the edge.
+            let to_eyeball =
+                (lid_edge.z - face_point(lid_edge.x, lid_edge.y).z) * ease(0.7, 0.0, outward);
             let position =
-                on_face(projected.x, projected.y) + Vec3::Z * (to_eyeball - groove * upper);
+                face_point(projected.x, projected.y) + Vec3::Z * (to_eyeball - groove * upper);
             let colour = skin_colour(position).lerp(LASHES, lerp(lower_shade, upper_shade, upper));
             Vertex { position, colour, region: region(spoke, 1.0 - outward) }
         });
-        mesh.extend(&mut edge, ring);
+        mesh.extend(&mut rim, ring);
     }
     let tucked = spokes.iter().map(|spoke| Vertex {
-        position: centre + (rim(spoke) - centre).normalize() * TUCKED_RADIUS,
+        position: centre + (lid_edge(spoke) - centre).normalize() * TUCKED_RADIUS,
         colour: WATERLINE.lerp(LASHES, upper_lid(spoke)),
         region: region(spoke, 1.0),
     });
-    mesh.extend(&mut edge, tucked);
+    mesh.extend(&mut rim, tucked);
 }
 
 pub fn add_eyeball(mesh: &mut Mesh, sign: f32, detail: Detail) {

@@ -20,13 +20,12 @@ const HEAD_PIVOT: Vec3 = vec3(0.0, -35.0, -12.0);
 const JAW_FORWARD: f32 = 6.0;
 const JAW_SIDE_SLIDE: f32 = 2.5;
 const JAW_SIDE_ANGLE: f32 = 3.5_f32.to_radians();
-/// `tongueOut` opens the jaw this far by itself, or the tongue would pass through the teeth.
+/// `tongueOut` also opens the jaw by this fraction, so that the tongue clears the teeth.
 const TONGUE_OUT_OPENING: f32 = 0.35;
 const LOOK_UP_ANGLE: f32 = 20.0_f32.to_radians();
 const LOOK_DOWN_ANGLE: f32 = 25.0_f32.to_radians();
 const LOOK_SIDE_ANGLE: f32 = 28.0_f32.to_radians();
 
-/// Skin weights below this are dropped.
 const MIN_WEIGHT: f32 = 1e-4;
 
 pub fn skeleton(proportions: &Proportions) -> Vec<Joint> {

@@ -9,12 +9,11 @@ pub fn lerp(from: f32, to: f32, t: f32) -> f32 {
     from + (to - from) * t
 }
 
-/// Applies a smoothstep from 0 at `zero` to 1 at `one`. Either edge may be the larger.
+/// A smoothstep that is 0 at `t == zero` and 1 at `t == one`. Either edge may be the larger.
 pub fn ease(zero: f32, one: f32, t: f32) -> f32 {
     smoothstep((t - zero) / (one - zero))
 }
 
-/// Returns 1 at 0, about a third at 1, and almost 0 beyond 2.
 pub fn gaussian(t: f32) -> f32 {
     (-t * t).exp()
 }
@@ -23,7 +22,7 @@ pub fn gaussian_3d(p: Vec3, centre: Vec3, radii: Vec3) -> f32 {
     (-((p - centre) / radii).length_squared()).exp()
 }
 
-/// Tapers a lip or a lid. The result is 1 at 0, and 0 at -1, at 1 and beyond.
+/// A parabola that tapers a lip or a lid. It is 1 at `t == 0`, and 0 wherever `|t| >= 1`.
 pub fn taper(t: f32) -> f32 {
     (1.0 - t * t).max(0.0)
 }
@@ -37,7 +36,7 @@ pub fn smooth_min(a: f32, b: f32, blend: f32) -> f32 {
     -smooth_max(-a, -b, blend)
 }
 
-/// Interpolates `(t, value)` knots linearly, and rounds each corner over `blend` on either side.
+/// Interpolates `(t, value)` knots linearly, and rounds the corner within `blend` of each knot.
 ///
 /// Unlike a spline through the knots it never overshoots, so the tables are easy to edit.
 pub fn curve(knots: &[(f32, f32)], t: f32, blend: f32) -> f32 {
@@ -49,11 +48,11 @@ pub fn curve(knots: &[(f32, f32)], t: f32, blend: f32) -> f32 {
 }
 
 /// Reflects `p` onto the left half of the head.
-pub fn on_left(p: Vec3) -> Vec3 {
+pub fn to_left(p: Vec3) -> Vec3 {
     vec3(p.x.abs(), p.y, p.z)
 }
 
-/// Mirrors `p` when `sign` is -1.
+/// Mirrors `p` in x when `sign` is -1.
 pub fn mirrored(p: Vec3, sign: f32) -> Vec3 {
     vec3(sign * p.x, p.y, p.z)
 }

@@ -3,7 +3,7 @@
 use alive_rig::MeshPart;
 use glam::Vec3;
 
-/// How densely the head is meshed. The two levels share no topology.
+/// How densely the head is meshed. The two meshes have different topologies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
     /// The skin has about 11,700 vertices.
@@ -21,24 +21,24 @@ impl Detail {
     }
 }
 
-/// The part that a vertex belongs to. Position alone cannot tell apart lips or lids that touch.
+/// The anatomical region of a vertex. Position alone cannot tell apart lips or lids that touch.
 ///
-/// A `level` is 1 above an opening, -1 below it and 0 in line with its corners.
+/// `y_sign` is 1 on an upper lip or lid, -1 on a lower one, and 0 in line with the corners.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Region {
     Face,
-    /// `closeness` is 1 at the margin and 0 where the lid meets the face. `along` runs from -1
-    /// at the inner corner to 1 at the outer.
+    /// `closeness` is 1 at the lid's edge and 0 where the lid meets the face. `along` is -1 at the
+    /// inner corner of the eye and 1 at the outer.
     Lid {
-        level: f32,
+        y_sign: f32,
         closeness: f32,
         along: f32,
     },
     Lip {
-        level: f32,
+        y_sign: f32,
     },
     MouthLining {
-        level: f32,
+        y_sign: f32,
     },
     Eyeball,
     UpperTeeth,
@@ -60,14 +60,14 @@ pub struct Vertex {
     pub region: Region,
 }
 
-/// A line of vertices from the rim of a hole in the skin's grid to the eye or the mouth.
+/// A radial line of vertices, from the rim of a hole in the skin's grid in to the eye or the mouth.
 pub struct Spoke {
-    /// The position at which the spoke leaves the grid.
+    /// The spoke's outer end, on the rim of the hole.
     pub outer: Vec3,
     /// The position along the opening, from -1 at the -x corner to 1 at the +x corner.
     pub along: f32,
-    /// The side of the opening: 1 above it, -1 below it and 0 at a corner.
-    pub level: f32,
+    /// This is 1 on the upper lip or lid, -1 on the lower one, and 0 at a corner.
+    pub y_sign: f32,
 }
 
 #[derive(Default)]
@@ -106,31 +106,32 @@ impl Mesh {
         self.triangles.extend(halves);
     }
 
-    /// Joins `ring` to the inside of the counter-clockwise loop `edge`, and makes it the new edge.
-    pub fn extend(&mut self, edge: &mut Vec<u32>, ring: impl IntoIterator<Item = Vertex>) {
-        let new_edge: Vec<u32> = ring.into_iter().map(|vertex| self.add(vertex)).collect();
-        for i in 0..edge.len() {
-            let next = (i + 1) % edge.len();
-            self.quad([edge[i], edge[next], new_edge[next], new_edge[i]]);
+    /// Bridges the counter-clockwise loop `rim` inwards to `ring`, which becomes the new `rim`.
+    pub fn extend(&mut self, rim: &mut Vec<u32>, ring: impl IntoIterator<Item = Vertex>) {
+        let new_rim: Vec<u32> = ring.into_iter().map(|vertex| self.add(vertex)).collect();
+        for i in 0..rim.len() {
+            let next = (i + 1) % rim.len();
+            self.quad([rim[i], rim[next], new_rim[next], new_rim[i]]);
         }
-        *edge = new_edge;
+        *rim = new_rim;
     }
 
     /// Closes a counter-clockwise loop with a fan.
-    pub fn cap(&mut self, edge: &[u32], centre: Vertex) {
+    pub fn cap(&mut self, rim: &[u32], centre: Vertex) {
         let centre = self.add(centre);
-        let count = edge.len();
-        self.triangles.extend((0..count).map(|i| [edge[i], edge[(i + 1) % count], centre]));
+        let count = rim.len();
+        self.triangles.extend((0..count).map(|i| [rim[i], rim[(i + 1) % count], centre]));
     }
 
-    /// Adds a closed surface through `rings`, which run counter-clockwise seen from beyond `last`.
+    /// Adds a tube through `rings`, capped at `first` and `last`. Each ring must run
+    /// counter-clockwise when viewed from the `last` end.
     pub fn loft(&mut self, first: Vertex, rings: &[Vec<Vertex>], last: Vertex) {
-        let mut edge: Vec<u32> = rings[0].iter().map(|&vertex| self.add(vertex)).collect();
-        let reversed: Vec<u32> = edge.iter().rev().copied().collect();
+        let mut rim: Vec<u32> = rings[0].iter().map(|&vertex| self.add(vertex)).collect();
+        let reversed: Vec<u32> = rim.iter().rev().copied().collect();
         self.cap(&reversed, first);
         for ring in &rings[1..] {
-            self.extend(&mut edge, ring.iter().copied());
+            self.extend(&mut rim, ring.iter().copied());
         }
-        self.cap(&edge, last);
+        self.cap(&rim, last);
     }
 }

@@ -31,7 +31,7 @@ use mesh::Mesh;
 pub use mesh::Detail;
 pub use proportions::Proportions;
 
-/// Raise this whenever [`built_in_head`] changes, so that results built on the old head go stale.
+/// Increment this whenever [`built_in_head`] changes, so that cached results are rebuilt.
 pub const REVISION: u32 = 1;
 
 /// Builds the default head, for creators who have no rig.

@@ -3,15 +3,15 @@
 use glam::{Vec3, vec3};
 
 use crate::head::lips::MOUTH_Y;
-use crate::head::math::{ease, gaussian_3d, mirrored, on_left, smooth_min};
+use crate::head::math::{ease, gaussian_3d, mirrored, smooth_min, to_left};
 use crate::head::sdf::{EYE_CENTRE, LID_RADIUS};
 
-/// The nose grows away from this point, behind its base.
+/// The nose is scaled about this point, which lies behind its base.
 const NOSE_ANCHOR: Vec3 = vec3(0.0, -26.0, 82.0);
 
-/// Scale factors for the features of the head. All are 1 by default, and they compound.
+/// Scale factors for the features of the head. All are 1 by default, and their effects add up.
 ///
-/// The widths, the length and the eye spacing work from 0.88 to 1.12, the others from 0.7 to 1.3.
+/// The usable range is 0.88 to 1.12 for widths, length and eye spacing, and 0.7 to 1.3 otherwise.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Proportions {
     pub face_width: f32,
@@ -46,9 +46,9 @@ impl Proportions {
     pub(crate) fn warp(&self, p: Vec3) -> Vec3 {
         // An eye and its lids move as one piece: the eyeball must stay round to turn in its socket.
         let eye = mirrored(EYE_CENTRE, p.x.signum());
-        let rigid = ease(31.0, LID_RADIUS + 1.0, p.distance(eye));
+        let eye_weight = ease(31.0, LID_RADIUS + 1.0, p.distance(eye));
         let shift = self.shift(p);
-        if rigid > 0.0 { p + shift.lerp(self.shift(eye), rigid) } else { p + shift }
+        if eye_weight > 0.0 { p + shift.lerp(self.shift(eye), eye_weight) } else { p + shift }
     }
 
     fn shift(&self, p: Vec3) -> Vec3 {
@@ -58,7 +58,7 @@ impl Proportions {
         let mouth = gaussian_3d(p, vec3(0.0, MOUTH_Y, 85.0), vec3(50.0, 26.0, 50.0));
         let lips = gaussian_3d(p, vec3(0.0, MOUTH_Y, 100.0), vec3(34.0, 15.0, 17.0));
         let chin = gaussian_3d(p, vec3(0.0, -102.0, 88.0), vec3(32.0, 20.0, 40.0));
-        let cheeks = gaussian_3d(on_left(p), vec3(48.0, -46.0, 66.0), vec3(22.0, 26.0, 34.0));
+        let cheeks = gaussian_3d(to_left(p), vec3(48.0, -46.0, 66.0), vec3(22.0, 26.0, 34.0));
         let eyes = ease(45.0, 10.0, y.abs()) * ease(20.0, 55.0, z) * ease(85.0, 40.0, x.abs());
         // Each factor is paired with the displacement that it would cause at a value of 2.
         let changes = [

@@ -2,18 +2,18 @@
 
 use glam::{Vec3, vec3};
 
-use crate::head::math::{curve, ease, lerp, on_left, smooth_max, smooth_min};
+use crate::head::math::{curve, ease, lerp, smooth_max, smooth_min, to_left};
 
 /// The centre of the left eyeball.
 pub const EYE_CENTRE: Vec3 = vec3(31.5, 0.0, 66.5);
 /// The eyeball is larger than a real one, so that it fills the corners of the opening.
 pub const EYEBALL_RADIUS: f32 = 14.5;
-/// A lid moves in a straight line, so it needs this radius to clear the eyeball in mid-blink.
+/// A blend shape moves a lid in a straight line, so lids need this margin to clear the eyeball.
 pub const LID_RADIUS: f32 = EYEBALL_RADIUS + 1.5;
 
 // The skull is a stack of horizontal superellipses. The next five tables hold (y, value) knots.
 
-/// The z of the profile: chin, the fold above it, mouth, cheeks, brow ridge and forehead.
+/// The z of the front of the face: chin, the fold above it, mouth, cheeks, brow ridge and forehead.
 const FRONT_Z: [(f32, f32); 11] = [
     (-120.0, 86.0),
     (-98.0, 93.5),
@@ -47,7 +47,7 @@ const HALF_WIDTH: [(f32, f32); 8] = [
     (40.0, 75.0),
     (110.0, 75.0),
 ];
-/// The z at which a section is widest.
+/// The z at which a horizontal section is widest.
 const WIDEST_Z: [(f32, f32); 5] =
     [(-120.0, 25.0), (-75.0, 14.0), (-20.0, 8.0), (35.0, -12.0), (110.0, -15.0)];
 /// The exponent of the front half: 2 is an ellipse, and more is a flatter face.
@@ -61,10 +61,10 @@ const FRONT_EXPONENT: [(f32, f32); 7] = [
     (110.0, 2.3),
 ];
 const BACK_EXPONENT: f32 = 2.15;
-/// The tables are clamped below this y, where extrapolation would turn the sections inside out.
+/// The tables are clamped below this y, because extrapolating would turn the sections inside out.
 const LOWEST_SECTION: f32 = -125.0;
 
-const DOME_BASE: f32 = 22.0;
+const DOME_BASE_Y: f32 = 22.0;
 const DOME_HEIGHT: f32 = 88.0;
 const DOME_EXPONENT: f32 = 2.35;
 /// Turns the skull's unitless field into rough millimetres, so that it blends with the others.
@@ -142,7 +142,7 @@ fn relief(x: f32, y: f32) -> f32 {
     total
 }
 
-/// Returns the depth of `p` below the underside of the jaw, which curves up to the jaw line.
+/// Returns how far `p` is below the underside of the jaw, which rises towards the sides.
 pub fn below_jaw(p: Vec3) -> f32 {
     curve(&UNDERSIDE, p.z, 20.0) + 0.004 * p.x * p.x - p.y
 }
@@ -152,8 +152,8 @@ fn superellipse(a: f32, b: f32, exponent: f32) -> f32 {
 }
 
 fn skull(p: Vec3) -> f32 {
-    let facing = ease(20.0, 60.0, p.z);
-    let z = if facing > 0.0 { p.z - facing * relief(p.x, p.y) } else { p.z };
+    let front_mask = ease(20.0, 60.0, p.z);
+    let z = if front_mask > 0.0 { p.z - front_mask * relief(p.x, p.y) } else { p.z };
     let y = p.y.max(LOWEST_SECTION);
     let widest = curve(&WIDEST_Z, y, 25.0);
     let end = if z > widest { curve(&FRONT_Z, y, 12.0) } else { curve(&BACK_Z, y, 22.0) };
@@ -161,7 +161,7 @@ fn skull(p: Vec3) -> f32 {
         lerp(BACK_EXPONENT, curve(&FRONT_EXPONENT, y, 20.0), ease(-30.0, 30.0, z - widest));
     let section =
         superellipse(p.x / curve(&HALF_WIDTH, y, 22.0), (z - widest) / (end - widest), exponent);
-    let domed = superellipse(section, (y - DOME_BASE).max(0.0) / DOME_HEIGHT, DOME_EXPONENT);
+    let domed = superellipse(section, (y - DOME_BASE_Y).max(0.0) / DOME_HEIGHT, DOME_EXPONENT);
     smooth_max((domed - 1.0) * SKULL_RADIUS, 0.9 * below_jaw(vec3(p.x, p.y, z)), 22.0)
 }
 
@@ -175,7 +175,7 @@ fn neck(p: Vec3) -> f32 {
 }
 
 fn nose(p: Vec3) -> f32 {
-    let p = on_left(p);
+    let p = to_left(p);
     let mut field = smooth_min(capsule(p, NOSE_BRIDGE), NOSE_BODY.field(p), 8.0);
     field = smooth_min(field, NOSE_TIP.field(p), 6.0);
     field = smooth_min(field, capsule(p, COLUMELLA), 5.0);
@@ -187,17 +187,17 @@ fn nose(p: Vec3) -> f32 {
 pub fn without_nose(p: Vec3) -> f32 {
     // The nape blends more softly than the jaw line.
     let blend = lerp(24.0, 36.0, ease(10.0, -50.0, p.z));
-    let lids = on_left(p).distance(EYE_CENTRE) - LID_RADIUS;
+    let lids = to_left(p).distance(EYE_CENTRE) - LID_RADIUS;
     smooth_min(smooth_min(skull(p), neck(p), blend), lids, 5.0)
 }
 
 pub fn with_nose(p: Vec3) -> f32 {
-    // The wings meet the cheeks in a crease, and the bridge in a slope.
+    // The wings of the nose meet the cheeks in a crease, while the bridge blends in more softly.
     let blend = lerp(5.0, 12.0, ease(-40.0, -15.0, p.y));
     smooth_min(without_nose(p), nose(p), blend)
 }
 
-/// Finds where a ray that starts inside `field` leaves it, at most `max_distance` away.
+/// Finds where a ray that starts inside the shape crosses its surface, within `max_distance`.
 pub fn cast_ray(field: fn(Vec3) -> f32, origin: Vec3, direction: Vec3, max_distance: f32) -> Vec3 {
     let (mut inside, mut outside) = (0.0, max_distance);
     for _ in 0..BISECTIONS {
@@ -212,6 +212,6 @@ pub fn cast_ray(field: fn(Vec3) -> f32, origin: Vec3, direction: Vec3, max_dista
 }
 
 /// Projects `x`, `y` onto the face from the front.
-pub fn on_face(x: f32, y: f32) -> Vec3 {
+pub fn face_point(x: f32, y: f32) -> Vec3 {
     cast_ray(with_nose, vec3(x, y, 30.0), Vec3::Z, 90.0)
 }

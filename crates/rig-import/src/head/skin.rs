@@ -11,15 +11,15 @@ use crate::head::math::{curve, ease, gaussian, lerp, smooth_min};
 use crate::head::mesh::{Detail, Mesh, Region, Spoke, Vertex};
 use crate::head::{eyes, lips, sdf};
 
-// The tables below index the fine grid. Rows run from the crown to the base of the neck, and
-// columns from the middle of the face to the back of the head, positive on the left.
+// Rows and columns below refer to the `Detail::Fine` grid. Rows run from the crown to the base of
+// the neck. Columns run from the middle of the face to the back, and are positive on the left.
 const ROWS: i32 = 91;
 const COLUMNS: i32 = 52;
 const COARSE_ROWS: i32 = 56;
 const COARSE_COLUMNS: i32 = 32;
 
-/// A row, the y at which its rays start, and their elevation in degrees. The rays tilt down to
-/// reach under the nose and the chin.
+/// Each entry is a row, the y at which its rays start, and their elevation in degrees. The lower
+/// rays tilt down to reach under the nose and the chin.
 const ROW_RAYS: [(f32, f32, f32); 11] = [
     (0.0, 20.0, 90.0),     // crown
     (11.0, 20.0, 22.0),    // forehead
@@ -33,83 +33,83 @@ const ROW_RAYS: [(f32, f32, f32); 11] = [
     (85.0, -85.0, -38.0),  // throat
     (91.0, -152.0, -10.0), // base of the neck
 ];
-/// A column and its angle from straight ahead, in degrees. Most columns cover the face.
+/// Each entry is a column and its azimuth in degrees. Most columns cover the face.
 const COLUMN_ANGLES: [(f32, f32); 5] =
     [(0.0, 0.0), (14.0, 11.5), (32.0, 40.0), (41.0, 82.0), (52.0, 180.0)];
-const AXIS_Z: f32 = -5.0;
+const RAY_ORIGIN_Z: f32 = -5.0;
 const BROW_ROW: f32 = 20.0;
 
-const LEFT_EYE: Hole = Hole { row: 29, half_height: 6, first: 10, last: 31 };
-const RIGHT_EYE: Hole = Hole { first: -LEFT_EYE.last, last: -LEFT_EYE.first, ..LEFT_EYE };
-const MOUTH: Hole = Hole { row: 63, half_height: 6, first: -23, last: 23 };
+const LEFT_EYE: Hole = Hole { row: 29, half_height: 6, start: 10, end: 31 };
+const RIGHT_EYE: Hole = Hole { start: -LEFT_EYE.end, end: -LEFT_EYE.start, ..LEFT_EYE };
+const MOUTH: Hole = Hole { row: 63, half_height: 6, start: -23, end: 23 };
 
-/// A block of cells left out of the grid: its middle row, and its first and last columns.
+/// A rectangle left out of the grid. `row` is its middle row, and `start` and `end` are columns.
 #[derive(Clone, Copy)]
 struct Hole {
     row: i32,
     half_height: i32,
-    first: i32,
-    last: i32,
+    start: i32,
+    end: i32,
 }
 
 impl Hole {
-    fn in_grid(self, rows: i32, columns: i32) -> Self {
+    fn scaled_to(self, rows: i32, columns: i32) -> Self {
         let down = |row: i32| ((row * rows) as f32 / ROWS as f32).round() as i32;
         let across = |column: i32| ((column * columns) as f32 / COLUMNS as f32).round() as i32;
         Self {
             row: down(self.row),
             half_height: down(self.half_height),
-            first: across(self.first),
-            last: across(self.last),
+            start: across(self.start),
+            end: across(self.end),
         }
     }
 
     fn hides_vertex(self, row: i32, column: i32) -> bool {
-        (row - self.row).abs() < self.half_height && self.first < column && column < self.last
+        (row - self.row).abs() < self.half_height && self.start < column && column < self.end
     }
 
     fn hides_cell(self, row: i32, column: i32) -> bool {
         (self.row - self.half_height..self.row + self.half_height).contains(&row)
-            && (self.first..self.last).contains(&column)
+            && (self.start..self.end).contains(&column)
     }
 
-    /// Lists the (row, column) pairs around the hole, counter-clockwise from its +x midpoint.
+    /// Lists the (row, column) pairs of the rim, counter-clockwise from the middle of the +x side.
     fn outline(self) -> Vec<(i32, i32)> {
         let (top, bottom) = (self.row - self.half_height, self.row + self.half_height);
         let mut outline = Vec::new();
-        outline.extend((top + 1..=self.row).rev().map(|row| (row, self.last)));
-        outline.extend((self.first + 1..=self.last).rev().map(|column| (top, column)));
-        outline.extend((top..bottom).map(|row| (row, self.first)));
-        outline.extend((self.first..self.last).map(|column| (bottom, column)));
-        outline.extend((self.row + 1..=bottom).rev().map(|row| (row, self.last)));
+        outline.extend((top + 1..=self.row).rev().map(|row| (row, self.end)));
+        outline.extend((self.start + 1..=self.end).rev().map(|column| (top, column)));
+        outline.extend((top..bottom).map(|row| (row, self.start)));
+        outline.extend((self.start..self.end).map(|column| (bottom, column)));
+        outline.extend((self.row + 1..=bottom).rev().map(|row| (row, self.end)));
         outline
     }
 }
 
 /// Makes a spoke for each vertex of a hole's outline. Upper and lower spokes end opposite each
 /// other, so that lips and lids meet vertex to vertex.
-fn spokes(mesh: &Mesh, edge: &[u32]) -> Vec<Spoke> {
-    let half = edge.len() / 2;
+fn spokes(mesh: &Mesh, rim: &[u32]) -> Vec<Spoke> {
+    let half = rim.len() / 2;
     let mut arc_lengths = vec![0.0_f32];
     for i in 0..half {
-        let step = mesh.position(edge[i + 1]) - mesh.position(edge[i]);
+        let step = mesh.position(rim[i + 1]) - mesh.position(rim[i]);
         arc_lengths.push(arc_lengths[i] + step.x.hypot(step.y));
     }
     let spoke = |(i, &index): (usize, &u32)| {
-        let fraction = arc_lengths[i.min(edge.len() - i)] / arc_lengths[half];
-        // A pure cosine would crowd the corners with slivers.
+        let fraction = arc_lengths[i.min(rim.len() - i)] / arc_lengths[half];
+        // Cosine spacing alone would crowd the corners with thin triangles.
         let along = lerp((PI * fraction).cos(), 1.0 - 2.0 * fraction, 0.15);
-        let level = if i == 0 { 0.0 } else { (half as i32 - i as i32).signum() as f32 };
-        Spoke { outer: mesh.position(index), along, level }
+        let y_sign = if i == 0 { 0.0 } else { (half as i32 - i as i32).signum() as f32 };
+        Spoke { outer: mesh.position(index), along, y_sign }
     };
-    edge.iter().enumerate().map(spoke).collect()
+    rim.iter().enumerate().map(spoke).collect()
 }
 
 fn grid_vertex(row: f32, column: f32) -> Vertex {
     let height = curve(&ROW_RAYS.map(|(row, y, _)| (row, y)), row, 3.0);
     let elevation = curve(&ROW_RAYS.map(|(row, _, degrees)| (row, degrees)), row, 3.0).to_radians();
     let angle = curve(&COLUMN_ANGLES, column.abs(), 5.0).to_radians();
-    let origin = vec3(0.0, height + brow_arch(row, angle), AXIS_Z);
+    let origin = vec3(0.0, height + brow_arch(row, angle), RAY_ORIGIN_Z);
     let azimuth = angle.copysign(column);
     let direction =
         vec3(elevation.cos() * azimuth.sin(), elevation.sin(), elevation.cos() * azimuth.cos());
@@ -117,13 +117,13 @@ fn grid_vertex(row: f32, column: f32) -> Vertex {
     Vertex { position, colour: skin_colour(position), region: Region::Face }
 }
 
-/// Bends nearby rows to follow the eyebrows, which would look jagged across straight rows.
+/// Returns a y offset that bends rows along the eyebrows, which would otherwise look jagged.
 fn brow_arch(row: f32, azimuth: f32) -> f32 {
     let x = (92.0 * azimuth.min(FRAC_PI_2).sin()).clamp(10.0, 62.0);
     (brow_height(x) - 18.5) * gaussian((row - BROW_ROW) / 7.0) * ease(1.4, 0.8, azimuth)
 }
 
-/// Fans vertices out onto the nose, so that its sides and underside get enough of them.
+/// Projects `p` onto the nose along a fan of rays, so that its sides and underside get vertices.
 fn project_onto_nose(p: Vec3) -> Vec3 {
     if p.z > 60.0 && p.x.abs() < 30.0 && (-60.0..30.0).contains(&p.y) {
         let direction = vec3(p.x, smooth_min(p.y + 30.0, 0.0, 10.0), 36.0).normalize();
@@ -135,7 +135,7 @@ fn project_onto_nose(p: Vec3) -> Vec3 {
 
 pub fn add_skin(mesh: &mut Mesh, detail: Detail) {
     let (rows, columns) = detail.pick((ROWS, COLUMNS), (COARSE_ROWS, COARSE_COLUMNS));
-    let holes = [LEFT_EYE, RIGHT_EYE, MOUTH].map(|hole| hole.in_grid(rows, columns));
+    let holes = [LEFT_EYE, RIGHT_EYE, MOUTH].map(|hole| hole.scaled_to(rows, columns));
     let all_columns = || 1 - columns..=columns;
 
     let mut grid: BTreeMap<(i32, i32), u32> = BTreeMap::new();
@@ -162,12 +162,12 @@ pub fn add_skin(mesh: &mut Mesh, detail: Detail) {
     }
 
     let [left_eye, right_eye, mouth] = holes.map(|hole| {
-        let edge: Vec<u32> = hole.outline().iter().map(|cell| grid[cell]).collect();
-        (spokes(mesh, &edge), edge)
+        let rim: Vec<u32> = hole.outline().iter().map(|cell| grid[cell]).collect();
+        (spokes(mesh, &rim), rim)
     });
-    for ((spokes, edge), sign) in [(left_eye, 1.0), (right_eye, -1.0)] {
-        eyes::add_lids(mesh, edge, &spokes, sign, detail);
+    for ((spokes, rim), sign) in [(left_eye, 1.0), (right_eye, -1.0)] {
+        eyes::add_lids(mesh, rim, &spokes, sign, detail);
     }
-    let (spokes, edge) = mouth;
-    lips::add_mouth(mesh, edge, &spokes, detail);
+    let (spokes, rim) = mouth;
+    lips::add_mouth(mesh, rim, &spokes, detail);
 }

@@ -1,4 +1,4 @@
-//! Two arches of twelve teeth, each set in a roll of gum.
+//! The upper and lower rows (arches) of twelve teeth, each with a tube for its gum.
 
 use std::f32::consts::PI;
 
@@ -23,7 +23,7 @@ const TOOTH_SECTIONS: [[f32; 3]; 4] =
 
 struct Arch {
     region: Region,
-    /// The sign is 1 if the roots point up, and -1 if they point down.
+    /// This is 1 if the roots point up, and -1 if they point down.
     root_sign: f32,
     half_width: f32,
     front_z: f32,
@@ -68,7 +68,7 @@ const LOWER: Arch = Arch {
 };
 
 impl Arch {
-    /// Returns the biting edge at about `distance` along the arch from its middle.
+    /// Returns the point on the biting edge that is about `distance` from the middle of the arch.
     fn position_at(&self, distance: f32) -> Vec3 {
         let x = self.half_width * (distance / self.half_width).tanh();
         vec3(x, self.biting_y, self.front_z - 1.13 * (distance.hypot(19.0) - 19.0))
@@ -88,7 +88,7 @@ impl Arch {
     fn add_tooth(&self, mesh: &mut Mesh, distance: f32, size: [f32; 3], colour: Vec3) {
         let [width, half_thickness, height] = size;
         let (along, outward) = self.directions(distance);
-        // Thick teeth grow inward, which keeps the outer faces in line.
+        // Thicker teeth are shifted inward, so that all outer surfaces line up.
         let edge = self.position_at(distance) - outward * (half_thickness - INCISOR_HALF_THICKNESS);
         let root = Vec3::Y * (self.root_sign * height);
         let squared_off = |t: f32| t.abs().sqrt().copysign(t);

@@ -50,12 +50,12 @@ impl TestHead {
         self.rig.pose(&values).into_iter().map(|p| p / METRES_PER_MM).collect()
     }
 
-    /// Returns the two middle vertices at which the upper and the lower lip meet.
+    /// Returns the middle vertex of the upper lip and of the lower lip, where the two meet.
     fn lip_middles(&self) -> [usize; 2] {
-        [1.0_f32, -1.0].map(|level| {
-            let height = |i: usize| level * self.vertices[i].position.y;
+        [1.0_f32, -1.0].map(|y_sign| {
+            let height = |i: usize| y_sign * self.vertices[i].position.y;
             (0..self.vertices.len())
-                .filter(|&i| self.vertices[i].region == Region::Lip { level })
+                .filter(|&i| self.vertices[i].region == Region::Lip { y_sign })
                 .filter(|&i| self.vertices[i].position.x.abs() < 0.1)
                 .min_by(|&a, &b| height(a).total_cmp(&height(b)))
                 .unwrap()
@@ -167,7 +167,7 @@ fn a_blink_shuts_the_lids_without_cutting_the_eyeball() {
 
     let shut = FINE.pose(&[("eyeBlinkLeft", 1.0), ("eyeSquintLeft", 0.7), ("eyeLookUpLeft", 1.0)]);
     let margin = |side: f32| -> Vec<Vec3> {
-        let on_margin = |i: usize| matches!(FINE.vertices[i].region, Region::Lid { level, closeness, .. } if level == side && closeness == 1.0);
+        let on_margin = |i: usize| matches!(FINE.vertices[i].region, Region::Lid { y_sign, closeness, .. } if y_sign == side && closeness == 1.0);
         lid.iter().filter(|&&i| on_margin(i)).map(|&i| shut[i]).collect()
     };
     let (upper, lower) = (margin(1.0), margin(-1.0));

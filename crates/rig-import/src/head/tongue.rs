@@ -10,7 +10,7 @@ const TIP: Vec3 = vec3(0.0, -73.0, 80.6);
 const ROOT_COLOUR: Vec3 = vec3(80.0, 30.0, 36.0);
 const TIP_COLOUR: Vec3 = vec3(196.0, 102.0, 108.0);
 
-/// Cross-sections, as z, y, half of the width and half of the height.
+/// Each cross-section is z, y, half width and half height.
 const SECTIONS: [[f32; 4]; 8] = [
     [34.0, -78.0, 12.0, 6.0],
     [42.0, -75.0, 17.0, 8.0],

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 
 const CONTROLS: [f32; 6] = [0.7, 0.5, 0.0, 0.0, 0.0, 1.0];
 
-/// Builds a quad on a jaw that is listed before its parent, with a PSD, a neck and a coarser LOD.
+/// Builds a one-quad rig with a PSD, neck controls and two LODs. Its jaw precedes its parent joint.
 fn layers() -> Layers {
     let names = |names: &str| Vec::from_iter(names.split(' ').map(Text::from));
     let mesh = Mesh {
@@ -155,7 +155,7 @@ fn a_reshaped_rig_reads_back_on_every_lod_and_an_untouched_one_is_the_same_bytes
     assert!(near(reread.rig(1).unwrap().rest(), reshaped.rest()));
     assert_eq!(reread.layers.behavior, dna.layers.behavior);
     assert!(reread.layers.meshes[0].fields.normals[0][0] < -0.2);
-    // The body shares the root joint, so it must not move.
+    // A MetaHuman shares its root joint with the body, so that joint must not move.
     assert_eq!(reread.layers.definition.translations.map(|list| list[1]), [0.5, 1.0, 2.0]);
 }
 

@@ -6,7 +6,7 @@ use glam::Affine3A;
 use super::lanes::{Lanes, Vec3Lanes, Wide3, sin_cos};
 use crate::FlatJoint;
 
-/// Three axes and a translation, in memory.
+/// An affine transform for each frame, stored as three axes and a translation.
 pub(super) type AffineLanes = [Vec3Lanes; 4];
 
 #[derive(Clone, Copy)]
@@ -23,9 +23,9 @@ impl<S: Simd> Affine<S> {
     }
 
     #[inline(always)]
-    fn load(simd: S, [x, y, z, shift]: &AffineLanes) -> Self {
+    fn load(simd: S, [x, y, z, offset]: &AffineLanes) -> Self {
         let load = Wide3::load;
-        Self([load(simd, x), load(simd, y), load(simd, z), load(simd, shift)])
+        Self([load(simd, x), load(simd, y), load(simd, z), load(simd, offset)])
     }
 
     #[inline(always)]
@@ -36,7 +36,7 @@ impl<S: Simd> Affine<S> {
     }
 
     #[inline(always)]
-    fn times(self, right: Self) -> Self {
+    fn compose(self, right: Self) -> Self {
         let mut product = right;
         for column in 0..4 {
             let [x, y, z] = right.0[column].0;
@@ -98,8 +98,8 @@ impl<S: Simd> LocalTransform<S> {
             (basis[a], basis[b]) =
                 (basis[b].mul_add(sin, basis[a] * cos), basis[a].mul_add(-sin, basis[b] * cos));
         }
-        let shift = Wide3([change[0], change[1], change[2]]);
-        let mut transform = Affine([Wide3::splat(simd, joint.translation) + shift; 4]);
+        let offset = Wide3([change[0], change[1], change[2]]);
+        let mut transform = Affine([Wide3::splat(simd, joint.translation) + offset; 4]);
         for axis in 0..3 {
             transform.0[axis] = basis[axis].mul_add(change[6 + axis], basis[axis]);
         }
@@ -118,9 +118,9 @@ pub(super) fn forward<S: Simd>(
     Affine::splat(simd, &Affine3A::IDENTITY).store(&mut world[0]);
     for (index, joint) in joints.iter().enumerate() {
         let parent = Affine::load(simd, &world[joint.parent as usize]);
-        let transform = parent.times(LocalTransform::new(simd, joint, driven).transform);
+        let transform = parent.compose(LocalTransform::new(simd, joint, driven).transform);
         transform.store(&mut world[index]);
-        transform.times(Affine::splat(simd, &joint.inverse_bind)).store(&mut skinning[index]);
+        transform.compose(Affine::splat(simd, &joint.inverse_bind)).store(&mut skinning[index]);
     }
 }
 

@@ -91,7 +91,6 @@ impl<S: Simd> Wide3<S> {
         Self([x.slide::<1>(0.0), y.slide::<1>(0.0), z.slide::<1>(0.0)])
     }
 
-    /// Returns `self × factor` plus the last argument.
     #[inline(always)]
     pub fn mul_add(self, factor: Wide<S>, Self([x, y, z]): Self) -> Self {
         let [a, b, c] = self.0;

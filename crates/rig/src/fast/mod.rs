@@ -1,6 +1,6 @@
 //! Evaluates a face on the CPU, sixteen frames at once, with the SIMD level found at run time.
 //!
-//! [`crate::Face`] is the scalar reference that the tests compare it with.
+//! The tests compare the results with the scalar reference, [`crate::Face`].
 
 #![allow(clippy::needless_range_loop, reason = "iterator closures can lose the instruction set")]
 
@@ -26,7 +26,8 @@ use tile::{Buffers, MeshPanels, Tile};
 pub use lanes::{LANES, Lanes, Vec3Lanes, Wide, Wide3};
 pub use tile::{TILE_VERTICES, TileVertices};
 
-/// Takes a tile (a small run of vertices) and its first vertex's index, and writes its gradient.
+/// A callback that receives the index of a tile's first vertex and the tile's positions, and writes
+/// the gradient of the loss into its last argument. A tile is [`TILE_VERTICES`] adjacent vertices.
 pub type Objective<'a> = &'a mut dyn FnMut(usize, &TileVertices, &mut TileVertices);
 
 #[derive(Debug)]
@@ -64,7 +65,7 @@ impl FastFace {
         Self::new(&FlatFace::from_face(face))
     }
 
-    /// The instruction set in use.
+    /// The SIMD instruction set in use.
     pub fn level(&self) -> Level {
         self.level
     }
@@ -91,7 +92,7 @@ impl FastFace {
         frames.chunks(LANES).flat_map(block)
     }
 
-    /// Backpropagates the gradient that `objective` gives for each tile to the controls.
+    /// Poses the face, gets each tile's gradient from `objective`, and backpropagates it.
     pub fn gradient(&self, controls: &[Lanes], objective: Objective, grad_controls: &mut [Lanes]) {
         self.run(controls, objective, Some(grad_controls));
     }

@@ -1,5 +1,5 @@
-//! A sparse matrix in panels of six rows: with AVX2, a panel's sums fill twelve of the sixteen
-//! registers. The forward and backward passes share one table, which stays in cache.
+//! A sparse matrix split into panels of six rows. With AVX2, a panel's running sums fill twelve of
+//! the sixteen registers. The forward and backward passes share one table, which stays in cache.
 
 use fearless_simd::Simd;
 use fearless_simd::prelude::*;
@@ -24,7 +24,7 @@ struct Column {
 pub(super) struct Panel<'a>(&'a [Column]);
 
 impl Panels {
-    /// Pads the matrix with empty rows to a multiple of `rows`. Inputs lie `stride` apart.
+    /// Pads the matrix with zeros to a multiple of `rows`. Column `c` reads input `stride × c`.
     pub fn new(matrix: &Sparse, rows: usize, stride: u32) -> Self {
         let (mut starts, mut columns) = (vec![0], Vec::new());
         let mut dense: Vec<Option<[f32; PANEL_ROWS]>> = vec![None; matrix.columns()];
@@ -66,7 +66,7 @@ impl Panel<'_> {
         }
     }
 
-    /// Adds the transposed product to `grad_inputs`.
+    /// Adds the transpose of this panel times `grad_rows` to `grad_inputs`.
     #[inline(always)]
     pub fn backward<S: Simd>(
         self,

@@ -11,7 +11,7 @@ use crate::flat::PANEL_ROWS;
 /// The number of vertices that an objective sees at once.
 pub const TILE_VERTICES: usize = PANEL_ROWS;
 
-/// A tile's vertices. Those past the face's last vertex are zero.
+/// A tile's vertices. The last tile is padded with zeros.
 pub type TileVertices = [Vec3Lanes; TILE_VERTICES];
 
 /// The per-vertex matrices of a [`crate::FlatFace`].

@@ -1,11 +1,12 @@
-//! Builds a retarget map. It tries the profile's mapping, the rig's names, then standard names.
+//! Builds a retarget map. A curve is matched by the profile's mapping if it is listed there, then
+//! by the rig's control names, and last by the standard ARKit and MetaHuman names.
 
 use std::collections::BTreeMap;
 
 use super::{JawScaling, Link, Mapping, RetargetMap, Term};
 use crate::{Control, Piece, Rig, arkit, metahuman};
 
-/// One term per use of a curve, grouped by the kind of name that the curve has.
+/// The terms that the curves contribute, grouped by how each curve's name was matched.
 #[derive(Default)]
 struct CurveTerms {
     by_control: BTreeMap<usize, Vec<Term>>,
@@ -19,8 +20,8 @@ type Sum = (Vec<Term>, Option<JawOp>);
 
 #[derive(Clone, Copy)]
 enum JawOp {
-    Times,
-    Over,
+    Multiply,
+    Divide,
 }
 
 impl RetargetMap {
@@ -38,21 +39,21 @@ impl RetargetMap {
         }
         let controls = rig.controls().iter().enumerate();
         let mut sums = Vec::from_iter(controls.map(|(i, control)| unmapped.sum_for(i, control)));
-        let mut mapped = Vec::new();
+        let mut explicit = Vec::new();
         for (key, targets) in mapping {
             if let Some(curve) = curves.iter().position(|name| is_same_curve(key, name)) {
                 let term = linear(curve, [-1.0, 1.0], [-1.0, 1.0], 1.0);
-                mapped.push((targets, (vec![term], None)));
+                explicit.push((targets, (vec![term], None)));
             } else if let Some(name) = arkit::canonical_name(key) {
                 for (control, sum) in rig.controls().iter().zip(&mut sums) {
                     if arkit_counterpart(control) == Some(name) {
                         *sum = Sum::default();
                     }
                 }
-                mapped.push((targets, standard.arkit_sum(name)));
+                explicit.push((targets, standard.arkit_sum(name)));
             }
         }
-        for (targets, (terms, jaw)) in mapped {
+        for (targets, (terms, jaw)) in explicit {
             for (control, sum) in rig.controls().iter().zip(&mut sums) {
                 let Some(weight) = targets.get(&control.name) else { continue };
                 let scaled = |term: &Term| Term { weight: term.weight * weight, ..term.clone() };
@@ -65,9 +66,9 @@ impl RetargetMap {
             rig.controls().iter().position(|control| control.arkit_name() == Some("jawOpen"));
         let link = |(control, (sum, jaw)): (&Control, &Sum)| {
             let by_jaw = jaw.map(|jaw| match (jaw, jaw_control) {
-                (JawOp::Times, Some(index)) => JawScaling::Times(sums[index].0.clone()),
-                (JawOp::Times, None) => JawScaling::Times(standard.arkit_sum("jawOpen").0),
-                (JawOp::Over, _) => JawScaling::Over(standard.arkit_sum("jawOpen").0),
+                (JawOp::Multiply, Some(index)) => JawScaling::Times(sums[index].0.clone()),
+                (JawOp::Multiply, None) => JawScaling::Times(standard.arkit_sum("jawOpen").0),
+                (JawOp::Divide, _) => JawScaling::Over(standard.arkit_sum("jawOpen").0),
             });
             let (range, control) = ([control.min, control.max], control.name.clone());
             (!sum.is_empty()).then(|| Link { control, range, sum: sum.clone(), by_jaw })
@@ -112,7 +113,7 @@ fn arkit_counterpart(control: &Control) -> Option<&'static str> {
 }
 
 impl CurveTerms {
-    /// Connects the curve to any GUI curve or control of that name. Returns whether there is one.
+    /// Connects the curve to the rig's GUI curves or control of that name. Returns true on a match.
     fn add_by_rig_name(&mut self, curve: usize, name: &str, rig: &Rig) -> bool {
         let gui =
             Vec::from_iter(rig.parts().gui.iter().filter(|gui| is_same_curve(&gui.name, name)));
@@ -142,7 +143,7 @@ impl CurveTerms {
         } else if let Some(arkit_name) = arkit::canonical_name(name) {
             self.arkit.entry(arkit_name).or_default().push(identity(curve));
         } else if let Some(direction) = name.to_lowercase().strip_prefix("tongue") {
-            // These are NVIDIA's extra tongue shapes. A MetaHuman has most under the same name.
+            // These are NVIDIA's extra tongue shapes. Most have the same name on a MetaHuman.
             let direction = match direction {
                 "rollup" | "rolldown" => direction.replace("roll", "bend"),
                 "rollleft" | "rollright" => direction.replace("roll", "twist"),
@@ -165,7 +166,7 @@ impl CurveTerms {
         let rows = metahuman::arkit_to_raw().iter().filter(|(entry, _)| entry == name);
         let parts: Vec<&[Term]> =
             rows.flat_map(|(_, stems)| stems).filter_map(|stem| self.raw_terms(stem)).collect();
-        let jaw = (name == "mouthClose" && !parts.is_empty()).then_some(JawOp::Times);
+        let jaw = (name == "mouthClose" && !parts.is_empty()).then_some(JawOp::Multiply);
         (mean(parts), jaw)
     }
 
@@ -174,7 +175,7 @@ impl CurveTerms {
             (Some(stem), Some(name))
                 if self.raw_terms(&stem).is_none() && self.arkit.contains_key(name) =>
             {
-                (self.arkit_sum(name).0, (name == "mouthClose").then_some(JawOp::Over))
+                (self.arkit_sum(name).0, (name == "mouthClose").then_some(JawOp::Divide))
             }
             (Some(stem), _) => (self.raw_terms(&stem).unwrap_or_default().into(), None),
             (None, Some(name)) => self.arkit_sum(name),

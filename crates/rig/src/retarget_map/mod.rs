@@ -16,7 +16,7 @@ pub use retargeter::Retargeter;
 /// A profile's explicit mapping: for each curve, the controls that it moves and their weights.
 pub type Mapping = BTreeMap<String, BTreeMap<String, f32>>;
 
-/// The controls with unrecognised names, each with the ARKit name that is mapped to it.
+/// Finds the controls in `mapping` with non-standard names, and the ARKit name that drives each.
 pub fn arkit_aliases(mapping: &Mapping) -> BTreeMap<&str, &'static str> {
     let pairs = mapping.iter().flat_map(|(curve, targets)| {
         targets.keys().filter_map(|control| Some((control.as_str(), arkit::canonical_name(curve)?)))
@@ -26,7 +26,8 @@ pub fn arkit_aliases(mapping: &Mapping) -> BTreeMap<&str, &'static str> {
     pairs.filter(|(control, _)| !is_known(control)).collect()
 }
 
-/// Maps curves to controls. Checkpoints store it, so edits to the name tables cannot affect them.
+/// Maps curves to controls. A checkpoint stores the whole map, so later edits to the name tables
+/// do not change a trained model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RetargetMap {
     /// The driver's curves, in the order of its columns.
@@ -53,6 +54,7 @@ enum JawScaling {
     Over(Vec<Term>),
 }
 
+/// One curve's contribution to a control.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Term {
     curve: usize,

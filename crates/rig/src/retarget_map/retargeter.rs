@@ -33,7 +33,7 @@ impl Retargeter {
         Self { indices: indices.collect(), rest_values, map }
     }
 
-    /// Returns one value per control, given one weight per name.
+    /// Returns one value per control. `weights` is in the order of the constructor's `names`.
     pub fn controls(&self, weights: &[f32]) -> Vec<f32> {
         let mut values = self.rest_values.clone();
         for (index, value) in self.indices.iter().zip(self.map.apply(weights)) {

@@ -16,7 +16,7 @@ fn rig<S: Into<String>>(names: impl IntoIterator<Item = S>, gui: Vec<GuiCurve>) 
     Rig::new(parts).unwrap()
 }
 
-/// Lists the non-zero controls, without a MetaHuman's prefix.
+/// Retargets `curves` and lists the non-zero controls, without the MetaHuman prefix.
 fn apply(rig: &Rig, mapping: &Mapping, curves: &[(&str, f32)]) -> String {
     let (names, values): (Vec<&str>, Vec<f32>) = curves.iter().copied().unzip();
     let map = RetargetMap::new(&names, rig, mapping);
@@ -45,7 +45,7 @@ fn arkit_curves_drive_a_metahuman() {
 #[test]
 fn metahuman_curves_drive_an_arkit_rig() {
     let (rig, empty) = (rig(arkit::NAMES, vec![]), Mapping::new());
-    let board = [
+    let gui = [
         ("CTRL_C_jaw.ty", 0.5),
         ("CTRL_C_jaw.tx", -1.09),
         ("CTRL_L_mouth_lipsTogetherU.ty", 1.0),
@@ -53,7 +53,7 @@ fn metahuman_curves_drive_an_arkit_rig() {
         ("CTRL_L_eye_blink.ty", -0.25),
     ];
     assert_eq!(
-        apply(&rig, &empty, &board),
+        apply(&rig, &empty, &gui),
         "eyeWideLeft 0.25, jawLeft 1, jawOpen 0.5, mouthClose 0.375"
     );
     assert_eq!(
@@ -102,7 +102,7 @@ fn lips_still_shut_when_the_jaw_is_mapped() {
         apply(&metahuman, &halved, &[("jawOpen", 0.5), ("mouthClose", 0.5)]),
         "jawOpen 0.25, mouthLipsTogetherUL 1"
     );
-    let board = [("CTRL_C_jaw.ty", 0.5), ("CTRL_L_mouth_lipsTogetherU.ty", 1.0)];
+    let gui = [("CTRL_C_jaw.ty", 0.5), ("CTRL_L_mouth_lipsTogetherU.ty", 1.0)];
     let halved = mapping(r#"{"CTRL_C_jaw.ty": {"jawOpen": 0.5}}"#);
-    assert_eq!(apply(&rig(arkit::NAMES, vec![]), &halved, &board), "jawOpen 0.25, mouthClose 0.25");
+    assert_eq!(apply(&rig(arkit::NAMES, vec![]), &halved, &gui), "jawOpen 0.25, mouthClose 0.25");
 }

@@ -2,13 +2,13 @@
 
 use glam::{Quat, Vec3, vec3};
 
-use super::skin_vertex::{Shape, SkinVertex};
+use super::skin_vertex::{NamedShape, SkinVertex};
 use crate::head::eyes::opening_angle;
 use crate::head::math::{ease, lerp, taper};
 use crate::head::mesh::Region;
 use crate::head::sdf::EYE_CENTRE;
 
-pub(super) const PAIRED: &[Shape] = &[
+pub(super) const PAIRED: &[NamedShape] = &[
     ("eyeBlink", blink),
     ("eyeSquint", squint),
     ("eyeWide", wide),
@@ -19,7 +19,7 @@ pub(super) const PAIRED: &[Shape] = &[
 ];
 
 /// Lid motions that a blink cancels, so that the lids still meet exactly.
-pub(super) const UNDONE_BY_BLINK: &[Shape] = &[
+pub(super) const UNDONE_BY_BLINK: &[NamedShape] = &[
     ("eyeSquint", narrow),
     ("eyeLookUp", look_up),
     ("eyeLookDown", look_down),
@@ -29,13 +29,13 @@ pub(super) const UNDONE_BY_BLINK: &[Shape] = &[
 /// The angle by which the lids follow a sideways gaze, in radians.
 const SIDEWAYS_FOLLOW: f32 = 0.07;
 
-/// Rotates the left lids by the scaled axis `rotation(along, level)`. The rotation is full at the
-/// margin and fades out towards the face.
+/// Rotates the left lids by the axis-angle vector `rotation(along, y_sign)`. The rotation is full
+/// at the lid's edge and fades out towards the face.
 fn rotate_lids(vertex: &SkinVertex, rotation: impl Fn(f32, f32) -> Vec3) -> Vec3 {
     match vertex.region {
-        Region::Lid { level, closeness, along } if vertex.p.x > 0.0 => {
+        Region::Lid { y_sign, closeness, along } if vertex.p.x > 0.0 => {
             let arm = vertex.p - EYE_CENTRE;
-            Quat::from_scaled_axis(rotation(along, level) * ease(0.15, 1.0, closeness)) * arm - arm
+            Quat::from_scaled_axis(rotation(along, y_sign) * ease(0.15, 1.0, closeness)) * arm - arm
         }
         _ => Vec3::ZERO,
     }
@@ -43,8 +43,8 @@ fn rotate_lids(vertex: &SkinVertex, rotation: impl Fn(f32, f32) -> Vec3) -> Vec3
 
 /// Moves the upper and the lower lid towards each other, each by a fraction of the opening.
 fn shut(vertex: &SkinVertex, upper: f32, lower: f32) -> Vec3 {
-    rotate_lids(vertex, |along, level| {
-        let fraction = if level > 0.0 { upper } else { -lower };
+    rotate_lids(vertex, |along, y_sign| {
+        let fraction = if y_sign > 0.0 { upper } else { -lower };
         Vec3::X * (fraction * opening_angle(along))
     })
 }
@@ -61,7 +61,7 @@ fn narrow(vertex: &SkinVertex) -> Vec3 {
 }
 
 fn squint(vertex: &SkinVertex) -> Vec3 {
-    let under_eye = vertex.near([34.0, -15.0, 80.0], [16.0, 8.0, 20.0]) * vertex.off_lids();
+    let under_eye = vertex.falloff([34.0, -15.0, 80.0], [16.0, 8.0, 20.0]) * vertex.lid_mask();
     narrow(vertex) + vec3(0.0, 1.4, 0.6) * under_eye
 }
 

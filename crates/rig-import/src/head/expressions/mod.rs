@@ -17,7 +17,7 @@ use crate::head::math::mirrored;
 use crate::head::mesh::{Region, Vertex};
 use crate::head::{Proportions, jaw, tongue};
 
-/// Offsets shorter than this, in millimetres, are dropped.
+/// Offsets shorter than this are dropped.
 const MIN_OFFSET: f32 = 0.01;
 
 struct Builder<'a> {
@@ -29,7 +29,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Adds offsets that are already on the warped head.
+    /// Adds a blend shape whose offsets have already been warped to these proportions.
     fn add(&mut self, input: u32, offsets: Vec<(u32, Vec3)>) {
         let (vertices, offsets): (Vec<u32>, Vec<Vec3>) = offsets
             .into_iter()
@@ -80,7 +80,7 @@ pub fn shapes_and_products(
     let mut builder =
         Builder { skin_vertices, proportions, shapes: Vec::new(), products: Vec::new() };
 
-    for &(name, shape) in mouth::CENTRAL.iter().chain(upper_face::CENTRAL) {
+    for &(name, shape) in mouth::UNPAIRED.iter().chain(upper_face::UNPAIRED) {
         builder.add_skin(control_index(name), 1.0, shape);
     }
     for (side, sign) in SIDES {

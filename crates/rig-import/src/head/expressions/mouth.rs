@@ -1,13 +1,13 @@
-//! Shapes of the lips and the cheeks around them: a motion in millimetres times a falloff.
+//! Shapes of the lips and lower cheeks. Each is an offset in millimetres times a falloff.
 
 use glam::{Vec3, vec3};
 
-use super::skin_vertex::{Shape, SkinVertex};
+use super::skin_vertex::{NamedShape, SkinVertex};
 use crate::head::jaw::above_lip_line;
 use crate::head::lips::MOUTH_Y;
-use crate::head::math::{ease, gaussian, gaussian_3d, lerp, on_left};
+use crate::head::math::{ease, gaussian, gaussian_3d, lerp, to_left};
 
-pub(super) const CENTRAL: &[Shape] = &[
+pub(super) const UNPAIRED: &[NamedShape] = &[
     ("mouthPucker", pucker),
     ("mouthFunnel", funnel),
     ("mouthRollUpper", roll_upper),
@@ -17,7 +17,7 @@ pub(super) const CENTRAL: &[Shape] = &[
     ("cheekPuff", cheek_puff),
 ];
 
-pub(super) const PAIRED: &[Shape] = &[
+pub(super) const PAIRED: &[NamedShape] = &[
     ("mouth", sideways),
     ("mouthSmile", smile),
     ("mouthFrown", frown),
@@ -28,7 +28,7 @@ pub(super) const PAIRED: &[Shape] = &[
     ("mouthLowerDown", lower_down),
 ];
 
-/// The falloffs that these shapes share, each from 0 to 1.
+/// Masks from 0 to 1 that these shapes share. Only `above_mouth` is a distance.
 impl SkinVertex {
     fn above_mouth(&self) -> f32 {
         self.p.y - MOUTH_Y
@@ -44,7 +44,7 @@ impl SkinVertex {
         ease(25.0, 60.0, self.p.z)
     }
 
-    /// This falloff is flat across the width of the mouth, and drops quickly beyond it.
+    /// This mask is flat across the width of the mouth, and drops quickly beyond it.
     fn across_mouth(&self) -> f32 {
         gaussian((self.p.x / 30.0).powi(2)) * self.front() * ease(45.0, 75.0, self.p.z)
     }
@@ -57,7 +57,7 @@ impl SkinVertex {
         self.across_mouth() * self.band(10.0, 10.0) * ease(30.0, 16.0, self.p.x.abs())
     }
 
-    /// This falloff covers the ring of muscle that purses the lips.
+    /// This mask covers the ring of muscle that purses the lips.
     fn around_lips(&self) -> f32 {
         gaussian(self.p.x / 44.0)
             * self.band(19.0, 22.0)
@@ -77,18 +77,18 @@ impl SkinVertex {
         ease(0.0, -0.8, self.lip_side)
     }
 
-    /// This and its mirror image sum to 1, so that a pair at equal values leaves no dent.
+    /// This mask and its mirror image sum to 1, so equal left and right values leave no dent.
     fn left_half(&self) -> f32 {
         ease(-14.0, 14.0, self.p.x)
     }
 
-    /// This falloff covers the part of a lip's left half that can be pulled off the teeth.
+    /// This mask covers the part of a lip's left half that can be pulled off the teeth.
     fn left_lip(&self) -> f32 {
         self.left_half() * gaussian((self.p.x - 8.0).max(0.0) / 26.0) * ease(50.0, 78.0, self.p.z)
     }
 
     fn left_corner(&self) -> f32 {
-        self.near([27.0, MOUTH_Y, 82.0], [22.0, 17.0, 30.0])
+        self.falloff([27.0, MOUTH_Y, 82.0], [22.0, 17.0, 30.0])
             * ease(-10.0, 16.0, self.p.x)
             * lerp(0.35, 1.0, ease(-36.0, -54.0, self.p.y))
     }
@@ -104,9 +104,9 @@ fn sideways(vertex: &SkinVertex) -> Vec3 {
 }
 
 fn smile(vertex: &SkinVertex) -> Vec3 {
-    let curl = vertex.near([28.0, MOUTH_Y, 82.0], [11.0, 13.0, 30.0]);
-    let near_cheek = vertex.near([40.0, -34.0, 78.0], [20.0, 20.0, 28.0]);
-    let cheek = near_cheek * vertex.exterior() * vertex.off_lids();
+    let curl = vertex.falloff([28.0, MOUTH_Y, 82.0], [11.0, 13.0, 30.0]);
+    let near_cheek = vertex.falloff([40.0, -34.0, 78.0], [20.0, 20.0, 28.0]);
+    let cheek = near_cheek * vertex.outer_mask() * vertex.lid_mask();
     let flatten = vertex.lips() * vertex.left_half() * vertex.below_nose();
     vec3(6.5, 5.2, -4.5) * vertex.left_corner()
         + vec3(0.0, 2.2, 0.0) * curl
@@ -115,16 +115,16 @@ fn smile(vertex: &SkinVertex) -> Vec3 {
 }
 
 fn frown(vertex: &SkinVertex) -> Vec3 {
-    let corner = vertex.near([27.0, MOUTH_Y - 3.0, 82.0], [17.0, 18.0, 30.0]);
+    let corner = vertex.falloff([27.0, MOUTH_Y - 3.0, 82.0], [17.0, 18.0, 30.0]);
     vec3(1.0, -6.0, -0.5) * (corner * ease(-6.0, 14.0, vertex.p.x))
 }
 
 fn dimple(vertex: &SkinVertex) -> Vec3 {
-    vec3(3.5, 0.8, -4.0) * vertex.near([28.0, MOUTH_Y, 82.0], [15.0, 13.0, 26.0])
+    vec3(3.5, 0.8, -4.0) * vertex.falloff([28.0, MOUTH_Y, 82.0], [15.0, 13.0, 26.0])
 }
 
 fn stretch(vertex: &SkinVertex) -> Vec3 {
-    let corner = vertex.near([28.0, MOUTH_Y - 5.0, 80.0], [22.0, 19.0, 30.0]);
+    let corner = vertex.falloff([28.0, MOUTH_Y - 5.0, 80.0], [22.0, 19.0, 30.0]);
     let lower_lip = vertex.lips() * vertex.left_half() * vertex.lower_lip();
     vec3(6.5, -3.5, -3.5) * (corner * ease(-8.0, 18.0, vertex.p.x)) + Vec3::NEG_Y * lower_lip
 }
@@ -154,18 +154,19 @@ fn pucker(vertex: &SkinVertex) -> Vec3 {
 fn funnel(vertex: &SkinVertex) -> Vec3 {
     let x = vertex.p.x;
     let parting = if vertex.lip_side > 0.0 { 3.2 } else { -4.0 };
-    let flare = 2.2 * ease(0.0, 7.0, vertex.above_mouth().abs()) * vertex.exterior();
+    let flare = 2.2 * ease(0.0, 7.0, vertex.above_mouth().abs()) * vertex.outer_mask();
     let middle = vertex.lip_side.abs() * vertex.lips() * vertex.below_nose() * gaussian(x / 22.0);
     vec3(-0.3 * x, 0.0, 6.5 + 0.003 * x * x) * vertex.around_lips()
         + vec3(0.0, parting, flare) * middle
 }
 
-/// Pulls a lip back by `at_seam`, and its border by `at_border` more, so that the lip rolls in.
+/// Rolls a lip in. It moves back by `at_seam` where the lips meet, and by an extra `at_border` at
+/// its outer edge.
 fn roll(vertex: &SkinVertex, at_seam: f32, at_border: f32) -> Vec3 {
     let height = above_lip_line(vertex.p);
-    let back = at_seam + at_border * ease(0.0, 6.0, height.abs()) * vertex.exterior();
+    let back = at_seam + at_border * ease(0.0, 6.0, height.abs()) * vertex.outer_mask();
     // The lining has the teeth behind it, so it moves less.
-    let against_teeth = (1.0 - vertex.exterior()) * ease(1.0, 5.0, vertex.above_mouth().abs());
+    let against_teeth = (1.0 - vertex.outer_mask()) * ease(1.0, 5.0, vertex.above_mouth().abs());
     let falloff = vertex.across_mouth() * vertex.band(13.0, 13.0) * (1.0 - 0.65 * against_teeth);
     vec3(0.0, -0.42 * height, -back) * falloff
 }
@@ -183,12 +184,12 @@ fn shrug_upper(vertex: &SkinVertex) -> Vec3 {
 }
 
 fn shrug_lower(vertex: &SkinVertex) -> Vec3 {
-    let chin = vertex.near([0.0, -96.0, 90.0], [20.0, 13.0, 22.0]);
+    let chin = vertex.falloff([0.0, -96.0, 90.0], [20.0, 13.0, 22.0]);
     (vec3(0.0, 3.0, 2.6) * vertex.lips() + vec3(0.0, 3.5, 2.0) * chin) * vertex.lower_lip()
 }
 
 fn cheek_puff(vertex: &SkinVertex) -> Vec3 {
-    let cheek = gaussian_3d(on_left(vertex.p), vec3(42.0, -60.0, 66.0), vec3(19.0, 22.0, 30.0));
+    let cheek = gaussian_3d(to_left(vertex.p), vec3(42.0, -60.0, 66.0), vec3(19.0, 22.0, 30.0));
     let lips = vertex.lips() * vertex.below_nose();
     vec3(7.0 * (vertex.p.x / 25.0).tanh(), 0.0, 5.0) * cheek + vec3(0.0, 0.0, 2.0) * lips
 }
