@@ -57,7 +57,7 @@ pub enum Command {
         /// The creator's name [default: a table of all creators]
         creator: Option<Name>,
     },
-    /// Accept or reject a review's image, or the exclusion of held-out clips
+    /// Accept or reject a review: of an image, or of a change that excludes held-out clips
     Signoff(Signoff),
     /// Open a local web page to follow builds, review with audio, promote, and drive the face live
     Studio {
@@ -70,7 +70,7 @@ pub enum Command {
         #[arg(long)]
         no_open: bool,
     },
-    /// Write the reviews as one page, for a colleague who has no footage
+    /// Save the reviews as one web page, for a colleague who does not have the footage
     Review {
         /// The creator's name
         creator: Name,
@@ -88,7 +88,7 @@ pub enum Command {
     Promote {
         /// The creator's name
         creator: Name,
-        /// What is still wrong with the model, for whoever uses it next
+        /// The model's known issues, for whoever uses it next
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         wrong: String,
         /// Promote only if this run has the best validation score
@@ -110,12 +110,12 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         by: Option<String>,
     },
-    /// Score two releases on the clips held out from both, and draw them side by side
+    /// Score two releases on clips that neither was trained on, and draw them side by side
     Compare(Compare),
     /// Lip-sync a creator's face to any audio, or to their own clips
     #[command(after_help = "Life is idle motion: blinks, gaze, breathing and head movement.")]
     Perform(Perform),
-    /// Write a face's control stack to a file that you can edit, or check the existing file
+    /// Write a face's default control stack to an editable file, or check the file if it exists
     Face {
         /// A creator's name, CREATOR@RELEASE, or a checkpoint folder
         #[arg(value_name = "CREATOR_OR_CHECKPOINT")]
@@ -123,11 +123,11 @@ pub enum Command {
     },
     /// Show what sets a control at one moment of a performance, idle motion included
     Explain(Explain),
-    /// Describe a rig, track, audio file, model or checkpoint, and how alive would use it
+    /// Identify a rig, track, audio file, model or checkpoint, and say how to use it
     Inspect {
         /// A file, a folder or CREATOR@RELEASE
         file: PathBuf,
-        /// Try ONNX graphs with this ONNX Runtime library
+        /// Load ONNX graphs with this ONNX Runtime library
         #[arg(long, value_name = "LIBRARY")]
         onnxruntime: Option<PathBuf>,
     },
@@ -141,7 +141,7 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Print a script that completes alive's commands in a shell
+    /// Print a tab-completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
 
@@ -220,7 +220,7 @@ pub enum Benchmark {
     Build(BenchBuild),
     /// Time one step of a control stack with a MetaHuman's 263 controls
     Device,
-    /// Time the live face's response to writes and speech, with five clients, one of them stalled
+    /// Measure the live face's latency for commands and speech, with four reading clients and a stalled one
     Studio {
         /// A creator who has a trained model
         creator: Name,
@@ -234,7 +234,7 @@ pub enum Benchmark {
 
 #[derive(Args)]
 pub struct BenchBuild {
-    /// Minutes of footage, each of which takes 0.15 GB of disk
+    /// Minutes of footage to generate; each minute takes 0.15 GB of disk
     #[arg(long, default_value_t = Self::default().minutes)]
     #[arg(value_parser = clap::value_parser!(u32).range(2..=600))]
     pub minutes: u32,
@@ -244,7 +244,7 @@ pub struct BenchBuild {
     /// Training steps [default: the recipe's]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     pub steps: Option<u32>,
-    /// Work in this new folder, and keep it for use as --root; its creator is named `bench`
+    /// Build in this new folder and keep it, so that you can use it as --root with the creator `bench`
     #[arg(long, value_name = "DIR")]
     pub keep: Option<PathBuf>,
 }
@@ -281,7 +281,7 @@ pub struct Signoff {
 
 #[derive(Args)]
 pub struct Compare {
-    /// The releases: `me r1 r2`, `me@r1 me@r2`, two checkpoint folders, or `me` for the current release and the one before
+    /// The releases to compare: `me r1 r2`, `me@r1 me@r2`, two checkpoint folders, or just `me` (its current and previous releases)
     #[arg(required = true, num_args = 1..=3, value_name = "WHAT")]
     pub what: Vec<String>,
     /// Where to write the image (.png) [default: in the creator's cache]
@@ -310,7 +310,7 @@ pub struct Perform {
     /// The output format [default: from the extension, or npz for a folder]
     #[arg(long, value_parser = one_of(Format::ALL, Format::name))]
     pub format: Option<Format>,
-    /// In a video, also show the source video, the driver's uncorrected output, or both
+    /// For video output, add panels that show the source video, the driver's uncorrected output, or both
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = one_of(Panel::ALL, Panel::name))]
     pub beside: Vec<Panel>,
     /// The video's height in pixels [default: 720, and 360 for a GIF]
@@ -375,10 +375,10 @@ pub struct SpeechArguments {
     /// The frame rate, such as 25 or 30000/1001
     #[arg(long, default_value = "30")]
     pub fps: FrameRate,
-    /// Treat all the audio as speech, without detecting pauses; use it for whispers or under music
+    /// Treat all the audio as speech instead of detecting pauses; use it for whispers, or speech over music
     #[arg(long)]
     pub all_speech: bool,
-    /// The curves for this audio, for a model that was trained on curves computed elsewhere
+    /// This audio's precomputed animation curves, if the model was trained on such curves
     #[arg(long, value_name = "FILE")]
     pub curves: Option<PathBuf>,
     /// The driver's folder, if it has moved since training

@@ -1,11 +1,10 @@
-//! Dispatches each command, and implements those too short for a file of their own.
+//! Dispatches each command. The short ones are implemented here.
 
-use alive_project::ProjectError;
 use std::path::{Path, PathBuf};
 
 use alive_files::Name;
 use alive_motion::{BuildOptions, Outcome, SignOffRequest};
-use alive_project::{Creator, JobState, Root, Step};
+use alive_project::{Creator, JobState, ProjectError, Root, Step};
 use anyhow::Result;
 use clap::CommandFactory;
 use indicatif::HumanBytes;
@@ -47,7 +46,7 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
         }
         Command::Releases { creator } => releases::list(&context, creator)?,
         Command::Rollback { creator, release, by } => {
-            releases::roll_back(&context, creator, &release, &reviewer(by))?
+            releases::roll_back(&context, creator, &release, &reviewer_name(by))?
         }
         Command::Compare(arguments) => compare::run(&context, arguments)?,
         Command::Perform(arguments) => perform::run(&context, arguments)?,
@@ -133,7 +132,7 @@ impl Context {
     }
 
     fn sign_off(&self, arguments: Signoff) -> Result<()> {
-        let (creator, by) = (self.root.creator(arguments.creator), reviewer(arguments.by));
+        let (creator, by) = (self.root.creator(arguments.creator), reviewer_name(arguments.by));
         let request = SignOffRequest {
             review: arguments.review.expect("clap asks for a review or --from"),
             recording: arguments.recording.as_deref(),
@@ -165,7 +164,7 @@ impl Context {
     }
 
     fn clean(&self, name: Option<Name>, dry_run: bool) -> Result<()> {
-        let (is_for_all, verb) = (name.is_none(), if dry_run { "would free" } else { "freed" });
+        let (all_creators, verb) = (name.is_none(), if dry_run { "would free" } else { "freed" });
         let (mut text, mut rows) = (String::new(), Vec::new());
         for creator in self.creators(name) {
             let name = &creator.name;
@@ -174,7 +173,7 @@ impl Context {
                     format!("{verb} {}", HumanBytes(bytes)),
                     json!({"creator": name, "bytes": bytes}),
                 ),
-                Err(ProjectError::Locked { .. }) if is_for_all => (
+                Err(ProjectError::Locked { .. }) if all_creators => (
                     "skipped, as another alive command is working on it".into(),
                     json!({"creator": name, "bytes": 0, "skipped": true}),
                 ),
@@ -188,7 +187,6 @@ impl Context {
     }
 }
 
-/// Returns the name to record with a decision.
-fn reviewer(name: Option<String>) -> String {
+fn reviewer_name(name: Option<String>) -> String {
     name.or_else(login_name).unwrap_or_else(|| "unnamed".into())
 }

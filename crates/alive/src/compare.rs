@@ -39,8 +39,8 @@ fn to_text(comparison: &Comparison) -> String {
     let [a, b] = comparison.releases.each_ref().map(String::as_str);
     let subsets = [("validation", &comparison.validation), ("test", &comparison.test)];
     let tables = subsets.into_iter().filter_map(|(subset, result)| {
-        let SubsetMetrics { clips, frames, metrics: figures } = result.as_ref()?;
-        let pairs = list_metrics(&figures[0]).into_iter().zip(list_metrics(&figures[1]));
+        let SubsetMetrics { clips, frames, metrics } = result.as_ref()?;
+        let pairs = list_metrics(&metrics[0]).into_iter().zip(list_metrics(&metrics[1]));
         let rows = pairs.filter_map(|((name, decimals, a), (.., b))| {
             let (a, b) = a.zip(b)?;
             let cell = |value: f32| format!("{value:.decimals$}");
@@ -54,7 +54,7 @@ fn to_text(comparison: &Comparison) -> String {
         notes.push("The two rigs differ, so each release is scored on its own vertices and against its own resting face.".into());
     }
     let noise = comparison.seed_noise;
-    notes.push(format!("Whole-face scores under {noise:.2} points apart are within seed noise."));
+    notes.push(format!("A whole-face difference below {noise:.2} points is within seed noise."));
     notes.push(comparison.verdict());
     String::from_iter(tables) + &notes.join("\n")
 }

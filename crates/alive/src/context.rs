@@ -1,4 +1,4 @@
-//! The state that all commands share, and the way they report results.
+//! The state that all commands share, and helpers that print their results.
 
 use alive_files::Name;
 use alive_project::{Creator, Root};
@@ -29,7 +29,6 @@ impl Context {
         Ok(())
     }
 
-    /// Returns the named creator, or all of them if there is no name.
     pub fn creators(&self, name: Option<Name>) -> Vec<Creator> {
         name.map_or_else(|| self.root.creators(), |name| vec![self.root.creator(name)])
     }

@@ -17,7 +17,7 @@ const NAME: &str = "demo";
 const TAKE: Take = Take { name: "take1", seed: 1, clips: 30, clip_frames: 100, audio_lag_ms: 120 };
 const LINE: Take = Take { name: "line", seed: 2, clips: 1, clip_frames: 150, audio_lag_ms: 0 };
 const VIDEO_HEIGHT: u32 = 480;
-/// The first line of the demo's profile, which distinguishes it from a user's creator named `demo`.
+/// The demo's profile starts with this line, so a user's own `demo` profile is never overwritten.
 const MARKER: &str = "# Written by `alive demo`, which writes it again each time.";
 const ABOUT: &str = "The data is synthetic: a made-up head and voice. Nobody reviewed this model.";
 
@@ -35,9 +35,9 @@ pub fn run(context: &Context) -> Result<()> {
     let rate = FrameRate::try_from(f64::from(FPS)).map_err(|text| anyhow!("{text}"))?;
     let mut messages = String::new();
     let out = |format: Format| creator.folder().join(LINE.name).with_extension(format.extension());
-    // An MP4 includes the audio, but needs ffmpeg.
-    let video = if alive_media::has_ffmpeg() { Format::Mp4 } else { Format::Gif };
-    for format in [Format::Npz, video] {
+    // An MP4 is preferred because it has audio, but it needs ffmpeg.
+    let video_format = if alive_media::has_ffmpeg() { Format::Mp4 } else { Format::Gif };
+    for format in [Format::Npz, video_format] {
         let line = Line { audio: footage.join(format!("{}.wav", LINE.name)), out: out(format) };
         let defaults = PerformOptions::new(format, rate);
         let options = PerformOptions { height: Some(VIDEO_HEIGHT), ..defaults };
@@ -53,8 +53,8 @@ pub fn run(context: &Context) -> Result<()> {
     for (label, path) in [("image", &status.mouth_picture), ("report", &status.report)] {
         text.extend(path.iter().map(|path| format!("Open the {label}: {}\n", path.display())));
     }
-    text += &format!("Watch it speak: {}", out(video).display());
-    let paths = json!({"performance": out(Format::Npz).to_string_lossy(), "animation": out(video).to_string_lossy()});
+    text += &format!("Watch it speak: {}", out(video_format).display());
+    let paths = json!({"performance": out(Format::Npz).to_string_lossy(), "animation": out(video_format).to_string_lossy()});
     context.report(text, status_json::extended(&creator, &status, &context.hints, paths));
     Ok(())
 }

@@ -7,17 +7,17 @@ use serde_json::{Map, json};
 use crate::context::Context;
 use crate::table::table;
 
-/// A description of what was found, or of what is missing and how to install it.
-type Finding = Result<String, String>;
+/// `Ok` describes what was found. `Err` says what is missing and how to install it.
+type CheckResult = Result<String, String>;
 
 pub fn run(context: &Context) {
     let checks = [("python", check_python()), ("ffmpeg", check_ffmpeg()), ("gpu", check_gpu())];
-    let detail = |finding: &Finding| finding.clone().unwrap_or_else(|missing| missing);
-    let rows = checks.iter().map(|(name, finding)| {
-        [name.to_string(), if finding.is_ok() { "ok" } else { "missing" }.into(), detail(finding)]
+    let detail = |result: &CheckResult| result.clone().unwrap_or_else(|missing| missing);
+    let rows = checks.iter().map(|(name, result)| {
+        [name.to_string(), if result.is_ok() { "ok" } else { "missing" }.into(), detail(result)]
     });
-    let json = checks.iter().map(|(name, finding)| {
-        (name.to_string(), json!({"ok": finding.is_ok(), "detail": detail(finding)}))
+    let json = checks.iter().map(|(name, result)| {
+        (name.to_string(), json!({"ok": result.is_ok(), "detail": detail(result)}))
     });
     context.report(table(&["check", "state", "detail"], rows), Map::from_iter(json).into());
 }
@@ -30,7 +30,7 @@ fn for_this_os<'a>(linux: &'a str, macos: &'a str, windows: &'a str) -> &'a str 
     }
 }
 
-fn check_python() -> Finding {
+fn check_python() -> CheckResult {
     let environment = Environment::find();
     if environment.is_set_up() {
         let remedy = match &environment {
@@ -67,7 +67,7 @@ fn check_python() -> Finding {
     Ok(format!("MediaPipe will be installed when you first track a video, using {installer}."))
 }
 
-fn check_ffmpeg() -> Finding {
+fn check_ffmpeg() -> CheckResult {
     let command =
         for_this_os("sudo apt install ffmpeg", "brew install ffmpeg", "winget install ffmpeg");
     alive_media::ffmpeg_version()
@@ -75,7 +75,7 @@ fn check_ffmpeg() -> Finding {
         .ok_or(format!("Tracking a video and writing an MP4 need ffmpeg and ffprobe: {command}"))
 }
 
-fn check_gpu() -> Finding {
+fn check_gpu() -> CheckResult {
     match ComputeDevice::choose(DeviceChoice::Auto) {
         Ok(gpu) if !matches!(gpu, ComputeDevice::Cpu) => Ok(format!("Training runs on {gpu}.")),
         _ if !ComputeDevice::HAS_GPU_SUPPORT => Err(format!(

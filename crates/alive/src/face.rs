@@ -15,10 +15,10 @@ use crate::context::Context;
 use crate::progress::Progress;
 
 pub fn check_or_create_stack(context: &Context, model_path: &Path) -> Result<()> {
-    let source = CreatorModel::open(&context.root, model_path)?;
-    let (asset, path) = (source.model.character_asset()?, source.creator.stack_file());
-    let is_new = source.write_stack(&asset)?;
-    let character = source.model.character(&asset, &IdleOptions::default())?;
+    let opened = CreatorModel::open(&context.root, model_path)?;
+    let (asset, path) = (opened.model.character_asset()?, opened.creator.stack_file());
+    let is_new = opened.write_stack(&asset)?;
+    let character = opened.model.character(&asset, &IdleOptions::default())?;
     let stack = character.device.stack();
     let (clips, programs) =
         (Vec::from_iter(stack.clip_names()), Vec::from_iter(stack.program_names()));
@@ -64,7 +64,7 @@ pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
     let (explanation, character) = model.explain(&request, &|event| progress.show(event))?;
     progress.clear();
     let (seconds, idle) = (character.state().seconds, character.state().idle);
-    // A part's owner is the idle behaviour that is moving it.
+    // Each body part has an owner, which is the idle behaviour that is currently moving it.
     let owners = Part::ALL.map(|part| (part.name(), idle.owners[part as usize].name()));
     let text = format!(
         "At {seconds:.3} s, {} is {:.3}{}\n\nAttention: {}{}. Owners: {}.",
@@ -83,7 +83,7 @@ pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
     Ok(())
 }
 
-/// Formats one line for each cause. Below it, indented, come the causes of its input keys.
+/// Formats the causes as an indented tree, recursing into each cause's input keys.
 fn format_causes(explanation: &Explanation, depth: usize) -> String {
     if explanation.causes.is_empty() && depth == 1 {
         return ", as nothing sets it".into();

@@ -31,7 +31,7 @@ const WAITING_FOR_A_PERSON: u8 = 3;
 fn main() -> ExitCode {
     // Without a desktop, Mesa's GPU selection layer prints errors, so it is turned off.
     if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
-        #[expect(unsafe_code, reason = "sound, since no other thread has started yet")]
+        #[expect(unsafe_code, reason = "safe, since no other thread has started yet")]
         unsafe {
             std::env::set_var("NODEVICE_SELECT", "1");
         }

@@ -1,4 +1,4 @@
-//! The next command, in a form that can be pasted into a shell.
+//! Suggests the command to run next, quoted so that it can be pasted into a shell.
 
 use std::path::PathBuf;
 
@@ -18,7 +18,6 @@ impl Hints {
         Self { program: std::env::var("ALIVE_COMMAND").unwrap_or_else(|_| "alive".into()), root }
     }
 
-    /// Returns a command line as the user would type it.
     pub fn command(&self, args: &[&str]) -> String {
         self.shell_line(&self.program, args)
     }
@@ -27,7 +26,7 @@ impl Hints {
         self.command(&next_args(creator, next))
     }
 
-    /// Returns the next command, always starting with `alive`, for JSON output.
+    /// Like `next`, but the program is always named `alive`, so that JSON output is stable.
     pub fn next_for_scripts(&self, creator: &Creator, next: &Next) -> String {
         self.shell_line("alive", &next_args(creator, next))
     }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-/// Prints a result. A closed pipe (as after `| head`) is ignored, so that a build continues.
+/// Prints a result. Errors are ignored, so a closed pipe (as with `| head`) cannot stop a build.
 pub fn say(text: impl AsRef<str>) {
     drop(writeln!(std::io::stdout(), "{}", text.as_ref()));
 }

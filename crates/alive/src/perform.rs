@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::output::note;
 use crate::progress::Progress;
 
-const ALL_SPEECH: &str = "If speech was missed, add --all-speech.";
+const ALL_SPEECH_HINT: &str = "If speech was missed, add --all-speech.";
 
 impl SpeechArguments {
     pub fn load_model(&self, context: &Context, path: &Path) -> Result<CreatorModel> {
@@ -60,17 +60,17 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
                 || arguments.trace.is_some()
                 || (Format::from_path(out).is_ok() && !out.is_dir())
             {
-                wrong_usage(
+                usage_error(
                     "with a folder as input, -o must name a folder, and --curves and --trace cannot be used",
                 );
             }
-            let options = parse_options(&arguments, arguments.format.unwrap_or(Format::Npz));
+            let options = build_options(&arguments, arguments.format.unwrap_or(Format::Npz));
             lip_sync_files(&model, &Line::for_folder(&folder, out, options.format)?, &options)?
         }
         (None, audio) => {
             let line = Line { audio: audio.expect("clap requires audio"), out: out.clone() };
             let format = arguments.format.map_or_else(|| Format::from_path(out), Ok)?;
-            lip_sync_file(&model, &line, &parse_options(&arguments, format))?
+            lip_sync_file(&model, &line, &build_options(&arguments, format))?
         }
     };
     (json["out"], json["release"]) = (out.to_string_lossy().into(), json!(release));
@@ -82,11 +82,11 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
     Ok(())
 }
 
-fn wrong_usage(reason: &str) -> ! {
+fn usage_error(reason: &str) -> ! {
     Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, reason).exit()
 }
 
-fn parse_options(arguments: &Perform, format: Format) -> PerformOptions {
+fn build_options(arguments: &Perform, format: Format) -> PerformOptions {
     let is_video = matches!(format, Format::Mp4 | Format::Gif);
     let misplaced = [
         ("--controls-only", arguments.controls_only && format != Format::Npz),
@@ -95,14 +95,14 @@ fn parse_options(arguments: &Perform, format: Format) -> PerformOptions {
         ("--height", arguments.height.is_some() && !is_video),
     ];
     if let Some((flag, _)) = misplaced.iter().find(|(_, is_misplaced)| *is_misplaced) {
-        wrong_usage(&format!("{flag} does not apply to the format {}", format.name()));
+        usage_error(&format!("{flag} does not apply to the format {}", format.name()));
     }
     let defaults = arguments.speech.options(format);
     let idle = arguments.life_arguments.options(arguments.trace.clone());
     let has_idle = arguments.life || (defaults.idle_motion.is_some() && !arguments.no_life);
     let files = [&idle.stack, &idle.scene, &idle.trace];
     if !has_idle && (idle.seed.is_some() || files.iter().any(|file| file.is_some())) {
-        wrong_usage("for an .npz, --scene, --face, --seed and --trace need --life");
+        usage_error("for an .npz, --scene, --face, --seed and --trace need --life");
     }
     PerformOptions {
         idle_motion: has_idle.then_some(idle),
@@ -125,10 +125,10 @@ pub fn lip_sync_file(
     let observer = |event: alive_release::Event| progress.show(event);
     let result = BatchExporter::new(&model.model, options, &observer)?.perform(line)?;
     progress.clear();
-    Ok(describe(line, options, result))
+    Ok(describe_export(line, options, result))
 }
 
-/// Lip-syncs each file. One that fails is reported and skipped.
+/// Lip-syncs each file. If one fails, it is reported and skipped.
 fn lip_sync_files(
     model: &CreatorModel,
     lines: &[Line],
@@ -141,7 +141,7 @@ fn lip_sync_files(
     for line in lines {
         let result = model.check(line, options).and_then(|()| Ok(exporter.perform(line)?));
         progress.clear();
-        let mut json = match result.map(|result| describe(line, options, result)) {
+        let mut json = match result.map(|result| describe_export(line, options, result)) {
             Ok((text, json)) => {
                 texts.push(text);
                 json
@@ -157,16 +157,16 @@ fn lip_sync_files(
     Ok((texts.join("\n"), json!({"performances": entries, "failed": lines.len() - texts.len()})))
 }
 
-fn describe(line: &Line, options: &PerformOptions, result: ExportResult) -> (String, Value) {
+fn describe_export(line: &Line, options: &PerformOptions, result: ExportResult) -> (String, Value) {
     let (ExportResult { frames, resting_frames, report, character }, fps) = (result, options.rate);
     let (resting, audio) = (fps.seconds(resting_frames as u32), line.audio.display());
     if resting_frames == frames {
         note(format!(
-            "Warning: no speech was found in {audio}, so the mouth rests throughout. {ALL_SPEECH}"
+            "Warning: no speech was found in {audio}, so the mouth rests throughout. {ALL_SPEECH_HINT}"
         ));
     } else if resting >= 1.0 {
         note(format!(
-            "The mouth rests for {resting:.1} s of {:.1} s, where no speech was found in {audio}. {ALL_SPEECH}",
+            "The mouth rests for {resting:.1} s of {:.1} s, where no speech was found in {audio}. {ALL_SPEECH_HINT}",
             fps.seconds(frames as u32)
         ));
     }

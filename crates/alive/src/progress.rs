@@ -1,4 +1,4 @@
-//! Progress on stderr: a bar on a terminal, and a line now and then in a log.
+//! Shows progress on stderr: as a bar on a terminal, or as an occasional line in a log.
 
 use std::io::IsTerminal;
 use std::sync::Mutex;
@@ -39,34 +39,33 @@ impl Progress {
                 self.download(file, done_bytes, bytes)
             }
             Event::Progress { done, total } => self.advance(done, total),
-            Event::InstallingTracker { folder } => self.remark(format!(
+            Event::InstallingTracker { folder } => self.note_above_bar(format!(
                 "MediaPipe is not on this machine yet, and is installed once from PyPI into {} (about 200 MB).",
                 folder.display()
             )),
-            Event::TrackingResumed { seconds } => self.remark(format!("clips: resumes {seconds:.0} s into the video")),
-            Event::TrainingOn { device } => self.remark(format!("train: on {device}")),
-            Event::Resumed { seed, step } => self.remark(format!("train: seed {seed} resumes at step {step}")),
-            Event::Finished { job, elapsed: took } => {
+            Event::TrackingResumed { seconds } => self.note_above_bar(format!("clips: resumes {seconds:.0} s into the video")),
+            Event::TrainingOn { device } => self.note_above_bar(format!("train: on {device}")),
+            Event::Resumed { seed, step } => self.note_above_bar(format!("train: seed {seed} resumes at step {step}")),
+            Event::Finished { job, elapsed } => {
                 self.clear();
-                note(format!("{job}: done in {:.1} s", took.as_secs_f32()));
+                note(format!("{job}: done in {:.1} s", elapsed.as_secs_f32()));
             }
-            Event::Trying { settings, trial: number, count } => {
+            Event::Trying { settings, trial, count } => {
                 self.clear();
-                note(format!("Trial {number} of {count}: {settings}"));
+                note(format!("Trial {trial} of {count}: {settings}"));
             }
         }
     }
 
-    /// Takes the bar off the screen.
     pub fn clear(&self) {
-        self.replace(None);
+        self.set_running(None);
     }
 
-    fn remark(&self, text: String) {
+    fn note_above_bar(&self, text: String) {
         self.update(|running| running.bar.suspend(|| note(text)));
     }
 
-    /// Shows a download's bar in place of the job's until the download ends.
+    /// Replaces the job's progress bar with the download's until the download ends.
     fn download(&self, file: &str, done_bytes: u64, bytes: u64) {
         let (mut job, mut is_new) = (String::new(), false);
         self.update(|running| (job, is_new) = (running.job.clone(), running.bar.prefix() != file));
@@ -90,7 +89,7 @@ impl Progress {
         if std::io::stderr().is_terminal() {
             bar.enable_steady_tick(Duration::from_millis(200));
         }
-        self.replace(Some(RunningJob { job: job.into(), bar, last_log: Instant::now() }));
+        self.set_running(Some(RunningJob { job: job.into(), bar, last_log: Instant::now() }));
     }
 
     fn advance(&self, done: usize, total: usize) {
@@ -98,7 +97,7 @@ impl Progress {
             if bar.length().is_none() {
                 bar.set_style(style("{spinner} {prefix} [{bar:30}] {percent}%, about {eta} left"));
                 bar.set_length(total as u64);
-                // Work done before a job resumed must not count towards its speed.
+                // A resumed job starts part-way, and that head start must not skew the estimate.
                 bar.set_position(done as u64);
                 bar.reset_eta();
             }
@@ -115,7 +114,7 @@ impl Progress {
         self.running.lock().expect("no panic while drawing").as_mut().map(change);
     }
 
-    fn replace(&self, running: Option<RunningJob>) {
+    fn set_running(&self, running: Option<RunningJob>) {
         *self.running.lock().expect("no panic while drawing") = running;
     }
 }

@@ -1,4 +1,4 @@
-//! A creator's status, for scripts. docs/commands.md lists the keys, which are a contract.
+//! A creator's status as JSON. Scripts rely on the keys, which docs/commands.md lists.
 
 use alive_fit::Section;
 use alive_media::FrameRate;
@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::next::{Hints, manual_step};
 
 pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Value {
-    let lag_map = |value: fn(&LagStatus) -> Option<Value>| {
+    let by_recording = |value: fn(&LagStatus) -> Option<Value>| {
         Map::from_iter(
             status.lags.iter().filter_map(|lag| Some((lag.recording.to_string(), value(lag)?))),
         )
@@ -37,9 +37,9 @@ pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Valu
         "since_signing": status.since_signing,
         "dna": status.dna.as_ref().map(|path| path.to_string_lossy()),
         "unreached_curves": status.unmapped_curves,
-        "lag_ms": lag_map(|lag| Some(json!(lag.sections[0].lag))),
-        "sections": lag_map(|lag| sections_json(&lag.sections, lag.rate)),
-        "proposed_sections": lag_map(|lag| sections_json(&lag.proposed, lag.rate)),
+        "lag_ms": by_recording(|lag| Some(json!(lag.sections[0].lag))),
+        "sections": by_recording(|lag| sections_json(&lag.sections, lag.rate)),
+        "proposed_sections": by_recording(|lag| sections_json(&lag.proposed, lag.rate)),
         "life": status.habits,
         "validation": validation,
         "scores": results.map(|results| results.scores.whole_face()),
@@ -52,7 +52,6 @@ pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Valu
     object
 }
 
-/// Returns the status with the keys of `extra` added.
 pub fn extended(creator: &Creator, status: &Status, hints: &Hints, extra: Value) -> Value {
     let mut object = creator_status(creator, status, hints);
     extra.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone());

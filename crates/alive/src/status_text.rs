@@ -1,4 +1,4 @@
-//! A creator's status, for people.
+//! A creator's status as text.
 
 use alive_motion::{JobStatus, Review, ReviewState, ReviewStatus, Status};
 use alive_project::{Creator, JobState, SinceSigning, Verdict};
@@ -6,7 +6,6 @@ use alive_project::{Creator, JobState, SinceSigning, Verdict};
 use crate::next::Hints;
 use crate::table::{section, table};
 
-/// Lists each job with its state.
 pub fn steps(status: &Status) -> String {
     let state = |job: &JobStatus| match job.waits_for.filter(|_| job.state != JobState::Done) {
         Some(review) => format!("{}, waiting for the {} review", job.state, review.name()),
@@ -86,9 +85,9 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
         }
     }
     if let Some(identity) = &status.identity {
-        let (gap, gap_mm) = (identity.gap_closed_percent, identity.gap_after_mm);
+        let (percent, gap_mm) = (identity.gap_closed_percent, identity.gap_after_mm);
         let result = if identity.reshaped {
-            format!("{gap:.0}% of the surface gap closed")
+            format!("{percent:.0}% of the surface gap closed")
         } else {
             "not reshaped".into()
         };
@@ -107,7 +106,7 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
     if let Some(habits) = &status.habits {
         let blinks = habits.blinks_per_minute.zip(habits.blink_seconds);
         let blinks = blinks.map(|(rate, seconds)| {
-            format!("{rate:.1} a minute, over half shut for {:.0} ms", 1000.0 * seconds)
+            format!("{rate:.1} a minute, each more than half shut for {:.0} ms", 1000.0 * seconds)
         });
         add("blinks", blinks.unwrap_or("too few were tracked; defaults are used".into()));
         let head = habits.head_degrees.map(|[yaw, pitch, roll]| {

@@ -51,7 +51,7 @@ pub fn serve(
     say(&address);
     note("Anyone on this machine who has that address can use the studio. Ctrl-C stops it.");
     if open_browser {
-        // Some launchers only return when the browser closes.
+        // This needs a thread, because on some systems `open` blocks until the browser closes.
         std::thread::spawn(move || {
             if open::that(address).is_err() {
                 note("No browser could be started. Open the address yourself.");

@@ -1,4 +1,4 @@
-//! Builds a character from a model, and explains what set one of its controls.
+//! Builds a character (a face with a control stack and idle motion) from a model.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,7 +17,6 @@ pub struct ExplainRequest<'a> {
     /// The path of a key in the control stack, or the name of one of the rig's controls.
     pub control: &'a str,
     pub seconds: f64,
-    /// Without audio, the face is silent.
     pub audio: Option<&'a Path>,
     pub options: &'a PerformOptions,
 }
@@ -52,7 +51,8 @@ impl LoadedModel {
         Ok(character)
     }
 
-    /// Explains a control at the nearest frame, and returns the character in that frame's state.
+    /// Simulates up to the frame nearest `request.seconds`, and explains the control's value there.
+    /// Also returns the character, in its state at that frame.
     pub fn explain(
         &self,
         request: &ExplainRequest,
@@ -70,7 +70,7 @@ impl LoadedModel {
             None => SpeechAnimation {
                 controls: vec![self.resting_controls(); frames],
                 utterance_times: Vec::new(),
-                driver_alone: Vec::new(),
+                driver_controls: Vec::new(),
                 resting_frames: frames,
             },
         };
@@ -83,6 +83,7 @@ impl LoadedModel {
         Ok((character.explain(key), character))
     }
 
+    /// Looks `name` up as a stack key, then as the end of a leaf's path, then as a rig control.
     fn find_key(&self, name: &str, stack: &Stack) -> Result<Key> {
         let rig = self.face().rig();
         let suffix = format!("/{}", alive_controls::canonical(name));

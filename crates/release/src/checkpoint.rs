@@ -1,7 +1,7 @@
 //! Stores a checkpoint: the correction, the rig, its extra shapes and the driver's identity.
 //!
-//! `face/releases/<name>/` holds a complete release. The link `face/current` names the current
-//! one, and `face/motion` and `face/rig` are links through it.
+//! `face/releases/<name>/` holds a complete release. The symlink `face/current` points to one.
+//! `face/motion` and `face/rig` are symlinks to `current/motion` and `current/rig`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -43,14 +43,14 @@ pub struct Manifest {
     pub warnings: Vec<String>,
     pub driver: DriverIdentity,
     pub driver_choice: DriverChoice,
-    /// SHA-256 of every other file of the release.
+    /// The SHA-256 of each of the release's files, except this manifest.
     pub files: BTreeMap<String, String>,
     /// Scores, reviews and settings. These are for people and scripts, and inference reads none.
     #[serde(flatten)]
     pub record: serde_json::Map<String, Value>,
 }
 
-/// The whole-face scores of a release and of the one that it replaced, on the validation clips of both.
+/// The whole-face scores of a release and its predecessor, on their shared validation clips.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ScoreChange {
     #[serde(rename = "with")]
@@ -74,7 +74,7 @@ pub fn locate(folder: &Path) -> Option<PathBuf> {
     let has = |folder: &Path, name: &str| folder.join(name).symlink_metadata().is_ok();
     let folders = [folder.join("face"), folder.into()];
     let folder = folders.into_iter().find(|folder| has(folder, "motion") || has(folder, "rig"))?;
-    // Following the link once keeps a promotion from changing the release halfway through a read.
+    // The link is resolved only once, so a promotion cannot switch releases in the middle of a load.
     match fs::read_link(folder.join("current")) {
         Ok(release) => Some(folder.join(release)),
         // The first promotion has not finished.
@@ -87,9 +87,9 @@ pub fn release_number(release: &str) -> Option<u32> {
     release.strip_prefix('r')?.parse().ok()
 }
 
-/// The name and folder of each release under `face`, oldest first.
-pub fn list(face: &Path) -> Vec<(String, PathBuf)> {
-    let entries = face.join("releases").read_dir().into_iter().flatten().flatten();
+/// Returns the name and folder of each release, oldest first.
+pub fn list(face_dir: &Path) -> Vec<(String, PathBuf)> {
+    let entries = face_dir.join("releases").read_dir().into_iter().flatten().flatten();
     let mut releases = Vec::from_iter(entries.filter_map(|entry| {
         let name = entry.file_name().into_string().ok()?;
         Some((release_number(&name)?, name, entry.path()))
@@ -116,7 +116,7 @@ pub fn verify(release: &Path) -> Result<Manifest> {
     for name in BTreeSet::from_iter(required.chain(manifest.files.keys().cloned())) {
         let path = release.join(&name);
         if !path.exists() && name == PYTHON_MODULE {
-            // A copy of `motion` and `rig` alone is enough for inference.
+            // Inference does not need this file, so users may copy only `motion` and `rig`.
             continue;
         } else if !path.exists() {
             return Err(ReleaseError::BrokenPart { path, fault: "is missing" });
@@ -136,16 +136,16 @@ pub fn load(release: &Path) -> Result<(Manifest, Parts)> {
     Ok((manifest, Parts { face, correction, retarget_map, driver, driver_choice }))
 }
 
-/// Writes a new release under `face` and returns its folder. It fills in the manifest's name and hashes.
+/// Writes a new release and returns its folder. The manifest's `release` and `files` are set here.
 pub fn write(
-    face: &Path,
+    face_dir: &Path,
     parts: &Parts,
     mut manifest: Manifest,
     add_files: impl FnOnce(&Path) -> std::result::Result<(), FileError>,
 ) -> Result<PathBuf> {
-    let last = list(face).pop().and_then(|(name, _)| release_number(&name));
+    let last = list(face_dir).pop().and_then(|(name, _)| release_number(&name));
     manifest.release = format!("r{}", u64::from(last.unwrap_or(0)) + 1);
-    let folder = face.join("releases").join(&manifest.release);
+    let folder = face_dir.join("releases").join(&manifest.release);
 
     let partial = disk::temp_path(&folder, "partial");
     disk::fill_folder(&partial, || {
@@ -170,12 +170,12 @@ pub fn write(
     Ok(folder)
 }
 
-/// Points `face` at one of its releases. Replacing the `current` link makes the switch atomic.
-pub fn make_current(face: &Path, release: &Path) -> Result<()> {
-    let release = release.strip_prefix(face).unwrap_or(release);
+/// Makes `release` current. The switch is atomic, because it is one rename of a symlink.
+pub fn make_current(face_dir: &Path, release: &Path) -> Result<()> {
+    let release = release.strip_prefix(face_dir).unwrap_or(release);
     let [motion, rig] = ["current/motion", "current/rig"].map(Path::new);
     for (name, target) in [("motion", motion), ("rig", rig), ("current", release)] {
-        let link = face.join(name);
+        let link = face_dir.join(name);
         if fs::read_link(&link).is_ok_and(|existing| existing == target) {
             continue;
         }
@@ -186,7 +186,8 @@ pub fn make_current(face: &Path, release: &Path) -> Result<()> {
         #[cfg(windows)]
         let result = std::os::windows::fs::symlink_dir(target, &partial);
         result.map_err(FileError::io(&link))?;
-        // Copying a checkpoint can turn links into folders. Their files are also in `releases`.
+        // Copying a checkpoint can turn a symlink into a real folder. That folder is safe to
+        // delete, because its files are also in `releases`.
         if link.exists() && !link.is_symlink() {
             fs::rename(&link, &old).map_err(FileError::io(&link))?;
         }

@@ -10,15 +10,14 @@ use crate::model::{DriverPaths, LoadedModel, Origin};
 use crate::{ReleaseError, Result, checkpoint};
 
 impl LoadedModel {
-    /// Returns the file that says which driver the model needs.
-    fn driver_settings(&self) -> PathBuf {
+    fn driver_settings_file(&self) -> PathBuf {
         match &self.origin {
             Origin::Release { folder, .. } => folder.join(checkpoint::MANIFEST),
             Origin::Unreleased { driver_settings, .. } => driver_settings.clone(),
         }
     }
 
-    /// Opens the driver, and refuses it unless the correction was trained with the same one.
+    /// Opens the driver, and checks that it is the one that the correction was trained with.
     pub(crate) fn open_driver(
         &self,
         curves: Option<&Path>,
@@ -26,7 +25,7 @@ impl LoadedModel {
     ) -> Result<Box<dyn Driver>> {
         let (mut choice, expected) = (self.parts.driver_choice.clone(), &self.parts.driver);
         let DriverPaths { folder, onnxruntime } = &self.driver_paths;
-        let settings = self.driver_settings();
+        let settings_file = self.driver_settings_file();
         choice.onnxruntime =
             onnxruntime.clone().or(choice.onnxruntime.filter(|path| path.exists()));
         match (folder, &choice.model) {
@@ -39,7 +38,7 @@ impl LoadedModel {
         }
         let driver = match choice.open(curves, &|progress| observer(progress.into())) {
             Err(DriverError::Setting(cause)) => {
-                return Err(ReleaseError::DriverSetting { path: settings, cause });
+                return Err(ReleaseError::DriverSetting { path: settings_file, cause });
             }
             result => result?,
         };
@@ -50,15 +49,15 @@ impl LoadedModel {
             let (info, needed) = (driver.info(), self.parts.retarget_map.curves());
             let subtract = |list: &[String], others: &[String]| {
                 let is_shared = |name: &str| others.iter().any(|o| o.eq_ignore_ascii_case(name));
-                let rest = Vec::from_iter(list.iter().filter(|name| !is_shared(name)));
-                if rest.is_empty() { "none".into() } else { keys::short_list(&rest) }
+                let names = Vec::from_iter(list.iter().filter(|name| !is_shared(name)));
+                if names.is_empty() { "none".into() } else { keys::short_list(&names) }
             };
             let (missing, extra) = (subtract(needed, &info.curves), subtract(&info.curves, needed));
             let found = info.description.clone();
             return Err(ReleaseError::CurvesMismatch { path: path.into(), found, missing, extra });
         }
         let path =
-            if let Model::Folder(folder) = &choice.model { folder.clone() } else { settings };
+            if let Model::Folder(folder) = &choice.model { folder.clone() } else { settings_file };
         let found = driver.info().identity.to_string();
         Err(ReleaseError::DriverMismatch { path, found, expected: expected.to_string() })
     }

@@ -11,12 +11,12 @@ pub enum ReleaseError {
     )]
     BrokenPart { path: PathBuf, fault: &'static str },
     #[error(
-        "{}: gives the driver {found}, but the model was trained with {expected}. Use exactly the \
+        "{}: specifies the driver {found}, but the model was trained with {expected}. Use exactly the \
          files that it was trained with, or build the creator again", path.display()
     )]
     DriverMismatch { path: PathBuf, found: String, expected: String },
     #[error(
-        "{}: does not exist, and the model was trained with the driver {driver} from there. Give that \
+        "{}: does not exist, but held the driver {driver} that the model was trained with. Give that \
          driver's folder with --driver", path.display()
     )]
     DriverMissing { path: PathBuf, driver: String },
@@ -31,7 +31,7 @@ pub enum ReleaseError {
     UnknownFormat { path: PathBuf, extension: &'static str },
     #[error("{}: is an input, or lies in a folder that the profile names, and would be lost. Choose another name", path.display())]
     OverwritesInput { path: PathBuf },
-    #[error("{}: would be written under the same name as {}. Rename one of them", path.display(), other.display())]
+    #[error("{}: its output would have the same name as that of {}. Rename one of them", path.display(), other.display())]
     SameOutput { path: PathBuf, other: PathBuf },
     #[error("{}: holds no file with an audio or video extension. Give a folder that does", path.display())]
     NoAudioFiles { path: PathBuf },

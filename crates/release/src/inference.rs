@@ -19,12 +19,11 @@ use crate::model::LoadedModel;
 use crate::perform::options::{Format, Panel, PerformOptions};
 
 pub struct SpeechAnimation {
-    /// The value of each control in each frame.
     pub controls: Vec<Vec<f32>>,
     /// The time range of each utterance, in seconds.
     pub utterance_times: Vec<Range<f64>>,
-    /// The uncorrected controls. This is empty unless a video panel shows them.
-    pub(crate) driver_alone: Vec<Vec<f32>>,
+    /// The driver's controls before correction. This is empty unless a video panel shows them.
+    pub(crate) driver_controls: Vec<Vec<f32>>,
     pub(crate) resting_frames: usize,
 }
 
@@ -66,7 +65,7 @@ impl Inference<'_> {
         self.infer(audio, &PerformOptions::new(Format::Npz, rate), &|_| ())
     }
 
-    /// Encodes a whole recording, and keeps its features for several passes of the correction.
+    /// Encodes a whole recording and keeps its features, so the correction can be run repeatedly.
     pub fn encode(&self, audio: &Path, observer: Observer) -> Result<SegmentedFeatures> {
         let encoded = encode_speech(&*self.driver, Audio::File(audio), &|p| observer(p.into()))?;
         Ok(retarget_features(encoded, &self.model.parts.retarget_map))
@@ -80,31 +79,31 @@ impl Inference<'_> {
     ) -> Result<SpeechAnimation> {
         let Parts { correction, retarget_map, face, .. } = &self.model.parts;
         let (rate, audio) = (options.rate, Audio::File(audio));
-        let speech = match options.all_speech {
+        let segments = match options.all_speech {
             true => SegmentedAudio::unsplit(audio)?,
             false => SegmentedAudio::split_at_pauses(audio)?,
         };
         let times =
-            Vec::from_iter((0..rate.frame_at(speech.seconds).max(1)).map(|n| rate.seconds(n)));
+            Vec::from_iter((0..rate.frame_at(segments.seconds).max(1)).map(|n| rate.seconds(n)));
         let mut blend = correction.start_blend(&times);
-        // An hour's features would take half a gigabyte, so they are dropped once they are used.
+        // An hour of features takes half a gigabyte, so each utterance's are dropped after use.
         let mut consume = |utterance: &mut UtteranceFeatures| {
             let curves_only = utterance.features.curves_only();
             utterance.features.curves = retarget_curves(&curves_only.curves, retarget_map);
             blend.add(utterance);
             utterance.features = curves_only;
         };
-        let encoded = speech.encode(&*self.driver, &|p| observer(p.into()), &mut consume)?;
+        let encoded = segments.encode(&*self.driver, &|p| observer(p.into()), &mut consume)?;
         let encoded = retarget_features(encoded, retarget_map);
         let controls = blend.finish(&encoded.full_audio);
         let has_panel = options.side_panels.contains(&Panel::Driver);
         let panel_times = if has_panel { &times[..] } else { &[] };
-        let (rig_controls, mapped) = (face.rig().controls(), retarget_map.controls());
-        let driver_alone =
-            baseline_controls(rig_controls, &mapped, &encoded.full_audio, panel_times);
+        let (rig_controls, mapped_controls) = (face.rig().controls(), retarget_map.controls());
+        let driver_controls =
+            baseline_controls(rig_controls, &mapped_controls, &encoded.full_audio, panel_times);
         let resting_frames = times.iter().filter(|&&time| !encoded.is_spoken(time)).count();
-        let utterance_times = speech.spans();
-        Ok(SpeechAnimation { controls, utterance_times, driver_alone, resting_frames })
+        let utterance_times = segments.spans();
+        Ok(SpeechAnimation { controls, utterance_times, driver_controls, resting_frames })
     }
 }
 

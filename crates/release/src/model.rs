@@ -19,17 +19,17 @@ pub enum Origin {
         name: String,
         folder: PathBuf,
     },
-    /// The run that won on validation, which nobody has promoted.
+    /// The training run with the best validation score, which has not been promoted.
     Unreleased {
         run: String,
-        /// The file that names its driver.
+        /// The file that says which driver the run was trained with.
         driver_settings: PathBuf,
-        /// The stock rig, if it is a glTF file and so has materials.
+        /// The stock rig's file, if it is glTF. Materials are read from it.
         gltf: Option<PathBuf>,
     },
 }
 
-/// Overrides the paths to the driver's folder and ONNX Runtime that were stored in training.
+/// Paths that override those recorded at training time, for files that have since moved.
 #[derive(Clone, Debug, Default)]
 pub struct DriverPaths {
     pub folder: Option<PathBuf>,
@@ -76,7 +76,6 @@ impl LoadedModel {
         name
     }
 
-    /// Returns the release's folder, unless the model is unreleased.
     pub fn release(&self) -> Option<&Path> {
         if let Origin::Release { folder, .. } = &self.origin { Some(folder) } else { None }
     }

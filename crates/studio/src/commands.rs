@@ -65,7 +65,7 @@ pub(crate) enum ProgramAction {
 }
 
 impl FaceState {
-    /// Applies a command. The reply names the first frame that shows its effect.
+    /// Applies a command. The reply holds the number of the first frame that will show its effect.
     pub fn execute(&mut self, command: Command) -> Result<Value, ApiError> {
         let (mut reply, now) = (json!({"frame": self.frame + 1}), self.seconds());
         let (device, idle) = (&mut self.character.device, &mut self.character.idle);
@@ -110,7 +110,7 @@ impl FaceState {
             }
             Command::React { kind } => idle.react(kind),
             Command::Hush {} => {
-                idle.stop_speaking(now - self.epoch);
+                idle.stop_speaking(now - self.loaded_at);
                 self.queue.hush(now);
             }
             Command::Explain { key } => {

@@ -15,14 +15,14 @@ use serde_json::{Value, json};
 use crate::error::{ApiError, read_json};
 use crate::shared::{ApiResult, Shared, run_blocking};
 
-type Studio = State<Arc<Shared>>;
+type App = State<Arc<Shared>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Promotion {
     #[serde(rename = "wrong")]
     issues: String,
-    /// The best run that the page showed. It stops a stale page from promoting a different run.
+    /// The run that the page showed as best. Promotion fails if another run has since overtaken it.
     run: String,
 }
 
@@ -37,14 +37,14 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .route("/api/creators/{name}/mouth.png", get(mouth))
 }
 
-async fn studio_info(State(shared): Studio) -> Json<Value> {
+async fn studio_info(State(shared): App) -> Json<Value> {
     let options = &shared.options;
     let mut names = Vec::from_iter(options.root.creators().into_iter().map(|creator| creator.name));
     names.extend(options.creator.clone().filter(|name| !names.contains(name)));
     Json(json!({"creators": names, "creator": options.creator, "by": options.reviewer}))
 }
 
-async fn all_statuses(State(shared): Studio) -> ApiResult {
+async fn all_statuses(State(shared): App) -> ApiResult {
     run_blocking(move || {
         let creators = shared.options.root.creators();
         Ok(Json(creators.iter().map(|creator| shared.status(creator)).collect()))
@@ -52,15 +52,15 @@ async fn all_statuses(State(shared): Studio) -> ApiResult {
     .await
 }
 
-async fn status(State(shared): Studio, Path(name): Path<String>) -> ApiResult {
+async fn status(State(shared): App, Path(name): Path<String>) -> ApiResult {
     run_blocking(move || Ok(Json(shared.status(&shared.creator(&name)?)))).await
 }
 
-async fn review(State(shared): Studio, Path(name): Path<String>) -> ApiResult<Vec<u8>> {
+async fn review(State(shared): App, Path(name): Path<String>) -> ApiResult<Vec<u8>> {
     run_blocking(move || Ok(alive_motion::pack_reviews(&shared.creator(&name)?)?.0)).await
 }
 
-async fn sign_off(State(shared): Studio, Path(name): Path<String>, body: Body) -> ApiResult {
+async fn sign_off(State(shared): App, Path(name): Path<String>, body: Body) -> ApiResult {
     let (creator, record): (_, ReviewRecord) = (shared.creator(&name)?, read_json(body).await?);
     run_blocking(move || {
         record.sign(&creator, "this page".as_ref())?;
@@ -69,7 +69,7 @@ async fn sign_off(State(shared): Studio, Path(name): Path<String>, body: Body) -
     .await
 }
 
-async fn promote(State(shared): Studio, Path(name): Path<String>, body: Body) -> ApiResult {
+async fn promote(State(shared): App, Path(name): Path<String>, body: Body) -> ApiResult {
     let (creator, Promotion { issues, run }) = (shared.creator(&name)?, read_json(body).await?);
     run_blocking(move || {
         let result = alive_motion::promote(&creator, &issues, Some(&run), &|_| ())?;
@@ -78,11 +78,11 @@ async fn promote(State(shared): Studio, Path(name): Path<String>, body: Body) ->
     .await
 }
 
-async fn mouth(State(shared): Studio, Path(name): Path<String>) -> ApiResult<impl IntoResponse> {
+async fn mouth(State(shared): App, Path(name): Path<String>) -> ApiResult<impl IntoResponse> {
     run_blocking(move || {
         let status = alive_motion::status(&shared.creator(&name)?)?;
         let image = status.mouth_picture.and_then(|path| std::fs::read(path).ok());
-        let missing = || ApiError::not_found("the mouth is not checked yet. Build first");
+        let missing = || ApiError::not_found("there is no mouth image yet. Build first");
         Ok(([(CONTENT_TYPE, "image/png")], image.ok_or_else(missing)?))
     })
     .await

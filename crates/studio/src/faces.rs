@@ -21,12 +21,12 @@ use crate::live::{LiveFace, locked};
 use crate::shared::{ApiResult, Shared, run_blocking};
 
 const MAX_AUDIO_BYTES: usize = 32 << 20;
-/// The maximum replies queued for a client that is not reading. Later ones are dropped.
+/// At most this many replies are queued for a client that is not reading. Later ones are dropped.
 const MAX_REPLIES: usize = 1024;
 /// A client that reads nothing for this long is disconnected.
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The live face named in a route. It is started by the first request that names it.
+/// Extracts the live face that a route names, and starts that face on the first request.
 struct NamedFace(Arc<LiveFace>);
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
@@ -89,7 +89,7 @@ async fn socket(NamedFace(live): NamedFace, upgrade: WebSocketUpgrade) -> Respon
         .on_upgrade(|socket| serve_client(live, socket))
 }
 
-/// Serves one client. Each has its own position in the frame stream, so none can block another.
+/// Serves one client. Clients read the frame stream independently, so none can block another.
 /// A client's commands are handled even while it is too busy to read frames.
 async fn serve_client(live: Arc<LiveFace>, socket: WebSocket) {
     let ((mut to_client, mut from_client), (replies, mut reply_queue)) =

@@ -1,4 +1,4 @@
-//! Blocks requests from other sites, because a browser lets any page send requests to loopback.
+//! Blocks requests from other sites, because a browser lets any page send requests to localhost.
 
 use std::sync::Arc;
 
@@ -18,7 +18,8 @@ const HEADERS: [(&str, &str); 5] = [
     ),
     ("cross-origin-resource-policy", "same-origin"),
     ("x-content-type-options", "nosniff"),
-    // This keeps the token in the URL from other sites. `no-referrer` would also hide the Origin.
+    // This hides the URL's token from other sites. `no-referrer` would also hide the `Origin`
+    // header, which `authorise` needs.
     ("referrer-policy", "same-origin"),
     ("cache-control", "no-store"),
 ];

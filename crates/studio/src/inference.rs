@@ -12,9 +12,9 @@ use crate::speech_queue::{AnimatedSpeech, FRAMES_PER_SECOND};
 const MAX_QUEUED_JOBS: usize = 16;
 const MAX_SECONDS: f64 = 300.0;
 
-/// A queued task. When its turn comes, it is called with a function that animates audio.
-pub(crate) type Job = Box<dyn FnOnce(&Animate) + Send>;
-pub(crate) type Animate<'a> = dyn Fn(&[u8]) -> Result<AnimatedSpeech, ApiError> + 'a;
+/// A queued task. The thread calls it with a function that lip-syncs an audio file's bytes.
+pub(crate) type Job = Box<dyn FnOnce(&LipSync) + Send>;
+pub(crate) type LipSync<'a> = dyn Fn(&[u8]) -> Result<AnimatedSpeech, ApiError> + 'a;
 
 /// Starts the thread, which ends when the sender is dropped.
 pub(crate) fn start(model: Arc<LoadedModel>) -> SyncSender<Job> {
@@ -23,9 +23,10 @@ pub(crate) fn start(model: Arc<LoadedModel>) -> SyncSender<Job> {
         let load = || model.inference(None, &|_| ());
         let mut inference = load();
         for job in jobs {
+            // A driver that failed to load is tried again for each job.
             inference = inference.or_else(|_| load());
             job(&|audio| match &inference {
-                Ok(inference) => animate(inference, audio),
+                Ok(inference) => lip_sync(inference, audio),
                 Err(error) => Err(ApiError::new(StatusCode::CONFLICT, error)),
             });
         }
@@ -33,7 +34,7 @@ pub(crate) fn start(model: Arc<LoadedModel>) -> SyncSender<Job> {
     sender
 }
 
-fn animate(inference: &Inference, audio: &[u8]) -> Result<AnimatedSpeech, ApiError> {
+fn lip_sync(inference: &Inference, audio: &[u8]) -> Result<AnimatedSpeech, ApiError> {
     let folder = tempfile::tempdir().map_err(ApiError::internal)?;
     let [upload, wav] = ["sound", "copy.wav"].map(|name| folder.path().join(name));
     std::fs::write(&upload, audio).map_err(ApiError::internal)?;

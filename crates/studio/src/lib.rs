@@ -1,4 +1,4 @@
-//! The studio's server: one page, a creator's decisions, and a live face for any client.
+//! The studio's server. It serves the web page, the review API, and a live face for each creator.
 
 mod commands;
 mod creators;
@@ -85,7 +85,6 @@ impl Studio {
         format!("http://{}/?token={}", self.address, self.token())
     }
 
-    /// Serves requests until the process ends.
     pub fn serve(self) -> Result<(), StudioError> {
         let routes = Router::new()
             .route("/", get(async || Html(alive_export::web::studio_page())))

@@ -18,11 +18,11 @@ use tokio::sync::{broadcast, oneshot};
 
 use crate::commands::Command;
 use crate::error::ApiError;
-use crate::inference::{self, Animate, Job};
+use crate::inference::{self, Job, LipSync};
 use crate::speech_queue::{FRAMES_PER_SECOND, SpeechQueue};
 use crate::state::{FaceState, too_much_speech};
 
-/// The number of frames buffered for each client. One that falls further behind skips frames.
+/// The number of frames buffered for each client. A client that lags by more skips frames.
 const FRAME_BUFFER: usize = 8;
 const WATCH_EVERY: Duration = Duration::from_millis(250);
 
@@ -30,7 +30,7 @@ pub(crate) struct LiveFace {
     creator: Creator,
     /// The release that was current when the face was loaded.
     release: Option<String>,
-    training_stamp: Option<Stamp>,
+    training_stamp: Option<FileStamp>,
     model: Arc<LoadedModel>,
     asset: Arc<CharacterAsset>,
     state: Mutex<FaceState>,
@@ -46,15 +46,15 @@ pub(crate) fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl LiveFace {
     pub fn start(creator: Creator) -> Result<Arc<Self>, ApiError> {
-        let source =
+        let opened =
             alive_motion::CreatorModel::open(&creator.root(), creator.name.as_str().as_ref())?;
-        let (release, model) = (creator.current_release(), Arc::new(source.model));
+        let (release, model) = (creator.current_release(), Arc::new(opened.model));
         let asset = model.character_asset()?;
         let stack_stamp = stamp(creator.stack_file());
         let mut state = FaceState {
             character: model.character(&asset, &IdleOptions::default())?,
             frame: 0,
-            epoch: 0.0,
+            loaded_at: 0.0,
             queue: SpeechQueue::default(),
             stimuli: BTreeMap::new(),
             resting_controls: model.resting_controls(),
@@ -80,7 +80,7 @@ impl LiveFace {
         Ok(live)
     }
 
-    /// Returns whether another release, or a newly trained model, has replaced this face's model.
+    /// True once a new release or training run has replaced the model, so the face must restart.
     pub fn is_retired(&self) -> bool {
         self.retired.load(Ordering::Relaxed)
     }
@@ -109,9 +109,9 @@ impl LiveFace {
     ) -> impl Future<Output = Result<Value, ApiError>> + use<> {
         let (sender, receiver) = oneshot::channel();
         let (live, hushes) = (self.clone(), locked(&self.state).queue.hush_count);
-        let job = move |animate: &Animate| {
+        let job = move |lip_sync: &LipSync| {
             let check = locked(&live.state).check_not_hushed(hushes);
-            let speech = check.and_then(|()| animate(&audio));
+            let speech = check.and_then(|()| lip_sync(&audio));
             drop(
                 sender.send(speech.and_then(|speech| locked(&live.state).enqueue(speech, hushes))),
             );
@@ -166,7 +166,7 @@ impl LiveFace {
 fn step_loop(live: &Weak<LiveFace>) {
     let (started, mut frame) = (Instant::now(), 0);
     while let Some(live) = live.upgrade() {
-        // Late frames are produced at once to catch up. After a long delay, most are skipped.
+        // When behind, the loop steps without sleeping to catch up. When far behind, it skips frames.
         let due_frame = (started.elapsed().as_secs_f64() * FRAMES_PER_SECOND) as u64;
         frame = (frame + 1).max(due_frame.saturating_sub(FRAME_BUFFER as u64 / 2));
         let time = Duration::from_secs_f64(frame as f64 / FRAMES_PER_SECOND);
@@ -176,26 +176,26 @@ fn step_loop(live: &Weak<LiveFace>) {
     }
 }
 
-/// A path, with its modification time and size if it exists.
-type Stamp = (PathBuf, Option<(SystemTime, u64)>);
+/// A path with its modification time and size (`None` if it is missing), for detecting changes.
+type FileStamp = (PathBuf, Option<(SystemTime, u64)>);
 
-fn stamp(path: PathBuf) -> Stamp {
+fn stamp(path: PathBuf) -> FileStamp {
     let version = path.metadata().ok().and_then(|file| Some((file.modified().ok()?, file.len())));
     (path, version)
 }
 
 /// Returns the training cache's stamp if the model is unreleased, since a build may replace it.
-fn training_stamp(creator: &Creator, release: &Option<String>) -> Option<Stamp> {
+fn training_stamp(creator: &Creator, release: &Option<String>) -> Option<FileStamp> {
     release.is_none().then(|| stamp(creator.cache().join("train")))
 }
 
-/// Returns stamps that change with the current release. This is cheaper than reading its manifest.
-fn release_stamps(creator: &Creator) -> [Option<Stamp>; 2] {
+/// Returns stamps that change when the current release does. Polling them avoids reading the manifest.
+fn release_stamps(creator: &Creator) -> [Option<FileStamp>; 2] {
     let resolve = |name: &str| creator.checkpoint().join(name).canonicalize().ok();
     ["current", "motion/manifest.json"].map(|name| resolve(name).map(stamp))
 }
 
-fn watch_loop(live: &Weak<LiveFace>, mut stack_stamp: Stamp) {
+fn watch_loop(live: &Weak<LiveFace>, mut stack_stamp: FileStamp) {
     let clip_stamps = |live: &LiveFace| {
         let state = locked(&live.state);
         Vec::from_iter(state.character.device.stack().clip_files().map(|path| stamp(path.into())))
@@ -209,7 +209,7 @@ fn watch_loop(live: &Weak<LiveFace>, mut stack_stamp: Stamp) {
         let is_retrained = training_stamp(&live.creator, &live.release) != live.training_stamp;
         live.retired.store(is_replaced || is_retrained, Ordering::Relaxed);
         last_stamps = stamps;
-        // After an error, every poll reloads, because the cause may be in a file that is not watched.
+        // After a failed load, each poll retries, because the fix may be in a file that is not watched.
         let has_error = locked(&live.state).error.is_some();
         if has_error || clips.iter().chain([&stack_stamp]).any(|old| stamp(old.0.clone()) != *old) {
             stack_stamp = stamp(stack_stamp.0);

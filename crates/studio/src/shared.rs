@@ -34,7 +34,7 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    /// Finds a creator. Parsing the text as a `Name` stops a request from reaching outside the root.
+    /// Finds a creator. Parsing `name` as a `Name` prevents path traversal out of the root.
     pub fn creator(&self, name: &str) -> ApiResult<Creator> {
         let creator = self.options.root.creator(name.parse().map_err(ApiError::not_found)?);
         let exists = creator.profile().exists() || creator.checkpoint().exists();
@@ -50,7 +50,7 @@ impl Shared {
     }
 }
 
-/// Runs slow work away from the thread that sends the frames.
+/// Runs slow work on another thread, so that it cannot delay the sending of frames.
 pub(crate) async fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
 ) -> Result<T, ApiError> {

@@ -6,7 +6,7 @@ use axum::body::Bytes;
 use serde_json::{Value, json};
 
 pub(crate) const FRAMES_PER_SECOND: f64 = 60.0;
-/// The delay before a line, in which a client fetches and buffers the audio and the face inhales.
+/// A line starts after this delay, so that clients can buffer its audio and the face can inhale.
 const START_DELAY_SECONDS: f64 = 0.25;
 const FADE_SECONDS: f64 = 0.12;
 
@@ -41,7 +41,6 @@ impl Line {
 }
 
 impl SpeechQueue {
-    /// Returns the time at which the last queued line ends.
     pub fn end(&self) -> f64 {
         self.lines.last().map_or(0.0, |line| line.time.end)
     }
@@ -60,22 +59,23 @@ impl SpeechQueue {
         self.hush_count += 1;
     }
 
-    /// Blends each line over the resting `controls`, fading in before it and out after it.
+    /// Blends the active lines into `controls`, which must hold the resting pose.
+    /// A line fades in just before its start, and fades out just after its end.
     pub fn blend_into(&mut self, now: f64, controls: &mut [f32]) {
         self.lines.retain(|line| now < line.time.end + FADE_SECONDS);
-        let mut remaining = 1.0;
+        let mut weight_left = 1.0;
         let rest = controls.to_vec();
         for Line { time, speech, .. } in
             self.lines.iter().take_while(|line| line.time.start - FADE_SECONDS < now)
         {
             let weight = (1.0 - (time.start - now).max(now - time.end).max(0.0) / FADE_SECONDS)
-                .min(remaining);
+                .min(weight_left);
             let frame = ((now.min(time.end) - time.start) * FRAMES_PER_SECOND).round() as usize;
             let spoken = &speech.controls[frame.min(speech.controls.len() - 1)];
             for (value, (spoken, rest)) in controls.iter_mut().zip(spoken.iter().zip(&rest)) {
                 *value += (spoken - rest) * weight as f32;
             }
-            remaining -= weight;
+            weight_left -= weight;
         }
     }
 

@@ -16,10 +16,9 @@ const MAX_QUEUED_SECONDS: f64 = 600.0;
 
 pub(crate) struct FaceState {
     pub character: Character,
-    /// The index of the latest frame.
     pub frame: u64,
-    /// The time in seconds at which the character was created. Its clock counts from then.
-    pub epoch: f64,
+    /// The time in seconds when the character was last loaded, which is zero on its own clock.
+    pub loaded_at: f64,
     pub queue: SpeechQueue,
     /// The end time of each stimulus, by name.
     pub stimuli: BTreeMap<String, f64>,
@@ -41,28 +40,32 @@ impl FaceState {
         self.frame as f64 / FRAMES_PER_SECOND
     }
 
-    pub fn check_not_hushed(&self, hushes: u64) -> Result<(), ApiError> {
-        (hushes == self.queue.hush_count).then_some(()).ok_or_else(|| {
+    /// Fails if a hush has arrived since the caller read `hush_count`.
+    pub fn check_not_hushed(&self, hush_count: u64) -> Result<(), ApiError> {
+        (hush_count == self.queue.hush_count).then_some(()).ok_or_else(|| {
             ApiError::new(StatusCode::CONFLICT, "the face was hushed before it spoke this audio")
         })
     }
 
-    pub fn enqueue(&mut self, speech: AnimatedSpeech, hushes: u64) -> Result<Value, ApiError> {
+    pub fn enqueue(&mut self, speech: AnimatedSpeech, hush_count: u64) -> Result<Value, ApiError> {
         let now = self.seconds();
-        self.check_not_hushed(hushes)?;
+        self.check_not_hushed(hush_count)?;
         if self.queue.end() - now > MAX_QUEUED_SECONDS {
             return Err(too_much_speech());
         }
         let line = self.queue.add(speech, now);
         for span in line.utterance_times() {
-            self.character.idle.schedule_utterance(span.start - self.epoch..span.end - self.epoch);
+            self.character
+                .idle
+                .schedule_utterance(span.start - self.loaded_at..span.end - self.loaded_at);
         }
         Ok(
             json!({"speech": line.id, "starts_in": line.time.start - now, "seconds": line.time.end - line.time.start, "phrases": line.speech.utterance_times.len()}),
         )
     }
 
-    /// Swaps in a reloaded character. Writes, clips, programs and speech carry over where they can.
+    /// Swaps in a reloaded character, keeping the written keys, playing clips, running programs
+    /// and queued speech that still apply.
     pub fn replace_character(&mut self, reloaded: Result<Character, String>) {
         let error = reloaded.as_ref().err().cloned();
         self.revision += u64::from(error.is_none() || error != self.error);
@@ -89,9 +92,11 @@ impl FaceState {
         for (_, name) in stack.program_names().enumerate().filter(|&(i, _)| old.is_running(i)) {
             drop(new.stack().program(name).and_then(|program| new.start(program)));
         }
-        self.epoch = self.seconds();
+        self.loaded_at = self.seconds();
         for span in self.queue.lines.iter().flat_map(|line| line.utterance_times()) {
-            character.idle.schedule_utterance(span.start - self.epoch..span.end - self.epoch);
+            character
+                .idle
+                .schedule_utterance(span.start - self.loaded_at..span.end - self.loaded_at);
         }
         self.character = character;
     }
@@ -104,7 +109,7 @@ impl FaceState {
             .for_each(|(name, _)| self.character.idle.remove_stimulus(&name));
         self.queue.blend_into(now, &mut speech);
         self.character
-            .step(now - self.epoch, &speech)
+            .step(now - self.loaded_at, &speech)
             .expect("only a scene can fail, and there is none");
         self.last_frame = self.frame_json().to_string().into();
         self.last_frame.clone()
@@ -114,24 +119,24 @@ impl FaceState {
         fn rounded(values: impl IntoIterator<Item = f32>) -> Value {
             values.into_iter().map(|value| (f64::from(value) * 1e5).round() / 1e5).collect()
         }
-        let (character, moment) = (&self.character, self.character.state());
+        let (character, state) = (&self.character, self.character.state());
         let (device, [head, body]) =
-            (&character.device, character.asset().body_rig.transforms(&moment.body_pose));
+            (&character.device, character.asset().body_rig.transforms(&state.body_pose));
         let programs =
             device.stack().program_names().enumerate().filter(|&(i, _)| device.is_running(i));
         json!({
             "type": "frame",
             "frame": self.frame,
             "revision": self.revision,
-            "controls": rounded(moment.controls.iter().copied()),
+            "controls": rounded(state.controls.iter().copied()),
             "head": rounded(head.to_cols_array()),
             "body": rounded(body.to_cols_array()),
-            "tints": rounded(moment.body_pose.tints.iter().flat_map(|tint| tint.colour.extend(tint.glow).to_array())),
-            "gaze": rounded(moment.idle.gaze.to_array()),
-            "attention": moment.idle.attention,
+            "tints": rounded(state.body_pose.tints.iter().flat_map(|tint| tint.colour.extend(tint.glow).to_array())),
+            "gaze": rounded(state.idle.gaze.to_array()),
+            "attention": state.idle.attention,
             "target": character.idle.target(),
-            "owners": Map::from_iter(Part::ALL.map(|part| (part.name().into(), json!(moment.idle.owners[part as usize])))),
-            "breath": {"phase": moment.idle.breath_phase, "exhale": moment.idle.exhale},
+            "owners": Map::from_iter(Part::ALL.map(|part| (part.name().into(), json!(state.idle.owners[part as usize])))),
+            "breath": {"phase": state.idle.breath_phase, "exhale": state.idle.exhale},
             "clips": Map::from_iter(device.stack().clip_names().zip(device.players()).map(|(name, player)| (name.into(), json!(player)))),
             "programs": Vec::from_iter(programs.map(|(_, name)| name)),
             "speech": self.queue.progress(self.seconds()),

@@ -1,7 +1,7 @@
 //! A synthetic creator: generated speech, and face tracks that match it.
 //!
-//! The footage is written as a user's would be, so the build treats it the same way. The person's mesh
-//! and shape differ from the built-in head's, and the face moves in ways that no control produces.
+//! The footage uses the same file formats as a user's. To make fitting realistic, the person's mesh
+//! and shape differ from the built-in head's, and some of their motion is beyond any control.
 
 mod person;
 mod phones;
@@ -43,7 +43,7 @@ pub struct Take<'a> {
     pub seed: u64,
     pub clips: u32,
     pub clip_frames: u32,
-    /// The time by which the audio lags the tracks. A negative value makes it early.
+    /// How far the audio lags behind the tracks. A negative value makes the audio early.
     pub audio_lag_ms: i32,
 }
 

@@ -31,9 +31,9 @@ const PIXELS_PER_METRE: f32 = 2400.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tracker {
-    /// The whole head with its eyeballs, 5,023 vertices, as a FLAME tracker gives.
+    /// The whole head with its eyeballs (5,023 vertices), like a FLAME tracker's output.
     Dense,
-    /// The front of the face alone, open at the mouth and eyes, as MediaPipe gives.
+    /// Only the front of the face, with holes at the mouth and eyes, like MediaPipe's output.
     Mask,
 }
 
@@ -50,14 +50,15 @@ impl Person {
         let full_rig =
             Rig::new(head(&PROPORTIONS, Detail::Coarse)).expect("the built-in head is valid");
         let meshes = &full_rig.parts().meshes;
-        let (skin, eye) = (meshes[0].vertices, meshes[1].vertices);
-        let faces_below = |limit: u32| {
+        let (skin_count, eye_count) = (meshes[0].vertices, meshes[1].vertices);
+        let eyes_end = skin_count + 2 * eye_count;
+        let faces_up_to = |limit: u32| {
             Vec::from_iter(full_rig.parts().triangles.iter().copied().filter(|t| t[0] < limit))
         };
         let (faces, loose) = match tracker {
-            // Two teeth vertices, in no triangle, imitate the loose vertices that trackers add.
-            Tracker::Dense => (faces_below(skin + 2 * eye), skin + 2 * eye..skin + 2 * eye + 2),
-            Tracker::Mask => (front_of_face(&full_rig, &faces_below(skin)), 0..0),
+            // Real trackers output some vertices that are in no triangle. Two teeth vertices imitate that.
+            Tracker::Dense => (faces_up_to(eyes_end), eyes_end..eyes_end + 2),
+            Tracker::Mask => (front_of_face(&full_rig, &faces_up_to(skin_count)), 0..0),
         };
         let vertices =
             Vec::from_iter(BTreeSet::from_iter(faces.as_flattened().iter().copied().chain(loose)));
@@ -70,11 +71,11 @@ impl Person {
         let bump = |point: Vec3, centre: Vec3, radius: f32| {
             (-(point.distance(centre) / radius).powi(2)).exp()
         };
-        let jaw = rig.pose(&rig.arkit_values(&[("jawOpen", 0.1)]));
+        let open_jaw = rig.pose(&rig.arkit_values(&[("jawOpen", 0.1)]));
         let lopsided = |(&point, open): (&Vec3, Vec3)| {
-            let with_jaw = (point.y - open.y) / 0.003;
+            let jaw_weight = (point.y - open.y) / 0.003;
             Vec3::new(0.002, -0.0035, 0.002)
-                * with_jaw
+                * jaw_weight
                 * bump(point, Vec3::new(0.014, -0.07, 0.088), 0.014)
                 + Vec3::new(0.0, -0.002, 0.0025)
                     * bump(point.with_x(point.x.abs()), Vec3::new(0.035, -0.03, 0.075), 0.022)
@@ -84,7 +85,7 @@ impl Person {
                 * bump(point.with_x(point.x.abs()), Vec3::new(0.05, -0.055, 0.055), 0.02)
         };
         let extra_shapes = [
-            rig.rest().iter().zip(jaw).map(lopsided).collect(),
+            rig.rest().iter().zip(open_jaw).map(lopsided).collect(),
             rig.rest().iter().map(hollow_cheeks).collect(),
         ];
         Self { rig, faces, extra_shapes }
@@ -94,12 +95,12 @@ impl Person {
         &self.faces
     }
 
-    /// Returns the true resting face, in metres and upright.
+    /// Returns the ground-truth resting face, in metres, without the camera's transform.
     pub fn rest(&self) -> &[Vec3] {
         self.rig.rest()
     }
 
-    /// Returns frames as a camera sees them: in pixels, y down, z away, with head motion and noise.
+    /// Returns frames in camera space (pixels, y down, z into the image), with head motion and noise.
     pub fn track(&self, script: &Script, frames: Range<u32>) -> Track {
         let frame = |frame: u32| {
             let time = f64::from(frame) / f64::from(FPS);

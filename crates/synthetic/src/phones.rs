@@ -1,4 +1,4 @@
-//! The phones of the synthetic language, each with its viseme.
+//! The phones (speech sounds) of the synthetic language, each with its viseme (mouth shape).
 
 /// How a phone sounds. Formants are in Hz, near the textbook values for an adult voice.
 #[derive(Clone, Copy)]

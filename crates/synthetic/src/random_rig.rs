@@ -14,10 +14,9 @@ use crate::sizes::{
     RAW_CONTROLS, SHAPE_VERTICES, SHAPES,
 };
 
-/// The number of joints at each depth of the hierarchy.
-const LEVELS: [u32; 13] = [1, 2, 2, 4, 8, 16, 32, 64, 100, 150, 160, 165, 166];
+const JOINTS_PER_DEPTH: [u32; 13] = [1, 2, 2, 4, 8, 16, 32, 64, 100, 150, 160, 165, 166];
 
-/// With fewer vertices than [`METAHUMAN_VERTICES`], each shape covers the same fraction of them.
+/// Blend shapes scale with `vertices`, so each moves the same share of the mesh as in a MetaHuman.
 pub fn random_metahuman(vertices: usize) -> Rig {
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
     let factor_counts = (2..).zip(PSDS).flat_map(|(factors, count)| vec![factors; count]);
@@ -26,7 +25,7 @@ pub fn random_metahuman(vertices: usize) -> Rig {
         gain: 1.0,
     };
     let products = Vec::from_iter(factor_counts.map(product));
-    let joints = joints(rng);
+    let joints = random_joints(rng);
     let outputs = sample(rng, JOINT_CHANNELS * joints.len(), GROUPS * GROUP_ROWS).into_vec();
     let group = |outputs: &[usize]| JointGroup {
         inputs: sample(rng, RAW_CONTROLS + products.len(), GROUP_COLUMNS)
@@ -71,9 +70,9 @@ pub(crate) fn random_vector(rng: &mut ChaCha8Rng, max: f32) -> Vec3 {
     Vec3::from_array([(); 3].map(|()| rng.random_range(-max..max)))
 }
 
-fn joints(rng: &mut ChaCha8Rng) -> Vec<Joint> {
+fn random_joints(rng: &mut ChaCha8Rng) -> Vec<Joint> {
     let (mut joints, mut parents) = (Vec::new(), 0..0);
-    for count in LEVELS {
+    for count in JOINTS_PER_DEPTH {
         for index in parents.end..parents.end + count {
             joints.push(Joint {
                 name: format!("j{index}"),

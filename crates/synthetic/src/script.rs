@@ -1,4 +1,4 @@
-//! What is said and when: seeded babble in sentences, with pauses between them.
+//! The timed phones of a recording: random syllables in sentences, with pauses between them.
 
 use alive_math::smoothstep;
 use rand::seq::IndexedRandom;
@@ -7,7 +7,6 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::phones::{CONSONANTS, Phone, SILENCE, VOWELS};
 
-/// The frame rate of the synthetic tracks.
 pub const FPS: u32 = 25;
 /// The silence at each end, so that an added lag cuts nothing off.
 const MARGIN_SECONDS: f64 = 0.6;
@@ -44,12 +43,12 @@ impl Script {
 
     /// Averages a property of the phones over `radius` seconds on each side of `time`.
     pub(crate) fn average(&self, time: f64, radius: f64, property: impl Fn(&Phone) -> f32) -> f32 {
-        // Smoothstep is the integral of a smooth bump, so each phone eases into the next.
-        let eased = |t: f64| smoothstep(((t - time) / (2.0 * radius) + 0.5) as f32);
+        // The window is a smooth bump whose integral is smoothstep, so `cdf` differences are weights.
+        let cdf = |t: f64| smoothstep(((t - time) / (2.0 * radius) + 0.5) as f32);
         let first = self.phones.partition_point(|&(start, _)| start <= time - radius) - 1;
         let near =
             (first..self.phones.len()).take_while(|&phone| self.phones[phone].0 < time + radius);
         let end = |phone: usize| self.phones.get(phone + 1).map_or(f64::MAX, |&(start, _)| start);
-        near.map(|p| (eased(end(p)) - eased(self.phones[p].0)) * property(&self.phones[p].1)).sum()
+        near.map(|p| (cdf(end(p)) - cdf(self.phones[p].0)) * property(&self.phones[p].1)).sum()
     }
 }

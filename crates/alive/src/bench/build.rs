@@ -16,13 +16,14 @@ use crate::bench::memory::PeakMemory;
 
 const NAME: &str = "bench";
 const CLIP_SECONDS: u32 = 10;
-/// The maximum clips in one recording. Longer footage is split into several recordings.
+/// Longer footage is split into several recordings, each with at most this many clips.
 const MAX_CLIPS: u32 = 162;
-const SPEECH: Take =
+/// The audio that `perform` is timed on.
+const TEST_AUDIO: Take =
     Take { name: "speech", seed: 0, clips: 30, clip_frames: CLIP_SECONDS * FPS, audio_lag_ms: 0 };
 
 /// A root folder with one synthetic creator in it.
-pub struct Footage {
+pub struct BenchRoot {
     folder: PathBuf,
     minutes: u32,
     vertices: usize,
@@ -47,12 +48,13 @@ pub struct BuildTiming {
     /// Each training run's validation score.
     pub validation: Vec<f32>,
     pub status_seconds: f64,
-    pub idle_build_seconds: f64,
-    /// The speed of `perform --controls-only`, from opening the model to writing the file.
+    #[serde(rename = "idle_build_seconds")]
+    pub no_op_build_seconds: f64,
+    /// The speed of `perform --controls-only` as a multiple of real time, including loading.
     pub perform_times_real_time: f64,
 }
 
-impl Footage {
+impl BenchRoot {
     /// Fills an empty `folder`. `train_steps` overrides the default number of training steps.
     pub fn generate(
         folder: &Path,
@@ -60,27 +62,27 @@ impl Footage {
         tracker: Tracker,
         train_steps: Option<u32>,
     ) -> Result<Self> {
-        let (person, files) = (Person::new(tracker), folder.join("footage"));
+        let (person, footage) = (Person::new(tracker), folder.join("footage"));
         let mut profile = format!(
             "format_version = 1\ndriver = 'spectral'\nrig = '../footage/rig.dna'\nfaces = '../footage/{FACES_FILE}'\n"
         );
         let clips = minutes * 60 / CLIP_SECONDS;
         for (seed, first) in (1..).zip((0..clips).step_by(MAX_CLIPS as usize)) {
             let (name, clips) = (&format!("take{seed}"), MAX_CLIPS.min(clips - first));
-            Take { name, seed, clips, audio_lag_ms: 120, ..SPEECH }.write(&person, &files)?;
+            Take { name, seed, clips, audio_lag_ms: 120, ..TEST_AUDIO }.write(&person, &footage)?;
             profile += &format!(
                 "\n[[recording]]\nname = '{name}'\ntracks = '../footage/{name}'\n\
                  sound = '../footage/{name}.wav'\nfps = {FPS}\n"
             );
         }
         profile.extend(train_steps.map(|steps| format!("\n[train]\nsteps = {steps}\n")));
-        SPEECH.write_audio(&files)?;
-        let path = files.join("rig.dna");
+        TEST_AUDIO.write_audio(&footage)?;
+        let path = footage.join("rig.dna");
         std::fs::write(&path, stand_in_metahuman()).map_err(|cause| io_error(&path, cause))?;
-        let footage = Self { folder: folder.into(), minutes, vertices: person.rest().len() };
-        let creator = footage.creator();
+        let bench = Self { folder: folder.into(), minutes, vertices: person.rest().len() };
+        let creator = bench.creator();
         creator.write_profile(&creator.lock()?, &profile)?;
-        Ok(footage)
+        Ok(bench)
     }
 
     fn root(&self) -> Root {
@@ -94,11 +96,11 @@ impl Footage {
 
 /// Empties the cache, and times a build.
 pub fn time_build(
-    footage: &Footage,
+    bench: &BenchRoot,
     device: DeviceChoice,
     observer: Observer,
 ) -> Result<BuildTiming> {
-    let (creator, peak, steps) = (footage.creator(), PeakMemory::default(), Mutex::new(Vec::new()));
+    let (creator, peak, steps) = (bench.creator(), PeakMemory::default(), Mutex::new(Vec::new()));
     let path = creator.cache();
     if path.exists() {
         std::fs::remove_dir_all(&path).map_err(|cause| io_error(&path, cause))?;
@@ -122,27 +124,27 @@ pub fn time_build(
     let runs = status.runs.iter().flat_map(|runs| &runs.runs);
     Ok(BuildTiming {
         device: ComputeDevice::choose(device)?.to_string(),
-        minutes: footage.minutes,
-        vertices: footage.vertices,
+        minutes: bench.minutes,
+        vertices: bench.vertices,
         seconds,
         peak_gb: steps.iter().map(|step| step.peak_gb).fold(0.0, f64::max),
         steps,
         validation: runs.map(|run| run.validation.face).collect(),
         status_seconds,
-        idle_build_seconds: timed(no_op_build)?.1,
-        perform_times_real_time: f64::from(SPEECH.clips * CLIP_SECONDS)
-            / timed(|| perform(footage))?.1,
+        no_op_build_seconds: timed(no_op_build)?.1,
+        perform_times_real_time: f64::from(TEST_AUDIO.clips * CLIP_SECONDS)
+            / timed(|| lip_sync(bench))?.1,
     })
 }
 
-fn perform(footage: &Footage) -> alive_motion::Result<usize> {
+fn lip_sync(bench: &BenchRoot) -> alive_motion::Result<usize> {
     let line = Line {
-        audio: footage.folder.join(format!("footage/{}.wav", SPEECH.name)),
-        out: footage.folder.join("performance.npz"),
+        audio: bench.folder.join(format!("footage/{}.wav", TEST_AUDIO.name)),
+        out: bench.folder.join("performance.npz"),
     };
     let defaults = PerformOptions::new(Format::Npz, 30.0.try_into().expect("a valid frame rate"));
     let options = PerformOptions { controls_only: true, ..defaults };
-    let model = CreatorModel::open(&footage.root(), Path::new(NAME))?;
+    let model = CreatorModel::open(&bench.root(), Path::new(NAME))?;
     Ok(alive_release::BatchExporter::new(&model.model, &options, &|_| ())?.perform(&line)?.frames)
 }
 

@@ -9,8 +9,8 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 
 use crate::arguments::{Bench, BenchBuild, Benchmark};
-use crate::bench::build::{BuildTiming, Footage, time_build};
-use crate::bench::device::{DeviceTiming, time_device};
+use crate::bench::build::{BenchRoot, BuildTiming, time_build};
+use crate::bench::device::{StackTiming, time_stack};
 use crate::bench::rig::{RigTiming, time_rig};
 use crate::bench::studio::{StudioTiming, time_studio};
 use crate::context::Context;
@@ -30,8 +30,8 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
             (build_text(&timing), json!(timing))
         }
         Some(Benchmark::Device) => {
-            let timing = time_device();
-            (device_text(&timing), json!(timing))
+            let timing = time_stack();
+            (stack_text(&timing), json!(timing))
         }
         Some(Benchmark::Studio { creator }) => {
             note("Timing the live face, which takes half a minute");
@@ -69,6 +69,7 @@ fn time_builds(
     options: &BenchBuild,
     devices: &[DeviceChoice],
 ) -> Result<Vec<BuildTiming>> {
+    // A missing GPU should fail now, before the slow work of generating footage.
     if devices.contains(&DeviceChoice::Gpu) {
         ComputeDevice::choose(DeviceChoice::Gpu)?;
     }
@@ -79,7 +80,7 @@ fn time_builds(
         }
         Some(folder) => folder,
         None => {
-            // The files go under the root, because the system's temporary folder is often held in memory.
+            // This avoids the system's temporary folder, which is often held in memory.
             let root = context.root.folder();
             let remedy = "Give --root a folder that you can write to";
             let result = tempfile::Builder::new().prefix("bench-").tempdir_in(root);
@@ -89,9 +90,9 @@ fn time_builds(
     };
     note(format!("Generating {} minutes of footage in {}", options.minutes, folder.display()));
     let tracker = if options.sparse { Tracker::Mask } else { Tracker::Dense };
-    let footage = Footage::generate(folder, options.minutes, tracker, options.steps)?;
+    let bench = BenchRoot::generate(folder, options.minutes, tracker, options.steps)?;
     let progress = Progress::default();
-    let time = |&device| time_build(&footage, device, &|event| progress.show(event));
+    let time = |&device| time_build(&bench, device, &|event| progress.show(event));
     devices.iter().map(time).collect()
 }
 
@@ -113,14 +114,14 @@ fn build_text(timing: &BuildTiming) -> String {
         ("whole build", usage(timing.seconds, timing.peak_gb)),
         ("validation scores", scores.join(", ")),
         ("status", format!("{:.2} s", timing.status_seconds)),
-        ("build with nothing to do", format!("{:.2} s", timing.idle_build_seconds)),
+        ("build with nothing to do", format!("{:.2} s", timing.no_op_build_seconds)),
         ("perform, controls only", format!("{:.0}x real time", timing.perform_times_real_time)),
     ];
     let title = format!("{minutes} minutes of {vertices} vertices, trained on {device}");
     section(&title, steps.chain(totals))
 }
 
-fn device_text(timing: &DeviceTiming) -> String {
+fn stack_text(timing: &StackTiming) -> String {
     let times = |[median, p99]: [f64; 2]| format!("median {median:.1} µs, 99% under {p99:.1} µs");
     let rows = [
         ("control stack alone", times(timing.step_us)),
@@ -141,14 +142,14 @@ fn ceiling_text(timing: &CeilingMetrics) -> String {
 }
 
 fn studio_text(timing: &StudioTiming) -> String {
-    let StudioTiming { writes, in_the_next_frame, write_ms: [median, worst], .. } = timing;
+    let StudioTiming { writes, shown_next_frame, write_ms: [median, worst], .. } = timing;
     let starts = Vec::from_iter(timing.speech_start_s.iter().map(|start| format!("{start:.2}")));
     let rows = [
-        ("writes shown in the next frame", format!("{in_the_next_frame} of {writes}")),
+        ("writes shown in the next frame", format!("{shown_next_frame} of {writes}")),
         ("write latency", format!("median {median:.1} ms, worst {worst:.1} ms")),
         ("frames a second", format!("{:.1}", timing.frames_per_s)),
         ("frames that the stalled client skipped", timing.frames_skipped.to_string()),
-        ("delay before five seconds of speech", format!("{} s", starts.join(", "))),
+        ("delay before a 5 s line starts", format!("{} s", starts.join(", "))),
     ];
     section("The live face, with five clients", rows)
 }

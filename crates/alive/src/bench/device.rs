@@ -1,4 +1,4 @@
-//! Times one step of a `Device`, which runs a control stack, with a MetaHuman's 263 controls.
+//! Times one step of a control stack with a MetaHuman's 263 controls.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -14,7 +14,7 @@ const STEP_SECONDS: f64 = 1.0 / 60.0;
 
 /// Each pair of times holds the median and the 99th percentile, in microseconds.
 #[derive(Serialize)]
-pub struct DeviceTiming {
+pub struct StackTiming {
     pub controls: usize,
     pub keys: usize,
     pub step_us: [f64; 2],
@@ -23,7 +23,7 @@ pub struct DeviceTiming {
 }
 
 /// Measures with speech, two poses, two clips and a program all active.
-pub fn time_device() -> DeviceTiming {
+pub fn time_stack() -> StackTiming {
     const VALID: &str = "the stand-in and the default stack are valid";
     let rig = alive_rig_import::dna::Dna::parse(alive_synthetic::stand_in_metahuman())
         .and_then(|dna| dna.rig(0))
@@ -43,7 +43,7 @@ pub fn time_device() -> DeviceTiming {
         }
     }
     let speech = [0.0, 0.1, 0.3].map(|jaw| face.rig().arkit_values(&[("jawOpen", jaw)]));
-    DeviceTiming {
+    StackTiming {
         controls: stack.leaves.morph_count,
         keys: stack.keys().len(),
         step_us: time_steps_us(STEPS, |step| {

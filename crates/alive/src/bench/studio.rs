@@ -1,4 +1,5 @@
-//! Times the live face over real sockets, with five clients, one of which has stalled.
+//! Times the live face over real sockets. One client sends commands, three only read frames,
+//! and one is stalled: it reads nothing until the end.
 
 use std::net::{SocketAddr, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,7 +14,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
-const LISTENERS: usize = 3;
+const READERS: usize = 3;
 /// Frames to wait before measuring, so that the stalled client's buffers fill.
 const WARM_UP_FRAMES: usize = 600;
 const WRITES: usize = 300;
@@ -26,7 +27,8 @@ const KEY: &str = "propsrig/body/translation/x";
 pub struct StudioTiming {
     pub writes: usize,
     /// The number of writes that appeared in the first frame after they were sent.
-    pub in_the_next_frame: usize,
+    #[serde(rename = "in_the_next_frame")]
+    pub shown_next_frame: usize,
     /// The median and the worst time from sending a write to receiving the frame that shows it.
     pub write_ms: [f64; 2],
     /// The frame rate of the slowest reading client.
@@ -78,9 +80,9 @@ pub fn time_studio(root: Root, name: Name) -> Result<StudioTiming> {
         status_json: Box::new(|_| Value::Null),
     };
     let studio = Studio::bind(options)?;
-    let name = String::from_iter(name.as_str().bytes().map(|byte| format!("%{byte:02x}")));
+    let escaped = String::from_iter(name.as_str().bytes().map(|byte| format!("%{byte:02x}")));
     let address = studio.address;
-    let url = format!("ws://{address}/api/faces/{name}/socket?token={}", studio.token());
+    let url = format!("ws://{address}/api/faces/{escaped}/socket?token={}", studio.token());
     std::thread::spawn(|| studio.serve());
     measure(&|| Client::connect(address, &url))
         .map_err(|error| anyhow!("the studio could not be timed: {error}"))
@@ -88,7 +90,7 @@ pub fn time_studio(root: Root, name: Name) -> Result<StudioTiming> {
 
 fn measure(connect: &(dyn Fn() -> Result<Client> + Sync)) -> Result<StudioTiming> {
     let (mut stalled, mut writer, is_done) = (connect()?, connect()?, AtomicBool::new(false));
-    let listen = || -> Result<f64> {
+    let read_frames = || -> Result<f64> {
         let (mut client, start, mut frames) = (connect()?, Instant::now(), 0);
         while !is_done.load(Ordering::Relaxed) {
             client.frame()?;
@@ -97,12 +99,12 @@ fn measure(connect: &(dyn Fn() -> Result<Client> + Sync)) -> Result<StudioTiming
         Ok(f64::from(frames) / start.elapsed().as_secs_f64())
     };
     std::thread::scope(|scope| {
-        let listeners = [(); LISTENERS].map(|()| scope.spawn(listen));
+        let readers = [(); READERS].map(|()| scope.spawn(read_frames));
         let timing = time_commands(&mut writer);
         is_done.store(true, Ordering::Relaxed);
         let (mut timing, last) = (timing?, writer.frame()?["frame"].as_u64().unwrap_or(0));
-        for listener in listeners {
-            let rate = listener.join().map_err(|_| anyhow!("a client panicked"))??;
+        for reader in readers {
+            let rate = reader.join().map_err(|_| anyhow!("a client panicked"))??;
             timing.frames_per_s = timing.frames_per_s.min(rate);
         }
         let mut prev = None;
@@ -115,17 +117,18 @@ fn measure(connect: &(dyn Fn() -> Result<Client> + Sync)) -> Result<StudioTiming
 
 fn time_commands(client: &mut Client) -> Result<StudioTiming> {
     (0..WARM_UP_FRAMES).try_for_each(|_| client.frame().map(drop))?;
-    let (mut times, mut in_the_next_frame) = (Vec::new(), 0);
+    let (mut times, mut shown_next_frame) = (Vec::new(), 0);
     for index in 0..WRITES {
         let value = if index % 2 == 0 { 0.5 } else { -0.5 };
+        // Element 9 of the body's column-major 3×4 matrix is its x translation.
         let has_value =
             |frame: &Value| frame["body"][9].as_f64().is_some_and(|x| (x - value).abs() < 0.25);
-        // Writes are sent 0 to 14 ms after a frame. The next frame comes after 16.7 ms.
+        // This spreads the writes over the 16.7 ms between two frames.
         std::thread::sleep(Duration::from_millis(index as u64 % 15));
         let sent_at = Instant::now();
         client.send(json!({"type": "write", "keys": {KEY: value}}))?;
         match has_value(&client.frame()?) {
-            true => in_the_next_frame += 1,
+            true => shown_next_frame += 1,
             false => drop(client.read_until(has_value)?),
         }
         times.push(1000.0 * sent_at.elapsed().as_secs_f64());
@@ -146,7 +149,7 @@ fn time_commands(client: &mut Client) -> Result<StudioTiming> {
     let write_ms = [times[WRITES / 2], times[WRITES - 1]];
     Ok(StudioTiming {
         writes: WRITES,
-        in_the_next_frame,
+        shown_next_frame,
         write_ms,
         frames_per_s: f64::MAX,
         frames_skipped: 0,

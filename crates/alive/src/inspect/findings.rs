@@ -1,6 +1,5 @@
-//! The facts that `inspect` collects about a file.
+//! The facts that `inspect` collects. They are shown even if the file turns out to be unusable.
 
-/// The facts are shown even when the file turns out to be unusable.
 #[derive(Default)]
 pub struct Findings {
     pub kind: &'static str,
@@ -15,7 +14,7 @@ impl Findings {
 
 pub(super) fn unrecognised(path: &std::path::Path) -> anyhow::Error {
     anyhow::anyhow!(
-        "{}: is nothing that alive can inspect. Give a rig (.dna, .glb), tracks (.npz), a sound or \
+        "{}: is nothing that alive can inspect. Give a rig (.dna, .glb), tracks (.npz), audio or \
          video, curves, a speech model's folder or a checkpoint",
         path.display()
     )

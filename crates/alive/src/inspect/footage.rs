@@ -95,7 +95,7 @@ fn describe_clips(path: &Path, clips: &[Clip], findings: &mut Findings) -> Resul
     Ok(())
 }
 
-pub(super) fn describe_faces(path: &Path, findings: &mut Findings) -> Result<()> {
+pub(super) fn describe_triangles(path: &Path, findings: &mut Findings) -> Result<()> {
     let indices = alive_files::arrays::read_npy::<u32>(path, &[None, Some(3)])?;
     findings.kind = "a tracked mesh's triangles";
     let vertices = indices.iter().max().map_or(0, |&last| u64::from(last) + 1);
@@ -106,7 +106,8 @@ pub(super) fn describe_faces(path: &Path, findings: &mut Findings) -> Result<()>
 
 pub(super) fn describe_audio(path: &Path, findings: &mut Findings) -> Result<()> {
     let rate = alive_media::frame_rate(path);
-    // ffmpeg opens any text file as a video, so the extension decides which error to report.
+    // ffmpeg accepts even a text file as video, so its error would mislead here.
+    // An unreadable file without an audio extension is reported as unrecognised instead.
     let energies = match BandEnergies::from_file(path) {
         Err(_) if !has_audio_extension(path) => return Err(unrecognised(path)),
         energies => energies,

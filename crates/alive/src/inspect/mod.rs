@@ -20,7 +20,7 @@ use findings::{Findings, unrecognised};
 pub fn inspect(root: &Root, path: &Path, onnxruntime: Option<&Path>) -> (Findings, Result<()>) {
     let mut findings = Findings::default();
     let release =
-        if path.exists() { Ok(None) } else { ModelLocation::find(root, path).map(|n| n.release) };
+        if path.exists() { Ok(None) } else { ModelLocation::find(root, path).map(|at| at.release) };
     let outcome = match release {
         Ok(release) => identify(release.as_deref().unwrap_or(path), onnxruntime, &mut findings),
         Err(error) => Err(error.into()),
@@ -53,7 +53,7 @@ fn identify(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) ->
         }
     } else if header.starts_with(b"\x93NUMPY") {
         match alive_files::arrays::npy_shape(path)?[..] {
-            [_, 3] => footage::describe_faces(path, findings),
+            [_, 3] => footage::describe_triangles(path, findings),
             _ => footage::describe_tracks(path, findings),
         }
     } else if has_extension("pkl") {

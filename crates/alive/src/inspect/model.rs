@@ -47,7 +47,7 @@ pub(super) fn describe_graph(
     findings.add("inputs", list(&graph.inputs));
     findings.add("outputs", list(&graph.outputs));
     if !is_driver(&path.with_file_name(".")) {
-        let usage = "None alone. A driver is a whole folder, with its original file names.";
+        let usage = "Not usable alone. A driver is a whole folder, with its original file names.";
         findings.add("use", usage);
     }
     Ok(())

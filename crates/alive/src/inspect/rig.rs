@@ -45,7 +45,7 @@ fn describe_dna(dna: &Dna, findings: &mut Findings) {
     findings.add("face board", format!("{} GUI controls", dna.layers.definition.gui_names.len()));
     findings.add("neck", format!("held still, with its RBF solvers ({rbf}) at rest"));
     if !dna.unknown_layers.is_empty() {
-        findings.add("kept unread", dna.unknown_layers.join(", "));
+        findings.add("unknown layers (kept)", dna.unknown_layers.join(", "));
     }
 }
 
@@ -77,7 +77,7 @@ fn describe_controls(rig: &Rig, findings: &mut Findings) {
     let unknown = Vec::from_iter(names.filter(|name| !is_known(name)));
     let is_missing = |name: &&str| *name != "mouthClose" && rig.control_for(name).is_none();
     let missing = Vec::from_iter(arkit::NAMES.into_iter().filter(is_missing));
-    for (name, list) in [("names not known", unknown), ("ARKit shapes it lacks", missing)] {
+    for (name, list) in [("unrecognised controls", unknown), ("ARKit shapes it lacks", missing)] {
         if !list.is_empty() {
             findings.add(name, short_list(&list));
         }

@@ -22,7 +22,7 @@ pub struct ExportResult {
 pub struct BatchExporter<'a> {
     writer: Writer<'a>,
     inference: Inference<'a>,
-    /// The first line's character. It is made early, so an invalid stack fails before any download.
+    /// This is made before the driver loads, so an invalid control stack fails before any download.
     first_character: Option<Character>,
 }
 
@@ -39,7 +39,7 @@ impl<'a> BatchExporter<'a> {
         Ok(Self { writer, inference, first_character })
     }
 
-    /// Writes one line, which should have passed [`PerformOptions::check`].
+    /// Lip-syncs and exports one line. The caller must first call [`PerformOptions::check`].
     pub fn perform(&mut self, line: &Line) -> Result<ExportResult> {
         let Writer { options, observer, .. } = self.writer;
         let mut character = match self.first_character.take() {

@@ -36,6 +36,7 @@ pub enum Format {
 pub enum Panel {
     /// The frames of the input video.
     Video,
+    /// The driver's output, before correction.
     Driver,
 }
 
@@ -105,16 +106,16 @@ impl Format {
         format.ok_or_else(|| ReleaseError::UnknownFormat { path: out.into(), extension })
     }
 
-    /// Refuses the extension of another format, and an existing NPZ file that is not an export.
+    /// Fails if `out` has the wrong extension, or is an existing NPZ file that alive did not export.
     pub fn check_name(self, out: &Path) -> Result<()> {
         let name_error =
             Err(ReleaseError::UnknownFormat { path: out.into(), extension: self.extension() });
         // The import script that goes with these formats finds the file by its extension.
-        let has_a_script = matches!(self, Self::Glb | Self::GlbMorphs | Self::MetaHuman);
+        let has_script = matches!(self, Self::Glb | Self::GlbMorphs | Self::MetaHuman);
         let is_exact = out.extension().is_some_and(|actual| actual == self.extension());
         match Self::from_path(out) {
             Ok(implied) if implied.extension() != self.extension() => name_error,
-            _ if has_a_script && !is_exact => name_error,
+            _ if has_script && !is_exact => name_error,
             // Tracked clips are .npz files too, and overwriting one could lose it for good.
             _ if NpzReader::open(out).is_ok_and(|file| !file.has("control_names")) => {
                 Err(ReleaseError::NotAPerformance { path: out.into() })
@@ -151,7 +152,7 @@ impl PerformOptions {
         self.idle_motion.as_ref()?.trace.as_deref()
     }
 
-    /// Returns the files written for `line` that could overwrite a user's file.
+    /// Returns the output paths for `line` that the user chose, and so might clash with an input.
     pub fn outputs(&self, line: &Line) -> Vec<PathBuf> {
         let traces = self
             .trace()
@@ -179,6 +180,7 @@ impl PerformOptions {
         {
             return Err(ReleaseError::LongPage { path: audio.clone(), minutes: MAX_PAGE_MINUTES });
         } else if self.side_panels.contains(&Panel::Video) {
+            // This fails if the input has no video stream.
             alive_media::video_frame(audio, 0, 1.0)?;
         }
         Ok(())
@@ -193,8 +195,8 @@ impl Line {
             let entry = entry.map_err(FileError::io(folder))?;
             let path = entry.path();
             let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
-            let was_written_here = is_same_file(folder, out) && is_wav_copy(&path);
-            if has_audio_extension(&path) && path.is_file() && !is_hidden && !was_written_here {
+            let is_our_copy = is_same_file(folder, out) && is_wav_copy(&path);
+            if has_audio_extension(&path) && path.is_file() && !is_hidden && !is_our_copy {
                 inputs.push(path);
             }
         }
@@ -219,15 +221,16 @@ impl Line {
     }
 
     /// Chooses a path next to `out` for a WAV copy of the audio, never overwriting a user's file.
+    /// If the input is already a WAV at such a path, that path is returned.
     pub(super) fn wav_path(&self) -> PathBuf {
         let numbered = (2..).map(|number| format!("sound{number}.wav"));
         let names = ["wav", "sound.wav"].map(String::from).into_iter().chain(numbered);
-        let is_free = |path: &PathBuf| match is_same_file(path, &self.audio) {
+        let is_usable = |path: &PathBuf| match is_same_file(path, &self.audio) {
             true => read_start(path).is_ok_and(|start| start.starts_with(b"RIFF")),
             false => !path.exists() || is_wav_copy(path),
         };
         let mut paths = names.map(|name| self.out.with_extension(name));
-        paths.find(is_free).expect("numbers do not run out")
+        paths.find(is_usable).expect("numbers do not run out")
     }
 }
 
@@ -235,7 +238,7 @@ pub fn has_audio_extension(path: &Path) -> bool {
     AUDIO_EXTENSIONS.into_iter().any(|extension| has_extension(path, extension))
 }
 
-/// Refuses an output if it, or its parent folder, is one of `inputs`.
+/// Fails if any output, or its parent folder, is one of `inputs`.
 pub fn refuse_overwriting(outputs: &[PathBuf], inputs: &[impl AsRef<Path>]) -> Result<()> {
     let is_input = |path: &Path| inputs.iter().any(|input| is_same_file(input.as_ref(), path));
     match outputs.iter().find(|out| is_input(out) || is_input(&out.with_file_name("."))) {

@@ -55,9 +55,10 @@ fn plot(seed: u64, speech: &SpeechAnimation, idle: &IdleAnimation, fps: f64) -> 
         });
         Lane::Curves(series.collect())
     };
-    // `span_of` labels the span that a decision starts. `Some(None)` only ends the previous span.
-    let spans = |span_of: &dyn Fn(&Decision) -> Option<Option<Label>>| {
-        let starts = idle.trace.iter().filter_map(|(at, step)| Some((*at as f32, span_of(step)?)));
+    // `label_of` returns `None` to ignore a decision, `Some(None)` to end the current span,
+    // or `Some(Some(label))` to start a new one.
+    let span_lane = |label_of: &dyn Fn(&Decision) -> Option<Option<Label>>| {
+        let starts = idle.trace.iter().filter_map(|(at, step)| Some((*at as f32, label_of(step)?)));
         let starts = Vec::from_iter(starts.filter(|(start, _)| *start < end));
         let ends = starts.iter().skip(1).map(|(start, _)| *start).chain([end]);
         let labelled = starts.iter().zip(ends).filter_map(|((start, span), end)| {
@@ -65,7 +66,7 @@ fn plot(seed: u64, speech: &SpeechAnimation, idle: &IdleAnimation, fps: f64) -> 
         });
         Lane::Spans(labelled.collect())
     };
-    let attention = spans(&|decision| {
+    let attention = span_lane(&|decision| {
         let Decision::Attention { state, target, .. } = decision else { return None };
         Some(target.as_ref().map(|target| {
             (format!("{}: {target}", state.name()), Colour::nth(*state as usize + 2))
@@ -89,7 +90,7 @@ fn plot(seed: u64, speech: &SpeechAnimation, idle: &IdleAnimation, fps: f64) -> 
         ("breath".into(), breath),
     ];
     lanes.extend(Part::ALL.map(|lane_part| {
-        let owners = spans(&|decision| match *decision {
+        let owners = span_lane(&|decision| match *decision {
             Decision::Owner { part, behaviour } if part == lane_part => Some(
                 (behaviour != Behaviour::Rest)
                     .then(|| (behaviour.name().into(), Colour::nth(behaviour as usize + 3))),

@@ -19,17 +19,17 @@ use crate::{ReleaseError, Result};
 const MP4_HEIGHT: u32 = 720;
 const GIF_HEIGHT: u32 = 360;
 const ASPECT_RATIO: f32 = 0.8;
-const TURN_DEGREES: f32 = -12.0;
+const CAMERA_YAW_DEGREES: f32 = -12.0;
 /// The number of frames that are rendered in parallel.
 const BATCH_FRAMES: usize = 16;
+/// The number of frames that are sampled to choose a GIF's palette.
 const PALETTE_FRAMES: usize = 8;
 
-/// What a video shows.
 pub(super) struct Shot<'a> {
     pub performance: Performance<'a>,
     /// The controls for the driver's panel. This is empty if that panel is not shown.
-    pub driver_alone: &'a [Vec<f32>],
-    /// The centre of the mouth at rest, which positions the camera.
+    pub driver_controls: &'a [Vec<f32>],
+    /// The centre of the mouth at rest. The camera is positioned relative to it.
     pub mouth: Vec3,
 }
 
@@ -57,8 +57,8 @@ pub(super) fn write_video(
         |aspect: f32| (2 * (height as f32 * aspect / 2.0).round() as u32).clamp(2, 4 * height);
     let camera = Camera {
         centre: shot.mouth + MOUTH_TO_HEAD_CENTRE,
-        // Idle motion looks at a viewer straight ahead, so the camera is not turned.
-        yaw_degrees: if shot.performance.idle_motion.is_some() { 0.0 } else { TURN_DEGREES },
+        // With idle motion, the eyes look at a viewer straight ahead, so the camera stays there.
+        yaw_degrees: if shot.performance.idle_motion.is_some() { 0.0 } else { CAMERA_YAW_DEGREES },
         height: HEAD_VIEW_HEIGHT,
         pixels: (width_for(ASPECT_RATIO), height),
     };
@@ -87,7 +87,7 @@ pub(super) fn write_video(
     if is_gif {
         return write_media(&line.out, |to| write_gif(to, fps, &palette, images));
     }
-    // Muxing the decoded audio keeps the video in sync with what the model was given.
+    // The MP4 gets the same decoded audio that the model did, which keeps the lips in sync.
     let audio = disk::temp_path(&line.out, "wav");
     let result = write_media(&line.out, |to| {
         copy_as_wav(&line.audio, &audio).and_then(|()| write_mp4(to, fps, &audio, images))
@@ -101,20 +101,20 @@ impl Renderer<'_> {
         frames: std::ops::Range<usize>,
         video: &mut Option<SourceVideo>,
     ) -> Result<Vec<RgbImage>> {
-        let mut source = Vec::new();
+        let mut inputs = Vec::new();
         for frame in frames {
             if let Some(SourceVideo { reader, last }) = video {
                 reader.read()?.into_iter().for_each(|(_, image)| *last = image);
             }
-            source.push((frame, video.as_ref().map(|video| video.last.clone())));
+            inputs.push((frame, video.as_ref().map(|video| video.last.clone())));
         }
-        source.into_par_iter().map(|(frame, source)| self.draw(frame, source)).collect()
+        inputs.into_par_iter().map(|(frame, source)| self.draw(frame, source)).collect()
     }
 
     fn draw(&self, frame: usize, source: Option<RgbImage>) -> Result<RgbImage> {
-        let Performance { face, controls, idle_motion: life, .. } = self.shot.performance;
+        let Performance { face, controls, idle_motion, .. } = self.shot.performance;
         let (triangles, colours) = (&face.rig().parts().triangles, &face.rig().parts().colours);
-        let pose = life.map(|idle| (idle.body_rig, &idle.body_poses[frame]));
+        let pose = idle_motion.map(|idle| (idle.body_rig, &idle.body_poses[frame]));
         let tinted = pose.map(|(body_rig, pose)| body_rig.tinted(pose, colours));
         let colours = tinted.as_ref().unwrap_or(colours);
         let head = |mut vertices: Vec<Vec3>| {
@@ -123,7 +123,7 @@ impl Renderer<'_> {
         };
         let model = head(face.pose(&controls[frame]));
         let driver =
-            self.shot.driver_alone.get(frame).map(|controls| head(face.rig().pose(controls)));
+            self.shot.driver_controls.get(frame).map(|controls| head(face.rig().pose(controls)));
         if source.is_none() && driver.is_none() {
             return Ok(model);
         }

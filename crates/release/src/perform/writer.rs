@@ -23,15 +23,14 @@ use crate::{ReleaseError, Result};
 
 #[derive(Default)]
 pub struct WriteReport {
-    /// The other files that were written next to the output.
     pub sidecars: Vec<PathBuf>,
-    /// The error that remains in a format that cannot carry the extra shapes.
+    /// The lip error caused by dropping the extra shapes, for formats that cannot store them.
     pub lip_error: Option<LipError>,
-    /// A GLB file's number of morph targets, and their largest vertex error in mm.
+    /// The number of morph targets in a GLB file, and the largest vertex error in mm.
     pub morph_targets: Option<(usize, f32)>,
 }
 
-/// A model, with the materials and the character asset if the options need them.
+/// `materials` and `asset` are loaded only if the options need them.
 pub(super) struct Writer<'a> {
     pub model: &'a LoadedModel,
     pub options: &'a PerformOptions,
@@ -69,7 +68,7 @@ impl<'a> Writer<'a> {
         idle: Option<&IdleAnimation>,
     ) -> Result<WriteReport> {
         let (out, face, fps) = (&line.out, self.face(), self.options.rate.per_second());
-        let life = self.asset.as_ref().zip(idle).map(|(asset, idle)| IdleMotion {
+        let idle_motion = self.asset.as_ref().zip(idle).map(|(asset, idle)| IdleMotion {
             body_rig: &asset.body_rig,
             body_poses: &idle.body_poses,
             eyes: &idle.eyes,
@@ -77,7 +76,7 @@ impl<'a> Writer<'a> {
         });
         let (controls, correspondence) = (&speech.controls, &self.model.correspondence);
         let mouth = || correspondence.rig_mouth().centre(face.rig().rest());
-        let performance = Performance { face, controls, fps, idle_motion: life };
+        let performance = Performance { face, controls, fps, idle_motion };
         let progress = |done| (self.observer)(Event::Progress { done, total: controls.len() });
         let solve = |set| refit(face, correspondence, controls, set, &|done, _| progress(done));
         let wav_path = line.wav_path();
@@ -92,13 +91,14 @@ impl<'a> Writer<'a> {
                 return Ok(report);
             }
             Format::Mp4 | Format::Gif => {
-                let shot = Shot { performance, driver_alone: &speech.driver_alone, mouth: mouth() };
+                let shot =
+                    Shot { performance, driver_controls: &speech.driver_controls, mouth: mouth() };
                 return write_video(shot, line, self.options, self.observer).map(|()| report);
             }
             Format::LiveLink => {
                 let (weights, error) = solve(ControlSet::Arkit);
                 write_buffered(out, |to| {
-                    write_live_link(to, &weights, life, fps, self.options.timecode_base)
+                    write_live_link(to, &weights, idle_motion, fps, self.options.timecode_base)
                 })?;
                 return Ok(WriteReport { lip_error: Some(error), ..report });
             }
@@ -119,8 +119,7 @@ impl<'a> Writer<'a> {
                 });
                 let (weights, spoken_gaps) = (&solve(ControlSet::Arkit).0, &Vec::from_iter(gaps));
                 write_buffered(out, |to| {
-                    VizijClip { name: &name, fps, weights, spoken_gaps, idle_motion: life }
-                        .write(to)
+                    VizijClip { name: &name, fps, weights, spoken_gaps, idle_motion }.write(to)
                 })?;
                 return Ok(report);
             }
@@ -134,7 +133,7 @@ impl<'a> Writer<'a> {
                     metahuman_from_arkit(&values)
                 };
                 write_buffered(out, |to| {
-                    write_metahuman(to, &names, &values, life, fps, &wav_name)
+                    write_metahuman(to, &names, &values, idle_motion, fps, &wav_name)
                 })?;
                 report.lip_error = Some(error);
                 ("unreal.py", UNREAL_SCRIPT)

@@ -23,18 +23,19 @@ pub(super) struct Bump {
 }
 
 impl Bump {
-    /// Returns the falloff at `point`. It is never quite 0, so that the tables are as dense as a real head's.
+    /// The falloff never reaches 0, so that the joint matrices are as dense as a real MetaHuman's.
     pub fn falloff(&self, point: Vec3) -> f32 {
         (-(point.distance(self.centre) / 0.013).powi(2)).exp().max(1e-4)
     }
 }
 
+/// The rig's inputs, in order: raw controls, PSDs, then RBF outputs.
 pub(super) struct Inputs {
     pub raw: Vec<String>,
     pub psds: Vec<Vec<usize>>,
-    /// One bump for each entry of the control vector.
+    /// Each input has one bump.
     pub bumps: Vec<Bump>,
-    /// For each entry, the matching inputs of the built-in head, with their weights.
+    /// For each input, this lists the built-in head's inputs that it imitates, with their weights.
     pub built_in: Vec<Vec<(u32, f32)>>,
 }
 
@@ -116,7 +117,8 @@ impl Inputs {
         self.psds.iter().enumerate().flat_map(values).collect()
     }
 
-    /// Returns the speech model's 81 real sliders, and invented ones for the other controls.
+    /// Returns the face board (MetaHuman's GUI sliders), and its mapping to raw controls.
+    /// The 81 sliders that the speech model drives have their real names. The rest are invented.
     pub fn face_board(&self) -> (Vec<Text>, Table) {
         const POSITIVE: [f32; 3] = [0.0, 1.0, 1.0];
         const NEGATIVE: [f32; 3] = [-1.0, 0.0, -1.0];
@@ -141,7 +143,7 @@ impl Inputs {
         (names, table(rows))
     }
 
-    /// Returns one solver on the neck's quaternions, whose first pose is rest and drives nothing.
+    /// Returns an RBF solver that reads the neck's quaternions. Pose 0 is rest, and has no output.
     pub fn neck_solver(&self) -> (Rbf, RbfRoutes) {
         let pose_rotation = |pose: usize| {
             Quat::from_axis_angle(Vec3::AXES[pose % 3], 0.02 * pose as f32).to_array()

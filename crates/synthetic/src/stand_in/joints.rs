@@ -20,7 +20,7 @@ const FACIAL_ROOT: usize = 85;
 const JAW: usize = 804;
 /// The indices in this skeleton of the built-in head's joints: head, jaw and both eyes.
 const BUILT_IN: [usize; 4] = [FACIAL_ROOT, JAW, 86, 87];
-/// A line of joints that takes the hierarchy to 13 levels.
+/// A chain of joints that makes the hierarchy 13 levels deep, like a MetaHuman's.
 const CHAIN: Range<usize> = 88..96;
 const HEAD_LEAVES: Range<usize> = 96..JAW;
 const JAW_LEAVES: Range<usize> = JAW + 1..JOINTS;
@@ -29,28 +29,28 @@ pub(super) struct Skeleton {
     pub names: Vec<Text>,
     pub parents: Vec<u16>,
     /// Each joint's rest rotation. Only joints without children are rotated.
-    pub degrees: Vec<Vec3>,
+    pub rest_degrees: Vec<Vec3>,
     positions: Vec<Vec3>,
 }
 
 impl Skeleton {
     pub fn new(head: &RigParts, rng: &mut ChaCha8Rng) -> Self {
         let pivot = head.joints[0].translation;
-        let (mut positions, mut degrees) = (vec![pivot; JOINTS], vec![Vec3::ZERO; JOINTS]);
+        let (mut positions, mut rest_degrees) = (vec![pivot; JOINTS], vec![Vec3::ZERO; JOINTS]);
         (1..4).for_each(|source| positions[BUILT_IN[source]] += head.joints[source].translation);
         for (leaves, source) in [(HEAD_LEAVES, 0), (JAW_LEAVES, 1)] {
-            let follows = |point: &usize| {
+            let follows_joint = |point: &usize| {
                 head.skin[*point].iter().any(|i| i.joint == source && i.weight > 0.5)
             };
-            let skin = Vec::from_iter((0..head.meshes[0].vertices as usize).filter(follows));
+            let skin = Vec::from_iter((0..head.meshes[0].vertices as usize).filter(follows_joint));
             let mut sites =
                 Vec::from_iter(skin.sample(rng, leaves.len()).map(|&point| head.positions[point]));
-            // The joints are sorted in bands from the chin up, so that each group's joints lie together.
+            // Sorting into horizontal bands keeps the joints of each joint group close together.
             sites.sort_by_key(|site| ((site.y * 50.0) as i32, (site.x * 1e4) as i32));
             positions[leaves.clone()].copy_from_slice(&sites);
-            degrees[leaves].fill_with(|| random_vector(rng, 90.0));
+            rest_degrees[leaves].fill_with(|| random_vector(rng, 90.0));
         }
-        let describe = |joint: usize| -> (String, usize) {
+        let name_and_parent = |joint: usize| -> (String, usize) {
             match joint {
                 0 => ("spine_04".into(), 0),
                 _ if joint < NECK[0] => (format!("body_{joint}"), 0),
@@ -75,10 +75,10 @@ impl Skeleton {
             }
         };
         let (names, parents) = (0..JOINTS)
-            .map(describe)
+            .map(name_and_parent)
             .map(|(name, parent)| (name.into_bytes(), parent as u16))
             .unzip();
-        Self { names, parents, degrees, positions }
+        Self { names, parents, rest_degrees, positions }
     }
 
     pub fn translations(&self) -> Xyz {
@@ -88,7 +88,8 @@ impl Skeleton {
         xyz((0..JOINTS).map(|joint| (self.positions[joint] - origin(joint)) * CM_PER_METRE))
     }
 
-    /// Spreads each built-in joint's skin weight over its leaf joints that are nearest to `point`.
+    /// Returns the skin weights at `point`. Each built-in joint's weight is shared among the
+    /// nearest of its leaf joints.
     pub fn weights(&self, point: Vec3, built_in: &[Influence], is_skin: bool) -> Weights {
         let mut weights = Weights::default();
         for influence in built_in {
@@ -111,6 +112,7 @@ impl Skeleton {
         weights
     }
 
+    /// Builds the joint groups. Rows are joint channels, and columns are the strongest inputs.
     pub fn groups(&self, head: &RigParts, inputs: &Inputs) -> Vec<Group> {
         let neck_joints = (NECK[0] + 1..HEAD).filter(|&joint| joint != NECK[1]);
         let driven =
@@ -124,12 +126,12 @@ impl Skeleton {
             Vec::from_iter(rows(driven.collect(), 0..6).chain(rows(HEAD_LEAVES.collect(), 6..9)));
         let group = |rows: &[(usize, usize)]| {
             let value = |row: &(usize, usize), input| self.delta(head, inputs, *row, input);
-            let size = Vec::from_iter(
+            let column_norm = Vec::from_iter(
                 (0..inputs.bumps.len())
                     .map(|i| rows.iter().map(|row| value(row, i).abs()).sum::<f32>()),
             );
             let mut columns = Vec::from_iter(0..inputs.bumps.len());
-            columns.sort_by(|&a, &b| size[b].total_cmp(&size[a]));
+            columns.sort_by(|&a, &b| column_norm[b].total_cmp(&column_norm[a]));
             columns.truncate(GROUP_COLUMNS);
             let mut joints = Vec::from_iter(rows.iter().map(|row| row.0 as u16));
             joints.dedup();

@@ -5,7 +5,7 @@ use glam::Vec3;
 
 pub const LODS: usize = 8;
 pub const CM_PER_METRE: f32 = 100.0;
-/// A MetaHuman's origin is at its feet.
+/// The built-in head is raised by this, in metres, because a MetaHuman's origin is at its feet.
 pub const EYE_HEIGHT: Vec3 = Vec3::new(0.0, 1.6, 0.0);
 
 pub fn indices(count: usize) -> Vec<u16> {

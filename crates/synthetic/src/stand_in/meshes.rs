@@ -12,7 +12,7 @@ use super::layout::{CM_PER_METRE, EYE_HEIGHT, LODS, xyz};
 use super::submesh::Submesh;
 use crate::sizes::{SHAPE_VERTICES, SHAPES};
 
-/// The meshes of LOD 0: name, vertex count, and the built-in head's meshes that each is made of.
+/// Each mesh of LOD 0 has a name, a vertex count, and source meshes in the built-in head.
 const LOD0_MESHES: [(&str, usize, &[&str]); 9] = [
     ("head", 24_049, &["skin", "ears"]),
     ("teeth", 4246, &["teeth", "tongue"]),
@@ -24,9 +24,9 @@ const LOD0_MESHES: [(&str, usize, &[&str]); 9] = [
     ("eyeEdge", 268, &[]),
     ("cartilage", 386, &[]),
 ];
-/// The channels of the teeth's and the tongue's controls, and of the first PSDs.
+/// The blend shape channels that move the teeth mesh: teeth and tongue controls, and the first PSDs.
 const TEETH_CHANNELS: std::ops::Range<usize> = 219..295;
-/// The number of the head's corners that share a vertex with another, as along a UV seam.
+/// This many of the head's vertices get a second UV corner, to imitate a UV seam.
 const SEAM_CORNERS: u32 = 359;
 
 pub(super) fn build_lods<'a>(

@@ -1,4 +1,4 @@
-//! The built-in head, enlarged to the sizes of a MetaHuman and given its control names.
+//! A stand-in for a real MetaHuman: the built-in head, with a MetaHuman's counts and control names.
 //!
 //! It has 263 raw controls, 545 PSDs, 870 joints, a million joint values, 782 blend shape channels
 //! and 33,845 vertices on the first of 8 LODs. A control that has an ARKit counterpart copies that
@@ -32,14 +32,14 @@ pub fn stand_in_metahuman() -> Vec<u8> {
     let skeleton = Skeleton::new(&fine, rng);
     let levels = meshes::build_lods(&fine, &coarse);
 
-    let (mut mesh_names, mut meshes, mut lists, mut pairs) =
+    let (mut mesh_names, mut meshes, mut lists, mut mesh_channel_pairs) =
         (vec![], vec![], vec![], [vec![], vec![]]);
     for (lod, submeshes) in levels.iter().enumerate() {
         lists.push(Vec::from_iter(meshes.len() as u16..(meshes.len() + submeshes.len()) as u16));
         for (name, submesh) in submeshes {
             let mesh = meshes::build_mesh(name, lod, submesh, &skeleton, &inputs);
-            pairs[0].extend(mesh.targets.iter().map(|_| meshes.len() as u16));
-            pairs[1].extend(mesh.targets.iter().map(|target| target.channel));
+            mesh_channel_pairs[0].extend(mesh.targets.iter().map(|_| meshes.len() as u16));
+            mesh_channel_pairs[1].extend(mesh.targets.iter().map(|target| target.channel));
             mesh_names.push(format!("{name}_lod{lod}_mesh").into_bytes());
             meshes.push(mesh.into());
         }
@@ -69,10 +69,10 @@ pub fn stand_in_metahuman() -> Vec<u8> {
             channel_names: numbered_names("shape", SHAPES),
             animated_map_names: numbered_names("wrinkle", ANIMATED_MAPS),
             mesh_names,
-            mesh_channel_pairs: pairs,
+            mesh_channel_pairs,
             parents: skeleton.parents.clone(),
             translations: skeleton.translations(),
-            rotations: xyz(skeleton.degrees.iter().copied()),
+            rotations: xyz(skeleton.rest_degrees.iter().copied()),
         },
         behavior: Behavior {
             psds: inputs.psds.len() as u16,

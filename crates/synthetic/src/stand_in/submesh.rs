@@ -1,4 +1,4 @@
-//! A part of the built-in head, refined to an exact number of vertices.
+//! A part of the built-in head, subdivided to an exact number of vertices.
 
 use std::collections::BTreeMap;
 
@@ -10,8 +10,8 @@ pub(super) struct Submesh<'a> {
     pub head: &'a RigParts,
     pub positions: Vec<Vec3>,
     pub triangles: Vec<Triangle>,
-    /// For each vertex, the head's vertices that it blends, with their weights.
-    blends: Vec<Vec<(usize, f32)>>,
+    /// Each vertex is a weighted average of the built-in head's vertices. These are the weights.
+    sources: Vec<Vec<(usize, f32)>>,
 }
 
 impl<'a> Submesh<'a> {
@@ -30,7 +30,7 @@ impl<'a> Submesh<'a> {
             head,
             positions: vertices.iter().map(|&vertex| head.positions[vertex]).collect(),
             triangles: head.triangles.iter().filter_map(renumber).collect(),
-            blends: vertices.iter().map(|&vertex| vec![(vertex, 1.0)]).collect(),
+            sources: vertices.iter().map(|&vertex| vec![(vertex, 1.0)]).collect(),
         }
     }
 
@@ -45,46 +45,47 @@ impl<'a> Submesh<'a> {
                 .map(|corner| 0.01 * corner + Vec3::new(0.006 * index as f32 - 0.035, 0.02, 0.0))
                 .into(),
             triangles: vec![[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]],
-            blends: vec![vec![(highest.expect("the head has vertices"), 1.0)]; 4],
+            sources: vec![vec![(highest.expect("the head has vertices"), 1.0)]; 4],
         }
     }
 
     /// Splits the longest edges until there are `count` vertices.
     pub fn refined(mut self, count: usize) -> Self {
         while self.positions.len() < count {
-            let mut sides = BTreeMap::<(u32, u32), Vec<(usize, usize)>>::new();
+            let mut edge_uses = BTreeMap::<(u32, u32), Vec<(usize, usize)>>::new();
             for (index, triangle) in self.triangles.iter().enumerate() {
                 for corner in 0..3 {
                     let (a, b) = (triangle[corner], triangle[(corner + 1) % 3]);
-                    sides.entry((a.min(b), a.max(b))).or_default().push((index, corner));
+                    edge_uses.entry((a.min(b), a.max(b))).or_default().push((index, corner));
                 }
             }
-            let mut edges = Vec::from_iter(sides);
+            let mut edges = Vec::from_iter(edge_uses);
             let length = |(a, b): (u32, u32)| {
                 self.positions[a as usize].distance(self.positions[b as usize])
             };
             edges.sort_by(|a, b| length(b.0).total_cmp(&length(a.0)));
             edges.truncate((count - self.positions.len()).min(edges.len().div_ceil(4)));
             let mut is_split = vec![false; self.triangles.len()];
-            for ((a, b), sides) in edges {
-                if sides.iter().all(|&(triangle, _)| !is_split[triangle]) {
-                    sides.iter().for_each(|&(triangle, _)| is_split[triangle] = true);
-                    self.split([a as usize, b as usize], &sides);
+            for ((a, b), edge_uses) in edges {
+                if edge_uses.iter().all(|&(triangle, _)| !is_split[triangle]) {
+                    edge_uses.iter().for_each(|&(triangle, _)| is_split[triangle] = true);
+                    self.split([a as usize, b as usize], &edge_uses);
                 }
             }
         }
         self
     }
 
-    fn split(&mut self, [a, b]: [usize; 2], sides: &[(usize, usize)]) {
+    /// Splits edge `a`-`b`. `edge_uses` holds each adjacent triangle, and the corner where the edge starts.
+    fn split(&mut self, [a, b]: [usize; 2], edge_uses: &[(usize, usize)]) {
         let middle = self.positions.len() as u32;
         self.positions.push(self.positions[a].midpoint(self.positions[b]));
-        let halved = self.blends[a]
+        let halved = self.sources[a]
             .iter()
-            .chain(&self.blends[b])
+            .chain(&self.sources[b])
             .map(|&(vertex, weight)| (vertex, weight / 2.0));
-        self.blends.push(halved.collect());
-        for &(triangle, corner) in sides {
+        self.sources.push(halved.collect());
+        for &(triangle, corner) in edge_uses {
             let mut half = self.triangles[triangle];
             (half[corner], self.triangles[triangle][(corner + 1) % 3]) = (middle, middle);
             self.triangles.push(half);
@@ -104,7 +105,7 @@ impl<'a> Submesh<'a> {
                 }
             }
         }
-        self.blends
+        self.sources
             .iter()
             .map(|blend| blend.iter().map(|&(vertex, weight)| deltas[vertex] * weight).sum())
             .collect()
@@ -112,7 +113,7 @@ impl<'a> Submesh<'a> {
 
     pub fn influences(&self, vertex: usize) -> Vec<Influence> {
         let mut weights = BTreeMap::<u32, f32>::new();
-        for &(vertex, weight) in &self.blends[vertex] {
+        for &(vertex, weight) in &self.sources[vertex] {
             self.head.skin[vertex]
                 .iter()
                 .for_each(|i| *weights.entry(i.joint).or_default() += i.weight * weight);
