@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::{Leaves, STANDARD};
 
 const TEMPLATE: &str = include_str!("../assets/face.toml");
-/// Vizij's standard has no key for ARKit names with these prefixes.
+/// Vizij's standard has no muscle key for ARKit controls with these prefixes.
 const NOT_MUSCLES: [&str; 7] =
     ["eyeLook", "mouthClose", "mouthRoll", "mouthShrug", "mouthDimple", "mouthLeft", "mouthRight"];
 /// A rigid body's pulse lights the materials whose names contain these words.
@@ -41,7 +41,7 @@ pub fn standard_muscles() -> impl Iterator<Item = (String, &'static str)> {
     })
 }
 
-/// `eyes` has the left and the right eye's range. `life` is the body of the `[life]` table.
+/// `eyes` has the left and the right eye's range. `life` is the TOML text of the `[life]` table.
 pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeRange; 2], life: &str) -> DefaultStack {
     let drives_for = |name: &str| {
         // A MetaHuman's lips close by a fraction of the jaw's opening, so the jaw must be open.
@@ -55,7 +55,7 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeRange; 2], life: &str
                 .filter(|drive| drive.1 != 0.0),
         )
     };
-    // Idle motion blinks, so the speech model's blinks are switched off.
+    // Idle motion supplies the blinks, so the eyelid channels ignore the speech model.
     let lids = [drives_for("eyeBlinkLeft"), drives_for("eyeBlinkRight")].concat();
     let channels = leaves.items.iter().map(|leaf| {
         let extra = match lids.iter().any(|drive| drive.0 == leaf.channel) {
@@ -105,7 +105,7 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeRange; 2], life: &str
             .iter()
             .any(|word| path.to_lowercase().trim_end_matches("/glow").contains(word))
     });
-    let chest = leaves
+    let nostrils = leaves
         .items
         .iter()
         .filter(|leaf| leaf.channel.contains("noseNostrilDilate"))
@@ -125,7 +125,7 @@ pub fn default_stack(rig: &Rig, leaves: &Leaves, eyes: [EyeRange; 2], life: &str
             control(
                 "life/breath/chest".into(),
                 "max = 10, ",
-                chest_rise.into_iter().chain(chest).collect(),
+                chest_rise.into_iter().chain(nostrils).collect(),
             ),
         ),
         ("light", control("life/light".into(), "", lights.map(|path| (path, 0.2)).collect())),

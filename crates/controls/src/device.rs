@@ -1,16 +1,16 @@
-//! The device stores every key's value, and resolves all sources into it at each step.
+//! The mixer runs a stack. At each step it combines writes, clips and programs into every key's value.
 //!
 //! A key's value is its base value plus what poses and other keys add, clamped to its range. The
 //! base value comes from a running program, or else a playing clip, or else the last write.
 
-use crate::program::{Program, Run};
+use crate::program::{Program, ProgramState};
 use crate::stack::Drive;
 use crate::{Key, KeyInfo, PlayState, Player, Stack, StackError, Transport};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sources {
     All,
-    /// Leaves out idle motion and the pose groups that yield to the lips.
+    /// Omits idle motion and the pose groups that set `yields_to_lips`, such as emotions.
     Articulation,
 }
 
@@ -22,20 +22,20 @@ pub(crate) enum Override {
 }
 
 #[derive(Clone)]
-pub struct Device {
+pub struct Mixer {
     pub(crate) stack: Stack,
     pub(crate) written: Vec<f32>,
     pub(crate) overrides: Vec<Option<(Override, f32)>>,
     pub(crate) values: Vec<f32>,
     pub(crate) players: Vec<Player>,
     /// The clips in the order in which they were started. A later clip overrides an earlier one.
-    layers: Vec<usize>,
-    runs: Vec<Run>,
+    clip_order: Vec<usize>,
+    states: Vec<ProgramState>,
     step_seconds: f32,
     sample_buffer: Vec<f32>,
 }
 
-impl Device {
+impl Mixer {
     /// Fails if two programs that run from the start write the same key.
     pub fn new(stack: Stack) -> Result<Self, StackError> {
         let written = Vec::from_iter(stack.keys.iter().map(|key| key.default));
@@ -45,24 +45,24 @@ impl Device {
             ..Default::default()
         };
         let max_width = stack.clips.iter().flat_map(|bound| &bound.keys).map(Vec::len).max();
-        let mut device = Self {
+        let mut mixer = Self {
             overrides: vec![None; written.len()],
             values: written.clone(),
             written,
             players: stack.clips.iter().map(player).collect(),
-            layers: (0..stack.clips.len()).collect(),
-            runs: stack.programs.iter().map(|program| program.new_run()).collect(),
+            clip_order: (0..stack.clips.len()).collect(),
+            states: stack.programs.iter().map(|program| program.new_state()).collect(),
             step_seconds: 0.0,
             sample_buffer: vec![0.0; max_width.unwrap_or(0)],
             stack,
         };
-        for program in 0..device.runs.len() {
-            if device.is_running(program) {
-                device.start(program)?;
+        for program in 0..mixer.states.len() {
+            if mixer.is_running(program) {
+                mixer.start(program)?;
             }
         }
-        device.resolve(Sources::All);
-        Ok(device)
+        mixer.resolve(Sources::All);
+        Ok(mixer)
     }
 
     pub fn stack(&self) -> &Stack {
@@ -78,7 +78,7 @@ impl Device {
         self.written[key.0]
     }
 
-    /// Whether a clip or a program set the key's base value in the last resolution.
+    /// Whether a clip or a program set the key's base value in the last call to `resolve`.
     pub fn is_overridden(&self, key: Key) -> bool {
         self.overrides[key.0].is_some()
     }
@@ -88,7 +88,7 @@ impl Device {
         &self.values[..self.stack.leaves.items.len()]
     }
 
-    /// Fails if the key is locked, or if a source or a running program writes it.
+    /// Fails if the key is locked, or belongs to speech, idle motion or a running program.
     pub fn check_write(&self, key: Key, caller: &str) -> Result<(), StackError> {
         self.stack.check_writable(key.0, caller)?;
         self.check_no_program_writes(key.0, None, || caller.into())
@@ -119,7 +119,7 @@ impl Device {
         &self.players
     }
 
-    /// Refuses to start a clip on a key that a running program writes.
+    /// Applies a playback command. A clip cannot start if a running program writes one of its keys.
     pub fn transport(&mut self, clip: usize, command: Transport) -> Result<(), StackError> {
         let mut player = self.players[clip];
         player.apply(command);
@@ -131,15 +131,15 @@ impl Device {
                 .iter()
                 .flatten()
                 .try_for_each(|&key| self.check_no_program_writes(key, None, caller))?;
-            self.layers.retain(|&index| index != clip);
-            self.layers.push(clip);
+            self.clip_order.retain(|&index| index != clip);
+            self.clip_order.push(clip);
         }
         self.players[clip] = player;
         Ok(())
     }
 
     pub fn is_running(&self, program: usize) -> bool {
-        self.runs[program].seconds.is_some()
+        self.states[program].seconds.is_some()
     }
 
     /// Starts a program from the beginning. Fails if another running program writes one of its keys.
@@ -149,12 +149,12 @@ impl Device {
         outputs
             .iter()
             .try_for_each(|&key| self.check_no_program_writes(key, Some(program), caller))?;
-        self.runs[program].start();
+        self.states[program].start();
         Ok(())
     }
 
     pub fn halt(&mut self, program: usize) {
-        self.runs[program].seconds = None;
+        self.states[program].seconds = None;
     }
 
     fn check_no_program_writes(
@@ -181,21 +181,21 @@ impl Device {
         self.resolve(Sources::All);
     }
 
-    /// Advances the clips and programs. Programs keep the state of the last resolution.
+    /// Moves the clips and programs forward in time. Call `resolve` afterwards to update the keys.
     pub fn advance(&mut self, seconds: f64) {
         self.step_seconds = seconds as f32;
         self.players.iter_mut().for_each(|player| player.advance(seconds));
-        self.runs
+        self.states
             .iter_mut()
             .zip(&self.stack.programs)
-            .for_each(|(run, program)| run.advance(program, seconds));
+            .for_each(|(state, program)| state.advance(program, seconds));
     }
 
     /// Computes every key for the current time. It may be called again after more writes.
     pub fn resolve(&mut self, sources: Sources) {
         self.overrides.fill(None);
         for &clip in
-            self.layers.iter().filter(|&&index| self.players[index].state != PlayState::Stopped)
+            self.clip_order.iter().filter(|&&index| self.players[index].state != PlayState::Stopped)
         {
             let bound = &self.stack.clips[clip];
             for (track, keys) in bound.clip.tracks.iter().zip(&bound.keys) {
@@ -207,14 +207,14 @@ impl Device {
         }
         for &node in &self.stack.order {
             if let Some(key) = self.stack.keys.get(node) {
-                self.values[node] = self.sum(node, sources).max(key.min).min(key.max);
+                self.values[node] = self.unclamped(node, sources).max(key.min).min(key.max);
             } else {
                 let program = node - self.stack.keys.len();
                 let write = |key: usize, value| {
                     self.overrides[key] = Some((Override::Program(program), value))
                 };
                 self.stack.programs[program].evaluate(
-                    &mut self.runs[program],
+                    &mut self.states[program],
                     self.step_seconds,
                     &self.values,
                     write,
@@ -223,7 +223,7 @@ impl Device {
         }
     }
 
-    pub(crate) fn sum(&self, key: usize, sources: Sources) -> f32 {
+    pub(crate) fn unclamped(&self, key: usize, sources: Sources) -> f32 {
         let (stack, uses_all) = (&self.stack, sources == Sources::All);
         let mut sum = match self.overrides[key] {
             Some((_, value)) => value,
@@ -241,7 +241,7 @@ impl Device {
 
     pub(crate) fn amount(&self, &Drive { from, weight, scaled_by }: &Drive) -> f32 {
         let KeyInfo { source, default, .. } = self.stack.keys[from];
-        // The channel's default already includes the speech model's resting value.
+        // Subtract the speech model's resting value, which the channel's default already includes.
         let value = self.values[from] - if source == Some("speech") { default } else { 0.0 };
         weight * value * scaled_by.map_or(1.0, |key| self.values[key])
     }

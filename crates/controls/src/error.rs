@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-/// Each message names the key, the cause and the remedy. `caller` says what referred to the key.
+/// `caller` names whatever referred to the key, such as "the clip `wink`".
 #[derive(Debug, thiserror::Error)]
 pub enum StackError {
     #[error("{caller} names `{}`, which this face does not have. {remedy}", path.escape_debug())]

@@ -1,9 +1,9 @@
-//! Explains which sources set a key.
+//! Breaks a key's value down into the causes that contributed to it.
 
 use serde::Serialize;
 
 use crate::device::Override;
-use crate::{Device, Key, Sources};
+use crate::{Key, Mixer, Sources};
 
 /// Causes deeper than this are named but not explained.
 const MAX_DEPTH: usize = 8;
@@ -27,8 +27,8 @@ pub struct Cause {
     pub inputs: Vec<Explanation>,
 }
 
-impl Device {
-    /// Explains the key's value in the last resolution.
+impl Mixer {
+    /// Explains the key's value as of the last call to `resolve`.
     pub fn explain(&self, key: Key) -> Explanation {
         self.explain_to_depth(key.0, MAX_DEPTH)
     }
@@ -77,7 +77,7 @@ impl Device {
             let source = format!("{} times", (drive.weight * 1e4).round() / 1e4);
             add(source, self.amount(drive), &mut [drive.from].into_iter().chain(drive.scaled_by));
         }
-        let clamp_offset = self.values[key] - self.sum(key, Sources::All);
+        let clamp_offset = self.values[key] - self.unclamped(key, Sources::All);
         if clamp_offset.abs() > MIN_AMOUNT {
             add(format!("its range of {} to {}", info.min, info.max), clamp_offset, no_inputs);
         }

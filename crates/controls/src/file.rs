@@ -1,4 +1,4 @@
-//! The unchecked contents of a stack file.
+//! The contents of a stack file, before validation.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -51,6 +51,7 @@ pub(crate) struct RawControl {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct RawGroup {
     pub blend: Option<Blend>,
+    /// Whether the lip guard stops this group from reopening lips that speech has shut.
     pub yields_to_lips: Option<bool>,
     /// A key that fades the whole group out as it rises to 1.
     pub muted_by: Option<String>,
@@ -74,8 +75,8 @@ pub(crate) struct RawClip {
 }
 
 impl<IdleTable> StackFile<IdleTable> {
-    /// Fills in from `defaults` whatever this file omits. If this file locks a channel, the
-    /// defaults stop driving that channel, so that a lock never makes the defaults invalid.
+    /// Fills in from `defaults` whatever this file omits. Driving a locked channel is an error, so
+    /// any default drive of a channel that this file locks is dropped.
     pub fn merge_over<Other>(mut self, mut defaults: StackFile<Other>) -> Result<Self, StackError> {
         self.channels =
             self.channels.into_iter().map(|(path, entry)| (canonical(&path), entry)).collect();

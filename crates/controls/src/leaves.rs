@@ -16,11 +16,11 @@ pub struct Leaf {
     pub channel: String,
     pub range: [f32; 2],
     pub resting: f32,
-    /// Whether the rig works only with the resting value.
+    /// Whether the leaf must stay at its resting value for the rig to work.
     pub is_fixed: bool,
 }
 
-/// The rig's controls in their order, then the transforms, then the materials' values.
+/// The leaves in order: the rig's controls (morphs), the head and body transforms, and the materials.
 #[derive(Clone, Debug)]
 pub struct Leaves {
     pub items: Vec<Leaf>,

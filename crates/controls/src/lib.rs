@@ -1,9 +1,9 @@
 //! A face's control stack, which mixes speech, poses, clips and programs into one frame.
 //!
-//! A key is a named number that can drive other keys. A leaf is a property that a renderer can move,
-//! and its channel is the one key that sets it. The terms follow Vizij: see `docs/controls.md`.
+//! A *key* is a named number that can drive other keys. A *leaf* is a property that a renderer can
+//! move, and a *channel* is the key that sets one leaf. See `docs/controls.md` for more.
 //!
-//! A [`StackFile`] is checked once into a [`Stack`], which a [`Device`] steps without allocating.
+//! A [`StackFile`] is validated once to give a [`Stack`]. A [`Mixer`] then runs it without allocating.
 
 mod clip;
 mod default;
@@ -21,7 +21,7 @@ mod stack;
 
 pub use clip::{Clip, Track, write_baked_clip};
 pub use default::{DefaultStack, EyeRange, default_stack, standard_muscles};
-pub use device::{Device, Sources};
+pub use device::{Mixer, Sources};
 pub use error::StackError;
 pub use explain::{Cause, Explanation};
 pub use file::StackFile;

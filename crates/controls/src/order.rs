@@ -1,6 +1,7 @@
-//! Topological sorting.
+//! Sorts a dependency graph.
 
-/// `dependencies` lists what each node depends on. The error is a cycle, in the order of data flow.
+/// `dependencies` lists what each node depends on. The error lists the nodes of a cycle, each
+/// feeding the next.
 pub(crate) fn topological_order(dependencies: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
     let (mut order, mut is_seen, mut is_done) =
         (Vec::new(), vec![false; dependencies.len()], vec![false; dependencies.len()]);

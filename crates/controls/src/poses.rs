@@ -10,15 +10,14 @@ pub(crate) enum Blend {
     Average,
 }
 
-/// The poses of one group that move one key.
+/// The poses in one group that affect a particular key.
 #[derive(Clone)]
 pub(crate) struct GroupPoses {
     pub group: String,
     pub blend: Blend,
-    /// Whether the lip guard stops these poses from reopening a lip closure.
     pub yields_to_lips: bool,
     pub muted_by: Option<usize>,
-    /// Each pose's weight key, and the pose's offset from the key's default.
+    /// For each pose, the key that holds its weight, and its offset from the affected key's default.
     pub poses: Vec<(usize, f32)>,
 }
 
@@ -36,7 +35,7 @@ impl Blend {
         }
     }
 
-    /// Returns the offset that the groups give one key, with `self` as the blend across groups.
+    /// Returns one key's total offset from poses. `self` is the mode for blending across groups.
     pub fn offset<'a>(self, groups: impl Iterator<Item = &'a GroupPoses>, values: &[f32]) -> f32 {
         let offsets = groups.map(|group| {
             let gain = group.muted_by.map_or(1.0, |key| (1.0 - values[key]).clamp(0.0, 1.0));

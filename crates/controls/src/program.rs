@@ -111,10 +111,10 @@ pub(crate) struct Program {
     order: Vec<usize>,
 }
 
-/// Each node's value, and its velocity or phase, at this step and at the previous one. Keeping both
-/// lets a step be resolved any number of times.
+/// For each node, its value and its velocity or phase. A step reads `previous` and writes `current`,
+/// so evaluating the same step twice gives the same result.
 #[derive(Clone)]
-pub(crate) struct Run {
+pub(crate) struct ProgramState {
     /// The time since the start, or `None` while the program is halted.
     pub seconds: Option<f64>,
     current: Vec<[f32; 2]>,
@@ -122,7 +122,7 @@ pub(crate) struct Run {
 }
 
 impl Program {
-    /// `inputs` and `outputs` are the keys of the paths that the program declares.
+    /// `inputs` and `outputs` are the key indices for `raw.inputs` and `raw.outputs`.
     pub fn new(
         name: &str,
         raw: &RawProgram,
@@ -211,25 +211,26 @@ impl Program {
         })
     }
 
-    pub fn new_run(&self) -> Run {
+    pub fn new_state(&self) -> ProgramState {
         let current = vec![[0.0; 2]; self.nodes.len()];
-        Run { seconds: self.starts_running.then_some(0.0), previous: current.clone(), current }
+        let seconds = self.starts_running.then_some(0.0);
+        ProgramState { seconds, previous: current.clone(), current }
     }
 
     /// Passes each output to `write`, if the program is running. `step` is the time step in seconds.
     pub fn evaluate(
         &self,
-        run: &mut Run,
+        state: &mut ProgramState,
         step: f32,
         values: &[f32],
         mut write: impl FnMut(usize, f32),
     ) {
-        let Some(seconds) = run.seconds else { return };
+        let Some(seconds) = state.seconds else { return };
         for &node in &self.order {
-            let (Node { kind, operands, key }, [last, mut state]) =
-                (&self.nodes[node], run.previous[node]);
+            let (Node { kind, operands, key }, [last, mut memory]) =
+                (&self.nodes[node], state.previous[node]);
             let [a, b, c, d, e] = std::array::from_fn(|index| match operands.get(index) {
-                Some(&Operand::Node(other)) => run.current[other][0],
+                Some(&Operand::Node(other)) => state.current[other][0],
                 Some(&Operand::Number(number)) => number,
                 None => 0.0,
             });
@@ -251,31 +252,31 @@ impl Program {
                 Kind::If if a > 0.5 => b,
                 Kind::If => c,
                 Kind::Oscillator => {
-                    state = (state + a * step).fract();
-                    (TAU * state).sin()
+                    memory = (memory + a * step).fract();
+                    (TAU * memory).sin()
                 }
                 Kind::Noise => {
-                    state = (state + a * step).rem_euclid(NOISE_PERIOD as f32);
-                    noise(state, node as u32)
+                    memory = (memory + a * step).rem_euclid(NOISE_PERIOD as f32);
+                    noise(memory, node as u32)
                 }
                 Kind::Damp if b > 0.0 => a + (last - a) * 0.5f32.powf(step / b),
                 Kind::Damp => a,
                 Kind::Spring => {
-                    state = spring::next_velocity(state, (a - last) * TAU * b, TAU * b * step, c);
-                    last + state * step
+                    memory = spring::next_velocity(memory, (a - last) * TAU * b, TAU * b * step, c);
+                    last + memory * step
                 }
                 Kind::Slew => last + (a - last).max(-b.abs() * step).min(b.abs() * step),
             };
-            // A division by 0 must not reach the face or stay in a node's state.
-            run.current[node] = [value, state].map(|x| if x.is_finite() { x } else { 0.0 });
+            // Replace NaN and infinity with 0, so that they neither reach the face nor persist.
+            state.current[node] = [value, memory].map(|x| if x.is_finite() { x } else { 0.0 });
             if *kind == Kind::Output {
-                write(*key, run.current[node][0]);
+                write(*key, state.current[node][0]);
             }
         }
     }
 }
 
-impl Run {
+impl ProgramState {
     pub fn start(&mut self) {
         self.seconds = Some(0.0);
         self.current.fill([0.0; 2]);

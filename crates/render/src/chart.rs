@@ -19,7 +19,7 @@ pub enum Colour {
 }
 
 impl Colour {
-    /// Cycles through the colours, for a list of similar items.
+    /// Returns the colour for an item of a list. The colours repeat after four.
     pub fn nth(index: usize) -> Self {
         [Self::Blue, Self::Orange, Self::Green, Self::Grey][index % 4]
     }
@@ -44,7 +44,7 @@ pub struct Series {
 #[derive(Default)]
 pub struct LineChart {
     pub x_label: String,
-    /// With no label there is no vertical axis.
+    /// If this is empty, the vertical axis is hidden.
     pub y_label: String,
     pub series: Vec<Series>,
     /// The x at which a vertical line is drawn.
@@ -121,7 +121,7 @@ pub struct Bar {
     pub name: String,
     pub percent: f32,
     pub colour: Colour,
-    /// A limit is drawn hollow, to set it apart from results.
+    /// True if the bar shows a bound rather than a result. It is then drawn hollow.
     pub is_limit: bool,
 }
 

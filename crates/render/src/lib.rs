@@ -15,7 +15,6 @@ pub use raster::{Camera, Mesh, render};
 pub use sheet::{Cell, Row, Sheet};
 pub use timeline::{Lane, Timeline};
 
-/// An image could not be drawn or encoded.
 #[derive(Debug, thiserror::Error)]
 #[error("an image could not be drawn ({0})")]
 pub struct RenderError(String);

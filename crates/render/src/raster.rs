@@ -21,7 +21,7 @@ pub struct Mesh<'a> {
     pub colours: &'a [[u8; 3]],
 }
 
-/// The camera looks along -z at `centre`. The mesh is first yawed around `centre`.
+/// The camera looks along -z at `centre`. The yaw rotates the mesh about `centre`.
 #[derive(Clone, Copy, Debug)]
 pub struct Camera {
     pub centre: Vec3,
@@ -87,7 +87,8 @@ pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
     })
 }
 
-/// Returns less than 1 where nearer surfaces lie both above and below, so a mouth looks hollow.
+/// Returns a brightness factor that darkens recesses, such as the inside of the mouth. A sample is in
+/// a recess if there are nearer surfaces both above and below it.
 fn ambient_occlusion(depths: &[f32], width: u32, (x, y): (u32, u32), px_per_m: f32) -> f32 {
     const RADIUS: f32 = 0.02;
     const HALF_DARK_DEPTH: f32 = 0.012;

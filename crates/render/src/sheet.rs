@@ -13,7 +13,7 @@ const GAP: u32 = 6;
 const LABEL_WIDTH: u32 = 120;
 const LINE_HEIGHT: u32 = 26;
 const TEXT_SIZE: u32 = 19;
-/// The character width that text wrapping assumes, in pixels. It is a little over the font's mean.
+/// The character width assumed for wrapping text, in pixels. It slightly exceeds the true mean.
 const CHARACTER_WIDTH: u32 = 9;
 const CHART_HEIGHT: u32 = 250;
 
@@ -35,7 +35,6 @@ pub struct Row {
 pub struct Sheet {
     pub title: String,
     pub notes: Vec<String>,
-    /// Warnings are shown in red.
     pub warnings: Vec<String>,
     pub chart: Option<LineChart>,
     pub headings: Vec<String>,

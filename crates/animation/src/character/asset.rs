@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alive_controls::{DefaultStack, Device, Leaves, Sources, Stack, StackFile, default_stack};
+use alive_controls::{DefaultStack, Leaves, Mixer, Sources, Stack, StackFile, default_stack};
 use alive_math::{centroid, components};
 use alive_retarget::Outline;
 use alive_rig::{BodyRig, Face, Materials};
@@ -15,17 +15,17 @@ use crate::character::lips::LipGuard;
 use crate::character::static_eyes::with_turning_eyeballs;
 use crate::life::{Overrides, SETTINGS};
 
-/// The offset from the mouth to between the eyes on an average adult, in metres.
+/// The offset from the mouth to the midpoint of the eyes on an average adult, in metres.
 const MOUTH_TO_EYES: Vec3 = Vec3::new(0.0, 0.068, -0.025);
 const ALWAYS_VALID: &str = "the default stack is valid for any rig";
 
 pub struct CharacterAsset {
-    /// The face that a character's controls drive. If it has eyeballs, they turn.
+    /// The face to animate. Eyeballs that were static in the source rig can turn here.
     pub face: Face,
     pub body_rig: BodyRig,
     /// The position where the lips meet at rest.
     pub mouth: Vec3,
-    /// The text of the default stack, for a user to edit.
+    /// The default stack as TOML for a user to edit, with the rig-specific lines commented out.
     pub stack_template: String,
     pub(crate) default_stack: String,
     pub(crate) aim_table: AimTable,
@@ -36,7 +36,7 @@ pub struct CharacterAsset {
 }
 
 impl CharacterAsset {
-    /// The lip guard needs the outline of the `lips`. `habits` are settings measured from footage.
+    /// Without `lips` there is no lip guard. `habits` are idle settings measured from footage.
     pub fn new(
         face: &Face,
         materials: Option<&Materials>,
@@ -56,14 +56,14 @@ impl CharacterAsset {
         let leaves = Leaves::discover(rig, &body_rig.materials);
         let DefaultStack { full_text, template } =
             default_stack(rig, &leaves, eyes.ranges, &format_life_table(&habits));
-        // The aim is calibrated on the default stack, so it does not undo a user's eye settings.
+        // Calibrate on the default stack. Calibrating on a user's would cancel their eye settings.
         let stack = Stack::new("", leaves.clone(), &parse_default_stack(&full_text), Path::new(""));
-        let mut device = stack.and_then(Device::new).expect(ALWAYS_VALID);
-        let keys = IdleKeys::new(device.stack());
+        let mut mixer = stack.and_then(Mixer::new).expect(ALWAYS_VALID);
+        let keys = IdleKeys::new(mixer.stack());
         let aim_table = eyes.build_aim_table(|angles| {
-            keys.aim(angles, &mut device);
-            device.resolve(Sources::All);
-            device.leaves()[..leaves.morph_count].into()
+            keys.aim(angles, &mut mixer);
+            mixer.resolve(Sources::All);
+            mixer.leaves()[..leaves.morph_count].into()
         });
         Self {
             stack_template: template,
@@ -89,7 +89,8 @@ pub(crate) fn parse_default_stack(default_stack: &str) -> StackFile {
     toml::from_str(default_stack).expect(ALWAYS_VALID)
 }
 
-/// Formats the `[life]` table as comments, so that a later release's measurements still apply.
+/// Formats the `[life]` table. Its lines are commented out, so that a user's copy does not override
+/// the habits measured for a later release.
 fn format_life_table(habits: &Overrides) -> String {
     let settings = SETTINGS.iter().map(|setting| {
         let habit = habits.numbers.get(setting.name);

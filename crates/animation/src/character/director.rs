@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alive_controls::{Device, Key, PlayState, StackError, Transport};
+use alive_controls::{Key, Mixer, PlayState, StackError, Transport};
 use alive_math::smoothstep;
 use glam::Vec3;
 
@@ -20,11 +20,12 @@ pub(crate) struct Cue<Action> {
 /// A cue for idle motion. Each pair of positions is the start and the end of a straight path.
 pub(crate) enum IdleAction {
     Stimulus(Stimulus, [Vec3; 2]),
+    /// The number identifies the target, so that a new cue starts a new saccade.
     Gaze(u32, [Vec3; 2]),
     React(Reaction),
 }
 
-pub(crate) enum DeviceAction {
+pub(crate) enum MixerAction {
     Write { key: Key, value: f32, fade: f64 },
     Play { clip: usize, loops: bool },
     Run(usize),
@@ -46,7 +47,7 @@ pub(crate) struct Timeline<Action> {
 
 pub(crate) struct SceneCues {
     pub idle: Timeline<IdleAction>,
-    pub device: Timeline<DeviceAction>,
+    pub mixer: Timeline<MixerAction>,
 }
 
 impl<Action> Timeline<Action> {
@@ -59,7 +60,7 @@ impl<Action> Timeline<Action> {
         self.cues.len() - self.next_index
     }
 
-    /// Visits ending cues before running and starting ones, so that an end cannot undo a later cue.
+    /// Visits the ending cues first, so that their clean-up cannot undo a cue that is still active.
     fn visit(&mut self, now: f64, mut visit: impl FnMut(&mut Cue<Action>, Phase)) {
         let (now, Self { cues, next_index, running }) = (now + ROUNDING_SECONDS, self);
         running.retain(|&index| {
@@ -105,17 +106,18 @@ impl Timeline<IdleAction> {
     }
 }
 
-impl Timeline<DeviceAction> {
-    /// Trims overlapping cues of one clip or program, so the earlier cue cannot stop the later cue.
+impl Timeline<MixerAction> {
+    /// Ends a cue early if another starts on the same clip or program. Otherwise the end of the
+    /// first cue would stop the second.
     pub fn without_overlaps(mut self) -> Self {
         let mut next_starts = BTreeMap::new();
         for cue in self.cues.iter_mut().rev() {
-            let subject = match cue.action {
-                DeviceAction::Play { clip, .. } => (true, clip),
-                DeviceAction::Run(program) => (false, program),
-                DeviceAction::Write { .. } => continue,
+            let clip_or_program = match cue.action {
+                MixerAction::Play { clip, .. } => (true, clip),
+                MixerAction::Run(program) => (false, program),
+                MixerAction::Write { .. } => continue,
             };
-            let next_start = next_starts.insert(subject, cue.start);
+            let next_start = next_starts.insert(clip_or_program, cue.start);
             if let Some(next) = next_start.filter(|_| cue.end.is_finite()) {
                 cue.end = cue.end.min(next);
             }
@@ -124,52 +126,52 @@ impl Timeline<DeviceAction> {
     }
 
     /// Fails if a cue writes a key that a running program writes.
-    pub fn apply(&mut self, device: &mut Device, now: f64) -> Result<(), StackError> {
+    pub fn apply(&mut self, mixer: &mut Mixer, now: f64) -> Result<(), StackError> {
         for &index in &self.running {
-            if let DeviceAction::Write { key, .. } = self.cues[index].action {
-                device.feed(key, device.stack().info(key).default);
+            if let MixerAction::Write { key, .. } = self.cues[index].action {
+                mixer.feed(key, mixer.stack().info(key).default);
             }
         }
         let mut outcome = Ok(());
         self.visit(now, |cue, phase| {
             if outcome.is_ok() {
-                outcome = cue.apply(phase, device, now);
+                outcome = cue.apply(phase, mixer, now);
             }
         });
         outcome
     }
 }
 
-impl Cue<DeviceAction> {
-    fn apply(&self, phase: Phase, device: &mut Device, now: f64) -> Result<(), StackError> {
+impl Cue<MixerAction> {
+    fn apply(&self, phase: Phase, mixer: &mut Mixer, now: f64) -> Result<(), StackError> {
         let elapsed = (now - self.start).max(0.0);
         match (&self.action, phase) {
-            (&DeviceAction::Write { key, value, fade }, Phase::Starts | Phase::Continues) => {
-                let to_nearer_end = elapsed.min(self.end - now);
+            (&MixerAction::Write { key, value, fade }, Phase::Starts | Phase::Continues) => {
+                let to_nearer_edge = elapsed.min(self.end - now);
                 let weight =
-                    if fade > 0.0 { smoothstep((to_nearer_end / fade) as f32) } else { 1.0 };
-                // Starting from the earlier cues' value makes two cues on one key cross-fade.
-                let from = device.written(key);
-                device.check_write(key, "the scene")?;
-                device.feed(key, from + (value - from) * weight);
+                    if fade > 0.0 { smoothstep((to_nearer_edge / fade) as f32) } else { 1.0 };
+                // Fade from the value that earlier cues wrote, so that cues on one key cross-fade.
+                let from = mixer.written(key);
+                mixer.check_write(key, "the scene")?;
+                mixer.feed(key, from + (value - from) * weight);
             }
-            (&DeviceAction::Play { clip, loops }, Phase::Starts) => {
-                device.transport(clip, Transport::Stop)?;
-                device.transport(clip, Transport::Seek(elapsed))?;
-                device.transport(clip, Transport::Play)?;
-                device.transport(clip, Transport::Loop(loops))?;
+            (&MixerAction::Play { clip, loops }, Phase::Starts) => {
+                mixer.transport(clip, Transport::Stop)?;
+                mixer.transport(clip, Transport::Seek(elapsed))?;
+                mixer.transport(clip, Transport::Play)?;
+                mixer.transport(clip, Transport::Loop(loops))?;
             }
             // A clip that is shorter than its cue holds its last frame.
-            (&DeviceAction::Play { clip, .. }, Phase::Continues)
-                if self.end.is_finite() && device.players()[clip].state == PlayState::Stopped =>
+            (&MixerAction::Play { clip, .. }, Phase::Continues)
+                if self.end.is_finite() && mixer.players()[clip].state == PlayState::Stopped =>
             {
-                device.transport(clip, Transport::Seek(f64::MAX))?
+                mixer.transport(clip, Transport::Seek(f64::MAX))?
             }
-            (&DeviceAction::Play { clip, .. }, Phase::Ends) => {
-                device.transport(clip, Transport::Stop)?
+            (&MixerAction::Play { clip, .. }, Phase::Ends) => {
+                mixer.transport(clip, Transport::Stop)?
             }
-            (&DeviceAction::Run(program), Phase::Starts) => device.start(program)?,
-            (&DeviceAction::Run(program), Phase::Ends) => device.halt(program),
+            (&MixerAction::Run(program), Phase::Starts) => mixer.start(program)?,
+            (&MixerAction::Run(program), Phase::Ends) => mixer.halt(program),
             _ => {}
         }
         Ok(())

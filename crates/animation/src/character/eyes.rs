@@ -11,12 +11,12 @@ pub(crate) const SIDES: [&str; 2] = ["Left", "Right"];
 pub(crate) const DIRECTIONS: [&str; 4] = ["In", "Out", "Up", "Down"];
 const MAX_VERTICES: usize = 48;
 const MIN_VERTICES: usize = 8;
-/// A mesh component that turns less than this is skin that follows the gaze.
+/// A mesh component that turns less than this is eyelid skin, not an eyeball.
 const MIN_DEGREES: f32 = 5.0;
 /// The range that is assumed when the eyes cannot be measured.
 pub(crate) const DEFAULT_RANGE: EyeRange =
     EyeRange { inward: 30.0, outward: 30.0, up: 25.0, down: 25.0 };
-/// The fraction of the range that is used, since a diagonal gaze reaches neither limit.
+/// Only this fraction of the range is used, because a diagonal gaze cannot reach both limits.
 const USED_FRACTION: f32 = 0.94;
 /// The number of the aim table's grid cells on each side of straight ahead.
 const STEPS: usize = 4;
@@ -31,7 +31,7 @@ struct Eyeball {
 
 /// The left and the right eye. Both are assumed to look straight ahead at rest.
 pub(crate) struct Eyes {
-    /// The rig reduced to the eyeballs' vertices, and how many of those are the left eye's.
+    /// A rig with only the eyeballs' vertices, left eye first, and the left eye's vertex count.
     eyeballs: Option<(Rig, usize)>,
     pub centres: [Vec3; 2],
     pub ranges: [EyeRange; 2],
@@ -39,7 +39,8 @@ pub(crate) struct Eyes {
     controls: [[Option<usize>; 4]; 2],
 }
 
-/// Maps a gaze direction to the yaw and pitch that the stack needs to point each eye there.
+/// For a grid of gaze directions, the yaw and pitch to command so that each eye really points
+/// there. The two differ because a rig is not linear in its controls.
 pub(crate) struct AimTable {
     limits: EyeLimits,
     commands: [[[Vec2; 2]; NODES]; NODES],
@@ -70,32 +71,34 @@ impl Eyeball {
         let members = (0..component_ids.len() as u32)
             .filter(|&i| component_ids[i as usize] as usize == component);
         let vertices = Vec::from_iter(members.step_by(sums[component].1.div_ceil(MAX_VERTICES)));
-        let pick = |mesh: &[Vec3]| Vec::from_iter(vertices.iter().map(|&i| mesh[i as usize]));
-        let rest = pick(rig.rest());
-        let motions =
-            posed.iter().map(|mesh| fit_motion(&rest, &pick(mesh))).collect::<Option<Vec<_>>>()?;
+        let gather = |mesh: &[Vec3]| Vec::from_iter(vertices.iter().map(|&i| mesh[i as usize]));
+        let rest = gather(rig.rest());
+        let motions = posed
+            .iter()
+            .map(|mesh| fit_motion(&rest, &gather(mesh)))
+            .collect::<Option<Vec<_>>>()?;
         let degrees =
             |i: usize| (motions[i].rotation * Vec3::Z).angle_between(Vec3::Z).to_degrees();
         if (0..motions.len()).any(|i| degrees(i) < MIN_DEGREES) {
             return None;
         }
-        // The centre is the fixed point of all four rotations.
-        let (origin, mut normal, mut sum) =
+        // The centre is the fixed point of all four rotations. Solve for it by least squares.
+        let (origin, mut lhs, mut rhs) =
             (centroid(rest.iter().map(|&vertex| (vertex, 1.0))), Mat3::ZERO, Vec3::ZERO);
         for turn in &motions {
             let change = Mat3::IDENTITY - Mat3::from_quat(turn.rotation) * turn.scale;
-            normal += change.transpose() * change;
-            sum += change.transpose() * (turn.apply(origin) - origin);
+            lhs += change.transpose() * change;
+            rhs += change.transpose() * (turn.apply(origin) - origin);
         }
         let range =
             EyeRange { inward: degrees(0), outward: degrees(1), up: degrees(2), down: degrees(3) };
-        Some(Self { vertices, centre: origin + normal.inverse() * sum, range })
+        Some(Self { vertices, centre: origin + lhs.inverse() * rhs, range })
             .filter(|eyeball| eyeball.centre.is_finite())
     }
 }
 
 impl Eyes {
-    /// `fallback_middle` is the point between the eyes, used if the eyeballs cannot be found.
+    /// `fallback_middle` stands in for the midpoint of the eyes if no eyeballs are found.
     pub fn measure(rig: &Rig, component_ids: &[u32], fallback_middle: Vec3) -> Self {
         let controls = SIDES.map(|side| {
             DIRECTIONS.map(|direction| rig.control_for(&format!("eyeLook{direction}{side}")))

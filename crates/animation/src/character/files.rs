@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 const VERSION: u64 = 1;
-/// The size limit, which is many times a MetaHuman's whole stack.
+/// This is many times the size of a MetaHuman's stack file.
 const MAX_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +38,7 @@ pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Character
         match toml::from_str::<Versioned>(&text).map_err(describe)?.format_version {
             None | Some(VERSION) => toml::from_str(&text).map_err(describe),
             Some(version) => Err(format!(
-                "has format version {version}, and this alive reads {VERSION}. Update alive"
+                "has format version {version}, but this program supports only version {VERSION}. Update alive"
             )),
         }
     };

@@ -1,11 +1,11 @@
-//! Paints an iris on textured eyeballs, because the renderer shows only vertex colours.
+//! Paints irises in vertex colours, because the renderer cannot show an eyeball's texture.
 
 use alive_rig::{Face, Rig};
 use glam::Vec3;
 
 use crate::character::eyes::{Eyes, SIDES, pose_with};
 
-/// Each ring's outer angle from the line of sight, in degrees, and its colour.
+/// The pupil and the iris, each as an angular radius in degrees and a colour.
 const RINGS: [(f32, [u8; 3]); 2] = [(9.0, [14, 12, 14]), (24.0, [88, 74, 62])];
 
 /// Returns `None` unless the eyeballs have a single colour, so that an existing iris is kept.
@@ -14,11 +14,11 @@ pub(crate) fn with_irises(face: &Face, eyes: &Eyes) -> Option<Face> {
     for ((side, centre), range) in
         SIDES.into_iter().zip(eyes.centres).zip(eyes.ranges).filter(|_| eyes.are_measured())
     {
-        let gazing = pose_with(rig, &format!("eyeLookOut{side}"));
-        for (vertex, (rest, posed)) in rig.rest().iter().zip(gazing).enumerate() {
-            let [turn, off_axis] = [posed - centre, Vec3::Z]
+        let looking_out = pose_with(rig, &format!("eyeLookOut{side}"));
+        for (vertex, (rest, posed)) in rig.rest().iter().zip(looking_out).enumerate() {
+            let [turned, off_axis] = [posed - centre, Vec3::Z]
                 .map(|direction| (rest - centre).angle_between(direction).to_degrees());
-            let ring = RINGS.iter().find(|ring| off_axis < ring.0 && turn > 0.8 * range.outward);
+            let ring = RINGS.iter().find(|ring| off_axis < ring.0 && turned > 0.8 * range.outward);
             irises.extend(ring.map(|ring| (vertex, ring.1)));
         }
     }

@@ -1,14 +1,14 @@
 //! Connects idle motion to the control stack, through the stack's named values (keys).
 
-use alive_controls::{Device, Key, STANDARD, Stack};
+use alive_controls::{Key, Mixer, STANDARD, Stack};
 use glam::{Vec2, Vec3};
 
 use crate::life::{Body, Conversation, Frame, PARTNER};
 
-/// The width and height of the viewer's screen in metres, at the partner's position.
+/// The size in metres of the viewer's screen, which is centred on the conversation partner.
 const SCREEN_SIZE: Vec2 = Vec2::new(1.4, 1.0);
 
-/// A key under `life/`, its value, and whether a soft, a rigid and a neckless body use it.
+/// A key's path under `life/`, a getter for its value, and whether each kind of [`Body`] uses it.
 type Output = (&'static str, fn(&Frame) -> f32, [bool; 3]);
 const OUTPUTS: [Output; 14] = [
     ("head/yaw", |frame| frame.head.x, [true, true, false]),
@@ -65,30 +65,30 @@ impl IdleKeys {
         names.map(|name| format!("life/{name}")).filter(|path| !has_effect(path)).collect()
     }
 
-    pub fn publish(&self, frame: &Frame, device: &mut Device) {
+    pub fn publish(&self, frame: &Frame, mixer: &mut Mixer) {
         for (&key, (_, value, _)) in self.outputs.iter().zip(OUTPUTS) {
-            device.feed(key, value(frame));
+            mixer.feed(key, value(frame));
         }
     }
 
-    /// Aims the eyes, unless a clip or a program is driving the eye keys of Vizij's standard.
-    pub fn aim(&self, eyes: [Vec2; 2], device: &mut Device) {
-        let is_overridden = self.standard_eyes.iter().any(|&key| device.is_overridden(key));
+    /// Writes the eyes' angles. Writes zeros if a clip or a program drives Vizij's standard eye keys.
+    pub fn aim(&self, eyes: [Vec2; 2], mixer: &mut Mixer) {
+        let is_overridden = self.standard_eyes.iter().any(|&key| mixer.is_overridden(key));
         let eyes = if is_overridden { [Vec2::ZERO; 2] } else { eyes };
         for ([yaw, pitch], angles) in self.eyes.into_iter().zip(eyes) {
-            device.feed(yaw, angles.x);
-            device.feed(pitch, angles.y);
+            mixer.feed(yaw, angles.x);
+            mixer.feed(pitch, angles.y);
         }
     }
 
-    /// Maps the target on the viewer's screen into the world, where the viewer's right is +x.
-    pub fn gaze_target(&self, device: &Device) -> Option<Vec3> {
-        let [x, y, weight] = self.target.map(|key| device.value(key));
+    /// Converts Vizij's gaze target from screen to world coordinates. The viewer's right is +x.
+    pub fn gaze_target(&self, mixer: &Mixer) -> Option<Vec3> {
+        let [x, y, weight] = self.target.map(|key| mixer.value(key));
         (weight >= 0.5).then(|| PARTNER + (SCREEN_SIZE * Vec2::new(x - 0.5, 0.5 - y)).extend(0.0))
     }
 
-    pub fn conversation(&self, device: &Device) -> Conversation {
-        let [speaking, listening, thinking] = self.conversation.map(|key| device.value(key) > 0.5);
+    pub fn conversation(&self, mixer: &Mixer) -> Conversation {
+        let [speaking, listening, thinking] = self.conversation.map(|key| mixer.value(key) > 0.5);
         Conversation { speaking, listening, thinking }
     }
 }

@@ -1,7 +1,7 @@
-//! The lip guard keeps a lip closure shut, whatever idle motion and emotion add.
+//! The lip guard keeps the lips shut where speech shuts them, whatever idle motion and emotion add.
 //!
-//! Weakening a smile at every closure would make the smile flicker. So the smile stays, and the
-//! controls that mainly open or close the lips compensate for it.
+//! Weakening a smile at every closure would make it flicker. So the guard leaves the smile as it
+//! is, and adjusts the controls that mainly open or close the lips.
 
 use std::array::from_fn;
 use std::collections::BTreeSet;
@@ -12,13 +12,13 @@ use alive_retarget::{Outline, STATIONS};
 use alive_rig::{Face, FacePose};
 use glam::Vec3;
 
-/// A smaller gap counts as shut, and may widen by `SLACK`. A larger gap may widen by more.
+/// A gap below `SHUT` counts as shut. Idle motion and emotion may widen it by at most `SLACK`.
 const SHUT: f32 = 1.0 * MM;
 const SLACK: f32 = 0.2 * MM;
-/// The extra widening that is allowed for each unit of gap above `SHUT`.
-const EASING: f32 = 3.0;
-/// The lips may press into each other by this much, and by more only if the rig needs it.
-const MAX_PRESSED: f32 = 0.8 * MM;
+/// A gap above `SHUT` may widen further, by this multiple of its excess over `SHUT`.
+const RELAX: f32 = 3.0;
+/// The lips may overlap by this much, or by more if they cannot otherwise stay shut.
+const MAX_OVERLAP: f32 = 0.8 * MM;
 /// Each iteration aims this far inside the limit, because the rig is not quite linear.
 const MARGIN: f32 = 0.08 * MM;
 const ITERATIONS: usize = 5;
@@ -26,24 +26,24 @@ const SWEEPS: usize = 60;
 const BISECTIONS: i32 = 8;
 const DIFFERENCE_STEP: f32 = 0.2;
 
-/// The upper lip's height above the lower lip, at each sample (station) from corner to corner.
+/// The vertical gap between the lips at each station. Stations are spaced from corner to corner.
 type Gaps = [f32; STATIONS];
 
 pub(crate) struct LipGuard {
-    /// The face reduced to the vertices of the lip outline.
+    /// A copy of the face with only the vertices of the lip outline.
     face: Face,
     outline: Outline,
     /// For each control, the largest change of a gap per unit of the control.
     sensitivities: Vec<f32>,
-    closers: Vec<Closer>,
+    lip_controls: Vec<LipControl>,
 }
 
 /// A mouth control that the guard may adjust.
-struct Closer {
+struct LipControl {
     control: usize,
     /// The change of each gap per unit of the control.
     slopes: Gaps,
-    /// The preference for this control, which is high if it does little but change the gaps.
+    /// How strongly the guard prefers this control. It is high if the control changes little else.
     weight: f32,
 }
 
@@ -52,7 +52,7 @@ fn measure_gaps(outline: &Outline, vertices: &[Vec3]) -> Gaps {
     from_fn(|station| contour.gap(station))
 }
 
-fn are_under(gaps: &Gaps, limits: &Gaps) -> bool {
+fn all_at_most(gaps: &Gaps, limits: &Gaps) -> bool {
     gaps.iter().zip(limits).all(|(gap, limit)| gap <= limit)
 }
 
@@ -66,7 +66,7 @@ impl LipGuard {
         // The jaw is slightly open, because some controls act only on an open jaw.
         let mut controls = face.rig().arkit_values(&[("jawOpen", 0.1)]);
         let before = face.pose(&controls);
-        let (mut sensitivities, mut closers) = (Vec::new(), Vec::new());
+        let (mut sensitivities, mut lip_controls) = (Vec::new(), Vec::new());
         for (control, info) in face.rig().controls().iter().enumerate() {
             controls[control] += DIFFERENCE_STEP;
             let after = face.pose(&controls);
@@ -78,10 +78,10 @@ impl LipGuard {
                 before.iter().zip(&after).map(|(a, b)| a.distance(*b)).fold(1e-9, f32::max);
             let selectivity = (max_slope * DIFFERENCE_STEP / max_shift).min(1.0);
             sensitivities.push(max_slope.max(if info.moves_mouth() { MM } else { 0.0 }));
-            let closer = Closer { control, slopes, weight: selectivity.powi(4) };
-            closers.extend(info.moves_mouth().then_some(closer));
+            let entry = LipControl { control, slopes, weight: selectivity.powi(4) };
+            lip_controls.extend(info.moves_mouth().then_some(entry));
         }
-        Self { face, outline, sensitivities, closers }
+        Self { face, outline, sensitivities, lip_controls }
     }
 
     fn gaps(&self, controls: &[f32], pose: &mut FacePose) -> Gaps {
@@ -89,7 +89,8 @@ impl LipGuard {
         measure_gaps(&self.outline, pose.vertices())
     }
 
-    /// `articulation` has the controls without idle motion and emotion. `channels` has their ranges.
+    /// Adjusts `controls` so that the lips stay shut wherever they are shut in `articulation`, the
+    /// values without idle motion and emotion. `channels` gives each control's range.
     pub fn keep_shut(
         &self,
         articulation: &[f32],
@@ -103,21 +104,21 @@ impl LipGuard {
             return;
         }
         let (targets, mut gaps) = (self.gaps(articulation, pose), self.gaps(controls, pose));
-        // The corners of an open mouth touch too, but that is not a closure.
+        // The corners touch even in an open mouth, so a wide gap at the centre relaxes their limits.
         let max_gaps = targets
-            .map(|gap| gap + SLACK + EASING * (gap.max(targets[STATIONS / 2]) - SHUT).max(0.0));
-        let min_gaps = targets.map(|gap| gap.min(0.0) - MAX_PRESSED);
+            .map(|gap| gap + SLACK + RELAX * (gap.max(targets[STATIONS / 2]) - SHUT).max(0.0));
+        let min_gaps = targets.map(|gap| gap.min(0.0) - MAX_OVERLAP);
         for iteration in 0..=ITERATIONS {
-            if are_under(&gaps, &max_gaps) && (iteration > 0 || are_under(&min_gaps, &gaps)) {
+            if all_at_most(&gaps, &max_gaps) && (iteration > 0 || all_at_most(&min_gaps, &gaps)) {
                 return;
             } else if iteration < ITERATIONS {
-                // Each iteration allows more pressing, because staying shut matters more.
-                let lower = min_gaps.map(|gap| gap - iteration as f32 * MAX_PRESSED);
+                // Each iteration allows more overlap, because keeping the lips shut matters more.
+                let lower = min_gaps.map(|gap| gap - iteration as f32 * MAX_OVERLAP);
                 self.project(controls, channels, gaps, [lower, max_gaps.map(|gap| gap - MARGIN)]);
                 gaps = self.gaps(controls, pose);
             }
         }
-        // The rig cannot compensate fully, so bisect for how much of the added motion can stay.
+        // The guard failed, so scale down idle motion and emotion. Bisect for the largest safe scale.
         let (mut scale, mut best) = (1.0, 0.0);
         let mut scale_to = |fraction: f32, controls: &mut [f32]| {
             let rows = controls.iter_mut().zip(articulation).zip(&self.sensitivities);
@@ -129,12 +130,13 @@ impl LipGuard {
         for bisection in 1..=BISECTIONS {
             let fraction = best + 0.5f32.powi(bisection);
             scale_to(fraction, controls);
-            best = if are_under(&self.gaps(controls, pose), &max_gaps) { fraction } else { best };
+            best = if all_at_most(&self.gaps(controls, pose), &max_gaps) { fraction } else { best };
         }
         scale_to(best, controls);
     }
 
-    /// Linearises the rig, and moves each gap into its bounds in turn with the smallest change.
+    /// Brings each gap within its bounds in turn, by the smallest weighted change of the controls.
+    /// The rig is treated as linear.
     fn project(
         &self,
         controls: &mut [f32],
@@ -147,21 +149,21 @@ impl LipGuard {
             if change.abs() < MARGIN / 100.0 {
                 continue;
             }
-            let pull = |closer: &Closer, value: f32| {
-                let (pull, channel) =
-                    (closer.weight * closer.slopes[station], &channels[closer.control]);
+            let gain = |entry: &LipControl, value: f32| {
+                let (gain, channel) =
+                    (entry.weight * entry.slopes[station], &channels[entry.control]);
                 let has_room =
-                    if pull * change > 0.0 { value < channel.max } else { value > channel.min };
-                if has_room && !channel.locked { pull } else { 0.0 }
+                    if gain * change > 0.0 { value < channel.max } else { value > channel.min };
+                if has_room && !channel.locked { gain } else { 0.0 }
             };
-            let effect = |c: &Closer| pull(c, controls[c.control]) * c.slopes[station];
-            let strength: f32 = self.closers.iter().map(effect).sum();
-            for closer in self.closers.iter().filter(|_| strength > 0.0) {
-                let (before, channel) = (controls[closer.control], &channels[closer.control]);
-                controls[closer.control] = (before + change * pull(closer, before) / strength)
+            let effect = |c: &LipControl| gain(c, controls[c.control]) * c.slopes[station];
+            let total_effect: f32 = self.lip_controls.iter().map(effect).sum();
+            for entry in self.lip_controls.iter().filter(|_| total_effect > 0.0) {
+                let (before, channel) = (controls[entry.control], &channels[entry.control]);
+                controls[entry.control] = (before + change * gain(entry, before) / total_effect)
                     .clamp(channel.min, channel.max);
-                let delta = controls[closer.control] - before;
-                gaps.iter_mut().zip(closer.slopes).for_each(|(gap, slope)| *gap += slope * delta);
+                let delta = controls[entry.control] - before;
+                gaps.iter_mut().zip(entry.slopes).for_each(|(gap, slope)| *gap += slope * delta);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use alive_controls::{Cause, Device, Explanation, Key, Sources, Stack, StackFile};
+use alive_controls::{Cause, Explanation, Key, Mixer, Sources, Stack, StackFile};
 use alive_rig::{BodyPose, FacePose};
 use glam::Vec2;
 
@@ -15,7 +15,7 @@ use crate::character::scene::Scene;
 use crate::character::{CharacterAsset, CharacterError};
 use crate::life::{Frame, IdleSimulator, Overrides, Settings};
 
-/// The settings that distinguish characters that share an asset.
+/// Per-character settings. Several characters can share one asset.
 #[derive(Clone, Debug, Default)]
 pub struct CharacterOptions {
     /// The `faceId` in Vizij's key prefix, `rig/{faceId}/`.
@@ -40,16 +40,17 @@ pub struct FaceState {
 }
 
 pub struct Character {
-    pub device: Device,
+    pub mixer: Mixer,
     pub idle: IdleSimulator,
     pub seed: u64,
-    /// The features that the face lacks. Idle motion skips them.
+    /// What idle motion needs but this face lacks, as key paths or short descriptions.
     pub missing: Vec<String>,
     asset: Arc<CharacterAsset>,
-    keys: IdleKeys,
+    idle_keys: IdleKeys,
     cues: SceneCues,
     scene_path: PathBuf,
-    /// The controls without idle motion and emotion. The lip guard keeps their lip closures.
+    /// The control values before idle motion and emotion are added. If these shut the lips, the
+    /// lip guard keeps them shut in the final pose.
     articulation: Vec<f32>,
     lip_pose: FacePose,
     state: FaceState,
@@ -85,71 +86,72 @@ impl Character {
         let cues = scene
             .build_cues(&mut stack, parent_dir(&scene_path))
             .map_err(CharacterError::in_file(&scene_path))?;
-        let (keys, mut missing) = (IdleKeys::new(&stack), IdleKeys::missing(&stack, settings.body));
+        let (idle_keys, mut missing) =
+            (IdleKeys::new(&stack), IdleKeys::missing(&stack, settings.body));
         missing
             .extend((!asset.eyes.are_measured()).then(|| "eyeballs to measure the gaze on".into()));
         missing.extend(asset.lips.is_none().then(|| "lips to keep shut".into()));
-        let morphs = stack.leaves.morph_count;
-        let device = Device::new(stack).map_err(CharacterError::in_file(&stack_path))?;
+        let morph_count = stack.leaves.morph_count;
+        let mixer = Mixer::new(stack).map_err(CharacterError::in_file(&stack_path))?;
 
         let seed = options.seed.or(scene.seed).unwrap_or(0);
         let mut idle = IdleSimulator::new(settings, asset.eyes.limits(), seed);
-        idle.is_ambient = options.scene.is_none() || scene.ambient;
+        idle.has_glances = options.scene.is_none() || scene.has_glances;
         Ok(Self {
-            articulation: vec![0.0; morphs],
+            articulation: vec![0.0; morph_count],
             lip_pose: FacePose::default(),
-            state: FaceState { controls: vec![0.0; morphs], ..Default::default() },
+            state: FaceState { controls: vec![0.0; morph_count], ..Default::default() },
             scene_path,
-            device,
+            mixer,
             idle,
             seed,
             missing,
             asset,
-            keys,
+            idle_keys,
             cues,
         })
     }
 
     /// Advances to a later time. `speech` has the speech model's value for each of the rig's
-    /// controls. Only a scene's cue can make it fail.
+    /// controls. Returns an error only if a scene cue cannot be applied.
     pub fn step(&mut self, seconds: f64, speech: &[f32]) -> Result<&FaceState, CharacterError> {
-        let Self { device, idle, asset, keys, cues, articulation, state, .. } = self;
-        device.advance(seconds - state.seconds);
+        let Self { mixer, idle, asset, idle_keys, cues, articulation, state, .. } = self;
+        mixer.advance(seconds - state.seconds);
         state.seconds = seconds;
-        cues.device.apply(device, seconds).map_err(CharacterError::in_file(&self.scene_path))?;
-        device.feed_speech(speech);
-        device.resolve(Sources::Articulation);
-        let morphs = articulation.len();
-        articulation.copy_from_slice(&device.leaves()[..morphs]);
+        cues.mixer.apply(mixer, seconds).map_err(CharacterError::in_file(&self.scene_path))?;
+        mixer.feed_speech(speech);
+        mixer.resolve(Sources::Articulation);
+        let morph_count = articulation.len();
+        articulation.copy_from_slice(&mixer.leaves()[..morph_count]);
 
-        device.resolve(Sources::All);
-        idle.set_conversation(keys.conversation(device));
-        let target = keys.gaze_target(device);
+        mixer.resolve(Sources::All);
+        idle.set_conversation(idle_keys.conversation(mixer));
+        let target = idle_keys.gaze_target(mixer);
         state.idle = idle.sample_with(seconds, |idle| cues.idle.apply(idle, target));
-        keys.publish(&state.idle, device);
-        device.resolve(Sources::All);
+        idle_keys.publish(&state.idle, mixer);
+        mixer.resolve(Sources::All);
 
-        // The eyes are aimed last, because every source can move the head.
-        asset.leaves.read_body_pose(device.leaves(), &mut state.body_pose);
+        // Aim the eyes last, because clips, programs and idle motion can all move the head.
+        asset.leaves.read_body_pose(mixer.leaves(), &mut state.body_pose);
         let [head, _] = asset.body_rig.transforms(&state.body_pose);
         let gaze = head.inverse().transform_point3(asset.between_eyes() + state.idle.gaze);
         let eyes = [0, 1].map(|eye| asset.aim_table.lookup(eye, gaze - asset.eyes.centres[eye]));
-        keys.aim(eyes, device);
-        device.resolve(Sources::All);
+        idle_keys.aim(eyes, mixer);
+        mixer.resolve(Sources::All);
 
-        asset.leaves.read_body_pose(device.leaves(), &mut state.body_pose);
-        state.controls.copy_from_slice(&device.leaves()[..morphs]);
+        asset.leaves.read_body_pose(mixer.leaves(), &mut state.body_pose);
+        state.controls.copy_from_slice(&mixer.leaves()[..morph_count]);
         state.eyes = asset.eyes.angles(&state.controls);
         if let Some(lips) = &asset.lips {
-            let channels = device.stack().keys();
-            lips.keep_shut(articulation, &mut state.controls, channels, &mut self.lip_pose);
+            let key_infos = mixer.stack().keys();
+            lips.keep_shut(articulation, &mut state.controls, key_infos, &mut self.lip_pose);
         }
         Ok(state)
     }
 
     /// Counts the scene's cues that have not started yet.
     pub fn cues_left(&self) -> usize {
-        self.cues.idle.remaining() + self.cues.device.remaining()
+        self.cues.idle.remaining() + self.cues.mixer.remaining()
     }
 
     pub fn state(&self) -> &FaceState {
@@ -162,8 +164,8 @@ impl Character {
 
     /// Explains the key's value in the last step.
     pub fn explain(&self, key: Key) -> Explanation {
-        let mut explanation = self.device.explain(key);
-        let is_channel = |leaf: &usize| self.device.stack().channel(*leaf) == key;
+        let mut explanation = self.mixer.explain(key);
+        let is_channel = |leaf: &usize| self.mixer.stack().channel(*leaf) == key;
         let output = (0..self.articulation.len()).find(is_channel).map(|i| self.state.controls[i]);
         if let Some(value) = output.filter(|&value| value != explanation.value) {
             let (source, amount) = ("keeping the lips shut".into(), value - explanation.value);

@@ -7,7 +7,7 @@ use alive_controls::{Key, Stack};
 use glam::Vec3;
 use serde::Deserialize;
 
-use crate::character::director::{Cue, DeviceAction, IdleAction, SceneCues, Timeline};
+use crate::character::director::{Cue, IdleAction, MixerAction, SceneCues, Timeline};
 use crate::life::{Overrides, Reaction, Stimulus};
 
 const DEFAULT_FADE_SECONDS: f64 = 0.3;
@@ -19,8 +19,9 @@ pub(crate) struct Scene {
     #[serde(rename = "format_version")]
     _version: Option<u64>,
     pub seed: Option<u64>,
-    /// Whether the character also glances around by itself.
-    pub ambient: bool,
+    /// Whether the character glances around at random, in addition to following the scene's cues.
+    #[serde(rename = "ambient")]
+    pub has_glances: bool,
     pub life: Overrides,
     stimulus: Vec<StimulusCue>,
     gaze: Vec<GazeCue>,
@@ -31,10 +32,11 @@ pub(crate) struct Scene {
     program: Vec<ProgramCue>,
 }
 
-/// An unchecked stimulus from a scene or a host. `place` is in metres from between the eyes.
+/// A stimulus from a scene file or a host application, before validation.
 pub struct RawStimulus {
     pub name: String,
     pub kind: Option<String>,
+    /// The position in metres, relative to the midpoint of the eyes.
     pub place: [f32; 3],
     pub strength: Option<f32>,
     pub urgent: bool,
@@ -112,7 +114,7 @@ struct ProgramCue {
 fn parse_position(place: [f32; 3]) -> Result<Vec3, String> {
     let is_valid = place.iter().all(|value| value.abs() <= MAX_METRES) && place != [0.0; 3];
     is_valid.then_some(place.into()).ok_or(format!(
-        "{place:?} is not a valid gaze target. Give metres from between the eyes, such as [0.5, 0, 2]"
+        "{place:?} is not a valid gaze target. Give metres from the midpoint of the eyes, such as [0.5, 0, 2]"
     ))
 }
 
@@ -130,16 +132,16 @@ impl RawStimulus {
     }
 }
 
-/// Adds the cues of one table. `check` returns each cue's start, duration and action.
+/// Adds the cues of one TOML table. `parse_row` returns a cue's start, duration and action.
 fn add_cues<Raw, Action>(
     cues: &mut Vec<Cue<Action>>,
     table: &str,
     rows: &[Raw],
-    mut check: impl FnMut(usize, &Raw) -> Result<(f64, Option<f64>, Action), Box<dyn Error>>,
+    mut parse_row: impl FnMut(usize, &Raw) -> Result<(f64, Option<f64>, Action), Box<dyn Error>>,
 ) -> Result<(), String> {
     for (number, raw) in (1..).zip(rows) {
         let locate = |cause: String| format!("[[{table}]] number {number}: {cause}");
-        let (start, seconds, action) = check(number, raw).map_err(|e| locate(e.to_string()))?;
+        let (start, seconds, action) = parse_row(number, raw).map_err(|e| locate(e.to_string()))?;
         let is_empty = seconds.is_some_and(|length| length.is_nan() || start + length <= start);
         if !(0.0..f64::MAX).contains(&start) || is_empty {
             let cause = "its times are invalid. Give `at` from 0 up, and `seconds` above 0";
@@ -150,7 +152,7 @@ fn add_cues<Raw, Action>(
     Ok(())
 }
 
-fn parse_path(
+fn parse_trajectory(
     place: [f32; 3],
     to: Option<[f32; 3]>,
     seconds: Option<f64>,
@@ -161,54 +163,54 @@ fn parse_path(
     Ok([parse_position(place)?, parse_position(to.unwrap_or(place))?])
 }
 
-fn parse_write(key: Key, value: f32, fade: f64) -> Result<DeviceAction, String> {
+fn parse_set_action(key: Key, value: f32, fade: f64) -> Result<MixerAction, String> {
     let is_valid = value.is_finite() && (0.0..f64::MAX).contains(&fade);
     is_valid
-        .then_some(DeviceAction::Write { key, value, fade })
+        .then_some(MixerAction::Write { key, value, fade })
         .ok_or("its numbers are invalid. Give finite numbers, and a `fade` from 0 up".into())
 }
 
 impl Scene {
     /// Builds the timelines. Clip files are read from `folder` and added to the stack.
     pub fn build_cues(&self, stack: &mut Stack, folder: &Path) -> Result<SceneCues, String> {
-        let (mut idle, mut device) = (Vec::new(), Vec::new());
+        let (mut idle, mut mixer) = (Vec::new(), Vec::new());
         add_cues(&mut idle, "stimulus", &self.stimulus, |number, cue| {
             let StimulusCue { place, strength, urgent, .. } = *cue;
             let fallback = format!("{} {number}", cue.kind.as_deref().unwrap_or("stimulus"));
             let name = cue.name.clone().unwrap_or(fallback);
             let raw = RawStimulus { name, kind: cue.kind.clone(), place, strength, urgent };
-            let (stimulus, path) = (raw.validate()?, parse_path(place, cue.to, cue.seconds)?);
-            Ok((cue.at, cue.seconds, IdleAction::Stimulus(stimulus, path)))
+            let (stimulus, ends) = (raw.validate()?, parse_trajectory(place, cue.to, cue.seconds)?);
+            Ok((cue.at, cue.seconds, IdleAction::Stimulus(stimulus, ends)))
         })?;
         add_cues(&mut idle, "gaze", &self.gaze, |number, cue| {
-            let path = parse_path(cue.place, cue.to, cue.seconds)?;
-            Ok((cue.at, cue.seconds, IdleAction::Gaze(number as u32, path)))
+            let ends = parse_trajectory(cue.place, cue.to, cue.seconds)?;
+            Ok((cue.at, cue.seconds, IdleAction::Gaze(number as u32, ends)))
         })?;
         add_cues(&mut idle, "react", &self.react, |_, cue| {
             Ok((cue.at, Some(1.0), IdleAction::React(cue.kind)))
         })?;
-        add_cues(&mut device, "pose", &self.pose, |_, cue| {
+        add_cues(&mut mixer, "pose", &self.pose, |_, cue| {
             let key = stack.pose_weight(&cue.name)?;
             let fade = cue.fade.unwrap_or(DEFAULT_FADE_SECONDS);
-            Ok((cue.at, cue.seconds, parse_write(key, cue.weight.unwrap_or(1.0), fade)?))
+            Ok((cue.at, cue.seconds, parse_set_action(key, cue.weight.unwrap_or(1.0), fade)?))
         })?;
-        add_cues(&mut device, "set", &self.set, |_, cue| {
-            let key = stack.writable_key(&cue.key, "it")?;
-            Ok((cue.at, cue.seconds, parse_write(key, cue.value, cue.fade.unwrap_or(0.0))?))
+        add_cues(&mut mixer, "set", &self.set, |_, cue| {
+            let key = stack.writable_key(&cue.key, "this cue")?;
+            Ok((cue.at, cue.seconds, parse_set_action(key, cue.value, cue.fade.unwrap_or(0.0))?))
         })?;
-        add_cues(&mut device, "program", &self.program, |_, cue| {
-            Ok((cue.at, cue.seconds, DeviceAction::Run(stack.program(&cue.name)?)))
+        add_cues(&mut mixer, "program", &self.program, |_, cue| {
+            Ok((cue.at, cue.seconds, MixerAction::Run(stack.program(&cue.name)?)))
         })?;
-        add_cues(&mut device, "clip", &self.clip, |_, cue| {
+        add_cues(&mut mixer, "clip", &self.clip, |_, cue| {
             let clip = match (&cue.name, &cue.file) {
                 (Some(name), None) => stack.clip(name)?,
                 (None, Some(file)) => stack.add_clip_file(&folder.join(file))?,
                 _ => return Err("give it either a `name` or a `file`, but not both".into()),
             };
             let loops = cue.loops.unwrap_or(stack.clip_loops(clip));
-            Ok((cue.at, cue.seconds, DeviceAction::Play { clip, loops }))
+            Ok((cue.at, cue.seconds, MixerAction::Play { clip, loops }))
         })?;
-        let device = Timeline::new(device).without_overlaps();
-        Ok(SceneCues { idle: Timeline::new(idle), device })
+        let mixer = Timeline::new(mixer).without_overlaps();
+        Ok(SceneCues { idle: Timeline::new(idle), mixer })
     }
 }

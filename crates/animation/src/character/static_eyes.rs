@@ -10,13 +10,14 @@ use glam::{Mat4, Quat, Vec3, Vec4};
 
 use crate::character::eyes::{DEFAULT_RANGE, DIRECTIONS, SIDES, pose_with};
 
-/// A mesh component that a blink or a gaze moves further than this belongs to the lids.
+/// A mesh component is static if no vertex moves this far in a blink or a sideways gaze.
 const MAX_STATIC_MOTION: f32 = 0.2 * MM;
 const EYEBALL_RADII: std::ops::Range<f32> = 7.0 * MM..30.0 * MM;
-/// An iris or a cornea may be a separate component, within this many radii of the centre.
+/// A component within this many radii of the centre, such as a cornea, is part of the eyeball.
 const MAX_BULGE: f32 = 1.35;
 
-/// Returns `None` unless both eyeballs are static. `component_ids` has each vertex's component.
+/// Returns `None` unless both eyeballs are static. `component_ids` gives each vertex's
+/// connected component.
 pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Option<Face> {
     let rig = face.rig();
     let mut components = BTreeMap::<u32, Vec<usize>>::new();
@@ -26,17 +27,17 @@ pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Optio
     let mut shapes = Vec::new();
     for (side, outward) in SIDES.into_iter().zip([1.0, -1.0]) {
         let (centre, vertices) = find_static_eyeball(rig, side, components.values())?;
-        let turns = [
+        let rotation_vectors = [
             Vec3::Y * -outward * DEFAULT_RANGE.inward,
             Vec3::Y * outward * DEFAULT_RANGE.outward,
             Vec3::X * -DEFAULT_RANGE.up,
             Vec3::X * DEFAULT_RANGE.down,
         ];
-        for (direction, degrees) in DIRECTIONS.into_iter().zip(turns) {
-            let turn = Quat::from_scaled_axis(degrees.map(f32::to_radians));
-            let arms = vertices.iter().map(|&vertex| rig.rest()[vertex as usize] - centre);
+        for (direction, degrees) in DIRECTIONS.into_iter().zip(rotation_vectors) {
+            let rotation = Quat::from_scaled_axis(degrees.map(f32::to_radians));
+            let radials = vertices.iter().map(|&vertex| rig.rest()[vertex as usize] - centre);
             let input = rig.control_for(&format!("eyeLook{direction}{side}"))? as u32;
-            let offsets = arms.map(|arm| turn * arm - arm).collect();
+            let offsets = radials.map(|radial| rotation * radial - radial).collect();
             shapes.push(BlendShape { input, vertices: vertices.clone(), offsets });
         }
     }
@@ -45,7 +46,7 @@ pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Optio
     Face::new(Rig::new(parts).ok()?, face.extra().clone()).ok()
 }
 
-/// Returns the centre and the vertices of the largest sphere under one side's lids.
+/// Finds the largest static sphere under the lids on one side. Returns its centre and vertices.
 fn find_static_eyeball<'a>(
     rig: &Rig,
     side: &str,
@@ -74,15 +75,15 @@ fn find_static_eyeball<'a>(
     Some((eyeball.0, eye_parts.flatten().map(|&vertex| vertex as u32).collect()))
 }
 
-/// Fits a centre and a radius by least squares, in centimetres from `origin` for better conditioning.
+/// Returns the least-squares centre and radius. Works in centimetres from `origin` for conditioning.
 fn fit_sphere(points: impl Iterator<Item = Vec3>, origin: Vec3) -> (Vec3, f32) {
-    let (mut normal, mut sum) = (Mat4::ZERO, Vec4::ZERO);
+    let (mut lhs, mut rhs) = (Mat4::ZERO, Vec4::ZERO);
     for vertex in points.map(|vertex| 100.0 * (vertex - origin)) {
         let row = (2.0 * vertex).extend(1.0);
-        normal += Mat4::from_cols(row * row.x, row * row.y, row * row.z, row);
-        sum += row * vertex.length_squared();
+        lhs += Mat4::from_cols(row * row.x, row * row.y, row * row.z, row);
+        rhs += row * vertex.length_squared();
     }
-    let solution = normal.inverse() * sum;
+    let solution = lhs.inverse() * rhs;
     let centre = solution.truncate();
     (origin + centre / 100.0, (solution.w + centre.length_squared()).sqrt() / 100.0)
 }

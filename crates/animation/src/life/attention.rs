@@ -46,12 +46,12 @@ pub(crate) struct Attention {
     pub target: Option<Arc<str>>,
     /// The position where the target was last seen.
     pub position: Vec3,
-    /// The number of targets that have been tracked so far.
+    /// The number of targets tracked so far, which also serves as the id of the current one.
     pub commitments: u32,
-    /// Whether the current target interrupted another.
+    /// Whether the current target is an urgent stimulus that took the attention at once.
     pub is_urgent: bool,
     seconds_absent: f32,
-    /// The stimulus that outscores the target, and for how many seconds it has done so.
+    /// The stimulus that outscores the target, and the seconds for which it has led.
     rival: Option<(Arc<str>, f32)>,
 }
 
@@ -75,7 +75,7 @@ impl Attention {
     }
 
     pub fn interrupt(&mut self, stimulus: &Stimulus) {
-        self.commit(stimulus);
+        self.track(stimulus);
         self.is_urgent = true;
     }
 
@@ -98,7 +98,7 @@ impl Attention {
                 self.enter(Idle);
                 self.seconds_in_state = f32::MAX;
             }
-            (Noticing, Some(new), _) if elapsed >= settings.notice_seconds => self.commit(new),
+            (Noticing, Some(new), _) if elapsed >= settings.notice_seconds => self.track(new),
             (Tracking, ..) => {
                 self.seconds_absent = target.map_or(self.seconds_absent + TICK, |_| 0.0);
                 self.position = target.map_or(self.position, |target| target.position);
@@ -109,14 +109,14 @@ impl Attention {
                     Some((name, seconds)) if name == stimulus.name => (name, seconds + TICK),
                     _ => (stimulus.name.clone(), 0.0),
                 });
-                let has_dwelt = elapsed >= settings.dwell_least_seconds;
-                let has_led =
+                let may_leave = elapsed >= settings.dwell_least_seconds;
+                let rival_won =
                     self.rival.as_ref().is_some_and(|rival| rival.1 >= settings.rival_seconds);
                 let has_faded = target_score.is_some_and(|s| s < RELEASE_FRACTION * threshold);
-                if let Some(rival) = leader.filter(|_| has_dwelt && has_led) {
-                    self.commit(rival);
+                if let Some(rival) = leader.filter(|_| may_leave && rival_won) {
+                    self.track(rival);
                 } else if self.seconds_absent > settings.grace_seconds
-                    || (has_dwelt && (has_faded || elapsed >= settings.dwell_most_seconds))
+                    || (may_leave && (has_faded || elapsed >= settings.dwell_most_seconds))
                 {
                     self.enter(Losing);
                 }
@@ -127,7 +127,7 @@ impl Attention {
         }
     }
 
-    fn commit(&mut self, stimulus: &Stimulus) {
+    fn track(&mut self, stimulus: &Stimulus) {
         self.enter(AttentionState::Tracking);
         (self.target, self.position) = (Some(stimulus.name.clone()), stimulus.position);
         (self.seconds_absent, self.rival, self.is_urgent) = (0.0, None, false);

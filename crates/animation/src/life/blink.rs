@@ -1,7 +1,7 @@
 //! Decides when to blink, and shapes each blink.
 //!
-//! Blinks fall due at the set rate. A pause or a gaze shift can trigger a blink early, which
-//! lengthens the next interval by the same time. So such events do not change the rate.
+//! Blinks are scheduled at the configured rate. A pause or a gaze shift can trigger one early, but
+//! the next interval then grows by the time saved, so the mean rate does not change.
 
 use alive_math::smoothstep;
 use rand::RngExt;
@@ -17,6 +17,7 @@ pub(crate) const SHUT_SECONDS: f32 = 0.02;
 const SIGMA: f32 = 0.55;
 /// An event brings a blink forward by up to this fraction of the mean interval.
 const MAX_ADVANCE: f32 = 0.65;
+/// A due blink is delayed if a pause in the speech will start within this time.
 const PAUSE_WAIT_SECONDS: f64 = 1.0;
 const MIN_GAP_SECONDS: f32 = 0.5;
 const DOUBLE_GAP_SECONDS: f32 = 0.03;
@@ -32,34 +33,33 @@ pub(crate) struct Blink {
 #[derive(Clone, Copy)]
 pub(crate) enum BlinkRequest {
     None,
-    /// Keep the eyes open.
-    Hold,
+    Suppress,
     /// Blink for this reason, but only if a blink is nearly due.
-    Chance(&'static str),
-    Now(&'static str),
+    Suggest(&'static str),
+    Force(&'static str),
 }
 
 pub(crate) struct Blinks {
     rng: ChaCha8Rng,
     /// The time until the next blink is due, in mean intervals.
-    wait: f32,
+    until_due: f32,
     since_start: f32,
     depth: f32,
     /// Whether a second blink follows this one at once.
-    repeats: bool,
+    is_double: bool,
     forced_reason: Option<&'static str>,
     was_speaking: bool,
 }
 
 impl Blinks {
     pub fn new(mut rng: ChaCha8Rng) -> Self {
-        let wait = rng.random_range(0.2..0.8);
+        let until_due = rng.random_range(0.2..0.8);
         Self {
             rng,
-            wait,
+            until_due,
             since_start: f32::MAX,
             depth: 0.0,
-            repeats: false,
+            is_double: false,
             forced_reason: None,
             was_speaking: false,
         }
@@ -87,8 +87,8 @@ impl Blinks {
         } else {
             settings.blinks_per_minute_resting
         };
-        // However long the eyes were held open, at most two blinks make up for it.
-        self.wait = (self.wait - per_minute / 60.0 * TICK).max(-1.5);
+        // Limit the backlog, so that at most two extra blinks follow a long stare.
+        self.until_due = (self.until_due - per_minute / 60.0 * TICK).max(-1.5);
         self.since_start += TICK;
         let is_speaking = talk.is_speaking(now);
         let pause_starts = std::mem::replace(&mut self.was_speaking, is_speaking) && !is_speaking;
@@ -98,23 +98,23 @@ impl Blinks {
             - settings.blink_closing_seconds
             - SHUT_SECONDS
             - settings.blink_opening_seconds;
-        if let BlinkRequest::Now(reason) = request {
+        if let BlinkRequest::Force(reason) = request {
             self.forced_reason = Some(reason);
         }
         let reason = match request {
             _ if open_seconds < DOUBLE_GAP_SECONDS => None,
             _ if self.forced_reason.is_some() => self.forced_reason.take(),
-            _ if self.repeats => Some("double"),
+            _ if self.is_double => Some("double"),
             _ if open_seconds < MIN_GAP_SECONDS || per_minute == 0.0 => None,
-            BlinkRequest::Hold => None,
-            BlinkRequest::Chance(reason) if self.wait < MAX_ADVANCE => Some(reason),
-            _ if pause_starts && self.wait < MAX_ADVANCE => Some("pause"),
-            _ => (self.wait <= 0.0 && !will_pause).then_some("due"),
+            BlinkRequest::Suppress => None,
+            BlinkRequest::Suggest(reason) if self.until_due < MAX_ADVANCE => Some(reason),
+            _ if pause_starts && self.until_due < MAX_ADVANCE => Some("pause"),
+            _ => (self.until_due <= 0.0 && !will_pause).then_some("due"),
         }?;
         let deviate: f32 = self.rng.sample(StandardNormal);
-        self.wait = (self.wait + (SIGMA * deviate - SIGMA * SIGMA / 2.0).exp()).min(5.0);
-        self.repeats = !self.repeats && self.rng.random::<f32>() < settings.double_blink_share;
-        let is_partial = !matches!(request, BlinkRequest::Now(_))
+        self.until_due = (self.until_due + (SIGMA * deviate - SIGMA * SIGMA / 2.0).exp()).min(5.0);
+        self.is_double = !self.is_double && self.rng.random::<f32>() < settings.double_blink_share;
+        let is_partial = !matches!(request, BlinkRequest::Force(_))
             && self.rng.random::<f32>() < settings.partial_blink_share;
         (self.since_start, self.depth) =
             (0.0, if is_partial { self.rng.random_range(PARTIAL_DEPTHS) } else { 1.0 });

@@ -1,4 +1,5 @@
-//! Simulates breathing: inhale, exhale and pause at rest, and a quick inhale before each utterance.
+//! Simulates breathing. At rest it cycles through inhale, exhale and pause. In speech it inhales
+//! quickly before each utterance.
 
 use alive_math::smoothstep;
 use rand::RngExt;
@@ -8,15 +9,15 @@ use crate::life::Settings;
 use crate::life::motion::{Delay, TICK};
 use crate::life::talk::Talk;
 
-/// The phases at which the lungs are full and empty.
+/// The phases of the breath cycle at which the lungs are full and empty.
 const FULL: f32 = 0.4;
 const EMPTY: f32 = 0.88;
 const QUICK_IN_SECONDS: f64 = 0.45;
-/// A pause gets a new breath only if the last breath was at least this long ago.
+/// A short pause gets no new breath until the character has spoken for this long.
 const MIN_SPOKEN_SECONDS: f64 = 2.0;
 /// After this long without a pause, the character takes a breath anyway.
 const MAX_SPOKEN_SECONDS: f64 = 8.0;
-/// The fall of the lungs' level per second that counts as a full-strength exhale.
+/// An exhale has full strength when the lungs' level falls by this much per second.
 const MAX_EXHALE_RATE: f32 = 0.75;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,9 +42,9 @@ pub(crate) struct Breath {
     /// The lungs' level at the start and at the end of the stage.
     levels: [f32; 2],
     phases: [f32; 2],
-    /// The start of the last utterance for which a breath was considered.
-    planned_start: Option<f64>,
-    spoken_until: f64,
+    /// The start time of the last utterance handled, so that each gets at most one inhale.
+    handled_start: Option<f64>,
+    exhale_end: f64,
     chest_delay: Delay<f32>,
     pub lungs: f32,
     pub delayed_lungs: f32,
@@ -60,8 +61,8 @@ impl Breath {
             period: 0.0,
             levels: [0.0; 2],
             phases: [EMPTY, 1.0],
-            planned_start: None,
-            spoken_until: f64::MIN,
+            handled_start: None,
+            exhale_end: f64::MIN,
             chest_delay: Delay::new(settings.chest_delay_seconds, 0.0),
             lungs: 0.0,
             delayed_lungs: 0.0,
@@ -78,25 +79,25 @@ impl Breath {
         let last_level = self.lungs;
         self.lungs = self.levels[0] + (self.levels[1] - self.levels[0]) * smoothstep(progress);
         self.phase = (self.phases[0] + (self.phases[1] - self.phases[0]) * progress).fract();
-        self.delayed_lungs = self.chest_delay.pass(self.lungs);
+        self.delayed_lungs = self.chest_delay.shift(self.lungs);
         let strength = ((last_level - self.lungs) / TICK / MAX_EXHALE_RATE).clamp(0.0, 1.0);
         self.exhale += (strength - self.exhale) * 0.15;
         inhale
     }
 
     fn update_stage(&mut self, now: f64, talk: &Talk, settings: &Settings) -> Option<Inhale> {
-        let (utterance, is_over) = (talk.utterance(now), now >= self.start_time + self.seconds);
+        let (utterance, stage_ended) = (talk.utterance(now), now >= self.start_time + self.seconds);
         let is_due =
-            |start: f64| start - now < QUICK_IN_SECONDS && self.planned_start != Some(start);
+            |start: f64| start - now < QUICK_IN_SECONDS && self.handled_start != Some(start);
         if let Some(next) = utterance.filter(|next| is_due(next.start)) {
-            self.planned_start = Some(next.start);
-            if next.end > self.spoken_until {
+            self.handled_start = Some(next.start);
+            if next.end > self.exhale_end {
                 let depth = 0.85 + 0.08 * (next.end - next.start).min(MAX_SPOKEN_SECONDS) as f32;
                 return Some(self.breathe_in(now, (next.start - now).max(0.25), depth, true));
             }
         }
         match self.stage {
-            _ if !is_over => {}
+            _ if !stage_ended => {}
             Stage::In { for_speech: false } => {
                 self.start(Stage::Out, now, self.period * f64::from(EMPTY - FULL), 0.0, EMPTY)
             }
@@ -108,8 +109,8 @@ impl Breath {
                 {
                     end = next.end;
                 }
-                self.spoken_until = end.min(now + MAX_SPOKEN_SECONDS);
-                self.start(Stage::Out, now, (self.spoken_until - now).max(1.5), 0.0, EMPTY);
+                self.exhale_end = end.min(now + MAX_SPOKEN_SECONDS);
+                self.start(Stage::Out, now, (self.exhale_end - now).max(1.5), 0.0, EMPTY);
             }
             _ if talk.is_speaking(now) => {
                 return Some(self.breathe_in(now, QUICK_IN_SECONDS, 1.0, true));

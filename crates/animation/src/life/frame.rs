@@ -20,7 +20,7 @@ pub struct Frame {
     pub breath_phase: f32,
     /// The strength of the exhale, from 0 to 1.
     pub exhale: f32,
-    /// The brightness of a rigid body's pulse, from 0 to 1.
+    /// The brightness of the pulsing light that replaces breathing on a rigid body, from 0 to 1.
     pub light: f32,
     /// The tail's swing, from -1 to 1.
     pub tail: f32,
@@ -32,7 +32,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// The phase wraps the short way round, and discrete states hold until the next frame.
+    /// Interpolates the breath phase cyclically. `attention` and `owners` are copied from `self`.
     pub fn lerp(&self, next: &Self, fraction: f32) -> Self {
         let mix = |from: f32, to: f32| from + (to - from) * fraction;
         let step = next.breath_phase - self.breath_phase;

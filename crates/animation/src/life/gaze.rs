@@ -13,8 +13,8 @@ const SACCADE_SECONDS_PER_DEGREE: f32 = 0.0024;
 const MIN_SACCADE_DEGREES: f32 = 0.3;
 /// The head turns to keep the eyes within this fraction of their range.
 const COMFORTABLE_FRACTION: f32 = 0.7;
-/// A critically damped spring covers 90% of a step in this many radians of its phase.
-const SETTLE_RADIANS: f32 = 3.89;
+/// A critically damped spring covers 90% of a step in this many time constants.
+const TIME_CONSTANTS_TO_SETTLE: f32 = 3.89;
 const SERVO_DEGREES_PER_SECOND: f32 = 60.0;
 
 /// How far a rig's eyes can turn in its head, as yaw and pitch.
@@ -84,8 +84,8 @@ impl GazeController {
     pub fn move_eyes(&mut self, target: GazeTarget, settings: &Settings) -> Option<Saccade> {
         self.since_saccade += TICK;
         let is_new = target.id != self.target.id;
-        let is_rested = self.since_saccade >= self.saccade.seconds + settings.saccade_gap_seconds;
-        let may_start = is_rested || (is_new && target.is_urgent);
+        let gap_passed = self.since_saccade >= self.saccade.seconds + settings.saccade_gap_seconds;
+        let may_start = gap_passed || (is_new && target.is_urgent);
         if may_start || !is_new {
             self.target = target;
         }
@@ -111,7 +111,7 @@ impl GazeController {
 
     /// Returns the head's yaw and pitch. `weight` scales how far it follows the gaze.
     pub fn move_head(&mut self, weight: f32, limits: EyeLimits, settings: &Settings) -> Vec2 {
-        let delayed_aim = self.aim_delay.pass(self.aim);
+        let delayed_aim = self.aim_delay.shift(self.aim);
         let eye_angles = (delayed_aim * (1.0 - settings.head_share))
             .clamp(limits.min * COMFORTABLE_FRACTION, limits.max * COMFORTABLE_FRACTION);
         let limit = match settings.body {
@@ -124,7 +124,7 @@ impl GazeController {
                 self.head.position.move_towards(goal, SERVO_DEGREES_PER_SECOND * TICK);
             return self.head.position;
         }
-        self.head.step(goal, SETTLE_RADIANS / settings.head_settle_seconds, 1.0)
+        self.head.step(goal, TIME_CONSTANTS_TO_SETTLE / settings.head_settle_seconds, 1.0)
     }
 }
 

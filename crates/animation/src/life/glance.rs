@@ -11,8 +11,8 @@ use crate::life::{Settings, from_yaw_pitch};
 /// The position of the conversation partner.
 pub const PARTNER: Vec3 = Vec3::new(0.0, 0.0, 1.5);
 
-/// A mean and a standard deviation in seconds, after Andrist, Mutlu and Gleicher (2013). A pair of
-/// these distributions gives a glance's length and the gap before the next glance.
+/// A mean and a standard deviation in seconds, after Andrist, Mutlu and Gleicher (2013). In each
+/// pair below, the first is a glance's length and the second is the gap before the next glance.
 type Normal = [f32; 2];
 const SPEAKING: [Normal; 2] = [[1.96, 0.32], [4.75, 1.39]];
 const LISTENING: [Normal; 2] = [[1.14, 0.27], [7.21, 1.88]];
@@ -45,8 +45,8 @@ pub(crate) struct Glances {
     start_time: f64,
     end_time: f64,
     next_time: f64,
-    /// The start of the last turn for which a glance was considered.
-    considered_turn: Option<f64>,
+    /// The start time of the last speaking turn handled, so that each opens with at most one glance.
+    handled_turn: Option<f64>,
     was_thinking: bool,
 }
 
@@ -60,7 +60,7 @@ impl Glances {
             start_time: 0.0,
             end_time: 0.0,
             next_time,
-            considered_turn: None,
+            handled_turn: None,
             was_thinking: false,
         }
     }
@@ -68,13 +68,13 @@ impl Glances {
     /// Returns the gaze target during a glance.
     pub fn tick(&mut self, now: f64, talk: &Talk, settings: &Settings) -> Option<Vec3> {
         let (turn, conversation) = (talk.turn(now), talk.conversation);
-        let is_ending = turn.is_some_and(|t| t.start <= now && t.end - now < TURN_END_SECONDS);
-        // The character looks at its partner when the animation starts.
+        let is_turn_ending = turn.is_some_and(|t| t.start <= now && t.end - now < TURN_END_SECONDS);
+        // Never glance at the very start of the animation.
         let turn_start = turn
             .map(|turn| turn.start)
             .filter(|start| start - now < BEFORE_TURN_SECONDS && now > MIN_SECONDS);
         let opens_turn = turn_start.is_some()
-            && std::mem::replace(&mut self.considered_turn, turn_start) != turn_start;
+            && std::mem::replace(&mut self.handled_turn, turn_start) != turn_start;
         let starts_thinking = !std::mem::replace(&mut self.was_thinking, conversation.thinking)
             && conversation.thinking;
         let [default_length, gap] = match conversation {
@@ -88,20 +88,20 @@ impl Glances {
         } else if opens_turn && self.rng.random_bool(TURN_START_PROBABILITY) {
             Some(TURN_START_LENGTH)
         } else {
-            (now >= self.next_time && !is_ending).then_some(default_length)
+            (now >= self.next_time && !is_turn_ending).then_some(default_length)
         };
         if let Some(length) = length.filter(|_| settings.glance_degrees > 0.0) {
-            (self.start_time, self.end_time) = (now, now + self.draw_seconds(length));
-            self.next_time = self.end_time + self.draw_seconds(gap);
+            (self.start_time, self.end_time) = (now, now + self.sample_seconds(length));
+            self.next_time = self.end_time + self.sample_seconds(gap);
             self.position = self.random_position(settings);
             self.count += 1;
-        } else if is_ending {
+        } else if is_turn_ending {
             self.end_time = self.end_time.min(now.max(self.start_time + MIN_SECONDS));
         }
         (now < self.end_time).then_some(self.position)
     }
 
-    fn draw_seconds(&mut self, [mean, deviation]: Normal) -> f64 {
+    fn sample_seconds(&mut self, [mean, deviation]: Normal) -> f64 {
         f64::from(mean + deviation * self.rng.sample::<f32, _>(StandardNormal)).max(MIN_SECONDS)
     }
 

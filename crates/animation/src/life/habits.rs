@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use crate::life::blink::SHUT_SECONDS;
 use crate::life::{Overrides, Setting, Settings};
 
-/// A tracker sees only part of a blink, so this fraction of the rig's blink counts as one.
+/// Trackers underestimate blinks, so a closure of this fraction of the rig's blink counts as one.
 const MIN_CLOSURE: f32 = 0.25;
 /// A longer closure is a downward gaze and not a blink.
 const MAX_BLINK_SECONDS: f32 = 0.5;
 /// With fewer blinks, the tracker's errors would dominate the statistics.
 const MIN_BLINKS: usize = 5;
-/// Changes slower than this come from posture or from the camera.
+/// Head motion is measured in windows of this length, to ignore drift of the posture or the camera.
 const WINDOW_SECONDS: f32 = 4.0;
 /// Speeds are measured over this interval, which suppresses the tracker's jitter.
 const SPEED_SECONDS: f32 = 0.12;
@@ -60,8 +60,8 @@ impl Habits {
         }
     }
 
-    /// Converts the habits to settings. The resting blink rate and the split of a blink into closing
-    /// and opening are not measured, so they keep their default ratios.
+    /// Converts the habits to settings. Footage shows neither the resting blink rate nor separate
+    /// closing and opening times, so those are scaled in proportion to their defaults.
     pub fn overrides(&self) -> Overrides {
         let (defaults, mut overrides) = (Settings::default(), Overrides::default());
         let mut set = |name: &str, value: f32| {
@@ -91,7 +91,7 @@ impl Habits {
     }
 }
 
-/// Returns each complete blink's duration at half its height, in seconds.
+/// Returns each complete blink's duration in seconds, measured at half of its peak closure.
 fn blink_durations(clip: &TrackedClip) -> Vec<f32> {
     let (lids, radius) = (&clip.lids, clip.fps as usize);
     let (mut durations, mut next_frame) = (Vec::new(), 0);
@@ -124,7 +124,7 @@ fn blink_durations(clip: &TrackedClip) -> Vec<f32> {
 
 /// Returns the standard deviations of yaw, pitch and roll in degrees, and their frequency in hertz.
 fn measure_head(clips: &[TrackedClip]) -> Option<([f32; 3], f32)> {
-    let (mut squares, mut frames, mut speed_squares, mut speeds) = (Vec3::ZERO, 0, 0.0, 0);
+    let (mut squares, mut frames, mut speed_squares, mut speed_count) = (Vec3::ZERO, 0, 0.0, 0);
     for clip in clips {
         let stride = (SPEED_SECONDS * clip.fps).round().max(1.0) as usize;
         for window in clip.heads.chunks((WINDOW_SECONDS * clip.fps).max(1.0) as usize) {
@@ -137,12 +137,12 @@ fn measure_head(clips: &[TrackedClip]) -> Option<([f32; 3], f32)> {
             frames += angles.len();
             for (from, to) in angles.iter().zip(angles.iter().skip(stride)) {
                 speed_squares += ((to - from) * clip.fps / stride as f32).length_squared();
-                speeds += 1;
+                speed_count += 1;
             }
         }
     }
     let deviations = (squares / frames.max(1) as f32).map(f32::sqrt);
     let cycles_per_second =
-        (speed_squares / speeds.max(1) as f32).sqrt() / (TAU * deviations.length());
+        (speed_squares / speed_count.max(1) as f32).sqrt() / (TAU * deviations.length());
     (deviations.length() >= MIN_HEAD_DEGREES).then_some((deviations.to_array(), cycles_per_second))
 }

@@ -1,7 +1,8 @@
 //! Idle motion ("life"): attention, gaze, blinks and breathing. It is independent of any rig.
 //!
-//! Positions are in metres from between the eyes at rest, with +x on the face's left, +y up and +z
-//! ahead. Angles are in degrees: yaw to the face's left, pitch up, and roll to the left shoulder.
+//! Positions are in metres, relative to the midpoint of the eyes at rest, with +x on the face's
+//! left, +y up and +z ahead. Angles are in degrees. Positive yaw turns to the face's left, positive
+//! pitch looks up, and positive roll tilts towards the left shoulder.
 
 mod attention;
 mod blink;

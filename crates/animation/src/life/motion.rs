@@ -8,7 +8,7 @@ use glam::Vec2;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-/// Idle motion is simulated at this rate, whatever rate it is shown at.
+/// Idle motion is simulated at this rate, whatever the output frame rate.
 pub const TICKS_PER_SECOND: f64 = 120.0;
 pub(crate) const TICK: f32 = 1.0 / TICKS_PER_SECOND as f32;
 
@@ -19,7 +19,7 @@ pub(crate) struct Spring {
 }
 
 impl Spring {
-    /// Advances one tick. A `damping` of 1 is critical.
+    /// Advances one tick towards `to`. A `damping` of 1 is critical damping.
     pub fn step(&mut self, to: Vec2, radians_per_second: f32, damping: f32) -> Vec2 {
         let pull = (to - self.position) * radians_per_second;
         self.velocity =
@@ -34,12 +34,12 @@ pub(crate) struct Delay<T>(VecDeque<T>);
 impl<T: Copy> Delay<T> {
     pub fn new(seconds: f32, initial: T) -> Self {
         let ticks = (seconds / TICK).round() as usize;
-        let mut line = VecDeque::with_capacity(ticks + 1);
-        line.resize(ticks, initial);
-        Self(line)
+        let mut queue = VecDeque::with_capacity(ticks + 1);
+        queue.resize(ticks, initial);
+        Self(queue)
     }
 
-    pub fn pass(&mut self, value: T) -> T {
+    pub fn shift(&mut self, value: T) -> T {
         self.0.push_back(value);
         self.0.pop_front().unwrap_or(value)
     }
@@ -51,9 +51,9 @@ pub(crate) struct SmoothNoise([(f64, f32); 5]);
 impl SmoothNoise {
     pub fn new(cycles_per_second: f32, rng: &mut ChaCha8Rng) -> Self {
         // These factors have a root mean square of 1, so the sum has the requested frequency.
-        let frequencies = [0.33, 0.55, 0.83, 1.15, 1.6];
-        Self(frequencies.map(|frequency| {
-            let frequency = TAU * cycles_per_second * frequency * rng.random_range(0.92..1.08);
+        let factors = [0.33, 0.55, 0.83, 1.15, 1.6];
+        Self(factors.map(|factor| {
+            let frequency = TAU * cycles_per_second * factor * rng.random_range(0.92..1.08);
             (f64::from(frequency), rng.random_range(0.0..TAU))
         }))
     }

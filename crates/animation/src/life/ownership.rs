@@ -34,7 +34,7 @@ pub enum Behaviour {
     Shake,
 }
 
-/// A short action that a scene or a host can trigger.
+/// A short action that a scene or a host application can trigger.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reaction {
@@ -72,7 +72,7 @@ impl Behaviour {
     }
 }
 
-/// A behaviour's movement of the parts that it owns. An owned part that is left at 0 holds still.
+/// The offsets that a behaviour gives the parts that it owns. An offset of 0 holds the part still.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Contribution {
     pub head: Vec3,
@@ -131,7 +131,7 @@ const SPECS: [ReactionSpec; 4] = [
 /// The progress of each reaction in [`SPECS`], in seconds.
 pub(crate) struct Reactions {
     since_start: [f32; 4],
-    /// The time that each movement has run. A repeated reaction continues from there.
+    /// The time passed to each `movement`. It is not reset if the reaction restarts while active.
     clocks: [f32; 4],
 }
 
@@ -170,7 +170,7 @@ impl Reactions {
         smoothstep(time / rise).min(1.0 - smoothstep((time - rise - hold) / fall))
     }
 
-    /// Blends each reaction over lower priorities, on the parts that it owns, weighted by its envelope.
+    /// Blends the reactions over the resting motion in priority order, each weighted by its envelope.
     pub fn tick(&mut self, rest: Contribution, gaze_owner: Behaviour) -> MotionMix {
         let mut mix = MotionMix { motion: rest, head_aim: 1.0, owners: [Behaviour::Rest; 6] };
         mix.owners[..=Part::HeadAim as usize].fill(gaze_owner);

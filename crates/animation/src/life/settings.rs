@@ -12,7 +12,7 @@ pub enum Body {
     Soft,
     /// The body neither breathes nor sways. The head turns like a servo, and a light pulses.
     Rigid,
-    /// The whole body leans where a head would turn.
+    /// The whole body leans towards a target, instead of the head turning.
     Neckless,
 }
 
@@ -94,7 +94,7 @@ settings! {
     partial_blink_share = 0.45 in 0.0..=1.0, "The fraction of blinks that do not shut the eye.";
 }
 
-/// Settings by name, as files store them.
+/// The settings that a file changes, by name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overrides {
     #[serde(default, skip_serializing_if = "Option::is_none")]

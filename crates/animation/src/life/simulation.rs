@@ -20,22 +20,22 @@ use crate::life::{
     Reaction, Settings, Stimulus, TICKS_PER_SECOND, Trace,
 };
 
-/// The fraction of the head's speaking movement that remains in silence.
+/// In silence, the head moves this fraction as much as it does in speech.
 const SILENT_FRACTION: f32 = 0.35;
 const SWAY_CYCLES_PER_SECOND: f32 = 0.09;
 const PULSE_SECONDS: f64 = 2.4;
-/// The eyes stay open for this long on a new target.
+/// Blinks are suppressed for this long after the eyes move to a new target.
 const ATTENTIVE_SECONDS: f32 = 1.0;
 /// A saccade this large often triggers a blink.
 const BLINKING_SACCADE_DEGREES: f32 = 12.0;
-/// The tail's swing reaches its limit when the head's follow-through is this large.
+/// The tail reaches its full swing at this much follow-through (the head's lag after a turn).
 const TAIL_DEGREES: f32 = 10.0;
 
 pub struct IdleSimulator {
     settings: Settings,
     limits: EyeLimits,
-    /// Whether the character glances away by itself. It attends to stimuli either way.
-    pub is_ambient: bool,
+    /// Whether the character glances away at random. It attends to stimuli either way.
+    pub has_glances: bool,
     /// Decisions are recorded while this is `Some`.
     pub trace: Option<Trace>,
     stimuli: Vec<Stimulus>,
@@ -46,12 +46,12 @@ pub struct IdleSimulator {
     gaze: GazeController,
     reactions: Reactions,
     blinks: Blinks,
-    request: BlinkRequest,
+    blink_request: BlinkRequest,
     breath: Breath,
     head_noise: [SmoothNoise; 3],
     sway: [SmoothNoise; 3],
     activity: Spring,
-    trailing_spring: Spring,
+    follow_spring: Spring,
     last_attention: (AttentionState, u32),
     /// The number of ticks computed so far. `recent` holds the frames of the last two.
     ticks: u64,
@@ -69,7 +69,7 @@ impl IdleSimulator {
         let noise = |frequency: f32, index: u64| SmoothNoise::new(frequency, &mut stream(index));
         let initial = GazeTarget { id: (Behaviour::Rest, 0), position: PARTNER, is_urgent: false };
         Self {
-            is_ambient: true,
+            has_glances: true,
             trace: None,
             stimuli: Vec::new(),
             forced_gaze: None,
@@ -79,12 +79,12 @@ impl IdleSimulator {
             gaze: GazeController::new(initial, &settings),
             reactions: Reactions::new(),
             blinks: Blinks::new(stream(1)),
-            request: BlinkRequest::None,
+            blink_request: BlinkRequest::None,
             breath: Breath::new(stream(2), &settings),
             head_noise: [3, 4, 5].map(|i| noise(settings.head_cycles_per_second, i)),
             sway: [6, 7, 8].map(|i| noise(SWAY_CYCLES_PER_SECOND, i)),
             activity: Spring::default(),
-            trailing_spring: Spring::default(),
+            follow_spring: Spring::default(),
             last_attention: (AttentionState::Idle, 0),
             ticks: 0,
             recent: [Frame::default(); 2],
@@ -118,11 +118,11 @@ impl IdleSimulator {
     pub fn react(&mut self, reaction: Reaction) {
         self.reactions.start(reaction);
         if matches!(reaction, Reaction::Blink | Reaction::Poke) {
-            self.request = BlinkRequest::Now("reaction");
+            self.blink_request = BlinkRequest::Force("reaction");
         }
     }
 
-    /// Adds an utterance's time range. Add them in order, and early enough for a breath before each.
+    /// Adds an utterance's time range. Call it in time order, and early enough for an inhale first.
     pub fn schedule_utterance(&mut self, utterance: Range<f64>) {
         self.talk.add(utterance);
     }
@@ -135,12 +135,12 @@ impl IdleSimulator {
         self.talk.conversation = conversation;
     }
 
-    /// The name of the stimulus that has the attention.
+    /// The name of the stimulus that the character is attending to.
     pub fn target(&self) -> Option<&str> {
         self.attention.target.as_deref()
     }
 
-    /// The time of the next tick, which is the first that a change can affect.
+    /// The time of the next tick. Changes made now take effect then.
     pub fn next_tick_seconds(&self) -> f64 {
         self.ticks as f64 / TICKS_PER_SECOND
     }
@@ -150,7 +150,7 @@ impl IdleSimulator {
         self.sample_with(seconds, |_| ())
     }
 
-    /// Calls `on_tick` before each tick, so that its effect does not depend on the sampling rate.
+    /// Like `sample`, but calls `on_tick` before each tick, so cues do not depend on the frame rate.
     pub fn sample_with(&mut self, seconds: f64, mut on_tick: impl FnMut(&mut Self)) -> Frame {
         const TOLERANCE: f64 = 1e-6;
         let tick = seconds * TICKS_PER_SECOND;
@@ -172,7 +172,7 @@ impl IdleSimulator {
         let rest = self.resting_movement(now);
         let MotionMix { motion, head_aim, owners } = self.reactions.tick(rest, gaze_owner);
         let aim = self.gaze.move_head(head_aim, self.limits, &self.settings);
-        self.trailing_spring.step(aim, 9.0, 0.45);
+        self.follow_spring.step(aim, 9.0, 0.45);
         let (head, body) = match self.settings.body {
             Body::Neckless => {
                 let lean = aim.extend(0.0) + motion.head + motion.body;
@@ -216,7 +216,7 @@ impl IdleSimulator {
         }
         let glance = self.glances.tick(now, &self.talk, &self.settings);
         let is_free =
-            self.is_ambient && state == AttentionState::Idle && !self.reactions.holds_still();
+            self.has_glances && state == AttentionState::Idle && !self.reactions.holds_still();
         let (id, position) = match (self.forced_gaze, glance) {
             (Some((id, position)), _) => ((Behaviour::Directed, id), position),
             _ if self.attention.controls_eyes() => ((Behaviour::Attention, commitments), position),
@@ -236,8 +236,8 @@ impl IdleSimulator {
     }
 
     fn suggest_blink(&mut self, reason: &'static str) {
-        if matches!(self.request, BlinkRequest::None) {
-            self.request = BlinkRequest::Chance(reason);
+        if matches!(self.blink_request, BlinkRequest::None) {
+            self.blink_request = BlinkRequest::Suggest(reason);
         }
     }
 
@@ -256,13 +256,13 @@ impl IdleSimulator {
             settings.head_roll_degrees,
         );
         // The follow-through of a turn is its velocity, filtered by an underdamped spring.
-        let trailing = self.trailing_spring.velocity.x * 20.0 * TICK;
+        let lag = self.follow_spring.velocity.x * 20.0 * TICK;
         Contribution {
             head: sample(&self.head_noise) * amplitudes * activity
-                + Vec3::Z * trailing * settings.follow_through,
+                + Vec3::Z * lag * settings.follow_through,
             body: sway * settings.sway_degrees * settings.energy * smoothstep(now as f32),
             face: 0.0,
-            tail: (-trailing / TAIL_DEGREES + 0.1 * self.sway[0].at(2.0 * now)).clamp(-1.0, 1.0),
+            tail: (-lag / TAIL_DEGREES + 0.1 * self.sway[0].at(2.0 * now)).clamp(-1.0, 1.0),
         }
     }
 
@@ -272,9 +272,9 @@ impl IdleSimulator {
             AttentionState::Tracking => self.attention.seconds_in_state < ATTENTIVE_SECONDS,
             _ => false,
         };
-        let request = match std::mem::replace(&mut self.request, BlinkRequest::None) {
-            forced @ BlinkRequest::Now(_) => forced,
-            _ if is_attentive || self.reactions.holds_still() => BlinkRequest::Hold,
+        let request = match std::mem::replace(&mut self.blink_request, BlinkRequest::None) {
+            forced @ BlinkRequest::Force(_) => forced,
+            _ if is_attentive || self.reactions.holds_still() => BlinkRequest::Suppress,
             other => other,
         };
         let blink = self.blinks.tick(now, &self.talk, request, &self.settings);

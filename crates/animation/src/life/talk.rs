@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-/// A turn is a run of utterances. A pause longer than this ends it.
+/// A speaking turn is a sequence of utterances. A pause longer than this ends it.
 const TURN_PAUSE_SECONDS: f64 = 1.5;
 
-/// The state that a host supplies, because the audio does not show it.
+/// The host application supplies this state, because it cannot be inferred from the audio.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Conversation {
     pub speaking: bool,
@@ -13,7 +13,7 @@ pub struct Conversation {
     pub thinking: bool,
 }
 
-/// Utterances and turns are sorted, and in seconds.
+/// The time ranges are in seconds, and sorted.
 #[derive(Default)]
 pub(crate) struct Talk {
     utterances: Vec<Range<f64>>,

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::life::{AttentionState, Behaviour, Part};
 
+/// `commitments` is the number of targets tracked so far.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "what", rename_all = "snake_case")]
 pub enum Decision {
@@ -16,5 +17,5 @@ pub enum Decision {
     Owner { part: Part, behaviour: Behaviour },
 }
 
-/// Each decision with its time in seconds, in order. `commitments` counts the targets so far.
+/// Each decision with its time in seconds, in order.
 pub type Trace = Vec<(f64, Decision)>;

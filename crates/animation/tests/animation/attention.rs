@@ -62,7 +62,7 @@ fn a_target_is_kept_through_a_short_absence_and_lost_after_a_long_one() {
 
 #[test]
 fn two_rivals_trading_places_do_not_move_the_gaze() {
-    // The first lead is long but too small. The second is large but too short.
+    // In the first case the lead lasts but is too small. In the second it is large but too brief.
     for (lead, seconds) in [(0.1, 1.5), (0.5, 0.4)] {
         let mut idle = calm();
         let frames = run_with(&mut idle, 6.0, |idle, time| {
@@ -88,7 +88,7 @@ fn a_rival_that_keeps_its_lead_wins_but_only_after_the_dwell() {
 }
 
 #[test]
-fn a_tap_interrupts_at_once() {
+fn an_urgent_stimulus_interrupts_at_once() {
     let mut idle = calm();
     idle.set_stimulus(&stimulus("leaf", 15.0, 5.0));
     run(&mut idle, 0.3);
@@ -99,7 +99,7 @@ fn a_tap_interrupts_at_once() {
     assert!((yaw(&frames[11]) + 10.0).abs() < 0.01);
 }
 
-/// Returns the frames of watching a leaf, with the reaction and without it.
+/// Simulates looking at a leaf twice: with the reaction, and without it.
 fn watch_leaf(reaction: Reaction) -> [Vec<Frame>; 2] {
     [true, false].map(|reacts| {
         let mut idle = traced(Settings::default(), 3);
@@ -115,7 +115,7 @@ fn owner(frame: &Frame, part: Part) -> Behaviour {
 }
 
 #[test]
-fn a_shake_takes_the_head_and_body_while_gaze_keeps_the_eyes() {
+fn a_shake_controls_the_head_and_body_but_not_the_eyes() {
     let [shaken, baseline] = watch_leaf(Reaction::Shake);
     for part in [Part::HeadAim, Part::HeadMovement, Part::Body, Part::Tail] {
         assert_eq!(owner(&shaken[60], part), Behaviour::Shake);
@@ -131,7 +131,7 @@ fn a_shake_takes_the_head_and_body_while_gaze_keeps_the_eyes() {
 }
 
 #[test]
-fn a_poke_takes_the_face_while_attention_goes_on() {
+fn a_poke_controls_the_face_without_disturbing_attention() {
     let [poked, baseline] = watch_leaf(Reaction::Poke);
     assert!(owner(&poked[30], Part::Face) == Behaviour::Poke);
     assert!(poked[30].startle == 1.0);
@@ -162,7 +162,7 @@ fn a_held_part_does_not_move_and_the_higher_priority_owns_a_part() {
 }
 
 #[test]
-fn a_reaction_that_is_repeated_makes_no_jump() {
+fn restarting_a_reaction_causes_no_jump() {
     let frames = run_with(&mut calm(), 3.0, |idle, time| {
         if [0.0, 0.5, 1.5].contains(&time) {
             idle.react(Reaction::Shake);

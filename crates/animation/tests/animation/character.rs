@@ -10,13 +10,13 @@ use alive_retarget::{Outline, RigAnatomy};
 use alive_rig::{Face, Rig, RigParts};
 use glam::Vec3;
 
-struct Subject {
+struct Fixture {
     face: Face,
     lips: Outline,
     asset: Arc<CharacterAsset>,
 }
 
-impl Subject {
+impl Fixture {
     fn new(rig: Rig) -> Self {
         let lips = RigAnatomy::new(&rig).unwrap().mouth;
         let asset = CharacterAsset::new(&Face::plain(rig), None, Some(&lips), Default::default());
@@ -62,14 +62,14 @@ impl Subject {
     }
 }
 
-static BUILT_IN: LazyLock<Subject> =
-    LazyLock::new(|| Subject::new(Rig::new(alive_rig_import::head::built_in_head()).unwrap()));
-static METAHUMAN: LazyLock<Subject> = LazyLock::new(|| {
+static BUILT_IN: LazyLock<Fixture> =
+    LazyLock::new(|| Fixture::new(Rig::new(alive_rig_import::head::built_in_head()).unwrap()));
+static METAHUMAN: LazyLock<Fixture> = LazyLock::new(|| {
     let dna = alive_rig_import::dna::Dna::parse(alive_synthetic::stand_in_metahuman()).unwrap();
-    Subject::new(dna.rig(0).unwrap())
+    Fixture::new(dna.rig(0).unwrap())
 });
-/// Every control is a linear morph, as on a glTF avatar, so an eye's angle is not linear in it.
-static MORPHS: LazyLock<Subject> = LazyLock::new(|| {
+/// Every control is a blend shape, as on a glTF avatar, so eye angles are not linear in controls.
+static MORPHS: LazyLock<Fixture> = LazyLock::new(|| {
     let rig = BUILT_IN.face.rig();
     let shape = |input: u32| {
         let posed = rig.pose(&Vec::from_iter((0..52).map(|control| f32::from(control == input))));
@@ -82,17 +82,17 @@ static MORPHS: LazyLock<Subject> = LazyLock::new(|| {
     let (shapes, skin) = ((0..52).map(shape).collect(), vec![Vec::new(); rig.rest().len()]);
     let mut parts = RigParts { shapes, skin, ..rig.parts().clone() };
     (parts.joints, parts.joint_groups, parts.products) = Default::default();
-    Subject::new(Rig::new(parts).unwrap())
+    Fixture::new(Rig::new(parts).unwrap())
 });
 
-static LIDS_ONLY: LazyLock<Subject> = LazyLock::new(|| {
+static LIDS_ONLY: LazyLock<Fixture> = LazyLock::new(|| {
     let mut parts = alive_rig_import::head::built_in_head();
     // Keep only the jaw's joint group.
     parts.joint_groups.truncate(1);
-    Subject::new(Rig::new(parts).unwrap())
+    Fixture::new(Rig::new(parts).unwrap())
 });
 
-fn subjects() -> [(&'static str, &'static Subject); 4] {
+fn fixtures() -> [(&'static str, &'static Fixture); 4] {
     [
         ("built-in", &BUILT_IN),
         ("morphs", &MORPHS),
@@ -107,9 +107,9 @@ fn the_eyes_point_within_a_degree_of_the_target_while_the_head_turns() {
     let scene = format!(
         "gaze = [{{ at = 0, place = {target} }}]\nclip = [{{ at = 1, name = 'tilt' }}]\nreact = [{{ at = 2, kind = 'nod' }}]"
     );
-    for (name, subject) in subjects() {
-        // Of the vertices that a gaze moves far, the backmost and the foremost are an eyeball's poles.
-        let rig = subject.face.rig();
+    for (name, fixture) in fixtures() {
+        // Among the vertices that a gaze moves far, the rearmost and frontmost give the eye's axis.
+        let rig = fixture.face.rig();
         let poles = ["Left", "Right"].map(|side| {
             let posed = rig.pose(&rig.arkit_values(&[(&format!("eyeLookOut{side}"), 1.0)]));
             let mut ball = Vec::from_iter(
@@ -118,12 +118,12 @@ fn the_eyes_point_within_a_degree_of_the_target_while_the_head_turns() {
             ball.sort_by(|&a, &b| rig.rest()[a].z.total_cmp(&rig.rest()[b].z));
             [ball[0], ball[ball.len() - 1]]
         });
-        let (frames, mut worst) = (subject.run_idle("", Some(&scene), 10, 4), 0.0f32);
+        let (frames, mut worst) = (fixture.run_idle("", Some(&scene), 10, 4), 0.0f32);
         for frame in &frames[2..] {
-            let mut vertices = subject.face.pose(&frame.controls);
-            subject.asset.body_rig.apply(&frame.body_pose, &mut vertices);
+            let mut vertices = fixture.face.pose(&frame.controls);
+            fixture.asset.body_rig.apply(&frame.body_pose, &mut vertices);
             for [back, pupil] in poles.map(|pair| pair.map(|i| vertices[i])) {
-                let to_target = subject.asset.between_eyes() + target - back;
+                let to_target = fixture.asset.between_eyes() + target - back;
                 worst = worst.max((pupil - back).angle_between(to_target).to_degrees());
             }
         }
@@ -141,23 +141,23 @@ fn the_eyes_point_within_a_degree_of_the_target_while_the_head_turns() {
 #[test]
 fn idle_motion_and_emotion_stay_visible_but_never_reopen_a_closure() {
     let jaw_stack = "controls.'life/breath/chest'.drives.'arkit/jawOpen' = 0.2";
-    for (name, subject) in subjects() {
-        let mut character = subject.character(jaw_stack, None).unwrap();
-        let stack = character.device.stack().clone();
+    for (name, fixture) in fixtures() {
+        let mut character = fixture.character(jaw_stack, None).unwrap();
+        let stack = character.mixer.stack().clone();
         let emotions =
             Vec::from_iter(stack.keys().iter().filter(|key| key.path.contains("/expression/")));
         let (mut step, mut worst, mut overlap, mut unguarded) = (0.0, 0.0f32, 0.0f32, 0.0f32);
         for emotion in &emotions {
             let key = stack.key(&emotion.path, "").unwrap();
             for (jaw, weight) in [(0.0, 1.0), (0.01, 0.5)] {
-                character.device.write(key, weight).unwrap();
+                character.mixer.write(key, weight).unwrap();
                 step += 1.0;
                 let frame =
-                    character.step(step / 5.0, &subject.speech_with_jaw(jaw)).unwrap().clone();
-                let shut = subject.gaps_mm(&subject.speech_with_jaw(jaw));
+                    character.step(step / 5.0, &fixture.speech_with_jaw(jaw)).unwrap().clone();
+                let shut = fixture.gaps_mm(&fixture.speech_with_jaw(jaw));
                 let [guarded, raw] =
-                    [&frame.controls, &character.device.leaves()[..frame.controls.len()]]
-                        .map(|controls| subject.gaps_mm(controls));
+                    [&frame.controls, &character.mixer.leaves()[..frame.controls.len()]]
+                        .map(|controls| fixture.gaps_mm(controls));
                 for station in 0..shut.len() {
                     assert!(shut[station] < 1.0, "{shut:?}");
                     worst = worst.max(guarded[station] - shut[station]);
@@ -166,18 +166,18 @@ fn idle_motion_and_emotion_stay_visible_but_never_reopen_a_closure() {
                 }
                 assert!(
                     !emotion.path.ends_with("happy")
-                        || subject.value(&frame, "mouthSmileLeft") > 0.6 * weight
+                        || fixture.value(&frame, "mouthSmileLeft") > 0.6 * weight
                 );
             }
-            character.device.write(key, 0.0).unwrap();
+            character.mixer.write(key, 0.0).unwrap();
         }
         println!(
             "{name}: reopened by at most {worst:.2} mm, and {unguarded:.1} mm without the guard; pressed by {overlap:.2} mm"
         );
         assert!(emotions.len() == 27 && worst <= 0.3 && overlap < 1.5 && unguarded > 2.0);
 
-        let open = character.step(step, &subject.speech_with_jaw(0.4)).unwrap().clone();
-        assert_eq!(open.controls, character.device.leaves()[..open.controls.len()]);
+        let open = character.step(step, &fixture.speech_with_jaw(0.4)).unwrap().clone();
+        assert_eq!(open.controls, character.mixer.leaves()[..open.controls.len()]);
     }
 }
 
@@ -203,8 +203,8 @@ fn an_opening_that_no_control_can_compensate_is_scaled_back() {
 
 #[test]
 fn plain_eyeballs_get_an_iris_and_painted_ones_are_unchanged() {
-    let count_pupil = |subject: &Subject| {
-        subject.face.rig().parts().colours.iter().filter(|colour| **colour == [14, 12, 14]).count()
+    let count_pupil = |fixture: &Fixture| {
+        fixture.face.rig().parts().colours.iter().filter(|colour| **colour == [14, 12, 14]).count()
     };
     assert!(count_pupil(&METAHUMAN) > 10 && count_pupil(&BUILT_IN) == 0);
 }
@@ -220,7 +220,7 @@ fn a_step_of_263_controls_allocates_nothing() {
     };
     run(0..40);
     assert_eq!((speech.len(), allocation_counter::measure(|| run(40..240)).count_total), (263, 0));
-    assert_eq!(allocation_counter::measure(|| character.device.step(0.1)).count_total, 0);
+    assert_eq!(allocation_counter::measure(|| character.mixer.step(0.1)).count_total, 0);
 }
 
 const SCENE: &str = "
@@ -235,7 +235,7 @@ react = [{ at = 5, kind = 'poke' }]
 ";
 
 #[test]
-fn a_scene_gives_each_cue_at_its_time_whatever_the_rate() {
+fn scene_cues_fire_on_time_at_any_frame_rate() {
     let [slow, fast] = [24, 144].map(|fps| BUILT_IN.run_idle("", Some(SCENE), fps, 6));
     for (slow, fast) in slow.iter().zip(fast.iter().step_by(6)) {
         assert!(slow.idle == fast.idle);
@@ -258,7 +258,7 @@ fn a_scene_gives_each_cue_at_its_time_whatever_the_rate() {
 }
 
 #[test]
-fn a_poke_takes_the_face_from_an_expression_and_gives_it_back() {
+fn a_poke_briefly_replaces_an_expression() {
     let scene = "pose = [{ at = 0, name = 'happy' }]\nreact = [{ at = 0.7, kind = 'poke' }]";
     let [poked, after] =
         [1, 2].map(|second| BUILT_IN.run_idle("", Some(scene), 1, 3).remove(second));
@@ -290,7 +290,7 @@ fn a_stack_file_can_weaken_idle_eye_movement() {
 }
 
 #[test]
-fn a_scene_has_ambient_glances_only_if_it_asks_for_them() {
+fn a_scene_has_random_glances_only_if_it_sets_ambient() {
     let wanders = |scene| {
         BUILT_IN
             .run_idle("", scene, 5, 20)
@@ -316,7 +316,7 @@ fn vizijs_gaze_target_is_on_the_viewers_screen() {
 }
 
 #[test]
-fn each_kind_of_body_gets_its_own_movement_and_what_is_missing_is_recorded_and_skipped() {
+fn each_kind_of_body_moves_differently_and_missing_parts_are_skipped() {
     let last = |body: &str| {
         let scene = "gaze = [{ at = 0, place = [1, 0, 1] }]";
         BUILT_IN.run_idle(&format!("life.body = '{body}'"), Some(scene), 1, 3).remove(2).body_pose
@@ -338,7 +338,7 @@ fn each_kind_of_body_gets_its_own_movement_and_what_is_missing_is_recorded_and_s
         .filter(|control| control.moves_eyes())
         .enumerate()
         .for_each(|(index, control)| control.name = format!("unknown{index}"));
-    let eyeless = Subject::new(Rig::new(parts).unwrap());
+    let eyeless = Fixture::new(Rig::new(parts).unwrap());
     let missing = eyeless.character("", None).unwrap().missing;
     assert!(
         ["life/blink", "life/eyes/left/yaw"].iter().all(|path| missing.contains(&(*path).into())),

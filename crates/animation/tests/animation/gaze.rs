@@ -9,7 +9,7 @@ fn turn_to(degrees: f32, settings: Settings) -> Vec<Frame> {
 }
 
 #[test]
-fn the_eyes_lead_and_hold_their_point_while_the_head_follows_late_and_damped() {
+fn the_eyes_fixate_first_and_the_head_follows_without_overshoot() {
     let frames = turn_to(20.0, Settings { head_delay_seconds: 0.2, ..Default::default() });
     assert!(frames[9..].iter().all(|frame| (yaw(frame) - 20.0).abs() < 0.01));
     assert!(frames[..24].iter().all(|frame| frame.head.x == 0.0) && frames[40].head.x > 0.5);
@@ -32,10 +32,12 @@ fn the_head_tilts_and_the_tail_trails_through_a_turn_and_both_settle() {
 }
 
 fn follow_target(degrees_per_second: f32) -> (IdleSimulator, Vec<f32>) {
-    let (mut idle, at) = (calm(), |time: f32| -70.0 + degrees_per_second * time);
-    let frames =
-        run_with(&mut idle, 2.0, |idle, time| idle.set_stimulus(&stimulus("leaf", at(time), 1.0)));
-    let errors = (0..).zip(&frames).map(|(tick, frame)| at(tick as f32 / 120.0) - yaw(frame));
+    let (mut idle, target_yaw) = (calm(), |time: f32| -70.0 + degrees_per_second * time);
+    let frames = run_with(&mut idle, 2.0, |idle, time| {
+        idle.set_stimulus(&stimulus("leaf", target_yaw(time), 1.0))
+    });
+    let errors =
+        (0..).zip(&frames).map(|(tick, frame)| target_yaw(tick as f32 / 120.0) - yaw(frame));
     (idle, errors.skip(60).collect())
 }
 
@@ -56,7 +58,7 @@ fn a_fast_target_gets_spaced_catch_up_saccades() {
 }
 
 #[test]
-fn without_ambient_glances_the_gaze_stays_on_the_partner() {
+fn without_glances_the_gaze_stays_on_the_partner() {
     let mut idle = calm();
     idle.schedule_utterance(5.0..20.0);
     assert!(run(&mut idle, 30.0).iter().all(|frame| frame.gaze.distance(PARTNER) < 1e-5));
@@ -85,7 +87,7 @@ fn glance_length_and_rate_depend_on_the_conversation() {
 }
 
 #[test]
-fn the_gaze_leaves_to_think_and_to_start_most_turns_and_returns_before_a_turn_ends() {
+fn glances_start_with_thinking_or_a_speaking_turn_and_end_before_the_turn_does() {
     let mut idle = traced(Settings::default(), 2);
     idle.set_conversation(Conversation { thinking: true, ..Default::default() });
     assert_eq!(idle.tick().owners[0], Behaviour::Glance);

@@ -18,10 +18,10 @@ fn traced(settings: Settings, seed: u64) -> IdleSimulator {
     idle
 }
 
-/// Turns off spontaneous movement, so that only a test's input shows.
+/// Turns off random movement, so that only the test's input moves the character.
 fn calm_with(settings: Settings) -> IdleSimulator {
     let mut idle = traced(Settings { energy: 0.0, ..settings }, 1);
-    idle.is_ambient = false;
+    idle.has_glances = false;
     idle
 }
 
@@ -55,7 +55,7 @@ fn decisions<T>(idle: &IdleSimulator, pick: impl Fn(&Decision) -> Option<T>) -> 
     trace.filter_map(|(time, decision)| Some((*time, pick(decision)?))).collect()
 }
 
-/// Returns each saccade's start, with its degrees, its seconds and whether it catches up.
+/// Returns each saccade as `(start, (degrees, seconds, catches_up))`.
 fn saccades(idle: &IdleSimulator) -> Vec<(f64, (f32, f32, bool))> {
     decisions(idle, |decision| match *decision {
         Decision::Saccade { degrees, seconds, catches_up } => Some((degrees, seconds, catches_up)),

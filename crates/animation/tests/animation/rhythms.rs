@@ -37,7 +37,7 @@ fn rising_and_falling(frames: &[Frame], value: fn(&Frame) -> f32) -> [f32; 2] {
     })
 }
 
-/// The ranges are around the published figures in docs/life.md.
+/// The accepted ranges surround the published figures that docs/life.md cites.
 #[test]
 fn ten_minutes_have_human_statistics() {
     for (seed, speaks) in (0..5).flat_map(|seed| [(seed, false), (seed, true)]) {
@@ -126,7 +126,7 @@ fn speech_with_no_pause_still_breathes() {
 }
 
 #[test]
-fn a_breath_is_quick_in_and_slow_out_pauses_varies_and_reaches_the_chest_late() {
+fn resting_breaths_are_asymmetric_vary_in_length_and_reach_the_chest_late() {
     let (idle, frames) = run_ten_minutes(
         Settings { breath_depth: 2.0, chest_share: 0.25, ..Default::default() },
         1,
@@ -157,7 +157,7 @@ fn the_same_seed_repeats_the_motion_and_another_changes_it() {
 }
 
 #[test]
-fn sampling_on_a_cached_frame_returns_it() {
+fn sampling_exactly_on_a_tick_returns_that_ticks_frame() {
     let (frames, mut idle) =
         (run(&mut traced(Settings::default(), 4), 30.0), traced(Settings::default(), 4));
     for tick in (0..frames.len()).step_by(5) {

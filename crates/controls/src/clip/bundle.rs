@@ -1,4 +1,4 @@
-//! Reads and writes Vizij bundle clips: seconds, scalars, and step, linear or cubic segments.
+//! Reads and writes clips in Vizij's bundle format, which has scalar values and times in seconds.
 
 use std::io::{self, Write};
 
@@ -10,7 +10,7 @@ use super::track::{Clip, Segment, Track};
 
 #[derive(Deserialize)]
 pub(super) struct RawClip {
-    /// A bundle entry holds its clip here.
+    /// This is set if the JSON is a bundle entry, which wraps the clip in an outer object.
     pub clip: Option<Box<RawClip>>,
     pub duration: Option<f64>,
     #[serde(default)]
@@ -43,7 +43,7 @@ struct Keyframe {
 }
 
 impl Clip {
-    /// Reads tracks from a stack file. Unknown keys are errors here, unlike in Vizij's exports.
+    /// Reads tracks written in a stack file. Unknown fields are errors here, but not in a clip file.
     pub(crate) fn from_inline_tracks(
         raw_tracks: &[Value],
         duration: Option<f64>,
@@ -110,7 +110,7 @@ impl RawTrack {
     }
 }
 
-/// Writes a bundle entry from per-frame values. It omits frames inside a run of equal values.
+/// Writes per-frame values as a bundle entry. A constant stretch keeps only its first and last frame.
 pub fn write_baked_clip(
     mut writer: impl Write,
     name: &str,

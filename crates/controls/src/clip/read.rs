@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Clip, bundle, stored};
 use crate::StackError;
 
-/// The size limit, which fits a baked hour at 30 frames a second.
+/// This is enough for an hour with a keyframe on every frame, at 30 frames a second.
 const MAX_BYTES: u64 = 256 << 20;
 
 impl Clip {
@@ -27,7 +27,7 @@ impl Clip {
         })
     }
 
-    /// Parses a bundle's clip, with or without its enclosing entry, or a StoredAnimation.
+    /// Parses either format: a bundle clip (bare or wrapped in an entry), or a StoredAnimation.
     pub fn parse(json: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Header {

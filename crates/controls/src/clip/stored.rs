@@ -1,11 +1,12 @@
-//! Reads Vizij's older StoredAnimation: milliseconds, stamps from 0 to 1, typed values and easing.
+//! Reads StoredAnimation, Vizij's older clip format. Its duration is in milliseconds, and a
+//! keyframe's `stamp` is a fraction of that duration.
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::track::{Clip, Segment, Track};
 
-/// A segment without handles is eased, not linear.
+/// The default Bézier handles. A segment without handles is eased, not linear.
 const DEFAULT_OUT: [f32; 2] = [0.42, 0.0];
 const DEFAULT_IN: [f32; 2] = [0.58, 1.0];
 /// The order of the components of vectors, quaternions, colours, Euler angles and transforms.

@@ -13,7 +13,7 @@ pub struct Clip {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Segment {
     Step,
-    /// The old value also holds at the next keyframe's exact time, as for Vizij's flags and texts.
+    /// Like `Step`, but switches just after the next keyframe. Vizij uses it for booleans and text.
     LateStep,
     Linear,
     /// A Hermite curve, with the slopes at both ends in units per second.
@@ -29,18 +29,18 @@ pub struct Track {
     pub parts: Vec<String>,
     /// The keyframes' times in seconds, ascending. There is at least one.
     pub(super) times: Vec<f64>,
-    /// The components of each keyframe in turn.
+    /// The values, flattened keyframe by keyframe.
     pub(super) values: Vec<f32>,
     /// The segment that starts at each keyframe.
     pub(super) segments: Vec<Segment>,
-    /// The index of a quaternion's first component.
+    /// If the value holds a quaternion, the index in `parts` of its first component.
     pub(super) rotation: Option<usize>,
     /// The values of a text track, which has no components.
     pub(super) texts: Vec<String>,
 }
 
 impl Track {
-    /// Returns the keyframe at or before a time, and the fraction to the next. The time is clamped.
+    /// Returns the index of the keyframe at or before a time, and the progress towards the next.
     fn locate(&self, seconds: f64) -> (usize, f32) {
         let is_late = matches!(self.segments[0], Segment::LateStep)
             && seconds < self.times[self.times.len() - 1];

@@ -1,4 +1,4 @@
-//! Builds a checked stack from a stack file.
+//! Validates a stack file and builds the stack.
 
 use std::collections::BTreeMap;
 use std::path::Path;

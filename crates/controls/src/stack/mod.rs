@@ -1,4 +1,4 @@
-//! A checked stack, with names resolved to indices and keys sorted for evaluation.
+//! A validated stack, with names resolved to indices and keys sorted for evaluation.
 
 mod build;
 
@@ -24,7 +24,7 @@ pub struct KeyInfo {
     pub max: f32,
     pub default: f32,
     pub locked: bool,
-    /// The only source that may write this key: `speech` or `life`.
+    /// `speech` or `life` if only the speech model or only idle motion may write this key.
     pub source: Option<&'static str>,
 }
 
@@ -46,7 +46,7 @@ pub(crate) struct BoundClip {
     pub keys: Vec<Vec<usize>>,
 }
 
-/// The first keys are the channels, in the order of their leaves. The morphs' speech keys follow.
+/// The keys start with one channel for each leaf, followed by one speech key for each morph.
 #[derive(Clone)]
 pub struct Stack {
     /// The optional prefix of any path: `rig/{faceId}/`.
@@ -59,7 +59,7 @@ pub struct Stack {
     pub(crate) across_groups: Blend,
     pub(crate) clips: Vec<BoundClip>,
     pub(crate) programs: Vec<Program>,
-    /// The evaluation order. A program's entry is its index plus the number of keys.
+    /// The evaluation order of keys and programs. Program `i` is stored as `keys.len() + i`.
     pub(crate) order: Vec<usize>,
     pub(crate) dependencies: Vec<Vec<usize>>,
 }
@@ -81,7 +81,7 @@ impl Stack {
         &self.keys[key.0]
     }
 
-    /// `caller` says in an error what referred to the key, such as "the clip `wink`".
+    /// Looks up a key. `caller` names the referrer for error messages, such as "the clip `wink`".
     pub fn key(&self, path: &str, caller: &str) -> Result<Key, StackError> {
         self.find(path, caller).map(Key)
     }

@@ -19,7 +19,7 @@ fn assert_near(actual: Vec<f32>, expected: &[f32]) {
 }
 
 #[test]
-fn a_bundles_keyframes_step_run_straight_or_follow_their_tangents() {
+fn bundle_clips_interpolate_step_linear_and_cubic_segments() {
     // From 1 s to 3 s the cubic is t³ - 2t.
     let keyframes = json!([
         {"time": 3, "value": 21, "inTangent": 25, "interpolation": "step"},
@@ -46,7 +46,7 @@ fn a_bundles_keyframes_step_run_straight_or_follow_their_tangents() {
 }
 
 #[test]
-fn a_stored_animation_is_eased_takes_the_short_turn_and_steps_its_flags_and_texts() {
+fn stored_animations_interpolate_numbers_rotations_booleans_and_text() {
     let track = |from, to| json!({"animatableId": "x", "points": [{"stamp": 0, "value": from}, {"stamp": 0.5, "value": to}]});
     let tracks = [
         track(json!(0), json!(1)),
@@ -93,12 +93,12 @@ fn vizijs_samples_load_and_sample_as_their_format_defines() {
             (flag, Some(text))
         );
     }
-    // Halfway along their parameter, the curves with handles are at these times and fractions.
-    let (out, arriving) = ((0.5675, 0.6125), (0.395, 0.3875));
+    // These are the (time, value) fractions of the two Bézier curves at a parameter of 0.5.
+    let (leaving, arriving) = ((0.5675, 0.6125), (0.395, 0.3875));
     assert_near(sample(&pose, 0, 0.75), &[0.25, 0.1, -0.05]);
     assert_near(
-        sample(&pose, 0, 1.5 + 1.5 * out.0),
-        &[0.5 + 0.5 * out.1, 0.2 - 0.2 * out.1, -0.1 + 0.35 * out.1],
+        sample(&pose, 0, 1.5 + 1.5 * leaving.0),
+        &[0.5 + 0.5 * leaving.1, 0.2 - 0.2 * leaving.1, -0.1 + 0.35 * leaving.1],
     );
     let turn = glam::Vec4::W
         .lerp(glam::Quat::from_rotation_y(45f32.to_radians()).into(), arriving.1)
@@ -123,16 +123,16 @@ fn a_baked_clip_reads_back() {
 }
 
 #[test]
-fn the_transport_plays_pauses_seeks_loops_and_stops_over_what_was_written() {
+fn a_clip_plays_pauses_seeks_loops_and_overrides_writes_until_it_stops() {
     let track = |channel| {
         format!(
             "{{ channel = '{channel}', keyframes = [{{ time = 0, value = 0 }}, {{ time = 2, value = 1 }}] }}"
         )
     };
     let tracks = ["propsrig/cheekPuff", "head/yaw", "poses/happy.weight"].map(track).join(", ");
-    let mut device = load(&format!("clips.c.tracks = [{tracks}]"));
-    let clip = device.stack().clip("c").unwrap();
-    write(&mut device, "head/yaw", 7.0).unwrap();
+    let mut mixer = load(&format!("clips.c.tracks = [{tracks}]"));
+    let clip = mixer.stack().clip("c").unwrap();
+    write(&mut mixer, "head/yaw", 7.0).unwrap();
     let script = [
         (Transport::Play, 0.5, 0.25),
         (Transport::Pause, 1.0, 0.25),
@@ -144,12 +144,12 @@ fn the_transport_plays_pauses_seeks_loops_and_stops_over_what_was_written() {
         (Transport::Play, 2.0, 1.0),
     ];
     for (command, seconds, expected) in script {
-        device.transport(clip, command).unwrap();
-        device.step(seconds);
-        assert_value(&device, "propsrig/head/rotation/y", expected);
+        mixer.transport(clip, command).unwrap();
+        mixer.step(seconds);
+        assert_value(&mixer, "propsrig/head/rotation/y", expected);
     }
-    assert_value(&device, "propsrig/cheekPuff", 1.0);
-    assert_value(&device, "propsrig/mouthSmileLeft", 0.7);
-    device.step(0.1);
-    assert_eq!(device.players()[clip].state, PlayState::Stopped);
+    assert_value(&mixer, "propsrig/cheekPuff", 1.0);
+    assert_value(&mixer, "propsrig/mouthSmileLeft", 0.7);
+    mixer.step(0.1);
+    assert_eq!(mixer.players()[clip].state, PlayState::Stopped);
 }

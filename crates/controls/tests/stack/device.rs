@@ -13,19 +13,19 @@ fn leaves_come_from_the_asset_and_each_has_a_channel_with_a_range_and_a_default(
     );
     assert_eq!((paths.len(), paths[22]), (23, "material/left_eye/glow"));
 
-    let mut device =
+    let mut mixer =
         load_over(&defaults, "channels.'/propsrig/a.b' = { min = 0.1, max = 0.5, default = 0.2 }")
             .unwrap();
-    assert_eq!(device.leaves()[1], 0.2);
+    assert_eq!(mixer.leaves()[1], 0.2);
     for (path, value) in
         [("rig/me/propsrig/a/b", 0.9), ("head/pitch", 10.0), ("/propsrig/material/skin/green", 0.5)]
     {
-        write(&mut device, path, value).unwrap();
+        write(&mut mixer, path, value).unwrap();
     }
     let mut body_pose = BodyPose::default();
-    defaults.0.read_body_pose(device.leaves(), &mut body_pose);
+    defaults.0.read_body_pose(mixer.leaves(), &mut body_pose);
     assert_eq!(
-        (device.leaves()[1], body_pose.head.degrees.x, body_pose.tints[0].colour.y),
+        (mixer.leaves()[1], body_pose.head.degrees.x, body_pose.tints[0].colour.y),
         (0.5, -10.0, 0.5)
     );
 }
@@ -44,32 +44,32 @@ fn vizijs_standard_drives_an_arkit_rig_and_a_metahuman() {
     ];
     for (key, value, arkit, raw, expected) in cases {
         for (rig, name) in [(&*ARKIT, arkit.into()), (&metahuman, metahuman::raw_name(raw))] {
-            let mut device = load_over(rig, "").unwrap();
-            write(&mut device, &format!("{STANDARD}{key}"), value).unwrap();
-            assert_value(&device, &format!("propsrig/{name}"), expected);
+            let mut mixer = load_over(rig, "").unwrap();
+            write(&mut mixer, &format!("{STANDARD}{key}"), value).unwrap();
+            assert_value(&mixer, &format!("propsrig/{name}"), expected);
         }
     }
-    let mut device = load_over(&metahuman, &metahuman.1).unwrap();
+    let mut mixer = load_over(&metahuman, &metahuman.1).unwrap();
     assert_eq!(
-        device.stack().keys().iter().filter(|key| key.path.starts_with(STANDARD)).count(),
+        mixer.stack().keys().iter().filter(|key| key.path.starts_with(STANDARD)).count(),
         94
     );
-    write(&mut device, "arkit/mouthClose", 1.0).unwrap();
-    assert_value(&device, "propsrig/CTRL_expressions.mouthLipsTogetherUL", 1.0);
-    assert_value(&device, "propsrig/head.qw", 1.0);
-    assert!(write(&mut device, "propsrig/head.qw", 0.0).is_err());
+    write(&mut mixer, "arkit/mouthClose", 1.0).unwrap();
+    assert_value(&mixer, "propsrig/CTRL_expressions.mouthLipsTogetherUL", 1.0);
+    assert_value(&mixer, "propsrig/head.qw", 1.0);
+    assert!(write(&mut mixer, "propsrig/head.qw", 0.0).is_err());
 }
 
 #[test]
-fn controls_drive_channels_and_each_other_beside_speech_and_direct_writes() {
-    let mut device = load(
+fn chained_controls_add_to_speech_and_direct_writes() {
+    let mut mixer = load(
         "[controls]\nyawn.drives = { gape = 0.5 }\ngape.drives = { 'propsrig/jawOpen' = 0.8 }",
     );
-    device.feed_speech(&[0.25; 52]);
-    write(&mut device, "yawn", 1.0).unwrap();
-    write(&mut device, "propsrig/jawOpen", 0.1).unwrap();
-    assert_value(&device, "propsrig/jawOpen", 0.75);
-    assert_value(&device, "propsrig/eyeBlinkLeft", 0.0);
+    mixer.feed_speech(&[0.25; 52]);
+    write(&mut mixer, "yawn", 1.0).unwrap();
+    write(&mut mixer, "propsrig/jawOpen", 0.1).unwrap();
+    assert_value(&mixer, "propsrig/jawOpen", 0.75);
+    assert_value(&mixer, "propsrig/eyeBlinkLeft", 0.0);
     assert_value(&load("controls.'head/yaw'.default = 5"), "propsrig/head/rotation/y", 5.0);
 }
 
@@ -82,45 +82,45 @@ fn blending_matches_vizijs_worked_example_within_and_across_groups() {
         ("h", "average", "average", (0.8 * 0.8 + 0.4 * 0.2) * 0.8 / 1.2),
     ];
     for (second, within, across, expected) in cases {
-        let mut device = load(&format!(
+        let mut mixer = load(&format!(
             "across_groups = '{across}'\ncontrols.x = {{ min = -2, max = 1.25, default = 0.25 }}\n\
              groups = {{ g.blend = '{within}', h.blend = '{within}' }}\n[poses]\n\
              a = {{ groups = ['g'], values.x = 7 }}\nb = {{ groups = ['{second}'], values.x = 0.75 }}\n\
              idle = {{ groups = ['g', 'h'], values.x = 0.25 }}"
         ));
-        write(&mut device, "x", -1.0).unwrap();
+        write(&mut mixer, "x", -1.0).unwrap();
         for (pose, weight) in [("a", 0.8), ("b", 0.4), ("idle", 1.0)] {
-            write(&mut device, &format!("poses/{pose}.weight"), weight).unwrap();
+            write(&mut mixer, &format!("poses/{pose}.weight"), weight).unwrap();
         }
-        assert_value(&device, "x", expected - 1.0);
+        assert_value(&mixer, "x", expected - 1.0);
     }
 }
 
 #[test]
 fn articulation_leaves_out_idle_motion_and_emotion_but_not_visemes() {
-    let mut device = load("");
-    device.feed(device.stack().key("life/blink", "").unwrap(), 1.0);
+    let mut mixer = load("");
+    mixer.feed(mixer.stack().key("life/blink", "").unwrap(), 1.0);
     ["poses/surprised/weight", "poses/viseme_aa/weight"]
         .iter()
-        .for_each(|path| write(&mut device, path, 1.0).unwrap());
-    assert_value(&device, "propsrig/jawOpen", 0.6);
-    device.resolve(Sources::Articulation);
-    assert_value(&device, "propsrig/jawOpen", 0.5);
-    assert_value(&device, "propsrig/eyeBlinkLeft", 0.0);
+        .for_each(|path| write(&mut mixer, path, 1.0).unwrap());
+    assert_value(&mixer, "propsrig/jawOpen", 0.6);
+    mixer.resolve(Sources::Articulation);
+    assert_value(&mixer, "propsrig/jawOpen", 0.5);
+    assert_value(&mixer, "propsrig/eyeBlinkLeft", 0.0);
 }
 
-fn run_node(node: &str) -> Device {
-    let mut device = load(&format!(
+fn run_node(node: &str) -> Mixer {
+    let mut mixer = load(&format!(
         "controls = {{ x = {{ min = -9, max = 9 }}, y = {{ min = -9, max = 9 }} }}\n\
          [programs.p]\ninputs = ['x']\noutputs = ['y']\nrunning = true\nseconds = 5\n[programs.p.nodes]\n\
          a = {{ type = 'output', path = 'y', of = ['n'] }}\nn = {{ {node} }}\nx = {{ type = 'input', path = 'x' }}"
     ));
-    write(&mut device, "x", 2.0).unwrap();
-    device
+    write(&mut mixer, "x", 2.0).unwrap();
+    mixer
 }
 
 #[test]
-fn each_kind_of_node_computes_in_the_same_step_however_often_it_is_resolved() {
+fn each_kind_of_node_gives_its_value_even_if_resolved_twice_per_step() {
     let cases = [
         ("time", "", 1.0),
         ("add", "'x', 3", 5.0),
@@ -142,46 +142,46 @@ fn each_kind_of_node_computes_in_the_same_step_however_often_it_is_resolved() {
         ("slew", "'x', 0.5", 0.5),
     ];
     for (kind, of, expected) in cases {
-        let mut device = run_node(&format!("type = '{kind}', of = [{of}]"));
+        let mut mixer = run_node(&format!("type = '{kind}', of = [{of}]"));
         for _ in 0..50 {
-            device.step(0.02);
-            device.resolve(Sources::All);
+            mixer.step(0.02);
+            mixer.resolve(Sources::All);
         }
-        assert_value(&device, "y", expected);
+        assert_value(&mixer, "y", expected);
     }
-    let mut device = run_node("type = 'noise', of = [3]");
-    let key = device.stack().key("y", "").unwrap();
-    let values = Vec::from_iter((0..400).map(|_| (device.step(0.01), device.value(key)).1));
+    let mut mixer = run_node("type = 'noise', of = [3]");
+    let key = mixer.stack().key("y", "").unwrap();
+    let values = Vec::from_iter((0..400).map(|_| (mixer.step(0.01), mixer.value(key)).1));
     assert!(values.windows(2).all(|pair| pair[0].abs() <= 1.0 && (pair[0] - pair[1]).abs() < 0.1));
     assert!(values.iter().any(|value| *value > 0.3) && values.iter().any(|value| *value < -0.3));
 }
 
 #[test]
 fn a_running_program_owns_its_outputs_until_it_is_halted_or_ends() {
-    let mut device = run_node("type = 'abs', of = ['x']");
-    let program = device.stack().program("p").unwrap();
+    let mut mixer = run_node("type = 'abs', of = ['x']");
+    let program = mixer.stack().program("p").unwrap();
     assert!(
-        write(&mut device, "y", 1.0)
+        write(&mut mixer, "y", 1.0)
             .unwrap_err()
             .to_string()
             .contains("belongs to the running program `p`")
     );
-    device.halt(program);
-    write(&mut device, "y", 1.0).unwrap();
-    assert_value(&device, "y", 1.0);
-    device.start(program).unwrap();
-    device.step(4.9);
-    assert_value(&device, "y", 2.0);
-    device.step(0.2);
-    assert_value(&device, "y", 1.0);
+    mixer.halt(program);
+    write(&mut mixer, "y", 1.0).unwrap();
+    assert_value(&mixer, "y", 1.0);
+    mixer.start(program).unwrap();
+    mixer.step(4.9);
+    assert_value(&mixer, "y", 2.0);
+    mixer.step(0.2);
+    assert_value(&mixer, "y", 1.0);
 }
 
 #[test]
-fn a_lock_holds_a_channel_against_the_default_stack() {
-    let mut device = load("channels.'propsrig/jawOpen' = { locked = true, default = 0.1 }");
-    device.feed_speech(&[0.5; 52]);
-    write(&mut device, "poses/viseme_aa/weight", 1.0).unwrap();
-    assert_value(&device, "propsrig/jawOpen", 0.1);
+fn a_locked_channel_ignores_speech_and_default_poses() {
+    let mut mixer = load("channels.'propsrig/jawOpen' = { locked = true, default = 0.1 }");
+    mixer.feed_speech(&[0.5; 52]);
+    write(&mut mixer, "poses/viseme_aa/weight", 1.0).unwrap();
+    assert_value(&mixer, "propsrig/jawOpen", 0.1);
 }
 
 #[test]
@@ -194,13 +194,12 @@ fn an_explanation_adds_up_and_names_every_source() {
             .flat_map(|cause| cause.inputs.iter().flat_map(sources).chain([cause.source.clone()]))
             .collect()
     }
-    let mut device = load("");
-    device.feed_speech(&[0.25; 52]);
-    device.transport(device.stack().clip("wink").unwrap(), Transport::Seek(0.3)).unwrap();
-    write(&mut device, "standard/vizij/expression/happy", 1.0).unwrap();
-    let labels =
-        sources(&device.explain(device.stack().key("propsrig/mouthSmileLeft", "").unwrap()))
-            .join("; ");
+    let mut mixer = load("");
+    mixer.feed_speech(&[0.25; 52]);
+    mixer.transport(mixer.stack().clip("wink").unwrap(), Transport::Seek(0.3)).unwrap();
+    write(&mut mixer, "standard/vizij/expression/happy", 1.0).unwrap();
+    let labels = sources(&mixer.explain(mixer.stack().key("propsrig/mouthSmileLeft", "").unwrap()))
+        .join("; ");
     for source in
         ["the speech model", "the clip `wink` at 0.30 s", "poses", "a write", "its range of 0 to 1"]
     {

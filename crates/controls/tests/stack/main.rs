@@ -7,7 +7,7 @@ mod refusals;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use alive_controls::{Device, EyeRange, Leaves, Stack, StackError, StackFile, default_stack};
+use alive_controls::{EyeRange, Leaves, Mixer, Stack, StackError, StackFile, default_stack};
 use alive_rig::{Control, Rig, RigParts};
 
 const EYE_RANGE: EyeRange = EyeRange { inward: 20.0, outward: 40.0, up: 20.0, down: 25.0 };
@@ -34,23 +34,23 @@ fn defaults_for(rig: &Rig) -> (Leaves, String) {
 static ARKIT: LazyLock<(Leaves, String)> =
     LazyLock::new(|| defaults_for(&make_rig(alive_rig::arkit::NAMES)));
 
-fn load_over((leaves, defaults): &(Leaves, String), text: &str) -> Result<Device, StackError> {
+fn load_over((leaves, defaults): &(Leaves, String), text: &str) -> Result<Mixer, StackError> {
     let [file, defaults] = [text, defaults].map(|text| toml::from_str::<StackFile>(text).unwrap());
-    Device::new(Stack::new("me", leaves.clone(), &file.merge_over(defaults)?, Path::new(""))?)
+    Mixer::new(Stack::new("me", leaves.clone(), &file.merge_over(defaults)?, Path::new(""))?)
 }
 
-fn load(text: &str) -> Device {
+fn load(text: &str) -> Mixer {
     load_over(&ARKIT, text).unwrap()
 }
 
-fn write(device: &mut Device, path: &str, value: f32) -> Result<(), StackError> {
-    device.write(device.stack().key(path, "a test")?, value)?;
-    device.step(0.0);
+fn write(mixer: &mut Mixer, path: &str, value: f32) -> Result<(), StackError> {
+    mixer.write(mixer.stack().key(path, "a test")?, value)?;
+    mixer.step(0.0);
     Ok(())
 }
 
 #[track_caller]
-fn assert_value(device: &Device, path: &str, expected: f32) {
-    let actual = device.value(device.stack().key(path, "a test").unwrap());
+fn assert_value(mixer: &Mixer, path: &str, expected: f32) {
+    let actual = mixer.value(mixer.stack().key(path, "a test").unwrap());
     assert!((actual - expected).abs() < 1e-3, "{path} is {actual}, not {expected}");
 }
