@@ -1,7 +1,6 @@
 //! Sorts a dependency graph.
 
-/// `dependencies` lists what each node depends on. The error lists the nodes of a cycle, each
-/// feeding the next.
+/// `dependencies` lists what each node depends on. On failure, returns the nodes of a cycle.
 pub(crate) fn topological_order(dependencies: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
     let (mut order, mut is_seen, mut is_done) =
         (Vec::new(), vec![false; dependencies.len()], vec![false; dependencies.len()]);

@@ -20,7 +20,6 @@ pub(crate) struct Cue<Action> {
 /// A cue for idle motion. Each pair of positions is the start and the end of a straight path.
 pub(crate) enum IdleAction {
     Stimulus(Stimulus, [Vec3; 2]),
-    /// The number identifies the target, so that a new cue starts a new saccade.
     Gaze(u32, [Vec3; 2]),
     React(Reaction),
 }

@@ -16,8 +16,7 @@ const EYEBALL_RADII: std::ops::Range<f32> = 7.0 * MM..30.0 * MM;
 /// A component within this many radii of the centre, such as a cornea, is part of the eyeball.
 const MAX_BULGE: f32 = 1.35;
 
-/// Returns `None` unless both eyeballs are static. `component_ids` gives each vertex's
-/// connected component.
+/// Returns `None` unless both eyeballs are static. `component_ids` has each vertex's component.
 pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Option<Face> {
     let rig = face.rig();
     let mut components = BTreeMap::<u32, Vec<usize>>::new();

@@ -1,5 +1,4 @@
-//! Simulates breathing. At rest it cycles through inhale, exhale and pause. In speech it inhales
-//! quickly before each utterance.
+//! Simulates breathing, which is cyclic at rest and follows the utterances in speech.
 
 use alive_math::smoothstep;
 use rand::RngExt;
