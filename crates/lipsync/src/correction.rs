@@ -15,7 +15,7 @@ use crate::NetworkSettings;
 /// The files that [`Correction::save`] writes: its layout, then its weights.
 pub const CORRECTION_FILES: [&str; 2] = ["correction.json", "correction.npz"];
 
-/// One control that speech moves. Its value is `gain × curve + offset + scale × network output`.
+/// How one control is computed: `gain × curve + offset + scale × network output`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Output {
     pub control: String,
@@ -37,11 +37,13 @@ impl Output {
         Self { control: control.name.clone(), curve, gain: 1.0, offset, scale: 0.0 }
     }
 
+    /// Returns the control's value before the network's residual is added.
     pub fn baseline(&self, encoded: &SpeechFeatures, time: f64) -> f32 {
         self.gain * self.curve.map_or(0.0, |curve| curve_at(encoded, curve, time)) + self.offset
     }
 }
 
+/// Everything that a correction stores, apart from its weights.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
     pub network: NetworkSettings,
@@ -70,7 +72,8 @@ pub struct Correction {
     pub driven: Vec<usize>,
 }
 
-/// Returns the two rows around a time, with interpolation weights. The rows may be out of range.
+/// Returns the feature rows just before and after a time, each with its interpolation weight.
+/// The rows may lie outside the audio.
 pub fn rows_around(seconds: f64) -> [(i64, f32); 2] {
     let row = seconds * ROWS_PER_SECOND;
     let fraction = (row - row.floor()) as f32;
@@ -92,7 +95,7 @@ pub fn curve_for(control: &Control, curve_names: &[&str]) -> Option<usize> {
     curve_names.iter().position(|&name| name == control.name)
 }
 
-/// Returns the controls at each of `times` (in seconds) from the driver's curves, with no correction.
+/// Returns the uncorrected controls at each of `times`, which are in seconds.
 /// The curves must already be retargeted, so `curve_names` are names of controls.
 pub fn baseline_controls(
     controls: &[Control],

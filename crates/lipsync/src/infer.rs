@@ -10,10 +10,11 @@ use crate::correction::{Output, rows_around};
 /// The network processes this much audio at once, which bounds its memory.
 const BLOCK_SECONDS: f64 = 60.0;
 
+/// Accumulates the network's outputs for each utterance, weighted by the utterance's fade.
 pub struct Blend<'a> {
     correction: &'a Correction,
     times: &'a [f64],
-    /// For each frame, the total fade weight of the utterances and their weighted outputs.
+    /// For each frame, the sum of the fade weights and the weighted sum of each output.
     frames: Vec<(f32, Vec<f32>)>,
 }
 

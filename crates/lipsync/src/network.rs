@@ -27,7 +27,7 @@ impl NetworkSettings {
         self.dilations.iter().sum()
     }
 
-    /// The size of each layer's matrix and then its bias, from first to last.
+    /// Lists the weights' shapes layer by layer, with each matrix followed by its bias.
     pub fn weight_sizes(&self, inputs: usize, outputs: usize) -> Vec<(usize, usize)> {
         let blocks = self.dilations.iter().map(|_| (3 * self.width, self.width));
         let layers =
@@ -55,7 +55,7 @@ impl NetworkSettings {
     }
 }
 
-/// Applies a matrix and a bias to `taps`, as if their columns were concatenated, then `activation`.
+/// Computes `activation(input × matrix + bias)`, where the input is `taps` joined side by side.
 fn linear(
     layer: &[Array2<f32>],
     taps: &[ArrayView2<f32>],

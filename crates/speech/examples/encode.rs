@@ -1,4 +1,4 @@
-//! Encodes one block for `tools/compare_encoders.py`, and prints the best of several times in seconds.
+//! Encodes one block for `tools/compare_encoders.py`, and prints the fastest run's time in seconds.
 //!
 //! Usage: `encode FOLDER LAYER SAMPLES.npy FEATURES.npy`.
 

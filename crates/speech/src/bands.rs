@@ -31,7 +31,8 @@ impl Spectrum {
         Ok(Self { power: analyser.finish(), seconds })
     }
 
-    /// Returns the mean power of the frames that hold speech, so pauses do not change the result.
+    /// Returns the mean power of the frames within 20 dB of the peak, so pauses do not count.
+    /// The loudest 1% of frames are ignored as outliers.
     pub fn speech_power(&self) -> f32 {
         let mut frames = self.power.sum_axis(Axis(1)).to_vec();
         frames.sort_by(|a, b| b.total_cmp(a));
@@ -43,7 +44,7 @@ impl Spectrum {
     }
 }
 
-/// Converts a position on a scale of `bands` bands to Hz. Band `b` peaks at position `b + 1`.
+/// Returns the frequency of a point on the mel grid. Band `b` peaks at position `b + 1`.
 pub(crate) fn band_hz(position: usize, bands: usize) -> f32 {
     let [low, high] = [MIN_HZ, MAX_HZ].map(|hz| (hz / 700.0).ln_1p());
     700.0 * (low + (high - low) * position as f32 / (bands + 1) as f32).exp_m1()
@@ -88,7 +89,7 @@ impl Analyser {
         let mut scratch = self.fft.make_scratch_vec();
         let mut start = 0;
         while let Some(samples) = self.pending.get(start..start + WINDOW) {
-            // A constant offset, which cheap converters add, would leak into the lowest bands.
+            // Remove the DC offset that cheap converters add, or it leaks into the lowest bands.
             let offset = samples.iter().sum::<f32>() / WINDOW as f32;
             let mut frame = [0.0; FFT_SIZE];
             for ((slot, sample), weight) in frame.iter_mut().zip(samples).zip(&self.window) {

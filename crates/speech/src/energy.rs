@@ -11,7 +11,7 @@ const BANDS: usize = 16;
 /// The level of speech varies by far more than this, but the level of hum or hiss does not.
 const MIN_SPEECH_SWING_DB: f32 = 4.0;
 
-/// Energies in a few bands at a high time resolution, free of any driver's delay.
+/// The energy in a few frequency bands over time. Unlike a driver's output, it has no delay.
 pub struct BandEnergies {
     /// Decibels relative to the speech level. Row `k` is centred on `k / ROWS_PER_SECOND` seconds.
     pub decibels: Array2<f32>,

@@ -50,14 +50,14 @@ impl SegmentedFeatures {
         Self { full_audio, utterances: vec![UtteranceFeatures { features, start_seconds, fade }] }
     }
 
-    /// Whether some utterance has a fade weight of at least one half at this time.
+    /// Whether this time is in an utterance, meaning that its fade weight is at least 0.5.
     pub fn is_spoken(&self, seconds: f64) -> bool {
         let next = self.utterances.partition_point(|utterance| utterance.fade.0[3] <= seconds);
         self.utterances[next..].iter().take(2).any(|utterance| utterance.fade.at(seconds) >= 0.5)
     }
 
-    /// Returns a row for each of the ascending `times`. It holds the nearest features and curves,
-    /// summed over the utterances with their fade weights, and then the total fade weight.
+    /// Returns `[features, curves, fade weight]` at each of the ascending `times`, from the nearest
+    /// row. Each utterance is scaled by its fade weight, and overlapping ones are summed.
     pub fn rows_at(&self, times: &[f64]) -> Array2<f32> {
         let width = self.utterances.first().map_or(0, |first| first.features.features.ncols());
         let mut rows = Array2::zeros((times.len(), width + self.full_audio.curves.ncols() + 1));
@@ -89,6 +89,7 @@ impl SegmentedFeatures {
         for (index, utterance) in self.utterances.iter().enumerate() {
             let UtteranceFeatures { features: encoded, start_seconds, fade } = utterance;
             let rows = encoded.features.outer_iter().zip(encoded.curves.outer_iter());
+            // The stored keys "passage" and "places" hold an utterance's rows and the timings.
             file.array(
                 &format!("passage{index}"),
                 &[encoded.curves.nrows(), encoded.features.ncols() + encoded.curves.ncols()],

@@ -17,7 +17,6 @@ pub use features::{
 };
 pub use utterance::{FadeEnvelope, Utterance, find_utterances, single_utterance};
 
-/// Audio could not be turned into features, or stored features could not be read.
 #[derive(Debug, thiserror::Error)]
 pub enum SpeechError {
     #[error(transparent)]

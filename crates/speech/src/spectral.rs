@@ -11,9 +11,9 @@ use crate::{SpeechError, SpeechFeatures};
 /// This is hashed into the identity of every driver that uses these features or curves.
 pub const REVISION: &str = "spectral 1";
 const BANDS: usize = 64;
-/// The hop is 10 ms. Each row holds two frames, so a plosive's burst stays apart from its vowel.
+/// The hop is 10 ms. Each row holds two frames, which keeps a plosive distinct from its vowel.
 const HOP: usize = 160;
-/// Power this far below the speech (60 dB) reads as silence, whatever the microphone's noise.
+/// Power 60 dB below the speech level counts as silence, which hides the microphone's noise.
 const MIN_POWER: f32 = 1e-6;
 /// A smoothing kernel over frames 10 ms apart. It is symmetric, so it adds no delay.
 const SMOOTHING: [f32; 7] = [0.06, 0.13, 0.2, 0.22, 0.2, 0.13, 0.06];
@@ -52,7 +52,7 @@ pub fn curve_names() -> Vec<String> {
 
 pub fn encode(audio: Audio) -> Result<SpeechFeatures, SpeechError> {
     let spectrum = Spectrum::compute(audio, BANDS, HOP)?;
-    // The bound keeps a silent file from being raised to the level of speech.
+    // The lower bound stops a silent file from being amplified to the level of speech.
     let level = spectrum.speech_power().max(10.0 * MIN_SPEECH_POWER);
     let power = spectrum.power / level;
     let (frames, rows) = (power.nrows(), power.nrows() / 2);
@@ -78,15 +78,15 @@ fn bands_within(hz: Range<f32>) -> Range<usize> {
 }
 
 fn measure_cues(frame: ArrayView1<f32>, regions: &[Range<usize>; 3]) -> Cues {
-    let [first, second, top] =
+    let [low_db, mid_db, high_db] =
         regions.clone().map(|bands| 10.0 * (frame.slice(s![bands]).sum() + MIN_POWER).log10());
     let ramp = |value: f32, from: f32, to: f32| ((value - from) / (to - from)).clamp(0.0, 1.0);
-    let vowel = ramp(first.max(second), -30.0, -15.0);
+    let vowel = ramp(low_db.max(mid_db), -30.0, -15.0);
     Cues {
-        open: ramp(first.max(second + 3.0), -32.0, 0.0),
-        round: vowel * ramp(first - second, 12.0, 26.0),
-        spread: vowel * ramp(second - first, -6.0, 6.0),
-        hiss: ramp(top, -40.0, -20.0) * ramp(top - first, -5.0, 10.0),
+        open: ramp(low_db.max(mid_db + 3.0), -32.0, 0.0),
+        round: vowel * ramp(low_db - mid_db, 12.0, 26.0),
+        spread: vowel * ramp(mid_db - low_db, -6.0, 6.0),
+        hiss: ramp(high_db, -40.0, -20.0) * ramp(high_db - low_db, -5.0, 10.0),
     }
 }
 

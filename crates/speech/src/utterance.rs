@@ -13,7 +13,7 @@ use crate::bands::Spectrum;
 use crate::voicing::Voicing;
 
 const FRAME_RATE: f64 = 200.0;
-/// The lowest of 16 bands ends near 300 Hz, and holds more rumble and hum than speech.
+/// The lowest band, up to about 300 Hz, is ignored because it is mostly rumble and hum.
 const BANDS: usize = 16;
 /// Half the window over which the level is averaged, so that steady noise has a steady level.
 const SMOOTHING_SECONDS: f64 = 0.04;
@@ -24,29 +24,31 @@ const MIN_SPEECH_SECONDS: f64 = 0.12;
 /// How far to search on either side for the noise floor and the loudest speech.
 const CONTEXT_SECONDS: f64 = 5.0;
 const MIN_LEVEL_DB: f32 = -85.0;
-/// Speech must be this much louder than the noise floor, both before and after it.
+/// A speech peak must be this much louder than the noise floor on each side of it.
 const MIN_SWING_DB: f32 = 6.0;
 /// Audio that is this much quieter than nearby speech is a breath or a lip smack.
 const SPEECH_RANGE_DB: f32 = 28.0;
 
-/// This much audio is encoded before the speech, because the mouth opens audibly well before it.
+/// This much audio is encoded before the speech, where faint sounds show the mouth opening.
 const LEAD_IN_SECONDS: f64 = 0.7;
 const TAIL_SECONDS: f64 = 0.4;
 /// Silence added at both ends, so that every utterance starts and ends the same way.
 const PADDING_SECONDS: f64 = 0.06;
 const AUDIO_FADE_SECONDS: f64 = 0.04;
-/// The fade-in's start and end are in seconds before the speech, and the fade-out's are after it.
+/// The fade-in starts and ends this long before the speech starts.
 const FADE_IN_SECONDS: [f64; 2] = [0.85, 0.55];
+/// The fade-out starts and ends this long after the speech ends.
 const FADE_OUT_SECONDS: [f64; 2] = [0.35, 0.7];
 /// A neighbour's fade stays at least this far away from an utterance's speech.
 const GUARD_SECONDS: f64 = 0.08;
-/// Each utterance is scaled so that its peak RMS level is this.
+/// Each utterance is normalised to this peak RMS level.
 const TARGET_PEAK: f32 = 0.2;
 
 /// The time range of some speech in seconds, and its peak level in decibels.
 type Segment = (Range<f64>, f32);
 
-/// Start and end of the fade-in and the fade-out, in seconds.
+/// An utterance's blend weight over time, as the start and end of its fade-in and then of its
+/// fade-out, in seconds. At weight 0 the face is at rest.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FadeEnvelope(pub [f64; 4]);
 
@@ -71,7 +73,7 @@ impl FadeEnvelope {
 pub struct Utterance {
     pub speech: Range<f64>,
     pub fade: FadeEnvelope,
-    /// The audio that belongs to this utterance and to no neighbour.
+    /// The speech plus this utterance's share of the pause on each side.
     extent: Range<f64>,
     peak_db: f32,
 }
@@ -140,7 +142,7 @@ fn to_utterances(segments: &[Segment]) -> Vec<Utterance> {
     segments.iter().enumerate().map(utterance).collect()
 }
 
-/// Drops segments far from voiced audio. A "shh" counts as speech only between sentences.
+/// Drops unvoiced segments, such as a rustle, unless a voiced segment is nearby.
 fn keep_near_voice(mut segments: Vec<Segment>, voicing: &Voicing) -> Vec<Segment> {
     let spans = segments.iter().map(|segment| segment.0.clone());
     let voiced = Vec::from_iter(spans.filter(|speech| voicing.has_voice(speech)));
@@ -164,14 +166,14 @@ fn smoothed_db(power: &[f32]) -> Vec<f32> {
     (0..power.len()).map(mean).collect()
 }
 
-/// Finds each speech segment and its peak level, by growing outward from the loudest peaks first.
+/// Finds the speech segments by growing each outward from a peak, starting with the loudest peak.
 fn find_segments(levels: &[f32], voicing: &Voicing) -> Vec<Segment> {
     let (pause, radius) = (to_frames(MIN_PAUSE_SECONDS), to_frames(CONTEXT_SECONDS));
     let is_peak = |&frame: &usize| {
         let window = &levels[frame.saturating_sub(1)..levels.len().min(frame + 2)];
         levels[frame] > MIN_LEVEL_DB && window.iter().all(|&level| level <= levels[frame])
     };
-    // Only voiced segments are recorded here, so a clapperboard does not mask the words near it.
+    // This holds the levels of voiced segments only, so a loud clap cannot mask nearby words.
     let mut voiced_db = vec![f32::MIN; levels.len()];
     let mut peaks = Vec::from_iter((0..levels.len()).filter(is_peak));
     peaks.sort_by(|&a, &b| levels[b].total_cmp(&levels[a]));
@@ -184,20 +186,21 @@ fn find_segments(levels: &[f32], voicing: &Voicing) -> Vec<Segment> {
             &levels[peak.saturating_sub(radius)..=peak],
             &levels[peak..levels.len().min(peak + radius)],
         ];
-        let [before, after] = sides.map(|side| side.iter().copied().fold(f32::MAX, f32::min));
+        let floors = sides.map(|side| side.iter().copied().fold(f32::MAX, f32::min));
+        let above_noise = floors[0].max(floors[1]) + MIN_SWING_DB;
         let nearby = &voiced_db[peak.saturating_sub(radius)..levels.len().min(peak + radius)];
         let loudest = nearby.iter().copied().fold(f32::MIN, f32::max);
-        let min_peak_db = (before.max(after) + MIN_SWING_DB).max(loudest - SPEECH_RANGE_DB);
+        let min_peak_db = above_noise.max(loudest - SPEECH_RANGE_DB);
         if levels[peak] <= min_peak_db {
             continue;
         }
-        let edge = (before.max(after) + MIN_SWING_DB).max(levels[peak] - SPEECH_RANGE_DB);
+        let threshold = above_noise.max(levels[peak] - SPEECH_RANGE_DB);
         let grow = |outward: &mut dyn Iterator<Item = usize>| {
             let mut last = peak;
             for frame in outward.take_while(|&frame| !is_claimed[frame]) {
                 if frame.abs_diff(last) > pause {
                     break;
-                } else if levels[frame] > edge {
+                } else if levels[frame] > threshold {
                     last = frame;
                 }
             }
@@ -211,9 +214,10 @@ fn find_segments(levels: &[f32], voicing: &Voicing) -> Vec<Segment> {
         // Interpolate between frames, so that the ends do not depend on the frame grid.
         let overshoot = |inside: usize, outside: Option<usize>| {
             let outside =
-                outside.and_then(|frame| levels.get(frame)).filter(|&&level| level <= edge);
-            outside
-                .map_or(0.0, |level| f64::from((levels[inside] - edge) / (levels[inside] - level)))
+                outside.and_then(|frame| levels.get(frame)).filter(|&&level| level <= threshold);
+            outside.map_or(0.0, |level| {
+                f64::from((levels[inside] - threshold) / (levels[inside] - level))
+            })
         };
         let start = first as f64 - overshoot(first, first.checked_sub(1));
         let end = last as f64 + overshoot(last, Some(last + 1));

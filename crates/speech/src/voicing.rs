@@ -9,7 +9,7 @@ use crate::SpeechError;
 
 /// A frame lasts 40 ms.
 const FRAME_SAMPLES: usize = 640;
-/// This many samples are summed into one, which keeps the harmonics under 2 kHz.
+/// The audio is downsampled by this factor, which keeps the harmonics under 2 kHz.
 const DECIMATION: usize = 4;
 /// The pitch periods to test, in decimated samples. They span 500 Hz down to 60 Hz.
 const PERIODS: RangeInclusive<usize> = 8..=66;
@@ -17,7 +17,7 @@ const PERIODS: RangeInclusive<usize> = 8..=66;
 const MIN_CORRELATION: f32 = 0.6;
 /// A voiced frame needs this fraction of the loudest frame's power, which excludes mains hum.
 const MIN_POWER_FRACTION: f32 = 0.05;
-/// Room rumble lies below this frequency, and changes so slowly that it looks periodic.
+/// The high-pass cutoff. It removes room rumble, which would otherwise look periodic.
 const CUTOFF_HZ: f32 = 300.0;
 const MIN_VOICED_FRAMES: usize = 2;
 
@@ -37,7 +37,7 @@ impl Voicing {
     }
 
     pub fn has_voice(&self, seconds: &Range<f64>) -> bool {
-        let [first, end] = [seconds.start, seconds.end].map(|time| frame(time).min(self.0.len()));
+        let [first, end] = [seconds.start, seconds.end].map(|time| index(time).min(self.0.len()));
         let frames = &self.0[first..end];
         let min_power = MIN_POWER_FRACTION * frames.iter().map(|frame| frame.0).fold(0.0, f32::max);
         frames.iter().filter(|&&(power, is_periodic)| is_periodic && power > min_power).count()
@@ -64,13 +64,13 @@ impl HighPass {
     }
 }
 
-fn frame(seconds: f64) -> usize {
+fn index(seconds: f64) -> usize {
     (seconds * f64::from(SAMPLE_RATE)) as usize / FRAME_SAMPLES
 }
 
 fn analyse_frame(frame: &[f32]) -> (f32, bool) {
     let decimated = Vec::from_iter(frame.chunks(DECIMATION).map(|group| group.iter().sum::<f32>()));
-    // Most noise falls with frequency. Differencing whitens it, so it correlates at no period.
+    // Most noise is strongest at low frequencies. Differencing whitens it, so it does not correlate.
     let differences = Vec::from_iter(decimated.windows(2).map(|pair| pair[1] - pair[0]));
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
     let repeats_after = |period: usize| {

@@ -195,7 +195,7 @@ fn identity_depends_on_content_and_settings_but_not_on_the_path() {
     assert_ne!(identity(copy.path(), 1), original);
 }
 
-/// Layer 0 depends only on nearby samples, so a click shows where the rows lie in any block.
+/// Layer 0 depends only on nearby samples, so a click changes the row at its time the most.
 #[test]
 fn an_encoders_rows_are_centred_on_their_times_across_blocks() {
     for name in ["whisper", "wav2vec2_large"] {

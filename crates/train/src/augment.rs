@@ -50,19 +50,21 @@ pub fn augment_audio(samples: &[f32], rng: &mut ChaCha8Rng) -> AugmentedAudio {
 
     let (tremolo_db, hz, phase) =
         (rng.random_range(0.0..4.0), rng.random_range(0.1..0.5), rng.random_range(0.0..TAU));
-    let gain = rms(samples) / rms(&output).max(1e-20);
+    let gain = emphasised_rms(samples) / emphasised_rms(&output).max(1e-20);
     for (index, sample) in output.iter_mut().enumerate() {
         *sample *= gain * db_to_gain(tremolo_db * (TAU * hz * index as f32 / RATE + phase).sin());
     }
     if rng.random_bool(0.6) {
         let noise = random_noise(planner, out_len, rng);
-        let gain = rms(samples) / rms(&noise) * db_to_gain(-rng.random_range(5.0..40.0));
+        let gain = emphasised_rms(samples) / emphasised_rms(&noise)
+            * db_to_gain(-rng.random_range(5.0..40.0));
         output.iter_mut().zip(noise).for_each(|(sample, noise)| *sample += gain * noise);
     }
     AugmentedAudio { samples: output, stretch }
 }
 
-/// Splices part of `speech` between other words, so the model cannot learn sentence positions.
+/// Puts a random part of `speech` between other random parts of it, so that the model cannot
+/// memorise where a word falls in its sentence.
 ///
 /// Returns the new samples, the range that was copied from `samples`, and that range's new start.
 pub fn splice(
@@ -71,11 +73,11 @@ pub fn splice(
     rng: &mut ChaCha8Rng,
 ) -> (Vec<f32>, Range<usize>, usize) {
     let third = speech.len() / 3;
-    let mut words = || {
+    let mut random_part = || {
         let first = rng.random_range(speech.start..=speech.start + third);
         &samples[first..rng.random_range(speech.end - third..=speech.end)]
     };
-    let (mut before, mut after) = (words(), words());
+    let (mut before, mut after) = (random_part(), random_part());
     let mut source_range =
         speech.start + rng.random_range(0..=third)..speech.end - rng.random_range(0..=third);
     match rng.random_range(0..3) {
@@ -100,7 +102,7 @@ fn db_to_gain(decibels: f32) -> f32 {
 }
 
 /// Returns the RMS level after pre-emphasis, so that rumble counts for little.
-fn rms(samples: &[f32]) -> f32 {
+fn emphasised_rms(samples: &[f32]) -> f32 {
     let changes = samples.windows(2).map(|pair| (pair[1] - 0.9 * pair[0]).powi(2));
     (changes.sum::<f32>() / samples.len() as f32).sqrt()
 }
@@ -141,14 +143,14 @@ fn random_room(rng: &mut ChaCha8Rng) -> Vec<f32> {
     response
 }
 
-/// Draws a gain for each frequency in Hz: random equalisation, and sometimes band limiting.
+/// Returns a random frequency response (Hz to gain), with equalisation and sometimes band limiting.
 fn random_mic(rng: &mut ChaCha8Rng) -> impl Fn(f32) -> f32 + use<> {
-    let tone = random_eq(rng.random_range(-1.0..5.0f32).max(0.0), rng);
+    let eq = random_eq(rng.random_range(-1.0..5.0f32).max(0.0), rng);
     let low = if rng.random_bool(0.4) { rng.random_range(60.0..400.0) } else { 0.0 };
     let high = if rng.random_bool(0.4) { rng.random_range(3000.0..7500.0) } else { f32::MAX };
     let steepness = [4, 8, 30][rng.random_range(0..3)];
     move |hz| {
-        tone(hz) / ((1.0 + (low / (hz + 1.0)).powi(4)) * (1.0 + (hz / high).powi(steepness))).sqrt()
+        eq(hz) / ((1.0 + (low / (hz + 1.0)).powi(4)) * (1.0 + (hz / high).powi(steepness))).sqrt()
     }
 }
 
@@ -167,11 +169,11 @@ fn random_eq(decibels: f32, rng: &mut ChaCha8Rng) -> impl Fn(f32) -> f32 + use<>
 
 /// Draws noise with a random spectral tilt, from hiss to rumble.
 fn random_noise(planner: &mut Planner, length: usize, rng: &mut ChaCha8Rng) -> Vec<f32> {
-    let (tilt, tone) = (rng.random_range(-1.1..0.1), random_eq(4.0, rng));
+    let (tilt, eq) = (rng.random_range(-1.1..0.1), random_eq(4.0, rng));
     let bin = |bin: usize| {
         let hz = (bin as f32 * RATE / length as f32).max(30.0);
         let white = Complex::<f32>::new(rng.sample(StandardNormal), rng.sample(StandardNormal));
-        white * tone(hz) * hz.powf(tilt)
+        white * eq(hz) * hz.powf(tilt)
     };
     inverse_fft(planner, (0..=length / 2).map(bin).collect())
 }

@@ -11,7 +11,7 @@ use crate::TrainingExample;
 use crate::loss::{FaceLoss, Frame};
 use crate::tensors::tensor;
 
-/// The penalty in millimetres per squared unit by which a control exceeds its range.
+/// The loss in millimetres is this times the squared amount by which a control exceeds its range.
 const OUT_OF_RANGE_PENALTY: f32 = 0.3;
 
 /// A range of network output rows in one example, and the video frames within them.
@@ -48,7 +48,7 @@ impl<'a> Window<'a> {
     }
 }
 
-/// Converts the network's residuals to controls, and scores those through the rig.
+/// Converts the network's residuals to controls, poses the rig with them, and computes the loss.
 pub(crate) struct Head<'a> {
     correction: &'a Correction,
     loss: Box<dyn FaceLoss + 'a>,
@@ -62,7 +62,7 @@ pub(crate) struct Head<'a> {
 pub(crate) struct BatchLoss {
     /// The loss, averaged over the frames.
     pub mean_mm: Tensor<1>,
-    /// A linear function of the residuals that has the loss's gradient. Backpropagate through this.
+    /// Backpropagate through this. It has the loss's gradient, which was computed outside burn.
     pub surrogate: Tensor<1>,
 }
 

@@ -25,7 +25,7 @@ impl<'a> LossBench<'a> {
         Ok(Self { loss, controls: tensor(controls.concat(), size, &device.burn_device()) })
     }
 
-    /// Runs both passes, and returns the gradient of the controls in frame-major order.
+    /// Runs the forward and backward passes. Returns the gradient as a flat `[frames, controls]`.
     pub fn gradient(&mut self) -> Result<Vec<f32>> {
         read_back(self.loss.loss(self.controls.clone()).1)
     }

@@ -27,7 +27,6 @@ pub enum ComputeDevice {
 }
 
 impl ComputeDevice {
-    /// Whether the GPU path is compiled in.
     pub const HAS_GPU_SUPPORT: bool = cfg!(feature = "gpu");
 
     pub fn choose(choice: DeviceChoice) -> Result<Self> {

@@ -6,7 +6,7 @@ pub enum TrainError {
     )]
     NoGpu,
     #[error(
-        "--device gpu: this alive was compiled with no GPU support. Run it as `./alive` or install it \
+        "--device gpu: this build of alive has no GPU support. Run it as `./alive` or install it \
          without --no-default-features, or use --device cpu"
     )]
     NoGpuSupport,

@@ -15,7 +15,7 @@ pub struct TrainingExample<'a> {
 }
 
 impl<'a> TrainingExample<'a> {
-    /// Makes one example per utterance. `times` are the audio times of frames `first_frame` onward.
+    /// Makes one example per utterance. `times[i]` is the audio time of frame `first_frame + i`.
     pub fn per_utterance(
         speech: &'a SegmentedFeatures,
         times: &[f64],

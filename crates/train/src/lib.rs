@@ -1,6 +1,6 @@
-//! Augments audio, and trains a correction through the rig.
+//! Augments audio, and trains a correction by backpropagating through the rig.
 //!
-//! This is the only crate that uses burn. Callers choose its file paths and do all the printing.
+//! This is the only crate that uses burn. It prints nothing, and callers choose all file paths.
 
 mod augment;
 mod batch;

@@ -1,7 +1,7 @@
 //! Runs AdamW on all the weights as one vector.
 //!
-//! burn's optimiser launches twenty kernels for each matrix and bias, and loads its saved state onto
-//! a GPU whether or not there is one.
+//! burn's optimiser is not used, because it launches twenty kernels for each matrix and bias, and
+//! tries to load its saved state onto a GPU even on a machine that has none.
 
 use burn::tensor::{Device, Tensor};
 

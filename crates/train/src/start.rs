@@ -21,7 +21,7 @@ pub struct SolvedFrame<'a> {
     pub controls: &'a [f32],
 }
 
-/// Fits the normalisation, gains and offsets of a correction. [`crate::Trainer`] adds the weights.
+/// Fits a correction's input normalisation, gains and offsets. Its network weights are left empty.
 ///
 /// `rest` holds the value of each control during silence.
 pub fn init_correction<'a>(

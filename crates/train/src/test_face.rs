@@ -47,7 +47,6 @@ pub fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32) {
     assert!(error.unwrap() < tolerance * largest, "{error:?} beside {largest}");
 }
 
-/// Makes one target frame for each jaw opening.
 pub fn targets(sampled: &SampledFace, jaw: &[f32]) -> Targets {
     let points: Vec<_> = jaw.iter().map(|&jaw| sampled.face.pose(&[jaw, 0.0, 0.0])).collect();
     Targets { mouths: points.iter().map(|frame| sampled.mouth.shape(frame)).collect(), points }

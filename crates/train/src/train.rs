@@ -45,6 +45,7 @@ pub struct ValidationPoint {
     pub step: usize,
     /// The mean training loss since the previous validation, in millimetres.
     pub loss_mm: f32,
+    /// The validation score. Higher is better.
     pub validation: f32,
 }
 
@@ -102,11 +103,11 @@ impl<'a> Trainer<'a> {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed.into());
         let weights = initial_weights(layout, rng);
         let state = initial_state(weights.iter().flatten().copied().collect());
-        let face = setup.device.loss(setup.loss, setup.typical_frames())?;
+        let face_loss = setup.device.loss(setup.loss, setup.typical_frames())?;
         Ok(Self {
             setup,
             seed,
-            head: Head::new(setup.untrained, face, &device),
+            head: Head::new(setup.untrained, face_loss, &device),
             optimiser: Optimiser::new(state, &device),
             best: Correction { weights, ..setup.untrained.clone() },
             history: Vec::new(),
@@ -118,7 +119,6 @@ impl<'a> Trainer<'a> {
         self.history.last().map_or(0, |point| point.step)
     }
 
-    /// Returns the best correction and all validation results so far.
     pub fn result(&self) -> (&Correction, &[ValidationPoint]) {
         (&self.best, &self.history)
     }
@@ -189,7 +189,6 @@ impl<'a> Trainer<'a> {
         Ok(Correction { weights, ..self.setup.untrained.clone() })
     }
 
-    /// Writes everything that [`Trainer::resume`] needs to one file.
     pub fn save(&self, path: &Path) -> Result<()> {
         let history: Vec<_> =
             self.history.iter().map(|p| [p.step as f32, p.loss_mm, p.validation]).collect();

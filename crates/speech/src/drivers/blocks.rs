@@ -20,19 +20,20 @@ pub(crate) fn for_each_span(
     observer: Observer,
     mut visit: impl FnMut(usize, &[f32]) -> Result<()>,
 ) -> Result<()> {
-    let mut first = spans.first().map_or(0, |span| span.start.min(0));
-    let mut buffer = vec![0.0; first.unsigned_abs() as usize];
+    let mut offset = spans.first().map_or(0, |span| span.start.min(0));
+    let mut buffer = vec![0.0; offset.unsigned_abs() as usize];
     let (mut done, mut result) = (0, Ok(()));
     let mut push = |samples: &[f32]| {
         if result.is_ok() && done < spans.len() {
             buffer.extend(samples);
         }
-        while let Some(span) =
-            spans.get(done).filter(|span| result.is_ok() && span.end <= first + buffer.len() as i64)
+        while let Some(span) = spans
+            .get(done)
+            .filter(|span| result.is_ok() && span.end <= offset + buffer.len() as i64)
         {
-            buffer.drain(..(span.start - first) as usize);
-            first = span.start;
-            result = visit(done, &buffer[..(span.end - first) as usize]);
+            buffer.drain(..(span.start - offset) as usize);
+            offset = span.start;
+            result = visit(done, &buffer[..(span.end - offset) as usize]);
             done += 1;
             observer(Progress::Encoding { done, total: spans.len() });
         }
@@ -53,7 +54,7 @@ pub(crate) struct Crossfade {
 }
 
 impl Crossfade {
-    /// The last block ends at the last row, and is as long as the others.
+    /// `block` and `overlap` count rows. The last block starts early, so that it has full length.
     pub fn new(rows: usize, columns: usize, block: usize, overlap: usize) -> Self {
         let last = rows.saturating_sub(block);
         let starts = (0..last).step_by(block - overlap).chain([last]);
@@ -80,7 +81,8 @@ impl Crossfade {
     }
 }
 
-/// Linearly resamples `values` from ascending `times` to [`ROWS_PER_SECOND`], holding the ends.
+/// Linearly resamples `values` to [`ROWS_PER_SECOND`]. `times` gives each input row's time, in
+/// ascending order. The first and last values repeat outside that range.
 pub(crate) fn resample_to_rows(times: &[f64], values: ArrayView2<f32>, rows: usize) -> Array2<f32> {
     let mut resampled = Array2::zeros((rows, values.ncols()));
     for (row, mut out) in resampled.outer_iter_mut().enumerate() {

@@ -26,7 +26,7 @@ const TAKES_NO_CURVES: &str = "its driver makes its own curves. Leave out --curv
 pub enum Model {
     #[default]
     Spectral,
-    /// The curves are computed elsewhere, and each audio file comes with a file of them.
+    /// Another tool computes the curves, and the user supplies a curve file for each audio file.
     Curves,
     Hub {
         repository: String,
@@ -120,7 +120,7 @@ impl DriverChoice {
 
     /// Loads the model and runs it once. `curves` is the curve file for the audio to be encoded.
     ///
-    /// A hub branch in `self` is replaced by the commit that it resolved to.
+    /// If `self` names a Hugging Face branch, this replaces the branch with its current commit.
     pub fn open(&mut self, curves: Option<&Path>, observer: Observer) -> Result<Box<dyn Driver>> {
         let (options, library) = (&self.options, self.onnxruntime.as_deref());
         let folder = match (&mut self.model, curves) {

@@ -14,9 +14,9 @@ use crate::drivers::nvidia::convert_jaw_to_arkit;
 use crate::drivers::{Driver, DriverError, DriverIdentity, ModelInfo, Observer, Result};
 use crate::{ROWS_PER_SECOND, SpeechFeatures, spectral};
 
-/// Curves that start or end further than this from the audio's ends belong to other audio.
+/// If the curves' start or end is further than this from the audio's, the files do not match.
 const MAX_MISMATCH_SECONDS: f64 = 1.0;
-/// Multipliers can push a weight past 1, but a larger value than this must be a percentage.
+/// Weights may exceed 1, but a value above this suggests that the file holds percentages.
 const MAX_WEIGHT: f32 = 5.0;
 const NIM_PREFIX: &str = "blendshapes.";
 
@@ -133,11 +133,11 @@ impl CurveFile {
         Ok(Self::new("Omniverse's JSON", file.facs_names, times, values))
     }
 
-    /// The array `raw` has no column names. It holds a current MetaHuman's controls in file order.
+    /// The `raw` array has no column names, so it is assumed to be in MetaHuman's control order.
     fn from_npz(path: &Path) -> Result<Self> {
         let (mut file, names) = (NpzReader::open(path)?, metahuman::raw_names());
         let frames = file.sizes("raw", &[None, Some(names.len())])?[0];
-        // `t0` is the time trimmed from the start of the audio, which `t` does not include.
+        // `t0` is how many seconds were trimmed from the audio's start. `t` counts from the trim.
         let start = if file.has("t0") { file.flat::<f64>("t0", &[])?[0] } else { 0.0 };
         let times =
             file.flat::<f64>("t", &[Some(frames)])?.iter().map(|time| start + time).collect();

@@ -1,4 +1,4 @@
-//! A driver is a frozen speech model. It may be built in, downloaded, local or run elsewhere.
+//! Loads and runs drivers, which are frozen speech models that output features and curves.
 
 mod blocks;
 mod choice;
@@ -32,7 +32,6 @@ pub enum Progress<'a> {
 
 pub type Observer<'a> = &'a (dyn Fn(Progress) + Sync);
 
-/// A frozen speech model.
 pub trait Driver: Sync {
     fn info(&self) -> &ModelInfo;
 
@@ -44,7 +43,6 @@ pub trait Driver: Sync {
     fn encode(&self, audio: Audio, observer: Observer) -> Result<SpeechFeatures>;
 }
 
-/// The description of a loaded driver.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
     pub identity: DriverIdentity,
@@ -63,7 +61,7 @@ pub struct DriverIdentity {
 }
 
 impl DriverIdentity {
-    /// `settings` ends in a revision. Raise it whenever a code change alters the driver's output.
+    /// `settings` must end in a revision number. Raise it when a code change alters the output.
     fn compute(name: &str, files: &[impl AsRef<Path>], settings: &str) -> Result<Self> {
         let mut hasher = Sha256::new_with_prefix(settings);
         for path in files.iter().map(AsRef::as_ref) {

@@ -1,4 +1,4 @@
-//! Appends Whisper or wav2vec 2.0 features to the spectral driver's, and keeps its curves.
+//! A driver that outputs the spectral driver's curves and features, plus Whisper or wav2vec 2.0's.
 
 use std::path::Path;
 
@@ -48,7 +48,7 @@ impl Driver for OpenEncoder {
 
     fn encode(&self, audio: Audio, observer: Observer) -> Result<SpeechFeatures> {
         let SpeechFeatures { features: bands, curves, seconds } = spectral::encode(audio)?;
-        // The spectral rows run a little past the audio, which could cost a whole extra block.
+        // Drop the spectral rows past the audio's end, or they could need a whole extra block.
         let rows = (samples_in(seconds) as usize).div_ceil(SAMPLES_PER_ROW);
         let curves = curves.slice_move(s![..rows, ..]);
         let block = self.encoder.block_rows().min(BLOCK_ROWS);

@@ -1,4 +1,4 @@
-//! Runs Epic's speech model as Unreal does. Its two files are an encoder and a decoder.
+//! Runs Epic's MetaHuman speech model as Unreal does. Its two files are an encoder and a decoder.
 
 use std::path::{Path, PathBuf};
 
@@ -17,6 +17,7 @@ const BLOCK_SAMPLES: usize = 1500 * SAMPLES_PER_ROW;
 /// Unreal decodes all audio at once. Past ten minutes we use overlapping blocks, to bound memory.
 const DECODER_ROWS: usize = 30_000;
 const DECODER_OVERLAP_ROWS: usize = 1500;
+/// The curve columns that are replaced by the decoder's separate blink output.
 const BLINKS: std::ops::Range<usize> = 8..10;
 #[rustfmt::skip]
 const MOODS: [(&str, i32); 13] = [
@@ -32,7 +33,7 @@ pub(crate) struct TwoFile {
     encoder: Graph,
     decoder: Graph,
     mood: (i32, f32),
-    width: Option<usize>,
+    feature_width: Option<usize>,
     info: ModelInfo,
 }
 
@@ -60,7 +61,7 @@ impl TwoFile {
             encoder: encoder?,
             decoder: decoder?,
             mood: (mood, strength),
-            width: None,
+            feature_width: None,
             info: ModelInfo {
                 identity: DriverIdentity::compute("two-file", &files(folder), &settings)?,
                 description: format!("the two-file MetaHuman speech model, in the mood {name}"),
@@ -71,13 +72,13 @@ impl TwoFile {
             Vec::from_iter((0..50 * SAMPLES_PER_ROW).map(|i| 0.1 * (0.05 * i as f32).sin()));
         let features = model.run_encoder(&test_tone)?;
         model.run_decoder(features.view())?;
-        model.width = Some(features.ncols());
+        model.feature_width = Some(features.ncols());
         Ok(model)
     }
 
     fn run_encoder(&self, samples: &[f32]) -> Result<Array2<f32>> {
         let rows = samples.len() / SAMPLES_PER_ROW;
-        let (shape, expected) = ([1, samples.len()], [Some(1), Some(rows), self.width]);
+        let (shape, expected) = ([1, samples.len()], [Some(1), Some(rows), self.feature_width]);
         let [features] = self
             .encoder
             .run(&[Input::floats("audio_signal", &shape, samples)], [("Z", &expected)])?;
@@ -117,7 +118,7 @@ impl Driver for TwoFile {
             blocks.map(|start| start as i64..length.min(start + BLOCK_SAMPLES) as i64),
         );
         let mut features =
-            Array2::zeros((length / SAMPLES_PER_ROW, self.width.unwrap_or_default()));
+            Array2::zeros((length / SAMPLES_PER_ROW, self.feature_width.unwrap_or_default()));
         for_each_span(audio, &spans, observer, |block, samples| {
             let (first, rows) =
                 (block * BLOCK_SAMPLES / SAMPLES_PER_ROW, self.run_encoder(samples)?);

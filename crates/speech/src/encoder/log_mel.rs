@@ -8,7 +8,7 @@ use realfft::RealFftPlanner;
 const WINDOW: usize = 400;
 const HOP: usize = 160;
 const BIN_HZ: f64 = 16_000.0 / WINDOW as f64;
-/// Power is clamped to this many powers of ten below the block's maximum.
+/// Power more than this many powers of ten below the block's maximum is raised to that floor.
 const DYNAMIC_RANGE: f32 = 8.0;
 
 /// Slaney's mel scale: linear to 1 kHz, which is 15 mel, and then 27 mel for each factor of 6.4.

@@ -1,6 +1,6 @@
 //! Runs Whisper and wav2vec 2.0 encoders from their published safetensors, up to any layer.
 //!
-//! The encoders output 50 rows a second. They use rten's kernels, as fast as PyTorch's on a CPU.
+//! The encoders output 50 rows a second. They use rten's kernels, which match PyTorch's CPU speed.
 
 mod error;
 mod log_mel;
@@ -22,7 +22,6 @@ use whisper::Whisper;
 
 pub use error::{EncoderError, EncoderErrorKind};
 
-/// The files that are read from a model's folder.
 pub const FILES: [&str; 2] = ["config.json", "model.safetensors"];
 
 #[derive(Deserialize)]
@@ -86,7 +85,7 @@ impl Encoder {
         }
     }
 
-    /// The samples that [`Encoder::encode`] needs so that row `k` is centred on sample `320 k`.
+    /// Returns the sample range to encode for `rows`, so that row `k` is centred on sample `320 k`.
     pub fn samples_for(&self, rows: std::ops::Range<usize>) -> std::ops::Range<i64> {
         let [first, end] = [rows.start, rows.end].map(|row| (row * SAMPLES_PER_ROW) as i64);
         match &self.model {
@@ -100,7 +99,7 @@ impl Encoder {
 
     /// Encodes one block of 16 kHz samples. The result is `hidden_states[layer]` in `transformers`.
     ///
-    /// For Whisper, `transformers` first pads the block with silence, but this function does not.
+    /// Unlike `transformers`, this does not pad Whisper's input with silence.
     pub fn encode(&self, samples: &[f32]) -> Array2<f32> {
         let values = match &self.model {
             Model::Whisper(model) => model.encode(samples),

@@ -1,4 +1,4 @@
-//! Layers on row-major matrices whose rows are time.
+//! Neural network layers for row-major matrices, with one row per time step.
 
 use rayon::prelude::*;
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
@@ -102,7 +102,7 @@ impl Linear {
     }
 }
 
-/// Returns zeros if there is no bias. Load the layer's weights first, which validates `size`.
+/// Returns zeros if there is no bias. `size` is trusted, so load the layer's weights first.
 fn load_bias(file: &Weights, layer: &str, size: usize) -> Result<Vec<f32>, EncoderErrorKind> {
     let name = format!("{layer}.bias");
     if file.has(&name) { file.get(&name, &[size]) } else { Ok(vec![0.0; size]) }

@@ -1,4 +1,4 @@
-//! The stack of attention layers that both encoders end in.
+//! The transformer layers that Whisper and wav2vec 2.0 share.
 
 use rayon::prelude::*;
 use rten_gemm::GemmOptions;

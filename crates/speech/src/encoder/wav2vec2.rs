@@ -21,7 +21,8 @@ pub(crate) struct Config {
     conv_stride: Vec<u16>,
     num_conv_pos_embeddings: usize,
     num_conv_pos_embedding_groups: usize,
-    /// "group" normalises the first convolution over time, and "layer" every one over channels.
+    /// With "group", the first convolution is normalised over time.
+    /// With "layer", every convolution is normalised over channels.
     feat_extract_norm: String,
     do_stable_layer_norm: bool,
     hidden_act: String,
@@ -62,7 +63,8 @@ pub(crate) struct Wav2Vec2 {
     position_groups: Vec<Linear>,
     position_taps: usize,
     width: usize,
-    /// The norms before the first layer (post-norm models) and after the last (pre-norm models).
+    /// Post-norm models use the first norm, before the transformer. Pre-norm models use the
+    /// second, after the transformer's last layer.
     norms: [Option<Norm>; 2],
     transformer: Transformer,
 }
@@ -160,7 +162,8 @@ impl Wav2Vec2 {
     }
 }
 
-/// The weights use weight normalisation: a magnitude for each tap, and a direction.
+/// Loads the positional convolutions. They are stored with weight normalisation, as a magnitude
+/// for each tap and a direction.
 fn load_position_groups(config: &Config, file: &Weights) -> Result<Vec<Linear>, EncoderErrorKind> {
     let (width, taps) = (config.hidden_size, config.num_conv_pos_embeddings);
     let size = width / config.num_conv_pos_embedding_groups;

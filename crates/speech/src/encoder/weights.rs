@@ -11,7 +11,7 @@ use safetensors::tensor::{Metadata, TensorInfo};
 
 use crate::encoder::error::EncoderErrorKind;
 
-/// The prefix of a tensor's name depends on the class that saved it.
+/// A tensor's name may have any of these prefixes, depending on the Python class that saved it.
 const PREFIXES: [&str; 4] = ["", "model.", "wav2vec2.", "whisper."];
 
 pub(crate) struct Weights {

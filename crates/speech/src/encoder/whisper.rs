@@ -69,7 +69,7 @@ impl Whisper {
         self.positions.len() / self.width
     }
 
-    /// The samples are not padded to a whole block, which makes a sentence ten times cheaper.
+    /// Skips Whisper's usual padding to 30 s, so a sentence encodes about ten times faster.
     pub fn encode(&self, samples: &[f32]) -> Vec<f32> {
         let mel = log_mel(samples, 2 * samples.len().div_ceil(SAMPLES_PER_ROW), self.bands);
         let first = gelu(self.convolutions[0].apply(&zero_pad(&mel, self.bands)));

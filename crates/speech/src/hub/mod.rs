@@ -143,7 +143,7 @@ impl Hub {
         config.build().new_agent().run(request).map_err(|e| e.to_string())
     }
 
-    /// A large file's hash is only in the redirect, so redirects are not followed at first.
+    /// The hub gives a large file's hash only in a redirect's headers, so try without following it.
     fn metadata(&self, url: &str) -> Result<FileMetadata, String> {
         for redirects in [0, 5] {
             let response = self.request("HEAD", url, redirects)?;

@@ -26,7 +26,7 @@ impl Graph {
 
     /// Returns the values of each requested output, which are all finite.
     ///
-    /// A name that the graph lacks is bound by its position, as exporters add suffixes to names.
+    /// Tensors are matched by name, or failing that by position, because exporters may rename them.
     pub fn run<const N: usize>(
         &self,
         inputs: &[Input],

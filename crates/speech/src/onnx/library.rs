@@ -20,7 +20,7 @@ impl Session {
         // A relative path would be resolved against the program's folder.
         let full_path = library.canonicalize().map_err(|cause| error(one_line(cause)))?;
         let builder = ort::init_from(full_path).map_err(|cause| error(one_line(cause)))?;
-        // A process has one environment, which must outlive its sessions.
+        // ONNX Runtime allows one environment per process, and it must outlive every session.
         static ENVIRONMENT: OnceLock<Result<Environment, String>> = OnceLock::new();
         let environment =
             ENVIRONMENT.get_or_init(|| builder.with_telemetry(false).build().map_err(one_line));

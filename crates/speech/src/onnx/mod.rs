@@ -10,7 +10,6 @@ use std::path::PathBuf;
 pub use graph::Graph;
 pub(crate) use graph::graph_files;
 
-/// A graph could not be loaded or run.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {kind}", path.display())]
 pub struct OnnxError {

@@ -1,4 +1,4 @@
-//! Runs custom WGSL kernels on burn's device, in order with burn's kernels.
+//! Runs custom WGSL kernels in the same queue as burn's kernels, so that they stay in order.
 
 use std::sync::Arc;
 
@@ -64,7 +64,7 @@ impl Queue {
         Self { gpu: gpu.clone(), client }
     }
 
-    /// Uploads a table of words. Floats must be passed as their bits.
+    /// Uploads a table of 32-bit values. Convert floats with `to_bits`.
     pub fn upload_table(&self, mut words: Vec<u32>) -> Result<Handle> {
         // A buffer must hold at least one element of the widest type that a kernel binds.
         words.resize(words.len().next_multiple_of(4).max(4), 0);

@@ -1,6 +1,6 @@
 //! Computes the loss on the GPU. Only the targets are uploaded, and nothing is read back.
 //!
-//! A block's width is its number of frames. It covers the whole batch if the GPU's buffers allow.
+//! A block's width is its number of frames. One block holds the whole batch if the buffers allow.
 
 use burn::tensor::Tensor;
 use cubecl::server::Handle;
@@ -25,6 +25,7 @@ pub(crate) struct GpuLoss<'a> {
     terms: Handle,
     joints: Handle,
     weights: Handle,
+    /// Maps the rig's inputs to its joint channels and extra shape weights.
     drive: Passes<SparseMatmul>,
     shapes: Passes<SparseMatmul>,
     skin: Passes<SparseMatmul>,
@@ -32,6 +33,7 @@ pub(crate) struct GpuLoss<'a> {
     inputs_kernel: Passes<Kernel>,
     skin_kernel: Passes<Kernel>,
     joints_kernel: Kernel,
+    /// The backward kernel and joint range for each depth of the skeleton, deepest first.
     levels: Vec<(Kernel, Handle)>,
     loss_kernel: Kernel,
     buffers: Buffers,

@@ -7,7 +7,7 @@ use glam::Vec3;
 
 use crate::loss::*;
 
-/// A goal is one frame's record: its index in the batch, its [`Terms`] and its target points.
+/// The floats before the target points in a frame's record (a "goal"): its index and its [`Terms`].
 const GOAL_HEADER: usize = 3 + 2 * GAPS;
 
 impl LossTables {
@@ -37,7 +37,7 @@ impl LossTables {
             + &floats.map(|(name, value)| format!("const {name} = {value:e}f;\n")).concat()
     }
 
-    /// Unused lanes have the frame index -1 and zero weights.
+    /// Packs the goals of one block. Padding frames have the index -1 and zero weights.
     pub(super) fn goals(&self, frames: &[Frame], block: Range<usize>, width: usize) -> Vec<f32> {
         let mut goal = Vec::with_capacity(width * self.goal_floats());
         for frame in block.clone() {
@@ -65,7 +65,7 @@ impl Table {
         Self { records: Vec::new(), lists: Vec::new(), lists_start: record_words }
     }
 
-    /// Adds the list's start and end to the record, and returns its start.
+    /// Stores a list, appends its start and end offsets to the current record, and returns the start.
     fn push_list(&mut self, words: &[u32]) -> u32 {
         let start = (self.lists_start + self.lists.len()) as u32;
         self.records.extend([start, start + words.len() as u32]);

@@ -1,4 +1,4 @@
-//! The training loss compares tracked points with the points that the rig and extra shapes pose.
+//! The training loss is the distance between the tracked points and the same points on the rig.
 //!
 //! The CPU and the GPU split a batch into blocks of consecutive frames. Each block starts with
 //! the last frame of the previous block, so that the velocity between blocks is counted.
@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) const MM_PER_METRE: f32 = 1000.0;
 /// Makes the distance differentiable at zero.
 pub(crate) const SOFTENING_MM: f32 = 0.1;
-/// The lip gap's weight when the tracked lips are far apart; it is 1 more when they are shut.
+/// The lip gap's weight when the tracked lips are far apart. It rises by 1 as they close.
 pub(crate) const OPEN_GAP_WEIGHT: f32 = 0.1;
 /// A tracker reports a gap of up to this size between lips that touch.
 pub(crate) const SHUT_MM: f32 = 1.0;
@@ -29,7 +29,7 @@ pub(crate) const GAPS: usize = Outline::GAP_STATIONS.len();
 pub(crate) const POINTS_PER_GAP: usize = 6;
 pub(crate) const GAP_POINTS: usize = GAPS * POINTS_PER_GAP;
 
-/// The weights are relative to the mean distance of all points, which has weight 1.
+/// `lips`, `velocity` and `lip_gap` weight their loss terms. The mean point distance has weight 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LossSettings {
@@ -76,7 +76,7 @@ pub(crate) trait FaceLoss {
 pub struct LossTables {
     /// The vertices that measure the lip gaps come first, and then the scored points.
     pub(crate) face: FlatFace,
-    /// Each gap vertex's signed coefficient in its gap, and then each scored point's weight.
+    /// One value per vertex of `face`: its signed coefficient in a lip gap, or its loss weight.
     pub(crate) weights: Vec<f32>,
     pub(crate) settings: LossSettings,
 }
@@ -116,7 +116,7 @@ impl LossTables {
     pub(crate) fn terms(&self, frames: &[Frame], block: &Range<usize>, frame: usize) -> Terms {
         let position = f32::from(frame == 0 || frame > block.start);
         let gaps = frames[frame].mouth.gaps.map(|gap| gap.max(0.0));
-        // The gap is penalised both ways: a one-sided term would teach the mouth to sit closed.
+        // Crossed lips cost as much as open ones, or the model would learn to keep the mouth shut.
         let gap_weight = |gap: f32| {
             position * self.settings.lip_gap * (OPEN_GAP_WEIGHT + (-gap * MM_PER_METRE).exp())
                 / GAPS as f32
@@ -128,7 +128,8 @@ impl LossTables {
     }
 }
 
-/// Returns zero up to `SHUT_MM`, and rises to meet the tracked gap at twice that.
+/// Snaps tracked gaps under `SHUT_MM` to zero. Gaps over twice that are unchanged, with a linear
+/// ramp between.
 pub(crate) fn target_gap(tracked: f32) -> f32 {
     (2.0 * (tracked - SHUT_MM / MM_PER_METRE)).min(tracked).max(0.0)
 }

@@ -9,7 +9,7 @@ use crate::ComputeDevice;
 use crate::tensors::{read_back, tensor};
 use crate::test_face::{LOSS, assert_close, lips, targets};
 
-/// Makes a 200-vertex face with a MetaHuman's joints, products and shapes, and two extra shapes.
+/// Makes a 200-vertex face with a MetaHuman's joints and correctives, plus two extra shapes.
 fn large_face(rng: &mut ChaCha8Rng) -> SampledFace {
     let rig = alive_synthetic::random_metahuman(200);
     let mut shape = || {
@@ -52,8 +52,8 @@ fn assert_matches_plain_loss(device: &ComputeDevice, typical_frames: usize) {
     let tables = LossTables::new(&sampled, &driven, &LOSS);
     let mut loss = device.loss(&tables, typical_frames).unwrap();
 
-    for runs in [&[0..15, 15..16, 16..38][..], &[3..20, 5..6], &[0..0, 2..3]] {
-        let frames = Vec::from_iter(runs.iter().flat_map(|run| targets.frames(run.clone())));
+    for ranges in [&[0..15, 15..16, 16..38][..], &[3..20, 5..6], &[0..0, 2..3]] {
+        let frames = Vec::from_iter(ranges.iter().flat_map(|range| targets.frames(range.clone())));
         let controls = &controls[..frames.len()];
         let (total, gradient) = plain_loss(&sampled, &LOSS, &frames, controls);
         let select_driven = |rows: &[Vec<f32>]| {
@@ -95,7 +95,7 @@ fn gpu_with_small_buffers_takes_a_batch_in_blocks_or_refuses_it() {
     let frames = Vec::from_iter(targets.frames(0..30));
     let gradient =
         |device| crate::LossBench::new(&tables, &device, &targets, &controls)?.gradient();
-    // This holds the transforms of 21 vertices in 8 frames.
+    // This is just enough for the 3×4 float transforms of 21 vertices in 8 frames.
     let min_bytes = 21 * 12 * 8 * 4;
     let expected = plain_loss(&sampled, &LOSS, &frames, &controls).1.concat();
     assert_close(&gradient(with(min_bytes)).unwrap(), &expected, 5e-5);

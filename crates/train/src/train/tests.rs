@@ -14,7 +14,8 @@ fn jaw(seconds: f64) -> f32 {
     (0.5 + 0.25 * (7.0 * seconds).sin() + 0.2 * (11.3 * seconds).sin()) as f32
 }
 
-/// Makes 70 s of speech. Its feature is the jaw 60 ms ahead, and its curve is a poor predictor.
+/// Makes 70 s of features. The one feature is the jaw 60 ms ahead, and the one curve only
+/// roughly follows the jaw.
 fn test_features() -> SpeechFeatures {
     let table = |value: fn(f64) -> f32| {
         Array2::from_shape_fn((3500, 1), |(row, _)| value(row as f64 / 50.0))

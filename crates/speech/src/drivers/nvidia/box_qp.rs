@@ -4,8 +4,8 @@ use faer::prelude::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array1, Array2};
 
-/// Finds the `x` from 0 to `upper` that minimises `xᵀ matrix x / 2 − rhs · x`. The search is
-/// faster if the initial `x` is close to the solution.
+/// Minimises `xᵀ matrix x / 2 − rhs · x`, subject to `0 ≤ x ≤ upper`.
+/// The given `x` is the starting guess.
 pub(super) fn minimise_in_box(
     matrix: &Array2<f64>,
     rhs: &Array1<f64>,
@@ -39,9 +39,9 @@ pub(super) fn minimise_in_box(
         }
         let descent = rhs - matrix.dot(&x);
         let inward = |i: usize| descent[i] * if x[i] > 0.0 { -1.0 } else { 1.0 } / matrix[(i, i)];
-        let fixed =
+        let releasable =
             (0..x.len()).filter(|&i| upper[i] > 0.0 && !free.contains(&i) && inward(i) > 1e-10);
-        let Some(i) = fixed.max_by(|&a, &b| inward(a).total_cmp(&inward(b))) else {
+        let Some(i) = releasable.max_by(|&a, &b| inward(a).total_cmp(&inward(b))) else {
             break;
         };
         free.push(i);

@@ -95,7 +95,6 @@ pub(super) struct Diffusion {
     pub num_frames_right_truncate: u8,
 }
 
-/// The post-processing settings.
 #[derive(Deserialize)]
 pub(super) struct Config {
     pub input_strength: f32,
@@ -138,7 +137,7 @@ pub(crate) struct Folder {
 }
 
 impl Folder {
-    /// The default `identity` is the first.
+    /// If `identity` is `None`, the model's first actor is used.
     pub fn read(folder: &Path, identity: Option<&str>) -> Result<Self> {
         let index_path = folder.join(INDEX);
         let index: Index = read_json(&index_path)?;
@@ -177,7 +176,7 @@ impl Folder {
             data: folder.join(files.data),
         };
         Ok(Self {
-            // `model.json` names a TensorRT engine, which users build from the ONNX graph.
+            // `model.json` names a TensorRT engine. Load the ONNX graph that it is built from.
             network: folder.join(index.network_path).with_extension("onnx"),
             data: folder.join(pick(index.model_data_path, identity, &index_path)?),
             emotions: index.emotion_database_path.map(|path| folder.join(path)),

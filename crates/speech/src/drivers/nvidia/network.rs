@@ -17,28 +17,28 @@ use crate::onnx::{Graph, Input};
 
 /// The regression network works at any rate. This is the rate that NVIDIA's services use.
 const REGRESSION_FPS: f64 = 30.0;
-/// The maximum number of noise values, eight times what the released diffusion model takes.
+/// Limits the size of the noise tensor. NVIDIA's diffusion model needs an eighth of this.
 const MAX_NOISE: usize = 1 << 27;
 
 pub(super) struct Network {
     graph: Graph,
     kind: Kind,
     input_strength: f32,
-    /// Window `k` has this many samples, and starts `lead` samples before frame `k * hop`.
+    /// The number of samples in each input window.
     window: usize,
+    /// Window `k` starts this many samples before output frame `k * hop`.
     lead: i64,
     hop: usize,
     /// The number of output frames that precede the audio, and are discarded.
     warm_up: usize,
     pub fps: f64,
-    /// The emotion vector, repeated for each of the `hop` frames that a window outputs.
+    /// The emotion vector, repeated for each of the `hop` frames that a window frame_size.
     emotion: Vec<f32>,
-    /// The number of output values in a frame.
-    outputs: usize,
+    frame_size: usize,
 }
 
 enum Kind {
-    /// Each part's basis, projected onto its blend shapes, with one row for each coefficient.
+    /// For each part, the PCA basis projected onto the blend shapes, with a row per coefficient.
     Regression { bases: Vec<Array2<f32>> },
     Diffusion {
         identity: Vec<f32>,
@@ -100,7 +100,7 @@ impl Network {
                 params.default_emotion.clone(),
             ]
             .concat(),
-            outputs: counts.iter().sum(),
+            frame_size: counts.iter().sum(),
         })
     }
 
@@ -119,9 +119,9 @@ impl Network {
             params.num_frames_right_truncate,
         ]
         .map(usize::from);
-        let (steps, outputs) = (usize::from(params.num_diffusion_steps), sizes.iter().sum());
+        let (steps, frame_size) = (usize::from(params.num_diffusion_steps), sizes.iter().sum());
         let (window, noise_shape) =
-            (usize::from(folder.audio.buffer_len), [1, steps + 1, left + hop + right, outputs]);
+            (usize::from(folder.audio.buffer_len), [1, steps + 1, left + hop + right, frame_size]);
         let lead = folder.audio.padding_left.map_or(window, usize::from);
         let warm_up = (lead * noise_shape[2] / window).checked_sub(left);
         let is_valid = hop > 0
@@ -130,7 +130,7 @@ impl Network {
         let warm_up = warm_up.filter(|_| is_valid).ok_or_else(|| {
             DriverError::mismatch(&folder.info_path, "its sizes are not those of the model's data")
         })?;
-        // One seeded draw serves every window, so that the same audio always gives the same face.
+        // Every window reuses this seeded noise, so the same audio always gives the same animation.
         let noise = ChaCha8Rng::seed_from_u64(0)
             .sample_iter(StandardNormal)
             .take(noise_shape.iter().product());
@@ -152,7 +152,7 @@ impl Network {
             warm_up,
             fps: (noise_shape[2] * SAMPLE_RATE as usize) as f64 / window as f64,
             emotion: params.default_emotion.repeat(hop),
-            outputs,
+            frame_size,
         })
     }
 
@@ -203,12 +203,12 @@ impl Network {
         };
         match &self.kind {
             Kind::Regression { bases } => {
-                let (shape, expected) = ([1, 1, self.window], [1, 1, self.outputs].map(Some));
+                let (shape, expected) = ([1, 1, self.window], [1, 1, self.frame_size].map(Some));
                 let [result] = self.graph.run(
                     &[Input::floats("input", &shape, &samples), emotion],
                     [("result", &expected)],
                 )?;
-                let result = ArrayView2::from_shape((1, self.outputs), &result)
+                let result = ArrayView2::from_shape((1, self.frame_size), &result)
                     .expect("the shape was checked");
                 Ok(bases
                     .iter()
@@ -225,12 +225,13 @@ impl Network {
                     Input::floats("input_latents", state_shape, state),
                     Input::floats("noise", noise_shape, noise),
                 ];
-                let expected = ([1, noise_shape[2], self.outputs].map(Some), state_shape.map(Some));
+                let expected =
+                    ([1, noise_shape[2], self.frame_size].map(Some), state_shape.map(Some));
                 let [frames, next_state] = self
                     .graph
                     .run(&inputs, [("prediction", &expected.0), ("output_latents", &expected.1)])?;
                 *state = next_state;
-                let frames = ArrayView2::from_shape((noise_shape[2], self.outputs), &frames)
+                let frames = ArrayView2::from_shape((noise_shape[2], self.frame_size), &frames)
                     .expect("the shape was checked");
                 let centre = *left_trim..left_trim + self.hop;
                 Ok(parts
@@ -242,7 +243,7 @@ impl Network {
     }
 }
 
-/// Reads the learned emotion vector of the shot and frame that the config names.
+/// Reads the learned emotion vector for the config's `source_shot` and `source_frame`.
 fn read_implicit_emotion(folder: &Folder, length: usize) -> Result<Vec<f32>> {
     let (Some(path), Some(shot)) = (&folder.emotions, &folder.config.source_shot) else {
         return Ok(vec![0.0; length]);

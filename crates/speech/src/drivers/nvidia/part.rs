@@ -1,7 +1,7 @@
 //! Applies NVIDIA's post-processing to the skin or the tongue, and prepares the solver's input.
 //!
-//! Every step before the solve is linear, and smooths all vertices of a region alike. So each frame
-//! is first projected onto the blend shapes, and only those few numbers are smoothed.
+//! The post-processing is linear, and uses the same temporal filter for all vertices of a region.
+//! So it is cheaper to project each frame onto the blend shapes first, and filter the result.
 
 use alive_files::arrays::NpzReader;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};

@@ -36,9 +36,10 @@ pub(super) struct Solver {
     active: Vec<usize>,
     /// Pairs of mutually exclusive shapes. The smaller weight of each pair is forced to zero.
     cancel_pairs: Vec<[usize; 2]>,
-    /// The matrix of the normal equations. NVIDIA solves them by least squares, which squares it.
+    /// The matrix of the normal equations.
     normal: Array2<f64>,
-    squared: Array2<f64>,
+    /// `normal × normal`, because NVIDIA solves the normal equations by least squares again.
+    normal_squared: Array2<f64>,
     temporal_weight: f64,
     multipliers: Array1<f32>,
     offsets: Array1<f32>,
@@ -57,7 +58,8 @@ fn per_shape<T: Clone>(
 }
 
 impl Solver {
-    /// Also returns the active shapes as rows (zero outside `frontalMask`), and the neutral mesh.
+    /// Returns the solver, the active shapes (one per row, masked by `frontalMask`) and the neutral
+    /// mesh. `size` is the number of coordinates in the mesh.
     pub fn load(files: &ShapeFiles, size: usize) -> Result<(Self, Array2<f32>, Array1<f32>)> {
         let settings = read_json::<SettingsFile>(&files.config)?.blendshape_params;
         let mut file = NpzReader::open(&files.data)?;
@@ -96,7 +98,7 @@ impl Solver {
                 .expect("the size was checked");
         }
 
-        let scale = (diagonal(&neutral) / settings.head_size.unwrap_or(DEFAULT_HEAD_SIZE)).powi(2);
+        let scale = (bbox_size(&neutral) / settings.head_size.unwrap_or(DEFAULT_HEAD_SIZE)).powi(2);
         let basis = shapes.mapv(f64::from);
         let mut normal =
             basis.dot(&basis.t()) + scale * 0.25 * settings.strength_l1regularization.powi(2);
@@ -111,7 +113,7 @@ impl Solver {
         }
         let solver = Self {
             cancel_pairs: pairs(settings.bs_solve_cancel_poses)?,
-            squared: normal.dot(&normal),
+            normal_squared: normal.dot(&normal),
             normal,
             temporal_weight: scale * settings.strength_temporal_smoothing,
             multipliers: per_shape(settings.bs_weight_multipliers, 1.0, names.len(), files)?.into(),
@@ -129,12 +131,12 @@ impl Solver {
         for (target, mut frame) in targets.outer_iter().zip(weights.outer_iter_mut()) {
             let rhs = self.normal.dot(&(target.mapv(f64::from) + &previous * self.temporal_weight));
             let mut upper = vec![1.0; previous.len()];
-            previous = minimise_in_box(&self.squared, &rhs, &upper, previous);
+            previous = minimise_in_box(&self.normal_squared, &rhs, &upper, previous);
             if !self.cancel_pairs.is_empty() {
                 self.cancel_pairs.iter().for_each(|&[a, b]| {
                     upper[if previous[a] >= previous[b] { b } else { a }] = 0.0
                 });
-                previous = minimise_in_box(&self.squared, &rhs, &upper, previous);
+                previous = minimise_in_box(&self.normal_squared, &rhs, &upper, previous);
             }
             for (&shape, &weight) in self.active.iter().zip(&previous) {
                 frame[shape] = weight as f32;
@@ -144,8 +146,7 @@ impl Solver {
     }
 }
 
-/// Measures the diagonal of the vertices' bounding box.
-fn diagonal(vertices: &Array1<f32>) -> f64 {
+fn bbox_size(vertices: &Array1<f32>) -> f64 {
     let span = |axis: usize| {
         let values = vertices.slice(s![axis..;3]);
         let (low, high) = values.fold((f32::MAX, f32::MIN), |(a, b), &v| (a.min(v), b.max(v)));
