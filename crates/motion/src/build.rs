@@ -6,7 +6,7 @@ use alive_project::{
 use alive_train::{ComputeDevice, DeviceChoice};
 
 use crate::clips::make_clips;
-use crate::review::{Gate, Review, ReviewState, gates};
+use crate::review::{RequiredReview, Review, ReviewState, required_reviews};
 use crate::steps::run::run_task;
 use crate::steps::work::Work;
 use crate::{Result, promote};
@@ -16,7 +16,7 @@ const NOBODY_LOOKED: &str = "Passed by --trust-gates. Nobody looked.";
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BuildOptions {
     pub until: Option<Step>,
-    /// Pass the reviews without a person, and record that nobody looked.
+    /// Pass the reviews automatically, and record that nobody looked.
     pub trust_gates: bool,
     /// Refit the rig to the current training clips, even if it is signed off.
     pub refit_identity: bool,
@@ -27,7 +27,7 @@ pub struct BuildOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Done,
-    /// A review or the list of known issues is still needed.
+    /// The build needs a sign-off, or the known issues from `alive promote`.
     WaitingForAPerson,
 }
 
@@ -57,19 +57,18 @@ pub(crate) fn run_jobs(
     observer: Observer,
 ) -> Result<Outcome> {
     let last = options.until.unwrap_or(Step::Mouth);
-    plan.check_reaches(last)?;
+    plan.check_split_for(last)?;
     let will_train = last >= Step::Train && plan.state(plan.job(Task::Train)) != JobState::Done;
     if will_train && options.device == DeviceChoice::Gpu {
         // Fail now if there is no GPU, rather than after the steps before training.
         ComputeDevice::choose(options.device)?;
     }
-    let gates = gates(plan);
-    // A rejection stops the earlier steps too, because their work would be wasted.
-    let mut due_gates = gates.iter().filter(|gate| gate.blocks_from <= last);
-    due_gates.try_for_each(|gate| gate.refuse_if_rejected(decisions))?;
+    let reviews = required_reviews(plan);
+    // After a rejection, do not even run the steps before that review. They would be wasted.
+    let mut due_reviews = reviews.iter().filter(|review| review.blocks_from <= last);
+    due_reviews.try_for_each(|review| review.refuse_if_rejected(decisions))?;
     for job in plan.jobs.iter().filter(|job| job.step <= last) {
-        if gates.iter().any(|gate| gate.blocks_from <= job.step && !gate.state(decisions).passes())
-        {
+        if reviews.iter().any(|r| r.blocks_from <= job.step && !r.state(decisions).passes()) {
             return Ok(Outcome::WaitingForAPerson);
         }
         if job.step == Step::Targets {
@@ -78,15 +77,17 @@ pub(crate) fn run_jobs(
         if plan.state(job) != JobState::Done {
             run_job(plan, job, options.device, observer)?;
         }
-        let is_drawn = |gate: &&Gate| gate.picture(plan).is_none_or(|(task, _)| task == job.task);
-        for gate in gates.iter().filter(is_drawn) {
-            match gate.state(decisions) {
-                state if state.passes() && gate.review() == Review::Identity => {
+        // Handle the reviews whose picture this job drew, and those that have no picture.
+        let is_ready =
+            |r: &&RequiredReview| r.picture(plan).is_none_or(|(task, _)| task == job.task);
+        for review in reviews.iter().filter(is_ready) {
+            match review.state(decisions) {
+                state if state.passes() && review.kind() == Review::Identity => {
                     plan.save_signed_face()?
                 }
                 ReviewState::Decided(_) => {}
-                _ if options.trust_gates && gate.can_be_trusted() => {
-                    gate.decide(plan, decisions, Verdict::NobodyLooked, None, NOBODY_LOOKED)?
+                _ if options.trust_gates && review.can_auto_pass() => {
+                    review.decide(plan, decisions, Verdict::NobodyLooked, None, NOBODY_LOOKED)?
                 }
                 _ => {}
             }
@@ -99,7 +100,7 @@ pub(crate) fn run_jobs(
         return Ok(Outcome::WaitingForAPerson);
     };
     let rollback = &decisions.build.motion.rollback;
-    if rollback.is_none() || !promote::is_settled(plan, decisions, &issues)? {
+    if rollback.is_none() || !promote::is_promoted(plan, decisions, &issues)? {
         promote::release(plan, decisions, &issues, observer)?;
     }
     Ok(Outcome::Done)

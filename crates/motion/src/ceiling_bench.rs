@@ -14,7 +14,7 @@ use crate::steps::identity::IdentityOutput;
 use crate::steps::targets::TargetsOutput;
 
 /// Whole clips are taken until they hold this many frames, since gradient descent is slow.
-const FRAMES: usize = 400;
+const MIN_FRAMES: usize = 400;
 const GRADIENT_STEPS: i32 = 400;
 
 #[derive(Debug, Serialize)]
@@ -24,7 +24,7 @@ pub struct CeilingMetrics {
     pub score: f32,
     pub gradient_steps: i32,
     pub gradient_score: f32,
-    /// The solver's time divided by that of one gradient step, both without set-up.
+    /// The solver's time divided by the time of one gradient step. Neither includes set-up.
     pub cost_in_gradient_steps: f64,
 }
 
@@ -39,18 +39,18 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingMetrics; 2]> {
     let (settings, output) = (&plan.project.profile.settings.ceiling, TargetsOutput(&plan));
     let (mut clips, mut frames) = (plan.project.clips_in(Subset::Val), 0);
     clips.retain(|entry| {
-        let is_needed = frames < FRAMES;
+        let is_needed = frames < MIN_FRAMES;
         frames += if is_needed { entry.clip.frames.len() } else { 0 };
         is_needed
     });
     let compare = |face: &Face, with_shapes: bool| -> Result<CeilingMetrics> {
-        let (sparse, dense) = (
+        let (coarse, dense) = (
             correspondence.sample(face, settings.vertices),
             correspondence.sample(face, usize::MAX),
         );
         let targets: Vec<Motion> =
-            clips.iter().map(|clip| output.for_vertices(&sparse, clip)).collect::<Result<_>>()?;
-        let solver = Solver::new(&sparse.face, sparse.scored_count(), settings);
+            clips.iter().map(|clip| output.for_vertices(&coarse, clip)).collect::<Result<_>>()?;
+        let solver = Solver::new(&coarse.face, coarse.scored_count(), settings);
         let solve = || -> (Duration, ControlRuns) {
             let start = Instant::now();
             let controls = targets.iter().map(|clip| solver.solve_clip(clip)).collect();

@@ -17,16 +17,16 @@ use crate::pictures::contact::contact_sheet;
 use crate::steps::inputs::speech_energies;
 use crate::{MotionError, Result};
 
-type Clips = Vec<Range<u32>>;
+type ClipRanges = Vec<Range<u32>>;
 
 /// Makes the clips of each recording that needs them. The caller must hold the creator's lock.
 pub(crate) fn make_clips(sources: &Sources, observer: Observer) -> Result<()> {
     sources.make_clips(observer, |files, clip_source, out, scratch| {
-        cut_recording(sources, files, clip_source, out, scratch, observer)
+        make_recording_clips(sources, files, clip_source, out, scratch, observer)
     })
 }
 
-fn cut_recording(
+fn make_recording_clips(
     Sources { creator, profile, .. }: &Sources,
     files: &RecordingFiles,
     clip_source: &ClipSource,
@@ -88,7 +88,7 @@ fn pose_take(
     profile: &Profile,
     out: &Path,
     progress: &dyn Fn(usize, usize),
-) -> Result<Clips> {
+) -> Result<ClipRanges> {
     let rig = profile.stock_rig()?.rig;
     let anatomy = profile.anatomy(&rig)?;
     let retargeter = Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
@@ -113,7 +113,7 @@ fn describe_gaps(tracking: &TrackSummary) -> String {
 
 fn summarise(
     files: &RecordingFiles,
-    clips: &Clips,
+    clips: &ClipRanges,
     fps: FrameRate,
     origin: &str,
 ) -> Result<ClipsSummary> {

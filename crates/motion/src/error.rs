@@ -63,10 +63,10 @@ pub enum MotionError {
     )]
     MissingRecording { path: PathBuf, name: Name },
     #[error(
-        "{}: has no {part} clips in a recording named {recording:?}. Name another, or leave out --recording",
+        "{}: has no {subset} clips in a recording named {recording:?}. Name another, or leave out --recording",
         path.display()
     )]
-    NoSuchClips { path: PathBuf, part: &'static str, recording: String },
+    NoSuchClips { path: PathBuf, subset: &'static str, recording: String },
     #[error("{flag} is empty. Say {what}")]
     EmptyText { flag: &'static str, what: &'static str },
     #[error(
@@ -85,11 +85,11 @@ pub enum MotionError {
     )]
     NoCheckpoint { path: PathBuf },
     #[error(
-        "{}: comes from another driver ({driver}) than the recording `{first}` does ({other}). Give every \
-         recording curves of the same names and format; for a model, delete build/cache/driver", path.display()
+        "{}: was made by {driver}, but the recording `{first}` by {other}. If you supply curves, use the \
+         same names and format for every recording. Otherwise delete build/cache/driver", path.display()
     )]
     MixedDrivers { path: PathBuf, driver: String, first: Name, other: String },
-    #[error("{}: has no run of frames that lasts half a second. Check `fps`, and that the face was tracked", path.display())]
+    #[error("{}: has no tracked stretch of at least half a second. Check `fps`, and that the face was tracked", path.display())]
     NothingTracked { path: PathBuf },
     #[error("{}: the {review:?} review changed after this page was made. Reopen it and look again", path.display())]
     StalePage { path: PathBuf, review: String },

@@ -16,7 +16,7 @@ use crate::steps::life::LifeOutput;
 use crate::steps::runs::TrainOutput;
 use crate::{MotionError, Result};
 
-/// A model and its creator, who need not have a profile under this root.
+/// A model and its creator. The creator may have no profile, if the model was opened by path.
 pub struct CreatorModel {
     pub creator: Creator,
     pub model: LoadedModel,
@@ -45,7 +45,7 @@ impl CreatorModel {
     /// Fails early if the output cannot be written, or would replace a file that the profile names.
     pub fn check(&self, line: &Line, options: &PerformOptions) -> Result<()> {
         let mut outputs = options.outputs(line);
-        // An `.npz` output is checked separately, by its contents.
+        // `options.check` decides from its contents whether an existing `.npz` may be replaced.
         outputs.retain(|out| out.exists() && (*out != line.out || options.format != Format::Npz));
         if !outputs.is_empty() && self.creator.profile().exists() {
             let profile = Profile::read(&self.creator.profile())?;
@@ -54,7 +54,7 @@ impl CreatorModel {
         Ok(options.check(line)?)
     }
 
-    /// Writes the default control stack unless the creator has one. Returns whether it did.
+    /// Writes the default control stack and returns true, unless the creator already has one.
     pub fn write_stack(&self, asset: &CharacterAsset) -> Result<bool> {
         let is_new = !self.creator.stack_file().exists();
         if is_new {
@@ -81,7 +81,7 @@ pub(crate) fn load_release(folder: PathBuf, creator: Option<&Creator>) -> Result
     Ok(model)
 }
 
-/// Loads the run that won on validation.
+/// Loads the run with the best validation score.
 pub(crate) fn load_winner(plan: &Plan) -> Result<LoadedModel> {
     let Project { creator, profile, recordings, .. } = &plan.project;
     let tasks = [Task::Train, Task::Ceiling, Task::Identity].into_iter();

@@ -1,4 +1,4 @@
-//! Lip-syncs a creator's clips, frame for frame with their video, for a renderer to train on.
+//! Lip-syncs a creator's own clips, one pose per video frame, as training data for a renderer.
 
 use std::path::Path;
 
@@ -14,7 +14,7 @@ use crate::steps::targets::TargetsOutput;
 use crate::{MotionError, Result};
 
 pub struct ClipsRequest<'a> {
-    pub part: Subset,
+    pub subset: Subset,
     /// If set, only the clips of this recording are used.
     pub recording: Option<&'a str>,
     pub out: &'a Path,
@@ -26,13 +26,13 @@ pub struct PerformedClips {
 }
 
 impl CreatorModel {
-    /// A release holds the clips, lags and head poses, so only the audio is read from the footage.
+    /// Only the audio files are needed, because a release stores frame ranges, lags and head poses.
     pub fn perform_clips(
         &self,
         request: &ClipsRequest,
         observer: Observer,
     ) -> Result<PerformedClips> {
-        let ClipsRequest { part, recording, out } = *request;
+        let ClipsRequest { subset, recording, out } = *request;
         if Format::from_path(out).ok() != Some(Format::Npz) {
             return Err(ReleaseError::UnknownFormat { path: out.into(), extension: "npz" }.into());
         }
@@ -40,12 +40,12 @@ impl CreatorModel {
         let profile = Profile::read(&self.creator.require_profile()?)?;
         let (footage, head_poses) = self.read_footage()?;
         let clips = Vec::from_iter(footage.clips.iter().filter(|clip| {
-            clip.part == part && recording.is_none_or(|name| clip.recording.as_str() == name)
+            clip.subset == subset && recording.is_none_or(|name| clip.recording.as_str() == name)
         }));
         if clips.is_empty() {
             let path = self.model.release().map_or(profile.path, Into::into);
             let recording = recording.unwrap_or_default().to_owned();
-            return Err(MotionError::NoSuchClips { path, part: part.name(), recording });
+            return Err(MotionError::NoSuchClips { path, subset: subset.name(), recording });
         }
 
         let mut sources = Vec::new();

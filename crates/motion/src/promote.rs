@@ -1,4 +1,4 @@
-//! Makes the run that won on validation the current release.
+//! Promotes the winner (the run with the best validation score) to be the current release.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use alive_release::{LoadedModel, save_materials, write_habits};
 use serde_json::{Map, Value, json};
 
 use crate::released_footage::ReleasedFootage;
-use crate::review::{Subject, gates};
+use crate::review::{Subject, required_reviews};
 use crate::steps::mouth::MouthOutput;
 use crate::steps::runs::TrainOutput;
 use crate::steps::targets::TargetsOutput;
@@ -20,11 +20,11 @@ use crate::{MotionError, Result, compare};
 
 pub struct Promoted {
     pub folder: PathBuf,
-    pub compared: Option<ScoreChange>,
+    pub score_change: Option<ScoreChange>,
     pub warnings: Vec<String>,
 }
 
-/// Promotes the winner, and refuses any other `run`. `issues` describes the model's known issues.
+/// Promotes the winner with its known `issues`. If `run` is given, it must name the winner.
 pub fn promote(
     creator: &Creator,
     issues: &str,
@@ -38,18 +38,19 @@ pub fn promote(
     let _lock = creator.lock_existing()?;
     let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
     plan.jobs.iter().try_for_each(|job| plan.require(job))?;
-    gates(&plan).iter().try_for_each(|gate| gate.require(&plan, &decisions))?;
+    required_reviews(&plan).iter().try_for_each(|r| r.require_passed(&plan, &decisions))?;
     let winner = TrainOutput(&plan).runs()?.winner;
     if let Some(run) = run.filter(|&run| run != winner) {
         let path = TrainOutput(&plan).runs_path();
         return Err(MotionError::NotTheWinner { path, run: run.into(), winner });
     }
     let folder = release(&plan, &mut decisions, issues, observer)?;
-    let Manifest { comparison: compared, warnings, .. } = checkpoint::read_manifest(&folder)?;
-    Ok(Promoted { folder, compared, warnings })
+    let Manifest { comparison: score_change, warnings, .. } = checkpoint::read_manifest(&folder)?;
+    Ok(Promoted { folder, score_change, warnings })
 }
 
-/// Returns the known issues in `build.json`, unless they describe a run from an earlier training.
+/// Returns the known issues in `build.json`. They are ignored if the run that they describe is
+/// from an earlier training.
 pub(crate) fn known_issues(plan: &Plan, decisions: &Decisions) -> Result<Option<String>> {
     let (runs, motion) = (TrainOutput(plan).runs()?, &decisions.build.motion);
     match motion.run.clone().filter(|run| *run != runs.winner) {
@@ -62,15 +63,15 @@ pub(crate) fn known_issues(plan: &Plan, decisions: &Decisions) -> Result<Option<
     }
 }
 
-/// Whether the winner was released with these known issues, and is current or was rolled back.
-pub(crate) fn is_settled(plan: &Plan, decisions: &Decisions, issues: &str) -> Result<bool> {
+/// True if the winner already has a release with these known issues.
+/// That release must be the current one, unless the user has rolled back.
+pub(crate) fn is_promoted(plan: &Plan, decisions: &Decisions, issues: &str) -> Result<bool> {
     let creator = &plan.project.creator;
     let release = find_release(creator, &TrainOutput(plan).runs()?.winner, issues);
     let is_rolled_back = decisions.build.motion.rollback.is_some();
     Ok(release.is_some_and(|(name, _)| is_rolled_back || creator.current_release() == Some(name)))
 }
 
-/// Finds the latest release of this run with these known issues.
 fn find_release(creator: &Creator, run: &str, issues: &str) -> Option<(String, PathBuf)> {
     checkpoint::list(&creator.checkpoint()).into_iter().rfind(|(_, folder)| {
         checkpoint::read_manifest(folder)
@@ -78,7 +79,8 @@ fn find_release(creator: &Creator, run: &str, issues: &str) -> Option<(String, P
     })
 }
 
-/// Releases the winner, or resumes doing so. Every job must be done and every review passed.
+/// Releases the winner, or finishes an interrupted release.
+/// The caller must have checked that all jobs are done and all reviews have passed.
 pub(crate) fn release(
     plan: &Plan,
     decisions: &mut Decisions,
@@ -90,7 +92,8 @@ pub(crate) fn release(
         Some((_, folder)) if checkpoint::verify(&folder).is_ok() => folder,
         _ => save(plan, decisions, issues, observer)?,
     };
-    // Save before linking, so a full disk cannot fail a promotion that has already taken effect.
+    // Write `build.json` before switching the `current` symlink. Otherwise a full disk could
+    // cause an error after the release had gone live.
     let motion = &mut decisions.build.motion;
     let was_rolled_back = motion.rollback.take().is_some();
     if was_rolled_back
@@ -117,7 +120,7 @@ fn save(plan: &Plan, decisions: &Decisions, issues: &str, observer: Observer) ->
         driver: winner.parts.driver.clone(),
         driver_choice: winner.parts.driver_choice.clone(),
         files: BTreeMap::new(),
-        record: build_record(plan, decisions, &footage)?,
+        record: manifest_record(plan, decisions, &footage)?,
     };
     if let Some(current) = checkpoint::locate(&creator.checkpoint()) {
         // A failed comparison, as after a change of tracker, must not block the release.
@@ -161,31 +164,31 @@ fn compare_with_current(
     let (name, shortcomings) = (&comparison.releases[0], comparison.shortcomings(1).join(", "));
     if !shortcomings.is_empty() {
         manifest.warnings.push(format!(
-            "It is worse than {name} on the validation clips that both held out: {shortcomings}."
+            "It is worse than {name} on their shared validation clips: {shortcomings}."
         ));
     }
-    let scores = comparison.validation.map(|subset| subset.metrics.map(|model| model.score.face));
-    manifest.comparison = scores.map(|[its_score, score]| ScoreChange {
+    let scores = comparison.validation.map(|val| val.metrics.map(|model| model.score.face));
+    manifest.comparison = scores.map(|[previous_score, score]| ScoreChange {
         previous_release: name.clone(),
-        previous_score: its_score,
+        previous_score,
         score,
     });
     Ok(())
 }
 
-fn build_record(
+fn manifest_record(
     plan: &Plan,
     decisions: &Decisions,
     footage: &ReleasedFootage,
 ) -> Result<Map<String, Value>> {
     let (runs, results) = (TrainOutput(plan).runs()?, MouthOutput(plan).results()?);
-    let gates = gates(plan);
-    let reviews: BTreeMap<_, _> =
-        gates.iter().map(|gate| (gate.name(), gate.sign_off(decisions))).collect();
-    let exclusions = Vec::from_iter(gates.iter().filter_map(|gate| {
-        let Subject::Exclusion(exclusion) = &gate.subject else { return None };
+    let reviews = required_reviews(plan);
+    let sign_offs: BTreeMap<_, _> =
+        reviews.iter().map(|review| (review.name(), review.sign_off(decisions))).collect();
+    let exclusions = Vec::from_iter(reviews.iter().filter_map(|review| {
+        let Subject::Exclusion(exclusion) = &review.subject else { return None };
         let mut entry = json!(exclusion);
-        entry["decision"] = json!(gate.sign_off(decisions));
+        entry["decision"] = json!(review.sign_off(decisions));
         Some(entry)
     }));
     let lags: BTreeMap<_, _> =
@@ -204,7 +207,7 @@ fn build_record(
         ),
         ("held_out_excluded", json!(exclusions)),
         ("lag_ms", json!(lags)),
-        ("reviews", json!(reviews)),
+        ("reviews", json!(sign_offs)),
         ("split", json!(plan.project.split.clips)),
         ("settings", json!(plan.project.profile.settings)),
     ];

@@ -1,4 +1,4 @@
-//! Decisions that were made on a review page, each with the fingerprint of what the page showed.
+//! Imports decisions made on a review page. Each has the fingerprint of what the page showed.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use alive_files::{Name, disk};
 use alive_project::{Creator, Decisions, Plan, Verdict};
 use serde::Deserialize;
 
-use crate::review::{Gate, ReviewState, gates};
+use crate::review::{RequiredReview, ReviewState, required_reviews};
 use crate::{MotionError, Result};
 
 const VERSION: u64 = 1;
@@ -36,7 +36,7 @@ impl ReviewRecord {
         Ok(disk::read_versioned(path, VERSION)?)
     }
 
-    /// Records all the decisions, or none if one is refused. `source` is named in errors.
+    /// Records all the decisions, or none if any is invalid. Errors name the file `source`.
     pub fn sign(&self, creator: &Creator, source: &Path) -> Result<Vec<(String, Verdict)>> {
         disk::check_version(source, Some(self.format_version), VERSION)?;
         if self.creator != creator.name {
@@ -49,23 +49,24 @@ impl ReviewRecord {
         }
         let _lock = creator.lock_existing()?;
         let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
-        let (gates, mut verdicts) = (gates(&plan), Vec::new());
-        for Decision { review, fingerprint, old_state, reject, note } in &self.decisions {
+        let (reviews, mut verdicts) = (required_reviews(&plan), Vec::new());
+        for Decision { review: name, fingerprint, old_state, reject, note } in &self.decisions {
             // A reviewer may not overrule a rejection that the page did not show.
-            let matches_page = |gate: &&Gate| {
-                let is_unseen = gate.state(&decisions) == REJECTED && old_state != REJECTED.name();
-                gate.fingerprint == *fingerprint && (*reject || !is_unseen)
+            let matches_page = |review: &&RequiredReview| {
+                let is_unseen =
+                    review.state(&decisions) == REJECTED && old_state != REJECTED.name();
+                review.fingerprint == *fingerprint && (*reject || !is_unseen)
             };
-            let gate = gates.iter().find(|gate| gate.name() == *review).filter(matches_page);
-            let stale = || MotionError::StalePage { path: source.into(), review: review.clone() };
-            let gate = gate.ok_or_else(stale)?;
-            gate.require_picture(&plan)?;
+            let review = reviews.iter().find(|review| review.name() == *name).filter(matches_page);
+            let stale = || MotionError::StalePage { path: source.into(), review: name.clone() };
+            let review = review.ok_or_else(stale)?;
+            review.require_picture(&plan)?;
             let verdict = if *reject { Verdict::Rejected } else { Verdict::Accepted };
-            verdicts.push((gate, verdict, note));
+            verdicts.push((review, verdict, note));
         }
-        for &(gate, verdict, note) in &verdicts {
-            gate.decide(&plan, &mut decisions, verdict, Some(&self.reviewer), note)?;
+        for &(review, verdict, note) in &verdicts {
+            review.decide(&plan, &mut decisions, verdict, Some(&self.reviewer), note)?;
         }
-        Ok(verdicts.iter().map(|(gate, verdict, _)| (gate.name(), *verdict)).collect())
+        Ok(verdicts.iter().map(|(review, verdict, _)| (review.name(), *verdict)).collect())
     }
 }

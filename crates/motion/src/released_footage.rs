@@ -40,7 +40,8 @@ pub(crate) struct ReleasedClip {
     pub recording: Name,
     pub clip: String,
     frames: [u32; 2],
-    pub part: Subset,
+    #[serde(rename = "part")]
+    pub subset: Subset,
     pub lag_ms: Lag,
     /// The clip's first row in the per-frame arrays.
     first_row: usize,
@@ -57,7 +58,7 @@ impl ReleasedClip {
 }
 
 impl ReleasedRecording {
-    /// Refuses audio or curves that differ from those that the lags were measured on.
+    /// Fails if the audio or curves file has changed since the lags were measured.
     pub fn check(
         &self,
         files: &RecordingFiles,
@@ -97,7 +98,7 @@ impl ReleasedFootage {
                 recording: project.recordings[entry.recording].files.name.clone(),
                 clip: entry.clip.name(),
                 frames: [frames.start, frames.end],
-                part: entry.part,
+                subset: entry.subset,
                 lag_ms: lags.for_clip(entry),
                 first_row: rows - frames.len(),
             }
@@ -110,11 +111,11 @@ impl ReleasedFootage {
         Ok(disk::read_json(&release.join(CLIPS))?)
     }
 
-    /// `heads` has one pose for each frame of every clip.
-    pub fn write(&self, release: &Path, heads: &[HeadPose]) -> Result<(), FileError> {
+    /// `head_poses` has one pose for each frame of every clip.
+    pub fn write(&self, release: &Path, head_poses: &[HeadPose]) -> Result<(), FileError> {
         disk::write_json(&release.join(CLIPS), self)?;
         let mut file = NpzWriter::create(&release.join(FRAMES))?;
-        self.write_frames(&mut file, &Vec::from_iter(&self.clips), heads)?;
+        self.write_frames(&mut file, &Vec::from_iter(&self.clips), head_poses)?;
         Ok(file.finish()?)
     }
 
@@ -131,32 +132,32 @@ impl ReleasedFootage {
         &self,
         file: &mut NpzWriter,
         clips: &[&ReleasedClip],
-        heads: &[HeadPose],
+        head_poses: &[HeadPose],
     ) -> Result<(), ArrayError> {
         let names = Vec::from_iter(self.recordings.iter().map(|r| r.name.as_str()));
-        let (mut recording, mut clip_indices, mut frames) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut times, mut audio_times, mut head) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut recordings, mut clip_indices, mut frames) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut times, mut audio_times, mut matrices) = (Vec::new(), Vec::new(), Vec::new());
         for (recording_index, entry) in (0i32..).zip(&self.recordings) {
             for (index, clip) in (0i32..).zip(clips).filter(|(_, c)| c.recording == entry.name) {
-                recording.extend(clip.span().map(|_| recording_index));
+                recordings.extend(clip.span().map(|_| recording_index));
                 clip_indices.extend(clip.span().map(|_| index));
                 frames.extend(clip.span().map(i64::from));
                 times.extend(clip.span().map(|frame| entry.fps.seconds(frame)));
                 audio_times.extend(clip.lag_ms.audio_times(clip.span(), entry.fps));
-                head.extend(heads[clip.rows()].as_flattened());
+                matrices.extend(head_poses[clip.rows()].as_flattened());
             }
         }
         file.texts("recording_names", &names)?;
         let rates = self.recordings.iter().map(|recording| recording.fps.per_second());
         file.array("recording_fps", &[names.len()], rates)?;
         file.texts("clip_names", &Vec::from_iter(clips.iter().map(|clip| clip.clip.as_str())))?;
-        file.texts("clip_parts", &Vec::from_iter(clips.iter().map(|clip| clip.part.name())))?;
-        file.list("recording", &recording)?;
+        file.texts("clip_parts", &Vec::from_iter(clips.iter().map(|clip| clip.subset.name())))?;
+        file.list("recording", &recordings)?;
         file.list("clip", &clip_indices)?;
         file.list("frames", &frames)?;
         file.list("times", &times)?;
         file.list("sound_times", &audio_times)?;
-        file.array::<f32>(HEAD, &[frames.len(), 4, 4], head)
+        file.array::<f32>(HEAD, &[frames.len(), 4, 4], matrices)
     }
 }
 

@@ -8,7 +8,7 @@ use alive_retarget::Region;
 use alive_train::ValidationPoint;
 
 use crate::Result;
-use crate::review::gates;
+use crate::review::required_reviews;
 use crate::steps::ceiling::CeilingOutput;
 use crate::steps::driver::DriverOutput;
 use crate::steps::identity::IdentityOutput;
@@ -100,7 +100,7 @@ fn add_scores(page: &mut Page, results: &Results) -> Result<()> {
         }),
     );
     page.paragraph(
-        "\"Movement only\" removes each side's mean. Sound does not predict blinks or gaze, so the \
+        "\"Movement only\" subtracts the mean face from both prediction and target. Sound does not predict blinks or gaze, so the \
          correction leaves the eye controls alone, and the eyes score low.",
     );
     Ok(())
@@ -119,7 +119,9 @@ fn add_mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
             format!("Where the tracked lips are shut, the model leaves {gap:.2} mm.")
         });
     let depth = mouth.crossed_mm;
-    page.paragraph(&format!("{gap_note} Its lips cross by {depth:.2} mm at the first percentile."));
+    page.paragraph(&format!(
+        "{gap_note} Its lips overlap by up to {depth:.2} mm, ignoring the worst 1% of frames."
+    ));
     let traces = MouthOutput(plan).traces()?;
     for (measure, y_label) in ["opening, mm", "width, mm"].into_iter().enumerate() {
         let series = [("tracked", Colour::Grey), ("model", Colour::Blue)].map(|(name, colour)| {
@@ -158,7 +160,7 @@ fn add_training(page: &mut Page, plan: &Plan) -> Result<()> {
             ]
         }),
     );
-    let mut curves = |y_label: &str, value: fn(&ValidationPoint) -> f32| -> Result<()> {
+    let mut plot = |y_label: &str, value: fn(&ValidationPoint) -> f32| -> Result<()> {
         let series = runs.runs.iter().enumerate().map(|(index, run)| Series {
             name: run.name.clone(),
             colour: Colour::nth(index),
@@ -166,8 +168,8 @@ fn add_training(page: &mut Page, plan: &Plan) -> Result<()> {
         });
         add_chart(page, "step", y_label, series.collect())
     };
-    curves("validation score", |point| point.validation)?;
-    curves("training loss, mm", |point| point.loss_mm)
+    plot("validation score", |point| point.validation)?;
+    plot("training loss, mm", |point| point.loss_mm)
 }
 
 fn add_worst_clips(page: &mut Page, results: &Results) {
@@ -192,7 +194,7 @@ fn add_worst_clips(page: &mut Page, results: &Results) {
         vec![
             format!("{} {}", worst.recording, worst.clip),
             worst.times.clone(),
-            worst.part.name().into(),
+            worst.subset.name().into(),
             worst.fault.description().into(),
             format!("{:.1}", worst.z_score),
             format!("{:.2}", worst.metrics.fit_mm),
@@ -206,14 +208,14 @@ fn add_worst_clips(page: &mut Page, results: &Results) {
 fn add_footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     page.heading("Footage");
     let project = &plan.project;
-    let parts = [
+    let subsets = [
         ("train", Subset::Train),
         ("validate", Subset::Val),
         ("test", Subset::Test),
         ("dropped, next to a held-out run", Subset::Dropped),
     ];
-    let rows = parts.map(|(name, part)| {
-        let (clips, minutes) = (project.clips_in(part).len(), project.seconds_in(part) / 60.0);
+    let rows = subsets.map(|(name, subset)| {
+        let (clips, minutes) = (project.clips_in(subset).len(), project.seconds_in(subset) / 60.0);
         vec![name.into(), clips.to_string(), format!("{minutes:.1}")]
     });
     page.table(&["part", "clips", "minutes"], rows);
@@ -222,7 +224,7 @@ fn add_footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         page.paragraph(&format!("Excluded from {}: {}.", recording.files.name, ranges.join(", ")));
     }
     page.paragraph(
-        "A positive lag means that the sound is late. The performed mouth's should be near 0.",
+        "A positive lag means that the sound is late. The performed lag, measured on the model's output, should be near 0.",
     );
     let mut lags = Vec::new();
     for (index, recording) in project.recordings.iter().enumerate() {
@@ -254,9 +256,9 @@ fn add_footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         "performed lag, ms",
     ];
     page.table(&headings, lags);
-    for gate in gates(plan) {
-        if let Some((_, picture)) = gate.picture(plan) {
-            page.collapsed_image(&format!("Review picture: {}", gate.name()), &read(&picture)?);
+    for review in required_reviews(plan) {
+        if let Some((_, picture)) = review.picture(plan) {
+            page.collapsed_image(&format!("Review picture: {}", review.name()), &read(&picture)?);
         }
     }
     Ok(())

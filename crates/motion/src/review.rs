@@ -32,7 +32,7 @@ impl Review {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReviewState {
     Unsigned,
-    /// The subject has changed since it was signed off.
+    /// What was reviewed has changed since the sign-off.
     Stale,
     Decided(Verdict),
 }
@@ -59,22 +59,22 @@ pub(crate) enum Subject {
     Exclusion(Exclusion),
 }
 
-/// A subject that needs a sign-off before the build can go on.
-pub(crate) struct Gate {
+/// One review that must be signed off before the build can go on.
+pub(crate) struct RequiredReview {
     pub subject: Subject,
     /// The first step that waits for the sign-off.
     pub blocks_from: Step,
     pub fingerprint: String,
 }
 
-pub(crate) fn gates(plan: &Plan) -> Vec<Gate> {
-    let identity = Gate {
+pub(crate) fn required_reviews(plan: &Plan) -> Vec<RequiredReview> {
+    let identity = RequiredReview {
         subject: Subject::Identity,
         blocks_from: Step::Targets,
         fingerprint: plan.job(Task::Identity).fingerprint(),
     };
-    let timing = plan.project.recordings.iter().enumerate().map(|(index, recording)| Gate {
-        subject: Subject::Timing { index, recording: recording.files.name.to_string() },
+    let timing = plan.project.recordings.iter().enumerate().map(|(index, r)| RequiredReview {
+        subject: Subject::Timing { index, recording: r.files.name.to_string() },
         blocks_from: Step::Train,
         // The rig only illustrates the lag, so changing the rig needs no new timing review.
         fingerprint: hashes::hash_value(&(
@@ -82,7 +82,7 @@ pub(crate) fn gates(plan: &Plan) -> Vec<Gate> {
             &plan.job(Task::Timing(index)).inputs[VIDEO],
         )),
     });
-    let exclusions = plan.project.exclusions().into_iter().map(|exclusion| Gate {
+    let exclusions = plan.project.exclusions().into_iter().map(|exclusion| RequiredReview {
         blocks_from: Step::Targets,
         fingerprint: hashes::hash_value(&exclusion),
         subject: Subject::Exclusion(exclusion),
@@ -90,8 +90,8 @@ pub(crate) fn gates(plan: &Plan) -> Vec<Gate> {
     [identity].into_iter().chain(timing).chain(exclusions).collect()
 }
 
-impl Gate {
-    pub fn review(&self) -> Review {
+impl RequiredReview {
+    pub fn kind(&self) -> Review {
         match self.subject {
             Subject::Identity => Review::Identity,
             Subject::Timing { .. } => Review::Timing,
@@ -131,8 +131,9 @@ impl Gate {
         Ok(self.picture(plan).into_iter().try_for_each(|(task, _)| plan.require(plan.job(task)))?)
     }
 
-    /// Whether --trust-gates may pass it. Excluding single clips can hide faults, so it may not.
-    pub fn can_be_trusted(&self) -> bool {
+    /// Whether `--trust-gates` may pass this review. It may not pass the exclusion of only some of
+    /// a recording's clips, because that can hide a model's faults.
+    pub fn can_auto_pass(&self) -> bool {
         !matches!(&self.subject, Subject::Exclusion(exclusion) if exclusion.times.is_some())
     }
 
@@ -171,8 +172,7 @@ impl Gate {
         Err(MotionError::Rejected { path, review, note: note.clone(), remedy })
     }
 
-    /// Refuses unless the review has passed.
-    pub fn require(&self, plan: &Plan, decisions: &Decisions) -> Result<()> {
+    pub fn require_passed(&self, plan: &Plan, decisions: &Decisions) -> Result<()> {
         self.refuse_if_rejected(decisions)?;
         self.state(decisions).passes().then_some(()).ok_or_else(|| MotionError::Unsigned {
             path: self.decisions_path(decisions),
@@ -188,7 +188,7 @@ impl Gate {
         }
     }
 
-    /// Stores a decision on the subject's current state. Its picture must be up to date.
+    /// Stores a decision with the current fingerprint. The review's picture must be up to date.
     pub fn decide(
         &self,
         plan: &Plan,
@@ -233,7 +233,7 @@ impl Gate {
 
 pub struct SignOffRequest<'a> {
     pub review: Review,
-    /// If `None`, the decision applies to every recording that no person has decided on yet.
+    /// If `None`, the decision covers the recordings that nobody has reviewed, or else all of them.
     pub recording: Option<&'a str>,
     pub reject: bool,
     pub reviewer: &'a str,
@@ -249,27 +249,27 @@ pub fn sign_off(creator: &Creator, request: &SignOffRequest) -> Result<Vec<Strin
     }
     let _lock = creator.lock_existing()?;
     let (plan, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
-    let mut gates = gates(&plan);
-    gates.retain(|gate| gate.review() == request.review);
-    gates.retain(|gate| request.recording.is_none_or(|name| gate.recording() == Some(name)));
-    if gates.is_empty() {
+    let mut reviews = required_reviews(&plan);
+    reviews.retain(|review| review.kind() == request.review);
+    reviews.retain(|review| request.recording.is_none_or(|name| review.recording() == Some(name)));
+    if reviews.is_empty() {
         let path = creator.profile();
         return Err(match (request.review, request.recording) {
             (Review::Exclusion, _) | (_, None) => MotionError::NothingExcluded { path },
             (_, Some(name)) => MotionError::NoSuchRecording { path, name: name.into() },
         });
     }
-    let is_open = |gate: &Gate| {
-        let state = gate.state(&decisions);
+    let is_undecided = |review: &RequiredReview| {
+        let state = review.state(&decisions);
         !matches!(state, ReviewState::Decided(Verdict::Accepted | Verdict::Rejected))
     };
-    if gates.iter().any(is_open) {
-        gates.retain(is_open);
+    if reviews.iter().any(is_undecided) {
+        reviews.retain(is_undecided);
     }
-    gates.iter().try_for_each(|gate| gate.require_picture(&plan))?;
+    reviews.iter().try_for_each(|review| review.require_picture(&plan))?;
     let verdict = if request.reject { Verdict::Rejected } else { Verdict::Accepted };
-    for gate in &gates {
-        gate.decide(&plan, &mut decisions, verdict, Some(request.reviewer), request.note)?;
+    for review in &reviews {
+        review.decide(&plan, &mut decisions, verdict, Some(request.reviewer), request.note)?;
     }
-    Ok(gates.iter().map(Gate::name).collect())
+    Ok(reviews.iter().map(RequiredReview::name).collect())
 }

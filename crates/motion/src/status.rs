@@ -13,7 +13,7 @@ use alive_project::{
 use alive_release::checkpoint::{self, Manifest, RESHAPED_DNA};
 
 use crate::build::BuildOptions;
-use crate::review::{Gate, Review, ReviewState, gates};
+use crate::review::{RequiredReview, Review, ReviewState, required_reviews};
 use crate::steps::identity::IdentityOutput;
 use crate::steps::lag::LagOutput;
 use crate::steps::life::LifeOutput;
@@ -34,7 +34,7 @@ pub enum Next {
 }
 
 pub struct JobStatus {
-    /// The name, followed by the recording's name if there is one.
+    /// The job's name, followed by its recording's name if it has one.
     pub label: String,
     pub name: &'static str,
     pub step: Step,
@@ -45,7 +45,7 @@ pub struct JobStatus {
 }
 
 pub struct ReviewStatus {
-    /// The name, followed by the recording's name if there is one.
+    /// The review's name, followed by its recording's name if it has one.
     pub label: String,
     pub review: Review,
     pub recording: Option<String>,
@@ -59,25 +59,23 @@ pub struct ReviewStatus {
 pub struct LagStatus {
     pub recording: Name,
     pub description: String,
-    /// There is always at least one section.
     pub sections: Vec<Section>,
     /// If the lag changes inside a section, these are the suggested sections for the recording.
     pub proposed: Vec<Section>,
     pub rate: FrameRate,
 }
 
-/// Metrics come only from jobs that are done, never from stale ones.
+/// A creator's build state. Metrics come only from jobs that are done, never from stale ones.
 pub struct Status {
     pub next: Next,
     pub jobs: Vec<JobStatus>,
     pub clips: Vec<ClipsSummary>,
     pub reviews: Vec<ReviewStatus>,
     pub identity: Option<IdentityReport>,
-    /// How the training clips have changed, if a signed-off rig is being kept despite that.
+    /// How the training clips have changed since the rig was signed off, if they have.
     pub since_signing: Option<SinceSigning>,
     /// The reshaped rig as a DNA file, if the stock rig was one.
     pub dna: Option<PathBuf>,
-    /// The driver's curves that map to no control of the rig.
     pub unmapped_curves: Vec<String>,
     pub lags: Vec<LagStatus>,
     pub habits: Option<Habits>,
@@ -137,14 +135,14 @@ pub fn status(creator: &Creator) -> Result<Status> {
         plan.signed_face.as_ref().and_then(|face| face.since_signing(&plan.project));
     let done_jobs = plan.jobs.iter().zip(&status.jobs).filter(|(_, s)| s.state == JobState::Done);
     let done = Vec::from_iter(done_jobs.map(|(job, _)| job.task));
-    for gate in gates(&plan) {
-        let picture = gate.picture(&plan).filter(|(task, _)| done.contains(task));
-        let sign_off = gate.sign_off(&decisions);
+    for review in required_reviews(&plan) {
+        let picture = review.picture(&plan).filter(|(task, _)| done.contains(task));
+        let sign_off = review.sign_off(&decisions);
         status.reviews.push(ReviewStatus {
-            label: gate.name(),
-            review: gate.review(),
-            recording: gate.recording().map(String::from),
-            state: gate.state(&decisions),
+            label: review.name(),
+            review: review.kind(),
+            recording: review.recording().map(String::from),
+            state: review.state(&decisions),
             picture: picture.map(|(_, path)| path),
             reviewer: sign_off.and_then(|sign_off| sign_off.reviewer.clone()),
             note: sign_off.map(|sign_off| sign_off.note.clone()),
@@ -158,7 +156,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
     Ok(status)
 }
 
-/// Lists the jobs that are known so far, after the same early checks as a build.
+/// Lists the jobs for `--dry-run`. Until the clips are made, only the clips jobs are known.
 pub fn planned_jobs(creator: &Creator, options: BuildOptions) -> Result<Vec<JobStatus>> {
     let sources = Sources::open(creator)?;
     if !sources.are_done() {
@@ -166,18 +164,18 @@ pub fn planned_jobs(creator: &Creator, options: BuildOptions) -> Result<Vec<JobS
     }
     let (plan, last) =
         (Plan::new(sources, options.refit_identity)?, options.until.unwrap_or(Step::Mouth));
-    plan.check_reaches(last)?;
+    plan.check_split_for(last)?;
     let mut jobs = jobs(&plan, &Decisions::read(creator)?, options.trust_gates);
     jobs.retain(|job| job.step <= last);
     Ok(jobs)
 }
 
 fn jobs(plan: &Plan, decisions: &Decisions, trust_gates: bool) -> Vec<JobStatus> {
-    let mut pending = gates(plan);
-    pending.retain(|gate| !gate.state(decisions).passes());
-    pending.retain(|gate| !(trust_gates && gate.can_be_trusted()));
+    let mut pending = required_reviews(plan);
+    pending.retain(|review| !review.state(decisions).passes());
+    pending.retain(|review| !(trust_gates && review.can_auto_pass()));
     let status = |job: &Job| JobStatus {
-        waits_for: pending.iter().find(|gate| gate.blocks_from <= job.step).map(Gate::review),
+        waits_for: pending.iter().find(|r| r.blocks_from <= job.step).map(RequiredReview::kind),
         ..JobStatus::new(job, plan.state(job))
     };
     plan.jobs.iter().map(status).collect()
@@ -208,8 +206,8 @@ impl Status {
                     self.unmapped_curves = TimingOutput(plan).unmapped_curves(recording)?
                 }
                 Task::Lag(index) => {
-                    let is_drawn = done.contains(&Task::Timing(index));
-                    let proposed = if is_drawn {
+                    let is_timing_done = done.contains(&Task::Timing(index));
+                    let proposed = if is_timing_done {
                         TimingOutput(plan).proposed_sections(index)?
                     } else {
                         Vec::new()
@@ -261,7 +259,7 @@ impl Status {
         }
         Ok(match promote::known_issues(plan, decisions).unwrap_or_default() {
             None => Next::Promote,
-            Some(issues) if promote::is_settled(plan, decisions, &issues)? => Next::Perform,
+            Some(issues) if promote::is_promoted(plan, decisions, &issues)? => Next::Perform,
             Some(_) => Next::Build,
         })
     }

@@ -1,6 +1,6 @@
 //! Publishes the progress of a running build, so that another process can show it.
 //!
-//! The build locks the file, so an unlocked file was left by a killed build and is ignored.
+//! A running build locks the file. An unlocked file is from a killed build, and is ignored.
 
 use std::fs::{self, File};
 use std::io::{Seek, Write};

@@ -29,7 +29,7 @@ pub struct SignOff {
     pub reviewer: Option<String>,
     pub when: String,
     pub note: String,
-    /// The lag that the timing review showed.
+    /// The lag that the timing review showed for the first section.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lag_ms: Option<i32>,
     /// The lag of each section, if there was more than one.
@@ -61,7 +61,7 @@ pub struct MotionDecisions {
     /// The sign-offs for excluded held-out footage, keyed by the exclusion's text.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub exclusions: BTreeMap<String, SignOff>,
-    /// A rollback stops builds from making the chosen run current, until the next promotion.
+    /// While this is set, builds leave the current release alone. The next promotion clears it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollback: Option<Rollback>,
     #[serde(flatten)]

@@ -44,16 +44,16 @@ pub enum ProjectError {
 }
 
 impl ProjectError {
-    /// Attributes the error to `path`, unless the cause already names a file.
-    pub fn fit(path: &Path) -> impl Fn(FitError) -> Self {
+    /// Returns a converter that adds `path` to a fit error, unless the error already names a file.
+    pub fn from_fit(path: &Path) -> impl Fn(FitError) -> Self {
         move |cause| match cause {
             FitError::Footage(cause) => Self::Footage(cause),
             cause => Self::Fit { path: path.into(), cause },
         }
     }
 
-    /// Attributes an invalid driver setting to `profile`.
-    pub fn driver(profile: &Path) -> impl Fn(DriverError) -> Self {
+    /// Returns a converter that reports an invalid driver setting as an error in `profile`.
+    pub fn from_driver(profile: &Path) -> impl Fn(DriverError) -> Self {
         move |error| match error {
             DriverError::Setting(cause) => Self::Profile { path: profile.into(), cause },
             error => Self::Driver(error),

@@ -35,7 +35,7 @@ pub enum Event<'a> {
         job: &'a str,
         elapsed: Duration,
     },
-    /// A sweep starts to train with its next settings. `trial` counts from 1.
+    /// A sweep starts its next trial. `trial` counts from 1.
     Trying {
         settings: &'a str,
         trial: usize,
@@ -58,7 +58,6 @@ impl<'a> From<alive_release::Event<'a>> for Event<'a> {
     }
 }
 
-/// Passes a driver's progress on to `observer`.
 pub fn driver_observer(observer: Observer) -> impl Fn(alive_speech::drivers::Progress) + Sync {
     move |progress| observer(alive_release::Event::from(progress).into())
 }

@@ -14,35 +14,37 @@ use crate::{Project, Recording, format_time_range};
 #[derive(Clone, Debug, Serialize)]
 pub struct Exclusion {
     pub recording: String,
-    pub part: Subset,
+    #[serde(rename = "part")]
+    pub subset: Subset,
     /// The first frame, and the one after the last.
     pub frames: [u32; 2],
-    /// The time range. It is `None` if the recording, and so its frame rate, left the profile.
+    /// The time range, or `None` if the recording is no longer in the profile.
     pub times: Option<String>,
 }
 
 impl fmt::Display for Exclusion {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let times = self.times.as_deref().unwrap_or("all");
-        write!(f, "{} {times} ({})", self.recording, self.part.name())
+        write!(f, "{} {times} ({})", self.recording, self.subset.name())
     }
 }
 
 impl Project {
     pub fn exclusions(&self) -> Vec<Exclusion> {
         let names = BTreeSet::from_iter(self.split.clips.iter().map(|clip| &clip.recording));
-        let parts = names.into_iter().flat_map(|name| [(name, Subset::Val), (name, Subset::Test)]);
-        parts.flat_map(|(name, part)| self.exclusions_in(name, part)).collect()
+        let pairs = names.into_iter().flat_map(|name| [(name, Subset::Val), (name, Subset::Test)]);
+        pairs.flat_map(|(name, subset)| self.exclusions_in(name, subset)).collect()
     }
 
-    fn exclusions_in(&self, name: &str, part: Subset) -> Vec<Exclusion> {
+    fn exclusions_in(&self, name: &str, subset: Subset) -> Vec<Exclusion> {
         let index = self.recording_named(name);
         let recording = index.map(|index| &self.recordings[index]);
-        let clips = self.split.clips.iter().filter(|c| c.recording == name && c.subset == part);
-        let mut ranges = Vec::from_iter(clips.flat_map(|clip| lost_frames(clip, recording)));
+        let clips = self.split.clips.iter().filter(|c| c.recording == name && c.subset == subset);
+        let mut ranges = Vec::from_iter(clips.flat_map(|clip| excluded_frames(clip, recording)));
         ranges.sort_by_key(|frames| frames.start);
 
         let used_clips = index.map_or(Vec::new(), |index| self.clips_of(index));
+        // Merge neighbouring ranges, unless a clip that is still in use lies between them.
         ranges.dedup_by(|later, earlier| {
             let gap = earlier.end..later.start;
             let can_merge =
@@ -54,7 +56,7 @@ impl Project {
         });
         let exclusion = |frames: Range<u32>| Exclusion {
             recording: name.into(),
-            part,
+            subset,
             frames: [frames.start, frames.end],
             times: recording.map(|recording| format_time_range(&recording.seconds(&frames))),
         };
@@ -62,8 +64,9 @@ impl Project {
     }
 }
 
-/// A clip counts as present if more than half of it is still tracked, since cuts can shift.
-fn lost_frames(clip: &SplitClip, recording: Option<&Recording>) -> Vec<Range<u32>> {
+/// Returns the frames of `clip` that are no longer scored. Clip boundaries can shift between
+/// trackings, so the whole clip counts as lost only if at most half of it is still tracked.
+fn excluded_frames(clip: &SplitClip, recording: Option<&Recording>) -> Vec<Range<u32>> {
     let span = clip.span();
     let is_tracked = |recording: &&Recording| {
         let spans = recording.whole_clips.iter().filter_map(|clip| overlap(&clip.frames, &span));

@@ -16,7 +16,7 @@ struct Entry {
     hash: String,
 }
 
-/// The studio polls the status every second and cannot save the cache, so hashes stay in memory.
+/// The studio polls the status every second but cannot save the cache, so it relies on this copy.
 static IN_MEMORY: Mutex<BTreeMap<String, Entry>> = Mutex::new(BTreeMap::new());
 
 pub struct HashCache {

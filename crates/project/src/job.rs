@@ -58,7 +58,8 @@ pub enum Task {
 }
 
 impl Task {
-    /// Returns the name, step, recording index and version. Raise the version when results change.
+    /// Returns the name, step, recording index and version.
+    /// Raise a version when a code change alters that job's output, so that old results go stale.
     pub(crate) fn info(self) -> (&'static str, Step, Option<usize>, u32) {
         match self {
             Self::Clips(recording) => ("clips", Step::Clips, Some(recording), 1),
@@ -118,7 +119,7 @@ impl fmt::Display for Job {
 }
 
 pub const TRACKS: &str = "the tracks or fps";
-/// The label of the video input. The timing job and the timing sign-off both depend on it.
+/// The label of the video input. A timing sign-off uses it to look up the video's hash.
 pub const VIDEO: &str = "the video";
 
 pub fn input(name: &str, value: &impl Serialize) -> (String, String) {

@@ -1,4 +1,4 @@
-//! A creator's project: their profile, decisions and releases, and the jobs that are done or stale.
+//! A creator's project: their profile, decisions, releases and build jobs.
 //!
 //! This crate schedules the jobs and stores their results. The `motion` crate does their work.
 

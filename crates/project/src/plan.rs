@@ -14,7 +14,7 @@ use crate::{ClipEntry, Creator, JobState, Project, ProjectError, Result, Sources
 pub struct Plan {
     pub project: Project,
     pub jobs: Vec<Job>,
-    /// The face to rebuild the rig from, if the rig is signed off and must not be refitted.
+    /// If set, the identity job rebuilds the signed-off rig from this face instead of the clips.
     pub signed_face: Option<SignedFace>,
 }
 
@@ -29,9 +29,9 @@ impl Plan {
         let signed_face = SignedFace::read(&project)?.filter(|_| !refit_identity);
         let mut plan = Self { jobs: project.clip_jobs.clone(), project, signed_face };
         let count = plan.project.recordings.len();
-        let expand = |task: fn(usize) -> Task| (0..count).map(task);
-        let tasks = (expand(Task::Inputs).chain([Task::Identity]))
-            .chain(expand(Task::Driver).chain(expand(Task::Lag)).chain(expand(Task::Timing)))
+        let each = |task: fn(usize) -> Task| (0..count).map(task);
+        let tasks = (each(Task::Inputs).chain([Task::Identity]))
+            .chain(each(Task::Driver).chain(each(Task::Lag)).chain(each(Task::Timing)))
             .chain([Task::Targets, Task::Life, Task::Ceiling, Task::Augment, Task::Train])
             .chain([Task::Mouth, Task::Report]);
         for task in tasks {
@@ -40,7 +40,7 @@ impl Plan {
             let folder = plan.project.creator.cache().join(name);
             let mut job = Job::new(task, recording, folder, plan.inputs(task)?);
             if task == Task::Identity {
-                job.inputs = plan.signed_inputs(&job.inputs).unwrap_or(job.inputs);
+                job.inputs = plan.inputs_at_sign_off(&job.inputs).unwrap_or(job.inputs);
             }
             plan.jobs.push(job);
         }
@@ -49,7 +49,7 @@ impl Plan {
 
     /// Returns the identity job's inputs at sign-off, if only the footage has changed since.
     /// After any other change the rig needs a new review, so it is fitted to all the footage.
-    fn signed_inputs(&mut self, inputs: &Inputs) -> Option<Inputs> {
+    fn inputs_at_sign_off(&mut self, inputs: &Inputs) -> Option<Inputs> {
         let face = self.signed_face.take()?;
         let mut old_inputs = inputs.clone();
         old_inputs.insert(TRACKS.into(), face.tracks.clone());
@@ -59,8 +59,8 @@ impl Plan {
         })
     }
 
-    /// Fails early if a build up to `last` needs the split, and there are too few clips for one.
-    pub fn check_reaches(&self, last: Step) -> Result<()> {
+    /// Fails if the steps up to `last` need a train/val/test split and there are too few clips.
+    pub fn check_split_for(&self, last: Step) -> Result<()> {
         if last >= Step::Targets { self.project.check_split() } else { Ok(()) }
     }
 
@@ -85,7 +85,6 @@ impl Plan {
         }
     }
 
-    /// Returns the path of a file in the output folder of a job.
     pub fn file(&self, task: Task, name: &str) -> PathBuf {
         self.job(task).folder.join(name)
     }
@@ -113,7 +112,7 @@ impl Plan {
             Ok(input(name, &path.as_ref().map(|path| hashes.of_file(path)).transpose()?))
         };
         let split =
-            || input("the split", &Vec::from_iter(self.project.clips.iter().map(|clip| clip.part)));
+            || input("the split", &Vec::from_iter(self.project.clips.iter().map(|c| c.subset)));
         let mapping = || input("[mapping]", &profile.mapping);
         Ok(match task {
             Task::Clips(_) => unreachable!("clip jobs are planned by `Sources`"),
@@ -179,7 +178,7 @@ impl Plan {
     /// A hub model is hashed by name, so that planning needs no download.
     fn driver_input(&self) -> Result<(String, String)> {
         let Project { profile, hashes, .. } = &self.project;
-        let paths = profile.driver.files().map_err(ProjectError::driver(&profile.path))?;
+        let paths = profile.driver.files().map_err(ProjectError::from_driver(&profile.path))?;
         let files = hashes.of_files(&paths)?;
         let name = files.is_empty().then_some(&profile.driver.model);
         Ok(input("the driver", &(name, files, &profile.driver.options)))

@@ -22,18 +22,18 @@ pub struct Project {
     pub hashes: HashCache,
     /// The jobs that made the clips. All of them are done.
     pub clip_jobs: Vec<Job>,
-    /// Whether the clips hold the rig's vertices, posed by captured blendshape weights.
-    pub is_posed: bool,
+    /// True if the clips were made by posing the rig with captured weights, not tracked from video.
+    pub has_posed_clips: bool,
 }
 
-/// A clip with its recording index, its section index and its subset of the split.
+/// A clip and its place in the project. `recording` and `section` are indices.
 pub struct ClipEntry {
     /// The index in [`Project::clips`].
     pub index: usize,
     pub recording: usize,
     pub section: usize,
     pub clip: Clip,
-    pub part: Subset,
+    pub subset: Subset,
 }
 
 impl Project {
@@ -46,17 +46,17 @@ impl Project {
         let recordings =
             profile.recordings.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
         let mut clips = Vec::new();
-        for (recording, footage) in recordings.iter().enumerate() {
-            for clip in footage.clips() {
-                let (section, part) = (footage.section_of(clip.frames.start), Subset::Dropped);
-                clips.push(ClipEntry { index: clips.len(), recording, section, clip, part });
+        for (recording, rec) in recordings.iter().enumerate() {
+            for clip in rec.clips() {
+                let (section, subset) = (rec.section_of(clip.frames.start), Subset::Dropped);
+                clips.push(ClipEntry { index: clips.len(), recording, section, clip, subset });
             }
         }
         check_point_counts(&Vec::from_iter(clips.iter().map(|entry| &entry.clip)))?;
 
         let mut project = Self {
             clip_jobs: sources.jobs().cloned().collect(),
-            is_posed: sources.are_posed(),
+            has_posed_clips: sources.has_posed_clips(),
             creator: sources.creator,
             profile: sources.profile,
             recordings,
@@ -64,12 +64,12 @@ impl Project {
             split: Split::default(),
             hashes: sources.hashes,
         };
-        project.split =
-            project.stored_split()?.extended(&project.layout(), &project.profile.settings.split);
+        let settings = &project.profile.settings.split;
+        project.split = project.stored_split()?.extended(&project.clip_spans(), settings);
         for entry in &mut project.clips {
-            let recording = project.recordings[entry.recording].files.name.as_str();
-            entry.part =
-                project.split.subset_of(recording, &entry.clip.frames).unwrap_or(Subset::Dropped);
+            let name = project.recordings[entry.recording].files.name.as_str();
+            entry.subset =
+                project.split.subset_of(name, &entry.clip.frames).unwrap_or(Subset::Dropped);
         }
         Ok(project)
     }
@@ -86,7 +86,6 @@ impl Project {
         Ok(disk::read_or_default(&self.split_path(), SPLIT_VERSION)?)
     }
 
-    /// Stores the split, unless the file already holds it.
     pub fn save_split(&self) -> Result<()> {
         if self.stored_split()? != self.split {
             self.write_split(&self.split_path())?;
@@ -98,31 +97,31 @@ impl Project {
         disk::write_versioned(path, SPLIT_VERSION, &self.split)
     }
 
-    /// Refuses footage that leaves the training, validation or test set empty.
+    /// Fails if the training, validation or test subset is empty.
     pub fn check_split(&self) -> Result<()> {
-        self.split.check(&self.layout()).map_err(ProjectError::fit(&self.profile.path))
+        self.split.check(&self.clip_spans()).map_err(ProjectError::from_fit(&self.profile.path))
     }
 
-    pub fn seconds_in(&self, part: Subset) -> f64 {
-        self.split.seconds(&self.layout(), part)
+    pub fn seconds_in(&self, subset: Subset) -> f64 {
+        self.split.seconds(&self.clip_spans(), subset)
     }
 
-    fn layout(&self) -> Vec<RecordingClips<'_>> {
+    fn clip_spans(&self) -> Vec<RecordingClips<'_>> {
         let span = |entry: &ClipEntry| (entry.clip.name(), entry.clip.frames.clone());
-        let layout = |index: usize| RecordingClips {
+        let spans_of = |index: usize| RecordingClips {
             name: self.recordings[index].files.name.as_str(),
             rate: self.recordings[index].rate,
             clips: self.clips_of(index).into_iter().map(span).collect(),
         };
-        (0..self.recordings.len()).map(layout).collect()
+        (0..self.recordings.len()).map(spans_of).collect()
     }
 
     pub fn clips_of(&self, recording: usize) -> Vec<&ClipEntry> {
         self.clips.iter().filter(|clip| clip.recording == recording).collect()
     }
 
-    pub fn clips_in(&self, part: Subset) -> Vec<&ClipEntry> {
-        self.clips.iter().filter(|clip| clip.part == part).collect()
+    pub fn clips_in(&self, subset: Subset) -> Vec<&ClipEntry> {
+        self.clips.iter().filter(|clip| clip.subset == subset).collect()
     }
 
     /// The clips that the rig is fitted to. Held-out clips must not affect even the rest pose.
@@ -135,15 +134,15 @@ impl Project {
     pub fn lag_clips(&self, recording: usize) -> Vec<&ClipEntry> {
         let mut clips = Vec::new();
         for section in self.clips_of(recording).chunk_by(|a, b| a.section == b.section) {
-            let all_held_out = section.iter().all(|clip| clip.part.is_held_out());
-            clips.extend(section.iter().filter(|c| all_held_out || !c.part.is_held_out()));
+            let all_held_out = section.iter().all(|clip| clip.subset.is_held_out());
+            clips.extend(section.iter().filter(|c| all_held_out || !c.subset.is_held_out()));
         }
         clips
     }
 
-    /// Estimates the face from `clips`, which must not be empty.
+    /// Estimates the tracked mesh's rest pose and mouth from `clips`, which must not be empty.
     pub fn tracked_face(&self, clips: &[&ClipEntry]) -> Result<TrackedFace> {
-        if self.is_posed {
+        if self.has_posed_clips {
             let rig = self.profile.stock_rig()?.rig;
             let anatomy = self.profile.anatomy(&rig)?;
             return Ok(Identity::from_posed_rig(rig, &anatomy).tracked);
@@ -156,6 +155,6 @@ impl Project {
             faces: faces.as_deref(),
         };
         TrackedFace::from_footage(&footage)
-            .map_err(ProjectError::fit(&self.recordings[clips[0].recording].files.tracks))
+            .map_err(ProjectError::from_fit(&self.recordings[clips[0].recording].files.tracks))
     }
 }

@@ -39,7 +39,7 @@ impl Recording {
         Ok(recording)
     }
 
-    /// Returns the clips after trimming and splitting.
+    /// Returns the clips without their excluded frames, and cut at each section start.
     pub fn clips(&self) -> Vec<Clip> {
         let pieces = |clip: &Clip| clip.pieces(&self.excluded, &self.section_starts);
         self.whole_clips.iter().flat_map(pieces).collect()

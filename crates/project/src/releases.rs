@@ -60,7 +60,7 @@ pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
     Ok(checkpoint::list(&creator.checkpoint()).into_iter().map(describe).collect())
 }
 
-/// Makes a release current, and returns its name and the name of the previous one.
+/// Makes a release current. Returns its name and the name of the release that it replaced.
 pub fn roll_back(creator: &Creator, name: &str, user: &str) -> Result<(String, Option<String>)> {
     let folder =
         find_release(creator, name.strip_prefix(&format!("{}@", creator.name)).unwrap_or(name))?;
@@ -68,7 +68,7 @@ pub fn roll_back(creator: &Creator, name: &str, user: &str) -> Result<(String, O
     let (manifest, _) = checkpoint::load(&folder)?;
     let (from, mut decisions) = (creator.current_release(), Decisions::read(creator)?);
     if from.as_ref() != Some(&manifest.release) {
-        // Save the rollback first. Otherwise a build after a crash would undo it.
+        // Record the rollback before switching. Otherwise, after a crash, a build would undo it.
         let (to, from) = (manifest.release.clone(), from.clone());
         decisions.build.motion.rollback = Some(Rollback { to, from, by: user.into(), when: now() });
         decisions.save_build()?;
@@ -80,7 +80,7 @@ pub fn roll_back(creator: &Creator, name: &str, user: &str) -> Result<(String, O
 impl Creator {
     pub fn current_release(&self) -> Option<String> {
         let folder = checkpoint::locate(&self.checkpoint())?;
-        // If a copy replaced the symbolic links with folders, only the manifest has the name.
+        // Copying a checkpoint can turn its symlinks into folders, so prefer the manifest's name.
         let name = checkpoint::read_manifest(&folder).ok().map(|manifest| manifest.release);
         name.or_else(|| Some(folder.file_name()?.to_str()?.into()))
     }

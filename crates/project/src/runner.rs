@@ -57,7 +57,6 @@ impl Job {
         record.files.iter().find_map(find_damage).map_or(JobState::Done, JobState::Stale)
     }
 
-    /// Fails unless the job is done.
     pub fn require(&self, creator: &Creator, hashes: &HashCache) -> Result<()> {
         match self.state(hashes) {
             JobState::Done => Ok(()),
@@ -70,9 +69,9 @@ impl Job {
         }
     }
 
-    /// Lets `work` fill a new folder, which replaces the job's folder if `work` succeeds.
+    /// Calls `work` with an empty folder, which replaces the job's folder if `work` succeeds.
     ///
-    /// `work` also gets a scratch folder, which is kept after a crash until the inputs change.
+    /// `work` also gets a scratch folder. It survives a crash, and is cleared if the inputs change.
     pub fn run<E: From<FileError> + From<ProjectError>>(
         &self,
         creator: &Creator,

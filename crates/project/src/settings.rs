@@ -12,7 +12,7 @@ use crate::Result;
 
 const DEFAULTS: &str = include_str!("../assets/settings.toml");
 
-/// The section, key, minimum and maximum of each setting. A list's limits apply to each entry.
+/// The table, key, minimum and maximum of each setting. A list's limits apply to each entry.
 const LIMITS: [(&str, &str, f64, f64); 31] = [
     ("identity", "tolerance_mm", 0.01, 10.0),
     ("identity", "roughness_budget", 1.0, 3.0),
@@ -66,7 +66,7 @@ impl Settings {
         DEFAULTS.parse().expect("the default settings are valid TOML")
     }
 
-    /// Overrides the defaults with the tables of the same name in `profile`.
+    /// Returns the default settings, overridden by those in `profile`.
     pub fn from_profile(profile: &Table) -> Result<Self, String> {
         let mut settings = Self::defaults();
         for (section, values) in &mut settings {

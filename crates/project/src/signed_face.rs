@@ -11,14 +11,14 @@ use crate::job::{Job, TRACKS};
 use crate::{ClipEntry, Creator, Project, Result};
 
 const VERSION: u64 = 1;
-/// The output of the identity job that holds the tracked face before alignment with the rig.
+/// The identity job's output file that holds the tracked face before it is aligned with the rig.
 pub const UNALIGNED_FACE: &str = "studied.npz";
 
 #[derive(Serialize, Deserialize)]
 pub struct SignedFace {
     /// The fingerprint of the identity job at sign-off.
     pub fingerprint: String,
-    /// The hash of that job's footage input.
+    /// The hash of the identity job's `TRACKS` input at sign-off.
     pub tracks: String,
     face_sha256: String,
     clips: Vec<FittedClip>,
@@ -67,14 +67,15 @@ impl SignedFace {
         }
     }
 
-    /// Whether some of the fitted clips remain, and none was tracked again or is now held out.
+    /// True if at least one of the clips that the rig was fitted to is still present, and none of
+    /// them has been tracked again or moved to a held-out subset.
     fn matches_footage(&self, project: &Project) -> Result<bool> {
         let mut any_remain = false;
         for FittedClip { recording, frames: [first, end], sha256 } in &self.clips {
             let Some(index) = project.recording_named(recording) else { continue };
             let overlaps = |frames: &_| overlap(frames, &(*first..*end)).is_some();
             let mut entries = project.clips_of(index).into_iter();
-            if entries.any(|entry| entry.part.is_held_out() && overlaps(&entry.clip.frames)) {
+            if entries.any(|entry| entry.subset.is_held_out() && overlaps(&entry.clip.frames)) {
                 return Ok(false);
             }
             for clip in project.recordings[index].whole_clips.iter().filter(|c| overlaps(&c.frames))
@@ -92,14 +93,14 @@ impl SignedFace {
         let clips = project.identity_clips();
         let (mut was_fitted, mut clips_gone) = (vec![false; clips.len()], 0);
         for FittedClip { recording, frames: [first, end], .. } in &self.clips {
-            let (index, mut remaining) = (project.recording_named(recording), 0);
+            let (index, mut frames_kept) = (project.recording_named(recording), 0);
             for (entry, was_fitted) in clips.iter().zip(&mut was_fitted) {
                 let common = overlap(&entry.clip.frames, &(*first..*end));
                 if let Some(common) = common.filter(|_| Some(entry.recording) == index) {
-                    (*was_fitted, remaining) = (true, remaining + common.end - common.start);
+                    (*was_fitted, frames_kept) = (true, frames_kept + common.end - common.start);
                 }
             }
-            clips_gone += usize::from(first + remaining < *end);
+            clips_gone += usize::from(first + frames_kept < *end);
         }
         let clips_added = was_fitted.iter().filter(|&&was_fitted| !was_fitted).count();
         (clips_added + clips_gone > 0).then_some(SinceSigning { clips_added, clips_gone })

@@ -15,7 +15,7 @@ use crate::{Creator, JobState, Observer, Profile, ProjectError, RecordingFiles, 
 
 const SUMMARY: &str = "summary.json";
 pub const CONTACT_SHEET: &str = "contact.png";
-/// Clips in the `Source::Harvested` layout were sampled at no more than this frame rate.
+/// The tool that writes `Source::Harvested` clips samples a video at no more than this rate.
 const MAX_HARVESTED_FPS: f64 = 30.0;
 
 /// A profile, with the source of each recording's clips.
@@ -63,17 +63,16 @@ impl Sources {
         sources.clip_sources = recordings
             .map(|(index, files)| sources.clip_source(index, files))
             .collect::<Result<_>>()?;
-        if sources.clip_sources.iter().any(|source| source.is_posed() != sources.are_posed()) {
-            let cause = "it mixes Live Link takes, which have no points, with tracked ones. Make a \
-                         creator of each kind";
+        if sources.clip_sources.iter().any(|s| s.is_live_link() != sources.has_posed_clips()) {
+            let cause = "mixes Live Link takes with tracked meshes. Make a separate creator for \
+                         each kind";
             return Err(ProjectError::Profile { path: sources.profile.path, cause: cause.into() });
         }
         Ok(sources)
     }
 
-    /// Whether the clips hold the rig's vertices, posed by captured blendshape weights.
-    pub fn are_posed(&self) -> bool {
-        self.clip_sources[0].is_posed()
+    pub fn has_posed_clips(&self) -> bool {
+        self.clip_sources[0].is_live_link()
     }
 
     pub fn jobs(&self) -> impl Iterator<Item = &Job> {
@@ -88,7 +87,7 @@ impl Sources {
         self.jobs().all(|job| self.is_done(job))
     }
 
-    /// Runs `make` for each job that is not done, with its output and scratch folders.
+    /// Calls `make` for each job that is not done, passing the job's output and scratch folders.
     /// The caller must hold the creator's lock.
     pub fn make_clips<E: From<FileError> + From<ProjectError>>(
         &self,
@@ -106,7 +105,6 @@ impl Sources {
         Ok(())
     }
 
-    /// Reads the summary of each job that is done.
     pub fn clip_summaries(&self) -> Result<Vec<ClipsSummary>> {
         self.jobs().filter(|job| self.is_done(job)).map(read_summary).collect()
     }
@@ -158,7 +156,7 @@ impl Sources {
 }
 
 impl ClipSource {
-    fn is_posed(&self) -> bool {
+    fn is_live_link(&self) -> bool {
         matches!(self.source, Some(Source::LiveLink(_)))
     }
 }

@@ -41,7 +41,7 @@ pub struct Creator {
     pub name: Name,
 }
 
-/// Exclusive write access to a creator's files. It is released when the process ends.
+/// Exclusive write access to a creator's files, until it is dropped or the process ends.
 pub struct Lock(#[expect(dead_code, reason = "held until it is dropped")] File);
 
 impl Creator {
@@ -68,12 +68,12 @@ impl Creator {
     }
 
     /// The folder of clips tracked from video. It is outside the cache, because tracking is slow
-    /// and may give other results on another machine, which would void the sign-offs.
+    /// and may give different results on another machine, which would make the sign-offs stale.
     pub fn tracked_clips(&self) -> PathBuf {
         self.folder().join("build").join("clips")
     }
 
-    /// The folder of the current release, which also holds the earlier ones.
+    /// The folder that holds all releases, with links to the current one.
     pub fn checkpoint(&self) -> PathBuf {
         self.root.join("checkpoints").join(self.name.as_str()).join("face")
     }

@@ -9,7 +9,7 @@ use crate::compare::side::{Animation, Metrics, SharedClip, Side};
 
 /// The floor on seed noise, in score points, because two seeds can score the same by chance.
 const MIN_SEED_NOISE: f32 = 0.2;
-/// The lips have few vertices, so their score varies this many times as much as the whole face.
+/// The lips have few vertices, so their seed noise is this many times the whole face's.
 const LIP_NOISE_FACTOR: f32 = 3.0;
 /// A smaller increase in the lip gap is not visible.
 const VISIBLE_GAP_MM: f32 = 0.3;
@@ -25,7 +25,7 @@ pub struct SubsetMetrics {
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     pub releases: [String; 2],
-    /// If the rigs differ, each model is scored on its rig's vertices and from its rig's rest pose.
+    /// If the rigs differ, each model is scored against its own rig's vertices and rest pose.
     pub same_rig: bool,
     /// Whole-face scores that are closer than this are within seed noise.
     #[serde(rename = "luck")]
@@ -43,8 +43,9 @@ impl Comparison {
         clips: &[SharedClip],
         left_out: Vec<String>,
     ) -> Result<Self> {
-        let score_part = |part: Subset| -> Result<Option<SubsetMetrics>> {
-            let indices = Vec::from_iter((0..clips.len()).filter(|&clip| clips[clip].part == part));
+        let score_subset = |subset: Subset| -> Result<Option<SubsetMetrics>> {
+            let indices =
+                Vec::from_iter((0..clips.len()).filter(|&clip| clips[clip].subset == subset));
             if indices.is_empty() {
                 return Ok(None);
             }
@@ -55,18 +56,18 @@ impl Comparison {
                 metrics: [metrics(0)?, metrics(1)?],
             }))
         };
-        let [a, b] = sides.each_ref().map(|side| side.model.parts.face.rig().rest());
+        let [rest_a, rest_b] = sides.each_ref().map(|side| side.model.parts.face.rig().rest());
         Ok(Self {
             releases: sides.each_ref().map(|side| side.name.clone()),
-            same_rig: a == b,
+            same_rig: rest_a == rest_b,
             seed_noise: sides[0].seed_noise.max(sides[1].seed_noise).max(MIN_SEED_NOISE),
-            validation: score_part(Subset::Val)?,
-            test: score_part(Subset::Test)?,
+            validation: score_subset(Subset::Val)?,
+            test: score_subset(Subset::Test)?,
             left_out,
         })
     }
 
-    /// Lists where `side` is worse than the other model on validation by more than seed noise.
+    /// Lists the validation metrics on which model `side` (0 or 1) is clearly worse than the other.
     pub fn shortcomings(&self, side: usize) -> Vec<String> {
         let Some(SubsetMetrics { metrics, .. }) = &self.validation else { return Vec::new() };
         let (this, other) = (&metrics[side], &metrics[1 - side]);

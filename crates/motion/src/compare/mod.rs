@@ -17,7 +17,8 @@ use crate::{MotionError, Result};
 use figures::Comparison;
 use side::{SharedClip, Side};
 
-/// Models are named as in [`CreatorModel::open`]. Without `out`, the picture goes to the cache.
+/// `specs` name the models as in [`CreatorModel::open`]. Returns the comparison and the path of
+/// its picture, which is `out` or else a file in the cache.
 pub fn compare(
     root: &Root,
     specs: [&Path; 2],
@@ -50,7 +51,7 @@ pub fn compare(
     Ok((comparison, path))
 }
 
-/// Names the current release and the one before it, or the first two if the first is current.
+/// Returns the current release and the one before it. If there is none before, it uses the next.
 pub fn default_pair(creator: &Creator) -> Result<[String; 2]> {
     let releases = checkpoint::list(&creator.checkpoint());
     let current = creator.current_release();
@@ -77,12 +78,12 @@ pub(crate) fn release_vs_winner(
     Comparison::new(&sides, &animations, &clips, left_out)
 }
 
-/// Returns the frames that both models put in the same one of `parts`, and why any recording is
-/// left out. Both models use the newer model's lag, which is better measured.
+/// Returns the frames that are in the same subset for both models, looking only at `subsets`,
+/// and a reason for each recording that was skipped. Both models use the newer model's lag.
 fn shared_clips(
     plan: &Plan,
     sides: &[Side; 2],
-    parts: &[Subset],
+    subsets: &[Subset],
 ) -> Result<(Vec<SharedClip>, Vec<String>)> {
     let newer_side = usize::from(sides[0].release_number <= sides[1].release_number);
     let [earlier, later] = [&sides[1 - newer_side].footage, &sides[newer_side].footage];
@@ -98,12 +99,12 @@ fn shared_clips(
             left_out.push(format!("{name} is left out, as its sound has changed."));
             continue;
         }
-        for newer in later.clips_of(name).filter(|clip| parts.contains(&clip.part)) {
-            let others = earlier.clips_of(name).filter(|other| other.part == newer.part);
+        for newer in later.clips_of(name).filter(|clip| subsets.contains(&clip.subset)) {
+            let others = earlier.clips_of(name).filter(|other| other.subset == newer.subset);
             for frames in others.filter_map(|other| overlap(&newer.span(), &other.span())) {
                 for clip in current.whole_clips.iter().filter_map(|clip| clip.within(&frames)) {
                     let times = newer.lag_ms.audio_times(clip.frames.clone(), released.fps);
-                    shared.push(SharedClip { recording, clip, part: newer.part, times });
+                    shared.push(SharedClip { recording, clip, subset: newer.subset, times });
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! A compared model. Each model maps the tracked mesh onto its rig with its own correspondence.
+//! One of the two models in a comparison.
 
 use alive_fit::{MouthCheck, Prediction, Score, Subset, TrackedFace, check_mouth, score};
 use alive_footage::Clip;
@@ -27,7 +27,7 @@ pub struct Metrics {
 pub(super) struct SharedClip {
     pub recording: usize,
     pub clip: Clip,
-    pub part: Subset,
+    pub subset: Subset,
     /// Each frame's time in the audio, in seconds.
     pub times: Vec<f64>,
 }
@@ -37,7 +37,7 @@ pub(super) struct Side<'a> {
     pub name: String,
     /// An unreleased model gets `u32::MAX`, so that it sorts last.
     pub release_number: u32,
-    /// The range of the validation score over the training seeds.
+    /// The best validation score minus the worst, over the training seeds.
     pub seed_noise: f32,
     pub footage: ReleasedFootage,
     tracked_face: TrackedFace,
@@ -100,7 +100,6 @@ impl<'a> Side<'a> {
         })
     }
 
-    /// Scores the model on the clips at `indices`.
     pub fn evaluate(
         &self,
         animation: &Animation,

@@ -46,6 +46,7 @@ pub(crate) fn contact_sheet(
     let tiles = clips.par_iter().step_by(stride).map(clip_cell).collect::<Result<Vec<_>>>()?;
 
     let mut gaps = tracking.gaps.clone();
+    // Sort the longest gaps first, and scene cuts last.
     gaps.sort_by_key(|(reason, seconds)| {
         (*reason == GapReason::Cut, -i64::from(rate.frame_at(seconds.end - seconds.start)))
     });

@@ -20,11 +20,11 @@ pub(crate) fn identity_sheet(
 ) -> Result<RgbImage> {
     let Identity { rig, tracked, report, .. } = identity;
     let mouth = anatomy.mouth.centre(stock.rest());
-    let eye_height = anatomy.eye_level(stock.rest()) - mouth.y;
-    let centre = mouth + Vec3::new(0.0, 0.75, -0.8) * eye_height;
+    let mouth_to_eyes = anatomy.eye_level(stock.rest()) - mouth.y;
+    let centre = mouth + Vec3::new(0.0, 0.75, -0.8) * mouth_to_eyes;
     let posed = rig.pose(&rig.arkit_values(&[("jawOpen", 0.4), ("eyeBlinkLeft", 1.0)]));
     let row = |(label, yaw_degrees): (&str, f32)| {
-        let camera = Camera { centre, yaw_degrees, height: 3.6 * eye_height, pixels: CELL };
+        let camera = Camera { centre, yaw_degrees, height: 3.6 * mouth_to_eyes, pixels: CELL };
         let cells = vec![
             rig_cell(stock, stock.rest(), &camera),
             rig_cell(rig, rig.rest(), &camera),

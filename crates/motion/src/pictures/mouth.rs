@@ -1,4 +1,4 @@
-//! Draws the tracked face above each model's lip sync of the same audio.
+//! Draws the tracked face in one row, and each model's lip sync of the same frames below it.
 
 use alive_fit::{OpeningTrace, TrackedFace, pick_sync_frames};
 use alive_footage::Clip;
@@ -15,7 +15,6 @@ const CELL: (u32, u32) = (240, 290);
 const COLUMNS: usize = 6;
 const CHART_SECONDS: f64 = 9.0;
 
-/// One model's row of a sheet.
 pub(crate) struct ModelRow<'a> {
     pub label: Vec<String>,
     /// The tracked face, aligned with the rig of `face`.

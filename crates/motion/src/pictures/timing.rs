@@ -15,17 +15,16 @@ use crate::pictures::cells::{rig_cell, texts, tracker_cell};
 
 const CELL: (u32, u32) = (270, 180);
 const ROWS: usize = 6;
-/// The picture's height in mouth widths.
+/// The height of each mouth close-up, in mouth widths.
 const VIEW_HEIGHT: f32 = 1.7;
 const TRACE_SECONDS: f64 = 0.4;
 /// The jaw is normalised to its range within this many 10 ms steps on each side of a frame.
-const CONTRAST_STEPS: i32 = 12;
+const JAW_STEPS: i32 = 12;
 pub(crate) const MAX_JAW_OPEN: f32 = 0.4;
 const INSTRUCTIONS: &str = "In nearly every row, all three mouths should be open together or shut \
     together. The rig is moved by the sound alone, at the measured lag. On the right, the tracked \
     opening (blue) and the loudness (orange) should rise and fall together.";
 
-/// What the timing sheet of one recording shows.
 pub(crate) struct TimingSheet<'a> {
     pub project: &'a Project,
     pub recording: usize,
@@ -55,7 +54,7 @@ impl TimingSheet<'_> {
             let seconds = recording.rate.seconds(frame);
             let track = clips[moment.trace_index].clip.read()?;
             let curves = self.retarget_map.controls();
-            let offsets = (-CONTRAST_STEPS..=CONTRAST_STEPS).map(|step| f64::from(step) / 100.0);
+            let offsets = (-JAW_STEPS..=JAW_STEPS).map(|step| f64::from(step) / 100.0);
             let times = Vec::from_iter(offsets.map(|offset| lag.audio_time(seconds + offset)));
             let jaw =
                 normalised_jaw(rig, &baseline_controls(rig.controls(), &curves, &features, &times));
@@ -86,21 +85,21 @@ impl TimingSheet<'_> {
             );
             offset += section.len();
         }
-        let (lag, starts) = match &reports[..] {
+        let (lag, labels) = match &reports[..] {
             [report] => (format!("lag {}", report.peak.lag), vec![String::new()]),
             reports => {
                 let start =
                     |&frame: &u32| format!("from {}", format_time(recording.rate.seconds(frame)));
-                let starts = recording.section_starts.iter().map(start).collect();
-                (format!("{} sections", reports.len()), starts)
+                let labels = recording.section_starts.iter().map(start).collect();
+                (format!("{} sections", reports.len()), labels)
             }
         };
-        let lag_notes = reports.iter().zip(&starts).map(describe_lag);
+        let lag_notes = reports.iter().zip(&labels).map(describe_lag);
         let sheet = Sheet {
             title: format!("{}, {}: {lag}", project.creator.name, recording.files.name),
             notes: [INSTRUCTIONS.into()].into_iter().chain(lag_notes).collect(),
             warnings: self.warnings,
-            chart: Some(correlation_chart(&reports, &starts)),
+            chart: Some(correlation_chart(&reports, &labels)),
             headings: texts(["video", "tracker", "rig, from the sound", "ms around the moment"]),
             cell_size: CELL,
             rows: moments.into_iter().map(row).collect::<Result<_>>()?,
@@ -109,9 +108,9 @@ impl TimingSheet<'_> {
     }
 }
 
-/// Returns the middle frame's jaw, from 0 at its most shut in `frames` to 1 at its most open.
+/// Returns the middle frame's jaw opening, rescaled so that `frames` spans the range 0 to 1.
 ///
-/// The driver alone does not shut the mouth on a consonant, which would look like a wrong lag.
+/// The raw driver leaves the mouth ajar on consonants, which would look like a wrong lag.
 fn normalised_jaw(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
     let jaw = rig.control_for("jawOpen").expect("the reshaped rig has a jaw");
     let (low, high) =
@@ -119,13 +118,13 @@ fn normalised_jaw(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
     (frames[frames.len() / 2][jaw] - low) / (high - low).max(0.05)
 }
 
-/// `start` labels the section. It is empty if the recording has only one.
-pub(crate) fn describe_lag((report, start): (&LagReport, &String)) -> String {
+/// `label` names the section. It is empty if the recording has only one section.
+pub(crate) fn describe_lag((report, label): (&LagReport, &String)) -> String {
     let thirds = report.thirds.map(|third| {
         format!("{:+}{}", third.lag.milliseconds(), if third.clear { "" } else { " (unclear)" })
     });
     let lag = report.peak.lag;
-    let section = if start.is_empty() { String::new() } else { format!("Lag {start}: {lag}. ") };
+    let section = if label.is_empty() { String::new() } else { format!("Lag {label}: {lag}. ") };
     format!(
         "{section}Peak r = {:.2}, {} ms wide. By thirds: {} ms.",
         report.peak.r,
@@ -134,9 +133,9 @@ pub(crate) fn describe_lag((report, start): (&LagReport, &String)) -> String {
     )
 }
 
-fn correlation_chart(reports: &[LagReport], starts: &[String]) -> LineChart {
-    let series = reports.iter().zip(starts).enumerate().map(|(section, (report, start))| Series {
-        name: start.clone(),
+fn correlation_chart(reports: &[LagReport], labels: &[String]) -> LineChart {
+    let series = reports.iter().zip(labels).enumerate().map(|(section, (report, label))| Series {
+        name: label.clone(),
         colour: Colour::nth(section),
         points: report.curve.iter().map(|&(ms, r)| (ms as f32, r)).collect(),
     });
@@ -148,7 +147,7 @@ fn correlation_chart(reports: &[LagReport], starts: &[String]) -> LineChart {
     }
 }
 
-/// Plots the tracked opening and the loudness at the lag, each scaled to its own range.
+/// Plots the tracked opening and the lag-corrected loudness around one frame, each scaled to 0..1.
 fn moment_chart(
     trace: &OpeningTrace,
     index: usize,
@@ -189,16 +188,16 @@ fn video_cell(recording: &Recording, frame: u32, face: &TrackedFace, points: &[V
     };
     let size = Vec2::new(picture.width() as f32, picture.height() as f32);
     let widths = VIEW_HEIGHT * Vec2::new(CELL.0 as f32 / CELL.1 as f32, 1.0);
-    let (corner, span) = mouth_in_picture(face, points, size, widths).unwrap_or((Vec2::ZERO, size));
+    let (corner, span) = mouth_crop(face, points, size, widths).unwrap_or((Vec2::ZERO, size));
     let crop = crop_imm(&picture, corner.x as u32, corner.y as u32, span.x as u32, span.y as u32);
     let scale = (Vec2::new(CELL.0 as f32, CELL.1 as f32) / span).min_element();
     let pixels = (span * scale).round().max(Vec2::ONE).as_uvec2();
     Cell::Image(resize(&crop.to_image(), pixels.x, pixels.y, FilterType::CatmullRom))
 }
 
-/// Returns the corner and size of a crop that is `widths` mouth widths across and down.
-/// Returns `None` unless the tracker's points are in the image's pixel coordinates.
-pub(crate) fn mouth_in_picture(
+/// Returns the top-left corner and size of a crop around the mouth. `widths` is the desired size
+/// in mouth widths. Returns `None` if `points` do not seem to be in the image's pixel coordinates.
+pub(crate) fn mouth_crop(
     face: &TrackedFace,
     points: &[Vec3],
     size: Vec2,

@@ -22,19 +22,19 @@ use crate::steps::{DriverOutput, LagOutput, Work};
 
 const INDEX: &str = "rehearsed.json";
 const RATE: f64 = SAMPLE_RATE as f64;
-/// The range of excerpt lengths. A shorter excerpt would be mostly a pause, with little speech.
+/// The minimum and maximum length of an excerpt. A shorter one would hold too little speech.
 const EXCERPT_SECONDS: Range<f64> = 1.0..8.0;
 /// The audio context on each side of an excerpt's frames.
 const MARGIN_SECONDS: f64 = 0.8;
-/// The maximum number of augmented copies of one excerpt.
-const MAX_COPIES: f64 = 20.0;
-const SPLICED_SHARE: f64 = 0.35;
+const MAX_COPIES_PER_EXCERPT: f64 = 20.0;
+const SPLICE_PROBABILITY: f64 = 0.35;
 const MAX_VALIDATION_SECONDS: f64 = 600.0;
 
 /// Consecutive frames of a clip, with their times in the audio, in seconds.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct ExcerptFrames {
     pub clip: usize,
+    /// The index of the first frame within the clip.
     pub first: usize,
     pub times: Vec<f64>,
 }
@@ -42,7 +42,7 @@ pub(crate) struct ExcerptFrames {
 struct Excerpt {
     frames: ExcerptFrames,
     recording: usize,
-    part: Subset,
+    subset: Subset,
     /// The range of the recording's audio samples.
     span: Range<i64>,
 }
@@ -61,10 +61,10 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     if choice.model == Model::Curves {
         return Ok(disk::write_json(&work.out.join(INDEX), &index)?);
     }
-    let to_error = ProjectError::driver(&project.profile.path);
+    let to_error = ProjectError::from_driver(&project.profile.path);
     let driver = choice.open(None, &driver_observer(work.observer)).map_err(&to_error)?;
     // Drivers that encode a whole file at once are many times slower, so they get one copy.
-    let max_copies = if driver.encodes_per_utterance() { MAX_COPIES } else { 1.0 };
+    let max_copies = if driver.encodes_per_utterance() { MAX_COPIES_PER_EXCERPT } else { 1.0 };
     let train_seconds = 60.0 * project.profile.settings.augmentation.minutes;
     let mut queue = assign_copies(plan_excerpts(step, Subset::Train)?, train_seconds, max_copies);
     queue.extend(assign_copies(plan_excerpts(step, Subset::Val)?, MAX_VALIDATION_SECONDS, 1.0));
@@ -91,11 +91,12 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     Ok(disk::write_json(&work.out.join(INDEX), &index)?)
 }
 
-/// Assigns copy counts evenly, to a total of `seconds`. Excerpts that get no copy are dropped.
+/// Decides how many copies each excerpt gets, so that the copies last about `seconds` in all.
+/// Excerpts that get no copy are dropped.
 fn assign_copies(pool: Vec<Excerpt>, seconds: f64, max_copies: f64) -> Vec<(Excerpt, usize)> {
     let samples: i64 = pool.iter().map(|excerpt| excerpt.span.end - excerpt.span.start).sum();
-    let share = (seconds * RATE / samples.max(1) as f64).min(max_copies);
-    let total = |index: usize| (index as f64 * share) as usize;
+    let mean_copies = (seconds * RATE / samples.max(1) as f64).min(max_copies);
+    let total = |index: usize| (index as f64 * mean_copies) as usize;
     let counts =
         pool.into_iter().enumerate().map(|(n, excerpt)| (excerpt, total(n + 1) - total(n)));
     counts.filter(|(_, copies)| *copies > 0).collect()
@@ -113,7 +114,7 @@ impl Excerpt {
         rng.set_stream((self.recording << 16 | copy) as u64);
         let (mut samples, mut frames) = (samples.to_vec(), self.frames.clone());
         frames.times.iter_mut().for_each(|time| *time -= self.span.start as f64 / RATE);
-        if self.part == Subset::Train && rng.random_bool(SPLICED_SHARE) {
+        if self.subset == Subset::Train && rng.random_bool(SPLICE_PROBABILITY) {
             (samples, frames) = splice_longest_utterance(samples, frames, &mut rng)?;
         }
         let augmented = augment_audio(&samples, &mut rng);
@@ -143,15 +144,14 @@ fn splice_longest_utterance(
 pub(crate) struct AugmentOutput<'a>(pub &'a Plan);
 
 impl AugmentOutput<'_> {
-    /// Loads the augmented excerpts of one part of the split, with their frames.
     pub fn excerpts(
         &self,
-        part: Subset,
+        subset: Subset,
         retarget_map: &RetargetMap,
     ) -> Result<Vec<(SegmentedFeatures, ExcerptFrames)>> {
         let mut index: Vec<(String, ExcerptFrames)> =
             disk::read_json(&self.0.file(Task::Augment, INDEX))?;
-        index.retain(|(_, frames)| self.0.project.clips[frames.clip].part == part);
+        index.retain(|(_, frames)| self.0.project.clips[frames.clip].subset == subset);
         let load = |(name, frames): (String, ExcerptFrames)| {
             let features = SegmentedFeatures::load(&self.0.file(Task::Augment, &name))?;
             Ok((retarget_features(features, retarget_map), frames))
@@ -169,28 +169,28 @@ fn split_run(run: Range<usize>, times: &[f64]) -> impl Iterator<Item = Range<usi
     (0..count).map(move |piece| edge(piece)..edge(piece + 1))
 }
 
-/// Training needs only the frames of utterances. Validation is scored on all of its frames.
-fn plan_excerpts(step: &Inputs, part: Subset) -> Result<Vec<Excerpt>> {
+/// Training excerpts cover only speech. Validation excerpts cover whole clips, as the score does.
+fn plan_excerpts(step: &Inputs, subset: Subset) -> Result<Vec<Excerpt>> {
     let (mut excerpts, lags) = (Vec::new(), step.lag.lags()?);
     for recording in 0..step.project.recordings.len() {
-        let is_train = part == Subset::Train;
+        let is_train = subset == Subset::Train;
         let utterances =
             if is_train { step.driver.features(recording)?.utterances } else { vec![] };
-        for clip in step.project.clips_of(recording).into_iter().filter(|clip| clip.part == part) {
+        for clip in step.project.clips_of(recording).into_iter().filter(|c| c.subset == subset) {
             let times = step.lag.audio_times(clip, &lags);
             let spoken_runs = utterances.iter().map(|utterance| {
                 let start = utterance.start_seconds;
                 (utterance.fade.active_range(&times), start..start + utterance.features.seconds)
             });
             let whole_clip = (!is_train).then_some((0..times.len(), f64::MIN..f64::MAX));
-            for (run, limits) in spoken_runs.chain(whole_clip) {
+            for (run, bounds) in spoken_runs.chain(whole_clip) {
                 excerpts.extend(split_run(run, &times).map(|piece| {
-                    let from = (times[piece.start] - MARGIN_SECONDS).max(limits.start);
-                    let to = (times[piece.end - 1] + MARGIN_SECONDS).min(limits.end);
+                    let from = (times[piece.start] - MARGIN_SECONDS).max(bounds.start);
+                    let to = (times[piece.end - 1] + MARGIN_SECONDS).min(bounds.end);
                     let span = (from * RATE) as i64..(to * RATE) as i64;
                     let (first, times) = (piece.start, times[piece].to_vec());
                     let frames = ExcerptFrames { clip: clip.index, first, times };
-                    Excerpt { frames, recording, part, span }
+                    Excerpt { frames, recording, subset, span }
                 }));
             }
         }
@@ -205,15 +205,15 @@ mod tests {
 
     use super::*;
 
-    /// Covers seconds 1 to 6 of a recording. From 2 s to 5 s, every tenth frame has a loud burst.
-    fn excerpt(part: Subset) -> (Excerpt, Vec<f32>) {
+    /// Returns seconds 1 to 6 of a recording. From 2 s to 5 s, every tenth frame has a loud burst.
+    fn excerpt(subset: Subset) -> (Excerpt, Vec<f32>) {
         let times = (50..125).map(|frame| f64::from(frame) / 25.0).collect();
         let sample = |index: i32| {
             let is_loud = (32_000..80_000).contains(&index) && (index + 800) % 6400 < 1600;
             (index as f32 * 0.3).sin() * if is_loud { 0.5 } else { 1e-4 }
         };
         let (frames, span) = (ExcerptFrames { clip: 0, first: 50, times }, 16_000..96_000);
-        (Excerpt { frames, recording: 0, part, span }, (16_000..96_000).map(sample).collect())
+        (Excerpt { frames, recording: 0, subset, span }, (16_000..96_000).map(sample).collect())
     }
 
     #[test]

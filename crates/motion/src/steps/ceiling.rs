@@ -14,10 +14,10 @@ use crate::steps::{IdentityOutput, TargetsOutput, Work};
 
 const SOLVED: &str = "solved.npz";
 const VALIDATION: &str = "validation.json";
-/// Shapes are fitted to runs of this many frames, so that the solver can smooth over time.
-const RUN_FRAMES: usize = 4;
+/// Shapes are fitted to windows of this many frames, so that the solver can smooth over time.
+const WINDOW_FRAMES: usize = 4;
 
-/// The scores that need no audio: the mean face, and the best that the rig's controls can do.
+/// Reference scores that need no audio: the mean face, and the best that the controls can do.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bounds {
     pub average: Score,
@@ -47,35 +47,36 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let clips = project.clips_in(Subset::Train);
     let frames: usize = clips.iter().map(|entry| entry.clip.frames.len()).sum();
     let stride = frames.div_ceil(settings.shapes.frames);
-    let runs_in = |entry: &ClipEntry| entry.clip.frames.len().div_ceil(RUN_FRAMES);
+    let windows_in = |entry: &ClipEntry| entry.clip.frames.len().div_ceil(WINDOW_FRAMES);
     let sample = |(index, &entry): (usize, &&ClipEntry)| -> Result<Vec<(Motion, Vec<[u32; 2]>)>> {
-        let runs_before: usize = clips[..index].iter().map(|earlier| runs_in(earlier)).sum();
-        let runs = (0..runs_in(entry)).filter(|run| (runs_before + run).is_multiple_of(stride));
-        if runs.clone().next().is_none() {
+        let windows_before: usize = clips[..index].iter().map(|earlier| windows_in(earlier)).sum();
+        let windows = (0..windows_in(entry))
+            .filter(|window| (windows_before + window).is_multiple_of(stride));
+        if windows.clone().next().is_none() {
             return Ok(Vec::new());
         }
         let motion = step.targets.displacements(entry)?;
-        let cut = |run: usize| {
-            let frames = run * RUN_FRAMES..motion.len().min((run + 1) * RUN_FRAMES);
+        let cut = |window: usize| {
+            let frames = window * WINDOW_FRAMES..motion.len().min((window + 1) * WINDOW_FRAMES);
             let indices = frames.clone().map(|frame| [entry.index as u32, frame as u32]);
             (motion[frames].into(), indices.collect())
         };
-        Ok(runs.map(cut).collect())
+        Ok(windows.map(cut).collect())
     };
     let samples = clips.par_iter().enumerate().map(sample).collect::<Result<Vec<_>>>()?;
-    let (runs, indices): (Vec<Motion>, Vec<_>) = samples.into_iter().flatten().unzip();
+    let (windows, indices): (Vec<Motion>, Vec<_>) = samples.into_iter().flatten().unzip();
     let indices = indices.concat();
     let progress = |done, total: usize| work.progress(done, total + total / 2);
     let fitted = fit_shapes(
         &rig,
         &anatomy,
         &correspondence,
-        &runs,
+        &windows,
         &settings.shapes,
         &settings.ceiling,
         &progress,
     )
-    .map_err(ProjectError::fit(project.profile.rig_path()))?;
+    .map_err(ProjectError::from_fit(project.profile.rig_path()))?;
 
     fitted.face.save_shapes(work.out)?;
     let mut file = NpzWriter::create(&work.out.join(SOLVED))?;
@@ -120,9 +121,9 @@ pub(super) fn score_bounds(
     targets: TargetsOutput,
     face: &Face,
     correspondence: &Correspondence,
-    part: Subset,
+    subset: Subset,
 ) -> Result<Bounds> {
-    let (clips, settings) = (project.clips_in(part), &project.profile.settings.ceiling);
+    let (clips, settings) = (project.clips_in(subset), &project.profile.settings.ceiling);
     let ceiling = |face: &Face| {
         let coarse = correspondence.sample(face, settings.vertices);
         let solver = Solver::new(&coarse.face, coarse.scored_count(), settings);

@@ -23,7 +23,7 @@ pub(crate) const RETARGET_MAP: &str = "wiring.json";
 struct LoadedDriver {
     #[serde(rename = "card")]
     info: ModelInfo,
-    /// A branch on the hub is pinned to the commit that was loaded.
+    /// For a hub model, this names the exact commit that was loaded rather than a branch.
     model: Model,
 }
 
@@ -36,7 +36,7 @@ pub(super) fn run(step: &Inputs, work: &Work, index: usize) -> Result<()> {
     let project = step.project;
     let (files, mut choice) = (&project.recordings[index].files, project.profile.driver.clone());
     let (observer, to_error) =
-        (driver_observer(work.observer), ProjectError::driver(&project.profile.path));
+        (driver_observer(work.observer), ProjectError::from_driver(&project.profile.path));
     let driver = choice.open(files.curves.as_deref(), &observer).map_err(&to_error)?;
     // Check the mapping first, because encoding is slow.
     checked_retarget_map(&project.profile, driver.info(), &step.identity.reshaped_rig()?)?;
@@ -68,7 +68,8 @@ impl DriverOutput<'_> {
         checked_retarget_map(&self.0.project.profile, &self.read_info(recording)?.info, rig)
     }
 
-    /// Returns the driver and how to load it again. Fails if the recordings used different drivers.
+    /// Returns the driver's description and the settings that load it again.
+    /// Fails if the recordings used different drivers.
     pub fn info_and_choice(&self) -> Result<(ModelInfo, DriverChoice)> {
         let (LoadedDriver { info, model }, project) = (self.read_info(0)?, &self.0.project);
         for (index, recording) in project.recordings.iter().enumerate().skip(1) {

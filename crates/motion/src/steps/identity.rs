@@ -17,7 +17,7 @@ const REPORT: &str = "identity.json";
 
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
-    /// A rig that was signed off is rebuilt from the stored face instead of the clips.
+    /// If true, the rig is rebuilt from the face stored at sign-off instead of from the clips.
     pub is_signed: bool,
 }
 
@@ -32,11 +32,11 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     };
     face.save(&work.out.join(UNALIGNED_FACE))?;
     let progress = |done, total| work.progress(done, total);
-    let identity = if project.is_posed {
+    let identity = if project.has_posed_clips {
         Identity::from_posed_rig(stock.clone(), &anatomy)
     } else {
         reshape(&stock, &anatomy, &face, profile.shaping, &profile.settings.identity, &progress)
-            .map_err(ProjectError::fit(&project.recordings[clips[0].recording].files.tracks))?
+            .map_err(ProjectError::from_fit(&project.recordings[clips[0].recording].files.tracks))?
     };
 
     identity.rig.save(work.out)?;

@@ -10,7 +10,7 @@ use crate::steps::Work;
 use crate::{MotionError, Result};
 
 const ENERGIES: &str = "energies.npz";
-/// Encoders may trim the audio a little. A larger shortfall means a different edit or frame rate.
+/// Audio codecs may trim a little. A larger shortfall means a different edit or frame rate.
 const MAX_MISSING_SECONDS: f64 = 1.0;
 
 pub(super) fn run(project: &Project, work: &Work, index: usize) -> Result<()> {
@@ -32,7 +32,6 @@ pub(super) fn run(project: &Project, work: &Work, index: usize) -> Result<()> {
     Ok(energies.save(&work.out.join(ENERGIES))?)
 }
 
-/// Fails if the audio has no speech.
 pub(crate) fn speech_energies(audio: &Path) -> Result<BandEnergies> {
     let energies = BandEnergies::from_file(audio)?;
     if energies.has_speech { Ok(energies) } else { Err(MotionError::Silent { path: audio.into() }) }

@@ -22,7 +22,7 @@ pub(super) struct Inputs<'a> {
     pub lag: LagOutput<'a>,
 }
 
-/// Builds the tracked face from this recording alone, so no rig or other recording affects its lag.
+/// The face is estimated from this recording alone, so no rig or other recording affects the lag.
 pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     let project = step.project;
     let (clips, lag_clips) = (project.clips_of(recording), project.lag_clips(recording));
@@ -90,7 +90,6 @@ impl<'a> LagOutput<'a> {
         ))
     }
 
-    /// Returns one report for each section.
     pub fn reports(&self, recording: usize) -> Result<Vec<LagReport>> {
         let count = self.0.project.recordings[recording].section_starts.len();
         let path = |section| self.0.file(Task::Lag(recording), &report_name(section));
@@ -101,14 +100,14 @@ impl<'a> LagOutput<'a> {
         Ok(disk::read_json(&self.0.file(Task::Lag(recording), OPENINGS))?)
     }
 
-    /// Returns at least one section.
+    /// Returns each section's first frame and lag. There is always at least one section.
     pub fn sections(&self, recording: usize) -> Result<Vec<Section>> {
         let starts = self.0.project.recordings[recording].section_starts.iter();
         let lags = self.reports(recording)?.into_iter().map(|report| report.peak.lag);
         Ok(starts.zip(lags).map(|(&first_frame, lag)| Section { first_frame, lag }).collect())
     }
 
-    /// Returns the warnings about a recording's lag, as whole sentences for the reviewer.
+    /// Returns the warnings about a recording's lag.
     pub fn findings(&self, index: usize, proposal: &[Section]) -> Result<Vec<String>> {
         let recording = &self.0.project.recordings[index];
         let start = |frame: u32| format_time(recording.rate.seconds(frame));

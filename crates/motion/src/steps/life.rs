@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::steps::{IdentityOutput, TargetsOutput, Work};
 
-/// A vertex counts as eyelid if a blink moves it by more than this share of the largest move.
+/// A vertex is part of an eyelid if a blink moves it more than this fraction of the largest offset.
 const MIN_LID_SHARE: f32 = 0.4;
 
 pub(super) struct Inputs<'a> {
@@ -33,14 +33,15 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let norm = lids.iter().map(|lid| lid.1.length_squared()).sum::<f32>().max(f32::MIN_POSITIVE);
 
     let read = |entry: &&ClipEntry| {
+        // Project each frame onto the rig's blink, so that 0 is open and 1 is shut.
         let closure = |frame: &Vec<_>| {
             lids.iter().map(|(point, blink)| point.at(frame).dot(*blink)).sum::<f32>() / norm
         };
-        let turn = |rows| Mat4::from_cols_array(rows).transpose().to_scale_rotation_translation().1;
+        let quat = |rows| Mat4::from_cols_array(rows).transpose().to_scale_rotation_translation().1;
         Ok(TrackedClip {
             fps: project.recordings[entry.recording].rate.per_second() as f32,
             lids: step.targets.displacements(entry)?.iter().map(closure).collect(),
-            heads: step.targets.clip_head_poses(entry)?.iter().map(turn).collect(),
+            heads: step.targets.clip_head_poses(entry)?.iter().map(quat).collect(),
         })
     };
     let clips = project.clips_in(Subset::Train).par_iter().map(read).collect::<Result<Vec<_>>>()?;

@@ -1,4 +1,5 @@
-//! The steps of the motion stage. Each has its inputs, a `run` function and an `Output` reader.
+//! The steps of the motion stage. Most have an `Inputs` struct, a `run` function, and an
+//! `…Output` struct that reads the step's results from the cache.
 
 pub(crate) mod augment;
 pub(crate) mod ceiling;

@@ -59,7 +59,7 @@ pub struct Results {
     pub vertices: usize,
     pub scores: Scores,
     pub mouth: MouthCheck,
-    /// How late each recording's audio is against the mouth inferred from it. It should be 0.
+    /// The lag between each recording's audio and the mouth inferred from it. It should be 0.
     #[serde(rename = "performed_lag")]
     pub residual_lag: BTreeMap<Name, Peak>,
     /// The most suspect clips of all subsets, worst first.
@@ -157,7 +157,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         vertices: sampled.scored_count(),
         scores: Scores { driver, model, bounds },
         mouth: check_mouth(&predicted, &tracked),
-        residual_lag: inferred_lags(step, &winner.correction, &lips, &soundtracks)?,
+        residual_lag: residual_lags(step, &winner.correction, &lips, &soundtracks)?,
         worst_clips: worst_clips(
             project,
             step.targets,
@@ -182,9 +182,9 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     work.save_picture(MOUTH_PICTURE, &picture)
 }
 
-/// Runs inference with no lag applied. This is the only check that would catch a lag applied with
-/// the wrong sign in both training and scoring.
-fn inferred_lags(
+/// Measures the lag of the inferred mouth against its audio, with no lag correction applied.
+/// Only this check would catch a lag applied with the wrong sign in both training and scoring.
+fn residual_lags(
     step: &Inputs,
     correction: &Correction,
     lips: &SampledFace,
@@ -192,7 +192,7 @@ fn inferred_lags(
 ) -> Result<BTreeMap<Name, Peak>> {
     let mut lags = BTreeMap::new();
     for (index, recording) in step.project.recordings.iter().enumerate() {
-        let held_out = step.project.clips_of(index).into_iter().filter(|c| c.part.is_held_out());
+        let held_out = step.project.clips_of(index).into_iter().filter(|c| c.subset.is_held_out());
         let traces = held_out.map(|entry| {
             let times: Vec<f64> =
                 entry.clip.frames.clone().map(|frame| recording.rate.seconds(frame)).collect();

@@ -25,7 +25,7 @@ const MAX_MISSED_SPEECH: f32 = 0.1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
-    /// The name is unique: it holds the seed and the start of a hash of the inputs and weights.
+    /// The seed, followed by a short hash of the inputs and weights that makes the name unique.
     pub name: String,
     pub validation: Score,
     /// The whole-face score on augmented validation audio. It is absent for precomputed curves.
@@ -49,8 +49,8 @@ impl Runs {
     pub fn warning(&self) -> Option<String> {
         (self.missed_speech > MAX_MISSED_SPEECH).then(|| {
             format!(
-                "No speech was found in {:.0}% of the training frames with an open mouth, and they teach \
-                 nothing. Usual causes: music or loud noise, whispering, or faces pulled in silence.",
+                "No speech was found in {:.0}% of the training frames with an open mouth, so they are not \
+                 trained on. Usual causes: music or loud noise, whispering, or silent expressions.",
                 100.0 * self.missed_speech
             )
         })
@@ -105,7 +105,6 @@ pub(super) fn augmented_score(
 }
 
 impl Soundtracks<'_> {
-    /// Returns the predicted controls for each frame of each clip.
     pub fn infer(&self, correction: &Correction, clips: &[&ClipEntry]) -> ControlRuns {
         clips
             .par_iter()

@@ -1,4 +1,5 @@
-//! Step 4: saves each clip's stabilised displacements and head poses, and the training average.
+//! Step 4: saves the training targets: each clip's displacements from rest, with head motion
+//! removed. It also saves the head poses, and the mean displacement of the training clips.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -46,7 +47,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         let motion = alive_fit::displacements(&correspondence, &face, &track);
         save(&file_name(entry), &motion, &face.head_transforms(&track))?;
         work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, clips.len());
-        Ok((entry.part == Subset::Train).then(|| (sum(&motion), motion.len())))
+        Ok((entry.subset == Subset::Train).then(|| (sum(&motion), motion.len())))
     };
     let clip_sums = clips.par_iter().map(convert).collect::<Result<Vec<_>>>()?;
     let (sums, frames): (Motion, Vec<usize>) = clip_sums.into_iter().flatten().unzip();
@@ -66,13 +67,12 @@ impl TargetsOutput<'_> {
         read_head_poses(&self.0.file(Task::Targets, &file_name(clip)))
     }
 
-    /// Returns the head pose in each frame of every clip.
     pub fn head_poses(&self) -> Result<Vec<HeadPose>> {
         let read = |clip| self.clip_head_poses(clip);
         Ok(self.0.project.clips.iter().map(read).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// Returns the targets of the scored vertices in each frame.
+    /// Returns the target of each vertex that `sampled` scores, in each frame of `clip`.
     pub fn for_vertices(&self, sampled: &SampledFace, clip: &ClipEntry) -> Result<Motion> {
         Ok(self.displacements(clip)?.iter().map(|frame| sampled.target(frame)).collect())
     }

@@ -46,7 +46,7 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     work.save_picture(TIMING_PICTURE, &sheet.draw()?)
 }
 
-/// Returns the profile's sections, split where the lag changes. It is empty if none was split.
+/// Splits the profile's sections wherever the lag changes. Returns nothing if none needs splitting.
 fn propose(step: &Inputs, recording: usize, traces: &[OpeningTrace]) -> Result<Vec<Section>> {
     let (current, meter) = (step.lag.sections(recording)?, step.lag.meter(recording)?);
     let pairs = current.iter().zip(step.project.recordings[recording].by_section(traces));
@@ -70,7 +70,6 @@ impl TimingOutput<'_> {
         Ok(disk::read_json(&self.0.file(Task::Timing(recording), PROPOSAL))?)
     }
 
-    /// Returns the driver's curves that map to no control.
     pub fn unmapped_curves(&self, recording: usize) -> Result<Vec<String>> {
         let map: RetargetMap =
             disk::read_json(&self.0.file(Task::Timing(recording), RETARGET_MAP))?;

@@ -92,10 +92,10 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         work.progress(done.fetch_add(steps, Ordering::Relaxed) + steps, total_steps);
     };
     let train = |&seed: &u32| -> Result<Run> {
-        let state = work.scratch.join(format!("seed{seed}.npz"));
+        let state_file = work.scratch.join(format!("seed{seed}.npz"));
         let mut trainer = Trainer::new(setup, seed)?;
         // If the saved state cannot be read, training starts again from the beginning.
-        if trainer.resume(&state).is_ok() {
+        if trainer.resume(&state_file).is_ok() {
             (work.observer)(Event::Resumed { seed, step: trainer.steps_done() });
             report_steps(trainer.steps_done());
         }
@@ -104,7 +104,7 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
                 Ok(face_score(&coarse, &soundtracks.infer(model, &val_clips), &val_targets))
             };
             trainer.advance(|| report_steps(1), validate)?;
-            disk::replace(&state, |partial| trainer.save(partial))?;
+            disk::replace(&state_file, |partial| trainer.save(partial))?;
         }
 
         let (correction, history) = trainer.result();
@@ -141,13 +141,14 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
     Ok(disk::write_json(&work.out.join(RUNS), &Runs { winner, runs, missed_speech })?)
 }
 
-/// Returns the run's name. It hashes the weights too, because each device rounds differently.
+/// Saves a run and returns its name. The name includes a hash of the weights, because the same
+/// seed gives slightly different weights on each device.
 fn save_run(work: &Work, fingerprint: &str, seed: u32, correction: &Correction) -> Result<String> {
     let folder = work.out.join(format!("seed{seed}"));
     std::fs::create_dir(&folder).map_err(FileError::io(&folder))?;
     correction.save(&folder)?;
-    let [layout, weights] = CORRECTION_FILES.map(|name| hashes::hash_file(&folder.join(name)));
-    let hash = hashes::hash_value(&[fingerprint.into(), layout?, weights?]);
+    let [config, weights] = CORRECTION_FILES.map(|name| hashes::hash_file(&folder.join(name)));
+    let hash = hashes::hash_value(&[fingerprint.into(), config?, weights?]);
     let name = format!("seed{seed}-{}", &hash[..8]);
     std::fs::rename(&folder, work.out.join(&name)).map_err(FileError::io(&folder))?;
     Ok(name)
@@ -180,7 +181,7 @@ fn initial_model(
     ))
 }
 
-/// Solves for the resting face, because with extra shapes it is not at zero controls.
+/// Solves for the controls of the resting face. With extra shapes, they are not all zero.
 fn resting_controls(step: &Inputs, sampled: &SampledFace) -> Result<Vec<f32>> {
     let rest = sampled.target(&vec![Vec3::ZERO; step.targets.average_displacement()?.len()]);
     let settings = &step.project.profile.settings.ceiling;

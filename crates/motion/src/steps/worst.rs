@@ -16,7 +16,7 @@ use crate::steps::TargetsOutput;
 use crate::steps::lag::Soundtracks;
 
 const MAX_LISTED: usize = 20;
-/// The number of frames solved in each clip. They fill the solver's SIMD lanes once.
+/// The number of frames solved in each clip, which is one SIMD batch of the solver.
 const FITTED_FRAMES: usize = alive_rig::fast::LANES;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,7 +27,8 @@ pub struct WorstClip {
     pub frames: [u32; 2],
     /// The time range in the video, in the format that `exclude` takes.
     pub times: String,
-    pub part: Subset,
+    #[serde(rename = "part")]
+    pub subset: Subset,
     pub fault: ClipFault,
     #[serde(rename = "stands_out")]
     pub z_score: f32,
@@ -61,25 +62,23 @@ pub(super) fn worst_clips(
         soundtracks.features(entry).rows_at(&soundtracks.times(entry))
     };
     let rows = stats.iter().zip(audio_mismatch(&mouths, features_of));
-    let metrics = Vec::from_iter(rows.map(|(&(fit_mm, (_, jump_mm)), off_sound)| ClipMetrics {
-        fit_mm,
-        jump_mm,
-        audio_mismatch: off_sound,
+    let metrics = Vec::from_iter(rows.map(|(&(fit_mm, (_, jump_mm)), audio_mismatch)| {
+        ClipMetrics { fit_mm, jump_mm, audio_mismatch }
     }));
 
     let worst = rank_clips(&metrics).into_iter().take(MAX_LISTED).map(|ranked| {
-        let ClipEntry { recording, clip, part, .. } = &project.clips[ranked.clip];
-        let (recording, jump) = (&project.recordings[*recording], stats[ranked.clip].1.0);
+        let ClipEntry { recording, clip, subset, .. } = &project.clips[ranked.clip];
+        let (recording, jump_frame) = (&project.recordings[*recording], stats[ranked.clip].1.0);
         WorstClip {
             recording: recording.files.name.clone(),
             clip: clip.name(),
             frames: [clip.frames.start, clip.frames.end],
             times: format_time_range(&recording.seconds(&clip.frames)),
-            part: *part,
+            subset: *subset,
             fault: ranked.fault,
             z_score: ranked.z_score,
             metrics: metrics[ranked.clip],
-            jump_at_seconds: recording.rate.seconds(clip.frames.start + jump as u32),
+            jump_at_seconds: recording.rate.seconds(clip.frames.start + jump_frame as u32),
         }
     });
     Ok(worst.collect())

@@ -9,8 +9,7 @@ use toml::{Table, Value};
 use crate::{MotionError, Result};
 
 /// The tables that a sweep may change. Others would alter what is scored, or need a new review.
-const SECTIONS: [&str; 7] =
-    ["driver", "ceiling", "shapes", "rehearsal", "network", "loss", "train"];
+const TABLES: [&str; 7] = ["driver", "ceiling", "shapes", "rehearsal", "network", "loss", "train"];
 const NOT_A_LIST: &str =
     "is not a list of settings. Write it as 'train.steps=4000, network.width=256'";
 
@@ -33,8 +32,8 @@ impl Changes {
             .or_else(|| table(&Vec::from_iter(text.split(',').map(add_quotes)).join(",")))
             .filter(|changes| !changes.is_empty())
             .ok_or_else(|| invalid(NOT_A_LIST.into()))?;
-        if let Some(key) = changes.keys().find(|key| !SECTIONS.contains(&key.as_str())) {
-            let known = keys::short_list(&SECTIONS);
+        if let Some(key) = changes.keys().find(|key| !TABLES.contains(&key.as_str())) {
+            let known = keys::short_list(&TABLES);
             return Err(invalid(format!(
                 "a sweep cannot change `{}`. Start each setting with its section, one of: {known}",
                 key.escape_debug()
@@ -43,7 +42,7 @@ impl Changes {
         Ok(Self(changes))
     }
 
-    /// Varies the settings that depend most on the amount of footage.
+    /// The default trials vary the settings that depend most on the amount of footage.
     pub fn variations_of(settings: &Settings) -> Vec<Self> {
         let (train, width) = (&settings.train, settings.network.width);
         let candidates = [

@@ -19,7 +19,8 @@ use ranking::Sweep;
 
 const FOLDER: &str = "sweep";
 
-/// Trains each of `tries`, or else variations of the profile. Returns `None` if a review is due.
+/// Trains one trial for each `--try` text in `tries`, or the default trials if there are none.
+/// Returns `None` if a review must be signed off first.
 pub fn sweep(
     creator: &Creator,
     tries: &[String],
@@ -35,7 +36,7 @@ pub fn sweep(
     if candidates.is_empty() {
         candidates = Changes::variations_of(&baseline.project.profile.settings);
     }
-    // Check every trial first, so that a mistake in the last does not show only after hours.
+    // Plan every trial before training, so that a mistake in the last one is reported at once.
     let mut trials: Vec<(Changes, Plan)> = Vec::new();
     for changes in candidates {
         let plan = trial_plan(&baseline, &changes, observer).map_err(|error| match error {
@@ -65,7 +66,7 @@ pub fn sweep(
     Ok(Some(Sweep::new(results)))
 }
 
-/// A trial shares the baseline's jobs where their inputs match, and never replaces one.
+/// A trial reuses the baseline's jobs whose inputs match. Its other jobs get separate folders.
 fn trial_plan(baseline: &Plan, changes: &Changes, observer: Observer) -> Result<Plan> {
     let creator = &baseline.project.creator;
     let profile = Profile::read_with(&creator.profile(), changes.table())?;
@@ -75,7 +76,7 @@ fn trial_plan(baseline: &Plan, changes: &Changes, observer: Observer) -> Result<
         observer(Event::Started { job: "driver" });
         driver
             .open(curves, &driver_observer(observer))
-            .map_err(ProjectError::driver(&profile.path))?;
+            .map_err(ProjectError::from_driver(&profile.path))?;
     }
     let mut plan = Plan::new(Sources::new(creator, profile)?, false)?;
     for job in plan.jobs.iter_mut().filter(|job| job.inputs != baseline.job(job.task).inputs) {
@@ -100,12 +101,12 @@ fn train(plan: &Plan, device: DeviceChoice, observer: Observer) -> Result<Option
     TrainOutput(plan).runs().map(Some)
 }
 
-/// Removes large outputs such as features. Runs are small, and a later sweep can reuse them.
+/// Removes large outputs that no remaining trial needs. Trained runs are kept for later sweeps.
 fn remove_unneeded(creator: &Creator, remaining: &[(Changes, Plan)]) -> Result<()> {
     for entry in creator.cache().join(FOLDER).read_dir().into_iter().flatten().flatten() {
-        let is_runs = entry.file_name().to_string_lossy().contains("train-");
+        let is_train = entry.file_name().to_string_lossy().contains("train-");
         let mut jobs = remaining.iter().flat_map(|(_, plan)| &plan.jobs);
-        if !is_runs && entry.path().is_dir() && !jobs.any(|job| job.folder == entry.path()) {
+        if !is_train && entry.path().is_dir() && !jobs.any(|job| job.folder == entry.path()) {
             disk::remove(&entry.path())?;
         }
     }

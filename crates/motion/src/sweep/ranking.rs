@@ -17,7 +17,7 @@ pub struct Sweep {
 pub struct SeedNoise {
     /// The standard deviation of a run's score between seeds, pooled over all trials.
     pub between_seeds: f32,
-    /// Two equally good trials differ by fewer score points than this 95% of the time.
+    /// The smallest difference in score between two trials that is significant at the 95% level.
     pub points: f32,
 }
 
@@ -120,7 +120,7 @@ impl SeedNoise {
     }
 }
 
-/// The two-sided 95% point of Student's t for these degrees of freedom, to within 1%.
+/// Approximates the two-sided 95% critical value of Student's t, to within 1%.
 fn student_t(degrees: usize) -> f32 {
     match degrees {
         ..=1 => 12.71,

@@ -9,7 +9,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::imageops::{crop_imm, thumbnail};
 use serde_json::Value;
 
-use crate::pictures::timing::mouth_in_picture;
+use crate::pictures::timing::mouth_crop;
 
 /// The image's height, in mouth widths.
 pub(super) const VIEW_HEIGHT: f32 = 2.1;
@@ -19,20 +19,20 @@ const QUALITY: u8 = 85;
 /// Returns a JPEG for each of the tracker's `frames`, or a sentence that says why there are none.
 pub(super) fn pack_frames(
     recording: &Recording,
-    first: u32,
+    first_frame: u32,
     face: &TrackedFace,
     frames: &[Vec<Vec3>],
     pack: &Pack,
 ) -> Value {
     let fps = recording.rate.per_second();
     let read = |video| {
-        let (width, height) = video_frame(video, first, fps).ok()?.dimensions();
+        let (width, height) = video_frame(video, first_frame, fps).ok()?.dimensions();
         let size = Vec2::new(width as f32, height as f32);
         let view = VIEW_HEIGHT * MAX_PIXELS / MAX_PIXELS.y;
-        let crop = mouth_in_picture(face, &frames[frames.len() / 2], size, view);
+        let crop = mouth_crop(face, &frames[frames.len() / 2], size, view);
         let (corner, span) = crop.unwrap_or((Vec2::ZERO, size));
         let pixels = (span * (MAX_PIXELS / span).min_element().min(1.0)).max(Vec2::ONE);
-        let mut reader = FrameReader::from_frame(video, (width, height), fps, first).ok()?;
+        let mut reader = FrameReader::from_frame(video, (width, height), fps, first_frame).ok()?;
         let mut next = |_| {
             let (picture, mut bytes) = (reader.read().ok()??.1, Vec::new());
             let crop =

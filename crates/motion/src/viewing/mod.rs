@@ -19,7 +19,7 @@ use crate::Result;
 use crate::pictures::cells::TRACKER_GREY;
 use crate::pictures::identity::describe_identity;
 use crate::pictures::timing::MAX_JAW_OPEN;
-use crate::review::{Gate, Subject, gates};
+use crate::review::{RequiredReview, Subject, required_reviews};
 use crate::steps::identity::IdentityOutput;
 
 /// The reshaped rig and the tracked face, aligned with each other.
@@ -29,7 +29,8 @@ struct Heads {
     mouth: Vec3,
 }
 
-/// Returns `Reviews` as the web pages' `types.d.ts` defines it, and the names of the built reviews.
+/// Returns the packed data (`Reviews` in the web pages' `types.d.ts`), and the names of the
+/// reviews that are ready to sign.
 pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
     let (plan, decisions, pack) =
         (Plan::open(creator)?, Decisions::read(creator)?, Pack::default());
@@ -38,33 +39,33 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
     let (rig, tracked) = (identity.reshaped_rig()?, identity.tracked_face()?);
     let heads =
         Heads { mouth: identity.correspondence()?.rig_mouth().centre(rig.rest()), rig, tracked };
-    let describe = |gate: &Gate| {
+    let describe = |review: &RequiredReview| {
         let is_done = |task| plan.state(plan.job(task)) == JobState::Done;
-        let is_built = gate.picture(&plan).is_none_or(|(task, _)| is_done(task));
-        let sign_off = gate.sign_off(&decisions);
-        let mut review = json!({
-            "name": gate.name(),
-            "fingerprint": gate.fingerprint,
-            "state": gate.state(&decisions).name(),
+        let is_built = review.picture(&plan).is_none_or(|(task, _)| is_done(task));
+        let sign_off = review.sign_off(&decisions);
+        let mut entry = json!({
+            "name": review.name(),
+            "fingerprint": review.fingerprint,
+            "state": review.state(&decisions).name(),
             "by": sign_off.and_then(|sign_off| sign_off.reviewer.as_ref()),
             "note": sign_off.map(|sign_off| &sign_off.note),
-            "question": question(gate),
+            "question": question(review),
             "figures": [],
             "warnings": [],
             "is_built": is_built,
         });
-        match gate.subject {
-            Subject::Identity => add_identity(&mut review, &plan, &heads, &pack)?,
+        match review.subject {
+            Subject::Identity => add_identity(&mut entry, &plan, &heads, &pack)?,
             Subject::Timing { index, .. } if is_built => {
-                timing::add_timing(&mut review, &plan, index, &heads.rig, &heads.tracked, &pack)?
+                timing::add_timing(&mut entry, &plan, index, &heads.rig, &heads.tracked, &pack)?
             }
             _ => {}
         }
-        Ok(review)
+        Ok(entry)
     };
-    let reviews = gates(&plan).par_iter().map(describe).collect::<Result<Vec<_>>>()?;
-    let ready = reviews.iter().filter(|review| review["is_built"] == true);
-    let names = ready.filter_map(|review| review["name"].as_str()).map(String::from).collect();
+    let reviews = required_reviews(&plan).par_iter().map(describe).collect::<Result<Vec<_>>>()?;
+    let ready = reviews.iter().filter(|entry| entry["is_built"] == true);
+    let names = ready.filter_map(|entry| entry["name"].as_str()).map(String::from).collect();
     let reshaped_rig = pack_rig(&heads.rig, heads.mouth, &pack);
     let contents = json!({"creator": creator.name, "their_rig": reshaped_rig, "reviews": reviews});
     Ok((pack.finish(&contents), names))
@@ -80,8 +81,8 @@ pub fn write_review_page(creator: &Creator, out: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-fn question(gate: &Gate) -> String {
-    match &gate.subject {
+fn question(review: &RequiredReview) -> String {
+    match &review.subject {
         Subject::Identity => {
             "Does the reshaped rig match the tracked head, with smooth skin and lips that part and meet?"
                 .into()
@@ -104,19 +105,19 @@ fn pack_rig(rig: &Rig, mouth: Vec3, pack: &Pack) -> Value {
 }
 
 fn add_identity(
-    review: &mut Value,
+    entry: &mut Value,
     plan: &Plan,
     Heads { tracked, mouth, .. }: &Heads,
     pack: &Pack,
 ) -> Result<()> {
     let (report, stock) = (IdentityOutput(plan).report()?, plan.project.profile.stock_rig()?.rig);
     let surface = pack.surface(&tracked.triangles, tracked.rest.iter().map(|_| TRACKER_GREY[0]));
-    review["identity"] = json!({
+    entry["identity"] = json!({
         "camera": Camera { centre: (mouth + MOUTH_TO_HEAD_CENTRE).into(), height: HEAD_VIEW_HEIGHT },
         "stock": pack_rig(&stock, *mouth, pack),
         "tracked": pack.mesh(surface, &tracked.rest, &[]),
     });
-    (review["figures"], review["warnings"]) =
+    (entry["figures"], entry["warnings"]) =
         (json!([describe_identity(&report)]), json!(report.warnings));
     Ok(())
 }

@@ -25,10 +25,11 @@ use crate::steps::timing::TimingOutput;
 const EXCERPT_COUNT: usize = 3;
 const EXCERPT_SECONDS: f64 = 4.0;
 /// Tracked vertices are kept within this distance of the mouth, in mouth widths.
-const RADIUS: f32 = 2.4;
-/// The driver's jaw curve is normalised by its range in the excerpt, or by this if it is larger.
+const PATCH_RADIUS: f32 = 2.4;
+/// The jaw curve is divided by its range in the excerpt, but never by less than this.
 const MIN_JAW_RANGE: f32 = 0.05;
-/// This exponent shuts the driver's jaw on consonants, where a gap would look like a wrong lag.
+/// Raising the jaw curve to this power closes it on consonants, where an open mouth would look
+/// like a wrong lag.
 const JAW_CONTRAST: f32 = 1.5;
 const MIN_DB: f32 = -35.0;
 
@@ -49,7 +50,7 @@ pub(super) fn add_timing(
     let patch = tracked.triangles.iter().filter(|triangle| {
         triangle
             .iter()
-            .any(|&vertex| tracked.rest[vertex as usize].distance(mouth) < RADIUS * width)
+            .any(|&vertex| tracked.rest[vertex as usize].distance(mouth) < PATCH_RADIUS * width)
     });
     let vertices = Vec::from_iter(BTreeSet::from_iter(patch.clone().flatten().copied()));
     let renumber = |vertex: u32| vertices.partition_point(|&other| other < vertex) as u32;
@@ -100,7 +101,7 @@ pub(super) fn add_timing(
     Ok(())
 }
 
-/// Picks clips from across each section, so that a drifting lag shows.
+/// Picks evenly spaced clips from each section, so that a reviewer can see the lag drift.
 fn pick_clips(plan: &Plan, index: usize) -> Vec<&ClipEntry> {
     let (clips, sections) =
         (plan.project.lag_clips(index), plan.project.recordings[index].section_starts.len());

@@ -12,7 +12,7 @@ use crate::Result;
 
 const KEYS: [&str; 6] = ["model", "layer", "mood", "mood_strength", "identity", "onnxruntime"];
 
-/// `resolve` locates a path in the profile. `default` is used if the profile names no model.
+/// `resolve` expands a path written in the profile. `default` applies if no model is named.
 pub(super) fn parse_driver(
     raw: Option<&Value>,
     default: Model,

@@ -121,8 +121,8 @@ impl RawRecording {
         });
         let in_recording = |problem| format!("in the recording `{name}`, {problem}");
         Ok(RecordingFiles {
-            exclude: times::ranges(self.exclude.as_ref()).map_err(in_recording)?,
-            sections: times::section_starts(self.sections.as_ref()).map_err(in_recording)?,
+            exclude: times::parse_ranges(self.exclude.as_ref()).map_err(in_recording)?,
+            sections: times::parse_section_starts(self.sections.as_ref()).map_err(in_recording)?,
             fps: fps.transpose()?,
             name,
             tracks: resolve(tracks),
@@ -175,9 +175,9 @@ impl Profile {
         let has_curves = recordings.iter().any(|recording| recording.curves.is_some());
         let default = if has_curves { Model::Curves } else { Model::recommended() };
         let driver = driver::parse_driver(table.get("driver"), default, resolve)?;
-        let from_files = driver.model == Model::Curves;
-        if let Some(recording) = recordings.iter().find(|r| r.curves.is_some() != from_files) {
-            let problem = match from_files {
+        let needs_curves = driver.model == Model::Curves;
+        if let Some(recording) = recordings.iter().find(|r| r.curves.is_some() != needs_curves) {
+            let problem = match needs_curves {
                 true => "has no `curves`. Give every recording a curves file",
                 false => "has `curves`, but the driver makes its own. Remove `curves` or `driver`",
             };
@@ -197,7 +197,7 @@ impl Profile {
         })
     }
 
-    /// Refuses the first file that the profile names and that does not exist.
+    /// Fails if any file that the profile names does not exist.
     pub fn check_files(&self) -> Result<()> {
         self.files().find(|(_, path)| !path.exists()).map_or(Ok(()), |(key, path)| {
             Err(ProjectError::MissingInput { path: path.clone(), key, profile: self.path.clone() })
@@ -215,13 +215,13 @@ impl Profile {
                 ("curves", recording.curves.as_ref()),
             ]
         });
-        let folder =
+        let driver_folder =
             if let Model::Folder(folder) = &self.driver.model { Some(folder) } else { None };
         let shared_files = [
             ("rig", self.rig.as_ref()),
             ("faces", self.faces.as_ref()),
             ("flame", self.flame.as_ref()),
-            ("driver", folder),
+            ("driver", driver_folder),
             ("onnxruntime", self.driver.onnxruntime.as_ref()),
         ];
         shared_files.into_iter().chain(recording_files).filter_map(|(key, path)| Some((key, path?)))
@@ -231,6 +231,7 @@ impl Profile {
 fn apply_override(profile: &mut Table, key: &str, change: &Value) {
     let mut section = match profile.remove(key) {
         Some(Value::Table(section)) => section,
+        // `driver = "name"` is the short form of `driver.model = "name"`.
         driver => Table::from_iter(driver.map(|name| ("model".into(), name))),
     };
     let merged = change.as_table().map(|values| {
@@ -245,8 +246,8 @@ fn check_keys(table: &Table) -> Result<(), String> {
     if table.keys().any(is_lag) {
         return Err(LAG_IS_MEASURED.into());
     }
-    let sections = Settings::defaults();
-    let known_keys = Vec::from_iter(KEYS.into_iter().chain(sections.keys().map(String::as_str)));
+    let defaults = Settings::defaults();
+    let known_keys = Vec::from_iter(KEYS.into_iter().chain(defaults.keys().map(String::as_str)));
     keys::check(table.keys(), &known_keys, "")?;
     if table.get("recording").is_some_and(Value::is_table) {
         return Err("[recording] needs double brackets. Write [[recording]]".into());

@@ -1,4 +1,4 @@
-//! Loads the stock rig, which is the rig that a profile names, before it is reshaped.
+//! Loads the stock rig: the rig that the profile names, before any reshaping.
 
 use std::path::Path;
 
@@ -38,7 +38,6 @@ impl Profile {
         ])
     }
 
-    /// Finds the lips and eyes of the stock rig.
     pub fn anatomy(&self, rig: &Rig) -> Result<RigAnatomy> {
         RigAnatomy::new(rig)
             .map_err(|cause| ProjectError::Anatomy { path: self.rig_path().into(), cause })

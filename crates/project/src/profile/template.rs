@@ -19,13 +19,13 @@ impl Creator {
             let mut candidates = candidates.filter_map(|name: String| name.parse::<Name>().ok());
             let name = candidates.find(|name| !names.contains(&name.as_str().to_lowercase()));
             let name = name.expect("numbers do not run out");
-            let video = self.path_value(video)?;
+            let video = self.profile_path_to(video)?;
             blocks += &format!("[[recording]]\nname = \"{name}\"\nvideo = {video}\n\n");
             names.push(name.as_str().to_lowercase());
         }
         let mut text = TEMPLATE.replacen("# One block for", &(blocks + "# One block for"), 1);
         if let Some(rig) = rig {
-            let line = format!("rig = {}", self.path_value(rig)?);
+            let line = format!("rig = {}", self.profile_path_to(rig)?);
             text = text.replacen("# rig = \"head.dna\"", &line, 1);
         }
         let lock = self.lock()?;
@@ -35,8 +35,9 @@ impl Creator {
         self.write_profile(&lock, &text)
     }
 
-    /// Makes a path under the root relative to the profile, so that the root can be moved.
-    fn path_value(&self, file: &Path) -> Result<toml::Value> {
+    /// Returns the path as a profile should store it. A file under the root gets a relative path,
+    /// so that the root can be moved.
+    fn profile_path_to(&self, file: &Path) -> Result<toml::Value> {
         let absolute = file.canonicalize().map_err(FileError::io(file))?;
         let root = self.root().folder().canonicalize();
         let relative = root

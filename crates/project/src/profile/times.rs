@@ -24,7 +24,7 @@ pub fn format_time_range(seconds: &Range<f64>) -> String {
     format!("{}-{}", format_time(seconds.start), format_time(seconds.end))
 }
 
-pub(super) fn ranges(raw: Option<&Value>) -> Result<Vec<Range<f64>>, String> {
+pub(super) fn parse_ranges(raw: Option<&Value>) -> Result<Vec<Range<f64>>, String> {
     let range = |value: &Value| {
         let (from, to) = match value {
             Value::Array(pair) if pair.len() == 2 => (seconds(&pair[0])?, seconds(&pair[1])?),
@@ -40,7 +40,7 @@ pub(super) fn ranges(raw: Option<&Value>) -> Result<Vec<Range<f64>>, String> {
 }
 
 /// Parses the start of each section. The first start, at 0, may be omitted.
-pub(super) fn section_starts(raw: Option<&Value>) -> Result<Vec<f64>, String> {
+pub(super) fn parse_section_starts(raw: Option<&Value>) -> Result<Vec<f64>, String> {
     let starts = parse_list(raw, MAX_SECTIONS, seconds).and_then(|starts| {
         starts.is_sorted_by(|a, b| a < b).then_some(starts).ok_or("is out of order".into())
     });
@@ -66,7 +66,7 @@ fn parse_list<T>(
     }
 }
 
-/// Accepts a number, a string or a TOML time.
+/// Parses a number, a string or a TOML time.
 fn seconds(value: &Value) -> Option<f64> {
     parse_time(&value.as_str().map_or_else(|| value.to_string(), String::from))
 }
@@ -86,7 +86,7 @@ mod tests {
 
     #[test]
     fn ranges_parse_in_every_form_and_round_trip() {
-        let read = |text: &str| ranges(Some(&format!("[{text}]").parse().unwrap())).ok();
+        let read = |text: &str| parse_ranges(Some(&format!("[{text}]").parse().unwrap())).ok();
         for text in [
             "'1:20-1:45.5'",
             "' 80 – 105,5'",
