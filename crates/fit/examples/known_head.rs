@@ -1,7 +1,7 @@
 //! Reshapes a rig to heads whose true shape is known, and prints the remaining error.
 //!
-//! Usage: `known_head RIG.glb MODES.npz`. Its `modes` are [modes, first mesh's vertices, 3].
-//! A standard-normal mix of modes makes a new person, who is tracked with a different topology.
+//! Usage: `known_head RIG.glb MODES.npz`. The array `modes` has the shape [modes, vertices of the
+//! rig's first mesh, 3]. Each head is a random mix of modes, tracked with another topology.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -24,7 +24,7 @@ const SETTINGS: &str = include_str!("../../project/assets/settings.toml");
 
 /// A mesh with a new vertex at a random position on each edge, and its vertices shuffled.
 struct Remesh {
-    /// Each vertex, as a blend of two of the original's.
+    /// Each vertex is a blend of two original vertices, stored as their indices and a weight.
     blends: Vec<(u32, u32, f32)>,
     triangles: Vec<Triangle>,
 }
@@ -47,7 +47,7 @@ impl Remesh {
         }
     }
 
-    fn points(&self, original: &[Vec3]) -> Vec<Vec3> {
+    fn apply(&self, original: &[Vec3]) -> Vec<Vec3> {
         let at = |vertex: u32| original[vertex as usize];
         self.blends.iter().map(|&(a, b, weight)| at(a).lerp(at(b), weight)).collect()
     }
@@ -80,7 +80,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 .pose(&person.arkit_values(&[("jawOpen", 0.4 * (5.0 * time).sin().max(0.0))]));
             let rotation = Quat::from_rotation_x(3.0) * Quat::from_rotation_y(0.3 * time.sin());
             Similarity::from_pivot(Vec3::ZERO, rotation, 900.0, Vec3::X * time)
-                .apply_all(&mesh.points(&posed))
+                .apply_all(&mesh.apply(&posed))
         };
         let track = Track { frames: (0..75).map(frame).collect(), ..Default::default() };
         let footage = Footage {
@@ -94,7 +94,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
         let truth = Surface::new(person.rest(), &head).ok_or("the head has no area")?;
         let vertices = || identity.correspondence.rig_vertices().iter().map(|&v| v as usize);
-        // A single camera does not know scale, so each face is compared under its best similarity.
+        // One camera cannot measure scale, so align each face with the truth before comparing.
         let [before, after] = [&stock, &identity.rig].map(|rig| {
             let map = Similarity::fit(vertices().map(|p| (rig.rest()[p], person.rest()[p], 1.0)));
             let rest = map.unwrap_or(Similarity::IDENTITY).apply_all(rig.rest());

@@ -1,4 +1,4 @@
-//! Measures how far each clip's mouth is from the one that its audio predicts.
+//! Measures how much each clip's mouth motion differs from the motion that its audio predicts.
 //!
 //! The trained model cannot measure this, because it has memorised its training clips. So each clip
 //! is predicted by a cross-validated ridge regression.
@@ -14,13 +14,14 @@ use rayon::prelude::*;
 use crate::high_pass::high_pass_rows;
 
 const FOLDS: usize = 6;
-/// A frame is predicted from the audio at these offsets from it.
+/// Each frame is predicted from the audio features at these time offsets.
 const TAP_SECONDS: [f64; 3] = [-0.08, 0.0, 0.08];
 /// The ridge penalty, as a fraction of each feature's power.
 const RIDGE: f32 = 0.01;
 const MAX_FITTED_FRAMES: usize = 24_000;
 const BATCH_FRAMES: usize = 512;
-/// This fraction of the median movement is added to each clip's, so silent clips do not stand out.
+/// Each clip's error is divided by its motion energy plus this fraction of the median energy, so
+/// that silent clips do not stand out.
 const FLOOR_FRACTION: f32 = 0.2;
 
 pub struct TrackedMouth {
@@ -40,18 +41,18 @@ pub fn audio_mismatch(
     let frames: usize = clips.iter().map(|clip| clip.sizes.nrows()).sum();
     let stride = frames.div_ceil(MAX_FITTED_FRAMES);
     let fold_gram = |fold: usize| {
-        let mut members = (fold..clips.len()).step_by(FOLDS).map(filtered).peekable();
-        let mut gram = Gram::zero(members.peek()?);
-        members.for_each(|clip| gram.add(&clip, stride));
+        let mut fold_clips = (fold..clips.len()).step_by(FOLDS).map(filtered).peekable();
+        let mut gram = Gram::zero(fold_clips.peek()?);
+        fold_clips.for_each(|clip| gram.add(&clip, stride));
         Some(gram)
     };
     let folds: Vec<Gram> = (0..FOLDS).into_par_iter().filter_map(fold_gram).collect();
     let weights: Vec<_> =
         (0..folds.len()).into_par_iter().map(|f| fit_without(&folds, f)).collect();
-    let compare = |clip: usize| filtered(clip).disagreement(&weights[clip % FOLDS]);
+    let compare = |clip: usize| filtered(clip).error_and_energy(&weights[clip % FOLDS]);
     let errors: Vec<[f32; 2]> = (0..clips.len()).into_par_iter().map(compare).collect();
-    let floor = FLOOR_FRACTION * quantile(errors.iter().map(|[_, movement]| *movement), 0.5);
-    errors.iter().map(|[difference, movement]| difference / (movement + floor).max(1e-12)).collect()
+    let floor = FLOOR_FRACTION * quantile(errors.iter().map(|[_, energy]| *energy), 0.5);
+    errors.iter().map(|[error, energy]| error / (energy + floor).max(1e-12)).collect()
 }
 
 struct FilteredClip {
@@ -79,10 +80,10 @@ impl FilteredClip {
         self.taps.into_iter().map(move |tap| self.features.row(row(tap)))
     }
 
-    /// Returns the mean squared error, and the summed mean squares of prediction and target.
-    fn disagreement(&self, weights: &Array2<f32>) -> [f32; 2] {
-        let pair = |((frame, size), &tracked): ((usize, usize), &f32)| {
-            let weights = weights.row(size);
+    /// Returns the mean squared error, and the energy: the mean of prediction² + target².
+    fn error_and_energy(&self, weights: &Array2<f32>) -> [f32; 2] {
+        let pair = |((frame, column), &tracked): ((usize, usize), &f32)| {
+            let weights = weights.row(column);
             let taps = self.window(frame).zip(weights.exact_chunks(self.features.ncols()));
             (tracked, taps.map(|(features, weights)| features.dot(&weights)).sum::<f32>())
         };
@@ -131,7 +132,7 @@ fn fit_without(folds: &[Gram], left_out: usize) -> Array2<f32> {
         Ok(factored) => factored.solve_in_place(&mut weights),
         Err(_) => weights.fill(0.0),
     }
-    Array2::from_shape_fn((size - inputs, inputs), |(size, input)| weights[(input, size)])
+    Array2::from_shape_fn((size - inputs, inputs), |(output, input)| weights[(input, output)])
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ pub(crate) fn find_correspondence(
     tracked: &TrackedFace,
     matches: &[(u32, SurfacePoint)],
 ) -> Correspondence {
-    let used_points = matches.iter().flat_map(|(_, at)| at.corners).chain(tracked.mouth.vertices());
+    let used_points = matches.iter().flat_map(|(_, p)| p.corners).chain(tracked.mouth.vertices());
     let tracked_points = Vec::from_iter(BTreeSet::from_iter(used_points));
     let renumber = |point: u32| tracked_points.partition_point(|&other| other < point) as u32;
     let rest = rig.rest();
@@ -23,7 +23,7 @@ pub(crate) fn find_correspondence(
         rig_vertices: matches.iter().map(|&(vertex, _)| vertex).collect(),
         regions: matches.iter().map(|&(p, _)| anatomy.region(rest, rest[p as usize])).collect(),
         rig_mouth: anatomy.mouth.clone(),
-        surface_points: matches.iter().map(|(_, at)| at.renumbered(renumber)).collect(),
+        surface_points: matches.iter().map(|(_, p)| p.renumbered(renumber)).collect(),
         tracked_mouth: tracked.mouth.renumbered(renumber),
         tracked_rest: tracked_points.iter().map(|&point| tracked.rest[point as usize]).collect(),
         tracked_points,

@@ -4,7 +4,7 @@ use alive_footage::FootageError;
 #[derive(Debug, thiserror::Error)]
 pub enum FitError {
     #[error(
-        "its clips have {0} points, a layout whose triangles are not known. Add `faces = \
+        "its clips have {0} points, and no triangles are known for that layout. Add `faces = \
          \"faces.npy\"` to the profile, or a `faces` array to the clips"
     )]
     NoFaces(usize),

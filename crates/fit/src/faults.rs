@@ -1,4 +1,4 @@
-//! Ranks clips by how far their faults stand out from those of the other clips.
+//! Ranks clips by how much of an outlier each one is in fit error, jumps or audio mismatch.
 
 use alive_math::MM;
 use alive_math::statistics::{mean, quantile};
@@ -23,7 +23,7 @@ impl ClipFault {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct ClipMetrics {
-    /// The mean error that remains with the best controls.
+    /// The mean distance from the tracked face that remains after solving for the best controls.
     pub fit_mm: f32,
     pub jump_mm: f32,
     /// The mismatch between mouth and audio: 0 if they agree, and about 1 if unrelated.
@@ -50,18 +50,19 @@ pub fn largest_jump(frames: &[Vec<Vec3>]) -> (usize, f32) {
 }
 
 pub fn rank_clips(clips: &[ClipMetrics]) -> Vec<RankedClip> {
-    // Distances use a log scale. Minimum deviations keep uniform footage from looking faulty.
+    // Distances use a log scale. The last column is a floor on the standard deviation, so that tiny
+    // differences in uniform footage do not look like faults.
     type Metric = fn(&ClipMetrics) -> f32;
     let kinds: [(ClipFault, Metric, f32); 3] = [
         (ClipFault::PoorFit, |clip| (clip.fit_mm + 0.05).ln(), 0.15),
         (ClipFault::TrackerJump, |clip| (clip.jump_mm + 0.05).ln(), 0.25),
         (ClipFault::AudioMismatch, |clip| clip.audio_mismatch, 0.05),
     ];
-    let scales = kinds.map(|(_, metric, min)| {
+    let scales = kinds.map(|(_, metric, floor)| {
         let median = quantile(clips.iter().map(metric), 0.5);
         let mad = quantile(clips.iter().map(|clip| (metric(clip) - median).abs()), 0.5);
         // This factor turns the median absolute deviation into a normal standard deviation.
-        (median, (1.4826 * mad).max(min))
+        (median, (1.4826 * mad).max(floor))
     });
     let worst = |(clip, metrics): (usize, &ClipMetrics)| {
         let scores = kinds.iter().zip(scales).map(|(&(fault, metric, _), (median, deviation))| {

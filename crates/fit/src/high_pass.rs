@@ -3,12 +3,12 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
-/// Slower changes, such as a sentence starting, match at any small lag and would blur the estimate.
+/// Changes slower than this, such as a sentence starting, would blur an estimate of the lag.
 const SIGMA_SECONDS: f64 = 0.16;
 
 /// Filters each column. It rounds differently from [`high_pass`], so neither replaces the other.
-pub(crate) fn high_pass_rows(rows: &Array2<f32>, per_second: f64) -> Array2<f32> {
-    let (radius, kernel) = blur_kernel(per_second);
+pub(crate) fn high_pass_rows(rows: &Array2<f32>, rate_hz: f64) -> Array2<f32> {
+    let (radius, kernel) = blur_kernel(rate_hz);
     let mut detail = Array2::zeros(rows.dim());
     for (t, mut filtered) in detail.outer_iter_mut().enumerate() {
         let window =
@@ -20,8 +20,8 @@ pub(crate) fn high_pass_rows(rows: &Array2<f32>, per_second: f64) -> Array2<f32>
     detail
 }
 
-pub(crate) fn high_pass(values: &[f32], per_second: f64) -> Vec<f32> {
-    let (radius, kernel) = blur_kernel(per_second);
+pub(crate) fn high_pass(values: &[f32], rate_hz: f64) -> Vec<f32> {
+    let (radius, kernel) = blur_kernel(rate_hz);
     let detail = |t: usize| {
         let window =
             values[t.saturating_sub(radius)..].iter().zip(&kernel[radius.saturating_sub(t)..]);
@@ -31,9 +31,8 @@ pub(crate) fn high_pass(values: &[f32], per_second: f64) -> Vec<f32> {
     (0..values.len()).into_par_iter().with_min_len(4096).map(detail).collect()
 }
 
-/// Returns the kernel's radius and its weights.
-fn blur_kernel(per_second: f64) -> (usize, Vec<f32>) {
-    let sigma = (SIGMA_SECONDS * per_second) as f32;
+fn blur_kernel(rate_hz: f64) -> (usize, Vec<f32>) {
+    let sigma = (SIGMA_SECONDS * rate_hz) as f32;
     let radius = (3.0 * sigma).ceil() as usize;
     let weight = |i: usize| (-0.5 * (i.abs_diff(radius) as f32 / sigma).powi(2)).exp();
     (radius, (0..=2 * radius).map(weight).collect())

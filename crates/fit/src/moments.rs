@@ -4,13 +4,13 @@ use alive_media::FrameRate;
 
 use crate::OpeningTrace;
 
-/// Shifting a chosen frame by this much should turn an open mouth into a shut one, or the reverse.
+/// At these time offsets from a chosen frame, an open mouth should be shut, or a shut one open.
 const SHIFT_SECONDS: [f64; 2] = [0.1, 0.18];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SyncFrame {
     pub trace_index: usize,
-    /// The frame's index within its trace.
+    /// The index within that trace.
     pub frame_index: usize,
     /// Whether the mouth is briefly open between two closures, rather than briefly shut.
     pub is_open: bool,
@@ -26,7 +26,7 @@ pub fn pick_sync_frames(traces: &[OpeningTrace], rate: FrameRate, count: usize) 
         (offsets[1]..clip.openings.len().saturating_sub(offsets[1])).map(move |i| (trace, i))
     };
     let frames: Vec<(usize, usize)> = traces.iter().enumerate().flat_map(candidates).collect();
-    let sharpest = |segment: usize| {
+    let best_in_segment = |segment: usize| {
         let is_open = segment.is_multiple_of(2);
         let contrast = |&&(trace, index): &&(usize, usize)| {
             let openings = &traces[trace].openings;
@@ -39,7 +39,7 @@ pub fn pick_sync_frames(traces: &[OpeningTrace], rate: FrameRate, count: usize) 
         let &(trace, index) = frames.iter().max_by(|a, b| contrast(a).total_cmp(&contrast(b)))?;
         Some(SyncFrame { trace_index: trace, frame_index: index, is_open })
     };
-    (0..count).filter_map(sharpest).collect()
+    (0..count).filter_map(best_in_segment).collect()
 }
 
 #[cfg(test)]

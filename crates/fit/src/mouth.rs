@@ -12,7 +12,7 @@ pub(crate) const SHUT_GAP: f32 = 1.0 * MM;
 pub struct Agreement {
     pub r: f32,
     pub error_mm: f32,
-    /// The predicted standard deviation over the tracked one. Below 1, the mouth moves too little.
+    /// The ratio of predicted to tracked standard deviation. Below 1, the mouth moves too little.
     pub range: f32,
 }
 
@@ -20,9 +20,9 @@ pub struct Agreement {
 pub struct MouthCheck {
     pub opening: Agreement,
     pub width: Agreement,
-    /// The mean excess gap between the lips, on frames where the tracked lips are shut.
+    /// How much wider the predicted lip gap is, averaged over frames where the tracked lips shut.
     pub shut_gap_mm: Option<f32>,
-    /// How far the lips pass through each other, at the first percentile.
+    /// How far the predicted lips overlap. Only 1% of frames overlap more.
     pub crossed_mm: f32,
 }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Score {
     pub face: f32,
-    /// The score with both means removed, so that a fixed offset neither helps nor hurts.
+    /// The score after centring prediction and target, so that a constant offset has no effect.
     pub movement_only: f32,
     pub regions: BTreeMap<Region, f32>,
 }
@@ -38,7 +38,7 @@ pub fn face_score(sampled: &SampledFace, controls: &ControlRuns, targets: &[Moti
     (100.0 * (motion - error) / motion.max(1e-9)) as f32
 }
 
-/// Scores a prediction of the first `clips` clips that `load` gives, one clip at a time.
+/// Scores a prediction against clips `0..clips`. `load` returns the displacements of one clip.
 pub fn score<E: Send>(
     sampled: &SampledFace,
     prediction: Prediction,
@@ -47,6 +47,7 @@ pub fn score<E: Send>(
 ) -> Result<Score, E> {
     let centres =
         means(sampled, prediction, clips, &load, |_, predicted, tracked| [predicted, tracked])?;
+    // In these vectors, x is for the plain score and y is for `movement_only`.
     let distances = means(sampled, prediction, clips, &load, |vertex, predicted, tracked| {
         let (centred, target) = (predicted - centres[vertex][0], tracked - centres[vertex][1]);
         let error = Vec3::new(predicted.distance(tracked), centred.distance(target), 0.0);
@@ -86,8 +87,8 @@ fn means<E: Send>(
             let offsets =
                 predicted.iter().zip(sampled.face.rig().rest()).map(|(posed, rest)| posed - rest);
             let rows = sums.iter_mut().zip(&sampled.surface_points).zip(offsets);
-            for (vertex, ((sums, at), offset)) in rows.enumerate() {
-                let [a, b] = values(vertex, offset, at.at(displacement));
+            for (vertex, ((sums, point), offset)) in rows.enumerate() {
+                let [a, b] = values(vertex, offset, point.at(displacement));
                 *sums = [sums[0] + a.as_dvec3(), sums[1] + b.as_dvec3()];
             }
         }

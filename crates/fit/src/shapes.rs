@@ -1,4 +1,4 @@
-//! Fits extra shapes by a reduced-rank regression of the rig's residual on its controls.
+//! Fits extra shapes by reduced-rank regression, predicting the rig's residual from its controls.
 
 use alive_math::statistics::mean;
 use alive_math::{MM, Surface, fill_smoothly};
@@ -39,7 +39,7 @@ pub struct FittedShapes {
 
 /// Fits the shapes to `runs` of consecutive displacements, which must all be from training clips.
 ///
-/// Controls and shapes are solved in turn, since the best controls change once there are shapes.
+/// Controls and shapes are solved alternately, since new shapes change the best controls.
 pub fn fit_shapes(
     rig: &Rig,
     anatomy: &RigAnatomy,
@@ -64,7 +64,7 @@ pub fn fit_shapes(
     for round in 1..settings.rounds {
         progress(round, settings.rounds + 1);
         let mut extra = regress(&sampled, runs, &controls, settings).ok_or(FitError::Degenerate)?;
-        // Until the last round, the shapes follow the controls over their full ranges.
+        // Only the final shapes clamp their inputs to the ranges that were seen in training.
         let full_range =
             |&c: &u32| (rig.controls()[c as usize].min, rig.controls()[c as usize].max);
         extra.ranges = extra.controls.iter().map(full_range).collect();
@@ -96,7 +96,7 @@ fn regress(
         runs.iter().flatten().zip(controls.iter().flatten()).collect();
     let samples = |c: usize| frames.iter().map(move |(_, values)| values[c]);
     let means: Vec<f32> = learned.iter().map(|&c| mean(samples(c))).collect();
-    // The last column is 1, so its coefficients are the mean residual.
+    // The last input is a constant 1, so its coefficients are the mean residual.
     let input =
         |frame: usize, i: usize| learned.get(i).map_or(1.0, |&c| frames[frame].1[c] - means[i]);
     let (inputs, columns, count) =
@@ -154,7 +154,7 @@ fn regress(
     })
 }
 
-/// Extends shapes from the scored vertices to the rest of the skin and to lashes and brows.
+/// Extends shapes from the scored vertices to the remaining skin, and to lashes and brows.
 fn extend_to_rig(
     mut extra: ExtraShapes,
     rig: &Rig,

@@ -13,8 +13,8 @@ use crate::FitError;
 const HELD_OUT_FRACTION: f64 = 0.16;
 /// Training clips closer than this to a held-out clip could share its sentences.
 const GUARD_SECONDS: f64 = 5.0;
-/// Held-out runs of consecutive clips are redrawn until they leave this fraction for training.
-const MIN_TRAINING: f64 = 0.55;
+/// The held-out clips are drawn again until at least this fraction is left for training.
+const MIN_TRAIN_FRACTION: f64 = 0.55;
 const MAX_DRAWS: usize = 300;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,7 +81,7 @@ impl Split {
         self.clips.iter().find(is_same).map(|clip| clip.subset)
     }
 
-    /// Adds every new clip. A recording too short to split goes whole into the emptiest subset.
+    /// Assigns each new clip. A recording too short to split goes whole into the emptiest subset.
     pub fn extended(mut self, recordings: &[RecordingClips], settings: &SplitSettings) -> Self {
         let mut too_short = Vec::new();
         for recording in recordings {
@@ -99,9 +99,9 @@ impl Split {
                 (Subset::Val, HELD_OUT_FRACTION),
                 (Subset::Test, HELD_OUT_FRACTION),
             ];
-            let fill_levels =
+            let fullness =
                 fractions.map(|(s, fraction)| (s, self.seconds(recordings, s) / fraction));
-            let emptiest = fill_levels.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
+            let emptiest = fullness.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
             let emptiest = emptiest.map_or(Subset::Train, |(subset, _)| subset);
             self.add(recording, vec![emptiest; recording.clips.len()]);
         }
@@ -133,7 +133,8 @@ impl Split {
         self.clips.extend(entries);
     }
 
-    /// A recut clip keeps its frames' subset. A new clip trains, unless it is near a held-out clip.
+    /// A recut clip keeps the subset that its frames had before. Any other new clip is used for
+    /// training, or dropped if it is near a held-out clip.
     fn add_new_clips(&mut self, recording: &RecordingClips) {
         for (index, (_, frames)) in recording.clips.iter().enumerate() {
             if self.subset_of(recording.name, frames).is_some() {
@@ -170,7 +171,7 @@ impl RecordingClips<'_> {
         clips.map(|clip| self.clips[clip].1.len() as f64).sum()
     }
 
-    /// Draws a validation run and a test run. Returns `None` if nothing is left to train on.
+    /// Draws consecutive clips for validation and for test. Returns `None` if none remain to train.
     fn draw_runs(&self, seed: u32) -> Option<Vec<Subset>> {
         let count = self.clips.len();
         let total = self.frames_in(0..count);
@@ -203,10 +204,10 @@ impl RecordingClips<'_> {
             let training =
                 self.frames_in((0..count).filter(|&clip| subsets[clip] == Subset::Train)) / total;
             let errors = val_error + test_error;
-            if training >= MIN_TRAINING && errors < 0.01 {
+            if training >= MIN_TRAIN_FRACTION && errors < 0.01 {
                 return Some(subsets);
             }
-            let score = training.min(MIN_TRAINING) - 2.0 * errors;
+            let score = training.min(MIN_TRAIN_FRACTION) - 2.0 * errors;
             if training > 0.0 && best.as_ref().is_none_or(|(max, _)| score > *max) {
                 best = Some((score, subsets));
             }
@@ -219,7 +220,6 @@ impl RecordingClips<'_> {
 mod tests {
     use super::*;
 
-    /// Returns consecutive three-second clips.
     fn recording(name: &str, clips: u32) -> RecordingClips<'_> {
         let clips =
             (0..clips).map(|clip| (format!("c{clip}"), 75 * clip..75 * (clip + 1))).collect();

@@ -7,7 +7,7 @@ use glam::Vec3;
 const HALF_WEIGHT_RATIO: f32 = 2.0;
 const ROUNDS: usize = 6;
 
-/// Weighted points and the positions to align them with. With no points, nothing is moved.
+/// Aligns frames by moving `points` onto `positions`. With no points, frames are left unchanged.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct HeadStabiliser {
     pub points: Vec<u32>,
@@ -31,17 +31,18 @@ impl HeadStabiliser {
             let aligned: Vec<Vec<Vec3>> =
                 frames.iter().map(|frame| pick(&stabiliser.stabilise(frame))).collect();
             stabiliser.positions = mean_frame(aligned.iter());
-            let drift = |(i, p): (usize, &Vec3)| aligned.iter().map(|f| f[i].distance(*p)).sum();
-            let drift: Vec<f32> = stabiliser.positions.iter().enumerate().map(drift).collect();
+            let motion = |(i, p): (usize, &Vec3)| aligned.iter().map(|f| f[i].distance(*p)).sum();
+            let motion: Vec<f32> = stabiliser.positions.iter().enumerate().map(motion).collect();
             let limit =
-                HALF_WEIGHT_RATIO * weighted_median(&drift, &fractions).max(f32::MIN_POSITIVE);
-            let weight = |(area, drift): (&f32, &f32)| area / (1.0 + (drift / limit).powi(4));
-            stabiliser.weights = fractions.iter().zip(&drift).map(weight).collect();
+                HALF_WEIGHT_RATIO * weighted_median(&motion, &fractions).max(f32::MIN_POSITIVE);
+            let weight = |(area, motion): (&f32, &f32)| area / (1.0 + (motion / limit).powi(4));
+            stabiliser.weights = fractions.iter().zip(&motion).map(weight).collect();
         }
         stabiliser
     }
 
-    /// Returns the transform that aligns a frame. It scales, since one camera cannot tell depth.
+    /// Returns the transform that aligns a frame. It includes scale, as one camera cannot see
+    /// depth.
     pub fn alignment(&self, frame: &[Vec3]) -> Similarity {
         let pairs = (0..self.points.len())
             .map(|i| (frame[self.points[i] as usize], self.positions[i], self.weights[i]));

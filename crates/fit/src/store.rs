@@ -14,7 +14,7 @@ impl TrackedFace {
         file.points("rest", &self.rest)?;
         file.triples("faces", &self.triangles)?;
         file.triples("skin_faces", &self.skin)?;
-        file.points("opening", &self.opening)?;
+        file.points("opening", &self.open_offsets)?;
         write_outline(&mut file, "mouth", &self.mouth)?;
         file.list("still_points", &self.stabiliser.points)?;
         file.list("still_weights", &self.stabiliser.weights)?;
@@ -28,7 +28,7 @@ impl TrackedFace {
             rest: file.points("rest")?,
             triangles: file.triples("faces")?,
             skin: file.triples("skin_faces")?,
-            opening: file.points("opening")?,
+            open_offsets: file.points("opening")?,
             mouth: read_outline(&mut file, "mouth")?,
             stabiliser: HeadStabiliser {
                 points: file.list("still_points")?,

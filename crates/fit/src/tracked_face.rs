@@ -6,23 +6,23 @@ use alive_math::{
     MM, Similarity, Surface, Triangle, centroid, farthest_point_sample, triangle_normal,
     vertex_areas,
 };
-use alive_retarget::{Motion, Outline, Seam, Skin, part_lips};
+use alive_retarget::{LipSeam, Motion, Outline, Skin, part_lips};
 use glam::{Mat3, Mat4, Quat, Vec3};
 use rayon::prelude::*;
 
 use crate::FitError;
 use crate::stabilise::{HeadStabiliser, mean_frame};
 
-/// This many frames are enough to tell still points from moving ones, and to take a median.
+/// This many frames are enough to find the points that stay still, and to take a median.
 const SAMPLE_FRAMES: usize = 400;
-/// Lips that stay shut this long are in a pause: no consonant shuts them for as long.
+/// Lips that stay shut this long indicate a pause, because no consonant lasts as long.
 const PAUSE_SECONDS: f64 = 0.3;
 /// Until it is aligned with a rig, a tracked face is scaled so that its lip seam is this long.
 const SEAM_LENGTH: f32 = 42.0 * MM;
-/// Skin this far above the lips, just above the nose's tip, does not follow the mouth.
+/// Skin at least this far above the lips (just past the nose's tip) does not move with the mouth.
 const LIPS_TO_UPPER_FACE: f32 = 48.0 * MM;
 
-/// Clips of one tracker, read one at a time.
+/// Clips that share one tracked mesh. They are loaded on demand.
 pub struct Footage<'a> {
     /// The frame rate of each clip.
     pub rates: Vec<f64>,
@@ -39,7 +39,7 @@ pub struct TrackedFace {
     pub mouth: Outline,
     pub(crate) skin: Vec<Triangle>,
     /// Each point's movement as the mouth opens, per unit of lip gap.
-    pub(crate) opening: Vec<Vec3>,
+    pub(crate) open_offsets: Vec<Vec3>,
     pub(crate) stabiliser: HeadStabiliser,
 }
 
@@ -52,12 +52,12 @@ impl TrackedFace {
         })?;
         let (sample, neutrals): (Vec<_>, Vec<_>) = sample.into_iter().unzip();
         let sample = sample.concat();
-        let points = sample.first().ok_or(FitError::NoTrackedLips)?.len();
+        let point_count = sample.first().ok_or(FitError::NoTrackedLips)?.len();
         let triangles = match footage.faces {
             Some(faces) => Some(faces.to_vec()),
-            None => is_mediapipe(points).then(|| triangulate_mediapipe(&sample)).flatten(),
+            None => is_mediapipe(point_count).then(|| triangulate_mediapipe(&sample)).flatten(),
         };
-        let triangles = triangles.ok_or(FitError::NoFaces(points))?;
+        let triangles = triangles.ok_or(FitError::NoFaces(point_count))?;
         let mut face = Self::from_sample(&sample, triangles).ok_or(FitError::NoTrackedLips)?;
 
         let neutrals: Vec<_> =
@@ -83,7 +83,7 @@ impl TrackedFace {
         frames
     }
 
-    /// Returns each frame's transform from this face to the head, in the tracker file's axes.
+    /// Returns each frame's matrix from this face's space to the tracker's, including head motion.
     pub fn head_transforms(&self, track: &Track) -> Vec<Mat4> {
         let to_file = Mat4::from_scale(Vec3::ONE.with_z(if track.z_flipped { -1.0 } else { 1.0 }));
         let transform = |frame: &Vec<Vec3>| {
@@ -96,8 +96,8 @@ impl TrackedFace {
     /// Returns the gap between the lips in each frame.
     pub fn openings(&self, track: &Track) -> Vec<f32> {
         let gap = |frame: &Vec<Vec3>| {
-            let (map, mut lips) = (self.stabiliser.alignment(frame), frame.clone());
-            self.mouth.vertices().for_each(|p| lips[p as usize] = map.apply(frame[p as usize]));
+            let (align, mut lips) = (self.stabiliser.alignment(frame), frame.clone());
+            self.mouth.vertices().for_each(|p| lips[p as usize] = align.apply(frame[p as usize]));
             self.mouth.shape(&lips).opening()
         };
         track.frames.iter().map(gap).collect()
@@ -112,13 +112,13 @@ impl TrackedFace {
         let mut face = self.clone();
         face.rest = transform.apply_all(&self.rest);
         face.stabiliser.positions = transform.apply_all(&self.stabiliser.positions);
-        face.opening.iter_mut().for_each(|movement| *movement = transform.rotation * *movement);
+        face.open_offsets.iter_mut().for_each(|offset| *offset = transform.rotation * *offset);
         face
     }
 
     /// Traces the lips' margins again, because a rotation changes how they look from the front.
     pub(crate) fn retrace_mouth(&mut self) {
-        let open = part_lips(&self.rest, &self.opening);
+        let open = part_lips(&self.rest, &self.open_offsets);
         let traced = Surface::new(&open, &self.skin)
             .and_then(|skin| Outline::trace(&skin, None, self.mouth.centre(&open), 12.0 * MM));
         self.mouth = traced.unwrap_or(self.mouth.clone());
@@ -128,13 +128,14 @@ impl TrackedFace {
     fn from_sample(sample: &[Vec<Vec3>], mut triangles: Vec<Triangle>) -> Option<Self> {
         let stabiliser = HeadStabiliser::from_frames(sample, &vertex_areas(&sample[0], &triangles));
         let aligned: Motion = sample.iter().map(|frame| stabiliser.stabilise(frame)).collect();
-        let [one, other] = extremes(&aligned, &triangles)?;
+        let [one, other] = extreme_poses(&aligned, &triangles)?;
         let size = vertex_areas(&one, &triangles).iter().sum::<f32>().sqrt();
         let mut skin = Skin::find(&one, &other, &triangles, 1e-6 * size).triangles;
+        // Which pose has the mouth shut is not yet known, so try both orders.
         let seams = [(&one, &other), (&other, &one)]
-            .map(|(shut, open)| Some((Seam::find(shut, open, &skin)?, shut, open)));
+            .map(|(shut, open)| Some((LipSeam::find(shut, open, &skin)?, shut, open)));
         let (seam, shut, open) =
-            seams.into_iter().flatten().max_by(|a, b| a.0.sharpness.total_cmp(&b.0.sharpness))?;
+            seams.into_iter().flatten().max_by(|a, b| a.0.strain.total_cmp(&b.0.strain))?;
 
         let centre = centroid(shut.iter().copied().zip(vertex_areas(shut, &skin)));
         let forward = seam.across.cross(-seam.down);
@@ -149,12 +150,13 @@ impl TrackedFace {
             skin.iter_mut().chain(&mut triangles).for_each(|triangle| triangle.swap(1, 2));
         }
         let rest = upright.apply_all(shut);
-        let stabiliser = fit_upper_face(sample, &rest, &skin)?;
-        let opening: Vec<Vec3> =
+        let stabiliser = upper_face_stabiliser(sample, &rest, &skin)?;
+        let open_offsets: Vec<Vec3> =
             open.iter().zip(shut).map(|(o, s)| rotation * (o - s) / seam.widest_gap).collect();
-        let surface = Surface::new(&part_lips(&rest, &opening), &skin)?;
+        let surface = Surface::new(&part_lips(&rest, &open_offsets), &skin)?;
         let mouth = Outline::trace(&surface, None, Vec3::ZERO, 16.0 * MM)?;
-        (seam.sharpness > 0.5).then_some(Self { rest, triangles, mouth, skin, opening, stabiliser })
+        let face = Self { rest, triangles, mouth, skin, open_offsets, stabiliser };
+        (seam.strain > 0.5).then_some(face)
     }
 
     /// Returns frames from the middle of pauses in which the lips are most nearly shut.
@@ -197,7 +199,7 @@ impl Footage<'_> {
 /// Builds a stabiliser that aligns frames with `rest` by the upper face alone.
 ///
 /// The nose and cheeks follow the mouth a little, so aligning by them would hide mouth motion.
-fn fit_upper_face(
+fn upper_face_stabiliser(
     sample: &[Vec<Vec3>],
     rest: &[Vec3],
     skin: &[Triangle],
@@ -210,26 +212,27 @@ fn fit_upper_face(
     (stabiliser.points.len() >= 3).then_some(stabiliser)
 }
 
-/// Returns the mean face at each end of the largest movement, which in speech is the mouth's.
-fn extremes(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Option<[Vec<Vec3>; 2]> {
+/// Returns the mean face at each extreme of the largest movement. In speech these are the shut and
+/// the open mouth, in either order.
+fn extreme_poses(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Option<[Vec<Vec3>; 2]> {
     let average = mean_frame(frames.iter());
     let areas = vertex_areas(&average, triangles);
     // A neck or shoulders can move more than the mouth, but only lips and eyelids pull nearby
-    // points apart. So this takes the first principal component of those distances.
+    // points apart. So use the first principal component of the distances between nearby points.
     let pairs = nearby_pairs(frames, &average, &areas);
     let lengths = |frame: &Vec<Vec3>| -> Vec<f32> {
         pairs.iter().map(|&(a, b, mean_length)| frame[a].distance(frame[b]) - mean_length).collect()
     };
     let table: Vec<Vec<f32>> = frames.iter().map(lengths).collect();
-    let mut mode = vec![1.0; pairs.len()];
+    let mut axis = vec![1.0; pairs.len()];
     let mut scores = Vec::new();
     for _ in 0..20 {
-        scores = table.iter().map(|row| row.iter().zip(&mode).map(|(a, b)| a * b).sum()).collect();
+        scores = table.iter().map(|row| row.iter().zip(&axis).map(|(a, b)| a * b).sum()).collect();
         let norm = scores.iter().map(|score: &f32| score * score).sum::<f32>().sqrt();
         if !norm.is_normal() {
             return None;
         }
-        mode = (0..pairs.len())
+        axis = (0..pairs.len())
             .map(|p| table.iter().zip(&scores).map(|(row, a)| row[p] * a / norm).sum())
             .collect();
     }

@@ -90,12 +90,12 @@ fn each_lip_follows_the_matching_tracked_lip() {
         let opening = |frame: &&Vec<Vec3>| correspondence.tracked_mouth(frame).opening();
         let widest = displacements.iter().max_by(|a, b| opening(a).total_cmp(&opening(b))).unwrap();
         let target = correspondence.sample(&Face::plain(rig.clone()), usize::MAX).target(widest);
-        let jaw = rig.pose(&rig.arkit_values(&[("jawOpen", 0.5)]));
+        let open = rig.pose(&rig.arkit_values(&[("jawOpen", 0.5)]));
         let (centre, mut counts) = (correspondence.rig_mouth().centre(rig.rest()), [0, 0]);
         for (&point, target) in correspondence.rig_vertices().iter().zip(target) {
             let rest = rig.rest()[point as usize];
             if (rest.x - centre.x).abs() < 12.0 * MM && (rest.y - centre.y).abs() < 2.0 * MM {
-                let is_lower = rest.y - jaw[point as usize].y > 6.0 * MM;
+                let is_lower = rest.y - open[point as usize].y > 6.0 * MM;
                 assert_eq!(rest.y - target.y > 4.0 * MM, is_lower, "{rest} goes to {target}");
                 counts[usize::from(is_lower)] += 1;
             }

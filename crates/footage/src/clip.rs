@@ -8,7 +8,7 @@ use glam::Vec3;
 use crate::mediapipe::is_mirrored_mediapipe;
 use crate::{FileErrorKind, FootageError};
 
-/// The location of an unbroken run of tracked frames. [`Clip::read`] loads its points.
+/// A reference to consecutive tracked frames in a file. [`Clip::read`] loads their points.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clip {
     pub path: PathBuf,
@@ -29,13 +29,11 @@ pub struct Track {
     pub z_flipped: bool,
 }
 
-/// Returns the frames that are in both ranges, if there are any.
 pub fn overlap(a: &Range<u32>, b: &Range<u32>) -> Option<Range<u32>> {
     Some(a.start.max(b.start)..a.end.min(b.end)).filter(|range| !range.is_empty())
 }
 
 impl Clip {
-    /// Returns the file's name without its extension.
     pub fn name(&self) -> String {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into()
     }

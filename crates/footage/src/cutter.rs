@@ -1,4 +1,4 @@
-//! Writes a stream of frames as clip files, cut at gaps and, in long runs, at the stillest frame.
+//! Writes a stream of frames as clip files. It cuts at gaps, and splits long runs at a pause.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -13,11 +13,11 @@ use crate::input::check_size;
 use crate::listing::frame_numbers;
 use crate::{Clip, FootageError, read_faces};
 
-/// A run that grows longer than this is cut somewhere in `CUT_SECONDS`.
+/// A clip that grows longer than this is cut, at a time within `CUT_SECONDS` of its start.
 const MAX_SECONDS: f64 = 10.0;
 const CUT_SECONDS: Range<f64> = 2.5..8.0;
 const MIN_SECONDS: f64 = 0.5;
-/// Stillness is measured this far on each side of a frame, so that no consonant passes as a pause.
+/// Stillness is measured this far to each side of a frame, so a consonant is not taken for a pause.
 const STILL_SECONDS: f64 = 0.2;
 const POINT_PAIRS: usize = 1000;
 
@@ -42,7 +42,7 @@ impl Cutter {
         self.rate
     }
 
-    /// Adds a frame of x, y and z for each point. A frame without a face becomes a gap.
+    /// Adds a frame of flattened x, y and z values. A frame where tracking was lost becomes a gap.
     pub fn push(&mut self, frame: u32, points: Vec<f32>) -> Result<(), FootageError> {
         if !is_face(&points) || frame == u32::MAX {
             return Ok(());
@@ -51,7 +51,7 @@ impl Cutter {
             self.first_frame = frame;
         }
         self.pending.push(points);
-        if self.pending.len() > self.frames_in(MAX_SECONDS) {
+        if self.pending.len() > self.frame_count(MAX_SECONDS) {
             self.write(self.stillest_frame())?;
         }
         Ok(())
@@ -66,7 +66,7 @@ impl Cutter {
         self.end_clip().map(|()| self.written)
     }
 
-    fn frames_in(&self, seconds: f64) -> usize {
+    fn frame_count(&self, seconds: f64) -> usize {
         self.rate.frame_at(seconds).max(1) as usize
     }
 
@@ -75,16 +75,16 @@ impl Cutter {
         let points = self.pending[0].len() / 3;
         let distances = |frame: &Vec<f32>| -> Vec<f32> {
             let point = |index: usize| Vec3::from_slice(&frame[3 * (index % points)..]);
-            // Steps of two primes spread the pairs over any numbering of the points.
+            // Prime strides spread the pairs across the face, however its points are numbered.
             (0..POINT_PAIRS).map(|i| point(7919 * i).distance(point(104_729 * i + 1))).collect()
         };
         let (rows, radius) =
-            (Vec::from_iter(self.pending.iter().map(distances)), self.frames_in(STILL_SECONDS));
+            (Vec::from_iter(self.pending.iter().map(distances)), self.frame_count(STILL_SECONDS));
         let movement = |frame: usize| -> f32 {
             let window = rows[frame - radius..=frame + radius].iter();
             window.flat_map(|row| row.iter().zip(&rows[frame]).map(|(a, b)| (a - b).powi(2))).sum()
         };
-        let candidates = self.frames_in(CUT_SECONDS.start)..self.frames_in(CUT_SECONDS.end);
+        let candidates = self.frame_count(CUT_SECONDS.start)..self.frame_count(CUT_SECONDS.end);
         let costs = candidates.map(|frame| (frame, movement(frame)));
         costs.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.pending.len(), |(frame, _)| frame)
     }
@@ -93,7 +93,7 @@ impl Cutter {
         let frames = self.first_frame..self.first_frame + count as u32;
         let rows = Vec::from_iter(self.pending.drain(..count));
         self.first_frame = frames.end;
-        if count < self.frames_in(MIN_SECONDS) {
+        if count < self.frame_count(MIN_SECONDS) {
             return Ok(());
         }
         let mut file =

@@ -2,7 +2,6 @@ use std::path::{Path, PathBuf};
 
 use alive_files::arrays::ArrayError;
 
-/// Tracked footage could not be used.
 #[derive(Debug, thiserror::Error)]
 pub enum FootageError {
     #[error("{}: {kind}", path.display())]
@@ -41,7 +40,7 @@ pub enum FileErrorKind {
     )]
     NoFirstFrame(String),
     #[error("overlaps {} at frame {frame}. Remove one of them, or correct their frame numbers. \
-         For the Python system's clips, name its sequences.json as `sequences`", other.display())]
+         If the Python system made them, set `sequences` to its sequences.json", other.display())]
     Overlap { other: PathBuf, frame: u32 },
     #[error(
         "has {found} points, but {} has {expected}. Track all of a creator's clips with the same \
@@ -49,7 +48,7 @@ pub enum FileErrorKind {
     )]
     PointCount { found: usize, expected: usize, other: PathBuf },
     #[error(
-        "has no triangles, or names a point beyond the {0} that are tracked. Give the triangles of the tracked mesh, counted from 0"
+        "has no triangles, or has an index outside the {0} tracked points. Give the tracked mesh's triangles, with indices from 0"
     )]
     BadFaces(usize),
     #[error("changed while it was being read. Run the command again")]
@@ -57,7 +56,7 @@ pub enum FileErrorKind {
     #[error("has the shape {0:?}. Save it as [frames, points, 3] or [frames, points × 3]")]
     NotASequence(Vec<usize>),
     #[error(
-        "has more than {max_frames} frames or {max_points} points. Cut it into several recordings, or keep the head alone"
+        "has more than {max_frames} frames or {max_points} points. Cut it into several recordings, or keep only the head's points"
     )]
     TooLarge { max_frames: usize, max_points: usize },
     #[error("is larger than {0} MB. Check that it is the right file, or cut the take into parts")]

@@ -1,5 +1,5 @@
-//! Imports clips harvested by the earlier Python pipeline. Each clip numbers its frames from its
-//! start, which `sequences.json` gives, and may keep only every second or third frame.
+//! Imports clips from the Python system (see docs/footage.md). Frame numbers count from the start
+//! of each clip, which `sequences.json` gives. A clip may hold only every second or third frame.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use crate::input::read_text;
 use crate::{Cutter, FileErrorKind, FootageError, Progress, Resampler, track_files};
 
 const SEQUENCES: &str = "sequences.json";
-/// Frames that a stride skipped are interpolated, up to this stride.
+/// If a clip holds only every nth frame, the others are interpolated, for n up to this.
 const MAX_STRIDE: u32 = 4;
 
 #[derive(Deserialize)]
@@ -20,7 +20,7 @@ struct Sequence {
     src_range: [u32; 2],
 }
 
-/// Looks for `sequences.json` next to the clips, and then in the Python pipeline's folder.
+/// Looks for `sequences.json` next to the clips, and then in the Python system's folder.
 pub(crate) fn find_sequences(tracks: &Path, recording: &str) -> Option<PathBuf> {
     let default_folder = tracks.join("../../../corpus/chunks").join(recording);
     [tracks.join(SEQUENCES), default_folder.join(SEQUENCES)].into_iter().find(|path| path.is_file())

@@ -6,7 +6,7 @@ use alive_files::has_extension;
 
 use crate::{FileErrorKind, FootageError};
 
-/// The largest file to load whole: three hours of Live Link Face, or ten times FLAME's model.
+/// The largest file to load whole. It fits three hours of Live Link Face, or ten FLAME models.
 const MAX_MEGABYTES: u64 = 600;
 const MAX_POINTS: usize = 200_000;
 /// The limit is six hours at 100 frames a second.

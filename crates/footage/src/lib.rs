@@ -1,4 +1,4 @@
-//! Turns a tracker's files, or a video, into tracked clips on their recording's clock.
+//! Turns a tracker's files, or a video, into clips of tracked points, numbered by recording frame.
 
 mod clip;
 mod cutter;

@@ -10,7 +10,7 @@ use alive_math::Triangle;
 use crate::input::{check_size, files_in};
 use crate::{Clip, FileErrorKind, FootageError};
 
-/// The first frame of clips that have no `frames`, by file name with or without its extension.
+/// The start frame of each file that has no `frames` array. The key is its name or its stem.
 pub type FirstFrames = BTreeMap<String, u32>;
 
 /// Returns the clip files in a folder in name order, or the one file that `tracks` names.
@@ -28,18 +28,18 @@ pub fn list_clips(tracks: &Path, first_frames: &FirstFrames) -> Result<Vec<Clip>
     let files = track_files(tracks)?;
     let mut clips = Vec::new();
     for path in &files {
-        clips.extend(clips_in(path, stated_start(path, first_frames, files.len()))?);
+        clips.extend(clips_in(path, start_frame(path, first_frames, files.len()))?);
     }
     in_time_order(clips)
 }
 
 /// A recording's only file starts at frame 0, unless the profile says otherwise.
-pub(crate) fn stated_start(path: &Path, first_frames: &FirstFrames, files: usize) -> Option<u32> {
+pub(crate) fn start_frame(path: &Path, first_frames: &FirstFrames, files: usize) -> Option<u32> {
     let mut names = [path.file_stem(), path.file_name()].into_iter().flatten();
     names.find_map(|name| first_frames.get(name.to_str()?).copied()).or((files == 1).then_some(0))
 }
 
-pub(crate) fn no_start(path: &Path) -> FootageError {
+pub(crate) fn no_start_error(path: &Path) -> FootageError {
     FileErrorKind::NoFirstFrame(path.file_stem().unwrap_or_default().to_string_lossy().into())
         .in_file(path)
 }
@@ -67,7 +67,7 @@ fn clips_in(path: &Path, first_frame: Option<u32>) -> Result<Vec<Clip>, FootageE
         Ok(Clip { path: path.into(), frames: start..end, points, first_row })
     };
     let Some(numbers) = frame_numbers(&mut file, rows)? else {
-        return Ok(vec![clip(0, first_frame.ok_or_else(|| no_start(path))?, rows)?]);
+        return Ok(vec![clip(0, first_frame.ok_or_else(|| no_start_error(path))?, rows)?]);
     };
     let mut row = 0;
     let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| {

@@ -11,20 +11,20 @@ use crate::{FileErrorKind, FootageError, Resampler, typical_rate};
 /// The app counts 30 or 60 frames a second. An external clock may use the other rates.
 const BASES: [f64; 5] = [24.0, 25.0, 30.0, 50.0, 60.0];
 const DAY_SECONDS: f64 = 86_400.0;
-/// Rows further apart than this many periods have a gap between them. One dropped row makes two.
+/// Rows more than this many row intervals apart have a gap between them, such as a dropped row.
 const MAX_GAP_ROWS: f64 = 1.5;
-/// Calibration takes a weight a little past 1, but only a file of percentages exceeds this.
+/// Calibration can push a weight a little past 1, but only a file of percentages exceeds this.
 const MAX_WEIGHT: f64 = 5.0;
 
 pub struct LiveLinkTake {
     /// The names of the weights, as the header spells them.
     pub names: Vec<String>,
-    /// Seconds since the first row, which matches the first frame of the take's video.
+    /// Each row's time in seconds. The first row is at 0, as is the first frame of the video.
     pub times: Vec<f64>,
     pub rows: Vec<Vec<f32>>,
     /// The number of frames that the timecode counts in a second.
     pub base: f64,
-    /// The rate of the rows.
+    /// The number of rows a second, which can be less than `base`.
     pub rate: FrameRate,
 }
 
@@ -88,7 +88,7 @@ fn parse_timecode(text: &str) -> Option<(f64, f64)> {
     Some(((hours * 60.0 + minutes) * 60.0 + seconds, frames))
 }
 
-/// Picks the base that makes the steps across a second's boundary equal those within a second.
+/// Infers the timecode base: the one at which rows stay evenly spaced when the second rolls over.
 fn infer_base(codes: &[(f64, f64)]) -> Option<f64> {
     let median_step = |seconds: f64| {
         let pairs = codes.windows(2).filter(|pair| pair[1].0 - pair[0].0 == seconds);
@@ -98,7 +98,7 @@ fn infer_base(codes: &[(f64, f64)]) -> Option<f64> {
     };
     let implied =
         median_step(0.0).zip(median_step(1.0)).map_or(60.0, |(inside, across)| inside - across);
-    // Rounding can write the last thousandth of a second as a whole frame.
+    // A frame number may equal the base, because rounding can carry it up at the end of a second.
     let possible = BASES.into_iter().filter(|base| codes.iter().all(|code| code.1 <= *base));
     possible.min_by(|a, b| (a - implied).abs().total_cmp(&(b - implied).abs()))
 }
@@ -107,7 +107,7 @@ fn infer_base(codes: &[(f64, f64)]) -> Option<f64> {
 mod tests {
     use super::*;
 
-    /// Returns three seconds across midnight, without row 40. The jaw's weight counts the rows.
+    /// Returns a 3 s take that spans midnight and lacks row 40. `JawOpen` is the row index / 200.
     fn take(base: u32, step: u32) -> String {
         let row = |row: u32| {
             let (second, frame) = (86_399 + (7 + row * step) / base, (7 + row * step) % base);

@@ -1,4 +1,4 @@
-//! Recognises MediaPipe Face Mesh, the one layout that needs no `faces` from the user.
+//! Recognises MediaPipe Face Mesh, the only layout for which the user need not supply triangles.
 
 use alive_math::{Similarity, Triangle, triangulate_with_holes};
 use glam::{Vec2, Vec3};
@@ -42,14 +42,14 @@ pub fn triangulate_mediapipe(frames: &[Vec<Vec3>]) -> Option<Vec<Triangle>> {
     triangulate_with_holes(&points, &[&INNER_LIPS, &RIGHT_EYE, &LEFT_EYE])
 }
 
-/// Whether a frame is a MediaPipe face in left-handed axes, which would build its mirror image.
+/// Whether a frame is a MediaPipe face in left-handed axes. Fitting it would mirror the person.
 pub(crate) fn is_mirrored_mediapipe(frame: &[Vec3]) -> bool {
     let alignment = is_mediapipe(frame.len()).then(|| align_upright(frame)).flatten();
-    alignment.is_some_and(|map| {
+    alignment.is_some_and(|align| {
         let is_at =
-            |point: usize, position: Vec3| map.apply(frame[point]).distance(position) < 0.03;
-        // The landmarks are nearly coplanar and fit a mirror image too, so the nose decides.
-        let nose = map.apply(frame[NOSE_TIP]);
+            |point: usize, position: Vec3| align.apply(frame[point]).distance(position) < 0.03;
+        // The landmarks are nearly coplanar, so they also fit a mirror image. The nose does not.
+        let nose = align.apply(frame[NOSE_TIP]);
         let points_inwards = nose.x.abs() < 0.02 && nose.z < 0.0;
         points_inwards && LANDMARKS.iter().all(|&(point, position)| is_at(point, position))
     })

@@ -2,7 +2,7 @@
 
 use alive_media::FrameRate;
 
-/// A sample this close to a frame is snapped to it, because containers round their times.
+/// A sample this close to a frame is snapped to it, because video containers round timestamps.
 const SNAP_FRAMES: f64 = 0.05;
 const STANDARD_RATES: [f64; 10] =
     [24e3 / 1001.0, 24.0, 25.0, 30e3 / 1001.0, 30.0, 48.0, 50.0, 60e3 / 1001.0, 60.0, 120.0];
@@ -46,7 +46,7 @@ impl Resampler {
     }
 }
 
-/// Estimates the frame rate of increasing times, ignoring gaps.
+/// Estimates the frame rate from increasing timestamps in seconds, ignoring gaps.
 pub fn typical_rate(times: &[f64]) -> Option<FrameRate> {
     let mut steps = Vec::from_iter(times.windows(2).map(|pair| pair[1] - pair[0]));
     steps.sort_by(f64::total_cmp);

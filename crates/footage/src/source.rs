@@ -9,7 +9,7 @@ use alive_media::FrameRate;
 
 use crate::cutter::copy_frames;
 use crate::input::{check_size, files_in};
-use crate::listing::{check_point_counts, in_time_order, list_clips, no_start, stated_start};
+use crate::listing::{check_point_counts, in_time_order, list_clips, no_start_error, start_frame};
 use crate::{
     Clip, Cutter, FileErrorKind, FirstFrames, FlameModel, FootageError, Progress, flame, harvest,
     track_files,
@@ -25,7 +25,7 @@ pub enum Source {
     Clips(Vec<Clip>),
     /// Clip files to cut further, each with the offset to add to its frame numbers.
     LongClips(Vec<(u32, PathBuf)>),
-    /// Clips harvested by the earlier Python pipeline, each with its first frame.
+    /// Clips from the Python system, each with its first frame.
     Harvested(Vec<(u32, PathBuf)>),
     /// `.npy` arrays, each with its first frame.
     Vertices(Vec<(u32, PathBuf)>),
@@ -77,7 +77,7 @@ impl Source {
         let clip = |path: &PathBuf| {
             let (frames, points) = vertex_sequence_size(path)?;
             let start =
-                stated_start(path, first_frames, files.len()).ok_or_else(|| no_start(path))?;
+                start_frame(path, first_frames, files.len()).ok_or_else(|| no_start_error(path))?;
             let frames = start..start.saturating_add(frames as u32);
             Ok(Clip { path: path.clone(), frames, points, first_row: 0 })
         };
@@ -112,7 +112,7 @@ impl Source {
         }
     }
 
-    /// Feeds the source's points to `cutter`. Ready clips and Live Link takes feed it nothing.
+    /// Feeds the source's points to `cutter`. It feeds nothing for `Clips` and `LiveLink`.
     pub fn convert(
         &self,
         flame: Option<&FlameModel>,

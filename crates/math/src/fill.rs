@@ -7,7 +7,7 @@ use glam::Vec3;
 
 use crate::{Triangle, vertex_areas};
 
-/// Extends `fields`, each given at the `known` vertices, to every vertex.
+/// Extends `fields`, each given at `known_vertices`, to every vertex.
 ///
 /// Known values are kept. Elsewhere a value spreads along the surface, never across a gap, and
 /// fades to zero over about `reach`. Pieces with no known vertex get zero. Returns `None` when

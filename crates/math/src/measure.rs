@@ -1,4 +1,4 @@
-//! Normals, areas and other plain measures of a mesh.
+//! Normals, areas and other measurements of a mesh.
 
 use std::collections::BTreeMap;
 
@@ -61,7 +61,7 @@ pub fn mean_dihedral_angle(vertices: &[Vec3], triangles: &[Triangle]) -> f32 {
     (sum / f64::from(edges.max(1))) as f32
 }
 
-/// Counts the triangles that face the other way in `after` than in `before`.
+/// Counts the triangles whose normal turns by more than 90° from `before` to `after`.
 pub fn flipped_triangles(before: &[Vec3], after: &[Vec3], triangles: &[Triangle]) -> usize {
     let flips = |&&t: &&Triangle| triangle_normal(before, t).dot(triangle_normal(after, t)) < 0.0;
     triangles.iter().filter(flips).count()

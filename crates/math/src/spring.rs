@@ -1,8 +1,6 @@
-//! A damped spring.
-
 use std::ops::{Add, Div, Mul};
 
-/// Returns the velocity after one implicit Euler step, which is stable at any stiffness.
+/// Returns a damped spring's velocity after one implicit Euler step, which is always stable.
 ///
 /// For an angular frequency ω, `pull` is ω times the offset to the target, and `phase_step` is ω
 /// times the time step. A `damping` of 1 is critical.

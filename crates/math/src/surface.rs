@@ -5,7 +5,7 @@ use parry3d::shape::{TriMesh, TrianglePointLocation};
 use crate::{SurfacePoint, Triangle, triangle_normal};
 
 /// parry's tolerances are absolute, so every mesh is scaled to have this diagonal.
-const SEARCH_SIZE: f32 = 1000.0;
+const SCALED_DIAGONAL: f32 = 1000.0;
 
 /// A mesh in one pose, ready for nearest-point and ray searches.
 pub struct Surface {
@@ -13,7 +13,6 @@ pub struct Surface {
     scale: f32,
 }
 
-/// A point found on a [`Surface`].
 #[derive(Clone, Copy, Debug)]
 pub struct Hit {
     pub surface_point: SurfacePoint,
@@ -27,7 +26,7 @@ impl Surface {
     pub fn new(vertices: &[Vec3], triangles: &[Triangle]) -> Option<Self> {
         let (low, high) =
             vertices.iter().fold((Vec3::MAX, Vec3::MIN), |(a, b), &p| (a.min(p), b.max(p)));
-        let scale = SEARCH_SIZE / low.distance(high);
+        let scale = SCALED_DIAGONAL / low.distance(high);
         let vertices: Vec<Vec3> = vertices.iter().map(|&point| point * scale).collect();
         let has_area = |&triangle: &Triangle| triangle_normal(&vertices, triangle).length() > 1e-6;
         let triangles = triangles.iter().copied().filter(has_area).collect();

@@ -17,13 +17,11 @@ impl SurfacePoint {
         self.terms().map(|(vertex, weight)| field[vertex] * weight).sum()
     }
 
-    /// Yields each corner's vertex index with its weight.
     #[inline]
     pub fn terms(&self) -> impl Iterator<Item = (usize, f32)> + use<> {
         self.corners.map(|corner| corner as usize).into_iter().zip(self.weights)
     }
 
-    /// Returns the same point after the mesh's vertices are renumbered.
     pub fn renumbered(&self, new_index: impl Fn(u32) -> u32) -> Self {
         Self { corners: self.corners.map(new_index), weights: self.weights }
     }

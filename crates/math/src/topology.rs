@@ -39,8 +39,8 @@ pub fn components(vertex_count: usize, triangles: &[Triangle]) -> Vec<u32> {
 
 /// Maps each vertex to the first vertex that has the same position in all `poses`.
 ///
-/// Exporters split vertices along UV seams. A second pose tells such duplicates from vertices
-/// that merely touch.
+/// Exporters split vertices along UV seams. A second pose distinguishes those duplicates from
+/// vertices that only touch, such as on shut lips.
 pub fn weld(poses: &[&[Vec3]], tolerance: f32) -> Vec<u32> {
     let mut cells = HashMap::new();
     (0..poses[0].len())

@@ -1,7 +1,7 @@
 //! A smooth warp of space: a sum of radial basis functions, fitted to soft constraints.
 //!
-//! It warps space and not one mesh, so nearby surfaces move together: two close surfaces
-//! cannot cross, and separate pieces follow the surface around them.
+//! Because it deforms space rather than one mesh, nearby surfaces move together without crossing,
+//! and separate pieces follow the surface around them.
 
 use glam::{Mat3, Vec3};
 use rayon::prelude::*;
@@ -78,7 +78,7 @@ impl Warp {
         self.offset_for(&self.coeffs, anchor)
     }
 
-    /// Approaches the most probable warp by conjugate gradients, starting from the current one.
+    /// Moves towards the MAP estimate by conjugate gradients, starting from the current warp.
     pub fn fit(&mut self, constraints: &[SoftConstraint], iterations: usize) {
         let mut blocks = vec![Mat3::IDENTITY; self.kernels.len()];
         for c in constraints {
@@ -116,7 +116,7 @@ impl Warp {
         }
     }
 
-    /// Returns the cost's gradient, or the Hessian times `coeffs` if `gain` is 0.
+    /// `gain` scales the target offsets: 1 gives the gradient, and 0 the Hessian times `coeffs`.
     fn gradient(&self, coeffs: &[Vec3], constraints: &[SoftConstraint], gain: f32) -> Vec<Vec3> {
         let mut gradient = coeffs.to_vec();
         for c in constraints {

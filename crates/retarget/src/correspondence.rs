@@ -22,7 +22,7 @@ pub struct Correspondence {
     pub regions: Vec<Region>,
     pub rig_mouth: Outline,
     pub tracked_points: Vec<u32>,
-    /// Each scored vertex's match. This field and the two below it index into `tracked_points`.
+    /// Each scored vertex's match. Its corners, like `tracked_mouth`'s, index `tracked_points`.
     pub surface_points: Vec<SurfacePoint>,
     pub tracked_mouth: Outline,
     pub tracked_rest: Vec<Vec3>,
@@ -37,7 +37,7 @@ impl Correspondence {
         &self.rig_mouth
     }
 
-    /// Returns the displacement of a whole tracked frame whose head motion has been removed.
+    /// Converts a full tracked frame, with head motion already removed, to a displacement.
     pub fn displacement(&self, stabilised: &[Vec3]) -> Vec<Vec3> {
         let points = self.tracked_points.iter().zip(&self.tracked_rest);
         points.map(|(&point, &rest)| stabilised[point as usize] - rest).collect()

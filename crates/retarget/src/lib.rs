@@ -11,7 +11,8 @@ mod solver;
 mod store;
 
 pub use anatomy::{
-    Contour, Lip, MouthShape, Outline, RigAnatomy, STATIONS, Seam, Skin, part_lips, trace_eyes,
+    Lip, LipSeam, MouthShape, Outline, PosedOutline, RigAnatomy, STATIONS, Skin, part_lips,
+    trace_eyes,
 };
 pub use correspondence::{Correspondence, Motion, SampledFace};
 pub use error::AnatomyError;
@@ -20,7 +21,7 @@ pub use region::Region;
 pub use solver::{CeilingSettings, Solver};
 pub use store::{read_outline, write_outline};
 
-/// One value per control, for each frame of each clip.
+/// Control values, indexed by run of consecutive frames, then by frame, then by control.
 pub type ControlRuns = Vec<Vec<Vec<f32>>>;
 
 /// A callback that takes the amount of work done and the total.

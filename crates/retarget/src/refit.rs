@@ -11,13 +11,13 @@ use serde::Serialize;
 
 use crate::{CeilingSettings, Correspondence, Motion, Outline, Progress, Region, Solver};
 
-/// The lips get most of the vertices, and so most of the weight. The teeth constrain the jaw.
+/// Most of the fitted vertices are on the lips. Hidden ones, such as the teeth, constrain the jaw.
 const LIP_VERTICES: usize = 300;
 const SKIN_VERTICES: usize = 80;
 const HIDDEN_VERTICES: usize = 20;
 const SETTINGS: CeilingSettings =
     CeilingSettings { vertices: 0, steps: 12, pull_to_rest_mm: 0.05, pull_to_previous_mm: 0.05 };
-/// The solver fits a simplified face. Each later round shifts the targets to cancel that error.
+/// The solver fits a simplified proxy face. Later rounds shift the targets to cancel its error.
 const ROUNDS: usize = 3;
 const BLOCK_FRAMES: usize = 2048;
 /// ARKit's shapes are linearised at this weight.
@@ -37,7 +37,7 @@ pub struct LipError {
     pub mm: f32,
     /// The error of the gap between the lips.
     pub gap_mm: f32,
-    /// The error if the values were only copied by name.
+    /// The error if control values were copied by name instead of being solved for.
     pub unsolved_mm: f32,
 }
 
@@ -49,12 +49,12 @@ pub fn refit(
     control_set: ControlSet,
     progress: Progress,
 ) -> (Vec<Vec<f32>>, LipError) {
-    let (vertices, lips, mouth) = choose_vertices(face.rig(), correspondence);
+    let (vertices, lip_count, mouth) = choose_vertices(face.rig(), correspondence);
     let full_face = face.subset(&vertices);
     let space = ControlSpace::new(full_face.rig(), control_set);
-    let bare = FastFace::from_face(&Face::plain(full_face.rig().clone()));
+    let plain = FastFace::from_face(&Face::plain(full_face.rig().clone()));
     let solver = Solver::new(&space.face, vertices.len(), &SETTINGS);
-    let simple = FastFace::from_face(&space.face);
+    let proxy = FastFace::from_face(&space.face);
     let full_face = FastFace::from_face(&full_face);
 
     let (mut results, mut error) = (Vec::new(), LipError::default());
@@ -65,19 +65,19 @@ pub fn refit(
         for _ in 0..ROUNDS {
             let runs = Vec::from_iter(targets.chunks(block.len().div_ceil(LANES).max(LANES)));
             let solved = solver.solve_runs(&runs).concat();
-            values =
-                solved.iter().zip(block).map(|(free, frame)| space.merge(free, frame)).collect();
-            posed = bare.poses(&Vec::from_iter(values.iter().map(|v| space.controls(v)))).collect();
-            let target = |((truth, posed), simple): ((&Vec<Vec3>, &Vec<Vec3>), Vec<Vec3>)| {
-                truth.iter().zip(posed).zip(simple).map(|((t, p), s)| t - p + s).collect()
+            values = solved.iter().zip(block).map(|(fit, frame)| space.merge(fit, frame)).collect();
+            posed = plain.poses(&Vec::from_iter(values.iter().map(|v| space.to_rig(v)))).collect();
+            let target = |((truth, posed), proxy): ((&Vec<Vec3>, &Vec<Vec3>), Vec<Vec3>)| {
+                truth.iter().zip(posed).zip(proxy).map(|((t, p), s)| t - p + s).collect()
             };
-            targets = truth.iter().zip(&posed).zip(simple.poses(&solved)).map(target).collect();
+            targets = truth.iter().zip(&posed).zip(proxy.poses(&solved)).map(target).collect();
         }
         let weight = 1.0 / (frames.len() as f32 * MM);
         let copied =
-            Vec::from_iter(block.iter().map(|frame| space.controls(&space.by_name(frame))));
-        for ((truth, posed), unsolved) in truth.iter().zip(&posed).zip(bare.poses(&copied)) {
-            let lip_error = |other: &[Vec3]| mean((0..lips).map(|p| truth[p].distance(other[p])));
+            Vec::from_iter(block.iter().map(|frame| space.to_rig(&space.copy_by_name(frame))));
+        for ((truth, posed), unsolved) in truth.iter().zip(&posed).zip(plain.poses(&copied)) {
+            let lip_error =
+                |other: &[Vec3]| mean((0..lip_count).map(|p| truth[p].distance(other[p])));
             error.mm += weight * lip_error(posed);
             error.unsolved_mm += weight * lip_error(&unsolved);
             error.gap_mm +=
@@ -115,9 +115,9 @@ fn choose_vertices(rig: &Rig, correspondence: &Correspondence) -> (Vec<u32>, usi
     (lips.iter().copied().chain(others).collect(), lips.len(), mouth)
 }
 
-/// The values of a control set. The solver moves only those with [`Role::Learned`].
+/// The parameters of a [`ControlSet`]. The solver moves only those with [`Role::Learned`].
 struct ControlSpace {
-    /// The face that the solver fits. Controls with any other role are fixed at 0.
+    /// The proxy face that the solver fits. Its controls with any other role are fixed at 0.
     face: Face,
     /// For each value, the index of the rig's control with the same name.
     rig_indices: Vec<Option<usize>>,
@@ -143,16 +143,17 @@ impl ControlSpace {
         Self { face, rig_indices, retargeter }
     }
 
-    fn by_name(&self, controls: &[f32]) -> Vec<f32> {
+    fn copy_by_name(&self, controls: &[f32]) -> Vec<f32> {
         self.rig_indices.iter().map(|control| control.map_or(0.0, |c| controls[c])).collect()
     }
 
+    /// Takes the values that the solver may move from `solved`, and the others from `controls`.
     fn merge(&self, solved: &[f32], controls: &[f32]) -> Vec<f32> {
-        let rows = self.face.rig().controls().iter().zip(solved).zip(self.by_name(controls));
+        let rows = self.face.rig().controls().iter().zip(solved).zip(self.copy_by_name(controls));
         rows.map(|((c, &solved), copied)| if c.min < c.max { solved } else { copied }).collect()
     }
 
-    fn controls(&self, values: &[f32]) -> Vec<f32> {
+    fn to_rig(&self, values: &[f32]) -> Vec<f32> {
         self.retargeter.as_ref().map_or_else(|| values.into(), |r| r.controls(values))
     }
 }

@@ -19,57 +19,59 @@ pub(super) fn align_to_rig(
     tracked: &TrackedFace,
 ) -> Option<TrackedFace> {
     let matcher = Matcher::new(tracked)?;
-    let mut map = align_roughly(rest, anatomy, tracked, &matcher)?;
+    let mut transform = align_roughly(rest, anatomy, tracked, &matcher)?;
 
-    // Refine on the surface alone, so that the gap before reshaping is as small as possible.
+    // Refine without the mouth landmarks, to minimise the distance between the surfaces.
     let normals = vertex_normals(rest, &anatomy.skin);
     let sample: Vec<usize> =
         evenly_spaced(anatomy.face.len(), 1200).map(|i| anatomy.face[i] as usize).collect();
     for _ in 0..80 {
-        let inverse = map.inverse();
+        let inverse = transform.inverse();
         let pair = |&vertex: &usize| {
             let nearest = matcher.nearest(inverse.apply(rest[vertex]), None);
-            let distance = map.apply(nearest.hit.point).distance(rest[vertex]);
+            let distance = transform.apply(nearest.hit.point).distance(rest[vertex]);
             let is_covered = !nearest.past_border
-                && (map.rotation * nearest.hit.normal).dot(normals[vertex]) > 0.3;
+                && (transform.rotation * nearest.hit.normal).dot(normals[vertex]) > 0.3;
             // These weights make least squares minimise the mean distance.
             is_covered.then(|| (nearest.hit.point, rest[vertex], MM / distance.max(MM)))
         };
-        map = Similarity::fit(sample.par_iter().filter_map(pair).collect::<Vec<_>>().into_iter())?;
+        transform =
+            Similarity::fit(sample.par_iter().filter_map(pair).collect::<Vec<_>>().into_iter())?;
     }
-    Some(tracked.transformed(&map))
+    Some(tracked.transformed(&transform))
 }
 
-/// Runs iterative closest point on the front of the face, with the mouths tied together.
+/// Runs iterative closest point on the front of the face, with three mouth landmarks as anchors.
 fn align_roughly(
     rest: &[Vec3],
     anatomy: &RigAnatomy,
     tracked: &TrackedFace,
     matcher: &Matcher,
 ) -> Option<Similarity> {
-    let (rig, target) = (anatomy.mouth.at(rest), tracked.mouth.at(&tracked.rest));
+    let (source, target) = (anatomy.mouth.at(rest), tracked.mouth.at(&tracked.rest));
     let centre = anatomy.mouth.centre(rest);
     let face = anatomy.face.iter().map(|&point| rest[point as usize]);
     let front: Vec<Vec3> = face.filter(|point| point.z > centre.z - 50.0 * MM).collect();
     let sample: Vec<Vec3> =
         farthest_point_sample(&front, 8.0 * MM).into_iter().map(|i| front[i]).collect();
     let weight = 0.02 * sample.len() as f32;
-    let mouth = [0, STATIONS / 2, STATIONS - 1].map(|s| (target.middle(s), rig.middle(s), weight));
+    let mouth_pairs =
+        [0, STATIONS / 2, STATIONS - 1].map(|s| (target.midpoint(s), source.midpoint(s), weight));
 
     let search = |(pitch, scale): (f32, f32)| {
         let (rotation, scale) =
-            (Quat::from_rotation_x(pitch.to_radians()), scale * rig.width() / target.width());
-        let mut map =
+            (Quat::from_rotation_x(pitch.to_radians()), scale * source.width() / target.width());
+        let mut transform =
             Similarity::from_pivot(tracked.mouth.centre(&tracked.rest), rotation, scale, centre);
         let mut cost = f32::MAX;
         for _ in 0..25 {
-            let inverse = map.inverse();
+            let inverse = transform.inverse();
             let pair = |&p: &Vec3| (matcher.nearest(inverse.apply(p), None).hit.point, p, 1.0);
             let pairs = Vec::from_iter(sample.iter().map(pair));
-            cost = mean(pairs.iter().map(|&(from, to, _)| map.apply(from).distance(to)));
-            map = Similarity::fit(pairs.into_iter().chain(mouth))?;
+            cost = mean(pairs.iter().map(|&(from, to, _)| transform.apply(from).distance(to)));
+            transform = Similarity::fit(pairs.into_iter().chain(mouth_pairs))?;
         }
-        Some((cost, map))
+        Some((cost, transform))
     };
     let starts: Vec<_> =
         START_PITCH_DEGREES.iter().flat_map(|&p| START_SCALES.map(|s| (p, s))).collect();

@@ -11,7 +11,7 @@ use super::neck::Neck;
 use crate::TrackedFace;
 use crate::mouth::SHUT_GAP;
 
-/// Each level's kernel spacing and prior std in mm. Faces differ most at the largest scales.
+/// Each level's kernel spacing and prior standard deviation, in mm. Coarse levels vary most.
 const LEVELS: [(f32, f32); 5] = [(60.0, 3.0), (28.0, 1.5), (13.0, 0.6), (6.5, 0.25), (3.3, 0.08)];
 const ANCHOR_SPACING: f32 = 1.5 * MM;
 const ROUNDS: usize = 12;
@@ -82,11 +82,12 @@ fn pair_landmarks(
     eyes: &[Option<Outline>],
 ) -> Vec<(Vec3, Vec3)> {
     let (source, target) = (anatomy.mouth.at(rest), tracked.mouth.at(&tracked.rest));
-    let mut pairs: Vec<_> = (0..STATIONS).map(|s| (source.middle(s), target.middle(s))).collect();
+    let mut pairs: Vec<_> =
+        (0..STATIONS).map(|s| (source.midpoint(s), target.midpoint(s))).collect();
     for (source, target) in anatomy.eyes.iter().zip(eyes) {
         if let Some(target) = target {
             let (source, target) = (source.at(rest), target.at(&tracked.rest));
-            pairs.extend([0, STATIONS - 1].map(|s| (source.middle(s), target.middle(s))));
+            pairs.extend([0, STATIONS - 1].map(|s| (source.midpoint(s), target.midpoint(s))));
             for s in Outline::GAP_STATIONS {
                 pairs.push((source.upper[s], target.upper[s]));
                 pairs.push((source.lower[s], target.lower[s]));
@@ -96,7 +97,7 @@ fn pair_landmarks(
     pairs
 }
 
-/// A warp cannot part or shut lips, so this moves each lip by half of the error in their gap.
+/// A smooth warp cannot part or shut lips, so this moves each lip by half of the gap error.
 fn match_lip_gap(rig: Rig, anatomy: &RigAnatomy, tracked: &TrackedFace) -> Rig {
     const REACH: f32 = 14.0 * MM;
     let rest = rig.rest().to_vec();

@@ -33,8 +33,8 @@ impl Match {
 
 impl Matcher {
     pub fn new(tracked: &TrackedFace) -> Option<Self> {
-        // Shut lips are only a millimetre apart, so they are told apart with the mouth open.
-        let open = part_lips(&tracked.rest, &tracked.opening);
+        // Shut lips are only a millimetre apart, so assign triangles to lips with the mouth open.
+        let open = part_lips(&tracked.rest, &tracked.open_offsets);
         let mouth = tracked.mouth.at(&open);
         let without_lip = |lip: Lip| {
             let centre =

@@ -18,7 +18,7 @@ use matching::Matcher;
 
 pub use posed::posed_vertices;
 
-/// A warp that exceeds the roughness budget is tried again this many times stiffer.
+/// If a warp exceeds the roughness budget, it is retried with its tolerance multiplied by this.
 const STIFFENING: f32 = 1.8;
 const MAX_ATTEMPTS: usize = 6;
 
@@ -42,7 +42,7 @@ pub struct IdentityReport {
     pub reshaped: bool,
     #[serde(rename = "covered_points")]
     pub covered_vertices: usize,
-    /// The mean distance from the covered vertices to the aligned tracked surface.
+    /// The mean distance from the covered vertices (those with a match) to the tracked surface.
     pub gap_before_mm: f32,
     pub gap_after_mm: f32,
     pub gap_closed_percent: f32,
@@ -55,14 +55,13 @@ pub struct IdentityReport {
     /// The gap between the lips with `jawOpen` at 0.5.
     pub lip_gap_open_mm: f32,
     pub eyes_matched: usize,
-    /// Warnings for the reviewer, in whole sentences.
     pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Shaping {
     Reshape,
-    /// The rig is already a likeness. The warp only finds the tracked point for each vertex.
+    /// Keep the rig, which already looks like the person. The warp is used only to match vertices.
     Keep,
 }
 
@@ -99,14 +98,14 @@ pub fn reshape(
     progress(2, 3);
 
     let normals = vertex_normals(rig.rest(), &anatomy.skin);
-    let open = part_lips(rig.rest(), &anatomy.opening);
+    let open = part_lips(rig.rest(), &anatomy.open_offsets);
     let lips = anatomy.mouth.at(&open);
     let covered = anatomy.face.iter().filter_map(|&vertex| {
-        let p = vertex as usize;
-        let nearest = matcher.nearest(rig.rest()[p], anatomy.lips[p]);
-        // A tracked mesh ends at the lips' margins, where the rig's vertices matter most.
-        let at_margin = lips.distance(open[p]) < 3.0 * MM;
-        (at_margin || nearest.covers(rig.rest()[p], normals[p]))
+        let v = vertex as usize;
+        let nearest = matcher.nearest(rig.rest()[v], anatomy.lips[v]);
+        // Always keep the lips' margins. They matter most, but lie on the tracked mesh's border.
+        let at_margin = lips.distance(open[v]) < 3.0 * MM;
+        (at_margin || nearest.covers(rig.rest()[v], normals[v]))
             .then_some((vertex, nearest.hit.surface_point))
     });
     let covered: Vec<_> = covered.collect();
@@ -120,7 +119,7 @@ pub fn reshape(
         if reshaped { (rig, roughness_ratio, flipped_triangles) } else { (stock.clone(), 1.0, 0) };
     let vertices = || covered.iter().map(|&(vertex, _)| vertex as usize);
     let [gap_before_mm, gap_after_mm] =
-        [stock, &rig].map(|rig| mean(vertices().map(|p| matcher.distance(rig.rest()[p]))) / MM);
+        [stock, &rig].map(|rig| mean(vertices().map(|v| matcher.distance(rig.rest()[v]))) / MM);
     let [lip_gap_at_rest_mm, lip_gap_open_mm] = lip_gaps_mm(&rig, anatomy);
     let mut report = IdentityReport {
         reshaped,
@@ -130,7 +129,7 @@ pub fn reshape(
         gap_closed_percent: 100.0 * (1.0 - gap_after_mm / gap_before_mm.max(1e-6)),
         roughness_ratio,
         flipped_triangles,
-        moved_mm: mean(vertices().map(|p| stock.rest()[p].distance(rig.rest()[p]))) / MM,
+        moved_mm: mean(vertices().map(|v| stock.rest()[v].distance(rig.rest()[v]))) / MM,
         lip_gap_at_rest_mm,
         lip_gap_open_mm,
         eyes_matched: eyes.iter().flatten().count(),
@@ -172,12 +171,12 @@ impl IdentityReport {
             ),
             (
                 self.reshaped && self.lip_gap_at_rest_mm > 1.5,
-                "The lips are apart at rest, as on the tracked resting face. Footage with pauses \
-                 in which they are shut would close them.",
+                "The lips are apart at rest, as on the tracked resting face. To close them, add \
+                 footage with pauses in which the lips are shut.",
             ),
             (
                 self.eyes_matched < 2,
-                "An eye was not found on both heads, so it was placed by the surface around it.",
+                "An eye was found on only one head, or on neither, so it follows the skin nearby.",
             ),
         ];
         checks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()

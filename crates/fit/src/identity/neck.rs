@@ -7,10 +7,11 @@ use alive_retarget::RigAnatomy;
 use glam::Vec3;
 
 const MAX_FADE: f32 = 60.0 * MM;
-/// A boundary nearer to the face than this is the rim of a face-only mesh, and has to move.
+/// A boundary this close to the face is the rim of a face-only mesh, not a neck, so it may move.
 const MIN_FADE: f32 = 8.0 * MM;
 
 pub(super) struct Neck {
+    /// The boundary vertices at which the head joins the body.
     seam: Vec<Vec3>,
     /// The distance from the seam at which the warp has its full effect.
     fade: f32,

@@ -31,7 +31,7 @@ impl Identity {
             triangles: skin.clone(),
             mouth: anatomy.mouth.renumbered(|vertex| index(vertex).unwrap_or_default()),
             skin,
-            opening: pick(&anatomy.opening),
+            open_offsets: pick(&anatomy.open_offsets),
             stabiliser: HeadStabiliser::default(),
         };
         let self_match = |&vertex: &u32| {
@@ -46,8 +46,8 @@ impl Identity {
             lip_gap_open_mm,
             eyes_matched: anatomy.eyes.len(),
             warnings: vec![
-                "Live Link takes have no points, so the rig is not reshaped and the targets are \
-                 posed through it. The ceiling means nothing here: the rig can form them all."
+                "Live Link takes have no points, so the rig is not reshaped. The targets are poses \
+                 of the rig itself, which it can match exactly, so the ceiling means nothing."
                     .into(),
             ],
             ..Default::default()

@@ -24,7 +24,7 @@ pub struct OpeningTrace {
     pub openings: Vec<f32>,
 }
 
-/// A recording's audio, prepared for comparison with any mouth.
+/// Measures the lag between one recording's audio and any traces of the mouth's opening.
 pub struct LagMeter {
     /// The high-passed energy of each band, in decibels.
     pub(super) bands: Array2<f32>,
@@ -54,9 +54,9 @@ impl LagMeter {
 
     /// At each trial lag, regresses the mouth's opening on the band energies, both high-passed.
     ///
-    /// The lag comes from the traces that `is_used` picks. All traces are checked for drift.
+    /// The lag is measured on the traces that `is_used` selects, and drift on all of them.
     pub fn measure(&self, traces: &[OpeningTrace], is_used: impl Fn(usize) -> bool) -> LagReport {
-        let clips = Vec::from_iter(traces.iter().map(|trace| self.frames(trace)));
+        let clips = Vec::from_iter(traces.iter().map(|trace| self.filtered_frames(trace)));
         let used = (0..clips.len()).filter(|&trace| is_used(trace)).flat_map(|t| &clips[t]);
         let (curve, frames) = (self.curve(&Vec::from_iter(used.copied())), clips.concat());
         let third = |i: usize| &frames[i * frames.len() / 3..(i + 1) * frames.len() / 3];
@@ -67,7 +67,7 @@ impl LagMeter {
         }
     }
 
-    pub(super) fn frames(&self, trace: &OpeningTrace) -> Vec<Frame> {
+    pub(super) fn filtered_frames(&self, trace: &OpeningTrace) -> Vec<Frame> {
         (trace.first_frame..).zip(high_pass(&trace.openings, self.rate.per_second())).collect()
     }
 
@@ -75,22 +75,22 @@ impl LagMeter {
         (-self.max_step..=self.max_step).map(|step| Lag { delay_ms: step * STEP_MS }).collect()
     }
 
-    pub(super) fn row(&self, frame: u32, lag: Lag) -> Option<usize> {
+    pub(super) fn audio_row(&self, frame: u32, lag: Lag) -> Option<usize> {
         let row = (lag.audio_time(self.rate.seconds(frame)) * self.rows_per_second).round();
         (0.0..self.bands.nrows() as f64).contains(&row).then_some(row as usize)
     }
 
-    pub(super) fn rows(&self, frames: &[Frame], lag: Lag) -> impl Iterator<Item = (usize, f32)> {
-        frames.iter().filter_map(move |&(frame, opening)| Some((self.row(frame, lag)?, opening)))
+    pub(super) fn pairs(&self, frames: &[Frame], lag: Lag) -> impl Iterator<Item = (usize, f32)> {
+        frames.iter().filter_map(move |&(frame, gap)| Some((self.audio_row(frame, lag)?, gap)))
     }
 
     pub(super) fn curve(&self, frames: &[Frame]) -> Vec<(i32, f32)> {
-        let evaluate = |lag: Lag| (lag.delay_ms, regress(self.rows(frames, lag), &self.bands).1);
+        let evaluate = |lag: Lag| (lag.delay_ms, regress(self.pairs(frames, lag), &self.bands).1);
         self.trial_lags().into_par_iter().map(evaluate).collect()
     }
 }
 
-/// Returns each band's weight, and the multiple correlation adjusted for chance.
+/// Regresses the opening on the bands. Returns their weights, and the square root of adjusted R².
 pub(super) fn regress(
     rows: impl Iterator<Item = (usize, f32)>,
     bands: &Array2<f32>,

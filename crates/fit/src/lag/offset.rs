@@ -6,7 +6,7 @@ use std::ops::Range;
 use alive_media::FrameRate;
 use serde::{Deserialize, Serialize};
 
-/// A lag is positive when the audio is late. It is always measured, never built from a number.
+/// A lag is positive when the audio is late. There is no constructor, so a lag is always measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Lag {

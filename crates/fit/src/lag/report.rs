@@ -26,14 +26,13 @@ pub struct Peak {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LagReport {
     pub peak: Peak,
-    /// The peak of each third of the frames, which shows drift.
+    /// The peak for the first, middle and last third of the frames. Differences reveal drift.
     pub thirds: [Peak; 3],
     /// Each trial lag in milliseconds, with its correlation.
     pub curve: Vec<(i32, f32)>,
 }
 
 impl LagReport {
-    /// Returns warnings for the reviewer, in whole sentences.
     pub fn warnings(&self) -> Vec<String> {
         let drift = spread_ms(self.thirds.iter().filter(|t| t.clear).map(|t| t.lag));
         let mut warnings = Vec::new();

@@ -9,13 +9,13 @@ use super::meter::{Frame, LagMeter, OpeningTrace, regress};
 use super::offset::Lag;
 use super::report::{MAX_DRIFT_MS, peak, spread_ms};
 
-/// A lag is measured to about 10 ms on this much speech.
+/// This much speech is enough to measure a lag to within about 10 ms.
 const MIN_SECTION_SECONDS: f64 = 10.0;
 /// Neighbouring sections whose lags are closer than this are merged.
 const MIN_STEP_MS: i32 = 20;
 /// The high-passed mouth opening has about this many independent values a second.
 const VALUES_PER_SECOND: f32 = 8.0;
-/// The log-likelihood penalty for a change of lag. Fixing a 40 ms error for ten seconds repays it.
+/// The log-likelihood penalty for changing lag. It equals the cost of a 40 ms error for 10 s.
 const CHANGE_COST: f32 = 12.0;
 /// A change inside a clip costs this much more, because audio mostly slips at cuts in the video.
 const MID_CLIP_COST: f32 = 3.0;
@@ -46,15 +46,15 @@ struct Block {
 }
 
 impl LagMeter {
-    /// Returns the stretches that each have a clear lag. Returns none if their lags are all within
-    /// 40 ms of each other, or of `current`, the lag that was measured over all the traces.
+    /// Splits the recording into sections with clear lags. `current` is the lag of all the traces.
+    /// The result is empty if all lags are within `MAX_DRIFT_MS` of each other, or of `current`.
     pub fn find_sections(&self, traces: &[OpeningTrace], current: Lag) -> Vec<Section> {
         let blocks = self.blocks(traces);
         let Some(mut weights) = self.initial_weights(&blocks) else { return Vec::new() };
         let mut path = Vec::new();
         for _ in 0..ROUNDS {
             path = self.cheapest_path(&blocks, &weights);
-            let rows = blocks.iter().zip(&path).flat_map(|(b, &lag)| self.rows(&b.frames, lag));
+            let rows = blocks.iter().zip(&path).flat_map(|(b, &lag)| self.pairs(&b.frames, lag));
             weights = regress(rows, &self.bands).0;
         }
 
@@ -78,14 +78,14 @@ impl LagMeter {
     fn blocks(&self, traces: &[OpeningTrace]) -> Vec<Block> {
         let (size, mut blocks) = (self.rate.per_second().round() as usize, Vec::new());
         for trace in traces {
-            for (index, frames) in self.frames(trace).chunks(size).enumerate() {
+            for (index, frames) in self.filtered_frames(trace).chunks(size).enumerate() {
                 blocks.push(Block { frames: frames.into(), starts_clip: index == 0 });
             }
         }
         blocks
     }
 
-    /// Fits band weights on the best short stretch, since a long one could mix two lags.
+    /// Fits band weights on the short stretch that correlates best. A long one could mix two lags.
     fn initial_weights(&self, blocks: &[Block]) -> Option<Array1<f32>> {
         let stretches = Vec::from_iter(blocks.chunks(INITIAL_FIT_SECONDS));
         let fits = evenly_spaced(stretches.len(), INITIAL_FITS).map(|stretch| {
@@ -93,7 +93,7 @@ impl LagMeter {
             (peak(&self.curve(&frames)), frames)
         });
         let (best, frames) = fits.max_by(|a, b| a.0.r.total_cmp(&b.0.r))?;
-        Some(regress(self.rows(&frames, best.lag), &self.bands).0)
+        Some(regress(self.pairs(&frames, best.lag), &self.bands).0)
     }
 
     /// Chooses a lag for each block with the Viterbi algorithm.
@@ -102,14 +102,14 @@ impl LagMeter {
         let squared_errors = |block: &Block| -> Vec<f32> {
             let block_error = |&lag: &Lag| {
                 let error = |&(frame, opening): &Frame| {
-                    (opening - self.row(frame, lag).map_or(0.0, |row| predicted[row])).powi(2)
+                    (opening - self.audio_row(frame, lag).map_or(0.0, |row| predicted[row])).powi(2)
                 };
                 block.frames.iter().map(error).sum()
             };
             lags.iter().map(block_error).collect()
         };
         let errors: Vec<Vec<f32>> = blocks.par_iter().map(squared_errors).collect();
-        // Scale by the signal's power, not the residual's, so clean footage is not cut finer.
+        // Scale by the signal's power. The residual's would give clean footage too many sections.
         let power = mean(blocks.iter().flat_map(|b| &b.frames).map(|(_, opening)| opening.powi(2)));
         let scale = VALUES_PER_SECOND / self.rate.per_second() as f32 / power.max(1e-12);
 
@@ -136,7 +136,7 @@ impl LagMeter {
         path
     }
 
-    /// Keeps the sections that are long, have a clear peak, and differ in lag from the one before.
+    /// Returns the start and lag of each section that is long, clear and unlike the one before.
     fn distinct_sections(&self, blocks: &[Block], starts: &[usize]) -> Vec<(usize, Lag)> {
         let ends = starts.iter().skip(1).copied().chain([blocks.len()]);
         let mut sections = Vec::from_iter(starts.iter().zip(ends).filter_map(|(&start, end)| {

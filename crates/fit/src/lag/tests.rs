@@ -4,7 +4,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::*;
 
-/// Returns a minute of syllables at random times.
+/// Returns a signal over time: a minute of syllable-like bumps at random times.
 fn syllables(seed: u64) -> impl Fn(f64) -> f32 {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let times: Vec<f64> = (0..180).map(|_| rng.random_range(0.0..60.0)).collect();

@@ -20,7 +20,7 @@ pub use model::FlameModel;
 /// VHAP appends these vertices to FLAME's. They affect no other vertices, and are left out.
 const TEETH_VERTICES: usize = 120;
 
-/// Finds the last epoch in a run's folder, or in the only run under an output folder.
+/// Finds the last epoch's parameter file. `tracks` is a VHAP run's folder, or its parent.
 pub(crate) fn find_parameters(tracks: &Path) -> Result<Option<PathBuf>, FootageError> {
     let last_epoch = |run: &Path| {
         let with_epoch = |path: PathBuf| {
@@ -50,23 +50,23 @@ pub(crate) fn convert(
     let count = file.sizes("expr", &[None, None])?[0];
     check_size(path, count, model.points())?;
     let (expressions, shape) = (file.matrix("expr")?, file.list("shape")?);
-    let mut triples = |name: &str, per_frame: usize| -> Result<Vec<Vec3>, FootageError> {
+    let mut vectors = |name: &str, per_frame: usize| -> Result<Vec<Vec3>, FootageError> {
         let values = file.flat(name, &[Some(count), Some(3 * per_frame)])?;
         Ok(values.chunks(3).map(Vec3::from_slice).collect())
     };
     let (head, neck, jaw) =
-        (triples("rotation", 1)?, triples("neck_pose", 1)?, triples("jaw_pose", 1)?);
-    let (eyes, shifts) = (triples("eyes_pose", 2)?, triples("translation", 1)?);
+        (vectors("rotation", 1)?, vectors("neck_pose", 1)?, vectors("jaw_pose", 1)?);
+    let (eyes, shifts) = (vectors("eyes_pose", 2)?, vectors("translation", 1)?);
     let numbers = frame_numbers(&mut file, count)?;
 
-    let mut fits = model.accepts(shape.len(), expressions.ncols());
+    let mut is_compatible = model.accepts(shape.len(), expressions.ncols());
     for (name, rows) in [("static_offset", 1), ("dynamic_offset", count)] {
         if file.has(name) {
             let points = file.sizes(name, &[Some(rows), None, Some(3)])?[1];
-            fits &= [model.points(), model.points() + TEETH_VERTICES].contains(&points);
+            is_compatible &= [model.points(), model.points() + TEETH_VERTICES].contains(&points);
         }
     }
-    if !fits {
+    if !is_compatible {
         return Err(FileErrorKind::FlameMismatch.in_file(path));
     }
     let add = |points: &Array1<f32>, offsets: &[f32]| points + &aview1(&offsets[..points.len()]);
@@ -74,12 +74,15 @@ pub(crate) fn convert(
     if file.has("static_offset") {
         shaped = add(&shaped, &file.flat("static_offset", &[None; 3])?);
     }
-    let mut n = 0;
+    let mut row = 0;
     let mut push_frame = |shaped: &Array1<f32>| {
-        let rotations = [head[n], neck[n], jaw[n], eyes[2 * n], eyes[2 * n + 1]];
-        cutter.push(numbers[n], model.posed(shaped, expressions.row(n), rotations, shifts[n]))?;
-        n += 1;
-        progress(n, count);
+        let rotations = [head[row], neck[row], jaw[row], eyes[2 * row], eyes[2 * row + 1]];
+        cutter.push(
+            numbers[row],
+            model.posed(shaped, expressions.row(row), rotations, shifts[row]),
+        )?;
+        row += 1;
+        progress(row, count);
         Ok(())
     };
     if file.has("dynamic_offset") {

@@ -11,7 +11,7 @@ use super::pickle::Pickle;
 use crate::input::read_bytes;
 use crate::{FileErrorKind, FootageError};
 
-/// The parent of each joint: the whole head, the neck, the jaw and the two eyes.
+/// Each joint's parent. The joints are the root, the neck, the jaw and the two eyes.
 pub(super) const PARENTS: [Option<usize>; 5] = [None, Some(0), Some(1), Some(1), Some(1)];
 /// The first columns of `shape_dirs` are identity directions, and the rest are expressions.
 const IDENTITY_DIRS: usize = 300;
@@ -38,7 +38,7 @@ impl FlameModel {
             })
         } else {
             let pickle =
-                Pickle::parse(&bytes).ok_or("it is cut short, or is no binary pickle".into());
+                Pickle::parse(&bytes).ok_or("it is cut short, or is not a binary pickle".into());
             pickle.and_then(|pickle| {
                 Self::from_arrays(|name| pickle.array(pickle.get(pickle.root, name)?))
             })
@@ -50,12 +50,13 @@ impl FlameModel {
         let points = array("v_template").map_or(0, |template| template.len() / 3);
         let mut table = |name: &str, rows: &[usize], columns: Option<usize>| {
             let matrix = array(name).and_then(|array| {
-                let (&last, first) = array.shape().split_last()?;
-                let fits = (rows.is_empty() || first == rows) && columns.is_none_or(|n| n == last);
-                let size = (first.iter().product::<usize>(), last);
+                let (&last, leading) = array.shape().split_last()?;
+                let fits =
+                    (rows.is_empty() || leading == rows) && columns.is_none_or(|n| n == last);
+                let size = (leading.iter().product::<usize>(), last);
                 array.into_shape_with_order(size).ok().filter(|table| fits && !table.is_empty())
             });
-            matrix.ok_or(format!("its `{name}` is missing, or of another shape"))
+            matrix.ok_or(format!("its `{name}` is missing, or has the wrong shape"))
         };
         let model = Self {
             template: table("v_template", &[points], Some(3))?.into_flat(),

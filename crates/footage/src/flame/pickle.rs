@@ -13,7 +13,7 @@ enum Value<'a> {
     Integer(i64),
     /// Bytes or text, which Python 2 does not tell apart.
     Bytes(&'a [u8]),
-    /// A tuple, a list or a set; or a dictionary's keys and values in turn.
+    /// The items of a tuple, list or set. For a dictionary, keys and values alternate.
     Items(Vec<Id>),
     /// A class or a function, without its module.
     Name(&'a [u8]),
@@ -31,7 +31,7 @@ pub(super) struct Pickle<'a> {
 }
 
 struct Reader<'a> {
-    rest: &'a [u8],
+    unread: &'a [u8],
     values: Vec<Value<'a>>,
     stack: Vec<Id>,
     marks: Vec<usize>,
@@ -40,9 +40,9 @@ struct Reader<'a> {
 
 impl<'a> Pickle<'a> {
     /// Parses protocols 1 to 5.
-    pub fn parse(rest: &'a [u8]) -> Option<Self> {
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
         let (values, stack, marks, memo) = Default::default();
-        let mut reader = Reader { rest, values, stack, marks, memo };
+        let mut reader = Reader { unread: bytes, values, stack, marks, memo };
         for _ in 0..4 * MAX_VALUES {
             match reader.take(1)?[0] {
                 b'.' => return Some(Self { root: reader.stack.pop()?, values: reader.values }),
@@ -64,7 +64,7 @@ impl<'a> Pickle<'a> {
         if let Value::Integer(number) = &self.values[id] { Some(*number) } else { None }
     }
 
-    /// Returns a call's name, its arguments and the state that it was given.
+    /// Returns a call's function name, its arguments, and the state that BUILD set on its result.
     pub fn call(&self, id: Id) -> Option<(&'a [u8], &[Id], Option<Id>)> {
         let Value::Call { callee, arguments, state } = self.values[id] else { return None };
         let Value::Name(name) = self.values[callee] else { return None };
@@ -82,7 +82,7 @@ impl<'a> Pickle<'a> {
 
 impl<'a> Reader<'a> {
     fn take(&mut self, count: usize) -> Option<&'a [u8]> {
-        self.rest.split_off(..count)
+        self.unread.split_off(..count)
     }
 
     fn read_uint(&mut self, bytes: usize) -> Option<u64> {
@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
     }
 
     fn read_line(&mut self) -> Option<&'a [u8]> {
-        self.take(self.rest.iter().position(|&byte| byte == b'\n')? + 1).map(<[u8]>::trim_ascii)
+        self.take(self.unread.iter().position(|&byte| byte == b'\n')? + 1).map(<[u8]>::trim_ascii)
     }
 
     fn pop_items(&mut self, count: usize) -> Option<Vec<Id>> {
@@ -107,7 +107,7 @@ impl<'a> Reader<'a> {
         self.pop_items(count)
     }
 
-    fn add_to_top(&mut self, take: impl FnOnce(&mut Self) -> Option<Vec<Id>>) -> Option<()> {
+    fn extend_top(&mut self, take: impl FnOnce(&mut Self) -> Option<Vec<Id>>) -> Option<()> {
         let new_items = take(self)?;
         if let Value::Items(items) = &mut self.values[*self.stack.last()?] {
             items.extend(new_items);
@@ -131,9 +131,9 @@ impl<'a> Reader<'a> {
                 let key = self.read_uint(if code == b'h' { 1 } else { 4 })?;
                 self.stack.push(*self.memo.get(&key)?);
             }
-            b'a' => self.add_to_top(|reader| reader.pop_items(1))?,
-            b's' => self.add_to_top(|reader| reader.pop_items(2))?,
-            b'e' | b'u' | 0x90 => self.add_to_top(Self::pop_to_mark)?,
+            b'a' => self.extend_top(|reader| reader.pop_items(1))?,
+            b's' => self.extend_top(|reader| reader.pop_items(2))?,
+            b'e' | b'u' | 0x90 => self.extend_top(Self::pop_to_mark)?,
             b'b' => {
                 let new_state = self.stack.pop()?;
                 if let Value::Call { state, .. } = &mut self.values[*self.stack.last()?] {

@@ -13,11 +13,12 @@ use super::tracker::Tracker;
 use super::{Environment, Progress};
 
 const BLOCK: usize = 500;
-/// The tracker restarts this many frames before every block, so resuming changes no result.
-const WARM_UP: usize = 6;
+/// Each block resets the tracker and replays this many earlier frames. So an interrupted run gives
+/// the same result as an unbroken one.
+const WARM_UP_FRAMES: usize = 6;
 /// MediaPipe scales a face to 192 pixels, so larger images would only be slower.
 const MAX_SIDE_PIXELS: f32 = 1280.0;
-/// About this many pixels are compared between two images.
+/// About this many pixels are sampled to measure the change between two images.
 const COMPARED_PIXELS: usize = 20_000;
 
 pub(crate) struct Detection {
@@ -42,18 +43,18 @@ impl DetectionCache {
         std::fs::create_dir_all(scratch).map_err(io_error(scratch))?;
         let cache = Self(scratch.into());
         let complete = (0..).map_while(|n| cache.read(n).ok().filter(|block| block.len() == BLOCK));
-        let (mut index, resumed) =
+        let (mut index, resume_at) =
             complete.fold((0, None), |(n, _), b| (n + 1, Some(b[BLOCK - 1].seconds)));
         let environment = Environment::find();
         environment.set_up(progress)?;
-        resumed.into_iter().for_each(|seconds| progress(Progress::Resumed { seconds }));
+        resume_at.into_iter().for_each(|seconds| progress(Progress::Resumed { seconds }));
 
         let scale = (MAX_SIDE_PIXELS / width.max(height) as f32).min(1.0);
         let size = [width, height].map(|side| ((side as f32 * scale).round() as u32).max(1)).into();
         let mut images =
-            FrameReader::all_frames(video, size, (index * BLOCK).saturating_sub(WARM_UP))?;
+            FrameReader::all_frames(video, size, (index * BLOCK).saturating_sub(WARM_UP_FRAMES))?;
         let (mut tracker, mut recent) = (Tracker::start(&environment, size)?, VecDeque::new());
-        for _ in 0..WARM_UP.min(index * BLOCK) {
+        for _ in 0..WARM_UP_FRAMES.min(index * BLOCK) {
             recent.extend(images.read()?.map(|(_, image)| image));
         }
         loop {
@@ -69,7 +70,7 @@ impl DetectionCache {
                 let change = recent.back().map_or(0.0, |previous| difference(previous, &image));
                 block.push(Detection { seconds, change, faces });
                 recent.push_back(image);
-                recent.drain(..recent.len().saturating_sub(WARM_UP));
+                recent.drain(..recent.len().saturating_sub(WARM_UP_FRAMES));
                 progress(Progress::Tracked { seconds, total: duration.max(seconds) });
             }
             cache.write(index, &block)?;

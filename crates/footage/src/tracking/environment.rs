@@ -23,7 +23,6 @@ pub enum Environment {
     Managed(PathBuf),
 }
 
-/// The tool that creates the environment.
 pub enum Installer {
     Python(String),
     Uv,
@@ -49,7 +48,7 @@ impl Environment {
         }
     }
 
-    /// This also checks the interpreter, because a system upgrade can break the link to it.
+    /// The marker is not enough, because a system upgrade can break the link to the interpreter.
     pub fn is_set_up(&self) -> bool {
         match self {
             Self::Custom(_) => true,

@@ -10,7 +10,7 @@ pub enum TrackError {
     )]
     Install { path: PathBuf, cause: String },
     #[error(
-        "{}: the tracker stopped ({cause}). Run the command again to resume; `alive doctor` checks it",
+        "{}: the tracker stopped ({cause}). Run the command again to resume, or `alive doctor` to check the tracker",
         python.display()
     )]
     Stopped { python: PathBuf, cause: String },

@@ -7,15 +7,16 @@ use crate::facing_direction;
 
 /// Beyond this angle, MediaPipe guesses the far half of the mouth.
 const MAX_TURN_DEGREES: f32 = 40.0;
-/// At a cut, the image changes this many times as much as in nearby frames, and by at least
-/// `MIN_CUT_CHANGE`. A codec's key frames change it about three times as much.
+/// A shot change alters the image this many times as much as nearby frames do, and by at least
+/// `MIN_CUT_CHANGE`. The ratio is above 3, which is what a codec's key frames reach.
 const CUT_RATIO: f32 = 4.0;
 const MIN_CUT_CHANGE: f32 = 3.0;
 const NEARBY_FRAMES: usize = 8;
 /// After a cut, the tracker needs this many frames to find the face again.
 const SETTLING_FRAMES: usize = 2;
-/// The furthest that a face moves between frames, and across a cut, in face sizes.
+/// The furthest that a face may move between frames, as a fraction of its size.
 const MAX_STEP: f32 = 0.3;
+/// Faces within this many face sizes of each other are taken to be the same person.
 const MATCH_RADIUS: f32 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +34,7 @@ impl GapReason {
     }
 }
 
-/// A detection without its points.
+/// A [`Detection`] with each face reduced to a bounding box.
 pub(crate) struct FrameSummary {
     pub seconds: f64,
     change: f32,
@@ -69,13 +70,13 @@ impl FaceBox {
     }
 
     /// The distance is capped at `MATCH_RADIUS`, so that all distant faces tie.
-    fn capped_distance(&self, known: Option<Self>) -> f32 {
-        known.map_or(MATCH_RADIUS, |known| known.distance(self).min(MATCH_RADIUS))
+    fn capped_distance(&self, creator: Option<Self>) -> f32 {
+        creator.map_or(MATCH_RADIUS, |creator| creator.distance(self).min(MATCH_RADIUS))
     }
 
     /// Orders faces by their distance from the creator's last position, then largest first.
-    fn rank(known: Option<Self>, a: &Self, b: &Self) -> std::cmp::Ordering {
-        let [from_a, from_b] = [a, b].map(|face| face.capped_distance(known));
+    fn compare(creator: Option<Self>, a: &Self, b: &Self) -> std::cmp::Ordering {
+        let [from_a, from_b] = [a, b].map(|face| face.capped_distance(creator));
         from_a.total_cmp(&from_b).then(b.size.total_cmp(&a.size))
     }
 }
@@ -83,17 +84,17 @@ impl FaceBox {
 /// Returns the index of the face to use in each frame.
 pub(crate) fn follow_face(summaries: &[FrameSummary]) -> Vec<Result<usize, GapReason>> {
     let cuts = (1..summaries.len()).filter(|&index| is_cut(summaries, index));
-    let edges = Vec::from_iter([0].into_iter().chain(cuts).chain([summaries.len()]));
-    let (mut choices, mut known_position) = (Vec::new(), None::<FaceBox>);
-    for shot in edges.windows(2).map(|pair| &summaries[pair[0]..pair[1]]) {
+    let shot_bounds = Vec::from_iter([0].into_iter().chain(cuts).chain([summaries.len()]));
+    let (mut choices, mut last_creator) = (Vec::new(), None::<FaceBox>);
+    for shot in shot_bounds.windows(2).map(|pair| &summaries[pair[0]..pair[1]]) {
         let settling = if choices.is_empty() { 0 } else { SETTLING_FRAMES.min(shot.len()) };
         choices.extend(vec![Err(GapReason::Cut); settling]);
-        // Identify people in the first frame with the most faces, whoever enters the shot first.
+        // A guest may enter first, so pick the creator in the first frame with the most faces.
         let busiest = shot[settling..].iter().rev().max_by_key(|summary| summary.faces.len());
         let mut others = busiest.map_or(Vec::new(), |summary| summary.faces.clone());
-        others.sort_by(|a, b| FaceBox::rank(known_position, b, a));
+        others.sort_by(|a, b| FaceBox::compare(last_creator, b, a));
         let creator = others.pop();
-        known_position = creator.filter(|_| !others.is_empty()).or(known_position);
+        last_creator = creator.filter(|_| !others.is_empty()).or(last_creator);
         choices.extend(follow_in_shot(&shot[settling..], creator, others));
     }
     choices
@@ -110,7 +111,7 @@ fn follow_in_shot(
             others.iter().all(|other| other.distance(face) > face.capped_distance(creator))
         };
         let best = faces.iter().enumerate().filter(|(_, face)| is_candidate(face));
-        let best = best.min_by(|(_, a), (_, b)| FaceBox::rank(creator, a, b));
+        let best = best.min_by(|(_, a), (_, b)| FaceBox::compare(creator, a, b));
         let rest = (0..faces.len()).filter(|&face| best.is_none_or(|(index, _)| index != face));
         let visible = Vec::from_iter(rest.map(|face| faces[face]));
         others.retain(|other| visible.iter().all(|face| face.distance(other) > MATCH_RADIUS));

@@ -21,7 +21,7 @@ pub use error::TrackError;
 pub use follow::GapReason;
 pub use progress::Progress;
 
-/// Frames of a variable-rate video up to this far apart are interpolated. More is a gap.
+/// In variable-rate video, frames up to this far apart are interpolated. A longer step is a gap.
 const MAX_GAP_SECONDS: f64 = 0.11;
 /// Faster video is thinned out to this rate or less.
 const MAX_FPS: f64 = 61.0;

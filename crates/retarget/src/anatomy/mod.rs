@@ -5,7 +5,7 @@ mod rig;
 mod seam;
 mod skin;
 
-pub use outline::{Contour, Lip, MouthShape, Outline, STATIONS};
+pub use outline::{Lip, MouthShape, Outline, PosedOutline, STATIONS};
 pub use rig::{RigAnatomy, trace_eyes};
-pub use seam::Seam;
+pub use seam::LipSeam;
 pub use skin::{Skin, part_lips};

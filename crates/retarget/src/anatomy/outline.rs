@@ -5,7 +5,7 @@ use glam::{Vec2, Vec3};
 
 /// The number of stations: evenly spaced positions along each margin, from corner to corner.
 pub const STATIONS: usize = 9;
-const MIDDLE: usize = STATIONS / 2;
+const CENTRE_STATION: usize = STATIONS / 2;
 
 const ROW_STEP: f32 = 0.1 * MM;
 const COLUMN_STEP: f32 = 0.5 * MM;
@@ -21,16 +21,16 @@ pub struct Outline {
     pub lower: [SurfacePoint; STATIONS],
 }
 
-/// An [`Outline`] in one pose.
-pub struct Contour {
+/// The positions of an [`Outline`] on a posed mesh.
+pub struct PosedOutline {
     pub upper: [Vec3; STATIONS],
     pub lower: [Vec3; STATIONS],
 }
 
-/// The mouth's measurements, which the mouth check and the closure loss use.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct MouthShape {
-    /// The upper lip's height over the lower at [`Outline::GAP_STATIONS`]; negative when crossed.
+    /// The vertical lip gap at each of [`Outline::GAP_STATIONS`]. It is negative where lips
+    /// overlap.
     pub gaps: [f32; 3],
     pub width: f32,
 }
@@ -50,11 +50,12 @@ pub enum Lip {
 
 impl Outline {
     /// The stations at the middle of the mouth, and halfway from there to each corner.
-    pub const GAP_STATIONS: [usize; 3] = [MIDDLE / 2, MIDDLE, MIDDLE + MIDDLE / 2];
+    pub const GAP_STATIONS: [usize; 3] =
+        [CENTRE_STATION / 2, CENTRE_STATION, CENTRE_STATION + CENTRE_STATION / 2];
 
     /// Traces the opening in `skin` that lies within `reach` above or below `seed`.
     ///
-    /// Skin that is hidden behind `occluder`, such as an eyeball, counts as open too.
+    /// Where `occluder` (such as an eyeball) hides the skin, that area is part of the opening.
     pub fn trace(
         skin: &Surface,
         occluder: Option<&Surface>,
@@ -64,43 +65,45 @@ impl Outline {
         let cast = |at: Vec2| {
             let origin = at.extend(seed.z + 0.08);
             let hits =
-                [-RAY_OFFSET, RAY_OFFSET].map(|side| skin.cast(origin + Vec3::X * side, -Vec3::Z));
+                [-RAY_OFFSET, RAY_OFFSET].map(|dx| skin.cast(origin + Vec3::X * dx, -Vec3::Z));
             let hit = hits.into_iter().flatten().max_by(|a, b| a.point.z.total_cmp(&b.point.z))?;
             let occluder_hit = occluder.and_then(|other| other.cast(origin, -Vec3::Z));
             occluder_hit.is_none_or(|other| other.point.z < hit.point.z).then_some(hit)
         };
-        let first = margins(&cast, seed.x, seed.y + reach, seed.y - reach)?;
+        let first = scan_column(&cast, seed.x, seed.y + reach, seed.y - reach)?;
         let follow = |step: f32| {
             let next = move |[upper, lower]: &[Hit; 2]| {
                 let (top, bottom) = (upper.point.y + 2.5 * MM, lower.point.y - 2.5 * MM);
-                margins(&cast, upper.point.x + step, top, bottom)
+                scan_column(&cast, upper.point.x + step, top, bottom)
             };
             std::iter::successors(next(&first), next).take(120).collect::<Vec<_>>()
         };
         let left = follow(-COLUMN_STEP).into_iter().rev();
         let columns: Vec<[Hit; 2]> = left.chain([first]).chain(follow(COLUMN_STEP)).collect();
-        let margin = |side: usize| {
+        let sample_margin = |upper_or_lower: usize| {
             std::array::from_fn(|s| {
-                columns[(s * (columns.len() - 1) + MIDDLE) / (STATIONS - 1)][side].surface_point
+                let column = (s * (columns.len() - 1) + CENTRE_STATION) / (STATIONS - 1);
+                columns[column][upper_or_lower].surface_point
             })
         };
         (columns.len() as f32 * COLUMN_STEP > 10.0 * MM)
-            .then(|| Self { upper: margin(0), lower: margin(1) })
+            .then(|| Self { upper: sample_margin(0), lower: sample_margin(1) })
     }
 
-    pub fn at(&self, mesh: &[Vec3]) -> Contour {
-        Contour { upper: self.upper.map(|a| a.at(mesh)), lower: self.lower.map(|a| a.at(mesh)) }
+    pub fn at(&self, mesh: &[Vec3]) -> PosedOutline {
+        let [upper, lower] = [&self.upper, &self.lower].map(|margin| margin.map(|p| p.at(mesh)));
+        PosedOutline { upper, lower }
     }
 
     pub fn centre(&self, mesh: &[Vec3]) -> Vec3 {
-        self.at(mesh).middle(MIDDLE)
+        self.at(mesh).midpoint(CENTRE_STATION)
     }
 
     pub fn shape(&self, mesh: &[Vec3]) -> MouthShape {
-        let contour = self.at(mesh);
+        let posed = self.at(mesh);
         MouthShape {
-            gaps: Self::GAP_STATIONS.map(|station| contour.gap(station)),
-            width: contour.width(),
+            gaps: Self::GAP_STATIONS.map(|station| posed.gap(station)),
+            width: posed.width(),
         }
     }
 
@@ -114,8 +117,13 @@ impl Outline {
     }
 }
 
-/// Finds the tallest opening in one column: two edges with only deeper hits between them.
-fn margins(cast: &impl Fn(Vec2) -> Option<Hit>, x: f32, top: f32, bottom: f32) -> Option<[Hit; 2]> {
+/// Returns the upper and lower edge of the tallest opening that a column of rays finds at `x`.
+fn scan_column(
+    cast: &impl Fn(Vec2) -> Option<Hit>,
+    x: f32,
+    top: f32,
+    bottom: f32,
+) -> Option<[Hit; 2]> {
     let rows = ((top - bottom) / ROW_STEP) as usize;
     let hits: Vec<_> =
         (0..=rows).map(|row| cast(Vec2::new(x, top - row as f32 * ROW_STEP))).collect();
@@ -132,8 +140,8 @@ fn margins(cast: &impl Fn(Vec2) -> Option<Hit>, x: f32, top: f32, bottom: f32) -
     Some([hits[upper]?, hits[lower]?])
 }
 
-impl Contour {
-    pub fn middle(&self, station: usize) -> Vec3 {
+impl PosedOutline {
+    pub fn midpoint(&self, station: usize) -> Vec3 {
         self.upper[station].midpoint(self.lower[station])
     }
 
@@ -142,7 +150,7 @@ impl Contour {
     }
 
     pub fn width(&self) -> f32 {
-        self.middle(STATIONS - 1).x - self.middle(0).x
+        self.midpoint(STATIONS - 1).x - self.midpoint(0).x
     }
 
     /// Interpolates a value given at the stations. Returns `None` if `x` is beyond the corners.
@@ -151,15 +159,15 @@ impl Contour {
         T: std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>,
     {
         (0..STATIONS - 1).find_map(|station| {
-            let (from, to) = (self.middle(station).x, self.middle(station + 1).x);
+            let (from, to) = (self.midpoint(station).x, self.midpoint(station + 1).x);
             let t = (x - from) / (to - from);
             (0.0..=1.0).contains(&t).then(|| value(station) * (1.0 - t) + value(station + 1) * t)
         })
     }
 
-    /// Assigns a point to a lip by its height in the open mouth. Beyond the corners it has none.
+    /// Returns the lip that `point` belongs to, or `None` beyond the corners. Lips must be parted.
     pub fn lip(&self, point: Vec3) -> Option<Lip> {
-        let midline = self.interpolate(point.x, |station| self.middle(station).y)?;
+        let midline = self.interpolate(point.x, |station| self.midpoint(station).y)?;
         Some(if point.y > midline { Lip::Upper } else { Lip::Lower })
     }
 

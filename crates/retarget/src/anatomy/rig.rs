@@ -5,24 +5,23 @@ use alive_rig::Rig;
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::seam::Seam;
-use super::{Lip, Outline, Skin, part_lips};
+use super::{Lip, LipSeam, Outline, Skin, part_lips};
 use crate::{AnatomyError, Region};
 
-/// The height from the lips to the eyes on an average adult.
+/// The vertical distance from the lips to the eyes on an average adult.
 const MOUTH_TO_EYES: f32 = 68.0 * MM;
 
 /// The parts of a rig's face. They stay valid after reshaping, which keeps the vertex indices.
 pub struct RigAnatomy {
     pub mouth: Outline,
-    /// The eyes that were found: none, one or two.
     pub eyes: Vec<Outline>,
     /// The skin's triangles, indexed by welded vertices.
     pub skin: Vec<Triangle>,
     /// Maps each vertex to the first of its duplicates across UV seams.
     pub welded: Vec<u32>,
     /// Each vertex's movement as the jaw opens, per unit of lip gap.
-    pub opening: Vec<Vec3>,
+    pub open_offsets: Vec<Vec3>,
+    /// For each vertex, the lip on its side of the mouth. Beyond the corners there is none.
     pub lips: Vec<Option<Lip>>,
     /// Skin vertices that a tracker can see: no scalp, ears, neck or inside of the mouth.
     pub face: Vec<u32>,
@@ -38,36 +37,36 @@ impl RigAnatomy {
         let (rest, triangles) = (rig.rest(), &rig.parts().triangles);
         let open = rig.pose(&rig.arkit_values(&[("jawOpen", 0.3)]));
         let Skin { welded, triangles: skin } = Skin::find(rest, &open, triangles, 0.002 * MM);
-        let seam = Seam::find(rest, &open, &skin).ok_or(AnatomyError::NoRigLips)?;
-        if !(15.0 * MM..150.0 * MM).contains(&seam.length) {
-            return Err(if seam.sharpness > 1.0 {
-                AnatomyError::RigSize(seam.length / MM)
+        let lip_seam = LipSeam::find(rest, &open, &skin).ok_or(AnatomyError::NoRigLips)?;
+        if !(15.0 * MM..150.0 * MM).contains(&lip_seam.length) {
+            return Err(if lip_seam.strain > 1.0 {
+                AnatomyError::RigSize(lip_seam.length / MM)
             } else {
                 AnatomyError::NoRigLips
             });
         }
-        // Lips look parted from behind too, so check that they are in front of the jaw.
+        // A rig that faces backwards also shows a lip gap, so check that the lips are in front.
         let areas = vertex_areas(rest, &skin);
-        let jaw =
+        let jaw_centre =
             centroid((0..rest.len()).map(|p| (rest[p], areas[p] * rest[p].distance(open[p]))));
-        if jaw.z > seam.centre.z || seam.across.x.abs() < 0.8 {
+        if jaw_centre.z > lip_seam.centre.z || lip_seam.across.x.abs() < 0.8 {
             return Err(AnatomyError::RigFacing);
         }
-        let opening: Vec<Vec3> =
-            open.iter().zip(rest).map(|(o, r)| (o - r) / seam.widest_gap).collect();
-        let open = part_lips(rest, &opening);
+        let open_offsets: Vec<Vec3> =
+            open.iter().zip(rest).map(|(o, r)| (o - r) / lip_seam.widest_gap).collect();
+        let open = part_lips(rest, &open_offsets);
         let mouth = Surface::new(&open, &skin)
-            .filter(|_| seam.down.y < -0.5)
-            .and_then(|surface| Outline::trace(&surface, None, seam.centre, 16.0 * MM))
+            .filter(|_| lip_seam.down.y < -0.5)
+            .and_then(|surface| Outline::trace(&surface, None, lip_seam.centre, 16.0 * MM))
             .ok_or(AnatomyError::NoRigLips)?;
 
         let surface = Surface::new(rest, triangles).ok_or(AnatomyError::NoRigLips)?;
         let eyes = find_eyes(rig, &skin, &welded);
-        let contour = mouth.at(&open);
-        let lips = open.iter().map(|&point| contour.lip(point)).collect();
+        let parted = mouth.at(&open);
+        let lips = open.iter().map(|&point| parted.lip(point)).collect();
         let attached = find_attached(rest, triangles, &welded, &skin, &surface);
         let mut anatomy =
-            Self { mouth, eyes, skin, welded, opening, lips, face: Vec::new(), attached };
+            Self { mouth, eyes, skin, welded, open_offsets, lips, face: Vec::new(), attached };
         anatomy.face =
             anatomy.find_face(rest, &surface, triangles).ok_or(AnatomyError::NoRigLips)?;
         Ok(anatomy)
@@ -96,7 +95,7 @@ impl RigAnatomy {
     }
 
     fn find_face(&self, rest: &[Vec3], surface: &Surface, mesh: &[Triangle]) -> Option<Vec<u32>> {
-        let open = part_lips(rest, &self.opening);
+        let open = part_lips(rest, &self.open_offsets);
         let open_mesh = Surface::new(&open, mesh)?;
         let (mouth, centre) = (self.mouth.at(rest), self.mouth.centre(rest));
         let scale = (self.eye_level(rest) - centre.y) / MOUTH_TO_EYES;
@@ -104,11 +103,11 @@ impl RigAnatomy {
         let is_on_face = |&vertex: &u32| {
             let (point, normal) = (rest[vertex as usize], normals[vertex as usize]);
             let from_mouth = (point - centre) / scale;
-            let under_hair = from_mouth.y < MOUTH_TO_EYES + 58.0 * MM;
-            // The limit leans forward under the mouth, following the jaw, to leave out the throat.
-            let before_ears = from_mouth.z > -85.0 * MM + 0.9 * (-from_mouth.y).max(0.0);
+            let below_hairline = from_mouth.y < MOUTH_TO_EYES + 58.0 * MM;
+            // Below the mouth, this boundary slopes forward with the jaw, to exclude the throat.
+            let in_front_of_ears = from_mouth.z > -85.0 * MM + 0.9 * (-from_mouth.y).max(0.0);
             let on_head = from_mouth.length() < 180.0 * MM;
-            if normal == Vec3::ZERO || !on_head || !under_hair || !before_ears {
+            if normal == Vec3::ZERO || !on_head || !below_hairline || !in_front_of_ears {
                 return false;
             }
             let margin_depth =
@@ -126,7 +125,7 @@ impl RigAnatomy {
     }
 }
 
-/// Whether a vertex is visible along its normal, or from between its normal and the front.
+/// Whether a vertex can be seen along its normal, or along the normal tilted towards +z.
 ///
 /// Several rays must be clear, since a single ray can escape even from deep inside a nostril.
 fn is_visible(surface: &Surface, point: Vec3, normal: Vec3) -> bool {
@@ -138,7 +137,7 @@ fn is_visible(surface: &Surface, point: Vec3, normal: Vec3) -> bool {
     })
 }
 
-/// Finds each eye as the opening under the vertex that a blink moves most.
+/// Finds each eye by tracing the opening near the vertex that a blink moves most.
 fn find_eyes(rig: &Rig, skin: &[Triangle], welded: &[u32]) -> Vec<Outline> {
     let rest = rig.rest();
     let triangles = rig.parts().triangles.iter().map(|t| t.map(|vertex| welded[vertex as usize]));
@@ -187,10 +186,10 @@ fn find_attached(
     let piece = |v: usize| pieces[welded[v] as usize] as usize;
     let others: Vec<usize> =
         (0..rest.len()).filter(|&p| piece(p) != piece(skin[0][0] as usize)).collect();
-    let is_clear = |&v: &usize| surface.cast(rest[v] + Vec3::Z * 0.5 * MM, Vec3::Z).is_none();
+    let is_exposed = |&v: &usize| surface.cast(rest[v] + Vec3::Z * 0.5 * MM, Vec3::Z).is_none();
     let mut votes = vec![0i32; rest.len()];
-    for (&v, seen) in others.iter().zip(others.par_iter().map(is_clear).collect::<Vec<_>>()) {
-        votes[piece(v)] += if seen { 1 } else { -1 };
+    for (&v, exposed) in others.iter().zip(others.par_iter().map(is_exposed).collect::<Vec<_>>()) {
+        votes[piece(v)] += if exposed { 1 } else { -1 };
     }
     others.into_iter().filter(|&v| votes[piece(v)] > 0).map(|v| v as u32).collect()
 }

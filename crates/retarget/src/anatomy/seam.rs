@@ -3,42 +3,43 @@
 use alive_math::{Triangle, centroid, vertex_areas};
 use glam::Vec3;
 
-/// Pairs are sought within this fraction of the moving region's radius, which is about 35 mm.
+/// The search radius for pairs, as a fraction of the radius of the moving skin (about 35 mm).
 const SEARCH_FRACTION: f32 = 0.18;
-/// A pair with less than this fraction of the highest sharpness is not on the lips.
-const MIN_SHARPNESS: f32 = 0.3;
+/// A pair is on the lips if its strain exceeds this fraction of the highest strain.
+const MIN_STRAIN_FRACTION: f32 = 0.3;
 
 /// The lip seam, in the units and axes of the poses that it was found in.
-pub struct Seam {
+pub struct LipSeam {
     pub centre: Vec3,
     /// The direction from one corner to the other. Its sign is arbitrary.
     pub across: Vec3,
-    /// The direction from the upper lip to the lower, which is taken to be the lip that moves more.
+    /// The direction from the upper lip to the lower. The lip that moves more counts as the lower.
     pub down: Vec3,
     /// The length is less than the mouth's width, as the corners barely part.
     pub length: f32,
     pub widest_gap: f32,
     /// The largest relative growth in a pair's distance. Skin that only stretches stays under 1.
-    pub sharpness: f32,
+    pub strain: f32,
 }
 
 struct Pair {
     middle: Vec3,
     separation: Vec3,
-    sharpness: f32,
+    strain: f32,
 }
 
-impl Seam {
+impl LipSeam {
     pub fn find(shut: &[Vec3], open: &[Vec3], skin: &[Triangle]) -> Option<Self> {
         let pairs = separating_pairs(shut, open, skin);
-        let sharpness = pairs.iter().map(|pair| pair.sharpness).reduce(f32::max)?;
+        let strain = pairs.iter().map(|pair| pair.strain).reduce(f32::max)?;
         let lips: Vec<&Pair> =
-            pairs.iter().filter(|pair| pair.sharpness > MIN_SHARPNESS * sharpness).collect();
+            pairs.iter().filter(|pair| pair.strain > MIN_STRAIN_FRACTION * strain).collect();
         let centre = centroid(lips.iter().map(|pair| (pair.middle, 1.0)));
         let down = lips.iter().map(|pair| pair.separation).sum::<Vec3>().try_normalize()?;
 
         let offsets: Vec<Vec3> = lips.iter().map(|pair| pair.middle - centre).collect();
         let mut across = *offsets.iter().max_by(|a, b| a.length().total_cmp(&b.length()))?;
+        // Power iteration finds the principal axis of the pairs.
         for _ in 0..30 {
             across = offsets.iter().map(|&o| o * o.dot(across)).sum::<Vec3>().try_normalize()?;
         }
@@ -48,12 +49,12 @@ impl Seam {
             down: down.reject_from_normalized(across).try_normalize()?,
             length: 2.0 * offsets.iter().map(|offset| offset.dot(across).abs()).fold(0.0, f32::max),
             widest_gap: lips.iter().map(|pair| pair.separation.length()).fold(0.0, f32::max),
-            sharpness,
+            strain,
         })
     }
 }
 
-/// For each skin vertex, finds the close neighbour that it separates from most sharply.
+/// Pairs each skin vertex with the nearby vertex whose distance from it grows most, relatively.
 fn separating_pairs(shut: &[Vec3], open: &[Vec3], skin: &[Triangle]) -> Vec<Pair> {
     let areas = vertex_areas(shut, skin);
     let motion = |vertex: usize| open[vertex] - shut[vertex];
@@ -64,7 +65,7 @@ fn separating_pairs(shut: &[Vec3], open: &[Vec3], skin: &[Triangle]) -> Vec<Pair
     let radius = SEARCH_FRACTION * spread.element_sum().sqrt();
 
     vertices.sort_by(|&a, &b| shut[a].x.total_cmp(&shut[b].x));
-    let sharpest = |&lower: &usize| {
+    let most_strained = |&lower: &usize| {
         let first = vertices.partition_point(|&other| shut[other].x < shut[lower].x - radius);
         let nearby = vertices[first..].iter().take_while(|&&o| shut[o].x < shut[lower].x + radius);
         let pairs = nearby.filter_map(|&upper| {
@@ -73,10 +74,10 @@ fn separating_pairs(shut: &[Vec3], open: &[Vec3], skin: &[Triangle]) -> Vec<Pair
             (gap < radius && moves_more()).then(|| Pair {
                 middle: shut[lower].midpoint(shut[upper]),
                 separation: motion(lower) - motion(upper),
-                sharpness: (open[lower].distance(open[upper]) - gap) / (gap + radius / 3.0),
+                strain: (open[lower].distance(open[upper]) - gap) / (gap + radius / 3.0),
             })
         });
-        pairs.max_by(|a, b| a.sharpness.total_cmp(&b.sharpness))
+        pairs.max_by(|a, b| a.strain.total_cmp(&b.strain))
     };
-    vertices.iter().filter_map(sharpest).collect()
+    vertices.iter().filter_map(most_strained).collect()
 }

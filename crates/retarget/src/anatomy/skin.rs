@@ -6,9 +6,9 @@ use glam::Vec3;
 /// The lip gap at which the margins are traced. It is typical of speech.
 const TRACING_GAP: f32 = 8.0 * alive_math::MM;
 
-/// Parts the lips of `rest` by 8 mm, given each vertex's movement per unit of lip gap.
-pub fn part_lips(rest: &[Vec3], opening: &[Vec3]) -> Vec<Vec3> {
-    rest.iter().zip(opening).map(|(&point, &motion)| point + motion * TRACING_GAP).collect()
+/// Parts the lips by `TRACING_GAP`. `open_offsets` is each vertex's movement per unit of lip gap.
+pub fn part_lips(rest: &[Vec3], open_offsets: &[Vec3]) -> Vec<Vec3> {
+    rest.iter().zip(open_offsets).map(|(&point, &motion)| point + motion * TRACING_GAP).collect()
 }
 
 /// The skin of a mesh that may also hold teeth, eyes or hair.
@@ -26,12 +26,12 @@ impl Skin {
             triangles.iter().map(|triangle| triangle.map(|v| welded[v as usize])).collect();
         triangles.retain(|[a, b, c]| a != b && b != c && c != a);
         let pieces = components(shut.len(), &triangles);
-        // Teeth and a tongue can move more area than the skin does, but they are small, so a
-        // piece's score is its moving area times its whole area.
+        // Teeth and a tongue can move more than the skin does, but they are small. So each piece is
+        // scored by its area-weighted movement times its total area.
         let mut areas = vec![(0.0, 0.0); shut.len()];
         for (vertex, area) in vertex_areas(shut, &triangles).into_iter().enumerate() {
-            let (moving_area, total_area) = &mut areas[pieces[vertex] as usize];
-            *moving_area += area * shut[vertex].distance(open[vertex]);
+            let (movement, total_area) = &mut areas[pieces[vertex] as usize];
+            *movement += area * shut[vertex].distance(open[vertex]);
             *total_area += area;
         }
         let score = |piece: &usize| areas[*piece].0 * areas[*piece].1;

@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Simd, dispatch};
 use glam::Vec3;
 
+/// The targets and regularisers for one frame in each SIMD lane.
 pub(super) struct Goal {
     targets: Vec<Vec3Lanes>,
     pub previous: Vec<Lanes>,
@@ -33,7 +34,7 @@ impl Goal {
 pub(super) struct Trial {
     pub values: Vec<Lanes>,
     pub cost: Lanes,
-    /// The residuals' mean weight: 1 where the cost is quadratic, and less where it is linear.
+    /// The mean IRLS weight of the residuals: 1 where the cost is quadratic, and less where linear.
     pub mean_weight: Lanes,
     /// `data_cost` and `gradient` leave out the pulls.
     pub data_cost: Lanes,
@@ -54,11 +55,11 @@ impl Trial {
 
     pub fn evaluate(&mut self, face: &FastFace, goal: &Goal, softening: f32) {
         let (mut sums, scale) = (Sums::default(), softening / goal.targets.len() as f32);
-        let mut objective = |first: usize, points: &TileVertices, out: &mut TileVertices| {
+        let mut loss = |first: usize, points: &TileVertices, out: &mut TileVertices| {
             let targets = &goal.targets[first..];
             dispatch!(face.level(), simd => sums.add(simd, softening, scale, points, targets, out));
         };
-        face.gradient(&self.values, &mut objective, &mut self.gradient);
+        face.gradient(&self.values, &mut loss, &mut self.gradient);
         (self.cost, self.data_cost, self.mean_weight) = (sums.cost, sums.cost, sums.weight);
         for (values, previous) in self.values.iter().zip(&goal.previous) {
             for ((cost, value), prev) in self.cost.0.iter_mut().zip(values.0).zip(previous.0) {

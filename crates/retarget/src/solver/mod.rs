@@ -23,9 +23,10 @@ use newton::{Curvature, hessian_at_rest};
 const SOFTENING: f32 = 0.3 * MM;
 /// The first steps cover most of the distance, so the curvature estimate is reset after them.
 const ROUGH_STEPS: usize = 3;
-/// The curvature is then reset at this interval, since only this many BFGS updates are stored.
+/// Later resets are this many steps apart, because no more BFGS updates can be stored.
 const RESET_INTERVAL: usize = newton::MAX_UPDATES;
 
+/// Settings for the solver. The *ceiling* is the score of the best controls that it finds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CeilingSettings {
@@ -50,7 +51,7 @@ pub struct Solver {
 }
 
 impl Solver {
-    /// Fits the first `scored` vertices of `face`.
+    /// Creates a solver that fits the first `scored_count` vertices of `face`.
     pub fn new(face: &Face, scored_count: usize, settings: &CeilingSettings) -> Self {
         let ranges = Vec::from_iter(face.rig().controls().iter().map(|c| (c.min, c.max)));
         let (vertices, controls) =
@@ -110,7 +111,7 @@ impl Solver {
                 if step == 0 || step % RESET_INTERVAL == ROUGH_STEPS {
                     curvature.reset(&best);
                 }
-                curvature.step(&goal, &best, &mut trial.values);
+                curvature.minimise(&goal, &best, &mut trial.values);
                 trial.evaluate(&self.face, &goal, SOFTENING);
                 curvature.update(&best, &trial);
                 best.take_where_better(&trial);

@@ -40,10 +40,10 @@ pub(super) struct Curvature<'a> {
     hessian: &'a [f32],
     scale: Lanes,
     damping: Lanes,
-    /// For each control, its entry in each update's added and removed vector.
+    /// Indexed by control, then by BFGS update. Each pair holds entries of `added` and `removed`.
     updates: Vec<Vec<[Lanes; 2]>>,
     step: Vec<Lanes>,
-    /// The curvature times `step`.
+    /// The change in gradient that the model predicts: `curvature × step`.
     expected: Vec<Lanes>,
 }
 
@@ -69,7 +69,7 @@ impl<'a> Curvature<'a> {
     }
 
     /// Writes the model's minimum to `to`.
-    pub fn step(&mut self, goal: &Goal, from: &Trial, to: &mut [Lanes]) {
+    pub fn minimise(&mut self, goal: &Goal, from: &Trial, to: &mut [Lanes]) {
         dispatch!(self.face.level(), simd => self.sweep(simd, goal, from, to));
     }
 
@@ -107,7 +107,7 @@ impl<'a> Curvature<'a> {
         }
     }
 
-    /// Returns one row of the curvature times the step, and that row's diagonal entry.
+    /// Returns entry `c` of `curvature × step`, and entry `c` of the curvature's diagonal.
     #[inline(always)]
     fn row<S: Simd>(&self, simd: S, c: usize, dots: &[[Lanes; 2]]) -> (Wide<S>, Wide<S>) {
         let row = &self.hessian[c * self.step.len()..][..self.step.len()];

@@ -1,4 +1,4 @@
-//! Plain gradient descent, which is the baseline for the solver's accuracy and speed.
+//! An Adam optimiser, which is the baseline for the solver's accuracy and speed.
 
 use alive_math::MM;
 use alive_rig::fast::{LANES, Lanes};
@@ -15,7 +15,7 @@ const SOFTENING: f32 = 0.05 * MM;
 impl Solver {
     /// Solves each frame from rest by `steps` steps of Adam, with a decaying rate and no pulls.
     pub fn solve_by_gradient_steps(&self, targets: &[Vec<Vec3>], steps: i32) -> Vec<Vec<f32>> {
-        let solve_block = |targets: &[Vec<Vec3>]| {
+        let solve_batch = |targets: &[Vec<Vec3>]| {
             let (mut goal, mut trial) = (self.goal(), Trial::new(self.ranges.len()));
             goal.set_targets(targets.iter().map(Vec::as_slice));
             let mut moments = vec![[Lanes::ZERO; 2]; self.ranges.len()];
@@ -37,6 +37,6 @@ impl Solver {
             }
             (0..targets.len()).map(move |lane| trial.values.iter().map(|v| v.0[lane]).collect())
         };
-        targets.par_chunks(LANES).flat_map_iter(solve_block).collect()
+        targets.par_chunks(LANES).flat_map_iter(solve_batch).collect()
     }
 }
