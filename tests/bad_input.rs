@@ -1,4 +1,4 @@
-//! Bad input gets one message with the file, the cause and the remedy, and loses no built result.
+//! Tests that bad input gives one message with the file, cause and remedy, and destroys no results.
 
 use std::fs;
 
@@ -37,12 +37,12 @@ fn use_three_clips(sandbox: &Sandbox) {
 
 #[test]
 fn each_fault_is_named_and_nothing_built_is_lost() {
-    let (sandbox, clean) = (Sandbox::promoted(), Sandbox::promoted());
+    let (sandbox, original) = (Sandbox::promoted(), Sandbox::promoted());
     let before = sandbox.status();
     let check_and_restore = |words: [&str; 3]| {
         sandbox.refuses("build me", &words);
         for name in ["footage", "profiles"] {
-            copy(&clean.path(name), &sandbox.path(name));
+            copy(&original.path(name), &sandbox.path(name));
         }
         assert_eq!(sandbox.status(), before, "{words:?}");
     };
@@ -50,11 +50,11 @@ fn each_fault_is_named_and_nothing_built_is_lost() {
     check_and_restore(["late.wav", "does not exist", "Correct `sound`"]);
     sandbox.write(CLIP, &sandbox.bytes(CLIP)[..5000]);
     check_and_restore(["c003.npz", "cut short", "again"]);
-    sandbox.change_clip(CLIP, |frames| frames[5][7].x = f32::NAN);
+    sandbox.edit_clip(CLIP, |frames| frames[5][7].x = f32::NAN);
     check_and_restore(["c003.npz", "frame 230 holds", "Leave out"]);
-    sandbox.change_clip(CLIP, |frames| frames[5].fill(Vec3::ZERO));
+    sandbox.edit_clip(CLIP, |frames| frames[5].fill(Vec3::ZERO));
     check_and_restore(["c003.npz", "frame 230 is empty", "Leave out"]);
-    sandbox.change_clip(CLIP, |frames| frames.iter_mut().for_each(|frame| frame.truncate(99)));
+    sandbox.edit_clip(CLIP, |frames| frames.iter_mut().for_each(|frame| frame.truncate(99)));
     check_and_restore(["c003.npz", "has 99 points", "same tracker"]);
     Take { clip_frames: 72, ..LATE }.write_audio(&sandbox.path("footage")).unwrap();
     check_and_restore(["late.wav", "tracks run to 42.0 s", "whole soundtrack"]);

@@ -13,15 +13,15 @@ use crate::served::{ChildGuard, Server, eventually};
 
 const MARKUP: &str = "<img src=x onerror=\"document.title='hacked'\"></script> & fine";
 const REVIEWER: &str = "<b>a model</b>";
-const TIMING: &str = "creators/me/build/motion/joins_acked.json";
+const TIMING_SIGNOFFS: &str = "creators/me/build/motion/joins_acked.json";
 
-fn pixel_share(
+fn pixel_fraction(
     image: &RgbImage,
     [left, top, right, bottom]: [f32; 4],
     matches: impl Fn([u8; 3]) -> bool,
 ) -> f32 {
     let (width, height) = (image.width() as f32, image.height() as f32);
-    // Coordinates are in image heights from the centre, as the view does not depend on the width.
+    // The bounds are offsets from the centre in units of image height, which sets the view's scale.
     let inside = image.enumerate_pixels().filter(|&(x, y, _)| {
         (left..right).contains(&((x as f32 - width / 2.0) / height))
             && (top..bottom).contains(&(y as f32 / height - 0.5))
@@ -34,26 +34,26 @@ fn pixel_share(
 #[track_caller]
 fn assert_shows_a_face(image: &RgbImage) {
     let is_skin = |[red, green, blue]: [u8; 3]| red > 110 && red > green && green > blue;
-    let shares = [[-0.15, -0.35, 0.15, 0.15], [-0.42, 0.3, -0.35, 0.5]]
-        .map(|part| pixel_share(image, part, is_skin));
-    assert!(shares[0] > 0.8 && shares[1] == 0.0, "{shares:?}");
+    let skin_fractions = [[-0.15, -0.35, 0.15, 0.15], [-0.42, 0.3, -0.35, 0.5]]
+        .map(|region| pixel_fraction(image, region, is_skin));
+    assert!(skin_fractions[0] > 0.8 && skin_fractions[1] == 0.0, "{skin_fractions:?}");
 }
 
-/// The share of the mouth region that shows teeth or the dark interior.
+/// The fraction of the mouth region that shows teeth or the dark interior.
 fn openness(image: &RgbImage) -> f32 {
-    pixel_share(image, [-0.08, 0.15, 0.08, 0.29], |[red, _, blue]| {
+    pixel_fraction(image, [-0.08, 0.15, 0.08, 0.29], |[red, _, blue]| {
         red < 70 || blue > red.saturating_sub(25)
     })
 }
 
-fn decide(browser: &Chromium, question: &str, button: &str) {
+fn submit_review(browser: &Chromium, question: &str, button: &str) {
     browser.wait_for(&format!("shows({})", json!(question)));
     browser.fill("note", MARKUP);
     browser.fill("by", REVIEWER);
     browser.press(button);
 }
 
-fn assert_text_stayed_text(browser: &Chromium) {
+fn assert_markup_is_escaped(browser: &Chromium) {
     browser.wait_for(&format!("shows({}) && shows({})", json!(MARKUP), json!(REVIEWER)));
     assert_eq!(browser.run("Boolean($('img[src=x], b')) || document.title === 'hacked'"), false);
 }
@@ -65,7 +65,7 @@ fn sign_off_with_markup(sandbox: &Sandbox, review: &str) {
 
 fn unreviewed() -> Sandbox {
     let sandbox = Sandbox::promoted();
-    ["creators/me/build.json", TIMING]
+    ["creators/me/build.json", TIMING_SIGNOFFS]
         .iter()
         .for_each(|name| std::fs::remove_file(sandbox.path(name)).unwrap());
     std::fs::remove_dir_all(sandbox.path("checkpoints")).unwrap();
@@ -79,7 +79,7 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
     let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg.args("-v error -f lavfi -i nullsrc=s=64x48:r=25:d=45,geq=16+4*mod(N\\,50):128:128 -c:v mpeg4 -q:v 1 footage/late.mp4".split(' '));
     assert!(ffmpeg.current_dir(sandbox.path("")).status().unwrap().success());
-    sandbox.add_to(&LATE, "video = '../footage/late.mp4'");
+    sandbox.add_setting(&LATE, "video = '../footage/late.mp4'");
     sandbox.edit(PROFILE, "faces =", &format!("about = {}\nfaces =", json!(MARKUP)));
     sandbox.edit(PROFILE, "steps = 200", "steps = 210");
     sandbox.expect(3, "build me");
@@ -93,7 +93,7 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
     let from_the_front = browser.canvas(1);
     browser.press("Profile");
     assert!(browser.canvas(1) != from_the_front);
-    decide(&browser, "the tracked head's shape", "Sign off");
+    submit_review(&browser, "the tracked head's shape", "Sign off");
 
     browser.wait_for("$('.video canvas')?.width === 64");
     let frame = || browser.run("parseInt($('.frame').value.slice(6))").as_u64().unwrap();
@@ -113,14 +113,14 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
         (browser.canvas(1) != before[0] && browser.canvas(2) != before[1]).then_some(())
     });
     browser.save_screenshots("timing");
-    decide(&browser, "In late", "Sign off");
-    decide(&browser, "In early", "Sign off");
-    assert_text_stayed_text(&browser);
+    submit_review(&browser, "In late", "Sign off");
+    submit_review(&browser, "In early", "Sign off");
+    assert_markup_is_escaped(&browser);
 
     let without_times = || {
         let mut records = [
             sandbox.json("creators/me/build.json")["motion"]["identity"].take(),
-            sandbox.json(TIMING)["recordings"]["late"].take(),
+            sandbox.json(TIMING_SIGNOFFS)["recordings"]["late"].take(),
         ];
         records.iter_mut().for_each(|decision| assert!(decision["when"].take().is_string()));
         records
@@ -158,13 +158,13 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
     browser.press("Operate it");
     assert_eq!(sandbox.run_json(0, "releases me")[0]["wrong"], MARKUP);
 
-    operate(&sandbox, &server, &browser);
+    check_live_controls(&sandbox, &server, &browser);
     browser.open_file(&sandbox.path(sandbox.status()["report"].string()));
     browser.wait_for(&format!("document.readyState === 'complete' && shows({})", json!(MARKUP)));
     assert_eq!(browser.run("Boolean($('img[src=x], b, script'))"), false);
 }
 
-fn operate(sandbox: &Sandbox, server: &Server, browser: &Chromium) {
+fn check_live_controls(sandbox: &Sandbox, server: &Server, browser: &Chromium) {
     browser.wait_for("shows('Drop a sound on the face') && $('[name=happy]')");
     let (frame, at_rest) =
         (|| server.expect(200, "GET /api/faces/me/frame", Value::Null), browser.canvas(0));
@@ -186,7 +186,7 @@ fn operate(sandbox: &Sandbox, server: &Server, browser: &Chromium) {
     });
 
     eventually("the gaze on the pointer", || {
-        browser.point([0.9, 0.2], &["mouseMoved"]);
+        browser.mouse_events([0.9, 0.2], &["mouseMoved"]);
         Some(frame()).filter(|frame| {
             frame["target"] == "pointer"
                 && frame["gaze"][0].as_f64() > Some(0.3)
@@ -194,7 +194,7 @@ fn operate(sandbox: &Sandbox, server: &Server, browser: &Chromium) {
         })
     });
     eventually("the poke", || {
-        browser.point([0.4, 0.6], &["mousePressed", "mouseReleased"]);
+        browser.mouse_events([0.4, 0.6], &["mousePressed", "mouseReleased"]);
         (browser.run("Boolean($('dd.poke')) && $('.running').textContent === 'tracking'") == true)
             .then_some(())
     });
@@ -222,22 +222,22 @@ fn browser_cannot_sign_from_a_stale_page_or_from_another_site() {
     browser.press("timing early");
     Take { audio_lag_ms: 40, ..EARLY }.write_audio(&sandbox.path("footage")).unwrap();
     sandbox.expect(3, "build me");
-    decide(&browser, "In early", "Sign off");
+    submit_review(&browser, "In early", "Sign off");
     browser.wait_for("shows('changed after this page was made')");
 
     // Another site is refused even if it has the token.
     sandbox.write("other.html", "<p>another site");
     browser.open_file(&sandbox.path("other.html"));
     browser.wait_for("shows('another site')");
-    let [read, sign, socket] = ["creators", "creators/me/signoff", "faces/me/socket"]
+    let [read_url, sign_url, socket_url] = ["creators", "creators/me/signoff", "faces/me/socket"]
         .map(|path| format!("//{}/api/{path}?token={}", server.host, server.token));
-    let identity = format!(
+    let body = format!(
         "JSON.stringify({{...JSON.parse({record}), decisions: JSON.parse({record}).decisions.slice(0, 1)}})"
     );
-    browser.run(&format!("fetch('http:{sign}', {{method: 'POST', mode: 'no-cors', body: {identity}}}).catch(() => {{}})"));
-    let fetch = format!("fetch('http:{read}').then(() => 'read', () => 'refused')");
+    browser.run(&format!("fetch('http:{sign_url}', {{method: 'POST', mode: 'no-cors', body: {body}}}).catch(() => {{}})"));
+    let fetch = format!("fetch('http:{read_url}').then(() => 'read', () => 'refused')");
     assert_eq!(browser.run(&fetch), "refused");
-    assert_eq!(browser.run(&format!("new Promise((end) => Object.assign(new WebSocket('ws:{socket}'), {{onopen: () => end('open'), onerror: () => end('refused')}}))")), "refused");
+    assert_eq!(browser.run(&format!("new Promise((end) => Object.assign(new WebSocket('ws:{socket_url}'), {{onopen: () => end('open'), onerror: () => end('refused')}}))")), "refused");
     assert_eq!(sandbox.review_states(), ["unsigned"; 3]);
 }
 
@@ -252,12 +252,12 @@ fn browser_reviews_from_one_file_and_gives_back_a_record() {
     browser.call("Page.setDownloadBehavior", downloads);
     browser.open_file(&elsewhere.path("review.html"));
     browser.press("timing early");
-    assert_text_stayed_text(&browser);
+    assert_markup_is_escaped(&browser);
     browser.press("Play");
     browser.wait_for("$('audio').currentTime > 0.2 && shows('names no video')");
     browser.press("identity");
-    decide(&browser, "the tracked head's shape", "Sign off");
-    decide(&browser, "In late", "Reject");
+    submit_review(&browser, "the tracked head's shape", "Sign off");
+    submit_review(&browser, "In late", "Reject");
     browser.wait_for("shows('2 of 3 decisions')");
     browser.save_screenshots("review-file");
     browser.press("Save the record");

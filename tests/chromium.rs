@@ -12,12 +12,12 @@ use tempfile::TempDir;
 use crate::sandbox::Json;
 use crate::served::{ChildGuard, Socket, eventually};
 
+/// A tab stands for a space inside a flag.
 const FLAGS: &str = "--headless --no-sandbox --remote-debugging-port=0 --use-angle=swiftshader --enable-unsafe-swiftshader \
     --disable-background-networking --disable-component-update --no-first-run --no-proxy-server --mute-audio \
     --host-resolver-rules=MAP\t*\t~NOTFOUND,EXCLUDE\t127.0.0.1";
 const DESKTOP: (u32, u32) = (1100, 800);
 const PHONE: (u32, u32) = (390, 800);
-/// Functions that every page gets, to find an element and to test for visible text.
 const HELPERS: &str = "
     window.$ = (selector) => document.querySelector(selector);
     window.named = (text) => [...document.querySelectorAll('a, button, summary')].find((element) => element.textContent.startsWith(text));
@@ -118,14 +118,14 @@ impl Chromium {
     }
 
     /// Sends mouse events at a position that is given in fractions of the first canvas's size.
-    pub fn point(&self, [across, down]: [f64; 2], kinds: &[&str]) {
+    pub fn mouse_events(&self, [x, y]: [f64; 2], kinds: &[&str]) {
         let bounds = self.run("$('canvas').getBoundingClientRect().toJSON()");
-        let at = |start: &str, size: &str, share: f64| {
-            bounds[start].number() + share * bounds[size].number()
+        let at = |start: &str, size: &str, fraction: f64| {
+            bounds[start].number() + fraction * bounds[size].number()
         };
         for kind in kinds {
             let button = if kinds.len() > 1 { "left" } else { "none" };
-            let event = json!({"type": kind, "x": at("x", "width", across), "y": at("y", "height", down), "button": button, "clickCount": 1});
+            let event = json!({"type": kind, "x": at("x", "width", x), "y": at("y", "height", y), "button": button, "clickCount": 1});
             self.call("Input.dispatchMouseEvent", event);
         }
     }
@@ -136,7 +136,7 @@ impl Chromium {
         image::load_from_memory(&png).unwrap().into_rgb8()
     }
 
-    /// Saves the page at both widths for a person to look at, and checks that neither scrolls sideways.
+    /// Saves phone and desktop screenshots, and checks that the page never scrolls sideways.
     pub fn save_screenshots(&self, name: &str) {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("screenshots");
         std::fs::create_dir_all(&folder).unwrap();

@@ -1,4 +1,4 @@
-//! After a kill or a full disk at any point, the current release is intact and the next run succeeds.
+//! Tests that a kill or a full disk leaves the current release intact, and that a retry succeeds.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use crate::sandbox::{FACE, Json, PROFILE, Sandbox};
 
 const PROMOTE: &str = "promote me --wrong second";
 
-/// A root with one release, an empty cache, and settings that lead to another model.
+/// A root with one release, an empty cache, and changed settings that will train a new model.
 fn about_to_build() -> Sandbox {
     let sandbox = Sandbox::promoted();
     sandbox.edit(PROFILE, "steps = 200\nvalidate_every = 200", "steps = 60\nvalidate_every = 10");
@@ -23,13 +23,13 @@ fn about_to_build() -> Sandbox {
 fn stored_state(sandbox: &Sandbox) -> (Value, Value, BTreeMap<String, String>) {
     let mut manifest = sandbox.json(&format!("{FACE}/motion/manifest.json"));
     manifest["promoted"].take();
-    let mut files = sandbox.files("checkpoints");
-    files.extend(sandbox.files("creators"));
+    let mut files = sandbox.hashes("checkpoints");
+    files.extend(sandbox.hashes("creators"));
     files.retain(|name, _| !name.ends_with("manifest.json") && !name.contains("/cache/"));
     (sandbox.status(), manifest, files)
 }
 
-/// Checks the releases as alive reads them, and through the links as a renderer does.
+/// Checks that every release loads, and that the public symlinks lead to the current one.
 #[track_caller]
 fn assert_intact(sandbox: &Sandbox, has_a_release: bool) {
     let releases = sandbox.run_json(0, "releases me");
@@ -60,7 +60,7 @@ fn timed(work: impl FnOnce()) -> Duration {
     start.elapsed()
 }
 
-/// The clock only spreads the kills over the work; no assertion depends on it.
+/// Timings are used only to choose when to kill. No assertion depends on speed.
 #[test]
 fn repeatedly_killed_builds_and_promotions_end_like_uninterrupted_ones() {
     let (baseline, killed, mut rng) =
@@ -68,7 +68,7 @@ fn repeatedly_killed_builds_and_promotions_end_like_uninterrupted_ones() {
     let build = timed(|| drop(baseline.expect(3, "build me")));
     let promotion = timed(|| drop(baseline.expect(0, PROMOTE)));
 
-    // Each build may run a little longer than the last, so that even the longest job ends.
+    // The delay grows with each kill, so that even the longest job eventually finishes.
     let mut kills = 0;
     let mut delay = |kills: i32| build.mul_f32(rng.random_range(0.0..0.01) * (kills + 1) as f32);
     while kill_after(&killed, "build me", delay(kills)) {
@@ -89,12 +89,12 @@ fn repeatedly_killed_builds_and_promotions_end_like_uninterrupted_ones() {
 #[test]
 #[ignore = "needs strace"]
 fn strace_kills_a_promotion_at_each_rename_link_mkdir_and_fsync() {
-    let second = about_to_build();
-    second.expect(3, "build me");
-    let first = Sandbox::copy_of(&second.path(""));
-    std::fs::remove_dir_all(first.path("checkpoints")).unwrap();
+    let second_release = about_to_build();
+    second_release.expect(3, "build me");
+    let first_release = Sandbox::copy_of(&second_release.path(""));
+    std::fs::remove_dir_all(first_release.path("checkpoints")).unwrap();
 
-    for (start, has_a_release) in [(first, false), (second, true)] {
+    for (start, has_a_release) in [(first_release, false), (second_release, true)] {
         let (baseline, mut kills) = (Sandbox::copy_of(&start.path("")), 0);
         baseline.expect(0, PROMOTE);
         for calls in ["/^rename", "/^symlink", "/^mkdir", "fsync"] {
@@ -120,9 +120,9 @@ fn strace_kills_a_promotion_at_each_rename_link_mkdir_and_fsync() {
 #[test]
 fn writes_that_fail_give_one_message_and_lose_nothing() {
     let (baseline, sandbox) = (about_to_build(), about_to_build());
-    let fails_under = |blocks: u32, line: &str| {
+    let fails_with_limit = |blocks: u32, line: &str| {
         let limit = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\"");
-        let stored = || [sandbox.files("checkpoints"), sandbox.files("creators/me/build/motion")];
+        let stored = || [sandbox.hashes("checkpoints"), sandbox.hashes("creators/me/build/motion")];
         let (before, record) = (stored(), sandbox.bytes("creators/me/build.json"));
         let output = sandbox.command_under(&["sh", "-c", &limit, "sh"], line).output().unwrap();
         let stderr = String::from_utf8(output.stderr).unwrap();
@@ -131,13 +131,13 @@ fn writes_that_fail_give_one_message_and_lose_nothing() {
         assert!(message[0].contains("too large") && message[0].contains("disk space"), "{stderr}");
         assert!(stored() == before && sandbox.bytes("creators/me/build.json") == record, "{line}");
     };
-    [0, 100, 2000].into_iter().for_each(|blocks| fails_under(blocks, "build me"));
+    [0, 100, 2000].into_iter().for_each(|blocks| fails_with_limit(blocks, "build me"));
     sandbox.expect(3, "build me");
-    [0, 100, 2000].into_iter().for_each(|blocks| fails_under(blocks, PROMOTE));
-    fails_under(0, "signoff me identity --note again");
-    fails_under(100, "perform me footage/line.wav -o line.npz");
+    [0, 100, 2000].into_iter().for_each(|blocks| fails_with_limit(blocks, PROMOTE));
+    fails_with_limit(0, "signoff me identity --note again");
+    fails_with_limit(100, "perform me footage/line.wav -o line.npz");
     sandbox.expect(0, PROMOTE);
-    fails_under(0, "rollback me r1");
+    fails_with_limit(0, "rollback me r1");
 
     baseline.expect(3, "build me");
     baseline.expect(0, PROMOTE);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::sandbox::{Json, OFFLINE_DRIVER, PROFILE, Sandbox, copy};
 
-/// A promoted creator whose profile starts with `settings`, with the test models in `models`.
+/// A promoted creator with the test models. `settings` replaces the profile's driver line.
 fn with_models(settings: &str) -> Sandbox {
     let sandbox = Sandbox::promoted();
     copy(

@@ -1,4 +1,4 @@
-//! Tests the exports, and how outside tools read them.
+//! Tests the exports, and checks that third-party tools read them correctly.
 
 use std::process::Command;
 use std::sync::LazyLock;
@@ -8,7 +8,7 @@ use alive_retarget::{Correspondence, Region};
 use alive_rig::{Retargeter, arkit};
 use serde_json::{Value, json};
 
-use crate::hand_off::{promoted_on, promoted_on_dna, released_face};
+use crate::hand_off::{build_with_dna, build_with_rig, released_face};
 use crate::sandbox::{Json, Sandbox};
 
 /// One grey pixel.
@@ -36,14 +36,15 @@ pub fn write_textured_avatar(sandbox: &Sandbox) {
 
 /// A creator on a textured glTF rig. The source texture is deleted after promotion.
 fn avatar() -> Sandbox {
-    let sandbox = promoted_on("avatar.gltf", "[mapping]\njawOpen = 'Gape'", write_textured_avatar);
+    let sandbox =
+        build_with_rig("avatar.gltf", "[mapping]\njawOpen = 'Gape'", write_textured_avatar);
     std::fs::remove_file(sandbox.path("my skin.png")).unwrap();
     sandbox.with_short_audio()
 }
 
 pub fn metahuman() -> Sandbox {
     static ORIGINAL: LazyLock<std::path::PathBuf> =
-        LazyLock::new(|| promoted_on_dna().with_short_audio().persist("metahuman"));
+        LazyLock::new(|| build_with_dna().with_short_audio().persist("metahuman"));
     Sandbox::copy_of(&ORIGINAL)
 }
 
@@ -52,7 +53,6 @@ pub fn glb_json(glb: &[u8]) -> Value {
     serde_json::from_slice(&glb[20..20 + length]).unwrap()
 }
 
-/// The last line of JSON that a program prints.
 fn last_json_line(command: &mut Command) -> Value {
     let output = command.output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
@@ -123,7 +123,7 @@ console.log(JSON.stringify({ errors: issues.messages.filter(m => m.severity === 
 #[test]
 #[ignore = "needs Blender, and Node.js with .ci/package.json installed in ALIVE_TEST_NODE"]
 fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
-    let check = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tools/check_in_blender.py");
+    let blender_script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tools/check_in_blender.py");
     for (rig, sandbox) in [
         ("built-in", Sandbox::promoted().with_short_audio()),
         ("glTF", avatar()),
@@ -151,7 +151,7 @@ fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
             // Debian's Blender takes the first python3 on PATH as its interpreter.
             blender.env("PATH", "/usr/bin:/bin").current_dir(sandbox.path(""));
             blender.args(["-b", "--factory-startup", "--python-exit-code", "1"]);
-            blender.args(["--python", check, "--", "a.glb", "a.npz"]);
+            blender.args(["--python", blender_script, "--", "a.glb", "a.npz"]);
             let [in_node, in_blender] =
                 [node, blender].map(|mut command| last_json_line(&mut command));
             println!("{rig}, {format}: {report} {in_node} {in_blender}");
@@ -167,7 +167,8 @@ fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
     }
 }
 
-/// The mean distance between the full face's lips and those of the rig without its extra shapes.
+/// The mean distance between the lips of the full face, and those of the rig when it is posed
+/// by `frames` without its extra shapes.
 fn lip_error_mm(sandbox: &Sandbox, frames: &[Vec<f32>]) -> f64 {
     sandbox.expect(0, "perform me footage/short.wav -o full.npz --life --controls-only");
     let full = sandbox.npz("full.npz").matrix("controls").unwrap();
@@ -188,7 +189,7 @@ fn lip_error_mm(sandbox: &Sandbox, frames: &[Vec<f32>]) -> f64 {
 }
 
 #[test]
-fn curves_without_the_extra_shapes_are_solved_again_and_leave_the_error_that_is_printed() {
+fn exports_without_extra_shapes_are_solved_again_and_report_their_true_lip_error() {
     for sandbox in [Sandbox::promoted().with_short_audio(), metahuman()] {
         let rig = released_face(&sandbox).rig().clone();
         let report = sandbox.run_json(0, "perform me footage/short.wav -o a.csv");

@@ -9,14 +9,14 @@ use crate::sandbox::{EARLY, FACE, Json, LATE, PERSON, PROFILE, Sandbox, recordin
 
 const CLIP_SECONDS: usize = 3;
 
-/// Gives some clips of [`LATE`] the audio of another take at the same times.
+/// Overwrites the audio of some clips of [`LATE`] with the same time ranges from `source`.
 fn replace_audio(sandbox: &Sandbox, clips: impl IntoIterator<Item = usize>, source: Take) {
     Take { name: "other", ..source }.write_audio(&sandbox.path("footage")).unwrap();
     let (mut wav, other) = (sandbox.bytes("footage/late.wav"), sandbox.bytes("footage/other.wav"));
     let header = wav.windows(4).position(|name| name == b"data").unwrap() + 8;
-    let bytes = (wav.len() - header) / LATE.clips as usize;
-    for start in clips.into_iter().map(|clip| header + clip * bytes) {
-        wav[start..start + bytes].copy_from_slice(&other[start..start + bytes]);
+    let clip_bytes = (wav.len() - header) / LATE.clips as usize;
+    for start in clips.into_iter().map(|clip| header + clip * clip_bytes) {
+        wav[start..start + clip_bytes].copy_from_slice(&other[start..start + clip_bytes]);
     }
     sandbox.write("footage/late.wav", wav);
 }
@@ -30,7 +30,7 @@ fn a_lag_that_jumps_is_flagged_and_the_proposed_sections_measure_both() {
     assert!(warning.starts_with("late: The lag jumps"), "{status:#}");
     assert_eq!(status["proposed_sections"].as_object().unwrap().len(), 1);
 
-    sandbox.add_to(&LATE, &warning[warning.find("sections = ").unwrap()..]);
+    sandbox.add_setting(&LATE, &warning[warning.find("sections = ").unwrap()..]);
     let status = sandbox.run_json(3, "build me --trust-gates");
     let sections = status["sections"]["late"].items();
     assert!((sections[1]["from_seconds"].number() - 21.0).abs() <= 1.0, "{sections:?}");
@@ -55,11 +55,11 @@ fn wrong_audio_a_tracker_jump_and_another_person_rank_as_the_worst_clips_until_e
         Vec::from_iter(sandbox.clips_in(&take, "train").iter().map(|first| *first as usize / 75))
     });
     replace_audio(&sandbox, [late[1]], Take { seed: 77, ..LATE });
-    sandbox.change_clip(&format!("footage/early/c{:03}.npz", early[0]), |frames| {
+    sandbox.edit_clip(&format!("footage/early/c{:03}.npz", early[0]), |frames| {
         let middle = frames[30].iter().sum::<glam::Vec3>() / frames[30].len() as f32;
         frames[30].iter_mut().filter(|point| point.y > middle.y).for_each(|point| point.x += 30.0);
     });
-    sandbox.change_clip(&format!("footage/early/c{:03}.npz", early[2]), |frames| {
+    sandbox.edit_clip(&format!("footage/early/c{:03}.npz", early[2]), |frames| {
         frames.iter_mut().flatten().for_each(|point| point.x *= 1.15);
     });
     let status = sandbox.run_json(3, "build me --trust-gates");
@@ -69,7 +69,7 @@ fn wrong_audio_a_tracker_jump_and_another_person_rank_as_the_worst_clips_until_e
         let row = worst.iter().find(matches).filter(|row| row["fault"] == fault);
         row.unwrap_or_else(|| panic!("{worst:#?}"))
     };
-    let off_audio = find_fault("late", late[1], "off_sound");
+    let wrong_audio = find_fault("late", late[1], "off_sound");
     let (jump, guest) =
         (find_fault("early", early[0], "tracker_jump"), find_fault("early", early[2], "poor_fit"));
     let into_clip = jump["jump_at_seconds"].number() - (early[0] * CLIP_SECONDS) as f64;
@@ -77,11 +77,11 @@ fn wrong_audio_a_tracker_jump_and_another_person_rank_as_the_worst_clips_until_e
     let report = sandbox.text(status["report"].string());
     assert!(worst.iter().all(|clip| report.contains(clip["times"].string())));
 
-    sandbox.add_to(&LATE, &format!("exclude = [{}]", off_audio["times"]));
-    sandbox.add_to(&EARLY, &format!("exclude = [{}, {}]", jump["times"], guest["times"]));
+    sandbox.add_setting(&LATE, &format!("exclude = [{}]", wrong_audio["times"]));
+    sandbox.add_setting(&EARLY, &format!("exclude = [{}, {}]", jump["times"], guest["times"]));
     let after = sandbox.run_json(3, "build me --trust-gates");
-    let stands_out = |clip: &Value| clip["stands_out"].number();
-    assert!(stands_out(&after["worst_clips"][0]) < stands_out(&worst[2]), "{after:#}");
+    let outlier_score = |clip: &Value| clip["stands_out"].number();
+    assert!(outlier_score(&after["worst_clips"][0]) < outlier_score(&worst[2]), "{after:#}");
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_held_out_clip_is_left_out_only_by_a_decision_which_the_manifest_records() {
     let (scored, first) =
         (manifest()["scored_on"]["frames"].clone(), sandbox.clips_in(&LATE, "test")[0]);
     sandbox.refuses("signoff me exclusion --note x", &["me.toml", "nothing to sign"]);
-    sandbox.add_to(&LATE, &format!("exclude = [[{}, {}]]", first / 25 + 1, first / 25 + 2));
+    sandbox.add_setting(&LATE, &format!("exclude = [[{}, {}]]", first / 25 + 1, first / 25 + 2));
     let status = sandbox.run_json(3, "build me --trust-gates");
     assert!(status["next"].string().contains("signoff me exclusion"), "{status:#}");
     assert_eq!(sandbox.pending()[0], "targets");
@@ -120,7 +120,7 @@ fn a_held_out_clip_is_left_out_only_by_a_decision_which_the_manifest_records() {
 fn a_new_recording_that_already_has_an_exclusion_needs_no_decision() {
     let (sandbox, third) = (Sandbox::promoted(), Take { name: "third", clips: 20, ..LATE });
     third.write(&PERSON, &sandbox.path("footage")).unwrap();
-    sandbox.change_clip("footage/third/c002.npz", |frames| frames[9][0].x = f32::NAN);
+    sandbox.edit_clip("footage/third/c002.npz", |frames| frames[9][0].x = f32::NAN);
     let added = format!("{}exclude = ['0:01-0:20']\n[ceiling]", recording(&third));
     sandbox.edit(PROFILE, "[ceiling]", &added);
     sandbox.expect(0, "build me --trust-gates --until targets");
@@ -135,7 +135,7 @@ fn times_that_fit_no_clip_are_refused() {
         ("sections = [10, '5:00']", "Remove 5:00.00 from `sections`"),
     ] {
         let sandbox = Sandbox::promoted();
-        sandbox.add_to(&LATE, line);
+        sandbox.add_setting(&LATE, line);
         sandbox.refuses("build me", &["me.toml", words]);
     }
 }

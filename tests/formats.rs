@@ -1,6 +1,6 @@
 //! Files that any released version of alive wrote must still load in full.
 //!
-//! `formats/` has an archive for each release, which holds three small roots that it wrote:
+//! `formats/` has an archive for each version. It holds three small roots that the version wrote:
 //! - `dna`: a reshaped DNA rig, Whisper, sections, an exclusion, two releases and a rollback.
 //! - `gltf`: a textured glTF rig that keeps its shape, and the offline driver.
 //! - `video`: clips that were tracked from a video.
@@ -17,8 +17,8 @@ use glam::Vec3;
 
 use crate::sandbox::{EARLY, LATE, LINE, OFFLINE_DRIVER, PROFILE, Sandbox, copy, profile};
 
-const RELEASES: [&str; 1] = ["b1c3a1e"];
-const STORED: [&str; 4] = [
+const VERSIONS: [&str; 1] = ["b1c3a1e"];
+const STORED_FILES: [&str; 4] = [
     PROFILE,
     "creators/me/build.json",
     "creators/me/build/motion/joins_acked.json",
@@ -31,7 +31,7 @@ fn tests_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests")
 }
 
-/// The inputs that the archives leave out.
+/// A sandbox with the footage and speech model, which the archives leave out.
 fn inputs() -> Sandbox {
     let sandbox = Sandbox::with_footage();
     SPEECH.write_audio(&sandbox.path("footage")).unwrap();
@@ -39,11 +39,10 @@ fn inputs() -> Sandbox {
     sandbox
 }
 
-/// Unpacks the root of this name from each release's archive.
-fn unpack(root: &str) -> [Sandbox; RELEASES.len()] {
-    RELEASES.map(|release| {
+fn unpack(root: &str) -> [Sandbox; VERSIONS.len()] {
+    VERSIONS.map(|version| {
         let (sandbox, mut tar) = (inputs(), Command::new("tar"));
-        tar.arg("-xJf").arg(tests_folder().join(format!("formats/{release}.tar.xz")));
+        tar.arg("-xJf").arg(tests_folder().join(format!("formats/{version}.tar.xz")));
         tar.args(["--strip-components=1", root]).current_dir(sandbox.path(""));
         assert!(tar.status().unwrap().success());
         sandbox
@@ -75,10 +74,10 @@ fn stored_sign_offs_split_and_rollback_outlast_a_build() {
         for sandbox in unpack(root) {
             // Another seed would split the clips differently if the stored split were not read.
             sandbox.edit(PROFILE, "[ceiling]", "[split]\nseed = 5\n[ceiling]");
-            let before = STORED.map(|name| sandbox.bytes(name));
+            let before = STORED_FILES.map(|name| sandbox.bytes(name));
             sandbox.expect(0, "build me --until targets");
             assert_eq!(sandbox.review_states(), vec!["accepted"; reviews]);
-            assert_eq!(STORED.map(|name| sandbox.bytes(name)), before);
+            assert_eq!(STORED_FILES.map(|name| sandbox.bytes(name)), before);
             assert_eq!(sandbox.status()["release"], "r1");
         }
     }
@@ -88,7 +87,7 @@ fn stored_sign_offs_split_and_rollback_outlast_a_build() {
 fn a_stored_signed_face_keeps_the_identity_signed_when_footage_is_left_out() {
     for sandbox in unpack("gltf") {
         let start = sandbox.clips_in(&LATE, "train")[0] / 25;
-        sandbox.add_to(&LATE, &format!("exclude = [[{start}, {start}.5]]"));
+        sandbox.add_setting(&LATE, &format!("exclude = [[{start}, {start}.5]]"));
         sandbox.expect(0, "build me --until identity");
         assert_eq!(sandbox.review_states(), ["accepted", "stale", "accepted"]);
         assert_eq!(sandbox.status()["since_signing"]["clips_gone"], 1);
@@ -108,7 +107,7 @@ fn stored_clips_are_read_and_not_tracked_again() {
 #[test]
 fn a_later_version_is_refused_by_name() {
     let sandbox = Sandbox::promoted();
-    for name in &STORED[1..] {
+    for name in &STORED_FILES[1..] {
         sandbox.edit(name, "\"format_version\": 1", "\"format_version\": 99");
         sandbox.refuses("build me", &[name, "Update alive"]);
         sandbox.edit(name, "\"format_version\": 99", "\"format_version\": 1");
@@ -131,11 +130,11 @@ fn small_dna() -> Vec<u8> {
         layers::Target { deltas: cm(&offsets), positions, channel }
     };
     let names = Vec::from_iter(rig.controls().iter().map(|control| control.name.clone().into()));
-    let first = |count| LodMap { list_of_lod: vec![0], lists: vec![(0..count).collect()] };
+    let single_lod = |count| LodMap { list_of_lod: vec![0], lists: vec![(0..count).collect()] };
     let mut file = Layers::default();
     (file.descriptor.axes, file.descriptor.lods) = ([0, 2, 4], 1);
     (file.definition.raw_names, file.definition.channel_names) = (names.clone(), names);
-    (file.definition.lod_meshes, file.definition.lod_channels) = (first(1), first(count));
+    (file.definition.lod_meshes, file.definition.lod_channels) = (single_lod(1), single_lod(count));
     file.definition.mesh_names = vec!["head".into()];
     file.behavior.routes_of_lod = vec![count];
     (file.behavior.route_inputs, file.behavior.route_channels) = (0..count).zip(0..count).unzip();
@@ -167,10 +166,10 @@ fn keep_the_current_formats() {
     dna.write("face.dna", small_dna());
     dna.write(PROFILE, format!("rig = '../face.dna'\n{}", profile()));
     dna.edit(PROFILE, OFFLINE_DRIVER, "driver = '../whisper'");
-    dna.add_to(&LATE, "sections = ['0:00', '0:21']");
+    dna.add_setting(&LATE, "sections = ['0:00', '0:21']");
     dna.expect(0, "build me --until inputs");
     let start = dna.clips_in(&EARLY, "val")[0] / 25;
-    dna.add_to(&EARLY, &format!("exclude = [[{start}, {start}.5]]"));
+    dna.add_setting(&EARLY, &format!("exclude = [[{start}, {start}.5]]"));
     sign_off_and_promote(&dna, &["identity", "timing", "exclusion"]);
     dna.edit(PROFILE, "steps = 200", "steps = 100");
     sign_off_and_promote(&dna, &[]);

@@ -19,6 +19,7 @@ pub fn released_face(sandbox: &Sandbox) -> Face {
 
 #[test]
 fn performed_clips_match_their_tracks_frame_for_frame() {
+    const TRACKER_PIXELS_PER_MM: f32 = 2.4;
     let sandbox = Sandbox::promoted();
     sandbox.expect(0, "clean me");
     let clips = [LATE, EARLY].map(|take| sandbox.clips_in(&take, "test"));
@@ -26,7 +27,7 @@ fn performed_clips_match_their_tracks_frame_for_frame() {
     assert_eq!(report["clips"], clips.concat().len());
     assert!(sandbox.expect(0, "inspect test.npz").stdout.contains("own clips"));
     let mut file = sandbox.npz("test.npz");
-    let [recording, frames] = ["recording", "frames"].map(|name| file.list::<u32>(name).unwrap());
+    let [takes, frames] = ["recording", "frames"].map(|name| file.list::<u32>(name).unwrap());
     let expected = clips.concat().into_iter().flat_map(|first| first..first + 75);
     assert_eq!(frames, Vec::from_iter(expected));
     assert_eq!(file.texts("recording_names").unwrap(), ["late", "early"]);
@@ -36,7 +37,7 @@ fn performed_clips_match_their_tracks_frame_for_frame() {
     // Each tracked point of the lips and chin is paired with the nearest vertex of the rig.
     let face = released_face(&sandbox);
     let tracked = |row: usize| {
-        let (take, frame) = ([LATE, EARLY][recording[row] as usize], frames[row]);
+        let (take, frame) = ([LATE, EARLY][takes[row] as usize], frames[row]);
         PERSON.track(&take.script(), frame..frame + 1).frames.remove(0)
     };
     let predicted = |row: usize, controls_row: usize| {
@@ -46,26 +47,28 @@ fn performed_clips_match_their_tracks_frame_for_frame() {
     };
     let chin = (0..PERSON.rest().len())
         .filter(|&p| PERSON.rest()[p].y < -0.07 && PERSON.rest()[p].z > 0.07);
-    let (first, start) = (tracked(0), predicted(0, 0));
+    let (tracked_0, predicted_0) = (tracked(0), predicted(0, 0));
     let nearest = |at: Vec3| {
-        (0..start.len()).min_by(|&a, &b| at.distance(start[a]).total_cmp(&at.distance(start[b])))
+        (0..predicted_0.len())
+            .min_by(|&a, &b| at.distance(predicted_0[a]).total_cmp(&at.distance(predicted_0[b])))
     };
     let pairs =
-        Vec::from_iter(chin.step_by(5).map(|point| (point, nearest(first[point]).unwrap())));
-    let error_mm = |shift: usize| {
+        Vec::from_iter(chin.step_by(5).map(|point| (point, nearest(tracked_0[point]).unwrap())));
+    let error_mm = |offset: isize| {
         let rows = Vec::from_iter(
             (0..frames.len()).filter(|row| (5..70).contains(&(row % 75))).step_by(3),
         );
         let distances = rows.iter().map(|&row| {
-            let (tracked, predicted) = (tracked(row), predicted(row, row + shift - 2));
+            let (tracked, predicted) =
+                (tracked(row), predicted(row, row.wrapping_add_signed(offset)));
             pairs
                 .iter()
                 .map(|&(point, vertex)| tracked[point].distance(predicted[vertex]))
                 .sum::<f32>()
         });
-        distances.sum::<f32>() / (rows.len() * pairs.len()) as f32 / 2.4
+        distances.sum::<f32>() / (rows.len() * pairs.len()) as f32 / TRACKER_PIXELS_PER_MM
     };
-    let errors = [0, 2, 4].map(error_mm);
+    let errors = [-2, 0, 2].map(error_mm);
     assert!(errors[1] < 2.0 && 1.2 * errors[1] < errors[0].min(errors[2]), "{errors:?}");
 }
 
@@ -87,7 +90,8 @@ fn a_release_performs_its_clips_only_from_the_audio_that_it_was_built_on() {
     sandbox.expect(2, "perform me footage/line.wav --clips val -o a.npz");
 }
 
-/// Prints the largest distance in metres for each file, and then whether the rig has UVs.
+/// For each file, prints the largest distance in metres between NumPy's vertices and alive's.
+/// Then prints whether the rig has UVs.
 const SCRIPT: &str = "
 import sys, numpy as np
 sys.dont_write_bytecode = True
@@ -106,7 +110,8 @@ if face.uvs is not None:
 print(face.uvs is not None)
 ";
 
-/// Compares a performance, and random poses that move every control further than speech does.
+/// Checks that NumPy and alive give the same vertices, both for a performance and for random
+/// poses that go beyond speech.
 fn assert_numpy_agrees(sandbox: &Sandbox, has_uvs: bool) {
     sandbox.expect(0, "perform me footage/line.wav -o line.npz --fps 4");
     let (face, mut rng) = (released_face(sandbox), ChaCha8Rng::seed_from_u64(1));
@@ -129,9 +134,9 @@ fn assert_numpy_agrees(sandbox: &Sandbox, has_uvs: bool) {
     assert_eq!(lines[2] == "True", has_uvs);
 }
 
-pub fn promoted_on(rig: &str, settings: &str, write: impl FnOnce(&Sandbox)) -> Sandbox {
+pub fn build_with_rig(rig: &str, settings: &str, write_rig: impl FnOnce(&Sandbox)) -> Sandbox {
     let sandbox = Sandbox::with_footage();
-    write(&sandbox);
+    write_rig(&sandbox);
     let quick = profile().replace("steps = 200", "steps = 20").replace("rounds = 2", "rounds = 1");
     sandbox.write(PROFILE, format!("rig = '../{rig}'\n{quick}{settings}"));
     sandbox.expect(3, "build me --trust-gates");
@@ -139,21 +144,21 @@ pub fn promoted_on(rig: &str, settings: &str, write: impl FnOnce(&Sandbox)) -> S
     sandbox
 }
 
-pub fn promoted_on_dna() -> Sandbox {
+pub fn build_with_dna() -> Sandbox {
     let dna = alive_synthetic::stand_in_metahuman();
-    promoted_on("face.dna", "", |sandbox| sandbox.write("face.dna", dna))
+    build_with_rig("face.dna", "", |sandbox| sandbox.write("face.dna", dna))
 }
 
 #[test]
 #[ignore = "needs Python with NumPy, as python3 or ALIVE_TEST_PYTHON"]
 fn numpy_poses_the_built_in_head_and_a_gltf_rig_as_alive_does() {
     assert_numpy_agrees(&Sandbox::promoted(), false);
-    let avatar = promoted_on("avatar.gltf", "[mapping]\njawOpen = 'Gape'", write_avatar);
+    let avatar = build_with_rig("avatar.gltf", "[mapping]\njawOpen = 'Gape'", write_avatar);
     assert_numpy_agrees(&avatar, true);
 }
 
 #[test]
 #[ignore = "needs Python with NumPy, as python3 or ALIVE_TEST_PYTHON"]
 fn numpy_poses_a_dna_rig_as_alive_does() {
-    assert_numpy_agrees(&promoted_on_dna(), true);
+    assert_numpy_agrees(&build_with_dna(), true);
 }

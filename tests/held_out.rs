@@ -5,7 +5,8 @@ use serde_json::json;
 
 use crate::sandbox::{EARLY, LATE, PERSON, PROFILE, Sandbox, profile};
 
-/// The end of `late` is the validation set. All of `early` is the test set, so its audio can change.
+/// The last clips of `late` are the validation set. All of `early` is the test set, so a test
+/// can replace its audio without touching any training clip.
 fn with_fixed_split() -> Sandbox {
     let sandbox = Sandbox::with_footage();
     sandbox.write(PROFILE, profile().replace("steps = 200", "steps = 20"));
@@ -41,7 +42,7 @@ fn changing_held_out_clips_changes_nothing_learned_and_changing_a_training_clip_
     let same =
         || Vec::from_iter(results(&sandbox).iter().zip(&clean).map(|(now, before)| now == before));
     let distort = |clip: u32| {
-        sandbox.change_clip(&format!("footage/late/c{clip:03}.npz"), |frames| {
+        sandbox.edit_clip(&format!("footage/late/c{clip:03}.npz"), |frames| {
             frames.reverse();
             frames.iter_mut().flatten().for_each(|point| point.y *= 1.2);
         });

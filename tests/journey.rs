@@ -55,7 +55,8 @@ fn the_performed_mouth_is_in_time_with_new_speech() {
     let (verts, neutral) = (file.point_sets("verts").unwrap(), file.points("neutral").unwrap());
     assert_eq!((verts.len(), verts[0].len()), (300, neutral.len()));
 
-    // The lip gap over time, normalised. Each lip is the vertex nearest to its rest position.
+    // The lip gap over time, with zero mean and unit norm. It is measured between the two
+    // vertices that lie nearest to the upper and the lower lip at rest.
     let opening = |frames: &[Vec<glam::Vec3>], rest: &[glam::Vec3]| -> Vec<f32> {
         let nearest = |y: f32| {
             let distance = |p: &usize| rest[*p].distance(glam::Vec3::new(0.0, y, 0.1));
@@ -69,9 +70,10 @@ fn the_performed_mouth_is_in_time_with_new_speech() {
     };
     let predicted = opening(&verts, &neutral);
     let truth = opening(&PERSON.track(&LINE.script(), 0..300).frames, PERSON.rest());
-    let correlation =
-        |shift: usize| (5..295).map(|f| truth[f] * predicted[f + shift - 5]).sum::<f32>();
-    let curve = Vec::from_iter((0..=10).map(correlation));
+    let correlation = |offset: isize| {
+        (5..295usize).map(|f| truth[f] * predicted[f.wrapping_add_signed(offset)]).sum::<f32>()
+    };
+    let curve = Vec::from_iter((-5..=5).map(correlation));
     assert!(curve[5] > 0.8 && curve.iter().all(|&other| other <= curve[5]), "{curve:?}");
 }
 

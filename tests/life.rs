@@ -12,7 +12,7 @@ use crate::sandbox::{FACE, Json, Sandbox, copy};
 const LOOKS_LEFT: &str =
     "[[gaze]]\nat = 0\nplace = [0.8, 0.3, 1.5]\n[[react]]\nat = 1\nkind = 'blink'";
 
-fn control(sandbox: &Sandbox, file: &str, name: &str) -> Vec<f32> {
+fn curve(sandbox: &Sandbox, file: &str, name: &str) -> Vec<f32> {
     let mut file = sandbox.npz(file);
     let column = file.texts("control_names").unwrap().iter().position(|item| item == name).unwrap();
     file.matrix("controls").unwrap().column(column).to_vec()
@@ -32,10 +32,10 @@ fn an_npz_has_blinks_gaze_and_breathing_only_with_the_life_flag() {
     assert_eq!(report["life"], json!({"seed": 0, "missing": ["life/tail"]}));
     assert_eq!(report["beside"], json!(["trace.json", "trace.plot.png"]));
     for (name, min) in [("eyeBlinkLeft", 0.6), ("eyeLookOutLeft", 0.05)] {
-        assert!(max(control(&sandbox, "alone.npz", name)) == 0.0);
-        assert!(max(control(&sandbox, "a.npz", name)) > min);
+        assert!(max(curve(&sandbox, "alone.npz", name)) == 0.0);
+        assert!(max(curve(&sandbox, "a.npz", name)) > min);
     }
-    assert_eq!(control(&sandbox, "alone.npz", "jawOpen"), control(&sandbox, "a.npz", "jawOpen"));
+    assert_eq!(curve(&sandbox, "alone.npz", "jawOpen"), curve(&sandbox, "a.npz", "jawOpen"));
     let mut file = sandbox.npz("a.npz");
     let (verts, weights) =
         (file.point_sets("verts").unwrap(), file.list::<f32>("head_share").unwrap());
@@ -69,7 +69,7 @@ fn an_npz_has_blinks_gaze_and_breathing_only_with_the_life_flag() {
 
 #[test]
 fn every_export_has_idle_motion_unless_it_is_turned_off() {
-    for (sandbox, lid) in [
+    for (sandbox, blink_control) in [
         (Sandbox::promoted().with_short_audio(), "eyeBlinkLeft"),
         (metahuman(), "CTRL_expressions.eyeBlinkL"),
     ] {
@@ -80,7 +80,7 @@ fn every_export_has_idle_motion_unless_it_is_turned_off() {
         for out in ["a.npz --life --controls-only", "a.csv", "a.json", "a.vizij.json"] {
             perform(&format!("--scene scene.toml -o {out}"));
         }
-        let blinks = control(&sandbox, "a.npz", lid);
+        let blinks = curve(&sandbox, "a.npz", blink_control);
         let take = LiveLinkTake::read(&sandbox.path("a.csv"), |name| {
             name.starts_with("Eye") || name.ends_with("Yaw") || name == "JawOpen"
         })
@@ -151,7 +151,7 @@ fn a_stack_is_written_edited_checked_and_explained() {
     assert!(sandbox.run_json(0, "face me")["written"] == false && export_csv() != by_default);
 
     sandbox.expect(0, "perform me footage/short.wav -o alone.npz --controls-only");
-    let jaw = control(&sandbox, "alone.npz", "jawOpen");
+    let jaw = curve(&sandbox, "alone.npz", "jawOpen");
     let widest = jaw.iter().position(|value| *value == max(jaw.clone())).unwrap();
     let explain =
         format!("explain me jawOpen --sound footage/short.wav --at {}", widest as f32 / 30.0);
@@ -195,10 +195,10 @@ fn a_version_1_stack_scene_and_habits_load_in_full() {
 
     let (habits, manifest) =
         (format!("{FACE}/motion/life.json"), format!("{FACE}/motion/manifest.json"));
-    let [new, old] = [habits.as_str(), "life.json"]
+    let [built_hash, fixture_hash] = [habits.as_str(), "life.json"]
         .map(|name| format!("{:x}", Sha256::digest(sandbox.bytes(name))));
     std::fs::copy(sandbox.path("life.json"), sandbox.path(&habits)).unwrap();
-    sandbox.edit(&manifest, &new, &old);
+    sandbox.edit(&manifest, &built_hash, &fixture_hash);
     sandbox.expect(0, "face me");
     let text = sandbox.text("creators/me/face.toml");
     assert!(text.contains("blinks_per_minute_speaking = 10 "));
@@ -244,8 +244,8 @@ fn outside_tools_from_vizij_read_our_clip_back_and_know_our_keys() {
     println!("{} tracks and {} keyframes", keys(ours).len(), keys(ours).values().flatten().count());
 
     let (stack, standard) = (sandbox.run_json(0, "face me"), vizij["standard"].items());
-    let numbers = Vec::from_iter(standard.iter().filter(|key| key["value_type"] == "f32"));
-    for key in &numbers {
+    let float_keys = Vec::from_iter(standard.iter().filter(|key| key["value_type"] == "f32"));
+    for key in &float_keys {
         let entry = stack["keys"].items().iter().find(|entry| entry["path"] == key["path"]);
         let entry = entry.unwrap_or_else(|| panic!("{key}"));
         let default = &key["default_value"]["f32"];
@@ -256,7 +256,7 @@ fn outside_tools_from_vizij_read_our_clip_back_and_know_our_keys() {
         }
     }
     let is_known = |path: &String| {
-        !path.starts_with("standard/") || numbers.iter().any(|key| key["path"] == **path)
+        !path.starts_with("standard/") || float_keys.iter().any(|key| key["path"] == **path)
     };
-    assert!(numbers.len() == 94 && keys(ours).keys().all(is_known));
+    assert!(float_keys.len() == 94 && keys(ours).keys().all(is_known));
 }

@@ -8,7 +8,7 @@ use crate::sandbox::{EARLY, PROFILE, Sandbox};
 
 #[test]
 fn a_changed_input_redoes_exactly_what_depends_on_it() {
-    // This is a copy in another folder, with new file times.
+    // The sandbox is a copy with new paths and modification times, which must not cause a rebuild.
     let sandbox = Sandbox::promoted();
     assert_eq!(sandbox.pending(), [""; 0]);
     assert!(!sandbox.expect(0, "build me").stderr.contains("done in"));

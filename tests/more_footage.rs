@@ -22,7 +22,7 @@ fn with_a_third_recording() -> Sandbox {
 fn a_new_recording_leaves_the_rig_the_split_the_sign_offs_and_the_first_release_alone() {
     let sandbox = with_a_third_recording();
     let r1 = format!("{FACE}/releases/r1");
-    let (first, controls) = (sandbox.files(&r1), sandbox.perform_line("me"));
+    let (r1_hashes, controls) = (sandbox.hashes(&r1), sandbox.perform_line("me"));
     let split = sandbox.json("creators/me/split.json")["clips"].items().to_vec();
     let per_recording = ["inputs third", "driver third", "lag third", "timing third"];
     let shared = ["targets", "life", "ceiling", "rehearse", "train", "mouth", "report"];
@@ -35,7 +35,7 @@ fn a_new_recording_leaves_the_rig_the_split_the_sign_offs_and_the_first_release_
     sandbox.expect(3, "build me");
     assert_eq!(sandbox.run_json(0, "promote me --wrong x")["compared"]["with"], "r1");
 
-    assert_eq!(sandbox.files(&r1), first);
+    assert_eq!(sandbox.hashes(&r1), r1_hashes);
     assert_eq!(sandbox.json("creators/me/split.json")["clips"].items()[..28], split);
     let rig = |release: &str| sandbox.bytes(&format!("{FACE}/releases/{release}/rig/rig.npz"));
     assert!(rig("r1") == rig("r2"));
@@ -47,7 +47,7 @@ fn a_new_recording_leaves_the_rig_the_split_the_sign_offs_and_the_first_release_
 }
 
 #[test]
-fn a_signed_rig_comes_back_without_its_cache_or_its_footage_until_it_is_refitted() {
+fn a_signed_rig_survives_losing_its_cache_and_footage_and_changes_only_on_a_refit() {
     let sandbox = with_a_third_recording();
     let signed_rig = sandbox.bytes(RIG);
     sandbox.edit(PROFILE, &recording(&EARLY), "");
@@ -70,7 +70,7 @@ fn a_signed_rig_comes_back_without_its_cache_or_its_footage_until_it_is_refitted
 fn a_signed_rig_goes_stale_when_a_clip_that_shaped_it_is_tracked_again() {
     let sandbox = Sandbox::promoted();
     let clip = sandbox.clips_in(&LATE, "train")[0] / LATE.clip_frames;
-    sandbox.change_clip(&format!("footage/late/c{clip:03}.npz"), |frames| frames.reverse());
+    sandbox.edit_clip(&format!("footage/late/c{clip:03}.npz"), |frames| frames.reverse());
     assert_eq!(sandbox.review_states(), ["stale", "stale", "accepted"]);
 }
 
@@ -78,7 +78,7 @@ fn a_signed_rig_goes_stale_when_a_clip_that_shaped_it_is_tracked_again() {
 fn deleting_the_cache_and_moving_the_root_lose_no_decision() {
     let before = with_a_third_recording();
     let start = before.clips_in(&LATE, "test")[0] / 25;
-    before.add_to(&LATE, &format!("exclude = [[{start}, {start}.6]]"));
+    before.add_setting(&LATE, &format!("exclude = [[{start}, {start}.6]]"));
     before.expect(3, "build me");
     for review in ["timing", "exclusion"] {
         before.expect(0, &format!("signoff me {review} --note fine --by test"));
@@ -88,12 +88,12 @@ fn deleting_the_cache_and_moving_the_root_lose_no_decision() {
     before.expect(0, "rollback me r1 --by test");
     let status = before.status();
     fs::remove_dir_all(before.path("creators/me/build/cache")).unwrap();
-    let stored = ["creators", "checkpoints"].map(|folder| before.files(folder));
+    let stored = ["creators", "checkpoints"].map(|folder| before.hashes(folder));
     let after = Sandbox::copy_of(&before.path(""));
     drop(before);
     assert_eq!(after.review_states(), ["accepted"; 5]);
     after.expect(0, "build me");
     assert_eq!(after.status(), status);
     after.expect(0, "clean me");
-    assert_eq!(["creators", "checkpoints"].map(|folder| after.files(folder)), stored);
+    assert_eq!(["creators", "checkpoints"].map(|folder| after.hashes(folder)), stored);
 }

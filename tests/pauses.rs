@@ -1,4 +1,4 @@
-//! The mouth rests where nobody speaks, and a sentence does not depend on what is around it.
+//! Tests that the mouth rests in pauses, and that a sentence's lip sync ignores its neighbours.
 
 use glam::Vec3;
 use sha2::{Digest, Sha256};

@@ -135,15 +135,15 @@ fn compare_gives_the_scores_that_each_build_measured_and_needs_no_cache() {
     let second = sandbox.status();
 
     let comparison = sandbox.run_json(0, "compare me");
-    for (side, status) in [first, second].iter().enumerate() {
+    for (index, status) in [first, second].iter().enumerate() {
         let validation = &status["validation"];
         let winner = &validation["runs"][validation["winner"].string()];
         for (part, expected) in [("validation", winner), ("test", &status["scores"]["model"])] {
-            let score = comparison[part]["figures"][side]["face"].number();
-            assert!((score - expected.number()).abs() < 0.01, "{part} {side}: {score} {expected}");
+            let score = comparison[part]["figures"][index]["face"].number();
+            assert!((score - expected.number()).abs() < 0.01, "{part} {index}: {score} {expected}");
         }
-        assert_eq!(comparison["test"]["figures"][side]["mouth"], status["mouth"]);
-        assert_eq!(comparison["shortcomings"][side][0].is_string(), side == 1);
+        assert_eq!(comparison["test"]["figures"][index]["mouth"], status["mouth"]);
+        assert_eq!(comparison["shortcomings"][index][0].is_string(), index == 1);
     }
     assert_eq!(comparison["same_rig"], false);
     assert!(sandbox.path(comparison["picture"].string()).is_file());

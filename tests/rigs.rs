@@ -46,10 +46,10 @@ fn a_rig_of_a_metahumans_size_goes_through_the_whole_build_and_comes_back_as_dna
     // Controls that Unreal holds at 1, such as the w of the neck's quaternions, must stay at 1.
     let controls = sandbox.perform_line("me");
     let names = sandbox.npz("line.npz").texts("control_names").unwrap();
-    let ones = names.iter().zip(&controls).filter(|(name, value)| {
+    let held_at_one = names.iter().zip(&controls).filter(|(name, value)| {
         **value == 1.0 && (name.ends_with(".qw") || name.contains("WrinkleUpper"))
     });
-    assert_eq!(ones.count(), 5);
+    assert_eq!(held_at_one.count(), 5);
 
     let [stock, exported] = [bytes, sandbox.bytes("checkpoints/me/face/rig/face.dna")]
         .map(|bytes| Dna::parse(bytes).unwrap());
@@ -100,7 +100,7 @@ impl Gltf {
         self.accessors.len() - 1
     }
 
-    /// Writes centimetres with z up, which the avatar's armature undoes.
+    /// Writes vectors in centimetres with z up. The armature converts them back to metres, y up.
     fn vectors(&mut self, vectors: &[Vec3]) -> usize {
         let words = vectors
             .iter()
@@ -108,7 +108,7 @@ impl Gltf {
         self.add(words, json!({"componentType": 5126, "type": "VEC3", "count": vectors.len(), "min": [0, 0, 0], "max": [0, 0, 0]}))
     }
 
-    /// Adds triangles with separate vertices, all skinned to the only joint.
+    /// Builds a primitive with a separate copy of its vertices, all skinned to the only joint.
     fn primitive(&mut self, triangles: &[[u32; 3]], rest: &[Vec3], targets: &[Vec<Vec3>]) -> Value {
         let mut vertices = triangles.concat();
         vertices.sort();
@@ -144,16 +144,16 @@ pub fn write_avatar(sandbox: &Sandbox) {
         )
     };
     let (targets, mut file) = (arkit::NAMES.map(offsets), Gltf::default());
-    let mut halves = BTreeMap::<_, Vec<[u32; 3]>>::new();
+    let mut groups = BTreeMap::<_, Vec<[u32; 3]>>::new();
     for &triangle in &rig.parts().triangles {
         let is_skin = triangle[0] < rig.parts().meshes[0].vertices;
-        halves
+        groups
             .entry((!is_skin, is_skin && rig.rest()[triangle[0] as usize].x > 0.004))
             .or_default()
             .push(triangle);
     }
     let [left, right, others] = Vec::from_iter(
-        halves.values().map(|triangles| file.primitive(triangles, rig.rest(), &targets)),
+        groups.values().map(|triangles| file.primitive(triangles, rig.rest(), &targets)),
     )
     .try_into()
     .unwrap();
@@ -162,11 +162,11 @@ pub fn write_avatar(sandbox: &Sandbox) {
         [[-0.3, -0.25, 0.0], [0.3, -0.25, 0.0], [0.0, -1.6, 0.1], [0.4, -0.5, 0.6]].map(Vec3::from);
     let body = file.primitive(&[[0, 2, 1], [1, 2, 3]], &body, &[]);
     let names = |prefix: &str| json!({"targetNames": arkit::NAMES.map(|name| if name == "jawOpen" { "Gape".into() } else { format!("{prefix}.{name}") }).to_vec()});
-    let turn = std::f32::consts::FRAC_1_SQRT_2;
+    let sin_45 = std::f32::consts::FRAC_1_SQRT_2;
     let avatar = json!({
         "asset": {"version": "2.0"},
         "nodes": [
-            {"children": [1], "scale": [0.01, 0.01, 0.01], "rotation": [-turn, 0, 0, turn], "translation": [0, 1.6, 0]},
+            {"children": [1], "scale": [0.01, 0.01, 0.01], "rotation": [-sin_45, 0, 0, sin_45], "translation": [0, 1.6, 0]},
             {}, {"mesh": 0, "skin": 0}, {"mesh": 1, "skin": 0}, {"mesh": 2, "skin": 0},
         ],
         "skins": [{"joints": [1]}],
@@ -205,18 +205,18 @@ fn only_the_head_of_an_avatar_changes_and_its_seams_stay_closed() {
     let face = Face::load_shapes(reshaped, &shapes).unwrap();
     let before = stock.rest();
     let posed = face.pose(&face.rig().arkit_values(&[("jawOpen", 0.4), ("mouthPucker", 0.5)]));
+    // The first four vertices are the avatar's body.
     assert_eq!((stock.controls().len(), &posed[..4]), (52, &before[..4]));
     assert!(
         neck_seam(&before[4..])
             .into_iter()
             .all(|vertex| face.rig().rest()[4 + vertex] == before[4 + vertex])
     );
-    let (mut first_at, mut duplicates) = (BTreeMap::new(), 0);
+    let (mut seen_at, mut duplicates) = (BTreeMap::new(), 0);
     for vertex in
         (4..4 + stock.parts().meshes[1].vertices as usize).filter(|&vertex| before[vertex].z > 0.0)
     {
-        if let Some(duplicate) =
-            first_at.insert(before[vertex].to_array().map(f32::to_bits), vertex)
+        if let Some(duplicate) = seen_at.insert(before[vertex].to_array().map(f32::to_bits), vertex)
         {
             assert!(posed[duplicate].distance(posed[vertex]) < 1e-6, "{}", before[vertex]);
             duplicates += 1;

@@ -14,9 +14,11 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 pub static PERSON: LazyLock<Person> = LazyLock::new(|| Person::new(Tracker::Mask));
+/// `LATE` and `EARLY` are the two recordings, named for whether their audio is late or early.
 pub const LATE: Take =
     Take { name: "late", seed: 1, clips: 14, clip_frames: 75, audio_lag_ms: 160 };
 pub const EARLY: Take = Take { name: "early", seed: 2, audio_lag_ms: -140, ..LATE };
+/// Speech that is in no recording, for testing inference.
 pub const LINE: Take = Take { name: "line", seed: 3, clips: 1, clip_frames: 300, audio_lag_ms: 0 };
 const SHORT: Take = Take { name: "short", clip_frames: 100, ..LINE };
 pub const PROFILE: &str = "profiles/me.toml";
@@ -97,7 +99,6 @@ impl Sandbox {
         Self { root: tempfile::tempdir().unwrap(), allow_gpu: false }
     }
 
-    /// A root that has footage but no profile.
     pub fn with_footage() -> Self {
         let sandbox = Self::empty();
         [LATE, EARLY]
@@ -107,7 +108,7 @@ impl Sandbox {
         sandbox
     }
 
-    /// A copy of a creator who is built, signed off and promoted once for the whole suite.
+    /// Returns a fresh copy of a root with a promoted creator. The suite builds the original once.
     pub fn promoted() -> Self {
         static ORIGINAL: LazyLock<PathBuf> = LazyLock::new(|| {
             let sandbox = Sandbox::with_footage();
@@ -122,7 +123,8 @@ impl Sandbox {
         Self::copy_of(&ORIGINAL)
     }
 
-    /// Copies the root to a folder that the next run replaces, because statics are never dropped.
+    /// Copies the root to a fixed folder, which the next test run replaces. A `TempDir` in a
+    /// static would never be deleted.
     pub fn persist(self, name: &str) -> PathBuf {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         drop(fs::remove_dir_all(&folder));
@@ -173,7 +175,7 @@ impl Sandbox {
     }
 
     /// Rewrites a clip's points, and keeps its frame numbers.
-    pub fn change_clip(&self, name: &str, change: impl FnOnce(&mut Vec<Vec<Vec3>>)) {
+    pub fn edit_clip(&self, name: &str, change: impl FnOnce(&mut Vec<Vec<Vec3>>)) {
         let mut file = self.npz(name);
         let (mut verts, frames) =
             (file.point_sets("verts").unwrap(), file.list::<u32>("frames").unwrap());
@@ -188,7 +190,7 @@ impl Sandbox {
         self.command_under(&[], line)
     }
 
-    /// `wrapper` is a program with its arguments, which runs the rest of its command line.
+    /// Runs alive through `wrapper`, which is a program such as `strace` with its arguments.
     pub fn command_under(&self, wrapper: &[&str], line: &str) -> Command {
         let binary = std::env::var("ALIVE_TEST_BINARY");
         let words = [wrapper, &[binary.as_deref().unwrap_or(env!("CARGO_BIN_EXE_alive"))]].concat();
@@ -233,7 +235,6 @@ impl Sandbox {
         );
     }
 
-    /// Runs a command with `--json`, and parses what it prints.
     #[track_caller]
     pub fn run_json(&self, code: i32, line: &str) -> Value {
         serde_json::from_str(&self.expect(code, &format!("{line} --json")).stdout).unwrap()
@@ -249,13 +250,12 @@ impl Sandbox {
         reviews.map(|review| review["state"].string().to_owned()).collect()
     }
 
-    /// The hash of each file under a folder.
-    pub fn files(&self, folder: &str) -> BTreeMap<String, String> {
+    pub fn hashes(&self, folder: &str) -> BTreeMap<String, String> {
         let mut files = BTreeMap::new();
         for entry in self.path(folder).read_dir().unwrap().flatten() {
             let name = format!("{folder}/{}", entry.file_name().to_str().unwrap());
             if entry.path().is_dir() {
-                files.extend(self.files(&name));
+                files.extend(self.hashes(&name));
             } else {
                 files.insert(name.clone(), format!("{:x}", Sha256::digest(self.bytes(&name))));
             }
@@ -263,8 +263,7 @@ impl Sandbox {
         files
     }
 
-    /// Adds a line to a recording in the profile.
-    pub fn add_to(&self, take: &Take, line: &str) {
+    pub fn add_setting(&self, take: &Take, line: &str) {
         let name = format!("name = '{}'\n", take.name);
         self.edit(PROFILE, &name, &format!("{name}{line}\n"));
     }

@@ -36,7 +36,7 @@ fn creators_build_at_once_in_one_root_and_show_in_one_table() {
 #[test]
 fn clean_frees_only_the_cache_and_skips_a_running_build() {
     let sandbox = Sandbox::promoted();
-    let mut hashes = [sandbox.files("creators"), sandbox.files("checkpoints")];
+    let mut hashes = [sandbox.hashes("creators"), sandbox.hashes("checkpoints")];
     let dry_run = sandbox.run_json(0, "clean --dry-run");
     assert!(dry_run[0]["bytes"].as_u64() > Some(1_000_000));
 
@@ -44,12 +44,12 @@ fn clean_frees_only_the_cache_and_skips_a_running_build() {
     lock.lock().unwrap();
     sandbox.refuses("clean me", &["another alive command"]);
     assert_eq!(sandbox.run_json(0, "clean")[0]["skipped"], true);
-    assert_eq!(sandbox.files("creators"), hashes[0]);
+    assert_eq!(sandbox.hashes("creators"), hashes[0]);
     lock.unlock().unwrap();
 
     assert_eq!(sandbox.run_json(0, "clean"), dry_run);
     hashes[0].retain(|name, _| !name.contains("/cache/"));
-    assert_eq!([sandbox.files("creators"), sandbox.files("checkpoints")], hashes);
+    assert_eq!([sandbox.hashes("creators"), sandbox.hashes("checkpoints")], hashes);
     sandbox.refuses("clean nobody", &["nobody.toml"]);
 }
 

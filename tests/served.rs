@@ -10,10 +10,9 @@ use tungstenite::{Message, WebSocket};
 
 use crate::sandbox::Sandbox;
 
-/// This only ends a test that is stuck. No assertion about speed depends on it.
+/// The timeout only ends a test that is stuck. It is not a check of speed.
 pub const TIMEOUT: Duration = Duration::from_secs(240);
 
-/// Kills the process when dropped.
 pub struct ChildGuard(pub Child);
 
 pub struct Server {
@@ -43,7 +42,8 @@ pub fn eventually<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// Returns the status and the body. `head` is sent verbatim, so a test can send an invalid one.
+/// Sends one HTTP request, and returns the status and the body. `head` (the request line and
+/// headers) is sent verbatim, so it may be invalid.
 pub fn exchange(host: &str, head: &str, body: &[u8]) -> (u16, Vec<u8>) {
     let (mut stream, mut reply) = (TcpStream::connect(host).unwrap(), Vec::new());
     stream.set_read_timeout(Some(TIMEOUT)).unwrap();
@@ -69,7 +69,7 @@ impl Server {
         }
     }
 
-    /// `route` is a method and a path.
+    /// `route` is a method and a path, such as `GET /api/creators`.
     pub fn send(&self, route: &str, body: &[u8]) -> (u16, Vec<u8>) {
         let Self { host, token, .. } = self;
         let head = format!("{route} HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {token}");
@@ -108,7 +108,7 @@ impl Socket {
             if is_wanted(&message) {
                 return message;
             }
-            assert!(started.elapsed() < TIMEOUT, "the last was {message}");
+            assert!(started.elapsed() < TIMEOUT, "timed out; the last message was {message}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Tests the studio's HTTP and WebSocket interface, and its guards.
+//! Tests the studio's HTTP and WebSocket interface, and its access checks.
 
 use std::net::TcpStream;
 
@@ -25,7 +25,7 @@ fn send_command(socket: &mut Socket, command: Value) -> (Value, Value) {
     (reply, frame)
 }
 
-/// The review's JSON, and the arrays that it points into.
+/// Fetches the review pack, and returns its JSON and the binary arrays that the JSON refers to.
 fn review(server: &Server) -> (Value, Vec<u8>) {
     let mut pack = server.send("GET /api/creators/me/review", b"").1;
     let arrays = pack.split_off(4 + u32::from_le_bytes(pack[..4].try_into().unwrap()) as usize);
@@ -72,14 +72,14 @@ pub fn record(server: &Server) -> Value {
 fn it_listens_on_loopback_and_refuses_other_sites_wrong_tokens_and_path_traversal() {
     let sandbox = Sandbox::promoted();
     sandbox.write("secret.toml", "");
-    let (server, before) = (Server::start(&sandbox), sandbox.files("creators"));
+    let (server, before) = (Server::start(&sandbox), sandbox.hashes("creators"));
     let Server { host, token, .. } = &server;
     let port = host.strip_prefix("127.0.0.1:").unwrap();
     // On Linux all of 127.x is loopback, so a server bound to every address would answer there.
     assert!(TcpStream::connect(format!("127.0.0.2:{port}")).is_err());
     sandbox.refuses(&format!("studio --no-open --port {port}"), &[port, "--port"]);
 
-    let signing = record(&server).to_string();
+    let signoff_body = record(&server).to_string();
     let routes = [
         "GET /api/creators",
         "GET /api/faces/me/socket",
@@ -101,11 +101,11 @@ fn it_listens_on_loopback_and_refuses_other_sites_wrong_tokens_and_path_traversa
     {
         let head = format!(
             "{route}?token={token} HTTP/1.1\r\n{headers}\r\nContent-Length: {}",
-            signing.len()
+            signoff_body.len()
         );
-        assert_eq!(exchange(host, &head, signing.as_bytes()).0, *status, "{head}");
+        assert_eq!(exchange(host, &head, signoff_body.as_bytes()).0, *status, "{head}");
     }
-    assert_eq!(sandbox.files("creators"), before);
+    assert_eq!(sandbox.hashes("creators"), before);
     let (status, page) = exchange(host, &format!("GET / HTTP/1.1\r\nHost: localhost:{port}"), b"");
     assert!(status == 200 && !String::from_utf8(page).unwrap().contains(token));
 
@@ -182,11 +182,11 @@ fn a_client_writes_keys_runs_clips_and_programs_and_gets_errors_for_invalid_comm
 }
 
 #[test]
-fn speech_is_performed_as_in_a_file_in_order_and_can_be_hushed() {
+fn live_speech_matches_the_exported_file_plays_in_order_and_can_be_hushed() {
     let sandbox = Sandbox::promoted();
     SHORT.write_audio(&sandbox.path("footage")).unwrap();
     sandbox.expect(0, "perform me footage/short.wav -o a.npz --fps 60 --controls-only");
-    let offline = sandbox.npz("a.npz").matrix("controls").unwrap();
+    let file_controls = sandbox.npz("a.npz").matrix("controls").unwrap();
     let server = Server::start(&sandbox);
     let (mut socket, mut widest) = (server.socket(), 0.0f64);
     socket.0.send(Message::binary(sandbox.bytes("footage/short.wav"))).unwrap();
@@ -195,8 +195,8 @@ fn speech_is_performed_as_in_a_file_in_order_and_can_be_hushed() {
         let (line, seconds) =
             (&frame["speech"][0], frame["speech"][0]["seconds"].as_f64().unwrap_or(-1.0));
         if line["id"] == 1 && seconds >= 0.0 {
-            let row = ((seconds * 60.0).round() as usize).min(offline.nrows() - 1);
-            assert!((control(frame, "jawOpen") - f64::from(offline[[row, 17]])).abs() < 1e-4);
+            let row = ((seconds * 60.0).round() as usize).min(file_controls.nrows() - 1);
+            assert!((control(frame, "jawOpen") - f64::from(file_controls[[row, 17]])).abs() < 1e-4);
             widest = widest.max(control(frame, "jawOpen"));
         }
         line["id"] == 2
@@ -209,7 +209,7 @@ fn speech_is_performed_as_in_a_file_in_order_and_can_be_hushed() {
 }
 
 #[test]
-fn a_change_to_the_faces_file_shows_without_a_restart_and_a_wrong_one_stops_nothing() {
+fn an_edit_to_face_toml_applies_without_a_restart_and_an_invalid_one_stops_nothing() {
     let sandbox = Sandbox::promoted();
     let server = Server::start(&sandbox);
     let (mut socket, info) =
@@ -253,7 +253,7 @@ fn a_record_signs_off_all_of_its_reviews_or_none() {
     assert!(sandbox.bytes("creators/me/build.json") == before);
 
     sandbox.write("before.json", record(&server).to_string());
-    // This is a stored version 1 record, with the fingerprint of today's review.
+    // The fixture is a version 1 record. It needs the current review's fingerprint to be accepted.
     let fixture = include_str!("formats/record-1.json")
         .replace("FINGERPRINT", record(&server)["decisions"][2]["fingerprint"].string());
     sandbox.write("kept.json", &fixture);

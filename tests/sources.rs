@@ -32,16 +32,16 @@ fn one_long_track_in_any_array_is_cut_into_the_same_clips() {
     let mut file = NpzWriter::create(&sandbox.path("whole.npz")).unwrap();
     file.point_sets("verts", &frames).and_then(|()| file.finish()).unwrap();
 
-    let sums = ["mon visage é.npy", "flat.dat", "whole.npz"].map(|name| {
+    let clips = ["mon visage é.npy", "flat.dat", "whole.npz"].map(|name| {
         let tracks = format!("tracks = '../{name}'\nfps = 25");
         write_profile(&sandbox, "faces = '../footage/faces.npy'", &tracks);
         assert_eq!(sandbox.pending(), ["clips talk"]);
         assert_eq!(sandbox.run_json(0, "build me --stage clips")["clips"]["talk"]["seconds"], 42.0);
-        let mut clips = sandbox.files("creators/me/build/cache/clips");
+        let mut clips = sandbox.hashes("creators/me/build/cache/clips");
         clips.retain(|name, _| name.ends_with(".npz"));
         clips
     });
-    assert!(sums[0].len() >= 6 && sums[0] == sums[1] && sums[0] == sums[2], "{sums:#?}");
+    assert!(clips[0].len() >= 6 && clips[0] == clips[1] && clips[0] == clips[2], "{clips:#?}");
     let status = sandbox.run_json(0, "build me --trust-gates --until targets");
     assert_lag(&status, LATE.audio_lag_ms, 15);
 
@@ -195,16 +195,16 @@ fn mediapipe_tracks_a_video_of_the_built_in_head_and_resumes_to_the_same_clips()
     assert_eq!(whole.run_json(0, "doctor")["python"]["ok"], true);
 
     let mut build = killed.spawn("build me");
-    let has_a_block = || {
+    let saved_block = || {
         let mut runs = killed.path("creators/me/build/clips/.talk.scratch").read_dir().ok()?;
         runs.next()?.ok()?.path().join("block1.npz").metadata().ok()
     };
-    while has_a_block().is_none() {
+    while saved_block().is_none() {
         assert!(build.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
     build.kill().and_then(|()| build.wait()).unwrap();
     assert!(killed.expect(0, "build me --stage clips").stderr.contains("resumes"));
     killed.expect(0, "clean me");
-    assert_eq!(killed.files("creators/me/build/clips"), whole.files("creators/me/build/clips"));
+    assert_eq!(killed.hashes("creators/me/build/clips"), whole.hashes("creators/me/build/clips"));
 }

@@ -10,10 +10,10 @@ fn a_sweep_ranks_trials_remembers_them_and_leaves_the_build_as_it_was() {
     let report = sandbox.run_json(0, sweep);
     let trials = report["trials"].items();
     let trial = |settings: &str| trials.iter().find(|trial| trial["settings"] == settings).unwrap();
-    let augmented = |settings: &str| trial(settings)["altered"].number();
+    let augmented_score = |settings: &str| trial(settings)["altered"].number();
     assert!(trials.len() == 3 && trial("")["standing"] == "profile", "{report:#}");
     assert!(trials[2] == *trial("train.steps=2") && trials[2]["standing"] == "worse", "{report:#}");
-    assert!(augmented("") > augmented("rehearsal.minutes=0") + 2.0, "{report:#}");
+    assert!(augmented_score("") > augmented_score("rehearsal.minutes=0") + 2.0, "{report:#}");
     assert_eq!(sandbox.status(), before);
 
     let second_run = sandbox.expect(0, sweep);

@@ -16,11 +16,11 @@ pub use metahuman::{is_metahuman, metahuman_from_arkit, write_metahuman};
 pub use npz::write_controls;
 pub use vizij::VizijClip;
 
-// An import script is copied next to the export, and derives the export's name from its file name.
+// Each import script is saved next to an export, and uses its own file name to find that export.
 pub const BLENDER_SCRIPT: &str = include_str!("../python/import_blender.py");
 pub const UNREAL_SCRIPT: &str = include_str!("../python/import_unreal.py");
 
-/// A face and its controls in one or more frames. Frame `n` shows the time `n / fps`.
+/// A face and its control values in each frame (at least one). Frame `n` is at `n / fps` seconds.
 #[derive(Clone, Copy)]
 pub struct Performance<'a> {
     pub face: &'a Face,

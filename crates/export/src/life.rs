@@ -1,4 +1,4 @@
-//! The idle motion ("life") of the head, body and eyes. Its facial part is in the controls.
+//! The idle motion ("life") of the head, body and eyes. Blinks and the like are in the controls.
 
 use alive_rig::{BodyPose, BodyRig};
 use glam::{EulerRot, Quat, Vec2, Vec3};
@@ -8,7 +8,8 @@ use glam::{EulerRot, Quat, Vec2, Vec3};
 pub struct IdleMotion<'a> {
     pub body_rig: &'a BodyRig,
     pub body_poses: &'a [BodyPose],
-    /// The left and right eye's head-relative angles in degrees. +x is the face's left, +y is up.
+    /// The yaw and pitch of the left and the right eye, in degrees relative to the head.
+    /// Positive yaw is towards the face's left, and positive pitch is up.
     pub eyes: &'a [[Vec2; 2]],
     /// The phase of the breath, and the strength of the exhalation.
     pub breath: &'a [[f32; 2]],

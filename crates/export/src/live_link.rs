@@ -1,4 +1,4 @@
-//! Writes ARKit weights as the Live Link Face app saves them.
+//! Writes ARKit weights in the CSV format of the Live Link Face app.
 
 use std::io::{self, Write};
 
@@ -13,7 +13,7 @@ const ANGLES: [&str; 9] = [
     "RightEyeYaw", "RightEyePitch", "RightEyeRoll",
 ];
 
-/// The frames per second that a timecode counts. Unreal accepts only these two.
+/// The number of frames in one second of timecode. Unreal accepts only these two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimecodeBase {
     Thirty = 30,
@@ -34,7 +34,8 @@ pub fn write_live_link(
     fps: f64,
     base: TimecodeBase,
 ) -> io::Result<()> {
-    // The app has right before left in these two pairs, and many readers rely on column order.
+    // The app puts `jawRight` and `mouthRight` before their left twins, unlike `arkit::NAMES`.
+    // Many programs read the columns by position, so the order must match the app's.
     let mut order = Vec::from_iter(0..arkit::NAMES.len());
     for left in (0..order.len()).filter(|&n| ["jawLeft", "mouthLeft"].contains(&arkit::NAMES[n])) {
         order.swap(left, left + 1);
@@ -63,9 +64,9 @@ fn angles(idle: IdleMotion, frame: usize) -> [f32; 9] {
 fn timecode(seconds: f64, base: TimecodeBase) -> String {
     let per_second = 1000 * base as u64;
     let thousandths = (seconds * per_second as f64).round() as u64;
-    let (whole, rest) = (thousandths / per_second, thousandths % per_second);
+    let (whole, fraction) = (thousandths / per_second, thousandths % per_second);
     let (hours, minutes, seconds) = (whole / 3600, whole / 60 % 60, whole % 60);
-    format!("{hours:02}:{minutes:02}:{seconds:02}:{:02}.{:03}", rest / 1000, rest % 1000)
+    format!("{hours:02}:{minutes:02}:{seconds:02}:{:02}.{:03}", fraction / 1000, fraction % 1000)
 }
 
 #[cfg(test)]

@@ -13,9 +13,10 @@ pub fn is_metahuman(rig: &Rig) -> bool {
     rig.controls().iter().any(|control| metahuman::stem(&control.name).is_some())
 }
 
-/// Retargets frames of [`arkit::NAMES`] to MetaHuman raw controls. Returns controls and frames.
+/// Retargets frames of ARKit weights. Returns the MetaHuman raw controls and their frames.
 pub fn metahuman_from_arkit(frames: &[Vec<f32>]) -> (Vec<Control>, Vec<Vec<f32>>) {
     let controls = Vec::from_iter(metahuman::raw_names().into_iter().map(Control::unit));
+    // Retargeting needs a rig, but uses only its controls.
     let placeholder = RigParts {
         controls: controls.clone(),
         meshes: vec![MeshPart { name: String::new(), vertices: 1 }],

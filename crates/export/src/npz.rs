@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::{IdleMotion, Performance};
 
-/// The number of frames that are posed, and so held in memory, at one time.
+/// Frames are posed in blocks of this size, to bound memory.
 const BLOCK_FRAMES: usize = 64;
 
 impl Performance<'_> {

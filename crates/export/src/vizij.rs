@@ -1,4 +1,4 @@
-//! Writes a performance as a Vizij clip. A key is a channel's path in Vizij's face standard.
+//! Writes a performance as a Vizij clip, with channels named by their paths in Vizij's standard.
 
 use std::io::{self, Write};
 
@@ -9,7 +9,7 @@ use crate::IdleMotion;
 
 /// The standard's default `gaze/range`, which is the eye angle in radians that maps to 1.
 const GAZE_RANGE: f32 = 0.78;
-/// `viseme/PP` rises from 0 to 1 as the lips come from this far apart to touching.
+/// `viseme/PP` is 0 when the lip gap is this wide, and rises to 1 as the lips touch.
 const CLOSING_METRES: f32 = 0.003;
 
 /// Each list has an entry for each frame.
@@ -33,7 +33,7 @@ impl VizijClip<'_> {
             let column = arkit::NAMES.iter().position(|n| *n == name).expect("an ARKit name");
             add(path, &|frame| self.weights[frame][column].clamp(0.0, 1.0));
         }
-        // The standard has no muscle that closes the lips over an open jaw.
+        // No muscle in the standard closes the lips while the jaw is open, so the PP viseme does.
         let closure = |frame: usize| {
             self.spoken_gaps[frame].map_or(0.0, |gap| (1.0 - gap / CLOSING_METRES).clamp(0.0, 1.0))
         };

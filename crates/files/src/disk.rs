@@ -13,7 +13,6 @@ use crate::FileError;
 
 type Result<T, E = FileError> = std::result::Result<T, E>;
 
-/// The key that holds a stored format's version.
 pub const VERSION_KEY: &str = "format_version";
 
 /// Returns a hidden path next to `path`, for a temporary file.
@@ -22,14 +21,14 @@ pub fn temp_path(path: &Path, suffix: &str) -> PathBuf {
     path.with_file_name(format!(".{name}.{suffix}"))
 }
 
-/// Lets `fill` write a file, which replaces `path` only once it is complete and on disk.
+/// Calls `fill` to write a temporary file, syncs that file to disk, and renames it to `path`.
 pub fn replace<E: From<FileError>>(
     path: &Path,
     fill: impl FnOnce(&Path) -> Result<(), E>,
 ) -> Result<(), E> {
     let io_error = FileError::io(path);
     fs::create_dir_all(path.parent().unwrap_or(path)).map_err(&io_error)?;
-    // The name is fixed, so the next write replaces any file that a killed process left.
+    // The temporary name is not random, so the next write cleans up after a killed process.
     let partial = temp_path(path, "partial");
     let guard = tempfile::TempPath::try_from_path(&partial).map_err(&io_error)?;
     fill(&partial)?;
@@ -96,7 +95,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_str(&read_text(path)?).map_err(|cause| FileError::damaged(path, cause))
 }
 
-/// Reads a stored format, refusing a version above `known`. A file with no version is version 1.
+/// Reads a JSON file, and refuses a version above `known`. A missing version counts as 1.
 pub fn read_versioned<T: DeserializeOwned>(path: &Path, known: u64) -> Result<T> {
     let value: Value = read_json(path)?;
     let found = value.get(VERSION_KEY).map_or(Some(1), Value::as_u64);
@@ -113,7 +112,6 @@ pub fn check_version(path: &Path, found: Option<u64>, known: u64) -> Result<()> 
     }
 }
 
-/// Calls [`read_versioned`], or returns the default if the file does not exist.
 pub fn read_or_default<T: DeserializeOwned + Default>(path: &Path, known: u64) -> Result<T> {
     if path.exists() { read_versioned(path, known) } else { Ok(T::default()) }
 }

@@ -1,7 +1,6 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-/// Each message names the file, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
     #[error("{}: {cause}. {}", path.display(), io_remedy(cause))]
@@ -9,7 +8,7 @@ pub enum FileError {
     #[error("{}: is damaged ({cause}). Correct it, or restore it from a copy", path.display())]
     Damaged { path: PathBuf, cause: String },
     #[error(
-        "{}: has format version {found}, and this alive reads up to {known}. Update alive",
+        "{}: uses format version {found}, but this version of alive supports only up to {known}. Update alive",
         path.display()
     )]
     TooNew { path: PathBuf, found: u64, known: u64 },

@@ -1,4 +1,4 @@
-//! Computes SHA-256 hashes. Sign-offs and manifests store them, so they must never change.
+//! Computes SHA-256 hashes. Sign-offs and manifests store them, so the method must never change.
 
 use std::fs::File;
 use std::path::Path;

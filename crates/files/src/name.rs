@@ -19,9 +19,9 @@ impl TryFrom<String> for Name {
 
     fn try_from(text: String) -> Result<Self, String> {
         // macOS stores an accent as a separate combining character, which is not alphanumeric.
-        let is_mark = |c: char| !c.is_ascii() && !c.is_control() && !c.is_whitespace();
+        let may_be_accent = |c: char| !c.is_ascii() && !c.is_control() && !c.is_whitespace();
         let is_valid = text.starts_with(char::is_alphanumeric)
-            && text.chars().all(|c| c.is_alphanumeric() || is_mark(c) || "-_. ".contains(c))
+            && text.chars().all(|c| c.is_alphanumeric() || may_be_accent(c) || "-_. ".contains(c))
             && !text.ends_with(['.', ' '])
             && text.len() <= 100;
         if is_valid {

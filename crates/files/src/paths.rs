@@ -1,11 +1,10 @@
-//! Cheap checks of a file's name, first bytes and identity.
+//! Inspects a file without reading all of it.
 
 use std::io::Read;
 use std::path::Path;
 
 use crate::FileError;
 
-/// Compares the extension, ignoring case.
 pub fn has_extension(path: &Path, expected: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(expected))
 }

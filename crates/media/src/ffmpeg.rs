@@ -49,9 +49,9 @@ pub(crate) mod testing {
         has_ffmpeg()
     }
 
-    pub fn run(folder: &Path, line: &str) {
+    pub fn run(folder: &Path, arguments: &str) {
         let mut ffmpeg = Command::new("ffmpeg");
-        ffmpeg.args(["-v", "error", "-y"]).args(line.split(' ')).current_dir(folder);
-        assert!(ffmpeg.status().unwrap().success(), "{line}");
+        ffmpeg.args(["-v", "error", "-y"]).args(arguments.split(' ')).current_dir(folder);
+        assert!(ffmpeg.status().unwrap().success(), "{arguments}");
     }
 }

@@ -47,7 +47,8 @@ impl FrameReader {
         start: Option<&str>,
         frame_filter: &str,
     ) -> Result<Self, MediaError> {
-        // Frames are retimed after their times are logged, so that none is dropped or repeated.
+        // `showinfo` logs each frame's real time. The last `setpts` then spaces the frames at the
+        // output rate of 25 fps, so that ffmpeg neither drops nor repeats any.
         let filters = format!(
             "setpts=PTS-STARTPTS,{frame_filter},scale={}:{},settb=1/{TICKS_PER_SECOND},\
              showinfo=checksum=0,setpts=N/(25*TB)",

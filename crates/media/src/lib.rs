@@ -1,6 +1,6 @@
 //! Reads and writes audio and video: mono samples at 16 kHz, timed frames, and MP4 and GIF files.
 //!
-//! ffmpeg is optional. It reads and writes video, and the few audio codecs that symphonia does not.
+//! ffmpeg is needed only for video, and for the few audio codecs that symphonia cannot decode.
 
 mod audio;
 mod ffmpeg;
@@ -23,7 +23,6 @@ pub use video::{frame_rate, video_frame, video_seconds};
 pub use video_writer::{MAX_GIF_FPS, write_gif, write_mp4};
 pub use wav::{copy_as_wav, is_wav_copy, write_wav};
 
-/// An audio or video file could not be read or written.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {kind}", path.display())]
 pub struct MediaError {

@@ -1,7 +1,7 @@
 //! Mixes channels down to mono, and detects channels that cancel each other.
 
-/// The ratio of mixed to uncorrelated power is about 1 for uncorrelated channels, and near 0 for
-/// channels of opposite polarity.
+/// The channels count as cancelling if `mixed_power / uncorrelated_power` is below this.
+/// The ratio is near 0 when one channel is an inverted copy of the other.
 const MIN_POWER_RATIO: f64 = 0.1;
 
 #[derive(Default)]

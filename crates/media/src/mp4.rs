@@ -8,7 +8,7 @@ use std::path::Path;
 
 use mp4_atom::{Atom, Decode, Elst, ElstEntry, FourCC, Header, Mdhd, Mvhd, ReadFrom, Stts};
 
-const MAX_INDEX_BYTES: u64 = 256 << 20;
+const MAX_MOOV_BYTES: u64 = 256 << 20;
 const AUDIO: &[u8; 4] = b"soun";
 const VIDEO: &[u8; 4] = b"vide";
 
@@ -24,7 +24,7 @@ impl Movie {
             let size = header.size? as u64;
             if header.kind == FourCC::new(b"moov") {
                 let mut body = Vec::new();
-                file.take(size.min(MAX_INDEX_BYTES)).read_to_end(&mut body).ok()?;
+                file.take(size.min(MAX_MOOV_BYTES)).read_to_end(&mut body).ok()?;
                 return Some(Self(body));
             }
             file.seek_relative(i64::try_from(size).ok()?).ok()?;
@@ -44,7 +44,7 @@ impl Movie {
             .is_some_and(|(track, _)| edits(track).filter_map(|edit| edit.media_time).count() > 1)
     }
 
-    /// Returns how long after the first frame the audio starts, or 0 unless the file has both.
+    /// Returns the time from the first frame to the start of the audio, or 0 if a track is missing.
     pub fn audio_delay_seconds(&self) -> f64 {
         let delay = || Some(self.start_seconds(AUDIO)? - self.start_seconds(VIDEO)?);
         delay().unwrap_or(0.0)
@@ -72,7 +72,7 @@ impl Movie {
         (ticks > 0.0).then(|| frames * ticks_per_second / ticks)
     }
 
-    /// Returns the body of the first track of a handler type, and its ticks per second.
+    /// Returns the first [`AUDIO`] or [`VIDEO`] track's body, and its ticks per second.
     fn track(&self, handler: &[u8; 4]) -> Option<(&[u8], f64)> {
         // `mp4_atom::Hdlr` refuses a name that is not UTF-8, which QuickTime files may have.
         let has_handler = |track: &&[u8]| {
@@ -83,7 +83,7 @@ impl Movie {
         (timescale > 0).then_some((track, f64::from(timescale)))
     }
 
-    /// Apple's encoders write the delay as the second hexadecimal field of an `iTunSMPB` tag.
+    /// Returns the encoder delay in samples. It is the second hex field of Apple's `iTunSMPB` tag.
     fn itunes_priming(&self) -> Option<u64> {
         let name = self.0.windows(8).position(|window| window == b"iTunSMPB")?;
         let text = String::from_utf8_lossy(find_box(&self.0[name + 8..], &[b"data"])?.get(8..)?);
@@ -119,7 +119,7 @@ fn decode<T: Atom>(bytes: &[u8], path: &[&[u8; 4]]) -> Option<T> {
 mod tests {
     use super::*;
 
-    fn boxed(kind: &[u8; 4], body: &[u8]) -> Vec<u8> {
+    fn atom(kind: &[u8; 4], body: &[u8]) -> Vec<u8> {
         [&(body.len() as u32 + 8).to_be_bytes(), kind, body].concat()
     }
 
@@ -128,10 +128,10 @@ mod tests {
     }
 
     fn track(handler: &[u8; 4], ticks: u32, in_track: &[u8], in_media: &[u8]) -> Vec<u8> {
-        let kind = boxed(b"hdlr", &[&[0; 8], &handler[..]].concat());
+        let kind = atom(b"hdlr", &[&[0; 8], &handler[..]].concat());
         let media =
-            [kind, boxed(b"mdhd", &words(&[0, 0, 0, ticks, 0, 0])), in_media.into()].concat();
-        boxed(b"trak", &[in_track, &boxed(b"mdia", &media)].concat())
+            [kind, atom(b"mdhd", &words(&[0, 0, 0, ticks, 0, 0])), in_media.into()].concat();
+        atom(b"trak", &[in_track, &atom(b"mdia", &media)].concat())
     }
 
     #[test]
@@ -139,14 +139,14 @@ mod tests {
         let version_0 = words(&[0, 2, 9, u32::MAX, 1, 500, 2112, 1]);
         let version_1 = words(&[1 << 24, 2, 0, 9, u32::MAX, u32::MAX, 1, 0, 500, 0, 2112, 1]);
         for list in [version_0, version_1] {
-            let edits = [boxed(b"tkhd", b"malformed"), boxed(b"edts", &boxed(b"elst", &list))];
+            let edits = [atom(b"tkhd", b"malformed"), atom(b"edts", &atom(b"elst", &list))];
             let movie = Movie(track(b"soun", 48000, &edits.concat(), &[]));
             assert_eq!(movie.audio_skip_seconds(), Some(0.044));
         }
 
         let tag = [
-            boxed(b"name", b"\0\0\0\0iTunSMPB"),
-            boxed(b"data", b"\0\0\0\x01\0\0\0\0 00000000 00000840 01"),
+            atom(b"name", b"\0\0\0\0iTunSMPB"),
+            atom(b"data", b"\0\0\0\x01\0\0\0\0 00000000 00000840 01"),
         ];
         let untagged = track(b"soun", 48000, &[], &[]);
         assert_eq!(Movie(untagged.clone()).audio_skip_seconds(), None);
@@ -155,8 +155,8 @@ mod tests {
 
     #[test]
     fn the_frame_rate_ignores_an_odd_last_frame_and_a_truncated_file_gives_none() {
-        let runs = boxed(b"stts", &words(&[0, 2, 99, 1001, 1, 7]));
-        let movie = track(b"vide", 30000, &[], &boxed(b"minf", &boxed(b"stbl", &runs)));
+        let runs = atom(b"stts", &words(&[0, 2, 99, 1001, 1, 7]));
+        let movie = track(b"vide", 30000, &[], &atom(b"minf", &atom(b"stbl", &runs)));
         assert!((Movie(movie.clone()).frame_rate().unwrap() - 30000.0 / 1001.0).abs() < 1e-9);
         assert!((0..movie.len()).all(|end| Movie(movie[..end].into()).frame_rate().is_none()));
     }

@@ -18,7 +18,6 @@ impl FrameRate {
         frames.into() / self.0
     }
 
-    /// Returns the frame that is nearest to a time.
     pub fn frame_at(self, seconds: f64) -> u32 {
         (seconds * self.0).round() as u32
     }

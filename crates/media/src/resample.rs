@@ -43,7 +43,6 @@ impl Resampler {
         self.drain(sink);
     }
 
-    /// Flushes the filter.
     pub fn finish(mut self, sink: &mut dyn FnMut(&[f32])) {
         while self.samples_out < self.expected_out() {
             self.pending.resize(CHUNK, 0.0);

@@ -48,7 +48,7 @@ pub fn write_mp4(
     read_result
 }
 
-/// The palette is computed from `palette_images`.
+/// All frames share one palette, which is computed from `palette_images`.
 pub fn write_gif(
     path: &Path,
     fps: f64,

@@ -9,7 +9,7 @@ use crate::{MediaError, SAMPLE_RATE, write_error};
 
 /// The sample rate that editors and game engines use.
 const COPY_RATE: u32 = 48_000;
-/// A final chunk that names this program. A later run may replace a file that ends with it.
+/// A trailing chunk that marks a WAV file as written by alive, and so as safe to overwrite.
 const SIGNATURE: &[u8] = b"LIST\x12\0\0\0INFOISFT\x06\0\0\0alive\0";
 
 /// Writes samples that are at [`SAMPLE_RATE`].

@@ -20,6 +20,7 @@ pub(super) struct Buffer {
 }
 
 impl Buffer {
+    /// Appends the bytes as a buffer view, and returns the view's index.
     pub fn view(&mut self, bytes: impl IntoIterator<Item = u8>, target: Option<Target>) -> usize {
         let start = self.bytes.len();
         self.bytes.extend(bytes);
@@ -37,7 +38,6 @@ impl Buffer {
         self.accessor(values.into_iter().flat_map(f32::to_le_bytes), F32, width, None)
     }
 
-    /// Adds a vertex attribute, with `width` values for each vertex.
     pub fn attribute(&mut self, values: impl IntoIterator<Item = f32>, width: usize) -> usize {
         self.accessor(values.into_iter().flat_map(f32::to_le_bytes), F32, width, Some(ArrayBuffer))
     }
@@ -59,14 +59,14 @@ impl Buffer {
     /// Adds positions, normals or offsets. The accessor is sparse if most of them are zero.
     pub fn vectors(&mut self, xyz: &[Vec3]) -> usize {
         // The first vector is always stored, because a sparse accessor may not be empty.
-        let rows = Vec::from_iter((0..xyz.len()).filter(|&n| n == 0 || xyz[n] != Vec3::ZERO));
-        let index = if 2 * rows.len() > xyz.len() {
+        let stored = Vec::from_iter((0..xyz.len()).filter(|&n| n == 0 || xyz[n] != Vec3::ZERO));
+        let index = if 2 * stored.len() > xyz.len() {
             self.attribute(xyz.iter().flat_map(Vec3::to_array), 3)
         } else {
-            let indices = self.view(rows.iter().flat_map(|&n| (n as u32).to_le_bytes()), None);
-            let values = rows.iter().flat_map(|&n| xyz[n].to_array()).flat_map(f32::to_le_bytes);
+            let indices = self.view(stored.iter().flat_map(|&n| (n as u32).to_le_bytes()), None);
+            let values = stored.iter().flat_map(|&n| xyz[n].to_array()).flat_map(f32::to_le_bytes);
             let sparse = json!({
-                "count": rows.len(),
+                "count": stored.len(),
                 "indices": {"bufferView": indices, "componentType": U32},
                 "values": {"bufferView": self.view(values, None)},
             });

@@ -25,7 +25,8 @@ impl<'a> Meshes<'a> {
         keeps_joints: bool,
         body_rig: Option<&'a BodyRig>,
     ) -> Self {
-        // Welding hides texture seams. The open-jaw pose keeps the two lips from being welded.
+        // Normals are computed on welded vertices, so that texture seams do not show. Vertices
+        // must also coincide with the jaw open, so the two lips are not welded together.
         let welded = weld(&[rig.rest(), &rig.pose(&rig.arkit_values(&[("jawOpen", 0.3)]))], 2e-6);
         let triangles =
             rig.parts().triangles.iter().map(|t| t.map(|corner| welded[corner as usize]));
@@ -35,7 +36,7 @@ impl<'a> Meshes<'a> {
         Self { rig, materials, normals, keeps_joints, body_rig }
     }
 
-    /// Adds each mesh that has triangles, and returns it with the morphs that move it.
+    /// Returns the JSON of each mesh that has triangles, with the morphs that move that mesh.
     pub fn add<'m>(
         &self,
         buffer: &mut Buffer,
@@ -46,17 +47,17 @@ impl<'a> Meshes<'a> {
         for (index, mesh) in parts.meshes.iter().enumerate() {
             let range = first..first + mesh.vertices;
             first = range.end;
-            let moves =
+            let moves_mesh =
                 |morph: &&Morph| morph.offsets.iter().any(|(vertex, _)| range.contains(vertex));
-            let targets = Vec::from_iter(morphs.iter().filter(moves));
+            let targets = Vec::from_iter(morphs.iter().filter(moves_mesh));
             let whole_mesh = [Surface {
                 triangles: parts.triangles.len(),
                 material: Some(index),
                 ..Default::default()
             }];
-            let (mut triangles, mut primitives) = (0..parts.triangles.len(), Vec::new());
+            let (mut remaining, mut primitives) = (0..parts.triangles.len(), Vec::new());
             for surface in self.materials.map_or(&whole_mesh[..], |materials| &materials.surfaces) {
-                let faces = triangles.by_ref().take(surface.triangles);
+                let faces = remaining.by_ref().take(surface.triangles);
                 let faces =
                     Vec::from_iter(faces.filter(|&t| range.contains(&parts.triangles[t][0])));
                 primitives.extend(
@@ -74,7 +75,7 @@ impl<'a> Meshes<'a> {
         meshes
     }
 
-    /// Makes a material for each mesh, for a rig without materials. Vertex colours tint them.
+    /// Makes one material per mesh, for a rig that has none. The colour comes from the vertices.
     pub fn plain_materials(&self) -> Value {
         let surface = json!({"metallicFactor": 0, "roughnessFactor": 0.6});
         let meshes = self.rig.parts().meshes.iter();
@@ -132,8 +133,8 @@ impl<'a> Meshes<'a> {
         primitive
     }
 
-    /// Adds joint indices and weights. The rig's joints come after their parent node, which is the
-    /// head if there is a body rig, or else the root. An unskinned vertex follows that parent.
+    /// Adds joint indices and weights, in the joint order of `Scene::add_skeleton`. `parent` is the
+    /// node that holds the rig's joints: the head if there is a body rig, or else the root.
     fn add_skin(&self, buffer: &mut Buffer, vertices: &[usize], attributes: &mut Value) {
         const BODY: u16 = 1;
         let parent = if self.body_rig.is_some() { BODY + 1 } else { 0 };

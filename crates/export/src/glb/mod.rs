@@ -18,7 +18,7 @@ use scene::Scene;
 
 pub use morphs::GlbForm;
 
-/// More keyframe values than this would not fit in the memory of programs that open the file.
+/// Programs that open the file would run out of memory with more keyframe values than this.
 const MAX_KEYFRAME_VALUES: usize = 100_000_000;
 
 #[derive(Debug)]
@@ -35,7 +35,7 @@ pub struct Glb {
 }
 
 impl Glb {
-    /// `audio_name` names a file beside the GLB. `progress` receives the number of frames done.
+    /// `audio_name` is the audio file next to the GLB. `progress` gets the number of frames done.
     pub fn new(
         performance: Performance,
         form: GlbForm,

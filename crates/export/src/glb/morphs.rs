@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use super::residual::Residual;
 use crate::Performance;
 
-/// A rig with more controls than this gets no morph target per control, to suit web viewers.
+/// Baking gives each control a named morph target only if the rig has at most this many controls.
+/// Web viewers cannot handle many targets, so a larger rig is baked into residual morphs instead.
 const MAX_NAMED_CONTROLS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +32,7 @@ impl Morph {
         Self { name, offsets, weights }
     }
 
-    /// Scales the morph so that its weights stay within ±1, where editors' sliders end.
+    /// Rescales the offsets so that the weights stay within ±1, the range of a 3D editor's sliders.
     fn scaled(name: String, offsets: &[Vec3], weights: Vec<f32>) -> Self {
         let peak = weights.iter().fold(f32::MIN_POSITIVE, |peak, weight| weight.abs().max(peak));
         let weights = weights.iter().map(|weight| weight / peak).collect();
@@ -39,7 +40,7 @@ impl Morph {
     }
 }
 
-/// Returns the morphs, and the largest error in metres that they leave at any vertex.
+/// Returns the morphs, and the largest vertex error that remains with them, in metres.
 pub(super) fn build_morphs(
     performance: Performance,
     form: GlbForm,
@@ -50,7 +51,7 @@ pub(super) fn build_morphs(
     let is_baked = form == GlbForm::MorphsOnly && !rig.parts().joints.is_empty();
     let mut morphs =
         if is_baked { bake_controls(rig, controls) } else { blend_shapes(rig, controls) };
-    let rig_morphs = morphs.len();
+    let rig_count = morphs.len();
     let constant = extra.constant.iter().copied();
     morphs.push(Morph::dense("extra_constant".into(), constant, vec![1.0; controls.len()]));
     for (index, shape) in extra.shapes.iter().enumerate() {
@@ -65,7 +66,7 @@ pub(super) fn build_morphs(
         GlbForm::Rigged => skinning_correction(performance, frame),
         GlbForm::MorphsOnly => {
             let mut error = subtract(rig.pose(&controls[frame]), rig.rest());
-            let active = morphs[..rig_morphs].iter().filter(|morph| morph.weights[frame] != 0.0);
+            let active = morphs[..rig_count].iter().filter(|morph| morph.weights[frame] != 0.0);
             for Morph { offsets, weights, .. } in active {
                 for &(vertex, offset) in offsets {
                     error[vertex as usize] -= offset * weights[frame];
@@ -116,9 +117,9 @@ fn bake_controls(rig: &Rig, frames: &[Vec<f32>]) -> Vec<Morph> {
     (0..if count <= MAX_NAMED_CONTROLS { count } else { 0 }).into_par_iter().map(morph).collect()
 }
 
-/// Returns the offsets that make glTF's skinning match ours in one frame. We add extra shapes after
-/// skinning, but glTF adds morphs before it, so the joints rotate them. In glTF, the part of a
-/// vertex's weight that follows the body also cannot follow the rig's joints.
+/// Returns the offsets that make glTF's skinning match ours in one frame. The two differ because:
+/// - We add the extra shapes after skinning, but glTF adds morphs before it, so joints rotate them.
+/// - We blend head and body motion after the rig's skinning, but glTF blends all joints at once.
 fn skinning_correction(performance: Performance, frame: usize) -> Vec<Vec3> {
     let Performance { face, controls, idle_motion, .. } = performance;
     let (mut pose, extra, controls) = (Pose::default(), face.extra(), &controls[frame]);

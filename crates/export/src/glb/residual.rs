@@ -5,20 +5,20 @@ use ndarray::{Array2, ArrayView1, Axis};
 use rayon::prelude::*;
 
 const TOLERANCE_METRES: f32 = 1e-4;
-/// The residual shapes and the rig's morph targets must fit WebGL 2's guaranteed 256.
+/// WebGL 2 guarantees only 256 morph targets, and the rig's targets also count towards that.
 const MAX_SHAPES: usize = 130;
 const BLOCK_FRAMES: usize = 64;
 
 pub(super) struct Residual {
     pub shapes: Vec<Vec<Vec3>>,
-    /// The shapes' weights in each frame. Shapes that were added after a frame are left out.
+    /// The shapes' weights in each frame. A row omits shapes added after its frame was fitted.
     pub weights: Vec<Vec<f32>>,
-    /// The largest error that remains at any vertex.
     pub max_error_metres: f32,
 }
 
 impl Residual {
-    /// Adds the worst frame's offsets as a new shape until every frame is within the tolerance.
+    /// Greedily adds the worst frame's remaining error as a new shape, until every frame is within
+    /// the tolerance or there are `MAX_SHAPES`. `offsets` gives one frame's target offsets.
     pub fn fit(
         frames: usize,
         vertices: usize,
@@ -66,11 +66,11 @@ fn fit_block(mut errors: Array2<f32>, basis: &mut Array2<f32>) -> (Array2<f32>, 
             return (weights, max_error);
         }
         let shape = &errors.row(frame) / errors.row(frame).dot(&errors.row(frame)).sqrt();
-        let amounts = errors.dot(&shape);
-        for (mut row, amount) in errors.outer_iter_mut().zip(&amounts) {
-            row.scaled_add(-amount, &shape);
+        let shape_weights = errors.dot(&shape);
+        for (mut row, weight) in errors.outer_iter_mut().zip(&shape_weights) {
+            row.scaled_add(-weight, &shape);
         }
         basis.push(Axis(0), shape.view()).expect("a value for each coordinate");
-        weights.push(Axis(1), amounts.view()).expect("a weight for each frame");
+        weights.push(Axis(1), shape_weights.view()).expect("a weight for each frame");
     }
 }

@@ -1,4 +1,4 @@
-//! Builds the scene's nodes and their one animation.
+//! Builds the scene's nodes, and the single animation that moves them.
 
 use alive_rig::{JOINT_CHANNELS, Tint};
 use glam::{Affine3A, Mat4, Vec3, Vec4};
@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 use super::file::{Buffer, push};
 use crate::{IdleMotion, Performance};
 
-const POINTER: &str = "KHR_animation_pointer";
+const EXTENSION: &str = "KHR_animation_pointer";
 
 pub(super) struct Scene {
     pub buffer: Buffer,
     pub nodes: Vec<Value>,
+    /// The accessor of the keyframe times, which all channels share.
     pub times: usize,
     pub samplers: Vec<Value>,
     pub channels: Vec<Value>,
@@ -43,8 +44,8 @@ impl Scene {
         node
     }
 
-    /// Adds the skeleton as the first nodes, and returns its skin. The order is the root, the body
-    /// and head (with idle motion), and the rig's joints (with `keeps_joints`).
+    /// Adds the skeleton as the first nodes, and returns its glTF skin. The root comes first, then
+    /// the body and head if there is idle motion, then the rig's joints if `keeps_joints` is set.
     pub fn add_skeleton(&mut self, performance: Performance, keeps_joints: bool) -> Value {
         self.nodes.push(json!({"name": "root"}));
         let mut binds = vec![Mat4::IDENTITY];
@@ -76,7 +77,7 @@ impl Scene {
         json!({"joints": joints, "skeleton": 0, "inverseBindMatrices": inverses})
     }
 
-    /// Adds the rig's joints under the last node so far, whose rest position is `origin`.
+    /// Adds the rig's joints under the node that was added last. `origin` is that node's position.
     fn add_joints(&mut self, Performance { face, controls, .. }: Performance, origin: Vec3) {
         let (rig, first) = (face.rig(), self.nodes.len());
         let changes: Vec<_> = controls.par_iter().map(|frame| rig.joint_changes(frame)).collect();
@@ -91,16 +92,17 @@ impl Scene {
 
             let deltas =
                 || changes.iter().map(|row| &row[JOINT_CHANNELS * index..][..JOINT_CHANNELS]);
-            let moves = |first: usize| deltas().any(|delta| delta[first..first + 3] != [0.0; 3]);
+            let is_animated =
+                |column: usize| deltas().any(|delta| delta[column..column + 3] != [0.0; 3]);
             let keyframes = || deltas().map(|delta| joint.local_transform(delta));
-            if moves(0) {
+            if is_animated(0) {
                 let translations = keyframes().flat_map(|key| (key.0 - base).to_array());
                 self.animate(node, "translation", translations, 3);
             }
-            if moves(3) {
+            if is_animated(3) {
                 self.animate(node, "rotation", keyframes().flat_map(|key| key.1.to_array()), 4);
             }
-            if moves(6) {
+            if is_animated(6) {
                 self.animate(node, "scale", keyframes().flat_map(|key| key.2.to_array()), 3);
             }
         }
@@ -114,7 +116,7 @@ impl Scene {
             let tints = || idle.body_poses.iter().map(|pose| pose.tints[index]);
             let target = |path: &str| {
                 let pointer = format!("/materials/{index}/{path}");
-                json!({"path": "pointer", "extensions": {POINTER: {"pointer": pointer}}})
+                json!({"path": "pointer", "extensions": {EXTENSION: {"pointer": pointer}}})
             };
             let factor = |value: &Value, default: f32| {
                 [0, 1, 2, 3].map(|n| value[n].as_f64().map_or(default, |number| number as f32))
@@ -135,8 +137,8 @@ impl Scene {
         }
         if self.channels.len() > channels_before {
             let names = document["extensionsUsed"].as_array().into_iter().flatten();
-            let others = names.filter(|name| *name != POINTER);
-            document["extensionsUsed"] = others.cloned().chain([POINTER.into()]).collect();
+            let others = names.filter(|name| *name != EXTENSION);
+            document["extensionsUsed"] = others.cloned().chain([EXTENSION.into()]).collect();
         }
     }
 }

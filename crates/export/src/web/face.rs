@@ -11,14 +11,14 @@ use crate::web::Pack;
 
 /// The inside of a mouth lies within this distance of the lips, in metres.
 const MOUTH_EXTENT: Vec3 = Vec3::new(0.04, 0.03, 0.1);
-/// A vertex this many metres behind the front surface gets half of the light.
+/// A vertex in the mouth is half as bright when it is this many metres behind the visible surface.
 const HALF_DARK_DEPTH: f32 = 0.016;
-const MIN_OFFSET: f32 = 1e-6;
+const MIN_OFFSET_METRES: f32 = 1e-6;
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Camera {
     pub centre: [f32; 3],
-    /// The height of the view in the world, in metres.
+    /// The height of the visible area, in metres.
     pub height: f32,
 }
 
@@ -46,9 +46,9 @@ impl Pack {
         let parts = rig.parts();
         let mesh = Surface::new(rig.rest(), &parts.triangles);
         let shade = |(vertex, colour): (&Vec3, &[u8; 3])| {
-            let mouth_surface =
+            let occluder =
                 mesh.as_ref().filter(|_| (vertex - mouth).abs().cmplt(MOUTH_EXTENT).all());
-            let hit = mouth_surface
+            let hit = occluder
                 .and_then(|mesh| mesh.cast(vertex.with_z(mouth.z + MOUTH_EXTENT.z), Vec3::NEG_Z));
             let depth = hit.map_or(0.0, |hit| (hit.point.z - vertex.z).max(0.0)) / HALF_DARK_DEPTH;
             colour.map(|value| (f32::from(value) * (1.0 + depth * depth).powf(-1.0 / 2.2)) as u8)
@@ -58,7 +58,7 @@ impl Pack {
 
     fn offsets(&self, offsets: impl Iterator<Item = (u32, Vec3)>) -> Value {
         let (vertices, offsets): (Vec<_>, Vec<_>) =
-            offsets.filter(|(_, offset)| offset.length() > MIN_OFFSET).unzip();
+            offsets.filter(|(_, offset)| offset.length() > MIN_OFFSET_METRES).unzip();
         json!({"points": self.integers(vertices), "offsets": self.quantised(offsets.iter().flat_map(Vec3::to_array))})
     }
 
@@ -92,13 +92,13 @@ impl Pack {
             "joints": self.integers(parts.skin.iter().flatten().map(|influence| influence.joint)),
             "weights": self.floats(parts.skin.iter().flatten().map(|influence| influence.weight)),
         });
-        let dense = |shape: &Vec<Vec3>| self.offsets((0..).zip(shape.iter().copied()));
+        let pack_shape = |shape: &Vec<Vec3>| self.offsets((0..).zip(shape.iter().copied()));
         json["extra"] = json!({
             "controls": extra.controls,
             "ranges": extra.ranges,
             "mix": extra.mix,
-            "shapes": Value::from_iter(extra.shapes.iter().map(dense)),
-            "constant": dense(&extra.constant),
+            "shapes": Value::from_iter(extra.shapes.iter().map(pack_shape)),
+            "constant": pack_shape(&extra.constant),
         });
         json["head_shares"] =
             body_rig.map(|body_rig| self.floats(body_rig.head_weights.iter().copied())).into();

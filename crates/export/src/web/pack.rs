@@ -23,7 +23,7 @@ impl Pack {
         self.add("f32", 4, values.into_iter().flat_map(f32::to_le_bytes))
     }
 
-    /// Stores floats as 16-bit integers, each accurate to 1 / 65,000 of the largest magnitude.
+    /// Stores floats as 16-bit integers. The error is at most 1/65,000 of the largest magnitude.
     pub fn quantised(&self, values: impl IntoIterator<Item = f32>) -> Value {
         let values = Vec::from_iter(values);
         let scale = values.iter().fold(1e-20, |max, v| v.abs().max(max)) / f32::from(i16::MAX);
@@ -33,12 +33,12 @@ impl Pack {
         entry
     }
 
-    fn add(&self, kind: &str, width: usize, bytes: impl IntoIterator<Item = u8>) -> Value {
+    fn add(&self, kind: &str, item_bytes: usize, bytes: impl IntoIterator<Item = u8>) -> Value {
         let mut arrays = self.arrays.lock().expect("no panic while adding");
         let offset = arrays.len();
         arrays.extend(bytes);
-        let count = (arrays.len() - offset) / width;
-        arrays.resize((offset + count * width).next_multiple_of(4), 0);
+        let count = (arrays.len() - offset) / item_bytes;
+        arrays.resize((offset + count * item_bytes).next_multiple_of(4), 0);
         json!({"array": kind, "at": offset, "count": count})
     }
 

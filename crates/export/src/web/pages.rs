@@ -49,7 +49,8 @@ pub fn review_page(creator: &str, pack: &[u8]) -> String {
     single_file_page(&format!("Review of {creator}"), &modules, pack)
 }
 
-/// The modules are joined, so each must follow its imports, and top-level names must be unique.
+/// The modules are concatenated into one script. So list each one after those that it imports,
+/// and keep their top-level names unique.
 pub(crate) fn single_file_page(title: &str, modules: &[&str], pack: &[u8]) -> String {
     let lines = modules.iter().flat_map(|name| asset(name).expect("it is in ASSETS").lines());
     let lines = lines.filter(|line| !line.starts_with("import "));

@@ -1,4 +1,5 @@
-//! Stops `ZipWriter` from printing a second error when it writes again on being dropped.
+//! `ZipWriter` writes once more when it is dropped, and prints to stderr if that fails.
+//! This wrapper keeps one failure, such as a full disk, from being reported twice.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};

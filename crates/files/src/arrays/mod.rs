@@ -11,7 +11,6 @@ pub use read::{NpzReader, Number, read_npy};
 pub use rows::{for_each_row, from_bytes, npy_shape};
 pub use write::{NpzWriter, write_npy};
 
-/// A NumPy file could not be read or written.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {kind}", path.display())]
 pub struct ArrayError {

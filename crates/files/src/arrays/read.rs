@@ -11,7 +11,7 @@ use zip::ZipArchive;
 use crate::arrays::ArrayError;
 use crate::arrays::ArrayErrorKind::{self, Damaged, Missing, Open, Shape, Values};
 
-/// A type that stored numbers of any width are converted to.
+/// An element type that arrays can be read as, whatever their NumPy dtype.
 pub trait Number: Copy + Default {
     /// The name for such numbers in an error message.
     const KIND: &'static str;
@@ -88,9 +88,9 @@ impl NpzReader {
     /// Reads fixed-width strings, stored as either bytes or Unicode.
     pub fn texts(&mut self, name: &str) -> Result<Vec<String>, ArrayError> {
         self.with_array(name, |file| {
-            let is_short =
+            let is_valid_width =
                 file.dtype().num_bytes().is_some_and(|bytes| (1..=4096).contains(&bytes));
-            let texts = file.data::<String>().ok().filter(|_| is_short);
+            let texts = file.data::<String>().ok().filter(|_| is_valid_width);
             let error = Values { name: name.into(), wanted: "names" };
             texts.ok_or(error)?.map(|text| text.map_err(damaged)).collect()
         })
@@ -110,7 +110,6 @@ impl NpzReader {
         self.with_array(name, |file| convert(file, name, shape))
     }
 
-    /// Reads an array of the given shape as a flat list in row-major order.
     pub fn flat<T: Number>(
         &mut self,
         name: &str,
@@ -222,7 +221,8 @@ pub(crate) fn convert<T: Number, R: Read>(
     Ok(if is_fortran { array.as_standard_layout().into_owned() } else { array })
 }
 
-/// Reads and converts the values. A header that overstates the size cannot exhaust memory.
+/// Returns `None` if a value does not fit `T`. The initial capacity is capped, because a damaged
+/// header may overstate the size.
 fn read_values<S: npyz::Deserialize, T: Number>(
     file: NpyFile<impl Read>,
     widen: impl Fn(S) -> f64,
@@ -238,7 +238,7 @@ fn read_values<S: npyz::Deserialize, T: Number>(
     Ok(Some(values))
 }
 
-/// A faster [`read_values`] for little-endian `f32`, of which tracks and caches hold gigabytes.
+/// A faster [`read_values`] for little-endian `f32`, the dtype of the large track and cache files.
 fn read_f32<T: Number>(file: NpyFile<impl Read>) -> Result<Option<Vec<T>>, ArrayErrorKind> {
     let (count, mut reader) = (file.len(), file.into_inner());
     let (mut values, mut block) =

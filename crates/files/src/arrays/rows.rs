@@ -9,14 +9,15 @@ use npyz::{NpyFile, Order};
 use crate::arrays::read::{convert, damaged, header_shape, verify_checksum, with_npy};
 use crate::arrays::{ArrayError, ArrayErrorKind, NpzReader, Number};
 
-/// The limit for an array in Fortran order, whose rows are not contiguous and are loaded at once.
+/// An array in Fortran order has no contiguous rows, so it is loaded whole, up to this size.
 const MAX_FORTRAN_VALUES: u64 = 500_000_000;
 
 pub fn npy_shape(path: &Path) -> Result<Vec<usize>, ArrayError> {
     with_npy(path, |file| Ok(header_shape(&file)))
 }
 
-/// Passes `sink` each slice along the first axis of a `.npy` file, or of one array in an `.npz`.
+/// Calls `sink` with each slice along the first axis. `name` selects an array in an `.npz` file,
+/// and is `None` for a `.npy` file.
 pub fn for_each_row<E: From<ArrayError>>(
     path: &Path,
     name: Option<&str>,
@@ -28,13 +29,14 @@ pub fn for_each_row<E: From<ArrayError>>(
     }
 }
 
+/// The outer error is from reading the file, and the inner one is from `sink`.
 fn stream<E>(
     file: NpyFile<&mut dyn Read>,
     name: &str,
     mut sink: impl FnMut(&[f32]) -> Result<(), E>,
 ) -> Result<Result<(), E>, ArrayErrorKind> {
-    let count = file.shape().first().copied().unwrap_or(1);
-    let (length, dtype) = (file.len() / count.max(1), file.dtype());
+    let rows = file.shape().first().copied().unwrap_or(1);
+    let (length, dtype) = (file.len() / rows.max(1), file.dtype());
     if file.order() == Order::Fortran {
         if file.len() > MAX_FORTRAN_VALUES {
             return Err(ArrayErrorKind::FortranTooLarge);
@@ -44,7 +46,7 @@ fn stream<E>(
         return Ok(values.chunks(length.max(1) as usize).try_for_each(sink));
     }
     let (mut reader, bytes) = (file.into_inner(), length * dtype.num_bytes().unwrap_or(0) as u64);
-    for _ in 0..count {
+    for _ in 0..rows {
         let row =
             parse_raw(&dtype.descr(), false, &[length as usize], (&mut reader).take(bytes), name)?;
         if let Err(error) = sink(&row.into_raw_vec_and_offset().0) {

@@ -20,7 +20,6 @@ pub fn suggestion(word: &str, known: &[&str]) -> String {
     }
 }
 
-/// Joins names with commas, and cuts a long list short so that it fits in a message.
 pub fn short_list(names: &[impl AsRef<str>]) -> String {
     const MAX_NAMES: usize = 16;
     let items = names.iter().take(MAX_NAMES).map(|name| name.as_ref().escape_debug().to_string());

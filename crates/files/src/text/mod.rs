@@ -1,4 +1,4 @@
-//! Reads text files as editors and spreadsheets save them.
+//! Reads text files in the encodings and dialects that editors and spreadsheets produce.
 
 pub mod keys;
 mod table;

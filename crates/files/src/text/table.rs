@@ -1,7 +1,7 @@
-//! Parses comma-, semicolon- or tab-separated values. The header is found by one column's name.
+//! Parses tables of comma-, semicolon- or tab-separated values.
 
 /// The header must be within this many lines of the top, which leaves room for a title or notes.
-const MAX_LINES_ABOVE: usize = 20;
+const MAX_HEADER_LINE: usize = 20;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum TableError {
@@ -15,7 +15,7 @@ pub enum TableError {
 
 pub struct Table {
     pub header: Vec<String>,
-    /// The index of the column whose name identified the header.
+    /// The index of the `key` column that was passed to [`Self::parse`].
     pub key_index: usize,
     rows: Vec<csv::StringRecord>,
 }
@@ -25,7 +25,8 @@ fn normalise(name: &str) -> String {
 }
 
 impl Table {
-    /// Case, spaces and underscores in the `key` column's name do not matter.
+    /// The header is the first row that has a column named `key`. The comparison ignores case,
+    /// spaces and punctuation.
     pub fn parse(text: &str, key: &'static str) -> Result<Self, TableError> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let split_by = |delimiter: u8| {
@@ -37,7 +38,7 @@ impl Table {
             let as_header = |row: csv::StringRecord| {
                 Some((row.iter().position(|name| normalise(name) == normalise(key))?, row))
             };
-            let (key_index, header) = records.by_ref().take(MAX_LINES_ABOVE).find_map(as_header)?;
+            let (key_index, header) = records.by_ref().take(MAX_HEADER_LINE).find_map(as_header)?;
             // A concatenation of several files repeats the header.
             let rows = records
                 .filter(|row| row.iter().any(|value| !value.is_empty()) && *row != header)

@@ -50,7 +50,8 @@ pub fn stream_audio(path: &Path, sink: &mut dyn FnMut(&[f32])) -> Result<f64, Me
     stream_at_rate(path, SAMPLE_RATE, sink)
 }
 
-/// Returns how long after a video's first frame its audio starts. Decoding pads the gap with zeros.
+/// Returns the time from a video's first frame to the start of its audio. Decoding fills this gap
+/// with silence.
 pub fn audio_delay_seconds(path: &Path) -> f64 {
     Movie::read(path).map_or(0.0, |movie| movie.audio_delay_seconds())
 }
@@ -111,22 +112,23 @@ impl Output<'_> {
 const TOO_LONG: &str = "its length";
 
 fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
-    let bytes = file.metadata()?.len();
+    let file_bytes = file.metadata()?.len();
     let stream = MediaSourceStream::new(Box::new(file), Default::default());
     let probe = symphonia::default::get_probe();
     let mut format = probe.probe(&Hint::new(), stream, Default::default(), Default::default())?;
     let no_track = || Error::Unsupported("it has no sound track");
     let track = format.default_track(TrackType::Audio).ok_or_else(no_track)?;
     let codec = track.codec_params.as_ref().and_then(|codec| codec.audio()).ok_or_else(no_track)?;
-    // A WAV file that was written to a pipe states the maximum length, not its real one.
+    // A WAV file that was written to a pipe has a placeholder length, so that length is ignored.
     let is_wave = format.format_info().short_name == "wave";
-    let frames = track.num_frames.filter(|&frames| !is_wave || frames <= bytes).unwrap_or(0);
+    let frames = track.num_frames.filter(|&frames| !is_wave || frames <= file_bytes).unwrap_or(0);
     let delay = audio_delay_seconds(path);
     if frames as f64 / f64::from(codec.sample_rate.unwrap_or(u32::MAX)) + delay > MAX_SECONDS {
         return Err(Error::LimitError(TOO_LONG));
     }
-    // If the file states no encoder delay, assume that of the codec's usual encoder, in samples.
-    let default_delay = match codec.codec {
+    // Encoders add priming samples at the start. If the file does not say how many, assume the
+    // number that the codec's usual encoder adds.
+    let default_priming = match codec.codec {
         _ if track.delay.is_some_and(|delay| delay > 0) => 0,
         CODEC_ID_AAC => 1024,
         CODEC_ID_MP3 => 1105,
@@ -158,7 +160,7 @@ fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
                     let rate = decoded.spec().rate();
                     let resampler = Resampler::new(rate, output.rate)
                         .ok_or(Error::Unsupported("its sample rate"))?;
-                    let skip = stated_skip.unwrap_or(f64::from(default_delay) / f64::from(rate));
+                    let skip = stated_skip.unwrap_or(f64::from(default_priming) / f64::from(rate));
                     state = Some((resampler, StartOffset::new(skip, delay, rate)));
                 }
                 decoded.copy_to_vec_interleaved(&mut interleaved);
@@ -177,7 +179,7 @@ fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
     Ok(())
 }
 
-/// The numbers of samples still to insert as silence, and to skip, at the start of the audio.
+/// Aligns the start of the audio. The fields count the samples left to insert and to drop.
 struct StartOffset {
     silence: usize,
     skip: usize,

@@ -121,9 +121,10 @@ fn unusable_audio_is_refused_with_the_file_name() {
     write_stereo(&path, 44_100, [0, -55]);
     assert_eq!(error(), None);
 
+    // A WAV file that was written to a pipe has 0xFFFFFFFF in both of its length fields.
     let mut bytes = std::fs::read(&path).unwrap();
-    let length = bytes.windows(4).position(|kind| kind == b"data").unwrap() + 4;
-    [4, length].into_iter().for_each(|at| bytes[at..at + 4].fill(255));
+    let length_at = bytes.windows(4).position(|kind| kind == b"data").unwrap() + 4;
+    [4, length_at].into_iter().for_each(|at| bytes[at..at + 4].fill(255));
     std::fs::write(&path, bytes).unwrap();
     assert_eq!(error(), None);
 }
