@@ -82,7 +82,7 @@ fn a_release_performs_its_clips_only_from_the_audio_that_it_was_built_on() {
     assert!(unreleased.bytes("winner.npz") == sandbox.bytes("released.npz"));
 
     Take { audio_lag_ms: 0, ..EARLY }.write_audio(&sandbox.path("footage")).unwrap();
-    sandbox.refuses("perform me --clips val -o a.npz", &["early.wav", "lag does not hold"]);
+    sandbox.refuses("perform me --clips val -o a.npz", &["early.wav", "lag no longer applies"]);
     sandbox.edit(PROFILE, &recording(&EARLY), "");
     sandbox.refuses("perform me --clips val -o a.npz", &["me.toml", "`early`", "--recording"]);
     sandbox.refuses("perform me --clips val --recording x -o a.npz", &["no val clips", "\"x\""]);

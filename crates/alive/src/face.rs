@@ -19,7 +19,7 @@ pub fn check_or_create_stack(context: &Context, model_path: &Path) -> Result<()>
     let (asset, path) = (opened.model.character_asset()?, opened.creator.stack_file());
     let is_new = opened.write_stack(&asset)?;
     let character = opened.model.character(&asset, &IdleOptions::default())?;
-    let stack = character.device.stack();
+    let stack = character.mixer.stack();
     let (clips, programs) =
         (Vec::from_iter(stack.clip_names()), Vec::from_iter(stack.program_names()));
     let mut text = format!(

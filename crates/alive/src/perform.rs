@@ -54,7 +54,7 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
     };
     let (out, recording) = (&arguments.out, arguments.recording.as_deref());
     let (text, mut json) = match (arguments.clips, arguments.sound.clone()) {
-        (Some(part), _) => lip_sync_clips(&model, &ClipsRequest { part, recording, out })?,
+        (Some(part), _) => lip_sync_clips(&model, &ClipsRequest { subset: part, recording, out })?,
         (None, Some(folder)) if folder.is_dir() => {
             if arguments.speech.curves.is_some()
                 || arguments.trace.is_some()
@@ -230,7 +230,7 @@ fn lip_sync_clips(model: &CreatorModel, request: &ClipsRequest) -> Result<(Strin
     let progress = Progress::default();
     let PerformedClips { clips, frames } =
         model.perform_clips(request, &|event| progress.show(event))?;
-    let (out, part) = (request.out.display(), request.part.name());
+    let (out, part) = (request.out.display(), request.subset.name());
     let text = format!("Wrote {out}: {frames} frames of {clips} {part} clips.");
     Ok((text, json!({"frames": frames, "clips": clips})))
 }

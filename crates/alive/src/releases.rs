@@ -12,7 +12,7 @@ use crate::table::table;
 
 pub fn promote(context: &Context, name: Name, issues: &str, run: Option<String>) -> Result<()> {
     let (creator, progress) = (context.root.creator(name), Progress::default());
-    let Promoted { folder, compared: scores, warnings } =
+    let Promoted { folder, score_change: scores, warnings } =
         alive_motion::promote(&creator, issues, run.as_deref(), &|event| progress.show(event))?;
     drop(progress);
     let mut lines = vec![format!("The current release is {}.", folder.display())];

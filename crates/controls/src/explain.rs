@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::device::Override;
+use crate::mixer::Override;
 use crate::{Key, Mixer, Sources};
 
 /// Causes deeper than this are named but not explained.

@@ -7,11 +7,11 @@
 
 mod clip;
 mod default;
-mod device;
 mod error;
 mod explain;
 mod file;
 mod leaves;
+mod mixer;
 mod order;
 mod path;
 mod player;
@@ -21,11 +21,11 @@ mod stack;
 
 pub use clip::{Clip, Track, write_baked_clip};
 pub use default::{DefaultStack, EyeRange, default_stack, standard_muscles};
-pub use device::{Mixer, Sources};
 pub use error::StackError;
 pub use explain::{Cause, Explanation};
 pub use file::StackFile;
 pub use leaves::{Leaf, Leaves};
+pub use mixer::{Mixer, Sources};
 pub use path::{STANDARD, canonical};
 pub use player::{PlayState, Player, Transport};
 pub use stack::{Key, KeyInfo, Stack};

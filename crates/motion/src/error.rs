@@ -53,7 +53,7 @@ pub enum MotionError {
     )]
     TrackerMismatch { path: PathBuf, found: usize, model: String, expected: usize },
     #[error(
-        "{}: is not the file of `{recording}` that the model was built from, so its lag does not hold. \
+        "{}: is not the file of `{recording}` that the model was built from, so the measured lag no longer applies. \
          Put that file back, or pick other recordings with --recording", path.display()
     )]
     AudioChanged { path: PathBuf, recording: Name },

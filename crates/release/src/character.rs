@@ -61,7 +61,7 @@ impl LoadedModel {
         let ExplainRequest { control, seconds, audio, options } = *request;
         let idle = options.idle_motion.clone().unwrap_or_default();
         let mut character = self.character(&self.character_asset()?, &idle)?;
-        let key = self.find_key(control, character.device.stack())?;
+        let key = self.find_key(control, character.mixer.stack())?;
         let frames = (seconds * options.rate.per_second()).round() as usize + 1;
         let mut speech = match audio {
             Some(audio) => self

@@ -68,13 +68,13 @@ impl FaceState {
     /// Applies a command. The reply holds the number of the first frame that will show its effect.
     pub fn execute(&mut self, command: Command) -> Result<Value, ApiError> {
         let (mut reply, now) = (json!({"frame": self.frame + 1}), self.seconds());
-        let (device, idle) = (&mut self.character.device, &mut self.character.idle);
+        let (mixer, idle) = (&mut self.character.mixer, &mut self.character.idle);
         match command {
             Command::Write { keys } => {
                 // Every key is checked before any is written.
                 let check = |(path, &value): (&String, &f32)| {
-                    let key = device.stack().key(path, "the command")?;
-                    device.check_write(key, "the command")?;
+                    let key = mixer.stack().key(path, "the command")?;
+                    mixer.check_write(key, "the command")?;
                     let message =
                         || format!("the value for `{path}` is too large. Give a smaller one");
                     value
@@ -83,20 +83,20 @@ impl FaceState {
                         .ok_or_else(|| ApiError::bad_request(message()))
                 };
                 let writes = keys.iter().map(check).collect::<Result<Vec<_>, _>>()?;
-                writes.into_iter().for_each(|(key, value)| device.feed(key, value));
+                writes.into_iter().for_each(|(key, value)| mixer.feed(key, value));
             }
             Command::Clip { name, action, seek, loops } => {
-                let clip = device.stack().clip(&name)?;
+                let clip = mixer.stack().clip(&name)?;
                 let transports = [Transport::Play, Transport::Pause, Transport::Stop];
                 let action = action.map(|action| transports[action as usize]);
                 let steps = [seek.map(Transport::Seek), action, loops.map(Transport::Loop)];
-                steps.into_iter().flatten().try_for_each(|step| device.transport(clip, step))?;
+                steps.into_iter().flatten().try_for_each(|step| mixer.transport(clip, step))?;
             }
             Command::Program { name, action: ProgramAction::Start } => {
-                device.start(device.stack().program(&name)?)?
+                mixer.start(mixer.stack().program(&name)?)?
             }
             Command::Program { name, action: ProgramAction::Halt } => {
-                device.halt(device.stack().program(&name)?)
+                mixer.halt(mixer.stack().program(&name)?)
             }
             Command::Stimulus { name, kind, place, strength, urgent, seconds } => {
                 if self.stimuli.len() >= MAX_STIMULI && !self.stimuli.contains_key(&name) {
@@ -114,7 +114,7 @@ impl FaceState {
                 self.queue.hush(now);
             }
             Command::Explain { key } => {
-                let key = device.stack().key(&key, "the command")?;
+                let key = mixer.stack().key(&key, "the command")?;
                 reply["explanation"] = json!(self.character.explain(key));
             }
         }

@@ -73,7 +73,7 @@ async fn promote(State(shared): App, Path(name): Path<String>, body: Body) -> Ap
     let (creator, Promotion { issues, run }) = (shared.creator(&name)?, read_json(body).await?);
     run_blocking(move || {
         let result = alive_motion::promote(&creator, &issues, Some(&run), &|_| ())?;
-        Ok(Json(json!({"release": creator.current_release(), "compared": result.compared, "warnings": result.warnings})))
+        Ok(Json(json!({"release": creator.current_release(), "compared": result.score_change, "warnings": result.warnings})))
     })
     .await
 }

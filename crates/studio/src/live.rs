@@ -135,8 +135,8 @@ impl LiveFace {
     pub fn info(&self) -> Value {
         // Holding the lock delays frames, so the data is copied out and formatted afterwards.
         let state = locked(&self.state);
-        let (device, stack) = (&state.character.device, state.character.device.stack());
-        let keys = stack.all_keys().map(|key| (stack.info(key).clone(), device.written(key)));
+        let (mixer, stack) = (&state.character.mixer, state.character.mixer.stack());
+        let keys = stack.all_keys().map(|key| (stack.info(key).clone(), mixer.written(key)));
         let keys = Vec::from_iter(keys);
         let clips = Value::from_iter(stack.clip_names());
         let programs = Value::from_iter(stack.program_names());
@@ -198,7 +198,7 @@ fn release_stamps(creator: &Creator) -> [Option<FileStamp>; 2] {
 fn watch_loop(live: &Weak<LiveFace>, mut stack_stamp: FileStamp) {
     let clip_stamps = |live: &LiveFace| {
         let state = locked(&live.state);
-        Vec::from_iter(state.character.device.stack().clip_files().map(|path| stamp(path.into())))
+        Vec::from_iter(state.character.mixer.stack().clip_files().map(|path| stamp(path.into())))
     };
     let mut clips = live.upgrade().map(|live| clip_stamps(&live)).unwrap_or_default();
     let mut last_stamps = None;

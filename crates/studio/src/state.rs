@@ -71,7 +71,7 @@ impl FaceState {
         self.revision += u64::from(error.is_none() || error != self.error);
         self.error = error;
         let Ok(mut character) = reloaded else { return };
-        let (old, new) = (&self.character.device, &mut character.device);
+        let (old, new) = (&self.character.mixer, &mut character.mixer);
         let stack = old.stack();
         for key in stack.all_keys().filter(|&key| old.written(key) != stack.info(key).default) {
             if let Ok(new_key) = new.stack().key(&stack.info(key).path, "") {
@@ -120,10 +120,10 @@ impl FaceState {
             values.into_iter().map(|value| (f64::from(value) * 1e5).round() / 1e5).collect()
         }
         let (character, state) = (&self.character, self.character.state());
-        let (device, [head, body]) =
-            (&character.device, character.asset().body_rig.transforms(&state.body_pose));
+        let (mixer, [head, body]) =
+            (&character.mixer, character.asset().body_rig.transforms(&state.body_pose));
         let programs =
-            device.stack().program_names().enumerate().filter(|&(i, _)| device.is_running(i));
+            mixer.stack().program_names().enumerate().filter(|&(i, _)| mixer.is_running(i));
         json!({
             "type": "frame",
             "frame": self.frame,
@@ -137,7 +137,7 @@ impl FaceState {
             "target": character.idle.target(),
             "owners": Map::from_iter(Part::ALL.map(|part| (part.name().into(), json!(state.idle.owners[part as usize])))),
             "breath": {"phase": state.idle.breath_phase, "exhale": state.idle.exhale},
-            "clips": Map::from_iter(device.stack().clip_names().zip(device.players()).map(|(name, player)| (name.into(), json!(player)))),
+            "clips": Map::from_iter(mixer.stack().clip_names().zip(mixer.players()).map(|(name, player)| (name.into(), json!(player)))),
             "programs": Vec::from_iter(programs.map(|(_, name)| name)),
             "speech": self.queue.progress(self.seconds()),
         })

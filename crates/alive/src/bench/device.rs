@@ -31,15 +31,15 @@ pub fn time_stack() -> StackTiming {
     let (lips, face) = (RigAnatomy::new(&rig).expect(VALID).mouth, Face::plain(rig));
     let asset = CharacterAsset::new(&face, None, Some(&lips), Default::default());
     let mut character = Character::new(asset.into(), &CharacterOptions::default()).expect(VALID);
-    let (device, stack) = (&mut character.device.clone(), character.device.stack().clone());
-    for device in [&mut character.device, device] {
+    let (mixer, stack) = (&mut character.mixer.clone(), character.mixer.stack().clone());
+    for mixer in [&mut character.mixer, mixer] {
         for clip in 0..stack.clip_names().count() {
-            device.transport(clip, Transport::Loop(true)).expect(VALID);
-            device.transport(clip, Transport::Play).expect(VALID);
+            mixer.transport(clip, Transport::Loop(true)).expect(VALID);
+            mixer.transport(clip, Transport::Play).expect(VALID);
         }
-        device.start(0).expect(VALID);
+        mixer.start(0).expect(VALID);
         for pose in ["happy", "surprised"] {
-            device.feed(stack.pose_weight(pose).expect(VALID), 0.5);
+            mixer.feed(stack.pose_weight(pose).expect(VALID), 0.5);
         }
     }
     let speech = [0.0, 0.1, 0.3].map(|jaw| face.rig().arkit_values(&[("jawOpen", jaw)]));
@@ -47,9 +47,9 @@ pub fn time_stack() -> StackTiming {
         controls: stack.leaves.morph_count,
         keys: stack.keys().len(),
         step_us: time_steps_us(STEPS, |step| {
-            device.feed_speech(&speech[step % 3]);
-            device.step(STEP_SECONDS);
-            black_box(device.leaves());
+            mixer.feed_speech(&speech[step % 3]);
+            mixer.step(STEP_SECONDS);
+            black_box(mixer.leaves());
         }),
         character_step_us: time_steps_us(STEPS / 20, |step| {
             drop(black_box(character.step(step as f64 * STEP_SECONDS, &speech[step % 3])))

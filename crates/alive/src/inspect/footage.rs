@@ -89,7 +89,7 @@ fn describe_clips(path: &Path, clips: &[Clip], findings: &mut Findings) -> Resul
         read: &|clip| clips[clip].read(),
         faces: faces.as_deref(),
     };
-    TrackedFace::from_footage(&footage).map_err(ProjectError::fit(path))?;
+    TrackedFace::from_footage(&footage).map_err(ProjectError::from_fit(path))?;
     findings.add("found", "a mouth that opens and shuts");
     findings.add("use", "Set a recording's `tracks` to this path.");
     Ok(())

@@ -1,7 +1,7 @@
 //! Tests of the control stack as a user writes it.
 
 mod clips;
-mod device;
+mod mixer;
 mod refusals;
 
 use std::path::Path;

@@ -46,7 +46,7 @@ impl<'a> BatchExporter<'a> {
             None => self.writer.new_character()?,
             first => first,
         };
-        let clips = character.iter().flat_map(|character| character.device.stack().clip_files());
+        let clips = character.iter().flat_map(|character| character.mixer.stack().clip_files());
         refuse_overwriting(&options.outputs(line), &Vec::from_iter(clips))?;
         observer(Event::Started { job: "listen" });
         let mut speech = self.inference.infer(&line.audio, options, observer)?;
