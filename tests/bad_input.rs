@@ -67,7 +67,7 @@ fn each_fault_is_named_and_nothing_built_is_lost() {
     use_rig_without_a_jaw(&sandbox);
     check_and_restore(["rig.gltf", "no jaw control", "`jawOpen`"]);
     sandbox.edit(PROFILE, "faces =", "# faces =");
-    check_and_restore(["footage/late", "triangles are not known", "Add `faces"]);
+    check_and_restore(["footage/late", "no triangles are known", "Add `faces"]);
 }
 
 #[test]
@@ -90,8 +90,7 @@ fn a_refused_command_leaves_existing_files_alone() {
     sandbox.write("out.npz", "earlier");
     sandbox.refuses("perform me gone.wav -o out.npz", &["gone.wav", "Check the path"]);
     sandbox.refuses("perform me footage/line.wav -o out.mov", &["out.mov", ".npz"]);
-    sandbox
-        .refuses(&format!("perform me footage/line.wav -o {CLIP}"), &["c003.npz", "would be lost"]);
+    sandbox.refuses(&format!("perform me footage/line.wav -o {CLIP}"), &["c003.npz", "would lose"]);
     sandbox.refuses("new me", &["me.toml", "already exists"]);
     assert_eq!(sandbox.bytes("out.npz"), b"earlier");
 

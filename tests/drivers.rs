@@ -124,7 +124,7 @@ fn inspect_identifies_each_kind_of_file() {
     let kinds = [
         ("footage/late", "14, with 1050 frames"),
         ("footage/late/c001.npz", "from 75 to 149"),
-        ("footage/faces.npy", "as `faces`"),
+        ("footage/faces.npy", "Set `faces`"),
         ("footage/line.wav", "12.00 s"),
         ("checkpoints/me", "it is a test"),
         ("checkpoints/me/face/motion/manifest.json", "is a checkpoint"),

@@ -97,8 +97,10 @@ fn a_stored_signed_face_keeps_the_identity_signed_when_footage_is_left_out() {
 #[test]
 fn stored_clips_are_read_and_not_tracked_again() {
     for sandbox in unpack("video") {
-        assert!(!sandbox.pending().iter().any(|job| job.starts_with("clips")));
-        assert!(sandbox.status()["clips"]["talk"]["seconds"].as_f64() > Some(1.0));
+        let before = sandbox.hashes("creators/me/build/clips");
+        let mut build = sandbox.command("build me --stage clips");
+        assert!(build.env("ALIVE_TRACKER_PYTHON", "missing").output().unwrap().status.success());
+        assert_eq!(sandbox.hashes("creators/me/build/clips"), before);
         let stdout = sandbox.expect(0, "inspect creators/me/build/clips/talk").stdout;
         assert!(stdout.contains("478"), "{stdout}");
     }
@@ -167,12 +169,10 @@ fn keep_the_current_formats() {
     dna.write(PROFILE, format!("rig = '../face.dna'\n{}", profile()));
     dna.edit(PROFILE, OFFLINE_DRIVER, "driver = '../whisper'");
     dna.add_setting(&LATE, "sections = ['0:00', '0:21']");
-    dna.expect(0, "build me --until inputs");
+    sign_off_and_promote(&dna, &["identity", "timing"]);
     let start = dna.clips_in(&EARLY, "val")[0] / 25;
     dna.add_setting(&EARLY, &format!("exclude = [[{start}, {start}.5]]"));
-    sign_off_and_promote(&dna, &["identity", "timing", "exclusion"]);
-    dna.edit(PROFILE, "steps = 200", "steps = 100");
-    sign_off_and_promote(&dna, &[]);
+    sign_off_and_promote(&dna, &["timing", "exclusion"]);
     dna.expect(0, "rollback me r1 --by test");
 
     crate::exports::write_textured_avatar(&gltf);
