@@ -4,6 +4,7 @@
 
 mod audio;
 mod ffmpeg;
+pub mod fft;
 mod frame_reader;
 mod mix;
 mod mp4;

@@ -3,10 +3,9 @@
 use std::f32::consts::TAU;
 use std::sync::Arc;
 
+use alive_media::fft::{Complex, Planner, RealToComplex};
 use alive_media::{Audio, MediaError, SAMPLE_RATE};
 use ndarray::{Array2, Axis};
-use realfft::num_complex::Complex;
-use realfft::{RealFftPlanner, RealToComplex};
 
 /// A 25 ms window is long enough for a pitch period or two, and short enough for a lip closure.
 const WINDOW: usize = 400;
@@ -74,7 +73,7 @@ impl Analyser {
             (0..=FFT_SIZE / 2).map(|bin| (bin, weight(bin))).filter(|&(_, w)| w > 0.0).collect()
         };
         Self {
-            fft: RealFftPlanner::new().plan_fft_forward(FFT_SIZE),
+            fft: Planner::default().forward(FFT_SIZE),
             window,
             filters: (0..bands).map(filter).collect(),
             hop,

@@ -1,5 +1,6 @@
 //! Augments speech by simulating other speakers, rooms and microphones.
 
+use alive_media::fft::{Complex, Planner};
 use std::f32::consts::{PI, TAU};
 use std::ops::Range;
 
@@ -7,7 +8,6 @@ use alive_media::SAMPLE_RATE;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
-use realfft::{RealFftPlanner, num_complex::Complex};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,8 +22,6 @@ const IR_SAMPLES: usize = 12_000;
 /// FFT lengths are multiples of this, which keeps the transforms fast.
 const FFT_STEP: usize = 1024;
 
-type Planner = RealFftPlanner<f32>;
-
 pub struct AugmentedAudio {
     pub samples: Vec<f32>,
     /// An event at time `t` in the original is at `t * stretch` here.
@@ -32,7 +30,7 @@ pub struct AugmentedAudio {
 
 /// Randomly changes speed and pitch, tone, reverb, level and noise. Only speed affects timing.
 pub fn augment_audio(samples: &[f32], rng: &mut ChaCha8Rng) -> AugmentedAudio {
-    let planner = &mut RealFftPlanner::new();
+    let planner = &mut Planner::default();
     let in_len = (samples.len() + IR_SAMPLES).next_multiple_of(FFT_STEP);
     let factor = if rng.random_bool(0.75) { rng.random_range(-0.25..0.2f64).exp() } else { 1.0 };
     let out_len = (in_len as f64 * factor / FFT_STEP as f64).round() as usize * FFT_STEP;
@@ -109,7 +107,7 @@ fn emphasised_rms(samples: &[f32]) -> f32 {
 
 fn forward_fft(planner: &mut Planner, mut samples: Vec<f32>, length: usize) -> Vec<Complex<f32>> {
     samples.resize(length, 0.0);
-    let fft = planner.plan_fft_forward(length);
+    let fft = planner.forward(length);
     let mut bins = fft.make_output_vec();
     fft.process(&mut samples, &mut bins).expect("planned sizes");
     bins
@@ -118,7 +116,7 @@ fn forward_fft(planner: &mut Planner, mut samples: Vec<f32>, length: usize) -> V
 fn inverse_fft(planner: &mut Planner, mut bins: Vec<Complex<f32>>) -> Vec<f32> {
     let last = bins.len() - 1;
     (bins[0], bins[last]) = (Complex::ZERO, Complex::ZERO);
-    let fft = planner.plan_fft_inverse(2 * last);
+    let fft = planner.inverse(2 * last);
     let mut samples = fft.make_output_vec();
     fft.process(&mut bins, &mut samples).expect("planned sizes");
     samples

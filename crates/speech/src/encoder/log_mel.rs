@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
+use alive_media::fft::Planner;
 use rayon::prelude::*;
-use realfft::RealFftPlanner;
 
 const WINDOW: usize = 400;
 const HOP: usize = 160;
@@ -35,7 +35,7 @@ fn filters(bands: usize) -> Vec<Vec<(usize, f32)>> {
 
 /// Returns a `[frames, bands]` matrix. The samples are padded with silence to that many frames.
 pub(crate) fn log_mel(samples: &[f32], frames: usize, bands: usize) -> Vec<f32> {
-    let (fft, filters) = (RealFftPlanner::<f32>::new().plan_fft_forward(WINDOW), filters(bands));
+    let (fft, filters) = (Planner::default().forward(WINDOW), filters(bands));
     let hann = Vec::from_iter(
         (0..WINDOW).map(|i| (0.5 - 0.5 * (TAU * i as f64 / WINDOW as f64).cos()) as f32),
     );
