@@ -21,7 +21,7 @@ pub fn write_textured_avatar(sandbox: &Sandbox) {
     let surface = json!({"baseColorTexture": {"index": 0}});
     file["materials"] = json!([
         {"name": "skin", "pbrMetallicRoughness": surface, "occlusionTexture": {"index": 0, "texCoord": 1}},
-        {"name": "rest", "extensions": {"KHR_materials_unlit": {}}},
+        {"name": "other", "extensions": {"KHR_materials_unlit": {}}},
     ]);
     file["extensionsUsed"] = json!(["KHR_materials_unlit", "KHR_lights_punctual"]);
     (file["textures"], file["images"]) =
@@ -167,8 +167,8 @@ fn outside_tools_find_no_error_in_a_glb_and_pose_it_as_we_do() {
     }
 }
 
-/// The mean distance between the lips of the full face, and those of the rig when it is posed
-/// by `frames` without its extra shapes.
+/// The mean error of the lip vertices when `frames` poses the rig without extra shapes, relative
+/// to the performance with them.
 fn lip_error_mm(sandbox: &Sandbox, frames: &[Vec<f32>]) -> f64 {
     sandbox.expect(0, "perform me footage/short.wav -o full.npz --life --controls-only");
     let full = sandbox.npz("full.npz").matrix("controls").unwrap();
@@ -189,7 +189,7 @@ fn lip_error_mm(sandbox: &Sandbox, frames: &[Vec<f32>]) -> f64 {
 }
 
 #[test]
-fn exports_without_extra_shapes_are_solved_again_and_report_their_true_lip_error() {
+fn formats_without_extra_shapes_refit_the_controls_and_report_the_remaining_lip_error() {
     for sandbox in [Sandbox::promoted().with_short_audio(), metahuman()] {
         let rig = released_face(&sandbox).rig().clone();
         let report = sandbox.run_json(0, "perform me footage/short.wav -o a.csv");
@@ -222,11 +222,11 @@ fn exports_without_extra_shapes_are_solved_again_and_report_their_true_lip_error
         }
         for (report, frames) in exports {
             let (measured, error) = (lip_error_mm(&sandbox, &frames), &report["lip_error"]);
-            let [solved, unsolved] = ["mm", "unsolved_mm"].map(|key| error[key].number());
+            let [after_refit, before_refit] = ["mm", "unsolved_mm"].map(|key| error[key].number());
             let (controls, format) = (rig.controls().len(), &report["format"]);
             println!("{controls} controls, {format}: {error}; measured {measured}");
-            assert!((measured / solved - 1.0).abs() < 0.15, "{measured} {error}");
-            assert!(solved < unsolved, "{error}");
+            assert!((measured / after_refit - 1.0).abs() < 0.15, "{measured} {error}");
+            assert!(after_refit < before_refit, "{error}");
         }
     }
 }
@@ -265,7 +265,7 @@ fn a_video_has_the_audios_length_and_timing_and_a_gif_needs_no_ffmpeg() {
 }
 
 #[test]
-fn a_folder_of_audio_is_performed_in_order_and_one_bad_file_stops_no_other() {
+fn a_folder_of_audio_is_performed_in_order_and_a_bad_file_does_not_stop_the_rest() {
     let sandbox = Sandbox::promoted().with_short_audio();
     for name in ["c10.wav", "c9.é.WAV"] {
         sandbox.write(&format!("my lines/{name}"), sandbox.bytes("footage/short.wav"));

@@ -1,11 +1,11 @@
-//! Tests promotion, and checkpoints that are used without their creator's root folder.
+//! Tests promotion, and that a release still works when it is copied out of the project.
 
 use std::fs;
 
 use crate::sandbox::{FACE, Json, PROFILE, Sandbox, copy};
 
 #[test]
-fn promotion_refuses_a_losing_run_empty_known_issues_and_a_missing_file() {
+fn promotion_fails_if_the_run_lost_or_known_issues_are_blank_or_a_file_is_missing() {
     let sandbox = Sandbox::promoted();
     let validation = &sandbox.status()["validation"];
     let runs = validation["runs"].as_object().unwrap();
@@ -22,7 +22,7 @@ fn promotion_refuses_a_losing_run_empty_known_issues_and_a_missing_file() {
 }
 
 #[test]
-fn a_new_release_keeps_the_earlier_one_and_unknown_json_keys() {
+fn promoting_keeps_the_previous_release_and_preserves_unknown_keys_in_build_json() {
     let sandbox = Sandbox::promoted();
     let first = sandbox.perform_line("me");
     sandbox.edit(
@@ -51,7 +51,7 @@ fn a_new_release_keeps_the_earlier_one_and_unknown_json_keys() {
 }
 
 #[test]
-fn a_checkpoint_performs_alone_and_refuses_a_missing_or_swapped_part() {
+fn a_copied_checkpoint_works_without_the_project_and_rejects_missing_or_modified_files() {
     let (sandbox, elsewhere) = (Sandbox::promoted(), Sandbox::empty());
     let expected = sandbox.perform_line("me");
     copy(&sandbox.path(FACE), &elsewhere.path("copied"));
@@ -60,20 +60,20 @@ fn a_checkpoint_performs_alone_and_refuses_a_missing_or_swapped_part() {
     assert_eq!(elsewhere.perform_line("copied"), expected);
 
     let perform = "perform copied footage/line.wav -o refused.npz";
-    let parts = [
+    let files = [
         "rig/extra_shapes.npz",
         "rig/rig.npz",
         "rig/rig.json",
         "motion/correction.npz",
         "motion/wiring.json",
     ];
-    for part in parts {
-        let path = elsewhere.path(&format!("copied/{part}"));
+    for file in files {
+        let path = elsewhere.path(&format!("copied/{file}"));
         let original = fs::read(&path).unwrap();
         fs::remove_file(&path).unwrap();
-        elsewhere.refuses(perform, &[part, "is missing"]);
+        elsewhere.refuses(perform, &[file, "is missing"]);
         fs::write(&path, [&original[..], b" "].concat()).unwrap();
-        elsewhere.refuses(perform, &[part, "not the one in its manifest"]);
+        elsewhere.refuses(perform, &[file, "not the one in its manifest"]);
         fs::write(&path, original).unwrap();
     }
     elsewhere.edit("copied/motion/manifest.json", "\"spectral\"", "\"another\"");

@@ -19,6 +19,7 @@ pub struct Explanation {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Cause {
+    /// Describes the cause, such as "the speech model" or "its range of 0 to 1".
     #[serde(rename = "by")]
     pub source: String,
     pub amount: f32,
@@ -56,7 +57,7 @@ impl Mixer {
             (_, Some("speech"), value) => add("the speech model".into(), value, no_inputs),
             (_, Some(source), value) => add(source.into(), value, no_inputs),
             (.., value) if value != info.default => {
-                add("a write by the scene or a host".into(), value, no_inputs)
+                add("a write by the scene file or the host application".into(), value, no_inputs)
             }
             (.., value) if info.locked => add("its default, under a lock".into(), value, no_inputs),
             (.., value) if value != 0.0 => add("its default".into(), value, no_inputs),
@@ -65,16 +66,16 @@ impl Mixer {
         let pose_offset = stack.across_groups.offset(stack.groups[key].iter(), &self.values);
         if pose_offset.abs() > MIN_AMOUNT {
             let poses = stack.groups[key].iter().flat_map(|group| &group.poses);
-            let mut weights = Vec::from_iter(poses.map(|pose| pose.0));
-            weights.extend(stack.groups[key].iter().filter_map(|group| group.muted_by));
-            weights.sort();
-            weights.dedup();
-            let mut active_keys = weights.into_iter().filter(|&key| self.values[key] > 0.0);
-            add("poses, by".into(), pose_offset, &mut active_keys);
+            let mut weight_keys = Vec::from_iter(poses.map(|pose| pose.0));
+            weight_keys.extend(stack.groups[key].iter().filter_map(|group| group.muted_by));
+            weight_keys.sort();
+            weight_keys.dedup();
+            let mut active_keys = weight_keys.into_iter().filter(|&key| self.values[key] > 0.0);
+            add("poses, weighted by".into(), pose_offset, &mut active_keys);
         }
         for drive in stack.drives[key].iter().filter(|drive| self.amount(drive).abs() > MIN_AMOUNT)
         {
-            let source = format!("{} times", (drive.weight * 1e4).round() / 1e4);
+            let source = format!("a weight of {} on", (drive.weight * 1e4).round() / 1e4);
             add(source, self.amount(drive), &mut [drive.from].into_iter().chain(drive.scaled_by));
         }
         let clamp_offset = self.values[key] - self.unclamped(key, Sources::All);

@@ -18,14 +18,18 @@ pub struct Score {
 
 #[derive(Clone, Copy)]
 pub enum Prediction<'a> {
-    /// The sampled face, posed by these controls.
+    /// The sampled face, posed by these controls, which are indexed by clip and then by frame.
     Posed(&'a ControlRuns),
     /// One displacement held through every frame.
     Constant(&'a [Vec3]),
 }
 
 /// Computes only [`Score::face`], in one pass, for clips whose targets are in memory.
-pub fn face_score(sampled: &SampledFace, controls: &ControlRuns, targets: &[Motion]) -> f32 {
+pub fn face_score(
+    sampled: &SampledFace,
+    controls: &ControlRuns,
+    target_positions: &[Motion],
+) -> f32 {
     let sum_clip = |(controls, targets): (&Vec<Vec<f32>>, &Motion)| -> DVec2 {
         let dist = |a: &[Vec3], b: &[Vec3]| a.iter().zip(b).map(|(a, b)| a.distance(*b)).sum();
         let sum_frame = |(posed, target): (Vec<Vec3>, &Vec<Vec3>)| {
@@ -33,31 +37,40 @@ pub fn face_score(sampled: &SampledFace, controls: &ControlRuns, targets: &[Moti
         };
         sampled.poses(controls).zip(targets).map(sum_frame).sum()
     };
-    let per_clip: Vec<DVec2> = controls.par_iter().zip(targets).map(sum_clip).collect();
-    let (error, motion) = per_clip.iter().sum::<DVec2>().into();
-    (100.0 * (motion - error) / motion.max(1e-9)) as f32
+    let per_clip: Vec<DVec2> = controls.par_iter().zip(target_positions).map(sum_clip).collect();
+    let (error, distance_from_rest) = per_clip.iter().sum::<DVec2>().into();
+    (100.0 * (distance_from_rest - error) / distance_from_rest.max(1e-9)) as f32
 }
 
-/// Scores a prediction against clips `0..clips`. `load` returns the displacements of one clip.
+/// Scores a prediction against clips `0..clips`. The closure loads one clip, by its index.
 pub fn score<E: Send>(
     sampled: &SampledFace,
     prediction: Prediction,
     clips: usize,
-    load: impl Fn(usize) -> Result<Motion, E> + Sync,
+    load_displacements: impl Fn(usize) -> Result<Motion, E> + Sync,
 ) -> Result<Score, E> {
     let centres =
-        means(sampled, prediction, clips, &load, |_, predicted, tracked| [predicted, tracked])?;
+        means(sampled, prediction, clips, &load_displacements, |_, predicted, tracked| {
+            [predicted, tracked]
+        })?;
     // In these vectors, x is for the plain score and y is for `movement_only`.
-    let distances = means(sampled, prediction, clips, &load, |vertex, predicted, tracked| {
-        let (centred, target) = (predicted - centres[vertex][0], tracked - centres[vertex][1]);
-        let error = Vec3::new(predicted.distance(tracked), centred.distance(target), 0.0);
-        [error, Vec3::new(tracked.length(), target.length(), 0.0)]
-    })?;
-    let percent = |has: &dyn Fn(Region) -> bool| {
-        let selected = distances.iter().zip(&sampled.regions).filter(|(_, region)| has(**region));
-        let [error, motion] =
-            selected.fold([Vec3::ZERO; 2], |[a, b], ([error, motion], _)| [a + error, b + motion]);
-        100.0 * (motion - error) / motion.max(Vec3::splat(1e-9))
+    let distances =
+        means(sampled, prediction, clips, &load_displacements, |vertex, predicted, tracked| {
+            let centred_predicted = predicted - centres[vertex][0];
+            let centred_tracked = tracked - centres[vertex][1];
+            let error = Vec3::new(
+                predicted.distance(tracked),
+                centred_predicted.distance(centred_tracked),
+                0.0,
+            );
+            [error, Vec3::new(tracked.length(), centred_tracked.length(), 0.0)]
+        })?;
+    let percent = |includes_region: &dyn Fn(Region) -> bool| {
+        let selected =
+            distances.iter().zip(&sampled.regions).filter(|(_, region)| includes_region(**region));
+        let [error, distance_from_rest] = selected
+            .fold([Vec3::ZERO; 2], |[a, b], ([error, distance], _)| [a + error, b + distance]);
+        100.0 * (distance_from_rest - error) / distance_from_rest.max(Vec3::splat(1e-9))
     };
     let present = Region::ALL.into_iter().filter(|region| sampled.regions.contains(region));
     Ok(Score {
@@ -67,17 +80,17 @@ pub fn score<E: Send>(
     })
 }
 
-/// Averages `values` over all frames for each vertex. `values` gets the vertex's index, and its
-/// predicted and tracked offsets from rest.
+/// For each vertex, averages `measure(vertex, predicted_offset, tracked_offset)` over all frames.
+/// The offsets are from rest.
 fn means<E: Send>(
     sampled: &SampledFace,
     prediction: Prediction,
     clips: usize,
-    load: &(impl Fn(usize) -> Result<Motion, E> + Sync),
-    values: impl Fn(usize, Vec3, Vec3) -> [Vec3; 2] + Sync,
+    load_displacements: &(impl Fn(usize) -> Result<Motion, E> + Sync),
+    measure: impl Fn(usize, Vec3, Vec3) -> [Vec3; 2] + Sync,
 ) -> Result<Vec<[Vec3; 2]>, E> {
     let sum_clip = |clip: usize| {
-        let frames = load(clip)?;
+        let frames = load_displacements(clip)?;
         let mut sums = vec![[DVec3::ZERO; 2]; sampled.scored_count()];
         let predicted: Box<dyn Iterator<Item = Vec<Vec3>>> = match prediction {
             Prediction::Posed(controls) => Box::new(sampled.poses(&controls[clip])),
@@ -88,7 +101,7 @@ fn means<E: Send>(
                 predicted.iter().zip(sampled.face.rig().rest()).map(|(posed, rest)| posed - rest);
             let rows = sums.iter_mut().zip(&sampled.surface_points).zip(offsets);
             for (vertex, ((sums, point), offset)) in rows.enumerate() {
-                let [a, b] = values(vertex, offset, point.at(displacement));
+                let [a, b] = measure(vertex, offset, point.at(displacement));
                 *sums = [sums[0] + a.as_dvec3(), sums[1] + b.as_dvec3()];
             }
         }
@@ -96,9 +109,9 @@ fn means<E: Send>(
     };
     let per_clip: Vec<_> = (0..clips).into_par_iter().map(sum_clip).collect::<Result<_, E>>()?;
     let frames = per_clip.iter().map(|(_, frames)| frames).sum::<usize>().max(1) as f64;
-    let mean = |vertex: usize, side: usize| {
-        per_clip.iter().map(|(sums, _)| sums[vertex][side]).sum::<DVec3>() / frames
+    let mean = |vertex: usize, pair_index: usize| {
+        per_clip.iter().map(|(sums, _)| sums[vertex][pair_index]).sum::<DVec3>() / frames
     };
-    let pair = |vertex: usize| [0, 1].map(|side| mean(vertex, side).as_vec3());
+    let pair = |vertex: usize| [0, 1].map(|pair_index| mean(vertex, pair_index).as_vec3());
     Ok((0..sampled.scored_count()).map(pair).collect())
 }

@@ -21,7 +21,7 @@ pub struct FrameReader {
 }
 
 impl FrameReader {
-    /// Reads every frame from index `first` on, stretched to `size`.
+    /// Reads every frame from index `first` on, at the video's own rate, stretched to `size`.
     pub fn all_frames(path: &Path, size: (u32, u32), first: usize) -> Result<Self, MediaError> {
         Self::open(path, size, None, &format!("trim=start_frame={first}"))
     }
@@ -109,10 +109,12 @@ mod tests {
         let filters = "nullsrc=s=32x48:r=25:d=1,geq=16+6*N:128:128,select=mod(n\\,3),setsar=2";
         run(folder.path(), &format!("-f lavfi -i {filters} -vsync vfr -c:v mpeg4 -q:v 1 a.mp4"));
         // A phone that was held upright writes this rotation matrix.
-        let (path, one) = (folder.path().join("a.mp4"), 1i32 << 16);
+        let (path, fixed_point_one) = (folder.path().join("a.mp4"), 1i32 << 16);
         let mut bytes = std::fs::read(&path).unwrap();
         let matrix = bytes.windows(4).position(|kind| kind == b"tkhd").unwrap() + 44;
-        bytes[matrix..][..20].copy_from_slice(&[0, one, 0, -one, 0].map(i32::to_be_bytes).concat());
+        bytes[matrix..][..20].copy_from_slice(
+            &[0, fixed_point_one, 0, -fixed_point_one, 0].map(i32::to_be_bytes).concat(),
+        );
         std::fs::write(&path, bytes).unwrap();
         let (width, height) = video_frame(&path, 0, 25.0).unwrap().dimensions();
         assert_eq!(4 * width, 3 * height);

@@ -59,8 +59,9 @@ pub struct ReviewStatus {
 pub struct LagStatus {
     pub recording: Name,
     pub description: String,
+    /// Stretches of the recording that each have one lag.
     pub sections: Vec<Section>,
-    /// If the lag changes inside a section, these are the suggested sections for the recording.
+    /// A suggested new division of the recording, if the lag changes within one of `sections`.
     pub proposed: Vec<Section>,
     pub rate: FrameRate,
 }
@@ -71,6 +72,7 @@ pub struct Status {
     pub jobs: Vec<JobStatus>,
     pub clips: Vec<ClipsSummary>,
     pub reviews: Vec<ReviewStatus>,
+    /// The report on reshaping the stock rig to the creator.
     pub identity: Option<IdentityReport>,
     /// How the training clips have changed since the rig was signed off, if they have.
     pub since_signing: Option<SinceSigning>,
@@ -156,7 +158,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
     Ok(status)
 }
 
-/// Lists the jobs for `--dry-run`. Until the clips are made, only the clips jobs are known.
+/// Lists the jobs for `--dry-run`. Until the clips exist, only the jobs that make them are known.
 pub fn planned_jobs(creator: &Creator, options: BuildOptions) -> Result<Vec<JobStatus>> {
     let sources = Sources::open(creator)?;
     if !sources.are_done() {
@@ -246,7 +248,7 @@ impl Status {
         let rejected = ReviewState::Decided(Verdict::Rejected);
         if self.reviews.iter().any(|review| review.state == rejected) {
             return Ok(Next::EditProfile(
-                "a review was rejected, so change what it showed, or sign it off again",
+                "a review was rejected, so fix the problem and rebuild, or accept the review",
             ));
         } else if plan.project.check_split().is_err() {
             return Ok(Next::EditProfile("there are too few clips to split"));

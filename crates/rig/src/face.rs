@@ -39,13 +39,13 @@ pub struct Face {
 /// The result and the intermediate buffers of one evaluation of a [`Face`].
 #[derive(Clone, Debug, Default)]
 pub struct FacePose {
-    rig: Pose,
+    rig_pose: Pose,
     within_range: Vec<bool>,
 }
 
 impl FacePose {
     pub fn vertices(&self) -> &[Vec3] {
-        &self.rig.vertices
+        &self.rig_pose.vertices
     }
 }
 
@@ -96,11 +96,11 @@ impl Face {
     pub fn pose(&self, controls: &[f32]) -> Vec<Vec3> {
         let mut pose = FacePose::default();
         self.forward(controls, &mut pose);
-        pose.rig.vertices
+        pose.rig_pose.vertices
     }
 
     pub fn forward(&self, controls: &[f32], pose: &mut FacePose) {
-        self.rig.forward(controls, &mut pose.rig);
+        self.rig.forward(controls, &mut pose.rig_pose);
         pose.within_range.clear();
         for (&control, &(low, high)) in self.extra.controls.iter().zip(&self.extra.ranges) {
             let value = controls[control as usize];
@@ -109,7 +109,7 @@ impl Face {
         let weights = (0..self.extra.shapes.len()).map(|shape| self.extra.weight(shape, controls));
         let shapes = self.extra.shapes.iter().zip(weights);
         for (shape, weight) in shapes.chain([(&self.extra.constant, 1.0f32)]) {
-            for (vertex, &offset) in pose.rig.vertices.iter_mut().zip(shape) {
+            for (vertex, &offset) in pose.rig_pose.vertices.iter_mut().zip(shape) {
                 *vertex += offset * weight;
             }
         }
@@ -117,7 +117,7 @@ impl Face {
 
     /// Backpropagates from the vertices of the last [`Face::forward`] to the controls.
     pub fn backward(&self, pose: &mut FacePose, grad_vertices: &[Vec3], grad_controls: &mut [f32]) {
-        self.rig.backward(&mut pose.rig, grad_vertices, grad_controls);
+        self.rig.backward(&mut pose.rig_pose, grad_vertices, grad_controls);
         for (shape, row) in self.extra.shapes.iter().zip(&self.extra.mix) {
             let grad_weight =
                 shape.iter().zip(grad_vertices).map(|(&s, &g)| s * g).sum::<Vec3>().element_sum();

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::life::blink::SHUT_SECONDS;
 use crate::life::{Overrides, Setting, Settings};
 
-/// Trackers underestimate blinks, so a closure of this fraction of the rig's blink counts as one.
+/// Trackers underestimate blinks, so lids that close by at least this fraction of the rig's full
+/// blink count as blinking.
 const MIN_CLOSURE: f32 = 0.25;
 /// A longer closure is a downward gaze and not a blink.
 const MAX_BLINK_SECONDS: f32 = 0.5;
@@ -71,8 +72,9 @@ impl Habits {
         };
         if let Some(rate) = self.blinks_per_minute {
             set("blinks_per_minute_speaking", rate);
-            let scaled_rate = rate * defaults.blinks_per_minute_resting;
-            set("blinks_per_minute_resting", scaled_rate / defaults.blinks_per_minute_speaking);
+            let resting_rate =
+                rate * defaults.blinks_per_minute_resting / defaults.blinks_per_minute_speaking;
+            set("blinks_per_minute_resting", resting_rate);
         }
         if let Some(seconds) = self.blink_seconds {
             let scale = 2.0 * (seconds - SHUT_SECONDS)
@@ -122,7 +124,8 @@ fn blink_durations(clip: &TrackedClip) -> Vec<f32> {
     durations
 }
 
-/// Returns the standard deviations of yaw, pitch and roll in degrees, and their frequency in hertz.
+/// Returns the standard deviations of yaw, pitch and roll in degrees, and the typical frequency of
+/// the head's motion in hertz.
 fn measure_head(clips: &[TrackedClip]) -> Option<([f32; 3], f32)> {
     let (mut squares, mut frames, mut speed_squares, mut speed_count) = (Vec3::ZERO, 0, 0.0, 0);
     for clip in clips {

@@ -16,10 +16,12 @@ pub fn numbered_names(stem: &str, count: usize) -> Vec<Text> {
     (0..count).map(|index| format!("{stem}_{index}").into()).collect()
 }
 
+/// Gives every LOD the same indices, `0..count`.
 pub fn on_every_lod(count: usize) -> LodMap {
     LodMap { list_of_lod: vec![0; LODS], lists: vec![indices(count)] }
 }
 
+/// Returns one count per LOD: `count` for LOD 0, and 0 for the others.
 pub fn on_first_lod(count: usize) -> Vec<u16> {
     (0..LODS).map(|lod| if lod == 0 { count as u16 } else { 0 }).collect()
 }
@@ -28,7 +30,7 @@ pub fn xyz(vectors: impl Iterator<Item = Vec3> + Clone) -> Xyz {
     [0, 1, 2].map(|axis| vectors.clone().map(|vector| vector[axis]).collect())
 }
 
-/// Builds a table from rows of an input, an output, and `[from, to, slope]`.
+/// Builds a table in which each row is `(input, output, [from, to, slope])`.
 pub fn table(rows: impl IntoIterator<Item = (usize, usize, [f32; 3])>) -> Table {
     let mut table = Table::default();
     for (input, output, [from, to, slope]) in rows {
