@@ -60,7 +60,7 @@ struct Buffers {
 impl<'a> GpuLoss<'a> {
     pub fn new(tables: &'a LossTables, gpu: &Gpu, typical_frames: usize) -> Result<Self> {
         let (face, queue) = (&tables.face, Queue::new(gpu));
-        let (points, joints) = (face.points(), face.joints.len());
+        let (points, joints) = (face.vertices(), face.joints.len());
         let max_rows = (12 * points.max(joints)).max(face.drive.rows()).max(face.inputs());
         gpu.check_buffer_size("a block of posed points", max_rows * WIDTH_STEP)?;
         let limit = gpu.buffer_bytes / 4 / max_rows / WIDTH_STEP * WIDTH_STEP;
@@ -157,7 +157,7 @@ impl FaceLoss for GpuLoss<'_> {
         let (size, device, data) = (controls.dims(), &self.queue.gpu.device, &self.buffers);
         let controls = buffer(&controls.reshape([size[0] * size[1]]));
         let grad_controls = Tensor::<1>::zeros([size[0] * size[1]], device);
-        let losses = Tensor::<1>::zeros([self.tables.face.points() * self.width], device);
+        let losses = Tensor::<1>::zeros([self.tables.face.vertices() * self.width], device);
         for goal in &self.goals {
             self.forward(goal, &controls);
             let bindings = [&self.weights, goal, &data.points, &data.grad_points, &buffer(&losses)];

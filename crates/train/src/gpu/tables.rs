@@ -21,7 +21,7 @@ impl LossTables {
             ("CONTROLS", self.face.controls),
             ("TERMS", self.face.terms.len()),
             ("JOINTS", self.face.joints.len()),
-            ("POINTS", self.face.points()),
+            ("POINTS", self.face.vertices()),
             ("GAP_POINTS", GAP_POINTS),
             ("VERTICES_PER_GAP", POINTS_PER_GAP),
             ("GOAL_FRAME", 0),
