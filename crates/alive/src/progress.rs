@@ -71,7 +71,7 @@ impl Progress {
         self.update(|running| (job, is_new) = (running.job.clone(), running.bar.prefix() != file));
         if is_new {
             self.clear();
-            let notice = self.download_notice.lock().expect("no panic while drawing").take();
+            let notice = self.download_notice.lock().expect("the lock is not poisoned").take();
             notice.into_iter().for_each(note);
             note(format!("Downloading {file} ({})", HumanBytes(bytes)));
             self.start(&job, file);
@@ -111,11 +111,11 @@ impl Progress {
     }
 
     fn update(&self, change: impl FnOnce(&mut RunningJob)) {
-        self.running.lock().expect("no panic while drawing").as_mut().map(change);
+        self.running.lock().expect("the lock is not poisoned").as_mut().map(change);
     }
 
     fn set_running(&self, running: Option<RunningJob>) {
-        *self.running.lock().expect("no panic while drawing") = running;
+        *self.running.lock().expect("the lock is not poisoned") = running;
     }
 }
 

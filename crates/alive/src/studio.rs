@@ -22,7 +22,7 @@ pub fn serve(
     open_browser: bool,
 ) -> Result<()> {
     if let Some(creator) = creator.clone().map(|name| context.root.creator(name))
-        && !creator.checkpoint().exists()
+        && !creator.checkpoint_folder().exists()
     {
         creator.require_profile()?;
     }

@@ -13,7 +13,7 @@ const ANGLES: [&str; 9] = [
     "RightEyeYaw", "RightEyePitch", "RightEyeRoll",
 ];
 
-/// The number of frames in one second of timecode. Unreal accepts only these two.
+/// The number of frames in one second of timecode. Unreal accepts only 30 or 60.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimecodeBase {
     Thirty = 30,
@@ -54,7 +54,7 @@ pub fn write_live_link(
 }
 
 /// Returns the [`ANGLES`] in radians. The app's eye yaw is positive towards the face's right, and
-/// its eye pitch is positive downwards.
+/// its eye pitch is positive downwards. Ours are the opposite, as is our head roll.
 fn angles(idle: IdleMotion, frame: usize) -> [f32; 9] {
     let (head, [left, right]) = (idle.head_degrees(frame), idle.eyes[frame]);
     [head.x, head.y, -head.z, -left.x, -left.y, 0.0, -right.x, -right.y, 0.0].map(f32::to_radians)

@@ -40,7 +40,7 @@ pub enum FileErrorKind {
     )]
     NoFirstFrame(String),
     #[error("overlaps {} at frame {frame}. Remove one of them, or correct their frame numbers. \
-         If the Python system made them, set `sequences` to its sequences.json", other.display())]
+         If the clips came with a sequences.json, set `sequences` to that file", other.display())]
     Overlap { other: PathBuf, frame: u32 },
     #[error(
         "has {found} points, but {} has {expected}. Track all of a creator's clips with the same \

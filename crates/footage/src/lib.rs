@@ -4,12 +4,12 @@ mod clip;
 mod cutter;
 mod error;
 mod flame;
-mod harvest;
 mod input;
 mod listing;
 mod live_link;
 mod mediapipe;
 mod resample;
+mod sequences;
 mod source;
 pub mod tracking;
 

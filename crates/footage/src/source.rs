@@ -11,7 +11,7 @@ use crate::cutter::copy_frames;
 use crate::input::{check_size, files_in};
 use crate::listing::{check_point_counts, in_time_order, list_clips, no_start_error, start_frame};
 use crate::{
-    Clip, Cutter, FileErrorKind, FirstFrames, FlameModel, FootageError, Progress, flame, harvest,
+    Clip, Cutter, FileErrorKind, FirstFrames, FlameModel, FootageError, Progress, flame, sequences,
     track_files,
 };
 
@@ -25,8 +25,8 @@ pub enum Source {
     Clips(Vec<Clip>),
     /// Clip files to cut further, each with the offset to add to its frame numbers.
     LongClips(Vec<(u32, PathBuf)>),
-    /// Clips from the Python system, each with its first frame.
-    Harvested(Vec<(u32, PathBuf)>),
+    /// Clips that a `sequences.json` lists, each with its first frame.
+    Sequences(Vec<(u32, PathBuf)>),
     /// `.npy` arrays, each with its first frame.
     Vertices(Vec<(u32, PathBuf)>),
     /// FLAME parameters from the VHAP head tracker.
@@ -41,9 +41,10 @@ impl Source {
         sequences: Option<&Path>,
         first_frames: &FirstFrames,
     ) -> Result<Self, FootageError> {
-        let sequences = sequences.map(PathBuf::from).or(harvest::find_sequences(tracks, recording));
+        let sequences =
+            sequences.map(PathBuf::from).or(sequences::find_sequences(tracks, recording));
         if let Some(sequences) = sequences {
-            return harvest::list(tracks, &sequences).map(Self::Harvested);
+            return sequences::list(tracks, &sequences).map(Self::Sequences);
         } else if let Some(parameters) = flame::find_parameters(tracks)? {
             return Ok(Self::Vhap(parameters));
         } else if let Some(take) = find_take(tracks)? {
@@ -105,7 +106,7 @@ impl Source {
     pub fn files(&self) -> Vec<(u32, &Path)> {
         match self {
             Self::Clips(_) => Vec::new(),
-            Self::LongClips(files) | Self::Harvested(files) | Self::Vertices(files) => {
+            Self::LongClips(files) | Self::Sequences(files) | Self::Vertices(files) => {
                 files.iter().map(|(start, path)| (*start, path.as_path())).collect()
             }
             Self::Vhap(path) | Self::LiveLink(path) => vec![(0, path)],
@@ -125,7 +126,7 @@ impl Source {
             Self::LongClips(files) => files.iter().try_for_each(|(start, path)| {
                 copy_frames(NpzReader::open(path)?, *start, cutter, |n, row| vec![(n, row.into())])
             }),
-            Self::Harvested(clips) => harvest::convert(clips, cutter, progress),
+            Self::Sequences(clips) => sequences::convert(clips, cutter, progress),
             Self::Vertices(files) => files.iter().try_for_each(|(start, path)| {
                 let (frames, mut done) = (vertex_sequence_size(path)?.0, 0);
                 for_each_row(path, None, |row| {

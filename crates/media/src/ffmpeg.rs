@@ -10,7 +10,7 @@ pub fn has_ffmpeg() -> bool {
     std::env::split_paths(&path).any(|folder| folder.join(&name).is_file())
 }
 
-/// Returns `None` unless both ffmpeg and ffprobe run.
+/// Returns ffmpeg's version, or `None` if ffmpeg or ffprobe cannot be run.
 pub fn ffmpeg_version() -> Option<String> {
     let version = |program: &str| {
         let stdout = Command::new(program).arg("-version").output().ok()?.stdout;
@@ -44,6 +44,7 @@ pub(crate) fn ffprobe(path: &Path, entries: &str) -> Option<String> {
 pub(crate) mod testing {
     use super::*;
 
+    /// Whether ffmpeg is installed. In CI its absence panics, so that no test is skipped unseen.
     pub fn can_run() -> bool {
         assert!(has_ffmpeg() || std::env::var_os("CI").is_none(), "this test needs ffmpeg");
         has_ffmpeg()

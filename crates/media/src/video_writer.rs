@@ -34,7 +34,7 @@ pub fn write_mp4(
     command.args(["-movflags", "+faststart", "-f", "mp4", "-y"]).arg(ffmpeg::file_url(path));
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
     let mut child = command.spawn().map_err(|_| MediaErrorKind::NoFfmpeg.in_file(path))?;
-    let (mut input, mut read_result) = (child.stdin.take().expect("it is piped"), Ok(()));
+    let (mut input, mut read_result) = (child.stdin.take().expect("stdin is piped"), Ok(()));
     let frames = images.map_while(|image| image.map_err(|error| read_result = Err(error)).ok());
     let write_result = { frames }.try_for_each(|image| input.write_all(&image));
     drop(input);

@@ -38,7 +38,7 @@ impl CreatorModel {
             }
             _ => return Err(MotionError::NoCheckpoint { path: spec.into() }),
         };
-        let model = LoadedModel { stack_file: Some(creator.stack_file()), ..model };
+        let model = LoadedModel { control_stack_file: Some(creator.control_stack_file()), ..model };
         Ok(Self { creator, model, plan })
     }
 
@@ -56,10 +56,10 @@ impl CreatorModel {
 
     /// Writes the default control stack and returns true, unless the creator already has one.
     pub fn write_stack(&self, asset: &CharacterAsset) -> Result<bool> {
-        let is_new = !self.creator.stack_file().exists();
+        let is_new = !self.creator.control_stack_file().exists();
         if is_new {
             let _lock = self.creator.lock()?;
-            disk::write(&self.creator.stack_file(), asset.stack_template.as_bytes())?;
+            disk::write(&self.creator.control_stack_file(), asset.stack_template.as_bytes())?;
         }
         Ok(is_new)
     }
@@ -99,7 +99,7 @@ pub(crate) fn load_winner(plan: &Plan) -> Result<LoadedModel> {
         parts: TrainOutput(plan).winner()?,
         correspondence: IdentityOutput(plan).correspondence()?,
         habits: has_habits.then(|| LifeOutput(plan).habits()).transpose()?.unwrap_or_default(),
-        stack_file: None,
+        control_stack_file: None,
         driver_paths: DriverPaths::default(),
     })
 }

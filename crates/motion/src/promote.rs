@@ -73,7 +73,7 @@ pub(crate) fn is_promoted(plan: &Plan, decisions: &Decisions, issues: &str) -> R
 }
 
 fn find_release(creator: &Creator, run: &str, issues: &str) -> Option<(String, PathBuf)> {
-    checkpoint::list(&creator.checkpoint()).into_iter().rfind(|(_, folder)| {
+    checkpoint::list(&creator.checkpoint_folder()).into_iter().rfind(|(_, folder)| {
         checkpoint::read_manifest(folder)
             .is_ok_and(|old| old.run == run && old.known_issues == issues)
     })
@@ -102,7 +102,7 @@ pub(crate) fn release(
         (motion.run, motion.known_issues) = (Some(winner), Some(issues.into()));
         decisions.save_build()?;
     }
-    checkpoint::make_current(&creator.checkpoint(), &folder)?;
+    checkpoint::make_current(&creator.checkpoint_folder(), &folder)?;
     Ok(folder)
 }
 
@@ -122,7 +122,7 @@ fn save(plan: &Plan, decisions: &Decisions, issues: &str, observer: Observer) ->
         files: BTreeMap::new(),
         record: manifest_record(plan, decisions, &footage)?,
     };
-    if let Some(current) = checkpoint::locate(&creator.checkpoint()) {
+    if let Some(current) = checkpoint::locate(&creator.checkpoint_folder()) {
         // A failed comparison, as after a change of tracker, must not block the release.
         if let Err(error) = compare_with_current(current, plan, &winner, &mut manifest, observer) {
             let warning = format!("It could not be compared with the release before it: {error}.");
@@ -148,7 +148,7 @@ fn save(plan: &Plan, decisions: &Decisions, issues: &str, observer: Observer) ->
         footage.write(folder, &head_poses)?;
         plan.project.write_split(&folder.join(checkpoint::SPLIT))
     };
-    Ok(checkpoint::write(&creator.checkpoint(), &winner.parts, manifest, add_files)?)
+    Ok(checkpoint::write(&creator.checkpoint_folder(), &winner.parts, manifest, add_files)?)
 }
 
 fn compare_with_current(

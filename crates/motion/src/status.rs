@@ -95,7 +95,7 @@ pub struct Status {
 }
 
 pub fn status(creator: &Creator) -> Result<Status> {
-    let release = checkpoint::locate(&creator.checkpoint())
+    let release = checkpoint::locate(&creator.checkpoint_folder())
         .and_then(|folder| checkpoint::read_manifest(&folder).ok());
     let mut status = Status {
         next: Next::EditProfile("fill in a [[recording]] block"),

@@ -17,7 +17,7 @@ pub fn clean(creator: &Creator, dry_run: bool) -> Result<u64> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         name.starts_with(".r") && name.ends_with(".partial")
     };
-    let partials = list_folder(&creator.checkpoint().join("releases")).filter(is_unfinished);
+    let partials = list_folder(&creator.checkpoint_folder().join("releases")).filter(is_unfinished);
     // Keep the cache folder itself, since it may be a link to a larger disk.
     let paths = Vec::from_iter(list_folder(&creator.cache()).chain(partials));
     let bytes = paths.iter().map(|path| total_bytes(path)).sum();

@@ -36,15 +36,15 @@ impl HashCache {
         let stamp = stamp(&path.metadata().map_err(FileError::io(path))?);
         let key =
             std::path::absolute(path).map_err(FileError::io(path))?.to_string_lossy().into_owned();
-        let mut used = self.used.lock().expect("no panic while hashing");
-        let in_memory = IN_MEMORY.lock().expect("no panic while hashing").get(&key).cloned();
+        let mut used = self.used.lock().expect("the lock is not poisoned");
+        let in_memory = IN_MEMORY.lock().expect("the lock is not poisoned").get(&key).cloned();
         let candidates = [used.get(&key), self.on_disk.get(&key), in_memory.as_ref()];
         let hash = match candidates.into_iter().flatten().find(|entry| entry.stamp == stamp) {
             Some(entry) => entry.hash.clone(),
             None => hashes::hash_file(path)?,
         };
         let entry = Entry { stamp, hash: hash.clone() };
-        IN_MEMORY.lock().expect("no panic while hashing").insert(key.clone(), entry.clone());
+        IN_MEMORY.lock().expect("the lock is not poisoned").insert(key.clone(), entry.clone());
         used.insert(key, entry);
         Ok(hash)
     }
@@ -55,7 +55,7 @@ impl HashCache {
 
     /// The caller must hold the creator's lock.
     pub fn save(&self) -> Result<()> {
-        Ok(disk::write_json(&self.path, &*self.used.lock().expect("no panic while hashing"))?)
+        Ok(disk::write_json(&self.path, &*self.used.lock().expect("the lock is not poisoned"))?)
     }
 }
 

@@ -37,7 +37,7 @@ pub struct ReleaseInfo {
 
 /// Lists the releases, oldest first, and verifies each against its manifest.
 pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
-    if !creator.checkpoint().exists() {
+    if !creator.checkpoint_folder().exists() {
         creator.require_profile()?;
     }
     let current = creator.current_release();
@@ -57,7 +57,7 @@ pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
         }),
         error: checkpoint::verify(&folder).err().map(|error| error.to_string()),
     };
-    Ok(checkpoint::list(&creator.checkpoint()).into_iter().map(describe).collect())
+    Ok(checkpoint::list(&creator.checkpoint_folder()).into_iter().map(describe).collect())
 }
 
 /// Makes a release current. Returns its name and the name of the release that it replaced.
@@ -73,13 +73,13 @@ pub fn roll_back(creator: &Creator, name: &str, user: &str) -> Result<(String, O
         decisions.build.motion.rollback = Some(Rollback { to, from, by: user.into(), when: now() });
         decisions.save_build()?;
     }
-    checkpoint::make_current(&creator.checkpoint(), &folder)?;
+    checkpoint::make_current(&creator.checkpoint_folder(), &folder)?;
     Ok((manifest.release, from))
 }
 
 impl Creator {
     pub fn current_release(&self) -> Option<String> {
-        let folder = checkpoint::locate(&self.checkpoint())?;
+        let folder = checkpoint::locate(&self.checkpoint_folder())?;
         // Copying a checkpoint can turn its symlinks into folders, so prefer the manifest's name.
         let name = checkpoint::read_manifest(&folder).ok().map(|manifest| manifest.release);
         name.or_else(|| Some(folder.file_name()?.to_str()?.into()))
@@ -87,7 +87,8 @@ impl Creator {
 }
 
 fn find_release(creator: &Creator, name: &str) -> Result<PathBuf> {
-    let (path, stored) = (creator.checkpoint(), checkpoint::list(&creator.checkpoint()));
+    let (path, stored) =
+        (creator.checkpoint_folder(), checkpoint::list(&creator.checkpoint_folder()));
     let names = Vec::from_iter(stored.iter().rev().map(|(name, _)| name));
     match stored.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)) {
         Some((_, folder)) => Ok(folder.clone()),
@@ -112,7 +113,7 @@ impl ModelLocation {
     pub fn find(root: &Root, spec: &Path) -> Result<Self> {
         let find_creator = |name: &str| {
             let creator = root.creator(name.parse().ok()?);
-            (creator.profile().exists() || creator.checkpoint().exists()).then_some(creator)
+            (creator.profile().exists() || creator.checkpoint_folder().exists()).then_some(creator)
         };
         let text = spec.to_str().unwrap_or_default();
         if let Some((name, release)) = text.split_once('@').filter(|_| !spec.exists())
@@ -124,7 +125,7 @@ impl ModelLocation {
             });
         }
         let creator = find_creator(text);
-        let folder = creator.as_ref().map_or(spec.into(), Creator::checkpoint);
+        let folder = creator.as_ref().map_or(spec.into(), Creator::checkpoint_folder);
         Ok(Self { release: checkpoint::locate(&folder), creator })
     }
 }

@@ -15,8 +15,8 @@ use crate::{Creator, JobState, Observer, Profile, ProjectError, RecordingFiles, 
 
 const SUMMARY: &str = "summary.json";
 pub const CONTACT_SHEET: &str = "contact.png";
-/// The tool that writes `Source::Harvested` clips samples a video at no more than this rate.
-const MAX_HARVESTED_FPS: f64 = 30.0;
+/// The tool that writes `Source::Sequences` clips samples a video at no more than this rate.
+const MAX_SEQUENCE_FPS: f64 = 30.0;
 
 /// A profile, with the source of each recording's clips.
 pub struct Sources {
@@ -180,7 +180,7 @@ fn frame_rate(files: &RecordingFiles, source: &Source) -> Result<Option<FrameRat
                  `fps`. Write fps = 25, unless you gave VHAP another --target_fps"
             ));
         }
-        Source::Harvested(_) => given_fps.or_else(|| Some(video_fps()?.min(MAX_HARVESTED_FPS))),
+        Source::Sequences(_) => given_fps.or_else(|| Some(video_fps()?.min(MAX_SEQUENCE_FPS))),
         _ => given_fps.or_else(video_fps),
     };
     rate.and_then(|rate| rate.try_into().ok()).map(Some).ok_or_else(|| {

@@ -58,7 +58,7 @@ impl Creator {
     }
 
     /// The file of the creator's control stack. It need not exist.
-    pub fn stack_file(&self) -> PathBuf {
+    pub fn control_stack_file(&self) -> PathBuf {
         self.folder().join("face.toml")
     }
 
@@ -74,7 +74,7 @@ impl Creator {
     }
 
     /// The folder that holds all releases, with links to the current one.
-    pub fn checkpoint(&self) -> PathBuf {
+    pub fn checkpoint_folder(&self) -> PathBuf {
         self.root.join("checkpoints").join(self.name.as_str()).join("face")
     }
 

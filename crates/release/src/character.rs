@@ -42,7 +42,10 @@ impl LoadedModel {
     ) -> Result<Character> {
         let character_options = CharacterOptions {
             name: self.creator.to_string(),
-            stack: options.stack.clone().or(self.stack_file.clone().filter(|path| path.exists())),
+            stack: options
+                .stack
+                .clone()
+                .or(self.control_stack_file.clone().filter(|path| path.exists())),
             scene: options.scene.clone(),
             seed: options.seed,
         };

@@ -43,7 +43,7 @@ pub struct LoadedModel {
     pub correspondence: Correspondence,
     pub habits: Habits,
     /// The creator's `face.toml`, which is used if it exists.
-    pub stack_file: Option<PathBuf>,
+    pub control_stack_file: Option<PathBuf>,
     pub driver_paths: DriverPaths,
 }
 
@@ -64,7 +64,7 @@ impl LoadedModel {
             parts,
             correspondence,
             habits: read_habits(&folder.join("motion"))?,
-            stack_file: None,
+            control_stack_file: None,
             driver_paths: DriverPaths::default(),
             origin: Origin::Release { name: manifest.release, folder },
         })

@@ -139,7 +139,7 @@ impl ControlSpace {
         for control in parts.controls.iter_mut().filter(|control| control.role() != Role::Learned) {
             (control.min, control.max) = (0.0, 0.0);
         }
-        let face = Face::plain(Rig::new(parts).expect("it is made from a valid rig"));
+        let face = Face::plain(Rig::new(parts).expect("the parts come from a valid rig"));
         Self { face, rig_indices, retargeter }
     }
 

@@ -1,8 +1,8 @@
 //! A subset of a face's vertices and controls, as the sparse matrices that the fast kernels read.
 //!
-//! `inputs` holds the controls, then the [`Term`]s. `driven = drive × inputs` holds the joint
+//! `inputs` holds the controls, then the [`Term`]s. `outputs = linear × inputs` holds the joint
 //! changes, then the extra shapes' weights. With `joints` as the skinning matrices, a vertex is
-//! `(skin × joints) × (shapes × inputs) + extra × driven`.
+//! `(skin × joints) × (shapes × inputs) + extra × outputs`.
 
 use glam::{Affine3A, Mat3, Vec3};
 
@@ -19,13 +19,13 @@ pub struct FlatFace {
     pub terms: Vec<Term>,
     /// The joints, sorted by depth. The first is fixed, for vertices that have no skin weights.
     pub joints: Vec<FlatJoint>,
-    /// Maps `inputs` to `driven`. Row 0 is empty, and serves the joint channels that never change.
-    pub drive: Sparse,
+    /// Maps `inputs` to `outputs`. Row 0 is empty, and serves the joint channels that never change.
+    pub linear: Sparse,
     /// Maps inputs to each vertex's x, y and z before skinning.
     pub shapes: Sparse,
     /// The skin weights, with one row per vertex and one column per joint.
     pub skin: Sparse,
-    /// Maps `driven` to the offset that the extra shapes add to each vertex's x, y and z.
+    /// Maps `outputs` to the offset that the extra shapes add to each vertex's x, y and z.
     pub extra: Sparse,
 }
 
@@ -50,7 +50,7 @@ pub struct FlatJoint {
     /// The fixed first joint is the parent of itself and of every root.
     pub parent: u32,
     pub depth: u32,
-    /// The row of `drive` for each channel.
+    /// The row of `linear` for each channel.
     pub rows: [u32; JOINT_CHANNELS],
     pub translation: Vec3,
     pub rotation: Mat3,
@@ -78,10 +78,11 @@ impl FlatFace {
         terms.push(Term::product(vec![], 1.0));
 
         let (mut joints, indices) = select_joints(rig, vertices);
-        let mut drive = joint_rows(rig, &columns, &indices, &mut joints);
-        let first_weight = drive.len() as u32;
-        drive.extend(extra.mix.iter().map(|mix| (first_term..).zip(mix.iter().copied()).collect()));
-        drive.push(vec![(bias, 1.0)]);
+        let mut linear = joint_rows(rig, &columns, &indices, &mut joints);
+        let first_weight = linear.len() as u32;
+        linear
+            .extend(extra.mix.iter().map(|mix| (first_term..).zip(mix.iter().copied()).collect()));
+        linear.push(vec![(bias, 1.0)]);
 
         let extra_row = |vertex: u32, axis: usize| {
             let offsets = extra.shapes.iter().chain([&extra.constant]);
@@ -97,8 +98,8 @@ impl FlatFace {
             terms,
             shapes: Sparse::from_rows(bias as usize + 1, shape_rows(rig, vertices, &columns, bias)),
             skin: Sparse::from_rows(joints.len(), vertices.iter().map(skin_row).collect()),
-            extra: Sparse::from_rows(drive.len(), extra_rows.collect()),
-            drive: Sparse::from_rows(bias as usize + 1, drive),
+            extra: Sparse::from_rows(linear.len(), extra_rows.collect()),
+            linear: Sparse::from_rows(bias as usize + 1, linear),
             joints,
         }
     }
@@ -108,7 +109,7 @@ impl FlatFace {
     }
 
     pub fn inputs(&self) -> usize {
-        self.drive.columns()
+        self.linear.columns()
     }
 }
 

@@ -7,7 +7,7 @@ use alive_media::fft::{Complex, Planner, RealToComplex};
 use alive_media::{Audio, MediaError, SAMPLE_RATE};
 use ndarray::{Array2, Axis};
 
-/// A 25 ms window is long enough for a pitch period or two, and short enough for a lip closure.
+/// A 25 ms window holds a pitch period or two, and is too short to blur a lip closure.
 const WINDOW: usize = 400;
 const FFT_SIZE: usize = 512;
 const MIN_HZ: f32 = 60.0;
@@ -30,21 +30,23 @@ impl Spectrum {
         Ok(Self { power: analyser.finish(), seconds })
     }
 
-    /// Returns the mean power of the frames within 20 dB of the peak, so pauses do not count.
-    /// The loudest 1% of frames are ignored as outliers.
+    /// Drops the loudest 1% of the audible frames as outliers. Returns the mean power of the frames
+    /// within 20 dB of the loudest one left, so that pauses do not count.
     pub fn speech_power(&self) -> f32 {
+        const RATIO_OF_20_DB: f32 = 100.0;
         let mut frames = self.power.sum_axis(Axis(1)).to_vec();
         frames.sort_by(|a, b| b.total_cmp(a));
-        let audible = frames.partition_point(|&power| power > MIN_SPEECH_POWER / 100.0);
-        let peak = frames[audible / 100];
-        let speech = &frames[audible / 100..frames.partition_point(|&power| power >= peak / 100.0)];
+        let audible = frames.partition_point(|&power| power > MIN_SPEECH_POWER / RATIO_OF_20_DB);
+        let outliers = audible / 100;
+        let floor = frames[outliers] / RATIO_OF_20_DB;
+        let speech = &frames[outliers..frames.partition_point(|&power| power >= floor)];
         (speech.iter().map(|&power| f64::from(power)).sum::<f64>() / speech.len().max(1) as f64)
             as f32
     }
 }
 
 /// Returns the frequency of a point on the mel grid. Band `b` peaks at position `b + 1`.
-pub(crate) fn band_hz(position: usize, bands: usize) -> f32 {
+pub(crate) fn mel_grid_hz(position: usize, bands: usize) -> f32 {
     let [low, high] = [MIN_HZ, MAX_HZ].map(|hz| (hz / 700.0).ln_1p());
     700.0 * (low + (high - low) * position as f32 / (bands + 1) as f32).exp_m1()
 }
@@ -65,7 +67,7 @@ impl Analyser {
             (0..WINDOW).map(|i| 0.5 - 0.5 * (TAU * i as f32 / WINDOW as f32).cos()).collect();
         let to_mean_square = 2.0 / (FFT_SIZE as f32 * window.iter().map(|w| w * w).sum::<f32>());
         let filter = |band: usize| {
-            let [low, peak, high] = [0, 1, 2].map(|edge| band_hz(band + edge, bands));
+            let [low, peak, high] = [0, 1, 2].map(|edge| mel_grid_hz(band + edge, bands));
             let weight = |bin: usize| {
                 let hz = (bin * SAMPLE_RATE as usize) as f32 / FFT_SIZE as f32;
                 ((hz - low) / (peak - low)).min((high - hz) / (high - peak)) * to_mean_square
@@ -106,7 +108,7 @@ impl Analyser {
         self.pending.drain(..start);
     }
 
-    /// Pads with silence until there are frames on both sides of the last sample.
+    /// Pads with silence, so that the last frames are centred after the end of the audio.
     fn finish(mut self) -> Array2<f32> {
         self.push(&vec![0.0; WINDOW / 2 + 3 * self.hop]);
         let bands = self.filters.len();
@@ -126,7 +128,7 @@ mod tests {
 
     #[test]
     fn a_tone_has_its_power_in_its_band_for_any_chunk_size() {
-        let hz = band_hz(6, 16);
+        let hz = mel_grid_hz(6, 16);
         let tone: Vec<f32> = (0..4000).map(|i| (TAU * hz * i as f32 / 16_000.0).sin()).collect();
         let whole = power(&tone, 4000);
         assert_eq!(whole, power(&tone, 37));

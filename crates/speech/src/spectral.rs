@@ -5,7 +5,7 @@ use std::ops::Range;
 use alive_media::Audio;
 use ndarray::{Array2, ArrayView1, s};
 
-use crate::bands::{MIN_SPEECH_POWER, Spectrum, band_hz};
+use crate::bands::{MIN_SPEECH_POWER, Spectrum, mel_grid_hz};
 use crate::{SpeechError, SpeechFeatures};
 
 /// This is hashed into the identity of every driver that uses these features or curves.
@@ -73,7 +73,7 @@ pub fn encode(audio: Audio) -> Result<SpeechFeatures, SpeechError> {
 }
 
 fn bands_within(hz: Range<f32>) -> Range<usize> {
-    let below = |limit: f32| (0..BANDS).filter(|band| band_hz(band + 1, BANDS) < limit).count();
+    let below = |limit: f32| (0..BANDS).filter(|band| mel_grid_hz(band + 1, BANDS) < limit).count();
     below(hz.start)..below(hz.end)
 }
 

@@ -48,7 +48,7 @@ fn lip_sync(inference: &Inference, audio: &[u8]) -> Result<AnimatedSpeech, ApiEr
             "the audio is over {MAX_SECONDS} s. Send it in parts"
         )));
     }
-    let rate = FRAMES_PER_SECOND.try_into().expect("it is a frame rate");
+    let rate = FRAMES_PER_SECOND.try_into().expect("the constant is a valid frame rate");
     let SpeechAnimation { controls, utterance_times, .. } =
         inference.lip_sync(&upload, rate).map_err(|cause| reject(cause.to_string()))?;
     alive_media::copy_as_wav(&upload, &wav).map_err(ApiError::internal)?;

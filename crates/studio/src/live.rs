@@ -50,7 +50,7 @@ impl LiveFace {
             alive_motion::CreatorModel::open(&creator.root(), creator.name.as_str().as_ref())?;
         let (release, model) = (creator.current_release(), Arc::new(opened.model));
         let asset = model.character_asset()?;
-        let stack_stamp = stamp(creator.stack_file());
+        let stack_stamp = stamp(creator.control_stack_file());
         let mut state = FaceState {
             character: model.character(&asset, &IdleOptions::default())?,
             frame: 0,
@@ -102,20 +102,22 @@ impl LiveFace {
         state.queue.lines.iter().find(|line| line.id == id).map(|line| line.speech.wav.clone())
     }
 
-    /// Queues audio to be spoken. The job is queued at once, before the future is awaited.
+    /// Lip-syncs the audio and adds it to the speech queue, unless a `hush` comes first. The work
+    /// starts when this is called, not when the future is awaited.
     pub fn say(
         self: &Arc<Self>,
         audio: Bytes,
     ) -> impl Future<Output = Result<Value, ApiError>> + use<> {
         let (sender, receiver) = oneshot::channel();
-        let (live, hushes) = (self.clone(), locked(&self.state).queue.hush_count);
-        let job = move |lip_sync: &LipSync| {
-            let check = locked(&live.state).check_not_hushed(hushes);
-            let speech = check.and_then(|()| lip_sync(&audio));
-            drop(
-                sender.send(speech.and_then(|speech| locked(&live.state).enqueue(speech, hushes))),
-            );
-        };
+        let (live, hush_count) = (self.clone(), locked(&self.state).queue.hush_count);
+        let job =
+            move |lip_sync: &LipSync| {
+                let check = locked(&live.state).check_not_hushed(hush_count);
+                let speech = check.and_then(|()| lip_sync(&audio));
+                drop(sender.send(
+                    speech.and_then(|speech| locked(&live.state).enqueue(speech, hush_count)),
+                ));
+            };
         let is_queued = self.jobs.try_send(Box::new(job)).is_ok();
         async move {
             if is_queued {
@@ -151,7 +153,7 @@ impl LiveFace {
         json!({
             "release": self.release,
             "revision": revision,
-            "file": self.creator.stack_file().to_string_lossy(),
+            "file": self.creator.control_stack_file().to_string_lossy(),
             "error": error,
             "controls": Vec::from_iter(self.asset.face.rig().controls().iter().map(|control| &control.name)),
             "materials": self.asset.body_rig.materials,
@@ -184,14 +186,14 @@ fn stamp(path: PathBuf) -> FileStamp {
     (path, version)
 }
 
-/// Returns the training cache's stamp if the model is unreleased, since a build may replace it.
+/// With no release, the face uses the latest training run, so the training cache must be watched.
 fn training_stamp(creator: &Creator, release: &Option<String>) -> Option<FileStamp> {
     release.is_none().then(|| stamp(creator.cache().join("train")))
 }
 
 /// Returns stamps that change when the current release does. Polling them avoids reading the manifest.
 fn release_stamps(creator: &Creator) -> [Option<FileStamp>; 2] {
-    let resolve = |name: &str| creator.checkpoint().join(name).canonicalize().ok();
+    let resolve = |name: &str| creator.checkpoint_folder().join(name).canonicalize().ok();
     ["current", "motion/manifest.json"].map(|name| resolve(name).map(stamp))
 }
 

@@ -37,7 +37,7 @@ impl Shared {
     /// Finds a creator. Parsing `name` as a `Name` prevents path traversal out of the root.
     pub fn creator(&self, name: &str) -> ApiResult<Creator> {
         let creator = self.options.root.creator(name.parse().map_err(ApiError::not_found)?);
-        let exists = creator.profile().exists() || creator.checkpoint().exists();
+        let exists = creator.profile().exists() || creator.checkpoint_folder().exists();
         exists.then_some(creator).ok_or_else(|| {
             ApiError::not_found(format!("there is no creator {name:?}. See /api/studio"))
         })

@@ -109,13 +109,13 @@ pub fn time_build(
         if let Event::Finished { job, elapsed: took } = event {
             let (job, seconds, peak_gb) = (job.into(), took.as_secs_f64(), peak.take_gigabytes());
             let step = JobTiming { job, seconds, peak_gb };
-            steps.lock().expect("no panic while holding it").push(step);
+            steps.lock().expect("the lock is not poisoned").push(step);
         }
         observer(event);
     };
     let options = BuildOptions { trust_gates: true, device, ..Default::default() };
     let (_, seconds) = peak.watch(|| timed(|| alive_motion::build(&creator, options, &record)))?;
-    let steps = steps.into_inner().expect("no panic while holding it");
+    let steps = steps.into_inner().expect("the lock is not poisoned");
 
     let (status, status_seconds) = timed(|| alive_motion::status(&creator))?;
     let no_op_build = || {

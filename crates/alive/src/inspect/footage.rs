@@ -1,3 +1,5 @@
+//! Describes tracks, captures and audio for `alive inspect`.
+
 use std::path::Path;
 
 use alive_fit::{Footage, TrackedFace};
@@ -48,7 +50,7 @@ pub(super) fn describe_tracks(path: &Path, findings: &mut Findings) -> Result<()
             findings.add("frames", format!("{frames}, of {vertices} points"));
             "the mesh's triangles as `faces`, unless they are MediaPipe's"
         }
-        Source::Harvested(files) | Source::LongClips(files) => {
+        Source::Sequences(files) | Source::LongClips(files) => {
             findings.add("clips", format!("{}, placed by sequences.json", files.len()));
             "your FLAME model as `flame`, or the mesh's triangles as `faces`"
         }

@@ -1,3 +1,5 @@
+//! Describes speech models, releases and their output for `alive inspect`.
+
 use std::path::Path;
 
 use alive_files::arrays::NpzReader;

@@ -1,3 +1,5 @@
+//! Describes a rig for `alive inspect`.
+
 use std::path::Path;
 
 use alive_files::text::keys::short_list;

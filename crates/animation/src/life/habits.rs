@@ -66,7 +66,7 @@ impl Habits {
     pub fn overrides(&self) -> Overrides {
         let (defaults, mut overrides) = (Settings::default(), Overrides::default());
         let mut set = |name: &str, value: f32| {
-            let [low, high] = Setting::named(name).expect("it is a setting").range;
+            let [low, high] = Setting::named(name).expect("the name is a setting's").range;
             let rounded = (value * 1000.0).round() / 1000.0;
             overrides.numbers.insert(name.into(), rounded.clamp(low, high));
         };

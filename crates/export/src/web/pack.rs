@@ -34,7 +34,7 @@ impl Pack {
     }
 
     fn add(&self, kind: &str, item_bytes: usize, bytes: impl IntoIterator<Item = u8>) -> Value {
-        let mut arrays = self.arrays.lock().expect("no panic while adding");
+        let mut arrays = self.arrays.lock().expect("the lock is not poisoned");
         let offset = arrays.len();
         arrays.extend(bytes);
         let count = (arrays.len() - offset) / item_bytes;
@@ -45,7 +45,7 @@ impl Pack {
     pub fn finish(self, contents: &Value) -> Vec<u8> {
         let mut text = contents.to_string().into_bytes();
         text.resize(text.len().next_multiple_of(4), b' ');
-        let arrays = self.arrays.into_inner().expect("no panic while adding");
+        let arrays = self.arrays.into_inner().expect("the lock is not poisoned");
         [&(text.len() as u32).to_le_bytes(), &text[..], &arrays].concat()
     }
 }

@@ -52,10 +52,10 @@ pub fn review_page(creator: &str, pack: &[u8]) -> String {
 /// The modules are concatenated into one script. So list each one after those that it imports,
 /// and keep their top-level names unique.
 pub(crate) fn single_file_page(title: &str, modules: &[&str], pack: &[u8]) -> String {
-    let lines = modules.iter().flat_map(|name| asset(name).expect("it is in ASSETS").lines());
+    let lines = modules.iter().flat_map(|name| asset(name).expect("ASSETS lists the file").lines());
     let lines = lines.filter(|line| !line.starts_with("import "));
     let script = Vec::from_iter(lines.map(|line| line.trim_start_matches("export "))).join("\n");
-    let style = asset("style.css").expect("it is in ASSETS");
+    let style = asset("style.css").expect("ASSETS lists the file");
     let data = base64::prelude::BASE64_STANDARD.encode(pack);
     page(
         title,

@@ -18,8 +18,8 @@ use matching::Matcher;
 
 pub use posed::posed_vertices;
 
-/// If a warp exceeds the roughness budget, it is retried with its tolerance multiplied by this.
-const STIFFENING: f32 = 1.8;
+/// A warp that creases or folds the mesh is retried with a larger tolerance, which is smoother.
+const TOLERANCE_GROWTH: f32 = 1.8;
 const MAX_ATTEMPTS: usize = 6;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,8 +77,9 @@ pub fn reshape(
     let mut tracked =
         align::align_to_rig(stock.rest(), anatomy, tracked).ok_or(FitError::NoMatch(0.0))?;
     tracked.retrace_mouth();
-    let seeds: Vec<_> = anatomy.eyes.iter().map(|eye| eye.centre(stock.rest())).collect();
-    let eyes = trace_eyes(&tracked.rest, &tracked.skin, tracked.triangles.iter().copied(), &seeds);
+    let eye_centres: Vec<_> = anatomy.eyes.iter().map(|eye| eye.centre(stock.rest())).collect();
+    let eyes =
+        trace_eyes(&tracked.rest, &tracked.skin, tracked.triangles.iter().copied(), &eye_centres);
     let matcher = Matcher::new(&tracked).ok_or(FitError::NoMatch(0.0))?;
     progress(1, 3);
 
@@ -86,7 +87,7 @@ pub fn reshape(
     let stock_roughness = mean_dihedral_angle(stock.rest(), triangles).max(f32::MIN_POSITIVE);
     let mut attempt = 0;
     let (rig, roughness_ratio, flipped_triangles) = loop {
-        let tolerance = settings.tolerance_mm * MM * STIFFENING.powi(attempt as i32);
+        let tolerance = settings.tolerance_mm * MM * TOLERANCE_GROWTH.powi(attempt as i32);
         let rig = field::warp_rig(stock, anatomy, &tracked, &eyes, &matcher, tolerance);
         let roughness = mean_dihedral_angle(rig.rest(), triangles) / stock_roughness;
         let flipped = flipped_triangles(stock.rest(), rig.rest(), triangles);
@@ -103,9 +104,9 @@ pub fn reshape(
     let covered = anatomy.face.iter().filter_map(|&vertex| {
         let v = vertex as usize;
         let nearest = matcher.nearest(rig.rest()[v], anatomy.lips[v]);
-        // Always keep the lips' margins. They matter most, but lie on the tracked mesh's border.
-        let at_margin = lips.distance(open[v]) < 3.0 * MM;
-        (at_margin || nearest.covers(rig.rest()[v], normals[v]))
+        // Always keep the lips' edges. They matter most, but lie on the tracked mesh's border.
+        let at_lip_edge = lips.distance(open[v]) < 3.0 * MM;
+        (at_lip_edge || nearest.covers(rig.rest()[v], normals[v]))
             .then_some((vertex, nearest.hit.surface_point))
     });
     let covered: Vec<_> = covered.collect();
@@ -176,7 +177,8 @@ impl IdentityReport {
             ),
             (
                 self.eyes_matched < 2,
-                "An eye was found on only one head, or on neither, so it follows the skin nearby.",
+                "An eye could not be found on the rig or on the tracked head, so reshaping moves \
+                 it with the skin around it.",
             ),
         ];
         checks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()

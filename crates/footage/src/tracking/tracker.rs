@@ -37,7 +37,7 @@ impl Tracker {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let stopped = |cause| TrackError::Stopped { python: python.clone(), cause };
         let mut child = command.spawn().map_err(|error| stopped(error.to_string()))?;
-        let mut stderr = child.stderr.take().expect("it is piped");
+        let mut stderr = child.stderr.take().expect("stderr is piped");
         let log = std::thread::spawn(move || {
             let mut log = Vec::new();
             drop(stderr.read_to_end(&mut log));

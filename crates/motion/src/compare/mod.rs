@@ -53,12 +53,12 @@ pub fn compare(
 
 /// Returns the current release and the one before it. If there is none before, it uses the next.
 pub fn default_pair(creator: &Creator) -> Result<[String; 2]> {
-    let releases = checkpoint::list(&creator.checkpoint());
+    let releases = checkpoint::list(&creator.checkpoint_folder());
     let current = creator.current_release();
     let second =
         releases.iter().position(|(name, _)| Some(name) == current.as_ref()).unwrap_or(0).max(1);
     if second >= releases.len() {
-        let (path, creator) = (creator.checkpoint(), creator.name.clone());
+        let (path, creator) = (creator.checkpoint_folder(), creator.name.clone());
         return Err(MotionError::OneRelease { path, creator });
     }
     Ok([second - 1, second].map(|index| format!("{}@{}", creator.name, releases[index].0)))

@@ -1,4 +1,5 @@
-//! Compares with files that Epic's library wrote and evaluated. They are not in this repository:
+//! Checks our DNA reader and rig against files and results from Epic's RigLogic, which
+//! are not in this repository:
 //! `ALIVE_FORMATS=FOLDER cargo test --release --workspace --no-default-features --test dna -- --ignored`
 
 use std::path::{Path, PathBuf};
@@ -45,7 +46,7 @@ fn retargeted(rig: &Rig, names: &[String], values: &[f32]) -> Vec<f32> {
 #[ignore = "needs Epic's fixtures"]
 fn every_case_with_the_neck_at_rest_matches_riglogic() {
     let (mut cases, mut worst) = (0, 0.0f32);
-    for (name, metres) in
+    for (name, metres_per_unit) in
         [("tiny", 0.01), ("tiny_neck", 0.01), ("tiny_neck24", 0.01), ("tiny_units", 1.0)]
     {
         let golden = json(&format!("fixtures/tiny/{name}.golden.json"));
@@ -61,7 +62,7 @@ fn every_case_with_the_neck_at_rest_matches_riglogic() {
                 assert_eq!(meshes.len(), vertices.as_object().unwrap().len());
                 assert_eq!(expected.len(), rig.rest().len());
                 for (actual, expected) in rig.pose(&raw).iter().zip(expected) {
-                    let expected = Vec3::from(expected).as_dvec3() * metres;
+                    let expected = Vec3::from(expected).as_dvec3() * metres_per_unit;
                     let error = (actual.as_dvec3() - expected).abs().max_element();
                     assert!(error <= 1e-6, "{file} {}: {error} m", case["name"]);
                     worst = worst.max(error as f32);
@@ -75,26 +76,29 @@ fn every_case_with_the_neck_at_rest_matches_riglogic() {
                     }
                     let clamped = Vec::from_iter(unclamped.iter().map(|v| v.clamp(0.0, 1.0)));
                     assert!(close(&clamped, &raw), "{file} {}", case["name"]);
-                    // RigLogic drops a value that is out of range, but retargeting clamps it.
+                    // RigLogic gives 0 for a slider outside its range, but retargeting clamps it.
+                    // That one case must therefore differ, and all others must match.
                     let agrees = close(&retargeted(&rig, &names, &gui), &raw);
                     assert_eq!(agrees, case["name"] != "gui_past_range", "{}", case["name"]);
                 }
                 cases += 1;
             }
+            // Writing the unchanged rig back gives the same bytes.
             let rig = dna.rig(0).unwrap();
             assert_eq!(dna.reshaped(&rig).unwrap(), bytes(&format!("tiny/{file}")), "{file}");
         }
     }
     println!("{cases} cases, worst error {worst} m");
-    assert_eq!(cases, 9 * 19 + 3 * 6 + 6);
+    assert_eq!(cases, 195, "some cases in the fixtures were skipped");
 }
 
 #[test]
 #[ignore = "needs Epic's fixtures"]
 fn epic_test_vectors_match_their_json_dumps() {
-    for (file, dump) in (21..=28).map(|version| (version, version.max(22))) {
-        let layers = Dna::parse(bytes(&format!("epic_vectors/v{file}.dna"))).unwrap().layers;
-        let dump = json(&format!("fixtures/epic_vectors/v{dump}.json"));
+    for version in 21..=28 {
+        let layers = Dna::parse(bytes(&format!("epic_vectors/v{version}.dna"))).unwrap().layers;
+        // Version 2.1 is compared with the dump of version 2.2.
+        let dump = json(&format!("fixtures/epic_vectors/v{}.json", version.max(22)));
         let is_close = |parsed: &Xyz, expected: &Value| {
             (0..3).all(|a| close(&parsed[a], &list(&expected[["xs", "ys", "zs"][a]])))
         };
@@ -136,11 +140,12 @@ fn name_tables_match_unreal() {
     for curve in curves {
         let rows = list::<[f32; 6]>(&golden["gui_to_raw"])
             .into_iter()
-            .filter(|row| gui[row[0] as usize] == curve.name);
+            .filter(|&[slider, ..]| gui[slider as usize] == curve.name);
         let mut expected = Vec::from_iter(
-            rows.map(|row| (raw[row[1] as usize].clone(), [row[2], row[3], row[4], row[5]])),
+            rows.map(|[_, control, piece @ ..]| (raw[control as usize].clone(), piece)),
         );
-        expected.sort_by(|a, b| b.1[2].total_cmp(&a.1[2]));
+        // A piece is `[from, to, slope, intercept]`. The rising one comes first.
+        expected.sort_by(|(_, a), (_, b)| b[2].total_cmp(&a[2]));
         let pieces = [(&curve.positive, [0.0, 1.0, 1.0, 0.0])]
             .into_iter()
             .chain(curve.negative.iter().map(|n| (n, [-1.0, 0.0, -1.0, 0.0])));

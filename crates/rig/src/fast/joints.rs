@@ -82,10 +82,10 @@ struct LocalTransform<S: Simd> {
 
 impl<S: Simd> LocalTransform<S> {
     #[inline(always)]
-    fn new(simd: S, joint: &FlatJoint, driven: &[Lanes]) -> Self {
-        let mut change = [driven[0].get(simd); 9];
+    fn new(simd: S, joint: &FlatJoint, outputs: &[Lanes]) -> Self {
+        let mut change = [outputs[0].get(simd); 9];
         for channel in 0..9 {
-            change[channel] = driven[joint.rows[channel] as usize].get(simd);
+            change[channel] = outputs[joint.rows[channel] as usize].get(simd);
         }
         let mut basis = [Wide3::splat(simd, joint.rotation.x_axis); 3];
         for axis in 1..3 {
@@ -111,35 +111,35 @@ impl<S: Simd> LocalTransform<S> {
 pub(super) fn forward<S: Simd>(
     simd: S,
     joints: &[FlatJoint],
-    driven: &[Lanes],
+    outputs: &[Lanes],
     world: &mut [AffineLanes],
     skinning: &mut [AffineLanes],
 ) {
     Affine::splat(simd, &Affine3A::IDENTITY).store(&mut world[0]);
     for (index, joint) in joints.iter().enumerate() {
         let parent = Affine::load(simd, &world[joint.parent as usize]);
-        let transform = parent.compose(LocalTransform::new(simd, joint, driven).transform);
+        let transform = parent.compose(LocalTransform::new(simd, joint, outputs).transform);
         transform.store(&mut world[index]);
         transform.compose(Affine::splat(simd, &joint.inverse_bind)).store(&mut skinning[index]);
     }
 }
 
-/// Backpropagates from the skinning matrices to `grad_driven`. It overwrites `grad_joints`.
+/// Backpropagates from the skinning matrices to `grad_outputs`. It overwrites `grad_joints`.
 #[inline(always)]
 pub(super) fn backward<S: Simd>(
     simd: S,
     joints: &[FlatJoint],
-    driven: &[Lanes],
+    outputs: &[Lanes],
     world: &[AffineLanes],
     grad_joints: &mut [AffineLanes],
-    grad_driven: &mut [Lanes],
+    grad_outputs: &mut [Lanes],
 ) {
     for (joint, grad_joint) in joints.iter().zip(&mut *grad_joints) {
         let inverse_bind = Affine::splat(simd, &joint.inverse_bind);
         Affine::load(simd, grad_joint).grad_left_factor(inverse_bind).store(grad_joint);
     }
     for (index, joint) in joints.iter().enumerate().skip(1).rev() {
-        let (local, parent) = (LocalTransform::new(simd, joint, driven), joint.parent as usize);
+        let (local, parent) = (LocalTransform::new(simd, joint, outputs), joint.parent as usize);
         let grad_world = Affine::load(simd, &grad_joints[index]);
         let grad_parent = grad_world.grad_left_factor(local.transform);
         for (sum, column) in grad_joints[parent].iter_mut().zip(grad_parent.0) {
@@ -151,9 +151,9 @@ pub(super) fn backward<S: Simd>(
             torque = torque + local.transform.0[axis].cross(grad[axis]);
         }
         for axis in 0..3 {
-            grad_driven[joint.rows[axis] as usize].set(grad[3].0[axis]);
-            grad_driven[joint.rows[3 + axis] as usize].set(local.axes[axis].dot(torque));
-            grad_driven[joint.rows[6 + axis] as usize].set(local.unscaled[axis].dot(grad[axis]));
+            grad_outputs[joint.rows[axis] as usize].set(grad[3].0[axis]);
+            grad_outputs[joint.rows[3 + axis] as usize].set(local.axes[axis].dot(torque));
+            grad_outputs[joint.rows[6 + axis] as usize].set(local.unscaled[axis].dot(grad[axis]));
         }
     }
 }

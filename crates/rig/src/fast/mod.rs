@@ -2,7 +2,7 @@
 //!
 //! The tests compare the results with the scalar reference, [`crate::Face`].
 
-#![allow(clippy::needless_range_loop, reason = "iterator closures can lose the instruction set")]
+#![allow(clippy::needless_range_loop, reason = "a closure that is not inlined runs without SIMD")]
 
 mod inputs;
 mod joints;
@@ -28,7 +28,11 @@ pub use tile::{TILE_VERTICES, TileVertices};
 
 /// A callback that receives the index of a tile's first vertex and the tile's positions, and writes
 /// the gradient of the loss into its last argument. A tile is [`TILE_VERTICES`] adjacent vertices.
+/// The gradient is read only when backpropagating.
 pub type Objective<'a> = &'a mut dyn FnMut(usize, &TileVertices, &mut TileVertices);
+
+/// A skinning matrix has three rows and four columns.
+const FLOATS_PER_MATRIX: u32 = 12;
 
 #[derive(Debug)]
 pub struct FastFace {
@@ -37,7 +41,7 @@ pub struct FastFace {
     vertices: usize,
     terms: Vec<Term>,
     joints: Vec<FlatJoint>,
-    drive: Panels,
+    linear: Panels,
     mesh: MeshPanels,
     /// A pool of buffers, one set per concurrent caller, so that later calls do not allocate.
     pool: Mutex<Vec<Buffers>>,
@@ -51,10 +55,10 @@ impl FastFace {
             vertices: flat.vertices(),
             terms: flat.terms.clone(),
             joints: flat.joints.clone(),
-            drive: Panels::new(&flat.drive, PANEL_ROWS, 1),
+            linear: Panels::new(&flat.linear, PANEL_ROWS, 1),
             mesh: MeshPanels {
                 shapes: Panels::new(&flat.shapes, 3 * TILE_VERTICES, 1),
-                skin: Panels::new(&flat.skin, TILE_VERTICES, 12),
+                skin: Panels::new(&flat.skin, TILE_VERTICES, FLOATS_PER_MATRIX),
                 extra: Panels::new(&flat.extra, 3 * TILE_VERTICES, 1),
             },
             pool: Mutex::default(),
@@ -98,7 +102,7 @@ impl FastFace {
     }
 
     fn run(&self, controls: &[Lanes], objective: Objective, grad_controls: Option<&mut [Lanes]>) {
-        let pool = || self.pool.lock().expect("nothing panics while holding it");
+        let pool = || self.pool.lock().expect("the lock is not poisoned");
         let pooled = pool().pop();
         let mut buf = pooled.unwrap_or_else(|| self.buffers());
         buf.inputs[..self.controls].copy_from_slice(controls);
@@ -112,29 +116,29 @@ impl FastFace {
 
     fn buffers(&self) -> Buffers {
         let inputs = vec![Lanes::ZERO; self.controls + self.terms.len()];
-        let driven = vec![Lanes::ZERO; self.drive.count() * PANEL_ROWS];
+        let outputs = vec![Lanes::ZERO; self.linear.count() * PANEL_ROWS];
         let joints = vec![AffineLanes::default(); self.joints.len()];
         Buffers {
             grad_inputs: inputs.clone(),
-            grad_driven: driven.clone(),
+            grad_outputs: outputs.clone(),
             grad_joints: joints.clone(),
             world: joints.clone(),
             skinning: joints,
             inputs,
-            driven,
+            outputs,
         }
     }
 
     #[inline(always)]
     fn evaluate<S: Simd>(&self, simd: S, buf: &mut Buffers, objective: Objective, backward: bool) {
         inputs::forward(simd, &self.terms, &mut buf.inputs);
-        for (panel, rows) in buf.driven.as_chunks_mut().0.iter_mut().enumerate() {
-            self.drive.panel(panel).forward(simd, &buf.inputs, rows);
+        for (panel, rows) in buf.outputs.as_chunks_mut().0.iter_mut().enumerate() {
+            self.linear.panel(panel).forward(simd, &buf.inputs, rows);
         }
-        joints::forward(simd, &self.joints, &buf.driven, &mut buf.world, &mut buf.skinning);
+        joints::forward(simd, &self.joints, &buf.outputs, &mut buf.world, &mut buf.skinning);
         if backward {
             buf.grad_inputs.fill(Lanes::ZERO);
-            buf.grad_driven.fill(Lanes::ZERO);
+            buf.grad_outputs.fill(Lanes::ZERO);
             buf.grad_joints.fill(AffineLanes::default());
         }
         let mut tile = Tile::default();
@@ -146,10 +150,10 @@ impl FastFace {
             }
         }
         if backward {
-            let Buffers { driven, world, grad_joints, grad_driven, .. } = buf;
-            joints::backward(simd, &self.joints, driven, world, grad_joints, grad_driven);
-            for (panel, grad_rows) in buf.grad_driven.as_chunks().0.iter().enumerate() {
-                self.drive.panel(panel).backward(simd, grad_rows, &mut buf.grad_inputs);
+            let Buffers { outputs, world, grad_joints, grad_outputs, .. } = buf;
+            joints::backward(simd, &self.joints, outputs, world, grad_joints, grad_outputs);
+            for (panel, grad_rows) in buf.grad_outputs.as_chunks().0.iter().enumerate() {
+                self.linear.panel(panel).backward(simd, grad_rows, &mut buf.grad_inputs);
             }
             inputs::backward(simd, &self.terms, &buf.inputs, &mut buf.grad_inputs);
         }

@@ -25,11 +25,11 @@ pub(super) struct MeshPanels {
 #[derive(Debug)]
 pub(super) struct Buffers {
     pub inputs: Vec<Lanes>,
-    pub driven: Vec<Lanes>,
+    pub outputs: Vec<Lanes>,
     pub world: Vec<AffineLanes>,
     pub skinning: Vec<AffineLanes>,
     pub grad_inputs: Vec<Lanes>,
-    pub grad_driven: Vec<Lanes>,
+    pub grad_outputs: Vec<Lanes>,
     pub grad_joints: Vec<AffineLanes>,
 }
 
@@ -54,7 +54,7 @@ impl Tile {
             let (panel, unskinned) = (3 * index + part, &mut panels(&mut self.unskinned)[part]);
             mesh.shapes.panel(panel).forward(simd, &buf.inputs, unskinned);
             let offsets = &mut panels(&mut self.vertices)[part];
-            mesh.extra.panel(panel).forward(simd, &buf.driven, offsets);
+            mesh.extra.panel(panel).forward(simd, &buf.outputs, offsets);
         }
         let skinning = buf.skinning.as_flattened().as_flattened();
         for (entry, blended) in self.blended.iter_mut().enumerate() {
@@ -101,7 +101,7 @@ impl Tile {
         }
         for part in 0..3 {
             let (panel, grad_vertices) = (3 * index + part, &panels(&mut self.grad_vertices)[part]);
-            mesh.extra.panel(panel).backward(simd, grad_vertices, &mut buf.grad_driven);
+            mesh.extra.panel(panel).backward(simd, grad_vertices, &mut buf.grad_outputs);
             let grad_unskinned = &panels(&mut self.unskinned)[part];
             mesh.shapes.panel(panel).backward(simd, grad_unskinned, &mut buf.grad_inputs);
         }

@@ -54,16 +54,16 @@ pub(crate) struct Crossfade {
 }
 
 impl Crossfade {
-    /// `block` and `overlap` count rows. The last block starts early, so that it has full length.
-    pub fn new(rows: usize, columns: usize, block: usize, overlap: usize) -> Self {
-        let last = rows.saturating_sub(block);
-        let starts = (0..last).step_by(block - overlap).chain([last]);
-        let blocks = starts.map(|start| start..rows.min(start + block)).collect();
+    /// The last block starts early, so that it has full length. `overlap` is in rows.
+    pub fn new(rows: usize, columns: usize, block_rows: usize, overlap: usize) -> Self {
+        let last = rows.saturating_sub(block_rows);
+        let starts = (0..last).step_by(block_rows - overlap).chain([last]);
+        let blocks = starts.map(|start| start..rows.min(start + block_rows)).collect();
         Self { blocks, overlap, joined: Array2::zeros((rows, columns)), weights: vec![0.0; rows] }
     }
 
-    pub fn add(&mut self, block: usize, values: ArrayView2<f32>) {
-        let rows = self.blocks[block].clone();
+    pub fn add(&mut self, block_index: usize, values: ArrayView2<f32>) {
+        let rows = self.blocks[block_index].clone();
         for (row, values) in rows.clone().zip(values.outer_iter()) {
             let rising = if rows.start > 0 { row - rows.start + 1 } else { usize::MAX };
             let falling = if rows.end < self.weights.len() { rows.end - row } else { usize::MAX };

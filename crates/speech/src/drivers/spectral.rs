@@ -1,3 +1,5 @@
+//! The built-in driver, which needs no download.
+
 use alive_media::Audio;
 
 use crate::drivers::{Driver, DriverIdentity, ModelInfo, Observer, Result};

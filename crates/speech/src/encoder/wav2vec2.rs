@@ -1,3 +1,5 @@
+//! The wav2vec 2.0 speech encoder.
+
 use rayon::prelude::*;
 use serde::Deserialize;
 

@@ -1,3 +1,5 @@
+//! Whisper's speech encoder.
+
 use serde::Deserialize;
 
 use crate::SAMPLES_PER_ROW;

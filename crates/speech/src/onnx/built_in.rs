@@ -1,3 +1,5 @@
+//! Runs ONNX graphs with rten, which is compiled in.
+
 use std::path::Path;
 
 use rten::{DataType, Dimension, NodeId, Value, ValueOrView, ValueType};

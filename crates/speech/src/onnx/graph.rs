@@ -1,3 +1,5 @@
+//! Loads an ONNX graph into one of the two engines, and checks its inputs and outputs.
+
 use std::path::{Path, PathBuf};
 
 use crate::onnx::{

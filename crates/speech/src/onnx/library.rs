@@ -1,3 +1,5 @@
+//! Runs ONNX graphs with an ONNX Runtime shared library that the user supplies.
+
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
@@ -15,9 +17,9 @@ fn engine_error(cause: impl ToString) -> OnnxErrorKind {
 }
 
 impl Session {
-    pub fn load(path: &Path, library: &Path) -> Result<Self, OnnxError> {
+    pub fn load(graph: &Path, library: &Path) -> Result<Self, OnnxError> {
         let error = |cause| OnnxError { path: library.into(), kind: OnnxErrorKind::Library(cause) };
-        // A relative path would be resolved against the program's folder.
+        // `ort` looks for a relative path beside the executable, not in the working directory.
         let full_path = library.canonicalize().map_err(|cause| error(one_line(cause)))?;
         let builder = ort::init_from(full_path).map_err(|cause| error(one_line(cause)))?;
         // ONNX Runtime allows one environment per process, and it must outlive every session.
@@ -28,9 +30,9 @@ impl Session {
         let open = || {
             let builder = ort::session::Session::builder(&environment).map_err(engine_error)?;
             let mut builder = builder.with_log_level(LogLevel::Fatal).map_err(engine_error)?;
-            builder.commit_from_file(path).map_err(engine_error)
+            builder.commit_from_file(graph).map_err(engine_error)
         };
-        let session = open().map_err(|kind| OnnxError { path: path.into(), kind })?;
+        let session = open().map_err(|kind| OnnxError { path: graph.into(), kind })?;
         Ok(Self(Mutex::new(session)))
     }
 }
@@ -47,7 +49,7 @@ impl Engine for Session {
                 .filter(|shape| !shape.is_empty())
                 .map(|shape| shape.iter().map(|&size| size.try_into().ok()).collect()),
         };
-        let session = self.0.lock().expect("no panic while running");
+        let session = self.0.lock().expect("the lock is not poisoned");
         [session.inputs(), session.outputs()].map(|outlets| outlets.iter().map(port).collect())
     }
 
@@ -56,7 +58,7 @@ impl Engine for Session {
         inputs: &[(usize, &Input)],
         outputs: &[usize],
     ) -> Result<Vec<Output>, OnnxErrorKind> {
-        let mut session = self.0.lock().expect("no panic while running");
+        let mut session = self.0.lock().expect("the lock is not poisoned");
         let mut named_inputs: Vec<(String, SessionInputValue)> = Vec::new();
         for &(port, input) in inputs {
             let value = match input.values {

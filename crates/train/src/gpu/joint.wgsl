@@ -1,9 +1,9 @@
 // For each joint, `table` holds its parent, the start and end of its list of children, a row of
-// `driven` for each of 9 channels, its rest transform (12 words) and its inverse bind transform (12).
+// `outputs` for each of 9 channels, its rest transform (12 words) and its inverse bind transform (12).
 // A transform is three axes and a translation.
 
 @group(0) @binding(0) var<storage, read_write> table: array<u32>;
-@group(0) @binding(1) var<storage, read_write> driven: array<f32>;
+@group(0) @binding(1) var<storage, read_write> outputs: array<f32>;
 @group(0) @binding(2) var<storage, read_write> world: array<f32>;
 @group(0) @binding(3) var<storage, read_write> skinning: array<f32>;
 
@@ -19,9 +19,9 @@ fn channel_at(joint: u32, channel: u32, lane: u32) -> u32 {
 }
 
 fn change(joint: u32, first: u32, lane: u32) -> vec3<f32> {
-    let x = driven[channel_at(joint, first, lane)];
-    let y = driven[channel_at(joint, first + 1u, lane)];
-    return vec3(x, y, driven[channel_at(joint, first + 2u, lane)]);
+    let x = outputs[channel_at(joint, first, lane)];
+    let y = outputs[channel_at(joint, first + 1u, lane)];
+    return vec3(x, y, outputs[channel_at(joint, first + 2u, lane)]);
 }
 
 fn fixed_vector(joint: u32, word: u32) -> vec3<f32> {

@@ -26,7 +26,7 @@ pub(crate) struct GpuLoss<'a> {
     joints: Handle,
     weights: Handle,
     /// Maps the rig's inputs to its joint channels and extra shape weights.
-    drive: Passes<SparseMatmul>,
+    linear: Passes<SparseMatmul>,
     shapes: Passes<SparseMatmul>,
     skin: Passes<SparseMatmul>,
     extra: Passes<SparseMatmul>,
@@ -47,8 +47,8 @@ struct Passes<T> {
 /// The backward pass overwrites a buffer with its gradient, unless there is a `grad_` buffer for it.
 struct Buffers {
     inputs: Handle,
-    driven: Handle,
-    grad_driven: Handle,
+    outputs: Handle,
+    grad_outputs: Handle,
     world: Handle,
     skinning: Handle,
     unskinned: Handle,
@@ -61,7 +61,7 @@ impl<'a> GpuLoss<'a> {
     pub fn new(tables: &'a LossTables, gpu: &Gpu, typical_frames: usize) -> Result<Self> {
         let (face, queue) = (&tables.face, Queue::new(gpu));
         let (points, joints) = (face.vertices(), face.joints.len());
-        let max_rows = (12 * points.max(joints)).max(face.drive.rows()).max(face.inputs());
+        let max_rows = (12 * points.max(joints)).max(face.linear.rows()).max(face.inputs());
         gpu.check_buffer_size("a block of posed points", max_rows * WIDTH_STEP)?;
         let limit = gpu.buffer_bytes / 4 / max_rows / WIDTH_STEP * WIDTH_STEP;
         let width = typical_frames.max(1).next_multiple_of(WIDTH_STEP).min(limit).min(MAX_WIDTH);
@@ -89,7 +89,7 @@ impl<'a> GpuLoss<'a> {
             terms: queue.upload_table(super::tables::pack_terms(face))?,
             joints: queue.upload_table(super::tables::pack_joints(face))?,
             weights: queue.upload(tables.weights.clone()),
-            drive: passes(&face.drive, width, WriteMode::Accumulate)?,
+            linear: passes(&face.linear, width, WriteMode::Accumulate)?,
             shapes: passes(&face.shapes, width, WriteMode::Overwrite)?,
             skin: passes(&face.skin, 12 * width, WriteMode::Overwrite)?,
             extra: passes(&face.extra, width, WriteMode::Overwrite)?,
@@ -106,8 +106,8 @@ impl<'a> GpuLoss<'a> {
             loss_kernel: kernel("", include_str!("loss.wgsl"), points),
             buffers: Buffers {
                 inputs: rows(face.inputs()),
-                driven: rows(face.drive.rows()),
-                grad_driven: rows(face.drive.rows()),
+                outputs: rows(face.linear.rows()),
+                grad_outputs: rows(face.linear.rows()),
                 world: rows(9 * joints),
                 skinning: rows(12 * joints),
                 unskinned: rows(3 * points),
@@ -122,10 +122,10 @@ impl<'a> GpuLoss<'a> {
     fn forward(&self, goal: &Handle, controls: &Handle) {
         let (queue, data) = (&self.queue, &self.buffers);
         queue.run(&self.inputs_kernel.forward, &[&self.terms, goal, controls, &data.inputs]);
-        self.drive.forward.run(queue, &data.inputs, &data.driven);
+        self.linear.forward.run(queue, &data.inputs, &data.outputs);
         self.shapes.forward.run(queue, &data.inputs, &data.unskinned);
-        self.extra.forward.run(queue, &data.driven, &data.points);
-        queue.run(&self.joints_kernel, &[&self.joints, &data.driven, &data.world, &data.skinning]);
+        self.extra.forward.run(queue, &data.outputs, &data.points);
+        queue.run(&self.joints_kernel, &[&self.joints, &data.outputs, &data.world, &data.skinning]);
         self.skin.forward.run(queue, &data.skinning, &data.blended);
         queue.run(&self.skin_kernel.forward, &[&data.unskinned, &data.blended, &data.points]);
     }
@@ -134,14 +134,20 @@ impl<'a> GpuLoss<'a> {
         let (queue, data) = (&self.queue, &self.buffers);
         queue.run(&self.skin_kernel.backward, &[&data.unskinned, &data.blended, &data.grad_points]);
         self.skin.backward.run(queue, &data.blended, &data.skinning);
-        self.extra.backward.run(queue, &data.grad_points, &data.grad_driven);
+        self.extra.backward.run(queue, &data.grad_points, &data.grad_outputs);
         self.shapes.backward.run(queue, &data.unskinned, &data.inputs);
         for (kernel, level) in &self.levels {
-            let bindings =
-                [&self.joints, &data.driven, &data.world, &data.skinning, &data.grad_driven, level];
+            let bindings = [
+                &self.joints,
+                &data.outputs,
+                &data.world,
+                &data.skinning,
+                &data.grad_outputs,
+                level,
+            ];
             queue.run(kernel, &bindings);
         }
-        self.drive.backward.run(queue, &data.grad_driven, &data.inputs);
+        self.linear.backward.run(queue, &data.grad_outputs, &data.inputs);
         let bindings = [&self.terms, goal, controls, &data.inputs, grad_controls];
         queue.run(&self.inputs_kernel.backward, &bindings);
     }

@@ -1,5 +1,5 @@
-//! Imports clips from the Python system (see docs/footage.md). Frame numbers count from the start
-//! of each clip, which `sequences.json` gives. A clip may hold only every second or third frame.
+//! Imports clips that a `sequences.json` lists (see docs/footage.md). That file gives each clip's
+//! start, and frame numbers count from there. A clip may hold only every second or third frame.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ struct Sequence {
     src_range: [u32; 2],
 }
 
-/// Looks for `sequences.json` next to the clips, and then in the Python system's folder.
+/// Looks for `sequences.json` next to the clips, and then in a `corpus` folder above them.
 pub(crate) fn find_sequences(tracks: &Path, recording: &str) -> Option<PathBuf> {
     let default_folder = tracks.join("../../../corpus/chunks").join(recording);
     [tracks.join(SEQUENCES), default_folder.join(SEQUENCES)].into_iter().find(|path| path.is_file())
