@@ -11,8 +11,8 @@ use crate::exports::metahuman;
 use crate::sandbox::{EARLY, Json, LATE, PROFILE, Sandbox};
 use crate::served::{ChildGuard, Server, eventually};
 
-const MARKUP: &str = "<img src=x onerror=\"document.title='hacked'\"></script> & fine";
-const REVIEWER: &str = "<b>a model</b>";
+pub const MARKUP: &str = "<img src=x onerror=\"document.title='hacked'\"></script> & fine";
+pub const REVIEWER: &str = "<b>a model</b>";
 const TIMING_SIGNOFFS: &str = "creators/me/build/motion/joins_acked.json";
 
 fn pixel_fraction(
@@ -46,7 +46,7 @@ fn openness(image: &RgbImage) -> f32 {
     })
 }
 
-fn submit_review(browser: &Chromium, question: &str, button: &str) {
+pub fn submit_review(browser: &Chromium, question: &str, button: &str) {
     browser.wait_for(&format!("shows({})", json!(question)));
     browser.fill("note", MARKUP);
     browser.fill("by", REVIEWER);
@@ -63,7 +63,7 @@ fn sign_off_with_markup(sandbox: &Sandbox, review: &str) {
     sandbox.expect(0, &format!("signoff me {review} --by '{REVIEWER}' --note {note}"));
 }
 
-fn unreviewed() -> Sandbox {
+pub fn unreviewed() -> Sandbox {
     let sandbox = Sandbox::promoted();
     ["creators/me/build.json", TIMING_SIGNOFFS]
         .iter()
@@ -169,12 +169,7 @@ fn check_live_controls(sandbox: &Sandbox, server: &Server, browser: &Chromium) {
     let (frame, at_rest) =
         (|| server.expect(200, "GET /api/faces/me/frame", Value::Null), browser.canvas(0));
     assert_shows_a_face(&at_rest);
-    let files =
-        json!({"items": [], "files": [sandbox.path("footage/late.wav")], "dragOperationsMask": 1});
-    for kind in ["dragEnter", "dragOver", "drop"] {
-        let event = json!({"type": kind, "x": 300, "y": 300, "data": files});
-        browser.call("Input.dispatchDragEvent", event);
-    }
+    browser.drop_files([300, 300], &[sandbox.path("footage/late.wav")]);
     browser.press("Nod");
     browser.wait_for("$('.stage output').value === 'Speaking'");
     eventually("an open mouth", || {
@@ -223,7 +218,7 @@ fn browser_cannot_sign_from_a_stale_page_or_from_another_site() {
     Take { audio_lag_ms: 40, ..EARLY }.write_audio(&sandbox.path("footage")).unwrap();
     sandbox.expect(3, "build me");
     submit_review(&browser, "In early", "Sign off");
-    browser.wait_for("shows('changed after this page was made')");
+    browser.wait_for("$('.decision .warning') && named('Load the review again')");
 
     // Another site is refused even if it has the token.
     sandbox.write("other.html", "<p>another site");
@@ -308,4 +303,43 @@ fn browser_plays_a_performance_from_one_file_and_poses_it_as_we_do() {
         browser.run("$('audio').play()");
         browser.wait_for("$('audio').ended && sent.length > 2");
     }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+#[cfg(target_os = "linux")]
+fn browser_trades_its_login_code_for_a_token_that_survives_a_reload() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let (sandbox, browser) = (Sandbox::empty(), Chromium::start());
+    // This script stands in for the desktop's browser, and notes the address that it is given.
+    sandbox.write("bin/xdg-open", "#!/bin/sh\necho \"$1\" > opened\n");
+    std::fs::set_permissions(sandbox.path("bin/xdg-open"), PermissionsExt::from_mode(0o755))
+        .unwrap();
+    let mut studio = sandbox.command("studio --port 0");
+    studio.env("PATH", sandbox.path("bin")).stdout(std::process::Stdio::null());
+    let _studio = ChildGuard(studio.stderr(std::process::Stdio::null()).spawn().unwrap());
+    let address = eventually("the address", || {
+        std::fs::read_to_string(sandbox.path("opened")).ok().filter(|text| text.ends_with('\n'))
+    });
+    assert!(address.contains("/?code="), "{address}");
+
+    browser.open(address.trim());
+    browser.wait_for("shows('no creator here yet') && location.search.startsWith('?token=')");
+    browser.reload();
+    browser.wait_for("shows('no creator here yet')");
+    browser.open(address.trim());
+    browser.wait_for("location.search.startsWith('?code=') && $('.warning')");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn browser_offers_the_creators_when_the_address_names_an_unknown_one() {
+    let sandbox = Sandbox::promoted();
+    let (server, browser) = (Server::start(&sandbox), Chromium::start());
+    browser.open(&format!("{}#promote/nobody", server.address));
+    browser.wait_for("$('.warning')?.textContent.includes('nobody') && !shows('/api/')");
+    assert_eq!(browser.run("$('[aria-label=creator]').value"), "nobody");
+    browser.press("me");
+    browser.wait_for("shows('Mouth check') && $('[aria-label=creator]').value === 'me'");
 }

@@ -1,7 +1,7 @@
 //! Drives headless Chromium through its DevTools protocol.
 
 use std::cell::{Cell, RefCell};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use base64::Engine;
@@ -92,6 +92,13 @@ impl Chromium {
         self.open(&format!("file://{}", path.display()));
     }
 
+    /// Going by way of a blank page ensures that later calls cannot see the old one.
+    pub fn reload(&self) {
+        let url = self.run("location.href");
+        self.open("about:blank");
+        self.open(url.string());
+    }
+
     #[track_caller]
     pub fn run(&self, script: &str) -> Value {
         let parameters = json!({"expression": script, "returnByValue": true, "awaitPromise": true, "userGesture": true});
@@ -117,14 +124,45 @@ impl Chromium {
         self.call("Input.insertText", json!({"text": text}));
     }
 
+    /// Presses and releases a key on the element that has the focus.
+    pub fn key(&self, key: &str) {
+        let (code, text) = match key {
+            "Enter" => (13, "\r"),
+            " " => (32, " "),
+            "ArrowLeft" => (37, ""),
+            "ArrowRight" => (39, ""),
+            _ => panic!("the key {key:?} has no code here"),
+        };
+        for kind in ["keyDown", "keyUp"] {
+            let event =
+                json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text});
+            self.call("Input.dispatchKeyEvent", event);
+        }
+    }
+
+    /// Drops files at a position that is given in pixels of the window.
+    pub fn drop_files(&self, [x, y]: [u32; 2], files: &[PathBuf]) {
+        let data = json!({"items": [], "files": files, "dragOperationsMask": 1});
+        for kind in ["dragEnter", "dragOver", "drop"] {
+            self.call(
+                "Input.dispatchDragEvent",
+                json!({"type": kind, "x": x, "y": y, "data": data}),
+            );
+        }
+    }
+
     /// Sends mouse events at a position that is given in fractions of the first canvas's size.
-    pub fn mouse_events(&self, [x, y]: [f64; 2], kinds: &[&str]) {
-        let bounds = self.run("$('canvas').getBoundingClientRect().toJSON()");
+    pub fn mouse_events(&self, position: [f64; 2], kinds: &[&str]) {
+        self.mouse_events_on("canvas", position, kinds);
+    }
+
+    pub fn mouse_events_on(&self, selector: &str, [x, y]: [f64; 2], kinds: &[&str]) {
+        let bounds = self.run(&format!("$({}).getBoundingClientRect().toJSON()", json!(selector)));
         let at = |start: &str, size: &str, fraction: f64| {
             bounds[start].number() + fraction * bounds[size].number()
         };
         for kind in kinds {
-            let button = if kinds.len() > 1 { "left" } else { "none" };
+            let button = if kinds == ["mouseMoved"] { "none" } else { "left" };
             let event = json!({"type": kind, "x": at("x", "width", x), "y": at("y", "height", y), "button": button, "clickCount": 1});
             self.call("Input.dispatchMouseEvent", event);
         }

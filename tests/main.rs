@@ -2,6 +2,9 @@
 
 mod bad_input;
 mod browser;
+mod browser_decisions;
+mod browser_operate;
+mod browser_promote;
 mod chromium;
 mod crashes;
 mod devices;

@@ -1,6 +1,9 @@
 // Draws a small line chart as SVG.
 
+import { box, el } from "./dom.js";
+
 const [WIDTH, HEIGHT, MARGIN] = [400, 130, 18];
+const [INKS, DASHES] = [4, ["none", "6 3", "2 3"]];
 
 /** @param {string} tag @param {Record<string, string | number>} attributes */
 function svgElement(tag, attributes, text = "") {
@@ -8,6 +11,21 @@ function svgElement(tag, attributes, text = "") {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
   element.textContent = text;
   return element;
+}
+
+/** Dashes tell the lines apart once the colours run out. @param {string} points @param {number} index */
+function polyline(points, index) {
+  return svgElement("polyline", { points, class: `ink${index % INKS}`, "stroke-dasharray": DASHES[Math.floor(index / INKS) % DASHES.length] });
+}
+
+/** Names the lines of a chart, in their order. @param {string[]} labels */
+export function chartKey(labels) {
+  const entry = (/** @type {string} */ label, /** @type {number} */ index) => {
+    const sample = svgElement("svg", { width: 24, height: 10 });
+    sample.append(polyline("0,5 24,5", index));
+    return el("span", {}, sample, ` ${label}`);
+  };
+  return box("row key", ...labels.map(entry));
 }
 
 /**
@@ -22,7 +40,7 @@ export function lineChart(lines, unit) {
   lines.forEach((line, index) => {
     const [low, high] = extent(line.map(([, y]) => y));
     const points = line.map(([x, y]) => `${toPixelX(x)},${6 + ((high - y) / (high - low || 1)) * (HEIGHT - 12 - MARGIN)}`);
-    element.append(svgElement("polyline", { points: points.join(" "), class: `ink${index % 3}` }));
+    element.append(polyline(points.join(" "), index));
   });
   for (const [x, anchor] of /** @type {const} */ ([[left, "start"], [(left + right) / 2, "middle"], [right, "end"]])) {
     element.append(svgElement("text", { x: toPixelX(x), y: HEIGHT - 3, "text-anchor": anchor }, `${Math.round(x)}${unit}`));

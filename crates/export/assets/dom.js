@@ -52,6 +52,13 @@ export function warning(error) {
   return el("p", { className: "warning", role: "alert" }, error instanceof Error ? error.message : String(error));
 }
 
+/** Stops the browser from opening a dropped file in place of the page, which would lose what was typed. */
+export function keepPageOnDrop() {
+  window.ondragover = window.ondrop = (event) => {
+    if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
+  };
+}
+
 /** Calls `draw` before each repaint, until the returned function is called. @param {() => void} draw */
 export function animate(draw) {
   let request = requestAnimationFrame(function next() {

@@ -6,12 +6,12 @@ import { animate, box, button, el, warning } from "./dom.js";
 import { unpack } from "./pack.js";
 import { pose } from "./pose.js";
 import { Speaker } from "./speaker.js";
+import { Uploads } from "./uploads.js";
 import { View } from "./view.js";
 
 const STATES = ["idle", "noticing", "tracking", "losing", "returning"];
 /** The eyes are this fraction of the canvas's height from its top. */
 const EYE_LEVEL = 0.45;
-const MAX_AUDIO_BYTES = 32 << 20;
 
 /** Shows the attention state, and which behaviour controls each part of the face. */
 function attentionView() {
@@ -42,12 +42,12 @@ export async function operatePanel(creator, reopen) {
   const face = unpack(await (await request(["faces", creator, "mesh"])).arrayBuffer());
   const [view, speaker, attention] = [new View(face, face.camera, `the face of ${creator}`), new Speaker(creator), attentionView()];
   const [messages, about, deskBox, activity] = [box(""), box(""), box(""), el("output", { className: "faint" })];
+  const uploads = new Uploads(creator);
   const vertices = new Float32Array(face.positions.length);
   const socket = new WebSocket(`ws://${location.host}${apiUrl("faces", creator, "socket")}`);
   const send = (/** @type {object} */ command) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(command));
   let controls = /** @type {ReturnType<typeof desk> | undefined} */ (undefined);
   let latest = /** @type {Frame | undefined} */ (undefined);
-  let pendingFile = /** @type {File | undefined} */ (undefined);
   let revision = -1;
 
   const loadControls = async () => {
@@ -78,47 +78,42 @@ export async function operatePanel(creator, reopen) {
     view.show(pose(face, latest, vertices), latest.tints);
     attention.follow(latest);
     controls?.follow(latest);
-    const speaking = speaker.isPlaying() ? "Speaking" : "Speaking. Click the page to hear it";
-    activity.value = pendingFile ? "Listening…" : latest.speech.length ? speaking : "Drop a sound on the face, point at it, or poke it.";
+    const line = uploads.follow(latest.speech);
+    if (line?.isSilent) activity.value = "Playing a sound that has no speech";
+    else if (line) activity.value = speaker.isPlaying() ? "Speaking" : "Speaking. Click the page to hear it";
+    else activity.value = uploads.waiting.length ? "Listening…" : "Drop a sound on the face, point at it, or poke it.";
     latest = undefined;
   });
 
-  const speak = async (/** @type {File | undefined} */ file) => {
-    if (!file) return;
-    messages.replaceChildren();
+  const speak = (/** @type {FileList | null | undefined} */ files) => {
+    if (!files?.length) return;
     speaker.context.resume();
-    pendingFile = file;
-    try {
-      if (file.size > MAX_AUDIO_BYTES) throw new Error(`${file.name} is over ${MAX_AUDIO_BYTES >> 20} MiB. Cut it into parts.`);
-      await request(["faces", creator, "commands"], { type: "hush" });
-      await request(["faces", creator, "speech"], file);
-    } catch (error) {
-      if (pendingFile === file) messages.replaceChildren(warning(error));
-    }
-    if (pendingFile === file) pendingFile = undefined;
+    uploads.add([...files]);
   };
-  const chooser = el("input", { type: "file", accept: "audio/*,video/*", hidden: true });
-  chooser.onchange = () => speak(chooser.files?.[0]).then(() => (chooser.value = ""));
+  const chooser = el("input", { type: "file", accept: "audio/*,video/*", multiple: true, hidden: true });
+  chooser.onchange = () => {
+    speak(chooser.files);
+    chooser.value = "";
+  };
   view.canvas.onpointermove = (event) => send({ type: "stimulus", name: "pointer", place: pointerPosition(event, view) });
   view.canvas.onclick = (event) => {
     send({ type: "stimulus", name: "tap", place: pointerPosition(event, view), urgent: true, seconds: 0.8 });
     send({ type: "react", kind: "poke" });
   };
   const hush = () => {
-    pendingFile = undefined;
+    uploads.cancel();
     send({ type: "hush" });
   };
   const reactions = ["Nod", "Shake"].map((name) => button(name, () => send({ type: "react", kind: name.toLowerCase() })));
   const buttons = box("row", button("Speak a sound…", () => chooser.click(), "primary"), chooser, button("Hush", hush), ...reactions);
-  const element = box("operate", box("stage", view.canvas, buttons, activity, messages, about), box("", attention.element, deskBox));
+  const element = box("operate", box("stage", view.canvas, buttons, activity, uploads.element, messages, about), box("", attention.element, deskBox));
   element.onclick = () => speaker.context.resume();
-  element.ondragover = (event) => event.preventDefault();
-  element.ondrop = (event) => {
-    event.preventDefault();
-    speak(event.dataTransfer?.files[0]);
-  };
+  // The whole window takes drops, so that one which misses the face is spoken too.
+  const onDrop = (/** @type {DragEvent} */ event) => speak(event.dataTransfer?.files);
+  addEventListener("drop", onDrop);
   const close = () => {
     stop();
+    removeEventListener("drop", onDrop);
     socket.onclose = null;
     socket.close();
     speaker.context.close();

@@ -2,32 +2,28 @@
 
 import { request, poll } from "./api.js";
 import { badge, box, el, warning } from "./dom.js";
-
-/** @param {string} creator @param {string} tab */
-export function linkTo(creator, tab) {
-  return `#${tab}/${encodeURIComponent(creator)}`;
-}
+import { nextSteps, releaseNotes } from "./status.js";
 
 /** @param {Status} status */
-function creatorCard({ creator, error, release, first, next, next_to_type, activity, steps = [], reviews = [], warnings = [] }) {
+function creatorCard(status) {
+  const { creator, error, release, released, activity, steps = [], reviews = [], warnings = [] } = status;
   const step = (/** @type {(typeof steps)[0]} */ job) => {
     const name = [job.name, job.recording].filter(Boolean).join(" ");
     const state = activity?.job === name ? "running" : job.state;
     const reason = job.state !== "done" && job.waits_for ? `waits for the ${job.waits_for} review` : job.reason;
     return el("li", { className: `badge ${state}`, title: [state.replace("_", " "), reason].filter(Boolean).join(": ") }, name);
   };
-  const tab = ({ signoff: "review", promote: "promote", perform: "operate" })[next?.split(" ")[1] ?? ""];
   return el(
     "section",
     { className: "card" },
     el("h2", {}, `${creator} `, el("span", { className: release ? "badge accepted" : "badge" }, release ?? "unreleased")),
+    released && releaseNotes(released),
     error && warning(error),
     el("ul", { className: "steps", ariaLabel: "steps" }, ...steps.map(step)),
     activity && el("label", { className: "slider" }, `Building: ${activity.job}`, el("progress", activity.total ? { max: activity.total, value: activity.done } : {})),
     box("row", ...reviews.map((review) => el("span", {}, `${review.name} `, badge(review.state)))),
     ...warnings.map(warning),
-    !activity && !tab && first && el("p", {}, `First: ${first}`),
-    !activity && next && box("row", "Next:", el("code", {}, next_to_type), tab && el("a", { className: "button primary", href: linkTo(creator, tab) }, `Or ${tab} here`)),
+    nextSteps(status, "progress"),
   );
 }
 

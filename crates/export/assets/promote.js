@@ -1,8 +1,9 @@
 // Shows the training runs, the winner's mouth check and the promotion form.
 
-import { apiUrl, request } from "./api.js";
-import { badge, box, el, table, warning } from "./dom.js";
-import { linkTo } from "./progress.js";
+import { Refusal, apiUrl, request } from "./api.js";
+import { badge, box, button, el, table, warning } from "./dom.js";
+import { drafted, drafts } from "./drafts.js";
+import { linkTo, nextSteps, nextTab, rejectedReviews, releaseNotes } from "./status.js";
 
 const SCORES = { driver: "speech model alone", average: "average face", model: "this model", ceiling: "the rig's ceiling", ceiling_with_shapes: "with extra shapes" };
 
@@ -11,42 +12,53 @@ function fixed(value, digits = 1) {
   return value?.toFixed(digits) ?? "–";
 }
 
-/** @param {string} creator @param {string} run */
-function promotionForm(creator, run) {
-  const wrong = el("textarea", { name: "wrong", required: true, rows: 3 });
+/** @param {string} creator @param {string} run @param {(warnings: string[]) => Promise<void>} onPromoted */
+function promotionForm(creator, run, onPromoted) {
+  const draftKey = `wrong/${creator}`;
+  const wrong = drafted(draftKey, el("textarea", { name: "wrong", required: true, rows: 3 }));
   const [submit, messages] = [el("button", { className: "primary" }, `Promote ${run}`), box("")];
   const form = el("form", { className: "card" }, el("label", {}, "What is still wrong? Whoever uses this model next will read it.", wrong), box("row", submit), messages);
-  form.onsubmit = async (event) => {
-    event.preventDefault();
+  const promote = async (/** @type {{anyway?: true}} */ override) => {
     submit.disabled = true;
     messages.replaceChildren(el("p", { className: "faint" }, "Comparing it with the last release, and writing it…"));
     try {
-      /** @type {{release: string, warnings: string[]}} */
-      const { release, warnings } = await (await request(["creators", creator, "promote"], { wrong: wrong.value, run })).json();
-      messages.replaceChildren(el("p", { className: "decided" }, `Released as ${release}. `, el("a", { href: linkTo(creator, "operate") }, "Operate it")), ...warnings.map(warning));
+      /** @type {{warnings?: string[]}} */
+      const { warnings = [] } = await (await request(["creators", creator, "promote"], { wrong: wrong.value, run, ...override })).json();
+      drafts.delete(draftKey);
+      await onPromoted(warnings);
     } catch (error) {
-      messages.replaceChildren(warning(error));
+      const canOverride = error instanceof Refusal && error.needsAnyway;
+      const anyway = canOverride && box("row", button("Promote anyway", () => promote({ anyway: true }), "risky"), "The release will record that you overrode this.");
+      messages.replaceChildren(warning(error), anyway || "");
+      messages.scrollIntoView({ block: "nearest" });
       submit.disabled = false;
     }
+  };
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    promote({});
   };
   return form;
 }
 
-/** @param {string} creator @returns {Promise<Panel>} */
-export async function promotePanel(creator) {
-  /** @type {Status} */
-  const { validation, mouth, scores, next_to_type: next, error, warnings = [] } = await (await request(["creators", creator])).json();
-  if (error) throw new Error(error);
-  if (!validation || !mouth || !scores) return { element: box("card", "There is no finished model to promote yet. Next: ", el("code", {}, next)) };
+/** @param {string} creator @param {Released} released */
+function releaseCard(creator, released) {
+  const winnerNote = released.is_winner && "The winner is released already, so there is nothing to promote.";
+  return box("card", releaseNotes(released), box("row", el("a", { className: "button", href: linkTo(creator, "operate") }, "Operate it"), winnerNote));
+}
+
+/** Returns nothing unless there is a finished model. @param {Status} status */
+function resultCards({ creator, validation, mouth, scores }) {
+  if (!validation || !mouth || !scores) return undefined;
   const runs = Object.entries(validation.runs).map(([run, score]) => [
     el("span", {}, `${run} `, run === validation.winner && badge("winner")),
     fixed(score),
     fixed(validation.altered[run]),
   ]);
   const agreement = (/** @type {"opening" | "width"} */ name) => [name, fixed(mouth[name].r, 2), `${fixed(mouth[name].error_mm, 2)} mm`, fixed(mouth[name].range, 2)];
-  const element = box(
+  return box(
     "",
-    ...warnings.map(warning),
+    el("p", {}, el("a", { href: apiUrl("creators", creator, "report.html"), target: "_blank", rel: "noopener" }, "Read the report"), " for the worst clips and every measurement."),
     box(
       "two",
       box(
@@ -65,7 +77,31 @@ export async function promotePanel(creator) {
       ),
     ),
     box("card", el("img", { src: apiUrl("creators", creator, "mouth.png"), alt: "The tracked mouth beside the model's" })),
-    promotionForm(creator, validation.winner),
   );
+}
+
+/** @param {string} creator @returns {Promise<Panel>} */
+export async function promotePanel(creator) {
+  const element = box("");
+  const load = async (/** @type {string[]} */ promotionWarnings) => {
+    /** @type {Status} */
+    const status = await (await request(["creators", creator])).json();
+    const { error, released, validation, warnings = [] } = status;
+    const results = resultCards(status);
+    const isBlocked = !results || rejectedReviews(status).length > 0 || nextTab(status) === "review";
+    const obstacle = results ? "Nothing can be promoted until every review is signed off." : "There is no finished model to promote yet.";
+    const unlisted = promotionWarnings.filter((text) => !warnings.some((listed) => listed.includes(text)));
+    const content = box(
+      "",
+      released && releaseCard(creator, released),
+      error ? warning(error) : isBlocked && box("card", el("p", {}, obstacle), nextSteps(status, "promote")),
+      ...[...warnings, ...unlisted].map(warning),
+      results,
+      !isBlocked && !released?.is_winner && validation && promotionForm(creator, validation.winner, load),
+    );
+    element.replaceChildren(content);
+    if (element.isConnected) scrollTo(0, 0);
+  };
+  await load([]);
   return { element };
 }

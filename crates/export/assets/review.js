@@ -1,49 +1,54 @@
 // Shows a creator's reviews one at a time, each with a form to sign it off or reject it.
 
 import { badge, box, button, el, warning } from "./dom.js";
+import { drafted, drafts } from "./drafts.js";
 import { identityPanel } from "./identity.js";
 import { timingPanel } from "./timing.js";
 
-/** Builds the record that both `alive signoff --from` and the studio accept. @param {string} creator @param {string} by @param {Decision[]} decisions */
-export function recordOf(creator, by, decisions) {
-  return { format_version: 1, creator, by, decisions };
+/** Builds the record that both `alive signoff --from` and the studio accept. @param {string} creator @param {Decision[]} decisions */
+export function recordOf(creator, decisions) {
+  return { format_version: 2, creator, decisions };
 }
 
 /**
- * `decide` stores a decision, or throws an error that says why it cannot.
- * @param {Reviews} data @param {string} by @param {(by: string, decision: Decision) => Promise<unknown>} decide @returns {Panel}
+ * This is not a `form` element, because in one of those Enter would choose the first button.
+ * @param {string} noteKey @param {Review} review @param {Reviewing} options @param {() => void} onDecided
  */
-export function reviewPanel({ their_rig: theirs, reviews }, by, decide) {
+function decisionForm(noteKey, review, { by, decide, remedy }, onDecided) {
+  const note = drafted(noteKey, el("textarea", { name: "note", required: true, rows: 2 }));
+  const name = drafted("by", el("input", { name: "by", value: by, required: true, autocomplete: "name" }));
+  const messages = box("");
+  const choose = async (/** @type {boolean} */ reject) => {
+    const decision = { review: review.name, fingerprint: review.fingerprint, replaces: review.decision, by: name.value, reject, note: note.value };
+    buttons.forEach((choice) => (choice.disabled = true));
+    try {
+      if (!decision.note.trim() || !decision.by.trim()) throw new Error("Say what you saw, and who you are.");
+      const stored = await decide(decision);
+      Object.assign(review, { state: reject ? "rejected" : "accepted", by: decision.by, note: decision.note }, stored);
+      drafts.delete(noteKey);
+      onDecided();
+    } catch (error) {
+      messages.replaceChildren(warning(error), remedy?.(error, review) ?? "");
+      messages.scrollIntoView({ block: "nearest" });
+    }
+    buttons.forEach((choice) => (choice.disabled = false));
+  };
+  const buttons = [button("Sign off", () => choose(false), "primary"), button("Reject", () => choose(true))];
+  return box("decision", el("label", {}, "What did you see?", note), box("row", el("label", {}, "Your name", name), ...buttons), messages);
+}
+
+/** @param {Reviews} data @param {Reviewing} options @returns {Panel} */
+export function reviewPanel({ creator, their_rig: theirs, reviews }, options) {
   const [list, card] = [el("nav", { className: "row", ariaLabel: "reviews" }), el("section", { className: "card" })];
-  const name = el("input", { name: "by", value: by, required: true, autocomplete: "name" });
   const firstOpen = () => reviews.find((review) => review.is_built && !["accepted", "rejected"].includes(review.state));
-  const drafts = /** @type {Map<Review, string>} */ (new Map());
+  const noteKey = (/** @type {Review} */ review) => `note/${creator}/${review.name}`;
   let panel = /** @type {Panel | undefined} */ (undefined);
 
-  const form = (/** @type {Review} */ review) => {
-    const note = el("textarea", { name: "note", required: true, rows: 2, value: drafts.get(review) ?? "" });
-    note.oninput = () => drafts.set(review, note.value);
-    const [accept, reject] = [el("button", { className: "primary" }, "Sign off"), el("button", {}, "Reject")];
-    const messages = box("");
-    const element = el("form", {}, el("label", {}, "What did you see?", note), box("row", el("label", {}, "Your name", name), accept, reject), messages);
-    element.onsubmit = async (event) => {
-      event.preventDefault();
-      const decision = { review: review.name, fingerprint: review.fingerprint, was: review.state, reject: event.submitter === reject, note: note.value };
-      try {
-        if (!note.value.trim() || !name.value.trim()) throw new Error("Say what you saw, and who you are.");
-        await decide(name.value, decision);
-        Object.assign(review, { state: decision.reject ? "rejected" : "accepted", by: name.value, note: note.value });
-        drafts.delete(review);
-        if (!list.isConnected) return;
-        show(firstOpen() ?? review);
-        scrollTo(0, 0);
-      } catch (error) {
-        messages.replaceChildren(warning(error));
-      }
-    };
-    return element;
+  const moveOn = (/** @type {Review} */ decided) => {
+    if (!list.isConnected) return;
+    show(firstOpen() ?? decided);
+    scrollTo(0, 0);
   };
-
   const show = (/** @type {Review} */ review) => {
     panel?.close?.();
     list.replaceChildren(
@@ -64,9 +69,10 @@ export function reviewPanel({ their_rig: theirs, reviews }, by, decide) {
       panel?.element ?? "",
       ...review.figures.map((text) => el("p", { className: "faint" }, text)),
       review.note ? el("p", { className: "decided" }, badge(review.state), ` ${review.by ? `${review.by}: ` : ""}${review.note}`) : "",
-      review.is_built ? form(review) : warning("This is not built yet, or is out of date. Build first."),
+      review.is_built ? decisionForm(noteKey(review), review, options, () => moveOn(review)) : warning("This is not built yet, or is out of date. Build first."),
     );
   };
-  show(firstOpen() ?? reviews[0]);
+  const wanted = reviews.find((review) => review.name === options.startAt) ?? reviews.find((review) => drafts.get(noteKey(review)));
+  show(wanted ?? firstOpen() ?? reviews.find((review) => review.state === "rejected") ?? reviews[0]);
   return { element: box("", list, card), close: () => panel?.close?.() };
 }

@@ -1,6 +1,6 @@
 // The timing review plays the video, the tracked mesh and the rig, with the audio as the clock.
 
-import { lineChart } from "./chart.js";
+import { chartKey, lineChart } from "./chart.js";
 import { animate, box, button, captioned, el, slider } from "./dom.js";
 import { morphed } from "./identity.js";
 import { View, turnTogether } from "./view.js";
@@ -19,9 +19,40 @@ function encodeWav(samples) {
   return new Blob([...parts, ...data], { type: "audio/wav" });
 }
 
+/** @param {Timing["curves"]} curves */
+function lagFigure(curves) {
+  const chart = lineChart(curves.map((curve) => curve.points), " ms");
+  curves.forEach((curve, index) => chart.mark(curve.lag_ms, index));
+  const key = curves.length > 1 && chartKey(curves.map(({ label, lag_ms: lag }) => `${label} (${lag > 0 ? "+" : ""}${Math.round(lag)} ms)`));
+  return captioned("How well sound and mouth agree at each lag. Positive: the sound is late", box("", chart.element, key));
+}
+
+/**
+ * Gives these keys to the player, even when one of its own controls has the focus. Returns a function that stops it.
+ * @param {HTMLElement} player @param {Record<string, () => void>} keys
+ */
+function bindKeys(player, keys) {
+  const onKey = (/** @type {KeyboardEvent} */ event) => {
+    const { key, target } = event;
+    const usesKey = key === " " ? "input, textarea, select, button, summary" : "input, textarea, select";
+    const isTaken = target instanceof Element && !player.contains(target) && target.matches(usesKey);
+    if (isTaken || !keys[key] || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    if (event.type === "keydown") keys[key]();
+  };
+  // Some browsers press the focused button when Space is released, whatever happened when it went down.
+  const types = /** @type {const} */ (["keydown", "keyup"]);
+  types.forEach((type) => addEventListener(type, onKey));
+  return () => types.forEach((type) => removeEventListener(type, onKey));
+}
+
 /** @param {Timing} timing @param {Mesh} creatorRig @returns {Panel} */
 export function timingPanel({ camera, tracker, curves, excerpts }, creatorRig) {
-  const views = [new View(tracker, camera, "tracker"), new View(creatorRig, camera, "rig")];
+  // Footage that is left out has no lag curves, and the rig is not driven there.
+  const isDriven = curves.length > 0;
+  const trackerView = new View(tracker, camera, "tracker");
+  const rigView = isDriven ? new View(creatorRig, camera, "rig") : undefined;
+  const views = rigView ? [trackerView, rigView] : [trackerView];
   turnTogether(views);
   const [video, videoBox, traceBox] = [el("canvas", { role: "img", ariaLabel: "video" }), box("video"), box("")];
   const audio = el("audio", { loop: true });
@@ -65,8 +96,8 @@ export function timingPanel({ camera, tracker, curves, excerpts }, creatorRig) {
     const frame = currentFrame();
     if (frame === shown) return;
     shown = frame;
-    views[0].show(excerpt.points.subarray(frame * tracker.colours.length, (frame + 1) * tracker.colours.length));
-    views[1].show(morphed(creatorRig, [excerpt.jaw[frame]]));
+    trackerView.show(excerpt.points.subarray(frame * tracker.colours.length, (frame + 1) * tracker.colours.length));
+    rigView?.show(morphed(creatorRig, [excerpt.jaw[frame]]));
     const image = images[frame];
     if (image) Object.assign(video, { width: image.width, height: image.height }).getContext("2d")?.drawImage(image, 0, 0);
     trace.mark(excerpt.first_frame + frame);
@@ -75,34 +106,21 @@ export function timingPanel({ camera, tracker, curves, excerpts }, creatorRig) {
   });
   /** @type {Record<string, () => void>} */
   const keys = { " ": toggle, ArrowLeft: () => goTo(currentFrame() - 1), ArrowRight: () => goTo(currentFrame() + 1) };
-  const onKey = (/** @type {KeyboardEvent} */ event) => {
-    const isTaken = event.target instanceof Element && event.target.matches(event.key === " " ? "input, textarea, select, button" : "input, textarea, select");
-    if (isTaken || !keys[event.key]) return;
-    event.preventDefault();
-    keys[event.key]();
-  };
-  addEventListener("keydown", onKey);
-
-  const lag = lineChart(curves.map((curve) => curve.points), " ms");
-  curves.forEach((curve, index) => lag.mark(curve.lag_ms, index));
-  const lagBox = box("");
-  lagBox.append(lag.element);
+  const element = box(
+    "",
+    box(isDriven ? "three" : "two", captioned("video", videoBox), captioned("tracker", trackerView.canvas), rigView && captioned("rig, from the sound", rigView.canvas)),
+    box("row", play, button("‹ frame", keys.ArrowLeft), button("frame ›", keys.ArrowRight), speed, excerptSelect, scrub.element, counter, audio),
+    el("p", { className: "faint" }, "Space plays and pauses. The left and right arrow keys step by one frame."),
+    box("two", captioned("The tracked opening (blue) and the loudness (orange), by frame", traceBox), isDriven && lagFigure(curves)),
+  );
+  const unbindKeys = bindKeys(element, keys);
   return {
-    element: box(
-      "",
-      box("three", captioned("video", videoBox), captioned("tracker", views[0].canvas), captioned("rig, from the sound", views[1].canvas)),
-      box("row", play, button("‹ frame", keys.ArrowLeft), button("frame ›", keys.ArrowRight), speed, excerptSelect, scrub.element, counter, audio),
-      box(
-        "two",
-        captioned("The tracked opening (blue) and the loudness (orange), by frame", traceBox),
-        captioned("How well sound and mouth agree at each lag. Positive: the sound is late", lagBox),
-      ),
-    ),
+    element,
     close: () => {
       stop();
       audio.pause();
       URL.revokeObjectURL(audio.src);
-      removeEventListener("keydown", onKey);
+      unbindKeys();
       views.forEach((view) => view.close());
     },
   };

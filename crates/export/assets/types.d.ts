@@ -73,16 +73,22 @@ interface Excerpt {
 interface Timing {
   camera: Camera;
   tracker: Surface;
-  curves: { lag_ms: number; points: [number, number][] }[];
+  /** There is one for each section, and none for footage that is left out. */
+  curves: { label: string; lag_ms: number; points: [number, number][] }[];
   excerpts: Excerpt[];
 }
 
-interface Review {
+interface ReviewStatus {
   name: string;
-  fingerprint: string;
   state: string;
+  /** This identifies the stored decision, if there is one. */
+  decision: string | null;
   by: string | null;
   note: string | null;
+}
+
+interface Review extends ReviewStatus {
+  fingerprint: string;
   question: string;
   figures: string[];
   warnings: string[];
@@ -101,9 +107,32 @@ interface Reviews {
 interface Decision {
   review: string;
   fingerprint: string;
-  was: string;
+  /** This is the stored decision that the page showed. The new one is refused if another has taken its place. */
+  replaces: string | null;
+  by: string;
   reject: boolean;
   note: string;
+}
+
+/** These are the ways in which reviewing differs between the studio and a single file. */
+interface Reviewing {
+  /** This is the reviewer's name until they type another. */
+  by: string;
+  /** This names the review to show first. */
+  startAt?: string;
+  /** It stores a decision and returns what is now stored, or throws an error that says why it cannot. */
+  decide: (decision: Decision) => Promise<Partial<ReviewStatus>>;
+  /** It returns a way out of an error that `decide` threw, if there is one. */
+  remedy?: (error: unknown, review: Review) => HTMLElement | undefined;
+}
+
+interface Released {
+  name: string;
+  run: string;
+  wrong: string;
+  /** These are the reasons against the promotion that were overridden. */
+  anyway: string[];
+  is_winner: boolean;
 }
 
 interface Agreement {
@@ -116,16 +145,27 @@ interface Status {
   creator: string;
   error?: string;
   release?: string;
+  released?: Released | null;
   first?: string;
   next?: string;
   next_to_type?: string;
   activity: { job: string; done: number; total: number } | null;
   steps?: { name: string; recording: string | null; state: string; reason: string | null; waits_for: string | null }[];
-  reviews?: { name: string; state: string }[];
+  reviews?: ReviewStatus[];
   validation?: { winner: string; luck: number; runs: Record<string, number>; altered: Record<string, number | null> };
   scores?: Record<string, number>;
   mouth?: { opening: Agreement; width: Agreement; shut_gap_mm: number | null; crossed_mm: number };
   warnings?: string[];
+}
+
+interface FaceKey {
+  path: string;
+  min: number;
+  max: number;
+  default: number;
+  written: number;
+  /** The rig lacks the control that this key moves. */
+  moves_nothing: boolean;
 }
 
 interface FaceFacts {
@@ -133,7 +173,7 @@ interface FaceFacts {
   revision: number;
   file: string;
   error: string | null;
-  keys: { path: string; min: number; max: number; default: number; written: number }[];
+  keys: FaceKey[];
   clips: string[];
   programs: string[];
   missing: string[];
@@ -148,6 +188,8 @@ interface Frame extends Moment {
   breath: { phase: number; exhale: number };
   clips: Record<string, { state: string; seconds: number; duration: number; loop: boolean }>;
   programs: string[];
+  /** This holds the value of each key that is not at its default. */
+  written: Record<string, number>;
   speech: { id: number; seconds: number }[];
 }
 

@@ -7,8 +7,9 @@ macro_rules! assets {
 }
 
 const ASSETS: &[(&str, &str)] = assets! {
-    "api.js" "chart.js" "desk.js" "dom.js" "identity.js" "operate.js" "pack.js" "player.js" "pose.js" "progress.js"
-    "promote.js" "review.js" "review_file.js" "speaker.js" "studio.js" "style.css" "timing.js" "view.js"
+    "api.js" "chart.js" "desk.js" "dom.js" "drafts.js" "identity.js" "operate.js" "pack.js" "player.js" "pose.js"
+    "progress.js" "promote.js" "review.js" "review_file.js" "speaker.js" "status.js" "studio.js" "style.css"
+    "timing.js" "uploads.js" "view.js"
 };
 /// The content security policy that stops a single-file page from loading anything else.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; media-src blob:";
@@ -37,6 +38,7 @@ pub fn studio_page() -> String {
 pub fn review_page(creator: &str, pack: &[u8]) -> String {
     let modules = [
         "dom.js",
+        "drafts.js",
         "pack.js",
         "pose.js",
         "view.js",
