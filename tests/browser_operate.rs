@@ -87,9 +87,12 @@ fn browser_sliders_follow_the_server_unless_held_and_reset_rests_the_face() {
 
     server.expect(200, COMMANDS, json!({"type": "program", "name": "ponder", "action": "start"}));
     write(json!({"standard/vizij/conversation/thinking": 1}));
-    browser.wait_for("$('[name=ponder]').checked && $('[name=concerned]').valueAsNumber > 0.9");
+    browser.wait_for("$('[name=ponder]').checked");
+    // The program owns this key, so the write is refused and the slider goes back.
+    browser.run("$('[name=concerned]').value = 1; $('[name=concerned]').oninput()");
+    browser.wait_for("shows('running program') && $('[name=concerned]').value === '0'");
     browser.press("Reset the face");
-    browser.wait_for("!$('[name=ponder]').checked && ['happy', 'sad', 'concerned'].every((name) => $(`[name=${name}]`).value === '0')");
+    browser.wait_for("!$('[name=ponder]').checked && ['happy', 'sad'].every((name) => $(`[name=${name}]`).value === '0')");
     assert_eq!(frame(&server)["written"], json!({}));
 }
 
