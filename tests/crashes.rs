@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::sandbox::{FACE, Json, PROFILE, Sandbox};
 
-const PROMOTE: &str = "promote me --wrong second";
+const PROMOTE: &str = "promote me --wrong second --anyway";
 
 /// A root with one release, an empty cache, and changed settings that will train a new model.
 fn about_to_build() -> Sandbox {
@@ -40,7 +40,11 @@ fn assert_intact(sandbox: &Sandbox, has_a_release: bool) {
     for part in ["motion/manifest.json", "rig/extra_shapes.npz"] {
         let linked = std::fs::read(sandbox.path(&format!("{FACE}/{part}"))).ok();
         let path = current.map(|release| format!("{}/{part}", release["folder"].string()));
-        assert!(linked == path.map(|path| sandbox.bytes(&path)), "{part}");
+        // The first release is current before its links are made.
+        assert!(
+            (linked.is_none() && !has_a_release) || linked == path.map(|path| sandbox.bytes(&path)),
+            "{part}"
+        );
     }
 }
 

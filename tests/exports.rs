@@ -35,7 +35,7 @@ pub fn write_textured_avatar(sandbox: &Sandbox) {
 }
 
 /// A creator on a textured glTF rig. The source texture is deleted after promotion.
-fn avatar() -> Sandbox {
+pub fn avatar() -> Sandbox {
     let sandbox =
         build_with_rig("avatar.gltf", "[mapping]\njawOpen = 'Gape'", write_textured_avatar);
     std::fs::remove_file(sandbox.path("my skin.png")).unwrap();
@@ -242,9 +242,6 @@ fn a_video_has_the_audios_length_and_timing_and_a_gif_needs_no_ffmpeg() {
         String::from_utf8(without_ffmpeg("perform me footage/short.wav -o a.mp4").stderr).unwrap();
     assert!(stderr.contains("a.mp4: needs ffmpeg"), "{stderr}");
     sandbox.refuses("perform me footage/short.wav -o a.gif --fps 60", &["a.gif", "--fps"]);
-    if !alive_media::has_ffmpeg() {
-        return;
-    }
     sandbox.expect(0, "perform me footage/short.wav -o 'é: a.mp4' --height 101 --fps 24000/1001");
     sandbox.expect(0, "perform me 'é: a.mp4' -o b.mp4 --height 100 --beside video,driver");
     sandbox.refuses("perform me b.mp4 -o b.mp4", &["b.mp4", "would be lost"]);
@@ -262,29 +259,4 @@ fn a_video_has_the_audios_length_and_timing_and_a_gif_needs_no_ffmpeg() {
     });
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
     assert!(dot(&source, &muxed) > 0.9 * (dot(&source, &source) * dot(&muxed, &muxed)).sqrt());
-}
-
-#[test]
-fn a_folder_of_audio_is_performed_in_order_and_a_bad_file_does_not_stop_the_rest() {
-    let sandbox = Sandbox::promoted().with_short_audio();
-    for name in ["c10.wav", "c9.é.WAV"] {
-        sandbox.write(&format!("my lines/{name}"), sandbox.bytes("footage/short.wav"));
-    }
-    ["c1.wav", "notes.txt", "._c9.wav"]
-        .iter()
-        .for_each(|name| sandbox.write(&format!("my lines/{name}"), "no sound"));
-    let report = sandbox.run_json(1, "perform me 'my lines' -o out --format livelink");
-    let results = report["performances"].items();
-    assert!(results[0]["error"].string().contains("c1.wav: holds no sound"));
-    assert!(report["failed"] == 1);
-    assert_eq!(
-        Vec::from_iter(results[1..].iter().map(|performance| &performance["out"])),
-        ["out/c9.é.csv", "out/c10.csv"]
-    );
-    sandbox.expect(0, "perform me footage/short.wav -o one.csv");
-    assert!(sandbox.bytes("one.csv") == sandbox.bytes("out/c10.csv"));
-
-    sandbox.write("my lines/c10.mp3", "");
-    sandbox.refuses("perform me 'my lines' -o out", &["c10.mp3", "c10.wav", "same name"]);
-    sandbox.refuses("perform me profiles -o out", &["profiles", "no file"]);
 }

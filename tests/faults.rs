@@ -22,16 +22,18 @@ fn replace_audio(sandbox: &Sandbox, clips: impl IntoIterator<Item = usize>, sour
 }
 
 #[test]
-fn a_lag_that_jumps_is_flagged_and_the_proposed_sections_measure_both() {
+fn a_lag_that_jumps_is_trained_in_sections_which_the_reviewer_signs() {
     let sandbox = Sandbox::promoted();
     replace_audio(&sandbox, 7..14, Take { audio_lag_ms: LATE.audio_lag_ms + 150, ..LATE });
     let status = sandbox.run_json(3, "build me");
     let warning = status["warnings"][0].string();
     assert!(warning.starts_with("late: The lag jumps"), "{status:#}");
-    assert_eq!(status["proposed_sections"].as_object().unwrap().len(), 1);
+    assert_eq!(status["proposed_sections"], status["sections"]);
 
-    sandbox.add_setting(&LATE, &warning[warning.find("sections = ").unwrap()..]);
-    let status = sandbox.run_json(3, "build me --trust-gates");
+    sandbox.expect(0, "signoff me timing --note fine --by test");
+    sandbox.expect(0, "clean me");
+    assert_eq!(sandbox.review_states(), ["accepted"; 3]);
+    let status = sandbox.run_json(3, "build me");
     let sections = status["sections"]["late"].items();
     assert!((sections[1]["from_seconds"].number() - 21.0).abs() <= 1.0, "{sections:?}");
     let lags = Vec::from_iter(sections.iter().map(|section| section["lag_ms"].as_i64().unwrap()));
@@ -39,13 +41,22 @@ fn a_lag_that_jumps_is_flagged_and_the_proposed_sections_measure_both() {
         lags.len() == 2 && (lags[0] - 160).abs() <= 15 && (lags[1] - 310).abs() <= 15,
         "{lags:?}"
     );
-    assert_eq!(status["warnings"], json!([]));
+    let signed = &sandbox.json("creators/me/build/motion/joins_acked.json")["recordings"]["late"];
+    assert_eq!(signed["sections"][1]["lag_ms"], lags[1]);
 
-    sandbox.expect(0, "promote me --wrong x");
+    sandbox.expect(0, "promote me --wrong x --anyway");
     let mut frames = sandbox.npz(&format!("{FACE}/motion/frames.npz"));
     let [video, audio] = ["times", "sound_times"].map(|name| frames.list::<f32>(name).unwrap());
     let lags_used = [0, 1049].map(|frame| (1000.0 * (audio[frame] - video[frame])).round() as i64);
     assert_eq!(lags_used[..], lags);
+}
+
+#[test]
+fn a_sign_off_of_another_lag_is_stale() {
+    let sandbox = Sandbox::promoted();
+    let lag = format!("\"lag_ms\": {}", sandbox.status()["lag_ms"]["late"]);
+    sandbox.edit("creators/me/build/motion/joins_acked.json", &lag, "\"lag_ms\": 20");
+    assert_eq!(sandbox.review_states(), ["accepted", "stale", "accepted"]);
 }
 
 #[test]
@@ -100,7 +111,7 @@ fn a_held_out_clip_is_left_out_only_by_a_decision_which_the_manifest_records() {
     sandbox.refuses("build me", &["build.json", "looks fine", "Put those clips back"]);
     sandbox.expect(0, "signoff me exclusion --note 'a guest' --by test");
     sandbox.expect(3, "build me");
-    sandbox.expect(0, "promote me --wrong x");
+    sandbox.expect(0, "promote me --wrong x --anyway");
     let excluded = &manifest()["held_out_excluded"];
     assert_eq!(excluded.items().len(), 1);
     assert_eq!(excluded[0]["frames"], json!([first + 25, first + 50]));

@@ -187,7 +187,12 @@ fn a_version_1_stack_scene_and_habits_load_in_full() {
         assert!((report["value"].number() - value).abs() < 1e-4, "{report}");
         assert!(report["target"] == "oak" && report["owners"]["face"] == "poke");
     }
-    sandbox.expect(0, &format!("perform me footage/short.wav --fps 5 -o a.glb {flags}"));
+    let perform = format!("perform me footage/short.wav --fps 5 -o a.glb {flags}");
+    assert!(sandbox.expect(0, &perform).stderr.contains("--colour-tints"));
+    assert!(
+        !glb_json(&sandbox.bytes("a.glb"))["animations"].to_string().contains("baseColorFactor")
+    );
+    sandbox.expect(0, &format!("{perform} --colour-tints"));
     assert_eq!(
         glb_json(&sandbox.bytes("a.glb"))["extensionsUsed"],
         json!(["KHR_animation_pointer"])

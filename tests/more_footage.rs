@@ -33,7 +33,7 @@ fn a_new_recording_leaves_the_rig_the_split_the_sign_offs_and_the_first_release_
     let report = sandbox.run_json(0, "signoff me timing --note x");
     assert_eq!(report["decided"], json!(["timing third"]));
     sandbox.expect(3, "build me");
-    assert_eq!(sandbox.run_json(0, "promote me --wrong x")["compared"]["with"], "r1");
+    assert_eq!(sandbox.run_json(0, "promote me --wrong x --anyway")["compared"]["with"], "r1");
 
     assert_eq!(sandbox.hashes(&r1), r1_hashes);
     assert_eq!(sandbox.json("creators/me/split.json")["clips"].items()[..28], split);
@@ -84,7 +84,7 @@ fn deleting_the_cache_and_moving_the_root_lose_no_decision() {
         before.expect(0, &format!("signoff me {review} --note fine --by test"));
     }
     before.expect(3, "build me");
-    before.expect(0, "promote me --wrong second");
+    before.expect(0, "promote me --wrong second --anyway");
     before.expect(0, "rollback me r1 --by test");
     let status = before.status();
     fs::remove_dir_all(before.path("creators/me/build/cache")).unwrap();

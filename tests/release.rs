@@ -35,7 +35,9 @@ fn promoting_keeps_the_previous_release_and_preserves_unknown_keys_in_build_json
     sandbox.expect(3, "build me");
     assert_eq!(sandbox.perform_line("me"), first);
 
-    let stdout = sandbox.expect(0, "promote me --wrong 'barely trained'").stdout;
+    sandbox.refuses("promote me --wrong 'barely trained'", &["worse than r1", "--anyway"]);
+    assert_eq!(sandbox.run_json(0, "releases me").items().len(), 1);
+    let stdout = sandbox.expect(0, "promote me --wrong 'barely trained' --anyway").stdout;
     assert!(
         stdout.contains("worse than r1") && stdout.contains("alive rollback me r1"),
         "{stdout}"
@@ -46,6 +48,7 @@ fn promoting_keeps_the_previous_release_and_preserves_unknown_keys_in_build_json
     assert!(decisions["theirs"][0] == 1 && decisions["motion"]["x"] == 2);
     let manifest = sandbox.json(&format!("{FACE}/motion/manifest.json"));
     assert_eq!(manifest["wrong"], "barely trained");
+    assert!(manifest["anyway"].to_string().contains("worse than r1"));
     assert_eq!(manifest["scores"], sandbox.status()["scores"]);
     assert_eq!(manifest["split"], sandbox.json("creators/me/split.json")["clips"]);
 }
@@ -98,7 +101,7 @@ fn a_rollback_outlasts_builds_and_ends_with_the_next_promotion() {
     let first = sandbox.perform_line("me");
     sandbox.edit(PROFILE, "steps = 200", "steps = 20");
     sandbox.expect(3, "build me");
-    sandbox.expect(0, "promote me --wrong worse");
+    sandbox.expect(0, "promote me --wrong worse --anyway");
     let second = sandbox.perform_line("me");
     let current = || {
         let releases = sandbox.run_json(0, "releases me");
@@ -115,7 +118,8 @@ fn a_rollback_outlasts_builds_and_ends_with_the_next_promotion() {
     assert_eq!(sandbox.perform_line("me@r2"), second);
     assert!(sandbox.expect(0, "inspect me@r2").stdout.contains("r2 of me"));
 
-    sandbox.expect(0, "promote me --wrong worse");
+    sandbox.refuses("promote me --wrong worse", &["worse than r1"]);
+    sandbox.expect(0, "promote me --wrong worse --anyway");
     assert_eq!(current(), [false, true]);
     sandbox.write(&format!("{FACE}/releases/r1/rig/rig.json"), "{}");
     sandbox.refuses("rollback me r1", &["rig.json", "not the one in its manifest"]);
@@ -131,7 +135,7 @@ fn compare_gives_the_scores_that_each_build_measured_and_needs_no_cache() {
     sandbox.edit(PROFILE, "steps = 200", "steps = 20");
     sandbox.edit(PROFILE, "[ceiling]", "[identity]\ntolerance_mm = 0.5\n[ceiling]");
     sandbox.expect(3, "build me --trust-gates");
-    sandbox.expect(0, "promote me --wrong worse");
+    sandbox.expect(0, "promote me --wrong worse --anyway");
     let second = sandbox.status();
 
     let comparison = sandbox.run_json(0, "compare me");

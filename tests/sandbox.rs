@@ -160,6 +160,18 @@ impl Sandbox {
         String::from_utf8(self.bytes(name)).unwrap()
     }
 
+    pub fn samples(&self, name: &str) -> Vec<f32> {
+        let mut samples = Vec::new();
+        alive_media::stream_audio(&self.path(name), &mut |chunk| samples.extend(chunk)).unwrap();
+        samples
+    }
+
+    pub fn ffmpeg(&self, arguments: &str) {
+        let mut ffmpeg = Command::new("ffmpeg");
+        ffmpeg.args(["-v", "error", "-y"]).args(arguments.split(' ')).current_dir(self.root.path());
+        assert!(ffmpeg.status().expect("the tests need ffmpeg").success(), "{arguments}");
+    }
+
     pub fn npz(&self, name: &str) -> NpzReader {
         NpzReader::open(&self.path(name)).unwrap()
     }

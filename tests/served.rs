@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -55,7 +55,10 @@ pub fn exchange(host: &str, head: &str, body: &[u8]) -> (u16, Vec<u8>) {
 
 impl Server {
     pub fn start(sandbox: &Sandbox) -> Self {
-        let mut command = sandbox.command("studio --port 0 --no-open");
+        Self::from_command(&mut sandbox.command("studio --port 0 --no-open"))
+    }
+
+    pub fn from_command(command: &mut Command) -> Self {
         let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let (mut process, mut line) = (ChildGuard(child), String::new());
         BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut line).unwrap();

@@ -64,8 +64,8 @@ fn a_reviews_audio_is_shifted_by_the_lag_onto_its_frames() {
 /// A record that signs off every review as the studio now shows it.
 pub fn record(server: &Server) -> Value {
     let page = review(server).0;
-    let decide = |review: &Value| json!({"review": review["name"], "fingerprint": review["fingerprint"], "was": review["state"], "reject": false, "note": "seen"});
-    json!({"format_version": 1, "creator": "me", "by": "a model", "decisions": Value::from_iter(page["reviews"].items().iter().map(decide))})
+    let decide = |review: &Value| json!({"review": review["name"], "fingerprint": review["fingerprint"], "replaces": review["decision"], "by": "a model", "reject": false, "note": "seen"});
+    json!({"format_version": 2, "creator": "me", "decisions": Value::from_iter(page["reviews"].items().iter().map(decide))})
 }
 
 #[test]
@@ -248,7 +248,7 @@ fn a_record_signs_off_all_of_its_reviews_or_none() {
     server.expect(409, "POST /api/creators/me/signoff", signoff.clone());
     sandbox.refuses("signoff you --from stale.json", &["stale.json", "is about me"]);
     sandbox.expect(2, "signoff me identity --from stale.json");
-    signoff["by"] = " ".into();
+    signoff["decisions"][0]["by"] = " ".into();
     server.expect(400, "POST /api/creators/me/signoff", signoff);
     assert!(sandbox.bytes("creators/me/build.json") == before);
 
@@ -266,6 +266,57 @@ fn a_record_signs_off_all_of_its_reviews_or_none() {
     assert!(review["by"] == "a model");
     assert!(review["note"] == "The lips come late.");
     sandbox.refuses("signoff me --from before.json", &["timing early", "look again"]);
+    sandbox.expect(0, "signoff me timing --recording early --note fixed");
+    sandbox.refuses("signoff me --from kept.json", &["timing early", "did not show"]);
+}
+
+#[test]
+fn a_record_replaces_only_the_very_decision_that_its_page_showed() {
+    let sandbox = Sandbox::promoted();
+    let server = Server::start(&sandbox);
+    sandbox.expect(0, "signoff me identity --reject --note nose");
+    let stale = record(&server);
+    sandbox.expect(0, "signoff me identity --reject --note ears");
+    server.expect(409, "POST /api/creators/me/signoff", stale);
+    assert_eq!(sandbox.status()["reviews"][0]["note"], "ears");
+
+    let mut fresh = record(&server);
+    fresh["decisions"][1]["by"] = "another model".into();
+    let status = server.expect(200, "POST /api/creators/me/signoff", fresh.clone());
+    assert!(status["reviews"][0]["by"] != status["reviews"][1]["by"]);
+    server.expect(409, "POST /api/creators/me/signoff", fresh);
+}
+
+#[test]
+fn the_browser_gets_a_code_that_works_once_and_never_the_token() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let sandbox = Sandbox::empty();
+    for opener in ["bin/xdg-open", "bin/open"] {
+        sandbox.write(opener, "#!/bin/sh\necho \"$@\" > opened");
+        std::fs::set_permissions(sandbox.path(opener), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let server =
+        Server::from_command(sandbox.command("studio --port 0").env("PATH", sandbox.path("bin")));
+    let read =
+        || std::fs::read_to_string(sandbox.path("opened")).ok().filter(|text| text.ends_with('\n'));
+    let address = eventually("the browser", read);
+    assert!(!address.contains(&server.token));
+    let log_in = |code: &str| {
+        let body = json!({"code": code}).to_string();
+        let head = format!(
+            "POST /api/login HTTP/1.1\r\nHost: {}\r\nContent-Length: {}",
+            server.host,
+            body.len()
+        );
+        let (status, reply) = exchange(&server.host, &head, body.as_bytes());
+        (status, String::from_utf8(reply).unwrap().contains(&server.token))
+    };
+    let code = address.trim().split_once("?code=").unwrap().1;
+    assert_eq!(
+        ["", code, code, ""].map(log_in),
+        [(401, false), (200, true), (401, false), (401, false)]
+    );
 }
 
 #[test]

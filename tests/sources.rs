@@ -83,6 +83,41 @@ fn existing_clips_take_their_frame_ranges_from_sequences_json() {
 }
 
 #[test]
+fn mirrored_tracks_are_refused_until_their_axes_are_declared() {
+    let sandbox = Sandbox::promoted();
+    let rig = || sandbox.npz("creators/me/build/cache/identity/rig.npz").points("neutral").unwrap();
+    let expected = rig();
+    for name in sandbox.hashes("footage").keys().filter(|name| name.ends_with(".npz")) {
+        sandbox.edit_clip(name, |frames| frames.iter_mut().flatten().for_each(|p| p.z = -p.z));
+    }
+    sandbox.refuses("build me", &["footage/late", "axes = \"left-handed\""]);
+    sandbox.edit(PROFILE, "faces =", "axes = 'left-handed'\nfaces =");
+    sandbox.expect(0, "build me --until identity");
+    assert!(rig() == expected);
+}
+
+#[test]
+fn inspect_gives_the_rate_at_which_a_video_is_tracked_and_names_what_it_cannot_read() {
+    let sandbox = Sandbox::with_footage();
+    let picture = "nullsrc=s=32x32:r=30:d=4,select=mod(n+1\\,6)";
+    sandbox.ffmpeg(&format!("-f lavfi -i {picture} -i footage/line.wav -fps_mode vfr a.mp4"));
+    assert!(sandbox.expect(0, "inspect a.mp4").stdout.contains("30 frames a second"));
+    sandbox.write("a.glb", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n");
+    sandbox.refuses("inspect a.glb", &["a.glb", "git lfs pull"]);
+    sandbox.write("a.json", r#"{"name": "my-app"}"#);
+    sandbox.refuses("inspect a.json", &["a.json", "nothing that alive can inspect"]);
+    for (config, words) in
+        [("\"hubert\"", "HuBERT"), ("\"wav2vec2\", \"adapter_attn_dim\": 16", "MMS")]
+    {
+        sandbox.write("model/config.json", format!("{{\"model_type\": {config}}}"));
+        sandbox.write("model/model.safetensors", "");
+        sandbox.refuses("inspect model", &["config.json", words]);
+    }
+    sandbox.write("nvidia/model.json", r#"{"networkPath": "a.onnx", "blendshapePaths": {}}"#);
+    sandbox.refuses("inspect nvidia", &["model.json", "without blend shapes"]);
+}
+
+#[test]
 fn vhap_parameters_need_their_rate_and_the_users_model() {
     let (sandbox, flame) =
         (Sandbox::with_footage(), concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/flame"));
@@ -96,6 +131,8 @@ fn vhap_parameters_need_their_rate_and_the_users_model() {
         &format!("flame = '{flame}/python2.pkl'"),
         &format!("{tracks}\nfps = 4"),
     );
+    sandbox.refuses("build me", &["python2.pkl", "not named `flame2023`", "flame_edition"]);
+    sandbox.edit(PROFILE, "flame =", "flame_edition = 'python2'\nflame =");
     assert_eq!(sandbox.run_json(0, "build me --stage clips")["clips"]["talk"]["clips"], 2);
     let stdout = sandbox.expect(0, &format!("inspect {flame}/python2.pkl")).stdout;
     assert!(stdout.contains("a FLAME model"));
@@ -116,6 +153,8 @@ fn a_live_link_take_is_posed_through_the_rig_and_trains_a_model() {
     sandbox.write("take/a_cal.csv", String::from_iter(rows.map(|(_, line)| format!("{line}\r\n"))));
     let stdout = sandbox.expect(0, "inspect take/a_cal.csv").stdout;
     assert!(stdout.contains("30 a second, on a timecode of 60"));
+    sandbox.write("no json/a.csv", sandbox.bytes("take/a_cal.csv"));
+    assert!(sandbox.expect(0, "inspect 'no json'").stdout.contains("30 a second"));
 
     write_profile(&sandbox, "", "tracks = '../take'");
     let status = sandbox.run_json(3, "build me --trust-gates");
@@ -150,17 +189,23 @@ fn a_video_is_named_in_a_new_profile_and_tracking_failures_are_explained() {
         ["python", "ffmpeg", "gpu"].iter().all(|check| doctor[check]["ok"] == false),
         "{doctor}"
     );
-    if !alive_media::has_ffmpeg() {
-        return;
-    }
+    sandbox.edit("profiles/you.toml", "# driver =", "driver =");
     sandbox.refuses("build you", &["line.wav", "no video"]);
     sandbox.expect(0, "perform me footage/line.wav -o 'l\"a prise\\ 1.mp4' --height 64 --fps 5");
     sandbox.expect(0, "new them --video 'l\"a prise\\ 1.mp4'");
-    let output =
-        sandbox.command("build them").env("ALIVE_TRACKER_PYTHON", "false").output().unwrap();
-    assert!(
-        String::from_utf8(output.stderr).unwrap().contains("error: false: the tracker stopped")
-    );
+    let error = |line: &str| {
+        let output = sandbox.command(line).env("ALIVE_TRACKER_PYTHON", "false").output();
+        String::from_utf8(output.unwrap().stderr).unwrap()
+    };
+    assert!(error("build them --stage clips").contains("error: false: the tracker stopped"));
+
+    // What a later step would refuse is refused before the tracker starts.
+    assert!(error("build them --device gpu").contains("GPU"));
+    assert!(error("build them").contains("whisper"));
+    sandbox.write("profiles/head.glb", "not a rig");
+    sandbox.edit("profiles/them.toml", "# rig = \"head.dna\"", "rig = 'head.glb'");
+    assert!(error("build them").contains("head.glb"));
+    sandbox.expect(2, "build them --stage clips --until lag");
 }
 
 #[test]
@@ -175,7 +220,7 @@ fn mediapipe_tracks_a_video_of_the_built_in_head_and_resumes_to_the_same_clips()
     ffmpeg.args(
         "-v error -i plain.mp4 -itsoffset 0.08 -i plain.mp4 -map 0:v -map 1:a -c:a copy".split(' '),
     );
-    ffmpeg.args(["-vf", filters, "-vsync", "vfr", "talk.mp4"]);
+    ffmpeg.args(["-vf", filters, "-fps_mode", "vfr", "talk.mp4"]);
     assert!(ffmpeg.current_dir(source.path("")).status().unwrap().success());
 
     let [whole, killed] = [(); 2].map(|()| {

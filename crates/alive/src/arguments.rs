@@ -11,7 +11,7 @@ use alive_project::Step;
 use alive_release::{Format, Panel};
 use alive_train::DeviceChoice;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 /// Learns how one person's face moves when they speak, and lip-syncs that face to any speech.
 #[derive(Parser)]
@@ -94,6 +94,9 @@ pub enum Command {
         /// Promote only if this run has the best validation score
         #[arg(long, value_name = "NAME")]
         run: Option<String>,
+        /// Promote even a model that fails a check, or is worse than the current release
+        #[arg(long)]
+        anyway: bool,
     },
     /// List the releases, and check their files for damage
     Releases {
@@ -298,7 +301,7 @@ pub struct Perform {
     #[arg(required_unless_present = "clips")]
     pub sound: Option<PathBuf>,
     /// Lip-sync this subset of the creator's clips instead of audio, with the video's timing and head pose
-    #[arg(long, value_name = "PART", conflicts_with_all = ["sound", "fps", "all_speech", "curves", "format", "beside", "height", "timecode_base", "life", "scene", "face", "seed", "trace"])]
+    #[arg(long, value_name = "PART", conflicts_with_all = ["sound", "fps", "all_speech", "curves", "format", "beside", "height", "timecode_base", "colour_tints", "life", "scene", "face", "seed", "trace"])]
     #[arg(value_parser = one_of([Subset::Train, Subset::Val, Subset::Test], Subset::name))]
     pub clips: Option<Subset>,
     /// With --clips, use only this recording
@@ -316,10 +319,13 @@ pub struct Perform {
     /// The video's height in pixels [default: 720, and 360 for a GIF]
     #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(64..=2160))]
     pub height: Option<u32>,
-    /// The frames per second of a CSV's timecode [default: 60]
+    /// The frames per second of a CSV's timecode [default: 60, or 30 for half a second or less]
     #[arg(long, value_name = "BASE")]
     #[arg(value_parser = one_of([TimecodeBase::Thirty, TimecodeBase::Sixty], TimecodeBase::name))]
     pub timecode_base: Option<TimecodeBase>,
+    /// Animate changes of colour in a GLB, which Blender 4.2 to 5.1 cannot import
+    #[arg(long)]
+    pub colour_tints: bool,
     /// Leave the posed vertices out of an .npz
     #[arg(long)]
     pub controls_only: bool,
@@ -375,7 +381,7 @@ pub struct SpeechArguments {
     /// The frame rate, such as 25 or 30000/1001
     #[arg(long, default_value = "30")]
     pub fps: FrameRate,
-    /// Treat all the audio as speech instead of detecting pauses; use it for whispers, or speech over music
+    /// Treat all the audio as speech instead of detecting pauses; use it for humming, or a creature's sounds
     #[arg(long)]
     pub all_speech: bool,
     /// This audio's precomputed animation curves, if the model was trained on such curves
@@ -387,6 +393,10 @@ pub struct SpeechArguments {
     /// Run the driver's ONNX graphs with this ONNX Runtime library
     #[arg(long, value_name = "LIBRARY")]
     pub onnxruntime: Option<PathBuf>,
+}
+
+pub fn usage_error(reason: &str) -> ! {
+    Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, reason).exit()
 }
 
 fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(

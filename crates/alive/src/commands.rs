@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use alive_files::Name;
-use alive_motion::{BuildOptions, Outcome, SignOffRequest};
+use alive_motion::{BuildOptions, Outcome, Promotion, SignOffRequest};
 use alive_project::{Creator, JobState, ProjectError, Root, Step};
 use anyhow::Result;
 use clap::CommandFactory;
 use indicatif::HumanBytes;
 use serde_json::{Map, json};
 
-use crate::arguments::{Arguments, Build, Command, Signoff};
+use crate::arguments::{Arguments, Build, Command, Signoff, usage_error};
 use crate::context::{Context, login_name};
 use crate::next::Hints;
 use crate::output::say;
@@ -41,8 +41,9 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
         }
         Command::Review { creator, out } => studio::write_review(&context, creator, &out)?,
         Command::Signoff(arguments) => context.sign_off(arguments)?,
-        Command::Promote { creator, wrong, run } => {
-            releases::promote(&context, creator, &wrong, run)?
+        Command::Promote { creator, wrong, run, anyway } => {
+            let promotion = Promotion { issues: &wrong, run: run.as_deref(), anyway };
+            releases::promote(&context, creator, promotion)?
         }
         Command::Releases { creator } => releases::list(&context, creator)?,
         Command::Rollback { creator, release, by } => {
@@ -72,6 +73,9 @@ impl Context {
     }
 
     fn build(&self, arguments: Build) -> Result<Outcome> {
+        if arguments.stage == "clips" && arguments.until.is_some_and(|step| step != Step::Clips) {
+            usage_error("--stage clips stops before that --until step. Give only one of them");
+        }
         let creator = self.root.creator(arguments.creator);
         let options = BuildOptions {
             until: if arguments.stage == "clips" { Some(Step::Clips) } else { arguments.until },

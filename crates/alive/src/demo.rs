@@ -29,7 +29,8 @@ pub fn run(context: &Context) -> Result<()> {
     let progress = Progress::default();
     let options = BuildOptions { trust_gates: true, ..Default::default() };
     alive_motion::build(&creator, options, &|event| progress.show(event))?;
-    alive_motion::promote(&creator, ABOUT, None, &|_| ())?;
+    let promotion = alive_motion::Promotion { issues: ABOUT, run: None, anyway: false };
+    alive_motion::promote(&creator, promotion, &|_| ())?;
     let status = alive_motion::status(&creator)?;
     let model = CreatorModel::open(&context.root, NAME.as_ref())?;
     let rate = FrameRate::try_from(f64::from(FPS)).map_err(|text| anyhow!("{text}"))?;
@@ -38,7 +39,7 @@ pub fn run(context: &Context) -> Result<()> {
     // An MP4 is preferred because it has audio, but it needs ffmpeg.
     let video_format = if alive_media::has_ffmpeg() { Format::Mp4 } else { Format::Gif };
     for format in [Format::Npz, video_format] {
-        let line = Line { audio: footage.join(format!("{}.wav", LINE.name)), out: out(format) };
+        let line = Line::new(footage.join(format!("{}.wav", LINE.name)), out(format));
         let defaults = PerformOptions::new(format, rate);
         let options = PerformOptions { height: Some(VIDEO_HEIGHT), ..defaults };
         messages += &(perform::lip_sync_file(&model, &line, &options)?.0 + "\n");
@@ -60,16 +61,18 @@ pub fn run(context: &Context) -> Result<()> {
 }
 
 fn write_footage(creator: &Creator, footage: &std::path::Path) -> Result<()> {
-    let lock = creator.lock()?;
-    let path = creator.profile();
-    if path.exists() && !std::fs::read(&path).is_ok_and(|text| text.starts_with(MARKER.as_bytes()))
-    {
+    let is_demo =
+        std::fs::read(creator.profile()).is_ok_and(|text| text.starts_with(MARKER.as_bytes()));
+    let stored =
+        [creator.profile(), creator.folder().join("build.json"), creator.checkpoint_folder()];
+    if let Some(path) = stored.iter().find(|path| path.exists() && !is_demo) {
         bail!(
-            "{}: is a profile of your own, which the demo would replace. Rename it, or run the \
-             demo in another folder with --root",
+            "{}: belongs to a creator of your own, whom the demo would replace. Run the demo in \
+             another folder with --root",
             path.display()
         );
     }
+    let lock = creator.lock()?;
     note(format!("Generating two minutes of synthetic footage in {}", footage.display()));
     TAKE.write(&Person::new(Tracker::Dense), footage)?;
     LINE.write_audio(footage)?;

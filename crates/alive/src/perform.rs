@@ -2,21 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_export::TimecodeBase;
 use alive_motion::{ClipsRequest, CreatorModel, PerformedClips};
 use alive_release::{
     BatchExporter, DriverPaths, ExportResult, Format, IdleOptions, Line, Origin, PerformOptions,
 };
 use anyhow::{Result, bail};
-use clap::CommandFactory;
 use serde_json::{Value, json};
 
-use crate::arguments::{Arguments, LifeArguments, Perform, SpeechArguments};
+use crate::arguments::{LifeArguments, Perform, SpeechArguments, usage_error};
 use crate::context::Context;
 use crate::output::note;
 use crate::progress::Progress;
-
-const ALL_SPEECH_HINT: &str = "If speech was missed, add --all-speech.";
 
 impl SpeechArguments {
     pub fn load_model(&self, context: &Context, path: &Path) -> Result<CreatorModel> {
@@ -37,7 +33,13 @@ impl SpeechArguments {
 
 impl LifeArguments {
     pub fn options(&self, trace: Option<PathBuf>) -> IdleOptions {
-        IdleOptions { stack: self.face.clone(), scene: self.scene.clone(), seed: self.seed, trace }
+        IdleOptions {
+            stack: self.face.clone(),
+            scene: self.scene.clone(),
+            seed: self.seed,
+            seed_offset: 0,
+            trace,
+        }
     }
 }
 
@@ -65,10 +67,14 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
                 );
             }
             let options = build_options(&arguments, arguments.format.unwrap_or(Format::Npz));
-            lip_sync_files(&model, &Line::for_folder(&folder, out, options.format)?, &options)?
+            lip_sync_files(
+                &model,
+                &Line::for_folder(&folder, out, options.format.extension())?,
+                &options,
+            )?
         }
         (None, audio) => {
-            let line = Line { audio: audio.expect("clap requires audio"), out: out.clone() };
+            let line = Line::new(audio.expect("clap requires audio"), out.clone());
             let format = arguments.format.map_or_else(|| Format::from_path(out), Ok)?;
             lip_sync_file(&model, &line, &build_options(&arguments, format))?
         }
@@ -82,15 +88,12 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
     Ok(())
 }
 
-fn usage_error(reason: &str) -> ! {
-    Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, reason).exit()
-}
-
 fn build_options(arguments: &Perform, format: Format) -> PerformOptions {
     let is_video = matches!(format, Format::Mp4 | Format::Gif);
     let misplaced = [
         ("--controls-only", arguments.controls_only && format != Format::Npz),
         ("--timecode-base", arguments.timecode_base.is_some() && format != Format::LiveLink),
+        ("--colour-tints", arguments.colour_tints && format.extension() != "glb"),
         ("--beside", !arguments.beside.is_empty() && !is_video),
         ("--height", arguments.height.is_some() && !is_video),
     ];
@@ -107,7 +110,8 @@ fn build_options(arguments: &Perform, format: Format) -> PerformOptions {
     PerformOptions {
         idle_motion: has_idle.then_some(idle),
         controls_only: arguments.controls_only,
-        timecode_base: arguments.timecode_base.unwrap_or(defaults.timecode_base),
+        timecode_base: arguments.timecode_base,
+        colour_tints: arguments.colour_tints,
         side_panels: arguments.beside.clone(),
         height: arguments.height,
         ..defaults
@@ -161,12 +165,18 @@ fn describe_export(line: &Line, options: &PerformOptions, result: ExportResult) 
     let (ExportResult { frames, resting_frames, report, character }, fps) = (result, options.rate);
     let (resting, audio) = (fps.seconds(resting_frames as u32), line.audio.display());
     if resting_frames == frames {
+        let remedy = match alive_media::audio_track_count(&line.audio) {
+            0 | 1 => "--all-speech moves it to any sound.".into(),
+            count => format!(
+                "The file has {count} sound tracks. To take the second, run `ffmpeg -i FILE -map 0:a:1 speech.wav`."
+            ),
+        };
         note(format!(
-            "Warning: no speech was found in {audio}, so the mouth rests throughout. {ALL_SPEECH_HINT}"
+            "Warning: no speech was found in {audio}, so the mouth rests throughout. {remedy}"
         ));
     } else if resting >= 1.0 {
         note(format!(
-            "The mouth rests for {resting:.1} s of {:.1} s, where no speech was found in {audio}. {ALL_SPEECH_HINT}",
+            "The mouth rests for {resting:.1} s of {:.1} s, where no speech was found in {audio}.",
             fps.seconds(frames as u32)
         ));
     }
@@ -196,15 +206,20 @@ fn describe_export(line: &Line, options: &PerformOptions, result: ExportResult) 
         }
         json["life"] = json!({"seed": seed, "missing": missing});
     }
-    if options.format == Format::LiveLink {
-        let base = options.timecode_base as u32;
-        text += &format!(", on a timecode of {base} frames a second");
-        json["timecode_base"] = base.into();
-        if options.timecode_base == TimecodeBase::Sixty && fps.seconds(frames as u32 - 1) <= 0.5 {
-            note(
-                "Warning: Unreal reads a file this short as timecode base 30. Add --timecode-base 30.",
-            );
-        }
+    if let Some(base) = report.timecode_base {
+        text += &format!(", on a timecode of {} frames a second", base.name());
+        json["timecode_base"] = (base as u32).into();
+    }
+    if let Some(script) = &report.kept_script {
+        note(format!(
+            "{} was edited, so it is kept. Delete it to get a new one.",
+            script.display()
+        ));
+    }
+    if report.has_lost_tints {
+        note(
+            "Changes of colour are left out, as Blender 4.2 to 5.1 cannot import them. --colour-tints keeps them.",
+        );
     }
     if let Some((count, worst_mm)) = report.morph_targets {
         text += &format!(

@@ -1,20 +1,27 @@
 //! `alive promote`, `releases` and `rollback`.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use alive_files::Name;
-use alive_motion::Promoted;
-use alive_project::Release;
+use alive_motion::{Promoted, Promotion};
+use alive_project::{Release, RolledBack};
 use anyhow::Result;
 use serde_json::json;
 
 use crate::context::Context;
+use crate::output::note;
 use crate::progress::Progress;
 use crate::table::table;
 
-pub fn promote(context: &Context, name: Name, issues: &str, run: Option<String>) -> Result<()> {
+pub fn promote(context: &Context, name: Name, promotion: Promotion) -> Result<()> {
     let (creator, progress) = (context.root.creator(name), Progress::default());
-    let Promoted { folder, score_change: scores, warnings } =
-        alive_motion::promote(&creator, issues, run.as_deref(), &|event| progress.show(event))?;
+    let Promoted { folder, manifest, moved_to } =
+        alive_motion::promote(&creator, promotion, &|event| progress.show(event))?;
     drop(progress);
+    note_moved(moved_to);
+    let (scores, overridden) = (manifest.comparison, manifest.overridden);
+    let warnings = BTreeSet::from_iter(manifest.warnings.into_iter().chain(overridden));
     let mut lines = vec![format!("The current release is {}.", folder.display())];
     lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
     match &scores {
@@ -75,7 +82,9 @@ fn to_text(releases: &[Release]) -> String {
 
 pub fn roll_back(context: &Context, name: Name, release: &str, by: &str) -> Result<()> {
     let creator = context.root.creator(name);
-    let (current, previous) = alive_project::roll_back(&creator, release, by)?;
+    let RolledBack { release: current, previous, moved_to } =
+        alive_project::roll_back(&creator, release, by)?;
+    note_moved(moved_to);
     let text = match &previous {
         Some(old) if *old == current => format!("{current} is the current release already."),
         Some(previous) => format!("The current release is {current}. {previous} is kept."),
@@ -83,4 +92,13 @@ pub fn roll_back(context: &Context, name: Name, release: &str, by: &str) -> Resu
     };
     context.report(text, json!({"creator": creator.name, "release": current, "before": previous}));
     Ok(())
+}
+
+fn note_moved(folder: Option<PathBuf>) {
+    if let Some(folder) = folder {
+        note(format!(
+            "What stood in the place of the checkpoint's links is now in {}.",
+            folder.display()
+        ));
+    }
 }

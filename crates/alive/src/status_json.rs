@@ -2,7 +2,7 @@
 
 use alive_fit::Section;
 use alive_media::FrameRate;
-use alive_motion::{JobStatus, LagStatus, ReviewStatus, Status};
+use alive_motion::{JobStatus, LagStatus, ReviewStatus, Runs, Status};
 use alive_project::{ClipsSummary, Creator, JobState};
 use serde_json::{Map, Value, json};
 
@@ -30,6 +30,7 @@ pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Valu
         "first": manual_step(creator, status),
         "next": hints.next_for_scripts(creator, &status.next),
         "release": status.release,
+        "released": released(creator, status.runs.as_ref()),
         "steps": Vec::from_iter(status.jobs.iter().map(job_json)),
         "reviews": Vec::from_iter(status.reviews.iter().map(review_json)),
         "clips": Map::from_iter(status.clips.iter().map(clips_entry)),
@@ -39,7 +40,7 @@ pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Valu
         "unreached_curves": status.unmapped_curves,
         "lag_ms": by_recording(|lag| Some(json!(lag.sections[0].lag))),
         "sections": by_recording(|lag| sections_json(&lag.sections, lag.rate)),
-        "proposed_sections": by_recording(|lag| sections_json(&lag.proposed, lag.rate)),
+        "proposed_sections": by_recording(|lag| sections_json(&lag.sections, lag.rate).filter(|_| lag.has_found_sections)),
         "life": status.habits,
         "validation": validation,
         "scores": results.map(|results| results.scores.whole_face()),
@@ -56,6 +57,17 @@ pub fn extended(creator: &Creator, status: &Status, hints: &Hints, extra: Value)
     let mut object = creator_status(creator, status, hints);
     extra.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone());
     object
+}
+
+fn released(creator: &Creator, runs: Option<&Runs>) -> Option<Value> {
+    let manifest = creator.current_manifest()?;
+    Some(json!({
+        "name": manifest.release,
+        "run": manifest.run,
+        "wrong": manifest.known_issues,
+        "anyway": manifest.overridden,
+        "is_winner": runs.is_some_and(|runs| runs.winner == manifest.run),
+    }))
 }
 
 fn clips_entry(summary: &ClipsSummary) -> (String, Value) {
@@ -77,7 +89,12 @@ pub fn overview(statuses: &[(Creator, alive_motion::Result<Status>)], hints: &Hi
 pub fn to_json(creator: &Creator, status: &alive_motion::Result<Status>, hints: &Hints) -> Value {
     match status {
         Ok(status) => creator_status(creator, status, hints),
-        Err(error) => json!({"creator": creator.name, "error": error.to_string()}),
+        Err(error) => json!({
+            "creator": creator.name,
+            "error": error.to_string(),
+            "release": creator.current_release(),
+            "released": released(creator, None),
+        }),
     }
 }
 
@@ -104,6 +121,7 @@ fn review_json(review: &ReviewStatus) -> Value {
         "recording": review.recording,
         "state": review.state.name(),
         "picture": review.picture.as_ref().map(|path| path.to_string_lossy()),
+        "decision": review.decision,
         "by": review.reviewer,
         "note": review.note,
     })

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use alive_files::Name;
-use alive_motion::ReviewRecord;
+use alive_motion::{Imported, ReviewRecord};
 use alive_project::Verdict;
 use alive_studio::{Options, Studio, StudioError};
 use anyhow::Result;
@@ -47,10 +47,10 @@ pub fn serve(
         Err(StudioError::Port { .. }) if port.is_none() => bind(0)?,
         result => result?,
     };
-    let address = studio.page_address();
-    say(&address);
+    say(studio.page_address());
     note("Anyone on this machine who has that address can use the studio. Ctrl-C stops it.");
     if open_browser {
+        let address = studio.one_time_address()?;
         // This needs a thread, because on some systems `open` blocks until the browser closes.
         std::thread::spawn(move || {
             if open::that(address).is_err() {
@@ -78,11 +78,11 @@ pub fn write_review(context: &Context, name: Name, out: &Path) -> Result<()> {
 pub fn sign_off_from(context: &Context, name: Name, path: &Path) -> Result<()> {
     let (creator, record) = (context.root.creator(name), ReviewRecord::read(path)?);
     let decisions = record.sign(&creator, path)?;
-    let verdicts = Vec::from_iter(decisions.iter().map(|(review, verdict)| match verdict {
-        Verdict::Rejected => format!("{review} rejected"),
-        _ => format!("{review} signed off"),
-    }));
-    let text = format!("Decided by {:?}: {}.", record.reviewer, verdicts.join(", "));
-    let reviews = Vec::from_iter(decisions.iter().map(|(review, _)| review));
+    let verdicts = decisions.iter().map(|Imported { review, verdict, reviewer }| match verdict {
+        Verdict::Rejected => format!("{review} rejected by {reviewer:?}"),
+        _ => format!("{review} signed off by {reviewer:?}"),
+    });
+    let text = format!("Recorded: {}.", Vec::from_iter(verdicts).join(", "));
+    let reviews = Vec::from_iter(decisions.iter().map(|decision| &decision.review));
     context.report_change(&creator, &text, json!({"decided": reviews}))
 }

@@ -157,6 +157,21 @@ impl Mixer {
         self.states[program].seconds = None;
     }
 
+    /// Lists the writable keys whose written value is not their default.
+    pub fn changed_keys(&self) -> impl Iterator<Item = (&str, f32)> {
+        let keys = self.stack.keys.iter().zip(&self.written);
+        let changed = keys.filter(|&(key, &value)| key.source.is_none() && value != key.default);
+        changed.map(|(key, &value)| (key.path.as_str(), value))
+    }
+
+    /// Undoes every write, stops every clip and halts every program.
+    pub fn reset(&mut self) {
+        let keys = self.stack.keys.iter().zip(&mut self.written);
+        keys.filter(|(key, _)| key.source.is_none()).for_each(|(key, value)| *value = key.default);
+        self.players.iter_mut().for_each(|player| player.apply(Transport::Stop));
+        (0..self.states.len()).for_each(|program| self.halt(program));
+    }
+
     fn check_no_program_writes(
         &self,
         key: usize,

@@ -1,6 +1,6 @@
 //! The idle motion ("life") of the head, body and eyes. Blinks and the like are in the controls.
 
-use alive_rig::{BodyPose, BodyRig};
+use alive_rig::{BodyPose, BodyRig, Tint};
 use glam::{EulerRot, Quat, Vec2, Vec3};
 
 /// Each list has an entry for each frame.
@@ -19,9 +19,20 @@ impl IdleMotion<'_> {
     /// Returns the head's yaw (to the face's left), pitch (up) and roll (towards the left
     /// shoulder), including the body's rotation.
     pub fn head_degrees(&self, frame: usize) -> Vec3 {
-        let [head, _] = self.body_rig.transforms(&self.body_poses[frame]);
-        let (yaw, down, right) = Quat::from_mat3a(&head.matrix3).to_euler(EulerRot::YXZ);
+        let (yaw, down, right) = self.head_rotation(frame).to_euler(EulerRot::YXZ);
         Vec3::new(yaw, -down, -right).map(f32::to_degrees)
+    }
+
+    pub(crate) fn head_rotation(&self, frame: usize) -> Quat {
+        let [head, _] = self.body_rig.transforms(&self.body_poses[frame]);
+        Quat::from_mat3a(&head.matrix3)
+    }
+
+    pub fn has_colour_tints(&self) -> bool {
+        self.body_poses
+            .iter()
+            .flat_map(|pose| &pose.tints)
+            .any(|tint| tint.colour != Tint::NONE.colour)
     }
 
     /// Returns the red, green, blue and glow of every material's tint, frame after frame.

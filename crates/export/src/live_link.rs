@@ -21,6 +21,11 @@ pub enum TimecodeBase {
 }
 
 impl TimecodeBase {
+    /// Unreal takes the base to be 30 unless a frame number goes past 30.
+    pub fn for_length(frames: usize, fps: f64) -> Self {
+        if (frames as f64 - 1.0) / fps * 60.0 < 31.0 { Self::Thirty } else { Self::Sixty }
+    }
+
     pub fn name(self) -> &'static str {
         if self == Self::Thirty { "30" } else { "60" }
     }
@@ -34,19 +39,15 @@ pub fn write_live_link(
     fps: f64,
     base: TimecodeBase,
 ) -> io::Result<()> {
-    // The app puts `jawRight` and `mouthRight` before their left twins, unlike `arkit::NAMES`.
-    // Many programs read the columns by position, so the order must match the app's.
-    let mut order = Vec::from_iter(0..arkit::NAMES.len());
-    for left in (0..order.len()).filter(|&n| ["jawLeft", "mouthLeft"].contains(&arkit::NAMES[n])) {
-        order.swap(left, left + 1);
-    }
-    let names = order.iter().map(|&n| arkit::NAMES[n][..1].to_uppercase() + &arkit::NAMES[n][1..]);
+    // The app's header has `Right` first in two pairs, but its values have `Left` first. This
+    // order suits programs that read by name and those that read by position.
+    let names = arkit::NAMES.iter().map(|name| name[..1].to_uppercase() + &name[1..]);
     let names = Vec::from_iter(names.chain(ANGLES.map(String::from)));
     writeln!(out, "Timecode,BlendShapeCount,{}", names.join(","))?;
     for (index, frame) in (0u32..).zip(frames) {
         write!(out, "{},{}", timecode(f64::from(index) / fps, base), names.len())?;
         let radians = idle_motion.map_or([0.0; 9], |idle| angles(idle, index as usize));
-        let mut values = order.iter().map(|&n| frame[n]).chain(radians);
+        let mut values = frame.iter().copied().chain(radians);
         values.try_for_each(|value| write!(out, ",{value:.6}"))?;
         writeln!(out)?;
     }
@@ -88,7 +89,7 @@ mod tests {
                     LiveLinkTake::read(file.path(), |name| arkit::canonical_name(name).is_some())
                         .unwrap();
                 assert_eq!((take.rate.per_second(), take.base), (fps, f64::from(base as u32)));
-                assert_eq!(take.names[14..18], ["JawForward", "JawRight", "JawLeft", "JawOpen"]);
+                assert_eq!(take.names[14..18], ["JawForward", "JawLeft", "JawRight", "JawOpen"]);
                 assert_eq!(take.frames().count(), 200);
                 for (index, row) in take.frames() {
                     for (name, value) in take.names.iter().zip(row) {

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use alive_rig::{Control, MeshPart, Retargeter, Rig, RigParts, arkit, metahuman};
+use glam::{EulerRot, Quat};
 use serde_json::json;
 
 use crate::IdleMotion;
@@ -54,7 +55,7 @@ pub fn write_metahuman(
     }
     write!(out, "\n}}")?;
     if let Some(idle) = idle_motion {
-        let angles = Vec::from_iter((0..count).map(|frame| idle.head_degrees(frame)));
+        let angles = Vec::from_iter((0..count).map(|frame| head_curves(idle.head_rotation(frame))));
         let degrees = |axis: usize| {
             Vec::from_iter(angles.iter().map(|head| (f64::from(head[axis]) * 1e3).round() / 1e3))
         };
@@ -62,4 +63,42 @@ pub fn write_metahuman(
         write!(out, ",\n\"head_curves\": {head}")?;
     }
     writeln!(out, "}}")
+}
+
+/// Returns `HeadYaw`, `HeadPitch` and `HeadRoll` in degrees. Unreal takes them in the head bone's
+/// frame, whose x is up, so they are the nod, the tilt and the turn.
+fn head_curves(rotation: Quat) -> [f32; 3] {
+    <[f32; 3]>::from(rotation.to_euler(EulerRot::XZY)).map(f32::to_degrees)
+}
+
+#[cfg(test)]
+mod tests {
+    use alive_rig::Movement;
+    use glam::Vec3;
+
+    use super::*;
+
+    fn head(left: f32, up: f32, tilt_left: f32) -> Quat {
+        Movement { degrees: Vec3::new(-up, left, -tilt_left), ..Default::default() }.rotation()
+    }
+
+    #[test]
+    fn head_curves_are_in_the_head_bones_frame() {
+        let cases = [
+            (head(20.0, 0.0, 0.0), [0.0, 0.0, 20.0]),
+            (head(0.0, 10.0, 0.0), [-10.0, 0.0, 0.0]),
+            (head(0.0, 0.0, 5.0), [0.0, -5.0, 0.0]),
+        ];
+        for (rotation, expected) in cases {
+            assert!(
+                Vec3::from(head_curves(rotation)).abs_diff_eq(expected.into(), 1e-3),
+                "{expected:?}"
+            );
+        }
+        let rotation = head(20.0, 10.0, 5.0);
+        let [yaw, pitch, roll] = head_curves(rotation).map(f32::to_radians);
+        let rebuilt =
+            Quat::from_rotation_x(yaw) * Quat::from_rotation_z(pitch) * Quat::from_rotation_y(roll);
+        assert!(rebuilt.abs_diff_eq(rotation, 1e-5));
+    }
 }

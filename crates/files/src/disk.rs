@@ -37,7 +37,7 @@ pub fn replace<E: From<FileError>>(
 }
 
 pub fn sync(path: &Path) -> Result<()> {
-    let file = fs::File::options().append(true).open(path);
+    let file = fs::File::options().write(true).open(path);
     file.and_then(|file| file.sync_all()).map_err(FileError::io(path))
 }
 
@@ -87,6 +87,7 @@ pub fn files_under(folder: &Path) -> Result<Vec<String>> {
 
 /// Reads UTF-8 with or without a byte-order mark, or UTF-16 with one.
 pub fn read_text(path: &Path) -> Result<String> {
+    crate::refuse_lfs_pointer(path)?;
     let bytes = fs::read(path).map_err(FileError::io(path))?;
     crate::text::decode(&bytes).ok_or_else(|| FileError::damaged(path, "it is not saved as UTF-8"))
 }
@@ -98,16 +99,20 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 /// Reads a JSON file, and refuses a version above `known`. A missing version counts as 1.
 pub fn read_versioned<T: DeserializeOwned>(path: &Path, known: u64) -> Result<T> {
     let value: Value = read_json(path)?;
-    let found = value.get(VERSION_KEY).map_or(Some(1), Value::as_u64);
-    check_version(path, found, known)?;
+    check_version(path, &value, known)?;
     serde_json::from_value(value).map_err(|cause| FileError::damaged(path, cause))
 }
 
-pub fn check_version(path: &Path, found: Option<u64>, known: u64) -> Result<()> {
+/// Returns the version of a stored object, unless it is above `known`.
+pub fn check_version(path: &Path, object: &Value, known: u64) -> Result<u64> {
+    check_version_number(path, object.get(VERSION_KEY).map_or(Some(1), Value::as_u64), known)
+}
+
+pub fn check_version_number(path: &Path, found: Option<u64>, known: u64) -> Result<u64> {
     let invalid = || format!("its {VERSION_KEY} is not a whole number from 1 up");
     match found {
         Some(found) if found > known => Err(FileError::TooNew { path: path.into(), found, known }),
-        Some(1..) => Ok(()),
+        Some(found @ 1..) => Ok(found),
         _ => Err(FileError::damaged(path, invalid())),
     }
 }

@@ -1,6 +1,8 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+pub const LFS_POINTER: &str = "is a Git LFS pointer, and not the file itself. Run `git lfs pull`";
+
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
     #[error("{}: {cause}. {}", path.display(), io_remedy(cause))]
@@ -12,6 +14,8 @@ pub enum FileError {
         path.display()
     )]
     TooNew { path: PathBuf, found: u64, known: u64 },
+    #[error("{}: {LFS_POINTER}", path.display())]
+    LfsPointer { path: PathBuf },
     #[error(transparent)]
     Array(#[from] crate::arrays::ArrayError),
 }

@@ -8,6 +8,6 @@ mod name;
 mod paths;
 pub mod text;
 
-pub use error::FileError;
+pub use error::{FileError, LFS_POINTER};
 pub use name::Name;
-pub use paths::{has_extension, is_same_file, read_start};
+pub use paths::{has_extension, is_lfs_pointer, is_same_file, read_start, refuse_lfs_pointer};

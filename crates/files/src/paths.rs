@@ -21,3 +21,13 @@ pub fn read_start(path: &Path) -> Result<Vec<u8>, FileError> {
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
+
+/// Whether the file is the few lines that git leaves in place of a file that Git LFS holds.
+pub fn is_lfs_pointer(path: &Path) -> bool {
+    let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() < 1024);
+    is_small && read_start(path).is_ok_and(|start| start.starts_with(b"version https://git-lfs"))
+}
+
+pub fn refuse_lfs_pointer(path: &Path) -> Result<(), FileError> {
+    if is_lfs_pointer(path) { Err(FileError::LfsPointer { path: path.into() }) } else { Ok(()) }
+}

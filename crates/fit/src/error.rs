@@ -14,6 +14,11 @@ pub enum FitError {
     )]
     NoTrackedLips,
     #[error(
+        "its triangles face inwards, so its axes may be left-handed, which would mirror the person. \
+         Add axes = \"left-handed\" or axes = \"right-handed\" to the profile"
+    )]
+    UnknownAxes,
+    #[error(
         "the tracked face does not line up with the rig: it covers only {0:.0}% of the rig's face. \
          Check that `faces` holds this tracker's triangles and that the whole face is tracked"
     )]

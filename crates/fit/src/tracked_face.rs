@@ -48,9 +48,10 @@ impl TrackedFace {
         let quota = SAMPLE_FRAMES.div_ceil(footage.rates.len().max(1));
         let sample = footage.map_clips(|_, track| {
             let frames = evenly_spaced(track.frames.len(), quota).map(|f| track.frames[f].clone());
-            (frames.collect::<Vec<_>>(), track.neutral)
+            (frames.collect::<Vec<_>>(), track.neutral, track.has_assumed_axes)
         })?;
-        let (sample, neutrals): (Vec<_>, Vec<_>) = sample.into_iter().unzip();
+        let (sample, neutrals, has_assumed_axes): (Vec<_>, Vec<_>, Vec<_>) =
+            sample.into_iter().collect();
         let sample = sample.concat();
         let point_count = sample.first().ok_or(FitError::NoTrackedLips)?.len();
         let triangles = match footage.faces {
@@ -58,7 +59,12 @@ impl TrackedFace {
             None => is_mediapipe(point_count).then(|| triangulate_mediapipe(&sample)).flatten(),
         };
         let triangles = triangles.ok_or(FitError::NoFaces(point_count))?;
-        let mut face = Self::from_sample(&sample, triangles).ok_or(FitError::NoTrackedLips)?;
+        let mut face =
+            Self::from_sample(&sample, triangles.clone()).ok_or(FitError::NoTrackedLips)?;
+        // A mirror turns a mesh inside out. So does listing the corners clockwise, which is harmless.
+        if face.triangles != triangles && has_assumed_axes.contains(&true) {
+            return Err(FitError::UnknownAxes);
+        }
 
         let neutrals: Vec<_> =
             neutrals.iter().flatten().map(|n| face.stabiliser.stabilise(n)).collect();

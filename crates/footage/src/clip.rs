@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use alive_files::arrays::NpzReader;
 use glam::Vec3;
+use serde::Deserialize;
 
-use crate::mediapipe::is_mirrored_mediapipe;
+use crate::mediapipe::{is_mediapipe, is_mirrored_mediapipe};
 use crate::{FileErrorKind, FootageError};
 
 /// A reference to consecutive tracked frames in a file. [`Clip::read`] loads their points.
@@ -17,6 +18,15 @@ pub struct Clip {
     pub points: usize,
     /// The clip's first row in its file. A file with gaps in its `frames` holds several clips.
     pub(crate) first_row: usize,
+    /// This is `None` if nobody has said. MediaPipe's mesh shows its own.
+    pub axes: Option<Axes>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Axes {
+    RightHanded,
+    LeftHanded,
 }
 
 /// A clip's points, in the tracker's unit and axes.
@@ -27,6 +37,8 @@ pub struct Track {
     pub neutral: Option<Vec<Vec3>>,
     /// Whether z was negated because the file had left-handed axes.
     pub z_flipped: bool,
+    /// Whether the axes were taken to be right-handed for want of evidence.
+    pub has_assumed_axes: bool,
 }
 
 pub fn overlap(a: &Range<u32>, b: &Range<u32>) -> Option<Range<u32>> {
@@ -71,12 +83,15 @@ impl Clip {
             }
         }
         let mut neutral = read_neutral(&mut file, self.points)?;
-        let z_flipped = is_mirrored_mediapipe(&frames[0]);
+        let (z_flipped, has_assumed_axes) = match is_mediapipe(self.points) {
+            true => (is_mirrored_mediapipe(&frames[0]), false),
+            false => (self.axes == Some(Axes::LeftHanded), self.axes.is_none()),
+        };
         if z_flipped {
             // Negate z, so that x and y remain image coordinates.
             frames.iter_mut().chain(&mut neutral).flatten().for_each(|point| point.z = -point.z);
         }
-        Ok(Track { frames, neutral, z_flipped })
+        Ok(Track { frames, neutral, z_flipped, has_assumed_axes })
     }
 }
 
@@ -110,7 +125,7 @@ mod tests {
 
     #[test]
     fn pieces_keep_their_rows() {
-        let clip = Clip { path: "a".into(), frames: 100..200, points: 1, first_row: 7 };
+        let clip = Clip { path: "a".into(), frames: 100..200, points: 1, first_row: 7, axes: None };
         let pieces = |excluded: &[Range<u32>], cuts: &[u32]| {
             Vec::from_iter(clip.pieces(excluded, cuts).into_iter().map(|c| (c.frames, c.first_row)))
         };

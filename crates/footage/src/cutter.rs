@@ -117,7 +117,8 @@ pub(crate) fn copy_frames(
     let (path, sizes) = (file.path().to_owned(), file.sizes("verts", &[None, None, Some(3)])?);
     check_size(&path, sizes[0], sizes[1])?;
     let numbers = frame_numbers(&mut file, sizes[0])?.unwrap_or((0..sizes[0] as u32).collect());
-    let clip = Clip { path: path.clone(), frames: 0..0, points: sizes[1], first_row: 0 };
+    let clip =
+        Clip { path: path.clone(), frames: 0..0, points: sizes[1], first_row: 0, axes: None };
     cutter.neutral = read_neutral(&mut file, sizes[1])?;
     cutter.faces = read_faces(None, &clip)?.or(cutter.faces.take());
     let mut numbers = numbers.into_iter().map(|number| start.saturating_add(number));

@@ -79,6 +79,13 @@ pub enum FileErrorKind {
         "has more points or parameters than the `flame` model. Set `flame` to the model that it was tracked with"
     )]
     FlameMismatch,
+    #[error("holds {0} CSV files. Point `tracks` at the take to use")]
+    SeveralTakes(usize),
+    #[error(
+        "is not named `{0}`, the edition of FLAME that the tracks were made with, and other editions \
+         give wrong expressions. Name that edition's file, or if VHAP used this one, add flame_edition = {1:?}"
+    )]
+    FlameEdition(String, String),
     #[error("holds {0} runs of VHAP. Point `tracks` at the one to use")]
     SeveralRuns(usize),
     #[error(

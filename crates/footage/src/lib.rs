@@ -13,10 +13,10 @@ mod sequences;
 mod source;
 pub mod tracking;
 
-pub use clip::{Clip, Track, overlap};
+pub use clip::{Axes, Clip, Track, overlap};
 pub use cutter::Cutter;
 pub use error::{FileErrorKind, FootageError};
-pub use flame::FlameModel;
+pub use flame::{FlameModel, check_flame_edition};
 pub use listing::{FirstFrames, check_point_counts, list_clips, read_faces, track_files};
 pub use live_link::LiveLinkTake;
 pub use mediapipe::{facing_direction, is_mediapipe, triangulate_mediapipe};

@@ -64,7 +64,7 @@ fn clips_in(path: &Path, first_frame: Option<u32>) -> Result<Vec<Clip>, FootageE
     let clip = |first_row: usize, start: u32, length: usize| {
         let end = u32::try_from(length).ok().and_then(|length| start.checked_add(length));
         let end = end.ok_or_else(|| FileErrorKind::FramesOutOfOrder.in_file(path))?;
-        Ok(Clip { path: path.into(), frames: start..end, points, first_row })
+        Ok(Clip { path: path.into(), frames: start..end, points, first_row, axes: None })
     };
     let Some(numbers) = frame_numbers(&mut file, rows)? else {
         return Ok(vec![clip(0, first_frame.ok_or_else(|| no_start_error(path))?, rows)?]);

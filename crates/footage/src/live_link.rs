@@ -17,7 +17,7 @@ const MAX_GAP_ROWS: f64 = 1.5;
 const MAX_WEIGHT: f64 = 5.0;
 
 pub struct LiveLinkTake {
-    /// The names of the weights, as the header spells them.
+    /// The names of the weights, as the header spells them but with two pairs put right.
     pub names: Vec<String>,
     /// Each row's time in seconds. The first row is at 0, as is the first frame of the video.
     pub times: Vec<f64>,
@@ -41,7 +41,7 @@ impl LiveLinkTake {
             parse_timecode(text)
                 .ok_or(format!("line {line} has the timecode {text:?}, not HH:MM:SS:FF.fff"))
         };
-        let codes = table.texts(table.key_index).map(code).collect::<Result<Vec<_>, _>>()?;
+        let mut codes = table.texts(table.key_index).map(code).collect::<Result<Vec<_>, _>>()?;
         let (mut names, mut columns) = (Vec::<String>::new(), Vec::new());
         for (column, name) in table.header.iter().enumerate().filter(|(_, name)| is_weight(name)) {
             let values = table.numbers(column).map_err(|cause| cause.to_string())?;
@@ -54,10 +54,14 @@ impl LiveLinkTake {
             names.push(name.clone());
             columns.push(values);
         }
-        if !names.iter().any(|name| name.to_lowercase().replace([' ', '_'], "") == "jawopen") {
+        if !names.iter().any(|name| plain(name) == "jawopen") {
             return Err("it has no `JawOpen` column".into());
         }
         let base = infer_base(&codes).ok_or("its timecodes count more than 60 frames a second")?;
+        if has_running_count(&codes, base) {
+            codes.iter_mut().for_each(|code| code.1 = code.1.floor());
+        }
+        unswap_sideways_names(&mut names);
         let elapsed = |code: &(f64, f64)| {
             (code.0 - codes[0].0 + (code.1 - codes[0].1) / base).rem_euclid(DAY_SECONDS)
         };
@@ -77,6 +81,37 @@ impl LiveLinkTake {
         let mut resampler = Resampler::new(self.rate, self.rate.seconds(MAX_GAP_ROWS));
         self.times.iter().zip(&self.rows).flat_map(move |(&time, row)| resampler.push(time, row))
     }
+}
+
+/// The app's header puts `Right` first in these two pairs, but its values always have `Left` first.
+fn unswap_sideways_names(names: &mut [String]) {
+    for part in ["jaw", "mouth"] {
+        let columns = ["left", "right"]
+            .map(|side| names.iter().position(|name| plain(name) == part.to_owned() + side));
+        if let [Some(left), Some(right)] = columns
+            && right + 1 == left
+        {
+            names.swap(left, right);
+        }
+    }
+}
+
+fn plain(name: &str) -> String {
+    name.to_lowercase().replace([' ', '_'], "")
+}
+
+/// Some converters write a running count of frames where the fraction of a frame belongs.
+///
+/// A true 29.97 fps gains a thousandth each frame too, but it carries a frame after 999. With no
+/// such row to go by, a take that starts at exactly zero is taken at its word.
+fn has_running_count(codes: &[(f64, f64)], base: f64) -> bool {
+    let count = |code: &(f64, f64)| (1e3 * code.1.fract()).round();
+    let frame = |code: &(f64, f64)| code.0 * base + code.1.floor();
+    let pairs = || codes.iter().zip(codes.iter().skip(1));
+    let counts_frames =
+        pairs().all(|(a, b)| (count(b) - count(a)).rem_euclid(1e3) == frame(b) - frame(a));
+    counts_frames
+        && (codes.first() != Some(&(0.0, 0.0)) || pairs().any(|(a, b)| count(b) < count(a)))
 }
 
 /// Parses whole seconds since midnight, and fractional frames. Drop-frame codes are refused.
@@ -135,6 +170,36 @@ mod tests {
                 let expected = (0..3 * base / step).filter(|&row| row != 40);
                 assert!(take.frames().eq(expected.map(|row| (row, vec![row as f32 / 200.0]))));
             }
+        }
+    }
+
+    #[test]
+    fn a_running_count_is_not_a_fraction_of_a_frame() {
+        let rate = |frames: std::ops::Range<u32>, thousandths: fn(u32) -> u32| {
+            let row = |frame: u32| {
+                let (whole, fraction) = (thousandths(frame) / 1000, thousandths(frame) % 1000);
+                format!("00:00:{:02}:{:02}.{fraction:03},0\n", whole / 30, whole % 30)
+            };
+            read(&format!("Timecode,JawOpen\n{}", String::from_iter(frames.map(row))))
+                .unwrap()
+                .rate
+                .to_string()
+        };
+        for frames in [1..300, 0..1200] {
+            assert_eq!(rate(frames, |frame| 1000 * frame + frame % 1000), "30");
+        }
+        for frames in [0..300, 1..1200] {
+            assert_eq!(rate(frames, |frame| 1001 * frame), "29.97");
+        }
+    }
+
+    #[test]
+    fn the_first_of_a_sideways_pair_is_left_whatever_the_header_says() {
+        for pair in ["JawRight,JawLeft", "JawLeft,JawRight"] {
+            let take =
+                read(&take(30, 1).replace("HeadYaw", pair).replace(",9\n", ",1,0\n")).unwrap();
+            assert_eq!(take.names, ["JawOpen", "JawLeft", "JawRight"]);
+            assert_eq!(take.rows[0][1..], [1.0, 0.0]);
         }
     }
 

@@ -80,7 +80,7 @@ impl Source {
             let start =
                 start_frame(path, first_frames, files.len()).ok_or_else(|| no_start_error(path))?;
             let frames = start..start.saturating_add(frames as u32);
-            Ok(Clip { path: path.clone(), frames, points, first_row: 0 })
+            Ok(Clip { path: path.clone(), frames, points, first_row: 0, axes: None })
         };
         let clips = in_time_order(files.iter().map(clip).collect::<Result<_, FootageError>>()?)?;
         check_point_counts(&Vec::from_iter(&clips))?;
@@ -156,7 +156,11 @@ pub fn vertex_sequence_size(path: &Path) -> Result<(usize, usize), FootageError>
 
 /// Finds the CSV of weights in a Live Link Face take's folder, preferring the calibrated one.
 fn find_take(folder: &Path) -> Result<Option<PathBuf>, FootageError> {
-    if !folder.join("take.json").exists() {
+    let has_json = folder.join("take.json").exists();
+    let has_arrays = ["npz", "npy"]
+        .iter()
+        .any(|kind| files_in(folder, kind).is_ok_and(|files| !files.is_empty()));
+    if !folder.is_dir() || (has_arrays && !has_json) {
         return Ok(None);
     }
     let mut tables = files_in(folder, "csv")?;
@@ -164,8 +168,16 @@ fn find_take(folder: &Path) -> Result<Option<PathBuf>, FootageError> {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         stem != "frame_log" && !stem.ends_with("_neutral")
     });
-    tables.sort_by_key(|path| !path.to_string_lossy().ends_with("_cal.csv"));
-    let not_arkit =
-        || FileErrorKind::NotLiveLink("it was not recorded in ARKit mode".into()).in_file(folder);
-    tables.into_iter().next().ok_or_else(not_arkit).map(Some)
+    let is_calibrated = |path: &PathBuf| path.to_string_lossy().ends_with("_cal.csv");
+    if tables.iter().any(is_calibrated) {
+        tables.retain(is_calibrated);
+    }
+    match tables.len() {
+        0 if has_json => {
+            Err(FileErrorKind::NotLiveLink("it was not recorded in ARKit mode".into())
+                .in_file(folder))
+        }
+        count @ 2.. if !has_json => Err(FileErrorKind::SeveralTakes(count).in_file(folder)),
+        _ => Ok(tables.into_iter().next()),
+    }
 }

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, channel};
 
 use image::RgbImage;
 
-use crate::video::time_just_before;
+use crate::video::{first_frame_in_audio_seconds, seek_time};
 use crate::{MediaError, MediaErrorKind, ffmpeg};
 
 const TICKS_PER_SECOND: f64 = 1e6;
@@ -23,22 +23,30 @@ pub struct FrameReader {
 impl FrameReader {
     /// Reads every frame from index `first` on, at the video's own rate, stretched to `size`.
     pub fn all_frames(path: &Path, size: (u32, u32), first: usize) -> Result<Self, MediaError> {
-        Self::open(path, size, None, &format!("trim=start_frame={first}"))
+        Self::open(path, size, None, &format!("setpts=PTS-STARTPTS,trim=start_frame={first}"))
     }
 
-    /// Repeats or drops frames so that there are `fps` per second.
+    /// Repeats or drops frames so that there are `fps` per second, in time with the decoded audio.
     pub fn at_rate(path: &Path, size: (u32, u32), fps: f64) -> Result<Self, MediaError> {
-        Self::open(path, size, None, &format!("fps={fps}"))
+        let delay = first_frame_in_audio_seconds(path);
+        let filter = format!("setpts=PTS-STARTPTS+{delay}/TB,fps={fps}:start_time=0");
+        Self::open(path, size, None, &filter)
     }
 
-    /// Works like [`Self::at_rate`], but seeks to frame `first`.
+    /// Reads `fps` frames per second from frame `first` on, counting from the video's first frame.
     pub fn from_frame(
         path: &Path,
         size: (u32, u32),
         fps: f64,
         first: u32,
     ) -> Result<Self, MediaError> {
-        Self::open(path, size, Some(&time_just_before(path, first, fps)), &format!("fps={fps}"))
+        let (time, early) = seek_time(path, first, fps);
+        Self::open(
+            path,
+            size,
+            Some(&time),
+            &format!("setpts=PTS-{early}/TB,fps={fps}:start_time=0"),
+        )
     }
 
     fn open(
@@ -50,7 +58,7 @@ impl FrameReader {
         // `showinfo` logs each frame's real time. The last `setpts` then spaces the frames at the
         // output rate of 25 fps, so that ffmpeg neither drops nor repeats any.
         let filters = format!(
-            "setpts=PTS-STARTPTS,{frame_filter},scale={}:{},settb=1/{TICKS_PER_SECOND},\
+            "{frame_filter},scale={}:{},settb=1/{TICKS_PER_SECOND},\
              showinfo=checksum=0,setpts=N/(25*TB)",
             size.0, size.1
         );
@@ -97,17 +105,14 @@ fn logged_ticks(line: &[u8]) -> Option<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ffmpeg::testing::{can_run, run};
+    use crate::ffmpeg::testing::run;
     use crate::video_frame;
 
     #[test]
     fn frames_are_upright_with_square_pixels_and_keep_their_timestamps() {
-        if !can_run() {
-            return;
-        }
         let folder = tempfile::tempdir().unwrap();
         let filters = "nullsrc=s=32x48:r=25:d=1,geq=16+6*N:128:128,select=mod(n\\,3),setsar=2";
-        run(folder.path(), &format!("-f lavfi -i {filters} -vsync vfr -c:v mpeg4 -q:v 1 a.mp4"));
+        run(folder.path(), &format!("-f lavfi -i {filters} -fps_mode vfr -c:v mpeg4 -q:v 1 a.mp4"));
         // A phone that was held upright writes this rotation matrix.
         let (path, fixed_point_one) = (folder.path().join("a.mp4"), 1i32 << 16);
         let mut bytes = std::fs::read(&path).unwrap();

@@ -8,6 +8,7 @@ pub mod fft;
 mod frame_reader;
 mod mix;
 mod mp4;
+mod parts;
 mod rate;
 mod resample;
 mod video;
@@ -16,12 +17,16 @@ mod wav;
 
 use std::path::{Path, PathBuf};
 
-pub use audio::{Audio, MAX_HOURS, SAMPLE_RATE, audio_delay_seconds, stream_audio};
+pub use audio::{
+    Audio, MAX_HOURS, SAMPLE_RATE, audio_delay_seconds, audio_track_count, stream_audio,
+};
 pub use ffmpeg::{ffmpeg_version, has_ffmpeg};
 pub use frame_reader::FrameReader;
 pub use rate::FrameRate;
-pub use video::{frame_rate, video_frame, video_seconds};
-pub use video_writer::{MAX_GIF_FPS, write_gif, write_mp4};
+pub use video::{
+    check_video, frame_rate, frame_times, nominal_frame_rate, video_frame, video_seconds,
+};
+pub use video_writer::{MAX_GIF_FPS, is_our_mp4, write_gif, write_mp4};
 pub use wav::{copy_as_wav, is_wav_copy, write_wav};
 
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +48,27 @@ pub enum MediaErrorKind {
         "holds no sound that can be read without ffmpeg ({0}). Install ffmpeg, or convert it to WAV"
     )]
     NeedsFfmpeg(String),
+    #[error(
+        "has no WAV header, so its sample rate is not known. If it holds raw 16-bit samples, add one \
+         with `ffmpeg -f s16le -ar RATE -ac 1 -i FILE out.wav`"
+    )]
+    NoWavHeader,
+    #[error(
+        "is cut short: its sound ends at {found:.1} s{}. Copy or download it again",
+        stated.map(|seconds| format!(", but it states a length of {seconds:.1} s")).unwrap_or_default()
+    )]
+    Cut { stated: Option<f64>, found: f64 },
+    #[error("its sound is damaged from about {seconds:.1} s. Copy it again from its source")]
+    Damaged { seconds: f64 },
+    #[error(
+        "a second file, or more sound than its header states, follows the first {seconds:.1} s. Join \
+         the files with an audio editor, or give each by itself"
+    )]
+    Joined { seconds: f64 },
+    #[error("{0}")]
+    BrokenVideo(&'static str),
+    #[error("{}", alive_files::LFS_POINTER)]
+    LfsPointer,
     #[error("holds samples that are not finite numbers. Export the audio again")]
     NotFinite,
     #[error("has no frame {0}. Check that it is the video that was tracked")]

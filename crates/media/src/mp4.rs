@@ -6,7 +6,9 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
 
-use mp4_atom::{Atom, Decode, Elst, ElstEntry, FourCC, Header, Mdhd, Mvhd, ReadFrom, Stts};
+use mp4_atom::{
+    Atom, Decode, Elst, ElstEntry, FourCC, Header, Mdhd, Mvhd, ReadFrom, Stts, SttsEntry,
+};
 
 const MAX_MOOV_BYTES: u64 = 256 << 20;
 const AUDIO: &[u8; 4] = b"soun";
@@ -31,54 +33,73 @@ impl Movie {
         }
     }
 
+    pub fn contains(&self, bytes: &[u8]) -> bool {
+        self.0.windows(bytes.len()).any(|window| window == bytes)
+    }
+
     /// Returns how much of the decoded audio a player skips at the start, if the file states it.
-    pub fn audio_skip_seconds(&self) -> Option<f64> {
-        let (track, ticks_per_second) = self.track(AUDIO)?;
+    pub fn audio_skip_seconds(&self, index: usize) -> Option<f64> {
+        let (track, ticks_per_second) = self.track(AUDIO, index)?;
         let ticks = edits(track).find_map(|edit| edit.media_time);
         Some(ticks.or_else(|| self.itunes_priming())? as f64 / ticks_per_second)
     }
 
     /// Tells whether a player skips parts of the audio after its start.
-    pub fn is_audio_spliced(&self) -> bool {
-        self.track(AUDIO)
+    pub fn is_audio_spliced(&self, index: usize) -> bool {
+        self.track(AUDIO, index)
             .is_some_and(|(track, _)| edits(track).filter_map(|edit| edit.media_time).count() > 1)
     }
 
     /// Returns the time from the first frame to the start of the audio, or 0 if a track is missing.
-    pub fn audio_delay_seconds(&self) -> f64 {
-        let delay = || Some(self.start_seconds(AUDIO)? - self.start_seconds(VIDEO)?);
+    pub fn audio_delay_seconds(&self, index: usize) -> f64 {
+        let delay = || Some(self.start_seconds(AUDIO, index)? - self.video_start_seconds()?);
         delay().unwrap_or(0.0)
     }
 
+    pub fn video_start_seconds(&self) -> Option<f64> {
+        self.start_seconds(VIDEO, 0)
+    }
+
     /// Returns how long a player waits before a track, which is the sum of its leading empty edits.
-    fn start_seconds(&self, handler: &[u8; 4]) -> Option<f64> {
-        let gaps = edits(self.track(handler)?.0).take_while(|edit| edit.media_time.is_none());
+    fn start_seconds(&self, handler: &[u8; 4], index: usize) -> Option<f64> {
+        let gaps =
+            edits(self.track(handler, index)?.0).take_while(|edit| edit.media_time.is_none());
         let ticks: f64 = gaps.map(|edit| edit.segment_duration as f64).sum();
         let timescale = decode::<Mvhd>(&self.0, &[b"mvhd"])?.timescale;
         (timescale > 0).then(|| ticks / f64::from(timescale))
     }
 
-    /// Returns the mean frame rate, if the file indexes its frames.
-    pub fn frame_rate(&self) -> Option<f64> {
-        let (track, ticks_per_second) = self.track(VIDEO)?;
+    /// Returns the runs of frames of one duration, and the ticks per second.
+    fn frame_runs(&self) -> Option<(Vec<SttsEntry>, f64)> {
+        let (track, ticks_per_second) = self.track(VIDEO, 0)?;
         let mut runs = decode::<Stts>(track, &[b"mdia", b"minf", b"stbl", b"stts"])?.entries;
         // The last frame is often given an irregular duration.
         if runs.len() > 1 && runs.last()?.sample_count == 1 {
             runs.pop();
         }
+        Some((runs, ticks_per_second))
+    }
+
+    pub fn has_constant_rate(&self) -> bool {
+        self.frame_runs().is_some_and(|(runs, _)| runs.len() == 1)
+    }
+
+    /// Returns the mean frame rate, if the file indexes its frames.
+    pub fn frame_rate(&self) -> Option<f64> {
+        let (runs, ticks_per_second) = self.frame_runs()?;
         let frames: f64 = runs.iter().map(|run| f64::from(run.sample_count)).sum();
         let ticks: f64 =
             runs.iter().map(|run| f64::from(run.sample_count) * f64::from(run.sample_delta)).sum();
         (ticks > 0.0).then(|| frames * ticks_per_second / ticks)
     }
 
-    /// Returns the first [`AUDIO`] or [`VIDEO`] track's body, and its ticks per second.
-    fn track(&self, handler: &[u8; 4]) -> Option<(&[u8], f64)> {
+    /// Returns the body of an [`AUDIO`] or [`VIDEO`] track, and its ticks per second.
+    fn track(&self, handler: &[u8; 4], index: usize) -> Option<(&[u8], f64)> {
         // `mp4_atom::Hdlr` refuses a name that is not UTF-8, which QuickTime files may have.
         let has_handler = |track: &&[u8]| {
             find_box(track, &[b"mdia", b"hdlr"]).and_then(|body| body.get(8..12)) == Some(handler)
         };
-        let track = boxes(&self.0, b"trak").find(has_handler)?;
+        let track = boxes(&self.0, b"trak").filter(has_handler).nth(index)?;
         let timescale = decode::<Mdhd>(track, &[b"mdia", b"mdhd"])?.timescale;
         (timescale > 0).then_some((track, f64::from(timescale)))
     }
@@ -141,7 +162,7 @@ mod tests {
         for list in [version_0, version_1] {
             let edits = [atom(b"tkhd", b"malformed"), atom(b"edts", &atom(b"elst", &list))];
             let movie = Movie(track(b"soun", 48000, &edits.concat(), &[]));
-            assert_eq!(movie.audio_skip_seconds(), Some(0.044));
+            assert_eq!(movie.audio_skip_seconds(0), Some(0.044));
         }
 
         let tag = [
@@ -149,8 +170,8 @@ mod tests {
             atom(b"data", b"\0\0\0\x01\0\0\0\0 00000000 00000840 01"),
         ];
         let untagged = track(b"soun", 48000, &[], &[]);
-        assert_eq!(Movie(untagged.clone()).audio_skip_seconds(), None);
-        assert_eq!(Movie([untagged, tag.concat()].concat()).audio_skip_seconds(), Some(0.044));
+        assert_eq!(Movie(untagged.clone()).audio_skip_seconds(0), None);
+        assert_eq!(Movie([untagged, tag.concat()].concat()).audio_skip_seconds(0), Some(0.044));
     }
 
     #[test]

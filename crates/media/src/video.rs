@@ -3,16 +3,47 @@ use std::path::Path;
 use image::RgbImage;
 
 use crate::mp4::Movie;
+use crate::parts::{Fault, find_parts};
 use crate::{MediaError, MediaErrorKind, ffmpeg};
 
-/// Reads a video's frame rate from the index of an MP4 or MOV file, or else from ffprobe.
+/// Reads a video's mean frame rate from the index of an MP4 or MOV file, or else from ffprobe.
 pub fn frame_rate(path: &Path) -> Option<f64> {
-    Movie::read(path).and_then(|movie| movie.frame_rate()).or_else(|| {
-        let text = ffmpeg::ffprobe(path, "stream=avg_frame_rate")?;
-        let (frames, seconds) = text.split_once('/')?;
-        Some(frames.parse::<f64>().ok()? / seconds.parse::<f64>().ok()?)
-            .filter(|rate| rate.is_normal())
-    })
+    Movie::read(path)
+        .and_then(|movie| movie.frame_rate())
+        .or_else(|| probe_rate(path, "avg_frame_rate"))
+}
+
+/// Returns the rate that ffmpeg calls `r_frame_rate`. It differs from the mean if frames are missing.
+pub fn nominal_frame_rate(path: &Path) -> Option<f64> {
+    let constant = Movie::read(path).filter(Movie::has_constant_rate);
+    constant.and_then(|movie| movie.frame_rate()).or_else(|| probe_rate(path, "r_frame_rate"))
+}
+
+fn probe_rate(path: &Path, entry: &str) -> Option<f64> {
+    let text = ffmpeg::ffprobe(path, &format!("stream={entry}"))?;
+    let (frames, seconds) = text.split_once('/')?;
+    Some(frames.parse::<f64>().ok()? / seconds.parse::<f64>().ok()?).filter(|rate| rate.is_normal())
+}
+
+/// Returns each frame's time in seconds, in order. This needs ffprobe.
+pub fn frame_times(path: &Path) -> Vec<f64> {
+    let texts = ffmpeg::ffprobe_all(path, "V:0", "packet=pts_time");
+    let mut times = Vec::from_iter(texts.iter().filter_map(|text| text.parse::<f64>().ok()));
+    times.sort_by(f64::total_cmp);
+    times
+}
+
+/// Fails if a video file is cut, damaged, or joined from several. ffmpeg reads past all three.
+pub fn check_video(path: &Path) -> Result<(), MediaError> {
+    let parts = find_parts(path)?;
+    let fault =
+        parts.iter().find_map(|part| part.fault).or((parts.len() > 1).then_some(Fault::Joined));
+    let kind = |fault| match fault {
+        Fault::Cut => "is cut short. Copy or download it again",
+        Fault::Damaged => "is damaged. Copy it again from its source",
+        Fault::Joined => "has a second file after its end. Give each video as its own recording",
+    };
+    fault.map_or(Ok(()), |fault| Err(MediaErrorKind::BrokenVideo(kind(fault)).in_file(path)))
 }
 
 /// Returns the duration that the file states. This needs ffprobe.
@@ -22,7 +53,7 @@ pub fn video_seconds(path: &Path) -> Option<f64> {
 
 /// Decodes one frame, counted from 0, upright and with square pixels. This needs ffmpeg.
 pub fn video_frame(path: &Path, frame: u32, fps: f64) -> Result<RgbImage, MediaError> {
-    let time = time_just_before(path, frame, fps);
+    let (time, _) = seek_time(path, frame, fps);
     let mut command = ffmpeg::input_command("ffmpeg", &["-ss", &time], path);
     command.args(["-map", "0:V:0", "-vf", "scale=iw*sar:ih", "-pix_fmt", "rgb24"]);
     command.args(["-frames:v", "1", "-c:v", "png", "-compression_level", "1"]);
@@ -37,32 +68,34 @@ pub fn video_frame(path: &Path, frame: u32, fps: f64) -> Result<RgbImage, MediaE
     Ok(image.ok_or_else(|| kind().in_file(path))?.into_rgb8())
 }
 
-/// Returns the time half a frame before `frame`, because ffmpeg seeks to the first frame at or
-/// after the time that it is given.
-pub(crate) fn time_just_before(path: &Path, frame: u32, fps: f64) -> String {
-    let start = first_frame_seconds(path).unwrap_or(0.0);
-    format!("{:.6}", (start + (f64::from(frame) - 0.5) / fps).max(0.0))
+/// Returns the time to seek to for `frame`, and how long after that time the frame comes. It is
+/// half a frame early, because ffmpeg seeks to the first frame at or after the time that it is given.
+pub(crate) fn seek_time(path: &Path, frame: u32, fps: f64) -> (String, f64) {
+    let start = || Some(probe_start(path, "stream")? - probe_start(path, "format")?);
+    let seconds = start().unwrap_or(0.0) + f64::from(frame) / fps;
+    let early = seconds.min(0.5 / fps);
+    (format!("{:.6}", seconds - early), early)
 }
 
-/// Returns the time of the first frame, which is above 0 if the audio starts before the video.
-fn first_frame_seconds(path: &Path) -> Option<f64> {
-    let start = |entry: &str| ffmpeg::ffprobe(path, entry)?.parse::<f64>().ok();
-    match Movie::read(path) {
-        Some(movie) => Some((-movie.audio_delay_seconds()).max(0.0)),
-        None => Some(start("stream=start_time")? - start("format=start_time")?),
-    }
+/// Returns when the first frame comes in the decoded audio. Frames can be shown later than an
+/// MP4's edit list says, and the audio is timed by that list.
+pub(crate) fn first_frame_in_audio_seconds(path: &Path) -> f64 {
+    let delay = || Some(Movie::read(path)?.video_start_seconds()? - probe_start(path, "stream")?);
+    delay().map_or(0.0, |delay| (-delay).max(0.0))
+}
+
+fn probe_start(path: &Path, section: &str) -> Option<f64> {
+    ffmpeg::ffprobe(path, &format!("{section}=start_time"))?.parse().ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ffmpeg::testing::{can_run, run};
+    use crate::FrameReader;
+    use crate::ffmpeg::testing::run;
 
     #[test]
     fn the_frame_rate_is_read_and_seeking_finds_the_exact_frame() {
-        if !can_run() {
-            return;
-        }
         let folder = tempfile::tempdir().unwrap();
         for name in ["count.mp4", "count.mkv"] {
             let path = folder.path().join(name);
@@ -78,8 +111,7 @@ mod tests {
             for frame in [0, 1, 17] {
                 let grey = f64::from(video_frame(&path, frame, fps).unwrap()[(9, 9)][1]);
                 assert_eq!((grey * 219.0 / 255.0 / 6.0).round() as u32, frame, "{name}");
-                let mut reader =
-                    crate::FrameReader::from_frame(&path, (16, 16), fps, frame).unwrap();
+                let mut reader = FrameReader::from_frame(&path, (16, 16), fps, frame).unwrap();
                 for frame in frame..frame + 3 {
                     let grey = f64::from(reader.read().unwrap().unwrap().1[(9, 9)][1]);
                     assert_eq!((grey * 219.0 / 255.0 / 6.0).round() as u32, frame, "{name}");
@@ -87,5 +119,42 @@ mod tests {
             }
             assert!(video_frame(&path, 500, fps).is_err());
         }
+    }
+
+    #[test]
+    fn frames_are_found_when_the_picture_starts_late_with_no_edit_list() {
+        let folder = tempfile::tempdir().unwrap();
+        let inputs =
+            "-f lavfi -i nullsrc=s=32x32:r=25:d=1,geq=16+6*N:128:128 -f lavfi -i sine=d=1:r=48000";
+        run(
+            folder.path(),
+            &format!(
+                "{inputs} -c:v libx264 -bf 2 -qp 1 -use_editlist 0 -avoid_negative_ts disabled a.mp4"
+            ),
+        );
+        let path = folder.path().join("a.mp4");
+        let number =
+            |image: RgbImage| (f64::from(image[(9, 9)][1]) * 219.0 / 255.0 / 6.0).round() as u32;
+        let numbers =
+            |mut reader: FrameReader| [(); 5].map(|()| number(reader.read().unwrap().unwrap().1));
+        assert_eq!(first_frame_in_audio_seconds(&path), 0.08);
+        assert_eq!(number(video_frame(&path, 10, 25.0).unwrap()), 10);
+        assert_eq!(
+            numbers(FrameReader::from_frame(&path, (16, 16), 25.0, 10).unwrap()),
+            [10, 11, 12, 13, 14]
+        );
+        assert_eq!(numbers(FrameReader::at_rate(&path, (16, 16), 25.0).unwrap()), [0, 0, 0, 1, 2]);
+    }
+
+    #[test]
+    fn missing_frames_lower_the_mean_rate_but_not_the_nominal_one() {
+        let folder = tempfile::tempdir().unwrap();
+        run(
+            folder.path(),
+            "-f lavfi -i nullsrc=s=32x32:r=30:d=2,select=mod(n+1\\,6) -fps_mode vfr a.mp4",
+        );
+        let path = folder.path().join("a.mp4");
+        assert!(frame_rate(&path).unwrap() < 26.0);
+        assert_eq!((nominal_frame_rate(&path), frame_times(&path).len()), (Some(30.0), 50));
     }
 }

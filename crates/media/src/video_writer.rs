@@ -8,12 +8,19 @@ use std::process::Stdio;
 use color_quant::NeuQuant;
 use image::RgbImage;
 
+use crate::mp4::Movie;
 use crate::{MediaError, MediaErrorKind, ffmpeg, write_error};
 
 /// Browsers slow down a GIF whose frames are shorter than two hundredths of a second.
 pub const MAX_GIF_FPS: f64 = 50.0;
 /// The transparent palette index, which leaves the previous frame's pixel showing.
 const UNCHANGED: u8 = 255;
+const COMMENT: &str = "Rendered by alive";
+
+/// Tells whether [`write_mp4`] wrote the file.
+pub fn is_our_mp4(path: &Path) -> bool {
+    Movie::read(path).is_some_and(|movie| movie.contains(COMMENT.as_bytes()))
+}
 
 /// All images must have the same even width and height. `audio` is a WAV file.
 pub fn write_mp4(
@@ -31,6 +38,7 @@ pub fn write_mp4(
     command.args(["-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709"]);
     // An ffmpeg without x264 ignores `-crf` and uses `-q:v`.
     command.args(["-crf", "19", "-preset", "veryfast", "-q:v", "3", "-c:a", "aac", "-b:a", "128k"]);
+    command.args(["-metadata", &format!("comment={COMMENT}")]);
     command.args(["-movflags", "+faststart", "-f", "mp4", "-y"]).arg(ffmpeg::file_url(path));
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
     let mut child = command.spawn().map_err(|_| MediaErrorKind::NoFfmpeg.in_file(path))?;

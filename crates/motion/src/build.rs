@@ -7,6 +7,9 @@ use alive_train::{ComputeDevice, DeviceChoice};
 
 use crate::clips::make_clips;
 use crate::review::{RequiredReview, Review, ReviewState, required_reviews};
+use crate::steps::driver::open_checked;
+use crate::steps::inputs::speech_energies;
+use crate::steps::lag::LagOutput;
 use crate::steps::run::run_task;
 use crate::steps::work::Work;
 use crate::{Result, promote};
@@ -24,6 +27,19 @@ pub struct BuildOptions {
     pub device: DeviceChoice,
 }
 
+impl BuildOptions {
+    pub(crate) fn last_step(self) -> Step {
+        self.until.unwrap_or(Step::Mouth)
+    }
+
+    fn check_device(self) -> Result<()> {
+        if self.last_step() >= Step::Train && self.device == DeviceChoice::Gpu {
+            ComputeDevice::choose(self.device)?;
+        }
+        Ok(())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Done,
@@ -38,16 +54,88 @@ pub fn build(creator: &Creator, options: BuildOptions, observer: Observer) -> Re
         activity.record(event);
         observer(event);
     };
-    let (sources, mut decisions) = (Sources::open(creator)?, Decisions::read(creator)?);
-    make_clips(&sources, observer)?;
-    let plan = Plan::new(sources, options.refit_identity)?;
-    if options.refit_identity {
-        creator.forget_signed_face()?;
-    }
+    let mut decisions = Decisions::read(creator)?;
+    let plan = prepare_plan(creator, &decisions, options, observer)?;
     let outcome = run_jobs(&plan, &mut decisions, options, observer);
     // Save even after a failure, so that the next command need not hash the footage again.
     let save_result = plan.project.hashes.save();
     outcome.and_then(|outcome| Ok(save_result.map(|()| outcome)?))
+}
+
+/// Does the work that the plan depends on: making the clips, and finding where the lag changes.
+pub(crate) fn prepare_plan(
+    creator: &Creator,
+    decisions: &Decisions,
+    options: BuildOptions,
+    observer: Observer,
+) -> Result<Plan> {
+    let sources = Sources::open(creator)?;
+    check_before_tracking(&sources, options, observer)?;
+    make_clips(&sources, observer)?;
+    let mut plan = Plan::new(sources, options.refit_identity)?;
+    if options.refit_identity {
+        creator.forget_signed_face()?;
+    }
+    check_before_jobs(&plan, decisions, options)?;
+    while options.last_step() >= Step::Lag && find_sections(&plan, observer)? {
+        plan = Plan::open(creator)?;
+    }
+    Ok(plan)
+}
+
+/// Tracking takes minutes, so whatever a later step would refuse is refused first.
+fn check_before_tracking(
+    sources: &Sources,
+    options: BuildOptions,
+    observer: Observer,
+) -> Result<()> {
+    if !sources.needs_tracking() {
+        return Ok(());
+    }
+    let (profile, last) = (&sources.profile, options.last_step());
+    options.check_device()?;
+    if last >= Step::Identity {
+        let rig = profile.stock_rig()?.rig;
+        profile.anatomy(&rig)?;
+        for files in profile.recordings.iter().take(1).filter(|_| last >= Step::Driver) {
+            open_checked(profile, files, &rig, observer)?;
+        }
+    }
+    profile.recordings.iter().try_for_each(|files| speech_energies(&files.audio).map(drop))
+}
+
+fn check_before_jobs(plan: &Plan, decisions: &Decisions, options: BuildOptions) -> Result<()> {
+    plan.check_split_for(options.last_step())?;
+    if plan.state(plan.job(Task::Train)) != JobState::Done {
+        options.check_device()?;
+    }
+    // After a rejection, do not even run the steps before that review. They would be wasted.
+    let mut due =
+        required_reviews(plan).into_iter().filter(|r| r.blocks_from <= options.last_step());
+    due.try_for_each(|review| review.refuse_if_rejected(decisions))
+}
+
+/// Measures the lags, and stores where they change. New sections cut the clips, so if this returns
+/// true the plan is out of date.
+fn find_sections(plan: &Plan, observer: Observer) -> Result<bool> {
+    let is_done = |task| plan.state(plan.job(task)) == JobState::Done;
+    let mut has_found = false;
+    for (index, recording) in plan.project.recordings.iter().enumerate() {
+        // The timing picture is drawn only once the sections are settled.
+        if is_done(Task::Timing(index)) {
+            continue;
+        }
+        for task in [Task::Inputs(index), Task::Lag(index)].into_iter().filter(|&t| !is_done(t)) {
+            run_job(plan, plan.job(task), DeviceChoice::Cpu, observer)?;
+        }
+        let starts = LagOutput(plan).find_section_starts(index)?;
+        if starts.len() > recording.section_starts.len() {
+            plan.project.save_found_sections(index, starts)?;
+            has_found = true;
+        }
+    }
+    plan.project.hashes.save()?;
+    Ok(has_found)
 }
 
 pub(crate) fn run_jobs(
@@ -56,17 +144,7 @@ pub(crate) fn run_jobs(
     options: BuildOptions,
     observer: Observer,
 ) -> Result<Outcome> {
-    let last = options.until.unwrap_or(Step::Mouth);
-    plan.check_split_for(last)?;
-    let will_train = last >= Step::Train && plan.state(plan.job(Task::Train)) != JobState::Done;
-    if will_train && options.device == DeviceChoice::Gpu {
-        // Fail now if there is no GPU, rather than after the steps before training.
-        ComputeDevice::choose(options.device)?;
-    }
-    let reviews = required_reviews(plan);
-    // After a rejection, do not even run the steps before that review. They would be wasted.
-    let mut due_reviews = reviews.iter().filter(|review| review.blocks_from <= last);
-    due_reviews.try_for_each(|review| review.refuse_if_rejected(decisions))?;
+    let (last, reviews) = (options.last_step(), required_reviews(plan));
     for job in plan.jobs.iter().filter(|job| job.step <= last) {
         if reviews.iter().any(|r| r.blocks_from <= job.step && !r.state(decisions).passes()) {
             return Ok(Outcome::WaitingForAPerson);
@@ -101,7 +179,7 @@ pub(crate) fn run_jobs(
     };
     let rollback = &decisions.build.motion.rollback;
     if rollback.is_none() || !promote::is_promoted(plan, decisions, &issues)? {
-        promote::release(plan, decisions, &issues, observer)?;
+        promote::release(plan, decisions, &issues, false, observer)?;
     }
     Ok(Outcome::Done)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use alive_files::disk;
 use alive_footage::tracking::{GapReason, Progress, Request, TrackSummary};
-use alive_footage::{Cutter, FlameModel, LiveLinkTake, Source};
+use alive_footage::{Cutter, FlameModel, LiveLinkTake, Source, check_flame_edition};
 use alive_media::FrameRate;
 use alive_project::{
     CONTACT_SHEET, ClipSource, ClipsSummary, Event, Observer, Profile, RecordingFiles, Sources,
@@ -14,7 +14,6 @@ use alive_project::{
 use alive_rig::{Retargeter, arkit};
 
 use crate::pictures::contact::contact_sheet;
-use crate::steps::inputs::speech_energies;
 use crate::{MotionError, Result};
 
 type ClipRanges = Vec<Range<u32>>;
@@ -37,8 +36,6 @@ fn make_recording_clips(
     let progress = |done, total| observer(Event::Progress { done, total });
     match (&clip_source.source, clip_source.rate) {
         (None, rate) => {
-            // Check the audio first, because tracking a silent video would be wasted work.
-            speech_energies(&files.audio)?;
             disk::write(&creator.tracked_clips().join(".gitignore"), b"*\n")?;
             let result = track(&Request { video: &files.tracks, rate, out, scratch }, observer)?;
             let summary = summarise(files, &result.clips, result.rate, &describe_gaps(&result))?;
@@ -54,6 +51,9 @@ fn make_recording_clips(
         }
         (Some(source), rate) => {
             let rate = rate.expect("only a Live Link take has no known rate");
+            if let (Source::Vhap(_), Some(model)) = (source, &profile.flame) {
+                check_flame_edition(model, profile.flame_edition.as_deref())?;
+            }
             let flame = profile.flame.as_deref().map(FlameModel::read).transpose()?;
             let mut cutter = Cutter::new(out, rate);
             source.convert(flame.as_ref(), &mut cutter, &progress)?;

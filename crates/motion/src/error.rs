@@ -93,6 +93,21 @@ pub enum MotionError {
     NothingTracked { path: PathBuf },
     #[error("{}: the {review:?} review changed after this page was made. Reopen it and look again", path.display())]
     StalePage { path: PathBuf, review: String },
+    #[error(
+        "{}: the {review:?} review has a decision that this page did not show. Reopen it and look again",
+        path.display()
+    )]
+    UnseenDecision { path: PathBuf, review: String },
+    #[error(
+        "{}: this model is not fit to release. {} Improve it, or give `alive promote` the flag --anyway",
+        path.display(), objections.join(" ")
+    )]
+    Unfit { path: PathBuf, objections: Vec<String> },
+    #[error(
+        "{}: belongs to this folder's own creator, and not to that checkpoint. Give another --root, and then \
+         perform with --face", path.display()
+    )]
+    NotItsStack { path: PathBuf },
     #[error("{}: is about {creator}. Name that creator", path.display())]
     RecordCreatorMismatch { path: PathBuf, creator: Name },
     #[error("{}: lacks a decision, a note or a name. Say who looked, and what they saw", path.display())]

@@ -1,6 +1,6 @@
 //! Finds the model that a user names: a release, or else the creator's best unreleased run.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use alive_animation::character::CharacterAsset;
 use alive_files::disk;
@@ -29,16 +29,22 @@ impl CreatorModel {
     pub fn open(root: &Root, spec: &Path) -> Result<Self> {
         let (creator, model, plan) = match ModelLocation::find(root, spec)? {
             ModelLocation { release: Some(folder), creator } => {
-                let model = load_release(folder, creator.as_ref())?;
-                (creator.unwrap_or(root.creator(model.creator.clone())), model, None)
+                let mut model = LoadedModel::from_release(folder.clone())?;
+                let is_named = creator.is_some();
+                let creator = creator.unwrap_or(root.creator(model.creator.clone()));
+                // Someone else's checkpoint takes nothing from a creator who shares its name.
+                if is_named || !creator.exists() || creator.owns_release(&folder) {
+                    add_local_settings(&mut model, &creator);
+                }
+                (creator, model, None)
             }
             ModelLocation { creator: Some(creator), .. } => {
-                let plan = Plan::open(&creator)?;
-                (creator, load_winner(&plan)?, Some(plan))
+                let (plan, stack) = (Plan::open(&creator)?, creator.control_stack_file());
+                let model = LoadedModel { control_stack_file: Some(stack), ..load_winner(&plan)? };
+                (creator, model, Some(plan))
             }
             _ => return Err(MotionError::NoCheckpoint { path: spec.into() }),
         };
-        let model = LoadedModel { control_stack_file: Some(creator.control_stack_file()), ..model };
         Ok(Self { creator, model, plan })
     }
 
@@ -56,6 +62,9 @@ impl CreatorModel {
 
     /// Writes the default control stack and returns true, unless the creator already has one.
     pub fn write_stack(&self, asset: &CharacterAsset) -> Result<bool> {
+        if self.model.control_stack_file.is_none() {
+            return Err(MotionError::NotItsStack { path: self.creator.control_stack_file() });
+        }
         let is_new = !self.creator.control_stack_file().exists();
         if is_new {
             let _lock = self.creator.lock()?;
@@ -65,10 +74,10 @@ impl CreatorModel {
     }
 }
 
-/// Loads a release. If the root has moved, the profile gives the driver's new location.
-pub(crate) fn load_release(folder: PathBuf, creator: Option<&Creator>) -> Result<LoadedModel> {
-    let mut model = LoadedModel::from_release(folder)?;
-    if let Some(profile) = creator.and_then(|creator| Profile::read(&creator.profile()).ok()) {
+/// Gives a release its creator's `face.toml` and ONNX Runtime, and the driver's folder if it moved.
+pub(crate) fn add_local_settings(model: &mut LoadedModel, creator: &Creator) {
+    model.control_stack_file = Some(creator.control_stack_file());
+    if let Ok(profile) = Profile::read(&creator.profile()) {
         let choice = &mut model.parts.driver_choice;
         if let (Model::Folder(stored), Model::Folder(current)) =
             (&mut choice.model, profile.driver.model)
@@ -76,9 +85,8 @@ pub(crate) fn load_release(folder: PathBuf, creator: Option<&Creator>) -> Result
         {
             *stored = current;
         }
-        choice.onnxruntime = profile.driver.onnxruntime.or(choice.onnxruntime.take());
+        choice.onnxruntime = profile.driver.onnxruntime;
     }
-    Ok(model)
 }
 
 /// Loads the run with the best validation score.

@@ -11,26 +11,42 @@ use alive_release::checkpoint::{
 use alive_release::{LoadedModel, save_materials, write_habits};
 use serde_json::{Map, Value, json};
 
+use crate::model::{add_local_settings, load_winner};
 use crate::released_footage::ReleasedFootage;
 use crate::review::{Subject, required_reviews};
 use crate::steps::mouth::MouthOutput;
+use crate::steps::run::REPORT_PAGE;
 use crate::steps::runs::TrainOutput;
 use crate::steps::targets::TargetsOutput;
 use crate::{MotionError, Result, compare};
 
-pub struct Promoted {
-    pub folder: PathBuf,
-    pub score_change: Option<ScoreChange>,
-    pub warnings: Vec<String>,
+#[derive(Clone, Copy)]
+pub struct Promotion<'a> {
+    /// What is still wrong with the model.
+    pub issues: &'a str,
+    /// If it is given, it must name the winner.
+    pub run: Option<&'a str>,
+    /// Promotes even a model that fails a check, or is worse than the current release.
+    pub anyway: bool,
 }
 
-/// Promotes the winner with its known `issues`. If `run` is given, it must name the winner.
-pub fn promote(
-    creator: &Creator,
-    issues: &str,
-    run: Option<&str>,
-    observer: Observer,
-) -> Result<Promoted> {
+pub struct Promoted {
+    pub folder: PathBuf,
+    pub manifest: Manifest,
+    /// The folder that now holds whatever stood in the place of the checkpoint's links.
+    pub moved_to: Option<PathBuf>,
+}
+
+/// How the winner stands against its checks and the current release.
+#[derive(Default)]
+struct Assessment {
+    objections: Vec<String>,
+    score_change: Option<ScoreChange>,
+    warnings: Vec<String>,
+}
+
+pub fn promote(creator: &Creator, promotion: Promotion, observer: Observer) -> Result<Promoted> {
+    let Promotion { issues, run, anyway } = promotion;
     if issues.trim().is_empty() {
         let what = "what is still wrong with the model, for whoever uses it next";
         return Err(MotionError::EmptyText { flag: "--wrong", what });
@@ -44,9 +60,7 @@ pub fn promote(
         let path = TrainOutput(&plan).runs_path();
         return Err(MotionError::NotTheWinner { path, run: run.into(), winner });
     }
-    let folder = release(&plan, &mut decisions, issues, observer)?;
-    let Manifest { comparison: score_change, warnings, .. } = checkpoint::read_manifest(&folder)?;
-    Ok(Promoted { folder, score_change, warnings })
+    release(&plan, &mut decisions, issues, anyway, observer)
 }
 
 /// Returns the known issues in `build.json`. They are ignored if the run that they describe is
@@ -67,16 +81,13 @@ pub(crate) fn known_issues(plan: &Plan, decisions: &Decisions) -> Result<Option<
 /// That release must be the current one, unless the user has rolled back.
 pub(crate) fn is_promoted(plan: &Plan, decisions: &Decisions, issues: &str) -> Result<bool> {
     let creator = &plan.project.creator;
-    let release = find_release(creator, &TrainOutput(plan).runs()?.winner, issues);
+    let release = creator.release_of(&TrainOutput(plan).runs()?.winner, issues);
     let is_rolled_back = decisions.build.motion.rollback.is_some();
-    Ok(release.is_some_and(|(name, _)| is_rolled_back || creator.current_release() == Some(name)))
+    Ok(release.is_some_and(|(manifest, _)| is_rolled_back || is_current(creator, &manifest)))
 }
 
-fn find_release(creator: &Creator, run: &str, issues: &str) -> Option<(String, PathBuf)> {
-    checkpoint::list(&creator.checkpoint_folder()).into_iter().rfind(|(_, folder)| {
-        checkpoint::read_manifest(folder)
-            .is_ok_and(|old| old.run == run && old.known_issues == issues)
-    })
+fn is_current(creator: &Creator, manifest: &Manifest) -> bool {
+    creator.current_release().as_ref() == Some(&manifest.release)
 }
 
 /// Releases the winner, or finishes an interrupted release.
@@ -85,14 +96,31 @@ pub(crate) fn release(
     plan: &Plan,
     decisions: &mut Decisions,
     issues: &str,
+    anyway: bool,
     observer: Observer,
-) -> Result<PathBuf> {
+) -> Result<Promoted> {
     let (creator, winner) = (&plan.project.creator, TrainOutput(plan).runs()?.winner);
-    let folder = match find_release(creator, &winner, issues) {
-        Some((_, folder)) if checkpoint::verify(&folder).is_ok() => folder,
-        _ => save(plan, decisions, issues, observer)?,
+    let existing = creator
+        .release_of(&winner, issues)
+        .filter(|(_, folder)| checkpoint::verify(folder).is_ok());
+    let folder = match existing {
+        Some((manifest, folder)) if is_current(creator, &manifest) => folder,
+        existing => {
+            let model = load_winner(plan)?;
+            let assessment = assess(plan, &model, observer)?;
+            let is_fit = assessment.objections.is_empty();
+            if !is_fit && !anyway {
+                let path = plan.file(Task::Report, REPORT_PAGE);
+                return Err(MotionError::Unfit { path, objections: assessment.objections });
+            }
+            // A release never changes, so an override that it does not record needs a new one.
+            match existing.filter(|(manifest, _)| is_fit || !manifest.overridden.is_empty()) {
+                Some((_, folder)) => folder,
+                None => save(plan, decisions, &model, issues, assessment)?,
+            }
+        }
     };
-    // Write `build.json` before switching the `current` symlink. Otherwise a full disk could
+    // Write `build.json` before switching releases. Otherwise a full disk could
     // cause an error after the release had gone live.
     let motion = &mut decisions.build.motion;
     let was_rolled_back = motion.rollback.take().is_some();
@@ -102,37 +130,34 @@ pub(crate) fn release(
         (motion.run, motion.known_issues) = (Some(winner), Some(issues.into()));
         decisions.save_build()?;
     }
-    checkpoint::make_current(&creator.checkpoint_folder(), &folder)?;
-    Ok(folder)
+    let moved_to = checkpoint::make_current(&creator.checkpoint_folder(), &folder)?;
+    Ok(Promoted { manifest: checkpoint::read_manifest(&folder)?, folder, moved_to })
 }
 
-fn save(plan: &Plan, decisions: &Decisions, issues: &str, observer: Observer) -> Result<PathBuf> {
-    let (creator, winner) = (&plan.project.creator, crate::model::load_winner(plan)?);
+fn save(
+    plan: &Plan,
+    decisions: &Decisions,
+    winner: &LoadedModel,
+    issues: &str,
+    assessment: Assessment,
+) -> Result<PathBuf> {
+    let creator = &plan.project.creator;
     let footage = ReleasedFootage::from_plan(plan)?;
-    let mut manifest = Manifest {
+    let manifest = Manifest {
         creator: creator.name.clone(),
         release: String::new(),
         promoted_at: now(),
         run: TrainOutput(plan).runs()?.winner,
         known_issues: issues.into(),
-        comparison: None,
-        warnings: Vec::new(),
+        comparison: assessment.score_change,
+        warnings: assessment.warnings,
+        overridden: assessment.objections,
         driver: winner.parts.driver.clone(),
         driver_choice: winner.parts.driver_choice.clone(),
         files: BTreeMap::new(),
         record: manifest_record(plan, decisions, &footage)?,
     };
-    if let Some(current) = checkpoint::locate(&creator.checkpoint_folder()) {
-        // A failed comparison, as after a change of tracker, must not block the release.
-        if let Err(error) = compare_with_current(current, plan, &winner, &mut manifest, observer) {
-            let warning = format!("It could not be compared with the release before it: {error}.");
-            manifest.warnings.push(warning);
-        }
-    }
-    let materials = winner.materials().unwrap_or_else(|error| {
-        manifest.warnings.push(format!("Its GLB files will have no materials: {error}."));
-        None
-    });
+    let materials = winner.materials()?;
     let head_poses = TargetsOutput(plan).head_poses()?;
     let add_files = |folder: &Path| {
         materials
@@ -151,29 +176,37 @@ fn save(plan: &Plan, decisions: &Decisions, issues: &str, observer: Observer) ->
     Ok(checkpoint::write(&creator.checkpoint_folder(), &winner.parts, manifest, add_files)?)
 }
 
-fn compare_with_current(
-    current: PathBuf,
-    plan: &Plan,
-    winner: &LoadedModel,
-    manifest: &mut Manifest,
-    observer: Observer,
-) -> Result<()> {
-    let creator = &plan.project.creator;
-    let current = crate::model::load_release(current, Some(creator))?;
-    let comparison = compare::release_vs_winner(plan, &current, winner, observer)?;
+fn assess(plan: &Plan, winner: &LoadedModel, observer: Observer) -> Result<Assessment> {
+    let objections = MouthOutput(plan).results()?.failed_checks();
+    let (creator, mut assessment) =
+        (&plan.project.creator, Assessment { objections, ..Default::default() });
+    let Some(folder) = creator.current_release_folder() else { return Ok(assessment) };
+    let compared = LoadedModel::from_release(folder).map_err(Into::into).and_then(|mut current| {
+        add_local_settings(&mut current, creator);
+        compare::release_vs_winner(plan, &current, winner, observer)
+    });
+    let comparison = match compared {
+        Ok(comparison) => comparison,
+        // No comparison is possible after a change of tracker, and that must not block a release.
+        Err(error) => {
+            let warning = format!("It could not be compared with the release before it: {error}.");
+            return Ok(Assessment { warnings: vec![warning], ..assessment });
+        }
+    };
     let (name, shortcomings) = (&comparison.releases[0], comparison.shortcomings(1).join(", "));
     if !shortcomings.is_empty() {
-        manifest.warnings.push(format!(
-            "It is worse than {name} on their shared validation clips: {shortcomings}."
-        ));
+        let text =
+            format!("It is worse than {name} on their shared validation clips: {shortcomings}.");
+        assessment.warnings.push(text.clone());
+        assessment.objections.push(text);
     }
     let scores = comparison.validation.map(|val| val.metrics.map(|model| model.score.face));
-    manifest.comparison = scores.map(|[previous_score, score]| ScoreChange {
+    assessment.score_change = scores.map(|[previous_score, score]| ScoreChange {
         previous_release: name.clone(),
         previous_score,
         score,
     });
-    Ok(())
+    Ok(assessment)
 }
 
 fn manifest_record(

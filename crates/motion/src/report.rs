@@ -54,8 +54,7 @@ fn add_findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     warnings.extend(IdentityOutput(plan).report()?.warnings);
     warnings.extend(TrainOutput(plan).runs()?.warning());
     for (index, recording) in plan.project.recordings.iter().enumerate() {
-        let proposed = TimingOutput(plan).proposed_sections(index)?;
-        let findings = LagOutput(plan).findings(index, &proposed)?;
+        let findings = LagOutput(plan).findings(index)?;
         warnings.extend(findings.iter().map(|text| format!("{}: {text}", recording.files.name)));
     }
     for exclusion in plan.project.exclusions() {
@@ -230,10 +229,10 @@ fn add_footage(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     for (index, recording) in project.recordings.iter().enumerate() {
         let (name, reports) = (&recording.files.name, LagOutput(plan).reports(index)?);
         let signed_ms = |peak: &alive_fit::Peak| format!("{:+}", peak.lag.milliseconds());
-        for (report, &start) in reports.iter().zip(&recording.files.sections) {
+        for (report, &start) in reports.iter().zip(&recording.section_starts) {
             lags.push(vec![
                 if reports.len() > 1 {
-                    format!("{name} from {}", format_time(start))
+                    format!("{name} from {}", format_time(recording.rate.seconds(start)))
                 } else {
                     name.to_string()
                 },

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use alive_files::hashes;
+use alive_fit::Section;
 use alive_project::{
     Creator, Decisions, Exclusion, Plan, SignOff, Step, Task, VIDEO, Verdict, now,
 };
@@ -11,6 +12,9 @@ use crate::steps::identity::IDENTITY_PICTURE;
 use crate::steps::lag::LagOutput;
 use crate::steps::timing::TIMING_PICTURE;
 use crate::{MotionError, Result};
+
+/// Lags this close are the same to a reviewer, as they are within half a frame.
+const SAME_LAG_MS: i32 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -55,7 +59,12 @@ impl ReviewState {
 
 pub(crate) enum Subject {
     Identity,
-    Timing { index: usize, recording: String },
+    /// `sections` is `None` until the lag has been measured.
+    Timing {
+        index: usize,
+        recording: String,
+        sections: Option<Vec<Section>>,
+    },
     Exclusion(Exclusion),
 }
 
@@ -74,7 +83,12 @@ pub(crate) fn required_reviews(plan: &Plan) -> Vec<RequiredReview> {
         fingerprint: plan.job(Task::Identity).fingerprint(),
     };
     let timing = plan.project.recordings.iter().enumerate().map(|(index, r)| RequiredReview {
-        subject: Subject::Timing { index, recording: r.files.name.to_string() },
+        subject: Subject::Timing {
+            index,
+            recording: r.files.name.to_string(),
+            sections: (plan.require(plan.job(Task::Lag(index))).ok())
+                .and_then(|()| LagOutput(plan).sections(index).ok()),
+        },
         blocks_from: Step::Train,
         // The rig only illustrates the lag, so changing the rig needs no new timing review.
         fingerprint: hashes::hash_value(&(
@@ -150,8 +164,26 @@ impl RequiredReview {
         match self.sign_off(decisions) {
             None => ReviewState::Unsigned,
             Some(sign_off) if sign_off.fingerprint != self.fingerprint => ReviewState::Stale,
+            Some(sign_off) if self.has_another_lag(sign_off) => ReviewState::Stale,
             Some(sign_off) => ReviewState::Decided(sign_off.verdict),
         }
+    }
+
+    /// A later version of alive can measure another lag from the same files.
+    fn has_another_lag(&self, sign_off: &SignOff) -> bool {
+        let Subject::Timing { sections: Some(sections), .. } = &self.subject else { return false };
+        let later = sign_off.sections.iter().skip(1).map(|section| section.lag.milliseconds());
+        let mut pairs = sign_off.lag_ms.into_iter().chain(later).zip(sections);
+        pairs.any(|(signed, now)| (signed - now.lag.milliseconds()).abs() > SAME_LAG_MS)
+    }
+
+    /// Identifies a person's standing decision, so that a page can say which one it replaces.
+    pub fn decision_id(&self, decisions: &Decisions) -> Option<String> {
+        let is_standing = matches!(
+            self.state(decisions),
+            ReviewState::Decided(Verdict::Accepted | Verdict::Rejected)
+        );
+        self.sign_off(decisions).filter(|_| is_standing).map(hashes::hash_value)
     }
 
     pub fn refuse_if_rejected(&self, decisions: &Decisions) -> Result<()> {
@@ -216,7 +248,7 @@ impl RequiredReview {
                 decisions.build.motion.identity = Some(sign_off);
                 Ok(decisions.save_build()?)
             }
-            Subject::Timing { index, recording } => {
+            Subject::Timing { index, recording, .. } => {
                 let sections = LagOutput(plan).sections(*index)?;
                 sign_off.lag_ms = Some(sections[0].lag.milliseconds());
                 sign_off.sections = if sections.len() > 1 { sections } else { Vec::new() };
@@ -259,10 +291,7 @@ pub fn sign_off(creator: &Creator, request: &SignOffRequest) -> Result<Vec<Strin
             (_, Some(name)) => MotionError::NoSuchRecording { path, name: name.into() },
         });
     }
-    let is_undecided = |review: &RequiredReview| {
-        let state = review.state(&decisions);
-        !matches!(state, ReviewState::Decided(Verdict::Accepted | Verdict::Rejected))
-    };
+    let is_undecided = |review: &RequiredReview| review.decision_id(&decisions).is_none();
     if reviews.iter().any(is_undecided) {
         reviews.retain(is_undecided);
     }

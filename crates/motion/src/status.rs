@@ -10,7 +10,7 @@ use alive_project::{
     ClipsSummary, Creator, Decisions, Job, JobState, Plan, ProjectError, SinceSigning, Sources,
     Step, Task, Verdict,
 };
-use alive_release::checkpoint::{self, Manifest, RESHAPED_DNA};
+use alive_release::checkpoint::{Manifest, RESHAPED_DNA};
 
 use crate::build::BuildOptions;
 use crate::review::{RequiredReview, Review, ReviewState, required_reviews};
@@ -52,6 +52,8 @@ pub struct ReviewStatus {
     pub state: ReviewState,
     /// This is `None` unless the picture is up to date.
     pub picture: Option<PathBuf>,
+    /// The id of the standing decision, if a person has made one.
+    pub decision: Option<String>,
     pub reviewer: Option<String>,
     pub note: Option<String>,
 }
@@ -61,8 +63,8 @@ pub struct LagStatus {
     pub description: String,
     /// Stretches of the recording that each have one lag.
     pub sections: Vec<Section>,
-    /// A suggested new division of the recording, if the lag changes within one of `sections`.
-    pub proposed: Vec<Section>,
+    /// Whether the build found some of `sections` itself.
+    pub has_found_sections: bool,
     pub rate: FrameRate,
 }
 
@@ -95,8 +97,7 @@ pub struct Status {
 }
 
 pub fn status(creator: &Creator) -> Result<Status> {
-    let release = checkpoint::locate(&creator.checkpoint_folder())
-        .and_then(|folder| checkpoint::read_manifest(&folder).ok());
+    let release = creator.current_manifest();
     let mut status = Status {
         next: Next::EditProfile("fill in a [[recording]] block"),
         jobs: Vec::new(),
@@ -146,6 +147,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
             recording: review.recording().map(String::from),
             state: review.state(&decisions),
             picture: picture.map(|(_, path)| path),
+            decision: review.decision_id(&decisions),
             reviewer: sign_off.and_then(|sign_off| sign_off.reviewer.clone()),
             note: sign_off.map(|sign_off| sign_off.note.clone()),
         });
@@ -164,8 +166,7 @@ pub fn planned_jobs(creator: &Creator, options: BuildOptions) -> Result<Vec<JobS
     if !sources.are_done() {
         return Ok(clip_jobs(&sources));
     }
-    let (plan, last) =
-        (Plan::new(sources, options.refit_identity)?, options.until.unwrap_or(Step::Mouth));
+    let (plan, last) = (Plan::new(sources, options.refit_identity)?, options.last_step());
     plan.check_split_for(last)?;
     let mut jobs = jobs(&plan, &Decisions::read(creator)?, options.trust_gates);
     jobs.retain(|job| job.step <= last);
@@ -208,22 +209,16 @@ impl Status {
                     self.unmapped_curves = TimingOutput(plan).unmapped_curves(recording)?
                 }
                 Task::Lag(index) => {
-                    let is_timing_done = done.contains(&Task::Timing(index));
-                    let proposed = if is_timing_done {
-                        TimingOutput(plan).proposed_sections(index)?
-                    } else {
-                        Vec::new()
-                    };
                     let recording = &plan.project.recordings[index];
                     let (name, sections) =
                         (&recording.files.name, LagOutput(plan).sections(index)?);
-                    let findings = LagOutput(plan).findings(index, &proposed)?;
+                    let findings = LagOutput(plan).findings(index)?;
                     self.warnings.extend(findings.iter().map(|text| format!("{name}: {text}")));
                     self.lags.push(LagStatus {
                         recording: name.clone(),
                         description: recording.describe_lags(&sections),
                         sections,
-                        proposed,
+                        has_found_sections: recording.has_found_sections(),
                         rate: recording.rate,
                     });
                 }

@@ -1,10 +1,11 @@
 //! Publishes the progress of a running build, so that another process can show it.
 //!
-//! A running build locks the file. An unlocked file is from a killed build, and is ignored.
+//! A running build holds a lock, so that what a killed build left is ignored. The lock is on a
+//! second file, because Windows lets nobody else read a locked one.
 
 use std::fs::{self, File};
 use std::io::{Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -27,7 +28,18 @@ pub struct Activity {
 /// Writes the activity file. Its errors are ignored, because they must not stop a build.
 pub struct ActivityWriter {
     path: PathBuf,
-    state: Mutex<Option<(File, Activity, Instant)>>,
+    state: Mutex<Option<Running>>,
+}
+
+struct Running {
+    _lock: File,
+    file: File,
+    activity: Activity,
+    last_write: Instant,
+}
+
+fn lock_path(activity_file: &Path) -> PathBuf {
+    activity_file.with_extension("lock")
 }
 
 impl Creator {
@@ -37,9 +49,8 @@ impl Creator {
 
     /// Returns `None` unless a build is running.
     pub fn activity(&self) -> Option<Activity> {
-        let file = File::open(self.activity_file()).ok()?;
-        file.try_lock_shared().err()?;
-        serde_json::from_reader(std::io::BufReader::new(file)).ok()
+        File::open(lock_path(&self.activity_file())).ok()?.try_lock_shared().err()?;
+        serde_json::from_slice(&fs::read(self.activity_file()).ok()?).ok()
     }
 }
 
@@ -48,15 +59,19 @@ impl ActivityWriter {
         Self { path: creator.activity_file(), state: Mutex::new(None) }
     }
 
+    fn start(&self) -> std::io::Result<Running> {
+        fs::create_dir_all(self.path.with_file_name(""))?;
+        let (file, lock) = (File::create(&self.path)?, File::create(lock_path(&self.path))?);
+        lock.lock()?;
+        Ok(Running { _lock: lock, file, activity: Activity::default(), last_write: Instant::now() })
+    }
+
     pub fn record(&self, event: Event) {
         let Ok(mut state) = self.state.lock() else { return };
         if state.is_none() && matches!(event, Event::Started { .. }) {
-            let file = fs::create_dir_all(self.path.with_file_name(""))
-                .and_then(|()| File::create(&self.path));
-            let locked_file = file.ok().filter(|file| file.lock().is_ok());
-            *state = locked_file.map(|file| (file, Activity::default(), Instant::now()));
+            *state = self.start().ok();
         }
-        let Some((file, activity, last_write)) = &mut *state else { return };
+        let Some(Running { file, activity, last_write, .. }) = &mut *state else { return };
         match event {
             Event::Started { job } => {
                 *activity = Activity { job: job.into(), ..Default::default() }
@@ -74,6 +89,6 @@ impl ActivityWriter {
 
 impl Drop for ActivityWriter {
     fn drop(&mut self) {
-        drop(fs::remove_file(&self.path));
+        drop((fs::remove_file(&self.path), fs::remove_file(lock_path(&self.path))));
     }
 }

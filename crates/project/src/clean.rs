@@ -7,6 +7,11 @@ use walkdir::WalkDir;
 
 use crate::{Creator, Result};
 
+/// Everything that alive writes at the top of the cache.
+const CACHED: &str = "clips inputs identity driver lag timing targets life ceiling rehearse train \
+    mouth report sweep compare hashes.json activity";
+const TEMPORARY: [&str; 4] = [".partial", ".scratch", ".old", ".lock"];
+
 /// Empties the cache, removes unfinished releases, and returns the number of bytes freed.
 pub fn clean(creator: &Creator, dry_run: bool) -> Result<u64> {
     if !creator.folder().exists() {
@@ -18,8 +23,14 @@ pub fn clean(creator: &Creator, dry_run: bool) -> Result<u64> {
         name.starts_with(".r") && name.ends_with(".partial")
     };
     let partials = list_folder(&creator.checkpoint_folder().join("releases")).filter(is_unfinished);
-    // Keep the cache folder itself, since it may be a link to a larger disk.
-    let paths = Vec::from_iter(list_folder(&creator.cache()).chain(partials));
+    // The cache may be a link to a folder on a larger disk, which can hold other files.
+    let is_cached = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = name.trim_start_matches('.');
+        let name = TEMPORARY.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
+        CACHED.split(' ').any(|cached| cached == name)
+    };
+    let paths = Vec::from_iter(list_folder(&creator.cache()).filter(is_cached).chain(partials));
     let bytes = paths.iter().map(|path| total_bytes(path)).sum();
     if !dry_run {
         paths.iter().try_for_each(|path| disk::remove(path))?;

@@ -31,6 +31,11 @@ pub enum ProjectError {
     NoSuchRelease { path: PathBuf, name: String, known: String },
     #[error("{}: {cause}", path.display())]
     Anatomy { path: PathBuf, cause: alive_retarget::AnatomyError },
+    #[error(
+        "{}: was changed after tracking, and tracking again would lose it. Move its folder elsewhere. \
+         To use edited clips, name that folder as `tracks`", path.display()
+    )]
+    EditedClips { path: PathBuf },
     #[error(transparent)]
     File(#[from] alive_files::FileError),
     #[error(transparent)]

@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use alive_files::hashes;
+use alive_footage::Axes;
 
 use crate::job::{Inputs, Job, Step, TRACKS, Task, VIDEO, input};
 use crate::signed_face::SignedFace;
@@ -106,13 +107,26 @@ impl Plan {
                 let rate = recordings[entry.recording].rate;
                 Ok((hashes.of_file(&entry.clip.path)?, entry.clip.frames.clone(), rate))
             };
-            Ok(input(TRACKS, &clips.iter().map(describe).collect::<Result<Vec<_>>>()?))
+            let described = clips.iter().map(describe).collect::<Result<Vec<_>>>()?;
+            // Right-handed axes are left out, because stored sign-offs were hashed without them.
+            let is_flipped = clips.iter().any(|entry| entry.clip.axes == Some(Axes::LeftHanded));
+            Ok(if is_flipped {
+                input(TRACKS, &(described, "left-handed"))
+            } else {
+                input(TRACKS, &described)
+            })
         };
         let optional = |name: &str, path: &Option<PathBuf>| -> Result<_> {
             Ok(input(name, &path.as_ref().map(|path| hashes.of_file(path)).transpose()?))
         };
-        let split =
-            || input("the split", &Vec::from_iter(self.project.clips.iter().map(|c| c.subset)));
+        // Results refer to clips by index and by name, so both are inputs.
+        let split = || {
+            let clips =
+                self.project.clips.iter().map(|ClipEntry { recording, clip, subset, .. }| {
+                    (&recordings[*recording].files.name, clip.name(), &clip.frames, subset)
+                });
+            input("the split", &Vec::from_iter(clips))
+        };
         let mapping = || input("[mapping]", &profile.mapping);
         Ok(match task {
             Task::Clips(_) => unreachable!("clip jobs are planned by `Sources`"),

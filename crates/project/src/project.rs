@@ -6,6 +6,7 @@ use alive_files::{FileError, disk};
 use alive_fit::{Footage, Identity, RecordingClips, Split, Subset, TrackedFace};
 use alive_footage::{Clip, check_point_counts, read_faces};
 
+use crate::found_sections::FoundSections;
 use crate::hash_cache::HashCache;
 use crate::{Creator, Job, Profile, ProjectError, Recording, Result, Sources};
 
@@ -39,9 +40,12 @@ pub struct ClipEntry {
 impl Project {
     pub fn new(sources: Sources) -> Result<Self> {
         let profile = &sources.profile;
+        let found_sections = FoundSections::read(&sources.creator)?;
         let open = |(index, files)| {
             let (clips, rate) = sources.clips(index)?;
-            Recording::new(files, clips, rate, &profile.path)
+            let mut recording = Recording::new(files, clips, rate, &profile.path)?;
+            found_sections.apply(&mut recording, profile, &sources.hashes)?;
+            Ok(recording)
         };
         let recordings =
             profile.recordings.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
@@ -76,6 +80,12 @@ impl Project {
 
     pub fn recording_named(&self, name: &str) -> Option<usize> {
         self.recordings.iter().position(|recording| recording.files.name.as_str() == name)
+    }
+
+    /// Stores where a recording's lag changes. It takes effect when the project is next opened.
+    pub fn save_found_sections(&self, recording: usize, first_frames: Vec<u32>) -> Result<()> {
+        let recording = &self.recordings[recording];
+        FoundSections::save(&self.creator, recording, first_frames, &self.profile, &self.hashes)
     }
 
     pub fn split_path(&self) -> PathBuf {

@@ -45,6 +45,11 @@ impl Recording {
         self.whole_clips.iter().flat_map(pieces).collect()
     }
 
+    /// Whether the build found sections that the profile does not give.
+    pub fn has_found_sections(&self) -> bool {
+        self.section_starts.len() > self.files.sections.len()
+    }
+
     pub fn section_of(&self, frame: u32) -> usize {
         self.section_starts.partition_point(|&start| start <= frame) - 1
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use alive_files::{Name, text::keys};
-use alive_release::checkpoint;
+use alive_release::checkpoint::{self, Manifest};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -60,35 +60,74 @@ pub fn releases(creator: &Creator) -> Result<Vec<Release>> {
     Ok(checkpoint::list(&creator.checkpoint_folder()).into_iter().map(describe).collect())
 }
 
-/// Makes a release current. Returns its name and the name of the release that it replaced.
-pub fn roll_back(creator: &Creator, name: &str, user: &str) -> Result<(String, Option<String>)> {
+pub struct RolledBack {
+    pub release: String,
+    pub previous: Option<String>,
+    /// The folder that now holds whatever stood in the place of the checkpoint's links.
+    pub moved_to: Option<PathBuf>,
+}
+
+/// Makes a release current.
+pub fn roll_back(creator: &Creator, name: &str, user: &str) -> Result<RolledBack> {
     let folder =
         find_release(creator, name.strip_prefix(&format!("{}@", creator.name)).unwrap_or(name))?;
     let _lock = creator.lock()?;
     let (manifest, _) = checkpoint::load(&folder)?;
-    let (from, mut decisions) = (creator.current_release(), Decisions::read(creator)?);
-    if from.as_ref() != Some(&manifest.release) {
+    let (previous, mut decisions) = (creator.current_release(), Decisions::read(creator)?);
+    if previous.as_ref() != Some(&manifest.release) {
         // Record the rollback before switching. Otherwise, after a crash, a build would undo it.
-        let (to, from) = (manifest.release.clone(), from.clone());
+        let (to, from) = (manifest.release.clone(), previous.clone());
         decisions.build.motion.rollback = Some(Rollback { to, from, by: user.into(), when: now() });
         decisions.save_build()?;
     }
-    checkpoint::make_current(&creator.checkpoint_folder(), &folder)?;
-    Ok((manifest.release, from))
+    let moved_to = checkpoint::make_current(&creator.checkpoint_folder(), &folder)?;
+    Ok(RolledBack { release: manifest.release, previous, moved_to })
 }
 
 impl Creator {
+    pub fn current_release_folder(&self) -> Option<PathBuf> {
+        checkpoint::locate(&self.checkpoint_folder()).or_else(|| self.last_chosen_release())
+    }
+
+    pub fn current_manifest(&self) -> Option<Manifest> {
+        checkpoint::read_manifest(&self.current_release_folder()?).ok()
+    }
+
     pub fn current_release(&self) -> Option<String> {
-        let folder = checkpoint::locate(&self.checkpoint_folder())?;
         // Copying a checkpoint can turn its symlinks into folders, so prefer the manifest's name.
-        let name = checkpoint::read_manifest(&folder).ok().map(|manifest| manifest.release);
-        name.or_else(|| Some(folder.file_name()?.to_str()?.into()))
+        let name = self.current_manifest().map(|manifest| manifest.release);
+        name.or_else(|| Some(self.current_release_folder()?.file_name()?.to_str()?.into()))
+    }
+
+    /// Returns the newest release of a run with these known issues.
+    pub fn release_of(&self, run: &str, issues: &str) -> Option<(Manifest, PathBuf)> {
+        checkpoint::list(&self.checkpoint_folder()).into_iter().rev().find_map(|(_, folder)| {
+            let manifest = checkpoint::read_manifest(&folder).ok()?;
+            (manifest.run == run && manifest.known_issues == issues).then_some((manifest, folder))
+        })
+    }
+
+    /// Whether the release in `folder` is one of this creator's, or a copy of one.
+    pub fn owns_release(&self, folder: &Path) -> bool {
+        let manifest = |folder: &Path| std::fs::read(folder.join(checkpoint::MANIFEST)).ok();
+        let releases = checkpoint::list(&self.checkpoint_folder()).into_iter();
+        let mut own = releases.map(|(_, folder)| folder).chain(self.current_release_folder());
+        manifest(folder).is_some_and(|other| own.any(|own| manifest(&own).as_ref() == Some(&other)))
+    }
+
+    /// Finds the current release from `build.json`, for a checkpoint that lost its links in a copy.
+    fn last_chosen_release(&self) -> Option<PathBuf> {
+        let motion = Decisions::read(self).ok()?.build.motion;
+        match motion.rollback {
+            Some(rollback) => find_release(self, &rollback.to).ok(),
+            None => Some(self.release_of(&motion.run?, &motion.known_issues?)?.1),
+        }
     }
 }
 
 fn find_release(creator: &Creator, name: &str) -> Result<PathBuf> {
-    let (path, stored) =
-        (creator.checkpoint_folder(), checkpoint::list(&creator.checkpoint_folder()));
+    let path = creator.checkpoint_folder();
+    let stored = checkpoint::list(&path);
     let names = Vec::from_iter(stored.iter().rev().map(|(name, _)| name));
     match stored.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)) {
         Some((_, folder)) => Ok(folder.clone()),
@@ -111,10 +150,8 @@ pub struct ModelLocation {
 
 impl ModelLocation {
     pub fn find(root: &Root, spec: &Path) -> Result<Self> {
-        let find_creator = |name: &str| {
-            let creator = root.creator(name.parse().ok()?);
-            (creator.profile().exists() || creator.checkpoint_folder().exists()).then_some(creator)
-        };
+        let find_creator =
+            |name: &str| Some(root.creator(name.parse().ok()?)).filter(Creator::exists);
         let text = spec.to_str().unwrap_or_default();
         if let Some((name, release)) = text.split_once('@').filter(|_| !spec.exists())
             && let Some(creator) = find_creator(name)
@@ -125,7 +162,9 @@ impl ModelLocation {
             });
         }
         let creator = find_creator(text);
-        let folder = creator.as_ref().map_or(spec.into(), Creator::checkpoint_folder);
-        Ok(Self { release: checkpoint::locate(&folder), creator })
+        let release = creator
+            .as_ref()
+            .map_or_else(|| checkpoint::locate(spec), Creator::current_release_folder);
+        Ok(Self { release, creator })
     }
 }

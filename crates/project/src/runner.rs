@@ -35,6 +35,8 @@ impl fmt::Display for JobState {
 #[derive(Serialize, Deserialize)]
 struct Record {
     inputs: Inputs,
+    #[serde(default)]
+    revision: u32,
     files: BTreeMap<String, String>,
 }
 
@@ -48,6 +50,8 @@ impl Job {
             let differs = |name: &&String| record.inputs.get(*name) != self.inputs.get(*name);
             let names = Vec::from_iter(self.inputs.keys().filter(differs).chain(removed).cloned());
             return JobState::Stale(format!("changed: {}", names.join(", ")));
+        } else if record.revision != self.task.revision() {
+            return JobState::Stale("changed: alive's version".into());
         }
         let find_damage =
             |(name, hash): (&String, &String)| match hashes.of_file(&self.folder.join(name)) {
@@ -81,10 +85,30 @@ impl Job {
     ) -> Result<(), E> {
         let (name, start) = (self.to_string(), Instant::now());
         observer(Event::Started { job: &name });
+        if !self.folder.starts_with(creator.cache()) {
+            self.refuse_if_edited(hashes)?;
+        }
         self.replace_folder(work)?;
         // Checking the new files also puts their hashes in the cache.
         self.require(creator, hashes)?;
         observer(Event::Finished { job: &name, elapsed: start.elapsed() });
+        Ok(())
+    }
+
+    /// Fails if running the job would delete a file that someone changed or added in its folder.
+    fn refuse_if_edited(&self, hashes: &HashCache) -> Result<()> {
+        let Ok(record) = disk::read_json::<Record>(&self.folder.join(RECORD)) else {
+            return Ok(());
+        };
+        for name in disk::files_under(&self.folder)? {
+            let (path, is_hidden) = (self.folder.join(&name), name.starts_with('.'));
+            if name != RECORD
+                && !is_hidden
+                && record.files.get(&name) != Some(&hashes.of_file(&path)?)
+            {
+                return Err(ProjectError::EditedClips { path });
+            }
+        }
         Ok(())
     }
 
@@ -103,7 +127,8 @@ impl Job {
             let hash = |name: String| Ok((name.clone(), hashes::hash_file(&partial.join(name))?));
             let names = disk::files_under(&partial)?;
             let files = names.into_iter().map(hash).collect::<Result<_, FileError>>()?;
-            let record = Record { inputs: self.inputs.clone(), files };
+            let record =
+                Record { inputs: self.inputs.clone(), revision: self.task.revision(), files };
             Ok(disk::write_json(&partial.join(RECORD), &record)?)
         })?;
         let old = disk::temp_path(&self.folder, "old");

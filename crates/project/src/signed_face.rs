@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use alive_files::{FileError, disk};
-use alive_footage::overlap;
+use alive_footage::{Axes, overlap};
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Job, TRACKS};
@@ -21,6 +21,8 @@ pub struct SignedFace {
     /// The hash of the identity job's `TRACKS` input at sign-off.
     pub tracks: String,
     face_sha256: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    left_handed: bool,
     clips: Vec<FittedClip>,
 }
 
@@ -53,6 +55,10 @@ impl Creator {
     }
 }
 
+fn is_left_handed(project: &Project) -> bool {
+    project.profile.axes == Some(Axes::LeftHanded)
+}
+
 impl SignedFace {
     /// Returns `None` if no face is stored, or if it no longer matches the footage.
     pub fn read(project: &Project) -> Result<Option<Self>> {
@@ -60,6 +66,7 @@ impl SignedFace {
         let stored: Option<Self> = disk::read_or_default(&creator.signed_face_record(), VERSION)?;
         let is_intact = |record: &Self| {
             project.hashes.of_file(&creator.signed_face()).is_ok_and(|h| h == record.face_sha256)
+                && record.left_handed == is_left_handed(project)
         };
         match stored.filter(is_intact) {
             Some(record) if record.matches_footage(project)? => Ok(Some(record)),
@@ -119,6 +126,7 @@ impl SignedFace {
         let record = SignedFace {
             fingerprint: job.fingerprint(),
             tracks: job.inputs[TRACKS].clone(),
+            left_handed: is_left_handed(project),
             face_sha256: project.hashes.of_file(&face)?,
             clips: project.identity_clips().iter().map(fitted_clip).collect::<Result<_>>()?,
         };

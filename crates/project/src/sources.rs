@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use alive_files::{FileError, Name, disk};
-use alive_footage::{Clip, FirstFrames, Source, list_clips};
+use alive_footage::{Axes, Clip, FirstFrames, Source, list_clips};
 use alive_media::FrameRate;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,9 @@ const SUMMARY: &str = "summary.json";
 pub const CONTACT_SHEET: &str = "contact.png";
 /// The tool that writes `Source::Sequences` clips samples a video at no more than this rate.
 const MAX_SEQUENCE_FPS: f64 = 30.0;
+
+/// Raise this when a take gives other clips than it did. Tracked videos are left as they are.
+const LIVE_LINK_VERSION: u32 = 2;
 
 /// A profile, with the source of each recording's clips.
 pub struct Sources {
@@ -87,6 +90,12 @@ impl Sources {
         self.jobs().all(|job| self.is_done(job))
     }
 
+    /// Whether a video has yet to be tracked.
+    pub fn needs_tracking(&self) -> bool {
+        let videos = self.clip_sources.iter().filter(|source| source.source.is_none());
+        videos.filter_map(|source| source.job.as_ref()).any(|job| !self.is_done(job))
+    }
+
     /// Calls `make` for each job that is not done, passing the job's output and scratch folders.
     /// The caller must hold the creator's lock.
     pub fn make_clips<E: From<FileError> + From<ProjectError>>(
@@ -111,16 +120,21 @@ impl Sources {
 
     /// Returns a recording's clips and frame rate. Fails if its clips job is not done.
     pub fn clips(&self, recording: usize) -> Result<(Vec<Clip>, FrameRate)> {
-        match &self.clip_sources[recording] {
+        let source = &self.clip_sources[recording];
+        let (mut clips, rate) = match source {
             ClipSource { job: Some(job), .. } => {
                 job.require(&self.creator, &self.hashes)?;
-                Ok((list_clips(&job.folder, &FirstFrames::new())?, read_summary(job)?.fps))
+                (list_clips(&job.folder, &FirstFrames::new())?, read_summary(job)?.fps)
             }
             ClipSource { source: Some(Source::Clips(clips)), rate: Some(rate), .. } => {
-                Ok((clips.clone(), *rate))
+                (clips.clone(), *rate)
             }
             _ => unreachable!("only ready-made clips have no job"),
-        }
+        };
+        let is_posed_here = matches!(source.source, Some(Source::Vhap(_) | Source::LiveLink(_)));
+        let axes = if is_posed_here { Some(Axes::RightHanded) } else { self.profile.axes };
+        clips.iter_mut().for_each(|clip| clip.axes = axes);
+        Ok((clips, rate))
     }
 
     fn clip_source(&self, index: usize, files: &RecordingFiles) -> Result<ClipSource> {
@@ -144,10 +158,15 @@ impl Sources {
             vec![input("the tracks", &hashes.collect::<Result<Vec<_>>>()?), input("fps", &rate)];
         match &source {
             Source::Clips(_) => return Ok(ClipSource { source: Some(source), rate, job: None }),
-            Source::LiveLink(_) => inputs.extend(self.profile.rig_inputs(&self.hashes)?),
+            Source::LiveLink(_) => {
+                inputs.extend(self.profile.rig_inputs(&self.hashes)?);
+                inputs.push(input("how alive reads takes", &LIVE_LINK_VERSION));
+            }
             _ => {
                 let flame = self.profile.flame.as_ref().map(|path| self.hashes.of_file(path));
                 inputs.push(input("flame", &flame.transpose()?));
+                let is_vhap = matches!(source, Source::Vhap(_));
+                inputs.extend(is_vhap.then(|| input("flame_edition", &self.profile.flame_edition)));
             }
         }
         let job = job(self.creator.cache().join("clips"), inputs);
@@ -167,7 +186,7 @@ fn read_summary(job: &Job) -> Result<ClipsSummary> {
 }
 
 fn frame_rate(files: &RecordingFiles, source: &Source) -> Result<Option<FrameRate>, String> {
-    let video_fps = || alive_media::frame_rate(files.video.as_ref().unwrap_or(&files.audio));
+    let video = files.video.as_ref().unwrap_or(&files.audio);
     let (name, given_fps) = (&files.name, files.fps.map(FrameRate::per_second));
     let rate = match source {
         Source::LiveLink(_) if given_fps.is_some() => {
@@ -180,8 +199,9 @@ fn frame_rate(files: &RecordingFiles, source: &Source) -> Result<Option<FrameRat
                  `fps`. Write fps = 25, unless you gave VHAP another --target_fps"
             ));
         }
-        Source::Sequences(_) => given_fps.or_else(|| Some(video_fps()?.min(MAX_SEQUENCE_FPS))),
-        _ => given_fps.or_else(video_fps),
+        Source::Sequences(_) => given_fps
+            .or_else(|| Some(alive_media::nominal_frame_rate(video)?.min(MAX_SEQUENCE_FPS))),
+        _ => given_fps.or_else(|| alive_media::frame_rate(video)),
     };
     rate.and_then(|rate| rate.try_into().ok()).map(Some).ok_or_else(|| {
         format!(

@@ -49,6 +49,10 @@ impl Creator {
         Root(self.root.clone())
     }
 
+    pub fn exists(&self) -> bool {
+        self.profile().exists() || self.checkpoint_folder().exists()
+    }
+
     pub fn profile(&self) -> PathBuf {
         self.root.join("profiles").join(format!("{}.toml", self.name))
     }
@@ -88,8 +92,9 @@ impl Creator {
         let build = self.folder().join("build");
         let (path, ignore) = (build.join(".lock"), build.join(".gitignore"));
         std::fs::create_dir_all(&build).map_err(FileError::io(&build))?;
-        let file =
-            File::options().create(true).append(true).open(&path).map_err(FileError::io(&path))?;
+        // Windows cannot lock a file that is open only for appending.
+        let file = File::options().create(true).read(true).append(true).open(&path);
+        let file = file.map_err(FileError::io(&path))?;
         match file.try_lock() {
             Ok(()) if ignore.exists() => {}
             Ok(()) => disk::write(&ignore, b"/cache/\n/.lock\n")?,

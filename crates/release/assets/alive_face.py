@@ -152,7 +152,10 @@ class _Skeleton:
 
 def load(folder: str | os.PathLike[str]) -> Face:
     """Loads a release's folder, or the current release under `checkpoints/<creator>` or its `face`."""
-    candidates = [Path(folder, inside) for inside in ("face/current", "current", "face", "")]
+    face = Path(folder, "face") if Path(folder, "face").is_dir() else Path(folder)
+    candidates = [face / "current", face]
+    if (face / "current.txt").is_file() and not (face / "current").is_symlink():
+        candidates.insert(0, face / "releases" / (face / "current.txt").read_text().strip())
     release = next((path.resolve() for path in candidates if (path / "motion/manifest.json").exists()), None)
     if release is None:
         raise ReleaseError(f"{folder}: holds no release. Give a folder that holds `motion` and `rig`")

@@ -48,6 +48,7 @@ impl LoadedModel {
                 .or(self.control_stack_file.clone().filter(|path| path.exists())),
             scene: options.scene.clone(),
             seed: options.seed,
+            seed_offset: options.seed_offset,
         };
         let mut character = Character::new(asset.clone(), &character_options)?;
         character.idle.trace = options.trace.as_ref().map(|_| Vec::new());

@@ -26,8 +26,7 @@ impl LoadedModel {
         let (mut choice, expected) = (self.parts.driver_choice.clone(), &self.parts.driver);
         let DriverPaths { folder, onnxruntime } = &self.driver_paths;
         let settings_file = self.driver_settings_file();
-        choice.onnxruntime =
-            onnxruntime.clone().or(choice.onnxruntime.filter(|path| path.exists()));
+        choice.onnxruntime = onnxruntime.clone().or(choice.onnxruntime);
         match (folder, &choice.model) {
             (Some(path), _) => choice.model = Model::from_path(path),
             (None, Model::Folder(folder)) if !folder.exists() => {

@@ -25,8 +25,8 @@ pub enum ReleaseError {
          {extra}). Export them in the same format, with the same curves", path.display()
     )]
     CurvesMismatch { path: PathBuf, found: String, missing: String, extra: String },
-    #[error("{}: is not a performance, and overwriting it would lose its arrays. Choose another name", path.display())]
-    NotAPerformance { path: PathBuf },
+    #[error("{}: is {what} that is not a performance from alive, and it would be lost. Choose another name, or delete it first", path.display())]
+    NotAPerformance { path: PathBuf, what: &'static str },
     #[error("{}: alive cannot write this format. End the name with .{extension}", path.display())]
     UnknownFormat { path: PathBuf, extension: &'static str },
     #[error("{}: is an input, or lies in a folder that the profile names, and would be lost. Choose another name", path.display())]

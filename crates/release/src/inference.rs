@@ -6,6 +6,7 @@ use std::path::Path;
 use alive_animation::character::{Character, FaceState};
 use alive_animation::life::{Frame, Trace};
 use alive_lipsync::{baseline_controls, retarget_curves, retarget_features};
+use alive_math::smoothstep;
 use alive_media::FrameRate;
 use alive_rig::BodyPose;
 use alive_speech::drivers::{Audio, Driver, SegmentedAudio, encode_speech};
@@ -17,6 +18,9 @@ use crate::checkpoint::Parts;
 use crate::event::Observer;
 use crate::model::LoadedModel;
 use crate::perform::options::{Format, Panel, PerformOptions};
+
+/// A mouth takes about this long to open for a syllable.
+const EASE_SECONDS: f64 = 0.1;
 
 pub struct SpeechAnimation {
     pub controls: Vec<Vec<f32>>,
@@ -95,7 +99,8 @@ impl Inference<'_> {
         };
         let encoded = segments.encode(&*self.driver, &|p| observer(p.into()), &mut consume)?;
         let encoded = retarget_features(encoded, retarget_map);
-        let controls = blend.finish(&encoded.full_audio);
+        let mut controls = blend.finish(&encoded.full_audio);
+        rest_at_both_ends(&mut controls, &self.model.resting_controls(), rate);
         let has_panel = options.side_panels.contains(&Panel::Driver);
         let panel_times = if has_panel { &times[..] } else { &[] };
         let (rig_controls, mapped_controls) = (face.rig().controls(), retarget_map.controls());
@@ -104,6 +109,22 @@ impl Inference<'_> {
         let resting_frames = times.iter().filter(|&&time| !encoded.is_spoken(time)).count();
         let utterance_times = segments.spans();
         Ok(SpeechAnimation { controls, utterance_times, driver_controls, resting_frames })
+    }
+}
+
+/// Eases out of the resting face and back into it, so that a clip can follow any other without a pop.
+fn rest_at_both_ends(frames: &mut [Vec<f32>], rest: &[f32], rate: FrameRate) {
+    let last = frames.len() - 1;
+    // A single word must still reach its full pose.
+    let ease_frames = (EASE_SECONDS * rate.per_second()).min(last as f64 / 3.0).max(1.0);
+    for (frame, controls) in frames.iter_mut().enumerate() {
+        let weight = smoothstep((frame.min(last - frame) as f64 / ease_frames) as f32);
+        if weight < 1.0 {
+            controls
+                .iter_mut()
+                .zip(rest)
+                .for_each(|(value, rest)| *value = rest + weight * (*value - rest));
+        }
     }
 }
 

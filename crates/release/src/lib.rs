@@ -21,8 +21,7 @@ pub use inference::{Inference, SpeechAnimation};
 pub use materials::save_materials;
 pub use model::{DriverPaths, LoadedModel, Origin};
 pub use perform::exporter::{BatchExporter, ExportResult};
-pub use perform::options::{
-    Format, IdleOptions, Line, Panel, PerformOptions, has_audio_extension, refuse_overwriting,
-};
+pub use perform::line::{Line, has_audio_extension};
+pub use perform::options::{Format, IdleOptions, Panel, PerformOptions, refuse_overwriting};
 pub use perform::output::write_arrays;
 pub use perform::writer::WriteReport;

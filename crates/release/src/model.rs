@@ -87,7 +87,7 @@ impl LoadedModel {
     /// Reads the rig's materials. Only a glTF rig has any.
     pub fn materials(&self) -> Result<Option<Materials>> {
         match &self.origin {
-            Origin::Release { folder, .. } => read_materials(&folder.join("rig")),
+            Origin::Release { folder, .. } => read_materials(folder),
             Origin::Unreleased { gltf, .. } => {
                 Ok(gltf.as_deref().map(load_materials).transpose()?)
             }

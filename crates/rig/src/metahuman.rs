@@ -78,7 +78,8 @@ const SPEECH_CURVES: &str = "
     C_tongue_roll.ty tongueRoll
     C_tongue_thickThin.ty tongueThick tongueThin";
 
-/// Each ARKit control, and the raw controls that together make about the same shape.
+/// Each ARKit control, and the raw controls that together make about the same shape. A weight
+/// other than 1 follows a colon. Controls after a `+` are borrowed from other shapes, or are minor.
 const FROM_ARKIT: &str = "
     eyeBlink* eyeBlink*
     eyeSquint* eyeSquintInner*
@@ -95,33 +96,48 @@ const FROM_ARKIT: &str = "
     jawRight jawRight
     mouthClose mouthLipsTogether[U|D]*
     mouthFunnel mouthFunnel[U|D]*
-    mouthPucker mouthLips[Purse|Towards][U|D]*
+    mouthPucker mouthLipsPurse[U|D]* mouthLipsTowards[U|D]*:0.41 + mouthFunnel[U|D]*:0.75
     mouthLeft mouthLeft
     mouthRight mouthRight
     mouthSmile* mouthCornerPull*
     mouthFrown* mouthCornerDepress*
     mouthDimple* mouthDimple*
     mouthStretch* mouthStretch*
-    mouthRollLower mouthLowerLipRollIn*
+    mouthRollLower mouthLowerLipRollIn* + mouthUpperLipRollIn*:0.5
     mouthRollUpper mouthUpperLipRollIn*
     mouthShrugLower jawChinRaiseD*
     mouthShrugUpper jawChinRaiseU*
     mouthPress* mouthPress[U|D]*
     mouthLowerDown* mouthLowerLipDepress*
     mouthUpperUp* mouthUpperLipRaise*
-    browDown* brow[Down|Lateral]*
-    browInnerUp browRaiseIn*
-    browOuterUp* browRaiseOuter*
-    cheekPuff mouthCheekBlow*
+    browDown* browDown*
+    browInnerUp browRaiseIn* + browLateral*
+    browOuterUp* browRaiseOuter* + browRaiseIn*
+    cheekPuff mouthCheekBlow* + mouthLipsBlow*
     cheekSquint* eyeCheekRaise*
     noseSneer* noseWrinkle*
-    tongueOut tongueOut";
+    tongueOut tongueOut:0.77 + tongueDown:0.83 tongueWide:0.63 tongueRoll:0.25";
 
 /// A slider on the face board, with the stems of the raw controls that it drives.
 pub struct SpeechCurve {
     pub name: String,
     pub positive: String,
     pub negative: Option<String>,
+}
+
+/// An ARKit shape as weighted stems of raw controls.
+pub struct ArkitShape {
+    pub name: String,
+    /// The shape's own controls, from which its weight is read back.
+    pub own: Vec<(String, f32)>,
+    pub others: Vec<(String, f32)>,
+}
+
+impl ArkitShape {
+    pub fn weight_of(&self, stem: &str) -> Option<f32> {
+        let mut parts = self.own.iter().chain(&self.others);
+        parts.find(|(other, _)| other.eq_ignore_ascii_case(stem)).map(|(_, weight)| *weight)
+    }
 }
 
 /// The 263 raw controls, as a DNA file spells them.
@@ -165,18 +181,29 @@ pub fn speech_curves() -> &'static [SpeechCurve] {
     &CURVES
 }
 
-pub fn arkit_to_raw() -> &'static [(String, Vec<String>)] {
-    static PAIRS: LazyLock<Vec<(String, Vec<String>)>> = LazyLock::new(|| {
-        let pairs = |(arkit, raw): (&str, &str)| match arkit.strip_suffix('*') {
+pub fn arkit_to_raw() -> &'static [ArkitShape] {
+    static SHAPES: LazyLock<Vec<ArkitShape>> = LazyLock::new(|| {
+        let weighted = |word: &str| {
+            let (pattern, weight) = word.split_once(':').unwrap_or((word, "1"));
+            let weight: f32 = weight.parse().expect("the table has numbers");
+            expand(pattern).into_iter().map(move |stem| (stem, weight))
+        };
+        let shape = |name: String, raw: &str| {
+            let (own, others) = raw.split_once('+').unwrap_or((raw, ""));
+            let [own, others] =
+                [own, others].map(|words| words.split_whitespace().flat_map(weighted).collect());
+            ArkitShape { name, own, others }
+        };
+        let shapes = |(arkit, raw): (&str, &str)| match arkit.strip_suffix('*') {
             Some(stem) => Vec::from(
                 ["Left", "Right"]
-                    .map(|side| (format!("{stem}{side}"), expand(&raw.replace('*', &side[..1])))),
+                    .map(|side| shape(format!("{stem}{side}"), &raw.replace('*', &side[..1]))),
             ),
-            None => vec![(arkit.into(), expand(raw))],
+            None => vec![shape(arkit.into(), raw)],
         };
-        FROM_ARKIT.lines().filter_map(|line| line.trim().split_once(' ')).flat_map(pairs).collect()
+        FROM_ARKIT.lines().filter_map(|line| line.trim().split_once(' ')).flat_map(shapes).collect()
     });
-    &PAIRS
+    &SHAPES
 }
 
 fn expand(pattern: &str) -> Vec<String> {
@@ -199,9 +226,12 @@ mod tests {
         let raw = BTreeSet::from_iter(raw_names());
         let driven = speech_curves().iter().flat_map(|c| c.negative.iter().chain([&c.positive]));
         assert_eq!((raw.len(), speech_curves().len(), driven.clone().count()), (263, 81, 109));
-        let mapped = arkit_to_raw().iter().flat_map(|(_, stems)| stems);
+        let mapped = arkit_to_raw()
+            .iter()
+            .flat_map(|shape| shape.own.iter().chain(&shape.others))
+            .map(|(stem, _)| stem);
         assert!(driven.chain(mapped).all(|stem| raw.contains(&raw_name(stem))));
-        let names = BTreeSet::from_iter(arkit_to_raw().iter().map(|(name, _)| name.as_str()));
+        let names = BTreeSet::from_iter(arkit_to_raw().iter().map(|shape| shape.name.as_str()));
         assert_eq!(names, BTreeSet::from(arkit::NAMES));
     }
 }

@@ -9,7 +9,6 @@ mod hub;
 pub mod onnx;
 pub mod spectral;
 mod utterance;
-mod voicing;
 
 pub use energy::BandEnergies;
 pub use features::{

@@ -44,6 +44,7 @@ pub(crate) enum Command {
         kind: Reaction,
     },
     Hush {},
+    Reset {},
     Explain {
         key: String,
     },
@@ -113,6 +114,7 @@ impl FaceState {
                 idle.stop_speaking(now - self.loaded_at);
                 self.queue.hush(now);
             }
+            Command::Reset {} => mixer.reset(),
             Command::Explain { key } => {
                 let key = mixer.stack().key(&key, "the command")?;
                 reply["explanation"] = json!(self.character.explain(key));

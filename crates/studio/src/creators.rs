@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use alive_motion::ReviewRecord;
+use alive_motion::{Promotion, ReviewRecord};
 use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
+use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::response::{Html, IntoResponse};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
@@ -19,11 +19,13 @@ type App = State<Arc<Shared>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Promotion {
+struct PromotionForm {
     #[serde(rename = "wrong")]
     issues: String,
     /// The run that the page showed as best. Promotion fails if another run has since overtaken it.
     run: String,
+    #[serde(default)]
+    anyway: bool,
 }
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
@@ -35,6 +37,7 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .route("/api/creators/{name}/signoff", post(sign_off))
         .route("/api/creators/{name}/promote", post(promote))
         .route("/api/creators/{name}/mouth.png", get(mouth))
+        .route("/api/creators/{name}/report.html", get(report))
 }
 
 async fn studio_info(State(shared): App) -> Json<Value> {
@@ -61,19 +64,23 @@ async fn review(State(shared): App, Path(name): Path<String>) -> ApiResult<Vec<u
 }
 
 async fn sign_off(State(shared): App, Path(name): Path<String>, body: Body) -> ApiResult {
-    let (creator, record): (_, ReviewRecord) = (shared.creator(&name)?, read_json(body).await?);
+    let (creator, source) = (shared.creator(&name)?, "this page".as_ref());
+    let record = ReviewRecord::from_json(read_json(body).await?, source);
+    let record = record.map_err(ApiError::bad_request)?;
     run_blocking(move || {
-        record.sign(&creator, "this page".as_ref())?;
+        record.sign(&creator, source)?;
         Ok(Json(shared.status(&creator)))
     })
     .await
 }
 
 async fn promote(State(shared): App, Path(name): Path<String>, body: Body) -> ApiResult {
-    let (creator, Promotion { issues, run }) = (shared.creator(&name)?, read_json(body).await?);
+    let (creator, PromotionForm { issues, run, anyway }) =
+        (shared.creator(&name)?, read_json(body).await?);
     run_blocking(move || {
-        let result = alive_motion::promote(&creator, &issues, Some(&run), &|_| ())?;
-        Ok(Json(json!({"release": creator.current_release(), "compared": result.score_change, "warnings": result.warnings})))
+        let promotion = Promotion { issues: &issues, run: Some(&run), anyway };
+        let manifest = alive_motion::promote(&creator, promotion, &|_| ())?.manifest;
+        Ok(Json(json!({"release": manifest.release, "compared": manifest.comparison, "warnings": manifest.warnings})))
     })
     .await
 }
@@ -84,6 +91,18 @@ async fn mouth(State(shared): App, Path(name): Path<String>) -> ApiResult<impl I
         let image = status.mouth_picture.and_then(|path| std::fs::read(path).ok());
         let missing = || ApiError::not_found("there is no mouth image yet. Build first");
         Ok(([(CONTENT_TYPE, "image/png")], image.ok_or_else(missing)?))
+    })
+    .await
+}
+
+async fn report(State(shared): App, Path(name): Path<String>) -> ApiResult<impl IntoResponse> {
+    // The report has inline styles and no scripts.
+    const POLICY: &str = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'";
+    run_blocking(move || {
+        let status = alive_motion::status(&shared.creator(&name)?)?;
+        let page = status.report.and_then(|path| std::fs::read(path).ok());
+        let missing = || ApiError::not_found("there is no report yet. Build first");
+        Ok(([(CONTENT_SECURITY_POLICY, POLICY)], Html(page.ok_or_else(missing)?)))
     })
     .await
 }

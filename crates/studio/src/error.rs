@@ -12,11 +12,13 @@ pub(crate) const MAX_JSON_BYTES: usize = 1 << 20;
 pub(crate) struct ApiError {
     pub status: StatusCode,
     pub message: String,
+    /// Whether the request is a promotion that would succeed with `anyway`.
+    needs_anyway: bool,
 }
 
 impl ApiError {
     pub fn new(status: StatusCode, message: impl ToString) -> Self {
-        Self { status, message: message.to_string() }
+        Self { status, message: message.to_string(), needs_anyway: false }
     }
 
     pub fn bad_request(message: impl ToString) -> Self {
@@ -41,6 +43,21 @@ impl From<alive_motion::MotionError> for ApiError {
             NoCheckpoint { .. } => Self::not_found(error),
             EmptyText { what, .. } => Self::bad_request(format!("the text is empty. Say {what}")),
             EmptyRecord { .. } | RecordCreatorMismatch { .. } => Self::bad_request(error),
+            Unfit { objections, .. } => {
+                Self { needs_anyway: true, ..Self::new(StatusCode::CONFLICT, objections.join(" ")) }
+            }
+            StalePage { review, .. } => Self::new(
+                StatusCode::CONFLICT,
+                format!(
+                    "The {review} review has changed since this page was loaded. Nothing was recorded."
+                ),
+            ),
+            UnseenDecision { review, .. } => Self::new(
+                StatusCode::CONFLICT,
+                format!(
+                    "Someone decided the {review} review after this page was loaded. Nothing was recorded."
+                ),
+            ),
             _ => Self::new(StatusCode::CONFLICT, error),
         }
     }
@@ -69,7 +86,11 @@ impl From<alive_controls::StackError> for ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.status, Json(serde_json::json!({"error": self.message}))).into_response()
+        let mut body = serde_json::json!({"error": self.message});
+        if self.needs_anyway {
+            body["needs_anyway"] = true.into();
+        }
+        (self.status, Json(body)).into_response()
     }
 }
 

@@ -2,14 +2,20 @@
 
 use std::sync::Arc;
 
+use axum::Json;
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
 
-use crate::error::ApiError;
-use crate::shared::Shared;
+use crate::error::{ApiError, read_json};
+use crate::live::locked;
+use crate::shared::{ApiResult, Shared};
+
+pub(crate) const LOGIN: &str = "/api/login";
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -34,7 +40,7 @@ pub(crate) async fn check(
         Err(error) => error.into_response(),
     };
     for (name, value) in HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
 }
@@ -56,14 +62,28 @@ fn authorise(request: &Request, token: &str) -> Result<(), ApiError> {
         .and_then(|value| value.strip_prefix("Bearer "))
         .or(query_token)
         .unwrap_or_default();
-    // Every byte is compared, so that timing does not reveal the token.
-    let is_valid = sent_token.len() == token.len()
-        && sent_token.bytes().zip(token.bytes()).fold(0, |diff, (a, b)| diff | (a ^ b)) == 0;
-    let is_public = request.uri().path() == "/" || request.uri().path().starts_with("/assets/");
-    if is_valid || is_public {
+    let path = request.uri().path();
+    if is_secret(sent_token, token) || ["/", LOGIN].contains(&path) || path.starts_with("/assets/")
+    {
         return Ok(());
     }
     let message =
         "the token is missing or wrong. Use the whole address that `alive studio` printed";
     Err(ApiError::new(StatusCode::UNAUTHORIZED, message))
+}
+
+/// Gives the token in exchange for the login code, once.
+pub(crate) async fn log_in(State(shared): State<Arc<Shared>>, body: Body) -> ApiResult {
+    let sent = read_json::<Value>(body).await?;
+    let sent = sent["code"].as_str().unwrap_or_default();
+    let message = "this address works only once. Use the address that `alive studio` printed";
+    let code = locked(&shared.login_code).take_if(|code| is_secret(sent, code));
+    code.ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, message))?;
+    Ok(Json(json!({"token": shared.token})))
+}
+
+/// Every byte is compared, so that timing does not reveal the secret.
+fn is_secret(sent: &str, secret: &str) -> bool {
+    sent.len() == secret.len()
+        && sent.bytes().zip(secret.bytes()).fold(0, |diff, (a, b)| diff | (a ^ b)) == 0
 }

@@ -18,13 +18,14 @@ use std::sync::{Arc, Mutex};
 use axum::extract::Path;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{Html, IntoResponse};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::Runtime;
 
 use error::ApiError;
+use live::locked;
 use shared::Shared;
 
 pub use shared::Options;
@@ -55,10 +56,7 @@ pub struct Studio {
 
 impl Studio {
     pub fn bind(options: Options) -> Result<Self, StudioError> {
-        let mut random = [0; TOKEN_BYTES];
-        getrandom::fill(&mut random).map_err(io::Error::other)?;
-        let token =
-            options.token.clone().unwrap_or(format!("{:032x}", u128::from_le_bytes(random)));
+        let token = options.token.clone().map_or_else(random_secret, Ok)?;
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
         if token.len() < TOKEN_BYTES || !token.bytes().all(is_allowed) {
             return Err(StudioError::Token);
@@ -73,7 +71,12 @@ impl Studio {
             socket.listen(128)
         });
         let listener = listener.map_err(|cause| StudioError::Port { port: options.port, cause })?;
-        let shared = Arc::new(Shared { options, token, faces: Mutex::default() });
+        let shared = Arc::new(Shared {
+            options,
+            token,
+            login_code: Mutex::default(),
+            faces: Mutex::default(),
+        });
         Ok(Self { address: listener.local_addr()?, runtime, listener, shared })
     }
 
@@ -85,10 +88,20 @@ impl Studio {
         format!("http://{}/?token={}", self.address, self.token())
     }
 
+    /// Returns an address that works once. Other users can read a browser's command line, so the
+    /// token must not be on it.
+    pub fn one_time_address(&self) -> Result<String, StudioError> {
+        let code = random_secret()?;
+        let address = format!("http://{}/?code={code}", self.address);
+        *locked(&self.shared.login_code) = Some(code);
+        Ok(address)
+    }
+
     pub fn serve(self) -> Result<(), StudioError> {
         let routes = Router::new()
             .route("/", get(async || Html(alive_export::web::studio_page())))
             .route("/assets/{name}", get(asset))
+            .route(guard::LOGIN, post(guard::log_in))
             .merge(creators::routes())
             .merge(faces::routes())
             .fallback(async || {
@@ -99,6 +112,12 @@ impl Studio {
         let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         Ok(self.runtime.block_on(async { axum::serve(listener, routes).await })?)
     }
+}
+
+fn random_secret() -> io::Result<String> {
+    let mut random = [0; TOKEN_BYTES];
+    getrandom::fill(&mut random).map_err(io::Error::other)?;
+    Ok(format!("{:032x}", u128::from_le_bytes(random)))
 }
 
 async fn asset(Path(name): Path<String>) -> Result<impl IntoResponse, ApiError> {

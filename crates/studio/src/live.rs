@@ -10,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use alive_animation::character::CharacterAsset;
 use alive_export::web::Pack;
 use alive_project::Creator;
-use alive_release::{IdleOptions, LoadedModel};
+use alive_release::{IdleOptions, LoadedModel, checkpoint};
 use axum::body::Bytes;
 use axum::extract::ws::Utf8Bytes;
 use serde_json::{Value, json};
@@ -110,14 +110,12 @@ impl LiveFace {
     ) -> impl Future<Output = Result<Value, ApiError>> + use<> {
         let (sender, receiver) = oneshot::channel();
         let (live, hush_count) = (self.clone(), locked(&self.state).queue.hush_count);
-        let job =
-            move |lip_sync: &LipSync| {
-                let check = locked(&live.state).check_not_hushed(hush_count);
-                let speech = check.and_then(|()| lip_sync(&audio));
-                drop(sender.send(
-                    speech.and_then(|speech| locked(&live.state).enqueue(speech, hush_count)),
-                ));
-            };
+        let job = move |lip_sync: &LipSync| {
+            let check = locked(&live.state).check_not_hushed(hush_count);
+            let speech = check.and_then(|()| lip_sync(&audio));
+            let reply = speech.and_then(|speech| locked(&live.state).enqueue(speech, hush_count));
+            drop(sender.send(reply));
+        };
         let is_queued = self.jobs.try_send(Box::new(job)).is_ok();
         async move {
             if is_queued {
@@ -139,15 +137,16 @@ impl LiveFace {
         let state = locked(&self.state);
         let (mixer, stack) = (&state.character.mixer, state.character.mixer.stack());
         let keys = stack.all_keys().map(|key| (stack.info(key).clone(), mixer.written(key)));
-        let keys = Vec::from_iter(keys);
+        let keys = Vec::from_iter(keys.zip(stack.affects_leaves()));
         let clips = Value::from_iter(stack.clip_names());
         let programs = Value::from_iter(stack.program_names());
         let (revision, error) = (state.revision, state.error.clone());
         let missing = state.character.missing.clone();
         drop(state);
-        let keys = keys.into_iter().map(|(info, written)| {
+        let keys = keys.into_iter().map(|((info, written), has_effect)| {
             let mut entry = json!(info);
             entry["written"] = written.into();
+            entry["moves_nothing"] = (!has_effect).into();
             entry
         });
         json!({
@@ -192,9 +191,9 @@ fn training_stamp(creator: &Creator, release: &Option<String>) -> Option<FileSta
 }
 
 /// Returns stamps that change when the current release does. Polling them avoids reading the manifest.
-fn release_stamps(creator: &Creator) -> [Option<FileStamp>; 2] {
+fn release_stamps(creator: &Creator) -> [Option<FileStamp>; 3] {
     let resolve = |name: &str| creator.checkpoint_folder().join(name).canonicalize().ok();
-    ["current", "motion/manifest.json"].map(|name| resolve(name).map(stamp))
+    ["current", checkpoint::POINTER, "motion/manifest.json"].map(|name| resolve(name).map(stamp))
 }
 
 fn watch_loop(live: &Weak<LiveFace>, mut stack_stamp: FileStamp) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use alive_files::Name;
+use alive_files::text::keys;
 use alive_project::{Creator, Root};
 use axum::Json;
 use serde_json::{Value, json};
@@ -30,6 +31,8 @@ pub struct Options {
 pub(crate) struct Shared {
     pub options: Options,
     pub token: String,
+    /// The code that a browser may exchange for the token. It is `None` once it has been used.
+    pub login_code: Mutex<Option<String>>,
     pub faces: Mutex<BTreeMap<Name, Arc<LiveFace>>>,
 }
 
@@ -37,9 +40,14 @@ impl Shared {
     /// Finds a creator. Parsing `name` as a `Name` prevents path traversal out of the root.
     pub fn creator(&self, name: &str) -> ApiResult<Creator> {
         let creator = self.options.root.creator(name.parse().map_err(ApiError::not_found)?);
-        let exists = creator.profile().exists() || creator.checkpoint_folder().exists();
-        exists.then_some(creator).ok_or_else(|| {
-            ApiError::not_found(format!("there is no creator {name:?}. See /api/studio"))
+        Some(creator).filter(Creator::exists).ok_or_else(|| {
+            let creators = self.options.root.creators();
+            let names = Vec::from_iter(creators.iter().map(|creator| creator.name.as_str()));
+            let remedy = match names.is_empty() {
+                true => "Make one with `alive new`".into(),
+                false => format!("Choose one of: {}", keys::short_list(&names)),
+            };
+            ApiError::not_found(format!("there is no creator {name:?}. {remedy}"))
         })
     }
 

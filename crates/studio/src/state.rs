@@ -139,6 +139,7 @@ impl FaceState {
             "breath": {"phase": state.idle.breath_phase, "exhale": state.idle.exhale},
             "clips": Map::from_iter(mixer.stack().clip_names().zip(mixer.players()).map(|(name, player)| (name.into(), json!(player)))),
             "programs": Vec::from_iter(programs.map(|(_, name)| name)),
+            "written": Map::from_iter(mixer.changed_keys().map(|(path, value)| (path.into(), value.into()))),
             "speech": self.queue.progress(self.seconds()),
         })
     }

@@ -138,10 +138,8 @@ pub fn time_build(
 }
 
 fn lip_sync(bench: &BenchRoot) -> alive_motion::Result<usize> {
-    let line = Line {
-        audio: bench.folder.join(format!("footage/{}.wav", TEST_AUDIO.name)),
-        out: bench.folder.join("performance.npz"),
-    };
+    let audio = bench.folder.join(format!("footage/{}.wav", TEST_AUDIO.name));
+    let line = Line::new(audio, bench.folder.join("performance.npz"));
     let defaults = PerformOptions::new(Format::Npz, 30.0.try_into().expect("a valid frame rate"));
     let options = PerformOptions { controls_only: true, ..defaults };
     let model = CreatorModel::open(&bench.root(), Path::new(NAME))?;

@@ -116,7 +116,12 @@ pub(super) fn describe_audio(path: &Path, findings: &mut Findings) -> Result<()>
     };
     if let Some(rate) = rate {
         findings.kind = "a video";
-        findings.add("picture", format!("{} frames a second", (1000.0 * rate).round() / 1000.0));
+        let tracked = alive_footage::tracking::clip_rate(&alive_media::frame_times(path));
+        let text = match tracked {
+            Some(tracked) => format!("{tracked} frames a second, as a build tracks it"),
+            None => format!("{} frames a second on average", (1000.0 * rate).round() / 1000.0),
+        };
+        findings.add("picture", text);
     }
     let energies = energies?;
     findings.kind = if rate.is_some() { "a video with sound" } else { "a sound" };

@@ -37,6 +37,7 @@ fn identify(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) ->
             None => Err(unrecognised(path)),
         };
     }
+    alive_files::refuse_lfs_pointer(path)?;
     let header = read_start(path)?;
     let has_extension = |extension: &str| alive_files::has_extension(path, extension);
     if header.starts_with(b"glTF") || has_extension("gltf") || should_read_as_dna(path)? {
@@ -74,7 +75,11 @@ fn identify(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) ->
     {
         describe_parent(path, onnxruntime, findings)
     } else if ["csv", "tsv", "json"].into_iter().any(has_extension) {
-        model::describe_curves(path, findings)
+        let text = alive_files::text::decode_lossy(&std::fs::read(path)?).to_lowercase();
+        match ["facsnames", "weightmat", "blendshapes."].iter().any(|key| text.contains(key)) {
+            true => model::describe_curves(path, findings),
+            false => Err(unrecognised(path)),
+        }
     } else {
         footage::describe_audio(path, findings)
     }

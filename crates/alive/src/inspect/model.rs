@@ -30,8 +30,8 @@ pub(super) fn describe_driver(
         onnxruntime: onnxruntime.map(Into::into),
         ..Default::default()
     };
-    let info =
-        choice.open(None, &|_| ()).map_err(ProjectError::from_driver(folder))?.info().clone();
+    let driver = choice.files().and_then(|_| choice.open_for_training(None, &|_| ()));
+    let info = driver.map_err(ProjectError::from_driver(folder))?.info().clone();
     findings.add("model", &info.description);
     findings.add("identity", &info.identity);
     add_curves(&info.curves, findings);

@@ -25,6 +25,8 @@ pub struct CharacterOptions {
     pub scene: Option<PathBuf>,
     /// Overrides the scene's seed. The default is 0.
     pub seed: Option<u64>,
+    /// This is added to the seed, wherever that comes from.
+    pub seed_offset: u32,
 }
 
 /// The state of a character after one step.
@@ -94,7 +96,8 @@ impl Character {
         let morph_count = stack.leaves.morph_count;
         let mixer = Mixer::new(stack).map_err(CharacterError::in_file(&stack_path))?;
 
-        let seed = options.seed.or(scene.seed).unwrap_or(0);
+        let seed =
+            options.seed.or(scene.seed).unwrap_or(0).wrapping_add(options.seed_offset.into());
         let mut idle = IdleSimulator::new(settings, asset.eyes.limits(), seed);
         idle.has_glances = options.scene.is_none() || scene.has_glances;
         Ok(Self {

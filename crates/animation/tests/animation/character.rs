@@ -31,7 +31,7 @@ impl Fixture {
         };
         let (stack, scene) =
             (Some(file("face.toml", stack)), scene.map(|text| file("scene.toml", text)));
-        let options = CharacterOptions { name: "me".into(), stack, scene, seed: None };
+        let options = CharacterOptions { name: "me".into(), stack, scene, ..Default::default() };
         Character::new(self.asset.clone(), &options)
     }
 

@@ -35,12 +35,12 @@ pub struct Glb {
 }
 
 impl Glb {
-    /// `audio_name` is the audio file next to the GLB. `progress` gets the number of frames done.
+    /// `colour_tints` animates base colours as well as glow. `progress` gets the number of frames done.
     pub fn new(
         performance: Performance,
         form: GlbForm,
         materials: Option<&Materials>,
-        audio_name: &str,
+        colour_tints: bool,
         progress: impl Fn(usize),
     ) -> Result<Self, TooLarge> {
         let (rig, frames) = (performance.face.rig(), performance.controls.len());
@@ -82,13 +82,16 @@ impl Glb {
 
         let mut document = materials
             .map_or_else(|| json!({"materials": builder.plain_materials()}), |m| json!(m.gltf));
-        performance.idle_motion.into_iter().for_each(|idle| scene.add_tints(idle, &mut document));
+        performance
+            .idle_motion
+            .into_iter()
+            .for_each(|idle| scene.add_tints(idle, colour_tints, &mut document));
         let Scene { mut buffer, nodes, samplers, channels, .. } = scene;
         let images = materials.iter().flat_map(|m| &m.images).map(|image| {
             let view = buffer.view(image.bytes.iter().copied(), None);
             json!({"name": image.name.as_deref().unwrap_or_default(), "mimeType": image.mime_type, "bufferView": view})
         });
-        let extras = json!({"fps": performance.fps, "frames": frames, "sound": audio_name});
+        let extras = json!({"fps": performance.fps, "frames": frames});
         let entries = [
             ("images", images.collect()),
             ("asset", json!({"version": "2.0", "generator": "alive", "extras": extras})),
@@ -102,6 +105,11 @@ impl Glb {
         entries.into_iter().for_each(|(key, value)| document[key] = value);
         let morph_targets = morphs.iter().filter(|morph| !morph.offsets.is_empty()).count();
         Ok(Self { document, buffer, max_error_mm: 1000.0 * max_error, morph_targets })
+    }
+
+    /// Names the audio file next to the GLB.
+    pub fn set_sound(&mut self, name: &str) {
+        self.document["asset"]["extras"]["sound"] = name.into();
     }
 
     pub fn write(&self, out: impl Write) -> io::Result<()> {

@@ -109,7 +109,7 @@ impl Scene {
     }
 
     /// Animates each of the document's materials that is tinted in any frame.
-    pub fn add_tints(&mut self, idle: IdleMotion, document: &mut Value) {
+    pub fn add_tints(&mut self, idle: IdleMotion, with_colours: bool, document: &mut Value) {
         let channels_before = self.channels.len();
         for index in 0..idle.body_rig.materials.len() {
             let material = &mut document["materials"][index];
@@ -121,7 +121,7 @@ impl Scene {
             let factor = |value: &Value, default: f32| {
                 [0, 1, 2, 3].map(|n| value[n].as_f64().map_or(default, |number| number as f32))
             };
-            if tints().any(|tint| tint.colour != Tint::NONE.colour) {
+            if with_colours && tints().any(|tint| tint.colour != Tint::NONE.colour) {
                 let base = factor(&material["pbrMetallicRoughness"]["baseColorFactor"], 1.0);
                 material["pbrMetallicRoughness"]["baseColorFactor"] = json!(base);
                 let colours = tints()

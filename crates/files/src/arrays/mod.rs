@@ -26,6 +26,8 @@ pub enum ArrayErrorKind {
     Write(std::io::Error),
     #[error("is cut short, damaged or not a NumPy file ({0}). Copy or export it again")]
     Damaged(String),
+    #[error("{}", crate::LFS_POINTER)]
+    LfsPointer,
     #[error("has no array named `{name}`, only {found:?}. Export it again with that array")]
     Missing { name: String, found: Vec<String> },
     #[error("`{name}` has the shape {found:?}, not {wanted}. Export it again in that shape")]

@@ -9,7 +9,7 @@ use npyz::{DType, Endianness, NpyFile, Order, TypeChar};
 use zip::ZipArchive;
 
 use crate::arrays::ArrayError;
-use crate::arrays::ArrayErrorKind::{self, Damaged, Missing, Open, Shape, Values};
+use crate::arrays::ArrayErrorKind::{self, Damaged, LfsPointer, Missing, Open, Shape, Values};
 
 /// An element type that arrays can be read as, whatever their NumPy dtype.
 pub trait Number: Copy + Default {
@@ -65,7 +65,9 @@ impl NpzReader {
     pub fn open(path: &Path) -> Result<Self, ArrayError> {
         let file = File::open(path).map_err(Open);
         let archive = file.and_then(|file| ZipArchive::new(BufReader::new(file)).map_err(damaged));
-        let archive = archive.map_err(|kind| ArrayError { path: path.into(), kind })?;
+        let true_cause = |kind| if crate::is_lfs_pointer(path) { LfsPointer } else { kind };
+        let archive =
+            archive.map_err(|kind| ArrayError { path: path.into(), kind: true_cause(kind) })?;
         Ok(Self { path: path.into(), archive })
     }
 

@@ -19,6 +19,18 @@ pub use model::FlameModel;
 
 /// VHAP appends these vertices to FLAME's. They affect no other vertices, and are left out.
 const TEETH_VERTICES: usize = 120;
+const VHAP_EDITION: &str = "flame2023";
+
+/// The editions of FLAME have the same sizes, so only the file's name tells them apart.
+/// `edition` is the one that VHAP was changed to use, if any.
+pub fn check_flame_edition(model: &Path, edition: Option<&str>) -> Result<(), FootageError> {
+    let (found, expected) =
+        (model.file_stem().unwrap_or_default().to_string_lossy(), edition.unwrap_or(VHAP_EDITION));
+    if found.eq_ignore_ascii_case(expected.trim_end_matches(".pkl")) {
+        return Ok(());
+    }
+    Err(FileErrorKind::FlameEdition(expected.into(), found.into()).in_file(model))
+}
 
 /// Finds the last epoch's parameter file. `tracks` is a VHAP run's folder, or its parent.
 pub(crate) fn find_parameters(tracks: &Path) -> Result<Option<PathBuf>, FootageError> {

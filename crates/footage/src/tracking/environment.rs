@@ -38,7 +38,8 @@ impl Environment {
         let caches =
             choose_base_strategy().map_or(PathBuf::from(".cache"), |base| base.cache_dir());
         let name = format!("tracker-{:.8x}", Sha256::digest(REQUIREMENTS));
-        Self::Managed(caches.join("alive").join(name))
+        let shared = std::env::var_os("ProgramData").filter(|_| cfg!(windows));
+        Self::Managed(install_root(&caches, shared.as_deref().map(Path::new)).join(name))
     }
 
     pub fn python(&self) -> PathBuf {
@@ -118,6 +119,15 @@ impl Installer {
     }
 }
 
+/// On Windows, MediaPipe cannot find its own files under a path that is not ASCII.
+fn install_root(caches: &Path, program_data: Option<&Path>) -> PathBuf {
+    match program_data.filter(|_| !caches.as_os_str().is_ascii()) {
+        Some(folder) => folder
+            .join(format!("alive-{:.8x}", Sha256::digest(caches.as_os_str().as_encoded_bytes()))),
+        None => caches.join("alive"),
+    }
+}
+
 fn program_in(venv: &Path, name: &str) -> PathBuf {
     let folder = if cfg!(windows) { "Scripts" } else { "bin" };
     venv.join(folder).join(name).with_extension(std::env::consts::EXE_EXTENSION)
@@ -135,4 +145,16 @@ pub(crate) fn last_error(log: &[u8]) -> String {
     let log = String::from_utf8_lossy(log);
     let line = log.lines().rfind(|line| line.to_lowercase().contains("error"));
     line.unwrap_or("it gave no reason").trim().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_windows_each_user_gets_an_ascii_folder() {
+        let root = |user: &str| install_root(Path::new(user), Some(Path::new("ProgramData")));
+        assert_eq!(root("Zoe"), Path::new("Zoe/alive"));
+        assert!(root("Zoë").as_os_str().is_ascii() && root("Zoë") != root("Zoé"));
+    }
 }

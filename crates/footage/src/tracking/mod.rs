@@ -44,7 +44,14 @@ pub struct TrackSummary {
     pub gaps: Vec<(GapReason, Range<f64>)>,
 }
 
+/// Returns the rate of the clips that are made from a video with frames at these times.
+pub fn clip_rate(frame_times: &[f64]) -> Option<FrameRate> {
+    let fps = typical_rate(frame_times)?.per_second();
+    (fps / (fps / MAX_FPS).ceil()).try_into().ok()
+}
+
 pub fn track(request: &Request, progress: &dyn Fn(Progress)) -> Result<TrackSummary> {
+    alive_media::check_video(request.video)?;
     let cache = DetectionCache::fill(request.video, request.scratch, progress)?;
     let mut summaries = Vec::new();
     cache.for_each(|detection| {
@@ -55,8 +62,7 @@ pub fn track(request: &Request, progress: &dyn Fn(Progress)) -> Result<TrackSumm
     let choices = follow::follow_face(&summaries);
     let no_face = || TrackError::NoFace(request.video.into());
     let fps = typical_rate(&times).ok_or_else(no_face)?.per_second();
-    let thinned = || FrameRate::try_from(fps / (fps / MAX_FPS).ceil()).ok();
-    let rate = request.rate.or_else(thinned).ok_or_else(no_face)?;
+    let rate = request.rate.or_else(|| clip_rate(&times)).ok_or_else(no_face)?;
 
     let mut resampler = Resampler::new(rate, MAX_GAP_SECONDS.max(1.5 / fps));
     let (mut cutter, mut faces) = (Cutter::new(request.out, rate), choices.iter());

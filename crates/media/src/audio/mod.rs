@@ -1,21 +1,22 @@
 //! Decodes a file's audio to mono at 16 kHz, in bounded memory and with no shift in time.
 
-use std::fs::File;
-use std::io::{ErrorKind, Read};
+mod built_in;
+mod output;
+mod packets;
+mod with_ffmpeg;
+
 use std::path::Path;
 
-use symphonia::core::codecs::audio::AudioDecoderOptions;
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_MP2, CODEC_ID_MP3};
-use symphonia::core::errors::Error;
-use symphonia::core::formats::TrackType;
-use symphonia::core::formats::probe::Hint;
-use symphonia::core::io::MediaSourceStream;
+use alive_files::{has_extension, is_lfs_pointer, read_start};
 
-use crate::MediaErrorKind::{self, ChannelsCancel, NeedsFfmpeg, NoAudio, NotFinite, Open, TooLong};
-use crate::mix::Mixer;
+use crate::MediaErrorKind::{
+    self, Cut, Damaged, Joined, LfsPointer, NeedsFfmpeg, NoAudio, NoWavHeader,
+};
 use crate::mp4::Movie;
-use crate::resample::Resampler;
-use crate::{MediaError, ffmpeg};
+use crate::parts::{Fault, Part, find_parts};
+use crate::{MediaError, ffmpeg, video_seconds};
+use output::Output;
+use packets::Failure;
 
 /// The sample rate of all audio inside the program, in hertz.
 pub const SAMPLE_RATE: u32 = 16_000;
@@ -23,6 +24,8 @@ pub const SAMPLE_RATE: u32 = 16_000;
 /// The maximum duration of an audio or video file.
 pub const MAX_HOURS: u32 = 6;
 const MAX_SECONDS: f64 = MAX_HOURS as f64 * 3600.0;
+/// Samples are moved to their timestamps once they are this far off, which is about one frame.
+const MAX_TIMING_ERROR_SECONDS: f64 = 0.04;
 
 /// Audio in a file, or mono samples at [`SAMPLE_RATE`] in memory.
 #[derive(Clone, Copy)]
@@ -50,10 +53,18 @@ pub fn stream_audio(path: &Path, sink: &mut dyn FnMut(&[f32])) -> Result<f64, Me
     stream_at_rate(path, SAMPLE_RATE, sink)
 }
 
-/// Returns the time from a video's first frame to the start of its audio. Decoding fills this gap
-/// with silence.
+/// Returns the time from an MP4's first frame to the start of its audio, as its edit list gives it.
 pub fn audio_delay_seconds(path: &Path) -> f64 {
-    Movie::read(path).map_or(0.0, |movie| movie.audio_delay_seconds())
+    Movie::read(path).map_or(0.0, |movie| movie.audio_delay_seconds(0))
+}
+
+pub fn audio_track_count(path: &Path) -> usize {
+    find_parts(path).map_or(0, |parts| track_count_and_default(path, &parts[0]).0)
+}
+
+fn track_count_and_default(path: &Path, part: &Part) -> (usize, usize) {
+    built_in::track_count_and_default(path, part)
+        .unwrap_or_else(|| (with_ffmpeg::track_count(path), 0))
 }
 
 pub(crate) fn stream_at_rate(
@@ -61,177 +72,67 @@ pub(crate) fn stream_at_rate(
     rate: u32,
     sink: &mut dyn FnMut(&[f32]),
 ) -> Result<f64, MediaError> {
-    let file = File::open(path).map_err(|error| Open(error).in_file(path))?;
-    let mut output = Output { sink, rate, mixer: Mixer::default(), samples: 0, all_finite: true };
-    let failure = match decode(file, path, &mut output) {
-        Ok(()) => None,
-        Err(Error::LimitError(TOO_LONG)) => Some(TooLong),
-        Err(cause) if output.samples > 0 => Some(NoAudio(cause.to_string())),
-        Err(cause) if !ffmpeg::has_ffmpeg() => Some(NeedsFfmpeg(cause.to_string())),
-        Err(cause) => {
-            decode_with_ffmpeg(path, &mut output).is_none().then(|| NoAudio(cause.to_string()))
-        }
+    if is_lfs_pointer(path) {
+        return Err(LfsPointer.in_file(path));
+    }
+    let (parts, mut output) = (find_parts(path)?, Output::new(rate, Some(sink)));
+    let track = choose_track(path, &parts[0]);
+    let result = parts.iter().try_for_each(|part| decode_part(path, part, track, &mut output));
+    let failure = result.err().or_else(|| output.error());
+    failure.map_or(Ok(output.seconds()), |kind| Err(kind.in_file(path)))
+}
+
+/// Takes the track that players use, unless it is silent and another is not.
+fn choose_track(path: &Path, part: &Part) -> usize {
+    let (count, default) = track_count_and_default(path, part);
+    let is_audible = |&track: &usize| {
+        let mut output = Output::new(SAMPLE_RATE, None);
+        drop(decode_part(path, part, track, &mut output));
+        output.is_audible
     };
-    failure.or_else(|| output.error()).map_or(Ok(output.seconds()), |kind| Err(kind.in_file(path)))
+    let mut candidates = [default].into_iter().chain(0..count).filter(|_| count > 1);
+    candidates.find(is_audible).unwrap_or(default)
 }
 
-struct Output<'a> {
-    sink: &'a mut dyn FnMut(&[f32]),
-    rate: u32,
-    mixer: Mixer,
-    samples: usize,
-    all_finite: bool,
-}
-
-impl Output<'_> {
-    fn push(&mut self, chunk: &[f32]) {
-        self.samples += chunk.len();
-        self.all_finite &= chunk.iter().all(|sample| sample.is_finite());
-        (self.sink)(chunk);
-    }
-
-    fn seconds(&self) -> f64 {
-        self.samples as f64 / f64::from(self.rate)
-    }
-
-    fn is_too_long(&self) -> bool {
-        self.seconds() > MAX_SECONDS
-    }
-
-    fn error(&self) -> Option<MediaErrorKind> {
-        let checks = [
-            (self.samples == 0, NoAudio("it is empty".into())),
-            (self.is_too_long(), TooLong),
-            (!self.all_finite, NotFinite),
-            (self.mixer.cancels(), ChannelsCancel),
-        ];
-        checks.into_iter().find_map(|(applies, kind)| applies.then_some(kind))
-    }
-}
-
-const TOO_LONG: &str = "its length";
-
-fn decode(file: File, path: &Path, output: &mut Output) -> Result<(), Error> {
-    let file_bytes = file.metadata()?.len();
-    let stream = MediaSourceStream::new(Box::new(file), Default::default());
-    let probe = symphonia::default::get_probe();
-    let mut format = probe.probe(&Hint::new(), stream, Default::default(), Default::default())?;
-    let no_track = || Error::Unsupported("it has no sound track");
-    let track = format.default_track(TrackType::Audio).ok_or_else(no_track)?;
-    let codec = track.codec_params.as_ref().and_then(|codec| codec.audio()).ok_or_else(no_track)?;
-    // A WAV file that was written to a pipe has a placeholder length, so that length is ignored.
-    let is_wave = format.format_info().short_name == "wave";
-    let frames = track.num_frames.filter(|&frames| !is_wave || frames <= file_bytes).unwrap_or(0);
-    let delay = audio_delay_seconds(path);
-    if frames as f64 / f64::from(codec.sample_rate.unwrap_or(u32::MAX)) + delay > MAX_SECONDS {
-        return Err(Error::LimitError(TOO_LONG));
-    }
-    // Encoders add priming samples at the start. If the file does not say how many, assume the
-    // number that the codec's usual encoder adds.
-    let default_priming = match codec.codec {
-        _ if track.delay.is_some_and(|delay| delay > 0) => 0,
-        CODEC_ID_AAC => 1024,
-        CODEC_ID_MP3 => 1105,
-        CODEC_ID_MP2 => 481,
-        _ => 0,
+fn decode_part(
+    path: &Path,
+    part: &Part,
+    track: usize,
+    output: &mut Output,
+) -> Result<(), MediaErrorKind> {
+    let before = output.samples;
+    let result = match built_in::decode(path, part, track, output) {
+        Ok(()) => Ok(()),
+        Err(Failure::Refused(kind)) => return Err(kind),
+        Err(Failure::Unsupported(cause)) => match with_ffmpeg::decode(path, part, track, output) {
+            Some(()) => Ok(()),
+            None if output.samples > before => Err(Damaged { seconds: output.seconds() }),
+            None if lacks_wav_header(path) => Err(NoWavHeader),
+            None if ffmpeg::has_ffmpeg() => Err(NoAudio(cause)),
+            None => Err(NeedsFfmpeg(cause)),
+        },
     };
-    let track_id = track.id;
-    let mut decoder = symphonia::default::get_codecs()
-        .make_audio_decoder(codec, &AudioDecoderOptions::default())?;
-    let movie = Movie::read(path);
-    if movie.as_ref().is_some_and(Movie::is_audio_spliced) {
-        return Err(Error::Unsupported("parts of it are cut out"));
-    }
-    let stated_skip = movie.and_then(|movie| movie.audio_skip_seconds());
-
-    let mut state: Option<(Resampler, StartOffset)> = None;
-    let (mut interleaved, mut mono) = (Vec::<f32>::new(), Vec::new());
-    while !output.is_too_long() {
-        let packet = match format.next_packet() {
-            Ok(Some(packet)) if packet.track_id == track_id => packet,
-            Ok(Some(_)) => continue,
-            Ok(None) => break,
-            Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => break,
-            Err(error) => return Err(error),
-        };
-        match decoder.decode(&packet) {
-            Ok(decoded) => {
-                if state.is_none() {
-                    let rate = decoded.spec().rate();
-                    let resampler = Resampler::new(rate, output.rate)
-                        .ok_or(Error::Unsupported("its sample rate"))?;
-                    let skip = stated_skip.unwrap_or(f64::from(default_priming) / f64::from(rate));
-                    state = Some((resampler, StartOffset::new(skip, delay, rate)));
-                }
-                decoded.copy_to_vec_interleaved(&mut interleaved);
-                output.mixer.mix(&interleaved, decoded.num_planes().max(1), &mut mono);
-            }
-            // A damaged packet becomes silence of the previous packet's length, to keep sync.
-            Err(Error::DecodeError(_)) if state.is_some() => mono.fill(0.0),
-            Err(error) => return Err(error),
-        }
-        if let Some((resampler, start)) = &mut state {
-            start.apply(&mono, |chunk| resampler.push(chunk, &mut |chunk| output.push(chunk)));
-        }
-    }
-    let (resampler, _) = state.ok_or(Error::Unsupported("it is empty"))?;
-    resampler.finish(&mut |chunk| output.push(chunk));
-    Ok(())
-}
-
-/// Aligns the start of the audio. The fields count the samples left to insert and to drop.
-struct StartOffset {
-    silence: usize,
-    skip: usize,
-}
-
-impl StartOffset {
-    fn new(skip_seconds: f64, delay_seconds: f64, rate: u32) -> Self {
-        let samples = |seconds: f64| (seconds * f64::from(rate)).round() as usize;
-        Self {
-            silence: samples(delay_seconds),
-            skip: samples(skip_seconds - delay_seconds.min(0.0)),
-        }
-    }
-
-    fn apply(&mut self, chunk: &[f32], mut sink: impl FnMut(&[f32])) {
-        while self.silence > 0 {
-            let zeros = vec![0.0; self.silence.min(1 << 16)];
-            self.silence -= zeros.len();
-            sink(&zeros);
-        }
-        let skipped = chunk.len().min(self.skip);
-        self.skip -= skipped;
-        sink(&chunk[skipped..]);
+    let seconds = output.seconds();
+    match part.fault {
+        Some(Fault::Cut) => Err(Cut {
+            stated: video_seconds(path).filter(|&stated| stated > seconds),
+            found: seconds,
+        }),
+        Some(Fault::Damaged) => Err(Damaged { seconds }),
+        Some(Fault::Joined) => Err(Joined { seconds }),
+        None => result,
     }
 }
 
-/// Uses ffmpeg to convert the file to Sun's AU format, whose fixed header gives the channel count.
-fn decode_with_ffmpeg(path: &Path, output: &mut Output) -> Option<()> {
-    let mut command = ffmpeg::input_command("ffmpeg", &[], path);
-    command.args(["-vn", "-ar", &output.rate.to_string(), "-c:a", "pcm_f32be", "-f", "au", "-"]);
-    let mut child = command.spawn().ok()?;
-    let mut start = StartOffset::new(0.0, audio_delay_seconds(path).min(MAX_SECONDS), output.rate);
-    let result = child.stdout.take().and_then(|mut pipe| {
-        let (mut header, mut bytes, mut mono) = ([0; 24], Vec::new(), Vec::new());
-        pipe.read_exact(&mut header).ok()?;
-        let [offset, channels] = [1, 5].map(|word| u32::from_be_bytes(header.as_chunks().0[word]));
-        let mut read_bytes = |count: u32, bytes: &mut Vec<u8>| {
-            bytes.clear();
-            (&mut pipe).take(count.into()).read_to_end(bytes).is_ok_and(|count| count > 0)
-        };
-        read_bytes(offset.checked_sub(24)?, &mut bytes);
-        while !output.is_too_long() && read_bytes(channels << 16, &mut bytes) {
-            let samples =
-                Vec::from_iter(bytes.as_chunks().0.iter().map(|&s| f32::from_be_bytes(s)));
-            output.mixer.mix(&samples, channels as usize, &mut mono);
-            start.apply(&mono, |chunk| output.push(chunk));
-        }
-        Some(())
-    });
-    let succeeded = child.wait().ok()?.success();
-    result.filter(|()| succeeded || output.is_too_long())
+/// Speech services can send bare samples, which people then save as a `.wav`.
+fn lacks_wav_header(path: &Path) -> bool {
+    let is_binary =
+        |start: Vec<u8>| start.iter().any(|&byte| byte < b'\t') && !start.starts_with(b"RIFF");
+    ["wav", "pcm", "raw"].iter().any(|kind| has_extension(path, kind))
+        && read_start(path).is_ok_and(is_binary)
 }
 
+#[cfg(test)]
+mod fault_tests;
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,5 @@
 use super::*;
-use crate::ffmpeg::testing::{can_run, run};
+use crate::ffmpeg::testing::run;
 use crate::{copy_as_wav, is_wav_copy, write_wav};
 
 const CLICK_AT: usize = 8_000;
@@ -47,9 +47,6 @@ fn a_click_keeps_its_time_at_any_rate_and_in_a_copy() {
 
 #[test]
 fn a_click_lands_within_a_millisecond_in_every_format() {
-    if !can_run() {
-        return;
-    }
     let formats = [
         "-c:a pcm_u8 -ar 8000 -f wav",
         "-c:a pcm_s32le -ar 96000 -ac 6 -f wav",
@@ -93,9 +90,6 @@ fn a_click_lands_within_a_millisecond_in_every_format() {
 
 #[test]
 fn a_videos_audio_is_timed_from_its_first_frame() {
-    if !can_run() {
-        return;
-    }
     let folder = folder_with_click();
     run(folder.path(), "-f lavfi -i nullsrc=s=32x32:d=1 -i click.wav -c:v mpeg4 -ar 48000 a.mp4");
     for (streams, click) in

@@ -1,15 +1,16 @@
 //! Step 2: encodes each recording with the driver (the speech model), and maps its curves to the rig.
 
-use std::path::Path;
-
 use alive_files::disk;
 use alive_files::text::keys;
 use alive_project::{
-    Plan, Profile, Project, ProjectError, Task, check_mapped_controls, driver_observer,
+    Observer, Plan, Profile, Project, ProjectError, RecordingFiles, Task, check_mapped_controls,
+    driver_observer,
 };
 use alive_rig::{RetargetMap, Rig, arkit};
 use alive_speech::SegmentedFeatures;
-use alive_speech::drivers::{Audio, DriverChoice, DriverIdentity, Model, ModelInfo, encode_speech};
+use alive_speech::drivers::{
+    Audio, Driver, DriverChoice, DriverIdentity, Model, ModelInfo, encode_speech,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::steps::{IdentityOutput, Work};
@@ -34,17 +35,28 @@ pub(super) struct Inputs<'a> {
 
 pub(super) fn run(step: &Inputs, work: &Work, index: usize) -> Result<()> {
     let project = step.project;
-    let (files, mut choice) = (&project.recordings[index].files, project.profile.driver.clone());
-    let (observer, to_error) =
-        (driver_observer(work.observer), ProjectError::from_driver(&project.profile.path));
-    let driver = choice.open(files.curves.as_deref(), &observer).map_err(&to_error)?;
-    // Check the mapping first, because encoding is slow.
-    checked_retarget_map(&project.profile, driver.info(), &step.identity.reshaped_rig()?)?;
+    let (files, rig) = (&project.recordings[index].files, step.identity.reshaped_rig()?);
+    let (driver, choice) = open_checked(&project.profile, files, &rig, work.observer)?;
     let features =
-        encode_speech(&*driver, Audio::File(&files.audio), &observer).map_err(to_error)?;
+        encode_speech(&*driver, Audio::File(&files.audio), &driver_observer(work.observer))
+            .map_err(ProjectError::from_driver(&project.profile.path))?;
     features.save(&work.out.join(FEATURES))?;
     let loaded = LoadedDriver { info: driver.info().clone(), model: choice.model };
     Ok(disk::write_json(&work.out.join(LOADED_DRIVER), &loaded)?)
+}
+
+/// Opens the driver, and checks that its curves reach the rig's mouth.
+pub(crate) fn open_checked(
+    profile: &Profile,
+    files: &RecordingFiles,
+    rig: &Rig,
+    observer: Observer,
+) -> Result<(Box<dyn Driver>, DriverChoice)> {
+    let mut choice = profile.driver.clone();
+    let driver = choice.open_for_training(files.curves.as_deref(), &driver_observer(observer));
+    let driver = driver.map_err(ProjectError::from_driver(&profile.path))?;
+    checked_retarget_map(profile, driver.info(), rig)?;
+    Ok((driver, choice))
 }
 
 #[derive(Clone, Copy)]
@@ -85,10 +97,8 @@ impl DriverOutput<'_> {
             }
         }
         let mut choice = project.profile.driver.clone();
-        let absolute = |path: &Path| path.canonicalize().unwrap_or(path.into());
-        choice.onnxruntime = choice.onnxruntime.as_deref().map(absolute);
         choice.model = match &choice.model {
-            Model::Folder(folder) => Model::Folder(absolute(folder)),
+            Model::Folder(folder) => Model::Folder(folder.canonicalize().unwrap_or(folder.clone())),
             _ => model,
         };
         Ok((info, choice))

@@ -107,28 +107,36 @@ impl<'a> LagOutput<'a> {
         Ok(starts.zip(lags).map(|(&first_frame, lag)| Section { first_frame, lag }).collect())
     }
 
+    /// Splits the sections wherever the lag changes, and returns the first frames of the pieces.
+    pub fn find_section_starts(&self, recording: usize) -> Result<Vec<u32>> {
+        let (traces, meter) = (self.openings(recording)?, self.meter(recording)?);
+        let by_section = self.0.project.recordings[recording].by_section(&traces);
+        let starts =
+            self.sections(recording)?.into_iter().zip(by_section).flat_map(|(section, traces)| {
+                let later = meter.find_sections(traces, section.lag).into_iter().skip(1);
+                [section].into_iter().chain(later).map(|piece| piece.first_frame)
+            });
+        Ok(starts.collect())
+    }
+
     /// Returns the warnings about a recording's lag.
-    pub fn findings(&self, index: usize, proposal: &[Section]) -> Result<Vec<String>> {
-        let recording = &self.0.project.recordings[index];
-        let start = |frame: u32| format_time(recording.rate.seconds(frame));
-        if !proposal.is_empty() {
-            let starts = Vec::from_iter(proposal.iter().map(|section| start(section.first_frame)));
-            let verb = if Section::is_drift(proposal) { "drifts" } else { "jumps" };
-            let fps_hint = " First check `fps`: 29.97 is not 30.";
-            return Ok(vec![format!(
-                "The lag {verb}: {}.{} To measure each section by itself, add this to the \
-                 recording: sections = {starts:?}",
-                recording.describe_lags(proposal),
-                if Section::is_drift(proposal) { fps_hint } else { "" }
-            )]);
-        }
+    pub fn findings(&self, index: usize) -> Result<Vec<String>> {
+        let (recording, sections) = (&self.0.project.recordings[index], self.sections(index)?);
+        let change = recording.has_found_sections().then(|| {
+            let (verb, advice) = match Section::is_drift(&sections) {
+                true => ("drifts", " Check `fps`: 29.97 is not 30."),
+                false => ("jumps", ""),
+            };
+            let lags = recording.describe_lags(&sections);
+            format!("The lag {verb}, so each section gets its own: {lags}.{advice}")
+        });
         let reports = self.reports(index)?;
         let texts = reports.iter().zip(&recording.section_starts).flat_map(|(report, &first)| {
-            let prefix = (reports.len() > 1).then(|| format!("From {}: ", start(first)));
-            let prefix = prefix.unwrap_or_default();
+            let start = format_time(recording.rate.seconds(first));
+            let prefix = if reports.len() > 1 { format!("From {start}: ") } else { String::new() };
             report.warnings().into_iter().map(move |warning| format!("{prefix}{warning}"))
         });
-        Ok(texts.collect())
+        Ok(change.into_iter().chain(texts).collect())
     }
 
     pub fn lags(&self) -> Result<Lags> {

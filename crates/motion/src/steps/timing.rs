@@ -1,7 +1,6 @@
 //! Draws the picture in which a person checks a recording's lag.
 
 use alive_files::disk;
-use alive_fit::{OpeningTrace, Section};
 use alive_lipsync::retarget_features;
 use alive_project::{Plan, Project, Task};
 use alive_rig::RetargetMap;
@@ -12,7 +11,6 @@ use crate::steps::driver::{DriverOutput, RETARGET_MAP};
 use crate::steps::{IdentityOutput, InputsOutput, LagOutput, Work};
 
 pub(crate) const TIMING_PICTURE: &str = "timing.png";
-const PROPOSAL: &str = "proposal.json";
 
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
@@ -28,9 +26,7 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     let rig = step.identity.reshaped_rig()?;
     let retarget_map = step.driver.retarget_map(recording, &rig)?;
     disk::write_json(&work.out.join(RETARGET_MAP), &retarget_map)?;
-    let proposal = propose(step, recording, &traces)?;
-    disk::write_json(&work.out.join(PROPOSAL), &proposal)?;
-    let warnings = step.lag.findings(recording, &proposal)?;
+    let warnings = step.lag.findings(recording)?;
     let sheet = TimingSheet {
         project,
         recording,
@@ -46,30 +42,10 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     work.save_picture(TIMING_PICTURE, &sheet.draw()?)
 }
 
-/// Splits the profile's sections wherever the lag changes. Returns nothing if none needs splitting.
-fn propose(step: &Inputs, recording: usize, traces: &[OpeningTrace]) -> Result<Vec<Section>> {
-    let (current, meter) = (step.lag.sections(recording)?, step.lag.meter(recording)?);
-    let pairs = current.iter().zip(step.project.recordings[recording].by_section(traces));
-    let sections = Vec::from_iter(pairs.flat_map(|(&section, traces)| {
-        let mut pieces = meter.find_sections(traces, section.lag);
-        match pieces.first_mut() {
-            Some(first) => first.first_frame = section.first_frame,
-            None => pieces.push(section),
-        }
-        pieces
-    }));
-    Ok(if sections.len() > current.len() { sections } else { Vec::new() })
-}
-
 #[derive(Clone, Copy)]
 pub(crate) struct TimingOutput<'a>(pub &'a Plan);
 
 impl TimingOutput<'_> {
-    /// The recording's timing job must have finished.
-    pub fn proposed_sections(&self, recording: usize) -> Result<Vec<Section>> {
-        Ok(disk::read_json(&self.0.file(Task::Timing(recording), PROPOSAL))?)
-    }
-
     pub fn unmapped_curves(&self, recording: usize) -> Result<Vec<String>> {
         let map: RetargetMap =
             disk::read_json(&self.0.file(Task::Timing(recording), RETARGET_MAP))?;

@@ -10,8 +10,7 @@ use alive_project::{
 };
 use alive_train::DeviceChoice;
 
-use crate::build::{BuildOptions, Outcome, run_job, run_jobs};
-use crate::clips::make_clips;
+use crate::build::{BuildOptions, Outcome, prepare_plan, run_job, run_jobs};
 use crate::steps::runs::{Runs, TrainOutput};
 use crate::{MotionError, Result};
 use changes::Changes;
@@ -28,11 +27,11 @@ pub fn sweep(
     observer: Observer,
 ) -> Result<Option<Sweep>> {
     let _lock = creator.lock_existing()?;
-    make_clips(&Sources::open(creator)?, observer)?;
-    let (baseline, mut decisions) = (Plan::open(creator)?, Decisions::read(creator)?);
-    baseline.project.hashes.save()?;
     let mut candidates =
         tries.iter().map(|text| Changes::parse(text)).collect::<Result<Vec<_>>>()?;
+    let options = BuildOptions { until: Some(Step::Train), device, ..Default::default() };
+    let mut decisions = Decisions::read(creator)?;
+    let baseline = prepare_plan(creator, &decisions, options, observer)?;
     if candidates.is_empty() {
         candidates = Changes::variations_of(&baseline.project.profile.settings);
     }
@@ -52,7 +51,6 @@ pub fn sweep(
         }
     }
 
-    let options = BuildOptions { until: Some(Step::Train), device, ..Default::default() };
     if run_jobs(&baseline, &mut decisions, options, observer)? == Outcome::WaitingForAPerson {
         return Ok(None);
     }
@@ -75,7 +73,7 @@ fn trial_plan(baseline: &Plan, changes: &Changes, observer: Observer) -> Result<
             (profile.driver.clone(), profile.recordings[0].curves.as_deref());
         observer(Event::Started { job: "driver" });
         driver
-            .open(curves, &driver_observer(observer))
+            .open_for_training(curves, &driver_observer(observer))
             .map_err(ProjectError::from_driver(&profile.path))?;
     }
     let mut plan = Plan::new(Sources::new(creator, profile)?, false)?;

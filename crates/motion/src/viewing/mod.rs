@@ -47,6 +47,7 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
             "name": review.name(),
             "fingerprint": review.fingerprint,
             "state": review.state(&decisions).name(),
+            "decision": review.decision_id(&decisions),
             "by": sign_off.and_then(|sign_off| sign_off.reviewer.as_ref()),
             "note": sign_off.map(|sign_off| &sign_off.note),
             "question": question(review),
@@ -54,10 +55,18 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
             "warnings": [],
             "is_built": is_built,
         });
-        match review.subject {
+        let Heads { rig, tracked, .. } = &heads;
+        match &review.subject {
             Subject::Identity => add_identity(&mut entry, &plan, &heads, &pack)?,
             Subject::Timing { index, .. } if is_built => {
-                timing::add_timing(&mut entry, &plan, index, &heads.rig, &heads.tracked, &pack)?
+                timing::add_timing(&mut entry, &plan, *index, rig, tracked, &pack)?
+            }
+            Subject::Exclusion(exclusion) => {
+                let index = plan.project.recording_named(&exclusion.recording);
+                if let Some(index) = index.filter(|&index| is_done(Task::Timing(index))) {
+                    let frames = exclusion.frames[0]..exclusion.frames[1];
+                    timing::add_excluded(&mut entry, &plan, index, &frames, rig, tracked, &pack)?
+                }
             }
             _ => {}
         }

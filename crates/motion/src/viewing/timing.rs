@@ -5,9 +5,11 @@ use std::ops::Range;
 
 use alive_export::web::{Camera, Pack};
 use alive_fit::TrackedFace;
+use alive_footage::Clip;
 use alive_lipsync::{baseline_controls, retarget_features};
+use alive_math::statistics::evenly_spaced;
 use alive_media::SAMPLE_RATE;
-use alive_project::{ClipEntry, Plan, format_time};
+use alive_project::{Plan, format_time};
 use alive_rig::Rig;
 use alive_speech::drivers::{Audio, excerpts};
 use glam::Vec3;
@@ -20,7 +22,6 @@ use crate::pictures::timing::describe_lag;
 use crate::steps::driver::DriverOutput;
 use crate::steps::inputs::InputsOutput;
 use crate::steps::lag::LagOutput;
-use crate::steps::timing::TimingOutput;
 
 const EXCERPT_COUNT: usize = 3;
 const EXCERPT_SECONDS: f64 = 4.0;
@@ -42,6 +43,46 @@ pub(super) fn add_timing(
     pack: &Pack,
 ) -> Result<()> {
     let (recording, reports) = (&plan.project.recordings[index], LagOutput(plan).reports(index)?);
+    let label = |&frame: &u32| format!("from {}", format_time(recording.rate.seconds(frame)));
+    let starts = Vec::from_iter(recording.section_starts.iter().map(label));
+    let curves = reports.iter().zip(&starts).map(|(report, label)| {
+        json!({"label": label, "lag_ms": report.peak.lag, "points": report.curve})
+    });
+    review["timing"] = pack_excerpts(plan, index, &pick_clips(plan, index), rig, tracked, pack)?;
+    review["timing"]["curves"] = curves.collect();
+    review["figures"] = reports.iter().zip(&starts).map(describe_lag).collect();
+    review["warnings"] = json!(LagOutput(plan).findings(index)?);
+    Ok(())
+}
+
+/// Adds excerpts of the `frames` that are left out, if they are still tracked.
+pub(super) fn add_excluded(
+    review: &mut Value,
+    plan: &Plan,
+    index: usize,
+    frames: &Range<u32>,
+    rig: &Rig,
+    tracked: &TrackedFace,
+    pack: &Pack,
+) -> Result<()> {
+    let whole_clips = plan.project.recordings[index].whole_clips.iter();
+    let clips = Vec::from_iter(whole_clips.filter_map(|clip| clip.within(frames)));
+    let picks = Vec::from_iter(evenly_spaced(clips.len(), EXCERPT_COUNT).map(|n| &clips[n]));
+    if !picks.is_empty() {
+        review["timing"] = pack_excerpts(plan, index, &picks, rig, tracked, pack)?;
+    }
+    Ok(())
+}
+
+fn pack_excerpts(
+    plan: &Plan,
+    index: usize,
+    clips: &[&Clip],
+    rig: &Rig,
+    tracked: &TrackedFace,
+    pack: &Pack,
+) -> Result<Value> {
+    let (recording, sections) = (&plan.project.recordings[index], LagOutput(plan).sections(index)?);
     let (retarget_map, rate) = (DriverOutput(plan).retarget_map(index, rig)?, recording.rate);
     let features = retarget_features(DriverOutput(plan).features(index)?, &retarget_map).full_audio;
     let energies = InputsOutput(plan).energies(index)?;
@@ -58,12 +99,13 @@ pub(super) fn add_timing(
 
     let jaw = rig.control_for("jawOpen").expect("the reshaped rig has a jaw");
     let (mut packed, mut spans) = (Vec::new(), Vec::new());
-    for entry in pick_clips(plan, index) {
-        let (mut track, lag) = (entry.clip.read()?, reports[entry.section].peak.lag);
+    for clip in clips {
+        let (mut track, lag) =
+            (clip.read()?, sections[recording.section_of(clip.frames.start)].lag);
         let openings = tracked.openings(&track);
         let range = most_active_range(&openings, rate.frame_at(EXCERPT_SECONDS) as usize);
         track.frames = track.frames.drain(range.clone()).collect();
-        let first = entry.clip.frames.start + range.start as u32;
+        let first = clip.frames.start + range.start as u32;
         let times = lag.audio_times(first..first + range.len() as u32, rate);
         let controls =
             baseline_controls(rig.controls(), &retarget_map.controls(), &features, &times);
@@ -87,27 +129,21 @@ pub(super) fn add_timing(
     for (excerpt, samples) in packed.iter_mut().zip(audio) {
         excerpt["sound"] = pack.quantised(samples);
     }
-    let label = |&frame: &u32| format!("from {}", format_time(rate.seconds(frame)));
-    let starts = Vec::from_iter(recording.section_starts.iter().map(label));
-    review["timing"] = json!({
+    Ok(json!({
         "camera": Camera { centre: (mouth + Vec3::Y * 0.15 * width).into(), height: footage::VIEW_HEIGHT * width },
         "tracker": pack.surface(&triangles, vertices.iter().map(|_| TRACKER_GREY[0])),
-        "curves": Value::from_iter(reports.iter().map(|report| json!({"lag_ms": report.peak.lag, "points": report.curve}))),
+        "curves": [],
         "excerpts": packed,
-    });
-    review["figures"] = reports.iter().zip(&starts).map(describe_lag).collect();
-    let proposed = TimingOutput(plan).proposed_sections(index)?;
-    review["warnings"] = json!(LagOutput(plan).findings(index, &proposed)?);
-    Ok(())
+    }))
 }
 
 /// Picks evenly spaced clips from each section, so that a reviewer can see the lag drift.
-fn pick_clips(plan: &Plan, index: usize) -> Vec<&ClipEntry> {
+fn pick_clips(plan: &Plan, index: usize) -> Vec<&Clip> {
     let (clips, sections) =
         (plan.project.lag_clips(index), plan.project.recordings[index].section_starts.len());
     let picks = clips.chunk_by(|a, b| a.section == b.section).flat_map(|section| {
         let count = EXCERPT_COUNT.div_ceil(sections).min(section.len());
-        (0..count).map(move |slot| section[(2 * slot + 1) * section.len() / (2 * count)])
+        (0..count).map(move |slot| &section[(2 * slot + 1) * section.len() / (2 * count)].clip)
     });
     picks.collect()
 }

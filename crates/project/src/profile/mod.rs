@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use alive_files::text::{describe_toml_error, keys};
 use alive_files::{Name, disk};
 use alive_fit::Shaping;
-use alive_footage::FirstFrames;
+use alive_footage::{Axes, FirstFrames};
 use alive_media::FrameRate;
 use alive_rig::Mapping;
 use alive_speech::drivers::{DriverChoice, Model};
@@ -22,7 +22,7 @@ use crate::settings::{LAG_IS_MEASURED, Settings};
 use crate::{ProjectError, Result};
 
 const VERSION: u64 = 1;
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 11] = [
     disk::VERSION_KEY,
     "about",
     "rig",
@@ -30,7 +30,9 @@ const KEYS: [&str; 9] = [
     "driver",
     "mapping",
     "faces",
+    "axes",
     "flame",
+    "flame_edition",
     "recording",
 ];
 const RECORDING_KEYS: [&str; 10] = [
@@ -54,7 +56,9 @@ pub struct Profile {
     pub driver: DriverChoice,
     pub mapping: Mapping,
     pub faces: Option<PathBuf>,
+    pub axes: Option<Axes>,
     pub flame: Option<PathBuf>,
+    pub flame_edition: Option<String>,
     pub recordings: Vec<RecordingFiles>,
     pub settings: Settings,
 }
@@ -84,7 +88,9 @@ struct RawProfile {
     rig: Option<String>,
     reshape: Option<bool>,
     faces: Option<String>,
+    axes: Option<Axes>,
     flame: Option<String>,
+    flame_edition: Option<String>,
     #[serde(default)]
     recording: Vec<RawRecording>,
 }
@@ -149,7 +155,7 @@ impl Profile {
             text.parse().map_err(|error| invalid(describe_toml_error(&text, &error)))?;
         let version =
             table.get(disk::VERSION_KEY).map_or(Some(1), |v| v.as_integer()?.try_into().ok());
-        disk::check_version(path, version, VERSION)?;
+        disk::check_version_number(path, version, VERSION)?;
         changes.iter().for_each(|(key, change)| apply_override(&mut table, key, change));
         Self::parse(path, &text, &table).map_err(invalid)
     }
@@ -191,7 +197,9 @@ impl Profile {
             description: raw.about,
             rig: raw.rig.map(resolve),
             faces: raw.faces.map(resolve),
+            axes: raw.axes,
             flame: raw.flame.map(resolve),
+            flame_edition: raw.flame_edition,
             recordings,
             settings: Settings::from_profile(table)?,
         })
@@ -199,9 +207,14 @@ impl Profile {
 
     /// Fails if any file that the profile names does not exist.
     pub fn check_files(&self) -> Result<()> {
-        self.files().find(|(_, path)| !path.exists()).map_or(Ok(()), |(key, path)| {
-            Err(ProjectError::MissingInput { path: path.clone(), key, profile: self.path.clone() })
-        })
+        if let Some((key, path)) = self.files().find(|(_, path)| !path.exists()) {
+            return Err(ProjectError::MissingInput {
+                path: path.clone(),
+                key,
+                profile: self.path.clone(),
+            });
+        }
+        Ok(self.files().try_for_each(|(_, path)| alive_files::refuse_lfs_pointer(path))?)
     }
 
     /// Lists every file that the profile names, with its key.

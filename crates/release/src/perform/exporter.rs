@@ -6,7 +6,8 @@ use crate::Result;
 use crate::event::{Event, Observer};
 use crate::inference::Inference;
 use crate::model::LoadedModel;
-use crate::perform::options::{Line, PLOT_EXTENSION, PerformOptions, refuse_overwriting};
+use crate::perform::line::Line;
+use crate::perform::options::{PLOT_EXTENSION, PerformOptions, refuse_overwriting};
 use crate::perform::trace::write_trace;
 use crate::perform::writer::{WriteReport, Writer};
 
@@ -22,8 +23,6 @@ pub struct ExportResult {
 pub struct BatchExporter<'a> {
     writer: Writer<'a>,
     inference: Inference<'a>,
-    /// This is made before the driver loads, so an invalid control stack fails before any download.
-    first_character: Option<Character>,
 }
 
 impl<'a> BatchExporter<'a> {
@@ -34,18 +33,16 @@ impl<'a> BatchExporter<'a> {
     ) -> Result<Self> {
         observer(Event::Started { job: "listen" });
         let writer = Writer::new(model, options, observer)?;
-        let first_character = writer.new_character()?;
+        // An invalid control stack should fail before the driver is downloaded.
+        writer.new_character(0)?;
         let inference = model.inference(options.curves.as_deref(), observer)?;
-        Ok(Self { writer, inference, first_character })
+        Ok(Self { writer, inference })
     }
 
     /// Lip-syncs and exports one line. The caller must first call [`PerformOptions::check`].
     pub fn perform(&mut self, line: &Line) -> Result<ExportResult> {
         let Writer { options, observer, .. } = self.writer;
-        let mut character = match self.first_character.take() {
-            None => self.writer.new_character()?,
-            first => first,
-        };
+        let mut character = self.writer.new_character(line.seed_offset)?;
         let clips = character.iter().flat_map(|character| character.mixer.stack().clip_files());
         refuse_overwriting(&options.outputs(line), &Vec::from_iter(clips))?;
         observer(Event::Started { job: "listen" });

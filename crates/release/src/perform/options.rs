@@ -3,20 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use alive_export::TimecodeBase;
-use alive_files::arrays::NpzReader;
-use alive_files::{FileError, has_extension, is_same_file, read_start};
-use alive_media::{FrameRate, MAX_GIF_FPS, MediaErrorKind, has_ffmpeg, is_wav_copy};
+use alive_files::{has_extension, is_same_file};
+use alive_media::{FrameRate, MAX_GIF_FPS, MediaErrorKind, has_ffmpeg};
 
+use crate::perform::existing::describe_users_file;
+use crate::perform::line::Line;
 use crate::{ReleaseError, Result};
 
 /// The extension of the plot that is written next to a trace.
 pub(super) const PLOT_EXTENSION: &str = "plot.png";
 /// A minute of audio takes 8 MB in an HTML page.
 const MAX_PAGE_MINUTES: f64 = 10.0;
-const AUDIO_EXTENSIONS: [&str; 20] = [
-    "wav", "flac", "mp3", "ogg", "oga", "opus", "m4a", "aac", "aif", "aiff", "caf", "wma", "wv",
-    "mp2", "ac3", "mp4", "mov", "mkv", "webm", "avi",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -49,7 +46,10 @@ pub struct PerformOptions {
     pub controls_only: bool,
     /// Treats all the audio as speech instead of detecting pauses.
     pub all_speech: bool,
-    pub timecode_base: TimecodeBase,
+    /// If this is `None`, the base is chosen from the length.
+    pub timecode_base: Option<TimecodeBase>,
+    /// Animates base colours in a GLB, which Blender 4.2 to 5.1 cannot import.
+    pub colour_tints: bool,
     pub side_panels: Vec<Panel>,
     /// The height of a rendered video, in pixels.
     pub height: Option<u32>,
@@ -63,15 +63,9 @@ pub struct IdleOptions {
     pub stack: Option<PathBuf>,
     pub scene: Option<PathBuf>,
     pub seed: Option<u64>,
+    pub seed_offset: u32,
     /// The JSON file for a log of idle motion's decisions. A plot is written next to it.
     pub trace: Option<PathBuf>,
-}
-
-/// One line of dialogue: an audio file, and where its animation is written.
-#[derive(Clone, Debug)]
-pub struct Line {
-    pub audio: PathBuf,
-    pub out: PathBuf,
 }
 
 impl Format {
@@ -106,7 +100,7 @@ impl Format {
         format.ok_or_else(|| ReleaseError::UnknownFormat { path: out.into(), extension })
     }
 
-    /// Fails if `out` has the wrong extension, or is an existing NPZ file that alive did not export.
+    /// Fails if `out` has the wrong extension, or is a file that alive did not export.
     pub fn check_name(self, out: &Path) -> Result<()> {
         let name_error =
             Err(ReleaseError::UnknownFormat { path: out.into(), extension: self.extension() });
@@ -116,11 +110,9 @@ impl Format {
         match Self::from_path(out) {
             Ok(implied) if implied.extension() != self.extension() => name_error,
             _ if has_script && !is_exact => name_error,
-            // Tracked clips are .npz files too, and overwriting one could lose it for good.
-            _ if NpzReader::open(out).is_ok_and(|file| !file.has("control_names")) => {
-                Err(ReleaseError::NotAPerformance { path: out.into() })
-            }
-            _ => Ok(()),
+            _ => describe_users_file(out).map_or(Ok(()), |what| {
+                Err(ReleaseError::NotAPerformance { path: out.into(), what })
+            }),
         }
     }
 }
@@ -141,7 +133,8 @@ impl PerformOptions {
             curves: None,
             controls_only: false,
             all_speech: false,
-            timecode_base: TimecodeBase::Sixty,
+            timecode_base: None,
+            colour_tints: false,
             side_panels: Vec::new(),
             height: None,
             idle_motion: (format != Format::Npz).then(IdleOptions::default),
@@ -162,7 +155,7 @@ impl PerformOptions {
     }
 
     /// Checks before inference that the line can be written, and that it overwrites no input.
-    pub fn check(&self, line @ Line { audio, out }: &Line) -> Result<()> {
+    pub fn check(&self, line @ Line { audio, out, .. }: &Line) -> Result<()> {
         let files = self.idle_motion.iter().flat_map(|idle| idle.scene.iter().chain(&idle.stack));
         let inputs = Vec::from_iter(self.curves.iter().chain(files).chain([audio]));
         refuse_overwriting(&self.outputs(line), &inputs)?;
@@ -185,57 +178,6 @@ impl PerformOptions {
         }
         Ok(())
     }
-}
-
-impl Line {
-    /// Makes a line for each audio file in `folder`, in natural order (`c9` before `c10`).
-    pub fn for_folder(folder: &Path, out: &Path, format: Format) -> Result<Vec<Self>> {
-        let mut inputs = Vec::new();
-        for entry in folder.read_dir().map_err(FileError::io(folder))? {
-            let entry = entry.map_err(FileError::io(folder))?;
-            let path = entry.path();
-            let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
-            let is_our_copy = is_same_file(folder, out) && is_wav_copy(&path);
-            if has_audio_extension(&path) && path.is_file() && !is_hidden && !is_our_copy {
-                inputs.push(path);
-            }
-        }
-        inputs.sort_by(|a, b| {
-            natord::compare_ignore_case(&a.to_string_lossy(), &b.to_string_lossy())
-        });
-        let mut lines: Vec<Self> = Vec::new();
-        for audio in inputs {
-            let out =
-                out.join(audio.file_name().unwrap_or_default()).with_extension(format.extension());
-            // Some file systems ignore case.
-            if let Some(other) = lines.iter().find(|l| l.out.as_os_str().eq_ignore_ascii_case(&out))
-            {
-                return Err(ReleaseError::SameOutput { path: audio, other: other.audio.clone() });
-            }
-            lines.push(Self { audio, out });
-        }
-        if lines.is_empty() {
-            return Err(ReleaseError::NoAudioFiles { path: folder.into() });
-        }
-        Ok(lines)
-    }
-
-    /// Chooses a path next to `out` for a WAV copy of the audio, never overwriting a user's file.
-    /// If the input is already a WAV at such a path, that path is returned.
-    pub(super) fn wav_path(&self) -> PathBuf {
-        let numbered = (2..).map(|number| format!("sound{number}.wav"));
-        let names = ["wav", "sound.wav"].map(String::from).into_iter().chain(numbered);
-        let is_usable = |path: &PathBuf| match is_same_file(path, &self.audio) {
-            true => read_start(path).is_ok_and(|start| start.starts_with(b"RIFF")),
-            false => !path.exists() || is_wav_copy(path),
-        };
-        let mut paths = names.map(|name| self.out.with_extension(name));
-        paths.find(is_usable).expect("numbers do not run out")
-    }
-}
-
-pub fn has_audio_extension(path: &Path) -> bool {
-    AUDIO_EXTENSIONS.into_iter().any(|extension| has_extension(path, extension))
 }
 
 /// Fails if any output, or its parent folder, is one of `inputs`.

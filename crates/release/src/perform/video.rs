@@ -12,7 +12,8 @@ use image::imageops::replace;
 use rayon::prelude::*;
 
 use crate::event::{Event, Observer};
-use crate::perform::options::{Format, Line, Panel, PerformOptions};
+use crate::perform::line::Line;
+use crate::perform::options::{Format, Panel, PerformOptions};
 use crate::perform::output::write_media;
 use crate::{ReleaseError, Result};
 

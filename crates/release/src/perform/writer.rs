@@ -6,24 +6,31 @@ use std::sync::Arc;
 use alive_animation::character::{Character, CharacterAsset};
 use alive_animation::life::is_speaking;
 use alive_export::{
-    BLENDER_SCRIPT, Glb, GlbForm, IdleMotion, Performance, UNREAL_SCRIPT, VizijClip, is_metahuman,
-    metahuman_from_arkit, write_live_link, write_metahuman,
+    BLENDER_SCRIPT, Glb, GlbForm, IdleMotion, Performance, TimecodeBase, UNREAL_SCRIPT, VizijClip,
+    is_metahuman, metahuman_from_arkit, write_live_link, write_metahuman,
 };
-use alive_files::{FileError, disk, is_same_file};
+use alive_files::disk;
 use alive_retarget::{ControlSet, LipError, refit};
 use alive_rig::{Face, Materials};
 
 use crate::event::{Event, Observer};
 use crate::inference::{IdleAnimation, SpeechAnimation};
 use crate::model::LoadedModel;
-use crate::perform::options::{Format, Line, PerformOptions};
-use crate::perform::output::{write_arrays, write_buffered, write_media};
+use crate::perform::line::Line;
+use crate::perform::options::{Format, IdleOptions, PerformOptions};
+use crate::perform::output::{write_arrays, write_buffered};
+use crate::perform::sidecars::{wav_bytes, write_script, write_wav};
 use crate::perform::video::{Shot, write_video};
 use crate::{ReleaseError, Result};
 
 #[derive(Default)]
 pub struct WriteReport {
     pub sidecars: Vec<PathBuf>,
+    /// An import script that had been edited, and so was not replaced.
+    pub kept_script: Option<PathBuf>,
+    pub timecode_base: Option<TimecodeBase>,
+    /// Whether a GLB leaves out changes of colour that the performance has.
+    pub has_lost_tints: bool,
     /// The lip error caused by dropping the extra shapes, for formats that cannot store them.
     pub lip_error: Option<LipError>,
     /// The number of morph targets in a GLB file, and the largest vertex error in mm.
@@ -46,15 +53,19 @@ impl<'a> Writer<'a> {
         observer: Observer<'a>,
     ) -> Result<Self> {
         let is_glb = matches!(options.format, Format::Glb | Format::GlbMorphs);
-        let has_idle = options.idle_motion.is_some();
-        let materials = if is_glb || has_idle { model.materials()? } else { None };
-        let asset = has_idle.then(|| model.asset_with_materials(materials.as_ref()));
+        // The asset's face has the irises that a drawing needs.
+        let is_drawn = matches!(options.format, Format::Html | Format::Mp4 | Format::Gif);
+        let needs_asset = is_drawn || options.idle_motion.is_some();
+        let materials = if is_glb || needs_asset { model.materials()? } else { None };
+        let asset = needs_asset.then(|| model.asset_with_materials(materials.as_ref()));
         Ok(Self { model, options, observer, materials, asset })
     }
 
-    pub fn new_character(&self) -> Result<Option<Character>> {
-        let inputs = self.asset.as_ref().zip(self.options.idle_motion.as_ref());
-        inputs.map(|(asset, options)| self.model.character(asset, options)).transpose()
+    pub fn new_character(&self, seed_offset: u32) -> Result<Option<Character>> {
+        let inputs = self.asset.as_ref().zip(self.options.idle_motion.clone());
+        let character =
+            |(asset, options)| self.model.character(asset, &IdleOptions { seed_offset, ..options });
+        inputs.map(character).transpose()
     }
 
     pub fn face(&self) -> &Face {
@@ -79,8 +90,6 @@ impl<'a> Writer<'a> {
         let performance = Performance { face, controls, fps, idle_motion };
         let progress = |done| (self.observer)(Event::Progress { done, total: controls.len() });
         let solve = |set| refit(face, correspondence, controls, set, &|done, _| progress(done));
-        let wav_path = line.wav_path();
-        let wav_name = wav_path.file_name().unwrap_or_default().to_string_lossy();
         let name = line.audio.file_stem().unwrap_or_default().to_string_lossy();
         let mut report = WriteReport::default();
         let (script_name, script) = match self.options.format {
@@ -97,17 +106,20 @@ impl<'a> Writer<'a> {
             }
             Format::LiveLink => {
                 let (weights, error) = solve(ControlSet::Arkit);
-                write_buffered(out, |to| {
-                    write_live_link(to, &weights, idle_motion, fps, self.options.timecode_base)
-                })?;
-                return Ok(WriteReport { lip_error: Some(error), ..report });
+                let base = self
+                    .options
+                    .timecode_base
+                    .unwrap_or(TimecodeBase::for_length(weights.len(), fps));
+                write_buffered(out, |to| write_live_link(to, &weights, idle_motion, fps, base))?;
+                return Ok(WriteReport {
+                    lip_error: Some(error),
+                    timecode_base: Some(base),
+                    ..report
+                });
             }
             Format::Html => {
-                let copy = disk::temp_path(out, "wav");
-                let wav = write_media(&copy, |to| alive_media::copy_as_wav(&line.audio, to))
-                    .and_then(|()| Ok(std::fs::read(&copy).map_err(FileError::io(out))?));
-                disk::remove(&copy)?;
-                let page = alive_export::web::player_page(&name, performance, mouth(), wav?);
+                let page =
+                    alive_export::web::player_page(&name, performance, mouth(), wav_bytes(line)?);
                 disk::write(out, page.as_bytes())?;
                 return Ok(report);
             }
@@ -132,6 +144,7 @@ impl<'a> Writer<'a> {
                 } else {
                     metahuman_from_arkit(&values)
                 };
+                let wav_name = report.add_wav(line)?;
                 write_buffered(out, |to| {
                     write_metahuman(to, &names, &values, idle_motion, fps, &wav_name)
                 })?;
@@ -141,21 +154,41 @@ impl<'a> Writer<'a> {
             format @ (Format::Glb | Format::GlbMorphs) => {
                 let form =
                     if format == Format::Glb { GlbForm::Rigged } else { GlbForm::MorphsOnly };
-                let glb = Glb::new(performance, form, self.materials.as_ref(), &wav_name, progress)
-                    .map_err(|limit| ReleaseError::LongGlb {
-                        path: out.clone(),
-                        minutes: limit.max_frames as f64 / fps / 60.0,
-                    })?;
+                let mut glb = Glb::new(
+                    performance,
+                    form,
+                    self.materials.as_ref(),
+                    self.options.colour_tints,
+                    progress,
+                )
+                .map_err(|limit| ReleaseError::LongGlb {
+                    path: out.clone(),
+                    minutes: limit.max_frames as f64 / fps / 60.0,
+                })?;
+                glb.set_sound(&report.add_wav(line)?);
                 write_buffered(out, |to| glb.write(to))?;
+                report.has_lost_tints = !self.options.colour_tints
+                    && idle_motion.is_some_and(|idle| idle.has_colour_tints());
                 report.morph_targets = Some((glb.morph_targets, glb.max_error_mm));
                 ("blender.py", BLENDER_SCRIPT)
             }
         };
-        if !is_same_file(&wav_path, &line.audio) {
-            write_media(&wav_path, |to| alive_media::copy_as_wav(&line.audio, to))?;
+        let script_path = out.with_extension(script_name);
+        if write_script(&script_path, script)? {
+            report.sidecars.push(script_path);
+        } else {
+            report.kept_script = Some(script_path);
         }
-        disk::write(&out.with_extension(script_name), script.as_bytes())?;
-        report.sidecars = vec![wav_path.clone(), out.with_extension(script_name)];
         Ok(report)
+    }
+}
+
+impl WriteReport {
+    /// Writes the audio beside the export, and returns its file name.
+    fn add_wav(&mut self, line: &Line) -> Result<String> {
+        let path = write_wav(line)?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+        self.sidecars.push(path);
+        Ok(name)
     }
 }

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::{JawScaling, Link, Mapping, RetargetMap, Term};
+use crate::metahuman::ArkitShape;
 use crate::{Control, Piece, Rig, arkit, metahuman};
 
 /// The terms that the curves contribute, grouped by how each curve's name was matched.
@@ -56,8 +57,7 @@ impl RetargetMap {
         for (targets, (terms, jaw)) in explicit {
             for (control, sum) in rig.controls().iter().zip(&mut sums) {
                 let Some(weight) = targets.get(&control.name) else { continue };
-                let scaled = |term: &Term| Term { weight: term.weight * weight, ..term.clone() };
-                sum.0.extend(terms.iter().map(scaled));
+                sum.0.extend(scaled(&terms, *weight));
                 sum.1 = sum.1.or(jaw);
             }
         }
@@ -98,18 +98,16 @@ fn identity(curve: usize) -> Term {
     linear(curve, [0.0, 1.0], [0.0, 1.0], 1.0)
 }
 
-fn mean(groups: Vec<&[Term]>) -> Vec<Term> {
-    let scaled = |term: &Term| Term { weight: term.weight / groups.len() as f32, ..term.clone() };
-    groups.iter().copied().flatten().map(scaled).collect()
+fn scaled(terms: &[Term], factor: f32) -> impl Iterator<Item = Term> {
+    terms.iter().map(move |term| Term { weight: term.weight * factor, ..term.clone() })
 }
 
 /// A control's ARKit name or, for a MetaHuman control, the ARKit shape that it is part of.
 fn arkit_counterpart(control: &Control) -> Option<&'static str> {
     let Some(stem) = metahuman::stem(&control.name) else { return control.arkit_name() };
-    let entry = metahuman::arkit_to_raw()
-        .iter()
-        .find(|(_, stems)| stems.iter().any(|s| s.eq_ignore_ascii_case(&stem)));
-    entry.map(|(name, _)| name.as_str())
+    let owns =
+        |shape: &&ArkitShape| shape.own.iter().any(|(own, _)| own.eq_ignore_ascii_case(&stem));
+    metahuman::arkit_to_raw().iter().find(owns).map(|shape| shape.name.as_str())
 }
 
 impl CurveTerms {
@@ -158,26 +156,51 @@ impl CurveTerms {
     }
 
     /// The mean of the curves with this ARKit name, which a driver may split into left and right.
-    /// If there are none, it is the mean of the MetaHuman curves that make up the shape.
+    /// If there are none, it is solved from the MetaHuman curves that make up the shape.
     fn arkit_sum(&self, name: &str) -> Sum {
         if let Some(terms) = self.arkit.get(name) {
-            return (mean(terms.iter().map(std::slice::from_ref).collect()), None);
+            return (scaled(terms, 1.0 / terms.len() as f32).collect(), None);
         }
-        let rows = metahuman::arkit_to_raw().iter().filter(|(entry, _)| entry == name);
-        let parts: Vec<&[Term]> =
-            rows.flat_map(|(_, stems)| stems).filter_map(|stem| self.raw_terms(stem)).collect();
-        let jaw = (name == "mouthClose" && !parts.is_empty()).then_some(JawOp::Multiply);
-        (mean(parts), jaw)
+        let shapes = metahuman::arkit_to_raw();
+        let own = shapes.iter().filter(|shape| shape.name == name).flat_map(|shape| &shape.own);
+        let driven = Vec::from_iter(
+            own.filter_map(|(stem, weight)| Some((stem, weight, self.raw_terms(stem)?))),
+        );
+        let norm: f32 = driven.iter().map(|(_, weight, _)| weight.powi(2)).sum();
+        let mut sum = Vec::new();
+        for (stem, weight, terms) in driven {
+            sum.extend(scaled(terms, weight / norm));
+            // What other shapes add to this control is not part of this shape.
+            for other in shapes.iter().filter(|other| other.name != name) {
+                if let Some(share) = other.weight_of(stem) {
+                    sum.extend(scaled(&self.arkit_sum(&other.name).0, -share * weight / norm));
+                }
+            }
+        }
+        let jaw = (name == "mouthClose" && !sum.is_empty()).then_some(JawOp::Multiply);
+        (sum, jaw)
+    }
+
+    /// The sum of the ARKit curves whose shapes use this raw control.
+    fn raw_sum_from_arkit(&self, stem: &str) -> Sum {
+        let (mut sum, mut jaw) = Sum::default();
+        for shape in
+            metahuman::arkit_to_raw().iter().filter(|shape| self.arkit.contains_key(&*shape.name))
+        {
+            if let Some(weight) = shape.weight_of(stem) {
+                sum.extend(scaled(&self.arkit_sum(&shape.name).0, weight));
+                jaw = (shape.name == "mouthClose").then_some(JawOp::Divide);
+            }
+        }
+        (sum, jaw)
     }
 
     fn sum_for(&self, index: usize, control: &Control) -> Sum {
-        let (mut terms, jaw) = match (metahuman::stem(&control.name), arkit_counterpart(control)) {
-            (Some(stem), Some(name))
-                if self.raw_terms(&stem).is_none() && self.arkit.contains_key(name) =>
-            {
-                (self.arkit_sum(name).0, (name == "mouthClose").then_some(JawOp::Divide))
-            }
-            (Some(stem), _) => (self.raw_terms(&stem).unwrap_or_default().into(), None),
+        let (mut terms, jaw) = match (metahuman::stem(&control.name), control.arkit_name()) {
+            (Some(stem), _) => match self.raw_terms(&stem) {
+                Some(terms) => (terms.into(), None),
+                None => self.raw_sum_from_arkit(&stem),
+            },
             (None, Some(name)) => self.arkit_sum(name),
             (None, None) => Sum::default(),
         };

@@ -43,6 +43,38 @@ fn arkit_curves_drive_a_metahuman() {
 }
 
 #[test]
+fn shapes_that_share_raw_controls_add_up_and_are_told_apart_again() {
+    let (raw_names, empty) = (metahuman::raw_names(), Mapping::new());
+    let (metahuman, arkit) = (rig(raw_names.clone(), vec![]), rig(arkit::NAMES, vec![]));
+    assert_eq!(apply(&metahuman, &empty, &[("browDownLeft", 1.0)]), "browDownL 1");
+    let weights = [
+        ("mouthFunnel", 0.25),
+        ("mouthPucker", 0.5),
+        ("browInnerUp", 0.25),
+        ("browOuterUpLeft", 0.5),
+    ];
+    let raw = apply(&metahuman, &empty, &weights);
+    for expected in [
+        "FunnelUL 0.625",
+        "PurseDR 0.5",
+        "TowardsUL 0.205",
+        "RaiseInL 0.75",
+        "RaiseInR 0.25",
+        "LateralR 0.25",
+    ] {
+        assert!(raw.contains(expected), "{expected}: {raw}");
+    }
+    let (names, values): (Vec<&str>, Vec<f32>) = weights.into_iter().unzip();
+    let controls = Retargeter::new(&names, &metahuman).controls(&values);
+    let back = Retargeter::new(&Vec::from_iter(raw_names.iter().map(String::as_str)), &arkit)
+        .controls(&controls);
+    assert!(
+        back.iter().zip(arkit.arkit_values(&weights)).all(|(a, b)| (a - b).abs() < 1e-6),
+        "{back:?}"
+    );
+}
+
+#[test]
 fn metahuman_curves_drive_an_arkit_rig() {
     let (rig, empty) = (rig(arkit::NAMES, vec![]), Mapping::new());
     let gui = [

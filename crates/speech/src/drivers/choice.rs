@@ -51,7 +51,9 @@ pub struct DriverChoice {
     pub model: Model,
     #[serde(flatten)]
     pub options: Options,
-    /// The ONNX Runtime library to use in place of the built-in engine.
+    /// The ONNX Runtime library to use in place of the built-in engine. It is native code, so it is
+    /// never stored in a checkpoint or read from one.
+    #[serde(skip)]
     pub onnxruntime: Option<PathBuf>,
 }
 
@@ -112,10 +114,32 @@ impl DriverChoice {
             Kind::Nvidia => nvidia::Folder::read(folder, self.options.identity.as_deref())?.files(),
             Kind::Encoder => crate::encoder::FILES.map(|name| folder.join(name)).into(),
         };
-        files
-            .iter()
-            .try_for_each(|path| path.metadata().map(drop).map_err(DriverError::io(path)))?;
+        for path in &files {
+            path.metadata().map_err(DriverError::io(path))?;
+            alive_files::refuse_lfs_pointer(path)?;
+        }
         Ok(files)
+    }
+
+    /// Like [`Self::open`], for a model that has yet to be trained on. It refuses an unknown family
+    /// before any weights are downloaded.
+    pub fn open_for_training(
+        &mut self,
+        curves: Option<&Path>,
+        observer: Observer,
+    ) -> Result<Box<dyn Driver>> {
+        let config = crate::encoder::FILES[0];
+        let folder = match &mut self.model {
+            Model::Hub { repository, revision } => {
+                Some(fetch(repository, revision, &[config], observer)?)
+            }
+            Model::Folder(folder) => {
+                matches!(detect_kind(folder)?, Kind::Encoder).then(|| folder.clone())
+            }
+            _ => None,
+        };
+        folder.iter().try_for_each(|folder| crate::encoder::check_family(&folder.join(config)))?;
+        self.open(curves, observer)
     }
 
     /// Loads the model and runs it once. `curves` is the curve file for the audio to be encoded.
@@ -136,7 +160,13 @@ impl DriverChoice {
             }
             (Model::Hub { repository, revision }, None) => {
                 options.allow_only(&["layer"])?;
-                fetch(repository, revision, observer)?
+                // These become paths and addresses, and may come from someone else's checkpoint.
+                let name = format!("hf:{repository}@{revision}");
+                if Model::from_name(&name).is_none() {
+                    let cause = format!("{name:?} names no model. Give its folder with --driver");
+                    return Err(DriverError::Setting(cause));
+                }
+                fetch(repository, revision, &crate::encoder::FILES, observer)?
             }
             (Model::Folder(folder), None) => folder.clone(),
         };
@@ -159,9 +189,14 @@ impl DriverChoice {
 }
 
 /// Downloads the model's files if they are not cached, and returns their folder.
-fn fetch(repository: &str, revision: &mut String, observer: Observer) -> Result<PathBuf> {
+fn fetch(
+    repository: &str,
+    revision: &mut String,
+    names: &[&str],
+    observer: Observer,
+) -> Result<PathBuf> {
     let (hub, mut folder) = (Hub::from_environment(), PathBuf::new());
-    for name in crate::encoder::FILES {
+    for name in names {
         let file = &format!("{repository}/{name}");
         let progress =
             |done_bytes, bytes| observer(Progress::Downloading { file, done_bytes, bytes });

@@ -14,6 +14,11 @@ pub enum DriverError {
     NoModel { path: PathBuf },
     #[error("{}: is not valid for this model ({cause}). Copy the model's whole folder again, as it was published", path.display())]
     Mismatch { path: PathBuf, cause: String },
+    #[error(
+        "{}: this model was trained without blend shapes, so it gives no curves for a rig. Train it again \
+         with blend shapes, or choose another model", path.display()
+    )]
+    NoBlendShapes { path: PathBuf },
     #[error("{}: holds no curves that can be read: {cause}. Correct it, or export it again", path.display())]
     BadCurves { path: PathBuf, cause: String },
     #[error(
@@ -28,6 +33,8 @@ pub enum DriverError {
     Array(#[from] alive_files::arrays::ArrayError),
     #[error(transparent)]
     Encoder(#[from] crate::encoder::EncoderError),
+    #[error(transparent)]
+    File(#[from] alive_files::FileError),
     #[error(transparent)]
     Hub(#[from] crate::hub::HubError),
     #[error(transparent)]

@@ -14,6 +14,7 @@ use std::path::Path;
 
 use ndarray::Array2;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::SAMPLES_PER_ROW;
 use wav2vec2::Wav2Vec2;
@@ -46,15 +47,38 @@ pub struct Encoder {
     pub width: usize,
 }
 
+fn read_config(path: &Path) -> Result<Value, EncoderError> {
+    let unreadable = |cause: String| EncoderError {
+        path: path.into(),
+        kind: EncoderErrorKind::Unreadable(cause),
+    };
+    let text = std::fs::read(path).map_err(|cause| unreadable(cause.to_string()))?;
+    serde_json::from_str(&alive_files::text::decode_lossy(&text))
+        .map_err(|cause| unreadable(cause.to_string()))
+}
+
+/// Fails if `config.json` describes a model whose true features [`Encoder`] would not give.
+pub(crate) fn check_family(config_path: &Path) -> Result<(), EncoderError> {
+    let config = read_config(config_path)?;
+    let cause = match config["model_type"].as_str() {
+        Some("wav2vec2") if !config["adapter_attn_dim"].is_null() => {
+            "it has an adapter in each layer, as MMS does".into()
+        }
+        Some("whisper" | "wav2vec2") => return Ok(()),
+        Some("hubert") => "it is a HuBERT model".into(),
+        Some("wavlm") => "it is a WavLM model".into(),
+        Some(other) => format!("its family is {other:?}"),
+        None => "it has no `model_type`".into(),
+    };
+    Err(EncoderError { path: config_path.into(), kind: EncoderErrorKind::Unsupported(cause) })
+}
+
 impl Encoder {
     /// The default `layer` is a third of the way in, because early layers suit lip sync best.
     pub fn load(folder: &Path, layer: Option<usize>) -> Result<Self, EncoderError> {
         let [config_path, weights_path] = FILES.map(|name| folder.join(name));
         let config_error = |kind| EncoderError { path: config_path.clone(), kind };
-        let text = std::fs::read(&config_path)
-            .map_err(|cause| config_error(EncoderErrorKind::Unreadable(cause.to_string())))?;
-        let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text);
-        let config = serde_json::from_slice(text)
+        let config = serde_json::from_value(read_config(&config_path)?)
             .map_err(|cause| config_error(EncoderErrorKind::Unsupported(cause.to_string())))?;
         let (family, layers, width, problem) = match &config {
             Config::Whisper(c) => ("whisper", c.encoder_layers, c.d_model, c.problem()),

@@ -84,9 +84,9 @@ impl Inputs {
             .iter()
             .position(|product| product.controls.contains(&arkit_index("mouthClose")));
         let jaw_product = (head.controls.len() + jaw_product.expect("the lips can shut")) as u32;
-        for (name, stems) in metahuman::arkit_to_raw() {
+        for metahuman::ArkitShape { name, own: stems, .. } in metahuman::arkit_to_raw() {
             let weight = 1.0 / stems.len() as f32;
-            for (psd, stem) in stems.iter().enumerate() {
+            for (psd, (stem, _)) in stems.iter().enumerate() {
                 let raw = self.raw_index(stem);
                 if name == "mouthClose" {
                     // Lip closing is scaled by jaw opening. The factor 0.4 is tuned for speech.

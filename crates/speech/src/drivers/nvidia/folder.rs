@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use alive_files::arrays::NpzReader;
 use ndarray::Array1;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::drivers::{DriverError, Result, read_json};
 use crate::onnx::graph_files;
@@ -47,7 +48,7 @@ pub(super) struct ShapeFiles {
 #[derive(Deserialize)]
 struct Info {
     id: Id,
-    params: serde_json::Value,
+    params: Value,
     audio_params: Audio,
 }
 
@@ -140,7 +141,13 @@ impl Folder {
     /// If `identity` is `None`, the model's first actor is used.
     pub fn read(folder: &Path, identity: Option<&str>) -> Result<Self> {
         let index_path = folder.join(INDEX);
-        let index: Index = read_json(&index_path)?;
+        let index: Value = read_json(&index_path)?;
+        let empty = [json!(null), json!([]), json!({}), json!("")];
+        if index.get("networkPath").is_some() && empty.contains(&index["blendshapePaths"]) {
+            return Err(DriverError::NoBlendShapes { path: index_path });
+        }
+        let index: Index = serde_json::from_value(index)
+            .map_err(|cause| DriverError::mismatch(&index_path, cause))?;
         let info_path = folder.join(index.network_info_path);
         let Info { id, params, audio_params: audio } = read_json(&info_path)?;
         let params = match id.r#type.as_str() {
