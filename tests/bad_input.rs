@@ -90,7 +90,7 @@ fn a_refused_command_leaves_existing_files_alone() {
     sandbox.write("out.npz", "earlier");
     sandbox.refuses("perform me gone.wav -o out.npz", &["gone.wav", "Check the path"]);
     sandbox.refuses("perform me footage/line.wav -o out.mov", &["out.mov", ".npz"]);
-    sandbox.refuses(&format!("perform me footage/line.wav -o {CLIP}"), &["c003.npz", "would lose"]);
+    sandbox.refuses(&format!("perform me footage/line.wav -o {CLIP}"), &["c003.npz", "would be lost"]);
     sandbox.refuses("new me", &["me.toml", "already exists"]);
     assert_eq!(sandbox.bytes("out.npz"), b"earlier");
 

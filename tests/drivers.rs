@@ -18,7 +18,7 @@ fn with_models(settings: &str) -> Sandbox {
 
 fn promote(sandbox: &Sandbox) {
     sandbox.expect(3, "build me");
-    sandbox.expect(0, "promote me --wrong untrained");
+    sandbox.expect(0, "promote me --wrong untrained --anyway");
 }
 
 #[test]

@@ -67,6 +67,8 @@ fn a_line_gives_the_same_face_alone_and_quieter_among_others() {
     let (quieter, pause) = (line.iter().map(|sample| 0.5 * sample).collect(), vec![0.0; 640 * 51]);
     let in_context =
         lip_sync(&sandbox, &[line.clone(), pause.clone(), quieter, pause, line].concat()).0;
-    let distance = max_distance_mm(&alone, &in_context[alone.len() + 51..]);
+    // A file eases out of rest and back into it, which a line among others need not do.
+    let inner = 3..alone.len() - 3;
+    let distance = max_distance_mm(&alone[inner.clone()], &in_context[alone.len() + 51..][inner]);
     assert!(distance < 0.5, "{distance}");
 }
