@@ -29,8 +29,8 @@ fn use_rig_without_a_jaw(sandbox: &Sandbox) {
     sandbox.edit(PROFILE, "faces =", "rig = '../rig.gltf'\nfaces =");
 }
 
-fn use_three_clips(sandbox: &Sandbox) {
-    let take = Take { name: "few", clips: 3, ..LATE };
+fn use_one_clip(sandbox: &Sandbox) {
+    let take = Take { name: "few", clips: 1, ..LATE };
     take.write(&PERSON, &sandbox.path("footage")).unwrap();
     sandbox.write(PROFILE, format!("faces = '../footage/faces.npy'\n{}", recording(&take)));
 }
@@ -62,8 +62,8 @@ fn each_fault_is_named_and_nothing_built_is_lost() {
     check_and_restore(["late.wav", "is silent", "Name the file"]);
     sandbox.write(AUDIO, "not a sound");
     check_and_restore(["late.wav", "holds no sound", "WAV"]);
-    use_three_clips(&sandbox);
-    check_and_restore(["me.toml", "too few clips", "Add footage"]);
+    use_one_clip(&sandbox);
+    check_and_restore(["me.toml", "only 3.0 s", "Add footage"]);
     use_rig_without_a_jaw(&sandbox);
     check_and_restore(["rig.gltf", "no jaw control", "`jawOpen`"]);
     sandbox.edit(PROFILE, "faces =", "# faces =");
@@ -90,7 +90,8 @@ fn a_refused_command_leaves_existing_files_alone() {
     sandbox.write("out.npz", "earlier");
     sandbox.refuses("perform me gone.wav -o out.npz", &["gone.wav", "Check the path"]);
     sandbox.refuses("perform me footage/line.wav -o out.mov", &["out.mov", ".npz"]);
-    sandbox.refuses(&format!("perform me footage/line.wav -o {CLIP}"), &["c003.npz", "would be lost"]);
+    sandbox
+        .refuses(&format!("perform me footage/line.wav -o {CLIP}"), &["c003.npz", "would be lost"]);
     sandbox.refuses("new me", &["me.toml", "already exists"]);
     assert_eq!(sandbox.bytes("out.npz"), b"earlier");
 

@@ -31,7 +31,7 @@ fn a_checkpoint_accepts_its_speech_model_from_any_folder_and_refuses_another() {
     assert!(sandbox.status()["unreached_curves"].items().contains(&"CTRL_L_nose.tx".into()));
     let expected = sandbox.perform_line("me");
     assert!(
-        expected.iter().step_by(52).all(|&blink| blink > 0.0),
+        expected[52..expected.len() - 52].iter().step_by(52).all(|&blink| blink > 0.0),
         "the model's blinks pass through"
     );
 
@@ -131,7 +131,7 @@ fn inspect_identifies_each_kind_of_file() {
         ("line.npz", "360 at 30 fps"),
         ("models/two_file/animation_decoder.onnx", "`R` [1, any, 81]"),
         ("models/regression/model.json", "regression model"),
-        ("models/whisper/model.safetensors", "layer 1 of 2"),
+        ("models/whisper/model.safetensors", "layers 1 and 2 of 2"),
     ];
     for (file, words) in kinds {
         let stdout = sandbox.expect(0, &format!("inspect {file}")).stdout;

@@ -53,11 +53,16 @@ fn unpack(root: &str) -> [Sandbox; VERSIONS.len()] {
 fn a_stored_release_performs_as_it_did_and_knows_its_clips() {
     for sandbox in ["dna", "gltf"].into_iter().flat_map(unpack) {
         sandbox.expect(0, &format!("{PERFORM} now.npz"));
-        let [now, before] = ["now.npz", "performed.npz"]
-            .map(|name| sandbox.npz(name).point_sets("verts").unwrap().concat());
+        let [now, before] = ["now.npz", "performed.npz"].map(|name| {
+            let frames = sandbox.npz(name).point_sets("verts").unwrap();
+            // The first and last frames are at rest, whatever the release.
+            frames[1..frames.len() - 1].concat()
+        });
         assert_eq!(now.len(), before.len());
         // CPUs differ in how they round sums.
-        assert!(now.iter().zip(before).all(|(now, before)| now.distance(before) < 1e-5));
+        let worst =
+            now.iter().zip(before).map(|(now, before)| now.distance(before)).fold(0.0, f32::max);
+        assert!(worst < 1e-5, "{worst}");
         let report = sandbox.run_json(0, "perform me --clips val -o val.npz");
         assert!(report["clips"].as_u64() > Some(2));
     }
@@ -115,12 +120,12 @@ fn a_later_version_is_refused_by_name() {
         sandbox.edit(name, "\"format_version\": 99", "\"format_version\": 1");
     }
     let manifest = "checkpoints/me/face/motion/manifest.json";
-    sandbox.edit(manifest, "\"format_version\": 2", "\"format_version\": 99");
+    sandbox.edit(manifest, "\"format_version\": 3", "\"format_version\": 99");
     sandbox.refuses("perform me footage/line.wav -o a.npz", &["manifest.json", "Update alive"]);
 }
 
 /// The coarse built-in head as one DNA mesh, with a blend shape for each control.
-fn small_dna() -> Vec<u8> {
+pub fn small_dna() -> Vec<u8> {
     let rig = Rig::new(head(&Default::default(), Detail::Coarse)).unwrap();
     let (rest, count) = (rig.rest(), rig.controls().len() as u16);
     let cm = |xyz: &[Vec3]| [0, 1, 2].map(|axis| xyz.iter().map(|v| 100.0 * v[axis]).collect());

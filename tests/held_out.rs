@@ -1,7 +1,7 @@
-//! Held-out clips must not affect anything that is released.
+//! Test clips must not affect anything that is released, and validation clips may only choose.
 
 use alive_synthetic::Take;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::sandbox::{EARLY, LATE, PERSON, PROFILE, Sandbox, profile};
 
@@ -48,10 +48,15 @@ fn changing_held_out_clips_changes_nothing_learned_and_changing_a_training_clip_
         });
     };
 
-    (11..14).for_each(distort);
     Take { seed: 9, ..EARLY }.write(&PERSON, &sandbox.path("footage")).unwrap();
     assert!(sandbox.pending().contains(&"train".into()));
     assert_eq!(same(), [true; 5]);
+
+    (11..14).for_each(distort);
+    let now = results(&sandbox);
+    let normalisation =
+        |layout: &[u8]| serde_json::from_slice::<Value>(layout).unwrap()["input_means"].take();
+    assert!(now[..3] == clean[..3] && normalisation(&now[3]) == normalisation(&clean[3]));
 
     distort(3);
     let same = same();

@@ -11,7 +11,7 @@ use crate::sandbox::{LATE, OFFLINE_DRIVER, PERSON, PROFILE, Sandbox};
 
 /// The short takes have equal numbers of clips, so their order shows only in their contents.
 const TAKES: [Take; 4] = [
-    Take { name: "long", clips: 12, clip_frames: 50, ..LATE },
+    Take { name: "long", clips: 20, clip_frames: 50, ..LATE },
     Take { name: "a", seed: 11, clips: 2, clip_frames: 50, audio_lag_ms: 0 },
     Take { name: "b", seed: 12, clips: 2, clip_frames: 50, audio_lag_ms: 0 },
     Take { name: "c", seed: 13, clips: 2, clip_frames: 50, audio_lag_ms: 0 },
@@ -20,13 +20,13 @@ const TAKES: [Take; 4] = [
 const SETTINGS: [(&str, [&str; 2]); 11] = [
     ("about", ["'one'", "'two'"]),
     ("mapping.mouthPucker", ["'mouthPucker'", "'mouthFunnel'"]),
-    ("lag.search_ms", ["300", "200"]),
+    ("lag.search_ms", ["600", "500"]),
     ("ceiling.points", ["100", "120"]),
     ("shapes.count", ["2", "3"]),
-    ("shapes.frames", ["50", "60"]),
+    ("shapes.frames", ["100", "120"]),
     ("rehearsal.minutes", ["0.3", "0.4"]),
     ("network.width", ["8", "16"]),
-    ("loss.points", ["30", "40"]),
+    ("loss.points", ["50", "60"]),
     ("train.steps", ["4", "6"]),
     ("split.seed", ["0", "1"]),
 ];
@@ -45,7 +45,7 @@ impl Profile {
         let recordings = self.recordings.iter().map(|(name, take, lines)| {
             format!("[[recording]]\nname = '{name}'\ntracks = '../{take}'\nsound = '../{take}.wav'\nfps = 25\n{lines}\n")
         });
-        let fixed = "faces = '../faces.npy'\nreshape = false\nshapes.rounds = 1\nceiling.steps = 2";
+        let fixed = "faces = '../faces.npy'\nreshape = false\nshapes.rounds = 1\nceiling.steps = 4";
         format!("{OFFLINE_DRIVER}\n{fixed}\n{}", String::from_iter(settings.chain(recordings)))
     }
 
@@ -66,7 +66,11 @@ impl Profile {
 }
 
 fn build(sandbox: &Sandbox) -> BTreeMap<String, String> {
-    sandbox.expect(0, "build me --trust-gates --until mouth");
+    let build = "build me --trust-gates --until mouth";
+    if sandbox.run(build).code == 3 {
+        sandbox.expect(0, "signoff me exclusion --note test");
+    }
+    sandbox.expect(0, build);
     let mut files = sandbox.hashes("creators/me/build/cache");
     files.retain(|name, _| !name.ends_with("hashes.json"));
     files

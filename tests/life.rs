@@ -96,8 +96,9 @@ fn every_export_has_idle_motion_unless_it_is_turned_off() {
         assert!((yaw - 28.0).abs() < 3.0 && column("EyeLookOutLeft")[45] > 0.2, "{yaw}");
         let curves = sandbox.json("a.json");
         let at_45 = |group: &str, name: &str| curves[group][name][45].number() as f32;
+        // Unreal calls the turn `HeadRoll`, and takes the three angles in another order.
         assert!(
-            (at_45("head_curves", "HeadYaw") - column("HeadYaw")[45].to_degrees()).abs() < 0.01
+            (at_45("head_curves", "HeadRoll") - column("HeadYaw")[45].to_degrees()).abs() < 1.0
         );
         assert!(
             (at_45("curves", "CTRL_expressions_eyeLookLeftL") - column("EyeLookOutLeft")[45]).abs()

@@ -1,6 +1,8 @@
 //! End-to-end tests of the binary, on synthetic footage. They share one target, to link only once.
 
 mod bad_input;
+mod base;
+mod base_training;
 mod browser;
 mod browser_decisions;
 mod browser_operate;

@@ -166,6 +166,12 @@ impl Sandbox {
         samples
     }
 
+    pub fn say(&self, voice: &str, text: &str, name: &str) {
+        let mut espeak = Command::new("espeak-ng");
+        espeak.args(["-v", voice, "-w"]).arg(self.path(name)).arg(text);
+        assert!(espeak.status().expect("the tests need espeak-ng").success());
+    }
+
     pub fn ffmpeg(&self, arguments: &str) {
         let mut ffmpeg = Command::new("ffmpeg");
         ffmpeg.args(["-v", "error", "-y"]).args(arguments.split(' ')).current_dir(self.root.path());

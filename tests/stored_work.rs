@@ -120,7 +120,7 @@ fn a_model_that_breaks_a_relation_is_promoted_only_on_request() {
     sandbox.edit(PROFILE, "steps = 200", "steps = 5");
     sandbox.edit(PROFILE, "learning_rate = 0.003", "learning_rate = 0.5");
     sandbox.expect(3, "build me");
-    sandbox.refuses("promote me --wrong x", &["does not beat the average face", "--anyway"]);
+    sandbox.refuses("promote me --wrong x", &["mumbles", "--anyway"]);
     sandbox.write("creators/me/build.json", {
         let mut decisions = sandbox.json("creators/me/build.json");
         decisions["motion"].as_object_mut().unwrap().remove("run");
@@ -131,7 +131,7 @@ fn a_model_that_breaks_a_relation_is_promoted_only_on_request() {
 
     sandbox.expect(0, "promote me --wrong x --anyway");
     let reasons = &sandbox.json(&format!("{FACE}/motion/manifest.json"))["anyway"];
-    assert!(reasons[0].string().contains("does not beat the average face"), "{reasons}");
+    assert!(reasons[0].string().contains("mumbles"), "{reasons}");
     sandbox.expect(0, "build me");
 }
 
@@ -152,11 +152,16 @@ fn perform_replaces_only_what_it_wrote() {
     sandbox.ffmpeg("-f lavfi -i nullsrc=s=32x32:d=0.2 film.mp4");
     sandbox.write("take.csv", "Timecode,BlendShapeCount,JawOpen\n14:02:10:07.652,61,0.5\n");
     sandbox.write("head.glb", b"glTF\x02\0\0\0\x16\0\0\0\x02\0\0\0JSON{}");
-    for name in ["film.mp4", "take.csv", "head.glb", "creators/me/build.json"] {
-        sandbox.refuses(&perform(name), &[name, "would be lost"]);
-    }
-    for out in ["b.mp4 --height 64", "b.csv", "b.json", "b.vizij.json"].repeat(2) {
+    sandbox.write("index.html", "<!doctype html><p>Mine");
+    sandbox.write("list.json", "[1, 2]");
+    sandbox.write("costs.csv", "item,cost\ntea,2\n");
+    for out in ["b.mp4 --height 64", "b.csv", "b.json", "b.vizij.json", "b.html"].repeat(2) {
         sandbox.expect(0, &perform(out));
+    }
+    sandbox.ffmpeg("-i b.mp4 -vf hflip edited.mp4");
+    let names = "film.mp4 edited.mp4 take.csv costs.csv head.glb index.html list.json creators/me/build.json";
+    for name in names.split(' ') {
+        sandbox.refuses(&perform(name), &[name, "would be lost"]);
     }
 }
 

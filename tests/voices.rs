@@ -1,7 +1,6 @@
 //! Tests which sounds move the mouth: any speech does, and nothing else.
 
 use std::f32::consts::TAU;
-use std::process::Command;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -12,9 +11,7 @@ const RATE: usize = 16_000;
 const SENTENCE: &str = "Please be quiet because the baby is asleep in the next room";
 
 fn say(sandbox: &Sandbox, voice: &str, text: &str) -> Vec<f32> {
-    let mut espeak = Command::new("espeak-ng");
-    espeak.args(["-v", voice, "-w"]).arg(sandbox.path("said.wav")).arg(text);
-    assert!(espeak.status().expect("the tests need espeak-ng").success());
+    sandbox.say(voice, text, "said.wav");
     sandbox.samples("said.wav")
 }
 

@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use alive_export::TimecodeBase;
 use alive_files::Name;
@@ -9,6 +9,7 @@ use alive_media::FrameRate;
 use alive_motion::Review;
 use alive_project::Step;
 use alive_release::{Format, Panel};
+use alive_speech::drivers::Model;
 use alive_train::DeviceChoice;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
@@ -17,7 +18,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 #[derive(Parser)]
 #[command(name = "alive", version, args_override_self = true)]
 #[command(
-    after_help = "Start with `alive demo`, or `alive new <creator> --video FILE` for your own footage.\n\
+    after_help = "Start with `alive demo` or `alive lipsync SOUND -o out.mp4`, or `alive new <creator> --video FILE` for your own footage.\n\
     Exit codes: 0 done, 1 failed, 2 wrong usage, 3 waiting for a person."
 )]
 pub struct Arguments {
@@ -35,6 +36,9 @@ pub struct Arguments {
 pub enum Command {
     /// Generate a synthetic creator, train and release a model, and lip-sync one line
     Demo,
+    /// Lip-sync any face to any audio, with the base model: no footage and no build
+    #[command(after_help = "Life is idle motion: blinks, gaze, breathing and head movement.")]
+    Lipsync(Lipsync),
     /// Write a commented profile for a new creator (the person whose face is modelled)
     New {
         /// The creator's name
@@ -134,6 +138,9 @@ pub enum Command {
         #[arg(long, value_name = "LIBRARY")]
         onnxruntime: Option<PathBuf>,
     },
+    /// Work with base models, which lip-sync any face and from which creators start
+    #[command(subcommand)]
+    Base(BaseCommand),
     /// Time the rig's kernel and a whole build, on this machine's CPU and GPU
     Bench(Bench),
     /// Empty the build cache, keeping sign-offs, other decisions and releases
@@ -307,6 +314,67 @@ pub struct Perform {
     /// With --clips, use only this recording
     #[arg(long, value_name = "NAME", conflicts_with = "sound")]
     pub recording: Option<String>,
+    #[command(flatten)]
+    pub export: ExportArguments,
+    #[command(flatten)]
+    pub driver: DriverArguments,
+}
+
+#[derive(Args)]
+pub struct Lipsync {
+    /// The speech: an audio file, a video, or a folder of them
+    pub sound: PathBuf,
+    /// A MetaHuman's .dna, or a glTF with ARKit morph targets [default: the built-in head]
+    #[arg(long, value_name = "FILE")]
+    pub rig: Option<PathBuf>,
+    /// A model from `alive base train` [default: the one that ships with alive]
+    #[arg(long, value_name = "FILE")]
+    pub base: Option<PathBuf>,
+    /// The speech encoder: whisper, its folder, or spectral, which needs no download [default: the base's]
+    #[arg(long, value_name = "NAME_OR_FOLDER", value_parser = parse_encoder)]
+    pub driver: Option<Model>,
+    #[command(flatten)]
+    pub export: ExportArguments,
+}
+
+#[derive(Subcommand)]
+pub enum BaseCommand {
+    /// Train a base model from videos of many people
+    Train(TrainBase),
+}
+
+#[derive(Args)]
+pub struct TrainBase {
+    /// The videos. Each sub-folder, and each video outside one, counts as one person
+    pub folder: PathBuf,
+    /// Where to write the model (.safetensors)
+    #[arg(short, long, value_name = "MODEL")]
+    pub out: PathBuf,
+    /// The speech encoder: whisper, wav2vec2, spectral, hf:OWNER/NAME, or a folder
+    #[arg(long, default_value = "whisper", value_name = "NAME_OR_FOLDER", value_parser = parse_encoder)]
+    pub driver: Model,
+    /// How many people to validate on and not train on [default: a sixth, and at most 50]
+    #[arg(long, value_name = "PEOPLE")]
+    pub hold_out: Option<usize>,
+    /// A person whose videos have no lag, by which everyone else's are calibrated
+    #[arg(long, value_name = "PERSON")]
+    pub in_sync: Option<String>,
+    /// The base model that measures each video's lag [default: the one that ships with alive]
+    #[arg(long, value_name = "MODEL")]
+    pub clock: Option<PathBuf>,
+    /// Training steps [default: in proportion to the footage]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=100_000_000))]
+    pub steps: Option<u32>,
+    /// Where to keep the tracked videos for the next run [default: MODEL's name, ending in .cache]
+    #[arg(long, value_name = "DIR")]
+    pub cache: Option<PathBuf>,
+    /// The device to train on
+    #[arg(long, default_value = "auto")]
+    pub device: Device,
+}
+
+#[derive(Args)]
+pub struct ExportArguments {
     /// Where to write: .npz, .glb, .csv (Live Link Face), .json (MetaHuman curves), .vizij.json, .html, .mp4, .gif, or a folder
     #[arg(short, long)]
     pub out: PathBuf,
@@ -361,6 +429,8 @@ pub struct Explain {
     pub life_arguments: LifeArguments,
     #[command(flatten)]
     pub speech: SpeechArguments,
+    #[command(flatten)]
+    pub driver: DriverArguments,
 }
 
 #[derive(Args)]
@@ -384,6 +454,10 @@ pub struct SpeechArguments {
     /// Treat all the audio as speech instead of detecting pauses; use it for humming, or a creature's sounds
     #[arg(long)]
     pub all_speech: bool,
+}
+
+#[derive(Args)]
+pub struct DriverArguments {
     /// This audio's precomputed animation curves, if the model was trained on such curves
     #[arg(long, value_name = "FILE")]
     pub curves: Option<PathBuf>,
@@ -411,4 +485,12 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
 fn parse_seconds(text: &str) -> Result<f64, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.0..=3600.0).contains(seconds));
     seconds.ok_or("give seconds from 0 to 3600")
+}
+
+fn parse_encoder(text: &str) -> Result<Model, &'static str> {
+    match Model::from_name(text) {
+        Some(model) if model != Model::Curves => Ok(model),
+        None if Path::new(text).exists() => Ok(Model::from_path(text.as_ref())),
+        _ => Err("give whisper, spectral, wav2vec2, hf:OWNER/NAME, or a folder that exists"),
+    }
 }

@@ -10,14 +10,15 @@ use clap::CommandFactory;
 use indicatif::HumanBytes;
 use serde_json::{Map, json};
 
-use crate::arguments::{Arguments, Build, Command, Signoff, usage_error};
+use crate::arguments::{Arguments, BaseCommand, Build, Command, Signoff, usage_error};
 use crate::context::{Context, login_name};
 use crate::next::Hints;
 use crate::output::say;
 use crate::progress::Progress;
 use crate::table::section;
 use crate::{
-    bench, compare, demo, doctor, face, perform, releases, status_json, status_text, studio, sweep,
+    base, bench, compare, demo, doctor, face, perform, releases, status_json, status_text, studio,
+    sweep,
 };
 
 pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
@@ -26,6 +27,8 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
         Command::Build(arguments) => return context.build(arguments),
         Command::Sweep(arguments) => return sweep::run(&context, arguments),
         Command::Bench(arguments) => bench::run(&context, arguments)?,
+        Command::Base(BaseCommand::Train(arguments)) => base::train(&context, arguments)?,
+        Command::Lipsync(arguments) => perform::run_base(&context, arguments)?,
         Command::Demo => demo::run(&context)?,
         Command::New { creator, video, rig } => {
             context.new_profile(creator, &video, rig.as_deref())?

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::context::Context;
 use crate::output::note;
+use crate::perform::Speaker;
 use crate::progress::Progress;
 use crate::{perform, status_json, status_text};
 
@@ -42,7 +43,7 @@ pub fn run(context: &Context) -> Result<()> {
         let line = Line::new(footage.join(format!("{}.wav", LINE.name)), out(format));
         let defaults = PerformOptions::new(format, rate);
         let options = PerformOptions { height: Some(VIDEO_HEIGHT), ..defaults };
-        messages += &(perform::lip_sync_file(&model, &line, &options)?.0 + "\n");
+        messages += &(perform::lip_sync_file(Speaker::Creator(&model), &line, &options)?.0 + "\n");
     }
     let mut text = format!(
         "{}{messages}{ABOUT} The audio's true lag is {:+} ms.\nFor your own footage, start with `{}`. To drive this face live, run `{}`.\n\n",

@@ -49,9 +49,10 @@ pub fn check_or_create_stack(context: &Context, model_path: &Path) -> Result<()>
 }
 
 pub fn explain(context: &Context, arguments: Explain) -> Result<()> {
-    let model = arguments.speech.load_model(context, &arguments.who)?.model;
+    let model = arguments.driver.load_model(context, &arguments.who)?.model;
     let options = PerformOptions {
         idle_motion: Some(arguments.life_arguments.options(None)),
+        curves: arguments.driver.curves.clone(),
         ..arguments.speech.options(Format::Npz)
     };
     let request = ExplainRequest {

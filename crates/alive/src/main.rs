@@ -1,6 +1,7 @@
 //! The `alive` command: arguments, progress and messages.
 
 mod arguments;
+mod base;
 mod bench;
 mod commands;
 mod compare;

@@ -1,33 +1,67 @@
-//! `alive perform`: lip-syncs an audio file, a folder of them, or a creator's own clips.
+//! `alive perform` and `alive lipsync`: lip-sync an audio file, a folder of them, or a creator's clips.
 
 use std::path::{Path, PathBuf};
 
-use alive_motion::{ClipsRequest, CreatorModel, PerformedClips};
+use alive_motion::{ClipsRequest, CreatorModel, PerformedClips, StockRequest, stock_model};
 use alive_release::{
-    BatchExporter, DriverPaths, ExportResult, Format, IdleOptions, Line, Origin, PerformOptions,
+    BatchExporter, DriverPaths, ExportResult, Format, IdleOptions, Line, LoadedModel, Origin,
+    PerformOptions, refuse_overwriting,
 };
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use crate::arguments::{LifeArguments, Perform, SpeechArguments, usage_error};
+use crate::arguments::{
+    DriverArguments, ExportArguments, LifeArguments, Lipsync, Perform, SpeechArguments, usage_error,
+};
 use crate::context::Context;
 use crate::output::note;
 use crate::progress::Progress;
 
-impl SpeechArguments {
+#[derive(Clone, Copy)]
+pub enum Speaker<'a> {
+    Creator(&'a CreatorModel),
+    /// The base model, and the files that it and its rig were read from.
+    Stock(&'a LoadedModel, &'a [&'a PathBuf]),
+}
+
+impl<'a> Speaker<'a> {
+    fn check(self, line: &Line, options: &PerformOptions) -> Result<()> {
+        match self {
+            Self::Creator(creator) => Ok(creator.check(line, options)?),
+            Self::Stock(_, inputs) => {
+                refuse_overwriting(&options.outputs(line), inputs)?;
+                Ok(options.check(line)?)
+            }
+        }
+    }
+
+    fn model(self) -> &'a LoadedModel {
+        match self {
+            Self::Creator(creator) => &creator.model,
+            Self::Stock(model, _) => model,
+        }
+    }
+
+    fn progress(self) -> Progress {
+        match self {
+            Self::Creator(_) => Progress::default(),
+            Self::Stock(..) => Progress::for_base(),
+        }
+    }
+}
+
+impl DriverArguments {
     pub fn load_model(&self, context: &Context, path: &Path) -> Result<CreatorModel> {
         let mut model = CreatorModel::open(&context.root, path)?;
         model.model.driver_paths =
             DriverPaths { folder: self.driver.clone(), onnxruntime: self.onnxruntime.clone() };
         Ok(model)
     }
+}
 
+impl SpeechArguments {
     pub fn options(&self, format: Format) -> PerformOptions {
-        PerformOptions {
-            curves: self.curves.clone(),
-            all_speech: self.all_speech,
-            ..PerformOptions::new(format, self.fps)
-        }
+        PerformOptions { all_speech: self.all_speech, ..PerformOptions::new(format, self.fps) }
     }
 }
 
@@ -44,42 +78,56 @@ impl LifeArguments {
 }
 
 pub fn run(context: &Context, arguments: Perform) -> Result<()> {
-    let model = arguments.speech.load_model(context, &arguments.who)?;
-    let release = match &model.model.origin {
-        Origin::Release { name, .. } => Some(name),
-        Origin::Unreleased { run, .. } => {
-            note(format!(
-                "This model is unreleased: {run} scored best, but has not been promoted."
-            ));
-            None
+    let Perform { who, sound, clips, recording, export, driver } = arguments;
+    let model = driver.load_model(context, &who)?;
+    if let Origin::Unreleased { run, .. } = &model.model.origin {
+        note(format!("This model is unreleased: {run} scored best, but has not been promoted."));
+    }
+    let (out, recording) = (&export.out, recording.as_deref());
+    let (text, mut json) = match (clips, sound) {
+        (Some(subset), _) => lip_sync_clips(&model, &ClipsRequest { subset, recording, out })?,
+        (None, sound) => {
+            let sound = sound.expect("clap requires audio");
+            lip_sync(Speaker::Creator(&model), sound, &export, driver.curves)?
         }
     };
-    let (out, recording) = (&arguments.out, arguments.recording.as_deref());
-    let (text, mut json) = match (arguments.clips, arguments.sound.clone()) {
-        (Some(part), _) => lip_sync_clips(&model, &ClipsRequest { subset: part, recording, out })?,
-        (None, Some(folder)) if folder.is_dir() => {
-            if arguments.speech.curves.is_some()
-                || arguments.trace.is_some()
-                || (Format::from_path(out).is_ok() && !out.is_dir())
-            {
-                usage_error(
-                    "with a folder as input, -o must name a folder, and --curves and --trace cannot be used",
-                );
-            }
-            let options = build_options(&arguments, arguments.format.unwrap_or(Format::Npz));
-            lip_sync_files(
-                &model,
-                &Line::for_folder(&folder, out, options.format.extension())?,
-                &options,
-            )?
-        }
-        (None, audio) => {
-            let line = Line::new(audio.expect("clap requires audio"), out.clone());
-            let format = arguments.format.map_or_else(|| Format::from_path(out), Ok)?;
-            lip_sync_file(&model, &line, &build_options(&arguments, format))?
-        }
-    };
-    (json["out"], json["release"]) = (out.to_string_lossy().into(), json!(release));
+    json["release"] = json!(model.model.release().map(|_| model.model.name()));
+    finish(context, out, text, json)
+}
+
+pub fn run_base(context: &Context, arguments: Lipsync) -> Result<()> {
+    let Lipsync { sound, rig, base, driver, export } = arguments;
+    let model = stock_model(StockRequest { rig: rig.as_deref(), base: base.as_deref(), driver })?;
+    let inputs = Vec::from_iter(rig.iter().chain(&base));
+    let (text, json) = lip_sync(Speaker::Stock(&model, &inputs), sound, &export, None)?;
+    finish(context, &export.out, text, json)
+}
+
+fn lip_sync(
+    speaker: Speaker,
+    sound: PathBuf,
+    export: &ExportArguments,
+    curves: Option<PathBuf>,
+) -> Result<(String, Value)> {
+    let out = &export.out;
+    if !sound.is_dir() {
+        let format = export.format.map_or_else(|| Format::from_path(out), Ok)?;
+        let options = PerformOptions { curves, ..build_options(export, format) };
+        return lip_sync_file(speaker, &Line::new(sound, out.clone()), &options);
+    } else if curves.is_some()
+        || export.trace.is_some()
+        || (Format::from_path(out).is_ok() && !out.is_dir())
+    {
+        usage_error(
+            "with a folder as input, -o must name a folder, and --curves and --trace cannot be used",
+        );
+    }
+    let options = build_options(export, export.format.unwrap_or(Format::Npz));
+    lip_sync_files(speaker, &Line::for_folder(&sound, out, options.format.extension())?, &options)
+}
+
+fn finish(context: &Context, out: &Path, text: String, mut json: Value) -> Result<()> {
+    json["out"] = out.to_string_lossy().into();
     let failed = json["failed"].as_u64().unwrap_or(0);
     context.report(text, json);
     if failed > 0 {
@@ -88,7 +136,7 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
     Ok(())
 }
 
-fn build_options(arguments: &Perform, format: Format) -> PerformOptions {
+fn build_options(arguments: &ExportArguments, format: Format) -> PerformOptions {
     let is_video = matches!(format, Format::Mp4 | Format::Gif);
     let misplaced = [
         ("--controls-only", arguments.controls_only && format != Format::Npz),
@@ -120,30 +168,30 @@ fn build_options(arguments: &Perform, format: Format) -> PerformOptions {
 
 /// Lip-syncs one file, and returns the report as text and as JSON.
 pub fn lip_sync_file(
-    model: &CreatorModel,
+    speaker: Speaker,
     line: &Line,
     options: &PerformOptions,
 ) -> Result<(String, Value)> {
-    model.check(line, options)?;
-    let progress = Progress::default();
+    speaker.check(line, options)?;
+    let progress = speaker.progress();
     let observer = |event: alive_release::Event| progress.show(event);
-    let result = BatchExporter::new(&model.model, options, &observer)?.perform(line)?;
+    let result = BatchExporter::new(speaker.model(), options, &observer)?.perform(line)?;
     progress.clear();
     Ok(describe_export(line, options, result))
 }
 
 /// Lip-syncs each file. If one fails, it is reported and skipped.
 fn lip_sync_files(
-    model: &CreatorModel,
+    speaker: Speaker,
     lines: &[Line],
     options: &PerformOptions,
 ) -> Result<(String, Value)> {
-    let progress = Progress::default();
+    let progress = speaker.progress();
     let observer = |event: alive_release::Event| progress.show(event);
-    let mut exporter = BatchExporter::new(&model.model, options, &observer)?;
+    let mut exporter = BatchExporter::new(speaker.model(), options, &observer)?;
     let (mut texts, mut entries) = (Vec::new(), Vec::new());
     for line in lines {
-        let result = model.check(line, options).and_then(|()| Ok(exporter.perform(line)?));
+        let result = speaker.check(line, options).and_then(|()| Ok(exporter.perform(line)?));
         progress.clear();
         let mut json = match result.map(|result| describe_export(line, options, result)) {
             Ok((text, json)) => {

@@ -13,6 +13,9 @@ const LOG_EVERY: Duration = Duration::from_secs(15);
 const OFFLINE_HINT: &str = "The speech model is not on this machine yet, and is downloaded once. To \
     work offline instead, stop now and put driver = \"spectral\" at the top of the profile.";
 
+const OFFLINE_FLAG_HINT: &str = "The speech model is not on this machine yet, and is downloaded once. \
+    To work offline instead, stop now and give --driver spectral.";
+
 #[derive(Default)]
 pub struct Progress {
     running: Mutex<Option<RunningJob>>,
@@ -32,6 +35,10 @@ impl Progress {
         Self { download_notice: Some(OFFLINE_HINT).into(), ..Self::default() }
     }
 
+    pub fn for_base() -> Self {
+        Self { download_notice: Some(OFFLINE_FLAG_HINT).into(), ..Self::default() }
+    }
+
     pub fn show<'a>(&self, event: impl Into<Event<'a>>) {
         match event.into() {
             Event::Started { job } => self.start(job, job),
@@ -46,6 +53,7 @@ impl Progress {
             Event::TrackingResumed { seconds } => self.note_above_bar(format!("clips: resumes {seconds:.0} s into the video")),
             Event::TrainingOn { device } => self.note_above_bar(format!("train: on {device}")),
             Event::Resumed { seed, step } => self.note_above_bar(format!("train: seed {seed} resumes at step {step}")),
+            Event::Skipped { reason } => self.note_above_bar(format!("Skipped {reason}")),
             Event::Finished { job, elapsed } => {
                 self.clear();
                 note(format!("{job}: done in {:.1} s", elapsed.as_secs_f32()));

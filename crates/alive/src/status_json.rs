@@ -15,11 +15,14 @@ pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Valu
         )
     };
     let validation = status.runs.as_ref().map(|runs| {
-        let scores = runs.runs.iter().map(|run| (run.name.clone(), json!(run.validation.face)));
+        let scores = runs
+            .runs
+            .iter()
+            .map(|run| (run.name.clone(), json!(runs.if_known(run.validation.face))));
         let augmented = runs.runs.iter().map(|run| (run.name.clone(), json!(run.augmented)));
         json!({
             "winner": runs.winner,
-            "luck": runs.seed_noise(),
+            "luck": runs.if_known(runs.seed_noise()),
             "runs": Map::from_iter(scores),
             "altered": Map::from_iter(augmented),
         })
@@ -45,6 +48,7 @@ pub fn creator_status(creator: &Creator, status: &Status, hints: &Hints) -> Valu
         "validation": validation,
         "scores": results.map(|results| results.scores.whole_face()),
         "mouth": results.map(|results| &results.mouth),
+        "driver_mouth": results.map(|results| &results.driver_mouth),
         "worst_clips": results.map(|results| &results.worst_clips),
         "report": status.report.as_ref().map(|path| path.to_string_lossy()),
         "warnings": status.warnings,

@@ -121,7 +121,7 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
     for lag in &status.lags {
         add(&format!("lag {}", lag.recording), lag.description.clone());
     }
-    if let Some(runs) = &status.runs {
+    if let Some(runs) = status.runs.as_ref().filter(|runs| runs.is_held_out) {
         let scores = runs.runs.iter().map(|run| format!("{} {:.2}", run.name, run.validation.face));
         add("validation", Vec::from_iter(scores).join(", "));
         let augmented =
@@ -136,7 +136,13 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
         let shut = mouth.shut_gap_mm.map(|gap| format!(", {gap:.2} mm gap when shut"));
         let (opening, width) = (mouth.opening.r, mouth.width.r);
         let shut = shut.unwrap_or_default();
-        add("mouth", format!("opening r {opening:.2}, width r {width:.2}{shut}"));
+        add(
+            "mouth",
+            format!(
+                "opening r {opening:.2} and range {:.2}, width r {width:.2}{shut}",
+                mouth.opening.range
+            ),
+        );
     }
     if let Some(worst) = status.results.as_ref().and_then(|results| results.worst_clips.first()) {
         let (clip, problem) =

@@ -48,8 +48,12 @@ function releaseCard(creator, released) {
 }
 
 /** Returns nothing unless there is a finished model. @param {Status} status */
-function resultCards({ creator, validation, mouth, scores }) {
-  if (!validation || !mouth || !scores) return undefined;
+function resultCards({ creator, validation, mouth, scores, report }) {
+  if (!validation || !report) return undefined;
+  const reportLink = el("p", {}, el("a", { href: apiUrl("creators", creator, "report.html"), target: "_blank", rel: "noopener" }, "Read the report"), " for the worst clips and every measurement.");
+  const picture = box("card", el("img", { src: apiUrl("creators", creator, "mouth.png"), alt: "The tracked mouth beside the model's" }));
+  // With too little footage to hold any out, there are no scores.
+  if (!mouth || !scores) return box("", reportLink, picture);
   const runs = Object.entries(validation.runs).map(([run, score]) => [
     el("span", {}, `${run} `, run === validation.winner && badge("winner")),
     fixed(score),
@@ -58,7 +62,7 @@ function resultCards({ creator, validation, mouth, scores }) {
   const agreement = (/** @type {"opening" | "width"} */ name) => [name, fixed(mouth[name].r, 2), `${fixed(mouth[name].error_mm, 2)} mm`, fixed(mouth[name].range, 2)];
   return box(
     "",
-    el("p", {}, el("a", { href: apiUrl("creators", creator, "report.html"), target: "_blank", rel: "noopener" }, "Read the report"), " for the worst clips and every measurement."),
+    reportLink,
     box(
       "two",
       box(
@@ -76,7 +80,7 @@ function resultCards({ creator, validation, mouth, scores }) {
         el("p", { className: "faint" }, "A range under 1 is a timid mouth."),
       ),
     ),
-    box("card", el("img", { src: apiUrl("creators", creator, "mouth.png"), alt: "The tracked mouth beside the model's" })),
+    picture,
   );
 }
 

@@ -153,6 +153,7 @@ interface Status {
   steps?: { name: string; recording: string | null; state: string; reason: string | null; waits_for: string | null }[];
   reviews?: ReviewStatus[];
   validation?: { winner: string; luck: number; runs: Record<string, number>; altered: Record<string, number | null> };
+  report?: string;
   scores?: Record<string, number>;
   mouth?: { opening: Agreement; width: Agreement; shut_gap_mm: number | null; crossed_mm: number };
   warnings?: string[];

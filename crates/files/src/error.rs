@@ -1,10 +1,12 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-pub const LFS_POINTER: &str = "is a Git LFS pointer, and not the file itself. Run `git lfs pull`";
+use crate::LFS_POINTER;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
+    #[error("{}: is not {kind}. Name another file", path.display())]
+    WrongKind { path: PathBuf, kind: &'static str },
     #[error("{}: {cause}. {}", path.display(), io_remedy(cause))]
     Io { path: PathBuf, cause: std::io::Error },
     #[error("{}: is damaged ({cause}). Correct it, or restore it from a copy", path.display())]

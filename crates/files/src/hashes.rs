@@ -20,3 +20,7 @@ pub fn hash_file(path: &Path) -> Result<String, FileError> {
         .map_err(FileError::io(path))?;
     Ok(format!("{:x}", hasher.finalize()))
 }
+
+pub fn hash_bytes(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}

@@ -4,10 +4,12 @@ pub mod arrays;
 pub mod disk;
 mod error;
 pub mod hashes;
+mod lfs;
 mod name;
 mod paths;
 pub mod text;
 
-pub use error::{FileError, LFS_POINTER};
+pub use error::FileError;
+pub use lfs::{LFS_POINTER, is_lfs_pointer};
 pub use name::Name;
-pub use paths::{has_extension, is_lfs_pointer, is_same_file, read_start, refuse_lfs_pointer};
+pub use paths::{has_extension, is_same_file, read_start, refuse_lfs_pointer};

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use crate::FileError;
+use crate::{FileError, is_lfs_pointer};
 
 pub fn has_extension(path: &Path, expected: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(expected))
@@ -23,11 +23,6 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 }
 
 /// Whether the file is the few lines that git leaves in place of a file that Git LFS holds.
-pub fn is_lfs_pointer(path: &Path) -> bool {
-    let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() < 1024);
-    is_small && read_start(path).is_ok_and(|start| start.starts_with(b"version https://git-lfs"))
-}
-
 pub fn refuse_lfs_pointer(path: &Path) -> Result<(), FileError> {
     if is_lfs_pointer(path) { Err(FileError::LfsPointer { path: path.into() }) } else { Ok(()) }
 }

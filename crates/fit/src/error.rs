@@ -24,11 +24,9 @@ pub enum FitError {
     )]
     NoMatch(f32),
     #[error(
-        "too few clips to split: {clips} leave none for {missing}. Validation and the test each \
-         need clips, and training clips must be {guard_seconds} s away from those. Add footage, \
-         or cut long clips into ten or more"
+        "has only {seconds:.1} s of footage to train on. Add footage; 15 s of speech is enough"
     )]
-    TooFewClips { clips: usize, missing: &'static str, guard_seconds: f64 },
+    TooLittleFootage { seconds: f64 },
     #[error("its mesh is too degenerate to carry extra shapes. Remove loose and zero-area faces")]
     Degenerate,
     #[error(transparent)]

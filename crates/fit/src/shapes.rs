@@ -3,7 +3,8 @@
 use alive_math::statistics::mean;
 use alive_math::{MM, Surface, fill_smoothly};
 use alive_retarget::{
-    CeilingSettings, ControlRuns, Correspondence, Motion, Progress, RigAnatomy, SampledFace, Solver,
+    CeilingSettings, ControlRuns, Correspondence, Floor, JawFloor, Motion, Progress, RigAnatomy,
+    SampledFace, Solver,
 };
 use alive_rig::fast::LANES;
 use alive_rig::{ExtraShapes, Face, Rig, Role};
@@ -60,7 +61,12 @@ pub fn fit_shapes(
     let new_face =
         |rig: &Rig, extra| Face::new(rig.clone(), extra).map_err(|_| FitError::Degenerate);
 
-    let mut controls = solver(&sampled.face).solve_runs(&targets);
+    let jaw = JawFloor::new(&sampled).ok_or(FitError::Degenerate)?;
+    let least_jaw = |frame: &Vec<Vec3>| jaw.at(correspondence.tracked_mouth(frame).opening());
+    let values = &Vec::from_iter(runs.iter().map(|run| run.iter().map(least_jaw).collect()));
+    let floor = Some(Floor { control: jaw.control, values });
+
+    let mut controls = solver(&sampled.face).refine_runs(&targets, None, floor);
     for round in 1..settings.rounds {
         progress(round, settings.rounds + 1);
         let mut extra = regress(&sampled, runs, &controls, settings).ok_or(FitError::Degenerate)?;
@@ -71,14 +77,18 @@ pub fn fit_shapes(
         for shape in extra.shapes.iter_mut().chain([&mut extra.constant]) {
             shape.resize(sampled.face.rig().rest().len(), Vec3::ZERO);
         }
-        controls = solver(&new_face(sampled.face.rig(), extra)?).refine_runs(&targets, &controls);
+        controls = solver(&new_face(sampled.face.rig(), extra)?).refine_runs(
+            &targets,
+            Some(&controls),
+            floor,
+        );
     }
     progress(settings.rounds, settings.rounds + 1);
     let extra = regress(&correspondence.sample(&plain, usize::MAX), runs, &controls, settings)
         .and_then(|extra| extend_to_rig(extra, rig, anatomy, correspondence));
     let face = new_face(rig, extra.ok_or(FitError::Degenerate)?)?;
     let sampled_face = correspondence.sample(&face, ceiling.vertices).face;
-    let controls = solver(&sampled_face).refine_runs(&targets, &controls);
+    let controls = solver(&sampled_face).refine_runs(&targets, Some(&controls), floor);
     Ok(FittedShapes { face, controls })
 }
 

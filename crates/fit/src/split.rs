@@ -15,6 +15,10 @@ const HELD_OUT_FRACTION: f64 = 0.16;
 const GUARD_SECONDS: f64 = 5.0;
 /// The held-out clips are drawn again until at least this fraction is left for training.
 const MIN_TRAIN_FRACTION: f64 = 0.55;
+/// No clips are held out until this much is left to train on.
+const MIN_TRAIN_SECONDS: f64 = 20.0;
+/// Less than this shows too few poses of the mouth to fit a face to.
+const MIN_FOOTAGE_SECONDS: f64 = 5.0;
 const MAX_DRAWS: usize = 300;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,20 +106,22 @@ impl Split {
             let fullness =
                 fractions.map(|(s, fraction)| (s, self.seconds(recordings, s) / fraction));
             let emptiest = fullness.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
-            let emptiest = emptiest.map_or(Subset::Train, |(subset, _)| subset);
+            let can_spare = self.seconds(recordings, Subset::Train) >= MIN_TRAIN_SECONDS;
+            let emptiest =
+                emptiest.filter(|_| can_spare).map_or(Subset::Train, |(subset, _)| subset);
             self.add(recording, vec![emptiest; recording.clips.len()]);
         }
         self
     }
 
-    /// Refuses footage that leaves a subset empty.
+    /// Refuses footage that leaves too little to train on.
     pub fn check(&self, recordings: &[RecordingClips]) -> Result<(), FitError> {
-        let subsets =
-            [(Subset::Train, "training"), (Subset::Val, "validation"), (Subset::Test, "the test")];
-        let empty = subsets.into_iter().find(|&(s, _)| self.seconds(recordings, s) == 0.0);
-        let Some((_, missing)) = empty else { return Ok(()) };
-        let clips = recordings.iter().map(|recording| recording.clips.len()).sum();
-        Err(FitError::TooFewClips { clips, missing, guard_seconds: GUARD_SECONDS })
+        let seconds = self.seconds(recordings, Subset::Train);
+        if seconds < MIN_FOOTAGE_SECONDS {
+            Err(FitError::TooLittleFootage { seconds })
+        } else {
+            Ok(())
+        }
     }
 
     /// Returns the duration of the clips of `recordings` that are in `subset`.
@@ -171,7 +177,7 @@ impl RecordingClips<'_> {
         clips.map(|clip| self.clips[clip].1.len() as f64).sum()
     }
 
-    /// Draws consecutive clips for validation and for test. Returns `None` if none remain to train.
+    /// Draws consecutive clips for validation and for test. Returns `None` if too few remain.
     fn draw_runs(&self, seed: u32) -> Option<Vec<Subset>> {
         let count = self.clips.len();
         let total = self.frames_in(0..count);
@@ -204,11 +210,13 @@ impl RecordingClips<'_> {
             let training =
                 self.frames_in((0..count).filter(|&clip| subsets[clip] == Subset::Train)) / total;
             let errors = val_error + test_error;
-            if training >= MIN_TRAIN_FRACTION && errors < 0.01 {
+            if self.rate.seconds(training * total) < MIN_TRAIN_SECONDS {
+                continue;
+            } else if training >= MIN_TRAIN_FRACTION && errors < 0.01 {
                 return Some(subsets);
             }
             let score = training.min(MIN_TRAIN_FRACTION) - 2.0 * errors;
-            if training > 0.0 && best.as_ref().is_none_or(|(max, _)| score > *max) {
+            if best.as_ref().is_none_or(|(max, _)| score > *max) {
                 best = Some((score, subsets));
             }
         }
@@ -261,10 +269,17 @@ mod tests {
     }
 
     #[test]
-    fn short_recordings_are_held_out_whole_and_too_few_clips_are_refused() {
-        let singles = ["a", "b", "c", "d"].map(|name| recording(name, 1));
-        assert!(split(&singles, 1).check(&singles).is_ok());
-        let few = [recording("a", 3)];
-        assert!(matches!(split(&few, 1).check(&few), Err(FitError::TooFewClips { clips: 3, .. })));
+    fn short_recordings_are_held_out_whole_once_enough_is_left_to_train_on() {
+        use Subset::*;
+        let takes = ["a", "b", "c", "d"].map(|name| recording(name, 4));
+        let subsets = Vec::from_iter(split(&takes, 1).clips.iter().step_by(4).map(|c| c.subset));
+        assert_eq!(subsets, [Train, Train, Val, Test]);
+        for clips in 2..=8 {
+            let short = [recording("a", clips)];
+            assert!(split(&short, 1).clips.iter().all(|clip| clip.subset == Train));
+            assert!(split(&short, 1).check(&short).is_ok());
+        }
+        let one = [recording("a", 1)];
+        assert!(matches!(split(&one, 1).check(&one), Err(FitError::TooLittleFootage { .. })));
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the parts of a tracked face from how it moves, in any layout, unit and axes.
 
-use alive_footage::{FootageError, Track, is_mediapipe, triangulate_mediapipe};
+use alive_footage::{FootageError, Track, is_mediapipe, mediapipe_lip_gap, triangulate_mediapipe};
 use alive_math::statistics::{evenly_spaced, mean, quantile};
 use alive_math::{
     MM, Similarity, Surface, Triangle, centroid, farthest_point_sample, triangle_normal,
@@ -17,6 +17,10 @@ use crate::stabilise::{HeadStabiliser, mean_frame};
 const SAMPLE_FRAMES: usize = 400;
 /// Lips that stay shut this long indicate a pause, because no consonant lasts as long.
 const PAUSE_SECONDS: f64 = 0.3;
+/// The lips are shut in at least this share of the frames of any speech.
+const SHUT_SHARE: f32 = 0.04;
+/// A tracker's noise can part shut lips by this much.
+const MIN_PARTING: f32 = 0.5 * MM;
 /// Until it is aligned with a rig, a tracked face is scaled so that its lip seam is this long.
 const SEAM_LENGTH: f32 = 42.0 * MM;
 /// Skin at least this far above the lips (just past the nose's tip) does not move with the mouth.
@@ -68,9 +72,24 @@ impl TrackedFace {
 
         let neutrals: Vec<_> =
             neutrals.iter().flatten().map(|n| face.stabiliser.stabilise(n)).collect();
-        face.rest =
-            median_frame(&if neutrals.is_empty() { face.find_pauses(footage)? } else { neutrals });
+        if neutrals.is_empty() {
+            face.rest = median_frame(&face.find_pauses(footage)?);
+            face.shut_resting_lips(&Track { frames: sample, ..Default::default() });
+        } else {
+            face.rest = median_frame(&neutrals);
+        }
         Ok(face)
+    }
+
+    /// Someone who never pauses with shut lips still shuts them for consonants.
+    fn shut_resting_lips(&mut self, sample: &Track) {
+        let gap = |vertices: &[Vec3]| self.mouth.shape(vertices).opening();
+        let excess = gap(&self.rest) - quantile(self.openings(sample), SHUT_SHARE).max(0.0);
+        let gap_per_offset = gap(&self.open_offsets);
+        if excess > MIN_PARTING && gap_per_offset > 0.0 {
+            let pairs = self.rest.iter_mut().zip(&self.open_offsets);
+            pairs.for_each(|(point, offset)| *point -= offset * (excess / gap_per_offset));
+        }
     }
 
     /// Returns the frames of a track with the head's motion removed.
@@ -218,9 +237,20 @@ fn upper_face_stabiliser(
     (stabiliser.points.len() >= 3).then_some(stabiliser)
 }
 
-/// Returns the mean face at each extreme of the largest movement. In speech these are the shut and
-/// the open mouth, in either order.
+/// Returns the mean face with the mouth shut and with it open, in either order.
 fn extreme_poses(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Option<[Vec<Vec3>; 2]> {
+    // In a few seconds of video a smile or a blink can be the largest movement, so known lips win.
+    let gaps: Option<Vec<f32>> = frames.iter().map(|frame| mediapipe_lip_gap(frame)).collect();
+    let scores = gaps.or_else(|| largest_movement(frames, triangles))?;
+    let mut order: Vec<usize> = (0..frames.len()).collect();
+    order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+    let end = order.len().div_ceil(7);
+    let ends = [&order[..end], &order[order.len() - end..]];
+    Some(ends.map(|end| mean_frame(end.iter().map(|&f| &frames[f]))))
+}
+
+/// Returns how far each frame is along the largest movement, which in speech is the mouth's.
+fn largest_movement(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Option<Vec<f32>> {
     let average = mean_frame(frames.iter());
     let areas = vertex_areas(&average, triangles);
     // A neck or shoulders can move more than the mouth, but only lips and eyelids pull nearby
@@ -242,11 +272,7 @@ fn extreme_poses(frames: &[Vec<Vec3>], triangles: &[Triangle]) -> Option<[Vec<Ve
             .map(|p| table.iter().zip(&scores).map(|(row, a)| row[p] * a / norm).sum())
             .collect();
     }
-    let mut order: Vec<usize> = (0..frames.len()).collect();
-    order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
-    let end = order.len().div_ceil(7);
-    let ends = [&order[..end], &order[order.len() - end..]];
-    Some(ends.map(|end| mean_frame(end.iter().map(|&f| &frames[f]))))
+    Some(scores)
 }
 
 /// Returns pairs of nearby, evenly spread points, each with its mean distance over `frames`.

@@ -19,7 +19,7 @@ pub use error::{FileErrorKind, FootageError};
 pub use flame::{FlameModel, check_flame_edition};
 pub use listing::{FirstFrames, check_point_counts, list_clips, read_faces, track_files};
 pub use live_link::LiveLinkTake;
-pub use mediapipe::{facing_direction, is_mediapipe, triangulate_mediapipe};
+pub use mediapipe::{facing_direction, is_mediapipe, mediapipe_lip_gap, triangulate_mediapipe};
 pub use resample::{Resampler, typical_rate};
 pub use source::{Source, vertex_sequence_size};
 

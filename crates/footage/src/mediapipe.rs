@@ -42,6 +42,12 @@ pub fn triangulate_mediapipe(frames: &[Vec<Vec3>]) -> Option<Vec<Triangle>> {
     triangulate_with_holes(&points, &[&INNER_LIPS, &RIGHT_EYE, &LEFT_EYE])
 }
 
+/// Returns how far apart the lips are, if the frame is a MediaPipe face.
+pub fn mediapipe_lip_gap(frame: &[Vec3]) -> Option<f32> {
+    let face = is_mediapipe(frame.len()).then(|| front_view(frame))??;
+    Some(face[INNER_LIPS[5] as usize].y - face[INNER_LIPS[15] as usize].y)
+}
+
 /// Whether a frame is a MediaPipe face in left-handed axes. Fitting it would mirror the person.
 pub(crate) fn is_mirrored_mediapipe(frame: &[Vec3]) -> bool {
     let alignment = is_mediapipe(frame.len()).then(|| align_upright(frame)).flatten();

@@ -10,7 +10,7 @@ use alive_speech::{ROWS_PER_SECOND, SpeechFeatures};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::NetworkSettings;
+use crate::{NetworkSettings, Opening};
 
 /// The files that [`Correction::save`] writes: its layout, then its weights.
 pub const CORRECTION_FILES: [&str; 2] = ["correction.json", "correction.npz"];
@@ -54,6 +54,8 @@ pub struct Layout {
     pub input_stds: Vec<f32>,
     /// The value of each output during silence.
     pub rest: Vec<f32>,
+    #[serde(default)]
+    pub opening: Option<Opening>,
 }
 
 impl Layout {
@@ -109,6 +111,20 @@ pub fn baseline_controls(
 }
 
 impl Correction {
+    /// Makes a correction with no network, whose controls are the retargeted curves.
+    pub fn pass_through(controls: &[Control], curve_names: &[&str]) -> Self {
+        let layout = Layout {
+            network: NetworkSettings { width: 0, dilations: Vec::new() },
+            outputs: controls.iter().map(|c| Output::pass_through(c, curve_names)).collect(),
+            input_means: Vec::new(),
+            input_stds: Vec::new(),
+            rest: controls.iter().map(Control::resting_value).collect(),
+            opening: None,
+        };
+        let driven = (0..controls.len()).collect();
+        Self { layout, weights: Vec::new(), controls: controls.into(), driven }
+    }
+
     /// Appends the normalised input for `rows` and their context to `input`, row by row.
     pub fn append_input(&self, encoded: &SpeechFeatures, rows: &Range<i64>, input: &mut Vec<f32>) {
         let Layout { input_means, input_stds, network, .. } = &self.layout;
@@ -132,8 +148,9 @@ impl Correction {
     pub fn load(folder: &Path, controls: &[Control]) -> Result<Self, FileError> {
         let [path, weights] = CORRECTION_FILES.map(|name| folder.join(name));
         let layout: Layout = disk::read_json(&path)?;
-        if layout.rest.len() != layout.outputs.len() {
-            let cause = "`rest` does not have one value for each output";
+        let count = layout.outputs.len();
+        if layout.rest.len() != count || layout.opening.iter().any(|opening| !opening.fits(count)) {
+            let cause = "`rest` or `opening` does not have one value for each output";
             return Err(FileError::damaged(&path, cause));
         }
         let find = |output: &Output| {
@@ -148,7 +165,7 @@ impl Correction {
     }
 }
 
-fn weight_name(prefix: &str, index: usize) -> String {
+pub(crate) fn weight_name(prefix: &str, index: usize) -> String {
     format!("{prefix}layer{}_{}", index / 2, ["matrix", "bias"][index % 2])
 }
 

@@ -1,11 +1,13 @@
 //! Turns speech features into a rig's controls, cross-fading between utterances.
 
+use std::ops::Range;
+
 use alive_rig::{Control, Role};
 use alive_speech::{SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 
 use crate::Correction;
-use crate::correction::{Output, rows_around};
+use crate::correction::{Output, curve_at, rows_around};
 
 /// The network processes this much audio at once, which bounds its memory.
 const BLOCK_SECONDS: f64 = 60.0;
@@ -73,11 +75,7 @@ impl Correction {
         let mut frames = Vec::with_capacity(times.len());
         for times in times.chunk_by(|a, b| block(a) == block(b)) {
             let rows = rows_around(times[0])[0].0..rows_around(times[times.len() - 1])[1].0 + 1;
-            let (mut input, columns) = (Vec::new(), self.layout.input_means.len());
-            self.append_input(encoded, &rows, &mut input);
-            let input = ArrayView2::from_shape((input.len() / columns, columns), &input);
-            let residuals =
-                self.layout.network.forward(&self.weights, input.expect("the rows are whole"));
+            let residuals = self.residuals(encoded, &rows);
             frames.extend(times.iter().map(|&time| {
                 let value = |(index, output): (usize, &Output)| {
                     let residual = |&(row, weight): &(i64, f32)| {
@@ -87,10 +85,26 @@ impl Correction {
                     let base = output.baseline(encoded, time);
                     self.clamp_output(index, base + output.scale * residual)
                 };
-                outputs.iter().enumerate().map(value).collect()
+                let mut values = Vec::from_iter(outputs.iter().enumerate().map(value));
+                let curve =
+                    |n: usize| outputs[n].curve.map_or(0.0, |curve| curve_at(encoded, curve, time));
+                if let Some(opening) = &self.layout.opening {
+                    opening.apply(&mut values, curve, |n, value| self.clamp_output(n, value));
+                }
+                values
             }));
         }
         frames
+    }
+
+    fn residuals(&self, encoded: &SpeechFeatures, rows: &Range<i64>) -> Array2<f32> {
+        if self.weights.is_empty() {
+            return Array2::zeros(((rows.end - rows.start) as usize, self.driven.len()));
+        }
+        let (mut input, columns) = (Vec::new(), self.layout.input_means.len());
+        self.append_input(encoded, rows, &mut input);
+        let input = ArrayView2::from_shape((input.len() / columns, columns), &input);
+        self.layout.network.forward(&self.weights, input.expect("the rows are whole"))
     }
 
     fn clamp_output(&self, output: usize, value: f32) -> f32 {

@@ -54,7 +54,7 @@ pub enum MediaErrorKind {
     )]
     NoWavHeader,
     #[error(
-        "is cut short: its sound ends at {found:.1} s{}. Copy or download it again",
+        "is cut short: its sound ends at {found:.1} s{}. Copy or download it again, or re-encode it if it was trimmed on purpose",
         stated.map(|seconds| format!(", but it states a length of {seconds:.1} s")).unwrap_or_default()
     )]
     Cut { stated: Option<f64>, found: f64 },

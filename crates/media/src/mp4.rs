@@ -33,8 +33,12 @@ impl Movie {
         }
     }
 
-    pub fn contains(&self, bytes: &[u8]) -> bool {
-        self.0.windows(bytes.len()).any(|window| window == bytes)
+    /// Returns how long a player plays the audio for, if the file states it.
+    pub fn audio_played_seconds(&self, index: usize) -> Option<f64> {
+        let edit = edits(self.track(AUDIO, index)?.0).find(|edit| edit.media_time.is_some())?;
+        let timescale = decode::<Mvhd>(&self.0, &[b"mvhd"])?.timescale;
+        Some(edit.segment_duration as f64 / f64::from(timescale))
+            .filter(|seconds| seconds.is_normal())
     }
 
     /// Returns how much of the decoded audio a player skips at the start, if the file states it.

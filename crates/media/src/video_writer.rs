@@ -1,25 +1,30 @@
 //! Writes frames as an MP4 file with audio, or as a GIF.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::process::Stdio;
 
 use color_quant::NeuQuant;
 use image::RgbImage;
 
-use crate::mp4::Movie;
 use crate::{MediaError, MediaErrorKind, ffmpeg, write_error};
 
 /// Browsers slow down a GIF whose frames are shorter than two hundredths of a second.
 pub const MAX_GIF_FPS: f64 = 50.0;
 /// The transparent palette index, which leaves the previous frame's pixel showing.
 const UNCHANGED: u8 = 255;
-const COMMENT: &str = "Rendered by alive";
+/// An MP4 ends in this box. Players skip it, and any program that edits the film drops it.
+const SIGNATURE: &[u8; 25] = b"\0\0\0\x19freeRendered by alive";
 
 /// Tells whether [`write_mp4`] wrote the file.
 pub fn is_our_mp4(path: &Path) -> bool {
-    Movie::read(path).is_some_and(|movie| movie.contains(COMMENT.as_bytes()))
+    let mut end = [0; SIGNATURE.len()];
+    let read = File::open(path).and_then(|mut file| {
+        file.seek(SeekFrom::End(-(end.len() as i64)))?;
+        file.read_exact(&mut end)
+    });
+    read.is_ok() && &end == SIGNATURE
 }
 
 /// All images must have the same even width and height. `audio` is a WAV file.
@@ -38,7 +43,6 @@ pub fn write_mp4(
     command.args(["-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709"]);
     // An ffmpeg without x264 ignores `-crf` and uses `-q:v`.
     command.args(["-crf", "19", "-preset", "veryfast", "-q:v", "3", "-c:a", "aac", "-b:a", "128k"]);
-    command.args(["-metadata", &format!("comment={COMMENT}")]);
     command.args(["-movflags", "+faststart", "-f", "mp4", "-y"]).arg(ffmpeg::file_url(path));
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
     let mut child = command.spawn().map_err(|_| MediaErrorKind::NoFfmpeg.in_file(path))?;
@@ -53,7 +57,10 @@ pub fn write_mp4(
         let cause = log.lines().next().unwrap_or("stopped");
         return Err(write_error(path, format!("ffmpeg: {cause}")));
     }
-    read_result
+    read_result?;
+    let signed =
+        File::options().append(true).open(path).and_then(|mut file| file.write_all(SIGNATURE));
+    signed.map_err(|error| write_error(path, error))
 }
 
 /// All frames share one palette, which is computed from `palette_images`.

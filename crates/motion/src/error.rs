@@ -22,6 +22,22 @@ pub enum MotionError {
          the same take as its tracks, and that no music drowns it", path.display()
     )]
     NoSpeechInClips { path: PathBuf },
+    #[error("{}: has no validation clips to rank settings by. Add a minute of footage", path.display())]
+    NoValidation { path: PathBuf },
+    #[error("{}: holds no file with a video extension. Give a folder of videos", path.display())]
+    NoVideos { path: PathBuf },
+    #[error("{}: none of its videos can be trained on, for the reasons above. Add other videos", path.display())]
+    NoUsableVideos { path: PathBuf },
+    #[error("{}: has usable videos of {people} people, so {held_out} cannot be held out. Lower --hold-out", path.display())]
+    TooFewPeople { path: PathBuf, people: usize, held_out: usize },
+    #[error("{}: has no usable video of {name:?}. Give --in-sync the name of one of its sub-folders or videos", path.display())]
+    NoSuchPerson { path: PathBuf, name: String },
+    #[error("{}: is not a base model, and would be lost. Choose another name", path.display())]
+    NotABase { path: PathBuf },
+    #[error("{}: is a face model already, so it needs no base. Give --driver a Whisper or wav2vec 2.0 encoder, or `spectral`", path.display())]
+    NotAnEncoder { path: PathBuf },
+    #[error("{}: training did not converge. Check that the videos show people speaking", path.display())]
+    BaseDiverged { path: PathBuf },
     #[error("--try {text:?}: {cause}")]
     Trial { text: String, cause: String },
     #[error("{}: has no recording named {name:?}. Name one of its recordings", path.display())]

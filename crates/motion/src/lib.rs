@@ -1,9 +1,11 @@
 //! The steps that turn a creator's footage into a model, with their reviews and promotion.
 
+mod base;
 mod build;
 mod ceiling_bench;
 mod clips;
 mod compare;
+mod cues;
 mod error;
 mod model;
 mod perform_clips;
@@ -15,9 +17,12 @@ mod report;
 mod review;
 mod status;
 mod steps;
+mod stock;
 mod sweep;
+mod threads;
 mod viewing;
 
+pub use base::{BaseOutcome, BaseRequest, train_base};
 pub use build::{BuildOptions, Outcome, build};
 pub use ceiling_bench::{CeilingMetrics, time_ceiling};
 pub use clips::read_take;
@@ -34,6 +39,7 @@ pub use status::{JobStatus, LagStatus, Next, ReviewStatus, Status, planned_jobs,
 pub use steps::mouth::Results;
 pub use steps::runs::Runs;
 pub use steps::worst::WorstClip;
+pub use stock::{StockRequest, stock_model};
 pub use sweep::ranking::{SeedNoise, Standing, Sweep, Trial, TrialMetrics};
 pub use sweep::sweep;
 pub use viewing::{pack_reviews, write_review_page};

@@ -227,16 +227,19 @@ fn manifest_record(
     let lags: BTreeMap<_, _> =
         footage.recordings.iter().map(|entry| (&entry.name, entry.sections[0].lag)).collect();
     let validation: BTreeMap<_, _> =
-        runs.runs.iter().map(|run| (&run.name, run.validation.face)).collect();
+        runs.runs.iter().map(|run| (&run.name, runs.if_known(run.validation.face))).collect();
+    let known = results.is_held_out.then_some(&results);
     let record = [
-        ("scores", json!(results.scores.whole_face())),
+        ("scores", json!(known.map(|results| results.scores.whole_face()))),
         ("validation", json!(validation)),
-        ("luck", json!(runs.seed_noise())),
-        ("mouth", json!(results.mouth)),
+        ("luck", json!(runs.if_known(runs.seed_noise()))),
+        ("mouth", json!(known.map(|results| &results.mouth))),
         ("broken_relations", json!(results.failed_checks())),
         (
             "scored_on",
-            json!({"clips": "test", "frames": results.frames, "points": results.vertices}),
+            json!(known.map(
+                |_| json!({"clips": "test", "frames": results.frames, "points": results.vertices})
+            )),
         ),
         ("held_out_excluded", json!(exclusions)),
         ("lag_ms", json!(lags)),

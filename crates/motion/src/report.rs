@@ -13,7 +13,7 @@ use crate::steps::ceiling::CeilingOutput;
 use crate::steps::driver::DriverOutput;
 use crate::steps::identity::IdentityOutput;
 use crate::steps::lag::LagOutput;
-use crate::steps::mouth::{MOUTH_PICTURE, MouthOutput, Results, TracePoint};
+use crate::steps::mouth::{MOUTH_PICTURE, MouthOutput, Results, SCORES_UNKNOWN, TracePoint};
 use crate::steps::runs::TrainOutput;
 use crate::steps::timing::TimingOutput;
 
@@ -24,9 +24,18 @@ pub(crate) fn report_html(plan: &Plan) -> Result<String> {
     let mut page = Page::new(&format!("{}: motion report", plan.project.creator.name));
     plan.project.profile.description.iter().for_each(|text| page.paragraph(text));
     add_findings(&mut page, plan, &results)?;
-    add_scores(&mut page, &results)?;
-    add_mouth(&mut page, plan, &results)?;
-    add_training(&mut page, plan)?;
+    if results.is_held_out {
+        add_scores(&mut page, &results)?;
+        add_mouth(&mut page, plan, &results)?;
+    } else {
+        page.warning(SCORES_UNKNOWN);
+        page.paragraph("The picture shows clips that the model was trained on.");
+    }
+    let picture = read(&plan.file(Task::Mouth, MOUTH_PICTURE))?;
+    page.image("The tracked face, the model and the driver alone", &picture);
+    if plan.project.has_clips_in(Subset::Val) {
+        add_training(&mut page, plan)?;
+    }
     add_worst_clips(&mut page, &results);
     add_footage(&mut page, plan, &results)?;
     Ok(page.finish())
@@ -48,7 +57,7 @@ fn add_findings(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
     if warnings.is_empty() {
         page.paragraph(
             "No relation is broken: the model beats the average face and the driver, stays under \
-             the ceiling with extra shapes, and is in time with the sound.",
+             the ceiling with extra shapes, does not mumble, and is in time with the sound.",
         );
     }
     warnings.extend(IdentityOutput(plan).report()?.warnings);
@@ -112,7 +121,15 @@ fn add_mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         vec![name.into(), format!("{r:.3}"), format!("{error_mm:.2}"), format!("{range:.2}")]
     };
     let headings = ["", "correlation", "mean error, mm", "range against the tracked face"];
-    page.table(&headings, [row("opening", mouth.opening), row("width", mouth.width)]);
+    page.table(
+        &headings,
+        [
+            row("opening", mouth.opening),
+            row("opening, driver alone", results.driver_mouth.opening),
+            row("width", mouth.width),
+            row("width, driver alone", results.driver_mouth.width),
+        ],
+    );
     let gap_note =
         mouth.shut_gap_mm.map_or("The tracked lips never shut in the test clips.".into(), |gap| {
             format!("Where the tracked lips are shut, the model leaves {gap:.2} mm.")
@@ -130,8 +147,6 @@ fn add_mouth(page: &mut Page, plan: &Plan, results: &Results) -> Result<()> {
         });
         add_chart(page, "seconds of the test clips", y_label, series.into())?;
     }
-    let picture = read(&plan.file(Task::Mouth, MOUTH_PICTURE))?;
-    page.image("The tracked face, the model and the driver alone", &picture);
     Ok(())
 }
 
@@ -139,7 +154,7 @@ fn add_training(page: &mut Page, plan: &Plan) -> Result<()> {
     page.heading("Training");
     let (runs, bounds) = (TrainOutput(plan).runs()?, CeilingOutput(plan).validation_bounds()?);
     page.paragraph(&format!(
-        "The runs differ only in their random start, so the {:.2} points between them are luck. On the validation \
+        "The runs differ only in their random seed, so the {:.2} points between them are luck. On the validation \
          clips the average face scores {:.1}, the ceiling {:.1}, and the ceiling with extra shapes {:.1}.",
         runs.seed_noise(),
         bounds.average.face,

@@ -4,17 +4,12 @@ use std::path::PathBuf;
 
 use alive_files::hashes;
 use alive_fit::Section;
-use alive_project::{
-    Creator, Decisions, Exclusion, Plan, SignOff, Step, Task, VIDEO, Verdict, now,
-};
+use alive_project::{Creator, Decisions, Exclusion, Plan, SignOff, Step, Task, Verdict, now};
 
 use crate::steps::identity::IDENTITY_PICTURE;
 use crate::steps::lag::LagOutput;
 use crate::steps::timing::TIMING_PICTURE;
 use crate::{MotionError, Result};
-
-/// Lags this close are the same to a reviewer, as they are within half a frame.
-const SAME_LAG_MS: i32 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -90,11 +85,7 @@ pub(crate) fn required_reviews(plan: &Plan) -> Vec<RequiredReview> {
                 .and_then(|()| LagOutput(plan).sections(index).ok()),
         },
         blocks_from: Step::Train,
-        // The rig only illustrates the lag, so changing the rig needs no new timing review.
-        fingerprint: hashes::hash_value(&(
-            plan.job(Task::Lag(index)).fingerprint(),
-            &plan.job(Task::Timing(index)).inputs[VIDEO],
-        )),
+        fingerprint: plan.timing_fingerprint(index),
     });
     let exclusions = plan.project.exclusions().into_iter().map(|exclusion| RequiredReview {
         blocks_from: Step::Targets,
@@ -172,9 +163,7 @@ impl RequiredReview {
     /// A later version of alive can measure another lag from the same files.
     fn has_another_lag(&self, sign_off: &SignOff) -> bool {
         let Subject::Timing { sections: Some(sections), .. } = &self.subject else { return false };
-        let later = sign_off.sections.iter().skip(1).map(|section| section.lag.milliseconds());
-        let mut pairs = sign_off.lag_ms.into_iter().chain(later).zip(sections);
-        pairs.any(|(signed, now)| (signed - now.lag.milliseconds()).abs() > SAME_LAG_MS)
+        sign_off.lags().iter().zip(sections).any(|(signed, now)| !signed.looks_like(now.lag))
     }
 
     /// Identifies a person's standing decision, so that a page can say which one it replaces.
@@ -250,7 +239,7 @@ impl RequiredReview {
             }
             Subject::Timing { index, recording, .. } => {
                 let sections = LagOutput(plan).sections(*index)?;
-                sign_off.lag_ms = Some(sections[0].lag.milliseconds());
+                sign_off.lag_ms = Some(sections[0].lag);
                 sign_off.sections = if sections.len() > 1 { sections } else { Vec::new() };
                 decisions.timing.recordings.insert(recording.clone(), sign_off);
                 Ok(decisions.save_timing()?)

@@ -17,7 +17,7 @@ use crate::review::{RequiredReview, Review, ReviewState, required_reviews};
 use crate::steps::identity::IdentityOutput;
 use crate::steps::lag::LagOutput;
 use crate::steps::life::LifeOutput;
-use crate::steps::mouth::{MOUTH_PICTURE, MouthOutput, Results};
+use crate::steps::mouth::{MOUTH_PICTURE, MouthOutput, Results, SCORES_UNKNOWN};
 use crate::steps::run::REPORT_PAGE;
 use crate::steps::runs::{Runs, TrainOutput};
 use crate::steps::timing::TimingOutput;
@@ -84,6 +84,7 @@ pub struct Status {
     pub lags: Vec<LagStatus>,
     pub habits: Option<Habits>,
     pub runs: Option<Runs>,
+    /// This is `None` also if there are no test clips.
     pub results: Option<Results>,
     pub warnings: Vec<String>,
     pub mouth_picture: Option<PathBuf>,
@@ -227,8 +228,10 @@ impl Status {
                     self.warnings.extend(self.runs.insert(TrainOutput(plan).runs()?).warning())
                 }
                 Task::Mouth => {
-                    let results = self.results.insert(MouthOutput(plan).results()?);
+                    let results = MouthOutput(plan).results()?;
                     self.warnings.extend(results.failed_checks());
+                    self.warnings.extend((!results.is_held_out).then(|| SCORES_UNKNOWN.into()));
+                    self.results = results.is_held_out.then_some(results);
                     self.mouth_picture = Some(plan.file(task, MOUTH_PICTURE));
                 }
                 Task::Report => self.report = Some(plan.file(task, REPORT_PAGE)),
@@ -246,7 +249,7 @@ impl Status {
                 "a review was rejected, so fix the problem and rebuild, or accept the review",
             ));
         } else if plan.project.check_split().is_err() {
-            return Ok(Next::EditProfile("there are too few clips to split"));
+            return Ok(Next::EditProfile("there is too little footage"));
         } else if unbuilt().any(|job| job.step <= Step::Lag) {
             return Ok(Next::Build);
         } else if let Some(review) = self.reviews.iter().find(|review| !review.state.passes()) {

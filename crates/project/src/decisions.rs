@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use alive_files::disk;
-use alive_fit::Section;
+use alive_fit::{Lag, Section};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -31,7 +31,7 @@ pub struct SignOff {
     pub note: String,
     /// The lag that the timing review showed for the first section.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lag_ms: Option<i32>,
+    pub lag_ms: Option<Lag>,
     /// The lag of each section, if there was more than one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sections: Vec<Section>,
@@ -39,6 +39,13 @@ pub struct SignOff {
     pub fingerprint: String,
     #[serde(flatten)]
     pub unknown_keys: Map<String, Value>,
+}
+
+impl SignOff {
+    /// The lag of each section that a timing review showed.
+    pub fn lags(&self) -> Vec<Lag> {
+        self.lag_ms.into_iter().chain(self.sections.iter().skip(1).map(|s| s.lag)).collect()
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

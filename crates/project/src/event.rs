@@ -35,6 +35,10 @@ pub enum Event<'a> {
         job: &'a str,
         elapsed: Duration,
     },
+    /// A video is left out of a base model's training. The reason starts with its path.
+    Skipped {
+        reason: &'a str,
+    },
     /// A sweep starts its next trial. `trial` counts from 1.
     Trying {
         settings: &'a str,

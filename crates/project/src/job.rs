@@ -65,24 +65,25 @@ impl Task {
             Self::Clips(recording) => ("clips", Step::Clips, Some(recording), 1),
             Self::Inputs(recording) => ("inputs", Step::Inputs, Some(recording), 1),
             Self::Identity => ("identity", Step::Identity, None, 2),
-            Self::Driver(recording) => ("driver", Step::Driver, Some(recording), 3),
+            Self::Driver(recording) => ("driver", Step::Driver, Some(recording), 4),
             Self::Lag(recording) => ("lag", Step::Lag, Some(recording), 1),
-            Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 4),
+            Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 5),
             Self::Targets => ("targets", Step::Targets, None, 2),
             Self::Life => ("life", Step::Targets, None, 1),
-            Self::Ceiling => ("ceiling", Step::Ceiling, None, 2),
+            Self::Ceiling => ("ceiling", Step::Ceiling, None, 3),
             Self::Augment => ("rehearse", Step::Train, None, 1),
-            Self::Train => ("train", Step::Train, None, 3),
-            Self::Mouth => ("mouth", Step::Mouth, None, 2),
+            Self::Train => ("train", Step::Train, None, 4),
+            Self::Mouth => ("mouth", Step::Mouth, None, 3),
             Self::Report => ("report", Step::Mouth, None, 1),
         }
     }
 
-    /// Timing sign-offs hash the versions of these jobs. Raising a revision instead runs the job
-    /// again, and a sign-off then stands if the lag comes out as it was signed.
+    /// Sign-offs hash the versions of these jobs. Raising a revision instead runs the job again,
+    /// from the face or the lag that was signed.
     pub(crate) fn revision(self) -> u32 {
         match self {
-            Self::Inputs(_) | Self::Lag(_) => 1,
+            Self::Inputs(_) | Self::Lag(_) => 2,
+            Self::Identity => 1,
             _ => 0,
         }
     }

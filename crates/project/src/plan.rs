@@ -3,13 +3,18 @@
 //! A job's inputs are hashed by content, so paths and timestamps do not matter.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use alive_files::hashes;
+use alive_fit::Lag;
 use alive_footage::Axes;
+use alive_lipsync::Shipped;
 
 use crate::job::{Inputs, Job, Step, TRACKS, Task, VIDEO, input};
 use crate::signed_face::SignedFace;
-use crate::{ClipEntry, Creator, JobState, Project, ProjectError, Result, Sources};
+use crate::{
+    ClipEntry, Creator, Decisions, JobState, Project, ProjectError, Result, Sources, Verdict,
+};
 
 /// A project with its jobs, in the order in which they run.
 pub struct Plan {
@@ -60,7 +65,7 @@ impl Plan {
         })
     }
 
-    /// Fails if the steps up to `last` need a train/val/test split and there are too few clips.
+    /// Fails if the steps up to `last` need a train/val/test split and there is too little footage.
     pub fn check_split_for(&self, last: Step) -> Result<()> {
         if last >= Step::Targets { self.project.check_split() } else { Ok(()) }
     }
@@ -84,6 +89,23 @@ impl Plan {
             Some(_) => Ok(()),
             None => SignedFace::save(&self.project, self.job(Task::Identity)),
         }
+    }
+
+    /// The rig only illustrates the lag, so changing the rig needs no new timing review.
+    pub fn timing_fingerprint(&self, recording: usize) -> String {
+        let video = &self.job(Task::Timing(recording)).inputs[VIDEO];
+        hashes::hash_value(&(self.job(Task::Lag(recording)).fingerprint(), video))
+    }
+
+    /// Returns the lag of each section, if the timing of this same footage was signed off.
+    pub fn signed_lags(&self, recording: usize) -> Result<Vec<Lag>> {
+        let sign_offs = Decisions::read(&self.project.creator)?.timing.recordings;
+        let sign_off = sign_offs.get(self.project.recordings[recording].files.name.as_str());
+        let standing = sign_off.filter(|sign_off| {
+            sign_off.verdict != Verdict::Rejected
+                && sign_off.fingerprint == self.timing_fingerprint(recording)
+        });
+        Ok(standing.map(|sign_off| sign_off.lags()).unwrap_or_default())
     }
 
     pub fn file(&self, task: Task, name: &str) -> PathBuf {
@@ -139,6 +161,7 @@ impl Plan {
             Task::Driver(r) => vec![
                 audio(r)?,
                 self.driver_input()?,
+                self.base_input()?,
                 optional("the curves", &recordings[r].files.curves)?,
             ],
             Task::Lag(r) => {
@@ -182,10 +205,18 @@ impl Plan {
                 .chain([input("[network]", &settings.network), input("[loss]", &settings.loss)])
                 .chain([input("[train]", &settings.train)])
                 .collect(),
-            Task::Mouth => vec![needs(Task::Train)],
-            Task::Report => needs_all(Task::Timing)
-                .chain([needs(Task::Mouth), input("about", &profile.description)])
-                .collect(),
+            Task::Mouth => vec![needs(Task::Train), input("about", &profile.description)],
+            Task::Report => needs_all(Task::Timing).chain([needs(Task::Mouth)]).collect(),
+        })
+    }
+
+    fn base_input(&self) -> Result<(String, String)> {
+        static SHIPPED: LazyLock<[String; 2]> = LazyLock::new(|| {
+            [Shipped::Whisper, Shipped::Spectral].map(|base| hashes::hash_bytes(base.bytes()))
+        });
+        Ok(match &self.project.profile.base {
+            Some(path) => input("the base model", &self.project.hashes.of_file(path)?),
+            None => input("the base model", &*SHIPPED),
         })
     }
 

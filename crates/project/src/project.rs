@@ -75,6 +75,8 @@ impl Project {
             entry.subset =
                 project.split.subset_of(name, &entry.clip.frames).unwrap_or(Subset::Dropped);
         }
+        let seconds = project.seconds_in(Subset::Train);
+        project.profile.settings.suit_footage(seconds);
         Ok(project)
     }
 
@@ -107,7 +109,7 @@ impl Project {
         disk::write_versioned(path, SPLIT_VERSION, &self.split)
     }
 
-    /// Fails if the training, validation or test subset is empty.
+    /// Fails if there is too little to train on.
     pub fn check_split(&self) -> Result<()> {
         self.split.check(&self.clip_spans()).map_err(ProjectError::from_fit(&self.profile.path))
     }
@@ -132,6 +134,16 @@ impl Project {
 
     pub fn clips_in(&self, subset: Subset) -> Vec<&ClipEntry> {
         self.clips.iter().filter(|clip| clip.subset == subset).collect()
+    }
+
+    pub fn has_clips_in(&self, subset: Subset) -> bool {
+        self.clips.iter().any(|clip| clip.subset == subset)
+    }
+
+    /// The clips of a held-out subset. If it is empty, the training clips stand in for it: they can
+    /// show that a model is broken, but not how good it is.
+    pub fn clips_to_check(&self, subset: Subset) -> Vec<&ClipEntry> {
+        self.clips_in(if self.has_clips_in(subset) { subset } else { Subset::Train })
     }
 
     /// The clips that the rig is fitted to. Held-out clips must not affect even the rest pose.

@@ -97,15 +97,14 @@ impl Job {
 
     /// Fails if running the job would delete a file that someone changed or added in its folder.
     fn refuse_if_edited(&self, hashes: &HashCache) -> Result<()> {
-        let Ok(record) = disk::read_json::<Record>(&self.folder.join(RECORD)) else {
+        if !self.folder.exists() {
             return Ok(());
-        };
+        }
+        let record = disk::read_json::<Record>(&self.folder.join(RECORD));
+        let written = record.map(|record| record.files).unwrap_or_default();
         for name in disk::files_under(&self.folder)? {
             let (path, is_hidden) = (self.folder.join(&name), name.starts_with('.'));
-            if name != RECORD
-                && !is_hidden
-                && record.files.get(&name) != Some(&hashes.of_file(&path)?)
-            {
+            if name != RECORD && !is_hidden && written.get(&name) != Some(&hashes.of_file(&path)?) {
                 return Err(ProjectError::EditedClips { path });
             }
         }

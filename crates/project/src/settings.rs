@@ -12,8 +12,12 @@ use crate::Result;
 
 const DEFAULTS: &str = include_str!("../assets/settings.toml");
 
+/// With more steps than this for each second of footage, a model only memorises it.
+const STEPS_PER_SECOND: f64 = 10.0;
+const MIN_VALIDATIONS: usize = 4;
+
 /// The table, key, minimum and maximum of each setting. A list's limits apply to each entry.
-const LIMITS: [(&str, &str, f64, f64); 31] = [
+const LIMITS: [(&str, &str, f64, f64); 33] = [
     ("identity", "tolerance_mm", 0.01, 10.0),
     ("identity", "roughness_budget", 1.0, 3.0),
     ("lag", "search_ms", 500.0, 1e4),
@@ -35,6 +39,8 @@ const LIMITS: [(&str, &str, f64, f64); 31] = [
     ("loss", "lips", 0.0, 100.0),
     ("loss", "velocity", 0.0, 100.0),
     ("loss", "lip_gap", 0.0, 100.0),
+    ("loss", "jaw", 0.0, 100.0),
+    ("loss", "effort", 0.0, 100.0),
     ("train", "seeds", 0.0, 4e9),
     ("train", "steps", 1.0, 1e6),
     ("train", "validate_every", 1.0, 1e6),
@@ -59,6 +65,9 @@ pub struct Settings {
     pub network: NetworkSettings,
     pub loss: LossSettings,
     pub train: TrainSettings,
+    /// Whether the profile gives `train.steps`, which is then taken whatever the footage.
+    #[serde(skip)]
+    has_fixed_steps: bool,
 }
 
 impl Settings {
@@ -103,7 +112,18 @@ impl Settings {
             let cause = "train.seeds needs at least two different seeds, to measure seed noise";
             return Err(cause.into());
         }
-        Ok(settings)
+        let has_fixed_steps =
+            profile.get("train").is_some_and(|train| train.get("steps").is_some());
+        Ok(Self { has_fixed_steps, ..settings })
+    }
+
+    /// Shortens the default training to suit this much training footage.
+    pub(crate) fn suit_footage(&mut self, seconds: f64) {
+        if !self.has_fixed_steps {
+            let train = &mut self.train;
+            train.steps = train.steps.min((STEPS_PER_SECOND * seconds) as usize).max(1);
+            train.validate_every = train.validate_every.min(train.steps.div_ceil(MIN_VALIDATIONS));
+        }
     }
 }
 

@@ -25,7 +25,7 @@ __all__ = ["Face", "ReleaseError", "load", "pose"]
 Floats = NDArray[np.float64]
 Arrays = Mapping[str, NDArray[Any]]
 
-_NEWEST_FORMAT = 2
+_NEWEST_FORMAT = 3
 # Frames are posed in blocks of this size, to limit the working memory.
 _BLOCK_FRAMES = 16
 # The path is resolved on import, so that a promotion cannot change the face under a running program.

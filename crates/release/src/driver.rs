@@ -13,7 +13,9 @@ impl LoadedModel {
     fn driver_settings_file(&self) -> PathBuf {
         match &self.origin {
             Origin::Release { folder, .. } => folder.join(checkpoint::MANIFEST),
-            Origin::Unreleased { driver_settings, .. } => driver_settings.clone(),
+            Origin::Unreleased { driver_settings, .. } | Origin::Base { driver_settings, .. } => {
+                driver_settings.clone()
+            }
         }
     }
 
@@ -35,7 +37,14 @@ impl LoadedModel {
             }
             _ => {}
         }
-        let driver = match choice.open(curves, &|progress| observer(progress.into())) {
+        let lips =
+            if let Origin::Base { lips, .. } = &self.origin { Some(lips.clone()) } else { None };
+        let opened = choice.open(curves, &|progress| observer(progress.into()));
+        let driver = match opened.and_then(|driver| match &self.parts.base {
+            // A driver that does not fit is reported below, as a mismatch.
+            Some(base) if base.fits(&*driver) => base.clone().over(driver, lips),
+            _ => Ok(driver),
+        }) {
             Err(DriverError::Setting(cause)) => {
                 return Err(ReleaseError::DriverSetting { path: settings_file, cause });
             }

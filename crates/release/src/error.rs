@@ -12,7 +12,7 @@ pub enum ReleaseError {
     BrokenPart { path: PathBuf, fault: &'static str },
     #[error(
         "{}: specifies the driver {found}, but the model was trained with {expected}. Use exactly the \
-         files that it was trained with, or build the creator again", path.display()
+         files that it was trained with, or train it again", path.display()
     )]
     DriverMismatch { path: PathBuf, found: String, expected: String },
     #[error(

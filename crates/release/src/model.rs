@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use alive_animation::life::Habits;
 use alive_files::Name;
+use alive_lipsync::RigLips;
 use alive_retarget::Correspondence;
 use alive_rig::{Face, Materials};
 use alive_rig_import::gltf_file::load_materials;
@@ -13,7 +14,7 @@ use crate::habits::read_habits;
 use crate::materials::read_materials;
 use crate::{ReleaseError, Result};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Origin {
     Release {
         name: String,
@@ -26,6 +27,13 @@ pub enum Origin {
         driver_settings: PathBuf,
         /// The stock rig's file, if it is glTF. Materials are read from it.
         gltf: Option<PathBuf>,
+    },
+    /// A base model on a stock rig, with no correction.
+    Base {
+        /// The file or folder that a message about the driver names.
+        driver_settings: PathBuf,
+        gltf: Option<PathBuf>,
+        lips: RigLips,
     },
 }
 
@@ -72,8 +80,10 @@ impl LoadedModel {
 
     /// Returns the name of the release, or else of the unreleased run.
     pub fn name(&self) -> &str {
-        let (Origin::Release { name, .. } | Origin::Unreleased { run: name, .. }) = &self.origin;
-        name
+        match &self.origin {
+            Origin::Release { name, .. } | Origin::Unreleased { run: name, .. } => name,
+            Origin::Base { .. } => self.creator.as_str(),
+        }
     }
 
     pub fn release(&self) -> Option<&Path> {
@@ -88,7 +98,7 @@ impl LoadedModel {
     pub fn materials(&self) -> Result<Option<Materials>> {
         match &self.origin {
             Origin::Release { folder, .. } => read_materials(folder),
-            Origin::Unreleased { gltf, .. } => {
+            Origin::Unreleased { gltf, .. } | Origin::Base { gltf, .. } => {
                 Ok(gltf.as_deref().map(load_materials).transpose()?)
             }
         }

@@ -10,6 +10,9 @@ use glam::Vec3;
 
 use crate::{MouthShape, Outline, Region};
 
+/// A rig is nearly linear up to this weight, which is about the largest in speech.
+const TYPICAL_WEIGHT: f32 = 0.3;
+
 /// Vertex positions for each frame.
 pub type Motion = Vec<Vec<Vec3>>;
 
@@ -102,6 +105,16 @@ impl SampledFace {
     /// Returns the mouth's shape for each frame's controls.
     pub fn mouths(&self, controls: &[Vec<f32>]) -> Vec<MouthShape> {
         self.poses(controls).map(|posed| self.mouth.shape(&posed)).collect()
+    }
+
+    /// Returns how far these ARKit curves part the bare rig's lips, per unit of their weight.
+    pub fn gap_per_unit(&self, curves: &[&str]) -> f32 {
+        let rig = self.face.rig();
+        let gap = |weight: f32| {
+            let weights = Vec::from_iter(curves.iter().map(|&name| (name, weight)));
+            self.mouth.shape(&rig.pose(&rig.arkit_values(&weights))).opening()
+        };
+        (gap(TYPICAL_WEIGHT) - gap(0.0)) / TYPICAL_WEIGHT
     }
 
     /// Returns the target positions of the scored vertices in a frame with this displacement.

@@ -5,6 +5,7 @@
 mod anatomy;
 mod correspondence;
 mod error;
+mod jaw;
 mod refit;
 mod region;
 mod solver;
@@ -16,9 +17,10 @@ pub use anatomy::{
 };
 pub use correspondence::{Correspondence, Motion, SampledFace};
 pub use error::AnatomyError;
+pub use jaw::JawFloor;
 pub use refit::{ControlSet, LipError, refit};
 pub use region::Region;
-pub use solver::{CeilingSettings, Solver};
+pub use solver::{CeilingSettings, Floor, Solver};
 pub use store::{read_outline, write_outline};
 
 /// Control values, indexed by run of consecutive frames, then by frame, then by control.

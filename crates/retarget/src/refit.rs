@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use alive_math::MM;
 use alive_math::statistics::{evenly_spaced, mean};
 use alive_rig::fast::{FastFace, LANES};
-use alive_rig::{BlendShape, Control, Face, MeshPart, Retargeter, Rig, RigParts, Role, arkit};
+use alive_rig::{
+    BlendShape, Control, Face, MeshPart, Retargeter, Rig, RigParts, Role, arkit, metahuman,
+};
 use glam::Vec3;
 use serde::Serialize;
 
@@ -42,13 +44,21 @@ pub struct LipError {
 }
 
 /// Solves for the `control_set` values that best reproduce each frame without the extra shapes.
+/// If the frames can simply be copied, there is no error.
 pub fn refit(
     face: &Face,
     correspondence: &Correspondence,
     frames: &[Vec<f32>],
     control_set: ControlSet,
     progress: Progress,
-) -> (Vec<Vec<f32>>, LipError) {
+) -> (Vec<Vec<f32>>, Option<LipError>) {
+    let is_arkit = |control: &Control| metahuman::stem(&control.name).is_none();
+    let has_same_names =
+        control_set == ControlSet::Native || face.rig().controls().iter().all(is_arkit);
+    if face.extra().shapes.is_empty() && has_same_names {
+        let space = ControlSpace::new(&face.rig().subset(&[0]), control_set);
+        return (frames.iter().map(|frame| space.copy_by_name(frame)).collect(), None);
+    }
     let (vertices, lip_count, mouth) = choose_vertices(face.rig(), correspondence);
     let full_face = face.subset(&vertices);
     let space = ControlSpace::new(full_face.rig(), control_set);
@@ -85,7 +95,7 @@ pub fn refit(
         }
         results.extend(values);
     }
-    (results, error)
+    (results, Some(error))
 }
 
 /// Returns the vertices to fit (lips first), the lip vertex count, and the reindexed mouth outline.

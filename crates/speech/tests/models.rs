@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_media::Audio;
 use alive_speech::drivers::{CurveFile, DriverChoice, Model, Options};
-use alive_speech::encoder::Encoder;
+use alive_speech::encoder::{Encoder, Layers};
 use alive_speech::{SAMPLES_PER_ROW, SpeechFeatures};
 use ndarray::{Array2, Axis, concatenate, s};
 use tempfile::{NamedTempFile, TempDir};
@@ -54,7 +54,7 @@ fn choice(folder: &Path, options: Options, library: Option<&Path>) -> DriverChoi
 }
 
 fn with_layer(folder: &Path, layer: Option<usize>) -> DriverChoice {
-    choice(folder, Options { layer, ..Default::default() }, None)
+    choice(folder, Options { layer: layer.map(Layers::One), ..Default::default() }, None)
 }
 
 fn encode(mut choice: DriverChoice, samples: i64) -> Result<SpeechFeatures, String> {
@@ -295,7 +295,7 @@ fn every_layer_matches_the_reference() {
         let layers = file.array::<f32>("layers", &[Some(3), None, None]).unwrap();
         for (layer, expected) in layers.outer_iter().enumerate() {
             let (encoder, mut samples) =
-                (Encoder::load(&folder(name), Some(layer)).unwrap(), samples.clone());
+                (Encoder::load(&folder(name), Some(Layers::One(layer))).unwrap(), samples.clone());
             let mut actual = encoder.encode(&samples);
             if name == "whisper" {
                 samples.resize(encoder.block_rows() * SAMPLES_PER_ROW, 0.0);
@@ -310,6 +310,18 @@ fn every_layer_matches_the_reference() {
 
 #[test]
 fn a_layer_past_the_last_is_refused() {
-    let message = Encoder::load(&folder("whisper"), Some(3)).err().unwrap().to_string();
+    let message =
+        Encoder::load(&folder("whisper"), Some(Layers::One(3))).err().unwrap().to_string();
     assert!(message.contains("config.json") && message.contains("from 0 to 2"), "{message}");
+}
+
+#[test]
+fn several_layers_give_each_ones_features_side_by_side() {
+    let samples = Vec::from_iter((0..8000).map(|i| f32::from(test_sample(i)) / 32768.0));
+    for name in ["whisper", "wav2vec2_large"] {
+        let encode = |layers| Encoder::load(&folder(name), Some(layers)).unwrap().encode(&samples);
+        let [first, last] = [0, 2].map(|layer| encode(Layers::One(layer)));
+        let expected = ndarray::concatenate![ndarray::Axis(1), first, last];
+        assert_eq!(encode(Layers::Several(vec![2, 0])), expected);
+    }
 }

@@ -8,7 +8,8 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 use crate::TrainingExample;
-use crate::loss::{FaceLoss, Frame};
+use crate::loss::{FaceLoss, Frame, LossTables};
+use crate::prior::Prior;
 use crate::tensors::tensor;
 
 /// The loss in millimetres is this times the squared amount by which a control exceeds its range.
@@ -52,6 +53,7 @@ impl<'a> Window<'a> {
 pub(crate) struct Head<'a> {
     correction: &'a Correction,
     loss: Box<dyn FaceLoss + 'a>,
+    prior: Prior,
     device: Device,
     /// The scale and the limits of each output. Each tensor is `[1, outputs]`.
     scales: Tensor<2>,
@@ -67,12 +69,18 @@ pub(crate) struct BatchLoss {
 }
 
 impl<'a> Head<'a> {
-    pub fn new(correction: &'a Correction, loss: Box<dyn FaceLoss + 'a>, device: &Device) -> Self {
+    pub fn new(
+        correction: &'a Correction,
+        tables: &LossTables,
+        loss: Box<dyn FaceLoss + 'a>,
+        device: &Device,
+    ) -> Self {
         let row = |values: Vec<f32>| tensor(values, [1, correction.driven.len()], device);
         let controls = || correction.driven.iter().map(|&control| &correction.controls[control]);
         Self {
             correction,
             loss,
+            prior: Prior::new(tables, &correction.driven, device),
             device: device.clone(),
             scales: row(correction.layout.outputs.iter().map(|output| output.scale).collect()),
             min: row(controls().map(|control| control.min).collect()),
@@ -88,6 +96,8 @@ impl<'a> Head<'a> {
         let outputs = baseline + residuals.clone().inner() * self.scales.clone();
         let controls = outputs.clone().max_pair(self.min.clone()).min_pair(self.max.clone());
         let (loss, gradient) = self.loss.loss(controls.clone());
+        let (prior_loss, prior_gradient) = self.prior.loss(&frames, controls.clone());
+        let (loss, gradient) = (loss + prior_loss, gradient + prior_gradient);
 
         // A hard clamp has no gradient outside the range, so a control could get stuck there. We keep
         // gradients that point back into the range, and add a weak penalty.

@@ -12,7 +12,9 @@ mod example;
 mod gpu;
 mod loss;
 mod network;
+mod opening;
 mod optimiser;
+mod prior;
 mod start;
 mod tensors;
 #[cfg(test)]
@@ -25,7 +27,8 @@ pub use device::{ComputeDevice, DeviceChoice};
 pub use error::TrainError;
 pub use example::TrainingExample;
 pub use loss::{LossSettings, LossTables, Targets};
-pub use start::{SolvedFrame, init_correction};
+pub use opening::{OpeningFrames, fit_opening};
+pub use start::{SolvedFrame, init_correction, input_statistics, start_from_base};
 pub use train::{TrainSettings, Trainer, TrainingSetup, ValidationPoint};
 
 type Result<T, E = TrainError> = std::result::Result<T, E>;

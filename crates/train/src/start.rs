@@ -1,11 +1,11 @@
-//! Initialises a correction with the least-squares gain and offset of each control.
+//! Initialises a correction: the least-squares gain and offset of each control, and the base's weights.
 
 use alive_lipsync::{
-    Correction, Layout, NetworkSettings, Output, clamp_row, curve_at, curve_for, rows_around,
+    Base, Correction, Layout, NetworkSettings, Output, clamp_row, curve_at, curve_for, rows_around,
 };
 use alive_rig::{Control, Role};
 use alive_speech::SpeechFeatures;
-use ndarray::{Array1, Axis, concatenate};
+use ndarray::{Array1, Array2, Axis, concatenate, s};
 
 use crate::TrainingExample;
 
@@ -54,6 +54,39 @@ pub fn init_correction<'a>(
         Output { control: controls[c].name.clone(), curve, gain, offset, scale }
     };
 
+    let [input_means, input_stds] = input_statistics(examples);
+    let layout = Layout {
+        network: network.clone(),
+        outputs: driven.iter().map(output).collect(),
+        input_means,
+        input_stds,
+        rest: driven.iter().map(|&control| rest[control]).collect(),
+        opening: None,
+    };
+    Correction { layout, weights: Vec::new(), controls: controls.into(), driven }
+}
+
+/// Gives the correction all but the last layer of the base's network, if they are the same shape.
+/// The last layer is zero, so the correction starts by changing nothing.
+pub fn start_from_base(correction: &mut Correction, base: &Base) {
+    let (card, layout) = (base.card(), &mut correction.layout);
+    let inputs = card.input_means.len();
+    if card.network != layout.network {
+        return;
+    }
+    layout.input_means[..inputs].copy_from_slice(&card.input_means);
+    layout.input_stds[..inputs].copy_from_slice(&card.input_stds);
+    correction.weights = layout.weight_sizes().into_iter().map(Array2::zeros).collect();
+    let shared = base.first_member().iter().take(correction.weights.len() - 2);
+    for (weights, learned) in correction.weights.iter_mut().zip(shared) {
+        weights.slice_mut(s![..learned.nrows(), ..]).assign(learned);
+    }
+}
+
+/// Returns the mean and the standard deviation of each feature, and then of each curve.
+pub fn input_statistics<'a>(
+    examples: impl IntoIterator<Item = &'a TrainingExample<'a>>,
+) -> [Vec<f32>; 2] {
     let mut sums = Array1::<f64>::zeros(1);
     let (mut squares, mut count) = (sums.clone(), 0.0);
     for example in examples {
@@ -69,12 +102,8 @@ pub fn init_correction<'a>(
     }
     let means = sums / count;
     let variances = squares / count - means.pow2();
-    let layout = Layout {
-        network: network.clone(),
-        outputs: driven.iter().map(output).collect(),
-        input_means: means.iter().map(|&mean| mean as f32).collect(),
-        input_stds: variances.iter().map(|&v| (v.sqrt() as f32).max(MIN_INPUT_STD)).collect(),
-        rest: driven.iter().map(|&control| rest[control]).collect(),
-    };
-    Correction { layout, weights: Vec::new(), controls: controls.into(), driven }
+    [
+        means.iter().map(|&mean| mean as f32).collect(),
+        variances.iter().map(|&v| (v.sqrt() as f32).max(MIN_INPUT_STD)).collect(),
+    ]
 }

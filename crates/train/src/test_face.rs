@@ -7,7 +7,8 @@ use glam::Vec3;
 
 use crate::{LossSettings, Targets};
 
-pub const LOSS: LossSettings = LossSettings { points: 3, lips: 0.5, velocity: 0.5, lip_gap: 0.3 };
+pub const LOSS: LossSettings =
+    LossSettings { points: 3, lips: 0.5, velocity: 0.5, lip_gap: 0.3, jaw: 0.1, effort: 0.2 };
 
 pub fn lips() -> SampledFace {
     let shape = |input, vertex, offset: Vec3| BlendShape {

@@ -1,6 +1,7 @@
 //! One training run. Its randomness depends only on its seed and the step, so it resumes exactly.
 
 use std::f64::consts::PI;
+use std::ops::Range;
 use std::path::Path;
 
 use alive_files::arrays::{NpzReader, NpzWriter};
@@ -52,6 +53,7 @@ pub struct ValidationPoint {
 /// The inputs that the runs of all seeds share.
 #[derive(Clone, Copy)]
 pub struct TrainingSetup<'a> {
+    /// If it has weights, every run starts from them.
     pub untrained: &'a Correction,
     /// There must be at least one example.
     pub examples: &'a [TrainingExample<'a>],
@@ -71,6 +73,7 @@ pub struct Trainer<'a> {
     optimiser: Optimiser,
     /// The correction with the best validation score so far.
     best: Correction,
+    best_score: Option<f32>,
     history: Vec<ValidationPoint>,
 }
 
@@ -101,15 +104,19 @@ impl<'a> Trainer<'a> {
             gpu.check_buffer_size("the network", setup.largest_tensor())?;
         }
         let rng = &mut ChaCha8Rng::seed_from_u64(seed.into());
-        let weights = initial_weights(layout, rng);
+        let weights = match &setup.untrained.weights[..] {
+            [] => initial_weights(layout, rng),
+            weights => weights.into(),
+        };
         let state = initial_state(weights.iter().flatten().copied().collect());
         let face_loss = setup.device.loss(setup.loss, setup.typical_frames())?;
         Ok(Self {
             setup,
             seed,
-            head: Head::new(setup.untrained, face_loss, &device),
+            head: Head::new(setup.untrained, setup.loss, face_loss, &device),
             optimiser: Optimiser::new(state, &device),
             best: Correction { weights, ..setup.untrained.clone() },
+            best_score: None,
             history: Vec::new(),
             device,
         })
@@ -129,27 +136,42 @@ impl<'a> Trainer<'a> {
         after_step: impl Fn(),
         validate: impl Fn(&Correction) -> Result<f32, E>,
     ) -> Result<(), E> {
-        let TrainSettings { steps, validate_every, weight_decay, .. } = *self.setup.settings;
-        let steps = self.steps_done()..steps.min(self.steps_done() + validate_every);
-        let mut loss_mm = 0.0;
+        let TrainingSetup { examples, augmented, settings, .. } = self.setup;
+        let done = self.steps_done();
+        let steps = done..settings.steps.min(done + settings.validate_every);
+        let loss_mm = self.train_on(examples, augmented, steps.clone(), after_step)?;
+        let current = self.current_correction()?;
+        let validation = validate(&current)?;
+        // The start competes too, so training never makes a model worse on validation.
+        let mut best_score = self.best_score.map_or_else(|| validate(&self.best), Ok)?;
+        if validation >= best_score {
+            (self.best, best_score) = (current, validation);
+        }
+        self.best_score = Some(best_score);
+        self.history.push(ValidationPoint { step: steps.end, loss_mm, validation });
+        Ok(())
+    }
+
+    /// Takes these steps on any examples, and returns their mean loss in millimetres.
+    pub fn train_on(
+        &mut self,
+        examples: &[TrainingExample],
+        augmented: &[TrainingExample],
+        steps: Range<usize>,
+        after_step: impl Fn(),
+    ) -> Result<f32> {
+        let (mut loss_mm, weight_decay) = (0.0, self.setup.settings.weight_decay);
         for first in steps.clone().step_by(MAX_QUEUED_STEPS) {
             let mut sum = Tensor::<1>::zeros([1], &self.device);
             for step in first..steps.end.min(first + MAX_QUEUED_STEPS) {
-                let (loss, gradient) = self.loss_and_gradient(step);
+                let (loss, gradient) = self.loss_and_gradient(examples, augmented, step);
                 self.optimiser.step(step, gradient, self.learning_rate(step), weight_decay);
                 sum = sum + loss;
                 after_step();
             }
             loss_mm += read_back(sum)?[0] / steps.len() as f32;
         }
-        let current = self.current_correction()?;
-        let validation = validate(&current)?;
-        let is_beaten = self.history.iter().any(|earlier| earlier.validation >= validation);
-        if validation.is_finite() && !is_beaten {
-            self.best = current;
-        }
-        self.history.push(ValidationPoint { step: steps.end, loss_mm, validation });
-        Ok(())
+        Ok(loss_mm)
     }
 
     fn learning_rate(&self, step: usize) -> f32 {
@@ -159,8 +181,13 @@ impl<'a> Trainer<'a> {
     }
 
     /// Draws the batch for this step, and returns its loss and the gradient of all the weights.
-    fn loss_and_gradient(&mut self, step: usize) -> (Tensor<1>, Tensor<1>) {
-        let TrainingSetup { untrained, examples, augmented, settings, .. } = self.setup;
+    fn loss_and_gradient<'e>(
+        &mut self,
+        examples: &'e [TrainingExample<'e>],
+        augmented: &'e [TrainingExample<'e>],
+        step: usize,
+    ) -> (Tensor<1>, Tensor<1>) {
+        let TrainingSetup { untrained, settings, .. } = self.setup;
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed.into());
         rng.set_stream(step as u64 + 1);
         let draw = |_| {
@@ -182,7 +209,7 @@ impl<'a> Trainer<'a> {
         (loss.mean_mm, network.gradient(loss.surrogate))
     }
 
-    fn current_correction(&self) -> Result<Correction> {
+    pub fn current_correction(&self) -> Result<Correction> {
         let mut flat = read_back(self.optimiser.weights.clone())?.into_iter();
         let matrix = |size| Array2::from_shape_simple_fn(size, || flat.next().unwrap_or(f32::NAN));
         let weights = self.best.layout.weight_sizes().into_iter().map(matrix).collect();
@@ -213,7 +240,7 @@ impl<'a> Trainer<'a> {
             file.triples("history")?.into_iter().map(|[step, loss_mm, validation]: [f32; 3]| {
                 ValidationPoint { step: step as usize, loss_mm, validation }
             });
-        self.history = history.collect();
+        (self.history, self.best_score) = (history.collect(), None);
         (self.optimiser, self.best.weights) = (Optimiser::new(state, &self.device), best);
         Ok(())
     }

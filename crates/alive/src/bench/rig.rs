@@ -41,7 +41,14 @@ pub fn time_rig(device: &ComputeDevice) -> Result<RigTiming> {
     let face =
         SampledFace::new(Face::plain(rig), vec![Region::Cheeks; SCORED_VERTICES], mouth, samples);
     let targets = Targets { points: face.poses(&truth).collect(), mouths: face.mouths(&truth) };
-    let settings = LossSettings { points: SCORED_VERTICES, lips: 0.0, velocity: 0.5, lip_gap: 0.3 };
+    let settings = LossSettings {
+        points: SCORED_VERTICES,
+        lips: 0.0,
+        velocity: 0.5,
+        lip_gap: 0.3,
+        jaw: 0.0,
+        effort: 0.0,
+    };
     let tables = LossTables::new(&face, &Vec::from_iter(0..count), &settings);
 
     let mut bench = LossBench::new(&tables, device, &targets, &controls)?;

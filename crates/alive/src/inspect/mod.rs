@@ -42,6 +42,8 @@ fn identify(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) ->
     let has_extension = |extension: &str| alive_files::has_extension(path, extension);
     if header.starts_with(b"glTF") || has_extension("gltf") || should_read_as_dna(path)? {
         rig::describe_rig(path, findings)
+    } else if alive_lipsync::Base::is_base_file(path) {
+        model::describe_base(path, findings)
     } else if header.starts_with(b"PK") {
         let file = NpzReader::open(path)?;
         let arrays = ["control_names", "verts", "jaw_pose", "raw", "v_template"];

@@ -39,6 +39,16 @@ pub(super) fn describe_driver(
     Ok(())
 }
 
+pub(super) fn describe_base(path: &Path, findings: &mut Findings) -> Result<()> {
+    let base = alive_lipsync::Base::read(path)?;
+    findings.kind = "a base model";
+    crate::base::describe(base.card())
+        .into_iter()
+        .for_each(|(name, fact)| findings.add(name, fact));
+    findings.add("use", "Give it to `lipsync` with --base, or set `base` to it in a profile.");
+    Ok(())
+}
+
 pub(super) fn describe_graph(
     path: &Path,
     onnxruntime: Option<&Path>,
@@ -89,7 +99,7 @@ pub(super) fn describe_release(folder: &Path, findings: &mut Findings) -> Result
     let scores =
         manifest.record.get("scores").and_then(|scores| scores.as_object()).into_iter().flatten();
     let scores = Vec::from_iter(scores.map(|(name, score)| format!("{name} {score}")));
-    findings.add("scores", scores.join(", "));
+    findings.add("scores", if scores.is_empty() { "unknown".into() } else { scores.join(", ") });
     super::rig::describe_sizes(parts.face.rig(), findings);
     findings.add("driver", &parts.driver);
     let needs = match &parts.driver_choice.model {

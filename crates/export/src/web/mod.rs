@@ -7,5 +7,5 @@ mod player;
 
 pub use face::Camera;
 pub use pack::Pack;
-pub use pages::{asset, review_page, studio_page};
+pub use pages::{asset, is_our_page, review_page, studio_page};
 pub use player::player_page;

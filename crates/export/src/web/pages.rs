@@ -14,6 +14,11 @@ const ASSETS: &[(&str, &str)] = assets! {
 /// The content security policy that stops a single-file page from loading anything else.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; media-src blob:";
 
+/// Tells from its start whether a file is one of the single-file pages.
+pub fn is_our_page(start: &str) -> bool {
+    start.contains(POLICY)
+}
+
 pub fn asset(name: &str) -> Option<&'static str> {
     ASSETS.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
 }

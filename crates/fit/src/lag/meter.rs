@@ -1,4 +1,6 @@
-//! Correlates the mouth's opening with the audio's band energies at each trial lag.
+//! Correlates the mouth's opening with cues from the audio, at each trial lag.
+//!
+//! The cues are either band energies, or one column: the opening that a base model predicts.
 
 use alive_media::FrameRate;
 use faer::prelude::Solve;
@@ -26,7 +28,7 @@ pub struct OpeningTrace {
 
 /// Measures the lag between one recording's audio and any traces of the mouth's opening.
 pub struct LagMeter {
-    /// The high-passed energy of each band, in decibels.
+    /// The high-passed cues.
     pub(super) bands: Array2<f32>,
     rows_per_second: f64,
     pub(super) rate: FrameRate,
@@ -37,22 +39,22 @@ pub struct LagMeter {
 pub(super) type Frame = (u32, f32);
 
 impl LagMeter {
-    /// Row `k` of `decibels` is `k / rows_per_second` seconds into the audio.
+    /// Row `k` of `cues` is `k / rows_per_second` seconds into the audio.
     pub fn new(
-        decibels: ArrayView2<f32>,
+        cues: ArrayView2<f32>,
         rows_per_second: f64,
         rate: FrameRate,
         settings: &LagSettings,
     ) -> Self {
-        let mut bands = Array2::zeros(decibels.dim());
-        for (mut filtered, band) in bands.columns_mut().into_iter().zip(decibels.columns()) {
+        let mut bands = Array2::zeros(cues.dim());
+        for (mut filtered, band) in bands.columns_mut().into_iter().zip(cues.columns()) {
             filtered.assign(&aview1(&high_pass(&band.to_vec(), rows_per_second)));
         }
         let max_step = i32::from(settings.search_ms) / STEP_MS;
         Self { bands, rows_per_second, rate, max_step }
     }
 
-    /// At each trial lag, regresses the mouth's opening on the band energies, both high-passed.
+    /// At each trial lag, regresses the mouth's opening on the cues, both high-passed.
     ///
     /// The lag is measured on the traces that `is_used` selects, and drift on all of them.
     pub fn measure(&self, traces: &[OpeningTrace], is_used: impl Fn(usize) -> bool) -> LagReport {
@@ -114,6 +116,12 @@ pub(super) fn regress(
     let weights = factored.solve(Mat::from_fn(size, 1, |band, _| cross[band]));
     let explained = (0..size).map(|band| weights[(band, 0)] * cross[band]).sum::<f64>() / total;
     let adjusted = 1.0 - (1.0 - explained) * count / (count - size as f64);
-    let r = if count > 3.0 * size as f64 { adjusted.max(0.0).sqrt() as f32 } else { 0.0 };
+    // A predicted opening that falls as the true one rises is half a syllable off.
+    let is_inverted = size == 1 && weights[(0, 0)] < 0.0;
+    let r = if count > 3.0 * size as f64 && !is_inverted {
+        adjusted.max(0.0).sqrt() as f32
+    } else {
+        0.0
+    };
     ((0..size).map(|band| weights[(band, 0)] as f32).collect(), r)
 }

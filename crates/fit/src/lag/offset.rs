@@ -18,6 +18,16 @@ impl Lag {
         self.delay_ms
     }
 
+    /// Returns this lag after removing the bias that its meter showed on footage that is in sync.
+    pub fn calibrated(self, bias: Self) -> Self {
+        Self { delay_ms: self.delay_ms - bias.delay_ms }
+    }
+
+    /// Whether a reviewer would see no difference, as the lags are within half a frame.
+    pub fn looks_like(self, other: Self) -> bool {
+        (self.delay_ms - other.delay_ms).abs() <= 20
+    }
+
     /// Returns the time in the audio that matches the mouth at `video_seconds`.
     pub fn audio_time(self, video_seconds: f64) -> f64 {
         video_seconds + f64::from(self.delay_ms) / 1000.0

@@ -11,15 +11,13 @@ use symphonia::core::formats::{FormatReader, Track, TrackType};
 use symphonia::core::io::MediaSourceStream;
 use symphonia::core::packet::Packet;
 
-use super::MAX_SECONDS;
+use super::limits::{MAX_MISSING_SECONDS, MAX_SECONDS};
 use super::output::Output;
 use super::packets::{Failure, PacketDecoder, Start};
 use crate::MediaErrorKind::{Cut, Damaged, TooLong};
 use crate::mp4::Movie;
 use crate::parts::{Fault, Part, PartReader};
 
-/// Some writers count a header or an encoder's padding into the stated length.
-const MAX_MISSING_SECONDS: f64 = 0.15;
 /// The first packets of a file's picture and sound come within this many packets.
 const LEADING_PACKETS: usize = 5000;
 
@@ -114,8 +112,12 @@ pub(super) fn decode(
         },
         None => (0.0, None),
     };
-    // For frames with no table, and for Matroska, symphonia's length is an estimate.
-    let states_length = part.bare_frames_state_length != Some(false) && container != "matroska";
+    // Other lengths are estimates, and an Ogg stream's counts from before it was recorded.
+    let states_length =
+        part.bare_frames_state_length != Some(false) && !["matroska", "ogg"].contains(&container);
+    // A lossless trim keeps the sound after its end in the file.
+    let played = movie.as_ref().and_then(|movie| movie.audio_played_seconds(index));
+    let end = played.map_or(f64::MAX, |played| played + skip.unwrap_or(0.0));
     let stated = stated_seconds(&track, codec).filter(|_| states_length).unwrap_or(0.0);
     let padded_frames = track.num_frames.unwrap_or(0) + u64::from(track.padding.unwrap_or(0));
     if stated + delay > MAX_SECONDS {
@@ -145,6 +147,9 @@ pub(super) fn decode(
             packet.trim_end = Default::default();
         }
         let seconds = packet_seconds(&track, &packet);
+        if seconds.is_some_and(|time| time >= end) && stated > end + MAX_MISSING_SECONDS {
+            return packets.finish(output);
+        }
         // FLAC numbers its frames, so a jump means that some are lost. Elsewhere it is a pause.
         if container == "flac" && seconds.is_some_and(|time| packets.lateness(time) > 1e-3) {
             return Err(Failure::Refused(Damaged { seconds: output.seconds() }));

@@ -182,3 +182,18 @@ fn a_silent_first_track_is_passed_over() {
         folder.assert_reads(kind, &bytes, 5.0, 0.025);
     }
 }
+
+#[test]
+fn tags_a_late_start_and_a_lossless_trim_are_not_faults() {
+    let folder = Folder::new();
+    let length = |name: &str, bytes: &[u8]| folder.read(name, bytes).unwrap()[1];
+    let flac = folder.encode("-i a.wav -frame_size 4096 a.flac");
+    assert_eq!(length("b.flac", &[&flac, &b"TAG"[..], &[b' '; 125]].concat()), 6.0);
+    let late = folder.encode("-i a.wav -output_ts_offset 30 a.ogg");
+    assert!((length("b.ogg", &late) - 6.0).abs() < 0.05);
+
+    let mut trimmed = folder.encode("-i a.wav a.m4a");
+    let edits = trimmed.windows(4).rposition(|name| name == b"elst").unwrap();
+    trimmed[edits + 12..][..4].copy_from_slice(&2000u32.to_be_bytes());
+    assert!((length("b.m4a", &trimmed) - 2.0).abs() < 0.07);
+}

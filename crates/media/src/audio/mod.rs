@@ -1,6 +1,7 @@
 //! Decodes a file's audio to mono at 16 kHz, in bounded memory and with no shift in time.
 
 mod built_in;
+mod limits;
 mod output;
 mod packets;
 mod with_ffmpeg;
@@ -18,14 +19,10 @@ use crate::{MediaError, ffmpeg, video_seconds};
 use output::Output;
 use packets::Failure;
 
+pub use limits::MAX_HOURS;
+
 /// The sample rate of all audio inside the program, in hertz.
 pub const SAMPLE_RATE: u32 = 16_000;
-
-/// The maximum duration of an audio or video file.
-pub const MAX_HOURS: u32 = 6;
-const MAX_SECONDS: f64 = MAX_HOURS as f64 * 3600.0;
-/// Samples are moved to their timestamps once they are this far off, which is about one frame.
-const MAX_TIMING_ERROR_SECONDS: f64 = 0.04;
 
 /// Audio in a file, or mono samples at [`SAMPLE_RATE`] in memory.
 #[derive(Clone, Copy)]
@@ -106,6 +103,8 @@ fn decode_part(
         Err(Failure::Refused(kind)) => return Err(kind),
         Err(Failure::Unsupported(cause)) => match with_ffmpeg::decode(path, part, track, output) {
             Some(()) => Ok(()),
+            // A stream that was stopped ends in a partial packet, and loses nothing before it.
+            None if output.samples > before && reaches_the_end(path, output.seconds()) => Ok(()),
             None if output.samples > before => Err(Damaged { seconds: output.seconds() }),
             None if lacks_wav_header(path) => Err(NoWavHeader),
             None if ffmpeg::has_ffmpeg() => Err(NoAudio(cause)),
@@ -122,6 +121,10 @@ fn decode_part(
         Some(Fault::Joined) => Err(Joined { seconds }),
         None => result,
     }
+}
+
+fn reaches_the_end(path: &Path, seconds: f64) -> bool {
+    video_seconds(path).is_some_and(|stated| stated - seconds <= limits::MAX_MISSING_SECONDS)
 }
 
 /// Speech services can send bare samples, which people then save as a `.wav`.

@@ -1,6 +1,6 @@
 //! Passes decoded samples on, and checks them as they go by.
 
-use super::MAX_SECONDS;
+use super::limits::MAX_SECONDS;
 use crate::MediaErrorKind::{self, ChannelsCancel, NoAudio, NotFinite, TooLong};
 use crate::mix::Mixer;
 

@@ -5,7 +5,7 @@ use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_ALAC};
 use symphonia::core::errors::Error;
 use symphonia::core::packet::Packet;
 
-use super::MAX_TIMING_ERROR_SECONDS;
+use super::limits::MAX_TIMING_ERROR_SECONDS;
 use super::output::{Output, Shift};
 use crate::MediaErrorKind::{self, Damaged};
 use crate::resample::Resampler;

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::MAX_TIMING_ERROR_SECONDS;
+use super::limits::MAX_TIMING_ERROR_SECONDS;
 use super::output::{Output, Shift};
 use crate::ffmpeg;
 use crate::mp4::Movie;

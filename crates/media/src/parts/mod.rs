@@ -2,48 +2,22 @@
 //!
 //! Decoders pass over both in silence. They stop at the first file's end, and skip damaged bytes.
 
+mod bytes;
 mod matroska;
 mod mpeg;
 mod ogg;
+mod part;
 mod source;
 mod wav;
 
-use std::fs::File;
-use std::io::{self, BufReader, Read};
 use std::ops::Range;
 use std::path::Path;
 
 use crate::{MediaError, MediaErrorKind};
+use bytes::{Bytes, big_endian};
 
+pub(crate) use part::{Fault, Part};
 pub(crate) use source::PartReader;
-
-const SEARCH_BYTES: usize = 1 << 20;
-
-/// A stretch of a file that a decoder can read as a file by itself.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Part {
-    pub bytes: Range<u64>,
-    /// These replace the part's first bytes.
-    pub mended_header: Vec<u8>,
-    /// Whether it is MP3, MP2 or AAC frames with no container, and if so, whether it states a length.
-    pub bare_frames_state_length: Option<bool>,
-    /// The reason why nothing after this part can be read.
-    pub fault: Option<Fault>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
-    Cut,
-    Damaged,
-    /// More follows than the header states, in a form that cannot be read.
-    Joined,
-}
-
-impl Part {
-    fn new(bytes: Range<u64>, fault: Option<Fault>) -> Self {
-        Self { bytes, fault, ..Default::default() }
-    }
-}
 
 /// Returns at least one part.
 pub(crate) fn find_parts(path: &Path) -> Result<Vec<Part>, MediaError> {
@@ -55,10 +29,15 @@ pub(crate) fn find_parts(path: &Path) -> Result<Vec<Part>, MediaError> {
         (b"OggS", _) => ogg::parts(&mut file),
         (matroska::MAGIC, _) => matroska::parts(&mut file),
         (b"fLaC", _) => {
+            file.drop_trailing_tags();
             whole_parts(file.split(b"fLaC", |head| head.get(5..8) == Some(b"\0\0\x22")))
         }
         (b"FORM", _) => aiff_parts(&mut file),
         (_, b"ftyp") => vec![Part::new(0..file.length, mp4_fault(&mut file))],
+        (b"wvpk", _) => {
+            file.drop_trailing_tags();
+            vec![Part::new(0..file.length, None)]
+        }
         _ => mpeg::parts(&mut file, path).unwrap_or(vec![Part::new(0..file.length, None)]),
     };
     file.error.map_or(Ok(parts), |cause| Err(to_error(cause)))
@@ -95,55 +74,5 @@ fn mp4_fault(file: &mut Bytes) -> Option<Fault> {
         if offset > file.length && [&b"mdat"[..], b"moov", b"moof"].contains(&kind) {
             return Some(Fault::Cut);
         }
-    }
-}
-
-fn big_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
-}
-
-/// Reads a file at any offset. A failed read gives no bytes, and its error is kept.
-struct Bytes {
-    reader: BufReader<File>,
-    position: u64,
-    length: u64,
-    error: Option<io::Error>,
-}
-
-impl Bytes {
-    fn open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
-        Ok(Self {
-            length: file.metadata()?.len(),
-            reader: BufReader::new(file),
-            position: 0,
-            error: None,
-        })
-    }
-
-    /// Returns `count` bytes, or fewer at the end of the file.
-    fn at(&mut self, offset: u64, count: usize) -> Vec<u8> {
-        let (mut bytes, offset) = (Vec::with_capacity(count), offset.min(self.length));
-        let result = (self.reader.seek_relative(offset as i64 - self.position as i64))
-            .and_then(|()| (&mut self.reader).take(count as u64).read_to_end(&mut bytes));
-        self.position = offset + bytes.len() as u64;
-        self.error = self.error.take().or(result.err());
-        bytes
-    }
-
-    /// Splits the file before each `magic` whose first 12 bytes satisfy `is_start`.
-    fn split(&mut self, magic: &[u8; 4], is_start: fn(&[u8]) -> bool) -> Vec<Range<u64>> {
-        let mut edges = vec![0];
-        for offset in (1..self.length).step_by(SEARCH_BYTES) {
-            let block = self.at(offset, SEARCH_BYTES + 11);
-            let heads = (offset..).zip(block.windows(12));
-            edges.extend(
-                heads
-                    .filter(|(_, head)| head.starts_with(magic) && is_start(head))
-                    .map(|(at, _)| at),
-            );
-        }
-        edges.push(self.length);
-        edges.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }
 }

@@ -41,13 +41,23 @@ fn examine(file: &mut Bytes, bytes: &Range<u64>) -> Option<Part> {
     };
     let (header_bytes, left) = (offset - bytes.start, bytes.end.checked_sub(offset)?);
     let mut part = Part::new(bytes.clone(), None);
-    if is_placeholder(length) && (length == 0 || length > left) && header_bytes < MAX_HEADER_BYTES {
+    let is_empty = length == 0
+        && chunk(file, offset).is_some_and(|(_, length)| 8 + length <= left)
+        && !has_stray_bytes(file, offset..bytes.end);
+    // Some writers leave out the byte that pads an odd length.
+    let ends = [length.next_multiple_of(2), length].map(|length| offset + length);
+    if is_empty {
+        return Some(part);
+    } else if is_placeholder(length)
+        && (length == 0 || length > left)
+        && header_bytes < MAX_HEADER_BYTES
+    {
         let mut header = file.at(bytes.start, header_bytes as usize);
         let known = u32::try_from(left).unwrap_or(u32::MAX);
         header.get_mut(4..8)?.fill(255);
         *header.last_chunk_mut()? = known.to_le_bytes();
         part.mended_header = header;
-    } else if has_stray_bytes(file, offset + length.next_multiple_of(2)..bytes.end) {
+    } else if ends.iter().all(|&end| has_stray_bytes(file, end..bytes.end)) {
         part.fault = Some(Fault::Joined);
     }
     Some(part)

@@ -33,9 +33,13 @@ pub(crate) fn mouth_sheet(
     mouths: Mouths,
     models: &[ModelRow],
 ) -> Result<RgbImage> {
-    let note = "The sharpest openings and closures of the test clips, chosen by the tracker alone. The model's only input is the audio.";
+    let speech = match project.has_clips_in(alive_fit::Subset::Test) {
+        true => "test clips, which it never trained on",
+        false => "clips that it trained on",
+    };
+    let note = "The sharpest openings and closures of these clips, chosen by the tracker alone. The model's only input is the audio.";
     let sheet = Sheet {
-        title: format!("{}: the model on speech that it never trained on", project.creator.name),
+        title: format!("{}: the model on {speech}", project.creator.name),
         notes: [note.into()].into_iter().chain(project.profile.description.clone()).collect(),
         ..key_frames_sheet(project, clips, mouths, models)?
     };

@@ -1,12 +1,12 @@
 //! Draws the timing review: video, tracker and rig on the frames where a wrong lag shows most.
 
-use alive_fit::{Lag, LagReport, OpeningTrace, SyncFrame, TrackedFace, pick_sync_frames};
+use alive_fit::{LagReport, OpeningTrace, SyncFrame, TrackedFace, pick_sync_frames};
 use alive_lipsync::baseline_controls;
 use alive_media::FrameRate;
 use alive_project::{Project, Recording, format_time};
 use alive_render::{Camera, Cell, Colour, LineChart, RgbImage, Row, Series, Sheet};
 use alive_rig::{RetargetMap, Rig};
-use alive_speech::{BandEnergies, SpeechFeatures};
+use alive_speech::SpeechFeatures;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use image::imageops::{FilterType, crop_imm, resize};
 
@@ -23,7 +23,7 @@ const JAW_STEPS: i32 = 12;
 pub(crate) const MAX_JAW_OPEN: f32 = 0.4;
 const INSTRUCTIONS: &str = "In nearly every row, all three mouths should be open together or shut \
     together. The rig is moved by the sound alone, at the measured lag. On the right, the tracked \
-    opening (blue) and the loudness (orange) should rise and fall together.";
+    opening (blue) and the jaw from the sound (orange) should rise and fall together.";
 
 pub(crate) struct TimingSheet<'a> {
     pub project: &'a Project,
@@ -33,14 +33,13 @@ pub(crate) struct TimingSheet<'a> {
     pub tracked: TrackedFace,
     pub reports: Vec<LagReport>,
     pub features: SpeechFeatures,
-    pub energies: BandEnergies,
     pub traces: &'a [OpeningTrace],
     pub warnings: Vec<String>,
 }
 
 impl TimingSheet<'_> {
     pub fn draw(self) -> Result<RgbImage> {
-        let Self { project, rig, tracked, reports, features, energies, traces, .. } = self;
+        let Self { project, rig, tracked, reports, features, traces, .. } = self;
         let recording = &project.recordings[self.recording];
         let clips = project.clips_of(self.recording);
         let width = tracked.mouth.shape(&tracked.rest).width;
@@ -54,22 +53,18 @@ impl TimingSheet<'_> {
             let seconds = recording.rate.seconds(frame);
             let track = clips[moment.trace_index].clip.read()?;
             let curves = self.retarget_map.controls();
-            let offsets = (-JAW_STEPS..=JAW_STEPS).map(|step| f64::from(step) / 100.0);
-            let times = Vec::from_iter(offsets.map(|offset| lag.audio_time(seconds + offset)));
-            let jaw =
-                normalised_jaw(rig, &baseline_controls(rig.controls(), &curves, &features, &times));
+            let jaw_control = rig.control_for("jawOpen").expect("the reshaped rig has a jaw");
+            let jaw_at = |offset: f64| {
+                let time = lag.audio_time(seconds + offset);
+                baseline_controls(rig.controls(), &curves, &features, &[time])[0][jaw_control]
+            };
+            let jaw = normalised_jaw(&jaw_at);
             let posed = rig.pose(&rig.arkit_values(&[("jawOpen", MAX_JAW_OPEN * jaw * jaw)]));
             let cells = vec![
                 video_cell(recording, frame, &tracked, &track.frames[moment.frame_index]),
                 tracker_cell(&tracked, &tracked.stabilise(&track)[moment.frame_index], &camera),
                 rig_cell(rig, &posed, &camera),
-                Cell::Chart(moment_chart(
-                    trace,
-                    moment.frame_index,
-                    recording.rate,
-                    &energies,
-                    lag,
-                )),
+                Cell::Chart(moment_chart(trace, moment.frame_index, recording.rate, &jaw_at)),
             ];
             let state = if moment.is_open { "open" } else { "shut" };
             Ok(Row {
@@ -108,14 +103,14 @@ impl TimingSheet<'_> {
     }
 }
 
-/// Returns the middle frame's jaw opening, rescaled so that `frames` spans the range 0 to 1.
+/// Returns the jaw's opening at offset 0, rescaled so that it spans 0 to 1 around that moment.
 ///
-/// The raw driver leaves the mouth ajar on consonants, which would look like a wrong lag.
-fn normalised_jaw(rig: &Rig, frames: &[Vec<f32>]) -> f32 {
-    let jaw = rig.control_for("jawOpen").expect("the reshaped rig has a jaw");
+/// A driver can leave the mouth ajar on consonants, which would look like a wrong lag.
+fn normalised_jaw(jaw_at: &dyn Fn(f64) -> f32) -> f32 {
+    let nearby = (-JAW_STEPS..=JAW_STEPS).map(|step| jaw_at(f64::from(step) / 100.0));
     let (low, high) =
-        frames.iter().fold((1.0f32, 0.0f32), |(low, high), f| (low.min(f[jaw]), high.max(f[jaw])));
-    (frames[frames.len() / 2][jaw] - low) / (high - low).max(0.05)
+        nearby.fold((1.0f32, 0.0f32), |(low, high), jaw| (low.min(jaw), high.max(jaw)));
+    (jaw_at(0.0) - low) / (high - low).max(0.05)
 }
 
 /// `label` names the section. It is empty if the recording has only one section.
@@ -147,22 +142,17 @@ fn correlation_chart(reports: &[LagReport], labels: &[String]) -> LineChart {
     }
 }
 
-/// Plots the tracked opening and the lag-corrected loudness around one frame, each scaled to 0..1.
+/// Plots the tracked opening and the driver's jaw around one frame, each scaled to 0..1.
 fn moment_chart(
     trace: &OpeningTrace,
     index: usize,
     rate: FrameRate,
-    energies: &BandEnergies,
-    lag: Lag,
+    jaw_at: &dyn Fn(f64) -> f32,
 ) -> LineChart {
     let offset = |other: usize| rate.seconds(other as f64 - index as f64);
     let openings =
         trace.openings.iter().enumerate().map(|(other, &opening)| (offset(other), opening));
-    let now = rate.seconds(trace.first_frame + index as u32);
-    let loudness = (-100..=100).filter_map(|step| {
-        let offset = f64::from(step) / 100.0;
-        Some((offset, energies.loudness_at(lag.audio_time(now + offset))?.max(-35.0)))
-    });
+    let jaw = (-100..=100).map(|step| f64::from(step) / 100.0).map(|at| (at, jaw_at(at)));
     let series = |colour: Colour, points: Vec<(f64, f32)>| {
         let window = || points.iter().filter(|(offset, _)| offset.abs() <= TRACE_SECONDS + 1e-6);
         let (low, high) =
@@ -173,7 +163,7 @@ fn moment_chart(
         Series { name: String::new(), colour, points: points.collect() }
     };
     let series =
-        vec![series(Colour::Orange, loudness.collect()), series(Colour::Blue, openings.collect())];
+        vec![series(Colour::Orange, jaw.collect()), series(Colour::Blue, openings.collect())];
     LineChart { series, mark: Some(0.0), ..Default::default() }
 }
 

@@ -9,7 +9,7 @@ use alive_lipsync::retarget_features;
 use alive_media::SAMPLE_RATE;
 use alive_project::{Plan, Project, ProjectError, Task, driver_observer};
 use alive_rig::RetargetMap;
-use alive_speech::drivers::{Audio, Driver, Model, encode_speech, excerpts};
+use alive_speech::drivers::{Audio, Model, encode_speech, excerpts};
 use alive_speech::{SegmentedFeatures, find_utterances};
 use alive_train::{augment_audio, splice};
 use rand::{RngExt, SeedableRng};
@@ -62,7 +62,10 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         return Ok(disk::write_json(&work.out.join(INDEX), &index)?);
     }
     let to_error = ProjectError::from_driver(&project.profile.path);
-    let driver = choice.open(None, &driver_observer(work.observer)).map_err(&to_error)?;
+    let mut driver = choice.open(None, &driver_observer(work.observer)).map_err(&to_error)?;
+    if let Some(base) = step.driver.base()? {
+        driver = base.over(driver, None).map_err(&to_error)?;
+    }
     // Drivers that encode a whole file at once are many times slower, so they get one copy.
     let max_copies = if driver.encodes_per_utterance() { MAX_COPIES_PER_EXCERPT } else { 1.0 };
     let train_seconds = 60.0 * project.profile.settings.augmentation.minutes;
@@ -77,8 +80,10 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         let samples = excerpts(audio, &spans).map_err(&to_error)?;
         let per_excerpt = group.par_iter().zip(&samples).enumerate();
         let files = per_excerpt.map(|(position, ((excerpt, copies), samples))| {
+            let speech = longest_utterance(samples)?;
             let save_copy = |copy: usize| {
-                let (features, frames) = excerpt.augment(&*driver, samples, copy)?;
+                let (samples, frames) = excerpt.augment(samples, speech.clone(), copy);
+                let features = encode_speech(&*driver, Audio::Samples(&samples), &|_| ())?;
                 let name = format!("recording{}-{position}-{copy}.npz", excerpt.recording);
                 features.save(&work.out.join(&name))?;
                 work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
@@ -106,38 +111,44 @@ impl Excerpt {
     /// The seed depends only on position and copy number, so builds and sweeps get the same audio.
     fn augment(
         &self,
-        driver: &dyn Driver,
         samples: &[f32],
+        speech: Option<Range<usize>>,
         copy: usize,
-    ) -> Result<(SegmentedFeatures, ExcerptFrames)> {
+    ) -> (Vec<f32>, ExcerptFrames) {
         let mut rng = ChaCha8Rng::seed_from_u64(self.span.start as u64);
         rng.set_stream((self.recording << 16 | copy) as u64);
         let (mut samples, mut frames) = (samples.to_vec(), self.frames.clone());
         frames.times.iter_mut().for_each(|time| *time -= self.span.start as f64 / RATE);
-        if self.subset == Subset::Train && rng.random_bool(SPLICE_PROBABILITY) {
-            (samples, frames) = splice_longest_utterance(samples, frames, &mut rng)?;
+        if let Some(speech) = speech
+            && self.subset == Subset::Train
+            && rng.random_bool(SPLICE_PROBABILITY)
+        {
+            (samples, frames) = splice_frames(&samples, speech, frames, &mut rng);
         }
         let augmented = augment_audio(&samples, &mut rng);
         frames.times.iter_mut().for_each(|time| *time *= augmented.stretch);
-        Ok((encode_speech(driver, Audio::Samples(&augmented.samples), &|_| ())?, frames))
+        (augmented.samples, frames)
     }
 }
 
-fn splice_longest_utterance(
-    samples: Vec<f32>,
+fn longest_utterance(samples: &[f32]) -> Result<Option<Range<usize>>> {
+    let utterances = find_utterances(Audio::Samples(samples))?.0.into_iter();
+    let sample = |seconds: f64| ((seconds * RATE) as usize).min(samples.len());
+    Ok(utterances.map(|u| sample(u.speech.start)..sample(u.speech.end)).max_by_key(Range::len))
+}
+
+fn splice_frames(
+    samples: &[f32],
+    speech: Range<usize>,
     frames: ExcerptFrames,
     rng: &mut ChaCha8Rng,
-) -> Result<(Vec<f32>, ExcerptFrames)> {
-    let utterances = find_utterances(Audio::Samples(&samples))?.0.into_iter();
-    let sample = |seconds: f64| ((seconds * RATE) as usize).min(samples.len());
-    let spans = utterances.map(|u| sample(u.speech.start)..sample(u.speech.end));
-    let Some(speech) = spans.max_by_key(Range::len) else { return Ok((samples, frames)) };
-    let (spliced, source, start) = splice(&samples, speech, rng);
+) -> (Vec<f32>, ExcerptFrames) {
+    let (spliced, source, start) = splice(samples, speech, rng);
     let [first, end] = [source.start, source.end]
-        .map(|edge| frames.times.partition_point(|&time| sample(time) < edge));
+        .map(|edge| frames.times.partition_point(|&time| ((time * RATE) as usize) < edge));
     let shift = (start as f64 - source.start as f64) / RATE;
     let times = frames.times[first..end].iter().map(|time| time + shift).collect();
-    Ok((spliced, ExcerptFrames { first: frames.first + first, times, ..frames }))
+    (spliced, ExcerptFrames { first: frames.first + first, times, ..frames })
 }
 
 #[derive(Clone, Copy)]
@@ -201,8 +212,6 @@ fn plan_excerpts(step: &Inputs, subset: Subset) -> Result<Vec<Excerpt>> {
 
 #[cfg(test)]
 mod tests {
-    use alive_speech::drivers::DriverChoice;
-
     use super::*;
 
     /// Returns seconds 1 to 6 of a recording. From 2 s to 5 s, every tenth frame has a loud burst.
@@ -218,19 +227,18 @@ mod tests {
 
     #[test]
     fn frames_stay_aligned_with_audio_through_splices_and_speed_changes() {
-        let driver = DriverChoice::default().open(None, &|_| ()).unwrap();
         let ((excerpt, samples), mut spliced) = (excerpt(Subset::Train), 0);
         for copy in 0..20 {
-            let (features, frames) = excerpt.augment(&*driver, &samples, copy).unwrap();
+            let (altered, frames) = excerpt.augment(&samples, Some(16_000..64_000), copy);
             spliced += usize::from(frames.times.len() < 75);
-            let jaw = |phase: usize| {
+            let power = |phase: usize| {
                 let at_phase =
                     (frames.first..).zip(&frames.times).filter(|(frame, _)| frame % 10 == phase);
-                let rows = Vec::from_iter(at_phase.map(|(_, time)| (time * 50.0).round() as usize));
-                rows.iter().map(|&row| features.full_audio.curves[(row, 0)]).sum::<f32>()
-                    / rows.len() as f32
+                let near = at_phase
+                    .flat_map(|(_, time)| altered.iter().skip((time * RATE) as usize).take(200));
+                alive_math::statistics::mean(near.map(|sample| sample * sample))
             };
-            assert!(jaw(0) > jaw(7) + 0.02, "copy {copy}: {} {}", jaw(0), jaw(7));
+            assert!(power(0) > 2.0 * power(7), "copy {copy}: {} {}", power(0), power(7));
         }
         assert!((3..14).contains(&spliced), "{spliced}");
     }

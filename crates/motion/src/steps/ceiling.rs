@@ -123,7 +123,7 @@ pub(super) fn score_bounds(
     correspondence: &Correspondence,
     subset: Subset,
 ) -> Result<Bounds> {
-    let (clips, settings) = (project.clips_in(subset), &project.profile.settings.ceiling);
+    let (clips, settings) = (project.clips_to_check(subset), &project.profile.settings.ceiling);
     let ceiling = |face: &Face| {
         let coarse = correspondence.sample(face, settings.vertices);
         let solver = Solver::new(&coarse.face, coarse.scored_count(), settings);

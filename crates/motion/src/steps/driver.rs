@@ -2,6 +2,7 @@
 
 use alive_files::disk;
 use alive_files::text::keys;
+use alive_lipsync::{BASE_FILE, Base};
 use alive_project::{
     Observer, Plan, Profile, Project, ProjectError, RecordingFiles, Task, check_mapped_controls,
     driver_observer,
@@ -9,7 +10,7 @@ use alive_project::{
 use alive_rig::{RetargetMap, Rig, arkit};
 use alive_speech::SegmentedFeatures;
 use alive_speech::drivers::{
-    Audio, Driver, DriverChoice, DriverIdentity, Model, ModelInfo, encode_speech,
+    Audio, Driver, DriverChoice, DriverIdentity, Model, ModelInfo, Options, encode_speech,
 };
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,7 @@ struct LoadedDriver {
     info: ModelInfo,
     /// For a hub model, this names the exact commit that was loaded rather than a branch.
     model: Model,
+    options: Options,
 }
 
 pub(super) struct Inputs<'a> {
@@ -36,27 +38,34 @@ pub(super) struct Inputs<'a> {
 pub(super) fn run(step: &Inputs, work: &Work, index: usize) -> Result<()> {
     let project = step.project;
     let (files, rig) = (&project.recordings[index].files, step.identity.reshaped_rig()?);
-    let (driver, choice) = open_checked(&project.profile, files, &rig, work.observer)?;
+    let (driver, choice, base) = open_checked(&project.profile, files, &rig, work.observer)?;
     let features =
         encode_speech(&*driver, Audio::File(&files.audio), &driver_observer(work.observer))
             .map_err(ProjectError::from_driver(&project.profile.path))?;
     features.save(&work.out.join(FEATURES))?;
-    let loaded = LoadedDriver { info: driver.info().clone(), model: choice.model };
+    base.iter().try_for_each(|base| disk::write(&work.out.join(BASE_FILE), base.bytes()))?;
+    let DriverChoice { model, options, .. } = choice;
+    let loaded = LoadedDriver { info: driver.info().clone(), model, options };
     Ok(disk::write_json(&work.out.join(LOADED_DRIVER), &loaded)?)
 }
 
-/// Opens the driver, and checks that its curves reach the rig's mouth.
+/// Opens the driver under its base model, and checks that its curves reach the rig's mouth.
 pub(crate) fn open_checked(
     profile: &Profile,
     files: &RecordingFiles,
     rig: &Rig,
     observer: Observer,
-) -> Result<(Box<dyn Driver>, DriverChoice)> {
-    let mut choice = profile.driver.clone();
+) -> Result<(Box<dyn Driver>, DriverChoice, Option<Base>)> {
+    let (mut choice, to_error) = (profile.driver.clone(), ProjectError::from_driver(&profile.path));
+    let named_base = profile.base.as_deref().map(Base::read).transpose()?;
     let driver = choice.open_for_training(files.curves.as_deref(), &driver_observer(observer));
-    let driver = driver.map_err(ProjectError::from_driver(&profile.path))?;
+    let mut driver = driver.map_err(&to_error)?;
+    let base = named_base.or_else(|| Base::shipped_for(&*driver));
+    if let Some(base) = base.clone() {
+        driver = base.over(driver, None).map_err(&to_error)?;
+    }
     checked_retarget_map(profile, driver.info(), rig)?;
-    Ok((driver, choice))
+    Ok((driver, choice, base))
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +80,11 @@ impl DriverOutput<'_> {
         Ok(self.read_info(recording)?.info.identity)
     }
 
+    pub fn base(&self) -> Result<Option<Base>> {
+        let path = self.0.file(Task::Driver(0), BASE_FILE);
+        Ok(path.exists().then(|| Base::read(&path)).transpose()?)
+    }
+
     /// The curves in the result are not yet retargeted.
     pub fn features(&self, recording: usize) -> Result<SegmentedFeatures> {
         Ok(SegmentedFeatures::load(&self.0.file(Task::Driver(recording), FEATURES))?)
@@ -83,7 +97,8 @@ impl DriverOutput<'_> {
     /// Returns the driver's description and the settings that load it again.
     /// Fails if the recordings used different drivers.
     pub fn info_and_choice(&self) -> Result<(ModelInfo, DriverChoice)> {
-        let (LoadedDriver { info, model }, project) = (self.read_info(0)?, &self.0.project);
+        let (LoadedDriver { info, model, options }, project) =
+            (self.read_info(0)?, &self.0.project);
         for (index, recording) in project.recordings.iter().enumerate().skip(1) {
             let other = self.read_info(index)?.info;
             if other.identity != info.identity {
@@ -96,7 +111,7 @@ impl DriverOutput<'_> {
                 });
             }
         }
-        let mut choice = project.profile.driver.clone();
+        let mut choice = DriverChoice { options, ..project.profile.driver.clone() };
         choice.model = match &choice.model {
             Model::Folder(folder) => Model::Folder(folder.canonicalize().unwrap_or(folder.clone())),
             _ => model,

@@ -1,15 +1,19 @@
 //! Checks that a recording's clips can be read, and that its audio has speech and is long enough.
+//! It saves the cues for the lag.
 
 use std::path::Path;
 
+use alive_files::arrays::{read_npy, write_npy};
 use alive_project::{Plan, Project, Task};
 use alive_speech::BandEnergies;
 use rayon::prelude::*;
 
+use crate::cues::Clock;
 use crate::steps::Work;
 use crate::{MotionError, Result};
 
 const ENERGIES: &str = "energies.npz";
+const OPENINGS: &str = "predicted_openings.npy";
 /// Audio codecs may trim a little. A larger shortfall means a different edit or frame rate.
 const MAX_MISSING_SECONDS: f64 = 1.0;
 
@@ -29,6 +33,8 @@ pub(super) fn run(project: &Project, work: &Work, index: usize) -> Result<()> {
             tracks_seconds,
         });
     }
+    let openings = Clock::offline()?.openings(&path)?;
+    write_npy(&work.out.join(OPENINGS), &[openings.len()], openings)?;
     Ok(energies.save(&work.out.join(ENERGIES))?)
 }
 
@@ -41,6 +47,12 @@ pub(crate) fn speech_energies(audio: &Path) -> Result<BandEnergies> {
 pub(crate) struct InputsOutput<'a>(pub &'a Plan);
 
 impl InputsOutput<'_> {
+    pub fn predicted_openings(&self, recording: usize) -> Result<Vec<f32>> {
+        Ok(read_npy(&self.0.file(Task::Inputs(recording), OPENINGS), &[None])?
+            .into_iter()
+            .collect())
+    }
+
     pub fn energies(&self, recording: usize) -> Result<BandEnergies> {
         Ok(BandEnergies::load(&self.0.file(Task::Inputs(recording), ENERGIES))?)
     }

@@ -9,9 +9,13 @@ use alive_speech::{BandEnergies, SegmentedFeatures};
 use rayon::prelude::*;
 
 use crate::Result;
+use crate::cues::{Cue, opening_meter};
 use crate::steps::{DriverOutput, InputsOutput, Work};
 
+const CUE: &str = "cue.json";
 const OPENINGS: &str = "openings.json";
+/// A base's lag can wander by over half of this with what is said, so band energies judge smaller changes.
+const SURE_CHANGE_MS: i32 = 100;
 
 fn report_name(section: usize) -> String {
     if section == 0 { "lag.json".into() } else { format!("lag{section}.json") }
@@ -36,12 +40,27 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     };
     let traces = clips.par_iter().map(trace).collect::<Result<Vec<_>>>()?;
     work.progress(2, 3);
-    let meter = step.lag.meter(recording)?;
-    for (section, traces) in project.recordings[recording].by_section(&traces).enumerate() {
-        let is_used =
-            |t: usize| lag_clips.iter().any(|c| c.clip.frames.start == traces[t].first_frame);
-        disk::write_json(&work.out.join(report_name(section)), &meter.measure(traces, is_used))?;
+    let measure = |cue: Cue| -> Result<Vec<LagReport>> {
+        let meter = step.lag.meter_for(recording, cue)?;
+        let sections = project.recordings[recording].by_section(&traces);
+        let is_used = |first: u32| lag_clips.iter().any(|c| c.clip.frames.start == first);
+        Ok(sections
+            .map(|traces| meter.measure(traces, |t| is_used(traces[t].first_frame)))
+            .collect())
+    };
+    let (by_base, by_bands) = (measure(Cue::Base)?, measure(Cue::BandEnergies)?);
+    let cue = Cue::better_of(&by_base[0].peak, &by_bands[0].peak);
+    let signed_lags = step.lag.0.signed_lags(recording)?;
+    for (section, (by_base, by_bands)) in by_base.into_iter().zip(by_bands).enumerate() {
+        // A signed lag stays as it is, unless neither cue bears it out.
+        let signed = signed_lags.get(section).copied().filter(|&signed| {
+            [&by_base, &by_bands].iter().any(|report| report.peak.lag.looks_like(signed))
+        });
+        let mut report = if cue == Cue::Base { by_base } else { by_bands };
+        report.peak.lag = signed.unwrap_or(report.peak.lag);
+        disk::write_json(&work.out.join(report_name(section)), &report)?;
     }
+    disk::write_json(&work.out.join(CUE), &cue)?;
     Ok(disk::write_json(&work.out.join(OPENINGS), &traces)?)
 }
 
@@ -81,13 +100,21 @@ impl<'a> LagOutput<'a> {
         lags.for_clip(clip).audio_times(clip.clip.frames.clone(), rate)
     }
 
+    /// Returns a meter with the cue that suits this recording.
     pub fn meter(&self, recording: usize) -> Result<LagMeter> {
-        Ok(LagMeter::new(
-            InputsOutput(self.0).energies(recording)?.decibels.view(),
-            BandEnergies::ROWS_PER_SECOND,
-            self.0.project.recordings[recording].rate,
-            &self.0.project.profile.settings.lag,
-        ))
+        self.meter_for(recording, disk::read_json(&self.0.file(Task::Lag(recording), CUE))?)
+    }
+
+    fn meter_for(&self, recording: usize, cue: Cue) -> Result<LagMeter> {
+        let (inputs, project) = (InputsOutput(self.0), &self.0.project);
+        let (rate, settings) = (project.recordings[recording].rate, &project.profile.settings.lag);
+        Ok(match cue {
+            Cue::Base => opening_meter(&inputs.predicted_openings(recording)?, rate, settings),
+            Cue::BandEnergies => {
+                let decibels = inputs.energies(recording)?.decibels;
+                LagMeter::new(decibels.view(), BandEnergies::ROWS_PER_SECOND, rate, settings)
+            }
+        })
     }
 
     pub fn reports(&self, recording: usize) -> Result<Vec<LagReport>> {
@@ -109,12 +136,23 @@ impl<'a> LagOutput<'a> {
 
     /// Splits the sections wherever the lag changes, and returns the first frames of the pieces.
     pub fn find_section_starts(&self, recording: usize) -> Result<Vec<u32>> {
-        let (traces, meter) = (self.openings(recording)?, self.meter(recording)?);
+        let traces = self.openings(recording)?;
+        let (meter, bands) =
+            (self.meter(recording)?, self.meter_for(recording, Cue::BandEnergies)?);
         let by_section = self.0.project.recordings[recording].by_section(&traces);
         let starts =
             self.sections(recording)?.into_iter().zip(by_section).flat_map(|(section, traces)| {
-                let later = meter.find_sections(traces, section.lag).into_iter().skip(1);
-                [section].into_iter().chain(later).map(|piece| piece.first_frame)
+                let mut pieces = meter.find_sections(traces, section.lag);
+                let is_far = |piece: &Section| {
+                    (piece.lag.milliseconds() - section.lag.milliseconds()).abs() > SURE_CHANGE_MS
+                };
+                if !pieces.iter().any(is_far) {
+                    pieces = bands.find_sections(traces, section.lag);
+                }
+                [section]
+                    .into_iter()
+                    .chain(pieces.into_iter().skip(1))
+                    .map(|piece| piece.first_frame)
             });
         Ok(starts.collect())
     }

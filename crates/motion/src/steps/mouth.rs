@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use alive_files::{Name, disk};
 use alive_fit::{MouthCheck, OpeningTrace, Peak, Prediction, Score, Subset, check_mouth};
-use alive_lipsync::{Correction, baseline_controls};
+use alive_lipsync::Correction;
 use alive_project::{Plan, Project, Task};
-use alive_retarget::{ControlRuns, MouthShape, SampledFace};
+use alive_retarget::{MouthShape, SampledFace};
 use alive_rig::Face;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,11 @@ const TRACES: &str = "traces.json";
 const TRACE_SECONDS: f64 = 12.0;
 /// This is about one frame. Viewers begin to notice a larger lag between mouth and audio.
 const MAX_LAG_MS: i32 = 40;
+/// A mouth mumbles if it has less of the tracked range than this, or shuts no further than this.
+const MIN_OPENING_RANGE: f32 = 0.65;
+const MAX_SHUT_GAP_MM: f32 = 1.2;
+pub(crate) const SCORES_UNKNOWN: &str = "The scores are unknown, because no footage could be held \
+    out to test on. Add a minute of footage to measure them.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scores {
@@ -54,11 +59,14 @@ impl Scores {
 /// The test results of the run that scored best on validation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Results {
+    /// If this is false, they are from the training clips, and serve only to find a broken model.
+    pub is_held_out: bool,
     pub frames: usize,
     #[serde(rename = "points")]
     pub vertices: usize,
     pub scores: Scores,
     pub mouth: MouthCheck,
+    pub driver_mouth: MouthCheck,
     /// The lag between each recording's audio and the mouth inferred from it. It should be 0.
     #[serde(rename = "performed_lag")]
     pub residual_lag: BTreeMap<Name, Peak>,
@@ -87,6 +95,13 @@ impl Results {
                  steps, or test clips unlike the training clips.",
             ),
         ];
+        let (range, gap_mm) = (self.mouth.opening.range, self.mouth.shut_gap_mm.unwrap_or(0.0));
+        let mumbling = (range < MIN_OPENING_RANGE || gap_mm > MAX_SHUT_GAP_MM).then(|| {
+            format!(
+                "The mouth mumbles: it opens over {range:.2} of the tracked range, and leaves \
+                 {gap_mm:.1} mm when it should shut. Usual causes: a wrong lag, or too few steps."
+            )
+        });
         let lags = self.residual_lag.iter();
         let lag_faults = lags.filter(|(_, peak)| peak.lag.milliseconds().abs() > MAX_LAG_MS);
         let lag_faults = lag_faults.map(|(recording, peak)| {
@@ -97,7 +112,7 @@ impl Results {
             )
         });
         let failures = checks.into_iter().filter(|(holds, _)| !holds);
-        failures.map(|(_, text)| text.into()).chain(lag_faults).collect()
+        failures.map(|(_, text)| text.into()).chain(mumbling).chain(lag_faults).collect()
     }
 }
 
@@ -122,15 +137,11 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let project = step.project;
     let (winner, correspondence) = (step.train.winner()?, step.identity.correspondence()?);
     let soundtracks = step.lag.soundtracks(&winner.retarget_map)?;
-    let clips = project.clips_in(Subset::Test);
+    let clips = project.clips_to_check(Subset::Test);
     let sampled = correspondence.sample(&winner.face, usize::MAX);
     let controls = soundtracks.infer(&winner.correction, &clips);
-    let (rig, curves) = (winner.face.rig(), winner.retarget_map.controls());
-    let baseline: ControlRuns = clips
-        .iter()
-        .map(|clip| (&soundtracks.features(clip).full_audio, soundtracks.times(clip)))
-        .map(|(features, times)| baseline_controls(rig.controls(), &curves, features, &times))
-        .collect();
+    let rig = winner.face.rig();
+    let baseline = soundtracks.driver_alone(rig, &winner.retarget_map, &clips);
 
     work.progress(1, 6);
     let bounds = score_bounds(project, step.targets, &winner.face, &correspondence, Subset::Test)?;
@@ -153,10 +164,15 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let picture = mouth_sheet(project, &sheet_clips, &tracked, &rows)?;
     let (predicted, tracked) = (predicted.concat(), tracked.concat());
     let results = Results {
+        is_held_out: project.has_clips_in(Subset::Test),
         frames: tracked.len(),
         vertices: sampled.scored_count(),
         scores: Scores { driver, model, bounds },
         mouth: check_mouth(&predicted, &tracked),
+        driver_mouth: check_mouth(
+            &correspondence.sample(&plain, 1).mouths(&baseline.concat()),
+            &tracked,
+        ),
         residual_lag: residual_lags(step, &winner.correction, &lips, &soundtracks)?,
         worst_clips: worst_clips(
             project,
@@ -192,8 +208,9 @@ fn residual_lags(
 ) -> Result<BTreeMap<Name, Peak>> {
     let mut lags = BTreeMap::new();
     for (index, recording) in step.project.recordings.iter().enumerate() {
-        let held_out = step.project.clips_of(index).into_iter().filter(|c| c.subset.is_held_out());
-        let traces = held_out.map(|entry| {
+        let mut clips = step.project.clips_of(index);
+        clips.retain(|clip| clip.subset.is_held_out() || !step.project.has_clips_in(Subset::Test));
+        let traces = clips.into_iter().map(|entry| {
             let times: Vec<f64> =
                 entry.clip.frames.clone().map(|frame| recording.rate.seconds(frame)).collect();
             let mouths = lips.mouths(&correction.controls_at(soundtracks.features(entry), &times));

@@ -7,15 +7,15 @@ use super::{augment, ceiling, driver, identity, inputs, lag, life, mouth, target
 use crate::Result;
 use crate::report::report_html;
 use crate::steps::{
-    AugmentOutput, CeilingOutput, DriverOutput, IdentityOutput, InputsOutput, LagOutput,
-    TargetsOutput, TrainOutput, Work,
+    AugmentOutput, CeilingOutput, DriverOutput, IdentityOutput, LagOutput, TargetsOutput,
+    TrainOutput, Work,
 };
 
 pub(crate) const REPORT_PAGE: &str = "report.html";
 
 pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
     let project = &plan.project;
-    let (inputs, identity, driver) = (InputsOutput(plan), IdentityOutput(plan), DriverOutput(plan));
+    let (identity, driver) = (IdentityOutput(plan), DriverOutput(plan));
     let (lag, targets, ceiling) = (LagOutput(plan), TargetsOutput(plan), CeilingOutput(plan));
     let (augment, train) = (AugmentOutput(plan), TrainOutput(plan));
     match task {
@@ -30,7 +30,7 @@ pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
         }
         Task::Lag(recording) => lag::run(&lag::Inputs { project, lag }, work, recording),
         Task::Timing(recording) => {
-            timing::run(&timing::Inputs { project, inputs, identity, driver, lag }, work, recording)
+            timing::run(&timing::Inputs { project, identity, driver, lag }, work, recording)
         }
         Task::Targets => targets::run(&targets::Inputs { project, identity }, work),
         Task::Life => life::run(&life::Inputs { project, identity, targets }, work),

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use alive_files::disk;
 use alive_fit::{MouthCheck, Prediction, Score, score};
-use alive_lipsync::Correction;
+use alive_lipsync::{Correction, baseline_controls};
 use alive_project::{ClipEntry, Plan, Project, Task};
 use alive_release::checkpoint::Parts;
 use alive_retarget::{ControlRuns, SampledFace};
+use alive_rig::{RetargetMap, Rig};
 use alive_speech::SegmentedFeatures;
 use alive_train::{Targets, ValidationPoint};
 use rayon::prelude::*;
@@ -43,6 +44,8 @@ pub struct Runs {
     /// The share of open-mouthed training frames in which no speech was found.
     #[serde(rename = "unheard")]
     pub missed_speech: f32,
+    /// If this is false, the runs were scored on their training clips, which flatters them.
+    pub is_held_out: bool,
 }
 
 impl Runs {
@@ -54,6 +57,11 @@ impl Runs {
                 100.0 * self.missed_speech
             )
         })
+    }
+
+    /// Returns a score of one of the runs, unless it is from training clips.
+    pub fn if_known(&self, score: f32) -> Option<f32> {
+        self.is_held_out.then_some(score)
     }
 
     /// Returns the difference in score between the best run and the worst.
@@ -105,6 +113,18 @@ pub(super) fn augmented_score(
 }
 
 impl Soundtracks<'_> {
+    pub fn driver_alone(&self, rig: &Rig, map: &RetargetMap, clips: &[&ClipEntry]) -> ControlRuns {
+        let controls = |clip: &&ClipEntry| {
+            baseline_controls(
+                rig.controls(),
+                &map.controls(),
+                &self.features(clip).full_audio,
+                &self.times(clip),
+            )
+        };
+        clips.iter().map(controls).collect()
+    }
+
     pub fn infer(&self, correction: &Correction, clips: &[&ClipEntry]) -> ControlRuns {
         clips
             .par_iter()
@@ -132,6 +152,14 @@ impl TrainOutput<'_> {
         let correction = Correction::load(&folder, face.rig().controls())?;
         let (info, choice) = DriverOutput(self.0).info_and_choice()?;
         let retarget_map = disk::read_json(&self.0.file(Task::Train, RETARGET_MAP))?;
-        Ok(Parts { face, correction, retarget_map, driver: info.identity, driver_choice: choice })
+        let base = DriverOutput(self.0).base()?;
+        Ok(Parts {
+            face,
+            correction,
+            retarget_map,
+            driver: info.identity,
+            driver_choice: choice,
+            base,
+        })
     }
 }

@@ -8,13 +8,12 @@ use alive_rig::RetargetMap;
 use crate::Result;
 use crate::pictures::timing::TimingSheet;
 use crate::steps::driver::{DriverOutput, RETARGET_MAP};
-use crate::steps::{IdentityOutput, InputsOutput, LagOutput, Work};
+use crate::steps::{IdentityOutput, LagOutput, Work};
 
 pub(crate) const TIMING_PICTURE: &str = "timing.png";
 
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
-    pub inputs: InputsOutput<'a>,
     pub identity: IdentityOutput<'a>,
     pub driver: DriverOutput<'a>,
     pub lag: LagOutput<'a>,
@@ -35,7 +34,6 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
         tracked: step.identity.tracked_face()?,
         reports: step.lag.reports(recording)?,
         features: retarget_features(step.driver.features(recording)?, &retarget_map).full_audio,
-        energies: step.inputs.energies(recording)?,
         traces: &traces,
         warnings,
     };

@@ -7,10 +7,11 @@ use alive_files::{FileError, disk, hashes};
 use alive_fit::{Prediction, Subset, check_mouth, face_score};
 use alive_lipsync::{CORRECTION_FILES, Correction};
 use alive_project::{ClipEntry, Event, Project};
-use alive_retarget::{SampledFace, Solver};
+use alive_retarget::{MouthShape, SampledFace, Solver};
 use alive_rig::RetargetMap;
 use alive_train::{
-    ComputeDevice, LossTables, SolvedFrame, Targets, Trainer, TrainingExample, TrainingSetup,
+    ComputeDevice, LossTables, OpeningFrames, SolvedFrame, Targets, Trainer, TrainingExample,
+    TrainingSetup, fit_opening, start_from_base,
 };
 use glam::Vec3;
 use rayon::prelude::*;
@@ -19,6 +20,7 @@ use crate::steps::driver::{DriverOutput, RETARGET_MAP};
 use crate::steps::lag::{LagOutput, Soundtracks};
 use crate::steps::runs::{RUNS, Run, Runs, augmented_score, missed_speech_share};
 use crate::steps::{AugmentOutput, CeilingOutput, IdentityOutput, TargetsOutput, Work};
+use crate::threads::map_on_threads;
 use crate::{MotionError, Result};
 
 pub(super) struct Inputs<'a> {
@@ -68,8 +70,9 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         let targets = &clip_targets[&frames.clip];
         TrainingExample::per_utterance(features, &frames.times, targets, frames.first)
     }));
-    let untrained =
+    let mut untrained =
         initial_model(step, &coarse, &retarget_map, &soundtracks, [&examples, &augmented])?;
+    step.driver.base()?.iter().for_each(|base| start_from_base(&mut untrained, base));
     let loss = LossTables::new(&coarse, &untrained.driven, &settings.loss);
     let setup = TrainingSetup {
         untrained: &untrained,
@@ -80,7 +83,7 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         device: &device,
     };
 
-    let val_clips = project.clips_in(Subset::Val);
+    let val_clips = project.clips_to_check(Subset::Val);
     let val_targets = val_clips
         .par_iter()
         .map(|clip| step.targets.for_vertices(&coarse, clip))
@@ -111,6 +114,7 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         if history.iter().any(|point| !point.validation.is_finite()) {
             return Err(MotionError::Diverged { path: project.profile.path.clone() });
         }
+        let correction = &with_opening(step, correction, &coarse, &retarget_map, &soundtracks)?;
         let name = save_run(work, fingerprint, seed, correction)?;
         let controls = soundtracks.infer(correction, &val_clips);
         let [predicted, tracked] = step
@@ -126,19 +130,36 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
             history: history.into(),
         })
     };
-    // Each run gets a thread, because rayon's work stealing could block one run behind another.
-    let runs = std::thread::scope(|scope| {
-        let threads: Vec<_> =
-            settings.train.seeds.iter().map(|seed| scope.spawn(|| train(seed))).collect();
-        let results = threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
-        results.collect::<Result<Vec<Run>>>()
-    })?;
+    let runs = map_on_threads(&settings.train.seeds, train)?;
     let best = runs.iter().max_by(|a, b| a.validation.face.total_cmp(&b.validation.face));
     let winner = best.expect("there are at least two seeds").name.clone();
     let missed_speech = missed_speech_share(&soundtracks, &clips, &clip_targets);
-    Ok(disk::write_json(&work.out.join(RUNS), &Runs { winner, runs, missed_speech })?)
+    let is_held_out = project.has_clips_in(Subset::Val);
+    Ok(disk::write_json(&work.out.join(RUNS), &Runs { winner, runs, missed_speech, is_held_out })?)
+}
+
+fn with_opening(
+    step: &Inputs,
+    correction: &Correction,
+    sampled: &SampledFace,
+    retarget_map: &RetargetMap,
+    soundtracks: &Soundtracks,
+) -> Result<Correction> {
+    let (clips, correspondence) =
+        (step.project.clips_to_check(Subset::Val), step.identity.correspondence()?);
+    let controls = soundtracks.infer(correction, &clips);
+    let [_, tracked] = step.targets.mouths(sampled, &correspondence, &controls, &clips)?;
+    let frames = OpeningFrames {
+        controls: &controls.concat(),
+        driver_controls: &soundtracks
+            .driver_alone(sampled.face.rig(), retarget_map, &clips)
+            .concat(),
+        tracked_gaps: &Vec::from_iter(tracked.iter().flatten().map(MouthShape::opening)),
+        is_held_out: step.project.has_clips_in(Subset::Val),
+    };
+    let mut fitted = correction.clone();
+    fitted.layout.opening = fit_opening(correction, sampled, &frames);
+    Ok(fitted)
 }
 
 /// Saves a run and returns its name. The name includes a hash of the weights, because the same

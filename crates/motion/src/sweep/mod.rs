@@ -4,6 +4,7 @@ pub(crate) mod changes;
 pub(crate) mod ranking;
 
 use alive_files::disk;
+use alive_fit::Subset;
 use alive_project::{
     Creator, Decisions, Event, JobState, Observer, Plan, Profile, ProjectError, Sources, Step,
     Task, driver_observer,
@@ -32,7 +33,9 @@ pub fn sweep(
     let options = BuildOptions { until: Some(Step::Train), device, ..Default::default() };
     let mut decisions = Decisions::read(creator)?;
     let baseline = prepare_plan(creator, &decisions, options, observer)?;
-    if candidates.is_empty() {
+    if !baseline.project.has_clips_in(Subset::Val) {
+        return Err(MotionError::NoValidation { path: creator.profile() });
+    } else if candidates.is_empty() {
         candidates = Changes::variations_of(&baseline.project.profile.settings);
     }
     // Plan every trial before training, so that a mistake in the last one is reported at once.

@@ -12,6 +12,7 @@ use alive_files::text::{describe_toml_error, keys};
 use alive_files::{Name, disk};
 use alive_fit::Shaping;
 use alive_footage::{Axes, FirstFrames};
+use alive_lipsync::Base;
 use alive_media::FrameRate;
 use alive_rig::Mapping;
 use alive_speech::drivers::{DriverChoice, Model};
@@ -22,12 +23,13 @@ use crate::settings::{LAG_IS_MEASURED, Settings};
 use crate::{ProjectError, Result};
 
 const VERSION: u64 = 1;
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     disk::VERSION_KEY,
     "about",
     "rig",
     "reshape",
     "driver",
+    "base",
     "mapping",
     "faces",
     "axes",
@@ -54,6 +56,8 @@ pub struct Profile {
     pub rig: Option<PathBuf>,
     pub shaping: Shaping,
     pub driver: DriverChoice,
+    /// A base model to use in place of the shipped one.
+    pub base: Option<PathBuf>,
     pub mapping: Mapping,
     pub faces: Option<PathBuf>,
     pub axes: Option<Axes>,
@@ -87,6 +91,7 @@ struct RawProfile {
     about: Option<String>,
     rig: Option<String>,
     reshape: Option<bool>,
+    base: Option<String>,
     faces: Option<String>,
     axes: Option<Axes>,
     flame: Option<String>,
@@ -180,7 +185,13 @@ impl Profile {
         }
         let has_curves = recordings.iter().any(|recording| recording.curves.is_some());
         let default = if has_curves { Model::Curves } else { Model::recommended() };
-        let driver = driver::parse_driver(table.get("driver"), default, resolve)?;
+        let base = raw.base.map(resolve);
+        // A base that cannot be read is reported by the build, and must not hide the releases.
+        let own_driver = base.as_deref().filter(|_| !has_curves && !table.contains_key("driver"));
+        let driver = match own_driver.and_then(|path| Base::read(path).ok()) {
+            Some(base) => base.card().driver_choice.clone(),
+            None => driver::parse_driver(table.get("driver"), default, resolve)?,
+        };
         let needs_curves = driver.model == Model::Curves;
         if let Some(recording) = recordings.iter().find(|r| r.curves.is_some() != needs_curves) {
             let problem = match needs_curves {
@@ -193,6 +204,7 @@ impl Profile {
             path: path.into(),
             shaping: if raw.reshape == Some(false) { Shaping::Keep } else { Shaping::Reshape },
             driver,
+            base,
             mapping: driver::parse_mapping(table.get("mapping"))?,
             description: raw.about,
             rig: raw.rig.map(resolve),
@@ -234,6 +246,7 @@ impl Profile {
             ("rig", self.rig.as_ref()),
             ("faces", self.faces.as_ref()),
             ("flame", self.flame.as_ref()),
+            ("base", self.base.as_ref()),
             ("driver", driver_folder),
             ("onnxruntime", self.driver.onnxruntime.as_ref()),
         ];

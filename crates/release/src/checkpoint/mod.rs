@@ -10,7 +10,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use alive_files::{FileError, Name, disk, hashes, refuse_lfs_pointer};
-use alive_lipsync::{CORRECTION_FILES, Correction};
+use alive_lipsync::{BASE_FILE, Base, CORRECTION_FILES, Correction};
 use alive_rig::{Face, RIG_FILES, RetargetMap, Rig, SHAPES_FILE};
 use alive_speech::drivers::{DriverChoice, DriverIdentity};
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,8 @@ use crate::{ReleaseError, Result};
 
 pub use current::{POINTER, locate, make_current};
 
-const VERSION: u64 = 2;
+/// Version 2 has no base model, and is otherwise the same.
+const VERSION: u64 = 3;
 const RELEASES: &str = "releases";
 pub const MANIFEST: &str = "motion/manifest.json";
 const RETARGET_MAP: &str = "motion/wiring.json";
@@ -76,6 +77,8 @@ pub struct Parts {
     pub retarget_map: RetargetMap,
     pub driver: DriverIdentity,
     pub driver_choice: DriverChoice,
+    /// The model that gives the driver its curves, unless the driver has its own.
+    pub base: Option<Base>,
 }
 
 pub fn release_number(release: &str) -> Option<u32> {
@@ -138,7 +141,10 @@ pub fn load(release: &Path) -> Result<(Manifest, Parts)> {
     let correction = Correction::load(&release.join("motion"), face.rig().controls())?;
     let (driver, driver_choice) = (manifest.driver.clone(), manifest.driver_choice.clone());
     let retarget_map = disk::read_json(&release.join(RETARGET_MAP))?;
-    Ok((manifest, Parts { face, correction, retarget_map, driver, driver_choice }))
+    let name = format!("motion/{BASE_FILE}");
+    let base =
+        manifest.files.contains_key(&name).then(|| Base::read(&release.join(name))).transpose()?;
+    Ok((manifest, Parts { face, correction, retarget_map, driver, driver_choice, base }))
 }
 
 /// Writes a new release and returns its folder. The manifest's `release` and `files` are set here.
@@ -161,6 +167,10 @@ pub fn write(
         parts.face.rig().save(&rig)?;
         parts.face.save_shapes(&rig)?;
         parts.correction.save(&motion)?;
+        parts
+            .base
+            .iter()
+            .try_for_each(|base| disk::write(&motion.join(BASE_FILE), base.bytes()))?;
         disk::write_json(&partial.join(RETARGET_MAP), &parts.retarget_map)?;
         disk::write(&partial.join(PYTHON_MODULE), include_bytes!("../../assets/alive_face.py"))?;
         add_files(&partial)?;

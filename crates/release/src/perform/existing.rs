@@ -41,7 +41,7 @@ pub(super) fn describe_users_file(path: &Path) -> Option<&'static str> {
     let start = read_start(path, START_BYTES);
     let text = decode_lossy(&start);
     if start.starts_with(b"PK") {
-        let is_export = NpzReader::open(path).ok()?.has("control_names");
+        let is_export = NpzReader::open(path).is_ok_and(|file| file.has("control_names"));
         (!is_export).then_some("a file of arrays")
     } else if start.starts_with(b"glTF") {
         exported_sound(path).is_none().then_some("a model")
@@ -49,10 +49,14 @@ pub(super) fn describe_users_file(path: &Path) -> Option<&'static str> {
         (!alive_media::is_our_mp4(path)).then_some("a video")
     } else if text.to_lowercase().contains("blendshapecount") {
         (!text.lines().nth(1)?.starts_with("00:00:00:00.000,61,")).then_some("a captured take")
-    } else if text.trim_start().starts_with('{') && alive_files::has_extension(path, "json") {
+    } else if text.trim_start().starts_with(['{', '[']) && alive_files::has_extension(path, "json")
+    {
         let is_clip = text.starts_with(r#"{"id": "#) && text.contains(r#""tracks": ["#);
         (!is_clip && exported_sound(path).is_none()).then_some("a JSON file")
+    } else if text.trim_start().starts_with('<') {
+        (!alive_export::web::is_our_page(&text)).then_some("a web page")
     } else {
-        None
+        (alive_files::has_extension(path, "csv") && text.lines().nth(1).is_some())
+            .then_some("a table")
     }
 }

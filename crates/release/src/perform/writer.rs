@@ -111,11 +111,7 @@ impl<'a> Writer<'a> {
                     .timecode_base
                     .unwrap_or(TimecodeBase::for_length(weights.len(), fps));
                 write_buffered(out, |to| write_live_link(to, &weights, idle_motion, fps, base))?;
-                return Ok(WriteReport {
-                    lip_error: Some(error),
-                    timecode_base: Some(base),
-                    ..report
-                });
+                return Ok(WriteReport { lip_error: error, timecode_base: Some(base), ..report });
             }
             Format::Html => {
                 let page =
@@ -148,7 +144,7 @@ impl<'a> Writer<'a> {
                 write_buffered(out, |to| {
                     write_metahuman(to, &names, &values, idle_motion, fps, &wav_name)
                 })?;
-                report.lip_error = Some(error);
+                report.lip_error = error;
                 ("unreal.py", UNREAL_SCRIPT)
             }
             format @ (Format::Glb | Format::GlbMorphs) => {

@@ -12,12 +12,14 @@ pub(super) struct Goal {
     /// The weights of the pulls towards rest and towards the previous frame's controls.
     pub to_rest: f32,
     pub to_prev: f32,
+    /// A control, and the least value that it may take in each lane.
+    pub floor: Option<(usize, Lanes)>,
 }
 
 impl Goal {
     pub fn new(vertices: usize, controls: usize, to_rest: f32) -> Self {
         let targets = vec![Vec3Lanes::default(); vertices];
-        Self { targets, previous: vec![Lanes::ZERO; controls], to_rest, to_prev: 0.0 }
+        Self { targets, previous: vec![Lanes::ZERO; controls], to_rest, to_prev: 0.0, floor: None }
     }
 
     pub fn set_targets<'a>(&mut self, targets: impl Iterator<Item = &'a [Vec3]>) {

@@ -9,7 +9,7 @@ mod reference;
 mod tests;
 
 use alive_math::MM;
-use alive_rig::fast::{FastFace, LANES};
+use alive_rig::fast::{FastFace, LANES, Lanes};
 use alive_rig::{Face, FlatFace};
 use glam::Vec3;
 use rayon::prelude::*;
@@ -36,6 +36,13 @@ pub struct CeilingSettings {
     pub pull_to_rest_mm: f32,
     #[serde(rename = "pull_to_last_mm")]
     pub pull_to_previous_mm: f32,
+}
+
+/// The least value of one control, in each frame of each run.
+#[derive(Clone, Copy)]
+pub struct Floor<'a> {
+    pub control: usize,
+    pub values: &'a [Vec<f32>],
 }
 
 /// A box-constrained quasi-Newton solver whose Hessian is formed once, at rest.
@@ -77,20 +84,34 @@ impl Solver {
 
     /// Solves runs of consecutive frames. No run may be empty.
     pub fn solve_runs(&self, runs: &[&[Vec<Vec3>]]) -> ControlRuns {
-        runs.par_chunks(LANES).flat_map_iter(|runs| self.solve_lanes(runs, None)).collect()
+        self.refine_runs(runs, None, None)
     }
 
-    /// Solves runs in fewer steps, starting from the solution for a similar face.
-    pub fn refine_runs(&self, runs: &[&[Vec<Vec3>]], initial: &ControlRuns) -> ControlRuns {
-        let blocks = runs.par_chunks(LANES).zip(initial.par_chunks(LANES));
-        blocks.flat_map_iter(|(runs, initial)| self.solve_lanes(runs, Some(initial))).collect()
+    /// With `initial`, which is the solution for a similar face, this takes fewer steps.
+    pub fn refine_runs(
+        &self,
+        runs: &[&[Vec<Vec3>]],
+        initial: Option<&ControlRuns>,
+        floor: Option<Floor>,
+    ) -> ControlRuns {
+        let solve = |(block, runs): (usize, &[&[Vec<Vec3>]])| {
+            let lanes = block * LANES..block * LANES + runs.len();
+            let floor = floor.map(|floor| Floor { values: &floor.values[lanes.clone()], ..floor });
+            self.solve_lanes(runs, initial.map(|initial| &initial[lanes]), floor)
+        };
+        runs.par_chunks(LANES).enumerate().flat_map_iter(solve).collect()
     }
 
     fn goal(&self) -> Goal {
         Goal::new(self.scored_count, self.ranges.len(), self.to_rest)
     }
 
-    fn solve_lanes(&self, runs: &[&[Vec<Vec3>]], initial: Option<&[Vec<Vec<f32>>]>) -> ControlRuns {
+    fn solve_lanes(
+        &self,
+        runs: &[&[Vec<Vec3>]],
+        initial: Option<&[Vec<Vec<f32>>]>,
+        floor: Option<Floor>,
+    ) -> ControlRuns {
         let (mut goal, controls) = (self.goal(), self.ranges.len());
         let mut curvature = Curvature::new(&self.face, &self.ranges, &self.hessian);
         let (mut best, mut trial) = (Trial::new(controls), Trial::new(controls));
@@ -100,6 +121,16 @@ impl Solver {
             for (lane, run) in initial.into_iter().flatten().enumerate() {
                 let pairs = best.values.iter_mut().zip(&run[frame.min(run.len() - 1)]);
                 pairs.for_each(|(lanes, &value)| lanes.0[lane] = value);
+            }
+            if let Some(Floor { control, values }) = floor {
+                let mut least = Lanes::ZERO;
+                for ((least, value), run) in
+                    least.0.iter_mut().zip(&mut best.values[control].0).zip(values)
+                {
+                    *least = run[frame.min(run.len() - 1)];
+                    *value = value.max(*least);
+                }
+                goal.floor = Some((control, least));
             }
             let steps = match (initial, frame) {
                 (Some(_), _) => self.steps.min(ROUGH_STEPS),

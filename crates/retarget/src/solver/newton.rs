@@ -93,6 +93,10 @@ impl<'a> Curvature<'a> {
                 let slope = from.gradient[c].get(simd) + product + pulls;
                 let next =
                     (value - slope / (curvature + (goal.to_rest + goal.to_prev))).clamp(low, high);
+                let next = match &goal.floor {
+                    Some((control, floor)) if *control == c => next.max(floor.get(simd)),
+                    _ => next,
+                };
                 for (dots, vectors) in dots.iter_mut().zip(&self.updates[c]) {
                     dots[0].accumulate(vectors[0].get(simd) * (next - value));
                     dots[1].accumulate(vectors[1].get(simd) * (next - value));

@@ -9,6 +9,7 @@ use crate::drivers::open_encoder::OpenEncoder;
 use crate::drivers::spectral::Spectral;
 use crate::drivers::two_file::{self, TwoFile};
 use crate::drivers::{Driver, DriverError, Observer, Progress, Result, nvidia};
+use crate::encoder::{Layers, best_layers, check_family};
 use crate::hub::{Hub, is_safe_name};
 
 pub const DRIVER_NAMES: [&str; 4] = ["spectral", "whisper", "wav2vec2", "curves"];
@@ -37,8 +38,8 @@ pub enum Model {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Options {
-    /// The layer of a Whisper or wav2vec 2.0 encoder whose output is used.
-    pub layer: Option<usize>,
+    /// The layers of a Whisper or wav2vec 2.0 encoder whose outputs are used.
+    pub layer: Option<Layers>,
     /// The mood of Epic's two-file MetaHuman model.
     pub mood: Option<String>,
     pub mood_strength: Option<f32>,
@@ -122,7 +123,7 @@ impl DriverChoice {
     }
 
     /// Like [`Self::open`], for a model that has yet to be trained on. It refuses an unknown family
-    /// before any weights are downloaded.
+    /// before any weights are downloaded, and settles which layers are used.
     pub fn open_for_training(
         &mut self,
         curves: Option<&Path>,
@@ -138,7 +139,10 @@ impl DriverChoice {
             }
             _ => None,
         };
-        folder.iter().try_for_each(|folder| crate::encoder::check_family(&folder.join(config)))?;
+        if let Some(path) = folder.map(|folder| folder.join(config)) {
+            check_family(&path)?;
+            self.options.layer = self.options.layer.take().or(best_layers(&path)?);
+        }
         self.open(curves, observer)
     }
 
@@ -182,7 +186,7 @@ impl DriverChoice {
             }
             Kind::Encoder => {
                 options.allow_only(&["layer"])?;
-                Box::new(OpenEncoder::load(&folder, options.layer)?)
+                Box::new(OpenEncoder::load(&folder, options.layer.clone())?)
             }
         })
     }

@@ -40,6 +40,11 @@ pub trait Driver: Sync {
         false
     }
 
+    /// Whether the first columns of its features are those of the spectral driver.
+    fn starts_with_spectral_features(&self) -> bool {
+        false
+    }
+
     fn encode(&self, audio: Audio, observer: Observer) -> Result<SpeechFeatures>;
 }
 

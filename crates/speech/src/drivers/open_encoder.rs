@@ -7,7 +7,7 @@ use ndarray::{Axis, concatenate, s};
 
 use crate::drivers::blocks::{Crossfade, for_each_span, samples_in};
 use crate::drivers::{Driver, DriverIdentity, ModelInfo, Observer, Result};
-use crate::encoder::{Encoder, FILES};
+use crate::encoder::{Encoder, FILES, Layers};
 use crate::{SAMPLES_PER_ROW, SpeechFeatures, spectral};
 
 /// Blocks last four seconds. Encoders add a positional embedding, and longer blocks would contain
@@ -21,16 +21,14 @@ pub(crate) struct OpenEncoder {
 }
 
 impl OpenEncoder {
-    pub fn load(folder: &Path, layer: Option<usize>) -> Result<Self> {
-        let encoder = Encoder::load(folder, layer)?;
-        let Encoder { family, layer, layers, width, .. } = encoder;
-        let settings = format!("layer {layer}, {}, revision 2", spectral::REVISION);
+    pub fn load(folder: &Path, layers: Option<Layers>) -> Result<Self> {
+        let encoder = Encoder::load(folder, layers)?;
+        let Encoder { family, layers, depth, width, .. } = &encoder;
+        let settings = format!("{layers}, {}, revision 2", spectral::REVISION);
         let files = FILES.map(|name| folder.join(name));
         let info = ModelInfo {
             identity: DriverIdentity::compute(family, &files, &settings)?,
-            description: format!(
-                "a {family} encoder: {width} features from layer {layer} of {layers}"
-            ),
+            description: format!("a {family} encoder: {width} features from {layers} of {depth}"),
             curves: spectral::curve_names(),
         };
         Ok(Self { encoder, info })
@@ -43,6 +41,10 @@ impl Driver for OpenEncoder {
     }
 
     fn encodes_per_utterance(&self) -> bool {
+        true
+    }
+
+    fn starts_with_spectral_features(&self) -> bool {
         true
     }
 

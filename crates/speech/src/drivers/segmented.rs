@@ -100,17 +100,23 @@ fn slice_utterance(encoded: &SpeechFeatures, utterance: &Utterance) -> Utterance
     }
 }
 
-/// Utterances are silent where they overlap and silence has zero curves, so they can be summed.
+/// Cross-fades the utterances' curves. They are zero where nobody speaks.
 fn joined_curves(utterances: &[UtteranceFeatures], columns: usize, seconds: f64) -> SpeechFeatures {
     let rows = (seconds * ROWS_PER_SECOND) as usize + 1;
     let mut curves = Array2::zeros((rows, columns));
-    for UtteranceFeatures { features: encoded, start_seconds, .. } in utterances {
+    let mut totals = Array2::<f32>::zeros((rows, 1));
+    for UtteranceFeatures { features: encoded, start_seconds, fade } in utterances {
         let first = ((start_seconds * ROWS_PER_SECOND) as usize).min(rows);
         let count = encoded.curves.nrows().min(rows - first);
         let time = |row: usize| start_seconds + (row as f64 - first as f64) / ROWS_PER_SECOND;
         let times = Vec::from_iter((0..encoded.curves.nrows()).map(time));
         let resampled = resample_to_rows(&times, encoded.curves.view(), count);
-        curves.slice_mut(s![first..first + count, ..]).scaled_add(1.0, &resampled);
+        for (row, values) in (first..).zip(resampled.outer_iter()) {
+            let weight = fade.at(row as f64 / ROWS_PER_SECOND);
+            curves.row_mut(row).scaled_add(weight, &values);
+            totals[(row, 0)] += weight;
+        }
     }
+    curves /= &totals.mapv(|total| total.max(1.0));
     SpeechFeatures { features: Array2::zeros((rows, 0)), curves, seconds }
 }

@@ -26,6 +26,10 @@ impl Driver for Spectral {
         true
     }
 
+    fn starts_with_spectral_features(&self) -> bool {
+        true
+    }
+
     fn encode(&self, audio: Audio, _: Observer) -> Result<SpeechFeatures> {
         Ok(spectral::encode(audio)?)
     }

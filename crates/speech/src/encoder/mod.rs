@@ -3,6 +3,7 @@
 //! The encoders output 50 rows a second. They use rten's kernels, which match PyTorch's CPU speed.
 
 mod error;
+mod layers;
 mod log_mel;
 mod ops;
 mod transformer;
@@ -17,11 +18,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::SAMPLES_PER_ROW;
+use transformer::concat_columns;
 use wav2vec2::Wav2Vec2;
 use weights::Weights;
 use whisper::Whisper;
 
 pub use error::{EncoderError, EncoderErrorKind};
+pub use layers::Layers;
 
 pub const FILES: [&str; 2] = ["config.json", "model.safetensors"];
 
@@ -41,9 +44,10 @@ pub struct Encoder {
     model: Model,
     /// Either "whisper" or "wav2vec2".
     pub family: &'static str,
-    /// The number of layers that are run. With 0, the output is the first layer's input.
-    pub layer: usize,
-    pub layers: usize,
+    pub layers: Layers,
+    /// The number of layers that the model has.
+    pub depth: usize,
+    /// The number of features, from all of `layers` together.
     pub width: usize,
 }
 
@@ -73,32 +77,40 @@ pub(crate) fn check_family(config_path: &Path) -> Result<(), EncoderError> {
     Err(EncoderError { path: config_path.into(), kind: EncoderErrorKind::Unsupported(cause) })
 }
 
+/// Returns the layers to train a new model on, if they are not the default of [`Encoder::load`].
+pub(crate) fn best_layers(config_path: &Path) -> Result<Option<Layers>, EncoderError> {
+    let depth = read_config(config_path)?["encoder_layers"].as_u64();
+    let thirds = |depth: u64| [1, 2].map(|thirds| (thirds * depth).div_ceil(3) as usize);
+    Ok(depth.map(|depth| Layers::Several(thirds(depth).into())))
+}
+
 impl Encoder {
-    /// The default `layer` is a third of the way in, because early layers suit lip sync best.
-    pub fn load(folder: &Path, layer: Option<usize>) -> Result<Self, EncoderError> {
+    /// The default is the layer a third of the way in, because early layers suit lip sync best.
+    pub fn load(folder: &Path, layers: Option<Layers>) -> Result<Self, EncoderError> {
         let [config_path, weights_path] = FILES.map(|name| folder.join(name));
         let config_error = |kind| EncoderError { path: config_path.clone(), kind };
         let config = serde_json::from_value(read_config(&config_path)?)
             .map_err(|cause| config_error(EncoderErrorKind::Unsupported(cause.to_string())))?;
-        let (family, layers, width, problem) = match &config {
+        let (family, depth, width, problem) = match &config {
             Config::Whisper(c) => ("whisper", c.encoder_layers, c.d_model, c.problem()),
             Config::Wav2vec2(c) => ("wav2vec2", c.num_hidden_layers, c.hidden_size, c.problem()),
         };
-        let layer = layer.unwrap_or(match config {
-            Config::Whisper(_) => layers.div_ceil(3),
-            Config::Wav2vec2(_) => layers / 3,
-        });
+        let layers = layers.unwrap_or(Layers::One(match config {
+            Config::Whisper(_) => depth.div_ceil(3),
+            Config::Wav2vec2(_) => depth / 3,
+        }));
+        let layer = layers.ascending().pop().unwrap_or(depth + 1);
         if let Some(cause) = problem {
             return Err(config_error(EncoderErrorKind::Unsupported(cause.into())));
-        } else if layer > layers {
-            return Err(config_error(EncoderErrorKind::NoSuchLayer { layer, layers }));
+        } else if layer > depth {
+            return Err(config_error(EncoderErrorKind::NoSuchLayer { layer, layers: depth }));
         }
         let model = Weights::open(&weights_path).and_then(|weights| match &config {
             Config::Whisper(c) => Whisper::load(c, &weights, layer).map(Model::Whisper),
             Config::Wav2vec2(c) => Wav2Vec2::load(c, &weights, layer).map(Model::Wav2Vec2),
         });
         let model = model.map_err(|kind| EncoderError { path: weights_path, kind })?;
-        Ok(Self { model, family, layer, layers, width })
+        Ok(Self { model, family, width: width * layers.ascending().len(), layers, depth })
     }
 
     /// The maximum number of rows that can be encoded at once.
@@ -121,14 +133,16 @@ impl Encoder {
         }
     }
 
-    /// Encodes one block of 16 kHz samples. The result is `hidden_states[layer]` in `transformers`.
+    /// Encodes one block of 16 kHz samples. Each layer gives its `hidden_states` in `transformers`.
     ///
     /// Unlike `transformers`, this does not pad Whisper's input with silence.
     pub fn encode(&self, samples: &[f32]) -> Array2<f32> {
-        let values = match &self.model {
-            Model::Whisper(model) => model.encode(samples),
-            Model::Wav2Vec2(model) => model.encode(samples),
+        let layers = self.layers.ascending();
+        let outputs = match &self.model {
+            Model::Whisper(model) => model.encode(samples, &layers),
+            Model::Wav2Vec2(model) => model.encode(samples, &layers),
         };
+        let values = concat_columns(&outputs, self.width / layers.len());
         Array2::from_shape_vec((values.len() / self.width, self.width), values).expect("whole rows")
     }
 }

@@ -56,8 +56,11 @@ impl Transformer {
         Ok(Self { layers: (0..layers).map(layer).collect::<Result<_, _>>()?, config })
     }
 
-    pub fn run(&self, hidden: &mut [f32]) {
-        for layer in &self.layers {
+    /// Runs every layer, and returns the input of each one whose index is in `kept`.
+    pub fn run(&self, hidden: &mut [f32], kept: &[usize]) -> Vec<Vec<f32>> {
+        let mut inputs = Vec::new();
+        for (index, layer) in self.layers.iter().enumerate() {
+            inputs.extend(kept.contains(&index).then(|| hidden.to_vec()));
             self.residual_block(hidden, &layer.norms[0], &layer.attention_out, |input| {
                 self.attend(&layer.query_key_value.apply(input))
             });
@@ -65,6 +68,7 @@ impl Transformer {
                 gelu(layer.ffn_in.apply(input))
             });
         }
+        inputs
     }
 
     fn residual_block(

@@ -122,7 +122,7 @@ impl Wav2Vec2 {
         self.receptive_field
     }
 
-    pub fn encode(&self, samples: &[f32]) -> Vec<f32> {
+    pub fn encode(&self, samples: &[f32], layers: &[usize]) -> Vec<Vec<f32>> {
         let mean_of = |value: &dyn Fn(f64) -> f64| {
             samples.iter().map(|&s| value(s.into())).sum::<f64>() / samples.len().max(1) as f64
         };
@@ -158,9 +158,10 @@ impl Wav2Vec2 {
             .for_each(|(value, position)| *value += position);
 
         self.norms[0].iter().for_each(|norm| norm.normalise_rows(&mut hidden));
-        self.transformer.run(&mut hidden);
+        let mut outputs = self.transformer.run(&mut hidden, layers);
         self.norms[1].iter().for_each(|norm| norm.normalise_rows(&mut hidden));
-        hidden
+        outputs.push(hidden);
+        outputs
     }
 }
 

@@ -72,13 +72,14 @@ impl Whisper {
     }
 
     /// Skips Whisper's usual padding to 30 s, so a sentence encodes about ten times faster.
-    pub fn encode(&self, samples: &[f32]) -> Vec<f32> {
+    pub fn encode(&self, samples: &[f32], layers: &[usize]) -> Vec<Vec<f32>> {
         let mel = log_mel(samples, 2 * samples.len().div_ceil(SAMPLES_PER_ROW), self.bands);
         let first = gelu(self.convolutions[0].apply(&zero_pad(&mel, self.bands)));
         let mut hidden = gelu(self.convolutions[1].apply(&zero_pad(&first, self.width)));
         hidden.iter_mut().zip(&self.positions).for_each(|(value, position)| *value += position);
-        self.transformer.run(&mut hidden);
+        let mut outputs = self.transformer.run(&mut hidden, layers);
         self.final_norm.iter().for_each(|norm| norm.normalise_rows(&mut hidden));
-        hidden
+        outputs.push(hidden);
+        outputs
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! An utterance's start and end depend on its peak level, and not on the neighbouring utterances.
 
+mod levelling;
 mod segments;
 mod voice;
 
@@ -76,7 +77,12 @@ impl Utterance {
             let fade = (time - self.extent.start).min(self.extent.end - time) / AUDIO_FADE_SECONDS;
             sample * gain * fade.clamp(0.0, 1.0) as f32
         };
-        self.span().zip(samples).map(faded).collect()
+        let mut isolated = Vec::from_iter(self.span().zip(samples).map(faded));
+        let [start, end] = [self.speech.start, self.speech.end].map(|time| {
+            ((time * f64::from(SAMPLE_RATE)).round() as i64 - self.span().start) as usize
+        });
+        levelling::raise_quiet_parts(&mut isolated, start..end);
+        isolated
     }
 }
 

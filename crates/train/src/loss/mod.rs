@@ -11,7 +11,7 @@ mod tests;
 
 use std::ops::Range;
 
-use alive_retarget::{MouthShape, Outline, Region, SampledFace};
+use alive_retarget::{JawFloor, MouthShape, Outline, Region, SampledFace};
 use alive_rig::FlatFace;
 use burn::tensor::Tensor;
 use glam::Vec3;
@@ -29,7 +29,7 @@ pub(crate) const GAPS: usize = Outline::GAP_STATIONS.len();
 pub(crate) const POINTS_PER_GAP: usize = 6;
 pub(crate) const GAP_POINTS: usize = GAPS * POINTS_PER_GAP;
 
-/// `lips`, `velocity` and `lip_gap` weight their loss terms. The mean point distance has weight 1.
+/// All but `points` weight their loss terms. The mean point distance has weight 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LossSettings {
@@ -37,6 +37,8 @@ pub struct LossSettings {
     pub lips: f32,
     pub velocity: f32,
     pub lip_gap: f32,
+    pub jaw: f32,
+    pub effort: f32,
 }
 
 /// The tracked points and mouth shape in each frame of a clip.
@@ -65,7 +67,7 @@ pub(crate) struct Frame<'a> {
 }
 
 /// Scores controls by posing the rig. Tensors must be on the device that the loss was made for.
-pub(crate) trait FaceLoss {
+pub(crate) trait FaceLoss: Send {
     fn set_targets(&mut self, frames: &[Frame]);
 
     /// Takes `[frames, controls]`. Returns the loss in millimetres, summed over frames, and its gradient.
@@ -79,6 +81,7 @@ pub struct LossTables {
     /// One value per vertex of `face`: its signed coefficient in a lip gap, or its loss weight.
     pub(crate) weights: Vec<f32>,
     pub(crate) settings: LossSettings,
+    pub(crate) jaw: Option<JawFloor>,
 }
 
 /// The weights of one frame's loss terms within a block, and its target lip gaps.
@@ -106,7 +109,7 @@ impl LossTables {
         let (points, weights): (Vec<u32>, _) =
             gap_vertices.chain((0..).zip(sampled.regions.iter().map(weight))).unzip();
         let face = FlatFace::new(&sampled.face, &points, controls);
-        Self { face, weights, settings: settings.clone() }
+        Self { face, weights, settings: settings.clone(), jaw: JawFloor::new(sampled) }
     }
 
     pub(crate) fn scored_points(&self) -> usize {

@@ -134,6 +134,16 @@ fn an_utterance_uses_local_time_and_fades_to_the_resting_face() {
 }
 
 #[test]
+fn a_start_that_training_never_beats_is_kept() {
+    with_setup(|setup| {
+        let mut trainer = Trainer::new(setup, 1).unwrap();
+        let start = trainer.result().0.clone();
+        trainer.advance(|| (), |current| Ok::<_, TrainError>(-validate(current))).unwrap();
+        assert_eq!(trainer.result().0, &start);
+    });
+}
+
+#[test]
 fn augmented_examples_teach_features_that_the_originals_lack() {
     with_setup(|setup| {
         let SpeechFeatures { features, curves, seconds } = test_features();
@@ -166,7 +176,7 @@ fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
         let mut on_cpu = Trainer::new(setup, 1).unwrap();
         on_cpu.resume(&folder.path().join("state.npz")).unwrap();
         let [actual, expected] = [on_gpu, on_cpu].map(|mut trainer| {
-            let (loss, gradient) = trainer.loss_and_gradient(100);
+            let (loss, gradient) = trainer.loss_and_gradient(setup.examples, &[], 100);
             [loss, gradient].map(|tensor| read_back(tensor).unwrap())
         });
         assert_close(&actual[0], &expected[0], 1e-4);
@@ -177,7 +187,8 @@ fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
 #[test]
 fn the_gradient_of_the_residuals_matches_finite_differences() {
     with_setup(|TrainingSetup { untrained, examples, loss, device, .. }| {
-        let mut head = Head::new(untrained, device.loss(loss, 0).unwrap(), &device.burn_device());
+        let mut head =
+            Head::new(untrained, loss, device.loss(loss, 0).unwrap(), &device.burn_device());
         let window = |rows, frames| Window { example: &examples[0], rows, frames };
         let windows = [window(10..18, 6..10), window(20..28, 12..16)];
         let mut evaluate = |residuals: Vec<f32>| {
@@ -204,7 +215,8 @@ fn the_gradient_of_the_residuals_matches_finite_differences() {
 #[test]
 fn a_control_below_its_range_is_pulled_up_by_the_face_and_never_pushed_down() {
     with_setup(|TrainingSetup { untrained, examples, loss, device, .. }| {
-        let mut head = Head::new(untrained, device.loss(loss, 0).unwrap(), &device.burn_device());
+        let mut head =
+            Head::new(untrained, loss, device.loss(loss, 0).unwrap(), &device.burn_device());
         let [open, shut, crossed] = [0.5, 0.0, -0.5].map(|jaw| {
             let (features, targets) = (examples[0].features, targets(&lips(), &[jaw]));
             let example =

@@ -1,0 +1,99 @@
+//! Draws a few minutes of clips at a time from the disk, so memory does not grow with the footage.
+
+use std::collections::BTreeMap;
+
+use alive_speech::SegmentedFeatures;
+use alive_speech::drivers::{Audio, Driver, encode_speech};
+use alive_train::{Targets, TrainingExample, augment_audio};
+use glam::Vec3;
+use ndarray::Array2;
+use rand::distr::Distribution;
+use rand::distr::weighted::WeightedIndex;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+use super::head::BaseHead;
+use super::take::{Take, TimedClip};
+use crate::Result;
+
+const SHARD_SECONDS: f64 = 360.0;
+/// A shard of little footage holds each clip at most about this often.
+const MAX_COPIES: f64 = 2.0;
+
+pub(super) struct EncodedClip {
+    pub speech: SegmentedFeatures,
+    pub times: Vec<f64>,
+    pub targets: Targets,
+}
+
+pub(super) struct Encoder<'a> {
+    pub driver: &'a dyn Driver,
+    pub head: &'a BaseHead,
+    pub half_open: Vec<Vec3>,
+}
+
+impl Encoder<'_> {
+    /// With `rng`, the audio gets another voice, room and microphone.
+    pub fn encode(
+        &self,
+        take: &Take,
+        clip: usize,
+        rng: Option<&mut ChaCha8Rng>,
+    ) -> Result<EncodedClip> {
+        let TimedClip { mut samples, mut times, targets } = take.clip(clip, &self.half_open)?;
+        if let Some(rng) = rng {
+            let augmented = augment_audio(&samples, rng);
+            times.iter_mut().for_each(|time| *time *= augmented.stretch);
+            samples = augmented.samples;
+        }
+        let speech = encode_speech(self.driver, Audio::Samples(&samples), &|_| ())?;
+        let speech = speech.map_curves(|curves| Array2::zeros((curves.nrows(), 0)));
+        Ok(EncodedClip { speech, times, targets })
+    }
+}
+
+pub(super) fn examples(clips: &[EncodedClip]) -> Vec<TrainingExample<'_>> {
+    let examples =
+        clips.iter().map(|c| TrainingExample::per_utterance(&c.speech, &c.times, &c.targets, 0));
+    examples.flatten().collect()
+}
+
+pub(super) struct Shards<'a> {
+    encoder: &'a Encoder<'a>,
+    clips: Vec<(&'a Take, usize)>,
+    odds: WeightedIndex<f64>,
+    seconds: f64,
+}
+
+impl<'a> Shards<'a> {
+    /// A person's share grows with the square root of their footage, so that nobody dominates.
+    pub fn new(takes: &[&'a Take], encoder: &'a Encoder<'a>) -> Self {
+        let mut seconds = BTreeMap::<&str, f64>::new();
+        takes
+            .iter()
+            .for_each(|take| *seconds.entry(&take.person).or_default() += take.video.seconds());
+        let clips = Vec::from_iter(takes.iter().flat_map(|take| take.clips()));
+        let odds = WeightedIndex::new(
+            clips.iter().map(|(take, _)| seconds[take.person.as_str()].sqrt().recip()),
+        );
+        let seconds = SHARD_SECONDS.min(MAX_COPIES * seconds.values().sum::<f64>());
+        Self { encoder, clips, odds: odds.expect("there is a clip"), seconds }
+    }
+
+    pub fn draw(&self, number: u64, augmented_share: f64) -> Result<Vec<EncodedClip>> {
+        let (mut rng, mut picks, mut seconds) =
+            (ChaCha8Rng::seed_from_u64(number), Vec::new(), 0.0);
+        while seconds < self.seconds {
+            let (take, clip) = self.clips[self.odds.sample(&mut rng)];
+            seconds += take.video.rate.seconds(take.video.clips[clip].len() as f64);
+            let augmenter =
+                rng.random_bool(augmented_share).then(|| ChaCha8Rng::from_rng(&mut rng));
+            picks.push((take, clip, augmenter));
+        }
+        picks
+            .into_par_iter()
+            .map(|(take, clip, mut rng)| self.encoder.encode(take, clip, rng.as_mut()))
+            .collect()
+    }
+}
