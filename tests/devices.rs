@@ -26,7 +26,7 @@ fn gpu_trains_as_the_cpu_does_and_its_checkpoint_performs_without_one() {
         sandbox.edit(PROFILE, "steps = 200", "steps = 30\nwindows = 2");
         let stderr = sandbox.expect(3, &format!("build me --device {device}")).stderr;
         assert!(stderr.contains(&device.to_uppercase()), "{stderr}");
-        sandbox.expect(0, "promote me --wrong 'it is a test'");
+        sandbox.expect(0, "promote me --wrong 'it is a test' --anyway");
         sandbox.allow_gpu = false;
         sandbox.perform_line("checkpoints/me")
     };

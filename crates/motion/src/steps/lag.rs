@@ -40,14 +40,7 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     };
     let traces = clips.par_iter().map(trace).collect::<Result<Vec<_>>>()?;
     work.progress(2, 3);
-    let measure = |cue: Cue| -> Result<Vec<LagReport>> {
-        let meter = step.lag.meter_for(recording, cue)?;
-        let sections = project.recordings[recording].by_section(&traces);
-        let is_used = |first: u32| lag_clips.iter().any(|c| c.clip.frames.start == first);
-        Ok(sections
-            .map(|traces| meter.measure(traces, |t| is_used(traces[t].first_frame)))
-            .collect())
-    };
+    let measure = |cue: Cue| step.lag.measure(recording, &traces, cue);
     let (by_base, by_bands) = (measure(Cue::Base)?, measure(Cue::BandEnergies)?);
     let cue = Cue::better_of(&by_base[0].peak, &by_bands[0].peak);
     let signed_lags = step.lag.0.signed_lags(recording)?;
@@ -117,6 +110,21 @@ impl<'a> LagOutput<'a> {
         })
     }
 
+    /// Returns a report for each section.
+    fn measure(
+        &self,
+        recording: usize,
+        traces: &[OpeningTrace],
+        cue: Cue,
+    ) -> Result<Vec<LagReport>> {
+        let (meter, clips) = (self.meter_for(recording, cue)?, self.0.project.lag_clips(recording));
+        let is_used = |first: u32| clips.iter().any(|c| c.clip.frames.start == first);
+        let sections = self.0.project.recordings[recording].by_section(traces);
+        Ok(sections
+            .map(|traces| meter.measure(traces, |t| is_used(traces[t].first_frame)))
+            .collect())
+    }
+
     pub fn reports(&self, recording: usize) -> Result<Vec<LagReport>> {
         let count = self.0.project.recordings[recording].section_starts.len();
         let path = |section| self.0.file(Task::Lag(recording), &report_name(section));
@@ -140,21 +148,21 @@ impl<'a> LagOutput<'a> {
         let (meter, bands) =
             (self.meter(recording)?, self.meter_for(recording, Cue::BandEnergies)?);
         let by_section = self.0.project.recordings[recording].by_section(&traces);
-        let starts =
-            self.sections(recording)?.into_iter().zip(by_section).flat_map(|(section, traces)| {
-                let mut pieces = meter.find_sections(traces, section.lag);
-                let is_far = |piece: &Section| {
-                    (piece.lag.milliseconds() - section.lag.milliseconds()).abs() > SURE_CHANGE_MS
-                };
-                if !pieces.iter().any(is_far) {
-                    pieces = bands.find_sections(traces, section.lag);
-                }
-                [section]
-                    .into_iter()
-                    .chain(pieces.into_iter().skip(1))
-                    .map(|piece| piece.first_frame)
-            });
-        Ok(starts.collect())
+        // Each cue has a bias of its own, so its sections are compared with its own lag.
+        let by_bands = self.measure(recording, &traces, Cue::BandEnergies)?;
+        let mut starts = Vec::new();
+        for ((section, traces), by_bands) in
+            self.sections(recording)?.into_iter().zip(by_section).zip(by_bands)
+        {
+            let mut pieces = meter.find_sections(traces, section.lag);
+            let change_ms = |piece: &Section| piece.lag.milliseconds() - section.lag.milliseconds();
+            if pieces.iter().all(|piece| change_ms(piece).abs() <= SURE_CHANGE_MS) {
+                pieces = bands.find_sections(traces, by_bands.peak.lag);
+            }
+            starts.push(section.first_frame);
+            starts.extend(pieces.iter().skip(1).map(|piece| piece.first_frame));
+        }
+        Ok(starts)
     }
 
     /// Returns the warnings about a recording's lag.
