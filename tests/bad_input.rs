@@ -65,7 +65,7 @@ fn each_fault_is_named_and_nothing_built_is_lost() {
     use_one_clip(&sandbox);
     check_and_restore(["me.toml", "only 3.0 s", "Add footage"]);
     use_rig_without_a_jaw(&sandbox);
-    check_and_restore(["rig.gltf", "no jaw control", "`jawOpen`"]);
+    check_and_restore(["rig.gltf", "parts a pair of lips", "mouthSmileLeft"]);
     sandbox.edit(PROFILE, "faces =", "# faces =");
     check_and_restore(["footage/late", "no triangles are known", "Add `faces"]);
 }

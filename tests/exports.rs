@@ -15,7 +15,7 @@ use crate::sandbox::{Json, Sandbox};
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0:~\x9bU\0\0\0\nIDATx\x9cch\0\0\0\x82\0\x81w\xcdr\xb6\0\0\0\0IEND\xaeB`\x82";
 
 pub fn write_textured_avatar(sandbox: &Sandbox) {
-    crate::rigs::write_avatar(sandbox);
+    crate::avatar_files::write_avatar(sandbox);
     sandbox.write("my skin.png", PNG);
     let mut file = sandbox.json("avatar.gltf");
     let surface = json!({"baseColorTexture": {"index": 0}});
@@ -72,10 +72,10 @@ fn a_glb_keeps_the_rigs_materials_and_never_replaces_a_users_file() {
     let file = glb_json(&bytes);
     assert!(file["materials"] == source["materials"]);
     assert!(bytes.windows(PNG.len()).any(|w| w == PNG));
-    assert_eq!(file["extensionsUsed"], json!(["KHR_materials_unlit"]));
+    assert_eq!(file["extensionsUsed"], source["extensionsUsed"]);
     let names = file["meshes"][1]["extras"]["targetNames"].items();
     assert!(
-        ["Gape", "skin.eyeBlinkLeft", "extra_15"].iter().all(|name| names.contains(&json!(name)))
+        ["Gape", "skin.eyeBlinkLeft", "extra_00"].iter().all(|name| names.contains(&json!(name)))
     );
 
     let before = sandbox.bytes("footage/short.wav");

@@ -53,6 +53,8 @@ fn unpack(root: &str) -> [Sandbox; VERSIONS.len()] {
 fn a_stored_release_performs_as_it_did_and_knows_its_clips() {
     for sandbox in ["dna", "gltf"].into_iter().flat_map(unpack) {
         sandbox.expect(0, &format!("{PERFORM} now.npz"));
+        // Legs and feet stay put, whatever the release.
+        let shares = sandbox.npz("now.npz").list::<f32>("body_share").unwrap();
         let [now, before] = ["now.npz", "performed.npz"].map(|name| {
             let frames = sandbox.npz(name).point_sets("verts").unwrap();
             // The first and last frames are at rest, whatever the release.
@@ -60,8 +62,10 @@ fn a_stored_release_performs_as_it_did_and_knows_its_clips() {
         });
         assert_eq!(now.len(), before.len());
         // CPUs differ in how they round sums.
-        let worst =
-            now.iter().zip(before).map(|(now, before)| now.distance(before)).fold(0.0, f32::max);
+        let pairs =
+            now.iter().zip(before).zip(shares.iter().cycle()).filter(|(_, share)| **share == 1.0);
+        let worst = pairs.map(|((now, before), _)| now.distance(before)).fold(0.0, f32::max);
+        assert!(shares.iter().filter(|&&share| share < 1.0).count() <= 2);
         assert!(worst < 1e-5, "{worst}");
         let report = sandbox.run_json(0, "perform me --clips val -o val.npz");
         assert!(report["clips"].as_u64() > Some(2));

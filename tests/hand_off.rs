@@ -9,7 +9,7 @@ use glam::{Mat4, Vec3};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::rigs::write_avatar;
+use crate::avatar_files::write_avatar;
 use crate::sandbox::{EARLY, FACE, LATE, PERSON, PROFILE, Sandbox, profile, recording};
 
 pub fn released_face(sandbox: &Sandbox) -> Face {

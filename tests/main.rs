@@ -1,5 +1,7 @@
 //! End-to-end tests of the binary, on synthetic footage. They share one target, to link only once.
 
+mod avatar_files;
+mod avatars;
 mod bad_input;
 mod base;
 mod base_training;

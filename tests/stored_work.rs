@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{FACE, Json, PROFILE, Sandbox, copy};
+use crate::sandbox::{EARLY, FACE, Json, LATE, PROFILE, Sandbox, copy};
 
 const LINKS: [&str; 3] = ["motion", "rig", "current"];
 const PERFORM: &str = "perform theirs footage/short.wav -o a.npz --controls-only";
@@ -100,7 +100,7 @@ fn a_link_in_a_checkpoint_cannot_put_another_file_into_an_export() {
     sandbox.refuses("perform theirs footage/short.wav -o a.glb", &["texture0.png", "manifest"]);
 
     // The source texture is gone too, so a new release would have no materials.
-    sandbox.refuses("promote me --wrong again", &["my skin.png"]);
+    sandbox.refuses("promote me --wrong again", &["skin.png", "missing"]);
 }
 
 #[test]
@@ -117,9 +117,14 @@ fn only_a_creators_own_releases_take_their_control_stack() {
 fn a_model_that_breaks_a_relation_is_promoted_only_on_request() {
     let sandbox = Sandbox::promoted();
     fs::remove_dir_all(sandbox.path("checkpoints")).unwrap();
-    sandbox.edit(PROFILE, "steps = 200", "steps = 5");
-    sandbox.edit(PROFILE, "learning_rate = 0.003", "learning_rate = 0.5");
-    sandbox.expect(3, "build me");
+    // The model's lips are then apart wherever those of the test clips shut.
+    for take in [LATE, EARLY] {
+        for first in sandbox.clips_in(&take, "test") {
+            let name = format!("footage/{}/c{:03}.npz", take.name, first / 75);
+            sandbox.edit_clip(&name, |frames| frames.rotate_left(20));
+        }
+    }
+    sandbox.expect(3, "build me --trust-gates");
     sandbox.refuses("promote me --wrong x", &["mumbles", "--anyway"]);
     sandbox.write("creators/me/build.json", {
         let mut decisions = sandbox.json("creators/me/build.json");
@@ -131,7 +136,7 @@ fn a_model_that_breaks_a_relation_is_promoted_only_on_request() {
 
     sandbox.expect(0, "promote me --wrong x --anyway");
     let reasons = &sandbox.json(&format!("{FACE}/motion/manifest.json"))["anyway"];
-    assert!(reasons[0].string().contains("mumbles"), "{reasons}");
+    assert!(reasons.items().iter().any(|reason| reason.string().contains("mumbles")), "{reasons}");
     sandbox.expect(0, "build me");
 }
 

@@ -137,6 +137,9 @@ pub enum Command {
         /// Load ONNX graphs with this ONNX Runtime library
         #[arg(long, value_name = "LIBRARY")]
         onnxruntime: Option<PathBuf>,
+        /// Also draw a rig at rest, open, shut, rounded and blinking, in this PNG file
+        #[arg(short, long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
     /// Work with base models, which lip-sync any face and from which creators start
     #[command(subcommand)]
@@ -228,6 +231,11 @@ pub enum Benchmark {
     Rig,
     /// Measure each build step's time and peak memory, for a synthetic creator
     Build(BenchBuild),
+    /// Time the drawing of a 720p video of a speaking rig, without encoding it
+    Film {
+        /// A MetaHuman's .dna, or a glTF or VRM avatar [default: the built-in head]
+        rig: Option<PathBuf>,
+    },
     /// Time one step of a control stack with a MetaHuman's 263 controls
     Device,
     /// Measure the live face's latency for commands and speech, with four reading clients and a stalled one
@@ -314,6 +322,9 @@ pub struct Perform {
     /// With --clips, use only this recording
     #[arg(long, value_name = "NAME", conflicts_with = "sound")]
     pub recording: Option<String>,
+    /// Put the performance on this rig or avatar instead of the creator's own
+    #[arg(long, value_name = "FILE", conflicts_with = "clips")]
+    pub rig: Option<PathBuf>,
     #[command(flatten)]
     pub export: ExportArguments,
     #[command(flatten)]
@@ -324,7 +335,7 @@ pub struct Perform {
 pub struct Lipsync {
     /// The speech: an audio file, a video, or a folder of them
     pub sound: PathBuf,
-    /// A MetaHuman's .dna, or a glTF with ARKit morph targets [default: the built-in head]
+    /// A MetaHuman's .dna, or a glTF or VRM avatar [default: the built-in head]
     #[arg(long, value_name = "FILE")]
     pub rig: Option<PathBuf>,
     /// A model from `alive base train` [default: the one that ships with alive]

@@ -56,7 +56,9 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
         Command::Perform(arguments) => perform::run(&context, arguments)?,
         Command::Face { who } => face::check_or_create_stack(&context, &who)?,
         Command::Explain(arguments) => face::explain(&context, arguments)?,
-        Command::Inspect { file, onnxruntime } => context.inspect(&file, onnxruntime.as_deref())?,
+        Command::Inspect { file, onnxruntime, out } => {
+            context.inspect(&file, onnxruntime.as_deref(), out.as_deref())?
+        }
         Command::Clean { creator, dry_run } => context.clean(creator, dry_run)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -153,8 +155,8 @@ impl Context {
         self.report_change(&creator, &text, json!({"decided": reviews}))
     }
 
-    fn inspect(&self, file: &Path, onnxruntime: Option<&Path>) -> Result<()> {
-        let (findings, outcome) = crate::inspect::inspect(&self.root, file, onnxruntime);
+    fn inspect(&self, file: &Path, onnxruntime: Option<&Path>, sheet: Option<&Path>) -> Result<()> {
+        let (findings, outcome) = crate::inspect::inspect(&self.root, file, onnxruntime, sheet);
         if !findings.facts.is_empty() {
             let facts =
                 || findings.facts.iter().map(|(name, value)| (name.to_string(), value.clone()));

@@ -16,7 +16,7 @@ use crate::progress::Progress;
 
 pub fn check_or_create_stack(context: &Context, model_path: &Path) -> Result<()> {
     let opened = CreatorModel::open(&context.root, model_path)?;
-    let (asset, path) = (opened.model.character_asset()?, opened.creator.control_stack_file());
+    let (asset, path) = (opened.model.character_asset(), opened.creator.control_stack_file());
     let is_new = opened.write_stack(&asset)?;
     let character = opened.model.character(&asset, &IdleOptions::default())?;
     let stack = character.mixer.stack();

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_motion::{ClipsRequest, CreatorModel, PerformedClips, StockRequest, stock_model};
+use alive_motion::{
+    ClipsRequest, CreatorModel, PerformedClips, StockModel, StockRequest, stand_in, stock_model,
+};
 use alive_release::{
-    BatchExporter, DriverPaths, ExportResult, Format, IdleOptions, Line, LoadedModel, Origin,
-    PerformOptions, refuse_overwriting,
+    BatchExporter, DriverPaths, ExportResult, Format, IdleOptions, Line, LoadedModel, Observer,
+    Origin, PerformOptions, StandIn, refuse_overwriting,
 };
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
@@ -20,6 +22,8 @@ use crate::progress::Progress;
 #[derive(Clone, Copy)]
 pub enum Speaker<'a> {
     Creator(&'a CreatorModel),
+    /// A creator's performance on another rig, and that rig's file.
+    StandIn(&'a CreatorModel, &'a StandIn, &'a Path),
     /// The base model, and the files that it and its rig were read from.
     Stock(&'a LoadedModel, &'a [&'a PathBuf]),
 }
@@ -28,6 +32,10 @@ impl<'a> Speaker<'a> {
     fn check(self, line: &Line, options: &PerformOptions) -> Result<()> {
         match self {
             Self::Creator(creator) => Ok(creator.check(line, options)?),
+            Self::StandIn(creator, _, rig) => {
+                refuse_overwriting(&options.outputs(line), &[rig])?;
+                Ok(creator.check(line, options)?)
+            }
             Self::Stock(_, inputs) => {
                 refuse_overwriting(&options.outputs(line), inputs)?;
                 Ok(options.check(line)?)
@@ -35,16 +43,22 @@ impl<'a> Speaker<'a> {
         }
     }
 
-    fn model(self) -> &'a LoadedModel {
-        match self {
-            Self::Creator(creator) => &creator.model,
-            Self::Stock(model, _) => model,
-        }
+    fn exporter(
+        self,
+        options: &'a PerformOptions,
+        observer: Observer<'a>,
+    ) -> Result<BatchExporter<'a>> {
+        let (model, stand_in) = match self {
+            Self::Creator(creator) => (&creator.model, None),
+            Self::StandIn(creator, stand_in, _) => (&creator.model, Some(stand_in)),
+            Self::Stock(model, _) => (model, None),
+        };
+        Ok(BatchExporter::new(model, stand_in, options, observer)?)
     }
 
     fn progress(self) -> Progress {
         match self {
-            Self::Creator(_) => Progress::default(),
+            Self::Creator(_) | Self::StandIn(..) => Progress::default(),
             Self::Stock(..) => Progress::for_base(),
         }
     }
@@ -78,7 +92,7 @@ impl LifeArguments {
 }
 
 pub fn run(context: &Context, arguments: Perform) -> Result<()> {
-    let Perform { who, sound, clips, recording, export, driver } = arguments;
+    let Perform { who, sound, clips, recording, rig, export, driver } = arguments;
     let model = driver.load_model(context, &who)?;
     if let Origin::Unreleased { run, .. } = &model.model.origin {
         note(format!("This model is unreleased: {run} scored best, but has not been promoted."));
@@ -88,7 +102,12 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
         (Some(subset), _) => lip_sync_clips(&model, &ClipsRequest { subset, recording, out })?,
         (None, sound) => {
             let sound = sound.expect("clap requires audio");
-            lip_sync(Speaker::Creator(&model), sound, &export, driver.curves)?
+            let stand_in = rig.as_ref().map(|rig| stand_in(&model.model, rig)).transpose()?;
+            let speaker = match stand_in.as_ref().zip(rig.as_deref()) {
+                Some((stand_in, rig)) => Speaker::StandIn(&model, stand_in, rig),
+                None => Speaker::Creator(&model),
+            };
+            lip_sync(speaker, sound, &export, driver.curves)?
         }
     };
     json["release"] = json!(model.model.release().map(|_| model.model.name()));
@@ -97,7 +116,13 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
 
 pub fn run_base(context: &Context, arguments: Lipsync) -> Result<()> {
     let Lipsync { sound, rig, base, driver, export } = arguments;
-    let model = stock_model(StockRequest { rig: rig.as_deref(), base: base.as_deref(), driver })?;
+    let StockModel { model, notes, .. } =
+        stock_model(StockRequest { rig: rig.as_deref(), base: base.as_deref(), driver })?;
+    for (subject, phrase) in
+        notes.iter().filter(|(subject, _)| ["turned", "scaled", "missing"].contains(subject))
+    {
+        note(format!("The rig is {subject} {phrase}."));
+    }
     let inputs = Vec::from_iter(rig.iter().chain(&base));
     let (text, json) = lip_sync(Speaker::Stock(&model, &inputs), sound, &export, None)?;
     finish(context, &export.out, text, json)
@@ -175,7 +200,7 @@ pub fn lip_sync_file(
     speaker.check(line, options)?;
     let progress = speaker.progress();
     let observer = |event: alive_release::Event| progress.show(event);
-    let result = BatchExporter::new(speaker.model(), options, &observer)?.perform(line)?;
+    let result = speaker.exporter(options, &observer)?.perform(line)?;
     progress.clear();
     Ok(describe_export(line, options, result))
 }
@@ -188,7 +213,7 @@ fn lip_sync_files(
 ) -> Result<(String, Value)> {
     let progress = speaker.progress();
     let observer = |event: alive_release::Event| progress.show(event);
-    let mut exporter = BatchExporter::new(speaker.model(), options, &observer)?;
+    let mut exporter = speaker.exporter(options, &observer)?;
     let (mut texts, mut entries) = (Vec::new(), Vec::new());
     for line in lines {
         let result = speaker.check(line, options).and_then(|()| Ok(exporter.perform(line)?));
@@ -271,7 +296,7 @@ fn describe_export(line: &Line, options: &PerformOptions, result: ExportResult) 
     }
     if let Some((count, worst_mm)) = report.morph_targets {
         text += &format!(
-            ", with {count} morph targets that leave no vertex more than {worst_mm:.2} mm off"
+            ", with {count} morph targets that leave vertices up to about {worst_mm:.2} mm off"
         );
         (json["morph_targets"], json["worst_mm"]) = (count.into(), worst_mm.into());
     }

@@ -72,7 +72,7 @@ export function pose(face, { controls, head, body }, vertices) {
   const clamp = (/** @type {number} */ value, low = 0, high = 1) => Math.min(Math.max(value, low), high);
   const products = face.products.map((product) => Math.min(1, product.controls.reduce((total, c) => total * clamp(controls[c]), product.gain)));
   const inputs = [...Array.from(controls), ...products];
-  const { skin, extra, head_shares: shares } = face;
+  const { skin, extra, head_shares: shares, body_shares: moved } = face;
   const sum = new Float64Array(3);
   const store = (/** @type {number} */ offset) => {
     for (let axis = 0; axis < 3; axis++) {
@@ -92,9 +92,10 @@ export function pose(face, { controls, head, body }, vertices) {
   const clamped = extra.controls.map((control, n) => clamp(controls[control], ...extra.ranges[n]));
   extra.shapes.forEach((shape, n) => addShape(vertices, shape, extra.mix[n].reduce((total, mix, c) => total + mix * clamped[c], 0)));
   addShape(vertices, extra.constant, 1);
-  for (let vertex = 0; shares && vertex < shares.length; vertex++) {
-    addTransformed(sum, head, 0, vertices, 3 * vertex, shares[vertex]);
-    addTransformed(sum, body, 0, vertices, 3 * vertex, 1 - shares[vertex]);
+  for (let vertex = 0; shares && moved && vertex < shares.length; vertex++) {
+    addTransformed(sum, head, 0, vertices, 3 * vertex, moved[vertex] * shares[vertex]);
+    addTransformed(sum, body, 0, vertices, 3 * vertex, moved[vertex] * (1 - shares[vertex]));
+    for (let axis = 0; axis < 3; axis++) sum[axis] += (1 - moved[vertex]) * vertices[3 * vertex + axis];
     store(3 * vertex);
   }
   return vertices;

@@ -96,7 +96,7 @@ export function timingPanel({ camera, tracker, curves, excerpts }, creatorRig) {
     const frame = currentFrame();
     if (frame === shown) return;
     shown = frame;
-    trackerView.show(excerpt.points.subarray(frame * tracker.colours.length, (frame + 1) * tracker.colours.length));
+    trackerView.show(excerpt.points.subarray(3 * frame * tracker.vertices.length, 3 * (frame + 1) * tracker.vertices.length));
     rigView?.show(morphed(creatorRig, [excerpt.jaw[frame]]));
     const image = images[frame];
     if (image) Object.assign(video, { width: image.width, height: image.height }).getContext("2d")?.drawImage(image, 0, 0);

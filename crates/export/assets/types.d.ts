@@ -8,12 +8,27 @@ interface Camera {
   height: number;
 }
 
+/** A run of triangles that are drawn alike. */
+interface Layer {
+  triangles: number;
+  /** The index of its tint. */
+  material: number | null;
+  image: number | null;
+  clamps: [boolean, boolean];
+  alpha: "opaque" | "blend" | { mask: number };
+  hides_back: boolean;
+  is_unlit: boolean;
+}
+
+/** Triangles index corners. Each corner has a vertex, a vertex for its normal, a UV, and an sRGB colour with alpha. */
 interface Surface {
   triangles: Uint32Array;
-  /** Each vertex has one sRGB colour. */
+  vertices: Uint32Array;
+  welded: Uint32Array;
+  uvs: Float32Array;
   colours: Uint8Array;
-  /** Each vertex has its material's index plus one, or 0 if it has no material. */
-  materials?: Uint8Array;
+  layers: Layer[];
+  images: Uint8Array<ArrayBuffer>[];
 }
 
 interface Offsets {
@@ -36,6 +51,7 @@ interface Face extends Surface {
   skin: { ends: Uint32Array; joints: Uint32Array; weights: Float32Array };
   extra: { controls: number[]; ranges: [number, number][]; mix: number[][]; shapes: Offsets[]; constant: Offsets };
   head_shares: Float32Array | null;
+  body_shares: Float32Array | null;
 }
 
 /** `head` and `body` are 3 by 4 transforms in column-major order. */

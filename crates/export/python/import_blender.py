@@ -22,10 +22,10 @@ def script_path() -> Path:
     return Path(bpy.path.abspath(text.filepath) if text else __file__).resolve()
 
 
-def read_extras(glb: Path) -> Any:  # noqa: ANN401
+def read_json(glb: Path) -> Any:  # noqa: ANN401
     with glb.open("rb") as file:
         (length,) = struct.unpack("<12xI4x", file.read(20))
-        return json.loads(file.read(length))["asset"]["extras"]
+        return json.loads(file.read(length))
 
 
 def curves_of(action: bpy.types.Action) -> Iterator[bpy.types.FCurve]:
@@ -39,10 +39,12 @@ def curves_of(action: bpy.types.Action) -> Iterator[bpy.types.FCurve]:
 
 def main() -> None:
     script = script_path()
-    glb = script.with_name(script.name.removesuffix(".blender.py") + ".glb")
+    glb = script.with_name(script.name.removesuffix(".blender.py"))
+    glb = glb if glb.suffix == ".vrm" else glb.with_name(glb.name + ".glb")
     if not glb.exists():
         raise FileNotFoundError(f"{glb}: is missing. Keep the script beside its GLB, under the same name")
-    extras, scene = read_extras(glb), bpy.context.scene
+    document, scene = read_json(glb), bpy.context.scene
+    extras, ours = document["asset"]["extras"], document["animations"][0]["name"]
     scene.render.fps = round(extras["fps"])
     scene.render.fps_base = scene.render.fps / extras["fps"]
     scene.frame_start, scene.frame_end = 0, extras["frames"] - 1
@@ -58,10 +60,13 @@ def main() -> None:
     bpy.ops.import_scene.gltf(filepath=str(glb))
     for key in set(bpy.data.shape_keys) - keys:
         for block in key.key_blocks:
-            block.slider_min = -1.0
+            block.slider_min, block.slider_max = -1.0, 2.0
     # Some versions place keyframes at the rounded frame rate, so they drift at 29.97 fps.
     for action in set(bpy.data.actions) - actions:
         for curve in curves_of(action):
+            # The avatar's own animations keep their times.
+            if not action.name.startswith(ours) or len(curve.keyframe_points) != extras["frames"]:
+                continue
             coordinates = np.empty(2 * len(curve.keyframe_points), np.float32)
             curve.keyframe_points.foreach_get("co", coordinates)
             coordinates[::2] = np.arange(len(curve.keyframe_points))

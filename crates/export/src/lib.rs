@@ -9,7 +9,7 @@ mod vizij;
 pub mod web;
 
 use alive_rig::Face;
-pub use glb::{Glb, GlbForm, TooLarge};
+pub use glb::{Glb, GlbForm, GlbSource, TooLarge};
 pub use life::IdleMotion;
 pub use live_link::{TimecodeBase, write_live_link};
 pub use metahuman::{is_metahuman, metahuman_from_arkit, write_metahuman};

@@ -56,6 +56,7 @@ fn write_idle_motion(file: &mut NpzWriter, idle: &IdleMotion) -> Result<(), Arra
         file.array(name, &[body_poses.len(), 4, 4], rows)?;
     }
     file.list("head_share", &body_rig.head_weights)?;
+    file.list("body_share", &body_rig.body_weights)?;
     for (column, name) in ["breath_phase", "breath_exhale"].into_iter().enumerate() {
         file.array(name, &[breath.len()], breath.iter().map(|row| row[column]))?;
     }

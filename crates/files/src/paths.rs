@@ -22,7 +22,6 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
-/// Whether the file is the few lines that git leaves in place of a file that Git LFS holds.
 pub fn refuse_lfs_pointer(path: &Path) -> Result<(), FileError> {
     if is_lfs_pointer(path) { Err(FileError::LfsPointer { path: path.into() }) } else { Ok(()) }
 }

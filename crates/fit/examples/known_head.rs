@@ -12,7 +12,6 @@ use alive_fit::{Footage, IdentitySettings, Shaping, TrackedFace, reshape};
 use alive_footage::Track;
 use alive_math::{Similarity, Surface, Triangle};
 use alive_retarget::RigAnatomy;
-use alive_rig_import::gltf_file::load_gltf;
 use glam::{Quat, Vec3};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -58,7 +57,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [rig, modes] = paths.as_slice() else {
         return Err("usage: known_head RIG.glb MODES.npz".into());
     };
-    let (stock, modes) = (load_gltf(rig)?, NpzReader::open(modes)?.point_sets("modes")?);
+    let (stock, modes) = (
+        alive_avatar::StockRig::open(Some(rig), &Default::default())?.rig,
+        NpzReader::open(modes)?.point_sets("modes")?,
+    );
     let anatomy = RigAnatomy::new(&stock)?;
     let settings: IdentitySettings =
         SETTINGS.parse::<toml::Table>()?["identity"].clone().try_into()?;

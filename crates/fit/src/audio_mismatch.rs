@@ -3,11 +3,9 @@
 //! The trained model cannot measure this, because it has memorised its training clips. So each clip
 //! is predicted by a cross-validated ridge regression.
 
+use alive_math::Ridge;
 use alive_math::statistics::{mean, quantile};
 use alive_media::FrameRate;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::prelude::Solve;
-use faer::{Accum, Mat, MatRef, Par, Side};
 use ndarray::{Array2, ArrayView1};
 use rayon::prelude::*;
 
@@ -40,15 +38,18 @@ pub fn audio_mismatch(
     let filtered = |clip: usize| FilteredClip::new(&clips[clip], &features(clip));
     let frames: usize = clips.iter().map(|clip| clip.sizes.nrows()).sum();
     let stride = frames.div_ceil(MAX_FITTED_FRAMES);
-    let fold_gram = |fold: usize| {
+    let fold_sums = |fold: usize| {
         let mut fold_clips = (fold..clips.len()).step_by(FOLDS).map(filtered).peekable();
-        let mut gram = Gram::zero(fold_clips.peek()?);
-        fold_clips.for_each(|clip| gram.add(&clip, stride));
-        Some(gram)
+        let mut ridge = fold_clips.peek()?.empty_ridge();
+        fold_clips.for_each(|clip| clip.add_to(&mut ridge, stride));
+        Some(ridge)
     };
-    let folds: Vec<Gram> = (0..FOLDS).into_par_iter().filter_map(fold_gram).collect();
-    let weights: Vec<_> =
-        (0..folds.len()).into_par_iter().map(|f| fit_without(&folds, f)).collect();
+    let folds: Vec<Ridge> = (0..FOLDS).into_par_iter().filter_map(fold_sums).collect();
+    let fit_without = |left_out: usize| {
+        let others = (0..folds.len()).filter(|&fold| fold != left_out).map(|fold| &folds[fold]);
+        others.fold(filtered(0).empty_ridge(), Ridge::merge).fit(|variance| RIDGE * variance + 1e-9)
+    };
+    let weights: Vec<_> = (0..folds.len()).into_par_iter().map(fit_without).collect();
     let compare = |clip: usize| filtered(clip).error_and_energy(&weights[clip % FOLDS]);
     let errors: Vec<[f32; 2]> = (0..clips.len()).into_par_iter().map(compare).collect();
     let floor = FLOOR_FRACTION * quantile(errors.iter().map(|[_, energy]| *energy), 0.5);
@@ -71,8 +72,16 @@ impl FilteredClip {
         }
     }
 
-    fn inputs(&self) -> usize {
-        self.taps.len() * self.features.ncols()
+    fn empty_ridge(&self) -> Ridge {
+        Ridge::new(self.taps.len() * self.features.ncols(), self.mouth.ncols())
+    }
+
+    fn add_to(&self, ridge: &mut Ridge, stride: usize) {
+        let frames = Vec::from_iter((0..self.mouth.nrows()).step_by(stride));
+        for frames in frames.chunks(BATCH_FRAMES) {
+            let row = |&frame: &usize| self.window(frame).chain([self.mouth.row(frame)]).flatten();
+            ridge.add_rows(&Vec::from_iter(frames.iter().flat_map(row).copied()));
+        }
     }
 
     fn window(&self, frame: usize) -> impl Iterator<Item = ArrayView1<'_, f32>> {
@@ -81,9 +90,9 @@ impl FilteredClip {
     }
 
     /// Returns the mean squared error, and the energy: the mean of prediction² + target².
-    fn error_and_energy(&self, weights: &Array2<f32>) -> [f32; 2] {
+    fn error_and_energy(&self, weights: &[Vec<f32>]) -> [f32; 2] {
         let pair = |((frame, column), &tracked): ((usize, usize), &f32)| {
-            let weights = weights.row(column);
+            let weights = ndarray::aview1(&weights[column]);
             let taps = self.window(frame).zip(weights.exact_chunks(self.features.ncols()));
             (tracked, taps.map(|(features, weights)| features.dot(&weights)).sum::<f32>())
         };
@@ -93,46 +102,6 @@ impl FilteredClip {
             mean(pairs.iter().map(|(a, b)| a * a + b * b)),
         ]
     }
-}
-
-/// The lower triangle of a Gram matrix whose columns are the inputs and then the mouth's sizes.
-struct Gram {
-    products: Mat<f32>,
-    inputs: usize,
-}
-
-impl Gram {
-    fn zero(clip: &FilteredClip) -> Self {
-        let size = clip.inputs() + clip.mouth.ncols();
-        Self { products: Mat::zeros(size, size), inputs: clip.inputs() }
-    }
-
-    fn add(&mut self, clip: &FilteredClip, stride: usize) {
-        let (size, full) = (self.products.nrows(), BlockStructure::Rectangular);
-        let frames = Vec::from_iter((0..clip.mouth.nrows()).step_by(stride));
-        for frames in frames.chunks(BATCH_FRAMES) {
-            let row = |&frame: &usize| clip.window(frame).chain([clip.mouth.row(frame)]).flatten();
-            let values = Vec::from_iter(frames.iter().flat_map(row).copied());
-            let rows = MatRef::from_row_major_slice(&values, frames.len(), size);
-            let (lower, to) = (BlockStructure::TriangularLower, self.products.as_mut());
-            let columns = rows.transpose();
-            triangular::matmul(to, lower, Accum::Add, columns, full, rows, full, 1.0, Par::Seq);
-        }
-    }
-}
-
-/// Fits a row of weights for each of the mouth's sizes, on all folds but one.
-fn fit_without(folds: &[Gram], left_out: usize) -> Array2<f32> {
-    let (inputs, size) = (folds[0].inputs, folds[0].products.nrows());
-    let mut sum = Mat::zeros(size, size);
-    (0..folds.len()).filter(|&f| f != left_out).for_each(|f| sum += &folds[f].products);
-    (0..inputs).for_each(|i| sum[(i, i)] = (1.0 + RIDGE) * sum[(i, i)] + 1e-6);
-    let mut weights = sum.submatrix(inputs, 0, size - inputs, inputs).transpose().to_owned();
-    match sum.submatrix(0, 0, inputs, inputs).llt(Side::Lower) {
-        Ok(factored) => factored.solve_in_place(&mut weights),
-        Err(_) => weights.fill(0.0),
-    }
-    Array2::from_shape_fn((size - inputs, inputs), |(output, input)| weights[(input, output)])
 }
 
 #[cfg(test)]

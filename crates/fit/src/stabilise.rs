@@ -1,6 +1,6 @@
 //! Removes the head's rigid motion from tracked frames.
 
-use alive_math::Similarity;
+use alive_math::{Similarity, mean_frame};
 use glam::Vec3;
 
 /// A point that moves this many times as far as the median point gets half the weight.
@@ -52,15 +52,6 @@ impl HeadStabiliser {
     pub fn stabilise(&self, frame: &[Vec3]) -> Vec<Vec3> {
         self.alignment(frame).apply_all(frame)
     }
-}
-
-pub(crate) fn mean_frame<'a>(frames: impl ExactSizeIterator<Item = &'a Vec<Vec3>>) -> Vec<Vec3> {
-    let fraction = 1.0 / frames.len() as f32;
-    frames.fold(Vec::new(), |mut mean, frame| {
-        mean.resize(frame.len(), Vec3::ZERO);
-        mean.iter_mut().zip(frame).for_each(|(sum, &point)| *sum += point * fraction);
-        mean
-    })
 }
 
 /// `fractions` must sum to 1.

@@ -3,15 +3,15 @@
 use alive_footage::{FootageError, Track, is_mediapipe, mediapipe_lip_gap, triangulate_mediapipe};
 use alive_math::statistics::{evenly_spaced, mean, quantile};
 use alive_math::{
-    MM, Similarity, Surface, Triangle, centroid, farthest_point_sample, triangle_normal,
-    vertex_areas,
+    MM, Similarity, Surface, Triangle, centroid, farthest_point_sample, mean_frame,
+    triangle_normal, vertex_areas,
 };
 use alive_retarget::{LipSeam, Motion, Outline, Skin, part_lips};
 use glam::{Mat3, Mat4, Quat, Vec3};
 use rayon::prelude::*;
 
 use crate::FitError;
-use crate::stabilise::{HeadStabiliser, mean_frame};
+use crate::stabilise::HeadStabiliser;
 
 /// This many frames are enough to find the points that stay still, and to take a median.
 const SAMPLE_FRAMES: usize = 400;

@@ -10,7 +10,7 @@ use alive_speech::{ROWS_PER_SECOND, SpeechFeatures};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::{NetworkSettings, Opening};
+use crate::{MouthBlend, NetworkSettings};
 
 /// The files that [`Correction::save`] writes: its layout, then its weights.
 pub const CORRECTION_FILES: [&str; 2] = ["correction.json", "correction.npz"];
@@ -55,7 +55,7 @@ pub struct Layout {
     /// The value of each output during silence.
     pub rest: Vec<f32>,
     #[serde(default)]
-    pub opening: Option<Opening>,
+    pub mouth: Option<MouthBlend>,
 }
 
 impl Layout {
@@ -119,10 +119,16 @@ impl Correction {
             input_means: Vec::new(),
             input_stds: Vec::new(),
             rest: controls.iter().map(Control::resting_value).collect(),
-            opening: None,
+            mouth: None,
         };
         let driven = (0..controls.len()).collect();
         Self { layout, weights: Vec::new(), controls: controls.into(), driven }
+    }
+
+    /// Returns each output's curve at a time, or zero if it has none.
+    pub fn output_curves(&self, encoded: &SpeechFeatures, seconds: f64) -> Vec<f32> {
+        let curve = |output: &Output| output.curve.map_or(0.0, |c| curve_at(encoded, c, seconds));
+        self.layout.outputs.iter().map(curve).collect()
     }
 
     /// Appends the normalised input for `rows` and their context to `input`, row by row.
@@ -149,8 +155,8 @@ impl Correction {
         let [path, weights] = CORRECTION_FILES.map(|name| folder.join(name));
         let layout: Layout = disk::read_json(&path)?;
         let count = layout.outputs.len();
-        if layout.rest.len() != count || layout.opening.iter().any(|opening| !opening.fits(count)) {
-            let cause = "`rest` or `opening` does not have one value for each output";
+        if layout.rest.len() != count || layout.mouth.iter().any(|mouth| !mouth.fits(count)) {
+            let cause = "`rest` or `mouth` does not have one value for each output";
             return Err(FileError::damaged(&path, cause));
         }
         let find = |output: &Output| {

@@ -7,7 +7,7 @@ use alive_speech::{SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
 use ndarray::{Array2, ArrayView2};
 
 use crate::Correction;
-use crate::correction::{Output, curve_at, rows_around};
+use crate::correction::{Output, rows_around};
 
 /// The network processes this much audio at once, which bounds its memory.
 const BLOCK_SECONDS: f64 = 60.0;
@@ -25,7 +25,8 @@ impl Blend<'_> {
         let frames = utterance.fade.active_range(self.times);
         let times = self.times[frames.clone()].iter().map(|time| time - utterance.start_seconds);
         let times = Vec::from_iter(times);
-        for (frame, outputs) in frames.zip(self.correction.predict(&utterance.features, &times)) {
+        for (frame, outputs) in frames.zip(self.correction.outputs_at(&utterance.features, &times))
+        {
             let weight = utterance.fade.at(self.times[frame]);
             let (total, sums) = &mut self.frames[frame];
             *total += weight;
@@ -69,7 +70,7 @@ impl Correction {
     }
 
     /// Returns the outputs at ascending times in one utterance, clamped to their controls' ranges.
-    fn predict(&self, encoded: &SpeechFeatures, times: &[f64]) -> Vec<Vec<f32>> {
+    pub fn outputs_at(&self, encoded: &SpeechFeatures, times: &[f64]) -> Vec<Vec<f32>> {
         let outputs = &self.layout.outputs;
         let block = |time: &f64| (time.max(0.0) / BLOCK_SECONDS).floor();
         let mut frames = Vec::with_capacity(times.len());
@@ -86,10 +87,11 @@ impl Correction {
                     self.clamp_output(index, base + output.scale * residual)
                 };
                 let mut values = Vec::from_iter(outputs.iter().enumerate().map(value));
-                let curve =
-                    |n: usize| outputs[n].curve.map_or(0.0, |curve| curve_at(encoded, curve, time));
-                if let Some(opening) = &self.layout.opening {
-                    opening.apply(&mut values, curve, |n, value| self.clamp_output(n, value));
+                if let Some(mouth) = &self.layout.mouth {
+                    let curves = self.output_curves(encoded, time);
+                    let wanted =
+                        mouth.wanted(&values, &curves, mouth.linear_terms_at(encoded, time));
+                    mouth.reach(&mut values, wanted, |n, value| self.clamp_output(n, value));
                 }
                 values
             }));

@@ -6,8 +6,8 @@ mod base;
 mod correction;
 mod curves;
 mod infer;
+mod mouth;
 mod network;
-mod opening;
 
 pub use base::{BASE_FILE, Base, BaseCard, BaseOutput, BaseScores, RigLips, Shipped};
 pub use correction::{
@@ -16,5 +16,5 @@ pub use correction::{
 };
 pub use curves::{retarget_curves, retarget_features};
 pub use infer::Blend;
+pub use mouth::{LengthBlend, MouthBlend, smoothed_features};
 pub use network::{NetworkSettings, RMS_EPSILON};
-pub use opening::Opening;

@@ -3,6 +3,7 @@
 mod easing;
 mod fill;
 mod measure;
+mod ridge;
 mod similarity;
 pub mod spring;
 pub mod statistics;
@@ -15,9 +16,10 @@ mod warp;
 pub use easing::smoothstep;
 pub use fill::fill_smoothly;
 pub use measure::{
-    centroid, farthest_point_sample, flipped_triangles, mean_dihedral_angle, triangle_normal,
-    vertex_areas, vertex_normals,
+    centroid, farthest_point_sample, flipped_triangles, mean_dihedral_angle, mean_frame,
+    triangle_normal, vertex_areas, vertex_normals,
 };
+pub use ridge::Ridge;
 pub use similarity::Similarity;
 pub use surface::{Hit, Surface};
 pub use surface_point::SurfacePoint;

@@ -86,6 +86,17 @@ pub fn farthest_point_sample(points: &[Vec3], spacing: f32) -> Vec<usize> {
     samples
 }
 
+/// Returns each point's mean position over the frames.
+pub fn mean_frame<'a>(frames: impl IntoIterator<Item = &'a Vec<Vec3>>) -> Vec<Vec3> {
+    let frames = Vec::from_iter(frames);
+    let fraction = 1.0 / frames.len() as f32;
+    frames.into_iter().fold(Vec::new(), |mut mean, frame| {
+        mean.resize(frame.len(), Vec3::ZERO);
+        mean.iter_mut().zip(frame).for_each(|(sum, &point)| *sum += point * fraction);
+        mean
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -24,8 +24,8 @@ pub struct Hit {
 impl Surface {
     /// Returns `None` when no triangle has any area.
     pub fn new(vertices: &[Vec3], triangles: &[Triangle]) -> Option<Self> {
-        let (low, high) =
-            vertices.iter().fold((Vec3::MAX, Vec3::MIN), |(a, b), &p| (a.min(p), b.max(p)));
+        let used = triangles.as_flattened().iter().map(|&corner| vertices[corner as usize]);
+        let (low, high) = used.fold((Vec3::MAX, Vec3::MIN), |(a, b), p| (a.min(p), b.max(p)));
         let scale = SCALED_DIAGONAL / low.distance(high);
         let vertices: Vec<Vec3> = vertices.iter().map(|&point| point * scale).collect();
         let has_area = |&triangle: &Triangle| triangle_normal(&vertices, triangle).length() > 1e-6;

@@ -24,7 +24,8 @@ pub use ffmpeg::{ffmpeg_version, has_ffmpeg};
 pub use frame_reader::FrameReader;
 pub use rate::FrameRate;
 pub use video::{
-    check_video, frame_rate, frame_times, nominal_frame_rate, video_frame, video_seconds,
+    check_video, frame_rate, frame_times, has_video_extension, nominal_frame_rate, video_frame,
+    video_seconds,
 };
 pub use video_writer::{MAX_GIF_FPS, is_our_mp4, write_gif, write_mp4};
 pub use wav::{copy_as_wav, is_wav_copy, write_wav};

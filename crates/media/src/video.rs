@@ -6,6 +6,12 @@ use crate::mp4::Movie;
 use crate::parts::{Fault, find_parts};
 use crate::{MediaError, MediaErrorKind, ffmpeg};
 
+const EXTENSIONS: &str = "mp4 m4v mov 3gp mkv webm avi flv mpg mpeg mts ts wmv";
+
+pub fn has_video_extension(path: &Path) -> bool {
+    EXTENSIONS.split(' ').any(|extension| alive_files::has_extension(path, extension))
+}
+
 /// Reads a video's mean frame rate from the index of an MP4 or MOV file, or else from ffprobe.
 pub fn frame_rate(path: &Path) -> Option<f64> {
     Movie::read(path)

@@ -128,6 +128,10 @@ pub enum MotionError {
     RecordCreatorMismatch { path: PathBuf, creator: Name },
     #[error("{}: lacks a decision, a note or a name. Say who looked, and what they saw", path.display())]
     EmptyRecord { path: PathBuf },
+    #[error("{}: is a picture that alive did not draw, and would be lost. Choose another name", path.display())]
+    NotASheet { path: PathBuf },
+    #[error("{}: its texture {link:?} is missing or is no image, so a release would lack it. Put it back", path.display())]
+    MissingTexture { path: PathBuf, link: String },
     #[error(transparent)]
     File(#[from] alive_files::FileError),
     #[error(transparent)]

@@ -32,6 +32,7 @@ pub use compare::{compare, default_pair};
 pub use error::{MotionError, Result};
 pub use model::CreatorModel;
 pub use perform_clips::{ClipsRequest, PerformedClips};
+pub use pictures::rig::write_rig_sheet;
 pub use promote::{Promoted, Promotion, promote};
 pub use record::{Imported, ReviewRecord};
 pub use review::{Review, ReviewState, SignOffRequest, sign_off};
@@ -39,7 +40,7 @@ pub use status::{JobStatus, LagStatus, Next, ReviewStatus, Status, planned_jobs,
 pub use steps::mouth::Results;
 pub use steps::runs::Runs;
 pub use steps::worst::WorstClip;
-pub use stock::{StockRequest, stock_model};
+pub use stock::{StockModel, StockRequest, stand_in, stock_model};
 pub use sweep::ranking::{SeedNoise, Standing, Sweep, Trial, TrialMetrics};
 pub use sweep::sweep;
 pub use viewing::{pack_reviews, write_review_page};

@@ -8,7 +8,6 @@ use alive_project::{Creator, JobState, ModelLocation, Plan, Profile, Project, Ro
 use alive_release::{
     DriverPaths, Format, Line, LoadedModel, Origin, PerformOptions, refuse_overwriting,
 };
-use alive_rig_import::should_read_as_dna;
 use alive_speech::drivers::Model;
 
 use crate::steps::identity::IdentityOutput;
@@ -97,12 +96,14 @@ pub(crate) fn load_winner(plan: &Plan) -> Result<LoadedModel> {
         .chain((0..recordings.len()).map(Task::Driver))
         .try_for_each(|task| plan.require(plan.job(task)))?;
     let has_habits = plan.state(plan.job(Task::Life)) == JobState::Done;
+    let avatar = profile.stock_rig()?.avatar;
     Ok(LoadedModel {
         creator: creator.name.clone(),
+        materials: avatar.as_ref().map(|avatar| avatar.model.materials.clone()),
+        avatar,
         origin: Origin::Unreleased {
             run: TrainOutput(plan).runs()?.winner,
             driver_settings: profile.path.clone(),
-            gltf: profile.rig.clone().filter(|path| matches!(should_read_as_dna(path), Ok(false))),
         },
         parts: TrainOutput(plan).winner()?,
         correspondence: IdentityOutput(plan).correspondence()?,

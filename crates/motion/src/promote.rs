@@ -8,7 +8,7 @@ use alive_project::{Creator, Decisions, Observer, Plan, Task, now};
 use alive_release::checkpoint::{
     self, CORRESPONDENCE, Manifest, RESHAPED_DNA, ScoreChange, TRACKED_FACE,
 };
-use alive_release::{LoadedModel, save_materials, write_habits};
+use alive_release::{LoadedModel, save_avatar, write_habits};
 use serde_json::{Map, Value, json};
 
 use crate::model::{add_local_settings, load_winner};
@@ -157,12 +157,16 @@ fn save(
         files: BTreeMap::new(),
         record: manifest_record(plan, decisions, &footage)?,
     };
-    let materials = winner.materials()?;
+    if let Some(link) = winner.avatar.iter().flat_map(|avatar| avatar.model.missing_images()).next()
+    {
+        return Err(MotionError::MissingTexture {
+            path: plan.project.profile.rig_path().into(),
+            link: link.into(),
+        });
+    }
     let head_poses = TargetsOutput(plan).head_poses()?;
     let add_files = |folder: &Path| {
-        materials
-            .iter()
-            .try_for_each(|materials| save_materials(materials, &folder.join("rig")))?;
+        winner.avatar.iter().try_for_each(|avatar| save_avatar(avatar, &folder.join("rig")))?;
         for name in [RESHAPED_DNA, TRACKED_FACE, CORRESPONDENCE] {
             let (from, to) = (plan.file(Task::Identity, name), folder.join("rig").join(name));
             if from.exists() {

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use alive_avatar::{MouthTransfer, StockRig};
 use alive_fit::Identity;
 use alive_lipsync::{Base, Correction, RigLips, Shipped};
 use alive_project::ProjectError;
 use alive_release::checkpoint::Parts;
-use alive_release::{DriverPaths, LoadedModel, Origin};
+use alive_release::{DriverPaths, LoadedModel, Origin, StandIn};
 use alive_retarget::RigAnatomy;
 use alive_rig::{Face, Mapping, RetargetMap, Rig};
-use alive_rig_import::{RigFile, head};
 use alive_speech::drivers::{DriverChoice, Model};
 
 use crate::Result;
@@ -25,23 +25,40 @@ pub struct StockRequest<'a> {
     pub driver: Option<Model>,
 }
 
-pub fn stock_model(request: StockRequest) -> Result<LoadedModel> {
+pub struct StockModel {
+    pub model: LoadedModel,
+    pub anatomy: RigAnatomy,
+    /// What was done to make the rig speak, as a subject and a phrase.
+    pub notes: Vec<(&'static str, String)>,
+}
+
+fn find_anatomy(rig: &Rig, path: &Path) -> Result<RigAnatomy> {
+    Ok(RigAnatomy::new(rig).map_err(|cause| ProjectError::Anatomy { path: path.into(), cause })?)
+}
+
+/// Prepares the rig in a file to show a creator's performance, with that creator's habits.
+pub fn stand_in(creator: &LoadedModel, rig: &Path) -> Result<StandIn> {
+    let StockModel { mut model, anatomy, .. } =
+        stock_model(StockRequest { rig: Some(rig), base: None, driver: None })?;
+    (model.creator, model.habits) = (creator.creator.clone(), creator.habits.clone());
+    let own = find_anatomy(creator.face().rig(), creator.name().as_ref())?;
+    let transfer = MouthTransfer::new(
+        (creator.face(), &own),
+        &creator.resting_controls(),
+        (model.face().rig(), &anatomy),
+    );
+    Ok(StandIn { model, transfer })
+}
+
+pub fn stock_model(request: StockRequest) -> Result<StockModel> {
     let base = match (request.base, &request.driver) {
         (Some(path), _) => Base::read(path)?,
         (None, Some(Model::Spectral)) => Shipped::Spectral.load(),
         (None, _) => Shipped::Whisper.load(),
     };
-    let (rig, gltf) = match request.rig {
-        Some(path) => {
-            let file = RigFile::read(path).map_err(ProjectError::from)?;
-            (file.rig, file.dna.is_none().then(|| path.into()))
-        }
-        None => (Rig::new(head::built_in_head()).expect("the built-in head is valid"), None),
-    };
-    let anatomy = RigAnatomy::new(&rig).map_err(|cause| ProjectError::Anatomy {
-        path: request.rig.unwrap_or(NAME.as_ref()).into(),
-        cause,
-    })?;
+    let StockRig { rig, avatar, notes, .. } =
+        StockRig::open(request.rig, &Mapping::new()).map_err(ProjectError::from)?;
+    let anatomy = find_anatomy(&rig, request.rig.unwrap_or(NAME.as_ref()))?;
     let Identity { rig, correspondence, .. } = Identity::from_posed_rig(rig, &anatomy);
     let (face, card) = (Face::plain(rig), base.card());
     let mouth = correspondence.sample(&face, 1);
@@ -67,13 +84,16 @@ pub fn stock_model(request: StockRequest) -> Result<LoadedModel> {
         base: Some(base),
     };
     let driver_settings = request.base.unwrap_or("--driver".as_ref()).into();
-    Ok(LoadedModel {
+    let model = LoadedModel {
         creator: NAME.parse().expect("a valid name"),
-        origin: Origin::Base { driver_settings, gltf, lips },
+        origin: Origin::Base { driver_settings, lips },
         parts,
         correspondence,
+        materials: avatar.as_ref().map(|avatar| avatar.model.materials.clone()),
+        avatar,
         habits: Default::default(),
         control_stack_file: None,
         driver_paths: DriverPaths::default(),
-    })
+    };
+    Ok(StockModel { model, anatomy, notes })
 }

@@ -41,6 +41,8 @@ pub enum ProjectError {
     #[error(transparent)]
     Release(#[from] alive_release::ReleaseError),
     #[error(transparent)]
+    Avatar(#[from] alive_avatar::AvatarError),
+    #[error(transparent)]
     RigFile(#[from] alive_rig_import::RigFileError),
     #[error(transparent)]
     Driver(#[from] DriverError),

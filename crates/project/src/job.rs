@@ -72,7 +72,7 @@ impl Task {
             Self::Life => ("life", Step::Targets, None, 1),
             Self::Ceiling => ("ceiling", Step::Ceiling, None, 3),
             Self::Augment => ("rehearse", Step::Train, None, 1),
-            Self::Train => ("train", Step::Train, None, 4),
+            Self::Train => ("train", Step::Train, None, 5),
             Self::Mouth => ("mouth", Step::Mouth, None, 3),
             Self::Report => ("report", Step::Mouth, None, 1),
         }
@@ -82,8 +82,8 @@ impl Task {
     /// from the face or the lag that was signed.
     pub(crate) fn revision(self) -> u32 {
         match self {
-            Self::Inputs(_) | Self::Lag(_) => 2,
-            Self::Identity => 1,
+            Self::Inputs(_) | Self::Lag(_) => 3,
+            Self::Identity => 2,
             _ => 0,
         }
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use alive_animation::character::{Character, CharacterAsset, CharacterOptions};
 use alive_controls::{Explanation, Key, Stack};
-use alive_rig::Materials;
 
 use crate::event::Observer;
 use crate::inference::SpeechAnimation;
@@ -23,16 +22,10 @@ pub struct ExplainRequest<'a> {
 
 impl LoadedModel {
     /// Measures the face for idle motion. Any number of characters can share the result.
-    pub fn character_asset(&self) -> Result<Arc<CharacterAsset>> {
-        Ok(self.asset_with_materials(self.materials()?.as_ref()))
-    }
-
-    pub(crate) fn asset_with_materials(
-        &self,
-        materials: Option<&Materials>,
-    ) -> Arc<CharacterAsset> {
-        let lips = Some(self.correspondence.rig_mouth());
-        CharacterAsset::new(self.face(), materials, lips, self.habits.overrides()).into()
+    pub fn character_asset(&self) -> Arc<CharacterAsset> {
+        let bones = self.avatar.as_ref().and_then(|avatar| avatar.body_bones());
+        let (materials, lips) = (self.materials.as_ref(), Some(self.correspondence.rig_mouth()));
+        CharacterAsset::new(self.face(), materials, bones, lips, self.habits.overrides()).into()
     }
 
     pub fn character(
@@ -64,7 +57,7 @@ impl LoadedModel {
     ) -> Result<(Explanation, Character)> {
         let ExplainRequest { control, seconds, audio, options } = *request;
         let idle = options.idle_motion.clone().unwrap_or_default();
-        let mut character = self.character(&self.character_asset()?, &idle)?;
+        let mut character = self.character(&self.character_asset(), &idle)?;
         let key = self.find_key(control, character.mixer.stack())?;
         let frames = (seconds * options.rate.per_second()).round() as usize + 1;
         let mut speech = match audio {

@@ -48,6 +48,8 @@ pub enum ReleaseError {
     LongPage { path: PathBuf, minutes: f64 },
     #[error("{}: {cause}", path.display())]
     DriverSetting { path: PathBuf, cause: String },
+    #[error("{}: can be a VRM only if the rig is one. Name it .glb", path.display())]
+    NotVrm { path: PathBuf },
     #[error(transparent)]
     File(#[from] alive_files::FileError),
     #[error(transparent)]

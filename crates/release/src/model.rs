@@ -1,17 +1,18 @@
 //! A trained model with everything that inference needs.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use alive_animation::life::Habits;
 use alive_files::Name;
 use alive_lipsync::RigLips;
 use alive_retarget::Correspondence;
-use alive_rig::{Face, Materials};
-use alive_rig_import::gltf_file::load_materials;
+use alive_rig::{Face, Look, Materials};
+use alive_rig_import::gltf_file::Avatar;
 
+use crate::avatar::{read_avatar, read_materials};
 use crate::checkpoint::{self, Parts};
 use crate::habits::read_habits;
-use crate::materials::read_materials;
 use crate::{ReleaseError, Result};
 
 #[derive(Clone, Debug)]
@@ -25,14 +26,11 @@ pub enum Origin {
         run: String,
         /// The file that says which driver the run was trained with.
         driver_settings: PathBuf,
-        /// The stock rig's file, if it is glTF. Materials are read from it.
-        gltf: Option<PathBuf>,
     },
     /// A base model on a stock rig, with no correction.
     Base {
         /// The file or folder that a message about the driver names.
         driver_settings: PathBuf,
-        gltf: Option<PathBuf>,
         lips: RigLips,
     },
 }
@@ -49,6 +47,9 @@ pub struct LoadedModel {
     pub origin: Origin,
     pub parts: Parts,
     pub correspondence: Correspondence,
+    /// The stock rig's own file, and its materials, if it is glTF.
+    pub avatar: Option<Arc<Avatar>>,
+    pub materials: Option<Materials>,
     pub habits: Habits,
     /// The creator's `face.toml`, which is used if it exists.
     pub control_stack_file: Option<PathBuf>,
@@ -68,6 +69,8 @@ impl LoadedModel {
             return Err(ReleaseError::BrokenPart { path, fault: "belongs to another rig" });
         }
         Ok(Self {
+            avatar: read_avatar(&folder, &manifest, parts.face.rig())?.map(Arc::new),
+            materials: read_materials(&folder, &manifest)?,
             creator: manifest.creator,
             parts,
             correspondence,
@@ -94,13 +97,8 @@ impl LoadedModel {
         &self.parts.face
     }
 
-    /// Reads the rig's materials. Only a glTF rig has any.
-    pub fn materials(&self) -> Result<Option<Materials>> {
-        match &self.origin {
-            Origin::Release { folder, .. } => read_materials(folder),
-            Origin::Unreleased { gltf, .. } | Origin::Base { gltf, .. } => {
-                Ok(gltf.as_deref().map(load_materials).transpose()?)
-            }
-        }
+    /// `face` is this model's face, or one that was made from it.
+    pub fn look(&self, face: &Face) -> Look {
+        Look::new(face.rig(), self.materials.as_ref())
     }
 }

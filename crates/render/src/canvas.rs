@@ -1,9 +1,8 @@
 //! The shared font and text colours, captions and PNG encoding.
 
-use std::io::Cursor;
 use std::sync::Once;
 
-use image::{ImageFormat, RgbImage};
+use image::RgbImage;
 use plotters::prelude::{BitMapBackend, IntoDrawingArea, Rectangle};
 use plotters::style::{
     BLACK, Color, FontStyle, IntoFont, RGBColor, TextStyle, WHITE, register_font,
@@ -35,8 +34,21 @@ pub fn caption(image: &mut RgbImage, text: &str) -> Result<(), RenderError> {
     Ok(area.draw_text(text, &font(size, WHITE), (size as i32 / 2, top + size as i32 / 4))?)
 }
 
+/// Encodes a PNG file that names alive as its maker.
 pub fn png(image: &RgbImage) -> Result<Vec<u8>, RenderError> {
-    let mut bytes = Cursor::new(Vec::new());
-    image.write_to(&mut bytes, ImageFormat::Png).map_err(|error| RenderError(error.to_string()))?;
-    Ok(bytes.into_inner())
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, image.width(), image.height());
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_compression(png::Compression::Fast);
+    encoder
+        .add_text_chunk("Software".into(), "alive".into())
+        .and_then(|()| encoder.write_header()?.write_image_data(image))
+        .map_err(|error| RenderError(error.to_string()))?;
+    Ok(bytes)
+}
+
+/// Takes the start of a file.
+pub fn is_our_png(start: &[u8]) -> bool {
+    const MARK: &[u8] = b"tEXtSoftware\0alive";
+    start.windows(MARK.len()).any(|window| window == MARK)
 }

@@ -3,15 +3,18 @@
 mod canvas;
 mod chart;
 mod page;
+mod painter;
 mod raster;
 mod sheet;
+mod texture;
 mod timeline;
 
-pub use canvas::{caption, png};
+pub use canvas::{caption, is_our_png, png};
 pub use chart::{Bar, Colour, LineChart, Series, bar_chart};
 pub use image::RgbImage;
 pub use page::Page;
-pub use raster::{Camera, Mesh, render};
+pub use painter::Painter;
+pub use raster::Camera;
 pub use sheet::{Cell, Row, Sheet};
 pub use timeline::{Lane, Timeline};
 

@@ -1,25 +1,9 @@
-//! An orthographic z-buffer rasteriser with smooth shading.
+//! Projects triangles with an orthographic camera, and finds the samples that each one covers.
 
-use alive_math::{Triangle, vertex_normals};
 use glam::{Quat, Vec2, Vec3, Vec3Swizzles};
-use image::{Rgb, RgbImage};
 
 /// The number of samples along each side of a pixel.
-const SUPERSAMPLING: u32 = 2;
-const BACKGROUND: Vec3 = Vec3::new(0.028, 0.031, 0.04);
-const GAMMA: f32 = 2.2;
-/// Directions towards the key and fill lights, in camera space, and their strengths.
-const LIGHTS: [(Vec3, f32); 2] =
-    [(Vec3::new(-0.45, 0.45, 0.77), 0.8), (Vec3::new(0.7, 0.05, 0.71), 0.22)];
-const AMBIENT: f32 = 0.13;
-
-#[derive(Clone, Copy)]
-pub struct Mesh<'a> {
-    pub vertices: &'a [Vec3],
-    pub triangles: &'a [Triangle],
-    /// One sRGB colour for each vertex, or a single colour for all.
-    pub colours: &'a [[u8; 3]],
-}
+pub(crate) const SUPERSAMPLING: usize = 2;
 
 /// The camera looks along -z at `centre`. The yaw rotates the mesh about `centre`.
 #[derive(Clone, Copy, Debug)]
@@ -31,92 +15,70 @@ pub struct Camera {
     pub pixels: (u32, u32),
 }
 
-pub fn render(mesh: Mesh, camera: &Camera) -> RgbImage {
-    let (width, height) = (camera.pixels.0 * SUPERSAMPLING, camera.pixels.1 * SUPERSAMPLING);
-    let yaw = Quat::from_rotation_y(camera.yaw_degrees.to_radians());
-    let px_per_m = height as f32 / camera.height;
-    let view_vertices = Vec::from_iter(mesh.vertices.iter().map(|&p| yaw * (p - camera.centre)));
-    let middle = Vec2::new(width as f32, height as f32) / 2.0;
-    let to_screen = |vertex: Vec3| middle + vertex.xy() * Vec2::new(px_per_m, -px_per_m);
+impl Camera {
+    /// The number of samples across and down.
+    pub(crate) fn samples(&self) -> [usize; 2] {
+        [self.pixels.0, self.pixels.1].map(|pixels| pixels as usize * SUPERSAMPLING)
+    }
 
-    let mut depths = vec![f32::MIN; (width * height) as usize];
-    let mut nearest: Vec<Option<(Triangle, Vec3)>> = vec![None; depths.len()];
-    for &triangle in mesh.triangles {
-        let corners = triangle.map(|corner| view_vertices[corner as usize]);
-        let [a, b, c] = corners.map(to_screen);
-        let area = (b - a).perp_dot(c - a);
-        let (low, high) = (a.min(b).min(c).as_uvec2(), a.max(b).max(c).ceil().as_uvec2());
-        for y in low.y..high.y.min(height) {
-            for x in low.x..high.x.min(width) {
-                let point = Vec2::new(x as f32, y as f32) + 0.5;
-                let areas = [(b, c), (c, a), (a, b)].map(|(p, q)| (p - point).perp_dot(q - point));
-                let weights = Vec3::from_array(areas) / area;
-                let depth = weights.dot(Vec3::from_array(corners.map(|p| p.z)));
-                let sample = (y * width + x) as usize;
-                if weights.cmpge(Vec3::splat(-1e-4)).all() && depth > depths[sample] {
-                    (depths[sample], nearest[sample]) = (depth, Some((triangle, weights)));
+    pub(crate) fn samples_per_metre(&self) -> f32 {
+        self.samples()[1] as f32 / self.height
+    }
+
+    pub(crate) fn view(&self, vertices: &[Vec3]) -> Vec<Vec3> {
+        let yaw = Quat::from_rotation_y(self.yaw_degrees.to_radians());
+        vertices.iter().map(|&vertex| yaw * (vertex - self.centre)).collect()
+    }
+}
+
+/// A triangle on the screen. Its corners are in samples, and its depths in metres towards the camera.
+pub(crate) struct Projected {
+    corners: [Vec2; 3],
+    depths: Vec3,
+    /// Twice the area, which is negative for a triangle that faces the camera.
+    pub area: f32,
+}
+
+impl Projected {
+    /// Returns `None` for a triangle that is out of view, or has no area.
+    pub fn new(camera: &Camera, in_view: [Vec3; 3]) -> Option<Self> {
+        let (size, scale) =
+            (Vec2::from(camera.samples().map(|n| n as f32)), camera.samples_per_metre());
+        let corners @ [a, b, c] =
+            in_view.map(|vertex| size / 2.0 + vertex.xy() * Vec2::new(scale, -scale));
+        let (area, depths) = ((b - a).perp_dot(c - a), Vec3::from(in_view.map(|vertex| vertex.z)));
+        let is_in_view =
+            a.min(b).min(c).cmplt(size).all() && a.max(b).max(c).cmpgt(Vec2::ZERO).all();
+        (is_in_view && area.is_normal()).then_some(Self { corners, depths, area })
+    }
+
+    pub fn depth(&self, weights: Vec3) -> f32 {
+        weights.dot(self.depths)
+    }
+
+    /// Neighbours compute a shared edge's term with opposite signs exactly, so they leave no crack.
+    pub fn weights(&self, x: usize, y: usize) -> Vec3 {
+        let [a, b, c] =
+            self.corners.map(|corner| corner - Vec2::new(x as f32 + 0.5, y as f32 + 0.5));
+        Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b)) * self.area.recip()
+    }
+
+    /// Calls `visit` with the index of each covered sample, and the corners' weights there.
+    pub fn cover(&self, [width, height]: [usize; 2], mut visit: impl FnMut(usize, Vec3)) {
+        let [a, b, c] = self.corners;
+        let (low, high) =
+            ((a.min(b).min(c) - 0.5).ceil().as_uvec2(), (a.max(b).max(c) + 0.5).as_uvec2());
+        for y in low.y as usize..height.min(high.y as usize) {
+            let mut has_entered = false;
+            for x in low.x as usize..width.min(high.x as usize) {
+                let weights = self.weights(x, y);
+                if weights.min_element() >= 0.0 {
+                    has_entered = true;
+                    visit(y * width + x, weights);
+                } else if has_entered {
+                    break;
                 }
             }
         }
-    }
-
-    let normals = vertex_normals(&view_vertices, mesh.triangles);
-    let to_linear = |colour: &[u8; 3]| {
-        Vec3::from_array(colour.map(|value| f32::from(value) / 255.0)).powf(GAMMA)
-    };
-    let colours: Vec<Vec3> = mesh.colours.iter().map(to_linear).collect();
-    let shade = |x: u32, y: u32| {
-        let Some((triangle, weights)) = nearest[(y * width + x) as usize] else {
-            return BACKGROUND;
-        };
-        let blend = |values: &[Vec3]| -> Vec3 {
-            (0..3).map(|i| values[(triangle[i] as usize).min(values.len() - 1)] * weights[i]).sum()
-        };
-        let normal = blend(&normals).normalize_or_zero();
-        let direct: f32 =
-            LIGHTS.iter().map(|&(light, strength)| strength * normal.dot(light).max(0.0)).sum();
-        blend(&colours) * (AMBIENT + direct) * ambient_occlusion(&depths, width, (x, y), px_per_m)
-    };
-    RgbImage::from_fn(camera.pixels.0, camera.pixels.1, |x, y| {
-        let sample = |i: u32| {
-            shade(x * SUPERSAMPLING + i % SUPERSAMPLING, y * SUPERSAMPLING + i / SUPERSAMPLING)
-        };
-        let light =
-            (0..SUPERSAMPLING.pow(2)).map(sample).sum::<Vec3>() / SUPERSAMPLING.pow(2) as f32;
-        Rgb(light.powf(1.0 / GAMMA).to_array().map(|value| (255.0 * value).round() as u8))
-    })
-}
-
-/// Returns a brightness factor that darkens recesses, such as the inside of the mouth. A sample is in
-/// a recess if there are nearer surfaces both above and below it.
-fn ambient_occlusion(depths: &[f32], width: u32, (x, y): (u32, u32), px_per_m: f32) -> f32 {
-    const RADIUS: f32 = 0.02;
-    const HALF_DARK_DEPTH: f32 = 0.012;
-    let depth =
-        |y: f32| depths.get(y as usize * width as usize + x as usize).copied().unwrap_or(f32::MIN);
-    let nearest = |sign: f32| {
-        (1..=8)
-            .map(|i| depth(y as f32 + sign * i as f32 / 8.0 * RADIUS * px_per_m))
-            .fold(f32::MIN, f32::max)
-    };
-    let recess = (nearest(1.0).min(nearest(-1.0)) - depth(y as f32)).max(0.0);
-    1.0 / (1.0 + (recess / HALF_DARK_DEPTH).powi(2))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn up_is_up_and_the_nearer_triangle_hides_the_farther() {
-        let at_depth =
-            |z: f32| [Vec3::new(-1.0, 0.0, z), Vec3::new(1.0, 0.0, z), Vec3::new(0.0, 1.0, z)];
-        let vertices = [at_depth(0.1), at_depth(0.0)].concat();
-        let colours = [[[255, 0, 0]; 3], [[0, 255, 0]; 3]].concat();
-        let camera = Camera { centre: Vec3::ZERO, yaw_degrees: 0.0, height: 2.0, pixels: (20, 20) };
-        let triangles = &[[0, 1, 2], [3, 4, 5]];
-        let image = render(Mesh { vertices: &vertices, triangles, colours: &colours }, &camera);
-        assert!(matches!(image[(10, 6)].0, [200..=255, 0, 0]));
-        assert_eq!(image[(10, 14)], image[(0, 0)]);
     }
 }

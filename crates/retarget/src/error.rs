@@ -2,22 +2,18 @@
 #[derive(Debug, thiserror::Error)]
 pub enum AnatomyError {
     #[error(
-        "has no jaw control. Name the shape that opens the mouth `jawOpen`, as ARKit does, or \
-         give its name as `jawOpen` under [mapping] in the profile"
+        "has no jaw control. Give the one that opens the mouth as `jawOpen` under [mapping] in a profile"
     )]
     NoJawControl,
     #[error(
-        "no lips can be seen to part from the front when `jawOpen` is set. Export the rig with \
-         +y up and the face looking along +z, and check that the mouth opens"
+        "has a mouth that moves, but no opening between its lips can be seen from the front. Check \
+         that the lips are not one closed surface, and that `jawOpen` parts them"
     )]
     NoRigLips,
-    #[error(
-        "its face does not look along +z. Rotate it (in Blender, to face -Y) and export it again"
-    )]
+    #[error("its face does not look along +z. Rotate it and export it again")]
     RigFacing,
     #[error(
-        "its mouth is about {0:.0} mm wide, which is not life size. Export the rig in metres, with \
-         its scale applied"
+        "its mouth is about {0:.0} mm wide, which is not life size. Export it in the units that it declares"
     )]
     RigSize(f32),
 }

@@ -12,8 +12,8 @@ mod solver;
 mod store;
 
 pub use anatomy::{
-    Lip, LipSeam, MouthShape, Outline, PosedOutline, RigAnatomy, STATIONS, Skin, part_lips,
-    trace_eyes,
+    DrawnMouth, Lip, LipSeam, Lips, MouthShape, Outline, PosedOutline, RigAnatomy, STATIONS, Skin,
+    part_lips, trace_eyes,
 };
 pub use correspondence::{Correspondence, Motion, SampledFace};
 pub use error::AnatomyError;

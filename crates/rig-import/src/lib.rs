@@ -5,4 +5,4 @@ pub mod gltf_file;
 pub mod head;
 mod rig_file;
 
-pub use rig_file::{RigFile, RigFileError, should_read_as_dna};
+pub use rig_file::{RigFileError, read_dna, rig_files, should_read_as_dna};

@@ -1,4 +1,4 @@
-//! Reads a rig from a DNA or glTF file, detecting the format from the content.
+//! Tells a DNA file from a glTF file by its content.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use alive_files::{FileError, has_extension, read_start};
 use alive_rig::Rig;
 
 use crate::dna::{Dna, DnaError, is_dna};
-use crate::gltf_file::{gltf_buffer_files, load_gltf};
+use crate::gltf_file::gltf_buffer_files;
 
 type Result<T> = std::result::Result<T, RigFileError>;
 
@@ -26,11 +26,6 @@ impl RigFileError {
     }
 }
 
-pub struct RigFile {
-    pub rig: Rig,
-    pub dna: Option<Dna>,
-}
-
 /// True if the content is DNA, or if the name ends in `.dna` and the content is not GLB. The second
 /// case lets a damaged DNA file get a DNA error message.
 pub fn should_read_as_dna(path: &Path) -> Result<bool> {
@@ -39,19 +34,14 @@ pub fn should_read_as_dna(path: &Path) -> Result<bool> {
     Ok(is_dna(&start) || (has_dna_name && !start.starts_with(b"glTF")))
 }
 
-impl RigFile {
-    pub fn read(path: &Path) -> Result<Self> {
-        if !should_read_as_dna(path)? {
-            return Ok(Self { rig: load_gltf(path)?, dna: None });
-        }
-        let dna = Dna::parse(std::fs::read(path).map_err(FileError::io(path))?)
-            .map_err(RigFileError::dna(path))?;
-        Ok(Self { rig: dna.rig(0).map_err(RigFileError::dna(path))?, dna: Some(dna) })
-    }
+pub fn read_dna(path: &Path) -> Result<(Rig, Dna)> {
+    let bytes = std::fs::read(path).map_err(FileError::io(path))?;
+    let dna = Dna::parse(bytes).map_err(RigFileError::dna(path))?;
+    Ok((dna.rig(0).map_err(RigFileError::dna(path))?, dna))
+}
 
-    /// Lists `path` and any external glTF buffers that hold its geometry.
-    pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
-        let buffers = if should_read_as_dna(path)? { Vec::new() } else { gltf_buffer_files(path)? };
-        Ok([vec![path.into()], buffers].concat())
-    }
+/// Lists `path` and any external glTF buffers that hold its geometry.
+pub fn rig_files(path: &Path) -> Result<Vec<PathBuf>> {
+    let buffers = if should_read_as_dna(path)? { Vec::new() } else { gltf_buffer_files(path)? };
+    Ok([vec![path.into()], buffers].concat())
 }

@@ -5,24 +5,35 @@ use glam::{Affine3A, EulerRot, Quat, Vec3};
 
 use crate::{Materials, Rig};
 
-// The next four constants are measured from the mouth, in units of the mouth-to-eye height.
+// The next five constants are measured from the mouth, in units of the mouth-to-eye height.
 const TOP_OF_SPINE: Vec3 = Vec3::new(0.0, 0.45, -1.5);
 const CHEST: Vec3 = Vec3::new(0.0, -4.0, -1.5);
 const UNDER_CHIN_Y: f32 = -1.0;
 const NECK_LENGTH: f32 = 0.9;
+/// The body's movement fades out between these depths, so that the feet stay put.
+const WAIST: [f32; 2] = [6.0, 10.0];
 /// The slope of the line between head and neck, which rises from the chin to the nape.
 const JAW_SLOPE: f32 = 0.45;
 
-/// Assigns each vertex of a rig to the head or the body, and to a material.
+/// Assigns each vertex of a rig to the head, the body or neither.
 #[derive(Clone, Debug)]
 pub struct BodyRig {
     pub head_pivot: Vec3,
     pub body_pivot: Vec3,
     /// Each vertex's weight, from 0 on the body to 1 on the head.
     pub head_weights: Vec<f32>,
+    /// How much each vertex moves at all, from 0 on the legs to 1 on the chest and above.
+    pub body_weights: Vec<f32>,
     /// The names of a glTF rig's materials. For other rigs, each mesh counts as a material.
     pub materials: Vec<String>,
-    pub vertex_materials: Vec<Option<u16>>,
+}
+
+/// What an avatar's own skeleton says of a [`BodyRig`].
+pub struct BodyBones {
+    pub head_pivot: Vec3,
+    pub body_pivot: Option<Vec3>,
+    pub head_weights: Vec<f32>,
+    pub body_weights: Vec<f32>,
 }
 
 /// A rotation about a pivot, followed by a translation.
@@ -59,7 +70,7 @@ impl Movement {
         Quat::from_euler(EulerRot::YXZ, y, x, z)
     }
 
-    fn transform_about(&self, pivot: Vec3) -> Affine3A {
+    pub fn transform_about(&self, pivot: Vec3) -> Affine3A {
         let rotation = self.rotation();
         Affine3A::from_rotation_translation(rotation, pivot - rotation * pivot + self.metres)
     }
@@ -67,19 +78,33 @@ impl Movement {
 
 impl BodyRig {
     /// `mouth` is where the lips meet at rest, and `eye_height` is measured up from there.
-    pub fn new(rig: &Rig, materials: Option<&Materials>, mouth: Vec3, eye_height: f32) -> Self {
-        let weight = |&vertex: &Vec3| {
-            let p = (vertex - mouth) / eye_height;
+    pub fn new(
+        rig: &Rig,
+        materials: Option<&Materials>,
+        bones: Option<BodyBones>,
+        mouth: Vec3,
+        eye_height: f32,
+    ) -> Self {
+        let from_mouth = || rig.rest().iter().map(|&vertex| (vertex - mouth) / eye_height);
+        let head_weight = |p: Vec3| {
             let under_jaw = UNDER_CHIN_Y - JAW_SLOPE * p.z.clamp(-2.5, 0.0) - p.y;
             smoothstep(1.0 - under_jaw / NECK_LENGTH)
         };
-        let (names, vertex_materials) = assign_materials(rig, materials);
+        let body_weight = |p: Vec3| smoothstep((WAIST[1] + p.y) / (WAIST[1] - WAIST[0]));
+        let BodyBones { head_pivot, body_pivot, head_weights, body_weights } = bones
+            .unwrap_or_else(|| BodyBones {
+                head_pivot: mouth + eye_height * TOP_OF_SPINE,
+                body_pivot: None,
+                head_weights: from_mouth().map(head_weight).collect(),
+                body_weights: from_mouth().map(body_weight).collect(),
+            });
+        let body_pivot = body_pivot.unwrap_or(mouth + eye_height * CHEST);
         Self {
-            head_pivot: mouth + eye_height * TOP_OF_SPINE,
-            body_pivot: mouth + eye_height * CHEST,
-            head_weights: rig.rest().iter().map(weight).collect(),
-            materials: names,
-            vertex_materials,
+            head_pivot,
+            body_pivot,
+            head_weights,
+            body_weights,
+            materials: material_names(rig, materials),
         }
     }
 
@@ -91,44 +116,22 @@ impl BodyRig {
 
     pub fn apply(&self, pose: &BodyPose, vertices: &mut [Vec3]) {
         let [head, body] = self.transforms(pose);
-        for (vertex, &weight) in vertices.iter_mut().zip(&self.head_weights) {
-            *vertex = body.transform_point3(*vertex).lerp(head.transform_point3(*vertex), weight);
+        for ((vertex, &weight), &share) in
+            vertices.iter_mut().zip(&self.head_weights).zip(&self.body_weights)
+        {
+            let moved = body.transform_point3(*vertex).lerp(head.transform_point3(*vertex), weight);
+            *vertex = vertex.lerp(moved, share);
         }
-    }
-
-    /// The vertices' sRGB colours with the pose's tints applied.
-    pub fn tinted(&self, pose: &BodyPose, colours: &[[u8; 3]]) -> Vec<[u8; 3]> {
-        let apply_tint = |(colour, material): (&[u8; 3], &Option<u16>)| {
-            let tint = material.map_or(Tint::NONE, |index| pose.tints[usize::from(index)]);
-            if tint == Tint::NONE {
-                return *colour;
-            }
-            let linear = (Vec3::from_array(colour.map(f32::from)) / 255.0).powf(2.2);
-            let srgb = 255.0 * (linear * tint.colour + tint.glow).powf(1.0 / 2.2);
-            srgb.to_array().map(|value| value.round() as u8)
-        };
-        colours.iter().zip(&self.vertex_materials).map(apply_tint).collect()
     }
 }
 
-fn assign_materials(rig: &Rig, materials: Option<&Materials>) -> (Vec<String>, Vec<Option<u16>>) {
-    let parts = rig.parts();
+fn material_names(rig: &Rig, materials: Option<&Materials>) -> Vec<String> {
     let Some(materials) = materials else {
-        let meshes = (0..).zip(&parts.meshes);
-        let per_vertex = meshes.flat_map(|(index, mesh)| vec![Some(index); mesh.vertices as usize]);
-        return (parts.meshes.iter().map(|mesh| mesh.name.clone()).collect(), per_vertex.collect());
+        return rig.parts().meshes.iter().map(|mesh| mesh.name.clone()).collect();
     };
     let entries = materials.gltf.get("materials").and_then(|list| list.as_array());
-    let names =
-        Vec::from_iter(entries.into_iter().flatten().enumerate().map(|(index, material)| {
-            material["name"].as_str().map_or_else(|| index.to_string(), String::from)
-        }));
-    let (mut per_vertex, mut triangles) = (vec![None; rig.rest().len()], parts.triangles.iter());
-    for surface in &materials.surfaces {
-        let material = surface.material.filter(|&index| index < names.len());
-        for &vertex in triangles.by_ref().take(surface.triangles).flatten() {
-            per_vertex[vertex as usize] = material.and_then(|index| index.try_into().ok());
-        }
-    }
-    (names, per_vertex)
+    let entries = entries.into_iter().flatten().enumerate();
+    entries
+        .map(|(index, m)| m["name"].as_str().map_or_else(|| index.to_string(), String::from))
+        .collect()
 }

@@ -10,7 +10,8 @@ pub struct Control {
     pub name: String,
     pub min: f32,
     pub max: f32,
-    /// The ARKit name that the profile assigns to a control whose name is not a standard one.
+    /// The ARKit name of a control whose name is not a standard one. If it is empty, the control
+    /// does not stand for the shape that its name suggests.
     #[serde(rename = "stands_for", default, skip_serializing_if = "Option::is_none")]
     pub arkit_alias: Option<String>,
 }
@@ -37,6 +38,11 @@ impl Control {
     pub fn arkit_name(&self) -> Option<&'static str> {
         let name = self.arkit_alias.as_ref().unwrap_or(&self.name);
         arkit::canonical_name(name).filter(|_| metahuman::stem(name).is_none())
+    }
+
+    /// Whether curves of its name must leave it alone, as another control does that job.
+    pub fn is_superseded(&self) -> bool {
+        self.arkit_alias.as_deref() == Some("")
     }
 
     pub fn role(&self) -> Role {

@@ -18,17 +18,6 @@ pub enum RigError {
     Io { path: PathBuf, cause: std::io::Error },
     #[error("{}: is not a usable rig ({cause}). Export it again as glTF 2.0 (.glb)", path.display())]
     Unreadable { path: PathBuf, cause: String },
-    #[error(
-        "{}: needs the glTF extension {extension}, which alive does not read. Export it again \
-         without mesh compression or quantisation (in Blender: import it, and export with Data > \
-         Compression off; with gltfpack: -noq and no -c)", path.display()
-    )]
-    Extension { path: PathBuf, extension: String },
-    #[error(
-        "{}: has no morph targets. Export it again with its shape keys and their names",
-        path.display()
-    )]
-    NoControls { path: PathBuf },
     #[error("{}: is damaged ({cause}). Copy or build it again", path.display())]
     Damaged { path: PathBuf, cause: String },
     #[error(transparent)]

@@ -8,6 +8,8 @@ mod evaluate;
 mod face;
 pub mod fast;
 mod flat;
+mod framing;
+mod look;
 mod materials;
 pub mod metahuman;
 mod parts;
@@ -19,12 +21,14 @@ mod store;
 #[cfg(test)]
 mod test_rig;
 
-pub use body_rig::{BodyPose, BodyRig, Movement, Tint};
+pub use body_rig::{BodyBones, BodyPose, BodyRig, Movement, Tint};
 pub use control::{Control, Role};
 pub use error::{InvalidRig, RigError};
 pub use evaluate::Pose;
 pub use face::{ExtraShapes, Face, FacePose};
 pub use flat::{FlatFace, FlatJoint, Term};
+pub use framing::Framing;
+pub use look::{Alpha, Layer, Look, UNKNOWN_COLOUR, mesh_opacity};
 pub use materials::{Image, Materials, Surface};
 pub use parts::{
     BlendShape, GuiCurve, Influence, JOINT_CHANNELS, Joint, JointGroup, MeshPart, Piece, Product,
@@ -34,8 +38,3 @@ pub use retarget_map::{Mapping, RetargetMap, Retargeter, arkit_aliases};
 pub use rig::Rig;
 pub use sparse::Sparse;
 pub use store::{RIG_FILES, SHAPES_FILE};
-
-/// The offset from the mouth to the point that cameras aim at, in metres.
-pub const MOUTH_TO_HEAD_CENTRE: glam::Vec3 = glam::Vec3::new(0.0, 0.056, -0.07);
-/// The height of a camera view that fits a whole head, in metres.
-pub const HEAD_VIEW_HEIGHT: f32 = 0.29;

@@ -1,4 +1,4 @@
-//! A glTF rig's materials and textures, kept so that exports can write them back.
+//! A glTF rig's materials and textures, from which it is drawn.
 
 use std::collections::BTreeMap;
 

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use crate::error::require;
 use crate::{
-    BlendShape, Control, InvalidRig, JOINT_CHANNELS, Mapping, MeshPart, RetargetMap, RigParts,
-    arkit_aliases, skeleton,
+    BlendShape, Control, InvalidRig, JOINT_CHANNELS, Mapping, MeshPart, Pose, RetargetMap,
+    RigParts, arkit_aliases, skeleton,
 };
 
 /// A validated rig: corrective products, a joint matrix, a skeleton, blend shapes and skinning.
@@ -57,7 +57,9 @@ impl Rig {
     pub fn with_names_from(mut self, mapping: &Mapping) -> Self {
         let aliases = arkit_aliases(mapping);
         for control in &mut self.parts.controls {
-            control.arkit_alias = aliases.get(control.name.as_str()).map(|&name| name.into());
+            if let Some(&name) = aliases.get(control.name.as_str()) {
+                control.arkit_alias = Some(name.into());
+            }
         }
         self
     }
@@ -129,7 +131,43 @@ impl Rig {
                 None => shift(index),
             };
         }
-        Self::from_validated(parts)
+        let mut warped = Self::from_validated(parts);
+        let blinks = ["eyeBlinkLeft", "eyeBlinkRight"].map(|name| self.control_for(name));
+        for control in
+            blinks.into_iter().flatten().filter(|&c| warps_shapes_of(&self.controls()[c]))
+        {
+            let shape = self.joint_correction(&warped, control, &warp);
+            warped.parts.shapes.extend(shape);
+        }
+        warped
+    }
+
+    /// A joint turns as far after a warp as before. This shape takes the vertices that a control's
+    /// joints move to where the warp puts their old pose.
+    fn joint_correction(
+        &self,
+        warped: &Self,
+        control: usize,
+        warp: impl Fn(Vec3) -> Vec3,
+    ) -> Option<BlendShape> {
+        let resting = Vec::from_iter(self.controls().iter().map(Control::resting_value));
+        let mut values = resting.clone();
+        values[control] = 1.0;
+        if self.joint_changes(&values) == self.joint_changes(&resting) {
+            return None;
+        }
+        let (open, shut, mut pose) = (self.pose(&resting), self.pose(&values), Pose::default());
+        warped.forward(&values, &mut pose);
+        let correction = |vertex: usize| {
+            let influences = self.parts.skin[vertex].iter();
+            let skinning = influences.map(|i| pose.skinning()[i.joint as usize].matrix3 * i.weight);
+            let offset = skinning.reduce(|a, b| a + b)?.inverse()
+                * (warp(shut[vertex]) - pose.vertices[vertex]);
+            offset.is_finite().then_some((vertex as u32, offset))
+        };
+        let moved = (0..shut.len()).filter(|&vertex| shut[vertex].distance(open[vertex]) > 1e-5);
+        let (vertices, offsets) = moved.filter_map(correction).unzip();
+        Some(BlendShape { input: control as u32, vertices, offsets })
     }
 
     /// For each joint, whether a control moves it or one of its ancestors.
@@ -259,6 +297,21 @@ mod tests {
         let rig = random_rig(2);
         let full = rig.pose(&CONTROLS);
         assert_eq!(rig.subset(&[7, 2]).pose(&CONTROLS), [full[7], full[2]]);
+    }
+
+    #[test]
+    fn a_lid_that_a_joint_moves_still_reaches_its_place_after_a_warp() {
+        let mut parts = random_rig(3).parts().clone();
+        let lid = *parts.joint_groups[0].inputs.iter().min().unwrap() as usize;
+        parts.controls[lid] = Control::unit("eyeBlinkLeft");
+        let (rig, stretch) = (Rig::new(parts).unwrap(), Vec3::new(1.0, 1.4, 0.8));
+        let shut = |rig: &Rig| rig.pose(&rig.arkit_values(&[("eyeBlinkLeft", 1.0)]));
+        let worst = |warps_shapes: bool| {
+            let pairs =
+                shut(&rig).into_iter().zip(shut(&rig.warped(|v| v * stretch, |_| warps_shapes)));
+            pairs.map(|(before, after)| after.distance(before * stretch)).fold(0.0, f32::max)
+        };
+        assert!(worst(true) < 1e-4 && worst(false) > 1e-2, "{} {}", worst(true), worst(false));
     }
 
     #[test]

@@ -49,7 +49,7 @@ impl LiveFace {
         let opened =
             alive_motion::CreatorModel::open(&creator.root(), creator.name.as_str().as_ref())?;
         let (release, model) = (creator.current_release(), Arc::new(opened.model));
-        let asset = model.character_asset()?;
+        let asset = model.character_asset();
         let stack_stamp = stamp(creator.control_stack_file());
         let mut state = FaceState {
             character: model.character(&asset, &IdleOptions::default())?,
@@ -128,7 +128,12 @@ impl LiveFace {
 
     pub fn mesh(&self) -> Vec<u8> {
         let pack = Pack::default();
-        let face = pack.face(&self.asset.face, Some(&self.asset.body_rig), self.asset.mouth);
+        let face = pack.face(
+            &self.asset.face,
+            self.model.look(&self.asset.face),
+            Some(&self.asset.body_rig),
+            self.asset.mouth,
+        );
         pack.finish(&face)
     }
 

@@ -33,4 +33,8 @@ impl<'a> TrainingExample<'a> {
         });
         examples.collect()
     }
+
+    pub fn seconds(&self) -> f64 {
+        self.times[self.times.len() - 1] - self.times[0]
+    }
 }

@@ -11,8 +11,8 @@ mod example;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod loss;
+mod mouth;
 mod network;
-mod opening;
 mod optimiser;
 mod prior;
 mod start;
@@ -27,7 +27,7 @@ pub use device::{ComputeDevice, DeviceChoice};
 pub use error::TrainError;
 pub use example::TrainingExample;
 pub use loss::{LossSettings, LossTables, Targets};
-pub use opening::{OpeningFrames, fit_opening};
+pub use mouth::{LinearMouth, MouthRegression, fit_base_mouth, fit_creator_mouth};
 pub use start::{SolvedFrame, init_correction, input_statistics, start_from_base};
 pub use train::{TrainSettings, Trainer, TrainingSetup, ValidationPoint};
 

@@ -61,7 +61,7 @@ pub fn init_correction<'a>(
         input_means,
         input_stds,
         rest: driven.iter().map(|&control| rest[control]).collect(),
-        opening: None,
+        mouth: None,
     };
     Correction { layout, weights: Vec::new(), controls: controls.into(), driven }
 }

@@ -143,7 +143,9 @@ fn lip_sync(bench: &BenchRoot) -> alive_motion::Result<usize> {
     let defaults = PerformOptions::new(Format::Npz, 30.0.try_into().expect("a valid frame rate"));
     let options = PerformOptions { controls_only: true, ..defaults };
     let model = CreatorModel::open(&bench.root(), Path::new(NAME))?;
-    Ok(alive_release::BatchExporter::new(&model.model, &options, &|_| ())?.perform(&line)?.frames)
+    Ok(alive_release::BatchExporter::new(&model.model, None, &options, &|_| ())?
+        .perform(&line)?
+        .frames)
 }
 
 fn io_error(path: &Path, cause: std::io::Error) -> anyhow::Error {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::arguments::{Bench, BenchBuild, Benchmark};
 use crate::bench::build::{BenchRoot, BuildTiming, time_build};
 use crate::bench::device::{StackTiming, time_stack};
+use crate::bench::film::{FilmTiming, time_film};
 use crate::bench::rig::{RigTiming, time_rig};
 use crate::bench::studio::{StudioTiming, time_studio};
 use crate::context::Context;
@@ -28,6 +29,16 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
         Some(Benchmark::Build(options)) => {
             let timing = time_builds(context, &options, &[choice])?.remove(0);
             (build_text(&timing), json!(timing))
+        }
+        Some(Benchmark::Film { rig }) => {
+            let timing = time_film(rig.as_deref())?;
+            let FilmTiming { pixels: (width, height), triangles, frames_per_s } = timing;
+            (
+                format!(
+                    "Drew {triangles} triangles at {width} by {height}, {frames_per_s:.1} frames a second."
+                ),
+                json!(timing),
+            )
         }
         Some(Benchmark::Device) => {
             let timing = time_stack();

@@ -29,7 +29,7 @@ pub fn time_stack() -> StackTiming {
         .and_then(|dna| dna.rig(0))
         .expect(VALID);
     let (lips, face) = (RigAnatomy::new(&rig).expect(VALID).mouth, Face::plain(rig));
-    let asset = CharacterAsset::new(&face, None, Some(&lips), Default::default());
+    let asset = CharacterAsset::new(&face, None, None, Some(&lips), Default::default());
     let mut character = Character::new(asset.into(), &CharacterOptions::default()).expect(VALID);
     let (mixer, stack) = (&mut character.mixer.clone(), character.mixer.stack().clone());
     for mixer in [&mut character.mixer, mixer] {

@@ -3,6 +3,7 @@
 mod build;
 mod command;
 mod device;
+mod film;
 mod memory;
 mod rig;
 mod studio;

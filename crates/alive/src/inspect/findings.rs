@@ -14,7 +14,7 @@ impl Findings {
 
 pub(super) fn unrecognised(path: &std::path::Path) -> anyhow::Error {
     anyhow::anyhow!(
-        "{}: is nothing that alive can inspect. Give a rig (.dna, .glb), tracks (.npz), audio or \
+        "{}: is nothing that alive can inspect. Give a rig (.dna, .glb, .vrm), tracks (.npz), audio or \
          video, curves, a speech model's folder or a checkpoint",
         path.display()
     )

@@ -1,4 +1,4 @@
-//! `alive inspect`: identifies a file by its content and says how to use it. Nothing is written.
+//! `alive inspect`: identifies a file by its content and says how to use it.
 
 mod findings;
 mod footage;
@@ -17,7 +17,12 @@ use anyhow::Result;
 use findings::{Findings, unrecognised};
 
 /// `path` may also be `creator@release`. ONNX graphs run on `onnxruntime` if it is given.
-pub fn inspect(root: &Root, path: &Path, onnxruntime: Option<&Path>) -> (Findings, Result<()>) {
+pub fn inspect(
+    root: &Root,
+    path: &Path,
+    onnxruntime: Option<&Path>,
+    sheet: Option<&Path>,
+) -> (Findings, Result<()>) {
     let mut findings = Findings::default();
     let release =
         if path.exists() { Ok(None) } else { ModelLocation::find(root, path).map(|at| at.release) };
@@ -25,6 +30,8 @@ pub fn inspect(root: &Root, path: &Path, onnxruntime: Option<&Path>) -> (Finding
         Ok(release) => identify(release.as_deref().unwrap_or(path), onnxruntime, &mut findings),
         Err(error) => Err(error.into()),
     };
+    let outcome =
+        outcome.and_then(|()| sheet.map_or(Ok(()), |out| rig::draw_rig(path, out, &mut findings)));
     (findings, outcome)
 }
 
@@ -40,7 +47,10 @@ fn identify(path: &Path, onnxruntime: Option<&Path>, findings: &mut Findings) ->
     alive_files::refuse_lfs_pointer(path)?;
     let header = read_start(path)?;
     let has_extension = |extension: &str| alive_files::has_extension(path, extension);
-    if header.starts_with(b"glTF") || has_extension("gltf") || should_read_as_dna(path)? {
+    if header.starts_with(b"glTF")
+        || ["gltf", "glb", "vrm"].into_iter().any(has_extension)
+        || should_read_as_dna(path)?
+    {
         rig::describe_rig(path, findings)
     } else if alive_lipsync::Base::is_base_file(path) {
         model::describe_base(path, findings)

@@ -2,23 +2,55 @@
 
 use std::path::Path;
 
+use alive_avatar::StockRig;
 use alive_files::text::keys::short_list;
+use alive_motion::{StockRequest, stock_model, write_rig_sheet};
 use alive_project::ProjectError;
 use alive_retarget::RigAnatomy;
 use alive_rig::{Rig, Role, arkit, metahuman};
-use alive_rig_import::RigFile;
 use alive_rig_import::dna::Dna;
 use alive_rig_import::dna::layers::text;
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::findings::Findings;
 
+const DNA: &str = "a MetaHuman DNA rig";
+const GLTF: &str = "a glTF rig";
+
+pub(super) fn draw_rig(path: &Path, out: &Path, findings: &mut Findings) -> Result<()> {
+    if ![DNA, GLTF].contains(&findings.kind) {
+        bail!("{}: is not a rig, so there is nothing to draw. Leave out -o", path.display());
+    }
+    write_rig_sheet(
+        &stock_model(StockRequest { rig: Some(path), base: None, driver: None })?,
+        path,
+        out,
+    )?;
+    findings.add("drawn in", out.display());
+    Ok(())
+}
+
 pub(super) fn describe_rig(path: &Path, findings: &mut Findings) -> Result<()> {
-    let RigFile { rig, dna } = RigFile::read(path)?;
-    findings.kind = if dna.is_some() { "a MetaHuman DNA rig" } else { "a glTF rig" };
+    let StockRig { rig, dna, avatar, notes } = StockRig::open(Some(path), &Default::default())?;
+    findings.kind = if dna.is_some() { DNA } else { GLTF };
+    if let Some(model) = avatar.as_ref().map(|avatar| &avatar.model) {
+        model
+            .vrm()
+            .iter()
+            .for_each(|vrm| findings.add("VRM", if vrm.is_version_0 { "0.x" } else { "1.0" }));
+        let kinds =
+            Vec::from_iter(model.materials.images.iter().map(
+                |image| match image.bytes.is_empty() {
+                    true => "missing",
+                    false => image.mime_type.trim_start_matches("image/"),
+                },
+            ));
+        findings.add("textures", if kinds.is_empty() { "none".into() } else { short_list(&kinds) });
+    }
     dna.iter().for_each(|dna| describe_dna(dna, findings));
     describe_sizes(&rig, findings);
     describe_controls(&rig, findings);
+    notes.into_iter().for_each(|(subject, phrase)| findings.add(subject, phrase));
 
     let anatomy = RigAnatomy::new(&rig)
         .map_err(|cause| ProjectError::Anatomy { path: path.into(), cause })?;
@@ -26,7 +58,7 @@ pub(super) fn describe_rig(path: &Path, findings: &mut Findings) -> Result<()> {
     let (width_mm, eyes) = (1000.0 * mouth.width, anatomy.eyes.len());
     findings.add("found", format!("lips {width_mm:.0} mm wide, and {eyes} of 2 eyes"));
     let dna_note = if dna.is_some() { " The reshaped rig is also saved as a .dna." } else { "" };
-    findings.add("use", format!("Set `rig` to this file's path in a profile.{dna_note}"));
+    findings.add("use", format!("Give this file as `--rig`, or as `rig` in a profile.{dna_note}"));
     Ok(())
 }
 

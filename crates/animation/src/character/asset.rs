@@ -5,7 +5,7 @@ use std::path::Path;
 use alive_controls::{DefaultStack, Leaves, Mixer, Sources, Stack, StackFile, default_stack};
 use alive_math::{centroid, components};
 use alive_retarget::Outline;
-use alive_rig::{BodyRig, Face, Materials};
+use alive_rig::{BodyBones, BodyRig, Face, Materials};
 use glam::Vec3;
 
 use crate::character::eyes::{AimTable, Eyes};
@@ -40,11 +40,14 @@ impl CharacterAsset {
     pub fn new(
         face: &Face,
         materials: Option<&Materials>,
+        bones: Option<BodyBones>,
         lips: Option<&Outline>,
         habits: Overrides,
     ) -> Self {
         let component_ids = components(face.rig().rest().len(), &face.rig().parts().triangles);
-        let face = with_turning_eyeballs(face, &component_ids).unwrap_or_else(|| face.clone());
+        let midline = lips.map_or(0.0, |lips| lips.centre(face.rig().rest()).x);
+        let face =
+            with_turning_eyeballs(face, &component_ids, midline).unwrap_or_else(|| face.clone());
         let rig = face.rig();
         let mouth = lips.map_or_else(
             || centroid(rig.rest().iter().map(|&vertex| (vertex, 1.0))),
@@ -52,7 +55,7 @@ impl CharacterAsset {
         );
         let eyes = Eyes::measure(rig, &component_ids, mouth + MOUTH_TO_EYES);
         let eye_height = (eyes.middle().y - mouth.y).max(MOUTH_TO_EYES.y / 2.0);
-        let body_rig = BodyRig::new(rig, materials, mouth, eye_height);
+        let body_rig = BodyRig::new(rig, materials, bones, mouth, eye_height);
         let leaves = Leaves::discover(rig, &body_rig.materials);
         let DefaultStack { full_text, template } =
             default_stack(rig, &leaves, eyes.ranges, &format_life_table(&habits));

@@ -1,4 +1,4 @@
-//! Paints irises in vertex colours, because the renderer cannot show an eyeball's texture.
+//! Paints irises in vertex colours, for eyeballs that have no texture.
 
 use alive_rig::{Face, Rig};
 use glam::Vec3;

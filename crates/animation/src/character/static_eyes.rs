@@ -12,12 +12,17 @@ use crate::character::eyes::{DEFAULT_RANGE, DIRECTIONS, SIDES, pose_with};
 
 /// A mesh component is static if no vertex moves this far in a blink or a sideways gaze.
 const MAX_STATIC_MOTION: f32 = 0.2 * MM;
+const MAX_PROTRUSION: f32 = 6.0 * MM;
 const EYEBALL_RADII: std::ops::Range<f32> = 7.0 * MM..30.0 * MM;
 /// A component within this many radii of the centre, such as a cornea, is part of the eyeball.
 const MAX_BULGE: f32 = 1.35;
 
 /// Returns `None` unless both eyeballs are static. `component_ids` has each vertex's component.
-pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Option<Face> {
+pub(crate) fn with_turning_eyeballs(
+    face: &Face,
+    component_ids: &[u32],
+    midline: f32,
+) -> Option<Face> {
     let rig = face.rig();
     let mut components = BTreeMap::<u32, Vec<usize>>::new();
     for (vertex, &component) in component_ids.iter().enumerate() {
@@ -25,7 +30,8 @@ pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Optio
     }
     let mut shapes = Vec::new();
     for (side, outward) in SIDES.into_iter().zip([1.0, -1.0]) {
-        let (centre, vertices) = find_static_eyeball(rig, side, components.values())?;
+        let (centre, vertices) =
+            find_static_eyeball(rig, side, |x| outward * (x - midline) > 0.0, components.values())?;
         let rotation_vectors = [
             Vec3::Y * -outward * DEFAULT_RANGE.inward,
             Vec3::Y * outward * DEFAULT_RANGE.outward,
@@ -49,13 +55,14 @@ pub(crate) fn with_turning_eyeballs(face: &Face, component_ids: &[u32]) -> Optio
 fn find_static_eyeball<'a>(
     rig: &Rig,
     side: &str,
+    is_on_side: impl Fn(f32) -> bool,
     components: impl Iterator<Item = &'a Vec<usize>>,
 ) -> Option<(Vec3, Vec<u32>)> {
     let rest = rig.rest();
     let [shut, gazing] =
         ["eyeBlink", "eyeLookOut"].map(|name| pose_with(rig, &format!("{name}{side}")));
-    let lid_centre =
-        centroid(rest.iter().zip(&shut).map(|(open, shut)| (*open, open.distance_squared(*shut))));
+    let lids = rest.iter().zip(&shut).filter(|(open, _)| is_on_side(open.x));
+    let lid_centre = centroid(lids.map(|(open, shut)| (*open, open.distance_squared(*shut))));
     let is_static =
         |&i: &usize| rest[i].distance(shut[i]).max(rest[i].distance(gazing[i])) < MAX_STATIC_MOTION;
     let static_parts =
@@ -66,7 +73,10 @@ fn find_static_eyeball<'a>(
     let as_eyeball = |component: &[usize]| {
         let (centre, radius) = fit_sphere(component.iter().map(|&vertex| rest[vertex]), lid_centre);
         let fits = EYEBALL_RADII.contains(&radius) && centre.distance(lid_centre) < 2.0 * radius;
-        (fits && lies_within(component, (centre, radius))).then_some((centre, radius))
+        // A spectacle's rim or lens fits a sphere too, but lies in front of the lids.
+        let is_behind =
+            component.iter().all(|&vertex| rest[vertex].z < lid_centre.z + MAX_PROTRUSION);
+        (fits && is_behind && lies_within(component, (centre, radius))).then_some((centre, radius))
     };
     let spheres = static_parts.iter().filter_map(|component| as_eyeball(component));
     let eyeball = spheres.max_by(|a, b| a.1.total_cmp(&b.1))?;

@@ -19,7 +19,8 @@ struct Fixture {
 impl Fixture {
     fn new(rig: Rig) -> Self {
         let lips = RigAnatomy::new(&rig).unwrap().mouth;
-        let asset = CharacterAsset::new(&Face::plain(rig), None, Some(&lips), Default::default());
+        let asset =
+            CharacterAsset::new(&Face::plain(rig), None, None, Some(&lips), Default::default());
         Self { face: asset.face.clone(), asset: asset.into(), lips }
     }
 

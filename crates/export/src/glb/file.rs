@@ -2,14 +2,11 @@
 
 use std::io::{self, Write};
 
+use alive_rig_import::gltf_file::{Document, entries};
 use glam::Vec3;
-use gltf::binary::{Glb, Header};
 use gltf::json::accessor::ComponentType::{self, F32, U16, U32};
 use gltf::json::buffer::Target::{self, ArrayBuffer, ElementArrayBuffer};
 use serde_json::{Value, json};
-
-/// The size of the file's header and the two chunk headers together.
-const HEADER_BYTES: usize = 28;
 
 /// Each method that adds an array returns the index of its accessor.
 #[derive(Default)]
@@ -20,6 +17,25 @@ pub(super) struct Buffer {
 }
 
 impl Buffer {
+    /// Starts after the data of an existing file.
+    pub fn continuing(bytes: Vec<u8>, document: &Value) -> Self {
+        let [views, accessors] =
+            ["bufferViews", "accessors"].map(|key| entries(&document[key]).into());
+        Self { bytes, views, accessors }
+    }
+
+    /// Returns the number of elements in an existing accessor.
+    pub fn count(&self, accessor: &Value) -> usize {
+        let accessor = accessor.as_u64().and_then(|index| self.accessors.get(index as usize));
+        let count = accessor.and_then(|accessor| accessor["count"].as_u64()).unwrap_or(1);
+        (count as usize).clamp(1, self.bytes.len().max(1))
+    }
+
+    /// Adds as many zero vectors as another accessor has elements.
+    pub fn zeros_like(&mut self, accessor: &Value) -> usize {
+        self.vectors(&vec![Vec3::ZERO; self.count(accessor)])
+    }
+
     /// Appends the bytes as a buffer view, and returns the view's index.
     pub fn view(&mut self, bytes: impl IntoIterator<Item = u8>, target: Option<Target>) -> usize {
         let start = self.bytes.len();
@@ -102,20 +118,10 @@ impl Buffer {
         push(&mut self.accessors, accessor)
     }
 
-    pub fn write(&self, mut document: Value, out: impl Write) -> io::Result<()> {
-        document["buffers"] = json!([{"byteLength": self.bytes.len()}]);
-        document["bufferViews"] = json!(self.views);
-        document["accessors"] = json!(self.accessors);
-        // glTF does not allow empty arrays.
-        document.as_object_mut().expect("an object").retain(|_, value| *value != json!([]));
-        let text = serde_json::to_vec(&document)?;
-        // `to_writer` would silently truncate a length that does not fit in 32 bits.
-        let length =
-            u32::try_from(HEADER_BYTES + text.len().next_multiple_of(4) + self.bytes.len())
-                .map_err(|_| io::Error::other("a GLB file cannot be larger than 4 GB"))?;
-        let header = Header { magic: *b"glTF", version: 2, length };
-        let glb = Glb { header, json: text.into(), bin: Some(self.bytes.as_slice().into()) };
-        glb.to_writer(out).map_err(io::Error::other)
+    pub fn write(&self, mut json: Value, mut out: impl Write) -> io::Result<()> {
+        (json["bufferViews"], json["accessors"]) = (json!(self.views), json!(self.accessors));
+        let glb = Document { json, bin: self.bytes.clone() }.to_glb();
+        out.write_all(&glb.ok_or(io::Error::other("a GLB file cannot be larger than 4 GB"))?)
     }
 }
 

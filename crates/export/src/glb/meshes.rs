@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use alive_math::{vertex_normals, weld};
-use alive_rig::{BodyRig, Materials, Rig, Surface};
+use alive_math::vertex_normals;
+use alive_rig::{BodyRig, Materials, MeshPart, Rig, Surface, mesh_opacity};
 use glam::Vec3;
 use serde_json::{Value, json};
 
@@ -25,9 +25,7 @@ impl<'a> Meshes<'a> {
         keeps_joints: bool,
         body_rig: Option<&'a BodyRig>,
     ) -> Self {
-        // Normals are computed on welded vertices, so that texture seams do not show. Vertices
-        // must also coincide with the jaw open, so the two lips are not welded together.
-        let welded = weld(&[rig.rest(), &rig.pose(&rig.arkit_values(&[("jawOpen", 0.3)]))], 2e-6);
+        let welded = rig.welded();
         let triangles =
             rig.parts().triangles.iter().map(|t| t.map(|corner| welded[corner as usize]));
         let normals = vertex_normals(rig.rest(), &Vec::from_iter(triangles));
@@ -77,9 +75,19 @@ impl<'a> Meshes<'a> {
 
     /// Makes one material per mesh, for a rig that has none. The colour comes from the vertices.
     pub fn plain_materials(&self) -> Value {
-        let surface = json!({"metallicFactor": 0, "roughnessFactor": 0.6});
-        let meshes = self.rig.parts().meshes.iter();
-        meshes.map(|mesh| json!({"name": mesh.name, "pbrMetallicRoughness": surface})).collect()
+        let material = |mesh: &MeshPart| {
+            let surface = json!({"metallicFactor": 0, "roughnessFactor": 0.6});
+            let (mut material, opacity) = (
+                json!({"name": mesh.name, "pbrMetallicRoughness": surface}),
+                mesh_opacity(&mesh.name),
+            );
+            if opacity < 1.0 {
+                material["pbrMetallicRoughness"]["baseColorFactor"] = json!([1, 1, 1, opacity]);
+                material["alphaMode"] = "BLEND".into();
+            }
+            material
+        };
+        self.rig.parts().meshes.iter().map(material).collect()
     }
 
     fn primitive(
@@ -154,6 +162,9 @@ impl<'a> Meshes<'a> {
             let head_weight = self.body_rig.map_or(1.0, |body_rig| body_rig.head_weights[vertex]);
             weights.iter_mut().for_each(|entry| entry.1 *= head_weight);
             weights.push((BODY, 1.0 - head_weight));
+            let moved = self.body_rig.map_or(1.0, |body_rig| body_rig.body_weights[vertex]);
+            weights.iter_mut().for_each(|entry| entry.1 *= moved);
+            weights.push((0, 1.0 - moved));
             weights.retain(|entry| entry.1 > 0.0);
             weights.sort_by(|a, b| b.1.total_cmp(&a.1));
             weights

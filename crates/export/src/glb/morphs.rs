@@ -27,7 +27,7 @@ pub(super) struct Morph {
 }
 
 impl Morph {
-    fn dense(name: String, offsets: impl Iterator<Item = Vec3>, weights: Vec<f32>) -> Self {
+    pub fn dense(name: String, offsets: impl Iterator<Item = Vec3>, weights: Vec<f32>) -> Self {
         let offsets = (0..).zip(offsets).filter(|(_, offset)| offset.length() > 1e-7).collect();
         Self { name, offsets, weights }
     }

@@ -1,6 +1,7 @@
 //! Builds the scene's nodes, and the single animation that moves them.
 
 use alive_rig::{JOINT_CHANNELS, Tint};
+use alive_rig_import::gltf_file::append;
 use glam::{Affine3A, Mat4, Vec3, Vec4};
 use rayon::prelude::*;
 use serde_json::{Value, json};
@@ -19,7 +20,21 @@ pub(super) struct Scene {
     pub channels: Vec<Value>,
 }
 
+/// A scene, and the rest of the file's JSON.
+pub(super) struct Animated {
+    pub scene: Scene,
+    pub document: Value,
+    pub morph_targets: usize,
+    pub max_error_metres: f32,
+}
+
 impl Scene {
+    pub fn new(mut buffer: Buffer, Performance { controls, fps, .. }: Performance) -> Self {
+        let times =
+            buffer.times(&Vec::from_iter((0..controls.len()).map(|n| (n as f64 / fps) as f32)));
+        Self { buffer, times, nodes: Vec::new(), samplers: Vec::new(), channels: Vec::new() }
+    }
+
     pub fn animate(
         &mut self,
         node: usize,
@@ -38,9 +53,7 @@ impl Scene {
 
     fn add_child(&mut self, parent: usize, node: Value) -> usize {
         let node = push(&mut self.nodes, node);
-        let children = &mut self.nodes[parent]["children"];
-        *children =
-            children.as_array().into_iter().flatten().cloned().chain([node.into()]).collect();
+        append(&mut self.nodes[parent], "children", node.into());
         node
     }
 
@@ -49,23 +62,9 @@ impl Scene {
     pub fn add_skeleton(&mut self, performance: Performance, keeps_joints: bool) -> Value {
         self.nodes.push(json!({"name": "root"}));
         let mut binds = vec![Mat4::IDENTITY];
-        let mut origin = Vec3::ZERO;
-        if let Some(IdleMotion { body_rig, body_poses, .. }) = performance.idle_motion {
-            let body = ("life_body", body_rig.body_pivot, false);
-            let head = ("life_head", body_rig.head_pivot, true);
-            for (name, pivot, is_head) in [body, head] {
-                let rest = pivot - origin;
-                let node = json!({"name": name, "translation": rest.to_array()});
-                let node = self.add_child(self.nodes.len() - 1, node);
-                let poses =
-                    body_poses.iter().map(|pose| if is_head { pose.head } else { pose.body });
-                let translations = poses.clone().flat_map(|key| (rest + key.metres).to_array());
-                self.animate(node, "translation", translations, 3);
-                self.animate(node, "rotation", poses.flat_map(|key| key.rotation().to_array()), 4);
-                binds.push(Mat4::from_translation(pivot));
-                origin = pivot;
-            }
-        }
+        binds
+            .extend(performance.idle_motion.into_iter().flat_map(|idle| self.add_life_bones(idle)));
+        let origin = binds[binds.len() - 1].w_axis.truncate();
         if keeps_joints {
             self.add_joints(performance, origin);
             let transforms = performance.face.rig().joint_rest_transforms();
@@ -75,6 +74,29 @@ impl Scene {
         let inverses = self.buffer.floats(inverses.flat_map(|matrix| matrix.to_cols_array()), 16);
         let joints = Vec::from_iter(0..self.nodes.len());
         json!({"joints": joints, "skeleton": 0, "inverseBindMatrices": inverses})
+    }
+
+    /// Adds the body's and the head's bone under the last node, and returns their resting transforms.
+    pub fn add_life_bones(
+        &mut self,
+        IdleMotion { body_rig, body_poses, .. }: IdleMotion,
+    ) -> [Mat4; 2] {
+        let mut origin = Vec3::ZERO;
+        [("life_body", body_rig.body_pivot, false), ("life_head", body_rig.head_pivot, true)].map(
+            |(name, pivot, is_head)| {
+                let rest = pivot - std::mem::replace(&mut origin, pivot);
+                let node = self.add_child(
+                    self.nodes.len() - 1,
+                    json!({"name": name, "translation": rest.to_array()}),
+                );
+                let poses =
+                    body_poses.iter().map(|pose| if is_head { pose.head } else { pose.body });
+                let translations = poses.clone().flat_map(|key| (rest + key.metres).to_array());
+                self.animate(node, "translation", translations, 3);
+                self.animate(node, "rotation", poses.flat_map(|key| key.rotation().to_array()), 4);
+                Mat4::from_translation(pivot)
+            },
+        )
     }
 
     /// Adds the rig's joints under the node that was added last. `origin` is that node's position.
@@ -113,6 +135,9 @@ impl Scene {
         let channels_before = self.channels.len();
         for index in 0..idle.body_rig.materials.len() {
             let material = &mut document["materials"][index];
+            if !material.is_object() {
+                continue;
+            }
             let tints = || idle.body_poses.iter().map(|pose| pose.tints[index]);
             let target = |path: &str| {
                 let pointer = format!("/materials/{index}/{path}");

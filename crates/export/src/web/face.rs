@@ -1,8 +1,7 @@
 //! Packs meshes and whole rigs in the layout that `types.d.ts` declares.
 
-use alive_math::{Surface, Triangle};
-use alive_rig::{BodyRig, Face, Rig};
-use alive_rig::{HEAD_VIEW_HEIGHT, MOUTH_TO_HEAD_CENTRE};
+use alive_math::Surface;
+use alive_rig::{Alpha, BodyRig, Face, Framing, Look};
 use glam::{Affine3A, Vec3};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -22,13 +21,23 @@ pub struct Camera {
     pub height: f32,
 }
 
+impl From<Framing> for Camera {
+    fn from(Framing { centre, height }: Framing) -> Self {
+        Self { centre: centre.into(), height }
+    }
+}
+
 impl Pack {
-    pub fn surface(
-        &self,
-        triangles: &[Triangle],
-        colours: impl IntoIterator<Item = [u8; 3]>,
-    ) -> Value {
-        json!({"triangles": self.integers(triangles.as_flattened().iter().copied()), "colours": self.bytes(colours.into_iter().flatten())})
+    pub fn surface(&self, look: &Look) -> Value {
+        json!({
+            "triangles": self.integers(look.triangles.as_flattened().iter().copied()),
+            "vertices": self.integers(look.vertices.iter().copied()),
+            "welded": self.integers(look.welded.iter().copied()),
+            "uvs": self.floats(look.uvs.iter().flat_map(|uv| uv.to_array())),
+            "colours": self.bytes(look.colours.as_flattened().iter().copied()),
+            "layers": look.layers,
+            "images": Value::from_iter(look.images.iter().map(|image| self.bytes(image.bytes.iter().copied()))),
+        })
     }
 
     /// Adds the rest positions to `surface`, and a morph target for each of `poses`.
@@ -42,18 +51,27 @@ impl Pack {
     }
 
     /// Packs the surface with the inside of the mouth darkened, because the page casts no shadows.
-    pub fn rig_surface(&self, rig: &Rig, mouth: Vec3) -> Value {
-        let parts = rig.parts();
-        let mesh = Surface::new(rig.rest(), &parts.triangles);
-        let shade = |(vertex, colour): (&Vec3, &[u8; 3])| {
+    pub fn rig_surface(&self, mut look: Look, rest: &[Vec3], mouth: Vec3) -> Value {
+        let is_solid = look
+            .layers
+            .iter()
+            .flat_map(|layer| vec![layer.alpha == Alpha::Opaque; layer.triangles]);
+        let solid = look.triangles.iter().zip(is_solid).filter(|pair| pair.1);
+        let mesh = Surface::new(
+            rest,
+            &Vec::from_iter(solid.map(|(t, _)| t.map(|c| look.vertices[c as usize]))),
+        );
+        for (&vertex, colour) in look.vertices.iter().zip(&mut look.colours) {
+            let vertex = rest[vertex as usize];
             let occluder =
                 mesh.as_ref().filter(|_| (vertex - mouth).abs().cmplt(MOUTH_EXTENT).all());
             let hit = occluder
                 .and_then(|mesh| mesh.cast(vertex.with_z(mouth.z + MOUTH_EXTENT.z), Vec3::NEG_Z));
             let depth = hit.map_or(0.0, |hit| (hit.point.z - vertex.z).max(0.0)) / HALF_DARK_DEPTH;
-            colour.map(|value| (f32::from(value) * (1.0 + depth * depth).powf(-1.0 / 2.2)) as u8)
-        };
-        self.surface(&parts.triangles, rig.rest().iter().zip(&parts.colours).map(shade))
+            let shade = (1.0 + depth * depth).powf(-1.0 / 2.2);
+            colour[..3].iter_mut().for_each(|value| *value = (f32::from(*value) * shade) as u8);
+        }
+        self.surface(&look)
     }
 
     fn offsets(&self, offsets: impl Iterator<Item = (u32, Vec3)>) -> Value {
@@ -63,12 +81,11 @@ impl Pack {
     }
 
     /// Packs everything that `pose.js` needs. Without a body rig, the head stays still.
-    pub fn face(&self, face: &Face, body_rig: Option<&BodyRig>, mouth: Vec3) -> Value {
+    pub fn face(&self, face: &Face, look: Look, body_rig: Option<&BodyRig>, mouth: Vec3) -> Value {
         let (rig, parts, extra) = (face.rig(), face.rig().parts(), face.extra());
-        let surface = self.rig_surface(rig, mouth);
+        let surface = self.rig_surface(look, rig.rest(), mouth);
         let mut json = self.mesh(surface, rig.rest(), &[]);
-        let centre = (mouth + MOUTH_TO_HEAD_CENTRE).into();
-        json["camera"] = json!(Camera { centre, height: HEAD_VIEW_HEIGHT });
+        json["camera"] = json!(Camera::from(Framing::of_head(rig.rest(), mouth)));
         json["products"] = json!(parts.products);
         json["shapes"] = Value::from_iter(parts.shapes.iter().map(|shape| {
             let mut entry =
@@ -102,12 +119,8 @@ impl Pack {
         });
         json["head_shares"] =
             body_rig.map(|body_rig| self.floats(body_rig.head_weights.iter().copied())).into();
-        if let Some(body_rig) = body_rig {
-            let one_based = |material: &Option<u16>| {
-                material.and_then(|index| u8::try_from(index.saturating_add(1)).ok()).unwrap_or(0)
-            };
-            json["materials"] = self.bytes(body_rig.vertex_materials.iter().map(one_based));
-        }
+        json["body_shares"] =
+            body_rig.map(|body_rig| self.floats(body_rig.body_weights.iter().copied())).into();
         json
     }
 }

@@ -1,5 +1,6 @@
 //! Builds a single-file page that plays a performance with its audio.
 
+use alive_rig::Look;
 use glam::Vec3;
 use serde_json::json;
 
@@ -8,7 +9,13 @@ use crate::web::Pack;
 use crate::web::pages::single_file_page;
 
 /// `wav` is the bytes of a WAV file.
-pub fn player_page(title: &str, performance: Performance, mouth: Vec3, wav: Vec<u8>) -> String {
+pub fn player_page(
+    title: &str,
+    performance: Performance,
+    look: Look,
+    mouth: Vec3,
+    wav: Vec<u8>,
+) -> String {
     let (Performance { face, controls, fps, idle_motion }, pack) = (performance, Pack::default());
     let transforms = |part: usize| {
         idle_motion.into_iter().flat_map(move |idle| {
@@ -17,7 +24,7 @@ pub fn player_page(title: &str, performance: Performance, mouth: Vec3, wav: Vec<
         })
     };
     let contents = json!({
-        "face": pack.face(face, idle_motion.map(|idle| idle.body_rig), mouth),
+        "face": pack.face(face, look, idle_motion.map(|idle| idle.body_rig), mouth),
         "fps": fps,
         "frames": controls.len(),
         "rows": {

@@ -106,6 +106,7 @@ fn read_members(tensors: &SafeTensors, card: &BaseCard) -> Option<Vec<Vec<Array2
         && input_stds.iter().all(|&std| std > 0.0)
         && (1..=usize::from(u16::MAX)).contains(&network.width)
         && !input_means.is_empty()
+        && card.mouth.iter().all(|mouth| mouth.fits(outputs.len()))
         && network.dilations.iter().all(|&dilation| dilation <= MAX_CONTEXT_ROWS)
         && network.context_rows() <= MAX_CONTEXT_ROWS;
     let sizes = is_valid.then(|| network.weight_sizes(input_means.len(), outputs.len()))?;

@@ -21,8 +21,7 @@ impl RigLips {
     pub(super) fn adjust(&self, base: &Base, values: &mut [f32]) {
         let outputs = &base.card.outputs;
         let meant: f32 = outputs.iter().zip(&*values).map(|(o, value)| o.gap_metres * value).sum();
-        let wanted = (meant - base.card.hedge_metres).max(0.0) * self.mouth_width_metres
-            / base.card.mouth_width_metres;
+        let wanted = meant.max(0.0) * self.mouth_width_metres / base.card.mouth_width_metres;
         let gaps = || self.gaps_metres.iter().zip(&*values).map(|(gap, value)| gap * value);
         let (parting, excess) =
             (gaps().filter(|&gap| gap > 0.0).sum::<f32>(), gaps().sum::<f32>() - wanted);
@@ -43,7 +42,7 @@ mod tests {
     use crate::Shipped;
 
     #[test]
-    fn any_rig_gets_the_gap_that_was_meant_and_a_small_gap_shuts() {
+    fn any_rig_gets_the_gap_that_was_meant() {
         let base = Shipped::Spectral.load();
         let own = RigLips::own(&base);
         let gap = |lips: &RigLips, value: f32| {
@@ -58,7 +57,7 @@ mod tests {
             other.gaps_metres.iter_mut().for_each(|gap| *gap *= strength);
             other.gaps_metres[3] = -0.004;
             assert!(
-                (gap(&other, 0.2) - gap(&own, 0.2)).abs() < 1e-5 && gap(&other, 0.01).abs() < 1e-6
+                (gap(&other, 0.2) - gap(&own, 0.2)).abs() < 1e-5 && gap(&other, 0.0).abs() < 1e-6
             );
         }
     }

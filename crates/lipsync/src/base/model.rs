@@ -6,7 +6,7 @@ use alive_speech::drivers::{DriverChoice, DriverIdentity};
 use ndarray::{Array2, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
-use crate::NetworkSettings;
+use crate::{MouthBlend, NetworkSettings};
 
 /// The networks process this many rows at once, which bounds their memory.
 const BLOCK_ROWS: usize = 3000;
@@ -42,8 +42,7 @@ pub struct BaseCard {
     pub input_stds: Vec<f32>,
     pub outputs: Vec<BaseOutput>,
     pub mouth_width_metres: f32,
-    /// A network hedges on closures, so this much is taken off every lip gap that it predicts.
-    pub hedge_metres: f32,
+    pub mouth: Option<MouthBlend>,
     /// How many people, and how much of their footage, it was trained on.
     pub people: usize,
     pub minutes: f64,
@@ -95,6 +94,13 @@ impl Base {
         for (mut column, output) in values.columns_mut().into_iter().zip(outputs) {
             let scale = output.scale / self.members.len() as f32;
             column.mapv_inplace(|sum| (output.offset + scale * sum).min(output.max).max(0.0));
+        }
+        if let Some(mouth) = &self.card.mouth {
+            for (row, mut values) in (0..).zip(values.outer_iter_mut()) {
+                let values = values.as_slice_mut().expect("the values are row-major");
+                let wanted = mouth.wanted(values, &[], mouth.linear_terms(features, row));
+                mouth.reach(values, wanted, |n, value| value.min(outputs[n].max).max(0.0));
+            }
         }
         values
     }

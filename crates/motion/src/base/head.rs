@@ -111,7 +111,7 @@ impl BaseHead {
             outputs,
             input_means,
             input_stds,
-            opening: None,
+            mouth: None,
         };
         Correction { layout, weights: Vec::new(), controls, driven }
     }

@@ -4,14 +4,15 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_fit::check_mouth;
-use alive_lipsync::{BaseScores, Correction};
+use alive_lipsync::{Base, BaseScores, Correction, MouthBlend};
 use alive_math::statistics::{evenly_spaced, mean};
 use alive_project::{Event, Observer, Settings};
 use alive_retarget::MouthShape;
 use alive_train::{
-    ComputeDevice, LossSettings, LossTables, TrainSettings, Trainer, TrainingSetup,
-    input_statistics,
+    ComputeDevice, LossSettings, LossTables, MouthRegression, TrainSettings, Trainer,
+    TrainingSetup, fit_base_mouth, input_statistics,
 };
+use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::head::SCORED_VERTICES;
@@ -21,11 +22,13 @@ use crate::threads::map_on_threads;
 use crate::{MotionError, Result};
 
 const STEPS_PER_SHARD: usize = 80;
+/// A linear model of bands alone is too weak to help.
+const LINEAR_SHARE: f32 = 0.45;
 const MAX_SCORED_CLIPS: usize = 30;
 const LOSS: LossSettings = LossSettings {
     points: SCORED_VERTICES,
     lips: 1.0,
-    velocity: 1.5,
+    velocity: 2.5,
     lip_gap: 1.0,
     jaw: 0.05,
     effort: 1.0,
@@ -43,7 +46,7 @@ fn train_settings(steps: usize, is_spectral: bool) -> TrainSettings {
         weight_decay: 0.05,
         dropout: if is_spectral { 0.3 } else { 0.2 },
         input_dropout: if is_spectral { 0.3 } else { 0.6 },
-        augmented_share: 0.7,
+        augmented_share: 0.5,
     }
 }
 
@@ -59,8 +62,11 @@ pub(super) struct Lesson<'a> {
     pub device: &'a ComputeDevice,
 }
 
-/// Returns one network for each seed.
-pub(super) fn learn(lesson: &Lesson, observer: Observer) -> Result<Vec<Correction>> {
+/// Returns one network for each seed, and the blend that follows their mean.
+pub(super) fn learn(
+    lesson: &Lesson,
+    observer: Observer,
+) -> Result<(Vec<Correction>, Option<MouthBlend>)> {
     let Lesson { takes, encoder, steps, device, .. } = *lesson;
     let (settings, shards) =
         (&train_settings(steps, lesson.is_spectral), Shards::new(takes, encoder));
@@ -77,6 +83,7 @@ pub(super) fn learn(lesson: &Lesson, observer: Observer) -> Result<Vec<Correctio
     let trainers = settings.seeds.iter().map(|&seed| Trainer::new(setup, seed));
     let mut trainers = trainers.collect::<Result<Vec<_>, _>>()?;
 
+    let mut regression = MouthRegression::new(untrained, &encoder.head.sampled, &first[0]);
     let (done, total) = (AtomicUsize::new(0), steps * trainers.len());
     let after_step =
         || observer(Event::Progress { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
@@ -88,6 +95,7 @@ pub(super) fn learn(lesson: &Lesson, observer: Observer) -> Result<Vec<Correctio
             if drawn.is_empty() { first } else { &drawn },
             start..steps.min(start + STEPS_PER_SHARD),
         );
+        regression.add(examples);
         let losses = map_on_threads(&mut trainers, |trainer| {
             Ok(trainer.train_on(examples, &[], steps.clone(), after_step)?)
         })?;
@@ -95,24 +103,29 @@ pub(super) fn learn(lesson: &Lesson, observer: Observer) -> Result<Vec<Correctio
             return Err(MotionError::BaseDiverged { path: lesson.folder.into() });
         }
     }
-    trainers.iter().map(|trainer| Ok(trainer.current_correction()?)).collect()
+    let networks =
+        trainers.iter().map(Trainer::current_correction).collect::<Result<Vec<_>, _>>()?;
+    let linear = regression.fit(takes.iter().map(|take| take.video.seconds()).sum());
+    let share = if lesson.is_spectral { 0.0 } else { LINEAR_SHARE };
+    let mouth = fit_base_mouth(&networks[0], &encoder.head.sampled, (&linear, share), first);
+    Ok((networks, mouth))
 }
 
-/// Scores the mean of the networks on each person's takes.
+/// Scores the base on each person's takes.
 pub(super) fn score(
-    networks: &[Correction],
+    base: &Base,
     people: &[Vec<&Take>],
     encoder: &Encoder,
 ) -> Result<Option<BaseScores>> {
+    let names = Vec::from_iter(base.card().outputs.iter().map(|output| output.curves[0].as_str()));
+    let copy_curves = Correction::pass_through(encoder.head.stock.controls(), &names);
     let mouths = |&(take, clip): &(&Take, usize)| -> Result<(Vec<MouthShape>, Vec<MouthShape>)> {
-        let clip = encoder.encode(take, clip, None)?;
-        let runs = Vec::from_iter(
-            networks.iter().map(|network| network.controls_at(&clip.speech, &clip.times)),
-        );
-        let frame = |frame: usize| {
-            (0..runs[0][frame].len()).map(|c| mean(runs.iter().map(|run| run[frame][c]))).collect()
-        };
-        let controls = Vec::from_iter((0..clip.times.len()).map(frame));
+        let mut clip = encoder.encode(take, clip, None)?;
+        clip.speech.full_audio.curves = Array2::zeros((1, names.len()));
+        for utterance in &mut clip.speech.utterances {
+            utterance.features.curves = base.predict(utterance.features.features.view());
+        }
+        let controls = copy_curves.controls_at(&clip.speech, &clip.times);
         Ok((encoder.head.sampled.mouths(&controls), clip.targets.mouths))
     };
     let mut checks = Vec::new();

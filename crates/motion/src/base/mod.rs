@@ -35,7 +35,6 @@ const MAX_HELD_OUT: usize = 50;
 /// With more steps than these, a base memorises its footage and does worse on other people.
 const STEPS_PER_MINUTE: f64 = 24.0;
 const SPECTRAL_STEPS_PER_MINUTE: f64 = 40.0;
-const HEDGE_METRES: f32 = 0.0011;
 const MIN_STEPS: usize = 300;
 
 pub struct BaseRequest<'a> {
@@ -88,9 +87,9 @@ pub fn train_base(request: &BaseRequest, observer: Observer) -> Result<BaseOutco
     check_people(request, &Vec::from_iter(takes.iter().map(|take| take.person.as_str())))?;
     request.in_sync.iter().for_each(|person| calibrate(&mut takes, person));
     let mut people = by_person(&takes, request.in_sync);
-    let count = request
-        .held_out
-        .unwrap_or(((people.len() + HELD_OUT_RATIO - 2) / HELD_OUT_RATIO).min(MAX_HELD_OUT));
+    // The first person is always trained on.
+    let default_count = (people.len() - 1).div_ceil(HELD_OUT_RATIO).min(MAX_HELD_OUT);
+    let count = request.held_out.unwrap_or(default_count);
     let held_out = Vec::from_iter(people.drain(..count));
 
     let training = people.concat();
@@ -101,13 +100,13 @@ pub fn train_base(request: &BaseRequest, observer: Observer) -> Result<BaseOutco
     let encoder = &Encoder { driver: &*driver, head, half_open: shared_half_open(&training, head) };
     let lesson =
         Lesson { folder, takes: &training, encoder, steps, is_spectral, defaults, device: &device };
-    let networks = timed("train", observer, || {
+    let (networks, mouth) = timed("train", observer, || {
         observer(Event::TrainingOn { device: &device.to_string() });
         learn(&lesson, observer)
     })?;
 
     let layout = networks[0].layout.clone();
-    let card = BaseCard {
+    let mut card = BaseCard {
         driver: driver.info().identity.clone(),
         driver_choice,
         network: layout.network,
@@ -115,12 +114,13 @@ pub fn train_base(request: &BaseRequest, observer: Observer) -> Result<BaseOutco
         input_stds: layout.input_stds,
         outputs: head.outputs(),
         mouth_width_metres: head.mouth_width_metres(),
-        hedge_metres: HEDGE_METRES,
+        mouth,
         people: people.len(),
         minutes,
-        scores: score(&networks, &held_out, encoder)?,
+        scores: None,
     };
     let members = Vec::from_iter(networks.into_iter().map(|network| network.weights));
+    card.scores = score(&Base::new(&card, &members, out)?, &held_out, encoder)?;
     disk::write(out, Base::new(&card, &members, out)?.bytes())?;
     let held_out = held_out.iter().map(|takes| takes[0].person.clone()).collect();
     let lags = takes.iter().map(|take| (take.person.clone(), take.lags[0])).collect();

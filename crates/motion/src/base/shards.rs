@@ -7,8 +7,6 @@ use alive_speech::drivers::{Audio, Driver, encode_speech};
 use alive_train::{Targets, TrainingExample, augment_audio};
 use glam::Vec3;
 use ndarray::Array2;
-use rand::distr::Distribution;
-use rand::distr::weighted::WeightedIndex;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -61,9 +59,8 @@ pub(super) fn examples(clips: &[EncodedClip]) -> Vec<TrainingExample<'_>> {
 
 pub(super) struct Shards<'a> {
     encoder: &'a Encoder<'a>,
-    clips: Vec<(&'a Take, usize)>,
-    odds: WeightedIndex<f64>,
-    seconds: f64,
+    /// Each clip, and how many copies of it a shard holds on average.
+    clips: Vec<(&'a Take, usize, f64)>,
 }
 
 impl<'a> Shards<'a> {
@@ -73,23 +70,25 @@ impl<'a> Shards<'a> {
         takes
             .iter()
             .for_each(|take| *seconds.entry(&take.person).or_default() += take.video.seconds());
-        let clips = Vec::from_iter(takes.iter().flat_map(|take| take.clips()));
-        let odds = WeightedIndex::new(
-            clips.iter().map(|(take, _)| seconds[take.person.as_str()].sqrt().recip()),
-        );
-        let seconds = SHARD_SECONDS.min(MAX_COPIES * seconds.values().sum::<f64>());
-        Self { encoder, clips, odds: odds.expect("there is a clip"), seconds }
+        let shard_seconds = SHARD_SECONDS.min(MAX_COPIES * seconds.values().sum::<f64>());
+        let scale = shard_seconds / seconds.values().map(|seconds| seconds.sqrt()).sum::<f64>();
+        let clips = takes.iter().flat_map(|take| take.clips());
+        let copies = |take: &Take| scale / seconds[take.person.as_str()].sqrt();
+        Self { encoder, clips: clips.map(|(take, clip)| (take, clip, copies(take))).collect() }
     }
 
+    /// The sample is systematic. Independent draws would leave a third of the clips out of a shard.
     pub fn draw(&self, number: u64, augmented_share: f64) -> Result<Vec<EncodedClip>> {
-        let (mut rng, mut picks, mut seconds) =
-            (ChaCha8Rng::seed_from_u64(number), Vec::new(), 0.0);
-        while seconds < self.seconds {
-            let (take, clip) = self.clips[self.odds.sample(&mut rng)];
-            seconds += take.video.rate.seconds(take.video.clips[clip].len() as f64);
-            let augmenter =
-                rng.random_bool(augmented_share).then(|| ChaCha8Rng::from_rng(&mut rng));
-            picks.push((take, clip, augmenter));
+        let (mut rng, mut picks) = (ChaCha8Rng::seed_from_u64(number), Vec::new());
+        let mut owed: f64 = rng.random();
+        for &(take, clip, copies) in &self.clips {
+            owed += copies;
+            while owed >= 1.0 {
+                owed -= 1.0;
+                let augmenter =
+                    rng.random_bool(augmented_share).then(|| ChaCha8Rng::from_rng(&mut rng));
+                picks.push((take, clip, augmenter));
+            }
         }
         picks
             .into_par_iter()

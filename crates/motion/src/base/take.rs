@@ -5,8 +5,8 @@
 use std::ops::Range;
 
 use alive_fit::Lag;
-use alive_math::MM;
 use alive_math::statistics::{evenly_spaced, mean, quantile, std_deviation};
+use alive_math::{MM, mean_frame};
 use alive_retarget::MouthShape;
 use alive_train::Targets;
 use glam::{Vec3, vec3};
@@ -49,17 +49,11 @@ pub(super) struct TimedClip {
     pub targets: Targets,
 }
 
-fn mean_face<'a>(faces: impl IntoIterator<Item = &'a Vec<Vec3>>) -> Vec<Vec3> {
-    let faces = Vec::from_iter(faces);
-    let mean = |vertex| faces.iter().map(|face| face[vertex]).sum::<Vec3>() / faces.len() as f32;
-    (0..faces.first().map_or(0, |face| face.len())).map(mean).collect()
-}
-
 /// Returns the head's vertices with the mouth half open: as tall as the average take's, and with
 /// no smile.
 pub(super) fn shared_half_open(takes: &[&Take], head: &BaseHead) -> Vec<Vec3> {
     let (average, rest) =
-        (mean_face(takes.iter().map(|take| &take.half_open)), head.sampled.face.rig().rest());
+        (mean_frame(takes.iter().map(|take| &take.half_open)), head.sampled.face.rig().rest());
     let vertices = head.with_jaw_open(WIDE_GAP / 2.0).into_iter().zip(rest).zip(average);
     vertices.map(|((posed, rest), average)| posed.with_y(rest.y + average.y)).collect()
 }
@@ -83,7 +77,7 @@ impl Take {
             HALF_OPEN.contains(&(gain.y * (m.opening() - shut_gaps[1]) / WIDE_GAP))
         });
         let half_open = Vec::from_iter(
-            mean_face(half_open.map(|(_, face)| face)).into_iter().map(|v| gain * v),
+            mean_frame(half_open.map(|(_, face)| face)).into_iter().map(|v| gain * v),
         );
         Ok((!half_open.is_empty()).then_some(Self {
             person,
@@ -102,16 +96,16 @@ impl Take {
     }
 
     /// The targets move about the face `half_open` as this person moves about their own.
+    /// Their widths count from the width at rest.
     pub fn clip(&self, clip: usize, half_open: &[Vec3]) -> Result<TimedClip> {
         let ClipData { displacements, mouths, samples } = self.video.read(clip)?;
         let points = |(frame, mouth): (Vec<Vec3>, &MouthShape)| {
             let point = |v: usize| half_open[v] + self.gain * frame[v] - self.half_open[v];
-            let width = self.gain.x * (mouth.width - self.mean_width) - MEAN_NARROWING;
-            (0..frame.len()).map(point).chain(gauges(mouth.opening(), width)).collect()
+            (0..frame.len()).map(point).chain(gauges(mouth.opening(), mouth.width)).collect()
         };
         let mouth = |mouth: MouthShape| MouthShape {
             gaps: [0, 1, 2].map(|gap| self.gain.y * (mouth.gaps[gap] - self.shut_gaps[gap])),
-            ..mouth
+            width: self.gain.x * (mouth.width - self.mean_width) - MEAN_NARROWING,
         };
         let time = |frame: u32| {
             MARGIN_SECONDS + self.lags[clip].audio_time(self.video.rate.seconds(frame))

@@ -10,6 +10,7 @@ use alive_fit::Subset;
 use alive_footage::overlap;
 use alive_project::{Creator, Observer, Plan, Root};
 use alive_release::{LoadedModel, ReleaseError, checkpoint};
+use alive_render::Painter;
 
 use crate::model::CreatorModel;
 use crate::pictures::mouth::comparison_sheet;
@@ -40,7 +41,9 @@ pub fn compare(
         [sides[0].infer(&plan, &clips, observer)?, sides[1].infer(&plan, &clips, observer)?];
     let comparison = Comparison::new(&sides, &animations, &clips, left_out)?;
 
-    let rows = [0, 1].map(|side| sides[side].sheet_row(&animations[side].controls));
+    let painters = sides.each_ref().map(|side| Painter::new(side.model.look(side.model.face())));
+    let rows =
+        [0, 1].map(|side| sides[side].sheet_row(&animations[side].controls, &painters[side]));
     let [first, second] = &animations;
     let mouths = [&first.tracked_mouths[..], &first.predicted_mouths, &second.predicted_mouths];
     let footage = Vec::from_iter(clips.iter().map(|shared| (shared.recording, &shared.clip)));

@@ -5,6 +5,7 @@ use alive_footage::Clip;
 use alive_lipsync::retarget_features;
 use alive_project::{Event, JobState, Observer, Plan, Task};
 use alive_release::{LoadedModel, checkpoint};
+use alive_render::Painter;
 use alive_retarget::{ControlRuns, Motion, MouthShape};
 use alive_speech::SegmentedFeatures;
 use rayon::prelude::*;
@@ -117,9 +118,15 @@ impl<'a> Side<'a> {
         })
     }
 
-    pub fn sheet_row(&'a self, controls: &'a ControlRuns) -> ModelRow<'a> {
+    pub fn sheet_row(&'a self, controls: &'a ControlRuns, painter: &'a Painter) -> ModelRow<'a> {
         let label = vec![self.name.clone()];
-        ModelRow { label, tracked: &self.tracked_face, face: &self.model.parts.face, controls }
+        ModelRow {
+            label,
+            tracked: &self.tracked_face,
+            face: &self.model.parts.face,
+            controls,
+            painter,
+        }
     }
 
     fn displacements(&self, shared_clip: &SharedClip) -> Result<Motion> {

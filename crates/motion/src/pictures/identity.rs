@@ -1,10 +1,10 @@
 //! Draws the identity review: the stock rig, the reshaped rig and the tracked head, side by side.
 
+use alive_avatar::StockRig;
 use alive_files::Name;
 use alive_fit::{Identity, IdentityReport};
-use alive_render::{Camera, RgbImage, Row, Sheet};
+use alive_render::{Camera, Painter, RgbImage, Row, Sheet};
 use alive_retarget::RigAnatomy;
-use alive_rig::Rig;
 use glam::Vec3;
 
 use crate::Result;
@@ -14,11 +14,12 @@ const CELL: (u32, u32) = (340, 390);
 
 pub(crate) fn identity_sheet(
     creator: &Name,
-    stock: &Rig,
+    stock: &StockRig,
     anatomy: &RigAnatomy,
     identity: &Identity,
 ) -> Result<RgbImage> {
     let Identity { rig, tracked, report, .. } = identity;
+    let (painter, stock) = (&Painter::new(stock.look(&stock.rig)), &stock.rig);
     let mouth = anatomy.mouth.centre(stock.rest());
     let mouth_to_eyes = anatomy.eye_level(stock.rest()) - mouth.y;
     let centre = mouth + Vec3::new(0.0, 0.75, -0.8) * mouth_to_eyes;
@@ -26,10 +27,10 @@ pub(crate) fn identity_sheet(
     let row = |(label, yaw_degrees): (&str, f32)| {
         let camera = Camera { centre, yaw_degrees, height: 3.6 * mouth_to_eyes, pixels: CELL };
         let cells = vec![
-            rig_cell(stock, stock.rest(), &camera),
-            rig_cell(rig, rig.rest(), &camera),
+            rig_cell(painter, stock.rest(), &camera),
+            rig_cell(painter, rig.rest(), &camera),
             tracker_cell(tracked, &tracked.rest, &camera),
-            rig_cell(rig, &posed, &camera),
+            rig_cell(painter, &posed, &camera),
         ];
         Row { label: texts([label]), cells }
     };

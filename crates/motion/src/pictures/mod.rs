@@ -4,4 +4,5 @@ pub(crate) mod cells;
 pub(crate) mod contact;
 pub(crate) mod identity;
 pub(crate) mod mouth;
+pub(crate) mod rig;
 pub(crate) mod timing;

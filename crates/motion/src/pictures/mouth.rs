@@ -3,7 +3,7 @@
 use alive_fit::{OpeningTrace, TrackedFace, pick_sync_frames};
 use alive_footage::Clip;
 use alive_project::{Project, format_time};
-use alive_render::{Camera, Colour, LineChart, RgbImage, Row, Series, Sheet};
+use alive_render::{Camera, Colour, LineChart, Painter, RgbImage, Row, Series, Sheet};
 use alive_retarget::{ControlRuns, MouthShape};
 use alive_rig::Face;
 use glam::Vec3;
@@ -21,6 +21,7 @@ pub(crate) struct ModelRow<'a> {
     pub tracked: &'a TrackedFace,
     pub face: &'a Face,
     pub controls: &'a ControlRuns,
+    pub painter: &'a Painter,
 }
 
 /// Each clip comes with its recording's index.
@@ -99,9 +100,11 @@ fn key_frames_sheet(
         headings.push(format!("{:.14}, {}", recording.files.name, format_time(seconds)));
         let points = &tracked.stabilise(&clip.read()?)[index];
         rows[0].cells.push(tracker_cell(tracked, points, &camera(tracked)));
-        for (row, ModelRow { tracked, face, controls, .. }) in rows[1..].iter_mut().zip(models) {
+        for (row, ModelRow { tracked, face, controls, painter, .. }) in
+            rows[1..].iter_mut().zip(models)
+        {
             let posed = face.pose(&controls[moment.trace_index][index]);
-            row.cells.push(rig_cell(face.rig(), &posed, &camera(tracked)));
+            row.cells.push(rig_cell(painter, &posed, &camera(tracked)));
         }
     }
     Ok(Sheet { headings, cell_size: CELL, rows, ..Default::default() })

@@ -4,7 +4,7 @@ use alive_fit::{LagReport, OpeningTrace, SyncFrame, TrackedFace, pick_sync_frame
 use alive_lipsync::baseline_controls;
 use alive_media::FrameRate;
 use alive_project::{Project, Recording, format_time};
-use alive_render::{Camera, Cell, Colour, LineChart, RgbImage, Row, Series, Sheet};
+use alive_render::{Camera, Cell, Colour, LineChart, Painter, RgbImage, Row, Series, Sheet};
 use alive_rig::{RetargetMap, Rig};
 use alive_speech::SpeechFeatures;
 use glam::{Vec2, Vec3, Vec3Swizzles};
@@ -29,6 +29,7 @@ pub(crate) struct TimingSheet<'a> {
     pub project: &'a Project,
     pub recording: usize,
     pub rig: &'a Rig,
+    pub painter: Painter,
     pub retarget_map: &'a RetargetMap,
     pub tracked: TrackedFace,
     pub reports: Vec<LagReport>,
@@ -39,7 +40,7 @@ pub(crate) struct TimingSheet<'a> {
 
 impl TimingSheet<'_> {
     pub fn draw(self) -> Result<RgbImage> {
-        let Self { project, rig, tracked, reports, features, traces, .. } = self;
+        let Self { project, rig, painter, tracked, reports, features, traces, .. } = self;
         let recording = &project.recordings[self.recording];
         let clips = project.clips_of(self.recording);
         let width = tracked.mouth.shape(&tracked.rest).width;
@@ -63,7 +64,7 @@ impl TimingSheet<'_> {
             let cells = vec![
                 video_cell(recording, frame, &tracked, &track.frames[moment.frame_index]),
                 tracker_cell(&tracked, &tracked.stabilise(&track)[moment.frame_index], &camera),
-                rig_cell(rig, &posed, &camera),
+                rig_cell(&painter, &posed, &camera),
                 Cell::Chart(moment_chart(trace, moment.frame_index, recording.rate, &jaw_at)),
             ];
             let state = if moment.is_open { "open" } else { "shut" };

@@ -6,7 +6,7 @@ use alive_project::{Plan, Project, ProjectError, Task, UNALIGNED_FACE};
 use alive_release::checkpoint::{CORRESPONDENCE, RESHAPED_DNA, TRACKED_FACE};
 use alive_retarget::Correspondence;
 use alive_rig::Rig;
-use alive_rig_import::{RigFile, RigFileError};
+use alive_rig_import::RigFileError;
 
 use crate::Result;
 use crate::pictures::identity::identity_sheet;
@@ -23,8 +23,8 @@ pub(super) struct Inputs<'a> {
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let (project, profile) = (step.project, &step.project.profile);
-    let RigFile { rig: stock, dna } = profile.stock_rig()?;
-    let anatomy = profile.anatomy(&stock)?;
+    let stock_rig = profile.stock_rig()?;
+    let (stock, anatomy) = (&stock_rig.rig, profile.anatomy(&stock_rig.rig)?);
     let clips = project.identity_clips();
     let face = match step.is_signed {
         true => TrackedFace::load(&project.creator.signed_face())?,
@@ -35,19 +35,19 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let identity = if project.has_posed_clips {
         Identity::from_posed_rig(stock.clone(), &anatomy)
     } else {
-        reshape(&stock, &anatomy, &face, profile.shaping, &profile.settings.identity, &progress)
+        reshape(stock, &anatomy, &face, profile.shaping, &profile.settings.identity, &progress)
             .map_err(ProjectError::from_fit(&project.recordings[clips[0].recording].files.tracks))?
     };
 
     identity.rig.save(work.out)?;
-    if let Some(dna) = dna {
+    if let Some(dna) = &stock_rig.dna {
         let bytes = dna.reshaped(&identity.rig).map_err(RigFileError::dna(profile.rig_path()));
         disk::write(&work.out.join(RESHAPED_DNA), &bytes.map_err(ProjectError::from)?)?;
     }
     identity.tracked.save(&work.out.join(TRACKED_FACE))?;
     identity.correspondence.save(&work.out.join(CORRESPONDENCE))?;
     disk::write_json(&work.out.join(REPORT), &identity.report)?;
-    let sheet = identity_sheet(&project.creator.name, &stock, &anatomy, &identity)?;
+    let sheet = identity_sheet(&project.creator.name, &stock_rig, &anatomy, &identity)?;
     work.save_picture(IDENTITY_PICTURE, &sheet)
 }
 

@@ -6,6 +6,7 @@ use alive_files::{Name, disk};
 use alive_fit::{MouthCheck, OpeningTrace, Peak, Prediction, Score, Subset, check_mouth};
 use alive_lipsync::Correction;
 use alive_project::{Plan, Project, Task};
+use alive_render::Painter;
 use alive_retarget::{MouthShape, SampledFace};
 use alive_rig::Face;
 use serde::{Deserialize, Serialize};
@@ -155,7 +156,9 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let lips = correspondence.sample(&winner.face, 1);
     let [predicted, tracked] = step.targets.mouths(&lips, &correspondence, &controls, &clips)?;
     let tracked_face = step.identity.tracked_face()?;
-    let row = |label, face, controls| ModelRow { label, tracked: &tracked_face, face, controls };
+    let painter = &Painter::new(project.profile.stock_rig()?.look(winner.face.rig()));
+    let row =
+        |label, face, controls| ModelRow { label, tracked: &tracked_face, face, controls, painter };
     let rows = [
         row(vec!["model".into()], &winner.face, &controls),
         row(vec!["driver".into(), "alone".into()], &plain, &baseline),

@@ -3,6 +3,7 @@
 use alive_files::disk;
 use alive_lipsync::retarget_features;
 use alive_project::{Plan, Project, Task};
+use alive_render::Painter;
 use alive_rig::RetargetMap;
 
 use crate::Result;
@@ -30,6 +31,7 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
         project,
         recording,
         rig: &rig,
+        painter: Painter::new(project.profile.stock_rig()?.look(&rig)),
         retarget_map: &retarget_map,
         tracked: step.identity.tracked_face()?,
         reports: step.lag.reports(recording)?,

@@ -7,11 +7,11 @@ use alive_files::{FileError, disk, hashes};
 use alive_fit::{Prediction, Subset, check_mouth, face_score};
 use alive_lipsync::{CORRECTION_FILES, Correction};
 use alive_project::{ClipEntry, Event, Project};
-use alive_retarget::{MouthShape, SampledFace, Solver};
+use alive_retarget::{SampledFace, Solver};
 use alive_rig::RetargetMap;
 use alive_train::{
-    ComputeDevice, LossTables, OpeningFrames, SolvedFrame, Targets, Trainer, TrainingExample,
-    TrainingSetup, fit_opening, start_from_base,
+    ComputeDevice, LossTables, MouthRegression, SolvedFrame, Targets, Trainer, TrainingExample,
+    TrainingSetup, fit_creator_mouth, start_from_base,
 };
 use glam::Vec3;
 use rayon::prelude::*;
@@ -58,10 +58,7 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         Ok((clip.index, Targets { points, mouths }))
     };
     let clip_targets = clips.par_iter().map(targets_of).collect::<Result<BTreeMap<_, _>>>()?;
-    let examples = Vec::from_iter(clips.iter().flat_map(|clip| {
-        let (features, times) = (soundtracks.features(clip), soundtracks.times(clip));
-        TrainingExample::per_utterance(features, &times, &clip_targets[&clip.index], 0)
-    }));
+    let examples = examples_of(&soundtracks, &clips, &clip_targets);
     if examples.is_empty() {
         return Err(MotionError::NoSpeechInClips { path: project.profile.path.clone() });
     }
@@ -83,11 +80,16 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         device: &device,
     };
 
+    let mut regression = MouthRegression::new(&untrained, &coarse, &examples[0]);
+    regression.add(&examples);
+    regression.add(&augmented);
+    let linear_mouth = regression.fit(examples.iter().map(TrainingExample::seconds).sum());
+
     let val_clips = project.clips_to_check(Subset::Val);
-    let val_targets = val_clips
-        .par_iter()
-        .map(|clip| step.targets.for_vertices(&coarse, clip))
-        .collect::<Result<Vec<_>>>()?;
+    let val_targets = val_clips.par_iter().map(targets_of).collect::<Result<BTreeMap<_, _>>>()?;
+    let val_points = Vec::from_iter(val_clips.iter().map(|c| val_targets[&c.index].points.clone()));
+    let val_examples = examples_of(&soundtracks, &val_clips, &val_targets);
+    let is_held_out = project.has_clips_in(Subset::Val);
     let val_excerpts = step.augment.excerpts(Subset::Val, &retarget_map)?;
     let done = AtomicUsize::new(0);
     let total_steps = settings.train.seeds.len() * settings.train.steps;
@@ -104,7 +106,7 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         }
         while trainer.steps_done() < settings.train.steps {
             let validate = |model: &Correction| -> Result<f32> {
-                Ok(face_score(&coarse, &soundtracks.infer(model, &val_clips), &val_targets))
+                Ok(face_score(&coarse, &soundtracks.infer(model, &val_clips), &val_points))
             };
             trainer.advance(|| report_steps(1), validate)?;
             disk::replace(&state_file, |partial| trainer.save(partial))?;
@@ -114,7 +116,10 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
         if history.iter().any(|point| !point.validation.is_finite()) {
             return Err(MotionError::Diverged { path: project.profile.path.clone() });
         }
-        let correction = &with_opening(step, correction, &coarse, &retarget_map, &soundtracks)?;
+        let mut correction = correction.clone();
+        correction.layout.mouth =
+            fit_creator_mouth(&correction, &coarse, &linear_mouth, &val_examples, is_held_out);
+        let correction = &correction;
         let name = save_run(work, fingerprint, seed, correction)?;
         let controls = soundtracks.infer(correction, &val_clips);
         let [predicted, tracked] = step
@@ -134,32 +139,19 @@ pub(super) fn run(step: &Inputs, work: &Work, fingerprint: &str) -> Result<()> {
     let best = runs.iter().max_by(|a, b| a.validation.face.total_cmp(&b.validation.face));
     let winner = best.expect("there are at least two seeds").name.clone();
     let missed_speech = missed_speech_share(&soundtracks, &clips, &clip_targets);
-    let is_held_out = project.has_clips_in(Subset::Val);
     Ok(disk::write_json(&work.out.join(RUNS), &Runs { winner, runs, missed_speech, is_held_out })?)
 }
 
-fn with_opening(
-    step: &Inputs,
-    correction: &Correction,
-    sampled: &SampledFace,
-    retarget_map: &RetargetMap,
-    soundtracks: &Soundtracks,
-) -> Result<Correction> {
-    let (clips, correspondence) =
-        (step.project.clips_to_check(Subset::Val), step.identity.correspondence()?);
-    let controls = soundtracks.infer(correction, &clips);
-    let [_, tracked] = step.targets.mouths(sampled, &correspondence, &controls, &clips)?;
-    let frames = OpeningFrames {
-        controls: &controls.concat(),
-        driver_controls: &soundtracks
-            .driver_alone(sampled.face.rig(), retarget_map, &clips)
-            .concat(),
-        tracked_gaps: &Vec::from_iter(tracked.iter().flatten().map(MouthShape::opening)),
-        is_held_out: step.project.has_clips_in(Subset::Val),
-    };
-    let mut fitted = correction.clone();
-    fitted.layout.opening = fit_opening(correction, sampled, &frames);
-    Ok(fitted)
+fn examples_of<'a>(
+    soundtracks: &'a Soundtracks,
+    clips: &[&ClipEntry],
+    targets: &'a BTreeMap<usize, Targets>,
+) -> Vec<TrainingExample<'a>> {
+    let examples = clips.iter().flat_map(|clip| {
+        let (features, times) = (soundtracks.features(clip), soundtracks.times(clip));
+        TrainingExample::per_utterance(features, &times, &targets[&clip.index], 0)
+    });
+    examples.collect()
 }
 
 /// Saves a run and returns its name. The name includes a hash of the weights, because the same

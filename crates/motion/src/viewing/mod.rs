@@ -5,12 +5,13 @@ mod timing;
 
 use std::path::Path;
 
+use alive_avatar::StockRig;
 use alive_export::web::{Camera, Pack, review_page};
 use alive_files::{disk, has_extension};
 use alive_fit::TrackedFace;
 use alive_project::{Creator, Decisions, JobState, Plan, Task};
 use alive_release::ReleaseError;
-use alive_rig::{HEAD_VIEW_HEIGHT, MOUTH_TO_HEAD_CENTRE, Rig};
+use alive_rig::{Framing, Look, Rig};
 use glam::Vec3;
 use rayon::prelude::*;
 use serde_json::{Value, json};
@@ -24,6 +25,7 @@ use crate::steps::identity::IdentityOutput;
 
 /// The reshaped rig and the tracked face, aligned with each other.
 struct Heads {
+    stock: StockRig,
     rig: Rig,
     tracked: TrackedFace,
     mouth: Vec3,
@@ -37,8 +39,12 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
     plan.require(plan.job(Task::Identity))?;
     let identity = IdentityOutput(&plan);
     let (rig, tracked) = (identity.reshaped_rig()?, identity.tracked_face()?);
-    let heads =
-        Heads { mouth: identity.correspondence()?.rig_mouth().centre(rig.rest()), rig, tracked };
+    let heads = Heads {
+        mouth: identity.correspondence()?.rig_mouth().centre(rig.rest()),
+        rig,
+        tracked,
+        stock: plan.project.profile.stock_rig()?,
+    };
     let describe = |review: &RequiredReview| {
         let is_done = |task| plan.state(plan.job(task)) == JobState::Done;
         let is_built = review.picture(&plan).is_none_or(|(task, _)| is_done(task));
@@ -75,7 +81,7 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
     let reviews = required_reviews(&plan).par_iter().map(describe).collect::<Result<Vec<_>>>()?;
     let ready = reviews.iter().filter(|entry| entry["is_built"] == true);
     let names = ready.filter_map(|entry| entry["name"].as_str()).map(String::from).collect();
-    let reshaped_rig = pack_rig(&heads.rig, heads.mouth, &pack);
+    let reshaped_rig = pack_rig(&heads.rig, &heads, &pack);
     let contents = json!({"creator": creator.name, "their_rig": reshaped_rig, "reviews": reviews});
     Ok((pack.finish(&contents), names))
 }
@@ -106,24 +112,24 @@ fn question(review: &RequiredReview) -> String {
 }
 
 /// Packs a rig with one morph target for the jaw and one for a blink.
-fn pack_rig(rig: &Rig, mouth: Vec3, pack: &Pack) -> Value {
+fn pack_rig(rig: &Rig, heads: &Heads, pack: &Pack) -> Value {
     let poses =
         [&[("jawOpen", MAX_JAW_OPEN)][..], &[("eyeBlinkLeft", 1.0), ("eyeBlinkRight", 1.0)]];
-    let surface = pack.rig_surface(rig, mouth);
+    let surface = pack.rig_surface(heads.stock.look(rig), rig.rest(), heads.mouth);
     pack.mesh(surface, rig.rest(), &poses.map(|values| rig.pose(&rig.arkit_values(values))))
 }
 
 fn add_identity(
     entry: &mut Value,
     plan: &Plan,
-    Heads { tracked, mouth, .. }: &Heads,
+    heads @ Heads { tracked, mouth, stock, .. }: &Heads,
     pack: &Pack,
 ) -> Result<()> {
-    let (report, stock) = (IdentityOutput(plan).report()?, plan.project.profile.stock_rig()?.rig);
-    let surface = pack.surface(&tracked.triangles, tracked.rest.iter().map(|_| TRACKER_GREY[0]));
+    let report = IdentityOutput(plan).report()?;
+    let surface = pack.surface(&Look::plain(&tracked.triangles, tracked.rest.len(), TRACKER_GREY));
     entry["identity"] = json!({
-        "camera": Camera { centre: (mouth + MOUTH_TO_HEAD_CENTRE).into(), height: HEAD_VIEW_HEIGHT },
-        "stock": pack_rig(&stock, *mouth, pack),
+        "camera": Camera::from(Framing::of_head(stock.rig.rest(), *mouth)),
+        "stock": pack_rig(&stock.rig, heads, pack),
         "tracked": pack.mesh(surface, &tracked.rest, &[]),
     });
     (entry["figures"], entry["warnings"]) =

@@ -131,7 +131,7 @@ fn pack_excerpts(
     }
     Ok(json!({
         "camera": Camera { centre: (mouth + Vec3::Y * 0.15 * width).into(), height: footage::VIEW_HEIGHT * width },
-        "tracker": pack.surface(&triangles, vertices.iter().map(|_| TRACKER_GREY[0])),
+        "tracker": pack.surface(&alive_rig::Look::plain(&triangles, vertices.len(), TRACKER_GREY)),
         "curves": [],
         "excerpts": packed,
     }))

@@ -2,34 +2,32 @@
 
 use std::path::Path;
 
+use alive_avatar::{AvatarError, StockRig};
 use alive_files::text::keys;
 use alive_retarget::RigAnatomy;
 use alive_rig::{Mapping, Rig, arkit_aliases};
-use alive_rig_import::{RigFile, head};
+use alive_rig_import::{head, rig_files};
 
 use crate::hash_cache::HashCache;
 use crate::job::input;
 use crate::{Profile, ProjectError, Result};
 
 impl Profile {
-    pub fn stock_rig(&self) -> Result<RigFile> {
-        let Profile { rig, mapping, path, .. } = self;
-        let RigFile { rig, dna } = match rig {
-            Some(path) => RigFile::read(path)?,
-            None => {
-                let rig = Rig::new(head::built_in_head()).expect("the built-in head is valid");
-                RigFile { rig, dna: None }
-            }
-        };
-        let controls = Vec::from_iter(rig.controls().iter().map(|control| control.name.as_str()));
-        check_mapped_controls(mapping, &controls, path)?;
-        Ok(RigFile { rig: rig.with_names_from(mapping), dna })
+    pub fn stock_rig(&self) -> Result<StockRig> {
+        StockRig::open(self.rig.as_deref(), &self.mapping).map_err(|error| match error {
+            AvatarError::UnknownControl { name, controls } => unknown_control(
+                &name,
+                &Vec::from_iter(controls.iter().map(String::as_str)),
+                &self.path,
+            ),
+            error => error.into(),
+        })
     }
 
     /// Returns the fingerprint inputs of a job that reads the stock rig.
     pub fn rig_inputs(&self, hashes: &HashCache) -> Result<[(String, String); 2]> {
         let contents = match &self.rig {
-            Some(path) => hashes.of_files(&RigFile::files(path)?)?,
+            Some(path) => hashes.of_files(&rig_files(path)?)?,
             None => vec![format!("built-in head {}", head::REVISION)],
         };
         Ok([
@@ -51,11 +49,12 @@ impl Profile {
 
 pub fn check_mapped_controls(mapping: &Mapping, controls: &[&str], profile: &Path) -> Result<()> {
     let mut names = mapping.values().flat_map(|targets| targets.keys());
-    names.find(|name| !controls.contains(&name.as_str())).map_or(Ok(()), |name| {
-        let cause = format!(
-            "[mapping] names {name:?}, which is not a control of the rig. {}",
-            keys::suggestion(name, controls)
-        );
-        Err(ProjectError::Profile { path: profile.into(), cause })
-    })
+    let unknown = names.find(|name| !controls.contains(&name.as_str()));
+    unknown.map_or(Ok(()), |name| Err(unknown_control(name, controls, profile)))
+}
+
+fn unknown_control(name: &str, controls: &[&str], profile: &Path) -> ProjectError {
+    let advice = keys::suggestion(name, controls);
+    let cause = format!("[mapping] names {name:?}, which is not a control of the rig. {advice}");
+    ProjectError::Profile { path: profile.into(), cause }
 }

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use alive_files::{FileError, has_extension, hashes, is_same_file};
-use alive_media::{is_our_mp4, is_wav_copy};
-use walkdir::{DirEntry, WalkDir};
+use alive_files::{files_under, has_extension, hashes, is_same_file};
+use alive_media::{has_video_extension, is_our_mp4, is_wav_copy};
 
 use crate::{ReleaseError, Result};
 
 const AUDIO_EXTENSIONS: &str = "wav w64 flac mp3 mp2 ogg oga opus m4a m4b aac ac3 aif aifc aiff au amr \
-    caf mka weba wma wv mp4 m4v mov 3gp mkv webm avi flv mpg mpeg mts ts wmv";
+    caf mka weba wma wv";
 
 /// One line of dialogue: an audio file, and where its animation is written.
 #[derive(Clone, Debug)]
@@ -56,26 +55,7 @@ impl Line {
 
 /// Leaves out hidden files, and what earlier runs wrote.
 fn audio_files(folder: &Path, out: &Path) -> Result<Vec<PathBuf>> {
-    let is_wanted = |entry: &DirEntry| {
-        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
-        entry.depth() == 0 || !(is_hidden || is_same_file(entry.path(), out))
-    };
-    let mut files = Vec::new();
-    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_wanted) {
-        match entry {
-            Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) => files.push(entry.into_path()),
-            Err(error) if error.loop_ancestor().is_some() => {}
-            // A broken link is listed, so that it is reported as a line that failed.
-            Err(error) => match error.path().filter(|path| path.is_symlink()) {
-                Some(link) => files.push(link.into()),
-                None => {
-                    let path = error.path().unwrap_or(folder).to_owned();
-                    return Err(FileError::Io { path, cause: error.into() }.into());
-                }
-            },
-        }
-    }
+    let mut files = files_under(folder, |path| is_same_file(path, out))?;
     files.retain(|path| has_audio_extension(path) && !is_our_mp4(path));
     let (copies, mut files): (Vec<_>, Vec<_>) =
         files.into_iter().partition(|path| is_wav_copy(path));
@@ -89,5 +69,6 @@ fn audio_files(folder: &Path, out: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub fn has_audio_extension(path: &Path) -> bool {
-    AUDIO_EXTENSIONS.split(' ').any(|extension| has_extension(path, extension))
+    has_video_extension(path)
+        || AUDIO_EXTENSIONS.split(' ').any(|extension| has_extension(path, extension))
 }

@@ -93,10 +93,12 @@ impl Format {
     pub fn from_path(out: &Path) -> Result<Self> {
         if has_extension(out, "json") && has_extension(&out.with_extension(""), "vizij") {
             return Ok(Self::Vizij);
+        } else if has_extension(out, "vrm") {
+            return Ok(Self::Glb);
         }
         let format = Self::ALL.into_iter().find(|format| has_extension(out, format.extension()));
         let extension =
-            "npz, .glb, .csv, .json, .vizij.json, .html, .mp4 or .gif, or give --format";
+            "npz, .glb, .vrm, .csv, .json, .vizij.json, .html, .mp4 or .gif, or give --format";
         format.ok_or_else(|| ReleaseError::UnknownFormat { path: out.into(), extension })
     }
 
@@ -106,7 +108,8 @@ impl Format {
             Err(ReleaseError::UnknownFormat { path: out.into(), extension: self.extension() });
         // The import script that goes with these formats finds the file by its extension.
         let has_script = matches!(self, Self::Glb | Self::GlbMorphs | Self::MetaHuman);
-        let is_exact = out.extension().is_some_and(|actual| actual == self.extension());
+        let is_exact =
+            out.extension().is_some_and(|actual| actual == self.extension() || actual == "vrm");
         match Self::from_path(out) {
             Ok(implied) if implied.extension() != self.extension() => name_error,
             _ if has_script && !is_exact => name_error,

@@ -31,7 +31,7 @@ pub(super) fn write_wav(line: &Line) -> Result<PathBuf> {
 
 /// Whether an export in another format uses this WAV, and it holds other audio.
 fn is_another_exports(wav: &Path, line: &Line) -> Result<bool> {
-    let others = ["glb", "json"].map(|extension| line.out.with_extension(extension));
+    let others = ["glb", "vrm", "json"].map(|extension| line.out.with_extension(extension));
     let uses_it = |export: &PathBuf| {
         *export != line.out && exported_sound(export).is_some_and(|name| wav.ends_with(name))
     };

@@ -5,8 +5,8 @@ use alive_files::disk;
 use alive_media::{
     FrameReader, MediaError, MediaErrorKind, copy_as_wav, video_frame, write_gif, write_mp4,
 };
-use alive_render::{Camera, Mesh, RgbImage, caption, render};
-use alive_rig::{HEAD_VIEW_HEIGHT, MOUTH_TO_HEAD_CENTRE};
+use alive_render::{Camera, Painter, RgbImage, caption};
+use alive_rig::{Framing, Look};
 use glam::Vec3;
 use image::imageops::replace;
 use rayon::prelude::*;
@@ -28,6 +28,7 @@ const PALETTE_FRAMES: usize = 8;
 
 pub(super) struct Shot<'a> {
     pub performance: Performance<'a>,
+    pub look: Look,
     /// The controls for the driver's panel. This is empty if that panel is not shown.
     pub driver_controls: &'a [Vec<f32>],
     /// The centre of the mouth at rest. The camera is positioned relative to it.
@@ -37,6 +38,7 @@ pub(super) struct Shot<'a> {
 struct Renderer<'a> {
     shot: Shot<'a>,
     camera: Camera,
+    painter: Painter,
 }
 
 struct SourceVideo {
@@ -46,7 +48,7 @@ struct SourceVideo {
 }
 
 pub(super) fn write_video(
-    shot: Shot,
+    mut shot: Shot,
     line: &Line,
     options: &PerformOptions,
     observer: Observer,
@@ -56,11 +58,12 @@ pub(super) fn write_video(
     let height = options.height.unwrap_or(if is_gif { GIF_HEIGHT } else { MP4_HEIGHT }) & !1;
     let width_for =
         |aspect: f32| (2 * (height as f32 * aspect / 2.0).round() as u32).clamp(2, 4 * height);
+    let framing = Framing::of_head(shot.performance.face.rig().rest(), shot.mouth);
     let camera = Camera {
-        centre: shot.mouth + MOUTH_TO_HEAD_CENTRE,
+        centre: framing.centre,
         // With idle motion, the eyes look at a viewer straight ahead, so the camera stays there.
         yaw_degrees: if shot.performance.idle_motion.is_some() { 0.0 } else { CAMERA_YAW_DEGREES },
-        height: HEAD_VIEW_HEIGHT,
+        height: framing.height,
         pixels: (width_for(ASPECT_RATIO), height),
     };
     let open_video = || -> Result<SourceVideo> {
@@ -70,7 +73,7 @@ pub(super) fn write_video(
         Ok(SourceVideo { reader: FrameReader::at_rate(&line.audio, size, fps)?, last })
     };
     let mut video = options.side_panels.contains(&Panel::Video).then(open_video).transpose()?;
-    let renderer = Renderer { shot, camera };
+    let renderer = Renderer { painter: Painter::new(std::mem::take(&mut shot.look)), shot, camera };
 
     let write_error = |error| MediaErrorKind::Write(format!("{error}")).in_file(&line.out);
     let palette = (0..frames).step_by(frames.div_ceil(PALETTE_FRAMES)).filter(|_| is_gif);
@@ -114,13 +117,11 @@ impl Renderer<'_> {
 
     fn draw(&self, frame: usize, source: Option<RgbImage>) -> Result<RgbImage> {
         let Performance { face, controls, idle_motion, .. } = self.shot.performance;
-        let (triangles, colours) = (&face.rig().parts().triangles, &face.rig().parts().colours);
         let pose = idle_motion.map(|idle| (idle.body_rig, &idle.body_poses[frame]));
-        let tinted = pose.map(|(body_rig, pose)| body_rig.tinted(pose, colours));
-        let colours = tinted.as_ref().unwrap_or(colours);
+        let tints = pose.map_or(&[][..], |(_, pose)| &pose.tints);
         let head = |mut vertices: Vec<Vec3>| {
             pose.iter().for_each(|(body_rig, pose)| body_rig.apply(pose, &mut vertices));
-            render(Mesh { vertices: &vertices, triangles, colours }, &self.camera)
+            self.painter.draw_tinted(&vertices, tints, &self.camera)
         };
         let model = head(face.pose(&controls[frame]));
         let driver =

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use alive_animation::character::{Character, CharacterAsset};
 use alive_animation::life::is_speaking;
 use alive_export::{
-    BLENDER_SCRIPT, Glb, GlbForm, IdleMotion, Performance, TimecodeBase, UNREAL_SCRIPT, VizijClip,
-    is_metahuman, metahuman_from_arkit, write_live_link, write_metahuman,
+    BLENDER_SCRIPT, Glb, GlbForm, GlbSource, IdleMotion, Performance, TimecodeBase, UNREAL_SCRIPT,
+    VizijClip, is_metahuman, metahuman_from_arkit, write_live_link, write_metahuman,
 };
-use alive_files::disk;
+use alive_files::{disk, has_extension};
 use alive_retarget::{ControlSet, LipError, refit};
-use alive_rig::{Face, Materials};
+use alive_rig::Face;
 
 use crate::event::{Event, Observer};
 use crate::inference::{IdleAnimation, SpeechAnimation};
@@ -37,12 +37,11 @@ pub struct WriteReport {
     pub morph_targets: Option<(usize, f32)>,
 }
 
-/// `materials` and `asset` are loaded only if the options need them.
+/// `asset` is made only if the options need it.
 pub(super) struct Writer<'a> {
     pub model: &'a LoadedModel,
     pub options: &'a PerformOptions,
     pub observer: Observer<'a>,
-    materials: Option<Materials>,
     asset: Option<Arc<CharacterAsset>>,
 }
 
@@ -51,14 +50,11 @@ impl<'a> Writer<'a> {
         model: &'a LoadedModel,
         options: &'a PerformOptions,
         observer: Observer<'a>,
-    ) -> Result<Self> {
-        let is_glb = matches!(options.format, Format::Glb | Format::GlbMorphs);
+    ) -> Self {
         // The asset's face has the irises that a drawing needs.
         let is_drawn = matches!(options.format, Format::Html | Format::Mp4 | Format::Gif);
         let needs_asset = is_drawn || options.idle_motion.is_some();
-        let materials = if is_glb || needs_asset { model.materials()? } else { None };
-        let asset = needs_asset.then(|| model.asset_with_materials(materials.as_ref()));
-        Ok(Self { model, options, observer, materials, asset })
+        Self { model, options, observer, asset: needs_asset.then(|| model.character_asset()) }
     }
 
     pub fn new_character(&self, seed_offset: u32) -> Result<Option<Character>> {
@@ -100,8 +96,12 @@ impl<'a> Writer<'a> {
                 return Ok(report);
             }
             Format::Mp4 | Format::Gif => {
-                let shot =
-                    Shot { performance, driver_controls: &speech.driver_controls, mouth: mouth() };
+                let shot = Shot {
+                    performance,
+                    look: self.model.look(face),
+                    driver_controls: &speech.driver_controls,
+                    mouth: mouth(),
+                };
                 return write_video(shot, line, self.options, self.observer).map(|()| report);
             }
             Format::LiveLink => {
@@ -114,8 +114,13 @@ impl<'a> Writer<'a> {
                 return Ok(WriteReport { lip_error: error, timecode_base: Some(base), ..report });
             }
             Format::Html => {
-                let page =
-                    alive_export::web::player_page(&name, performance, mouth(), wav_bytes(line)?);
+                let page = alive_export::web::player_page(
+                    &name,
+                    performance,
+                    self.model.look(face),
+                    mouth(),
+                    wav_bytes(line)?,
+                );
                 disk::write(out, page.as_bytes())?;
                 return Ok(report);
             }
@@ -150,23 +155,25 @@ impl<'a> Writer<'a> {
             format @ (Format::Glb | Format::GlbMorphs) => {
                 let form =
                     if format == Format::Glb { GlbForm::Rigged } else { GlbForm::MorphsOnly };
-                let mut glb = Glb::new(
-                    performance,
-                    form,
-                    self.materials.as_ref(),
-                    self.options.colour_tints,
-                    progress,
-                )
-                .map_err(|limit| ReleaseError::LongGlb {
-                    path: out.clone(),
-                    minutes: limit.max_frames as f64 / fps / 60.0,
-                })?;
+                let source = self
+                    .model
+                    .avatar
+                    .as_deref()
+                    .map_or(GlbSource::Rig(form, self.model.materials.as_ref()), GlbSource::Avatar);
+                let mut glb = Glb::new(performance, source, self.options.colour_tints, progress)
+                    .map_err(|limit| ReleaseError::LongGlb {
+                        path: out.clone(),
+                        minutes: limit.max_frames as f64 / fps / 60.0,
+                    })?;
                 glb.set_sound(&report.add_wav(line)?);
                 write_buffered(out, |to| glb.write(to))?;
                 report.has_lost_tints = !self.options.colour_tints
                     && idle_motion.is_some_and(|idle| idle.has_colour_tints());
                 report.morph_targets = Some((glb.morph_targets, glb.max_error_mm));
-                ("blender.py", BLENDER_SCRIPT)
+                (
+                    if has_extension(out, "vrm") { "vrm.blender.py" } else { "blender.py" },
+                    BLENDER_SCRIPT,
+                )
             }
         };
         let script_path = out.with_extension(script_name);

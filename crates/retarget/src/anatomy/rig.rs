@@ -1,11 +1,11 @@
 //! Finds a rig's mouth, eyes and skin from its controls and shape.
 
-use alive_math::{MM, Surface, Triangle, centroid, components, vertex_areas, vertex_normals};
+use alive_math::{MM, Surface, Triangle, components, vertex_normals};
 use alive_rig::Rig;
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::{Lip, LipSeam, Outline, Skin, part_lips};
+use super::{Lip, Lips, Outline, part_lips};
 use crate::{AnatomyError, Region};
 
 /// The vertical distance from the lips to the eyes on an average adult.
@@ -36,32 +36,11 @@ impl RigAnatomy {
         }
         let (rest, triangles) = (rig.rest(), &rig.parts().triangles);
         let open = rig.pose(&rig.arkit_values(&[("jawOpen", 0.3)]));
-        let Skin { welded, triangles: skin } = Skin::find(rest, &open, triangles, 0.002 * MM);
-        let lip_seam = LipSeam::find(rest, &open, &skin).ok_or(AnatomyError::NoRigLips)?;
-        if !(15.0 * MM..150.0 * MM).contains(&lip_seam.length) {
-            return Err(if lip_seam.strain > 1.0 {
-                AnatomyError::RigSize(lip_seam.length / MM)
-            } else {
-                AnatomyError::NoRigLips
-            });
-        }
-        // A rig that faces backwards also shows a lip gap, so check that the lips are in front.
-        let areas = vertex_areas(rest, &skin);
-        let jaw_centre =
-            centroid((0..rest.len()).map(|p| (rest[p], areas[p] * rest[p].distance(open[p]))));
-        if jaw_centre.z > lip_seam.centre.z || lip_seam.across.x.abs() < 0.8 {
-            return Err(AnatomyError::RigFacing);
-        }
-        let open_offsets: Vec<Vec3> =
-            open.iter().zip(rest).map(|(o, r)| (o - r) / lip_seam.widest_gap).collect();
+        let Lips { mouth, skin, welded, open_offsets } = Lips::find(rest, &open, triangles)
+            .or_else(|error| Lips::find_drawn(rest, &open, triangles).ok_or(error))?;
         let open = part_lips(rest, &open_offsets);
-        let mouth = Surface::new(&open, &skin)
-            .filter(|_| lip_seam.down.y < -0.5)
-            .and_then(|surface| Outline::trace(&surface, None, lip_seam.centre, 16.0 * MM))
-            .ok_or(AnatomyError::NoRigLips)?;
-
         let surface = Surface::new(rest, triangles).ok_or(AnatomyError::NoRigLips)?;
-        let eyes = find_eyes(rig, &skin, &welded);
+        let eyes = find_eyes(rig, &skin, &welded, mouth.centre(rest).x);
         let parted = mouth.at(&open);
         let lips = open.iter().map(|&point| parted.lip(point)).collect();
         let attached = find_attached(rest, triangles, &welded, &skin, &surface);
@@ -121,7 +100,7 @@ impl RigAnatomy {
             }
         };
         let face: Vec<u32> = (0..rest.len() as u32).into_par_iter().filter(is_on_face).collect();
-        (face.len() >= 50).then_some(face)
+        (face.len() >= 20).then_some(face)
     }
 }
 
@@ -138,17 +117,22 @@ fn is_visible(surface: &Surface, point: Vec3, normal: Vec3) -> bool {
 }
 
 /// Finds each eye by tracing the opening near the vertex that a blink moves most.
-fn find_eyes(rig: &Rig, skin: &[Triangle], welded: &[u32]) -> Vec<Outline> {
+fn find_eyes(rig: &Rig, skin: &[Triangle], welded: &[u32], midline: f32) -> Vec<Outline> {
     let rest = rig.rest();
     let triangles = rig.parts().triangles.iter().map(|t| t.map(|vertex| welded[vertex as usize]));
-    let seed = |blink: &str| {
+    let seed = |(blink, side): (&str, f32)| {
         let shut = rig.pose(&rig.arkit_values(&[(blink, 1.0)]));
         let distance = |vertex: &usize| rest[*vertex].distance(shut[*vertex]);
-        let vertices = skin.as_flattened().iter().map(|&p| p as usize);
+        let vertices = skin
+            .as_flattened()
+            .iter()
+            .map(|&p| p as usize)
+            .filter(|&p| side * (rest[p].x - midline) > 0.0);
         let lid = vertices.max_by(|a, b| distance(a).total_cmp(&distance(b)))?;
         (distance(&lid) > 2.0 * MM).then(|| rest[lid].midpoint(shut[lid]))
     };
-    let seeds: Vec<Vec3> = ["eyeBlinkRight", "eyeBlinkLeft"].into_iter().filter_map(seed).collect();
+    let seeds: Vec<Vec3> =
+        [("eyeBlinkRight", -1.0), ("eyeBlinkLeft", 1.0)].into_iter().filter_map(seed).collect();
     trace_eyes(rest, skin, triangles, &seeds).into_iter().flatten().collect()
 }
 

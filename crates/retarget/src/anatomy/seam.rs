@@ -52,6 +52,17 @@ impl LipSeam {
             strain,
         })
     }
+
+    /// Returns the direction in which the face looks. The head's skin lies behind its lips.
+    pub fn forward(&self, shut: &[Vec3], skin: &[Triangle]) -> Vec3 {
+        let (normal, areas) = (self.across.cross(self.down), vertex_areas(shut, skin));
+        let near = shut
+            .iter()
+            .copied()
+            .zip(areas)
+            .filter(|(p, _)| p.distance(self.centre) < 2.0 * self.length);
+        normal * (self.centre - centroid(near)).dot(normal).signum()
+    }
 }
 
 /// Pairs each skin vertex with the nearby vertex whose distance from it grows most, relatively.

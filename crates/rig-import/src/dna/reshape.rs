@@ -18,8 +18,8 @@ impl Dna {
     pub fn reshaped(&self, reshaped: &Rig) -> Result<Vec<u8>, DnaError> {
         let (original, mut layers) = (self.build(0)?, self.layers.clone());
         let (before, after) = (original.rig.parts(), reshaped.parts());
-        if (&before.meshes, before.joints.len(), before.shapes.len())
-            != (&after.meshes, after.joints.len(), after.shapes.len())
+        if (&before.meshes, before.joints.len()) != (&after.meshes, after.joints.len())
+            || after.shapes.len() < before.shapes.len()
         {
             return Err(inconsistent("it is not the file that the rig was made from"));
         }

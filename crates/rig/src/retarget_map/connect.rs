@@ -122,7 +122,8 @@ impl CurveTerms {
             let term = Term { curve, range, pieces: gui.pieces.clone(), weight: 1.0 };
             self.by_control.entry(gui.control as usize).or_default().push(term);
         }
-        let index = rig.controls().iter().position(|c| c.name.eq_ignore_ascii_case(name));
+        let is_named = |c: &Control| c.name.eq_ignore_ascii_case(name) && !c.is_superseded();
+        let index = rig.controls().iter().position(is_named);
         index.iter().for_each(|&c| self.by_control.entry(c).or_default().push(identity(curve)));
         !gui.is_empty() || index.is_some()
     }
