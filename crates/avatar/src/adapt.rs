@@ -175,6 +175,11 @@ impl Adapter<'_> {
             (binding.scale != 1.0)
                 .then(|| ("scaled", format!("by {:.3}, to life size in metres", binding.scale))),
         );
+        self.notes.extend(
+            self.lips
+                .is_drawn
+                .then(|| ("mouth", "has no opening, so it stretches to speak".into())),
+        );
         let bones = binding
             .bones
             .iter()

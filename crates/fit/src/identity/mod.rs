@@ -115,7 +115,8 @@ pub fn reshape(
         return Err(FitError::NoMatch(percent));
     }
 
-    let reshaped = shaping == Shaping::Reshape;
+    // Matching a drawn mouth to shut lips would flatten it to a line.
+    let reshaped = shaping == Shaping::Reshape && !anatomy.is_drawn;
     let (rig, roughness_ratio, flipped_triangles) =
         if reshaped { (rig, roughness_ratio, flipped_triangles) } else { (stock.clone(), 1.0, 0) };
     let vertices = || covered.iter().map(|&(vertex, _)| vertex as usize);

@@ -98,6 +98,6 @@ impl Lips {
             [host, own].contains(&pieces[a as usize]) && a != b && b != c && c != a
         });
         let open_offsets = open.iter().zip(rest).map(|(open, rest)| (open - rest) / gap).collect();
-        Some(Self { mouth, skin, welded, open_offsets })
+        Some(Self { mouth, is_drawn: true, skin, welded, open_offsets })
     }
 }

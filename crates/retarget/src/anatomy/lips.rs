@@ -9,6 +9,7 @@ use crate::AnatomyError;
 /// The fields are as in [`super::RigAnatomy`].
 pub struct Lips {
     pub mouth: Outline,
+    pub is_drawn: bool,
     pub skin: Vec<Triangle>,
     pub welded: Vec<u32>,
     pub open_offsets: Vec<Vec3>,
@@ -37,6 +38,6 @@ impl Lips {
             .filter(|_| seam.down.y.abs() > 0.5)
             .and_then(|surface| Outline::trace(&surface, None, seam.centre, 16.0 * MM))
             .ok_or(AnatomyError::NoRigLips)?;
-        Ok(Self { mouth, skin, welded, open_offsets })
+        Ok(Self { mouth, is_drawn: false, skin, welded, open_offsets })
     }
 }

@@ -14,6 +14,8 @@ const MOUTH_TO_EYES: f32 = 68.0 * MM;
 /// The parts of a rig's face. They stay valid after reshaping, which keeps the vertex indices.
 pub struct RigAnatomy {
     pub mouth: Outline,
+    /// Whether the mouth has no opening, as on a cartoon.
+    pub is_drawn: bool,
     pub eyes: Vec<Outline>,
     /// The skin's triangles, indexed by welded vertices.
     pub skin: Vec<Triangle>,
@@ -36,16 +38,26 @@ impl RigAnatomy {
         }
         let (rest, triangles) = (rig.rest(), &rig.parts().triangles);
         let open = rig.pose(&rig.arkit_values(&[("jawOpen", 0.3)]));
-        let Lips { mouth, skin, welded, open_offsets } = Lips::find(rest, &open, triangles)
-            .or_else(|error| Lips::find_drawn(rest, &open, triangles).ok_or(error))?;
+        let Lips { mouth, is_drawn, skin, welded, open_offsets } =
+            Lips::find(rest, &open, triangles)
+                .or_else(|error| Lips::find_drawn(rest, &open, triangles).ok_or(error))?;
         let open = part_lips(rest, &open_offsets);
         let surface = Surface::new(rest, triangles).ok_or(AnatomyError::NoRigLips)?;
         let eyes = find_eyes(rig, &skin, &welded, mouth.centre(rest).x);
         let parted = mouth.at(&open);
         let lips = open.iter().map(|&point| parted.lip(point)).collect();
         let attached = find_attached(rest, triangles, &welded, &skin, &surface);
-        let mut anatomy =
-            Self { mouth, eyes, skin, welded, open_offsets, lips, face: Vec::new(), attached };
+        let mut anatomy = Self {
+            mouth,
+            is_drawn,
+            eyes,
+            skin,
+            welded,
+            open_offsets,
+            lips,
+            face: Vec::new(),
+            attached,
+        };
         anatomy.face =
             anatomy.find_face(rest, &surface, triangles).ok_or(AnatomyError::NoRigLips)?;
         Ok(anatomy)

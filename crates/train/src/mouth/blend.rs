@@ -180,7 +180,8 @@ impl Members {
             let gaps = self.lengths(mix, 0);
             let excess =
                 |frames: &[usize]| mean(frames.iter().map(|&n| gaps[n] - tracked[n].max(0.0)));
-            if excess(&shut).max(excess(&closures)) <= SHUT_ENOUGH {
+            // Closures that cannot be predicted are not worth lips that are too tight everywhere.
+            if excess(&shut).max(excess(&closures)) <= SHUT_ENOUGH || excess(&shut) < -SHUT_ENOUGH {
                 break;
             }
         }
