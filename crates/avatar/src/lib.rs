@@ -8,6 +8,7 @@ mod bones;
 mod error;
 mod eyes;
 mod hints;
+mod lips;
 mod mix;
 mod mouth;
 mod own;

@@ -6,11 +6,11 @@ use std::path::Path;
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_files::{FileError, disk};
 use alive_rig::{Control, Role};
-use alive_speech::{ROWS_PER_SECOND, SpeechFeatures};
+use alive_speech::SpeechFeatures;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::{MouthBlend, NetworkSettings};
+use crate::{MouthBlend, NetworkSettings, clamp_row, rows_around};
 
 /// The files that [`Correction::save`] writes: its layout, then its weights.
 pub const CORRECTION_FILES: [&str; 2] = ["correction.json", "correction.npz"];
@@ -72,19 +72,6 @@ pub struct Correction {
     pub controls: Vec<Control>,
     /// The index in `controls` of each output.
     pub driven: Vec<usize>,
-}
-
-/// Returns the feature rows just before and after a time, each with its interpolation weight.
-/// The rows may lie outside the audio.
-pub fn rows_around(seconds: f64) -> [(i64, f32); 2] {
-    let row = seconds * ROWS_PER_SECOND;
-    let fraction = (row - row.floor()) as f32;
-    [(row.floor() as i64, 1.0 - fraction), (row.floor() as i64 + 1, fraction)]
-}
-
-/// Clamps a row to the audio, so the first and last rows repeat beyond its ends.
-pub fn clamp_row(encoded: &SpeechFeatures, row: i64) -> usize {
-    row.clamp(0, encoded.curves.nrows() as i64 - 1) as usize
 }
 
 pub fn curve_at(encoded: &SpeechFeatures, curve: usize, seconds: f64) -> f32 {

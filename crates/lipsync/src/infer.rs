@@ -7,7 +7,7 @@ use alive_speech::{SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
 use ndarray::{Array2, ArrayView2};
 
 use crate::Correction;
-use crate::correction::{Output, rows_around};
+use crate::{Output, rows_around};
 
 /// The network processes this much audio at once, which bounds its memory.
 const BLOCK_SECONDS: f64 = 60.0;

@@ -20,6 +20,7 @@ mod sparse;
 mod store;
 #[cfg(test)]
 mod test_rig;
+mod warp;
 
 pub use body_rig::{BodyBones, BodyPose, BodyRig, Movement, Tint};
 pub use control::{Control, Role};
