@@ -119,12 +119,29 @@ fn parse(path: &Path) -> Result<(Value, Option<Vec<u8>>), RigError> {
     } else {
         (bytes[..].into(), None)
     };
-    let json: Value = serde_json::from_str(&alive_files::text::decode_lossy(&text))
+    let mut json: Value = serde_json::from_str(&alive_files::text::decode_lossy(&text))
         .map_err(|cause| unreadable(path, cause))?;
     if !json["asset"]["version"].as_str().is_some_and(|version| version.starts_with('2')) {
         return Err(unreadable(path, "it is not glTF 2"));
     }
+    restore_integers(&mut json);
     Ok((json, blob))
+}
+
+/// glTF lets an index or a count be written as `3.0`. The user's `extras` keep their types.
+fn restore_integers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(restore_integers),
+        Value::Object(fields) => fields
+            .iter_mut()
+            .filter(|(key, _)| *key != "extras")
+            .for_each(|(_, field)| restore_integers(field)),
+        _ => {
+            if let Some(number) = value.as_f64().filter(|&n| f64::from(n as u32) == n) {
+                *value = (number as u32).into();
+            }
+        }
+    }
 }
 
 /// Buffers are copied into exports, so they must not be just any file on the machine.

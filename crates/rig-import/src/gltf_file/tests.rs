@@ -88,6 +88,15 @@ fn uvs_follow_their_triangles_and_a_part_without_any_gets_the_origin() {
 }
 
 #[test]
+fn whole_numbers_may_be_written_with_a_point() {
+    let model = load(|f| {
+        f["bufferViews"][1]["byteOffset"] = json!(36.0);
+        f["nodes"][1]["mesh"] = json!(0.0);
+    });
+    assert_eq!(posed(model.unwrap(), [1.0; 2]), posed(load(|_| ()).unwrap(), [1.0; 2]));
+}
+
+#[test]
 fn a_target_with_no_data_moves_nothing() {
     let rig = load(|f| drop(f["accessors"][2].as_object_mut().unwrap().remove("sparse"))).unwrap();
     assert_eq!(rig.parts.positions.clone(), posed(rig, [0.0, 1.0]));
