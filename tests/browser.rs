@@ -293,11 +293,20 @@ fn browser_plays_a_performance_from_one_file_and_poses_it_as_we_do() {
         browser.wait_for("sent.length > 1");
         let uploaded: Vec<f32> = serde_json::from_value(browser.run("[...sent[0]]")).unwrap();
         let expected = npz.point_sets("verts").unwrap().remove(widest);
-        let pairs = expected.iter().zip(uploaded.chunks(3));
+        // A vertex on a texture's seam is uploaded more than once, and the page's pack says which.
+        let sources = browser.run("{
+            const { buffer } = Uint8Array.from(atob($('#pack').textContent), (c) => c.charCodeAt(0));
+            const [length] = new Uint32Array(buffer, 0, 1);
+            const { at, count } = JSON.parse(new TextDecoder().decode(buffer.slice(4, 4 + length))).face.vertices;
+            [...new Uint32Array(buffer, 4 + length + at, count)] }");
+        let sources: Vec<usize> = serde_json::from_value(sources).unwrap();
+        let drawn = std::collections::BTreeSet::from_iter(&sources).len();
+        assert_eq!((drawn, uploaded.len()), (expected.len(), 3 * sources.len()));
+        let pairs = sources.iter().map(|&vertex| expected[vertex]).zip(uploaded.chunks(3));
         let worst = pairs.map(|(a, b)| a.distance(glam::Vec3::from_slice(b))).fold(0.0, f32::max);
         let megabytes = sandbox.bytes("a.html").len() / 1_000_000;
         println!("{name}: {megabytes} MB, at most {} mm off", 1000.0 * worst);
-        assert!(uploaded.len() == 3 * expected.len() && worst < 2e-5);
+        assert!(worst < 2e-5);
         assert!(openness(&browser.canvas(0)) > openness(&at_rest) + 0.05);
         browser.save_screenshots(name);
         browser.run("$('audio').play()");
