@@ -29,10 +29,11 @@ impl Gltf {
 
     /// Writes vectors in centimetres with z up. The armature converts them back to metres, y up.
     fn vectors(&mut self, vectors: &[Vec3]) -> usize {
-        let words = vectors
-            .iter()
-            .flat_map(|v| [v.x, -v.z, v.y].map(|value| (100.0 * value).to_le_bytes()));
-        self.add(words, json!({"componentType": 5126, "type": "VEC3", "count": vectors.len(), "min": [0, 0, 0], "max": [0, 0, 0]}))
+        let stored = Vec::from_iter(vectors.iter().map(|v| 100.0 * Vec3::new(v.x, -v.z, v.y)));
+        let [min, max] = [Vec3::min, Vec3::max]
+            .map(|pick| stored.iter().copied().fold(stored[0], pick).to_array());
+        let words = stored.iter().flat_map(|v| v.to_array().map(f32::to_le_bytes));
+        self.add(words, json!({"componentType": 5126, "type": "VEC3", "count": vectors.len(), "min": min, "max": max}))
     }
 
     fn primitive(&mut self, triangles: &[[u32; 3]], rest: &[Vec3], targets: &[Vec<Vec3>]) -> Value {
@@ -59,16 +60,24 @@ impl Gltf {
         let uvs =
             pick(rest).into_iter().flat_map(|p| [p.x, -p.y].map(|v| (0.5 + 2.0 * v).to_le_bytes()));
         let bytes = json!({"componentType": 5121, "type": "VEC4", "count": vertices.len()});
-        json!({
+        let mut shares = bytes.clone();
+        shares["normalized"] = true.into();
+        let mut primitive = json!({
             "indices": self.add(corners, json!({"componentType": 5125, "type": "SCALAR", "count": 3 * triangles.len()})),
             "attributes": {
                 "POSITION": self.vectors(&pick(rest)),
                 "TEXCOORD_0": self.add(uvs, json!({"componentType": 5126, "type": "VEC2", "count": vertices.len()})),
-                "JOINTS_0": self.add(vertices.iter().map(|&v| skin(v as usize).0), bytes.clone()),
-                "WEIGHTS_0": self.add(vertices.iter().map(|&v| skin(v as usize).1), bytes),
+                "JOINTS_0": self.add(vertices.iter().map(|&v| skin(v as usize).0), bytes),
+                "WEIGHTS_0": self.add(vertices.iter().map(|&v| skin(v as usize).1), shares),
             },
-            "targets": Vec::from_iter(targets.iter().map(|target| json!({"POSITION": self.vectors(&pick(target))}))),
-        })
+        });
+        if !targets.is_empty() {
+            primitive["targets"] = targets
+                .iter()
+                .map(|target| json!({"POSITION": self.vectors(&pick(target))}))
+                .collect();
+        }
+        primitive
     }
 }
 

@@ -62,8 +62,9 @@ impl Scene {
     pub fn add_skeleton(&mut self, performance: Performance, keeps_joints: bool) -> Value {
         self.nodes.push(json!({"name": "root"}));
         let mut binds = vec![Mat4::IDENTITY];
-        binds
-            .extend(performance.idle_motion.into_iter().flat_map(|idle| self.add_life_bones(idle)));
+        binds.extend(
+            performance.idle_motion.into_iter().flat_map(|idle| self.add_life_bones(idle, 1.0)),
+        );
         let origin = binds[binds.len() - 1].w_axis.truncate();
         if keeps_joints {
             self.add_joints(performance, origin);
@@ -77,9 +78,11 @@ impl Scene {
     }
 
     /// Adds the body's and the head's bone under the last node, and returns their resting transforms.
+    /// All are in that node's units.
     pub fn add_life_bones(
         &mut self,
         IdleMotion { body_rig, body_poses, .. }: IdleMotion,
+        units_per_metre: f32,
     ) -> [Mat4; 2] {
         let mut origin = Vec3::ZERO;
         [("life_body", body_rig.body_pivot, false), ("life_head", body_rig.head_pivot, true)].map(
@@ -87,14 +90,16 @@ impl Scene {
                 let rest = pivot - std::mem::replace(&mut origin, pivot);
                 let node = self.add_child(
                     self.nodes.len() - 1,
-                    json!({"name": name, "translation": rest.to_array()}),
+                    json!({"name": name, "translation": (units_per_metre * rest).to_array()}),
                 );
                 let poses =
                     body_poses.iter().map(|pose| if is_head { pose.head } else { pose.body });
-                let translations = poses.clone().flat_map(|key| (rest + key.metres).to_array());
+                let translations = poses
+                    .clone()
+                    .flat_map(|key| (units_per_metre * (rest + key.metres)).to_array());
                 self.animate(node, "translation", translations, 3);
                 self.animate(node, "rotation", poses.flat_map(|key| key.rotation().to_array()), 4);
-                Mat4::from_translation(pivot)
+                Mat4::from_translation(units_per_metre * pivot)
             },
         )
     }

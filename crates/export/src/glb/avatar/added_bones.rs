@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use alive_rig_import::gltf_file::{Avatar, VertexSet, append, entries};
-use glam::Mat4;
+use glam::{Mat4, Vec3};
 use serde_json::{Value, json};
 
 use crate::IdleMotion;
@@ -57,12 +57,15 @@ fn add_chain(
     let local = parent.and_then(|parent| model.nodes.world[parent]).unwrap_or_default().inverse()
         * from_rig;
     let (scale, rotation, translation) = local.to_scale_rotation_translation();
+    // Blender's bones cannot rest at a scale, so under another node ours take that node's units.
+    let units_per_metre = parent.map_or(1.0, |_| scale.y);
+    let root_world = from_rig * Mat4::from_scale(Vec3::ONE / units_per_metre);
     // Blender would guess the place of a topmost bone from its bind matrix, and so lose precision.
     let (holder, root) = (scene.nodes.len(), scene.nodes.len() + 1);
     scene.nodes.push(json!({
         "name": "life",
         "children": [root],
-        "scale": scale.to_array(),
+        "scale": (scale / units_per_metre).to_array(),
         "rotation": rotation.normalize().to_array(),
         "translation": translation.to_array(),
     }));
@@ -80,8 +83,8 @@ fn add_chain(
                 .for_each(|other| _ = append(other, "nodes", holder.into()));
         }
     }
-    let [body, head] = scene.add_life_bones(idle).map(|bind| from_rig * bind);
-    (root, [from_rig, body, head])
+    let [body, head] = scene.add_life_bones(idle, units_per_metre).map(|bind| root_world * bind);
+    (root, [root_world, body, head])
 }
 
 /// Gives one node a copy of its skin, if it has one, with our bones added.
