@@ -149,6 +149,17 @@ fn assert_plays_as_we_do(sandbox: &Sandbox, name: &str, to_rig: impl Fn(Vec3) ->
     }
 }
 
+/// In JSON, 3 and 3.0 are one number, but they are different `Value`s.
+fn with_floats(value: &serde_json::Value) -> serde_json::Value {
+    use serde_json::Value::{Array, Number, Object};
+    match value {
+        Array(items) => items.iter().map(with_floats).collect(),
+        Object(fields) => fields.iter().map(|(key, field)| (key, with_floats(field))).collect(),
+        Number(number) => number.as_f64().into(),
+        other => other.clone(),
+    }
+}
+
 #[test]
 fn an_export_is_the_users_own_file_moved_by_its_own_bones() {
     let sandbox = Sandbox::with_footage().with_short_audio();
@@ -169,6 +180,7 @@ fn an_export_is_the_users_own_file_moved_by_its_own_bones() {
         assert_plays_as_we_do(&sandbox, out, |p| 0.01 * Vec3::new(-p.x, p.y, -p.z));
 
         let file = crate::exports::glb_json(&sandbox.bytes(out));
+        let (file, source) = (with_floats(&file), with_floats(&source));
         assert_eq!(file["nodes"].items()[..BONES.len()], source["nodes"].items()[..BONES.len()]);
         assert!(
             ["skins", "extensions"].iter().all(|key| file[key] == source[key])
