@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use alive_export::TimecodeBase;
 use alive_files::Name;
 use alive_fit::Subset;
-use alive_media::FrameRate;
+use alive_live::{LookAhead, Target};
+use alive_media::{FrameRate, PcmRate};
 use alive_motion::Review;
 use alive_project::Step;
 use alive_release::{Format, Panel};
 use alive_speech::drivers::Model;
+use alive_studio::PageOrigin;
 use alive_train::DeviceChoice;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
@@ -39,6 +41,11 @@ pub enum Command {
     /// Lip-sync any face to any audio, with the base model: no footage and no build
     #[command(after_help = "Life is idle motion: blinks, gaze, breathing and head movement.")]
     Lipsync(Lipsync),
+    /// Lip-sync speech as it arrives on stdin, and print it or send it to Unreal or a VTuber program
+    #[command(
+        after_help = "From a microphone: arecord -q -f S16_LE -r 16000 | alive stream --rate 16000 --to livelink://127.0.0.1:11111"
+    )]
+    Stream(Stream),
     /// Write a commented profile for a new creator (the person whose face is modelled)
     New {
         /// The creator's name
@@ -64,16 +71,7 @@ pub enum Command {
     /// Accept or reject a review: of an image, or of a change that excludes held-out clips
     Signoff(Signoff),
     /// Open a local web page to follow builds, review with audio, promote, and drive the face live
-    Studio {
-        /// The creator to show first
-        creator: Option<Name>,
-        /// The port to listen on; 0 picks a free one [default: 7347, or a free one if that is taken]
-        #[arg(long, value_name = "N")]
-        port: Option<u16>,
-        /// Do not open a browser
-        #[arg(long)]
-        no_open: bool,
-    },
+    Studio(Studio),
     /// Save the reviews as one web page, for a colleague who does not have the footage
     Review {
         /// The creator's name
@@ -243,6 +241,14 @@ pub enum Benchmark {
         /// A creator who has a trained model
         creator: Name,
     },
+    /// Measure a stream's share of a core, its delays, and its memory over a long run
+    Stream {
+        #[command(flatten)]
+        face: FaceArguments,
+        /// Minutes of speech for the long run, which goes as fast as it can
+        #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..=600))]
+        minutes: u32,
+    },
     /// Compare the ceiling's solver with 400 gradient steps a frame, on the CPU
     Ceiling {
         /// A creator whose build has finished the ceiling step
@@ -346,6 +352,64 @@ pub struct Lipsync {
     pub driver: Option<Model>,
     #[command(flatten)]
     pub export: ExportArguments,
+}
+
+#[derive(Args)]
+pub struct Stream {
+    #[command(flatten)]
+    pub face: FaceArguments,
+    /// The sample rate of the mono 16-bit little-endian samples on stdin [default: their WAV header's]
+    #[arg(long, value_name = "HZ")]
+    pub rate: Option<PcmRate>,
+    /// The frame rate [default: 30, or 60 with --to]
+    #[arg(long)]
+    pub fps: Option<FrameRate>,
+    /// How much later sound a frame waits for [default: 120, or what the model needs]
+    #[arg(long, value_name = "N")]
+    pub lookahead_ms: Option<LookAhead>,
+    /// Move only the mouth, without blinks, gaze and head movement
+    #[arg(long, conflicts_with_all = ["scene", "face", "seed"])]
+    pub no_life: bool,
+    /// Send in real time to livelink://HOST:PORT or vmc://HOST:PORT; repeat it for more [default: print JSON lines]
+    #[arg(long, value_name = "TARGET")]
+    pub to: Vec<Target>,
+    #[command(flatten)]
+    pub life_arguments: LifeArguments,
+}
+
+#[derive(Args)]
+pub struct Studio {
+    #[command(flatten)]
+    pub face: FaceArguments,
+    /// The port to listen on; 0 picks a free one [default: 7347, or a free one if that is taken]
+    #[arg(long, value_name = "N")]
+    pub port: Option<u16>,
+    /// Do not open a browser
+    #[arg(long)]
+    pub no_open: bool,
+    /// Let pages from this origin, such as http://localhost:8000, use the service with the token; repeat it for more
+    #[arg(long, value_name = "ORIGIN")]
+    pub allow_origin: Vec<PageOrigin>,
+}
+
+/// A live face: a creator's, or the base model on any rig.
+#[derive(Args)]
+pub struct FaceArguments {
+    /// A creator's name, CREATOR@RELEASE, or a checkpoint folder [default: the base model]
+    #[arg(value_name = "CREATOR_OR_CHECKPOINT")]
+    pub who: Option<PathBuf>,
+    /// A MetaHuman's .dna, or a glTF or VRM avatar [default: the creator's rig, or the built-in head]
+    #[arg(long, value_name = "FILE")]
+    pub rig: Option<PathBuf>,
+    /// A model from `alive base train` [default: the one that ships with alive]
+    #[arg(long, value_name = "FILE", conflicts_with = "who")]
+    pub base: Option<PathBuf>,
+    /// The speech encoder's folder. For the base model also whisper, or spectral, which needs no download
+    #[arg(long, value_name = "NAME_OR_FOLDER", value_parser = parse_encoder)]
+    pub driver: Option<Model>,
+    /// Run the driver's ONNX graphs with this ONNX Runtime library
+    #[arg(long, value_name = "LIBRARY", requires = "who")]
+    pub onnxruntime: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]

@@ -17,8 +17,8 @@ use crate::output::say;
 use crate::progress::Progress;
 use crate::table::section;
 use crate::{
-    base, bench, compare, demo, doctor, face, perform, releases, status_json, status_text, studio,
-    sweep,
+    base, bench, compare, demo, doctor, face, perform, releases, status_json, status_text, stream,
+    studio, sweep,
 };
 
 pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
@@ -39,9 +39,8 @@ pub fn run(Arguments { root, json, command }: Arguments) -> Result<Outcome> {
         Command::Signoff(Signoff { creator, from: Some(path), .. }) => {
             studio::sign_off_from(&context, creator, &path)?
         }
-        Command::Studio { creator, port, no_open } => {
-            studio::serve(&context, creator, port, !no_open)?
-        }
+        Command::Studio(arguments) => studio::serve(&context, arguments)?,
+        Command::Stream(arguments) => stream::run(&context, arguments)?,
         Command::Review { creator, out } => studio::write_review(&context, creator, &out)?,
         Command::Signoff(arguments) => context.sign_off(arguments)?,
         Command::Promote { creator, wrong, run, anyway } => {

@@ -2,20 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use alive_motion::{
-    ClipsRequest, CreatorModel, PerformedClips, StockModel, StockRequest, stand_in, stock_model,
-};
+use alive_motion::{ClipsRequest, CreatorModel, PerformedClips, StockRequest, stand_in};
 use alive_release::{
-    BatchExporter, DriverPaths, ExportResult, Format, IdleOptions, Line, LoadedModel, Observer,
-    Origin, PerformOptions, StandIn, refuse_overwriting,
+    BatchExporter, ExportResult, Format, IdleOptions, Line, LoadedModel, Observer, PerformOptions,
+    StandIn, refuse_overwriting,
 };
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use crate::arguments::{
-    DriverArguments, ExportArguments, LifeArguments, Lipsync, Perform, SpeechArguments, usage_error,
+    ExportArguments, LifeArguments, Lipsync, Perform, SpeechArguments, usage_error,
 };
 use crate::context::Context;
+use crate::models::{load_stock, note_if_unreleased};
 use crate::output::note;
 use crate::progress::Progress;
 
@@ -64,15 +63,6 @@ impl<'a> Speaker<'a> {
     }
 }
 
-impl DriverArguments {
-    pub fn load_model(&self, context: &Context, path: &Path) -> Result<CreatorModel> {
-        let mut model = CreatorModel::open(&context.root, path)?;
-        model.model.driver_paths =
-            DriverPaths { folder: self.driver.clone(), onnxruntime: self.onnxruntime.clone() };
-        Ok(model)
-    }
-}
-
 impl SpeechArguments {
     pub fn options(&self, format: Format) -> PerformOptions {
         PerformOptions { all_speech: self.all_speech, ..PerformOptions::new(format, self.fps) }
@@ -94,9 +84,7 @@ impl LifeArguments {
 pub fn run(context: &Context, arguments: Perform) -> Result<()> {
     let Perform { who, sound, clips, recording, rig, export, driver } = arguments;
     let model = driver.load_model(context, &who)?;
-    if let Origin::Unreleased { run, .. } = &model.model.origin {
-        note(format!("This model is unreleased: {run} scored best, but has not been promoted."));
-    }
+    note_if_unreleased(&model.model);
     let (out, recording) = (&export.out, recording.as_deref());
     let (text, mut json) = match (clips, sound) {
         (Some(subset), _) => lip_sync_clips(&model, &ClipsRequest { subset, recording, out })?,
@@ -116,13 +104,7 @@ pub fn run(context: &Context, arguments: Perform) -> Result<()> {
 
 pub fn run_base(context: &Context, arguments: Lipsync) -> Result<()> {
     let Lipsync { sound, rig, base, driver, export } = arguments;
-    let StockModel { model, notes, .. } =
-        stock_model(StockRequest { rig: rig.as_deref(), base: base.as_deref(), driver })?;
-    for (subject, phrase) in
-        notes.iter().filter(|(subject, _)| ["turned", "scaled", "missing"].contains(subject))
-    {
-        note(format!("The rig is {subject} {phrase}."));
-    }
+    let model = load_stock(StockRequest { rig: rig.as_deref(), base: base.as_deref(), driver })?;
     let inputs = Vec::from_iter(rig.iter().chain(&base));
     let (text, json) = lip_sync(Speaker::Stock(&model, &inputs), sound, &export, None)?;
     finish(context, &export.out, text, json)

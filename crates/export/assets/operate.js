@@ -1,8 +1,9 @@
-// The live face lip-syncs to dropped audio, looks at the pointer and reacts to clicks.
+// The live face lip-syncs to dropped audio or the microphone, looks at the pointer and reacts to clicks.
 
 import { apiUrl, request } from "./api.js";
 import { desk } from "./desk.js";
 import { animate, box, button, el, warning } from "./dom.js";
+import { Microphone } from "./microphone.js";
 import { unpack } from "./pack.js";
 import { pose } from "./pose.js";
 import { Speaker } from "./speaker.js";
@@ -36,6 +37,9 @@ function pointerPosition(event, view) {
   return [(event.clientX - left - width / 2) / height, (top + height * EYE_LEVEL - event.clientY) / height, 0.9];
 }
 
+/** A stream's sound is not on the server. @param {Frame} frame */
+const filesIn = (frame) => frame.speech.filter(({ received }) => received === undefined);
+
 /** `reopen` is called when the socket closes, as it does after a promotion. @param {string} creator @param {() => void} reopen @returns {Promise<Panel>} */
 export async function operatePanel(creator, reopen) {
   /** @type {Face} */
@@ -46,6 +50,14 @@ export async function operatePanel(creator, reopen) {
   const vertices = new Float32Array(face.positions.length);
   const socket = new WebSocket(`ws://${location.host}${apiUrl("faces", creator, "socket")}`);
   const send = (/** @type {object} */ command) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(command));
+  const toggleMicrophone = () => {
+    messages.replaceChildren();
+    if (microphone.isOn) return microphone.stop();
+    uploads.cancel();
+    microphone.start().catch((error) => messages.replaceChildren(warning(error)));
+  };
+  const microphoneButton = button("Microphone", toggleMicrophone);
+  const microphone = new Microphone(socket, () => (microphoneButton.textContent = microphone.isOn ? "Stop the microphone" : "Microphone"));
   let controls = /** @type {ReturnType<typeof desk> | undefined} */ (undefined);
   let latest = /** @type {Frame | undefined} */ (undefined);
   let revision = -1;
@@ -60,17 +72,20 @@ export async function operatePanel(creator, reopen) {
     deskBox.replaceChildren(controls.element);
     about.replaceChildren(
       info.error ? warning(`The last good stack keeps running. ${info.error}`) : "",
-      el("p", { className: "faint" }, `${info.release ?? "Unreleased"}. Changes to ${info.file} show at once; `, el("code", {}, "alive face"), " writes it."),
+      info.file
+        ? el("p", { className: "faint" }, `${info.release ?? "Unreleased"}. Changes to ${info.file} show at once; `, el("code", {}, "alive face"), " writes it.")
+        : el("p", { className: "faint" }, `${info.release ?? "The base model"}, with the default control stack.`),
     );
   };
   socket.onclose = () => setTimeout(reopen, 500);
   socket.onmessage = ({ data }) => {
     const message = JSON.parse(data);
     if (message.type === "error") messages.replaceChildren(warning(message.error));
+    microphone.follow(message);
     if (message.type !== "frame") return;
     latest = /** @type {Frame} */ (message);
     // Audio is updated here, because a hidden tab gets no animation frames.
-    speaker.follow(latest.speech);
+    speaker.follow(filesIn(latest));
     if (revision !== (revision = latest.revision)) loadControls();
   };
   const stop = animate(() => {
@@ -78,8 +93,10 @@ export async function operatePanel(creator, reopen) {
     view.show(pose(face, latest, vertices), latest.tints);
     attention.follow(latest);
     controls?.follow(latest);
-    const line = uploads.follow(latest.speech);
-    if (line?.isSilent) activity.value = "Playing a sound that has no speech";
+    const line = uploads.follow(filesIn(latest));
+    if (microphone.isOn) activity.value = microphone.stream ? "Speak, and the face follows." : "Starting the microphone…";
+    else if (latest.speech[0]?.received) activity.value = "Speaking a stream, whose sender plays the sound";
+    else if (line?.isSilent) activity.value = "Playing a sound that has no speech";
     else if (line) activity.value = speaker.isPlaying() ? "Speaking" : "Speaking. Click the page to hear it";
     else activity.value = uploads.waiting.length ? "Listening…" : "Drop a sound on the face, point at it, or poke it.";
     latest = undefined;
@@ -105,7 +122,7 @@ export async function operatePanel(creator, reopen) {
     send({ type: "hush" });
   };
   const reactions = ["Nod", "Shake"].map((name) => button(name, () => send({ type: "react", kind: name.toLowerCase() })));
-  const buttons = box("row", button("Speak a sound…", () => chooser.click(), "primary"), chooser, button("Hush", hush), ...reactions);
+  const buttons = box("row", button("Speak a sound…", () => chooser.click(), "primary"), chooser, microphoneButton, button("Hush", hush), ...reactions);
   const element = box("operate", box("stage", view.canvas, buttons, activity, uploads.element, messages, about), box("", attention.element, deskBox));
   element.onclick = () => speaker.context.resume();
   // The whole window takes drops, so that one which misses the face is spoken too.
@@ -114,6 +131,7 @@ export async function operatePanel(creator, reopen) {
   const close = () => {
     stop();
     removeEventListener("drop", onDrop);
+    microphone.stop();
     socket.onclose = null;
     socket.close();
     speaker.context.close();

@@ -42,15 +42,15 @@ async function reviewTab(creator, by, startAt) {
 /** @type {Record<string, (creator: string, by: string, review?: string) => Panel | Promise<Panel>>} */
 const TABS = { progress: progressPanel, review: reviewTab, promote: promotePanel, operate: (creator) => operatePanel(creator, open) };
 
-/** @param {string[]} creators @param {string} creator @param {string} tab */
-function showHeader(creators, creator, tab) {
+/** @param {string[]} creators @param {string} creator @param {string[]} tabs @param {string} tab */
+function showHeader(creators, creator, tabs, tab) {
   // An unknown name gets an entry too. Otherwise the first creator would seem chosen, and could not be picked.
   const names = creators.includes(creator) ? creators : [creator, ...creators];
   const options = names.map((name) => el("option", { value: name, selected: name === creator, disabled: !creators.includes(name) }, name));
   const creatorSelect = el("select", { ariaLabel: "creator", hidden: !creator }, ...options);
   creatorSelect.onchange = () => (location.hash = linkTo(creatorSelect.value, tab));
   const link = (/** @type {string} */ name) => el("a", { href: linkTo(creator, name), ariaCurrent: name === tab ? "page" : null }, name);
-  header.replaceChildren(el("h1", {}, "alive"), creatorSelect, el("nav", {}, ...Object.keys(TABS).map(link)));
+  header.replaceChildren(el("h1", {}, "alive"), creatorSelect, el("nav", {}, ...tabs.map(link)));
 }
 
 async function open() {
@@ -61,14 +61,17 @@ async function open() {
   let waysOut = /** @type {HTMLElement[]} */ ([button("Try again", open)]);
   try {
     await logIn();
-    /** @type {{creators: string[], creator: string | null, by: string}} */
+    /** @type {{creators: string[], guest: string | null, creator: string | null, by: string}} */
     const studio = await (await request(["studio"])).json();
     if (requestId !== latestRequest) return;
     const [tabName, creatorName, review] = location.hash.slice(1).split("/").map(decodeURIComponent);
     const creator = creatorName || studio.creator || studio.creators[0] || "";
-    const tab = creator && Object.hasOwn(TABS, tabName) ? tabName : "progress";
-    showHeader(studio.creators, creator, tab);
-    if (!studio.creators.includes(creator)) waysOut = studio.creators.map((name) => el("a", { className: "button", href: linkTo(name, tab) }, name));
+    // A guest is a face with no creator behind it, so it has nothing to build or review.
+    const tabs = creator === studio.guest ? ["operate"] : Object.keys(TABS);
+    const tab = creator && tabs.includes(tabName) ? tabName : tabs[0];
+    const names = studio.creators.concat(studio.guest ?? []);
+    showHeader(names, creator, tabs, tab);
+    if (!names.includes(creator)) waysOut = studio.creators.map((name) => el("a", { className: "button", href: linkTo(name, tab) }, name));
     const newPanel = await TABS[tab](creator, studio.by, review);
     if (requestId !== latestRequest) return newPanel.close?.();
     panel = newPanel;

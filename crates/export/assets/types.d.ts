@@ -188,7 +188,7 @@ interface FaceKey {
 interface FaceFacts {
   release: string | null;
   revision: number;
-  file: string;
+  file: string | null;
   error: string | null;
   keys: FaceKey[];
   clips: string[];
@@ -207,7 +207,8 @@ interface Frame extends Moment {
   programs: string[];
   /** This holds the value of each key that is not at its default. */
   written: Record<string, number>;
-  speech: { id: number; seconds: number }[];
+  /** Only a stream has `received`. */
+  speech: { id: number; seconds: number; received?: number }[];
 }
 
 /** A panel is a part of a page. `close` stops its audio and timers, and frees its WebGL contexts. */
@@ -215,3 +216,10 @@ interface Panel {
   element: HTMLElement;
   close?: () => void;
 }
+
+/** The globals of an audio worklet, which TypeScript's DOM library lacks. */
+declare const sampleRate: number;
+declare class AudioWorkletProcessor {
+  port: MessagePort;
+}
+declare function registerProcessor(name: string, processor: typeof AudioWorkletProcessor): void;

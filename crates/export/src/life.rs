@@ -15,12 +15,16 @@ pub struct IdleMotion<'a> {
     pub breath: &'a [[f32; 2]],
 }
 
+pub(crate) fn yaw_pitch_roll_degrees(head: Quat) -> Vec3 {
+    let (yaw, down, right) = head.to_euler(EulerRot::YXZ);
+    Vec3::new(yaw, -down, -right).map(f32::to_degrees)
+}
+
 impl IdleMotion<'_> {
     /// Returns the head's yaw (to the face's left), pitch (up) and roll (towards the left
     /// shoulder), including the body's rotation.
     pub fn head_degrees(&self, frame: usize) -> Vec3 {
-        let (yaw, down, right) = self.head_rotation(frame).to_euler(EulerRot::YXZ);
-        Vec3::new(yaw, -down, -right).map(f32::to_degrees)
+        yaw_pitch_roll_degrees(self.head_rotation(frame))
     }
 
     pub(crate) fn head_rotation(&self, frame: usize) -> Quat {

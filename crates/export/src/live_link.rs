@@ -1,10 +1,16 @@
-//! Writes ARKit weights in the CSV format of the Live Link Face app.
+//! Writes ARKit weights as the Live Link Face app does: in its CSV format, and in its packets.
 
 use std::io::{self, Write};
 
+use alive_files::hashes::hash_value;
 use alive_rig::arkit;
+use glam::{Vec2, Vec3};
 
-use crate::IdleMotion;
+use crate::arkit_frame::capitalised;
+use crate::life::yaw_pitch_roll_degrees;
+use crate::{ArkitFrame, IdleMotion};
+
+const PACKET_VERSION: u8 = 6;
 
 #[rustfmt::skip]
 const ANGLES: [&str; 9] = [
@@ -41,12 +47,14 @@ pub fn write_live_link(
 ) -> io::Result<()> {
     // The app's header has `Right` first in two pairs, but its values have `Left` first. This
     // order suits programs that read by name and those that read by position.
-    let names = arkit::NAMES.iter().map(|name| name[..1].to_uppercase() + &name[1..]);
+    let names = arkit::NAMES.into_iter().map(capitalised);
     let names = Vec::from_iter(names.chain(ANGLES.map(String::from)));
     writeln!(out, "Timecode,BlendShapeCount,{}", names.join(","))?;
     for (index, frame) in (0u32..).zip(frames) {
         write!(out, "{},{}", timecode(f64::from(index) / fps, base), names.len())?;
-        let radians = idle_motion.map_or([0.0; 9], |idle| angles(idle, index as usize));
+        let radians = idle_motion.map_or([0.0; 9], |idle| {
+            angles(idle.head_degrees(index as usize), idle.eyes[index as usize])
+        });
         let mut values = frame.iter().copied().chain(radians);
         values.try_for_each(|value| write!(out, ",{value:.6}"))?;
         writeln!(out)?;
@@ -54,10 +62,29 @@ pub fn write_live_link(
     Ok(())
 }
 
+/// Returns the datagram of one frame, which Unreal shows as the Live Link subject of this name.
+pub fn live_link_packet(frame: &ArkitFrame, subject: &str, number: u32, fps: f64) -> Vec<u8> {
+    // Unreal keeps one subject for each device, so the device's UUID follows the subject's name.
+    let hex = hash_value(&subject).to_uppercase();
+    let device = [0..8, 8..12, 12..16, 16..20, 20..32].map(|digits| &hex[digits]).join("-");
+    let mut packet = vec![PACKET_VERSION];
+    for text in [&device, subject] {
+        packet.extend((text.len() as u32).to_be_bytes().iter().chain(text.as_bytes()));
+    }
+    let denominator = if fps.fract() == 0.0 { 1 } else { 1001 };
+    let numerator = (fps * f64::from(denominator)).round() as u32;
+    packet.extend(
+        [number, 0f32.to_bits(), numerator, denominator].map(u32::to_be_bytes).as_flattened(),
+    );
+    let angles = angles(yaw_pitch_roll_degrees(frame.head), frame.eyes);
+    packet.push((frame.weights.len() + angles.len()) as u8);
+    packet.extend(frame.weights.iter().chain(&angles).flat_map(|value| value.to_be_bytes()));
+    packet
+}
+
 /// Returns the [`ANGLES`] in radians. The app's eye yaw is positive towards the face's right, and
 /// its eye pitch is positive downwards. Ours are the opposite, as is our head roll.
-fn angles(idle: IdleMotion, frame: usize) -> [f32; 9] {
-    let (head, [left, right]) = (idle.head_degrees(frame), idle.eyes[frame]);
+fn angles(head: Vec3, [left, right]: [Vec2; 2]) -> [f32; 9] {
     [head.x, head.y, -head.z, -left.x, -left.y, 0.0, -right.x, -right.y, 0.0].map(f32::to_radians)
 }
 

@@ -7,6 +7,7 @@ use alive_speech::{SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
 use ndarray::{Array2, ArrayView2};
 
 use crate::Correction;
+use crate::rows::with_unknown_future;
 use crate::{Output, rows_around};
 
 /// The network processes this much audio at once, which bounds its memory.
@@ -97,6 +98,28 @@ impl Correction {
             }));
         }
         frames
+    }
+
+    /// Like [`Self::outputs_at`], for features that end at the present. It gives every control, from `resting`.
+    pub fn live_controls_at(
+        &self,
+        heard: &SpeechFeatures,
+        times: &[f64],
+        resting: &[f32],
+    ) -> Vec<Vec<f32>> {
+        let means = &self.layout.input_means;
+        let (of_features, of_curves) = means.split_at(heard.features.ncols().min(means.len()));
+        let encoded = SpeechFeatures {
+            features: with_unknown_future(&heard.features, of_features),
+            curves: with_unknown_future(&heard.curves, of_curves),
+            seconds: heard.seconds,
+        };
+        let controls = |outputs: Vec<f32>| {
+            let mut values = resting.to_vec();
+            self.driven.iter().zip(outputs).for_each(|(&control, output)| values[control] = output);
+            values
+        };
+        self.outputs_at(&encoded, times).into_iter().map(controls).collect()
     }
 
     fn residuals(&self, encoded: &SpeechFeatures, rows: &Range<i64>) -> Array2<f32> {

@@ -9,6 +9,8 @@ mod frame_reader;
 mod mix;
 mod mp4;
 mod parts;
+mod pcm;
+mod pcm_rate;
 mod rate;
 mod resample;
 mod video;
@@ -22,7 +24,10 @@ pub use audio::{
 };
 pub use ffmpeg::{ffmpeg_version, has_ffmpeg};
 pub use frame_reader::FrameReader;
+pub use pcm::{PcmDecoder, PcmError};
+pub use pcm_rate::PcmRate;
 pub use rate::FrameRate;
+pub use resample::Resampler;
 pub use video::{
     check_video, frame_rate, frame_times, has_video_extension, nominal_frame_rate, video_frame,
     video_seconds,

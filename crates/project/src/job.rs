@@ -71,7 +71,7 @@ impl Task {
             Self::Targets => ("targets", Step::Targets, None, 2),
             Self::Life => ("life", Step::Targets, None, 1),
             Self::Ceiling => ("ceiling", Step::Ceiling, None, 3),
-            Self::Augment => ("rehearse", Step::Train, None, 1),
+            Self::Augment => ("rehearse", Step::Train, None, 2),
             Self::Train => ("train", Step::Train, None, 5),
             Self::Mouth => ("mouth", Step::Mouth, None, 3),
             Self::Report => ("report", Step::Mouth, None, 1),

@@ -64,7 +64,15 @@ impl LoadedModel {
     }
 }
 
-impl Inference<'_> {
+impl<'a> Inference<'a> {
+    pub fn model(&self) -> &'a LoadedModel {
+        self.model
+    }
+
+    pub fn driver(&self) -> &dyn Driver {
+        &*self.driver
+    }
+
     pub fn lip_sync(&self, audio: &Path, rate: FrameRate) -> Result<SpeechAnimation> {
         self.infer(audio, &PerformOptions::new(Format::Npz, rate), &|_| ())
     }

@@ -18,7 +18,7 @@ pub use anatomy::{
 pub use correspondence::{Correspondence, Motion, SampledFace};
 pub use error::AnatomyError;
 pub use jaw::JawFloor;
-pub use refit::{ControlSet, LipError, refit};
+pub use refit::{ControlSet, LipError, Refitter};
 pub use region::Region;
 pub use solver::{CeilingSettings, Floor, Solver};
 pub use store::{read_outline, write_outline};

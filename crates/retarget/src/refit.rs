@@ -21,6 +21,7 @@ const SETTINGS: CeilingSettings =
     CeilingSettings { vertices: 0, steps: 12, pull_to_rest_mm: 0.05, pull_to_previous_mm: 0.05 };
 /// The solver fits a simplified proxy face. Later rounds shift the targets to cancel its error.
 const ROUNDS: usize = 3;
+const LIVE_ROUNDS: usize = 2;
 const BLOCK_FRAMES: usize = 2048;
 /// ARKit's shapes are linearised at this weight.
 const TYPICAL_WEIGHT: f32 = 0.5;
@@ -43,59 +44,136 @@ pub struct LipError {
     pub unsolved_mm: f32,
 }
 
-/// Solves for the `control_set` values that best reproduce each frame without the extra shapes.
-/// If the frames can simply be copied, there is no error.
-pub fn refit(
-    face: &Face,
-    correspondence: &Correspondence,
-    frames: &[Vec<f32>],
-    control_set: ControlSet,
-    progress: Progress,
-) -> (Vec<Vec<f32>>, Option<LipError>) {
-    let is_arkit = |control: &Control| metahuman::stem(&control.name).is_none();
-    let has_same_names =
-        control_set == ControlSet::Native || face.rig().controls().iter().all(is_arkit);
-    if face.extra().shapes.is_empty() && has_same_names {
-        let space = ControlSpace::new(&face.rig().subset(&[0]), control_set);
-        return (frames.iter().map(|frame| space.copy_by_name(frame)).collect(), None);
-    }
-    let (vertices, lip_count, mouth) = choose_vertices(face.rig(), correspondence);
-    let full_face = face.subset(&vertices);
-    let space = ControlSpace::new(full_face.rig(), control_set);
-    let plain = FastFace::from_face(&Face::plain(full_face.rig().clone()));
-    let solver = Solver::new(&space.face, vertices.len(), &SETTINGS);
-    let proxy = FastFace::from_face(&space.face);
-    let full_face = FastFace::from_face(&full_face);
+/// Finds the values of a control set that best reproduce a face without its extra shapes.
+pub struct Refitter {
+    space: ControlSpace,
+    /// This is `None` if the values can simply be copied.
+    fit: Option<Fit>,
+    /// The last solution of [`Self::next`], and how far the proxy was from the rig there.
+    previous: Option<(Vec<f32>, Vec<Vec3>)>,
+}
 
-    let (mut results, mut error) = (Vec::new(), LipError::default());
-    for block in frames.chunks(BLOCK_FRAMES) {
-        progress(results.len(), frames.len());
-        let truth: Motion = full_face.poses(block).collect();
-        let (mut targets, mut values, mut posed) = (truth.clone(), Vec::new(), Vec::new());
-        for _ in 0..ROUNDS {
-            let runs = Vec::from_iter(targets.chunks(block.len().div_ceil(LANES).max(LANES)));
-            let solved = solver.solve_runs(&runs).concat();
-            values = solved.iter().zip(block).map(|(fit, frame)| space.merge(fit, frame)).collect();
-            posed = plain.poses(&Vec::from_iter(values.iter().map(|v| space.to_rig(v)))).collect();
-            let target = |((truth, posed), proxy): ((&Vec<Vec3>, &Vec<Vec3>), Vec<Vec3>)| {
-                truth.iter().zip(posed).zip(proxy).map(|((t, p), s)| t - p + s).collect()
-            };
-            targets = truth.iter().zip(&posed).zip(proxy.poses(&solved)).map(target).collect();
+/// The faces that a solve poses. They have only the fitted vertices.
+struct Fit {
+    full: FastFace,
+    plain: FastFace,
+    proxy: FastFace,
+    solver: Solver,
+    lip_count: usize,
+    mouth: Outline,
+}
+
+/// The values for some frames, the rig's poses with them, and the proxy's offsets from those.
+struct Round {
+    values: Vec<Vec<f32>>,
+    posed: Motion,
+    proxy_errors: Motion,
+}
+
+fn shifted(vertices: &[Vec3], offsets: &[Vec3]) -> Vec<Vec3> {
+    vertices.iter().zip(offsets).map(|(vertex, offset)| vertex + offset).collect()
+}
+
+impl Fit {
+    fn finish_round(
+        &self,
+        space: &ControlSpace,
+        frames: &[Vec<f32>],
+        solved: &[Vec<f32>],
+    ) -> Round {
+        let values =
+            Vec::from_iter(solved.iter().zip(frames).map(|(fit, frame)| space.merge(fit, frame)));
+        let posed: Motion =
+            self.plain.poses(&Vec::from_iter(values.iter().map(|v| space.to_rig(v)))).collect();
+        let error = |(proxy, posed): (Vec<Vec3>, &Vec<Vec3>)| {
+            proxy.iter().zip(posed).map(|(a, b)| a - b).collect()
+        };
+        Round {
+            proxy_errors: self.proxy.poses(solved).zip(&posed).map(error).collect(),
+            values,
+            posed,
         }
-        let weight = 1.0 / (frames.len() as f32 * MM);
-        let copied =
-            Vec::from_iter(block.iter().map(|frame| space.to_rig(&space.copy_by_name(frame))));
-        for ((truth, posed), unsolved) in truth.iter().zip(&posed).zip(plain.poses(&copied)) {
-            let lip_error =
-                |other: &[Vec3]| mean((0..lip_count).map(|p| truth[p].distance(other[p])));
-            error.mm += weight * lip_error(posed);
-            error.unsolved_mm += weight * lip_error(&unsolved);
-            error.gap_mm +=
-                weight * (mouth.shape(truth).opening() - mouth.shape(posed).opening()).abs();
-        }
-        results.extend(values);
     }
-    (results, Some(error))
+}
+
+impl Refitter {
+    pub fn new(face: &Face, correspondence: &Correspondence, control_set: ControlSet) -> Self {
+        let is_arkit = |control: &Control| metahuman::stem(&control.name).is_none();
+        let has_same_names =
+            control_set == ControlSet::Native || face.rig().controls().iter().all(is_arkit);
+        if face.extra().shapes.is_empty() && has_same_names {
+            let space = ControlSpace::new(&face.rig().subset(&[0]), control_set);
+            return Self { space, fit: None, previous: None };
+        }
+        let (vertices, lip_count, mouth) = choose_vertices(face.rig(), correspondence);
+        let full = face.subset(&vertices);
+        let space = ControlSpace::new(full.rig(), control_set);
+        let fit = Fit {
+            full: FastFace::from_face(&full),
+            plain: FastFace::from_face(&Face::plain(full.rig().clone())),
+            proxy: FastFace::from_face(&space.face),
+            solver: Solver::new(&space.face, vertices.len(), &SETTINGS),
+            lip_count,
+            mouth,
+        };
+        Self { space, fit: Some(fit), previous: None }
+    }
+
+    /// Solves a whole performance. If the frames can simply be copied, there is no error.
+    pub fn all(
+        &self,
+        frames: &[Vec<f32>],
+        progress: Progress,
+    ) -> (Vec<Vec<f32>>, Option<LipError>) {
+        let space = &self.space;
+        let Some(fit) = &self.fit else {
+            return (frames.iter().map(|frame| space.copy_by_name(frame)).collect(), None);
+        };
+        let (mut results, mut error) = (Vec::new(), LipError::default());
+        for block in frames.chunks(BLOCK_FRAMES) {
+            progress(results.len(), frames.len());
+            let truth: Motion = fit.full.poses(block).collect();
+            let solve = |targets: &Motion| {
+                let runs = Vec::from_iter(targets.chunks(block.len().div_ceil(LANES).max(LANES)));
+                fit.finish_round(space, block, &fit.solver.solve_runs(&runs).concat())
+            };
+            let Round { values, posed, .. } = (1..ROUNDS).fold(solve(&truth), |round, _| {
+                solve(&truth.iter().zip(&round.proxy_errors).map(|(a, b)| shifted(a, b)).collect())
+            });
+            let weight = 1.0 / (frames.len() as f32 * MM);
+            let copied =
+                Vec::from_iter(block.iter().map(|frame| space.to_rig(&space.copy_by_name(frame))));
+            for ((truth, posed), unsolved) in truth.iter().zip(&posed).zip(fit.plain.poses(&copied))
+            {
+                let lip_error =
+                    |other: &[Vec3]| mean((0..fit.lip_count).map(|p| truth[p].distance(other[p])));
+                let gap = |vertices: &[Vec3]| fit.mouth.shape(vertices).opening();
+                error.mm += weight * lip_error(posed);
+                error.unsolved_mm += weight * lip_error(&unsolved);
+                error.gap_mm += weight * (gap(truth) - gap(posed)).abs();
+            }
+            results.extend(values);
+        }
+        (results, Some(error))
+    }
+
+    /// Solves one frame of a live performance. It takes few steps, as it starts from the frame before.
+    pub fn next(&mut self, controls: &[f32]) -> Vec<f32> {
+        let Some(fit) = &self.fit else { return self.space.copy_by_name(controls) };
+        let (frames, mut values) = ([controls.to_vec()], Vec::new());
+        let truth = fit.full.poses(&frames).next().expect("there is one frame");
+        for _ in 0..if self.previous.is_some() { LIVE_ROUNDS } else { ROUNDS } {
+            let (target, start) = match self.previous.take() {
+                Some((solved, error)) => (shifted(&truth, &error), Some(vec![vec![solved]])),
+                None => (truth.clone(), None),
+            };
+            let mut solved = fit.solver.refine_runs(&[&[target]], start.as_ref(), None).remove(0);
+            let mut round = fit.finish_round(&self.space, &frames, &solved);
+            self.previous = Some((solved.remove(0), round.proxy_errors.remove(0)));
+            values = round.values.remove(0);
+        }
+        values
+    }
 }
 
 /// Returns the vertices to fit (lips first), the lip vertex count, and the reindexed mouth outline.

@@ -51,7 +51,7 @@ pub(crate) fn mel_grid_hz(position: usize, bands: usize) -> f32 {
     700.0 * (low + (high - low) * position as f32 / (bands + 1) as f32).exp_m1()
 }
 
-struct Analyser {
+pub(crate) struct Analyser {
     fft: Arc<dyn RealToComplex<f32>>,
     window: Vec<f32>,
     /// For each band, its bins and their weights.
@@ -62,7 +62,7 @@ struct Analyser {
 }
 
 impl Analyser {
-    fn new(bands: usize, hop: usize) -> Self {
+    pub fn new(bands: usize, hop: usize) -> Self {
         let window: Vec<f32> =
             (0..WINDOW).map(|i| 0.5 - 0.5 * (TAU * i as f32 / WINDOW as f32).cos()).collect();
         let to_mean_square = 2.0 / (FFT_SIZE as f32 * window.iter().map(|w| w * w).sum::<f32>());
@@ -84,7 +84,7 @@ impl Analyser {
         }
     }
 
-    fn push(&mut self, samples: &[f32]) {
+    pub fn push(&mut self, samples: &[f32]) {
         self.pending.extend(samples);
         let mut bins = [Complex::ZERO; FFT_SIZE / 2 + 1];
         let mut scratch = self.fft.make_scratch_vec();
@@ -111,8 +111,12 @@ impl Analyser {
     /// Pads with silence, so that the last frames are centred after the end of the audio.
     fn finish(mut self) -> Array2<f32> {
         self.push(&vec![0.0; WINDOW / 2 + 3 * self.hop]);
-        let bands = self.filters.len();
-        Array2::from_shape_vec((self.power.len() / bands, bands), self.power).expect("whole frames")
+        self.take_frames()
+    }
+
+    pub fn take_frames(&mut self) -> Array2<f32> {
+        let (power, bands) = (std::mem::take(&mut self.power), self.filters.len());
+        Array2::from_shape_vec((power.len() / bands, bands), power).expect("whole frames")
     }
 }
 

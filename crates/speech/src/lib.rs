@@ -14,7 +14,7 @@ pub use energy::BandEnergies;
 pub use features::{
     ROWS_PER_SECOND, SAMPLES_PER_ROW, SegmentedFeatures, SpeechFeatures, UtteranceFeatures,
 };
-pub use utterance::{FadeEnvelope, Utterance, find_utterances, single_utterance};
+pub use utterance::{FadeEnvelope, LiveVoice, Utterance, find_utterances, single_utterance};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SpeechError {

@@ -43,6 +43,7 @@ pub(crate) enum Command {
     React {
         kind: Reaction,
     },
+    #[serde(alias = "interrupt")]
     Hush {},
     Reset {},
     Explain {
@@ -112,7 +113,8 @@ impl FaceState {
             Command::React { kind } => idle.react(kind),
             Command::Hush {} => {
                 idle.stop_speaking(now - self.loaded_at);
-                self.queue.hush(now);
+                let (speech, played) = self.queue.hush(now).unzip();
+                (reply["speech"], reply["played"]) = (speech.into(), played.unwrap_or(0.0).into());
             }
             Command::Reset {} => mixer.reset(),
             Command::Explain { key } => {

@@ -43,8 +43,14 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
 async fn studio_info(State(shared): App) -> Json<Value> {
     let options = &shared.options;
     let mut names = Vec::from_iter(options.root.creators().into_iter().map(|creator| creator.name));
-    names.extend(options.creator.clone().filter(|name| !names.contains(name)));
-    Json(json!({"creators": names, "creator": options.creator, "by": options.reviewer}))
+    let guest =
+        options.guest.as_ref().map(|model| &model.creator).filter(|name| !names.contains(name));
+    names.extend(
+        options.creator.clone().filter(|name| !names.contains(name) && guest != Some(name)),
+    );
+    Json(
+        json!({"creators": names, "guest": guest, "creator": options.creator, "by": options.reviewer}),
+    )
 }
 
 async fn all_statuses(State(shared): App) -> ApiResult {

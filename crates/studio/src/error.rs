@@ -78,6 +78,12 @@ impl From<alive_release::ReleaseError> for ApiError {
     }
 }
 
+impl From<alive_live::LiveError> for ApiError {
+    fn from(error: alive_live::LiveError) -> Self {
+        Self::bad_request(error)
+    }
+}
+
 impl From<alive_controls::StackError> for ApiError {
     fn from(error: alive_controls::StackError) -> Self {
         Self::bad_request(error)

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, AUTHORIZATION, HOST, ORIGIN};
+use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
@@ -30,30 +30,49 @@ const HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
+const PREFLIGHT: [(&str, &str); 3] = [
+    ("access-control-allow-methods", "GET, POST"),
+    ("access-control-allow-headers", "authorization, content-type"),
+    ("access-control-allow-private-network", "true"),
+];
+
 pub(crate) async fn check(
     State(shared): State<Arc<Shared>>,
     request: Request,
     next: Next,
 ) -> Response {
-    let mut response = match authorise(&request, &shared.token) {
+    let is_allowed = |origin: &&HeaderValue| {
+        shared.options.allowed_origins.iter().any(|allowed| **origin == allowed.0)
+    };
+    let allowed_origin = request.headers().get(ORIGIN).filter(is_allowed).cloned();
+    let mut response = match authorise(&request, &shared.token, allowed_origin.is_some()) {
+        // A browser asks this first, and sends no token with the question.
+        _ if allowed_origin.is_some() && request.method() == Method::OPTIONS => {
+            (StatusCode::NO_CONTENT, PREFLIGHT).into_response()
+        }
         Ok(()) => next.run(request).await,
         Err(error) => error.into_response(),
     };
+    response
+        .headers_mut()
+        .extend(allowed_origin.map(|origin| (ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
     for (name, value) in HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
 }
 
-fn authorise(request: &Request, token: &str) -> Result<(), ApiError> {
+fn authorise(request: &Request, token: &str, is_origin_allowed: bool) -> Result<(), ApiError> {
     let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     // Any other host name suggests DNS rebinding. The port is not checked, as it may be forwarded.
     let host = header(HOST).unwrap_or_default();
     if !["127.0.0.1", "localhost"].contains(&host.split(':').next().unwrap_or_default()) {
         let message = "the studio answers only as 127.0.0.1 or localhost. Use the printed address";
         return Err(ApiError::new(StatusCode::FORBIDDEN, message));
-    } else if header(ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
-        let message = "another site's page may not use the studio";
+    } else if !is_origin_allowed
+        && header(ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host))
+    {
+        let message = "another site's page may not use the studio. If it is yours, start the studio with --allow-origin";
         return Err(ApiError::new(StatusCode::FORBIDDEN, message));
     }
     let query = request.uri().query().unwrap_or_default();

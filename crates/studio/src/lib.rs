@@ -7,9 +7,13 @@ mod faces;
 mod guard;
 mod inference;
 mod live;
+mod origin;
 mod shared;
+mod socket;
 mod speech_queue;
 mod state;
+mod streams;
+mod watch;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -28,6 +32,7 @@ use error::ApiError;
 use live::locked;
 use shared::Shared;
 
+pub use origin::PageOrigin;
 pub use shared::Options;
 
 /// The buffer is small, so that a stalled client gets few old frames when it reads again.

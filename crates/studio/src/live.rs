@@ -1,16 +1,17 @@
 //! A face that runs in real time. One thread steps it, and another watches its files.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use alive_animation::character::CharacterAsset;
 use alive_export::web::Pack;
+use alive_live::{Playback, StreamSettings};
 use alive_project::Creator;
-use alive_release::{IdleOptions, LoadedModel, checkpoint};
+use alive_release::{IdleOptions, LoadedModel};
+use alive_retarget::{ControlSet, Refitter};
 use axum::body::Bytes;
 use axum::extract::ws::Utf8Bytes;
 use serde_json::{Value, json};
@@ -18,23 +19,22 @@ use tokio::sync::{broadcast, oneshot};
 
 use crate::commands::Command;
 use crate::error::ApiError;
-use crate::inference::{self, Job, LipSync};
+use crate::inference::{self, Job, Loaded};
 use crate::speech_queue::{FRAMES_PER_SECOND, SpeechQueue};
 use crate::state::{FaceState, too_much_speech};
+use crate::streams::OnFinish;
+use crate::watch::{FileStamp, ModelWatch, stamp};
 
 /// The number of frames buffered for each client. A client that lags by more skips frames.
 const FRAME_BUFFER: usize = 8;
 const WATCH_EVERY: Duration = Duration::from_millis(250);
 
 pub(crate) struct LiveFace {
-    creator: Creator,
-    /// The release that was current when the face was loaded.
-    release: Option<String>,
-    training_stamp: Option<FileStamp>,
     model: Arc<LoadedModel>,
     asset: Arc<CharacterAsset>,
     state: Mutex<FaceState>,
     frames: broadcast::Sender<Utf8Bytes>,
+    frames_with_weights: broadcast::Sender<Utf8Bytes>,
     jobs: SyncSender<Job>,
     retired: AtomicBool,
 }
@@ -45,14 +45,23 @@ pub(crate) fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl LiveFace {
-    pub fn start(creator: Creator) -> Result<Arc<Self>, ApiError> {
+    /// Starts the creator's current model, until another takes its place.
+    pub fn of_creator(creator: &Creator) -> Result<Arc<Self>, ApiError> {
+        let watch = ModelWatch::new(creator.clone());
         let opened =
             alive_motion::CreatorModel::open(&creator.root(), creator.name.as_str().as_ref())?;
-        let (release, model) = (creator.current_release(), Arc::new(opened.model));
-        let asset = model.character_asset();
-        let stack_stamp = stamp(creator.control_stack_file());
+        Self::start(opened.model.into(), Some(watch))
+    }
+
+    pub fn start(
+        model: Arc<LoadedModel>,
+        watch: Option<ModelWatch>,
+    ) -> Result<Arc<Self>, ApiError> {
+        let (asset, stack_stamp) =
+            (model.character_asset(), model.control_stack_file.clone().map(stamp));
         let mut state = FaceState {
             character: model.character(&asset, &IdleOptions::default())?,
+            refitter: Refitter::new(&asset.face, &model.correspondence, ControlSet::Arkit),
             frame: 0,
             loaded_at: 0.0,
             queue: SpeechQueue::default(),
@@ -68,15 +77,13 @@ impl LiveFace {
             state: state.into(),
             frames: broadcast::channel(FRAME_BUFFER).0,
             retired: false.into(),
-            training_stamp: training_stamp(&creator, &release),
-            creator,
-            release,
+            frames_with_weights: broadcast::channel(FRAME_BUFFER).0,
             model,
             asset,
         });
         let [step_ref, watch_ref] = [(); 2].map(|()| Arc::downgrade(&live));
         std::thread::spawn(move || step_loop(&step_ref));
-        std::thread::spawn(move || watch_loop(&watch_ref, stack_stamp));
+        std::thread::spawn(move || watch_loop(&watch_ref, watch, stack_stamp));
         Ok(live)
     }
 
@@ -85,8 +92,8 @@ impl LiveFace {
         self.retired.load(Ordering::Relaxed)
     }
 
-    pub fn subscribe(&self) -> broadcast::Receiver<Utf8Bytes> {
-        self.frames.subscribe()
+    pub fn subscribe(&self, with_weights: bool) -> broadcast::Receiver<Utf8Bytes> {
+        if with_weights { &self.frames_with_weights } else { &self.frames }.subscribe()
     }
 
     pub fn last_frame(&self) -> Bytes {
@@ -108,15 +115,49 @@ impl LiveFace {
         self: &Arc<Self>,
         audio: Bytes,
     ) -> impl Future<Output = Result<Value, ApiError>> + use<> {
-        let (sender, receiver) = oneshot::channel();
         let (live, hush_count) = (self.clone(), locked(&self.state).queue.hush_count);
-        let job = move |lip_sync: &LipSync| {
-            let check = locked(&live.state).check_not_hushed(hush_count);
-            let speech = check.and_then(|()| lip_sync(&audio));
-            let reply = speech.and_then(|speech| locked(&live.state).enqueue(speech, hush_count));
-            drop(sender.send(reply));
-        };
-        let is_queued = self.jobs.try_send(Box::new(job)).is_ok();
+        self.with_model(move |model| {
+            locked(&live.state).check_not_hushed(hush_count)?;
+            let speech = model.lip_sync(&audio)?;
+            locked(&live.state).enqueue(speech, hush_count)
+        })
+    }
+
+    /// Opens a stream behind the uploads that came before it. Returns its number and its look-ahead.
+    pub async fn begin(
+        self: &Arc<Self>,
+        settings: StreamSettings,
+        on_finish: OnFinish,
+    ) -> Result<(u64, usize), ApiError> {
+        let live = self.clone();
+        self.with_model(move |model| {
+            let (playback, look_ahead_ms) = model.start_stream(settings)?;
+            Ok((locked(&live.state).add_stream(playback, on_finish)?, look_ahead_ms))
+        })
+        .await
+    }
+
+    /// Calls `action` with a stream's playback and the time, unless the stream has finished.
+    pub fn with_stream<T>(
+        &self,
+        id: u64,
+        action: impl FnOnce(&mut Playback, f64) -> T,
+    ) -> Option<T> {
+        let mut state = locked(&self.state);
+        let now = state.seconds();
+        state.queue.streams.playback(id).map(|playback| action(playback, now))
+    }
+
+    fn with_model<T: Send + 'static, Work>(
+        &self,
+        work: Work,
+    ) -> impl Future<Output = Result<T, ApiError>> + use<T, Work>
+    where
+        Work: FnOnce(Loaded) -> Result<T, ApiError> + Send + 'static,
+    {
+        let (sender, receiver) = oneshot::channel();
+        let is_queued =
+            self.jobs.try_send(Box::new(|model| drop(sender.send(model.and_then(work))))).is_ok();
         async move {
             if is_queued {
                 receiver.await.map_err(ApiError::internal)?
@@ -155,9 +196,9 @@ impl LiveFace {
             entry
         });
         json!({
-            "release": self.release,
+            "release": self.model.release().map(|_| self.model.name()),
             "revision": revision,
-            "file": self.creator.control_stack_file().to_string_lossy(),
+            "file": self.model.control_stack_file.as_ref().map(|path| path.to_string_lossy()),
             "error": error,
             "controls": Vec::from_iter(self.asset.face.rig().controls().iter().map(|control| &control.name)),
             "materials": self.asset.body_rig.materials,
@@ -179,46 +220,29 @@ fn step_loop(live: &Weak<LiveFace>) {
         std::thread::sleep(time.saturating_sub(started.elapsed()));
         let text = locked(&live.state).step(frame);
         drop(live.frames.send(text));
+        if live.frames_with_weights.receiver_count() > 0 {
+            drop(live.frames_with_weights.send(locked(&live.state).frame_with_weights()));
+        }
     }
 }
 
-/// A path with its modification time and size (`None` if it is missing), for detecting changes.
-type FileStamp = (PathBuf, Option<(SystemTime, u64)>);
-
-fn stamp(path: PathBuf) -> FileStamp {
-    let version = path.metadata().ok().and_then(|file| Some((file.modified().ok()?, file.len())));
-    (path, version)
-}
-
-/// With no release, the face uses the latest training run, so the training cache must be watched.
-fn training_stamp(creator: &Creator, release: &Option<String>) -> Option<FileStamp> {
-    release.is_none().then(|| stamp(creator.cache().join("train")))
-}
-
-/// Returns stamps that change when the current release does. Polling them avoids reading the manifest.
-fn release_stamps(creator: &Creator) -> [Option<FileStamp>; 3] {
-    let resolve = |name: &str| creator.checkpoint_folder().join(name).canonicalize().ok();
-    ["current", checkpoint::POINTER, "motion/manifest.json"].map(|name| resolve(name).map(stamp))
-}
-
-fn watch_loop(live: &Weak<LiveFace>, mut stack_stamp: FileStamp) {
+fn watch_loop(
+    live: &Weak<LiveFace>,
+    mut watch: Option<ModelWatch>,
+    mut stack_stamp: Option<FileStamp>,
+) {
     let clip_stamps = |live: &LiveFace| {
         let state = locked(&live.state);
         Vec::from_iter(state.character.mixer.stack().clip_files().map(|path| stamp(path.into())))
     };
     let mut clips = live.upgrade().map(|live| clip_stamps(&live)).unwrap_or_default();
-    let mut last_stamps = None;
     while let Some(live) = live.upgrade().filter(|live| !live.is_retired()) {
         std::thread::sleep(WATCH_EVERY);
-        let stamps = Some(release_stamps(&live.creator));
-        let is_replaced = stamps != last_stamps && live.creator.current_release() != live.release;
-        let is_retrained = training_stamp(&live.creator, &live.release) != live.training_stamp;
-        live.retired.store(is_replaced || is_retrained, Ordering::Relaxed);
-        last_stamps = stamps;
+        live.retired.store(watch.as_mut().is_some_and(ModelWatch::is_replaced), Ordering::Relaxed);
         // After a failed load, each poll retries, because the fix may be in a file that is not watched.
         let has_error = locked(&live.state).error.is_some();
-        if has_error || clips.iter().chain([&stack_stamp]).any(|old| stamp(old.0.clone()) != *old) {
-            stack_stamp = stamp(stack_stamp.0);
+        if has_error || clips.iter().chain(&stack_stamp).any(|old| stamp(old.0.clone()) != *old) {
+            stack_stamp = stack_stamp.map(|old| stamp(old.0));
             let reloaded = live.model.character(&live.asset, &IdleOptions::default());
             locked(&live.state).replace_character(reloaded.map_err(|error| error.to_string()));
             clips = clip_stamps(&live);

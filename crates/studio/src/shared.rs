@@ -6,18 +6,23 @@ use std::sync::{Arc, Mutex};
 use alive_files::Name;
 use alive_files::text::keys;
 use alive_project::{Creator, Root};
+use alive_release::LoadedModel;
 use axum::Json;
 use serde_json::{Value, json};
 
 use crate::error::ApiError;
 use crate::live::LiveFace;
+use crate::origin::PageOrigin;
 
 pub(crate) type ApiResult<T = Json<Value>> = Result<T, ApiError>;
 
 pub struct Options {
     pub root: Root,
-    /// The creator that the page shows first.
+    /// The creator or guest that the page shows first.
     pub creator: Option<Name>,
+    /// A face that is served under its model's name, and follows no creator's releases.
+    pub guest: Option<Arc<LoadedModel>>,
+    pub allowed_origins: Vec<PageOrigin>,
     /// The port to listen on. 0 picks a free one.
     pub port: u16,
     /// The access token. A random one is made if this is `None`.
@@ -33,7 +38,7 @@ pub(crate) struct Shared {
     pub token: String,
     /// The code that a browser may exchange for the token. It is `None` once it has been used.
     pub login_code: Mutex<Option<String>>,
-    pub faces: Mutex<BTreeMap<Name, Arc<LiveFace>>>,
+    pub faces: Mutex<BTreeMap<String, Arc<LiveFace>>>,
 }
 
 impl Shared {

@@ -1,14 +1,22 @@
-//! A live face's queue of lines (uploaded speech). Times are in seconds since the face started.
+//! A live face's queue of lines (uploaded speech) and streams. Times are in seconds since the face started.
 
 use std::ops::Range;
 
+use alive_live::Playback;
+use alive_media::FrameRate;
 use axum::body::Bytes;
 use serde_json::{Value, json};
+
+use crate::streams::{OnFinish, Streams};
 
 pub(crate) const FRAMES_PER_SECOND: f64 = 60.0;
 /// A line starts after this delay, so that clients can buffer its audio and the face can inhale.
 const START_DELAY_SECONDS: f64 = 0.25;
 const FADE_SECONDS: f64 = 0.12;
+
+pub(crate) fn frame_rate() -> FrameRate {
+    FRAMES_PER_SECOND.try_into().expect("the constant is a valid frame rate")
+}
 
 /// Uploaded audio, with the controls inferred for each frame.
 pub(crate) struct AnimatedSpeech {
@@ -27,7 +35,10 @@ pub(crate) struct Line {
 pub(crate) struct SpeechQueue {
     /// The lines in the order in which they play.
     pub lines: Vec<Line>,
+    pub streams: Streams,
     last_id: u64,
+    /// The number of the speech that finished last, and how much of it was played.
+    last_played: Option<(u64, f64)>,
     /// The number of hush (stop speaking) commands so far. Each cancels all audio sent before it.
     pub hush_count: u64,
 }
@@ -41,8 +52,19 @@ impl Line {
 }
 
 impl SpeechQueue {
-    pub fn end(&self) -> f64 {
+    fn lines_end(&self) -> f64 {
         self.lines.last().map_or(0.0, |line| line.time.end)
+    }
+
+    /// This is infinite while a stream plays that has not ended.
+    pub fn end(&self) -> f64 {
+        self.lines_end().max(self.streams.busy_until())
+    }
+
+    pub fn add_stream(&mut self, playback: Playback, on_finish: OnFinish) -> u64 {
+        self.last_id += 1;
+        self.streams.add(self.last_id, playback, on_finish);
+        self.last_id
     }
 
     pub fn add(&mut self, speech: AnimatedSpeech, now: f64) -> &Line {
@@ -53,15 +75,28 @@ impl SpeechQueue {
         &self.lines[self.lines.len() - 1]
     }
 
-    pub fn hush(&mut self, now: f64) {
+    /// Returns the number of the speech that was playing, or else next, or else last, and the seconds played.
+    pub fn hush(&mut self, now: f64) -> Option<(u64, f64)> {
+        let lines = self.lines.iter().filter(|line| now < line.time.end);
+        let unfinished = lines.map(|line| (line.id, (now - line.time.start).max(0.0)));
+        let unfinished = unfinished.chain(self.streams.unfinished());
+        let first = unfinished.min_by_key(|&(id, played)| (played == 0.0, id));
+        self.last_played = first.or(self.last_played);
+        self.streams.interrupt_all();
         self.lines.retain(|line| line.time.start < now);
         self.lines.iter_mut().for_each(|line| line.time.end = line.time.end.min(now));
         self.hush_count += 1;
+        self.last_played
     }
 
     /// Blends the active lines into `controls`, which must hold the resting pose.
     /// A line fades in just before its start, and fades out just after its end.
     pub fn blend_into(&mut self, now: f64, controls: &mut [f32]) {
+        let finished = self.streams.tick(now, self.lines_end());
+        let ended = self.lines.iter().rfind(|line| line.time.end <= now);
+        let ended = ended.map(|line| (line.id, line.time.end - line.time.start));
+        self.last_played =
+            [self.last_played, finished, ended].into_iter().flatten().max_by_key(|last| last.0);
         self.lines.retain(|line| now < line.time.end + FADE_SECONDS);
         let mut weight_left = 1.0;
         let rest = controls.to_vec();
@@ -77,12 +112,23 @@ impl SpeechQueue {
             }
             weight_left -= weight;
         }
+        self.streams.blend_into(controls);
     }
 
-    /// Returns the playback position of each line, which is negative before the line starts.
+    /// Returns the playback position of each line and running stream, which is negative before its start.
     pub fn progress(&self, now: f64) -> Value {
-        let unfinished = self.lines.iter().filter(|line| now < line.time.end);
-        unfinished.map(|line| json!({"id": line.id, "seconds": ((now - line.time.start) * 1e4).round() / 1e4})).collect()
+        let lines = self.lines.iter().filter(|line| now < line.time.end);
+        let mut all = Vec::from_iter(lines.map(|line| (line.id, line.time.start, None)));
+        all.extend(
+            self.streams.running().map(|(id, origin, received)| (id, origin, Some(received))),
+        );
+        all.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let entry = |(id, start, received): (u64, f64, Option<f64>)| {
+            let mut entry = json!({"id": id, "seconds": ((now - start) * 1e4).round() / 1e4});
+            received.iter().for_each(|&seconds| entry["received"] = seconds.into());
+            entry
+        };
+        all.into_iter().map(entry).collect()
     }
 }
 

@@ -5,17 +5,23 @@ use std::collections::BTreeMap;
 use alive_animation::character::Character;
 use alive_animation::life::Part;
 use alive_controls::{PlayState, Transport};
+use alive_live::{Playback, arkit_frame};
+use alive_retarget::Refitter;
 use axum::extract::ws::Utf8Bytes;
 use axum::http::StatusCode;
 use serde_json::{Map, Value, json};
 
 use crate::error::ApiError;
 use crate::speech_queue::{AnimatedSpeech, FRAMES_PER_SECOND, SpeechQueue};
+use crate::streams::OnFinish;
 
 const MAX_QUEUED_SECONDS: f64 = 600.0;
+const MAX_STREAMS: usize = 64;
 
 pub(crate) struct FaceState {
     pub character: Character,
+    /// Finds the ARKit weights of the character's controls.
+    pub refitter: Refitter,
     pub frame: u64,
     /// The time in seconds when the character was last loaded, which is zero on its own clock.
     pub loaded_at: f64,
@@ -50,7 +56,10 @@ impl FaceState {
     pub fn enqueue(&mut self, speech: AnimatedSpeech, hush_count: u64) -> Result<Value, ApiError> {
         let now = self.seconds();
         self.check_not_hushed(hush_count)?;
-        if self.queue.end() - now > MAX_QUEUED_SECONDS {
+        if self.queue.end().is_infinite() {
+            let message = "a stream is speaking. Send this once it has ended, or hush it first";
+            return Err(ApiError::new(StatusCode::CONFLICT, message));
+        } else if self.queue.end() - now > MAX_QUEUED_SECONDS {
             return Err(too_much_speech());
         }
         let line = self.queue.add(speech, now);
@@ -62,6 +71,13 @@ impl FaceState {
         Ok(
             json!({"speech": line.id, "starts_in": line.time.start - now, "seconds": line.time.end - line.time.start, "phrases": line.speech.utterance_times.len()}),
         )
+    }
+
+    pub fn add_stream(&mut self, playback: Playback, on_finish: OnFinish) -> Result<u64, ApiError> {
+        match self.queue.streams.unfinished().count() < MAX_STREAMS {
+            true => Ok(self.queue.add_stream(playback, on_finish)),
+            false => Err(too_much_speech()),
+        }
     }
 
     /// Swaps in a reloaded character, keeping the written keys, playing clips, running programs
@@ -108,11 +124,18 @@ impl FaceState {
             .extract_if(.., |_, end| *end <= now)
             .for_each(|(name, _)| self.character.idle.remove_stimulus(&name));
         self.queue.blend_into(now, &mut speech);
+        self.character.idle.follow_stream(self.queue.streams.is_speaking());
         self.character
             .step(now - self.loaded_at, &speech)
             .expect("only a scene can fail, and there is none");
         self.last_frame = self.frame_json().to_string().into();
         self.last_frame.clone()
+    }
+
+    pub fn frame_with_weights(&mut self) -> Utf8Bytes {
+        let mut frame = self.frame_json();
+        frame["weights"] = arkit_frame(&self.character, &mut self.refitter).weights_json();
+        frame.to_string().into()
     }
 
     fn frame_json(&self) -> Value {

@@ -13,6 +13,7 @@ use crate::bench::build::{BenchRoot, BuildTiming, time_build};
 use crate::bench::device::{StackTiming, time_stack};
 use crate::bench::film::{FilmTiming, time_film};
 use crate::bench::rig::{RigTiming, time_rig};
+use crate::bench::stream::{StreamTiming, time_stream};
 use crate::bench::studio::{StudioTiming, time_studio};
 use crate::context::Context;
 use crate::output::note;
@@ -48,6 +49,12 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
             note("Timing the live face, which takes half a minute");
             let timing = time_studio(context.root.clone(), creator)?;
             (studio_text(&timing), json!(timing))
+        }
+        Some(Benchmark::Stream { face, minutes }) => {
+            let (model, stand_in) = face.load(context)?;
+            note(format!("Streaming {minutes} minutes of speech as fast as one core can"));
+            let timing = time_stream(context.root.clone(), model, stand_in.as_ref(), minutes)?;
+            (stream_text(&timing), json!(timing))
         }
         Some(Benchmark::Ceiling { creator }) => {
             let timing = time_ceiling(&context.root.creator(creator))?;
@@ -163,4 +170,17 @@ fn studio_text(timing: &StudioTiming) -> String {
         ("delay before a 5 s line starts", format!("{} s", starts.join(", "))),
     ];
     section("The live face, with five clients", rows)
+}
+
+fn stream_text(timing: &StreamTiming) -> String {
+    let StreamTiming { minutes, memory_mb: [first, last], .. } = timing;
+    let rows = [
+        ("share of one core", format!("{:.2}", timing.cores)),
+        ("first frame, after its sound", format!("{:.0} ms", timing.first_frame_ms)),
+        ("slowest frame, after its sound", format!("{:.0} ms", timing.slowest_frame_ms)),
+        ("memory", format!("{first:.1} MB after 1 minute, {last:.1} MB after {minutes}")),
+        ("service: first frame, at worst", format!("{:.0} ms", timing.service_start_ms)),
+        ("service: at rest after an interruption", format!("{:.0} ms", timing.service_rest_ms)),
+    ];
+    section(&format!("A stream with a look-ahead of {} ms", timing.lookahead_ms), rows)
 }

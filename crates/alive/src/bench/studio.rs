@@ -1,18 +1,18 @@
 //! Times the live face over real sockets. One client sends commands, three only read frames,
 //! and one is stalled: it reads nothing until the end.
 
-use std::net::{SocketAddr, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use alive_files::Name;
 use alive_project::Root;
-use alive_studio::{Options, Studio};
 use alive_synthetic::{FPS, Take};
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde_json::{Value, json};
-use tungstenite::{Message, WebSocket};
+use tungstenite::Message;
+
+use crate::bench::client::{Client, serve};
 
 const READERS: usize = 3;
 /// Frames to wait before measuring, so that the stalled client's buffers fill.
@@ -39,52 +39,9 @@ pub struct StudioTiming {
     pub speech_start_s: Vec<f64>,
 }
 
-struct Client(WebSocket<TcpStream>);
-
-impl Client {
-    fn connect(address: SocketAddr, url: &str) -> Result<Self> {
-        let stream = TcpStream::connect(address)?;
-        stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(Duration::from_secs(120)))?;
-        Ok(Self(tungstenite::client(url, stream).map_err(|error| anyhow!("{error}"))?.0))
-    }
-
-    fn send(&mut self, command: Value) -> Result<()> {
-        Ok(self.0.send(Message::text(command.to_string()))?)
-    }
-
-    fn read_until(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Result<Value> {
-        loop {
-            let message: Value = serde_json::from_slice(&self.0.read()?.into_data())?;
-            match message["error"].as_str() {
-                Some(error) => bail!("{error}"),
-                None if is_wanted(&message) => return Ok(message),
-                None => {}
-            }
-        }
-    }
-
-    fn frame(&mut self) -> Result<Value> {
-        self.read_until(|message| message["type"] == "frame")
-    }
-}
-
 pub fn time_studio(root: Root, name: Name) -> Result<StudioTiming> {
     alive_motion::CreatorModel::open(&root, name.as_str().as_ref())?;
-    let options = Options {
-        root,
-        creator: None,
-        port: 0,
-        token: None,
-        reviewer: String::new(),
-        status_json: Box::new(|_| Value::Null),
-    };
-    let studio = Studio::bind(options)?;
-    let escaped = String::from_iter(name.as_str().bytes().map(|byte| format!("%{byte:02x}")));
-    let address = studio.address;
-    let url = format!("ws://{address}/api/faces/{escaped}/socket?token={}", studio.token());
-    std::thread::spawn(|| studio.serve());
-    measure(&|| Client::connect(address, &url))
+    measure(&serve(root, &name, None)?)
         .map_err(|error| anyhow!("the studio could not be timed: {error}"))
 }
 

@@ -127,6 +127,11 @@ impl IdleSimulator {
         self.talk.add(utterance);
     }
 
+    /// Says whether a stream is speaking now, for speech whose end is not known ahead.
+    pub fn follow_stream(&mut self, is_speaking: bool) {
+        self.talk.follow_stream(self.next_tick_seconds(), is_speaking);
+    }
+
     pub fn stop_speaking(&mut self, seconds: f64) {
         self.talk.end_at(seconds);
     }

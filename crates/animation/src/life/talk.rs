@@ -18,6 +18,9 @@ pub struct Conversation {
 pub(crate) struct Talk {
     utterances: Vec<Range<f64>>,
     turns: Vec<Range<f64>>,
+    /// The latest utterance and turn of a stream. They have no end while they go on.
+    live_utterance: Range<f64>,
+    live_turn: Range<f64>,
     pub conversation: Conversation,
 }
 
@@ -39,6 +42,16 @@ impl Talk {
         self.utterances.push(span);
     }
 
+    pub fn follow_stream(&mut self, now: f64, is_speaking: bool) {
+        let was_speaking = self.live_utterance.end > now;
+        if is_speaking && !was_speaking {
+            let turn_start = if self.live_turn.end > now { self.live_turn.start } else { now };
+            (self.live_utterance, self.live_turn) = (now..f64::MAX, turn_start..f64::MAX);
+        } else if was_speaking && !is_speaking {
+            (self.live_utterance.end, self.live_turn.end) = (now, now + TURN_PAUSE_SECONDS);
+        }
+    }
+
     pub fn end_at(&mut self, now: f64) {
         for ranges in [&mut self.utterances, &mut self.turns] {
             ranges.retain(|range| range.start < now);
@@ -48,19 +61,21 @@ impl Talk {
 
     /// Returns the current utterance, or else the next.
     pub fn utterance(&self, now: f64) -> Option<&Range<f64>> {
-        current_or_next(&self.utterances, now)
+        Some(&self.live_utterance)
+            .filter(|live| live.end > now)
+            .or(current_or_next(&self.utterances, now))
     }
 
     /// Returns the current turn, or else the next.
     pub fn turn(&self, now: f64) -> Option<&Range<f64>> {
-        current_or_next(&self.turns, now)
+        Some(&self.live_turn).filter(|live| live.end > now).or(current_or_next(&self.turns, now))
     }
 
     pub fn is_speaking(&self, now: f64) -> bool {
-        is_speaking(&self.utterances, now)
+        self.utterance(now).is_some_and(|utterance| utterance.start <= now)
     }
 
     pub fn has_turn(&self, now: f64) -> bool {
-        self.conversation.speaking || is_speaking(&self.turns, now)
+        self.conversation.speaking || self.turn(now).is_some_and(|turn| turn.start <= now)
     }
 }

@@ -7,7 +7,8 @@ macro_rules! assets {
 }
 
 const ASSETS: &[(&str, &str)] = assets! {
-    "api.js" "chart.js" "desk.js" "dom.js" "drafts.js" "identity.js" "operate.js" "pack.js" "player.js" "pose.js"
+    "api.js" "chart.js" "desk.js" "dom.js" "drafts.js" "identity.js" "microphone.js" "microphone_worklet.js"
+    "operate.js" "pack.js" "player.js" "pose.js"
     "progress.js" "promote.js" "review.js" "review_file.js" "speaker.js" "status.js" "studio.js" "style.css"
     "timing.js" "uploads.js" "view.js"
 };

@@ -1,15 +1,19 @@
 //! Puts a base model on top of a driver, so that the driver's curves are the base's.
 
+use std::ops::Range;
+
 use alive_files::hashes;
-use alive_speech::SpeechFeatures;
 use alive_speech::drivers::{
-    Audio, Driver, DriverError, DriverIdentity, Model, ModelInfo, Observer, Result,
+    Audio, Driver, DriverError, DriverIdentity, Listener, Model, ModelInfo, Observer, Result,
+    Window,
 };
-use ndarray::Axis;
+use alive_speech::{ROWS_PER_SECOND, SpeechFeatures};
+use ndarray::{Array2, ArrayView2, Axis, s};
 
 use super::file::Shipped;
 use super::lips::RigLips;
 use super::model::Base;
+use crate::rows::with_unknown_future;
 
 struct BaseDriver {
     inner: Box<dyn Driver>,
@@ -61,6 +65,28 @@ impl Base {
     }
 }
 
+impl BaseDriver {
+    /// Returns the base's curves for some of the rows of `features`.
+    fn curves(&self, features: ArrayView2<f32>, rows: Range<usize>) -> Result<Array2<f32>> {
+        let card = &self.base.card;
+        if features.ncols() < card.input_means.len() {
+            let cause = "the base model needs more features than its driver gives. Train it again";
+            return Err(DriverError::Setting(cause.into()));
+        }
+        let mut values = self.base.predict_rows(features, rows);
+        for mut row in values.outer_iter_mut() {
+            self.lips.adjust(&self.base, row.as_slice_mut().expect("the values are row-major"));
+        }
+        let columns = (0..).zip(&card.outputs).flat_map(|(n, output)| vec![n; output.curves.len()]);
+        Ok(values.select(Axis(1), &Vec::from_iter(columns)).as_standard_layout().into_owned())
+    }
+
+    fn with_curves(&self, encoded: SpeechFeatures) -> Result<SpeechFeatures> {
+        let curves = self.curves(encoded.features.view(), 0..encoded.features.nrows())?;
+        Ok(SpeechFeatures { curves, ..encoded })
+    }
+}
+
 impl Driver for BaseDriver {
     fn info(&self) -> &ModelInfo {
         &self.info
@@ -71,25 +97,33 @@ impl Driver for BaseDriver {
     }
 
     fn encode(&self, audio: Audio, observer: Observer) -> Result<SpeechFeatures> {
-        let (encoded, card) = (self.inner.encode(audio, observer)?, &self.base.card);
-        if encoded.features.ncols() < card.input_means.len() {
-            let cause = "the base model needs more features than its driver gives. Train it again";
-            return Err(DriverError::Setting(cause.into()));
-        }
-        let mut values = self.base.predict(encoded.features.view());
-        for mut row in values.outer_iter_mut() {
-            self.lips.adjust(&self.base, row.as_slice_mut().expect("the values are row-major"));
-        }
-        let columns = (0..).zip(&card.outputs).flat_map(|(n, output)| vec![n; output.curves.len()]);
-        let curves = values.select(Axis(1), &Vec::from_iter(columns));
-        Ok(SpeechFeatures { curves: curves.as_standard_layout().into_owned(), ..encoded })
+        self.with_curves(self.inner.encode(audio, observer)?)
+    }
+
+    fn is_quick(&self) -> bool {
+        self.inner.is_quick()
+    }
+
+    fn listener(&self) -> Listener<'_> {
+        let (mut inner, card) = (self.inner.listener(), &self.base.card);
+        Box::new(move |window| {
+            let first_wanted = window.first_wanted.saturating_sub(card.network.context_rows());
+            let heard = inner(Window { first_wanted, ..window })?.features;
+            let rows = heard.nrows() - window.wanted().len()..heard.nrows();
+            let curves =
+                self.curves(with_unknown_future(&heard, &card.input_means).view(), rows.clone())?;
+            let seconds = rows.len() as f64 / ROWS_PER_SECOND;
+            Ok(SpeechFeatures { features: heard.slice_move(s![rows, ..]), curves, seconds })
+        })
+    }
+
+    fn encode_short_sighted(&self, audio: Audio) -> Result<SpeechFeatures> {
+        self.with_curves(self.inner.encode_short_sighted(audio)?)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use ndarray::{Array2, s};
-
     use super::*;
 
     #[test]

@@ -1,6 +1,7 @@
 //! What a base model holds, and how it turns features into curves.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use alive_speech::drivers::{DriverChoice, DriverIdentity};
 use ndarray::{Array2, ArrayView2, Axis, s};
@@ -78,13 +79,23 @@ impl Base {
 
     /// Returns the value of each output, for each row. Features past those it knows are ignored.
     pub fn predict(&self, features: ArrayView2<f32>) -> Array2<f32> {
+        self.predict_rows(features, 0..features.nrows())
+    }
+
+    pub(super) fn predict_rows(
+        &self,
+        features: ArrayView2<f32>,
+        rows: Range<usize>,
+    ) -> Array2<f32> {
         let BaseCard { network, input_means, input_stds, outputs, .. } = &self.card;
         let [means, stds] = [input_means, input_stds].map(|values| ndarray::aview1(values));
         let (features, context) = (features.slice(s![.., ..means.len()]), network.context_rows());
-        let mut values = Array2::<f32>::zeros((features.nrows(), outputs.len()));
+        let mut values = Array2::<f32>::zeros((rows.len(), outputs.len()));
         for (index, mut block) in values.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS).enumerate() {
             let rows = (0..block.nrows() + 2 * context).map(|row| {
-                (index * BLOCK_ROWS + row).saturating_sub(context).min(features.nrows() - 1)
+                (rows.start + index * BLOCK_ROWS + row)
+                    .saturating_sub(context)
+                    .min(features.nrows() - 1)
             });
             let input = (features.select(Axis(0), &Vec::from_iter(rows)) - means) / stds;
             for weights in &self.members {
@@ -96,7 +107,7 @@ impl Base {
             column.mapv_inplace(|sum| (output.offset + scale * sum).min(output.max).max(0.0));
         }
         if let Some(mouth) = &self.card.mouth {
-            for (row, mut values) in (0..).zip(values.outer_iter_mut()) {
+            for (row, mut values) in (rows.start as i64..).zip(values.outer_iter_mut()) {
                 let values = values.as_slice_mut().expect("the values are row-major");
                 let wanted = mouth.wanted(values, &[], mouth.linear_terms(features, row));
                 mouth.reach(values, wanted, |n, value| value.min(outputs[n].max).max(0.0));

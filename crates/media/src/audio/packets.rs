@@ -136,7 +136,7 @@ impl PacketDecoder {
     }
 
     pub fn finish(self, output: &mut Output) -> Result<(), Failure> {
-        let (_, resampler) = self.source.ok_or(Error::Unsupported("it is empty"))?;
+        let (_, mut resampler) = self.source.ok_or(Error::Unsupported("it is empty"))?;
         resampler.finish(&mut |chunk| output.push(chunk));
         Ok(())
     }

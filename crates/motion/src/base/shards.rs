@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use alive_speech::SegmentedFeatures;
-use alive_speech::drivers::{Audio, Driver, encode_speech};
+use alive_speech::drivers::{Audio, Driver, encode_as_if_live, encode_speech};
 use alive_train::{Targets, TrainingExample, augment_audio};
 use glam::Vec3;
 use ndarray::Array2;
@@ -32,20 +32,21 @@ pub(super) struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    /// With `rng`, the audio gets another voice, room and microphone.
+    /// With `rng`, the audio gets another voice, room and microphone, and is encoded as a stream would be.
     pub fn encode(
         &self,
         take: &Take,
         clip: usize,
         rng: Option<&mut ChaCha8Rng>,
     ) -> Result<EncodedClip> {
-        let TimedClip { mut samples, mut times, targets } = take.clip(clip, &self.half_open)?;
-        if let Some(rng) = rng {
-            let augmented = augment_audio(&samples, rng);
-            times.iter_mut().for_each(|time| *time *= augmented.stretch);
-            samples = augmented.samples;
-        }
-        let speech = encode_speech(self.driver, Audio::Samples(&samples), &|_| ())?;
+        let TimedClip { samples, mut times, targets } = take.clip(clip, &self.half_open)?;
+        let speech = match rng.map(|rng| augment_audio(&samples, rng)) {
+            Some(augmented) => {
+                times.iter_mut().for_each(|time| *time *= augmented.stretch);
+                encode_as_if_live(self.driver, Audio::Samples(&augmented.samples))?
+            }
+            None => encode_speech(self.driver, Audio::Samples(&samples), &|_| ())?,
+        };
         let speech = speech.map_curves(|curves| Array2::zeros((curves.nrows(), 0)));
         Ok(EncodedClip { speech, times, targets })
     }

@@ -1,4 +1,6 @@
 //! Step 6, first job: encodes copies of the clips with augmented voices, rooms and microphones.
+//!
+//! The copies are encoded as a stream would be, so the model also learns to do with a short look-ahead.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -9,7 +11,7 @@ use alive_lipsync::retarget_features;
 use alive_media::SAMPLE_RATE;
 use alive_project::{Plan, Project, ProjectError, Task, driver_observer};
 use alive_rig::RetargetMap;
-use alive_speech::drivers::{Audio, Model, encode_speech, excerpts};
+use alive_speech::drivers::{Audio, Model, encode_as_if_live, excerpts};
 use alive_speech::{SegmentedFeatures, find_utterances};
 use alive_train::{augment_audio, splice};
 use rand::{RngExt, SeedableRng};
@@ -83,7 +85,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
             let speech = longest_utterance(samples)?;
             let save_copy = |copy: usize| {
                 let (samples, frames) = excerpt.augment(samples, speech.clone(), copy);
-                let features = encode_speech(&*driver, Audio::Samples(&samples), &|_| ())?;
+                let features = encode_as_if_live(&*driver, Audio::Samples(&samples))?;
                 let name = format!("recording{}-{position}-{copy}.npz", excerpt.recording);
                 features.save(&work.out.join(&name))?;
                 work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);

@@ -10,7 +10,7 @@ use alive_export::{
     VizijClip, is_metahuman, metahuman_from_arkit, write_live_link, write_metahuman,
 };
 use alive_files::{disk, has_extension};
-use alive_retarget::{ControlSet, LipError, refit};
+use alive_retarget::{ControlSet, LipError, Refitter};
 use alive_rig::Face;
 
 use crate::event::{Event, Observer};
@@ -85,7 +85,8 @@ impl<'a> Writer<'a> {
         let mouth = || correspondence.rig_mouth().centre(face.rig().rest());
         let performance = Performance { face, controls, fps, idle_motion };
         let progress = |done| (self.observer)(Event::Progress { done, total: controls.len() });
-        let solve = |set| refit(face, correspondence, controls, set, &|done, _| progress(done));
+        let solve =
+            |set| Refitter::new(face, correspondence, set).all(controls, &|done, _| progress(done));
         let name = line.audio.file_stem().unwrap_or_default().to_string_lossy();
         let mut report = WriteReport::default();
         let (script_name, script) = match self.options.format {

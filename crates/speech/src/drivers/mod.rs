@@ -4,11 +4,13 @@ mod blocks;
 mod choice;
 mod curves;
 mod error;
+mod follower;
 mod nvidia;
 mod open_encoder;
 mod segmented;
 mod spectral;
 mod two_file;
+mod window;
 
 use std::path::Path;
 
@@ -22,7 +24,8 @@ pub use alive_media::Audio;
 pub use choice::{DRIVER_NAMES, DriverChoice, Model, Options};
 pub use curves::CurveFile;
 pub use error::{DriverError, Result};
-pub use segmented::{SegmentedAudio, encode_speech, excerpts};
+pub use segmented::{SegmentedAudio, encode_as_if_live, encode_speech, excerpts};
+pub use window::{Listener, Window};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {
@@ -46,6 +49,20 @@ pub trait Driver: Sync {
     }
 
     fn encode(&self, audio: Audio, observer: Observer) -> Result<SpeechFeatures>;
+
+    /// Whether its [`Self::listener`] is cheap enough to run many times a second.
+    fn is_quick(&self) -> bool {
+        false
+    }
+
+    fn listener(&self) -> Listener<'_> {
+        Box::new(|window| Ok(window.cut(&self.encode(Audio::Samples(window.samples), &|_| ())?)))
+    }
+
+    /// Encodes whole audio into features like those of its listener, which hears little of what follows a row.
+    fn encode_short_sighted(&self, audio: Audio) -> Result<SpeechFeatures> {
+        self.encode(audio, &|_| ())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

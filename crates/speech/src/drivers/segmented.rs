@@ -20,6 +20,12 @@ pub fn encode_speech(
     SegmentedAudio::split_at_pauses(audio)?.encode(driver, observer, &mut |_| ())
 }
 
+/// Gives features like those of a stream, so that a model trained on them copes with a short look-ahead.
+pub fn encode_as_if_live(driver: &dyn Driver, audio: Audio) -> Result<SegmentedFeatures> {
+    let encode = |audio: Audio, _: Observer| driver.encode_short_sighted(audio);
+    SegmentedAudio::split_at_pauses(audio)?.encode_with(driver, &encode, &|_| (), &mut |_| ())
+}
+
 /// Audio that is split into utterances but not yet encoded.
 pub struct SegmentedAudio<'a> {
     audio: Audio<'a>,
@@ -51,13 +57,28 @@ impl<'a> SegmentedAudio<'a> {
         observer: Observer,
         on_utterance: &mut dyn FnMut(&mut UtteranceFeatures),
     ) -> Result<SegmentedFeatures> {
+        self.encode_with(
+            driver,
+            &|audio, observer| driver.encode(audio, observer),
+            observer,
+            on_utterance,
+        )
+    }
+
+    fn encode_with(
+        &self,
+        driver: &dyn Driver,
+        encode: &dyn Fn(Audio, Observer) -> Result<SpeechFeatures>,
+        observer: Observer,
+        on_utterance: &mut dyn FnMut(&mut UtteranceFeatures),
+    ) -> Result<SegmentedFeatures> {
         let (Self { audio, utterances, seconds }, mut encoded) = (self, Vec::new());
         let mut keep = |mut utterance: UtteranceFeatures| {
             on_utterance(&mut utterance);
             encoded.push(utterance);
         };
         if !driver.encodes_per_utterance() {
-            let full = driver.encode(*audio, observer)?;
+            let full = encode(*audio, observer)?;
             utterances.iter().for_each(|utterance| keep(slice_utterance(&full, utterance)));
             return Ok(SegmentedFeatures { full_audio: full.curves_only(), utterances: encoded });
         }
@@ -65,7 +86,7 @@ impl<'a> SegmentedAudio<'a> {
         for_each_span(*audio, &spans, observer, |index, samples| {
             let utterance = &utterances[index];
             keep(UtteranceFeatures {
-                features: driver.encode(Audio::Samples(&utterance.isolate(samples)), &|_| ())?,
+                features: encode(Audio::Samples(&utterance.isolate(samples)), &|_| ())?,
                 start_seconds: spans[index].start as f64 / f64::from(SAMPLE_RATE),
                 fade: utterance.fade,
             });

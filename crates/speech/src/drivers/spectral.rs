@@ -30,6 +30,10 @@ impl Driver for Spectral {
         true
     }
 
+    fn is_quick(&self) -> bool {
+        true
+    }
+
     fn encode(&self, audio: Audio, _: Observer) -> Result<SpeechFeatures> {
         Ok(spectral::encode(audio)?)
     }

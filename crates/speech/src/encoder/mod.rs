@@ -19,6 +19,7 @@ use serde_json::Value;
 
 use crate::SAMPLES_PER_ROW;
 use transformer::concat_columns;
+pub(crate) use transformer::{Attention, Memory};
 use wav2vec2::Wav2Vec2;
 use weights::Weights;
 use whisper::Whisper;
@@ -137,9 +138,23 @@ impl Encoder {
     ///
     /// Unlike `transformers`, this does not pad Whisper's input with silence.
     pub fn encode(&self, samples: &[f32]) -> Array2<f32> {
+        self.encode_with(samples, 0, Attention::All)
+    }
+
+    /// Whether [`Self::encode_with`] heeds its arguments. wav2vec 2.0 normalises over a whole block, so it cannot.
+    pub(crate) fn can_follow_live(&self) -> bool {
+        matches!(self.model, Model::Whisper(_))
+    }
+
+    pub(crate) fn encode_with(
+        &self,
+        samples: &[f32],
+        first_row: usize,
+        attention: Attention,
+    ) -> Array2<f32> {
         let layers = self.layers.ascending();
         let outputs = match &self.model {
-            Model::Whisper(model) => model.encode(samples, &layers),
+            Model::Whisper(model) => model.encode(samples, first_row, &layers, attention),
             Model::Wav2Vec2(model) => model.encode(samples, &layers),
         };
         let values = concat_columns(&outputs, self.width / layers.len());

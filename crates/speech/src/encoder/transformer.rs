@@ -30,6 +30,22 @@ struct Layer {
     norms: [Norm; 2],
 }
 
+/// The queries, keys and values of earlier rows, for each layer.
+#[derive(Default)]
+pub(crate) struct Memory {
+    pub rows: usize,
+    layers: Vec<Vec<f32>>,
+}
+
+/// The rows that a row attends to.
+pub(crate) enum Attention<'a> {
+    All,
+    /// The rows are grouped in chunks of this length, and none attends to a later chunk.
+    UpToChunk(usize),
+    /// All the rows, and the first [`Memory::rows`] of those that came before. The memory gains the new rows.
+    After(&'a mut Memory),
+}
+
 pub(crate) struct Transformer {
     config: Config,
     layers: Vec<Layer>,
@@ -57,12 +73,27 @@ impl Transformer {
     }
 
     /// Runs every layer, and returns the input of each one whose index is in `kept`.
-    pub fn run(&self, hidden: &mut [f32], kept: &[usize]) -> Vec<Vec<f32>> {
+    pub fn run(
+        &self,
+        hidden: &mut [f32],
+        kept: &[usize],
+        mut attention: Attention,
+    ) -> Vec<Vec<f32>> {
         let mut inputs = Vec::new();
         for (index, layer) in self.layers.iter().enumerate() {
             inputs.extend(kept.contains(&index).then(|| hidden.to_vec()));
             self.residual_block(hidden, &layer.norms[0], &layer.attention_out, |input| {
-                self.attend(&layer.query_key_value.apply(input))
+                let qkv = layer.query_key_value.apply(input);
+                match &mut attention {
+                    Attention::All => self.attend(&qkv, 0, usize::MAX),
+                    Attention::UpToChunk(rows) => self.attend(&qkv, 0, *rows),
+                    Attention::After(Memory { rows, layers }) => {
+                        layers.resize(self.layers.len(), Vec::new());
+                        layers[index].truncate(*rows * 3 * self.config.width);
+                        layers[index].extend(qkv);
+                        self.attend(&layers[index], *rows, usize::MAX)
+                    }
+                }
             });
             self.residual_block(hidden, &layer.norms[1], &layer.ffn_out, |input| {
                 gelu(layer.ffn_in.apply(input))
@@ -76,7 +107,7 @@ impl Transformer {
         hidden: &mut [f32],
         norm: &Norm,
         output: &Linear,
-        sublayer: impl Fn(&[f32]) -> Vec<f32>,
+        sublayer: impl FnOnce(&[f32]) -> Vec<f32>,
     ) {
         if self.config.norm_first {
             let mut normalised = hidden.to_vec();
@@ -88,23 +119,27 @@ impl Transformer {
         }
     }
 
-    /// Each row of `qkv` holds that row's queries, keys and values.
-    fn attend(&self, qkv: &[f32]) -> Vec<f32> {
+    /// Each row of `qkv` holds that row's queries, keys and values. Only rows from `first` get a result.
+    fn attend(&self, qkv: &[f32], first: usize, chunk_rows: usize) -> Vec<f32> {
         let Config { width, heads, .. } = self.config;
         let (rows, dim, stride) = (qkv.len() / (3 * width), width / heads, 3 * width);
         let head = |head: usize| {
             let keys = pack(matrix(&qkv[width + head * dim..], [dim, rows], [1, stride]));
             let values = pack(matrix(&qkv[2 * width + head * dim..], [rows, dim], [stride, 1]));
-            let (mut out, mut scores) = (vec![0.0; rows * dim], vec![0.0; QUERY_ROWS * rows]);
+            let (mut out, mut scores) =
+                (vec![0.0; (rows - first) * dim], vec![0.0; QUERY_ROWS.min(rows - first) * rows]);
             for (block, out) in out.chunks_mut(QUERY_ROWS * dim).enumerate() {
-                let count = out.len() / dim;
-                let queries = &qkv[block * QUERY_ROWS * stride + head * dim..];
+                let (start, count) = (first + block * QUERY_ROWS, out.len() / dim);
+                let queries = &qkv[start * stride + head * dim..];
                 let scores = &mut scores[..count * rows];
                 let options =
                     GemmOptions { alpha: (dim as f32).sqrt().recip(), ..Default::default() };
                 multiply(scores, matrix(queries, [count, dim], [stride, 1]), &keys, options);
-                for row in scores.chunks_mut(rows) {
-                    Softmax::new_mut(row).dispatch();
+                for (row, scores) in (start..).zip(scores.chunks_mut(rows)) {
+                    let (seen, unseen) =
+                        scores.split_at_mut((row + 1).next_multiple_of(chunk_rows).min(rows));
+                    Softmax::new_mut(seen).dispatch();
+                    unseen.fill(0.0);
                 }
                 let attention = matrix(scores, [count, rows], [rows, 1]);
                 multiply(out, attention, &values, GemmOptions::default());

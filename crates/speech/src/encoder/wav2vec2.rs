@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::SAMPLES_PER_ROW;
 use crate::encoder::error::EncoderErrorKind;
 use crate::encoder::ops::{EPSILON, Linear, Norm, gelu, zero_pad};
-use crate::encoder::transformer::{self, Transformer, concat_columns};
+use crate::encoder::transformer::{self, Attention, Transformer, concat_columns};
 use crate::encoder::weights::Weights;
 
 /// This is 15 seconds, about the length of the utterances that the model was trained on.
@@ -158,7 +158,7 @@ impl Wav2Vec2 {
             .for_each(|(value, position)| *value += position);
 
         self.norms[0].iter().for_each(|norm| norm.normalise_rows(&mut hidden));
-        let mut outputs = self.transformer.run(&mut hidden, layers);
+        let mut outputs = self.transformer.run(&mut hidden, layers, Attention::All);
         self.norms[1].iter().for_each(|norm| norm.normalise_rows(&mut hidden));
         outputs.push(hidden);
         outputs

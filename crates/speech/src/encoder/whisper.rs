@@ -6,7 +6,7 @@ use crate::SAMPLES_PER_ROW;
 use crate::encoder::error::EncoderErrorKind;
 use crate::encoder::log_mel::log_mel;
 use crate::encoder::ops::{Linear, Norm, gelu, zero_pad};
-use crate::encoder::transformer::{self, Transformer};
+use crate::encoder::transformer::{self, Attention, Transformer};
 use crate::encoder::weights::Weights;
 
 #[derive(Deserialize)]
@@ -72,12 +72,27 @@ impl Whisper {
     }
 
     /// Skips Whisper's usual padding to 30 s, so a sentence encodes about ten times faster.
-    pub fn encode(&self, samples: &[f32], layers: &[usize]) -> Vec<Vec<f32>> {
+    /// The rows before `first_row` give only context, and are left out.
+    pub fn encode(
+        &self,
+        samples: &[f32],
+        first_row: usize,
+        layers: &[usize],
+        attention: Attention,
+    ) -> Vec<Vec<f32>> {
         let mel = log_mel(samples, 2 * samples.len().div_ceil(SAMPLES_PER_ROW), self.bands);
-        let first = gelu(self.convolutions[0].apply(&zero_pad(&mel, self.bands)));
+        // The convolutions reach one row back.
+        let margin = first_row.min(1);
+        let mel = &mel[2 * (first_row - margin) * self.bands..];
+        let first = gelu(self.convolutions[0].apply(&zero_pad(mel, self.bands)));
         let mut hidden = gelu(self.convolutions[1].apply(&zero_pad(&first, self.width)));
-        hidden.iter_mut().zip(&self.positions).for_each(|(value, position)| *value += position);
-        let mut outputs = self.transformer.run(&mut hidden, layers);
+        hidden.drain(..margin * self.width);
+        let start = if let Attention::After(memory) = &attention { memory.rows } else { 0 };
+        for (position, row) in (start..).zip(hidden.chunks_mut(self.width)) {
+            let position = &self.positions[position.min(self.rows() - 1) * self.width..];
+            row.iter_mut().zip(position).for_each(|(value, position)| *value += position);
+        }
+        let mut outputs = self.transformer.run(&mut hidden, layers, attention);
         self.final_norm.iter().for_each(|norm| norm.normalise_rows(&mut hidden));
         outputs.push(hidden);
         outputs

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+/// Each utterance is normalised to this peak RMS level.
+pub(super) const TARGET_PEAK: f32 = 0.2;
 /// Gains are computed for blocks of 40 ms.
 const BLOCK_SAMPLES: usize = 640;
 /// A stretch's level is that of its loudest block within this reach, which spans any stop or breath.

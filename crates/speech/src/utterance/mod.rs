@@ -3,6 +3,7 @@
 //! An utterance's start and end depend on its peak level, and not on the neighbouring utterances.
 
 mod levelling;
+mod live;
 mod segments;
 mod voice;
 
@@ -12,6 +13,8 @@ use alive_math::smoothstep;
 use alive_media::{Audio, SAMPLE_RATE};
 
 use crate::SpeechError;
+use levelling::TARGET_PEAK;
+pub use live::LiveVoice;
 use segments::{MIN_LEVEL_DB, Segment, find_segments, levels_db};
 use voice::voice_probabilities;
 
@@ -27,8 +30,6 @@ const FADE_IN_SECONDS: [f64; 2] = [0.85, 0.55];
 const FADE_OUT_SECONDS: [f64; 2] = [0.35, 0.7];
 /// A neighbour's fade stays at least this far away from an utterance's speech.
 const GUARD_SECONDS: f64 = 0.08;
-/// Each utterance is normalised to this peak RMS level.
-const TARGET_PEAK: f32 = 0.2;
 
 /// An utterance's blend weight over time, as the start and end of its fade-in and then of its
 /// fade-out, in seconds. At weight 0 the face is at rest.

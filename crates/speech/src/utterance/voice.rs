@@ -14,10 +14,10 @@ use crate::SpeechError;
 use crate::bands::Spectrum;
 
 pub(super) const HOP_SAMPLES: usize = 320;
-const BANDS: usize = 64;
+pub(super) const BANDS: usize = 64;
 const DILATIONS: [usize; 5] = [1, 2, 4, 8, 16];
-/// The network's second output says whether there was a voice this many frames ago.
-const DELAY_FRAMES: usize = 20;
+/// Each of the network's outputs says whether there was a voice this many frames ago.
+pub(super) const DELAY_FRAMES: [usize; 2] = [5, 20];
 /// Bands are measured against a peak meter that falls this fast, so the level does not matter.
 const RELEASE_DB_PER_FRAME: f32 = 1.0;
 const MIN_POWER: f32 = 1e-10;
@@ -79,24 +79,38 @@ impl Taps {
     }
 }
 
-/// Returns the probability of a voice in each frame. Frame `k` is centred on sample `k * HOP_SAMPLES`.
-pub(super) fn voice_probabilities(audio: Audio) -> Result<Vec<f32>, SpeechError> {
-    let (power, network) = (Spectrum::compute(audio, BANDS, HOP_SAMPLES)?.power, &*NETWORK);
-    let (mut input_taps, mut block_taps) = (Taps::new(1), DILATIONS.map(Taps::new));
-    let mut peak_db = f32::MIN;
-    let next = |bands: ArrayView1<f32>| {
-        peak_db = (peak_db - RELEASE_DB_PER_FRAME).max(10.0 * (bands.sum() + MIN_POWER).log10());
-        let peak = 10f32.powf(peak_db / 10.0);
+pub(super) struct Detector {
+    input_taps: Taps,
+    block_taps: [Taps; DILATIONS.len()],
+    peak_db: f32,
+}
+
+impl Detector {
+    pub fn new() -> Self {
+        Self { input_taps: Taps::new(1), block_taps: DILATIONS.map(Taps::new), peak_db: f32::MIN }
+    }
+
+    /// Takes the next frame's band powers, and returns a probability for each of [`DELAY_FRAMES`].
+    pub fn next(&mut self, bands: ArrayView1<f32>) -> [f32; 2] {
+        let (Self { input_taps, block_taps, peak_db }, network) = (self, &*NETWORK);
+        *peak_db = (*peak_db - RELEASE_DB_PER_FRAME).max(10.0 * (bands.sum() + MIN_POWER).log10());
+        let peak = 10f32.powf(*peak_db / 10.0);
         // The scale and the offset bring the values to between -2 and 2.
         let features = bands.mapv(|power| (power / peak + MIN_SHARE_OF_PEAK).log10() / 1.5 + 2.0);
         let mut hidden = network.narrow.apply(&input_taps.convolve(&network.input, &features));
-        for (layer, taps) in network.blocks.iter().zip(&mut block_taps) {
+        for (layer, taps) in network.blocks.iter().zip(block_taps) {
             hidden += &taps.convolve(layer, &hidden);
         }
-        1.0 / (1.0 + (-network.output.apply(&hidden)[1]).exp())
-    };
-    let silence = Array2::zeros((DELAY_FRAMES, BANDS));
-    let mut probabilities =
-        Vec::from_iter(power.outer_iter().chain(silence.outer_iter()).map(next));
-    Ok(probabilities.split_off(DELAY_FRAMES))
+        let logits = network.output.apply(&hidden);
+        [0, 1].map(|output| 1.0 / (1.0 + (-logits[output]).exp()))
+    }
+}
+
+/// Returns the probability of a voice in each frame. Frame `k` is centred on sample `k * HOP_SAMPLES`.
+pub(super) fn voice_probabilities(audio: Audio) -> Result<Vec<f32>, SpeechError> {
+    let (power, mut detector) =
+        (Spectrum::compute(audio, BANDS, HOP_SAMPLES)?.power, Detector::new());
+    let silence = Array2::zeros((DELAY_FRAMES[1], BANDS));
+    let frames = power.outer_iter().chain(silence.outer_iter());
+    Ok(frames.map(|bands| detector.next(bands)[1]).skip(DELAY_FRAMES[1]).collect())
 }
