@@ -33,12 +33,16 @@ pub struct Chromium {
 
 impl Chromium {
     pub fn start() -> Self {
+        Self::with_flags(&[])
+    }
+
+    pub fn with_flags(flags: &[&str]) -> Self {
         let profile = tempfile::tempdir().unwrap();
         let mut command = Command::new("chromium");
         command.args(
             FLAGS.split(' ').filter(|flag| !flag.is_empty()).map(|flag| flag.replace('\t', " ")),
         );
-        command.arg(format!("--user-data-dir={}", profile.path().display()));
+        command.args(flags).arg(format!("--user-data-dir={}", profile.path().display()));
         let process =
             ChildGuard(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         let endpoint = eventually("Chromium's port", || {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::sandbox::{Json, OFFLINE_DRIVER, PROFILE, Sandbox, copy};
+use crate::stream::{curve, frames, pipe};
 
 /// A promoted creator with the test models. `settings` replaces the profile's driver line.
 fn with_models(settings: &str) -> Sandbox {
@@ -63,6 +64,12 @@ fn nvidias_models_and_open_encoders_feed_the_same_correction() {
             name
         );
         assert_eq!(sandbox.perform_line("me").len(), 360 * 52);
+        let wav = sandbox.bytes("footage/line.wav");
+        let jaw = curve(&frames(&sandbox, "stream me --no-life", &wav), "jawOpen");
+        assert!(jaw.len() > 360 && jaw.iter().any(|&open| open != jaw[0]));
+        assert!(
+            pipe(&sandbox, "stream me --lookahead-ms 120", &wav).stderr.contains("at least 400 ms")
+        );
         sandbox.refuses(
             "perform me footage/line.wav -o a.npz --driver models/whisper",
             &["\"whisper\"", name],
@@ -99,6 +106,7 @@ fn curves_with_unknown_names_need_a_mapping_and_a_curve_file_per_audio_file() {
     sandbox.perform_line("me --curves line.csv");
     let perform = "perform me footage/line.wav -o a.npz";
     sandbox.refuses(perform, &["--curves"]);
+    sandbox.refuses("stream me", &["cannot speak live"]);
     sandbox.refuses(
         &format!("{perform} --curves other.csv"),
         &["other.csv", "missing: Gape; extra: JawOpen"],

@@ -78,6 +78,22 @@ fn a_stored_release_performs_as_it_did_and_knows_its_clips() {
 }
 
 #[test]
+fn a_stored_release_streams_with_the_look_ahead_that_it_needs() {
+    for sandbox in ["dna", "gltf"].into_iter().flat_map(unpack) {
+        let output =
+            crate::stream::pipe(&sandbox, "stream me", &sandbox.bytes("footage/speech.wav"));
+        assert!(output.stderr.contains("680 ms"), "{}", output.stderr);
+        let r = crate::stream::agreement_with_file(
+            &sandbox,
+            "stream me",
+            "perform me",
+            "footage/line.wav",
+        );
+        assert!(r > 0.9, "{r}");
+    }
+}
+
+#[test]
 fn stored_sign_offs_split_and_rollback_outlast_a_build() {
     for (root, reviews) in [("dna", 4), ("gltf", 3)] {
         for sandbox in unpack(root) {

@@ -43,7 +43,7 @@ impl MouthTransfer {
         origin[1] = origin[1].clamp(0.0, GAP_WEIGHT * MAX_SHUT_GAP);
 
         let to_probe = MouthProbe::new(&anatomy.mouth, to.rest(), &anatomy.skin);
-        let resting = Vec::from_iter(to.controls().iter().map(Control::resting_value));
+        let resting = Control::resting_values(to.controls());
         let (rest, changes) = (
             to.pose(&resting),
             SPEECH_SHAPES.map(|name| to.arkit_values(&[(name, TYPICAL_WEIGHT)])),

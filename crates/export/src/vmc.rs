@@ -15,7 +15,7 @@ const BONES: [(&str, Vec3); 3] = [
     ("rightEye", vec3(-0.02, 0.06, 0.025)),
 ];
 /// The sums of ARKit weights that make a vowel fully open, round and spread.
-const OPEN: f32 = 0.5;
+const OPEN: f32 = 0.4;
 const ROUND: f32 = 0.8;
 const SPREAD: f32 = 1.2;
 /// This many messages fit in a datagram that Ethernet does not have to split.

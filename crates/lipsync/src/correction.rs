@@ -105,7 +105,7 @@ impl Correction {
             outputs: controls.iter().map(|c| Output::pass_through(c, curve_names)).collect(),
             input_means: Vec::new(),
             input_stds: Vec::new(),
-            rest: controls.iter().map(Control::resting_value).collect(),
+            rest: Control::resting_values(controls),
             mouth: None,
         };
         let driven = (0..controls.len()).collect();

@@ -17,8 +17,11 @@ use crate::look_ahead::{ROW_MS, Steps};
 use crate::{LookAhead, Result};
 
 /// The mouth moves from this many rows before a voice, if it is heard in time, to this many after.
-const MOVING_ROWS: [usize; 2] = [25, 35];
-/// The same for idle motion, which breathes in first. A shorter pause than the two does not count.
+const MOVING_ROWS: [usize; 2] = [25, 20];
+/// People breathe in with an open mouth, so it also moves until a pause is known to last this long,
+/// unless the pause is silent.
+const PAUSE_ROWS: usize = 64;
+/// Like `MOVING_ROWS`, for idle motion, which breathes in first.
 const SPEAKING_ROWS: [usize; 2] = [12, 12];
 /// A new utterance is heard from this many rows before its first frame, as in a file.
 const LEAD_IN_ROWS: usize = 35;
@@ -81,7 +84,7 @@ pub struct LipStream<'a> {
 impl<'a> LipStream<'a> {
     pub fn new(inference: &'a Inference<'a>, settings: StreamSettings) -> Result<Self> {
         let steps = Steps::new(inference, settings.look_ahead)?;
-        let resampler = Resampler::live(settings.sample_rate);
+        let resampler = Resampler::live(settings.sample_rate, SAMPLE_RATE);
         let heard_ms = steps.look_ahead_ms - resampler.live_lag_ms();
         let padding_ms = heard_ms.next_multiple_of(ROW_MS) - heard_ms;
         Ok(Self {
@@ -176,11 +179,7 @@ impl<'a> LipStream<'a> {
             return Ok(Vec::new());
         }
         self.hear(end_row, step_row);
-        let is_near =
-            |frame, [lead, hold]: [usize; 2]| self.voice.is_near(self.row_of(frame), hold, lead);
-        let voiced = Vec::from_iter(
-            frames.clone().map(|n| [MOVING_ROWS, SPEAKING_ROWS].map(|rows| is_near(n, rows))),
-        );
+        let voiced = Vec::from_iter(frames.clone().map(|frame| self.voice_at(self.row_of(frame))));
         let spoken = if self.presence > 0.0 || voiced.iter().any(|&[is_moving, _]| is_moving) {
             self.infer(frames.clone(), step_row)?
         } else {
@@ -199,6 +198,15 @@ impl<'a> LipStream<'a> {
                 LipFrame { seconds, controls, is_speaking }
             };
         Ok(frames.zip(spoken).zip(voiced).map(frame).collect())
+    }
+
+    /// Returns whether the mouth moves at this row, and whether the face counts as speaking.
+    fn voice_at(&self, row: usize) -> [bool; 2] {
+        let [lead, hold] = MOVING_ROWS;
+        let is_silent = self.voice.is_silent_since(row.saturating_sub(hold / 2));
+        let pause = if is_silent { 0 } else { PAUSE_ROWS.saturating_sub(self.heard_rows - row) };
+        [[lead, hold.max(pause)], SPEAKING_ROWS]
+            .map(|[lead, hold]| self.voice.is_near(row, hold, lead))
     }
 
     /// Passes the new rows to the voice detector, and forgets those that no window will hold.

@@ -70,7 +70,7 @@ impl Playback {
             weight: 0.0,
             last_tick: 0.0,
         };
-        (playback, Worker { stream, updates: from_playback, frames })
+        (playback, Worker { stream, updates: from_playback, frames, position_seconds: 0.0 })
     }
 
     /// Sound that comes after the end is ignored.

@@ -20,6 +20,7 @@ pub struct Worker<'a> {
     pub(crate) stream: LipStream<'a>,
     pub(crate) updates: Receiver<Update>,
     pub(crate) frames: Sender<Result<Vec<LipFrame>>>,
+    pub(crate) position_seconds: f64,
 }
 
 /// A step's matrices are so small that other cores would only spin while they wait for work.
@@ -33,18 +34,26 @@ impl Worker<'_> {
     pub fn run(mut self) {
         on_one_core(move || {
             while let Ok(update) = self.updates.recv() {
-                self.catch_up(update);
+                self.take(update);
+                self.catch_up();
             }
         })
     }
 
-    pub(crate) fn catch_up(&mut self, first: Update) {
-        let (stream, mut position) = (&mut self.stream, 0.0);
-        for update in [first].into_iter().chain(self.updates.try_iter()) {
-            stream.push(&update.samples);
-            update.is_last.then(|| stream.end());
-            position = update.position_seconds;
+    fn take(&mut self, update: Update) {
+        self.stream.push(&update.samples);
+        if update.is_last {
+            self.stream.end();
         }
+        self.position_seconds = update.position_seconds;
+    }
+
+    /// Computes the frames that playback will soon need, and returns without waiting for more.
+    pub fn catch_up(&mut self) {
+        while let Ok(update) = self.updates.try_recv() {
+            self.take(update);
+        }
+        let (stream, position) = (&mut self.stream, self.position_seconds);
         stream.skip_to(position);
         loop {
             let lead = if stream.has_look_ahead() { EARLY_STEPS } else { URGENT_STEPS };

@@ -1,7 +1,7 @@
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Async, Fft, FixedAsync, FixedSync, SincInterpolationParameters, WindowFunction};
 
-use crate::{PcmRate, SAMPLE_RATE};
+use crate::PcmRate;
 
 const FILE_CHUNK: usize = 1024;
 /// The live filter lasts 4 ms and takes 1 ms of input at a time, so its output lags by less than this.
@@ -29,17 +29,12 @@ impl Resampler {
         Some(Self::with_filter(Box::new(filter.ok()?), from_rate, to_rate))
     }
 
-    /// Makes a resampler to [`SAMPLE_RATE`] that holds back almost nothing.
-    pub fn live(rate: PcmRate) -> Self {
-        let (chunk, ratio) =
-            (rate.hertz() as usize / 1000, f64::from(SAMPLE_RATE) / rate.per_second());
+    /// Makes a resampler that holds back almost nothing.
+    pub fn live(rate: PcmRate, to_rate: u32) -> Self {
+        let (chunk, ratio) = (rate.hertz() as usize / 1000, f64::from(to_rate) / rate.per_second());
         let sinc = SincInterpolationParameters::new(4 * chunk, WindowFunction::Hann).f_cutoff(0.95);
         let filter = Async::new_sinc(ratio, 1.0, &sinc, chunk, 1, FixedAsync::Input);
-        Self::with_filter(
-            Box::new(filter.expect("the rate is in range")),
-            rate.hertz(),
-            SAMPLE_RATE,
-        )
+        Self::with_filter(Box::new(filter.expect("the rate is in range")), rate.hertz(), to_rate)
     }
 
     fn with_filter(filter: Box<dyn rubato::Resampler<f32>>, from_rate: u32, to_rate: u32) -> Self {
@@ -109,7 +104,8 @@ mod tests {
     fn live_output_is_in_time_and_lags_no_more_than_it_says() {
         let tone = |seconds: f64| (seconds * 400.0 * std::f64::consts::TAU).sin() as f32;
         for hertz in [8000, 11_025, 16_000, 22_050, 24_000, 44_100, 48_000, 96_000, 192_000] {
-            let (mut resampler, mut out) = (Resampler::live(hertz.try_into().unwrap()), Vec::new());
+            let (mut resampler, mut out) =
+                (Resampler::live(hertz.try_into().unwrap(), 16_000), Vec::new());
             for index in 0..hertz / 10 {
                 let seconds = f64::from(index) / f64::from(hertz);
                 resampler.push(&[tone(seconds)], &mut |samples| out.extend_from_slice(samples));

@@ -65,6 +65,10 @@ impl Control {
         if let Role::Held(value) = self.role() { value } else { 0.0 }
     }
 
+    pub fn resting_values(controls: &[Self]) -> Vec<f32> {
+        controls.iter().map(Self::resting_value).collect()
+    }
+
     pub fn moves_mouth(&self) -> bool {
         self.has_prefix(&["jaw", "mouth"])
     }

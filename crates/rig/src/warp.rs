@@ -59,7 +59,7 @@ impl Rig {
         control: usize,
         warp: impl Fn(Vec3) -> Vec3,
     ) -> Option<BlendShape> {
-        let resting = Vec::from_iter(self.controls().iter().map(Control::resting_value));
+        let resting = Control::resting_values(self.controls());
         let mut values = resting.clone();
         values[control] = 1.0;
         if self.joint_changes(&values) == self.joint_changes(&resting) {

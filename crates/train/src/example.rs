@@ -34,6 +34,11 @@ impl<'a> TrainingExample<'a> {
         examples.collect()
     }
 
+    /// Pairs the example with the index of each of its frames.
+    pub(crate) fn frames(&self) -> impl Iterator<Item = (&Self, usize)> {
+        (0..self.times.len()).map(move |frame| (self, frame))
+    }
+
     pub fn seconds(&self) -> f64 {
         self.times[self.times.len() - 1] - self.times[0]
     }

@@ -29,7 +29,7 @@ impl Retargeter {
         let index = |name: &str| controls.iter().position(|control| control.name == name);
         let indices =
             map.controls().into_iter().map(|name| index(name).filter(|&c| held_value(c).is_none()));
-        let rest_values = controls.iter().map(Control::resting_value).collect();
+        let rest_values = Control::resting_values(controls);
         Self { indices: indices.collect(), rest_values, map }
     }
 

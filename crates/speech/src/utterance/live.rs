@@ -18,6 +18,8 @@ const LEVEL_ROWS: usize = 4;
 /// The peak falls by 3 dB a second, which keeps it through a pause and still follows a quieter voice.
 const RELEASE_DB_PER_ROW: f32 = 0.06;
 const MIN_PEAK_DB: f32 = -70.0;
+/// Sound this far below the peak is silence, in which not even a breath could be heard.
+const SILENT_DB: f32 = 60.0;
 const MAX_RUNS: usize = 256;
 
 pub struct LiveVoice {
@@ -26,6 +28,7 @@ pub struct LiveVoice {
     rows: usize,
     powers: [f32; LEVEL_ROWS],
     peak_db: f32,
+    last_audible_row: usize,
     /// The rows of the latest runs of voice.
     runs: VecDeque<RangeInclusive<usize>>,
 }
@@ -38,6 +41,7 @@ impl Default for LiveVoice {
             rows: 0,
             powers: [0.0; LEVEL_ROWS],
             peak_db: MIN_PEAK_DB,
+            last_audible_row: 0,
             runs: VecDeque::new(),
         }
     }
@@ -50,6 +54,9 @@ impl LiveVoice {
             self.powers[self.rows % LEVEL_ROWS] = bands.slice(s![RUMBLE_BANDS..]).sum();
             let level_db = 10.0 * (self.powers.iter().sum::<f32>() / LEVEL_ROWS as f32).log10();
             self.peak_db = (self.peak_db - RELEASE_DB_PER_ROW).max(level_db).max(MIN_PEAK_DB);
+            if level_db > self.peak_db - SILENT_DB {
+                self.last_audible_row = self.rows;
+            }
             let [probability, _] = self.detector.next(bands);
             if let Some(row) = self.rows.checked_sub(DELAY_FRAMES[0]) {
                 self.mark(row, probability);
@@ -70,6 +77,10 @@ impl LiveVoice {
     /// The gain that brings the voice to the level that models are trained on.
     pub fn gain(&self) -> f32 {
         TARGET_PEAK * 10f32.powf(-self.peak_db / 20.0)
+    }
+
+    pub fn is_silent_since(&self, row: usize) -> bool {
+        self.last_audible_row < row
     }
 
     /// Whether a voice has been found from `before` rows before this one to `after` rows after it.

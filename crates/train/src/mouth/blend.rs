@@ -117,7 +117,7 @@ impl Members {
             feature_offset: linear.0[n].offset,
         });
         let both = MouthBlend { gap, width };
-        let places = examples.iter().flat_map(|e| (0..e.times.len()).map(move |frame| (e, frame)));
+        let places = examples.iter().flat_map(TrainingExample::frames);
         let frame = |((example, frame), outputs): ((&TrainingExample, usize), Vec<f32>)| Frame {
             outputs,
             curves: correction.output_curves(example.features, example.times[frame]),

@@ -4,6 +4,7 @@ use alive_lipsync::{Correction, rows_around, smoothed_features};
 use alive_math::statistics::evenly_spaced;
 use alive_math::{MM, Ridge};
 use alive_retarget::SampledFace;
+use alive_rig::Control;
 use ndarray::{Array1, aview1};
 use rayon::prelude::*;
 
@@ -46,8 +47,7 @@ impl<'a> MouthRegression<'a> {
         sampled: &SampledFace,
         example: &TrainingExample,
     ) -> Self {
-        let rest =
-            Vec::from_iter(correction.controls.iter().map(|control| control.resting_value()));
+        let rest = Control::resting_values(&correction.controls);
         let driver_slopes = slopes(correction, sampled, &rest, |v| sampled.face.rig().pose(v));
         let features = example.features.features.ncols();
         Self { correction, driver_slopes, features, ridge: Ridge::new(features, 4) }
@@ -70,8 +70,7 @@ impl<'a> MouthRegression<'a> {
     }
 
     pub fn add(&mut self, examples: &[TrainingExample]) {
-        let frames = examples.iter().flat_map(|e| (0..e.times.len()).map(move |frame| (e, frame)));
-        let frames = Vec::from_iter(frames);
+        let frames = Vec::from_iter(examples.iter().flat_map(TrainingExample::frames));
         let frames = Vec::from_iter(evenly_spaced(frames.len(), MAX_FRAMES).map(|n| frames[n]));
         let sum = |part: &[(&TrainingExample, usize)]| {
             let mut ridge = Ridge::new(self.features, 4);
