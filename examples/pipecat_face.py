@@ -10,6 +10,7 @@ face's ARKit weights, 60 times a second.
 import asyncio
 import json
 from collections import deque
+from collections.abc import Callable
 
 from pipecat.frames.frames import (
     EndFrame,
@@ -45,8 +46,7 @@ class AliveFace(FrameProcessor):  # type: ignore[misc, unused-ignore]
             await self.push_frame(frame, direction)
             self.listener = self.create_task(self.listen())
         elif isinstance(frame, InterruptionFrame):
-            self.held = deque((0.0, held) for _, held in self.held if isinstance(held, EndFrame))
-            self.turn, self.stream, self.sent_seconds = self.turn + 1, None, 0.0
+            self.forget_stream(keep=lambda held: isinstance(held, EndFrame))
             await self.send(type="interrupt", id="interrupt")
             await self.push_frame(frame, direction)
         elif isinstance(frame, SystemFrame) or direction == FrameDirection.UPSTREAM:
@@ -56,6 +56,10 @@ class AliveFace(FrameProcessor):  # type: ignore[misc, unused-ignore]
             if isinstance(frame, OutputAudioRawFrame):
                 await self.speak(frame)
             await self.release(float("-inf"))
+
+    def forget_stream(self, keep: Callable[[Frame], bool]) -> None:
+        self.held = deque((0.0, held) for _, held in self.held if keep(held))
+        self.turn, self.stream, self.sent_seconds = self.turn + 1, None, 0.0
 
     async def speak(self, frame: OutputAudioRawFrame) -> None:
         """One stream serves until the next interruption. It waits whenever it runs out of sound."""
@@ -81,6 +85,9 @@ class AliveFace(FrameProcessor):  # type: ignore[misc, unused-ignore]
                 await self.push_frame(OutputTransportMessageUrgentFrame({"weights": message["weights"]}))
             elif message["type"] == "error":
                 await self.push_error(message["error"], fatal=True)
+            elif message["type"] == "finished" and message["speech"] == self.stream:
+                # Another client has hushed the face.
+                self.forget_stream(keep=lambda held: not isinstance(held, OutputAudioRawFrame))
             elif message.get("id") == self.turn:
                 self.stream = message["speech"]
             elif message.get("id") == "interrupt":

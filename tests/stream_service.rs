@@ -68,6 +68,14 @@ fn a_burst_of_odd_chunks_is_all_spoken_and_an_interruption_says_how_much_was() {
     });
     assert!(jaw(&later) < Some(0.02) && later["speech"] == json!([]));
     assert_eq!(ask(&mut socket, json!({"type": "hush"}))["played"], reply["played"]);
+
+    // A chunk that was on its way is ignored, and a file is not.
+    socket.0.send(Message::binary(bytes)).unwrap();
+    socket.0.send(Message::binary(sandbox.bytes("line.wav"))).unwrap();
+    assert_eq!(
+        socket.until(|message| message["type"] == "error" || message["type"] == "done")["phrases"],
+        1
+    );
 }
 
 #[test]
@@ -89,6 +97,24 @@ fn a_stalled_stream_rests_makes_way_and_then_goes_on() {
     assert!(status == 409 && String::from_utf8(body).unwrap().contains("a stream is speaking"));
     ask(&mut other, json!({"type": "interrupt"}));
     assert_eq!(stalled.until(|message| message["type"] == "finished")["interrupted"], true);
+}
+
+#[test]
+fn streams_play_in_order_and_an_interruption_names_the_one_that_plays() {
+    let (sandbox, bytes) = with_speech(Sandbox::empty(), 16_000);
+    let server = serve_base(&sandbox, "");
+    let [mut dry, mut socket] = [""; 2].map(|_| Socket::open(&url(&server)));
+    let id = begin(&mut dry, 16_000, &bytes[..16_000], 6400);
+    socket.until(|frame| frame["speech"][0]["id"] == id);
+    socket.until(|frame| frame["speech"] == json!([]));
+    // The silent stream's first frames are ready sooner.
+    for (sound, lookahead_ms) in [(bytes.repeat(10), 2000), (vec![0; 32_000], 40)] {
+        socket.send(json!({"type": "begin", "rate": 16_000, "lookahead_ms": lookahead_ms}));
+        socket.0.send(Message::binary(sound)).unwrap();
+    }
+    let frame = socket.until(|frame| frame["speech"][0]["seconds"].as_f64() > Some(0.1));
+    assert_eq!(frame["speech"][0]["id"].number(), id.number() + 1.0);
+    assert_eq!(ask(&mut dry, json!({"type": "interrupt"}))["speech"], frame["speech"][0]["id"]);
 }
 
 #[test]

@@ -3,12 +3,12 @@
 //! `now` is in seconds, on any steady clock of the caller's. Nothing here blocks.
 
 use std::collections::VecDeque;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 
 use crate::lips::move_towards;
 use crate::look_ahead::Steps;
 use crate::worker::Update;
-use crate::{LipFrame, LipStream, Result, StreamSettings, Worker};
+use crate::{LipFrame, LipStream, LiveError, Result, StreamSettings, Worker};
 
 /// Playback starts this long after its look-ahead has arrived, to absorb jitter and the model's time.
 const MARGIN_SECONDS: f64 = 0.06;
@@ -118,6 +118,12 @@ impl Playback {
         self.origin().map(|origin| origin + seconds)
     }
 
+    /// Whether it has enough sound to start, and waits only for its turn or its first frames.
+    pub fn is_about_to_start(&self) -> bool {
+        let is_enough = self.has_ended || self.unplayed_seconds() > self.steps.seconds();
+        is_enough && matches!(self.clock, Clock::Filling { .. } | Clock::Ready { .. })
+    }
+
     pub fn is_finished(&self) -> bool {
         self.has_ended && self.clock == Clock::Dry
     }
@@ -143,8 +149,12 @@ impl Playback {
 
     /// Moves on to a later time. Playback does not start or resume before `not_before`.
     pub fn tick(&mut self, now: f64, not_before: f64) -> Result<()> {
-        for frames in self.results.try_iter() {
-            self.frames.extend(frames?);
+        loop {
+            match self.results.try_recv() {
+                Ok(frames) => self.frames.extend(frames?),
+                Err(TryRecvError::Empty) => break,
+                Err(TryRecvError::Disconnected) => return Err(LiveError::WorkerStopped),
+            }
         }
         self.check_fill(now);
         match self.clock {
@@ -184,7 +194,7 @@ impl Playback {
         let is_last = self.has_ended
             && self.waiting.is_empty()
             && !std::mem::replace(&mut self.has_told_end, true);
-        // The worker stops only when this playback is dropped.
+        // The next tick reports a worker that has stopped.
         drop(self.updates.send(Update { samples, is_last, position_seconds: self.position }));
     }
 

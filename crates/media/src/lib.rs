@@ -24,7 +24,7 @@ pub use audio::{
 };
 pub use ffmpeg::{ffmpeg_version, has_ffmpeg};
 pub use frame_reader::FrameReader;
-pub use pcm::{PcmDecoder, PcmError};
+pub use pcm::{PcmDecoder, PcmError, starts_like_a_file};
 pub use pcm_rate::PcmRate;
 pub use rate::FrameRate;
 pub use resample::Resampler;

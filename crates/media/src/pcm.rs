@@ -39,6 +39,15 @@ pub struct PcmDecoder {
     header_rate: Option<PcmRate>,
 }
 
+pub fn starts_like_a_file(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"RIFF") || OTHER_FORMATS.iter().any(|(magic, _)| bytes.starts_with(magic))
+}
+
+/// Whether these bytes are a WAV file's first, or would be if more came.
+fn may_start_wav(bytes: &[u8]) -> bool {
+    bytes.iter().zip(b"RIFF????WAVE").all(|(byte, wanted)| byte == wanted || *wanted == b'?')
+}
+
 impl Default for PcmDecoder {
     fn default() -> Self {
         Self { pending: Vec::new(), expecting: Expecting::Start, channels: 1, header_rate: None }
@@ -69,6 +78,7 @@ impl PcmDecoder {
 
     /// Returns how many bytes it used, or `None` if it needs more.
     fn read(&mut self, bytes: &[u8], samples: &mut Vec<f32>) -> Result<Option<usize>, PcmError> {
+        let is_wav = self.header_rate.is_some();
         let (used, next) = match self.expecting {
             Expecting::Start if bytes.len() < 4 => return Ok(None),
             Expecting::Start if bytes.starts_with(b"RIFF") => (0, Expecting::Chunk),
@@ -90,7 +100,15 @@ impl PcmDecoder {
                 (0, Expecting::Skipped { bytes: left.next_multiple_of(2) })
             }
             Expecting::Samples { .. } if bytes.len() < 2 * self.channels => return Ok(None),
+            // A file of unknown length ends where the next one starts.
+            Expecting::Samples { .. } if is_wav && may_start_wav(bytes) => match bytes.len() {
+                ..RIFF_BYTES => return Ok(None),
+                _ => (0, Expecting::Chunk),
+            },
             Expecting::Samples { bytes: left } => {
+                let mut starts = (0..bytes.len()).step_by(2 * self.channels).filter(|_| is_wav);
+                let bytes =
+                    &bytes[..starts.find(|&at| may_start_wav(&bytes[at..])).unwrap_or(bytes.len())];
                 let frames =
                     bytes[..left.min(bytes.len() as u64) as usize].chunks_exact(2 * self.channels);
                 let count = frames.len() * 2 * self.channels;
@@ -173,6 +191,7 @@ mod tests {
             (wav(8000, [1, 16], u32::MAX), Ok((samples.clone(), Some(8000)))),
             (wav(8000, [1, 16], 0), Ok((samples.clone(), Some(8000)))),
             (wav(8000, [2, 16], 8), Ok((vec![0.0, 0.25], Some(8000)))),
+            (wav(8000, [1, 16], u32::MAX).repeat(2), Ok((samples.repeat(2), Some(8000)))),
             (mono.repeat(2), Ok((samples.repeat(2), Some(24_000)))),
             ([&mono[..], RAW].concat(), Ok((samples.repeat(2), Some(24_000)))),
             ([mono, wav(8000, [1, 16], 8)].concat(), Err(PcmError::RateChanged(24_000, 8000))),

@@ -27,6 +27,7 @@ use crate::watch::{FileStamp, ModelWatch, stamp};
 
 /// The number of frames buffered for each client. A client that lags by more skips frames.
 const FRAME_BUFFER: usize = 8;
+const CHECK_FOR_ROOM: Duration = Duration::from_millis(20);
 const WATCH_EVERY: Duration = Duration::from_millis(250);
 
 pub(crate) struct LiveFace {
@@ -132,9 +133,16 @@ impl LiveFace {
         let live = self.clone();
         self.with_model(move |model| {
             let (playback, look_ahead_ms) = model.start_stream(settings)?;
-            Ok((locked(&live.state).add_stream(playback, on_finish)?, look_ahead_ms))
+            Ok((locked(&live.state).queue.add_stream(playback, on_finish), look_ahead_ms))
         })
         .await
+    }
+
+    /// Waits until the streams can take more sound, or another stream.
+    pub async fn wait_for_room(&self, is_for_new_stream: bool) {
+        while locked(&self.state).queue.streams.is_full(is_for_new_stream) {
+            tokio::time::sleep(CHECK_FOR_ROOM).await;
+        }
     }
 
     /// Calls `action` with a stream's playback and the time, unless the stream has finished.

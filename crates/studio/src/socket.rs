@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use alive_live::{LookAhead, StreamSettings};
-use alive_media::{PcmDecoder, PcmRate};
+use alive_media::{PcmDecoder, PcmRate, starts_like_a_file};
 use axum::body::Bytes;
 use axum::extract::ws::{Message, WebSocket};
 use futures_util::{SinkExt, StreamExt};
@@ -23,9 +23,6 @@ use crate::speech_queue::frame_rate;
 const MAX_REPLIES: usize = 1024;
 /// A client that reads nothing for this long is disconnected.
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
-/// While a stream has more than this to play, its socket is not read, which holds up the sender.
-const MAX_UNPLAYED_SECONDS: f64 = 300.0;
-const CHECK_FOR_ROOM: Duration = Duration::from_millis(20);
 
 /// The commands that only a socket can send, because a stream belongs to one.
 #[derive(Deserialize)]
@@ -47,6 +44,8 @@ struct Client {
     replies: mpsc::Sender<String>,
     /// While there is one, binary messages are its chunks. Otherwise they are audio files.
     stream: Option<OpenStream>,
+    /// Whether the last stream was interrupted or refused, so that its chunks may still come.
+    expects_strays: bool,
 }
 
 /// Clients read the frame stream independently, so none can block another.
@@ -54,7 +53,7 @@ struct Client {
 pub(crate) async fn serve_client(live: Arc<LiveFace>, socket: WebSocket, with_weights: bool) {
     let ((mut to_client, mut from_client), (replies, mut reply_queue)) =
         (socket.split(), mpsc::channel(MAX_REPLIES));
-    let mut client = Client { live: live.clone(), replies, stream: None };
+    let mut client = Client { live: live.clone(), replies, stream: None, expects_strays: false };
     let receive = async {
         while let Some(Ok(message)) = from_client.next().await {
             match message {
@@ -107,11 +106,13 @@ impl Client {
     async fn execute(&mut self, command: Value) -> ApiResult<Value> {
         if command["type"] != "begin" && command["type"] != "end" {
             let command = serde_json::from_value(command).map_err(invalid_json)?;
-            self.stream.take_if(|_| matches!(command, Command::Hush {}));
+            self.expects_strays |=
+                self.stream.take_if(|_| matches!(command, Command::Hush {})).is_some();
             return self.live.execute(command);
         }
-        let command = serde_json::from_value(command).map_err(invalid_json)?;
         let ended = self.end_stream();
+        self.expects_strays = command["type"] == "begin";
+        let command = serde_json::from_value(command).map_err(invalid_json)?;
         let StreamCommand::Begin { rate, lookahead_ms } = command else {
             return Ok(json!({"speech": ended}));
         };
@@ -121,6 +122,7 @@ impl Client {
             look_ahead: lookahead_ms,
         };
         let ((on_finish, finished), replies) = (oneshot::channel(), self.replies.clone());
+        self.live.wait_for_room(true).await;
         let (id, lookahead_ms) = self.live.begin(settings, on_finish).await?;
         tokio::spawn(async move { replies.send(finished.await.ok()?.to_string()).await.ok() });
         self.stream = Some(OpenStream { id, rate, decoder: Some(PcmDecoder::default()) });
@@ -137,15 +139,14 @@ impl Client {
     async fn on_binary(&mut self, bytes: Bytes) {
         let (live, replies) = (&self.live, self.replies.clone());
         let Some(stream) = &mut self.stream else {
-            let result = live.say(bytes);
-            tokio::spawn(async move { replies.try_send(reply(Value::Null, result.await)) });
+            if !self.expects_strays || starts_like_a_file(&bytes) {
+                let result = live.say(bytes);
+                tokio::spawn(async move { replies.try_send(reply(Value::Null, result.await)) });
+            }
             return;
         };
-        while live.with_stream(stream.id, |playback, _| playback.unplayed_seconds())
-            > Some(MAX_UNPLAYED_SECONDS)
-        {
-            tokio::time::sleep(CHECK_FOR_ROOM).await;
-        }
+        // The socket is not read meanwhile, which holds up the sender.
+        live.wait_for_room(false).await;
         match stream.decode(&bytes) {
             Ok(samples) => {
                 live.with_stream(stream.id, |playback, now| playback.push(&samples, now));

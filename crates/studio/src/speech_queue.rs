@@ -78,10 +78,15 @@ impl SpeechQueue {
     /// Returns the number of the speech that was playing, or else next, or else last, and the seconds played.
     pub fn hush(&mut self, now: f64) -> Option<(u64, f64)> {
         let lines = self.lines.iter().filter(|line| now < line.time.end);
-        let unfinished = lines.map(|line| (line.id, (now - line.time.start).max(0.0)));
-        let unfinished = unfinished.chain(self.streams.unfinished());
-        let first = unfinished.min_by_key(|&(id, played)| (played == 0.0, id));
-        self.last_played = first.or(self.last_played);
+        let lines = lines.map(|line| (line.time.start, line.id, (now - line.time.start).max(0.0)));
+        let streams = self.streams.unfinished().map(|(id, playback)| {
+            let waiting = if playback.unplayed_seconds() > 0.0 { f64::MAX } else { f64::INFINITY };
+            let start =
+                playback.origin().map_or(waiting, |origin| origin + playback.played_seconds());
+            (start, id, playback.played_seconds())
+        });
+        let first = lines.chain(streams).min_by(|a, b| a.0.total_cmp(&b.0));
+        self.last_played = first.map(|(_, id, played)| (id, played)).or(self.last_played);
         self.streams.interrupt_all();
         self.lines.retain(|line| line.time.start < now);
         self.lines.iter_mut().for_each(|line| line.time.end = line.time.end.min(now));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use alive_animation::character::Character;
 use alive_animation::life::Part;
 use alive_controls::{PlayState, Transport};
-use alive_live::{Playback, arkit_frame};
+use alive_live::arkit_frame;
 use alive_retarget::Refitter;
 use axum::extract::ws::Utf8Bytes;
 use axum::http::StatusCode;
@@ -13,10 +13,8 @@ use serde_json::{Map, Value, json};
 
 use crate::error::ApiError;
 use crate::speech_queue::{AnimatedSpeech, FRAMES_PER_SECOND, SpeechQueue};
-use crate::streams::OnFinish;
 
 const MAX_QUEUED_SECONDS: f64 = 600.0;
-const MAX_STREAMS: usize = 64;
 
 pub(crate) struct FaceState {
     pub character: Character,
@@ -71,13 +69,6 @@ impl FaceState {
         Ok(
             json!({"speech": line.id, "starts_in": line.time.start - now, "seconds": line.time.end - line.time.start, "phrases": line.speech.utterance_times.len()}),
         )
-    }
-
-    pub fn add_stream(&mut self, playback: Playback, on_finish: OnFinish) -> Result<u64, ApiError> {
-        match self.queue.streams.unfinished().count() < MAX_STREAMS {
-            true => Ok(self.queue.add_stream(playback, on_finish)),
-            false => Err(too_much_speech()),
-        }
     }
 
     /// Swaps in a reloaded character, keeping the written keys, playing clips, running programs

@@ -4,6 +4,9 @@ use alive_live::Playback;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
+const MAX_UNPLAYED_SECONDS: f64 = 300.0;
+const MAX_STREAMS: usize = 64;
+
 /// Gets the message that tells a stream's client how it finished.
 pub(crate) type OnFinish = oneshot::Sender<Value>;
 
@@ -51,10 +54,16 @@ impl Streams {
         self.playbacks().any(Playback::is_speaking)
     }
 
-    /// Lists each unfinished stream's number and the seconds that it has played.
-    pub fn unfinished(&self) -> impl Iterator<Item = (u64, f64)> {
+    /// Lists each unfinished stream's number and playback.
+    pub fn unfinished(&self) -> impl Iterator<Item = (u64, &Playback)> {
         let unfinished = self.0.iter().filter(|stream| stream.on_finish.is_some());
-        unfinished.map(|stream| (stream.id, stream.playback.played_seconds()))
+        unfinished.map(|stream| (stream.id, &stream.playback))
+    }
+
+    /// Whether clients must wait before they send more sound, or before they begin another stream.
+    pub fn is_full(&self, is_for_new_stream: bool) -> bool {
+        self.playbacks().map(Playback::unplayed_seconds).sum::<f64>() > MAX_UNPLAYED_SECONDS
+            || (is_for_new_stream && self.unfinished().count() >= MAX_STREAMS)
     }
 
     /// Lists each running stream's number, its origin and the seconds that it has received.
@@ -72,7 +81,9 @@ impl Streams {
     pub fn tick(&mut self, now: f64, lines_end: f64) -> Option<(u64, f64)> {
         let mut finished = None;
         for index in 0..self.0.len() {
-            let not_before = lines_end.max(self.busy_until());
+            let is_behind = self.playbacks().take(index).any(Playback::is_about_to_start);
+            let not_before =
+                if is_behind { f64::INFINITY } else { lines_end.max(self.busy_until()) };
             let stream = &mut self.0[index];
             if let Err(error) = stream.playback.tick(now, not_before) {
                 stream.tell(json!({"type": "error", "id": null, "speech": stream.id, "error": error.to_string()}));

@@ -183,7 +183,15 @@ fn send_frames(source: &Source, performer: Performer, senders: Vec<Sender>) -> R
     let backlog = backlog.collect::<Result<Vec<_>>>()?;
     let sample_rate = source.sample_rate(&backlog[0])?;
     let (mut playback, worker) = Playback::new(source.open(sample_rate)?);
-    if !is_live_backlog(&backlog, sample_rate, Instant::now()) {
+    if is_live_backlog(&backlog, sample_rate, Instant::now()) {
+        // More may have been waiting in the pipe.
+        std::thread::sleep(TICK);
+        source.chunks.try_iter().try_for_each(|chunk| chunk.map(drop))?;
+        let seconds = backlog[0].arrived.elapsed().as_secs_f64();
+        note(format!(
+            "The sound is live, so the {seconds:.1} s that came while the model loaded are skipped."
+        ));
+    } else {
         backlog.iter().for_each(|chunk| playback.push(&chunk.samples, broadcast.now()));
     }
     std::thread::scope(|scope| {

@@ -12,8 +12,9 @@ use crate::output::note;
 const READ_BYTES: usize = 1 << 13;
 /// When this many chunks are waiting, stdin is not read, which holds up the program that writes it.
 pub const MAX_CHUNKS: usize = 512;
-/// A recorder's chunks are no further apart than this, and no further ahead of the clock.
-const LIVE_SLACK_SECONDS: f64 = 0.3;
+/// A recorder's chunks are no further apart than this, and keep to the clock within the second figure.
+const MAX_INTERVAL_SECONDS: f64 = 0.3;
+const MAX_DRIFT_SECONDS: f64 = 0.04;
 
 pub struct Chunk {
     pub samples: Vec<f32>,
@@ -59,9 +60,11 @@ pub fn is_live_backlog(chunks: &[Chunk], rate: PcmRate, now: Instant) -> bool {
         / rate.per_second();
     let [spread, age] =
         [last.arrived - first.arrived, now - last.arrived].map(|time| time.as_secs_f64());
-    age < LIVE_SLACK_SECONDS
-        && spread > seconds / 2.0
-        && (seconds - spread).abs() < LIVE_SLACK_SECONDS
+    // A full queue holds up the recorder, so its last chunk may be old.
+    let is_still_coming = age < MAX_INTERVAL_SECONDS || chunks.len() >= MAX_CHUNKS;
+    is_still_coming
+        && spread > 0.9 * seconds
+        && (seconds - spread).abs() < MAX_DRIFT_SECONDS.max(0.02 * seconds)
 }
 
 #[cfg(test)]
@@ -77,6 +80,8 @@ mod tests {
         // Each case has a count of 100 ms chunks, the time between them, and the time now.
         let cases = [
             (9, 100, 850, true),
+            (9, 70, 600, false),
+            (600, 100, 99_000, true),
             (9, 1, 850, false),
             (3, 1, 10, false),
             (4, 100, 850, false),
