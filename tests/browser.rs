@@ -93,7 +93,7 @@ fn browser_follows_a_build_reviews_signs_off_promotes_and_speaks() {
     let from_the_front = browser.canvas(1);
     browser.press("Profile");
     assert!(browser.canvas(1) != from_the_front);
-    submit_review(&browser, "match the tracked head", "Sign off");
+    submit_review(&browser, "look like this person", "Sign off");
 
     browser.wait_for("$('.video canvas')?.width === 64");
     let frame = || browser.run("parseInt($('.frame').value.slice(6))").as_u64().unwrap();
@@ -251,7 +251,7 @@ fn browser_reviews_from_one_file_and_gives_back_a_record() {
     browser.press("Play");
     browser.wait_for("$('audio').currentTime > 0.2 && shows('names no video')");
     browser.press("identity");
-    submit_review(&browser, "match the tracked head", "Sign off");
+    submit_review(&browser, "look like this person", "Sign off");
     submit_review(&browser, "In late", "Reject");
     browser.wait_for("shows('2 of 3 decisions')");
     browser.save_screenshots("review-file");

@@ -120,6 +120,22 @@ fn a_stored_signed_face_keeps_the_identity_signed_when_footage_is_left_out() {
 }
 
 #[test]
+fn a_stored_sign_off_takes_its_rig_from_the_release_or_else_asks_for_a_new_review() {
+    const FITTED: &str = "creators/me/build/cache/identity/rig.npz";
+    for [kept, lost] in unpack("dna").into_iter().zip(unpack("dna")).map(<[_; 2]>::from) {
+        let released = kept.bytes("checkpoints/me/face/releases/r1/rig/rig.npz");
+        kept.expect(0, "build me --until identity");
+        for sandbox in [&kept, &lost] {
+            std::fs::remove_dir_all(sandbox.path("checkpoints")).unwrap();
+            sandbox.expect(0, "clean me");
+            sandbox.expect(0, "build me --until identity");
+        }
+        assert!(kept.bytes(FITTED) == released && lost.bytes(FITTED) != released);
+        assert_eq!([&kept, &lost].map(|s| s.review_states().remove(0)), ["accepted", "stale"]);
+    }
+}
+
+#[test]
 fn stored_clips_are_read_and_not_tracked_again() {
     for sandbox in unpack("video") {
         let before = sandbox.hashes("creators/me/build/clips");

@@ -22,6 +22,7 @@ mod held_out;
 mod incremental;
 mod journey;
 mod life;
+mod likeness;
 mod lines;
 mod memory;
 mod more_footage;

@@ -20,9 +20,10 @@ pub fn promote(context: &Context, name: Name, promotion: Promotion) -> Result<()
         alive_motion::promote(&creator, promotion, &|event| progress.show(event))?;
     drop(progress);
     note_moved(moved_to);
+    let mut lines = vec![format!("The current release is {}.", folder.display())];
+    lines.extend(manifest.privacy_note().map(String::from));
     let (scores, overridden) = (manifest.comparison, manifest.overridden);
     let warnings = BTreeSet::from_iter(manifest.warnings.into_iter().chain(overridden));
-    let mut lines = vec![format!("The current release is {}.", folder.display())];
     lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
     match &scores {
         Some(scores) if warnings.is_empty() => lines.push(format!(

@@ -70,6 +70,7 @@ fn released(creator: &Creator, runs: Option<&Runs>) -> Option<Value> {
         "run": manifest.run,
         "wrong": manifest.known_issues,
         "anyway": manifest.overridden,
+        "privacy": manifest.privacy_note(),
         "is_winner": runs.is_some_and(|runs| runs.winner == manifest.run),
     }))
 }

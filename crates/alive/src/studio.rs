@@ -105,7 +105,7 @@ pub fn write_review(context: &Context, name: Name, out: &Path) -> Result<()> {
     let record = format!("{}.signoff.json", creator.name);
     let command = context.hints.command(&["signoff", creator.name.as_str(), "--from", &record]);
     let text = format!(
-        "Wrote {}, with the reviews: {}.\nIt contains a few seconds of the creator's voice and video. When the reviewer sends back their decisions, run: {command}",
+        "Wrote {}, with the reviews: {}.\nIt contains the creator's face, and a few seconds of their voice and video. When the reviewer sends back their decisions, run: {command}",
         out.display(),
         reviews.join(", ")
     );

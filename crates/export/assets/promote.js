@@ -41,9 +41,9 @@ function promotionForm(creator, run, onPromoted) {
   return form;
 }
 
-/** @param {string} creator @param {Released} released */
-function releaseCard(creator, released) {
-  const winnerNote = released.is_winner && "The winner is released already, so there is nothing to promote.";
+/** @param {string} creator @param {Released} released @param {boolean} isUpToDate */
+function releaseCard(creator, released, isUpToDate) {
+  const winnerNote = isUpToDate && "The winner is released already, so there is nothing to promote.";
   return box("card", releaseNotes(released), box("row", el("a", { className: "button", href: linkTo(creator, "operate") }, "Operate it"), winnerNote));
 }
 
@@ -95,13 +95,15 @@ export async function promotePanel(creator) {
     const isBlocked = !results || rejectedReviews(status).length > 0 || nextTab(status) === "review";
     const obstacle = results ? "Nothing can be promoted until every review is signed off." : "There is no finished model to promote yet.";
     const unlisted = promotionWarnings.filter((text) => !warnings.some((listed) => listed.includes(text)));
+    // The same run is promoted again when its skin changes.
+    const isUpToDate = Boolean(released?.is_winner) && nextTab(status) !== "promote";
     const content = box(
       "",
-      released && releaseCard(creator, released),
+      released && releaseCard(creator, released, isUpToDate),
       error ? warning(error) : isBlocked && box("card", el("p", {}, obstacle), nextSteps(status, "promote")),
       ...[...warnings, ...unlisted].map(warning),
       results,
-      !isBlocked && !released?.is_winner && validation && promotionForm(creator, validation.winner, load),
+      !isBlocked && !isUpToDate && validation && promotionForm(creator, validation.winner, load),
     );
     element.replaceChildren(content);
     if (element.isConnected) scrollTo(0, 0);

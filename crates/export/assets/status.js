@@ -18,11 +18,12 @@ export function nextTab({ next }) {
 }
 
 /** @param {Released} released */
-export function releaseNotes({ name, run, wrong, anyway }) {
+export function releaseNotes({ name, run, wrong, anyway, privacy }) {
   return box(
     "release",
     el("p", {}, `Released as ${name}, from the run ${run}.`),
     el("p", {}, `Still wrong: ${wrong}`),
+    privacy && el("p", {}, privacy),
     ...anyway.map((reason) => el("p", {}, badge("overridden"), ` ${reason}`)),
   );
 }

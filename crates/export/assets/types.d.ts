@@ -17,7 +17,7 @@ interface Layer {
   clamps: [boolean, boolean];
   alpha: "opaque" | "blend" | { mask: number };
   hides_back: boolean;
-  is_unlit: boolean;
+  flatness: number;
 }
 
 /** Triangles index corners. Each corner has a vertex, a vertex for its normal, a UV, and an sRGB colour with alpha. */
@@ -109,7 +109,8 @@ interface Review extends ReviewStatus {
   figures: string[];
   warnings: string[];
   is_built: boolean;
-  identity?: { camera: Camera; stock: Mesh; tracked: Mesh };
+  /** `bare` is their rig without its skin, if it has one. A portrait's strip holds a picture for each caption. */
+  identity?: { camera: Camera; stock: Mesh; tracked: Mesh; bare: Mesh | null; captions: string[]; portraits: { label: string; strip: Uint8Array<ArrayBuffer> }[] };
   timing?: Timing;
 }
 
@@ -148,6 +149,7 @@ interface Released {
   wrong: string;
   /** These are the reasons against the promotion that were overridden. */
   anyway: string[];
+  privacy: string | null;
   is_winner: boolean;
 }
 

@@ -32,14 +32,15 @@ in vec2 place;
 uniform sampler2D image;
 uniform vec4 tint;
 uniform vec2 alphas;
-uniform bool isTextured, isUnlit;
+uniform bool isTextured;
+uniform float flatness;
 out vec4 pixel;
 void main() {
   vec4 colour = isTextured ? paint * texture(image, place) : paint;
   if (colour.a < alphas.x || colour.a >= alphas.y) discard;
   vec3 way = normalize(facing + 1e-20) * (gl_FrontFacing ? 1.0 : -1.0);
   float light = 0.2 + 0.72 * max(dot(way, vec3(-0.45, 0.45, 0.77)), 0.0) + 0.26 * max(dot(way, vec3(0.7, 0.05, 0.71)), 0.0);
-  pixel = vec4(pow(pow(colour.rgb, vec3(2.2)) * tint.rgb * (isUnlit ? 1.0 : light) + tint.a, vec3(1.0 / 2.2)), colour.a);
+  pixel = vec4(pow(pow(colour.rgb, vec3(2.2)) * tint.rgb * mix(light, 1.0, flatness) + tint.a, vec3(1.0 / 2.2)), colour.a);
 }`;
 
 export class View {
@@ -159,14 +160,14 @@ export class View {
   }
 
   /** @param {Layer} layer @param {number} first @param {boolean} isBlended */
-  drawLayer({ triangles, material, image, clamps, alpha, hides_back, is_unlit }, first, isBlended) {
+  drawLayer({ triangles, material, image, clamps, alpha, hides_back, flatness }, first, isBlended) {
     const { gl } = this;
     const tint = material === null ? [] : this.tints.slice(4 * material, 4 * material + 4);
     const solidFrom = typeof alpha === "object" ? alpha.mask : { opaque: -1, blend: SOLID_ALPHA }[alpha];
     gl.uniform4fv(this.uniform("tint"), tint.length ? tint : [1, 1, 1, 0]);
     gl.uniform2fv(this.uniform("alphas"), isBlended ? [0, solidFrom] : [solidFrom, 2]);
     gl.uniform1i(this.uniform("isTextured"), Number(image !== null));
-    gl.uniform1i(this.uniform("isUnlit"), Number(is_unlit));
+    gl.uniform1f(this.uniform("flatness"), flatness);
     gl[hides_back ? "enable" : "disable"](gl.CULL_FACE);
     if (image !== null) {
       gl.bindTexture(gl.TEXTURE_2D, this.textures[image]);

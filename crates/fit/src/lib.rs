@@ -11,6 +11,7 @@ mod identity;
 mod lag;
 mod moments;
 mod mouth;
+mod parallax;
 mod score;
 mod shapes;
 mod split;

@@ -30,6 +30,7 @@ impl TrackedFace {
             skin: file.triples("skin_faces")?,
             open_offsets: file.points("opening")?,
             mouth: read_outline(&mut file, "mouth")?,
+            depths: None,
             stabiliser: HeadStabiliser {
                 points: file.list("still_points")?,
                 weights: file.list("still_weights")?,

@@ -4,13 +4,14 @@ use alive_footage::{FootageError, Track, is_mediapipe, mediapipe_lip_gap, triang
 use alive_math::statistics::{evenly_spaced, mean, quantile};
 use alive_math::{
     MM, Similarity, Surface, Triangle, centroid, farthest_point_sample, mean_frame,
-    triangle_normal, vertex_areas,
+    triangle_normal, vertex_areas, vertex_normals,
 };
 use alive_retarget::{LipSeam, Motion, Outline, Skin, part_lips};
 use glam::{Mat3, Mat4, Quat, Vec3};
 use rayon::prelude::*;
 
 use crate::FitError;
+use crate::parallax::Depths;
 use crate::stabilise::HeadStabiliser;
 
 /// This many frames are enough to find the points that stay still, and to take a median.
@@ -45,6 +46,8 @@ pub struct TrackedFace {
     /// Each point's movement as the mouth opens, per unit of lip gap.
     pub(crate) open_offsets: Vec<Vec3>,
     pub(crate) stabiliser: HeadStabiliser,
+    /// Only reshaping needs this, so it is not stored. It is `None` if the tracker's depth is trusted.
+    pub(crate) depths: Option<Depths>,
 }
 
 impl TrackedFace {
@@ -69,6 +72,10 @@ impl TrackedFace {
         if face.triangles != triangles && has_assumed_axes.contains(&true) {
             return Err(FitError::UnknownAxes);
         }
+
+        let normals = vertex_normals(&face.rest, &face.skin);
+        face.depths = mediapipe_lip_gap(&sample[0])
+            .map(|_| Depths::measure(&sample, &face.stabiliser, &normals));
 
         let neutrals: Vec<_> =
             neutrals.iter().flatten().map(|n| face.stabiliser.stabilise(n)).collect();
@@ -137,7 +144,18 @@ impl TrackedFace {
         let mut face = self.clone();
         face.rest = transform.apply_all(&self.rest);
         face.stabiliser.positions = transform.apply_all(&self.stabiliser.positions);
+        face.depths = self.depths.as_ref().map(|depths| depths.transformed(transform));
         face.open_offsets.iter_mut().for_each(|offset| *offset = transform.rotation * *offset);
+        face
+    }
+
+    /// Returns this face with the best estimate of its true shape at rest. Motion counts from the
+    /// tracker's own resting face, so this is only for reshaping.
+    pub(crate) fn with_true_depths(&self) -> Self {
+        let mut face = self.clone();
+        if let Some(Depths { axis, corrections, .. }) = &self.depths {
+            face.rest.iter_mut().zip(corrections).for_each(|(point, depth)| *point += axis * depth);
+        }
         face
     }
 
@@ -180,7 +198,7 @@ impl TrackedFace {
             open.iter().zip(shut).map(|(o, s)| rotation * (o - s) / seam.widest_gap).collect();
         let surface = Surface::new(&part_lips(&rest, &open_offsets), &skin)?;
         let mouth = Outline::trace(&surface, None, Vec3::ZERO, 16.0 * MM)?;
-        let face = Self { rest, triangles, mouth, skin, open_offsets, stabiliser };
+        let face = Self { rest, triangles, mouth, skin, open_offsets, stabiliser, depths: None };
         (seam.strain > 0.5).then_some(face)
     }
 

@@ -62,9 +62,15 @@ pub fn mean_dihedral_angle(vertices: &[Vec3], triangles: &[Triangle]) -> f32 {
 }
 
 /// Counts the triangles whose normal turns by more than 90° from `before` to `after`.
+/// Slivers are left out, since the least movement turns them and nobody can see it.
 pub fn flipped_triangles(before: &[Vec3], after: &[Vec3], triangles: &[Triangle]) -> usize {
     let flips = |&&t: &&Triangle| triangle_normal(before, t).dot(triangle_normal(after, t)) < 0.0;
-    triangles.iter().filter(flips).count()
+    let is_wide = |t: &&Triangle| {
+        let [a, b, c] = t.map(|vertex| before[vertex as usize]);
+        let longest = a.distance(b).max(b.distance(c)).max(c.distance(a));
+        (b - a).cross(c - a).length() > 0.1 * crate::MM * longest
+    };
+    triangles.iter().filter(is_wide).filter(flips).count()
 }
 
 /// Returns indices of points at least `spacing` apart. Every point is within `spacing` of a sample.

@@ -12,6 +12,7 @@ use alive_speech::drivers::Model;
 
 use crate::steps::identity::IdentityOutput;
 use crate::steps::life::LifeOutput;
+use crate::steps::likeness::LikenessOutput;
 use crate::steps::runs::TrainOutput;
 use crate::{MotionError, Result};
 
@@ -97,7 +98,9 @@ pub(crate) fn load_winner(plan: &Plan) -> Result<LoadedModel> {
         .try_for_each(|task| plan.require(plan.job(task)))?;
     let has_habits = plan.state(plan.job(Task::Life)) == JobState::Done;
     let avatar = profile.stock_rig()?.avatar;
+    let parts = TrainOutput(plan).winner()?;
     Ok(LoadedModel {
+        skin: LikenessOutput(plan).skin(parts.face.rig().rest().len())?,
         creator: creator.name.clone(),
         materials: avatar.as_ref().map(|avatar| avatar.model.materials.clone()),
         avatar,
@@ -105,7 +108,7 @@ pub(crate) fn load_winner(plan: &Plan) -> Result<LoadedModel> {
             run: TrainOutput(plan).runs()?.winner,
             driver_settings: profile.path.clone(),
         },
-        parts: TrainOutput(plan).winner()?,
+        parts,
         correspondence: IdentityOutput(plan).correspondence()?,
         habits: has_habits.then(|| LifeOutput(plan).habits()).transpose()?.unwrap_or_default(),
         control_stack_file: None,

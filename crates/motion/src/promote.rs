@@ -14,6 +14,7 @@ use serde_json::{Map, Value, json};
 use crate::model::{add_local_settings, load_winner};
 use crate::released_footage::ReleasedFootage;
 use crate::review::{Subject, required_reviews};
+use crate::steps::likeness::LikenessOutput;
 use crate::steps::mouth::MouthOutput;
 use crate::steps::run::REPORT_PAGE;
 use crate::steps::runs::TrainOutput;
@@ -81,9 +82,16 @@ pub(crate) fn known_issues(plan: &Plan, decisions: &Decisions) -> Result<Option<
 /// That release must be the current one, unless the user has rolled back.
 pub(crate) fn is_promoted(plan: &Plan, decisions: &Decisions, issues: &str) -> Result<bool> {
     let creator = &plan.project.creator;
-    let release = creator.release_of(&TrainOutput(plan).runs()?.winner, issues);
+    let release = release_of_winner(plan, issues)?;
     let is_rolled_back = decisions.build.motion.rollback.is_some();
     Ok(release.is_some_and(|(manifest, _)| is_rolled_back || is_current(creator, &manifest)))
+}
+
+/// Finds the newest release of the winner with these known issues, if it has the skin that the build has.
+fn release_of_winner(plan: &Plan, issues: &str) -> Result<Option<(Manifest, PathBuf)>> {
+    let (winner, skin) = (TrainOutput(plan).runs()?.winner, LikenessOutput(plan).skin_hash()?);
+    let release = plan.project.creator.release_of(&winner, issues);
+    Ok(release.filter(|(manifest, _)| manifest.skin_hash() == skin.as_ref()))
 }
 
 fn is_current(creator: &Creator, manifest: &Manifest) -> bool {
@@ -100,9 +108,8 @@ pub(crate) fn release(
     observer: Observer,
 ) -> Result<Promoted> {
     let (creator, winner) = (&plan.project.creator, TrainOutput(plan).runs()?.winner);
-    let existing = creator
-        .release_of(&winner, issues)
-        .filter(|(_, folder)| checkpoint::verify(folder).is_ok());
+    let existing =
+        release_of_winner(plan, issues)?.filter(|(_, folder)| checkpoint::verify(folder).is_ok());
     let folder = match existing {
         Some((manifest, folder)) if is_current(creator, &manifest) => folder,
         existing => {
@@ -167,6 +174,7 @@ fn save(
     let head_poses = TargetsOutput(plan).head_poses()?;
     let add_files = |folder: &Path| {
         winner.avatar.iter().try_for_each(|avatar| save_avatar(avatar, &folder.join("rig")))?;
+        winner.skin.iter().try_for_each(|skin| skin.save(&folder.join("rig")))?;
         for name in [RESHAPED_DNA, TRACKED_FACE, CORRESPONDENCE] {
             let (from, to) = (plan.file(Task::Identity, name), folder.join("rig").join(name));
             if from.exists() {

@@ -6,8 +6,8 @@ use alive_files::hashes;
 use alive_fit::Section;
 use alive_project::{Creator, Decisions, Exclusion, Plan, SignOff, Step, Task, Verdict, now};
 
-use crate::steps::identity::IDENTITY_PICTURE;
 use crate::steps::lag::LagOutput;
+use crate::steps::likeness::IDENTITY_PICTURE;
 use crate::steps::timing::TIMING_PICTURE;
 use crate::{MotionError, Result};
 
@@ -124,7 +124,7 @@ impl RequiredReview {
     /// Returns the job that draws the review's picture, and the picture's path.
     pub fn picture(&self, plan: &Plan) -> Option<(Task, PathBuf)> {
         let (task, name) = match self.subject {
-            Subject::Identity => (Task::Identity, IDENTITY_PICTURE),
+            Subject::Identity => (Task::Likeness, IDENTITY_PICTURE),
             Subject::Timing { index, .. } => (Task::Timing(index), TIMING_PICTURE),
             Subject::Exclusion(_) => return None,
         };

@@ -91,6 +91,7 @@ pub fn stock_model(request: StockRequest) -> Result<StockModel> {
         correspondence,
         materials: avatar.as_ref().map(|avatar| avatar.model.materials.clone()),
         avatar,
+        skin: None,
         habits: Default::default(),
         control_stack_file: None,
         driver_paths: DriverPaths::default(),

@@ -45,6 +45,7 @@ pub enum Task {
     Clips(usize),
     Inputs(usize),
     Identity,
+    Likeness,
     Driver(usize),
     Lag(usize),
     Timing(usize),
@@ -64,7 +65,8 @@ impl Task {
         match self {
             Self::Clips(recording) => ("clips", Step::Clips, Some(recording), 1),
             Self::Inputs(recording) => ("inputs", Step::Inputs, Some(recording), 1),
-            Self::Identity => ("identity", Step::Identity, None, 2),
+            Self::Identity => ("identity", Step::Identity, None, 3),
+            Self::Likeness => ("likeness", Step::Identity, None, 1),
             Self::Driver(recording) => ("driver", Step::Driver, Some(recording), 4),
             Self::Lag(recording) => ("lag", Step::Lag, Some(recording), 1),
             Self::Timing(recording) => ("timing", Step::Lag, Some(recording), 5),
@@ -79,7 +81,7 @@ impl Task {
     }
 
     /// Sign-offs hash the versions of these jobs. Raising a revision instead runs the job again,
-    /// from the face or the lag that was signed.
+    /// from the rig or the lag that was signed.
     pub(crate) fn revision(self) -> u32 {
         match self {
             Self::Inputs(_) | Self::Lag(_) => 3,
@@ -112,7 +114,7 @@ impl Job {
     ) -> Self {
         let (name, step, _, version) = task.info();
         folder.extend(recording.map(Name::as_str));
-        let inputs = inputs.into_iter().chain([input("alive's version", &version)]).collect();
+        let inputs = inputs.into_iter().chain([input(VERSION, &version)]).collect();
         Self { task, step, name, recording: recording.cloned(), folder, inputs }
     }
 
@@ -128,6 +130,7 @@ impl fmt::Display for Job {
     }
 }
 
+pub const VERSION: &str = "alive's version";
 pub const TRACKS: &str = "the tracks or fps";
 /// The label of the video input. A timing sign-off uses it to look up the video's hash.
 pub const VIDEO: &str = "the video";

@@ -38,6 +38,6 @@ pub use recording::Recording;
 pub use releases::{ModelLocation, Release, RolledBack, releases, roll_back};
 pub use runner::JobState;
 pub use settings::Settings;
-pub use signed_face::{SinceSigning, UNALIGNED_FACE};
+pub use signed_face::{SinceSigning, copy_fitted_rig};
 pub use sources::{CONTACT_SHEET, ClipSource, ClipsSummary, Sources};
 pub use workspace::{Creator, Lock, Root};

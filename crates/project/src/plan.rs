@@ -10,7 +10,7 @@ use alive_fit::Lag;
 use alive_footage::Axes;
 use alive_lipsync::Shipped;
 
-use crate::job::{Inputs, Job, Step, TRACKS, Task, VIDEO, input};
+use crate::job::{Inputs, Job, Step, TRACKS, Task, VERSION, VIDEO, input};
 use crate::signed_face::SignedFace;
 use crate::{
     ClipEntry, Creator, Decisions, JobState, Project, ProjectError, Result, Sources, Verdict,
@@ -20,7 +20,7 @@ use crate::{
 pub struct Plan {
     pub project: Project,
     pub jobs: Vec<Job>,
-    /// If set, the identity job rebuilds the signed-off rig from this face instead of the clips.
+    /// If set, the identity job copies the signed-off rig instead of fitting one.
     pub signed_face: Option<SignedFace>,
 }
 
@@ -36,7 +36,7 @@ impl Plan {
         let mut plan = Self { jobs: project.clip_jobs.clone(), project, signed_face };
         let count = plan.project.recordings.len();
         let each = |task: fn(usize) -> Task| (0..count).map(task);
-        let tasks = (each(Task::Inputs).chain([Task::Identity]))
+        let tasks = (each(Task::Inputs).chain([Task::Identity, Task::Likeness]))
             .chain(each(Task::Driver).chain(each(Task::Lag)).chain(each(Task::Timing)))
             .chain([Task::Targets, Task::Life, Task::Ceiling, Task::Augment, Task::Train])
             .chain([Task::Mouth, Task::Report]);
@@ -46,23 +46,24 @@ impl Plan {
             let folder = plan.project.creator.cache().join(name);
             let mut job = Job::new(task, recording, folder, plan.inputs(task)?);
             if task == Task::Identity {
-                job.inputs = plan.inputs_at_sign_off(&job.inputs).unwrap_or(job.inputs);
+                job.inputs = plan.inputs_at_sign_off(&job).unwrap_or(job.inputs);
             }
             plan.jobs.push(job);
         }
         Ok(plan)
     }
 
-    /// Returns the identity job's inputs at sign-off, if only the footage has changed since.
-    /// After any other change the rig needs a new review, so it is fitted to all the footage.
-    fn inputs_at_sign_off(&mut self, inputs: &Inputs) -> Option<Inputs> {
-        let face = self.signed_face.take()?;
-        let mut old_inputs = inputs.clone();
-        old_inputs.insert(TRACKS.into(), face.tracks.clone());
-        (hashes::hash_value(&old_inputs) == face.fingerprint).then(|| {
-            self.signed_face = Some(face);
-            old_inputs
-        })
+    /// Returns the identity job's inputs at sign-off, if only the footage or alive has changed since, and
+    /// the rig is still at hand. Otherwise it needs a new review, so it is fitted to all the footage.
+    fn inputs_at_sign_off(&mut self, job: &Job) -> Option<Inputs> {
+        let (mut face, mut signed) = (self.signed_face.take()?, job.clone());
+        signed
+            .inputs
+            .extend([(TRACKS.into(), face.tracks.clone()), input(VERSION, &face.job_version)]);
+        face.rig_folder = (signed.fingerprint() == face.fingerprint)
+            .then(|| face.find_rig(&self.project, &signed))??;
+        self.signed_face = Some(face);
+        Some(signed.inputs)
     }
 
     /// Fails if the steps up to `last` need a train/val/test split and there is too little footage.
@@ -83,11 +84,13 @@ impl Plan {
         job.require(&self.project.creator, &self.project.hashes)
     }
 
-    /// Saves the tracked face of the rig that is being signed off, unless it is already saved.
+    /// Keeps the rig that is being signed off, unless it is already kept.
     pub fn save_signed_face(&self) -> Result<()> {
-        match self.signed_face {
-            Some(_) => Ok(()),
-            None => SignedFace::save(&self.project, self.job(Task::Identity)),
+        let (project, job) = (&self.project, self.job(Task::Identity));
+        match &self.signed_face {
+            Some(face) if face.rig_folder == project.creator.signed_rig() => Ok(()),
+            Some(face) => face.clone().save(project, job),
+            None => SignedFace::new(project, job)?.save(project, job),
         }
     }
 
@@ -158,6 +161,20 @@ impl Plan {
                 .chain([optional("faces", &profile.faces)?, input("reshape", &profile.shaping)])
                 .chain([input("[identity]", &settings.identity)])
                 .collect(),
+            Task::Likeness => {
+                let videos =
+                    Vec::from_iter(recordings.iter().filter_map(|r| r.files.video.clone()));
+                vec![
+                    needs(Task::Identity),
+                    tracks(&self.project.identity_clips())?,
+                    input(VIDEO, &hashes.of_files(&videos)?),
+                    input(
+                        "whether ffmpeg is installed",
+                        &(!videos.is_empty() && alive_media::has_ffmpeg()),
+                    ),
+                    input("skin", &profile.bakes_skin),
+                ]
+            }
             Task::Driver(r) => vec![
                 audio(r)?,
                 self.driver_input()?,

@@ -61,6 +61,12 @@ impl Job {
         record.files.iter().find_map(find_damage).map_or(JobState::Done, JobState::Stale)
     }
 
+    /// Returns the hash of each file that the job wrote, if it last ran with these inputs.
+    pub(crate) fn written_files(&self) -> Option<BTreeMap<String, String>> {
+        let record = disk::read_json::<Record>(&self.folder.join(RECORD)).ok()?;
+        (record.inputs == self.inputs).then_some(record.files)
+    }
+
     pub fn require(&self, creator: &Creator, hashes: &HashCache) -> Result<()> {
         match self.state(hashes) {
             JobState::Done => Ok(()),

@@ -1,32 +1,55 @@
-//! The tracked face that a signed-off rig was fitted to. It is stored outside the cache, so that
-//! the same rig can be rebuilt after footage is added or removed.
+//! The rig that was signed off, and the clips that it was fitted to. It is stored outside the cache,
+//! so that it stays the same when footage is added or removed, and when alive's fitting changes.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use alive_files::{FileError, disk};
 use alive_footage::{Axes, overlap};
+use alive_release::checkpoint::{self, CORRESPONDENCE, RESHAPED_DNA, TRACKED_FACE};
+use alive_rig::RIG_FILES;
 use serde::{Deserialize, Serialize};
 
-use crate::job::{Job, TRACKS};
+use crate::job::{Job, TRACKS, Task};
 use crate::{ClipEntry, Creator, Project, Result};
 
-const VERSION: u64 = 1;
-/// The identity job's output file that holds the tracked face before it is aligned with the rig.
-pub const UNALIGNED_FACE: &str = "studied.npz";
+/// Version 1 had no copy of the rig.
+const VERSION: u64 = 2;
+/// The last is there only for a rig from a DNA file.
+const FILES: [&str; 5] = [RIG_FILES[0], RIG_FILES[1], TRACKED_FACE, CORRESPONDENCE, RESHAPED_DNA];
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SignedFace {
     /// The fingerprint of the identity job at sign-off.
     pub fingerprint: String,
-    /// The hash of the identity job's `TRACKS` input at sign-off.
+    /// The hash of the identity job's `TRACKS` input at sign-off, and that job's version.
     pub tracks: String,
-    face_sha256: String,
+    #[serde(default = "job_version_of_format_1")]
+    pub job_version: u32,
+    /// The SHA-256 of each of the rig's files.
+    #[serde(default)]
+    files: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     left_handed: bool,
     clips: Vec<FittedClip>,
+    /// Where the rig was found. The plan sets this.
+    #[serde(skip)]
+    pub rig_folder: PathBuf,
 }
 
-#[derive(Serialize, Deserialize)]
+fn job_version_of_format_1() -> u32 {
+    2
+}
+
+/// Copies what the identity job makes of a rig, which a release also keeps.
+pub fn copy_fitted_rig(from: &Path, to: &Path) -> Result<(), FileError> {
+    for name in FILES.into_iter().filter(|name| from.join(name).exists()) {
+        std::fs::copy(from.join(name), to.join(name)).map_err(FileError::io(&to.join(name)))?;
+    }
+    Ok(())
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 struct FittedClip {
     recording: String,
     frames: [u32; 2],
@@ -42,12 +65,12 @@ pub struct SinceSigning {
 }
 
 impl Creator {
-    pub fn signed_face(&self) -> PathBuf {
-        self.folder().join("build").join("motion").join("signed_face.npz")
+    pub(crate) fn signed_rig(&self) -> PathBuf {
+        self.folder().join("build").join("motion").join("signed_rig")
     }
 
     fn signed_face_record(&self) -> PathBuf {
-        self.signed_face().with_extension("json")
+        self.signed_rig().with_file_name("signed_face.json")
     }
 
     pub fn forget_signed_face(&self) -> Result<()> {
@@ -64,14 +87,43 @@ impl SignedFace {
     pub fn read(project: &Project) -> Result<Option<Self>> {
         let creator = &project.creator;
         let stored: Option<Self> = disk::read_or_default(&creator.signed_face_record(), VERSION)?;
-        let is_intact = |record: &Self| {
-            project.hashes.of_file(&creator.signed_face()).is_ok_and(|h| h == record.face_sha256)
-                && record.left_handed == is_left_handed(project)
-        };
-        match stored.filter(is_intact) {
+        match stored.filter(|record| record.left_handed == is_left_handed(project)) {
             Some(record) if record.matches_footage(project)? => Ok(Some(record)),
             _ => Ok(None),
         }
+    }
+
+    /// Returns a folder that holds the rig: its own copy, the cache or a release. `signed` is the
+    /// identity job with its inputs at sign-off.
+    pub(crate) fn find_rig(&self, project: &Project, signed: &Job) -> Option<PathBuf> {
+        let is_whole = |folder: &Path, files: &BTreeMap<String, String>, prefix: &str| {
+            FILES.into_iter().all(|name| match files.get(&format!("{prefix}{name}")) {
+                Some(hash) => {
+                    project.hashes.of_file(&folder.join(name)).is_ok_and(|actual| actual == *hash)
+                }
+                None => name == RESHAPED_DNA && !folder.join(name).exists(),
+            })
+        };
+        let in_release = |(_, release): (String, PathBuf)| {
+            let manifest = checkpoint::read_manifest(&release).ok()?;
+            let is_signed =
+                manifest.record.get("reviews")?["identity"]["fingerprint"] == self.fingerprint;
+            Some(release.join("rig"))
+                .filter(|folder| is_signed && is_whole(folder, &manifest.files, "rig/"))
+        };
+        let creator = &project.creator;
+        Some(creator.signed_rig())
+            .filter(|folder| is_whole(folder, &self.files, ""))
+            .or_else(|| {
+                is_whole(&signed.folder, &signed.written_files()?, "")
+                    .then(|| signed.folder.clone())
+            })
+            .or_else(|| {
+                checkpoint::list(&creator.checkpoint_folder())
+                    .into_iter()
+                    .rev()
+                    .find_map(in_release)
+            })
     }
 
     /// True if at least one of the clips that the rig was fitted to is still present, and none of
@@ -113,8 +165,8 @@ impl SignedFace {
         (clips_added + clips_gone > 0).then_some(SinceSigning { clips_added, clips_gone })
     }
 
-    /// Saves the tracked face from the identity `job`, which must be done.
-    pub fn save(project: &Project, job: &Job) -> Result<()> {
+    /// Describes the rig that the identity `job` has fitted to the current clips.
+    pub(crate) fn new(project: &Project, job: &Job) -> Result<Self> {
         let fitted_clip = |entry: &&ClipEntry| {
             Ok(FittedClip {
                 recording: project.recordings[entry.recording].files.name.to_string(),
@@ -122,16 +174,23 @@ impl SignedFace {
                 sha256: project.hashes.of_file(&entry.clip.path)?,
             })
         };
-        let face = job.folder.join(UNALIGNED_FACE);
-        let record = SignedFace {
+        Ok(Self {
             fingerprint: job.fingerprint(),
             tracks: job.inputs[TRACKS].clone(),
+            job_version: Task::Identity.info().3,
+            files: BTreeMap::new(),
             left_handed: is_left_handed(project),
-            face_sha256: project.hashes.of_file(&face)?,
             clips: project.identity_clips().iter().map(fitted_clip).collect::<Result<_>>()?,
-        };
-        let bytes = std::fs::read(&face).map_err(FileError::io(&face))?;
-        disk::write(&project.creator.signed_face(), &bytes)?;
-        Ok(disk::write_versioned(&project.creator.signed_face_record(), VERSION, &record)?)
+            rig_folder: job.folder.clone(),
+        })
+    }
+
+    /// Stores this record, with a copy of the rig from the identity `job`, which must be done.
+    pub(crate) fn save(mut self, project: &Project, job: &Job) -> Result<()> {
+        let folder = project.creator.signed_rig();
+        disk::fill_folder(&folder, || copy_fitted_rig(&job.folder, &folder))?;
+        let hash = |name: String| Ok((name.clone(), project.hashes.of_file(&folder.join(name))?));
+        self.files = disk::files_under(&folder)?.into_iter().map(hash).collect::<Result<_>>()?;
+        Ok(disk::write_versioned(&project.creator.signed_face_record(), VERSION, &self)?)
     }
 }

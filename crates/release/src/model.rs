@@ -7,7 +7,7 @@ use alive_animation::life::Habits;
 use alive_files::Name;
 use alive_lipsync::RigLips;
 use alive_retarget::Correspondence;
-use alive_rig::{Face, Look, Materials};
+use alive_rig::{Face, Look, Materials, SkinTexture};
 use alive_rig_import::gltf_file::Avatar;
 
 use crate::avatar::{read_avatar, read_materials};
@@ -50,6 +50,8 @@ pub struct LoadedModel {
     /// The stock rig's own file, and its materials, if it is glTF.
     pub avatar: Option<Arc<Avatar>>,
     pub materials: Option<Materials>,
+    /// A picture of the creator, for a rig that has no texture.
+    pub skin: Option<SkinTexture>,
     pub habits: Habits,
     /// The creator's `face.toml`, which is used if it exists.
     pub control_stack_file: Option<PathBuf>,
@@ -71,6 +73,10 @@ impl LoadedModel {
         Ok(Self {
             avatar: read_avatar(&folder, &manifest, parts.face.rig())?.map(Arc::new),
             materials: read_materials(&folder, &manifest)?,
+            skin: manifest
+                .skin_hash()
+                .map(|_| SkinTexture::load(&folder.join("rig"), vertices))
+                .transpose()?,
             creator: manifest.creator,
             parts,
             correspondence,
@@ -99,6 +105,6 @@ impl LoadedModel {
 
     /// `face` is this model's face, or one that was made from it.
     pub fn look(&self, face: &Face) -> Look {
-        Look::new(face.rig(), self.materials.as_ref())
+        Look::new(face.rig(), self.materials.as_ref()).with_skin(self.skin.as_ref())
     }
 }

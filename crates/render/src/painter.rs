@@ -2,7 +2,7 @@
 
 use alive_math::{Triangle, vertex_normals};
 use alive_rig::{Alpha, Layer, Look, Tint};
-use glam::{Vec3, Vec4};
+use glam::{FloatExt, Vec3, Vec4};
 use image::{Rgb, RgbImage, RgbaImage};
 use rayon::prelude::*;
 
@@ -179,7 +179,7 @@ impl Frame<'_> {
         let normal = normal.try_normalize().unwrap_or(Vec3::Z * -facet.shape.area.signum())
             * -facet.shape.area.signum();
         let direct = LIGHTS.iter().map(|&(light, strength)| strength * normal.dot(light).max(0.0));
-        let brightness = if facet.layer.is_unlit { 1.0 } else { AMBIENT + direct.sum::<f32>() };
+        let brightness = (AMBIENT + direct.sum::<f32>()).lerp(1.0, facet.layer.flatness);
         let is_low = self.painter.look.is_low[facet.corners[0]];
         let openness = if is_low { self.openness(at, facet.shape.depth(weights)) } else { 1.0 };
         let lit = colour.truncate() * facet.tint.colour * brightness * openness;
@@ -219,10 +219,7 @@ mod tests {
         look.colours[..3].fill([255, 0, 0, 255]);
         look.uvs[..3].copy_from_slice(&[Vec2::ZERO, Vec2::X, Vec2::splat(0.5)]);
         look.layers =
-            vec![
-                Layer { triangles: 1, is_unlit: true, clamps: [true; 2], ..Default::default() };
-                2
-            ];
+            vec![Layer { triangles: 1, flatness: 1.0, clamps: [true; 2], ..Default::default() }; 2];
         edit(&mut look);
         let camera = Camera { centre: Vec3::ZERO, yaw_degrees: 0.0, height: 2.0, pixels: (20, 20) };
         let image = Painter::new(look).draw(&[at_depth(1e-3), at_depth(0.0)].concat(), &camera);

@@ -16,6 +16,7 @@ mod parts;
 mod retarget_map;
 mod rig;
 mod skeleton;
+mod skin_texture;
 mod sparse;
 mod store;
 #[cfg(test)]
@@ -37,5 +38,6 @@ pub use parts::{
 };
 pub use retarget_map::{Mapping, RetargetMap, Retargeter, arkit_aliases};
 pub use rig::Rig;
+pub use skin_texture::{SKIN_FILES, SkinTexture};
 pub use sparse::Sparse;
 pub use store::{RIG_FILES, SHAPES_FILE};

@@ -7,7 +7,7 @@ use glam::{Affine2, Vec2, Vec4};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Image, Materials, Rig, Surface};
+use crate::{Image, Materials, Rig, SkinTexture, Surface};
 
 /// The sRGB colour of a mesh that has no material, or whose texture cannot be drawn.
 pub const UNKNOWN_COLOUR: [u8; 3] = [205, 177, 160];
@@ -39,7 +39,8 @@ pub struct Layer {
     pub clamps: [bool; 2],
     pub alpha: Alpha,
     pub hides_back: bool,
-    pub is_unlit: bool,
+    /// How far the layer ignores the lights, from 0 to 1.
+    pub flatness: f32,
 }
 
 /// A *corner* is a rig's vertex with one UV and one colour.
@@ -111,6 +112,29 @@ impl Look {
         look
     }
 
+    /// Puts a creator's skin, if there is one, on the layers that it paints.
+    pub fn with_skin(mut self, skin: Option<&SkinTexture>) -> Self {
+        let Some(skin) = skin else { return self };
+        let (image, mut triangles) = (self.add_image(&skin.image), &self.triangles[..]);
+        for layer in &mut self.layers {
+            let own =
+                triangles.split_off(..layer.triangles).expect("the layers share the triangles");
+            let corners = || {
+                own.as_flattened().iter().map(|&c| (c as usize, self.vertices[c as usize] as usize))
+            };
+            if corners().any(|(_, vertex)| skin.paints(vertex)) {
+                (layer.image, layer.flatness) = (Some(image), SkinTexture::FLATNESS);
+                for (corner, vertex) in corners() {
+                    self.uvs[corner] = skin.uvs[vertex];
+                    if skin.paints(vertex) {
+                        self.colours[corner][..3].fill(u8::MAX);
+                    }
+                }
+            }
+        }
+        self
+    }
+
     fn add_surface(
         &mut self,
         rig: &Rig,
@@ -143,7 +167,7 @@ impl Look {
                 _ => Alpha::Opaque,
             },
             hides_back: material.is_object() && material["doubleSided"] != true,
-            is_unlit: material["extensions"]["KHR_materials_unlit"].is_object(),
+            flatness: material["extensions"]["KHR_materials_unlit"].is_object().into(),
         };
         let factor = Vec4::from([0, 1, 2, 3].map(|n| number(&paint["baseColorFactor"][n], 1.0)));
         let moved = &slot["extensions"]["KHR_texture_transform"];

@@ -38,6 +38,7 @@ pub enum Tracker {
 }
 
 pub struct Person {
+    head: Rig,
     /// The rig, reduced to the tracked vertices.
     rig: Rig,
     faces: Vec<Triangle>,
@@ -88,11 +89,22 @@ impl Person {
             rig.rest().iter().zip(open_jaw).map(lopsided).collect(),
             rig.rest().iter().map(hollow_cheeks).collect(),
         ];
-        Self { rig, faces, extra_shapes }
+        Self { head: full_rig, rig, faces, extra_shapes }
     }
 
     pub fn faces(&self) -> &[Triangle] {
         &self.faces
+    }
+
+    /// Returns the whole head, of which a tracker may see only a part.
+    pub fn head(&self) -> &Rig {
+        &self.head
+    }
+
+    /// Returns the whole head's vertices in a frame, in the same space as [`Self::track`].
+    pub fn filmed(&self, script: &Script, frame: u32) -> Vec<Vec3> {
+        let time = f64::from(frame) / f64::from(FPS);
+        camera(script, time).apply_all(&self.head.pose(&self.expression(script, time).0))
     }
 
     /// Returns the ground-truth resting face, in metres, without the camera's transform.
@@ -105,20 +117,15 @@ impl Person {
         let frame = |frame: u32| {
             let time = f64::from(frame) / f64::from(FPS);
             let mut rng = ChaCha8Rng::seed_from_u64(script.seed << 32 | u64::from(frame));
-            let sway = |rate: f64| (rate * time + script.seed as f64).sin() as f32;
-            let turn =
-                Quat::from_euler(EulerRot::YXZ, 0.2 * sway(0.7), 0.1 * sway(1.3), 0.06 * sway(0.9));
-            let position = Vec3::new(640.0 + 40.0 * sway(0.4), 330.0 + 15.0 * sway(1.1), 0.0);
-            let scale = PIXELS_PER_METRE * (1.0 + 0.04 * sway(0.5));
-            let rotation = Quat::from_rotation_x(std::f32::consts::PI) * turn;
-            let camera = Similarity::from_pivot(Vec3::ZERO, rotation, scale, position);
+            let camera = camera(script, time);
             let mut noise = || random_vector(&mut rng, 1.0) * TRACKER_NOISE_METRES;
             self.pose(script, time).into_iter().map(|point| camera.apply(point + noise())).collect()
         };
         Track { frames: frames.map(frame).collect(), ..Default::default() }
     }
 
-    fn pose(&self, script: &Script, time: f64) -> Vec<Vec3> {
+    /// Returns the controls, and the jaw's opening, the lips' parting and their rounding.
+    fn expression(&self, script: &Script, time: f64) -> (Vec<f32>, [f32; 3]) {
         let blend = |radius: f64, property: fn(&Viseme) -> f32| {
             script.average(time, radius, |phone| property(&phone.viseme))
         };
@@ -147,10 +154,24 @@ impl Person {
             ("mouthFunnel", 0.35 * round * parting),
             ("browInnerUp", 0.25 * (0.8 * time).sin().max(0.0).powi(4) as f32),
         ]);
-        let posed = self.rig.pose(&self.rig.arkit_values(&values)).into_iter().enumerate();
+        (self.rig.arkit_values(&values), [jaw, parting, round])
+    }
+
+    fn pose(&self, script: &Script, time: f64) -> Vec<Vec3> {
+        let (controls, [jaw, parting, round]) = self.expression(script, time);
+        let posed = self.rig.pose(&controls).into_iter().enumerate();
         let [lopsided, hollow] = &self.extra_shapes;
         posed.map(|(i, point)| point + lopsided[i] * jaw * parting + hollow[i] * round).collect()
     }
+}
+
+fn camera(script: &Script, time: f64) -> Similarity {
+    let sway = |rate: f64| (rate * time + script.seed as f64).sin() as f32;
+    let turn = Quat::from_euler(EulerRot::YXZ, 0.2 * sway(0.7), 0.1 * sway(1.3), 0.06 * sway(0.9));
+    let position = Vec3::new(640.0 + 40.0 * sway(0.4), 330.0 + 15.0 * sway(1.1), 0.0);
+    let scale = PIXELS_PER_METRE * (1.0 + 0.04 * sway(0.5));
+    let rotation = Quat::from_rotation_x(std::f32::consts::PI) * turn;
+    Similarity::from_pivot(Vec3::ZERO, rotation, scale, position)
 }
 
 /// Returns the skin's triangles between the hairline and the chin that are visible from the front.

@@ -102,6 +102,7 @@ pub(super) fn describe_release(folder: &Path, findings: &mut Findings) -> Result
     findings.add("scores", if scores.is_empty() { "unknown".into() } else { scores.join(", ") });
     super::rig::describe_sizes(parts.face.rig(), findings);
     findings.add("driver", &parts.driver);
+    manifest.privacy_note().into_iter().for_each(|note| findings.add("skin", note));
     let needs = match &parts.driver_choice.model {
         Model::Spectral => "It needs nothing else.".into(),
         Model::Curves => "Each audio file needs its --curves.".into(),

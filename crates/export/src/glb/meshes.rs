@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::file::Buffer;
 use super::morphs::Morph;
+use super::skin::Primitive;
 
 pub(super) struct Meshes<'a> {
     rig: &'a Rig,
@@ -35,10 +36,12 @@ impl<'a> Meshes<'a> {
     }
 
     /// Returns the JSON of each mesh that has triangles, with the morphs that move that mesh.
+    /// `primitives` gains each of theirs.
     pub fn add<'m>(
         &self,
         buffer: &mut Buffer,
         morphs: &'m [Morph],
+        primitives: &mut Vec<Primitive>,
     ) -> Vec<(Value, Vec<&'m Morph>)> {
         let (parts, mut first) = (self.rig.parts(), 0);
         let mut meshes = Vec::new();
@@ -53,22 +56,28 @@ impl<'a> Meshes<'a> {
                 material: Some(index),
                 ..Default::default()
             }];
-            let (mut remaining, mut primitives) = (0..parts.triangles.len(), Vec::new());
+            let (mut remaining, mut entries) = (0..parts.triangles.len(), Vec::new());
             for surface in self.materials.map_or(&whole_mesh[..], |materials| &materials.surfaces) {
                 let faces = remaining.by_ref().take(surface.triangles);
                 let faces =
                     Vec::from_iter(faces.filter(|&t| range.contains(&parts.triangles[t][0])));
-                primitives.extend(
-                    (!faces.is_empty()).then(|| self.primitive(buffer, surface, &faces, &targets)),
-                );
+                if !faces.is_empty() {
+                    let (entry, vertices) = self.primitive(buffer, surface, &faces, &targets);
+                    primitives.push(Primitive {
+                        mesh: meshes.len(),
+                        index: entries.len(),
+                        vertices,
+                    });
+                    entries.push(entry);
+                }
             }
-            let mut entry = json!({"name": mesh.name, "primitives": primitives});
+            let mut entry = json!({"name": mesh.name, "primitives": entries});
             if !targets.is_empty() {
                 entry["weights"] = targets.iter().map(|morph| morph.weights[0]).collect();
                 entry["extras"]["targetNames"] =
                     targets.iter().map(|morph| morph.name.as_str()).collect();
             }
-            meshes.extend((!primitives.is_empty()).then_some((entry, targets)));
+            meshes.extend((!entries.is_empty()).then_some((entry, targets)));
         }
         meshes
     }
@@ -90,13 +99,14 @@ impl<'a> Meshes<'a> {
         self.rig.parts().meshes.iter().map(material).collect()
     }
 
+    /// Also returns the rig's vertex for each of the primitive's.
     fn primitive(
         &self,
         buffer: &mut Buffer,
         surface: &Surface,
         triangles: &[usize],
         morphs: &[&Morph],
-    ) -> Value {
+    ) -> (Value, Vec<usize>) {
         let parts = self.rig.parts();
         // A glTF vertex is a pair of a rig vertex and a UV, both given by index.
         let corners = Vec::from_iter(triangles.iter().flat_map(|&triangle| {
@@ -138,7 +148,7 @@ impl<'a> Meshes<'a> {
         if !morphs.is_empty() {
             primitive["targets"] = morphs.iter().map(target).collect();
         }
-        primitive
+        (primitive, vertices)
     }
 
     /// Adds joint indices and weights, in the joint order of `Scene::add_skeleton`. `parent` is the

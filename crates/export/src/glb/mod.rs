@@ -7,10 +7,11 @@ mod morphs;
 mod rebuilt;
 mod residual;
 mod scene;
+mod skin;
 
 use std::io::{self, Write};
 
-use alive_rig::{JOINT_CHANNELS, Materials};
+use alive_rig::{JOINT_CHANNELS, Materials, SkinTexture};
 use alive_rig_import::gltf_file::{Avatar, entries};
 use serde_json::{Value, json};
 
@@ -49,6 +50,7 @@ impl Glb {
     pub fn new(
         performance: Performance,
         source: GlbSource,
+        skin: Option<&SkinTexture>,
         colour_tints: bool,
         progress: impl Fn(usize),
     ) -> Result<Self, TooLarge> {
@@ -66,9 +68,9 @@ impl Glb {
             return Err(TooLarge { max_frames });
         }
         let Animated { mut scene, mut document, morph_targets, max_error_metres } = match source {
-            GlbSource::Avatar(avatar) => avatar::animate(avatar, performance),
+            GlbSource::Avatar(avatar) => avatar::animate(avatar, performance, skin),
             GlbSource::Rig(form, materials) => {
-                rebuilt::animate(performance, form, materials, progress)
+                rebuilt::animate(performance, form, materials, skin, progress)
             }
         };
         performance

@@ -1,6 +1,6 @@
 //! Builds a whole glTF scene from a rig that has no glTF file of its own.
 
-use alive_rig::Materials;
+use alive_rig::{Look, Materials, SkinTexture};
 use serde_json::json;
 
 use super::file::{Buffer, push};
@@ -13,6 +13,7 @@ pub(super) fn animate(
     performance: Performance,
     form: GlbForm,
     materials: Option<&Materials>,
+    skin: Option<&SkinTexture>,
     progress: impl Fn(usize),
 ) -> Animated {
     let (rig, frames) = (performance.face.rig(), performance.controls.len());
@@ -24,7 +25,8 @@ pub(super) fn animate(
     let mut roots = Vec::from_iter(is_skinned.then_some(0));
     let (morphs, max_error_metres) = morphs::build_morphs(performance, form, progress);
     let (builder, mut meshes) = (Meshes::new(rig, materials, keeps_joints, body_rig), Vec::new());
-    for (mesh, targets) in builder.add(&mut scene.buffer, &morphs) {
+    let mut primitives = Vec::new();
+    for (mesh, targets) in builder.add(&mut scene.buffer, &morphs, &mut primitives) {
         let mut node = json!({"name": mesh["name"], "mesh": meshes.len()});
         if is_skinned {
             node["skin"] = 0.into();
@@ -54,6 +56,15 @@ pub(super) fn animate(
         ("skins", skins.into()),
     ];
     entries.into_iter().for_each(|(key, value)| document[key] = value);
+    if let Some(skin) = skin {
+        super::skin::apply(
+            skin,
+            &Look::new(rig, materials),
+            &primitives,
+            &mut scene.buffer,
+            &mut document,
+        );
+    }
     let morph_targets = morphs.iter().filter(|morph| !morph.offsets.is_empty()).count();
     Animated { scene, document, morph_targets, max_error_metres }
 }

@@ -12,6 +12,9 @@ use crate::TrackedFace;
 /// The mouth gives only a rough pitch and size for the head, so the search tries each of these.
 const START_PITCH_DEGREES: [f32; 3] = [-25.0, 0.0, 25.0];
 const START_SCALES: [f32; 3] = [0.85, 1.0, 1.18];
+/// MediaPipe's guessed depths lean back against a real head's, so the nearest fit of the surfaces
+/// puts the ears too high in a frame. Tipping its face forward by this much puts them right.
+const MEDIAPIPE_PITCH_DEGREES: f32 = 5.0;
 
 pub(super) fn align_to_rig(
     rest: &[Vec3],
@@ -38,7 +41,11 @@ pub(super) fn align_to_rig(
         transform =
             Similarity::fit(sample.par_iter().filter_map(pair).collect::<Vec<_>>().into_iter())?;
     }
-    Some(tracked.transformed(&transform))
+    let aligned = tracked.transformed(&transform);
+    let pitch = if tracked.depths.is_some() { MEDIAPIPE_PITCH_DEGREES } else { 0.0 };
+    let centre = aligned.rest.iter().sum::<Vec3>() / aligned.rest.len() as f32;
+    let tilt = Quat::from_rotation_x(pitch.to_radians());
+    Some(aligned.transformed(&Similarity::from_pivot(centre, tilt, 1.0, centre)))
 }
 
 /// Runs iterative closest point on the front of the face, with three mouth landmarks as anchors.

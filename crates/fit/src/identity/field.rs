@@ -8,6 +8,8 @@ use rayon::prelude::*;
 
 use super::matching::Matcher;
 use super::neck::Neck;
+use super::proportions::Proportions;
+use super::smooth::{SmoothSurface, Tangent};
 use crate::TrackedFace;
 use crate::mouth::SHUT_GAP;
 
@@ -15,6 +17,8 @@ use crate::mouth::SHUT_GAP;
 const LEVELS: [(f32, f32); 5] = [(60.0, 3.0), (28.0, 1.5), (13.0, 0.6), (6.5, 0.25), (3.3, 0.08)];
 const ANCHOR_SPACING: f32 = 1.5 * MM;
 const ROUNDS: usize = 12;
+/// With more steps in a round, vertices slide further from their own places on the face.
+const SOLVER_STEPS: usize = 25;
 /// The first round's tolerance is this many times the last round's, as early matches are poor.
 const INITIAL_SLACK: f32 = 40.0;
 
@@ -44,19 +48,19 @@ pub(super) fn warp_rig(
     let pinned: Vec<SoftConstraint> = (landmarks.iter().zip(vertices.len()..))
         .map(|(&(from, to), anchor)| SoftConstraint { anchor, offset: to - from, precision })
         .collect();
-    let normals = vertex_normals(rest, &anatomy.skin);
+    let (normals, surface) = (vertex_normals(rest, &anatomy.skin), SmoothSurface::new(tracked));
+    let mut covered = Vec::new();
     for round in 0..ROUNDS {
         let slack = INITIAL_SLACK.powf(1.0 - (round as f32 / (ROUNDS - 3) as f32).min(1.0));
         let constrain = |(anchor, &vertex): (usize, &usize)| {
             let position = rest[vertex] + warp.anchor_offset(anchor);
             let nearest = matcher.nearest(position, anatomy.lips[vertex]);
-            let variance =
-                1.0 + (nearest.hit.point.distance(position) / (1.5 * MM * slack.sqrt())).powi(2);
+            let Tangent { point, normal: n, variance } = surface.tangent(&nearest.hit);
+            let mistrust = 1.0 + (point.distance(position) / (1.5 * MM * slack.sqrt())).powi(2);
             // Only the distance along the normal is known, so the vertex may slide sideways.
-            let n = nearest.hit.normal;
             let precision = Mat3::from_cols(n * n.x, n * n.y, n * n.z)
-                / (variance * (slack * tolerance).powi(2));
-            let offset = nearest.hit.point - rest[vertex];
+                / (mistrust * ((slack * tolerance).powi(2) + variance));
+            let offset = point - rest[vertex];
             nearest.covers(position, normals[vertex]).then_some(SoftConstraint {
                 anchor,
                 offset,
@@ -65,12 +69,14 @@ pub(super) fn warp_rig(
         };
         let mut constraints: Vec<SoftConstraint> =
             vertices.par_iter().enumerate().filter_map(constrain).collect();
+        covered = constraints.iter().map(|constraint| anchors[constraint.anchor]).collect();
         constraints
             .extend(pinned.iter().map(|&c| SoftConstraint { precision: c.precision / slack, ..c }));
-        warp.fit(&constraints, 40);
+        warp.fit(&constraints, SOLVER_STEPS);
     }
     let neck = Neck::new(rest, anatomy);
-    let displace = |p: Vec3| p + (warp.apply(p) - p) * neck.weight(p);
+    let proportions = Proportions::fit(&covered, |p| warp.apply(p) - p);
+    let displace = |p: Vec3| p + proportions.blend(p, warp.apply(p) - p) * neck.weight(p);
     match_lip_gap(stock.warped(displace, Control::moves_eyes), anatomy, tracked)
 }
 

@@ -68,8 +68,4 @@ impl Matcher {
         };
         Match { hit, past_border }
     }
-
-    pub fn distance(&self, point: Vec3) -> f32 {
-        self.full_face.nearest(point).point.distance(point)
-    }
 }

@@ -6,7 +6,8 @@ use alive_math::SurfacePoint;
 use alive_retarget::RigAnatomy;
 use alive_rig::Rig;
 
-use super::{Identity, IdentityReport, lip_gaps_mm};
+use super::report::lip_gaps_mm;
+use super::{Identity, IdentityReport};
 use crate::TrackedFace;
 use crate::correspondence::find_correspondence;
 use crate::stabilise::HeadStabiliser;
@@ -32,6 +33,7 @@ impl Identity {
             mouth: anatomy.mouth.renumbered(|vertex| index(vertex).unwrap_or_default()),
             skin,
             open_offsets: pick(&anatomy.open_offsets),
+            depths: None,
             stabiliser: HeadStabiliser::default(),
         };
         let self_match = |&vertex: &u32| {

@@ -1,49 +1,74 @@
-//! Draws the identity review: the stock rig, the reshaped rig and the tracked head, side by side.
+//! Draws the identity review: the creator beside their rig, and the rig beside the tracked head.
 
-use alive_avatar::StockRig;
 use alive_files::Name;
 use alive_fit::{Identity, IdentityReport};
-use alive_render::{Camera, Painter, RgbImage, Row, Sheet};
+use alive_render::{Camera, Cell, Painter, RgbImage, Row, Sheet};
 use alive_retarget::RigAnatomy;
-use glam::Vec3;
+use alive_rig::Rig;
 
 use crate::Result;
+use crate::likeness::portrait::{Portrait, head_camera};
 use crate::pictures::cells::{rig_cell, texts, tracker_cell};
 
-const CELL: (u32, u32) = (340, 390);
-
+/// The painters draw the rig with its skin, and without. `skin_note` says where that came from.
 pub(crate) fn identity_sheet(
     creator: &Name,
-    stock: &StockRig,
+    stock: &Rig,
     anatomy: &RigAnatomy,
-    identity: &Identity,
+    Identity { rig, tracked, report, .. }: &Identity,
+    [skinned, bare]: &[Painter; 2],
+    portraits: Vec<(&str, Portrait)>,
+    skin_note: &str,
 ) -> Result<RgbImage> {
-    let Identity { rig, tracked, report, .. } = identity;
-    let (painter, stock) = (&Painter::new(stock.look(&stock.rig)), &stock.rig);
-    let mouth = anatomy.mouth.centre(stock.rest());
-    let mouth_to_eyes = anatomy.eye_level(stock.rest()) - mouth.y;
-    let centre = mouth + Vec3::new(0.0, 0.75, -0.8) * mouth_to_eyes;
     let posed = rig.pose(&rig.arkit_values(&[("jawOpen", 0.4), ("eyeBlinkLeft", 1.0)]));
     let row = |(label, yaw_degrees): (&str, f32)| {
-        let camera = Camera { centre, yaw_degrees, height: 3.6 * mouth_to_eyes, pixels: CELL };
+        let camera = Camera { yaw_degrees, ..head_camera(anatomy, stock.rest(), Portrait::SIZE) };
         let cells = vec![
-            rig_cell(painter, stock.rest(), &camera),
-            rig_cell(painter, rig.rest(), &camera),
+            rig_cell(bare, stock.rest(), &camera),
+            rig_cell(bare, rig.rest(), &camera),
             tracker_cell(tracked, &tracked.rest, &camera),
-            rig_cell(painter, &posed, &camera),
+            rig_cell(skinned, &posed, &camera),
         ];
         Row { label: texts([label]), cells }
     };
-    let sheet = Sheet {
-        title: format!("{creator}: does the reshaped rig look like this person?"),
-        notes: vec!["The reshaped rig should have the tracked head's shape, with smooth skin and lips that part and meet.".into(), describe_identity(report)],
+    let title = format!("{creator}: does their rig look like this person?");
+    let notes = vec![
+        format!("Its skin should be smooth, and its lips should part and meet. {skin_note}"),
+        describe_identity(report),
+    ];
+    let shapes = Sheet {
+        headings: texts([
+            "stock rig",
+            "their rig's bare shape",
+            "tracked head",
+            "their rig: jaw open, one eye shut",
+        ]),
+        cell_size: Portrait::SIZE,
+        rows: [("front", 0.0), ("turned", -40.0), ("profile", -90.0)].map(row).into(),
+        ..Default::default()
+    };
+    if portraits.is_empty() {
+        return Ok(Sheet { title, notes, warnings: report.warnings.clone(), ..shapes }.draw()?);
+    }
+    let row = |(label, Portrait(pictures)): (&str, Portrait)| Row {
+        label: label.split(' ').map(String::from).collect(),
+        cells: pictures.map(Cell::Image).into(),
+    };
+    let (headings, rows) = (texts(Portrait::CAPTIONS), portraits.into_iter().map(row).collect());
+    let upper = Sheet {
+        title,
+        notes,
         warnings: report.warnings.clone(),
         chart: None,
-        headings: texts(["stock rig", "their rig", "tracked head", "their rig: jaw open, one eye shut"]),
-        cell_size: CELL,
-        rows: [("front", 0.0), ("turned", -40.0), ("profile", -90.0)].map(row).into(),
-    };
-    Ok(sheet.draw()?)
+        headings,
+        cell_size: Portrait::SIZE,
+        rows,
+    }
+    .draw()?;
+    let lower = shapes.draw()?;
+    let (width, height) = (upper.width(), upper.height() + lower.height());
+    Ok(RgbImage::from_vec(width, height, [upper.into_raw(), lower.into_raw()].concat())
+        .expect("the sheets are equally wide"))
 }
 
 pub(crate) fn describe_identity(report: &IdentityReport) -> String {

@@ -1,42 +1,51 @@
 //! Step 1: reshapes the stock rig to the creator's face.
 
+use std::path::Path;
+
 use alive_files::disk;
 use alive_fit::{Identity, IdentityReport, TrackedFace, reshape};
-use alive_project::{Plan, Project, ProjectError, Task, UNALIGNED_FACE};
+use alive_project::{Plan, Project, ProjectError, Task, copy_fitted_rig};
 use alive_release::checkpoint::{CORRESPONDENCE, RESHAPED_DNA, TRACKED_FACE};
 use alive_retarget::Correspondence;
 use alive_rig::Rig;
 use alive_rig_import::RigFileError;
 
 use crate::Result;
-use crate::pictures::identity::identity_sheet;
 use crate::steps::Work;
 
-pub(crate) const IDENTITY_PICTURE: &str = "identity.png";
 const REPORT: &str = "identity.json";
 
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
-    /// If true, the rig is rebuilt from the face stored at sign-off instead of from the clips.
-    pub is_signed: bool,
+    /// The folder of a rig that was signed off, which is then copied and not fitted again.
+    pub signed_rig: Option<&'a Path>,
 }
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let (project, profile) = (step.project, &step.project.profile);
-    let stock_rig = profile.stock_rig()?;
+    let (stock_rig, settings) = (profile.stock_rig()?, &profile.settings.identity);
     let (stock, anatomy) = (&stock_rig.rig, profile.anatomy(&stock_rig.rig)?);
-    let clips = project.identity_clips();
-    let face = match step.is_signed {
-        true => TrackedFace::load(&project.creator.signed_face())?,
-        false => project.tracked_face(&clips)?,
-    };
-    face.save(&work.out.join(UNALIGNED_FACE))?;
-    let progress = |done, total| work.progress(done, total);
     let identity = if project.has_posed_clips {
         Identity::from_posed_rig(stock.clone(), &anatomy)
+    } else if let Some(folder) = step.signed_rig {
+        copy_fitted_rig(folder, work.out)?;
+        let (rig, tracked) = (Rig::load(folder)?, TrackedFace::load(&folder.join(TRACKED_FACE))?);
+        let correspondence = Correspondence::load(&folder.join(CORRESPONDENCE))?;
+        let report =
+            IdentityReport::measure([stock, &rig], &anatomy, &tracked, &correspondence, settings);
+        return Ok(disk::write_json(&work.out.join(REPORT), &report)?);
     } else {
-        reshape(stock, &anatomy, &face, profile.shaping, &profile.settings.identity, &progress)
-            .map_err(ProjectError::from_fit(&project.recordings[clips[0].recording].files.tracks))?
+        let (clips, progress) =
+            (project.identity_clips(), |done, total| work.progress(done, total));
+        reshape(
+            stock,
+            &anatomy,
+            &project.tracked_face(&clips)?,
+            profile.shaping,
+            settings,
+            &progress,
+        )
+        .map_err(ProjectError::from_fit(&project.recordings[clips[0].recording].files.tracks))?
     };
 
     identity.rig.save(work.out)?;
@@ -46,9 +55,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     }
     identity.tracked.save(&work.out.join(TRACKED_FACE))?;
     identity.correspondence.save(&work.out.join(CORRESPONDENCE))?;
-    disk::write_json(&work.out.join(REPORT), &identity.report)?;
-    let sheet = identity_sheet(&project.creator.name, &stock_rig, &anatomy, &identity)?;
-    work.save_picture(IDENTITY_PICTURE, &sheet)
+    Ok(disk::write_json(&work.out.join(REPORT), &identity.report)?)
 }
 
 #[derive(Clone, Copy)]
@@ -65,6 +72,16 @@ impl IdentityOutput<'_> {
 
     pub fn correspondence(&self) -> Result<Correspondence> {
         Ok(Correspondence::load(&self.0.file(Task::Identity, CORRESPONDENCE))?)
+    }
+
+    pub fn all(&self) -> Result<Identity> {
+        let (rig, tracked) = (self.reshaped_rig()?, self.tracked_face()?);
+        Ok(Identity {
+            rig,
+            tracked,
+            correspondence: self.correspondence()?,
+            report: self.report()?,
+        })
     }
 
     pub fn report(&self) -> Result<IdentityReport> {

@@ -8,6 +8,7 @@ pub(crate) mod identity;
 pub(crate) mod inputs;
 pub(crate) mod lag;
 pub(crate) mod life;
+pub(crate) mod likeness;
 pub(crate) mod mouth;
 pub(crate) mod run;
 pub(crate) mod runs;

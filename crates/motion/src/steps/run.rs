@@ -3,7 +3,9 @@
 use alive_files::disk;
 use alive_project::{Plan, Task};
 
-use super::{augment, ceiling, driver, identity, inputs, lag, life, mouth, targets, timing, train};
+use super::{
+    augment, ceiling, driver, identity, inputs, lag, life, likeness, mouth, targets, timing, train,
+};
 use crate::Result;
 use crate::report::report_html;
 use crate::steps::{
@@ -22,9 +24,13 @@ pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
         Task::Clips(_) => unreachable!("a plan needs its clips to be made"),
         Task::Inputs(recording) => inputs::run(project, work, recording),
         Task::Identity => identity::run(
-            &identity::Inputs { project, is_signed: plan.signed_face.is_some() },
+            &identity::Inputs {
+                project,
+                signed_rig: plan.signed_face.as_ref().map(|face| &*face.rig_folder),
+            },
             work,
         ),
+        Task::Likeness => likeness::run(&likeness::Inputs { project, identity }, work),
         Task::Driver(recording) => {
             driver::run(&driver::Inputs { project, identity }, work, recording)
         }

@@ -11,17 +11,19 @@ use alive_files::{disk, has_extension};
 use alive_fit::TrackedFace;
 use alive_project::{Creator, Decisions, JobState, Plan, Task};
 use alive_release::ReleaseError;
-use alive_rig::{Framing, Look, Rig};
+use alive_rig::{Framing, Look, Rig, SkinTexture};
 use glam::Vec3;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::Result;
+use crate::likeness::portrait::Portrait;
 use crate::pictures::cells::TRACKER_GREY;
 use crate::pictures::identity::describe_identity;
 use crate::pictures::timing::MAX_JAW_OPEN;
 use crate::review::{RequiredReview, Subject, required_reviews};
 use crate::steps::identity::IdentityOutput;
+use crate::steps::likeness::LikenessOutput;
 
 /// The reshaped rig and the tracked face, aligned with each other.
 struct Heads {
@@ -29,6 +31,7 @@ struct Heads {
     rig: Rig,
     tracked: TrackedFace,
     mouth: Vec3,
+    skin: Option<SkinTexture>,
 }
 
 /// Returns the packed data (`Reviews` in the web pages' `types.d.ts`), and the names of the
@@ -41,6 +44,7 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
     let (rig, tracked) = (identity.reshaped_rig()?, identity.tracked_face()?);
     let heads = Heads {
         mouth: identity.correspondence()?.rig_mouth().centre(rig.rest()),
+        skin: LikenessOutput(&plan).skin(rig.rest().len())?,
         rig,
         tracked,
         stock: plan.project.profile.stock_rig()?,
@@ -81,7 +85,7 @@ pub fn pack_reviews(creator: &Creator) -> Result<(Vec<u8>, Vec<String>)> {
     let reviews = required_reviews(&plan).par_iter().map(describe).collect::<Result<Vec<_>>>()?;
     let ready = reviews.iter().filter(|entry| entry["is_built"] == true);
     let names = ready.filter_map(|entry| entry["name"].as_str()).map(String::from).collect();
-    let reshaped_rig = pack_rig(&heads.rig, &heads, &pack);
+    let reshaped_rig = pack_rig(&heads.rig, heads.skin.as_ref(), &heads, &pack);
     let contents = json!({"creator": creator.name, "their_rig": reshaped_rig, "reviews": reviews});
     Ok((pack.finish(&contents), names))
 }
@@ -99,7 +103,7 @@ pub fn write_review_page(creator: &Creator, out: &Path) -> Result<Vec<String>> {
 fn question(review: &RequiredReview) -> String {
     match &review.subject {
         Subject::Identity => {
-            "Does the reshaped rig match the tracked head, with smooth skin and lips that part and meet?"
+            "Does their rig look like this person, with smooth skin and lips that part and meet?"
                 .into()
         }
         Subject::Timing { recording, .. } => {
@@ -112,27 +116,34 @@ fn question(review: &RequiredReview) -> String {
 }
 
 /// Packs a rig with one morph target for the jaw and one for a blink.
-fn pack_rig(rig: &Rig, heads: &Heads, pack: &Pack) -> Value {
+fn pack_rig(rig: &Rig, skin: Option<&SkinTexture>, heads: &Heads, pack: &Pack) -> Value {
     let poses =
         [&[("jawOpen", MAX_JAW_OPEN)][..], &[("eyeBlinkLeft", 1.0), ("eyeBlinkRight", 1.0)]];
-    let surface = pack.rig_surface(heads.stock.look(rig), rig.rest(), heads.mouth);
+    let surface = pack.rig_surface(heads.stock.look(rig).with_skin(skin), rig.rest(), heads.mouth);
     pack.mesh(surface, rig.rest(), &poses.map(|values| rig.pose(&rig.arkit_values(values))))
 }
 
 fn add_identity(
     entry: &mut Value,
     plan: &Plan,
-    heads @ Heads { tracked, mouth, stock, .. }: &Heads,
+    heads @ Heads { tracked, mouth, stock, rig, skin }: &Heads,
     pack: &Pack,
 ) -> Result<()> {
     let report = IdentityOutput(plan).report()?;
+    let summary = LikenessOutput(plan).summary()?;
+    let portrait = |(index, label)| {
+        Ok(json!({"label": label, "strip": pack.bytes(LikenessOutput(plan).portrait(index)?)}))
+    };
     let surface = pack.surface(&Look::plain(&tracked.triangles, tracked.rest.len(), TRACKER_GREY));
     entry["identity"] = json!({
         "camera": Camera::from(Framing::of_head(stock.rig.rest(), *mouth)),
-        "stock": pack_rig(&stock.rig, heads, pack),
+        "stock": pack_rig(&stock.rig, None, heads, pack),
+        "bare": skin.as_ref().map(|_| pack_rig(rig, None, heads, pack)),
+        "captions": Portrait::CAPTIONS,
+        "portraits": summary.portraits.iter().enumerate().map(portrait).collect::<Result<Vec<_>>>()?,
         "tracked": pack.mesh(surface, &tracked.rest, &[]),
     });
     (entry["figures"], entry["warnings"]) =
-        (json!([describe_identity(&report)]), json!(report.warnings));
+        (json!([describe_identity(&report), summary.skin]), json!(report.warnings));
     Ok(())
 }

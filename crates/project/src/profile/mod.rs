@@ -23,11 +23,12 @@ use crate::settings::{LAG_IS_MEASURED, Settings};
 use crate::{ProjectError, Result};
 
 const VERSION: u64 = 1;
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     disk::VERSION_KEY,
     "about",
     "rig",
     "reshape",
+    "skin",
     "driver",
     "base",
     "mapping",
@@ -55,6 +56,8 @@ pub struct Profile {
     pub description: Option<String>,
     pub rig: Option<PathBuf>,
     pub shaping: Shaping,
+    /// Whether the creator's skin is baked onto a rig that has no texture.
+    pub bakes_skin: bool,
     pub driver: DriverChoice,
     /// A base model to use in place of the shipped one.
     pub base: Option<PathBuf>,
@@ -91,6 +94,7 @@ struct RawProfile {
     about: Option<String>,
     rig: Option<String>,
     reshape: Option<bool>,
+    skin: Option<bool>,
     base: Option<String>,
     faces: Option<String>,
     axes: Option<Axes>,
@@ -202,6 +206,7 @@ impl Profile {
         }
         Ok(Self {
             path: path.into(),
+            bakes_skin: raw.skin != Some(false),
             shaping: if raw.reshape == Some(false) { Shaping::Keep } else { Shaping::Reshape },
             driver,
             base,

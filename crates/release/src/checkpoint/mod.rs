@@ -11,7 +11,7 @@ use std::path::{Component, Path, PathBuf};
 
 use alive_files::{FileError, Name, disk, hashes, refuse_lfs_pointer};
 use alive_lipsync::{BASE_FILE, Base, CORRECTION_FILES, Correction};
-use alive_rig::{Face, RIG_FILES, RetargetMap, Rig, SHAPES_FILE};
+use alive_rig::{Face, RIG_FILES, RetargetMap, Rig, SHAPES_FILE, SKIN_FILES};
 use alive_speech::drivers::{DriverChoice, DriverIdentity};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -21,7 +21,7 @@ use crate::{ReleaseError, Result};
 
 pub use current::{POINTER, locate, make_current};
 
-/// Version 2 has no base model, and is otherwise the same.
+/// Version 2 has no base model and no skin, and is otherwise the same.
 const VERSION: u64 = 3;
 const RELEASES: &str = "releases";
 pub const MANIFEST: &str = "motion/manifest.json";
@@ -79,6 +79,22 @@ pub struct Parts {
     pub driver_choice: DriverChoice,
     /// The model that gives the driver its curves, unless the driver has its own.
     pub base: Option<Base>,
+}
+
+impl Manifest {
+    /// Returns the hash of the picture of the creator's face, if the release holds one.
+    pub fn skin_hash(&self) -> Option<&String> {
+        let [image, uvs] = SKIN_FILES.map(|name| self.files.get(&format!("rig/{name}")));
+        uvs.and(image)
+    }
+
+    /// Returns what someone should know before they share the release.
+    pub fn privacy_note(&self) -> Option<&'static str> {
+        self.skin_hash().map(|_| {
+            "This release holds a picture of the person's face, as do its GLB files, pages and videos. \
+             Share it only with their consent. `skin = false` in the profile leaves it out of the next one."
+        })
+    }
 }
 
 pub fn release_number(release: &str) -> Option<u32> {

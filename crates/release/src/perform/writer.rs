@@ -161,11 +161,17 @@ impl<'a> Writer<'a> {
                     .avatar
                     .as_deref()
                     .map_or(GlbSource::Rig(form, self.model.materials.as_ref()), GlbSource::Avatar);
-                let mut glb = Glb::new(performance, source, self.options.colour_tints, progress)
-                    .map_err(|limit| ReleaseError::LongGlb {
-                        path: out.clone(),
-                        minutes: limit.max_frames as f64 / fps / 60.0,
-                    })?;
+                let mut glb = Glb::new(
+                    performance,
+                    source,
+                    self.model.skin.as_ref(),
+                    self.options.colour_tints,
+                    progress,
+                )
+                .map_err(|limit| ReleaseError::LongGlb {
+                    path: out.clone(),
+                    minutes: limit.max_frames as f64 / fps / 60.0,
+                })?;
                 glb.set_sound(&report.add_wav(line)?);
                 write_buffered(out, |to| glb.write(to))?;
                 report.has_lost_tints = !self.options.colour_tints

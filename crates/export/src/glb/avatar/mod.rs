@@ -4,18 +4,36 @@ mod added_bones;
 mod bones;
 mod targets;
 
+use alive_rig::{Look, SkinTexture};
 use alive_rig_import::gltf_file::{Avatar, Document, append, entries};
 use serde_json::{Value, json};
 
 use super::file::Buffer;
 use super::scene::{Animated, Scene};
+use super::skin::{self, Primitive};
 use crate::Performance;
 
-pub(super) fn animate(avatar: &Avatar, performance: Performance) -> Animated {
+pub(super) fn animate(
+    avatar: &Avatar,
+    performance: Performance,
+    skin: Option<&SkinTexture>,
+) -> Animated {
     let Document { json: mut document, bin } = avatar.model.document.clone();
     separate_instances(&mut document);
     let mut scene = Scene::new(Buffer::continuing(bin, &document), performance);
     scene.nodes = entries(&document["nodes"]).into();
+    if let Some(texture) = skin {
+        let primitives = avatar.model.vertex_sets.iter().flat_map(|set| {
+            let mesh = scene.nodes[set.node]["mesh"].as_u64().unwrap_or_default() as usize;
+            set.primitives.iter().map(move |&index| Primitive {
+                mesh,
+                index,
+                vertices: set.vertices.clone().collect(),
+            })
+        });
+        let look = Look::new(performance.face.rig(), Some(&avatar.model.materials));
+        skin::apply(texture, &look, &Vec::from_iter(primitives), &mut scene.buffer, &mut document);
+    }
     let morph_targets = targets::animate(avatar, performance, &mut scene, &mut document);
     targets::widen_animations(avatar, &mut scene, &mut document);
     let max_error_metres = bones::animate(avatar, performance, &mut scene);
