@@ -60,7 +60,7 @@ pub(crate) fn plan_paint(
     seen.iter_mut()
         .zip(&head.normals)
         .for_each(|((colour, _), &normal)| *colour *= light.gain(normal));
-    let palette = Palette::new(head, &seen)?;
+    let palette = Palette::new(head, &seen, views.show_crown(head))?;
 
     let (eyes, mouth) =
         (Vec::from_iter(anatomy.eyes.iter().map(|eye| eye.at(rest))), anatomy.mouth.at(rest));

@@ -58,7 +58,7 @@ fn find_ear(head: &Head) -> Vec2 {
 
 impl Palette {
     /// `seen` has each vertex's colour and how sure that is. Returns `None` if no cheek was seen.
-    pub fn new(head: &Head, seen: &[(Vec3, f32)]) -> Option<Self> {
+    pub fn new(head: &Head, seen: &[(Vec3, f32)], shows_crown: bool) -> Option<Self> {
         let (rest, lip_line) =
             (head.subject.rig.rest(), head.subject.anatomy.mouth.at(head.subject.rig.rest()));
         let colours = |min_trust: f32, is_wanted: &dyn Fn(usize, Vec3, f32) -> bool| {
@@ -77,13 +77,14 @@ impl Palette {
         };
         let top =
             hair(colours(0.3, &|_, p, beyond| beyond > 15.0 && p.y > 60.0 && p.x.abs() < 40.0));
-        let side = hair(colours(0.02, &|_, p, beyond| {
+        let side = hair(colours(0.15, &|_, p, beyond| {
             beyond > 3.0 && (20.0..65.0).contains(&p.y) && p.x.abs() > 50.0
         }));
-        // Bare temples under a head of hair are only a hairline that is out of sight.
+        // Bare temples, or a forehead that the frame cuts off, are only a hairline out of sight.
         let in_shade =
             |side: Vec3| skin * (luminance(side) / luminance(skin)).clamp(DEEPEST_SHADE, 1.0);
-        let side = side.filter(|&side| difference(side, in_shade(side)) > STRANGE[0]);
+        let is_hair = |colour: &Vec3| difference(*colour, in_shade(*colour)) > STRANGE[0];
+        let (side, top) = (side.filter(is_hair), top.filter(|top| shows_crown || is_hair(top)));
         let top_hair = top.or(side).unwrap_or(skin);
         Some(Self {
             skin,

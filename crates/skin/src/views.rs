@@ -20,6 +20,10 @@ const OUTLIER: f32 = 0.12;
 const SURE_SHARE: f32 = 0.3;
 /// Weights are raised to this power, because an average of many shots is blurred.
 const CHOOSINESS: i32 = 3;
+const SCALP_EDGE: f32 = 0.85;
+/// Hair seldom stands further than this from the sides and the top of a skull.
+const HAIR_REACH_MM: Vec2 = Vec2::new(50.0, 25.0);
+const SAME_WALL: f32 = 0.12;
 const CLEARANCE_MM: f32 = 1.0;
 const SHARPNESS_STEP_MM: f32 = 1.5;
 
@@ -33,6 +37,20 @@ struct View<'a> {
 }
 
 pub(crate) struct Views<'a>(Vec<View<'a>>);
+
+/// Returns how surely a vertex of the scalp shows the wall, as it does where the rig's skull is larger
+/// than a bald person's. The wall's colour goes on further out than hair does.
+fn backdrop(head: &Head, shot: &Shot, vertex: usize, pixel: Vec2) -> f32 {
+    let (position, facing) = (head.at(vertex), head.normals[vertex].dot(shot.axes()[2]));
+    let at_edge = smoothstep((SCALP_EDGE - facing) / 0.15) * smoothstep(position.y / 20.0);
+    let Some(colour) = shot.colour(pixel).filter(|_| at_edge > 0.0) else { return 0.0 };
+    let outward = position.with_z(0.0).normalize_or_zero();
+    let step = shot.to_pixels.transform_vector3(outward * head.unit).xy();
+    let reach = HAIR_REACH_MM.dot(outward.xy() * outward.xy());
+    let further = [1.0, 1.3, 1.6].into_iter().filter_map(|n| shot.colour(pixel + step * reach * n));
+    let nearest = further.map(|other| difference(colour, other)).fold(f32::MAX, f32::min);
+    at_edge * smoothstep(2.5 - 1.5 * nearest / SAME_WALL)
+}
 
 impl<'a> View<'a> {
     /// A vertex follows the nearest tracked point, so a slight expression does not blur the features.
@@ -57,15 +75,10 @@ impl<'a> View<'a> {
                 && surface.cast(position + towards * CLEARANCE_MM * head.unit, towards).is_none();
             facing * f32::from(is_seen)
         };
-        let (pixels, trust) =
-            (rest.iter().zip(&head.nearest_scored).map(pixel), (0..rest.len()).map(trust));
-        Self {
-            shot,
-            pixels: pixels.collect(),
-            trust: trust.collect(),
-            weight: shot.weight,
-            exposure: 1.0,
-        }
+        let pixels = Vec::from_iter(rest.iter().zip(&head.nearest_scored).map(pixel));
+        let trust = |vertex| trust(vertex) * (1.0 - backdrop(head, shot, vertex, pixels[vertex]));
+        let trust = (0..rest.len()).map(trust).collect();
+        Self { shot, pixels, trust, weight: shot.weight, exposure: 1.0 }
     }
 
     /// Returns the face's median luminance, and the strength of its fine detail.
@@ -122,6 +135,14 @@ impl<'a> Views<'a> {
         });
         let sum: glam::Vec4 = weighted.sum();
         (sum.truncate() / sum.w, smoothstep(total / SURE_SHARE))
+    }
+
+    /// Whether the best shot's frame reaches the top of the head.
+    pub fn show_crown(&self, head: &Head) -> bool {
+        let crown = head.skin_vertices().max_by(|&a, &b| head.at(a).y.total_cmp(&head.at(b).y));
+        crown.is_some_and(|vertex| {
+            self.0[0].pixels[vertex].y > -15.0 * head.unit * self.0[0].shot.pixels_per_metre()
+        })
     }
 
     pub fn at_vertex(&self, vertex: usize) -> (Vec3, f32) {
