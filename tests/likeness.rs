@@ -188,15 +188,29 @@ fn a_release_shows_the_skin_and_says_so_until_the_profile_turns_it_off() {
 
     sandbox.edit(PROFILE, "faces =", "skin = false\nfaces =");
     assert_eq!(sandbox.pending(), ["likeness"]);
-    sandbox.run("build me --trust-gates");
+    sandbox.expect(3, "build me --trust-gates");
+    assert_eq!(sandbox.status()["release"], "r1");
     assert!(!sandbox.expect(0, "promote me --wrong test --anyway").stdout.contains("picture of"));
     assert_eq!(sandbox.status()["release"], "r2");
     assert!(!sandbox.path(SKIN).exists() && !holds_skin("me") && holds_skin("me@r1"));
+
+    sandbox.expect(0, "rollback me r1 --by test");
+    sandbox.edit(PROFILE, "skin = false", "");
+    sandbox.expect(0, "build me --trust-gates");
+    assert!(sandbox.expect(0, "status me").stdout.contains("r1, by a rollback"));
+    sandbox.expect(0, "clean me");
+    assert!(!sandbox.path(SKIN).exists());
 }
 
 #[test]
-fn a_textured_rig_keeps_its_own_colours() {
+fn no_skin_is_baked_from_another_video_or_onto_a_textured_rig() {
     let sandbox = filmed(DARK);
+    sandbox.ffmpeg("-i footage/talk.mp4 -vf pad=1000:400:600:0 -c:v mpeg4 footage/wide.mp4");
+    sandbox.edit(PROFILE, "talk.mp4", "wide.mp4");
+    sandbox.expect(0, "build me --until identity");
+    assert!(!sandbox.path(SKIN).exists());
+
+    sandbox.edit(PROFILE, "wide.mp4", "talk.mp4");
     write_textured_avatar(&sandbox);
     sandbox.edit(PROFILE, "faces =", "rig = '../avatar.gltf'\nmapping.jawOpen = 'Gape'\nfaces =");
     sandbox.expect(0, "build me --until identity");

@@ -152,5 +152,6 @@ fn measurements(status: &Status) -> Vec<(String, String)> {
     status.report.iter().for_each(|report| add("report", report.display().to_string()));
     let suffix = if status.is_rolled_back { ", by a rollback" } else { "" };
     status.release.iter().for_each(|release| add("current release", format!("{release}{suffix}")));
+    status.privacy_note.iter().for_each(|note| add("before sharing", note.to_string()));
     rows
 }

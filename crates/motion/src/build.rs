@@ -75,6 +75,8 @@ pub(crate) fn prepare_plan(
     let mut plan = Plan::new(sources, options.refit_identity)?;
     if options.refit_identity {
         creator.forget_signed_face()?;
+    } else if plan.signed_face.is_some() {
+        plan.save_signed_face()?;
     }
     check_before_jobs(&plan, decisions, options)?;
     while options.last_step() >= Step::Lag && find_sections(&plan, observer)? {
@@ -177,6 +179,9 @@ pub(crate) fn run_jobs(
     let Some(issues) = promote::known_issues(plan, decisions)? else {
         return Ok(Outcome::WaitingForAPerson);
     };
+    if promote::has_new_skin(plan, decisions, &issues)? {
+        return Ok(Outcome::WaitingForAPerson);
+    }
     let rollback = &decisions.build.motion.rollback;
     if rollback.is_none() || !promote::is_promoted(plan, decisions, &issues)? {
         promote::release(plan, decisions, &issues, false, observer)?;

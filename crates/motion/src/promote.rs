@@ -82,9 +82,18 @@ pub(crate) fn known_issues(plan: &Plan, decisions: &Decisions) -> Result<Option<
 /// That release must be the current one, unless the user has rolled back.
 pub(crate) fn is_promoted(plan: &Plan, decisions: &Decisions, issues: &str) -> Result<bool> {
     let creator = &plan.project.creator;
-    let release = release_of_winner(plan, issues)?;
+    let release = creator.release_of(&TrainOutput(plan).runs()?.winner, issues);
     let is_rolled_back = decisions.build.motion.rollback.is_some();
     Ok(release.is_some_and(|(manifest, _)| is_rolled_back || is_current(creator, &manifest)))
+}
+
+/// True if the winner is released, but with another skin than the build has. Only a person may
+/// release a picture of someone, so a build then waits for a promotion.
+pub(crate) fn has_new_skin(plan: &Plan, decisions: &Decisions, issues: &str) -> Result<bool> {
+    let winner = TrainOutput(plan).runs()?.winner;
+    Ok(decisions.build.motion.rollback.is_none()
+        && plan.project.creator.release_of(&winner, issues).is_some()
+        && release_of_winner(plan, issues)?.is_none())
 }
 
 /// Finds the newest release of the winner with these known issues, if it has the skin that the build has.

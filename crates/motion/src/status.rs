@@ -92,6 +92,7 @@ pub struct Status {
     pub release: Option<String>,
     /// The current release's score on its test clips.
     pub release_score: Option<f64>,
+    pub privacy_note: Option<&'static str>,
     pub is_rolled_back: bool,
     pub recordings: usize,
     pub training_minutes: f64,
@@ -117,6 +118,7 @@ pub fn status(creator: &Creator) -> Result<Status> {
         since_signing: None,
         release_score: release.as_ref().and_then(|m| m.record.get("scores")?["model"].as_f64()),
         release: release.as_ref().map(|manifest| manifest.release.clone()),
+        privacy_note: release.as_ref().and_then(Manifest::privacy_note),
         is_rolled_back: false,
         recordings: 0,
         training_minutes: 0.0,
@@ -259,6 +261,7 @@ impl Status {
         }
         Ok(match promote::known_issues(plan, decisions).unwrap_or_default() {
             None => Next::Promote,
+            Some(issues) if promote::has_new_skin(plan, decisions, &issues)? => Next::Promote,
             Some(issues) if promote::is_promoted(plan, decisions, &issues)? => Next::Perform,
             Some(_) => Next::Build,
         })

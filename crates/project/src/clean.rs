@@ -8,8 +8,8 @@ use walkdir::WalkDir;
 use crate::{Creator, Result};
 
 /// Everything that alive writes at the top of the cache.
-const CACHED: &str = "clips inputs identity driver lag timing targets life ceiling rehearse train \
-    mouth report sweep compare hashes.json activity";
+const CACHED: &str = "clips inputs identity likeness driver lag timing targets life ceiling \
+    rehearse train mouth report sweep compare hashes.json activity";
 const TEMPORARY: [&str; 4] = [".partial", ".scratch", ".old", ".lock"];
 
 /// Empties the cache, removes unfinished releases, and returns the number of bytes freed.
@@ -28,7 +28,8 @@ pub fn clean(creator: &Creator, dry_run: bool) -> Result<u64> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let name = name.trim_start_matches('.');
         let name = TEMPORARY.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
-        CACHED.split(' ').any(|cached| cached == name)
+        let is_only_copy = name == "identity" && creator.lacks_its_signed_rig();
+        CACHED.split(' ').any(|cached| cached == name) && !is_only_copy
     };
     let paths = Vec::from_iter(list_folder(&creator.cache()).filter(is_cached).chain(partials));
     let bytes = paths.iter().map(|path| total_bytes(path)).sum();

@@ -89,8 +89,8 @@ impl Plan {
         let (project, job) = (&self.project, self.job(Task::Identity));
         match &self.signed_face {
             Some(face) if face.rig_folder == project.creator.signed_rig() => Ok(()),
-            Some(face) => face.clone().save(project, job),
-            None => SignedFace::new(project, job)?.save(project, job),
+            Some(face) => face.clone().save(project),
+            None => SignedFace::new(project, job)?.save(project),
         }
     }
 

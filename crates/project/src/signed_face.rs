@@ -73,6 +73,11 @@ impl Creator {
         self.signed_rig().with_file_name("signed_face.json")
     }
 
+    /// A sign-off of format 1 has no copy of its rig until the next build.
+    pub(crate) fn lacks_its_signed_rig(&self) -> bool {
+        self.signed_face_record().exists() && !self.signed_rig().exists()
+    }
+
     pub fn forget_signed_face(&self) -> Result<()> {
         Ok(disk::remove(&self.signed_face_record())?)
     }
@@ -185,10 +190,10 @@ impl SignedFace {
         })
     }
 
-    /// Stores this record, with a copy of the rig from the identity `job`, which must be done.
-    pub(crate) fn save(mut self, project: &Project, job: &Job) -> Result<()> {
+    /// Stores this record, with a copy of the rig.
+    pub(crate) fn save(mut self, project: &Project) -> Result<()> {
         let folder = project.creator.signed_rig();
-        disk::fill_folder(&folder, || copy_fitted_rig(&job.folder, &folder))?;
+        disk::fill_folder(&folder, || copy_fitted_rig(&self.rig_folder, &folder))?;
         let hash = |name: String| Ok((name.clone(), project.hashes.of_file(&folder.join(name))?));
         self.files = disk::files_under(&folder)?.into_iter().map(hash).collect::<Result<_>>()?;
         Ok(disk::write_versioned(&project.creator.signed_face_record(), VERSION, &self)?)

@@ -8,7 +8,7 @@ use image::codecs::jpeg::JpegEncoder;
 use rayon::prelude::*;
 
 use crate::colour::to_srgb;
-use crate::eyes::Eyes;
+use crate::eyes::{Eyes, are_in_place};
 use crate::fill::{NECK_SHADE, Paint, plan_paint};
 use crate::head::Head;
 use crate::layout::{EYE_MM, EYE_RADIUS, EYE_UV, Layout};
@@ -23,7 +23,7 @@ const QUALITY: u8 = 92;
 
 /// Returns `None` if the shots show no face.
 pub fn bake(subject: Subject, shots: &[Shot]) -> Option<SkinTexture> {
-    let head = Head::new(subject);
+    let head = Some(Head::new(subject)).filter(|head| are_in_place(head, shots))?;
     let (layout, views) = (Layout::new(&head)?, Views::new(&head, shots)?);
     let ((paints, palette), eyes) = (plan_paint(&head, &layout, &views)?, Eyes::find(&head, shots));
     let is_detailed = shots.first()?.pixels_per_metre() * head.unit > TEXELS_PER_MM;

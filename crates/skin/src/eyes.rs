@@ -1,6 +1,7 @@
 //! Finds the colours of the person's eyes, and paints an eyeball with them.
 
 use alive_math::smoothstep;
+use alive_math::statistics::quantile;
 use alive_retarget::STATIONS;
 use glam::{Vec2, Vec3, Vec3Swizzles, vec3};
 
@@ -12,6 +13,7 @@ const PUPIL_MM: f32 = 1.8;
 /// MediaPipe's layout with irises has this many points, and these are their centres.
 const MEDIAPIPE_POINTS: usize = 478;
 const IRIS_CENTRES: [usize; 2] = [468, 473];
+const MIN_CONTRAST: f32 = 1.3;
 const WHITE: Vec3 = vec3(1.1, 0.98, 0.92);
 /// The upper lid and its lashes shade this much of the eyeball below them, to this brightness.
 const SHADOW_MM: f32 = 3.5;
@@ -43,6 +45,18 @@ fn around_pupils(head: &Head, shots: &[Shot], offsets: &[Vec2]) -> Vec<Vec3> {
         }
     }
     colours
+}
+
+/// Whether the shots show something like eyes where the tracks have them, as another video would not.
+pub(crate) fn are_in_place(head: &Head, shots: &[Shot]) -> bool {
+    let across = Vec::from_iter((-8..=8i8).map(|step| Vec2::X * 2.0 * f32::from(step)));
+    let contrast = |shot| {
+        let levels =
+            around_pupils(head, std::slice::from_ref(shot), &across).into_iter().map(luminance);
+        let [dark, bright] = [0.1, 0.9].map(|share| quantile(levels.clone(), share) + 0.002);
+        bright / dark
+    };
+    head.subject.anatomy.eyes.is_empty() || quantile(shots.iter().map(contrast), 0.5) > MIN_CONTRAST
 }
 
 impl Eyes {

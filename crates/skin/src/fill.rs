@@ -2,7 +2,7 @@
 
 use alive_math::{fill_smoothly, smoothstep};
 use alive_retarget::{Lip, PosedOutline};
-use glam::Vec3;
+use glam::{FloatExt, Vec3};
 
 use crate::colour::luminance;
 use crate::head::{Head, MOUTH};
@@ -24,6 +24,7 @@ const LASHES: f32 = 0.15;
 const LASH_WIDTH: f32 = 1.6;
 /// The head shades its neck, and the jaw would not show against a neck as bright as itself.
 pub(crate) const NECK_SHADE: f32 = 0.7;
+const MAX_SCALP_GAIN: f32 = 1.2;
 const RIM_FACING: f32 = 0.7;
 const MOUTH_REACH: f32 = 75.0;
 const DARKEST: f32 = 0.004;
@@ -57,10 +58,17 @@ pub(crate) fn plan_paint(
     let on_face =
         head.skin_vertices().filter(|&v| seen[v].1 > SURE && head.nearest_scored[v].1 == 0.0);
     let light = Light::fit(&Vec::from_iter(on_face.map(|v| (head.normals[v], seen[v].0))));
-    seen.iter_mut()
-        .zip(&head.normals)
-        .for_each(|((colour, _), &normal)| *colour *= light.gain(normal));
-    let palette = Palette::new(head, &seen, views.show_crown(head))?;
+    // The light was fitted to skin. Shining hair, or a bare crown, would glare with much gain.
+    let gain = |vertex: usize| {
+        let gain = light.gain(head.normals[vertex]);
+        gain.lerp(gain.min(MAX_SCALP_GAIN), smoothstep(head.at(vertex).y / 40.0))
+    };
+    seen.iter_mut().enumerate().for_each(|(vertex, (colour, _))| *colour *= gain(vertex));
+    let off_wall = |(vertex, &(colour, sureness)): (usize, &(Vec3, f32))| {
+        (colour, sureness * smoothstep(1.0 - 2.0 * views.on_wall(head, vertex)))
+    };
+    let sure = Vec::from_iter(seen.iter().enumerate().map(off_wall));
+    let palette = Palette::new(head, &sure, views.show_crown(head))?;
 
     let (eyes, mouth) =
         (Vec::from_iter(anatomy.eyes.iter().map(|eye| eye.at(rest))), anatomy.mouth.at(rest));
@@ -83,7 +91,7 @@ pub(crate) fn plan_paint(
             && (-105.0..-48.0).contains(&position.y)
             && position.x.abs() < 45.0;
         let paint = Paint {
-            gain: light.gain(head.normals[vertex]),
+            gain: gain(vertex),
             max_luminance: luminance(palette.skin)
                 * (0.8 + (to_opening / EDGE).powi(2))
                     .min(LASHES + (to_lashes / LASH_WIDTH).powi(2))
@@ -129,7 +137,9 @@ impl Paint {
     fn fallback(&self, palette: &Palette, position: Vec3) -> Vec3 {
         let colour = (palette.expected(position, self.beyond) * self.shade)
             .lerp(palette.inside_mouth(position), self.in_mouth);
-        ((colour + DARKEST) * self.tint.exp() - DARKEST).max(Vec3::ZERO)
+        // A tint that turns expected hair into a high forehead would make the skin beside it glare.
+        let brightest = 1.1 * colour.max(palette.skin);
+        ((colour + DARKEST) * self.tint.exp() - DARKEST).max(Vec3::ZERO).min(brightest)
     }
 
     fn limit(&self, colour: Vec3) -> Vec3 {

@@ -76,7 +76,6 @@ impl<'a> View<'a> {
             facing * f32::from(is_seen)
         };
         let pixels = Vec::from_iter(rest.iter().zip(&head.nearest_scored).map(pixel));
-        let trust = |vertex| trust(vertex) * (1.0 - backdrop(head, shot, vertex, pixels[vertex]));
         let trust = (0..rest.len()).map(trust).collect();
         Self { shot, pixels, trust, weight: shot.weight, exposure: 1.0 }
     }
@@ -135,6 +134,13 @@ impl<'a> Views<'a> {
         });
         let sum: glam::Vec4 = weighted.sum();
         (sum.truncate() / sum.w, smoothstep(total / SURE_SHARE))
+    }
+
+    /// Returns the share of the shots in which a vertex seems to show the wall.
+    pub fn on_wall(&self, head: &Head, vertex: usize) -> f32 {
+        let share =
+            |view: &View| view.weight * backdrop(head, view.shot, vertex, view.pixels[vertex]);
+        self.0.iter().map(share).sum()
     }
 
     /// Whether the best shot's frame reaches the top of the head.

@@ -5,6 +5,7 @@ use alive_fit::Identity;
 use alive_project::{JobState, Plan, Project, Task};
 use alive_render::Painter;
 use alive_rig::{Face, SKIN_FILES, SkinTexture};
+use alive_rig_import::gltf_file::entries;
 use alive_skin::{Subject, bake};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,10 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let (anatomy, bare) = (&project.profile.anatomy(&stock.rig)?, stock.look(rig));
     let found = find_shots(project, &identity)?;
     let shots = found.as_deref().unwrap_or_default();
+    let is_textured = stock
+        .avatar
+        .as_ref()
+        .is_some_and(|avatar| !entries(&avatar.model.document.json["textures"]).is_empty());
     let obstacle = match &found {
         Err(NoShots::NoVideo) => {
             Some("The profile names no video, so there is no picture of the person to compare.")
@@ -49,10 +54,10 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
             Some("The tracks are not in the video's pixels, so no frame can be matched to the rig.")
         }
         Err(NoShots::Unreadable) => Some(
-            "ffmpeg is missing or cannot read the video, so there is no picture of the person.",
+            "ffmpeg is missing, or finds no such frames in the video, so there is no picture of the person.",
         ),
         _ if !project.profile.bakes_skin => Some("The profile turns their skin off."),
-        _ if !bare.images.is_empty() || anatomy.is_drawn => Some("The rig keeps its own colours."),
+        _ if is_textured || anatomy.is_drawn => Some("The rig keeps its own colours."),
         _ => None,
     };
     let subject = Subject { rig, anatomy, correspondence, is_reshaped: report.reshaped };
@@ -74,7 +79,11 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let summary = Summary {
         portraits: portraits.iter().map(|(label, _)| label.to_string()).collect(),
         skin: skin.map_or(
-            obstacle.unwrap_or("No frame shows enough of the face to bake their skin.").into(),
+            obstacle
+                .unwrap_or(
+                    "The frames show no face where the tracks are, so their skin is not baked.",
+                )
+                .into(),
             |_| baked,
         ),
     };
