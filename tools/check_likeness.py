@@ -29,7 +29,9 @@ TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 
 
 def find_points(mesh: face_mesh.FaceMesh, picture: Image.Image) -> Array | None:
     faces = mesh.process(np.asarray(picture)).multi_face_landmarks
-    return np.array([(p.x * picture.width, p.y * picture.height) for p in faces[0].landmark]) if faces else None
+    return (
+        np.array([(p.x * picture.width, p.y * picture.height) for p in faces[0].landmark]) if faces else None
+    )
 
 
 def to_lab(picture: Image.Image) -> Array:
