@@ -24,7 +24,7 @@ fn a_new_recording_leaves_the_rig_the_split_the_sign_offs_and_the_first_release_
     let r1 = format!("{FACE}/releases/r1");
     let (r1_hashes, controls) = (sandbox.hashes(&r1), sandbox.perform_line("me"));
     let split = sandbox.json("creators/me/split.json")["clips"].items().to_vec();
-    let per_recording = ["inputs third", "driver third", "lag third", "timing third"];
+    let per_recording = ["inputs third", "likeness", "driver third", "lag third", "timing third"];
     let shared = ["targets", "life", "ceiling", "rehearse", "train", "mouth", "report"];
     assert_eq!(sandbox.pending(), [&per_recording[..], &shared].concat());
 
