@@ -7,7 +7,7 @@ use crate::chromium::Chromium;
 use crate::sandbox::{Json, LATE, Sandbox};
 use crate::served::{Server, eventually};
 
-const IDENTITY: &str = "match the tracked head";
+const IDENTITY: &str = "look like this person";
 const IMPORT: &str = "signoff me --from record.json";
 
 fn open_studio(sandbox: &Sandbox, place: &str) -> (Server, Chromium) {
