@@ -90,17 +90,10 @@ pub(crate) fn is_promoted(plan: &Plan, decisions: &Decisions, issues: &str) -> R
 /// True if the winner is released, but with another skin than the build has. Only a person may
 /// release a picture of someone, so a build then waits for a promotion.
 pub(crate) fn has_new_skin(plan: &Plan, decisions: &Decisions, issues: &str) -> Result<bool> {
-    let winner = TrainOutput(plan).runs()?.winner;
+    let release = plan.project.creator.release_of(&TrainOutput(plan).runs()?.winner, issues);
+    let skin = LikenessOutput(plan).skin_hash()?;
     Ok(decisions.build.motion.rollback.is_none()
-        && plan.project.creator.release_of(&winner, issues).is_some()
-        && release_of_winner(plan, issues)?.is_none())
-}
-
-/// Finds the newest release of the winner with these known issues, if it has the skin that the build has.
-fn release_of_winner(plan: &Plan, issues: &str) -> Result<Option<(Manifest, PathBuf)>> {
-    let (winner, skin) = (TrainOutput(plan).runs()?.winner, LikenessOutput(plan).skin_hash()?);
-    let release = plan.project.creator.release_of(&winner, issues);
-    Ok(release.filter(|(manifest, _)| manifest.skin_hash() == skin.as_ref()))
+        && release.is_some_and(|(manifest, _)| manifest.skin_hash() != skin.as_ref()))
 }
 
 fn is_current(creator: &Creator, manifest: &Manifest) -> bool {
@@ -117,8 +110,10 @@ pub(crate) fn release(
     observer: Observer,
 ) -> Result<Promoted> {
     let (creator, winner) = (&plan.project.creator, TrainOutput(plan).runs()?.winner);
-    let existing =
-        release_of_winner(plan, issues)?.filter(|(_, folder)| checkpoint::verify(folder).is_ok());
+    let skin = LikenessOutput(plan).skin_hash()?;
+    let existing = creator.release_of(&winner, issues).filter(|(manifest, folder)| {
+        manifest.skin_hash() == skin.as_ref() && checkpoint::verify(folder).is_ok()
+    });
     let folder = match existing {
         Some((manifest, folder)) if is_current(creator, &manifest) => folder,
         existing => {

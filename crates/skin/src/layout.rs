@@ -10,6 +10,7 @@ use glam::{FloatExt, Vec2, Vec3, Vec3Swizzles};
 use rayon::prelude::*;
 
 use crate::head::{Head, MOUTH, Piece};
+use crate::polyline::interpolate;
 
 /// The disc's radius at some angles from the crown, in degrees. The face gets the most room.
 const RADII: [(f32, f32); 4] = [(0.0, 0.0), (40.0, 0.1), (150.0, 0.475), (180.0, 0.495)];
@@ -36,12 +37,9 @@ pub(crate) struct Layout {
 fn project(position: Vec3, beyond: f32) -> Vec2 {
     // A throat lies almost under the origin, where the angle around the head would change wildly.
     let position = position + Vec3::Z * NECK_SHIFT * smoothstep((MOUTH.y - position.y) / 70.0);
-    let degrees = position.angle_between(Vec3::Y).to_degrees();
-    let next = RADII.partition_point(|&(angle, _)| angle < degrees).clamp(1, RADII.len() - 1);
-    let [(from, inner), (to, outer)] = [RADII[next - 1], RADII[next]];
+    let radius = interpolate(&RADII, position.angle_between(Vec3::Y).to_degrees());
     let half = position.x.atan2(position.z) / 2.0;
     let around = 2.0 * (FACE_WIDENING * half.sin()).atan2(half.cos());
-    let radius = inner + (outer - inner) * (degrees - from) / (to - from);
     // The neck and the body go to the rim, or they would lie behind the jaw.
     let on_neck = smoothstep((MOUTH.y - position.y) / 30.0) * smoothstep(beyond / UNDER_JAW);
     0.5 + Vec2::from(around.sin_cos()) * radius.lerp(RADII[3].1, 0.85 * on_neck)

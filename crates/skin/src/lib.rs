@@ -11,6 +11,7 @@ mod head;
 mod layout;
 mod light;
 mod palette;
+mod polyline;
 mod shot;
 mod views;
 

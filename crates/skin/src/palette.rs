@@ -5,6 +5,7 @@ use glam::{Vec2, Vec3, Vec3Swizzles, vec3};
 
 use crate::colour::{difference, luminance, typical};
 use crate::head::{Head, MOUTH};
+use crate::polyline::interpolate;
 
 /// The hairline's height at some angles from the front, in degrees. The ear lies at about 90.
 const HAIRLINE: [(f32, f32); 7] = [
@@ -40,12 +41,6 @@ pub(crate) struct Palette {
 
 fn degrees_from_front(position: Vec3) -> f32 {
     position.x.abs().atan2(position.z).to_degrees()
-}
-
-fn hairline(degrees: f32) -> f32 {
-    let next = HAIRLINE.partition_point(|&(angle, _)| angle < degrees).clamp(1, HAIRLINE.len() - 1);
-    let [(from, first), (to, second)] = [HAIRLINE[next - 1], HAIRLINE[next]];
-    first + (second - first) * (degrees - from) / (to - from)
 }
 
 /// The ears are what sticks out furthest, at about the height of the nose.
@@ -104,7 +99,8 @@ impl Palette {
     /// Returns the colour that this part of the head would have, if no frame showed it.
     /// `beyond` is its distance from the tracked face, on which no hair is expected.
     pub fn expected(&self, position: Vec3, beyond: f32) -> Vec3 {
-        let above = (position.y - hairline(degrees_from_front(position))) / HAIRLINE_BLUR + 0.5;
+        let hairline = interpolate(&HAIRLINE, degrees_from_front(position));
+        let above = (position.y - hairline) / HAIRLINE_BLUR + 0.5;
         // Mixing in this space keeps dark hair from looking thin at its edge.
         let [skin, hair] = [self.skin, self.hair(position)].map(|colour| colour.powf(0.5));
         skin.lerp(
