@@ -242,7 +242,7 @@ fn mediapipe_tracks_a_video_of_the_built_in_head_and_resumes_to_the_same_clips()
     let mut build = killed.spawn("build me");
     let saved_block = || {
         let mut runs = killed.path("creators/me/build/clips/.talk.scratch").read_dir().ok()?;
-        runs.next()?.ok()?.path().join("block1.npz").metadata().ok()
+        runs.next()?.ok()?.path().join("block4.npz").metadata().ok()
     };
     while saved_block().is_none() {
         assert!(build.try_wait().unwrap().is_none());

@@ -227,6 +227,8 @@ pub struct Bench {
 pub enum Benchmark {
     /// Time the forward and backward passes of a rig of a MetaHuman's size
     Rig,
+    /// Time a training step at the default settings
+    Step,
     /// Measure each build step's time and peak memory, for a synthetic creator
     Build(BenchBuild),
     /// Time the drawing of a 720p video of a speaking rig, without encoding it

@@ -27,7 +27,8 @@ def main(width: int, height: int) -> None:
         size = 1 + 3 * width * height
         while len(message := sys.stdin.buffer.read(size)) == size:
             if message[0]:
-                mesh.reset()
+                # The tracker keeps only the last image's faces, and `reset` would load its models again.
+                mesh.process(np.zeros((height, width, 3), np.uint8))
             image = np.frombuffer(message, np.uint8, offset=1).reshape(height, width, 3)
             faces = mesh.process(image).multi_face_landmarks or []
             vertices = [(p.x, p.y * height / width, p.z) for face in faces for p in face.landmark]

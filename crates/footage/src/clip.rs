@@ -1,16 +1,18 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use alive_files::arrays::NpzReader;
 use glam::Vec3;
 use serde::Deserialize;
 
 use crate::mediapipe::{is_mediapipe, is_mirrored_mediapipe};
+use crate::posed::ClipRig;
 use crate::{FileErrorKind, FootageError};
 
 /// A reference to consecutive tracked frames in a file. [`Clip::read`] loads their points.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Clip {
     pub path: PathBuf,
     /// The clip's frame indices in the recording.
@@ -20,6 +22,10 @@ pub struct Clip {
     pub(crate) first_row: usize,
     /// This is `None` if nobody has said. MediaPipe's mesh shows its own.
     pub axes: Option<Axes>,
+    /// If the file holds controls, this poses them.
+    pub(crate) rig: Option<Arc<ClipRig>>,
+    /// If the file holds controls, this is the hash that it would have if it held the points.
+    pub points_sha256: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -46,6 +52,10 @@ pub fn overlap(a: &Range<u32>, b: &Range<u32>) -> Option<Range<u32>> {
 }
 
 impl Clip {
+    pub(crate) fn new(path: PathBuf, frames: Range<u32>, points: usize) -> Self {
+        Self { path, frames, points, first_row: 0, axes: None, rig: None, points_sha256: None }
+    }
+
     pub fn name(&self) -> String {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into()
     }
@@ -69,9 +79,11 @@ impl Clip {
     /// Reads the points and checks that every frame holds a face.
     pub fn read(&self) -> Result<Track, FootageError> {
         let mut file = NpzReader::open(&self.path)?;
-        let rows = file.point_sets("verts")?.into_iter();
-        let mut frames: Vec<Vec<Vec3>> =
-            rows.skip(self.first_row).take(self.frames.len()).collect();
+        let rows = self.first_row..self.first_row + self.frames.len();
+        let mut frames = match &self.rig {
+            Some(rig) => rig.pose(&mut file, rows)?,
+            None => file.point_sets("verts")?.into_iter().take(rows.end).skip(rows.start).collect(),
+        };
         if frames.len() != self.frames.len() || frames[0].len() != self.points {
             return Err(FileErrorKind::Changed.in_file(&self.path));
         }
@@ -96,7 +108,8 @@ impl Clip {
 }
 
 fn all_finite(points: &[Vec3]) -> bool {
-    points.iter().all(|point| point.is_finite())
+    // With no early exit, this runs in SIMD.
+    points.iter().flat_map(Vec3::to_array).fold(true, |all, value| all & value.is_finite())
 }
 
 fn has_extent(points: &[Vec3]) -> bool {
@@ -125,7 +138,7 @@ mod tests {
 
     #[test]
     fn pieces_keep_their_rows() {
-        let clip = Clip { path: "a".into(), frames: 100..200, points: 1, first_row: 7, axes: None };
+        let clip = Clip { first_row: 7, ..Clip::new("a".into(), 100..200, 1) };
         let pieces = |excluded: &[Range<u32>], cuts: &[u32]| {
             Vec::from_iter(clip.pieces(excluded, cuts).into_iter().map(|c| (c.frames, c.first_row)))
         };

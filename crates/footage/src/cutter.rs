@@ -66,6 +66,15 @@ impl Cutter {
         self.end_clip().map(|()| self.written)
     }
 
+    /// Returns the file and the frames of each clip after the first `skipped`.
+    pub(crate) fn written(&self, skipped: usize) -> Vec<(PathBuf, Range<u32>)> {
+        (skipped..self.written.len()).map(|n| (self.path(n), self.written[n].clone())).collect()
+    }
+
+    fn path(&self, index: usize) -> PathBuf {
+        self.folder.join(format!("c{index:03}.npz"))
+    }
+
     fn frame_count(&self, seconds: f64) -> usize {
         self.rate.frame_at(seconds).max(1) as usize
     }
@@ -96,8 +105,7 @@ impl Cutter {
         if count < self.frame_count(MIN_SECONDS) {
             return Ok(());
         }
-        let mut file =
-            NpzWriter::create(&self.folder.join(format!("c{:03}.npz", self.written.len())))?;
+        let mut file = NpzWriter::create(&self.path(self.written.len()))?;
         file.array("verts", &[count, rows[0].len() / 3, 3], rows.iter().flatten().copied())?;
         file.list("frames", &Vec::from_iter(frames.clone()))?;
         self.neutral.iter().try_for_each(|neutral| file.points("neutral", neutral))?;
@@ -117,8 +125,7 @@ pub(crate) fn copy_frames(
     let (path, sizes) = (file.path().to_owned(), file.sizes("verts", &[None, None, Some(3)])?);
     check_size(&path, sizes[0], sizes[1])?;
     let numbers = frame_numbers(&mut file, sizes[0])?.unwrap_or((0..sizes[0] as u32).collect());
-    let clip =
-        Clip { path: path.clone(), frames: 0..0, points: sizes[1], first_row: 0, axes: None };
+    let clip = Clip::new(path.clone(), 0..0, sizes[1]);
     cutter.neutral = read_neutral(&mut file, sizes[1])?;
     cutter.faces = read_faces(None, &clip)?.or(cutter.faces.take());
     let mut numbers = numbers.into_iter().map(|number| start.saturating_add(number));

@@ -8,6 +8,10 @@ pub enum FootageError {
     File { path: PathBuf, kind: FileErrorKind },
     #[error(transparent)]
     Array(#[from] ArrayError),
+    #[error(transparent)]
+    Disk(#[from] alive_files::FileError),
+    #[error(transparent)]
+    Rig(#[from] alive_rig::RigError),
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use alive_files::arrays::{NpzReader, read_npy};
 use alive_files::has_extension;
 use alive_math::Triangle;
+use rayon::prelude::*;
 
 use crate::input::{check_size, files_in};
 use crate::{Clip, FileErrorKind, FootageError};
@@ -26,10 +27,10 @@ pub fn track_files(tracks: &Path) -> Result<Vec<PathBuf>, FootageError> {
 /// Returns a recording's clips in time order. Clips that overlap are refused.
 pub fn list_clips(tracks: &Path, first_frames: &FirstFrames) -> Result<Vec<Clip>, FootageError> {
     let files = track_files(tracks)?;
-    let mut clips = Vec::new();
-    for path in &files {
-        clips.extend(clips_in(path, start_frame(path, first_frames, files.len()))?);
-    }
+    let list = |path: &PathBuf| clips_in(path, start_frame(path, first_frames, files.len()));
+    // The errors are collected in order, so that the same one is always reported.
+    let lists: Vec<_> = files.par_iter().map(list).collect();
+    let clips = lists.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
     in_time_order(clips)
 }
 
@@ -64,7 +65,7 @@ fn clips_in(path: &Path, first_frame: Option<u32>) -> Result<Vec<Clip>, FootageE
     let clip = |first_row: usize, start: u32, length: usize| {
         let end = u32::try_from(length).ok().and_then(|length| start.checked_add(length));
         let end = end.ok_or_else(|| FileErrorKind::FramesOutOfOrder.in_file(path))?;
-        Ok(Clip { path: path.into(), frames: start..end, points, first_row, axes: None })
+        Ok(Clip { first_row, ..Clip::new(path.into(), start..end, points) })
     };
     let Some(numbers) = frame_numbers(&mut file, rows)? else {
         return Ok(vec![clip(0, first_frame.ok_or_else(|| no_start_error(path))?, rows)?]);

@@ -80,7 +80,7 @@ impl Source {
             let start =
                 start_frame(path, first_frames, files.len()).ok_or_else(|| no_start_error(path))?;
             let frames = start..start.saturating_add(frames as u32);
-            Ok(Clip { path: path.clone(), frames, points, first_row: 0, axes: None })
+            Ok(Clip::new(path.clone(), frames, points))
         };
         let clips = in_time_order(files.iter().map(clip).collect::<Result<_, FootageError>>()?)?;
         check_point_counts(&Vec::from_iter(&clips))?;

@@ -1,6 +1,4 @@
 //! Runs the base model and a trained correction: speech features go in, and a rig's controls come out.
-//!
-//! It does not depend on burn, which only training needs.
 
 mod base;
 mod correction;

@@ -1,8 +1,8 @@
 //! A stack of dilated convolutions in time, written as shifted matrix products.
 //!
 //! The convolutions have no padding, so an output row depends only on the input rows within its
-//! context, and blocks of any size join without a seam. The `train` crate implements the same
-//! network in burn, and tests that the two agree.
+//! context, and blocks of any size join without a seam. The `train` crate has its own passes
+//! for the same network, and tests that the two agree.
 
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, Axis, s};

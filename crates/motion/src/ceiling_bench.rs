@@ -36,7 +36,7 @@ pub fn time_ceiling(creator: &Creator) -> Result<[CeilingMetrics; 2]> {
     }
     let (face, correspondence) =
         (CeilingOutput(&plan).face()?, IdentityOutput(&plan).correspondence()?);
-    let (settings, output) = (&plan.project.profile.settings.ceiling, TargetsOutput(&plan));
+    let (settings, output) = (&plan.project.profile.settings.ceiling, TargetsOutput::new(&plan));
     let (mut clips, mut frames) = (plan.project.clips_in(Subset::Val), 0);
     clips.retain(|entry| {
         let is_needed = frames < MIN_FRAMES;

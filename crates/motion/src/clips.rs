@@ -92,14 +92,12 @@ fn pose_take(
     let rig = profile.stock_rig()?.rig;
     let anatomy = profile.anatomy(&rig)?;
     let retargeter = Retargeter::new(&Vec::from_iter(take.names.iter().map(String::as_str)), &rig);
-    let (face, mut cutter) =
-        (rig.subset(&alive_fit::posed_vertices(&anatomy)), Cutter::new(out, take.rate));
-    for (done, (frame, weights)) in take.frames().enumerate() {
-        let vertices = face.pose(&retargeter.controls(&weights));
-        cutter.push(frame, vertices.iter().flat_map(|vertex| vertex.to_array()).collect())?;
+    let frames = take.frames().enumerate().map(|(done, (frame, weights))| {
         progress(done, take.rows.len());
-    }
-    Ok(cutter.finish()?)
+        (frame, retargeter.controls(&weights))
+    });
+    let face = rig.subset(&alive_fit::posed_vertices(&anatomy));
+    Ok(alive_footage::write_posed_clips(&face, frames, take.rate, out)?)
 }
 
 fn describe_gaps(tracking: &TrackSummary) -> String {

@@ -87,6 +87,6 @@ impl CreatorModel {
         };
         let lags = (0..plan.project.recordings.len()).map(Task::Lag);
         lags.chain([Task::Targets]).try_for_each(|task| plan.require(plan.job(task)))?;
-        Ok((ReleasedFootage::from_plan(plan)?, TargetsOutput(plan).head_poses()?))
+        Ok((ReleasedFootage::from_plan(plan)?, TargetsOutput::new(plan).head_poses()?))
     }
 }

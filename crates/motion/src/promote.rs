@@ -175,7 +175,7 @@ fn save(
             link: link.into(),
         });
     }
-    let head_poses = TargetsOutput(plan).head_poses()?;
+    let head_poses = TargetsOutput::new(plan).head_poses()?;
     let add_files = |folder: &Path| {
         winner.avatar.iter().try_for_each(|avatar| save_avatar(avatar, &folder.join("rig")))?;
         winner.skin.iter().try_for_each(|skin| skin.save(&folder.join("rig")))?;

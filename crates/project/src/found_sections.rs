@@ -33,9 +33,9 @@ fn fingerprint(recording: &Recording, profile: &Profile, files: &HashCache) -> R
     let Recording { files: RecordingFiles { audio, sections, .. }, rate, excluded, .. } = recording;
     let clips = recording.whole_clips.iter();
     let frames = Vec::from_iter(clips.clone().map(|clip| &clip.frames));
-    let paths = Vec::from_iter(clips.map(|clip| &clip.path).chain([audio]).cloned());
+    let contents = [files.of_clips(clips)?, vec![files.of_file(audio)?]].concat();
     let settings = (rate, excluded, sections, &profile.settings.lag);
-    Ok(hashes::hash_value(&(files.of_files(&paths)?, frames, settings)))
+    Ok(hashes::hash_value(&(contents, frames, settings)))
 }
 
 impl FoundSections {

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use alive_files::{FileError, disk, hashes};
+use alive_footage::Clip;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -33,24 +35,43 @@ impl HashCache {
     }
 
     pub fn of_file(&self, path: &Path) -> Result<String> {
+        self.look_up(path, || Ok(hashes::hash_file(path)?))
+    }
+
+    /// Records the hash of a file that was just written, so that it is not read again.
+    pub(crate) fn remember(&self, path: &Path, hash: String) -> Result<()> {
+        self.look_up(path, || Ok(hash)).map(drop)
+    }
+
+    fn look_up(&self, path: &Path, compute: impl FnOnce() -> Result<String>) -> Result<String> {
         let stamp = stamp(&path.metadata().map_err(FileError::io(path))?);
         let key =
             std::path::absolute(path).map_err(FileError::io(path))?.to_string_lossy().into_owned();
-        let mut used = self.used.lock().expect("the lock is not poisoned");
-        let in_memory = IN_MEMORY.lock().expect("the lock is not poisoned").get(&key).cloned();
-        let candidates = [used.get(&key), self.on_disk.get(&key), in_memory.as_ref()];
-        let hash = match candidates.into_iter().flatten().find(|entry| entry.stamp == stamp) {
-            Some(entry) => entry.hash.clone(),
-            None => hashes::hash_file(path)?,
-        };
+        let [used, in_memory] = [&self.used, &IN_MEMORY]
+            .map(|map| move || map.lock().expect("the lock is not poisoned"));
+        let fresh = |entry: Option<&Entry>| entry.filter(|entry| entry.stamp == stamp).cloned();
+        if let Some(entry) = fresh(used().get(&key)) {
+            return Ok(entry.hash);
+        }
+        let known = fresh(self.on_disk.get(&key)).or_else(|| fresh(in_memory().get(&key)));
+        let hash = known.map_or_else(compute, |entry| Ok(entry.hash))?;
         let entry = Entry { stamp, hash: hash.clone() };
-        IN_MEMORY.lock().expect("the lock is not poisoned").insert(key.clone(), entry.clone());
-        used.insert(key, entry);
+        in_memory().insert(key.clone(), entry.clone());
+        used().insert(key, entry);
         Ok(hash)
     }
 
     pub fn of_files(&self, paths: &[PathBuf]) -> Result<Vec<String>> {
         paths.iter().map(|path| self.of_file(path)).collect()
+    }
+
+    pub fn of_clip(&self, clip: &Clip) -> Result<String> {
+        clip.points_sha256.clone().map_or_else(|| self.of_file(&clip.path), Ok)
+    }
+
+    pub fn of_clips<'a>(&self, clips: impl IntoIterator<Item = &'a Clip>) -> Result<Vec<String>> {
+        let hashes: Vec<_> = Vec::from_iter(clips).par_iter().map(|c| self.of_clip(c)).collect();
+        hashes.into_iter().collect()
     }
 
     /// The caller must hold the creator's lock.

@@ -128,11 +128,11 @@ impl Plan {
             hashes.of_file(path).map(|hash| input("the sound", &(hash + &delay)))
         };
         let tracks = |clips: &[&ClipEntry]| -> Result<_> {
-            let describe = |entry: &&ClipEntry| {
-                let rate = recordings[entry.recording].rate;
-                Ok((hashes.of_file(&entry.clip.path)?, entry.clip.frames.clone(), rate))
+            let describe = |(hash, entry): (String, &&ClipEntry)| {
+                (hash, entry.clip.frames.clone(), recordings[entry.recording].rate)
             };
-            let described = clips.iter().map(describe).collect::<Result<Vec<_>>>()?;
+            let hashes = hashes.of_clips(clips.iter().map(|entry| &entry.clip))?;
+            let described = Vec::from_iter(hashes.into_iter().zip(clips).map(describe));
             // Right-handed axes are left out, because stored sign-offs were hashed without them.
             let is_flipped = clips.iter().any(|entry| entry.clip.axes == Some(Axes::LeftHanded));
             Ok(if is_flipped {

@@ -6,6 +6,7 @@ use std::time::Instant;
 use std::{fmt, fs};
 
 use alive_files::{FileError, disk, hashes};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::hash_cache::HashCache;
@@ -95,7 +96,9 @@ impl Job {
             self.refuse_if_edited(hashes)?;
         }
         self.replace_folder(work)?;
-        // Checking the new files also puts their hashes in the cache.
+        for (name, hash) in self.written_files().unwrap_or_default() {
+            hashes.remember(&self.folder.join(name), hash)?;
+        }
         self.require(creator, hashes)?;
         observer(Event::Finished { job: &name, elapsed: start.elapsed() });
         Ok(())
@@ -131,7 +134,7 @@ impl Job {
             work(&partial, &scratch)?;
             let hash = |name: String| Ok((name.clone(), hashes::hash_file(&partial.join(name))?));
             let names = disk::files_under(&partial)?;
-            let files = names.into_iter().map(hash).collect::<Result<_, FileError>>()?;
+            let files = names.into_par_iter().map(hash).collect::<Result<_, FileError>>()?;
             let record =
                 Record { inputs: self.inputs.clone(), revision: self.task.revision(), files };
             Ok(disk::write_json(&partial.join(RECORD), &record)?)

@@ -70,6 +70,12 @@ pub struct Settings {
     has_fixed_steps: bool,
 }
 
+impl Default for Settings {
+    fn default() -> Self {
+        Self::from_profile(&Table::new()).expect("the default settings are valid")
+    }
+}
+
 impl Settings {
     pub fn defaults() -> Table {
         DEFAULTS.parse().expect("the default settings are valid TOML")

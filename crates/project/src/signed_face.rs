@@ -144,7 +144,7 @@ impl SignedFace {
             }
             for clip in project.recordings[index].whole_clips.iter().filter(|c| overlaps(&c.frames))
             {
-                if project.hashes.of_file(&clip.path)? != *sha256 {
+                if project.hashes.of_clip(clip)? != *sha256 {
                     return Ok(false);
                 }
                 any_remain = true;
@@ -176,7 +176,7 @@ impl SignedFace {
             Ok(FittedClip {
                 recording: project.recordings[entry.recording].files.name.to_string(),
                 frames: [entry.clip.frames.start, entry.clip.frames.end],
-                sha256: project.hashes.of_file(&entry.clip.path)?,
+                sha256: project.hashes.of_clip(&entry.clip)?,
             })
         };
         Ok(Self {

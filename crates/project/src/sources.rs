@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use alive_files::{FileError, Name, disk};
-use alive_footage::{Axes, Clip, FirstFrames, Source, list_clips};
+use alive_footage::{Axes, Clip, FirstFrames, Source, list_clips, list_posed_clips};
 use alive_media::FrameRate;
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +18,8 @@ pub const CONTACT_SHEET: &str = "contact.png";
 /// The tool that writes `Source::Sequences` clips samples a video at no more than this rate.
 const MAX_SEQUENCE_FPS: f64 = 30.0;
 
-/// Raise this when a take gives other clips than it did. Tracked videos are left as they are.
-const LIVE_LINK_VERSION: u32 = 2;
+/// Raise this when a take gives other files than it did. Tracked videos are left as they are.
+const LIVE_LINK_VERSION: u32 = 3;
 
 /// A profile, with the source of each recording's clips.
 pub struct Sources {
@@ -124,7 +124,11 @@ impl Sources {
         let (mut clips, rate) = match source {
             ClipSource { job: Some(job), .. } => {
                 job.require(&self.creator, &self.hashes)?;
-                (list_clips(&job.folder, &FirstFrames::new())?, read_summary(job)?.fps)
+                let clips = match source.is_live_link() {
+                    true => list_posed_clips(&job.folder)?,
+                    false => list_clips(&job.folder, &FirstFrames::new())?,
+                };
+                (clips, read_summary(job)?.fps)
             }
             ClipSource { source: Some(Source::Clips(clips)), rate: Some(rate), .. } => {
                 (clips.clone(), *rate)

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use alive_files::arrays::{NpzReader, NpzWriter};
-use ndarray::{Array2, s};
+use ndarray::Array2;
 
 use crate::{FadeEnvelope, SpeechError};
 
@@ -81,6 +81,7 @@ impl SegmentedFeatures {
         self
     }
 
+    /// The utterances are stored in half precision, as they are most of a creator's cache.
     pub fn save(&self, path: &Path) -> Result<(), SpeechError> {
         let mut file = NpzWriter::create(path)?;
         file.matrix("curves", &self.full_audio.curves)?;
@@ -88,30 +89,23 @@ impl SegmentedFeatures {
         let mut timings = Vec::new();
         for (index, utterance) in self.utterances.iter().enumerate() {
             let UtteranceFeatures { features: encoded, start_seconds, fade } = utterance;
-            let rows = encoded.features.outer_iter().zip(encoded.curves.outer_iter());
-            // The stored keys "passage" and "places" hold an utterance's rows and the timings.
-            file.array(
-                &format!("passage{index}"),
-                &[encoded.curves.nrows(), encoded.features.ncols() + encoded.curves.ncols()],
-                rows.flat_map(|(features, curves)| features.into_iter().chain(curves)).copied(),
-            )?;
+            file.half_matrix(&format!("features{index}"), &encoded.features)?;
+            file.half_matrix(&format!("curves{index}"), &encoded.curves)?;
             timings.extend([encoded.seconds, *start_seconds].into_iter().chain(fade.0));
         }
-        file.array("places", &[self.utterances.len(), 6], timings)?;
+        file.array("timings", &[self.utterances.len(), 6], timings)?;
         Ok(file.finish()?)
     }
 
     pub fn load(path: &Path) -> Result<Self, SpeechError> {
         let mut file = NpzReader::open(path)?;
         let (curves, seconds) = (file.matrix("curves")?, file.flat("seconds", &[Some(1)])?[0]);
-        let timings: Vec<f64> = file.flat("places", &[None, Some(6)])?;
+        let timings: Vec<f64> = file.flat("timings", &[None, Some(6)])?;
         let mut utterances = Vec::new();
         for (index, timing) in timings.as_chunks::<6>().0.iter().enumerate() {
             let [seconds, start_seconds, fade @ ..] = *timing;
-            let table = file.matrix(&format!("passage{index}"))?;
-            let width = table.ncols().saturating_sub(curves.ncols());
-            let [features, curves] =
-                [s![.., ..width], s![.., width..]].map(|part| table.slice(part).to_owned());
+            let features = file.matrix(&format!("features{index}"))?;
+            let curves = file.matrix(&format!("curves{index}"))?;
             let features = SpeechFeatures { features, curves, seconds };
             let fade = FadeEnvelope(fade);
             utterances.push(UtteranceFeatures { features, start_seconds, fade });

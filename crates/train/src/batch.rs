@@ -1,19 +1,19 @@
-//! Draws windows from the training examples, and computes the loss of the network's output on them.
+//! Draws a step's windows from the training examples, and gathers the network's input for them.
 
 use std::ops::Range;
 
-use alive_lipsync::{Correction, rows_around};
-use burn::tensor::{Device, Int, Tensor, TensorData};
+use alive_lipsync::{Layout, clamp_row, rows_around};
+use fearless_simd::{Level, dispatch};
+use ndarray::aview_mut1;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 use crate::TrainingExample;
-use crate::loss::{FaceLoss, Frame, LossTables};
-use crate::prior::Prior;
-use crate::tensors::tensor;
+use crate::dropout::Dropout;
+use crate::loss::Frame;
 
-/// The loss in millimetres is this times the squared amount by which a control exceeds its range.
-const OUT_OF_RANGE_PENALTY: f32 = 0.3;
+/// A window keeps at most this many frames for each of its rows, which is 400 frames a second.
+pub(crate) const MAX_FRAMES_PER_ROW: usize = 8;
 
 /// A range of network output rows in one example, and the video frames within them.
 pub(crate) struct Window<'a> {
@@ -40,94 +40,57 @@ impl<'a> Window<'a> {
         let start = (row(&times[frame]) + 1 - length / 2).min(last_start).max(row(&times[0]));
         let first_at = |limit: i64| times.partition_point(|t| row(t) < limit);
         let (first, end) = (first_at(start), first_at(start + length - 1));
-        Self { example, rows: start..start + length, frames: first..end }
+        let end = end.min(first + rows * MAX_FRAMES_PER_ROW);
+        // Rows that no frame reads would be computed for nothing.
+        Self { example, rows: row(&times[first])..row(&times[end - 1]) + 2, frames: first..end }
     }
 
-    fn targets(&self) -> impl Iterator<Item = Frame<'a>> {
+    pub fn row_count(&self) -> usize {
+        (self.rows.end - self.rows.start) as usize
+    }
+
+    pub fn times(&self) -> &'a [f64] {
+        &self.example.times[self.frames.clone()]
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = Frame<'a>> + use<'a> {
         let first = self.example.first_frame;
         self.example.targets.frames(first + self.frames.start..first + self.frames.end)
     }
 }
 
-/// Converts the network's residuals to controls, poses the rig with them, and computes the loss.
-pub(crate) struct Head<'a> {
-    correction: &'a Correction,
-    loss: Box<dyn FaceLoss + 'a>,
-    prior: Prior,
-    device: Device,
-    /// The scale and the limits of each output. Each tensor is `[1, outputs]`.
-    scales: Tensor<2>,
-    min: Tensor<2>,
-    max: Tensor<2>,
+pub(crate) struct Batch<'a> {
+    pub windows: Vec<Window<'a>>,
+    /// The dropout masks follow from this.
+    pub key: u32,
+    /// The rows of a batch are numbered as if each window began this many after the last.
+    pub window_stride: usize,
+    pub input_dropout: Dropout,
 }
 
-pub(crate) struct BatchLoss {
-    /// The loss, averaged over the frames.
-    pub mean_mm: Tensor<1>,
-    /// Backpropagate through this. It has the loss's gradient, which was computed outside burn.
-    pub surrogate: Tensor<1>,
-}
-
-impl<'a> Head<'a> {
-    pub fn new(
-        correction: &'a Correction,
-        tables: &LossTables,
-        loss: Box<dyn FaceLoss + 'a>,
-        device: &Device,
-    ) -> Self {
-        let row = |values: Vec<f32>| tensor(values, [1, correction.driven.len()], device);
-        let controls = || correction.driven.iter().map(|&control| &correction.controls[control]);
-        Self {
-            correction,
-            loss,
-            prior: Prior::new(tables, &correction.driven, device),
-            device: device.clone(),
-            scales: row(correction.layout.outputs.iter().map(|output| output.scale).collect()),
-            min: row(controls().map(|control| control.min).collect()),
-            max: row(controls().map(|control| control.max).collect()),
-        }
+impl Batch<'_> {
+    pub fn frame_count(&self) -> usize {
+        self.windows.iter().map(|window| window.frames.len()).sum()
     }
 
-    /// `residuals` is `[windows, rows, outputs]`.
-    pub fn loss(&mut self, windows: &[Window], residuals: Tensor<3>) -> BatchLoss {
-        let frames: Vec<Frame> = windows.iter().flat_map(Window::targets).collect();
-        self.loss.set_targets(&frames);
-        let (baseline, residuals) = self.interpolate(windows, residuals);
-        let outputs = baseline + residuals.clone().inner() * self.scales.clone();
-        let controls = outputs.clone().max_pair(self.min.clone()).min_pair(self.max.clone());
-        let (loss, gradient) = self.loss.loss(controls.clone());
-        let (prior_loss, prior_gradient) = self.prior.loss(&frames, controls.clone());
-        let (loss, gradient) = (loss + prior_loss, gradient + prior_gradient);
-
-        // A hard clamp has no gradient outside the range, so a control could get stuck there. We keep
-        // gradients that point back into the range, and add a weak penalty.
-        let excess = outputs - controls;
-        let is_outward = (excess.clone() * gradient.clone()).lower_scalar(0.0);
-        let gradient = gradient.mask_fill(is_outward, 0.0) + excess * (2.0 * OUT_OF_RANGE_PENALTY);
-        let per_frame = (frames.len() as f32).recip();
-        let grad_residuals = Tensor::from_inner(gradient * self.scales.clone() * per_frame);
-        BatchLoss { mean_mm: loss * per_frame, surrogate: (residuals * grad_residuals).sum() }
-    }
-
-    /// Interpolates the driver's baseline and the residuals at each frame, as `[frames, outputs]`.
-    fn interpolate(&self, windows: &[Window], residuals: Tensor<3>) -> (Tensor<2>, Tensor<2>) {
-        let [_, rows, outputs] = residuals.dims();
-        let (mut baseline, mut indices, mut weights) = (Vec::new(), Vec::new(), Vec::new());
-        for (first_row, Window { example, rows, frames }) in (0..).step_by(rows).zip(windows) {
-            for &time in &example.times[frames.clone()] {
-                let outputs = self.correction.layout.outputs.iter();
-                baseline.extend(outputs.map(|output| output.baseline(example.features, time)));
-                for (row, weight) in rows_around(time) {
-                    indices.push((first_row + row - rows.start) as i32);
-                    weights.push(weight);
+    /// Writes the normalised input of one window and its context, with dropout, row by row.
+    pub fn gather_input(&self, index: usize, layout: &Layout, input: &mut Vec<f32>) {
+        let (window, columns) = (&self.windows[index], layout.input_means.len());
+        let (speech, context) = (window.example.features, layout.network.context_rows());
+        input.resize((window.row_count() + 2 * context) * columns, 0.0);
+        dispatch!(Level::new(), _ => {
+            for (row, values) in input.chunks_exact_mut(columns).enumerate() {
+                let source = clamp_row(speech, window.rows.start + row as i64 - context as i64);
+                let (features, curves) = values.split_at_mut(speech.features.ncols());
+                aview_mut1(features).assign(&speech.features.row(source));
+                aview_mut1(curves).assign(&speech.curves.row(source));
+                let first = (index * self.window_stride + row) * columns;
+                let (means, stds) = (&layout.input_means[..columns], &layout.input_stds[..columns]);
+                let (dropout, key) = (self.input_dropout, self.key);
+                for (n, value) in values.iter_mut().enumerate() {
+                    *value = (*value - means[n]) / stds[n] * dropout.factor(key, first + n);
                 }
             }
-        }
-        let (frames, device) = (indices.len() / 2, &residuals.device());
-        let indices = Tensor::<1, Int>::from_data(TensorData::new(indices, [2 * frames]), device);
-        let pairs = residuals.reshape([windows.len() * rows, outputs]).select(0, indices)
-            * tensor(weights, [2 * frames, 1], device);
-        let residuals = pairs.reshape([frames, 2, outputs]).sum_dim(1).reshape([frames, outputs]);
-        (tensor(baseline, [frames, outputs], &self.device), residuals)
+        });
     }
 }

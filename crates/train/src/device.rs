@@ -2,11 +2,8 @@
 
 use std::fmt;
 
-use burn::tensor::Device;
-
 #[cfg(feature = "gpu")]
-use crate::gpu::{Gpu, GpuLoss};
-use crate::loss::{FaceLoss, LossTables, cpu::CpuLoss};
+use crate::gpu::Gpu;
 use crate::{Result, TrainError};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,27 +40,13 @@ impl ComputeDevice {
         })
     }
 
-    /// This avoids `Device::default()`, which picks a GPU and panics if the machine has none.
-    pub(crate) fn burn_device(&self) -> Device {
+    /// Returns how many kernels this process has launched on a GPU, and how many bytes it has uploaded.
+    pub fn launches_and_uploads(&self) -> Option<[usize; 2]> {
         match self {
-            Self::Cpu => Device::flex(),
+            Self::Cpu => None,
             #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => gpu.device.clone(),
+            Self::Gpu(gpu) => Some(gpu.launches_and_uploads()),
         }
-    }
-
-    /// `typical_frames` only sets the block size on a GPU, so a batch may have more frames.
-    #[cfg_attr(not(feature = "gpu"), expect(unused_variables, reason = "only a GPU needs it"))]
-    pub(crate) fn loss<'a>(
-        &self,
-        tables: &'a LossTables,
-        typical_frames: usize,
-    ) -> Result<Box<dyn FaceLoss + 'a>> {
-        Ok(match self {
-            Self::Cpu => Box::new(CpuLoss::new(tables)),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => Box::new(GpuLoss::new(tables, gpu, typical_frames)?),
-        })
     }
 }
 

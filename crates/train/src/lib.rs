@@ -1,28 +1,32 @@
 //! Augments audio, and trains a correction by backpropagating through the rig.
 //!
-//! This is the only crate that uses burn. It prints nothing, and callers choose all file paths.
+//! It prints nothing, and callers choose all file paths.
 
 mod augment;
 mod batch;
 mod bench;
+mod cpu_learner;
 mod device;
+mod dropout;
 mod error;
 mod example;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod head;
+mod learner;
 mod loss;
+mod matmul;
 mod mouth;
 mod network;
 mod optimiser;
-mod prior;
 mod start;
-mod tensors;
 #[cfg(test)]
 mod test_face;
 mod train;
+mod weights;
 
 pub use augment::{AugmentSettings, AugmentedAudio, augment_audio, splice};
-pub use bench::LossBench;
+pub use bench::{LossBench, peak_flops};
 pub use device::{ComputeDevice, DeviceChoice};
 pub use error::TrainError;
 pub use example::TrainingExample;

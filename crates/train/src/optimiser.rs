@@ -1,24 +1,14 @@
 //! Runs AdamW on all the weights as one vector.
-//!
-//! burn's optimiser is not used, because it launches twenty kernels for each matrix and bias, and
-//! tries to load its saved state onto a GPU even on a machine that has none.
 
-use burn::tensor::{Device, Tensor};
+use fearless_simd::{Level, dispatch};
 
-use crate::Result;
-use crate::tensors::{read_back, tensor};
+use crate::matmul::dot;
 
-const BETA_1: f32 = 0.9;
-const BETA_2: f32 = 0.999;
+pub(crate) const BETA_1: f32 = 0.9;
+pub(crate) const BETA_2: f32 = 0.999;
 const EPSILON: f32 = 1e-7;
 /// The gradient's global norm is clipped to this.
-const MAX_GRADIENT_NORM: f32 = 1.0;
-
-pub(crate) struct Optimiser {
-    pub weights: Tensor<1>,
-    mean: Tensor<1>,
-    square: Tensor<1>,
-}
+pub(crate) const MAX_GRADIENT_NORM: f32 = 1.0;
 
 /// The weights, then the running means of their gradients and of the gradients' squares.
 pub(crate) type State = [Vec<f32>; 3];
@@ -28,48 +18,61 @@ pub(crate) fn initial_state(weights: Vec<f32>) -> State {
     [weights, zeros.clone(), zeros]
 }
 
-impl Optimiser {
-    pub fn new(state: State, device: &Device) -> Self {
-        let count = state[0].len();
-        let [weights, mean, square] = state.map(|values| tensor(values, [count], device));
-        Self { weights, mean, square }
-    }
+/// The factors of one step, with the running means' bias already corrected.
+#[derive(Clone, Copy)]
+pub(crate) struct Update {
+    pub shrink: f32,
+    pub size: f32,
+    pub epsilon: f32,
+}
 
-    pub fn state(&self) -> Result<State> {
-        let read = |tensor: &Tensor<1>| read_back(tensor.clone());
-        Ok([read(&self.weights)?, read(&self.mean)?, read(&self.square)?])
-    }
-
+impl Update {
     /// `step` counts from 0.
-    pub fn step(&mut self, step: usize, gradient: Tensor<1>, lr: f32, decay: f32) {
-        let norm = gradient.clone().square().sum().sqrt();
-        let gradient = gradient / (norm / MAX_GRADIENT_NORM).clamp_min(1.0);
-        self.mean = self.mean.clone() * BETA_1 + gradient.clone() * (1.0 - BETA_1);
-        self.square = self.square.clone() * BETA_2 + gradient.square() * (1.0 - BETA_2);
+    pub fn new(step: usize, learning_rate: f32, decay: f32) -> Self {
         let [debias_1, debias_2] = [BETA_1, BETA_2].map(|beta| 1.0 - beta.powi(step as i32 + 1));
-        let direction =
-            self.mean.clone() / (self.square.clone().sqrt() + EPSILON * debias_2.sqrt());
-        self.weights = self.weights.clone() * (1.0 - lr * decay)
-            - direction * (lr * debias_2.sqrt() / debias_1);
+        Self {
+            shrink: 1.0 - learning_rate * decay,
+            size: learning_rate * debias_2.sqrt() / debias_1,
+            epsilon: EPSILON * debias_2.sqrt(),
+        }
     }
+
+    pub fn apply(self, [weights, means, squares]: &mut State, gradient: &[f32]) {
+        let Self { shrink, size, epsilon } = self;
+        dispatch!(Level::new(), simd => {
+            let clip = (MAX_GRADIENT_NORM / dot(simd, gradient, gradient).sqrt()).min(1.0);
+            let state = weights.iter_mut().zip(means.iter_mut()).zip(squares.iter_mut());
+            for (((weight, mean), square), gradient) in state.zip(gradient) {
+                let gradient = gradient * clip;
+                *mean = flush(BETA_1 * *mean + (1.0 - BETA_1) * gradient);
+                *square = flush(BETA_2 * *square + (1.0 - BETA_2) * gradient * gradient);
+                *weight = *weight * shrink - size * *mean / (square.sqrt() + epsilon);
+            }
+        });
+    }
+}
+
+/// A mean that gets no gradient decays to a subnormal number, with which a CPU is many times slower.
+#[inline(always)]
+fn flush(value: f32) -> f32 {
+    if value.abs() < 1e-30 { 0.0 } else { value }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tensors::read_cpu_tensor;
     use crate::test_face::assert_close;
 
     /// The reference is Loshchilov and Hutter's algorithm, one weight at a time.
     #[test]
     fn steps_match_reference_adamw_with_gradient_clipping() {
-        let (device, mut weights) = (Device::flex(), [0.5f32, -1.0, 2.0]);
-        let mut optimiser = Optimiser::new(initial_state(weights.into()), &device);
+        let mut weights = [0.5f32, -1.0, 2.0];
+        let mut state = initial_state([&weights[..], &[0.0; 29]].concat());
         let (mut means, mut squares) = ([0.0f32; 3], [0.0f32; 3]);
         for (step, size) in (1..).zip([0.1, 5.0, -0.3, 1e-7, 2.0]) {
             let gradient = glam::vec3(size, 0.2, -0.5 * size);
-            let on_device = tensor(gradient.to_array().into(), [3], &device);
-            optimiser.step(step as usize - 1, on_device, 0.1, 0.3);
+            let padded = [&gradient.to_array()[..], &[0.0; 29]].concat();
+            Update::new(step as usize - 1, 0.1, 0.3).apply(&mut state, &padded);
             for (i, grad) in gradient.clamp_length_max(1.0).to_array().into_iter().enumerate() {
                 means[i] = 0.9 * means[i] + 0.1 * grad;
                 squares[i] = 0.999 * squares[i] + 0.001 * grad * grad;
@@ -78,6 +81,6 @@ mod tests {
                 weights[i] -= 0.1 * (0.3 * weights[i] + mean / (square.sqrt() + EPSILON));
             }
         }
-        assert_close(&read_cpu_tensor(optimiser.weights), &weights, 5e-6);
+        assert_close(&state[0][..3], &weights, 5e-6);
     }
 }

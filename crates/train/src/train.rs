@@ -6,17 +6,18 @@ use std::path::Path;
 
 use alive_files::arrays::{NpzReader, NpzWriter};
 use alive_lipsync::{Correction, read_weights, write_weights};
-use alive_speech::ROWS_PER_SECOND;
-use burn::tensor::{Device, Tensor};
-use ndarray::Array2;
-use rand::{Rng, RngExt, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::batch::{Head, Window};
-use crate::network::{Network, initial_weights};
-use crate::optimiser::{Optimiser, initial_state};
-use crate::tensors::{read_back, tensor};
+use crate::batch::{Batch, Window};
+use crate::cpu_learner::CpuLearner;
+use crate::dropout::Dropout;
+#[cfg(feature = "gpu")]
+use crate::gpu::{BatchSize, GpuLearner};
+use crate::learner::Learner;
+use crate::optimiser::{State, Update, initial_state};
+use crate::weights::{FlatNetwork, initial_weights};
 use crate::{ComputeDevice, LossTables, Result, TrainError, TrainingExample};
 
 const WARM_UP_FRACTION: f64 = 0.03;
@@ -68,57 +69,59 @@ pub struct TrainingSetup<'a> {
 pub struct Trainer<'a> {
     setup: TrainingSetup<'a>,
     seed: u32,
-    device: Device,
-    head: Head<'a>,
-    optimiser: Optimiser,
+    network: FlatNetwork,
+    learner: Box<dyn Learner + 'a>,
     /// The correction with the best validation score so far.
     best: Correction,
     best_score: Option<f32>,
     history: Vec<ValidationPoint>,
 }
 
-impl TrainingSetup<'_> {
-    fn typical_frames(&self) -> usize {
-        let intervals = self.examples.iter().filter_map(|e| Some(e.times.get(1)? - e.times[0]));
-        let rows_per_frame = intervals.fold(1.0, f64::min) * ROWS_PER_SECOND;
-        let TrainSettings { batch_size, window_rows, .. } = *self.settings;
-        batch_size * (window_rows as f64 / rows_per_frame).round() as usize
+impl<'a> TrainingSetup<'a> {
+    fn window_stride(&self) -> usize {
+        self.settings.window_rows + 2 * self.untrained.layout.network.context_rows()
+    }
+
+    fn learner(&self, state: State) -> Result<Box<dyn Learner + 'a>> {
+        let (model, dropout) = (self.untrained, Dropout::new(self.settings.dropout));
+        Ok(match self.device {
+            ComputeDevice::Cpu => Box::new(CpuLearner::new(model, self.loss, dropout, state)),
+            #[cfg(feature = "gpu")]
+            ComputeDevice::Gpu(gpu) => {
+                Box::new(GpuLearner::new(gpu, model, self.loss, dropout, self.batch_size(), state)?)
+            }
+        })
     }
 
     #[cfg(feature = "gpu")]
-    fn largest_tensor(&self) -> usize {
-        let layout = &self.untrained.layout;
-        let rows = self.settings.window_rows + 2 * layout.network.context_rows();
-        let widest = layout.weight_sizes().into_iter().map(|(m, n)| m.max(n)).max();
-        let weights = layout.weight_sizes().into_iter().map(|(m, n)| m * n).sum();
-        let interpolated = 2 * self.typical_frames() * layout.outputs.len();
-        (self.settings.batch_size * rows * widest.unwrap_or(0)).max(weights).max(interpolated)
+    fn batch_size(&self) -> BatchSize {
+        let intervals = self.examples.iter().filter_map(|e| Some(e.times.get(1)? - e.times[0]));
+        let rows_per_frame = intervals.fold(1.0, f64::min) * alive_speech::ROWS_PER_SECOND;
+        let TrainSettings { batch_size, window_rows, .. } = *self.settings;
+        BatchSize {
+            rows: batch_size * self.window_stride(),
+            typical_frames: batch_size * (window_rows as f64 / rows_per_frame).round() as usize,
+            max_frames: batch_size * window_rows * crate::batch::MAX_FRAMES_PER_ROW,
+        }
     }
 }
 
 impl<'a> Trainer<'a> {
     pub fn new(setup: TrainingSetup<'a>, seed: u32) -> Result<Self> {
-        let (layout, device) = (&setup.untrained.layout, setup.device.burn_device());
-        #[cfg(feature = "gpu")]
-        if let ComputeDevice::Gpu(gpu) = setup.device {
-            gpu.check_buffer_size("the network", setup.largest_tensor())?;
-        }
-        let rng = &mut ChaCha8Rng::seed_from_u64(seed.into());
+        let layout = &setup.untrained.layout;
         let weights = match &setup.untrained.weights[..] {
-            [] => initial_weights(layout, rng),
+            [] => initial_weights(layout, &mut ChaCha8Rng::seed_from_u64(seed.into())),
             weights => weights.into(),
         };
-        let state = initial_state(weights.iter().flatten().copied().collect());
-        let face_loss = setup.device.loss(setup.loss, setup.typical_frames())?;
+        let network = FlatNetwork::new(layout);
         Ok(Self {
             setup,
             seed,
-            head: Head::new(setup.untrained, setup.loss, face_loss, &device),
-            optimiser: Optimiser::new(state, &device),
+            learner: setup.learner(initial_state(network.flatten(&weights)))?,
+            network,
             best: Correction { weights, ..setup.untrained.clone() },
             best_score: None,
             history: Vec::new(),
-            device,
         })
     }
 
@@ -162,14 +165,12 @@ impl<'a> Trainer<'a> {
     ) -> Result<f32> {
         let (mut loss_mm, weight_decay) = (0.0, self.setup.settings.weight_decay);
         for first in steps.clone().step_by(MAX_QUEUED_STEPS) {
-            let mut sum = Tensor::<1>::zeros([1], &self.device);
             for step in first..steps.end.min(first + MAX_QUEUED_STEPS) {
-                let (loss, gradient) = self.loss_and_gradient(examples, augmented, step);
-                self.optimiser.step(step, gradient, self.learning_rate(step), weight_decay);
-                sum = sum + loss;
+                let update = Update::new(step, self.learning_rate(step), weight_decay);
+                self.learner.step(&self.draw_batch(examples, augmented, step), update);
                 after_step();
             }
-            loss_mm += read_back(sum)?[0] / steps.len() as f32;
+            loss_mm += self.learner.take_loss()? / steps.len() as f32;
         }
         Ok(loss_mm)
     }
@@ -180,14 +181,13 @@ impl<'a> Trainer<'a> {
         (self.setup.settings.learning_rate * factor) as f32
     }
 
-    /// Draws the batch for this step, and returns its loss and the gradient of all the weights.
-    fn loss_and_gradient<'e>(
-        &mut self,
+    fn draw_batch<'e>(
+        &self,
         examples: &'e [TrainingExample<'e>],
         augmented: &'e [TrainingExample<'e>],
         step: usize,
-    ) -> (Tensor<1>, Tensor<1>) {
-        let TrainingSetup { untrained, settings, .. } = self.setup;
+    ) -> Batch<'e> {
+        let settings = self.setup.settings;
         let mut rng = ChaCha8Rng::seed_from_u64(self.seed.into());
         rng.set_stream(step as u64 + 1);
         let draw = |_| {
@@ -195,32 +195,24 @@ impl<'a> Trainer<'a> {
             let pool = if is_augmented { augmented } else { examples };
             Window::draw(pool, settings.window_rows, &mut rng)
         };
-        let windows = Vec::from_iter((0..settings.batch_size).map(draw));
-        let (mut input, columns) = (Vec::new(), untrained.layout.input_means.len());
-        let append = |w: &Window| untrained.append_input(w.example.features, &w.rows, &mut input);
-        windows.iter().for_each(append);
-        let size = [windows.len(), input.len() / windows.len() / columns, columns];
-        let input = tensor(input, size, &self.device);
-        let input = Tensor::from_inner(apply_dropout(input, settings.input_dropout, &mut rng));
-        let network = Network::trainable(&self.optimiser.weights, &untrained.layout.weight_sizes());
-        let dropout = |tensor| apply_dropout(tensor, settings.dropout, &mut rng);
-        let residuals = network.forward(input, &untrained.layout.network.dilations, dropout);
-        let loss = self.head.loss(&windows, residuals);
-        (loss.mean_mm, network.gradient(loss.surrogate))
+        Batch {
+            windows: (0..settings.batch_size).map(draw).collect(),
+            key: rng.random(),
+            window_stride: self.setup.window_stride(),
+            input_dropout: Dropout::new(settings.input_dropout),
+        }
     }
 
     pub fn current_correction(&self) -> Result<Correction> {
-        let mut flat = read_back(self.optimiser.weights.clone())?.into_iter();
-        let matrix = |size| Array2::from_shape_simple_fn(size, || flat.next().unwrap_or(f32::NAN));
-        let weights = self.best.layout.weight_sizes().into_iter().map(matrix).collect();
-        Ok(Correction { weights, ..self.setup.untrained.clone() })
+        let [weights, ..] = self.learner.state()?;
+        Ok(Correction { weights: self.network.unflatten(&weights), ..self.setup.untrained.clone() })
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
         let history: Vec<_> =
             self.history.iter().map(|p| [p.step as f32, p.loss_mm, p.validation]).collect();
         let mut file = NpzWriter::create(path)?;
-        for (name, values) in STATE_ARRAYS.into_iter().zip(self.optimiser.state()?) {
+        for (name, values) in STATE_ARRAYS.into_iter().zip(self.learner.state()?) {
             file.list(name, &values)?;
         }
         write_weights(&mut file, "best_", &self.best.weights)?;
@@ -232,7 +224,7 @@ impl<'a> Trainer<'a> {
     /// An error leaves the trainer unchanged.
     pub fn resume(&mut self, path: &Path) -> Result<()> {
         let mut file = NpzReader::open(path)?;
-        let size = [Some(self.optimiser.weights.dims()[0])];
+        let size = [Some(self.network.weight_count())];
         let [weights, mean, square] = STATE_ARRAYS.map(|name| file.flat::<f32>(name, &size));
         let state = [weights?, mean?, square?];
         let best = read_weights(&mut file, "best_", &self.best.layout)?;
@@ -241,20 +233,10 @@ impl<'a> Trainer<'a> {
                 ValidationPoint { step: step as usize, loss_mm, validation }
             });
         (self.history, self.best_score) = (history.collect(), None);
-        (self.optimiser, self.best.weights) = (Optimiser::new(state, &self.device), best);
+        self.best.weights = best;
+        self.learner.set_state(state);
         Ok(())
     }
-}
-
-/// burn's dropout uses a process-wide generator, which would make parallel runs irreproducible.
-fn apply_dropout(input: Tensor<3>, rate: f32, rng: &mut ChaCha8Rng) -> Tensor<3> {
-    let threshold = (rate * 256.0) as u8;
-    let scale = 256.0 / (256.0 - f32::from(threshold));
-    let mut draws = vec![0u8; input.dims().iter().product()];
-    rng.fill_bytes(&mut draws);
-    let mask = draws.iter().map(|&draw| if draw < threshold { 0.0 } else { scale }).collect();
-    let mask = tensor(mask, input.dims(), &input.device());
-    input * mask
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use crate::bench::build::{BenchRoot, BuildTiming, time_build};
 use crate::bench::device::{StackTiming, time_stack};
 use crate::bench::film::{FilmTiming, time_film};
 use crate::bench::rig::{RigTiming, time_rig};
+use crate::bench::step::{StepTiming, time_step};
 use crate::bench::stream::{StreamTiming, time_stream};
 use crate::bench::studio::{StudioTiming, time_studio};
 use crate::context::Context;
@@ -26,6 +27,10 @@ pub fn run(context: &Context, Bench { benchmark, device }: Bench) -> Result<()> 
         Some(Benchmark::Rig) => {
             let timing = bench_rig(choice)?;
             (rig_text(&timing), json!(timing))
+        }
+        Some(Benchmark::Step) => {
+            let timing = time_step(&ComputeDevice::choose(choice)?)?;
+            (step_text(&timing), json!(timing))
         }
         Some(Benchmark::Build(options)) => {
             let timing = time_builds(context, &options, &[choice])?.remove(0);
@@ -120,6 +125,20 @@ fn rig_text(RigTiming { device, vertices, frames, frames_per_s, .. }: &RigTiming
         format!("{frames_per_s:.0} frames a second"),
     );
     section(&format!("The rig's forward and backward passes on {device}"), [row])
+}
+
+fn step_text(timing: &StepTiming) -> String {
+    let gflops = 1000.0 * timing.step_gflop / timing.step_ms;
+    let share = |peak: f64| format!("{:.0}% of {peak:.0} GFLOP/s", 100.0 * gflops / peak);
+    let rows = [
+        ("time", Some(format!("{:.1} ms", timing.step_ms))),
+        ("the network's arithmetic", Some(format!("{gflops:.0} GFLOP/s"))),
+        ("share of the cores' peak", timing.peak_gflops.map(share)),
+        ("kernels launched", timing.launches.map(|count| count.to_string())),
+        ("uploaded", timing.uploaded_bytes.map(|bytes| format!("{:.1} MB", bytes as f64 / 1e6))),
+    ];
+    let rows = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
+    section(&format!("A training step on {}", timing.device), rows)
 }
 
 fn build_text(timing: &BuildTiming) -> String {

@@ -7,6 +7,7 @@ mod device;
 mod film;
 mod memory;
 mod rig;
+mod step;
 mod stream;
 mod studio;
 

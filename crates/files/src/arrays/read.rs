@@ -3,6 +3,7 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
+use half::slice::HalfFloatSliceExt;
 use ndarray::{Array2, ArrayD, IxDyn, ShapeBuilder};
 use npyz::npz::{array_name_from_file_name, file_name_from_array_name};
 use npyz::{DType, Endianness, NpyFile, Order, TypeChar};
@@ -203,9 +204,15 @@ pub(crate) fn convert<T: Number, R: Read>(
     let is_fortran = file.order() == Order::Fortran;
     let wrong_values = || Values { name: name.into(), wanted: T::KIND };
     let DType::Plain(dtype) = file.dtype() else { return Err(wrong_values()) };
+    let is_little = dtype.endianness() == Endianness::Little;
     let values = match (dtype.type_char(), dtype.size_field()) {
+        (TypeChar::Float, 2) if is_little => read_floats(file, |halves: &[[u8; 2]]| {
+            Vec::from_iter(halves.iter().map(|&bytes| half::f16::from_le_bytes(bytes))).to_f32_vec()
+        }),
         (TypeChar::Float, 2) => read_values(file, half::f16::to_f64),
-        (TypeChar::Float, 4) if dtype.endianness() == Endianness::Little => read_f32(file),
+        (TypeChar::Float, 4) if is_little => read_floats(file, |floats: &[[u8; 4]]| {
+            floats.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
+        }),
         (TypeChar::Float, 4) => read_values(file, <f32 as Into<f64>>::into),
         (TypeChar::Float, 8) => read_values(file, |value: f64| value),
         (TypeChar::Int, 1) => read_values(file, <i8 as Into<f64>>::into),
@@ -240,17 +247,21 @@ fn read_values<S: npyz::Deserialize, T: Number>(
     Ok(Some(values))
 }
 
-/// A faster [`read_values`] for little-endian `f32`, the dtype of the large track and cache files.
-fn read_f32<T: Number>(file: NpyFile<impl Read>) -> Result<Option<Vec<T>>, ArrayErrorKind> {
+/// A faster [`read_values`] for the floats of `BYTES` bytes that large track and cache files hold.
+fn read_floats<T: Number, const BYTES: usize>(
+    file: NpyFile<impl Read>,
+    decode: impl Fn(&[[u8; BYTES]]) -> Vec<f32>,
+) -> Result<Option<Vec<T>>, ArrayErrorKind> {
     let (count, mut reader) = (file.len(), file.into_inner());
     let (mut values, mut block) =
         (Vec::with_capacity(count.min(1 << 24) as usize), vec![0; 1 << 16]);
     let mut all_valid = true;
     while (values.len() as u64) < count {
-        let bytes = 4 * (count - values.len() as u64).min(block.len() as u64 / 4) as usize;
+        let bytes =
+            BYTES * (count - values.len() as u64).min((block.len() / BYTES) as u64) as usize;
         reader.read_exact(&mut block[..bytes]).map_err(damaged)?;
-        values.extend(block[..bytes].as_chunks().0.iter().map(|&bytes| {
-            let value = T::convert(f32::from_le_bytes(bytes).into());
+        values.extend(decode(block[..bytes].as_chunks().0).into_iter().map(|value| {
+            let value = T::convert(value.into());
             all_valid &= value.is_some();
             value.unwrap_or_default()
         }));

@@ -3,6 +3,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
+use half::f16;
+use half::vec::HalfFloatVecExt;
 use ndarray::Array2;
 use npyz::{AutoSerialize, DType, WriteOptions, WriterBuilder};
 use zip::write::FileOptions;
@@ -54,6 +56,13 @@ impl NpzWriter {
 
     pub fn matrix(&mut self, name: &str, matrix: &Array2<f32>) -> Result<(), ArrayError> {
         self.array(name, matrix.shape(), matrix.iter().copied())
+    }
+
+    /// Keeps three digits of each value, in half the space. Values beyond ±65,504 become that.
+    pub fn half_matrix(&mut self, name: &str, matrix: &Array2<f32>) -> Result<(), ArrayError> {
+        let limit = f16::MAX.to_f32();
+        let values = Vec::from_iter(matrix.iter().map(|value| value.clamp(-limit, limit)));
+        self.array(name, matrix.shape(), Vec::<f16>::from_f32_slice(&values))
     }
 
     pub fn triples<T: AutoSerialize + Copy>(

@@ -1,21 +1,23 @@
-//! Caches the tracker's detections on disk in blocks, so that a run can resume.
+//! Tracks stretches of a video side by side, and caches each one's detections so that a run can resume.
 
-use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::mpsc::{Sender, channel};
 
 use alive_files::arrays::{NpzReader, NpzWriter};
-use alive_media::{FrameReader, MAX_HOURS, MediaErrorKind, video_frame, video_seconds};
+use alive_media::{MAX_HOURS, MediaErrorKind, video_frame, video_seconds};
 use glam::Vec3;
 use image::RgbImage;
 
 use super::error::{Result, io_error};
+use super::stretches::{STRETCH_FRAMES, Stretch, Stretches};
 use super::tracker::Tracker;
 use super::{Environment, Progress};
 
-const BLOCK: usize = 500;
-/// Each block resets the tracker and replays this many earlier frames. So an interrupted run gives
-/// the same result as an unbroken one.
-const WARM_UP_FRAMES: usize = 6;
+/// Each tracker is a process, so there are no more than this however many cores there are.
+const MAX_TRACKERS: usize = 8;
+/// The trackers' stretches hold at most this many pixels together, which take 1 GB.
+const MAX_PIXELS: usize = 350_000_000;
 /// MediaPipe scales a face to 192 pixels, so larger images would only be slower.
 const MAX_SIDE_PIXELS: f32 = 1280.0;
 /// About this many pixels are sampled to measure the change between two images.
@@ -29,7 +31,7 @@ pub(crate) struct Detection {
     pub faces: Vec<Vec<Vec3>>,
 }
 
-/// A folder with one file for each `BLOCK` frames. The last file is shorter, and may be empty.
+/// A folder with one file for each stretch.
 pub(crate) struct DetectionCache(PathBuf);
 
 impl DetectionCache {
@@ -42,50 +44,50 @@ impl DetectionCache {
         }
         std::fs::create_dir_all(scratch).map_err(io_error(scratch))?;
         let cache = Self(scratch.into());
-        let complete = (0..).map_while(|n| cache.read(n).ok().filter(|block| block.len() == BLOCK));
-        let (mut index, resume_at) =
-            complete.fold((0, None), |(n, _), b| (n + 1, Some(b[BLOCK - 1].seconds)));
+        let complete =
+            (0..).map_while(|n| cache.read(n).ok().filter(|block| block.len() == STRETCH_FRAMES));
+        let (index, resume_at) =
+            complete.fold((0, None), |(n, _), b| (n + 1, Some(b[STRETCH_FRAMES - 1].seconds)));
         let environment = Environment::find();
         environment.set_up(progress)?;
         resume_at.into_iter().for_each(|seconds| progress(Progress::Resumed { seconds }));
 
         let scale = (MAX_SIDE_PIXELS / width.max(height) as f32).min(1.0);
-        let size = [width, height].map(|side| ((side as f32 * scale).round() as u32).max(1)).into();
-        let mut images =
-            FrameReader::all_frames(video, size, (index * BLOCK).saturating_sub(WARM_UP_FRAMES))?;
-        let (mut tracker, mut recent) = (Tracker::start(&environment, size)?, VecDeque::new());
-        for _ in 0..WARM_UP_FRAMES.min(index * BLOCK) {
-            recent.extend(images.read()?.map(|(_, image)| image));
-        }
-        loop {
-            for (i, image) in recent.iter().enumerate() {
-                tracker.detect_faces(image, i == 0)?;
+        let size: (u32, u32) =
+            [width, height].map(|side| ((side as f32 * scale).round() as u32).max(1)).into();
+        let stretches = Mutex::new(Stretches::starting_at(index, video, size)?);
+        let lock = || stretches.lock().expect("the lock is not poisoned");
+        let next = || lock().read();
+        let track = |sender: Sender<f64>| -> Result<()> {
+            let mut tracker = Tracker::start(&environment, size)?;
+            while let Some(stretch) = next()? {
+                let detections = detect(&mut tracker, &stretch, width)?;
+                cache.write(stretch.index, &detections)?;
+                detections.last().into_iter().for_each(|last| _ = sender.send(last.seconds));
             }
-            let mut block = Vec::new();
-            while block.len() < BLOCK
-                && let Some((seconds, image)) = images.read()?
-            {
-                let mut faces = tracker.detect_faces(&image, false)?;
-                faces.iter_mut().flatten().for_each(|point| *point *= width as f32);
-                let change = recent.back().map_or(0.0, |previous| difference(previous, &image));
-                block.push(Detection { seconds, change, faces });
-                recent.push_back(image);
-                recent.drain(..recent.len().saturating_sub(WARM_UP_FRAMES));
+            Ok(())
+        };
+        let room = MAX_PIXELS / (STRETCH_FRAMES * (size.0 * size.1) as usize);
+        let trackers = rayon::current_num_threads().min(room).clamp(1, MAX_TRACKERS);
+        std::thread::scope(|scope| {
+            let (sender, times) = channel();
+            let start = |sender| scope.spawn(|| track(sender).inspect_err(|_| lock().stop()));
+            let threads = Vec::from_iter(vec![sender; trackers].into_iter().map(start));
+            let mut seconds = 0.0;
+            for time in times {
+                seconds = time.max(seconds);
                 progress(Progress::Tracked { seconds, total: duration.max(seconds) });
             }
-            cache.write(index, &block)?;
-            if block.len() < BLOCK {
-                return Ok(cache);
-            }
-            index += 1;
-        }
+            threads.into_iter().try_for_each(|thread| thread.join().expect("no tracker panics"))
+        })?;
+        Ok(cache)
     }
 
     pub fn for_each(&self, mut visit: impl FnMut(&Detection) -> Result<()>) -> Result<()> {
         for index in 0.. {
             let block = self.read(index)?;
             block.iter().try_for_each(&mut visit)?;
-            if block.len() < BLOCK {
+            if block.len() < STRETCH_FRAMES {
                 break;
             }
         }
@@ -117,6 +119,21 @@ impl DetectionCache {
         };
         Ok(rows.zip(file.list("counts")?).map(detection).collect())
     }
+}
+
+/// `width` is that of the video's own images, in pixels.
+fn detect(tracker: &mut Tracker, stretch: &Stretch, width: u32) -> Result<Vec<Detection>> {
+    for (index, image) in stretch.warm_up.iter().enumerate() {
+        tracker.detect_faces(image, index == 0)?;
+    }
+    let mut previous = stretch.warm_up.last();
+    let detections = stretch.frames.iter().map(|(seconds, image)| {
+        let mut faces = tracker.detect_faces(image, false)?;
+        faces.iter_mut().flatten().for_each(|point| *point *= width as f32);
+        let change = previous.replace(image).map_or(0.0, |previous| difference(previous, image));
+        Ok(Detection { seconds: *seconds, change, faces })
+    });
+    detections.collect()
 }
 
 fn difference(a: &RgbImage, b: &RgbImage) -> f32 {

@@ -5,6 +5,7 @@ mod environment;
 mod error;
 mod follow;
 mod progress;
+mod stretches;
 mod tracker;
 
 use std::ops::Range;

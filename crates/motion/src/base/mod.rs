@@ -75,7 +75,7 @@ pub fn train_base(request: &BaseRequest, observer: Observer) -> Result<BaseOutco
     observer(Event::Started { job: "driver" });
     let (driver, driver_choice) = open_driver(&request.driver, observer)?;
     let clock = open_clock(request, &*driver, &driver_choice, observer)?;
-    let defaults = &Settings::from_profile(&Default::default()).expect("the defaults are valid");
+    let defaults = &Settings::default();
     let (head, cache) =
         (&BaseHead::new(), request.cache.map_or(out.with_extension("cache"), PathBuf::from));
 

@@ -35,7 +35,7 @@ pub(crate) struct FrameSolution {
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
     pub identity: IdentityOutput<'a>,
-    pub targets: TargetsOutput<'a>,
+    pub targets: &'a TargetsOutput<'a>,
 }
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
@@ -118,7 +118,7 @@ impl CeilingOutput<'_> {
 
 pub(super) fn score_bounds(
     project: &Project,
-    targets: TargetsOutput,
+    targets: &TargetsOutput,
     face: &Face,
     correspondence: &Correspondence,
     subset: Subset,

@@ -17,7 +17,7 @@ const MIN_LID_SHARE: f32 = 0.4;
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
     pub identity: IdentityOutput<'a>,
-    pub targets: TargetsOutput<'a>,
+    pub targets: &'a TargetsOutput<'a>,
 }
 
 pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
@@ -32,7 +32,9 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     lids.retain(|lid| lid.1.length() > MIN_LID_SHARE * largest);
     let norm = lids.iter().map(|lid| lid.1.length_squared()).sum::<f32>().max(f32::MIN_POSITIVE);
 
+    let heads = step.targets.head_poses()?;
     let read = |entry: &&ClipEntry| {
+        let first: usize = project.clips[..entry.index].iter().map(|e| e.clip.frames.len()).sum();
         // Project each frame onto the rig's blink, so that 0 is open and 1 is shut.
         let closure = |frame: &Vec<_>| {
             lids.iter().map(|(point, blink)| point.at(frame).dot(*blink)).sum::<f32>() / norm
@@ -41,7 +43,7 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
         Ok(TrackedClip {
             fps: project.recordings[entry.recording].rate.per_second() as f32,
             lids: step.targets.displacements(entry)?.iter().map(closure).collect(),
-            heads: step.targets.clip_head_poses(entry)?.iter().map(quat).collect(),
+            heads: heads[first..][..entry.clip.frames.len()].iter().map(quat).collect(),
         })
     };
     let clips = project.clips_in(Subset::Train).par_iter().map(read).collect::<Result<Vec<_>>>()?;

@@ -130,7 +130,7 @@ pub(super) struct Inputs<'a> {
     pub project: &'a Project,
     pub identity: IdentityOutput<'a>,
     pub lag: LagOutput<'a>,
-    pub targets: TargetsOutput<'a>,
+    pub targets: &'a TargetsOutput<'a>,
     pub train: TrainOutput<'a>,
 }
 

@@ -18,7 +18,7 @@ pub(crate) const REPORT_PAGE: &str = "report.html";
 pub(crate) fn run_task(task: Task, plan: &Plan, work: &Work) -> Result<()> {
     let project = &plan.project;
     let (identity, driver) = (IdentityOutput(plan), DriverOutput(plan));
-    let (lag, targets, ceiling) = (LagOutput(plan), TargetsOutput(plan), CeilingOutput(plan));
+    let (lag, targets, ceiling) = (LagOutput(plan), &TargetsOutput::new(plan), CeilingOutput(plan));
     let (augment, train) = (AugmentOutput(plan), TrainOutput(plan));
     match task {
         Task::Clips(_) => unreachable!("a plan needs its clips to be made"),

@@ -90,7 +90,7 @@ pub(super) fn missed_speech_share(
 
 pub(super) fn augmented_score(
     project: &Project,
-    targets: TargetsOutput,
+    targets: &TargetsOutput,
     sampled: &SampledFace,
     correction: &Correction,
     excerpts: &[(SegmentedFeatures, ExcerptFrames)],

@@ -1,10 +1,13 @@
-//! Step 4: saves the training targets: each clip's displacements from rest, with head motion
-//! removed. It also saves the head poses, and the mean displacement of the training clips.
+//! Step 4: saves each frame's head pose, and the mean displacement of the training clips.
+//!
+//! The training targets are each clip's displacements from rest, with head motion removed. They
+//! would take as much space as the footage, so they are computed whenever they are read.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use alive_files::arrays::{NpzReader, NpzWriter};
-use alive_fit::{Prediction, Score, Subset, score};
+use alive_fit::{Prediction, Score, Subset, TrackedFace, displacements, score};
 use alive_project::{ClipEntry, Plan, Project, Task};
 use alive_retarget::{ControlRuns, Correspondence, Motion, MouthShape, SampledFace};
 use glam::{Mat4, Vec3};
@@ -15,11 +18,8 @@ use crate::released_footage::{HEAD, HeadPose, read_head_poses};
 use crate::steps::{IdentityOutput, Work};
 
 const AVERAGE: &str = "average.npz";
+const POSES: &str = "heads.npz";
 const ARRAY: &str = "displacements";
-
-fn file_name(clip: &ClipEntry) -> String {
-    format!("clip{}.npz", clip.index)
-}
 
 pub(super) struct Inputs<'a> {
     pub project: &'a Project,
@@ -30,13 +30,6 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let project = step.project;
     let (face, correspondence) = (step.identity.tracked_face()?, step.identity.correspondence()?);
     let clips = &project.clips;
-    let save = |name: &str, motion: &[Vec<Vec3>], heads: &[Mat4]| -> Result<()> {
-        let mut file = NpzWriter::create(&work.out.join(name))?;
-        file.point_sets(ARRAY, motion)?;
-        let rows = heads.iter().flat_map(|head| head.transpose().to_cols_array());
-        file.array(HEAD, &[heads.len(), 4, 4], rows)?;
-        Ok(file.finish()?)
-    };
     let sum = |frames: &[Vec<Vec3>]| -> Vec<Vec3> {
         (0..frames[0].len()).map(|index| frames.iter().map(|frame| frame[index]).sum()).collect()
     };
@@ -44,32 +37,52 @@ pub(super) fn run(step: &Inputs, work: &Work) -> Result<()> {
     let done = AtomicUsize::new(0);
     let convert = |entry: &ClipEntry| {
         let track = entry.clip.read()?;
-        let motion = alive_fit::displacements(&correspondence, &face, &track);
-        save(&file_name(entry), &motion, &face.head_transforms(&track))?;
+        let motion =
+            (entry.subset == Subset::Train).then(|| displacements(&correspondence, &face, &track));
         work.progress(done.fetch_add(1, Ordering::Relaxed) + 1, clips.len());
-        Ok((entry.subset == Subset::Train).then(|| (sum(&motion), motion.len())))
+        Ok((face.head_transforms(&track), motion.map(|motion| (sum(&motion), motion.len()))))
     };
-    let clip_sums = clips.par_iter().map(convert).collect::<Result<Vec<_>>>()?;
+    let (heads, clip_sums): (Vec<_>, Vec<_>) =
+        clips.par_iter().map(convert).collect::<Result<_>>()?;
+    let heads: Vec<Mat4> = heads.concat();
+    let mut file = NpzWriter::create(&work.out.join(POSES))?;
+    let rows = heads.iter().flat_map(|head| head.transpose().to_cols_array());
+    file.array(HEAD, &[heads.len(), 4, 4], rows)?;
+    file.finish()?;
+
     let (sums, frames): (Motion, Vec<usize>) = clip_sums.into_iter().flatten().unzip();
     let frames = frames.iter().sum::<usize>() as f32;
-    save(AVERAGE, &[sum(&sums).iter().map(|total| total / frames).collect()], &[])
+    let mut file = NpzWriter::create(&work.out.join(AVERAGE))?;
+    file.points(ARRAY, &Vec::from_iter(sum(&sums).iter().map(|total| total / frames)))?;
+    Ok(file.finish()?)
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct TargetsOutput<'a>(pub &'a Plan);
+pub(crate) struct TargetsOutput<'a> {
+    plan: &'a Plan,
+    /// These are loaded when the first clip is read.
+    identity: OnceLock<(Correspondence, TrackedFace)>,
+}
 
-impl TargetsOutput<'_> {
-    pub fn displacements(&self, clip: &ClipEntry) -> Result<Motion> {
-        Ok(NpzReader::open(&self.0.file(Task::Targets, &file_name(clip)))?.point_sets(ARRAY)?)
+impl<'a> TargetsOutput<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Self { plan, identity: OnceLock::new() }
     }
 
-    pub fn clip_head_poses(&self, clip: &ClipEntry) -> Result<Vec<HeadPose>> {
-        read_head_poses(&self.0.file(Task::Targets, &file_name(clip)))
+    pub fn displacements(&self, entry: &ClipEntry) -> Result<Motion> {
+        let (correspondence, face) = match self.identity.get() {
+            Some(loaded) => loaded,
+            None => {
+                let identity = IdentityOutput(self.plan);
+                let loaded = (identity.correspondence()?, identity.tracked_face()?);
+                self.identity.get_or_init(|| loaded)
+            }
+        };
+        Ok(displacements(correspondence, face, &entry.clip.read()?))
     }
 
+    /// Returns the poses of all the clips, one after another.
     pub fn head_poses(&self) -> Result<Vec<HeadPose>> {
-        let read = |clip| self.clip_head_poses(clip);
-        Ok(self.0.project.clips.iter().map(read).collect::<Result<Vec<_>>>()?.concat())
+        read_head_poses(&self.plan.file(Task::Targets, POSES))
     }
 
     /// Returns the target of each vertex that `sampled` scores, in each frame of `clip`.
@@ -95,7 +108,7 @@ impl TargetsOutput<'_> {
     }
 
     pub fn average_displacement(&self) -> Result<Vec<Vec3>> {
-        Ok(NpzReader::open(&self.0.file(Task::Targets, AVERAGE))?.point_sets(ARRAY)?.concat())
+        Ok(NpzReader::open(&self.plan.file(Task::Targets, AVERAGE))?.points(ARRAY)?)
     }
 
     pub fn score(

@@ -28,7 +28,7 @@ pub(super) struct Inputs<'a> {
     pub identity: IdentityOutput<'a>,
     pub driver: DriverOutput<'a>,
     pub lag: LagOutput<'a>,
-    pub targets: TargetsOutput<'a>,
+    pub targets: &'a TargetsOutput<'a>,
     pub ceiling: CeilingOutput<'a>,
     pub augment: AugmentOutput<'a>,
 }

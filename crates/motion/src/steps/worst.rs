@@ -39,7 +39,7 @@ pub struct WorstClip {
 
 pub(super) fn worst_clips(
     project: &Project,
-    targets: TargetsOutput,
+    targets: &TargetsOutput,
     face: &Face,
     correspondence: &Correspondence,
     soundtracks: &Soundtracks,

@@ -1,6 +1,6 @@
 // Backpropagates from the inputs to the controls. `by_x` is the gradient with respect to `x`.
 
-@group(0) @binding(3) var<storage, read_write> by_inputs: array<f32>;
+@group(0) @binding(3) var<storage> by_inputs: array<f32>;
 @group(0) @binding(4) var<storage, read_write> by_controls: array<f32>;
 
 @compute @workgroup_size(GROUP_THREADS)

@@ -2,8 +2,8 @@
 // `outputs` for each of 9 channels, its rest transform (12 words) and its inverse bind transform (12).
 // A transform is three axes and a translation.
 
-@group(0) @binding(0) var<storage, read_write> table: array<u32>;
-@group(0) @binding(1) var<storage, read_write> outputs: array<f32>;
+@group(0) @binding(0) var<storage> table: array<u32>;
+@group(0) @binding(1) var<storage> outputs: array<f32>;
 @group(0) @binding(2) var<storage, read_write> world: array<f32>;
 @group(0) @binding(3) var<storage, read_write> skinning: array<f32>;
 

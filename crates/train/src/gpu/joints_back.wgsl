@@ -3,7 +3,7 @@
 
 @group(0) @binding(4) var<storage, read_write> by_driven: array<f32>;
 // This holds the start and end of the level's range of joints.
-@group(0) @binding(5) var<storage, read_write> level: array<u32>;
+@group(0) @binding(5) var<storage> level: array<u32>;
 
 fn by_joint(joint: u32, lane: u32) -> Affine {
     let at = joint * 12u * WIDTH + lane;

@@ -1,102 +1,80 @@
-//! Runs custom WGSL kernels in the same queue as burn's kernels, so that they stay in order.
+//! Binds WGSL kernels to their buffers once, so that a step only has to queue them.
 
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use burn::backend::Wgpu;
-use burn::backend::wgpu::{
-    CubeDim, CubeTensor, KernelSource, SourceKernel, SourceTemplate, into_contiguous,
-};
-use burn::tensor::{Bytes, Tensor};
-use cubecl::client::Client;
-use cubecl::prelude::{CubeCount, KernelId};
-use cubecl::server::{Handle, KernelArguments};
+use wgpu::{BindGroup, Buffer, ComputePipeline};
 
 use super::Gpu;
-use crate::Result;
 
 pub(super) const GROUP_THREADS: usize = 256;
 /// This is below the 65,535 workgroups that every adapter allows in one dimension.
 const GROUPS_IN_A_ROW: usize = 1 << 15;
 
-/// A WGSL program with its constants filled in.
-#[derive(Clone)]
-pub(super) struct Kernel {
-    text: Arc<str>,
-    /// The hash of `text`, which is too long to compare at each launch.
-    hash: u64,
-    groups: usize,
+/// A kernel with its buffers.
+pub(super) struct Launch {
+    pipeline: ComputePipeline,
+    bindings: BindGroup,
+    pub threads: usize,
 }
 
-impl Kernel {
-    pub fn new(parts: &[&str], threads: usize) -> Self {
-        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-        let sizes = format!(
-            "const GROUP_THREADS = {GROUP_THREADS}u;\nconst GROUPS_IN_A_ROW = {GROUPS_IN_A_ROW}u;\n"
-        );
-        let text = sizes + include_str!("thread.wgsl") + &parts.concat();
-        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&text);
-        Self { text: text.into(), hash, groups: threads.div_ceil(GROUP_THREADS).max(1) }
-    }
+pub(super) fn wgsl_constants(integers: &[(&str, usize)], floats: &[(&str, f32)]) -> String {
+    let integers = integers.iter().map(|(name, value)| format!("const {name} = {value}u;\n"));
+    integers
+        .chain(floats.iter().map(|(name, value)| format!("const {name} = {value:e}f;\n")))
+        .collect()
 }
 
-impl KernelSource for Kernel {
-    fn source(&self) -> SourceTemplate {
-        SourceTemplate::new(&*self.text)
-    }
-
-    fn id(&self) -> KernelId {
-        KernelId::new::<Self>().info(self.hash)
-    }
-
-    fn lang(&self) -> &'static str {
-        "wgsl"
-    }
-}
-
-pub(super) struct Queue {
-    pub gpu: Gpu,
-    client: Client,
-}
-
-impl Queue {
-    pub fn new(gpu: &Gpu) -> Self {
-        let client = primitive(Tensor::<1>::empty([1], &gpu.device)).client;
-        Self { gpu: gpu.clone(), client }
-    }
-
-    /// Uploads a table of 32-bit values. Convert floats with `to_bits`.
-    pub fn upload_table(&self, mut words: Vec<u32>) -> Result<Handle> {
-        // A buffer must hold at least one element of the widest type that a kernel binds.
-        words.resize(words.len().next_multiple_of(4).max(4), 0);
-        self.gpu.check_buffer_size("the rig's table", words.len())?;
-        Ok(self.client.create(Bytes::from_elems(words)))
-    }
-
-    pub fn upload(&self, values: Vec<f32>) -> Handle {
-        self.client.create(Bytes::from_elems(values))
-    }
-
-    pub fn scratch(&self, floats: usize) -> Handle {
-        self.client.empty(4 * floats)
-    }
-
+impl Gpu {
     /// `buffers` must be in binding order, and the kernel must use all of its bindings.
-    pub fn run(&self, kernel: &Kernel, buffers: &[&Handle]) {
-        let [x, y] = [kernel.groups.min(GROUPS_IN_A_ROW), kernel.groups.div_ceil(GROUPS_IN_A_ROW)];
-        let buffers = buffers.iter().map(|&handle| handle.clone().binding()).collect();
-        self.client.launch(
-            Box::new(SourceKernel::new(kernel.clone(), CubeDim::new_1d(GROUP_THREADS as u32))),
-            CubeCount::Static(x as u32, y as u32, 1),
-            KernelArguments::new().with_buffers(buffers),
-        );
+    pub(super) fn bind(&self, source: &[&str], threads: usize, buffers: &[&Buffer]) -> Launch {
+        let sizes = [("GROUP_THREADS", GROUP_THREADS), ("GROUPS_IN_A_ROW", GROUPS_IN_A_ROW)];
+        let text = wgsl_constants(&sizes, &[]) + include_str!("thread.wgsl") + &source.concat();
+        let mut pipelines = self.shared.pipelines.lock().expect("the lock is not poisoned");
+        let pipeline = pipelines.entry(text).or_insert_with_key(|text| self.compile(text)).clone();
+        let entries = (0..).zip(buffers).map(|(binding, buffer)| wgpu::BindGroupEntry {
+            binding,
+            resource: buffer.as_entire_binding(),
+        });
+        let bindings = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.get_bind_group_layout(0),
+            entries: &Vec::from_iter(entries),
+        });
+        Launch { pipeline, bindings, threads }
     }
-}
 
-/// Returns the tensor's storage, so a kernel's writes change the tensor.
-pub(super) fn buffer(tensor: &Tensor<1>) -> Handle {
-    primitive(tensor.clone()).handle
-}
+    fn compile(&self, text: &str) -> ComputePipeline {
+        let source = wgpu::ShaderSource::Wgsl(text.into());
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &self
+                .device
+                .create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: Some("main"),
+            // Every kernel writes its shared memory before it reads it.
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        })
+    }
 
-fn primitive(tensor: Tensor<1>) -> CubeTensor {
-    into_contiguous(tensor.try_into_primitive::<Wgpu>().expect("the tensor is on the GPU"))
+    /// Sets a buffer to zero, and then runs the kernels in order, all in one submission.
+    pub(super) fn run<'a>(&self, cleared: &Buffer, launches: impl Iterator<Item = &'a Launch>) {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        encoder.clear_buffer(cleared, 0, None);
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        for Launch { pipeline, bindings, threads } in launches {
+            let groups = threads.div_ceil(GROUP_THREADS).max(1);
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, bindings, &[]);
+            let [x, y] = [groups.min(GROUPS_IN_A_ROW), groups.div_ceil(GROUPS_IN_A_ROW)];
+            pass.dispatch_workgroups(x as u32, y as u32, 1);
+            self.shared.launches.fetch_add(1, Ordering::Relaxed);
+        }
+        drop(pass);
+        self.queue.submit([encoder.finish()]);
+    }
 }

@@ -1,8 +1,8 @@
 // Each thread computes the gradient for one vertex in one frame, and adds its loss to `losses`.
 
-@group(0) @binding(0) var<storage, read_write> weights: array<f32>;
-@group(0) @binding(1) var<storage, read_write> goal: array<f32>;
-@group(0) @binding(2) var<storage, read_write> points: array<f32>;
+@group(0) @binding(0) var<storage> weights: array<f32>;
+@group(0) @binding(1) var<storage> goal: array<f32>;
+@group(0) @binding(2) var<storage> points: array<f32>;
 @group(0) @binding(3) var<storage, read_write> grad_vertices: array<f32>;
 @group(0) @binding(4) var<storage, read_write> losses: array<f32>;
 

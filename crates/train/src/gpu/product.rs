@@ -1,9 +1,10 @@
 //! Multiplies a sparse matrix by dense matrices of a fixed width on the GPU.
 
 use alive_rig::Sparse;
-use cubecl::server::Handle;
+use wgpu::Buffer;
 
-use super::kernel::{Kernel, Queue};
+use super::Gpu;
+use super::kernel::Launch;
 use crate::Result;
 
 /// A row with more entries than this is split between several threads.
@@ -17,14 +18,15 @@ pub(super) enum WriteMode {
 }
 
 pub(super) struct SparseMatmul {
-    kernel: Kernel,
-    starts: Handle,
-    entries: Handle,
+    constants: String,
+    threads: usize,
+    starts: Buffer,
+    entries: Buffer,
 }
 
 impl SparseMatmul {
     /// `width` must be a multiple of 4.
-    pub fn new(queue: &Queue, matrix: &Sparse, width: usize, mode: WriteMode) -> Result<Self> {
+    pub fn new(gpu: &Gpu, matrix: &Sparse, width: usize, mode: WriteMode) -> Result<Self> {
         let longest = (0..matrix.rows()).map(|row| matrix.row(row).len()).max().unwrap_or(0);
         let parts = (longest / ENTRIES_PER_THREAD).next_power_of_two().min(MAX_PARTS);
         let (rows, quads, adds) = (matrix.rows(), width / 4, mode == WriteMode::Accumulate);
@@ -34,13 +36,15 @@ impl SparseMatmul {
         let entries =
             matrix.entries().iter().flat_map(|&(column, value)| [column, value.to_bits()]);
         Ok(Self {
-            kernel: Kernel::new(&[&constants, include_str!("product.wgsl")], rows * quads * parts),
-            starts: queue.upload_table(matrix.starts().into())?,
-            entries: queue.upload_table(entries.collect())?,
+            constants,
+            threads: rows * quads * parts,
+            starts: gpu.upload_table(matrix.starts())?,
+            entries: gpu.upload_table(&Vec::from_iter(entries))?,
         })
     }
 
-    pub fn run(&self, queue: &Queue, input: &Handle, output: &Handle) {
-        queue.run(&self.kernel, &[&self.starts, &self.entries, input, output]);
+    pub fn bind(&self, gpu: &Gpu, input: &Buffer, output: &Buffer) -> Launch {
+        let source = [&self.constants, include_str!("product.wgsl")];
+        gpu.bind(&source, self.threads, &[&self.starts, &self.entries, input, output])
     }
 }

@@ -5,9 +5,9 @@ struct Entry {
     value: f32,
 }
 
-@group(0) @binding(0) var<storage, read_write> starts: array<u32>;
-@group(0) @binding(1) var<storage, read_write> entries: array<Entry>;
-@group(0) @binding(2) var<storage, read_write> input: array<vec4<f32>>;
+@group(0) @binding(0) var<storage> starts: array<u32>;
+@group(0) @binding(1) var<storage> entries: array<Entry>;
+@group(0) @binding(2) var<storage> input: array<vec4<f32>>;
 @group(0) @binding(3) var<storage, read_write> output: array<vec4<f32>>;
 
 const OUTPUTS_OF_A_GROUP = GROUP_THREADS / PARTS;

@@ -5,13 +5,14 @@ use std::ops::Range;
 use alive_rig::FlatFace;
 use glam::Vec3;
 
+use super::kernel::wgsl_constants;
 use crate::loss::*;
 
 /// The floats before the target points in a frame's record (a "goal"): its index and its [`Terms`].
 const GOAL_HEADER: usize = 3 + 2 * GAPS;
 
 impl LossTables {
-    fn goal_floats(&self) -> usize {
+    pub(super) fn goal_floats(&self) -> usize {
         GOAL_HEADER + 3 * self.scored_points()
     }
 
@@ -33,16 +34,23 @@ impl LossTables {
             ("GOAL_FLOATS", self.goal_floats()),
         ];
         let floats = [("MM_PER_METRE", MM_PER_METRE), ("SOFTENING", SOFTENING_MM / MM_PER_METRE)];
-        integers.map(|(name, value)| format!("const {name} = {value}u;\n")).concat()
-            + &floats.map(|(name, value)| format!("const {name} = {value:e}f;\n")).concat()
+        wgsl_constants(&integers, &floats)
     }
 
-    /// Packs the goals of one block. Padding frames have the index -1 and zero weights.
-    pub(super) fn goals(&self, frames: &[Frame], block: Range<usize>, width: usize) -> Vec<f32> {
+    /// Packs the goals of one block, with the loss multiplied by `scale`. Padding frames have the
+    /// index -1 and zero weights.
+    pub(super) fn goals(
+        &self,
+        frames: &[Frame],
+        block: Range<usize>,
+        width: usize,
+        scale: f32,
+    ) -> Vec<f32> {
         let mut goal = Vec::with_capacity(width * self.goal_floats());
         for frame in block.clone() {
             let Terms { position, velocity, gap_weights, gaps } = self.terms(frames, &block, frame);
-            goal.extend([frame as f32, position, velocity].iter().chain(&gap_weights).chain(&gaps));
+            let weights = [position, velocity].into_iter().chain(gap_weights).map(|w| w * scale);
+            goal.extend([frame as f32].into_iter().chain(weights).chain(gaps));
             goal.extend(frames[frame].points.iter().flat_map(Vec3::to_array));
         }
         for lane in block.len()..width {

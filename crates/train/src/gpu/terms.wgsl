@@ -1,9 +1,9 @@
 // For each product term, `table` holds the start and end of its factors, then its gain, low, high and cap.
 // For each control, it then holds the start and end of its uses, which are pairs of a term and a factor.
 
-@group(0) @binding(0) var<storage, read_write> table: array<u32>;
-@group(0) @binding(1) var<storage, read_write> goal: array<f32>;
-@group(0) @binding(2) var<storage, read_write> controls: array<f32>;
+@group(0) @binding(0) var<storage> table: array<u32>;
+@group(0) @binding(1) var<storage> goal: array<f32>;
+@group(0) @binding(2) var<storage> controls: array<f32>;
 
 const TERM_WORDS = 6u;
 

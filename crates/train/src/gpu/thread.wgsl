@@ -1,5 +1,3 @@
-// Every binding is read_write: buffers may be slices of one allocation, which has a single usage.
-
 fn group_number(group: vec3<u32>) -> u32 {
     return group.y * GROUPS_IN_A_ROW + group.x;
 }

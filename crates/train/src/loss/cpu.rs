@@ -5,20 +5,21 @@ use std::{mem::take, ops::Range};
 use alive_rig::fast::{
     FastFace, LANES, Lanes, TILE_VERTICES, TileVertices, Vec3Lanes, Wide, Wide3,
 };
-use burn::tensor::{Tensor, TensorData};
 use fearless_simd::{Simd, dispatch, prelude::*};
 use rayon::prelude::*;
 
 use super::*;
-use crate::tensors::read_cpu_tensor;
 
 const _: () = assert!(TILE_VERTICES == POINTS_PER_GAP, "each gap is one tile");
 
 pub(crate) struct CpuLoss<'a> {
     tables: &'a LossTables,
     face: FastFace,
-    blocks: Vec<Block>,
 }
+
+/// The targets of some frames, and the buffers for their controls.
+#[derive(Default)]
+pub(crate) struct Blocks(Vec<Block>);
 
 #[derive(Default)]
 struct Block {
@@ -40,15 +41,13 @@ struct BlockTargets {
 
 impl<'a> CpuLoss<'a> {
     pub fn new(tables: &'a LossTables) -> Self {
-        Self { tables, face: FastFace::new(&tables.face), blocks: Vec::new() }
+        Self { tables, face: FastFace::new(&tables.face) }
     }
-}
 
-impl FaceLoss for CpuLoss<'_> {
-    fn set_targets(&mut self, frames: &[Frame]) {
+    pub fn set_targets(&self, Blocks(buffers): &mut Blocks, frames: &[Frame]) {
         let tables = self.tables;
-        self.blocks.resize_with(blocks(frames.len(), LANES).count(), Block::default);
-        for (block, range) in self.blocks.iter_mut().zip(blocks(frames.len(), LANES)) {
+        buffers.resize_with(blocks(frames.len(), LANES).count(), Block::default);
+        for (block, range) in buffers.iter_mut().zip(blocks(frames.len(), LANES)) {
             let targets = &mut block.targets;
             *targets = BlockTargets { points: take(&mut targets.points), ..Default::default() };
             targets.points.resize(tables.scored_points(), Vec3Lanes::default());
@@ -70,13 +69,13 @@ impl FaceLoss for CpuLoss<'_> {
         }
     }
 
-    fn loss(&mut self, controls: Tensor<2>) -> (Tensor<1>, Tensor<2>) {
-        let (size, device) = (controls.dims(), controls.device());
-        let mut values = read_cpu_tensor(controls);
+    /// Overwrites `[frames, controls]` with their gradient. Returns the loss in millimetres, summed over frames.
+    pub fn backpropagate(&self, Blocks(blocks): &mut Blocks, values: &mut [f32]) -> f32 {
+        let controls = self.tables.face.controls;
         let (face, weights) = (&self.face, &self.tables.weights[..]);
         let evaluate = |block: &mut Block| {
             for (lane, frame) in block.frames.clone().enumerate() {
-                let pairs = block.controls.iter_mut().zip(&values[frame * size[1]..]);
+                let pairs = block.controls.iter_mut().zip(&values[frame * controls..]);
                 pairs.for_each(|(lanes, &value)| lanes.0[lane] = value);
             }
             let (targets, mut sums) = (&block.targets, Lanes::ZERO);
@@ -91,16 +90,15 @@ impl FaceLoss for CpuLoss<'_> {
             sums.0.iter().sum::<f32>()
         };
         // The losses are summed in order, so the result does not depend on thread scheduling.
-        let losses: Vec<f32> = self.blocks.par_iter_mut().map(evaluate).collect();
+        let losses: Vec<f32> = blocks.par_iter_mut().map(evaluate).collect();
         values.fill(0.0);
-        for block in &self.blocks {
+        for block in blocks.iter() {
             for (lane, frame) in block.frames.clone().enumerate() {
-                let pairs = block.grad_controls.iter().zip(&mut values[frame * size[1]..]);
+                let pairs = block.grad_controls.iter().zip(&mut values[frame * controls..]);
                 pairs.for_each(|(lanes, sum)| *sum += lanes.0[lane]);
             }
         }
-        let total = Tensor::from_data([losses.iter().sum::<f32>()], &device);
-        (total, Tensor::from_data(TensorData::new(values, size), &device))
+        losses.iter().sum()
     }
 }
 

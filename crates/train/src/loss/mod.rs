@@ -13,7 +13,6 @@ use std::ops::Range;
 
 use alive_retarget::{JawFloor, MouthShape, Outline, Region, SampledFace};
 use alive_rig::FlatFace;
-use burn::tensor::Tensor;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
@@ -64,14 +63,6 @@ pub(crate) struct Frame<'a> {
     pub mouth: MouthShape,
     /// Whether the previous frame in the batch is also the previous frame in time.
     pub has_previous: bool,
-}
-
-/// Scores controls by posing the rig. Tensors must be on the device that the loss was made for.
-pub(crate) trait FaceLoss: Send {
-    fn set_targets(&mut self, frames: &[Frame]);
-
-    /// Takes `[frames, controls]`. Returns the loss in millimetres, summed over frames, and its gradient.
-    fn loss(&mut self, controls: Tensor<2>) -> (Tensor<1>, Tensor<2>);
 }
 
 /// The face and the loss weights, in the form that the CPU and the GPU share.

@@ -5,9 +5,8 @@ use rand_chacha::ChaCha8Rng;
 
 use super::plain::plain_loss;
 use super::*;
-use crate::ComputeDevice;
-use crate::tensors::{read_back, tensor};
 use crate::test_face::{LOSS, assert_close, lips, targets};
+use crate::{ComputeDevice, LossBench};
 
 /// Makes a 200-vertex face with a MetaHuman's joints and correctives, plus two extra shapes.
 fn large_face(rng: &mut ChaCha8Rng) -> SampledFace {
@@ -50,7 +49,6 @@ fn assert_matches_plain_loss(device: &ComputeDevice, typical_frames: usize) {
     points.iter_mut().for_each(|frame| frame.truncate(sampled.scored_count()));
     let targets = Targets { points, mouths };
     let tables = LossTables::new(&sampled, &driven, &LOSS);
-    let mut loss = device.loss(&tables, typical_frames).unwrap();
 
     for ranges in [&[0..15, 15..16, 16..38][..], &[3..20, 5..6], &[0..0, 2..3]] {
         let frames = Vec::from_iter(ranges.iter().flat_map(|range| targets.frames(range.clone())));
@@ -59,11 +57,11 @@ fn assert_matches_plain_loss(device: &ComputeDevice, typical_frames: usize) {
         let select_driven = |rows: &[Vec<f32>]| {
             Vec::from_iter(rows.iter().flat_map(|row| driven.iter().map(|&control| row[control])))
         };
-        loss.set_targets(&frames);
-        let size = [frames.len(), driven.len()];
-        let actual = loss.loss(tensor(select_driven(controls), size, &device.burn_device()));
-        assert_close(&read_back(actual.0).unwrap(), &[total], 5e-5);
-        assert_close(&read_back(actual.1).unwrap(), &select_driven(&gradient), 5e-5);
+        let values = select_driven(controls);
+        let bench = LossBench::for_frames(&tables, device, &frames, values, typical_frames);
+        let mut bench = bench.unwrap();
+        assert_close(&bench.gradient().unwrap(), &select_driven(&gradient), 5e-5);
+        assert_close(&[bench.loss_mm().unwrap()], &[total], 5e-5);
     }
 }
 
@@ -93,8 +91,7 @@ fn gpu_with_small_buffers_takes_a_batch_in_blocks_or_refuses_it() {
     let jaw = Vec::from_iter((0..30).map(|frame| (frame as f32).sin().abs()));
     let (targets, controls) = (targets(&sampled, &jaw), vec![vec![0.3, 0.2, 0.1]; 30]);
     let frames = Vec::from_iter(targets.frames(0..30));
-    let gradient =
-        |device| crate::LossBench::new(&tables, &device, &targets, &controls)?.gradient();
+    let gradient = |device| LossBench::new(&tables, &device, &targets, &controls)?.gradient();
     // This is just enough for the 3×4 float transforms of 21 vertices in 8 frames.
     let min_bytes = 21 * 12 * 8 * 4;
     let expected = plain_loss(&sampled, &LOSS, &frames, &controls).1.concat();

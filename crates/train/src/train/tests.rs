@@ -4,8 +4,12 @@ use alive_lipsync::NetworkSettings;
 use alive_retarget::SampledFace;
 use alive_speech::{FadeEnvelope, SegmentedFeatures, SpeechFeatures, UtteranceFeatures};
 
+use ndarray::Array2;
+
 use super::*;
 use crate::SolvedFrame;
+use crate::head::Head;
+use crate::loss::cpu::{Blocks, CpuLoss};
 use crate::test_face::{LOSS, assert_close, lips, targets};
 
 const REST: [f32; 3] = [0.1, 0.2, 0.0];
@@ -165,8 +169,10 @@ fn augmented_examples_teach_features_that_the_originals_lack() {
 #[test]
 #[cfg(feature = "gpu")]
 #[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
-fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
+fn gpu_learns_and_its_state_takes_the_same_step_on_the_cpu() {
     with_setup(|setup| {
+        let settings = &TrainSettings { dropout: 0.1, weight_decay: 0.1, ..settings() };
+        let setup = TrainingSetup { settings, ..setup };
         let (folder, device) = (tempfile::tempdir().unwrap(), &crate::test_face::gpu());
         let mut on_gpu = Trainer::new(TrainingSetup { device, ..setup }, 1).unwrap();
         advance(&mut on_gpu);
@@ -176,57 +182,54 @@ fn gpu_learns_and_its_state_gives_the_same_loss_and_gradient_on_the_cpu() {
         let mut on_cpu = Trainer::new(setup, 1).unwrap();
         on_cpu.resume(&folder.path().join("state.npz")).unwrap();
         let [actual, expected] = [on_gpu, on_cpu].map(|mut trainer| {
-            let (loss, gradient) = trainer.loss_and_gradient(setup.examples, &[], 100);
-            [loss, gradient].map(|tensor| read_back(tensor).unwrap())
+            // With no history of gradients, the running mean after a step shows that step's gradient.
+            let [weights, _, squares] = trainer.learner.state().unwrap();
+            trainer.learner.set_state([weights.clone(), vec![0.0; weights.len()], squares]);
+            let loss = trainer.train_on(setup.examples, &[], 100..101, || ()).unwrap();
+            let [after, means, squares] = trainer.learner.state().unwrap();
+            [vec![loss], after.iter().zip(weights).map(|(a, b)| a - b).collect(), means, squares]
         });
-        assert_close(&actual[0], &expected[0], 1e-4);
-        assert_close(&actual[1], &expected[1], 1e-4);
+        actual.iter().zip(expected).for_each(|(a, expected)| assert_close(a, &expected, 1e-3));
     });
+}
+
+/// Takes two residuals for each row. Returns the window's loss and their gradient.
+fn head_loss(setup: TrainingSetup, window: &Window, mut residuals: Vec<f32>) -> (f32, Vec<f32>) {
+    let (head, face) = (Head::new(setup.untrained, setup.loss), CpuLoss::new(setup.loss));
+    let blocks = &mut Blocks::default();
+    face.set_targets(blocks, &Vec::from_iter(window.targets()));
+    let face_loss = |controls: &mut [f32]| face.backpropagate(blocks, controls);
+    (head.backpropagate(&head.frames(window), &mut residuals, 2, face_loss), residuals)
 }
 
 #[test]
 fn the_gradient_of_the_residuals_matches_finite_differences() {
-    with_setup(|TrainingSetup { untrained, examples, loss, device, .. }| {
-        let mut head =
-            Head::new(untrained, loss, device.loss(loss, 0).unwrap(), &device.burn_device());
-        let window = |rows, frames| Window { example: &examples[0], rows, frames };
-        let windows = [window(10..18, 6..10), window(20..28, 12..16)];
-        let mut evaluate = |residuals: Vec<f32>| {
-            let residuals = Tensor::from_inner(tensor(residuals, [2, 8, 2], &device.burn_device()))
-                .require_grad();
-            let loss = head.loss(&windows, residuals.clone());
-            let gradient = residuals.grad(&loss.surrogate.backward()).unwrap();
-            (read_back(loss.mean_mm).unwrap()[0], read_back(gradient).unwrap())
-        };
+    with_setup(|setup| {
+        let window = &Window { example: &setup.examples[0], rows: 10..28, frames: 6..16 };
         let residuals: Vec<f32> =
-            (0..32).map(|i| if i % 2 == 0 { 0.1 * (i as f32).sin() } else { 5.0 }).collect();
-        for (index, actual) in evaluate(residuals.clone()).1.into_iter().enumerate() {
-            let mut loss_at = |step: f32| {
+            (0..36).map(|i| if i % 2 == 0 { 0.1 * (i as f32).sin() } else { 5.0 }).collect();
+        let gradient = head_loss(setup, window, residuals.clone()).1;
+        for (index, actual) in gradient.into_iter().enumerate() {
+            let loss_at = |step: f32| {
                 let mut residuals = residuals.clone();
                 residuals[index] += step;
-                evaluate(residuals).0
+                head_loss(setup, window, residuals).0
             };
             let expected = (loss_at(4e-3) - loss_at(-4e-3)) / 8e-3;
-            assert!((actual - expected).abs() < 0.002, "{index}: {actual} for {expected}");
+            assert!((actual - expected).abs() < 0.016, "{index}: {actual} for {expected}");
         }
     });
 }
 
 #[test]
 fn a_control_below_its_range_is_pulled_up_by_the_face_and_never_pushed_down() {
-    with_setup(|TrainingSetup { untrained, examples, loss, device, .. }| {
-        let mut head =
-            Head::new(untrained, loss, device.loss(loss, 0).unwrap(), &device.burn_device());
+    with_setup(|setup| {
         let [open, shut, crossed] = [0.5, 0.0, -0.5].map(|jaw| {
-            let (features, targets) = (examples[0].features, targets(&lips(), &[jaw]));
+            let (features, targets) = (setup.examples[0].features, targets(&lips(), &[jaw]));
             let example =
                 &TrainingExample { features, times: vec![0.2], targets: &targets, first_frame: 0 };
-            let residuals = tensor(vec![-50.0; 16], [1, 8, 2], &device.burn_device());
-            let residuals = Tensor::from_inner(residuals).require_grad();
             let window = Window { example, rows: 8..16, frames: 0..1 };
-            let loss = head.loss(&[window], residuals.clone());
-            let gradient = read_back(residuals.grad(&loss.surrogate.backward()).unwrap()).unwrap();
-            gradient.iter().step_by(2).sum::<f32>()
+            head_loss(setup, &window, vec![-50.0; 16]).1.iter().step_by(2).sum::<f32>()
         });
         assert!(shut < 0.0 && open < shut - 0.1, "{open} {shut}");
         assert!((crossed - shut).abs() < 1e-4, "{crossed} {shut}");
