@@ -29,7 +29,9 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     return values * (torch.rand_like(values) >= rate) / (1 - rate)
 
 
-def loss_of(layers: list[Tensor], shapes: Tensor, extra: Tensor, mix: Tensor, inputs: Tensor, targets: Tensor) -> Tensor:
+def loss_of(
+    layers: list[Tensor], shapes: Tensor, extra: Tensor, mix: Tensor, inputs: Tensor, targets: Tensor
+) -> Tensor:
     hidden = functional.linear(dropout((inputs - 0.5) / 0.3, 0.3), layers[0], layers[1])
     for index, dilation in enumerate(DILATIONS, 1):
         rows = hidden.shape[1] - 2 * dilation
@@ -37,7 +39,9 @@ def loss_of(layers: list[Tensor], shapes: Tensor, extra: Tensor, mix: Tensor, in
         taps = torch.cat([normalised.narrow(1, tap * dilation, rows) for tap in range(3)], 2)
         update = functional.silu(functional.linear(taps, layers[2 * index], layers[2 * index + 1]))
         hidden = hidden.narrow(1, dilation, rows) + dropout(update, 0.05)
-    outputs = inputs.narrow(1, sum(DILATIONS), ROWS)[..., FEATURES:] + 0.1 * functional.linear(hidden, layers[-2], layers[-1])
+    outputs = inputs.narrow(1, sum(DILATIONS), ROWS)[..., FEATURES:] + 0.1 * functional.linear(
+        hidden, layers[-2], layers[-1]
+    )
     outputs = 0.5 * (outputs[:, ::2] + outputs[:, 1::2])
     controls = outputs.clamp(0, 1)
     errors = (controls @ shapes + controls @ mix @ extra).view(WINDOWS, FRAMES, 3, POINTS) - targets
@@ -53,7 +57,11 @@ def seconds_per_step(threads: int, is_compiled: bool) -> float:
     sizes = [(FEATURES + CONTROLS, WIDTH), *[(3 * WIDTH, WIDTH)] * len(DILATIONS), (WIDTH, CONTROLS)]
     layers: list[Tensor] = [weights for size in sizes for weights in torch.nn.Linear(*size).parameters()]
     optimiser = torch.optim.AdamW(layers, 0.0015, eps=1e-7, weight_decay=0.05, fused=True)
-    rig = torch.rand(CONTROLS, 3 * POINTS), torch.rand(EXTRA_SHAPES, 3 * POINTS), 0.1 * torch.randn(CONTROLS, EXTRA_SHAPES)
+    rig = (
+        torch.rand(CONTROLS, 3 * POINTS),
+        torch.rand(EXTRA_SHAPES, 3 * POINTS),
+        0.1 * torch.randn(CONTROLS, EXTRA_SHAPES),
+    )
     speech = torch.rand(2 * FOOTAGE_FRAMES + INPUT_ROWS, FEATURES + CONTROLS)
     footage = (torch.rand(FOOTAGE_FRAMES + FRAMES, CONTROLS) @ rig[0]).view(-1, 3, POINTS)
     loss = torch.compile(loss_of) if is_compiled else loss_of
@@ -80,7 +88,9 @@ def main() -> None:
     for mode, is_compiled in [("eager", False), ("compiled", True)]:
         for way, seeds in [("one seed at a time", 1), ("seeds side by side", SEEDS)]:
             with ProcessPoolExecutor(seeds, multiprocessing.get_context("spawn")) as pool:
-                runs = [pool.submit(seconds_per_step, max(cores // seeds, 1), is_compiled) for _ in range(seeds)]
+                runs = [
+                    pool.submit(seconds_per_step, max(cores // seeds, 1), is_compiled) for _ in range(seeds)
+                ]
                 results[f"{mode}, {way}"] = round(1000 * sum(run.result() for run in runs) / seeds**2, 2)
     print(json.dumps(results))
 

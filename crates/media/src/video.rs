@@ -77,7 +77,9 @@ pub fn video_frame(path: &Path, frame: u32, fps: f64) -> Result<RgbImage, MediaE
 /// Returns the time to seek to for `frame`, and how long after that time the frame comes. It is
 /// half a frame early, because ffmpeg seeks to the first frame at or after the time that it is given.
 pub(crate) fn seek_time(path: &Path, frame: u32, fps: f64) -> (String, f64) {
-    let start = || Some(probe_start(path, "stream")? - probe_start(path, "format")?);
+    // Starting ffprobe takes longer than decoding a frame, so one call gives both times.
+    let starts = ffmpeg::ffprobe_all(path, "V:0", "stream=start_time:format=start_time");
+    let start = || Some(starts.first()?.parse::<f64>().ok()? - starts.last()?.parse::<f64>().ok()?);
     let seconds = start().unwrap_or(0.0) + f64::from(frame) / fps;
     let early = seconds.min(0.5 / fps);
     (format!("{:.6}", seconds - early), early)
@@ -86,12 +88,9 @@ pub(crate) fn seek_time(path: &Path, frame: u32, fps: f64) -> (String, f64) {
 /// Returns when the first frame comes in the decoded audio. Frames can be shown later than an
 /// MP4's edit list says, and the audio is timed by that list.
 pub(crate) fn first_frame_in_audio_seconds(path: &Path) -> f64 {
-    let delay = || Some(Movie::read(path)?.video_start_seconds()? - probe_start(path, "stream")?);
+    let start = || ffmpeg::ffprobe(path, "stream=start_time")?.parse::<f64>().ok();
+    let delay = || Some(Movie::read(path)?.video_start_seconds()? - start()?);
     delay().map_or(0.0, |delay| (-delay).max(0.0))
-}
-
-fn probe_start(path: &Path, section: &str) -> Option<f64> {
-    ffmpeg::ffprobe(path, &format!("{section}=start_time"))?.parse().ok()
 }
 
 #[cfg(test)]

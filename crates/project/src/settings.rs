@@ -14,6 +14,8 @@ const DEFAULTS: &str = include_str!("../assets/settings.toml");
 
 /// With more steps than this for each second of footage, a model only memorises it.
 const STEPS_PER_SECOND: f64 = 10.0;
+/// Beyond a minute of footage, the steps that still help grow with the square root of its seconds.
+const STEPS_PER_ROOT_SECOND: f64 = 80.0;
 const MIN_VALIDATIONS: usize = 4;
 
 /// The table, key, minimum and maximum of each setting. A list's limits apply to each entry.
@@ -68,6 +70,9 @@ pub struct Settings {
     /// Whether the profile gives `train.steps`, which is then taken whatever the footage.
     #[serde(skip)]
     has_fixed_steps: bool,
+    /// The same for `rehearsal.minutes`.
+    #[serde(skip)]
+    has_fixed_minutes: bool,
 }
 
 impl Default for Settings {
@@ -118,17 +123,26 @@ impl Settings {
             let cause = "train.seeds needs at least two different seeds, to measure seed noise";
             return Err(cause.into());
         }
-        let has_fixed_steps =
-            profile.get("train").is_some_and(|train| train.get("steps").is_some());
-        Ok(Self { has_fixed_steps, ..settings })
+        let gives = |table: &str, key: &str| profile.get(table).and_then(|t| t.get(key)).is_some();
+        Ok(Self {
+            has_fixed_steps: gives("train", "steps"),
+            has_fixed_minutes: gives("rehearsal", "minutes"),
+            ..settings
+        })
     }
 
-    /// Shortens the default training to suit this much training footage.
+    /// Shortens the default training to suit this much training footage, and the augmentation with it.
     pub(crate) fn suit_footage(&mut self, seconds: f64) {
+        let most = Self::default().train.steps;
+        let useful = (STEPS_PER_SECOND * seconds).min(STEPS_PER_ROOT_SECOND * seconds.sqrt());
+        let steps = (useful as usize).clamp(1, most);
         if !self.has_fixed_steps {
-            let train = &mut self.train;
-            train.steps = train.steps.min((STEPS_PER_SECOND * seconds) as usize).max(1);
-            train.validate_every = train.validate_every.min(train.steps.div_ceil(MIN_VALIDATIONS));
+            self.train.steps = steps;
+            self.train.validate_every =
+                self.train.validate_every.min(steps.div_ceil(MIN_VALIDATIONS));
+        }
+        if !self.has_fixed_minutes {
+            self.augmentation.minutes *= steps as f64 / most as f64;
         }
     }
 }
@@ -146,5 +160,18 @@ mod tests {
         let count: usize = defaults.values().map(|section| section.as_table().unwrap().len()).sum();
         assert_eq!(count, LIMITS.len());
         assert!(Settings::from_profile(&Table::new()).is_ok());
+    }
+
+    #[test]
+    fn less_footage_shortens_whatever_the_profile_leaves_open() {
+        let suited = |profile: &str, seconds: f64| {
+            let mut settings = Settings::from_profile(&profile.parse().unwrap()).unwrap();
+            settings.suit_footage(seconds);
+            (settings.train.steps, settings.augmentation.minutes)
+        };
+        let lengths = [25.0, 625.0, 9000.0].map(|seconds| suited("", seconds));
+        assert_eq!(lengths, [(250, 3.75), (2000, 30.0), (4000, 60.0)]);
+        assert_eq!(suited("train.steps = 8000", 625.0), (8000, 30.0));
+        assert_eq!(suited("rehearsal.minutes = 90", 625.0), (2000, 90.0));
     }
 }

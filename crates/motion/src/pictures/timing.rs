@@ -9,6 +9,7 @@ use alive_rig::{RetargetMap, Rig};
 use alive_speech::SpeechFeatures;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 use image::imageops::{FilterType, crop_imm, resize};
+use rayon::prelude::*;
 
 use crate::Result;
 use crate::pictures::cells::{rig_cell, texts, tracker_cell};
@@ -98,7 +99,7 @@ impl TimingSheet<'_> {
             chart: Some(correlation_chart(&reports, &labels)),
             headings: texts(["video", "tracker", "rig, from the sound", "ms around the moment"]),
             cell_size: CELL,
-            rows: moments.into_iter().map(row).collect::<Result<_>>()?,
+            rows: moments.into_par_iter().map(row).collect::<Result<_>>()?,
         };
         Ok(sheet.draw()?)
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use alive_media::{Audio, SAMPLE_RATE};
 use ndarray::{Array2, s};
+use rayon::prelude::*;
 
 use crate::drivers::blocks::{for_each_span, resample_to_rows};
 use crate::drivers::{Driver, Observer, Result};
@@ -11,6 +12,9 @@ use crate::{
     ROWS_PER_SECOND, SegmentedFeatures, SpeechFeatures, Utterance, UtteranceFeatures,
     find_utterances, single_utterance,
 };
+
+/// Utterances wait until they hold this many samples, and are then encoded side by side.
+const BATCH_SAMPLES: usize = 30 * SAMPLE_RATE as usize;
 
 pub fn encode_speech(
     driver: &dyn Driver,
@@ -68,7 +72,7 @@ impl<'a> SegmentedAudio<'a> {
     fn encode_with(
         &self,
         driver: &dyn Driver,
-        encode: &dyn Fn(Audio, Observer) -> Result<SpeechFeatures>,
+        encode: &(dyn Fn(Audio, Observer) -> Result<SpeechFeatures> + Sync),
         observer: Observer,
         on_utterance: &mut dyn FnMut(&mut UtteranceFeatures),
     ) -> Result<SegmentedFeatures> {
@@ -83,13 +87,21 @@ impl<'a> SegmentedAudio<'a> {
             return Ok(SegmentedFeatures { full_audio: full.curves_only(), utterances: encoded });
         }
         let spans = Vec::from_iter(utterances.iter().map(Utterance::span));
-        for_each_span(*audio, &spans, observer, |index, samples| {
-            let utterance = &utterances[index];
-            keep(UtteranceFeatures {
-                features: encode(Audio::Samples(&utterance.isolate(samples)), &|_| ())?,
+        let encode_one = |(index, samples): (usize, Vec<f32>)| {
+            Ok(UtteranceFeatures {
+                features: encode(Audio::Samples(&samples), &|_| ())?,
                 start_seconds: spans[index].start as f64 / f64::from(SAMPLE_RATE),
-                fade: utterance.fade,
-            });
+                fade: utterances[index].fade,
+            })
+        };
+        let mut batch = Vec::new();
+        for_each_span(*audio, &spans, observer, |index, samples| {
+            batch.push((index, utterances[index].isolate(samples)));
+            let waiting: usize = batch.iter().map(|(_, samples)| samples.len()).sum();
+            if waiting >= BATCH_SAMPLES || index + 1 == spans.len() {
+                let done = batch.par_drain(..).map(encode_one).collect::<Result<Vec<_>>>()?;
+                done.into_iter().for_each(&mut keep);
+            }
             Ok(())
         })?;
         let full_audio = joined_curves(&encoded, driver.info().curves.len(), *seconds);
