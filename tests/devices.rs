@@ -52,6 +52,9 @@ fn the_benchmarks_report_their_metrics_and_replace_nothing() {
     let rig = sandbox.run_json(0, "bench rig --device cpu");
     assert!(rig["frames_per_s"].number() > 0.0);
     assert_eq!([&rig["points"], &rig["frames"]], [14_120, 120]);
+    let step = sandbox.run_json(0, "bench step --device cpu");
+    assert!(step["step_ms"].number() > 0.0 && step["peak_gflops"].number() > 0.0, "{step}");
+    assert!(step["launches"].is_null(), "{step}");
     for ceiling in sandbox.run_json(0, "bench ceiling me").items() {
         let [solver, gradient] = ["score", "gradient_score"].map(|key| ceiling[key].number());
         assert!(solver > gradient - 1.0 && gradient > 30.0, "{ceiling}");

@@ -249,7 +249,12 @@ fn mediapipe_tracks_a_video_of_the_built_in_head_and_resumes_to_the_same_clips()
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
     build.kill().and_then(|()| build.wait()).unwrap();
-    assert!(killed.expect(0, "build me --stage clips").stderr.contains("resumes"));
+    // The clips do not depend on the number of cores, either.
+    let mut resume = killed.command("build me --stage clips");
+    let resumed = resume.env("RAYON_NUM_THREADS", "1").output().unwrap();
+    assert!(
+        resumed.status.success() && String::from_utf8_lossy(&resumed.stderr).contains("resumes")
+    );
     killed.expect(0, "clean me");
     assert_eq!(killed.hashes("creators/me/build/clips"), whole.hashes("creators/me/build/clips"));
 }

@@ -4,7 +4,7 @@ set -euo pipefail
 here=$(realpath "$(dirname "$0")/..")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-# Shared, so that burn is not compiled twice more.
+# Shared, so that the dependencies are not compiled twice more.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$here/target}
 
 cargo package --manifest-path "$here/Cargo.toml" --workspace --no-verify --exclude-lockfile

@@ -82,7 +82,7 @@ impl Clip {
         let rows = self.first_row..self.first_row + self.frames.len();
         let mut frames = match &self.rig {
             Some(rig) => rig.pose(&mut file, rows)?,
-            None => file.point_sets("verts")?.into_iter().take(rows.end).skip(rows.start).collect(),
+            None => file.point_sets_in("verts", rows)?,
         };
         if frames.len() != self.frames.len() || frames[0].len() != self.points {
             return Err(FileErrorKind::Changed.in_file(&self.path));

@@ -70,7 +70,11 @@ impl HashCache {
     }
 
     pub fn of_clips<'a>(&self, clips: impl IntoIterator<Item = &'a Clip>) -> Result<Vec<String>> {
-        let hashes: Vec<_> = Vec::from_iter(clips).par_iter().map(|c| self.of_clip(c)).collect();
+        let clips = Vec::from_iter(clips);
+        // The clips of one file stay on one core, so that the file is read once.
+        let files = clips.par_chunk_by(|a, b| a.path == b.path);
+        let hashes: Vec<_> =
+            files.flat_map_iter(|clips| clips.iter().map(|c| self.of_clip(c))).collect();
         hashes.into_iter().collect()
     }
 

@@ -23,8 +23,7 @@ const FEATURES: usize = 1152;
 const CONTROLS: usize = 52;
 const FPS: usize = 25;
 const SECONDS: usize = 600;
-const WARM_UP_STEPS: usize = 5;
-const MIN_SECONDS: f64 = 5.0;
+const MIN_SECONDS: f64 = 3.0;
 
 #[derive(Debug, Serialize)]
 pub struct StepTiming {
@@ -77,10 +76,16 @@ pub fn time_step(device: &ComputeDevice) -> Result<StepTiming> {
         })?;
         Ok(start.elapsed().as_secs_f64())
     };
-    train(WARM_UP_STEPS)?;
-    let steps = WARM_UP_STEPS * (MIN_SECONDS / train(WARM_UP_STEPS)?).ceil() as usize;
-    let (before, all_steps) = (device.launches_and_uploads(), steps * settings.train.seeds.len());
-    let seconds = train(steps)?;
+    // The first step compiles the kernels and allocates the buffers.
+    train(1)?;
+    let mut steps = 1;
+    let (before, seconds) = loop {
+        match (device.launches_and_uploads(), train(steps)?) {
+            (before, seconds) if seconds >= MIN_SECONDS => break (before, seconds),
+            _ => steps *= 2,
+        }
+    };
+    let all_steps = steps * settings.train.seeds.len();
     let counts = device.launches_and_uploads().zip(before);
     let per_step = |n: usize| counts.map(|(after, before)| (after[n] - before[n]) / all_steps);
     Ok(StepTiming {

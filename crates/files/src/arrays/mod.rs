@@ -53,6 +53,39 @@ mod tests {
     }
 
     #[test]
+    fn some_rows_read_like_the_same_rows_of_the_whole_in_any_type_and_order() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let floats = Vec::from_iter((0..24).flat_map(|n| (n as f32).to_le_bytes()));
+        let doubles = Vec::from_iter((0..24).flat_map(|n| f64::from(n).to_le_bytes()));
+        for (descr, fortran, data) in
+            [("<f4", "False", &floats), ("<f8", "False", &doubles), ("<f4", "True", &floats)]
+        {
+            let mut archive = zip::ZipWriter::new(std::fs::File::create(file.path()).unwrap());
+            archive.start_file("verts.npy", Default::default()).unwrap();
+            std::io::Write::write_all(&mut archive, &npy(descr, fortran, "(4, 2, 3)", data))
+                .unwrap();
+            archive.finish().unwrap();
+            let mut reader = NpzReader::open(file.path()).unwrap();
+            let whole = reader.point_sets("verts").unwrap();
+            for (rows, found) in [(1..3, 1..3), (3..9, 3..4), (7..9, 4..4)] {
+                assert_eq!(reader.point_sets_in("verts", rows).unwrap(), whole[found]);
+            }
+        }
+    }
+
+    #[test]
+    fn a_matrix_is_rounded_to_half_precision_only_if_it_fits() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (values, expected) in [([1.0001, 6e4], [1.0, 6e4]), ([1.0001, 7e4], [1.0001, 7e4])] {
+            let mut writer = NpzWriter::create(file.path()).unwrap();
+            writer.half_matrix("a", &ndarray::arr2(&[values])).unwrap();
+            writer.finish().unwrap();
+            let read = NpzReader::open(file.path()).unwrap().matrix("a").unwrap();
+            assert_eq!(read, ndarray::arr2(&[expected]));
+        }
+    }
+
+    #[test]
     fn common_number_types_and_orders_read_alike_and_bad_files_are_refused() {
         let doubles = |v: [f64; 4]| v.map(f64::to_le_bytes).concat();
         let cases = [

@@ -1,16 +1,19 @@
 use std::fs::File;
 use std::io::{BufReader, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
 use half::slice::HalfFloatSliceExt;
-use ndarray::{Array2, ArrayD, IxDyn, ShapeBuilder};
+use ndarray::{Array2, ArrayD, Axis, IxDyn, ShapeBuilder};
 use npyz::npz::{array_name_from_file_name, file_name_from_array_name};
 use npyz::{DType, Endianness, NpyFile, Order, TypeChar};
 use zip::ZipArchive;
 
 use crate::arrays::ArrayError;
 use crate::arrays::ArrayErrorKind::{self, Damaged, LfsPointer, Missing, Open, Shape, Values};
+
+const ALL_ROWS: Range<usize> = 0..usize::MAX;
 
 /// An element type that arrays can be read as, whatever their NumPy dtype.
 pub trait Number: Copy + Default {
@@ -139,7 +142,18 @@ impl NpzReader {
 
     /// Reads an array of shape `[sets, points, 3]`.
     pub fn point_sets(&mut self, name: &str) -> Result<Vec<Vec<Vec3>>, ArrayError> {
-        let array = self.array::<f32>(name, &[None, None, Some(3)])?;
+        self.point_sets_in(name, ALL_ROWS)
+    }
+
+    /// Decodes only those of the sets that are within `rows`.
+    pub fn point_sets_in(
+        &mut self,
+        name: &str,
+        rows: Range<usize>,
+    ) -> Result<Vec<Vec<Vec3>>, ArrayError> {
+        let shape = [None, None, Some(3)];
+        let array =
+            self.with_array(name, |file| convert_rows::<f32, _>(file, name, &shape, rows))?;
         let set = |set: ndarray::ArrayViewD<f32>| {
             let values = set.to_slice().expect("arrays are row-major");
             values.chunks_exact(3).map(Vec3::from_slice).collect()
@@ -200,46 +214,76 @@ pub(crate) fn convert<T: Number, R: Read>(
     name: &str,
     shape: &[Option<usize>],
 ) -> Result<ArrayD<T>, ArrayErrorKind> {
-    let sizes = check_shape(&file, name, shape)?;
+    convert_rows(file, name, shape, ALL_ROWS)
+}
+
+fn convert_rows<T: Number, R: Read>(
+    file: NpyFile<R>,
+    name: &str,
+    shape: &[Option<usize>],
+    rows: Range<usize>,
+) -> Result<ArrayD<T>, ArrayErrorKind> {
+    let mut sizes = check_shape(&file, name, shape)?;
     let is_fortran = file.order() == Order::Fortran;
+    let all_rows = sizes.first().copied().unwrap_or(1);
+    let rows = rows.start.min(all_rows)..rows.end.min(all_rows);
+    let (is_part, mut wanted) = (rows.len() < all_rows, 0..file.len());
+    // In Fortran order, a row's values are spread over the whole file.
+    if is_part && !is_fortran {
+        let per_row = file.len() / all_rows as u64;
+        (wanted, sizes[0]) = (rows.start as u64 * per_row..rows.end as u64 * per_row, rows.len());
+    }
     let wrong_values = || Values { name: name.into(), wanted: T::KIND };
     let DType::Plain(dtype) = file.dtype() else { return Err(wrong_values()) };
     let is_little = dtype.endianness() == Endianness::Little;
     let values = match (dtype.type_char(), dtype.size_field()) {
-        (TypeChar::Float, 2) if is_little => read_floats(file, |halves: &[[u8; 2]]| {
+        (TypeChar::Float, 2) if is_little => read_floats(file, wanted, |halves: &[[u8; 2]]| {
             Vec::from_iter(halves.iter().map(|&bytes| half::f16::from_le_bytes(bytes))).to_f32_vec()
         }),
-        (TypeChar::Float, 2) => read_values(file, half::f16::to_f64),
-        (TypeChar::Float, 4) if is_little => read_floats(file, |floats: &[[u8; 4]]| {
+        (TypeChar::Float, 2) => read_values(file, wanted, half::f16::to_f64),
+        (TypeChar::Float, 4) if is_little => read_floats(file, wanted, |floats: &[[u8; 4]]| {
             floats.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
         }),
-        (TypeChar::Float, 4) => read_values(file, <f32 as Into<f64>>::into),
-        (TypeChar::Float, 8) => read_values(file, |value: f64| value),
-        (TypeChar::Int, 1) => read_values(file, <i8 as Into<f64>>::into),
-        (TypeChar::Int, 2) => read_values(file, <i16 as Into<f64>>::into),
-        (TypeChar::Int, 4) => read_values(file, <i32 as Into<f64>>::into),
-        (TypeChar::Int, 8) => read_values(file, |value: i64| value as f64),
-        (TypeChar::Uint, 1) => read_values(file, <u8 as Into<f64>>::into),
-        (TypeChar::Uint, 2) => read_values(file, <u16 as Into<f64>>::into),
-        (TypeChar::Uint, 4) => read_values(file, <u32 as Into<f64>>::into),
-        (TypeChar::Uint, 8) => read_values(file, |value: u64| value as f64),
+        (TypeChar::Float, 4) => read_values(file, wanted, <f32 as Into<f64>>::into),
+        (TypeChar::Float, 8) => read_values(file, wanted, |value: f64| value),
+        (TypeChar::Int, 1) => read_values(file, wanted, <i8 as Into<f64>>::into),
+        (TypeChar::Int, 2) => read_values(file, wanted, <i16 as Into<f64>>::into),
+        (TypeChar::Int, 4) => read_values(file, wanted, <i32 as Into<f64>>::into),
+        (TypeChar::Int, 8) => read_values(file, wanted, |value: i64| value as f64),
+        (TypeChar::Uint, 1) => read_values(file, wanted, <u8 as Into<f64>>::into),
+        (TypeChar::Uint, 2) => read_values(file, wanted, <u16 as Into<f64>>::into),
+        (TypeChar::Uint, 4) => read_values(file, wanted, <u32 as Into<f64>>::into),
+        (TypeChar::Uint, 8) => read_values(file, wanted, |value: u64| value as f64),
         _ => Ok(None),
     }?
     .ok_or_else(wrong_values)?;
-    let array = ArrayD::from_shape_vec(IxDyn(&sizes).set_f(is_fortran), values).map_err(damaged)?;
+    let mut array =
+        ArrayD::from_shape_vec(IxDyn(&sizes).set_f(is_fortran), values).map_err(damaged)?;
+    if is_part && is_fortran {
+        array.slice_axis_inplace(Axis(0), rows.into());
+    }
     Ok(if is_fortran { array.as_standard_layout().into_owned() } else { array })
+}
+
+fn skip_values<R: Read>(file: NpyFile<R>, count: u64) -> Result<R, ArrayErrorKind> {
+    let bytes = count.saturating_mul(file.dtype().num_bytes().unwrap_or(0) as u64);
+    let mut skipped = file.into_inner().take(bytes);
+    std::io::copy(&mut skipped, &mut std::io::sink()).map_err(damaged)?;
+    Ok(skipped.into_inner())
 }
 
 /// Returns `None` if a value does not fit `T`. The initial capacity is capped, because a damaged
 /// header may overstate the size.
 fn read_values<S: npyz::Deserialize, T: Number>(
     file: NpyFile<impl Read>,
+    wanted: Range<u64>,
     widen: impl Fn(S) -> f64,
 ) -> Result<Option<Vec<T>>, ArrayErrorKind> {
-    let (count, header) = (file.len(), file.header().clone());
-    let mut reader = file.into_inner();
+    let (count, header) = (wanted.end - wanted.start, file.header().clone());
+    let mut reader = skip_values(file, wanted.start)?;
     let mut values = Vec::with_capacity(count.min(1 << 24) as usize);
-    for value in NpyFile::with_header(header, &mut reader).data::<S>().map_err(damaged)? {
+    let stored = NpyFile::with_header(header, &mut reader).data::<S>().map_err(damaged)?;
+    for value in stored.take(count as usize) {
         let Some(value) = T::convert(widen(value.map_err(damaged)?)) else { return Ok(None) };
         values.push(value);
     }
@@ -250,9 +294,10 @@ fn read_values<S: npyz::Deserialize, T: Number>(
 /// A faster [`read_values`] for the floats of `BYTES` bytes that large track and cache files hold.
 fn read_floats<T: Number, const BYTES: usize>(
     file: NpyFile<impl Read>,
+    wanted: Range<u64>,
     decode: impl Fn(&[[u8; BYTES]]) -> Vec<f32>,
 ) -> Result<Option<Vec<T>>, ArrayErrorKind> {
-    let (count, mut reader) = (file.len(), file.into_inner());
+    let (count, mut reader) = (wanted.end - wanted.start, skip_values(file, wanted.start)?);
     let (mut values, mut block) =
         (Vec::with_capacity(count.min(1 << 24) as usize), vec![0; 1 << 16]);
     let mut all_valid = true;

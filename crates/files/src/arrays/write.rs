@@ -58,11 +58,13 @@ impl NpzWriter {
         self.array(name, matrix.shape(), matrix.iter().copied())
     }
 
-    /// Keeps three digits of each value, in half the space. Values beyond ±65,504 become that.
+    /// Keeps three digits of each value, in half the space, unless a value is too large for that.
     pub fn half_matrix(&mut self, name: &str, matrix: &Array2<f32>) -> Result<(), ArrayError> {
-        let limit = f16::MAX.to_f32();
-        let values = Vec::from_iter(matrix.iter().map(|value| value.clamp(-limit, limit)));
-        self.array(name, matrix.shape(), Vec::<f16>::from_f32_slice(&values))
+        let halves = Vec::<f16>::from_f32_slice(&Vec::from_iter(matrix.iter().copied()));
+        match halves.iter().all(|value| value.is_finite()) {
+            true => self.array(name, matrix.shape(), halves),
+            false => self.matrix(name, matrix),
+        }
     }
 
     pub fn triples<T: AutoSerialize + Copy>(

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -106,7 +107,9 @@ impl Gpu {
         let (sender, mapped) = std::sync::mpsc::channel();
         copy.map_async(wgpu::MapMode::Read, .., move |result| drop(sender.send(result)));
         let wait = || -> Result<Vec<f32>, Box<dyn std::error::Error>> {
-            self.device.poll(PollType::wait_indefinitely())?;
+            // wgpu panics if the GPU is lost during the wait, as when its driver is reset.
+            let poll = AssertUnwindSafe(|| self.device.poll(PollType::wait_indefinitely()));
+            catch_unwind(poll).map_err(|_| "it stopped answering")??;
             mapped.recv()??;
             Ok(bytemuck::cast_slice(&copy.get_mapped_range(..)?).to_vec())
         };
@@ -141,5 +144,20 @@ impl fmt::Display for Gpu {
             true => write!(formatter, "the software GPU {}, which is slow", self.name),
             false => write!(formatter, "the GPU {}", self.name),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU, or Mesa's software Vulkan driver"]
+    fn gpu_that_is_lost_gives_an_error_at_the_next_read() {
+        let gpu = Gpu::open().unwrap();
+        let buffer = gpu.upload(&[2.0f32; 4]);
+        assert_eq!(gpu.read(&buffer).unwrap(), [2.0; 4]);
+        gpu.device.destroy();
+        assert!(matches!(gpu.read(&buffer), Err(TrainError::GpuFailed { .. })));
     }
 }
