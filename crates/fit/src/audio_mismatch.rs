@@ -4,9 +4,9 @@
 //! is predicted by a cross-validated ridge regression.
 
 use alive_math::Ridge;
-use alive_math::statistics::{mean, quantile};
+use alive_math::statistics::{evenly_spaced, mean, quantile};
 use alive_media::FrameRate;
-use ndarray::{Array2, ArrayView1};
+use ndarray::{Array2, ArrayView1, Axis};
 use rayon::prelude::*;
 
 use crate::high_pass::high_pass_rows;
@@ -17,6 +17,8 @@ const TAP_SECONDS: [f64; 3] = [-0.08, 0.0, 0.08];
 /// The ridge penalty, as a fraction of each feature's power.
 const RIDGE: f32 = 0.01;
 const MAX_FITTED_FRAMES: usize = 24_000;
+/// The work grows with the square of the features, and a sample of them finds the same clips.
+const MAX_FEATURES: usize = 384;
 const BATCH_FRAMES: usize = 512;
 /// Each clip's error is divided by its motion energy plus this fraction of the median energy, so
 /// that silent clips do not stand out.
@@ -65,8 +67,9 @@ struct FilteredClip {
 impl FilteredClip {
     fn new(clip: &TrackedMouth, features: &Array2<f32>) -> Self {
         let per_second = clip.rate.per_second();
+        let columns = Vec::from_iter(evenly_spaced(features.ncols(), MAX_FEATURES));
         Self {
-            features: high_pass_rows(features, per_second),
+            features: high_pass_rows(&features.select(Axis(1), &columns), per_second),
             mouth: high_pass_rows(&clip.sizes, per_second),
             taps: TAP_SECONDS.map(|seconds| (seconds * per_second).round() as isize),
         }

@@ -6,6 +6,8 @@ It writes the face count as one byte, and then 478 x 3 little-endian floats for 
 
 import os
 import sys
+from itertools import chain
+from operator import attrgetter
 from types import ModuleType
 
 MAX_FACES = 3
@@ -31,8 +33,10 @@ def main(width: int, height: int) -> None:
                 mesh.process(np.zeros((height, width, 3), np.uint8))
             image = np.frombuffer(message, np.uint8, offset=1).reshape(height, width, 3)
             faces = mesh.process(image).multi_face_landmarks or []
-            vertices = [(p.x, p.y * height / width, p.z) for face in faces for p in face.landmark]
-            results.write(bytes([len(faces)]) + np.array(vertices, "<f4").tobytes())
+            points = map(attrgetter("x", "y", "z"), chain.from_iterable(face.landmark for face in faces))
+            vertices = np.fromiter(chain.from_iterable(points), float).reshape(-1, 3)
+            vertices[:, 1] = vertices[:, 1] * height / width
+            results.write(bytes([len(faces)]) + vertices.astype("<f4").tobytes())
             results.flush()
 
 

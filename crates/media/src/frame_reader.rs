@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, channel};
 
 use image::RgbImage;
 
-use crate::video::{first_frame_in_audio_seconds, seek_time};
+use crate::video::{VideoStills, first_frame_in_audio_seconds};
 use crate::{MediaError, MediaErrorKind, ffmpeg};
 
 const TICKS_PER_SECOND: f64 = 1e6;
@@ -40,7 +40,7 @@ impl FrameReader {
         fps: f64,
         first: u32,
     ) -> Result<Self, MediaError> {
-        let (time, early) = seek_time(path, first, fps);
+        let (time, early) = VideoStills::open(path, fps).seek_time(first);
         Self::open(
             path,
             size,

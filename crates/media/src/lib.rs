@@ -29,8 +29,8 @@ pub use pcm_rate::PcmRate;
 pub use rate::FrameRate;
 pub use resample::Resampler;
 pub use video::{
-    check_video, frame_rate, frame_times, has_video_extension, nominal_frame_rate, video_frame,
-    video_seconds,
+    VideoStills, check_video, frame_rate, frame_times, has_video_extension, nominal_frame_rate,
+    video_frame, video_seconds,
 };
 pub use video_writer::{MAX_GIF_FPS, is_our_mp4, write_gif, write_mp4};
 pub use wav::{copy_as_wav, is_wav_copy, write_wav};

@@ -57,32 +57,51 @@ pub fn video_seconds(path: &Path) -> Option<f64> {
     ffmpeg::ffprobe(path, "format=duration")?.parse().ok()
 }
 
-/// Decodes one frame, counted from 0, upright and with square pixels. This needs ffmpeg.
+/// Decodes one frame. [`VideoStills`] is faster for several.
 pub fn video_frame(path: &Path, frame: u32, fps: f64) -> Result<RgbImage, MediaError> {
-    let (time, _) = seek_time(path, frame, fps);
-    let mut command = ffmpeg::input_command("ffmpeg", &["-ss", &time], path);
-    command.args(["-map", "0:V:0", "-vf", "scale=iw*sar:ih", "-pix_fmt", "rgb24"]);
-    command.args(["-frames:v", "1", "-c:v", "png", "-compression_level", "1"]);
-    command.args(["-f", "image2pipe", "-"]);
-    let image =
-        command.output().ok().and_then(|output| image::load_from_memory(&output.stdout).ok());
-    let kind = || match frame {
-        _ if !ffmpeg::has_ffmpeg() => MediaErrorKind::NoFfmpeg,
-        0 => MediaErrorKind::NoVideo,
-        _ => MediaErrorKind::NoFrame(frame),
-    };
-    Ok(image.ok_or_else(|| kind().in_file(path))?.into_rgb8())
+    VideoStills::open(path, fps).frame(frame)
 }
 
-/// Returns the time to seek to for `frame`, and how long after that time the frame comes. It is
-/// half a frame early, because ffmpeg seeks to the first frame at or after the time that it is given.
-pub(crate) fn seek_time(path: &Path, frame: u32, fps: f64) -> (String, f64) {
-    // Starting ffprobe takes longer than decoding a frame, so one call gives both times.
-    let starts = ffmpeg::ffprobe_all(path, "V:0", "stream=start_time:format=start_time");
-    let start = || Some(starts.first()?.parse::<f64>().ok()? - starts.last()?.parse::<f64>().ok()?);
-    let seconds = start().unwrap_or(0.0) + f64::from(frame) / fps;
-    let early = seconds.min(0.5 / fps);
-    (format!("{:.6}", seconds - early), early)
+/// Decodes single frames of a video. This needs ffmpeg.
+pub struct VideoStills<'a> {
+    path: &'a Path,
+    fps: f64,
+    /// The time of the first frame in the file. Finding it takes as long as decoding a frame.
+    start_seconds: f64,
+}
+
+impl<'a> VideoStills<'a> {
+    pub fn open(path: &'a Path, fps: f64) -> Self {
+        let starts = ffmpeg::ffprobe_all(path, "V:0", "stream=start_time:format=start_time");
+        let seconds = |text: Option<&String>| text?.parse::<f64>().ok();
+        let start = || Some(seconds(starts.first())? - seconds(starts.last())?);
+        Self { path, fps, start_seconds: start().unwrap_or(0.0) }
+    }
+
+    /// Returns a frame, counted from 0, upright and with square pixels.
+    pub fn frame(&self, frame: u32) -> Result<RgbImage, MediaError> {
+        let (time, _) = self.seek_time(frame);
+        let mut command = ffmpeg::input_command("ffmpeg", &["-ss", &time], self.path);
+        command.args(["-map", "0:V:0", "-vf", "scale=iw*sar:ih", "-pix_fmt", "rgb24"]);
+        command.args(["-frames:v", "1", "-c:v", "png", "-compression_level", "1"]);
+        command.args(["-f", "image2pipe", "-"]);
+        let image =
+            command.output().ok().and_then(|output| image::load_from_memory(&output.stdout).ok());
+        let kind = || match frame {
+            _ if !ffmpeg::has_ffmpeg() => MediaErrorKind::NoFfmpeg,
+            0 => MediaErrorKind::NoVideo,
+            _ => MediaErrorKind::NoFrame(frame),
+        };
+        Ok(image.ok_or_else(|| kind().in_file(self.path))?.into_rgb8())
+    }
+
+    /// Returns the time to seek to for `frame`, and how long after that time the frame comes. It is
+    /// half a frame early, because ffmpeg seeks to the first frame at or after the time that it is given.
+    pub(crate) fn seek_time(&self, frame: u32) -> (String, f64) {
+        let seconds = self.start_seconds + f64::from(frame) / self.fps;
+        let early = seconds.min(0.5 / self.fps);
+        (format!("{:.6}", seconds - early), early)
+    }
 }
 
 /// Returns when the first frame comes in the decoded audio. Frames can be shown later than an

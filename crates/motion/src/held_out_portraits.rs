@@ -32,7 +32,8 @@ pub fn held_out_portraits(
     let clips = project.clips_of(0).into_iter().filter(|clip| clip.subset == subset);
     let frames =
         clips.map(|clip| candidates(clip, &identity)).collect::<Result<Vec<_>>>()?.concat();
+    let stills = project.recordings[0].stills();
     let shots = evenly_spaced(frames.len(), count)
-        .filter_map(|n| frames[n].clone().read(&project.recordings[0], 1.0));
+        .filter_map(|n| frames[n].clone().read(stills.as_ref()?, 1.0));
     Ok(shots.map(|shot| sitter.portrait(&shot, pixels)).collect())
 }

@@ -84,7 +84,8 @@ impl Task {
     /// from the rig or the lag that was signed.
     pub(crate) fn revision(self) -> u32 {
         match self {
-            Self::Inputs(_) | Self::Lag(_) => 3,
+            Self::Inputs(_) => 3,
+            Self::Lag(_) => 4,
             Self::Identity => 2,
             _ => 0,
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use alive_fit::{OpeningTrace, Section};
 use alive_footage::Clip;
-use alive_media::FrameRate;
+use alive_media::{FrameRate, VideoStills};
 
 use crate::{ProjectError, RecordingFiles, Result, format_time, format_time_range};
 
@@ -52,6 +52,11 @@ impl Recording {
 
     pub fn section_of(&self, frame: u32) -> usize {
         self.section_starts.partition_point(|&start| start <= frame) - 1
+    }
+
+    /// Returns `None` if the recording has no video.
+    pub fn stills(&self) -> Option<VideoStills<'_>> {
+        Some(VideoStills::open(self.files.video.as_ref()?, self.rate.per_second()))
     }
 
     pub fn seconds(&self, frames: &Range<u32>) -> Range<f64> {

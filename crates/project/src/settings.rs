@@ -14,8 +14,11 @@ const DEFAULTS: &str = include_str!("../assets/settings.toml");
 
 /// With more steps than this for each second of footage, a model only memorises it.
 const STEPS_PER_SECOND: f64 = 10.0;
-/// Beyond a minute of footage, the steps that still help grow with the square root of its seconds.
-const STEPS_PER_ROOT_SECOND: f64 = 80.0;
+/// The steps that still help grow with the square root of the footage's seconds, from a minimum.
+const STEPS_PER_ROOT_SECOND: f64 = 64.0;
+const MIN_USEFUL_STEPS: f64 = 1500.0;
+/// With less augmented audio than this for each step, a model copes worse with other voices and rooms.
+const STEPS_PER_AUGMENTED_MINUTE: f64 = 50.0;
 const MIN_VALIDATIONS: usize = 4;
 
 /// The table, key, minimum and maximum of each setting. A list's limits apply to each entry.
@@ -133,16 +136,15 @@ impl Settings {
 
     /// Shortens the default training to suit this much training footage, and the augmentation with it.
     pub(crate) fn suit_footage(&mut self, seconds: f64) {
-        let most = Self::default().train.steps;
-        let useful = (STEPS_PER_SECOND * seconds).min(STEPS_PER_ROOT_SECOND * seconds.sqrt());
-        let steps = (useful as usize).clamp(1, most);
+        let useful_steps = (STEPS_PER_ROOT_SECOND * seconds.sqrt()).max(MIN_USEFUL_STEPS);
         if !self.has_fixed_steps {
-            self.train.steps = steps;
-            self.train.validate_every =
-                self.train.validate_every.min(steps.div_ceil(MIN_VALIDATIONS));
+            let (train, most) = (&mut self.train, useful_steps.min(STEPS_PER_SECOND * seconds));
+            train.steps = train.steps.min(most as usize).max(1);
+            train.validate_every = train.validate_every.min(train.steps.div_ceil(MIN_VALIDATIONS));
         }
         if !self.has_fixed_minutes {
-            self.augmentation.minutes *= steps as f64 / most as f64;
+            let minutes = &mut self.augmentation.minutes;
+            *minutes = minutes.min(useful_steps / STEPS_PER_AUGMENTED_MINUTE);
         }
     }
 }
@@ -169,9 +171,9 @@ mod tests {
             settings.suit_footage(seconds);
             (settings.train.steps, settings.augmentation.minutes)
         };
-        let lengths = [25.0, 625.0, 9000.0].map(|seconds| suited("", seconds));
-        assert_eq!(lengths, [(250, 3.75), (2000, 30.0), (4000, 60.0)]);
-        assert_eq!(suited("train.steps = 8000", 625.0), (8000, 30.0));
-        assert_eq!(suited("rehearsal.minutes = 90", 625.0), (2000, 90.0));
+        let lengths = [25.0, 300.0, 625.0, 9000.0].map(|seconds| suited("", seconds));
+        assert_eq!(lengths, [(250, 30.0), (1500, 30.0), (1600, 32.0), (4000, 60.0)]);
+        assert_eq!(suited("train.steps = 8000", 625.0), (8000, 32.0));
+        assert_eq!(suited("rehearsal.minutes = 90", 625.0), (1600, 90.0));
     }
 }

@@ -4,8 +4,8 @@ use alive_fit::Identity;
 use alive_footage::Track;
 use alive_math::MM;
 use alive_math::statistics::{evenly_spaced, mean, quantile};
-use alive_media::video_frame;
-use alive_project::{ClipEntry, Project, Recording};
+use alive_media::VideoStills;
+use alive_project::{ClipEntry, Project};
 use alive_retarget::Region;
 use alive_skin::Shot;
 use glam::{Mat4, Vec2, Vec3, Vec3Swizzles};
@@ -54,10 +54,8 @@ fn yaw(to_pixels: &Mat4) -> f32 {
 }
 
 impl Candidate {
-    pub fn read(self, recording: &Recording, weight: f32) -> Option<Shot> {
-        let image =
-            video_frame(recording.files.video.as_ref()?, self.frame, recording.rate.per_second())
-                .ok()?;
+    pub fn read(self, stills: &VideoStills, weight: f32) -> Option<Shot> {
+        let image = stills.frame(self.frame).ok()?;
         Some(Shot { image, points: self.points, to_pixels: self.to_pixels, weight })
     }
 
@@ -120,21 +118,18 @@ pub(crate) fn find_shots(
 ) -> Result<Result<Vec<Shot>, NoShots>> {
     let (clips, mut obstacle, mut best) = (project.identity_clips(), NoShots::NoVideo, (0.0, None));
     for own in clips.chunk_by(|a, b| a.recording == b.recording) {
-        let recording = &project.recordings[own[0].recording];
-        let first = match recording.files.video {
-            Some(_) => candidates(own[0], identity)?.swap_remove(0),
-            None => continue,
-        };
-        match first.clone().read(recording, 1.0) {
+        let Some(stills) = project.recordings[own[0].recording].stills() else { continue };
+        let first = candidates(own[0], identity)?.swap_remove(0);
+        match first.clone().read(&stills, 1.0) {
             None => obstacle = obstacle.max(NoShots::Unreadable),
             Some(shot) if !first.is_in_pixels(&shot.image) => obstacle = NoShots::NotInPixels,
             Some(shot) if shot.pixels_per_metre() > 1.1 * best.0 => {
-                best = (shot.pixels_per_metre(), Some(own))
+                best = (shot.pixels_per_metre(), Some((own, stills)))
             }
             Some(_) => {}
         }
     }
-    let Some(clips) = best.1 else { return Ok(Err(obstacle)) };
+    let Some((clips, stills)) = best.1 else { return Ok(Err(obstacle)) };
     let picks = Vec::from_iter(evenly_spaced(clips.len(), MAX_CLIPS));
     let frames = picks
         .par_iter()
@@ -145,7 +140,7 @@ pub(crate) fn find_shots(
     let least = chosen[0].unrest;
     let read = |frame: Candidate| {
         let weight = (1.0 + ((frame.unrest - least) / HALF_WEIGHT_UNREST).powi(2)).recip();
-        frame.read(recording, weight)
+        frame.read(&stills, weight)
     };
     let shots: Vec<_> = chosen.into_par_iter().filter_map(read).collect();
     Ok(Some(shots).filter(|shots| !shots.is_empty()).ok_or(NoShots::Unreadable))

@@ -28,8 +28,9 @@ pub(crate) fn contact_sheet(
     folder: &Path,
 ) -> Result<RgbImage> {
     let (clips, rate) = (list_clips(folder, &FirstFrames::new())?, tracking.rate);
+    let stills = alive_media::VideoStills::open(video, rate.per_second());
     let cell = |frame: u32, points: &[Vec3], text: String| {
-        let Ok(picture) = alive_media::video_frame(video, frame, rate.per_second()) else {
+        let Ok(picture) = stills.frame(frame) else {
             return Ok(Cell::Note(text));
         };
         let mut tile = draw_tile(&picture, points);

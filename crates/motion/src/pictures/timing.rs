@@ -2,8 +2,8 @@
 
 use alive_fit::{LagReport, OpeningTrace, SyncFrame, TrackedFace, pick_sync_frames};
 use alive_lipsync::baseline_controls;
-use alive_media::FrameRate;
-use alive_project::{Project, Recording, format_time};
+use alive_media::{FrameRate, VideoStills};
+use alive_project::{Project, format_time};
 use alive_render::{Camera, Cell, Colour, LineChart, Painter, RgbImage, Row, Series, Sheet};
 use alive_rig::{RetargetMap, Rig};
 use alive_speech::SpeechFeatures;
@@ -43,7 +43,7 @@ impl TimingSheet<'_> {
     pub fn draw(self) -> Result<RgbImage> {
         let Self { project, rig, painter, tracked, reports, features, traces, .. } = self;
         let recording = &project.recordings[self.recording];
-        let clips = project.clips_of(self.recording);
+        let (clips, stills) = (project.clips_of(self.recording), recording.stills());
         let width = tracked.mouth.shape(&tracked.rest).width;
         let centre = tracked.mouth.centre(&tracked.rest) - Vec3::Y * 0.1 * width;
         let camera = Camera { centre, yaw_degrees: 0.0, height: VIEW_HEIGHT * width, pixels: CELL };
@@ -63,7 +63,7 @@ impl TimingSheet<'_> {
             let jaw = normalised_jaw(&jaw_at);
             let posed = rig.pose(&rig.arkit_values(&[("jawOpen", MAX_JAW_OPEN * jaw * jaw)]));
             let cells = vec![
-                video_cell(recording, frame, &tracked, &track.frames[moment.frame_index]),
+                video_cell(stills.as_ref(), frame, &tracked, &track.frames[moment.frame_index]),
                 tracker_cell(&tracked, &tracked.stabilise(&track)[moment.frame_index], &camera),
                 rig_cell(&painter, &posed, &camera),
                 Cell::Chart(moment_chart(trace, moment.frame_index, recording.rate, &jaw_at)),
@@ -169,13 +169,18 @@ fn moment_chart(
     LineChart { series, mark: Some(0.0), ..Default::default() }
 }
 
-fn video_cell(recording: &Recording, frame: u32, face: &TrackedFace, points: &[Vec3]) -> Cell {
+fn video_cell(
+    stills: Option<&VideoStills>,
+    frame: u32,
+    face: &TrackedFace,
+    points: &[Vec3],
+) -> Cell {
     let missing = |reason: &str| Cell::Note(format!("The video column is missing: {reason}."));
-    let Some(video) = &recording.files.video else { return missing("the profile names no video") };
+    let Some(stills) = stills else { return missing("the profile names no video") };
     if !alive_media::has_ffmpeg() {
         return missing("ffmpeg was not found on PATH");
     }
-    let Ok(picture) = alive_media::video_frame(video, frame, recording.rate.per_second()) else {
+    let Ok(picture) = stills.frame(frame) else {
         return missing("ffmpeg could not read this frame");
     };
     let size = Vec2::new(picture.width() as f32, picture.height() as f32);

@@ -10,7 +10,7 @@ use alive_project::{
 use alive_rig::{RetargetMap, Rig, arkit};
 use alive_speech::SegmentedFeatures;
 use alive_speech::drivers::{
-    Audio, Driver, DriverChoice, DriverIdentity, Model, ModelInfo, Options, encode_speech,
+    Audio, Driver, DriverChoice, DriverIdentity, Model, ModelInfo, Options, SegmentedAudio,
 };
 use serde::{Deserialize, Serialize};
 
@@ -38,10 +38,16 @@ pub(super) struct Inputs<'a> {
 pub(super) fn run(step: &Inputs, work: &Work, index: usize) -> Result<()> {
     let project = step.project;
     let (files, rig) = (&project.recordings[index].files, step.identity.reshaped_rig()?);
-    let (driver, choice, base) = open_checked(&project.profile, files, &rig, work.observer)?;
-    let features =
-        encode_speech(&*driver, Audio::File(&files.audio), &driver_observer(work.observer))
-            .map_err(ProjectError::from_driver(&project.profile.path))?;
+    // Loading the model and finding the pauses each take one core.
+    let (opened, segments) = std::thread::scope(|scope| {
+        let segments = scope.spawn(|| SegmentedAudio::split_at_pauses(Audio::File(&files.audio)));
+        let opened = open_checked(&project.profile, files, &rig, work.observer);
+        (opened, segments.join().expect("splitting audio does not panic"))
+    });
+    let (driver, choice, base) = opened?;
+    let features = segments
+        .and_then(|audio| audio.encode(&*driver, &driver_observer(work.observer), &mut |_| ()))
+        .map_err(ProjectError::from_driver(&project.profile.path))?;
     features.save(&work.out.join(FEATURES))?;
     base.iter().try_for_each(|base| disk::write(&work.out.join(BASE_FILE), base.bytes()))?;
     let DriverChoice { model, options, .. } = choice;

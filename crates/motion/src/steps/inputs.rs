@@ -19,11 +19,16 @@ const MAX_MISSING_SECONDS: f64 = 1.0;
 
 pub(super) fn run(project: &Project, work: &Work, index: usize) -> Result<()> {
     let (recording, clips) = (&project.recordings[index], project.clips_of(index));
-    let results: Vec<_> = clips.par_iter().map(|entry| entry.clip.read().map(drop)).collect();
-    results.into_iter().collect::<std::result::Result<(), _>>()?;
-
     let path = recording.files.audio.clone();
-    let energies = speech_energies(&path)?;
+    let read_clips =
+        || clips.par_iter().map(|entry| entry.clip.read().map(drop)).collect::<Vec<_>>();
+    // Audio is decoded on one core, so the rest is done meanwhile.
+    let (openings, (energies, results)) = rayon::join(
+        || Clock::offline()?.openings(&path),
+        || (speech_energies(&path), read_clips()),
+    );
+    results.into_iter().collect::<std::result::Result<(), _>>()?;
+    let energies = energies?;
     let tracks_seconds =
         recording.rate.seconds(clips.last().map_or(0, |entry| entry.clip.frames.end));
     if tracks_seconds - energies.seconds > MAX_MISSING_SECONDS {
@@ -33,7 +38,7 @@ pub(super) fn run(project: &Project, work: &Work, index: usize) -> Result<()> {
             tracks_seconds,
         });
     }
-    let openings = Clock::offline()?.openings(&path)?;
+    let openings = openings?;
     write_npy(&work.out.join(OPENINGS), &[openings.len()], openings)?;
     Ok(energies.save(&work.out.join(ENERGIES))?)
 }

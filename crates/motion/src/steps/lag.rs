@@ -13,6 +13,7 @@ use crate::cues::{Cue, opening_meter};
 use crate::steps::{DriverOutput, InputsOutput, Work};
 
 const CUE: &str = "cue.json";
+const BAND_LAGS: &str = "band_lags.json";
 const OPENINGS: &str = "openings.json";
 /// A base's lag can wander by over half of this with what is said, so band energies judge smaller changes.
 const SURE_CHANGE_MS: i32 = 100;
@@ -43,6 +44,8 @@ pub(super) fn run(step: &Inputs, work: &Work, recording: usize) -> Result<()> {
     let measure = |cue: Cue| step.lag.measure(recording, &traces, cue);
     let (by_base, by_bands) = (measure(Cue::Base)?, measure(Cue::BandEnergies)?);
     let cue = Cue::better_of(&by_base[0].peak, &by_bands[0].peak);
+    let band_lags = Vec::from_iter(by_bands.iter().map(|report| report.peak.lag));
+    disk::write_json(&work.out.join(BAND_LAGS), &band_lags)?;
     let signed_lags = step.lag.0.signed_lags(recording)?;
     for (section, (by_base, by_bands)) in by_base.into_iter().zip(by_bands).enumerate() {
         // A signed lag stays as it is, unless neither cue bears it out.
@@ -149,15 +152,15 @@ impl<'a> LagOutput<'a> {
             (self.meter(recording)?, self.meter_for(recording, Cue::BandEnergies)?);
         let by_section = self.0.project.recordings[recording].by_section(&traces);
         // Each cue has a bias of its own, so its sections are compared with its own lag.
-        let by_bands = self.measure(recording, &traces, Cue::BandEnergies)?;
+        let band_lags: Vec<Lag> = disk::read_json(&self.0.file(Task::Lag(recording), BAND_LAGS))?;
         let mut starts = Vec::new();
-        for ((section, traces), by_bands) in
-            self.sections(recording)?.into_iter().zip(by_section).zip(by_bands)
+        for ((section, traces), band_lag) in
+            self.sections(recording)?.into_iter().zip(by_section).zip(band_lags)
         {
             let mut pieces = meter.find_sections(traces, section.lag);
             let change_ms = |piece: &Section| piece.lag.milliseconds() - section.lag.milliseconds();
             if pieces.iter().all(|piece| change_ms(piece).abs() <= SURE_CHANGE_MS) {
-                pieces = bands.find_sections(traces, by_bands.peak.lag);
+                pieces = bands.find_sections(traces, band_lag);
             }
             starts.push(section.first_frame);
             starts.extend(pieces.iter().skip(1).map(|piece| piece.first_frame));

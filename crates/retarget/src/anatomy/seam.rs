@@ -2,6 +2,7 @@
 
 use alive_math::{Triangle, centroid, vertex_areas};
 use glam::Vec3;
+use rayon::prelude::*;
 
 /// The search radius for pairs, as a fraction of the radius of the moving skin (about 35 mm).
 const SEARCH_FRACTION: f32 = 0.18;
@@ -90,5 +91,5 @@ fn separating_pairs(shut: &[Vec3], open: &[Vec3], skin: &[Triangle]) -> Vec<Pair
         });
         pairs.max_by(|a, b| a.strain.total_cmp(&b.strain))
     };
-    vertices.iter().filter_map(most_strained).collect()
+    vertices.par_iter().filter_map(most_strained).collect()
 }
