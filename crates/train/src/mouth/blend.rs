@@ -21,6 +21,8 @@ const USUAL_SHARE_FRAMES: f32 = 400.0;
 const BASE_HEDGE: f32 = 1.5 * MM;
 /// A mouth that would need more gain than this has not learned, and is left to be reported.
 const MAX_GAIN: f32 = 1.6;
+/// The most by which the linear gap may miss the posed one, as a share of the posed gap's spread.
+const MAX_LINEAR_ERROR: f32 = 0.2;
 /// The hedge grows in steps until lips that should be shut are this close on average.
 const SHUT_ENOUGH: f32 = 0.2 * MM;
 const HEDGE_STEP: f32 = 0.1 * MM;
@@ -73,7 +75,7 @@ pub fn fit_base_mouth(
     Some(members.blend(mix))
 }
 
-/// Returns `None` if the correction hardly moves the lips.
+/// Returns `None` if the correction hardly moves the lips, or if their gap is far from linear in it.
 pub fn fit_creator_mouth(
     correction: &Correction,
     sampled: &SampledFace,
@@ -212,7 +214,14 @@ fn linearise(
     let centre = Vec::from_iter((0..outputs.first()?.len()).map(mean));
     let slopes = slopes(correction, sampled, &controls(&centre), |v| sampled.face.pose(v));
     let at_centre = lengths(&sampled.mouth.shape(&sampled.face.pose(&controls(&centre))));
-    Some(([0, 1].map(|n| at_centre[n] - slopes[n].dot(&aview1(&centre))), slopes))
+    let rests = [0, 1].map(|n| at_centre[n] - slopes[n].dot(&aview1(&centre)));
+    // A MetaHuman's lips can shut over an open jaw, which then has no slope there. A blend would
+    // take its mouth for far narrower than it is, and tear it open.
+    let gaps = Vec::from_iter(by_gap.iter().map(|(gap, _)| *gap));
+    let errors = by_gap.iter().map(|(gap, frame)| rests[0] + slopes[0].dot(&aview1(frame)) - gap);
+    let is_linear =
+        std_deviation(&Vec::from_iter(errors)) <= MAX_LINEAR_ERROR * std_deviation(&gaps);
+    is_linear.then_some((rests, slopes))
 }
 
 /// Regresses the outputs on the two lengths, so that a change of length looks like the network's own.
