@@ -9,9 +9,9 @@ pub enum FootageError {
     #[error(transparent)]
     Array(#[from] ArrayError),
     #[error(transparent)]
-    Disk(#[from] alive_files::FileError),
+    Disk(#[from] Box<alive_files::FileError>),
     #[error(transparent)]
-    Rig(#[from] alive_rig::RigError),
+    Rig(#[from] Box<alive_rig::RigError>),
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -35,7 +35,7 @@ impl ClipRig {
         let face = match self.face.get() {
             Some(face) => face,
             None => {
-                let face = Face::plain(Rig::load(&self.folder)?);
+                let face = Face::plain(Rig::load(&self.folder).map_err(Box::new)?);
                 self.face.get_or_init(|| FastFace::from_face(&face))
             }
         };

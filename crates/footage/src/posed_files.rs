@@ -22,8 +22,8 @@ pub fn write_posed_clips(
     out: &Path,
 ) -> Result<Vec<Range<u32>>, FootageError> {
     let folder = out.join(RIG);
-    std::fs::create_dir(&folder).map_err(FileError::io(&folder))?;
-    rig.save(&folder)?;
+    std::fs::create_dir(&folder).map_err(FileError::io(&folder)).map_err(Box::new)?;
+    rig.save(&folder).map_err(Box::new)?;
     let (mut cutter, mut pending, mut done) = (Cutter::new(out, rate), BTreeMap::new(), 0);
     for frame in frames.map(Some).chain([None]) {
         if let Some((frame, controls)) = frame {
@@ -34,7 +34,7 @@ pub fn write_posed_clips(
         }
         for (path, frames) in cutter.written(done) {
             // Sign-offs know a clip by the hash of the file of its points.
-            let sha256 = hashes::hash_file(&path)?;
+            let sha256 = hashes::hash_file(&path).map_err(Box::new)?;
             let controls = pending.range(frames.clone()).flat_map(|(_, values)| values).copied();
             let mut file = NpzWriter::create(&path)?;
             file.array("controls", &[frames.len(), rig.controls().len()], controls)?;

@@ -134,7 +134,7 @@ fn random_face(settings: &Settings, rng: &mut ChaCha8Rng) -> Result<SampledFace>
     let all = Vec::from_iter(0..vertices as u32);
     let shape = |input| BlendShape { input, vertices: all.clone(), offsets: offsets() };
     let rig = Rig::new(RigParts {
-        controls: (0..CONTROLS).map(|n| Control::unit(&format!("control{n}"))).collect(),
+        controls: (0..CONTROLS).map(|n| Control::unit(format!("control{n}"))).collect(),
         meshes: vec![MeshPart { name: "face".into(), vertices: vertices as u32 }],
         shapes: (0..CONTROLS as u32).map(shape).collect(),
         positions: offsets(),
