@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::Value;
+
 use crate::sandbox::{FACE, Json, PROFILE, Sandbox, copy};
 
 #[test]
@@ -153,10 +155,25 @@ fn compare_gives_the_scores_that_each_build_measured_and_needs_no_cache() {
     assert!(sandbox.path(comparison["picture"].string()).is_file());
 
     sandbox.expect(0, "clean me");
-    assert_eq!(sandbox.run_json(0, "compare me r1 r2"), comparison);
+    // The cache holds features in half precision, so the last digits differ without it.
+    let uncached = sandbox.run_json(0, "compare me r1 r2");
+    assert!(is_close(&uncached, &comparison), "{uncached}\n{comparison}");
     let stdout = sandbox.expect(0, "compare me@r2 me@r1 -o both.png").stdout;
     assert!(
         stdout.contains("r2 is worse than r1") && sandbox.path("both.png").is_file(),
         "{stdout}"
     );
+}
+
+fn is_close(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(_), Value::Number(_)) => (a.number() - b.number()).abs() < 0.005,
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_close(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| is_close(a, b))
+        }
+        _ => a == b,
+    }
 }
