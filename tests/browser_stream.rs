@@ -38,6 +38,8 @@ fn browser_speaks_from_the_microphone_until_it_is_stopped() {
 
     browser.press("Microphone");
     browser.wait_for("shows('Speak, and the face follows')");
+    // Hush ends only a stream that has reached the service.
+    eventually("a second stream", || (frame(&server)["speech"] != json!([])).then_some(()));
     browser.press("Hush");
     browser.wait_for("named('Microphone')");
 }
